@@ -1,0 +1,178 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"github.com/oapi-codegen/nullable"
+)
+
+// MaxLimit is the largest page that a list gives.
+const MaxLimit = 1000
+
+// page is what every list replies with.
+type page[T any] = struct {
+	Items []T                       `json:"items"`
+	Next  nullable.Nullable[Cursor] `json:"next"`
+}
+
+// pages yields the items of page after page, moving the cursor that fetch
+// reads. It stops after an error.
+func pages[T any](after **string, fetch func() (page[T], error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		defer func(start *string) { *after = start }(*after)
+		for {
+			p, err := fetch()
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range p.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			next, err := p.Next.Get()
+			if err != nil { // null: the last page
+				return
+			}
+			*after = &next
+		}
+	}
+}
+
+// Collect gathers up to limit items of a list; 0 means all of them.
+func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
+	items := []T{}
+	for item, err := range list {
+		if err != nil {
+			return nil, err
+		}
+		if items = append(items, item); len(items) == limit {
+			break
+		}
+	}
+	return items, nil
+}
+
+// Projects walks the projects.
+func (c *Client) Projects(ctx context.Context, params ListProjectsParams) iter.Seq2[Project, error] {
+	return pages(&params.After, func() (page[Project], error) {
+		r, err := c.ListProjectsWithResponse(ctx, &params)
+		if err != nil {
+			return page[Project]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Beads walks a project's beads.
+func (c *Client) Beads(ctx context.Context, project string, params ListBeadsParams) iter.Seq2[Bead, error] {
+	return pages(&params.After, func() (page[Bead], error) {
+		r, err := c.ListBeadsWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[Bead]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Ready walks a project's ready beads.
+func (c *Client) Ready(ctx context.Context, project string, params ListReadyParams) iter.Seq2[Bead, error] {
+	return pages(&params.After, func() (page[Bead], error) {
+		r, err := c.ListReadyWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[Bead]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Comments walks a bead's comments.
+func (c *Client) Comments(ctx context.Context, project, id string, params ListCommentsParams) iter.Seq2[Comment, error] {
+	return pages(&params.After, func() (page[Comment], error) {
+		r, err := c.ListCommentsWithResponse(ctx, project, id, &params)
+		if err != nil {
+			return page[Comment]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Memories walks a project's memories.
+func (c *Client) Memories(ctx context.Context, project string, params ListMemoriesParams) iter.Seq2[Memory, error] {
+	return pages(&params.After, func() (page[Memory], error) {
+		r, err := c.ListMemoriesWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[Memory]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Epics walks a project's epics.
+func (c *Client) Epics(ctx context.Context, project string, params ListEpicsParams) iter.Seq2[Epic, error] {
+	return pages(&params.After, func() (page[Epic], error) {
+		r, err := c.ListEpicsWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[Epic]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Agents walks the agents.
+func (c *Client) Agents(ctx context.Context, params ListAgentsParams) iter.Seq2[Agent, error] {
+	return pages(&params.After, func() (page[Agent], error) {
+		r, err := c.ListAgentsWithResponse(ctx, &params)
+		if err != nil {
+			return page[Agent]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Peers walks the peers.
+func (c *Client) Peers(ctx context.Context, params ListPeersParams) iter.Seq2[Peer, error] {
+	return pages(&params.After, func() (page[Peer], error) {
+		r, err := c.ListPeersWithResponse(ctx, &params)
+		if err != nil {
+			return page[Peer]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Runs walks the runs.
+func (c *Client) Runs(ctx context.Context, params ListRunsParams) iter.Seq2[Run, error] {
+	return pages(&params.After, func() (page[Run], error) {
+		r, err := c.ListRunsWithResponse(ctx, &params)
+		if err != nil {
+			return page[Run]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
+// Events walks the events so far.
+func (c *Client) Events(ctx context.Context, params ListEventsParams) iter.Seq2[Event, error] {
+	return pages(&params.After, func() (page[Event], error) {
+		r, err := c.ListEventsWithResponse(ctx, &params)
+		if err != nil {
+			return page[Event]{}, err
+		}
+		return page[Event]{r.JSON200.Items, r.JSON200.Next}, nil
+	})
+}
+
+// Tokens walks the tokens.
+func (c *Client) Tokens(ctx context.Context, params ListTokensParams) iter.Seq2[Token, error] {
+	return pages(&params.After, func() (page[Token], error) {
+		r, err := c.ListTokensWithResponse(ctx, &params)
+		if err != nil {
+			return page[Token]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}

@@ -1,0 +1,23 @@
+// Package heddle holds the HTTP contract, and the commands that generate the
+// server, the client and the queries: go generate ./...
+package heddle
+
+import (
+	_ "embed"
+	"runtime/debug"
+)
+
+//go:generate go tool -modfile=tools/go.mod oapi-codegen -config client/codegen.yaml openapi.yaml
+
+// OpenAPI is the text of openapi.yaml.
+//
+//go:embed openapi.yaml
+var OpenAPI []byte
+
+// Version names this build: the module's version, or "(devel)".
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

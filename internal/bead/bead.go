@@ -1,0 +1,151 @@
+// Package bead owns what a bead is and the rules about it: when it is ready,
+// which edges could never be satisfied, and what an edit, a claim or a close
+// does. Values go in and decisions come out; it knows no SQL, HTTP or clock.
+package bead
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Bead is a task in the graph, with the fields that bd's file gives it.
+// A zero time means that there is none.
+type Bead struct {
+	ID       string
+	Title    string
+	Status   Status
+	Type     Type
+	Priority int // 0 is the most urgent
+	Labels   []string
+	// Unlisted is true of a pinned, ephemeral or history-less bead, which is never ready.
+	Unlisted bool
+
+	Description        string
+	Design             string
+	AcceptanceCriteria string
+	Notes              string
+	CloseReason        string
+	ExternalRef        string
+
+	Assignee         string
+	Owner            string
+	CreatedBy        string
+	EstimatedMinutes *int
+
+	CreatedAt  time.Time
+	UpdatedAt  time.Time
+	StartedAt  time.Time
+	ClosedAt   time.Time
+	DeferUntil time.Time
+	DueAt      time.Time
+
+	DeletedAt    time.Time
+	DeletedBy    string
+	DeleteReason string
+
+	Edges    []Edge // at most one to each target
+	Comments []Comment
+}
+
+// Edge leads from the bead that holds it to one that it waits on, or to its parent.
+type Edge struct {
+	Target    string
+	Type      EdgeType
+	Metadata  string // JSON text, as bd keeps it
+	CreatedAt time.Time
+	CreatedBy string
+}
+
+// Comment is a remark on a bead.
+type Comment struct {
+	ID        string
+	Author    string
+	Text      string
+	CreatedAt time.Time
+}
+
+// Status is an open set: a file may bring any.
+type Status string
+
+// The statuses that Heddle gives a meaning.
+const (
+	Open       Status = "open"
+	InProgress Status = "in_progress"
+	Blocked    Status = "blocked"
+	Deferred   Status = "deferred"
+	Closed     Status = "closed"
+	Pinned     Status = "pinned"
+	Tombstone  Status = "tombstone"
+)
+
+// ParseStatus normalises a spelling such as "Open" or "In Progress".
+func ParseStatus(s string) Status {
+	folded := fold(s)
+	if folded == "in-progress" || folded == "in progress" {
+		return InProgress
+	}
+	return Status(folded)
+}
+
+// Live reports whether a bead of this status can block another.
+func (s Status) Live() bool { return s != Closed && s != Pinned && s != Tombstone }
+
+// Type is an open set: a file may bring any.
+type Type string
+
+// The types that Heddle gives a meaning.
+const (
+	Task  Type = "task"
+	Bug   Type = "bug"
+	Chore Type = "chore"
+	Epic  Type = "epic"
+)
+
+// ParseType normalises a spelling such as "Bug". Nothing means a task.
+func ParseType(s string) Type {
+	if folded := fold(s); folded != "" {
+		return Type(folded)
+	}
+	return Task
+}
+
+// Work reports whether beads of this type are work to do, and not a way to organise it.
+func (t Type) Work() bool { return t == Task || t == Bug || t == Chore }
+
+// EdgeType is an open set, of which four affect readiness.
+type EdgeType string
+
+// The edge types that Heddle gives a meaning.
+const (
+	Blocks            EdgeType = "blocks"
+	ConditionalBlocks EdgeType = "conditional-blocks"
+	WaitsFor          EdgeType = "waits-for"
+	ParentChild       EdgeType = "parent-child"
+	DiscoveredFrom    EdgeType = "discovered-from"
+)
+
+// ParseEdgeType normalises a spelling such as "Blocks". As in bd,
+// "parent_child" is another type than "parent-child", and means nothing.
+func ParseEdgeType(s string) EdgeType { return EdgeType(fold(s)) }
+
+// Waits reports whether an edge of this type names a prerequisite.
+func (t EdgeType) Waits() bool { return t == Blocks || t == ConditionalBlocks || t == WaitsFor }
+
+// Structural reports whether an edge of this type affects readiness.
+func (t EdgeType) Structural() bool { return t.Waits() || t == ParentChild }
+
+func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+// Parent returns the target of the bead's first parent-child edge, or "".
+func (b *Bead) Parent() string {
+	for _, e := range b.Edges {
+		if e.Type == ParentChild {
+			return e.Target
+		}
+	}
+	return ""
+}
+
+// HasLabel reports whether the bead carries the label.
+func (b *Bead) HasLabel(label string) bool { return slices.Contains(b.Labels, label) }
