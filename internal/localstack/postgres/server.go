@@ -1,0 +1,273 @@
+// Package postgres owns a real PostgreSQL that lives in one folder and runs as
+// a child of this process: finding or downloading its programs, making its
+// data, starting it and stopping it. It knows nothing of Heddle's schema.
+//
+// The server listens on loopback only, and asks for a random password that is
+// kept with the data. It takes nothing from the caller's locale or PG*
+// variables. On Linux it shuts down when this process dies; elsewhere the next
+// Start stops it.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	loopback  = "127.0.0.1"
+	superuser = "heddle"
+
+	pollEvery = 5 * time.Millisecond
+	// startWithin leaves room for recovery after a crash.
+	startWithin = 5 * time.Minute
+	stopWithin  = time.Minute
+	portTries   = 5
+)
+
+// Config says where a server lives and where its programs may come from.
+type Config struct {
+	// Dir holds the data and the log. It is made if it is missing.
+	Dir string
+	// Settings are PostgreSQL's own, such as max_connections.
+	Settings map[string]string
+
+	// CacheDir keeps downloaded programs. The default is under the user's
+	// cache folder.
+	CacheDir string
+	// Mirror is the Maven repository to download from, in place of Maven Central.
+	Mirror string
+	// Offline forbids a download.
+	Offline bool
+
+	// Notify, if set, is told of each step that takes long enough to be felt.
+	Notify func(string)
+
+	// For tests: where to look for installed programs, and a stand-in for
+	// systemCache.
+	searchPath  func(context.Context) []string
+	systemCache string
+}
+
+func (c Config) notify(format string, args ...any) {
+	if c.Notify != nil {
+		c.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+// Server is a PostgreSQL that this process started. Its methods may be called
+// from any goroutine.
+type Server struct {
+	cfg      Config
+	folder   folder
+	account  account
+	programs programs
+	password string
+	port     int
+
+	postmaster atomic.Pointer[process]
+}
+
+// Start starts the server in cfg.Dir, making its data if there is none, and
+// returns once it takes connections. ctx bounds the start, not the server's
+// life. If there are no programs to be had, the error is ErrNotInstalled.
+func Start(ctx context.Context, cfg Config) (*Server, error) {
+	dir, err := openFolder(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{cfg: cfg, folder: dir}
+	if err := s.own(func() error { return s.firstStart(ctx) }); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Restart starts the server again at the same address, after Stop, Crash or
+// its own death. A server that still runs is stopped first.
+func (s *Server) Restart(ctx context.Context) error {
+	_ = s.Stop() // how the last run ended is no obstacle to the next
+	return s.own(func() error { return s.launch(ctx) })
+}
+
+// own calls start with the folder locked, and keeps the lock for as long as
+// the postmaster that it started lives.
+func (s *Server) own(start func() error) error {
+	unlock, err := s.folder.lock()
+	if err != nil {
+		return err
+	}
+	if err := start(); err != nil {
+		unlock()
+		return err
+	}
+	p := s.postmaster.Load()
+	go func() {
+		<-p.exited
+		unlock()
+		close(p.released)
+	}()
+	return nil
+}
+
+func (s *Server) firstStart(ctx context.Context) error {
+	major, err := s.folder.dataVersion()
+	if err != nil {
+		return err
+	}
+	if s.account, err = accountFor(s.folder.data()); err != nil {
+		return err
+	}
+	if s.programs, err = s.findPrograms(ctx, major); err != nil {
+		return err
+	}
+	if major == noData {
+		if err := s.initData(ctx); err != nil {
+			return err
+		}
+	}
+	if s.password, err = s.folder.password(); err != nil {
+		return err
+	}
+	// Another program may take the port between our choosing and its use.
+	for try := 1; ; try++ {
+		if s.port, err = freePort(0); err != nil {
+			return err
+		}
+		if err = s.launch(ctx); err == nil {
+			return nil
+		}
+		if _, taken := freePort(s.port); taken == nil || try == portTries {
+			return err
+		}
+	}
+}
+
+// launch starts the postmaster on s.port and waits until it is ready.
+func (s *Server) launch(ctx context.Context) error {
+	data, err := s.claimData(ctx)
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	log, err := s.folder.newLog()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	cmd := s.account.command(context.WithoutCancel(ctx), s.programs.postgres())
+	cmd.Args = append(cmd.Args, "-D", s.account.hand(cmd, data))
+	cmd.Args = append(cmd.Args, s.settings()...)
+	cmd.Stdout, cmd.Stderr = log, log
+	p, err := spawn(cmd)
+	if err != nil {
+		return fmt.Errorf("start PostgreSQL: %w", err)
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, fmt.Errorf("not ready after %s", startWithin))
+	defer cancel()
+	err = poll(ctx, func() (bool, error) {
+		if p.hasExited() {
+			return false, errors.New(cmd.ProcessState.String())
+		}
+		file := s.folder.pidFile()
+		return file.pid == cmd.Process.Pid && file.ready, nil
+	})
+	if err != nil {
+		p.end(syscall.SIGQUIT)
+		return s.folder.withLog(fmt.Errorf("PostgreSQL did not start: %w", err))
+	}
+	s.postmaster.Store(p)
+	return nil
+}
+
+// settings gives the postmaster's flags. The last value of a setting wins, so
+// the address cannot be overridden.
+func (s *Server) settings() []string {
+	flags := []string{"-c", "log_checkpoints=off"}
+	for _, name := range slices.Sorted(maps.Keys(s.cfg.Settings)) {
+		flags = append(flags, "-c", name+"="+s.cfg.Settings[name])
+	}
+	return append(flags, "-h", loopback, "-p", strconv.Itoa(s.port), "-c", "unix_socket_directories=")
+}
+
+// URL gives the address of a database, with the superuser's password in it.
+// The database "postgres" always exists.
+func (s *Server) URL(database string) string {
+	return databaseURL(s.port, s.password, database)
+}
+
+// Stop ends every session and shuts the server down cleanly. It returns what
+// Err then does, and may be called again.
+func (s *Server) Stop() error {
+	s.end(syscall.SIGINT)
+	return s.Err()
+}
+
+// Crash ends the server with no checkpoint, so that its next start has to
+// recover from the write-ahead log.
+func (s *Server) Crash() { s.end(syscall.SIGQUIT) }
+
+func (s *Server) end(signal syscall.Signal) {
+	p := s.postmaster.Load()
+	p.end(signal)
+	<-p.released
+}
+
+// Done is closed once the server has ended, for whatever reason. Restart makes
+// a new channel.
+func (s *Server) Done() <-chan struct{} { return s.postmaster.Load().released }
+
+// Err says why the server ended, with the end of its log. It is nil while the
+// server runs, and after an end that Stop or Crash asked for.
+func (s *Server) Err() error {
+	p := s.postmaster.Load()
+	if !p.hasExited() || p.asked.Load() && p.cmd.ProcessState.Success() {
+		return nil
+	}
+	return s.folder.withLog(fmt.Errorf("PostgreSQL stopped unexpectedly: %s", p.cmd.ProcessState))
+}
+
+func databaseURL(port int, password, database string) string {
+	u := url.URL{
+		Scheme:   "postgres",
+		User:     url.UserPassword(superuser, password),
+		Host:     net.JoinHostPort(loopback, strconv.Itoa(port)),
+		Path:     "/" + database,
+		RawQuery: "sslmode=disable",
+	}
+	return u.String()
+}
+
+// freePort checks that nothing listens on a port. Given 0, it picks one.
+func freePort(port int) (int, error) {
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback), Port: port})
+	if err != nil {
+		return 0, fmt.Errorf("find a port for PostgreSQL: %w", err)
+	}
+	defer l.Close()
+	return l.Addr().(*net.TCPAddr).Port, nil
+}
+
+// poll calls check until it is done or fails, or ctx ends.
+func poll(ctx context.Context, check func() (done bool, err error)) error {
+	for {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollEvery):
+		}
+	}
+}

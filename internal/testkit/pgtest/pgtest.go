@@ -1,0 +1,148 @@
+// Package pgtest gives each test an empty database of its own, on one real
+// PostgreSQL per test binary. It knows nothing of Heddle's schema.
+//
+//	func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+//
+// It uses an installed PostgreSQL, and downloads one only from a mirror that
+// HEDDLE_POSTGRES_MIRROR names.
+package pgtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+const dirPrefix = "heddle-pgtest-"
+
+// shared is the test binary's server.
+var shared struct {
+	underMain atomic.Bool
+	databases atomic.Int64
+
+	once   sync.Once
+	dir    string
+	server *postgres.Server
+	err    error
+}
+
+// Main runs the tests, then stops the server if one of them started it.
+func Main(m *testing.M) int {
+	shared.underMain.Store(true)
+	code := m.Run()
+	if err := stopShared(); err != nil {
+		fmt.Fprintln(os.Stderr, "pgtest:", err)
+		return max(code, 1)
+	}
+	return code
+}
+
+// Wrap is Main for a caller that runs the tests and exits by itself:
+//
+//	testscript.Main(pgtest.Wrap(m), commands)
+func Wrap(m *testing.M) interface{ Run() int } { return wrapped{m} }
+
+type wrapped struct{ m *testing.M }
+
+func (w wrapped) Run() int { return Main(w.m) }
+
+// URL makes an empty database, which is dropped when the test ends.
+func URL(tb testing.TB) string {
+	tb.Helper()
+	if !shared.underMain.Load() {
+		tb.Fatal("pgtest.URL needs a TestMain that calls pgtest.Main or pgtest.Wrap")
+	}
+	shared.once.Do(startShared)
+	mustHaveStarted(tb, shared.err)
+
+	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
+	if err := administer("CREATE DATABASE " + name + " TEMPLATE template0"); err != nil {
+		tb.Fatalf("make the test's database: %v", err)
+	}
+	tb.Cleanup(func() {
+		if err := administer("DROP DATABASE " + name + " WITH (FORCE)"); err != nil {
+			tb.Errorf("drop the test's database: %v", err)
+		}
+	})
+	return shared.server.URL(name)
+}
+
+// Server starts a server for one test alone, which may stop, crash and restart
+// it. Its database "postgres" is empty. It needs no Main.
+func Server(tb testing.TB) *postgres.Server {
+	tb.Helper()
+	server, err := postgres.Start(tb.Context(), config(tb.TempDir()))
+	mustHaveStarted(tb, err)
+	tb.Cleanup(server.Crash)
+	return server
+}
+
+func config(dir string) postgres.Config {
+	mirror := os.Getenv("HEDDLE_POSTGRES_MIRROR")
+	return postgres.Config{
+		Dir:      dir,
+		Mirror:   mirror,
+		Offline:  mirror == "",
+		Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "400"},
+	}
+}
+
+func mustHaveStarted(tb testing.TB, err error) {
+	tb.Helper()
+	if errors.Is(err, postgres.ErrNotInstalled) {
+		testkit.Lacks(tb, "PostgreSQL", err)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func startShared() {
+	removeAbandoned()
+	if shared.dir, shared.err = os.MkdirTemp("", dirPrefix); shared.err == nil {
+		shared.server, shared.err = postgres.Start(context.Background(), config(shared.dir))
+	}
+}
+
+func stopShared() error {
+	var died error
+	if shared.server != nil {
+		shared.server.Crash() // the data is not worth a checkpoint
+		died = shared.server.Err()
+	}
+	return errors.Join(died, os.RemoveAll(shared.dir))
+}
+
+// removeAbandoned deletes the folders of test binaries that were killed or
+// panicked. A new folder is spared, since its owner may not have locked it yet.
+func removeAbandoned() {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), dirPrefix+"*"))
+	for _, dir := range dirs {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > time.Minute {
+			_ = postgres.Remove(dir) // refused if it is in use, or another user's
+		}
+	}
+}
+
+func administer(statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, shared.server.URL("postgres"))
+	if err != nil {
+		return errors.Join(err, shared.server.Err())
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement)
+	return err
+}
