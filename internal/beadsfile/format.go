@@ -1,0 +1,280 @@
+package beadsfile
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+)
+
+// The orders in which bd writes keys.
+var (
+	beadKeys = []string{
+		"_type", "id", "title", "description", "design", "acceptance_criteria", "notes", "status", "priority",
+		"issue_type", "assignee", "owner", "estimated_minutes", "created_at", "created_by", "updated_at",
+		"started_at", "closed_at", "close_reason", "due_at", "defer_until", "external_ref", "labels",
+		"dependencies", "comments", "deleted_at", "deleted_by", "delete_reason", "original_type", "pinned",
+	}
+	edgeKeys    = []string{"issue_id", "depends_on_id", "type", "created_at", "created_by", "metadata"}
+	commentKeys = []string{"id", "issue_id", "author", "text", "created_at"}
+)
+
+// Format returns the bead's line, without a line ending. Given the line that
+// the bead came from, it changes only the fields in which the bead differs
+// from it; with none, it writes a line as bd would.
+func Format(b *bead.Bead, source []byte) ([]byte, error) {
+	line := patch{order: beadKeys}
+	was := bead.Bead{Priority: -1} // so that a new line states even priority 0
+	if len(source) == 0 {
+		line.set("_type", `"issue"`)
+	} else {
+		var err error
+		if line.object, was, err = parse(source); err != nil {
+			return nil, err
+		}
+	}
+	line.fields(&was, b)
+	line.labels(was.Labels, b.Labels)
+	line.edges(&was, b)
+	line.comments(b)
+	if !line.changed {
+		return source, nil
+	}
+	return []byte(line.String()), nil
+}
+
+// patch edits an object where what it was differs from what it is.
+type patch struct {
+	object
+	order   []string
+	changed bool
+}
+
+func (p *patch) set(name, value string) {
+	p.object.set(name, value, p.order)
+	p.changed = true
+}
+
+func (p *patch) value(name, was, is string) {
+	if was != is {
+		p.set(name, is)
+	}
+}
+
+func (p *patch) text(name, was, is string) {
+	switch is {
+	case was:
+	case "":
+		p.set(name, "")
+	default:
+		p.set(name, quote(is))
+	}
+}
+
+func (p *patch) time(name string, was, is time.Time) {
+	switch {
+	case sameTime(was, is):
+	case is.IsZero():
+		p.set(name, "")
+	default:
+		p.set(name, quote(is.UTC().Format(time.RFC3339Nano)))
+	}
+}
+
+func (p *patch) list(name string, items []string) {
+	switch {
+	case slices.Equal(items, elements(p.get(name))):
+	case len(items) == 0:
+		p.set(name, "")
+	default:
+		p.set(name, "["+strings.Join(items, ",")+"]")
+	}
+}
+
+// count keeps a derived number true, if the line has it.
+func (p *patch) count(name string, was, is int) {
+	if p.get(name) != "" {
+		p.value(name, strconv.Itoa(was), strconv.Itoa(is))
+	}
+}
+
+func (p *patch) fields(was, is *bead.Bead) {
+	p.text("id", was.ID, is.ID)
+	p.text("title", was.Title, is.Title)
+	p.text("description", was.Description, is.Description)
+	p.text("design", was.Design, is.Design)
+	p.text("acceptance_criteria", was.AcceptanceCriteria, is.AcceptanceCriteria)
+	p.text("notes", was.Notes, is.Notes)
+	p.text("status", string(was.Status), string(is.Status))
+	p.value("priority", strconv.Itoa(was.Priority), strconv.Itoa(is.Priority))
+	p.text("issue_type", string(was.Type), string(is.Type))
+	p.text("assignee", was.Assignee, is.Assignee)
+	p.text("owner", was.Owner, is.Owner)
+	p.value("estimated_minutes", optional(was.EstimatedMinutes), optional(is.EstimatedMinutes))
+	p.time("created_at", was.CreatedAt, is.CreatedAt)
+	p.text("created_by", was.CreatedBy, is.CreatedBy)
+	p.time("updated_at", was.UpdatedAt, is.UpdatedAt)
+	p.time("started_at", was.StartedAt, is.StartedAt)
+	p.time("closed_at", was.ClosedAt, is.ClosedAt)
+	p.text("close_reason", was.CloseReason, is.CloseReason)
+	p.time("due_at", was.DueAt, is.DueAt)
+	p.time("defer_until", was.DeferUntil, is.DeferUntil)
+	p.text("external_ref", was.ExternalRef, is.ExternalRef)
+	p.time("deleted_at", was.DeletedAt, is.DeletedAt)
+	p.text("deleted_by", was.DeletedBy, is.DeletedBy)
+	p.text("delete_reason", was.DeleteReason, is.DeleteReason)
+	p.text("original_type", originalType(was), originalType(is))
+	switch is.Unlisted {
+	case was.Unlisted:
+	case true:
+		p.set("pinned", "true")
+	default:
+		for _, name := range unlistedFlags {
+			p.set(name, "")
+		}
+	}
+}
+
+func optional(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}
+
+func originalType(b *bead.Bead) string {
+	if b.Status != bead.Tombstone {
+		return ""
+	}
+	return string(b.Type)
+}
+
+// labels treats them as a set, so the order in which they were stored changes no line.
+func (p *patch) labels(was, is []string) {
+	had, has := setOf(was), setOf(is)
+	items := slices.DeleteFunc(elements(p.get("labels")), func(raw string) bool {
+		label, _ := scalar(raw)
+		return had[label] && !has[label]
+	})
+	for _, label := range is {
+		if !had[label] {
+			items = append(items, quote(label))
+		}
+	}
+	p.list("labels", items)
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+func (p *patch) edges(was, is *bead.Bead) {
+	wanted := make(map[string]bead.Edge, len(is.Edges))
+	for _, edge := range is.Edges {
+		wanted[edge.Target] = edge
+	}
+	var items []string
+	written := map[string]bool{}
+	for _, raw := range elements(p.get("dependencies")) {
+		edge, usable := new(decoder).edge(raw)
+		now, kept := wanted[edge.Target]
+		switch {
+		case !usable || written[edge.Target]:
+			items = append(items, raw)
+		case kept: // Otherwise every edge to the target goes, or a second would take the first one's place.
+			written[edge.Target] = true
+			items = append(items, formatEdge(is.ID, raw, edge, now))
+		}
+	}
+	for _, edge := range is.Edges {
+		if !written[edge.Target] {
+			items = append(items, formatEdge(is.ID, "", bead.Edge{}, edge))
+		}
+	}
+	before := p.get("dependencies")
+	if p.list("dependencies", items); p.get("dependencies") == before {
+		return
+	}
+	p.count("dependency_count", blockers(was), blockers(is))
+	if p.get("parent") != "" {
+		p.text("parent", was.Parent(), is.Parent())
+	}
+}
+
+// blockers is what bd calls dependency_count.
+func blockers(b *bead.Bead) (n int) {
+	for _, edge := range b.Edges {
+		if edge.Type == bead.Blocks {
+			n++
+		}
+	}
+	return n
+}
+
+func formatEdge(holder, raw string, was, is bead.Edge) string {
+	p := patch{object: parseObject(nil, raw), order: edgeKeys}
+	if raw == "" {
+		p.text("issue_id", "", holder)
+	}
+	p.text("depends_on_id", was.Target, is.Target)
+	p.text("type", string(was.Type), string(is.Type))
+	p.time("created_at", was.CreatedAt, is.CreatedAt)
+	p.text("created_by", was.CreatedBy, is.CreatedBy)
+	p.text("metadata", was.Metadata, is.Metadata)
+	if !p.changed {
+		return raw
+	}
+	return p.String()
+}
+
+// comments are never edited, so each is known by what it says: files repeat
+// their ids, or have none.
+func (p *patch) comments(is *bead.Bead) {
+	type remark struct {
+		author, text string
+		at           int64
+	}
+	of := func(c bead.Comment) remark { return remark{c.Author, c.Text, c.CreatedAt.UnixMicro()} }
+	wanted, written := map[remark]int{}, map[remark]int{}
+	for _, comment := range is.Comments {
+		wanted[of(comment)]++
+	}
+	had := 0
+	items := slices.DeleteFunc(elements(p.get("comments")), func(raw string) bool {
+		comment, usable := new(decoder).comment(raw)
+		if !usable {
+			return false
+		}
+		had++
+		written[of(comment)]++
+		return written[of(comment)] > wanted[of(comment)]
+	})
+	for _, comment := range is.Comments {
+		if written[of(comment)]--; written[of(comment)] < 0 {
+			items = append(items, formatComment(is.ID, comment))
+		}
+	}
+	p.list("comments", items)
+	p.count("comment_count", had, len(is.Comments))
+}
+
+func formatComment(holder string, c bead.Comment) string {
+	p := patch{order: commentKeys}
+	// Older versions of bd read only numbers here.
+	if n, err := strconv.Atoi(c.ID); err == nil && strconv.Itoa(n) == c.ID {
+		p.set("id", c.ID)
+	} else {
+		p.text("id", "", c.ID)
+	}
+	p.text("issue_id", "", holder)
+	p.set("author", quote(c.Author))
+	p.set("text", quote(c.Text))
+	p.time("created_at", time.Time{}, c.CreatedAt)
+	return p.String()
+}

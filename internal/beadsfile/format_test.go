@@ -1,0 +1,132 @@
+package beadsfile_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+const untidy = `{"id":"a","mine":[1, 2],"title":"\u0041","status":"Open","priority":"P1","updated_at":"2026-01-01T10:00:00.123456789+01:00",` +
+	`"labels":["x","x","y"],"dependencies":[{"depends_on_id":""},{"depends_on_id":"p","type":"parent-child"},` +
+	`{"depends_on_id":"b", "type":"blocks"},{"depends_on_id":"b","type":"related"}],"comments":[{"id":1, "text":"hi"}],` +
+	`"parent":"p","dependency_count":1,"comment_count":1}`
+
+func TestAnEditChangesOnlyItsOwnPartOfTheLine(t *testing.T) {
+	t.Parallel()
+	noon := time.Date(2026, 2, 1, 12, 0, 0, 0, time.UTC)
+	for name, c := range map[string]struct {
+		edit    func(*bead.Bead)
+		changes []string // old, new, …
+	}{
+		"storing": {func(b *bead.Bead) {
+			b.UpdatedAt = b.UpdatedAt.Truncate(time.Microsecond)
+			slices.Reverse(b.Labels)
+			slices.Reverse(b.Edges)
+		}, nil},
+		"closing": {
+			func(b *bead.Bead) { b.Status, b.ClosedAt = bead.Closed, noon },
+			[]string{`"Open"`, `"closed"`, `"labels"`, `"closed_at":"2026-02-01T12:00:00Z","labels"`},
+		},
+		"deleting": {
+			func(b *bead.Bead) { b.Status, b.DeletedBy = bead.Tombstone, "me" },
+			[]string{`"Open"`, `"tombstone"`, `"parent":`, `"deleted_by":"me","original_type":"task","parent":`},
+		},
+		"labelling": {func(b *bead.Bead) { b.Labels = []string{"y", "<z>"} }, []string{`"x","x","y"`, `"y","<z>"`}},
+		"unlinking": {
+			func(b *bead.Bead) { b.Edges = b.Edges[:1] },
+			[]string{`,{"depends_on_id":"b", "type":"blocks"},{"depends_on_id":"b","type":"related"}`, ``, `"dependency_count":1`, `"dependency_count":0`},
+		},
+		"moving": {
+			func(b *bead.Bead) { b.Edges[0].Target = "q" },
+			[]string{
+				`{"depends_on_id":"p","type":"parent-child"},`, ``, `"parent":"p"`, `"parent":"q"`,
+				`"related"}`, `"related"},{"issue_id":"a","depends_on_id":"q","type":"parent-child"}`,
+			},
+		},
+		"commenting": {
+			func(b *bead.Bead) { b.Comments = append(b.Comments, bead.Comment{ID: "2", Author: "me", Text: "hi"}) },
+			[]string{`"hi"}`, `"hi"},{"id":2,"issue_id":"a","author":"me","text":"hi"}`, `"comment_count":1`, `"comment_count":2`},
+		},
+	} {
+		b := testkit.Must(beadsfile.Parse([]byte(untidy)))
+		c.edit(&b)
+		got, err := beadsfile.Format(&b, []byte(untidy))
+		if want := strings.NewReplacer(c.changes...).Replace(untidy); err != nil || string(got) != want {
+			t.Errorf("%s: %v\n got %s\nwant %s", name, err, got, want)
+		}
+	}
+}
+
+func TestANewBeadIsWrittenAsBdWritesIt(t *testing.T) {
+	t.Parallel()
+	got, err := beadsfile.Format(&bead.Bead{ID: "a", Title: "A", Status: bead.Open, Type: bead.Bug, Notes: "n", Labels: []string{"x"}}, nil)
+	const want = `{"_type":"issue","id":"a","title":"A","notes":"n","status":"open","priority":0,"issue_type":"bug","labels":["x"]}`
+	if err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+// checkRoundTrip holds for every bead that Read accepts.
+func checkRoundTrip(t *testing.T, entry beadsfile.Entry) {
+	t.Helper()
+	if line, err := beadsfile.Format(&entry.Bead, entry.Source); err != nil || !bytes.Equal(line, entry.Source) {
+		t.Fatalf("%s came back as %s, %v", entry.Source, line, err)
+	}
+	edited := entry.Bead
+	edited.Title += "!"
+	edited.Unlisted = !edited.Unlisted
+	for _, source := range [][]byte{nil, entry.Source} {
+		got, err := beadsfile.Parse(testkit.Must(beadsfile.Format(&edited, source)))
+		if err != nil || !cmp.Equal(edited, got) {
+			t.Fatalf("%s: %v\n%s", entry.Source, err, cmp.Diff(edited, got))
+		}
+	}
+}
+
+func TestPublicFilesComeBackAsTheyWere(t *testing.T) {
+	t.Parallel()
+	paths := testkit.Must(filepath.Glob("../../../shared/data/beads/*/*.jsonl"))
+	if len(paths) == 0 {
+		t.Skip("there are no sample files beside the repository")
+	}
+	for _, path := range paths {
+		text := string(testkit.Must(os.ReadFile(path)))
+		file := read(t, text)
+		if got, want := len(file.Beads)+len(file.Records), strings.Count(text, "\n"); got != want {
+			t.Errorf("%s: read %d lines of %d", path, got, want)
+		}
+		for _, entry := range file.Beads {
+			checkRoundTrip(t, entry)
+		}
+	}
+}
+
+func FuzzWhatIsReadCanBeStoredAndWrittenBack(f *testing.F) {
+	f.Add(untidy)
+	f.Add(`{"id":7,"title":"\ud800\u0000","title":"twice","due_at":"9999-12-31T23:00:00-08:00","labels":{},"comments":[1,{}]}`)
+	f.Add("\uFEFF" + `{"_type":"memory","key":"k","value":"v"}` + "\r\n=======")
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := beadsfile.Read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		for _, entry := range file.Beads {
+			stored := entry.ID + entry.Title + entry.Notes + strings.Join(entry.Labels, "")
+			if !utf8.ValidString(stored) || strings.Contains(stored, "\x00") {
+				t.Fatalf("Postgres could not store %q", stored)
+			}
+			checkRoundTrip(t, entry)
+		}
+	})
+}
