@@ -1,0 +1,160 @@
+package agentd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/heddle-run/heddle/agentd/docker"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// The names of the runtimes.
+const (
+	Docker  = "docker"
+	Process = "process"
+)
+
+// Config is an agent's settings. Only URL and Token are required: any other zero field takes its default.
+type Config struct {
+	URL      string `envconfig:"HEDDLE_URL"`
+	Token    string `envconfig:"HEDDLE_TOKEN"`
+	ID       string `envconfig:"HEDDLE_AGENT_ID"`
+	Capacity int    `envconfig:"HEDDLE_AGENT_CAPACITY"`
+	StateDir string `envconfig:"HEDDLE_AGENT_STATE_DIR"`
+
+	Runtimes []string `envconfig:"HEDDLE_AGENT_RUNTIMES"`
+	Labels   []string `envconfig:"HEDDLE_AGENT_LABELS"`
+	// Secrets names the variables of this process that workers may ask for. Each must be set.
+	Secrets []string `envconfig:"HEDDLE_AGENT_SECRETS"`
+
+	Parallelism   int    `envconfig:"HEDDLE_AGENT_PARALLELISM"`
+	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL"`
+	BindMounts    bool   `envconfig:"HEDDLE_AGENT_BIND_MOUNTS"`
+	MetricsListen string `envconfig:"HEDDLE_AGENT_METRICS_LISTEN"`
+
+	// HeddleBinary is what a host process finds on its PATH as heddle and bd.
+	// Empty means the heddle beside this program, else the one on PATH.
+	HeddleBinary string          `ignored:"true"`
+	Engine       docker.Endpoint `ignored:"true"`
+	Budgets      Budgets         `ignored:"true"`
+}
+
+// Budgets are the times that the agent allows a runtime. Tests shorten them.
+type Budgets struct {
+	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
+	Start  time.Duration // for copying its files in and starting it
+	Pull   time.Duration // for pulling its image
+	Sweep  time.Duration // between searches for containers that no peer accounts for
+}
+
+const defaultParallelism = 8
+
+// ConfigFromEnv reads the settings from the environment.
+func ConfigFromEnv() (Config, error) {
+	cfg := Config{Capacity: runtime.NumCPU(), Parallelism: defaultParallelism}
+	err := envconfig.Process("", &cfg)
+	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
+		kind := map[string]string{"int": "a whole number", "bool": "true or false"}[bad.TypeName]
+		return cfg, problem.Invalidf("%s must be %s, not %q", bad.KeyName, kind, bad.Value)
+	}
+	return cfg, err
+}
+
+// complete fills in the defaults, and refuses settings that cannot work.
+func (c Config) complete() (Config, error) {
+	c.Capacity = cmp.Or(c.Capacity, runtime.NumCPU())
+	c.Parallelism = cmp.Or(c.Parallelism, defaultParallelism)
+	c.Budgets = Budgets{
+		Create: cmp.Or(c.Budgets.Create, 45*time.Second),
+		Start:  cmp.Or(c.Budgets.Start, 45*time.Second),
+		Pull:   cmp.Or(c.Budgets.Pull, 15*time.Minute),
+		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
+	}
+	c.Runtimes, c.Labels, c.Secrets = tidy(c.Runtimes), tidy(c.Labels), tidy(c.Secrets)
+	if len(c.Runtimes) == 0 {
+		c.Runtimes = []string{Docker}
+	}
+	var err error
+	if c.ID == "" {
+		if c.ID, err = os.Hostname(); err != nil {
+			return c, fmt.Errorf("set HEDDLE_AGENT_ID: %w", err)
+		}
+	}
+	if c.StateDir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return c, fmt.Errorf("set HEDDLE_AGENT_STATE_DIR: %w", err)
+		}
+		c.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "heddle", "agentd", c.ID)
+	}
+	if c.StateDir, err = filepath.Abs(c.StateDir); err != nil {
+		return c, err
+	}
+	return c, errors.Join(c.checkController(), c.checkCounts(), c.checkOffers())
+}
+
+func (c Config) checkController() error {
+	if c.URL == "" {
+		return problem.Invalidf("set HEDDLE_URL (or --url) to the controller's address, such as http://127.0.0.1:7420")
+	}
+	if _, err := client.New(client.Config{URL: c.URL}); err != nil {
+		return problem.Invalidf("HEDDLE_URL: %v", err)
+	}
+	if _, err := client.New(client.Config{URL: cmp.Or(c.WorkerURL, c.URL)}); err != nil {
+		return problem.Invalidf("HEDDLE_AGENT_WORKER_URL: %v", err)
+	}
+	if strings.TrimSpace(c.Token) == "" {
+		return problem.Invalidf("set HEDDLE_TOKEN to a token with the agent role")
+	}
+	return nil
+}
+
+func (c Config) checkCounts() error {
+	if c.Capacity < 1 {
+		return problem.Invalidf("HEDDLE_AGENT_CAPACITY (--capacity) must be at least 1, not %d", c.Capacity)
+	}
+	if c.Parallelism < 1 {
+		return problem.Invalidf("HEDDLE_AGENT_PARALLELISM (--parallelism) must be at least 1, not %d", c.Parallelism)
+	}
+	return nil
+}
+
+func (c Config) checkOffers() error {
+	for _, name := range c.Runtimes {
+		if name != Docker && name != Process {
+			return problem.Invalidf("HEDDLE_AGENT_RUNTIMES (--runtimes) takes docker, process or both, not %q", name)
+		}
+	}
+	for _, name := range c.Secrets {
+		if name == "HEDDLE_TOKEN" {
+			return problem.Invalidf("HEDDLE_AGENT_SECRETS (--secrets) cannot offer HEDDLE_TOKEN: a worker gets a token of its own")
+		}
+		if _, set := os.LookupEnv(name); !set {
+			// A value given by mistake, as in NAME=value, must not reach a log.
+			name, _, _ = strings.Cut(name, "=")
+			return problem.Invalidf("HEDDLE_AGENT_SECRETS (--secrets) takes names of variables that are set for agentd; check %q", name)
+		}
+	}
+	return nil
+}
+
+// tidy makes "a, b," the same list as "a,b".
+func tidy(list []string) []string {
+	var clean []string
+	for _, item := range list {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(clean, item) {
+			clean = append(clean, item)
+		}
+	}
+	return clean
+}
