@@ -1,0 +1,117 @@
+// Package yamldoc owns the strict reading of YAML and JSON that people write,
+// and tells them of each mistake by file, line and key. It knows nothing of
+// what any document means.
+//
+// Every error about a document is a *problem.Error whose message starts
+// "name:line: ", or "line N: " if the document has no name.
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// The limits of a document.
+const (
+	// MaxBytes bounds a document, and also what its aliases add to it.
+	MaxBytes = 16 << 20
+	// MaxDepth bounds how deep lists and mappings nest.
+	MaxDepth = 100
+)
+
+// Doc is a well-formed document.
+type Doc struct {
+	name string
+	root *value
+}
+
+// Parse reads one YAML or JSON document, in UTF-8 or, with a byte order mark,
+// UTF-16. The name is for messages, and may be empty.
+func Parse(name string, data []byte) (*Doc, error) {
+	doc := &Doc{name: name}
+	var m *mistake
+	if doc.root, m = parse(data); m != nil {
+		return nil, doc.report(m)
+	}
+	return doc, nil
+}
+
+// Line gives the line of a key or list item, or of its nearest ancestor that
+// the document has.
+func (d *Doc) Line(path problem.Path) int { return d.root.lineOf(path) }
+
+// Locate puts the file and line into a problem that names a field. Any other
+// error, and nil, passes through.
+func (d *Doc) Locate(err error) error {
+	p, ok := errors.AsType[*problem.Error](err)
+	if !ok || len(p.Field) == 0 {
+		return err
+	}
+	return d.report(&mistake{line: d.Line(p.Field), problem: p})
+}
+
+// mistake is a problem at a line.
+type mistake struct {
+	line    int
+	problem *problem.Error
+}
+
+func invalid(line int, format string, args ...any) *mistake {
+	return &mistake{line, problem.Invalidf(format, args...)}
+}
+
+func tooLarge(line int, format string, args ...any) *mistake {
+	return &mistake{line, problem.New(problem.TooLarge, "too_large", format, args...)}
+}
+
+// under places a mistake below a key or list index. A limit is the whole
+// document's, so a mistake about one has no path.
+func (m *mistake) under(step any) *mistake {
+	if m.problem.Kind == problem.TooLarge {
+		return m
+	}
+	return &mistake{m.line, m.problem.At(step)}
+}
+
+// report folds the field into the detail, so that the place comes first and a
+// second Locate changes nothing.
+func (d *Doc) report(m *mistake) error {
+	place := fmt.Sprintf("%s:%d: ", d.name, m.line)
+	if d.name == "" {
+		place = fmt.Sprintf("line %d: ", m.line)
+	}
+	shown := *m.problem
+	shown.Field = slices.Clone(shown.Field)
+	for i, step := range shown.Field {
+		shown.Field[i] = shorten(step)
+	}
+	return &problem.Error{Kind: shown.Kind, Code: shown.Code, Detail: printable(place + shown.Error())}
+}
+
+// shorten cuts a user's text to a length that suits a message.
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.80s", text); short != text {
+		return short + "…"
+	}
+	return text
+}
+
+func quote(text string) string { return strconv.Quote(shorten(text)) }
+
+// printable spells out the characters that a terminal would act on.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

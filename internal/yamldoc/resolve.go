@@ -1,0 +1,162 @@
+package yamldoc
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	nullTag  = "!!null"
+	textTag  = "!!str"
+	mergeTag = "!!merge"
+
+	// valueWeight is charged for each value on top of its text, so that aliases
+	// cannot add more than about a million of them.
+	valueWeight = 16
+)
+
+var knownTags = []string{nullTag, textTag, mergeTag, "!!bool", "!!int", "!!float", "!!timestamp", "!!seq", "!!map"}
+
+// resolver turns the library's nodes into values. An alias shares its anchor's
+// value, so the cost of expanding it is known without doing so.
+type resolver struct {
+	anchored map[*yaml.Node]*value
+	added    int // the weight of all aliases so far
+}
+
+func resolve(root *yaml.Node) (*value, *mistake) {
+	r := resolver{anchored: map[*yaml.Node]*value{}}
+	return r.node(root, 0)
+}
+
+func (r *resolver) node(n *yaml.Node, depth int) (v *value, m *mistake) {
+	switch {
+	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, n.ShortTag()):
+		return nil, invalid(n.Line, "unknown tag %s; put text that starts with ! in quotes", quote(n.Tag))
+	case n.Kind == yaml.AliasNode:
+		return r.alias(n, depth)
+	case n.Kind == yaml.ScalarNode:
+		v, m = scalar(n)
+	case depth == MaxDepth:
+		return nil, tooDeep(n)
+	case n.Kind == yaml.SequenceNode:
+		v, m = r.list(n, depth)
+	default:
+		v, m = r.mapping(n, depth)
+	}
+	if n.Anchor != "" {
+		r.anchored[n] = v
+	}
+	return v, m
+}
+
+func tooDeep(n *yaml.Node) *mistake {
+	return tooLarge(n.Line, "lists and mappings nest deeper than the limit of %d", MaxDepth)
+}
+
+func (r *resolver) alias(n *yaml.Node, depth int) (*value, *mistake) {
+	target := r.anchored[n.Alias]
+	if target == nil {
+		return nil, invalid(n.Line, "the alias %s is inside its own anchor", quote("*"+n.Value))
+	}
+	if r.added += target.weight; r.added > MaxBytes {
+		return nil, tooLarge(n.Line, "aliases add more to the document than the limit of %d MiB", MaxBytes>>20)
+	}
+	if depth+target.height > MaxDepth {
+		return nil, tooDeep(n)
+	}
+	here := *target
+	here.line = n.Line
+	return &here, nil
+}
+
+func scalar(n *yaml.Node) (*value, *mistake) {
+	if strings.ContainsRune(n.Value, 0) {
+		return nil, invalid(n.Line, "text cannot hold a NUL character")
+	}
+	v := &value{kind: bare, line: n.Line, text: n.Value, weight: valueWeight + len(n.Value)}
+	switch tag := n.ShortTag(); {
+	case tag == nullTag:
+		v.kind = null
+	case tag == textTag && n.Style != 0:
+		v.kind = quoted
+	}
+	return v, nil
+}
+
+// within resolves a child of parent, and counts it towards parent's size.
+func (r *resolver) within(parent *value, n *yaml.Node, depth int) (*value, *mistake) {
+	child, m := r.node(n, depth+1)
+	if m == nil {
+		parent.weight += child.weight
+		parent.height = max(parent.height, child.height+1)
+	}
+	return child, m
+}
+
+func (r *resolver) list(n *yaml.Node, depth int) (*value, *mistake) {
+	v := &value{kind: list, line: n.Line, weight: valueWeight, height: 1}
+	for i, node := range n.Content {
+		item, m := r.within(v, node, depth)
+		if m != nil {
+			return nil, m.under(i)
+		}
+		v.items = append(v.items, item)
+	}
+	return v, nil
+}
+
+func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *mistake) {
+	v := &value{kind: mapping, line: n.Line, weight: valueWeight, height: 1}
+	lines := map[string]int{}
+	var merged *value
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, m := r.within(v, pair[0], depth)
+		if m != nil {
+			return nil, m
+		}
+		if key.kind == list || key.kind == mapping {
+			return nil, invalid(key.line, "a key must be text, not %s; put text that starts with { or [ in quotes", key.describe())
+		}
+		if first, seen := lines[key.text]; seen {
+			return nil, invalid(key.line, "duplicate key %s (first on line %d)", quote(key.text), first)
+		}
+		lines[key.text] = key.line
+		item, m := r.within(v, pair[1], depth)
+		if m != nil {
+			return nil, m.under(key.text)
+		}
+		if pair[0].ShortTag() == mergeTag {
+			merged = item
+		} else {
+			v.entries = append(v.entries, entry{key, item})
+		}
+	}
+	if merged == nil {
+		return v, nil
+	}
+	return v, v.merge(merged, lines)
+}
+
+// merge adds the keys that v lacks from a mapping, or from the first in a list
+// of mappings that has them.
+func (v *value) merge(from *value, lines map[string]int) *mistake {
+	sources := []*value{from}
+	if from.kind == list {
+		sources = from.items
+	}
+	for _, source := range sources {
+		if source.kind != mapping {
+			return invalid(source.line, "<< merges a mapping or a list of mappings, found %s", source.describe())
+		}
+		for _, e := range source.entries {
+			if _, seen := lines[e.key.text]; !seen {
+				lines[e.key.text] = e.key.line
+				v.entries = append(v.entries, e)
+			}
+		}
+	}
+	return nil
+}
