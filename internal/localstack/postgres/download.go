@@ -32,28 +32,37 @@ var releases = map[int]embedded.PostgresVersion{
 
 // downloaded gives programs from the cache, filling it first if need be.
 func (s *Server) downloaded(ctx context.Context, major int) (programs, error) {
-	wanted := cmp.Or(major, newestMajor)
-	release, ok := releases[wanted]
-	if !ok {
-		return programs{}, fmt.Errorf("there is no download of version %d", wanted)
-	}
 	cache, err := s.cacheDir(ctx)
 	if err != nil {
 		return programs{}, fmt.Errorf("there is nowhere to keep a download: %w", err)
 	}
-	home := filepath.Join(cache, fmt.Sprintf("%d-%s-%s", wanted, runtime.GOOS, runtime.GOARCH))
-	if _, err := os.Stat(home); err != nil {
-		if s.cfg.Offline {
+	home := func(major int) string {
+		return filepath.Join(cache, fmt.Sprintf("%d-%s-%s", major, runtime.GOOS, runtime.GOARCH))
+	}
+	// Any release that is already here is better than a new download.
+	for cached := newestMajor; cached >= oldestMajor; cached-- {
+		if found, err := s.account.inspect(ctx, filepath.Join(home(cached), "bin")); err == nil && found.suit(major) {
+			return found, nil
+		}
+	}
+
+	wanted := cmp.Or(major, newestMajor)
+	if _, err := os.Stat(home(wanted)); err != nil {
+		release, ok := releases[wanted]
+		switch {
+		case !ok:
+			return programs{}, fmt.Errorf("there is no download of version %d", wanted)
+		case s.cfg.Offline:
 			return programs{}, errors.New("downloads are turned off")
 		}
 		s.cfg.notify("downloading PostgreSQL %s to %s", release, cache)
-		if err := download(ctx, s.cfg.Mirror, release, home); err != nil {
+		if err := download(ctx, s.cfg.Mirror, release, home(wanted)); err != nil {
 			return programs{}, fmt.Errorf("the download failed: %w", err)
 		}
 	}
-	found, err := s.account.inspect(ctx, filepath.Join(home, "bin"))
+	found, err := s.account.inspect(ctx, filepath.Join(home(wanted), "bin"))
 	if err == nil && !found.suit(major) {
-		err = fmt.Errorf("the download in %s has version %d", home, found.major)
+		err = fmt.Errorf("the download in %s has version %d", home(wanted), found.major)
 	}
 	return found, err
 }

@@ -201,7 +201,8 @@ func (s *Server) settings() []string {
 }
 
 // URL gives the address of a database, with the superuser's password in it.
-// The database "postgres" always exists.
+// The database "postgres" always exists. The query is for pgx; psql takes the
+// URL without it.
 func (s *Server) URL(database string) string {
 	return databaseURL(s.port, s.password, database)
 }
@@ -237,13 +238,18 @@ func (s *Server) Err() error {
 	return s.folder.withLog(fmt.Errorf("PostgreSQL stopped unexpectedly: %s", p.cmd.ProcessState))
 }
 
+// pinnedOptions overrides what a client would otherwise take from PG* variables
+// that are meant for some other server.
+const pinnedOptions = "sslmode=disable&sslrootcert=&sslnegotiation=postgres&channel_binding=disable" +
+	"&require_auth=scram-sha-256&target_session_attrs=any&options=&timezone=UTC"
+
 func databaseURL(port int, password, database string) string {
 	u := url.URL{
 		Scheme:   "postgres",
 		User:     url.UserPassword(superuser, password),
 		Host:     net.JoinHostPort(loopback, strconv.Itoa(port)),
 		Path:     "/" + database,
-		RawQuery: "sslmode=disable",
+		RawQuery: pinnedOptions,
 	}
 	return u.String()
 }
