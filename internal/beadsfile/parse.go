@@ -127,6 +127,15 @@ func whole(raw, prefixes string) (float64, bool) {
 	return n, err == nil && n == math.Trunc(n)
 }
 
+// ParsePriority reads a priority as bd's users type it, 1 or P1.
+func ParsePriority(s string) (int, error) {
+	n, ok := whole(quote(s), "Pp")
+	if !ok || n < 0 || n > bead.LeastUrgent {
+		return 0, fmt.Errorf("%.40q is no priority: use 0 (the most urgent) to %d, or P0 to P%[2]d", s, bead.LeastUrgent)
+	}
+	return int(n), nil
+}
+
 func (d *decoder) priority(raw string) int {
 	if raw == "" {
 		return 0

@@ -42,7 +42,7 @@ type File struct {
 // that names the line; an error of r is passed on, wrapped.
 func Read(r io.Reader) (*File, error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileBytes + 1}
-	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(Decode(limited))
 	lines.Buffer(make([]byte, 64<<10), MaxLineBytes+len("\r\n"))
 
 	c := collector{beads: map[string]int{}, records: map[string]int{}}
@@ -74,6 +74,11 @@ func Read(r io.Reader) (*File, error) {
 		c.Beads[i] = *entry
 	}
 	return &c.File, nil
+}
+
+// Decode returns a file's text as UTF-8, without a byte-order mark.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 func lineTooLong(line int) error {

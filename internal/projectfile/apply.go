@@ -1,0 +1,77 @@
+package projectfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Plan returns all that the folder holds: its settings, its bd file if it has
+// one (Issues is empty otherwise), and its planned beads.
+func (p *Project) Plan() (client.Plan, error) {
+	issues, err := ReadIssues(p.IssuesPath())
+	if err != nil {
+		return client.Plan{}, err
+	}
+	return client.Plan{Settings: new(p.Settings), Issues: string(issues.Text), Beads: p.Beads}, nil
+}
+
+// Apply stores a plan that came from Plan under p.Name, all or nothing, and
+// creates the project if need be. A refusal names the file and the line.
+//
+// It springs no surprise on a project that exists. Dispatch stays on or off
+// unless the file says which, a file with no settings leaves them all, and a
+// token that may not change settings applies the rest, with a warning.
+func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Plan) (client.PlanResult, error) {
+	current, err := api.GetProjectWithResponse(ctx, p.Name)
+	if err != nil && client.Code(err) != "project_not_found" {
+		return client.PlanResult{}, err
+	}
+	amends := err == nil && !plan.Fresh && plan.Settings != nil
+	if amends && !p.saysEnabled {
+		if reflect.ValueOf(*plan.Settings).IsZero() {
+			plan.Settings, amends = nil, false
+		} else {
+			plan.Settings = new(*plan.Settings)
+			plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
+		}
+	}
+	var warnings []string
+	reply, err := api.ApplyPlanWithResponse(ctx, p.Name, plan)
+	if refusal, ok := errors.AsType[*client.Problem](err); ok && amends && refusal.Status == http.StatusForbidden {
+		plan.Settings, warnings = nil, []string{"the settings were left as they are: only an admin's token may apply them"}
+		reply, err = api.ApplyPlanWithResponse(ctx, p.Name, plan)
+	}
+	if err != nil {
+		return client.PlanResult{}, p.Explain(err)
+	}
+	reply.JSON200.Warnings = append(reply.JSON200.Warnings, warnings...)
+	return *reply.JSON200, nil
+}
+
+// Explain puts the file and the line into the controller's refusal of a plan.
+// Any other error passes through.
+func (p *Project) Explain(err error) error {
+	refusal, ok := errors.AsType[*client.Problem](err)
+	if !ok || len(refusal.Field) == 0 {
+		return err
+	}
+	located, field := *refusal, problem.Path(refusal.Field)
+	cause := strings.TrimPrefix(refusal.Detail, field.String()+": ")
+	switch field[0] {
+	case "issues":
+		located.Detail = fmt.Sprintf("%s: %s", Display(p.IssuesPath()), cause)
+	case "settings":
+		field = field[1:] // they are at the top of the file
+		fallthrough
+	case "beads":
+		located.Detail = p.doc.Locate(&problem.Error{Detail: cause, Field: field}).Error()
+	}
+	return &located
+}

@@ -1,0 +1,172 @@
+// Package projectfile owns a project's folder: heddle.yaml, which it turns into
+// a plan for the controller, and .beads/issues.jsonl, which it keeps in step
+// with the graph. It checks only the form of either; what they mean is the
+// controller's to judge. It knows nothing of commands or terminals.
+package projectfile
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/yamldoc"
+)
+
+// The files of a project, relative to its folder.
+const (
+	Name       = "heddle.yaml"
+	IssuesName = ".beads/issues.jsonl"
+)
+
+// Project is a heddle.yaml, with its paths made absolute.
+type Project struct {
+	Dir      string // absolute
+	Name     string
+	Settings client.Settings
+	Beads    []client.NewBead
+
+	saysEnabled bool
+	doc         *yamldoc.Doc
+}
+
+// document is the file's form. Fields that are repeated from the client's
+// types tell absent from zero, or take more spellings than the API does.
+type document struct {
+	Name string `json:"name"`
+	client.Settings
+	Dispatch struct {
+		client.Dispatch
+		Enabled     *bool `json:"enabled"`
+		Width       *int  `json:"width"`
+		MaxAttempts *int  `json:"maxAttempts"`
+	} `json:"dispatch"`
+	EpicValidation struct {
+		client.EpicValidation
+		MaxRounds *int `json:"maxRounds"`
+	} `json:"epicValidation"`
+	Beads []struct {
+		client.NewBead
+		Priority   priority `json:"priority"`
+		DeferUntil date     `json:"deferUntil"`
+		DueAt      date     `json:"dueAt"`
+	} `json:"beads"`
+}
+
+type priority struct{ level *int }
+
+func (p *priority) UnmarshalText(text []byte) error {
+	level, err := beadsfile.ParsePriority(string(text))
+	p.level = &level
+	return err
+}
+
+type date struct{ at time.Time }
+
+func (d *date) UnmarshalText(text []byte) error {
+	var ok bool
+	if d.at, ok = beadsfile.ParseTime(string(text), time.UTC); !ok {
+		return fmt.Errorf("%.40q is ambiguous or no time; write it year first, as 2026-01-31 or 2026-01-31T09:30:00Z", text)
+	}
+	return nil
+}
+
+// Load reads the file at path or, if that is a folder, its heddle.yaml.
+func Load(path string) (*Project, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, Name)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	doc, err := ParseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var d document
+	if err := doc.Decode(&d); err != nil {
+		return nil, err
+	}
+	p := &Project{Dir: dir, Name: cmp.Or(d.Name, DefaultName(dir)), saysEnabled: d.Dispatch.Enabled != nil, doc: doc}
+	if err := CheckName(p.Name); err != nil {
+		return nil, doc.Locate(problem.Under(err, "name"))
+	}
+	if p.Settings, err = d.settings(); err != nil {
+		return nil, doc.Locate(err)
+	}
+	for name, worker := range p.Settings.Workers {
+		p.Settings.Workers[name] = ResolvePaths(worker, dir)
+	}
+	for _, b := range d.Beads {
+		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.level, b.DeferUntil.at, b.DueAt.at
+		p.Beads = append(p.Beads, b.NewBead)
+	}
+	return p, nil
+}
+
+// ParseFile reads a YAML or JSON file, and no more of it than a document may hold.
+func ParseFile(path string) (*yamldoc.Doc, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, yamldoc.MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return yamldoc.Parse(Display(path), text)
+}
+
+func (d *document) settings() (_ client.Settings, err error) {
+	// A zero would be left out of the request, and so mean the default.
+	positive := func(n *int, path ...any) int {
+		if n == nil {
+			return 0
+		}
+		if *n < 1 {
+			err = problem.Invalidf("must be at least 1, or left out").At(path...)
+		}
+		return *n
+	}
+	s := d.Settings
+	s.Dispatch, s.EpicValidation = d.Dispatch.Dispatch, d.EpicValidation.EpicValidation
+	s.Dispatch.Enabled = d.Dispatch.Enabled != nil && *d.Dispatch.Enabled
+	s.Dispatch.Width = positive(d.Dispatch.Width, "dispatch", "width")
+	s.Dispatch.MaxAttempts = positive(d.Dispatch.MaxAttempts, "dispatch", "maxAttempts")
+	s.EpicValidation.MaxRounds = positive(d.EpicValidation.MaxRounds, "epicValidation", "maxRounds")
+	return s, err
+}
+
+// IssuesPath is where the project's bd file is, or would be.
+func (p *Project) IssuesPath() string { return filepath.Join(p.Dir, IssuesName) }
+
+const maxNameLength = 63
+
+var notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+// CheckName refuses what cannot be a project's name.
+func CheckName(name string) error {
+	if name != validName(name) {
+		return problem.Invalidf("%.80q cannot name a project: use up to %d letters, digits, dots, hyphens and underscores, starting with a letter or digit", name, maxNameLength)
+	}
+	return nil
+}
+
+// DefaultName is the name of a project that states none: its folder's, made valid.
+func DefaultName(dir string) string {
+	return validName(strings.TrimRight(notInNames.ReplaceAllString(filepath.Base(dir), "-"), "-"))
+}
+
+func validName(s string) string {
+	s = strings.TrimLeft(notInNames.ReplaceAllString(s, "-"), "._-")
+	return cmp.Or(s[:min(len(s), maxNameLength)], "project")
+}
