@@ -1,0 +1,6 @@
+// Heddle runs a graph of work on a fleet of hosts. Linked as bd, it stands in for bd.
+package main
+
+import "github.com/heddle-run/heddle/internal/cli"
+
+func main() { cli.Main() }

@@ -1,0 +1,103 @@
+// Package console owns what every command shares: the streams and global
+// flags, the controller, project and actor that they select, and printing that
+// is safe for a terminal. It knows no command.
+package console
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// ErrReported makes a command exit 1 when it has already said why.
+var ErrReported = errors.New("failed")
+
+// Console is one command's view of the outside. Printing may be concurrent;
+// finding the controller and the project may not.
+type Console struct {
+	In       io.Reader
+	Out, Err io.Writer
+
+	// JSON and Quiet are the flags --json and --quiet.
+	JSON, Quiet bool
+
+	// Local is called, at most once, when neither --url nor HEDDLE_URL names a controller.
+	Local LocalFunc
+
+	project, actor, url string
+	readOnly, verbose   bool
+
+	controller *Controller
+	colour     bool
+	failure    firstError
+}
+
+// New makes a console on the given streams.
+func New(in io.Reader, out, err io.Writer) *Console {
+	c := &Console{In: in, Out: out, Err: err}
+	c.colour = c.Terminal() && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return c
+}
+
+// AddFlags defines the flags that every command takes. They use up -q and -v.
+func (c *Console) AddFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&c.JSON, "json", false, "print JSON")
+	flags.StringVar(&c.project, "project", "", "the project (default $HEDDLE_PROJECT, else the nearest heddle.yaml's)")
+	flags.StringVar(&c.actor, "actor", "", "who makes the change (default $BEADS_ACTOR, else git's user name)")
+	flags.StringVar(&c.url, "url", "", "the controller (default $HEDDLE_URL, else the local stack)")
+	flags.BoolVarP(&c.Quiet, "quiet", "q", false, "print no confirmations")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each request on stderr")
+	flags.BoolVar(&c.readOnly, "readonly", false, "refuse to change anything")
+	flags.Bool("sandbox", false, "as in bd: sync only when asked, which Heddle always does")
+	flags.Lookup("sandbox").Hidden = true
+}
+
+// Close lets go of a local stack that was started for the command, and returns
+// any failure to print: output that was cut short must not exit 0.
+func (c *Console) Close() error {
+	err := c.failure.get()
+	if c.controller != nil && c.controller.Close != nil {
+		err = errors.Join(err, c.controller.Close())
+	}
+	return err
+}
+
+// Report prints a failure, with what to do about it where that is known.
+func (c *Console) Report(err error) {
+	if !errors.Is(err, ErrReported) {
+		fmt.Fprintf(c.Err, "Error: %s%s\n", Text(err.Error()), c.advice(err))
+	}
+}
+
+func (c *Console) advice(err error) string {
+	if client.Code(err) == "project_not_found" {
+		return "; `heddle init` creates it"
+	}
+	if c.controller == nil || c.controller.Local {
+		return ""
+	}
+	if _, ok := errors.AsType[*client.UnreachableError](err); ok || client.Code(err) == "unexpected_reply" {
+		if c.url != "" {
+			return "; check --url, which takes the place of HEDDLE_URL"
+		}
+		return "; check HEDDLE_URL, and that the controller is running"
+	}
+	if Status(err) == http.StatusUnauthorized {
+		return "; check HEDDLE_TOKEN"
+	}
+	return ""
+}
+
+// Status returns the HTTP status of the controller's refusal in err's chain, or 0.
+func Status(err error) int {
+	if p, ok := errors.AsType[*client.Problem](err); ok {
+		return p.Status
+	}
+	return 0
+}

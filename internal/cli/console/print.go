@@ -1,0 +1,174 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+	"sync/atomic"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// Sprintf is fmt.Sprintf with every argument that is text passed through Line,
+// unless it is Safe already. All the console's printing goes through it, so a
+// command cannot forget to.
+func Sprintf(format string, args ...any) Safe {
+	safe := make([]any, len(args))
+	for i, arg := range args {
+		safe[i] = arg
+		if _, ok := arg.(Safe); ok || arg == nil {
+			continue
+		}
+		if v := reflect.ValueOf(arg); !v.CanInt() && !v.CanUint() && !v.CanFloat() {
+			safe[i] = Line(fmt.Sprint(arg))
+		}
+	}
+	return Safe(fmt.Sprintf(format, safe...))
+}
+
+// Printf prints a result.
+func (c *Console) Printf(format string, args ...any) { c.write([]byte(Sprintf(format, args...))) }
+
+// Confirmf says that something was done, unless --quiet is set.
+func (c *Console) Confirmf(format string, args ...any) {
+	if !c.Quiet {
+		c.Printf("%s %s\n", c.Paint(Green, "✓"), Sprintf(format, args...))
+	}
+}
+
+// Notef prints, on stderr, what is no part of the result.
+func (c *Console) Notef(format string, args ...any) { fmt.Fprint(c.Err, Sprintf(format, args...)) }
+
+// Warnf prints one warning on stderr.
+func (c *Console) Warnf(format string, args ...any) {
+	c.Notef("Warning: %s\n", Sprintf(format, args...))
+}
+
+// Result prints value if --json is set, and otherwise calls forPeople.
+func (c *Console) Result(value any, forPeople func()) error {
+	if c.JSON {
+		return c.printJSON(value, "  ")
+	}
+	forPeople()
+	return nil
+}
+
+// PrintJSONLine prints one value of a stream.
+func (c *Console) PrintJSONLine(value any) error { return c.printJSON(value, "") }
+
+func (c *Console) printJSON(value any, indent string) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	c.write(SafeJSON(out.Bytes()))
+	return nil
+}
+
+func (c *Console) write(text []byte) {
+	if _, err := c.Out.Write(text); err != nil {
+		c.failure.CompareAndSwap(nil, &err)
+	}
+}
+
+type firstError struct{ atomic.Pointer[error] }
+
+func (f *firstError) get() error {
+	if err := f.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Terminal reports whether the output goes to a terminal.
+func (c *Console) Terminal() bool { return IsTerminal(c.Out) }
+
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Width returns the terminal's columns, or 0 if the output goes elsewhere.
+func (c *Console) Width() (columns int) {
+	if file, ok := c.Out.(*os.File); ok {
+		columns, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(columns, 0)
+}
+
+// Colour is a way to set text off.
+type Colour string
+
+// The colours, as the parameters of an SGR sequence.
+const (
+	Plain  Colour = ""
+	Bold   Colour = "1"
+	Dim    Colour = "2"
+	Red    Colour = "31"
+	Green  Colour = "32"
+	Yellow Colour = "33"
+	Cyan   Colour = "36"
+)
+
+// Paint makes a value safe, and colours it on a terminal unless NO_COLOR is set.
+func (c *Console) Paint(colour Colour, value any) Safe {
+	text := Sprintf("%v", value)
+	if !c.colour || colour == Plain || text == "" {
+		return text
+	}
+	return Safe("\x1b["+colour+"m") + text + ansi.ResetStyle
+}
+
+// Table prints rows in columns, under a header if there is one. A column that
+// is empty in every row is left out. On a terminal, rows are cut to its width.
+func (c *Console) Table(header []string, rows [][]any) {
+	var widths []int
+	cells := make([][]Safe, 0, len(rows)+1)
+	for _, row := range rows {
+		line := make([]Safe, len(row))
+		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
+		for i, value := range row {
+			line[i] = Sprintf("%v", value)
+			widths[i] = max(widths[i], ansi.StringWidth(string(line[i])))
+		}
+		cells = append(cells, line)
+	}
+	if len(header) > 0 && len(rows) > 0 {
+		line := make([]Safe, min(len(header), len(widths)))
+		for i := range line {
+			if widths[i] > 0 {
+				line[i], widths[i] = c.Paint(Dim, header[i]), max(widths[i], ansi.StringWidth(header[i]))
+			}
+		}
+		cells = append([][]Safe{line}, cells...)
+	}
+	var out bytes.Buffer
+	columns := c.Width()
+	for _, line := range cells {
+		writeRow(&out, line, widths, columns)
+	}
+	c.write(out.Bytes())
+}
+
+func writeRow(w io.Writer, cells []Safe, widths []int, columns int) {
+	var row strings.Builder
+	for i, cell := range cells {
+		if widths[i] > 0 {
+			row.WriteString(string(cell) + strings.Repeat(" ", widths[i]-ansi.StringWidth(string(cell))+2))
+		}
+	}
+	text := strings.TrimRight(row.String(), " ")
+	if columns > 0 {
+		text = ansi.Truncate(text, columns, "…")
+	}
+	fmt.Fprintln(w, text)
+}

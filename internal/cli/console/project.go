@@ -1,0 +1,33 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+// ErrNoProject means that nothing says which project a command is for.
+var ErrNoProject = errors.New("there is no heddle.yaml here or in a folder above: run `heddle init`, or name a project with --project or HEDDLE_PROJECT")
+
+// NamedProject returns the project that --project or HEDDLE_PROJECT names, or "".
+func (c *Console) NamedProject() string {
+	return cmp.Or(c.project, os.Getenv("HEDDLE_PROJECT"))
+}
+
+// Project returns NamedProject, else the name in the nearest heddle.yaml.
+func (c *Console) Project() (string, error) {
+	if name := c.NamedProject(); name != "" {
+		return name, nil
+	}
+	path, found := projectfile.Nearest(projectfile.Name)
+	if !found {
+		return "", ErrNoProject
+	}
+	project, err := projectfile.Load(path)
+	if err != nil {
+		return "", err
+	}
+	return project.Name, nil
+}

@@ -1,0 +1,137 @@
+// Package cli owns the heddle command as a whole: which commands it has, their
+// groups in the help, and how a failure becomes a message and an exit code.
+// What a command does is in the packages below it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+// addCommands lists every command, in the order of the help.
+func addCommands(root *cobra.Command, con *console.Console) {
+	root.AddCommand(versionCommand(con))
+}
+
+// Main runs the process's command line, and exits.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends a slow shutdown
+	os.Exit(Run(ctx, os.Args, console.New(os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// Run runs a command line, whose first word is the program, and returns its exit code.
+func Run(ctx context.Context, args []string, con *console.Console) int {
+	root := newRoot(filepath.Base(args[0]), con)
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		err = errors.New("interrupted")
+	}
+	code := 0
+	for _, err := range []error{err, con.Close()} {
+		if err != nil {
+			con.Report(err)
+			code = 1
+		}
+	}
+	return code
+}
+
+func newRoot(program string, con *console.Console) *cobra.Command {
+	if program != "bd" {
+		program = "heddle"
+	}
+	root := &cobra.Command{
+		Use:   program,
+		Short: "Run a graph of work on a fleet of hosts",
+		Long: `Heddle runs a graph of work (beads) on a fleet of hosts (agents).
+
+Commands call the controller at HEDDLE_URL with HEDDLE_TOKEN, or else the local
+stack. Linked as bd, this program stands in for bd.`,
+		Version:       heddle.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(con.In)
+	root.SetOut(con.Out)
+	root.SetErr(con.Err)
+	root.SetVersionTemplate("heddle version {{.Version}}\n")
+	root.Flags().BoolP("version", "V", false, "print the version")
+	root.SetFlagErrorFunc(explainFlagError)
+	con.AddFlags(root.PersistentFlags())
+	addCommands(root, con)
+	root.InitDefaultCompletionCmd()
+	refuseUnknownCommands(root)
+	return root
+}
+
+// addGroup adds commands under one heading of the help.
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) { //nolint:unused // until the first group lands
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// refuseUnknownCommands makes a misspelt subcommand fail: left alone, cobra
+// prints the help and exits 0, and a script would go on.
+func refuseUnknownCommands(parent *cobra.Command) {
+	for _, child := range parent.Commands() {
+		refuseUnknownCommands(child)
+	}
+	if parent.Runnable() {
+		return
+	}
+	parent.Args = cobra.ArbitraryArgs
+	parent.SuggestionsMinimumDistance = 2
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		return unknownCommand(cmd, args[0])
+	}
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return fmt.Errorf("%s has no command %q; did you mean %s?", parent.CommandPath(), name, strings.Join(near, " or "))
+	}
+	return fmt.Errorf("%s has no command %q; see `%[1]s --help`", parent.CommandPath(), name)
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
+		return err
+	}
+	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	return fmt.Errorf("%w; `%s --help` lists the flags that Heddle has", err, cmd.CommandPath())
+}
+
+func versionCommand(con *console.Console) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return con.Result(map[string]string{"version": heddle.Version()}, func() {
+				con.Printf("heddle version %s\n", heddle.Version())
+			})
+		},
+	}
+}
