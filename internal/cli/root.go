@@ -10,18 +10,23 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/cli/beadcmd"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/filecmd"
 )
 
-// addCommands lists every command, in the order of the help.
+// addCommands lists every command, in the order of the help's groups.
 func addCommands(root *cobra.Command, con *console.Console) {
+	addGroup(root, "Set up a project, and keep it with its repository", filecmd.Commands(con))
+	addGroup(root, "Find work", beadcmd.Finding(con))
+	addGroup(root, "Change beads", beadcmd.Changing(con))
+	addGroup(root, "Brief coding agents", beadcmd.Teaching(con))
 	root.AddCommand(versionCommand(con))
 }
 
@@ -79,7 +84,7 @@ stack. Linked as bd, this program stands in for bd.`,
 }
 
 // addGroup adds commands under one heading of the help.
-func addGroup(root *cobra.Command, title string, commands []*cobra.Command) { //nolint:unused // until the first group lands
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 	for _, command := range commands {
 		command.GroupID = title
@@ -87,38 +92,21 @@ func addGroup(root *cobra.Command, title string, commands []*cobra.Command) { //
 	}
 }
 
-// refuseUnknownCommands makes a misspelt subcommand fail: left alone, cobra
-// prints the help and exits 0, and a script would go on.
 func refuseUnknownCommands(parent *cobra.Command) {
 	for _, child := range parent.Commands() {
 		refuseUnknownCommands(child)
 	}
-	if parent.Runnable() {
-		return
+	if !parent.Runnable() {
+		parent.Args, parent.RunE = cobra.ArbitraryArgs, console.NoSuchCommand
 	}
-	parent.Args = cobra.ArbitraryArgs
-	parent.SuggestionsMinimumDistance = 2
-	parent.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		return unknownCommand(cmd, args[0])
-	}
-}
-
-func unknownCommand(parent *cobra.Command, name string) error {
-	if near := parent.SuggestionsFor(name); len(near) > 0 {
-		return fmt.Errorf("%s has no command %q; did you mean %s?", parent.CommandPath(), name, strings.Join(near, " or "))
-	}
-	return fmt.Errorf("%s has no command %q; see `%[1]s --help`", parent.CommandPath(), name)
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
 		return err
 	}
-	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
-		return unknownCommand(cmd, args[0])
+	if args := cmd.Flags().Args(); !cmd.HasParent() && len(args) > 0 {
+		return console.NoSuchCommand(cmd, args)
 	}
 	return fmt.Errorf("%w; `%s --help` lists the flags that Heddle has", err, cmd.CommandPath())
 }

@@ -28,8 +28,10 @@ const (
 
 // Project is a heddle.yaml, with its paths made absolute.
 type Project struct {
+	Path     string // of the file, as it was given
 	Dir      string // absolute
 	Name     string
+	Named    bool // the file gives the name, and not the folder
 	Settings client.Settings
 	Beads    []client.NewBead
 
@@ -87,7 +89,7 @@ func Load(path string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc, err := ParseFile(path)
+	doc, err := parseFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +97,7 @@ func Load(path string) (*Project, error) {
 	if err := doc.Decode(&d); err != nil {
 		return nil, err
 	}
-	p := &Project{Dir: dir, Name: cmp.Or(d.Name, DefaultName(dir)), saysEnabled: d.Dispatch.Enabled != nil, doc: doc}
+	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), saysEnabled: d.Dispatch.Enabled != nil, doc: doc}
 	if err := CheckName(p.Name); err != nil {
 		return nil, doc.Locate(problem.Under(err, "name"))
 	}
@@ -112,8 +114,8 @@ func Load(path string) (*Project, error) {
 	return p, nil
 }
 
-// ParseFile reads a YAML or JSON file, and no more of it than a document may hold.
-func ParseFile(path string) (*yamldoc.Doc, error) {
+// parseFile reads no more of a file than a document may hold.
+func parseFile(path string) (*yamldoc.Doc, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -5,14 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/beadsfile"
@@ -20,51 +13,6 @@ import (
 
 // syncTries bounds how often a sync starts over for a file that keeps changing.
 const syncTries = 5
-
-// Issues is a bd file as it was when it was read.
-type Issues struct {
-	Path string
-	Text []byte // as UTF-8; empty if there is no file
-	file *beadsfile.File
-}
-
-// ReadIssues reads and checks a bd file. One that does not exist is empty.
-func ReadIssues(path string) (*Issues, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	file, err := beadsfile.Read(bytes.NewReader(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Display(path), err)
-	}
-	return &Issues{Path: path, Text: text, file: file}, nil
-}
-
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > beadsfile.MaxFileBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", Display(path), beadsfile.MaxFileBytes>>20)
-	}
-	return io.ReadAll(beadsfile.Decode(io.LimitReader(file, beadsfile.MaxFileBytes+1)))
-}
-
-// Import sends the file to the controller, which takes what is newer in it.
-func (i *Issues) Import(ctx context.Context, api *client.Client, project string) (client.ImportResult, error) {
-	reply, err := api.ImportBeadsWithBodyWithResponse(ctx, project, "application/x-ndjson", bytes.NewReader(i.Text))
-	if p, ok := errors.AsType[*client.Problem](err); ok && (p.Status == http.StatusBadRequest || p.Status == http.StatusConflict) {
-		return client.ImportResult{}, fmt.Errorf("%s: %w", Display(i.Path), err)
-	} else if err != nil {
-		return client.ImportResult{}, err
-	}
-	return *reply.JSON200, nil
-}
 
 // Synced is what a sync did.
 type Synced struct {
@@ -201,35 +149,4 @@ func (i *Issues) setAside(rejected []*beadsfile.Entry, synced *Synced) error {
 		text = append(append(text, entry.Source...), '\n')
 	}
 	return Replace(synced.RejectsPath, bytes.NewReader(text), nil)
-}
-
-// Replace gives the file at path a new content in one step, keeping its mode
-// and any symbolic link to it. lastCheck, if given, runs once the content is
-// safely on disk, just before that step, and can call it off.
-func Replace(path string, content io.Reader, lastCheck func() error) error {
-	if _, err := os.Lstat(path); err == nil {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	pending, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it fails only where the write already has
-	if _, err := io.Copy(pending, content); err != nil {
-		return err
-	}
-	if lastCheck != nil {
-		if err := pending.Sync(); err != nil {
-			return err
-		}
-		if err := lastCheck(); err != nil {
-			return err
-		}
-	}
-	return pending.CloseAtomicallyReplace()
 }

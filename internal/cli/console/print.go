@@ -172,3 +172,11 @@ func writeRow(w io.Writer, cells []Safe, widths []int, columns int) {
 	}
 	fmt.Fprintln(w, text)
 }
+
+// Count puts a number before a noun whose plural ends in s: 1 bead, 2 beads.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

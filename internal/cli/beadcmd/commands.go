@@ -1,0 +1,36 @@
+// Package beadcmd owns the commands that read and change beads: bd's, under
+// bd's names and flags, and those that Heddle adds. Each parses, calls the
+// controller and hands the reply to beadview. It knows no rule of the graph.
+package beadcmd
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+// Finding returns the commands that look at beads.
+func Finding(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{
+		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(),
+		c.show(), c.why(), c.graph(), c.history(), c.events(),
+	}
+}
+
+// Changing returns the commands that change beads.
+func Changing(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{
+		c.create(), c.update(), c.close(), c.reopen(), c.deferral(), c.undefer(), c.delete(),
+		c.dep(), c.label(), c.comment("comment"), c.comments(), c.retry(), c.cancel(), c.epic(),
+	}
+}
+
+// Teaching returns the commands that tell a coding agent how to work here.
+func Teaching(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{c.prime(), c.remember(), c.memories(), c.recall()}
+}
+
+type commands struct{ con *console.Console }

@@ -1,0 +1,163 @@
+package beadcmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+)
+
+// given returns nil for a zero value, which leaves a parameter out.
+func given[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// orZero is the reverse of given.
+func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
+
+// optional defines a flag whose target stays nil unless it is typed. A word in
+// backquotes in usage names its value in the help.
+func optional[T any](flags *pflag.FlagSet, target **T, name, short, usage string, parse func(string) (T, error)) {
+	flags.FuncP(name, short, usage, func(text string) error {
+		value, err := parse(text)
+		*target = &value
+		return err
+	})
+}
+
+// listFlag defines a flag that may be repeated, or have commas between its items.
+func listFlag(flags *pflag.FlagSet, target *[]string, name, short, usage string) {
+	flags.FuncP(name, short, usage, func(text string) error {
+		*target = append(*target, split(text)...)
+		return nil
+	})
+}
+
+// aliases lets flags be typed under bd's other names for them.
+func aliases(flags *pflag.FlagSet, names map[string]string) {
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(names[name], name))
+	})
+}
+
+// synonym is an alias that needs a shorthand of its own.
+func synonym(flags *pflag.FlagSet, of, name, short string) {
+	flags.FuncP(name, short, "", func(text string) error { return flags.Set(of, text) })
+	flags.Lookup(name).Hidden = true
+}
+
+// alwaysSo accepts flags of bd's that ask for what Heddle does anyway.
+func alwaysSo(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Bool(name, true, "")
+		flags.Lookup(name).Hidden = true
+	}
+}
+
+// choice defines a flag that picks one of options.
+func choice[T any](cmd *cobra.Command, target *T, name, short, usage string, options map[string]T) {
+	names := slices.Sorted(maps.Keys(options))
+	cmd.Flags().FuncP(name, short, usage+": "+strings.Join(names, ", "), func(text string) error {
+		var ok bool
+		if *target, ok = options[text]; !ok {
+			return fmt.Errorf("choose one of %s", strings.Join(names, ", "))
+		}
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// takes accepts from least to most arguments, and else shows the command's form.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch form := cmd.Parent().CommandPath() + " " + cmd.Use; {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing: %s", form)
+		case len(args) > most:
+			return fmt.Errorf("%q is one argument too many: %s", args[most], form)
+		}
+		return nil
+	}
+}
+
+const many = 1 << 30
+
+// verbatim refuses what JSON would quietly turn into other text.
+func verbatim(text string) (string, error) {
+	if !utf8.ValidString(text) {
+		return "", errors.New("the text is not UTF-8")
+	}
+	return text, nil
+}
+
+// typeNames are the short names that bd takes.
+var typeNames = map[bead.Type]bead.Type{
+	"feat": "feature", "enhancement": "feature", "mr": "merge-request", "mol": "molecule", "dec": "decision", "adr": "decision",
+}
+
+func parseType(text string) (string, error) {
+	t := bead.ParseType(text)
+	return string(cmp.Or(typeNames[t], t)), nil
+}
+
+func parseEdgeType(text string) string {
+	if t := bead.ParseEdgeType(text); t != "depends-on" && t != "blocked-by" {
+		return string(t)
+	}
+	return string(bead.Blocks)
+}
+
+func parseLease(text string) (string, error) {
+	if lease, err := time.ParseDuration(text); err != nil || lease <= 0 {
+		return "", errors.New("write a length of time, such as 90s, 30m or 2h")
+	}
+	return text, nil
+}
+
+func leaseFlag(flags *pflag.FlagSet, target *string) {
+	flags.Func("lease", "with --claim: let the claim lapse after this `duration`, unless it is claimed again", func(text string) (err error) {
+		*target, err = parseLease(text)
+		return err
+	})
+}
+
+var errLeaseAlone = errors.New("--lease needs --claim")
+
+// maxTextBytes is what a request can hold.
+const maxTextBytes = 1 << 20
+
+// readText returns the text of a file, or of stdin for "-".
+func (c commands) readText(path string) (string, error) {
+	source := c.con.In
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(beadsfile.Decode(source), maxTextBytes+1))
+	if err != nil {
+		return "", err
+	} else if len(text) > maxTextBytes {
+		return "", fmt.Errorf("the text is over the limit of %d MiB", maxTextBytes>>20)
+	}
+	return verbatim(strings.ReplaceAll(string(text), "\r\n", "\n"))
+}

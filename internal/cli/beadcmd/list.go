@@ -1,0 +1,275 @@
+package beadcmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+func (c commands) ready() *cobra.Command {
+	q := query{ready: true}
+	var claim bool
+	var lease string
+	cmd := &cobra.Command{
+		Use:     "ready",
+		Short:   "List the open beads that nothing blocks",
+		Example: "  heddle ready --label backend\n  heddle ready --claim --lease 30m --json",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case claim:
+				return c.writing(func(s *session, _ []string) error { return s.claimNext(&q, lease) })(cmd, args)
+			case lease != "":
+				return errLeaseAlone
+			}
+			return c.reading(func(s *session, _ []string) error { return s.printList(&q, nil, "No beads are ready.") })(cmd, args)
+		},
+	}
+	flags := cmd.Flags()
+	q.commonFlags(flags)
+	q.limitFlag(flags, 100)
+	optional(flags, &q.params.Parent, "parent", "", "keep the descendants of this `id`", verbatim)
+	choice(cmd, &q.order, "sort", "s", "the `order`", readyOrders(time.Now()))
+	flags.BoolVar(&q.dispatchable, "dispatchable", false, "keep the beads that the dispatcher would take")
+	flags.BoolVar(&claim, "claim", false, "claim the first one that is unassigned")
+	leaseFlag(flags, &lease)
+	alwaysSo(flags, "plain")
+	return cmd
+}
+
+func (s *session) claimNext(q *query, lease string) error {
+	p := &q.params
+	if p.Assignee != nil || q.dispatchable || q.order != nil || len(q.keep) > 0 {
+		return errors.New("--claim takes the most urgent unassigned bead, so it does not go with --assignee, --dispatchable, --sort, --exclude-label or --exclude-type")
+	}
+	if err := s.resolve(p.Parent); err != nil {
+		return err
+	}
+	reply, err := s.api.ClaimNextWithResponse(s.ctx, s.project, nil, client.ClaimNextRequest{
+		Lease: lease, Parent: orZero(p.Parent), Labels: orZero(p.Label), LabelsAny: orZero(p.LabelAny), Type: orZero(p.Type), Priority: p.Priority,
+	})
+	if err != nil {
+		return err
+	}
+	if reply.JSON200 == nil {
+		return s.Result([]beadview.Listed{}, func() { s.Printf("No unassigned bead is ready.\n") })
+	}
+	claimed := beadview.NewListed(*reply.JSON200)
+	return s.Result([]beadview.Listed{claimed}, func() { s.confirm("Claimed", claimed.Issue) })
+}
+
+// drawing prints a graph in some form.
+type drawing = func(*beadview.Graph, *console.Console)
+
+var drawings = map[string]drawing{"digraph": (*beadview.Graph).Digraph, "dot": (*beadview.Graph).DOT, "mermaid": (*beadview.Graph).Mermaid}
+
+func drawFamilies(g *beadview.Graph, con *console.Console) {
+	beadview.PrintTree(con, g.Forest(g.Children), map[bead.EdgeType]string{bead.ParentChild: ""})
+}
+
+func (s *session) printList(q *query, draw drawing, none string) error {
+	beads, more, err := q.fetch(s)
+	if err != nil {
+		return err
+	}
+	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // programs often read both streams as one
+		defer s.Notef("These are the first %d; --limit 0 lists all.\n", q.limit)
+	}
+	return s.Result(beadview.Each(beads, beadview.NewListed), func() {
+		switch {
+		case draw != nil:
+			draw(beadview.NewGraph(beads), s.Console)
+		case len(beads) == 0:
+			s.Printf("%s\n", none)
+		default:
+			beadview.List(s.Console, beads)
+		}
+	})
+}
+
+// listing gives cmd the flags and the output of `list`. narrow takes in its arguments.
+func (c commands) listing(cmd *cobra.Command, limit int, narrow func(q *query, args []string)) (*cobra.Command, *query) {
+	var q query
+	var draw drawing
+	flags := cmd.Flags()
+	q.listFlags(flags)
+	q.limitFlag(flags, limit)
+	q.sortFlags(cmd)
+	flags.BoolVar(&q.all, "all", false, "list closed beads too, with no limit")
+	choice(cmd, &draw, "format", "", "print the edges among them in this `form`", drawings)
+	tree := flags.Bool("tree", false, "put children under their parents")
+	flags.BoolVar(tree, "pretty", false, "")
+	flags.Lookup("pretty").Hidden = true
+	alwaysSo(flags, "flat", "no-pager")
+	cmd.RunE = c.reading(func(s *session, args []string) error {
+		if (q.all || draw != nil) && !flags.Changed("limit") {
+			q.limit = 0
+		}
+		if *tree && draw == nil {
+			draw = drawFamilies
+		}
+		q.all = q.all || flags.Changed("closed-after") || flags.Changed("closed-before")
+		narrow(&q, args)
+		return s.printList(&q, draw, "No beads match.")
+	})
+	return cmd, &q
+}
+
+func (c commands) list() *cobra.Command {
+	var ready, orphans bool
+	cmd, q := c.listing(&cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the beads that are not closed",
+		Example: "  heddle list --status in_progress --assignee ann\n  heddle list --all --format digraph",
+		Args:    takes(0, 0),
+	}, 50, func(q *query, _ []string) {
+		if ready || orphans {
+			q.keep = append(q.keep, func(b *client.Bead) bool { return (b.Ready || !ready) && (b.Parent == "" || !orphans) })
+		}
+	})
+	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", verbatim)
+	cmd.Flags().BoolVar(&ready, "ready", false, "keep the beads that are ready")
+	cmd.Flags().BoolVar(&orphans, "no-parent", false, "keep the beads that have no parent")
+	q.params.Failed = cmd.Flags().Bool("failed", false, "keep the beads whose attempts are spent")
+	return cmd
+}
+
+func (c commands) search() *cobra.Command {
+	cmd, _ := c.listing(&cobra.Command{
+		Use:   "search TEXT…",
+		Short: "List the beads with some text in their id, title, description or notes",
+		Args:  takes(1, many),
+	}, 50, func(q *query, args []string) { q.params.Q = new(strings.Join(args, " ")) })
+	return cmd
+}
+
+func (c commands) children() *cobra.Command {
+	cmd, _ := c.listing(&cobra.Command{
+		Use:               "children ID",
+		Short:             "List a bead's children, closed ones too",
+		Args:              takes(1, 1),
+		ValidArgsFunction: c.anyID(),
+	}, 0, func(q *query, args []string) { q.params.Parent, q.all = &args[0], true })
+	return cmd
+}
+
+func (c commands) blocked() *cobra.Command {
+	q := query{params: client.ListBeadsParams{Blocked: new(true)}}
+	cmd := &cobra.Command{
+		Use:   "blocked",
+		Short: "List the beads that wait on others",
+		Args:  takes(0, 0),
+		RunE: c.reading(func(s *session, _ []string) error {
+			beads, _, err := q.fetch(s)
+			if err != nil {
+				return err
+			}
+			return s.Result(beadview.Each(beads, beadview.NewBlocked), func() {
+				if beadview.List(s.Console, beads); len(beads) == 0 {
+					s.Printf("No beads are blocked.\n")
+				}
+			})
+		}),
+	}
+	q.commonFlags(cmd.Flags())
+	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", verbatim)
+	return cmd
+}
+
+// groupings name the groups that a bead is counted in, as bd names them.
+var groupings = map[string]func(*client.Bead) []string{
+	"status":   func(b *client.Bead) []string { return []string{b.Status} },
+	"type":     func(b *client.Bead) []string { return []string{b.Type} },
+	"priority": func(b *client.Bead) []string { return []string{fmt.Sprintf("P%d", b.Priority)} },
+	"assignee": func(b *client.Bead) []string { return []string{cmp.Or(b.Assignee, "(unassigned)")} },
+	"label": func(b *client.Bead) []string {
+		if len(b.Labels) == 0 {
+			return []string{"(no labels)"}
+		}
+		return b.Labels
+	},
+}
+
+type group struct {
+	Group string `json:"group"`
+	Count int    `json:"count"`
+}
+
+func (g group) row() []any { return []any{g.Group, g.Count} }
+
+func countGroups(beads []client.Bead, groupsOf func(*client.Bead) []string) []group {
+	counts := map[string]int{}
+	for i := range beads {
+		for _, name := range groupsOf(&beads[i]) {
+			counts[name]++
+		}
+	}
+	return beadview.Each(slices.Sorted(maps.Keys(counts)), func(name string) group { return group{name, counts[name]} })
+}
+
+func (c commands) count() *cobra.Command {
+	q := query{all: true}
+	by := map[string]*bool{}
+	cmd := &cobra.Command{
+		Use:   "count",
+		Short: "Count beads, closed ones too",
+		Args:  takes(0, 0),
+		RunE: c.reading(func(s *session, _ []string) error {
+			beads, _, err := q.fetch(s)
+			if err != nil {
+				return err
+			}
+			for field, chosen := range by {
+				if *chosen {
+					groups := countGroups(beads, groupings[field])
+					return s.Result(map[string]any{"total": len(beads), "groups": groups}, func() {
+						s.Table(nil, append(beadview.Each(groups, group.row), []any{"total", len(beads)}))
+					})
+				}
+			}
+			return s.Result(map[string]int{"count": len(beads)}, func() { s.Printf("%d\n", len(beads)) })
+		}),
+	}
+	q.listFlags(cmd.Flags())
+	var names []string
+	for _, field := range slices.Sorted(maps.Keys(groupings)) {
+		by[field], names = cmd.Flags().Bool("by-"+field, false, "count each "+field+" apart"), append(names, "by-"+field)
+	}
+	cmd.MarkFlagsMutuallyExclusive(names...)
+	return cmd
+}
+
+func (c commands) status() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status",
+		Aliases: []string{"stats"},
+		Short:   "Sum up the project",
+		Args:    takes(0, 0),
+		RunE: c.reading(func(s *session, _ []string) error {
+			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
+			if err != nil {
+				return err
+			}
+			stats, err := s.api.GetStatsWithResponse(s.ctx, s.project)
+			if err != nil {
+				return err
+			}
+			status := beadview.NewStatus(*project.JSON200, *stats.JSON200)
+			return s.Result(status, func() { status.Print(s.Console) })
+		}),
+	}
+	alwaysSo(cmd.Flags(), "all", "no-activity")
+	return cmd
+}

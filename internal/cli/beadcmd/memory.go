@@ -1,0 +1,154 @@
+package beadcmd
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+var (
+	//go:embed prime.md
+	guide string
+	//go:embed prime_worker.md
+	workerGuide string
+)
+
+func (c commands) prime() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prime",
+		Short: "Teach a coding agent the commands, and what the project remembers",
+		Args:  takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			text := guide
+			if id := ownBead(); id != "" {
+				text = strings.ReplaceAll(workerGuide, "$HEDDLE_BEAD_ID", id)
+			}
+			// It runs from hooks, where the guide alone is better than a failure.
+			var memories []client.Memory
+			s, err := c.open(cmd.Context(), c.con.Reader)
+			if err == nil {
+				memories, err = s.memories()
+			}
+			if err != nil && !errors.Is(err, console.ErrNoProject) {
+				c.con.Warnf("the project's memories are left out: %v", err)
+			}
+			for i, m := range memories {
+				if i == 0 {
+					text += "\n## What this project remembers\n"
+				}
+				text += fmt.Sprintf("\n### %s\n%s\n", console.Line(m.Key), m.Value)
+			}
+			return c.con.Result(map[string]string{"text": text}, func() { c.con.Printf("%s", console.Text(text)) })
+		},
+	}
+	alwaysSo(cmd.Flags(), "full")
+	return cmd
+}
+
+func (s *session) memories() ([]client.Memory, error) {
+	return client.Collect(s.api.Memories(s.ctx, s.project, client.ListMemoriesParams{Limit: new(client.MaxLimit)}), 0)
+}
+
+func (c commands) remember() *cobra.Command {
+	var key string
+	cmd := &cobra.Command{
+		Use:   "remember TEXT",
+		Short: "Store something that prime tells everyone from now on",
+		Args:  takes(1, many),
+		RunE: c.writing(func(s *session, args []string) error {
+			text, err := verbatim(strings.Join(args, " "))
+			if err != nil {
+				return err
+			}
+			known, err := s.memories()
+			if err != nil {
+				return err
+			}
+			if key == "" {
+				key = memoryKey(text, known)
+			}
+			if err := pathStep("key", key); err != nil {
+				return err
+			}
+			if _, err := s.api.PutMemoryWithResponse(s.ctx, s.project, key, client.MemoryValue{Value: text}); err != nil {
+				return err
+			}
+			verb := "Remembered"
+			if slices.ContainsFunc(known, func(m client.Memory) bool { return m.Key == key }) {
+				verb = "Updated"
+			}
+			return s.Result(map[string]string{"key": key, "value": text, "action": strings.ToLower(verb)}, func() { s.Confirmf("%s [%s]", verb, key) })
+		}),
+	}
+	cmd.Flags().StringVar(&key, "key", "", "its `name`, which replaces a memory of that name (default: its first words)")
+	return cmd
+}
+
+var word = regexp.MustCompile(`[a-z0-9]+`)
+
+// memoryKey names a memory after its first words, as bd does, but never so as
+// to replace another that happens to begin alike.
+func memoryKey(text string, known []client.Memory) string {
+	key := strings.TrimRight(fmt.Sprintf("%.60s", strings.Join(word.FindAllString(strings.ToLower(text), 8), "-")), "-")
+	if key == "" || slices.ContainsFunc(known, func(m client.Memory) bool { return m.Key == key && m.Value != text }) {
+		return strings.TrimPrefix(fmt.Sprintf("%s-%.3x", key, sha256.Sum256([]byte(text))), "-")
+	}
+	return key
+}
+
+func (c commands) memories() *cobra.Command {
+	return &cobra.Command{
+		Use:   "memories [TEXT]",
+		Short: "List or search what the project remembers",
+		RunE: c.reading(func(s *session, args []string) error {
+			memories, err := s.memories()
+			if err != nil {
+				return err
+			}
+			byKey := map[string]string{}
+			memories = slices.DeleteFunc(memories, func(m client.Memory) bool {
+				return !strings.Contains(strings.ToLower(m.Key+"\n"+m.Value), strings.ToLower(strings.Join(args, " ")))
+			})
+			for _, m := range memories {
+				byKey[m.Key] = m.Value
+			}
+			return s.Result(byKey, func() {
+				for _, m := range memories {
+					s.Printf("%s\n%s", s.Paint(console.Cyan, m.Key), console.Indent("  ", m.Value))
+				}
+				if len(memories) == 0 {
+					s.Printf("There are no such memories.\n")
+				}
+			})
+		}),
+	}
+}
+
+func (c commands) recall() *cobra.Command {
+	return &cobra.Command{
+		Use:   "recall KEY",
+		Short: "Print one memory",
+		Args:  takes(1, 1),
+		RunE: c.reading(func(s *session, args []string) error {
+			memories, err := s.memories()
+			if err != nil {
+				return err
+			}
+			for _, m := range memories {
+				if m.Key == args[0] {
+					return s.Result(map[string]any{"key": m.Key, "value": m.Value, "found": true}, func() { s.Printf("%s", console.Indent("", m.Value)) })
+				}
+			}
+			return fmt.Errorf("there is no memory %q", args[0])
+		}),
+	}
+}

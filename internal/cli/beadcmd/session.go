@@ -1,0 +1,220 @@
+package beadcmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+// session is one command's dealings with one project.
+type session struct {
+	*console.Console
+	ctx     context.Context
+	api     *client.Client
+	project string
+}
+
+type (
+	action  = func(s *session, args []string) error
+	runFunc = func(*cobra.Command, []string) error
+)
+
+func (c commands) open(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*session, error) {
+	project, err := c.con.Project()
+	if err != nil {
+		return nil, err
+	}
+	api, err := connect(ctx)
+	return &session{c.con, ctx, api, project}, err
+}
+
+func (c commands) running(connect func(context.Context) (*client.Client, error), act action) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := c.open(cmd.Context(), connect)
+		if err != nil {
+			return err
+		}
+		return act(s, args)
+	}
+}
+
+func (c commands) reading(act action) runFunc { return c.running(c.con.Reader, act) }
+func (c commands) writing(act action) runFunc { return c.running(c.con.Writer, act) }
+
+// ownBead is the bead that this process is a worker for, or "".
+func ownBead() string { return os.Getenv("HEDDLE_BEAD_ID") }
+
+// pathStep refuses a name that would change the meaning of a URL's path.
+func pathStep(noun, name string) error {
+	if strings.Trim(name, ". ") == "" {
+		return fmt.Errorf("%q is no %s", name, noun)
+	}
+	return nil
+}
+
+// find returns the bead with the typed id, or else the only one whose id contains it.
+func (s *session) find(typed string) (client.Bead, error) {
+	if err := pathStep("bead's id", typed); err != nil {
+		return client.Bead{}, err
+	}
+	exact, notFound := s.api.GetBeadWithResponse(s.ctx, s.project, typed)
+	if notFound == nil {
+		return *exact.JSON200, nil
+	} else if client.Code(notFound) != "bead_not_found" {
+		return client.Bead{}, notFound
+	}
+	matches, err := s.beads(client.ListBeadsParams{PartialID: &typed})
+	if err != nil {
+		return client.Bead{}, err
+	}
+	// a1b means app-a1b, and not its children too.
+	whole := slices.DeleteFunc(slices.Clone(matches), func(b client.Bead) bool { return !strings.HasSuffix(b.ID, "-"+typed) })
+	if len(whole) > 0 {
+		matches = whole
+	}
+	switch len(matches) {
+	case 0:
+		return client.Bead{}, notFound
+	case 1:
+		return matches[0], nil
+	}
+	return client.Bead{}, ambiguous(typed, matches)
+}
+
+func ambiguous(typed string, matches []client.Bead) error {
+	const shown = 10
+	var list strings.Builder
+	for _, b := range matches[:min(len(matches), shown)] {
+		list.WriteString(string(console.Sprintf("\n  %s  %s", b.ID, b.Title)))
+	}
+	if len(matches) > shown {
+		fmt.Fprintf(&list, "\n  and %d more", len(matches)-shown)
+	}
+	return fmt.Errorf("%q is ambiguous: it is part of %d ids%s", typed, len(matches), list.String())
+}
+
+// resolve completes, in place, each id that is given and is not external.
+func (s *session) resolve(ids ...*string) error {
+	for _, id := range ids {
+		if id == nil || *id == "" || strings.HasPrefix(*id, "external:") {
+			continue
+		}
+		b, err := s.find(*id)
+		if err != nil {
+			return err
+		}
+		*id = b.ID
+	}
+	return nil
+}
+
+// beads returns a whole list.
+func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {
+	params.Limit = new(client.MaxLimit)
+	return client.Collect(s.api.Beads(s.ctx, s.project, params), 0)
+}
+
+// each acts on every bead named, and returns the results of those that went
+// well. As in bd, one refusal stops no other, and the command then fails.
+func each[T any](s *session, ids []string, act func(client.Bead) (T, error)) (results []T, failure error) {
+	results = []T{}
+	for _, id := range ids {
+		var result T
+		b, err := s.find(id)
+		if err == nil {
+			result, err = act(b)
+		}
+		switch {
+		case err == nil:
+			results = append(results, result)
+		case client.Transient(err) || s.ctx.Err() != nil:
+			return results, err
+		default:
+			s.Report(err)
+			failure = console.ErrReported
+		}
+	}
+	return results, failure
+}
+
+// printEach prints what each returned, and passes its failure on.
+func printEach[T any](s *session, results []T, failure error, forPeople func(T)) error {
+	if len(results) == 0 && failure != nil {
+		return failure
+	}
+	if err := s.Result(results, func() {
+		for _, result := range results {
+			forPeople(result)
+		}
+	}); err != nil {
+		return err
+	}
+	return failure
+}
+
+// change applies one change to each bead named, and confirms it with verb.
+func (s *session) change(verb string, ids []string, act func(client.Bead) (*client.Bead, error)) error {
+	changed, failure := s.changeEach(ids, act)
+	return printEach(s, changed, failure, func(i beadview.Issue) { s.confirm(verb, i) })
+}
+
+func (s *session) changeEach(ids []string, act func(client.Bead) (*client.Bead, error)) ([]beadview.Issue, error) {
+	return each(s, ids, func(b client.Bead) (beadview.Issue, error) {
+		after, err := act(b)
+		if err != nil {
+			return beadview.Issue{}, err
+		}
+		return beadview.NewIssue(*after), nil
+	})
+}
+
+func (s *session) confirm(verb string, i beadview.Issue) {
+	var until string
+	switch {
+	case i.DeferUntil.After(time.Now()):
+		until = " (deferred until " + beadview.Time(i.DeferUntil) + ")"
+	case !i.LeaseUntil.IsZero():
+		until = " (the claim lapses at " + beadview.Time(i.LeaseUntil) + ")"
+	}
+	s.Confirmf("%s %s: %s%s", verb, s.Paint(console.Cyan, i.ID), i.Title, until)
+}
+
+// beadOf unwraps the reply of any operation that returns a bead.
+func beadOf(reply interface{ GetJSON200() *client.Bead }, err error) (*client.Bead, error) {
+	if err != nil {
+		return nil, err
+	}
+	return reply.GetJSON200(), nil
+}
+
+// completeIDs offers beads' ids to the shell, and nothing if the controller is slow to answer.
+func (c commands) completeIDs(params client.ListBeadsParams) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		if s, err := c.open(ctx, c.con.Reader); err == nil {
+			params.PartialID = given(typed)
+			beads, _ := client.Collect(s.api.Beads(ctx, s.project, params), 100)
+			for _, b := range beads {
+				if strings.HasPrefix(b.ID, typed) {
+					ids = append(ids, string(console.Sprintf("%s\t%s", b.ID, b.Title)))
+				}
+			}
+		}
+		return ids, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (c commands) anyID() cobra.CompletionFunc { return c.completeIDs(client.ListBeadsParams{}) }
+func (c commands) liveID() cobra.CompletionFunc {
+	return c.completeIDs(client.ListBeadsParams{Live: new(true)})
+}

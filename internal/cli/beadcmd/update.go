@@ -1,0 +1,143 @@
+package beadcmd
+
+import (
+	"errors"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/oapi-codegen/nullable"
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/bead"
+)
+
+// edit is a change as flags describe it.
+type edit struct {
+	fields
+	patch client.BeadPatch
+	claim bool
+	terms client.ClaimRequest
+}
+
+func (c commands) update() *cobra.Command {
+	var e edit
+	cmd := &cobra.Command{
+		Use:   "update ID…",
+		Short: "Change or claim beads",
+		Long: `Change the given fields, and no others. An empty value clears a field.
+
+A claim is atomic: of all who ask at once, one gets the bead. It sets the
+assignee and the status in_progress. To give it up, set the status to open.`,
+		Example:           "  heddle update app-a1b --claim --lease 30m\n  heddle update app-a1b -p 0 --add-label urgent --if-version 7",
+		Args:              takes(1, many),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.writing(func(s *session, ids []string) error {
+			if err := s.resolve(e.parent); err != nil {
+				return err
+			}
+			patch, err := e.build()
+			if err != nil {
+				return err
+			}
+			return s.change("Updated issue", ids, func(b client.Bead) (*client.Bead, error) { return s.patch(b, patch) })
+		}),
+	}
+	flags := cmd.Flags()
+	c.fieldFlags(cmd, &e.fields)
+	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", func(text string) (string, error) {
+		return string(bead.ParseStatus(text)), nil
+	})
+	flags.StringVar(&e.patch.AppendNotes, "append-notes", "", "add this `text` to its notes")
+	listFlag(flags, &e.patch.AddLabels, "add-label", "", "add these `labels`")
+	listFlag(flags, &e.patch.RemoveLabels, "remove-label", "", "remove these `labels`")
+	flags.Func("set-labels", "replace its labels with these `labels`", func(text string) error {
+		e.patch.Labels = new(append(append([]string{}, orZero(e.patch.Labels)...), split(text)...))
+		return nil
+	})
+	flags.BoolVar(&e.claim, "claim", false, "take it, unless another has")
+	leaseFlag(flags, &e.terms.Lease)
+	flags.BoolVarP(&e.terms.Force, "force", "f", false, "with --claim: take it although it is blocked or deferred")
+	flags.Func("if-version", "fail unless it still has this `version`, which show gives", func(text string) (err error) {
+		if e.patch.IfVersion, err = strconv.ParseInt(text, 10, 64); err != nil || e.patch.IfVersion < 1 {
+			return errors.New("a version is a whole number from 1")
+		}
+		return nil
+	})
+	alwaysSo(flags, "allow-empty-description")
+	return cmd
+}
+
+func (e *edit) build() (client.BeadPatch, error) {
+	p := e.patch
+	p.Title, p.Type, p.Priority = e.title, e.kind, e.priority
+	p.Description, p.Design, p.AcceptanceCriteria, p.Notes, p.ExternalRef = e.description, e.design, e.acceptance, e.notes, e.external
+	p.Assignee, p.Parent, p.EstimatedMinutes = clearable(e.assignee), clearable(e.parent), clearable(e.estimate)
+	p.DeferUntil, p.DueAt = clearable(e.deferUntil), clearable(e.due)
+	switch {
+	case e.claim:
+		e.terms.Assignee = orZero(e.assignee)
+		p.Claim, p.Assignee = &e.terms, nil
+	case e.terms.Lease != "":
+		return p, errLeaseAlone
+	case e.terms.Force:
+		return p, errors.New("--force needs --claim; to close a blocked bead, use close --force")
+	case reflect.DeepEqual(p, client.BeadPatch{IfVersion: p.IfVersion}):
+		return p, errors.New("there is nothing to change: give --claim, --status or another flag")
+	}
+	return p, nil
+}
+
+// clearable leaves a field alone for nil, and clears it for a zero value.
+func clearable[T comparable](value *T) nullable.Nullable[T] {
+	switch {
+	case value == nil:
+		return nil
+	case given(*value) == nil:
+		return nullable.NewNullNullable[T]()
+	}
+	return nullable.NewNullableWithValue(*value)
+}
+
+func (s *session) patch(b client.Bead, patch client.BeadPatch) (*client.Bead, error) {
+	return beadOf(s.api.UpdateBeadWithResponse(s.ctx, s.project, b.ID, nil, patch))
+}
+
+func (c commands) deferral() *cobra.Command {
+	var until *time.Time
+	cmd := &cobra.Command{
+		Use:               "defer ID…",
+		Short:             "Put beads aside, for good or until a time",
+		Args:              takes(1, many),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.writing(func(s *session, ids []string) error {
+			// With a time the status stays, so that the bead comes back by itself.
+			patch := client.BeadPatch{DeferUntil: clearable(until)}
+			if orZero(until).IsZero() {
+				patch.Status = new(string(bead.Deferred))
+			}
+			return s.change("Deferred", ids, func(b client.Bead) (*client.Bead, error) { return s.patch(b, patch) })
+		}),
+	}
+	optional(cmd.Flags(), &until, "until", "", "the `time` it comes back: 2026-03-01, +2d, tomorrow", parseWhenNow)
+	return cmd
+}
+
+func (c commands) undefer() *cobra.Command {
+	return &cobra.Command{
+		Use:               "undefer ID…",
+		Short:             "Bring deferred beads back",
+		Args:              takes(1, many),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.writing(func(s *session, ids []string) error {
+			return s.change("Undeferred", ids, func(b client.Bead) (*client.Bead, error) {
+				patch := client.BeadPatch{DeferUntil: nullable.NewNullNullable[time.Time]()}
+				if bead.Status(b.Status) == bead.Deferred {
+					patch.Status, patch.IfVersion = new(string(bead.Open)), b.Version
+				}
+				return s.patch(b, patch)
+			})
+		}),
+	}
+}

@@ -1,0 +1,27 @@
+package beadcmd
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	zone := time.FixedZone("", 2*60*60)
+	friday := time.Date(2026, 1, 9, 15, 30, 0, 0, zone)
+	for text, want := range map[string]string{
+		"2026-03-01": "2026-03-01 00:00:00", "2026-03-01 09:30": "2026-03-01 09:30:00", "2026-03-01T09:30:00Z": "2026-03-01 11:30:00",
+		"+2d": "2026-01-11 15:30:00", "6h": "2026-01-09 21:30:00", "+1w": "2026-01-16 15:30:00", "+2m": "2026-03-09 15:30:00",
+		"+90s": "2026-01-09 15:31:30", "in 5 minutes": "2026-01-09 15:35:00", "-1d": "2026-01-08 15:30:00", "2 days ago": "2026-01-07 15:30:00",
+		"Tomorrow": "2026-01-10 00:00:00", "next monday": "2026-01-12 00:00:00", "fri": "2026-01-16 00:00:00", "next week": "2026-01-16 15:30:00",
+	} {
+		if got, err := parseWhen(text, friday); err != nil || got.In(zone).Format(time.DateTime) != want {
+			t.Errorf("%s: got %v, %v; want %s", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"01/02/2026", "2026-02-30", "soon", "+2", "+2x", "week", "+500ms"} {
+		if got, err := parseWhen(text, friday); err == nil {
+			t.Errorf("%s was read as %v", text, got)
+		}
+	}
+}

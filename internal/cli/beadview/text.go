@@ -1,0 +1,245 @@
+package beadview
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+// Time shows an instant in the reader's zone, or nothing for the zero time.
+func Time(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format("2006-01-02 15:04")
+}
+
+func statusColour(status string) console.Colour {
+	switch bead.Status(status) {
+	case bead.InProgress:
+		return console.Yellow
+	case bead.Blocked:
+		return console.Red
+	case bead.Closed:
+		return console.Green
+	case bead.Open:
+		return console.Plain
+	default:
+		return console.Dim
+	}
+}
+
+func priority(con *console.Console, level int) console.Safe {
+	colour := map[int]console.Colour{0: console.Red, 1: console.Yellow}[level]
+	return con.Paint(colour, fmt.Sprintf("P%d", level))
+}
+
+func row(con *console.Console, i Issue, extra ...any) []any {
+	cells := []any{con.Paint(console.Cyan, i.ID), priority(con, i.Priority), i.Type, con.Paint(statusColour(i.Status), i.Status), i.Assignee}
+	return append(append(cells, extra...), i.Title)
+}
+
+// List prints beads as a table.
+func List(con *console.Console, beads []client.Bead) {
+	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "BLOCKED BY", "TITLE"}, Each(beads, func(b client.Bead) []any {
+		const shown = 3
+		blockers := strings.Join(b.BlockedBy[:min(len(b.BlockedBy), shown)], ", ")
+		if len(b.BlockedBy) > shown {
+			blockers += fmt.Sprintf(" +%d", len(b.BlockedBy)-shown)
+		}
+		return row(con, NewIssue(b), blockers)
+	}))
+}
+
+// Links prints the beads at the other ends of edges as a table.
+func Links(con *console.Console, links []Linked) {
+	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "EDGE", "TITLE"}, Each(links, func(l Linked) []any {
+		return row(con, l.Issue, l.DependencyType)
+	}))
+}
+
+// Summary is a bead on one line.
+func Summary(con *console.Console, i Issue) console.Safe {
+	return console.Sprintf("%s %s [%s %s, %s]", con.Paint(console.Cyan, i.ID), i.Title,
+		priority(con, i.Priority), i.Type, con.Paint(statusColour(i.Status), i.Status))
+}
+
+// Show prints all of one bead.
+func Show(con *console.Console, s Shown) {
+	con.Printf("%s  %s\n", con.Paint(console.Cyan, s.ID), con.Paint(console.Bold, s.Title))
+	con.Printf("%s %s, %s\n", priority(con, s.Priority), s.Type, con.Paint(statusColour(s.Status), s.Status))
+	for _, fact := range facts(s) {
+		if fact[1] != "" {
+			con.Printf("%s %s\n", con.Paint(console.Dim, fmt.Sprintf("%-15s", fact[0]+":")), fact[1])
+		}
+	}
+	var output []byte
+	if s.Output != nil {
+		output, _ = json.MarshalIndent(s.Output, "", "  ") // it came as JSON
+	}
+	for _, section := range [][2]string{
+		{"Description", s.Description},
+		{"Design", s.Design},
+		{"Acceptance criteria", s.AcceptanceCriteria},
+		{"Notes", s.Notes},
+		{"Close reason", s.CloseReason},
+		{"Last failure", s.Failure},
+		{"Output", string(output)},
+	} {
+		if section[1] != "" {
+			con.Printf("\n%s\n%s", con.Paint(console.Bold, section[0]), console.Indent("  ", section[1]))
+		}
+	}
+	showEdges(con, s)
+	if len(s.Comments) > 0 {
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Comments"))
+		Thread(con, "  ", s.Comments)
+	}
+}
+
+func facts(s Shown) [][2]string {
+	nonZero := func(format string, n int) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprintf(format, n)
+	}
+	created, progress := Time(s.CreatedAt), ""
+	if s.CreatedBy != "" {
+		created = strings.TrimSpace(created + " by " + s.CreatedBy)
+	}
+	if s.EpicTotalChildren != nil {
+		progress = fmt.Sprintf("%d of %d children closed", *s.EpicClosedChildren, *s.EpicTotalChildren)
+	}
+	return [][2]string{
+		{"Labels", strings.Join(s.Labels, ", ")},
+		{"Assignee", s.Assignee},
+		{"Claim lapses", Time(s.LeaseUntil)},
+		{"Owner", s.Owner},
+		{"Progress", progress},
+		{"Estimate", nonZero("%d min", *cmp.Or(s.EstimatedMinutes, new(0)))},
+		{"External ref", s.ExternalRef},
+		{"Created", created},
+		{"Updated", Time(s.UpdatedAt)},
+		{"Started", Time(s.StartedAt)},
+		{"Closed", Time(s.ClosedAt)},
+		{"Deferred until", Time(s.DeferUntil)},
+		{"Due", Time(s.DueAt)},
+		{"Peer", s.PeerID},
+		{"Attempts spent", nonZero("%d", s.Attempts)},
+		{"Next attempt", Time(s.RetryAt)},
+		{"Version", nonZero("%d", int(s.Version))},
+	}
+}
+
+func showEdges(con *console.Console, s Shown) {
+	sections := map[string][]console.Safe{}
+	add := func(edge string, line console.Safe, parentChild, waits string) {
+		heading := "Related"
+		switch t := bead.EdgeType(edge); {
+		case t == bead.ParentChild:
+			heading = parentChild
+		case t.Waits():
+			heading = waits
+		}
+		if t := bead.EdgeType(edge); t != bead.ParentChild && t != bead.Blocks {
+			line += console.Sprintf(" (%s)", edge)
+		}
+		sections[heading] = append(sections[heading], line)
+	}
+	for _, l := range s.Dependencies {
+		add(l.DependencyType, Summary(con, l.Issue), "Parent", "Depends on")
+	}
+	for _, e := range s.Absent {
+		add(e.Type, console.Sprintf("%s [not in this project]", e.Target), "Parent", "Depends on")
+	}
+	for _, l := range s.Dependents {
+		add(l.DependencyType, Summary(con, l.Issue), "Children", "Blocks")
+	}
+	for _, heading := range []string{"Parent", "Children", "Depends on", "Blocks", "Related"} {
+		for i, line := range sections[heading] {
+			if i == 0 {
+				con.Printf("\n%s\n", con.Paint(console.Bold, heading))
+			}
+			con.Printf("  %s\n", line)
+		}
+	}
+}
+
+// Thread prints comments, each under its author and time.
+func Thread(con *console.Console, indent string, comments []Comment) {
+	for _, c := range comments {
+		con.Printf("%s%s %s\n%s", indent, c.Author, con.Paint(console.Dim, Time(c.CreatedAt)), console.Indent(indent+"  ", c.Text))
+	}
+}
+
+// Event prints one event on one line, which needs no other to line up with.
+func Event(con *console.Console, e client.Event, withProject bool) {
+	subject := cmp.Or(e.BeadID, e.RunID, e.AgentID, e.Project)
+	if withProject && e.BeadID != "" {
+		subject = e.Project + "/" + subject
+	}
+	con.Printf("%s  %-18s %s  %s %s\n", con.Paint(console.Dim, e.At.Local().Format(time.DateTime)), e.Kind,
+		con.Paint(console.Cyan, subject), e.Detail, con.Paint(console.Dim, "("+e.Actor+")"))
+}
+
+// Why prints what keeps a bead from starting.
+func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
+	con.Printf("%s\n", Summary(con, NewIssue(b)))
+	if len(obstacles) == 0 {
+		con.Printf("Nothing is in its way: it can start now.\n")
+	}
+	for _, o := range obstacles {
+		con.Printf("  - %s\n", o.Detail)
+	}
+}
+
+// Status is the shape of `status`.
+type Status struct {
+	Summary struct {
+		Total      int `json:"total_issues"`
+		Open       int `json:"open_issues"`
+		InProgress int `json:"in_progress_issues"`
+		Closed     int `json:"closed_issues"`
+		Blocked    int `json:"blocked_issues"`
+		Deferred   int `json:"deferred_issues"`
+		Ready      int `json:"ready_issues"`
+		Pinned     int `json:"pinned_issues"`
+	} `json:"summary"`
+	Project  string         `json:"project"`
+	Dispatch string         `json:"dispatch"`
+	ByStatus map[string]int `json:"by_status"`
+}
+
+// NewStatus sums up a project.
+func NewStatus(project client.Project, stats client.Stats) Status {
+	s := Status{Project: project.Name, Dispatch: "off", ByStatus: stats.ByStatus}
+	switch {
+	case project.Pause != nil:
+		s.Dispatch = "paused: " + project.Pause.Reason
+	case project.Dispatch.Enabled || project.Lease != nil:
+		s.Dispatch = "on"
+	}
+	with := func(status bead.Status) int { return stats.ByStatus[string(status)] }
+	s.Summary.Total, s.Summary.Ready, s.Summary.Blocked = stats.Total, stats.Ready, stats.Blocked
+	s.Summary.Open, s.Summary.InProgress, s.Summary.Closed = with(bead.Open), with(bead.InProgress), with(bead.Closed)
+	s.Summary.Deferred, s.Summary.Pinned = with(bead.Deferred), with(bead.Pinned)
+	return s
+}
+
+// Print prints it for people.
+func (s Status) Print(con *console.Console) {
+	con.Printf("%s: %s, %d ready, %d waiting on others. Dispatch is %s.\n",
+		con.Paint(console.Bold, s.Project), console.Count(s.Summary.Total, "bead"), s.Summary.Ready, s.Summary.Blocked, s.Dispatch)
+	con.Table(nil, Each(slices.Sorted(maps.Keys(s.ByStatus)), func(status string) []any {
+		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
+	}))
+}

@@ -1,0 +1,27 @@
+// Package filecmd owns the commands that move a project between its folder and
+// the controller: init, apply, sync, import and export. The files themselves
+// are projectfile's; it knows no rule of the graph.
+package filecmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+// Commands returns them all.
+func Commands(con *console.Console) []*cobra.Command {
+	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con)}
+}
+
+func open(ctx context.Context, con *console.Console, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
+	project, err := con.Project()
+	if err != nil {
+		return nil, "", err
+	}
+	api, err := connect(ctx)
+	return api, project, err
+}

@@ -1,0 +1,164 @@
+package filecmd
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+// starter follows the name in a new heddle.yaml. It is all comments, so applying it changes no setting.
+//
+//go:embed starter.yaml
+var starter string
+
+// initialised is what init did.
+type initialised struct {
+	Project        string               `json:"project"`
+	Prefix         string               `json:"prefix"`
+	CreatedProject bool                 `json:"createdProject"`
+	CreatedFile    bool                 `json:"createdFile"`
+	Import         *client.ImportResult `json:"import,omitempty"`
+}
+
+func initCommand(con *console.Console) *cobra.Command {
+	var prefix string
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Make this folder a project, taking in its .beads/issues.jsonl",
+		Long: `Create the project, import .beads/issues.jsonl if there is one, and write a
+starter heddle.yaml. It starts no work, and changes neither a heddle.yaml nor the
+settings of a project that exists, so it is safe in a second clone.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			done, err := initialise(cmd.Context(), con, prefix)
+			if err != nil {
+				if done.CreatedFile {
+					err = errors.Join(err, os.Remove(projectfile.Name))
+				}
+				return err
+			}
+			warnOfBdsDatabase(con)
+			return con.Result(done, func() { done.print(con) })
+		},
+	}
+	cmd.Flags().StringVarP(&prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the bd file's, else the project's name)")
+	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
+		cmd.Flags().Bool(always, true, "")
+		cmd.Flags().Lookup(always).Hidden = true
+	}
+	return cmd
+}
+
+func initialise(ctx context.Context, con *console.Console, prefix string) (done initialised, err error) {
+	api, err := con.Writer(ctx)
+	if err != nil {
+		return done, err
+	}
+	prefix = strings.TrimSuffix(prefix, "-")
+	if done.CreatedFile, err = writeStarter(con.NamedProject(), prefix); err != nil {
+		return done, err
+	}
+	project, err := projectfile.Load(".")
+	if err != nil {
+		return done, err
+	}
+	project.Name = cmp.Or(con.NamedProject(), project.Name)
+	plan, err := project.Plan()
+	if err != nil {
+		return done, err
+	}
+	plan.Beads, plan.Settings.Dispatch.Enabled, plan.Settings.Prefix = nil, false, cmp.Or(prefix, plan.Settings.Prefix)
+
+	existing, err := api.GetProjectWithResponse(ctx, project.Name)
+	switch done.CreatedProject = client.Code(err) == "project_not_found"; {
+	case done.CreatedProject:
+	case err != nil:
+		return done, err
+	case prefix != "" && prefix != existing.JSON200.Prefix:
+		return done, fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, existing.JSON200.Prefix)
+	default:
+		plan.Settings = nil
+	}
+	if plan.Settings != nil || plan.Issues != "" {
+		result, err := project.Apply(ctx, api, plan)
+		if err != nil {
+			return done, err
+		}
+		done.Import = result.Import
+	}
+	if existing, err = api.GetProjectWithResponse(ctx, project.Name); err == nil {
+		done.Project, done.Prefix = project.Name, existing.JSON200.Prefix
+	}
+	return done, err
+}
+
+func writeStarter(name, prefix string) (created bool, err error) {
+	if _, err := os.Lstat(projectfile.Name); !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return false, err
+	}
+	name = cmp.Or(name, projectfile.DefaultName(dir))
+	if err := projectfile.CheckName(name); err != nil {
+		return false, err
+	}
+	head, err := yaml.Marshal(struct {
+		Name   string `yaml:"name"`
+		Prefix string `yaml:"prefix,omitempty"`
+	}{name, prefix})
+	if err != nil {
+		return false, err
+	}
+	err = projectfile.Replace(projectfile.Name, strings.NewReader(string(head)+starter), nil)
+	return err == nil, err
+}
+
+func (done initialised) print(con *console.Console) {
+	if done.CreatedProject {
+		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
+	} else {
+		con.Confirmf("Joined project %s, which exists; its settings are as they were", done.Project)
+	}
+	if done.Import != nil {
+		printImport(con, "Imported", projectfile.IssuesName, *done.Import)
+	}
+	if done.CreatedFile {
+		con.Confirmf("Wrote %s; commit it", projectfile.Name)
+	}
+	if !con.Quiet {
+		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
+	}
+}
+
+const movingOver = `%s is bd's own database. %s is only an export of it, and may be stale.
+To move over, so that there are never two trackers:
+  1. Stop everyone who uses bd here. With the real bd, run: bd export -o %[2]s
+  2. Take that in: heddle sync
+  3. Remove bd's git hooks (bd hooks uninstall), and move %[1]s out of the repository.
+  4. Put Heddle first on PATH as bd: ln -s "$(command -v heddle)" ~/.local/bin/bd`
+
+func warnOfBdsDatabase(con *console.Console) {
+	dir := filepath.Dir(projectfile.IssuesName)
+	entries, _ := os.ReadDir(dir) // no folder, no database
+	for _, entry := range entries {
+		if name := entry.Name(); name == "dolt" || name == "embeddeddolt" || filepath.Ext(name) == ".db" {
+			con.Warnf(movingOver, filepath.Join(dir, name), projectfile.IssuesName)
+			return
+		}
+	}
+}

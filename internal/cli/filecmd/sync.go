@@ -1,0 +1,148 @@
+package filecmd
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+// issuesPath is the bd file beside the nearest heddle.yaml, else the nearest one, else one here.
+func issuesPath() string {
+	if path, found := projectfile.Nearest(projectfile.Name); found {
+		return filepath.Join(filepath.Dir(path), projectfile.IssuesName)
+	}
+	if path, found := projectfile.Nearest(projectfile.IssuesName); found {
+		return path
+	}
+	return projectfile.IssuesName
+}
+
+func syncCommand(con *console.Console) *cobra.Command {
+	return &cobra.Command{
+		Use:   "sync",
+		Short: "Take in what is newer in .beads/issues.jsonl, and write the graph back",
+		Long: `Take in the lines of .beads/issues.jsonl that are newer than their beads, then
+write the graph back, changing only the lines of beads that changed. It runs no
+git command: commit the file as you would any other.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if os.Getenv("HEDDLE_BEAD_ID") != "" { // coding agents sync by habit, and a worker may not import
+				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
+			}
+			api, project, err := open(cmd.Context(), con, con.Writer)
+			if err != nil {
+				return err
+			}
+			path := issuesPath()
+			synced, err := projectfile.Sync(cmd.Context(), api, project, path)
+			if err != nil {
+				return err
+			}
+			return con.Result(synced, func() { PrintSync(con, path, synced) })
+		},
+	}
+}
+
+func importCommand(con *console.Console) *cobra.Command {
+	var path string
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "import [FILE]",
+		Short: "Take in what is newer in a bd file, all or nothing",
+		Long: `Take in a bd file: .beads/issues.jsonl, the one named, or stdin for -.
+A line replaces a bead only if its updated_at is newer. It never undoes a running
+attempt or brings back a deleted bead; what was skipped is listed.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) > 0 && path != "":
+				return errors.New("name the file once: as the argument, or with --input")
+			case len(args) > 0:
+				path = args[0]
+			case path == "":
+				path = issuesPath()
+			}
+			issues, err := readInput(con, path)
+			if err != nil {
+				return err
+			}
+			api, project, err := open(cmd.Context(), con, con.Writer)
+			if err != nil {
+				return err
+			}
+			verb, send := "Imported", issues.Import
+			if dryRun {
+				verb, send = "Would import", issues.TryImport
+			}
+			result, err := send(cmd.Context(), api, project)
+			if err != nil {
+				return err
+			}
+			return con.Result(result, func() { printImport(con, verb, issues.Path, result) })
+		},
+	}
+	cmd.Flags().StringVarP(&path, "input", "i", "", "the `file`, in place of the argument")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "store nothing, and say what would change")
+	return cmd
+}
+
+func readInput(con *console.Console, path string) (*projectfile.Issues, error) {
+	if path == "-" {
+		return projectfile.ParseIssues("stdin", con.In)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	return projectfile.ReadIssues(path)
+}
+
+func exportCommand(con *console.Console) *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the graph as a bd file",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			api, project, err := open(cmd.Context(), con, con.Reader)
+			if err != nil {
+				return err
+			}
+			reply, err := api.ExportBeads(cmd.Context(), project)
+			if err != nil {
+				return err
+			}
+			defer reply.Body.Close()
+			if path == "-" {
+				return printExport(con, reply.Body)
+			}
+			if err := projectfile.Replace(path, reply.Body, nil); err != nil {
+				return err
+			}
+			return con.Result(map[string]string{"output": path}, func() { con.Confirmf("Wrote %s", path) })
+		},
+	}
+	cmd.Flags().StringVarP(&path, "output", "o", "-", "replace this `file`, in one step")
+	cmd.Flags().Bool("all", true, "as in bd: leave nothing out, which Heddle never does")
+	cmd.Flags().Lookup("all").Hidden = true
+	return cmd
+}
+
+// printExport keeps every byte, unless a terminal would act on some.
+func printExport(con *console.Console, export io.Reader) error {
+	if con.Terminal() {
+		text, err := io.ReadAll(export)
+		if err != nil {
+			return err
+		}
+		export = bytes.NewReader(console.SafeJSON(text))
+	}
+	_, err := io.Copy(con.Out, export)
+	return err
+}
