@@ -1,0 +1,80 @@
+package bead
+
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Obstacles lists what, in the bead and its edges, keeps it from being dispatchable.
+func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
+	var found problem.Obstacles
+	switch {
+	case !t.Status.Live():
+		found.Add("closed", "%s is %s", t.ID, t.Status)
+		return found
+	case t.Peer != 0:
+		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
+		return found
+	case t.Failed():
+		found.Add("failed", "%s failed (%s) and waits to be retried", t.ID, t.Failure)
+	case t.Status == InProgress && t.Assignee != "":
+		found.Add("claimed", "%s is claimed by %s", t.ID, t.Assignee)
+	case t.Status != Open:
+		found.Add("not_open", "the status of %s is %s, not open", t.ID, t.Status)
+	case t.Assignee != "":
+		found.Add("assigned", "%s is assigned to %s", t.ID, t.Assignee)
+	}
+	if why := t.Unworkable(); why != "" {
+		found.Add("not_dispatched", "%s %s", t.ID, why)
+	}
+	if t.LiveChild != "" {
+		found.Add("open_children", "%s has open children, such as %s", t.ID, t.LiveChild)
+	}
+	if t.DeferUntil.After(now) {
+		found.Add("deferred", "%s is deferred until %s", t.ID, problem.Time(t.DeferUntil))
+	} else if t.HeldUntil.After(now) {
+		found.Add("deferred", "the parent of %s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
+	}
+	if t.RetryAt.After(now) {
+		found.Add("retry_wait", "%s is tried again at %s", t.ID, problem.Time(t.RetryAt))
+	}
+	for _, l := range t.Links {
+		switch {
+		case l.Abandoned():
+			found.Add("abandoned_dependency", "%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.absence())
+		case !l.Blocks():
+		case l.Type == ParentChild:
+			found.Add("blocked", "%s waits for its parent %s to be unblocked", t.ID, l.Target)
+		case l.Type == WaitsFor:
+			found.Add("blocked", "%s waits for the children of %s", t.ID, l.Target)
+		default:
+			found.Add("blocked", "%s waits for %s, which is %s", t.ID, l.Target, l.Status)
+		}
+	}
+	return found
+}
+
+func (l Link) absence() string {
+	switch {
+	case External(l.Target):
+		return "outside this project"
+	case l.Exists:
+		return "deleted"
+	default:
+		return "not in this project"
+	}
+}
+
+// Unworkable says, as the rest of a sentence about the bead, why it is never dispatched; or "".
+func (b *Bead) Unworkable() string {
+	switch {
+	case !b.Type.Work():
+		return "is of type " + string(b.Type) + ", and only tasks, bugs and chores are dispatched"
+	case b.Unlisted:
+		return "is pinned or ephemeral, so it is never ready"
+	case b.barringLabel() != "":
+		return "has the label " + b.barringLabel() + ", so it is never dispatched"
+	}
+	return ""
+}

@@ -1,0 +1,169 @@
+package bead
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Patch changes the fields that are not nil, and no others.
+type Patch struct {
+	Title              *string
+	Type               *Type
+	Status             *Status
+	Priority           *int
+	Assignee           *string
+	Parent             *string // "": none
+	Description        *string
+	Design             *string
+	AcceptanceCriteria *string
+	Notes              *string
+	AppendNotes        string
+	ExternalRef        *string
+	EstimatedMinutes   **int
+	DeferUntil         *time.Time
+	DueAt              *time.Time
+	Labels             *[]string
+	AddLabels          []string
+	RemoveLabels       []string
+}
+
+var settableStatuses = []Status{Open, InProgress, Blocked, Deferred, Closed, Pinned, "hooked"}
+
+// Apply makes the patch as anyone but the bead's own worker would.
+func (t *Tracked) Apply(p Patch, by string, now time.Time) error {
+	switch {
+	case p.Status == nil:
+	case *p.Status == Closed:
+		if err := t.Close("", false, now); err != nil {
+			return err
+		}
+	case *p.Status != t.Status && !slices.Contains(settableStatuses, *p.Status):
+		return problem.Invalidf("%q is not a status: use open, in_progress, blocked, deferred, closed or pinned", *p.Status).At("status")
+	default:
+		t.SetStatus(*p.Status, now)
+	}
+	if p.DeferUntil != nil && p.DeferUntil.After(now) && t.Peer != 0 {
+		t.abandonAttempt()
+	}
+	if p.Assignee != nil && *p.Assignee != t.Assignee {
+		if t.Peer != 0 {
+			return conflict("claimed", "%s is held by peer %s: cancel or reopen it before assigning it", t.ID, t.Peer)
+		}
+		t.Assignee, t.LeaseUntil = *p.Assignee, time.Time{}
+	}
+	return t.applyFields(p, by, now)
+}
+
+// ApplyAsWorker makes the patch as the bead's own worker, whose attempt goes on
+// whatever it says: only its exit closes the bead.
+func (t *Tracked) ApplyAsWorker(p Patch, by string, now time.Time) error {
+	if p.Status != nil {
+		switch *p.Status {
+		case Closed:
+		case InProgress, Blocked, Deferred:
+			t.Status, t.Failure = *p.Status, ""
+		default:
+			return conflict("own_attempt", "a worker can set its bead blocked or deferred, not %s; to be tried again later, exit 75", *p.Status)
+		}
+	}
+	return t.applyFields(p, by, now)
+}
+
+// abandonAttempt ends the current attempt without spending it.
+func (t *Tracked) abandonAttempt() {
+	t.Peer, t.CloseReason = 0, ""
+	if t.Status == InProgress {
+		t.Status = Open
+	}
+}
+
+func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
+	set(&t.Title, p.Title)
+	set(&t.Type, p.Type)
+	set(&t.Priority, p.Priority)
+	set(&t.Description, p.Description)
+	set(&t.Design, p.Design)
+	set(&t.AcceptanceCriteria, p.AcceptanceCriteria)
+	set(&t.Notes, p.Notes)
+	set(&t.ExternalRef, p.ExternalRef)
+	set(&t.EstimatedMinutes, p.EstimatedMinutes)
+	set(&t.DeferUntil, p.DeferUntil)
+	set(&t.DueAt, p.DueAt)
+	if p.AppendNotes != "" {
+		if t.Notes != "" {
+			t.Notes += "\n"
+		}
+		t.Notes += p.AppendNotes
+	}
+	if p.Labels != nil {
+		t.Labels = nil
+		t.AddLabels(*p.Labels...)
+	}
+	t.AddLabels(p.AddLabels...)
+	t.RemoveLabels(p.RemoveLabels...)
+	if p.Parent != nil {
+		t.RemoveEdges(func(e Edge) bool { return e.Type == ParentChild && e.Target != *p.Parent })
+		if *p.Parent != "" {
+			t.PutEdge(Edge{Target: *p.Parent, Type: ParentChild, CreatedAt: now, CreatedBy: by})
+		}
+	}
+	// Only what the patch brings is checked: a file may have stored anything.
+	if p.Title != nil {
+		if err := checkTitle(t.Title); err != nil {
+			return err
+		}
+	}
+	if p.Labels != nil || len(p.AddLabels) > 0 {
+		return checkLabels(t.Labels)
+	}
+	return nil
+}
+
+func set[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+// Changes names, for the bead's history, the fields that differ between two
+// versions of it. Edges have events of their own.
+func Changes(before, after *Bead) []string {
+	var changes []string
+	note := func(changed bool, what string) {
+		if changed {
+			changes = append(changes, what)
+		}
+	}
+	note(before.Status != after.Status, "status "+string(before.Status)+" → "+string(after.Status))
+	note(before.Title != after.Title, "title")
+	note(before.Type != after.Type, "type "+string(before.Type)+" → "+string(after.Type))
+	note(before.Priority != after.Priority, "priority "+PriorityName(before.Priority)+" → "+PriorityName(after.Priority))
+	note(before.Assignee != after.Assignee, "assignee "+orNone(before.Assignee)+" → "+orNone(after.Assignee))
+	note(!slices.Equal(before.Labels, after.Labels), "labels "+orNone(strings.Join(after.Labels, ", ")))
+	note(before.Description != after.Description, "description")
+	note(before.Design != after.Design, "design")
+	note(before.AcceptanceCriteria != after.AcceptanceCriteria, "acceptance criteria")
+	note(before.Notes != after.Notes, "notes")
+	note(before.CloseReason != after.CloseReason, "close reason")
+	note(before.ExternalRef != after.ExternalRef, "external reference")
+	note(before.Owner != after.Owner, "owner")
+	note(!sameEstimate(before.EstimatedMinutes, after.EstimatedMinutes), "estimate")
+	note(!before.DeferUntil.Equal(after.DeferUntil), "deferral")
+	note(!before.DueAt.Equal(after.DueAt), "due date")
+	return changes
+}
+
+// PriorityName gives a priority as bd writes it: P0 to P4.
+func PriorityName(priority int) string { return "P" + string(rune('0'+priority)) }
+
+func sameEstimate(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
+
+func orNone(s string) string {
+	if s == "" {
+		return "none"
+	}
+	return s
+}

@@ -1,0 +1,195 @@
+package peer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/docker/go-units"
+
+	"github.com/heddle-run/heddle/internal/duration"
+	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// MaxWorkerBytes bounds a worker as JSON: it travels in sync replies, once for each new peer.
+const MaxWorkerBytes = 256 << 10
+
+// Worker is what a peer runs, and where it may. It is stored and sent in this form.
+type Worker struct {
+	Image        string            `json:"image,omitempty"`
+	Command      []string          `json:"command,omitempty"`
+	Entrypoint   []string          `json:"entrypoint,omitempty"`
+	Env          map[string]string `json:"env,omitempty"`
+	Secrets      []string          `json:"secrets,omitempty"`
+	Workdir      string            `json:"workdir,omitempty"`
+	Timeout      duration.Duration `json:"timeout,omitempty"`
+	StartTimeout duration.Duration `json:"startTimeout,omitempty"`
+	StopGrace    duration.Duration `json:"stopGrace,omitempty"`
+	User         string            `json:"user,omitempty"`
+	Network      string            `json:"network,omitempty"`
+	CPUs         float64           `json:"cpus,omitempty"`
+	Memory       string            `json:"memory,omitempty"`
+	Mounts       []Mount           `json:"mounts,omitempty"`
+	Files        map[string]string `json:"files,omitempty"`
+	HealthCheck  *HealthCheck      `json:"healthCheck,omitempty"`
+
+	Placement   placement.Strategy `json:"placement,omitempty"`
+	AgentID     string             `json:"agentId,omitempty"`
+	AgentLabels []string           `json:"agentLabels,omitempty"`
+}
+
+// Mount binds a path of the host into a container.
+type Mount struct {
+	Source   string `json:"source"`
+	Target   string `json:"target"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+// HealthCheck is a command that the engine runs inside a container.
+type HealthCheck struct {
+	Command  []string          `json:"command"`
+	Interval duration.Duration `json:"interval,omitempty"`
+}
+
+// Spec is a worker in the form that peers refer to: its JSON, named by its hash.
+type Spec struct {
+	ID   string
+	JSON json.RawMessage
+}
+
+// Spec freezes the worker, so that later changes to it do not reach a peer that is already reserved.
+func (w *Worker) Spec() Spec {
+	text, _ := json.Marshal(w) // it came from JSON, so this cannot fail
+	sum := sha256.Sum256(text)
+	return Spec{ID: hex.EncodeToString(sum[:12]), JSON: text}
+}
+
+// Needs says which agents can run the worker.
+func (w *Worker) Needs() placement.Needs {
+	runtime := "docker"
+	if w.Image == "" {
+		runtime = "process"
+	}
+	return placement.Needs{
+		Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels,
+		Secrets: w.Secrets, BindMounts: len(w.Mounts) > 0,
+	}
+}
+
+// Redacted returns the worker without the values that may be confidential.
+func (w Worker) Redacted() Worker {
+	hide := func(values map[string]string) map[string]string {
+		hidden := maps.Clone(values)
+		for key := range hidden {
+			hidden[key] = "(hidden)"
+		}
+		return hidden
+	}
+	w.Env, w.Files = hide(w.Env), hide(w.Files)
+	return w
+}
+
+// Check refuses a worker that no agent could start.
+func (w *Worker) Check() error {
+	if size := len(w.Spec().JSON); size > MaxWorkerBytes {
+		return problem.Invalidf("it takes %d KiB, and the limit is %d KiB", size>>10, MaxWorkerBytes>>10)
+	}
+	checkRuntime := w.checkContainer
+	if w.Image == "" {
+		checkRuntime = w.checkProcess
+	}
+	return cmp.Or(checkRuntime(), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+}
+
+func (w *Worker) checkProcess() error {
+	if len(w.Command) == 0 || w.Command[0] == "" {
+		return problem.Invalidf("it needs an image, or a command to run as a host process")
+	}
+	for _, field := range []struct {
+		name string
+		set  bool
+	}{
+		{"entrypoint", len(w.Entrypoint) > 0},
+		{"user", w.User != ""},
+		{"network", w.Network != ""},
+		{"cpus", w.CPUs != 0},
+		{"memory", w.Memory != ""},
+		{"mounts", len(w.Mounts) > 0},
+		{"files", len(w.Files) > 0},
+		{"healthCheck", w.HealthCheck != nil},
+	} {
+		if field.set {
+			return problem.Invalidf("only a container can have this, and there is no image").At(field.name)
+		}
+	}
+	return nil
+}
+
+func (w *Worker) checkContainer() error {
+	if _, err := reference.ParseAnyReference(w.Image); err != nil {
+		return problem.Invalidf("%q is not the name of an image: %v", w.Image, err).At("image")
+	}
+	if _, err := units.RAMInBytes(w.Memory); err != nil && w.Memory != "" {
+		return problem.Invalidf("%q is not a size, such as 512m or 2g", w.Memory).At("memory")
+	}
+	switch {
+	case w.CPUs < 0:
+		return problem.Invalidf("cannot be negative").At("cpus")
+	case w.Workdir != "" && !path.IsAbs(w.Workdir):
+		return notAbsolute(w.Workdir).At("workdir")
+	case w.HealthCheck != nil && len(w.HealthCheck.Command) == 0:
+		return problem.Invalidf("it needs a command").At("healthCheck")
+	}
+	for i, m := range w.Mounts {
+		if !path.IsAbs(m.Source) {
+			return notAbsolute(m.Source).At("mounts", i, "source")
+		}
+		if !path.IsAbs(m.Target) {
+			return notAbsolute(m.Target).At("mounts", i, "target")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Files)) {
+		if !path.IsAbs(name) {
+			return notAbsolute(name).At("files", name)
+		}
+	}
+	return nil
+}
+
+func notAbsolute(p string) *problem.Error { return problem.Invalidf("%q is not an absolute path", p) }
+
+// givenVariables are set by Heddle for every peer that they apply to.
+var givenVariables = []string{
+	"HEDDLE_URL", "HEDDLE_TOKEN", "HEDDLE_PROJECT", "HEDDLE_BEAD_ID", "HEDDLE_ATTEMPT", "HEDDLE_BEAD_FILE", "HEDDLE_RESULT_FILE",
+	"HEDDLE_PEER_ID", "HEDDLE_AGENT_ID", "HEDDLE_RUN_ID", "HEDDLE_GROUP", "HEDDLE_INDEX",
+}
+
+func (w *Worker) checkVariables() error {
+	check := func(name string) error {
+		switch {
+		case name == "" || strings.ContainsAny(name, "= \t\n"):
+			return problem.Invalidf("%q cannot name a variable", name)
+		case slices.Contains(givenVariables, name):
+			return problem.Invalidf("Heddle sets %s itself", name)
+		}
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		if err := check(name); err != nil {
+			return problem.Under(err, "env", name)
+		}
+	}
+	for i, name := range w.Secrets {
+		if err := check(name); err != nil {
+			return problem.Under(err, "secrets", i)
+		}
+	}
+	return nil
+}
