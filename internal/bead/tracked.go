@@ -18,7 +18,21 @@ type Progress struct {
 	RetryAt    time.Time
 	Failure    string          // why the last attempt failed
 	Output     json.RawMessage // for its dependents
+	Phase      Phase           // of an epic's validation
+	DocsBead   string          // the child that a passed epic waits for
 }
+
+// Phase is how far an epic's validation has come. The epic package moves it.
+type Phase string
+
+// The phases.
+const (
+	Working  Phase = ""
+	Awaiting Phase = "awaiting" // a verdict
+	Passed   Phase = "passed"
+	Parked   Phase = "parked"
+	Degraded Phase = "degraded"
+)
 
 // Tracked is a bead as it stands in a project. Its methods are the edits that
 // can be made to it. One that clears Peer ends that attempt, and whoever stores
@@ -42,6 +56,11 @@ func (t *Tracked) Clone() *Tracked {
 // Ready applies the ready rule.
 func (t *Tracked) Ready(now time.Time) bool {
 	return t.Status == Open && t.Listed() && !t.Blocked && !t.HeldUntil.After(now)
+}
+
+// Dispatchable reports whether the dispatcher would take the bead, given a worker and a slot.
+func (t *Tracked) Dispatchable(now time.Time) bool {
+	return t.Ready(now) && t.Workable() && t.Assignee == "" && !t.Gated && t.Peer == 0 && !t.RetryAt.After(now)
 }
 
 // Failed reports whether the bead was given up on, and waits to be retried by hand.
@@ -149,6 +168,9 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	t.Status = status
 	t.Peer, t.LeaseUntil, t.RetryAt, t.Failure = 0, time.Time{}, time.Time{}, ""
 	t.ClosedAt, t.CloseReason = time.Time{}, ""
+	if !status.Live() {
+		t.Phase, t.DocsBead = Working, ""
+	}
 	switch status {
 	case Open:
 		t.Assignee, t.Attempts, t.Output = "", 0, nil

@@ -1,0 +1,156 @@
+// Package epic owns the life of an epic once its children close: when it is
+// validated, what a verdict files, and when it closes itself. Values go in and
+// decisions come out; it knows no SQL, HTTP or clock.
+package epic
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// The labels of validation.
+const (
+	LabelSkip       = "no-validate"
+	LabelPrefix     = "validation:"
+	LabelPassed     = LabelPrefix + "passed"
+	LabelParked     = LabelPrefix + "parked"
+	LabelDegraded   = LabelPrefix + "degraded"
+	LabelDocs       = LabelPrefix + "docs"
+	LabelStructural = LabelPrefix + "structural"
+)
+
+// Settings are the epicValidation section of a project's. They are stored in this form.
+type Settings struct {
+	Worker     string `json:"worker,omitempty"` // "": verdicts are posted
+	MaxRounds  int    `json:"maxRounds,omitempty"`
+	DocsUpdate *bool  `json:"docsUpdate,omitempty"`
+}
+
+// WithDefaults fills in what was left out.
+func (s Settings) WithDefaults() Settings {
+	s.MaxRounds, s.DocsUpdate = cmp.Or(s.MaxRounds, 2), cmp.Or(s.DocsUpdate, new(true))
+	return s
+}
+
+// ClosesUnaided reports whether the epic can close with no person's word once its children have.
+func (s Settings) ClosesUnaided(b *bead.Bead) bool {
+	return b.HasLabel(LabelSkip) || s.Worker != "" && !b.HasLabel(LabelParked) && !b.HasLabel(LabelDegraded)
+}
+
+// Step is what happened to an epic.
+type Step int
+
+// The steps.
+const (
+	Nothing Step = iota
+	NowAwaiting
+	NowStale // its verdict, given or under way, no longer covers its children
+	NowClosed
+)
+
+// Change is what happened among an epic's children.
+type Change struct {
+	Children    []string // those that were added, removed, closed or reopened
+	ClosedChild bool     // it has at least one closed child
+	Imported    bool     // an import starts no validation
+}
+
+// ChildrenChanged moves the epic on.
+func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
+	if t.Type != bead.Epic || !t.Status.Live() || t.Phase == bead.Parked || t.Phase == bead.Degraded {
+		return Nothing
+	}
+	complete := t.LiveChild == "" && c.ClosedChild
+	onlyDocs := !slices.ContainsFunc(c.Children, func(id string) bool { return id != t.DocsBead })
+	if t.Phase == bead.Passed && onlyDocs {
+		if !complete {
+			return Nothing
+		}
+		return closeEpic(t, "validated, and its docs are updated", now)
+	}
+	underWay := t.Phase != bead.Working
+	if underWay {
+		restart(t)
+	}
+	switch {
+	case complete && (underWay || !c.Imported):
+		return begin(t, now)
+	case underWay:
+		return NowStale
+	default:
+		return Nothing
+	}
+}
+
+// Revalidate is an operator's call for another round.
+func Revalidate(t *bead.Tracked, closedChild bool, now time.Time) (Step, error) {
+	stuck := t.Phase == bead.Parked || t.Phase == bead.Degraded
+	switch {
+	case !t.Status.Live():
+		return Nothing, problem.New(problem.Conflict, "not_open", "epic %s is %s", t.ID, t.Status)
+	case t.Phase == bead.Awaiting:
+		return Nothing, nil
+	case t.LiveChild != "" && !stuck:
+		return Nothing, problem.New(problem.Conflict, "open_children", "epic %s has open children, such as %s; it is validated when they close", t.ID, t.LiveChild)
+	case t.LiveChild == "" && !closedChild:
+		return Nothing, problem.New(problem.Conflict, "no_children", "epic %s has no closed children to validate", t.ID)
+	}
+	restart(t)
+	if t.LiveChild != "" {
+		return NowStale, nil
+	}
+	return begin(t, now), nil
+}
+
+// Degrade gives up on a validator that yields no verdict.
+func Degrade(t *bead.Tracked, reason string) {
+	restart(t)
+	t.Phase, t.Failure = bead.Degraded, reason
+	t.AddLabels(LabelDegraded)
+}
+
+func begin(t *bead.Tracked, now time.Time) Step {
+	if t.HasLabel(LabelSkip) {
+		return closeEpic(t, "all its children are closed", now)
+	}
+	restart(t)
+	t.Phase = bead.Awaiting
+	return NowAwaiting
+}
+
+// restart forgets the round that is under way or was last decided. Clearing Peer stops the validator.
+func restart(t *bead.Tracked) {
+	t.Progress = bead.Progress{LeaseUntil: t.LeaseUntil}
+	t.RemoveLabels(LabelPassed, LabelParked, LabelDegraded)
+}
+
+func closeEpic(t *bead.Tracked, reason string, now time.Time) Step {
+	t.SetStatus(bead.Closed, now)
+	t.CloseReason = reason
+	return NowClosed
+}
+
+// State is an epic's phase as people are told it.
+type State string
+
+// StateOf tells apart what one phase covers.
+func StateOf(t *bead.Tracked, closedChild bool) State {
+	switch {
+	case !t.Status.Live():
+		return "closed"
+	case t.Phase == bead.Awaiting && t.Peer != 0:
+		return "validating"
+	case t.Phase == bead.Awaiting:
+		return "awaiting-verdict"
+	case t.Phase != bead.Working:
+		return State(t.Phase)
+	case t.LiveChild == "" && closedChild:
+		return "complete"
+	default:
+		return "working"
+	}
+}
