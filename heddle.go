@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 )
 
+//go:generate go tool -modfile=tools/go.mod sqlc generate
+//go:generate go tool -modfile=tools/go.mod oapi-codegen -config api/codegen.yaml openapi.yaml
 //go:generate go tool -modfile=tools/go.mod oapi-codegen -config client/codegen.yaml openapi.yaml
 
 // OpenAPI is the text of openapi.yaml.

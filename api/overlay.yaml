@@ -1,0 +1,57 @@
+overlay: 1.0.0
+info: {title: Go types for the server, version: "1"}
+# A document that the rules read and Postgres stores has one Go type, which the
+# handlers pass through. Tests check every reply against openapi.yaml.
+actions:
+  - target: $.components.schemas.Duration
+    update: {x-go-type: duration.Duration, x-go-type-import: {path: github.com/heddle-run/heddle/internal/duration}}
+  - target: $.components.schemas.Obstacle
+    update: {x-go-type: problem.Obstacle, x-go-type-import: {path: github.com/heddle-run/heddle/internal/problem}}
+  - target: $.components.schemas.Settings
+    update: {x-go-type: dispatch.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.Worker
+    update: {x-go-type: peer.Worker, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+  - target: $.components.schemas.Dispatch
+    update: {x-go-type: dispatch.Policy, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.DispatchMode
+    update: {x-go-type: dispatch.Mode, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.EpicValidation
+    update: {x-go-type: epic.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+  - target: $.components.schemas.Preview
+    update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.BeadNote
+    update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.NewBead
+    update: {x-go-type: bead.Draft, x-go-type-import: {path: github.com/heddle-run/heddle/internal/bead}}
+  - target: $.components.schemas.Verdict
+    update: {x-go-type: epic.Verdict, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+  - target: $.components.schemas.Round
+    update: {x-go-type: epic.Round, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+  - target: $.components.schemas.PeerState
+    update: {x-go-type: peer.State, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+  - target: $.components.schemas.Outcome
+    update: {x-go-type: peer.Outcome, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+  - target: $.components.schemas.Fault
+    update: {x-go-type: peer.Fault, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+  - target: $.components.schemas.Role
+    update: {x-go-type: auth.Role, x-go-type-import: {path: github.com/heddle-run/heddle/internal/auth}}
+  - description: Constants of these enums live with their types.
+    target: $.components.schemas['DispatchMode','PeerState','Outcome','Fault','Role'].enum
+    remove: true
+  - description: Entries are read one by one, so that a bad one does not spoil the rest.
+    target: $.components.schemas.Report.properties.peers
+    update: {x-go-type: "[]json.RawMessage"}
+  - description: A worker's output is passed on as it was written.
+    target: $.components.schemas['Bead','BeadResult'].properties.output
+    update: {x-go-type: json.RawMessage}
+  - description: A spec's worker is sent as it was stored.
+    target: $.components.schemas.PeerSpec.properties.worker['$ref']
+    remove: true
+  - target: $.components.schemas.PeerSpec.properties.worker
+    update: {x-go-type: json.RawMessage}
+  - description: A scenario is read from its text, so that an error can name its line.
+    target: $.components.requestBodies.ScenarioBody.content['application/json']
+    remove: true
+  - description: 0 is a priority, so it cannot stand for none.
+    target: $.components.parameters.priorityParam
+    update: {x-go-type-skip-optional-pointer: false}

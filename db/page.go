@@ -1,0 +1,54 @@
+package db
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Paging asks for one page of a list.
+type Paging struct {
+	After string // a cursor, or "" for the start
+	Limit int
+}
+
+// Page is part of a list.
+type Page[T any] struct {
+	Items []T
+	Next  string // "" on the last page
+}
+
+// Fetch is how many rows to ask for: one more shows whether another page follows.
+func (p Paging) Fetch() int { return p.Limit + 1 }
+
+// Position reads the cursor into the sort key that it was made from. With no cursor, key stays as it is.
+func (p Paging) Position(key any) error {
+	if p.After == "" {
+		return nil
+	}
+	text, err := base64.RawURLEncoding.DecodeString(p.After)
+	if err != nil || json.Unmarshal(text, key) != nil || strings.Contains(string(text), `\u0000`) {
+		return problem.Invalidf("after=%.100q is not a cursor that this list gave", p.After)
+	}
+	return nil
+}
+
+// PageOf cuts fetched rows down to a page, whose cursor holds the last one's sort key.
+func PageOf[T, K any](p Paging, rows []T, key func(T) K) Page[T] {
+	if len(rows) <= p.Limit {
+		return Page[T]{Items: rows}
+	}
+	text, _ := json.Marshal(key(rows[p.Limit-1])) // keys are numbers and strings
+	return Page[T]{Items: rows[:p.Limit], Next: base64.RawURLEncoding.EncodeToString(text)}
+}
+
+// Map converts each of the rows. The result is never nil, so that it is a list in JSON.
+func Map[R, T any](rows []R, convert func(R) T) []T {
+	items := make([]T, len(rows))
+	for i, row := range rows {
+		items[i] = convert(row)
+	}
+	return items
+}

@@ -1,0 +1,123 @@
+// Package db owns the way to Postgres: the pool, transactions that retry and
+// cannot be held for long, and the queries that sqlc generates from queries/.
+// It knows nothing of what a transaction is for.
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// DB is a pool of connections to Heddle's database.
+type DB struct {
+	pool *pgxpool.Pool
+}
+
+// ParseURL reads a connection string and fills in Heddle's defaults.
+func ParseURL(url string) (*pgxpool.Config, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx's message quotes the string, and cannot always find the password in a malformed one.
+		return nil, errors.New("it is not a PostgreSQL connection string, such as postgres://user:password@host:5432/heddle")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = 16
+	}
+	if cfg.ConnConfig.ConnectTimeout == 0 {
+		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+		registerTime(conn.TypeMap())
+		return nil
+	}
+	return cfg, nil
+}
+
+// Open connects, and checks that the server answers.
+func Open(ctx context.Context, url string) (*DB, error) {
+	cfg, err := ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot reach database %q at %s:%d: %w", cfg.ConnConfig.Database, cfg.ConnConfig.Host, cfg.ConnConfig.Port, rootCause(err))
+	}
+	return &DB{pool: pool}, nil
+}
+
+// rootCause drops pgx's account of each address and TLS mode that it tried, keeping the last.
+func rootCause(err error) error {
+	for {
+		switch wrapper := err.(type) { //nolint:errorlint // this walks the chain itself
+		case interface{ Unwrap() []error }:
+			causes := wrapper.Unwrap()
+			err = causes[len(causes)-1]
+		case interface{ Unwrap() error }:
+			if wrapper.Unwrap() == nil {
+				return err
+			}
+			err = wrapper.Unwrap()
+		default:
+			return err
+		}
+	}
+}
+
+// Close waits for connections that are in use.
+func (d *DB) Close() { d.pool.Close() }
+
+// Ping reports whether the database answers.
+func (d *DB) Ping(ctx context.Context) error { return classify(d.pool.Ping(ctx)) }
+
+// Pool is for the migration tool.
+func (d *DB) Pool() *pgxpool.Pool { return d.pool }
+
+// Listen passes on wake-ups from every replica, on a connection of its own,
+// until that connection or ctx ends.
+func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
+	conn, err := pgx.ConnectConfig(ctx, d.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(context.WithoutCancel(ctx))
+	if err := New(conn).WakeListen(ctx); err != nil {
+		return err
+	}
+	for {
+		n, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return err
+		}
+		heard(n.Payload)
+	}
+}
+
+// Single runs one statement outside a transaction.
+func (d *DB) Single(fn func(q *Queries) error) error { return classify(fn(New(d.pool))) }
+
+// Exclusively runs fn while no other replica does, on a server that is new enough.
+// The lock belongs to a transaction, not a session, so it works through a pooler.
+func (d *DB) Exclusively(ctx context.Context, fn func() error) error {
+	return pgx.BeginFunc(ctx, d.pool, func(tx pgx.Tx) error {
+		const oldest = 15
+		major, err := New(tx).MigrationLock(ctx)
+		if err != nil {
+			return err
+		}
+		if major < oldest {
+			return fmt.Errorf("the server is PostgreSQL %d, and Heddle needs %d or newer", major, oldest)
+		}
+		return fn()
+	})
+}

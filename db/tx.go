@@ -1,0 +1,134 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Patience is how long a transaction may go without beginning a statement
+// before a replica that wants its locks takes it for frozen, and ends it.
+// Time-outs alone would not do: a client that stalls in mid-result, mid-COPY or
+// mid-pipeline keeps its locks through all of them.
+type Patience time.Duration
+
+const (
+	// Brisk is for whatever may hold the fleet or an agent: well inside an agent's 10 s window.
+	Brisk = Patience(4 * time.Second)
+	// Bulk is for imports and exports, which hold one project at most.
+	Bulk = Patience(60 * time.Second)
+)
+
+func (p Patience) name() string {
+	return fmt.Sprintf("heddle patience=%dms", time.Duration(p).Milliseconds())
+}
+
+// retryFor bounds the wait for locks; after it the caller is told to come back.
+const retryFor = 15 * time.Second
+
+// begin sets everything with SET LOCAL, which a pooler in transaction mode allows.
+//
+// Tables here go from empty to large between two ANALYZEs, and plans made from
+// the old statistics are ruinous. Every statement is written for an index, so
+// the planner is held to index scans and nested loops, and made to plan for the
+// table's present size and the statement's own values.
+func begin(mode string, p Patience) pgx.TxOptions {
+	return pgx.TxOptions{BeginQuery: fmt.Sprintf(`BEGIN %s;
+SET LOCAL application_name = '%s'; SET LOCAL lock_timeout = '1s';
+SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = %d;
+SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`,
+		mode, p.name(), 5*time.Duration(p).Milliseconds())}
+}
+
+// Tx is a transaction.
+type Tx struct {
+	*Queries
+	afterCommit []func()
+}
+
+// AfterCommit schedules a hint. It is dropped if the transaction is rolled back.
+func (tx *Tx) AfterCommit(hint func()) { tx.afterCommit = append(tx.afterCommit, hint) }
+
+// Hurry lowers the patience of a bulk transaction that is about to lock agents.
+func (tx *Tx) Hurry(ctx context.Context) error { return tx.TransactionName(ctx, Brisk.name()) }
+
+// ErrRetry, returned from a transaction, runs it again: what it decided on has changed.
+var ErrRetry = errors.New("the transaction lost a race")
+
+// ErrNoRows is what a query for one row gives when there is none.
+var ErrNoRows = pgx.ErrNoRows
+
+// Write runs fn in a transaction and commits it. It runs fn again after a
+// deadlock or a lock time-out, so fn must not change anything outside tx.
+func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
+	return d.run(ctx, begin("ISOLATION LEVEL READ COMMITTED", patience), fn)
+}
+
+// Read runs fn on one snapshot, without locks.
+func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
+	return d.run(ctx, begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk), fn)
+}
+
+func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
+	giveUp := time.Now().Add(retryFor)
+	for {
+		tx := &Tx{}
+		err := pgx.BeginTxFunc(ctx, d.pool, options, func(inner pgx.Tx) error {
+			tx.Queries = New(inner)
+			return fn(tx)
+		})
+		switch code := sqlState(err); {
+		case err == nil:
+			for _, hint := range tx.afterCommit {
+				hint()
+			}
+			return nil
+		case code == pgerrcode.LockNotAvailable:
+			if _, err := New(d.pool).BackendEndStuck(ctx); err != nil {
+				return classify(err)
+			}
+		case code == pgerrcode.DeadlockDetected || errors.Is(err, ErrRetry):
+			time.Sleep(rand.N(10 * time.Millisecond))
+		default:
+			return classify(err)
+		}
+		if time.Now().After(giveUp) {
+			return ErrBusy
+		}
+	}
+}
+
+// ErrBusy says that a lock was not to be had in time.
+var ErrBusy = problem.New(problem.Unavailable, "busy", "a long change, such as an import, holds what this request needs: try again")
+
+func sqlState(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
+	}
+	return ""
+}
+
+// classify turns the loss of the database into a problem that says to try again.
+// A commit that fails this way may have happened all the same.
+func classify(err error) error {
+	code := sqlState(err)
+	_, network := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if network || connecting || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||
+		pgerrcode.IsConnectionException(code) || pgerrcode.IsOperatorIntervention(code) || pgerrcode.IsInsufficientResources(code) ||
+		code == pgerrcode.IdleInTransactionSessionTimeout || code == pgerrcode.ReadOnlySQLTransaction {
+		return fmt.Errorf("%w: %w", problem.New(problem.Unavailable, "database_unavailable", "the controller cannot use its database just now: try again"), err)
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+-- name: FleetLock :one
+SELECT swept_at, silence_from FROM fleet FOR UPDATE;
+
+-- name: FleetSetSwept :exec
+UPDATE fleet SET swept_at = @swept_at, silence_from = @silence_from;
+
+-- Whether anything stored asks for a pass, with the clock that says so.
+-- name: FleetDue :one
+SELECT clock_timestamp()::timestamptz AS now,
+       (coalesce(swept_at <= clock_timestamp() - make_interval(secs => @sweep_seconds::float), true)
+        OR EXISTS (SELECT FROM projects WHERE due_at <= clock_timestamp())
+        OR EXISTS (SELECT FROM runs WHERE ended_at IS NULL AND due_at <= clock_timestamp())
+        OR EXISTS (SELECT FROM peer_news))::boolean AS due
+FROM fleet;
+
+-- name: AgentInsert :exec
+INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts,
+                    default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, health)
+VALUES (@id, '', '', 0, now(), true, '', '{}', '{}', '{}', false, @capacity, 0, @capacity, 1, 1, 0, true, '{}')
+ON CONFLICT DO NOTHING;
+
+-- Always in id order, and all of a transaction's agents at once.
+-- name: AgentLock :many
+SELECT * FROM agents WHERE id = ANY (@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
+
+-- name: AgentGet :one
+SELECT * FROM agents WHERE id = @id;
+
+-- name: AgentList :many
+SELECT * FROM agents WHERE id > @after ORDER BY id LIMIT @page_size::int;
+
+-- name: AgentListAll :many
+SELECT * FROM agents;
+
+-- name: AgentUpdate :exec
+UPDATE agents
+SET instance = @instance, host_id = @host_id, seq = @seq, last_seen = @last_seen, has_left = @has_left, version = @version,
+    runtimes = @runtimes, labels = @labels, secrets = @secrets, bind_mounts = @bind_mounts,
+    default_capacity = @default_capacity, capacity_override = @capacity_override, capacity = @capacity,
+    capacity_revision = @capacity_revision, acked_revision = @acked_revision,
+    enabled = @enabled, drain_at = @drain_at, health = @health
+WHERE id = @id;
+
+-- name: AgentSetReported :exec
+UPDATE agents a
+SET last_seen = @now, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
+    occupied = r.occupied, health = r.health
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@seqs::bigint[]) AS seq, unnest(@has_left::boolean[]) AS has_left,
+             unnest(@capacities::int[]) AS capacity, unnest(@acked_revisions::bigint[]) AS acked_revision,
+             unnest(@occupied::int[]) AS occupied, unnest(@healths::jsonb[]) AS health) r
+WHERE a.id = r.id;
+
+-- The guard is the last word on capacity: fewer rows than agents means that the pass decided on stale limits.
+-- name: AgentOccupy :execrows
+UPDATE agents a SET occupied = a.occupied + r.slots
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@slots::int[]) AS slots) r
+WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity;
+
+-- name: AgentNextDrain :one
+SELECT min(drain_at)::timestamptz FROM agents WHERE drain_at > @now;
+
+-- name: AgentDelete :exec
+DELETE FROM agents WHERE id = @id;
+
+-- name: InstanceReplace :exec
+INSERT INTO replaced_instances (agent_id, instance) VALUES (@agent_id, @instance) ON CONFLICT DO NOTHING;
+
+-- name: InstanceIsReplaced :one
+SELECT EXISTS (SELECT FROM replaced_instances WHERE agent_id = @agent_id AND instance = @instance);
+
+-- name: WakeNotify :exec
+SELECT pg_notify('heddle_agents', @payload::text);
+
+-- name: WakeListen :exec
+LISTEN heddle_agents;

@@ -1,0 +1,182 @@
+-- Statements on many beads join a subquery that carries the project's id with
+-- each bead's. That hides the project from the planner, which would take a new
+-- one for empty and scan all of it for each bead.
+
+-- name: BeadInsert :copyfrom
+INSERT INTO beads (project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes,
+                   close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at,
+                   defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output,
+                   phase, docs_bead, listed, workable, worker, blocked, gated, held_until)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42);
+
+-- Takes what BeadInsert does, but for the standing, which BeadSetStanding alone changes.
+-- name: BeadUpdate :exec
+UPDATE beads
+SET version = @version, title = @title, status = @status, type = @type, priority = @priority, labels = @labels,
+    description = @description, design = @design, acceptance_criteria = @acceptance_criteria, notes = @notes,
+    close_reason = @close_reason, external_ref = @external_ref, assignee = @assignee, owner = @owner, estimated_minutes = @estimated_minutes,
+    updated_at = @updated_at, started_at = @started_at, closed_at = @closed_at, defer_until = @defer_until, due_at = @due_at,
+    deleted_at = @deleted_at, deleted_by = @deleted_by, delete_reason = @delete_reason,
+    lease_until = @lease_until, peer_id = @peer_id, attempts = @attempts, retry_at = @retry_at, failure = @failure, output = @output,
+    phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker
+WHERE project_id = @project_id AND id = @id;
+
+-- What the start or the end of an attempt changes, for a whole pass at once.
+-- name: BeadSetProgress :exec
+UPDATE beads b
+SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
+    close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
+    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@versions::bigint[]) AS version, unnest(@statuses::text[]) AS status,
+             unnest(@updated_ats::timestamptz[]) AS updated_at, unnest(@started_ats::timestamptz[]) AS started_at,
+             unnest(@closed_ats::timestamptz[]) AS closed_at, unnest(@close_reasons::text[]) AS close_reason,
+             unnest(@assignees::text[]) AS assignee, unnest(@lease_untils::timestamptz[]) AS lease_until,
+             unnest(@peer_ids::bigint[]) AS peer_id, unnest(@attempts::int[]) AS attempts, unnest(@retry_ats::timestamptz[]) AS retry_at,
+             unnest(@failures::text[]) AS failure, unnest(@outputs::bytea[]) AS output) u
+WHERE b.project_id = u.project_id AND b.id = u.id;
+
+-- name: BeadSetStanding :exec
+UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@blocked::boolean[]) AS blocked,
+             unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until) u
+WHERE b.project_id = u.project_id AND b.id = u.id;
+
+-- name: BeadDelete :exec
+DELETE FROM beads b USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+WHERE b.project_id = k.project_id AND b.id = k.id;
+
+-- name: BeadGetMany :many
+SELECT b.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
+
+-- name: BeadGetStanding :many
+SELECT b.id, b.status, b.defer_until, b.blocked, b.gated, b.held_until
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+WHERE b.live OR b.blocked OR b.gated OR b.held_until IS NOT NULL;
+
+-- name: BeadGetCounts :many
+SELECT k.id::text AS id,
+       (SELECT count(*) FROM edges e WHERE e.target_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks')::int AS dependents,
+       (SELECT count(*) FROM comments c WHERE c.bead_id = k.id AND c.project_id = k.project_id)::int AS comments
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k;
+
+-- name: BeadListReady :many
+SELECT * FROM beads b
+WHERE b.project_id = @project_id AND frontier AND coalesce(held_until <= @now::timestamptz, true)
+  AND (priority, -created_us, id) > (@after_priority::int, -sqlc.arg(after_created_us)::bigint, @after_id::text)
+  AND (NOT @dispatchable::boolean OR (queued AND coalesce(not_before <= @now, true)))
+  AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
+  AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
+  AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
+  AND (@type::text = '' OR type = @type)
+  AND (@priority::int < 0 OR priority = @priority)
+  AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
+ORDER BY priority, -created_us, id
+LIMIT @page_size::int;
+
+-- Planned for its values, so the conditions and sort keys that do not apply fold away.
+-- name: BeadList :many
+SELECT * FROM beads b
+WHERE b.project_id = @project_id
+  AND CASE WHEN @by_priority::boolean THEN (priority, -created_us, id) > (@after_priority::int, -sqlc.arg(after_created_us)::bigint, @after_id::text)
+           ELSE id > @after_id::text END
+  AND CASE WHEN sqlc.narg(statuses)::text[] IS NULL THEN status <> 'tombstone' OR @with_deleted::boolean ELSE status = ANY (@statuses::text[]) END
+  AND (NOT @live::boolean OR live)
+  AND (NOT @blocked::boolean OR blocked)
+  AND (NOT @failed::boolean OR (status = 'blocked' AND failure <> ''))
+  AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
+  AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
+  AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
+  AND (@type::text = '' OR type = @type)
+  AND (@priority::int < 0 OR priority = @priority)
+  AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
+  AND (@partial_id::text = '' OR strpos(id, @partial_id) > 0)
+  AND (@pattern::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ @pattern)
+ORDER BY CASE WHEN @by_priority THEN priority END, CASE WHEN @by_priority THEN -created_us END, id
+LIMIT @page_size::int;
+
+-- The next dispatchable beads of the given workers, in dispatch order. Each
+-- worker has its own stretch of the index, so those left out cost nothing.
+-- name: BeadListQueued :many
+SELECT beads.* FROM unnest(@workers::text[]) AS w (name), LATERAL (
+    SELECT * FROM beads b
+    WHERE b.project_id = @project_id AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= @now::timestamptz, true)
+      AND (b.priority, b.created_us, b.id) > (@after_priority::int, @after_created_us::bigint, @after_id::text)
+      AND (sqlc.narg(ids)::text[] IS NULL OR b.id = ANY (@ids::text[]))
+    ORDER BY b.priority, b.created_us, b.id
+    LIMIT @page_size::int
+) beads
+ORDER BY beads.priority, beads.created_us, beads.id
+LIMIT @page_size::int;
+
+-- name: BeadListAwaiting :many
+SELECT * FROM beads WHERE project_id = @project_id AND phase = 'awaiting' ORDER BY updated_at, id;
+
+-- name: BeadListLapsed :many
+SELECT * FROM beads WHERE project_id = @project_id AND lease_until <= @now;
+
+-- When the clock alone will next make something dispatchable.
+-- name: BeadNextTimer :one
+SELECT least(
+    (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.queued AND b.not_before > @now::timestamptz),
+    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until IS NOT NULL)
+)::timestamptz;
+
+-- name: BeadCountProgress :many
+SELECT (CASE
+    WHEN NOT live THEN 'done'
+    WHEN peer_id <> 0 THEN 'running'
+    WHEN status = 'blocked' AND failure <> '' THEN 'failed'
+    WHEN NOT queued OR held_until > @now::timestamptz OR NOT worker = ANY (@workers::text[]) THEN 'waiting'
+    WHEN retry_at > @now THEN 'retrying'
+    ELSE 'dispatchable' END)::text AS stage, worker, count(*)::int AS count
+FROM beads
+WHERE project_id = @project_id AND status NOT IN ('tombstone', 'pinned') AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
+GROUP BY 1, 2;
+
+-- name: BeadCountStats :many
+SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= @now::timestamptz, true))::boolean AS ready, count(*)::int AS count
+FROM beads WHERE project_id = @project_id AND status <> 'tombstone'
+GROUP BY 1, 2, 3, 4, 5;
+
+-- The highest n among the ids PARENT.n, deleted beads included. '/' follows '.' in ASCII.
+-- name: BeadLastChildNumber :one
+SELECT coalesce(max(substr(id, length(@parent::text) + 2)::int), 0)::int FROM beads
+WHERE project_id = @project_id AND id > sqlc.arg(parent) || '.' AND id < sqlc.arg(parent) || '/' AND substr(id, length(@parent) + 2) ~ '^[0-9]{1,9}$';
+
+-- name: BeadLineInsert :copyfrom
+INSERT INTO bead_lines (project_id, bead_id, line) VALUES ($1, $2, $3);
+
+-- name: BeadLineGet :many
+SELECT l.bead_id, l.line FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN bead_lines l ON l.bead_id = k.id AND l.project_id = k.project_id;
+
+-- name: PlanEntryGet :many
+SELECT p.bead_id, p.entry FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id;
+
+-- name: PlanEntryPut :exec
+INSERT INTO plan_entries (project_id, bead_id, entry) SELECT @project_id, unnest(@ids::text[]), unnest(@entries::bytea[])
+ON CONFLICT (bead_id, project_id) DO UPDATE SET entry = excluded.entry;
+
+-- name: CommentInsert :copyfrom
+INSERT INTO comments (project_id, bead_id, position, id, author, text, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: CommentGetMany :many
+SELECT c.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN comments c ON c.bead_id = k.id AND c.project_id = k.project_id
+ORDER BY c.position;
+
+-- name: CommentList :many
+SELECT * FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND position > @after ORDER BY position LIMIT @page_size::int;
+
+-- name: CommentLastPosition :one
+SELECT coalesce(max(position), 0)::int FROM comments WHERE bead_id = @bead_id AND project_id = @project_id;
+
+-- name: VerdictInsert :exec
+INSERT INTO verdicts (project_id, bead_id, round, verdict, given_by, given_at) VALUES (@project_id, @bead_id, @round, @verdict, @given_by, @given_at);
+
+-- name: VerdictList :many
+SELECT * FROM verdicts WHERE bead_id = @bead_id AND project_id = @project_id ORDER BY round;

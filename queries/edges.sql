@@ -1,0 +1,79 @@
+-- name: EdgeInsert :copyfrom
+INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_at, created_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: EdgeDeleteOfBeads :exec
+DELETE FROM edges e USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+WHERE e.bead_id = k.id AND e.project_id = k.project_id;
+
+-- The beads' edges, each with what the ready rule asks of its target.
+-- name: EdgeListLinks :many
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
+       (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
+       coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
+       (e.type = 'waits-for' AND (
+           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
+       (e.type = 'waits-for' AND (
+           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
+ORDER BY e.position;
+
+-- One live child of each of the beads that has any.
+-- name: EdgeListLiveChildren :many
+SELECT k.id::text AS parent_id, child.id AS child_id
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k, LATERAL (
+    SELECT c.id FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+    WHERE e.target_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child' AND c.live LIMIT 1
+) child;
+
+-- name: EdgeCountChildren :one
+SELECT count(*)::int AS children, (count(*) FILTER (WHERE NOT c.live))::int AS closed
+FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+WHERE e.target_id = @parent_id AND e.project_id = (SELECT @project_id::bigint) AND e.type = 'parent-child' AND c.status <> 'tombstone';
+
+-- name: EdgeListIncoming :many
+SELECT e.bead_id, e.target_id, e.type
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
+WHERE sqlc.narg(types)::text[] IS NULL OR e.type = ANY (@types::text[]);
+
+-- The bead and its descendants.
+-- name: EdgeListFamily :many
+WITH RECURSIVE family AS (
+    SELECT sqlc.arg(root_id)::text COLLATE "C" AS id
+    UNION
+    SELECT e.bead_id FROM family f JOIN edges e ON e.target_id = f.id AND e.project_id = @project_id AND e.type = 'parent-child'
+)
+SELECT family.id::text FROM family;
+
+-- Every edge that a cycle through the given beads could use. Waiting for a bead
+-- to close means waiting for its children too (down); inheriting a parent's
+-- blockers does not.
+-- name: EdgeListReachable :many
+WITH RECURSIVE reached AS (
+    SELECT unnest(@ids::text[]) COLLATE "C" AS id, unnest(@down::boolean[]) AS down
+    UNION
+    SELECT step.id, step.down FROM reached r, LATERAL (
+        SELECT e.target_id AS id, e.type <> 'parent-child' AS down FROM edges e
+        WHERE e.bead_id = r.id AND e.project_id = @project_id AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+        UNION ALL
+        SELECT e.bead_id, true FROM edges e
+        WHERE r.down AND e.target_id = r.id AND e.project_id = @project_id AND e.type = 'parent-child'
+    ) step
+)
+SELECT e.bead_id, e.target_id, e.type, e.metadata
+FROM (SELECT DISTINCT reached.id, @project_id::bigint AS project_id FROM reached) k, LATERAL (
+    SELECT edges.* FROM edges
+    WHERE edges.bead_id = k.id AND edges.project_id = k.project_id AND edges.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+      AND (SELECT b.status FROM beads b WHERE b.project_id = k.project_id AND b.id = k.id) <> 'tombstone'
+    OFFSET 0
+) e;
+
+-- name: EdgeListOfProject :many
+SELECT e.bead_id, e.target_id, e.type, e.metadata
+FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
+WHERE b.project_id = @project_id AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+ORDER BY b.id;

@@ -1,0 +1,51 @@
+-- name: EventInsert :exec
+WITH batch AS (
+    INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id
+)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id)
+SELECT (SELECT id FROM batch), generate_subscripts(@kinds::text[], 1), unnest(@kinds::text[]), unnest(@actors::text[]), unnest(@details::text[]),
+       unnest(@bead_ids::text[]), unnest(@peer_ids::bigint[]), unnest(@agent_ids::text[]), unnest(@run_ids::bigint[]);
+
+-- name: EventFeedState :one
+SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) AS behind FROM event_feed;
+
+-- name: EventFeedLock :one
+SELECT last_position FROM event_feed FOR UPDATE;
+
+-- Gives positions to committed batches. A project's batches are made under its
+-- lock, so their ids are already in the order of their commits.
+-- name: EventBatchPlace :one
+WITH placed AS (
+    UPDATE event_batches b SET position = sqlc.arg(last_position)::bigint + next.rank
+    FROM (SELECT id, row_number() OVER (ORDER BY id) AS rank
+          FROM (SELECT id FROM event_batches WHERE position IS NULL ORDER BY id LIMIT @batch_size::int) oldest) next
+    WHERE b.id = next.id
+    RETURNING 1
+)
+UPDATE event_feed SET last_position = event_feed.last_position + (SELECT count(*) FROM placed)
+RETURNING (SELECT count(*) FROM placed)::int;
+
+-- name: EventList :many
+SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
+       events.bead_id, events.peer_id, events.agent_id, events.run_id
+FROM (SELECT id, position, at, project FROM event_batches
+      WHERE position >= @after_position::bigint AND (@project::text = '' OR (project = @project AND project <> ''))
+      ORDER BY position LIMIT sqlc.arg(page_size)::int + 1) b
+JOIN events ON events.batch_id = b.id
+           AND events.n > CASE WHEN b.position = @after_position THEN @after_n::int ELSE 0 END
+           AND events.n <= CASE WHEN b.position = @after_position THEN @after_n::int ELSE 0 END + @page_size::int
+ORDER BY b.position, events.n
+LIMIT @page_size::int;
+
+-- name: EventListOfBead :many
+SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
+       events.bead_id, events.peer_id, events.agent_id, events.run_id
+FROM events JOIN event_batches b ON b.id = events.batch_id
+WHERE events.bead_id = @bead_id AND events.bead_id <> '' AND b.project = @project
+  AND (b.position, events.n) > (@after_position::bigint, @after_n::int)
+ORDER BY b.position, events.n
+LIMIT @page_size::int;
+
+-- name: EventDeleteOfProject :exec
+WITH gone AS (DELETE FROM event_batches WHERE project = @project AND project <> '' RETURNING id)
+DELETE FROM events WHERE batch_id IN (SELECT id FROM gone);

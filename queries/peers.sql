@@ -1,0 +1,160 @@
+-- name: SpecInsert :exec
+INSERT INTO specs (id, worker) SELECT unnest(@ids::text[]), unnest(@workers::bytea[]) ON CONFLICT DO NOTHING;
+
+-- name: SpecGet :many
+SELECT * FROM specs WHERE id = ANY (@ids::text[]);
+
+-- name: PeerNextIDs :many
+SELECT nextval('peers_id_seq')::bigint FROM generate_series(1, @count::int);
+
+-- name: PeerInsert :copyfrom
+INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint,
+                   run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+
+-- name: PeerGetMany :many
+SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
+
+-- name: PeerGet :one
+SELECT sqlc.embed(peers), coalesce(p.name, '')::text AS project
+FROM peers LEFT JOIN projects p ON p.id = peers.project_id
+WHERE peers.id = @id;
+
+-- name: PeerList :many
+SELECT sqlc.embed(peers), coalesce(p.name, '')::text AS project
+FROM peers LEFT JOIN projects p ON p.id = peers.project_id
+WHERE peers.id > @after::bigint
+  AND (@agent_id::text = '' OR peers.agent_id = @agent_id)
+  AND (@run_id::bigint = 0 OR (peers.run_id = @run_id AND peers.run_id <> 0))
+  AND (@group_name::text = '' OR peers.group_name = @group_name)
+  AND (@project::text = '' OR peers.project_id = (SELECT named.id FROM projects named WHERE named.name = @project))
+  AND (@bead_id::text = '' OR (peers.bead_id = @bead_id AND peers.project_id <> 0))
+  AND (NOT @holding::boolean OR peers.state <> 'removed')
+ORDER BY peers.id
+LIMIT @page_size::int;
+
+-- One row for each peer that holds a slot on the agents, and one with peer_id 0 for an agent that has none.
+-- name: PeerListAssigned :many
+SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,
+       coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
+       coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
+       coalesce(p.attempt, 0)::int AS attempt, coalesce(p.run_id, 0)::bigint AS run_id,
+       coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
+FROM agents a
+LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
+LEFT JOIN projects pr ON pr.id = p.project_id
+WHERE a.id = ANY (@ids::text[])
+ORDER BY a.id, p.id;
+
+-- name: PeerListHolding :many
+SELECT * FROM peers WHERE agent_id = @agent_id AND state <> 'removed';
+
+-- name: PeerSetObserved :exec
+UPDATE peers p
+SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
+    address = o.address, health = o.health, log_end = o.log_end,
+    starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
+    expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
+FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unnest(@outcomes::text[]) AS outcome,
+             unnest(@has_exit_codes::boolean[]) AS has_exit_code, unnest(@exit_codes::bigint[]) AS exit_code, unnest(@errors::text[]) AS error,
+             unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
+             unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,
+             unnest(@stopping_ats::timestamptz[]) AS stopping_at, unnest(@exited_ats::timestamptz[]) AS exited_at,
+             unnest(@removed_ats::timestamptz[]) AS removed_at) o
+WHERE p.id = o.id;
+
+-- The first reason stays. A peer that has ended is on its way out already.
+-- name: PeerStop :exec
+UPDATE peers p SET stop_reason = s.reason
+FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@reasons::text[]) AS reason) s
+WHERE p.id = s.id AND p.stop_reason = '' AND p.state <> 'removed';
+
+-- name: PeerListAgents :many
+SELECT DISTINCT agent_id FROM peers WHERE id = ANY (@ids::bigint[]) AND state <> 'removed';
+
+-- Agents that have been silent too long, and have peers still to be declared lost.
+-- name: PeerListSilentAgents :many
+SELECT a.id FROM agents a
+WHERE a.occupied > 0 AND a.last_seen < @silent_since
+  AND EXISTS (SELECT FROM peers p LEFT JOIN projects pr ON pr.id = p.project_id
+              WHERE p.agent_id = a.id AND p.state <> 'removed' AND p.outcome = ''
+                AND pr.settings #>> '{dispatch,onLost}' IS DISTINCT FROM 'wait');
+
+-- The slot stays held: the peer may well be running still.
+-- name: PeerSetLost :exec
+WITH lost AS (
+    UPDATE peers p SET outcome = 'lost', error = 'agent ' || p.agent_id || ' stopped reporting', stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost')
+    WHERE p.agent_id = ANY (@agent_ids::text[]) AND p.state <> 'removed' AND p.outcome = ''
+      AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
+    RETURNING p.id, p.project_id, p.run_id
+)
+INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM lost;
+
+-- name: PeerListExpired :many
+SELECT id FROM peers WHERE expires_at <= @now AND stop_reason = '' AND outcome = '' LIMIT @batch_size::int;
+
+-- name: PeerNextExpiry :one
+SELECT min(expires_at)::timestamptz FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = '';
+
+-- name: PeerListDrained :many
+SELECT p.id FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
+WHERE a.drain_at <= @now AND p.stop_reason = '' AND p.outcome = '';
+
+-- The peers that hold a project's width and footprints.
+-- name: PeerListOfProject :many
+SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
+WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND outcome <> 'lost';
+
+-- name: PeerCountHoldingOfProject :one
+SELECT count(*) FROM peers WHERE project_id + 0 = @project_id::bigint AND state <> 'removed';
+
+-- name: PeerDeleteOfProject :exec
+WITH news AS (DELETE FROM peer_news WHERE peer_news.project_id = @project_id)
+DELETE FROM peers WHERE peers.project_id = @project_id AND peers.project_id <> 0;
+
+-- name: PeerLastFailed :one
+SELECT * FROM peers
+WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND id < @before::bigint
+  AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
+ORDER BY id DESC LIMIT 1;
+
+-- name: PeerNewsInsert :exec
+INSERT INTO peer_news (project_id, run_id, peer_id, ended)
+SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_ids::bigint[]), unnest(@ended::boolean[])
+ON CONFLICT DO NOTHING;
+
+-- Takes the news of one project or one run, and returns the peers that it says have ended.
+-- name: PeerNewsTake :many
+WITH taken AS (
+    DELETE FROM peer_news
+    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = @project_id AND n.run_id = @run_id LIMIT @batch_size::int))
+    RETURNING peer_id, ended
+)
+SELECT sqlc.embed(peers), r.file AS result, coalesce(r.error, '')::text AS result_error
+FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
+WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
+ORDER BY peers.id;
+
+-- A run that has ended takes no more turns.
+-- name: PeerNewsDropStale :exec
+DELETE FROM peer_news n WHERE n.project_id = 0 AND NOT EXISTS (SELECT FROM runs r WHERE r.id = n.run_id AND r.ended_at IS NULL);
+
+-- name: PeerNewsExists :one
+SELECT EXISTS (SELECT FROM peer_news WHERE project_id = @project_id AND run_id = @run_id);
+
+-- name: PeerResultInsert :exec
+INSERT INTO peer_results (peer_id, file, error) SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]);
+
+-- name: PeerResultGet :one
+SELECT file FROM peer_results WHERE peer_id = @peer_id;
+
+-- name: PeerLogAppend :exec
+INSERT INTO peer_logs (peer_id, end_offset, data) SELECT unnest(@peer_ids::bigint[]), unnest(@end_offsets::bigint[]), unnest(@data::bytea[]);
+
+-- name: PeerLogTrim :exec
+DELETE FROM peer_logs l
+USING (SELECT unnest(@peer_ids::bigint[]) AS peer_id, unnest(@keep_from::bigint[]) AS keep_from) t
+WHERE l.peer_id = t.peer_id AND l.end_offset <= t.keep_from;
+
+-- name: PeerLogList :many
+SELECT end_offset, data FROM peer_logs WHERE peer_id = @peer_id AND end_offset > @after ORDER BY end_offset;

@@ -1,0 +1,49 @@
+-- name: ProjectInsert :execrows
+INSERT INTO projects (name, settings, created_at) VALUES (@name, @settings, now()) ON CONFLICT DO NOTHING;
+
+-- Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
+-- name: ProjectLock :one
+SELECT * FROM projects WHERE name = @name FOR NO KEY UPDATE;
+
+-- The clock, and whether it has passed any claim's lease.
+-- name: ProjectClock :one
+SELECT clock_timestamp()::timestamptz AS now,
+       EXISTS (SELECT FROM beads WHERE project_id = @project_id AND lease_until <= statement_timestamp()) AS lapsed;
+
+-- name: ProjectGet :one
+SELECT * FROM projects WHERE name = @name;
+
+-- name: ProjectList :many
+SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = @only_name) ORDER BY name LIMIT @page_size::int;
+
+-- A project that is being written is skipped, and stays due.
+-- name: ProjectLockDue :many
+SELECT sqlc.embed(projects), (coalesce(due_at <= @now, false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
+FROM projects
+WHERE hungry OR due_at <= @now OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
+FOR NO KEY UPDATE SKIP LOCKED;
+
+-- name: ProjectNextDue :one
+SELECT min(due_at)::timestamptz FROM projects WHERE due_at > @now;
+
+-- name: ProjectUpdate :exec
+UPDATE projects
+SET settings = @settings, file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault,
+    lease_until = @lease_until, lease_only = @lease_only, failure_streak = coalesce(@failure_streak::text[], '{}'),
+    due_at = @due_at, hungry = @hungry, served_at = @served_at
+WHERE id = @id;
+
+-- name: ProjectDelete :exec
+DELETE FROM projects WHERE id = @id;
+
+-- name: OtherLineGet :many
+SELECT key, line FROM other_lines WHERE project_id = @project_id AND key = ANY (@keys::text[]);
+
+-- name: OtherLinePut :exec
+INSERT INTO other_lines (project_id, key, line) SELECT @project_id, unnest(@keys::text[]), unnest(@lines::bytea[])
+ON CONFLICT (project_id, key) DO UPDATE SET line = excluded.line;
+
+-- name: OtherLineList :many
+SELECT key, line FROM other_lines
+WHERE project_id = @project_id AND key > @after AND starts_with(key, @prefix::text)
+ORDER BY key LIMIT @page_size::int;

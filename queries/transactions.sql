@@ -1,0 +1,37 @@
+-- The one clock. Read it after taking the locks, so that it orders as they do.
+-- name: Now :one
+SELECT clock_timestamp()::timestamptz;
+
+-- Ends the backends of replicas that froze while holding locks. A transaction
+-- names its patience in application_name; one that has begun no statement for
+-- that long is not slow but stuck, whatever state the protocol is in.
+-- name: BackendEndStuck :one
+SELECT count(pg_terminate_backend(pid))
+FROM pg_catalog.pg_stat_activity
+WHERE datname = current_database()
+  AND usename = current_user
+  AND backend_xid IS NOT NULL
+  AND clock_timestamp() - query_start > substring(application_name FROM '^heddle patience=([0-9]+ms)$')::interval;
+
+-- name: TransactionName :exec
+SELECT set_config('application_name', @name::text, true);
+
+-- name: IdempotencyKeyGet :one
+SELECT request, reply FROM idempotency_keys WHERE key = @key;
+
+-- Each new key clears away two that are over a day old, so the table needs no sweeper.
+-- name: IdempotencyKeyInsert :execrows
+WITH expired AS (
+    DELETE FROM idempotency_keys
+    WHERE key = ANY (ARRAY(
+        SELECT old.key FROM idempotency_keys old
+        WHERE old.created_at < now() - interval '1 day'
+        ORDER BY old.created_at LIMIT 2 FOR UPDATE SKIP LOCKED))
+)
+INSERT INTO idempotency_keys (key, request, reply, created_at)
+VALUES (@key, @request, @reply, now())
+ON CONFLICT DO NOTHING;
+
+-- Returns the server's major version. The key is "heddle" in ASCII.
+-- name: MigrationLock :one
+SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint);

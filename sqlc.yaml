@@ -1,0 +1,41 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: migrations
+    queries: queries
+    gen:
+      go:
+        package: db
+        out: db
+        sql_package: pgx/v5
+        output_db_file_name: db.gen.go
+        output_models_file_name: models.gen.go
+        output_copyfrom_file_name: copyfrom.gen.go
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        query_parameter_limit: 3
+        initialisms: [id, ids]
+        rename: {ids: IDs}
+        overrides:
+          - {db_type: pg_catalog.int4, go_type: int}
+          - {db_type: integer, go_type: int}
+          - {db_type: int, go_type: int}
+          # NULL is the zero time: see db/time.go.
+          - {db_type: timestamptz, go_type: time.Time}
+          - {db_type: timestamptz, go_type: time.Time, nullable: true}
+          - {db_type: pg_catalog.timestamptz, go_type: time.Time}
+          - {db_type: pg_catalog.timestamptz, go_type: time.Time, nullable: true}
+          - {column: beads.estimated_minutes, go_type: {type: int, pointer: true}}
+          - {column: peers.exit_code, go_type: {type: int, pointer: true}}
+          - {column: beads.status, go_type: github.com/heddle-run/heddle/internal/bead.Status}
+          - {column: beads.type, go_type: github.com/heddle-run/heddle/internal/bead.Type}
+          - {column: beads.phase, go_type: github.com/heddle-run/heddle/internal/bead.Phase}
+          - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/bead.EdgeType}
+          - {column: peers.id, go_type: github.com/heddle-run/heddle/internal/peer.ID}
+          - {column: "*.peer_id", go_type: github.com/heddle-run/heddle/internal/peer.ID}
+          - {column: peers.state, go_type: github.com/heddle-run/heddle/internal/peer.State}
+          - {column: peers.outcome, go_type: github.com/heddle-run/heddle/internal/peer.Outcome}
+          - {column: agents.health, go_type: github.com/heddle-run/heddle/internal/placement.Health}
+          - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Footprint, pointer: true}}
+          - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/dispatch.Settings}
+          - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/epic.Verdict}
