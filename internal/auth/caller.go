@@ -1,0 +1,76 @@
+// Package auth owns who is calling: tokens, the roles that they carry, and the
+// signed tokens of peers. Which role may call what is in openapi.yaml.
+package auth
+
+import (
+	"context"
+
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Role says what a token may do.
+type Role string
+
+// The roles. The last two are peers', and cannot be given to a token.
+const (
+	Admin   Role = "admin"
+	Member  Role = "member"
+	Reader  Role = "reader"
+	Agent   Role = "agent"
+	Worker  Role = "worker"
+	RunPeer Role = "run-peer"
+)
+
+// Caller is whoever a request's token stands for.
+type Caller struct {
+	ID   string // tells callers apart, and never changes
+	Name string // what its changes are recorded under
+	Role Role
+
+	// What it is confined to. A zero value confines nothing.
+	Project string
+	AgentID string
+	RunID   int64
+
+	// For a worker: its attempt.
+	Peer      peer.ID
+	BeadID    string
+	Validator bool
+}
+
+// CheckProject refuses a project that the caller is kept out of.
+func (c *Caller) CheckProject(name string) error {
+	if c.Project != "" && c.Project != name {
+		return Forbid("this token is for project %s only", c.Project)
+	}
+	return nil
+}
+
+// CheckAgent refuses an id that the caller may not act as.
+func (c *Caller) CheckAgent(id string) error {
+	if c.AgentID != "" && c.AgentID != id {
+		return Forbid("this token is for agent %s only", c.AgentID)
+	}
+	return nil
+}
+
+// Forbid reports a request that the caller's token does not allow.
+func Forbid(format string, args ...any) error {
+	return problem.New(problem.Forbidden, "forbidden", format, args...)
+}
+
+type callerKey struct{}
+
+// With returns a context that carries the caller.
+func With(ctx context.Context, c *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// From returns the context's caller. Without one, it is Heddle itself that acts.
+func From(ctx context.Context) *Caller {
+	if c, ok := ctx.Value(callerKey{}).(*Caller); ok {
+		return c
+	}
+	return &Caller{ID: "heddle", Name: "heddle"}
+}
