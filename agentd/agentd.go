@@ -1,24 +1,162 @@
-// Package agentd is the agent: it makes one host match what the controller assigns to it.
+// Package agentd is the agent: it makes one host match what the controller
+// assigns to it. One loop syncs and never waits for a runtime; a goroutine for
+// each peer takes one repeatable step at a time, chosen by the pure rules in
+// decide.go. It knows the controller only over HTTP, and nothing of beads or runs.
 package agentd
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/heddle-run/heddle/agentd/docker"
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/process"
 )
 
-// Run is an agent, until ctx is cancelled. The sync loop is not written yet.
-func Run(_ context.Context, cfg Config, _ *slog.Logger) error {
-	if _, err := cfg.complete(); err != nil {
-		return err
-	}
-	return errors.ErrUnsupported
+// RunShimIfAsked must be the first call in the main or TestMain of a program
+// that calls Run. A host process runs under a copy of that program, in which it does not return.
+func RunShimIfAsked() { process.RunShimIfAsked() }
+
+// DockerReachable returns nil if the engine that an agent would use answers within a few seconds.
+func DockerReachable(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return docker.Endpoint{}.Reachable(ctx)
 }
 
-// RunShimIfAsked must be the first call in the main or TestMain of a program that calls Run.
-func RunShimIfAsked() {}
+// Run is an agent. Cancelling ctx is a clean shutdown: the controller is told,
+// peers are left running for the next agent on this state folder, and the result is nil.
+// It returns an error only where trying again cannot help.
+func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
+	cfg, err := cfg.complete()
+	if err != nil {
+		return err
+	}
+	log = log.With("agent", cfg.ID)
+	folder, err := openFolder(ctx, cfg.StateDir, log)
+	if folder == nil {
+		return err
+	}
+	defer folder.Close()
+	link, err := newLink(cfg, folder.HostID, log)
+	if err != nil {
+		return err
+	}
+	defer link.http.CloseIdleConnections()
 
-// DockerReachable returns nil if the engine that an agent would use answers.
-func DockerReachable(ctx context.Context) error { return docker.Endpoint{}.Reachable(ctx) }
+	// Both runtimes exist whatever is offered now, since an earlier agentd may have left peers in either.
+	containers := docker.New(docker.Options{
+		Endpoint: cfg.Engine, StateDir: cfg.StateDir, Controller: link.replica, WorkerURL: cfg.WorkerURL,
+		PullFor: cfg.Budgets.Pull, DoubtFor: 2 * cfg.Budgets.Create, Log: log,
+	})
+	defer containers.Close()
+	processes := process.New(filepath.Join(cfg.StateDir, "bin"))
+	if slices.Contains(cfg.Runtimes, Process) {
+		if err := processes.LinkTools(cfg.HeddleBinary); err != nil {
+			log.Warn("host processes may not find bd and heddle: put heddle beside agentd or on its PATH", "error", err)
+		}
+	}
+	a := &agent{
+		cfg: cfg, log: log, folder: folder, link: link, news: newBell(), metrics: newMetrics(),
+		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
+	}
+	return a.run(ctx)
+}
+
+// agent is what lasts as long as the process.
+type agent struct {
+	cfg      Config
+	log      *slog.Logger
+	folder   *journal.Folder
+	link     *link
+	runtimes map[string]host.Runtime
+	fitness  fitness
+	metrics  *metrics
+	// news rings when there may be something to report.
+	news bell
+}
+
+func (a *agent) run(ctx context.Context) error {
+	stopServing, err := a.serveMetrics()
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.startProbes(ctx, &probes)
+
+	for {
+		welcome, err := a.link.register(ctx)
+		if welcome == nil {
+			return err
+		}
+		s, err := a.openSession(ctx, *welcome)
+		if err != nil {
+			return err
+		}
+		err = s.syncUntilOver(ctx)
+		if !errors.Is(err, errForgotten) {
+			return err
+		}
+		a.log.Warn("the controller does not know this agent: registering again")
+	}
+}
+
+// openFolder waits for its turn at the state folder. It returns nothing if ctx ends first.
+func openFolder(ctx context.Context, dir string, log *slog.Logger) (*journal.Folder, error) {
+	for said := false; ; said = true {
+		folder, err := journal.Open(dir)
+		switch {
+		case err == nil:
+			return folder, nil
+		case !errors.Is(err, journal.ErrLocked):
+			return nil, fmt.Errorf("cannot use the state folder (HEDDLE_AGENT_STATE_DIR): %w", err)
+		case !said:
+			log.Warn("another agentd is using the state folder (HEDDLE_AGENT_STATE_DIR): waiting for it to end", "folder", dir)
+		}
+		if !sleep(ctx, 200*time.Millisecond) {
+			return nil, nil
+		}
+	}
+}
+
+// bell wakes one goroutine. Rings that come while it is busy count as one.
+type bell chan struct{}
+
+func newBell() bell { return make(bell, 1) }
+
+func (b bell) ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+// newPauses gives the pauses between tries of anything: jittered, and at most about 2 s.
+func newPauses() *backoff.ExponentialBackOff {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 1300*time.Millisecond
+	return pauses
+}

@@ -1,9 +1,258 @@
-// Package docker runs peers as containers, through the Engine API.
+// Package docker runs peers as containers, through the Engine API. It owns the
+// engine's traps: calls that take effect after their reply was lost, logs that
+// rotate, and a controller that a container cannot see. It knows nothing of
+// syncing, nor of when a peer should end.
 package docker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/network"
+	engine "github.com/docker/docker/client"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/heddle-run/heddle/agentd/host"
+)
 
 // The labels of a peer's container. Only a container that has this installation's and this agent's is ever touched.
 const (
 	LabelInstallation = "run.heddle.installation"
 	LabelAgent        = "run.heddle.agent"
 	LabelPeer         = "run.heddle.peer"
+	// labelMasked names the variables to mask, so that a later agentd masks the values that the container really has.
+	labelMasked = "run.heddle.masked"
 )
+
+// Options configure a Runtime.
+type Options struct {
+	Endpoint Endpoint
+	StateDir string
+	// Controller returns the address of a replica that answers, as seen from this process.
+	Controller func() string
+	// WorkerURL, if set, is the controller's address for every container.
+	WorkerURL string
+	// PullFor bounds a pull.
+	PullFor time.Duration
+	// DoubtFor is how long a create that got no reply is expected to be still under way.
+	DoubtFor time.Duration
+	Log      *slog.Logger
+}
+
+// Runtime is the host.Runtime of containers.
+type Runtime struct {
+	Options
+	api      *engine.Client
+	unusable error // why there is no api
+	born     time.Time
+	life     context.Context // ends pulls, which outlast any one peer
+	end      context.CancelFunc
+	pulls    singleflight.Group
+	commands sync.Map // the keys of commands that were found in their image
+	route    route
+}
+
+// New returns a runtime without calling the engine. Settings that name no usable engine show in Check.
+func New(options Options) *Runtime {
+	r := &Runtime{Options: options, born: time.Now()}
+	r.life, r.end = context.WithCancel(context.Background())
+	r.api, r.unusable = options.Endpoint.Connect()
+	r.resumeForwarder()
+	return r
+}
+
+// Close leaves every container as it is.
+func (r *Runtime) Close() error {
+	r.end()
+	r.route.close()
+	if r.api == nil {
+		return nil
+	}
+	return r.api.Close()
+}
+
+// Check implements host.Runtime.
+func (r *Runtime) Check(ctx context.Context) error {
+	if r.unusable != nil {
+		return r.unusable
+	}
+	_, err := r.api.Ping(ctx)
+	return err
+}
+
+// List implements host.Runtime.
+func (r *Runtime) List(ctx context.Context, owner host.Owner) ([]string, error) {
+	if r.unusable != nil {
+		return nil, r.unusable
+	}
+	found, err := r.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
+		filters.Arg("label", LabelInstallation+"="+owner.Installation),
+		filters.Arg("label", LabelAgent+"="+owner.Agent),
+		filters.Arg("label", LabelPeer),
+	)})
+	ids := make([]string, len(found))
+	for i, c := range found {
+		ids[i] = c.Labels[LabelPeer]
+	}
+	return ids, err
+}
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_.-]`)
+
+// Name is the name of a peer's container. The engine refuses a second of the same name, which makes a create safe to repeat.
+func Name(peer host.Peer) string {
+	owner := sha256.Sum256([]byte(peer.Installation + "\x00" + peer.Agent))
+	return notInName.ReplaceAllString(fmt.Sprintf("heddle-%.24s-%x-%s", peer.Agent, owner[:5], peer.ID), "_")
+}
+
+func labels(peer host.Peer) map[string]string {
+	return map[string]string{LabelInstallation: peer.Installation, LabelAgent: peer.Agent, LabelPeer: peer.ID}
+}
+
+// errNotOurs means that the peer has no container, and that another holds its name.
+var errNotOurs = fmt.Errorf("a container that is not this peer's has its name: %w", host.ErrGone)
+
+// find returns the peer's container, or host.ErrGone.
+func (r *Runtime) find(ctx context.Context, peer host.Peer) (container.InspectResponse, error) {
+	if r.unusable != nil {
+		return container.InspectResponse{}, r.unusable
+	}
+	found, err := r.api.ContainerInspect(ctx, Name(peer))
+	if errdefs.IsNotFound(err) {
+		return found, host.ErrGone
+	}
+	if err != nil {
+		return found, err
+	}
+	if found.ContainerJSONBase == nil || found.State == nil || found.Config == nil {
+		return found, fmt.Errorf("the engine's description of %s is incomplete", Name(peer))
+	}
+	for label, value := range labels(peer) {
+		if found.Config.Labels[label] != value {
+			return found, errNotOurs
+		}
+	}
+	return found, nil
+}
+
+// Inspect implements host.Runtime.
+func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, error) {
+	found, err := r.find(ctx, peer)
+	if errors.Is(err, host.ErrGone) {
+		return host.Status{Phase: host.Missing}, nil
+	}
+	if err != nil {
+		return host.Status{}, err
+	}
+	switch state := found.State; state.Status {
+	case container.StateCreated:
+		return host.Status{Phase: host.Created}, nil
+	case container.StateRemoving, container.StateDead:
+		return host.Status{Phase: host.Missing}, nil
+	case container.StateExited:
+		status := host.Status{Phase: host.Exited, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled}
+		status.Suspect, err = r.suspect(ctx, state)
+		return status, err
+	default:
+		status := host.Status{Phase: host.Running, Address: address(found)}
+		if state.Health != nil {
+			status.Health = state.Health.Status
+		}
+		return status, nil
+	}
+}
+
+func address(found container.InspectResponse) string {
+	if found.NetworkSettings != nil {
+		for _, attachment := range found.NetworkSettings.Networks {
+			if attachment != nil && attachment.IPAddress != "" {
+				return attachment.IPAddress
+			}
+		}
+	}
+	return ""
+}
+
+// suspect says whether the engine may have stopped a container that exited while no agentd was watching.
+// An engine makes its default network anew at each start.
+func (r *Runtime) suspect(ctx context.Context, state *container.State) (string, error) {
+	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
+	if finished.After(r.born) {
+		return "", nil
+	}
+	bridge, err := r.api.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
+	switch {
+	case err != nil && !refused(err):
+		return "", err
+	case err == nil && bridge.Created.After(finished):
+		return "the Docker engine has restarted since, and may have stopped it", nil
+	}
+	return "", nil
+}
+
+// Signal implements host.Runtime.
+func (r *Runtime) Signal(ctx context.Context, peer host.Peer, signal syscall.Signal) error {
+	err := r.api.ContainerKill(ctx, Name(peer), strconv.Itoa(int(signal)))
+	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
+// Remove implements host.Runtime.
+func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
+	found, err := r.find(ctx, peer)
+	if errors.Is(err, host.ErrGone) {
+		if err := r.settleDoubt(ctx, peer); err != nil {
+			return err
+		}
+		found, err = r.find(ctx, peer)
+	}
+	if errors.Is(err, host.ErrGone) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	err = r.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// refused reports whether the engine answered, with an error. After any other failure a call may yet take effect.
+func refused(err error) bool {
+	return blamesRequest(err) || errdefs.IsConflict(err) || errdefs.IsInternal(err) || errdefs.IsNotImplemented(err) || errdefs.IsUnauthorized(err)
+}
+
+// blamesRequest reports whether the engine found fault with what was asked for, and not with itself.
+func blamesRequest(err error) bool {
+	return errdefs.IsInvalidArgument(err) || errdefs.IsNotFound(err) || errdefs.IsPermissionDenied(err)
+}
+
+// persist repeats a call that is safe to repeat until the engine answers it, or is plainly down.
+func (r *Runtime) persist(ctx context.Context, call func() error) error {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, time.Second
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := call()
+		if err != nil && (refused(err) || errors.Is(err, errNotOurs) || r.Check(ctx) != nil) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses))
+	return err
+}

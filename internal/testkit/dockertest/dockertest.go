@@ -1,5 +1,6 @@
-// Package dockertest gives tests the machine's Docker engine, and images and
-// networks of their own on it. It needs no registry, and removes what it made.
+// Package dockertest gives tests the machine's Docker engine, images and
+// networks of their own on it, and a proxy to make it misbehave. It reaches no
+// outside registry, and removes what it made.
 package dockertest
 
 import (
@@ -48,7 +49,11 @@ func Engine(t testing.TB) *engine.Client {
 // Call it before starting agents: when the test ends, the image goes with any container made from it.
 func Busybox(t testing.TB) string {
 	t.Helper()
-	api := Engine(t)
+	return busybox(t).load(t, Engine(t), "ENV PATH=/bin")
+}
+
+func busybox(t testing.TB) *rootFS {
+	t.Helper()
 	path, err := staticBusybox()
 	if err != nil {
 		testkit.Lacks(t, "a static busybox (Debian's busybox-static)", err)
@@ -60,7 +65,7 @@ func Busybox(t testing.TB) string {
 			root.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/" + applet, Linkname: "busybox"}, nil)
 		}
 	}
-	return root.load(t, api, "ENV PATH=/bin")
+	return &root
 }
 
 func staticBusybox() (string, error) {
@@ -141,35 +146,45 @@ func (r *rootFS) program(name, path string) {
 	r.add(&tar.Header{Name: name, Mode: 0o755}, testkit.Must(os.ReadFile(path)))
 }
 
-func (r *rootFS) load(t testing.TB, api *engine.Client, instruction string) string {
-	t.Helper()
-	const label = "run.heddle.test-image"
-	ctx, name := context.Background(), uniqueName()
+func (r *rootFS) finish(name string) *bytes.Buffer {
 	r.add(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}, nil)
 	// Without this, tests would share a layer, and one's clean-up could race another's import.
 	r.add(&tar.Header{Name: ".image", Mode: 0o644}, []byte(name))
 	if err := r.writer.Close(); err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
+	return &r.archive
+}
+
+// imageLabel passes from a test's image to its containers.
+const imageLabel = "run.heddle.test-image"
+
+func (r *rootFS) load(t testing.TB, api *engine.Client, instruction string) string {
+	t.Helper()
+	ctx, name := context.Background(), uniqueName()
 	tag := name + ":1"
-	progress := testkit.Must(api.ImageImport(ctx, image.ImportSource{Source: &r.archive, SourceName: "-"}, tag,
-		image.ImportOptions{Changes: []string{instruction, "LABEL " + label + "=" + name}}))
+	progress := testkit.Must(api.ImageImport(ctx, image.ImportSource{Source: r.finish(name), SourceName: "-"}, tag,
+		image.ImportOptions{Changes: []string{instruction, "LABEL " + imageLabel + "=" + name}}))
 	defer progress.Close()
 	said := testkit.Must(io.ReadAll(progress))
 	if _, err := api.ImageInspect(ctx, tag); err != nil {
 		t.Fatalf("importing an image: %v\n%s", err, said)
 	}
-	t.Cleanup(func() {
-		testkit.Eventually(t, func() error {
-			for _, left := range Containers(t, label+"="+name) {
-				err := api.ContainerRemove(ctx, left.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
-				if err != nil && !errdefs.IsNotFound(err) {
-					return err
-				}
-			}
-			_, err := api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true})
-			return err
-		})
-	})
+	t.Cleanup(func() { removeImage(t, api, tag, name) })
 	return tag
+}
+
+func removeImage(t testing.TB, api *engine.Client, tag, name string) {
+	t.Helper()
+	ctx := context.Background()
+	testkit.Eventually(t, func() error {
+		for _, left := range Containers(t, imageLabel+"="+name) {
+			err := api.ContainerRemove(ctx, left.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+			if err != nil && !errdefs.IsNotFound(err) {
+				return err
+			}
+		}
+		_, err := api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true})
+		return err
+	})
 }

@@ -1,0 +1,136 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/go-units"
+
+	"github.com/heddle-run/heddle/agentd/host"
+)
+
+// doubtFile, in a peer's folder, names the image of a create that the engine has not answered.
+const doubtFile = "creating"
+
+// Create implements host.Runtime.
+func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
+	image := spec.Worker.Image
+	config, hostConfig, err := configure(spec)
+	if err != nil {
+		return &host.WorkerError{Cause: err}
+	}
+	url, extraHosts, err := r.workerURL(ctx, spec)
+	if err != nil {
+		return err
+	}
+	config.Env, hostConfig.ExtraHosts = append(config.Env, host.EnvURL+"="+url), extraHosts
+
+	if err := os.WriteFile(filepath.Join(spec.Dir, doubtFile), []byte(image), 0o600); err != nil {
+		return err
+	}
+	err = r.create(ctx, spec.Peer, config, hostConfig)
+	if errdefs.IsNotFound(err) {
+		if _, err := r.api.ImageInspect(ctx, image); errdefs.IsNotFound(err) {
+			return &host.NotYetError{For: "the image " + image, Await: func(ctx context.Context) error { return r.awaitPull(ctx, image) }}
+		}
+	}
+	if blamesRequest(err) {
+		return &host.WorkerError{Cause: err}
+	}
+	return err
+}
+
+// create asks until the engine has made the container or refused to, and then clears the doubt.
+func (r *Runtime) create(ctx context.Context, peer host.Peer, config *container.Config, hostConfig *container.HostConfig) error {
+	err := r.persist(ctx, func() error {
+		_, err := r.api.ContainerCreate(ctx, config, hostConfig, nil, nil, Name(peer))
+		if err == nil || (refused(err) && !errdefs.IsConflict(err)) {
+			return err
+		}
+		// An earlier call may have made it. While that call is under way, the name is taken and yet not found.
+		if _, lookup := r.find(ctx, peer); lookup == nil || errors.Is(lookup, errNotOurs) {
+			return lookup
+		}
+		return fmt.Errorf("creating its container: %w", host.ErrInDoubt)
+	})
+	if err == nil || refused(err) || errors.Is(err, errNotOurs) {
+		_ = os.Remove(filepath.Join(peer.Dir, doubtFile)) // a doubt left over costs one more create
+	}
+	return err
+}
+
+// settleDoubt makes "not found" mean absent. If a create may still be under
+// way it competes for the name, so that there is then a container to remove.
+func (r *Runtime) settleDoubt(ctx context.Context, peer host.Peer) error {
+	path := filepath.Join(peer.Dir, doubtFile)
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > r.DoubtFor) {
+		return nil // a container that comes later still is never started, and the next sweep finds it
+	}
+	image, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	placeholder := &container.Config{Image: string(image), Entrypoint: []string{"never-started"}, Labels: labels(peer)}
+	if err := r.create(ctx, peer, placeholder, nil); err != nil && !refused(err) && !errors.Is(err, errNotOurs) {
+		return err
+	}
+	return nil
+}
+
+// configure describes the peer's container, but for how it reaches the controller.
+func configure(spec host.Spec) (*container.Config, *container.HostConfig, error) {
+	worker := spec.Worker
+	env := maps.Clone(spec.Env)
+	delete(env, host.EnvURL)
+	if spec.BeadFile != nil {
+		env[host.EnvBeadFile], env[host.EnvResultFile] = beadPath, resultPath
+	}
+	config := &container.Config{
+		Image: worker.Image, Entrypoint: worker.Entrypoint, Cmd: worker.Command,
+		WorkingDir: worker.Workdir, User: worker.User, Labels: labels(spec.Peer),
+		StopTimeout: new(int((spec.Grace + time.Second - 1) / time.Second)),
+	}
+	config.Labels[labelMasked] = strings.Join(spec.Masked, ",")
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		config.Env = append(config.Env, name+"="+env[name])
+	}
+	hostConfig := &container.HostConfig{
+		NetworkMode: container.NetworkMode(worker.Network),
+		CapDrop:     []string{"ALL"},
+		SecurityOpt: []string{"no-new-privileges"},
+		Init:        new(true),
+		// Unlike json-file, this driver keeps bytes that are not UTF-8.
+		LogConfig: container.LogConfig{Type: "local", Config: map[string]string{"max-size": "4m", "max-file": "2", "compress": "false"}},
+		Resources: container.Resources{NanoCPUs: int64(worker.Cpus * 1e9)},
+	}
+	for _, m := range worker.Mounts {
+		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
+	}
+	if worker.Memory != "" {
+		limit, err := units.RAMInBytes(worker.Memory)
+		if err != nil {
+			return nil, nil, fmt.Errorf("memory: %w", err)
+		}
+		hostConfig.Memory, hostConfig.MemorySwap = limit, limit
+	}
+	if check := worker.HealthCheck; len(check.Command) > 0 {
+		interval, err := host.Duration("healthCheck.interval", check.Interval, time.Second)
+		if err != nil {
+			return nil, nil, err
+		}
+		config.Healthcheck = &container.HealthConfig{Test: append([]string{"CMD"}, check.Command...), Interval: interval}
+	}
+	return config, hostConfig, nil
+}

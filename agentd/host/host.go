@@ -1,0 +1,174 @@
+// Package host owns the contract between the agent and its runtimes: what a
+// runtime is asked to do to one peer, and how it says what it saw. It knows
+// nothing of any one runtime, nor of syncing.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"syscall"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// Runtime runs peers. It decides nothing, and every call but Start may be repeated.
+// An error is the host's fault unless it is a *WorkerError.
+type Runtime interface {
+	// Check returns nil if the runtime can be used now.
+	Check(ctx context.Context) error
+	// List returns the ids of the owner's peers that exist outside the state folder.
+	List(ctx context.Context, owner Owner) ([]string, error)
+	// Create makes the peer, and runs nothing. It may return a *NotYetError.
+	Create(ctx context.Context, spec Spec) error
+	// Start puts the peer's files in place, calls commit, and only if that succeeds starts it, once.
+	// After ErrInDoubt, only Inspect can tell whether it did.
+	Start(ctx context.Context, spec Spec, commit func() error) error
+	// Inspect tells the truth about a peer, or fails.
+	Inspect(ctx context.Context, peer Peer) (Status, error)
+	// Watch returns when a running peer may have ended. Meanwhile its output reaches its spool.
+	Watch(ctx context.Context, peer Peer)
+	// Signal sends SIGTERM or SIGKILL. A peer that has ended is no error.
+	Signal(ctx context.Context, peer Peer, signal syscall.Signal) error
+	// Collect completes the spool of a peer that has exited, and reads its result file. It may return ErrGone.
+	Collect(ctx context.Context, peer Peer) (Result, error)
+	// Remove returns nil only when nothing is left of the peer, whatever state it was in.
+	Remove(ctx context.Context, peer Peer) error
+}
+
+// Owner is one agent of one installation. Peers' ids mean nothing without it.
+type Owner struct {
+	Installation string
+	Agent        string
+}
+
+// Peer names a peer.
+type Peer struct {
+	Owner
+	ID string
+	// Dir is its folder in the journal. It holds the spool, and whatever the runtime must remember.
+	Dir string
+}
+
+// The variables that a runtime adds to a worker's environment.
+const (
+	EnvURL        = "HEDDLE_URL"
+	EnvBeadFile   = "HEDDLE_BEAD_FILE"
+	EnvResultFile = "HEDDLE_RESULT_FILE"
+)
+
+// Spec is all that a runtime needs to make a peer.
+type Spec struct {
+	Peer
+	Worker client.Worker
+	// Env is the worker's variables, its secrets, its token and who it is.
+	Env map[string]string
+	// Masked names the variables whose values must not leave the host.
+	Masked []string
+	// URL is the controller's address, as seen from this process.
+	URL string
+	// BeadFile is nil for a peer that gets none, and can then write no result.
+	BeadFile []byte
+	// Grace is the time from SIGTERM to SIGKILL.
+	Grace time.Duration
+}
+
+// Secrets returns the values to mask.
+func (s Spec) Secrets() []string {
+	values := make([]string, len(s.Masked))
+	for i, name := range s.Masked {
+		values[i] = s.Env[name]
+	}
+	return values
+}
+
+// Phase is how far a peer has come in its runtime.
+type Phase int
+
+// The phases.
+const (
+	Missing Phase = iota
+	Created
+	Running
+	Exited
+)
+
+// Status is what a runtime sees of a peer.
+type Status struct {
+	Phase   Phase
+	Address string
+	Health  string // empty without a health check
+
+	ExitCode    int
+	OutOfMemory bool
+	// Suspect says why an exit may have been caused by the host's shutting down.
+	Suspect string
+}
+
+// MaxResult is the size of the largest result file.
+const MaxResult = 1 << 20
+
+// Result is a worker's result file, masked, or why it was refused. Both are empty if it wrote none.
+type Result struct {
+	Content []byte `json:"content,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// ReadResult takes in a file that a worker made, and so trusts nothing about it.
+// Only a failure to read is an error.
+func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (Result, error) {
+	if !mode.IsRegular() {
+		return Result{Refusal: "the result file is not a regular file"}, nil
+	}
+	text, err := io.ReadAll(io.LimitReader(content, MaxResult+1))
+	if err != nil {
+		return Result{}, err
+	}
+	masked := mask(text)
+	if max(len(text), len(masked)) > MaxResult {
+		return Result{Refusal: "the result file is larger than 1 MiB"}, nil
+	}
+	return Result{Content: masked}, nil
+}
+
+var (
+	// ErrGone means that someone else removed the peer.
+	ErrGone = errors.New("it was removed from the host")
+	// ErrInDoubt means that no reply came, so the call may yet have its effect.
+	ErrInDoubt = errors.New("no reply came")
+)
+
+// WorkerError means that this worker cannot start here, though others may.
+type WorkerError struct{ Cause error }
+
+// WorkerErrorf makes a *WorkerError as fmt.Errorf would.
+func WorkerErrorf(format string, args ...any) error {
+	return &WorkerError{Cause: fmt.Errorf(format, args...)}
+}
+
+func (e *WorkerError) Error() string { return e.Cause.Error() }
+func (e *WorkerError) Unwrap() error { return e.Cause }
+
+// NotYetError means that a peer can be created once Await has returned nil.
+// The caller lets other peers go first.
+type NotYetError struct {
+	For   string
+	Await func(context.Context) error
+}
+
+func (e *NotYetError) Error() string { return "waiting for " + e.For }
+
+// Duration reads one of a worker's lengths of time.
+func Duration(field string, text client.Duration, otherwise time.Duration) (time.Duration, error) {
+	if text == "" {
+		return otherwise, nil
+	}
+	length, err := time.ParseDuration(text)
+	if err != nil {
+		return 0, WorkerErrorf("%s: %w", field, err)
+	}
+	return length, nil
+}

@@ -1,0 +1,123 @@
+// Package journal owns the state folder: its lock, the host's identity, and a
+// record of each peer that outlives the process and a loss of power. It decides
+// nothing, and knows nothing of how peers are run or reported.
+package journal
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+)
+
+// Version is the format of everything in a state folder.
+const Version = 1
+
+// ErrLocked means that another process has the folder open.
+var ErrLocked = errors.New("another agentd is using the state folder")
+
+// Folder is an open state folder.
+type Folder struct {
+	// HostID is random, and lasts as long as the folder.
+	HostID string
+	dir    string
+	lock   *flock.Flock
+}
+
+type identity struct {
+	Version int    `json:"version"`
+	HostID  string `json:"hostId"`
+}
+
+// Open locks the folder, making it if need be.
+func Open(dir string) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f := &Folder{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
+	switch locked, err := f.lock.TryLock(); {
+	case err != nil:
+		return nil, err
+	case !locked:
+		return nil, ErrLocked
+	}
+	if err := f.identify(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func (f *Folder) identify() error {
+	path := filepath.Join(f.dir, "agent.json")
+	var id identity
+	err := Read(path, &id)
+	if errors.Is(err, fs.ErrNotExist) {
+		id = identity{Version: Version, HostID: rand.Text()}
+		err = Write(path, id)
+	}
+	switch {
+	case id.Version > Version:
+		return fmt.Errorf("%s is of journal format %d, and this agentd reads only format %d: run a newer agentd", path, id.Version, Version)
+	case err == nil && id.HostID == "":
+		return fmt.Errorf("%s has no hostId", path)
+	}
+	f.HostID = id.HostID
+	return err
+}
+
+// Close lets another process open the folder.
+func (f *Folder) Close() error { return f.lock.Close() }
+
+// Write stores a value as JSON. After any crash the file is whole, and once Write has returned it is the new one.
+func Write(path string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(path)
+	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+// Read loads what Write stored.
+func Read(path string, value any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// makeDir is a durable os.MkdirAll.
+func makeDir(path string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	parent := filepath.Dir(path)
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return err
+	}
+	return syncDir(parent)
+}

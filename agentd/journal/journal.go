@@ -1,0 +1,117 @@
+package journal
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/client"
+)
+
+// Record is what must not be forgotten about a peer. Each part is written before the act that it describes.
+type Record struct {
+	// Runtime is set once something of the peer may exist there.
+	Runtime string        `json:"runtime,omitempty"`
+	Timeout time.Duration `json:"timeoutNs,omitempty"`
+	Grace   time.Duration `json:"graceNs,omitempty"`
+	// StartedAt is set once it may have been started. It is then never started again.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// StoppedAt is set once it may have been sent SIGTERM.
+	StoppedAt time.Time `json:"stoppedAt,omitzero"`
+	TimedOut  bool      `json:"timedOut,omitempty"`
+	// End is set once its evidence may have been destroyed.
+	End *End `json:"end,omitempty"`
+}
+
+// End is how a peer ended. It is empty for one that was stopped before it started.
+type End struct {
+	ExitCode *int         `json:"exitCode,omitempty"`
+	Fault    client.Fault `json:"fault,omitempty"`
+	Error    string       `json:"error,omitempty"`
+	Result   host.Result  `json:"result,omitzero"`
+}
+
+// AnyRuntime is the Runtime of a peer whose record is lost.
+const AnyRuntime = "any"
+
+// Lost stands in for a record that should exist and cannot be read.
+func Lost(why string) Record {
+	return Record{Runtime: AnyRuntime, End: &End{Fault: client.FaultLost, Error: why}}
+}
+
+const (
+	peerPrefix = "peer-"
+	recordFile = "record.json"
+)
+
+// Journal is the records of one owner's peers.
+type Journal struct {
+	owner host.Owner
+	dir   string
+}
+
+// Journal returns an owner's part of the folder.
+func (f *Folder) Journal(owner host.Owner) Journal {
+	return Journal{owner, filepath.Join(f.dir, "peers", url.QueryEscape(owner.Installation)+"@"+url.QueryEscape(owner.Agent))}
+}
+
+// Others returns the folders of peers that belong to another installation or agent id.
+func (j Journal) Others() []string {
+	var others []string
+	owners, _ := os.ReadDir(filepath.Dir(j.dir))
+	for _, owner := range owners {
+		dir := filepath.Join(filepath.Dir(j.dir), owner.Name())
+		if peers, _ := os.ReadDir(dir); dir != j.dir && len(peers) > 0 {
+			others = append(others, dir)
+		}
+	}
+	return others
+}
+
+// Peer names a peer to its runtime.
+func (j Journal) Peer(id string) host.Peer {
+	return host.Peer{Owner: j.owner, ID: id, Dir: filepath.Join(j.dir, peerPrefix+url.QueryEscape(id))}
+}
+
+// Load reads every record, by peer id.
+func (j Journal) Load() (map[string]Record, error) {
+	if err := makeDir(j.dir); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(j.dir)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string]Record{}
+	for _, entry := range entries {
+		escaped, isPeer := strings.CutPrefix(entry.Name(), peerPrefix)
+		id, err := url.QueryUnescape(escaped)
+		if !isPeer || err != nil {
+			continue
+		}
+		var record Record
+		// A folder without a record was interrupted while being made or forgotten.
+		if err := Read(filepath.Join(j.Peer(id).Dir, recordFile), &record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			record = Lost("the agent's record of it cannot be read: " + err.Error())
+		}
+		records[id] = record
+	}
+	return records, nil
+}
+
+// Save replaces a peer's record.
+func (j Journal) Save(id string, record Record) error {
+	dir := j.Peer(id).Dir
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	return Write(filepath.Join(dir, recordFile), record)
+}
+
+// Forget deletes a peer's folder.
+func (j Journal) Forget(id string) error { return os.RemoveAll(j.Peer(id).Dir) }

@@ -1,0 +1,201 @@
+package agentd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/output"
+	"github.com/heddle-run/heddle/client"
+)
+
+const (
+	defaultGrace = 10 * time.Second
+	envToken     = "HEDDLE_TOKEN"
+)
+
+// launcher takes a peer from its reservation to its start.
+type launcher struct {
+	*reconciler
+	spec         host.Spec
+	runtimeName  string
+	wantsBead    bool
+	timeout      time.Duration
+	startTimeout time.Duration
+	// spent is the time used of startTimeout. Waiting for a turn or for the controller uses none.
+	spent  time.Duration
+	pauses *backoff.ExponentialBackOff
+}
+
+// launch leaves the peer started, ended, or no longer wanted.
+func (r *reconciler) launch(assigned client.PeerSpec) {
+	l := &launcher{reconciler: r, pauses: newPauses()}
+	err := l.prepare(assigned)
+	if err == nil {
+		err = l.run()
+	}
+	switch {
+	case err == nil:
+		r.log.Debug("started", "peer", r.peer.ID)
+	case r.peer.wanted.Err() != nil:
+	case errors.Is(err, host.ErrInDoubt) && !r.record.StartedAt.IsZero():
+	default:
+		end := journal.End{Fault: client.FaultHost, Error: string(output.Mask(l.spec.Secrets())([]byte(err.Error())))}
+		if _, ofWorker := errors.AsType[*host.WorkerError](err); ofWorker {
+			end.Fault = client.FaultStart
+		}
+		r.recordEnd(end)
+	}
+}
+
+// prepare resolves the spec against this host. The controller places by the
+// same rules, but what may run here is for the agent's owner to say.
+func (l *launcher) prepare(assigned client.PeerSpec) error {
+	worker := assigned.Worker
+	l.runtimeName, l.wantsBead = Docker, assigned.BeadFile
+	if worker.Image == "" {
+		l.runtimeName = Process
+	}
+	if !slices.Contains(l.cfg.Runtimes, l.runtimeName) {
+		return host.WorkerErrorf("this agent's HEDDLE_AGENT_RUNTIMES does not include %s", l.runtimeName)
+	}
+	if len(worker.Mounts) > 0 && !l.cfg.BindMounts {
+		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
+	}
+	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
+	maps.Copy(l.spec.Env, worker.Env)
+	for _, name := range worker.Secrets {
+		if !slices.Contains(l.cfg.Secrets, name) {
+			return host.WorkerErrorf("this agent's HEDDLE_AGENT_SECRETS does not include %q", name)
+		}
+		l.spec.Env[name] = os.Getenv(name)
+	}
+	maps.Copy(l.spec.Env, assigned.Env)
+	l.spec.Env[envToken] = assigned.Token
+
+	var errs [3]error
+	l.spec.Grace, errs[0] = host.Duration("stopGrace", worker.StopGrace, defaultGrace)
+	l.timeout, errs[1] = host.Duration("timeout", worker.Timeout, 0)
+	l.startTimeout, errs[2] = host.Duration("startTimeout", worker.StartTimeout, 0)
+	return errors.Join(errs[:]...)
+}
+
+// run gives up its turn while it waits for an image or the controller.
+func (l *launcher) run() error {
+	for l.awaitTurn(l.peer) {
+		err := l.createAndStart()
+		l.endTurn(l.peer)
+		notYet, postponed := errors.AsType[*host.NotYetError](err)
+		if !postponed {
+			return err
+		}
+		l.log.Debug(notYet.Error(), "peer", l.peer.ID)
+		if err := notYet.Await(l.peer.wanted); err != nil {
+			return err
+		}
+	}
+	return l.peer.wanted.Err()
+}
+
+func (l *launcher) createAndStart() error {
+	wanted, runtime := l.peer.wanted, l.runtimes[l.runtimeName]
+	l.publish(func(seen *observed) { seen.advance(client.PeerStateStarting) })
+	// Failing before the record is written frees the slot without the runtime's word.
+	if err := l.check(wanted, l.runtimeName); err != nil {
+		return err
+	}
+	l.spec.URL = l.link.replica()
+	if err := l.fetchBeadFile(); err != nil {
+		return err
+	}
+	if err := wanted.Err(); err != nil {
+		return err
+	}
+	err := l.save(func(record *journal.Record) {
+		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
+	})
+	if err != nil {
+		return err
+	}
+	// A stop does not cancel the create: only its result says what there is to remove.
+	err = l.within(l.life, l.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return runtime.Create(ctx, l.spec) })
+	if pull, postponed := errors.AsType[*host.NotYetError](err); postponed {
+		return &host.NotYetError{For: pull.For, Await: func(ctx context.Context) error {
+			return l.within(ctx, 0, pull.Error(), pull.Await)
+		}}
+	}
+	if err != nil {
+		return err
+	}
+	return l.within(wanted, l.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+}
+
+func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
+	stamp := func(record *journal.Record) { record.StartedAt = time.Now() }
+	err := runtime.Start(ctx, l.spec, func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return l.save(stamp)
+	})
+	if err == nil && l.timeout > 0 {
+		l.note(stamp) // a slow start takes nothing from the worker's time
+	}
+	return err
+}
+
+// within makes a call under the agent's budget, if there is one, and under what is left of the worker's startTimeout.
+func (l *launcher) within(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
+	var cancel context.CancelFunc
+	if budget > 0 {
+		ctx, cancel = context.WithTimeoutCause(ctx, budget, fmt.Errorf("%s took more than %s", doing, budget))
+		defer cancel()
+	}
+	if l.startTimeout > 0 {
+		late := host.WorkerErrorf("its startTimeout of %s ran out while %s", l.startTimeout, doing)
+		ctx, cancel = context.WithTimeoutCause(ctx, l.startTimeout-l.spent, late)
+		defer cancel()
+	}
+	began := time.Now()
+	err := call(ctx)
+	l.spent += time.Since(began)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// stopArrives is far longer than a sync takes to bring the stop of a peer whose token is dead.
+const stopArrives = 15 * time.Second
+
+func (l *launcher) fetchBeadFile() (err error) {
+	if !l.wantsBead {
+		return nil
+	}
+	if l.spec.BeadFile, err = l.link.beadFile(l.peer.wanted, l.spec.Env[envToken]); err == nil {
+		return nil
+	}
+	pause, then := l.pauses.NextBackOff(), error(nil)
+	switch status := refusal(err); status {
+	case 0, http.StatusTooManyRequests:
+	case http.StatusUnauthorized:
+		pause, then = stopArrives, host.WorkerErrorf("fetching its bead file: %w", err)
+	default:
+		return host.WorkerErrorf("fetching its bead file: %w", err)
+	}
+	return &host.NotYetError{For: "its bead file", Await: func(ctx context.Context) error {
+		if !sleep(ctx, pause) {
+			return ctx.Err()
+		}
+		return then
+	}}
+}

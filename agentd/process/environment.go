@@ -1,0 +1,81 @@
+package process
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/heddle-run/heddle/agentd/host"
+)
+
+// inherited are the agent's variables that a worker gets unasked, with those that start with LC_.
+// None can hold a credential, as a proxy's address can.
+var inherited = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR",
+	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
+
+func (r *Runtime) launchOf(spec host.Spec) launch {
+	l := launch{
+		Command: spec.Worker.Command,
+		Workdir: filepath.Join(spec.Dir, ownDir, spec.Worker.Workdir),
+		Env:     map[string]string{},
+		Secrets: spec.Secrets(),
+		Grace:   spec.Grace,
+	}
+	if filepath.IsAbs(spec.Worker.Workdir) {
+		l.Workdir = spec.Worker.Workdir
+	}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") {
+			l.Env[name] = value
+		}
+	}
+	maps.Copy(l.Env, spec.Env)
+	l.Env["PATH"] = r.binDir + string(filepath.ListSeparator) + cmp.Or(l.Env["PATH"], "/usr/local/bin:/usr/bin:/bin")
+	l.Env["PWD"], l.Env[host.EnvURL] = l.Workdir, spec.URL
+	if spec.BeadFile != nil {
+		l.Env[host.EnvBeadFile] = filepath.Join(spec.Dir, beadFile)
+		l.Env[host.EnvResultFile] = filepath.Join(spec.Dir, resultFile)
+	}
+	return l
+}
+
+// LinkTools makes heddle and bd in the runtime's folder of programs lead to a
+// heddle binary: the one given, else the one beside this program, else the one on PATH.
+func (r *Runtime) LinkTools(binary string) error {
+	binary, err := findHeddle(binary)
+	if err != nil {
+		return err
+	}
+	if binary, err = filepath.Abs(binary); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(r.binDir, 0o700); err != nil {
+		return err
+	}
+	for _, name := range []string{"heddle", "bd"} {
+		if err := renameio.Symlink(binary, filepath.Join(r.binDir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func findHeddle(given string) (string, error) {
+	if given != "" {
+		return exec.LookPath(given)
+	}
+	if self, err := os.Executable(); err == nil {
+		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), "heddle")); err == nil {
+			return beside, nil
+		}
+	}
+	return exec.LookPath("heddle")
+}

@@ -1,0 +1,49 @@
+package process
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/heddle-run/heddle/agentd/journal"
+)
+
+// leader is the content of leaderFile: the worker's first process, whose pid names its group.
+type leader struct {
+	PID int `json:"pid"`
+	// Birth tells it from any other process that has had or will have that pid.
+	Birth string `json:"birth"`
+}
+
+// recordLeader need not be durable, since no process outlives a loss of power.
+func recordLeader(dir string, pid int) error {
+	birth, err := birthOf(pid)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(leader{PID: pid, Birth: birth})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, leaderFile), text, 0o600)
+}
+
+// killAbandoned ends the group of a worker whose shim was killed, if the group is provably still the worker's.
+func killAbandoned(dir string) error {
+	var l leader
+	if journal.Read(filepath.Join(dir, leaderFile), &l) != nil || !l.exists() {
+		return nil //nolint:nilerr // with no whole record there is no one to prove ours
+	}
+	if err := syscall.Kill(-l.PID, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("killing process group %d: %w", l.PID, err)
+	}
+	return nil
+}
+
+func (l leader) exists() bool {
+	birth, err := birthOf(l.PID)
+	return err == nil && birth == l.Birth
+}

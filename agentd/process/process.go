@@ -1,0 +1,248 @@
+// Package process runs peers as processes of the host. Each runs under a shim:
+// a detached copy of this program that outlives the agent, keeps the worker's
+// output and records its exit. The two meet only in the peer's folder, and never
+// by process id. It knows nothing of the controller, nor of when a peer should end.
+package process
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+)
+
+// The runtime's files in a peer's folder.
+const (
+	// controlFile is a named pipe that the shim reads signals from. It has a
+	// reader exactly as long as the shim lives, whatever becomes of its pid.
+	controlFile = "control"
+	leaderFile  = "leader.json"
+	exitFile    = "exit.json"
+	// workerDir holds all that the worker is told of.
+	workerDir  = "worker"
+	ownDir     = workerDir + "/work"
+	beadFile   = workerDir + "/bead.json"
+	resultFile = workerDir + "/result.json"
+)
+
+// pollEvery is how often a shim is looked at when an earlier agentd started it.
+const pollEvery = 250 * time.Millisecond
+
+// Runtime is the host.Runtime of host processes.
+type Runtime struct {
+	binDir string
+	shims  sync.Map // by peer folder, a channel that closes when a shim that is our child exits
+}
+
+// New returns a runtime whose workers find binDir first on their PATH.
+func New(binDir string) *Runtime { return &Runtime{binDir: binDir} }
+
+// Check implements host.Runtime.
+func (*Runtime) Check(context.Context) error {
+	if !canBeShim.Load() {
+		return errors.New("this program cannot act as a shim: its main must call agentd.RunShimIfAsked")
+	}
+	self, err := ownProgram()
+	if err == nil {
+		_, err = os.Stat(self)
+	}
+	return err
+}
+
+// List implements host.Runtime. A process exists only with its folder.
+func (*Runtime) List(context.Context, host.Owner) ([]string, error) { return nil, nil }
+
+// Create implements host.Runtime.
+func (*Runtime) Create(_ context.Context, spec host.Spec) error {
+	if len(spec.Worker.Command) == 0 {
+		return host.WorkerErrorf("the worker has neither an image nor a command")
+	}
+	if err := os.MkdirAll(filepath.Join(spec.Dir, ownDir), 0o700); err != nil {
+		return err
+	}
+	if err := unix.Mkfifo(filepath.Join(spec.Dir, controlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("making a pipe in %s: %w", spec.Dir, err)
+	}
+	if spec.BeadFile == nil {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(spec.Dir, beadFile), spec.BeadFile, 0o600)
+}
+
+// Start implements host.Runtime.
+func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error) error {
+	self, err := ownProgram()
+	if err != nil {
+		return err
+	}
+	orders, err := json.Marshal(r.launchOf(spec))
+	if err != nil {
+		return err
+	}
+	// The shim inherits the pipe open, so it counts as alive from its first instant.
+	control, err := os.OpenFile(filepath.Join(spec.Dir, controlFile), os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer control.Close()
+	replies, replyTo, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer replies.Close()
+	shim := &exec.Cmd{
+		Path: self, Args: []string{shimName, spec.Dir}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
+		Stdin: bytes.NewReader(orders), ExtraFiles: []*os.File{control, replyTo},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err = commit(); err == nil {
+		err = shim.Start()
+	}
+	replyTo.Close()
+	if err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	r.shims.Store(spec.Dir, exited)
+	go func() {
+		_ = shim.Wait() // how the worker ended is in its folder
+		r.shims.Delete(spec.Dir)
+		close(exited)
+	}()
+	return awaitReply(ctx, replies)
+}
+
+func awaitReply(ctx context.Context, replies *os.File) error {
+	defer context.AfterFunc(ctx, func() { replies.Close() })()
+	var answer reply
+	switch err := json.NewDecoder(replies).Decode(&answer); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, io.EOF):
+		return host.ErrInDoubt
+	case err != nil:
+		return err
+	case answer.WorkerError != "":
+		return host.WorkerErrorf("%s", answer.WorkerError)
+	case answer.HostError != "":
+		return errors.New(answer.HostError)
+	}
+	return nil
+}
+
+// tell sends bytes to the shim, each a signal, and reports whether it lives.
+func tell(peer host.Peer, signals ...byte) (alive bool, err error) {
+	control, err := os.OpenFile(filepath.Join(peer.Dir, controlFile), os.O_WRONLY|unix.O_NONBLOCK, 0)
+	if err == nil {
+		defer control.Close()
+		_, err = control.Write(signals)
+	}
+	if errors.Is(err, unix.ENXIO) || errors.Is(err, unix.EPIPE) || errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Inspect implements host.Runtime.
+func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) {
+	// In this order, because a shim records the exit before it dies.
+	alive, err := tell(peer)
+	if err != nil {
+		return host.Status{}, err
+	}
+	var ended exit
+	switch err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended); {
+	case err == nil:
+		status := host.Status{Phase: host.Exited, ExitCode: ended.Code}
+		if ended.Interrupted {
+			status.Suspect = "its shim was told to end, as happens when the host shuts down"
+		}
+		return status, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return host.Status{}, err
+	case alive:
+		return host.Status{Phase: host.Running}, nil
+	default:
+		return host.Status{Phase: host.Missing}, nil
+	}
+}
+
+// Watch implements host.Runtime.
+func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
+	if exited, ours := r.shims.Load(peer.Dir); ours {
+		select {
+		case <-exited.(chan struct{}):
+		case <-ctx.Done():
+		}
+		return
+	}
+	for ticks := time.Tick(pollEvery); ctx.Err() == nil; {
+		if alive, _ := tell(peer); !alive {
+			return
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Signal implements host.Runtime.
+func (*Runtime) Signal(_ context.Context, peer host.Peer, signal syscall.Signal) error {
+	_, err := tell(peer, byte(signal))
+	return err
+}
+
+// Collect implements host.Runtime.
+func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) {
+	var ended exit
+	err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended)
+	return ended.Result, err
+}
+
+// Remove implements host.Runtime.
+func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
+	alive, err := tell(peer, byte(syscall.SIGKILL))
+	if err != nil {
+		return err
+	}
+	if alive {
+		if r.Watch(ctx, peer); ctx.Err() != nil {
+			return fmt.Errorf("its processes have not ended: %w", ctx.Err())
+		}
+	}
+	if _, err := os.Stat(filepath.Join(peer.Dir, exitFile)); errors.Is(err, fs.ErrNotExist) {
+		if err := killAbandoned(peer.Dir); err != nil {
+			return err
+		}
+	}
+	return removeTree(filepath.Join(peer.Dir, workerDir))
+}
+
+// removeTree also removes folders that the worker made read-only, as Go's module cache is.
+func removeTree(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal below reports what matters
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
+}

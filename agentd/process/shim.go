@@ -1,0 +1,237 @@
+package process
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/output"
+)
+
+// shimName is the argv[0] of a shim, and what ps shows.
+const shimName = "heddle-shim"
+
+// drainFor bounds the wait for a process that left the worker's group and kept its output open.
+const drainFor = 2 * time.Second
+
+// canBeShim keeps a program that would not notice being a shim from being started as one.
+var canBeShim atomic.Bool
+
+// launch reaches the shim on its standard input, so that no secret is stored.
+type launch struct {
+	Command []string
+	Workdir string
+	Env     map[string]string
+	Secrets []string
+	Grace   time.Duration
+}
+
+// reply tells the agent whether the worker started.
+type reply struct{ WorkerError, HostError string }
+
+// exit is the content of exitFile.
+type exit struct {
+	Code int `json:"code"`
+	// Interrupted means that the shim was signalled by something other than the agent.
+	Interrupted bool        `json:"interrupted,omitempty"`
+	Result      host.Result `json:"result,omitzero"`
+}
+
+// RunShimIfAsked does not return if this process was started as a shim.
+func RunShimIfAsked() {
+	if len(os.Args) != 2 || os.Args[0] != shimName {
+		canBeShim.Store(true)
+		return
+	}
+	const controlFD, replyFD = 3, 4
+	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(replyFD)
+	s := &shim{dir: os.Args[1], control: os.NewFile(controlFD, controlFile), interrupts: make(chan os.Signal, 1)}
+	signal.Notify(s.interrupts, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+
+	var answer reply
+	err := s.start()
+	if _, ofWorker := errors.AsType[*host.WorkerError](err); ofWorker {
+		answer.WorkerError = err.Error()
+	} else if err != nil {
+		answer.HostError = err.Error()
+	}
+	_ = json.NewEncoder(os.NewFile(replyFD, "reply")).Encode(answer) // the agent may have died, and the work goes on
+	if err == nil {
+		s.record(s.supervise())
+	}
+	// Not os.Exit, which under the race detector waits a second.
+	syscall.Exit(0)
+}
+
+type shim struct {
+	launch
+	dir        string
+	control    *os.File
+	interrupts chan os.Signal
+	worker     *exec.Cmd
+	printed    *os.File
+	spool      *output.Writer
+}
+
+func (s *shim) start() (err error) {
+	if err := json.NewDecoder(os.Stdin).Decode(&s.launch); err != nil {
+		return fmt.Errorf("reading the shim's orders: %w", err)
+	}
+	if s.spool, err = output.Spool(s.dir).Append(); err != nil {
+		return err
+	}
+	// The command is looked for as the worker's own shell would.
+	if err := os.Chdir(s.Workdir); err != nil {
+		return host.WorkerErrorf("cannot use the workdir %s: %w", s.Workdir, errors.Unwrap(err))
+	}
+	if err := os.Setenv("PATH", s.Env["PATH"]); err != nil {
+		return host.WorkerErrorf("setting PATH: %w", err)
+	}
+	s.worker = exec.Command(s.Command[0], s.Command[1:]...)
+	for name, value := range s.Env {
+		s.worker.Env = append(s.worker.Env, name+"="+value)
+	}
+	printed, printTo, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer printTo.Close()
+	s.printed, s.worker.Stdout, s.worker.Stderr = printed, printTo, printTo
+	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	switch err := s.worker.Start(); {
+	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
+		return err
+	case err != nil:
+		return host.WorkerErrorf("cannot run %q in %s: %w", s.Command[0], s.Workdir, cause(err))
+	}
+	// This record matters only if the shim is killed, so the work goes on without it.
+	_ = recordLeader(s.dir, s.worker.Process.Pid)
+	return nil
+}
+
+// cause drops a wrapper that would repeat the command's name.
+func cause(err error) error {
+	if inner := errors.Unwrap(err); inner != nil {
+		return inner
+	}
+	return err
+}
+
+// supervise returns once the worker's group is dead and its output is kept.
+func (s *shim) supervise() (ended exit) {
+	exited, drained, orders := make(chan struct{}), make(chan struct{}), make(chan syscall.Signal)
+	go func() { _ = s.worker.Wait(); close(exited) }()
+	go func() { s.keepOutput(); close(drained) }()
+	go func() {
+		for order := make([]byte, 1); ; orders <- syscall.Signal(order[0]) {
+			if _, err := s.control.Read(order); err != nil {
+				return
+			}
+		}
+	}()
+	signalGroup := func(signal syscall.Signal) { _ = syscall.Kill(-s.worker.Process.Pid, signal) }
+
+	// A leader that obeys SIGTERM at once, as a shell does, leaves its children the rest of the grace.
+	// That they have finished shows in their closing the output.
+	var graceOver <-chan time.Time
+	for awaited, stopping := exited, false; awaited != nil; {
+		select {
+		case order := <-orders:
+			stopping = order == syscall.SIGTERM
+			signalGroup(order)
+			if !stopping && awaited == drained {
+				awaited = nil
+			}
+		case <-s.interrupts:
+			ended.Interrupted, stopping = true, true
+			signalGroup(syscall.SIGTERM)
+			graceOver = time.After(s.Grace)
+		case <-graceOver:
+			awaited = nil
+		case <-awaited:
+			if awaited == exited && stopping {
+				awaited, graceOver = drained, time.After(s.Grace)
+			} else {
+				awaited = nil
+			}
+		}
+	}
+	signalGroup(syscall.SIGKILL)
+	<-exited
+	_ = s.printed.SetReadDeadline(time.Now().Add(drainFor))
+	<-drained
+
+	ended.Interrupted = ended.Interrupted || len(s.interrupts) > 0
+	ended.Code = s.worker.ProcessState.ExitCode()
+	if status := s.worker.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		ended.Code = 128 + int(status.Signal())
+	}
+	return ended
+}
+
+func (s *shim) keepOutput() {
+	masker := output.NewMasker(s.spool, s.Secrets)
+	for chunk := make([]byte, 32<<10); ; {
+		n, err := s.printed.Read(chunk)
+		_, _ = masker.Write(chunk[:n]) // a full disk costs output, and must not block the worker
+		if err != nil {
+			_ = masker.Flush()
+			return
+		}
+	}
+}
+
+// record keeps trying, as on a full disk, for as long as the peer's folder exists: the outcome is nowhere else.
+func (s *shim) record(ended exit) {
+	if s.Env[host.EnvResultFile] != "" {
+		var err error
+		if ended.Result, err = s.readResult(); err != nil {
+			ended.Result.Refusal = "the result file cannot be read: " + cause(err).Error()
+		}
+	}
+	for {
+		if err := journal.Write(filepath.Join(s.dir, exitFile), ended); err == nil || errors.Is(err, fs.ErrNotExist) {
+			return
+		}
+		select {
+		case <-s.interrupts:
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (s *shim) readResult() (host.Result, error) {
+	path := filepath.Join(s.dir, resultFile)
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return host.Result{}, nil
+	}
+	if err != nil {
+		return host.Result{}, err
+	}
+	var content io.Reader
+	if info.Mode().IsRegular() {
+		// The flags hold even if the file has just been swapped for a link or a pipe.
+		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return host.Result{}, err
+		}
+		defer file.Close()
+		_ = file.SetReadDeadline(time.Now().Add(drainFor)) // only a pipe takes one
+		content = file
+	}
+	return host.ReadResult(info.Mode(), content, output.Mask(s.Secrets))
+}

@@ -1,0 +1,29 @@
+package process
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+)
+
+// ownProgram stays valid when the program's file is replaced or deleted.
+func ownProgram() (string, error) { return "/proc/self/exe", nil }
+
+// birthOf returns the boot's id and the process's start time since that boot.
+func birthOf(pid int) (string, error) {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return "", err
+	}
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return "", err
+	}
+	// The start time is the 20th field after the command's name, which may hold any character.
+	const startTime = 19
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= startTime {
+		return "", fmt.Errorf("process %d has no start time", pid)
+	}
+	return fmt.Sprintf("%s/%s", bytes.TrimSpace(boot), fields[startTime]), nil
+}

@@ -1,0 +1,296 @@
+package agentd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/output"
+	"github.com/heddle-run/heddle/client"
+)
+
+// reconciler is one peer's goroutine. It does what next decides, until the peer is forgotten or the session ends.
+type reconciler struct {
+	*session
+	peer       *peer
+	record     journal.Record
+	terminated bool
+	removed    bool
+	forgotten  bool
+	// blind means that the runtime has been unreachable since the peer was last seen running.
+	blind bool
+	watch *watch
+}
+
+// watch is a call of Runtime.Watch.
+type watch struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func (r *reconciler) run() {
+	defer r.stopWatching()
+	// A stop is acknowledged at once, though a create that is under way must be waited for.
+	defer context.AfterFunc(r.peer.wanted, func() {
+		if r.life.Err() == nil {
+			r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
+		}
+	})()
+	pauses, failing := newPauses(), false
+	for r.life.Err() == nil && !r.forgotten {
+		err := r.step()
+		if err == nil || r.life.Err() != nil {
+			failing = false
+			pauses.Reset()
+			continue
+		}
+		if r.unreachable() {
+			r.blind = true
+		} else if !failing {
+			r.log.Warn("a step failed, and will be tried until it works", "peer", r.peer.ID, "error", err)
+		}
+		failing = true
+		sleep(r.life, pauses.NextBackOff())
+	}
+}
+
+func (r *reconciler) step() error {
+	f, spec, err := r.gather()
+	if err != nil {
+		return fmt.Errorf("inspecting it: %w", err)
+	}
+	switch next(f) {
+	case stepWait:
+		r.wait(f.status, patience(f))
+	case stepLaunch:
+		r.launch(*spec)
+	case stepEnd:
+		return r.finish(f)
+	case stepTerminate:
+		return r.terminate(f)
+	case stepKill:
+		if err := r.signal(syscall.SIGKILL); err != nil {
+			return err
+		}
+		r.wait(f.status, time.Second)
+	case stepRemove:
+		return r.remove()
+	case stepForget:
+		if err := r.journal.Forget(r.peer.ID); err != nil {
+			return err
+		}
+		r.drop(r.peer)
+		r.forgotten = true
+	}
+	return nil
+}
+
+func (r *reconciler) runtime() host.Runtime { return r.runtimes[r.record.Runtime] }
+
+// call bounds one call of a runtime.
+func (r *reconciler) call() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.life, r.cfg.Budgets.Create)
+}
+
+func (r *reconciler) unreachable() bool {
+	return r.runtime() != nil && r.check(r.life, r.record.Runtime) != nil
+}
+
+func (r *reconciler) gather() (facts, *client.PeerSpec, error) {
+	f := facts{record: r.record, terminated: r.terminated, removed: r.removed}
+	if !r.record.StartedAt.IsZero() && r.record.End == nil {
+		ctx, cancel := r.call()
+		defer cancel()
+		var err error
+		if f.status, err = r.runtime().Inspect(ctx, r.peer.Peer); err != nil {
+			return f, nil, err
+		}
+		if f.status.Phase == host.Running {
+			r.blind = false
+			r.publish(func(seen *observed) {
+				seen.advance(client.PeerStateRunning)
+				seen.address, seen.health = f.status.Address, f.status.Health
+			})
+		} else if r.blind {
+			f.status.Suspect = "it was first seen after an outage of the runtime, which may have stopped it"
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f.want, f.hasSpec, f.now = r.peer.want, r.peer.spec != nil, time.Now()
+	return f, r.peer.spec, nil
+}
+
+// publish changes what the next sync says of the peer.
+func (r *reconciler) publish(change func(*observed)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	was := r.peer.seen
+	if change(&r.peer.seen); r.peer.seen != was {
+		r.news.ring()
+	}
+}
+
+// save journals a change to the record. If that fails the change is not made.
+func (r *reconciler) save(change func(*journal.Record)) error {
+	changed := r.record
+	change(&changed)
+	if err := r.journal.Save(r.peer.ID, changed); err != nil {
+		return fmt.Errorf("writing the agent's journal: %w", err)
+	}
+	r.record = changed
+	return nil
+}
+
+// note is save for the steps towards a peer's removal. A full disk must not stop those: they may be what frees it.
+func (r *reconciler) note(change func(*journal.Record)) {
+	if err := r.save(change); err != nil {
+		r.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.ID, "error", err)
+		change(&r.record)
+	}
+}
+
+// rewatchAfter keeps a watch that cannot work from becoming a busy loop.
+const rewatchAfter = 250 * time.Millisecond
+
+func (r *reconciler) wait(status host.Status, longest time.Duration) {
+	var hint <-chan struct{}
+	if status.Phase == host.Running {
+		hint = r.keepWatching()
+	}
+	select {
+	case <-r.life.Done():
+	case <-r.peer.wake:
+	case <-hint:
+	case <-time.After(longest):
+	}
+}
+
+func (r *reconciler) keepWatching() <-chan struct{} {
+	var pause time.Duration
+	if r.watch != nil {
+		select {
+		case <-r.watch.done:
+			pause = rewatchAfter
+		default:
+			return r.watch.done
+		}
+	}
+	ctx, cancel := context.WithCancel(r.life)
+	w, runtime := &watch{cancel: cancel, done: make(chan struct{})}, r.runtime()
+	r.watch = w
+	go func() {
+		defer close(w.done)
+		defer cancel()
+		if sleep(ctx, pause) {
+			runtime.Watch(ctx, r.peer.Peer)
+		}
+	}()
+	return w.done
+}
+
+func (r *reconciler) stopWatching() {
+	if r.watch != nil {
+		r.watch.cancel()
+		<-r.watch.done
+		r.watch = nil
+	}
+}
+
+func (r *reconciler) terminate(f facts) error {
+	if r.record.StoppedAt.IsZero() {
+		r.note(func(record *journal.Record) { record.StoppedAt, record.TimedOut = f.now, !f.want.ends() })
+	}
+	r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
+	err := r.signal(syscall.SIGTERM)
+	r.terminated = err == nil
+	return err
+}
+
+func (r *reconciler) signal(signal syscall.Signal) error {
+	ctx, cancel := r.call()
+	defer cancel()
+	if err := r.runtime().Signal(ctx, r.peer.Peer, signal); err != nil {
+		return fmt.Errorf("signalling it: %w", err)
+	}
+	return nil
+}
+
+// finish puts the evidence of a peer's end in the journal.
+func (r *reconciler) finish(f facts) error {
+	r.stopWatching()
+	var result host.Result
+	if f.status.Phase == host.Exited {
+		err := r.cleanUp(func(ctx context.Context) (err error) {
+			result, err = r.runtime().Collect(ctx, r.peer.Peer)
+			return err
+		})
+		if errors.Is(err, host.ErrGone) {
+			f.status = host.Status{Phase: host.Missing}
+		} else if err != nil {
+			return fmt.Errorf("collecting its output: %w", err)
+		}
+		_ = output.Spool(r.peer.Dir).Sync() // whatever keeps it from the disk will show in the journal's write
+	}
+	end := conclude(f)
+	end.Result = result
+	r.recordEnd(end)
+	return nil
+}
+
+func (r *reconciler) recordEnd(end journal.End) {
+	if end.Fault != "" {
+		r.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
+	}
+	if r.record.Runtime == "" && end.Fault == client.FaultLost {
+		r.record.Runtime = journal.AnyRuntime
+	}
+	r.note(func(record *journal.Record) { record.End = &end })
+}
+
+func (r *reconciler) remove() error {
+	r.mu.Lock()
+	r.peer.endedAt = cmp.Or(r.peer.endedAt, time.Now())
+	r.mu.Unlock()
+	err := r.cleanUp(func(ctx context.Context) error {
+		if r.record.Runtime == "" {
+			return nil
+		}
+		places := []string{r.record.Runtime}
+		if r.record.Runtime == journal.AnyRuntime {
+			places = r.cfg.Runtimes
+		}
+		var errs []error
+		for _, name := range places {
+			errs = append(errs, r.runtimes[name].Remove(ctx, r.peer.Peer))
+		}
+		return errors.Join(errs...)
+	})
+	if r.life.Err() != nil && err != nil {
+		return err
+	}
+	r.removed = err == nil
+	r.changeClaim(func() { r.peer.claim.holds = !r.removed })
+	r.publish(func(seen *observed) { seen.end, seen.removed = r.record.End, r.removed })
+	if err != nil {
+		return fmt.Errorf("removing it: %w", err)
+	}
+	r.log.Debug("removed", "peer", r.peer.ID)
+	return nil
+}
+
+// cleanUp makes a call in its turn. Its time starts only then.
+func (r *reconciler) cleanUp(call func(context.Context) error) error {
+	if err := r.cleanups.Acquire(r.life, 1); err != nil {
+		return err
+	}
+	defer r.cleanups.Release(1)
+	ctx, cancel := r.call()
+	defer cancel()
+	return call(ctx)
+}
