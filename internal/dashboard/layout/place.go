@@ -1,0 +1,92 @@
+package layout
+
+import "math"
+
+// laneWeight makes boxes give way to lanes, which keeps long edges straight.
+const laneWeight = 4
+
+// place moves each slot as near to its neighbours' height as its layer's order allows.
+func (p *part) place() {
+	for _, layer := range p.layers {
+		settle(layer, func(*slot) float64 { return 0 })
+	}
+	for turn := range 2*sweeps + 1 {
+		p.sweep(turn, func(layer []*slot, behind func(*slot) []*slot) {
+			settle(layer, func(s *slot) float64 {
+				// The last turn makes chains level.
+				if turn == 2*sweeps && len(behind(s)) == 1 && len(behind(s)[0].right) == 1 {
+					return behind(s)[0].y
+				}
+				switch {
+				case len(s.left) == 0 && len(s.right) == 0:
+					return s.y
+				case len(s.left) == 0:
+					return mean(s.right)
+				case len(s.right) == 0:
+					return mean(s.left)
+				}
+				return (mean(s.left) + mean(s.right)) / 2
+			})
+		})
+	}
+
+	top := math.Inf(1)
+	for _, layer := range p.layers {
+		for _, s := range layer {
+			s.y = math.Round(s.y)
+			top = min(top, s.y-s.reach())
+		}
+	}
+	for _, layer := range p.layers {
+		for _, s := range layer {
+			s.y -= top
+			p.height = max(p.height, s.y+s.reach())
+		}
+	}
+}
+
+// reach is how far a slot extends above and below its middle.
+func (s *slot) reach() float64 {
+	if s.node == lane {
+		return 0
+	}
+	return BoxHeight / 2
+}
+
+// settle finds the heights nearest to those wanted, by least squares, that keep
+// the slots in order and apart. Slots that would collide move as one block (the
+// method of pooling adjacent violators).
+func settle(layer []*slot, wanted func(*slot) float64) {
+	type block struct {
+		size   int
+		weight float64
+		sum    float64 // of its slots' weighted wishes for the height of the layer's first slot
+	}
+	var blocks []block
+	offsets := make([]float64, len(layer))
+	for i, s := range layer {
+		if i > 0 {
+			offsets[i] = offsets[i-1] + layer[i-1].reach() + boxGap + s.reach()
+		}
+		weight := 1.0
+		if s.node == lane {
+			weight = laneWeight
+		}
+		b := block{1, weight, weight * (wanted(s) - offsets[i])}
+		for len(blocks) > 0 {
+			above := blocks[len(blocks)-1]
+			if above.sum/above.weight <= b.sum/b.weight {
+				break
+			}
+			b, blocks = block{above.size + b.size, above.weight + b.weight, above.sum + b.sum}, blocks[:len(blocks)-1]
+		}
+		blocks = append(blocks, b)
+	}
+	i := 0
+	for _, b := range blocks {
+		for range b.size {
+			layer[i].y = b.sum/b.weight + offsets[i]
+			i++
+		}
+	}
+}
