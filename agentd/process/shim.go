@@ -22,7 +22,7 @@ import (
 // shimName is the argv[0] of a shim, and what ps shows.
 const shimName = "heddle-shim"
 
-// drainFor bounds the wait for a process that left the worker's group and kept its output open.
+// drainFor bounds each wait for a process that the shim cannot kill, such as one of another user.
 const drainFor = 2 * time.Second
 
 // canBeShim keeps a program that would not notice being a shim from being started as one.
@@ -110,6 +110,7 @@ func (s *shim) start() (err error) {
 	defer printTo.Close()
 	s.printed, s.worker.Stdout, s.worker.Stderr = printed, printTo, printTo
 	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	adoptOrphans()
 	switch err := s.worker.Start(); {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
 		return err
@@ -129,10 +130,15 @@ func cause(err error) error {
 	return err
 }
 
-// supervise returns once the worker's group is dead and its output is kept.
+// supervise returns once the worker's processes are dead and its output is kept.
 func (s *shim) supervise() (ended exit) {
-	exited, drained, orders := make(chan struct{}), make(chan struct{}), make(chan syscall.Signal)
-	go func() { _ = s.worker.Wait(); close(exited) }()
+	var status syscall.WaitStatus
+	exited, childless := make(chan struct{}), make(chan struct{})
+	drained, orders := make(chan struct{}), make(chan syscall.Signal)
+	go func() {
+		defer close(childless)
+		reap(s.worker.Process.Pid, func(final syscall.WaitStatus) { status = final; close(exited) })
+	}()
 	go func() { s.keepOutput(); close(drained) }()
 	go func() {
 		for order := make([]byte, 1); ; orders <- syscall.Signal(order[0]) {
@@ -151,7 +157,7 @@ func (s *shim) supervise() (ended exit) {
 		case order := <-orders:
 			stopping = order == syscall.SIGTERM
 			signalGroup(order)
-			if !stopping && awaited == drained {
+			if !stopping {
 				awaited = nil
 			}
 		case <-s.interrupts:
@@ -169,16 +175,48 @@ func (s *shim) supervise() (ended exit) {
 		}
 	}
 	signalGroup(syscall.SIGKILL)
+	_ = s.worker.Process.Kill() // it may have left its own group
 	<-exited
+	killOrphans(childless)
 	_ = s.printed.SetReadDeadline(time.Now().Add(drainFor))
 	<-drained
 
 	ended.Interrupted = ended.Interrupted || len(s.interrupts) > 0
-	ended.Code = s.worker.ProcessState.ExitCode()
-	if status := s.worker.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+	if ended.Code = status.ExitStatus(); status.Signaled() {
 		ended.Code = 128 + int(status.Signal())
 	}
 	return ended
+}
+
+// reap waits for the leader and for every adopted orphan, and returns when the shim has no child left.
+func reap(leader int, exited func(syscall.WaitStatus)) {
+	for {
+		var status syscall.WaitStatus
+		switch pid, err := syscall.Wait4(-1, &status, 0, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return
+		case pid == leader:
+			leader = 0 // an orphan may be given the same number
+			exited(status)
+		}
+	}
+}
+
+// killOrphans ends what left the worker's group. Each death hands the shim the next generation.
+func killOrphans(childless <-chan struct{}) {
+	for enough := time.After(drainFor); ; {
+		select {
+		case <-childless:
+			return
+		case <-enough:
+			return
+		case <-time.After(5 * time.Millisecond):
+		}
+		for _, pid := range children() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
 }
 
 func (s *shim) keepOutput() {

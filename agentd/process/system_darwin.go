@@ -7,6 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// macOS hands orphans to launchd, so only the worker's group can be ended.
+func adoptOrphans()   {}
+func children() []int { return nil }
+
 func ownProgram() (string, error) { return os.Executable() }
 
 // birthOf returns the process's start time, to the microsecond.

@@ -4,7 +4,29 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
 )
+
+// adoptOrphans makes this process the parent of any descendant that loses its own.
+// Where a sandbox forbids that, only the worker's group is ended.
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// children lists this process's children.
+func children() (pids []int) {
+	threads, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, thread := range threads {
+		list, _ := os.ReadFile(thread) // the thread may have ended
+		for field := range bytes.FieldsSeq(list) {
+			if pid, err := strconv.Atoi(string(field)); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
 
 // ownProgram stays valid when the program's file is replaced or deleted.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
