@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 	// markFile, in a peer's folder, holds a mark that moves on with every markEvery bytes.
 	markFile  = "mark.json"
 	markEvery = 16 << 10
+	// pieceSize is where the engine cuts a long line.
+	pieceSize = 16 << 10
 )
 
 // errOutputLost means that asking for the logs again would not help.
@@ -72,12 +75,12 @@ func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, made container
 	defer log.Close()
 	replay := newReplay(peer.Dir, spool, secrets(made))
 	source := &watchedReader{Reader: log}
-	_, err = stdcopy.StdCopy(stream{replay, replay.stdout}, stream{replay, replay.stderr}, source)
+	_, err = stdcopy.StdCopy(replay.stdout, replay.stderr, source)
 	if source.broke != nil {
 		return source.broke
 	}
 	if !follow {
-		err = errors.Join(err, replay.stdout.Flush(), replay.stderr.Flush())
+		err = errors.Join(err, replay.stdout.masker.Flush(), replay.stderr.masker.Flush())
 	}
 	if err != nil {
 		return errors.Join(errOutputLost, err)
@@ -110,7 +113,7 @@ type mark struct {
 type replay struct {
 	path           string
 	spool          *output.Writer
-	stdout, stderr *output.Masker
+	stdout, stderr *stream
 	mark           mark
 	seeking        bool
 	latest         time.Time
@@ -118,7 +121,8 @@ type replay struct {
 
 func newReplay(dir string, spool *output.Writer, secrets []string) *replay {
 	r := &replay{path: filepath.Join(dir, markFile), spool: spool}
-	r.stdout, r.stderr = output.NewMasker(spool, secrets), output.NewMasker(spool, secrets)
+	r.stdout = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
+	r.stderr = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
 	if r.seeking = journal.Read(r.path, &r.mark) == nil; !r.seeking {
 		spool.Rewind(0)
 	}
@@ -129,9 +133,14 @@ func newReplay(dir string, spool *output.Writer, secrets []string) *replay {
 type stream struct {
 	*replay
 	masker *output.Masker
+	// midLine means that the last Write was a piece of a long line, with more to come.
+	midLine bool
 }
 
-func (s stream) Write(line []byte) (int, error) {
+// settled reports whether a replay that began here would give the same bytes.
+func (s *stream) settled() bool { return !s.midLine && !s.masker.Holding() }
+
+func (s *stream) Write(line []byte) (int, error) {
 	stamp, text, _ := bytes.Cut(line, []byte(" "))
 	at, err := time.Parse(time.RFC3339Nano, string(stamp))
 	if err != nil {
@@ -150,13 +159,19 @@ func (s stream) Write(line []byte) (int, error) {
 		s.latest = at
 		s.moveMark()
 	}
+	if s.midLine && !endsLine(text) && len(text) < pieceSize {
+		text = append(slices.Clip(text), '\n') // engine 20.10 drops it from a long line's last piece
+	}
+	s.midLine = !endsLine(text)
 	_, err = s.masker.Write(text)
 	return len(line), err
 }
 
+func endsLine(text []byte) bool { return bytes.HasSuffix(text, []byte("\n")) }
+
 func (r *replay) moveMark() {
 	due := r.mark.Time.IsZero() || r.spool.Position() >= r.mark.Position+markEvery
-	if !due || r.stdout.Holding() || r.stderr.Holding() {
+	if !due || !r.stdout.settled() || !r.stderr.settled() {
 		return
 	}
 	r.mark = mark{Time: r.latest, Position: r.spool.Position()}
