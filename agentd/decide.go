@@ -46,12 +46,20 @@ const (
 )
 
 const (
-	// startSettles is how long a start that got no reply is given to show. It is never sent
-	// again, since the first could still arrive and run the container a second time.
+	// startSettles is how long a start that an earlier agentd may have sent is given to show.
 	startSettles = 10 * time.Second
 	// lookEvery is the longest time between looks at a peer, in case a hint of its exit is lost.
 	lookEvery = 30 * time.Second
 )
+
+// unrecorded is the first record of a peer that the journal does not have. If the controller has heard of
+// any progress, the record was lost: its slot is then not freed before every runtime has been searched.
+func unrecorded(reported client.PeerState) journal.Record {
+	if reported == client.PeerStateReserved {
+		return journal.Record{}
+	}
+	return journal.Record{Runtime: journal.AnyRuntime}
+}
 
 // next chooses a peer's step.
 func next(f facts) step {

@@ -47,7 +47,6 @@ func (r *reconciler) launch(assigned client.PeerSpec) {
 	case err == nil:
 		r.log.Debug("started", "peer", r.peer.ID)
 	case r.peer.wanted.Err() != nil:
-	case errors.Is(err, host.ErrInDoubt) && !r.record.StartedAt.IsZero():
 	default:
 		end := journal.End{Fault: client.FaultHost, Error: string(output.Mask(l.spec.Secrets())([]byte(err.Error())))}
 		if _, ofWorker := errors.AsType[*host.WorkerError](err); ofWorker {
@@ -147,10 +146,33 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 		}
 		return l.save(stamp)
 	})
-	if err == nil && l.timeout > 0 {
+	if err != nil && !errors.Is(err, host.ErrInDoubt) {
+		return err
+	}
+	if err := l.awaitStart(ctx); err != nil {
+		return err
+	}
+	if l.timeout > 0 {
 		l.note(stamp) // a slow start takes nothing from the worker's time
 	}
-	return err
+	return nil
+}
+
+// awaitStart looks until the start shows, and with it the peer's address. A start that got
+// no reply is never sent again, since the first could still arrive and run the container twice.
+func (l *launcher) awaitStart(ctx context.Context) error {
+	for pauses := newPauses(); ; {
+		status, err := l.inspect(ctx)
+		if err == nil && status.Phase != host.Created {
+			return nil
+		}
+		if err != nil && l.unreachable(ctx) {
+			l.blind = true
+		}
+		if !sleep(ctx, pauses.NextBackOff()) {
+			return ctx.Err()
+		}
+	}
 }
 
 // within makes a call under the agent's budget, if there is one, and under what is left of the worker's startTimeout.

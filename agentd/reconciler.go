@@ -49,7 +49,7 @@ func (r *reconciler) run() {
 			pauses.Reset()
 			continue
 		}
-		if r.unreachable() {
+		if r.unreachable(r.life) {
 			r.blind = true
 		} else if !failing {
 			r.log.Warn("a step failed, and will be tried until it works", "peer", r.peer.ID, "error", err)
@@ -97,8 +97,8 @@ func (r *reconciler) call() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(r.life, r.cfg.Budgets.Create)
 }
 
-func (r *reconciler) unreachable() bool {
-	return r.runtime() != nil && r.check(r.life, r.record.Runtime) != nil
+func (r *reconciler) unreachable(ctx context.Context) bool {
+	return r.runtime() != nil && r.check(ctx, r.record.Runtime) != nil
 }
 
 func (r *reconciler) gather() (facts, *client.PeerSpec, error) {
@@ -107,23 +107,31 @@ func (r *reconciler) gather() (facts, *client.PeerSpec, error) {
 		ctx, cancel := r.call()
 		defer cancel()
 		var err error
-		if f.status, err = r.runtime().Inspect(ctx, r.peer.Peer); err != nil {
+		if f.status, err = r.inspect(ctx); err != nil {
 			return f, nil, err
-		}
-		if f.status.Phase == host.Running {
-			r.blind = false
-			r.publish(func(seen *observed) {
-				seen.advance(client.PeerStateRunning)
-				seen.address, seen.health = f.status.Address, f.status.Health
-			})
-		} else if r.blind {
-			f.status.Suspect = "it was first seen after an outage of the runtime, which may have stopped it"
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f.want, f.hasSpec, f.now = r.peer.want, r.peer.spec != nil, time.Now()
 	return f, r.peer.spec, nil
+}
+
+// inspect looks at a peer that may have been started, and publishes what a running one shows.
+func (r *reconciler) inspect(ctx context.Context) (host.Status, error) {
+	status, err := r.runtime().Inspect(ctx, r.peer.Peer)
+	switch {
+	case err != nil:
+	case status.Phase == host.Running:
+		r.blind = false
+		r.publish(func(seen *observed) {
+			seen.advance(client.PeerStateRunning)
+			seen.address, seen.health = status.Address, status.Health
+		})
+	case r.blind:
+		status.Suspect = "it was first seen after an outage of the runtime, which may have stopped it"
+	}
+	return status, err
 }
 
 // publish changes what the next sync says of the peer.
@@ -246,9 +254,6 @@ func (r *reconciler) finish(f facts) error {
 func (r *reconciler) recordEnd(end journal.End) {
 	if end.Fault != "" {
 		r.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
-	}
-	if r.record.Runtime == "" && end.Fault == client.FaultLost {
-		r.record.Runtime = journal.AnyRuntime
 	}
 	r.note(func(record *journal.Record) { record.End = &end })
 }

@@ -116,7 +116,7 @@ func (s *session) assign(assignment client.Assignment, sighted map[string]string
 		listed[assigned.ID] = true
 		p := s.byID[assigned.ID]
 		if p == nil {
-			p = s.add(assigned.ID, journal.Record{})
+			p = s.add(assigned.ID, unrecorded(assigned.State))
 		}
 		changed = p.assign(assigned) || changed
 	}

@@ -56,7 +56,6 @@ type Runtime struct {
 	Options
 	api      *engine.Client
 	unusable error // why there is no api
-	born     time.Time
 	life     context.Context // ends pulls, which outlast any one peer
 	end      context.CancelFunc
 	pulls    singleflight.Group
@@ -66,7 +65,7 @@ type Runtime struct {
 
 // New returns a runtime without calling the engine. Settings that name no usable engine show in Check.
 func New(options Options) *Runtime {
-	r := &Runtime{Options: options, born: time.Now()}
+	r := &Runtime{Options: options}
 	r.life, r.end = context.WithCancel(context.Background())
 	r.api, r.unusable = options.Endpoint.Connect()
 	r.resumeForwarder()
@@ -185,13 +184,13 @@ func address(found container.InspectResponse) string {
 	return ""
 }
 
-// suspect says whether the engine may have stopped a container that exited while no agentd was watching.
-// An engine makes its default network anew at each start.
+// suspect says whether the engine may have stopped a container that exited 0. A restart need not fail any call:
+// under socket activation the calls wait. But an engine makes its default network anew at each start.
 func (r *Runtime) suspect(ctx context.Context, state *container.State) (string, error) {
-	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt)
-	if finished.After(r.born) {
+	if state.ExitCode != 0 {
 		return "", nil
 	}
+	finished, _ := time.Parse(time.RFC3339Nano, state.FinishedAt) // the zero time is suspect
 	bridge, err := r.api.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
 	switch {
 	case err != nil && !refused(err):
