@@ -3,6 +3,7 @@ package dockertest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"log"
 	"net"
@@ -39,6 +40,13 @@ func (c Call) Detach() func() *httptest.ResponseRecorder {
 		c.engine.ServeHTTP(reply, request)
 		return reply
 	}
+}
+
+// Refuse answers as the engine does when a call fails, without passing it on.
+func (c Call) Refuse(status int, message string) {
+	c.Reply.Header().Set("Content-Type", "application/json")
+	c.Reply.WriteHeader(status)
+	_ = json.NewEncoder(c.Reply).Encode(map[string]string{"message": message}) // the caller may have gone
 }
 
 // Drop closes the caller's connection with no reply.

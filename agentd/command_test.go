@@ -1,0 +1,57 @@
+package agentd
+
+import (
+	"flag"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// TestMain lets this binary stand in for agentd, as a process that a test can kill.
+func TestMain(m *testing.M) {
+	RunShimIfAsked()
+	if os.Args[0] == "agentd" {
+		os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr))
+	}
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
+
+func TestABadSettingIsRefusedByName(t *testing.T) {
+	busy := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer busy.Close()
+	file := filepath.Join(t.TempDir(), "file")
+	testkit.Must(os.Create(file)).Close()
+	for _, c := range []struct{ variable, value, says string }{
+		{"HEDDLE_URL", "", "set HEDDLE_URL"},
+		{"HEDDLE_URL", "http://127.0.0.1:1,controller:7420", `"controller:7420" is not a controller's URL`},
+		{"HEDDLE_TOKEN", " ", "set HEDDLE_TOKEN"},
+		{"HEDDLE_AGENT_CAPACITY", "0", "at least 1"},
+		{"HEDDLE_AGENT_CAPACITY", "2.5", `a whole number, not "2.5"`},
+		{"HEDDLE_AGENT_PARALLELISM", "-1", "at least 1"},
+		{"HEDDLE_AGENT_RUNTIMES", "docker, podman", `not "podman"`},
+		{"HEDDLE_AGENT_BIND_MOUNTS", "maybe", "true or false"},
+		{"HEDDLE_AGENT_SECRETS", "HEDDLE_TOKEN", "a token of its own"},
+		{"HEDDLE_AGENT_SECRETS", "KEY=hunter2", `check "KEY"`},
+		{"HEDDLE_AGENT_WORKER_URL", "ftp://x", "not a controller's URL"},
+		{"HEDDLE_AGENT_STATE_DIR", file, "not a directory"},
+		{"HEDDLE_AGENT_METRICS_LISTEN", busy.Addr().String(), "already in use"},
+	} {
+		t.Run(c.variable, func(t *testing.T) {
+			t.Setenv("HEDDLE_URL", "http://127.0.0.1:1")
+			t.Setenv("HEDDLE_TOKEN", "token")
+			t.Setenv("HEDDLE_AGENT_STATE_DIR", t.TempDir())
+			t.Setenv(c.variable, c.value)
+			var stderr strings.Builder
+			code, said := Main([]string{}, io.Discard, &stderr), stderr.String()
+			if code != 1 || strings.Count(said, "\n") != 1 || !strings.Contains(said, c.variable) || !strings.Contains(said, c.says) || strings.Contains(said, "hunter2") {
+				t.Errorf("exit %d: %s", code, said)
+			}
+		})
+	}
+}

@@ -1,0 +1,115 @@
+package agentd
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/client"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func anyFacts(t *rapid.T) facts {
+	moment := rapid.SampledFrom([]time.Time{{}, noon, noon.Add(-time.Second), noon.Add(-time.Hour)})
+	length := rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute})
+	f := facts{
+		want: want(rapid.IntRange(int(wantUnknown), int(wantUnlisted)).Draw(t, "want")), hasSpec: rapid.Bool().Draw(t, "spec"), now: noon,
+		record: journal.Record{StartedAt: moment.Draw(t, "started"), Timeout: length.Draw(t, "timeout"), Grace: length.Draw(t, "grace")},
+	}
+	if !f.record.StartedAt.IsZero() {
+		f.record.StoppedAt, f.terminated = moment.Draw(t, "stopped"), rapid.Bool().Draw(t, "terminated")
+		f.status.Phase = host.Phase(rapid.IntRange(int(host.Missing), int(host.Exited)).Draw(t, "phase"))
+	}
+	if rapid.IntRange(0, 3).Draw(t, "ended") == 0 {
+		f.record.End, f.removed = &journal.End{}, rapid.Bool().Draw(t, "removed")
+	}
+	return f
+}
+
+func TestNoStepBreaksAnInvariant(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 20 {
+			f := anyFacts(t)
+			record, stopped := f.record, !f.record.StoppedAt.IsZero()
+			allowed := map[step]bool{
+				stepWait:      patience(f) > 0 && (f.removed || !f.want.ends() || stopped),
+				stepLaunch:    f.want == wantRun && record.StartedAt.IsZero() && record.End == nil,
+				stepEnd:       f.status.Phase != host.Running && record.End == nil,
+				stepTerminate: f.want.ends() || f.overdue() || stopped,
+				stepKill:      f.terminated && stopped && noon.Sub(record.StoppedAt) >= record.Grace,
+				stepRemove:    record.End != nil,
+				stepForget:    f.removed && f.want == wantUnlisted,
+			}
+			if chosen := next(f); !allowed[chosen] {
+				t.Fatalf("step %d for %+v", chosen, f)
+			}
+		}
+	})
+}
+
+func TestAnEndNamesItsCause(t *testing.T) {
+	started := journal.Record{StartedAt: noon}
+	timedOut := journal.Record{StartedAt: noon, Timeout: time.Minute, TimedOut: true}
+	for name, c := range map[string]struct {
+		facts
+		fault   client.Fault
+		says    string
+		hasCode bool
+	}{
+		"its own exit":          {facts{record: started, status: host.Status{Phase: host.Exited}}, "", "", true},
+		"any SIGKILL":           {facts{record: started, status: host.Status{Phase: host.Exited, ExitCode: 137}}, "", "", true},
+		"out of memory":         {facts{record: started, status: host.Status{Phase: host.Exited, ExitCode: 137, OutOfMemory: true}}, "", "out of memory", true},
+		"exit 0 after time-out": {facts{record: timedOut, status: host.Status{Phase: host.Exited}}, client.FaultTimeout, "1m0s", true},
+		"a suspect exit 0":      {facts{record: started, status: host.Status{Phase: host.Exited, Suspect: "an outage"}}, client.FaultLost, "an outage", false},
+		"a suspect failure":     {facts{record: started, status: host.Status{Phase: host.Exited, ExitCode: 2, Suspect: "an outage"}}, "", "", true},
+		"removed by hand":       {facts{record: started}, client.FaultLost, "removed it", false},
+		"a start that was lost": {facts{record: started, status: host.Status{Phase: host.Created}}, client.FaultHost, "interrupted", false},
+		"stopped before start":  {facts{want: wantStop}, "", "", false},
+		"no record of it":       {facts{want: wantRun}, client.FaultLost, "no record", false},
+	} {
+		end := conclude(c.facts)
+		if end.Fault != c.fault || (end.ExitCode != nil) != c.hasCode || !strings.Contains(end.Error, c.says) || (end.Error == "") != (c.says == "") {
+			t.Errorf("%s: got %+v", name, end)
+		}
+	}
+}
+
+func TestAdmissionKeepsBothBoundsAndLeavesNoRoomUnused(t *testing.T) {
+	kinds := []claim{{}, {queued: true}, {holds: true}, {holds: true, queued: true}, {holds: true, launching: true}}
+	count := func(claims []claim) (held, launching int) {
+		for _, c := range claims {
+			if c.holds {
+				held++
+			}
+			if c.launching {
+				launching++
+			}
+		}
+		return held, launching
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		claims := rapid.SliceOf(rapid.SampledFrom(kinds)).Draw(t, "claims")
+		limit, parallelism := rapid.IntRange(1, 8).Draw(t, "limit"), rapid.IntRange(1, 4).Draw(t, "parallelism")
+		heldBefore, launchingBefore := count(claims)
+		for _, i := range admit(claims, limit, parallelism) {
+			if !claims[i].queued {
+				t.Fatalf("%d did not ask", i)
+			}
+			claims[i] = claim{holds: true, launching: true}
+		}
+		held, launching := count(claims)
+		if held > max(limit, heldBefore) || launching > max(parallelism, launchingBefore) {
+			t.Fatalf("%d held and %d launching", held, launching)
+		}
+		for i, c := range claims {
+			if c.queued && launching < parallelism && (c.holds || held < limit) {
+				t.Fatalf("%d waits for nothing", i)
+			}
+		}
+	})
+}

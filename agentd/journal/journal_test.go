@@ -1,0 +1,118 @@
+package journal
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+var owner = host.Owner{Installation: "inst", Agent: "lab-1"}
+
+func open(t *testing.T, dir string) *Folder {
+	t.Helper()
+	folder := testkit.Must(Open(dir))
+	t.Cleanup(func() { folder.Close() })
+	return folder
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFolderHasOneUserAtATimeAndKeepsItsHostID(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new", "state")
+	first := open(t, dir)
+	if _, err := Open(dir); !errors.Is(err, ErrLocked) {
+		t.Fatalf("opening it twice: %v", err)
+	}
+	first.Close()
+	if again, other := open(t, dir), open(t, t.TempDir()); again.HostID != first.HostID || other.HostID == first.HostID {
+		t.Errorf("host ids: %q, then %q; another folder has %q", first.HostID, again.HostID, other.HostID)
+	}
+}
+
+func TestAFolderThatCannotBeUnderstoodIsRefusedAndLeftAlone(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"version": 2, "hostId": "h"}`: "journal format 2",
+		`{"version": 1}`:                "has no hostId",
+		`{"vers`:                        "is damaged",
+	} {
+		path := filepath.Join(t.TempDir(), "agent.json")
+		write(t, path, text)
+		if _, err := Open(filepath.Dir(path)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+			t.Errorf("%s: got %v, want the path and %q", text, err, want)
+		}
+		if got := string(testkit.Must(os.ReadFile(path))); got != text {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+// An upgraded agentd adopts what the last one left, so this text must stay readable.
+func TestFormatOneIsReadAndWritten(t *testing.T) {
+	const text = `{"runtime":"docker","timeoutNs":60000000000,"graceNs":1000000000,"startedAt":"2026-01-02T03:04:05Z",` +
+		`"stoppedAt":"2026-01-02T03:05:05Z","timedOut":true,"end":{"exitCode":0,"fault":"timeout","error":"late","result":{"content":"e30="}}}`
+	started := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	want := Record{
+		Runtime: "docker", Timeout: time.Minute, Grace: time.Second, StartedAt: started, StoppedAt: started.Add(time.Minute), TimedOut: true,
+		End: &End{ExitCode: new(0), Fault: client.FaultTimeout, Error: "late", Result: host.Result{Content: []byte("{}")}},
+	}
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "peers", "inst@lab-1", "peer-7", "record.json"), text)
+	journal := open(t, dir).Journal(owner)
+	if diff := cmp.Diff(map[string]Record{"7": want}, testkit.Must(journal.Load())); diff != "" {
+		t.Error(diff)
+	}
+	if err := journal.Save("8", want); err != nil {
+		t.Fatal(err)
+	}
+	if got := string(testkit.Must(os.ReadFile(filepath.Join(dir, "peers", "inst@lab-1", "peer-8", "record.json")))); got != text {
+		t.Errorf("wrote %s", got)
+	}
+}
+
+func TestADamagedRecordIsALostPeerAndSpoilsNoOther(t *testing.T) {
+	journal := open(t, t.TempDir()).Journal(owner)
+	write(t, filepath.Join(journal.Peer("1").Dir, recordFile), `{"runt`)
+	write(t, filepath.Join(journal.Peer("2").Dir, recordFile), `{"runtime": "process"}`)
+	records := testkit.Must(journal.Load())
+	if lost := records["1"]; lost.Runtime != AnyRuntime || lost.End == nil || lost.End.Fault != client.FaultLost {
+		t.Errorf("the damaged record: %+v", lost)
+	}
+	if records["2"].Runtime != "process" {
+		t.Errorf("the whole record: %+v", records["2"])
+	}
+}
+
+func TestAnyIDStaysInItsOwnersPartOfTheFolder(t *testing.T) {
+	const id = "../../x y"
+	folder := open(t, t.TempDir())
+	mine, theirs := folder.Journal(owner), folder.Journal(host.Owner{Installation: "..", Agent: "a/b"})
+	if err := errors.Join(mine.Save(id, Record{Runtime: "docker"}), theirs.Save(id, Record{Runtime: "process"})); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{theirs.dir}, mine.Others()); diff != "" {
+		t.Error(diff)
+	}
+	if err := theirs.Forget(id); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[string]Record{id: {Runtime: "docker"}}, testkit.Must(mine.Load())); diff != "" {
+		t.Error(diff)
+	}
+	if left := testkit.Must(theirs.Load()); len(left) > 0 {
+		t.Errorf("still there: %v", left)
+	}
+}

@@ -1,0 +1,104 @@
+package output
+
+import (
+	"bytes"
+	"flag"
+	"io"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
+
+func TestMaskHidesEachFormOfASecret(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		secrets    []string
+		text, want string
+	}{
+		{"every occurrence", []string{"s3cret"}, "a s3cret, s3crets3cret", "a ***, ******"},
+		{"the longer of two", []string{"abc", "abcdef"}, "abcdef abcde", "*** ***de"},
+		{"without its final newline", []string{"s3cret\n"}, "key=s3cret;", "key=***;"},
+		{"of several lines", []string{"one\ntwo"}, "one\ntwo\none\n", "***\none\n"},
+		{"in a JSON string", []string{`a"b<c`}, `["a\"b<c", "a\"b\u003cc"]`, `["***", "***"]`},
+		{"an empty one hides nothing", []string{"", " "}, "a b", "a b"},
+		{"its start alone stays", []string{"s3cret"}, "s3c", "s3c"},
+	} {
+		if got := string(Mask(c.secrets)([]byte(c.text))); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestNoSecretSurvivesHoweverTheStreamIsCut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{2,5}`), 1, 3).Draw(t, "secrets")
+		chunks := rapid.SliceOf(rapid.StringMatching(`[abc]{0,6}`)).Draw(t, "chunks")
+		var out bytes.Buffer
+		masker := NewMasker(&out, secrets)
+		for _, chunk := range chunks {
+			testkit.Must(io.WriteString(masker, chunk))
+		}
+		if err := masker.Flush(); err != nil {
+			t.Fatal(err)
+		}
+		if whole := Mask(secrets)([]byte(strings.Join(chunks, ""))); !bytes.Equal(out.Bytes(), whole) {
+			t.Fatalf("in pieces %q, at once %q", out.Bytes(), whole)
+		}
+		for _, secret := range secrets {
+			if strings.Contains(out.String(), secret) {
+				t.Fatalf("%q is still in %q", secret, out.String())
+			}
+		}
+	})
+}
+
+func TestASpoolKeepsTheEndOfItsOutputAtFixedPositions(t *testing.T) {
+	all := make([]byte, 3*Kept+12345)
+	testkit.Must(rand.NewChaCha8([32]byte{}).Read(all))
+	spool := Spool(t.TempDir())
+	// Each part has a writer of its own, as after a restart. One ends exactly at a segment's end.
+	written := 0
+	for _, end := range []int{10, Kept, Kept + 1, 3*Kept + 5, len(all)} {
+		writer := testkit.Must(spool.Append())
+		testkit.Must(writer.Write(all[written:end]))
+		writer.Close()
+		written = end
+
+		if got := testkit.Must(spool.End()); got != int64(end) {
+			t.Fatalf("it ends at %d, want %d", got, end)
+		}
+		from := max(0, end-Kept)
+		if got, err := spool.Read(int64(from), int64(end-from)); err != nil || !bytes.Equal(got, all[from:end]) {
+			t.Fatalf("bytes %d to %d differ (error: %v)", from, end, err)
+		}
+		if files := testkit.Must(os.ReadDir(string(spool))); len(files) > 2 {
+			t.Fatalf("it has %d segments on disk", len(files))
+		}
+	}
+	if _, err := spool.Read(0, 10); err == nil {
+		t.Error("output that is no longer kept was read")
+	}
+}
+
+func TestReplayedOutputIsNotRepeated(t *testing.T) {
+	spool := Spool(t.TempDir())
+	writer := testkit.Must(spool.Append())
+	defer writer.Close()
+	testkit.Must(io.WriteString(writer, "one two "))
+	writer.Rewind(4)
+	testkit.Must(io.WriteString(writer, "tw"))
+	testkit.Must(io.WriteString(writer, "o three"))
+	if got := string(testkit.Must(spool.Read(0, testkit.Must(spool.End())))); got != "one two three" {
+		t.Errorf("got %q", got)
+	}
+}
