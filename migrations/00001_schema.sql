@@ -38,7 +38,7 @@ CREATE TABLE idempotency_keys (
 );
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
 
--- Only the key is indexed, so that a heartbeat is an update in place.
+-- Nothing that a report changes is indexed, so that a heartbeat is an update in place.
 CREATE TABLE agents (
     id                text COLLATE "C" PRIMARY KEY,
     instance          text NOT NULL,
@@ -62,6 +62,7 @@ CREATE TABLE agents (
     health            jsonb NOT NULL,
     CHECK (capacity <= CASE capacity_override WHEN 0 THEN default_capacity ELSE capacity_override END)
 ) WITH (fillfactor = 50);
+CREATE INDEX agents_draining ON agents (drain_at) WHERE drain_at IS NOT NULL;
 
 CREATE TABLE replaced_instances (
     agent_id text COLLATE "C" NOT NULL,
@@ -303,15 +304,16 @@ CREATE TABLE peer_logs (
     PRIMARY KEY (peer_id, end_offset)
 );
 
--- Peers that ended or were removed since their project or run was last in a
--- pass. A sync cannot take those rows' locks, so it leaves word here.
+-- Peers that changed since their project or run was last in a pass. A sync
+-- cannot take those rows' locks, so it leaves word here.
 CREATE TABLE peer_news (
     project_id bigint NOT NULL,
     run_id     bigint NOT NULL,
     peer_id    bigint NOT NULL,
-    ended      boolean NOT NULL,
-    PRIMARY KEY (project_id, run_id, peer_id, ended)
+    ended      boolean NOT NULL
 );
+-- Not unique: word that matched a row which a pass is taking would wait for that pass, or be lost with the row.
+CREATE INDEX peer_news_by_owner ON peer_news (project_id, run_id);
 
 -- A transaction's events form a batch. Transactions commit out of order, so a
 -- batch gets its position in the feed afterwards, from whoever reads the feed.
