@@ -53,6 +53,36 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (Agent, error) {
 	return i, err
 }
 
+const agentHold = `-- name: AgentHold :many
+SELECT id, last_seen FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
+`
+
+type AgentHoldRow struct {
+	ID       string
+	LastSeen time.Time
+}
+
+// AgentLock, for one who needs only to know when each last reported.
+func (q *Queries) AgentHold(ctx context.Context, ids []string) ([]AgentHoldRow, error) {
+	rows, err := q.db.Query(ctx, agentHold, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AgentHoldRow
+	for rows.Next() {
+		var i AgentHoldRow
+		if err := rows.Scan(&i.ID, &i.LastSeen); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const agentInsert = `-- name: AgentInsert :exec
 INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts,
                     default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, health)
@@ -201,17 +231,6 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]Agent, error) 
 	return items, nil
 }
 
-const agentNextDrain = `-- name: AgentNextDrain :one
-SELECT min(drain_at)::timestamptz FROM agents WHERE drain_at > $1
-`
-
-func (q *Queries) AgentNextDrain(ctx context.Context, now time.Time) (time.Time, error) {
-	row := q.db.QueryRow(ctx, agentNextDrain, now)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const agentOccupy = `-- name: AgentOccupy :execrows
 UPDATE agents a SET occupied = a.occupied + r.slots
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::int[]) AS slots) r
@@ -355,6 +374,22 @@ func (q *Queries) FleetLock(ctx context.Context) (FleetLockRow, error) {
 	var i FleetLockRow
 	err := row.Scan(&i.SweptAt, &i.SilenceFrom)
 	return i, err
+}
+
+const fleetNextDue = `-- name: FleetNextDue :one
+SELECT least(
+    (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
+    (SELECT min(drain_at) FROM agents WHERE drain_at > $1::timestamptz),
+    (SELECT min(projects.due_at) FROM projects WHERE projects.due_at >= $1)
+)::timestamptz
+`
+
+// When the clock alone will next give a pass something to do.
+func (q *Queries) FleetNextDue(ctx context.Context, now time.Time) (time.Time, error) {
+	row := q.db.QueryRow(ctx, fleetNextDue, now)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const fleetSetSwept = `-- name: FleetSetSwept :exec

@@ -52,3 +52,20 @@ func Map[R, T any](rows []R, convert func(R) T) []T {
 	}
 	return items
 }
+
+// NotNull returns an empty list for a nil one, which Postgres and JSON would take for null.
+func NotNull[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// Index finds rows by their key. It points into the list.
+func Index[K comparable, R any](rows []R, key func(*R) K) map[K]*R {
+	index := make(map[K]*R, len(rows))
+	for i := range rows {
+		index[key(&rows[i])] = &rows[i]
+	}
+	return index
+}

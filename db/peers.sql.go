@@ -381,55 +381,6 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]PeerLis
 	return items, nil
 }
 
-const peerListDrained = `-- name: PeerListDrained :many
-SELECT p.id FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
-WHERE a.drain_at <= $1 AND p.stop_reason = '' AND p.outcome = ''
-`
-
-func (q *Queries) PeerListDrained(ctx context.Context, now time.Time) ([]peer.ID, error) {
-	rows, err := q.db.Query(ctx, peerListDrained, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []peer.ID
-	for rows.Next() {
-		var id peer.ID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const peerListExpired = `-- name: PeerListExpired :many
-SELECT id FROM peers WHERE expires_at <= $1 AND stop_reason = '' AND outcome = '' LIMIT $2::int
-`
-
-func (q *Queries) PeerListExpired(ctx context.Context, now time.Time, batchSize int) ([]peer.ID, error) {
-	rows, err := q.db.Query(ctx, peerListExpired, now, batchSize)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []peer.ID
-	for rows.Next() {
-		var id peer.ID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const peerListHolding = `-- name: PeerListHolding :many
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
@@ -522,6 +473,41 @@ func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]Pee
 			&i.ReservedAt,
 			&i.RunningAt,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const peerListOverdue = `-- name: PeerListOverdue :many
+SELECT id, 'its lifetime is over'::text AS reason FROM peers
+WHERE expires_at <= $2::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
+UNION ALL
+SELECT p.id, 'its agent was drained' FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
+WHERE a.drain_at <= $2 AND p.stop_reason = '' AND p.outcome = ''
+LIMIT $1::int
+`
+
+type PeerListOverdueRow struct {
+	ID     peer.ID
+	Reason string
+}
+
+// Peers whose lifetime is over, or whose agent's drain is.
+func (q *Queries) PeerListOverdue(ctx context.Context, batchSize int, now time.Time) ([]PeerListOverdueRow, error) {
+	rows, err := q.db.Query(ctx, peerListOverdue, batchSize, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PeerListOverdueRow
+	for rows.Next() {
+		var i PeerListOverdueRow
+		if err := rows.Scan(&i.ID, &i.Reason); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -634,7 +620,6 @@ func (q *Queries) PeerNewsExists(ctx context.Context, projectID int64, runID int
 const peerNewsInsert = `-- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
 SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::boolean[])
-ON CONFLICT DO NOTHING
 `
 
 type PeerNewsInsertParams struct {
@@ -723,17 +708,6 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64
 		return nil, err
 	}
 	return items, nil
-}
-
-const peerNextExpiry = `-- name: PeerNextExpiry :one
-SELECT min(expires_at)::timestamptz FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''
-`
-
-func (q *Queries) PeerNextExpiry(ctx context.Context) (time.Time, error) {
-	row := q.db.QueryRow(ctx, peerNextExpiry)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
 }
 
 const peerNextIDs = `-- name: PeerNextIDs :many

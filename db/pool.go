@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -32,6 +33,8 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	if cfg.ConnConfig.ConnectTimeout == 0 {
 		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
+	// Behind a pooler, any connection may hear what another one listens for. pgx would keep it all.
+	cfg.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
 	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		registerTime(conn.TypeMap())
 		return nil
@@ -86,7 +89,9 @@ func (d *DB) Pool() *pgxpool.Pool { return d.pool }
 // Listen passes on wake-ups from every replica, on a connection of its own,
 // until that connection or ctx ends.
 func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
-	conn, err := pgx.ConnectConfig(ctx, d.pool.Config().ConnConfig)
+	cfg := d.pool.Config().ConnConfig
+	cfg.OnNotification = nil
+	conn, err := pgx.ConnectConfig(ctx, cfg)
 	if err != nil {
 		return err
 	}

@@ -274,17 +274,6 @@ func (q *Queries) ProjectLockDue(ctx context.Context, now time.Time) ([]ProjectL
 	return items, nil
 }
 
-const projectNextDue = `-- name: ProjectNextDue :one
-SELECT min(due_at)::timestamptz FROM projects WHERE due_at > $1
-`
-
-func (q *Queries) ProjectNextDue(ctx context.Context, now time.Time) (time.Time, error) {
-	row := q.db.QueryRow(ctx, projectNextDue, now)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const projectUpdate = `-- name: ProjectUpdate :exec
 UPDATE projects
 SET settings = $1, file_prefix = $2, pause_reason = $3, pause_until = $4, pause_is_fault = $5,

@@ -13,6 +13,14 @@ SELECT clock_timestamp()::timestamptz AS now,
         OR EXISTS (SELECT FROM peer_news))::boolean AS due
 FROM fleet;
 
+-- When the clock alone will next give a pass something to do.
+-- name: FleetNextDue :one
+SELECT least(
+    (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
+    (SELECT min(drain_at) FROM agents WHERE drain_at > @now::timestamptz),
+    (SELECT min(projects.due_at) FROM projects WHERE projects.due_at >= @now)
+)::timestamptz;
+
 -- name: AgentInsert :exec
 INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts,
                     default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, health)
@@ -22,6 +30,10 @@ ON CONFLICT DO NOTHING;
 -- Always in id order, and all of a transaction's agents at once.
 -- name: AgentLock :many
 SELECT * FROM agents WHERE id = ANY (@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
+
+-- AgentLock, for one who needs only to know when each last reported.
+-- name: AgentHold :many
+SELECT id, last_seen FROM agents WHERE id = ANY (@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
 
 -- name: AgentGet :one
 SELECT * FROM agents WHERE id = @id;
@@ -55,9 +67,6 @@ WHERE a.id = r.id;
 UPDATE agents a SET occupied = a.occupied + r.slots
 FROM (SELECT unnest(@ids::text[]) AS id, unnest(@slots::int[]) AS slots) r
 WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity;
-
--- name: AgentNextDrain :one
-SELECT min(drain_at)::timestamptz FROM agents WHERE drain_at > @now;
 
 -- name: AgentDelete :exec
 DELETE FROM agents WHERE id = @id;

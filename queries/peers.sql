@@ -90,15 +90,14 @@ WITH lost AS (
 )
 INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM lost;
 
--- name: PeerListExpired :many
-SELECT id FROM peers WHERE expires_at <= @now AND stop_reason = '' AND outcome = '' LIMIT @batch_size::int;
-
--- name: PeerNextExpiry :one
-SELECT min(expires_at)::timestamptz FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = '';
-
--- name: PeerListDrained :many
-SELECT p.id FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
-WHERE a.drain_at <= @now AND p.stop_reason = '' AND p.outcome = '';
+-- Peers whose lifetime is over, or whose agent's drain is.
+-- name: PeerListOverdue :many
+SELECT id, 'its lifetime is over'::text AS reason FROM peers
+WHERE expires_at <= @now::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
+UNION ALL
+SELECT p.id, 'its agent was drained' FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
+WHERE a.drain_at <= @now AND p.stop_reason = '' AND p.outcome = ''
+LIMIT @batch_size::int;
 
 -- The peers that hold a project's width and footprints.
 -- name: PeerListOfProject :many
@@ -120,8 +119,7 @@ ORDER BY id DESC LIMIT 1;
 
 -- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
-SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_ids::bigint[]), unnest(@ended::boolean[])
-ON CONFLICT DO NOTHING;
+SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_ids::bigint[]), unnest(@ended::boolean[]);
 
 -- Takes the news of one project or one run, and returns the peers that it says have ended.
 -- name: PeerNewsTake :many

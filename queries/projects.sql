@@ -23,9 +23,6 @@ FROM projects
 WHERE hungry OR due_at <= @now OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
 FOR NO KEY UPDATE SKIP LOCKED;
 
--- name: ProjectNextDue :one
-SELECT min(due_at)::timestamptz FROM projects WHERE due_at > @now;
-
 -- name: ProjectUpdate :exec
 UPDATE projects
 SET settings = @settings, file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault,

@@ -47,6 +47,14 @@ func (c *Caller) CheckProject(name string) error {
 	return nil
 }
 
+// Narrow returns the project that a list may be filtered by: the one asked for, or else the caller's own.
+func (c *Caller) Narrow(project string) (string, error) {
+	if project == "" {
+		return c.Project, nil
+	}
+	return project, c.CheckProject(project)
+}
+
 // CheckAgent refuses an id that the caller may not act as.
 func (c *Caller) CheckAgent(id string) error {
 	if c.AgentID != "" && c.AgentID != id {

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/problem"
@@ -117,4 +118,13 @@ func (o *Observed) TakeLog(r Report) []byte {
 	fresh := min(end-o.LogEnd, int64(len(r.Log)), MaxLogBytes)
 	o.LogEnd = end
 	return r.Log[int64(len(r.Log))-fresh:]
+}
+
+// Tail returns the last lines of some output. A line that is not yet ended counts as one.
+func Tail(output []byte, lines int) []byte {
+	start := len(bytes.TrimSuffix(output, []byte("\n")))
+	for ; lines > 0 && start >= 0; lines-- {
+		start = bytes.LastIndexByte(output[:start], '\n')
+	}
+	return output[start+1:]
 }

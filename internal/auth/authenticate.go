@@ -1,0 +1,135 @@
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+const (
+	peerPrefix = "hp_"
+	// cacheFor is how long a revoked or expired token may still pass.
+	cacheFor = time.Second
+)
+
+type digest = [sha256.Size]byte
+
+// Authority checks tokens, and makes them.
+type Authority struct {
+	db    *db.DB
+	admin digest
+	key   []byte
+
+	mu       sync.Mutex
+	cache    map[digest]Caller
+	cachedAt time.Time
+}
+
+// New makes an authority that also accepts adminToken, which is never stored.
+// The key is the installation's, so every replica signs alike.
+func New(database *db.DB, adminToken string, key []byte) *Authority {
+	return &Authority{db: database, admin: sha256.Sum256([]byte(adminToken)), key: key}
+}
+
+// PeerToken returns a peer's token, which is the same each time.
+func (a *Authority) PeerToken(id peer.ID) string {
+	return peerPrefix + id.String() + "_" + sign(a.key, "peer "+id.String())
+}
+
+func sign(key []byte, message string) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(message))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// Authenticate returns the caller that a token stands for.
+func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, error) {
+	hash := sha256.Sum256([]byte(secret))
+	switch {
+	case secret == "":
+		return Caller{}, unauthenticated("this needs a token: send the header Authorization: Bearer TOKEN")
+	case hmac.Equal(hash[:], a.admin[:]):
+		return Caller{ID: "admin", Name: "admin", Role: Admin}, nil
+	case strings.HasPrefix(secret, peerPrefix):
+		return a.findPeer(ctx, secret)
+	}
+	cache, caller, known := a.cached(hash)
+	if known {
+		return caller, nil
+	}
+	caller, err := a.findToken(ctx, hash)
+	if err == nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		cache[hash] = caller // the cache as it was before the look-up, which may since have been dropped
+	}
+	return caller, err
+}
+
+func (a *Authority) cached(hash digest) (cache map[digest]Caller, caller Caller, known bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.cachedAt) > cacheFor {
+		a.cache, a.cachedAt = map[digest]Caller{}, time.Now()
+	}
+	caller, known = a.cache[hash]
+	return a.cache, caller, known
+}
+
+func (a *Authority) findToken(ctx context.Context, hash digest) (Caller, error) {
+	var row db.TokenFindRow
+	err := a.db.Single(func(q *db.Queries) (err error) {
+		row, err = q.TokenFind(ctx, hash[:])
+		return err
+	})
+	switch t := row.Token; {
+	case errors.Is(err, db.ErrNoRows):
+		return Caller{}, errUnknownToken
+	case err != nil:
+		return Caller{}, err
+	case row.Expired:
+		return Caller{}, unauthenticated("this token expired at %s", problem.Time(t.ExpiresAt))
+	default:
+		return Caller{ID: "token " + t.ID, Name: t.Name, Role: Role(t.Role), Project: t.Project, AgentID: t.AgentID}, nil
+	}
+}
+
+func (a *Authority) findPeer(ctx context.Context, secret string) (Caller, error) {
+	text, _, _ := strings.Cut(strings.TrimPrefix(secret, peerPrefix), "_")
+	id := peer.ParseID(text)
+	if !hmac.Equal([]byte(secret), []byte(a.PeerToken(id))) {
+		return Caller{}, errUnknownToken
+	}
+	var row db.PeerGetRow
+	err := a.db.Read(ctx, func(tx *db.Tx) (err error) {
+		row, err = tx.PeerGet(ctx, id)
+		return err
+	})
+	p := row.Peer
+	switch {
+	case errors.Is(err, db.ErrNoRows) || p.Outcome != "":
+		return Caller{}, unauthenticated("this token was peer %s's, which has ended or was lost", id)
+	case err != nil:
+		return Caller{}, err
+	}
+	name := "peer " + id.String()
+	if p.RunID != 0 {
+		return Caller{ID: name, Name: name, Role: RunPeer, RunID: p.RunID}, nil
+	}
+	return Caller{ID: name, Name: name, Role: Worker, Project: row.Project, Peer: id, BeadID: p.BeadID, Validator: p.Validator}, nil
+}
+
+var errUnknownToken = unauthenticated("this controller does not know the token; it may have been revoked")
+
+func unauthenticated(format string, args ...any) error {
+	return problem.New(problem.Unauthenticated, "unauthenticated", format, args...)
+}

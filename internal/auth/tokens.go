@@ -1,0 +1,102 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+const tokenPrefix = "ht_"
+
+// Grant is what a new token may do, and for how long.
+type Grant struct {
+	Role      Role
+	Name      string
+	Project   string
+	AgentID   string
+	ExpiresIn time.Duration // 0: never
+}
+
+func (g *Grant) check() error {
+	switch {
+	case g.Project != "" && g.Role != Member && g.Role != Reader:
+		return problem.Invalidf("only a member's or a reader's token can be for one project").At("project")
+	case g.AgentID != "" && g.Role != Agent:
+		return problem.Invalidf("only an agent's token can be for one agent").At("agentId")
+	case g.Project != "":
+		return problem.Under(problem.CheckName("project", g.Project), "project")
+	}
+	return nil
+}
+
+// CreateToken stores a token's hash, and returns its secret. That is derived
+// from the creator's own secret, so that a repeated request gets it again
+// although the database has no way to it.
+func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creatorSecret string) (token db.Token, secret string, err error) {
+	if err := g.check(); err != nil {
+		return token, "", err
+	}
+	type made struct {
+		Token db.Token
+		Salt  string
+	}
+	derive := func(salt string) string { return tokenPrefix + sign([]byte(creatorSecret), salt) }
+	var result made
+	err = a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+		result, err = db.Once(ctx, tx, key, func() (made, error) {
+			now, err := tx.Now(ctx)
+			if err != nil {
+				return made{}, err
+			}
+			id, salt := strings.ToLower(rand.Text()[:10]), rand.Text()
+			hash := sha256.Sum256([]byte(derive(salt)))
+			row := db.TokenInsertParams{
+				ID: id, Hash: hash[:], Name: cmp.Or(g.Name, string(g.Role)+"-"+id), Role: string(g.Role),
+				Project: g.Project, AgentID: g.AgentID, CreatedAt: now,
+			}
+			if g.ExpiresIn > 0 {
+				row.ExpiresAt = now.Add(g.ExpiresIn)
+			}
+			stored, err := tx.TokenInsert(ctx, row)
+			return made{stored, salt}, err
+		})
+		return err
+	})
+	return result.Token, derive(result.Salt), err
+}
+
+// Tokens lists the stored tokens, by id.
+func (a *Authority) Tokens(ctx context.Context, paging db.Paging) (page db.Page[db.Token], err error) {
+	var after string
+	if err := paging.Position(&after); err != nil {
+		return page, err
+	}
+	err = a.db.Read(ctx, func(tx *db.Tx) error {
+		rows, err := tx.TokenList(ctx, after, paging.Fetch())
+		page = db.PageOf(paging, rows, func(t db.Token) string { return t.ID })
+		return err
+	})
+	return page, err
+}
+
+// Revoke deletes a token. Other replicas notice within cacheFor.
+func (a *Authority) Revoke(ctx context.Context, id string) error {
+	err := a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+		deleted, err := tx.TokenDelete(ctx, id)
+		if err == nil && deleted == 0 {
+			// The id is not echoed: it may be a secret, given by mistake.
+			return problem.New(problem.NotFound, "token_not_found", "no token has that id; the list of tokens shows their ids")
+		}
+		return err
+	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cachedAt = time.Time{}
+	return err
+}

@@ -1,0 +1,123 @@
+package events
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Cursor is a place in the feed: just after event N of the batch at Position.
+type Cursor struct {
+	Position int64
+	N        int32
+}
+
+func (c Cursor) String() string { return fmt.Sprintf("%d.%d", c.Position, c.N) }
+
+// Entry is an event as the feed gives it.
+type Entry struct {
+	Event
+	Cursor  Cursor
+	At      time.Time
+	Project string
+}
+
+// Query asks for the events after a cursor; "" is the start, and "now" the end.
+type Query struct {
+	Project, BeadID string
+	db.Paging
+}
+
+// Page is a stretch of the feed.
+type Page struct {
+	Entries []Entry
+	Cursor  Cursor // where to go on from
+	More    bool
+}
+
+// Feed reads events.
+type Feed struct{ db *db.DB }
+
+// NewFeed reads from the database.
+func NewFeed(database *db.DB) *Feed { return &Feed{database} }
+
+// Read returns a page, which takes in everything that was committed before the call.
+func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
+	if q.Project, err = auth.From(ctx).Narrow(q.Project); err != nil {
+		return page, err
+	}
+	if q.BeadID != "" && q.Project == "" {
+		return page, problem.Invalidf("bead= needs project= too")
+	}
+	last, err := f.catchUp(ctx)
+	if err != nil {
+		return page, err
+	}
+	if page.Cursor, err = parseCursor(q.After, last); err != nil {
+		return page, err
+	}
+	var rows []db.EventListRow
+	if err = f.db.Read(ctx, func(tx *db.Tx) error {
+		rows, err = list(ctx, tx, q, page.Cursor)
+		return err
+	}); err != nil {
+		return page, err
+	}
+	page.More = len(rows) > q.Limit
+	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r db.EventListRow) Entry {
+		page.Cursor = Cursor{r.Position, int32(r.N)}
+		return Entry{Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID}, page.Cursor, r.At, r.Project}
+	})
+	return page, nil
+}
+
+func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]db.EventListRow, error) {
+	if q.BeadID == "" {
+		return tx.EventList(ctx, db.EventListParams{Project: q.Project, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch()})
+	}
+	rows, err := tx.EventListOfBead(ctx, db.EventListOfBeadParams{
+		Project: q.Project, BeadID: q.BeadID, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch(),
+	})
+	return db.Map(rows, func(r db.EventListOfBeadRow) db.EventListRow { return db.EventListRow(r) }), err
+}
+
+func parseCursor(text string, last int64) (c Cursor, err error) {
+	switch text {
+	case "":
+	case "now":
+		c.Position = last + 1
+	default:
+		if _, err := fmt.Sscanf(text, "%d.%d", &c.Position, &c.N); err != nil || c.String() != text || c.N < 0 || c.N > 1<<30 {
+			return c, problem.Invalidf("%.100q is not a cursor that the events gave", text)
+		}
+	}
+	return c, nil
+}
+
+// catchUp gives every committed batch its position, and returns the last. Readers
+// do this, one at a time, so that writers never wait for each other to commit.
+func (f *Feed) catchUp(ctx context.Context) (last int64, err error) {
+	const batchSize = 10_000
+	var state db.EventFeedStateRow
+	err = f.db.Read(ctx, func(tx *db.Tx) error {
+		state, err = tx.EventFeedState(ctx)
+		return err
+	})
+	last = state.LastPosition
+	for more := state.Behind; more && err == nil; {
+		err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+			before, err := tx.EventFeedLock(ctx)
+			if err != nil {
+				return err
+			}
+			placed, err := tx.EventBatchPlace(ctx, before, batchSize)
+			last, more = before+int64(placed), placed == batchSize
+			return err
+		})
+	}
+	return last, err
+}

@@ -1,0 +1,54 @@
+// Package events owns the record of what changed and who changed it: written
+// with the change, and read as one feed that any replica can resume without
+// gaps. It knows nothing of what an event means.
+package events
+
+import (
+	"context"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Kind names what happened, as noun.verb. openapi.yaml lists them.
+type Kind string
+
+// Event is one change. The ids that do not apply are zero.
+type Event struct {
+	Kind    Kind
+	Actor   string
+	Detail  string
+	BeadID  string
+	Peer    peer.ID
+	AgentID string
+	RunID   int64
+}
+
+const maxDetailBytes = 2000
+
+// Log gathers a transaction's events.
+type Log []Event
+
+// Add appends an event.
+func (l *Log) Add(e Event) { *l = append(*l, e) }
+
+// Write stores the events, if there are any, and empties the log. The project is "" for the fleet's.
+func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Time) error {
+	if len(*l) == 0 {
+		return nil
+	}
+	columns := db.EventInsertParams{At: now, Project: project}
+	for _, e := range *l {
+		columns.Kinds = append(columns.Kinds, string(e.Kind))
+		columns.Actors = append(columns.Actors, e.Actor)
+		columns.Details = append(columns.Details, problem.Clean(e.Detail, maxDetailBytes))
+		columns.BeadIDS = append(columns.BeadIDS, e.BeadID)
+		columns.PeerIDS = append(columns.PeerIDS, int64(e.Peer))
+		columns.AgentIDS = append(columns.AgentIDS, e.AgentID)
+		columns.RunIDS = append(columns.RunIDS, e.RunID)
+	}
+	*l = nil
+	return tx.EventInsert(ctx, columns)
+}

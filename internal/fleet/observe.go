@@ -1,0 +1,134 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Observed returns the part of a peer's row that reports change.
+func Observed(p *db.Peer) *peer.Observed {
+	return &peer.Observed{
+		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
+		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
+	}
+}
+
+func setObserved(p *db.Peer, o *peer.Observed) {
+	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
+	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
+}
+
+// peerChanges gathers what reports do to peers, to be written in a few statements.
+type peerChanges struct {
+	peers map[peer.ID]*db.Peer
+	news  db.PeerNewsInsertParams
+
+	resultOf     []int64
+	results      [][]byte
+	resultErrors []string
+
+	logOf, logEnds []int64
+	logs           [][]byte
+	trimOf, trimTo []int64
+}
+
+// step is what one report did to one peer.
+type step struct{ started, ended, removed bool }
+
+// observe applies a report to the peer's row. Its agent must be locked.
+func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
+	if p.State == peer.Removed {
+		return s
+	}
+	was, o := Observed(p), Observed(p)
+	s.ended = o.Observe(r, p.StopReason != "", now)
+	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
+	s.removed = o.State == peer.Removed
+	c.appendLog(p.ID, o.TakeLog(r), o.LogEnd)
+	if *o == *was {
+		return s
+	}
+	setObserved(p, o)
+	if c.peers == nil {
+		c.peers = map[peer.ID]*db.Peer{}
+	}
+	c.peers[p.ID] = p
+	if s.ended && p.ProjectID != 0 {
+		c.keepResult(p.ID, r)
+	}
+	// A project cares only for ends and removals; a run also paces itself by starts and readiness.
+	if s.ended || s.removed || p.RunID != 0 && (s.started || was.Ready() != o.Ready()) {
+		c.news.ProjectIDS, c.news.RunIDS = append(c.news.ProjectIDS, p.ProjectID), append(c.news.RunIDS, p.RunID)
+		c.news.PeerIDS, c.news.Ended = append(c.news.PeerIDS, int64(p.ID)), append(c.news.Ended, s.ended)
+	}
+	return s
+}
+
+func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
+	if len(data) == 0 {
+		return
+	}
+	c.logOf, c.logEnds, c.logs = append(c.logOf, int64(id)), append(c.logEnds, end), append(c.logs, data)
+	if end > peer.MaxLogBytes {
+		c.trimOf, c.trimTo = append(c.trimOf, int64(id)), append(c.trimTo, end-peer.MaxLogBytes)
+	}
+}
+
+func (c *peerChanges) keepResult(id peer.ID, r peer.Report) {
+	if len(r.Result) > peer.MaxResultBytes {
+		r.Result, r.ResultError = nil, fmt.Sprintf("it is over the limit of %d MiB", peer.MaxResultBytes>>20)
+	}
+	if len(r.Result) > 0 || r.ResultError != "" {
+		c.resultOf, c.results = append(c.resultOf, int64(id)), append(c.results, db.NotNull(r.Result))
+		c.resultErrors = append(c.resultErrors, problem.Clean(r.ResultError, 500))
+	}
+}
+
+func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
+	for _, statement := range []struct {
+		rows int
+		run  func() error
+	}{
+		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
+		{len(c.logOf), func() error { return tx.PeerLogAppend(ctx, c.logOf, c.logEnds, c.logs) }},
+		{len(c.trimOf), func() error { return tx.PeerLogTrim(ctx, c.trimOf, c.trimTo) }},
+		{len(c.resultOf), func() error { return tx.PeerResultInsert(ctx, c.resultOf, c.results, c.resultErrors) }},
+		{len(c.news.PeerIDS), func() error { return tx.PeerNewsInsert(ctx, c.news) }},
+	} {
+		if statement.rows > 0 {
+			if err := statement.run(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *peerChanges) observedColumns() (columns db.PeerSetObservedParams) {
+	for _, p := range c.peers {
+		var exitCode int64
+		if p.ExitCode != nil {
+			exitCode = int64(*p.ExitCode)
+		}
+		columns.IDs = append(columns.IDs, int64(p.ID))
+		columns.States = append(columns.States, string(p.State))
+		columns.Outcomes = append(columns.Outcomes, string(p.Outcome))
+		columns.HasExitCodes = append(columns.HasExitCodes, p.ExitCode != nil)
+		columns.ExitCodes = append(columns.ExitCodes, exitCode)
+		columns.Errors = append(columns.Errors, p.Error)
+		columns.Addresses = append(columns.Addresses, p.Address)
+		columns.Healths = append(columns.Healths, p.Health)
+		columns.LogEnds = append(columns.LogEnds, p.LogEnd)
+		columns.StartingAts = append(columns.StartingAts, p.StartingAt)
+		columns.RunningAts = append(columns.RunningAts, p.RunningAt)
+		columns.StoppingAts = append(columns.StoppingAts, p.StoppingAt)
+		columns.ExitedAts = append(columns.ExitedAts, p.ExitedAt)
+		columns.RemovedAts = append(columns.RemovedAts, p.RemovedAt)
+	}
+	return columns
+}

@@ -1,0 +1,130 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/wake"
+)
+
+// Orders gathers the peers that a transaction reserves and stops. They are
+// applied together at its end, because agents are locked last, and all at once.
+type Orders struct {
+	now time.Time
+	hub *wake.Hub
+
+	reserved []db.PeerInsertParams
+	specs    map[string][]byte
+
+	stopIDs     []int64
+	stopReasons []string
+
+	silent      []string // agents whose peers are lost, unless they have reported since
+	silentSince time.Time
+}
+
+// NewOrders starts with none.
+func NewOrders(now time.Time, hub *wake.Hub) *Orders {
+	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
+}
+
+// Reservation is a slot taken from the pool. Orders fills in the row's ID, SpecID and ReservedAt.
+type Reservation struct {
+	Spec peer.Spec
+	Row  db.PeerInsertParams
+}
+
+// Reserve returns the ids that the new peers will have. The fleet must be locked.
+func (o *Orders) Reserve(ctx context.Context, tx *db.Tx, reservations []Reservation) ([]peer.ID, error) {
+	if len(reservations) == 0 {
+		return nil, nil
+	}
+	numbers, err := tx.PeerNextIDs(ctx, len(reservations))
+	if err != nil {
+		return nil, err
+	}
+	ids := db.Map(numbers, func(n int64) peer.ID { return peer.ID(n) })
+	for i, r := range reservations {
+		r.Row.ID, r.Row.SpecID, r.Row.ReservedAt = ids[i], r.Spec.ID, o.now
+		o.reserved, o.specs[r.Spec.ID] = append(o.reserved, r.Row), r.Spec.JSON
+	}
+	return ids, nil
+}
+
+// Stop asks for a peer to be stopped and removed. Its slot stays held until then.
+func (o *Orders) Stop(id peer.ID, reason string) {
+	o.stopIDs, o.stopReasons = append(o.stopIDs, int64(id)), append(o.stopReasons, reason)
+}
+
+// Empty reports whether Apply has nothing to do.
+func (o *Orders) Empty() bool { return len(o.reserved)+len(o.stopIDs)+len(o.silent) == 0 }
+
+// Apply locks the agents concerned, and carries the orders out. It gives
+// db.ErrRetry if an agent's limit fell after the pool was loaded.
+func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
+	if o.Empty() {
+		return nil
+	}
+	slots := map[string]int{}
+	for i := range o.reserved {
+		slots[o.reserved[i].AgentID]++
+	}
+	var stopping []string
+	if len(o.stopIDs) > 0 {
+		if stopping, err = tx.PeerListAgents(ctx, o.stopIDs); err != nil {
+			return err
+		}
+	}
+	chosen := slices.Collect(maps.Keys(slots))
+	concerned := slices.Concat(chosen, stopping, o.silent)
+	agents, err := tx.AgentHold(ctx, concerned)
+	if err != nil {
+		return err
+	}
+	if len(chosen) > 0 {
+		if err := o.insert(ctx, tx, chosen, slots); err != nil {
+			return err
+		}
+	}
+	if len(o.stopIDs) > 0 {
+		if err := tx.PeerStop(ctx, o.stopIDs, o.stopReasons); err != nil {
+			return err
+		}
+	}
+	tx.AfterCommit(func() { o.hub.Agents(concerned...) })
+	return o.declareLost(ctx, tx, agents)
+}
+
+func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots map[string]int) error {
+	occupied, err := tx.AgentOccupy(ctx, agents, db.Map(agents, func(id string) int { return slots[id] }))
+	if err != nil {
+		return err
+	}
+	if int(occupied) < len(agents) {
+		return db.ErrRetry
+	}
+	ids := slices.Collect(maps.Keys(o.specs))
+	if err := tx.SpecInsert(ctx, ids, db.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {
+		return err
+	}
+	_, err = tx.PeerInsert(ctx, o.reserved)
+	return err
+}
+
+func (o *Orders) declareLost(ctx context.Context, tx *db.Tx, locked []db.AgentHoldRow) error {
+	var lost []string
+	for _, a := range locked {
+		if a.LastSeen.Before(o.silentSince) {
+			lost = append(lost, a.ID)
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	tx.AfterCommit(o.hub.Kick)
+	return tx.PeerSetLost(ctx, lost)
+}

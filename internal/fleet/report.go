@@ -1,0 +1,152 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Report is the first half of a sync: what an agent has to say.
+type Report struct {
+	AgentID, Instance string
+	Seq               int64
+	CapacityRevision  int64
+	Peers             []peer.Report
+	Unfit             map[string]string
+	Leaving           bool
+}
+
+type receipt struct {
+	refusal error
+	passDue bool
+}
+
+// Record commits a report, together with those that came at the same time, and
+// says whether a pass is now due.
+func (f *Fleet) Record(ctx context.Context, r *Report) (passDue bool, err error) {
+	if err := auth.From(ctx).CheckAgent(r.AgentID); err != nil {
+		return false, err
+	}
+	got, err := f.reports.Do(ctx, r)
+	if err != nil {
+		return false, err
+	}
+	return got.passDue, got.refusal
+}
+
+func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []receipt, err error) {
+	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+		agents, peers, err := lockReported(ctx, tx, reports)
+		if err != nil {
+			return err
+		}
+		clock, err := tx.FleetDue(ctx, f.Heartbeat().Seconds())
+		if err != nil {
+			return err
+		}
+		var changes peerChanges
+		heard := map[string]*db.Agent{}
+		receipts = make([]receipt, len(reports))
+		for i, r := range reports {
+			a := agents[r.AgentID]
+			if receipts[i].refusal = admit(a, r); receipts[i].refusal != nil {
+				continue
+			}
+			before := len(changes.news.PeerIDS)
+			roomier := f.hear(a, r, clock.Now)
+			for _, entry := range r.Peers {
+				if p := peers[entry.ID]; p != nil && p.AgentID == a.ID {
+					account(a, p, changes.observe(p, entry, clock.Now), clock.Now)
+				}
+			}
+			heard[a.ID], receipts[i].passDue = a, clock.Due || roomier || len(changes.news.PeerIDS) > before
+		}
+		if err := changes.write(ctx, tx); err != nil {
+			return err
+		}
+		return saveReported(ctx, tx, heard, clock.Now)
+	})
+	return receipts, err
+}
+
+func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string]*db.Agent, map[peer.ID]*db.Peer, error) {
+	var peerIDs []int64
+	for _, r := range reports {
+		for _, entry := range r.Peers {
+			peerIDs = append(peerIDs, int64(entry.ID))
+		}
+	}
+	agents, err := tx.AgentLock(ctx, db.Map(reports, func(r *Report) string { return r.AgentID }))
+	var peers []db.Peer
+	if err == nil && len(peerIDs) > 0 {
+		peers, err = tx.PeerGetMany(ctx, peerIDs)
+	}
+	return db.Index(agents, func(a *db.Agent) string { return a.ID }), db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }), err
+}
+
+// admit is the fence: what it refuses changes nothing, liveness included.
+func admit(a *db.Agent, r *Report) error {
+	switch {
+	case a == nil:
+		return problem.Missing("agent", r.AgentID)
+	case a.Instance != r.Instance:
+		return errReplaced(a.ID)
+	case r.Seq <= a.Seq:
+		return problem.New(problem.Conflict, "stale_seq", "report %d is not newer than report %d", r.Seq, a.Seq)
+	}
+	return nil
+}
+
+// hear applies what the report says of the agent itself, and says whether it may take more work for that.
+func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
+	wasOnline, limit, wasUnfit := f.Online(a, now), a.Capacity, len(a.Health.Unfit)
+	a.Seq, a.LastSeen, a.HasLeft, a.Health.Unfit = r.Seq, now, r.Leaving, nil
+	setRatchet(a, ratchetOf(a).Echoed(r.CapacityRevision))
+	for _, runtime := range a.Runtimes {
+		if reason, unfit := r.Unfit[runtime]; unfit {
+			if a.Health.Unfit == nil {
+				a.Health.Unfit = map[string]string{}
+			}
+			a.Health.Unfit[runtime] = problem.Clean(reason, 500)
+		}
+	}
+	return !wasOnline || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
+}
+
+// account carries what happened to a peer over to its agent.
+func account(a *db.Agent, p *db.Peer, s step, now time.Time) {
+	if s.removed {
+		a.Occupied--
+	}
+	switch {
+	case s.ended && p.Outcome == peer.HostFault:
+		a.Health.HostFault(p.Error, now)
+	case s.ended && p.Outcome == peer.StartFailed:
+		a.Health.Refused(p.SpecID, p.Error, now)
+	case s.started:
+		a.Health.Started(p.SpecID)
+	}
+}
+
+func saveReported(ctx context.Context, tx *db.Tx, agents map[string]*db.Agent, now time.Time) error {
+	columns := db.AgentSetReportedParams{Now: now}
+	for _, a := range agents {
+		health, err := json.Marshal(a.Health)
+		if err != nil {
+			return err
+		}
+		columns.IDs = append(columns.IDs, a.ID)
+		columns.Seqs = append(columns.Seqs, a.Seq)
+		columns.HasLeft = append(columns.HasLeft, a.HasLeft)
+		columns.Capacities = append(columns.Capacities, a.Capacity)
+		columns.AckedRevisions = append(columns.AckedRevisions, a.AckedRevision)
+		columns.Occupied = append(columns.Occupied, a.Occupied)
+		columns.Healths = append(columns.Healths, health)
+	}
+	return tx.AgentSetReported(ctx, columns)
+}
