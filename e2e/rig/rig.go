@@ -1,0 +1,97 @@
+// Package rig runs Heddle for end-to-end tests as its users run it: built
+// programs, each a process of its own, on a real PostgreSQL. It reaches them
+// only by their command lines, signals and HTTP.
+//
+//	func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+//
+// A Cluster is `heddle serve` replicas and agentd processes; a Home is the
+// local stack of `heddle run` and `heddle up`. What a test starts is killed
+// when it ends, and its output is logged if the test failed.
+package rig
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	_ "github.com/heddle-run/heddle/internal/cli" // so that a change to the programs voids cached test results
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+)
+
+// scratch holds the programs, and the folders that Dir gives.
+var scratch string
+
+// Main runs the tests, and removes what they left on disk.
+func Main(m *testing.M) int {
+	scratch = testkit.Must(os.MkdirTemp("", "heddle-e2e-"))
+	defer os.RemoveAll(scratch)
+	return pgtest.Main(m)
+}
+
+var build = sync.OnceValue(func() error {
+	const commands = "github.com/heddle-run/heddle/cmd/"
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", scratch, commands+"heddle", commands+"agentd")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the programs: %w\n%s", err, out)
+	}
+	return nil
+})
+
+// Program returns the path of heddle or agentd, which the first call builds.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	if scratch == "" {
+		t.Fatal("this package needs a TestMain that calls rig.Main")
+	}
+	if err := build(); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(scratch, name)
+}
+
+// Dir returns a new, empty folder. Unlike t.TempDir, it may still be written
+// to as the test ends, by a worker that outlives its agent.
+func Dir(t testing.TB) string {
+	t.Helper()
+	dir := testkit.Must(os.MkdirTemp(scratch, ""))
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return testkit.Must(filepath.EvalSymlinks(dir))
+}
+
+// Folder returns a new folder that holds the given files, by relative path.
+func Folder(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := Dir(t)
+	for name, text := range files {
+		Write(t, filepath.Join(dir, name), text)
+	}
+	return dir
+}
+
+// Write makes or replaces a file, which is executable, and the folders above it.
+func Write(t testing.TB, path, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// FreeAddress returns a loopback address that nothing listens on. Its port is
+// below those that the kernel hands out, so that it stays free while a replica restarts.
+func FreeAddress() string {
+	for {
+		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(20000))); err == nil {
+			l.Close()
+			return l.Addr().String()
+		}
+	}
+}
