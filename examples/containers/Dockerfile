@@ -1,0 +1,3 @@
+FROM scratch
+COPY queens /queens
+ENTRYPOINT ["/queens"]
