@@ -1,0 +1,149 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// advancePhase looks at an active phase. The first look is the one that begins it.
+func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done bool, err error) {
+	p, step := &r.Scenario.Phases[i], r.step(i)
+	switch p.Action {
+	case Join:
+		if step.Starting > 0 {
+			step.Starting, err = peers.Starting(i, max(p.bound(), 1))
+		}
+		return step.Reserved == p.planned() && step.Starting == 0, err
+	case WaitReady:
+		if begins {
+			step.Due = now.Add(orElse(p.Timeout, defaultTimeout).Std())
+		}
+		return r.awaitReady(i, peers, now)
+	case Leave:
+		reason := fmt.Sprintf("it left in phase %d", i+1)
+		if begins {
+			return r.leave(i, peers, reason)
+		}
+		return noneLinger(peers, reason)
+	case Wait:
+		if begins {
+			step.Due = now.Add(p.Duration.Draw(r.Scenario.source(i, forWaiting, 0)))
+		}
+		return !now.Before(step.Due), nil
+	case WaitJobs:
+		return len(r.awaitedJobs(i)) == 0, nil
+	default:
+		if begins {
+			if err := r.fence(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1)); err != nil {
+				return false, err
+			}
+		}
+		return noneLinger(peers, "")
+	}
+}
+
+// noneLinger does not wait for lost peers: a host that has died must not hold up the scenario.
+func noneLinger(peers Peers, reason string) (bool, error) {
+	lingering, err := peers.Lingering(reason)
+	return !lingering, err
+}
+
+// awaitReady expects every peer that the group's joins have planned, started yet
+// or not, less those that were told to stop.
+func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err error) {
+	p, step := &r.Scenario.Phases[i], r.step(i)
+	group, err := peers.Readiness(p.group(), r.Generation)
+	if err != nil {
+		return false, err
+	}
+	expected := plannedFor(r.Scenario.generationBefore(i), p.group()) - group.Dismissed
+	// In floating point 0.07 × 100 is just over 7.
+	needed := int(math.Ceil(orElse(p.Ratio, 1)*float64(expected) - 1e-9))
+	step.Missing = needed - group.Ready
+	switch {
+	case step.Missing <= 0:
+		return true, nil
+	case expected-group.Dead < needed:
+		return false, r.fail(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead))
+	case !now.Before(step.Due):
+		timeout := orElse(p.Timeout, defaultTimeout)
+		return false, r.fail(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed))
+	}
+	return false, nil
+}
+
+// leave gives each member a lot, and stops those with the lowest. A member's lot
+// is its own, so one that has ended does not change who else is chosen.
+func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
+	p := &r.Scenario.Phases[i]
+	members, err := peers.Members(p.group())
+	if err != nil {
+		return false, err
+	}
+	if count := orElse(p.Count, len(members)); count < len(members) {
+		lots := make(map[int]uint64, len(members))
+		for _, m := range members {
+			lots[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
+		}
+		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(lots[a.Index], lots[b.Index]) })
+		members = members[:count]
+	}
+	for _, m := range members {
+		peers.Stop(m.ID, reason)
+	}
+	return len(members) == 0, nil
+}
+
+// awaitedJobs names the jobs that a wait-jobs phase still waits for.
+func (r *Run) awaitedJobs(i int) (jobs []string) {
+	named := r.Scenario.Phases[i].Jobs
+	for _, earlier := range r.active() {
+		if job := r.Scenario.Phases[earlier].Job; job != "" && (len(named) == 0 || slices.Contains(named, job)) {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// WaitingFor says what an active phase waits for. The pool is only looked at while the run is Hungry.
+func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) string {
+	if r.PhaseState(i) != Active {
+		return ""
+	}
+	switch step := r.step(i); r.Scenario.Phases[i].Action {
+	case Join:
+		return r.joinWaitsFor(i, pool, now)
+	case WaitReady:
+		return fmt.Sprintf("%d more to be ready", step.Missing)
+	case Wait:
+		return "the time to be " + problem.Time(step.Due)
+	case WaitJobs:
+		return "job " + problem.Few(r.awaitedJobs(i))
+	default:
+		return "the agents to remove its peers"
+	}
+}
+
+func (r *Run) joinWaitsFor(i int, pool *placement.Pool, now time.Time) string {
+	switch {
+	case r.step(i).Due.After(now):
+		return "its next arrival"
+	case !r.wantsSlot(i, now):
+		return "its peers to start"
+	}
+	var details []string
+	for _, obstacle := range pool.Explain(r.needs(i)) {
+		details = append(details, obstacle.Detail)
+	}
+	if len(details) == 0 {
+		return "its turn"
+	}
+	return "a slot: " + strings.Join(details, "; ")
+}
