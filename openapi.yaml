@@ -1738,6 +1738,7 @@ components:
         summary: {type: string, example: join 75 to workers}
         state: {type: string, enum: [pending, active, done, aborted]}
         waitingFor: {type: string, description: What an active phase waits for.}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: Why no agent can take the peer that a join has due.}
 
     GroupProgress:
       type: object

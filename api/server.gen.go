@@ -1115,8 +1115,11 @@ type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
 type PhaseProgress struct {
-	Action string             `json:"action"`
-	State  PhaseProgressState `json:"state"`
+	Action string `json:"action"`
+
+	// Obstacles Why no agent can take the peer that a join has due.
+	Obstacles []Obstacle         `json:"obstacles,omitempty,omitzero"`
+	State     PhaseProgressState `json:"state"`
 
 	// Summary Example: join 75 to workers
 	Summary string `json:"summary"`

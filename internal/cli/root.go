@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/beadcmd"
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/cli/filecmd"
+	"github.com/heddle-run/heddle/internal/cli/fleetcmd"
 )
 
 // addCommands lists every command, in the order of the help's groups.
@@ -27,6 +28,7 @@ func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Find work", beadcmd.Finding(con))
 	addGroup(root, "Change beads", beadcmd.Changing(con))
 	addGroup(root, "Brief coding agents", beadcmd.Teaching(con))
+	addGroup(root, "Operate the fleet", fleetcmd.Commands(con))
 	root.AddCommand(versionCommand(con))
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/duration"
 	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -112,38 +113,40 @@ func (r *Run) awaitedJobs(i int) (jobs []string) {
 	return jobs
 }
 
-// WaitingFor says what an active phase waits for. The pool is only looked at while the run is Hungry.
-func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) string {
+// WaitingFor says what an active phase waits for and, if that is a slot, why it
+// can have none. The pool is only looked at while the run is Hungry.
+func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) (string, []problem.Obstacle) {
 	if r.PhaseState(i) != Active {
-		return ""
+		return "", nil
 	}
 	switch step := r.step(i); r.Scenario.Phases[i].Action {
 	case Join:
 		return r.joinWaitsFor(i, pool, now)
 	case WaitReady:
-		return fmt.Sprintf("%d more to be ready", step.Missing)
+		return fmt.Sprintf("%d more to be ready", step.Missing), nil
 	case Wait:
-		return "the time to be " + problem.Time(step.Due)
+		return fmt.Sprintf("%s more", duration.Duration(max(step.Due.Sub(now), 0).Round(time.Second))), nil
 	case WaitJobs:
-		return "job " + problem.Few(r.awaitedJobs(i))
+		return "job " + problem.Few(r.awaitedJobs(i)), nil
 	default:
-		return "the agents to remove its peers"
+		return "the agents to remove its peers", nil
 	}
 }
 
-func (r *Run) joinWaitsFor(i int, pool *placement.Pool, now time.Time) string {
+func (r *Run) joinWaitsFor(i int, pool *placement.Pool, now time.Time) (string, []problem.Obstacle) {
 	switch {
 	case r.step(i).Due.After(now):
-		return "its next arrival"
+		return "its next arrival", nil
 	case !r.wantsSlot(i, now):
-		return "its peers to start"
+		return "its peers to start", nil
 	}
-	var details []string
-	for _, obstacle := range pool.Explain(r.needs(i)) {
-		details = append(details, obstacle.Detail)
+	obstacles := pool.Explain(r.needs(i))
+	if len(obstacles) == 0 {
+		return "its turn", nil
 	}
-	if len(details) == 0 {
-		return "its turn"
+	details := make([]string, len(obstacles))
+	for n, obstacle := range obstacles {
+		details[n] = obstacle.Detail
 	}
-	return "a slot: " + strings.Join(details, "; ")
+	return "a slot: " + strings.Join(details, "; "), obstacles
 }

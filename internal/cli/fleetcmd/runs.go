@@ -1,0 +1,226 @@
+package fleetcmd
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/scenario"
+)
+
+// RunScenario starts a scenario file and shows its progress to its end. It is an
+// error if the run fails or is canceled. The id is set once the run has started.
+// If ctx ends first, the run goes on.
+func RunScenario(ctx context.Context, con *console.Console, path string) (runID string, err error) {
+	c := commands{con}
+	run, err := c.start(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	return run.ID, c.watchToEnd(ctx, run.ID)
+}
+
+// StopRun stops a run, ended or not, and waits in silence until its peers are removed.
+func StopRun(ctx context.Context, con *console.Console, runID string) error {
+	c := commands{con}
+	if _, err := c.stop(ctx, runID); err != nil {
+		return err
+	}
+	_, err := c.poll(ctx, runID, emptied)
+	return err
+}
+
+func (c commands) runs() *cobra.Command {
+	return noun("runs", "scenarios", "Start, follow and stop runs of scenarios",
+		c.listRuns(), c.startRun(), c.validate(), c.showRun(), c.watchRun(), c.stopRun(), c.export())
+}
+
+// load reads and checks a scenario here, where a mistake can be named by its file.
+func (c commands) load(path string) (text []byte, s *scenario.Scenario, err error) {
+	var from io.Reader = c.In
+	name := "stdin"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer file.Close()
+		from, name = file, path
+	}
+	if text, err = scenario.Text(from); err != nil {
+		return nil, nil, err
+	}
+	s, err = scenario.Parse(name, text)
+	return text, s, err
+}
+
+func (c commands) validate() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate FILE",
+		Short: "Check a scenario without starting it; this needs no controller",
+		Args:  asInUse,
+		RunE: func(_ *cobra.Command, args []string) error {
+			_, s, err := c.load(args[0])
+			if err != nil {
+				return err
+			}
+			return c.Result(client.ScenarioSummary{Name: s.Name, Phases: len(s.Phases), Peers: s.Peers()}, func() {
+				c.Confirmf("%s is valid: %s, %s", args[0], console.Count(len(s.Phases), "phase"), console.Count(s.Peers(), "peer"))
+			})
+		},
+	}
+}
+
+func (c commands) start(ctx context.Context, path string) (*client.Run, error) {
+	text, _, err := c.load(path)
+	if err != nil {
+		return nil, err
+	}
+	api, err := c.Writer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := api.StartRunWithBodyWithResponse(ctx, &client.StartRunParams{}, "application/yaml", bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return reply.JSON202, nil
+}
+
+func (c commands) startRun() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "start FILE",
+		Short: "Start a scenario, in YAML or JSON; - reads standard input",
+		Args:  asInUse,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if wait {
+				_, err := RunScenario(cmd.Context(), c.Console, args[0])
+				return err
+			}
+			run, err := c.start(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return c.Result(run, func() {
+				if c.Quiet {
+					c.Printf("%s\n", run.ID)
+				}
+				c.Confirmf("Started %s with seed %d; `heddle runs watch %s` follows it", title(run), run.Seed, run.ID)
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "show its progress to its end, and exit 1 unless it completes")
+	return cmd
+}
+
+func (c commands) listRuns() *cobra.Command {
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List runs, newest first",
+		Args:  asInUse,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
+			page := min(cmp.Or(int(limit), client.MaxLimit), client.MaxLimit)
+			runs, err := client.Collect(api.Runs(ctx, client.ListRunsParams{Limit: &page}), int(limit))
+			if err != nil {
+				return err
+			}
+			return table(c, runs, "No runs. `heddle runs start FILE` starts one.",
+				[]string{"RUN", "NAME", "STATE", "PHASES", "JOINED", "HOLDING", "STARTED", "TOOK", "ERROR"},
+				func(r client.Run) []any {
+					sum := totals(&r)
+					return []any{
+						r.ID, r.Name, c.runState(r.State), fmt.Sprintf("%d/%d", phasesDone(&r), len(r.Phases)),
+						fmt.Sprintf("%d/%d", sum.Reserved, sum.Planned), sum.Holding, clock(r.CreatedAt), took(&r), r.Error,
+					}
+				})
+		}),
+	}
+	cmd.Flags().UintVarP(&limit, "limit", "n", 50, "list only this many; 0 for all")
+	return cmd
+}
+
+func (c commands) showRun() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show RUN",
+		Short: "Show a run's phases and groups, and what it waits for",
+		Args:  asInUse,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
+			reply, err := api.GetRunWithResponse(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			run := reply.JSON200
+			return c.Result(run, func() {
+				for _, line := range c.picture(run, len(run.Phases)+len(run.Groups)) {
+					c.Printf("%s\n", line)
+				}
+				if run.Error != "" {
+					c.Printf("\n%s %s\n", c.Paint(console.Red, "Failed in"), console.Text(run.Error))
+				}
+			})
+		}),
+	}
+}
+
+func (c commands) watchRun() *cobra.Command {
+	return &cobra.Command{
+		Use:   "watch RUN",
+		Short: "Show a run's progress to its end, and exit 1 unless it completes",
+		Long:  "Show a run's progress to its end, and exit 1 unless it completes. Interrupting this leaves the run going.",
+		Args:  asInUse,
+		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0]) },
+	}
+}
+
+func (c commands) stop(ctx context.Context, id string) (*client.Run, error) {
+	api, err := c.Writer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := api.StopRunWithResponse(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return reply.JSON202, nil
+}
+
+func (c commands) stopRun() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "stop RUN…",
+		Short: "Stop runs and remove their peers, or those that a finished run left",
+		Args:  asInUse,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			return each(c, ids, func(id string) (*client.Run, error) {
+				run, err := c.stop(cmd.Context(), id)
+				if err != nil || !wait {
+					return run, err
+				}
+				return c.poll(cmd.Context(), id, emptied)
+			}, func(run *client.Run) {
+				if emptied(run) {
+					c.Confirmf("No peers are left of %s; its state is %s", title(run), run.State)
+				} else {
+					c.Confirmf("Stopping %s: the agents have %s to remove", title(run), console.Count(totals(run).Holding, "peer"))
+				}
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "return only when the agents have removed the peers")
+	return cmd
+}
+
+func ended(run *client.Run) bool   { return !run.EndedAt.IsZero() }
+func emptied(run *client.Run) bool { return ended(run) && totals(run).Holding == 0 }
+
+func took(run *client.Run) string { return lasted(cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt)) }

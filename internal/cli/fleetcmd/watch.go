@@ -1,0 +1,153 @@
+package fleetcmd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+const (
+	pollEvery = 200 * time.Millisecond
+	// A run outlives any controller, so watching it rides out a long outage.
+	outagePatience = 5 * time.Minute
+	// liveRows bounds the phases and groups of a live picture: what scrolls off the screen cannot be redrawn.
+	liveRows = 16
+	// remindEvery spaces the lines that only repeat counts in a pipe.
+	remindEvery = 5 * time.Second
+)
+
+// poll reads a run again and again, until see is content.
+func (c commands) poll(ctx context.Context, id string, see func(*client.Run) (enough bool)) (*client.Run, error) {
+	api, err := c.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var answered time.Time
+	for {
+		asked := time.Now()
+		reply, err := api.GetRunWithResponse(ctx, id)
+		pause := pollEvery
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case err == nil && see(reply.JSON200):
+			return reply.JSON200, nil
+		case err == nil:
+			answered = time.Now()
+			pause = max(pause, 4*answered.Sub(asked)) // counting a huge run is work for the controller
+		case !client.Transient(err) || time.Since(answered) > outagePatience:
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (c commands) watchToEnd(ctx context.Context, id string) error {
+	show := (&transcript{commands: c}).show
+	switch {
+	case c.JSON || c.Quiet:
+		show = func(*client.Run) {}
+	case c.Terminal() && c.Width() > 0:
+		show = (&screen{commands: c}).show
+	}
+	run, err := c.poll(ctx, id, func(run *client.Run) bool {
+		show(run)
+		return ended(run)
+	})
+	if err != nil {
+		return err
+	}
+	err = c.Result(run, func() {
+		if run.State != client.RunStateCompleted {
+			return
+		}
+		if left := totals(run).Holding; left > 0 {
+			c.Confirmf("Completed %s in %s, leaving %s; `heddle runs stop %s` removes them", title(run), took(run), console.Count(left, "peer"), run.ID)
+		} else {
+			c.Confirmf("Completed %s in %s", title(run), took(run))
+		}
+	})
+	switch run.State {
+	case client.RunStateFailed:
+		return fmt.Errorf("%s failed in %s", title(run), run.Error)
+	case client.RunStateCanceled:
+		return fmt.Errorf("%s was stopped", title(run))
+	default:
+		return err
+	}
+}
+
+// screen redraws a run's picture in place.
+type screen struct {
+	commands
+	drawn []console.Safe
+}
+
+func (s *screen) show(run *client.Run) {
+	lines := s.picture(run, liveRows)
+	if slices.Equal(lines, s.drawn) {
+		return
+	}
+	var frame strings.Builder
+	if len(s.drawn) > 0 {
+		frame.WriteString("\r" + ansi.CursorUp(len(s.drawn)) + ansi.EraseScreenBelow)
+	}
+	for _, line := range lines {
+		frame.WriteString(ansi.Truncate(string(line), s.Width(), "…") + "\n")
+	}
+	s.Printf("%s", console.Safe(frame.String()))
+	s.drawn = lines
+}
+
+// transcript prints what has changed, a line at a time.
+type transcript struct {
+	commands
+	last     *client.Run
+	counts   []console.Safe // of each group, as last printed
+	stuck    map[int]string // why each phase could have no slot, as last printed
+	reminded time.Time
+}
+
+func (t *transcript) show(run *client.Run) {
+	if t.last == nil {
+		t.Printf("Following %s, seed %d\n", title(run), run.Seed)
+		t.last = &client.Run{Phases: make([]client.PhaseProgress, len(run.Phases))}
+		t.counts, t.stuck, t.reminded = make([]console.Safe, len(run.Groups)), map[int]string{}, time.Now()
+	}
+	say := func(line console.Safe) { t.Printf("[%6s] %s\n", took(run), line) }
+	remind := ended(run) || time.Since(t.reminded) >= remindEvery
+	for i, phase := range run.Phases {
+		name := console.Sprintf("phase %d/%d", i+1, len(run.Phases))
+		if phase.State != t.last.Phases[i].State && phase.State != client.PhaseProgressStatePending {
+			say(console.Sprintf("%s %s: %s", name, phase.State, phase.Summary))
+		}
+		// The first reason is said at once. Under churn it may then change with every peer.
+		if _, said := t.stuck[i]; len(phase.Obstacles) > 0 && phase.WaitingFor != t.stuck[i] && (remind || !said) {
+			t.stuck[i] = phase.WaitingFor
+			say(console.Sprintf("%s waits for %s", name, phase.WaitingFor))
+		}
+	}
+	if run.State == client.RunStateStopping && t.last.State != run.State {
+		say("stopping: waiting for the agents to remove its peers")
+	}
+	if remind {
+		t.reminded = time.Now()
+		for i, group := range run.Groups {
+			if counts := t.groupCounts(group); counts != t.counts[i] && group.Reserved > 0 {
+				t.counts[i] = counts
+				say(console.Sprintf("%s: %s", group.Name, counts))
+			}
+		}
+	}
+	t.last = run
+}
