@@ -1,7 +1,6 @@
 package agentd
 
 import (
-	"flag"
 	"io"
 	"net"
 	"os"
@@ -11,16 +10,6 @@ import (
 
 	"github.com/heddle-run/heddle/internal/testkit"
 )
-
-// TestMain lets this binary stand in for agentd, as a process that a test can kill.
-func TestMain(m *testing.M) {
-	RunShimIfAsked()
-	if os.Args[0] == "agentd" {
-		os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr))
-	}
-	_ = flag.Set("rapid.seed", "1")
-	m.Run()
-}
 
 func TestABadSettingIsRefusedByName(t *testing.T) {
 	busy := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))

@@ -1,0 +1,118 @@
+package agentd
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// slowRuntime takes a set time over each step. With it a launch runs on a fake clock, under the
+// budgets that users get. The tests that use a real engine must shorten those.
+type slowRuntime struct {
+	host.Runtime
+	create, start, inspect time.Duration
+}
+
+func take(ctx context.Context, length time.Duration) error {
+	sleep(ctx, length)
+	return ctx.Err()
+}
+
+func (slowRuntime) Check(context.Context) error                             { return nil }
+func (slowRuntime) List(context.Context, host.Owner) ([]string, error)      { return nil, nil }
+func (slowRuntime) Watch(ctx context.Context, _ host.Peer)                  { <-ctx.Done() }
+func (slowRuntime) Signal(context.Context, host.Peer, syscall.Signal) error { return nil }
+func (slowRuntime) Remove(context.Context, host.Peer) error                 { return nil }
+func (r slowRuntime) Create(ctx context.Context, _ host.Spec) error         { return take(ctx, r.create) }
+
+func (r slowRuntime) Start(ctx context.Context, _ host.Spec, commit func() error) error {
+	if err := take(ctx, r.start); err != nil {
+		return err
+	}
+	return commit()
+}
+
+func (r slowRuntime) Inspect(ctx context.Context, _ host.Peer) (host.Status, error) {
+	return host.Status{Phase: host.Running}, take(ctx, r.inspect)
+}
+
+// launchOne returns how far a peer had come, and after how long, when it first ran or was removed.
+func launchOne(t *testing.T, runtime slowRuntime, worker client.Worker, stopAfter time.Duration) (seen observed, took time.Duration) {
+	t.Helper()
+	cfg := testkit.Must(Config{URL: "http://127.0.0.1:1", Token: "t", ID: "a", StateDir: t.TempDir()}.complete())
+	folder, log := testkit.Must(journal.Open(cfg.StateDir)), slog.New(slog.DiscardHandler)
+	defer folder.Close()
+	synctest.Test(t, func(t *testing.T) {
+		a := &agent{
+			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", log)), news: newBell(), metrics: newMetrics(),
+			runtimes: map[string]host.Runtime{Docker: runtime},
+		}
+		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()
+		defer s.close(0)
+		assign := func(desired client.Desired) {
+			assigned := client.AssignedPeer{ID: "1", State: client.PeerStateReserved, Desired: desired, Spec: &client.PeerSpec{Worker: worker}}
+			s.assign(client.Assignment{Capacity: 1, Peers: []client.AssignedPeer{assigned}}, nil)
+		}
+		if assign(client.DesiredRun); stopAfter > 0 {
+			time.AfterFunc(stopAfter, func() { assign(client.DesiredStop) })
+		}
+		for !seen.removed && seen.progress != client.PeerStateRunning {
+			<-a.news
+			s.mu.Lock()
+			seen, took = s.byID["1"].seen, time.Since(began)
+			s.mu.Unlock()
+		}
+	})
+	return seen, took
+}
+
+func TestCreateHas45SecondsAndTheLaterStepsShareAnother45(t *testing.T) {
+	const s, never = time.Second, time.Hour
+	for name, c := range map[string]struct {
+		runtime      slowRuntime
+		startTimeout client.Duration
+		stopAfter    time.Duration
+
+		took  time.Duration
+		runs  bool
+		fault client.Fault
+	}{
+		"each just in time":               {runtime: slowRuntime{create: 44 * s, start: 22 * s, inspect: 22 * s}, took: 88 * s, runs: true},
+		"the create hangs":                {runtime: slowRuntime{create: never}, took: 45 * s, fault: client.FaultHost},
+		"the start hangs":                 {runtime: slowRuntime{create: 10 * s, start: never}, took: 55 * s, fault: client.FaultHost},
+		"the address comes too late":      {runtime: slowRuntime{start: 30 * s, inspect: 30 * s}, took: 45 * s, fault: client.FaultHost},
+		"a shorter deadline, in create":   {runtime: slowRuntime{create: never}, startTimeout: "20s", took: 20 * s, fault: client.FaultStart},
+		"a shorter deadline spans both":   {runtime: slowRuntime{create: 15 * s, start: 15 * s}, startTimeout: "20s", took: 20 * s, fault: client.FaultStart},
+		"a longer deadline adds nothing":  {runtime: slowRuntime{create: never}, startTimeout: "10m", took: 45 * s, fault: client.FaultHost},
+		"a cancel waits for the create":   {runtime: slowRuntime{create: 30 * s}, stopAfter: s, took: 30 * s},
+		"a cancel ends the start at once": {runtime: slowRuntime{create: s, start: 30 * s}, stopAfter: 2 * s, took: 2 * s},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen, took := launchOne(t, c.runtime, client.Worker{Image: "image", StartTimeout: c.startTimeout}, c.stopAfter)
+			if took != c.took || seen.removed == c.runs || (!c.runs && seen.end.Fault != c.fault) {
+				t.Errorf("after %s: %+v, with the end %+v", took, seen, seen.end)
+			}
+		})
+	}
+}
+
+func TestWhatTheOwnerHasNotAllowedIsRefusedWhateverTheControllerAssigns(t *testing.T) {
+	for setting, worker := range map[string]client.Worker{
+		"HEDDLE_AGENT_RUNTIMES":    {Command: []string{"true"}},
+		"HEDDLE_AGENT_BIND_MOUNTS": {Image: "image", Mounts: []client.Mount{{Source: "/data", Target: "/data"}}},
+		"HEDDLE_AGENT_SECRETS":     {Image: "image", Secrets: []string{"PATH"}},
+	} {
+		if seen, _ := launchOne(t, slowRuntime{}, worker, 0); !seen.removed || seen.end.Fault != client.FaultStart || !strings.Contains(seen.end.Error, setting) {
+			t.Errorf("%s: %+v, with the end %+v", setting, seen, seen.end)
+		}
+	}
+}

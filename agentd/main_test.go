@@ -1,0 +1,26 @@
+package agentd_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/heddle-run/heddle/agentd"
+)
+
+// The secret that agents may offer.
+const secretName, secretValue = "AGENTD_TEST_KEY", "hunter2-of-the-host"
+
+// TestMain lets this binary stand in for agentd, as a process that a test can kill, and for bd.
+func TestMain(m *testing.M) {
+	agentd.RunShimIfAsked()
+	switch filepath.Base(os.Args[0]) {
+	case "agentd":
+		os.Exit(agentd.Main(os.Args[1:], os.Stdout, os.Stderr))
+	}
+	os.Setenv(secretName, secretValue)
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("test.parallel", "6") // these tests mostly wait
+	m.Run()
+}
