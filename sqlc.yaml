@@ -39,3 +39,6 @@ sql:
           - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Footprint, pointer: true}}
           - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/dispatch.Settings}
           - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/epic.Verdict}
+          - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/scenario.Scenario}
+          - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/scenario.Progress}
+          - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/scenario.State}

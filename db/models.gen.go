@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/scenario"
 )
 
 type Agent struct {
@@ -143,6 +144,19 @@ type Project struct {
 	Hungry        bool
 	ServedAt      time.Time
 	CreatedAt     time.Time
+}
+
+type Run struct {
+	ID         int64
+	Scenario   scenario.Scenario
+	Progress   scenario.Progress
+	State      scenario.State
+	Error      string
+	Generation int
+	DueAt      time.Time
+	ServedAt   time.Time
+	CreatedAt  time.Time
+	EndedAt    time.Time
 }
 
 type Spec struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
 	"github.com/heddle-run/heddle/internal/yamldoc"
 )
@@ -27,6 +28,11 @@ func Text(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, Max
 // Parse reads a scenario in YAML or JSON, and refuses one that could not be
 // run. An error names the line, and the file unless that is "".
 func Parse(file string, text []byte) (*Scenario, error) {
+	return ParseWith(file, text, func(*peer.Worker) {})
+}
+
+// ParseWith is Parse for a caller that knows where the file is, and completes each join's paths before they are checked.
+func ParseWith(file string, text []byte, complete func(*peer.Worker)) (*Scenario, error) {
 	if len(text) > MaxBytes {
 		return nil, tooLarge(file, "")
 	}
@@ -37,6 +43,11 @@ func Parse(file string, text []byte) (*Scenario, error) {
 	var s Scenario
 	if err := doc.Decode(&s); err != nil {
 		return nil, err
+	}
+	for _, p := range s.Phases {
+		if p.Peer != nil {
+			complete(p.Peer)
+		}
 	}
 	if err := s.check(); err != nil {
 		return nil, doc.Locate(err)

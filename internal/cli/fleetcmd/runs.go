@@ -1,65 +1,20 @@
 package fleetcmd
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
-	"github.com/heddle-run/heddle/internal/scenario"
 )
-
-// RunScenario starts a scenario file and shows its progress to its end. It is an
-// error if the run fails or is canceled. The id is set once the run has started.
-// If ctx ends first, the run goes on.
-func RunScenario(ctx context.Context, con *console.Console, path string) (runID string, err error) {
-	c := commands{con}
-	run, err := c.start(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	return run.ID, c.watchToEnd(ctx, run.ID)
-}
-
-// StopRun stops a run, ended or not, and waits in silence until its peers are removed.
-func StopRun(ctx context.Context, con *console.Console, runID string) error {
-	c := commands{con}
-	if _, err := c.stop(ctx, runID); err != nil {
-		return err
-	}
-	_, err := c.poll(ctx, runID, emptied)
-	return err
-}
 
 func (c commands) runs() *cobra.Command {
 	return noun("runs", "scenarios", "Start, follow and stop runs of scenarios",
 		c.listRuns(), c.startRun(), c.validate(), c.showRun(), c.watchRun(), c.stopRun(), c.export())
-}
-
-// load reads and checks a scenario here, where a mistake can be named by its file.
-func (c commands) load(path string) (text []byte, s *scenario.Scenario, err error) {
-	var from io.Reader = c.In
-	name := "stdin"
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, nil, err
-		}
-		defer file.Close()
-		from, name = file, path
-	}
-	if text, err = scenario.Text(from); err != nil {
-		return nil, nil, err
-	}
-	s, err = scenario.Parse(name, text)
-	return text, s, err
 }
 
 func (c commands) validate() *cobra.Command {
@@ -67,32 +22,8 @@ func (c commands) validate() *cobra.Command {
 		Use:   "validate FILE",
 		Short: "Check a scenario without starting it; this needs no controller",
 		Args:  asInUse,
-		RunE: func(_ *cobra.Command, args []string) error {
-			_, s, err := c.load(args[0])
-			if err != nil {
-				return err
-			}
-			return c.Result(client.ScenarioSummary{Name: s.Name, Phases: len(s.Phases), Peers: s.Peers()}, func() {
-				c.Confirmf("%s is valid: %s, %s", args[0], console.Count(len(s.Phases), "phase"), console.Count(s.Peers(), "peer"))
-			})
-		},
+		RunE:  func(_ *cobra.Command, args []string) error { return CheckScenario(c.Console, args[0]) },
 	}
-}
-
-func (c commands) start(ctx context.Context, path string) (*client.Run, error) {
-	text, _, err := c.load(path)
-	if err != nil {
-		return nil, err
-	}
-	api, err := c.Writer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := api.StartRunWithBodyWithResponse(ctx, &client.StartRunParams{}, "application/yaml", bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	return reply.JSON202, nil
 }
 
 func (c commands) startRun() *cobra.Command {
@@ -102,13 +33,12 @@ func (c commands) startRun() *cobra.Command {
 		Short: "Start a scenario, in YAML or JSON; - reads standard input",
 		Args:  asInUse,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if wait {
-				_, err := RunScenario(cmd.Context(), c.Console, args[0])
-				return err
-			}
 			run, err := c.start(cmd.Context(), args[0])
 			if err != nil {
 				return err
+			}
+			if wait {
+				return c.watchToEnd(cmd.Context(), run.ID)
 			}
 			return c.Result(run, func() {
 				if c.Quiet {
@@ -118,7 +48,7 @@ func (c commands) startRun() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "show its progress to its end, and exit 1 unless it completes")
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "then do as watch does")
 	return cmd
 }
 

@@ -1,0 +1,42 @@
+# Two seeds stay up while visitors come and go at random. It takes about 20 seconds:
+#
+#   heddle run examples/churn.yaml
+#   heddle runs export 1 --format csv
+#
+# The peers are host processes, so that it needs no image. Give a peer an image to make it a container.
+name: churn
+seed: 42
+phases:
+  - action: join
+    group: seeds
+    count: 2
+    parallel: true
+    peer: &peer
+      command: [sh, -c, 'echo "I am $HEDDLE_GROUP/$HEDDLE_INDEX of run $HEDDLE_RUN_ID"; exec sleep 3600']
+      stopGrace: 2s
+
+  - action: wait-ready
+    group: seeds
+    timeout: 30s
+
+  # Two arrivals a second that stay for 1.5 s each make three visitors at once, on average.
+  - action: join
+    group: visitors
+    count: 30
+    parallel: true
+    interval: {distribution: exponential, mean: 500ms}
+    lifetime: {distribution: log-normal, mean: 1500ms, stddev: 1s, max: 5s}
+    placement: random
+    await: false
+    job: arrivals
+    peer: *peer
+
+  # A seed drops out in mid-churn.
+  - action: wait
+    duration: 5s
+  - action: leave
+    group: seeds
+    count: 1
+
+  - action: wait-jobs
+  - action: stop-all
