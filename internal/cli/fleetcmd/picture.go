@@ -41,7 +41,9 @@ var runColours = map[client.RunState]console.Colour{
 	client.RunStateCompleted: console.Green, client.RunStateFailed: console.Red,
 }
 
-func (c commands) runState(state client.RunState) console.Safe { return c.Paint(runColours[state], state) }
+func (c commands) runState(state client.RunState) console.Safe {
+	return c.Paint(runColours[state], state)
+}
 
 // picture draws a run. If it has more than the given rows of phases and groups,
 // it keeps the first groups, and the phases around the last that has begun.
