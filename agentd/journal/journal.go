@@ -95,8 +95,10 @@ func (j Journal) Load() (map[string]Record, error) {
 			continue
 		}
 		var record Record
-		// A folder without a record was interrupted while being made or forgotten.
-		if err := Read(filepath.Join(j.Peer(id).Dir, recordFile), &record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		switch err := Read(filepath.Join(j.Peer(id).Dir, recordFile), &record); {
+		case errors.Is(err, fs.ErrNotExist):
+			record.Runtime = AnyRuntime // most likely it was being made or forgotten, but nothing proves that
+		case err != nil:
 			record = Lost("the agent's record of it cannot be read: " + err.Error())
 		}
 		records[id] = record

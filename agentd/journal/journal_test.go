@@ -87,7 +87,11 @@ func TestADamagedRecordIsALostPeerAndSpoilsNoOther(t *testing.T) {
 	journal := open(t, t.TempDir()).Journal(owner)
 	write(t, filepath.Join(journal.Peer("1").Dir, recordFile), `{"runt`)
 	write(t, filepath.Join(journal.Peer("2").Dir, recordFile), `{"runtime": "process"}`)
+	write(t, filepath.Join(journal.Peer("3").Dir, "output.0"), "it has no record")
 	records := testkit.Must(journal.Load())
+	if records["3"] != (Record{Runtime: AnyRuntime}) {
+		t.Errorf("the missing record: %+v", records["3"])
+	}
 	if lost := records["1"]; lost.Runtime != AnyRuntime || lost.End == nil || lost.End.Fault != client.FaultLost {
 		t.Errorf("the damaged record: %+v", lost)
 	}
