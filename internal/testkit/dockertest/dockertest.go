@@ -30,33 +30,33 @@ import (
 )
 
 // Engine returns a client of the engine that agentd would use. Without one, the test Lacks it.
-func Engine(t testing.TB) *engine.Client {
-	t.Helper()
+func Engine(tb testing.TB) *engine.Client {
+	tb.Helper()
 	api, err := docker.Endpoint{}.Connect()
 	if err != nil {
-		testkit.Lacks(t, "Docker", err)
+		testkit.Lacks(tb, "Docker", err)
 	}
-	t.Cleanup(func() { api.Close() })
+	tb.Cleanup(func() { api.Close() })
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	if _, err := api.Ping(ctx); err != nil {
-		testkit.Lacks(t, "Docker", err)
+		testkit.Lacks(tb, "Docker", err)
 	}
 	return api
 }
 
 // Busybox returns a new image with a shell and the usual commands in /bin, and no entrypoint.
 // Call it before starting agents: when the test ends, the image goes with any container made from it.
-func Busybox(t testing.TB) string {
-	t.Helper()
-	return busybox(t).load(t, Engine(t), "ENV PATH=/bin")
+func Busybox(tb testing.TB) string {
+	tb.Helper()
+	return busybox(tb).load(tb, Engine(tb), "ENV PATH=/bin")
 }
 
-func busybox(t testing.TB) *rootFS {
-	t.Helper()
+func busybox(tb testing.TB) *rootFS {
+	tb.Helper()
 	path, err := staticBusybox()
 	if err != nil {
-		testkit.Lacks(t, "a static busybox (Debian's busybox-static)", err)
+		testkit.Lacks(tb, "a static busybox (Debian's busybox-static)", err)
 	}
 	var root rootFS
 	root.program("bin/busybox", path)
@@ -86,23 +86,23 @@ func staticBusybox() (string, error) {
 
 // GoImage builds a main package, and returns a new image that holds only that
 // program, as its entrypoint /worker. It is removed as Busybox's is.
-func GoImage(t testing.TB, pkg string) string {
-	t.Helper()
-	api := Engine(t)
-	path := filepath.Join(t.TempDir(), "worker")
+func GoImage(tb testing.TB, pkg string) string {
+	tb.Helper()
+	api := Engine(tb)
+	path := filepath.Join(tb.TempDir(), "worker")
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+		tb.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
 	var root rootFS
 	root.program("worker", path)
-	return root.load(t, api, `ENTRYPOINT ["/worker"]`)
+	return root.load(tb, api, `ENTRYPOINT ["/worker"]`)
 }
 
 // Containers lists the containers, running or not, that have all of the labels, each given as key=value.
-func Containers(t testing.TB, labels ...string) []container.Summary {
-	t.Helper()
+func Containers(tb testing.TB, labels ...string) []container.Summary {
+	tb.Helper()
 	api := testkit.Must(docker.Endpoint{}.Connect())
 	defer api.Close()
 	match := filters.NewArgs()
@@ -113,12 +113,12 @@ func Containers(t testing.TB, labels ...string) []container.Summary {
 }
 
 // Network returns the name of a new bridge network. Call it before making the image, so that it is removed after the containers.
-func Network(t testing.TB) string {
-	t.Helper()
-	api, name := Engine(t), uniqueName()
+func Network(tb testing.TB) string {
+	tb.Helper()
+	api, name := Engine(tb), uniqueName()
 	testkit.Must(api.NetworkCreate(context.Background(), name, network.CreateOptions{}))
-	t.Cleanup(func() {
-		testkit.Eventually(t, func() error { return api.NetworkRemove(context.Background(), name) })
+	tb.Cleanup(func() {
+		testkit.Eventually(tb, func() error { return api.NetworkRemove(context.Background(), name) })
 	})
 	return name
 }
@@ -159,8 +159,8 @@ func (r *rootFS) finish(name string) *bytes.Buffer {
 // imageLabel passes from a test's image to its containers.
 const imageLabel = "run.heddle.test-image"
 
-func (r *rootFS) load(t testing.TB, api *engine.Client, instruction string) string {
-	t.Helper()
+func (r *rootFS) load(tb testing.TB, api *engine.Client, instruction string) string {
+	tb.Helper()
 	ctx, name := context.Background(), uniqueName()
 	tag := name + ":1"
 	progress := testkit.Must(api.ImageImport(ctx, image.ImportSource{Source: r.finish(name), SourceName: "-"}, tag,
@@ -168,17 +168,17 @@ func (r *rootFS) load(t testing.TB, api *engine.Client, instruction string) stri
 	defer progress.Close()
 	said := testkit.Must(io.ReadAll(progress))
 	if _, err := api.ImageInspect(ctx, tag); err != nil {
-		t.Fatalf("importing an image: %v\n%s", err, said)
+		tb.Fatalf("importing an image: %v\n%s", err, said)
 	}
-	t.Cleanup(func() { removeImage(t, api, tag, name) })
+	tb.Cleanup(func() { removeImage(tb, api, tag, name) })
 	return tag
 }
 
-func removeImage(t testing.TB, api *engine.Client, tag, name string) {
-	t.Helper()
+func removeImage(tb testing.TB, api *engine.Client, tag, name string) {
+	tb.Helper()
 	ctx := context.Background()
-	testkit.Eventually(t, func() error {
-		for _, left := range Containers(t, imageLabel+"="+name) {
+	testkit.Eventually(tb, func() error {
+		for _, left := range Containers(tb, imageLabel+"="+name) {
 			err := api.ContainerRemove(ctx, left.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
 			if err != nil && !errdefs.IsNotFound(err) {
 				return err

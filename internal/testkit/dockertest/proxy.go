@@ -64,9 +64,9 @@ type Proxy struct {
 }
 
 // NewProxy gives every call to meddle, which must return once the test's context has ended.
-func NewProxy(t testing.TB, meddle func(Call)) *Proxy {
-	t.Helper()
-	dial := Engine(t).Dialer()
+func NewProxy(tb testing.TB, meddle func(Call)) *Proxy {
+	tb.Helper()
+	dial := Engine(tb).Dialer()
 	transport := &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }}
 	engine := &httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
@@ -82,7 +82,7 @@ func NewProxy(t testing.TB, meddle func(Call)) *Proxy {
 		}
 		meddle(call)
 	}))
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 		calls.Lock()

@@ -37,11 +37,11 @@ type Registry struct {
 }
 
 // NewRegistry starts a registry. The image, if it was pulled, is removed as Busybox's is.
-func NewRegistry(t testing.TB) *Registry {
-	t.Helper()
+func NewRegistry(tb testing.TB) *Registry {
+	tb.Helper()
 	const manifestType = "application/vnd.docker.distribution.manifest.v2+json"
-	api, name := Engine(t), uniqueName()
-	archive := busybox(t).finish(name).Bytes()
+	api, name := Engine(tb), uniqueName()
+	archive := busybox(tb).finish(name).Bytes()
 	var layer bytes.Buffer
 	zipper := testkit.Must(gzip.NewWriterLevel(&layer, gzip.NoCompression))
 	testkit.Must(zipper.Write(archive))
@@ -85,10 +85,10 @@ func NewRegistry(t testing.TB) *Registry {
 	server.Start()
 	r.Host = server.Listener.Addr().String()
 	r.Image = r.Host + "/" + name + ":1"
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		server.Close()
 		if _, err := api.ImageInspect(context.Background(), r.Image); err == nil {
-			removeImage(t, api, r.Image, name)
+			removeImage(tb, api, r.Image, name)
 		}
 	})
 	return r
