@@ -1007,6 +1007,7 @@ components:
       properties:
         reason: {type: string}
         until: {type: string, format: date-time}
+        fault: {type: boolean, description: "Failures in a row caused it, not a person. Retrying all failed beads ends it."}
 
     PauseRequest:
       type: object
@@ -1772,7 +1773,7 @@ components:
             `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
             `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-            `agent.registered`, `.updated`, `.forgotten`; `run.started`, `.stopped`, `.ended`. More may come.
+            `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
         project: {type: string}

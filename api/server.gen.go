@@ -770,7 +770,7 @@ type Event struct {
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-	// `agent.registered`, `.updated`, `.forgotten`; `run.started`, `.stopped`, `.ended`. More may come.
+	// `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -933,6 +933,8 @@ type Outcome = peer.Outcome
 
 // Pause defines model for Pause.
 type Pause struct {
+	// Fault Failures in a row caused it, not a person. Retrying all failed beads ends it.
+	Fault  bool      `json:"fault,omitempty,omitzero"`
 	Reason string    `json:"reason"`
 	Until  time.Time `json:"until,omitempty,omitzero"`
 }

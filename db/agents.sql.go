@@ -380,11 +380,12 @@ const fleetNextDue = `-- name: FleetNextDue :one
 SELECT least(
     (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
     (SELECT min(drain_at) FROM agents WHERE drain_at > $1::timestamptz),
-    (SELECT min(projects.due_at) FROM projects WHERE projects.due_at >= $1)
+    (SELECT greatest(min(projects.due_at), $1 + interval '20 ms') FROM projects HAVING min(projects.due_at) IS NOT NULL),
+    (SELECT $1 + interval '20 ms' FROM peer_news LIMIT 1)
 )::timestamptz
 `
 
-// When the clock alone will next give a pass something to do.
+// When a pass will next have something to do, without a change. What this one had to skip is tried again soon.
 func (q *Queries) FleetNextDue(ctx context.Context, now time.Time) (time.Time, error) {
 	row := q.db.QueryRow(ctx, fleetNextDue, now)
 	var column_1 time.Time

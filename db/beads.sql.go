@@ -265,6 +265,36 @@ func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []st
 	return items, nil
 }
 
+const beadGetStatuses = `-- name: BeadGetStatuses :many
+SELECT b.id, b.status FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+`
+
+type BeadGetStatusesRow struct {
+	ID     string
+	Status bead.Status
+}
+
+func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []string) ([]BeadGetStatusesRow, error) {
+	rows, err := q.db.Query(ctx, beadGetStatuses, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BeadGetStatusesRow
+	for rows.Next() {
+		var i BeadGetStatusesRow
+		if err := rows.Scan(&i.ID, &i.Status); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 type BeadInsertParams struct {
 	ProjectID          int64
 	ID                 string
@@ -739,14 +769,15 @@ SELECT project_id, id, version, title, status, type, priority, labels, unlisted,
 WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz, true)
   AND (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (queued AND coalesce(not_before <= $2, true)))
-  AND ($7::text[] IS NULL OR id = ANY ($7::text[]))
-  AND ($8::text[] IS NULL OR labels @> $8::text[])
-  AND ($9::text[] IS NULL OR labels && $9::text[])
-  AND ($10::text = '' OR type = $10)
-  AND ($11::int < 0 OR priority = $11)
-  AND ($12::text IS NULL OR assignee = $12)
+  AND (NOT $7::boolean OR peer_id = 0)
+  AND ($8::text[] IS NULL OR id = ANY ($8::text[]))
+  AND ($9::text[] IS NULL OR labels @> $9::text[])
+  AND ($10::text[] IS NULL OR labels && $10::text[])
+  AND ($11::text = '' OR type = $11)
+  AND ($12::int < 0 OR priority = $12)
+  AND ($13::text IS NULL OR assignee = $13)
 ORDER BY priority, -created_us, id
-LIMIT $13::int
+LIMIT $14::int
 `
 
 type BeadListReadyParams struct {
@@ -756,6 +787,7 @@ type BeadListReadyParams struct {
 	AfterCreatedUs int64
 	AfterID        string
 	Dispatchable   bool
+	Unattended     bool
 	IDs            []string
 	Labels         []string
 	LabelsAny      []string
@@ -773,6 +805,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		arg.AfterCreatedUs,
 		arg.AfterID,
 		arg.Dispatchable,
+		arg.Unattended,
 		arg.IDs,
 		arg.Labels,
 		arg.LabelsAny,
@@ -849,7 +882,8 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 const beadNextTimer = `-- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.queued AND b.not_before > $2::timestamptz),
-    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until IS NOT NULL)
+    (SELECT min(b.retry_at) FROM beads b WHERE b.project_id = $1 AND b.phase = 'awaiting' AND b.retry_at > $2),
+    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until > $2)
 )::timestamptz
 `
 

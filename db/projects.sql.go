@@ -226,9 +226,9 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (Project, error)
 }
 
 const projectLockDue = `-- name: ProjectLockDue :many
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, (coalesce(due_at <= $1, false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
-WHERE hungry OR due_at <= $1 OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
+WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
 FOR NO KEY UPDATE SKIP LOCKED
 `
 
@@ -238,8 +238,8 @@ type ProjectLockDueRow struct {
 }
 
 // A project that is being written is skipped, and stays due.
-func (q *Queries) ProjectLockDue(ctx context.Context, now time.Time) ([]ProjectLockDueRow, error) {
-	rows, err := q.db.Query(ctx, projectLockDue, now)
+func (q *Queries) ProjectLockDue(ctx context.Context) ([]ProjectLockDueRow, error) {
+	rows, err := q.db.Query(ctx, projectLockDue)
 	if err != nil {
 		return nil, err
 	}

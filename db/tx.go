@@ -54,11 +54,17 @@ SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL ma
 // Tx is a transaction.
 type Tx struct {
 	*Queries
+	inner       pgx.Tx
 	afterCommit []func()
 }
 
 // AfterCommit schedules a hint. It is dropped if the transaction is rolled back.
 func (tx *Tx) AfterCommit(hint func()) { tx.afterCommit = append(tx.afterCommit, hint) }
+
+// Savepoint runs fn, and undoes what it wrote if it fails.
+func (tx *Tx) Savepoint(ctx context.Context, fn func() error) error {
+	return pgx.BeginFunc(ctx, tx.inner, func(pgx.Tx) error { return fn() })
+}
 
 // Hurry lowers the patience of a bulk transaction that is about to lock agents.
 func (tx *Tx) Hurry(ctx context.Context) error { return tx.TransactionName(ctx, Brisk.name()) }
@@ -85,7 +91,7 @@ func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) err
 	for {
 		tx := &Tx{}
 		err := pgx.BeginTxFunc(ctx, d.pool, options, func(inner pgx.Tx) error {
-			tx.Queries = New(inner)
+			tx.Queries, tx.inner = New(inner), inner
 			return fn(tx)
 		})
 		switch code := sqlState(err); {

@@ -13,12 +13,13 @@ SELECT clock_timestamp()::timestamptz AS now,
         OR EXISTS (SELECT FROM peer_news))::boolean AS due
 FROM fleet;
 
--- When the clock alone will next give a pass something to do.
+-- When a pass will next have something to do, without a change. What this one had to skip is tried again soon.
 -- name: FleetNextDue :one
 SELECT least(
     (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
     (SELECT min(drain_at) FROM agents WHERE drain_at > @now::timestamptz),
-    (SELECT min(projects.due_at) FROM projects WHERE projects.due_at >= @now)
+    (SELECT greatest(min(projects.due_at), sqlc.arg(now) + interval '20 ms') FROM projects HAVING min(projects.due_at) IS NOT NULL),
+    (SELECT sqlc.arg(now) + interval '20 ms' FROM peer_news LIMIT 1)
 )::timestamptz;
 
 -- name: AgentInsert :exec

@@ -50,6 +50,10 @@ WHERE b.project_id = k.project_id AND b.id = k.id;
 SELECT b.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
+-- name: BeadGetStatuses :many
+SELECT b.id, b.status FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
+
 -- name: BeadGetStanding :many
 SELECT b.id, b.status, b.defer_until, b.blocked, b.gated, b.held_until
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
@@ -67,6 +71,7 @@ SELECT * FROM beads b
 WHERE b.project_id = @project_id AND frontier AND coalesce(held_until <= @now::timestamptz, true)
   AND (priority, -created_us, id) > (@after_priority::int, -sqlc.arg(after_created_us)::bigint, @after_id::text)
   AND (NOT @dispatchable::boolean OR (queued AND coalesce(not_before <= @now, true)))
+  AND (NOT @unattended::boolean OR peer_id = 0)
   AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
   AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
   AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
@@ -121,7 +126,8 @@ SELECT * FROM beads WHERE project_id = @project_id AND lease_until <= @now;
 -- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.queued AND b.not_before > @now::timestamptz),
-    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until IS NOT NULL)
+    (SELECT min(b.retry_at) FROM beads b WHERE b.project_id = @project_id AND b.phase = 'awaiting' AND b.retry_at > @now),
+    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until > @now)
 )::timestamptz;
 
 -- name: BeadCountProgress :many

@@ -18,9 +18,9 @@ SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = 
 
 -- A project that is being written is skipped, and stays due.
 -- name: ProjectLockDue :many
-SELECT sqlc.embed(projects), (coalesce(due_at <= @now, false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
+SELECT sqlc.embed(projects), (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
-WHERE hungry OR due_at <= @now OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
+WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
 FOR NO KEY UPDATE SKIP LOCKED;
 
 -- name: ProjectUpdate :exec

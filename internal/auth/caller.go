@@ -36,6 +36,7 @@ type Caller struct {
 	// For a worker: its attempt.
 	Peer      peer.ID
 	BeadID    string
+	Attempt   int
 	Validator bool
 }
 

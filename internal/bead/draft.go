@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"math/big"
@@ -91,6 +92,18 @@ func (d *Draft) Where(target string) []any {
 	return nil
 }
 
+// FollowUp makes the draft one that the worker of the given bead files: linked
+// to that bead, and unable to hold up any other.
+func (d *Draft) FollowUp(of string) error {
+	if slices.ContainsFunc(d.Blocks, func(id string) bool { return id != of }) {
+		return problem.New(problem.Forbidden, "forbidden", "a worker can make only its own bead, %s, wait", of).At("blocks")
+	}
+	if d.Where(of) == nil {
+		d.Dependencies = append(slices.Clip(d.Dependencies), Dependency{ID: of, Type: string(DiscoveredFrom)})
+	}
+	return nil
+}
+
 // Build checks the draft and makes an open bead of it. Its id may still be empty.
 func (d *Draft) Build(by string, now time.Time) (Bead, error) {
 	b := Bead{
@@ -114,15 +127,15 @@ func (d *Draft) Build(by string, now time.Time) (Bead, error) {
 			types[edge.Target] = edge.Type
 			b.Edges = append(b.Edges, edge)
 		} else if earlier != edge.Type {
-			return b, twoEdges(edge, earlier).At(field...)
+			return b, twoEdges(cmp.Or(d.ID, "the new bead"), edge, earlier).At(field...)
 		}
 	}
 	return b, nil
 }
 
-func twoEdges(edge Edge, earlier EdgeType) *problem.Error {
+func twoEdges(id string, edge Edge, earlier EdgeType) *problem.Error {
 	if earlier == ParentChild && edge.Type.Waits() {
-		return problem.New(problem.Conflict, "cycle", "a bead cannot wait on %s, its own parent, which cannot close before it", edge.Target)
+		return waitsOnParent(id, edge.Target)
 	}
 	return problem.Invalidf("there can be one edge to %s, not both %s and %s", edge.Target, earlier, edge.Type)
 }

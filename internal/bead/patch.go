@@ -1,8 +1,8 @@
 package bead
 
 import (
+	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/problem"
@@ -29,6 +29,9 @@ type Patch struct {
 	AddLabels          []string
 	RemoveLabels       []string
 }
+
+// IsZero reports whether the patch asks for nothing.
+func (p *Patch) IsZero() bool { return reflect.ValueOf(*p).IsZero() }
 
 var settableStatuses = []Status{Open, InProgress, Blocked, Deferred, Closed, Pinned, "hooked"}
 
@@ -92,6 +95,9 @@ func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 	set(&t.EstimatedMinutes, p.EstimatedMinutes)
 	set(&t.DeferUntil, p.DeferUntil)
 	set(&t.DueAt, p.DueAt)
+	if t.Type != Epic && t.Phase != Working { // only an epic is validated
+		t.Progress = Progress{LeaseUntil: t.LeaseUntil}
+	}
 	if p.AppendNotes != "" {
 		if t.Notes != "" {
 			t.Notes += "\n"
@@ -126,44 +132,4 @@ func set[T any](field, value *T) {
 	if value != nil {
 		*field = *value
 	}
-}
-
-// Changes names, for the bead's history, the fields that differ between two
-// versions of it. Edges have events of their own.
-func Changes(before, after *Bead) []string {
-	var changes []string
-	note := func(changed bool, what string) {
-		if changed {
-			changes = append(changes, what)
-		}
-	}
-	note(before.Status != after.Status, "status "+string(before.Status)+" → "+string(after.Status))
-	note(before.Title != after.Title, "title")
-	note(before.Type != after.Type, "type "+string(before.Type)+" → "+string(after.Type))
-	note(before.Priority != after.Priority, "priority "+PriorityName(before.Priority)+" → "+PriorityName(after.Priority))
-	note(before.Assignee != after.Assignee, "assignee "+orNone(before.Assignee)+" → "+orNone(after.Assignee))
-	note(!slices.Equal(before.Labels, after.Labels), "labels "+orNone(strings.Join(after.Labels, ", ")))
-	note(before.Description != after.Description, "description")
-	note(before.Design != after.Design, "design")
-	note(before.AcceptanceCriteria != after.AcceptanceCriteria, "acceptance criteria")
-	note(before.Notes != after.Notes, "notes")
-	note(before.CloseReason != after.CloseReason, "close reason")
-	note(before.ExternalRef != after.ExternalRef, "external reference")
-	note(before.Owner != after.Owner, "owner")
-	note(!sameEstimate(before.EstimatedMinutes, after.EstimatedMinutes), "estimate")
-	note(!before.DeferUntil.Equal(after.DeferUntil), "deferral")
-	note(!before.DueAt.Equal(after.DueAt), "due date")
-	return changes
-}
-
-// PriorityName gives a priority as bd writes it: P0 to P4.
-func PriorityName(priority int) string { return "P" + string(rune('0'+priority)) }
-
-func sameEstimate(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
-
-func orNone(s string) string {
-	if s == "" {
-		return "none"
-	}
-	return s
 }

@@ -78,6 +78,16 @@ func Stand(status Status, deferUntil time.Time, liveChild bool, links []Link) St
 	return s
 }
 
+// GuessStanding sets a new bead's standing from the beads that come with it. A
+// wrong guess is corrected once they are stored; a right one saves writing the bead twice.
+func (t *Tracked) GuessStanding(live map[string]bool) {
+	t.Standing = Standing{}
+	if t.Status.Live() {
+		t.HeldUntil = t.DeferUntil
+		t.Blocked = slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Type == Blocks && live[e.Target] })
+	}
+}
+
 // Equal compares times as instants.
 func (s Standing) Equal(other Standing) bool {
 	return s.Blocked == other.Blocked && s.Gated == other.Gated && s.HeldUntil.Equal(other.HeldUntil)

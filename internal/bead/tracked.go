@@ -17,7 +17,7 @@ type Progress struct {
 	Attempts   int       // spent
 	RetryAt    time.Time
 	Failure    string          // why the last attempt failed
-	Output     json.RawMessage // for its dependents
+	Output     json.RawMessage `json:",omitempty"` // for its dependents
 	Phase      Phase           // of an epic's validation
 	DocsBead   string          // the child that a passed epic waits for
 }
@@ -182,6 +182,20 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 		t.ClosedAt = now
 	default:
 	}
+}
+
+// Link is PutEdge for one who may not know the bead's edges. To wait on its own
+// parent is a mistake, and must not pass for a wish to leave that parent.
+func (b *Bead) Link(edge Edge) error {
+	if edge.Type.Waits() && slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Target == edge.Target && e.Type == ParentChild }) {
+		return waitsOnParent(b.ID, edge.Target)
+	}
+	b.PutEdge(edge)
+	return nil
+}
+
+func waitsOnParent(id, parent string) *problem.Error {
+	return problem.New(problem.Conflict, "cycle", "a bead cannot wait on its own parent, which cannot close before it: %s", Cycle{id, parent})
 }
 
 // PutEdge adds an edge, or changes the one that leads to the same target.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/duration"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/peer"
@@ -100,4 +101,23 @@ func (s *Settings) CheckWorker(name string) error {
 		return nil
 	}
 	return problem.New(problem.Invalid, "unknown_worker", "there is no worker %q (the project has %s)", name, cmp.Or(problem.Few(s.WorkerNames()), "none"))
+}
+
+// NeverDispatched says, as the rest of a sentence about a bead that has no
+// children, why no worker would ever get it as it is; or "".
+func (s *Settings) NeverDispatched(b *bead.Bead) string {
+	external := slices.IndexFunc(b.Edges, func(e bead.Edge) bool { return e.Type.Waits() && bead.External(e.Target) })
+	switch {
+	case b.Type == bead.Epic:
+		return "is an epic with no open children, so nothing is dispatched for it"
+	case b.Unworkable() != "":
+		return b.Unworkable()
+	case b.Status == bead.Open && b.Assignee != "":
+		return "is assigned to " + b.Assignee + ", so it is not dispatched"
+	case external >= 0:
+		return "depends on " + b.Edges[external].Target + ", which is outside this project, so it is not dispatched"
+	case len(s.Workers) > 0 && s.CheckWorker(b.Worker()) != nil:
+		return "is not dispatched: " + s.CheckWorker(b.Worker()).Error()
+	}
+	return ""
 }

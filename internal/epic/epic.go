@@ -106,6 +106,17 @@ func Revalidate(t *bead.Tracked, closedChild bool, now time.Time) (Step, error) 
 	return begin(t, now), nil
 }
 
+// Resume keeps an imported epic waiting for an operator if its labels say that it was.
+func Resume(t *bead.Tracked) {
+	switch {
+	case t.Type != bead.Epic || !t.Status.Live() || t.Phase != bead.Working:
+	case t.HasLabel(LabelParked):
+		t.Phase, t.Failure = bead.Parked, "it was parked when it was imported"
+	case t.HasLabel(LabelDegraded):
+		t.Phase, t.Failure = bead.Degraded, "it was degraded when it was imported"
+	}
+}
+
 // Degrade gives up on a validator that yields no verdict.
 func Degrade(t *bead.Tracked, reason string) {
 	restart(t)

@@ -1,0 +1,115 @@
+package bead
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Diff is how two versions of a bead differ.
+type Diff struct {
+	Created        bool
+	Fields         []string // in words, for its history
+	Added, Removed []Edge
+	Progress       bool // its claim, attempt or validation moved
+	// OnlyProgress is true if nothing changed but what the start or the end of a claim or an attempt does.
+	OnlyProgress bool
+}
+
+// Compare finds what an edit did. before is nil for a new bead.
+func Compare(before, after *Tracked) Diff {
+	if before == nil {
+		return Diff{Created: true, Added: after.Edges}
+	}
+	d := Diff{Fields: changedFields(&before.Bead, &after.Bead)}
+	if !slices.EqualFunc(before.Edges, after.Edges, Edge.Same) {
+		d.Added, d.Removed = DiffEdges(before.Edges, after.Edges)
+	}
+	a, b := &before.Progress, &after.Progress
+	validation := a.Phase != b.Phase || a.DocsBead != b.DocsBead
+	d.Progress = validation || !a.LeaseUntil.Equal(b.LeaseUntil) || a.Peer != b.Peer || a.Attempts != b.Attempts ||
+		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output)
+
+	rest := after.Bead
+	rest.Status, rest.Assignee, rest.CloseReason = before.Status, before.Assignee, before.CloseReason
+	d.OnlyProgress = !validation && after.Status != Tombstone && len(changedFields(&before.Bead, &rest)) == 0
+	return d
+}
+
+// InFile reports whether the bead's line in a bd file differs.
+func (d Diff) InFile() bool { return d.Created || len(d.Fields)+len(d.Added)+len(d.Removed) > 0 }
+
+// None reports whether nothing differs.
+func (d Diff) None() bool { return !d.InFile() && !d.Progress }
+
+// Stamp marks a change. If it shows in the bead's line, updated_at advances
+// even past a clock that ran ahead, so that the older line cannot win an import.
+func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
+	t.Version++
+	if before == nil || !inFile {
+		return
+	}
+	if t.UpdatedAt = now; !now.After(before.UpdatedAt) && before.UpdatedAt.Year() < lastYear {
+		t.UpdatedAt = before.UpdatedAt.Add(time.Microsecond)
+	}
+}
+
+// lastYear is the last that RFC 3339 can write.
+const lastYear = 9999
+
+// CheckTimes refuses a time that could be stored but never written out again.
+func (b *Bead) CheckTimes() error {
+	if err := CheckTime(b.DeferUntil); err != nil {
+		return problem.Under(err, "deferUntil")
+	}
+	return problem.Under(CheckTime(b.DueAt), "dueAt")
+}
+
+// CheckTime refuses a time whose year in UTC does not have four digits.
+func CheckTime(t time.Time) error {
+	if year := t.UTC().Year(); year < 1 || year > lastYear {
+		return problem.Invalidf("must lie between the years 1 and %d, in UTC", lastYear)
+	}
+	return nil
+}
+
+func changedFields(before, after *Bead) []string {
+	var changes []string
+	note := func(changed bool, what string) {
+		if changed {
+			changes = append(changes, what)
+		}
+	}
+	note(before.Status != after.Status, "status "+string(before.Status)+" → "+string(after.Status))
+	note(before.Title != after.Title, "title")
+	note(before.Type != after.Type, "type "+string(before.Type)+" → "+string(after.Type))
+	note(before.Priority != after.Priority, "priority "+PriorityName(before.Priority)+" → "+PriorityName(after.Priority))
+	note(before.Assignee != after.Assignee, "assignee "+orNone(before.Assignee)+" → "+orNone(after.Assignee))
+	note(!slices.Equal(before.Labels, after.Labels), "labels "+orNone(strings.Join(after.Labels, ", ")))
+	note(before.Description != after.Description, "description")
+	note(before.Design != after.Design, "design")
+	note(before.AcceptanceCriteria != after.AcceptanceCriteria, "acceptance criteria")
+	note(before.Notes != after.Notes, "notes")
+	note(before.CloseReason != after.CloseReason, "close reason")
+	note(before.ExternalRef != after.ExternalRef, "external reference")
+	note(before.Owner != after.Owner, "owner")
+	note(!sameEstimate(before.EstimatedMinutes, after.EstimatedMinutes), "estimate")
+	note(!before.DeferUntil.Equal(after.DeferUntil), "deferral")
+	note(!before.DueAt.Equal(after.DueAt), "due date")
+	return changes
+}
+
+// PriorityName gives a priority as bd writes it: P0 to P4.
+func PriorityName(priority int) string { return "P" + string(rune('0'+priority)) }
+
+func sameEstimate(a, b *int) bool { return a == b || a != nil && b != nil && *a == *b }
+
+func orNone(s string) string {
+	if s == "" {
+		return "none"
+	}
+	return s
+}

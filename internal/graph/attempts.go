@@ -1,0 +1,191 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/events"
+	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Start makes a peer the current attempt at a bead, or the validator of an epic.
+// The bead must have been read since the last Flush.
+func (e *Edit) Start(t *bead.Tracked, id peer.ID, agentID string) {
+	e.hold(t)
+	what := "validation attempt"
+	if t.Phase != bead.Awaiting {
+		what = "attempt"
+		t.Status = bead.InProgress // not SetStatus, which would forget why the last attempt failed
+		if t.StartedAt.IsZero() {
+			t.StartedAt = e.Now
+		}
+	}
+	t.Peer, t.RetryAt = id, time.Time{}
+	e.noteEvent(events.Event{
+		Kind: "attempt.started", BeadID: t.ID, Peer: id, AgentID: agentID, Detail: fmt.Sprintf("%s %d on %s", what, t.Attempts+1, agentID),
+	})
+}
+
+// Ended is a peer that has ended, with what it left.
+type Ended struct {
+	db.PeerNewsTakeRow
+	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
+	StartsNowhere bool
+}
+
+func (p *Ended) ending() *dispatch.Ending {
+	return &dispatch.Ending{Outcome: p.Peer.Outcome, Cause: fleet.Observed(&p.Peer).Cause(), StartsNowhere: p.StartsNowhere}
+}
+
+func (p *Ended) name() string { return "peer " + p.Peer.ID.String() }
+
+func (p *Ended) event(kind events.Kind, detail string) events.Event {
+	return events.Event{Kind: kind, Actor: p.name(), BeadID: p.Peer.BeadID, Peer: p.Peer.ID, AgentID: p.Peer.AgentID, Detail: detail}
+}
+
+// Settle applies the ends of peers to their beads. The end of one that is no
+// longer its bead's current attempt changes nothing.
+func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
+	endings := make([]*dispatch.Ending, len(ended))
+	// Follow-ups come first: one that is a child of an epic must keep that epic from completing.
+	for i := range ended {
+		if endings[i], err = e.readEnding(ctx, &ended[i]); err != nil {
+			return err
+		}
+	}
+	if err := e.takeMany(ctx, db.Map(ended, func(p Ended) string { return p.Peer.BeadID })); err != nil {
+		return err
+	}
+	for i := range ended {
+		if t := e.current(&ended[i]); t != nil {
+			e.settle(t, &ended[i], endings[i])
+		}
+	}
+	return e.Flush(ctx)
+}
+
+// current returns the peer's bead, which must have been taken, if the peer is still its attempt.
+func (e *Edit) current(p *Ended) *bead.Tracked {
+	c := e.taken[p.Peer.BeadID]
+	if c == nil || c.after.Peer != p.Peer.ID {
+		return nil
+	}
+	return c.after
+}
+
+// readEnding reads a successful peer's result file, and applies the part that files beads.
+func (e *Edit) readEnding(ctx context.Context, p *Ended) (*dispatch.Ending, error) {
+	ending := p.ending()
+	if p.Peer.Outcome != peer.Succeeded {
+		return ending, nil
+	}
+	if p.Peer.Validator {
+		refusal, err := e.tryVerdict(ctx, p)
+		if refusal != nil {
+			ending.Outcome, ending.Cause = peer.Failed, "no usable verdict: "+refusal.Error()
+		}
+		return ending, err
+	}
+	var refusal, err error
+	if refusal = p.unreadable(); refusal == nil {
+		ending.Result, refusal = dispatch.ReadResult(p.Result)
+	}
+	complaint := "The result file of %s was not used: %v"
+	if len(ending.Result.FollowUps) > 0 {
+		complaint = "The follow-ups of %s were not filed: %v"
+		if refusal, err = e.tryAs(ctx, p, func(t *bead.Tracked) error { return e.fileFollowUps(ctx, t.ID, ending.Result.FollowUps) }); err != nil {
+			return nil, err
+		}
+	}
+	if refusal == nil {
+		return ending, nil
+	}
+	// The work is done, so exit 0 still closes the bead. The file stays with the peer.
+	if _, err = e.take(ctx, p.Peer.BeadID); err == nil && e.current(p) != nil {
+		_, err = e.comment(ctx, e.current(p), fmt.Sprintf(complaint, p.name(), refusal))
+	}
+	return ending, err
+}
+
+func (p *Ended) unreadable() error {
+	if p.ResultError == "" {
+		return nil
+	}
+	return problem.Invalidf("it could not be read: %s", p.ResultError)
+}
+
+// tryAs makes a change in the peer's name, if it is still its bead's attempt.
+func (e *Edit) tryAs(ctx context.Context, p *Ended, fn func(t *bead.Tracked) error) (refusal, err error) {
+	return e.try(ctx, p.name(), func() error {
+		if _, err := e.take(ctx, p.Peer.BeadID); err != nil || e.current(p) == nil {
+			return err
+		}
+		return fn(e.current(p))
+	})
+}
+
+func (e *Edit) tryVerdict(ctx context.Context, p *Ended) (refusal, err error) {
+	if refusal := p.unreadable(); refusal != nil {
+		return refusal, nil
+	}
+	verdict, refusal := epic.ReadVerdict(p.Result)
+	if refusal != nil {
+		return refusal, nil
+	}
+	return e.tryAs(ctx, p, func(t *bead.Tracked) error {
+		e.dismiss(t)
+		return e.applyVerdict(ctx, t, &verdict)
+	})
+}
+
+func (e *Edit) fileFollowUps(ctx context.Context, of string, drafts []bead.Draft) error {
+	for i, d := range drafts {
+		if err := d.FollowUp(of); err != nil {
+			return problem.Under(err, "followUps", i)
+		}
+		if _, err := e.create(ctx, &d, "followUps", i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dismiss says that the bead's peer has ended, so that ending its attempt need not stop it.
+func (e *Edit) dismiss(t *bead.Tracked) { e.taken[t.ID].dismissed = true }
+
+func (e *Edit) settle(t *bead.Tracked, p *Ended, ending *dispatch.Ending) {
+	policy := &e.Project.Settings.Dispatch
+	e.dismiss(t)
+	if p.Peer.Validator {
+		fate, words := policy.Spend(&t.Progress, ending, e.Now)
+		e.noteEvent(p.event("attempt.ended", words))
+		if fate == dispatch.GivenUp {
+			e.degrade(t, "its validator failed: "+words)
+		}
+		return
+	}
+	switch fate, words := policy.Settle(t, ending, e.Now); fate {
+	case dispatch.Done:
+		e.noteEvent(p.event("bead.closed", words))
+	case dispatch.GivenUp:
+		e.noteEvent(p.event("bead.failed", words))
+	case dispatch.Again, dispatch.LeftAsIs:
+		e.noteEvent(p.event("attempt.ended", words))
+	}
+	streak, pause := policy.After(e.Project.FailureStreak, t.ID, ending)
+	if pause && !e.Paused() {
+		failed := append(slices.Clip(e.Project.FailureStreak), t.ID)
+		e.pause(fmt.Sprintf("%d different beads failed in a row (%s), the last with %s", len(failed), problem.Few(failed), ending.Cause), time.Time{}, true)
+	}
+	if len(streak)+len(e.Project.FailureStreak) > 0 {
+		e.Project.FailureStreak = streak
+	}
+}

@@ -1,0 +1,97 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Brief is what a worker is told of its bead.
+type Brief struct {
+	Bead
+	Attempt     int
+	Results     []*bead.Tracked // the closed beads that it has an edge to
+	LastFailure *Failure
+
+	// For a validator.
+	Descendants []*bead.Tracked
+	Rounds      []epic.Round
+	Round       int
+}
+
+// Failure is how an earlier attempt went wrong.
+type Failure struct {
+	Cause    string
+	ExitCode *int
+	LogTail  string
+}
+
+// Brief gathers what goes into the calling worker's bead file.
+func (g *Graph) Brief(ctx context.Context) (Brief, error) {
+	caller := auth.From(ctx)
+	if caller.Role != auth.Worker {
+		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
+	}
+	return read(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
+		if b.Bead, err = v.presentOne(ctx, caller.BeadID); err != nil {
+			return b, err
+		}
+		b.Attempt = caller.Attempt
+		if err := v.loadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
+			return b, err
+		}
+		var closed []string
+		for _, l := range b.Links {
+			if l.Status == bead.Closed {
+				closed = append(closed, l.Target)
+			}
+		}
+		if b.Results, err = v.GetMany(ctx, closed); err != nil {
+			return b, err
+		}
+		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil || !caller.Validator {
+			return b, err
+		}
+		return b, v.briefValidator(ctx, &b)
+	})
+}
+
+// lastFailure tells of the attempt before, also when the bead was since retried by hand.
+func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, current peer.ID) (*Failure, error) {
+	const lines, bytes = 100, 16 << 10
+	p, err := v.Tx.PeerLastFailed(ctx, t.ID, v.Project.ID, int64(current))
+	if errors.Is(err, db.ErrNoRows) || err == nil && p.Outcome == peer.Succeeded && t.Failure == "" {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	output, err := fleet.ReadLog(ctx, v.Tx, p.ID, p.LogEnd-bytes)
+	tail := peer.Tail(output[max(0, len(output)-bytes):], lines)
+	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: problem.Clean(string(tail), bytes)}
+	if failure.Cause == "" {
+		failure.Cause = fleet.Observed(&p).Cause()
+	}
+	return failure, err
+}
+
+func (v *View) briefValidator(ctx context.Context, b *Brief) error {
+	family, err := v.Family(ctx, b.ID)
+	if err != nil {
+		return err
+	}
+	family = slices.DeleteFunc(family, func(id string) bool { return id == b.ID })
+	if b.Descendants, err = v.all(ctx, db.BeadListParams{IDs: family}); err != nil {
+		return err
+	}
+	b.Rounds, err = v.rounds(ctx, b.ID)
+	b.Round = len(b.Rounds) + 1
+	return err
+}

@@ -1,0 +1,117 @@
+package graph
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
+func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
+	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
+		d := draft
+		if caller := auth.From(ctx); caller.Role == auth.Worker {
+			if _, err := e.takeAs(ctx, caller.BeadID); err != nil {
+				return Bead{}, err
+			}
+			if err := d.FollowUp(caller.BeadID); err != nil {
+				return Bead{}, err
+			}
+		}
+		t, err := e.create(ctx, &d)
+		if err != nil {
+			return Bead{}, err
+		}
+		return e.flushed(ctx, t.ID)
+	})
+}
+
+// flushed returns the bead as it stands after the changes so far.
+func (e *Edit) flushed(ctx context.Context, id string) (Bead, error) {
+	if err := e.Flush(ctx); err != nil {
+		return Bead{}, err
+	}
+	return e.presentOne(ctx, id)
+}
+
+// create adds a bead to the edit. at says where in the request its draft is.
+func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
+	defer func() { err = problem.Under(err, at...) }()
+	b, err := d.Build(e.actor, e.Now)
+	if err != nil {
+		return nil, err
+	}
+	parent := b.Parent()
+	if err := e.takeMany(ctx, slices.Concat([]string{b.ID, parent}, d.Blocks)); err != nil {
+		return nil, err
+	}
+	switch existing := e.get(b.ID); {
+	case existing != nil && existing.Status == bead.Tombstone:
+		return nil, problem.New(problem.Conflict, "bead_exists", "%s was the id of a deleted bead, and cannot be used again", b.ID).At("id")
+	case existing != nil:
+		return nil, problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", b.ID).At("id")
+	case b.ID == "":
+		if b.ID, err = e.newID(ctx, parent); err != nil {
+			return nil, err
+		}
+	}
+	if p := e.get(parent); p != nil && (d.InheritLabels == nil || *d.InheritLabels) {
+		// How far the parent's validation has come says nothing of the child.
+		b.AddLabels(slices.DeleteFunc(slices.Clone(p.Labels), func(label string) bool { return strings.HasPrefix(label, epic.LabelPrefix) })...)
+	}
+	t = e.add(b, d, at...)
+	for i, id := range d.Blocks {
+		waiter, err := usable(e.take(ctx, id))
+		if err != nil {
+			return nil, problem.Under(err, "blocks", i)
+		}
+		waiter.PutEdge(bead.Edge{Target: t.ID, Type: bead.Blocks, CreatedAt: e.Now, CreatedBy: e.actor})
+	}
+	return t, nil
+}
+
+// add puts a bead whose id is known to be free into the edit.
+func (e *Edit) add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
+	t := &bead.Tracked{Bead: b}
+	e.track(&change{after: t, where: func(target string) []any { return slices.Concat(at, d.Where(target)) }})
+	return t
+}
+
+// newID returns PARENT.n under a parent, and otherwise the prefix with a few random characters.
+func (e *Edit) newID(ctx context.Context, parent string) (string, error) {
+	const room = len(".999999999")
+	if parent != "" && len(parent)+room <= bead.MaxIDBytes {
+		next, err := e.childIDs(ctx, parent)
+		if err != nil {
+			return "", err
+		}
+		return next(), nil
+	}
+	for length := 5; ; length++ {
+		id := bead.HashID(e.Prefix(), rand.Text(), length)
+		if err := e.takeMany(ctx, []string{id}); err != nil || e.get(id) == nil {
+			return id, err
+		}
+	}
+}
+
+// childIDs returns a source of free ids for a bead's children.
+func (e *Edit) childIDs(ctx context.Context, parent string) (next func() string, err error) {
+	n, err := e.Tx.BeadLastChildNumber(ctx, parent, e.Project.ID)
+	return func() string {
+		for {
+			n++
+			if id := fmt.Sprintf("%s.%d", parent, n); e.get(id) == nil {
+				return id
+			}
+		}
+	}, err
+}

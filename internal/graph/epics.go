@@ -1,0 +1,267 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Epic is an epic with its progress and its verdicts.
+type Epic struct {
+	*bead.Tracked
+	State                    epic.State
+	Children, ClosedChildren int
+	Rounds                   []epic.Round
+}
+
+// reviewEpics moves on the epics whose children changed.
+func (e *Edit) reviewEpics(ctx context.Context, r *ripple) error {
+	parents := slices.Sorted(maps.Keys(r.children))
+	if err := e.takeMany(ctx, parents); err != nil {
+		return err
+	}
+	for _, id := range parents {
+		t := e.get(id)
+		if t == nil || t.Type != bead.Epic || !t.Status.Live() {
+			continue
+		}
+		closedChild, err := e.onlyClosedChildren(ctx, t)
+		if err != nil {
+			return err
+		}
+		e.noteStep(t, epic.ChildrenChanged(t, epic.Change{Children: r.children[id], ClosedChild: closedChild, Imported: r.imported}, e.Now))
+	}
+	return nil
+}
+
+// onlyClosedChildren reports whether the bead has children, and none that is live.
+func (v *View) onlyClosedChildren(ctx context.Context, t *bead.Tracked) (bool, error) {
+	if t.LiveChild != "" {
+		return false, nil
+	}
+	count, err := v.Tx.EdgeCountChildren(ctx, t.ID, v.Project.ID)
+	return count.Closed > 0, err
+}
+
+func (e *Edit) noteStep(t *bead.Tracked, step epic.Step) {
+	switch step {
+	case epic.NowAwaiting:
+		e.note(t, "epic.awaiting", "all its children are closed; it awaits a verdict")
+	case epic.NowStale:
+		e.note(t, "epic.stale", "it has open children again, and is validated when they close")
+	case epic.NowClosed, epic.Nothing: // a close describes itself
+	}
+}
+
+func (e *Edit) degrade(t *bead.Tracked, reason string) {
+	epic.Degrade(t, reason)
+	e.note(t, "epic.degraded", reason)
+}
+
+// PostVerdict decides on an epic that awaits a verdict.
+func (g *Graph) PostVerdict(ctx context.Context, ref Ref, v *epic.Verdict, key db.Key) (Epic, error) {
+	if err := v.Check(); err != nil {
+		return Epic{}, err
+	}
+	return g.changeEpic(ctx, ref, key, func(e *Edit, t *bead.Tracked) error {
+		if t.Phase != bead.Awaiting {
+			closedChild, err := e.onlyClosedChildren(ctx, t)
+			if err != nil {
+				return err
+			}
+			return problem.New(problem.Conflict, "no_verdict_awaited", "epic %s awaits no verdict: its state is %s", t.ID, epic.StateOf(t, closedChild))
+		}
+		return e.applyVerdict(ctx, t, v)
+	})
+}
+
+// Revalidate starts another round on an epic.
+func (g *Graph) Revalidate(ctx context.Context, ref Ref) (Epic, error) {
+	return g.changeEpic(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		closedChild, err := e.onlyClosedChildren(ctx, t)
+		if err != nil {
+			return err
+		}
+		step, err := epic.Revalidate(t, closedChild, e.Now)
+		e.noteStep(t, step)
+		return err
+	})
+}
+
+func (g *Graph) changeEpic(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Epic, error) {
+	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Epic, error) {
+		t, err := onlyEpic(e.take(ctx, ref.ID))
+		if err == nil {
+			err = fn(e, t)
+		}
+		if err == nil {
+			err = e.Flush(ctx)
+		}
+		if err != nil {
+			return Epic{}, err
+		}
+		return e.epicByID(ctx, ref.ID)
+	})
+}
+
+func onlyEpic(t *bead.Tracked, err error) (*bead.Tracked, error) {
+	if t, err = usable(t, err); err == nil && t.Type != bead.Epic {
+		return nil, problem.New(problem.Conflict, "not_an_epic", "%s is of type %s, not an epic", t.ID, t.Type)
+	}
+	return t, err
+}
+
+// Backfill starts the validation of the epics whose children were all closed by imports.
+func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) {
+	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) (started []string, err error) {
+		epics, err := e.all(ctx, db.BeadListParams{Type: string(bead.Epic), Live: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range epics {
+			complete, err := e.onlyClosedChildren(ctx, t)
+			if err != nil {
+				return nil, err
+			}
+			if complete && t.Phase == bead.Working {
+				e.hold(t)
+				e.noteStep(t, epic.ChildrenChanged(t, epic.Change{ClosedChild: true}, e.Now))
+				started = append(started, t.ID)
+			}
+		}
+		return started, nil
+	})
+}
+
+// applyVerdict records the round, and files what the verdict asks for.
+func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict) error {
+	earlier, err := e.rounds(ctx, t.ID)
+	if err != nil {
+		return err
+	}
+	childID, err := e.childIDs(ctx, t.ID)
+	if err != nil {
+		return err
+	}
+	round := len(earlier) + 1
+	decision := e.Project.Settings.EpicValidation.Decide(t, v, round, e.Prefix(), childID, e.Now)
+	e.note(t, "epic.verdict", fmt.Sprintf("round %d: %s", round, decision.Words))
+	switch {
+	case t.Phase == bead.Parked:
+		e.note(t, "epic.parked", t.Failure)
+	case t.Status == bead.Closed:
+		e.note(t, "bead.closed", t.CloseReason)
+	}
+	if err := e.fileGaps(ctx, decision.Children); err != nil {
+		return err
+	}
+	if err := e.fileFindings(ctx, decision.Findings); err != nil {
+		return err
+	}
+	return e.Tx.VerdictInsert(ctx, db.VerdictInsertParams{ProjectID: e.Project.ID, BeadID: t.ID, Round: round, Verdict: *v, GivenBy: e.actor, GivenAt: e.Now})
+}
+
+// fileGaps files an epic's new children. A dependency that names no bead
+// becomes a note: a validator's loose wording should not cost the verdict.
+func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) error {
+	var named []string
+	for _, d := range drafts {
+		named = append(named, d.DependsOn...)
+	}
+	statuses, err := e.statuses(ctx, named)
+	if err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		statuses[d.ID] = bead.Open
+	}
+	for i, d := range drafts {
+		var unknown []string
+		d.DependsOn = slices.DeleteFunc(d.DependsOn, func(id string) bool {
+			gone := statuses[id] == "" || statuses[id] == bead.Tombstone
+			if gone {
+				unknown = append(unknown, id)
+			}
+			return gone
+		})
+		if len(unknown) > 0 {
+			d.Notes = "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
+		}
+		if _, err := e.create(ctx, &d, "gaps", i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fileFindings files the structural findings that were never filed before.
+func (e *Edit) fileFindings(ctx context.Context, drafts []bead.Draft) error {
+	if err := e.takeMany(ctx, db.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
+		return err
+	}
+	for i, d := range drafts {
+		if e.get(d.ID) == nil {
+			if _, err := e.create(ctx, &d, "structural", i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Epic reads one epic.
+func (g *Graph) Epic(ctx context.Context, ref Ref) (Epic, error) {
+	return read(ctx, g, ref.Project, func(v *View) (Epic, error) { return v.epicByID(ctx, ref.ID) })
+}
+
+// Epics lists epics by id.
+func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging db.Paging) (db.Page[Epic], error) {
+	return read(ctx, g, project, func(v *View) (page db.Page[Epic], err error) {
+		q := db.BeadListParams{ProjectID: v.Project.ID, Type: string(bead.Epic), Live: liveOnly, Priority: -1, PageSize: paging.Fetch()}
+		if err := paging.Position(&q.AfterID); err != nil {
+			return page, err
+		}
+		rows, err := v.Tx.BeadList(ctx, q)
+		if err != nil {
+			return page, err
+		}
+		cut := db.PageOf(paging, rows, func(b db.Bead) string { return b.ID })
+		beads, err := v.link(ctx, cut.Items)
+		page = db.Page[Epic]{Items: make([]Epic, len(beads)), Next: cut.Next}
+		for i := 0; i < len(beads) && err == nil; i++ {
+			page.Items[i], err = v.epic(ctx, beads[i])
+		}
+		return page, err
+	})
+}
+
+func (v *View) epicByID(ctx context.Context, id string) (Epic, error) {
+	t, err := onlyEpic(v.Get(ctx, id))
+	if err != nil {
+		return Epic{}, err
+	}
+	return v.epic(ctx, t)
+}
+
+func (v *View) epic(ctx context.Context, t *bead.Tracked) (Epic, error) {
+	count, err := v.Tx.EdgeCountChildren(ctx, t.ID, v.Project.ID)
+	if err != nil {
+		return Epic{}, err
+	}
+	rounds, err := v.rounds(ctx, t.ID)
+	return Epic{Tracked: t, State: epic.StateOf(t, count.Closed > 0), Children: count.Children, ClosedChildren: count.Closed, Rounds: rounds}, err
+}
+
+func (v *View) rounds(ctx context.Context, id string) ([]epic.Round, error) {
+	rows, err := v.Tx.VerdictList(ctx, id, v.Project.ID)
+	return db.Map(rows, func(r db.Verdict) epic.Round {
+		return epic.Round{Round: r.Round, Verdict: r.Verdict, By: r.GivenBy, At: r.GivenAt}
+	}), err
+}

@@ -1,0 +1,129 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+)
+
+// ripple is what stored changes may mean for other beads.
+type ripple struct {
+	stale    map[string]bool     // their own standing must be worked out again
+	targets  map[string]bool     // and so must that of the beads with an edge to these
+	children map[string][]string // by parent: those that came, went, closed or reopened
+	imported bool
+}
+
+func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.children) == 0 }
+
+// add accounts for one change. Starting an attempt ripples nowhere.
+func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
+	if r.stale == nil {
+		r.stale, r.targets, r.children = map[string]bool{}, map[string]bool{}, map[string][]string{}
+	}
+	id := after.ID
+	turned := before == nil || before.Status != after.Status && (!before.Status.Live() || !after.Status.Live())
+	if turned || !before.DeferUntil.Equal(after.DeferUntil) {
+		r.targets[id] = true
+	}
+	if moved := r.targets[id] || len(diff.Added)+len(diff.Removed) > 0; moved && (after.Status.Live() || !after.Equal(bead.Standing{})) {
+		r.stale[id] = true
+	}
+	edges := diff.Added
+	if turned {
+		edges = after.Edges
+	}
+	for _, edge := range slices.Concat(edges, diff.Removed) {
+		if edge.Type == bead.ParentChild {
+			r.children[edge.Target] = append(r.children[edge.Target], id)
+		}
+	}
+}
+
+// spread brings stored readiness up to date. Only blocking passes on, and only
+// from parent to child, so it takes one round for each level of parents.
+func (e *Edit) spread(ctx context.Context, r *ripple) error {
+	if r.still() {
+		return nil
+	}
+	parents := slices.Collect(maps.Keys(r.children))
+	for _, id := range parents {
+		r.stale[id] = true
+	}
+	if err := e.markHolders(ctx, r.stale, parents, bead.WaitsFor); err != nil {
+		return err
+	}
+	targets := slices.Collect(maps.Keys(r.targets))
+	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
+		return err
+	}
+	for stale := r.stale; len(stale) > 0; {
+		var flipped []string
+		for chunk := range slices.Chunk(slices.Sorted(maps.Keys(stale)), chunkSize) {
+			ids, err := e.restand(ctx, chunk)
+			if err != nil {
+				return err
+			}
+			flipped = append(flipped, ids...)
+		}
+		stale = map[string]bool{}
+		if err := e.markHolders(ctx, stale, flipped, bead.ParentChild); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markHolders marks the beads that have an edge of one of the types to one of the targets.
+func (e *Edit) markHolders(ctx context.Context, marked map[string]bool, targets []string, types ...bead.EdgeType) error {
+	for chunk := range slices.Chunk(targets, chunkSize) {
+		edges, err := e.incoming(ctx, chunk, types...)
+		if err != nil {
+			return err
+		}
+		for _, edge := range edges {
+			marked[edge.BeadID] = true
+		}
+	}
+	return nil
+}
+
+// incoming lists the edges to the targets: those of the given types, or all.
+func (v *View) incoming(ctx context.Context, targets []string, types ...bead.EdgeType) ([]db.EdgeListIncomingRow, error) {
+	var names []string
+	for _, t := range types {
+		names = append(names, string(t))
+	}
+	return v.Tx.EdgeListIncoming(ctx, v.Project.ID, targets, names)
+}
+
+// restand works the beads' standing out again, and returns those that became blocked or unblocked.
+func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err error) {
+	rows, err := e.Tx.BeadGetStanding(ctx, e.Project.ID, ids)
+	if err != nil {
+		return nil, err
+	}
+	links, liveChild, err := e.neighbours(ctx, db.Map(rows, func(r db.BeadGetStandingRow) string { return r.ID }))
+	if err != nil {
+		return nil, err
+	}
+	columns := db.BeadSetStandingParams{ProjectID: e.Project.ID}
+	for _, r := range rows {
+		s := bead.Stand(r.Status, r.DeferUntil, liveChild[r.ID] != "", links[r.ID])
+		if s.Equal(bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil}) {
+			continue
+		}
+		columns.IDs, columns.Blocked = append(columns.IDs, r.ID), append(columns.Blocked, s.Blocked)
+		columns.Gated, columns.HeldUntil = append(columns.Gated, s.Gated), append(columns.HeldUntil, s.HeldUntil)
+		if s.Blocked != r.Blocked {
+			flipped = append(flipped, r.ID)
+		}
+	}
+	if len(columns.IDs) == 0 {
+		return nil, nil
+	}
+	return flipped, e.Tx.BeadSetStanding(ctx, columns)
+}

@@ -1,0 +1,96 @@
+package graph
+
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+)
+
+// Track turns a row into a bead that has no edges or links yet.
+func Track(r db.Bead) *bead.Tracked {
+	return &bead.Tracked{
+		Bead: bead.Bead{
+			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted,
+			Description: r.Description, Design: r.Design, AcceptanceCriteria: r.AcceptanceCriteria, Notes: r.Notes,
+			CloseReason: r.CloseReason, ExternalRef: r.ExternalRef,
+			Assignee: r.Assignee, Owner: r.Owner, CreatedBy: r.CreatedBy, EstimatedMinutes: r.EstimatedMinutes,
+			CreatedAt: time.UnixMicro(r.CreatedUs).UTC(), UpdatedAt: r.UpdatedAt, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt,
+			DeferUntil: r.DeferUntil, DueAt: r.DueAt, DeletedAt: r.DeletedAt, DeletedBy: r.DeletedBy, DeleteReason: r.DeleteReason,
+		},
+		Progress: bead.Progress{
+			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
+			Phase: r.Phase, DocsBead: r.DocsBead,
+		},
+		Standing: bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil},
+		Version:  r.Version,
+	}
+}
+
+func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
+	return db.BeadInsertParams{
+		ProjectID: project, ID: t.ID, Version: t.Version,
+		Title: t.Title, Status: t.Status, Type: t.Type, Priority: t.Priority, Labels: db.NotNull(t.Labels), Unlisted: t.Unlisted,
+		Description: t.Description, Design: t.Design, AcceptanceCriteria: t.AcceptanceCriteria, Notes: t.Notes,
+		CloseReason: t.CloseReason, ExternalRef: t.ExternalRef,
+		Assignee: t.Assignee, Owner: t.Owner, CreatedBy: t.CreatedBy, EstimatedMinutes: t.EstimatedMinutes,
+		CreatedUs: t.CreatedAt.UnixMicro(), UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt,
+		DeferUntil: t.DeferUntil, DueAt: t.DueAt, DeletedAt: t.DeletedAt, DeletedBy: t.DeletedBy, DeleteReason: t.DeleteReason,
+		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
+		Phase: t.Phase, DocsBead: t.DocsBead,
+		Listed: t.Listed(), Workable: t.Workable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
+	}
+}
+
+func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
+	return db.BeadUpdateParams{
+		ProjectID: project, ID: t.ID, Version: t.Version,
+		Title: t.Title, Status: t.Status, Type: t.Type, Priority: t.Priority, Labels: db.NotNull(t.Labels),
+		Description: t.Description, Design: t.Design, AcceptanceCriteria: t.AcceptanceCriteria, Notes: t.Notes,
+		CloseReason: t.CloseReason, ExternalRef: t.ExternalRef, Assignee: t.Assignee, Owner: t.Owner, EstimatedMinutes: t.EstimatedMinutes,
+		UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt,
+		DeferUntil: t.DeferUntil, DueAt: t.DueAt, DeletedAt: t.DeletedAt, DeletedBy: t.DeletedBy, DeleteReason: t.DeleteReason,
+		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
+		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Workable(), Worker: t.Worker(),
+	}
+}
+
+func progressColumns(project int64, beads []*bead.Tracked) db.BeadSetProgressParams {
+	c := db.BeadSetProgressParams{ProjectID: project}
+	for _, t := range beads {
+		c.IDs = append(c.IDs, t.ID)
+		c.Versions = append(c.Versions, t.Version)
+		c.Statuses = append(c.Statuses, string(t.Status))
+		c.UpdatedAts = append(c.UpdatedAts, t.UpdatedAt)
+		c.StartedAts = append(c.StartedAts, t.StartedAt)
+		c.ClosedAts = append(c.ClosedAts, t.ClosedAt)
+		c.CloseReasons = append(c.CloseReasons, t.CloseReason)
+		c.Assignees = append(c.Assignees, t.Assignee)
+		c.LeaseUntils = append(c.LeaseUntils, t.LeaseUntil)
+		c.PeerIDS = append(c.PeerIDS, int64(t.Peer))
+		c.Attempts = append(c.Attempts, t.Attempts)
+		c.RetryAts = append(c.RetryAts, t.RetryAt)
+		c.Failures = append(c.Failures, t.Failure)
+		c.Outputs = append(c.Outputs, t.Output)
+	}
+	return c
+}
+
+func edgeRows(project int64, beads []*bead.Tracked) (rows []db.EdgeInsertParams) {
+	for _, t := range beads {
+		for i, e := range t.Edges {
+			rows = append(rows, db.EdgeInsertParams{
+				ProjectID: project, BeadID: t.ID, TargetID: e.Target, Position: i, Type: e.Type, Metadata: e.Metadata, CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy,
+			})
+		}
+	}
+	return rows
+}
+
+func commentRow(project int64, id string, position int, c bead.Comment) db.CommentInsertParams {
+	return db.CommentInsertParams{ProjectID: project, BeadID: id, Position: position, ID: c.ID, Author: c.Author, Text: c.Text, CreatedAt: c.CreatedAt}
+}
+
+func commentOf(r db.Comment) bead.Comment {
+	return bead.Comment{ID: r.ID, Author: r.Author, Text: r.Text, CreatedAt: r.CreatedAt}
+}

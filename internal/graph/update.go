@@ -1,0 +1,211 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Ref names a bead.
+type Ref struct{ Project, ID string }
+
+// change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
+func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
+	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Bead, error) {
+		t, err := e.takeAs(ctx, ref.ID)
+		if err == nil {
+			err = fn(e, t)
+		}
+		if err != nil {
+			return Bead{}, err
+		}
+		return e.flushed(ctx, ref.ID)
+	})
+}
+
+// takeAs takes a bead for the caller to change. A worker may change its own
+// and the follow-ups that it filed, for as long as its attempt is the current one.
+func (e *Edit) takeAs(ctx context.Context, id string) (*bead.Tracked, error) {
+	caller := auth.From(ctx)
+	if caller.Validator {
+		return nil, auth.Forbid("a validator changes nothing but by its verdict, which it writes to HEDDLE_RESULT_FILE")
+	}
+	return e.takeFenced(ctx, caller, id)
+}
+
+func (e *Edit) takeFenced(ctx context.Context, caller *auth.Caller, id string) (*bead.Tracked, error) {
+	t, err := usable(e.take(ctx, id))
+	if err != nil || caller.Role != auth.Worker {
+		return t, err
+	}
+	if id != caller.BeadID && t.CreatedBy != caller.Name {
+		return nil, auth.Forbid("a worker can change only its own bead, %s, and those that it filed", caller.BeadID)
+	}
+	own, err := e.take(ctx, caller.BeadID)
+	if err == nil && own.Peer != caller.Peer {
+		err = problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", own.ID, own.Status)
+	}
+	return t, err
+}
+
+// isOwn reports whether the caller is the bead's worker, whose exit alone closes it.
+func isOwn(ctx context.Context, t *bead.Tracked) bool {
+	return t.Peer != 0 && t.Peer == auth.From(ctx).Peer
+}
+
+// Update is a patch with its conditions.
+type Update struct {
+	bead.Patch
+	IfVersion int64       // 0: any
+	Claim     *bead.Claim // made first
+}
+
+// Update changes the given fields of a bead, and no others.
+func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead, error) {
+	return g.change(ctx, ref, key, func(e *Edit, t *bead.Tracked) error {
+		if u.IfVersion != 0 && u.IfVersion != t.Version {
+			return problem.New(problem.Conflict, "version_conflict", "%s has changed: it is at version %d, not %d", t.ID, t.Version, u.IfVersion)
+		}
+		if u.Claim != nil {
+			if err := e.claim(ctx, t, *u.Claim); err != nil {
+				return err
+			}
+			e.taken[t.ID].noted = u.IsZero() // the claim's event does not tell of other fields
+		}
+		if isOwn(ctx, t) {
+			return t.ApplyAsWorker(u.Patch, e.actor, e.Now)
+		}
+		return t.Apply(u.Patch, e.actor, e.Now)
+	})
+}
+
+// Close closes a bead. For its own worker, that only records the reason.
+func (g *Graph) Close(ctx context.Context, ref Ref, reason string, force bool) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		if isOwn(ctx, t) {
+			t.CloseReason = cmp.Or(reason, t.CloseReason)
+			return nil
+		}
+		return t.Close(reason, force, e.Now)
+	})
+}
+
+// Reopen sets a bead back to open, unassigned and with all its attempts.
+func (g *Graph) Reopen(ctx context.Context, ref Ref, reason string) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		if t.Status != bead.Open {
+			e.note(t, "bead.reopened", reason)
+			t.SetStatus(bead.Open, e.Now)
+		}
+		return nil
+	})
+}
+
+// Retry gives a failed bead its attempts back, or ends its wait for the next one.
+func (g *Graph) Retry(ctx context.Context, ref Ref) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, (*Edit).retry)
+}
+
+func (e *Edit) retry(t *bead.Tracked) error {
+	if t.Status != bead.Open || !t.RetryAt.IsZero() {
+		e.note(t, "bead.reopened", "to be tried again")
+	}
+	return t.Retry(e.Now)
+}
+
+// RetryFailed retries every failed bead, and ends a pause that failures caused.
+func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, error) {
+	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) ([]string, error) {
+		failed, err := e.all(ctx, db.BeadListParams{Failed: true})
+		if err != nil {
+			return nil, err
+		}
+		failed = slices.DeleteFunc(failed, func(t *bead.Tracked) bool { return t.Peer != 0 })
+		for _, t := range failed {
+			e.hold(t)
+			if err := e.retry(t); err != nil {
+				return nil, err
+			}
+		}
+		if e.Project.PauseIsFault {
+			e.resume()
+		}
+		return idsOf(failed), nil
+	})
+}
+
+// Cancel stops a bead's peer, and keeps the bead from another until it is retried.
+func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		cause := "canceled by " + e.actor
+		if reason != "" {
+			cause += ": " + reason
+		}
+		if t.Type == bead.Epic && t.Phase == bead.Awaiting {
+			e.degrade(t, "its validation was "+cause)
+			return nil
+		}
+		if !t.Failed() {
+			e.note(t, "bead.canceled", cause)
+		}
+		return t.Cancel(cause, e.Now)
+	})
+}
+
+// Delete leaves a tombstone, so that no file brings the bead back. Deleting one again changes nothing.
+func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) error {
+	return g.edit(ctx, ref.Project, func(e *Edit) error {
+		t, err := e.take(ctx, ref.ID)
+		if err != nil || t.Status == bead.Tombstone {
+			return err
+		}
+		if !force {
+			if err := e.checkUnneeded(ctx, t.ID); err != nil {
+				return err
+			}
+		}
+		e.note(t, "bead.deleted", reason)
+		t.Delete(e.actor, reason, e.Now)
+		return nil
+	})
+}
+
+func (v *View) checkUnneeded(ctx context.Context, id string) error {
+	edges, err := v.incoming(ctx, []string{id}, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild)
+	if err != nil {
+		return err
+	}
+	holders := db.Map(edges, func(e db.EdgeListIncomingRow) string { return e.BeadID })
+	statuses, err := v.statuses(ctx, holders)
+	if live := slices.DeleteFunc(holders, func(id string) bool { return !statuses[id].Live() }); err == nil && len(live) > 0 {
+		return problem.New(problem.Conflict, "has_dependents", "%s is the parent or a prerequisite of %s: remove those edges, or force it", id, problem.Few(live))
+	}
+	return err
+}
+
+// PutEdge adds an edge, or changes the one to the same target.
+func (g *Graph) PutEdge(ctx context.Context, ref Ref, d bead.Dependency) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		edge, err := d.Edge(e.actor, e.Now)
+		if err != nil {
+			return err
+		}
+		return t.Link(edge)
+	})
+}
+
+// RemoveEdge removes the edge to the target, if there is one.
+func (g *Graph) RemoveEdge(ctx context.Context, ref Ref, target string) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		if t.RemoveEdges(func(edge bead.Edge) bool { return edge.Target == target }) || bead.External(target) {
+			return nil
+		}
+		_, err := e.Get(ctx, target) // a mistyped id must not pass for success
+		return err
+	})
+}

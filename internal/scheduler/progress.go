@@ -1,0 +1,123 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+const attemptsShown = 100
+
+// Progress is where a project's work stands at one instant.
+type Progress struct {
+	Done, Running, Dispatchable, Retrying, Failed, Waiting int
+
+	// Settled is true when nothing more will happen without a person.
+	Settled   bool
+	Attempts  []Attempt
+	Obstacles problem.Obstacles
+}
+
+// Attempt is a peer at work.
+type Attempt struct {
+	db.PeerListOfProjectRow
+	Title string
+}
+
+// Progress counts a project's beads, or only one and its descendants.
+func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progress, err error) {
+	err = s.graph.Read(ctx, project, func(v *graph.View) error {
+		family, err := v.Family(ctx, only)
+		if err != nil {
+			return err
+		}
+		x, err := s.newExplainer(ctx, v)
+		if err != nil {
+			return err
+		}
+		if family != nil {
+			x.scope, x.query.IDs = family, family
+		}
+		if p, err = x.progress(ctx, family); err != nil {
+			return err
+		}
+		return s.explainStalled(ctx, v, &p)
+	})
+	return p, err
+}
+
+func (x *explainer) progress(ctx context.Context, family []string) (p Progress, err error) {
+	settings := &x.Project.Settings
+	rows, err := x.Tx.BeadCountProgress(ctx, db.BeadCountProgressParams{ProjectID: x.Project.ID, Now: x.Now, Workers: settings.WorkerNames(), IDs: family})
+	if err != nil {
+		return p, err
+	}
+	stages := map[string]*int{"done": &p.Done, "running": &p.Running, "dispatchable": &p.Dispatchable, "retrying": &p.Retrying, "failed": &p.Failed, "waiting": &p.Waiting}
+	wanted := map[string]bool{}
+	for _, r := range rows {
+		*stages[r.Stage] += r.Count
+		if r.Stage == "dispatchable" {
+			wanted[r.Worker] = true
+		}
+	}
+	epics, err := x.awaiting(ctx)
+	if err != nil {
+		return p, err
+	}
+	if len(epics) > 0 {
+		wanted[settings.EpicValidation.Worker] = true
+	}
+	peers := slices.DeleteFunc(slices.Clone(x.peers), func(row db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
+	p.Settled = p.Running+p.Dispatchable+p.Retrying+len(epics)+len(peers) == 0
+	if len(wanted)+p.Retrying > 0 {
+		p.Obstacles = x.halted("")
+	}
+	if p.Dispatchable > 0 {
+		p.Obstacles = append(p.Obstacles, x.crowded()...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		for _, o := range x.unplaced(name) {
+			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+		}
+	}
+	p.Attempts, err = x.attempts(ctx, peers)
+	return p, err
+}
+
+func (x *explainer) attempts(ctx context.Context, peers []db.PeerListOfProjectRow) ([]Attempt, error) {
+	slices.SortFunc(peers, func(a, b db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
+	peers = peers[:min(len(peers), attemptsShown)]
+	rows, err := x.Tx.BeadGetMany(ctx, x.Project.ID, db.Map(peers, func(p db.PeerListOfProjectRow) string { return p.BeadID }))
+	if err != nil {
+		return nil, err
+	}
+	beads := db.Index(rows, func(b *db.Bead) string { return b.ID })
+	return db.Map(peers, func(p db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
+}
+
+// explainStalled names the agents that hold the project's peers and are not getting on with them.
+func (s *Scheduler) explainStalled(ctx context.Context, v *graph.View, p *Progress) error {
+	seen := map[string]bool{}
+	for _, attempt := range p.Attempts {
+		if seen[attempt.AgentID] {
+			continue
+		}
+		seen[attempt.AgentID] = true
+		a, err := v.Tx.AgentGet(ctx, attempt.AgentID)
+		switch trouble := a.Health.Trouble(v.Now); {
+		case err != nil:
+			return err
+		case !s.fleet.Online(&a, v.Now):
+			p.Obstacles.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, attempt.BeadID, problem.Time(a.LastSeen))
+		case len(a.Health.Unfit) > 0 && attempt.State != peer.Running:
+			p.Obstacles.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, attempt.BeadID, trouble)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+package scheduler
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/placement"
+)
+
+// dueProject is a project that the pass has locked, with the peers of it that have ended.
+type dueProject struct {
+	db.ProjectLockDueRow
+	ended []db.PeerNewsTakeRow
+}
+
+func lockDueProjects(ctx context.Context, tx *db.Tx) ([]dueProject, error) {
+	rows, err := tx.ProjectLockDue(ctx)
+	projects := make([]dueProject, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if projects[i].ProjectLockDueRow = rows[i]; rows[i].Due {
+			projects[i].ended, err = tx.PeerNewsTake(ctx, rows[i].Project.ID, 0, newsPerPass/len(rows)+1)
+		}
+	}
+	return projects, err
+}
+
+// projectTurn dispatches one project's beads.
+type projectTurn struct {
+	*pass
+	edit *graph.Edit
+
+	line    *line // nil until it is first offered a slot
+	workers map[string]*worker
+	open    []string // the workers that an agent may still have room for
+	sated   bool     // it wants no more in this pass
+	starved bool     // it has a bead that lacks only a slot
+
+	beads        []*bead.Tracked
+	reservations []fleet.Reservation
+}
+
+// worker is one of the project's workers, ready to be placed.
+type worker struct {
+	spec   peer.Spec
+	placer *placement.Placer
+	random *rand.Rand // nil for balanced placement
+}
+
+func (w *worker) place() (agentID string, ok bool) {
+	if w.random != nil {
+		return w.placer.Random(w.random)
+	}
+	return w.placer.Balanced()
+}
+
+// beginProject settles a project. One that only waits for a slot, when there is none, takes no turn.
+func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, error) {
+	t := &projectTurn{pass: p, edit: graph.NewEdit(p.tx, due.Project, p.now, p.orders)}
+	if !due.Due {
+		if pool, err := p.pool(); err != nil || pool.Free() == 0 {
+			return nil, err
+		}
+		return t, nil
+	}
+	ended := make([]graph.Ended, len(due.ended))
+	for i, row := range due.ended {
+		if ended[i].PeerNewsTakeRow = row; row.Peer.Outcome == peer.StartFailed {
+			pool, err := p.pool()
+			if err != nil {
+				return nil, err
+			}
+			ended[i].StartsNowhere = startsNowhere(pool, &due.Project.Settings, row.Peer.SpecID)
+		}
+	}
+	if err := t.edit.ReleaseLapsed(ctx); err != nil {
+		return nil, err
+	}
+	return t, t.edit.Settle(ctx, ended)
+}
+
+// startsNowhere is false of a worker that the project has since changed: the new one deserves its chance.
+func startsNowhere(pool *placement.Pool, settings *dispatch.Settings, spec string) bool {
+	for _, w := range settings.Workers {
+		if needs := w.Needs(); needs.Spec == spec {
+			return pool.StartsNowhere(needs)
+		}
+	}
+	return false
+}
+
+func (t *projectTurn) ServedAt() time.Time { return t.edit.Project.ServedAt }
+
+func (t *projectTurn) Hungry() bool { return t.edit.Dispatching() && !t.edit.Paused() }
+
+func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error) {
+	if t.line == nil {
+		if err := t.prepare(ctx, pool); err != nil {
+			return 0, err
+		}
+		if placed, err = t.placeValidator(ctx); err != nil {
+			return 0, err
+		}
+	}
+	for placed < n && !t.sated {
+		next, footprint, err := t.line.next(ctx, t.open, min(pool.Free(), reservationsPerPass))
+		if err != nil {
+			return 0, err
+		}
+		switch {
+		case next == nil:
+			t.sated = true
+		case t.reserve(next, next.Worker(), footprint):
+			t.line.admit(next.ID, footprint)
+			placed++
+		default:
+			t.open = slices.DeleteFunc(t.open, func(name string) bool { return name == next.Worker() })
+		}
+	}
+	return placed, nil
+}
+
+func (t *projectTurn) prepare(ctx context.Context, pool *placement.Pool) (err error) {
+	settings := &t.edit.Project.Settings
+	t.workers, t.open = map[string]*worker{}, settings.WorkerNames()
+	for name, w := range settings.Workers {
+		t.workers[name] = &worker{spec: w.Spec(), placer: pool.For(w.Needs())}
+		if w.Placement == placement.Random {
+			t.workers[name].random = rand.New(rand.NewPCG(uint64(t.edit.Project.ID), uint64(t.now.UnixMicro())))
+		}
+	}
+	t.line, err = newLine(ctx, &t.edit.View)
+	return err
+}
+
+// placeValidator comes first, since an epic's verdict may release much else.
+func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error) {
+	epics, err := t.line.awaiting(ctx)
+	if err != nil || t.line.validator != "" {
+		return 0, err
+	}
+	for _, epic := range epics {
+		if !epic.RetryAt.After(t.now) && !t.line.holding[epic.ID] {
+			if t.reserve(epic, t.edit.Project.Settings.EpicValidation.Worker, dispatch.Footprint{}) {
+				return 1, nil
+			}
+			break
+		}
+	}
+	return 0, nil
+}
+
+func (t *projectTurn) reserve(b *bead.Tracked, name string, footprint dispatch.Footprint) bool {
+	w := t.workers[name]
+	agentID, ok := w.place()
+	if !ok {
+		t.starved = true
+		return false
+	}
+	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: b.ID, Attempt: b.Attempts + 1, Validator: b.Phase == bead.Awaiting}
+	if !footprint.IsZero() {
+		row.Footprint = &footprint
+	}
+	t.beads, t.reservations = append(t.beads, b), append(t.reservations, fleet.Reservation{Spec: w.spec, Row: row})
+	return true
+}
+
+func (t *projectTurn) Finish(ctx context.Context) (nextDue time.Time, err error) {
+	ids, err := t.orders.Reserve(ctx, t.tx, t.reservations)
+	if err != nil {
+		return nextDue, err
+	}
+	project := t.edit.Project
+	for i, id := range ids {
+		t.edit.Start(t.beads[i], id, t.reservations[i].Row.AgentID)
+		project.ServedAt = t.now
+	}
+	// One that the slots ran out on may or may not have more; the next pass with a free slot finds out.
+	project.Hungry = t.Hungry() && (t.starved || !t.sated)
+	if project.DueAt, err = t.nextDue(ctx); err != nil {
+		return nextDue, err
+	}
+	return project.DueAt, t.edit.Finish(ctx)
+}
+
+// nextDue is when the clock alone will give the project something to start.
+func (t *projectTurn) nextDue(ctx context.Context) (time.Time, error) {
+	switch project := t.edit.Project; {
+	case !t.edit.Dispatching():
+		return time.Time{}, nil
+	case t.edit.Paused():
+		return project.PauseUntil, nil
+	default:
+		due, err := t.tx.BeadNextTimer(ctx, project.ID, t.now)
+		if t.edit.Leased() && project.LeaseOnly != "" {
+			due = earliest(due, project.LeaseUntil)
+		}
+		return due, err
+	}
+}
