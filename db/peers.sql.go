@@ -596,27 +596,6 @@ func (q *Queries) PeerLogTrim(ctx context.Context, peerIDS []int64, keepFrom []i
 	return err
 }
 
-const peerNewsDropStale = `-- name: PeerNewsDropStale :exec
-DELETE FROM peer_news n WHERE n.project_id = 0 AND NOT EXISTS (SELECT FROM runs r WHERE r.id = n.run_id AND r.ended_at IS NULL)
-`
-
-// A run that has ended takes no more turns.
-func (q *Queries) PeerNewsDropStale(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, peerNewsDropStale)
-	return err
-}
-
-const peerNewsExists = `-- name: PeerNewsExists :one
-SELECT EXISTS (SELECT FROM peer_news WHERE project_id = $1 AND run_id = $2)
-`
-
-func (q *Queries) PeerNewsExists(ctx context.Context, projectID int64, runID int64) (bool, error) {
-	row := q.db.QueryRow(ctx, peerNewsExists, projectID, runID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const peerNewsInsert = `-- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
 SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::boolean[])

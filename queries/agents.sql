@@ -19,6 +19,7 @@ SELECT least(
     (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
     (SELECT min(drain_at) FROM agents WHERE drain_at > @now::timestamptz),
     (SELECT greatest(min(projects.due_at), sqlc.arg(now) + interval '20 ms') FROM projects HAVING min(projects.due_at) IS NOT NULL),
+    (SELECT min(runs.due_at) FROM runs WHERE ended_at IS NULL),
     (SELECT sqlc.arg(now) + interval '20 ms' FROM peer_news LIMIT 1)
 )::timestamptz;
 

@@ -133,13 +133,6 @@ FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id;
 
--- A run that has ended takes no more turns.
--- name: PeerNewsDropStale :exec
-DELETE FROM peer_news n WHERE n.project_id = 0 AND NOT EXISTS (SELECT FROM runs r WHERE r.id = n.run_id AND r.ended_at IS NULL);
-
--- name: PeerNewsExists :one
-SELECT EXISTS (SELECT FROM peer_news WHERE project_id = @project_id AND run_id = @run_id);
-
 -- name: PeerResultInsert :exec
 INSERT INTO peer_results (peer_id, file, error) SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]);
 

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/runs"
 )
 
 // A pass is bounded, so that those who wait for its locks never wait long. What it leaves stays due.
@@ -112,7 +113,11 @@ func (p *pass) begin(ctx context.Context, projects []dueProject) (turns []turn, 
 			turns = append(turns, t)
 		}
 	}
-	return turns, nil
+	running, err := runs.Turns(ctx, p.tx, p.now, p.orders)
+	for _, t := range running {
+		turns = append(turns, t)
+	}
+	return turns, err
 }
 
 // share deals the free slots out in rounds, beginning with whoever has waited longest.

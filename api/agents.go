@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/fleet"
+)
+
+func (s *Server) ListAgents(ctx context.Context, req ListAgentsRequestObject) (ListAgentsResponseObject, error) {
+	page, err := s.Fleet.Agents(ctx, paging(req.Params.After, req.Params.Limit))
+	return ListAgents200JSONResponse{Items: db.Map(page.Items, agentOf), Next: orNull(page.Next)}, err
+}
+
+func (s *Server) GetAgent(ctx context.Context, req GetAgentRequestObject) (GetAgentResponseObject, error) {
+	a, err := s.Fleet.Agent(ctx, req.Agent)
+	return GetAgent200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
+}
+
+func (s *Server) SetAgentCapacity(ctx context.Context, req SetAgentCapacityRequestObject) (SetAgentCapacityResponseObject, error) {
+	a, err := s.Fleet.SetCapacity(ctx, req.Agent, orZero(given(req.Body.Capacity)))
+	return SetAgentCapacity200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
+}
+
+func (s *Server) SetAgentEnabled(ctx context.Context, req SetAgentEnabledRequestObject) (SetAgentEnabledResponseObject, error) {
+	a, err := s.Fleet.SetEnabled(ctx, req.Agent, req.Body.Enabled)
+	return SetAgentEnabled200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
+}
+
+func (s *Server) DrainAgent(ctx context.Context, req DrainAgentRequestObject) (DrainAgentResponseObject, error) {
+	a, err := s.Fleet.Drain(ctx, req.Agent, orZero(req.Body).Deadline.Std())
+	return DrainAgent200JSONResponse{AgentReplyJSONResponse(agentOf(a))}, err
+}
+
+func (s *Server) ForgetAgent(ctx context.Context, req ForgetAgentRequestObject) (ForgetAgentResponseObject, error) {
+	return ForgetAgent204Response{}, s.Fleet.Forget(ctx, req.Agent)
+}
+
+func agentOf(a fleet.Agent) Agent {
+	state := AgentStateOffline
+	if a.Online {
+		state = AgentStateOnline
+	}
+	return Agent{
+		ID: a.ID, State: state, Enabled: a.Enabled, Capacity: a.Capacity, DefaultCapacity: a.DefaultCapacity,
+		CapacityOverride: orNull(a.CapacityOverride), CapacityPending: a.Ratchet.Pending(), Occupied: a.Occupied,
+		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, BindMounts: a.BindMounts, Version: a.Version,
+		LastSeen: a.LastSeen, DrainAt: a.DrainAt, Trouble: a.Trouble,
+	}
+}

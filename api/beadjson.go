@@ -1,0 +1,94 @@
+package api
+
+import (
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/graph"
+)
+
+func beadOf(b graph.Bead) Bead {
+	return Bead{
+		ID: b.ID, Title: b.Title, Type: string(b.Type), Status: string(b.Status), Priority: b.Priority, Labels: db.NotNull(b.Labels),
+		Assignee: b.Assignee, Parent: b.Parent(), Description: b.Description, Design: b.Design, AcceptanceCriteria: b.AcceptanceCriteria,
+		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, Owner: b.Owner, CreatedBy: b.CreatedBy,
+		EstimatedMinutes: b.EstimatedMinutes, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, StartedAt: b.StartedAt, ClosedAt: b.ClosedAt,
+		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
+		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
+		Ready: b.IsReady, BlockedBy: b.BlockedBy(), Attempts: b.Attempts, PeerID: b.Peer.String(), RetryAt: b.RetryAt,
+		Failure: b.Failure, Output: b.Output, Version: b.Version,
+	}
+}
+
+func beadReply(b graph.Bead, err error) (BeadReplyJSONResponse, error) {
+	if err != nil {
+		return BeadReplyJSONResponse{}, err
+	}
+	return BeadReplyJSONResponse(beadOf(b)), nil
+}
+
+func beadPageReply(page db.Page[graph.Bead]) BeadPageReplyJSONResponse {
+	return BeadPageReplyJSONResponse{Items: db.Map(page.Items, beadOf), Next: orNull(page.Next)}
+}
+
+func dependencyOf(e bead.Edge) Dependency {
+	return Dependency{ID: e.Target, Type: string(e.Type), Metadata: e.Metadata, CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy}
+}
+
+func commentOf(c bead.Comment) Comment {
+	return Comment{ID: c.ID, Author: c.Author, Text: c.Text, CreatedAt: c.CreatedAt}
+}
+
+func beadFileOf(brief graph.Brief) BeadFile {
+	b := beadOf(brief.Bead)
+	file := BeadFile{
+		ID: b.ID, Title: b.Title, Type: b.Type, Status: b.Status, Priority: b.Priority, Labels: b.Labels,
+		Assignee: b.Assignee, Parent: b.Parent, Description: b.Description, Design: b.Design, AcceptanceCriteria: b.AcceptanceCriteria,
+		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, Owner: b.Owner, CreatedBy: b.CreatedBy,
+		EstimatedMinutes: b.EstimatedMinutes, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, StartedAt: b.StartedAt, ClosedAt: b.ClosedAt,
+		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
+		Dependencies: b.Dependencies, DependentCount: b.DependentCount, CommentCount: b.CommentCount,
+		Ready: b.Ready, BlockedBy: b.BlockedBy, Attempts: b.Attempts, PeerID: b.PeerID, RetryAt: b.RetryAt,
+		Failure: b.Failure, Output: b.Output, Version: b.Version,
+
+		Attempt: brief.Attempt, Results: db.Map(brief.Results, resultOf), Comments: db.Map(brief.Comments, commentOf),
+	}
+	if f := brief.LastFailure; f != nil {
+		file.LastFailure = &LastFailure{Cause: f.Cause, ExitCode: f.ExitCode, LogTail: f.LogTail}
+	}
+	if brief.Round > 0 {
+		file.Children, file.Round, file.Rounds = db.Map(brief.Descendants, resultOf), brief.Round, brief.Rounds
+	}
+	return file
+}
+
+func resultOf(t *bead.Tracked) BeadResult {
+	return BeadResult{ID: t.ID, Title: t.Title, Status: string(t.Status), Description: t.Description, Reason: t.CloseReason, Output: t.Output}
+}
+
+func claimOf(c *ClaimRequest) *bead.Claim {
+	if c == nil {
+		return nil
+	}
+	return &bead.Claim{Assignee: c.Assignee, Lease: c.Lease.Std(), Force: c.Force}
+}
+
+func updateOf(p *BeadPatch) graph.Update {
+	u := graph.Update{IfVersion: p.IfVersion, Claim: claimOf(p.Claim), Patch: bead.Patch{
+		Title: p.Title, Priority: p.Priority, Assignee: given(p.Assignee), Parent: given(p.Parent),
+		Description: p.Description, Design: p.Design, AcceptanceCriteria: p.AcceptanceCriteria, Notes: p.Notes, AppendNotes: p.AppendNotes,
+		ExternalRef: p.ExternalRef, DeferUntil: given(p.DeferUntil), DueAt: given(p.DueAt),
+		Labels: p.Labels, AddLabels: p.AddLabels, RemoveLabels: p.RemoveLabels,
+	}}
+	if p.Type != nil {
+		u.Type = new(bead.ParseType(*p.Type))
+	}
+	if p.Status != nil {
+		u.Status = new(bead.ParseStatus(*p.Status))
+	}
+	if p.EstimatedMinutes.IsNull() {
+		u.EstimatedMinutes = new(*int)
+	} else if p.EstimatedMinutes.IsSpecified() {
+		u.EstimatedMinutes = new(given(p.EstimatedMinutes))
+	}
+	return u
+}

@@ -1,0 +1,78 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/events"
+)
+
+// keepAlive is how often a quiet stream sends a comment, so that proxies leave it open.
+const keepAlive = 15 * time.Second
+
+func (s *Server) ListEvents(ctx context.Context, req ListEventsRequestObject) (ListEventsResponseObject, error) {
+	p := req.Params
+	query := events.Query{Project: p.Project, BeadID: p.Bead, Paging: paging(cmp.Or(p.LastEventID, p.After), p.Limit)}
+	page, err := s.Events.Read(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(callOf(ctx).accept, "text/event-stream") {
+		return s.eventStream(ctx, query, page), nil
+	}
+	next := ""
+	if page.More {
+		next = page.Cursor.String()
+	}
+	return ListEvents200JSONResponse{Items: db.Map(page.Entries, eventOf), Next: orNull(next), Cursor: page.Cursor.String()}, nil
+}
+
+func (s *Server) eventStream(ctx context.Context, query events.Query, page events.Page) stream {
+	var wrote time.Time
+	query.Limit = 1000
+	return stream{s, ctx, "text/event-stream", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
+		if !wrote.IsZero() {
+			query.After = page.Cursor.String()
+			if page, err = s.Events.Read(ctx, query); err != nil {
+				return streamOver, err
+			}
+		}
+		var text []byte
+		for _, entry := range page.Entries {
+			data, _ := json.Marshal(eventOf(entry)) // strings and a time from Postgres
+			text = fmt.Appendf(text, "id: %s\ndata: %s\n\n", entry.Cursor, data)
+		}
+		if text == nil && time.Since(wrote) > keepAlive {
+			text = []byte(":\n\n")
+		}
+		if text != nil {
+			wrote = time.Now()
+			_, err = w.Write(text)
+		}
+		if page.More {
+			return streamBehind, err
+		}
+		return streamIdle, err
+	}}
+}
+
+func eventOf(e events.Entry) Event {
+	return Event{
+		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail,
+		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: runIDText(e.RunID),
+	}
+}
+
+func runIDText(id int64) string {
+	if id == 0 {
+		return ""
+	}
+	return strconv.FormatInt(id, 10)
+}

@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) (ImportBeadsResponseObject, error) {
+	file, err := beadsfile.Read(req.Body)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	result, err := s.Graph.Import(ctx, req.Project, file)
+	if err != nil {
+		return nil, err
+	}
+	return ImportBeads200JSONResponse(*importResultOf(result)), nil
+}
+
+func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) (ExportBeadsResponseObject, error) {
+	file, err := s.Graph.Export(ctx, req.Project)
+	reply := ExportBeads200ApplicationXNdjsonResponse{Body: &file}
+	for _, chunk := range file {
+		reply.ContentLength += int64(len(chunk)) // so that a client can tell a file that was cut off
+	}
+	return reply, err
+}
+
+func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ ApplyPlanResponseObject, err error) {
+	b := req.Body
+	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	if b.Issues != "" {
+		if plan.Issues, err = beadsfile.Read(strings.NewReader(b.Issues)); err != nil {
+			return nil, problem.Under(err, "issues")
+		}
+	}
+	r, err := s.Graph.Apply(ctx, req.Project, plan)
+	if err != nil {
+		return nil, err
+	}
+	return ApplyPlan200JSONResponse{
+		Created: db.NotNull(r.Created), Updated: db.NotNull(r.Updated), Unchanged: r.Unchanged, Warnings: db.NotNull(r.Warnings),
+		Import: importResultOf(r.Import), Preview: r.Preview,
+	}, nil
+}
+
+func importResultOf(r *graph.Imported) *ImportResult {
+	if r == nil {
+		return nil
+	}
+	return &ImportResult{
+		Created: r.Created, Updated: r.Updated, Unchanged: r.Unchanged, Skipped: r.Skipped,
+		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings),
+	}
+}

@@ -1,0 +1,176 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+const (
+	keyHeader     = "Idempotency-Key"
+	actorHeader   = "Heddle-Actor"
+	maxActorBytes = 255
+)
+
+// call is what handlers may need of a request that the generated code does not pass on.
+type call struct {
+	secret string
+	key    db.Key
+	accept string
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// gate stands before every operation. It reads no body until it knows who sent it.
+func (s *Server) gate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
+		c := &call{secret: bearer(r), accept: r.Header.Get("Accept")}
+		caller, err := s.Auth.Authenticate(r.Context(), c.secret)
+		if err == nil {
+			err = op.admit(w, r, &caller, c)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(context.WithValue(auth.With(r.Context(), &caller), callKey{}, c)))
+	})
+}
+
+// Protect serves something outside Prefix to an admin, and to tokens of the given roles that are for no one project.
+func (s *Server) Protect(next http.Handler, roles ...auth.Role) http.Handler {
+	op := &operation{roles: roles, fleetWide: true}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.Auth.Authenticate(r.Context(), bearer(r))
+		if err == nil {
+			err = op.authorize(&caller, nil)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func bearer(r *http.Request) string {
+	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(secret)
+	}
+	return ""
+}
+
+func (op *operation) admit(w http.ResponseWriter, r *http.Request, caller *auth.Caller, c *call) error {
+	path := pathValues(r)
+	if err := op.authorize(caller, path); err != nil {
+		return err
+	}
+	if err := op.checkParameters(r, path); err != nil {
+		return err
+	}
+	if err := nameActor(r, caller); err != nil {
+		return err
+	}
+	body, err := op.readBody(w, r)
+	if key := r.Header.Get(keyHeader); op.keyed && key != "" {
+		id := sha256.Sum256([]byte(caller.ID + "\x00" + key))
+		request := sha256.Sum256(append([]byte(r.Method+" "+r.URL.RequestURI()+"\x00"), body...))
+		c.key = db.Key{ID: id[:], Request: request[:]}
+	}
+	return err
+}
+
+func pathValues(r *http.Request) map[string]string {
+	params := chi.RouteContext(r.Context()).URLParams
+	values := make(map[string]string, len(params.Keys))
+	for i, name := range params.Keys {
+		if values[name] = params.Values[i]; r.URL.RawPath != "" { // chi then routes on the escaped path
+			values[name], _ = url.PathUnescape(values[name]) // net/http has parsed it already
+		}
+	}
+	return values
+}
+
+func (op *operation) authorize(caller *auth.Caller, path map[string]string) error {
+	project, inProject := path["project"]
+	run, inRun := path["run"]
+	switch {
+	case caller.Role != auth.Admin && !slices.Contains(op.roles, caller.Role):
+		return auth.Forbid("a token with the role %s may not do this; it takes one of %v", caller.Role, append([]auth.Role{auth.Admin}, op.roles...))
+	case inProject || op.fleetWide && caller.Project != "":
+		return caller.CheckProject(project)
+	case inRun && caller.RunID != 0 && run != strconv.FormatInt(caller.RunID, 10):
+		return auth.Forbid("this token is for run %d only", caller.RunID)
+	}
+	return nil
+}
+
+// nameActor lets a person or a program say whom it acts for. A peer always acts as itself.
+func nameActor(r *http.Request, caller *auth.Caller) error {
+	header := r.Header.Get(actorHeader)
+	if header == "" || caller.Role != auth.Admin && caller.Role != auth.Member {
+		return nil
+	}
+	name, err := url.PathUnescape(header)
+	if err != nil || len(name) > maxActorBytes || checkText(name) != nil {
+		return problem.Invalidf("the %s header must be percent-encoded text of at most %d bytes", actorHeader, maxActorBytes)
+	}
+	caller.Name = name
+	return nil
+}
+
+// readBody bounds the body in size and time. Unless its handler takes it as a
+// stream, it also reads and checks it, and leaves it to be read again.
+func (op *operation) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > op.maxBody {
+		return nil, &http.MaxBytesError{Limit: op.maxBody}
+	}
+	if r.Body == nil {
+		r.Body = http.NoBody
+	}
+	if r.ContentLength != 0 {
+		// net/http lifts the deadline at the body's end. A caller in this process has no connection.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(30*time.Second + time.Duration(op.maxBody>>20)*time.Second))
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, op.maxBody)
+	if op.body == nil && !op.keyed {
+		return nil, nil
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	if op.body != nil {
+		// Whatever it is labelled: curl -d calls everything a form.
+		r.Header.Set("Content-Type", "application/json")
+		body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+		err = op.checkBody(body)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body, err
+}
+
+// unreadable blames the client for a body that broke off or came too slowly.
+func unreadable(err error) error {
+	if err == nil || problem.Code(err) != "" {
+		return err
+	}
+	return fmt.Errorf("%w: %w", problem.Invalidf("the body could not be read to its end: it was cut off, or came too slowly"), err)
+}

@@ -1,0 +1,60 @@
+package api
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/auth"
+)
+
+// operation is what openapi.yaml says of one route that the generated code does not enforce.
+type operation struct {
+	roles      []auth.Role // besides admin. A route that names none is the admin's alone.
+	fleetWide  bool        // it belongs to no project, so a token for one project is kept out
+	parameters openapi3.Parameters
+	keyed      bool // it honours Idempotency-Key
+
+	maxBody      int64
+	body         *openapi3.Schema // nil if it takes none, or its handler reads the text itself
+	bodyRequired bool
+	lenient      bool // its text is cleaned, not refused
+}
+
+// loadOperations returns the operations by method and route pattern.
+var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
+	spec, err := openapi3.NewLoader().LoadFromData(heddle.OpenAPI)
+	if err != nil {
+		return nil, fmt.Errorf("openapi.yaml: %w", err)
+	}
+	// One bad entry must not spoil a report, so the handler judges each by itself.
+	report := spec.Components.Schemas["Report"].Value
+	report.Properties["peers"].Value.Items = nil
+	report.Properties["peers"].Value.Nullable = true
+
+	operations := map[string]*operation{}
+	for path, item := range spec.Paths.Map() {
+		for method, o := range item.Operations() {
+			op := &operation{
+				fleetWide: slices.Contains(o.Tags, "runs"), parameters: slices.Concat(item.Parameters, o.Parameters),
+				keyed: o.Parameters.GetByInAndName(openapi3.ParameterInHeader, keyHeader) != nil, maxBody: 1 << 20,
+			}
+			roles, _ := o.Extensions["x-roles"].([]any)
+			for _, role := range roles {
+				op.roles = append(op.roles, auth.Role(fmt.Sprint(role)))
+			}
+			if mib, ok := o.Extensions["x-max-body-mib"].(float64); ok {
+				op.maxBody = int64(mib) << 20
+			}
+			if o.RequestBody != nil && o.Extensions["x-streamed-body"] == nil {
+				op.body, op.bodyRequired = o.RequestBody.Value.Content["application/json"].Schema.Value, o.RequestBody.Value.Required
+				op.lenient = op.body == report
+			}
+			operations[method+" "+Prefix+path] = op
+		}
+	}
+	return operations, nil
+})

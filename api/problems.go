@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+var statuses = map[problem.Kind]int{
+	problem.Invalid:         http.StatusBadRequest,
+	problem.Unauthenticated: http.StatusUnauthorized,
+	problem.Forbidden:       http.StatusForbidden,
+	problem.NotFound:        http.StatusNotFound,
+	problem.Conflict:        http.StatusConflict,
+	problem.TooLarge:        http.StatusRequestEntityTooLarge,
+	problem.Unavailable:     http.StatusServiceUnavailable,
+}
+
+// fail is the one place where an error becomes a reply. One that is no problem
+// of the caller's is logged, and its text stays here.
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	p, known := errors.AsType[*problem.Error](err)
+	switch tooLarge, overLimit := errors.AsType[*http.MaxBytesError](err); {
+	case overLimit:
+		p = problem.New(problem.TooLarge, "too_large", "the body is over this route's limit of %d MiB", tooLarge.Limit>>20)
+	case known:
+	case r.Context().Err() != nil || errors.Is(err, context.DeadlineExceeded):
+		p = problem.New(problem.Unavailable, "timeout", "the request could not be finished in time: try again")
+	default:
+		s.Logger.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		writeProblem(w, Problem{Status: http.StatusInternalServerError, Code: "internal", Detail: "the controller failed; its log has the cause"})
+		return
+	}
+	switch p.Kind {
+	case problem.Unauthenticated:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case problem.Unavailable:
+		w.Header().Set("Retry-After", "1")
+	default:
+	}
+	writeProblem(w, Problem{Status: statuses[p.Kind], Code: p.Code, Detail: p.Error(), Field: p.Field})
+}
+
+func refuseMethod(w http.ResponseWriter, r *http.Request, router chi.Router) {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
+			w.Header().Add("Allow", method)
+		}
+	}
+	detail := fmt.Sprintf("this route takes %v, not %.20s", w.Header().Values("Allow"), r.Method)
+	writeProblem(w, Problem{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: detail})
+}
+
+func writeProblem(w http.ResponseWriter, p Problem) {
+	p.Title = http.StatusText(p.Status)
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(p) // the client has gone
+}

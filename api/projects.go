@@ -1,0 +1,126 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/scheduler"
+)
+
+func (s *Server) ListProjects(ctx context.Context, req ListProjectsRequestObject) (ListProjectsResponseObject, error) {
+	page, err := s.Graph.Projects(ctx, paging(req.Params.After, req.Params.Limit))
+	items := db.Map(page.Items, func(p graph.Project) Project { return Project(projectReply(ctx, p)) })
+	return ListProjects200JSONResponse{Items: items, Next: orNull(page.Next)}, err
+}
+
+func (s *Server) GetProject(ctx context.Context, req GetProjectRequestObject) (GetProjectResponseObject, error) {
+	p, err := s.Graph.Project(ctx, req.Project)
+	return GetProject200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) PutProject(ctx context.Context, req PutProjectRequestObject) (PutProjectResponseObject, error) {
+	p, created, err := s.Graph.PutProject(ctx, req.Project, *req.Body)
+	if created {
+		return PutProject201JSONResponse(projectReply(ctx, p)), err
+	}
+	return PutProject200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) DeleteProject(ctx context.Context, req DeleteProjectRequestObject) (DeleteProjectResponseObject, error) {
+	return DeleteProject204Response{}, s.Graph.DeleteProject(ctx, req.Project)
+}
+
+func (s *Server) UpdateDispatch(ctx context.Context, req UpdateDispatchRequestObject) (UpdateDispatchResponseObject, error) {
+	p, err := s.Graph.UpdateDispatch(ctx, req.Project, func(policy *dispatch.Policy) {
+		policy.Enabled = *cmp.Or(req.Body.Enabled, &policy.Enabled)
+		policy.Width = *cmp.Or(given(req.Body.Width), &policy.Width)
+		policy.Mode = cmp.Or(req.Body.Mode, policy.Mode)
+	})
+	return UpdateDispatch200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) LeaseDispatch(ctx context.Context, req LeaseDispatchRequestObject) (LeaseDispatchResponseObject, error) {
+	p, err := s.Graph.LeaseDispatch(ctx, req.Project, req.Body.TTL.Std(), req.Body.Only)
+	return LeaseDispatch200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) ReleaseDispatch(ctx context.Context, req ReleaseDispatchRequestObject) (ReleaseDispatchResponseObject, error) {
+	p, err := s.Graph.ReleaseDispatch(ctx, req.Project, req.Params.StopPeers)
+	return ReleaseDispatch200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) PauseProject(ctx context.Context, req PauseProjectRequestObject) (PauseProjectResponseObject, error) {
+	body := orZero(req.Body)
+	p, err := s.Graph.Pause(ctx, req.Project, body.Reason, body.Until)
+	return PauseProject200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) ResumeProject(ctx context.Context, req ResumeProjectRequestObject) (ResumeProjectResponseObject, error) {
+	p, err := s.Graph.Resume(ctx, req.Project)
+	return ResumeProject200JSONResponse{projectReply(ctx, p)}, err
+}
+
+func (s *Server) RetryFailed(ctx context.Context, req RetryFailedRequestObject) (RetryFailedResponseObject, error) {
+	ids, err := s.Graph.RetryFailed(ctx, req.Project)
+	return RetryFailed200JSONResponse{BeadIDsReplyJSONResponse{Ids: ids}}, err
+}
+
+func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) (GetProgressResponseObject, error) {
+	p, err := s.Scheduler.Progress(ctx, req.Project, req.Params.Only)
+	return GetProgress200JSONResponse{
+		Total: p.Done + p.Running + p.Dispatchable + p.Retrying + p.Failed + p.Waiting,
+		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting,
+		Settled: p.Settled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
+	}, err
+}
+
+func (s *Server) GetStats(ctx context.Context, req GetStatsRequestObject) (GetStatsResponseObject, error) {
+	c, err := s.Graph.Stats(ctx, req.Project)
+	return GetStats200JSONResponse{Total: c.Total, Ready: c.Ready, Blocked: c.Blocked, ByStatus: c.ByStatus, ByType: c.ByType, ByPriority: c.ByPriority}, err
+}
+
+func (s *Server) ListCycles(ctx context.Context, req ListCyclesRequestObject) (ListCyclesResponseObject, error) {
+	cycles, err := s.Graph.Cycles(ctx, req.Project)
+	return ListCycles200JSONResponse{Cycles: db.Map(cycles, func(c bead.Cycle) []string { return c })}, err
+}
+
+func (s *Server) ListMemories(ctx context.Context, req ListMemoriesRequestObject) (ListMemoriesResponseObject, error) {
+	page, err := s.Graph.Memories(ctx, req.Project, paging(req.Params.After, req.Params.Limit))
+	return ListMemories200JSONResponse{Items: db.Map(page.Items, func(m graph.Memory) Memory { return Memory(m) }), Next: orNull(page.Next)}, err
+}
+
+func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (PutMemoryResponseObject, error) {
+	m := graph.Memory{Key: req.Key, Value: req.Body.Value}
+	return PutMemory200JSONResponse(m), s.Graph.Remember(ctx, req.Project, m)
+}
+
+func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {
+	reply := ProjectReplyJSONResponse{
+		Name: p.Name, Prefix: p.Prefix, Workers: map[string]Worker{}, Dispatch: p.Settings.Dispatch, EpicValidation: p.Settings.EpicValidation, CreatedAt: p.CreatedAt,
+	}
+	for name, w := range p.Settings.Workers {
+		if auth.From(ctx).Role != auth.Admin {
+			w = w.Redacted()
+		}
+		reply.Workers[name] = w
+	}
+	if p.Paused {
+		reply.Pause = &Pause{Reason: p.PauseReason, Until: p.PauseUntil, Fault: p.PauseIsFault}
+	}
+	if p.Leased {
+		reply.Lease = &DispatchLease{Until: p.LeaseUntil, Only: p.LeaseOnly}
+	}
+	return reply
+}
+
+func attemptOf(a scheduler.Attempt) RunningAttempt {
+	return RunningAttempt{
+		BeadID: a.BeadID, Title: a.Title, PeerID: a.ID.String(), AgentID: a.AgentID, Attempt: a.Attempt, Validator: a.Validator,
+		State: a.State, Since: cmp.Or(a.RunningAt, a.ReservedAt),
+	}
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+const (
+	maxStreams = 1000 // on one replica
+	// A stream asks the database for more this often, and holds no connection between.
+	streamPoll = 250 * time.Millisecond
+	// Its token is checked this often, so that revoking one also ends its streams.
+	streamRecheck = time.Second
+	// streamPatience is how long a client may leave a write untaken.
+	streamPatience = 30 * time.Second
+)
+
+// stream is a reply that goes on for as long as there is more.
+type stream struct {
+	*Server
+	ctx         context.Context
+	contentType string
+	// next writes what there is, and says what follows. Its first call must not need the database.
+	next func(ctx context.Context, w io.Writer) (streamState, error)
+}
+
+type streamState int
+
+const (
+	streamIdle streamState = iota
+	streamBehind
+	streamOver
+)
+
+func (s stream) VisitListEventsResponse(w http.ResponseWriter) error  { return s.serve(w) }
+func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error { return s.serve(w) }
+
+func (s stream) serve(w http.ResponseWriter) error {
+	select {
+	case s.streams <- struct{}{}:
+		defer func() { <-s.streams }()
+	default:
+		return problem.New(problem.Unavailable, "too_many_streams", "this replica has %d open streams, which is its limit", maxStreams)
+	}
+	ctx, cancel := s.whileServing(s.ctx)
+	defer cancel()
+	w.Header().Set("Content-Type", s.contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Buffering", "no")
+	if err := s.pump(ctx, w); err != nil && s.ctx.Err() == nil {
+		// The status is sent. Breaking the connection is the one way left to say that this is not the end.
+		s.Logger.Debug("a stream broke off", "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
+	control := http.NewResponseController(w)
+	for checked := time.Now(); ; {
+		_ = control.SetWriteDeadline(time.Now().Add(streamPatience)) // a caller in this process has no connection
+		state, err := s.next(ctx, w)
+		if err != nil || state == streamOver {
+			return err
+		}
+		if err := control.Flush(); err != nil {
+			return err
+		}
+		if state == streamIdle {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(streamPoll):
+			}
+		}
+		if time.Since(checked) >= streamRecheck {
+			if _, err := s.Auth.Authenticate(ctx, callOf(ctx).secret); err != nil {
+				return err
+			}
+			checked = time.Now()
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/peer"
+)
+
+func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObject) (RegisterAgentResponseObject, error) {
+	b := req.Body
+	ratchet, err := s.Fleet.Register(ctx, &fleet.Registration{
+		ID: b.ID, Instance: b.Instance, HostID: b.HostID, Version: b.Version, DefaultCapacity: b.DefaultCapacity,
+		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, BindMounts: b.BindMounts,
+	})
+	return RegisterAgent200JSONResponse{Capacity: ratchet.Wanted(), CapacityRevision: ratchet.Revision, Installation: s.Fleet.Installation}, err
+}
+
+func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (SyncAgentResponseObject, error) {
+	b := req.Body
+	report := &fleet.Report{
+		AgentID: req.Agent, Instance: b.Instance, Seq: b.Seq, CapacityRevision: b.CapacityRevision,
+		Peers: peerReports(b.Peers), Unfit: b.Unfit, Leaving: b.Leaving,
+	}
+	asked := time.Duration(min(b.WaitMs, 1<<30)) * time.Millisecond
+	patience, cancel := context.WithTimeout(s.Serving, s.Fleet.Patience(report, asked))
+	defer cancel()
+	a, err := s.Scheduler.Sync(ctx, report, patience.Done())
+	if err != nil {
+		return nil, err
+	}
+	return SyncAgent200JSONResponse{
+		Capacity: a.Capacity, CapacityRevision: a.Revision, Peers: db.Map(a.Peers, s.assignedOf), HeartbeatMs: int(s.Fleet.Heartbeat().Milliseconds()),
+	}, nil
+}
+
+// peerReports leaves out the entries that cannot be read.
+func peerReports(entries []json.RawMessage) (reports []peer.Report) {
+	for _, entry := range entries {
+		var r PeerReport
+		if json.Unmarshal(entry, &r) == nil {
+			reports = append(reports, peer.Report{
+				ID: peer.ParseID(r.ID), State: r.State, ExitCode: r.ExitCode, Error: r.Error, Fault: r.Fault,
+				Result: r.Result, ResultError: r.ResultError, Log: r.Log, LogOffset: r.LogOffset, Address: r.Address, Health: r.Health,
+			})
+		}
+	}
+	return reports
+}
+
+func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
+	assigned := AssignedPeer{ID: p.ID.String(), State: p.State, Desired: desired(p.Stop)}
+	if p.Worker != nil {
+		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID), Env: p.Env, BeadFile: p.ForBead}
+	}
+	return assigned
+}
+
+func desired(stop bool) Desired {
+	if stop {
+		return DesiredStop
+	}
+	return DesiredRun
+}
