@@ -1,0 +1,13 @@
+-- Each reads a partial index, so a scrape costs what is live and not what is history.
+
+-- name: MetricPeers :many
+SELECT state, count(*)::int AS peers,
+       count(*) FILTER (WHERE stop_reason <> '' OR outcome <> '' OR state IN ('stopping', 'exited'))::int AS to_remove
+FROM peers WHERE state <> 'removed' GROUP BY state;
+
+-- name: MetricRuns :many
+SELECT state, count(*)::int AS runs FROM runs WHERE ended_at IS NULL GROUP BY state;
+
+-- name: MetricQueues :many
+SELECT p.name, (SELECT count(*) FROM beads b WHERE b.project_id = p.id AND b.queued AND coalesce(b.not_before <= now(), true))::int AS beads
+FROM projects p;
