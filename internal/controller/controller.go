@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/metrics"
 	"github.com/heddle-run/heddle/internal/runs"
 	"github.com/heddle-run/heddle/internal/scheduler"
 	"github.com/heddle-run/heddle/internal/wake"
@@ -69,9 +70,10 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	g := graph.New(c.db, c.hub)
+	m := metrics.New(c.db, f.Timing)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,
-		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, logger), Logger: logger,
+		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 	}
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
 	operations, err := c.api.Handler()
@@ -80,6 +82,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix+"/", operations)
+	mux.Handle("GET /metrics", c.api.Protect(m, auth.Member, auth.Reader))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", c.serveReadiness)
 	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {

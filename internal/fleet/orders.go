@@ -60,6 +60,9 @@ func (o *Orders) Stop(id peer.ID, reason string) {
 	o.stopIDs, o.stopReasons = append(o.stopIDs, int64(id)), append(o.stopReasons, reason)
 }
 
+// Reserved counts the peers that were reserved.
+func (o *Orders) Reserved() int { return len(o.reserved) }
+
 // Empty reports whether Apply has nothing to do.
 func (o *Orders) Empty() bool { return len(o.reserved)+len(o.stopIDs)+len(o.silent) == 0 }
 

@@ -4,11 +4,12 @@
 package metrics
 
 import (
-	"context"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
@@ -55,10 +56,9 @@ func (m *Metrics) ObservePass(took time.Duration, reserved int, err error) {
 	}
 }
 
-// Scrape reads the database, and returns all that there is to tell. While the
-// database cannot be read, it says so and still tells the replica's own.
-func (m *Metrics) Scrape(ctx context.Context) prometheus.Gatherer {
-	read, err := m.readGauges(ctx)
+// ServeHTTP answers a scrape. While the database cannot be read, it says so and still gives the replica's own.
+func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	read, err := m.readGauges(r.Context())
 	if err != nil {
 		read = nil
 	}
@@ -69,5 +69,5 @@ func (m *Metrics) Scrape(ctx context.Context) prometheus.Gatherer {
 			out <- gauge
 		}
 	}))
-	return prometheus.Gatherers{m.own, stored}
+	promhttp.HandlerFor(prometheus.Gatherers{m.own, stored}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }

@@ -132,9 +132,6 @@ func (r *Runs) List(ctx context.Context, paging db.Paging) (page db.Page[View], 
 
 func find(ctx context.Context, tx *db.Tx, id string) (db.Run, error) {
 	number, _ := strconv.ParseInt(id, 10, 64) // what is no number finds no run
-	if caller := auth.From(ctx); caller.RunID != 0 && caller.RunID != number {
-		return db.Run{}, auth.Forbid("this token is for run %d only", caller.RunID)
-	}
 	row, err := tx.RunGet(ctx, number)
 	if errors.Is(err, db.ErrNoRows) {
 		return row, problem.Missing("run", id)

@@ -43,6 +43,8 @@ type pass struct {
 func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	var wait time.Duration
 	var again bool
+	var reserved int
+	began := time.Now()
 	err := s.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
 		last, err := tx.FleetLock(ctx)
 		if err != nil {
@@ -64,9 +66,10 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 			}
 		}
 		due, err := p.run(ctx, projects)
-		wait, again = due.Sub(p.now), !due.IsZero()
+		wait, again, reserved = due.Sub(p.now), !due.IsZero(), p.orders.Reserved()
 		return err
 	})
+	s.metrics.ObservePass(time.Since(began), reserved, err)
 	if err == nil && again {
 		s.alarm.Reset(wait)
 	}

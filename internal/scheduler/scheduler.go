@@ -13,17 +13,19 @@ import (
 	"github.com/heddle-run/heddle/internal/batch"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/metrics"
 	"github.com/heddle-run/heddle/internal/wake"
 )
 
 // Scheduler runs passes for one replica.
 type Scheduler struct {
-	db     *db.DB
-	hub    *wake.Hub
-	fleet  *fleet.Fleet
-	graph  *graph.Graph
-	logger *slog.Logger
-	passes *batch.Group[trigger, struct{}]
+	db      *db.DB
+	hub     *wake.Hub
+	fleet   *fleet.Fleet
+	graph   *graph.Graph
+	logger  *slog.Logger
+	metrics *metrics.Metrics
+	passes  *batch.Group[trigger, struct{}]
 
 	alarm *time.Timer // a hint: a sync would find the same thing due within a heartbeat
 }
@@ -37,8 +39,8 @@ const (
 )
 
 // New makes a scheduler.
-func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, logger *slog.Logger) *Scheduler {
-	s := &Scheduler{db: database, hub: hub, fleet: f, graph: g, logger: logger}
+func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metrics.Metrics, logger *slog.Logger) *Scheduler {
+	s := &Scheduler{db: database, hub: hub, fleet: f, graph: g, logger: logger, metrics: m}
 	s.alarm = time.AfterFunc(time.Hour, hub.Kick)
 	s.alarm.Stop()
 	const everyCaller = 1 << 30
