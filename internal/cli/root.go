@@ -27,6 +27,7 @@ func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Set up a project, and keep it with its repository", filecmd.Commands(con))
 	addGroup(root, "Find work", beadcmd.Finding(con))
 	addGroup(root, "Change beads", beadcmd.Changing(con))
+	addGroup(root, "Steer dispatch", beadcmd.Steering(con))
 	addGroup(root, "Brief coding agents", beadcmd.Teaching(con))
 	addGroup(root, "Operate the fleet", fleetcmd.Commands(con))
 	root.AddCommand(versionCommand(con))

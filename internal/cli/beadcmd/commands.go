@@ -23,8 +23,14 @@ func Changing(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
 		c.create(), c.update(), c.close(), c.reopen(), c.deferral(), c.undefer(), c.delete(),
-		c.dep(), c.label(), c.comment("comment"), c.comments(), c.retry(), c.cancel(), c.epic(),
+		c.dep(), c.label(), c.comment("comment"), c.comments(),
 	}
+}
+
+// Steering returns the commands that decide what workers are given.
+func Steering(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.epic()}
 }
 
 // Teaching returns the commands that tell a coding agent how to work here.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -200,46 +198,4 @@ func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
 	for _, o := range obstacles {
 		con.Printf("  - %s\n", o.Detail)
 	}
-}
-
-// Status is the shape of `status`.
-type Status struct {
-	Summary struct {
-		Total      int `json:"total_issues"`
-		Open       int `json:"open_issues"`
-		InProgress int `json:"in_progress_issues"`
-		Closed     int `json:"closed_issues"`
-		Blocked    int `json:"blocked_issues"`
-		Deferred   int `json:"deferred_issues"`
-		Ready      int `json:"ready_issues"`
-		Pinned     int `json:"pinned_issues"`
-	} `json:"summary"`
-	Project  string         `json:"project"`
-	Dispatch string         `json:"dispatch"`
-	ByStatus map[string]int `json:"by_status"`
-}
-
-// NewStatus sums up a project.
-func NewStatus(project client.Project, stats client.Stats) Status {
-	s := Status{Project: project.Name, Dispatch: "off", ByStatus: stats.ByStatus}
-	switch {
-	case project.Pause != nil:
-		s.Dispatch = "paused: " + project.Pause.Reason
-	case project.Dispatch.Enabled || project.Lease != nil:
-		s.Dispatch = "on"
-	}
-	with := func(status bead.Status) int { return stats.ByStatus[string(status)] }
-	s.Summary.Total, s.Summary.Ready, s.Summary.Blocked = stats.Total, stats.Ready, stats.Blocked
-	s.Summary.Open, s.Summary.InProgress, s.Summary.Closed = with(bead.Open), with(bead.InProgress), with(bead.Closed)
-	s.Summary.Deferred, s.Summary.Pinned = with(bead.Deferred), with(bead.Pinned)
-	return s
-}
-
-// Print prints it for people.
-func (s Status) Print(con *console.Console) {
-	con.Printf("%s: %s, %d ready, %d waiting on others. Dispatch is %s.\n",
-		con.Paint(console.Bold, s.Project), console.Count(s.Summary.Total, "bead"), s.Summary.Ready, s.Summary.Blocked, s.Dispatch)
-	con.Table(nil, Each(slices.Sorted(maps.Keys(s.ByStatus)), func(status string) []any {
-		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
-	}))
 }
