@@ -55,7 +55,7 @@ type Options struct {
 type Runtime struct {
 	Options
 	api      *engine.Client
-	unusable error // why there is no api
+	unusable error           // why there is no api
 	life     context.Context // ends pulls, which outlast any one peer
 	end      context.CancelFunc
 	pulls    singleflight.Group

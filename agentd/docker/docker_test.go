@@ -86,9 +86,11 @@ func TestWhatOnlyThisWorkerLacksIsItsFault(t *testing.T) {
 	for names, spoil := range map[string]func(*client.Worker){
 		"no-such-network": func(w *client.Worker) { w.Network = "no-such-network" },
 		"no-such-user":    func(w *client.Worker) { w.User = "no-such-user" },
-		"no-such-folder":  func(w *client.Worker) { w.Mounts = []client.Mount{{Source: filepath.Join(t.TempDir(), "no-such-folder"), Target: "/x"}} },
-		"CPUs":            func(w *client.Worker) { w.Cpus = 100000 },
-		"command":         func(w *client.Worker) { w.Command = nil },
+		"no-such-folder": func(w *client.Worker) {
+			w.Mounts = []client.Mount{{Source: filepath.Join(t.TempDir(), "no-such-folder"), Target: "/x"}}
+		},
+		"CPUs":    func(w *client.Worker) { w.Cpus = 100000 },
+		"command": func(w *client.Worker) { w.Command = nil },
 	} {
 		p := hosttest.NewPeer(t, open(t, docker.Options{}), image, "true")
 		spoil(&p.Worker)

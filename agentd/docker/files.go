@@ -93,7 +93,7 @@ func (r *Runtime) Collect(ctx context.Context, peer host.Peer) (host.Result, err
 	case err == nil || !refused(err):
 		return result, err
 	case !errdefs.IsNotFound(err):
-		result.Refusal = "the result file cannot be read: " + err.Error()
+		result.Refusal = err.Error()
 	}
 	// The engine says "not found" alike of the file and of the container.
 	_, err = r.find(ctx, peer)

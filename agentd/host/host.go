@@ -121,7 +121,7 @@ type Result struct {
 // Only a failure to read is an error.
 func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (Result, error) {
 	if !mode.IsRegular() {
-		return Result{Refusal: "the result file is not a regular file"}, nil
+		return Result{Refusal: "it is not a regular file"}, nil
 	}
 	text, err := io.ReadAll(io.LimitReader(content, MaxResult+1))
 	if err != nil {
@@ -129,7 +129,7 @@ func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (
 	}
 	masked := mask(text)
 	if max(len(text), len(masked)) > MaxResult {
-		return Result{Refusal: "the result file is larger than 1 MiB"}, nil
+		return Result{Refusal: "it is larger than 1 MiB"}, nil
 	}
 	return Result{Content: masked}, nil
 }

@@ -236,7 +236,7 @@ func (s *shim) record(ended exit) {
 	if s.Env[host.EnvResultFile] != "" {
 		var err error
 		if ended.Result, err = s.readResult(); err != nil {
-			ended.Result.Refusal = "the result file cannot be read: " + cause(err).Error()
+			ended.Result.Refusal = cause(err).Error()
 		}
 	}
 	for {
