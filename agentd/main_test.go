@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/agentd"
+	"github.com/heddle-run/heddle/internal/cli"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
 // The secret that agents may offer.
@@ -18,9 +20,11 @@ func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case "agentd":
 		os.Exit(agentd.Main(os.Args[1:], os.Stdout, os.Stderr))
+	case "bd":
+		cli.Main()
 	}
 	os.Setenv(secretName, secretValue)
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("test.parallel", "6") // these tests mostly wait
-	m.Run()
+	os.Exit(pgtest.Main(m))
 }
