@@ -30,6 +30,13 @@ CREATE TABLE tokens (
     expires_at timestamptz
 );
 
+-- Browsers' sessions, and the codes of links that sign in once.
+CREATE TABLE sessions (
+    hash       bytea PRIMARY KEY,
+    token_id   text COLLATE "C" REFERENCES tokens ON DELETE CASCADE, -- NULL: the admin token, which is never stored
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE idempotency_keys (
     key        bytea PRIMARY KEY, -- a hash of the caller and the key
     request    bytea NOT NULL,    -- a hash of the request
@@ -153,6 +160,21 @@ CREATE INDEX beads_timers ON beads (project_id, not_before) WHERE queued AND not
 CREATE INDEX beads_leases ON beads (project_id, lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX beads_awaiting ON beads (project_id, updated_at) WHERE phase = 'awaiting';
 CREATE INDEX beads_epics ON beads (project_id, id) WHERE type = 'epic';
+CREATE INDEX beads_closings ON beads (project_id, closed_at) WHERE status = 'closed';
+
+-- Each bead with its stage, as openapi.yaml defines that.
+CREATE VIEW staged_beads AS
+SELECT project_id, id, title, status, type, priority, labels, description, notes, assignee, created_us, started_at, closed_at,
+       peer_id, retry_at, failure, phase, held_until,
+       (CASE
+           WHEN NOT live THEN 'done'
+           WHEN peer_id <> 0 THEN 'running'
+           WHEN phase IN ('parked', 'degraded') OR (status = 'blocked' AND failure <> '') THEN 'failed'
+           WHEN status = 'in_progress' THEN 'running'
+           WHEN frontier AND coalesce(held_until <= now(), true) AND NOT (type = 'epic' AND gated) THEN 'ready'
+           ELSE 'blocked' END)::text AS stage
+FROM beads
+WHERE status <> 'tombstone';
 
 -- In the tables that hang on a bead, its id leads every index. A project's id
 -- is a poor first column: a planner that has not yet seen the project takes it
@@ -348,5 +370,6 @@ CREATE TABLE events (
 CREATE INDEX events_of_bead ON events (bead_id) WHERE bead_id <> '';
 
 -- +goose Down
+DROP VIEW staged_beads;
 DROP TABLE events, event_feed, event_batches, peer_news, peer_logs, peer_results, peers, specs, runs, other_lines, verdicts, plan_entries,
-    bead_lines, comments, edges, beads, projects, replaced_instances, agents, idempotency_keys, tokens, fleet, installation;
+    bead_lines, comments, edges, beads, projects, replaced_instances, agents, idempotency_keys, sessions, tokens, fleet, installation;
