@@ -29,6 +29,17 @@ tags:
   - {name: tokens, description: Access}
 
 paths:
+  /overview:
+    get:
+      operationId: getOverview
+      tags: [projects]
+      summary: Every project's work by stage, what needs a person, and the last hour's throughput
+      description: A token for one project sees only that project.
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects:
     get:
       operationId: listProjects
@@ -266,6 +277,43 @@ paths:
         - $ref: "#/components/parameters/afterParam"
       responses:
         "200": {$ref: "#/components/responses/BeadPageReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/board:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getBoard
+      tags: [beads]
+      summary: Count the beads at each stage, and list the first of each
+      description: Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string}}
+        - {name: parent, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
+        - $ref: "#/components/parameters/labelParam"
+        - $ref: "#/components/parameters/typeParam"
+        - $ref: "#/components/parameters/priorityParam"
+        - $ref: "#/components/parameters/assigneeParam"
+        - {name: limit, in: query, description: The most beads listed at each stage; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200": {description: The board, content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/graph:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getGraph
+      tags: [beads]
+      summary: Read part of the graph, with the edges inside it
+      description: With neither `family` nor `around`, it is the project's first beads by id.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: family, in: query, description: "This bead, its descendants, and the beads that any of them waits for or holds up.", schema: {type: string}}
+        - {name: around, in: query, description: "This bead, every bead that shares an edge with it, and from those on along edges that wait.", schema: {type: string}}
+        - {name: depth, in: query, description: How many edges away from `around` to go; 2 if left out., schema: {type: integer, minimum: 1, maximum: 10}}
+        - {name: limit, in: query, description: "The most beads, the nearest first; 100 if left out.", schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200": {description: The part, content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
         default: {$ref: "#/components/responses/ProblemReply"}
 
   /projects/{project}/claim:
@@ -808,6 +856,49 @@ paths:
       summary: Revoke a token, on every replica within two seconds
       responses:
         "204": {description: Revoked}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /sign-in-links:
+    post:
+      operationId: createSignInLink
+      tags: [tokens]
+      summary: Make a link that signs a browser in to the dashboard, as the calling token
+      description: It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+      x-roles: [member, reader]
+      responses:
+        "201": {description: The link, content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /sessions:
+    post:
+      operationId: createSession
+      tags: [tokens]
+      summary: Exchange a token, or a sign-in link's code, for a session
+      description: |
+        A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+        It ends after seven days, or with its token. It cannot make another session or a link.
+      x-roles: [member, reader, sign-in-link]
+      responses:
+        "201": {description: The session, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /session:
+    get:
+      operationId: getCaller
+      tags: [tokens]
+      summary: Say whom the calling token or session stands for
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: endSession
+      tags: [tokens]
+      summary: End the calling session, on every replica within two seconds
+      description: 409 `not_a_session` for a token.
+      x-roles: [member, reader]
+      responses:
+        "204": {description: Ended}
         default: {$ref: "#/components/responses/ProblemReply"}
 
 components:
@@ -1378,6 +1469,89 @@ components:
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
         logTail: {type: string}
 
+    # Work at a glance
+
+    Stage:
+      type: string
+      description: |
+        `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+        `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+      enum: [failed, blocked, ready, running, done]
+
+    StageCounts:
+      type: object
+      required: [failed, blocked, ready, running, done]
+      properties:
+        failed: {type: integer}
+        blocked: {type: integer}
+        ready: {type: integer}
+        running: {type: integer}
+        done: {type: integer}
+
+    Card:
+      type: object
+      description: A bead in brief.
+      required: [id, title, type, status, priority, labels, stage]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        status: {type: string}
+        priority: {type: integer}
+        labels: {type: array, items: {type: string}}
+        stage: {$ref: "#/components/schemas/Stage"}
+        phase: {type: string, description: "Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`."}
+        assignee: {type: string}
+        agentId: {type: string, description: Where its current attempt runs.}
+        failure: {type: string}
+        blockedBy: {type: array, items: {type: string}, description: On a board only.}
+        startedAt: {type: string, format: date-time}
+        closedAt: {type: string, format: date-time}
+        retryAt: {type: string, format: date-time}
+        heldUntil: {type: string, format: date-time, description: "The end of its own deferral, or its parent's."}
+
+    Board:
+      type: object
+      required: [counts, cards]
+      properties:
+        counts: {$ref: "#/components/schemas/StageCounts"}
+        cards: {type: array, items: {$ref: "#/components/schemas/Card"}, description: Stage by stage.}
+
+    Graph:
+      type: object
+      required: [cards, edges, beyond, truncated]
+      properties:
+        cards: {type: array, items: {$ref: "#/components/schemas/Card"}, description: By id.}
+        edges: {type: array, items: {$ref: "#/components/schemas/GraphEdge"}}
+        beyond: {type: object, additionalProperties: {type: integer}, description: "For each bead with edges to beads that are left out: how many, counted up to 1,000."}
+        truncated: {type: boolean, description: "`limit` left out beads that belong."}
+
+    GraphEdge:
+      type: object
+      required: [id, target, type]
+      properties:
+        id: {type: string, description: "The bead that waits, or the child."}
+        target: {type: string}
+        type: {type: string}
+
+    Overview:
+      type: object
+      required: [projects, throughput]
+      properties:
+        projects: {type: array, items: {$ref: "#/components/schemas/ProjectOverview"}, description: By name.}
+        throughput: {type: array, items: {type: integer}, description: "Beads closed in each of the last 60 minutes by the clock, oldest first. The last minute is not over."}
+
+    ProjectOverview:
+      type: object
+      required: [name, counts, attention]
+      properties:
+        name: {type: string}
+        counts: {$ref: "#/components/schemas/StageCounts"}
+        attention:
+          type: array
+          description: Up to five epics that are parked, degraded or wait for a verdict that no validator will give; then up to five failed beads. `counts` leaves epics out.
+          items: {$ref: "#/components/schemas/Card"}
+
     # Epics
 
     Verdict:
@@ -1824,3 +1998,26 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Token"}}
         next: {$ref: "#/components/schemas/Cursor"}
+
+    SignInLink:
+      type: object
+      required: [path, code, expiresAt]
+      properties:
+        path: {type: string, example: "/login?code=CODE", description: To follow the controller's address.}
+        code: {type: string}
+        expiresAt: {type: string, format: date-time}
+
+    Session:
+      type: object
+      required: [secret, expiresAt]
+      properties:
+        secret: {type: string}
+        expiresAt: {type: string, format: date-time}
+
+    Caller:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        project: {type: string, description: The one project that it may see.}

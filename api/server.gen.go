@@ -248,6 +248,33 @@ func (e RunState) Valid() bool {
 	}
 }
 
+// Defines values for Stage.
+const (
+	StageBlocked Stage = "blocked"
+	StageDone    Stage = "done"
+	StageFailed  Stage = "failed"
+	StageReady   Stage = "ready"
+	StageRunning Stage = "running"
+)
+
+// Valid indicates whether the value is a known member of the Stage enum.
+func (e Stage) Valid() bool {
+	switch e {
+	case StageBlocked:
+		return true
+	case StageDone:
+		return true
+	case StageFailed:
+		return true
+	case StageReady:
+		return true
+	case StageRunning:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ListBeadsParamsOrder.
 const (
 	ListBeadsParamsOrderID       ListBeadsParamsOrder = "id"
@@ -543,10 +570,56 @@ type BeadResult struct {
 	Title  string          `json:"title"`
 }
 
+// Board defines model for Board.
+type Board struct {
+	// Cards Stage by stage.
+	Cards  []Card      `json:"cards"`
+	Counts StageCounts `json:"counts"`
+}
+
+// Caller defines model for Caller.
+type Caller struct {
+	Name string `json:"name"`
+
+	// Project The one project that it may see.
+	Project string `json:"project,omitempty,omitzero"`
+	Role    Role   `json:"role"`
+}
+
 // CapacityRequest defines model for CapacityRequest.
 type CapacityRequest struct {
 	// Capacity Null removes the override.
 	Capacity nullable.Nullable[int] `json:"capacity"`
+}
+
+// Card A bead in brief.
+type Card struct {
+	// AgentID Where its current attempt runs.
+	AgentID  string `json:"agentId,omitempty,omitzero"`
+	Assignee string `json:"assignee,omitempty,omitzero"`
+
+	// BlockedBy On a board only.
+	BlockedBy []string  `json:"blockedBy,omitempty,omitzero"`
+	ClosedAt  time.Time `json:"closedAt,omitempty,omitzero"`
+	Failure   string    `json:"failure,omitempty,omitzero"`
+
+	// HeldUntil The end of its own deferral, or its parent's.
+	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
+	ID        string    `json:"id"`
+	Labels    []string  `json:"labels"`
+
+	// Phase Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`.
+	Phase    string    `json:"phase,omitempty,omitzero"`
+	Priority int       `json:"priority"`
+	RetryAt  time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+	// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+	Stage     Stage     `json:"stage"`
+	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
+	Status    string    `json:"status"`
+	Title     string    `json:"title"`
+	Type      string    `json:"type"`
 }
 
 // ClaimNextRequest defines model for ClaimNextRequest.
@@ -814,6 +887,27 @@ type Gap struct {
 	Why  string `json:"why,omitempty,omitzero"`
 }
 
+// Graph defines model for Graph.
+type Graph struct {
+	// Beyond For each bead with edges to beads that are left out: how many, counted up to 1,000.
+	Beyond map[string]int `json:"beyond"`
+
+	// Cards By id.
+	Cards []Card      `json:"cards"`
+	Edges []GraphEdge `json:"edges"`
+
+	// Truncated `limit` left out beads that belong.
+	Truncated bool `json:"truncated"`
+}
+
+// GraphEdge defines model for GraphEdge.
+type GraphEdge struct {
+	// ID The bead that waits, or the child.
+	ID     string `json:"id"`
+	Target string `json:"target"`
+	Type   string `json:"type"`
+}
+
 // GroupProgress defines model for GroupProgress.
 type GroupProgress struct {
 	// Holding Those that hold a slot now.
@@ -930,6 +1024,15 @@ type Obstacle = problem.Obstacle
 // Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome = peer.Outcome
+
+// Overview defines model for Overview.
+type Overview struct {
+	// Projects By name.
+	Projects []ProjectOverview `json:"projects"`
+
+	// Throughput Beads closed in each of the last 60 minutes by the clock, oldest first. The last minute is not over.
+	Throughput []int `json:"throughput"`
+}
 
 // Pause defines model for Pause.
 type Pause struct {
@@ -1219,6 +1322,14 @@ type Project struct {
 	Workers        map[string]Worker `json:"workers"`
 }
 
+// ProjectOverview defines model for ProjectOverview.
+type ProjectOverview struct {
+	// Attention Up to five epics that are parked, degraded or wait for a verdict that no validator will give; then up to five failed beads. `counts` leaves epics out.
+	Attention []Card      `json:"attention"`
+	Counts    StageCounts `json:"counts"`
+	Name      string      `json:"name"`
+}
+
 // ProjectPage defines model for ProjectPage.
 type ProjectPage struct {
 	Items []Project `json:"items"`
@@ -1340,12 +1451,42 @@ type ScenarioSummary struct {
 	Phases int `json:"phases"`
 }
 
+// Session defines model for Session.
+type Session struct {
+	ExpiresAt time.Time `json:"expiresAt"`
+	Secret    string    `json:"secret"`
+}
+
 // Settings defines model for Settings.
 type Settings = dispatch.Settings
+
+// SignInLink defines model for SignInLink.
+type SignInLink struct {
+	Code      string    `json:"code"`
+	ExpiresAt time.Time `json:"expiresAt"`
+
+	// Path To follow the controller's address.
+	//
+	// Example: /login?code=CODE
+	Path string `json:"path"`
+}
 
 // Span A fixed duration, or a distribution to draw one from.
 type Span struct {
 	union json.RawMessage
+}
+
+// Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+type Stage string
+
+// StageCounts defines model for StageCounts.
+type StageCounts struct {
+	Blocked int `json:"blocked"`
+	Done    int `json:"done"`
+	Failed  int `json:"failed"`
+	Ready   int `json:"ready"`
+	Running int `json:"running"`
 }
 
 // Stats defines model for Stats.
@@ -1642,6 +1783,30 @@ type PostVerdictParams struct {
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetBoardParams defines parameters for GetBoard.
+type GetBoardParams struct {
+	// Q Keep beads whose id, title, description or notes contain this, in any case.
+	Q string `form:"q,omitempty" json:"q,omitempty,omitzero"`
+
+	// Parent Keep this bead's descendants, at any depth.
+	Parent string `form:"parent,omitempty" json:"parent,omitempty,omitzero"`
+
+	// Label Keep beads with all of these labels.
+	Label LabelParam `form:"label,omitempty" json:"label,omitempty,omitzero"`
+
+	// Type Keep beads of this type.
+	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
+
+	// Priority Keep beads of this priority.
+	Priority *PriorityParam `form:"priority,omitempty" json:"priority,omitempty"`
+
+	// Assignee Keep beads with this assignee.
+	Assignee AssigneeParam `form:"assignee,omitempty" json:"assignee,omitempty,omitzero"`
+
+	// Limit The most beads listed at each stage; 100 if left out.
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
@@ -1664,6 +1829,21 @@ type ListEpicsParams struct {
 
 	// After The `next` of the page before.
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// GetGraphParams defines parameters for GetGraph.
+type GetGraphParams struct {
+	// Family This bead, its descendants, and the beads that any of them waits for or holds up.
+	Family string `form:"family,omitempty" json:"family,omitempty,omitzero"`
+
+	// Around This bead, every bead that shares an edge with it, and from those on along edges that wait.
+	Around string `form:"around,omitempty" json:"around,omitempty,omitzero"`
+
+	// Depth How many edges away from `around` to go; 2 if left out.
+	Depth int `form:"depth,omitempty" json:"depth,omitempty,omitzero"`
+
+	// Limit The most beads, the nearest first; 100 if left out.
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
 // ListMemoriesParams defines parameters for ListMemories.
@@ -1904,6 +2084,9 @@ type ServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
+	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
+	// (GET /overview)
+	GetOverview(w http.ResponseWriter, r *http.Request)
 	// ListPeers List peers, oldest first, removed ones too
 	// (GET /peers)
 	ListPeers(w http.ResponseWriter, r *http.Request, params ListPeersParams)
@@ -1982,6 +2165,9 @@ type ServerInterface interface {
 	// ExplainBead Every reason that a bead is not starting
 	// (GET /projects/{project}/beads/{id}/why)
 	ExplainBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
+	// GetBoard Count the beads at each stage, and list the first of each
+	// (GET /projects/{project}/board)
+	GetBoard(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetBoardParams)
 	// ClaimNext Claim the first ready, unassigned bead
 	// (POST /projects/{project}/claim)
 	ClaimNext(w http.ResponseWriter, r *http.Request, project ProjectParam, params ClaimNextParams)
@@ -2009,6 +2195,9 @@ type ServerInterface interface {
 	// ExportBeads The graph as a bd file, sorted by id
 	// (GET /projects/{project}/export)
 	ExportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetGraph Read part of the graph, with the edges inside it
+	// (GET /projects/{project}/graph)
+	GetGraph(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetGraphParams)
 	// ImportBeads Take in what is newer in a bd file, all or nothing
 	// (POST /projects/{project}/import)
 	ImportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam)
@@ -2051,6 +2240,18 @@ type ServerInterface interface {
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(w http.ResponseWriter, r *http.Request, run RunParam)
+	// EndSession End the calling session, on every replica within two seconds
+	// (DELETE /session)
+	EndSession(w http.ResponseWriter, r *http.Request)
+	// GetCaller Say whom the calling token or session stands for
+	// (GET /session)
+	GetCaller(w http.ResponseWriter, r *http.Request)
+	// CreateSession Exchange a token, or a sign-in link's code, for a session
+	// (POST /sessions)
+	CreateSession(w http.ResponseWriter, r *http.Request)
+	// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
+	// (POST /sign-in-links)
+	CreateSignInLink(w http.ResponseWriter, r *http.Request)
 	// ListTokens List tokens, without their secrets
 	// (GET /tokens)
 	ListTokens(w http.ResponseWriter, r *http.Request, params ListTokensParams)
@@ -2122,6 +2323,12 @@ func (_ Unimplemented) GetBeadFile(w http.ResponseWriter, r *http.Request) {
 // ListEvents Page through events, or stream them
 // (GET /events)
 func (_ Unimplemented) ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
+// (GET /overview)
+func (_ Unimplemented) GetOverview(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2281,6 +2488,12 @@ func (_ Unimplemented) ExplainBead(w http.ResponseWriter, r *http.Request, proje
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetBoard Count the beads at each stage, and list the first of each
+// (GET /projects/{project}/board)
+func (_ Unimplemented) GetBoard(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetBoardParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ClaimNext Claim the first ready, unassigned bead
 // (POST /projects/{project}/claim)
 func (_ Unimplemented) ClaimNext(w http.ResponseWriter, r *http.Request, project ProjectParam, params ClaimNextParams) {
@@ -2332,6 +2545,12 @@ func (_ Unimplemented) ValidateEpic(w http.ResponseWriter, r *http.Request, proj
 // ExportBeads The graph as a bd file, sorted by id
 // (GET /projects/{project}/export)
 func (_ Unimplemented) ExportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetGraph Read part of the graph, with the edges inside it
+// (GET /projects/{project}/graph)
+func (_ Unimplemented) GetGraph(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetGraphParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2416,6 +2635,30 @@ func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, run RunPar
 // StopRun Stop a run and remove its peers
 // (POST /runs/{run}/stop)
 func (_ Unimplemented) StopRun(w http.ResponseWriter, r *http.Request, run RunParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// EndSession End the calling session, on every replica within two seconds
+// (DELETE /session)
+func (_ Unimplemented) EndSession(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetCaller Say whom the calling token or session stands for
+// (GET /session)
+func (_ Unimplemented) GetCaller(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateSession Exchange a token, or a sign-in link's code, for a session
+// (POST /sessions)
+func (_ Unimplemented) CreateSession(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
+// (POST /sign-in-links)
+func (_ Unimplemented) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2760,6 +3003,20 @@ func (siw *ServerInterfaceWrapper) ListEvents(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListEvents(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetOverview operation middleware
+func (siw *ServerInterfaceWrapper) GetOverview(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetOverview(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4151,6 +4408,126 @@ func (siw *ServerInterfaceWrapper) ExplainBead(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// GetBoard operation middleware
+func (siw *ServerInterfaceWrapper) GetBoard(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBoardParams
+
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", r.URL.Query(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "q"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "q", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "parent" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "parent", r.URL.Query(), &params.Parent, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "parent"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "parent", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "type", r.URL.Query(), &params.Type, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "type"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "type", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "priority" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "priority", r.URL.Query(), &params.Priority, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "priority"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "priority", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "assignee" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "assignee", r.URL.Query(), &params.Assignee, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "assignee"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "assignee", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetBoard(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ClaimNext operation middleware
 func (siw *ServerInterfaceWrapper) ClaimNext(w http.ResponseWriter, r *http.Request) {
 
@@ -4476,6 +4853,87 @@ func (siw *ServerInterfaceWrapper) ExportBeads(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ExportBeads(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetGraph operation middleware
+func (siw *ServerInterfaceWrapper) GetGraph(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetGraphParams
+
+	// ------------- Optional query parameter "family" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "family", r.URL.Query(), &params.Family, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "family"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "family", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "around" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "around", r.URL.Query(), &params.Around, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "around"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "around", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "depth" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "depth", r.URL.Query(), &params.Depth, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "depth"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "depth", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetGraph(w, r, project, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5059,6 +5517,62 @@ func (siw *ServerInterfaceWrapper) StopRun(w http.ResponseWriter, r *http.Reques
 	handler.ServeHTTP(w, r)
 }
 
+// EndSession operation middleware
+func (siw *ServerInterfaceWrapper) EndSession(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.EndSession(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetCaller operation middleware
+func (siw *ServerInterfaceWrapper) GetCaller(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetCaller(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateSession operation middleware
+func (siw *ServerInterfaceWrapper) CreateSession(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateSession(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateSignInLink operation middleware
+func (siw *ServerInterfaceWrapper) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateSignInLink(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListTokens operation middleware
 func (siw *ServerInterfaceWrapper) ListTokens(w http.ResponseWriter, r *http.Request) {
 
@@ -5317,6 +5831,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/events", wrapper.ListEvents)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/overview", wrapper.GetOverview)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/peers", wrapper.ListPeers)
 	})
 	r.Group(func(r chi.Router) {
@@ -5395,6 +5912,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/projects/{project}/beads/{id}/why", wrapper.ExplainBead)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/board", wrapper.GetBoard)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/claim", wrapper.ClaimNext)
 	})
 	r.Group(func(r chi.Router) {
@@ -5420,6 +5940,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/export", wrapper.ExportBeads)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/graph", wrapper.GetGraph)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/import", wrapper.ImportBeads)
@@ -5462,6 +5985,18 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/runs/{run}/stop", wrapper.StopRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/session", wrapper.EndSession)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/session", wrapper.GetCaller)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/sessions", wrapper.CreateSession)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/sign-in-links", wrapper.CreateSignInLink)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/tokens", wrapper.ListTokens)
@@ -5913,6 +6448,44 @@ type ListEventsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListEventsdefaultApplicationProblemPlusJSONResponse) VisitListEventsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetOverviewRequestObject struct {
+}
+
+type GetOverviewResponseObject interface {
+	VisitGetOverviewResponse(w http.ResponseWriter) error
+}
+
+type GetOverview200JSONResponse Overview
+
+func (response GetOverview200JSONResponse) VisitGetOverviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetOverviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetOverviewdefaultApplicationProblemPlusJSONResponse) VisitGetOverviewResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -6973,6 +7546,46 @@ func (response ExplainBeaddefaultApplicationProblemPlusJSONResponse) VisitExplai
 	return err
 }
 
+type GetBoardRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetBoardParams
+}
+
+type GetBoardResponseObject interface {
+	VisitGetBoardResponse(w http.ResponseWriter) error
+}
+
+type GetBoard200JSONResponse Board
+
+func (response GetBoard200JSONResponse) VisitGetBoardResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBoarddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBoarddefaultApplicationProblemPlusJSONResponse) VisitGetBoardResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ClaimNextRequestObject struct {
 	Project ProjectParam `json:"project"`
 	Params  ClaimNextParams
@@ -7358,6 +7971,46 @@ type ExportBeadsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ExportBeadsdefaultApplicationProblemPlusJSONResponse) VisitExportBeadsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetGraphRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetGraphParams
+}
+
+type GetGraphResponseObject interface {
+	VisitGetGraphResponse(w http.ResponseWriter) error
+}
+
+type GetGraph200JSONResponse Graph
+
+func (response GetGraph200JSONResponse) VisitGetGraphResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetGraphdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetGraphdefaultApplicationProblemPlusJSONResponse) VisitGetGraphResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -7923,6 +8576,152 @@ func (response StopRundefaultApplicationProblemPlusJSONResponse) VisitStopRunRes
 	return err
 }
 
+type EndSessionRequestObject struct {
+}
+
+type EndSessionResponseObject interface {
+	VisitEndSessionResponse(w http.ResponseWriter) error
+}
+
+type EndSession204Response struct {
+}
+
+func (response EndSession204Response) VisitEndSessionResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type EndSessiondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response EndSessiondefaultApplicationProblemPlusJSONResponse) VisitEndSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCallerRequestObject struct {
+}
+
+type GetCallerResponseObject interface {
+	VisitGetCallerResponse(w http.ResponseWriter) error
+}
+
+type GetCaller200JSONResponse Caller
+
+func (response GetCaller200JSONResponse) VisitGetCallerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCallerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetCallerdefaultApplicationProblemPlusJSONResponse) VisitGetCallerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSessionRequestObject struct {
+}
+
+type CreateSessionResponseObject interface {
+	VisitCreateSessionResponse(w http.ResponseWriter) error
+}
+
+type CreateSession201JSONResponse Session
+
+func (response CreateSession201JSONResponse) VisitCreateSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSessiondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateSessiondefaultApplicationProblemPlusJSONResponse) VisitCreateSessionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSignInLinkRequestObject struct {
+}
+
+type CreateSignInLinkResponseObject interface {
+	VisitCreateSignInLinkResponse(w http.ResponseWriter) error
+}
+
+type CreateSignInLink201JSONResponse SignInLink
+
+func (response CreateSignInLink201JSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSignInLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListTokensRequestObject struct {
 	Params ListTokensParams
 }
@@ -8067,6 +8866,9 @@ type StrictServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
+	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
+	// (GET /overview)
+	GetOverview(ctx context.Context, request GetOverviewRequestObject) (GetOverviewResponseObject, error)
 	// ListPeers List peers, oldest first, removed ones too
 	// (GET /peers)
 	ListPeers(ctx context.Context, request ListPeersRequestObject) (ListPeersResponseObject, error)
@@ -8145,6 +8947,9 @@ type StrictServerInterface interface {
 	// ExplainBead Every reason that a bead is not starting
 	// (GET /projects/{project}/beads/{id}/why)
 	ExplainBead(ctx context.Context, request ExplainBeadRequestObject) (ExplainBeadResponseObject, error)
+	// GetBoard Count the beads at each stage, and list the first of each
+	// (GET /projects/{project}/board)
+	GetBoard(ctx context.Context, request GetBoardRequestObject) (GetBoardResponseObject, error)
 	// ClaimNext Claim the first ready, unassigned bead
 	// (POST /projects/{project}/claim)
 	ClaimNext(ctx context.Context, request ClaimNextRequestObject) (ClaimNextResponseObject, error)
@@ -8172,6 +8977,9 @@ type StrictServerInterface interface {
 	// ExportBeads The graph as a bd file, sorted by id
 	// (GET /projects/{project}/export)
 	ExportBeads(ctx context.Context, request ExportBeadsRequestObject) (ExportBeadsResponseObject, error)
+	// GetGraph Read part of the graph, with the edges inside it
+	// (GET /projects/{project}/graph)
+	GetGraph(ctx context.Context, request GetGraphRequestObject) (GetGraphResponseObject, error)
 	// ImportBeads Take in what is newer in a bd file, all or nothing
 	// (POST /projects/{project}/import)
 	ImportBeads(ctx context.Context, request ImportBeadsRequestObject) (ImportBeadsResponseObject, error)
@@ -8214,6 +9022,18 @@ type StrictServerInterface interface {
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(ctx context.Context, request StopRunRequestObject) (StopRunResponseObject, error)
+	// EndSession End the calling session, on every replica within two seconds
+	// (DELETE /session)
+	EndSession(ctx context.Context, request EndSessionRequestObject) (EndSessionResponseObject, error)
+	// GetCaller Say whom the calling token or session stands for
+	// (GET /session)
+	GetCaller(ctx context.Context, request GetCallerRequestObject) (GetCallerResponseObject, error)
+	// CreateSession Exchange a token, or a sign-in link's code, for a session
+	// (POST /sessions)
+	CreateSession(ctx context.Context, request CreateSessionRequestObject) (CreateSessionResponseObject, error)
+	// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
+	// (POST /sign-in-links)
+	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
 	// ListTokens List tokens, without their secrets
 	// (GET /tokens)
 	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
@@ -8554,6 +9374,30 @@ func (sh *strictHandler) ListEvents(w http.ResponseWriter, r *http.Request, para
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListEventsResponseObject); ok {
 		if err := validResponse.VisitListEventsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetOverview operation middleware
+func (sh *strictHandler) GetOverview(w http.ResponseWriter, r *http.Request) {
+	var request GetOverviewRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetOverview(ctx, request.(GetOverviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetOverview")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetOverviewResponseObject); ok {
+		if err := validResponse.VisitGetOverviewResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -9351,6 +10195,33 @@ func (sh *strictHandler) ExplainBead(w http.ResponseWriter, r *http.Request, pro
 	}
 }
 
+// GetBoard operation middleware
+func (sh *strictHandler) GetBoard(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetBoardParams) {
+	var request GetBoardRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetBoard(ctx, request.(GetBoardRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBoard")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetBoardResponseObject); ok {
+		if err := validResponse.VisitGetBoardResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ClaimNext operation middleware
 func (sh *strictHandler) ClaimNext(w http.ResponseWriter, r *http.Request, project ProjectParam, params ClaimNextParams) {
 	var request ClaimNextRequestObject
@@ -9604,6 +10475,33 @@ func (sh *strictHandler) ExportBeads(w http.ResponseWriter, r *http.Request, pro
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ExportBeadsResponseObject); ok {
 		if err := validResponse.VisitExportBeadsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetGraph operation middleware
+func (sh *strictHandler) GetGraph(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetGraphParams) {
+	var request GetGraphRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetGraph(ctx, request.(GetGraphRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetGraph")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetGraphResponseObject); ok {
+		if err := validResponse.VisitGetGraphResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -9993,6 +10891,102 @@ func (sh *strictHandler) StopRun(w http.ResponseWriter, r *http.Request, run Run
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StopRunResponseObject); ok {
 		if err := validResponse.VisitStopRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// EndSession operation middleware
+func (sh *strictHandler) EndSession(w http.ResponseWriter, r *http.Request) {
+	var request EndSessionRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.EndSession(ctx, request.(EndSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "EndSession")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(EndSessionResponseObject); ok {
+		if err := validResponse.VisitEndSessionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetCaller operation middleware
+func (sh *strictHandler) GetCaller(w http.ResponseWriter, r *http.Request) {
+	var request GetCallerRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetCaller(ctx, request.(GetCallerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetCaller")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetCallerResponseObject); ok {
+		if err := validResponse.VisitGetCallerResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateSession operation middleware
+func (sh *strictHandler) CreateSession(w http.ResponseWriter, r *http.Request) {
+	var request CreateSessionRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateSession(ctx, request.(CreateSessionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSession")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateSessionResponseObject); ok {
+		if err := validResponse.VisitCreateSessionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateSignInLink operation middleware
+func (sh *strictHandler) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
+	var request CreateSignInLinkRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateSignInLink(ctx, request.(CreateSignInLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSignInLink")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateSignInLinkResponseObject); ok {
+		if err := validResponse.VisitCreateSignInLinkResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -389,6 +389,33 @@ func (e RunState) Valid() bool {
 	}
 }
 
+// Defines values for Stage.
+const (
+	StageBlocked Stage = "blocked"
+	StageDone    Stage = "done"
+	StageFailed  Stage = "failed"
+	StageReady   Stage = "ready"
+	StageRunning Stage = "running"
+)
+
+// Valid indicates whether the value is a known member of the Stage enum.
+func (e Stage) Valid() bool {
+	switch e {
+	case StageBlocked:
+		return true
+	case StageDone:
+		return true
+	case StageFailed:
+		return true
+	case StageReady:
+		return true
+	case StageRunning:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ListBeadsParamsOrder.
 const (
 	ListBeadsParamsOrderID       ListBeadsParamsOrder = "id"
@@ -688,10 +715,56 @@ type BeadResult struct {
 	Title  string `json:"title"`
 }
 
+// Board defines model for Board.
+type Board struct {
+	// Cards Stage by stage.
+	Cards  []Card      `json:"cards"`
+	Counts StageCounts `json:"counts"`
+}
+
+// Caller defines model for Caller.
+type Caller struct {
+	Name string `json:"name"`
+
+	// Project The one project that it may see.
+	Project string `json:"project,omitempty,omitzero"`
+	Role    Role   `json:"role"`
+}
+
 // CapacityRequest defines model for CapacityRequest.
 type CapacityRequest struct {
 	// Capacity Null removes the override.
 	Capacity nullable.Nullable[int] `json:"capacity"`
+}
+
+// Card A bead in brief.
+type Card struct {
+	// AgentID Where its current attempt runs.
+	AgentID  string `json:"agentId,omitempty,omitzero"`
+	Assignee string `json:"assignee,omitempty,omitzero"`
+
+	// BlockedBy On a board only.
+	BlockedBy []string  `json:"blockedBy,omitempty,omitzero"`
+	ClosedAt  time.Time `json:"closedAt,omitempty,omitzero"`
+	Failure   string    `json:"failure,omitempty,omitzero"`
+
+	// HeldUntil The end of its own deferral, or its parent's.
+	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
+	ID        string    `json:"id"`
+	Labels    []string  `json:"labels"`
+
+	// Phase Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`.
+	Phase    string    `json:"phase,omitempty,omitzero"`
+	Priority int       `json:"priority"`
+	RetryAt  time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+	// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+	Stage     Stage     `json:"stage"`
+	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
+	Status    string    `json:"status"`
+	Title     string    `json:"title"`
+	Type      string    `json:"type"`
 }
 
 // ClaimNextRequest defines model for ClaimNextRequest.
@@ -1001,6 +1074,27 @@ type Gap struct {
 	Why  string `json:"why,omitempty,omitzero"`
 }
 
+// Graph defines model for Graph.
+type Graph struct {
+	// Beyond For each bead with edges to beads that are left out: how many, counted up to 1,000.
+	Beyond map[string]int `json:"beyond"`
+
+	// Cards By id.
+	Cards []Card      `json:"cards"`
+	Edges []GraphEdge `json:"edges"`
+
+	// Truncated `limit` left out beads that belong.
+	Truncated bool `json:"truncated"`
+}
+
+// GraphEdge defines model for GraphEdge.
+type GraphEdge struct {
+	// ID The bead that waits, or the child.
+	ID     string `json:"id"`
+	Target string `json:"target"`
+	Type   string `json:"type"`
+}
+
 // GroupProgress defines model for GroupProgress.
 type GroupProgress struct {
 	// Holding Those that hold a slot now.
@@ -1154,6 +1248,15 @@ type Obstacle struct {
 // Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome string
+
+// Overview defines model for Overview.
+type Overview struct {
+	// Projects By name.
+	Projects []ProjectOverview `json:"projects"`
+
+	// Throughput Beads closed in each of the last 60 minutes by the clock, oldest first. The last minute is not over.
+	Throughput []int `json:"throughput"`
+}
 
 // Pause defines model for Pause.
 type Pause struct {
@@ -1448,6 +1551,14 @@ type Project struct {
 	Workers        map[string]Worker `json:"workers"`
 }
 
+// ProjectOverview defines model for ProjectOverview.
+type ProjectOverview struct {
+	// Attention Up to five epics that are parked, degraded or wait for a verdict that no validator will give; then up to five failed beads. `counts` leaves epics out.
+	Attention []Card      `json:"attention"`
+	Counts    StageCounts `json:"counts"`
+	Name      string      `json:"name"`
+}
+
 // ProjectPage defines model for ProjectPage.
 type ProjectPage struct {
 	Items []Project `json:"items"`
@@ -1574,6 +1685,12 @@ type ScenarioSummary struct {
 	Phases int `json:"phases"`
 }
 
+// Session defines model for Session.
+type Session struct {
+	ExpiresAt time.Time `json:"expiresAt"`
+	Secret    string    `json:"secret"`
+}
+
 // Settings defines model for Settings.
 type Settings struct {
 	Dispatch       Dispatch       `json:"dispatch,omitempty,omitzero"`
@@ -1586,9 +1703,33 @@ type Settings struct {
 	Workers map[string]Worker `json:"workers,omitempty,omitzero"`
 }
 
+// SignInLink defines model for SignInLink.
+type SignInLink struct {
+	Code      string    `json:"code"`
+	ExpiresAt time.Time `json:"expiresAt"`
+
+	// Path To follow the controller's address.
+	//
+	// Example: /login?code=CODE
+	Path string `json:"path"`
+}
+
 // Span A fixed duration, or a distribution to draw one from.
 type Span struct {
 	union json.RawMessage
+}
+
+// Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+type Stage string
+
+// StageCounts defines model for StageCounts.
+type StageCounts struct {
+	Blocked int `json:"blocked"`
+	Done    int `json:"done"`
+	Failed  int `json:"failed"`
+	Ready   int `json:"ready"`
+	Running int `json:"running"`
 }
 
 // Stats defines model for Stats.
@@ -1954,6 +2095,30 @@ type PostVerdictParams struct {
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
+// GetBoardParams defines parameters for GetBoard.
+type GetBoardParams struct {
+	// Q Keep beads whose id, title, description or notes contain this, in any case.
+	Q *string `form:"q,omitempty" json:"q,omitempty"`
+
+	// Parent Keep this bead's descendants, at any depth.
+	Parent *string `form:"parent,omitempty" json:"parent,omitempty"`
+
+	// Label Keep beads with all of these labels.
+	Label *LabelParam `form:"label,omitempty" json:"label,omitempty"`
+
+	// Type Keep beads of this type.
+	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
+
+	// Priority Keep beads of this priority.
+	Priority *PriorityParam `form:"priority,omitempty" json:"priority,omitempty"`
+
+	// Assignee Keep beads with this assignee.
+	Assignee *AssigneeParam `form:"assignee,omitempty" json:"assignee,omitempty"`
+
+	// Limit The most beads listed at each stage; 100 if left out.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
@@ -1976,6 +2141,21 @@ type ListEpicsParams struct {
 
 	// After The `next` of the page before.
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// GetGraphParams defines parameters for GetGraph.
+type GetGraphParams struct {
+	// Family This bead, its descendants, and the beads that any of them waits for or holds up.
+	Family *string `form:"family,omitempty" json:"family,omitempty"`
+
+	// Around This bead, every bead that shares an edge with it, and from those on along edges that wait.
+	Around *string `form:"around,omitempty" json:"around,omitempty"`
+
+	// Depth How many edges away from `around` to go; 2 if left out.
+	Depth *int `form:"depth,omitempty" json:"depth,omitempty"`
+
+	// Limit The most beads, the nearest first; 100 if left out.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // ListMemoriesParams defines parameters for ListMemories.
@@ -2394,6 +2574,13 @@ type ClientInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
+	//
+	// A token for one project sees only that project.
+	//
+	// Corresponds with GET /overview (the `GetOverview` operationId).
+	GetOverview(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListPeers List peers, oldest first, removed ones too
 	//
 	// A token for one project or run sees only that one's peers.
@@ -2665,6 +2852,13 @@ type ClientInterface interface {
 	// Corresponds with GET /projects/{project}/beads/{id}/why (the `ExplainBead` operationId).
 	ExplainBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetBoard Count the beads at each stage, and list the first of each
+	//
+	// Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+	//
+	// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
+	GetBoard(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ClaimNextWithBody Claim the first ready, unassigned bead
 	//
 	// Takes any type of body and a specified content type.
@@ -2746,6 +2940,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/export (the `ExportBeads` operationId).
 	ExportBeads(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetGraph Read part of the graph, with the edges inside it
+	//
+	// With neither `family` nor `around`, it is the project's first beads by id.
+	//
+	// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
+	GetGraph(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ImportBeadsWithBody Take in what is newer in a bd file, all or nothing
 	//
@@ -2865,6 +3066,33 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 	StopRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EndSession End the calling session, on every replica within two seconds
+	//
+	// 409 `not_a_session` for a token.
+	//
+	// Corresponds with DELETE /session (the `EndSession` operationId).
+	EndSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetCaller Say whom the calling token or session stands for
+	//
+	// Corresponds with GET /session (the `GetCaller` operationId).
+	GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateSession Exchange a token, or a sign-in link's code, for a session
+	//
+	// A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+	// It ends after seven days, or with its token. It cannot make another session or a link.
+	//
+	// Corresponds with POST /sessions (the `CreateSession` operationId).
+	CreateSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
+	//
+	// It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+	//
+	// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
+	CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List tokens, without their secrets
 	//
@@ -3165,6 +3393,23 @@ func (c *RawClient) GetBeadFile(ctx context.Context, reqEditors ...RequestEditor
 // Corresponds with GET /events (the `ListEvents` operationId).
 func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListEventsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
+//
+// A token for one project sees only that project.
+//
+// Corresponds with GET /overview (the `GetOverview` operationId).
+func (c *RawClient) GetOverview(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetOverviewRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -3816,6 +4061,23 @@ func (c *RawClient) ExplainBead(ctx context.Context, project ProjectParam, id Be
 	return c.Client.Do(req)
 }
 
+// GetBoard Count the beads at each stage, and list the first of each
+//
+// Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+//
+// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
+func (c *RawClient) GetBoard(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBoardRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ClaimNextWithBody Claim the first ready, unassigned bead
 //
 // Takes any type of body and a specified content type.
@@ -4008,6 +4270,23 @@ func (c *RawClient) ValidateEpic(ctx context.Context, project ProjectParam, id B
 // Corresponds with GET /projects/{project}/export (the `ExportBeads` operationId).
 func (c *RawClient) ExportBeads(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewExportBeadsRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetGraph Read part of the graph, with the edges inside it
+//
+// With neither `family` nor `around`, it is the project's first beads by id.
+//
+// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
+func (c *RawClient) GetGraph(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetGraphRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -4307,6 +4586,73 @@ func (c *RawClient) GetRun(ctx context.Context, run RunParam, reqEditors ...Requ
 // Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 func (c *RawClient) StopRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStopRunRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EndSession End the calling session, on every replica within two seconds
+//
+// 409 `not_a_session` for a token.
+//
+// Corresponds with DELETE /session (the `EndSession` operationId).
+func (c *RawClient) EndSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEndSessionRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetCaller Say whom the calling token or session stands for
+//
+// Corresponds with GET /session (the `GetCaller` operationId).
+func (c *RawClient) GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetCallerRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateSession Exchange a token, or a sign-in link's code, for a session
+//
+// A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+// It ends after seven days, or with its token. It cannot make another session or a link.
+//
+// Corresponds with POST /sessions (the `CreateSession` operationId).
+func (c *RawClient) CreateSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateSessionRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
+//
+// It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+//
+// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
+func (c *RawClient) CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateSignInLinkRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -4874,6 +5220,33 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 			req.Header.Set("Last-Event-ID", headerParam0)
 		}
 
+	}
+
+	return req, nil
+}
+
+// NewGetOverviewRequest constructs an http.Request for the GetOverview method
+func NewGetOverviewRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/overview"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil
@@ -6577,6 +6950,139 @@ func NewExplainBeadRequest(server string, project ProjectParam, id BeadParam) (*
 	return req, nil
 }
 
+// NewGetBoardRequest constructs an http.Request for the GetBoard method
+func NewGetBoardRequest(server string, project ProjectParam, params *GetBoardParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/board"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Parent != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "parent", *params.Parent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Type != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", *params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Priority != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "priority", *params.Priority, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Assignee != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "assignee", *params.Assignee, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewClaimNextRequest calls the generic ClaimNext builder with application/json body
 func NewClaimNextRequest(server string, project ProjectParam, params *ClaimNextParams, body ClaimNextJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7019,6 +7525,103 @@ func NewExportBeadsRequest(server string, project ProjectParam) (*http.Request, 
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetGraphRequest constructs an http.Request for the GetGraph method
+func NewGetGraphRequest(server string, project ProjectParam, params *GetGraphParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/graph"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Family != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "family", *params.Family, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Around != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "around", *params.Around, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Depth != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "depth", *params.Depth, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -7800,6 +8403,114 @@ func NewStopRunRequest(server string, run RunParam) (*http.Request, error) {
 	return req, nil
 }
 
+// NewEndSessionRequest constructs an http.Request for the EndSession method
+func NewEndSessionRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/session"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetCallerRequest constructs an http.Request for the GetCaller method
+func NewGetCallerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/session"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateSessionRequest constructs an http.Request for the CreateSession method
+func NewCreateSessionRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/sessions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateSignInLinkRequest constructs an http.Request for the CreateSignInLink method
+func NewCreateSignInLinkRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/sign-in-links"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListTokensRequest constructs an http.Request for the ListTokens method
 func NewListTokensRequest(server string, params *ListTokensParams) (*http.Request, error) {
 	var err error
@@ -8139,6 +8850,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEventsWithResponse(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*ListEventsResponse, error)
 
+	// GetOverviewWithResponse Every project's work by stage, what needs a person, and the last hour's throughput
+	//
+	// A token for one project sees only that project.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /overview (the `GetOverview` operationId).
+	GetOverviewWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetOverviewResponse, error)
+
 	// ListPeersWithResponse List peers, oldest first, removed ones too
 	//
 	// A token for one project or run sees only that one's peers.
@@ -8440,6 +9160,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /projects/{project}/beads/{id}/why (the `ExplainBead` operationId).
 	ExplainBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*ExplainBeadResponse, error)
 
+	// GetBoardWithResponse Count the beads at each stage, and list the first of each
+	//
+	// Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
+	GetBoardWithResponse(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*GetBoardResponse, error)
+
 	// ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -8533,6 +9262,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/export (the `ExportBeads` operationId).
 	ExportBeadsWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*ExportBeadsResponse, error)
+
+	// GetGraphWithResponse Read part of the graph, with the edges inside it
+	//
+	// With neither `family` nor `around`, it is the project's first beads by id.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
+	GetGraphWithResponse(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*GetGraphResponse, error)
 
 	// ImportBeadsWithBodyWithResponse Take in what is newer in a bd file, all or nothing
 	//
@@ -8670,6 +9408,41 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 	StopRunWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*StopRunResponse, error)
+
+	// EndSessionWithResponse End the calling session, on every replica within two seconds
+	//
+	// 409 `not_a_session` for a token.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /session (the `EndSession` operationId).
+	EndSessionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*EndSessionResponse, error)
+
+	// GetCallerWithResponse Say whom the calling token or session stands for
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /session (the `GetCaller` operationId).
+	GetCallerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCallerResponse, error)
+
+	// CreateSessionWithResponse Exchange a token, or a sign-in link's code, for a session
+	//
+	// A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+	// It ends after seven days, or with its token. It cannot make another session or a link.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /sessions (the `CreateSession` operationId).
+	CreateSessionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSessionResponse, error)
+
+	// CreateSignInLinkWithResponse Make a link that signs a browser in to the dashboard, as the calling token
+	//
+	// It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
+	CreateSignInLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSignInLinkResponse, error)
 
 	// ListTokensWithResponse List tokens, without their secrets
 	//
@@ -9171,6 +9944,54 @@ func (r ListEventsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListEventsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetOverviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Overview
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetOverviewResponse) GetJSON200() *Overview {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetOverviewResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetOverviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetOverviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetOverviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetOverviewResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10411,6 +11232,54 @@ func (r ExplainBeadResponse) ContentType() string {
 	return ""
 }
 
+type GetBoardResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Board
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetBoardResponse) GetJSON200() *Board {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBoardResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBoardResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBoardResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBoardResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBoardResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ClaimNextResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -10830,6 +11699,54 @@ func (r ExportBeadsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ExportBeadsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetGraphResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Graph
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetGraphResponse) GetJSON200() *Graph {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetGraphResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetGraphResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetGraphResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetGraphResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetGraphResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -11508,6 +12425,191 @@ func (r StopRunResponse) ContentType() string {
 	return ""
 }
 
+type EndSessionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r EndSessionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r EndSessionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r EndSessionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r EndSessionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r EndSessionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetCallerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Caller
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetCallerResponse) GetJSON200() *Caller {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetCallerResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetCallerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetCallerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetCallerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetCallerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateSessionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Session
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateSessionResponse) GetJSON201() *Session {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateSessionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateSessionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateSessionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateSessionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateSessionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateSignInLinkResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *SignInLink
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateSignInLinkResponse) GetJSON201() *SignInLink {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateSignInLinkResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateSignInLinkResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateSignInLinkResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateSignInLinkResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateSignInLinkResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListTokensResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -11873,6 +12975,21 @@ func (c *ClientWithResponses) ListEventsWithResponse(ctx context.Context, params
 		return nil, err
 	}
 	return ParseListEventsResponse(rsp)
+}
+
+// GetOverviewWithResponse Every project's work by stage, what needs a person, and the last hour's throughput
+//
+// A token for one project sees only that project.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /overview (the `GetOverview` operationId).
+func (c *ClientWithResponses) GetOverviewWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetOverviewResponse, error) {
+	rsp, err := c.GetOverview(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetOverviewResponse(rsp)
 }
 
 // ListPeersWithResponse List peers, oldest first, removed ones too
@@ -12398,6 +13515,21 @@ func (c *ClientWithResponses) ExplainBeadWithResponse(ctx context.Context, proje
 	return ParseExplainBeadResponse(rsp)
 }
 
+// GetBoardWithResponse Count the beads at each stage, and list the first of each
+//
+// Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
+func (c *ClientWithResponses) GetBoardWithResponse(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*GetBoardResponse, error) {
+	rsp, err := c.GetBoard(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBoardResponse(rsp)
+}
+
 // ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -12562,6 +13694,21 @@ func (c *ClientWithResponses) ExportBeadsWithResponse(ctx context.Context, proje
 		return nil, err
 	}
 	return ParseExportBeadsResponse(rsp)
+}
+
+// GetGraphWithResponse Read part of the graph, with the edges inside it
+//
+// With neither `family` nor `around`, it is the project's first beads by id.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
+func (c *ClientWithResponses) GetGraphWithResponse(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*GetGraphResponse, error) {
+	rsp, err := c.GetGraph(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetGraphResponse(rsp)
 }
 
 // ImportBeadsWithBodyWithResponse Take in what is newer in a bd file, all or nothing
@@ -12807,6 +13954,65 @@ func (c *ClientWithResponses) StopRunWithResponse(ctx context.Context, run RunPa
 		return nil, err
 	}
 	return ParseStopRunResponse(rsp)
+}
+
+// EndSessionWithResponse End the calling session, on every replica within two seconds
+//
+// 409 `not_a_session` for a token.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /session (the `EndSession` operationId).
+func (c *ClientWithResponses) EndSessionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*EndSessionResponse, error) {
+	rsp, err := c.EndSession(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEndSessionResponse(rsp)
+}
+
+// GetCallerWithResponse Say whom the calling token or session stands for
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /session (the `GetCaller` operationId).
+func (c *ClientWithResponses) GetCallerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCallerResponse, error) {
+	rsp, err := c.GetCaller(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetCallerResponse(rsp)
+}
+
+// CreateSessionWithResponse Exchange a token, or a sign-in link's code, for a session
+//
+// A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+// It ends after seven days, or with its token. It cannot make another session or a link.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /sessions (the `CreateSession` operationId).
+func (c *ClientWithResponses) CreateSessionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSessionResponse, error) {
+	rsp, err := c.CreateSession(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateSessionResponse(rsp)
+}
+
+// CreateSignInLinkWithResponse Make a link that signs a browser in to the dashboard, as the calling token
+//
+// It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
+func (c *ClientWithResponses) CreateSignInLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSignInLinkResponse, error) {
+	rsp, err := c.CreateSignInLink(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateSignInLinkResponse(rsp)
 }
 
 // ListTokensWithResponse List tokens, without their secrets
@@ -13188,6 +14394,39 @@ func ParseListEventsResponse(rsp *http.Response) (*ListEventsResponse, error) {
 
 	case rsp.StatusCode == 200:
 		// Content-type (text/event-stream) unsupported
+
+	}
+
+	return response, nil
+}
+
+// ParseGetOverviewResponse parses an HTTP response from a GetOverviewWithResponse call
+func ParseGetOverviewResponse(rsp *http.Response) (*GetOverviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetOverviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Overview
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
 
 	}
 
@@ -14044,6 +15283,39 @@ func ParseExplainBeadResponse(rsp *http.Response) (*ExplainBeadResponse, error) 
 	return response, nil
 }
 
+// ParseGetBoardResponse parses an HTTP response from a GetBoardWithResponse call
+func ParseGetBoardResponse(rsp *http.Response) (*GetBoardResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBoardResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Board
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseClaimNextResponse parses an HTTP response from a ClaimNextWithResponse call
 func ParseClaimNextResponse(rsp *http.Response) (*ClaimNextResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -14325,6 +15597,39 @@ func ParseExportBeadsResponse(rsp *http.Response) (*ExportBeadsResponse, error) 
 	}
 
 	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetGraphResponse parses an HTTP response from a GetGraphWithResponse call
+func ParseGetGraphResponse(rsp *http.Response) (*GetGraphResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetGraphResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Graph
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -14786,6 +16091,134 @@ func ParseStopRunResponse(rsp *http.Response) (*StopRunResponse, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseEndSessionResponse parses an HTTP response from a EndSessionWithResponse call
+func ParseEndSessionResponse(rsp *http.Response) (*EndSessionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &EndSessionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetCallerResponse parses an HTTP response from a GetCallerWithResponse call
+func ParseGetCallerResponse(rsp *http.Response) (*GetCallerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetCallerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Caller
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateSessionResponse parses an HTTP response from a CreateSessionWithResponse call
+func ParseCreateSessionResponse(rsp *http.Response) (*CreateSessionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateSessionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Session
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateSignInLinkResponse parses an HTTP response from a CreateSignInLinkWithResponse call
+func ParseCreateSignInLinkResponse(rsp *http.Response) (*CreateSignInLinkResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateSignInLinkResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest SignInLink
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

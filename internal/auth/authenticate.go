@@ -23,6 +23,8 @@ const (
 
 type digest = [sha256.Size]byte
 
+var adminCaller = Caller{ID: "admin", Name: "admin", Role: Admin}
+
 // Authority checks tokens, and makes them.
 type Authority struct {
 	db    *db.DB
@@ -58,7 +60,7 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 	case secret == "":
 		return Caller{}, unauthenticated("this needs a token: send the header Authorization: Bearer TOKEN")
 	case hmac.Equal(hash[:], a.admin[:]):
-		return Caller{ID: "admin", Name: "admin", Role: Admin}, nil
+		return adminCaller, nil
 	case strings.HasPrefix(secret, peerPrefix):
 		return a.findPeer(ctx, secret)
 	}
@@ -66,7 +68,12 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 	if known {
 		return caller, nil
 	}
-	caller, err := a.findToken(ctx, hash)
+	var err error
+	if strings.HasPrefix(secret, sessionPrefix) || strings.HasPrefix(secret, linkPrefix) {
+		caller, err = a.findPass(ctx, secret)
+	} else {
+		caller, err = a.findToken(ctx, hash)
+	}
 	if err == nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -85,6 +92,12 @@ func (a *Authority) cached(hash digest) (cache map[digest]Caller, caller Caller,
 	return a.cache, caller, known
 }
 
+func (a *Authority) dropCache() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cachedAt = time.Time{}
+}
+
 func (a *Authority) findToken(ctx context.Context, hash digest) (Caller, error) {
 	var row db.TokenFindRow
 	err := a.db.Single(func(q *db.Queries) (err error) {
@@ -99,7 +112,7 @@ func (a *Authority) findToken(ctx context.Context, hash digest) (Caller, error) 
 	case row.Expired:
 		return Caller{}, unauthenticated("this token expired at %s", problem.Time(t.ExpiresAt))
 	default:
-		return Caller{ID: "token " + t.ID, Name: t.Name, Role: Role(t.Role), Project: t.Project, AgentID: t.AgentID}, nil
+		return Caller{ID: "token " + t.ID, Name: t.Name, Role: Role(t.Role), Project: t.Project, AgentID: t.AgentID, tokenID: t.ID}, nil
 	}
 }
 

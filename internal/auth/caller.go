@@ -12,7 +12,7 @@ import (
 // Role says what a token may do.
 type Role string
 
-// The roles. The last two are peers', and cannot be given to a token.
+// The roles. The last three are peers' and sign-in links', and cannot be given to a token.
 const (
 	Admin   Role = "admin"
 	Member  Role = "member"
@@ -20,6 +20,7 @@ const (
 	Agent   Role = "agent"
 	Worker  Role = "worker"
 	RunPeer Role = "run-peer"
+	Link    Role = "sign-in-link"
 )
 
 // Caller is whoever a request's token stands for.
@@ -38,6 +39,9 @@ type Caller struct {
 	BeadID    string
 	Attempt   int
 	Validator bool
+
+	tokenID string // of a stored token
+	pass    string // the hash of the session or sign-in link that it came by
 }
 
 // CheckProject refuses a project that the caller is kept out of.

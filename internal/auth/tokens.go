@@ -95,8 +95,6 @@ func (a *Authority) Revoke(ctx context.Context, id string) error {
 		}
 		return err
 	})
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.cachedAt = time.Time{}
+	a.dropCache()
 	return err
 }

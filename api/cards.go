@@ -1,0 +1,49 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/graph"
+)
+
+const defaultDepth = 2
+
+func (s *Server) GetOverview(ctx context.Context, _ GetOverviewRequestObject) (GetOverviewResponseObject, error) {
+	o, err := s.Graph.Overview(ctx)
+	return GetOverview200JSONResponse{Throughput: o.Throughput, Projects: db.Map(o.Projects, func(p graph.ProjectOverview) ProjectOverview {
+		return ProjectOverview{Name: p.Name, Counts: stageCountsOf(p.Counts), Attention: db.Map(p.Attention, cardOf)}
+	})}, err
+}
+
+func (s *Server) GetBoard(ctx context.Context, req GetBoardRequestObject) (GetBoardResponseObject, error) {
+	p := req.Params
+	b, err := s.Graph.Board(ctx, req.Project, graph.BoardFilter{
+		Match: graph.Match{Labels: p.Label, Type: p.Type, Priority: p.Priority, Assignee: assignee(p.Assignee, false)},
+		Text:  p.Q, Ancestor: p.Parent,
+	}, cmp.Or(p.Limit, defaultLimit))
+	return GetBoard200JSONResponse{Counts: stageCountsOf(b.Counts), Cards: db.Map(b.Cards, cardOf)}, err
+}
+
+func (s *Server) GetGraph(ctx context.Context, req GetGraphRequestObject) (GetGraphResponseObject, error) {
+	p := req.Params
+	part, err := s.Graph.Part(ctx, req.Project, graph.Focus{Family: p.Family, Around: p.Around, Depth: cmp.Or(p.Depth, defaultDepth), Limit: cmp.Or(p.Limit, defaultLimit)})
+	edges := db.Map(part.Edges, func(e db.CardListEdgesRow) GraphEdge {
+		return GraphEdge{ID: e.BeadID, Target: e.TargetID, Type: string(e.Type)}
+	})
+	return GetGraph200JSONResponse{Cards: db.Map(part.Cards, cardOf), Edges: edges, Beyond: part.Beyond, Truncated: part.Truncated}, err
+}
+
+func stageCountsOf(c graph.StageCounts) StageCounts {
+	at := func(s Stage) int { return c[string(s)] }
+	return StageCounts{Failed: at(StageFailed), Blocked: at(StageBlocked), Ready: at(StageReady), Running: at(StageRunning), Done: at(StageDone)}
+}
+
+func cardOf(c graph.Card) Card {
+	return Card{
+		ID: c.ID, Title: c.Title, Type: c.Type, Status: c.Status, Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
+		Phase: c.Phase, Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,
+		StartedAt: c.StartedAt, ClosedAt: c.ClosedAt, RetryAt: c.RetryAt, HeldUntil: c.HeldUntil,
+	}
+}
