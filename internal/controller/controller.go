@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/api"
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/dashboard"
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
@@ -89,6 +90,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(heddle.OpenAPI) // the client has gone
 	})
+	mux.Handle("/", dashboard.New(operations, logger))
 	c.handler = mux
 	return nil
 }

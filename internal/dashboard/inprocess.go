@@ -1,0 +1,28 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// inProcess hands a client's requests straight to the API's handler. A reply is
+// whole before it is read, so it cannot carry a stream. A handler that aborts takes
+// the browser's request with it, as they share a goroutine.
+type inProcess struct{ api http.Handler }
+
+func (t inProcess) RoundTrip(out *http.Request) (*http.Response, error) {
+	reply := httptest.NewRecorder()
+	t.api.ServeHTTP(reply, out.Clone(out.Context()))
+	return reply.Result(), out.Context().Err()
+}
+
+// client calls the API with a token, a session's secret or a link's code.
+func (d *dashboard) client(secret string) *client.Client {
+	c, err := client.New(client.Config{URL: "http://controller", Token: secret, HTTP: d.api})
+	if err != nil {
+		panic(err) // only the URL can be at fault
+	}
+	return c
+}

@@ -1,0 +1,66 @@
+package reference_test
+
+import (
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/dashboard/reference"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// A shell reads each line, with a curl that only prints its arguments; an OpenAPI library judges them.
+func TestEveryOperationHasACurlLineThatTheContractAllows(t *testing.T) {
+	listed := map[string]reference.Operation{}
+	for _, topic := range testkit.Must(reference.Read(heddle.OpenAPI)).Topics {
+		for _, op := range topic.Operations {
+			listed[op.ID] = op
+		}
+	}
+	for route, item := range testkit.Must(openapi3.NewLoader().LoadFromData(heddle.OpenAPI)).Paths.Map() {
+		for method, op := range item.Operations() {
+			shell := exec.CommandContext(t.Context(), "sh", "-c", `curl() { printf '%s\n' "$@"; }; `+listed[op.OperationID].Curl)
+			shell.Env = []string{"HEDDLE_URL=http://heddle", "HEDDLE_TOKEN=secret"}
+			for _, p := range item.Parameters {
+				shell.Env = append(shell.Env, strings.ToUpper(p.Value.Name)+"={"+p.Value.Name+"}")
+			}
+			args := strings.Split(string(testkit.Must(shell.Output())), "\n")
+			if !slices.Contains(args, "http://heddle/api/v1"+route) || !slices.Contains(args, "Authorization: Bearer secret") || slices.Contains(args, method) != (method != "GET") {
+				t.Errorf("%s %s: curl gets %q", method, route, args)
+			}
+			if op.RequestBody == nil || slices.Contains(args, "--data-binary") {
+				continue
+			}
+			var body any
+			if err := json.Unmarshal([]byte(args[slices.Index(args, "-d")+1]), &body); err != nil {
+				t.Errorf("%s %s: %v in %q", method, route, err, args)
+			} else if err := op.RequestBody.Value.Content.Get("application/json").Schema.Value.VisitJSON(body); err != nil {
+				t.Errorf("%s %s: %v", method, route, err)
+			}
+		}
+	}
+}
+
+func TestTypesAreToldInWords(t *testing.T) {
+	got := map[string]string{}
+	for _, s := range testkit.Must(reference.Read(heddle.OpenAPI)).Schemas {
+		for _, f := range s.Fields {
+			for _, w := range f.Type {
+				got[s.Name+"."+f.Name] += " " + w.Text
+			}
+		}
+	}
+	for field, want := range map[string]string{
+		"Preview.waves": "list of list of BeadNote", "Settings.workers": "map of Worker", "Agent.capacityOverride": "integer or null",
+		"Agent.state": "online | offline", "BeadFile.attempt": "integer", "Bead.output": "any",
+	} {
+		if got[field] != " "+want {
+			t.Errorf("%s is%s, want %s", field, got[field], want)
+		}
+	}
+}
