@@ -1,0 +1,165 @@
+package localstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd"
+	"github.com/heddle-run/heddle/client"
+)
+
+var agentIDs = []string{"local-1", "local-2"}
+
+const (
+	// leastCapacity suits workers that mostly wait, as coding agents do, on a small machine.
+	leastCapacity = 4
+	// drainWithin leaves room for workers' stop grace.
+	drainWithin = 2 * time.Minute
+)
+
+// Fleet describes the local agents.
+type Fleet struct {
+	Agents []client.Agent
+	// NoDocker says why they run host processes only, if they do.
+	NoDocker error
+}
+
+// AgentConfig reads the settings that the local agents take from the environment, as agentd does.
+func AgentConfig() (agentd.Config, error) {
+	env, err := agentd.ConfigFromEnv()
+	cfg := agentd.Config{
+		Capacity: max(leastCapacity, runtime.NumCPU()), Labels: env.Labels, Secrets: env.Secrets,
+		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL,
+	}
+	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPACITY"); set && err == nil {
+		if cfg.Capacity = env.Capacity; cfg.Capacity < 1 {
+			err = fmt.Errorf("HEDDLE_AGENT_CAPACITY must be at least 1, not %d", cfg.Capacity)
+		}
+	}
+	return cfg, err
+}
+
+// StartAgents starts the owner's agents, and returns once they are online. They
+// are the user's own, so they run host processes and allow bind mounts.
+func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet, err error) {
+	ctx, cancel := s.Watch(ctx)
+	defer cancel()
+	cfg.URL, cfg.Token, cfg.Runtimes, cfg.BindMounts = s.URL, s.Token, []string{agentd.Process}, true
+	if fleet.NoDocker = agentd.DockerReachable(ctx); fleet.NoDocker == nil {
+		cfg.Runtimes = append(cfg.Runtimes, agentd.Docker)
+	}
+	if cfg.HeddleBinary, err = os.Executable(); err != nil {
+		return fleet, err
+	}
+	var agents []func(context.Context) error
+	for _, id := range agentIDs {
+		cfg := cfg
+		cfg.ID, cfg.StateDir = id, s.Home.path("agents", id)
+		agents = append(agents, func(ctx context.Context) error { return agentd.Run(ctx, cfg, s.parts.log) })
+	}
+	began := time.Now() // by the database's clock too, on this host
+	stop := s.parts.run(agents...)
+	s.parts.stopAgents = func() error {
+		ctx, cancel := context.WithTimeoutCause(s.parts.healthy, drainWithin, errors.New("they are taking too long"))
+		defer cancel()
+		err := s.drain(ctx)
+		if err != nil {
+			err = fmt.Errorf("workers may still be running, and the next start adopts them: %w", err)
+		}
+		return errors.Join(err, stop(), s.undrain(s.parts.healthy))
+	}
+	s.parts.stops = append(s.parts.stops, s.StopAgents)
+
+	err = s.await(ctx, func() (string, error) {
+		if fleet.Agents, err = s.localAgents(ctx); err != nil {
+			return "", err
+		}
+		stale := func(a client.Agent) bool { return a.LastSeen.Before(began) }
+		switch {
+		case slices.ContainsFunc(fleet.Agents, func(a client.Agent) bool { return stale(a) && a.State == client.AgentStateOnline }):
+			return "the agents of a stack that was killed to count as offline, which takes a few seconds", nil
+		case len(fleet.Agents) < len(agentIDs) || slices.ContainsFunc(fleet.Agents, stale):
+			return "the local agents to come online; see " + s.Home.LogPath(), nil
+		}
+		return "", nil
+	})
+	if err != nil {
+		return fleet, err
+	}
+	s.Owner.Working = true
+	return fleet, s.Home.update(func(r *record) { r.Owner = s.Owner })
+}
+
+// StopAgents removes the peers of the owner's agents and stops them, as Close would. The controller goes on.
+func (s *Stack) StopAgents() error {
+	stop := s.parts.stopAgents
+	if s.parts.stopAgents = nil; stop == nil {
+		return nil
+	}
+	return stop()
+}
+
+// localAgents returns those that have ever registered.
+func (s *Stack) localAgents(ctx context.Context) (agents []client.Agent, err error) {
+	for _, id := range agentIDs {
+		reply, err := s.parts.api.GetAgentWithResponse(ctx, id)
+		if err == nil {
+			agents = append(agents, *reply.JSON200)
+		} else if client.Code(err) != "agent_not_found" {
+			return nil, err
+		}
+	}
+	return agents, nil
+}
+
+// drain removes the local agents' peers, whose beads spend no attempt. Other hosts' peers go on.
+//
+// A drain disables an agent, or a project that dispatches by itself would
+// refill it. So it is noted first, for the next start to undo if this process is killed.
+func (s *Stack) drain(ctx context.Context) error {
+	agents, err := s.localAgents(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.Home.update(func(r *record) {
+		for _, agent := range agents {
+			if agent.Enabled {
+				r.Drained = append(r.Drained, agent.ID)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, agent := range agents {
+		if _, err := s.parts.api.DrainAgentWithResponse(ctx, agent.ID, client.DrainRequest{Deadline: "0s"}); err != nil {
+			return err
+		}
+	}
+	return s.await(ctx, func() (string, error) {
+		agents, err := s.localAgents(ctx)
+		if slices.ContainsFunc(agents, func(a client.Agent) bool { return a.Occupied > 0 }) {
+			return "workers to stop (Ctrl-C leaves them for the next start to deal with)", nil
+		}
+		return "", err
+	})
+}
+
+func (s *Stack) undrain(ctx context.Context) error {
+	drained := s.Home.read().Drained
+	if len(drained) == 0 {
+		return nil
+	}
+	for _, id := range drained {
+		_, err := s.parts.api.SetAgentEnabledWithResponse(ctx, id, client.EnabledRequest{Enabled: true})
+		if err != nil && client.Code(err) != "agent_not_found" {
+			return err
+		}
+	}
+	return s.Home.update(func(r *record) { r.Drained = nil })
+}
