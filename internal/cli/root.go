@@ -20,10 +20,12 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/cli/filecmd"
 	"github.com/heddle-run/heddle/internal/cli/fleetcmd"
+	"github.com/heddle-run/heddle/internal/cli/stackcmd"
 )
 
 // addCommands lists every command, in the order of the help's groups.
 func addCommands(root *cobra.Command, con *console.Console) {
+	addGroup(root, "Run work, and Heddle itself", stackcmd.Commands(con))
 	addGroup(root, "Set up a project, and keep it with its repository", filecmd.Commands(con))
 	addGroup(root, "Find work", beadcmd.Finding(con))
 	addGroup(root, "Change beads", beadcmd.Changing(con))
@@ -42,6 +44,9 @@ func Main() {
 
 // Run runs a command line, whose first word is the program, and returns its exit code.
 func Run(ctx context.Context, args []string, con *console.Console) int {
+	if con.Local == nil {
+		con.Local = stackcmd.Local(con)
+	}
 	root := newRoot(filepath.Base(args[0]), con)
 	root.SetArgs(args[1:])
 	err := root.ExecuteContext(ctx)

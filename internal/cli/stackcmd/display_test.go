@@ -1,0 +1,124 @@
+package stackcmd
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func at(seconds float64) time.Time { return epoch.Add(time.Duration(seconds * float64(time.Second))) }
+
+func testDisplay(beads ...client.Bead) (*display, *strings.Builder) {
+	out := &strings.Builder{}
+	return newDisplay(console.New(nil, out, out), beads, epoch), out
+}
+
+func running(id, title string) client.RunningAttempt {
+	return client.RunningAttempt{BeadID: id, Title: title, AgentID: "lab", Attempt: 1, State: client.PeerStateRunning, Since: epoch}
+}
+
+func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
+	d, out := testDisplay()
+	full := []client.Obstacle{{Code: "agents_full", Detail: "no free slot"}}
+	held := client.Progress{Total: 2, Dispatchable: 2, Obstacles: full}
+	working := client.Progress{Total: 2, Running: 1, Dispatchable: 1, Obstacles: full, Attempts: []client.RunningAttempt{running("a", "A")}}
+
+	d.show(held, at(0.1))
+	d.show(client.Progress{}, at(0.2)) // it passed by itself
+	for _, seconds := range []float64{2, 3, 4} {
+		d.show(held, at(seconds))
+	}
+	for _, seconds := range []float64{5, 20, 33, 40} {
+		d.show(working, at(seconds))
+	}
+
+	want := `  3.0s  waiting  no free slot
+ 33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s; no free slot
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestThePanelFitsAnyTerminalAndIsErasedWhole(t *testing.T) {
+	progress := client.Progress{Total: 900, Done: 300, Failed: 7, Running: 250, Waiting: 343, Obstacles: []client.Obstacle{
+		{Code: "agents_unfit", Detail: strings.Repeat("the engine is down ", 20)},
+	}}
+	for i := range 100 {
+		progress.Attempts = append(progress.Attempts, running(fmt.Sprint("bead-", i), strings.Repeat("広い\n", 50)))
+	}
+	for _, size := range [][2]int{{200, 60}, {80, 24}, {40, 8}, {10, 3}} {
+		d, out := testDisplay()
+		d.size = func() (int, int) { return size[0], size[1] }
+		d.show(progress, at(0))
+		out.Reset()
+		d.show(progress, at(2))
+
+		lines := strings.Split(ansi.Strip(out.String()), "\n")
+		if len(lines) > size[1] {
+			t.Errorf("%v: the panel takes %d rows", size, len(lines))
+		}
+		for _, line := range lines {
+			if ansi.StringWidth(line) >= size[0] {
+				t.Errorf("%v: this would wrap: %s", size, line)
+			}
+		}
+		out.Reset()
+		if d.finish(at(3)); out.String() != "\r"+ansi.CursorUp(len(lines)-1)+ansi.EraseScreenBelow {
+			t.Errorf("%v: %q does not erase %d rows", size, out.String(), len(lines)-1)
+		}
+	}
+}
+
+func TestWhatUsersAndWorkersWroteReachesATerminalAsText(t *testing.T) {
+	const hostile = "\x1b]0;title\a\x1b[2J"
+	d, out := testDisplay(client.Bead{ID: "a" + hostile, Title: hostile})
+	d.size = func() (int, int) { return 300, 24 }
+
+	d.tell([]client.Event{{Kind: "bead.closed", BeadID: "a" + hostile, Detail: hostile}})
+	d.show(client.Progress{Attempts: []client.RunningAttempt{running(hostile, hostile)}}, at(1))
+	(&projectRun{runner: &runner{con: d.con}}).printFailure(failure{ID: hostile, Title: hostile, Cause: hostile, Peer: &client.Peer{}, LogTail: hostile + "last"})
+
+	if got := out.String(); strings.ContainsAny(got, "\x1b\a") || !strings.Contains(got, `\x1b[2J`) || !strings.Contains(got, "│ last") {
+		t.Errorf("it printed %q", got)
+	}
+}
+
+func TestARunIsStuckOnlyWhenNothingButAPersonCanHelp(t *testing.T) {
+	held := func(codes ...string) client.Progress {
+		p := client.Progress{Dispatchable: 1}
+		for _, code := range codes {
+			p.Obstacles = append(p.Obstacles, client.Obstacle{Code: code})
+		}
+		return p
+	}
+	retrying, finishing := held("no_matching_agent"), held("paused")
+	retrying.Retrying, finishing.Attempts = 1, []client.RunningAttempt{running("a", "A")}
+	for name, c := range map[string]struct {
+		progress          client.Progress
+		pause             *client.Pause
+		fixedFleet, stuck bool
+	}{
+		"no local agent fits":        {held("no_matching_agent"), nil, true, true},
+		"one that fits may join":     {held("no_matching_agent"), nil, false, false},
+		"other work will get a slot": {held("no_matching_agent", "agents_full"), nil, true, false},
+		"other work will be retried": {retrying, nil, true, false},
+		"the next pass is due":       {held(), nil, true, false},
+		"paused for good":            {held("paused"), &client.Pause{}, false, true},
+		"paused until a time":        {held("paused"), &client.Pause{Until: at(60)}, true, false},
+		"paused, with work running":  {finishing, &client.Pause{}, true, false},
+	} {
+		if got := isStuck(c.progress, c.pause, c.fixedFleet); got != c.stuck {
+			t.Errorf("%s: stuck is %t, want %t", name, got, c.stuck)
+		}
+	}
+}

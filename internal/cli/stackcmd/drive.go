@@ -1,0 +1,135 @@
+package stackcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+const (
+	// leaseFor is how long dispatch goes on after a run is killed.
+	leaseFor   = 15 * time.Second
+	renewEvery = 3 * time.Second
+
+	stopWithin = 2 * time.Minute
+)
+
+// drive has the project dispatched until it is over, tidies up, and reports.
+func (p *projectRun) drive(ctx context.Context) error {
+	watch, err := p.newWatch(ctx)
+	if err != nil {
+		return err
+	}
+	stopRenewing, err := p.lease(ctx)
+	if err != nil {
+		return err
+	}
+	if err = p.startAgents(ctx); err == nil {
+		err = watch.untilOver(ctx)
+	}
+	stopRenewing()
+	interrupted := ctx.Err() != nil && (p.stack == nil || !p.stack.Failed())
+	if err != nil && !interrupted {
+		return err // the lease lapses by itself
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopWithin)
+	defer cancel()
+	if err := p.release(ctx, interrupted); err != nil {
+		return err
+	}
+	outcome, err := p.conclude(ctx, watch, interrupted)
+	if err != nil {
+		return err
+	}
+	// A file that cannot be written must not hide how the run went.
+	syncErr := p.sync(ctx)
+	if err := errors.Join(p.con.Result(outcome, func() { p.printOutcome(outcome) }), syncErr); err != nil {
+		return err
+	}
+	if !outcome.OK {
+		return console.ErrReported
+	}
+	return nil
+}
+
+// lease takes the dispatch lease, and renews it on a goroutine of its own, so that a stalled terminal holds up no work.
+func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
+	renew := func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, pollFor)
+		defer cancel()
+		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseFor.String(), Only: p.only})
+		return err
+	}
+	if err := renew(ctx); err != nil {
+		return nil, err
+	}
+	// A renewal is never cut short: it could arrive after the release.
+	done := make(chan struct{})
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(renewEvery):
+				_ = renew(context.WithoutCancel(ctx)) // the watch meets the same trouble, and tells of it
+			}
+		}
+	})
+	return func() { close(done); renewer.Wait() }, nil
+}
+
+// release ends the lease. After an interrupt it stops the project's workers,
+// unless the project dispatches by itself and would only start them again.
+func (p *projectRun) release(ctx context.Context, interrupted bool) error {
+	stopPeers := interrupted && !p.dispatches
+	if interrupted && p.chatty() {
+		p.con.Printf("\rInterrupted\n")
+	}
+	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: &stopPeers}); err != nil {
+		return err
+	}
+	switch {
+	case interrupted && p.ownsStack():
+		return p.stack.StopAgents()
+	case stopPeers:
+		return p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name})
+	}
+	return nil
+}
+
+// awaitRemoval waits until none of the given peers holds a slot.
+func (r *runner) awaitRemoval(ctx context.Context, peers client.ListPeersParams) error {
+	peers.Holding, peers.Limit = new(true), new(1)
+	for began, said := time.Now(), false; ; {
+		reply, err := r.api.ListPeersWithResponse(ctx, &peers)
+		if err != nil || len(reply.JSON200.Items) == 0 {
+			return err
+		}
+		switch peer, waited := reply.JSON200.Items[0], time.Since(began); {
+		case waited > stopWithin:
+			return fmt.Errorf("agent %s has still not removed peer %s; `heddle agents` shows whether it is online", peer.AgentID, peer.ID)
+		case waited > 2*time.Second && !said:
+			said = true
+			r.con.Notef("Waiting for workers to stop, such as peer %s on %s (Ctrl-C stops waiting)\n", peer.ID, peer.AgentID)
+		}
+		if err := sleep(ctx, pollEvery); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}

@@ -1,0 +1,225 @@
+package stackcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/filecmd"
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+// projectRun is a runner with a project's folder.
+type projectRun struct {
+	*runner
+	file *projectfile.Project
+	name string
+	// dispatches is the project's own setting, which a run leaves as it found it.
+	dispatches bool
+	// hasIssues is false for a folder with no bd file, which a run does not give one.
+	hasIssues bool
+}
+
+func (r *runner) runProject(ctx context.Context) error {
+	file, err := projectfile.Load(r.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s has no %s; `heddle init` there writes one", r.path, projectfile.Name)
+	} else if err != nil {
+		return err
+	}
+	file.Name = cmp.Or(r.con.NamedProject(), file.Name)
+	plan, err := file.Plan()
+	if err != nil {
+		return err
+	}
+	_, err = os.Stat(file.IssuesPath())
+	p := &projectRun{runner: r, file: file, name: file.Name, hasIssues: err == nil}
+
+	ctx, cancel, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	if plan, err = p.adapt(ctx, plan); err != nil {
+		return err
+	}
+	if r.dryRun {
+		return p.preview(ctx, plan)
+	}
+	if err := p.store(ctx, plan); err != nil {
+		return err
+	}
+	if err := p.sync(ctx); err != nil {
+		return err
+	}
+	return p.drive(ctx)
+}
+
+// adapt fits the folder's plan to the flags, and to the project as it is stored.
+func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, error) {
+	plan.Fresh = p.fresh
+	stored, err := p.api.GetProjectWithResponse(ctx, p.name)
+	if client.Code(err) == "project_not_found" {
+		plan.Settings.Dispatch.Enabled = false
+		return plan, nil
+	} else if err != nil {
+		return plan, err
+	}
+	if p.fresh && p.stack == nil && !p.yes && !p.dryRun {
+		return plan, p.refuseFresh(ctx)
+	}
+	p.dispatches = stored.JSON200.Dispatch.Enabled
+	plan.Settings.Dispatch.Enabled = false
+	if reflect.ValueOf(*plan.Settings).IsZero() && !p.fresh {
+		plan.Settings = nil // a file that has none leaves them all
+	} else {
+		plan.Settings.Dispatch.Enabled = p.dispatches
+	}
+	if p.ownsStack() && stored.JSON200.Lease != nil && !p.dryRun { // its holder was killed with the last stack
+		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
+	}
+	return plan, err
+}
+
+func (p *projectRun) refuseFresh(ctx context.Context) error {
+	reply, err := p.api.GetProgressWithResponse(ctx, p.name, nil)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("--fresh would delete project %s from this controller: %s (%d done, %d running), with their comments, attempts and logs; add --yes to do so",
+		p.name, console.Count(reply.JSON200.Total, "bead"), reply.JSON200.Done, reply.JSON200.Running)
+}
+
+func (p *projectRun) rehearse(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
+	plan.DryRun, plan.Only = true, p.only
+	result, err := p.file.Apply(ctx, p.api, plan)
+	if client.Code(err) == "bead_not_found" && p.only != "" {
+		err = fmt.Errorf("--only: %w", err)
+	}
+	return result, err
+}
+
+func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
+	result, err := p.rehearse(ctx, plan)
+	if err != nil {
+		return err
+	}
+	return p.con.Result(result, func() {
+		p.warn(result)
+		p.heading("Project", p.name+describeChanges(result))
+		p.gap()
+		filecmd.PrintPreview(p.con, *result.Preview)
+		beads := 0
+		for _, wave := range result.Preview.Waves {
+			beads += len(wave)
+		}
+		p.con.Printf("\n%s would run in %s, leaving %d. Nothing was changed.\n",
+			console.Count(beads, "bead"), console.Count(len(result.Preview.Waves), "wave"), len(result.Preview.Left))
+	})
+}
+
+// store applies the plan, all or nothing.
+func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
+	if p.only != "" { // so that a misspelt id stores nothing
+		if _, err := p.rehearse(ctx, plan); err != nil && client.Code(err) != "project_busy" {
+			return err
+		}
+	}
+	result, err := p.file.Apply(ctx, p.api, plan)
+	if client.Code(err) == "project_busy" {
+		if err = p.clear(ctx); err == nil {
+			result, err = p.file.Apply(ctx, p.api, plan)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	p.warn(result)
+	about := p.name
+	if p.fresh {
+		about += ", started over"
+	}
+	if about += describeChanges(result); p.only != "" {
+		about += "; running only " + p.only
+	}
+	p.heading("Project", about)
+	return nil
+}
+
+// clear removes the peers that keep a project from being deleted. The pause
+// keeps new ones away, and goes with the project or lapses.
+func (p *projectRun) clear(ctx context.Context) error {
+	p.con.Notef("Stopping the workers of project %s, to start it over\n", p.name)
+	pause := client.PauseRequest{Reason: "`heddle run --fresh` is starting it over", Until: time.Now().Add(stopWithin)}
+	if _, err := p.api.PauseProjectWithResponse(ctx, p.name, pause); err != nil {
+		return err
+	}
+	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: new(true)}); err != nil {
+		return err
+	}
+	if err := p.startAgents(ctx); err != nil {
+		return err
+	}
+	return p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name})
+}
+
+func (p *projectRun) warn(result client.PlanResult) {
+	const most = 10
+	warnings := result.Warnings
+	if result.Import != nil {
+		warnings = append(warnings, result.Import.Warnings...)
+	}
+	for _, warning := range warnings[:min(len(warnings), most)] {
+		p.con.Warnf("%s", warning)
+	}
+	if rest := len(warnings) - most; rest > 0 {
+		p.con.Notef("And %s; --dry-run --json lists them.\n", console.Count(rest, "more warning"))
+	}
+}
+
+// describeChanges says, as the rest of a heading, what a plan changed.
+func describeChanges(result client.PlanResult) string {
+	created, updated := len(result.Created), len(result.Updated)
+	if result.Import != nil {
+		created, updated = created+result.Import.Created, updated+result.Import.Updated
+	}
+	var changes []string
+	if created > 0 {
+		changes = append(changes, console.Count(created, "new bead"))
+	}
+	if updated > 0 {
+		changes = append(changes, console.Count(updated, "changed bead"))
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	return ", with " + strings.Join(changes, " and ")
+}
+
+// sync keeps the folder's bd file, if it has one, in step with the graph.
+func (p *projectRun) sync(ctx context.Context) error {
+	if !p.hasIssues {
+		return nil
+	}
+	path := p.file.IssuesPath()
+	synced, err := projectfile.Sync(ctx, p.api, p.name, path)
+	if err != nil {
+		return err
+	}
+	if synced.Written {
+		p.heading("Wrote", projectfile.Display(path))
+	}
+	if len(synced.Rejected) > 0 {
+		p.con.Warnf("the file's changes to %s were not taken; those lines are kept in %s",
+			strings.Join(synced.Rejected, ", "), projectfile.Display(synced.RejectsPath))
+	}
+	return nil
+}

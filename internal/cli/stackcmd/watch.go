@@ -1,0 +1,156 @@
+package stackcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/localstack"
+)
+
+const (
+	pollEvery = 100 * time.Millisecond
+	pollFor   = 10 * time.Second
+	// A controller may be restarting or failing over. A local stack that has gone does not come back by itself.
+	outagePatience      = 10 * time.Minute
+	localOutagePatience = 5 * time.Second
+)
+
+// noAnswer is shown in place of the obstacles that the controller cannot tell of.
+var noAnswer = client.Obstacle{Code: "unreachable", Detail: "the controller does not answer; running work goes on, and this keeps trying"}
+
+// watch follows a project's progress and events, and passes them to a display.
+type watch struct {
+	*projectRun
+	display *display
+	began   time.Time
+	cursor  string
+	// doneBefore counts the beads that earlier runs closed.
+	doneBefore int
+	progress   client.Progress
+	// stuck says why the run ended with work that could not start.
+	stuck []client.Obstacle
+	pause *client.Pause
+}
+
+func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
+	events, err := p.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &p.name, After: new("now")})
+	if err != nil {
+		return nil, err
+	}
+	// One page is enough to size a column; the titles of the rest arrive as they start.
+	beads, err := p.api.ListBeadsWithResponse(ctx, p.name, &client.ListBeadsParams{Live: new(true), Limit: new(client.MaxLimit)})
+	if err != nil {
+		return nil, err
+	}
+	w := &watch{projectRun: p, cursor: events.JSON200.Cursor, began: time.Now()}
+	w.display = newDisplay(p.con, beads.JSON200.Items, w.began)
+	err = w.readProgress(ctx)
+	w.doneBefore = w.progress.Done
+	return w, err
+}
+
+func (w *watch) untilOver(ctx context.Context) error {
+	defer func() { w.display.finish(time.Now()) }()
+	if w.stack != nil && w.chatty() && w.con.Terminal() && !w.progress.Settled { // a link that signs in belongs in no log
+		if link, err := signInLink(ctx, w.stack, "/projects/"+w.name+"/graph"); err == nil {
+			w.heading("Dashboard", link)
+		}
+	}
+	if !w.progress.Settled {
+		w.gap()
+	}
+	patience := outagePatience
+	if w.stack != nil {
+		patience = localOutagePatience
+	}
+	for answered := time.Now(); ; {
+		began := time.Now()
+		over, err := w.poll(ctx)
+		pause := pollEvery
+		switch outage := client.Transient(err) || errors.Is(err, context.DeadlineExceeded); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case outage && time.Since(answered) < patience:
+			w.progress.Obstacles = []client.Obstacle{noAnswer}
+		case outage && w.stack != nil && !w.stack.Owned():
+			return fmt.Errorf("the local stack of %s has stopped; run again to resume", w.stack.Owner)
+		case err != nil || over:
+			return err
+		default:
+			// Counting a large graph takes time, and the controller has better things to do.
+			answered, pause = time.Now(), max(pollEvery, min(4*time.Since(began), 2*time.Second))
+		}
+		w.display.show(w.progress, time.Now())
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// poll reads the events after the progress, so that none is left unshown when that says the run is over.
+func (w *watch) poll(ctx context.Context) (over bool, err error) {
+	if err := w.readProgress(ctx); err != nil {
+		return false, err
+	}
+	if err := w.readEvents(ctx); err != nil || w.progress.Settled {
+		return true, err
+	}
+	if len(w.progress.Attempts) > 0 || len(w.progress.Obstacles) == 0 {
+		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, pollFor)
+	defer cancel()
+	project, err := w.api.GetProjectWithResponse(ctx, w.name)
+	if err != nil {
+		return false, err
+	}
+	if isStuck(w.progress, project.JSON200.Pause, w.stack != nil && w.stack.Owner.Purpose != localstack.Up) {
+		w.stuck, w.pause = w.progress.Obstacles, project.JSON200.Pause
+	}
+	return w.stuck != nil, nil
+}
+
+func (w *watch) readProgress(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pollFor)
+	defer cancel()
+	var params client.GetProgressParams
+	if w.only != "" {
+		params.Only = &w.only
+	}
+	reply, err := w.api.GetProgressWithResponse(ctx, w.name, &params)
+	if err == nil {
+		w.progress = *reply.JSON200
+		w.display.learn(w.progress.Attempts)
+	}
+	return err
+}
+
+func (w *watch) readEvents(ctx context.Context) error {
+	for more := w.chatty(); more; {
+		ctx, cancel := context.WithTimeout(ctx, pollFor)
+		reply, err := w.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &w.name, After: &w.cursor, Limit: new(client.MaxLimit)})
+		if cancel(); err != nil {
+			return err
+		}
+		w.cursor, more = reply.JSON200.Cursor, len(reply.JSON200.Items) == client.MaxLimit
+		w.display.tell(reply.JSON200.Items)
+	}
+	return nil
+}
+
+// isStuck reports whether only a person can get the work going again, so that
+// waiting would be hanging. A fleet is fixed if no agent can join it.
+func isStuck(progress client.Progress, pause *client.Pause, fixedFleet bool) bool {
+	if len(progress.Attempts) > 0 || len(progress.Obstacles) == 0 {
+		return false
+	}
+	if pause != nil {
+		return pause.Until.IsZero()
+	}
+	mayPass := func(o client.Obstacle) bool { return o.Code != "no_matching_agent" && o.Code != "agents_disabled" }
+	return fixedFleet && progress.Retrying == 0 && !slices.ContainsFunc(progress.Obstacles, mayPass)
+}
