@@ -1,0 +1,117 @@
+package events_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/events"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+)
+
+func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+
+func TestAnEventThatCommitsLateIsNotSkipped(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	database := testkit.Must(db.Open(t.Context(), c.DatabaseURL))
+	defer database.Close()
+	var cursor string
+	if err := database.Write(t.Context(), db.Bulk, func(tx *db.Tx) error {
+		slow := events.Log{{Kind: "slow.written"}}
+		if err := slow.Write(t.Context(), tx, "", time.Now()); err != nil {
+			return err
+		}
+		c.Put("/projects/quick", `{}`).OK()
+		cursor = c.Get("/events").Has("items.#.kind", []string{"project.updated"}).Get("cursor").String()
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	c.Get("/events?after="+cursor).Has("items.#.kind", []string{"slow.written"})
+}
+
+func TestPagesSplitOneTransactionsEventsWithoutLoss(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{Replicas: 2})
+	c.Put("/projects/p", `{}`).OK()
+	c.Put("/projects/other", `{}`).OK()
+	after := c.Get("/events?after=now").Has("items", []string{}).Get("cursor").String()
+	c.Post("/projects/p/apply", `{"beads": [{"title": "1"}, {"title": "2"}, {"title": "3"}, {"title": "4"}, {"title": "5"}]}`).OK()
+	c.Post("/projects/other/beads", `{"title": "elsewhere"}`).OK()
+	c.Post("/projects/p/beads", `{"title": "6"}`).OK()
+	var got []string
+	for after != "" {
+		page := c.Get("/events?project=p&limit=2&after=" + after).OK()
+		got, after = append(got, page.Strings("items.#.detail")...), page.Get("next").String()
+	}
+	if !slices.Equal(got, []string{"1", "2", "3", "4", "5", "6"}) {
+		t.Errorf("the pages gave %q", got)
+	}
+	c.Get("/events?after=7").Refused(http.StatusBadRequest, "invalid", "cursor")
+}
+
+func TestAStreamResumesWithoutGapsOnAnyReplica(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{Replicas: 3})
+	const writers, each = 4, 15
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	for w := range writers {
+		writing.Go(func() {
+			c.Put(fmt.Sprint("/projects/p", w), `{}`)
+			for i := range each {
+				c.Post(fmt.Sprint("/projects/p", w, "/beads"), fmt.Sprintf(`{"title": "%d"}`, i))
+			}
+		})
+	}
+	const total = writers * (each + 1)
+	var streamed []string
+	for last := ""; len(streamed) < total; last = streamed[len(streamed)-1] {
+		streamed = append(streamed, stream(t, c, last, min(7, total-len(streamed)))...)
+	}
+	if paged := c.Get("/events?limit=1000").OK().Strings("items.#.cursor"); !slices.Equal(streamed, paged) {
+		t.Errorf("the streams gave %v, and a page gives %v", streamed, paged)
+	}
+}
+
+// stream reads n events from the next replica, hangs up, and returns their ids.
+func stream(t *testing.T, c *controllertest.Cluster, lastID string, n int) (ids []string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	req := testkit.Must(http.NewRequestWithContext(ctx, http.MethodGet, c.URL()+"/api/v1/events", nil))
+	req.Header = http.Header{"Authorization": {"Bearer " + c.Token}, "Accept": {"text/event-stream"}}
+	if lastID != "" {
+		req.Header.Set("Last-Event-ID", lastID)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	for lines := bufio.NewScanner(resp.Body); len(ids) < n; {
+		if !lines.Scan() {
+			t.Fatalf("the stream ended after %d events: %v", len(ids), lines.Err())
+		}
+		if id, ok := strings.CutPrefix(lines.Text(), "id: "); ok {
+			if lines.Scan(); gjson.Get(strings.TrimPrefix(lines.Text(), "data: "), "cursor").String() != id {
+				t.Fatalf("event %s has the data %s", id, lines.Text())
+			}
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
