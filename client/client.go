@@ -15,13 +15,15 @@ import (
 // Config says which controller to call, and as whom.
 type Config struct {
 	// URL is the controller's address, such as http://127.0.0.1:7420. Several
-	// replicas may be given, with commas between: a failure moves on to the next.
+	// replicas may be given, with commas between: a failure moves on to the next,
+	// and so does a replica that has frozen.
 	URL   string
 	Token string
 	// Actor is the name that changes are recorded under. Empty means the token's name.
 	Actor string
 	// RetryFor is how long a call is tried again while the controller is
-	// unreachable or unavailable. Zero means one try.
+	// unreachable or unavailable, though each replica gets a try however long
+	// that takes. Zero means one try in all.
 	RetryFor time.Duration
 	// HTTP sends the requests. Nil means http.DefaultClient.
 	HTTP *http.Client

@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -29,7 +31,7 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	}
 	replayable := req.Body == nil || req.GetBody != nil
 	if t.cfg.RetryFor == 0 || !replayable {
-		return t.try(req)
+		return t.try(req, 1)
 	}
 	// With a key, trying again after a lost reply repeats nothing.
 	if req.Method != http.MethodGet && req.Header.Get("Idempotency-Key") == "" {
@@ -38,7 +40,7 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
 	return backoff.Retry(req.Context(), func() (*http.Response, error) { //nolint:bodyclose // the caller's to close
-		resp, err := t.try(req)
+		resp, err := t.try(req, len(t.replicas))
 		if err != nil && !Transient(err) {
 			return nil, backoff.Permanent(err)
 		}
@@ -46,20 +48,85 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(t.cfg.RetryFor))
 }
 
-// try sends the request once, and turns to the next replica if this one is in trouble.
-func (t *transport) try(req *http.Request) (*http.Response, error) {
-	turn := t.current.Load()
-	resp, err := t.send(req, t.replicas[turn%uint64(len(t.replicas))])
-	if Transient(err) {
-		t.current.CompareAndSwap(turn, turn+1)
+// try sends the request to up to n replicas in turn, until one is not in trouble. Later calls begin with that one.
+func (t *transport) try(req *http.Request, n int) (resp *http.Response, err error) {
+	first := t.current.Load()
+	for turn := first; turn < first+uint64(n); turn++ {
+		if resp, err = t.send(req, t.replicas[turn%uint64(len(t.replicas))]); !Transient(err) {
+			break
+		}
+		if t.current.CompareAndSwap(turn, turn+1); req.Context().Err() != nil {
+			break
+		}
 	}
 	return resp, err
 }
 
 func (t *transport) send(original *http.Request, replica *url.URL) (*http.Response, error) {
-	req := original.Clone(original.Context())
+	ctx, abandon := context.WithCancelCause(original.Context())
+	if len(t.replicas) > 1 {
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		go t.watch(watching, replica, abandon)
+	}
+	resp, err := t.exchange(original.Clone(ctx), replica)
+	if err != nil {
+		abandon(nil)
+		return nil, err
+	}
+	resp.Body = &releasing{resp.Body, abandon}
+	return resp, nil
+}
+
+// releasing is a body that ends its request's context when it is closed.
+type releasing struct {
+	io.ReadCloser
+	release context.CancelCauseFunc
+}
+
+func (r *releasing) Close() error {
+	defer r.release(nil)
+	return r.ReadCloser.Close()
+}
+
+// probeEvery is how long a reply may take before its replica is asked whether it lives, and how long that answer may.
+const probeEvery = 3 * time.Second
+
+var errFrozen = errors.New("it took the request, and answers nothing")
+
+// watch abandons a request whose replica has frozen. No time-out could tell that from a long import.
+func (t *transport) watch(ctx context.Context, replica *url.URL, abandon context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(probeEvery):
+		}
+		if t.silent(ctx, replica) {
+			abandon(errFrozen)
+			return
+		}
+	}
+}
+
+// silent is false of a replica that refuses the connection: it may be finishing its requests before it exits.
+func (t *transport) silent(ctx context.Context, replica *url.URL) bool {
+	ctx, cancel := context.WithTimeoutCause(ctx, probeEvery, errFrozen)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, replica.String()+"/healthz", nil)
+	if err != nil {
+		return false
+	}
+	resp, err := t.cfg.HTTP.Do(req)
+	if err == nil {
+		resp.Body.Close()
+	}
+	return err != nil && errors.Is(context.Cause(ctx), errFrozen)
+}
+
+func (t *transport) exchange(req *http.Request, replica *url.URL) (*http.Response, error) {
 	var err error
-	if req.URL, err = url.Parse(replica.String() + original.URL.RequestURI()); err != nil {
+	if req.URL, err = url.Parse(replica.String() + req.URL.RequestURI()); err != nil {
 		return nil, err
 	}
 	if req.GetBody != nil {
@@ -71,6 +138,9 @@ func (t *transport) send(original *http.Request, replica *url.URL) (*http.Respon
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the URL is in our own message
 	}
+	if err == nil && strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
+		err = buffer(resp)
+	}
 	if err != nil {
 		return nil, &UnreachableError{URL: replica.Redacted(), Cause: err}
 	}
@@ -79,6 +149,14 @@ func (t *transport) send(original *http.Request, replica *url.URL) (*http.Respon
 	}
 	defer resp.Body.Close()
 	return nil, readProblem(resp, replica)
+}
+
+// buffer reads the reply now, so that one that breaks off is tried again like one that never came.
+func buffer(resp *http.Response) error {
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return err
 }
 
 // readProblem also copes with a reply that is not the controller's, such as a proxy's page.
