@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,7 +20,13 @@ import (
 // DB is a pool of connections to Heddle's database.
 type DB struct {
 	pool *pgxpool.Pool
+	// stuckSought is when this replica last looked for frozen ones, in Unix nanoseconds.
+	stuckSought atomic.Int64
 }
+
+// answerWithin bounds the wait for a connection and for its first reply. A server
+// that has hung, or a pooler that has lost its server, refuses nothing: it stays silent.
+const answerWithin = 10 * time.Second
 
 // ParseURL reads a connection string and fills in Heddle's defaults.
 func ParseURL(url string) (*pgxpool.Config, error) {
@@ -29,6 +37,11 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		cfg.MaxConns = 16
+	}
+	if !strings.Contains(url, "default_query_exec_mode") {
+		// A named statement belongs to a session, which a pooler in transaction mode hands from client
+		// to client. Every statement is planned afresh anyway (see begin), so a name would save only the parse.
+		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if cfg.ConnConfig.ConnectTimeout == 0 {
 		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
@@ -108,21 +121,57 @@ func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
 	}
 }
 
-// Single runs one statement outside a transaction.
-func (d *DB) Single(fn func(q *Queries) error) error { return classify(fn(New(d.pool))) }
+// Single runs one short statement outside a transaction.
+func (d *DB) Single(fn func(q *Queries) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+	defer cancel()
+	return classify(d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		// The statement has its caller's context, so only the socket can cut it short.
+		socket := conn.Conn().PgConn().Conn()
+		defer context.AfterFunc(ctx, func() { socket.Close() })()
+		return fn(New(conn))
+	}))
+}
 
 // Exclusively runs fn while no other replica does, on a server that is new enough.
-// The lock belongs to a transaction, not a session, so it works through a pooler.
+// The lock belongs to a transaction, not a session, so it works through a pooler,
+// and a replica that freezes loses it like any other.
 func (d *DB) Exclusively(ctx context.Context, fn func() error) error {
-	return pgx.BeginFunc(ctx, d.pool, func(tx pgx.Tx) error {
-		const oldest = 15
-		major, err := New(tx).MigrationLock(ctx)
-		if err != nil {
+	for {
+		err := d.Write(ctx, Brisk, func(tx *Tx) error {
+			const oldest = 15
+			major, err := tx.MigrationLock(ctx)
+			if err != nil {
+				return err
+			}
+			if major < oldest {
+				return fmt.Errorf("the server is PostgreSQL %d, and Heddle needs %d or newer", major, oldest)
+			}
+			defer tx.keepAlive(ctx)()
+			return fn()
+		})
+		if !errors.Is(err, ErrBusy) { // a migration takes as long as it takes
 			return err
 		}
-		if major < oldest {
-			return fmt.Errorf("the server is PostgreSQL %d, and Heddle needs %d or newer", major, oldest)
+	}
+}
+
+// keepAlive shows that the replica is not frozen while it works elsewhere, until stop is called.
+func (tx *Tx) keepAlive(ctx context.Context) (stop func()) {
+	done := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for ticks := time.Tick(time.Duration(Brisk) / 8); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+				_, _ = tx.Now(ctx) // the commit will tell of a failure
+			}
 		}
-		return fn()
 	})
+	return func() {
+		close(done)
+		beating.Wait()
+	}
 }

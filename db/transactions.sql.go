@@ -16,12 +16,14 @@ FROM pg_catalog.pg_stat_activity
 WHERE datname = current_database()
   AND usename = current_user
   AND backend_xid IS NOT NULL
+  AND wait_event_type = 'Client'
   AND clock_timestamp() - query_start > substring(application_name FROM '^heddle patience=([0-9]+ms)$')::interval
 `
 
 // Ends the backends of replicas that froze while holding locks. A transaction
 // names its patience in application_name; one that has begun no statement for
-// that long is not slow but stuck, whatever state the protocol is in.
+// that long, and waits for its client, is stuck, whatever state the protocol is
+// in. One that is only slow is spared: it would be as slow the next time.
 func (q *Queries) BackendEndStuck(ctx context.Context) (int64, error) {
 	row := q.db.QueryRow(ctx, backendEndStuck)
 	var count int64
@@ -68,10 +70,11 @@ func (q *Queries) IdempotencyKeyInsert(ctx context.Context, key []byte, request 
 }
 
 const migrationLock = `-- name: MigrationLock :one
-SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint)
+SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint), pg_current_xact_id()
 `
 
 // Returns the server's major version. The key is "heddle" in ASCII.
+// An advisory lock takes no transaction id, without which BackendEndStuck would overlook its holder.
 func (q *Queries) MigrationLock(ctx context.Context) (int, error) {
 	row := q.db.QueryRow(ctx, migrationLock)
 	var column_1 int

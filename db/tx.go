@@ -17,7 +17,7 @@ import (
 )
 
 // Patience is how long a transaction may go without beginning a statement
-// before a replica that wants its locks takes it for frozen, and ends it.
+// before another replica takes it for frozen, and ends it.
 // Time-outs alone would not do: a client that stalls in mid-result, mid-COPY or
 // mid-pipeline keeps its locks through all of them.
 type Patience time.Duration
@@ -78,7 +78,22 @@ var ErrNoRows = pgx.ErrNoRows
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
 func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
+	// A pass skips a project that is locked, so waiting alone would never find the replica that froze on one.
+	if last, now := d.stuckSought.Load(), time.Now().UnixNano(); time.Duration(now-last).Abs() > seekStuckEvery && d.stuckSought.CompareAndSwap(last, now) {
+		if err := d.endStuck(ctx); err != nil {
+			return err
+		}
+	}
 	return d.run(ctx, begin("ISOLATION LEVEL READ COMMITTED", patience), fn)
+}
+
+const seekStuckEvery = 2 * time.Second
+
+func (d *DB) endStuck(ctx context.Context) error {
+	return d.Single(func(q *Queries) error {
+		_, err := q.BackendEndStuck(ctx)
+		return err
+	})
 }
 
 // Read runs fn on one snapshot, without locks.
@@ -89,20 +104,13 @@ func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
 func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
 	giveUp := time.Now().Add(retryFor)
 	for {
-		tx := &Tx{}
-		err := pgx.BeginTxFunc(ctx, d.pool, options, func(inner pgx.Tx) error {
-			tx.Queries, tx.inner = New(inner), inner
-			return fn(tx)
-		})
+		err := d.try(ctx, options, fn)
 		switch code := sqlState(err); {
 		case err == nil:
-			for _, hint := range tx.afterCommit {
-				hint()
-			}
 			return nil
 		case code == pgerrcode.LockNotAvailable:
-			if _, err := New(d.pool).BackendEndStuck(ctx); err != nil {
-				return classify(err)
+			if err := d.endStuck(ctx); err != nil {
+				return err
 			}
 		case code == pgerrcode.DeadlockDetected || errors.Is(err, ErrRetry):
 			time.Sleep(rand.N(10 * time.Millisecond))
@@ -113,6 +121,27 @@ func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) err
 			return ErrBusy
 		}
 	}
+}
+
+func (d *DB) try(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
+	beginning, cancel := context.WithTimeout(ctx, answerWithin)
+	inner, err := d.pool.BeginTx(beginning, options)
+	cancel()
+	if err != nil {
+		return err
+	}
+	defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
+	tx := &Tx{Queries: New(inner), inner: inner}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if err := inner.Commit(ctx); err != nil {
+		return err
+	}
+	for _, hint := range tx.afterCommit {
+		hint()
+	}
+	return nil
 }
 
 // ErrBusy says that a lock was not to be had in time.

@@ -4,13 +4,15 @@ SELECT clock_timestamp()::timestamptz;
 
 -- Ends the backends of replicas that froze while holding locks. A transaction
 -- names its patience in application_name; one that has begun no statement for
--- that long is not slow but stuck, whatever state the protocol is in.
+-- that long, and waits for its client, is stuck, whatever state the protocol is
+-- in. One that is only slow is spared: it would be as slow the next time.
 -- name: BackendEndStuck :one
 SELECT count(pg_terminate_backend(pid))
 FROM pg_catalog.pg_stat_activity
 WHERE datname = current_database()
   AND usename = current_user
   AND backend_xid IS NOT NULL
+  AND wait_event_type = 'Client'
   AND clock_timestamp() - query_start > substring(application_name FROM '^heddle patience=([0-9]+ms)$')::interval;
 
 -- name: TransactionName :exec
@@ -33,5 +35,6 @@ VALUES (@key, @request, @reply, now())
 ON CONFLICT DO NOTHING;
 
 -- Returns the server's major version. The key is "heddle" in ASCII.
+-- An advisory lock takes no transaction id, without which BackendEndStuck would overlook its holder.
 -- name: MigrationLock :one
-SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint);
+SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint), pg_current_xact_id();
