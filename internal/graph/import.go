@@ -63,10 +63,12 @@ type importer struct {
 func (e *Edit) importFile(ctx context.Context, file *beadsfile.File) (*Imported, error) {
 	im := &importer{Edit: e, live: make(map[string]bool, len(file.Beads))}
 	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
-	ids := make([]string, len(file.Beads))
+	var ids []string // without tombstones, which are often another project's beads, cleared out
 	for i := range file.Beads {
 		b := &file.Beads[i]
-		ids[i], im.live[b.ID] = b.ID, b.Status.Live()
+		if im.live[b.ID] = b.Status.Live(); b.Status != bead.Tombstone {
+			ids = append(ids, b.ID)
+		}
 	}
 	if e.Project.FilePrefix == "" {
 		e.Project.FilePrefix = bead.CommonPrefix(ids)
