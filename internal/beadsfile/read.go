@@ -35,6 +35,7 @@ type Entry struct {
 type File struct {
 	Beads    []Entry
 	Records  []Record
+	Repeats  []Entry // the lines that lost to another with the same id
 	Warnings []string
 }
 
@@ -122,11 +123,12 @@ func (c *collector) addBead(entry *Entry) {
 		return
 	}
 	kept := c.entries[at]
-	earlier := kept.Line
+	earlier, later := kept.Line, entry.Line
 	if !entry.UpdatedAt.Before(kept.UpdatedAt) {
-		*kept = *entry
+		*kept, *entry = *entry, *kept
 	}
-	c.warn(entry.Line, "%s is also on line %d; line %d was updated last and is kept", entry.ID, earlier, kept.Line)
+	c.Repeats = append(c.Repeats, *entry)
+	c.warn(later, "%s is also on line %d; line %d was updated last and is kept", entry.ID, earlier, kept.Line)
 }
 
 func (c *collector) addRecord(record Record) {

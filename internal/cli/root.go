@@ -88,6 +88,7 @@ stack. Linked as bd, this program stands in for bd.`,
 	addCommands(root, con)
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
+	root.RunE = noSuchCommand
 	return root
 }
 
@@ -109,12 +110,35 @@ func refuseUnknownCommands(parent *cobra.Command) {
 	}
 }
 
+// insteadOfBds answers the commands of bd's that its hooks, and its advice to coding agents, are full of.
+var insteadOfBds = map[string]string{
+	"dolt":     "there is no database to push or pull, as every change is stored at once; `bd sync` writes .beads/issues.jsonl for you to commit",
+	"hooks":    "Heddle needs no git hooks, so remove bd's from .git/hooks, or from where core.hooksPath points",
+	"onboard":  "`bd prime` teaches the commands",
+	"edit":     "use `bd update ID --description TEXT`, or --body-file",
+	"note":     "use `bd update ID --append-notes TEXT`",
+	"assign":   "use `bd update ID --assignee NAME`",
+	"priority": "use `bd update ID --priority N`",
+	"tag":      "use `bd label add ID LABEL`",
+	"link":     "use `bd dep add ID OTHER`",
+	"q":        "use `bd create TITLE --silent`",
+	"stale":    "use `bd list --updated-before -30d`",
+	"forget":   "replace the memory with `bd remember --key KEY TEXT`",
+}
+
+func noSuchCommand(root *cobra.Command, args []string) error {
+	if len(args) > 0 && insteadOfBds[args[0]] != "" {
+		return fmt.Errorf("bd's command %q is not in Heddle: %s", args[0], insteadOfBds[args[0]])
+	}
+	return console.NoSuchCommand(root, args)
+}
+
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
 		return err
 	}
 	if args := cmd.Flags().Args(); !cmd.HasParent() && len(args) > 0 {
-		return console.NoSuchCommand(cmd, args)
+		return noSuchCommand(cmd, args)
 	}
 	return fmt.Errorf("%w; `%s --help` lists the flags that Heddle has", err, cmd.CommandPath())
 }

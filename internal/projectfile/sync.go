@@ -19,8 +19,11 @@ type Synced struct {
 	Import client.ImportResult `json:"import"`
 	// Written says whether the file changed.
 	Written bool `json:"written"`
+	// Added and Updated name the lines that it gained, and those that the graph had moved on from.
+	Added   []string `json:"added"`
+	Updated []string `json:"updated"`
 	// Rejected are the beads whose lines were replaced although they were not
-	// older than what is stored. Those lines are added to RejectsPath.
+	// merely out of date. Those lines are added to RejectsPath.
 	Rejected    []string `json:"rejected"`
 	RejectsPath string   `json:"rejectsPath,omitempty"`
 }
@@ -28,13 +31,13 @@ type Synced struct {
 // Sync imports the bd file at path and writes the graph back into it. If the
 // file is edited meanwhile, it starts over, so that the edit is taken in too.
 func Sync(ctx context.Context, api *client.Client, project, path string) (Synced, error) {
-	synced := Synced{Rejected: []string{}}
+	synced := Synced{Added: []string{}, Updated: []string{}, Rejected: []string{}}
 	for range syncTries {
 		local, err := ReadIssues(path)
 		if err != nil {
 			return synced, err
 		}
-		imported, err := local.Import(ctx, api, project)
+		imported, err := local.withoutOutdated().Import(ctx, api, project)
 		if err != nil {
 			return synced, err
 		}
@@ -46,11 +49,33 @@ func Sync(ctx context.Context, api *client.Client, project, path string) (Synced
 		if err != nil {
 			return synced, err
 		}
-		if err := local.writeBack(stored, &synced); !errors.Is(err, errEdited) {
+		m, err := merge(local.file, stored)
+		if err != nil {
 			return synced, err
 		}
+		switch err = local.writeBack(m, &synced); {
+		case errors.Is(err, errEdited):
+			continue
+		case err == nil && len(m.restamped) > 0:
+			_, err = (&Issues{Path: path, Text: bytes.Join(m.restamped, []byte("\n"))}).Import(ctx, api, project)
+		}
+		return synced, err
 	}
 	return synced, fmt.Errorf("%s keeps changing, so it was imported but not written; sync again once it is still", Display(path))
+}
+
+// withoutOutdated blanks the old lines that a union merge left beside new ones.
+// They are routine here, and an import would warn of each.
+func (i *Issues) withoutOutdated() *Issues {
+	outdated, _ := repeats(i.file)
+	if len(outdated) == 0 {
+		return i
+	}
+	lines := bytes.Split(i.Text, []byte("\n"))
+	for _, entry := range outdated {
+		lines[entry.Line-1] = nil
+	}
+	return &Issues{Path: i.Path, Text: bytes.Join(lines, []byte("\n"))}
 }
 
 func export(ctx context.Context, api *client.Client, project string) (*beadsfile.File, error) {
@@ -68,61 +93,26 @@ func export(ctx context.Context, api *client.Client, project string) (*beadsfile
 
 var errEdited = errors.New("the file was edited")
 
-func (i *Issues) writeBack(stored *beadsfile.File, synced *Synced) error {
-	lines, rejected, err := merge(i.file, stored)
-	if err != nil || slices.EqualFunc(lines, nonBlankLines(i.Text), bytes.Equal) {
-		return err
+func (i *Issues) writeBack(m merged, synced *Synced) error {
+	if slices.EqualFunc(m.lines, nonBlankLines(i.Text), bytes.Equal) {
+		return nil
 	}
 	ending := []byte("\n")
 	if first, _, _ := bytes.Cut(i.Text, ending); bytes.HasSuffix(first, []byte("\r")) {
 		ending = []byte("\r\n")
 	}
-	err = Replace(i.Path, bytes.NewReader(bytes.Join(append(lines, nil), ending)), func() error {
+	if err := Replace(i.Path, bytes.NewReader(bytes.Join(append(m.lines, nil), ending)), func() error {
 		if now, err := readText(i.Path); err != nil {
 			return err
 		} else if !bytes.Equal(now, i.Text) {
 			return errEdited
 		}
-		return i.setAside(rejected, synced)
-	})
-	synced.Written = err == nil
-	return err
-}
-
-// merge returns the stored lines, each in its local spelling where the two are
-// equal as JSON, and the local lines that lose without being older: an edit
-// that left updated_at alone, or one to a bead that is running or deleted.
-func merge(local, stored *beadsfile.File) (lines [][]byte, rejected []*beadsfile.Entry, err error) {
-	beads := make(map[string]*beadsfile.Entry, len(local.Beads))
-	for i := range local.Beads {
-		beads[local.Beads[i].ID] = &local.Beads[i]
+		return i.setAside(m.rejected, synced)
+	}); err != nil {
+		return err
 	}
-	for i := range stored.Beads {
-		line := &stored.Beads[i]
-		switch mine := beads[line.ID]; {
-		case mine == nil:
-		case beadsfile.SameJSON(mine.Source, line.Source):
-			line = mine
-		case !mine.UpdatedAt.Before(line.UpdatedAt):
-			rejected = append(rejected, mine)
-		}
-		delete(beads, line.ID)
-		lines = append(lines, line.Source)
-	}
-	if len(beads) > 0 {
-		return nil, nil, fmt.Errorf("%d beads that were just imported are not in the export, so the file is left as it is; sync again", len(beads))
-	}
-	records := make(map[string][]byte, len(local.Records))
-	for _, record := range local.Records {
-		records[record.Key] = record.Source
-	}
-	for _, record := range stored.Records {
-		if mine := records[record.Key]; beadsfile.SameJSON(mine, record.Source) {
-			record.Source = mine
-		}
-		lines = append(lines, record.Source)
-	}
-	return lines, rejected, nil
+	synced.Written, synced.Added, synced.Updated = true, append(synced.Added, m.added...), append(synced.Updated, m.updated...)
+	return nil
 }
 
 func nonBlankLines(text []byte) (lines [][]byte) {

@@ -13,15 +13,19 @@ import (
 func (c commands) close() *cobra.Command {
 	var request client.CloseRequest
 	var suggest bool
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:               "close ID…",
 		Aliases:           []string{"done"},
 		Short:             "Close beads, releasing those that wait on them",
 		Args:              takes(1, many),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
+			if last := len(ids) - 1; cmd.CalledAs() == "done" && last > 0 && !cmd.Flags().Changed("reason") {
+				ids, request.Reason = ids[:last], ids[last] // bd's `done ID REASON`
+			}
 			closed, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
-				return beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, request))
+				return forcible(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, request)))
 			})
 			if suggest && failure == nil {
 				return s.printUnblocked(closed)
@@ -61,7 +65,11 @@ func (s *session) printUnblocked(closed []beadview.Issue) error {
 			}
 		}
 	}
-	return s.Result(map[string]any{"closed": closed, "unblocked": beadview.Each(unblocked, beadview.NewIssue)}, func() {
+	var result any = closed // bd's shape changes only if something was released
+	if len(unblocked) > 0 {
+		result = map[string]any{"closed": closed, "unblocked": beadview.Each(unblocked, beadview.NewIssue)}
+	}
+	return s.Result(result, func() {
 		for _, i := range closed {
 			s.confirmClosed(i)
 		}
@@ -125,7 +133,7 @@ As in bd, it only shows what it would delete unless --force is given.`,
 func (s *session) previewDelete(ids []string) error {
 	doomed, failure := each(s, ids, s.details)
 	if len(doomed) > 0 {
-		defer s.Notef("Nothing was deleted; --force deletes, unless --dry-run is given.\n")
+		defer s.Notef("Nothing was deleted. To delete, give --force without --dry-run.\n")
 	}
 	return printEach(s, doomed, failure, func(b beadview.Shown) {
 		s.Printf("Would delete %s\n", beadview.Summary(s.Console, b.Issue))

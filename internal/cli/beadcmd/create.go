@@ -3,6 +3,7 @@ package beadcmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,6 +54,16 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("parent", c.liveID()))
 }
 
+// bdTypes are those that bd knows without being configured.
+var bdTypes = []string{"task", "bug", "chore", "feature", "epic", "decision", "merge-request", "molecule", "gate", "message", "spike", "story", "milestone"}
+
+// warnOfType catches a slip such as -t bgu, which bd would refuse and which no worker would ever be given.
+func (s *session) warnOfType(kind string) {
+	if kind != "" && !slices.Contains(bdTypes, kind) {
+		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker", kind)
+	}
+}
+
 func parseMinutes(text string) (int, error) {
 	if n, err := strconv.Atoi(text); err == nil && n >= 0 {
 		return n, nil
@@ -88,6 +99,7 @@ func (c commands) create() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			s.warnOfType(b.Type)
 			return s.Result(created, func() {
 				if silent || s.Quiet {
 					s.Printf("%s\n", created.ID)

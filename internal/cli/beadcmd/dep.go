@@ -198,7 +198,7 @@ func (c commands) depTree() *cobra.Command {
 	directionFlag(cmd, &up)
 	cmd.Flags().BoolVar(&up, "reverse", false, "short for --direction up")
 	cmd.Flags().IntVarP(&depth, "max-depth", "d", 50, "the most edges to follow")
-	choice(cmd, &draw, "format", "", "print it in this `form`", drawings)
+	c.formatFlag(cmd, &draw, drawings)
 	return cmd
 }
 

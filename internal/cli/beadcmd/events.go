@@ -26,7 +26,11 @@ func (c commands) history() *cobra.Command {
 		Args:              takes(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
-			if err := s.resolve(&args[0]); err != nil {
+			known, err := s.hasHistory(args[0]) // a deleted bead has one too
+			if err == nil && !known {
+				err = s.resolve(&args[0])
+			}
+			if err != nil {
 				return err
 			}
 			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, int(limit))

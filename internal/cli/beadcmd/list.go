@@ -74,14 +74,32 @@ type drawing = func(*beadview.Graph, *console.Console)
 
 var drawings = map[string]drawing{"digraph": (*beadview.Graph).Digraph, "dot": (*beadview.Graph).DOT, "mermaid": (*beadview.Graph).Mermaid}
 
+// formatFlag picks a drawing. As on every command, --format json means --json.
+func (c commands) formatFlag(cmd *cobra.Command, draw *drawing, forms map[string]drawing) {
+	forms = maps.Clone(forms)
+	forms["json"] = nil
+	choice(cmd, draw, "format", "", "print it in this `form`", forms)
+	cmd.PreRun = func(*cobra.Command, []string) {
+		c.con.JSON = c.con.JSON || cmd.Flags().Changed("format") && *draw == nil
+	}
+}
+
 func drawFamilies(g *beadview.Graph, con *console.Console) {
 	beadview.PrintTree(con, g.Forest(g.Children), map[bead.EdgeType]string{bead.ParentChild: ""})
 }
+
+// usualStatuses tell a slip from a list that is just empty. A file may bring others.
+var usualStatuses = []bead.Status{bead.Open, bead.InProgress, bead.Blocked, bead.Deferred, bead.Closed, bead.Pinned, "all"}
 
 func (s *session) printList(q *query, draw drawing, none string) error {
 	beads, more, err := q.fetch(s)
 	if err != nil {
 		return err
+	}
+	for _, status := range q.statuses {
+		if len(beads) == 0 && !slices.Contains(usualStatuses, bead.ParseStatus(status)) {
+			s.Warnf("%q is not one of the statuses open, in_progress, blocked, deferred, closed and pinned", status)
+		}
 	}
 	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // programs often read both streams as one
 		defer s.Notef("These are the first %d; --limit 0 lists all.\n", q.limit)
@@ -107,7 +125,7 @@ func (c commands) listing(cmd *cobra.Command, limit int, narrow func(q *query, a
 	q.limitFlag(flags, limit)
 	q.sortFlags(cmd)
 	flags.BoolVar(&q.all, "all", false, "list closed beads too, with no limit")
-	choice(cmd, &draw, "format", "", "print the edges among them in this `form`", drawings)
+	c.formatFlag(cmd, &draw, drawings)
 	tree := flags.Bool("tree", false, "put children under their parents")
 	flags.BoolVar(tree, "pretty", false, "")
 	flags.Lookup("pretty").Hidden = true

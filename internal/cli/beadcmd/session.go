@@ -1,6 +1,7 @@
 package beadcmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -76,18 +77,30 @@ func (s *session) find(typed string) (client.Bead, error) {
 	if err != nil {
 		return client.Bead{}, err
 	}
-	// a1b means app-a1b, and not its children too.
-	whole := slices.DeleteFunc(slices.Clone(matches), func(b client.Bead) bool { return !strings.HasSuffix(b.ID, "-"+typed) })
-	if len(whole) > 0 {
+	// a1b means app-a1b, and never its children.
+	matches = slices.DeleteFunc(matches, func(b client.Bead) bool {
+		return strings.Contains(b.ID, typed+".") && !strings.HasSuffix(b.ID, typed)
+	})
+	if whole := slices.DeleteFunc(slices.Clone(matches), func(b client.Bead) bool { return !strings.HasSuffix(b.ID, "-"+typed) }); len(whole) > 0 {
 		matches = whole
 	}
-	switch len(matches) {
-	case 0:
+	if len(matches) == 0 {
 		return client.Bead{}, notFound
-	case 1:
+	}
+	// Deleting app-1 twice must not delete app-12.
+	switch deleted, err := s.hasHistory(typed); {
+	case err != nil || deleted:
+		return client.Bead{}, cmp.Or(err, notFound)
+	case len(matches) == 1:
 		return matches[0], nil
 	}
 	return client.Bead{}, ambiguous(typed, matches)
+}
+
+// hasHistory reports whether a bead ever had exactly this id.
+func (s *session) hasHistory(id string) (bool, error) {
+	reply, err := s.api.ListEventsWithResponse(s.ctx, &client.ListEventsParams{Project: &s.project, Bead: &id, Limit: new(1)})
+	return err == nil && len(reply.JSON200.Items) > 0, err
 }
 
 func ambiguous(typed string, matches []client.Bead) error {
@@ -186,6 +199,14 @@ func (s *session) confirm(verb string, i beadview.Issue) {
 		until = " (the claim lapses at " + beadview.Time(i.LeaseUntil) + ")"
 	}
 	s.Confirmf("%s %s: %s%s", verb, s.Paint(console.Cyan, i.ID), i.Title, until)
+}
+
+// forcible adds, to a refusal that --force overrides, that it does.
+func forcible(b *client.Bead, err error) (*client.Bead, error) {
+	if code := client.Code(err); code == "blocked" || code == "deferred" {
+		err = fmt.Errorf("%w; --force overrides that", err)
+	}
+	return b, err
 }
 
 // beadOf unwraps the reply of any operation that returns a bead.

@@ -113,7 +113,7 @@ Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
 	}
 	formats := maps.Clone(drawings)
 	formats["text"], formats["tree"] = drawNeeds, drawNeeds
-	choice(cmd, &draw, "format", "", "the `form`", formats)
+	c.formatFlag(cmd, &draw, formats)
 	cmd.Flags().BoolVar(&all, "all", false, "draw closed beads too")
 	cmd.Flags().BoolVar(&dot, "dot", false, "short for --format dot")
 	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "short for --format mermaid")

@@ -1,6 +1,7 @@
 package beadcmd
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strconv"
@@ -41,7 +42,12 @@ assignee and the status in_progress. To give it up, set the status to open.`,
 			if err != nil {
 				return err
 			}
-			return s.change("Updated issue", ids, func(b client.Bead) (*client.Bead, error) { return s.patch(b, patch) })
+			verb := "Updated"
+			if e.claim {
+				verb = "Claimed"
+			}
+			s.warnOfType(orZero(e.kind))
+			return s.change(verb, ids, func(b client.Bead) (*client.Bead, error) { return forcible(s.patch(b, patch)) })
 		}),
 	}
 	flags := cmd.Flags()
@@ -101,6 +107,10 @@ func clearable[T comparable](value *T) nullable.Nullable[T] {
 }
 
 func (s *session) patch(b client.Bead, patch client.BeadPatch) (*client.Bead, error) {
+	// As in bd, clearing the time also ends the status that goes with it.
+	if patch.DeferUntil.IsNull() && patch.Status == nil && patch.Claim == nil && bead.Status(b.Status) == bead.Deferred {
+		patch.Status, patch.IfVersion = new(string(bead.Open)), cmp.Or(patch.IfVersion, b.Version)
+	}
 	return beadOf(s.api.UpdateBeadWithResponse(s.ctx, s.project, b.ID, nil, patch))
 }
 
@@ -132,11 +142,7 @@ func (c commands) undefer() *cobra.Command {
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Undeferred", ids, func(b client.Bead) (*client.Bead, error) {
-				patch := client.BeadPatch{DeferUntil: nullable.NewNullNullable[time.Time]()}
-				if bead.Status(b.Status) == bead.Deferred {
-					patch.Status, patch.IfVersion = new(string(bead.Open)), b.Version
-				}
-				return s.patch(b, patch)
+				return s.patch(b, client.BeadPatch{DeferUntil: nullable.NewNullNullable[time.Time]()})
 			})
 		}),
 	}

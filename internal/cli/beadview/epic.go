@@ -31,7 +31,7 @@ func (e Epic) Print(con *console.Console) {
 	case client.EpicStateComplete:
 		next = "its children were closed by an import; `heddle epic backfill` validates it"
 	case client.EpicStateAwaitingVerdict:
-		colour, next = console.Yellow, fmt.Sprintf("its validator gives the verdict or, with none, `heddle epic verdict %s`", e.Epic.ID)
+		colour, next = console.Yellow, fmt.Sprintf("if the project has no validator, give the verdict: `heddle epic verdict %s --met`, or `--gap TITLE`", e.Epic.ID)
 	case client.EpicStateParked, client.EpicStateDegraded:
 		colour, next = console.Red, fmt.Sprintf("`heddle epic validate %s` runs another round", e.Epic.ID)
 	case client.EpicStatePassed, client.EpicStateClosed:

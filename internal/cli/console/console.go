@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -55,7 +56,13 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each request on stderr")
 	flags.BoolVar(&c.readOnly, "readonly", false, "refuse to change anything")
 	flags.Bool("sandbox", false, "as in bd: sync only when asked, which Heddle always does")
-	flags.Lookup("sandbox").Hidden = true
+	flags.Func("format", "as in bd: json is --json", func(form string) error {
+		if c.JSON = strings.EqualFold(form, "json"); !c.JSON {
+			return errors.New("this command's only format is json")
+		}
+		return nil
+	})
+	flags.Lookup("sandbox").Hidden, flags.Lookup("format").Hidden = true, true
 }
 
 // Close lets go of a local stack that was started for the command, and returns

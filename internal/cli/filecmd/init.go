@@ -24,12 +24,19 @@ import (
 //go:embed starter.yaml
 var starter string
 
+const (
+	beadsDir      = ".beads"
+	mergeRulePath = beadsDir + "/.gitattributes"
+	mergeRule     = "# Keep both sides' lines; heddle sync then keeps the newer line of each bead.\nissues.jsonl merge=union\n"
+)
+
 // initialised is what init did.
 type initialised struct {
 	Project        string               `json:"project"`
 	Prefix         string               `json:"prefix"`
 	CreatedProject bool                 `json:"createdProject"`
 	CreatedFile    bool                 `json:"createdFile"`
+	MergeRule      bool                 `json:"createdMergeRule"`
 	Import         *client.ImportResult `json:"import,omitempty"`
 }
 
@@ -50,11 +57,14 @@ settings of a project that exists, so it is safe in a second clone.`,
 				}
 				return err
 			}
+			if done.MergeRule, err = writeMergeRule(); err != nil {
+				return err
+			}
 			warnOfBdsDatabase(con)
 			return con.Result(done, func() { done.print(con) })
 		},
 	}
-	cmd.Flags().StringVarP(&prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the bd file's, else the project's name)")
+	cmd.Flags().StringVarP(&prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
 	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
 		cmd.Flags().Bool(always, true, "")
 		cmd.Flags().Lookup(always).Hidden = true
@@ -68,7 +78,7 @@ func initialise(ctx context.Context, con *console.Console, prefix string) (done 
 		return done, err
 	}
 	prefix = strings.TrimSuffix(prefix, "-")
-	if done.CreatedFile, err = writeStarter(con.NamedProject(), prefix); err != nil {
+	if done.CreatedFile, err = writeStarter(con.NamedProject(), cmp.Or(prefix, bdsPrefix())); err != nil {
 		return done, err
 	}
 	project, err := projectfile.Load(".")
@@ -128,6 +138,26 @@ func writeStarter(name, prefix string) (created bool, err error) {
 	return err == nil, err
 }
 
+// bdsPrefix is the prefix that bd's configuration states, or "".
+func bdsPrefix() string {
+	var config struct {
+		Prefix string `yaml:"issue-prefix"`
+	}
+	if text, err := os.ReadFile(filepath.Join(beadsDir, "config.yaml")); err != nil || yaml.Unmarshal(text, &config) != nil {
+		return "" // the file is bd's, and the ids tell as much
+	}
+	return strings.TrimSuffix(config.Prefix, "-")
+}
+
+// writeMergeRule spares git's users a conflict whenever two branches change neighbouring lines.
+func writeMergeRule() (created bool, err error) {
+	if _, err := os.Lstat(mergeRulePath); !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	err = projectfile.Replace(mergeRulePath, strings.NewReader(mergeRule), nil)
+	return err == nil, err
+}
+
 func (done initialised) print(con *console.Console) {
 	if done.CreatedProject {
 		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
@@ -139,6 +169,9 @@ func (done initialised) print(con *console.Console) {
 	}
 	if done.CreatedFile {
 		con.Confirmf("Wrote %s; commit it", projectfile.Name)
+	}
+	if done.MergeRule {
+		con.Confirmf("Wrote %s, which lets git merge the beads; commit it", mergeRulePath)
 	}
 	if !con.Quiet {
 		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
@@ -153,11 +186,10 @@ To move over, so that there are never two trackers:
   4. Put Heddle first on PATH as bd: ln -s "$(command -v heddle)" ~/.local/bin/bd`
 
 func warnOfBdsDatabase(con *console.Console) {
-	dir := filepath.Dir(projectfile.IssuesName)
-	entries, _ := os.ReadDir(dir) // no folder, no database
+	entries, _ := os.ReadDir(beadsDir) // no folder, no database
 	for _, entry := range entries {
 		if name := entry.Name(); name == "dolt" || name == "embeddeddolt" || filepath.Ext(name) == ".db" {
-			con.Warnf(movingOver, filepath.Join(dir, name), projectfile.IssuesName)
+			con.Warnf(movingOver, filepath.Join(beadsDir, name), projectfile.IssuesName)
 			return
 		}
 	}

@@ -1,6 +1,10 @@
 package filecmd
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
@@ -20,6 +24,16 @@ func printWarnings(con *console.Console, warnings []string) {
 	}
 }
 
+// some lists the first few names.
+func some(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// printImport lists what was skipped under each reason, which many lines often share.
 func printImport(con *console.Console, verb, path string, result client.ImportResult) {
 	printWarnings(con, result.Warnings)
 	con.Confirmf("%s %s: %d created, %d updated, %d unchanged, %d skipped",
@@ -27,26 +41,46 @@ func printImport(con *console.Console, verb, path string, result client.ImportRe
 	if con.Quiet {
 		return
 	}
-	for _, skipped := range result.SkippedBeads {
-		con.Printf("  skipped %s: %s\n", con.Paint(console.Cyan, skipped.ID), skipped.Reason)
+	skipped := map[string][]string{}
+	for _, note := range result.SkippedBeads {
+		skipped[note.Reason] = append(skipped[note.Reason], note.ID)
 	}
-	if rest := result.Skipped - len(result.SkippedBeads); rest > 0 {
-		con.Printf("  and %d more\n", rest)
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		con.Printf("  skipped %s: %s\n", some(skipped[reason]), reason)
 	}
 }
 
-// PrintSync says what a sync of the file at path did.
-func PrintSync(con *console.Console, path string, synced projectfile.Synced) {
-	printImport(con, "Imported", path, synced.Import)
+// printSync calls a line that was merely out of date updated, and keeps
+// "skipped" for one that said something which the graph did not take.
+func printSync(con *console.Console, path string, synced projectfile.Synced) {
+	path = projectfile.Display(path)
+	printWarnings(con, synced.Import.Warnings)
+	if taken := synced.Import; taken.Created+taken.Updated > 0 {
+		con.Confirmf("Took in from %s: %s created, %d updated", path, console.Count(taken.Created, "bead"), taken.Updated)
+	}
+	var changes []string
+	if len(synced.Added) > 0 {
+		changes = append(changes, "added "+some(synced.Added))
+	}
+	if len(synced.Updated) > 0 {
+		changes = append(changes, "updated "+some(synced.Updated))
+	}
 	if synced.Written {
-		con.Confirmf("Wrote %s", projectfile.Display(path))
+		con.Confirmf("Wrote %s: %s", path, cmp.Or(strings.Join(changes, "; "), "sorted it, with one line for each bead"))
 	} else {
-		con.Confirmf("%s is up to date", projectfile.Display(path))
+		con.Confirmf("%s is up to date", path)
 	}
-	if len(synced.Rejected) > 0 {
-		con.Warnf("the file's changes to %s were not taken; those lines are kept in %s",
-			strings.Join(synced.Rejected, ", "), projectfile.Display(synced.RejectsPath))
+	if len(synced.Rejected) == 0 {
+		return
 	}
+	var skipped []string
+	for _, note := range synced.Import.SkippedBeads {
+		if slices.Contains(synced.Rejected, note.ID) {
+			skipped = append(skipped, fmt.Sprintf("skipped %s: %s", note.ID, note.Reason))
+		}
+	}
+	printWarnings(con, skipped)
+	con.Notef("The lines of %s that were not taken are kept in %s.\n", some(synced.Rejected), projectfile.Display(synced.RejectsPath))
 }
 
 // PrintPreview shows the waves that a dry run found, and what would be left.

@@ -45,7 +45,7 @@ git command: commit the file as you would any other.`,
 			if err != nil {
 				return err
 			}
-			return con.Result(synced, func() { PrintSync(con, path, synced) })
+			return con.Result(synced, func() { printSync(con, path, synced) })
 		},
 	}
 }
