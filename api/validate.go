@@ -100,7 +100,10 @@ func schemaProblem(err error) error {
 	}
 	var field problem.Path
 	for inner := wrong; ok; inner, ok = errors.AsType[*openapi3.SchemaError](inner.Origin) {
-		wrong, field = inner, append(field, inner.JSONPointer()...)
+		// An error inside allOf has the whole path already.
+		if wrong = inner; len(inner.JSONPointer()) > len(field) {
+			field = inner.JSONPointer()
+		}
 	}
 	refusal := problem.Invalidf("%s", wrong.Reason)
 	if ours, ok := errors.AsType[*problem.Error](wrong.Origin); ok {
