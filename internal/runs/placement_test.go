@@ -124,11 +124,16 @@ func TestRunsAndProjectsTakeAScarceSlotInTurn(t *testing.T) {
 	}
 }
 
-func TestAJoinLargerThanAPassIsPlacedWithNoReportToDriveIt(t *testing.T) {
+func TestAJoinLargerThanAPassIsPlacedWithNoReportToDriveItAndStoppedWhole(t *testing.T) {
 	c := start(t, controllertest.Options{})
 	for i := range 5 {
 		c.Agent(fmt.Sprint("agent-", i), 1000)
 	}
-	c.Run(join(4500))
+	run := c.Run(join(4500))
 	c.Await("/agents", "items.#.occupied", slices.Repeat([]int{900}, 5))
+	c.Post(run+"/stop", nil).OK()
+	var wanted int
+	if err := c.Connect().QueryRow(t.Context(), "SELECT count(*) FROM peers WHERE stop_reason = ''").Scan(&wanted); err != nil || wanted > 0 {
+		t.Errorf("%d peers were not told to stop (%v)", wanted, err)
+	}
 }

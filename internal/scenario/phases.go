@@ -125,7 +125,7 @@ func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) (string, []
 	case WaitReady:
 		return fmt.Sprintf("%d more to be ready", step.Missing), nil
 	case Wait:
-		return fmt.Sprintf("%s more", duration.Duration(max(step.Due.Sub(now), 0).Round(time.Second))), nil
+		return fmt.Sprintf("%s more to pass", duration.Duration(max(step.Due.Sub(now), 0).Round(time.Second))), nil
 	case WaitJobs:
 		return "job " + problem.Few(r.awaitedJobs(i)), nil
 	default:
