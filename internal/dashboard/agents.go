@@ -53,7 +53,7 @@ func setCapacity(v *visit) (outcome, error) {
 	if v.text("source") != "default" {
 		n, err := strconv.Atoi(v.text("capacity"))
 		if err != nil || n < 1 {
-			return outcome{}, invalid("capacity", "enter a whole number, 1 or more; to start nothing here, disable the agent")
+			return outcome{}, invalid("capacity", "Enter a whole number, 1 or more. To start nothing here, disable the agent.")
 		}
 		capacity.Set(n)
 		done = noticef("Capacity of %s set to %d", id, n)
@@ -75,7 +75,7 @@ func setEnabled(enabled bool) func(*visit) (outcome, error) {
 
 func drainAgent(v *visit) (outcome, error) {
 	if v.text("deadline") == "" {
-		return outcome{}, invalid("deadline", "enter a duration, such as 10m, or 0s to stop them now")
+		return outcome{}, invalid("deadline", "Enter a duration, such as 10m, or 0s to stop them now.")
 	}
 	_, err := v.api.DrainAgentWithResponse(v.Context(), v.PathValue("agent"), client.DrainRequest{Deadline: v.text("deadline")})
 	return noticef("Draining %s", v.PathValue("agent")), beside("deadline", err)

@@ -125,7 +125,7 @@ func cancelBead(v *visit) (outcome, error) {
 
 func addComment(v *visit) (outcome, error) {
 	if v.text("text") == "" {
-		return outcome{}, invalid("text", "write something first")
+		return outcome{}, invalid("text", "Write something first.")
 	}
 	_, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), &client.AddCommentParams{}, client.NewComment{Text: v.text("text")})
 	return outcome{}, beside("text", err)

@@ -15,7 +15,10 @@ type inProcess struct{ api http.Handler }
 func (t inProcess) RoundTrip(out *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
 	t.api.ServeHTTP(reply, out.Clone(out.Context()))
-	return reply.Result(), out.Context().Err()
+	if err := out.Context().Err(); err != nil { // the reply may be empty
+		return nil, err
+	}
+	return reply.Result(), nil
 }
 
 // client calls the API with a token, a session's secret or a link's code.

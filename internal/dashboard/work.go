@@ -137,7 +137,7 @@ func epics(v *visit) (view.Page, error) {
 }
 
 func pauseProject(v *visit) (outcome, error) {
-	_, err := v.api.PauseProjectWithResponse(v.Context(), v.project(), client.PauseRequest{Reason: "paused by " + v.caller.Name})
+	_, err := v.api.PauseProjectWithResponse(v.Context(), v.project(), client.PauseRequest{Reason: "Paused by " + v.caller.Name})
 	return noticef("%s starts no more peers", v.project()), err
 }
 

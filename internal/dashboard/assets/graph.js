@@ -2,7 +2,7 @@
 
 const margin = 28;
 const footer = 44; // kept clear for the legend
-const legible = 0.62; // the least scale at which a graph opens
+const legible = 0.6; // a graph that would be smaller than this opens on a part
 
 let svg; // the graph in hand
 let view; // {x, y, scale}, and whether the user has moved it
@@ -18,7 +18,7 @@ function fit(least) {
   const room = { width: svg.clientWidth, height: svg.clientHeight - footer };
   const size = { width: Number(svg.dataset.width), height: Number(svg.dataset.height) };
   const whole = Math.min((room.width - 2 * margin) / size.width, (room.height - 2 * margin) / size.height);
-  const scale = Math.min(Math.max(whole, least), 1.15);
+  const scale = whole < least ? 0.8 : Math.min(whole, 1.15);
   const centre = [".focus", ".tone-running", ".tone-failed", ".tone-ready", ""].map((c) => svg.querySelector(`.node${c}`)).find(Boolean);
   const { e: left, f: top } = centre.transform.baseVal[0].matrix;
   const box = centre.getBBox();

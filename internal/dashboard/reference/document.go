@@ -24,6 +24,7 @@ type operation struct {
 	Tags                 []string
 	Summary, Description string
 	Roles                []string `yaml:"x-roles"`
+	MaxBodyMiB           int      `yaml:"x-max-body-mib"`
 	Parameters           []parameter
 	RequestBody          *message `yaml:"requestBody"`
 	Responses            ordered[message]

@@ -103,8 +103,11 @@ func (doc *document) describe(method, route string, op *operation) Operation {
 	if op.RequestBody != nil {
 		body = op.RequestBody.resolve(doc.Components.RequestBodies)
 	}
+	if op.MaxBodyMiB > 0 {
+		body.Description = fmt.Sprintf("Up to %d MiB.", op.MaxBodyMiB)
+	}
 	for _, media := range body.Content {
-		o.Body = append(o.Body, Field{Name: media.Key, Type: media.Value.Schema.words()})
+		o.Body = append(o.Body, Field{Name: media.Key, Description: body.Description, Type: media.Value.Schema.words()})
 	}
 	for _, r := range op.Responses {
 		reply := r.Value.resolve(doc.Components.Responses)

@@ -540,7 +540,7 @@ func agentNote(a client.Agent) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var24 string
-			templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(dotted("seen "+relative(a.LastSeen), when(!a.Enabled, "disabled")))
+			templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(dotted(when(!a.Enabled, "disabled"), "seen "+relative(a.LastSeen)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `agents.templ`, Line: 113, Col: 90}
 			}
@@ -830,7 +830,7 @@ func agentActions(a client.Agent) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 64, "\"><span class=\"gear\">⚙&#xfe0e;</span> Settings</button></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 64, "\"><span class=\"gear\">⚙&#xfe0e;</span><span class=\"wordy\">Settings</span></button></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -57,7 +57,9 @@ func wanted(a client.Agent) int {
 	return a.DefaultCapacity
 }
 
-func overridden(a client.Agent) bool { return a.CapacityOverride.IsSpecified() && !a.CapacityOverride.IsNull() }
+func overridden(a client.Agent) bool {
+	return a.CapacityOverride.IsSpecified() && !a.CapacityOverride.IsNull()
+}
 
 // agentTabs are the values of AgentFilter.Show.
 var agentTabs = []struct {

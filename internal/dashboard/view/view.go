@@ -62,7 +62,9 @@ func here(ctx context.Context, pairs ...string) string {
 func ProjectPath(project string) string { return "/projects/" + url.PathEscape(project) }
 
 // BeadPath is the address of a bead's page.
-func BeadPath(project, id string) string { return ProjectPath(project) + "/beads/" + url.PathEscape(id) }
+func BeadPath(project, id string) string {
+	return ProjectPath(project) + "/beads/" + url.PathEscape(id)
+}
 
 // GraphPath is the address of the graph of a bead's "family", or "around" it.
 func GraphPath(project, part, id string) string {
