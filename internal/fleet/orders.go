@@ -52,7 +52,7 @@ func (o *Orders) Reserve(ctx context.Context, tx *db.Tx, reservations []Reservat
 	}
 	ids := db.Map(numbers, func(n int64) peer.ID { return peer.ID(n) })
 	for i, r := range reservations {
-		r.Row.ID, r.Row.SpecID, r.Row.ReservedAt = ids[i], r.Spec.ID, o.now
+		r.Row.ID, r.Row.SpecID = ids[i], r.Spec.ID
 		o.reserved, o.specs[r.Spec.ID] = append(o.reserved, r.Row), r.Spec.JSON
 	}
 	return ids, nil
@@ -117,6 +117,14 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	ids := slices.Collect(maps.Keys(o.specs))
 	if err := tx.SpecInsert(ctx, ids, db.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {
 		return err
+	}
+	// Not the pass's own time: a peer that was removed since then may have made the room, and the two must not seem to overlap.
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range o.reserved {
+		o.reserved[i].ReservedAt = now
 	}
 	_, err = tx.PeerInsert(ctx, o.reserved)
 	return err
