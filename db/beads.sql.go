@@ -882,7 +882,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 const beadNextTimer = `-- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.queued AND b.not_before > $2::timestamptz),
-    (SELECT min(b.retry_at) FROM beads b WHERE b.project_id = $1 AND b.phase = 'awaiting' AND b.retry_at > $2),
+    (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.phase = 'awaiting' AND b.not_before > $2),
     (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until > $2)
 )::timestamptz
 `

@@ -115,6 +115,7 @@ type Peer struct {
 	ReservedAt time.Time
 	StopReason string
 	ExpiresAt  time.Time
+	WrittenOff bool
 	State      peer.State
 	Outcome    peer.Outcome
 	ExitCode   *int

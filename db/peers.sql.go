@@ -35,7 +35,7 @@ func (q *Queries) PeerDeleteOfProject(ctx context.Context, projectID int64) erro
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -66,6 +66,7 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (PeerGetRow, error) {
 		&i.Peer.ReservedAt,
 		&i.Peer.StopReason,
 		&i.Peer.ExpiresAt,
+		&i.Peer.WrittenOff,
 		&i.Peer.State,
 		&i.Peer.Outcome,
 		&i.Peer.ExitCode,
@@ -84,7 +85,7 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (PeerGetRow, error) {
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]Peer, error) {
@@ -114,6 +115,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]Peer, error) 
 			&i.ReservedAt,
 			&i.StopReason,
 			&i.ExpiresAt,
+			&i.WrittenOff,
 			&i.State,
 			&i.Outcome,
 			&i.ExitCode,
@@ -156,7 +158,7 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND id < $3::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -183,6 +185,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.ReservedAt,
 		&i.StopReason,
 		&i.ExpiresAt,
+		&i.WrittenOff,
 		&i.State,
 		&i.Outcome,
 		&i.ExitCode,
@@ -200,7 +203,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -265,6 +268,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]PeerListR
 			&i.Peer.ReservedAt,
 			&i.Peer.StopReason,
 			&i.Peer.ExpiresAt,
+			&i.Peer.WrittenOff,
 			&i.Peer.State,
 			&i.Peer.Outcome,
 			&i.Peer.ExitCode,
@@ -382,7 +386,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]PeerLis
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]Peer, error) {
@@ -412,6 +416,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]Peer, 
 			&i.ReservedAt,
 			&i.StopReason,
 			&i.ExpiresAt,
+			&i.WrittenOff,
 			&i.State,
 			&i.Outcome,
 			&i.ExitCode,
@@ -437,7 +442,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]Peer, 
 
 const peerListOfProject = `-- name: PeerListOfProject :many
 SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
-WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND outcome <> 'lost'
+WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 `
 
 type PeerListOfProjectRow struct {
@@ -522,7 +527,7 @@ const peerListSilentAgents = `-- name: PeerListSilentAgents :many
 SELECT a.id FROM agents a
 WHERE a.occupied > 0 AND a.last_seen < $1
   AND EXISTS (SELECT FROM peers p LEFT JOIN projects pr ON pr.id = p.project_id
-              WHERE p.agent_id = a.id AND p.state <> 'removed' AND p.outcome = ''
+              WHERE p.agent_id = a.id AND p.state <> 'removed' AND NOT p.written_off
                 AND pr.settings #>> '{dispatch,onLost}' IS DISTINCT FROM 'wait')
 `
 
@@ -596,6 +601,18 @@ func (q *Queries) PeerLogTrim(ctx context.Context, peerIDS []int64, keepFrom []i
 	return err
 }
 
+const peerNewsCountUnsettled = `-- name: PeerNewsCountUnsettled :one
+SELECT count(*)::int FROM peer_news n JOIN peers p ON p.id = n.peer_id WHERE n.project_id = $1 AND n.ended AND NOT p.validator
+`
+
+// The attempts that have ended, and that no pass has settled yet.
+func (q *Queries) PeerNewsCountUnsettled(ctx context.Context, projectID int64) (int, error) {
+	row := q.db.QueryRow(ctx, peerNewsCountUnsettled, projectID)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const peerNewsInsert = `-- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
 SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::boolean[])
@@ -624,7 +641,7 @@ WITH taken AS (
     WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = $1 AND n.run_id = $2 LIMIT $3::int))
     RETURNING peer_id, ended
 )
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id
@@ -664,6 +681,7 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64
 			&i.Peer.ReservedAt,
 			&i.Peer.StopReason,
 			&i.Peer.ExpiresAt,
+			&i.Peer.WrittenOff,
 			&i.Peer.State,
 			&i.Peer.Outcome,
 			&i.Peer.ExitCode,
@@ -735,15 +753,16 @@ func (q *Queries) PeerResultInsert(ctx context.Context, peerIDS []int64, files [
 
 const peerSetLost = `-- name: PeerSetLost :exec
 WITH lost AS (
-    UPDATE peers p SET outcome = 'lost', error = 'agent ' || p.agent_id || ' stopped reporting', stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost')
-    WHERE p.agent_id = ANY ($1::text[]) AND p.state <> 'removed' AND p.outcome = ''
+    UPDATE peers p SET written_off = true, outcome = coalesce(nullif(p.outcome, ''), 'lost'), stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost'),
+                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END
+    WHERE p.agent_id = ANY ($1::text[]) AND p.state <> 'removed' AND NOT p.written_off
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
-    RETURNING p.id, p.project_id, p.run_id
+    RETURNING p.id, p.project_id, p.run_id, p.outcome
 )
-INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM lost
+INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost
 `
 
-// The slot stays held: the peer may well be running still.
+// The slot stays held: the peer may well be running still. One that had ended keeps its outcome.
 func (q *Queries) PeerSetLost(ctx context.Context, agentIds []string) error {
 	_, err := q.db.Exec(ctx, peerSetLost, agentIds)
 	return err

@@ -288,6 +288,7 @@ CREATE TABLE peers (
     -- What the controller wants.
     stop_reason text NOT NULL DEFAULT '', -- '': it should run
     expires_at  timestamptz,
+    written_off boolean NOT NULL DEFAULT false, -- its agent fell silent, so its project no longer waits for its removal
 
     -- What the agent observed.
     state       text NOT NULL DEFAULT 'reserved' CHECK (state IN ('reserved', 'starting', 'running', 'stopping', 'exited', 'removed')),
@@ -307,7 +308,7 @@ CREATE TABLE peers (
 );
 CREATE INDEX peers_holding ON peers (agent_id) WHERE state <> 'removed';
 -- Until it is removed or lost, a bead's peer holds width and a footprint, and keeps a second peer out.
-CREATE UNIQUE INDEX peers_one_per_bead ON peers (project_id, bead_id) WHERE project_id <> 0 AND state <> 'removed' AND outcome <> 'lost';
+CREATE UNIQUE INDEX peers_one_per_bead ON peers (project_id, bead_id) WHERE project_id <> 0 AND state <> 'removed' AND NOT written_off;
 CREATE INDEX peers_of_bead ON peers (bead_id, project_id) WHERE project_id <> 0;
 CREATE UNIQUE INDEX peers_of_run ON peers (run_id, group_name, group_index) WHERE run_id <> 0;
 CREATE INDEX peers_holding_for_run ON peers (run_id, state, phase) WHERE run_id <> 0 AND state <> 'removed';

@@ -126,7 +126,7 @@ SELECT * FROM beads WHERE project_id = @project_id AND lease_until <= @now;
 -- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.queued AND b.not_before > @now::timestamptz),
-    (SELECT min(b.retry_at) FROM beads b WHERE b.project_id = @project_id AND b.phase = 'awaiting' AND b.retry_at > @now),
+    (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.phase = 'awaiting' AND b.not_before > @now),
     (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until > @now)
 )::timestamptz;
 

@@ -77,18 +77,19 @@ SELECT DISTINCT agent_id FROM peers WHERE id = ANY (@ids::bigint[]) AND state <>
 SELECT a.id FROM agents a
 WHERE a.occupied > 0 AND a.last_seen < @silent_since
   AND EXISTS (SELECT FROM peers p LEFT JOIN projects pr ON pr.id = p.project_id
-              WHERE p.agent_id = a.id AND p.state <> 'removed' AND p.outcome = ''
+              WHERE p.agent_id = a.id AND p.state <> 'removed' AND NOT p.written_off
                 AND pr.settings #>> '{dispatch,onLost}' IS DISTINCT FROM 'wait');
 
--- The slot stays held: the peer may well be running still.
+-- The slot stays held: the peer may well be running still. One that had ended keeps its outcome.
 -- name: PeerSetLost :exec
 WITH lost AS (
-    UPDATE peers p SET outcome = 'lost', error = 'agent ' || p.agent_id || ' stopped reporting', stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost')
-    WHERE p.agent_id = ANY (@agent_ids::text[]) AND p.state <> 'removed' AND p.outcome = ''
+    UPDATE peers p SET written_off = true, outcome = coalesce(nullif(p.outcome, ''), 'lost'), stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost'),
+                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END
+    WHERE p.agent_id = ANY (@agent_ids::text[]) AND p.state <> 'removed' AND NOT p.written_off
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
-    RETURNING p.id, p.project_id, p.run_id
+    RETURNING p.id, p.project_id, p.run_id, p.outcome
 )
-INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM lost;
+INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost;
 
 -- Peers whose lifetime is over, or whose agent's drain is.
 -- name: PeerListOverdue :many
@@ -102,7 +103,7 @@ LIMIT @batch_size::int;
 -- The peers that hold a project's width and footprints.
 -- name: PeerListOfProject :many
 SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
-WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND outcome <> 'lost';
+WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
 
 -- name: PeerCountHoldingOfProject :one
 SELECT count(*) FROM peers WHERE project_id + 0 = @project_id::bigint AND state <> 'removed';
@@ -120,6 +121,10 @@ ORDER BY id DESC LIMIT 1;
 -- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
 SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_ids::bigint[]), unnest(@ended::boolean[]);
+
+-- The attempts that have ended, and that no pass has settled yet.
+-- name: PeerNewsCountUnsettled :one
+SELECT count(*)::int FROM peer_news n JOIN peers p ON p.id = n.peer_id WHERE n.project_id = @project_id AND n.ended AND NOT p.validator;
 
 -- Takes the news of one project or one run, and returns the peers that it says have ended.
 -- name: PeerNewsTake :many

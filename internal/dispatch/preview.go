@@ -2,7 +2,8 @@ package dispatch
 
 import (
 	"cmp"
-	"maps"
+	"container/heap"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,12 +31,17 @@ func Order(a, b *bead.Tracked) int {
 // Rehearse plays the project to its end on copies of its live beads, which it
 // changes. Those that inScope refuses are neither run nor listed.
 func (s *Settings) Rehearse(live []*bead.Tracked, inScope func(id string) bool, now time.Time) Preview {
-	r := rehearsal{Settings: s, Model: bead.NewModel(live), inScope: inScope, now: now, frontier: map[string]*bead.Tracked{}}
+	r := rehearsal{Settings: s, Model: bead.NewModel(live), inScope: inScope, now: now, seen: map[string]bool{}, behind: map[string]*queue{}}
 	var running []*bead.Tracked
 	for _, t := range live {
 		t.RetryAt = time.Time{} // a run waits that out
-		r.consider(t)
-		if t.Peer != 0 && inScope(t.ID) {
+	}
+	for _, t := range live {
+		switch r.consider(t); {
+		case !inScope(t.ID):
+		case t.Phase == bead.Awaiting:
+			r.closeIfComplete(t)
+		case t.Peer != 0:
 			running = append(running, t)
 		}
 	}
@@ -67,27 +73,43 @@ type rehearsal struct {
 	*bead.Model
 	inScope  func(id string) bool
 	now      time.Time
-	frontier map[string]*bead.Tracked
+	seen     map[string]bool
+	frontier queue
+	// behind holds, by footprint, the beads that wait behind one with the same.
+	// Offering each to every wave would take time quadratic in their number.
+	behind map[string]*queue
 }
 
 func (r *rehearsal) consider(t *bead.Tracked) {
 	_, hasWorker := r.Workers[t.Worker()]
-	if hasWorker && r.inScope(t.ID) && t.Dispatchable(r.now) {
-		r.frontier[t.ID] = t
+	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.now) {
+		r.seen[t.ID] = true
+		heap.Push(&r.frontier, t)
 	}
 }
 
 func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
-	locks := NewLocks(&r.Dispatch)
-	for _, t := range slices.SortedFunc(maps.Values(r.frontier), Order) {
-		if len(wave) == r.Dispatch.Room(0) {
-			break
-		}
-		if f := r.Dispatch.Footprint(t.Labels); locks.Offer(t.ID, f) {
+	locks, refused := NewLocks(&r.Dispatch), map[string]*bead.Tracked{}
+	for len(r.frontier) > 0 && len(wave) < r.Dispatch.Room(0) {
+		t := heap.Pop(&r.frontier).(*bead.Tracked)
+		f := r.Dispatch.Footprint(t.Labels)
+		key := fmt.Sprintf("%q", f)
+		behind := cmp.Or(r.behind[key], &queue{})
+		switch {
+		case refused[key] != nil:
+			r.behind[key] = behind
+			heap.Push(behind, t)
+		case !locks.Offer(t.ID, f):
+			refused[key] = t
+		default:
 			locks.Hold(t.ID, f)
-			wave = append(wave, t)
-			delete(r.frontier, t.ID)
+			if wave = append(wave, t); behind.Len() > 0 {
+				heap.Push(&r.frontier, heap.Pop(behind))
+			}
 		}
+	}
+	for _, t := range refused {
+		heap.Push(&r.frontier, t)
 	}
 	return wave
 }
@@ -97,9 +119,13 @@ func (r *rehearsal) close(t *bead.Tracked) {
 		r.consider(neighbour)
 	}
 	for _, parent := range r.Parents(t) {
-		if parent.Type == bead.Epic && parent.Status.Live() && parent.LiveChild == "" && r.EpicValidation.ClosesUnaided(&parent.Bead) {
-			r.close(parent)
-		}
+		r.closeIfComplete(parent)
+	}
+}
+
+func (r *rehearsal) closeIfComplete(t *bead.Tracked) {
+	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.EpicValidation.ClosesUnaided(t, r.now) {
+		r.close(t)
 	}
 }
 
@@ -115,4 +141,18 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 		return last.Detail // that an epic is not dispatched goes without saying
 	}
 	return obstacles[0].Detail
+}
+
+// queue is a heap of beads in dispatch order.
+type queue []*bead.Tracked
+
+func (q queue) Len() int           { return len(q) }
+func (q queue) Less(i, j int) bool { return Order(q[i], q[j]) < 0 }
+func (q queue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(t any)        { *q = append(*q, t.(*bead.Tracked)) }
+
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
@@ -41,10 +42,10 @@ type Fate int
 
 // The fates.
 const (
-	Done    Fate = iota // closed
-	Again               // will be tried again
-	GivenUp             // its attempts are spent
-	LeftAsIs            // its worker set it aside
+	Done     Fate = iota // closed
+	Again                // will be tried again
+	GivenUp              // its attempts are spent
+	LeftAsIs             // its worker set it aside
 )
 
 // Spend ends the attempt without success, and says in words what follows.
@@ -74,25 +75,32 @@ func (p *Policy) Spend(progress *bead.Progress, e *Ending, now time.Time) (Fate,
 func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // the latter from the worker's own close
 	t.CloseReason = ""
-	if t.Status != bead.InProgress || t.DeferUntil.After(now) && e.Outcome == peer.Succeeded {
-		t.Peer, t.Failure = 0, ""
-		if t.Status == bead.InProgress {
+	setAside := t.Status != bead.InProgress
+	switch {
+	case e.Outcome != peer.Succeeded:
+		fate, words := p.Spend(&t.Progress, e, now)
+		switch {
+		case fate == GivenUp:
+			t.Status = bead.Blocked
+		case setAside:
+			t.RetryAt = time.Time{}
+			return LeftAsIs, e.Cause + "; its worker set it aside"
+		default:
 			t.Status = bead.Open
 		}
-		return LeftAsIs, e.Cause + "; its worker set it aside"
-	}
-	if e.Outcome == peer.Succeeded {
+		return fate, words
+	case setAside || t.DeferUntil.After(now):
+		t.Peer, t.Failure = 0, ""
+		if !setAside {
+			t.Status = bead.Open
+		}
+		return LeftAsIs, strings.TrimSuffix("its worker set it aside: "+reason, ": ")
+	default:
 		t.SetStatus(bead.Closed, now)
 		t.Attempts++
 		t.CloseReason, t.Output = reason, e.Result.Output
 		return Done, reason
 	}
-	fate, words := p.Spend(&t.Progress, e, now)
-	t.Status = bead.Open
-	if fate == GivenUp {
-		t.Status = bead.Blocked
-	}
-	return fate, words
 }
 
 // Streak lists the different beads whose attempts have failed since the last success.

@@ -37,9 +37,26 @@ func (s Settings) WithDefaults() Settings {
 }
 
 // ClosesUnaided reports whether the epic can close with no person's word once its children have.
-func (s Settings) ClosesUnaided(b *bead.Bead) bool {
-	return b.HasLabel(LabelSkip) || s.Worker != "" && !b.HasLabel(LabelParked) && !b.HasLabel(LabelDegraded)
+func (s Settings) ClosesUnaided(t *bead.Tracked, now time.Time) bool {
+	return !stuck(t) && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
 }
+
+// SetAside says how a person has put the epic off, which keeps its validator from starting; or "".
+func SetAside(t *bead.Tracked, now time.Time) string {
+	switch {
+	case t.Status == bead.Blocked || t.Status == bead.Deferred:
+		return string(t.Status)
+	case t.HeldUntil.After(now):
+		return "deferred until " + problem.Time(t.HeldUntil)
+	}
+	return ""
+}
+
+// Excused reports whether the epic awaits a verdict that it has since been let off.
+func Excused(t *bead.Tracked) bool { return t.Phase == bead.Awaiting && t.HasLabel(LabelSkip) }
+
+// stuck reports whether only an operator can move the epic on.
+func stuck(t *bead.Tracked) bool { return t.Phase == bead.Parked || t.Phase == bead.Degraded }
 
 // Step is what happened to an epic.
 type Step int
@@ -57,11 +74,17 @@ type Change struct {
 	Children    []string // those that were added, removed, closed or reopened
 	ClosedChild bool     // it has at least one closed child
 	Imported    bool     // an import starts no validation
+	// OnlyDocsLeft is true if it has one live child, a docs bead. Only an import need say.
+	OnlyDocsLeft bool
 }
 
 // ChildrenChanged moves the epic on.
 func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
-	if t.Type != bead.Epic || !t.Status.Live() || t.Phase == bead.Parked || t.Phase == bead.Degraded {
+	if t.Type != bead.Epic || !t.Status.Live() || stuck(t) {
+		return Nothing
+	}
+	if c.Imported && t.Phase == bead.Working && t.HasLabel(LabelPassed) && c.OnlyDocsLeft {
+		t.Phase, t.DocsBead = bead.Passed, t.LiveChild // a file has only the labels to tell that by
 		return Nothing
 	}
 	complete := t.LiveChild == "" && c.ClosedChild
@@ -72,7 +95,8 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 		}
 		return closeEpic(t, "validated, and its docs are updated", now)
 	}
-	underWay := t.Phase != bead.Working
+	// The label outlasts the phase on an epic that was closed and reopened.
+	underWay := t.Phase != bead.Working || t.HasLabel(LabelPassed) && !c.Imported
 	if underWay {
 		restart(t)
 	}
@@ -88,13 +112,12 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 
 // Revalidate is an operator's call for another round.
 func Revalidate(t *bead.Tracked, closedChild bool, now time.Time) (Step, error) {
-	stuck := t.Phase == bead.Parked || t.Phase == bead.Degraded
 	switch {
 	case !t.Status.Live():
 		return Nothing, problem.New(problem.Conflict, "not_open", "epic %s is %s", t.ID, t.Status)
 	case t.Phase == bead.Awaiting:
 		return Nothing, nil
-	case t.LiveChild != "" && !stuck:
+	case t.LiveChild != "" && !stuck(t):
 		return Nothing, problem.New(problem.Conflict, "open_children", "epic %s has open children, such as %s; it is validated when they close", t.ID, t.LiveChild)
 	case t.LiveChild == "" && !closedChild:
 		return Nothing, problem.New(problem.Conflict, "no_children", "epic %s has no closed children to validate", t.ID)

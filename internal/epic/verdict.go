@@ -126,8 +126,18 @@ func park(t *bead.Tracked, reason string) string {
 	return reason
 }
 
+// child drafts a bead for the epic's worker, unless its own labels name another.
 func child(t *bead.Tracked, id, title string, labels ...string) bead.Draft {
+	const worker = "worker:"
+	if t.Worker() != bead.DefaultWorker && !slices.ContainsFunc(labels, func(label string) bool { return strings.HasPrefix(label, worker) }) {
+		labels = append(labels, worker+t.Worker())
+	}
 	return bead.Draft{ID: id, Title: title, Parent: t.ID, Priority: &t.Priority, Labels: labels, InheritLabels: new(false)}
+}
+
+// relabel puts Heddle's label in place of any of validation's that a validator copied from what it read.
+func relabel(labels []string, ours string) []string {
+	return append(slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return strings.HasPrefix(label, LabelPrefix) }), ours)
 }
 
 func docs(t *bead.Tracked, v *Verdict) bead.Draft {
@@ -142,7 +152,7 @@ func gaps(t *bead.Tracked, v *Verdict, nextRound int, childID func() string) []b
 	drafts := make([]bead.Draft, len(v.Gaps))
 	ids := map[string]string{}
 	for i, g := range v.Gaps {
-		d := child(t, childID(), g.Title, append(slices.Clone(g.Labels), fmt.Sprintf("%sround-%d", LabelPrefix, nextRound))...)
+		d := child(t, childID(), g.Title, relabel(g.Labels, fmt.Sprintf("%sround-%d", LabelPrefix, nextRound))...)
 		d.Description, d.AcceptanceCriteria = g.Why, g.Acceptance
 		if bead.ParseType(g.Type).Work() {
 			d.Type = g.Type
@@ -178,7 +188,7 @@ func findings(t *bead.Tracked, v *Verdict, prefix string) []bead.Draft {
 	for i, f := range v.Structural {
 		drafts[i] = bead.Draft{
 			ID: bead.TitleID(prefix, LabelStructural+f.Title), Title: f.Title, Description: f.Why, Type: string(bead.Chore),
-			Labels:       append(slices.Clone(f.Labels), LabelStructural),
+			Labels:       relabel(f.Labels, LabelStructural),
 			Dependencies: []bead.Dependency{{ID: t.ID, Type: string(bead.DiscoveredFrom)}},
 		}
 		if category := strings.TrimSpace(f.Category); category != "" {

@@ -32,13 +32,27 @@ func (e *Edit) reviewEpics(ctx context.Context, r *ripple) error {
 		if t == nil || t.Type != bead.Epic || !t.Status.Live() {
 			continue
 		}
-		closedChild, err := e.onlyClosedChildren(ctx, t)
+		change, err := e.describeChildren(ctx, t, r)
 		if err != nil {
 			return err
 		}
-		e.noteStep(t, epic.ChildrenChanged(t, epic.Change{Children: r.children[id], ClosedChild: closedChild, Imported: r.imported}, e.Now))
+		e.noteStep(t, epic.ChildrenChanged(t, change, e.Now))
 	}
 	return nil
+}
+
+func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, r *ripple) (c epic.Change, err error) {
+	c = epic.Change{Children: r.children[t.ID], Imported: r.imported}
+	if c.ClosedChild, err = v.onlyClosedChildren(ctx, t); err != nil || !c.Imported || t.LiveChild == "" || !t.HasLabel(epic.LabelPassed) {
+		return c, err
+	}
+	count, err := v.Tx.EdgeCountChildren(ctx, t.ID, v.Project.ID)
+	if err != nil {
+		return c, err
+	}
+	child, err := v.Get(ctx, t.LiveChild)
+	c.OnlyDocsLeft = err == nil && child.HasLabel(epic.LabelDocs) && count.Children == count.Closed+1
+	return c, err
 }
 
 // onlyClosedChildren reports whether the bead has children, and none that is live.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/epic"
 )
 
 // ripple is what stored changes may mean for other beads.
@@ -31,6 +32,9 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	}
 	if moved := r.targets[id] || len(diff.Added)+len(diff.Removed) > 0; moved && (after.Status.Live() || !after.Equal(bead.Standing{})) {
 		r.stale[id] = true
+	}
+	if epic.Excused(after) {
+		r.children[id] = append(r.children[id], id) // so that it is reviewed
 	}
 	edges := diff.Added
 	if turned {

@@ -2,12 +2,16 @@ package scheduler
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/placement"
 )
 
 // line is a project's dispatchable beads in order, and what its peers hold
@@ -24,15 +28,39 @@ type line struct {
 	locks     *dispatch.Locks
 	room      int
 
-	query     db.BeadListQueuedParams
+	workers map[string]*worker
+	starved bool // a bead was passed over because no agent had room for its worker
+
+	query     db.BeadListQueuedParams // its Workers are those not yet found to lack room
 	fetched   []db.Bead
 	exhausted bool
 	until     *bead.Tracked // if set, the walk stops before it
 }
 
-func newLine(ctx context.Context, v *graph.View) (l *line, err error) {
-	policy := &v.Project.Settings.Dispatch
-	l = &line{View: v, policy: policy, holding: map[string]bool{}, locks: dispatch.NewLocks(policy)}
+// worker is one of the project's workers, ready to be placed.
+type worker struct {
+	spec   peer.Spec
+	placer *placement.Placer
+	random *rand.Rand // nil for balanced placement
+}
+
+func (w *worker) place() (agentID string, ok bool) {
+	if w.random != nil {
+		return w.placer.Random(w.random)
+	}
+	return w.placer.Balanced()
+}
+
+func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line, err error) {
+	settings := &v.Project.Settings
+	policy := &settings.Dispatch
+	l = &line{View: v, policy: policy, holding: map[string]bool{}, locks: dispatch.NewLocks(policy), workers: map[string]*worker{}}
+	for name, w := range settings.Workers {
+		l.workers[name] = &worker{spec: w.Spec(), placer: pool.For(w.Needs())}
+		if w.Placement == placement.Random {
+			l.workers[name].random = rand.New(rand.NewPCG(uint64(v.Project.ID), uint64(v.Now.UnixMicro())))
+		}
+	}
 	if only := v.Project.LeaseOnly; v.Leased() && only != "" {
 		if l.scope, err = v.Tx.EdgeListFamily(ctx, only, v.Project.ID); err != nil {
 			return nil, err
@@ -50,17 +78,23 @@ func newLine(ctx context.Context, v *graph.View) (l *line, err error) {
 			l.locks.Hold(p.BeadID, *p.Footprint)
 		}
 	}
+	if policy.Mode == dispatch.Wave && l.working == 0 {
+		// A peer may have gone since this pass settled. The next wave must wait for what it releases.
+		if l.working, err = v.Tx.PeerNewsCountUnsettled(ctx, v.Project.ID); err != nil {
+			return nil, err
+		}
+	}
 	l.room = policy.Room(l.working)
-	l.query = db.BeadListQueuedParams{ProjectID: v.Project.ID, Now: v.Now, AfterPriority: -1, IDs: l.scope}
+	l.query = db.BeadListQueuedParams{ProjectID: v.Project.ID, Now: v.Now, AfterPriority: -1, IDs: l.scope, Workers: settings.WorkerNames()}
 	return l, nil
 }
 
-// next returns the next bead of the given workers that nothing in the project
-// holds back, or nil. It reads about as many at once as the caller expects to want.
-func (l *line) next(ctx context.Context, workers []string, want int) (*bead.Tracked, dispatch.Footprint, error) {
-	for l.room > 0 && len(workers) > 0 {
+// next returns the next bead that nothing holds back and that an agent has room
+// for, or nil. It reads about as many at once as the caller expects to want.
+func (l *line) next(ctx context.Context, want int) (*bead.Tracked, dispatch.Footprint, error) {
+	for l.room > 0 && len(l.query.Workers) > 0 {
 		if len(l.fetched) == 0 {
-			if err := l.fetch(ctx, workers, want); err != nil || len(l.fetched) == 0 {
+			if err := l.fetch(ctx, want); err != nil || len(l.fetched) == 0 {
 				return nil, dispatch.Footprint{}, err
 			}
 		}
@@ -68,7 +102,13 @@ func (l *line) next(ctx context.Context, workers []string, want int) (*bead.Trac
 		if l.until != nil && dispatch.Order(graph.Track(*row), l.until) >= 0 {
 			break
 		}
-		if l.fetched = l.fetched[1:]; l.holding[row.ID] || !slices.Contains(workers, row.Worker) {
+		if l.fetched = l.fetched[1:]; l.holding[row.ID] || !slices.Contains(l.query.Workers, row.Worker) {
+			continue
+		}
+		// Before the locks hear of it: a writer that cannot be placed must keep no reader out.
+		if !l.workers[row.Worker].placer.HasRoom() {
+			l.starved = true
+			l.query.Workers = slices.DeleteFunc(l.query.Workers, func(name string) bool { return name == row.Worker })
 			continue
 		}
 		if footprint := l.policy.Footprint(row.Labels); l.locks.Offer(row.ID, footprint) {
@@ -78,12 +118,12 @@ func (l *line) next(ctx context.Context, workers []string, want int) (*bead.Trac
 	return nil, dispatch.Footprint{}, nil
 }
 
-func (l *line) fetch(ctx context.Context, workers []string, want int) (err error) {
+func (l *line) fetch(ctx context.Context, want int) (err error) {
 	if l.exhausted {
 		return nil
 	}
 	// Pages grow, so that a long stretch of beads that must wait costs few statements.
-	l.query.Workers, l.query.PageSize = workers, min(max(min(want, l.room)+1, 4*l.query.PageSize), reservationsPerPass)
+	l.query.PageSize = min(max(min(want, l.room)+1, 4*l.query.PageSize), reservationsPerPass)
 	l.fetched, err = l.Tx.BeadListQueued(ctx, l.query)
 	if l.exhausted = len(l.fetched) < l.query.PageSize; !l.exhausted {
 		last := &l.fetched[len(l.fetched)-1]
@@ -100,11 +140,13 @@ func (l *line) admit(id string, footprint dispatch.Footprint) {
 
 func (l *line) inScope(id string) bool { return l.scope == nil || slices.Contains(l.scope, id) }
 
-// awaiting lists the epics that wait for the project's validator, longest first.
+// awaiting lists the epics that wait for the project's validator, longest first. One that is set aside does not.
 func (l *line) awaiting(ctx context.Context) ([]*bead.Tracked, error) {
 	if l.Project.Settings.EpicValidation.Worker == "" {
 		return nil, nil
 	}
 	rows, err := l.Tx.BeadListAwaiting(ctx, l.Project.ID)
-	return slices.DeleteFunc(db.Map(rows, graph.Track), func(t *bead.Tracked) bool { return t.Peer != 0 || !l.inScope(t.ID) }), err
+	return slices.DeleteFunc(db.Map(rows, graph.Track), func(t *bead.Tracked) bool {
+		return t.Peer != 0 || !l.inScope(t.ID) || epic.SetAside(t, l.Now) != ""
+	}), err
 }

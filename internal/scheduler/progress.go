@@ -42,7 +42,7 @@ func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progr
 			return err
 		}
 		if family != nil {
-			x.scope, x.query.IDs = family, family
+			x.scope = family
 		}
 		if p, err = x.progress(ctx, family); err != nil {
 			return err

@@ -2,8 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -37,34 +35,18 @@ type projectTurn struct {
 	*pass
 	edit *graph.Edit
 
-	line    *line // nil until it is first offered a slot
-	workers map[string]*worker
-	open    []string // the workers that an agent may still have room for
-	sated   bool     // it wants no more in this pass
-	starved bool     // it has a bead that lacks only a slot
+	line  *line // nil until it is first offered a slot
+	sated bool  // it wants no more in this pass
 
 	beads        []*bead.Tracked
 	reservations []fleet.Reservation
 }
 
-// worker is one of the project's workers, ready to be placed.
-type worker struct {
-	spec   peer.Spec
-	placer *placement.Placer
-	random *rand.Rand // nil for balanced placement
-}
-
-func (w *worker) place() (agentID string, ok bool) {
-	if w.random != nil {
-		return w.placer.Random(w.random)
-	}
-	return w.placer.Balanced()
-}
-
 // beginProject settles a project. One that only waits for a slot, when there is none, takes no turn.
 func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, error) {
 	t := &projectTurn{pass: p, edit: graph.NewEdit(p.tx, due.Project, p.now, p.orders)}
-	if !due.Due {
+	// The pass reads the clock after it has locked the projects, so one may have come due in between.
+	if at := due.Project.DueAt; !due.Due && (at.IsZero() || at.After(p.now)) {
 		if pool, err := p.pool(); err != nil || pool.Free() == 0 {
 			return nil, err
 		}
@@ -102,7 +84,7 @@ func (t *projectTurn) Hungry() bool { return t.edit.Dispatching() && !t.edit.Pau
 
 func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error) {
 	if t.line == nil {
-		if err := t.prepare(ctx, pool); err != nil {
+		if t.line, err = newLine(ctx, &t.edit.View, pool); err != nil {
 			return 0, err
 		}
 		if placed, err = t.placeValidator(ctx); err != nil {
@@ -110,34 +92,16 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 		}
 	}
 	for placed < n && !t.sated {
-		next, footprint, err := t.line.next(ctx, t.open, min(pool.Free(), reservationsPerPass))
+		next, footprint, err := t.line.next(ctx, min(pool.Free(), reservationsPerPass))
 		if err != nil {
 			return 0, err
 		}
-		switch {
-		case next == nil:
-			t.sated = true
-		case t.reserve(next, next.Worker(), footprint):
+		if t.sated = next == nil; !t.sated && t.reserve(next, next.Worker(), footprint) {
 			t.line.admit(next.ID, footprint)
 			placed++
-		default:
-			t.open = slices.DeleteFunc(t.open, func(name string) bool { return name == next.Worker() })
 		}
 	}
 	return placed, nil
-}
-
-func (t *projectTurn) prepare(ctx context.Context, pool *placement.Pool) (err error) {
-	settings := &t.edit.Project.Settings
-	t.workers, t.open = map[string]*worker{}, settings.WorkerNames()
-	for name, w := range settings.Workers {
-		t.workers[name] = &worker{spec: w.Spec(), placer: pool.For(w.Needs())}
-		if w.Placement == placement.Random {
-			t.workers[name].random = rand.New(rand.NewPCG(uint64(t.edit.Project.ID), uint64(t.now.UnixMicro())))
-		}
-	}
-	t.line, err = newLine(ctx, &t.edit.View)
-	return err
 }
 
 // placeValidator comes first, since an epic's verdict may release much else.
@@ -158,10 +122,10 @@ func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error
 }
 
 func (t *projectTurn) reserve(b *bead.Tracked, name string, footprint dispatch.Footprint) bool {
-	w := t.workers[name]
+	w := t.line.workers[name]
 	agentID, ok := w.place()
 	if !ok {
-		t.starved = true
+		t.line.starved = true
 		return false
 	}
 	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: b.ID, Attempt: b.Attempts + 1, Validator: b.Phase == bead.Awaiting}
@@ -183,7 +147,7 @@ func (t *projectTurn) Finish(ctx context.Context) (nextDue time.Time, err error)
 		project.ServedAt = t.now
 	}
 	// One that the slots ran out on may or may not have more; the next pass with a free slot finds out.
-	project.Hungry = t.Hungry() && (t.starved || !t.sated)
+	project.Hungry = t.Hungry() && (!t.sated || t.line.starved)
 	if project.DueAt, err = t.nextDue(ctx); err != nil {
 		return nextDue, err
 	}

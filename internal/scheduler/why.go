@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
@@ -50,11 +51,11 @@ type explainer struct {
 }
 
 func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer, error) {
-	l, err := newLine(ctx, v)
+	pool, err := s.fleet.Pool(ctx, v.Tx, v.Now)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := s.fleet.Pool(ctx, v.Tx, v.Now)
+	l, err := newLine(ctx, v, pool)
 	return &explainer{l, pool}, err
 }
 
@@ -64,6 +65,13 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		return x.validation(t), nil
 	}
 	found := problem.Obstacles(t.Obstacles(x.Now))
+	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" {
+		children, err := x.Tx.EdgeCountChildren(ctx, t.ID, x.Project.ID)
+		if children.Closed > 0 {
+			found.Add("not_validated", "the children of epic %s are closed, and no validation has started: use heddle epic validate, or close it", t.ID)
+		}
+		return found, err
+	}
 	if !t.Status.Live() || t.Peer != 0 || !t.Workable() {
 		return found, nil
 	}
@@ -72,23 +80,25 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", t.ID)
 	}
 	found = append(found, x.crowded()...)
-	footprint := x.policy.Footprint(t.Labels)
+	footprint, locks := x.policy.Footprint(t.Labels), x.locks
 	if len(footprint.Reads) > 0 && t.Dispatchable(x.Now) {
-		if err := x.queueWriters(ctx, t); err != nil {
+		var err error
+		if locks, err = x.locksBefore(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	return slices.Concat(found, x.locks.Explain(t.ID, footprint), x.unplaced(t.Worker())), nil
+	return slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker())), nil
 }
 
-// queueWriters offers the locks the beads ahead of t, as a pass would, so that they know which wait to write.
-func (x *explainer) queueWriters(ctx context.Context, t *bead.Tracked) error {
-	workers := slices.DeleteFunc(x.Project.Settings.WorkerNames(), func(name string) bool { return len(x.unplaced(name)) > 0 })
-	x.until = t
-	defer func() { x.until = nil }()
-	for {
-		if ahead, _, err := x.next(ctx, workers, 100); err != nil || ahead == nil {
-			return err
+// locksBefore walks a line of its own up to t, as a pass would, so that its locks know which beads wait to write.
+func (x *explainer) locksBefore(ctx context.Context, t *bead.Tracked) (*dispatch.Locks, error) {
+	l, err := newLine(ctx, x.View, x.pool)
+	if err != nil {
+		return nil, err
+	}
+	for l.until = t; ; {
+		if ahead, _, err := l.next(ctx, 100); err != nil || ahead == nil {
+			return l.locks, err
 		}
 	}
 }
@@ -146,6 +156,9 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: post one", t.ID)
 	default:
 		found = append(x.halted(t.ID), x.unplaced(validator)...)
+		if how := epic.SetAside(t, x.Now); how != "" {
+			found.Add("deferred", "epic %s is %s, so it is not validated", t.ID, how)
+		}
 		if t.RetryAt.After(x.Now) {
 			found.Add("retry_wait", "the validator of %s is tried again at %s", t.ID, problem.Time(t.RetryAt))
 		}
