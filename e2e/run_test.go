@@ -120,6 +120,13 @@ func TestARunSyncsTheFoldersBdFileBeforeAndAfter(t *testing.T) {
 	}
 }
 
+func TestARunOfAProjectWithNoWorkerEndsAndSaysWhatToAdd(t *testing.T) {
+	t.Parallel()
+	tracker := rig.Folder(t, map[string]string{"heddle.yaml": "{name: notes, beads: [{title: Think}]}"})
+
+	rig.NewCluster(t, rig.Options{}).Heddle("run", tracker).Exits(0, `there is no worker "default"`, "0 of 1 bead done", "define workers.default")
+}
+
 func TestAParkedOrDegradedEpicFailsTheRun(t *testing.T) {
 	t.Parallel()
 	cluster := workingCluster(t)

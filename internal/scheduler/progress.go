@@ -54,7 +54,7 @@ func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progr
 
 func (x *explainer) progress(ctx context.Context, family []string) (p Progress, err error) {
 	settings := &x.Project.Settings
-	rows, err := x.Tx.BeadCountProgress(ctx, db.BeadCountProgressParams{ProjectID: x.Project.ID, Now: x.Now, Workers: settings.WorkerNames(), IDs: family})
+	rows, err := x.Tx.BeadCountProgress(ctx, db.BeadCountProgressParams{ProjectID: x.Project.ID, Now: x.Now, Workers: db.NotNull(settings.WorkerNames()), IDs: family})
 	if err != nil {
 		return p, err
 	}
