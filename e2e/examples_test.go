@@ -35,7 +35,7 @@ func contents(t *testing.T, dir string) map[string]string {
 
 func TestThePrimesExamplePassesTwiceAndFreshWithoutDockerAndLeavesItsFolderClean(t *testing.T) {
 	t.Parallel()
-	const example, checked = "../examples/primes", "both agree with the published count: 664579"
+	const example, checked = "../examples/primes", "664579 primes below 10^7, as published"
 	home, before := homeWithoutDocker(t), contents(t, example)
 
 	first := home.Heddle("run", example).Exits(0, "a local stack, started for this run", checked, "14 of 14 beads done")
@@ -68,7 +68,9 @@ func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
 			rig.Write(t, filepath.Join(dir, strings.TrimPrefix(path, example)), strings.ReplaceAll(text, "heddle-example-queens", tag))
 		}
 	}
-	t.Cleanup(func() { _, _ = engine.ImageRemove(context.Background(), tag+":1", image.RemoveOptions{Force: true, PruneChildren: true}) })
+	t.Cleanup(func() {
+		_, _ = engine.ImageRemove(context.Background(), tag+":1", image.RemoveOptions{Force: true, PruneChildren: true})
+	})
 	before = contents(t, dir)
 
 	home := rig.NewHome(t)

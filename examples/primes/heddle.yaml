@@ -14,7 +14,7 @@ workers:
     timeout: 2m
 
 beads:
-  - {id: base, title: List the primes that the sieves divide by}
+  - {id: base, title: List the small primes}
 
   - {id: sieve-0, title: Sieve from 0 to 1 million, dependsOn: [base]}
   - {id: sieve-1, title: Sieve from 1 to 2 million, dependsOn: [base]}
@@ -31,6 +31,6 @@ beads:
     title: Add up the sieves' counts
     dependsOn: [sieve-0, sieve-1, sieve-2, sieve-3, sieve-4, sieve-5, sieve-6, sieve-7, sieve-8, sieve-9]
 
-  - {id: formula, title: Count the primes without listing them}
+  - {id: formula, title: Count by formula}
 
-  - {id: check, title: Compare both counts with the published one, dependsOn: [total, formula]}
+  - {id: check, title: Check both counts, dependsOn: [total, formula]}

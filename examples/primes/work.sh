@@ -34,15 +34,20 @@ base)
 	;;
 sieve-*)
 	from=$((${HEDDLE_BEAD_ID#sieve-} * segment))
-	# Only odd numbers are sieved. The first segment counts 1 and not 2, which evens out.
-	count=$(input divisors | awk -v from=$from -v size=$segment '
-		$1 > 2 {
-			p = $1
-			first = p * p >= from ? p * p - from : (p - from % p) % p
-			for (i = first % 2 ? first : first + p; i < size; i += 2 * p)
-				if (!(i in struck)) { struck[i]; composites++ }
-		}
-		END { print size / 2 - composites }')
+	# Odd numbers only, a block at a time. The first segment counts 1 and not 2, which evens out.
+	count=$(input divisors | awk -v from=$from -v size=$segment -v block=10000 '
+		$1 > 2 { divisors[++k] = $1 }
+		END {
+			for (low = from; low < from + size; low += block) {
+				for (j = 1; j <= k; j++) {
+					p = divisors[j]
+					first = p * p >= low ? p * p - low : (p - low % p) % p
+					for (i = first % 2 ? first : first + p; i < block; i += 2 * p) struck[i] = low + 1
+				}
+				for (i = 1; i < block; i += 2) count += struck[i] != low + 1
+			}
+			print count
+		}')
 	finish "$count primes" found "$count"
 	;;
 total)
@@ -69,7 +74,7 @@ check)
 		echo "the sieves found $sieved and the formula $computed, but there are $published" >&2
 		exit 1
 	fi
-	finish "both agree with the published count: $published primes below $limit" primes $published
+	finish "$published primes below 10^7, as published" primes $published
 	;;
 *)
 	echo "work.sh has no work for a bead named $HEDDLE_BEAD_ID" >&2
