@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -127,6 +129,12 @@ func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 	p := newScripted(t, "house", chain)
 	home.Heddle("run", p.dir).Exits(0, "the local stack of `heddle up`", address, "3 of 3 beads done")
 	home.Heddle("up").Exits(1, "already running at http://"+address)
+
+	browser := &http.Client{Jar: testkit.Must(cookiejar.New(nil))}
+	page := testkit.Must(browser.Get(regexp.MustCompile(`http://\S+/login\S+`).FindString(up.Stdout())))
+	if page.Body.Close(); page.StatusCode != http.StatusOK || page.Request.URL.Path != "/" {
+		t.Errorf("its link led to %s (%s), and not to the dashboard", page.Request.URL, page.Status)
+	}
 
 	join := regexp.MustCompile(`(HEDDLE_URL=\S+) (HEDDLE_TOKEN=\S+) agentd`).FindStringSubmatch(up.Stdout())
 	if join == nil {

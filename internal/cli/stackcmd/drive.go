@@ -29,7 +29,10 @@ func (p *projectRun) drive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = p.startAgents(ctx); err == nil {
+	if !watch.progress.Settled {
+		err = p.startAgents(ctx)
+	}
+	if err == nil {
 		err = watch.untilOver(ctx)
 	}
 	stopRenewing()

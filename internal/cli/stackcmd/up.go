@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/controller"
 	"github.com/heddle-run/heddle/internal/localstack"
@@ -112,8 +113,19 @@ func announce(ctx context.Context, con *console.Console, stack *localstack.Stack
 }
 
 // signInLink returns a link that signs a browser in once, and leads to a page of the dashboard.
-func signInLink(_ context.Context, stack *localstack.Stack, page string) (string, error) {
-	return stack.URL + page, nil
+func signInLink(ctx context.Context, stack *localstack.Stack, page string) (string, error) {
+	api, err := client.New(client.Config{URL: stack.URL, Token: stack.Token})
+	if err != nil {
+		return "", err
+	}
+	reply, err := api.CreateSignInLinkWithResponse(ctx)
+	if err != nil {
+		return "", err
+	}
+	if page != "" {
+		page = "&next=" + page
+	}
+	return stack.URL + reply.JSON201.Path + page, nil
 }
 
 func describeFleet(fleet localstack.Fleet) console.Safe {

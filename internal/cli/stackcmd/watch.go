@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	pollEvery = 100 * time.Millisecond
-	pollFor   = 10 * time.Second
+	pollEvery     = 100 * time.Millisecond
+	idlePollEvery = 800 * time.Millisecond
+	pollFor       = 10 * time.Second
 	// A controller may be restarting or failing over. A local stack that has gone does not come back by itself.
 	outagePatience      = 10 * time.Minute
 	localOutagePatience = 5 * time.Second
@@ -67,10 +68,9 @@ func (w *watch) untilOver(ctx context.Context) error {
 	if w.stack != nil {
 		patience = localOutagePatience
 	}
-	for answered := time.Now(); ; {
-		began := time.Now()
+	for answered, pause := time.Now(), pollEvery; ; {
+		began, cursor := time.Now(), w.cursor
 		over, err := w.poll(ctx)
-		pause := pollEvery
 		switch outage := client.Transient(err) || errors.Is(err, context.DeadlineExceeded); {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -81,14 +81,22 @@ func (w *watch) untilOver(ctx context.Context) error {
 		case err != nil || over:
 			return err
 		default:
-			// Counting a large graph takes time, and the controller has better things to do.
-			answered, pause = time.Now(), max(pollEvery, min(4*time.Since(began), 2*time.Second))
+			answered, pause = time.Now(), nextPause(pause, time.Since(began), w.cursor != cursor)
 		}
 		w.display.show(w.progress, time.Now())
 		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
+}
+
+// nextPause spares the controller while nothing happens, and when a graph is large enough for counting it to take time.
+func nextPause(last, pollTook time.Duration, news bool) time.Duration {
+	pause := pollEvery
+	if !news {
+		pause = min(last+last/8, idlePollEvery)
+	}
+	return max(pause, min(4*pollTook, 2*time.Second))
 }
 
 // poll reads the events after the progress, so that none is left unshown when that says the run is over.
@@ -130,7 +138,7 @@ func (w *watch) readProgress(ctx context.Context) error {
 }
 
 func (w *watch) readEvents(ctx context.Context) error {
-	for more := w.chatty(); more; {
+	for more := true; more; {
 		ctx, cancel := context.WithTimeout(ctx, pollFor)
 		reply, err := w.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &w.name, After: &w.cursor, Limit: new(client.MaxLimit)})
 		if cancel(); err != nil {
