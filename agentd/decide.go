@@ -148,7 +148,7 @@ func conclude(f facts) journal.End {
 	case record.TimedOut:
 		end.Fault, end.Error = client.FaultTimeout, fmt.Sprintf("it ran for longer than its time-out of %s", record.Timeout)
 	case status.Phase == host.Missing:
-		end.Fault, end.Error = client.FaultLost, "it was started, and something other than the agent removed it"
+		end.Fault, end.Error = client.FaultLost, "it was started and cannot be found: something else removed it, or its host restarted"
 	case status.ExitCode == 0 && status.Suspect != "":
 		return journal.End{Fault: client.FaultLost, Error: "its exit 0 cannot be trusted: " + status.Suspect}
 	case status.ExitCode != 0 && status.OutOfMemory:

@@ -30,8 +30,9 @@ const (
 	// controlFile is a named pipe that the shim reads signals from. It has a
 	// reader exactly as long as the shim lives, whatever becomes of its pid.
 	controlFile = "control"
-	leaderFile  = "leader.json"
-	exitFile    = "exit.json"
+	// leaderFile is made, empty, before the worker starts. Without it the worker never did.
+	leaderFile = "leader.json"
+	exitFile   = "exit.json"
 	// workerDir holds all that the worker is told of.
 	workerDir  = "worker"
 	ownDir     = workerDir + "/work"
@@ -176,9 +177,16 @@ func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) 
 		return host.Status{}, err
 	case alive:
 		return host.Status{Phase: host.Running}, nil
+	case !lacks(peer, ownDir) && lacks(peer, leaderFile):
+		return host.Status{Phase: host.Created}, nil
 	default:
 		return host.Status{Phase: host.Missing}, nil
 	}
+}
+
+func lacks(peer host.Peer, name string) bool {
+	_, err := os.Stat(filepath.Join(peer.Dir, name))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Watch implements host.Runtime.
@@ -225,7 +233,7 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 			return fmt.Errorf("its processes have not ended: %w", ctx.Err())
 		}
 	}
-	if _, err := os.Stat(filepath.Join(peer.Dir, exitFile)); errors.Is(err, fs.ErrNotExist) {
+	if lacks(peer, exitFile) {
 		if err := killAbandoned(peer.Dir); err != nil {
 			return err
 		}

@@ -111,6 +111,9 @@ func (s *shim) start() (err error) {
 	s.printed, s.worker.Stdout, s.worker.Stderr = printed, printTo, printTo
 	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	adoptOrphans()
+	if err := os.WriteFile(filepath.Join(s.dir, leaderFile), nil, 0o600); err != nil {
+		return err
+	}
 	switch err := s.worker.Start(); {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
 		return err

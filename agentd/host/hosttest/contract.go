@@ -60,10 +60,10 @@ func (c contract) commit(t *testing.T) { //nolint:thelper // it is a test
 	if err := p.Runtime.Start(t.Context(), p.Spec, func() error { return full }); !errors.Is(err, full) {
 		t.Fatalf("got %v", err)
 	}
-	if phase := p.Status().Phase; phase == host.Running || phase == host.Exited {
-		t.Fatal("it was started")
+	// A later agentd must be able to tell this from a peer that ran and is lost, which spends an attempt.
+	if p.Runtime = c.open(t); p.Status().Phase != host.Created {
+		t.Fatalf("it is %+v", p.Status())
 	}
-	p.Runtime = c.open(t)
 	if status, result := p.Start().Finish(); status != (host.Status{Phase: host.Exited}) || result.Content != nil || result.Refusal != "" || p.Output() != "ran\n" {
 		t.Errorf("replayed, it gave %+v, %+v and %q", status, result, p.Output())
 	}
