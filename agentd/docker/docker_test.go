@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/heddle-run/heddle/agentd/docker"
@@ -120,6 +121,21 @@ func TestAnotherContainerWithAPeersNameIsNeverTouched(t *testing.T) {
 	p.Remove()
 	if left, err := api.ContainerInspect(t.Context(), stranger.ID); err != nil || left.State.Status != container.StateCreated {
 		t.Errorf("the other container: %v", err)
+	}
+}
+
+func TestRemovalTakesAContainersAnonymousVolumes(t *testing.T) {
+	t.Parallel()
+	p, api := newPeer(t, ""), dockertest.Engine(t)
+	// As an image with a VOLUME would make it.
+	made := testkit.Must(api.ContainerCreate(t.Context(), &container.Config{
+		Image: p.Worker.Image, Cmd: []string{"true"}, Volumes: map[string]struct{}{"/data": {}},
+		Labels: map[string]string{docker.LabelInstallation: p.Installation, docker.LabelAgent: p.Agent, docker.LabelPeer: p.ID},
+	}, nil, nil, nil, docker.Name(p.Peer)))
+	volume := testkit.Must(api.ContainerInspect(t.Context(), made.ID)).Mounts[0].Name
+	p.Remove()
+	if _, err := api.VolumeInspect(t.Context(), volume); !errdefs.IsNotFound(err) {
+		t.Errorf("looking for its volume gave %v", err)
 	}
 }
 

@@ -30,8 +30,6 @@ type Registry struct {
 	Host string
 	// Image is its one image, which is like Busybox's, and which the engine does not have yet.
 	Image string
-	// Downloads counts the fetches of that image's layer.
-	Downloads atomic.Int64
 	// Corrupt spoils the layer, so that a pull fails after it has begun.
 	Corrupt atomic.Bool
 }
@@ -69,7 +67,6 @@ func NewRegistry(tb testing.TB) *Registry {
 		case "/blobs/" + digest(config):
 			_, _ = w.Write(config)
 		case "/blobs/" + digest(layer.Bytes()):
-			r.Downloads.Add(1)
 			if r.Corrupt.Load() {
 				_, _ = w.Write(make([]byte, layer.Len()))
 				return
