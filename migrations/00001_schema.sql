@@ -351,8 +351,11 @@ CREATE INDEX event_batches_of_project ON event_batches (project, position) WHERE
 
 -- Held while batches are given positions.
 CREATE TABLE event_feed (
-    one           boolean PRIMARY KEY DEFAULT true CHECK (one),
-    last_position bigint NOT NULL
+    one             boolean PRIMARY KEY DEFAULT true CHECK (one),
+    last_position   bigint NOT NULL,
+    -- The last event that was pruned. The feed starts after it, whatever rows are still to be deleted.
+    pruned_position bigint NOT NULL DEFAULT 0,
+    pruned_n        integer NOT NULL DEFAULT 0
 );
 INSERT INTO event_feed (last_position) VALUES (0);
 
