@@ -59,6 +59,8 @@ func (d Dependency) Edge(by string, now time.Time) (Edge, error) {
 		return e, problem.Invalidf("an edge's type may have at most %d bytes", MaxLabelBytes)
 	case e.Type == ParentChild && External(d.ID):
 		return e, problem.Invalidf("a parent must be a bead of this project")
+	case len(d.Metadata) > MaxMetadataBytes:
+		return e, problem.Invalidf("an edge's metadata may have at most %d bytes", MaxMetadataBytes)
 	case d.Metadata != "" && !json.Valid([]byte(d.Metadata)):
 		return e, problem.Invalidf("an edge's metadata must be JSON text")
 	}

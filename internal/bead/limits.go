@@ -1,5 +1,7 @@
 package bead
 
+import "github.com/heddle-run/heddle/internal/problem"
+
 // Limits on one bead. A file is held only to MaxIDBytes and MaxDepth.
 const (
 	MaxIDBytes    = 255
@@ -7,7 +9,27 @@ const (
 	MaxLabelBytes = 255
 	MaxLabels     = 1000
 	MaxDepth      = 100 // of parents above a bead
-	LeastUrgent   = 4
+
+	// What repeated requests may bring a bead to.
+	MaxNotesBytes    = 4 << 20
+	MaxComments      = 10_000
+	MaxCommentBytes  = 8 << 20 // of all its comments
+	MaxEdges         = 10_000
+	MaxMetadataBytes = 4096 // of an edge
+
+	LeastUrgent = 4
 	// DefaultPriority is that of a created bead. In a file, no priority means 0.
 	DefaultPriority = 2
 )
+
+// CheckComments refuses to bring a bead to more comments than it may have.
+func CheckComments(id string, count, bytes int) error {
+	if count > MaxComments || bytes > MaxCommentBytes {
+		return full("%s may have at most %d comments, of %d MiB in all", id, MaxComments, MaxCommentBytes>>20)
+	}
+	return nil
+}
+
+func full(format string, args ...any) error {
+	return problem.New(problem.TooLarge, "too_large", format, args...)
+}

@@ -99,6 +99,9 @@ func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 		t.Progress = Progress{LeaseUntil: t.LeaseUntil}
 	}
 	if p.AppendNotes != "" {
+		if len(t.Notes)+len(p.AppendNotes) >= MaxNotesBytes {
+			return full("the notes of %s would be over the limit of %d MiB", t.ID, MaxNotesBytes>>20)
+		}
 		if t.Notes != "" {
 			t.Notes += "\n"
 		}

@@ -190,6 +190,9 @@ func (b *Bead) Link(edge Edge) error {
 	if edge.Type.Waits() && slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Target == edge.Target && e.Type == ParentChild }) {
 		return waitsOnParent(b.ID, edge.Target)
 	}
+	if len(b.Edges) >= MaxEdges && !slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Target == edge.Target }) {
+		return full("%s has %d edges, and no more can be added past %d", b.ID, len(b.Edges), MaxEdges)
+	}
 	b.PutEdge(edge)
 	return nil
 }

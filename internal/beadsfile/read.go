@@ -22,6 +22,10 @@ import (
 const (
 	MaxLineBytes = 16 << 20
 	MaxFileBytes = 512 << 20
+	// MaxLines bounds memory, since the shortest line costs some fifty times its size to hold.
+	MaxLines = 1_000_000
+
+	maxWarnings = 10_000
 )
 
 // Entry is a bead and the line that it came from.
@@ -54,6 +58,9 @@ func Read(r io.Reader) (*File, error) {
 		source := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
 		if len(source) > MaxLineBytes {
 			return nil, lineTooLong(line)
+		}
+		if line > MaxLines {
+			return nil, problem.New(problem.TooLarge, "too_large", "line %d: the file is over the limit of %d lines", line, MaxLines)
 		}
 		if len(bytes.TrimSpace(source)) == 0 {
 			continue
@@ -145,5 +152,7 @@ func (c *collector) addRecord(record Record) {
 }
 
 func (c *collector) warn(line int, format string, args ...any) {
-	c.Warnings = append(c.Warnings, fmt.Sprintf("line %d: ", line)+fmt.Sprintf(format, args...))
+	if len(c.Warnings) < maxWarnings {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("line %d: ", line)+fmt.Sprintf(format, args...))
+	}
 }

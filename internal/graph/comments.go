@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -16,6 +17,10 @@ func (g *Graph) AddComment(ctx context.Context, ref Ref, text string, key db.Key
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (bead.Comment, error) {
 		t, err := e.takeFenced(ctx, auth.From(ctx), ref.ID)
 		if err != nil {
+			return bead.Comment{}, err
+		}
+		has, err := e.Tx.CommentTotals(ctx, t.ID, e.Project.ID)
+		if err := cmp.Or(err, bead.CheckComments(t.ID, has.Comments+1, has.Bytes+len(text))); err != nil {
 			return bead.Comment{}, err
 		}
 		return e.comment(ctx, t, text)
