@@ -54,6 +54,22 @@ func (q *Queries) EventFeedLock(ctx context.Context) (int64, error) {
 	return last_position, err
 }
 
+const eventFeedPruned = `-- name: EventFeedPruned :one
+SELECT pruned_position, pruned_n FROM event_feed
+`
+
+type EventFeedPrunedRow struct {
+	PrunedPosition int64
+	PrunedN        int
+}
+
+func (q *Queries) EventFeedPruned(ctx context.Context) (EventFeedPrunedRow, error) {
+	row := q.db.QueryRow(ctx, eventFeedPruned)
+	var i EventFeedPrunedRow
+	err := row.Scan(&i.PrunedPosition, &i.PrunedN)
+	return i, err
+}
+
 const eventFeedState = `-- name: EventFeedState :one
 SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) AS behind FROM event_feed
 `

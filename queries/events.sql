@@ -9,6 +9,9 @@ SELECT (SELECT id FROM batch), generate_subscripts(@kinds::text[], 1), unnest(@k
 -- name: EventFeedState :one
 SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) AS behind FROM event_feed;
 
+-- name: EventFeedPruned :one
+SELECT pruned_position, pruned_n FROM event_feed;
+
 -- name: EventFeedLock :one
 SELECT last_position FROM event_feed FOR UPDATE;
 

@@ -18,6 +18,10 @@ type Cursor struct {
 
 func (c Cursor) String() string { return fmt.Sprintf("%d.%d", c.Position, c.N) }
 
+func (c Cursor) before(d Cursor) bool {
+	return c.Position < d.Position || c.Position == d.Position && c.N < d.N
+}
+
 // Entry is an event as the feed gives it.
 type Entry struct {
 	Event
@@ -53,16 +57,19 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	if q.BeadID != "" && q.Project == "" {
 		return page, problem.Invalidf("bead= needs project= too")
 	}
-	last, err := f.catchUp(ctx)
+	last, err := f.CatchUp(ctx)
 	if err != nil {
 		return page, err
 	}
-	if page.Cursor, err = parseCursor(q.After, last); err != nil {
+	after, err := parseCursor(q.After, last)
+	if err != nil {
 		return page, err
 	}
 	var rows []db.EventListRow
 	if err = f.db.Read(ctx, func(tx *db.Tx) error {
-		rows, err = list(ctx, tx, q, page.Cursor)
+		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err == nil {
+			rows, err = list(ctx, tx, q, page.Cursor)
+		}
 		return err
 	}); err != nil {
 		return page, err
@@ -72,7 +79,23 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		page.Cursor = Cursor{r.Position, int32(r.N)}
 		return Entry{Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID}, page.Cursor, r.At, r.Project}
 	})
+	// Others' events are passed over too, or pruning them would overtake the reader of a quiet project.
+	if end := (Cursor{Position: last + 1}); !page.More && page.Cursor.before(end) {
+		page.Cursor = end
+	}
 	return page, nil
+}
+
+// pastPruned moves the start of the feed past what was pruned. A reader that would miss events is told so.
+func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cursor, error) {
+	row, err := tx.EventFeedPruned(ctx)
+	switch pruned := (Cursor{row.PrunedPosition, int32(row.PrunedN)}); {
+	case err != nil || !after.before(pruned):
+		return after, err
+	case asked == "" || asked == "now":
+		return pruned, nil
+	}
+	return after, problem.New(problem.Conflict, "cursor_pruned", "events after %s have been pruned: leave out the cursor to start from the oldest that is kept", after)
 }
 
 func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]db.EventListRow, error) {
@@ -98,9 +121,9 @@ func parseCursor(text string, last int64) (c Cursor, err error) {
 	return c, nil
 }
 
-// catchUp gives every committed batch its position, and returns the last. Readers
+// CatchUp gives every committed batch its position, and returns the last. Readers
 // do this, one at a time, so that writers never wait for each other to commit.
-func (f *Feed) catchUp(ctx context.Context) (last int64, err error) {
+func (f *Feed) CatchUp(ctx context.Context) (last int64, err error) {
 	const batchSize = 10_000
 	var state db.EventFeedStateRow
 	err = f.db.Read(ctx, func(tx *db.Tx) error {

@@ -1,0 +1,65 @@
+-- Ids rise with time, so each step walks a primary key from its old end, a
+-- window at a time. History needs no index by age, which every sync would pay for.
+
+-- One replica prunes at a time. The key is "prune" in ASCII.
+-- name: RetentionTryLock :one
+SELECT pg_try_advisory_xact_lock(x'7072756e65'::bigint);
+
+-- name: RetentionPruneLogs :one
+WITH seen AS (
+    SELECT p.id, p.reserved_at, p.removed_at
+    FROM (SELECT DISTINCT peer_id FROM peer_logs WHERE peer_id > @after::bigint ORDER BY peer_id LIMIT @window_size::int) logged
+    JOIN peers p ON p.id = logged.peer_id
+), gone AS (
+    DELETE FROM peer_logs WHERE peer_id = ANY (ARRAY(SELECT id FROM seen WHERE removed_at < @before::timestamptz))
+)
+SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;
+
+-- A run counts its groups from its peers, so it goes first, and only when all of them may follow.
+-- name: RetentionPruneRuns :one
+WITH seen AS (
+    SELECT id, created_at, ended_at FROM runs WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int
+), gone AS (
+    DELETE FROM runs WHERE id = ANY (ARRAY(
+        SELECT seen.id FROM seen
+        WHERE seen.ended_at < @before::timestamptz
+          AND NOT EXISTS (SELECT FROM peers p WHERE p.run_id = seen.id AND p.run_id <> 0 AND (p.removed_at IS NULL OR p.removed_at >= @before))))
+)
+SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen;
+
+-- A peer whose end no pass has settled yet stays, however old.
+-- name: RetentionPrunePeers :one
+WITH seen AS (
+    SELECT id, project_id, run_id, reserved_at, removed_at FROM peers WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int
+), gone AS (
+    DELETE FROM peers WHERE id = ANY (ARRAY(
+        SELECT seen.id FROM seen
+        WHERE seen.removed_at < @before::timestamptz
+          AND NOT EXISTS (SELECT FROM runs WHERE runs.id = seen.run_id)
+          AND NOT EXISTS (SELECT FROM peer_news n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
+)
+SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;
+
+-- Moves the feed's start past the old batches at its head. It stops at the first that is not old, so the feed never has a hole.
+-- name: RetentionCutFeed :execrows
+WITH seen AS (
+    SELECT id, position, bool_and(at < @before::timestamptz) OVER (ORDER BY position) AS old
+    FROM (SELECT id, position, at FROM event_batches
+          WHERE position > (SELECT pruned_position FROM event_feed) ORDER BY position LIMIT @window_size::int) head
+)
+UPDATE event_feed
+SET pruned_position = cut.position, pruned_n = (SELECT coalesce(max(n), 0) FROM events WHERE batch_id = cut.id)
+FROM (SELECT id, position FROM seen WHERE old ORDER BY position DESC LIMIT 1) cut;
+
+-- By the row, because one batch may hold the events of a whole plan.
+-- name: RetentionDeleteCutEvents :execrows
+DELETE FROM events WHERE ctid = ANY (ARRAY(
+    SELECT e.ctid FROM event_batches b JOIN events e ON e.batch_id = b.id
+    WHERE b.position <= (SELECT pruned_position FROM event_feed)
+    ORDER BY b.position LIMIT @window_size::int));
+
+-- name: RetentionDeleteCutBatches :execrows
+DELETE FROM event_batches WHERE id = ANY (ARRAY(
+    SELECT head.id
+    FROM (SELECT id FROM event_batches WHERE position <= (SELECT pruned_position FROM event_feed) ORDER BY position LIMIT @window_size::int) head
+    WHERE NOT EXISTS (SELECT FROM events WHERE batch_id = head.id)));
