@@ -13,6 +13,7 @@ info:
 
     An admin token may call every operation. `x-roles` lists who else may: `member`, `reader`, `agent`,
     `worker` (the token of a bead's peer) and `run-peer`. A body may be 1 MiB, unless `x-max-body-mib` says otherwise.
+    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503.
     A change is recorded under the name in the `Heddle-Actor` header (percent-encoded), else the token's name.
 servers:
   - url: /api/v1
@@ -91,7 +92,7 @@ paths:
         Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
         so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
       x-roles: [member]
-      x-max-body-mib: 512
+      x-max-body-mib: 256
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
       responses:
         "200": {description: What changed, content: {application/json: {schema: {$ref: "#/components/schemas/PlanResult"}}}}
@@ -122,6 +123,7 @@ paths:
       summary: The graph as a bd file, sorted by id
       description: The line of a bead that has not changed since its import comes back as it was written. Lines that are no bead come last.
       x-roles: [member, reader, worker]
+      x-max-at-once: 8
       responses:
         "200": {description: One JSON object a line, content: {application/x-ndjson: {schema: {type: string, format: binary}}}}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -812,6 +814,7 @@ paths:
       description: |
         With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
         A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+        409 `cursor_pruned` if events after the cursor have outlived their retention.
       x-roles: [member, reader, worker]
       parameters:
         - {name: project, in: query, schema: {type: string}}
@@ -1677,10 +1680,10 @@ components:
         id: {type: string}
         instance: {type: string, minLength: 1, maxLength: 255, description: Random for each process.}
         defaultCapacity: {type: integer, minimum: 1, maximum: 1000000}
-        runtimes: {type: array, maxItems: 16, items: {type: string}, description: "`docker`, `process` or both."}
+        runtimes: {type: array, maxItems: 16, items: {type: string, maxLength: 255}, description: "`docker`, `process` or both."}
         hostId: {type: string, maxLength: 255, description: Random for each state folder.}
-        labels: {type: array, maxItems: 256, items: {type: string}}
-        secrets: {type: array, maxItems: 256, items: {type: string}}
+        labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
+        secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
         bindMounts: {type: boolean}
         version: {type: string, maxLength: 255}
 
@@ -1976,7 +1979,7 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         name: {type: string, maxLength: 255}
         project: {type: string, description: "For a member or reader: the one project that it may see."}
-        agentId: {type: string, description: "For an agent: the one id that it may use."}
+        agentId: {type: string, maxLength: 255, description: "For an agent: the one id that it may use."}
         expiresIn: {$ref: "#/components/schemas/Duration"}
 
     Token:

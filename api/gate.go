@@ -1,17 +1,15 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -37,21 +35,62 @@ type callKey struct{}
 
 func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
-// gate stands before every operation. It reads no body until it knows who sent it.
+// gate stands before every operation.
 func (s *Server) gate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-		c := &call{secret: bearer(r), accept: r.Header.Get("Accept")}
-		caller, err := s.Auth.Authenticate(r.Context(), c.secret)
-		if err == nil {
-			err = op.admit(w, r, &caller, c)
-		}
-		if err != nil {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := s.pass(w, r, next); err != nil {
 			s.fail(w, r, err)
-			return
 		}
-		next.ServeHTTP(w, r.WithContext(context.WithValue(auth.With(r.Context(), &caller), callKey{}, c)))
 	})
+}
+
+// pass hands the request on, or says why not. It reads no body until it knows who sent it.
+func (s *Server) pass(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
+	defer recoverInto(&err)
+	op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
+	c := &call{secret: bearer(r), accept: r.Header.Get("Accept")}
+	caller, err := s.Auth.Authenticate(r.Context(), c.secret)
+	if err != nil {
+		return err
+	}
+	if err := op.admit(r, &caller); err != nil {
+		return err
+	}
+	leave, err := s.takeTurn(r.Context(), op)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	release, err := s.boundBody(w, r, op)
+	if err != nil {
+		return err
+	}
+	defer release()
+	body, err := op.readBody(r)
+	if err != nil {
+		return err
+	}
+	if key := r.Header.Get(keyHeader); op.keyed && key != "" {
+		id := sha256.Sum256([]byte(caller.ID + "\x00" + key))
+		request := sha256.Sum256(append([]byte(r.Method+" "+r.URL.RequestURI()+"\x00"), body...))
+		c.key = db.Key{ID: id[:], Request: request[:]}
+	}
+	next.ServeHTTP(w, r.WithContext(context.WithValue(auth.With(r.Context(), &caller), callKey{}, c)))
+	return nil
+}
+
+// recoverInto turns a handler's bug into a 500. A broken connection would look
+// like an outage, and have clients repeat the request on every replica.
+func recoverInto(err *error) {
+	switch cause := recover(); cause {
+	case nil:
+	case http.ErrAbortHandler:
+		panic(cause)
+	default:
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
 }
 
 // Protect serves something outside Prefix to an admin, and to tokens of the given roles that are for no one project.
@@ -77,7 +116,7 @@ func bearer(r *http.Request) string {
 	return ""
 }
 
-func (op *operation) admit(w http.ResponseWriter, r *http.Request, caller *auth.Caller, c *call) error {
+func (op *operation) admit(r *http.Request, caller *auth.Caller) error {
 	path := pathValues(r)
 	if err := op.authorize(caller, path); err != nil {
 		return err
@@ -85,16 +124,7 @@ func (op *operation) admit(w http.ResponseWriter, r *http.Request, caller *auth.
 	if err := op.checkParameters(r, path); err != nil {
 		return err
 	}
-	if err := nameActor(r, caller); err != nil {
-		return err
-	}
-	body, err := op.readBody(w, r)
-	if key := r.Header.Get(keyHeader); op.keyed && key != "" {
-		id := sha256.Sum256([]byte(caller.ID + "\x00" + key))
-		request := sha256.Sum256(append([]byte(r.Method+" "+r.URL.RequestURI()+"\x00"), body...))
-		c.key = db.Key{ID: id[:], Request: request[:]}
-	}
-	return err
+	return nameActor(r, caller)
 }
 
 func pathValues(r *http.Request) map[string]string {
@@ -134,43 +164,4 @@ func nameActor(r *http.Request, caller *auth.Caller) error {
 	}
 	caller.Name = name
 	return nil
-}
-
-// readBody bounds the body in size and time. Unless its handler takes it as a
-// stream, it also reads and checks it, and leaves it to be read again.
-func (op *operation) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > op.maxBody {
-		return nil, &http.MaxBytesError{Limit: op.maxBody}
-	}
-	if r.Body == nil {
-		r.Body = http.NoBody
-	}
-	if r.ContentLength != 0 {
-		// net/http lifts the deadline at the body's end. A caller in this process has no connection.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(30*time.Second + time.Duration(op.maxBody>>20)*time.Second))
-	}
-	r.Body = http.MaxBytesReader(w, r.Body, op.maxBody)
-	if op.body == nil && !op.keyed {
-		return nil, nil
-	}
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	if op.body != nil {
-		// Whatever it is labelled: curl -d calls everything a form.
-		r.Header.Set("Content-Type", "application/json")
-		body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
-		err = op.checkBody(body)
-	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	return body, err
-}
-
-// unreadable blames the client for a body that broke off or came too slowly.
-func unreadable(err error) error {
-	if err == nil || problem.Code(err) != "" {
-		return err
-	}
-	return fmt.Errorf("%w: %w", problem.Invalidf("the body could not be read to its end: it was cut off, or came too slowly"), err)
 }

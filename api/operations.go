@@ -21,7 +21,8 @@ type operation struct {
 	maxBody      int64
 	body         *openapi3.Schema // nil if it takes none, or its handler reads the text itself
 	bodyRequired bool
-	lenient      bool // its text is cleaned, not refused
+	report       bool  // it is an agent's report, whose text is cleaned, not refused
+	maxAtOnce    int64 // on one replica; 0: any number
 }
 
 // loadOperations returns the operations by method and route pattern.
@@ -49,9 +50,12 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 			if mib, ok := o.Extensions["x-max-body-mib"].(float64); ok {
 				op.maxBody = int64(mib) << 20
 			}
+			if n, ok := o.Extensions["x-max-at-once"].(float64); ok {
+				op.maxAtOnce = int64(n)
+			}
 			if o.RequestBody != nil && o.Extensions["x-streamed-body"] == nil {
 				op.body, op.bodyRequired = o.RequestBody.Value.Content["application/json"].Schema.Value, o.RequestBody.Value.Required
-				op.lenient = op.body == report
+				op.report = op.body == report
 			}
 			operations[method+" "+Prefix+path] = op
 		}

@@ -52,6 +52,11 @@ actions:
   - description: A scenario is read from its text, so that an error can name its line.
     target: $.components.requestBodies.ScenarioBody.content['application/json']
     remove: true
+  - description: A token that expires in 0s must not be taken for one that never does.
+    target: $.components.schemas.NewToken.properties.expiresIn['$ref']
+    remove: true
+  - target: $.components.schemas.NewToken.properties.expiresIn
+    update: {x-go-type: "*duration.Duration"}
   - description: 0 is a priority, so it cannot stand for none.
     target: $.components.parameters.priorityParam
     update: {x-go-type-skip-optional-pointer: false}

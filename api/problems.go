@@ -12,6 +12,9 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
+// maxDetailBytes keeps an error that quotes its input from being as large.
+const maxDetailBytes = 16 << 10
+
 var statuses = map[problem.Kind]int{
 	problem.Invalid:         http.StatusBadRequest,
 	problem.Unauthenticated: http.StatusUnauthorized,
@@ -33,7 +36,8 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case r.Context().Err() != nil || errors.Is(err, context.DeadlineExceeded):
 		p = problem.New(problem.Unavailable, "timeout", "the request could not be finished in time: try again")
 	default:
-		s.Logger.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		// The route, not the path: that may hold a secret, given in place of an id.
+		s.Logger.Error("a request failed", "method", r.Method, "route", chi.RouteContext(r.Context()).RoutePattern(), "error", err)
 		writeProblem(w, Problem{Status: http.StatusInternalServerError, Code: "internal", Detail: "the controller failed; its log has the cause"})
 		return
 	}
@@ -58,7 +62,7 @@ func refuseMethod(w http.ResponseWriter, r *http.Request, router chi.Router) {
 }
 
 func writeProblem(w http.ResponseWriter, p Problem) {
-	p.Title = http.StatusText(p.Status)
+	p.Title, p.Detail = http.StatusText(p.Status), problem.Clean(p.Detail, maxDetailBytes)
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(p.Status)
 	encoder := json.NewEncoder(w)

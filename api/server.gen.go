@@ -1005,13 +1005,9 @@ type NewDependency struct {
 // NewToken defines model for NewToken.
 type NewToken struct {
 	// AgentID For an agent: the one id that it may use.
-	AgentID string `json:"agentId,omitempty,omitzero"`
-
-	// ExpiresIn A length of time, such as `500ms`, `90s` or `1h30m`.
-	//
-	// Example: 30s
-	ExpiresIn Duration `json:"expiresIn,omitempty,omitzero"`
-	Name      string   `json:"name,omitempty,omitzero"`
+	AgentID   string             `json:"agentId,omitempty,omitzero"`
+	ExpiresIn *duration.Duration `json:"expiresIn,omitempty,omitzero"`
+	Name      string             `json:"name,omitempty,omitzero"`
 
 	// Project For a member or reader: the one project that it may see.
 	Project string `json:"project,omitempty,omitzero"`

@@ -7,9 +7,9 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/go-chi/chi/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/events"
@@ -34,9 +34,13 @@ type Server struct {
 	Logger    *slog.Logger
 	// Serving ends when the replica begins to shut down. Long polls and streams then return.
 	Serving context.Context
+	// UploadBytes bounds the large bodies that the replica holds at once, and so each of them.
+	UploadBytes int64
 
 	operations map[string]*operation
-	streams    chan struct{} // holds one for each that is open
+	streams    streamSeats
+	uploads    *semaphore.Weighted
+	turns      map[*operation]*semaphore.Weighted
 }
 
 // Handler returns the routes under Prefix.
@@ -45,29 +49,23 @@ func (s *Server) Handler() (http.Handler, error) {
 	if s.operations, err = loadOperations(); err != nil {
 		return nil, err
 	}
-	s.streams = make(chan struct{}, maxStreams)
+	s.streams.byCaller, s.uploads, s.turns = map[string]int{}, semaphore.NewWeighted(s.UploadBytes), map[*operation]*semaphore.Weighted{}
+	for _, op := range s.operations {
+		if op.maxAtOnce > 0 {
+			s.turns[op] = semaphore.NewWeighted(op.maxAtOnce)
+		}
+	}
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, problem.New(problem.NotFound, "no_such_route", "there is no route %.200q; /openapi.yaml lists them", r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, router) })
 	undecodable := func(w http.ResponseWriter, r *http.Request, err error) { s.fail(w, r, decodingProblem(err)) }
-	strict := NewStrictHandlerWithOptions(s, []StrictMiddlewareFunc{limitWriting}, StrictHTTPServerOptions{
+	strict := NewStrictHandlerWithOptions(s, nil, StrictHTTPServerOptions{
 		RequestErrorHandlerFunc: undecodable, ResponseErrorHandlerFunc: s.fail,
 	})
 	HandlerWithOptions(strict, ChiServerOptions{BaseURL: Prefix, BaseRouter: router.With(s.gate), ErrorHandlerFunc: undecodable})
 	return router, nil
-}
-
-// replyPatience is how long a client may take to read a reply, which may be a large export.
-const replyPatience = 10 * time.Minute
-
-func limitWriting(next StrictHandlerFunc, _ string) StrictHandlerFunc {
-	return func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
-		reply, err := next(ctx, w, r, request)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyPatience)) // a caller in this process has no connection
-		return reply, err
-	}
 }
 
 // whileServing returns a context that also ends when the replica begins to shut down.

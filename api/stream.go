@@ -6,17 +6,14 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/auth"
 )
 
 const (
-	maxStreams = 1000 // on one replica
 	// A stream asks the database for more this often, and holds no connection between.
 	streamPoll = 250 * time.Millisecond
 	// Its token is checked this often, so that revoking one also ends its streams.
 	streamRecheck = time.Second
-	// streamPatience is how long a client may leave a write untaken.
-	streamPatience = 30 * time.Second
 )
 
 // stream is a reply that goes on for as long as there is more.
@@ -40,17 +37,14 @@ func (s stream) VisitListEventsResponse(w http.ResponseWriter) error  { return s
 func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error { return s.serve(w) }
 
 func (s stream) serve(w http.ResponseWriter) error {
-	select {
-	case s.streams <- struct{}{}:
-		defer func() { <-s.streams }()
-	default:
-		return problem.New(problem.Unavailable, "too_many_streams", "this replica has %d open streams, which is its limit", maxStreams)
+	leave, err := s.streams.take(auth.From(s.ctx))
+	if err != nil {
+		return err
 	}
+	defer leave()
 	ctx, cancel := s.whileServing(s.ctx)
 	defer cancel()
 	w.Header().Set("Content-Type", s.contentType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no")
 	if err := s.pump(ctx, w); err != nil && s.ctx.Err() == nil {
 		// The status is sent. Breaking the connection is the one way left to say that this is not the end.
@@ -63,7 +57,6 @@ func (s stream) serve(w http.ResponseWriter) error {
 func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
 	control := http.NewResponseController(w)
 	for checked := time.Now(); ; {
-		_ = control.SetWriteDeadline(time.Now().Add(streamPatience)) // a caller in this process has no connection
 		state, err := s.next(ctx, w)
 		if err != nil || state == streamOver {
 			return err

@@ -77,14 +77,17 @@ func (op *operation) checkBody(body []byte) error {
 		return problem.Invalidf("this needs a JSON body")
 	case len(body) == 0:
 		return nil
-	case !op.lenient && !utf8.Valid(body):
+	case !op.report && !utf8.Valid(body):
 		return problem.Invalidf("the body is not UTF-8")
+	}
+	if err := checkValueCount(body); err != nil {
+		return err
 	}
 	var value any
 	if err := json.Unmarshal(body, &value); err != nil {
 		return problem.Invalidf("the body is not valid JSON: %v", err)
 	}
-	if !op.lenient {
+	if !op.report {
 		if err := checkStrings(value); err != nil {
 			return err
 		}

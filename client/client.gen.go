@@ -2570,6 +2570,7 @@ type ClientInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+	// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 	//
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3389,6 +3390,7 @@ func (c *RawClient) GetBeadFile(ctx context.Context, reqEditors ...RequestEditor
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 //
 // Corresponds with GET /events (the `ListEvents` operationId).
 func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -8844,6 +8846,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+	// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -12965,6 +12968,7 @@ func (c *ClientWithResponses) GetBeadFileWithResponse(ctx context.Context, reqEd
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -69,7 +69,8 @@ func withProvider(ctx context.Context, databaseURL string, fn func(*goose.Provid
 			return fmt.Errorf("reading the schema's version: %w", err)
 		}
 		if current > latest {
-			return fmt.Errorf("the database has schema version %d, and this heddle knows only up to %d: upgrade heddle", current, latest)
+			known := provider.ListSources()
+			return fmt.Errorf("the database has schema version %d, and the last that this heddle knows is %s: upgrade heddle", current, known[len(known)-1].Path)
 		}
 		return fn(provider)
 	})

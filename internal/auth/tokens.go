@@ -1,14 +1,15 @@
 package auth
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/duration"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -20,7 +21,7 @@ type Grant struct {
 	Name      string
 	Project   string
 	AgentID   string
-	ExpiresIn time.Duration // 0: never
+	ExpiresIn *duration.Duration // nil: never
 }
 
 func (g *Grant) check() error {
@@ -29,6 +30,8 @@ func (g *Grant) check() error {
 		return problem.Invalidf("only a member's or a reader's token can be for one project").At("project")
 	case g.AgentID != "" && g.Role != Agent:
 		return problem.Invalidf("only an agent's token can be for one agent").At("agentId")
+	case g.ExpiresIn != nil && *g.ExpiresIn == 0:
+		return problem.Invalidf("must be above 0s; leave it out for a token that never expires").At("expiresIn")
 	case g.Project != "":
 		return problem.Under(problem.CheckName("project", g.Project), "project")
 	}
@@ -60,15 +63,19 @@ func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creato
 				ID: id, Hash: hash[:], Name: cmp.Or(g.Name, string(g.Role)+"-"+id), Role: string(g.Role),
 				Project: g.Project, AgentID: g.AgentID, CreatedAt: now,
 			}
-			if g.ExpiresIn > 0 {
-				row.ExpiresAt = now.Add(g.ExpiresIn)
+			if g.ExpiresIn != nil {
+				row.ExpiresAt = now.Add(g.ExpiresIn.Std())
 			}
 			stored, err := tx.TokenInsert(ctx, row)
 			return made{stored, salt}, err
 		})
 		return err
 	})
-	return result.Token, derive(result.Salt), err
+	secret = derive(result.Salt)
+	if hash := sha256.Sum256([]byte(secret)); err == nil && !bytes.Equal(hash[:], result.Token.Hash) {
+		err = problem.New(problem.Conflict, "idempotency_key_reused", "this Idempotency-Key made token %s, and only the secret that asked then can have it again", result.Token.ID)
+	}
+	return result.Token, secret, err
 }
 
 // Tokens lists the stored tokens, by id.

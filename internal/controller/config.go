@@ -12,6 +12,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/retention"
 )
 
 // DefaultListen is where a controller listens unless it is told otherwise.
@@ -19,7 +20,7 @@ const DefaultListen = "127.0.0.1:7420"
 
 const minAdminToken = 16
 
-// Config is one replica's settings. A zero duration means its default.
+// Config is one replica's settings. A zero duration or size means its default.
 type Config struct {
 	DatabaseURL  string        `envconfig:"HEDDLE_DATABASE_URL"`
 	Listen       string        `envconfig:"HEDDLE_LISTEN"`
@@ -29,6 +30,14 @@ type Config struct {
 	LostAfter    time.Duration `envconfig:"HEDDLE_LOST_AFTER"`
 	// NoListen does without Postgres's LISTEN, which a pooler in transaction mode cannot pass on.
 	NoListen bool `envconfig:"HEDDLE_DATABASE_NO_LISTEN"`
+
+	TLSCertFile string `envconfig:"HEDDLE_TLS_CERT_FILE"`
+	TLSKeyFile  string `envconfig:"HEDDLE_TLS_KEY_FILE"`
+	// ClientTimeout is how long a client may keep the replica waiting.
+	ClientTimeout time.Duration `envconfig:"HEDDLE_CLIENT_TIMEOUT"`
+	// UploadMiB bounds the large bodies that the replica holds at once.
+	UploadMiB uint32 `envconfig:"HEDDLE_UPLOAD_MIB"`
+	retention.Policy
 }
 
 // ConfigFromEnv reads the settings. New checks them.
@@ -41,7 +50,10 @@ func ConfigFromEnv() (Config, error) {
 	}
 	if err := envconfig.Process("", &env); err != nil {
 		if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-			want := map[string]string{"bool": "true or false", "time.Duration": "a duration with its unit, such as 10s"}[bad.TypeName]
+			want := map[string]string{
+				"bool": "true or false", "uint32": "a whole number", "time.Duration": "a duration with its unit, such as 10s",
+				"retention.Age": "an age above 0, such as 30d or 12h, or forever",
+			}[bad.TypeName]
 			return Config{}, fmt.Errorf("%s is %q, and must be %s", bad.KeyName, bad.Value, want)
 		}
 		return Config{}, err
@@ -69,11 +81,14 @@ func (c *Config) complete() error {
 	c.AdminToken = strings.TrimSpace(c.AdminToken)
 	c.OnlineWindow = cmp.Or(c.OnlineWindow, 10*time.Second)
 	c.LostAfter = cmp.Or(c.LostAfter, max(time.Minute, c.OnlineWindow))
+	c.ClientTimeout, c.UploadMiB = cmp.Or(c.ClientTimeout, 30*time.Second), cmp.Or(c.UploadMiB, 512)
 	switch {
 	case c.CheckDatabaseURL() != nil:
 		return c.CheckDatabaseURL()
 	case len(c.AdminToken) < minAdminToken:
 		return fmt.Errorf("HEDDLE_ADMIN_TOKEN must be set, to at least %d characters: there is no mode without authentication", minAdminToken)
+	case c.ClientTimeout < 0:
+		return errors.New("HEDDLE_CLIENT_TIMEOUT cannot be negative")
 	case c.OnlineWindow < 0:
 		return errors.New("HEDDLE_ONLINE_WINDOW cannot be negative")
 	case c.LostAfter < c.OnlineWindow:

@@ -4,6 +4,7 @@ package controller
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -22,6 +23,7 @@ import (
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/metrics"
+	"github.com/heddle-run/heddle/internal/retention"
 	"github.com/heddle-run/heddle/internal/runs"
 	"github.com/heddle-run/heddle/internal/scheduler"
 	"github.com/heddle-run/heddle/internal/wake"
@@ -38,6 +40,7 @@ type Controller struct {
 	hub     *wake.Hub
 	api     *api.Server
 	handler http.Handler
+	tls     *tls.Config
 	drain   context.CancelFunc
 }
 
@@ -46,11 +49,15 @@ func New(ctx context.Context, cfg Config, logger *slog.Logger) (*Controller, err
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
+	tlsConfig, err := cfg.tlsConfig(logger)
+	if err != nil {
+		return nil, err
+	}
 	database, err := db.Open(ctx, cfg.DatabaseURL)
 	if err != nil {
 		return nil, fmt.Errorf("HEDDLE_DATABASE_URL: %w", err)
 	}
-	c := &Controller{cfg: cfg, db: database, hub: wake.New(database, logger)}
+	c := &Controller{cfg: cfg, db: database, hub: wake.New(database, logger), tls: tlsConfig}
 	if err := c.assemble(ctx, logger); err != nil {
 		database.Close()
 		return nil, err
@@ -67,7 +74,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		installation, err = q.InstallationGet(ctx)
 		return err
 	}); err != nil {
-		return err
+		return fmt.Errorf("the database's migrations are recorded as applied, but Heddle's tables cannot be read; does it belong to another program? %w", err)
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	g := graph.New(c.db, c.hub)
@@ -75,6 +82,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
+		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
 	operations, err := c.api.Handler()
@@ -137,16 +145,25 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	defer stopHints()
 	background.Go(func() { c.api.Scheduler.Run(hints) })
 	background.Go(func() { c.hub.Notify(hints) })
+	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(hints, c.api.Logger) })
 	if !c.cfg.NoListen {
 		background.Go(func() { c.hub.Listen(hints) })
 	}
 
 	server := &http.Server{
-		Handler: c.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: paced(c.handler, c.cfg.ClientTimeout), TLSConfig: c.tls,
+		ReadHeaderTimeout: min(10*time.Second, c.cfg.ClientTimeout), IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: c.cfg.ClientTimeout},
 		ErrorLog: slog.NewLogLogger(c.api.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() {
+		if c.tls != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
 	select {
 	case err := <-failed:
 		c.drain()

@@ -28,7 +28,9 @@ const AdminToken = "an-admin-token-for-tests"
 type Options struct {
 	Replicas                int
 	OnlineWindow, LostAfter time.Duration
-	DatabaseURL             string // "": a new database
+	DatabaseURL             string                   // "": a new database
+	Configure               func(*controller.Config) // changes each replica's other settings
+	Log                     slog.Handler             // also gets what the replicas log
 }
 
 // Cluster is some replicas. Its own calls are an admin's, and go to each replica in turn.
@@ -83,9 +85,17 @@ func (r *Replica) Start() {
 	c := r.cluster
 	c.tb.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	replica, err := controller.New(ctx, controller.Config{
+	cfg := controller.Config{
 		DatabaseURL: c.DatabaseURL, AdminToken: AdminToken, AutoMigrate: true, OnlineWindow: c.options.OnlineWindow, LostAfter: c.options.LostAfter,
-	}, slog.New(strictLog{slog.NewTextHandler(c.tb.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}), c.tb}))
+	}
+	if c.options.Configure != nil {
+		c.options.Configure(&cfg)
+	}
+	var log slog.Handler = strictLog{slog.NewTextHandler(c.tb.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}), c.tb}
+	if c.options.Log != nil {
+		log = slog.NewMultiHandler(log, c.options.Log)
+	}
+	replica, err := controller.New(ctx, cfg, slog.New(log))
 	if err != nil {
 		c.tb.Fatal(err)
 	}
