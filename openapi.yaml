@@ -290,7 +290,7 @@ paths:
       description: Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
       x-roles: [member, reader, worker]
       parameters:
-        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string}}
+        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
         - {name: parent, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
         - $ref: "#/components/parameters/labelParam"
         - $ref: "#/components/parameters/typeParam"
@@ -349,7 +349,7 @@ paths:
         - {name: dependsOn, in: query, description: Keep beads with an edge of any type to this one., schema: {type: string}}
         - {name: dependencyOf, in: query, description: Keep beads that this one has an edge to., schema: {type: string}}
         - {name: partialId, in: query, description: Keep beads whose id contains this., schema: {type: string}}
-        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string}}
+        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
         - {name: order, in: query, description: "By id (the default), or as ready beads are listed.", schema: {type: string, enum: [id, priority]}}
         - $ref: "#/components/parameters/labelParam"
         - $ref: "#/components/parameters/labelAnyParam"
