@@ -22,8 +22,8 @@ func paced(next http.Handler, patience time.Duration) http.Handler {
 			r = r.WithContext(r.Context())
 			r.Body = &pacedBody{ReadCloser: r.Body, control: control, credit: credit{limit: patience, left: patience}}
 		}
-		// net/http sends the rest of the reply after the handler returns.
-		defer func() { _ = control.SetWriteDeadline(time.Now().Add(patience)) }()
+		// After the handler returns, net/http may wait for the body, and then sends the rest of the reply.
+		defer func() { _ = control.SetWriteDeadline(time.Now().Add(2 * patience)) }()
 		next.ServeHTTP(&pacedWriter{ResponseWriter: w, control: control, credit: credit{limit: patience, left: patience}}, r)
 	})
 }
