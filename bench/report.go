@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// row judges a figure: by its ratio to a baseline if it has one, else by itself.
+type row struct {
+	title, figure, unit string
+	baseline, of        string
+	must, aim           float64 // less is better where aim is below must
+}
+
+var rows = []row{
+	{"A graph of 100,000 beads; 100 agents × 32 slots", "graph", " beads/s", "river jobs", "River's jobs/s", 0.5, 1},
+	{"The same on 1,000 agents × 8", "wide", " beads/s", "river jobs", "River's jobs/s", 0.25, 0.5},
+	{"A parallel join of 100,000 peers over 1,000 agents", "join", " peers/s", "river jobs", "River's jobs/s", 1.5, 4},
+	{"From a bead's end to its dependent, on another replica", "latency", " ms", "river latency", "ms, River's insert to start", 4, 2},
+	{"Importing 100,000 beads with their edges", "graph import", " beads/s", "river inserts", "River's inserts/s", 0.25, 0.5},
+	{"Ready (first 100) at 1,000,000 beads", "ready large", " ms", "ready small", "ms at 10,000", 2, 1.2},
+	{"Claim at 1,000,000 beads", "claim large", " ms", "claim small", "ms at 10,000", 2, 1.2},
+	{"Close at 1,000,000 beads", "close large", " ms", "close small", "ms at 10,000", 2, 1.2},
+	{"Two syncs and an idle pass at 1,000,000 beads", "pass large", " ms", "pass small", "ms at 10,000", 2, 1.2},
+	{"200 containers through agentd", "containers", "/s", "bare containers", "a second in a bare loop", 0.8, 0.95},
+	{"Longest silence among 2,000 idle agents, through an import", "idle silence", " s", "", "", 10, 0},
+	{"The same among 10,000", "crowd silence", " s", "", "", 0, 10},
+	{"Memory of an idle agentd", "agentd memory", " MiB", "", "", 30, 15},
+	{"Peak memory of the controller, up to 2,000 agents", "memory", " MiB", "", "", 256, 128},
+	{"The same with 10,000", "crowd memory", " MiB", "", "", 0, 128},
+	{"`heddle serve`, from exec to first reply", "serve start", " ms", "", "", 200, 50},
+	{"`heddle ready --json`, as a process", "ready command", " ms", "", "", 60, 20},
+}
+
+var english = message.NewPrinter(language.English)
+
+func number(v float64) string {
+	if v < 100 {
+		return fmt.Sprintf("%.3g", v)
+	}
+	return english.Sprintf("%.0f", v)
+}
+
+func report(w io.Writer, samples map[string][]float64) {
+	got := figures{}
+	for name, values := range samples {
+		got[name] = median(values)
+	}
+	for _, name := range []string{"graph", "wide", "join", "idle"} {
+		if peak, ok := got[name+" memory"]; ok {
+			got["memory"] = max(got["memory"], peak)
+		}
+	}
+	fmt.Fprintln(w, "| Work | Heddle | Baseline | Ratio | Must | Aim |\n|---|---|---|---|---|---|")
+	for _, r := range rows {
+		if _, ok := got[r.figure]; ok {
+			fmt.Fprintf(w, "| %s |\n", strings.Join(r.cells(got), " | "))
+		}
+	}
+	if _, ok := got["shape 0 full"]; !ok {
+		return
+	}
+	fmt.Fprintln(w, "\n| Shape | Beads/s | At a quarter of the size |\n|---|---|---|")
+	for i, u := range unkinds {
+		fmt.Fprintf(w, "| %s | %s | %s |\n",
+			fmt.Sprintf(u.title, number(float64(u.size))), number(got[fmt.Sprint("shape ", i, " full")]), number(got[fmt.Sprint("shape ", i, " quarter")]))
+	}
+}
+
+func (r row) cells(got figures) []string {
+	cells := []string{r.title, number(got[r.figure]) + r.unit, "", "", "", ""}
+	judged, unit := got[r.figure], r.unit
+	if r.baseline != "" {
+		base, measured := got[r.baseline]
+		if !measured {
+			return cells
+		}
+		judged, unit = judged/base, " ×"
+		cells[2], cells[3] = number(base)+" "+r.of, fmt.Sprintf("%.2f ×", judged)
+	}
+	lessIsBetter := r.baseline == "" || r.aim < r.must
+	for i, target := range []float64{r.must, r.aim} {
+		switch {
+		case target == 0:
+		case lessIsBetter == (judged <= target):
+			cells[4+i] = number(target) + unit + ": met"
+		default:
+			cells[4+i] = number(target) + unit + ": **missed**"
+		}
+	}
+	return cells
+}
