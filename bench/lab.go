@@ -47,10 +47,11 @@ func (l *lab) open() {
 	l.dir, l.histories = must(os.MkdirTemp("", "heddle-bench-")), map[int]*database{}
 	l.later(func() { _ = os.RemoveAll(l.dir) })
 	check(os.Chmod(l.dir, 0o755)) // under root, PostgreSQL runs as another user
-	const module = "github.com/heddle-run/heddle/"
-	build := exec.CommandContext(l.ctx, "go", "build", "-o", l.dir, module+"cmd/heddle", module+"cmd/agentd", module+"bench/noop")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	check(build.Run())
+	for _, source := range []string{"../cmd/heddle", "../cmd/agentd", "noop"} { // each in its own module, as users build it
+		build := exec.CommandContext(l.ctx, "go", "build", "-o", l.dir)
+		build.Dir, build.Stderr = source, os.Stderr
+		check(build.Run())
+	}
 
 	settings := map[string]string{"fsync": "on", "synchronous_commit": "on", "shared_buffers": "1GB", "max_wal_size": "8GB", "max_connections": "200"}
 	if l.profile != "" {
