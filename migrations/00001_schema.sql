@@ -95,8 +95,10 @@ CREATE TABLE projects (
     created_at     timestamptz NOT NULL
 ) WITH (fillfactor = 50);
 
+-- Beads, edges and lines have no foreign keys, whose checks would be most of an
+-- import's cost. They are written only under their project's lock, and deleted together.
 CREATE TABLE beads (
-    project_id          bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
+    project_id          bigint NOT NULL,
     id                  text COLLATE "C" NOT NULL CHECK (id <> ''),
     version             bigint NOT NULL,
 
@@ -180,7 +182,7 @@ WHERE status <> 'tombstone';
 -- is a poor first column: a planner that has not yet seen the project takes it
 -- for selective, and scans all of the project's rows for each bead.
 
--- The target has no foreign key: a file may name one that is absent.
+-- A file may name a target that is absent.
 CREATE TABLE edges (
     project_id bigint NOT NULL,
     bead_id    text COLLATE "C" NOT NULL,
@@ -190,8 +192,7 @@ CREATE TABLE edges (
     metadata   text NOT NULL,
     created_at timestamptz,
     created_by text NOT NULL,
-    PRIMARY KEY (bead_id, project_id, target_id),
-    FOREIGN KEY (project_id, bead_id) REFERENCES beads ON DELETE CASCADE
+    PRIMARY KEY (bead_id, project_id, target_id)
 );
 CREATE INDEX edges_by_target ON edges (target_id, project_id, type);
 
@@ -212,8 +213,7 @@ CREATE TABLE bead_lines (
     project_id bigint NOT NULL,
     bead_id    text COLLATE "C" NOT NULL,
     line       bytea NOT NULL,
-    PRIMARY KEY (bead_id, project_id),
-    FOREIGN KEY (project_id, bead_id) REFERENCES beads ON DELETE CASCADE
+    PRIMARY KEY (bead_id, project_id)
 );
 
 -- The next two outlive the replacement of their bead by an import.
