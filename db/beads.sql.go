@@ -108,8 +108,10 @@ func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID i
 }
 
 const beadDelete = `-- name: BeadDelete :exec
-DELETE FROM beads b USING (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-WHERE b.project_id = k.project_id AND b.id = k.id
+WITH k AS (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id),
+     its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
+     its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
+DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id
 `
 
 func (q *Queries) BeadDelete(ctx context.Context, projectID int64, iDs []string) error {
@@ -584,6 +586,30 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]Bead
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const beadListIDs = `-- name: BeadListIDs :many
+SELECT id FROM beads WHERE project_id = $1
+`
+
+func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, beadListIDs, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

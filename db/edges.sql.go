@@ -82,7 +82,7 @@ func (q *Queries) EdgeListFamily(ctx context.Context, rootID string, projectID i
 }
 
 const edgeListIncoming = `-- name: EdgeListIncoming :many
-SELECT e.bead_id, e.target_id, e.type
+SELECT e.bead_id, e.target_id, e.type, e.position
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
 WHERE $3::text[] IS NULL OR e.type = ANY ($3::text[])
@@ -92,6 +92,7 @@ type EdgeListIncomingRow struct {
 	BeadID   string
 	TargetID string
 	Type     bead.EdgeType
+	Position int
 }
 
 func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []string, types []string) ([]EdgeListIncomingRow, error) {
@@ -103,7 +104,12 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 	var items []EdgeListIncomingRow
 	for rows.Next() {
 		var i EdgeListIncomingRow
-		if err := rows.Scan(&i.BeadID, &i.TargetID, &i.Type); err != nil {
+		if err := rows.Scan(
+			&i.BeadID,
+			&i.TargetID,
+			&i.Type,
+			&i.Position,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -252,6 +258,37 @@ func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]Edg
 	return items, nil
 }
 
+const edgeListParents = `-- name: EdgeListParents :many
+SELECT e.bead_id, e.target_id
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child'
+`
+
+type EdgeListParentsRow struct {
+	BeadID   string
+	TargetID string
+}
+
+func (q *Queries) EdgeListParents(ctx context.Context, projectID int64, iDs []string) ([]EdgeListParentsRow, error) {
+	rows, err := q.db.Query(ctx, edgeListParents, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EdgeListParentsRow
+	for rows.Next() {
+		var i EdgeListParentsRow
+		if err := rows.Scan(&i.BeadID, &i.TargetID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const edgeListReachable = `-- name: EdgeListReachable :many
 WITH RECURSIVE reached AS (
     SELECT unnest($2::text[]) COLLATE "C" AS id, unnest($3::boolean[]) AS down
@@ -301,6 +338,37 @@ func (q *Queries) EdgeListReachable(ctx context.Context, projectID int64, iDs []
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const edgeListStillBlocked = `-- name: EdgeListStillBlocked :many
+SELECT k.id::text FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k, LATERAL (
+    SELECT FROM edges e
+    WHERE e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks' AND NOT starts_with(e.target_id, 'external:')
+      AND (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id)
+    ORDER BY e.target_id DESC LIMIT 1
+) blocker
+`
+
+// Those of the beads that a live bead plainly blocks. Beads tend to close in the
+// order of their ids, so the search begins at the other end.
+func (q *Queries) EdgeListStillBlocked(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, edgeListStillBlocked, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var k_id string
+		if err := rows.Scan(&k_id); err != nil {
+			return nil, err
+		}
+		items = append(items, k_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -43,8 +43,13 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- name: BeadDelete :exec
-DELETE FROM beads b USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-WHERE b.project_id = k.project_id AND b.id = k.id;
+WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id),
+     its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
+     its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
+DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
+
+-- name: BeadListIDs :many
+SELECT id FROM beads WHERE project_id = @project_id;
 
 -- name: BeadGetMany :many
 SELECT b.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k

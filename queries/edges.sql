@@ -21,6 +21,21 @@ JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
 ORDER BY e.position;
 
+-- name: EdgeListParents :many
+SELECT e.bead_id, e.target_id
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child';
+
+-- Those of the beads that a live bead plainly blocks. Beads tend to close in the
+-- order of their ids, so the search begins at the other end.
+-- name: EdgeListStillBlocked :many
+SELECT k.id::text FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k, LATERAL (
+    SELECT FROM edges e
+    WHERE e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks' AND NOT starts_with(e.target_id, 'external:')
+      AND (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id)
+    ORDER BY e.target_id DESC LIMIT 1
+) blocker;
+
 -- One live child of each of the beads that has any.
 -- name: EdgeListLiveChildren :many
 SELECT k.id::text AS parent_id, child.id AS child_id
@@ -35,7 +50,7 @@ FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
 WHERE e.target_id = @parent_id AND e.project_id = (SELECT @project_id::bigint) AND e.type = 'parent-child' AND c.status <> 'tombstone';
 
 -- name: EdgeListIncoming :many
-SELECT e.bead_id, e.target_id, e.type
+SELECT e.bead_id, e.target_id, e.type, e.position
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
 WHERE sqlc.narg(types)::text[] IS NULL OR e.type = ANY (@types::text[]);

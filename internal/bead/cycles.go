@@ -169,8 +169,13 @@ func (w *Web) Cycles() []Cycle {
 
 // CheckParents looks at parent-child edges alone. It returns a cycle of
 // parents if there is one, or else a bead with more than MaxDepth above it.
-func CheckParents(arcs []Arc) (cycle Cycle, tooDeep string) {
-	arcs = slices.DeleteFunc(slices.Clone(arcs), func(a Arc) bool { return a.Type != ParentChild })
+func CheckParents(all []Arc) (cycle Cycle, tooDeep string) {
+	var arcs []Arc
+	for _, a := range all {
+		if a.Type == ParentChild {
+			arcs = append(arcs, a)
+		}
+	}
 	if cycles := NewWeb(arcs).Cycles(); len(cycles) > 0 {
 		return cycles[0], ""
 	}

@@ -61,7 +61,7 @@ func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
 			return err
 		}
 	}
-	if err := e.takeMany(ctx, db.Map(ended, func(p Ended) string { return p.Peer.BeadID })); err != nil {
+	if err := e.takeToSettle(ctx, db.Map(ended, func(p Ended) string { return p.Peer.BeadID })); err != nil {
 		return err
 	}
 	for i := range ended {

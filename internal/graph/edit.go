@@ -81,6 +81,31 @@ func (e *Edit) takeMany(ctx context.Context, ids []string) error {
 	return nil
 }
 
+// takeToSettle is takeMany for beads of which only the status and progress will
+// change. They get no links, and of their edges only those to parents, which a close ripples along.
+func (e *Edit) takeToSettle(ctx context.Context, ids []string) error {
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return e.taken[id] != nil }); len(ids) == 0 {
+		return nil
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	rows, err := e.Tx.BeadGetMany(ctx, e.Project.ID, ids)
+	if err != nil {
+		return err
+	}
+	edges, err := e.Tx.EdgeListParents(ctx, e.Project.ID, ids)
+	parents := map[string][]bead.Edge{}
+	for _, edge := range edges {
+		parents[edge.BeadID] = append(parents[edge.BeadID], bead.Edge{Target: edge.TargetID, Type: bead.ParentChild})
+	}
+	for _, row := range rows {
+		t := Track(row)
+		t.Edges = parents[t.ID]
+		e.hold(t)
+	}
+	return err
+}
+
 // get returns a bead that was taken, or nil.
 func (e *Edit) get(id string) *bead.Tracked {
 	if c := e.taken[id]; c != nil {

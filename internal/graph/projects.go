@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -110,7 +111,16 @@ func deleteProject(ctx context.Context, tx *db.Tx, name string) error {
 	if holding > 0 {
 		return problem.New(problem.Conflict, "project_busy", "project %s has peers that still hold slots (%d): stop them, and wait for their removal", name, holding)
 	}
-	if err := errors.Join(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, name), tx.ProjectDelete(ctx, p.ID)); err != nil {
+	ids, err := tx.BeadListIDs(ctx, p.ID)
+	if err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(ids, chunkSize) {
+		if err := tx.BeadDelete(ctx, p.ID, chunk); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, name), tx.ProjectDelete(ctx, p.ID)); err != nil {
 		return err
 	}
 	now, err := tx.Now(ctx)

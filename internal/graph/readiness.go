@@ -14,11 +14,12 @@ import (
 type ripple struct {
 	stale    map[string]bool     // their own standing must be worked out again
 	targets  map[string]bool     // and so must that of the beads with an edge to these
+	closed   []string            // those with an edge to these may be released, and nothing else
 	children map[string][]string // by parent: those that came, went, closed or reopened
 	imported bool
 }
 
-func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.children) == 0 }
+func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.closed)+len(r.children) == 0 }
 
 // add accounts for one change. Starting an attempt ripples nowhere.
 func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
@@ -27,10 +28,14 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	}
 	id := after.ID
 	turned := before == nil || before.Status != after.Status && (!before.Status.Live() || !after.Status.Live())
-	if turned || !before.DeferUntil.Equal(after.DeferUntil) {
+	deferred := before != nil && !before.DeferUntil.Equal(after.DeferUntil)
+	switch {
+	case turned && !deferred && before != nil && before.Status.Live() && after.Status == bead.Closed:
+		r.closed = append(r.closed, id)
+	case turned || deferred:
 		r.targets[id] = true
 	}
-	if moved := r.targets[id] || len(diff.Added)+len(diff.Removed) > 0; moved && (after.Status.Live() || !after.Equal(bead.Standing{})) {
+	if moved := turned || deferred || len(diff.Added)+len(diff.Removed) > 0; moved && (after.Status.Live() || !after.Equal(bead.Standing{})) {
 		r.stale[id] = true
 	}
 	if epic.Excused(after) {
@@ -64,6 +69,9 @@ func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
 		return err
 	}
+	if err := e.markReleased(ctx, r.stale, r.closed); err != nil {
+		return err
+	}
 	for stale := r.stale; len(stale) > 0; {
 		var flipped []string
 		for chunk := range slices.Chunk(slices.Sorted(maps.Keys(stale)), chunkSize) {
@@ -93,6 +101,37 @@ func (e *Edit) markHolders(ctx context.Context, marked map[string]bool, targets 
 		}
 	}
 	return nil
+}
+
+// manyEdges is where it pays to ask whether a bead is still blocked before reading all its edges.
+const manyEdges = 16
+
+// markReleased marks the beads that the closed ones may have been the last to
+// block. One that waits on thousands is not worked out anew for each of them.
+func (e *Edit) markReleased(ctx context.Context, marked map[string]bool, closed []string) error {
+	wide := map[string]bool{}
+	for chunk := range slices.Chunk(closed, chunkSize) {
+		edges, err := e.incoming(ctx, chunk, bead.Blocks, bead.ConditionalBlocks, bead.ParentChild)
+		if err != nil {
+			return err
+		}
+		for _, edge := range edges {
+			if edge.Position >= manyEdges {
+				wide[edge.BeadID] = true
+			} else {
+				marked[edge.BeadID] = true
+			}
+		}
+	}
+	if len(wide) == 0 {
+		return nil
+	}
+	blocked, err := e.Tx.EdgeListStillBlocked(ctx, e.Project.ID, slices.Collect(maps.Keys(wide)))
+	for _, id := range blocked {
+		delete(wide, id)
+	}
+	maps.Copy(marked, wide)
+	return err
 }
 
 // incoming lists the edges to the targets: those of the given types, or all.
