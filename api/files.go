@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) (ImportBeadsResponseObject, error) {
-	file, err := beadsfile.Read(req.Body)
+	file, err := beadsfile.Skim(req.Body)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -35,7 +35,7 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	b := req.Body
 	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	if b.Issues != "" {
-		if plan.Issues, err = beadsfile.Read(strings.NewReader(b.Issues)); err != nil {
+		if plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues)); err != nil {
 			return nil, problem.Under(err, "issues")
 		}
 	}

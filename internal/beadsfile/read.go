@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,9 +45,45 @@ type File struct {
 	Warnings []string
 }
 
-// Read reads a whole file. What is wrong with the file is a *problem.Error
-// that names the line; an error of r is passed on, wrapped.
+// Line is a bead's line that has been checked, and takes little more room than its text.
+type Line struct {
+	ID     string
+	Status bead.Status
+	Number int
+	Source []byte
+
+	updatedAt time.Time
+}
+
+// Skimmed is a File whose beads are still lines, for a reader that wants a few at a time.
+type Skimmed struct {
+	Beads, Repeats []Line
+	Records        []Record
+	Warnings       []string
+}
+
+// Read is Skim, with every bead read in full.
 func Read(r io.Reader) (*File, error) {
+	s, err := Skim(r)
+	if err != nil {
+		return nil, err
+	}
+	return &File{Beads: Entries(s.Beads), Records: s.Records, Repeats: Entries(s.Repeats), Warnings: s.Warnings}, nil
+}
+
+// Entries reads the lines in full.
+func Entries(lines []Line) []Entry {
+	entries := make([]Entry, len(lines))
+	for i, l := range lines {
+		b, _ := Parse(l.Source) // Skim has done so once
+		entries[i] = Entry{Bead: b, Line: l.Number, Source: l.Source}
+	}
+	return entries
+}
+
+// Skim checks a whole file. What is wrong with the file is a *problem.Error
+// that names the line; an error of r is passed on, wrapped.
+func Skim(r io.Reader) (*Skimmed, error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileBytes + 1}
 	lines := bufio.NewScanner(Decode(limited))
 	lines.Buffer(make([]byte, 64<<10), MaxLineBytes+len("\r\n"))
@@ -77,11 +115,8 @@ func Read(r io.Reader) (*File, error) {
 	case limited.N == 0:
 		return nil, problem.New(problem.TooLarge, "too_large", "line %d: the file is over the limit of %d MiB", line, MaxFileBytes>>20)
 	}
-	c.Beads = make([]Entry, len(c.entries))
-	for i, entry := range c.entries {
-		c.Beads[i] = *entry
-	}
-	return &c.File, nil
+	skimmed := c.Skimmed // a copy, which lets go of the collector's maps
+	return &skimmed, nil
 }
 
 // Decode returns a file's text as UTF-8, without a byte-order mark.
@@ -93,11 +128,10 @@ func lineTooLong(line int) error {
 	return problem.New(problem.TooLarge, "too_large", "line %d: it is over the limit of %d MiB for a line", line, MaxLineBytes>>20)
 }
 
-// collector builds a File. A union merge leaves two lines for one bead or
+// collector builds a Skimmed. A union merge leaves two lines for one bead or
 // memory, so it remembers where each one is.
 type collector struct {
-	File
-	entries        []*Entry // entries are large, and a growing slice would copy each many times
+	Skimmed
 	beads, records map[string]int
 	scratch        object
 }
@@ -111,31 +145,32 @@ func (c *collector) add(line int, source []byte) (err error) {
 		return nil
 	}
 	var d decoder
-	entry := Entry{Bead: d.bead(c.scratch), Line: line, Source: source}
+	b := d.bead(c.scratch)
 	if d.err != nil {
 		return d.err
 	}
 	for _, oddity := range d.oddities {
-		c.warn(line, "%s: %s", entry.ID, oddity)
+		c.warn(line, "%s: %s", b.ID, oddity)
 	}
-	c.addBead(&entry)
+	// Its strings point into a copy of the whole line, which they would keep alive.
+	c.addBead(Line{ID: strings.Clone(b.ID), Status: bead.Status(strings.Clone(string(b.Status))), Number: line, Source: source, updatedAt: b.UpdatedAt})
 	return nil
 }
 
-func (c *collector) addBead(entry *Entry) {
-	at, seen := c.beads[entry.ID]
+func (c *collector) addBead(l Line) {
+	at, seen := c.beads[l.ID]
 	if !seen {
-		c.beads[entry.ID] = len(c.entries)
-		c.entries = append(c.entries, entry)
+		c.beads[l.ID] = len(c.Beads)
+		c.Beads = append(c.Beads, l)
 		return
 	}
-	kept := c.entries[at]
-	earlier, later := kept.Line, entry.Line
-	if !entry.UpdatedAt.Before(kept.UpdatedAt) {
-		*kept, *entry = *entry, *kept
+	kept := &c.Beads[at]
+	earlier, later := kept.Number, l.Number
+	if !l.updatedAt.Before(kept.updatedAt) {
+		*kept, l = l, *kept
 	}
-	c.Repeats = append(c.Repeats, *entry)
-	c.warn(later, "%s is also on line %d; line %d was updated last and is kept", entry.ID, earlier, kept.Line)
+	c.Repeats = append(c.Repeats, l)
+	c.warn(later, "%s is also on line %d; line %d was updated last and is kept", l.ID, earlier, kept.Number)
 }
 
 func (c *collector) addRecord(record Record) {

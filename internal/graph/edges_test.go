@@ -3,6 +3,7 @@ package graph_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
@@ -73,4 +74,18 @@ func TestParentsGoOnlySoDeep(t *testing.T) {
 	p.link("n0", "top", "parent-child").Refused(http.StatusBadRequest, "too_deep")
 	p.link("n0", "top", "blocks").OK()
 	p.wantReady("top")
+}
+
+func TestABeadWithManyBlockersIsReleasedByWhicheverClosesLast(t *testing.T) {
+	p := start(t)
+	var drafts, ids []string
+	for i := range 20 {
+		drafts, ids = append(drafts, draft(fmt.Sprint("n", i))), append(ids, fmt.Sprintf(`"n%d"`, i))
+	}
+	p.apply(append(drafts, draft(`last "dependsOn": [`+strings.Join(ids, ",")+`]`))...).OK()
+	for i := range 20 {
+		wantSet(t, "blocked", []string{"last"}, p.list("/beads?blocked=true"))
+		p.Post(p.bead(fmt.Sprint("n", i))+"/close", nil).OK()
+	}
+	p.wantReady("last")
 }

@@ -41,7 +41,7 @@ func (r *Imported) skip(id, title, reason string) {
 }
 
 // Import takes in what is newer in a bd file, all or nothing.
-func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.File) (result *Imported, err error) {
+func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skimmed) (result *Imported, err error) {
 	err = g.transact(ctx, project, db.Bulk, func(tx *db.Tx) error {
 		return g.editIn(ctx, tx, project, func(e *Edit) error {
 			result, err = e.importFile(ctx, file)
@@ -57,11 +57,11 @@ type importer struct {
 	*Edit
 	Imported
 	live  map[string]bool // by id: every bead in the file
-	taken []*beadsfile.Entry
+	taken map[string]int  // by id: the line of each that was created or replaced
 }
 
-func (e *Edit) importFile(ctx context.Context, file *beadsfile.File) (*Imported, error) {
-	im := &importer{Edit: e, live: make(map[string]bool, len(file.Beads))}
+func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Imported, error) {
+	im := &importer{Edit: e, live: make(map[string]bool, len(file.Beads)), taken: map[string]int{}}
 	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
 	var ids []string // without tombstones, which are often another project's beads, cleared out
 	for i := range file.Beads {
@@ -74,7 +74,7 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.File) (*Imported,
 		e.Project.FilePrefix = bead.CommonPrefix(ids)
 	}
 	for chunk := range slices.Chunk(file.Beads, chunkSize) {
-		if err := im.importBeads(ctx, chunk); err != nil {
+		if err := im.importBeads(ctx, beadsfile.Entries(chunk)); err != nil {
 			return nil, err
 		}
 	}
@@ -87,9 +87,6 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.File) (*Imported,
 		return &im.Imported, nil
 	}
 	if err := im.checkShape(ctx); err != nil {
-		return nil, err
-	}
-	if err := im.warnOfEdges(ctx); err != nil {
 		return nil, err
 	}
 	e.stirred, e.ripple.imported = true, true
@@ -115,7 +112,7 @@ func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) 
 	}
 	var replaced []string
 	var beads []*bead.Tracked
-	first := len(im.taken)
+	var accepted []*beadsfile.Entry
 	for i := range entries {
 		entry := &entries[i]
 		var before *bead.Tracked
@@ -130,14 +127,19 @@ func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) 
 			}
 			replaced = append(replaced, entry.ID)
 		}
-		beads, im.taken = append(beads, im.accept(before, entry)), append(im.taken, entry)
+		beads, accepted = append(beads, im.accept(before, entry)), append(accepted, entry)
 	}
 	im.Created, im.Updated = im.Created+len(beads)-len(replaced), im.Updated+len(replaced)
-	return im.write(ctx, replaced, beads, im.taken[first:])
+	if err := im.warnOfEdges(ctx, accepted); err != nil {
+		return err
+	}
+	return im.write(ctx, replaced, beads, accepted)
 }
 
 func (im *importer) accept(before *bead.Tracked, entry *beadsfile.Entry) *bead.Tracked {
 	t := bead.FromLine(before, entry.Bead)
+	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
+	im.taken[t.ID] = entry.Line
 	epic.Resume(t)
 	t.GuessStanding(im.live)
 	diff := bead.Compare(before, t)
@@ -206,10 +208,7 @@ func (im *importer) checkShape(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lines := make(map[string]int, len(im.taken))
-	for _, entry := range im.taken {
-		lines[entry.ID] = entry.Line
-	}
+	lines := im.taken
 	lastLine := func(ids []string) int { return slices.Max(db.Map(ids, func(id string) int { return lines[id] })) }
 	arcs := db.Map(rows, arcOf)
 	switch cycle, tooDeep := bead.CheckParents(arcs); {
@@ -229,9 +228,9 @@ func (im *importer) checkShape(ctx context.Context) error {
 }
 
 // warnOfEdges names the beads whose edges lead nowhere, or to several parents.
-func (im *importer) warnOfEdges(ctx context.Context) error {
+func (im *importer) warnOfEdges(ctx context.Context, entries []*beadsfile.Entry) error {
 	var outside []string
-	for _, entry := range im.taken {
+	for _, entry := range entries {
 		for _, edge := range entry.Edges {
 			if _, inFile := im.live[edge.Target]; !inFile {
 				outside = append(outside, edge.Target)
@@ -239,7 +238,7 @@ func (im *importer) warnOfEdges(ctx context.Context) error {
 		}
 	}
 	stored, err := im.statuses(ctx, outside)
-	for _, entry := range im.taken {
+	for _, entry := range entries {
 		for _, oddity := range entry.Oddities(func(id string) bool { _, inFile := im.live[id]; return inFile || stored[id] != "" }) {
 			im.Warnings.add("line %d: %s %s", entry.Line, entry.ID, oddity)
 		}

@@ -19,7 +19,7 @@ import (
 // Plan is all that a project's folder holds.
 type Plan struct {
 	Settings *dispatch.Settings
-	Issues   *beadsfile.File
+	Issues   *beadsfile.Skimmed
 	Beads    []bead.Draft
 	Fresh    bool   // delete the project first
 	DryRun   bool   // store nothing, and preview
