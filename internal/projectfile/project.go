@@ -141,6 +141,7 @@ func (d *document) settings() (_ client.Settings, err error) {
 	}
 	s := d.Settings
 	s.Dispatch, s.EpicValidation = d.Dispatch.Dispatch, d.EpicValidation.EpicValidation
+	s.Dispatch.Mode = client.DispatchMode(strings.ToLower(string(s.Dispatch.Mode)))
 	s.Dispatch.Enabled = d.Dispatch.Enabled != nil && *d.Dispatch.Enabled
 	s.Dispatch.Width = positive(d.Dispatch.Width, "dispatch", "width")
 	s.Dispatch.MaxAttempts = positive(d.Dispatch.MaxAttempts, "dispatch", "maxAttempts")

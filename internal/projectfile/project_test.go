@@ -52,7 +52,7 @@ workers:
 
 func TestAPlanTakesTheSpellingsOfBd(t *testing.T) {
 	t.Parallel()
-	p := testkit.Must(load(t, "dispatch: {enabled: yes, width: 2, mode: wave}\nbeads:\n- {title: A, priority: P0, deferUntil: 2026-03-01}\n- {title: B}\n"))
+	p := testkit.Must(load(t, "dispatch: {enabled: yes, width: 2, mode: Wave}\nbeads:\n- {title: A, priority: P0, deferUntil: 2026-03-01}\n- {title: B}\n"))
 	want := client.Plan{
 		Settings: &client.Settings{Dispatch: client.Dispatch{Enabled: true, Width: 2, Mode: "wave"}},
 		Beads:    []client.NewBead{{Title: "A", Priority: new(0), DeferUntil: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)}, {Title: "B"}},

@@ -47,8 +47,11 @@ func row(con *console.Console, i Issue, extra ...any) []any {
 
 // List prints beads as a table.
 func List(con *console.Console, beads []client.Bead) {
+	shown := 3
+	if width := con.Width(); 0 < width && width < 140 { // more would push the titles off the screen
+		shown = 1
+	}
 	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "BLOCKED BY", "TITLE"}, Each(beads, func(b client.Bead) []any {
-		const shown = 3
 		blockers := strings.Join(b.BlockedBy[:min(len(b.BlockedBy), shown)], ", ")
 		if len(b.BlockedBy) > shown {
 			blockers += fmt.Sprintf(" +%d", len(b.BlockedBy)-shown)

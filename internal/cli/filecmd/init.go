@@ -100,6 +100,11 @@ func initialise(ctx context.Context, con *console.Console, prefix string) (done 
 	case prefix != "" && prefix != existing.JSON200.Prefix:
 		return done, fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, existing.JSON200.Prefix)
 	default:
+		if done.CreatedFile && con.NamedProject() == "" {
+			if err := refuseNamesake(ctx, api, project.Name, plan.Issues); err != nil {
+				return done, err
+			}
+		}
 		plan.Settings = nil
 	}
 	if plan.Settings != nil || plan.Issues != "" {
@@ -113,6 +118,20 @@ func initialise(ctx context.Context, con *console.Console, prefix string) (done 
 		done.Project, done.Prefix = project.Name, existing.JSON200.Prefix
 	}
 	return done, err
+}
+
+// refuseNamesake keeps two repositories that only share a folder's name from
+// mixing their beads, which no command could sort out again.
+func refuseNamesake(ctx context.Context, api *client.Client, name, issues string) error {
+	stats, err := api.GetStatsWithResponse(ctx, name)
+	if err != nil || stats.JSON200.Total == 0 {
+		return err
+	}
+	trial, err := (&projectfile.Issues{Path: projectfile.IssuesName, Text: []byte(issues)}).TryImport(ctx, api, name)
+	if err != nil || trial.Updated+trial.Unchanged+trial.Skipped > 0 {
+		return err
+	}
+	return fmt.Errorf("project %s exists, and this folder has none of its beads: join it with --project %[1]s, or give a new one another name", name)
 }
 
 func writeStarter(name, prefix string) (created bool, err error) {
