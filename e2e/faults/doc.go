@@ -1,0 +1,13 @@
+// Package faults tests Heddle's invariants on real processes that it kills,
+// freezes and cuts off. It holds only tests, and reaches the product only by
+// signals, HTTP and the wire to Postgres.
+//
+//	workers ─ agentd ─┐                 ┌─ replica ─ tap ─┐
+//	                  ├─ proxy (faults) ┼─ replica ─ tap ─┼─ Postgres
+//	        clients ──┘                 └─ replica ─ tap ─┘
+//
+// Workers, clients and the proxy append what they see to one file, the history.
+// The checker judges that, and shares no code with the controller.
+//
+// docs/guarantees.md has the command for a long run.
+package faults

@@ -1,0 +1,101 @@
+package faults
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// what is the kind of an entry.
+type what string
+
+const (
+	// By the proxy. A call is a sync or, with Seq 0, a registration. It is
+	// noted before a replica can see it, and its answer before the agent can.
+	asked    what = "asked"
+	answered what = "answered" // with 200
+	broke    what = "broke"    // any request got a 500
+
+	// By workers.
+	started what = "started"
+	ended   what = "ended"
+
+	// By clients: once acknowledged, but for closing and stopping, which are noted before they are sent.
+	created   what = "created"
+	commented what = "commented"
+	claimed   what = "claimed"
+	closing   what = "closing"
+	ran       what = "ran"
+	stopping  what = "stopping"
+	haunted   what = "haunted" // a superseded attempt's token was tried, and got Code
+
+	injected what = "injected"
+)
+
+// entry is one line of a history. The order of the lines is the order of events.
+type entry struct {
+	What what      `json:"what"`
+	At   time.Time `json:"at,omitzero"` // workers leave it out
+
+	Call     int64         `json:"call,omitempty"`
+	Agent    string        `json:"agent,omitempty"`
+	Instance string        `json:"instance,omitempty"`
+	Seq      int64         `json:"seq,omitempty"`
+	Removed  []int64       `json:"removed,omitempty"` // the peers that a report says are gone
+	Faulted  []int64       `json:"faulted,omitempty"` // and those that it says did not run to their own end
+	Capacity int           `json:"capacity,omitempty"`
+	Revision int64         `json:"revision,omitempty"`
+	Slots    []slot        `json:"slots,omitempty"`
+	Peer     int64         `json:"peer,omitempty"`
+	Code     int           `json:"code,omitempty"`
+	Bead     string        `json:"bead,omitempty"`
+	Needs    []string      `json:"needs,omitempty"`
+	Run      string        `json:"run,omitempty"`
+	Text     string        `json:"text,omitempty"`
+	Took     time.Duration `json:"took,omitempty"` // of a fault that is noted as it ends
+}
+
+// slot is a peer in an assignment.
+type slot struct {
+	Peer int64  `json:"peer"`
+	Bead string `json:"bead,omitempty"` // only while it is to be started
+	Stop bool   `json:"stop,omitempty"`
+}
+
+// history is a file that many processes append to, a line to a write.
+type history struct{ file *os.File }
+
+func openHistory(path string) history {
+	return history{testkit.Must(os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|os.O_TRUNC, 0o644))}
+}
+
+func (h history) note(e entry) {
+	e.At = time.Now()
+	testkit.Must(h.file.Write(append(testkit.Must(json.Marshal(e)), '\n')))
+}
+
+func (h history) read() (entries []entry) {
+	for line := range bytes.Lines(testkit.Must(os.ReadFile(h.file.Name()))) {
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			break // still being written
+		}
+		var e entry
+		if err := json.Unmarshal(line, &e); err != nil {
+			panic(err)
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func count(entries []entry, kind what) (n int) {
+	for i := range entries {
+		if entries[i].What == kind {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,153 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// outcome is what the API shows once all is quiet.
+type outcome struct {
+	beads    []client.Bead
+	comments []client.Comment
+	peers    []client.Peer
+	runs     []client.Run
+}
+
+// judge replays a whole history, and holds the outcome against it.
+func judge(entries []entry, o *outcome) []violation {
+	c := replay(entries)
+	c.checkStored(entries, o)
+	c.checkRuns(entries, o)
+	for _, b := range o.beads {
+		c.checkBead(b)
+	}
+	shown := map[int64]bool{}
+	for _, p := range o.peers {
+		shown[number(p.ID)] = true
+		c.checkPeer(p)
+	}
+	for id, p := range c.peers {
+		if p.listed != 0 && !shown[id] {
+			c.fail(nothingLost, "peer %d was given to %s, and is now unknown", id, p.agent)
+		}
+	}
+	return c.violations
+}
+
+// checkStored wants each create that was acknowledged to be there once, and nothing else.
+func (c *checker) checkStored(entries []entry, o *outcome) {
+	surplus := map[string]int{}
+	for _, e := range entries {
+		switch e.What {
+		case created:
+			surplus[fmt.Sprintf("bead %s (%s, needing %v)", e.Bead, e.Text, slices.Sorted(slices.Values(e.Needs)))]--
+		case commented:
+			surplus["comment "+e.Text]--
+		case ran:
+			surplus["run "+e.Run]--
+		default:
+		}
+	}
+	for _, b := range o.beads {
+		var needs []string
+		for _, d := range b.Dependencies {
+			needs = append(needs, d.ID)
+		}
+		surplus[fmt.Sprintf("bead %s (%s, needing %v)", b.ID, b.Title, slices.Sorted(slices.Values(needs)))]++
+	}
+	for _, comment := range o.comments {
+		surplus["comment "+comment.Text]++
+	}
+	for _, run := range o.runs {
+		surplus["run "+run.ID]++
+	}
+	for thing, n := range surplus {
+		if n < 0 {
+			c.fail(nothingLost, "%s was acknowledged, and is not there", thing)
+		} else if n > 0 {
+			c.fail(nothingLost, "%s is there more often than it was acknowledged", thing)
+		}
+	}
+}
+
+func (c *checker) checkRuns(entries []entry, o *outcome) {
+	stopped, peers := map[string]bool{}, map[string]int{}
+	for _, e := range entries {
+		if e.What == stopping {
+			stopped[e.Run] = true
+		}
+	}
+	for _, p := range o.peers {
+		peers[p.RunID]++
+	}
+	for _, run := range o.runs {
+		completed := run.State == client.RunStateCompleted && peers[run.ID] == peersPerRun
+		canceled := run.State == client.RunStateCanceled && peers[run.ID] <= peersPerRun && stopped[run.ID]
+		if !completed && !canceled {
+			c.fail(workGoesOn, "run %s is %s, with %d of its %d peers", run.ID, run.State, peers[run.ID], peersPerRun)
+		}
+	}
+}
+
+// checkBead wants it closed by its claimant, or else by the exit 0 of its last attempt.
+func (c *checker) checkBead(shown client.Bead) {
+	b := get(c.beads, shown.ID)
+	closer, last := b.claimant, get(c.peers, b.lastAttempt())
+	if b.claimed == 0 {
+		closer = fmt.Sprint(b.lastAttempt())
+	}
+	switch {
+	case shown.Status != "closed":
+		c.fail(workGoesOn, "%s is %s", shown.ID, shown.Status)
+	case shown.CloseReason != "done by "+closer:
+		c.fail(fenced, "%s was last held by %s, and its reason is %q", shown.ID, closer, shown.CloseReason)
+	case b.claimed == 0 && (last.ended == 0 || last.code != 0 || last.toldToStop):
+		c.fail(fenced, "%s was closed by peer %s, which did not succeed", shown.ID, closer)
+	}
+}
+
+func (c *checker) checkPeer(shown client.Peer) {
+	id := number(shown.ID)
+	p, a := get(c.peers, id), c.agent(shown.AgentID)
+	life := interval{shown.ReservedAt, shown.RemovedAt}
+	switch {
+	case shown.State != client.PeerStateRemoved || p.started != 0 && p.ended == 0:
+		c.fail(nothingLost, "peer %d has leaked: it is %s", id, shown.State)
+	case p.removalSent == 0:
+		c.fail(slotHeld, "peer %d is removed, which %s never reported", id, shown.AgentID)
+	case p.faulted:
+		// A start is journalled before it is made, so an agentd that dies between the two must give the peer up.
+		if !slices.ContainsFunc(a.restarts, life.touches) && !p.toldToStop || p.started != 0 {
+			c.fail(workGoesOn, "%s gave peer %d up without cause: %s", shown.AgentID, id, shown.Error)
+		}
+	case shown.Outcome == client.OutcomeLost || shown.BeadID != "" && p.toldToStop:
+		if silence := a.longestSilence(life); silence < lostAfter {
+			c.fail(workGoesOn, "peer %d is %s, though %s was never silent for more than %s", id, shown.Outcome, shown.AgentID, silence)
+		}
+	case shown.BeadID != "" && (p.ended == 0 || shown.ExitCode == nil || *shown.ExitCode != p.code):
+		c.fail(nothingLost, "peer %d is %s, which is not how its worker ended", id, shown.Outcome)
+	case shown.BeadID != "" && p.code == 0 && (c.beads[p.bead].lastAttempt() != id || c.beads[p.bead].claimed != 0):
+		c.fail(nothingLost, "%s was taken again after peer %d had succeeded", p.bead, id)
+	}
+}
+
+func (i interval) touches(other interval) bool {
+	return i.from.Before(other.to) && other.from.Before(i.to)
+}
+
+// longestSilence is the most that can have passed between two reports, for a silence that touches the interval.
+func (a *agentFacts) longestSilence(during interval) (longest time.Duration) {
+	var last time.Time // no report since this was sent had been acknowledged
+	for _, call := range a.heard {
+		if during.touches(interval{last, call.to}) {
+			longest = max(longest, call.to.Sub(last))
+		}
+		if call.from.After(last) {
+			last = call.from
+		}
+	}
+	return longest
+}

@@ -1,0 +1,145 @@
+package faults
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// point is a place in Postgres's protocol at which a replica that holds the fleet's lock can stall.
+type point string
+
+const (
+	betweenStatements point = "between statements"
+	midStatement      point = "in mid-statement" // Execute is sent, and Sync is not
+	midCopy           point = "in mid-COPY"
+)
+
+var points = []point{betweenStatements, midStatement, midCopy}
+
+// tap carries one replica's connections to Postgres, and reads enough of them
+// to know when the replica holds the fleet's lock. A signal alone could not be aimed so well.
+type tap struct {
+	net.Listener
+	lag  atomic.Int64 // nanoseconds added to each round trip
+	mute atomic.Bool  // swallows what the replica sends, as a hung server would
+	trap atomic.Pointer[trap]
+	open sync.Map // of net.Conn
+}
+
+// trap stalls the first connection that reaches its point.
+type trap struct {
+	at      point
+	sprung  chan (<-chan struct{}) // yields a channel that closes when the server ends that connection
+	release chan struct{}
+}
+
+func newTap(t *testing.T, server string) *tap {
+	t.Helper()
+	p := &tap{Listener: testkit.Must(net.Listen("tcp", "127.0.0.1:0"))}
+	t.Cleanup(func() {
+		p.Close()
+		p.sever()
+	})
+	go func() {
+		for {
+			replica, err := p.Accept()
+			if err != nil {
+				return
+			}
+			go p.carry(replica, server)
+		}
+	}()
+	return p
+}
+
+// sever breaks every connection.
+func (p *tap) sever() {
+	for conn := range p.open.Range {
+		conn.(net.Conn).Close()
+	}
+}
+
+func (p *tap) carry(replica net.Conn, address string) {
+	defer replica.Close()
+	p.open.Store(replica, nil)
+	defer p.open.Delete(replica)
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	closed := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(replica, server)
+		replica.Close()
+		close(closed)
+	}()
+	in, out := bufio.NewReader(replica), bufio.NewWriter(server)
+	var session session
+	for typeBytes := 0; ; typeBytes = 1 { // the first message has no type
+		message, err := readMessage(in, typeBytes)
+		if err != nil {
+			return
+		}
+		if at, t := session.follow(message), p.trap.Load(); t != nil && at == t.at && p.trap.CompareAndSwap(t, nil) {
+			_ = out.Flush() // the next one fails too
+			t.sprung <- closed
+			<-t.release
+		}
+		if p.mute.Load() {
+			continue
+		}
+		if _, _ = out.Write(message); in.Buffered() == 0 {
+			time.Sleep(time.Duration(p.lag.Load()))
+			if out.Flush() != nil {
+				return
+			}
+		}
+	}
+}
+
+func readMessage(in *bufio.Reader, typeBytes int) ([]byte, error) {
+	header, err := in.Peek(typeBytes + 4)
+	if err != nil {
+		return nil, err
+	}
+	message := make([]byte, typeBytes+int(binary.BigEndian.Uint32(header[typeBytes:])))
+	_, err = io.ReadFull(in, message)
+	return message, err
+}
+
+// session follows what a replica sends on one connection.
+type session struct {
+	locking, locked bool
+	last            byte
+}
+
+// follow returns the point at which the replica stalls if this message is held back, or "".
+func (s *session) follow(message []byte) (at point) {
+	const parse, execute, sync, query, copyDone = 'P', 'E', 'S', 'Q', 'c'
+	kind, last := message[0], s.last
+	switch s.last = kind; {
+	case kind == query && (bytes.HasPrefix(message[5:], []byte("commit")) || bytes.HasPrefix(message[5:], []byte("rollback"))):
+		s.locking, s.locked = false, false // a lock that was refused is followed by this, and nothing else
+	case !s.locked && kind == parse:
+		s.locking = s.locking || bytes.Contains(message, []byte("-- name: FleetLock "))
+	case !s.locked:
+		s.locked = s.locking && kind == sync && last == execute
+	case kind == parse && last == sync:
+		return betweenStatements
+	case kind == sync && last == execute:
+		return midStatement
+	case kind == copyDone:
+		return midCopy
+	}
+	return ""
+}

@@ -1,0 +1,261 @@
+package faults
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+)
+
+const (
+	adminToken = "an-admin-token-for-tests"
+	// The real 10 s and 60 s would leave a minute's run no time to lose anything.
+	onlineWindow    = 3 * time.Second
+	lostAfter       = 7 * time.Second
+	defaultCapacity = 3
+	mostCapacity    = 5
+)
+
+// setting shapes a world. The zero value is three replicas, and no agent.
+type setting struct {
+	seed    uint64
+	agents  int
+	program string   // the replicas', in place of heddle
+	env     []string // added to the replicas'
+	history string   // a path, in place of a temporary one
+	// pooler returns the URL by which replicas reach the database that it is given.
+	pooler func(t *testing.T, database string) string
+}
+
+// world is the processes of one test.
+type world struct {
+	setting
+	t        *testing.T
+	dir      string
+	history  history
+	postgres *postgres.Server
+	database string
+	proxy    *proxy
+	replicas []*replica
+	agents   []*agent
+	// url is the clients' door, which api calls as the admin until it gets an answer.
+	url string
+	api *client.Client
+}
+
+type replica struct {
+	*rig.Process
+	url string
+	tap *tap
+}
+
+type agent struct {
+	*rig.Process
+	id   string
+	door *door
+}
+
+func newWorld(t *testing.T, s setting) *world {
+	t.Helper()
+	w := &world{setting: s, t: t, dir: rig.Dir(t), postgres: pgtest.Server(t)}
+	w.history = openHistory(cmp.Or(s.history, filepath.Join(w.dir, "history.jsonl")))
+	t.Cleanup(func() { w.history.file.Close() })
+	if w.database = w.postgres.URL("postgres"); s.pooler != nil {
+		w.database = s.pooler(t, w.database)
+	}
+	w.proxy = &proxy{
+		history: w.history, upstream: &http.Transport{MaxIdleConnsPerHost: 32}, life: t.Context(), random: w.random("proxy"),
+		latest: map[string]attempt{}, superseded: make(chan attempt, 100),
+	}
+	t.Cleanup(w.proxy.pending.Wait)
+	w.startReplicas()
+	w.url = w.door().URL
+	w.api = w.client(adminToken)
+	for i := range s.agents {
+		w.startAgent(fmt.Sprintf("host-%d", i+1))
+	}
+	for _, a := range w.agents {
+		a.Await("msg=registered")
+	}
+	return w
+}
+
+// random gives each part a sequence of its own, so that its choices follow from the seed whatever the others' pace.
+func (w *world) random(part string) *rand.Rand {
+	hash := fnv.New64()
+	hash.Write([]byte(part))
+	return rand.New(rand.NewPCG(w.seed, hash.Sum64()))
+}
+
+func (w *world) door() *door {
+	d := w.proxy.open()
+	w.t.Cleanup(d.Close)
+	return d
+}
+
+func (w *world) client(token string) *client.Client {
+	return testkit.Must(client.New(client.Config{URL: w.url, Token: token, RetryFor: 5 * time.Minute}))
+}
+
+// startReplicas starts three at new addresses, and sends every request to them from now on.
+func (w *world) startReplicas() {
+	w.replicas = nil
+	var urls []string
+	for range 3 {
+		database, address := testkit.Must(url.Parse(w.database)), rig.FreeAddress()
+		r := &replica{url: "http://" + address, tap: newTap(w.t, database.Host)}
+		database.Host = r.tap.Addr().String()
+		r.Process = rig.Start(w.t, cmp.Or(w.program, "heddle"), slices.Concat([]string{
+			"HEDDLE_DATABASE_URL=" + database.String(), "HEDDLE_ADMIN_TOKEN=" + adminToken, "HEDDLE_LISTEN=" + address,
+			"HEDDLE_ONLINE_WINDOW=" + onlineWindow.String(), "HEDDLE_LOST_AFTER=" + lostAfter.String(),
+		}, w.env), "serve")
+		w.replicas, urls = append(w.replicas, r), append(urls, r.url)
+	}
+	for _, r := range w.replicas {
+		r.Until(r.ready)
+	}
+	w.proxy.set(func() { w.proxy.replicas = urls })
+}
+
+func (r *replica) ready() error {
+	resp, err := (&http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}).Get(r.url + "/readyz")
+	if err != nil {
+		return err
+	}
+	if resp.Body.Close(); resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s/readyz answers %s", r.url, resp.Status)
+	}
+	return nil
+}
+
+func (w *world) startAgent(id string, env ...string) {
+	token := testkit.Must(w.api.CreateTokenWithResponse(w.t.Context(), nil, client.NewToken{Role: client.RoleAgent, AgentID: id}))
+	a := &agent{id: id, door: w.door()}
+	a.Process = rig.Start(w.t, "agentd", slices.Concat([]string{
+		"HEDDLE_URL=" + a.door.URL, "HEDDLE_TOKEN=" + token.JSON201.Secret, "HEDDLE_AGENT_ID=" + id, "HEDDLE_AGENT_RUNTIMES=process",
+		"HEDDLE_AGENT_CAPACITY=" + strconv.Itoa(defaultCapacity), "HEDDLE_AGENT_STATE_DIR=" + rig.Dir(w.t),
+	}, env))
+	w.agents = append(w.agents, a)
+}
+
+// crew is goroutines that end together.
+type crew struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	sync.WaitGroup
+}
+
+func (w *world) newCrew() *crew {
+	c := &crew{}
+	c.ctx, c.cancel = context.WithCancel(w.t.Context())
+	w.t.Cleanup(c.stop)
+	return c
+}
+
+// stop lets each finish the step that it is in.
+func (c *crew) stop() {
+	c.cancel()
+	c.Wait()
+}
+
+// await waits until the history has n entries of the kind.
+func (w *world) await(n int, kind what) {
+	w.t.Helper()
+	testkit.Eventually(w.t, func() error {
+		if got := count(w.history.read(), kind); got < n {
+			return fmt.Errorf("the history has %d entries of the kind %q, want %d", got, kind, n)
+		}
+		return nil
+	})
+}
+
+// finish waits for the work to end and the fleet to empty, and judges all that happened.
+func (w *world) finish() *outcome {
+	w.t.Helper()
+	w.awaitQuiet()
+	o, entries := w.outcome(), w.history.read()
+	violations := judge(entries, o)
+	for _, v := range violations[:min(len(violations), 20)] {
+		w.t.Error(v)
+	}
+	for _, r := range w.replicas {
+		if log := r.Stderr(); strings.Contains(log, "panic") || strings.Contains(log, "ERROR") {
+			w.t.Errorf("%s logged an error", r)
+		}
+	}
+	return o
+}
+
+// awaitQuiet is patient for as long as work gets done, so that a slow machine fails no test.
+func (w *world) awaitQuiet() {
+	w.t.Helper()
+	for done, quiet := -1, false; !quiet; {
+		testkit.Eventually(w.t, func() error {
+			time.Sleep(200 * time.Millisecond)
+			was, left := done, w.unfinished(&done)
+			if quiet = left == nil; done > was {
+				return nil
+			}
+			return left
+		})
+	}
+}
+
+func (w *world) unfinished(done *int) (left error) {
+	ctx := w.t.Context()
+	*done = 0
+	for _, project := range projects {
+		p := testkit.Must(w.api.GetProgressWithResponse(ctx, project, nil)).JSON200
+		if *done += p.Done; p.Done != p.Total {
+			left = fmt.Errorf("project %s has not finished: %+v", project, *p)
+		}
+	}
+	for _, run := range testkit.Must(client.Collect(w.api.Runs(ctx, client.ListRunsParams{}), 3)) {
+		if run.EndedAt.IsZero() {
+			left = fmt.Errorf("run %s has not finished: %+v", run.ID, run)
+		}
+	}
+	for _, a := range all(w.api.Agents(ctx, client.ListAgentsParams{})) {
+		if a.Occupied != 0 {
+			left = cmp.Or(left, fmt.Errorf("agent %s has %d slots occupied", a.ID, a.Occupied))
+		}
+	}
+	return left
+}
+
+func (w *world) outcome() *outcome {
+	ctx := w.t.Context()
+	o := &outcome{peers: all(w.api.Peers(ctx, client.ListPeersParams{})), runs: all(w.api.Runs(ctx, client.ListRunsParams{}))}
+	for _, project := range projects {
+		for _, b := range all(w.api.Beads(ctx, project, client.ListBeadsParams{})) {
+			o.beads = append(o.beads, b)
+			if b.CommentCount > 0 {
+				o.comments = append(o.comments, all(w.api.Comments(ctx, project, b.ID, client.ListCommentsParams{}))...)
+			}
+		}
+	}
+	return o
+}
+
+func all[T any](list func(yield func(T, error) bool)) (items []T) {
+	for item, err := range list {
+		items = append(items, testkit.Must(item, err))
+	}
+	return items
+}
