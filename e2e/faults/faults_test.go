@@ -5,36 +5,60 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
 var (
 	length      = flag.Duration("for", 45*time.Second, "how long to inject faults")
 	seed        = flag.Uint64("seed", 1, "the seed of the faults and the work")
 	historyPath = flag.String("history", "", "keep the history in this `file`")
+	containers  = flag.Bool("containers", false, "run a tenth of the beads in Docker")
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so by default more run at once than there are cores.
+	if err := flag.Set("test.parallel", "5"); err != nil {
+		panic(err)
+	}
+	os.Exit(rig.Main(m))
+}
 
 func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setting{seed: *seed, agents: 5, history: *historyPath})
+	s := setting{seed: *seed, agents: 5}
+	if *historyPath != "" {
+		s.history = testkit.Must(filepath.Abs(*historyPath))
+	}
+	if *containers {
+		s.image = dockertest.Busybox(t)
+	}
+	w := newWorld(t, s)
 	load := w.startLoad(4 * time.Second)
 	w.await(5, ended) // faults in an idle system would prove nothing
 
 	began, faults := time.Now(), w.startFaults()
-	for time.Since(began) < *length && !t.Failed() {
-		time.Sleep(time.Second)
+	for time.Since(began) < *length && !t.Failed() && len(replay(w.history.read()).violations) == 0 {
+		time.Sleep(min(*length-time.Since(began), 30*time.Second))
 	}
 	faults.stop()
 	took := time.Since(began)
 	load.stop()
 	o := w.finish()
+	if *containers {
+		for _, c := range dockertest.Containers(t) {
+			if c.Image == s.image {
+				t.Errorf("container %s was left behind", c.Names)
+			}
+		}
+	}
 	t.Logf("seed %d, %s of faults\n%s", *seed, took.Round(time.Second), summary(w.history.read(), o))
 }
 

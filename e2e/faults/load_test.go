@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -40,9 +41,16 @@ func (w *world) worker(longest time.Duration) object {
 
 // makeProjects makes them with a worker that takes under a second, but for one attempt in twelve.
 func (w *world) makeProjects(longest time.Duration) {
+	workers := object{"default": w.worker(longest)}
+	if w.image != "" {
+		container, history := w.worker(longest), w.history.file.Name()
+		container["image"], container["user"] = w.image, fmt.Sprint(os.Getuid())
+		container["mounts"] = []object{{"source": history, "target": history}}
+		workers["container"] = container
+	}
 	for _, project := range projects {
 		testkit.Must(w.api.PutProjectWithBodyWithResponse(w.t.Context(), project, "application/json", body(object{
-			"workers":  object{"default": w.worker(longest)},
+			"workers":  workers,
 			"dispatch": object{"enabled": true, "maxAttempts": 100, "retryDelay": "20ms", "pauseAfterFailures": 0},
 		})))
 	}
@@ -89,6 +97,9 @@ func (w *world) planner(project string) func(context.Context) error {
 		}
 		room--
 		draft := client.NewBead{Title: fmt.Sprintf("%s %d", project, len(ids))}
+		if random.IntN(10) == 0 && w.image != "" {
+			draft.Labels = []string{"worker:container"}
+		}
 		for range min(random.IntN(3), len(ids)) {
 			if id := ids[max(0, len(ids)-1-random.IntN(2*backlog))]; !slices.Contains(draft.DependsOn, id) {
 				draft.DependsOn = append(draft.DependsOn, id)

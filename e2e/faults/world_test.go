@@ -39,6 +39,8 @@ type setting struct {
 	program string   // the replicas', in place of heddle
 	env     []string // added to the replicas'
 	history string   // a path, in place of a temporary one
+	// image, if set, has some beads run in containers, on the first two agents.
+	image string
 	// pooler returns the URL by which replicas reach the database that it is given.
 	pooler func(t *testing.T, database string) string
 }
@@ -88,7 +90,11 @@ func newWorld(t *testing.T, s setting) *world {
 	w.url = w.door().URL
 	w.api = w.client(adminToken)
 	for i := range s.agents {
-		w.startAgent(fmt.Sprintf("host-%d", i+1))
+		var env []string
+		if s.image != "" && i < 2 {
+			env = []string{"HEDDLE_AGENT_RUNTIMES=docker,process", "HEDDLE_AGENT_BIND_MOUNTS=true"}
+		}
+		w.startAgent(fmt.Sprintf("host-%d", i+1), env...)
 	}
 	for _, a := range w.agents {
 		a.Await("msg=registered")

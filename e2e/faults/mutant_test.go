@@ -1,0 +1,91 @@
+package faults
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// cut replaces some text in a file of the product.
+type cut struct{ file, old, new string }
+
+// mutant builds heddle with the cuts made, beside the real one, and returns its name. No source file changes.
+func mutant(t *testing.T, name string, cuts ...cut) string {
+	t.Helper()
+	dir, replacements := t.TempDir(), map[string]string{}
+	for i, c := range cuts {
+		path := testkit.Must(filepath.Abs(filepath.Join("..", "..", c.file)))
+		if replacements[path] == "" {
+			replacements[path] = filepath.Join(dir, fmt.Sprint(i, ".go"))
+			rig.Write(t, replacements[path], string(testkit.Must(os.ReadFile(path))))
+		}
+		source := string(testkit.Must(os.ReadFile(replacements[path])))
+		if !strings.Contains(source, c.old) {
+			t.Fatalf("%s no longer has %q: make this test cut what has taken its place", c.file, c.old)
+		}
+		rig.Write(t, replacements[path], strings.ReplaceAll(source, c.old, c.new))
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	rig.Write(t, overlay, string(testkit.Must(json.Marshal(object{"Replace": replacements}))))
+	program := filepath.Join(filepath.Dir(rig.Program(t, "heddle")), name)
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", program, "github.com/heddle-run/heddle/cmd/heddle")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", name, err, out)
+	}
+	return name
+}
+
+func (w *world) awaitViolation(of invariant) {
+	w.t.Helper()
+	testkit.Eventually(w.t, func() error {
+		found := replay(w.history.read()).violations
+		i := slices.IndexFunc(found, func(v violation) bool { return v.invariant == of })
+		if i < 0 {
+			return fmt.Errorf("the checker has found no breach of invariant %d; it has %v", of, found)
+		}
+		w.t.Log(found[i])
+		return nil
+	})
+}
+
+// The guard goes too, since it alone would keep the limit.
+func TestTheCheckerCatchesAControllerWithoutTheFleetLock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setting{agents: 3, program: mutant(t, "heddle-unlocked",
+		cut{"db/agents.sql.go", "FROM fleet FOR UPDATE", "FROM fleet"},
+		cut{"db/agents.sql.go", " AND a.occupied + r.slots <= a.capacity", ""},
+	)})
+	// A project and a run that both want every slot, and passes that are slow enough to overlap.
+	w.makeProjects(time.Second)
+	var beads strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&beads, `{"id": "b-%d", "title": "work"}`+"\n", i)
+	}
+	testkit.Must(w.api.ImportBeadsWithBodyWithResponse(t.Context(), projects[0], "application/x-ndjson", strings.NewReader(beads.String())))
+	testkit.Must(w.api.StartRunWithBodyWithResponse(t.Context(), nil, "application/json", body(object{"phases": []object{
+		{"action": "join", "count": 1000, "parallel": true, "peer": object{"command": []string{"sleep", "0.3"}}},
+	}})))
+	for _, r := range w.replicas {
+		r.tap.lag.Store(int64(3 * time.Millisecond))
+	}
+	w.awaitViolation(withinLimit)
+}
+
+func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setting{agents: 5, program: mutant(t, "heddle-unfenced",
+		cut{"internal/fleet/report.go", "a.Instance != r.Instance", "false"},
+		cut{"internal/fleet/report.go", "r.Seq <= a.Seq", "false"},
+	)})
+	w.proxy.set(func() { w.proxy.trouble = 0.5 })
+	w.awaitViolation(fenced)
+}

@@ -1,0 +1,81 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+)
+
+func TestCallersThatComeDuringABatchShareTheNextOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		proceed := make(chan struct{})
+		var sizes []int
+		g := New(3, func(_ context.Context, inputs []int) (outputs []int, _ error) {
+			<-proceed
+			sizes = append(sizes, len(inputs))
+			for _, n := range inputs {
+				outputs = append(outputs, -n)
+			}
+			return outputs, nil
+		})
+		var callers sync.WaitGroup
+		for n := range 6 {
+			callers.Go(func() {
+				if got, err := g.Do(t.Context(), n); got != -n || err != nil {
+					t.Errorf("caller %d got %d, %v", n, got, err)
+				}
+			})
+			synctest.Wait()
+		}
+		close(proceed)
+		callers.Wait()
+		if want := []int{1, 3, 2}; !slices.Equal(sizes, want) {
+			t.Errorf("the batches had %v inputs, want %v", sizes, want)
+		}
+	})
+}
+
+func TestWorkIsDoneThoughItsCallerHasGone(t *testing.T) {
+	proceed, done := make(chan struct{}), make(chan error)
+	g := New(1, func(ctx context.Context, inputs []int) ([]int, error) {
+		<-proceed
+		done <- ctx.Err()
+		return inputs, nil
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := g.Do(ctx, 1); !errors.Is(err, context.Canceled) {
+		t.Errorf("the caller got %v, want its own cancellation", err)
+	}
+	close(proceed)
+	if err := <-done; err != nil {
+		t.Errorf("the work was cancelled too: %v", err)
+	}
+}
+
+func TestABatchThatPanicsOrHangsFailsOnlyItsOwnCallers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := New(1, func(ctx context.Context, inputs []string) ([]string, error) {
+			switch inputs[0] {
+			case "panic":
+				panic("a bug")
+			case "hang":
+				<-ctx.Done()
+			}
+			return inputs, ctx.Err()
+		})
+		if _, err := g.Do(t.Context(), "panic"); err == nil || !strings.Contains(err.Error(), "a bug") {
+			t.Errorf("got %v, want the panic's cause", err)
+		}
+		if _, err := g.Do(t.Context(), "hang"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v, want a time-out", err)
+		}
+		if got, err := g.Do(t.Context(), "fine"); got != "fine" || err != nil {
+			t.Errorf("the next caller got %q, %v", got, err)
+		}
+	})
+}
