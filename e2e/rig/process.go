@@ -122,7 +122,8 @@ func (p *Process) Await(text string) {
 func (p *Process) Signal(signal syscall.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(signal); err != nil {
-		p.t.Fatalf("signalling %s: %v", p, err)
+		p.Kill() // so that its state is known
+		p.t.Fatalf("signalling %s (%s): %v", p, p.cmd.ProcessState, err)
 	}
 }
 
