@@ -1,7 +1,6 @@
 package runs_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -51,23 +50,29 @@ func TestStoppingAFinishedRunRemovesWhatItLeftAndKeepsItsState(t *testing.T) {
 	c.Await(other, "groups.0.ready", 1)
 }
 
-func TestAStopThatRacesPassesMissesNoPeer(t *testing.T) {
-	c := start(t, controllertest.Options{Replicas: 3})
-	for i := range 3 {
-		c.Agent(fmt.Sprint("agent-", i), 1000).Work(controllertest.Linger)
-	}
-	for i := range 12 {
-		run := c.Run(join(3000, "parallelism: 3"))
+// The test holds the agent's row, so that a pass has chosen its peers and not yet written them when the stop comes.
+func TestAStopDuringAPassMissesNoPeer(t *testing.T) {
+	c := start(t, controllertest.Options{Replicas: 2})
+	c.Agent("a", 5)
+	tx, observer := testkit.Must(c.Connect().Begin(t.Context())), c.Connect()
+	testkit.Must(tx.Exec(t.Context(), "SELECT FROM agents FOR UPDATE"))
+	awaitBlocked := func(n int) {
 		testkit.Eventually(t, func() error {
-			if reserved := c.Get(run).Get("groups.0.reserved").Int(); reserved < int64(i) {
-				return fmt.Errorf("%d are reserved", reserved)
-			}
-			return nil
+			const query = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' HAVING count(*) >= $1"
+			return observer.QueryRow(t.Context(), query, n).Scan()
 		})
-		reserved := c.Post(run+"/stop", nil).OK().Get("groups.0.reserved").Int()
-		c.Await(run, "state", "canceled", "groups.0.reserved", reserved)
 	}
-	c.Get("/agents").Has("items.#.occupied", []int{0, 0, 0})
+	run := c.Run(join(5))
+	awaitBlocked(1)
+	stopped := make(chan *controllertest.Reply, 1)
+	go func() { stopped <- c.Post(run+"/stop", nil) }()
+	awaitBlocked(2)
+	if err := tx.Commit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	(<-stopped).Is(http.StatusAccepted)
+	c.Pass()
+	c.Get("/peers").Has(`items.#(desired=="run")#`, []any{})
 }
 
 func TestARunGoesOnThroughTheLossOfEveryReplica(t *testing.T) {
