@@ -74,7 +74,7 @@ func TestForgettingAHostThatIsGoneFreesItsSlotsAndLetsItsWorkGoOn(t *testing.T) 
 	c.Post(run+"/stop", nil).Has("state", "stopping")
 
 	c.Delete("/agents/a").Refused(http.StatusConflict, "agent_online")
-	silence(t, c, "a", 2*window)
+	silence(t, c, 2*window)
 	c.Delete("/agents/a").Is(http.StatusNoContent)
 	c.Get("/agents").Has("items.#", 0)
 	c.Get("/peers").Has("items.#.state", []string{"removed", "removed"}, "items.0.outcome", "lost")

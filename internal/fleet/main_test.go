@@ -47,10 +47,10 @@ func running(peers []controllertest.Peer) (reports []client.PeerReport) {
 	return reports
 }
 
-// silence makes it as if the agent's last report had come that long ago.
-func silence(t *testing.T, c *controllertest.Cluster, agent string, length time.Duration) {
+// silence makes it as if every agent's last report had come that long ago.
+func silence(t *testing.T, c *controllertest.Cluster, length time.Duration) {
 	t.Helper()
-	testkit.Must(c.Connect().Exec(t.Context(), "UPDATE agents SET last_seen = now() - $1::interval WHERE id = $2", length, agent))
+	testkit.Must(c.Connect().Exec(t.Context(), "UPDATE agents SET last_seen = now() - $1::interval", length))
 }
 
 func leave(t *testing.T, a *controllertest.Agent) {

@@ -24,9 +24,9 @@ func another(a *controllertest.Agent) client.Registration {
 func TestASilentAgentGetsNoPeersUntilItReports(t *testing.T) {
 	c := start(t, windowed)
 	a := c.Agent("a", 5)
-	silence(t, c, "a", window/2)
+	silence(t, c, window/2)
 	c.Get("/agents/a").Has("state", "online")
-	silence(t, c, "a", window+time.Millisecond)
+	silence(t, c, window+time.Millisecond)
 	c.Get("/agents/a").Has("state", "offline")
 
 	run := join(c, 1)
@@ -42,9 +42,9 @@ func TestANewProcessWaitsForTheWindowAndTheOldOneIsNeverLetBackIn(t *testing.T) 
 	p := old.AwaitCount(1)[0]
 
 	c.Post("/agents/register", another(old)).Refused(http.StatusConflict, "agent_online")
-	silence(t, c, "a", 2*window)
+	silence(t, c, 2*window)
 	c.Post("/agents/register", another(old)).OK()
-	silence(t, c, "a", 2*window)
+	silence(t, c, 2*window)
 
 	if _, err := old.Send(t.Context(), client.Report{Peers: []client.PeerReport{p.Exit(0)}}); client.Code(err) != "replaced" {
 		t.Errorf("the old process's report: %v", err)
@@ -71,7 +71,7 @@ func TestAReportThatIsNotNewerChangesNothing(t *testing.T) {
 	a.Sync()
 	c.Put("/agents/a/capacity", `{"capacity": 9}`).OK()
 	c.Post("/agents/register", a.Registration).OK() // must not reset the sequence
-	silence(t, c, "a", 2*window)
+	silence(t, c, 2*window)
 
 	for _, seq := range []int64{a.Seq, a.Seq - 1} {
 		report := client.Report{Instance: a.Instance, Seq: seq, CapacityRevision: a.Revision + 1, Peers: []client.PeerReport{p.Exit(0)}}

@@ -50,9 +50,17 @@ func (c commands) showAgent() *cobra.Command {
 			a := *reply.JSON200
 			return c.Result(a, func() {
 				c.details([][]any{
-					{"Agent", a.ID}, {"State", c.agentState(a)}, {"In use", utilisation(a)}, {"Capacity", c.capacity(a)},
-					{"Runtimes", strings.Join(a.Runtimes, ", ")}, {"Labels", strings.Join(a.Labels, ", ")}, {"Secrets", strings.Join(a.Secrets, ", ")},
-					{"Version", a.Version}, {"Last seen", clock(a.LastSeen)}, {"Drain deadline", clock(a.DrainAt)}, {"Trouble", a.Trouble},
+					{"Agent", a.ID},
+					{"State", c.agentState(a)},
+					{"In use", utilisation(a)},
+					{"Capacity", c.capacity(a)},
+					{"Runtimes", strings.Join(a.Runtimes, ", ")},
+					{"Labels", strings.Join(a.Labels, ", ")},
+					{"Secrets", strings.Join(a.Secrets, ", ")},
+					{"Version", a.Version},
+					{"Last seen", clock(a.LastSeen)},
+					{"Drain deadline", clock(a.DrainAt)},
+					{"Trouble", a.Trouble},
 				})
 			})
 		}),

@@ -6,6 +6,7 @@ package fleetcmd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,10 +66,8 @@ func noun(name, alias, short string, list *cobra.Command, others ...*cobra.Comma
 func asInUse(cmd *cobra.Command, args []string) error {
 	named := strings.Fields(cmd.Use)[1:]
 	variadic := strings.HasSuffix(cmd.Use, "…")
-	for _, arg := range args {
-		if arg == "" {
-			return fmt.Errorf("an argument is empty; usage: %s", cmd.UseLine())
-		}
+	if slices.Contains(args, "") {
+		return fmt.Errorf("an argument is empty; usage: %s", cmd.UseLine())
 	}
 	if len(args) < len(named) || len(args) > len(named) && !variadic {
 		return fmt.Errorf("usage: %s", cmd.UseLine())

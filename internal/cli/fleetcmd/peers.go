@@ -79,9 +79,18 @@ func (c commands) showPeer() *cobra.Command {
 			}
 			return c.Result(p, func() {
 				c.details([][]any{
-					{"Peer", p.ID}, {"Agent", p.AgentID}, {"For", purpose(p)}, {"State", c.peerState(p)}, {"Address", p.Address}, {"Lifetime", lifetime},
-					{"Reserved", clock(p.ReservedAt)}, {"Starting", clock(p.StartingAt)}, {"Running", clock(p.RunningAt)},
-					{"Stopping", clock(p.StoppingAt)}, {"Exited", clock(p.ExitedAt)}, {"Removed", clock(p.RemovedAt)},
+					{"Peer", p.ID},
+					{"Agent", p.AgentID},
+					{"For", purpose(p)},
+					{"State", c.peerState(p)},
+					{"Address", p.Address},
+					{"Lifetime", lifetime},
+					{"Reserved", clock(p.ReservedAt)},
+					{"Starting", clock(p.StartingAt)},
+					{"Running", clock(p.RunningAt)},
+					{"Stopping", clock(p.StoppingAt)},
+					{"Exited", clock(p.ExitedAt)},
+					{"Removed", clock(p.RemovedAt)},
 				})
 				// These two may be longer than a table's line.
 				if text := outcome(p); text != "" {

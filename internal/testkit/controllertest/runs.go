@@ -1,14 +1,14 @@
 package controllertest
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
 
 // Run starts a scenario whose phases are the given YAML values, and returns the run's path.
 func (c *Caller) Run(phases ...string) string {
 	c.tb.Helper()
-	text := "seed: 1\nphases:"
-	for _, phase := range phases {
-		text += "\n- " + phase
-	}
+	text := "seed: 1\nphases:\n- " + strings.Join(phases, "\n- ")
 	return "/runs/" + c.Call(http.MethodPost, "/runs", text, "Content-Type", "application/yaml").Is(http.StatusAccepted).Get("id").String()
 }
 
