@@ -93,7 +93,7 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 func (p *projectRun) release(ctx context.Context, interrupted bool) error {
 	stopPeers := interrupted && !p.dispatches
 	if interrupted && p.chatty() {
-		p.con.Printf("\rInterrupted\n")
+		p.con.Printf("Interrupted: stopping. Ctrl-C again leaves at once.\n")
 	}
 	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: &stopPeers}); err != nil {
 		return err

@@ -155,8 +155,12 @@ func (p *projectRun) printOutcome(o outcome) {
 	}
 	if len(o.Left) > 0 {
 		con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
-		for _, note := range o.Left[:min(len(o.Left), mostLeft)] {
-			con.Printf("  %s  %s: %s\n", con.Paint(console.Cyan, note.ID), note.Title, note.Reason)
+		shown, width := o.Left[:min(len(o.Left), mostLeft)], 0
+		for _, note := range shown {
+			width = min(max(width, len(note.ID)), widestID)
+		}
+		for _, note := range shown {
+			con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)
 		}
 		if rest := len(o.Left) - mostLeft; rest > 0 {
 			con.Printf("  and %d more, which --dry-run lists\n", rest)
@@ -165,6 +169,8 @@ func (p *projectRun) printOutcome(o outcome) {
 	mark := con.Paint(console.Green, "✓")
 	if !o.OK {
 		mark = con.Paint(console.Red, "✗")
+	} else if len(o.Left) > 0 && o.Done == o.DoneBefore { // nothing failed, but nothing was achieved
+		mark = con.Paint(console.Yellow, "•")
 	}
 	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))
 	for _, step := range p.nextSteps(o) {
@@ -232,7 +238,10 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	stuckOn := func(code string) bool {
 		return slices.ContainsFunc(o.Stuck, func(obstacle client.Obstacle) bool { return obstacle.Code == code })
 	}
-	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.Peer != nil }); i >= 0 {
+	if p.wrote {
+		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
+	}
+	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
 		step("For a whole log: heddle logs %s", o.Failures[i].Peer.ID)
 	}
 	if o.count("failed") > 0 || o.pause != nil && o.pause.Fault {
@@ -254,12 +263,12 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 			step("The local agents offer what HEDDLE_AGENT_SECRETS and HEDDLE_AGENT_LABELS name")
 		}
 	}
-	switch {
+	switch _, hasDefault := p.file.Settings.Workers["default"]; {
 	case o.Interrupted && p.dispatches && !p.ownsStack():
 		step("Its work goes on, since the project has dispatch enabled")
 	case o.Interrupted:
 		step("Run again to resume; the beads that were stopped spent no attempt")
-	case o.Done < o.Total && len(p.file.Settings.Workers) == 0 && o.Done == o.DoneBefore:
+	case o.Done < o.Total && !hasDefault && o.Done == o.DoneBefore:
 		step("To have beads worked on, define workers.default in %s", projectfile.Display(p.file.Path))
 	case o.Total == 0:
 		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))

@@ -26,6 +26,7 @@ type projectRun struct {
 	dispatches bool
 	// hasIssues is false for a folder with no bd file, which a run does not give one.
 	hasIssues bool
+	wrote     bool // to that file
 }
 
 func (r *runner) runProject(ctx context.Context) error {
@@ -209,17 +210,11 @@ func (p *projectRun) sync(ctx context.Context) error {
 	if !p.hasIssues {
 		return nil
 	}
-	path := p.file.IssuesPath()
-	synced, err := projectfile.Sync(ctx, p.api, p.name, path)
-	if err != nil {
-		return err
-	}
-	if synced.Written {
-		p.heading("Wrote", projectfile.Display(path))
-	}
+	synced, err := projectfile.Sync(ctx, p.api, p.name, p.file.IssuesPath())
+	p.wrote = p.wrote || synced.Written
 	if len(synced.Rejected) > 0 {
 		p.con.Warnf("the file's changes to %s were not taken; those lines are kept in %s",
 			strings.Join(synced.Rejected, ", "), projectfile.Display(synced.RejectsPath))
 	}
-	return nil
+	return err
 }

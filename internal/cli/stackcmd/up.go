@@ -63,7 +63,7 @@ func up(ctx context.Context, con *console.Console, listen string) error {
 	}
 	if err == nil {
 		<-ctx.Done()
-		con.Notef("\rStopping the local stack; its data stays in %s\n", homePath(string(stack.Home)))
+		con.Notef("\nStopping the local stack; its data stays in %s\n", homePath(string(stack.Home)))
 	}
 	cancel()
 	return cmp.Or(local.Close(), err)
