@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/google/go-cmp/cmp"
 
@@ -36,7 +38,7 @@ func contents(t *testing.T, dir string) map[string]string {
 func TestThePrimesExamplePassesTwiceAndFreshWithoutDockerAndLeavesItsFolderClean(t *testing.T) {
 	t.Parallel()
 	const example, checked = "../examples/primes", "664579 primes below 10^7, as published"
-	home, before := homeWithoutDocker(t), contents(t, example)
+	home, before := rig.EmptyHome(t).WithoutDocker(), contents(t, example)
 
 	first := home.Heddle("run", example).Exits(0, "a local stack, started for this run", checked, "14 of 14 beads done")
 	if strings.ContainsAny(first.Output(), "\x1b\r") {
@@ -68,8 +70,14 @@ func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
 			rig.Write(t, filepath.Join(dir, strings.TrimPrefix(path, example)), strings.ReplaceAll(text, "heddle-example-queens", tag))
 		}
 	}
-	t.Cleanup(func() {
-		_, _ = engine.ImageRemove(context.Background(), tag+":1", image.RemoveOptions{Force: true, PruneChildren: true})
+	rig.Write(t, filepath.Join(dir, "Dockerfile"), before[example+"/Dockerfile"]+"LABEL test="+tag+"\n")
+	t.Cleanup(func() { // containers are left only if the test failed
+		ctx := context.Background()
+		left, _ := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", "test="+tag))})
+		for _, c := range left {
+			_ = engine.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true})
+		}
+		_, _ = engine.ImageRemove(ctx, tag+":1", image.RemoveOptions{PruneChildren: true})
 	})
 	before = contents(t, dir)
 

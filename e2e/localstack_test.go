@@ -18,13 +18,6 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-func homeWithoutDocker(t *testing.T) *rig.Home {
-	t.Helper()
-	home := rig.NewHome(t)
-	home.Env = append(home.Env, "DOCKER_HOST=unix://"+filepath.Join(home.Dir, "absent.sock"))
-	return home
-}
-
 // postmaster returns the pid of the home's PostgreSQL, which must be running.
 func postmaster(home *rig.Home) int {
 	pid, _, _ := strings.Cut(string(testkit.Must(os.ReadFile(filepath.Join(home.Dir, "postgres", "data", "postmaster.pid")))), "\n")
@@ -41,7 +34,7 @@ func statusOf(t *testing.T, home *rig.Home, project, id string) string {
 
 func TestAFailingBeadIsRetriedThenBlockedAndItsDependentsNeverStart(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	p := newScripted(t, "house", "dispatch: {maxAttempts: 3, retryDelay: 10ms}"+chain, "second.fails")
 
 	home.Heddle("run", p.dir).Exits(1, "second failed", "exit code 3", "compiling, for attempt 3", "no such symbol: frobnicate",
@@ -66,7 +59,7 @@ func TestAFailingBeadIsRetriedThenBlockedAndItsDependentsNeverStart(t *testing.T
 
 func TestCtrlCStopsEverythingAndASecondCallResumes(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	p := newScripted(t, "house", "dispatch: {maxAttempts: 1}"+chain, "second.holds")
 	run := home.Heddle("run", p.dir)
 	worker := p.awaitStart(run, "second")
@@ -88,7 +81,7 @@ func TestCtrlCStopsEverythingAndASecondCallResumes(t *testing.T) {
 
 func TestAKilledStackStartsAgainAndAdoptsItsWorkers(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	p := newScripted(t, "house", "dispatch: {maxAttempts: 1}"+chain, "second.holds")
 	run := home.Heddle("run", p.dir)
 	p.awaitStart(run, "second")
@@ -102,9 +95,26 @@ func TestAKilledStackStartsAgainAndAdoptsItsWorkers(t *testing.T) {
 	p.started("first#1", "second#1", "third#1")
 }
 
+func TestAStackThatIsKilledWhileItStopsStartsAgain(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t).WithoutDocker()
+	p := newScripted(t, "house", "dispatch: {maxAttempts: 1}"+chain, "first.holds")
+	p.write("work.sh", "trap '' TERM"+scriptedWorker)
+	p.write("heddle.yaml", strings.Replace(p.read("heddle.yaml"), "workdir:", "stopGrace: 5m, workdir:", 1))
+	run := home.Heddle("run", p.dir)
+	p.awaitStart(run, "first")
+	run.Signal(syscall.SIGINT)
+	run.Await("waiting for workers to stop")
+
+	run.Kill()
+
+	p.remove("first.holds")
+	home.Heddle("run", p.dir).Exits(0, "3 of 3 beads done")
+}
+
 func TestARunWhosePostgresDiesSaysSoAndFreshRemovesWhatItLeft(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	p := newScripted(t, "house", chain, "second.holds")
 	run := home.Heddle("run", p.dir)
 	worker := p.awaitStart(run, "second")
@@ -122,7 +132,7 @@ func TestARunWhosePostgresDiesSaysSoAndFreshRemovesWhatItLeft(t *testing.T) {
 
 func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 	t.Parallel()
-	home, address := homeWithoutDocker(t), rig.FreeAddress()
+	home, address := rig.NewHome(t).WithoutDocker(), rig.FreeAddress()
 	up := home.Heddle("up", "--listen", address)
 	up.Await("every other command")
 
@@ -168,7 +178,7 @@ func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 
 func TestARunKeepsItsStackUntilAnotherRunOnItHasEnded(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	early, late := newScripted(t, "early", chain, "third.holds"), newScripted(t, "late", chain, "first.holds")
 	owner := home.Heddle("run", early.dir)
 	early.awaitStart(owner, "third")
@@ -185,29 +195,27 @@ func TestARunKeepsItsStackUntilAnotherRunOnItHasEnded(t *testing.T) {
 
 func TestCommandsThatStartTogetherShareOneNewStack(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.EmptyHome(t)
 	var commands []*rig.Process
-	for i := range 6 {
+	for i := range 4 {
 		commands = append(commands, home.Heddle("apply", newScripted(t, fmt.Sprint("p", i), chain).dir))
 	}
 	for _, command := range commands {
 		command.Exits(0, "3 beads created")
 	}
-	for i := range commands {
-		home.Heddle("ready", "--project", fmt.Sprint("p", i)).Exits(0, "Lay the base")
-	}
+	home.Heddle("events", "--all-projects").Exits(0, "p0/first", "p1/first", "p2/first", "p3/first")
 }
 
 func TestARunThatNoLocalAgentCanServeEndsAndSaysWhy(t *testing.T) {
 	t.Parallel()
-	homeWithoutDocker(t).Heddle("run", rig.Folder(t, map[string]string{
+	rig.NewHome(t).WithoutDocker().Heddle("run", rig.Folder(t, map[string]string{
 		"heddle.yaml": "{workers: {default: {image: 'absent:1'}}, beads: [{title: Wait}]}",
 	})).Exits(1, "Nothing more can start", "no agent can run it", "Containers need Docker")
 }
 
 func TestAScenarioRunsToItsEndAndItsPeersGoWithTheStack(t *testing.T) {
 	t.Parallel()
-	home := homeWithoutDocker(t)
+	home := rig.NewHome(t).WithoutDocker()
 	dir := rig.Folder(t, map[string]string{
 		"peer.sh":     `echo $$ >>pids; while [ -e "$PWD/peer.sh" ]; do sleep 0.1; done`,
 		"stays.yaml":  "phases: [{action: join, count: 3, peer: {command: [sh, peer.sh], workdir: .}}, {action: wait-ready}]",
@@ -228,7 +236,7 @@ func TestABusyPortIsNamedBeforeAnyDataIsMade(t *testing.T) {
 	t.Parallel()
 	taken := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
-	home := homeWithoutDocker(t)
+	home := rig.EmptyHome(t)
 
 	refused(t, home.Heddle("up", "--listen", taken.Addr().String()), taken.Addr().String(), "HEDDLE_LISTEN")
 

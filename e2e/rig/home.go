@@ -1,12 +1,18 @@
 package rig
 
 import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
 	"testing"
 
-	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-// Home is a HEDDLE_HOME that has no data yet.
+// Home is a HEDDLE_HOME.
 type Home struct {
 	Dir string
 	// Env is what each command gets. A test may add to it.
@@ -15,12 +21,43 @@ type Home struct {
 	t testing.TB
 }
 
-// NewHome makes one.
-func NewHome(t testing.TB) *Home {
+// blankData makes a PostgreSQL's folder once. It has no schema, so each copy becomes an installation of its own.
+var blankData = sync.OnceValues(func() (string, error) {
+	dir, mirror := filepath.Join(scratch, "blank"), os.Getenv("HEDDLE_POSTGRES_MIRROR")
+	server, err := postgres.Start(context.Background(), postgres.Config{Dir: dir, Mirror: mirror, Offline: mirror == ""})
+	if err != nil {
+		return "", err
+	}
+	return dir, server.Stop()
+})
+
+// EmptyHome makes a home with nothing in it, as a new user has.
+func EmptyHome(t testing.TB) *Home {
 	t.Helper()
-	pgtest.URL(t) // without an installed PostgreSQL, this skips the test, where the stack would download one
+	if _, err := blankData(); errors.Is(err, postgres.ErrNotInstalled) {
+		testkit.Lacks(t, "PostgreSQL", err) // rather than have the stack download one
+	} else if err != nil {
+		t.Fatal(err)
+	}
 	dir := Dir(t)
 	return &Home{t: t, Dir: dir, Env: []string{"HEDDLE_HOME=" + dir, "HEDDLE_LISTEN=" + FreeAddress()}}
+}
+
+// NewHome makes a home whose PostgreSQL is set up and holds nothing, which spares a test the slowest step.
+func NewHome(t testing.TB) *Home {
+	t.Helper()
+	home := EmptyHome(t)
+	dir := filepath.Join(home.Dir, "postgres")
+	if err := errors.Join(os.CopyFS(dir, os.DirFS(testkit.Must(blankData()))), os.Chmod(filepath.Join(dir, "data"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	return home
+}
+
+// WithoutDocker points the home's commands at an engine that is not there.
+func (h *Home) WithoutDocker() *Home {
+	h.Env = append(h.Env, "DOCKER_HOST=unix://"+filepath.Join(h.Dir, "absent.sock"))
+	return h
 }
 
 // Heddle starts a command that finds or starts the local stack.

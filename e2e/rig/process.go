@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,9 +9,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/testkit"
 )
+
+// patience bounds a whole command, which may run dozens of containers on a loaded machine.
+const patience = 7 * time.Minute
 
 // Process is one of the programs, running or ended. Its methods are for the test's goroutine.
 type Process struct {
@@ -142,12 +145,11 @@ func (p *Process) Restart() {
 // Wait waits for it to end, and returns its exit code.
 func (p *Process) Wait() int {
 	p.t.Helper()
-	testkit.Eventually(p.t, func() error {
-		if !p.Ended() {
-			return errors.New(p.String() + " is still running")
-		}
-		return nil
-	})
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+		p.t.Fatalf("%s is still running after %s", p, patience)
+	}
 	return p.cmd.ProcessState.ExitCode()
 }
 
