@@ -157,13 +157,12 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog: slog.NewLogLogger(c.api.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() {
-		if c.tls != nil {
-			failed <- server.ServeTLS(listener, "", "")
-		} else {
-			failed <- server.Serve(listener)
-		}
-	}()
+	scheme, serve := "http", server.Serve
+	if c.tls != nil {
+		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
+	}
+	c.api.Logger.Info("serving", "url", scheme+"://"+listener.Addr().String())
+	go func() { failed <- serve(listener) }()
 	select {
 	case err := <-failed:
 		c.drain()

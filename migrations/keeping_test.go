@@ -1,0 +1,216 @@
+package migrations_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pressly/goose/v3"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/retention"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+	"github.com/heddle-run/heddle/migrations"
+)
+
+var update = flag.Bool("update", false, "write the fixture of the newest migration; those of released versions are never written again")
+
+// record is what a database showed through the API, and what is needed to go on working with it.
+type record struct {
+	ReaderToken, WorkerToken string
+	Instance, RunningPeer    string
+	Seq                      int64
+	Replies                  map[string]any
+}
+
+// timeless starts a replica for which the data never grows old.
+func timeless(t *testing.T, url string) *controllertest.Cluster {
+	t.Helper()
+	return controllertest.Start(t, controllertest.Options{DatabaseURL: url, OnlineWindow: 100 * 365 * 24 * time.Hour, Configure: func(cfg *controller.Config) {
+		cfg.Policy = retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever}
+	}})
+}
+
+const shop = "/projects/shop"
+
+// populate stores some of everything, and leaves one attempt running.
+func populate(c *controllertest.Cluster) record {
+	c.Post(shop+"/apply", `{
+		"settings": {"workers": {"default": {"command": ["work"], "env": {"MODE": "fast"}}}, "dispatch": {"enabled": true, "maxAttempts": 1}, "epicValidation": {"docsUpdate": false}},
+		"beads": [{"id": "epic", "title": "Checkout", "type": "epic"}, {"id": "done", "title": "Cart 🛒", "parent": "epic", "labels": ["area:cart"]},
+		          {"id": "failed", "title": "Tax", "dependsOn": ["done"]}, {"id": "running", "title": "Pay", "dependsOn": ["done"], "priority": 3},
+		          {"id": "next", "title": "Ship", "dependsOn": ["running"]}]}`).OK()
+	c.Post(shop+"/import", `{"id":"old-1","title":"From bd","status":"closed","issue_type":"bug","updated_at":"2025-01-02T03:04:05Z","unknown":{"kept":true}}`).OK()
+	c.Put(shop+"/memories/style", `{"value": "Prices are in cents"}`).OK()
+	c.Call(http.MethodPost, shop+"/beads/done/comments", `{"text": "It's\ntwo lines"}`, "Idempotency-Key", "k").OK()
+	c.Post("/sessions", nil).OK()
+
+	c.Post("/agents/host/sync", client.Report{Instance: c.Agent("host", 1).Instance, Seq: 1, Leaving: true}).OK() // to be replaced
+	host := c.Agent("host", 1)
+	done := host.Begin("done").Result(`{"reason": "built", "output": {"items": 3}}`)
+	done.Log = []byte("building\nbuilt\n")
+	host.Sync(done)
+	host.Sync(host.Begin("failed").Exit(1))
+	running := host.Begin("running")
+	c.Post(shop+"/beads/epic/verdict", `{"met": true, "summary": "All there"}`).OK()
+
+	c.Put("/agents/host/capacity", `{"capacity": 2}`).OK()
+	run := "/runs/" + c.Post("/runs", `{"name": "smoke", "seed": 7, "phases": [{"action": "join", "peer": {"command": ["serve"]}}]}`).OK().Get("id").String()
+	host.Sync(host.AwaitCount(2)[1].Exit(0))
+	c.Await(run, "state", "completed")
+
+	r := record{
+		ReaderToken: c.Grant(`{"role": "reader", "project": "shop"}`).Token, WorkerToken: running.Spec.Token,
+		Instance: host.Instance, RunningPeer: running.ID, Seq: host.Seq, Replies: map[string]any{},
+	}
+	for _, path := range []string{
+		"/projects", shop + "/beads", shop + "/export", shop + "/epics", shop + "/memories", shop + "/beads/done/comments",
+		"/agents", "/peers", "/peers/" + done.ID, "/peers/" + done.ID + "/logs", "/runs", "/tokens", "/events",
+	} {
+		r.Replies[path] = read(c, path)
+	}
+	return r
+}
+
+func read(c *controllertest.Cluster, path string) any {
+	reply := c.Get(path).OK()
+	if reply.Header.Get("Content-Type") != "application/json" {
+		return reply.Body
+	}
+	return reply.Get("@this").Value()
+}
+
+// within drops the fields that was does not have: a later version may add some.
+func within(was, is any) any {
+	switch is := is.(type) {
+	case map[string]any:
+		fields, _ := was.(map[string]any)
+		for name := range is {
+			if _, had := fields[name]; had {
+				is[name] = within(fields[name], is[name])
+			} else {
+				delete(is, name)
+			}
+		}
+	case []any:
+		items, _ := was.([]any)
+		for i := range min(len(items), len(is)) {
+			is[i] = within(items[i], is[i])
+		}
+	}
+	return is
+}
+
+// check opens the database, finds all that was recorded, and goes on with the work.
+func (r record) check(t *testing.T, url string) {
+	t.Helper()
+	c := timeless(t, url)
+	for path, was := range r.Replies {
+		if diff := cmp.Diff(was, within(was, read(c, path))); diff != "" {
+			t.Errorf("%s (-was +is):\n%s", path, diff)
+		}
+	}
+	c.As(r.ReaderToken).Get(shop + "/ready").OK()
+	c.As(r.WorkerToken).Get("/bead-file").Has("id", "running", "results.0.output.items", 3)
+
+	host := c.Agent("host", 1, func(again *client.Registration) { again.Instance = r.Instance })
+	host.Seq = r.Seq
+	host.Sync(client.PeerReport{ID: r.RunningPeer, State: client.PeerStateRemoved, ExitCode: new(0)})
+	host.Sync(host.Begin("next").Exit(0))
+	c.Await(shop+"/beads/next", "status", "closed")
+	c.Put("/projects/another", `{}`).Is(http.StatusCreated)
+	c.Post("/runs", `{"phases": [{"action": "stop-all"}]}`).Has("id", "2")
+}
+
+func populated(t *testing.T) (url string, r record) {
+	t.Helper()
+	c := timeless(t, pgtest.URL(t))
+	defer c.Replicas[0].Stop()
+	return c.DatabaseURL, populate(c)
+}
+
+func TestADumpRestoredIntoANewDatabaseHasEverything(t *testing.T) {
+	t.Parallel()
+	url, r := populated(t)
+	restored := pgtest.URL(t)
+	run(t, run(t, "", "pg_dump", "--format=custom", forLibpq(url)), "pg_restore", "--no-owner", "--exit-on-error", "--dbname", forLibpq(restored))
+	if diff := cmp.Diff(rowsOf(t, url), rowsOf(t, restored)); diff != "" {
+		t.Errorf("(-dumped +restored):\n%s", diff)
+	}
+	r.check(t, restored)
+}
+
+// forLibpq drops the URL's settings, of which PostgreSQL 15's own programs do not know all.
+func forLibpq(url string) string {
+	address, _, _ := strings.Cut(url, "?")
+	return address
+}
+
+// dumpNoise is all but the rows: comments, settings and commands for psql.
+var dumpNoise = regexp.MustCompile(`(?m)^(--.*|SET .*|SELECT pg_catalog.set_config.*|\\(un)?restrict .*|)\n`)
+
+// rowsOf gives the data as INSERTs that name their columns, which a later column with a default does not upset.
+func rowsOf(t *testing.T, url string) string {
+	t.Helper()
+	return dumpNoise.ReplaceAllString(run(t, "", "pg_dump", "--data-only", "--column-inserts", "--exclude-table=goose_*", forLibpq(url)), "")
+}
+
+// Each release that brings a migration adds a fixture: go test ./migrations -run Upgrade -update
+func TestAnUpgradeKeepsTheDataOfEveryEarlierVersion(t *testing.T) {
+	t.Parallel()
+	if *update {
+		url, r := populated(t)
+		steps := testkit.Must(migrations.Status(t.Context(), url))
+		name := filepath.Join("testdata", strings.TrimSuffix(steps[len(steps)-1].Name, ".sql"))
+		for extension, text := range map[string][]byte{".sql": []byte(rowsOf(t, url)), ".json": append(testkit.Must(json.MarshalIndent(r, "", " ")), '\n')} {
+			if err := os.WriteFile(name+extension, text, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	fixtures := testkit.Must(filepath.Glob("testdata/*.sql"))
+	if len(fixtures) == 0 {
+		t.Fatal("there is no fixture")
+	}
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			var r record
+			if err := json.Unmarshal(testkit.Must(os.ReadFile(strings.TrimSuffix(fixture, ".sql")+".json")), &r); err != nil {
+				t.Fatal(err)
+			}
+			url := pgtest.URL(t)
+			if err := load(t, url, fixture); err != nil {
+				t.Fatalf("%v\nIf its migration is unreleased and has changed, run this test with -update.", err)
+			}
+			r.check(t, url)
+		})
+	}
+}
+
+// load makes the database that the fixture's version left.
+func load(t *testing.T, url, fixture string) error {
+	t.Helper()
+	conn := testkit.Must(goose.OpenDBWithDriver("pgx", url))
+	defer conn.Close()
+	provider := testkit.Must(goose.NewProvider(goose.DialectPostgres, conn, os.DirFS(".")))
+	if _, err := provider.UpTo(t.Context(), testkit.Must(goose.NumericComponent(fixture))); err != nil {
+		return err
+	}
+	var tables string // the migration has put rows in some
+	if err := conn.QueryRow("SELECT string_agg(tablename, ', ') FROM pg_tables WHERE schemaname = 'public' AND tablename NOT LIKE 'goose%'").Scan(&tables); err != nil {
+		return err
+	}
+	_, err := conn.Exec(fmt.Sprintf("TRUNCATE %s; %s", tables, testkit.Must(os.ReadFile(fixture))))
+	return err
+}

@@ -1,0 +1,107 @@
+package migrations_test
+
+import (
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+	"github.com/heddle-run/heddle/migrations"
+)
+
+func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+
+func connect(t *testing.T, url string) *pgx.Conn {
+	t.Helper()
+	conn := testkit.Must(pgx.Connect(t.Context(), url))
+	t.Cleanup(func() { conn.Close(t.Context()) })
+	return conn
+}
+
+// run returns what a program prints.
+func run(t *testing.T, input, program string, args ...string) string {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		testkit.Lacks(t, program, err)
+	}
+	var complaints strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", program, err, &complaints)
+	}
+	return string(output)
+}
+
+func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	applied := make([][]string, 6)
+	var starting sync.WaitGroup
+	for i := range applied {
+		starting.Go(func() {
+			var err error
+			if applied[i], err = migrations.Up(t.Context(), url); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starting.Wait()
+	if want := testkit.Must(filepath.Glob("*.sql")); !slices.Equal(slices.Concat(applied...), want) {
+		t.Errorf("want %v applied once, got %v", want, applied)
+	}
+}
+
+func TestTheGooseCommandTakesTheSchemaUpAndDown(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	goose := func(command string) { run(t, "", "goose", "-dir", ".", "postgres", url, command) }
+	goose("up")
+	c := controllertest.Start(t, controllertest.Options{DatabaseURL: url, Configure: func(cfg *controller.Config) { cfg.AutoMigrate = false }})
+	populate(c)
+	c.Replicas[0].Stop()
+
+	goose("reset")
+	rows, _ := connect(t, url).Query(t.Context(), `
+		SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relname NOT LIKE 'goose%'
+		UNION SELECT proname::text FROM pg_proc WHERE pronamespace = 'public'::regnamespace`)
+	if left := testkit.Must(pgx.CollectRows(rows, pgx.RowTo[string])); len(left) > 0 {
+		t.Errorf("going down leaves %v", left)
+	}
+	goose("up")
+	c.Replicas[0].Start()
+	c.Get("/projects").Has("items.#", 0)
+}
+
+func TestASchemaThatThisVersionCannotWorkWithIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	refused := func(autoMigrate bool, causes ...string) {
+		t.Helper()
+		_, err := controller.New(t.Context(), controller.Config{DatabaseURL: url, AdminToken: controllertest.AdminToken, AutoMigrate: autoMigrate}, slog.New(slog.DiscardHandler))
+		if err == nil || slices.ContainsFunc(causes, func(cause string) bool { return !strings.Contains(err.Error(), cause) }) {
+			t.Errorf("want an error with %q, got %v", causes, err)
+		}
+	}
+	refused(false, "00001_schema.sql", "heddle migrate up")
+
+	applied, conn := testkit.Must(migrations.Up(t.Context(), url)), connect(t, url)
+	testkit.Must(conn.Exec(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)"))
+	for _, autoMigrate := range []bool{true, false} {
+		refused(autoMigrate, "version 9999", applied[len(applied)-1], "upgrade heddle")
+	}
+
+	testkit.Must(conn.Exec(t.Context(), "DELETE FROM goose_db_version WHERE version_id = 9999; DROP TABLE installation"))
+	refused(true, "another program", "installation")
+}
