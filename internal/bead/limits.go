@@ -2,7 +2,7 @@ package bead
 
 import "github.com/heddle-run/heddle/internal/problem"
 
-// Limits on one bead. A file is held only to MaxIDBytes and MaxDepth.
+// Limits on one bead. A file is held only to MaxDepth, and to those on what is indexed: ids, workers and types of edges.
 const (
 	MaxIDBytes    = 255
 	MaxTitleBytes = 4096

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,6 +94,8 @@ func (d *decoder) bead(o object) bead.Bead {
 		d.err = fmt.Errorf("the id %.40q… is over the limit of %d bytes", b.ID, bead.MaxIDBytes)
 	case b.Title == "":
 		d.err = fmt.Errorf(`%s has no "title"`, b.ID)
+	case len(b.Worker()) > bead.MaxLabelBytes || slices.ContainsFunc(b.Edges, func(e bead.Edge) bool { return len(e.Type) > bead.MaxLabelBytes }):
+		d.err = fmt.Errorf("%s has a worker's name or an edge's type over the limit of %d bytes", b.ID, bead.MaxLabelBytes) // both are indexed
 	case d.err != nil:
 		d.err = fmt.Errorf("%s: %w", b.ID, d.err)
 	}
