@@ -122,7 +122,7 @@ func (g *generator) furnish(c *controllertest.Cluster, round int) {
 		"id":    append(beads, "new"), "other": beads, "parent": beads, "dependsOn": beads, "blocks": beads, "only": beads, "around": beads, "family": beads,
 		"type":   {"task", "epic", "blocks", "parent-child", "waits-for"},
 		"status": {"open", "closed", "blocked", "in_progress", "deferred", "tombstone"},
-		"labels": {"x", "worker:boxed", "area:a", "res:gpu"}, "worker": {"default"}, "metadata": {`{"gate":"any-children"}`},
+		"labels": {"x", "worker:boxed", "area:a", "res:gpu"}, "worker": {"default"}, "action": {"join"}, "metadata": {`{"gate":"any-children"}`},
 		"after": {"", "", "", "MQ", "ImEi", "W10", "e30", "LTE", "OTk5OTk5OTk5OTk5", "WzEsMiwiYSJd", "1.1", "now"},
 	}
 }
@@ -237,6 +237,8 @@ func (g *generator) text(name string, s *openapi3.Schema) any {
 		return pick(g, []string{"", "worker:", "area:", "res:"}) + pick(g, oddTexts)
 	case g.errs():
 		return pick(g, oddTexts)
+	case g.known[name] != nil:
+		return pick(g, g.known[name])
 	case s.Enum != nil:
 		return pick(g, s.Enum)
 	case s.Format == "go-duration":
@@ -245,8 +247,6 @@ func (g *generator) text(name string, s *openapi3.Schema) any {
 		return pick(g, []string{"2001-01-01T00:00:00Z", "2999-01-01T00:00:00.123456789+02:00"})
 	case s.Format == "byte":
 		return "e30="
-	case g.known[name] != nil:
-		return pick(g, g.known[name])
 	}
 	return pick(g, []string{"default", "one", "two"})
 }
@@ -255,7 +255,7 @@ func (g *generator) object(s *openapi3.Schema) map[string]any {
 	object := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 		// A few fields at a time: with many, one is nearly always refused, and hides the rest.
-		if slices.Contains(s.Required, name) || name == "command" || g.IntN(len(s.Properties)+2) < 2 {
+		if slices.Contains(s.Required, name) || name == "command" || name == "peer" || g.IntN(len(s.Properties)+2) < 2 {
 			object[name] = g.value(name, s.Properties[name].Value)
 		}
 	}
