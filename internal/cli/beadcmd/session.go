@@ -220,7 +220,7 @@ func beadOf(reply interface{ GetJSON200() *client.Bead }, err error) (*client.Be
 // completeIDs offers beads' ids to the shell, and nothing if the controller is slow to answer.
 func (c commands) completeIDs(params client.ListBeadsParams) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second) // the local stack may have to start
 		defer cancel()
 		if s, err := c.open(ctx, c.con.Reader); err == nil {
 			params.PartialID = given(typed)
