@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,33 +87,39 @@ func initialise(ctx context.Context, con *console.Console, prefix string) (done 
 		return done, err
 	}
 	project.Name = cmp.Or(con.NamedProject(), project.Name)
-	plan, err := project.Plan()
+	issues, err := projectfile.ReadIssues(project.IssuesPath())
 	if err != nil {
 		return done, err
 	}
-	plan.Beads, plan.Settings.Dispatch.Enabled, plan.Settings.Prefix = nil, false, cmp.Or(prefix, plan.Settings.Prefix)
 
 	existing, err := api.GetProjectWithResponse(ctx, project.Name)
 	switch done.CreatedProject = client.Code(err) == "project_not_found"; {
 	case done.CreatedProject:
+		settings := project.Settings
+		settings.Dispatch.Enabled, settings.Prefix = false, cmp.Or(prefix, settings.Prefix)
+		if _, err := project.Apply(ctx, api, client.Plan{Settings: &settings}); err != nil {
+			return done, err
+		}
 	case err != nil:
 		return done, err
 	case prefix != "" && prefix != existing.JSON200.Prefix:
 		return done, fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, existing.JSON200.Prefix)
-	default:
-		if done.CreatedFile && con.NamedProject() == "" {
-			if err := refuseNamesake(ctx, api, project.Name, plan.Issues); err != nil {
-				return done, err
-			}
+	case done.CreatedFile && con.NamedProject() == "":
+		if err := refuseNamesake(ctx, api, project.Name, issues); err != nil {
+			return done, err
 		}
-		plan.Settings = nil
 	}
-	if plan.Settings != nil || plan.Issues != "" {
-		result, err := project.Apply(ctx, api, plan)
+	// The file goes apart from the settings, because an import may be larger than a plan.
+	if len(issues.Text) > 0 {
+		imported, err := issues.Import(ctx, api, project.Name)
+		if done.CreatedProject && console.Status(err) == http.StatusBadRequest {
+			_, undoErr := api.DeleteProjectWithResponse(ctx, project.Name)
+			err = errors.Join(err, undoErr)
+		}
 		if err != nil {
 			return done, err
 		}
-		done.Import = result.Import
+		done.Import = &imported
 	}
 	if existing, err = api.GetProjectWithResponse(ctx, project.Name); err == nil {
 		done.Project, done.Prefix = project.Name, existing.JSON200.Prefix
@@ -122,12 +129,12 @@ func initialise(ctx context.Context, con *console.Console, prefix string) (done 
 
 // refuseNamesake keeps two repositories that only share a folder's name from
 // mixing their beads, which no command could sort out again.
-func refuseNamesake(ctx context.Context, api *client.Client, name, issues string) error {
+func refuseNamesake(ctx context.Context, api *client.Client, name string, issues *projectfile.Issues) error {
 	stats, err := api.GetStatsWithResponse(ctx, name)
 	if err != nil || stats.JSON200.Total == 0 {
 		return err
 	}
-	trial, err := (&projectfile.Issues{Path: projectfile.IssuesName, Text: []byte(issues)}).TryImport(ctx, api, name)
+	trial, err := issues.TryImport(ctx, api, name)
 	if err != nil || trial.Updated+trial.Unchanged+trial.Skipped > 0 {
 		return err
 	}
