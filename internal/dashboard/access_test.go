@@ -15,7 +15,7 @@ import (
 
 // visitor asks each replica in turn, and follows no redirect.
 type visitor struct {
-	t       *testing.T
+	t       testing.TB
 	cluster *controllertest.Cluster
 	cookie  *http.Cookie
 }
@@ -55,9 +55,9 @@ func (v *visitor) ask(path string, form url.Values, wantStatus int, headers ...s
 	return p
 }
 
-func signedIn(t *testing.T, c *controllertest.Cluster, token string) *visitor {
-	t.Helper()
-	v := &visitor{t: t, cluster: c}
+func signedIn(tb testing.TB, c *controllertest.Cluster, token string) *visitor {
+	tb.Helper()
+	v := &visitor{t: tb, cluster: c}
 	v.ask("/login", url.Values{"token": {token}}, http.StatusSeeOther)
 	return v
 }
@@ -137,6 +137,17 @@ func TestRolesApplyAsInTheAPI(t *testing.T) {
 		t.Error("the overview names another project")
 	}
 	(&visitor{t: t, cluster: c}).ask("/login", url.Values{"token": {c.Grant(`{"role": "agent"}`).Token}}, http.StatusForbidden)
+}
+
+func TestAFormThatIsSentTwiceActsOnce(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{Replicas: 2})
+	plan(c)
+	v := signedIn(t, c, controllertest.AdminToken)
+	for range 2 {
+		v.ask("/projects/shop/new", url.Values{"title": {"Once"}, "description": {"one\r\ntwo"}, "labels": {"a, b,"}, "key": {"k"}}, http.StatusOK)
+	}
+	c.Get("/projects/shop/beads").Has("items.#.description", []string{"one\ntwo"}, "items.0.labels", []string{"a", "b"})
 }
 
 func TestCrossSiteAndMalformedRequestsChangeNothing(t *testing.T) {

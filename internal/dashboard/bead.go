@@ -77,7 +77,7 @@ func last[T any](list iter.Seq2[T, error], n int) ([]T, error) {
 }
 
 func newBeadDialog(v *visit) (templ.Component, error) {
-	return view.NewBead(v.project(), v.text("parent"), formKey()), nil
+	return view.NewBead(v.project(), v.text("parent")), nil
 }
 
 func beadDialog(v *visit) (templ.Component, error) {
@@ -87,13 +87,13 @@ func beadDialog(v *visit) (templ.Component, error) {
 	case "cancel":
 		return view.CancelBead(v.project(), v.bead()), nil
 	case "verdict":
-		return view.Verdict(v.project(), v.bead(), formKey()), nil
+		return view.Verdict(v.project(), v.bead()), nil
 	}
 	return nil, errNoPage
 }
 
 func createBead(v *visit) (outcome, error) {
-	created, err := v.api.CreateBeadWithResponse(v.Context(), v.project(), &client.CreateBeadParams{IdempotencyKey: v.optional("key")}, client.NewBead{
+	created, err := v.api.CreateBeadWithResponse(v.Context(), v.project(), &client.CreateBeadParams{IdempotencyKey: v.key()}, client.NewBead{
 		Title: v.text("title"), Description: v.text("description"), Type: v.text("type"), Priority: new(v.number("priority", 2, 0, 4)),
 		Labels: v.list("labels"), Parent: v.text("parent"), DependsOn: split(v.text("dependsOn"), ", "),
 	})
@@ -127,7 +127,7 @@ func addComment(v *visit) (outcome, error) {
 	if v.text("text") == "" {
 		return outcome{}, invalid("text", "Write something first.")
 	}
-	_, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), &client.AddCommentParams{}, client.NewComment{Text: v.text("text")})
+	_, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), &client.AddCommentParams{IdempotencyKey: v.key()}, client.NewComment{Text: v.text("text")})
 	return outcome{}, beside("text", err)
 }
 
@@ -138,7 +138,7 @@ func postVerdict(v *visit) (outcome, error) {
 			verdict.Gaps = append(verdict.Gaps, client.Gap{Title: title})
 		}
 	}
-	_, err := v.api.PostVerdictWithResponse(v.Context(), v.project(), v.bead(), &client.PostVerdictParams{IdempotencyKey: v.optional("key")}, verdict)
+	_, err := v.api.PostVerdictWithResponse(v.Context(), v.project(), v.bead(), &client.PostVerdictParams{IdempotencyKey: v.key()}, verdict)
 	return noticef("Verdict on %s recorded", v.bead()), err
 }
 

@@ -63,8 +63,16 @@ func TestSigningInWithATokenLeadsToThePageThatWasAskedFor(t *testing.T) {
 	if cookies := b.eval("document.cookie"); cookies != "" {
 		t.Errorf("a script can read %q", cookies)
 	}
+	const background = "getComputedStyle(document.body).backgroundColor"
+	before := b.eval(background)
+	b.click("[data-theme-switch]", "")
+	after := b.eval(background)
+	if after == before {
+		t.Errorf("the other theme has the same background, %s", after)
+	}
 	b.click("button", "Sign out")
 	b.sees("h1", "Sign in")
+	b.until(background, after, equal)
 }
 
 func TestANewCapacityIsApplyingUntilTheAgentAcknowledges(t *testing.T) {
@@ -119,6 +127,11 @@ func TestAnOfflineAgentIsSetDisabledAndDrainedByKeyboard(t *testing.T) {
 	c.Await("/agents/lab", "capacityOverride", nil)
 	b.sees("#agent-lab .capacity", "CLI default")
 	b.sees("#agent-lab .capacity", "Applying…")
+
+	b.click("#agent-lab a", "lab")
+	b.click("button", "Forget")
+	b.click("dialog button", "Forget")
+	b.sees("main", "No agent has joined yet")
 }
 
 func TestAGraphRunsToItsEndWithoutReloading(t *testing.T) {
@@ -166,7 +179,8 @@ func TestAGraphRunsToItsEndWithoutReloading(t *testing.T) {
 func TestALargeProjectOpensOnTheEpicThatIsAtWork(t *testing.T) {
 	c, b := start(t, controllertest.Options{})
 	beads := []client.NewBead{epic("pay"), under("pay", task("pay.1")), under("pay", task("pay.2", "pay.1"))}
-	beads[1].Priority = new(0)
+	beads[1].Priority = new(1)
+	beads = append(beads, client.NewBead{ID: "alone", Title: "More urgent, but no picture", Priority: new(0)})
 	for i := range 150 {
 		beads = append(beads, task(fmt.Sprint("other-", i)))
 	}
@@ -322,6 +336,30 @@ func TestAnEpicShowsItsProgressAndTakesVerdicts(t *testing.T) {
 	b.sees("#epic .round", "Goals not met")
 	b.sees("#epic .gauge", "1 / 2")
 	b.sees("#edges", "Add refunds")
+
+	c.Post("/projects/shop/beads/pay.2/close", nil).OK()
+	c.Post("/projects/shop/beads/pay/verdict", `{"met": false, "gaps": [{"title": "Add receipts"}]}`).OK()
+	b.sees(".head .badge", "Parked")
+	b.click("button", "Start a round")
+	b.sees(".head .badge", "Awaiting verdict")
+}
+
+func TestTheBoardPausesResumesAndRetries(t *testing.T) {
+	c, b := start(t, controllertest.Options{})
+	plan(c, task("a"))
+	b.click("nav a", "Work")
+	b.sees(".callout", "Work is ready, but none is running")
+	lab := c.Agent("lab", 1)
+	lab.Sync(lab.Begin("a").Exit(2))
+	b.sees("#column-blocked", "exit code 2")
+
+	b.click("button", "Pause")
+	b.sees(".head .badge", "Paused")
+	b.click("button", "Retry 1 failed")
+	b.sees("#column-ready", "Do a")
+	lab.Work(controllertest.Succeed)
+	b.click("button", "Resume")
+	b.sees("#column-done", "Do a")
 }
 
 func TestAScenarioIsValidatedStartedAndStopped(t *testing.T) {

@@ -24,7 +24,7 @@ func runs(v *visit) (view.Page, error) {
 	return view.Runs(*page.JSON200), nil
 }
 
-func newRun(*visit) (view.Page, error) { return view.NewRun(formKey()), nil }
+func newRun(*visit) (view.Page, error) { return view.NewRun(), nil }
 
 // scenario is the form's text untrimmed, so that an error's line is the one in the field. JSON is YAML too.
 func (v *visit) scenario() io.Reader { return strings.NewReader(v.FormValue("scenario")) }
@@ -38,7 +38,7 @@ func validateScenario(v *visit) (outcome, error) {
 }
 
 func startRun(v *visit) (outcome, error) {
-	run, err := v.api.StartRunWithBodyWithResponse(v.Context(), &client.StartRunParams{IdempotencyKey: v.optional("key")}, "application/yaml", v.scenario())
+	run, err := v.api.StartRunWithBodyWithResponse(v.Context(), &client.StartRunParams{IdempotencyKey: v.key()}, "application/yaml", v.scenario())
 	if err != nil {
 		return outcome{}, beside("scenario", err)
 	}

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,8 +62,8 @@ func split(text, separators string) []string {
 	return items
 }
 
-// formKey makes a form that is sent twice, as after a lost reply, act once.
-func formKey() string { return rand.Text() }
+// key makes a form that is sent twice, as after a lost reply, act once.
+func (v *visit) key() *string { return v.optional("key") }
 
 // scripted reports whether the dashboard's script sent the request, and wants trouble told as JSON.
 func (v *visit) scripted() bool { return v.Header.Get("Heddle-Script") != "" }

@@ -1,9 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/dashboard/view"
 )
@@ -56,16 +53,23 @@ func board(v *visit) (view.Page, error) {
 	}
 	b.Board = *found.JSON200
 
-	// With work ready and none running, the first thing to know is why.
-	next := slices.IndexFunc(b.Cards, func(c client.Card) bool { return c.Stage == client.StageReady })
-	if next >= 0 && b.Counts.Running == 0 && !b.Filtered && b.Project.Dispatch.Enabled && b.Project.Pause == nil {
-		why, err := v.api.ExplainBeadWithResponse(v.Context(), v.project(), b.Cards[next].ID)
-		if err != nil {
-			return view.Page{}, err
-		}
-		b.Obstacles = why.JSON200.Obstacles
+	if b.Stalled() {
+		b.Obstacles, err = whyStalled(v)
 	}
-	return view.Board(b), nil
+	return view.Board(b), err
+}
+
+// whyStalled asks what holds up a bead that the dispatcher would take, if there is one.
+func whyStalled(v *visit) ([]client.Obstacle, error) {
+	next, err := client.Collect(v.api.Ready(v.Context(), v.project(), client.ListReadyParams{Dispatchable: new(true), Limit: new(1)}), 1)
+	if err != nil || len(next) == 0 {
+		return nil, err
+	}
+	why, err := v.api.ExplainBeadWithResponse(v.Context(), v.project(), next[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	return why.JSON200.Obstacles, nil
 }
 
 func graph(v *visit) (view.Page, error) {
@@ -93,35 +97,10 @@ func graph(v *visit) (view.Page, error) {
 	case err != nil:
 		return view.Page{}, err
 	case found.JSON200.Truncated && g.Around == "" && g.Family == "":
-		return view.Page{}, whereTheWorkIs(v, found.JSON200.Cards[0])
+		return view.Page{}, whereTheWorkIs(v, frame.Epics, found.JSON200.Cards[0].ID)
 	}
 	g.Graph = *found.JSON200
 	return view.Graph(g), nil
-}
-
-// whereTheWorkIs leads to the part of a large graph most worth a look. It goes
-// into the address, so that the picture stays put as the work moves on.
-func whereTheWorkIs(v *visit, fallback client.Card) error {
-	first, err := v.api.GetBoardWithResponse(v.Context(), v.project(), &client.GetBoardParams{Limit: new(1)})
-	if err != nil {
-		return err
-	}
-	interest := []client.Stage{client.StageRunning, client.StageFailed, client.StageReady, client.StageBlocked, client.StageDone}
-	best := slices.MinFunc(append(first.JSON200.Cards, fallback), func(a, b client.Card) int {
-		return cmp.Compare(slices.Index(interest, a.Stage), slices.Index(interest, b.Stage))
-	})
-	found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), best.ID)
-	if err != nil {
-		return err
-	}
-	if parent := found.JSON200.Parent; parent != "" {
-		// A parent that is absent, or has too large a family, leaves the bead's own neighbourhood.
-		family, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &client.GetGraphParams{Family: &parent, Limit: new(partOfGraph)})
-		if err == nil && !family.JSON200.Truncated {
-			return elsewhere(view.GraphPath(v.project(), "family", parent))
-		}
-	}
-	return elsewhere(view.GraphPath(v.project(), "around", best.ID))
 }
 
 func epics(v *visit) (view.Page, error) {

@@ -50,8 +50,11 @@ on("submit", "form[method=post]:not([data-native])", async (form, event) => {
   clearReplies(form);
   try {
     const address = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-    const reply = await call(address, { method: "POST", body: new URLSearchParams(new FormData(form)) });
-    const done = await reply.json();
+    // The key lasts until the form succeeds or is edited, so sending it again after a lost reply repeats nothing.
+    form.dataset.uiKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const body = new URLSearchParams([...new FormData(form), ["key", form.dataset.uiKey]]);
+    const done = await (await call(address, { method: "POST", body })).json();
+    delete form.dataset.uiKey;
     if (done.location) return location.assign(done.location);
     form.closest("dialog")?.close();
     if ("reset" in form.dataset) form.reset();
@@ -66,7 +69,10 @@ on("submit", "form[method=post]:not([data-native])", async (form, event) => {
   }
 });
 
-on("input", "form[method=post]", clearReplies);
+on("input", "form[method=post]", (form) => {
+  delete form.dataset.uiKey;
+  clearReplies(form);
+});
 
 // Typing into a field picks the radio button that it belongs to.
 on("input", "[data-chooses]", (field) => {

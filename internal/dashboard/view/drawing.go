@@ -90,7 +90,8 @@ func curve(route []layout.Point) string {
 // Characters that fit across a box, at the stylesheet's sizes. SVG does not wrap text.
 const (
 	titleColumns = 28
-	idColumns    = 17
+	idColumns    = 22
+	kindColumns  = 5 // of those, for the word EPIC
 )
 
 // titleLines fits a title into two lines.
@@ -108,9 +109,13 @@ func shorten(text string, columns int) string {
 }
 
 // shortID keeps an id's end, where ids differ.
-func shortID(id string) string {
-	if over := ansi.StringWidth(id) - idColumns; over > 0 {
-		return ansi.TruncateLeft(id, over+1, "…")
+func shortID(c client.Card) string {
+	over := ansi.StringWidth(c.ID) - idColumns
+	if c.Type == "epic" {
+		over += kindColumns
 	}
-	return id
+	if over > 0 {
+		return ansi.TruncateLeft(c.ID, over+1, "…")
+	}
+	return c.ID
 }

@@ -61,6 +61,17 @@ func TestUtilisationCountsOnlySlotsThatCouldBeUsed(t *testing.T) {
 	}
 }
 
+func TestAgentsAreFoundByStateAndByIDOrLabel(t *testing.T) {
+	fleet := Fleet{
+		{ID: "GPU-1", State: client.AgentStateOnline}, {ID: "gpu-2", State: client.AgentStateOffline},
+		{ID: "lab", State: client.AgentStateOnline, Labels: []string{"gpu"}}, {ID: "web", State: client.AgentStateOnline},
+	}
+	got := fleet.page(AgentFilter{Text: "Gpu", Show: "online", Page: 1}).agents
+	if len(got) != 2 || got[0].ID != "GPU-1" || got[1].ID != "lab" {
+		t.Errorf("found %v", got)
+	}
+}
+
 func TestAPagePastTheEndShowsTheLastAgents(t *testing.T) {
 	for size, want := range map[int]int{0: 0, agentsPerPage: agentsPerPage, agentsPerPage + 1: 1} {
 		if got := make(Fleet, size).page(AgentFilter{Page: 9}); len(got.agents) != want {

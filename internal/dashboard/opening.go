@@ -1,0 +1,77 @@
+package dashboard
+
+import (
+	"slices"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/dashboard/view"
+)
+
+const (
+	// tries is how many beads of each kind are tried as the middle of a large graph's first view.
+	tries = 3
+	// worthDrawing is the fewest beads that make a picture.
+	worthDrawing = 5
+)
+
+// whereTheWorkIs leads to the part of a large graph most worth a look: the first
+// that makes a picture, else the largest. The choice goes into the address, so
+// that the picture stays put as the work moves on.
+func whereTheWorkIs(v *visit, epics []client.Bead, fallback string) error {
+	ids, err := candidates(v, epics)
+	if err != nil {
+		return err
+	}
+	best, most := view.GraphPath(v.project(), "around", fallback), 0
+	for _, id := range ids {
+		path, size, err := partWith(v, id)
+		if err != nil {
+			return err
+		}
+		if size > most {
+			best, most = path, size
+		}
+		if size >= worthDrawing {
+			break
+		}
+	}
+	return elsewhere(best)
+}
+
+// candidates lists beads by how much they matter now.
+func candidates(v *visit, epics []client.Bead) ([]string, error) {
+	board, err := v.api.GetBoardWithResponse(v.Context(), v.project(), &client.GetBoardParams{Limit: new(tries)})
+	if err != nil {
+		return nil, err
+	}
+	at := map[client.Stage][]string{}
+	for _, c := range board.JSON200.Cards {
+		at[c.Stage] = append(at[c.Stage], c.ID)
+	}
+	ids := slices.Concat(at[client.StageRunning], at[client.StageFailed], at[client.StageReady], at[client.StageBlocked])
+	for _, e := range epics[:min(tries, len(epics))] {
+		ids = append(ids, e.ID)
+	}
+	return append(ids, at[client.StageDone]...), nil
+}
+
+// partWith finds the view for a bead: its parent's family, unless that is absent or too large, else its neighbourhood.
+func partWith(v *visit, id string) (path string, size int, err error) {
+	near, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &client.GetGraphParams{Around: &id, Limit: new(partOfGraph)})
+	if err != nil {
+		return "", 0, err
+	}
+	for _, e := range near.JSON200.Edges {
+		if e.ID != id || e.Type != view.ParentChild {
+			continue
+		}
+		family, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &client.GetGraphParams{Family: &e.Target, Limit: new(partOfGraph)})
+		if err != nil {
+			return "", 0, err
+		}
+		if !family.JSON200.Truncated {
+			return view.GraphPath(v.project(), "family", e.Target), len(family.JSON200.Cards), nil
+		}
+	}
+	return view.GraphPath(v.project(), "around", id), len(near.JSON200.Cards), nil
+}
