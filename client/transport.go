@@ -33,13 +33,13 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	if t.cfg.RetryFor == 0 || !replayable {
 		return t.try(req, 1)
 	}
-	// With a key, trying again after a lost reply repeats nothing.
+	// With a key, trying again after a lost reply creates and claims nothing twice.
 	if req.Method != http.MethodGet && req.Header.Get("Idempotency-Key") == "" {
 		req.Header.Set("Idempotency-Key", rand.Text())
 	}
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
-	return backoff.Retry(req.Context(), func() (*http.Response, error) { //nolint:bodyclose // the caller's to close
+	return backoff.Retry(req.Context(), func() (*http.Response, error) {
 		resp, err := t.try(req, len(t.replicas))
 		if err != nil && !Transient(err) {
 			return nil, backoff.Permanent(err)

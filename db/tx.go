@@ -69,7 +69,7 @@ func (tx *Tx) Savepoint(ctx context.Context, fn func() error) error {
 // Hurry lowers the patience of a bulk transaction that is about to lock agents.
 func (tx *Tx) Hurry(ctx context.Context) error { return tx.TransactionName(ctx, Brisk.name()) }
 
-// ErrRetry, returned from a transaction, runs it again: what it decided on has changed.
+// ErrRetry is returned from a transaction to run it again: what it decided on has changed.
 var ErrRetry = errors.New("the transaction lost a race")
 
 // ErrNoRows is what a query for one row gives when there is none.

@@ -182,7 +182,8 @@ func (w *world) agentFaults(a *agent) []fault {
 func (w *world) restart(a *agent) {
 	registrations := func() int { return strings.Count(a.Stderr(), "msg=registered") }
 	before := registrations()
-	for a.Restart(); registrations() == before && !a.Ended() && sleep(w.t.Context(), 200*time.Millisecond); {
+	for a.Restart(); registrations() == before && !a.Ended() && w.t.Context().Err() == nil; {
+		time.Sleep(200 * time.Millisecond)
 	}
 }
 

@@ -110,7 +110,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, m mishap, length t
 		p.resend(r, body, 3*length)
 	default:
 	}
-	resp, reply, err := p.forward(ctx, r, body)
+	resp, err := p.forward(ctx, r, body)
 	switch {
 	case err != nil:
 		http.Error(w, "no reply from the replica", http.StatusBadGateway)
@@ -120,24 +120,30 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, m mishap, length t
 	case m == delayReply:
 		sleep(ctx, length)
 	}
-	maps.Copy(w.Header(), resp.Header)
-	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	if w.WriteHeader(resp.StatusCode); m == cutReply {
-		reply = reply[:len(reply)/2]
+	maps.Copy(w.Header(), resp.header)
+	w.Header().Set("Content-Length", strconv.Itoa(len(resp.body)))
+	if w.WriteHeader(resp.status); m == cutReply {
+		resp.body = resp.body[:len(resp.body)/2]
 	}
-	_, _ = w.Write(reply) // the client may have gone
+	_, _ = w.Write(resp.body) // the client may have gone
 }
 
 func (p *proxy) resend(r *http.Request, body []byte, after time.Duration) {
 	r = r.Clone(p.life)
 	p.pending.Go(func() {
 		if sleep(p.life, after) {
-			_, _, _ = p.forward(p.life, r, body) //nolint:bodyclose // forward closes it
+			_, _ = p.forward(p.life, r, body) // nobody waits for this reply
 		}
 	})
 }
 
-func (p *proxy) forward(ctx context.Context, r *http.Request, body []byte) (*http.Response, []byte, error) {
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (p *proxy) forward(ctx context.Context, r *http.Request, body []byte) (response, error) {
 	var replica string
 	p.set(func() { replica = p.replicas[p.random.IntN(len(p.replicas))] })
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
@@ -147,7 +153,7 @@ func (p *proxy) forward(ctx context.Context, r *http.Request, body []byte) (*htt
 	call := p.noteCall(r.URL.Path, body)
 	resp, err := p.upstream.RoundTrip(req)
 	if err != nil {
-		return nil, nil, err
+		return response{}, err
 	}
 	defer resp.Body.Close()
 	reply, err := io.ReadAll(resp.Body)
@@ -157,7 +163,7 @@ func (p *proxy) forward(ctx context.Context, r *http.Request, body []byte) (*htt
 	case resp.StatusCode == http.StatusOK && err == nil && call != 0:
 		p.noteAnswer(call, reply)
 	}
-	return resp, reply, err
+	return response{resp.StatusCode, resp.Header, reply}, err
 }
 
 // noteCall returns 0 for a request that is neither a sync nor a registration.

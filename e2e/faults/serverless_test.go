@@ -122,13 +122,18 @@ func TestAnOutageOfTheControlPlaneStopsAndMovesNoWork(t *testing.T) {
 				late.partition.Store(new(dropRequest))
 				time.Sleep(3 * lostAfter)
 			})
+			back := time.Now()
 			w.await(count(w.history.read(), answered)+2, answered)
 			late.partition.Store(nil)
 			release()
 
-			for _, p := range w.finish().peers {
+			peers, c := w.finish().peers, replay(w.history.read())
+			for _, p := range peers {
 				held := slices.ContainsFunc(before, func(b client.Peer) bool { return b.ID == p.ID })
-				if held && p.Outcome != client.OutcomeSucceeded && p.Outcome != client.OutcomeFailed {
+				// On a machine that is slow enough, an agent really is silent for lostAfter once the outage is over.
+				sinceBack := agentFacts{heard: slices.Concat([]interval{{back, back}}, c.agent(p.AgentID).heard)}
+				excused := sinceBack.longestSilence(interval{back.Add(time.Nanosecond), p.RemovedAt}) >= lostAfter
+				if held && !excused && p.Outcome != client.OutcomeSucceeded && p.Outcome != client.OutcomeFailed {
 					t.Errorf("peer %s on %s is %s, and did not run to its own end", p.ID, p.AgentID, p.Outcome)
 				}
 			}
