@@ -1,8 +1,6 @@
 # Counts the primes below ten million in two independent ways, and checks that
 # they agree with each other and with the published count. It needs sh and awk.
 #
-#   heddle run examples/primes
-#
 #   base ──▶ sieve-0 … sieve-9 ──▶ total ──┐
 #                                          ├──▶ check
 #   formula ───────────────────────────────┘

@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/internal/cli/beadcmd"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/doctorcmd"
 	"github.com/heddle-run/heddle/internal/cli/filecmd"
 	"github.com/heddle-run/heddle/internal/cli/fleetcmd"
 	"github.com/heddle-run/heddle/internal/cli/stackcmd"
@@ -25,7 +26,7 @@ import (
 
 // addCommands lists every command, in the order of the help's groups.
 func addCommands(root *cobra.Command, con *console.Console) {
-	addGroup(root, "Run work, and Heddle itself", stackcmd.Commands(con))
+	addGroup(root, "Run work, and Heddle itself", append(stackcmd.Commands(con), doctorcmd.Command(con)))
 	addGroup(root, "Set up a project, and keep it with its repository", filecmd.Commands(con))
 	addGroup(root, "Find work", beadcmd.Finding(con))
 	addGroup(root, "Change beads", beadcmd.Changing(con))

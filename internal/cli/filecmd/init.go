@@ -43,6 +43,7 @@ type initialised struct {
 
 func initCommand(con *console.Console) *cobra.Command {
 	var prefix string
+	var example bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Make this folder a project, taking in its .beads/issues.jsonl",
@@ -51,6 +52,9 @@ starter heddle.yaml. It starts no work, and changes neither a heddle.yaml nor th
 settings of a project that exists, so it is safe in a second clone.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if example {
+				return writeExample(con)
+			}
 			done, err := initialise(cmd.Context(), con, prefix)
 			if err != nil {
 				if done.CreatedFile {
@@ -66,6 +70,8 @@ settings of a project that exists, so it is safe in a second clone.`,
 		},
 	}
 	cmd.Flags().StringVarP(&prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
+	cmd.Flags().BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
 	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
 		cmd.Flags().Bool(always, true, "")
 		cmd.Flags().Lookup(always).Hidden = true

@@ -1,0 +1,71 @@
+// Package doctorcmd owns `heddle doctor`, which looks at each thing that Heddle
+// needs and says how to mend what is wrong. It mends nothing itself.
+package doctorcmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/internal/cli/console"
+)
+
+type verdict string
+
+const (
+	fine    verdict = "ok"
+	warning verdict = "warning"
+	broken  verdict = "failed"
+	skipped verdict = "skipped"
+)
+
+var colours = map[verdict]console.Colour{fine: console.Green, warning: console.Yellow, broken: console.Red, skipped: console.Dim}
+
+// finding is the result of one check.
+type finding struct {
+	Check   string  `json:"check"`
+	Verdict verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	Mend    string  `json:"mend,omitempty"`
+}
+
+func found(v verdict, format string, args ...any) finding {
+	return finding{Verdict: v, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (f finding) mend(how string) finding {
+	f.Mend = how
+	return f
+}
+
+// Command returns `heddle doctor`.
+func Command(con *console.Console) *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the database, the controller, the token, the agents and Docker",
+		Long: `Check the database, the controller, the token, the agents and this host's Docker,
+and say how to mend each. It exits 1 if a check failed; a warning does not count.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings := examine(cmd.Context(), con)
+			if err := con.Result(findings, func() { printFindings(con, findings) }); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(findings, func(f finding) bool { return f.Verdict == broken }) {
+				return errors.New("a check failed")
+			}
+			return nil
+		},
+	}
+}
+
+func printFindings(con *console.Console, findings []finding) {
+	for _, f := range findings {
+		con.Printf("%s %s %s\n", fmt.Sprintf("%-11s", f.Check), con.Paint(colours[f.Verdict], fmt.Sprintf("%-8s", f.Verdict)), f.Detail)
+		if f.Mend != "" {
+			con.Printf("%s%s\n", fmt.Sprintf("%21s", ""), con.Paint(console.Bold, f.Mend))
+		}
+	}
+}
