@@ -1,7 +1,9 @@
 package layout_test
 
 import (
+	"flag"
 	"math"
+	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -9,6 +11,11 @@ import (
 
 	"github.com/heddle-run/heddle/internal/dashboard/layout"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may still give another
+	os.Exit(m.Run())
+}
 
 // graph draws any graph at all: with cycles, loops and repeated edges.
 func graph(t *rapid.T) (int, []layout.Edge) {

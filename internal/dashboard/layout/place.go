@@ -7,25 +7,22 @@ const laneWeight = 4
 
 // place moves each slot as near to its neighbours' height as its layer's order allows.
 func (p *part) place() {
+	// No slot goes more than a box beyond the tallest layer, or a lopsided graph would climb like a stair.
+	var bound float64
 	for _, layer := range p.layers {
-		settle(layer, func(*slot) float64 { return 0 })
+		settle(layer, math.Inf(1), func(*slot) float64 { return 0 })
+		for _, s := range layer {
+			bound = max(bound, (s.y-layer[0].y)/2+BoxHeight)
+		}
 	}
 	for turn := range 2*sweeps + 1 {
 		p.sweep(turn, func(layer []*slot, behind func(*slot) []*slot) {
-			settle(layer, func(s *slot) float64 {
+			settle(layer, bound, func(s *slot) float64 {
 				// The last turn makes chains level.
 				if turn == 2*sweeps && len(behind(s)) == 1 && len(behind(s)[0].right) == 1 {
 					return behind(s)[0].y
 				}
-				switch {
-				case len(s.left) == 0 && len(s.right) == 0:
-					return s.y
-				case len(s.left) == 0:
-					return mean(s.right)
-				case len(s.right) == 0:
-					return mean(s.left)
-				}
-				return (mean(s.left) + mean(s.right)) / 2
+				return s.between()
 			})
 		})
 	}
@@ -45,6 +42,20 @@ func (p *part) place() {
 	}
 }
 
+// between is the height midway between a slot's neighbours on the left and those on the right.
+func (s *slot) between() float64 {
+	switch {
+	case len(s.left) == 0 && len(s.right) == 0:
+		return s.y
+	case len(s.left) == 0:
+		return mean(s.right)
+	case len(s.right) == 0:
+		return mean(s.left)
+	default:
+		return (mean(s.left) + mean(s.right)) / 2
+	}
+}
+
 // reach is how far a slot extends above and below its middle.
 func (s *slot) reach() float64 {
 	if s.node == lane {
@@ -54,9 +65,9 @@ func (s *slot) reach() float64 {
 }
 
 // settle finds the heights nearest to those wanted, by least squares, that keep
-// the slots in order and apart. Slots that would collide move as one block (the
-// method of pooling adjacent violators).
-func settle(layer []*slot, wanted func(*slot) float64) {
+// the slots in order, apart and within bound of 0. Slots that would collide move
+// as one block (the method of pooling adjacent violators).
+func settle(layer []*slot, bound float64, wanted func(*slot) float64) {
 	type block struct {
 		size   int
 		weight float64
@@ -84,8 +95,9 @@ func settle(layer []*slot, wanted func(*slot) float64) {
 	}
 	i := 0
 	for _, b := range blocks {
+		first := min(max(b.sum/b.weight, -bound), bound-offsets[len(layer)-1])
 		for range b.size {
-			layer[i].y = b.sum/b.weight + offsets[i]
+			layer[i].y = first + offsets[i]
 			i++
 		}
 	}

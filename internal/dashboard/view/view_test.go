@@ -63,8 +63,10 @@ func TestUtilisationCountsOnlySlotsThatCouldBeUsed(t *testing.T) {
 
 func TestAgentsAreFoundByStateAndByIDOrLabel(t *testing.T) {
 	fleet := Fleet{
-		{ID: "GPU-1", State: client.AgentStateOnline}, {ID: "gpu-2", State: client.AgentStateOffline},
-		{ID: "lab", State: client.AgentStateOnline, Labels: []string{"gpu"}}, {ID: "web", State: client.AgentStateOnline},
+		{ID: "GPU-1", State: client.AgentStateOnline},
+		{ID: "gpu-2", State: client.AgentStateOffline},
+		{ID: "lab", State: client.AgentStateOnline, Labels: []string{"gpu"}},
+		{ID: "web", State: client.AgentStateOnline},
 	}
 	got := fleet.page(AgentFilter{Text: "Gpu", Show: "online", Page: 1}).agents
 	if len(got) != 2 || got[0].ID != "GPU-1" || got[1].ID != "lab" {
