@@ -229,6 +229,7 @@ const projectLockDue = `-- name: ProjectLockDue :many
 SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
 WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
+ORDER BY served_at NULLS FIRST
 FOR NO KEY UPDATE SKIP LOCKED
 `
 

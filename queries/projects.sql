@@ -21,6 +21,7 @@ SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = 
 SELECT sqlc.embed(projects), (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
 WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
+ORDER BY served_at NULLS FIRST
 FOR NO KEY UPDATE SKIP LOCKED;
 
 -- name: ProjectUpdate :exec

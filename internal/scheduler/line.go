@@ -123,7 +123,7 @@ func (l *line) fetch(ctx context.Context, want int) (err error) {
 		return nil
 	}
 	// Pages grow, so that a long stretch of beads that must wait costs few statements.
-	l.query.PageSize = min(max(min(want, l.room)+1, 4*l.query.PageSize), reservationsPerPass)
+	l.query.PageSize = min(max(min(want, l.room)+1, 4*l.query.PageSize), beadsPerPass)
 	l.fetched, err = l.Tx.BeadListQueued(ctx, l.query)
 	if l.exhausted = len(l.fetched) < l.query.PageSize; !l.exhausted {
 		last := &l.fetched[len(l.fetched)-1]

@@ -14,8 +14,10 @@ import (
 
 // A pass is bounded, so that those who wait for its locks never wait long. What it leaves stays due.
 const (
-	reservationsPerPass = 2000
+	reservationsPerPass = 20_000
+	beadsPerPass        = 2000 // of those; a bead's peer costs several times what a run's does
 	newsPerPass         = 4000
+	projectsPerPass     = 100 // that are due
 )
 
 // turn is a project's or a run's part in one pass.
@@ -37,7 +39,8 @@ type pass struct {
 	orders *fleet.Orders
 	pool   func() (*placement.Pool, error) // loaded only if somebody wants it
 
-	cutShort bool // it reached a bound, so another should follow at once
+	beadsLeft int
+	cutShort  bool // it reached a bound, so another should follow at once
 }
 
 func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
@@ -54,7 +57,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 		if err != nil {
 			return err
 		}
-		p := &pass{tx: tx}
+		p := &pass{tx: tx, beadsLeft: beadsPerPass}
 		if p.now, err = tx.Now(ctx); err != nil {
 			return err
 		}

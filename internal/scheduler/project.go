@@ -19,12 +19,21 @@ type dueProject struct {
 	ended []db.PeerNewsTakeRow
 }
 
-func lockDueProjects(ctx context.Context, tx *db.Tx) ([]dueProject, error) {
+// lockDueProjects returns those that have waited longest for a slot first.
+func lockDueProjects(ctx context.Context, tx *db.Tx) (projects []dueProject, err error) {
 	rows, err := tx.ProjectLockDue(ctx)
-	projects := make([]dueProject, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		if projects[i].ProjectLockDueRow = rows[i]; rows[i].Due {
-			projects[i].ended, err = tx.PeerNewsTake(ctx, rows[i].Project.ID, 0, newsPerPass/len(rows)+1)
+	due := 0
+	for _, row := range rows {
+		if row.Due {
+			due++
+		}
+		if !row.Due || due <= projectsPerPass {
+			projects = append(projects, dueProject{ProjectLockDueRow: row})
+		}
+	}
+	for i := 0; i < len(projects) && err == nil; i++ {
+		if p := &projects[i]; p.Due {
+			p.ended, err = tx.PeerNewsTake(ctx, p.Project.ID, 0, newsPerPass/min(due, projectsPerPass))
 		}
 	}
 	return projects, err
@@ -36,6 +45,7 @@ type projectTurn struct {
 	edit *graph.Edit
 
 	line  *line // nil until it is first offered a slot
+	due   bool  // else it is here only because it waits for a slot
 	sated bool  // it wants no more in this pass
 
 	beads        []*bead.Tracked
@@ -52,6 +62,7 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 		}
 		return t, nil
 	}
+	t.due = true
 	ended := make([]graph.Ended, len(due.ended))
 	for i, row := range due.ended {
 		if ended[i].PeerNewsTakeRow = row; row.Peer.Outcome == peer.StartFailed {
@@ -83,6 +94,10 @@ func (t *projectTurn) ServedAt() time.Time { return t.edit.Project.ServedAt }
 func (t *projectTurn) Hungry() bool { return t.edit.Dispatching() && !t.edit.Paused() }
 
 func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error) {
+	if n = min(n, t.beadsLeft); n == 0 {
+		t.cutShort = true
+		return 0, nil
+	}
 	if t.line == nil {
 		if t.line, err = newLine(ctx, &t.edit.View, pool); err != nil {
 			return 0, err
@@ -92,7 +107,7 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 		}
 	}
 	for placed < n && !t.sated {
-		next, footprint, err := t.line.next(ctx, min(pool.Free(), reservationsPerPass))
+		next, footprint, err := t.line.next(ctx, min(pool.Free(), t.beadsLeft))
 		if err != nil {
 			return 0, err
 		}
@@ -101,6 +116,8 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 			placed++
 		}
 	}
+	t.beadsLeft -= placed
+	t.cutShort = t.cutShort || t.beadsLeft == 0
 	return placed, nil
 }
 
@@ -137,6 +154,9 @@ func (t *projectTurn) reserve(b *bead.Tracked, name string, footprint dispatch.F
 }
 
 func (t *projectTurn) Finish(ctx context.Context) (nextDue time.Time, err error) {
+	if !t.due && t.line == nil && t.Hungry() { // the slots ran out before its turn
+		return nextDue, nil
+	}
 	ids, err := t.orders.Reserve(ctx, t.tx, t.reservations)
 	if err != nil {
 		return nextDue, err
