@@ -13,7 +13,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +48,7 @@ func Engine(tb testing.TB) *engine.Client {
 // Call it before starting agents: when the test ends, the image goes with any container made from it.
 func Busybox(tb testing.TB) string {
 	tb.Helper()
-	return busybox(tb).load(tb, Engine(tb), "ENV PATH=/bin")
+	return busybox(tb).load(tb, Engine(tb))
 }
 
 func busybox(tb testing.TB) *rootFS {
@@ -82,22 +81,6 @@ func staticBusybox() (string, error) {
 		return "", errors.New(path + " is linked dynamically")
 	}
 	return path, nil
-}
-
-// GoImage builds a main package, and returns a new image that holds only that
-// program, as its entrypoint /worker. It is removed as Busybox's is.
-func GoImage(tb testing.TB, pkg string) string {
-	tb.Helper()
-	api := Engine(tb)
-	path := filepath.Join(tb.TempDir(), "worker")
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
-	if out, err := build.CombinedOutput(); err != nil {
-		tb.Fatalf("building %s: %v\n%s", pkg, err, out)
-	}
-	var root rootFS
-	root.program("worker", path)
-	return root.load(tb, api, `ENTRYPOINT ["/worker"]`)
 }
 
 // Containers lists the containers, running or not, that have all of the labels, each given as key=value.
@@ -159,12 +142,12 @@ func (r *rootFS) finish(name string) *bytes.Buffer {
 // imageLabel passes from a test's image to its containers.
 const imageLabel = "run.heddle.test-image"
 
-func (r *rootFS) load(tb testing.TB, api *engine.Client, instruction string) string {
+func (r *rootFS) load(tb testing.TB, api *engine.Client) string {
 	tb.Helper()
 	ctx, name := context.Background(), uniqueName()
 	tag := name + ":1"
 	progress := testkit.Must(api.ImageImport(ctx, image.ImportSource{Source: r.finish(name), SourceName: "-"}, tag,
-		image.ImportOptions{Changes: []string{instruction, "LABEL " + imageLabel + "=" + name}}))
+		image.ImportOptions{Changes: []string{"ENV PATH=/bin", "LABEL " + imageLabel + "=" + name}}))
 	defer progress.Close()
 	said := testkit.Must(io.ReadAll(progress))
 	if _, err := api.ImageInspect(ctx, tag); err != nil {
