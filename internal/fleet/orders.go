@@ -27,9 +27,6 @@ type Orders struct {
 	silentSince time.Time
 }
 
-// stopsPerStatement keeps the stop of a huge run from being taken for a frozen replica, and ended at every try.
-const stopsPerStatement = 2000
-
 // NewOrders starts with none.
 func NewOrders(now time.Time, hub *wake.Hub) *Orders {
 	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
@@ -96,9 +93,8 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 			return err
 		}
 	}
-	for from := 0; from < len(o.stopIDs); from += stopsPerStatement {
-		to := min(from+stopsPerStatement, len(o.stopIDs))
-		if err := tx.PeerStop(ctx, o.stopIDs[from:to], o.stopReasons[from:to]); err != nil {
+	if len(o.stopIDs) > 0 {
+		if err := tx.PeerStop(ctx, o.stopIDs, o.stopReasons); err != nil {
 			return err
 		}
 	}
