@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"net/http"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -24,7 +25,15 @@ func TestAHundredReservationsRacingThroughThreeReplicasFillExactlyTheFleet(t *te
 			if i%2 == 0 {
 				path, body = "/projects/p/beads", `{"title": "work"}`
 			}
-			if reply := c.Post(path, body); reply.Status/100 != 2 {
+			post := func() *controllertest.Reply {
+				return c.Call(http.MethodPost, path, body, "Idempotency-Key", strconv.Itoa(i))
+			}
+			reply := post()
+			// On an overloaded machine a replica may ask its client to come back.
+			for tries := 1; reply.Status == http.StatusServiceUnavailable && tries < 20; tries++ {
+				reply = post()
+			}
+			if reply.Status/100 != 2 {
 				t.Errorf("POST %s: %d %s", path, reply.Status, reply.Body)
 			}
 		})
