@@ -202,7 +202,7 @@ func TestOnlyHealthAndTheContractAreOpenOutsideTheAPI(t *testing.T) {
 	status := func(path, token string) int {
 		req := testkit.Must(http.NewRequest(http.MethodGet, w.URL()+path, nil))
 		req.Header.Set("Authorization", "Bearer "+token)
-		resp := testkit.Must(http.DefaultTransport.RoundTrip(req))
+		resp := testkit.Must(http.DefaultTransport.RoundTrip(req)) //nolint:bodyclose // on the next line
 		defer resp.Body.Close()
 		return resp.StatusCode
 	}

@@ -31,8 +31,8 @@ func tracker(t *testing.T, configure func(*controller.Config)) *controllertest.C
 	return c
 }
 
-// announce sends an admin's request without its body, which the test then sends as it likes.
-func announce(t *testing.T, c *controllertest.Cluster, method, path string, length int) net.Conn {
+// announce sends an admin's POST without its body, which the test then sends as it likes.
+func announce(t *testing.T, c *controllertest.Cluster, path string, length int) net.Conn {
 	t.Helper()
 	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(c.URL(), "http://")))
 	t.Cleanup(func() { conn.Close() })
@@ -41,7 +41,7 @@ func announce(t *testing.T, c *controllertest.Cluster, method, path string, leng
 	if length < 0 {
 		framing = "Transfer-Encoding: chunked"
 	}
-	fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n", method, path, c.Token, framing)
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n", path, c.Token, framing)
 	return conn
 }
 
@@ -62,14 +62,14 @@ func TestABodyOverItsRoutesLimitIsRefusedBeforeItIsSent(t *testing.T) {
 	for path, limit := range map[string]int{
 		"/projects/p/beads": 1, "/runs": 1, "/runs/validate": 1, "/agents/host/sync": 16, "/projects/p/apply": 256, "/projects/p/import": 512,
 	} {
-		conn := announce(t, c, http.MethodPost, api.Prefix+path, limit*mib+1)
+		conn := announce(t, c, api.Prefix+path, limit*mib+1)
 		expectReply(t, conn, http.StatusRequestEntityTooLarge, fmt.Sprintf("limit of %d MiB", limit))
 	}
 }
 
 func TestABodyOfUnknownLengthIsRefusedAtTheLimit(t *testing.T) {
 	c := tracker(t, nil)
-	conn := announce(t, c, http.MethodPost, api.Prefix+"/projects/p/beads", -1)
+	conn := announce(t, c, api.Prefix+"/projects/p/beads", -1)
 	fmt.Fprintf(conn, "%x\r\n%s\r\n0\r\n\r\n", mib+1, strings.Repeat(" ", mib+1))
 	expectReply(t, conn, http.StatusRequestEntityTooLarge, "limit of 1 MiB")
 }
@@ -84,7 +84,7 @@ func TestInputPastALimitIsRefusedByName(t *testing.T) {
 	c.Post("/runs", aliases).Refused(413, "too_large", "alias")
 	c.Get("/projects/p/beads?limit=1001").Refused(400, "invalid", "limit", "1000")
 	c.Get("/projects/p/beads?q=" + strings.Repeat("k", 1000)).OK()
-	c.Get("/projects/p/beads?q=" + strings.Repeat("k", 1001)).Refused(400, "invalid", "q", "1000")
+	c.Get("/projects/p/beads?q="+strings.Repeat("k", 1001)).Refused(400, "invalid", "q", "1000")
 	c.Get("/projects/p/beads?q=" + strings.Repeat("q", 80<<10)).Is(http.StatusRequestHeaderFieldsTooLarge)
 	c.Post("/projects/p/apply", `{"beads": `+list(`0`, 100_001)+`}`).Refused(400, "invalid", "beads", "100000")
 	c.Post("/projects/p/apply", `{"beads": `+list(`{}`, 2_600_000)+`}`).Refused(413, "too_large", "5000000 JSON values")
@@ -159,13 +159,13 @@ func TestUploadsShareABudgetThatLeavesSmallCallsAndReportsAlone(t *testing.T) {
 	c := tracker(t, func(cfg *controller.Config) { cfg.UploadMiB = 4 })
 	host := c.Agent("host", 1)
 	blank := strings.Repeat(strings.Repeat(" ", 1023)+"\n", 4<<10)
-	expectReply(t, announce(t, c, http.MethodPost, api.Prefix+"/projects/p/import", len(blank)+1), http.StatusRequestEntityTooLarge, "limit of 4 MiB")
+	expectReply(t, announce(t, c, api.Prefix+"/projects/p/import", len(blank)+1), http.StatusRequestEntityTooLarge, "limit of 4 MiB")
 
 	// Each of these needs three of the four mebibytes, so they cannot both be held.
 	replies := make(chan *http.Response, 2)
 	var conns []net.Conn
 	for range 2 {
-		conn := announce(t, c, http.MethodPost, api.Prefix+"/projects/p/import", len(blank))
+		conn := announce(t, c, api.Prefix+"/projects/p/import", len(blank))
 		conns = append(conns, conn)
 		go func() { _, _ = io.WriteString(conn, blank[1:]) }() // the loser's is cut off
 		go func() {
@@ -219,9 +219,9 @@ func TestAClientThatStallsOrDripsIsCutOff(t *testing.T) {
 	defer headless.Close()
 	_ = headless.SetDeadline(time.Now().Add(90 * time.Second))
 	fmt.Fprint(headless, "GET /healthz HTTP/1.1\r\n")
-	stalled := announce(t, c, http.MethodPost, api.Prefix+"/projects/p/beads", 100)
-	unread := announce(t, c, http.MethodPost, api.Prefix+"/nothing", 100)
-	dripping := announce(t, c, http.MethodPost, api.Prefix+"/projects/p/import", 512*mib)
+	stalled := announce(t, c, api.Prefix+"/projects/p/beads", 100)
+	unread := announce(t, c, api.Prefix+"/nothing", 100)
+	dripping := announce(t, c, api.Prefix+"/projects/p/import", 512*mib)
 	go func() {
 		for err := error(nil); err == nil; time.Sleep(50 * time.Millisecond) {
 			_, err = io.WriteString(dripping, "\n")

@@ -61,8 +61,10 @@ type pacedWriter struct {
 
 func (w *pacedWriter) Write(p []byte) (written int, err error) {
 	defer w.rest()
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) && err == nil {
+		var n int
 		n, err = w.credit.spend(w.control.SetWriteDeadline, w.ResponseWriter.Write, p[written:min(len(p), written+slowestRate)])
+		written += n
 	}
 	return written, err
 }

@@ -42,7 +42,7 @@ func TestAClientThatTakesNoReplyIsCutOff(t *testing.T) {
 			}
 			freed <- struct{}{}
 		})
-		resp := testkit.Must(server.Client().Get(server.URL))
+		resp := testkit.Must(server.Client().Get(server.URL)) //nolint:bodyclose // on the next line
 		defer resp.Body.Close()
 		testkit.Eventually(t, func() error {
 			if len(freed) == 0 {
@@ -62,7 +62,7 @@ func TestAHandlersOwnTimeIsNotHeldAgainstTheClient(t *testing.T) {
 			time.Sleep(patience * 3 / 2)
 			fmt.Fprint(w, ", then ", r.Context().Err())
 		})
-		resp := testkit.Must(server.Client().Post(server.URL, "text/plain", strings.NewReader("sent")))
+		resp := testkit.Must(server.Client().Post(server.URL, "text/plain", strings.NewReader("sent"))) //nolint:bodyclose // on the next line
 		defer resp.Body.Close()
 		if reply, err := io.ReadAll(resp.Body); err != nil || string(reply) != "sent, then <nil>" {
 			t.Errorf("got %q, %v", reply, err)

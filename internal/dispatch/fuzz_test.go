@@ -25,7 +25,7 @@ func FuzzAResultIsRefusedOrCanBeStored(f *testing.F) {
 			}
 			return
 		}
-		if r.Output != nil && !(json.Valid(r.Output) && utf8.Valid(r.Output)) {
+		if r.Output != nil && (!json.Valid(r.Output) || !utf8.Valid(r.Output)) {
 			t.Fatalf("the output %q could not be passed on", r.Output)
 		}
 		texts := []string{r.Reason}
