@@ -4,7 +4,7 @@
 set -eu
 example=$(cd "$(dirname "$0")/.." && pwd)
 
-mkdir -p root/bin root/etc root/tmp
+mkdir -p root/bin root/etc root/tmp root/usr/share/git-core/templates
 chmod 1777 root/tmp
 for name in busybox git jq; do
 	program=$(command -v $name) || { echo "This example needs $name." >&2; exit 1; }
