@@ -206,11 +206,18 @@ func TestCommandsThatStartTogetherShareOneNewStack(t *testing.T) {
 	home.Heddle("events", "--all-projects").Exits(0, "p0/first", "p1/first", "p2/first", "p3/first")
 }
 
-func TestARunThatNoLocalAgentCanServeEndsAndSaysWhy(t *testing.T) {
+func TestARunDoesWhatTheLocalAgentsCanAndThenSaysWhyItEnds(t *testing.T) {
 	t.Parallel()
-	rig.NewHome(t).WithoutDocker().Heddle("run", rig.Folder(t, map[string]string{
-		"heddle.yaml": "{workers: {default: {image: 'absent:1'}}, beads: [{title: Wait}]}",
-	})).Exits(1, "Nothing more can start", "no agent can run it", "Containers need Docker")
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": `
+workers: {default: {command: ['true']}, boxed: {image: 'absent:1'}}
+beads:
+  - {id: held, title: Needs Docker, labels: ['worker:boxed']}
+  - {id: a, title: Does not}
+  - {id: b, title: Nor this, dependsOn: [a]}
+  - {id: c, title: Nor the last, dependsOn: [b]}
+`})
+
+	rig.NewHome(t).WithoutDocker().Heddle("run", dir).Exits(1, "3 of 4 beads done", "Nothing more can start", "no agent can run it", "Containers need Docker")
 }
 
 func TestAScenarioRunsToItsEndAndItsPeersGoWithTheStack(t *testing.T) {

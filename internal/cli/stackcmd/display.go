@@ -42,6 +42,7 @@ type display struct {
 
 	// lines have yet to be printed; panel is what the terminal shows under them.
 	lines, panel []console.Safe
+	opened       bool
 	spoke        time.Time
 	// since says when each kind of obstacle arose, and told which a pipe has had a line for.
 	since map[string]time.Time
@@ -167,6 +168,10 @@ func (d *display) print(panel []console.Safe, now time.Time) {
 	var frame strings.Builder
 	if len(d.panel) > 0 {
 		frame.WriteString("\r" + ansi.CursorUp(len(d.panel)) + ansi.EraseScreenBelow)
+	}
+	if !d.opened { // a blank line sets it off from the headings
+		d.opened = true
+		frame.WriteString("\n")
 	}
 	stamp := d.con.Paint(console.Dim, fmt.Sprintf("%6s", elapsed(now.Sub(d.began))))
 	for _, line := range lines {

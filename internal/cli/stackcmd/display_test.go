@@ -41,7 +41,8 @@ func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
 		d.show(working, at(seconds))
 	}
 
-	want := `  3.0s  waiting  no free slot
+	want := `
+  3.0s  waiting  no free slot
  33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s; no free slot
 `
 	if diff := cmp.Diff(want, out.String()); diff != "" {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/localstack"
 )
 
 const (
@@ -61,9 +59,6 @@ func (w *watch) untilOver(ctx context.Context) error {
 			w.heading("Dashboard", link)
 		}
 	}
-	if !w.progress.Settled {
-		w.gap()
-	}
 	patience := outagePatience
 	if w.stack != nil {
 		patience = localOutagePatience
@@ -107,19 +102,8 @@ func (w *watch) poll(ctx context.Context) (over bool, err error) {
 	if err := w.readEvents(ctx); err != nil || w.progress.Settled {
 		return true, err
 	}
-	if len(w.progress.Attempts) > 0 || len(w.progress.Obstacles) == 0 {
-		return false, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, pollFor)
-	defer cancel()
-	project, err := w.api.GetProjectWithResponse(ctx, w.name)
-	if err != nil {
-		return false, err
-	}
-	if isStuck(w.progress, project.JSON200.Pause, w.stack != nil && w.stack.Owner.Purpose != localstack.Up) {
-		w.stuck, w.pause = w.progress.Obstacles, project.JSON200.Pause
-	}
-	return w.stuck != nil, nil
+	err = w.findStuck(ctx)
+	return w.stuck != nil, err
 }
 
 func (w *watch) readProgress(ctx context.Context) error {
@@ -148,17 +132,4 @@ func (w *watch) readEvents(ctx context.Context) error {
 		w.display.tell(reply.JSON200.Items)
 	}
 	return nil
-}
-
-// isStuck reports whether only a person can get the work going again, so that
-// waiting would be hanging. A fleet is fixed if no agent can join it.
-func isStuck(progress client.Progress, pause *client.Pause, fixedFleet bool) bool {
-	if len(progress.Attempts) > 0 || len(progress.Obstacles) == 0 {
-		return false
-	}
-	if pause != nil {
-		return pause.Until.IsZero()
-	}
-	mayPass := func(o client.Obstacle) bool { return o.Code != "no_matching_agent" && o.Code != "agents_disabled" }
-	return fixedFleet && progress.Retrying == 0 && !slices.ContainsFunc(progress.Obstacles, mayPass)
 }
