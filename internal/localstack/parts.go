@@ -60,13 +60,12 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	database, err := s.startPostgres(ctx)
+	cfg, err := s.controllerConfig()
 	if err != nil {
 		return err
 	}
-	cfg := controller.Config{DatabaseURL: database, AdminToken: s.Token, AutoMigrate: true}
-	if s.Purpose == Run {
-		cfg.OnlineWindow = runOnlineWindow
+	if cfg.DatabaseURL, err = s.startPostgres(ctx); err != nil {
+		return err
 	}
 	replica, err := controller.New(ctx, cfg, p.log)
 	if err != nil {
@@ -77,6 +76,16 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 	return s.Home.update(func(r *record) { r.Owner, r.Address = s.Owner, p.address.String() })
+}
+
+// controllerConfig takes from the environment only the times: the rest there is meant for some other controller.
+func (s *Stack) controllerConfig() (controller.Config, error) {
+	env, err := controller.ConfigFromEnv()
+	cfg := controller.Config{AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy}
+	if s.Purpose == Run && cfg.OnlineWindow == 0 {
+		cfg.OnlineWindow = runOnlineWindow
+	}
+	return cfg, err
 }
 
 func (s *Stack) prepareHome() (err error) {

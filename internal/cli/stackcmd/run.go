@@ -123,7 +123,7 @@ func (r *runner) connect(ctx context.Context) (context.Context, context.CancelFu
 		ctx, cancel := context.WithCancel(ctx)
 		return ctx, cancel, nil
 	case r.stack.Owned():
-		r.heading("Controller", "a local stack, started for this run; its data is in "+homePath(string(r.stack.Home)))
+		r.heading("Controller", "a local stack, started for this run in "+homePath(string(r.stack.Home)))
 	default:
 		r.heading("Controller", fmt.Sprintf("the local stack of %s, at %s", r.stack.Owner, r.stack.URL))
 	}

@@ -26,6 +26,10 @@ func serveCommand(con *console.Console) *cobra.Command {
   HEDDLE_AUTO_MIGRATE   false leaves the schema to ` + "`heddle migrate up`" + `
   HEDDLE_ONLINE_WINDOW  the silence after which an agent gets no new peers (10s)
   HEDDLE_LOST_AFTER     the silence after which its attempts are lost (60s)
+  HEDDLE_TLS_CERT_FILE, HEDDLE_TLS_KEY_FILE
+                        serve HTTPS with this certificate and key
+  HEDDLE_KEEP_LOGS, HEDDLE_KEEP_PEERS, HEDDLE_KEEP_EVENTS
+                        how long history is kept
 
 It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`,
 		Args: cobra.NoArgs,

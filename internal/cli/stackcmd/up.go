@@ -96,8 +96,10 @@ func announce(ctx context.Context, con *console.Console, stack *localstack.Stack
 	return con.Result(report, func() {
 		row := func(name string, value any) { con.Printf("  %s %s\n", con.Paint(console.Dim, pad(name, 10)), value) }
 		con.Printf("%s\n", con.Paint(console.Bold, "The local stack is up. Ctrl-C stops it."))
-		row("Dashboard", report.Dashboard+"  (signs in once)")
-		row("API", stack.URL+"/api/v1, with the token in "+homePath(report.TokenFile))
+		row("Dashboard", report.Dashboard)
+		row("", con.Paint(console.Dim, "(the link signs a browser in once)"))
+		row("API", stack.URL+"/api/v1")
+		row("Token", "in "+homePath(report.TokenFile))
 		row("Agents", describeFleet(fleet))
 		row("Log", homePath(stack.Home.LogPath()))
 		if report.Join != nil {
@@ -130,18 +132,20 @@ func signInLink(ctx context.Context, stack *localstack.Stack, page string) (stri
 
 func describeFleet(fleet localstack.Fleet) console.Safe {
 	var agents []string
+	slots := 0
 	for _, agent := range fleet.Agents {
-		slots := console.Count(agent.Capacity, "slot")
-		if !agent.Enabled {
-			slots = "disabled"
+		if agent.Enabled {
+			slots += agent.Capacity
+		} else {
+			agent.ID += " (disabled)"
 		}
-		agents = append(agents, agent.ID+" ("+slots+")")
+		agents = append(agents, agent.ID)
 	}
 	runs := "host processes and containers"
 	if fleet.NoDocker != nil {
-		runs = "host processes (Docker is not reachable)"
+		runs = "host processes (no Docker)"
 	}
-	return console.Sprintf("%s, for %s", strings.Join(agents, " and "), runs)
+	return console.Sprintf("%s: %s for %s", strings.Join(agents, " and "), console.Count(slots, "slot"), runs)
 }
 
 // homePath writes a path in the user's home folder as a shell takes it.
