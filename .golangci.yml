@@ -25,29 +25,43 @@ linters:
     depguard:
       rules:
         rules-are-pure:
-          files:
-            - "**/internal/bead/*.go"
-            - "**/internal/beadsfile/*.go"
-            - "**/internal/capacity/*.go"
-            - "**/internal/dispatch/*.go"
-            - "**/internal/epic/*.go"
-            - "**/internal/peer/*.go"
-            - "**/internal/placement/*.go"
-            - "**/internal/scenario/*.go"
+          list-mode: lax
+          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,peer,placement,scenario}/*.go", "!$test"]
+          allow:
+            - github.com/heddle-run/heddle/internal/bead
+            - github.com/heddle-run/heddle/internal/duration
+            - github.com/heddle-run/heddle/internal/epic
+            - github.com/heddle-run/heddle/internal/peer
+            - github.com/heddle-run/heddle/internal/placement
+            - github.com/heddle-run/heddle/internal/problem
+            - github.com/heddle-run/heddle/internal/yamldoc
           deny:
-            - {pkg: github.com/heddle-run/heddle/db, desc: rules know no SQL}
+            - {pkg: github.com/heddle-run/heddle/, desc: rules know only each other}
             - {pkg: github.com/jackc, desc: rules know no SQL}
-            - {pkg: github.com/heddle-run/heddle/client, desc: rules know no HTTP}
             - {pkg: net/http, desc: rules know no HTTP}
-        only-over-http:
-          files:
-            - "**/agentd/**/*.go"
-            - "**/agentd/*.go"
-            - "**/client/*.go"
-            - "!$test"
+        transactions-know-no-http:
+          files: ["**/db/*.go", "**/internal/{auth,events,fleet,graph,retention,runs,scheduler,wake}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/heddle-run/heddle/db, desc: agents and clients reach the controller over HTTP}
-            - {pkg: github.com/heddle-run/heddle/api, desc: agents and clients reach the controller over HTTP}
+            - {pkg: github.com/heddle-run/heddle/api, desc: handlers call transactions}
+            - {pkg: github.com/heddle-run/heddle/client, desc: transactions know no HTTP}
+            - {pkg: net/http, desc: transactions know no HTTP}
+        handlers-know-no-sql:
+          files: ["**/api/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/jackc, desc: a handler calls one method}
+        only-over-http:
+          list-mode: lax
+          files: ["**/{agentd,client}/**.go", "**/internal/{dashboard,projectfile}/**.go", "!$test"]
+          allow:
+            - github.com/heddle-run/heddle/internal/bead
+            - github.com/heddle-run/heddle/internal/dashboard
+            - github.com/heddle-run/heddle/internal/problem
+            - github.com/heddle-run/heddle/internal/testkit$
+            - github.com/heddle-run/heddle/internal/yamldoc
+          deny:
+            - {pkg: github.com/heddle-run/heddle/api, desc: clients reach the controller over HTTP}
+            - {pkg: github.com/heddle-run/heddle/db, desc: clients reach the controller over HTTP}
+            - {pkg: github.com/heddle-run/heddle/internal/, desc: clients reach the controller over HTTP}
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:
