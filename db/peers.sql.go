@@ -552,6 +552,72 @@ func (q *Queries) PeerListSilentAgents(ctx context.Context, silentSince time.Tim
 	return items, nil
 }
 
+const peerListSucceeded = `-- name: PeerListSucceeded :many
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, r.file AS result, coalesce(r.error, '')::text AS result_error
+FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
+WHERE peers.id = $1 AND peers.outcome = 'succeeded'
+`
+
+type PeerListSucceededRow struct {
+	Peer        Peer
+	Result      []byte
+	ResultError string
+}
+
+// What PeerNewsTake will give for the peer, if it has succeeded.
+func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]PeerListSucceededRow, error) {
+	rows, err := q.db.Query(ctx, peerListSucceeded, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PeerListSucceededRow
+	for rows.Next() {
+		var i PeerListSucceededRow
+		if err := rows.Scan(
+			&i.Peer.ID,
+			&i.Peer.AgentID,
+			&i.Peer.SpecID,
+			&i.Peer.ProjectID,
+			&i.Peer.BeadID,
+			&i.Peer.Attempt,
+			&i.Peer.Validator,
+			&i.Peer.Footprint,
+			&i.Peer.RunID,
+			&i.Peer.Generation,
+			&i.Peer.Phase,
+			&i.Peer.GroupName,
+			&i.Peer.GroupIndex,
+			&i.Peer.LifetimeMs,
+			&i.Peer.ReservedAt,
+			&i.Peer.StopReason,
+			&i.Peer.ExpiresAt,
+			&i.Peer.WrittenOff,
+			&i.Peer.State,
+			&i.Peer.Outcome,
+			&i.Peer.ExitCode,
+			&i.Peer.Error,
+			&i.Peer.Address,
+			&i.Peer.Health,
+			&i.Peer.LogEnd,
+			&i.Peer.StartingAt,
+			&i.Peer.RunningAt,
+			&i.Peer.StoppingAt,
+			&i.Peer.ExitedAt,
+			&i.Peer.RemovedAt,
+			&i.Result,
+			&i.ResultError,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const peerLogAppend = `-- name: PeerLogAppend :exec
 INSERT INTO peer_logs (peer_id, end_offset, data) SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bytea[])
 `

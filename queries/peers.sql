@@ -138,6 +138,12 @@ FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id;
 
+-- What PeerNewsTake will give for the peer, if it has succeeded.
+-- name: PeerListSucceeded :many
+SELECT sqlc.embed(peers), r.file AS result, coalesce(r.error, '')::text AS result_error
+FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
+WHERE peers.id = @id AND peers.outcome = 'succeeded';
+
 -- name: PeerResultInsert :exec
 INSERT INTO peer_results (peer_id, file, error) SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]);
 

@@ -130,6 +130,8 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 // Retry gives a failed bead its attempts back, or ends its wait for the next one.
 func (t *Tracked) Retry(now time.Time) error {
 	switch {
+	case t.Phase == Parked || t.Phase == Degraded:
+		return conflict("not_failed", "epic %s is %s: validate it again to give it another round", t.ID, t.Phase)
 	case t.Status == Blocked && t.Peer == 0:
 		t.SetStatus(Open, now)
 	case t.Status == Open:

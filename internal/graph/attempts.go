@@ -72,6 +72,21 @@ func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
 	return e.Flush(ctx)
 }
 
+// settleEarly applies a success that has been acknowledged and awaits its pass,
+// so that a change to the bead comes after it, and cannot undo it.
+func (e *Edit) settleEarly(ctx context.Context, id string) error {
+	if err := e.takeMany(ctx, []string{id}); err != nil || e.get(id) == nil || e.get(id).Peer == 0 {
+		return err
+	}
+	rows, err := e.Tx.PeerListSucceeded(ctx, e.get(id).Peer)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	defer func(actor string) { e.actor = actor }(e.actor)
+	e.actor = system
+	return e.Settle(ctx, []Ended{{PeerNewsTakeRow: db.PeerNewsTakeRow(rows[0])}})
+}
+
 // current returns the peer's bead, which must have been taken, if the peer is still its attempt.
 func (e *Edit) current(p *Ended) *bead.Tracked {
 	c := e.taken[p.Peer.BeadID]

@@ -17,6 +17,9 @@ type Ref struct{ Project, ID string }
 // change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
 func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Bead, error) {
+		if err := e.settleEarly(ctx, ref.ID); err != nil {
+			return Bead{}, err
+		}
 		t, err := e.takeAs(ctx, ref.ID)
 		if err == nil {
 			err = fn(e, t)
@@ -125,7 +128,7 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		failed = slices.DeleteFunc(failed, func(t *bead.Tracked) bool { return t.Peer != 0 })
+		failed = slices.DeleteFunc(failed, func(t *bead.Tracked) bool { return t.Peer != 0 || t.Phase != bead.Working })
 		for _, t := range failed {
 			e.hold(t)
 			if err := e.retry(t); err != nil {

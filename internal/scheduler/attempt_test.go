@@ -243,3 +243,16 @@ func TestAnEdgeAddedLaterNeitherStopsAnAttemptNorPreventsItsClose(t *testing.T) 
 	agent.Sync(a.Exit(0))
 	c.Await(path("a"), "status", "closed")
 }
+
+func TestASuccessThatAwaitsItsPassIsNotUndoneByAChangeToItsBead(t *testing.T) {
+	c := start(t, controllertest.Options{}, "", task("a"))
+	agent := c.Agent("host", 1)
+	a := agent.Begin("a")
+	if _, err := connect(t, c).Exec(t.Context(), "BEGIN; SELECT FROM fleet FOR UPDATE"); err != nil { // no pass can run
+		t.Fatal(err)
+	}
+	agent.Sync(a.Result(`{"output": 7}`))
+	c.Get(path("a")).Has("status", "in_progress")
+	c.Post(path("a")+"/cancel", nil).Refused(http.StatusConflict, "not_running", "closed")
+	c.Post(path("a")+"/close", `{"reason": "by hand"}`).Has("status", "closed", "output", 7, "closeReason", nil)
+}
