@@ -141,7 +141,10 @@ func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 	home.Heddle("up").Exits(1, "already running at http://"+address)
 
 	browser := &http.Client{Jar: testkit.Must(cookiejar.New(nil))}
-	page := testkit.Must(browser.Get(regexp.MustCompile(`http://\S+/login\S+`).FindString(up.Stdout())))
+	page, err := browser.Get(regexp.MustCompile(`http://\S+/login\S+`).FindString(up.Stdout()))
+	if err != nil {
+		t.Fatal(err)
+	}
 	if page.Body.Close(); page.StatusCode != http.StatusOK || page.Request.URL.Path != "/" {
 		t.Errorf("its link led to %s (%s), and not to the dashboard", page.Request.URL, page.Status)
 	}

@@ -43,17 +43,17 @@ type Replica struct {
 }
 
 // NewCluster starts the replicas together, and returns once each is ready.
-func NewCluster(t testing.TB, options Options) *Cluster {
-	t.Helper()
-	c := &Cluster{t: t, Token: rand.Text(), DatabaseURL: options.DatabaseURL}
+func NewCluster(tb testing.TB, options Options) *Cluster {
+	tb.Helper()
+	c := &Cluster{t: tb, Token: rand.Text(), DatabaseURL: options.DatabaseURL}
 	if c.DatabaseURL == "" {
-		c.DatabaseURL = pgtest.URL(t)
+		c.DatabaseURL = pgtest.URL(tb)
 	}
 	var urls []string
 	for range max(options.Replicas, 1) {
 		address := FreeAddress()
 		env := []string{"HEDDLE_DATABASE_URL=" + c.DatabaseURL, "HEDDLE_ADMIN_TOKEN=" + c.Token, "HEDDLE_LISTEN=" + address}
-		replica := &Replica{Start(t, "heddle", append(env, options.Env...), "serve"), "http://" + address}
+		replica := &Replica{Start(tb, "heddle", append(env, options.Env...), "serve"), "http://" + address}
 		c.Replicas, urls = append(c.Replicas, replica), append(urls, replica.URL)
 	}
 	for _, replica := range c.Replicas {

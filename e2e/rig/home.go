@@ -32,24 +32,24 @@ var blankData = sync.OnceValues(func() (string, error) {
 })
 
 // EmptyHome makes a home with nothing in it, as a new user has.
-func EmptyHome(t testing.TB) *Home {
-	t.Helper()
+func EmptyHome(tb testing.TB) *Home {
+	tb.Helper()
 	if _, err := blankData(); errors.Is(err, postgres.ErrNotInstalled) {
-		testkit.Lacks(t, "PostgreSQL", err) // rather than have the stack download one
+		testkit.Lacks(tb, "PostgreSQL", err) // rather than have the stack download one
 	} else if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	dir := Dir(t)
-	return &Home{t: t, Dir: dir, Env: []string{"HEDDLE_HOME=" + dir, "HEDDLE_LISTEN=" + FreeAddress()}}
+	dir := Dir(tb)
+	return &Home{t: tb, Dir: dir, Env: []string{"HEDDLE_HOME=" + dir, "HEDDLE_LISTEN=" + FreeAddress()}}
 }
 
 // NewHome makes a home whose PostgreSQL is set up and holds nothing, which spares a test the slowest step.
-func NewHome(t testing.TB) *Home {
-	t.Helper()
-	home := EmptyHome(t)
+func NewHome(tb testing.TB) *Home {
+	tb.Helper()
+	home := EmptyHome(tb)
 	dir := filepath.Join(home.Dir, "postgres")
 	if err := errors.Join(os.CopyFS(dir, os.DirFS(testkit.Must(blankData()))), os.Chmod(filepath.Join(dir, "data"), 0o700)); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return home
 }

@@ -31,9 +31,9 @@ type Process struct {
 }
 
 // Command prepares heddle or agentd, with env (NAME=value) in place of the caller's settings for Heddle.
-func Command(t testing.TB, program string, env []string, args ...string) *exec.Cmd {
-	t.Helper()
-	cmd := exec.Command(Program(t, program), args...)
+func Command(tb testing.TB, program string, env []string, args ...string) *exec.Cmd {
+	tb.Helper()
+	cmd := exec.Command(Program(tb, program), args...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return name == "PORT" || name == "DATABASE_URL" || strings.HasPrefix(name, "HEDDLE_") && name != "HEDDLE_POSTGRES_MIRROR"
@@ -43,14 +43,14 @@ func Command(t testing.TB, program string, env []string, args ...string) *exec.C
 }
 
 // Start starts what Command prepares.
-func Start(t testing.TB, program string, env []string, args ...string) *Process {
-	t.Helper()
-	dir := Dir(t)
-	p := &Process{t: t, program: program, args: args, env: env, stdout: filepath.Join(dir, "out"), stderr: filepath.Join(dir, "err")}
+func Start(tb testing.TB, program string, env []string, args ...string) *Process {
+	tb.Helper()
+	dir := Dir(tb)
+	p := &Process{t: tb, program: program, args: args, env: env, stdout: filepath.Join(dir, "out"), stderr: filepath.Join(dir, "err")}
 	p.start()
-	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
-			t.Logf("%s printed:\n%s", p, p.Output())
+	tb.Cleanup(func() {
+		if p.Kill(); tb.Failed() {
+			tb.Logf("%s printed:\n%s", p, p.Output())
 		}
 	})
 	return p

@@ -44,44 +44,44 @@ var build = sync.OnceValue(func() error {
 })
 
 // Program returns the path of heddle or agentd, which the first call builds.
-func Program(t testing.TB, name string) string {
-	t.Helper()
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
 	if scratch == "" {
-		t.Fatal("this package needs a TestMain that calls rig.Main")
+		tb.Fatal("this package needs a TestMain that calls rig.Main")
 	}
 	if err := build(); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return filepath.Join(scratch, name)
 }
 
 // Dir returns a new, empty folder. Unlike t.TempDir, it may still be written
 // to as the test ends, by a worker that outlives its agent.
-func Dir(t testing.TB) string {
-	t.Helper()
+func Dir(tb testing.TB) string {
+	tb.Helper()
 	dir := testkit.Must(os.MkdirTemp(scratch, ""))
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return testkit.Must(filepath.EvalSymlinks(dir))
 }
 
 // Folder returns a new folder that holds the given files, by relative path.
-func Folder(t testing.TB, files map[string]string) string {
-	t.Helper()
-	dir := Dir(t)
+func Folder(tb testing.TB, files map[string]string) string {
+	tb.Helper()
+	dir := Dir(tb)
 	for name, text := range files {
-		Write(t, filepath.Join(dir, name), text)
+		Write(tb, filepath.Join(dir, name), text)
 	}
 	return dir
 }
 
 // Write makes or replaces a file, which is executable, and the folders above it.
-func Write(t testing.TB, path, text string) {
-	t.Helper()
+func Write(tb testing.TB, path, text string) {
+	tb.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 

@@ -103,7 +103,7 @@ func (s *Stack) join() (waitingFor string, err error) {
 	found := s.Home.read()
 	s.Owner, s.URL = found.Owner, urlOf(found.Address)
 	switch {
-	case s.Owner.PID == 0 || syscall.Kill(s.Owner.PID, 0) == syscall.ESRCH: //nolint:errorlint // a bare errno
+	case s.Owner.PID == 0 || syscall.Kill(s.Owner.PID, 0) == syscall.ESRCH:
 		waitingFor = turn
 	case s.Purpose == Up && s.Owner.Purpose == Up:
 		return "", fmt.Errorf("the local stack is already running at %s, in %s; HEDDLE_HOME names another", s.URL, s.Owner)

@@ -204,14 +204,16 @@ func (o outcome) headline() string {
 	if o.DoneBefore > 0 {
 		text += fmt.Sprintf(" (%d in this run)", max(o.Done-o.DoneBefore, 0))
 	}
+	counts := []string{text}
 	for _, state := range []string{"failed", "parked", "degraded"} {
 		if n := o.count(state); n > 0 {
-			text += fmt.Sprintf(", %d %s", n, state)
+			counts = append(counts, fmt.Sprintf("%d %s", n, state))
 		}
 	}
 	if left := o.Total - o.Done - len(o.Failures); left > 0 {
-		text += fmt.Sprintf(", %d left", left)
+		counts = append(counts, fmt.Sprintf("%d left", left))
 	}
+	text = strings.Join(counts, ", ")
 	took := elapsed(time.Duration(o.Seconds * float64(time.Second)))
 	if o.Interrupted {
 		return fmt.Sprintf("Interrupted after %s: %s", took, text)
