@@ -43,6 +43,9 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// patience bounds one step, far above what any needs.
+const patience = 90 * time.Second
+
 // tab is a window with cookies of its own. Whatever reaches its console fails the test, unless the test expects it.
 type tab struct {
 	t    *testing.T
@@ -60,7 +63,8 @@ func newTab(t *testing.T, site string) *tab {
 		testkit.Lacks(t, "chromium", err)
 	}
 	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext(), chromedp.WithNewWindow(true))
-	b := &tab{t: t, ctx: ctx, site: site}
+	// Chromium drops a connection that it is opening when the host gains an interface, as it does with each container of another test.
+	b := &tab{t: t, ctx: ctx, site: site, expected: []string{"ERR_NETWORK_CHANGED"}}
 	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)); err != nil {
 		t.Fatal(err)
 	}
@@ -92,14 +96,22 @@ func (b *tab) expects(message string) bool {
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, 90*time.Second)
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b *tab) open(path string)  { b.t.Helper(); b.do(chromedp.Navigate(b.site + path)) }
+func (b *tab) open(path string) {
+	b.t.Helper()
+	testkit.Eventually(b.t, func() error {
+		ctx, cancel := context.WithTimeout(b.ctx, patience)
+		defer cancel()
+		return chromedp.Do(ctx, chromedp.Navigate(b.site+path))
+	})
+}
+
 func (b *tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
 
 func (b *tab) eval(script string) string {
