@@ -51,7 +51,7 @@ type call struct {
 type agentFacts struct {
 	instances  map[string]*instanceFacts
 	capacities map[int64]int // by revision
-	revision   int64         // the latest that an answer has shown
+	revision   int64         // the latest that an assignment has shown
 	holding    map[int64]bool
 	heard      []interval // the calls that were answered
 	restarts   []interval
@@ -182,11 +182,12 @@ func (c *checker) takeCall(e entry) {
 func (c *checker) takeAnswer(q call, answer entry) {
 	a := c.agent(q.Agent)
 	c.checkFence(a, q)
-	if a.capacities[answer.Revision] = answer.Capacity; q.Seq != 0 {
-		a.heard = append(a.heard, interval{q.At, answer.At})
-		c.checkLimit(a, q, answer)
-		c.checkSlots(a, q, answer)
+	if a.capacities[answer.Revision] = answer.Capacity; q.Seq == 0 {
+		return // a registration lists no peers, so it does not show that one was yet to be placed
 	}
+	a.heard = append(a.heard, interval{q.At, answer.At})
+	c.checkLimit(a, q, answer)
+	c.checkSlots(a, q, answer)
 	a.revision = max(a.revision, answer.Revision)
 }
 

@@ -70,6 +70,20 @@ func TestTheCheckerPassesAFaithfulHistory(t *testing.T) {
 	}
 }
 
+func TestTheCheckerAllowsForPeersPlacedBeforeAReductionThatARegistrationShows(t *testing.T) {
+	got := replay([]entry{
+		{What: asked, Call: 1, Agent: "a", Instance: "first", Seq: 1},
+		{What: answered, Call: 1, Capacity: 2, Revision: 1},
+		{What: asked, Call: 2, Agent: "a", Instance: "second"},
+		{What: answered, Call: 2, Capacity: 1, Revision: 2},
+		{What: asked, Call: 3, Agent: "a", Instance: "second", Seq: 1},
+		{What: answered, Call: 3, Capacity: 1, Revision: 2, Slots: []slot{{Peer: 1}, {Peer: 2}}},
+	}).violations
+	if len(got) > 0 {
+		t.Error(got)
+	}
+}
+
 func TestTheCheckerNamesEachBreach(t *testing.T) {
 	one := slot{Peer: 1}
 	for _, c := range []struct {
