@@ -84,6 +84,24 @@ func TestTheCheckerAllowsForPeersPlacedBeforeAReductionThatARegistrationShows(t 
 	}
 }
 
+func TestTheCheckerExcusesAFailedStartOnlyAfterASilenceThatLostThePeer(t *testing.T) {
+	for silence, violations := range map[time.Duration]int{lostAfter: 0, lostAfter / 2: 1} {
+		before := time.Unix(1e9, 0)
+		after := before.Add(silence)
+		got := judge([]entry{
+			{What: asked, At: before, Call: 1, Agent: "a", Seq: 1},
+			{What: answered, At: before, Call: 1, Capacity: 1, Slots: []slot{{Peer: 1, Bead: "x"}}},
+			{What: asked, At: after, Call: 2, Agent: "a", Seq: 2, Removed: []int64{1}, Faulted: []int64{1}},
+			{What: answered, At: after, Call: 2, Capacity: 1},
+		}, &outcome{peers: []client.Peer{
+			{ID: "1", BeadID: "x", AgentID: "a", State: client.PeerStateRemoved, Outcome: client.OutcomeLost, ReservedAt: before, RemovedAt: after},
+		}})
+		if len(got) != violations {
+			t.Errorf("after %s of silence: got %v, want %d violations", silence, got, violations)
+		}
+	}
+}
+
 func TestTheCheckerNamesEachBreach(t *testing.T) {
 	one := slot{Peer: 1}
 	for _, c := range []struct {

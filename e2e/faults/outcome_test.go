@@ -120,7 +120,9 @@ func (c *checker) checkPeer(shown client.Peer) {
 		c.fail(slotHeld, "peer %d is removed, which %s never reported", id, shown.AgentID)
 	case p.faulted:
 		// A start is journalled before it is made, so an agentd that dies between the two must give the peer up.
-		if !slices.ContainsFunc(a.restarts, life.touches) && !p.toldToStop || p.started != 0 {
+		// Nor can it start one that was lost meanwhile, whose token is dead.
+		lost := shown.Outcome == client.OutcomeLost && a.longestSilence(life) >= lostAfter
+		if !slices.ContainsFunc(a.restarts, life.touches) && !p.toldToStop && !lost || p.started != 0 {
 			c.fail(workGoesOn, "%s gave peer %d up without cause: %s", shown.AgentID, id, shown.Error)
 		}
 	case shown.Outcome == client.OutcomeLost || shown.BeadID != "" && p.toldToStop:
