@@ -15,8 +15,8 @@ const patience = 90 * time.Second
 
 // Eventually calls check until it returns nil, and fails the test with its
 // last error if it never does.
-func Eventually(t testing.TB, check func() error) {
-	t.Helper()
+func Eventually(tb testing.TB, check func() error) {
+	tb.Helper()
 	deadline := time.Now().Add(patience)
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		err := check()
@@ -24,7 +24,7 @@ func Eventually(t testing.TB, check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still not so after %s: %v", patience, err)
+			tb.Fatalf("still not so after %s: %v", patience, err)
 		}
 		time.Sleep(pause)
 	}
@@ -32,12 +32,12 @@ func Eventually(t testing.TB, check func() error) {
 
 // Lacks skips a test that needs something this machine does not have. With
 // HEDDLE_TEST_NO_SKIP set, as it is in CI, the test fails instead.
-func Lacks(t testing.TB, what string, cause error) {
-	t.Helper()
+func Lacks(tb testing.TB, what string, cause error) {
+	tb.Helper()
 	if os.Getenv("HEDDLE_TEST_NO_SKIP") != "" {
-		t.Fatalf("this test needs %s: %v", what, cause)
+		tb.Fatalf("this test needs %s: %v", what, cause)
 	}
-	t.Skipf("this test needs %s: %v", what, cause)
+	tb.Skipf("this test needs %s: %v", what, cause)
 }
 
 // Must returns value, and panics on err, which fails the test with its stack.
