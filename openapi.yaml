@@ -465,6 +465,7 @@ paths:
       tags: [beads]
       summary: Set a bead back to open, unassigned and with all its attempts
       x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}

@@ -88,7 +88,7 @@ func (s *Server) CloseBead(ctx context.Context, req CloseBeadRequestObject) (Clo
 }
 
 func (s *Server) ReopenBead(ctx context.Context, req ReopenBeadRequestObject) (ReopenBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason))
+	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason, callOf(ctx).key))
 	return ReopenBead200JSONResponse{b}, err
 }
 

@@ -1773,6 +1773,12 @@ type AddCommentParams struct {
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// ReopenBeadParams defines parameters for ReopenBead.
+type ReopenBeadParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // PostVerdictParams defines parameters for PostVerdict.
 type PostVerdictParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
@@ -2151,7 +2157,7 @@ type ServerInterface interface {
 	PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string)
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
 	// (POST /projects/{project}/beads/{id}/reopen)
-	ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
+	ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ReopenBeadParams)
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	// (POST /projects/{project}/beads/{id}/retry)
 	RetryBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
@@ -2462,7 +2468,7 @@ func (_ Unimplemented) PutDependency(w http.ResponseWriter, r *http.Request, pro
 
 // ReopenBead Set a bead back to open, unassigned and with all its attempts
 // (POST /projects/{project}/beads/{id}/reopen)
-func (_ Unimplemented) ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+func (_ Unimplemented) ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ReopenBeadParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4264,8 +4270,32 @@ func (siw *ServerInterfaceWrapper) ReopenBead(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ReopenBeadParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.ReopenBead(w, r, project, id)
+		siw.Handler.ReopenBead(w, r, project, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7382,6 +7412,7 @@ func (response PutDependencydefaultApplicationProblemPlusJSONResponse) VisitPutD
 type ReopenBeadRequestObject struct {
 	Project ProjectParam `json:"project"`
 	ID      BeadParam    `json:"id"`
+	Params  ReopenBeadParams
 	Body    *ReopenBeadJSONRequestBody
 }
 
@@ -10066,11 +10097,12 @@ func (sh *strictHandler) PutDependency(w http.ResponseWriter, r *http.Request, p
 }
 
 // ReopenBead operation middleware
-func (sh *strictHandler) ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+func (sh *strictHandler) ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ReopenBeadParams) {
 	var request ReopenBeadRequestObject
 
 	request.Project = project
 	request.ID = id
+	request.Params = params
 
 	var body ReopenBeadJSONRequestBody
 	if err := runtime.BindJSONBody(r, &body); err != nil {

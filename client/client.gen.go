@@ -2089,6 +2089,12 @@ type AddCommentParams struct {
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
+// ReopenBeadParams defines parameters for ReopenBead.
+type ReopenBeadParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
 // PostVerdictParams defines parameters for PostVerdict.
 type PostVerdictParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
@@ -2816,14 +2822,14 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-	ReopenBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ReopenBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
 	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-	ReopenBead(ctx context.Context, project ProjectParam, id BeadParam, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ReopenBead(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	//
@@ -3966,8 +3972,8 @@ func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id 
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-func (c *RawClient) ReopenBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewReopenBeadRequestWithBody(c.Server, project, id, contentType, body)
+func (c *RawClient) ReopenBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReopenBeadRequestWithBody(c.Server, project, id, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3983,8 +3989,8 @@ func (c *RawClient) ReopenBeadWithBody(ctx context.Context, project ProjectParam
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-func (c *RawClient) ReopenBead(ctx context.Context, project ProjectParam, id BeadParam, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewReopenBeadRequest(c.Server, project, id, body)
+func (c *RawClient) ReopenBead(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReopenBeadRequest(c.Server, project, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6748,18 +6754,18 @@ func NewPutDependencyRequestWithBody(server string, project ProjectParam, id Bea
 }
 
 // NewReopenBeadRequest calls the generic ReopenBead builder with application/json body
-func NewReopenBeadRequest(server string, project ProjectParam, id BeadParam, body ReopenBeadJSONRequestBody) (*http.Request, error) {
+func NewReopenBeadRequest(server string, project ProjectParam, id BeadParam, params *ReopenBeadParams, body ReopenBeadJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewReopenBeadRequestWithBody(server, project, id, "application/json", bodyReader)
+	return NewReopenBeadRequestWithBody(server, project, id, params, "application/json", bodyReader)
 }
 
 // NewReopenBeadRequestWithBody constructs an http.Request for the ReopenBead method, with any body, and a specified content type
-func NewReopenBeadRequestWithBody(server string, project ProjectParam, id BeadParam, contentType string, body io.Reader) (*http.Request, error) {
+func NewReopenBeadRequestWithBody(server string, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -6797,6 +6803,21 @@ func NewReopenBeadRequestWithBody(server string, project ProjectParam, id BeadPa
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
 
 	return req, nil
 }
@@ -9122,14 +9143,14 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-	ReopenBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error)
+	ReopenBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error)
 
 	// ReopenBeadWithResponse Set a bead back to open, unassigned and with all its attempts
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-	ReopenBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error)
+	ReopenBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error)
 
 	// RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 	//
@@ -13442,8 +13463,8 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-func (c *ClientWithResponses) ReopenBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error) {
-	rsp, err := c.ReopenBeadWithBody(ctx, project, id, contentType, body, reqEditors...)
+func (c *ClientWithResponses) ReopenBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error) {
+	rsp, err := c.ReopenBeadWithBody(ctx, project, id, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -13455,8 +13476,8 @@ func (c *ClientWithResponses) ReopenBeadWithBodyWithResponse(ctx context.Context
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
-func (c *ClientWithResponses) ReopenBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error) {
-	rsp, err := c.ReopenBead(ctx, project, id, body, reqEditors...)
+func (c *ClientWithResponses) ReopenBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, body ReopenBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error) {
+	rsp, err := c.ReopenBead(ctx, project, id, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}

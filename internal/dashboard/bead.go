@@ -109,7 +109,7 @@ func closeBead(v *visit) (outcome, error) {
 }
 
 func reopenBead(v *visit) (outcome, error) {
-	_, err := v.api.ReopenBeadWithResponse(v.Context(), v.project(), v.bead(), client.Reason{})
+	_, err := v.api.ReopenBeadWithResponse(v.Context(), v.project(), v.bead(), nil, client.Reason{})
 	return noticef("Reopened %s", v.bead()), err
 }
 

@@ -55,3 +55,13 @@ func TestALeaseLapsesForEveryReaderUnlessItIsRenewed(t *testing.T) {
 	p.Post(p.bead("dropped")+"/claim", claimant(2)).Has("assignee", "agent-2", "leaseUntil", nil)
 	p.Get("/events?project=p&bead=dropped").Has("items.2.kind", "bead.released", "items.2.actor", "heddle")
 }
+
+func TestARepeatedReopenEndsNoClaimThatTheFirstAllowed(t *testing.T) {
+	p := start(t, "a")
+	p.Post(p.bead("a")+"/close", nil).OK()
+	reopen := func() { p.Call(http.MethodPost, p.bead("a")+"/reopen", nil, "Idempotency-Key", "once").OK() }
+	reopen()
+	p.Post(p.bead("a")+"/claim", claimant(1)).OK()
+	reopen()
+	p.Get(p.bead("a")).Has("status", "in_progress", "assignee", "agent-1")
+}

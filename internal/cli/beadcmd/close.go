@@ -88,7 +88,7 @@ func (c commands) reopen() *cobra.Command {
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Closed)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Reopened", ids, func(b client.Bead) (*client.Bead, error) {
-				return beadOf(s.api.ReopenBeadWithResponse(s.ctx, s.project, b.ID, request))
+				return beadOf(s.api.ReopenBeadWithResponse(s.ctx, s.project, b.ID, nil, request))
 			})
 		}),
 	}
