@@ -60,8 +60,10 @@ func (r *replica) agentd(runtimes string, capacity int) process {
 	state := filepath.Join(r.dir, "state", time.Now().Format("150405.000"))
 	p := r.start(r.program("agentd"), append(r.env(), "HEDDLE_AGENT_ID=real", "HEDDLE_AGENT_STATE_DIR="+state,
 		"HEDDLE_AGENT_RUNTIMES="+runtimes, "HEDDLE_AGENT_CAPACITY="+strconv.Itoa(capacity), "HEDDLE_AGENT_PARALLELISM="+strconv.Itoa(capacity)))
+	began := time.Now()
 	r.await(10*time.Millisecond, func() bool {
 		_, err := r.send(adminToken, http.MethodGet, "/agents/real", nil)
+		expect(time.Since(began) < time.Minute, "agentd did not register: %v", err)
 		return err == nil
 	})
 	return p

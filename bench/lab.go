@@ -46,7 +46,7 @@ func (l *lab) program(name string) string { return filepath.Join(l.dir, name) }
 func (l *lab) open() {
 	l.dir, l.histories = must(os.MkdirTemp("", "heddle-bench-")), map[int]*database{}
 	l.later(func() { _ = os.RemoveAll(l.dir) })
-	check(os.Chmod(l.dir, 0o755)) // under root, PostgreSQL runs as another user
+	check(os.Chmod(l.dir, 0o755))                                               // under root, PostgreSQL runs as another user
 	for _, source := range []string{"../cmd/heddle", "../cmd/agentd", "noop"} { // each in its own module, as users build it
 		build := exec.CommandContext(l.ctx, "go", "build", "-o", l.dir)
 		build.Dir, build.Stderr = source, os.Stderr
@@ -90,10 +90,10 @@ func (l *lab) lastingDatabase() (d *database, name string) {
 	return &database{l, address.String(), must(pgxpool.New(l.ctx, address.String()))}, name
 }
 
-func (d *database) exec(sql string, args ...any) { must(d.pool.Exec(d.ctx, sql, args...)) }
+func (d *database) exec(sql string) { must(d.pool.Exec(d.ctx, sql)) }
 
-func (d *database) number(sql string, args ...any) (n float64) {
-	check(d.pool.QueryRow(d.ctx, sql, args...).Scan(&n))
+func (d *database) number(sql string) (n float64) {
+	check(d.pool.QueryRow(d.ctx, sql).Scan(&n))
 	return n
 }
 

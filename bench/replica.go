@@ -69,7 +69,9 @@ func (d *database) serve() *replica {
 	return r
 }
 
-func (r *replica) env() []string { return []string{"HEDDLE_URL=" + r.address, "HEDDLE_TOKEN=" + adminToken} }
+func (r *replica) env() []string {
+	return []string{"HEDDLE_URL=" + r.address, "HEDDLE_TOKEN=" + adminToken}
+}
 
 func (r *replica) send(token, method, path string, body []byte) ([]byte, error) {
 	req, err := http.NewRequestWithContext(r.ctx, method, r.address+"/api/v1"+path, bytes.NewReader(body))
