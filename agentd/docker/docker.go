@@ -96,6 +96,10 @@ func (r *Runtime) List(ctx context.Context, owner host.Owner) ([]string, error) 
 	if r.unusable != nil {
 		return nil, r.unusable
 	}
+	// This negotiates the API's version, which ContainerList would read while another call is settling it.
+	if err := r.api.NewVersionError(ctx, "1.25", "an init process"); err != nil {
+		return nil, err
+	}
 	found, err := r.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
 		filters.Arg("label", LabelInstallation+"="+owner.Installation),
 		filters.Arg("label", LabelAgent+"="+owner.Agent),
