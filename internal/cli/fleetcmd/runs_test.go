@@ -94,7 +94,9 @@ func TestARunThatFailsOrIsStoppedExits1(t *testing.T) {
 	s.Agent("a", 1).Work(func(p controllertest.Peer) *client.PeerReport {
 		return new(p.Fault(client.FaultStart, "no such image"))
 	})
-	watch := s.begin("runs start --wait --json "+s.file(pair)).ends(1, `run 2 \(pair\) failed in phase 1 \(join 2 to g\): peer 1 could not start on a: no such image`)
+	// In parallel, a pass under way might give the freed slot to the second peer before it hears of the failure.
+	oneByOne := strings.Replace(pair, "parallel: true", "parallel: false", 1)
+	watch := s.begin("runs start --wait --json "+s.file(oneByOne)).ends(1, `run 2 \(pair\) failed in phase 1 \(join 2 to g\): peer 1 could not start on a: no such image`)
 	if out := watch.stdout.String(); !gjson.Valid(out) || gjson.Get(out, "state").String() != "failed" {
 		t.Errorf("a script got %s", out)
 	}
