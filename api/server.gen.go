@@ -293,23 +293,32 @@ func (e ListBeadsParamsOrder) Valid() bool {
 	}
 }
 
-// Agent defines model for Agent.
+// Agent Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type Agent struct {
+	// BindMounts It allows workers with `mounts`.
 	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
 	// Capacity The limit now.
-	Capacity         int                    `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityOverride An admin's choice, in place of the default.
 	CapacityOverride nullable.Nullable[int] `json:"capacityOverride"`
 
 	// CapacityPending The agent has not yet acknowledged the last change.
 	CapacityPending bool `json:"capacityPending"`
-	DefaultCapacity int  `json:"defaultCapacity"`
+
+	// DefaultCapacity What its agentd was started with.
+	DefaultCapacity int `json:"defaultCapacity"`
 
 	// DrainAt When its remaining peers are stopped.
-	DrainAt  time.Time `json:"drainAt,omitempty,omitzero"`
-	Enabled  bool      `json:"enabled"`
-	ID       string    `json:"id"`
-	Labels   []string  `json:"labels"`
+	DrainAt time.Time `json:"drainAt,omitempty,omitzero"`
+
+	// Enabled It may get new peers.
+	Enabled bool     `json:"enabled"`
+	ID      string   `json:"id"`
+	Labels  []string `json:"labels"`
+
+	// LastSeen When it last reported.
 	LastSeen time.Time `json:"lastSeen"`
 
 	// Occupied Slots held, by every project and run.
@@ -322,13 +331,15 @@ type Agent struct {
 
 	// Trouble Why it is unfit or backed off.
 	Trouble string `json:"trouble,omitempty,omitzero"`
+
+	// Version Of its agentd.
 	Version string `json:"version,omitempty,omitzero"`
 }
 
 // AgentState defines model for Agent.State.
 type AgentState string
 
-// AgentPage defines model for AgentPage.
+// AgentPage Example: {"items":[{"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}],"next":null}
 type AgentPage struct {
 	Items []Agent `json:"items"`
 
@@ -338,6 +349,7 @@ type AgentPage struct {
 
 // AssignedPeer defines model for AssignedPeer.
 type AssignedPeer struct {
+	// Desired What the controller wants of a peer.
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
 
@@ -348,10 +360,12 @@ type AssignedPeer struct {
 	State PeerState `json:"state"`
 }
 
-// Assignment defines model for Assignment.
+// Assignment Example: {"capacity":100,"capacityRevision":3,"heartbeatMs":3000,"peers":[{"desired":"run","id":"41","spec":{"beadFile":true,"env":{"HEDDLE_ATTEMPT":"1","HEDDLE_BEAD_ID":"shop-2","HEDDLE_PROJECT":"shop"},"token":"hp_SECRET","worker":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}},"state":"reserved"}]}
 type Assignment struct {
 	// Capacity The wanted capacity.
-	Capacity         int   `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
 	// HeartbeatMs The longest that a reply is held, and that an agent should let pass between syncs.
@@ -361,7 +375,7 @@ type Assignment struct {
 	Peers []AssignedPeer `json:"peers"`
 }
 
-// Bead defines model for Bead.
+// Bead Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type Bead struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
 
@@ -372,22 +386,30 @@ type Bead struct {
 	Attempts int `json:"attempts"`
 
 	// BlockedBy The targets of the edges that block it now.
-	BlockedBy    []string     `json:"blockedBy"`
-	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
-	ClosedAt     time.Time    `json:"closedAt,omitempty,omitzero"`
-	CommentCount int          `json:"commentCount"`
-	CreatedAt    time.Time    `json:"createdAt,omitempty,omitzero"`
-	CreatedBy    string       `json:"createdBy,omitempty,omitzero"`
-	DeferUntil   time.Time    `json:"deferUntil,omitempty,omitzero"`
+	BlockedBy    []string  `json:"blockedBy"`
+	CloseReason  string    `json:"closeReason,omitempty,omitzero"`
+	ClosedAt     time.Time `json:"closedAt,omitempty,omitzero"`
+	CommentCount int       `json:"commentCount"`
+	CreatedAt    time.Time `json:"createdAt,omitempty,omitzero"`
+	CreatedBy    string    `json:"createdBy,omitempty,omitzero"`
+
+	// DeferUntil It is not ready before this, nor are its direct children.
+	DeferUntil time.Time `json:"deferUntil,omitempty,omitzero"`
+
+	// Dependencies Its own edges, of every type.
 	Dependencies []Dependency `json:"dependencies"`
 
 	// DependentCount Beads with a `blocks` edge to this one.
-	DependentCount   int       `json:"dependentCount"`
-	Description      string    `json:"description,omitempty,omitzero"`
-	Design           string    `json:"design,omitempty,omitzero"`
+	DependentCount int    `json:"dependentCount"`
+	Description    string `json:"description,omitempty,omitzero"`
+	Design         string `json:"design,omitempty,omitzero"`
+
+	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
 	EstimatedMinutes *int      `json:"estimatedMinutes,omitempty"`
-	ExternalRef      string    `json:"externalRef,omitempty,omitzero"`
+
+	// ExternalRef Its id in another tracker.
+	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
 	Failure string   `json:"failure,omitempty,omitzero"`
@@ -400,7 +422,9 @@ type Bead struct {
 
 	// Output What its worker passed to its dependents.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
-	Owner  string          `json:"owner,omitempty,omitzero"`
+
+	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
+	Owner string `json:"owner,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -409,8 +433,12 @@ type Bead struct {
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
 	// Priority 0 is the most urgent and 4 the least.
-	Priority  int       `json:"priority"`
-	Ready     bool      `json:"ready"`
+	Priority int `json:"priority"`
+
+	// Ready `listReady` lists it.
+	Ready bool `json:"ready"`
+
+	// RetryAt It is not dispatched before this.
 	RetryAt   time.Time `json:"retryAt,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
@@ -450,16 +478,24 @@ type BeadFile struct {
 	Comments     []Comment    `json:"comments"`
 	CreatedAt    time.Time    `json:"createdAt,omitempty,omitzero"`
 	CreatedBy    string       `json:"createdBy,omitempty,omitzero"`
-	DeferUntil   time.Time    `json:"deferUntil,omitempty,omitzero"`
+
+	// DeferUntil It is not ready before this, nor are its direct children.
+	DeferUntil time.Time `json:"deferUntil,omitempty,omitzero"`
+
+	// Dependencies Its own edges, of every type.
 	Dependencies []Dependency `json:"dependencies"`
 
 	// DependentCount Beads with a `blocks` edge to this one.
-	DependentCount   int       `json:"dependentCount"`
-	Description      string    `json:"description,omitempty,omitzero"`
-	Design           string    `json:"design,omitempty,omitzero"`
+	DependentCount int    `json:"dependentCount"`
+	Description    string `json:"description,omitempty,omitzero"`
+	Design         string `json:"design,omitempty,omitzero"`
+
+	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
 	EstimatedMinutes *int      `json:"estimatedMinutes,omitempty"`
-	ExternalRef      string    `json:"externalRef,omitempty,omitzero"`
+
+	// ExternalRef Its id in another tracker.
+	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
 	Failure     string       `json:"failure,omitempty,omitzero"`
@@ -473,7 +509,9 @@ type BeadFile struct {
 
 	// Output What its worker passed to its dependents.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
-	Owner  string          `json:"owner,omitempty,omitzero"`
+
+	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
+	Owner string `json:"owner,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -482,12 +520,16 @@ type BeadFile struct {
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
 	// Priority 0 is the most urgent and 4 the least.
-	Priority int  `json:"priority"`
-	Ready    bool `json:"ready"`
+	Priority int `json:"priority"`
+
+	// Ready `listReady` lists it.
+	Ready bool `json:"ready"`
 
 	// Results Of the closed beads that it has an edge to.
 	Results []BeadResult `json:"results"`
-	RetryAt time.Time    `json:"retryAt,omitempty,omitzero"`
+
+	// RetryAt It is not dispatched before this.
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
 
 	// Round For a validator. From 1.
 	Round int `json:"round,omitempty,omitzero"`
@@ -508,7 +550,7 @@ type BeadFile struct {
 	Version int64 `json:"version"`
 }
 
-// BeadIDs defines model for BeadIDs.
+// BeadIDs Example: {"ids":["shop-3"]}
 type BeadIDs struct {
 	Ids []string `json:"ids"`
 }
@@ -516,7 +558,7 @@ type BeadIDs struct {
 // BeadNote defines model for BeadNote.
 type BeadNote = dispatch.Note
 
-// BeadPage defines model for BeadPage.
+// BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPage struct {
 	Items []Bead `json:"items"`
 
@@ -524,12 +566,16 @@ type BeadPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// BeadPatch defines model for BeadPatch.
+// BeadPatch A field that is left out stays as it is. Null clears those that allow it.
+//
+// Example: {"addLabels":["urgent"],"priority":0}
 type BeadPatch struct {
-	AcceptanceCriteria *string                   `json:"acceptanceCriteria,omitempty"`
-	AddLabels          []string                  `json:"addLabels,omitempty,omitzero"`
-	AppendNotes        string                    `json:"appendNotes,omitempty,omitzero"`
-	Assignee           nullable.Nullable[string] `json:"assignee,omitempty,omitzero"`
+	AcceptanceCriteria *string  `json:"acceptanceCriteria,omitempty"`
+	AddLabels          []string `json:"addLabels,omitempty,omitzero"`
+
+	// AppendNotes Added to the notes, on a new line.
+	AppendNotes string                    `json:"appendNotes,omitempty,omitzero"`
+	Assignee    nullable.Nullable[string] `json:"assignee,omitempty,omitzero"`
 
 	// Claim Claim it first; the other fields change only if that succeeds.
 	Claim            *ClaimRequest                `json:"claim,omitempty"`
@@ -565,28 +611,32 @@ type BeadResult struct {
 
 	// Output Any JSON.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
-	Reason string          `json:"reason,omitempty,omitzero"`
-	Status string          `json:"status"`
-	Title  string          `json:"title"`
+
+	// Reason Its close reason.
+	Reason string `json:"reason,omitempty,omitzero"`
+	Status string `json:"status"`
+	Title  string `json:"title"`
 }
 
-// Board defines model for Board.
+// Board Example: {"cards":[{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"counts":{"blocked":0,"done":0,"failed":0,"ready":1,"running":0}}
 type Board struct {
 	// Cards Stage by stage.
 	Cards  []Card      `json:"cards"`
 	Counts StageCounts `json:"counts"`
 }
 
-// Caller defines model for Caller.
+// Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
 
 	// Project The one project that it may see.
 	Project string `json:"project,omitempty,omitzero"`
-	Role    Role   `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 }
 
-// CapacityRequest defines model for CapacityRequest.
+// CapacityRequest Example: {"capacity":100}
 type CapacityRequest struct {
 	// Capacity Null removes the override.
 	Capacity nullable.Nullable[int] `json:"capacity"`
@@ -622,23 +672,33 @@ type Card struct {
 	Type      string    `json:"type"`
 }
 
-// ClaimNextRequest defines model for ClaimNextRequest.
+// ClaimNextRequest A claim, as for one bead, and filters on the bead to take.
+//
+// Example: {"assignee":"coder-1","lease":"10m","type":"task"}
 type ClaimNextRequest struct {
 	// Assignee The actor if left out.
-	Assignee  string   `json:"assignee,omitempty,omitzero"`
-	Labels    []string `json:"labels,omitempty,omitzero"`
+	Assignee string `json:"assignee,omitempty,omitzero"`
+
+	// Labels It must have all of these.
+	Labels []string `json:"labels,omitempty,omitzero"`
+
+	// LabelsAny It must have one of these.
 	LabelsAny []string `json:"labelsAny,omitempty,omitzero"`
 
 	// Lease A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
 	// Example: 30s
-	Lease    Duration `json:"lease,omitempty,omitzero"`
-	Parent   string   `json:"parent,omitempty,omitzero"`
-	Priority *int     `json:"priority,omitempty"`
-	Type     string   `json:"type,omitempty,omitzero"`
+	Lease Duration `json:"lease,omitempty,omitzero"`
+
+	// Parent Take one of this bead's descendants.
+	Parent   string `json:"parent,omitempty,omitzero"`
+	Priority *int   `json:"priority,omitempty"`
+	Type     string `json:"type,omitempty,omitzero"`
 }
 
-// ClaimRequest defines model for ClaimRequest.
+// ClaimRequest A claim with a `lease` lapses after that long, unless it is made again. Without one it never does.
+//
+// Example: {"assignee":"coder-1","lease":"10m"}
 type ClaimRequest struct {
 	// Assignee The actor if left out.
 	Assignee string `json:"assignee,omitempty,omitzero"`
@@ -652,14 +712,14 @@ type ClaimRequest struct {
 	Lease Duration `json:"lease,omitempty,omitzero"`
 }
 
-// CloseRequest defines model for CloseRequest.
+// CloseRequest Example: {"reason":"pushed 3f2a9c1"}
 type CloseRequest struct {
 	// Force Close it although it is blocked, or an epic with open children.
 	Force  bool   `json:"force,omitempty,omitzero"`
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
-// Comment defines model for Comment.
+// Comment Example: {"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}
 type Comment struct {
 	Author    string    `json:"author"`
 	CreatedAt time.Time `json:"createdAt,omitempty,omitzero"`
@@ -667,7 +727,7 @@ type Comment struct {
 	Text      string    `json:"text"`
 }
 
-// CommentPage defines model for CommentPage.
+// CommentPage Example: {"items":[{"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}],"next":null}
 type CommentPage struct {
 	Items []Comment `json:"items"`
 
@@ -678,7 +738,7 @@ type CommentPage struct {
 // Cursor Pass it as `after` for the next page; null on the last.
 type Cursor = string
 
-// Cycles defines model for Cycles.
+// Cycles Example: {"cycles":[["shop-4","shop-5"]]}
 type Cycles struct {
 	// Cycles In each, every bead waits on the next, and the last on the first.
 	Cycles [][]string `json:"cycles"`
@@ -688,32 +748,40 @@ type Cycles struct {
 type Dependency struct {
 	CreatedAt time.Time `json:"createdAt,omitempty,omitzero"`
 	CreatedBy string    `json:"createdBy,omitempty,omitzero"`
-	ID        string    `json:"id"`
-	Metadata  string    `json:"metadata,omitempty,omitzero"`
-	Type      string    `json:"type"`
+
+	// ID The bead that the edge leads to.
+	ID string `json:"id"`
+
+	// Metadata JSON text.
+	Metadata string `json:"metadata,omitempty,omitzero"`
+	Type     string `json:"type"`
 }
 
-// DependencyRequest defines model for DependencyRequest.
+// DependencyRequest Example: {"type":"blocks"}
 type DependencyRequest struct {
+	// Metadata JSON text, as in a new bead's edge.
 	Metadata string `json:"metadata,omitempty,omitzero"`
 
 	// Type `blocks` if left out.
 	Type string `json:"type,omitempty,omitzero"`
 }
 
-// Desired defines model for Desired.
+// Desired What the controller wants of a peer.
 type Desired string
 
-// Dispatch defines model for Dispatch.
+// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 type Dispatch = dispatch.Policy
 
 // DispatchLease defines model for DispatchLease.
 type DispatchLease struct {
+	// Only The bead whose family alone is dispatched.
 	Only  string    `json:"only,omitempty,omitzero"`
 	Until time.Time `json:"until"`
 }
 
-// DispatchLeaseRequest defines model for DispatchLeaseRequest.
+// DispatchLeaseRequest The lease lapses `ttl` from now.
+//
+// Example: {"ttl":"30s"}
 type DispatchLeaseRequest struct {
 	// Only Dispatch only this bead and its descendants.
 	Only string `json:"only,omitempty,omitzero"`
@@ -727,7 +795,7 @@ type DispatchLeaseRequest struct {
 // DispatchMode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
 type DispatchMode = dispatch.Mode
 
-// DispatchPatch defines model for DispatchPatch.
+// DispatchPatch Example: {"enabled":true,"width":8}
 type DispatchPatch struct {
 	Enabled *bool `json:"enabled,omitempty"`
 
@@ -778,7 +846,9 @@ type Distribution struct {
 // DistributionDistribution defines model for Distribution.Distribution.
 type DistributionDistribution string
 
-// DrainRequest defines model for DrainRequest.
+// DrainRequest `deadline` is counted from now. Left out, the peers are stopped at once.
+//
+// Example: {"deadline":"10m"}
 type DrainRequest struct {
 	// Deadline A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -791,12 +861,12 @@ type DrainRequest struct {
 // Example: 30s
 type Duration = duration.Duration
 
-// EnabledRequest defines model for EnabledRequest.
+// EnabledRequest Example: {"enabled":false}
 type EnabledRequest struct {
 	Enabled bool `json:"enabled"`
 }
 
-// Epic defines model for Epic.
+// Epic Example: {"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}
 type Epic struct {
 	Children       int    `json:"children"`
 	ClosedChildren int    `json:"closedChildren"`
@@ -813,7 +883,7 @@ type Epic struct {
 	Title string    `json:"title"`
 }
 
-// EpicPage defines model for EpicPage.
+// EpicPage Example: {"items":[{"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}],"next":null}
 type EpicPage struct {
 	Items []Epic `json:"items"`
 
@@ -835,7 +905,9 @@ type Event struct {
 	AgentID string    `json:"agentId,omitempty,omitzero"`
 	At      time.Time `json:"at"`
 	BeadID  string    `json:"beadId,omitempty,omitzero"`
-	Cursor  string    `json:"cursor"`
+
+	// Cursor Pass it as `after` to go on from this event.
+	Cursor string `json:"cursor"`
 
 	// Detail What happened, in words.
 	Detail string `json:"detail"`
@@ -850,7 +922,7 @@ type Event struct {
 	RunID   string `json:"runId,omitempty,omitzero"`
 }
 
-// EventPage defines model for EventPage.
+// EventPage Example: {"cursor":"812.0","items":[{"actor":"coder-1","at":"2030-01-31T09:20:00Z","beadId":"shop-2","cursor":"812.0","detail":"pushed 3f2a9c1","kind":"bead.closed","project":"shop"}],"next":null}
 type EventPage struct {
 	// Cursor Where to go on from later, even when `next` is null.
 	Cursor string  `json:"cursor"`
@@ -867,6 +939,7 @@ type Fault = peer.Fault
 
 // Finding defines model for Finding.
 type Finding struct {
+	// Category It becomes the label `category:NAME`.
 	Category string   `json:"category,omitempty,omitzero"`
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Title    string   `json:"title"`
@@ -875,6 +948,7 @@ type Finding struct {
 
 // Gap defines model for Gap.
 type Gap struct {
+	// Acceptance The new bead's acceptance criteria.
 	Acceptance string `json:"acceptance,omitempty,omitzero"`
 
 	// DependsOn Titles of other gaps in this verdict, or ids of beads.
@@ -887,7 +961,7 @@ type Gap struct {
 	Why  string `json:"why,omitempty,omitzero"`
 }
 
-// Graph defines model for Graph.
+// Graph Example: {"beyond":{},"cards":[{"id":"shop-1","labels":[],"priority":2,"stage":"done","status":"closed","title":"Design the API","type":"task"},{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"edges":[{"id":"shop-2","target":"shop-1","type":"blocks"}],"truncated":false}
 type Graph struct {
 	// Beyond For each bead with edges to beads that are left out: how many, counted up to 1,000.
 	Beyond map[string]int `json:"beyond"`
@@ -911,11 +985,15 @@ type GraphEdge struct {
 // GroupProgress defines model for GroupProgress.
 type GroupProgress struct {
 	// Holding Those that hold a slot now.
-	Holding  int            `json:"holding"`
-	Name     string         `json:"name"`
+	Holding int    `json:"holding"`
+	Name    string `json:"name"`
+
+	// Outcomes Its ended peers, counted by outcome.
 	Outcomes map[string]int `json:"outcomes"`
-	Planned  int            `json:"planned"`
-	Ready    int            `json:"ready"`
+
+	// Planned By all its joins.
+	Planned int `json:"planned"`
+	Ready   int `json:"ready"`
 
 	// Reserved So far, whatever became of them.
 	Reserved int `json:"reserved"`
@@ -931,7 +1009,7 @@ type HealthCheck struct {
 	Interval Duration `json:"interval,omitempty,omitzero"`
 }
 
-// ImportResult defines model for ImportResult.
+// ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	Created int `json:"created"`
 	Skipped int `json:"skipped"`
@@ -949,16 +1027,18 @@ type ImportResult struct {
 type LastFailure struct {
 	Cause    string `json:"cause"`
 	ExitCode *int   `json:"exitCode,omitempty"`
-	LogTail  string `json:"logTail"`
+
+	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
+	LogTail string `json:"logTail"`
 }
 
-// Memory defines model for Memory.
+// Memory Example: {"key":"tests","value":"Run make test before you push."}
 type Memory struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
 
-// MemoryPage defines model for MemoryPage.
+// MemoryPage Example: {"items":[{"key":"tests","value":"Run make test before you push."}],"next":null}
 type MemoryPage struct {
 	Items []Memory `json:"items"`
 
@@ -966,7 +1046,7 @@ type MemoryPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// MemoryValue defines model for MemoryValue.
+// MemoryValue Example: {"value":"Run make test before you push."}
 type MemoryValue struct {
 	Value string `json:"value"`
 }
@@ -982,10 +1062,10 @@ type Mount struct {
 	Target string `json:"target"`
 }
 
-// NewBead defines model for NewBead.
+// NewBead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
 type NewBead = bead.Draft
 
-// NewComment defines model for NewComment.
+// NewComment Example: {"text":"The schema is agreed."}
 type NewComment struct {
 	Text string `json:"text"`
 }
@@ -1002,26 +1082,32 @@ type NewDependency struct {
 	Type string `json:"type,omitempty,omitzero"`
 }
 
-// NewToken defines model for NewToken.
+// NewToken With no `expiresIn`, it never expires.
+//
+// Example: {"expiresIn":"720h","name":"ci","project":"shop","role":"member"}
 type NewToken struct {
 	// AgentID For an agent: the one id that it may use.
 	AgentID   string             `json:"agentId,omitempty,omitzero"`
 	ExpiresIn *duration.Duration `json:"expiresIn,omitempty,omitzero"`
-	Name      string             `json:"name,omitempty,omitzero"`
+
+	// Name Its changes are recorded under this.
+	Name string `json:"name,omitempty,omitzero"`
 
 	// Project For a member or reader: the one project that it may see.
 	Project string `json:"project,omitempty,omitzero"`
-	Role    Role   `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 }
 
-// Obstacle defines model for Obstacle.
+// Obstacle One reason that work is not starting.
 type Obstacle = problem.Obstacle
 
 // Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome = peer.Outcome
 
-// Overview defines model for Overview.
+// Overview Example: {"projects":[{"attention":[],"counts":{"blocked":0,"done":0,"failed":0,"ready":1,"running":0},"name":"shop"}],"throughput":[0,4,2]}
 type Overview struct {
 	// Projects By name.
 	Projects []ProjectOverview `json:"projects"`
@@ -1038,20 +1124,27 @@ type Pause struct {
 	Until  time.Time `json:"until,omitempty,omitzero"`
 }
 
-// PauseRequest defines model for PauseRequest.
+// PauseRequest Example: {"reason":"The registry is down."}
 type PauseRequest struct {
-	Reason string    `json:"reason,omitempty,omitzero"`
-	Until  time.Time `json:"until,omitempty,omitzero"`
+	Reason string `json:"reason,omitempty,omitzero"`
+
+	// Until When it ends by itself.
+	Until time.Time `json:"until,omitempty,omitzero"`
 }
 
-// Peer defines model for Peer.
+// Peer A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+//
+// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type Peer struct {
+	// Address Its IP address on the network that its worker names.
 	Address string `json:"address,omitempty,omitzero"`
 	AgentID string `json:"agentId"`
 
 	// Attempt From 1. A peer that spends no attempt shares its number with the next.
-	Attempt  int       `json:"attempt,omitempty,omitzero"`
-	BeadID   string    `json:"beadId,omitempty,omitzero"`
+	Attempt int    `json:"attempt,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// Desired What the controller wants of a peer.
 	Desired  Desired   `json:"desired"`
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
@@ -1082,13 +1175,17 @@ type Peer struct {
 	StartingAt time.Time `json:"startingAt,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
-	State      PeerState `json:"state"`
+	State PeerState `json:"state"`
+
+	// StopReason Why it was asked to stop.
 	StopReason string    `json:"stopReason,omitempty,omitzero"`
 	StoppingAt time.Time `json:"stoppingAt,omitempty,omitzero"`
-	Validator  bool      `json:"validator,omitempty,omitzero"`
+
+	// Validator It validates the epic `beadId`.
+	Validator bool `json:"validator,omitempty,omitzero"`
 }
 
-// PeerPage defines model for PeerPage.
+// PeerPage Example: {"items":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}],"next":null}
 type PeerPage struct {
 	Items []Peer `json:"items"`
 
@@ -1147,7 +1244,8 @@ type PeerSpec struct {
 // PeerState It only moves forward. Every state but `removed` holds a slot.
 type PeerState = peer.State
 
-// Phase Each action takes only the fields that name it.
+// Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
+// and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
 type Phase struct {
 	Action PhaseAction `json:"action"`
 
@@ -1191,6 +1289,7 @@ type Phase struct {
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -1235,7 +1334,7 @@ type PhaseProgressState string
 // Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
 type Placement string
 
-// Plan defines model for Plan.
+// Plan Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
 type Plan struct {
 	// Beads They may name each other in any order. One with no id is known by its title.
 	Beads []NewBead `json:"beads,omitempty,omitzero"`
@@ -1254,16 +1353,21 @@ type Plan struct {
 	Settings *Settings `json:"settings,omitempty"`
 }
 
-// PlanResult defines model for PlanResult.
+// PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
 type PlanResult struct {
-	Created []string      `json:"created"`
-	Import  *ImportResult `json:"import,omitempty"`
+	// Created Ids of planned beads.
+	Created []string `json:"created"`
+
+	// Import Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
+	Import *ImportResult `json:"import,omitempty"`
 
 	// Preview What dispatch would do if every attempt succeeded and the fleet had room.
 	Preview   *Preview `json:"preview,omitempty"`
 	Unchanged int      `json:"unchanged"`
-	Updated   []string `json:"updated"`
-	Warnings  []string `json:"warnings"`
+
+	// Updated Ids of planned beads.
+	Updated  []string `json:"updated"`
+	Warnings []string `json:"warnings"`
 }
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
@@ -1271,7 +1375,7 @@ type Preview = dispatch.Preview
 
 // Problem An error, after RFC 9457.
 type Problem struct {
-	// Code Stable; for programs.
+	// Code Stable; for programs. More may come.
 	Code string `json:"code"`
 
 	// Detail Names the cause; for people.
@@ -1280,21 +1384,27 @@ type Problem struct {
 	// Field The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.
 	Field  []string `json:"field,omitempty,omitzero"`
 	Status int      `json:"status"`
-	Title  string   `json:"title"`
+
+	// Title The name of the HTTP status.
+	Title string `json:"title"`
 }
 
-// Progress defines model for Progress.
+// Progress Example: {"attempts":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","peerId":"41","since":"2030-01-31T09:10:01Z","state":"running","title":"Write the server"}],"dispatchable":0,"done":1,"failed":0,"obstacles":[],"retrying":0,"running":1,"settled":false,"total":3,"waiting":1}
 type Progress struct {
 	// Attempts The first 100 peers at work.
 	Attempts     []RunningAttempt `json:"attempts"`
 	Dispatchable int              `json:"dispatchable"`
 	Done         int              `json:"done"`
-	Failed       int              `json:"failed"`
+
+	// Failed Their attempts are spent, or they were canceled.
+	Failed int `json:"failed"`
 
 	// Obstacles What holds up work that could otherwise start, or that has been placed.
 	Obstacles []Obstacle `json:"obstacles"`
-	Retrying  int        `json:"retrying"`
-	Running   int        `json:"running"`
+
+	// Retrying Waiting for their next attempt.
+	Retrying int `json:"retrying"`
+	Running  int `json:"running"`
 
 	// Settled No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost.
 	Settled bool `json:"settled"`
@@ -1306,9 +1416,13 @@ type Progress struct {
 	Waiting int `json:"waiting"`
 }
 
-// Project defines model for Project.
+// Project A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
+//
+// Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
-	CreatedAt      time.Time         `json:"createdAt"`
+	CreatedAt time.Time `json:"createdAt"`
+
+	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 	Dispatch       Dispatch          `json:"dispatch"`
 	EpicValidation EpicValidation    `json:"epicValidation"`
 	Lease          *DispatchLease    `json:"lease,omitempty"`
@@ -1326,7 +1440,7 @@ type ProjectOverview struct {
 	Name      string      `json:"name"`
 }
 
-// ProjectPage defines model for ProjectPage.
+// ProjectPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}],"next":null}
 type ProjectPage struct {
 	Items []Project `json:"items"`
 
@@ -1334,19 +1448,24 @@ type ProjectPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Reason defines model for Reason.
+// Reason Example: {"reason":"The design has changed."}
 type Reason struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
 // Registration Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"defaultCapacity":200,"id":"lab-3","instance":"q2w7xk4m","labels":["gpu"],"runtimes":["docker"],"secrets":["API_KEY"]}
 type Registration struct {
+	// BindMounts It allows workers with `mounts`.
 	BindMounts      bool `json:"bindMounts,omitempty,omitzero"`
 	DefaultCapacity int  `json:"defaultCapacity"`
 
 	// HostID Random for each state folder.
 	HostID string `json:"hostId,omitempty,omitzero"`
-	ID     string `json:"id"`
+
+	// ID Up to 255 letters, digits and `._:@-`, starting with a letter or digit.
+	ID string `json:"id"`
 
 	// Instance Random for each process.
 	Instance string   `json:"instance"`
@@ -1354,15 +1473,21 @@ type Registration struct {
 
 	// Runtimes `docker`, `process` or both.
 	Runtimes []string `json:"runtimes"`
-	Secrets  []string `json:"secrets,omitempty,omitzero"`
-	Version  string   `json:"version,omitempty,omitzero"`
+
+	// Secrets The names of the variables that workers may ask for.
+	Secrets []string `json:"secrets,omitempty,omitzero"`
+	Version string   `json:"version,omitempty,omitzero"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"capacityRevision":3,"instance":"q2w7xk4m","peers":[{"exitCode":0,"id":"40","state":"removed"}],"seq":42}
 type Report struct {
 	// CapacityRevision The last one applied.
-	CapacityRevision int64  `json:"capacityRevision,omitempty,omitzero"`
-	Instance         string `json:"instance"`
+	CapacityRevision int64 `json:"capacityRevision,omitempty,omitzero"`
+
+	// Instance As registered.
+	Instance string `json:"instance"`
 
 	// Leaving A clean shutdown: the agent is offline at once, and another process may take its id.
 	Leaving bool `json:"leaving,omitempty,omitzero"`
@@ -1374,17 +1499,19 @@ type Report struct {
 	Seq int64 `json:"seq"`
 
 	// Unfit The runtimes that cannot be used now, each with the reason.
-	Unfit  map[string]string `json:"unfit,omitempty,omitzero"`
-	WaitMs int               `json:"waitMs,omitempty,omitzero"`
+	Unfit map[string]string `json:"unfit,omitempty,omitzero"`
+
+	// WaitMs How long the reply may wait for news; never longer than `heartbeatMs`.
+	WaitMs int `json:"waitMs,omitempty,omitzero"`
 }
 
-// Role defines model for Role.
+// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 type Role = auth.Role
 
 // Round defines model for Round.
 type Round = epic.Round
 
-// Run defines model for Run.
+// Run Example: {"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}
 type Run struct {
 	CreatedAt time.Time `json:"createdAt"`
 	EndedAt   time.Time `json:"endedAt,omitempty,omitzero"`
@@ -1404,7 +1531,7 @@ type Run struct {
 	State RunState `json:"state"`
 }
 
-// RunPage defines model for RunPage.
+// RunPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}],"next":null}
 type RunPage struct {
 	Items []Run `json:"items"`
 
@@ -1417,19 +1544,23 @@ type RunState string
 
 // RunningAttempt defines model for RunningAttempt.
 type RunningAttempt struct {
-	AgentID string    `json:"agentId"`
-	Attempt int       `json:"attempt"`
-	BeadID  string    `json:"beadId"`
-	PeerID  string    `json:"peerId"`
-	Since   time.Time `json:"since"`
+	AgentID string `json:"agentId"`
+	Attempt int    `json:"attempt"`
+	BeadID  string `json:"beadId"`
+	PeerID  string `json:"peerId"`
+
+	// Since When it began to run, or else was reserved.
+	Since time.Time `json:"since"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
-	State     PeerState `json:"state"`
-	Title     string    `json:"title"`
-	Validator bool      `json:"validator,omitempty,omitzero"`
+	State PeerState `json:"state"`
+	Title string    `json:"title"`
+
+	// Validator It is an epic's validator.
+	Validator bool `json:"validator,omitempty,omitzero"`
 }
 
-// Scenario defines model for Scenario.
+// Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
 type Scenario struct {
 	Name   string  `json:"name,omitempty,omitzero"`
 	Phases []Phase `json:"phases"`
@@ -1438,7 +1569,7 @@ type Scenario struct {
 	Seed *int64 `json:"seed,omitempty"`
 }
 
-// ScenarioSummary defines model for ScenarioSummary.
+// ScenarioSummary Example: {"name":"spread","peers":75,"phases":1}
 type ScenarioSummary struct {
 	Name string `json:"name"`
 
@@ -1447,23 +1578,25 @@ type ScenarioSummary struct {
 	Phases int `json:"phases"`
 }
 
-// Session defines model for Session.
+// Session Example: {"expiresAt":"2030-02-07T09:00:00Z","secret":"hs_SECRET"}
 type Session struct {
 	ExpiresAt time.Time `json:"expiresAt"`
-	Secret    string    `json:"secret"`
+
+	// Secret A bearer token.
+	Secret string `json:"secret"`
 }
 
-// Settings defines model for Settings.
+// Settings What runs the beads of a project, and when. `heddle.yaml` holds the same.
+//
+// Example: {"dispatch":{"enabled":true,"width":8},"workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Settings = dispatch.Settings
 
-// SignInLink defines model for SignInLink.
+// SignInLink Example: {"code":"hl_SECRET","expiresAt":"2030-01-31T10:00:00Z","path":"/login?code=hl_SECRET"}
 type SignInLink struct {
 	Code      string    `json:"code"`
 	ExpiresAt time.Time `json:"expiresAt"`
 
 	// Path To follow the controller's address.
-	//
-	// Example: /login?code=CODE
 	Path string `json:"path"`
 }
 
@@ -1485,7 +1618,7 @@ type StageCounts struct {
 	Running int `json:"running"`
 }
 
-// Stats defines model for Stats.
+// Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
 type Stats struct {
 	Blocked    int            `json:"blocked"`
 	ByPriority map[string]int `json:"byPriority"`
@@ -1497,7 +1630,7 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
-// Token defines model for Token.
+// Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
@@ -1505,13 +1638,15 @@ type Token struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	Project   string    `json:"project,omitempty,omitzero"`
-	Role      Role      `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 
 	// Secret Only in the reply that creates it.
 	Secret string `json:"secret,omitempty,omitzero"`
 }
 
-// TokenPage defines model for TokenPage.
+// TokenPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member"}],"next":null}
 type TokenPage struct {
 	Items []Token `json:"items"`
 
@@ -1519,25 +1654,30 @@ type TokenPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Verdict defines model for Verdict.
+// Verdict Unknown fields are ignored.
+//
+// Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
 type Verdict = epic.Verdict
 
-// Welcome defines model for Welcome.
+// Welcome Example: {"capacity":100,"capacityRevision":3,"installation":"5c1d9e0a7b42"}
 type Welcome struct {
 	// Capacity The wanted capacity.
-	Capacity         int   `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
 	// Installation Random for each database.
 	Installation string `json:"installation"`
 }
 
-// Why defines model for Why.
+// Why Example: {"obstacles":[{"code":"blocked","detail":"shop-2 waits for shop-1, which is open"},{"code":"blocker_ready","detail":"shop-1 can start now"}]}
 type Why struct {
 	Obstacles []Obstacle `json:"obstacles"`
 }
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
+// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
 type Worker = peer.Worker
 
 // AfterParam defines model for afterParam.
@@ -1582,31 +1722,35 @@ type TypeParam = string
 // UnassignedParam defines model for unassignedParam.
 type UnassignedParam = bool
 
-// AgentReply defines model for AgentReply.
+// AgentReply Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type AgentReply = Agent
 
-// BeadIDsReply defines model for BeadIDsReply.
+// BeadIDsReply Example: {"ids":["shop-3"]}
 type BeadIDsReply = BeadIDs
 
-// BeadPageReply defines model for BeadPageReply.
+// BeadPageReply Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPageReply = BeadPage
 
-// BeadReply defines model for BeadReply.
+// BeadReply Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type BeadReply = Bead
 
-// EpicReply defines model for EpicReply.
+// EpicReply Example: {"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}
 type EpicReply = Epic
 
-// PeerReply defines model for PeerReply.
+// PeerReply A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+//
+// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type PeerReply = Peer
 
 // ProblemReply An error, after RFC 9457.
 type ProblemReply = Problem
 
-// ProjectReply defines model for ProjectReply.
+// ProjectReply A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
+//
+// Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type ProjectReply = Project
 
-// RunReply defines model for RunReply.
+// RunReply Example: {"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}
 type RunReply = Run
 
 // ListAgentsParams defines parameters for ListAgents.
@@ -1620,9 +1764,10 @@ type ListAgentsParams struct {
 
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
+	// Project Keep this project's events.
 	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
 
-	// Bead Needs `project`.
+	// Bead Keep this bead's events. Needs `project`.
 	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
 
 	// After A cursor, or `now` to skip the past.
@@ -1637,13 +1782,20 @@ type ListEventsParams struct {
 
 // ListPeersParams defines parameters for ListPeers.
 type ListPeersParams struct {
+	// Agent Keep this agent's peers.
 	Agent string `form:"agent,omitempty" json:"agent,omitempty,omitzero"`
-	Run   string `form:"run,omitempty" json:"run,omitempty,omitzero"`
+
+	// Run Keep this run's peers.
+	Run string `form:"run,omitempty" json:"run,omitempty,omitzero"`
 
 	// Group A group of the run.
-	Group   string `form:"group,omitempty" json:"group,omitempty,omitzero"`
+	Group string `form:"group,omitempty" json:"group,omitempty,omitzero"`
+
+	// Project Keep this project's peers.
 	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
-	Bead    string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
+
+	// Bead Keep the attempts at beads with this id.
+	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
 
 	// Holding Keep peers that hold a slot.
 	Holding bool `form:"holding,omitempty" json:"holding,omitempty,omitzero"`
@@ -1735,26 +1887,28 @@ type ListBeadsParamsOrder string
 
 // CreateBeadParams defines parameters for CreateBead.
 type CreateBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // DeleteBeadParams defines parameters for DeleteBead.
 type DeleteBeadParams struct {
 	// Force Delete it despite dependents.
-	Force  bool   `form:"force,omitempty" json:"force,omitempty,omitzero"`
+	Force bool `form:"force,omitempty" json:"force,omitempty,omitzero"`
+
+	// Reason Kept in the tombstone.
 	Reason string `form:"reason,omitempty" json:"reason,omitempty,omitzero"`
 }
 
 // UpdateBeadParams defines parameters for UpdateBead.
 type UpdateBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // ClaimBeadParams defines parameters for ClaimBead.
 type ClaimBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -1769,19 +1923,19 @@ type ListCommentsParams struct {
 
 // AddCommentParams defines parameters for AddComment.
 type AddCommentParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // ReopenBeadParams defines parameters for ReopenBead.
 type ReopenBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // PostVerdictParams defines parameters for PostVerdict.
 type PostVerdictParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -1811,7 +1965,7 @@ type GetBoardParams struct {
 
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -1907,7 +2061,7 @@ type ListRunsParams struct {
 
 // StartRunParams defines parameters for StartRun.
 type StartRunParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -1922,7 +2076,7 @@ type ListTokensParams struct {
 
 // CreateTokenParams defines parameters for CreateToken.
 type CreateTokenParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 

@@ -434,23 +434,32 @@ func (e ListBeadsParamsOrder) Valid() bool {
 	}
 }
 
-// Agent defines model for Agent.
+// Agent Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type Agent struct {
+	// BindMounts It allows workers with `mounts`.
 	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
 	// Capacity The limit now.
-	Capacity         int                    `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityOverride An admin's choice, in place of the default.
 	CapacityOverride nullable.Nullable[int] `json:"capacityOverride"`
 
 	// CapacityPending The agent has not yet acknowledged the last change.
 	CapacityPending bool `json:"capacityPending"`
-	DefaultCapacity int  `json:"defaultCapacity"`
+
+	// DefaultCapacity What its agentd was started with.
+	DefaultCapacity int `json:"defaultCapacity"`
 
 	// DrainAt When its remaining peers are stopped.
-	DrainAt  time.Time `json:"drainAt,omitempty,omitzero"`
-	Enabled  bool      `json:"enabled"`
-	ID       string    `json:"id"`
-	Labels   []string  `json:"labels"`
+	DrainAt time.Time `json:"drainAt,omitempty,omitzero"`
+
+	// Enabled It may get new peers.
+	Enabled bool     `json:"enabled"`
+	ID      string   `json:"id"`
+	Labels  []string `json:"labels"`
+
+	// LastSeen When it last reported.
 	LastSeen time.Time `json:"lastSeen"`
 
 	// Occupied Slots held, by every project and run.
@@ -463,13 +472,15 @@ type Agent struct {
 
 	// Trouble Why it is unfit or backed off.
 	Trouble string `json:"trouble,omitempty,omitzero"`
+
+	// Version Of its agentd.
 	Version string `json:"version,omitempty,omitzero"`
 }
 
 // AgentState defines model for Agent.State.
 type AgentState string
 
-// AgentPage defines model for AgentPage.
+// AgentPage Example: {"items":[{"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}],"next":null}
 type AgentPage struct {
 	Items []Agent `json:"items"`
 
@@ -479,6 +490,7 @@ type AgentPage struct {
 
 // AssignedPeer defines model for AssignedPeer.
 type AssignedPeer struct {
+	// Desired What the controller wants of a peer.
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
 
@@ -489,10 +501,12 @@ type AssignedPeer struct {
 	State PeerState `json:"state"`
 }
 
-// Assignment defines model for Assignment.
+// Assignment Example: {"capacity":100,"capacityRevision":3,"heartbeatMs":3000,"peers":[{"desired":"run","id":"41","spec":{"beadFile":true,"env":{"HEDDLE_ATTEMPT":"1","HEDDLE_BEAD_ID":"shop-2","HEDDLE_PROJECT":"shop"},"token":"hp_SECRET","worker":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}},"state":"reserved"}]}
 type Assignment struct {
 	// Capacity The wanted capacity.
-	Capacity         int   `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
 	// HeartbeatMs The longest that a reply is held, and that an agent should let pass between syncs.
@@ -502,7 +516,7 @@ type Assignment struct {
 	Peers []AssignedPeer `json:"peers"`
 }
 
-// Bead defines model for Bead.
+// Bead Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type Bead struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
 
@@ -513,22 +527,30 @@ type Bead struct {
 	Attempts int `json:"attempts"`
 
 	// BlockedBy The targets of the edges that block it now.
-	BlockedBy    []string     `json:"blockedBy"`
-	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
-	ClosedAt     time.Time    `json:"closedAt,omitempty,omitzero"`
-	CommentCount int          `json:"commentCount"`
-	CreatedAt    time.Time    `json:"createdAt,omitempty,omitzero"`
-	CreatedBy    string       `json:"createdBy,omitempty,omitzero"`
-	DeferUntil   time.Time    `json:"deferUntil,omitempty,omitzero"`
+	BlockedBy    []string  `json:"blockedBy"`
+	CloseReason  string    `json:"closeReason,omitempty,omitzero"`
+	ClosedAt     time.Time `json:"closedAt,omitempty,omitzero"`
+	CommentCount int       `json:"commentCount"`
+	CreatedAt    time.Time `json:"createdAt,omitempty,omitzero"`
+	CreatedBy    string    `json:"createdBy,omitempty,omitzero"`
+
+	// DeferUntil It is not ready before this, nor are its direct children.
+	DeferUntil time.Time `json:"deferUntil,omitempty,omitzero"`
+
+	// Dependencies Its own edges, of every type.
 	Dependencies []Dependency `json:"dependencies"`
 
 	// DependentCount Beads with a `blocks` edge to this one.
-	DependentCount   int       `json:"dependentCount"`
-	Description      string    `json:"description,omitempty,omitzero"`
-	Design           string    `json:"design,omitempty,omitzero"`
+	DependentCount int    `json:"dependentCount"`
+	Description    string `json:"description,omitempty,omitzero"`
+	Design         string `json:"design,omitempty,omitzero"`
+
+	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
 	EstimatedMinutes *int      `json:"estimatedMinutes,omitempty"`
-	ExternalRef      string    `json:"externalRef,omitempty,omitzero"`
+
+	// ExternalRef Its id in another tracker.
+	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
 	Failure string   `json:"failure,omitempty,omitzero"`
@@ -540,8 +562,10 @@ type Bead struct {
 	Notes      string    `json:"notes,omitempty,omitzero"`
 
 	// Output What its worker passed to its dependents.
-	Output any    `json:"output,omitempty,omitzero"`
-	Owner  string `json:"owner,omitempty,omitzero"`
+	Output any `json:"output,omitempty,omitzero"`
+
+	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
+	Owner string `json:"owner,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -550,8 +574,12 @@ type Bead struct {
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
 	// Priority 0 is the most urgent and 4 the least.
-	Priority  int       `json:"priority"`
-	Ready     bool      `json:"ready"`
+	Priority int `json:"priority"`
+
+	// Ready `listReady` lists it.
+	Ready bool `json:"ready"`
+
+	// RetryAt It is not dispatched before this.
 	RetryAt   time.Time `json:"retryAt,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
@@ -591,16 +619,24 @@ type BeadFile struct {
 	Comments     []Comment    `json:"comments"`
 	CreatedAt    time.Time    `json:"createdAt,omitempty,omitzero"`
 	CreatedBy    string       `json:"createdBy,omitempty,omitzero"`
-	DeferUntil   time.Time    `json:"deferUntil,omitempty,omitzero"`
+
+	// DeferUntil It is not ready before this, nor are its direct children.
+	DeferUntil time.Time `json:"deferUntil,omitempty,omitzero"`
+
+	// Dependencies Its own edges, of every type.
 	Dependencies []Dependency `json:"dependencies"`
 
 	// DependentCount Beads with a `blocks` edge to this one.
-	DependentCount   int       `json:"dependentCount"`
-	Description      string    `json:"description,omitempty,omitzero"`
-	Design           string    `json:"design,omitempty,omitzero"`
+	DependentCount int    `json:"dependentCount"`
+	Description    string `json:"description,omitempty,omitzero"`
+	Design         string `json:"design,omitempty,omitzero"`
+
+	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
 	EstimatedMinutes *int      `json:"estimatedMinutes,omitempty"`
-	ExternalRef      string    `json:"externalRef,omitempty,omitzero"`
+
+	// ExternalRef Its id in another tracker.
+	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
 	Failure     string       `json:"failure,omitempty,omitzero"`
@@ -613,8 +649,10 @@ type BeadFile struct {
 	Notes      string    `json:"notes,omitempty,omitzero"`
 
 	// Output What its worker passed to its dependents.
-	Output any    `json:"output,omitempty,omitzero"`
-	Owner  string `json:"owner,omitempty,omitzero"`
+	Output any `json:"output,omitempty,omitzero"`
+
+	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
+	Owner string `json:"owner,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -623,12 +661,16 @@ type BeadFile struct {
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
 	// Priority 0 is the most urgent and 4 the least.
-	Priority int  `json:"priority"`
-	Ready    bool `json:"ready"`
+	Priority int `json:"priority"`
+
+	// Ready `listReady` lists it.
+	Ready bool `json:"ready"`
 
 	// Results Of the closed beads that it has an edge to.
 	Results []BeadResult `json:"results"`
-	RetryAt time.Time    `json:"retryAt,omitempty,omitzero"`
+
+	// RetryAt It is not dispatched before this.
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
 
 	// Round For a validator. From 1.
 	Round int `json:"round,omitempty,omitzero"`
@@ -649,7 +691,7 @@ type BeadFile struct {
 	Version int64 `json:"version"`
 }
 
-// BeadIDs defines model for BeadIDs.
+// BeadIDs Example: {"ids":["shop-3"]}
 type BeadIDs struct {
 	Ids []string `json:"ids"`
 }
@@ -661,7 +703,7 @@ type BeadNote struct {
 	Title  string `json:"title"`
 }
 
-// BeadPage defines model for BeadPage.
+// BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPage struct {
 	Items []Bead `json:"items"`
 
@@ -669,12 +711,16 @@ type BeadPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// BeadPatch defines model for BeadPatch.
+// BeadPatch A field that is left out stays as it is. Null clears those that allow it.
+//
+// Example: {"addLabels":["urgent"],"priority":0}
 type BeadPatch struct {
-	AcceptanceCriteria *string                   `json:"acceptanceCriteria,omitempty"`
-	AddLabels          []string                  `json:"addLabels,omitempty,omitzero"`
-	AppendNotes        string                    `json:"appendNotes,omitempty,omitzero"`
-	Assignee           nullable.Nullable[string] `json:"assignee,omitempty,omitzero"`
+	AcceptanceCriteria *string  `json:"acceptanceCriteria,omitempty"`
+	AddLabels          []string `json:"addLabels,omitempty,omitzero"`
+
+	// AppendNotes Added to the notes, on a new line.
+	AppendNotes string                    `json:"appendNotes,omitempty,omitzero"`
+	Assignee    nullable.Nullable[string] `json:"assignee,omitempty,omitzero"`
 
 	// Claim Claim it first; the other fields change only if that succeeds.
 	Claim            *ClaimRequest                `json:"claim,omitempty"`
@@ -709,29 +755,33 @@ type BeadResult struct {
 	ID          string `json:"id"`
 
 	// Output Any JSON.
-	Output any    `json:"output,omitempty,omitzero"`
+	Output any `json:"output,omitempty,omitzero"`
+
+	// Reason Its close reason.
 	Reason string `json:"reason,omitempty,omitzero"`
 	Status string `json:"status"`
 	Title  string `json:"title"`
 }
 
-// Board defines model for Board.
+// Board Example: {"cards":[{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"counts":{"blocked":0,"done":0,"failed":0,"ready":1,"running":0}}
 type Board struct {
 	// Cards Stage by stage.
 	Cards  []Card      `json:"cards"`
 	Counts StageCounts `json:"counts"`
 }
 
-// Caller defines model for Caller.
+// Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
 
 	// Project The one project that it may see.
 	Project string `json:"project,omitempty,omitzero"`
-	Role    Role   `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 }
 
-// CapacityRequest defines model for CapacityRequest.
+// CapacityRequest Example: {"capacity":100}
 type CapacityRequest struct {
 	// Capacity Null removes the override.
 	Capacity nullable.Nullable[int] `json:"capacity"`
@@ -767,23 +817,33 @@ type Card struct {
 	Type      string    `json:"type"`
 }
 
-// ClaimNextRequest defines model for ClaimNextRequest.
+// ClaimNextRequest A claim, as for one bead, and filters on the bead to take.
+//
+// Example: {"assignee":"coder-1","lease":"10m","type":"task"}
 type ClaimNextRequest struct {
 	// Assignee The actor if left out.
-	Assignee  string   `json:"assignee,omitempty,omitzero"`
-	Labels    []string `json:"labels,omitempty,omitzero"`
+	Assignee string `json:"assignee,omitempty,omitzero"`
+
+	// Labels It must have all of these.
+	Labels []string `json:"labels,omitempty,omitzero"`
+
+	// LabelsAny It must have one of these.
 	LabelsAny []string `json:"labelsAny,omitempty,omitzero"`
 
 	// Lease A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
 	// Example: 30s
-	Lease    Duration `json:"lease,omitempty,omitzero"`
-	Parent   string   `json:"parent,omitempty,omitzero"`
-	Priority *int     `json:"priority,omitempty"`
-	Type     string   `json:"type,omitempty,omitzero"`
+	Lease Duration `json:"lease,omitempty,omitzero"`
+
+	// Parent Take one of this bead's descendants.
+	Parent   string `json:"parent,omitempty,omitzero"`
+	Priority *int   `json:"priority,omitempty"`
+	Type     string `json:"type,omitempty,omitzero"`
 }
 
-// ClaimRequest defines model for ClaimRequest.
+// ClaimRequest A claim with a `lease` lapses after that long, unless it is made again. Without one it never does.
+//
+// Example: {"assignee":"coder-1","lease":"10m"}
 type ClaimRequest struct {
 	// Assignee The actor if left out.
 	Assignee string `json:"assignee,omitempty,omitzero"`
@@ -797,14 +857,14 @@ type ClaimRequest struct {
 	Lease Duration `json:"lease,omitempty,omitzero"`
 }
 
-// CloseRequest defines model for CloseRequest.
+// CloseRequest Example: {"reason":"pushed 3f2a9c1"}
 type CloseRequest struct {
 	// Force Close it although it is blocked, or an epic with open children.
 	Force  bool   `json:"force,omitempty,omitzero"`
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
-// Comment defines model for Comment.
+// Comment Example: {"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}
 type Comment struct {
 	Author    string    `json:"author"`
 	CreatedAt time.Time `json:"createdAt,omitempty,omitzero"`
@@ -812,7 +872,7 @@ type Comment struct {
 	Text      string    `json:"text"`
 }
 
-// CommentPage defines model for CommentPage.
+// CommentPage Example: {"items":[{"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}],"next":null}
 type CommentPage struct {
 	Items []Comment `json:"items"`
 
@@ -823,7 +883,7 @@ type CommentPage struct {
 // Cursor Pass it as `after` for the next page; null on the last.
 type Cursor = string
 
-// Cycles defines model for Cycles.
+// Cycles Example: {"cycles":[["shop-4","shop-5"]]}
 type Cycles struct {
 	// Cycles In each, every bead waits on the next, and the last on the first.
 	Cycles [][]string `json:"cycles"`
@@ -833,27 +893,34 @@ type Cycles struct {
 type Dependency struct {
 	CreatedAt time.Time `json:"createdAt,omitempty,omitzero"`
 	CreatedBy string    `json:"createdBy,omitempty,omitzero"`
-	ID        string    `json:"id"`
-	Metadata  string    `json:"metadata,omitempty,omitzero"`
-	Type      string    `json:"type"`
+
+	// ID The bead that the edge leads to.
+	ID string `json:"id"`
+
+	// Metadata JSON text.
+	Metadata string `json:"metadata,omitempty,omitzero"`
+	Type     string `json:"type"`
 }
 
-// DependencyRequest defines model for DependencyRequest.
+// DependencyRequest Example: {"type":"blocks"}
 type DependencyRequest struct {
+	// Metadata JSON text, as in a new bead's edge.
 	Metadata string `json:"metadata,omitempty,omitzero"`
 
 	// Type `blocks` if left out.
 	Type string `json:"type,omitempty,omitzero"`
 }
 
-// Desired defines model for Desired.
+// Desired What the controller wants of a peer.
 type Desired string
 
-// Dispatch defines model for Dispatch.
+// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 type Dispatch struct {
 	// Areas The tokens that each `area:NAME` label writes.
-	Areas   map[string][]string `json:"areas,omitempty,omitzero"`
-	Enabled bool                `json:"enabled,omitempty,omitzero"`
+	Areas map[string][]string `json:"areas,omitempty,omitzero"`
+
+	// Enabled Dispatch without a lease; false if left out.
+	Enabled bool `json:"enabled,omitempty,omitzero"`
 
 	// MaxAttempts 3 if left out.
 	MaxAttempts int `json:"maxAttempts,omitempty,omitzero"`
@@ -887,11 +954,14 @@ type DispatchOnLost string
 
 // DispatchLease defines model for DispatchLease.
 type DispatchLease struct {
+	// Only The bead whose family alone is dispatched.
 	Only  string    `json:"only,omitempty,omitzero"`
 	Until time.Time `json:"until"`
 }
 
-// DispatchLeaseRequest defines model for DispatchLeaseRequest.
+// DispatchLeaseRequest The lease lapses `ttl` from now.
+//
+// Example: {"ttl":"30s"}
 type DispatchLeaseRequest struct {
 	// Only Dispatch only this bead and its descendants.
 	Only string `json:"only,omitempty,omitzero"`
@@ -905,7 +975,7 @@ type DispatchLeaseRequest struct {
 // DispatchMode `rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it.
 type DispatchMode string
 
-// DispatchPatch defines model for DispatchPatch.
+// DispatchPatch Example: {"enabled":true,"width":8}
 type DispatchPatch struct {
 	Enabled *bool `json:"enabled,omitempty"`
 
@@ -956,7 +1026,9 @@ type Distribution struct {
 // DistributionDistribution defines model for Distribution.Distribution.
 type DistributionDistribution string
 
-// DrainRequest defines model for DrainRequest.
+// DrainRequest `deadline` is counted from now. Left out, the peers are stopped at once.
+//
+// Example: {"deadline":"10m"}
 type DrainRequest struct {
 	// Deadline A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -969,12 +1041,12 @@ type DrainRequest struct {
 // Example: 30s
 type Duration = string
 
-// EnabledRequest defines model for EnabledRequest.
+// EnabledRequest Example: {"enabled":false}
 type EnabledRequest struct {
 	Enabled bool `json:"enabled"`
 }
 
-// Epic defines model for Epic.
+// Epic Example: {"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}
 type Epic struct {
 	Children       int    `json:"children"`
 	ClosedChildren int    `json:"closedChildren"`
@@ -991,7 +1063,7 @@ type Epic struct {
 	Title string    `json:"title"`
 }
 
-// EpicPage defines model for EpicPage.
+// EpicPage Example: {"items":[{"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}],"next":null}
 type EpicPage struct {
 	Items []Epic `json:"items"`
 
@@ -1022,7 +1094,9 @@ type Event struct {
 	AgentID string    `json:"agentId,omitempty,omitzero"`
 	At      time.Time `json:"at"`
 	BeadID  string    `json:"beadId,omitempty,omitzero"`
-	Cursor  string    `json:"cursor"`
+
+	// Cursor Pass it as `after` to go on from this event.
+	Cursor string `json:"cursor"`
 
 	// Detail What happened, in words.
 	Detail string `json:"detail"`
@@ -1037,7 +1111,7 @@ type Event struct {
 	RunID   string `json:"runId,omitempty,omitzero"`
 }
 
-// EventPage defines model for EventPage.
+// EventPage Example: {"cursor":"812.0","items":[{"actor":"coder-1","at":"2030-01-31T09:20:00Z","beadId":"shop-2","cursor":"812.0","detail":"pushed 3f2a9c1","kind":"bead.closed","project":"shop"}],"next":null}
 type EventPage struct {
 	// Cursor Where to go on from later, even when `next` is null.
 	Cursor string  `json:"cursor"`
@@ -1054,6 +1128,7 @@ type Fault string
 
 // Finding defines model for Finding.
 type Finding struct {
+	// Category It becomes the label `category:NAME`.
 	Category string   `json:"category,omitempty,omitzero"`
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Title    string   `json:"title"`
@@ -1062,6 +1137,7 @@ type Finding struct {
 
 // Gap defines model for Gap.
 type Gap struct {
+	// Acceptance The new bead's acceptance criteria.
 	Acceptance string `json:"acceptance,omitempty,omitzero"`
 
 	// DependsOn Titles of other gaps in this verdict, or ids of beads.
@@ -1074,7 +1150,7 @@ type Gap struct {
 	Why  string `json:"why,omitempty,omitzero"`
 }
 
-// Graph defines model for Graph.
+// Graph Example: {"beyond":{},"cards":[{"id":"shop-1","labels":[],"priority":2,"stage":"done","status":"closed","title":"Design the API","type":"task"},{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"edges":[{"id":"shop-2","target":"shop-1","type":"blocks"}],"truncated":false}
 type Graph struct {
 	// Beyond For each bead with edges to beads that are left out: how many, counted up to 1,000.
 	Beyond map[string]int `json:"beyond"`
@@ -1098,11 +1174,15 @@ type GraphEdge struct {
 // GroupProgress defines model for GroupProgress.
 type GroupProgress struct {
 	// Holding Those that hold a slot now.
-	Holding  int            `json:"holding"`
-	Name     string         `json:"name"`
+	Holding int    `json:"holding"`
+	Name    string `json:"name"`
+
+	// Outcomes Its ended peers, counted by outcome.
 	Outcomes map[string]int `json:"outcomes"`
-	Planned  int            `json:"planned"`
-	Ready    int            `json:"ready"`
+
+	// Planned By all its joins.
+	Planned int `json:"planned"`
+	Ready   int `json:"ready"`
 
 	// Reserved So far, whatever became of them.
 	Reserved int `json:"reserved"`
@@ -1118,7 +1198,7 @@ type HealthCheck struct {
 	Interval Duration `json:"interval,omitempty,omitzero"`
 }
 
-// ImportResult defines model for ImportResult.
+// ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	Created int `json:"created"`
 	Skipped int `json:"skipped"`
@@ -1136,16 +1216,18 @@ type ImportResult struct {
 type LastFailure struct {
 	Cause    string `json:"cause"`
 	ExitCode *int   `json:"exitCode,omitempty"`
-	LogTail  string `json:"logTail"`
+
+	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
+	LogTail string `json:"logTail"`
 }
 
-// Memory defines model for Memory.
+// Memory Example: {"key":"tests","value":"Run make test before you push."}
 type Memory struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
 
-// MemoryPage defines model for MemoryPage.
+// MemoryPage Example: {"items":[{"key":"tests","value":"Run make test before you push."}],"next":null}
 type MemoryPage struct {
 	Items []Memory `json:"items"`
 
@@ -1153,7 +1235,7 @@ type MemoryPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// MemoryValue defines model for MemoryValue.
+// MemoryValue Example: {"value":"Run make test before you push."}
 type MemoryValue struct {
 	Value string `json:"value"`
 }
@@ -1169,10 +1251,12 @@ type Mount struct {
 	Target string `json:"target"`
 }
 
-// NewBead defines model for NewBead.
+// NewBead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
 type NewBead struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
-	Assignee           string `json:"assignee,omitempty,omitzero"`
+
+	// Assignee A bead that has one is not dispatched.
+	Assignee string `json:"assignee,omitempty,omitzero"`
 
 	// Blocks Beads that get a `blocks` edge to this one. Not in a plan.
 	Blocks       []string        `json:"blocks,omitempty,omitzero"`
@@ -1195,7 +1279,9 @@ type NewBead struct {
 	Labels        []string `json:"labels,omitempty,omitzero"`
 	Notes         string   `json:"notes,omitempty,omitzero"`
 	Owner         string   `json:"owner,omitempty,omitzero"`
-	Parent        string   `json:"parent,omitempty,omitzero"`
+
+	// Parent Short for a dependency of type `parent-child`.
+	Parent string `json:"parent,omitempty,omitzero"`
 
 	// Priority 2 if left out.
 	Priority *int   `json:"priority,omitempty"`
@@ -1205,7 +1291,7 @@ type NewBead struct {
 	Type string `json:"type,omitempty,omitzero"`
 }
 
-// NewComment defines model for NewComment.
+// NewComment Example: {"text":"The schema is agreed."}
 type NewComment struct {
 	Text string `json:"text"`
 }
@@ -1222,7 +1308,9 @@ type NewDependency struct {
 	Type string `json:"type,omitempty,omitzero"`
 }
 
-// NewToken defines model for NewToken.
+// NewToken With no `expiresIn`, it never expires.
+//
+// Example: {"expiresIn":"720h","name":"ci","project":"shop","role":"member"}
 type NewToken struct {
 	// AgentID For an agent: the one id that it may use.
 	AgentID string `json:"agentId,omitempty,omitzero"`
@@ -1231,16 +1319,22 @@ type NewToken struct {
 	//
 	// Example: 30s
 	ExpiresIn Duration `json:"expiresIn,omitempty,omitzero"`
-	Name      string   `json:"name,omitempty,omitzero"`
+
+	// Name Its changes are recorded under this.
+	Name string `json:"name,omitempty,omitzero"`
 
 	// Project For a member or reader: the one project that it may see.
 	Project string `json:"project,omitempty,omitzero"`
-	Role    Role   `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 }
 
-// Obstacle defines model for Obstacle.
+// Obstacle One reason that work is not starting.
 type Obstacle struct {
-	// Code Example: blocked
+	// Code Stable, such as `blocked`, `paused`, `width`, `footprint_held` or `agents_full`. More may come.
+	//
+	// Example: blocked
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
 }
@@ -1249,7 +1343,7 @@ type Obstacle struct {
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome string
 
-// Overview defines model for Overview.
+// Overview Example: {"projects":[{"attention":[],"counts":{"blocked":0,"done":0,"failed":0,"ready":1,"running":0},"name":"shop"}],"throughput":[0,4,2]}
 type Overview struct {
 	// Projects By name.
 	Projects []ProjectOverview `json:"projects"`
@@ -1266,20 +1360,27 @@ type Pause struct {
 	Until  time.Time `json:"until,omitempty,omitzero"`
 }
 
-// PauseRequest defines model for PauseRequest.
+// PauseRequest Example: {"reason":"The registry is down."}
 type PauseRequest struct {
-	Reason string    `json:"reason,omitempty,omitzero"`
-	Until  time.Time `json:"until,omitempty,omitzero"`
+	Reason string `json:"reason,omitempty,omitzero"`
+
+	// Until When it ends by itself.
+	Until time.Time `json:"until,omitempty,omitzero"`
 }
 
-// Peer defines model for Peer.
+// Peer A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+//
+// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type Peer struct {
+	// Address Its IP address on the network that its worker names.
 	Address string `json:"address,omitempty,omitzero"`
 	AgentID string `json:"agentId"`
 
 	// Attempt From 1. A peer that spends no attempt shares its number with the next.
-	Attempt  int       `json:"attempt,omitempty,omitzero"`
-	BeadID   string    `json:"beadId,omitempty,omitzero"`
+	Attempt int    `json:"attempt,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// Desired What the controller wants of a peer.
 	Desired  Desired   `json:"desired"`
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
@@ -1310,13 +1411,17 @@ type Peer struct {
 	StartingAt time.Time `json:"startingAt,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
-	State      PeerState `json:"state"`
+	State PeerState `json:"state"`
+
+	// StopReason Why it was asked to stop.
 	StopReason string    `json:"stopReason,omitempty,omitzero"`
 	StoppingAt time.Time `json:"stoppingAt,omitempty,omitzero"`
-	Validator  bool      `json:"validator,omitempty,omitzero"`
+
+	// Validator It validates the epic `beadId`.
+	Validator bool `json:"validator,omitempty,omitzero"`
 }
 
-// PeerPage defines model for PeerPage.
+// PeerPage Example: {"items":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}],"next":null}
 type PeerPage struct {
 	Items []Peer `json:"items"`
 
@@ -1371,13 +1476,15 @@ type PeerSpec struct {
 	Token string `json:"token"`
 
 	// Worker What a peer runs, and where it may. With no `image` it is a host process.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
 	Worker Worker `json:"worker"`
 }
 
 // PeerState It only moves forward. Every state but `removed` holds a slot.
 type PeerState string
 
-// Phase Each action takes only the fields that name it.
+// Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
+// and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
 type Phase struct {
 	Action PhaseAction `json:"action"`
 
@@ -1421,6 +1528,7 @@ type Phase struct {
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -1465,7 +1573,7 @@ type PhaseProgressState string
 // Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
 type Placement string
 
-// Plan defines model for Plan.
+// Plan Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
 type Plan struct {
 	// Beads They may name each other in any order. One with no id is known by its title.
 	Beads []NewBead `json:"beads,omitempty,omitzero"`
@@ -1484,27 +1592,35 @@ type Plan struct {
 	Settings *Settings `json:"settings,omitempty"`
 }
 
-// PlanResult defines model for PlanResult.
+// PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
 type PlanResult struct {
-	Created []string      `json:"created"`
-	Import  *ImportResult `json:"import,omitempty"`
+	// Created Ids of planned beads.
+	Created []string `json:"created"`
+
+	// Import Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
+	Import *ImportResult `json:"import,omitempty"`
 
 	// Preview What dispatch would do if every attempt succeeded and the fleet had room.
 	Preview   *Preview `json:"preview,omitempty"`
 	Unchanged int      `json:"unchanged"`
-	Updated   []string `json:"updated"`
-	Warnings  []string `json:"warnings"`
+
+	// Updated Ids of planned beads.
+	Updated  []string `json:"updated"`
+	Warnings []string `json:"warnings"`
 }
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
 type Preview struct {
-	Left  []BeadNote   `json:"left"`
+	// Left The beads that would not run, with the reason.
+	Left []BeadNote `json:"left"`
+
+	// Waves The beads that would start together, in order.
 	Waves [][]BeadNote `json:"waves"`
 }
 
 // Problem An error, after RFC 9457.
 type Problem struct {
-	// Code Stable; for programs.
+	// Code Stable; for programs. More may come.
 	Code string `json:"code"`
 
 	// Detail Names the cause; for people.
@@ -1513,21 +1629,27 @@ type Problem struct {
 	// Field The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.
 	Field  []string `json:"field,omitempty,omitzero"`
 	Status int      `json:"status"`
-	Title  string   `json:"title"`
+
+	// Title The name of the HTTP status.
+	Title string `json:"title"`
 }
 
-// Progress defines model for Progress.
+// Progress Example: {"attempts":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","peerId":"41","since":"2030-01-31T09:10:01Z","state":"running","title":"Write the server"}],"dispatchable":0,"done":1,"failed":0,"obstacles":[],"retrying":0,"running":1,"settled":false,"total":3,"waiting":1}
 type Progress struct {
 	// Attempts The first 100 peers at work.
 	Attempts     []RunningAttempt `json:"attempts"`
 	Dispatchable int              `json:"dispatchable"`
 	Done         int              `json:"done"`
-	Failed       int              `json:"failed"`
+
+	// Failed Their attempts are spent, or they were canceled.
+	Failed int `json:"failed"`
 
 	// Obstacles What holds up work that could otherwise start, or that has been placed.
 	Obstacles []Obstacle `json:"obstacles"`
-	Retrying  int        `json:"retrying"`
-	Running   int        `json:"running"`
+
+	// Retrying Waiting for their next attempt.
+	Retrying int `json:"retrying"`
+	Running  int `json:"running"`
 
 	// Settled No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost.
 	Settled bool `json:"settled"`
@@ -1539,9 +1661,13 @@ type Progress struct {
 	Waiting int `json:"waiting"`
 }
 
-// Project defines model for Project.
+// Project A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
+//
+// Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
-	CreatedAt      time.Time         `json:"createdAt"`
+	CreatedAt time.Time `json:"createdAt"`
+
+	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 	Dispatch       Dispatch          `json:"dispatch"`
 	EpicValidation EpicValidation    `json:"epicValidation"`
 	Lease          *DispatchLease    `json:"lease,omitempty"`
@@ -1559,7 +1685,7 @@ type ProjectOverview struct {
 	Name      string      `json:"name"`
 }
 
-// ProjectPage defines model for ProjectPage.
+// ProjectPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}],"next":null}
 type ProjectPage struct {
 	Items []Project `json:"items"`
 
@@ -1567,19 +1693,24 @@ type ProjectPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Reason defines model for Reason.
+// Reason Example: {"reason":"The design has changed."}
 type Reason struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
 // Registration Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"defaultCapacity":200,"id":"lab-3","instance":"q2w7xk4m","labels":["gpu"],"runtimes":["docker"],"secrets":["API_KEY"]}
 type Registration struct {
+	// BindMounts It allows workers with `mounts`.
 	BindMounts      bool `json:"bindMounts,omitempty,omitzero"`
 	DefaultCapacity int  `json:"defaultCapacity"`
 
 	// HostID Random for each state folder.
 	HostID string `json:"hostId,omitempty,omitzero"`
-	ID     string `json:"id"`
+
+	// ID Up to 255 letters, digits and `._:@-`, starting with a letter or digit.
+	ID string `json:"id"`
 
 	// Instance Random for each process.
 	Instance string   `json:"instance"`
@@ -1587,15 +1718,21 @@ type Registration struct {
 
 	// Runtimes `docker`, `process` or both.
 	Runtimes []string `json:"runtimes"`
-	Secrets  []string `json:"secrets,omitempty,omitzero"`
-	Version  string   `json:"version,omitempty,omitzero"`
+
+	// Secrets The names of the variables that workers may ask for.
+	Secrets []string `json:"secrets,omitempty,omitzero"`
+	Version string   `json:"version,omitempty,omitzero"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"capacityRevision":3,"instance":"q2w7xk4m","peers":[{"exitCode":0,"id":"40","state":"removed"}],"seq":42}
 type Report struct {
 	// CapacityRevision The last one applied.
-	CapacityRevision int64  `json:"capacityRevision,omitempty,omitzero"`
-	Instance         string `json:"instance"`
+	CapacityRevision int64 `json:"capacityRevision,omitempty,omitzero"`
+
+	// Instance As registered.
+	Instance string `json:"instance"`
 
 	// Leaving A clean shutdown: the agent is offline at once, and another process may take its id.
 	Leaving bool `json:"leaving,omitempty,omitzero"`
@@ -1607,22 +1744,32 @@ type Report struct {
 	Seq int64 `json:"seq"`
 
 	// Unfit The runtimes that cannot be used now, each with the reason.
-	Unfit  map[string]string `json:"unfit,omitempty,omitzero"`
-	WaitMs int               `json:"waitMs,omitempty,omitzero"`
+	Unfit map[string]string `json:"unfit,omitempty,omitzero"`
+
+	// WaitMs How long the reply may wait for news; never longer than `heartbeatMs`.
+	WaitMs int `json:"waitMs,omitempty,omitzero"`
 }
 
-// Role defines model for Role.
+// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 type Role string
 
 // Round defines model for Round.
 type Round struct {
-	At      time.Time `json:"at"`
-	By      string    `json:"by"`
-	Round   int       `json:"round"`
-	Verdict Verdict   `json:"verdict"`
+	At time.Time `json:"at"`
+
+	// By Who gave the verdict.
+	By string `json:"by"`
+
+	// Round From 1.
+	Round int `json:"round"`
+
+	// Verdict Unknown fields are ignored.
+	//
+	// Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
+	Verdict Verdict `json:"verdict"`
 }
 
-// Run defines model for Run.
+// Run Example: {"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}
 type Run struct {
 	CreatedAt time.Time `json:"createdAt"`
 	EndedAt   time.Time `json:"endedAt,omitempty,omitzero"`
@@ -1642,7 +1789,7 @@ type Run struct {
 	State RunState `json:"state"`
 }
 
-// RunPage defines model for RunPage.
+// RunPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}],"next":null}
 type RunPage struct {
 	Items []Run `json:"items"`
 
@@ -1655,19 +1802,23 @@ type RunState string
 
 // RunningAttempt defines model for RunningAttempt.
 type RunningAttempt struct {
-	AgentID string    `json:"agentId"`
-	Attempt int       `json:"attempt"`
-	BeadID  string    `json:"beadId"`
-	PeerID  string    `json:"peerId"`
-	Since   time.Time `json:"since"`
+	AgentID string `json:"agentId"`
+	Attempt int    `json:"attempt"`
+	BeadID  string `json:"beadId"`
+	PeerID  string `json:"peerId"`
+
+	// Since When it began to run, or else was reserved.
+	Since time.Time `json:"since"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
-	State     PeerState `json:"state"`
-	Title     string    `json:"title"`
-	Validator bool      `json:"validator,omitempty,omitzero"`
+	State PeerState `json:"state"`
+	Title string    `json:"title"`
+
+	// Validator It is an epic's validator.
+	Validator bool `json:"validator,omitempty,omitzero"`
 }
 
-// Scenario defines model for Scenario.
+// Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
 type Scenario struct {
 	Name   string  `json:"name,omitempty,omitzero"`
 	Phases []Phase `json:"phases"`
@@ -1676,7 +1827,7 @@ type Scenario struct {
 	Seed *int64 `json:"seed,omitempty"`
 }
 
-// ScenarioSummary defines model for ScenarioSummary.
+// ScenarioSummary Example: {"name":"spread","peers":75,"phases":1}
 type ScenarioSummary struct {
 	Name string `json:"name"`
 
@@ -1685,14 +1836,19 @@ type ScenarioSummary struct {
 	Phases int `json:"phases"`
 }
 
-// Session defines model for Session.
+// Session Example: {"expiresAt":"2030-02-07T09:00:00Z","secret":"hs_SECRET"}
 type Session struct {
 	ExpiresAt time.Time `json:"expiresAt"`
-	Secret    string    `json:"secret"`
+
+	// Secret A bearer token.
+	Secret string `json:"secret"`
 }
 
-// Settings defines model for Settings.
+// Settings What runs the beads of a project, and when. `heddle.yaml` holds the same.
+//
+// Example: {"dispatch":{"enabled":true,"width":8},"workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Settings struct {
+	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 	Dispatch       Dispatch       `json:"dispatch,omitempty,omitzero"`
 	EpicValidation EpicValidation `json:"epicValidation,omitempty,omitzero"`
 
@@ -1703,14 +1859,12 @@ type Settings struct {
 	Workers map[string]Worker `json:"workers,omitempty,omitzero"`
 }
 
-// SignInLink defines model for SignInLink.
+// SignInLink Example: {"code":"hl_SECRET","expiresAt":"2030-01-31T10:00:00Z","path":"/login?code=hl_SECRET"}
 type SignInLink struct {
 	Code      string    `json:"code"`
 	ExpiresAt time.Time `json:"expiresAt"`
 
 	// Path To follow the controller's address.
-	//
-	// Example: /login?code=CODE
 	Path string `json:"path"`
 }
 
@@ -1732,7 +1886,7 @@ type StageCounts struct {
 	Running int `json:"running"`
 }
 
-// Stats defines model for Stats.
+// Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
 type Stats struct {
 	Blocked    int            `json:"blocked"`
 	ByPriority map[string]int `json:"byPriority"`
@@ -1744,7 +1898,7 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
-// Token defines model for Token.
+// Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
@@ -1752,13 +1906,15 @@ type Token struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	Project   string    `json:"project,omitempty,omitzero"`
-	Role      Role      `json:"role"`
+
+	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
+	Role Role `json:"role"`
 
 	// Secret Only in the reply that creates it.
 	Secret string `json:"secret,omitempty,omitzero"`
 }
 
-// TokenPage defines model for TokenPage.
+// TokenPage Example: {"items":[{"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member"}],"next":null}
 type TokenPage struct {
 	Items []Token `json:"items"`
 
@@ -1766,32 +1922,40 @@ type TokenPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Verdict defines model for Verdict.
+// Verdict Unknown fields are ignored.
+//
+// Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
 type Verdict struct {
+	// Gaps What is missing. Each becomes a child, unless `met` is true or this is the last round.
 	Gaps []Gap `json:"gaps,omitempty,omitzero"`
 
 	// Met Did all that shipped meet the epic's goals, in letter and spirit?
-	Met        bool      `json:"met"`
+	Met bool `json:"met"`
+
+	// Structural Each becomes a chore outside the epic, whatever `met` says.
 	Structural []Finding `json:"structural,omitempty,omitzero"`
 	Summary    string    `json:"summary,omitempty,omitzero"`
 }
 
-// Welcome defines model for Welcome.
+// Welcome Example: {"capacity":100,"capacityRevision":3,"installation":"5c1d9e0a7b42"}
 type Welcome struct {
 	// Capacity The wanted capacity.
-	Capacity         int   `json:"capacity"`
+	Capacity int `json:"capacity"`
+
+	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
 	// Installation Random for each database.
 	Installation string `json:"installation"`
 }
 
-// Why defines model for Why.
+// Why Example: {"obstacles":[{"code":"blocked","detail":"shop-2 waits for shop-1, which is open"},{"code":"blocker_ready","detail":"shop-1 can start now"}]}
 type Why struct {
 	Obstacles []Obstacle `json:"obstacles"`
 }
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
+// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
 type Worker struct {
 	// AgentID Run on this agent only.
 	AgentID string `json:"agentId,omitempty,omitzero"`
@@ -1806,8 +1970,10 @@ type Worker struct {
 	Cpus float64 `json:"cpus,omitempty,omitzero"`
 
 	// Entrypoint Containers only. Replaces the image's.
-	Entrypoint []string          `json:"entrypoint,omitempty,omitzero"`
-	Env        map[string]string `json:"env,omitempty,omitzero"`
+	Entrypoint []string `json:"entrypoint,omitempty,omitzero"`
+
+	// Env Stored in the database: put what is confidential in `secrets`.
+	Env map[string]string `json:"env,omitempty,omitzero"`
 
 	// Files Containers only. Text copied in before the start, by absolute path.
 	Files map[string]string `json:"files,omitempty,omitzero"`
@@ -1849,7 +2015,9 @@ type Worker struct {
 	Timeout Duration `json:"timeout,omitempty,omitzero"`
 
 	// User Containers only.
-	User    string `json:"user,omitempty,omitzero"`
+	User string `json:"user,omitempty,omitzero"`
+
+	// Workdir The folder that it starts in.
 	Workdir string `json:"workdir,omitempty,omitzero"`
 }
 
@@ -1895,34 +2063,38 @@ type TypeParam = string
 // UnassignedParam defines model for unassignedParam.
 type UnassignedParam = bool
 
-// AgentReply defines model for AgentReply.
+// AgentReply Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type AgentReply = Agent
 
-// BeadIDsReply defines model for BeadIDsReply.
+// BeadIDsReply Example: {"ids":["shop-3"]}
 type BeadIDsReply = BeadIDs
 
-// BeadPageReply defines model for BeadPageReply.
+// BeadPageReply Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPageReply = BeadPage
 
-// BeadReply defines model for BeadReply.
+// BeadReply Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type BeadReply = Bead
 
-// EpicReply defines model for EpicReply.
+// EpicReply Example: {"children":3,"closedChildren":2,"id":"shop-3","rounds":[{"at":"2030-01-31T11:00:00Z","by":"reviewer","round":1,"verdict":{"gaps":[{"title":"Stream the export"}],"met":false}}],"state":"working","title":"Export"}
 type EpicReply = Epic
 
-// PeerReply defines model for PeerReply.
+// PeerReply A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+//
+// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type PeerReply = Peer
 
 // ProblemReply An error, after RFC 9457.
 type ProblemReply = Problem
 
-// ProjectReply defines model for ProjectReply.
+// ProjectReply A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
+//
+// Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type ProjectReply = Project
 
-// RunReply defines model for RunReply.
+// RunReply Example: {"createdAt":"2030-01-31T09:00:00Z","generation":1,"groups":[{"holding":16,"name":"workers","outcomes":{},"planned":75,"ready":9,"reserved":16}],"id":"7","name":"spread","phases":[{"action":"join","state":"active","summary":"join 75 to workers"}],"seed":42,"state":"running"}
 type RunReply = Run
 
-// ScenarioBody defines model for ScenarioBody.
+// ScenarioBody Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
 type ScenarioBody = Scenario
 
 // ListAgentsParams defines parameters for ListAgents.
@@ -1936,9 +2108,10 @@ type ListAgentsParams struct {
 
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
+	// Project Keep this project's events.
 	Project *string `form:"project,omitempty" json:"project,omitempty"`
 
-	// Bead Needs `project`.
+	// Bead Keep this bead's events. Needs `project`.
 	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
 
 	// After A cursor, or `now` to skip the past.
@@ -1953,13 +2126,20 @@ type ListEventsParams struct {
 
 // ListPeersParams defines parameters for ListPeers.
 type ListPeersParams struct {
+	// Agent Keep this agent's peers.
 	Agent *string `form:"agent,omitempty" json:"agent,omitempty"`
-	Run   *string `form:"run,omitempty" json:"run,omitempty"`
+
+	// Run Keep this run's peers.
+	Run *string `form:"run,omitempty" json:"run,omitempty"`
 
 	// Group A group of the run.
-	Group   *string `form:"group,omitempty" json:"group,omitempty"`
+	Group *string `form:"group,omitempty" json:"group,omitempty"`
+
+	// Project Keep this project's peers.
 	Project *string `form:"project,omitempty" json:"project,omitempty"`
-	Bead    *string `form:"bead,omitempty" json:"bead,omitempty"`
+
+	// Bead Keep the attempts at beads with this id.
+	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
 
 	// Holding Keep peers that hold a slot.
 	Holding *bool `form:"holding,omitempty" json:"holding,omitempty"`
@@ -2051,26 +2231,28 @@ type ListBeadsParamsOrder string
 
 // CreateBeadParams defines parameters for CreateBead.
 type CreateBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
 // DeleteBeadParams defines parameters for DeleteBead.
 type DeleteBeadParams struct {
 	// Force Delete it despite dependents.
-	Force  *bool   `form:"force,omitempty" json:"force,omitempty"`
+	Force *bool `form:"force,omitempty" json:"force,omitempty"`
+
+	// Reason Kept in the tombstone.
 	Reason *string `form:"reason,omitempty" json:"reason,omitempty"`
 }
 
 // UpdateBeadParams defines parameters for UpdateBead.
 type UpdateBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
 // ClaimBeadParams defines parameters for ClaimBead.
 type ClaimBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
@@ -2085,19 +2267,19 @@ type ListCommentsParams struct {
 
 // AddCommentParams defines parameters for AddComment.
 type AddCommentParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
 // ReopenBeadParams defines parameters for ReopenBead.
 type ReopenBeadParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
 // PostVerdictParams defines parameters for PostVerdict.
 type PostVerdictParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
@@ -2127,7 +2309,7 @@ type GetBoardParams struct {
 
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
@@ -2223,7 +2405,7 @@ type ListRunsParams struct {
 
 // StartRunParams defines parameters for StartRun.
 type StartRunParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
@@ -2238,7 +2420,7 @@ type ListTokensParams struct {
 
 // CreateTokenParams defines parameters for CreateToken.
 type CreateTokenParams struct {
-	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more. Another request with that key gets 409 `idempotency_key_reused`.
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
@@ -2452,13 +2634,15 @@ type ClientInterface interface {
 
 	// ListAgents List agents, by id
 	//
+	// Offline agents are listed until they are forgotten.
+	//
 	// Corresponds with GET /agents (the `ListAgents` operationId).
 	ListAgents(ctx context.Context, params *ListAgentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RegisterAgentWithBody Announce an agentd process
 	//
-	// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-	// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+	// A process registers once, then syncs. The current instance again changes nothing.
+	// The reply's `capacity` is the wanted one: the override, else the default.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2467,8 +2651,8 @@ type ClientInterface interface {
 
 	// RegisterAgent Announce an agentd process
 	//
-	// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-	// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+	// A process registers once, then syncs. The current instance again changes nothing.
+	// The reply's `capacity` is the wanted one: the override, else the default.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2477,12 +2661,14 @@ type ClientInterface interface {
 
 	// ForgetAgent Forget a host that is gone for good
 	//
-	// Its peers count as lost and its slots are freed. 409 `agent_online` while it still reports.
+	// Its peers count as lost, its slots are freed and its override is deleted.
 	//
 	// Corresponds with DELETE /agents/{agent} (the `ForgetAgent` operationId).
 	ForgetAgent(ctx context.Context, agent AgentParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetAgent Read an agent
+	//
+	// `capacity` is the limit that placement keeps to now. It can be below the wanted one while `capacityPending` is true.
 	//
 	// Corresponds with GET /agents/{agent} (the `GetAgent` operationId).
 	GetAgent(ctx context.Context, agent AgentParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2525,7 +2711,7 @@ type ClientInterface interface {
 
 	// SetAgentEnabledWithBody Allow or forbid new peers on an agent
 	//
-	// Enabling an agent also ends a drain.
+	// Its peers go on either way. Enabling an agent also ends a drain.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2534,7 +2720,7 @@ type ClientInterface interface {
 
 	// SetAgentEnabled Allow or forbid new peers on an agent
 	//
-	// Enabling an agent also ends a drain.
+	// Its peers go on either way. Enabling an agent also ends a drain.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2543,8 +2729,7 @@ type ClientInterface interface {
 
 	// SyncAgentWithBody Report what changed, and receive the whole assignment
 	//
-	// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-	// 404 for an agent that was forgotten, which may register again.
+	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 	// With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 	// or a capacity revision other than the one reported. A report that lists peers is answered at once.
 	//
@@ -2555,8 +2740,7 @@ type ClientInterface interface {
 
 	// SyncAgent Report what changed, and receive the whole assignment
 	//
-	// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-	// 404 for an agent that was forgotten, which may register again.
+	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 	// With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 	// or a capacity revision other than the one reported. A report that lists peers is answered at once.
 	//
@@ -2567,7 +2751,7 @@ type ClientInterface interface {
 
 	// GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 	//
-	// agentd fetches it with the peer's own token, just before creating the peer. 409 `not_a_worker` for any other token.
+	// agentd fetches it with the peer's own token, just before creating the peer.
 	//
 	// Corresponds with GET /bead-file (the `GetBeadFile` operationId).
 	GetBeadFile(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2576,7 +2760,6 @@ type ClientInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
-	// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 	//
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2604,22 +2787,28 @@ type ClientInterface interface {
 
 	// GetPeer Read a peer
 	//
+	// Unlike a list, it has the text of the peer's result file.
+	//
 	// Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 	GetPeer(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+	//
+	// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
 	//
 	// Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 	GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListProjects List projects, by name
 	//
+	// A token for one project, or a worker's, sees only that project. Only an admin sees the values of workers' `env` and `files`.
+	//
 	// Corresponds with GET /projects (the `ListProjects` operationId).
 	ListProjects(ctx context.Context, params *ListProjectsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DeleteProject Delete a project, with its beads and their history
 	//
-	// 409 `project_busy` while any of its peers holds a slot.
+	// Its peers, logs and events go too. Tokens for its name stay, and open a later project of that name.
 	//
 	// Corresponds with DELETE /projects/{project} (the `DeleteProject` operationId).
 	DeleteProject(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2633,7 +2822,8 @@ type ClientInterface interface {
 
 	// PutProjectWithBody Create a project, or replace its settings
 	//
-	// `{}` is a plain tracker, with nothing dispatched.
+	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2642,7 +2832,8 @@ type ClientInterface interface {
 
 	// PutProject Create a project, or replace its settings
 	//
-	// `{}` is a plain tracker, with nothing dispatched.
+	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2671,17 +2862,21 @@ type ClientInterface interface {
 
 	// BackfillEpics Validate the open epics whose children were all closed already
 	//
+	// An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
+	//
 	// Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
 	BackfillEpics(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListBeads List and search beads
 	//
-	// Deleted beads are listed only for `status=tombstone`.
+	// Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
 	//
 	// Corresponds with GET /projects/{project}/beads (the `ListBeads` operationId).
 	ListBeads(ctx context.Context, project ProjectParam, params *ListBeadsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CreateBeadWithBody Create a bead, with its edges or not at all
+	//
+	// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2690,6 +2885,8 @@ type ClientInterface interface {
 
 	// CreateBead Create a bead, with its edges or not at all
 	//
+	// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /projects/{project}/beads (the `CreateBead` operationId).
@@ -2697,12 +2894,14 @@ type ClientInterface interface {
 
 	// DeleteBead Delete a bead, leaving a tombstone so that no file brings it back
 	//
-	// 409 `has_dependents` while live beads wait on it or are its children. Those that waited become ready, but are not dispatched until their edge is removed.
+	// Beads that waited on it become ready, but are not dispatched until their edge is removed. Deleting it again changes nothing.
 	//
 	// Corresponds with DELETE /projects/{project}/beads/{id} (the `DeleteBead` operationId).
 	DeleteBead(ctx context.Context, project ProjectParam, id BeadParam, params *DeleteBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetBead Read a bead
+	//
+	// It comes with its edges, and with its readiness at this instant.
 	//
 	// Corresponds with GET /projects/{project}/beads/{id} (the `GetBead` operationId).
 	GetBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2727,12 +2926,16 @@ type ClientInterface interface {
 
 	// CancelBeadWithBody Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
+	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/cancel (the `CancelBead` operationId).
 	CancelBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
+	//
+	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2741,7 +2944,7 @@ type ClientInterface interface {
 
 	// ClaimBeadWithBody Claim a bead, or renew your claim's lease
 	//
-	// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+	// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2750,7 +2953,7 @@ type ClientInterface interface {
 
 	// ClaimBead Claim a bead, or renew your claim's lease
 	//
-	// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+	// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2759,7 +2962,8 @@ type ClientInterface interface {
 
 	// CloseBeadWithBody Close a bead, releasing its dependents
 	//
-	// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+	// Closing a running bead stops its peer, and closing a closed one changes nothing.
+	// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2768,7 +2972,8 @@ type ClientInterface interface {
 
 	// CloseBead Close a bead, releasing its dependents
 	//
-	// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+	// Closing a running bead stops its peer, and closing a closed one changes nothing.
+	// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2777,10 +2982,14 @@ type ClientInterface interface {
 
 	// ListComments List a bead's comments, oldest first
 	//
+	// Those that came in a bd file are listed too.
+	//
 	// Corresponds with GET /projects/{project}/beads/{id}/comments (the `ListComments` operationId).
 	ListComments(ctx context.Context, project ProjectParam, id BeadParam, params *ListCommentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// AddCommentWithBody Comment on a bead
+	//
+	// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2789,6 +2998,8 @@ type ClientInterface interface {
 
 	// AddComment Comment on a bead
 	//
+	// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/comments (the `AddComment` operationId).
@@ -2796,12 +3007,14 @@ type ClientInterface interface {
 
 	// DeleteDependency Remove an edge
 	//
+	// It succeeds if there is no such edge, as long as both beads exist.
+	//
 	// Corresponds with DELETE /projects/{project}/beads/{id}/dependencies/{other} (the `DeleteDependency` operationId).
 	DeleteDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PutDependencyWithBody Add an edge, or change its type
 	//
-	// 409 `cycle`, with the path, if it could never be satisfied.
+	// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2810,7 +3023,7 @@ type ClientInterface interface {
 
 	// PutDependency Add an edge, or change its type
 	//
-	// 409 `cycle`, with the path, if it could never be satisfied.
+	// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2819,12 +3032,16 @@ type ClientInterface interface {
 
 	// ReopenBeadWithBody Set a bead back to open, unassigned and with all its attempts
 	//
+	// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
 	ReopenBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
+	//
+	// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2833,12 +3050,14 @@ type ClientInterface interface {
 
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	//
+	// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 	RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PostVerdictWithBody Decide whether an epic met its goals
 	//
-	// 409 `no_verdict_awaited` unless the epic awaits one.
+	// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2847,7 +3066,7 @@ type ClientInterface interface {
 
 	// PostVerdict Decide whether an epic met its goals
 	//
-	// 409 `no_verdict_awaited` unless the epic awaits one.
+	// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2855,6 +3074,8 @@ type ClientInterface interface {
 	PostVerdict(ctx context.Context, project ProjectParam, id BeadParam, params *PostVerdictParams, body PostVerdictJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ExplainBead Every reason that a bead is not starting
+	//
+	// It looks at the bead, at its blockers down to the root, at the project's settings and at the fleet.
 	//
 	// Corresponds with GET /projects/{project}/beads/{id}/why (the `ExplainBead` operationId).
 	ExplainBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2868,12 +3089,16 @@ type ClientInterface interface {
 
 	// ClaimNextWithBody Claim the first ready, unassigned bead
 	//
+	// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /projects/{project}/claim (the `ClaimNext` operationId).
 	ClaimNextWithBody(ctx context.Context, project ProjectParam, params *ClaimNextParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ClaimNext Claim the first ready, unassigned bead
+	//
+	// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2889,12 +3114,16 @@ type ClientInterface interface {
 
 	// UpdateDispatchWithBody Change how a project dispatches, leaving its other settings
 	//
+	// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
 	UpdateDispatchWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// UpdateDispatch Change how a project dispatches, leaving its other settings
+	//
+	// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2903,13 +3132,15 @@ type ClientInterface interface {
 
 	// ReleaseDispatch End the dispatch lease
 	//
+	// The project's own `dispatch.enabled` applies again. It succeeds if there is no lease.
+	//
 	// Corresponds with DELETE /projects/{project}/dispatch/lease (the `ReleaseDispatch` operationId).
 	ReleaseDispatch(ctx context.Context, project ProjectParam, params *ReleaseDispatchParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// LeaseDispatchWithBody Dispatch for a while, whatever `dispatch.enabled` says
 	//
 	// This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-	// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+	// Repeat the call to renew.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2919,7 +3150,7 @@ type ClientInterface interface {
 	// LeaseDispatch Dispatch for a while, whatever `dispatch.enabled` says
 	//
 	// This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-	// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+	// Repeat the call to renew.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2928,15 +3159,21 @@ type ClientInterface interface {
 
 	// ListEpics List epics with their progress, rounds and verdicts, by id
 	//
+	// An epic is a bead of the type `epic`.
+	//
 	// Corresponds with GET /projects/{project}/epics (the `ListEpics` operationId).
 	ListEpics(ctx context.Context, project ProjectParam, params *ListEpicsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetEpic Read an epic's progress, rounds and verdicts
 	//
+	// `getBead` has its text and its edges.
+	//
 	// Corresponds with GET /projects/{project}/epics/{id} (the `GetEpic` operationId).
 	GetEpic(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ValidateEpic Start another round on an epic that is parked, degraded or was imported complete
+	//
+	// If a parked or degraded epic has open children, the round starts when they close. An epic that awaits a verdict is left as it is.
 	//
 	// Corresponds with POST /projects/{project}/epics/{id}/validate (the `ValidateEpic` operationId).
 	ValidateEpic(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2967,10 +3204,14 @@ type ClientInterface interface {
 
 	// ListMemories List what `remember` stored, by key
 	//
+	// Memories are notes for everyone who works on the project. `heddle prime` prints them, and a bd file carries them.
+	//
 	// Corresponds with GET /projects/{project}/memories (the `ListMemories` operationId).
 	ListMemories(ctx context.Context, project ProjectParam, params *ListMemoriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PutMemoryWithBody Remember something for everyone who works on the project
+	//
+	// It replaces the memory that has the same key.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2979,12 +3220,16 @@ type ClientInterface interface {
 
 	// PutMemory Remember something for everyone who works on the project
 	//
+	// It replaces the memory that has the same key.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with PUT /projects/{project}/memories/{key} (the `PutMemory` operationId).
 	PutMemory(ctx context.Context, project ProjectParam, key string, body PutMemoryJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PauseProjectWithBody Start no more peers; those that run go on
+	//
+	// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2993,6 +3238,8 @@ type ClientInterface interface {
 
 	// PauseProject Start no more peers; those that run go on
 	//
+	// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
@@ -3000,15 +3247,22 @@ type ClientInterface interface {
 
 	// GetProgress Where the work stands, at one instant
 	//
+	// Poll it until `settled` to wait for a project's work to end.
+	//
 	// Corresponds with GET /projects/{project}/progress (the `GetProgress` operationId).
 	GetProgress(ctx context.Context, project ProjectParam, params *GetProgressParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListReady List the beads that are ready, by priority, then newest first
 	//
+	// A bead is ready when it is `open`, not deferred, and blocked by no edge. It may have an assignee.
+	// This is the list that `bd ready` gives.
+	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResumeProject End a pause
+	//
+	// It also starts the count towards `pauseAfterFailures` again. It succeeds if there is no pause.
 	//
 	// Corresponds with POST /projects/{project}/resume (the `ResumeProject` operationId).
 	ResumeProject(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3022,17 +3276,21 @@ type ClientInterface interface {
 
 	// GetStats Count beads by status, type, priority and readiness
 	//
+	// Unlike `getProgress`, it counts beads as a tracker does, whether or not they are dispatched.
+	//
 	// Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
 	GetStats(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListRuns List runs, newest first
+	//
+	// Ended runs are listed until they are pruned. A token for one project may not list runs.
 	//
 	// Corresponds with GET /runs (the `ListRuns` operationId).
 	ListRuns(ctx context.Context, params *ListRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StartRunWithBody Start a scenario
 	//
-	// An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3041,7 +3299,7 @@ type ClientInterface interface {
 
 	// StartRun Start a scenario
 	//
-	// An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3050,6 +3308,8 @@ type ClientInterface interface {
 
 	// ValidateScenarioWithBody Check a scenario without starting it
 	//
+	// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -3057,12 +3317,16 @@ type ClientInterface interface {
 
 	// ValidateScenario Check a scenario without starting it
 	//
+	// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
 	ValidateScenario(ctx context.Context, body ValidateScenarioJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetRun Read a run
+	//
+	// It shows each phase and group, and what an active phase waits for.
 	//
 	// Corresponds with GET /runs/{run} (the `GetRun` operationId).
 	GetRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3076,12 +3340,14 @@ type ClientInterface interface {
 
 	// EndSession End the calling session, on every replica within two seconds
 	//
-	// 409 `not_a_session` for a token.
+	// The token that it stands for stays valid.
 	//
 	// Corresponds with DELETE /session (the `EndSession` operationId).
 	EndSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetCaller Say whom the calling token or session stands for
+	//
+	// Use it to check a token, and to learn its role.
 	//
 	// Corresponds with GET /session (the `GetCaller` operationId).
 	GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3102,6 +3368,8 @@ type ClientInterface interface {
 	CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List tokens, without their secrets
+	//
+	// They are in the order of their ids. The admin token that the controller was started with is not among them.
 	//
 	// Corresponds with GET /tokens (the `ListTokens` operationId).
 	ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3126,11 +3394,15 @@ type ClientInterface interface {
 
 	// RevokeToken Revoke a token, on every replica within two seconds
 	//
+	// Its sessions end with it. Tokens that it created do not.
+	//
 	// Corresponds with DELETE /tokens/{token} (the `RevokeToken` operationId).
 	RevokeToken(ctx context.Context, token string, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // ListAgents List agents, by id
+//
+// Offline agents are listed until they are forgotten.
 //
 // Corresponds with GET /agents (the `ListAgents` operationId).
 func (c *RawClient) ListAgents(ctx context.Context, params *ListAgentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3147,8 +3419,8 @@ func (c *RawClient) ListAgents(ctx context.Context, params *ListAgentsParams, re
 
 // RegisterAgentWithBody Announce an agentd process
 //
-// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+// A process registers once, then syncs. The current instance again changes nothing.
+// The reply's `capacity` is the wanted one: the override, else the default.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3167,8 +3439,8 @@ func (c *RawClient) RegisterAgentWithBody(ctx context.Context, contentType strin
 
 // RegisterAgent Announce an agentd process
 //
-// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+// A process registers once, then syncs. The current instance again changes nothing.
+// The reply's `capacity` is the wanted one: the override, else the default.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3187,7 +3459,7 @@ func (c *RawClient) RegisterAgent(ctx context.Context, body RegisterAgentJSONReq
 
 // ForgetAgent Forget a host that is gone for good
 //
-// Its peers count as lost and its slots are freed. 409 `agent_online` while it still reports.
+// Its peers count as lost, its slots are freed and its override is deleted.
 //
 // Corresponds with DELETE /agents/{agent} (the `ForgetAgent` operationId).
 func (c *RawClient) ForgetAgent(ctx context.Context, agent AgentParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3203,6 +3475,8 @@ func (c *RawClient) ForgetAgent(ctx context.Context, agent AgentParam, reqEditor
 }
 
 // GetAgent Read an agent
+//
+// `capacity` is the limit that placement keeps to now. It can be below the wanted one while `capacityPending` is true.
 //
 // Corresponds with GET /agents/{agent} (the `GetAgent` operationId).
 func (c *RawClient) GetAgent(ctx context.Context, agent AgentParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3295,7 +3569,7 @@ func (c *RawClient) DrainAgent(ctx context.Context, agent AgentParam, body Drain
 
 // SetAgentEnabledWithBody Allow or forbid new peers on an agent
 //
-// Enabling an agent also ends a drain.
+// Its peers go on either way. Enabling an agent also ends a drain.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3314,7 +3588,7 @@ func (c *RawClient) SetAgentEnabledWithBody(ctx context.Context, agent AgentPara
 
 // SetAgentEnabled Allow or forbid new peers on an agent
 //
-// Enabling an agent also ends a drain.
+// Its peers go on either way. Enabling an agent also ends a drain.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3333,8 +3607,7 @@ func (c *RawClient) SetAgentEnabled(ctx context.Context, agent AgentParam, body 
 
 // SyncAgentWithBody Report what changed, and receive the whole assignment
 //
-// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-// 404 for an agent that was forgotten, which may register again.
+// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 // With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 // or a capacity revision other than the one reported. A report that lists peers is answered at once.
 //
@@ -3355,8 +3628,7 @@ func (c *RawClient) SyncAgentWithBody(ctx context.Context, agent AgentParam, con
 
 // SyncAgent Report what changed, and receive the whole assignment
 //
-// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-// 404 for an agent that was forgotten, which may register again.
+// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 // With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 // or a capacity revision other than the one reported. A report that lists peers is answered at once.
 //
@@ -3377,7 +3649,7 @@ func (c *RawClient) SyncAgent(ctx context.Context, agent AgentParam, body SyncAg
 
 // GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 //
-// agentd fetches it with the peer's own token, just before creating the peer. 409 `not_a_worker` for any other token.
+// agentd fetches it with the peer's own token, just before creating the peer.
 //
 // Corresponds with GET /bead-file (the `GetBeadFile` operationId).
 func (c *RawClient) GetBeadFile(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3396,7 +3668,6 @@ func (c *RawClient) GetBeadFile(ctx context.Context, reqEditors ...RequestEditor
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
-// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 //
 // Corresponds with GET /events (the `ListEvents` operationId).
 func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3464,6 +3735,8 @@ func (c *RawClient) StopPeer(ctx context.Context, peer PeerParam, reqEditors ...
 
 // GetPeer Read a peer
 //
+// Unlike a list, it has the text of the peer's result file.
+//
 // Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 func (c *RawClient) GetPeer(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetPeerRequest(c.Server, peer)
@@ -3478,6 +3751,8 @@ func (c *RawClient) GetPeer(ctx context.Context, peer PeerParam, reqEditors ...R
 }
 
 // GetPeerLogs The last mebibyte of a peer's output, as it printed it
+//
+// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
 //
 // Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 func (c *RawClient) GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3494,6 +3769,8 @@ func (c *RawClient) GetPeerLogs(ctx context.Context, peer PeerParam, params *Get
 
 // ListProjects List projects, by name
 //
+// A token for one project, or a worker's, sees only that project. Only an admin sees the values of workers' `env` and `files`.
+//
 // Corresponds with GET /projects (the `ListProjects` operationId).
 func (c *RawClient) ListProjects(ctx context.Context, params *ListProjectsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListProjectsRequest(c.Server, params)
@@ -3509,7 +3786,7 @@ func (c *RawClient) ListProjects(ctx context.Context, params *ListProjectsParams
 
 // DeleteProject Delete a project, with its beads and their history
 //
-// 409 `project_busy` while any of its peers holds a slot.
+// Its peers, logs and events go too. Tokens for its name stay, and open a later project of that name.
 //
 // Corresponds with DELETE /projects/{project} (the `DeleteProject` operationId).
 func (c *RawClient) DeleteProject(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3543,7 +3820,8 @@ func (c *RawClient) GetProject(ctx context.Context, project ProjectParam, reqEdi
 
 // PutProjectWithBody Create a project, or replace its settings
 //
-// `{}` is a plain tracker, with nothing dispatched.
+// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3562,7 +3840,8 @@ func (c *RawClient) PutProjectWithBody(ctx context.Context, project ProjectParam
 
 // PutProject Create a project, or replace its settings
 //
-// `{}` is a plain tracker, with nothing dispatched.
+// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3621,6 +3900,8 @@ func (c *RawClient) ApplyPlan(ctx context.Context, project ProjectParam, body Ap
 
 // BackfillEpics Validate the open epics whose children were all closed already
 //
+// An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
+//
 // Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
 func (c *RawClient) BackfillEpics(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewBackfillEpicsRequest(c.Server, project)
@@ -3636,7 +3917,7 @@ func (c *RawClient) BackfillEpics(ctx context.Context, project ProjectParam, req
 
 // ListBeads List and search beads
 //
-// Deleted beads are listed only for `status=tombstone`.
+// Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
 //
 // Corresponds with GET /projects/{project}/beads (the `ListBeads` operationId).
 func (c *RawClient) ListBeads(ctx context.Context, project ProjectParam, params *ListBeadsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3652,6 +3933,8 @@ func (c *RawClient) ListBeads(ctx context.Context, project ProjectParam, params 
 }
 
 // CreateBeadWithBody Create a bead, with its edges or not at all
+//
+// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3670,6 +3953,8 @@ func (c *RawClient) CreateBeadWithBody(ctx context.Context, project ProjectParam
 
 // CreateBead Create a bead, with its edges or not at all
 //
+// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /projects/{project}/beads (the `CreateBead` operationId).
@@ -3687,7 +3972,7 @@ func (c *RawClient) CreateBead(ctx context.Context, project ProjectParam, params
 
 // DeleteBead Delete a bead, leaving a tombstone so that no file brings it back
 //
-// 409 `has_dependents` while live beads wait on it or are its children. Those that waited become ready, but are not dispatched until their edge is removed.
+// Beads that waited on it become ready, but are not dispatched until their edge is removed. Deleting it again changes nothing.
 //
 // Corresponds with DELETE /projects/{project}/beads/{id} (the `DeleteBead` operationId).
 func (c *RawClient) DeleteBead(ctx context.Context, project ProjectParam, id BeadParam, params *DeleteBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3703,6 +3988,8 @@ func (c *RawClient) DeleteBead(ctx context.Context, project ProjectParam, id Bea
 }
 
 // GetBead Read a bead
+//
+// It comes with its edges, and with its readiness at this instant.
 //
 // Corresponds with GET /projects/{project}/beads/{id} (the `GetBead` operationId).
 func (c *RawClient) GetBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3757,6 +4044,8 @@ func (c *RawClient) UpdateBead(ctx context.Context, project ProjectParam, id Bea
 
 // CancelBeadWithBody Stop a bead's peer, and leave the bead `blocked` until it is retried
 //
+// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/cancel (the `CancelBead` operationId).
@@ -3773,6 +4062,8 @@ func (c *RawClient) CancelBeadWithBody(ctx context.Context, project ProjectParam
 }
 
 // CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
+//
+// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3791,7 +4082,7 @@ func (c *RawClient) CancelBead(ctx context.Context, project ProjectParam, id Bea
 
 // ClaimBeadWithBody Claim a bead, or renew your claim's lease
 //
-// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3810,7 +4101,7 @@ func (c *RawClient) ClaimBeadWithBody(ctx context.Context, project ProjectParam,
 
 // ClaimBead Claim a bead, or renew your claim's lease
 //
-// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3829,7 +4120,8 @@ func (c *RawClient) ClaimBead(ctx context.Context, project ProjectParam, id Bead
 
 // CloseBeadWithBody Close a bead, releasing its dependents
 //
-// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+// Closing a running bead stops its peer, and closing a closed one changes nothing.
+// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3848,7 +4140,8 @@ func (c *RawClient) CloseBeadWithBody(ctx context.Context, project ProjectParam,
 
 // CloseBead Close a bead, releasing its dependents
 //
-// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+// Closing a running bead stops its peer, and closing a closed one changes nothing.
+// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3867,6 +4160,8 @@ func (c *RawClient) CloseBead(ctx context.Context, project ProjectParam, id Bead
 
 // ListComments List a bead's comments, oldest first
 //
+// Those that came in a bd file are listed too.
+//
 // Corresponds with GET /projects/{project}/beads/{id}/comments (the `ListComments` operationId).
 func (c *RawClient) ListComments(ctx context.Context, project ProjectParam, id BeadParam, params *ListCommentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListCommentsRequest(c.Server, project, id, params)
@@ -3881,6 +4176,8 @@ func (c *RawClient) ListComments(ctx context.Context, project ProjectParam, id B
 }
 
 // AddCommentWithBody Comment on a bead
+//
+// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3899,6 +4196,8 @@ func (c *RawClient) AddCommentWithBody(ctx context.Context, project ProjectParam
 
 // AddComment Comment on a bead
 //
+// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/comments (the `AddComment` operationId).
@@ -3916,6 +4215,8 @@ func (c *RawClient) AddComment(ctx context.Context, project ProjectParam, id Bea
 
 // DeleteDependency Remove an edge
 //
+// It succeeds if there is no such edge, as long as both beads exist.
+//
 // Corresponds with DELETE /projects/{project}/beads/{id}/dependencies/{other} (the `DeleteDependency` operationId).
 func (c *RawClient) DeleteDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDeleteDependencyRequest(c.Server, project, id, other)
@@ -3931,7 +4232,7 @@ func (c *RawClient) DeleteDependency(ctx context.Context, project ProjectParam, 
 
 // PutDependencyWithBody Add an edge, or change its type
 //
-// 409 `cycle`, with the path, if it could never be satisfied.
+// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3950,7 +4251,7 @@ func (c *RawClient) PutDependencyWithBody(ctx context.Context, project ProjectPa
 
 // PutDependency Add an edge, or change its type
 //
-// 409 `cycle`, with the path, if it could never be satisfied.
+// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3969,6 +4270,8 @@ func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id 
 
 // ReopenBeadWithBody Set a bead back to open, unassigned and with all its attempts
 //
+// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
@@ -3985,6 +4288,8 @@ func (c *RawClient) ReopenBeadWithBody(ctx context.Context, project ProjectParam
 }
 
 // ReopenBead Set a bead back to open, unassigned and with all its attempts
+//
+// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4003,6 +4308,8 @@ func (c *RawClient) ReopenBead(ctx context.Context, project ProjectParam, id Bea
 
 // RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 //
+// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+//
 // Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 func (c *RawClient) RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryBeadRequest(c.Server, project, id)
@@ -4018,7 +4325,7 @@ func (c *RawClient) RetryBead(ctx context.Context, project ProjectParam, id Bead
 
 // PostVerdictWithBody Decide whether an epic met its goals
 //
-// 409 `no_verdict_awaited` unless the epic awaits one.
+// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4037,7 +4344,7 @@ func (c *RawClient) PostVerdictWithBody(ctx context.Context, project ProjectPara
 
 // PostVerdict Decide whether an epic met its goals
 //
-// 409 `no_verdict_awaited` unless the epic awaits one.
+// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4055,6 +4362,8 @@ func (c *RawClient) PostVerdict(ctx context.Context, project ProjectParam, id Be
 }
 
 // ExplainBead Every reason that a bead is not starting
+//
+// It looks at the bead, at its blockers down to the root, at the project's settings and at the fleet.
 //
 // Corresponds with GET /projects/{project}/beads/{id}/why (the `ExplainBead` operationId).
 func (c *RawClient) ExplainBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4088,6 +4397,8 @@ func (c *RawClient) GetBoard(ctx context.Context, project ProjectParam, params *
 
 // ClaimNextWithBody Claim the first ready, unassigned bead
 //
+// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /projects/{project}/claim (the `ClaimNext` operationId).
@@ -4104,6 +4415,8 @@ func (c *RawClient) ClaimNextWithBody(ctx context.Context, project ProjectParam,
 }
 
 // ClaimNext Claim the first ready, unassigned bead
+//
+// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4139,6 +4452,8 @@ func (c *RawClient) ListCycles(ctx context.Context, project ProjectParam, reqEdi
 
 // UpdateDispatchWithBody Change how a project dispatches, leaving its other settings
 //
+// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
@@ -4155,6 +4470,8 @@ func (c *RawClient) UpdateDispatchWithBody(ctx context.Context, project ProjectP
 }
 
 // UpdateDispatch Change how a project dispatches, leaving its other settings
+//
+// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4173,6 +4490,8 @@ func (c *RawClient) UpdateDispatch(ctx context.Context, project ProjectParam, bo
 
 // ReleaseDispatch End the dispatch lease
 //
+// The project's own `dispatch.enabled` applies again. It succeeds if there is no lease.
+//
 // Corresponds with DELETE /projects/{project}/dispatch/lease (the `ReleaseDispatch` operationId).
 func (c *RawClient) ReleaseDispatch(ctx context.Context, project ProjectParam, params *ReleaseDispatchParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReleaseDispatchRequest(c.Server, project, params)
@@ -4189,7 +4508,7 @@ func (c *RawClient) ReleaseDispatch(ctx context.Context, project ProjectParam, p
 // LeaseDispatchWithBody Dispatch for a while, whatever `dispatch.enabled` says
 //
 // This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+// Repeat the call to renew.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4209,7 +4528,7 @@ func (c *RawClient) LeaseDispatchWithBody(ctx context.Context, project ProjectPa
 // LeaseDispatch Dispatch for a while, whatever `dispatch.enabled` says
 //
 // This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+// Repeat the call to renew.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4228,6 +4547,8 @@ func (c *RawClient) LeaseDispatch(ctx context.Context, project ProjectParam, bod
 
 // ListEpics List epics with their progress, rounds and verdicts, by id
 //
+// An epic is a bead of the type `epic`.
+//
 // Corresponds with GET /projects/{project}/epics (the `ListEpics` operationId).
 func (c *RawClient) ListEpics(ctx context.Context, project ProjectParam, params *ListEpicsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListEpicsRequest(c.Server, project, params)
@@ -4243,6 +4564,8 @@ func (c *RawClient) ListEpics(ctx context.Context, project ProjectParam, params 
 
 // GetEpic Read an epic's progress, rounds and verdicts
 //
+// `getBead` has its text and its edges.
+//
 // Corresponds with GET /projects/{project}/epics/{id} (the `GetEpic` operationId).
 func (c *RawClient) GetEpic(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetEpicRequest(c.Server, project, id)
@@ -4257,6 +4580,8 @@ func (c *RawClient) GetEpic(ctx context.Context, project ProjectParam, id BeadPa
 }
 
 // ValidateEpic Start another round on an epic that is parked, degraded or was imported complete
+//
+// If a parked or degraded epic has open children, the round starts when they close. An epic that awaits a verdict is left as it is.
 //
 // Corresponds with POST /projects/{project}/epics/{id}/validate (the `ValidateEpic` operationId).
 func (c *RawClient) ValidateEpic(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4327,6 +4652,8 @@ func (c *RawClient) ImportBeadsWithBody(ctx context.Context, project ProjectPara
 
 // ListMemories List what `remember` stored, by key
 //
+// Memories are notes for everyone who works on the project. `heddle prime` prints them, and a bd file carries them.
+//
 // Corresponds with GET /projects/{project}/memories (the `ListMemories` operationId).
 func (c *RawClient) ListMemories(ctx context.Context, project ProjectParam, params *ListMemoriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListMemoriesRequest(c.Server, project, params)
@@ -4341,6 +4668,8 @@ func (c *RawClient) ListMemories(ctx context.Context, project ProjectParam, para
 }
 
 // PutMemoryWithBody Remember something for everyone who works on the project
+//
+// It replaces the memory that has the same key.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4359,6 +4688,8 @@ func (c *RawClient) PutMemoryWithBody(ctx context.Context, project ProjectParam,
 
 // PutMemory Remember something for everyone who works on the project
 //
+// It replaces the memory that has the same key.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with PUT /projects/{project}/memories/{key} (the `PutMemory` operationId).
@@ -4375,6 +4706,8 @@ func (c *RawClient) PutMemory(ctx context.Context, project ProjectParam, key str
 }
 
 // PauseProjectWithBody Start no more peers; those that run go on
+//
+// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4393,6 +4726,8 @@ func (c *RawClient) PauseProjectWithBody(ctx context.Context, project ProjectPar
 
 // PauseProject Start no more peers; those that run go on
 //
+// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
@@ -4410,6 +4745,8 @@ func (c *RawClient) PauseProject(ctx context.Context, project ProjectParam, body
 
 // GetProgress Where the work stands, at one instant
 //
+// Poll it until `settled` to wait for a project's work to end.
+//
 // Corresponds with GET /projects/{project}/progress (the `GetProgress` operationId).
 func (c *RawClient) GetProgress(ctx context.Context, project ProjectParam, params *GetProgressParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetProgressRequest(c.Server, project, params)
@@ -4425,6 +4762,9 @@ func (c *RawClient) GetProgress(ctx context.Context, project ProjectParam, param
 
 // ListReady List the beads that are ready, by priority, then newest first
 //
+// A bead is ready when it is `open`, not deferred, and blocked by no edge. It may have an assignee.
+// This is the list that `bd ready` gives.
+//
 // Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 func (c *RawClient) ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListReadyRequest(c.Server, project, params)
@@ -4439,6 +4779,8 @@ func (c *RawClient) ListReady(ctx context.Context, project ProjectParam, params 
 }
 
 // ResumeProject End a pause
+//
+// It also starts the count towards `pauseAfterFailures` again. It succeeds if there is no pause.
 //
 // Corresponds with POST /projects/{project}/resume (the `ResumeProject` operationId).
 func (c *RawClient) ResumeProject(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4472,6 +4814,8 @@ func (c *RawClient) RetryFailed(ctx context.Context, project ProjectParam, reqEd
 
 // GetStats Count beads by status, type, priority and readiness
 //
+// Unlike `getProgress`, it counts beads as a tracker does, whether or not they are dispatched.
+//
 // Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
 func (c *RawClient) GetStats(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetStatsRequest(c.Server, project)
@@ -4486,6 +4830,8 @@ func (c *RawClient) GetStats(ctx context.Context, project ProjectParam, reqEdito
 }
 
 // ListRuns List runs, newest first
+//
+// Ended runs are listed until they are pruned. A token for one project may not list runs.
 //
 // Corresponds with GET /runs (the `ListRuns` operationId).
 func (c *RawClient) ListRuns(ctx context.Context, params *ListRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4502,7 +4848,7 @@ func (c *RawClient) ListRuns(ctx context.Context, params *ListRunsParams, reqEdi
 
 // StartRunWithBody Start a scenario
 //
-// An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4521,7 +4867,7 @@ func (c *RawClient) StartRunWithBody(ctx context.Context, params *StartRunParams
 
 // StartRun Start a scenario
 //
-// An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4540,6 +4886,8 @@ func (c *RawClient) StartRun(ctx context.Context, params *StartRunParams, body S
 
 // ValidateScenarioWithBody Check a scenario without starting it
 //
+// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -4557,6 +4905,8 @@ func (c *RawClient) ValidateScenarioWithBody(ctx context.Context, contentType st
 
 // ValidateScenario Check a scenario without starting it
 //
+// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -4573,6 +4923,8 @@ func (c *RawClient) ValidateScenario(ctx context.Context, body ValidateScenarioJ
 }
 
 // GetRun Read a run
+//
+// It shows each phase and group, and what an active phase waits for.
 //
 // Corresponds with GET /runs/{run} (the `GetRun` operationId).
 func (c *RawClient) GetRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4606,7 +4958,7 @@ func (c *RawClient) StopRun(ctx context.Context, run RunParam, reqEditors ...Req
 
 // EndSession End the calling session, on every replica within two seconds
 //
-// 409 `not_a_session` for a token.
+// The token that it stands for stays valid.
 //
 // Corresponds with DELETE /session (the `EndSession` operationId).
 func (c *RawClient) EndSession(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4622,6 +4974,8 @@ func (c *RawClient) EndSession(ctx context.Context, reqEditors ...RequestEditorF
 }
 
 // GetCaller Say whom the calling token or session stands for
+//
+// Use it to check a token, and to learn its role.
 //
 // Corresponds with GET /session (the `GetCaller` operationId).
 func (c *RawClient) GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4672,6 +5026,8 @@ func (c *RawClient) CreateSignInLink(ctx context.Context, reqEditors ...RequestE
 }
 
 // ListTokens List tokens, without their secrets
+//
+// They are in the order of their ids. The admin token that the controller was started with is not among them.
 //
 // Corresponds with GET /tokens (the `ListTokens` operationId).
 func (c *RawClient) ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4725,6 +5081,8 @@ func (c *RawClient) CreateToken(ctx context.Context, params *CreateTokenParams, 
 }
 
 // RevokeToken Revoke a token, on every replica within two seconds
+//
+// Its sessions end with it. Tokens that it created do not.
 //
 // Corresponds with DELETE /tokens/{token} (the `RevokeToken` operationId).
 func (c *RawClient) RevokeToken(ctx context.Context, token string, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -8735,6 +9093,8 @@ type ClientWithResponsesInterface interface {
 
 	// ListAgentsWithResponse List agents, by id
 	//
+	// Offline agents are listed until they are forgotten.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /agents (the `ListAgents` operationId).
@@ -8742,8 +9102,8 @@ type ClientWithResponsesInterface interface {
 
 	// RegisterAgentWithBodyWithResponse Announce an agentd process
 	//
-	// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-	// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+	// A process registers once, then syncs. The current instance again changes nothing.
+	// The reply's `capacity` is the wanted one: the override, else the default.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8752,8 +9112,8 @@ type ClientWithResponsesInterface interface {
 
 	// RegisterAgentWithResponse Announce an agentd process
 	//
-	// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-	// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+	// A process registers once, then syncs. The current instance again changes nothing.
+	// The reply's `capacity` is the wanted one: the override, else the default.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8762,7 +9122,7 @@ type ClientWithResponsesInterface interface {
 
 	// ForgetAgentWithResponse Forget a host that is gone for good
 	//
-	// Its peers count as lost and its slots are freed. 409 `agent_online` while it still reports.
+	// Its peers count as lost, its slots are freed and its override is deleted.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8770,6 +9130,8 @@ type ClientWithResponsesInterface interface {
 	ForgetAgentWithResponse(ctx context.Context, agent AgentParam, reqEditors ...RequestEditorFn) (*ForgetAgentResponse, error)
 
 	// GetAgentWithResponse Read an agent
+	//
+	// `capacity` is the limit that placement keeps to now. It can be below the wanted one while `capacityPending` is true.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8814,7 +9176,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetAgentEnabledWithBodyWithResponse Allow or forbid new peers on an agent
 	//
-	// Enabling an agent also ends a drain.
+	// Its peers go on either way. Enabling an agent also ends a drain.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8823,7 +9185,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetAgentEnabledWithResponse Allow or forbid new peers on an agent
 	//
-	// Enabling an agent also ends a drain.
+	// Its peers go on either way. Enabling an agent also ends a drain.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8832,8 +9194,7 @@ type ClientWithResponsesInterface interface {
 
 	// SyncAgentWithBodyWithResponse Report what changed, and receive the whole assignment
 	//
-	// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-	// 404 for an agent that was forgotten, which may register again.
+	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 	// With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 	// or a capacity revision other than the one reported. A report that lists peers is answered at once.
 	//
@@ -8844,8 +9205,7 @@ type ClientWithResponsesInterface interface {
 
 	// SyncAgentWithResponse Report what changed, and receive the whole assignment
 	//
-	// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-	// 404 for an agent that was forgotten, which may register again.
+	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 	// With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 	// or a capacity revision other than the one reported. A report that lists peers is answered at once.
 	//
@@ -8856,7 +9216,7 @@ type ClientWithResponsesInterface interface {
 
 	// GetBeadFileWithResponse What goes into the calling worker's HEDDLE_BEAD_FILE
 	//
-	// agentd fetches it with the peer's own token, just before creating the peer. 409 `not_a_worker` for any other token.
+	// agentd fetches it with the peer's own token, just before creating the peer.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8867,7 +9227,6 @@ type ClientWithResponsesInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
-	// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8903,12 +9262,16 @@ type ClientWithResponsesInterface interface {
 
 	// GetPeerWithResponse Read a peer
 	//
+	// Unlike a list, it has the text of the peer's result file.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 	GetPeerWithResponse(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*GetPeerResponse, error)
 
 	// GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
+	//
+	// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8917,6 +9280,8 @@ type ClientWithResponsesInterface interface {
 
 	// ListProjectsWithResponse List projects, by name
 	//
+	// A token for one project, or a worker's, sees only that project. Only an admin sees the values of workers' `env` and `files`.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects (the `ListProjects` operationId).
@@ -8924,7 +9289,7 @@ type ClientWithResponsesInterface interface {
 
 	// DeleteProjectWithResponse Delete a project, with its beads and their history
 	//
-	// 409 `project_busy` while any of its peers holds a slot.
+	// Its peers, logs and events go too. Tokens for its name stay, and open a later project of that name.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8942,7 +9307,8 @@ type ClientWithResponsesInterface interface {
 
 	// PutProjectWithBodyWithResponse Create a project, or replace its settings
 	//
-	// `{}` is a plain tracker, with nothing dispatched.
+	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8951,7 +9317,8 @@ type ClientWithResponsesInterface interface {
 
 	// PutProjectWithResponse Create a project, or replace its settings
 	//
-	// `{}` is a plain tracker, with nothing dispatched.
+	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8980,6 +9347,8 @@ type ClientWithResponsesInterface interface {
 
 	// BackfillEpicsWithResponse Validate the open epics whose children were all closed already
 	//
+	// An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
@@ -8987,7 +9356,7 @@ type ClientWithResponsesInterface interface {
 
 	// ListBeadsWithResponse List and search beads
 	//
-	// Deleted beads are listed only for `status=tombstone`.
+	// Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -8996,12 +9365,16 @@ type ClientWithResponsesInterface interface {
 
 	// CreateBeadWithBodyWithResponse Create a bead, with its edges or not at all
 	//
+	// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads (the `CreateBead` operationId).
 	CreateBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, params *CreateBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateBeadResponse, error)
 
 	// CreateBeadWithResponse Create a bead, with its edges or not at all
+	//
+	// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9010,7 +9383,7 @@ type ClientWithResponsesInterface interface {
 
 	// DeleteBeadWithResponse Delete a bead, leaving a tombstone so that no file brings it back
 	//
-	// 409 `has_dependents` while live beads wait on it or are its children. Those that waited become ready, but are not dispatched until their edge is removed.
+	// Beads that waited on it become ready, but are not dispatched until their edge is removed. Deleting it again changes nothing.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9018,6 +9391,8 @@ type ClientWithResponsesInterface interface {
 	DeleteBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *DeleteBeadParams, reqEditors ...RequestEditorFn) (*DeleteBeadResponse, error)
 
 	// GetBeadWithResponse Read a bead
+	//
+	// It comes with its edges, and with its readiness at this instant.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9044,12 +9419,16 @@ type ClientWithResponsesInterface interface {
 
 	// CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
+	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/cancel (the `CancelBead` operationId).
 	CancelBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CancelBeadResponse, error)
 
 	// CancelBeadWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
+	//
+	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9058,7 +9437,7 @@ type ClientWithResponsesInterface interface {
 
 	// ClaimBeadWithBodyWithResponse Claim a bead, or renew your claim's lease
 	//
-	// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+	// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9067,7 +9446,7 @@ type ClientWithResponsesInterface interface {
 
 	// ClaimBeadWithResponse Claim a bead, or renew your claim's lease
 	//
-	// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+	// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9076,7 +9455,8 @@ type ClientWithResponsesInterface interface {
 
 	// CloseBeadWithBodyWithResponse Close a bead, releasing its dependents
 	//
-	// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+	// Closing a running bead stops its peer, and closing a closed one changes nothing.
+	// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9085,7 +9465,8 @@ type ClientWithResponsesInterface interface {
 
 	// CloseBeadWithResponse Close a bead, releasing its dependents
 	//
-	// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+	// Closing a running bead stops its peer, and closing a closed one changes nothing.
+	// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9094,12 +9475,16 @@ type ClientWithResponsesInterface interface {
 
 	// ListCommentsWithResponse List a bead's comments, oldest first
 	//
+	// Those that came in a bd file are listed too.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/beads/{id}/comments (the `ListComments` operationId).
 	ListCommentsWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ListCommentsParams, reqEditors ...RequestEditorFn) (*ListCommentsResponse, error)
 
 	// AddCommentWithBodyWithResponse Comment on a bead
+	//
+	// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9108,12 +9493,16 @@ type ClientWithResponsesInterface interface {
 
 	// AddCommentWithResponse Comment on a bead
 	//
+	// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/comments (the `AddComment` operationId).
 	AddCommentWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AddCommentParams, body AddCommentJSONRequestBody, reqEditors ...RequestEditorFn) (*AddCommentResponse, error)
 
 	// DeleteDependencyWithResponse Remove an edge
+	//
+	// It succeeds if there is no such edge, as long as both beads exist.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9122,7 +9511,7 @@ type ClientWithResponsesInterface interface {
 
 	// PutDependencyWithBodyWithResponse Add an edge, or change its type
 	//
-	// 409 `cycle`, with the path, if it could never be satisfied.
+	// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9131,7 +9520,7 @@ type ClientWithResponsesInterface interface {
 
 	// PutDependencyWithResponse Add an edge, or change its type
 	//
-	// 409 `cycle`, with the path, if it could never be satisfied.
+	// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9140,12 +9529,16 @@ type ClientWithResponsesInterface interface {
 
 	// ReopenBeadWithBodyWithResponse Set a bead back to open, unassigned and with all its attempts
 	//
+	// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
 	ReopenBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ReopenBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReopenBeadResponse, error)
 
 	// ReopenBeadWithResponse Set a bead back to open, unassigned and with all its attempts
+	//
+	// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9154,6 +9547,8 @@ type ClientWithResponsesInterface interface {
 
 	// RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 	//
+	// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
@@ -9161,7 +9556,7 @@ type ClientWithResponsesInterface interface {
 
 	// PostVerdictWithBodyWithResponse Decide whether an epic met its goals
 	//
-	// 409 `no_verdict_awaited` unless the epic awaits one.
+	// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9170,7 +9565,7 @@ type ClientWithResponsesInterface interface {
 
 	// PostVerdictWithResponse Decide whether an epic met its goals
 	//
-	// 409 `no_verdict_awaited` unless the epic awaits one.
+	// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9178,6 +9573,8 @@ type ClientWithResponsesInterface interface {
 	PostVerdictWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *PostVerdictParams, body PostVerdictJSONRequestBody, reqEditors ...RequestEditorFn) (*PostVerdictResponse, error)
 
 	// ExplainBeadWithResponse Every reason that a bead is not starting
+	//
+	// It looks at the bead, at its blockers down to the root, at the project's settings and at the fleet.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9195,12 +9592,16 @@ type ClientWithResponsesInterface interface {
 
 	// ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 	//
+	// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/claim (the `ClaimNext` operationId).
 	ClaimNextWithBodyWithResponse(ctx context.Context, project ProjectParam, params *ClaimNextParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ClaimNextResponse, error)
 
 	// ClaimNextWithResponse Claim the first ready, unassigned bead
+	//
+	// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9218,6 +9619,8 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateDispatchWithBodyWithResponse Change how a project dispatches, leaving its other settings
 	//
+	// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
@@ -9225,12 +9628,16 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateDispatchWithResponse Change how a project dispatches, leaving its other settings
 	//
+	// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
 	UpdateDispatchWithResponse(ctx context.Context, project ProjectParam, body UpdateDispatchJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateDispatchResponse, error)
 
 	// ReleaseDispatchWithResponse End the dispatch lease
+	//
+	// The project's own `dispatch.enabled` applies again. It succeeds if there is no lease.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9240,7 +9647,7 @@ type ClientWithResponsesInterface interface {
 	// LeaseDispatchWithBodyWithResponse Dispatch for a while, whatever `dispatch.enabled` says
 	//
 	// This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-	// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+	// Repeat the call to renew.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9250,7 +9657,7 @@ type ClientWithResponsesInterface interface {
 	// LeaseDispatchWithResponse Dispatch for a while, whatever `dispatch.enabled` says
 	//
 	// This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-	// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+	// Repeat the call to renew.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9259,6 +9666,8 @@ type ClientWithResponsesInterface interface {
 
 	// ListEpicsWithResponse List epics with their progress, rounds and verdicts, by id
 	//
+	// An epic is a bead of the type `epic`.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/epics (the `ListEpics` operationId).
@@ -9266,12 +9675,16 @@ type ClientWithResponsesInterface interface {
 
 	// GetEpicWithResponse Read an epic's progress, rounds and verdicts
 	//
+	// `getBead` has its text and its edges.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/epics/{id} (the `GetEpic` operationId).
 	GetEpicWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*GetEpicResponse, error)
 
 	// ValidateEpicWithResponse Start another round on an epic that is parked, degraded or was imported complete
+	//
+	// If a parked or degraded epic has open children, the round starts when they close. An epic that awaits a verdict is left as it is.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9308,12 +9721,16 @@ type ClientWithResponsesInterface interface {
 
 	// ListMemoriesWithResponse List what `remember` stored, by key
 	//
+	// Memories are notes for everyone who works on the project. `heddle prime` prints them, and a bd file carries them.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/memories (the `ListMemories` operationId).
 	ListMemoriesWithResponse(ctx context.Context, project ProjectParam, params *ListMemoriesParams, reqEditors ...RequestEditorFn) (*ListMemoriesResponse, error)
 
 	// PutMemoryWithBodyWithResponse Remember something for everyone who works on the project
+	//
+	// It replaces the memory that has the same key.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9322,12 +9739,16 @@ type ClientWithResponsesInterface interface {
 
 	// PutMemoryWithResponse Remember something for everyone who works on the project
 	//
+	// It replaces the memory that has the same key.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PUT /projects/{project}/memories/{key} (the `PutMemory` operationId).
 	PutMemoryWithResponse(ctx context.Context, project ProjectParam, key string, body PutMemoryJSONRequestBody, reqEditors ...RequestEditorFn) (*PutMemoryResponse, error)
 
 	// PauseProjectWithBodyWithResponse Start no more peers; those that run go on
+	//
+	// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9336,12 +9757,16 @@ type ClientWithResponsesInterface interface {
 
 	// PauseProjectWithResponse Start no more peers; those that run go on
 	//
+	// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
 	PauseProjectWithResponse(ctx context.Context, project ProjectParam, body PauseProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*PauseProjectResponse, error)
 
 	// GetProgressWithResponse Where the work stands, at one instant
+	//
+	// Poll it until `settled` to wait for a project's work to end.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9350,12 +9775,17 @@ type ClientWithResponsesInterface interface {
 
 	// ListReadyWithResponse List the beads that are ready, by priority, then newest first
 	//
+	// A bead is ready when it is `open`, not deferred, and blocked by no edge. It may have an assignee.
+	// This is the list that `bd ready` gives.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReadyWithResponse(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*ListReadyResponse, error)
 
 	// ResumeProjectWithResponse End a pause
+	//
+	// It also starts the count towards `pauseAfterFailures` again. It succeeds if there is no pause.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9373,12 +9803,16 @@ type ClientWithResponsesInterface interface {
 
 	// GetStatsWithResponse Count beads by status, type, priority and readiness
 	//
+	// Unlike `getProgress`, it counts beads as a tracker does, whether or not they are dispatched.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
 	GetStatsWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*GetStatsResponse, error)
 
 	// ListRunsWithResponse List runs, newest first
+	//
+	// Ended runs are listed until they are pruned. A token for one project may not list runs.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9387,7 +9821,7 @@ type ClientWithResponsesInterface interface {
 
 	// StartRunWithBodyWithResponse Start a scenario
 	//
-	// An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9396,7 +9830,7 @@ type ClientWithResponsesInterface interface {
 
 	// StartRunWithResponse Start a scenario
 	//
-	// An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9405,6 +9839,8 @@ type ClientWithResponsesInterface interface {
 
 	// ValidateScenarioWithBodyWithResponse Check a scenario without starting it
 	//
+	// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -9412,12 +9848,16 @@ type ClientWithResponsesInterface interface {
 
 	// ValidateScenarioWithResponse Check a scenario without starting it
 	//
+	// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
 	ValidateScenarioWithResponse(ctx context.Context, body ValidateScenarioJSONRequestBody, reqEditors ...RequestEditorFn) (*ValidateScenarioResponse, error)
 
 	// GetRunWithResponse Read a run
+	//
+	// It shows each phase and group, and what an active phase waits for.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9435,7 +9875,7 @@ type ClientWithResponsesInterface interface {
 
 	// EndSessionWithResponse End the calling session, on every replica within two seconds
 	//
-	// 409 `not_a_session` for a token.
+	// The token that it stands for stays valid.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9443,6 +9883,8 @@ type ClientWithResponsesInterface interface {
 	EndSessionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*EndSessionResponse, error)
 
 	// GetCallerWithResponse Say whom the calling token or session stands for
+	//
+	// Use it to check a token, and to learn its role.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9470,6 +9912,8 @@ type ClientWithResponsesInterface interface {
 
 	// ListTokensWithResponse List tokens, without their secrets
 	//
+	// They are in the order of their ids. The admin token that the controller was started with is not among them.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /tokens (the `ListTokens` operationId).
@@ -9494,6 +9938,8 @@ type ClientWithResponsesInterface interface {
 	CreateTokenWithResponse(ctx context.Context, params *CreateTokenParams, body CreateTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateTokenResponse, error)
 
 	// RevokeTokenWithResponse Revoke a token, on every replica within two seconds
+	//
+	// Its sessions end with it. Tokens that it created do not.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -12773,6 +13219,8 @@ func (r RevokeTokenResponse) ContentType() string {
 
 // ListAgentsWithResponse List agents, by id
 //
+// Offline agents are listed until they are forgotten.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /agents (the `ListAgents` operationId).
@@ -12786,8 +13234,8 @@ func (c *ClientWithResponses) ListAgentsWithResponse(ctx context.Context, params
 
 // RegisterAgentWithBodyWithResponse Announce an agentd process
 //
-// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+// A process registers once, then syncs. The current instance again changes nothing.
+// The reply's `capacity` is the wanted one: the override, else the default.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -12802,8 +13250,8 @@ func (c *ClientWithResponses) RegisterAgentWithBodyWithResponse(ctx context.Cont
 
 // RegisterAgentWithResponse Announce an agentd process
 //
-// The current instance again changes nothing. 409 `agent_online` while another instance is online,
-// `replaced` for an instance that was replaced, and `other_host` for another `hostId` while slots are held.
+// A process registers once, then syncs. The current instance again changes nothing.
+// The reply's `capacity` is the wanted one: the override, else the default.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -12818,7 +13266,7 @@ func (c *ClientWithResponses) RegisterAgentWithResponse(ctx context.Context, bod
 
 // ForgetAgentWithResponse Forget a host that is gone for good
 //
-// Its peers count as lost and its slots are freed. 409 `agent_online` while it still reports.
+// Its peers count as lost, its slots are freed and its override is deleted.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -12832,6 +13280,8 @@ func (c *ClientWithResponses) ForgetAgentWithResponse(ctx context.Context, agent
 }
 
 // GetAgentWithResponse Read an agent
+//
+// `capacity` is the limit that placement keeps to now. It can be below the wanted one while `capacityPending` is true.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -12906,7 +13356,7 @@ func (c *ClientWithResponses) DrainAgentWithResponse(ctx context.Context, agent 
 
 // SetAgentEnabledWithBodyWithResponse Allow or forbid new peers on an agent
 //
-// Enabling an agent also ends a drain.
+// Its peers go on either way. Enabling an agent also ends a drain.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -12921,7 +13371,7 @@ func (c *ClientWithResponses) SetAgentEnabledWithBodyWithResponse(ctx context.Co
 
 // SetAgentEnabledWithResponse Allow or forbid new peers on an agent
 //
-// Enabling an agent also ends a drain.
+// Its peers go on either way. Enabling an agent also ends a drain.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -12936,8 +13386,7 @@ func (c *ClientWithResponses) SetAgentEnabledWithResponse(ctx context.Context, a
 
 // SyncAgentWithBodyWithResponse Report what changed, and receive the whole assignment
 //
-// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-// 404 for an agent that was forgotten, which may register again.
+// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 // With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 // or a capacity revision other than the one reported. A report that lists peers is answered at once.
 //
@@ -12954,8 +13403,7 @@ func (c *ClientWithResponses) SyncAgentWithBodyWithResponse(ctx context.Context,
 
 // SyncAgentWithResponse Report what changed, and receive the whole assignment
 //
-// 409 `replaced` for another instance, or `stale_seq` for a report that is not newer; nothing changes then, liveness included.
-// 404 for an agent that was forgotten, which may register again.
+// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
 // With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
 // or a capacity revision other than the one reported. A report that lists peers is answered at once.
 //
@@ -12972,7 +13420,7 @@ func (c *ClientWithResponses) SyncAgentWithResponse(ctx context.Context, agent A
 
 // GetBeadFileWithResponse What goes into the calling worker's HEDDLE_BEAD_FILE
 //
-// agentd fetches it with the peer's own token, just before creating the peer. 409 `not_a_worker` for any other token.
+// agentd fetches it with the peer's own token, just before creating the peer.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -12989,7 +13437,6 @@ func (c *ClientWithResponses) GetBeadFileWithResponse(ctx context.Context, reqEd
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
-// 409 `cursor_pruned` if events after the cursor have outlived their retention.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13049,6 +13496,8 @@ func (c *ClientWithResponses) StopPeerWithResponse(ctx context.Context, peer Pee
 
 // GetPeerWithResponse Read a peer
 //
+// Unlike a list, it has the text of the peer's result file.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
@@ -13061,6 +13510,8 @@ func (c *ClientWithResponses) GetPeerWithResponse(ctx context.Context, peer Peer
 }
 
 // GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
+//
+// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13075,6 +13526,8 @@ func (c *ClientWithResponses) GetPeerLogsWithResponse(ctx context.Context, peer 
 
 // ListProjectsWithResponse List projects, by name
 //
+// A token for one project, or a worker's, sees only that project. Only an admin sees the values of workers' `env` and `files`.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects (the `ListProjects` operationId).
@@ -13088,7 +13541,7 @@ func (c *ClientWithResponses) ListProjectsWithResponse(ctx context.Context, para
 
 // DeleteProjectWithResponse Delete a project, with its beads and their history
 //
-// 409 `project_busy` while any of its peers holds a slot.
+// Its peers, logs and events go too. Tokens for its name stay, and open a later project of that name.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13118,7 +13571,8 @@ func (c *ClientWithResponses) GetProjectWithResponse(ctx context.Context, projec
 
 // PutProjectWithBodyWithResponse Create a project, or replace its settings
 //
-// `{}` is a plain tracker, with nothing dispatched.
+// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13133,7 +13587,8 @@ func (c *ClientWithResponses) PutProjectWithBodyWithResponse(ctx context.Context
 
 // PutProjectWithResponse Create a project, or replace its settings
 //
-// `{}` is a plain tracker, with nothing dispatched.
+// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13180,6 +13635,8 @@ func (c *ClientWithResponses) ApplyPlanWithResponse(ctx context.Context, project
 
 // BackfillEpicsWithResponse Validate the open epics whose children were all closed already
 //
+// An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
@@ -13193,7 +13650,7 @@ func (c *ClientWithResponses) BackfillEpicsWithResponse(ctx context.Context, pro
 
 // ListBeadsWithResponse List and search beads
 //
-// Deleted beads are listed only for `status=tombstone`.
+// Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13208,6 +13665,8 @@ func (c *ClientWithResponses) ListBeadsWithResponse(ctx context.Context, project
 
 // CreateBeadWithBodyWithResponse Create a bead, with its edges or not at all
 //
+// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads (the `CreateBead` operationId).
@@ -13220,6 +13679,8 @@ func (c *ClientWithResponses) CreateBeadWithBodyWithResponse(ctx context.Context
 }
 
 // CreateBeadWithResponse Create a bead, with its edges or not at all
+//
+// A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13234,7 +13695,7 @@ func (c *ClientWithResponses) CreateBeadWithResponse(ctx context.Context, projec
 
 // DeleteBeadWithResponse Delete a bead, leaving a tombstone so that no file brings it back
 //
-// 409 `has_dependents` while live beads wait on it or are its children. Those that waited become ready, but are not dispatched until their edge is removed.
+// Beads that waited on it become ready, but are not dispatched until their edge is removed. Deleting it again changes nothing.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13248,6 +13709,8 @@ func (c *ClientWithResponses) DeleteBeadWithResponse(ctx context.Context, projec
 }
 
 // GetBeadWithResponse Read a bead
+//
+// It comes with its edges, and with its readiness at this instant.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13292,6 +13755,8 @@ func (c *ClientWithResponses) UpdateBeadWithResponse(ctx context.Context, projec
 
 // CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
 //
+// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/cancel (the `CancelBead` operationId).
@@ -13304,6 +13769,8 @@ func (c *ClientWithResponses) CancelBeadWithBodyWithResponse(ctx context.Context
 }
 
 // CancelBeadWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
+//
+// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13318,7 +13785,7 @@ func (c *ClientWithResponses) CancelBeadWithResponse(ctx context.Context, projec
 
 // ClaimBeadWithBodyWithResponse Claim a bead, or renew your claim's lease
 //
-// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13333,7 +13800,7 @@ func (c *ClientWithResponses) ClaimBeadWithBodyWithResponse(ctx context.Context,
 
 // ClaimBeadWithResponse Claim a bead, or renew your claim's lease
 //
-// 409 `claimed` names the holder, and `blocked` the blocker. A worker's claim of its own bead succeeds and changes nothing.
+// The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13348,7 +13815,8 @@ func (c *ClientWithResponses) ClaimBeadWithResponse(ctx context.Context, project
 
 // CloseBeadWithBodyWithResponse Close a bead, releasing its dependents
 //
-// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+// Closing a running bead stops its peer, and closing a closed one changes nothing.
+// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13363,7 +13831,8 @@ func (c *ClientWithResponses) CloseBeadWithBodyWithResponse(ctx context.Context,
 
 // CloseBeadWithResponse Close a bead, releasing its dependents
 //
-// 409 `blocked`, or `open_children` for an epic. A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+// Closing a running bead stops its peer, and closing a closed one changes nothing.
+// A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13378,6 +13847,8 @@ func (c *ClientWithResponses) CloseBeadWithResponse(ctx context.Context, project
 
 // ListCommentsWithResponse List a bead's comments, oldest first
 //
+// Those that came in a bd file are listed too.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/beads/{id}/comments (the `ListComments` operationId).
@@ -13390,6 +13861,8 @@ func (c *ClientWithResponses) ListCommentsWithResponse(ctx context.Context, proj
 }
 
 // AddCommentWithBodyWithResponse Comment on a bead
+//
+// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13404,6 +13877,8 @@ func (c *ClientWithResponses) AddCommentWithBodyWithResponse(ctx context.Context
 
 // AddCommentWithResponse Comment on a bead
 //
+// Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/comments (the `AddComment` operationId).
@@ -13416,6 +13891,8 @@ func (c *ClientWithResponses) AddCommentWithResponse(ctx context.Context, projec
 }
 
 // DeleteDependencyWithResponse Remove an edge
+//
+// It succeeds if there is no such edge, as long as both beads exist.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13430,7 +13907,7 @@ func (c *ClientWithResponses) DeleteDependencyWithResponse(ctx context.Context, 
 
 // PutDependencyWithBodyWithResponse Add an edge, or change its type
 //
-// 409 `cycle`, with the path, if it could never be satisfied.
+// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13445,7 +13922,7 @@ func (c *ClientWithResponses) PutDependencyWithBodyWithResponse(ctx context.Cont
 
 // PutDependencyWithResponse Add an edge, or change its type
 //
-// 409 `cycle`, with the path, if it could never be satisfied.
+// There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13460,6 +13937,8 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 
 // ReopenBeadWithBodyWithResponse Set a bead back to open, unassigned and with all its attempts
 //
+// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/reopen (the `ReopenBead` operationId).
@@ -13472,6 +13951,8 @@ func (c *ClientWithResponses) ReopenBeadWithBodyWithResponse(ctx context.Context
 }
 
 // ReopenBeadWithResponse Set a bead back to open, unassigned and with all its attempts
+//
+// Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13486,6 +13967,8 @@ func (c *ClientWithResponses) ReopenBeadWithResponse(ctx context.Context, projec
 
 // RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 //
+// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
@@ -13499,7 +13982,7 @@ func (c *ClientWithResponses) RetryBeadWithResponse(ctx context.Context, project
 
 // PostVerdictWithBodyWithResponse Decide whether an epic met its goals
 //
-// 409 `no_verdict_awaited` unless the epic awaits one.
+// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13514,7 +13997,7 @@ func (c *ClientWithResponses) PostVerdictWithBodyWithResponse(ctx context.Contex
 
 // PostVerdictWithResponse Decide whether an epic met its goals
 //
-// 409 `no_verdict_awaited` unless the epic awaits one.
+// Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13528,6 +14011,8 @@ func (c *ClientWithResponses) PostVerdictWithResponse(ctx context.Context, proje
 }
 
 // ExplainBeadWithResponse Every reason that a bead is not starting
+//
+// It looks at the bead, at its blockers down to the root, at the project's settings and at the fleet.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13557,6 +14042,8 @@ func (c *ClientWithResponses) GetBoardWithResponse(ctx context.Context, project 
 
 // ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 //
+// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/claim (the `ClaimNext` operationId).
@@ -13569,6 +14056,8 @@ func (c *ClientWithResponses) ClaimNextWithBodyWithResponse(ctx context.Context,
 }
 
 // ClaimNextWithResponse Claim the first ready, unassigned bead
+//
+// The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13598,6 +14087,8 @@ func (c *ClientWithResponses) ListCyclesWithResponse(ctx context.Context, projec
 
 // UpdateDispatchWithBodyWithResponse Change how a project dispatches, leaving its other settings
 //
+// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
@@ -13611,6 +14102,8 @@ func (c *ClientWithResponses) UpdateDispatchWithBodyWithResponse(ctx context.Con
 
 // UpdateDispatchWithResponse Change how a project dispatches, leaving its other settings
 //
+// A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PATCH /projects/{project}/dispatch (the `UpdateDispatch` operationId).
@@ -13623,6 +14116,8 @@ func (c *ClientWithResponses) UpdateDispatchWithResponse(ctx context.Context, pr
 }
 
 // ReleaseDispatchWithResponse End the dispatch lease
+//
+// The project's own `dispatch.enabled` applies again. It succeeds if there is no lease.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13638,7 +14133,7 @@ func (c *ClientWithResponses) ReleaseDispatchWithResponse(ctx context.Context, p
 // LeaseDispatchWithBodyWithResponse Dispatch for a while, whatever `dispatch.enabled` says
 //
 // This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+// Repeat the call to renew.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13654,7 +14149,7 @@ func (c *ClientWithResponses) LeaseDispatchWithBodyWithResponse(ctx context.Cont
 // LeaseDispatchWithResponse Dispatch for a while, whatever `dispatch.enabled` says
 //
 // This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
-// Repeat the call to renew. 409 `dispatch_leased` while another holder's lease has a different `only`.
+// Repeat the call to renew.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13669,6 +14164,8 @@ func (c *ClientWithResponses) LeaseDispatchWithResponse(ctx context.Context, pro
 
 // ListEpicsWithResponse List epics with their progress, rounds and verdicts, by id
 //
+// An epic is a bead of the type `epic`.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/epics (the `ListEpics` operationId).
@@ -13682,6 +14179,8 @@ func (c *ClientWithResponses) ListEpicsWithResponse(ctx context.Context, project
 
 // GetEpicWithResponse Read an epic's progress, rounds and verdicts
 //
+// `getBead` has its text and its edges.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/epics/{id} (the `GetEpic` operationId).
@@ -13694,6 +14193,8 @@ func (c *ClientWithResponses) GetEpicWithResponse(ctx context.Context, project P
 }
 
 // ValidateEpicWithResponse Start another round on an epic that is parked, degraded or was imported complete
+//
+// If a parked or degraded epic has open children, the round starts when they close. An epic that awaits a verdict is left as it is.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13754,6 +14255,8 @@ func (c *ClientWithResponses) ImportBeadsWithBodyWithResponse(ctx context.Contex
 
 // ListMemoriesWithResponse List what `remember` stored, by key
 //
+// Memories are notes for everyone who works on the project. `heddle prime` prints them, and a bd file carries them.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/memories (the `ListMemories` operationId).
@@ -13766,6 +14269,8 @@ func (c *ClientWithResponses) ListMemoriesWithResponse(ctx context.Context, proj
 }
 
 // PutMemoryWithBodyWithResponse Remember something for everyone who works on the project
+//
+// It replaces the memory that has the same key.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13780,6 +14285,8 @@ func (c *ClientWithResponses) PutMemoryWithBodyWithResponse(ctx context.Context,
 
 // PutMemoryWithResponse Remember something for everyone who works on the project
 //
+// It replaces the memory that has the same key.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PUT /projects/{project}/memories/{key} (the `PutMemory` operationId).
@@ -13792,6 +14299,8 @@ func (c *ClientWithResponses) PutMemoryWithResponse(ctx context.Context, project
 }
 
 // PauseProjectWithBodyWithResponse Start no more peers; those that run go on
+//
+// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13806,6 +14315,8 @@ func (c *ClientWithResponses) PauseProjectWithBodyWithResponse(ctx context.Conte
 
 // PauseProjectWithResponse Start no more peers; those that run go on
 //
+// It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
@@ -13818,6 +14329,8 @@ func (c *ClientWithResponses) PauseProjectWithResponse(ctx context.Context, proj
 }
 
 // GetProgressWithResponse Where the work stands, at one instant
+//
+// Poll it until `settled` to wait for a project's work to end.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13832,6 +14345,9 @@ func (c *ClientWithResponses) GetProgressWithResponse(ctx context.Context, proje
 
 // ListReadyWithResponse List the beads that are ready, by priority, then newest first
 //
+// A bead is ready when it is `open`, not deferred, and blocked by no edge. It may have an assignee.
+// This is the list that `bd ready` gives.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
@@ -13844,6 +14360,8 @@ func (c *ClientWithResponses) ListReadyWithResponse(ctx context.Context, project
 }
 
 // ResumeProjectWithResponse End a pause
+//
+// It also starts the count towards `pauseAfterFailures` again. It succeeds if there is no pause.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13873,6 +14391,8 @@ func (c *ClientWithResponses) RetryFailedWithResponse(ctx context.Context, proje
 
 // GetStatsWithResponse Count beads by status, type, priority and readiness
 //
+// Unlike `getProgress`, it counts beads as a tracker does, whether or not they are dispatched.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
@@ -13885,6 +14405,8 @@ func (c *ClientWithResponses) GetStatsWithResponse(ctx context.Context, project 
 }
 
 // ListRunsWithResponse List runs, newest first
+//
+// Ended runs are listed until they are pruned. A token for one project may not list runs.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13899,7 +14421,7 @@ func (c *ClientWithResponses) ListRunsWithResponse(ctx context.Context, params *
 
 // StartRunWithBodyWithResponse Start a scenario
 //
-// An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13914,7 +14436,7 @@ func (c *ClientWithResponses) StartRunWithBodyWithResponse(ctx context.Context, 
 
 // StartRunWithResponse Start a scenario
 //
-// An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13929,6 +14451,8 @@ func (c *ClientWithResponses) StartRunWithResponse(ctx context.Context, params *
 
 // ValidateScenarioWithBodyWithResponse Check a scenario without starting it
 //
+// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -13942,6 +14466,8 @@ func (c *ClientWithResponses) ValidateScenarioWithBodyWithResponse(ctx context.C
 
 // ValidateScenarioWithResponse Check a scenario without starting it
 //
+// It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /runs/validate (the `ValidateScenario` operationId).
@@ -13954,6 +14480,8 @@ func (c *ClientWithResponses) ValidateScenarioWithResponse(ctx context.Context, 
 }
 
 // GetRunWithResponse Read a run
+//
+// It shows each phase and group, and what an active phase waits for.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13983,7 +14511,7 @@ func (c *ClientWithResponses) StopRunWithResponse(ctx context.Context, run RunPa
 
 // EndSessionWithResponse End the calling session, on every replica within two seconds
 //
-// 409 `not_a_session` for a token.
+// The token that it stands for stays valid.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -13997,6 +14525,8 @@ func (c *ClientWithResponses) EndSessionWithResponse(ctx context.Context, reqEdi
 }
 
 // GetCallerWithResponse Say whom the calling token or session stands for
+//
+// Use it to check a token, and to learn its role.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -14042,6 +14572,8 @@ func (c *ClientWithResponses) CreateSignInLinkWithResponse(ctx context.Context, 
 
 // ListTokensWithResponse List tokens, without their secrets
 //
+// They are in the order of their ids. The admin token that the controller was started with is not among them.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /tokens (the `ListTokens` operationId).
@@ -14084,6 +14616,8 @@ func (c *ClientWithResponses) CreateTokenWithResponse(ctx context.Context, param
 }
 
 // RevokeTokenWithResponse Revoke a token, on every replica within two seconds
+//
+// Its sessions end with it. Tokens that it created do not.
 //
 // Returns a wrapper object for the known response body format(s).
 //
