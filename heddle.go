@@ -16,8 +16,14 @@ import (
 //go:embed openapi.yaml
 var OpenAPI []byte
 
-// Version names this build: the module's version, or "(devel)".
+// version is stamped by a release and by the Dockerfile, with the linker's -X.
+var version string
+
+// Version names this build: its stamp, else the module's version, else "(devel)".
 func Version() string {
+	if version != "" {
+		return version
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
