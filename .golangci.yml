@@ -55,7 +55,9 @@ linters:
           allow:
             - github.com/heddle-run/heddle/internal/bead
             - github.com/heddle-run/heddle/internal/dashboard
+            - github.com/heddle-run/heddle/internal/probe
             - github.com/heddle-run/heddle/internal/problem
+            - github.com/heddle-run/heddle/internal/secretfile
             - github.com/heddle-run/heddle/internal/testkit$
             - github.com/heddle-run/heddle/internal/yamldoc
           deny:

@@ -66,7 +66,7 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		}
 	}
 	a := &agent{
-		cfg: cfg, log: log, folder: folder, link: link, news: newBell(), metrics: newMetrics(),
+		cfg: cfg, log: log, folder: folder, link: link, news: newBell(), metrics: newMetrics(), fitness: newFitness(cfg.Runtimes),
 		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
 	}
 	return a.run(ctx)
@@ -79,7 +79,7 @@ type agent struct {
 	folder   *journal.Folder
 	link     *link
 	runtimes map[string]host.Runtime
-	fitness  fitness
+	fitness  *fitness
 	metrics  *metrics
 	// news rings when there may be something to report.
 	news bell

@@ -32,14 +32,14 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 func newCommand() *cobra.Command {
 	cfg, envErr := ConfigFromEnv()
-	var verbose bool
+	var verbose, check bool
 	command := &cobra.Command{
 		Use: "agentd",
 		Long: `agentd runs the peers that a Heddle controller assigns to this host.
 
-Its token comes from HEDDLE_TOKEN. Any other setting is a flag or a variable:
---url is HEDDLE_URL, --id is HEDDLE_AGENT_ID, --state-dir is
-HEDDLE_AGENT_STATE_DIR, and so on.
+Its token comes from HEDDLE_TOKEN, or the file that HEDDLE_TOKEN_FILE names. Any
+other setting is a flag or a variable: --url is HEDDLE_URL, --id is
+HEDDLE_AGENT_ID, --state-dir is HEDDLE_AGENT_STATE_DIR, and so on.
 
 Stopping agentd leaves its peers running, and the next one adopts them.`,
 		Example:       "  HEDDLE_TOKEN=... agentd --url http://controller:7420 --capacity 50",
@@ -48,8 +48,11 @@ Stopping agentd leaves its peers running, and the next one adopts them.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if check {
+				return checkHealth(command.Context(), cfg)
+			}
 			// To Run, a zero would mean the default.
-			if err := cmp.Or(envErr, cfg.checkCounts()); err != nil {
+			if err := cmp.Or(envErr, cfg.checkCounts(), cfg.loadSecretFiles()); err != nil {
 				return err
 			}
 			options := &slog.HandlerOptions{}
@@ -71,7 +74,8 @@ Stopping agentd leaves its peers running, and the next one adopts them.`,
 	flags.BoolVar(&cfg.BindMounts, "bind-mounts", cfg.BindMounts, "let workers mount this host's folders")
 	flags.IntVar(&cfg.Parallelism, "parallelism", cfg.Parallelism, "creates at once")
 	flags.StringVar(&cfg.WorkerURL, "worker-url", cfg.WorkerURL, "the controller's `address` as seen from a container")
-	flags.StringVar(&cfg.MetricsListen, "metrics-listen", cfg.MetricsListen, "serve /metrics on this `host:port`")
+	flags.StringVar(&cfg.MetricsListen, "metrics-listen", cfg.MetricsListen, "serve /metrics and /healthz on this `host:port`")
 	flags.BoolVar(&verbose, "verbose", false, "log each peer's steps (a flag only)")
+	flags.BoolVar(&check, "check", false, "start nothing, and exit 0 if the agentd at --metrics-listen is healthy")
 	return command
 }

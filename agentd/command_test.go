@@ -20,6 +20,7 @@ func TestABadSettingIsRefusedByName(t *testing.T) {
 		{"HEDDLE_URL", "", "set HEDDLE_URL"},
 		{"HEDDLE_URL", "http://127.0.0.1:1,controller:7420", `"controller:7420" is not a controller's URL`},
 		{"HEDDLE_TOKEN", " ", "set HEDDLE_TOKEN"},
+		{"HEDDLE_TOKEN_FILE", file, "both set"},
 		{"HEDDLE_AGENT_CAPACITY", "0", "at least 1"},
 		{"HEDDLE_AGENT_CAPACITY", "2.5", `a whole number, not "2.5"`},
 		{"HEDDLE_AGENT_PARALLELISM", "-1", "at least 1"},

@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/docker"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/secretfile"
 )
 
 // The names of the runtimes.
@@ -68,6 +69,17 @@ func ConfigFromEnv() (Config, error) {
 		return cfg, problem.Invalidf("%s must be %s, not %q", bad.KeyName, kind, bad.Value)
 	}
 	return cfg, err
+}
+
+// loadSecretFiles reads the token, and each secret that workers may ask for, from its file if it has one.
+func (c *Config) loadSecretFiles() error {
+	variables := []string{"HEDDLE_TOKEN_FILE"}
+	for _, name := range tidy(c.Secrets) {
+		variables = append(variables, name+"_FILE")
+	}
+	err := secretfile.Load(variables...)
+	c.Token = os.Getenv("HEDDLE_TOKEN")
+	return err
 }
 
 // complete fills in the defaults, and refuses settings that cannot work.

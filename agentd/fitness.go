@@ -23,6 +23,14 @@ type fitness struct {
 	unfit map[string]string
 }
 
+func newFitness(runtimes []string) *fitness {
+	f := &fitness{unfit: map[string]string{}}
+	for _, name := range runtimes {
+		f.unfit[name] = unchecked
+	}
+	return f
+}
+
 func (f *fitness) snapshot() map[string]string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -31,10 +39,6 @@ func (f *fitness) snapshot() map[string]string {
 
 // startProbes keeps checking each offered runtime.
 func (a *agent) startProbes(ctx context.Context, probes *sync.WaitGroup) {
-	a.fitness.unfit = map[string]string{}
-	for _, name := range a.cfg.Runtimes {
-		a.fitness.unfit[name] = unchecked
-	}
 	checked := make(chan struct{}, len(a.cfg.Runtimes))
 	for _, name := range a.cfg.Runtimes {
 		probes.Go(func() {

@@ -54,7 +54,7 @@ func launchOne(t *testing.T, runtime slowRuntime, worker client.Worker, stopAfte
 	synctest.Test(t, func(t *testing.T) {
 		a := &agent{
 			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", log)), news: newBell(), metrics: newMetrics(),
-			runtimes: map[string]host.Runtime{Docker: runtime},
+			runtimes: map[string]host.Runtime{Docker: runtime}, fitness: newFitness(cfg.Runtimes),
 		}
 		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()
 		defer s.close(0)

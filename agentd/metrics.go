@@ -48,6 +48,7 @@ func (a *agent) serveMetrics() (stop func(), err error) {
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	routes.HandleFunc("GET /healthz", a.serveHealth)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it returns only when closed
 	a.log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")

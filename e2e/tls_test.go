@@ -53,6 +53,7 @@ func TestWorkRunsOverTLSWithAPrivateCAAndShowsNoToken(t *testing.T) {
 		"HEDDLE_TLS_CERT_FILE=" + filepath.Join(dir, "cert.pem"), "HEDDLE_TLS_KEY_FILE=" + filepath.Join(dir, "key.pem"),
 	}, "serve")
 	replica.Await("https://" + address)
+	rig.Start(t, "heddle", []string{"HEDDLE_LISTEN=" + address, "HEDDLE_TLS_CERT_FILE=cert.pem"}, "serve", "--check").Exits(0)
 	caller := []string{"HEDDLE_URL=https://" + address, "HEDDLE_TOKEN=" + token}
 	heddle := func(trust string, args ...string) *rig.Process {
 		return rig.Start(t, "heddle", slices.Concat(caller, []string{trust}), args...)

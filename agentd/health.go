@@ -1,0 +1,31 @@
+package agentd
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/heddle-run/heddle/internal/probe"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// serveHealth leaves the controller out: a supervisor that restarted agents
+// during an outage would stop them from enforcing time-outs until it was over.
+func (a *agent) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	unfit := a.fitness.snapshot()
+	for _, name := range a.cfg.Runtimes {
+		if cause := unfit[name]; cause != "" {
+			http.Error(w, name+" is unusable: "+cause, http.StatusServiceUnavailable)
+			return
+		}
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// checkHealth asks the agentd that runs with the same settings.
+func checkHealth(ctx context.Context, cfg Config) error {
+	if cfg.MetricsListen == "" {
+		return problem.Invalidf("--check needs HEDDLE_AGENT_METRICS_LISTEN (--metrics-listen), as the running agentd has it")
+	}
+	return probe.Healthy(ctx, cfg.MetricsListen, false)
+}
