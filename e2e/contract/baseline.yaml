@@ -1,0 +1,3006 @@
+openapi: 3.0.3
+info:
+  title: Heddle
+  version: "1"
+  license: {name: Apache-2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
+  description: |
+    Heddle runs a graph of work (**beads**) on a fleet of hosts (**agents**). A **peer** is one container or
+    host process that holds one slot on one agent: an attempt at a bead, or a member of a **run**.
+
+    A list is `{"items": [...], "next": CURSOR or null}`; pass `next` as `after` for the following page.
+    An error is `application/problem+json`, with a stable `code` and a `detail` that names the cause.
+    Under each status, the examples are named for the codes that the operation may give.
+    A duration is a string such as `90s` or `1h30m`.
+
+    An admin token may call every operation. `x-roles` lists who else may: `member`, `reader`, `agent`,
+    `worker` (the token of a bead's peer), `run-peer` and `sign-in-link` (a link's code). A body may be 1 MiB, unless `x-max-body-mib` says otherwise.
+    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503.
+    A change is recorded under the name in the `Heddle-Actor` header (percent-encoded), else the token's name.
+servers:
+  - url: /api/v1
+security:
+  - bearer: []
+tags:
+  - {name: projects, description: Settings and progress of a graph of work}
+  - {name: beads, description: The graph itself}
+  - {name: epics, description: Validation of epics}
+  - {name: agents, description: "The fleet, and the protocol that agentd speaks"}
+  - {name: peers, description: Containers and host processes}
+  - {name: runs, description: Scenarios that start groups of peers}
+  - {name: events, description: "What changed, and who changed it"}
+  - {name: tokens, description: Access}
+
+paths:
+  /overview:
+    get:
+      operationId: getOverview
+      tags: [projects]
+      summary: Every project's work by stage, what needs a person, and the last hour's throughput
+      description: A token for one project sees only that project.
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects:
+    get:
+      operationId: listProjects
+      tags: [projects]
+      summary: List projects, by name
+      description: A token for one project, or a worker's, sees only that project. Only an admin sees the values of workers' `env` and `files`.
+      x-roles: [member, reader, worker]
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ProjectPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getProject
+      tags: [projects]
+      summary: Read a project
+      description: Only an admin sees the values of workers' `env` and `files`.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    put:
+      operationId: putProject
+      tags: [projects]
+      summary: Create a project, or replace its settings
+      description: |
+        `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
+        Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "201": {$ref: "#/components/responses/ProjectReply"}
+        "400":
+          description: The request is invalid
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                invalid: {$ref: "#/components/examples/invalid"}
+                unknown_worker: {$ref: "#/components/examples/unknown_worker"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: deleteProject
+      tags: [projects]
+      summary: Delete a project, with its beads and their history
+      description: Its peers, logs and events go too. Tokens for its name stay, and open a later project of that name.
+      responses:
+        "204": {description: Deleted}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_busy: {$ref: "#/components/examples/project_busy"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/apply:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: applyPlan
+      tags: [projects]
+      summary: Store settings, a bd file and planned beads, all or nothing
+      description: |
+        Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
+        so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+      x-roles: [member]
+      x-max-body-mib: 256
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+      responses:
+        "200": {description: What changed, content: {application/json: {schema: {$ref: "#/components/schemas/PlanResult"}}}}
+        "400":
+          description: The request is invalid
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                invalid: {$ref: "#/components/examples/invalid"}
+                unknown_worker: {$ref: "#/components/examples/unknown_worker"}
+                too_deep: {$ref: "#/components/examples/too_deep"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                cycle: {$ref: "#/components/examples/cycle"}
+                project_busy: {$ref: "#/components/examples/project_busy"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/import:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: importBeads
+      tags: [projects]
+      summary: Take in what is newer in a bd file, all or nothing
+      description: |
+        A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
+        or brings back a deleted bead, and it starts no validation.
+      x-roles: [member]
+      x-max-body-mib: 512
+      x-streamed-body: true
+      requestBody:
+        required: true
+        content:
+          application/x-ndjson:
+            schema: {type: string, format: binary}
+            example: '{"id":"shop-1","title":"Design the API","status":"open","priority":2,"issue_type":"task","updated_at":"2030-01-31T09:00:00Z"}'
+      responses:
+        "200": {description: What changed, content: {application/json: {schema: {$ref: "#/components/schemas/ImportResult"}}}}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/export:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: exportBeads
+      tags: [projects]
+      summary: The graph as a bd file, sorted by id
+      description: The line of a bead that has not changed since its import comes back as it was written. Lines that are no bead come last.
+      x-roles: [member, reader, worker]
+      x-max-at-once: 8
+      responses:
+        "200":
+          description: One JSON object a line
+          content:
+            application/x-ndjson:
+              schema: {type: string, format: binary}
+              example: '{"id":"shop-1","title":"Design the API","status":"open","priority":2,"issue_type":"task","updated_at":"2030-01-31T09:00:00Z"}'
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/dispatch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    patch:
+      operationId: updateDispatch
+      tags: [projects]
+      summary: Change how a project dispatches, leaving its other settings
+      description: A field that is left out keeps its value. Disabling dispatch, or narrowing it, stops no peer.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DispatchPatch"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/dispatch/lease:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    put:
+      operationId: leaseDispatch
+      tags: [projects]
+      summary: Dispatch for a while, whatever `dispatch.enabled` says
+      description: |
+        This is how `heddle run` drives a project: if it is killed, the lease lapses and the project's own setting applies again.
+        Repeat the call to renew.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DispatchLeaseRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                dispatch_leased: {$ref: "#/components/examples/dispatch_leased"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: releaseDispatch
+      tags: [projects]
+      summary: End the dispatch lease
+      description: The project's own `dispatch.enabled` applies again. It succeeds if there is no lease.
+      parameters:
+        - {name: stopPeers, in: query, description: Also stop the project's peers. Their beads spend no attempt., schema: {type: boolean}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/pause:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: pauseProject
+      tags: [projects]
+      summary: Start no more peers; those that run go on
+      description: It lasts until `until`, or else until it is resumed. Beads can still be claimed and closed.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PauseRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/resume:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: resumeProject
+      tags: [projects]
+      summary: End a pause
+      description: It also starts the count towards `pauseAfterFailures` again. It succeeds if there is no pause.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/retry:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: retryFailed
+      tags: [projects]
+      summary: Give every failed bead its attempts back
+      description: Also ends a pause that failures caused.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadIDsReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/progress:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getProgress
+      tags: [projects]
+      summary: Where the work stands, at one instant
+      description: Poll it until `settled` to wait for a project's work to end.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: only, in: query, description: Count only this bead and its descendants., schema: {type: string}}
+      responses:
+        "200": {description: The progress, content: {application/json: {schema: {$ref: "#/components/schemas/Progress"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/stats:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getStats
+      tags: [projects]
+      summary: Count beads by status, type, priority and readiness
+      description: Unlike `getProgress`, it counts beads as a tracker does, whether or not they are dispatched.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: The counts, content: {application/json: {schema: {$ref: "#/components/schemas/Stats"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/cycles:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listCycles
+      tags: [projects]
+      summary: Find beads that wait on each other
+      description: Only an import can store such a cycle.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: One cycle through each knot, content: {application/json: {schema: {$ref: "#/components/schemas/Cycles"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/memories:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listMemories
+      tags: [projects]
+      summary: List what `remember` stored, by key
+      description: Memories are notes for everyone who works on the project. `heddle prime` prints them, and a bd file carries them.
+      x-roles: [member, reader, worker]
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/MemoryPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/memories/{key}:
+    parameters:
+      - $ref: "#/components/parameters/projectParam"
+      - {name: key, in: path, required: true, description: The memory's name., schema: {type: string, maxLength: 255}}
+    put:
+      operationId: putMemory
+      tags: [projects]
+      summary: Remember something for everyone who works on the project
+      description: It replaces the memory that has the same key.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/MemoryValue"}}}}
+      responses:
+        "200": {description: The memory, content: {application/json: {schema: {$ref: "#/components/schemas/Memory"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/ready:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listReady
+      tags: [beads]
+      summary: List the beads that are ready, by priority, then newest first
+      description: |
+        A bead is ready when it is `open`, not deferred, and blocked by no edge. It may have an assignee.
+        This is the list that `bd ready` gives.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: dispatchable, in: query, description: Keep what the dispatcher would take., schema: {type: boolean}}
+        - {name: parent, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
+        - $ref: "#/components/parameters/labelParam"
+        - $ref: "#/components/parameters/labelAnyParam"
+        - $ref: "#/components/parameters/typeParam"
+        - $ref: "#/components/parameters/priorityParam"
+        - $ref: "#/components/parameters/assigneeParam"
+        - $ref: "#/components/parameters/unassignedParam"
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {$ref: "#/components/responses/BeadPageReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/board:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getBoard
+      tags: [beads]
+      summary: Count the beads at each stage, and list the first of each
+      description: Done beads come newest first, and the others in the order of dispatch. Epics are left out, unless `type` asks for them.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
+        - {name: parent, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
+        - $ref: "#/components/parameters/labelParam"
+        - $ref: "#/components/parameters/typeParam"
+        - $ref: "#/components/parameters/priorityParam"
+        - $ref: "#/components/parameters/assigneeParam"
+        - {name: limit, in: query, description: The most beads listed at each stage; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200": {description: The board, content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/graph:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getGraph
+      tags: [beads]
+      summary: Read part of the graph, with the edges inside it
+      description: With neither `family` nor `around`, it is the project's first beads by id.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: family, in: query, description: "This bead, its descendants, and the beads that any of them waits for or holds up.", schema: {type: string}}
+        - {name: around, in: query, description: "This bead, every bead that shares an edge with it, and from those on along edges that wait.", schema: {type: string}}
+        - {name: depth, in: query, description: How many edges away from `around` to go; 2 if left out., schema: {type: integer, minimum: 1, maximum: 10}}
+        - {name: limit, in: query, description: "The most beads, the nearest first; 100 if left out.", schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200": {description: The part, content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/claim:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: claimNext
+      tags: [beads]
+      summary: Claim the first ready, unassigned bead
+      description: The order is that of `listReady`, narrowed by the body's filters. Callers at the same time each get a different bead.
+      x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ClaimNextRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "204": {description: Nothing is ready}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listBeads
+      tags: [beads]
+      summary: List and search beads
+      description: Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: status, in: query, description: Keep beads with any of these statuses., schema: {type: array, items: {type: string}}}
+        - {name: live, in: query, description: Leave out closed and pinned beads., schema: {type: boolean}}
+        - {name: blocked, in: query, description: Keep beads that other beads block., schema: {type: boolean}}
+        - {name: failed, in: query, description: Keep beads whose attempts are spent., schema: {type: boolean}}
+        - {name: parent, in: query, description: Keep this bead's direct children., schema: {type: string}}
+        - {name: dependsOn, in: query, description: Keep beads with an edge of any type to this one., schema: {type: string}}
+        - {name: dependencyOf, in: query, description: Keep beads that this one has an edge to., schema: {type: string}}
+        - {name: partialId, in: query, description: Keep beads whose id contains this., schema: {type: string}}
+        - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
+        - {name: order, in: query, description: "By id (the default), or as ready beads are listed.", schema: {type: string, enum: [id, priority]}}
+        - $ref: "#/components/parameters/labelParam"
+        - $ref: "#/components/parameters/labelAnyParam"
+        - $ref: "#/components/parameters/typeParam"
+        - $ref: "#/components/parameters/priorityParam"
+        - $ref: "#/components/parameters/assigneeParam"
+        - $ref: "#/components/parameters/unassignedParam"
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {$ref: "#/components/responses/BeadPageReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: createBead
+      tags: [beads]
+      summary: Create a bead, with its edges or not at all
+      description: "A worker's bead is a follow-up: it is linked `discovered-from` to the worker's own, unless it has another edge to that."
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBead"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                bead_exists: {$ref: "#/components/examples/bead_exists"}
+                cycle: {$ref: "#/components/examples/cycle"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getBead
+      tags: [beads]
+      summary: Read a bead
+      description: It comes with its edges, and with its readiness at this instant.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    patch:
+      operationId: updateBead
+      tags: [beads]
+      summary: Change the given fields, and no others
+      description: Moving a running bead out of `in_progress`, or deferring it, stops its peer, unless that peer asks.
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/BeadPatch"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                version_conflict: {$ref: "#/components/examples/version_conflict"}
+                claimed: {$ref: "#/components/examples/claimed"}
+                not_open: {$ref: "#/components/examples/not_open"}
+                blocked: {$ref: "#/components/examples/blocked"}
+                deferred: {$ref: "#/components/examples/deferred"}
+                open_children: {$ref: "#/components/examples/open_children"}
+                cycle: {$ref: "#/components/examples/cycle"}
+                own_attempt: {$ref: "#/components/examples/own_attempt"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: deleteBead
+      tags: [beads]
+      summary: Delete a bead, leaving a tombstone so that no file brings it back
+      description: Beads that waited on it become ready, but are not dispatched until their edge is removed. Deleting it again changes nothing.
+      x-roles: [member]
+      parameters:
+        - {name: force, in: query, description: Delete it despite dependents., schema: {type: boolean}}
+        - {name: reason, in: query, description: Kept in the tombstone., schema: {type: string}}
+      responses:
+        "204": {description: Deleted}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                has_dependents: {$ref: "#/components/examples/has_dependents"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/dependencies/{other}:
+    parameters:
+      - $ref: "#/components/parameters/projectParam"
+      - $ref: "#/components/parameters/beadParam"
+      - {name: other, in: path, required: true, description: "The bead waited on, or the parent.", schema: {type: string}}
+    put:
+      operationId: putDependency
+      tags: [beads]
+      summary: Add an edge, or change its type
+      description: There is one edge at most from a bead to another. A new edge does not stop an attempt that is under way.
+      x-roles: [member, worker]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DependencyRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                cycle: {$ref: "#/components/examples/cycle"}
+                superseded: {$ref: "#/components/examples/superseded"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: deleteDependency
+      tags: [beads]
+      summary: Remove an edge
+      description: It succeeds if there is no such edge, as long as both beads exist.
+      x-roles: [member, worker]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                superseded: {$ref: "#/components/examples/superseded"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/claim:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: claimBead
+      tags: [beads]
+      summary: Claim a bead, or renew your claim's lease
+      description: The bead becomes `in_progress`, and is not dispatched. A worker's claim of its own bead succeeds and changes nothing.
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ClaimRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                claimed: {$ref: "#/components/examples/claimed"}
+                not_open: {$ref: "#/components/examples/not_open"}
+                blocked: {$ref: "#/components/examples/blocked"}
+                deferred: {$ref: "#/components/examples/deferred"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/close:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: closeBead
+      tags: [beads]
+      summary: Close a bead, releasing its dependents
+      description: |
+        Closing a running bead stops its peer, and closing a closed one changes nothing.
+        A worker's close of its own bead only records the reason; the bead closes when the worker exits 0.
+      x-roles: [member, worker]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/CloseRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                blocked: {$ref: "#/components/examples/blocked"}
+                open_children: {$ref: "#/components/examples/open_children"}
+                superseded: {$ref: "#/components/examples/superseded"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/reopen:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: reopenBead
+      tags: [beads]
+      summary: Set a bead back to open, unassigned and with all its attempts
+      description: Its output is dropped, its peer is stopped if it has one, and its live dependents wait for it again. An open bead is left as it is.
+      x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/retry:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: retryBead
+      tags: [beads]
+      summary: Give a failed bead its attempts back, or skip its wait for the next one
+      description: A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_failed: {$ref: "#/components/examples/not_failed"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/cancel:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: cancelBead
+      tags: [beads]
+      summary: Stop a bead's peer, and leave the bead `blocked` until it is retried
+      description: An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_running: {$ref: "#/components/examples/not_running"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/why:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: explainBead
+      tags: [beads]
+      summary: Every reason that a bead is not starting
+      description: It looks at the bead, at its blockers down to the root, at the project's settings and at the fleet.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: Empty exactly when it could start now, content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/comments:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: listComments
+      tags: [beads]
+      summary: List a bead's comments, oldest first
+      description: Those that came in a bd file are listed too.
+      x-roles: [member, reader, worker]
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/CommentPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: addComment
+      tags: [beads]
+      summary: Comment on a bead
+      description: Its author is the actor. A worker may comment on its own bead and its follow-ups, and a validator on its epic.
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewComment"}}}}
+      responses:
+        "201": {description: The comment, content: {application/json: {schema: {$ref: "#/components/schemas/Comment"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/verdict:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: postVerdict
+      tags: [epics]
+      summary: Decide whether an epic met its goals
+      description: Gaps become the epic's children, and structural findings become chores, in one transaction. A validator that is running is stopped.
+      x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/EpicReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_an_epic: {$ref: "#/components/examples/not_an_epic"}
+                no_verdict_awaited: {$ref: "#/components/examples/no_verdict_awaited"}
+                cycle: {$ref: "#/components/examples/cycle"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/epics:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listEpics
+      tags: [epics]
+      summary: List epics with their progress, rounds and verdicts, by id
+      description: An epic is a bead of the type `epic`.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: live, in: query, description: Leave out closed epics., schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/EpicPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/epics/{id}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getEpic
+      tags: [epics]
+      summary: Read an epic's progress, rounds and verdicts
+      description: "`getBead` has its text and its edges."
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {$ref: "#/components/responses/EpicReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_an_epic: {$ref: "#/components/examples/not_an_epic"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/epics/{id}/validate:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: validateEpic
+      tags: [epics]
+      summary: Start another round on an epic that is parked, degraded or was imported complete
+      description: If a parked or degraded epic has open children, the round starts when they close. An epic that awaits a verdict is left as it is.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/EpicReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_an_epic: {$ref: "#/components/examples/not_an_epic"}
+                not_open: {$ref: "#/components/examples/not_open"}
+                open_children: {$ref: "#/components/examples/open_children"}
+                no_children: {$ref: "#/components/examples/no_children"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/backfill:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: backfillEpics
+      tags: [epics]
+      summary: Validate the open epics whose children were all closed already
+      description: An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadIDsReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents:
+    get:
+      operationId: listAgents
+      tags: [agents]
+      summary: List agents, by id
+      description: Offline agents are listed until they are forgotten.
+      x-roles: [member, reader]
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/AgentPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/register:
+    post:
+      operationId: registerAgent
+      tags: [agents]
+      summary: Announce an agentd process
+      description: |
+        A process registers once, then syncs. The current instance again changes nothing.
+        The reply's `capacity` is the wanted one: the override, else the default.
+      x-roles: [agent]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Registration"}}}}
+      responses:
+        "200": {description: Registered, content: {application/json: {schema: {$ref: "#/components/schemas/Welcome"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                agent_online: {$ref: "#/components/examples/agent_online"}
+                other_host: {$ref: "#/components/examples/other_host"}
+                replaced: {$ref: "#/components/examples/replaced"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    get:
+      operationId: getAgent
+      tags: [agents]
+      summary: Read an agent
+      description: "`capacity` is the limit that placement keeps to now. It can be below the wanted one while `capacityPending` is true."
+      x-roles: [member, reader]
+      responses:
+        "200": {$ref: "#/components/responses/AgentReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: forgetAgent
+      tags: [agents]
+      summary: Forget a host that is gone for good
+      description: Its peers count as lost, its slots are freed and its override is deleted.
+      responses:
+        "204": {description: Forgotten}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                agent_online: {$ref: "#/components/examples/agent_online"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/sync:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    post:
+      operationId: syncAgent
+      tags: [agents]
+      summary: Report what changed, and receive the whole assignment
+      description: |
+        A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
+        With `waitMs`, the reply is held until there is news: a peer still `reserved`, a peer to stop that is not yet `stopping`,
+        or a capacity revision other than the one reported. A report that lists peers is answered at once.
+      x-roles: [agent]
+      x-max-body-mib: 16
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+      responses:
+        "200": {description: The assignment, content: {application/json: {schema: {$ref: "#/components/schemas/Assignment"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                replaced: {$ref: "#/components/examples/replaced"}
+                stale_seq: {$ref: "#/components/examples/stale_seq"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/capacity:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    put:
+      operationId: setAgentCapacity
+      tags: [agents]
+      summary: Override an agent's capacity, or go back to its default
+      description: A reduction limits placement at once and stops no peer. An increase counts once the agent acknowledges it.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CapacityRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/AgentReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/enabled:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    put:
+      operationId: setAgentEnabled
+      tags: [agents]
+      summary: Allow or forbid new peers on an agent
+      description: Its peers go on either way. Enabling an agent also ends a drain.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/EnabledRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/AgentReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/drain:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    post:
+      operationId: drainAgent
+      tags: [agents]
+      summary: Disable an agent, and stop the peers that are still there at a deadline
+      description: Their beads run elsewhere, and spend no attempt.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DrainRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/AgentReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAgentReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers:
+    get:
+      operationId: listPeers
+      tags: [peers]
+      summary: List peers, oldest first, removed ones too
+      description: A token for one project or run sees only that one's peers.
+      x-roles: [member, reader, worker, run-peer]
+      parameters:
+        - {name: agent, in: query, description: Keep this agent's peers., schema: {type: string}}
+        - {name: run, in: query, description: Keep this run's peers., schema: {type: string}}
+        - {name: group, in: query, description: A group of the run., schema: {type: string}}
+        - {name: project, in: query, description: Keep this project's peers., schema: {type: string}}
+        - {name: bead, in: query, description: Keep the attempts at beads with this id., schema: {type: string}}
+        - {name: holding, in: query, description: Keep peers that hold a slot., schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/PeerPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeer
+      tags: [peers]
+      summary: Read a peer
+      description: Unlike a list, it has the text of the peer's result file.
+      x-roles: [member, reader, worker, run-peer]
+      responses:
+        "200": {$ref: "#/components/responses/PeerReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: stopPeer
+      tags: [peers]
+      summary: Ask for a peer to be stopped and removed
+      description: The slot is not free until the agent confirms. A bead's peer spends no attempt, and the bead runs again.
+      responses:
+        "202": {$ref: "#/components/responses/PeerReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/logs:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeerLogs
+      tags: [peers]
+      summary: The last mebibyte of a peer's output, as it printed it
+      description: Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+      x-roles: [member, reader, worker, run-peer]
+      parameters:
+        - {name: follow, in: query, description: Keep streaming until the peer has ended., schema: {type: boolean}}
+        - {name: tail, in: query, description: Start this many lines from the end., schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {description: Standard output and error together, content: {text/plain: {schema: {type: string, format: binary}, example: "all 12 tests pass\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /bead-file:
+    get:
+      operationId: getBeadFile
+      tags: [peers]
+      summary: What goes into the calling worker's HEDDLE_BEAD_FILE
+      description: agentd fetches it with the peer's own token, just before creating the peer.
+      x-roles: [worker]
+      responses:
+        "200": {description: The file, content: {application/json: {schema: {$ref: "#/components/schemas/BeadFile"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs:
+    get:
+      operationId: listRuns
+      tags: [runs]
+      summary: List runs, newest first
+      description: Ended runs are listed until they are pruned. A token for one project may not list runs.
+      x-roles: [member, reader]
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/RunPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: startRun
+      tags: [runs]
+      summary: Start a scenario
+      description: "The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause."
+      x-streamed-body: true
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {$ref: "#/components/requestBodies/ScenarioBody"}
+      responses:
+        "202": {$ref: "#/components/responses/RunReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/validate:
+    post:
+      operationId: validateScenario
+      tags: [runs]
+      summary: Check a scenario without starting it
+      description: It makes the checks that `startRun` does. It does not look at the fleet, or at whether images exist.
+      x-roles: [member, reader]
+      x-streamed-body: true
+      requestBody: {$ref: "#/components/requestBodies/ScenarioBody"}
+      responses:
+        "200": {description: It is valid, content: {application/json: {schema: {$ref: "#/components/schemas/ScenarioSummary"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRun
+      tags: [runs]
+      summary: Read a run
+      description: It shows each phase and group, and what an active phase waits for.
+      x-roles: [member, reader, run-peer]
+      responses:
+        "200": {$ref: "#/components/responses/RunReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/stop:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    post:
+      operationId: stopRun
+      tags: [runs]
+      summary: Stop a run and remove its peers
+      description: It is `canceled` only when all its peers are removed. A finished run keeps its state, and the peers that it left running are removed.
+      responses:
+        "202": {$ref: "#/components/responses/RunReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /events:
+    get:
+      operationId: listEvents
+      tags: [events]
+      summary: Page through events, or stream them
+      description: |
+        With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
+        A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: project, in: query, description: Keep this project's events., schema: {type: string}}
+        - {name: bead, in: query, description: Keep this bead's events. Needs `project`., schema: {type: string}}
+        - {name: after, in: query, description: "A cursor, or `now` to skip the past.", schema: {type: string}}
+        - {name: Last-Event-ID, in: header, description: Takes the place of `after` when a stream resumes., schema: {type: string}}
+        - $ref: "#/components/parameters/limitParam"
+      responses:
+        "200":
+          description: A page, or the stream
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/EventPage"}}
+            text/event-stream:
+              schema: {type: string}
+              example: |
+                id: 812.0
+                data: {"cursor":"812.0","at":"2030-01-31T09:20:00Z","kind":"bead.closed","actor":"coder-1","detail":"pushed 3f2a9c1"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                cursor_pruned: {$ref: "#/components/examples/cursor_pruned"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /tokens:
+    get:
+      operationId: listTokens
+      tags: [tokens]
+      summary: List tokens, without their secrets
+      description: They are in the order of their ids. The admin token that the controller was started with is not among them.
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/TokenPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: createToken
+      tags: [tokens]
+      summary: Create a token
+      description: Only its hash is stored, so this reply is the one place that shows the secret.
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+      responses:
+        "201": {description: The token, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /tokens/{token}:
+    parameters:
+      - {name: token, in: path, required: true, description: "The token's id, not its secret.", schema: {type: string}}
+    delete:
+      operationId: revokeToken
+      tags: [tokens]
+      summary: Revoke a token, on every replica within two seconds
+      description: Its sessions end with it. Tokens that it created do not.
+      responses:
+        "204": {description: Revoked}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such token
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                token_not_found: {$ref: "#/components/examples/token_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /sign-in-links:
+    post:
+      operationId: createSignInLink
+      tags: [tokens]
+      summary: Make a link that signs a browser in to the dashboard, as the calling token
+      description: It works once, on any replica, for an hour. Its `code` is a bearer token that may call only `createSession`.
+      x-roles: [member, reader]
+      responses:
+        "201": {description: The link, content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /sessions:
+    post:
+      operationId: createSession
+      tags: [tokens]
+      summary: Exchange a token, or a sign-in link's code, for a session
+      description: |
+        A session's secret is a bearer token that stands for the one that made it, so the dashboard's cookie need not hold that.
+        It ends after seven days, or with its token. It cannot make another session or a link.
+      x-roles: [member, reader, sign-in-link]
+      responses:
+        "201": {description: The session, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /session:
+    get:
+      operationId: getCaller
+      tags: [tokens]
+      summary: Say whom the calling token or session stands for
+      description: Use it to check a token, and to learn its role.
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    delete:
+      operationId: endSession
+      tags: [tokens]
+      summary: End the calling session, on every replica within two seconds
+      description: The token that it stands for stays valid.
+      x-roles: [member, reader]
+      responses:
+        "204": {description: Ended}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_session: {$ref: "#/components/examples/not_a_session"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: "A token's secret, or a session's."}
+
+  parameters:
+    projectParam: {name: project, in: path, required: true, description: The project's name., schema: {type: string}}
+    beadParam: {name: id, in: path, required: true, description: The bead's whole id., schema: {type: string}}
+    agentParam: {name: agent, in: path, required: true, description: The agent's id., schema: {type: string}}
+    peerParam: {name: peer, in: path, required: true, description: The peer's id., schema: {type: string}}
+    runParam: {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
+    limitParam: {name: limit, in: query, description: The most items on a page; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
+    afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    labelParam: {name: label, in: query, description: Keep beads with all of these labels., schema: {type: array, items: {type: string}}}
+    labelAnyParam: {name: labelAny, in: query, description: Keep beads with any of these labels., schema: {type: array, items: {type: string}}}
+    typeParam: {name: type, in: query, description: Keep beads of this type., schema: {type: string}}
+    priorityParam: {name: priority, in: query, description: Keep beads of this priority., schema: {type: integer, minimum: 0, maximum: 4}}
+    assigneeParam: {name: assignee, in: query, description: Keep beads with this assignee., schema: {type: string}}
+    unassignedParam: {name: unassigned, in: query, description: Keep beads with no assignee., schema: {type: boolean}}
+    idempotencyKeyParam:
+      name: Idempotency-Key
+      in: header
+      description: For a day, the same request with the same key gets the first reply and does nothing more.
+      schema: {type: string, minLength: 1, maxLength: 255}
+
+  requestBodies:
+    ScenarioBody:
+      required: true
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Scenario"}}
+        application/yaml: {schema: {$ref: "#/components/schemas/Scenario"}}
+
+  responses:
+    ProjectReply: {description: The project, content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
+    BeadReply: {description: The bead, content: {application/json: {schema: {$ref: "#/components/schemas/Bead"}}}}
+    BeadPageReply: {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/BeadPage"}}}}
+    BeadIDsReply: {description: The beads affected, content: {application/json: {schema: {$ref: "#/components/schemas/BeadIDs"}}}}
+    EpicReply: {description: The epic, content: {application/json: {schema: {$ref: "#/components/schemas/Epic"}}}}
+    AgentReply: {description: The agent, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
+    PeerReply: {description: The peer, content: {application/json: {schema: {$ref: "#/components/schemas/Peer"}}}}
+    RunReply: {description: The run, content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
+
+    # Errors. The names of the examples are the codes that the reply may have.
+
+    InvalidReply:
+      description: The request is invalid
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            invalid: {$ref: "#/components/examples/invalid"}
+    InvalidEdgeReply:
+      description: The request is invalid, or nests beads too deep
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            invalid: {$ref: "#/components/examples/invalid"}
+            too_deep: {$ref: "#/components/examples/too_deep"}
+    UnauthenticatedReply:
+      description: It needs a live token
+      headers:
+        WWW-Authenticate: {description: The scheme to use., schema: {type: string, example: Bearer}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            unauthenticated: {$ref: "#/components/examples/unauthenticated"}
+    ForbiddenReply:
+      description: The token may not do this
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            forbidden: {$ref: "#/components/examples/forbidden"}
+    NoProjectReply:
+      description: There is no such project
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            project_not_found: {$ref: "#/components/examples/project_not_found"}
+    NoBeadReply:
+      description: There is no such project or bead
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            project_not_found: {$ref: "#/components/examples/project_not_found"}
+            bead_not_found: {$ref: "#/components/examples/bead_not_found"}
+    NoAgentReply:
+      description: There is no such agent
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            agent_not_found: {$ref: "#/components/examples/agent_not_found"}
+    NoPeerReply:
+      description: There is no such peer
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            peer_not_found: {$ref: "#/components/examples/peer_not_found"}
+    NoRunReply:
+      description: There is no such run
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            run_not_found: {$ref: "#/components/examples/run_not_found"}
+    KeyReusedReply:
+      description: The key is taken
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+    TooLargeReply:
+      description: It is over a limit
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            too_large: {$ref: "#/components/examples/too_large"}
+    UnavailableReply:
+      description: Try again, here or on another replica
+      headers:
+        Retry-After: {description: Seconds to wait., schema: {type: integer, example: 1}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            database_unavailable: {$ref: "#/components/examples/database_unavailable"}
+            busy: {$ref: "#/components/examples/busy"}
+            timeout: {$ref: "#/components/examples/timeout"}
+            too_many_uploads: {$ref: "#/components/examples/too_many_uploads"}
+            too_many_streams: {$ref: "#/components/examples/too_many_streams"}
+    ProblemReply:
+      description: Any other error
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            internal: {$ref: "#/components/examples/internal"}
+
+  # One for each code of error.
+  examples:
+    invalid:
+      summary: A parameter or the body is malformed, unknown or out of range
+      value: {title: Bad Request, status: 400, code: invalid, detail: "priority: number must be at most 4", field: [priority]}
+    unknown_worker:
+      summary: The project has no worker of that name
+      value: {title: Bad Request, status: 400, code: unknown_worker, detail: 'epicValidation.worker: there is no worker "reviewer" (the project has default)', field: [epicValidation, worker]}
+    too_deep:
+      summary: A bead would have more than 100 parents above it
+      value: {title: Bad Request, status: 400, code: too_deep, detail: "shop-7 would be more than 100 parents deep, which is the limit"}
+    unauthenticated:
+      summary: The token is missing, unknown, expired or revoked, or its peer has ended
+      value: {title: Unauthorized, status: 401, code: unauthenticated, detail: this token expired at 2030-01-31T09:00:00Z}
+    forbidden:
+      summary: The token's role, project, agent, run or bead does not allow it
+      value: {title: Forbidden, status: 403, code: forbidden, detail: this token is for project shop only}
+    project_not_found:
+      summary: No project has that name
+      value: {title: Not Found, status: 404, code: project_not_found, detail: 'there is no project "shop"'}
+    bead_not_found:
+      summary: A bead that the request names does not exist, or was deleted
+      value: {title: Not Found, status: 404, code: bead_not_found, detail: 'there is no bead "shop-9"'}
+    agent_not_found:
+      summary: The agent never registered, or was forgotten
+      value: {title: Not Found, status: 404, code: agent_not_found, detail: 'there is no agent "lab-3"'}
+    peer_not_found:
+      summary: The peer never existed, or was pruned
+      value: {title: Not Found, status: 404, code: peer_not_found, detail: 'there is no peer "41"'}
+    run_not_found:
+      summary: The run never existed, or was pruned
+      value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
+    token_not_found:
+      summary: No token has that id
+      value: {title: Not Found, status: 404, code: token_not_found, detail: no token has that id; the list of tokens shows their ids}
+    idempotency_key_reused:
+      summary: The Idempotency-Key was used for another request
+      value: {title: Conflict, status: 409, code: idempotency_key_reused, detail: this Idempotency-Key was used for a different request}
+    project_busy:
+      summary: One of the project's peers still holds a slot
+      value: {title: Conflict, status: 409, code: project_busy, detail: "project shop has peers that still hold slots (2): stop them, and wait for their removal"}
+    dispatch_leased:
+      summary: The current lease has another `only`
+      value: {title: Conflict, status: 409, code: dispatch_leased, detail: "another run is dispatching shop-1, until 2030-01-31T09:00:30Z unless it renews that"}
+    bead_exists:
+      summary: A bead has that id, or had it and was deleted
+      value: {title: Conflict, status: 409, code: bead_exists, detail: "id: there is a bead shop-2 already", field: [id]}
+    cycle:
+      summary: An edge could never be satisfied; the detail has the path
+      value: {title: Conflict, status: 409, code: cycle, detail: "that would make a cycle, in which each bead waits for the next: shop-1 → shop-2 → shop-1"}
+    version_conflict:
+      summary: The bead is no longer at `ifVersion`
+      value: {title: Conflict, status: 409, code: version_conflict, detail: "shop-2 has changed: it is at version 4, not 3"}
+    claimed:
+      summary: Another assignee, or a peer, holds the bead
+      value: {title: Conflict, status: 409, code: claimed, detail: shop-2 is already claimed by coder-1}
+    not_open:
+      summary: The bead's status does not allow it
+      value: {title: Conflict, status: 409, code: not_open, detail: "shop-2 is closed, and only an open bead can be claimed"}
+    blocked:
+      summary: An edge blocks the bead
+      value: {title: Conflict, status: 409, code: blocked, detail: shop-2 is blocked by shop-1}
+    deferred:
+      summary: The bead or its parent is deferred to a later time
+      value: {title: Conflict, status: 409, code: deferred, detail: shop-2 is deferred until 2030-02-01T09:00:00Z}
+    open_children:
+      summary: The epic has open children
+      value: {title: Conflict, status: 409, code: open_children, detail: "epic shop-3 has open children, such as shop-3.1; close them first, or force it"}
+    has_dependents:
+      summary: Live beads wait on the bead, or are its children
+      value: {title: Conflict, status: 409, code: has_dependents, detail: "shop-1 is the parent or a prerequisite of shop-2: remove those edges, or force it"}
+    own_attempt:
+      summary: A worker gave its own bead a status that only its exit can
+      value: {title: Conflict, status: 409, code: own_attempt, detail: "a worker can set its bead blocked or deferred, not open; to be tried again later, exit 75"}
+    superseded:
+      summary: The calling worker's attempt is no longer its bead's current one
+      value: {title: Conflict, status: 409, code: superseded, detail: this attempt at shop-2 is over; the bead is now open}
+    not_failed:
+      summary: The bead is neither `blocked` nor `open`, or is a parked or degraded epic
+      value: {title: Conflict, status: 409, code: not_failed, detail: "shop-2 is closed, so there is nothing to retry"}
+    not_running:
+      summary: The bead has no peer, and is not waiting for one
+      value: {title: Conflict, status: 409, code: not_running, detail: "shop-2 is closed, with no attempt to cancel"}
+    not_an_epic:
+      summary: The bead is of another type
+      value: {title: Conflict, status: 409, code: not_an_epic, detail: "shop-2 is of type task, not an epic"}
+    no_verdict_awaited:
+      summary: The epic awaits no verdict
+      value: {title: Conflict, status: 409, code: no_verdict_awaited, detail: "epic shop-3 awaits no verdict: its state is working"}
+    no_children:
+      summary: The epic has no children to judge
+      value: {title: Conflict, status: 409, code: no_children, detail: epic shop-3 has no closed children to validate}
+    agent_online:
+      summary: An agentd process still reports under that id
+      value: {title: Conflict, status: 409, code: agent_online, detail: "agent lab-3 is online: drain it and stop its agentd first"}
+    other_host:
+      summary: The agent holds slots on a host with another `hostId`
+      value: {title: Conflict, status: 409, code: other_host, detail: "agent lab-3 still holds slots (2) on another host or state folder: bring that back, or forget the agent"}
+    replaced:
+      summary: Another process has taken the id, so this one must stop for good
+      value: {title: Conflict, status: 409, code: replaced, detail: another agentd process has taken the id lab-3}
+    stale_seq:
+      summary: The report is not newer than the last
+      value: {title: Conflict, status: 409, code: stale_seq, detail: report 41 is not newer than report 42}
+    not_a_worker:
+      summary: The token is not that of a bead's peer
+      value: {title: Conflict, status: 409, code: not_a_worker, detail: only the token of a bead's peer has a bead file}
+    cursor_pruned:
+      summary: Events after the cursor have outlived their retention
+      value: {title: Conflict, status: 409, code: cursor_pruned, detail: "events after 812.0 have been pruned: leave out the cursor to start from the oldest that is kept"}
+    not_a_session:
+      summary: The caller is a token, not a session
+      value: {title: Conflict, status: 409, code: not_a_session, detail: "this is a token, not a session: revoke it to end it"}
+    too_large:
+      summary: The body, or what it would bring a bead to, is over a limit
+      value: {title: Request Entity Too Large, status: 413, code: too_large, detail: the body is over this route's limit of 1 MiB}
+    internal:
+      summary: A fault of the controller's own
+      value: {title: Internal Server Error, status: 500, code: internal, detail: the controller failed; its log has the cause}
+    database_unavailable:
+      summary: The controller cannot reach PostgreSQL
+      value: {title: Service Unavailable, status: 503, code: database_unavailable, detail: "the controller cannot use its database just now: try again"}
+    busy:
+      summary: A long change holds a lock, or the replica is at `x-max-at-once`
+      value: {title: Service Unavailable, status: 503, code: busy, detail: "a long change, such as an import, holds what this request needs: try again"}
+    timeout:
+      summary: The request ran out of time
+      value: {title: Service Unavailable, status: 503, code: timeout, detail: "the request could not be finished in time: try again"}
+    too_many_uploads:
+      summary: The replica holds as many large bodies as it may
+      value: {title: Service Unavailable, status: 503, code: too_many_uploads, detail: "this replica is taking in as much as HEDDLE_UPLOAD_MIB allows at once: try again"}
+    too_many_streams:
+      summary: The replica, or the token, has as many open streams as it may
+      value: {title: Service Unavailable, status: 503, code: too_many_streams, detail: "this token has 200 open streams on this replica, which is its limit"}
+
+  schemas:
+    Problem:
+      type: object
+      description: An error, after RFC 9457.
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string, description: The name of the HTTP status.}
+        status: {type: integer}
+        code: {type: string, description: Stable; for programs. More may come.}
+        detail: {type: string, description: Names the cause; for people.}
+        field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.}
+
+    Duration:
+      type: string
+      format: go-duration
+      description: A length of time, such as `500ms`, `90s` or `1h30m`.
+      example: 30s
+
+    Cursor:
+      type: string
+      nullable: true
+      description: Pass it as `after` for the next page; null on the last.
+
+    Obstacle:
+      type: object
+      description: One reason that work is not starting.
+      required: [code, detail]
+      properties:
+        code: {type: string, example: blocked, description: "Stable, such as `blocked`, `paused`, `width`, `footprint_held` or `agents_full`. More may come."}
+        detail: {type: string}
+
+    # Projects
+
+    Settings:
+      type: object
+      description: What runs the beads of a project, and when. `heddle.yaml` holds the same.
+      additionalProperties: false
+      properties:
+        prefix: {type: string, description: "Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name."}
+        workers:
+          type: object
+          description: What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
+          additionalProperties: {$ref: "#/components/schemas/Worker"}
+        dispatch: {$ref: "#/components/schemas/Dispatch"}
+        epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+      example: {workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}}, dispatch: {enabled: true, width: 8}}
+
+    Worker:
+      type: object
+      description: |
+        What a peer runs, and where it may. With no `image` it is a host process.
+        `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+      additionalProperties: false
+      properties:
+        image: {type: string}
+        command: {type: array, items: {type: string}, description: "The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`."}
+        entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's.}
+        env: {type: object, additionalProperties: {type: string}, description: "Stored in the database: put what is confidential in `secrets`."}
+        secrets: {type: array, items: {type: string}, description: Names of variables that the agent takes from its own environment.}
+        workdir: {type: string, description: The folder that it starts in.}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        startTimeout: {$ref: "#/components/schemas/Duration"}
+        stopGrace: {$ref: "#/components/schemas/Duration"}
+        user: {type: string, description: Containers only.}
+        network: {type: string, description: Containers only. A Docker network to join.}
+        cpus: {type: number, format: double, minimum: 0, description: Containers only.}
+        memory: {type: string, example: 512m, description: Containers only.}
+        mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: Containers only. Needs an agent that allows bind mounts.}
+        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path."}
+        healthCheck: {$ref: "#/components/schemas/HealthCheck"}
+        placement: {$ref: "#/components/schemas/Placement"}
+        agentId: {type: string, description: Run on this agent only.}
+        agentLabels: {type: array, items: {type: string}, description: Run only on agents with all of these labels.}
+
+    Mount:
+      type: object
+      additionalProperties: false
+      required: [source, target]
+      properties:
+        source: {type: string, description: An absolute path on the host.}
+        target: {type: string, description: An absolute path in the container.}
+        readOnly: {type: boolean}
+
+    HealthCheck:
+      type: object
+      additionalProperties: false
+      description: Containers only. Replaces the image's.
+      required: [command]
+      properties:
+        command: {type: array, items: {type: string}}
+        interval: {$ref: "#/components/schemas/Duration"}
+
+    Placement:
+      type: string
+      description: How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
+      enum: [balanced, random, single-agent]
+
+    DispatchMode:
+      type: string
+      description: "`rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it."
+      enum: [rolling, wave]
+
+    Dispatch:
+      type: object
+      description: How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
+      additionalProperties: false
+      properties:
+        enabled: {type: boolean, description: Dispatch without a lease; false if left out.}
+        mode: {$ref: "#/components/schemas/DispatchMode"}
+        width: {type: integer, minimum: 1, description: "The most beads at once. Left out, the fleet is the bound."}
+        maxAttempts: {type: integer, minimum: 1, description: 3 if left out.}
+        retryDelay: {$ref: "#/components/schemas/Duration"}
+        onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
+        pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
+        serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
+        areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
+        resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
+
+    DispatchPatch:
+      type: object
+      additionalProperties: false
+      properties:
+        enabled: {type: boolean, x-go-type-skip-optional-pointer: false}
+        mode: {$ref: "#/components/schemas/DispatchMode"}
+        width: {type: integer, minimum: 1, nullable: true, description: Null removes the bound.}
+      example: {enabled: true, width: 8}
+
+    EpicValidation:
+      type: object
+      additionalProperties: false
+      properties:
+        worker: {type: string, description: "The validator. Left out, a complete epic waits for a verdict to be posted."}
+        maxRounds: {type: integer, minimum: 1, description: 2 if left out.}
+        docsUpdate: {type: boolean, description: Whether a passed epic gets a docs bead before it closes; true if left out., x-go-type-skip-optional-pointer: false}
+
+    Project:
+      type: object
+      description: A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
+      required: [name, prefix, workers, dispatch, epicValidation, createdAt]
+      properties:
+        name: {type: string}
+        prefix: {type: string}
+        workers: {type: object, additionalProperties: {$ref: "#/components/schemas/Worker"}}
+        dispatch: {$ref: "#/components/schemas/Dispatch"}
+        epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        pause: {$ref: "#/components/schemas/Pause"}
+        lease: {$ref: "#/components/schemas/DispatchLease"}
+        createdAt: {type: string, format: date-time}
+      example:
+        {name: shop, prefix: shop, workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}},
+         dispatch: {enabled: true, mode: rolling, width: 8, maxAttempts: 3, retryDelay: 5s, onLost: retry, pauseAfterFailures: 5},
+         epicValidation: {maxRounds: 2, docsUpdate: true}, createdAt: "2030-01-31T09:00:00Z"}
+
+    ProjectPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Project"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{name: shop, prefix: shop, workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}},
+         dispatch: {enabled: true, mode: rolling, width: 8, maxAttempts: 3, retryDelay: 5s, onLost: retry, pauseAfterFailures: 5},
+         epicValidation: {maxRounds: 2, docsUpdate: true}, createdAt: "2030-01-31T09:00:00Z"}], next: null}
+
+    Pause:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [reason]
+      properties:
+        reason: {type: string}
+        until: {type: string, format: date-time}
+        fault: {type: boolean, description: "Failures in a row caused it, not a person. Retrying all failed beads ends it."}
+
+    PauseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {type: string}
+        until: {type: string, format: date-time, description: When it ends by itself.}
+      example: {reason: The registry is down.}
+
+    DispatchLease:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [until]
+      properties:
+        until: {type: string, format: date-time}
+        only: {type: string, description: The bead whose family alone is dispatched.}
+
+    DispatchLeaseRequest:
+      type: object
+      description: The lease lapses `ttl` from now.
+      additionalProperties: false
+      required: [ttl]
+      properties:
+        ttl: {$ref: "#/components/schemas/Duration"}
+        only: {type: string, description: Dispatch only this bead and its descendants.}
+      example: {ttl: 30s}
+
+    Plan:
+      type: object
+      additionalProperties: false
+      properties:
+        settings: {allOf: [$ref: "#/components/schemas/Settings"], x-go-type-skip-optional-pointer: false}
+        issues: {type: string, description: "The text of a bd file, imported before `beads` are applied."}
+        beads: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/NewBead"}, description: They may name each other in any order. One with no id is known by its title.}
+        fresh: {type: boolean, description: Delete the project first.}
+        dryRun: {type: boolean, description: "Store nothing, and add a preview to the result."}
+        only: {type: string, description: Narrow the preview to this bead and its descendants.}
+      example: {beads: [{id: api, title: Design the API}, {id: server, title: Write the server, dependsOn: [api]}]}
+
+    PlanResult:
+      type: object
+      required: [created, updated, unchanged, warnings]
+      properties:
+        created: {type: array, items: {type: string}, description: Ids of planned beads.}
+        updated: {type: array, items: {type: string}, description: Ids of planned beads.}
+        unchanged: {type: integer}
+        warnings: {type: array, items: {type: string}}
+        import: {$ref: "#/components/schemas/ImportResult"}
+        preview: {$ref: "#/components/schemas/Preview"}
+      example: {created: [server], updated: [], unchanged: 1, warnings: []}
+
+    Preview:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: What dispatch would do if every attempt succeeded and the fleet had room.
+      required: [waves, left]
+      properties:
+        waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
+        left: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that would not run, with the reason."}
+
+    BeadNote:
+      type: object
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        reason: {type: string}
+
+    ImportResult:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [created, updated, unchanged, skipped, skippedBeads, warnings]
+      properties:
+        created: {type: integer}
+        updated: {type: integer}
+        unchanged: {type: integer}
+        skipped: {type: integer}
+        skippedBeads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 lines that differ from what is stored and were not taken, with the reason."}
+        warnings: {type: array, items: {type: string}, description: "The first 1,000."}
+      example: {created: 1, updated: 0, unchanged: 0, skipped: 0, skippedBeads: [], warnings: []}
+
+    Progress:
+      type: object
+      required: [total, done, running, dispatchable, retrying, failed, waiting, settled, attempts, obstacles]
+      properties:
+        total: {type: integer, description: The sum of the six counts that follow.}
+        done: {type: integer}
+        running: {type: integer}
+        dispatchable: {type: integer}
+        retrying: {type: integer, description: Waiting for their next attempt.}
+        failed: {type: integer, description: "Their attempts are spent, or they were canceled."}
+        waiting: {type: integer, description: "Every other live bead: blocked, deferred, claimed by someone, or of a type that is not dispatched."}
+        settled: {type: boolean, description: "No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost."}
+        attempts: {type: array, items: {$ref: "#/components/schemas/RunningAttempt"}, description: The first 100 peers at work.}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "What holds up work that could otherwise start, or that has been placed."}
+      example:
+        {total: 3, done: 1, running: 1, dispatchable: 0, retrying: 0, failed: 0, waiting: 1, settled: false, obstacles: [],
+         attempts: [{beadId: shop-2, title: Write the server, peerId: "41", agentId: lab-3, attempt: 1, state: running, since: "2030-01-31T09:10:01Z"}]}
+
+    RunningAttempt:
+      type: object
+      required: [beadId, title, peerId, agentId, attempt, state, since]
+      properties:
+        beadId: {type: string}
+        title: {type: string}
+        peerId: {type: string}
+        agentId: {type: string}
+        attempt: {type: integer}
+        validator: {type: boolean, description: It is an epic's validator.}
+        state: {$ref: "#/components/schemas/PeerState"}
+        since: {type: string, format: date-time, description: "When it began to run, or else was reserved."}
+
+    Stats:
+      type: object
+      required: [total, ready, blocked, byStatus, byType, byPriority]
+      properties:
+        total: {type: integer, description: Without deleted beads.}
+        ready: {type: integer}
+        blocked: {type: integer}
+        byStatus: {type: object, additionalProperties: {type: integer}}
+        byType: {type: object, additionalProperties: {type: integer}}
+        byPriority: {type: object, additionalProperties: {type: integer}}
+      example: {total: 3, ready: 1, blocked: 1, byStatus: {open: 2, closed: 1}, byType: {task: 3}, byPriority: {"1": 1, "2": 2}}
+
+    Cycles:
+      type: object
+      required: [cycles]
+      properties:
+        cycles: {type: array, items: {type: array, items: {type: string}}, description: "In each, every bead waits on the next, and the last on the first."}
+      example: {cycles: [[shop-4, shop-5]]}
+
+    Memory:
+      type: object
+      required: [key, value]
+      properties:
+        key: {type: string}
+        value: {type: string}
+      example: {key: tests, value: Run make test before you push.}
+
+    MemoryValue:
+      type: object
+      additionalProperties: false
+      required: [value]
+      properties:
+        value: {type: string, minLength: 1}
+      example: {value: Run make test before you push.}
+
+    MemoryPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Memory"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{key: tests, value: Run make test before you push.}], next: null}
+
+    # Beads
+
+    Bead:
+      type: object
+      required: [id, title, type, status, priority, labels, assignee, dependencies, dependentCount, commentCount, ready, blockedBy, attempts, version]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string, description: "`task`, `bug` and `chore` are dispatched. The set is open."}
+        status: {type: string, description: "`open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others."}
+        priority: {type: integer, description: 0 is the most urgent and 4 the least.}
+        labels: {type: array, items: {type: string}}
+        assignee: {type: string, description: Empty if there is none.}
+        parent: {type: string, description: The target of its first `parent-child` edge.}
+        description: {type: string}
+        design: {type: string}
+        acceptanceCriteria: {type: string}
+        notes: {type: string}
+        closeReason: {type: string}
+        externalRef: {type: string, description: Its id in another tracker.}
+        owner: {type: string, description: "Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched."}
+        createdBy: {type: string}
+        estimatedMinutes: {type: integer, x-go-type-skip-optional-pointer: false}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time}
+        startedAt: {type: string, format: date-time}
+        closedAt: {type: string, format: date-time}
+        deferUntil: {type: string, format: date-time, description: "It is not ready before this, nor are its direct children."}
+        dueAt: {type: string, format: date-time, description: For people; it changes no order.}
+        leaseUntil: {type: string, format: date-time, description: When the claim lapses.}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/Dependency"}, description: "Its own edges, of every type."}
+        dependentCount: {type: integer, description: Beads with a `blocks` edge to this one.}
+        commentCount: {type: integer}
+        ready: {type: boolean, description: "`listReady` lists it."}
+        blockedBy: {type: array, items: {type: string}, description: The targets of the edges that block it now.}
+        attempts: {type: integer, description: Attempts spent.}
+        peerId: {type: string, description: The current attempt.}
+        retryAt: {type: string, format: date-time, description: It is not dispatched before this.}
+        failure: {type: string, description: "Why the last attempt failed, or that it was canceled."}
+        output: {description: What its worker passed to its dependents.}
+        version: {type: integer, format: int64, description: Rises with every change.}
+      example:
+        {id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: ["fp:server"], assignee: "",
+         dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
+         createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}
+
+    BeadPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Bead"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: ["fp:server"], assignee: "",
+         dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
+         createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}], next: null}
+
+    BeadIDs:
+      type: object
+      required: [ids]
+      properties:
+        ids: {type: array, items: {type: string}}
+      example: {ids: [shop-3]}
+
+    Dependency:
+      type: object
+      required: [id, type]
+      properties:
+        id: {type: string, description: The bead that the edge leads to.}
+        type: {type: string}
+        metadata: {type: string, description: JSON text.}
+        createdAt: {type: string, format: date-time}
+        createdBy: {type: string}
+
+    NewDependency:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {type: string, description: "A bead, or `external:…`."}
+        type: {type: string, description: "`blocks` if left out. `blocks`, `conditional-blocks`, `waits-for` and `parent-child` affect readiness; no other type does."}
+        metadata: {type: string, description: 'JSON text. `{"gate":"any-children"}` lets one closed child release a `waits-for` edge.'}
+
+    DependencyRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        type: {type: string, description: "`blocks` if left out."}
+        metadata: {type: string, description: "JSON text, as in a new bead's edge."}
+      example: {type: blocks}
+
+    NewBead:
+      type: object
+      additionalProperties: false
+      required: [title]
+      properties:
+        id: {type: string, description: "Left out: `PARENT.n` under a parent, else the project's prefix and a few random characters."}
+        title: {type: string}
+        type: {type: string, description: "`task` if left out."}
+        priority: {type: integer, minimum: 0, maximum: 4, description: 2 if left out., x-go-type-skip-optional-pointer: false}
+        labels: {type: array, items: {type: string}}
+        parent: {type: string, description: Short for a dependency of type `parent-child`.}
+        inheritLabels: {type: boolean, description: Whether it takes its parent's labels. True if left out; a plan's beads never do., x-go-type-skip-optional-pointer: false}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/NewDependency"}}
+        dependsOn: {type: array, items: {type: string}, description: Short for dependencies of type `blocks`.}
+        blocks: {type: array, items: {type: string}, description: Beads that get a `blocks` edge to this one. Not in a plan.}
+        description: {type: string}
+        design: {type: string}
+        acceptanceCriteria: {type: string}
+        notes: {type: string}
+        externalRef: {type: string}
+        assignee: {type: string, description: A bead that has one is not dispatched.}
+        owner: {type: string}
+        estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false}
+        deferUntil: {type: string, format: date-time}
+        dueAt: {type: string, format: date-time}
+      example: {title: Write the server, priority: 1, labels: ["fp:server"], dependsOn: [shop-1]}
+
+    BeadPatch:
+      type: object
+      description: A field that is left out stays as it is. Null clears those that allow it.
+      additionalProperties: false
+      properties:
+        ifVersion: {type: integer, format: int64, minimum: 1, description: 409 `version_conflict` unless the bead still has this version.}
+        claim: {allOf: [$ref: "#/components/schemas/ClaimRequest"], description: Claim it first; the other fields change only if that succeeds., x-go-type-skip-optional-pointer: false}
+        title: {type: string, x-go-type-skip-optional-pointer: false}
+        type: {type: string, x-go-type-skip-optional-pointer: false}
+        status: {type: string, description: "`open` also clears the assignee, unless one is given. `closed` follows the rules of close.", x-go-type-skip-optional-pointer: false}
+        priority: {type: integer, minimum: 0, maximum: 4, x-go-type-skip-optional-pointer: false}
+        assignee: {type: string, nullable: true}
+        parent: {type: string, nullable: true, description: Replaces all its parents; null or empty leaves none.}
+        description: {type: string, x-go-type-skip-optional-pointer: false}
+        design: {type: string, x-go-type-skip-optional-pointer: false}
+        acceptanceCriteria: {type: string, x-go-type-skip-optional-pointer: false}
+        notes: {type: string, x-go-type-skip-optional-pointer: false}
+        appendNotes: {type: string, description: "Added to the notes, on a new line."}
+        externalRef: {type: string, x-go-type-skip-optional-pointer: false}
+        estimatedMinutes: {type: integer, minimum: 0, nullable: true}
+        deferUntil: {type: string, format: date-time, nullable: true}
+        dueAt: {type: string, format: date-time, nullable: true}
+        labels: {type: array, items: {type: string}, description: Replaces them all., x-go-type-skip-optional-pointer: false}
+        addLabels: {type: array, items: {type: string}}
+        removeLabels: {type: array, items: {type: string}}
+      example: {priority: 0, addLabels: [urgent]}
+
+    ClaimRequest:
+      type: object
+      description: A claim with a `lease` lapses after that long, unless it is made again. Without one it never does.
+      additionalProperties: false
+      properties:
+        assignee: {type: string, description: The actor if left out.}
+        lease: {$ref: "#/components/schemas/Duration"}
+        force: {type: boolean, description: Claim it although it is blocked or deferred. Another's claim is never taken.}
+      example: {assignee: coder-1, lease: 10m}
+
+    ClaimNextRequest:
+      type: object
+      description: A claim, as for one bead, and filters on the bead to take.
+      additionalProperties: false
+      properties:
+        assignee: {type: string, description: The actor if left out.}
+        lease: {$ref: "#/components/schemas/Duration"}
+        parent: {type: string, description: Take one of this bead's descendants.}
+        labels: {type: array, items: {type: string}, description: It must have all of these.}
+        labelsAny: {type: array, items: {type: string}, description: It must have one of these.}
+        type: {type: string}
+        priority: {type: integer, minimum: 0, maximum: 4, x-go-type-skip-optional-pointer: false}
+      example: {assignee: coder-1, lease: 10m, type: task}
+
+    CloseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {type: string}
+        force: {type: boolean, description: "Close it although it is blocked, or an epic with open children."}
+      example: {reason: pushed 3f2a9c1}
+
+    Reason:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {type: string}
+      example: {reason: The design has changed.}
+
+    Why:
+      type: object
+      required: [obstacles]
+      properties:
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}}
+      example: {obstacles: [{code: blocked, detail: "shop-2 waits for shop-1, which is open"}, {code: blocker_ready, detail: shop-1 can start now}]}
+
+    Comment:
+      type: object
+      required: [id, author, text]
+      properties:
+        id: {type: string}
+        author: {type: string}
+        text: {type: string}
+        createdAt: {type: string, format: date-time}
+      example: {id: k3vq7d2mxa4p, author: coder-1, text: The schema is agreed., createdAt: "2030-01-31T09:05:00Z"}
+
+    NewComment:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, minLength: 1}
+      example: {text: The schema is agreed.}
+
+    CommentPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Comment"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: k3vq7d2mxa4p, author: coder-1, text: The schema is agreed., createdAt: "2030-01-31T09:05:00Z"}], next: null}
+
+    BeadFile:
+      description: The bead, with what its worker needs to know.
+      allOf:
+        - $ref: "#/components/schemas/Bead"
+        - type: object
+          required: [attempt, results, comments]
+          properties:
+            attempt: {type: integer, description: From 1.}
+            results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to.}
+            comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
+            lastFailure: {$ref: "#/components/schemas/LastFailure"}
+            children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: For a validator. The epic's descendants.}
+            round: {type: integer, description: For a validator. From 1.}
+            rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
+      example:
+        {id: shop-2, title: Write the server, type: task, status: in_progress, priority: 1, labels: ["fp:server"], assignee: "",
+         dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: false, blockedBy: [], attempts: 0, version: 2,
+         createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z", peerId: "41", attempt: 1, comments: [],
+         results: [{id: shop-1, title: Design the API, status: closed, reason: pushed 3f2a9c1, output: {commit: 3f2a9c1}}]}
+
+    BeadResult:
+      type: object
+      required: [id, title, status]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        status: {type: string}
+        description: {type: string}
+        reason: {type: string, description: Its close reason.}
+        output: {description: Any JSON.}
+
+    LastFailure:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [cause, logTail]
+      properties:
+        cause: {type: string}
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
+        logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
+
+    # Work at a glance
+
+    Stage:
+      type: string
+      description: |
+        `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
+        `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+      enum: [failed, blocked, ready, running, done]
+
+    StageCounts:
+      type: object
+      required: [failed, blocked, ready, running, done]
+      properties:
+        failed: {type: integer}
+        blocked: {type: integer}
+        ready: {type: integer}
+        running: {type: integer}
+        done: {type: integer}
+
+    Card:
+      type: object
+      description: A bead in brief.
+      required: [id, title, type, status, priority, labels, stage]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        status: {type: string}
+        priority: {type: integer}
+        labels: {type: array, items: {type: string}}
+        stage: {$ref: "#/components/schemas/Stage"}
+        phase: {type: string, description: "Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`."}
+        assignee: {type: string}
+        agentId: {type: string, description: Where its current attempt runs.}
+        failure: {type: string}
+        blockedBy: {type: array, items: {type: string}, description: On a board only.}
+        startedAt: {type: string, format: date-time}
+        closedAt: {type: string, format: date-time}
+        retryAt: {type: string, format: date-time}
+        heldUntil: {type: string, format: date-time, description: "The end of its own deferral, or its parent's."}
+
+    Board:
+      type: object
+      required: [counts, cards]
+      properties:
+        counts: {$ref: "#/components/schemas/StageCounts"}
+        cards: {type: array, items: {$ref: "#/components/schemas/Card"}, description: Stage by stage.}
+      example:
+        {counts: {failed: 0, blocked: 0, ready: 1, running: 0, done: 0},
+         cards: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: [], stage: ready}]}
+
+    Graph:
+      type: object
+      required: [cards, edges, beyond, truncated]
+      properties:
+        cards: {type: array, items: {$ref: "#/components/schemas/Card"}, description: By id.}
+        edges: {type: array, items: {$ref: "#/components/schemas/GraphEdge"}}
+        beyond: {type: object, additionalProperties: {type: integer}, description: "For each bead with edges to beads that are left out: how many, counted up to 1,000."}
+        truncated: {type: boolean, description: "`limit` left out beads that belong."}
+      example:
+        {cards: [{id: shop-1, title: Design the API, type: task, status: closed, priority: 2, labels: [], stage: done},
+         {id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: [], stage: ready}],
+         edges: [{id: shop-2, target: shop-1, type: blocks}], beyond: {}, truncated: false}
+
+    GraphEdge:
+      type: object
+      required: [id, target, type]
+      properties:
+        id: {type: string, description: "The bead that waits, or the child."}
+        target: {type: string}
+        type: {type: string}
+
+    Overview:
+      type: object
+      required: [projects, throughput]
+      properties:
+        projects: {type: array, items: {$ref: "#/components/schemas/ProjectOverview"}, description: By name.}
+        throughput: {type: array, items: {type: integer}, description: "Beads closed in each of the last 60 minutes by the clock, oldest first. The last minute is not over."}
+      example: {projects: [{name: shop, counts: {failed: 0, blocked: 0, ready: 1, running: 0, done: 0}, attention: []}], throughput: [0, 4, 2]}
+
+    ProjectOverview:
+      type: object
+      required: [name, counts, attention]
+      properties:
+        name: {type: string}
+        counts: {$ref: "#/components/schemas/StageCounts"}
+        attention:
+          type: array
+          description: Up to five epics that are parked, degraded or wait for a verdict that no validator will give; then up to five failed beads. `counts` leaves epics out.
+          items: {$ref: "#/components/schemas/Card"}
+
+    # Epics
+
+    Verdict:
+      type: object
+      description: Unknown fields are ignored.
+      required: [met]
+      properties:
+        met: {type: boolean, description: "Did all that shipped meet the epic's goals, in letter and spirit?"}
+        summary: {type: string}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}, description: "What is missing. Each becomes a child, unless `met` is true or this is the last round."}
+        structural: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "Each becomes a chore outside the epic, whatever `met` says."}
+      example: {met: false, summary: Export works only for small projects., gaps: [{title: Stream the export, why: It is built in memory.}]}
+
+    Gap:
+      type: object
+      required: [title]
+      properties:
+        title: {type: string}
+        why: {type: string}
+        acceptance: {type: string, description: The new bead's acceptance criteria.}
+        type: {type: string, description: "`task`, `bug` or `chore`; anything else becomes `task`."}
+        labels: {type: array, items: {type: string}}
+        dependsOn: {type: array, items: {type: string}, description: "Titles of other gaps in this verdict, or ids of beads."}
+
+    Finding:
+      type: object
+      required: [title]
+      properties:
+        title: {type: string}
+        why: {type: string}
+        category: {type: string, description: It becomes the label `category:NAME`.}
+        labels: {type: array, items: {type: string}}
+
+    Round:
+      type: object
+      required: [round, verdict, by, at]
+      properties:
+        round: {type: integer, description: From 1.}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        by: {type: string, description: Who gave the verdict.}
+        at: {type: string, format: date-time}
+
+    EpicState:
+      type: string
+      description: |
+        `working`: it has open children, or none. `complete`: its children were closed by an import, so no validation has started.
+        `awaiting-verdict`: a validator will run, or a verdict must be posted. `validating`: its validator runs.
+        `passed`: only its docs bead is left. `parked` and `degraded` need an operator.
+      enum: [working, complete, awaiting-verdict, validating, passed, parked, degraded, closed]
+
+    Epic:
+      type: object
+      required: [id, title, state, children, closedChildren, rounds]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        state: {$ref: "#/components/schemas/EpicState"}
+        reason: {type: string, description: Why it is parked or degraded.}
+        children: {type: integer}
+        closedChildren: {type: integer}
+        rounds: {type: array, items: {$ref: "#/components/schemas/Round"}}
+      example:
+        {id: shop-3, title: Export, state: working, children: 3, closedChildren: 2,
+         rounds: [{round: 1, by: reviewer, at: "2030-01-31T11:00:00Z", verdict: {met: false, gaps: [{title: Stream the export}]}}]}
+
+    EpicPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Epic"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{id: shop-3, title: Export, state: working, children: 3, closedChildren: 2,
+         rounds: [{round: 1, by: reviewer, at: "2030-01-31T11:00:00Z", verdict: {met: false, gaps: [{title: Stream the export}]}}]}], next: null}
+
+    # Agents
+
+    Agent:
+      type: object
+      required: [id, state, enabled, capacity, defaultCapacity, capacityOverride, capacityPending, occupied, runtimes, labels, secrets, lastSeen]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [online, offline]}
+        enabled: {type: boolean, description: It may get new peers.}
+        capacity: {type: integer, description: The limit now.}
+        defaultCapacity: {type: integer, description: What its agentd was started with.}
+        capacityOverride: {type: integer, nullable: true, description: "An admin's choice, in place of the default."}
+        capacityPending: {type: boolean, description: The agent has not yet acknowledged the last change.}
+        occupied: {type: integer, description: "Slots held, by every project and run."}
+        runtimes: {type: array, items: {type: string}}
+        labels: {type: array, items: {type: string}}
+        secrets: {type: array, items: {type: string}, description: Names only.}
+        bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        version: {type: string, description: Of its agentd.}
+        lastSeen: {type: string, format: date-time, description: When it last reported.}
+        drainAt: {type: string, format: date-time, description: When its remaining peers are stopped.}
+        trouble: {type: string, description: Why it is unfit or backed off.}
+      example:
+        {id: lab-3, state: online, enabled: true, capacity: 100, defaultCapacity: 200, capacityOverride: 100, capacityPending: false,
+         occupied: 42, runtimes: [docker], labels: [gpu], secrets: [API_KEY], lastSeen: "2030-01-31T09:00:00Z"}
+
+    AgentPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{id: lab-3, state: online, enabled: true, capacity: 100, defaultCapacity: 200, capacityOverride: 100, capacityPending: false,
+         occupied: 42, runtimes: [docker], labels: [gpu], secrets: [API_KEY], lastSeen: "2030-01-31T09:00:00Z"}], next: null}
+
+    CapacityRequest:
+      type: object
+      additionalProperties: false
+      required: [capacity]
+      properties:
+        capacity: {type: integer, minimum: 1, maximum: 1000000, nullable: true, description: Null removes the override.}
+      example: {capacity: 100}
+
+    EnabledRequest:
+      type: object
+      additionalProperties: false
+      required: [enabled]
+      properties:
+        enabled: {type: boolean}
+      example: {enabled: false}
+
+    DrainRequest:
+      type: object
+      description: "`deadline` is counted from now. Left out, the peers are stopped at once."
+      additionalProperties: false
+      properties:
+        deadline: {$ref: "#/components/schemas/Duration"}
+      example: {deadline: 10m}
+
+    Registration:
+      type: object
+      description: Unknown fields are ignored, so that versions can mix.
+      required: [id, instance, defaultCapacity, runtimes]
+      properties:
+        id: {type: string, description: "Up to 255 letters, digits and `._:@-`, starting with a letter or digit."}
+        instance: {type: string, minLength: 1, maxLength: 255, description: Random for each process.}
+        defaultCapacity: {type: integer, minimum: 1, maximum: 1000000}
+        runtimes: {type: array, maxItems: 16, items: {type: string, maxLength: 255}, description: "`docker`, `process` or both."}
+        hostId: {type: string, maxLength: 255, description: Random for each state folder.}
+        labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
+        secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: The names of the variables that workers may ask for.}
+        bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        version: {type: string, maxLength: 255}
+      example: {id: lab-3, instance: q2w7xk4m, defaultCapacity: 200, runtimes: [docker], labels: [gpu], secrets: [API_KEY]}
+
+    Welcome:
+      type: object
+      required: [capacity, capacityRevision, installation]
+      properties:
+        capacity: {type: integer, description: The wanted capacity.}
+        capacityRevision: {type: integer, format: int64, description: Echo it in a report once the capacity is applied.}
+        installation: {type: string, description: Random for each database.}
+      example: {capacity: 100, capacityRevision: 3, installation: 5c1d9e0a7b42}
+
+    Report:
+      type: object
+      description: Unknown fields are ignored, so that versions can mix.
+      required: [instance, seq]
+      properties:
+        instance: {type: string, description: As registered.}
+        seq: {type: integer, format: int64, minimum: 1, description: Rises with every try.}
+        capacityRevision: {type: integer, format: int64, description: The last one applied.}
+        peers: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/PeerReport"}, description: The peers that changed. An entry that makes no sense is skipped.}
+        unfit: {type: object, additionalProperties: {type: string}, description: "The runtimes that cannot be used now, each with the reason."}
+        waitMs: {type: integer, minimum: 0, description: How long the reply may wait for news; never longer than `heartbeatMs`.}
+        leaving: {type: boolean, description: "A clean shutdown: the agent is offline at once, and another process may take its id."}
+      example: {instance: q2w7xk4m, seq: 42, capacityRevision: 3, peers: [{id: "40", state: removed, exitCode: 0}]}
+
+    PeerReport:
+      type: object
+      description: |
+        It may skip states. The first entry that is `removed`, or `exited` with an `exitCode` or `error`, decides the outcome,
+        so it must carry the result too.
+      required: [id, state]
+      properties:
+        id: {type: string}
+        state: {$ref: "#/components/schemas/PeerState"}
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
+        error: {type: string, description: "What went wrong, in words."}
+        fault: {$ref: "#/components/schemas/Fault"}
+        result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
+        resultError: {type: string, description: Why a result file that exists could not be read.}
+        log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
+        logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
+        address: {type: string, description: Its IP address on the network that its worker names.}
+        health: {type: string, description: "For a running peer with a health check: `starting`, `healthy` or `unhealthy`."}
+
+    Fault:
+      type: string
+      description: |
+        Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
+        `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
+        `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+      enum: [host, start, timeout, lost]
+
+    Assignment:
+      type: object
+      required: [capacity, capacityRevision, peers]
+      properties:
+        capacity: {type: integer, description: The wanted capacity.}
+        capacityRevision: {type: integer, format: int64, description: Echo it in a report once the capacity is applied.}
+        peers: {type: array, items: {$ref: "#/components/schemas/AssignedPeer"}, description: Every peer that holds a slot here.}
+        heartbeatMs: {type: integer, description: "The longest that a reply is held, and that an agent should let pass between syncs."}
+      example:
+        {capacity: 100, capacityRevision: 3, heartbeatMs: 3000,
+         peers: [{id: "41", state: reserved, desired: run, spec: {worker: {image: "example/coder:1", command: [./work], timeout: 30m},
+         token: hp_SECRET, env: {HEDDLE_PROJECT: shop, HEDDLE_BEAD_ID: shop-2, HEDDLE_ATTEMPT: "1"}, beadFile: true}}]}
+
+    AssignedPeer:
+      type: object
+      required: [id, state, desired]
+      properties:
+        id: {type: string}
+        state: {$ref: "#/components/schemas/PeerState"}
+        desired: {$ref: "#/components/schemas/Desired"}
+        spec: {$ref: "#/components/schemas/PeerSpec"}
+
+    PeerSpec:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: Sent while the peer is wanted and is `reserved` or `starting`.
+      required: [worker, token, env]
+      properties:
+        worker: {$ref: "#/components/schemas/Worker"}
+        token: {type: string, description: The peer's own.}
+        env: {type: object, additionalProperties: {type: string}, description: "The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files."}
+        beadFile: {type: boolean, description: It gets a bead file and may write a result file.}
+
+    # Peers
+
+    PeerState:
+      type: string
+      description: It only moves forward. Every state but `removed` holds a slot.
+      enum: [reserved, starting, running, stopping, exited, removed]
+
+    Desired:
+      type: string
+      description: What the controller wants of a peer.
+      enum: [run, stop]
+
+    Outcome:
+      type: string
+      description: |
+        `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+        `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
+      enum: [succeeded, failed, postponed, timed-out, stopped, lost, start-failed, host-fault]
+
+    Peer:
+      type: object
+      description: A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+      required: [id, agentId, state, desired, ready, reservedAt]
+      properties:
+        id: {type: string}
+        agentId: {type: string}
+        state: {$ref: "#/components/schemas/PeerState"}
+        desired: {$ref: "#/components/schemas/Desired"}
+        stopReason: {type: string, description: Why it was asked to stop.}
+        ready: {type: boolean, description: "It is running, and healthy if it has a health check."}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
+        error: {type: string}
+        project: {type: string}
+        beadId: {type: string}
+        attempt: {type: integer, description: From 1. A peer that spends no attempt shares its number with the next.}
+        validator: {type: boolean, description: It validates the epic `beadId`.}
+        result: {type: string, description: The text of its result file. Not in lists.}
+        runId: {type: string}
+        group: {type: string}
+        index: {type: integer, description: "Within its group, from 0.", x-go-type-skip-optional-pointer: false}
+        lifetimeMs: {type: integer, format: int64, description: As drawn; counted from `runningAt`.}
+        address: {type: string, description: Its IP address on the network that its worker names.}
+        reservedAt: {type: string, format: date-time}
+        startingAt: {type: string, format: date-time}
+        runningAt: {type: string, format: date-time}
+        stoppingAt: {type: string, format: date-time}
+        exitedAt: {type: string, format: date-time}
+        removedAt: {type: string, format: date-time}
+      example:
+        {id: "41", agentId: lab-3, state: running, desired: run, ready: true, project: shop, beadId: shop-2, attempt: 1,
+         reservedAt: "2030-01-31T09:10:00Z", runningAt: "2030-01-31T09:10:01Z"}
+
+    PeerPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Peer"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{id: "41", agentId: lab-3, state: running, desired: run, ready: true, project: shop, beadId: shop-2, attempt: 1,
+         reservedAt: "2030-01-31T09:10:00Z", runningAt: "2030-01-31T09:10:01Z"}], next: null}
+
+    # Runs
+
+    Scenario:
+      type: object
+      additionalProperties: false
+      required: [phases]
+      properties:
+        name: {type: string}
+        seed: {type: integer, format: int64, description: "Fixes every draw and random placement. Left out, one is chosen and shown on the run.", x-go-type-skip-optional-pointer: false}
+        phases: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Phase"}}
+      example:
+        {name: spread, seed: 42,
+         phases: [{action: join, group: workers, count: 75, parallel: true, parallelism: 16, peer: {image: "example/peer:1"}}]}
+
+    Phase:
+      type: object
+      description: |
+        Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
+        and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
+      additionalProperties: false
+      required: [action]
+      properties:
+        action: {type: string, enum: [join, wait-ready, leave, wait, wait-jobs, stop-all]}
+        group: {type: string, description: "join, wait-ready, leave. `default` if left out."}
+        count: {type: integer, minimum: 1, description: "join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out."}
+        repeat: {type: integer, minimum: 1, description: "join: executions, one after another; 1 if left out."}
+        parallel: {type: boolean, description: "join. If false, the next peer is reserved once the last one runs, ends or is lost."}
+        parallelism: {type: integer, minimum: 1, description: "join: the most peers reserved or starting at once."}
+        interval: {$ref: "#/components/schemas/Span"}
+        lifetime: {$ref: "#/components/schemas/Span"}
+        await: {type: boolean, description: "join. If false, it goes on in the background under the name in `job`.", x-go-type-skip-optional-pointer: false}
+        job: {type: string, description: "join: its name in the background."}
+        onError: {type: string, enum: [fail, continue], description: "join: whether a peer that cannot start fails the run."}
+        placement: {$ref: "#/components/schemas/Placement"}
+        agentId: {type: string, description: join.}
+        agentLabels: {type: array, items: {type: string}, description: join.}
+        peer: {$ref: "#/components/schemas/Worker"}
+        ratio: {type: number, format: double, description: "wait-ready: the share of the group that must be ready; 1 if left out."}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        duration: {$ref: "#/components/schemas/Span"}
+        jobs: {type: array, items: {type: string}, description: "wait-jobs: which; all if left out."}
+
+    Span:
+      description: A fixed duration, or a distribution to draw one from.
+      x-go-type-skip-optional-pointer: false
+      oneOf:
+        - $ref: "#/components/schemas/Duration"
+        - $ref: "#/components/schemas/Distribution"
+
+    Distribution:
+      type: object
+      additionalProperties: false
+      description: |
+        exponential takes `mean`; normal and log-normal, `mean` and `stddev`; pareto and gamma, `shape` and `scale`;
+        poisson, `mean` and the `unit` that it counts (1s if left out). A draw is held between `min` and `max`.
+      required: [distribution]
+      properties:
+        distribution: {type: string, enum: [exponential, normal, log-normal, pareto, gamma, poisson]}
+        mean: {$ref: "#/components/schemas/Duration"}
+        stddev: {$ref: "#/components/schemas/Duration"}
+        shape: {type: number, format: double}
+        scale: {$ref: "#/components/schemas/Duration"}
+        unit: {$ref: "#/components/schemas/Duration"}
+        min: {$ref: "#/components/schemas/Duration"}
+        max: {$ref: "#/components/schemas/Duration"}
+
+    ScenarioSummary:
+      type: object
+      required: [name, phases, peers]
+      properties:
+        name: {type: string}
+        phases: {type: integer}
+        peers: {type: integer, description: How many its joins start in all.}
+      example: {name: spread, phases: 1, peers: 75}
+
+    RunState:
+      type: string
+      description: A run that is stopped or fails is `stopping` until all its peers are removed.
+      enum: [running, stopping, completed, failed, canceled]
+
+    Run:
+      type: object
+      required: [id, name, state, seed, generation, phases, groups, createdAt]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        state: {$ref: "#/components/schemas/RunState"}
+        error: {type: string, description: Why it failed.}
+        seed: {type: integer, format: int64}
+        generation: {type: integer, description: "Rises with each stop, failure and stop-all."}
+        phases: {type: array, items: {$ref: "#/components/schemas/PhaseProgress"}}
+        groups: {type: array, items: {$ref: "#/components/schemas/GroupProgress"}}
+        createdAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+      example:
+        {id: "7", name: spread, state: running, seed: 42, generation: 1, createdAt: "2030-01-31T09:00:00Z",
+         phases: [{action: join, summary: join 75 to workers, state: active}],
+         groups: [{name: workers, planned: 75, reserved: 16, holding: 16, ready: 9, outcomes: {}}]}
+
+    PhaseProgress:
+      type: object
+      required: [action, summary, state]
+      properties:
+        action: {type: string}
+        summary: {type: string, example: join 75 to workers}
+        state: {type: string, enum: [pending, active, done, aborted]}
+        waitingFor: {type: string, description: What an active phase waits for.}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: Why no agent can take the peer that a join has due.}
+
+    GroupProgress:
+      type: object
+      required: [name, planned, reserved, holding, ready, outcomes]
+      properties:
+        name: {type: string}
+        planned: {type: integer, description: By all its joins.}
+        reserved: {type: integer, description: "So far, whatever became of them."}
+        holding: {type: integer, description: Those that hold a slot now.}
+        ready: {type: integer}
+        outcomes: {type: object, additionalProperties: {type: integer}, description: "Its ended peers, counted by outcome."}
+
+    RunPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{id: "7", name: spread, state: running, seed: 42, generation: 1, createdAt: "2030-01-31T09:00:00Z",
+         phases: [{action: join, summary: join 75 to workers, state: active}],
+         groups: [{name: workers, planned: 75, reserved: 16, holding: 16, ready: 9, outcomes: {}}]}], next: null}
+
+    # Events and tokens
+
+    Event:
+      type: object
+      required: [cursor, at, kind, actor, detail]
+      properties:
+        cursor: {type: string, description: Pass it as `after` to go on from this event.}
+        at: {type: string, format: date-time}
+        kind:
+          type: string
+          description: |
+            `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
+            `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
+            `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
+        actor: {type: string}
+        detail: {type: string, description: "What happened, in words."}
+        project: {type: string}
+        beadId: {type: string}
+        peerId: {type: string}
+        agentId: {type: string}
+        runId: {type: string}
+
+    EventPage:
+      type: object
+      required: [items, next, cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+        cursor: {type: string, description: "Where to go on from later, even when `next` is null."}
+      example:
+        {items: [{cursor: "812.0", at: "2030-01-31T09:20:00Z", kind: bead.closed, actor: coder-1, detail: pushed 3f2a9c1, project: shop, beadId: shop-2}], next: null,
+         cursor: "812.0"}
+
+    Role:
+      type: string
+      description: "`admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync."
+      enum: [admin, member, reader, agent]
+
+    NewToken:
+      type: object
+      description: With no `expiresIn`, it never expires.
+      additionalProperties: false
+      required: [role]
+      properties:
+        role: {$ref: "#/components/schemas/Role"}
+        name: {type: string, maxLength: 255, description: Its changes are recorded under this.}
+        project: {type: string, description: "For a member or reader: the one project that it may see."}
+        agentId: {type: string, maxLength: 255, description: "For an agent: the one id that it may use."}
+        expiresIn: {$ref: "#/components/schemas/Duration"}
+      example: {role: member, name: ci, project: shop, expiresIn: 720h}
+
+    Token:
+      type: object
+      required: [id, name, role, createdAt]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        project: {type: string}
+        agentId: {type: string}
+        createdAt: {type: string, format: date-time}
+        expiresAt: {type: string, format: date-time}
+        secret: {type: string, description: Only in the reply that creates it.}
+      example: {id: b7xk2m4qpd, name: ci, role: member, project: shop, createdAt: "2030-01-31T09:00:00Z", expiresAt: "2030-03-02T09:00:00Z", secret: ht_SECRET}
+
+    TokenPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: b7xk2m4qpd, name: ci, role: member, project: shop, createdAt: "2030-01-31T09:00:00Z", expiresAt: "2030-03-02T09:00:00Z"}], next: null}
+
+    SignInLink:
+      type: object
+      required: [path, code, expiresAt]
+      properties:
+        path: {type: string, description: To follow the controller's address.}
+        code: {type: string}
+        expiresAt: {type: string, format: date-time}
+      example: {path: "/login?code=hl_SECRET", code: hl_SECRET, expiresAt: "2030-01-31T10:00:00Z"}
+
+    Session:
+      type: object
+      required: [secret, expiresAt]
+      properties:
+        secret: {type: string, description: A bearer token.}
+        expiresAt: {type: string, format: date-time}
+      example: {secret: hs_SECRET, expiresAt: "2030-02-07T09:00:00Z"}
+
+    Caller:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        project: {type: string, description: The one project that it may see.}
+      example: {name: ci, role: member, project: shop}
