@@ -9,7 +9,7 @@ info:
 
     A list is `{"items": [...], "next": CURSOR or null}`; pass `next` as `after` for the following page.
     An error is `application/problem+json`, with a stable `code` and a `detail` that names the cause.
-    Under each status, the examples are named for the codes that the operation may give.
+    Each operation lists the codes that it may give, as the examples of each status.
     A duration is a string such as `90s` or `1h30m`.
 
     An admin token may call every operation. `x-roles` lists who else may: `member`, `reader`, `agent`,

@@ -407,3 +407,16 @@ func TestNoPageIsWiderThanANarrowWindow(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReferenceLeadsFromAnOperationToItsErrorsAndExamples(t *testing.T) {
+	_, b := start(t, controllertest.Options{})
+	b.open("/docs")
+	b.click("#claimBead a", "blocked")
+	b.sees("dt:target", "blocked 409")
+	b.click("#claimBead a", "ClaimRequest")
+	b.sees(":target pre", `"lease": "10m"`)
+	b.sees("#listEvents", "text/event-stream")
+	if dead := b.eval(`[...document.querySelectorAll('.docs a[href^="#"]')].map(a => a.hash).filter(h => !document.getElementById(h.slice(1)))`); dead != "" {
+		t.Errorf("these links lead nowhere: %s", dead)
+	}
+}

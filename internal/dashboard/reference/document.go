@@ -16,6 +16,7 @@ type document struct {
 		RequestBodies map[string]message `yaml:"requestBodies"`
 		Responses     map[string]message
 		Schemas       ordered[*schema]
+		Examples      ordered[errorExample]
 	}
 }
 
@@ -41,7 +42,21 @@ type parameter struct {
 type message struct {
 	Ref         string `yaml:"$ref"`
 	Description string
-	Content     ordered[struct{ Schema *schema }]
+	Content     ordered[media]
+}
+
+type media struct {
+	Schema   *schema
+	Example  string             // of a body that is not JSON
+	Examples ordered[yaml.Node] // of an error, named for its codes
+}
+
+type errorExample struct {
+	Summary string
+	Value   struct {
+		Status int
+		Detail string
+	}
 }
 
 type schema struct {

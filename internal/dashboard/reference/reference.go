@@ -1,9 +1,10 @@
 // Package reference owns what the API's reference says: it turns openapi.yaml
-// into operations and schemas, each operation with a curl line. It knows nothing of HTML.
+// into operations, each with a curl line, error codes and schemas. It knows nothing of HTML.
 package reference
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -16,6 +17,7 @@ import (
 type API struct {
 	Description string
 	Topics      []Topic
+	Codes       []Code
 	Schemas     []Schema
 }
 
@@ -33,7 +35,21 @@ type Operation struct {
 	Parameters           []Field
 	Body                 []Field // named by media type
 	Replies              []Field // named by status
+	Errors               []Refusal
 	Curl                 string
+}
+
+// Refusal is the codes that an operation may give with one status.
+type Refusal struct {
+	Status string
+	Codes  []string
+}
+
+// Code is a kind of error.
+type Code struct {
+	Name, Meaning string
+	Status        int
+	Detail        string // an example
 }
 
 // Schema is a named type.
@@ -47,6 +63,7 @@ type Field struct {
 	Name, Description string
 	Type              Type
 	Required          bool
+	Example           string
 }
 
 // Type is a type in words, such as "list of Bead".
@@ -85,8 +102,16 @@ func Read(text []byte) (*API, error) {
 	for _, tag := range doc.Tags {
 		api.Topics = append(api.Topics, Topic{tag.Name, tag.Description, byTag[tag.Name]})
 	}
+	for _, e := range doc.Components.Examples {
+		api.Codes = append(api.Codes, Code{e.Key, e.Value.Summary, e.Value.Value.Status, e.Value.Value.Detail})
+	}
 	for _, s := range doc.Components.Schemas {
-		api.Schemas = append(api.Schemas, Schema{Field{Name: s.Key, Description: s.Value.Description, Type: s.Value.words()}, s.Value.fields()})
+		named := Field{Name: s.Key, Description: s.Value.Description, Type: s.Value.words()}
+		if s.Value.Example != nil {
+			text, _ := json.MarshalIndent(s.Value.Example, "", "  ") // it was read from YAML
+			named.Example = string(text)
+		}
+		api.Schemas = append(api.Schemas, Schema{named, s.Value.fields()})
 	}
 	return api, nil
 }
@@ -97,7 +122,7 @@ func (doc *document) describe(method, route string, op *operation) Operation {
 		if p.Ref != "" {
 			p = doc.Components.Parameters[path.Base(p.Ref)]
 		}
-		o.Parameters = append(o.Parameters, Field{p.Name, p.Description, append(p.Schema.words(), Word{Text: "(" + p.In + ")"}), p.Required})
+		o.Parameters = append(o.Parameters, Field{Name: p.Name, Description: p.Description, Type: append(p.Schema.words(), Word{Text: "(" + p.In + ")"}), Required: p.Required})
 	}
 	var body message
 	if op.RequestBody != nil {
@@ -107,18 +132,36 @@ func (doc *document) describe(method, route string, op *operation) Operation {
 		body.Description = fmt.Sprintf("Up to %d MiB.", op.MaxBodyMiB)
 	}
 	for _, media := range body.Content {
-		o.Body = append(o.Body, Field{Name: media.Key, Description: body.Description, Type: media.Value.Schema.words()})
+		o.Body = append(o.Body, Field{Name: media.Key, Description: body.Description, Type: media.Value.Schema.words(), Example: media.Value.Example})
 	}
 	for _, r := range op.Responses {
-		reply := r.Value.resolve(doc.Components.Responses)
-		f := Field{Name: strings.Replace(r.Key, "default", "error", 1), Description: reply.Description}
-		if len(reply.Content) > 0 {
-			f.Type = reply.Content[0].Value.Schema.words()
-		}
-		o.Replies = append(o.Replies, f)
+		o.addReply(r.Key, r.Value.resolve(doc.Components.Responses))
 	}
 	o.Curl = doc.curl(method, route, body)
 	return o
+}
+
+func (o *Operation) addReply(status string, reply message) {
+	if problem := reply.Content.get("application/problem+json"); problem.Schema != nil {
+		refusal := Refusal{Status: strings.Replace(status, "default", "other", 1)}
+		for _, code := range problem.Examples {
+			refusal.Codes = append(refusal.Codes, code.Key)
+		}
+		o.Errors = append(o.Errors, refusal)
+		return
+	}
+	f := Field{Name: status, Description: reply.Description}
+	for i, media := range reply.Content {
+		if i > 0 {
+			f.Type = append(f.Type, Word{Text: "or"})
+		}
+		if media.Key == "application/json" {
+			f.Type = append(f.Type, media.Value.Schema.words()...)
+		} else {
+			f.Type, f.Example = append(f.Type, Word{Text: media.Key}), media.Value.Example
+		}
+	}
+	o.Replies = append(o.Replies, f)
 }
 
 func (m message) resolve(shared map[string]message) message {
@@ -134,7 +177,7 @@ func (s *schema) fields() []Field {
 		fields = append(fields, part.fields()...)
 	}
 	for _, p := range s.Properties {
-		fields = append(fields, Field{p.Key, p.Value.Description, p.Value.words(), slices.Contains(s.Required, p.Key)})
+		fields = append(fields, Field{Name: p.Key, Description: p.Value.Description, Type: p.Value.words(), Required: slices.Contains(s.Required, p.Key)})
 	}
 	return fields
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,6 +62,30 @@ func TestTypesAreToldInWords(t *testing.T) {
 	} {
 		if got[field] != " "+want {
 			t.Errorf("%s is%s, want %s", field, got[field], want)
+		}
+	}
+}
+
+func TestEveryErrorOfAnOperationIsExplainedUnderItsStatus(t *testing.T) {
+	api := testkit.Must(reference.Read(heddle.OpenAPI))
+	statuses := map[string]string{}
+	for _, code := range api.Codes {
+		if statuses[code.Name] = strconv.Itoa(code.Status); code.Meaning == "" || code.Detail == "" {
+			t.Errorf("%+v lacks its meaning or its example", code)
+		}
+	}
+	for _, topic := range api.Topics {
+		for _, op := range topic.Operations {
+			if len(op.Errors) == 0 {
+				t.Errorf("%s lists no errors", op.ID)
+			}
+			for _, refusal := range op.Errors {
+				for _, code := range refusal.Codes {
+					if status, known := statuses[code]; !known || status != refusal.Status && refusal.Status != "other" {
+						t.Errorf("%s lists %s under %s, but it is explained under %q", op.ID, code, refusal.Status, status)
+					}
+				}
+			}
 		}
 	}
 }
