@@ -12,6 +12,7 @@ sql:
         output_models_file_name: models.gen.go
         output_copyfrom_file_name: copyfrom.gen.go
         emit_pointers_for_null_types: true
+        emit_result_struct_pointers: true # a growing slice of wide rows would be copied over and over
         omit_unused_structs: true
         query_parameter_limit: 3
         initialisms: [id, ids]

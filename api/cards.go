@@ -29,7 +29,7 @@ func (s *Server) GetBoard(ctx context.Context, req GetBoardRequestObject) (GetBo
 func (s *Server) GetGraph(ctx context.Context, req GetGraphRequestObject) (GetGraphResponseObject, error) {
 	p := req.Params
 	part, err := s.Graph.Part(ctx, req.Project, graph.Focus{Family: p.Family, Around: p.Around, Depth: cmp.Or(p.Depth, defaultDepth), Limit: cmp.Or(p.Limit, defaultLimit)})
-	edges := db.Map(part.Edges, func(e db.CardListEdgesRow) GraphEdge {
+	edges := db.Map(part.Edges, func(e *db.CardListEdgesRow) GraphEdge {
 		return GraphEdge{ID: e.BeadID, Target: e.TargetID, Type: string(e.Type)}
 	})
 	return GetGraph200JSONResponse{Cards: db.Map(part.Cards, cardOf), Edges: edges, Beyond: part.Beyond, Truncated: part.Truncated}, err

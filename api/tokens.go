@@ -16,7 +16,7 @@ func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) 
 	b, c := req.Body, callOf(ctx)
 	grant := auth.Grant{Role: b.Role, Name: b.Name, Project: b.Project, AgentID: b.AgentID, ExpiresIn: b.ExpiresIn}
 	row, secret, err := s.Auth.CreateToken(ctx, grant, c.key, c.secret)
-	token := tokenOf(row)
+	token := tokenOf(&row)
 	token.Secret = secret
 	return CreateToken201JSONResponse(token), err
 }
@@ -25,6 +25,6 @@ func (s *Server) RevokeToken(ctx context.Context, req RevokeTokenRequestObject) 
 	return RevokeToken204Response{}, s.Auth.Revoke(ctx, req.Token)
 }
 
-func tokenOf(t db.Token) Token {
+func tokenOf(t *db.Token) Token {
 	return Token{ID: t.ID, Name: t.Name, Role: auth.Role(t.Role), Project: t.Project, AgentID: t.AgentID, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
 }

@@ -25,7 +25,7 @@ const agentGet = `-- name: AgentGet :one
 SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents WHERE id = $1
 `
 
-func (q *Queries) AgentGet(ctx context.Context, id string) (Agent, error) {
+func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 	row := q.db.QueryRow(ctx, agentGet, id)
 	var i Agent
 	err := row.Scan(
@@ -50,7 +50,7 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (Agent, error) {
 		&i.DrainAt,
 		&i.Health,
 	)
-	return i, err
+	return &i, err
 }
 
 const agentHold = `-- name: AgentHold :many
@@ -63,19 +63,19 @@ type AgentHoldRow struct {
 }
 
 // AgentLock, for one who needs only to know when each last reported.
-func (q *Queries) AgentHold(ctx context.Context, ids []string) ([]AgentHoldRow, error) {
+func (q *Queries) AgentHold(ctx context.Context, ids []string) ([]*AgentHoldRow, error) {
 	rows, err := q.db.Query(ctx, agentHold, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []AgentHoldRow
+	var items []*AgentHoldRow
 	for rows.Next() {
 		var i AgentHoldRow
 		if err := rows.Scan(&i.ID, &i.LastSeen); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -99,13 +99,13 @@ const agentList = `-- name: AgentList :many
 SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
-func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]Agent, error) {
+func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]*Agent, error) {
 	rows, err := q.db.Query(ctx, agentList, after, pageSize)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Agent
+	var items []*Agent
 	for rows.Next() {
 		var i Agent
 		if err := rows.Scan(
@@ -132,7 +132,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -144,13 +144,13 @@ const agentListAll = `-- name: AgentListAll :many
 SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents
 `
 
-func (q *Queries) AgentListAll(ctx context.Context) ([]Agent, error) {
+func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 	rows, err := q.db.Query(ctx, agentListAll)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Agent
+	var items []*Agent
 	for rows.Next() {
 		var i Agent
 		if err := rows.Scan(
@@ -177,7 +177,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]Agent, error) {
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -190,13 +190,13 @@ SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, label
 `
 
 // Always in id order, and all of a transaction's agents at once.
-func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]Agent, error) {
+func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error) {
 	rows, err := q.db.Query(ctx, agentLock, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Agent
+	var items []*Agent
 	for rows.Next() {
 		var i Agent
 		if err := rows.Scan(
@@ -223,7 +223,7 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]Agent, error) 
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -353,11 +353,11 @@ type FleetDueRow struct {
 }
 
 // Whether anything stored asks for a pass, with the clock that says so.
-func (q *Queries) FleetDue(ctx context.Context, sweepSeconds float64) (FleetDueRow, error) {
+func (q *Queries) FleetDue(ctx context.Context, sweepSeconds float64) (*FleetDueRow, error) {
 	row := q.db.QueryRow(ctx, fleetDue, sweepSeconds)
 	var i FleetDueRow
 	err := row.Scan(&i.Now, &i.Due)
-	return i, err
+	return &i, err
 }
 
 const fleetLock = `-- name: FleetLock :one
@@ -369,11 +369,11 @@ type FleetLockRow struct {
 	SilenceFrom time.Time
 }
 
-func (q *Queries) FleetLock(ctx context.Context) (FleetLockRow, error) {
+func (q *Queries) FleetLock(ctx context.Context) (*FleetLockRow, error) {
 	row := q.db.QueryRow(ctx, fleetLock)
 	var i FleetLockRow
 	err := row.Scan(&i.SweptAt, &i.SilenceFrom)
-	return i, err
+	return &i, err
 }
 
 const fleetNextDue = `-- name: FleetNextDue :one

@@ -14,6 +14,17 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
+const beadAny = `-- name: BeadAny :one
+SELECT EXISTS (SELECT FROM beads WHERE project_id = $1)
+`
+
+func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, beadAny, projectID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const beadCountProgress = `-- name: BeadCountProgress :many
 SELECT (CASE
     WHEN NOT live THEN 'done'
@@ -40,7 +51,7 @@ type BeadCountProgressRow struct {
 	Count  int
 }
 
-func (q *Queries) BeadCountProgress(ctx context.Context, arg BeadCountProgressParams) ([]BeadCountProgressRow, error) {
+func (q *Queries) BeadCountProgress(ctx context.Context, arg BeadCountProgressParams) ([]*BeadCountProgressRow, error) {
 	rows, err := q.db.Query(ctx, beadCountProgress,
 		arg.Now,
 		arg.Workers,
@@ -51,13 +62,13 @@ func (q *Queries) BeadCountProgress(ctx context.Context, arg BeadCountProgressPa
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadCountProgressRow
+	var items []*BeadCountProgressRow
 	for rows.Next() {
 		var i BeadCountProgressRow
 		if err := rows.Scan(&i.Stage, &i.Worker, &i.Count); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -80,13 +91,13 @@ type BeadCountStatsRow struct {
 	Count    int
 }
 
-func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID int64) ([]BeadCountStatsRow, error) {
+func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID int64) ([]*BeadCountStatsRow, error) {
 	rows, err := q.db.Query(ctx, beadCountStats, now, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadCountStatsRow
+	var items []*BeadCountStatsRow
 	for rows.Next() {
 		var i BeadCountStatsRow
 		if err := rows.Scan(
@@ -99,7 +110,7 @@ func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID i
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -132,19 +143,19 @@ type BeadGetCountsRow struct {
 	Comments   int
 }
 
-func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []string) ([]BeadGetCountsRow, error) {
+func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetCountsRow, error) {
 	rows, err := q.db.Query(ctx, beadGetCounts, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadGetCountsRow
+	var items []*BeadGetCountsRow
 	for rows.Next() {
 		var i BeadGetCountsRow
 		if err := rows.Scan(&i.ID, &i.Dependents, &i.Comments); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -157,13 +168,13 @@ SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.l
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
-func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string) ([]Bead, error) {
+func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadGetMany, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -216,7 +227,7 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -240,13 +251,13 @@ type BeadGetStandingRow struct {
 	HeldUntil  time.Time
 }
 
-func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []string) ([]BeadGetStandingRow, error) {
+func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStandingRow, error) {
 	rows, err := q.db.Query(ctx, beadGetStanding, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadGetStandingRow
+	var items []*BeadGetStandingRow
 	for rows.Next() {
 		var i BeadGetStandingRow
 		if err := rows.Scan(
@@ -259,7 +270,7 @@ func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []st
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -277,19 +288,19 @@ type BeadGetStatusesRow struct {
 	Status bead.Status
 }
 
-func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []string) ([]BeadGetStatusesRow, error) {
+func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStatusesRow, error) {
 	rows, err := q.db.Query(ctx, beadGetStatuses, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadGetStatusesRow
+	var items []*BeadGetStatusesRow
 	for rows.Next() {
 		var i BeadGetStatusesRow
 		if err := rows.Scan(&i.ID, &i.Status); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -365,19 +376,19 @@ type BeadLineGetRow struct {
 	Line   []byte
 }
 
-func (q *Queries) BeadLineGet(ctx context.Context, projectID int64, iDs []string) ([]BeadLineGetRow, error) {
+func (q *Queries) BeadLineGet(ctx context.Context, projectID int64, iDs []string) ([]*BeadLineGetRow, error) {
 	rows, err := q.db.Query(ctx, beadLineGet, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []BeadLineGetRow
+	var items []*BeadLineGetRow
 	for rows.Next() {
 		var i BeadLineGetRow
 		if err := rows.Scan(&i.BeadID, &i.Line); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -435,7 +446,7 @@ type BeadListParams struct {
 }
 
 // Planned for its values, so the conditions and sort keys that do not apply fold away.
-func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]Bead, error) {
+func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadList,
 		arg.ProjectID,
 		arg.ByPriority,
@@ -461,7 +472,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]Bead, err
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -514,7 +525,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]Bead, err
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -526,13 +537,13 @@ const beadListAwaiting = `-- name: BeadListAwaiting :many
 SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
 `
 
-func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]Bead, error) {
+func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadListAwaiting, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -585,7 +596,7 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]Bead
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -621,13 +632,13 @@ const beadListLapsed = `-- name: BeadListLapsed :many
 SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
 `
 
-func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]Bead, error) {
+func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadListLapsed, projectID, now)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -680,7 +691,7 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -693,7 +704,7 @@ SELECT beads.project_id, beads.id, beads.version, beads.title, beads.status, bea
     SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads b
     WHERE b.project_id = $2 AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= $3::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > ($4::int, $5::bigint, $6::text)
-      AND ($7::text[] IS NULL OR b.id = ANY ($7::text[]))
+      AND ($7::text[] IS NULL OR b.id IN (SELECT unnest($7::text[])))
     ORDER BY b.priority, b.created_us, b.id
     LIMIT $8::int
 ) beads
@@ -714,7 +725,7 @@ type BeadListQueuedParams struct {
 
 // The next dispatchable beads of the given workers, in dispatch order. Each
 // worker has its own stretch of the index, so those left out cost nothing.
-func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) ([]Bead, error) {
+func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadListQueued,
 		arg.Workers,
 		arg.ProjectID,
@@ -729,7 +740,7 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -782,7 +793,7 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -823,7 +834,7 @@ type BeadListReadyParams struct {
 	PageSize       int
 }
 
-func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([]Bead, error) {
+func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadListReady,
 		arg.ProjectID,
 		arg.Now,
@@ -844,7 +855,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Bead
+	var items []*Bead
 	for rows.Next() {
 		var i Bead
 		if err := rows.Scan(
@@ -897,7 +908,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1001,6 +1012,33 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 	return err
 }
 
+const beadUnblock = `-- name: BeadUnblock :many
+UPDATE beads b SET blocked = false
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
+RETURNING b.id
+`
+
+func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, beadUnblock, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const beadUpdate = `-- name: BeadUpdate :exec
 UPDATE beads
 SET version = $1, title = $2, status = $3, type = $4, priority = $5, labels = $6,
@@ -1052,7 +1090,7 @@ type BeadUpdateParams struct {
 	ID                 string
 }
 
-// Takes what BeadInsert does, but for the standing, which BeadSetStanding alone changes.
+// Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
 func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 	_, err := q.db.Exec(ctx, beadUpdate,
 		arg.Version,
@@ -1101,13 +1139,13 @@ JOIN comments c ON c.bead_id = k.id AND c.project_id = k.project_id
 ORDER BY c.position
 `
 
-func (q *Queries) CommentGetMany(ctx context.Context, projectID int64, iDs []string) ([]Comment, error) {
+func (q *Queries) CommentGetMany(ctx context.Context, projectID int64, iDs []string) ([]*Comment, error) {
 	rows, err := q.db.Query(ctx, commentGetMany, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Comment
+	var items []*Comment
 	for rows.Next() {
 		var i Comment
 		if err := rows.Scan(
@@ -1121,7 +1159,7 @@ func (q *Queries) CommentGetMany(ctx context.Context, projectID int64, iDs []str
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1161,7 +1199,7 @@ type CommentListParams struct {
 	PageSize  int
 }
 
-func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]Comment, error) {
+func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]*Comment, error) {
 	rows, err := q.db.Query(ctx, commentList,
 		arg.BeadID,
 		arg.ProjectID,
@@ -1172,7 +1210,7 @@ func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]Com
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Comment
+	var items []*Comment
 	for rows.Next() {
 		var i Comment
 		if err := rows.Scan(
@@ -1186,7 +1224,7 @@ func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]Com
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1204,19 +1242,19 @@ type PlanEntryGetRow struct {
 	Entry  []byte
 }
 
-func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []string) ([]PlanEntryGetRow, error) {
+func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []string) ([]*PlanEntryGetRow, error) {
 	rows, err := q.db.Query(ctx, planEntryGet, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PlanEntryGetRow
+	var items []*PlanEntryGetRow
 	for rows.Next() {
 		var i PlanEntryGetRow
 		if err := rows.Scan(&i.BeadID, &i.Entry); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1263,13 +1301,13 @@ const verdictList = `-- name: VerdictList :many
 SELECT project_id, bead_id, round, verdict, given_by, given_at FROM verdicts WHERE bead_id = $1 AND project_id = $2 ORDER BY round
 `
 
-func (q *Queries) VerdictList(ctx context.Context, beadID string, projectID int64) ([]Verdict, error) {
+func (q *Queries) VerdictList(ctx context.Context, beadID string, projectID int64) ([]*Verdict, error) {
 	rows, err := q.db.Query(ctx, verdictList, beadID, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Verdict
+	var items []*Verdict
 	for rows.Next() {
 		var i Verdict
 		if err := rows.Scan(
@@ -1282,7 +1320,7 @@ func (q *Queries) VerdictList(ctx context.Context, beadID string, projectID int6
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

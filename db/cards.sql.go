@@ -31,19 +31,19 @@ type CardCountBeyondRow struct {
 }
 
 // How many edges lead from each of the beads to one that is not among them.
-func (q *Queries) CardCountBeyond(ctx context.Context, iDs []string, projectID int64) ([]CardCountBeyondRow, error) {
+func (q *Queries) CardCountBeyond(ctx context.Context, iDs []string, projectID int64) ([]*CardCountBeyondRow, error) {
 	rows, err := q.db.Query(ctx, cardCountBeyond, iDs, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardCountBeyondRow
+	var items []*CardCountBeyondRow
 	for rows.Next() {
 		var i CardCountBeyondRow
 		if err := rows.Scan(&i.ID, &i.Count); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -63,19 +63,19 @@ type CardCountClosingsRow struct {
 }
 
 // Beads closed in each minute from the given one on, numbered from 0.
-func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projectID int64, now time.Time) ([]CardCountClosingsRow, error) {
+func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projectID int64, now time.Time) ([]*CardCountClosingsRow, error) {
 	rows, err := q.db.Query(ctx, cardCountClosings, since, projectID, now)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardCountClosingsRow
+	var items []*CardCountClosingsRow
 	for rows.Next() {
 		var i CardCountClosingsRow
 		if err := rows.Scan(&i.Minute, &i.Count); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -95,19 +95,19 @@ type CardCountStagesRow struct {
 	Failed []string
 }
 
-func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID int64) ([]CardCountStagesRow, error) {
+func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID int64) ([]*CardCountStagesRow, error) {
 	rows, err := q.db.Query(ctx, cardCountStages, pageSize, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardCountStagesRow
+	var items []*CardCountStagesRow
 	for rows.Next() {
 		var i CardCountStagesRow
 		if err := rows.Scan(&i.Stage, &i.Count, &i.Failed); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -141,13 +141,13 @@ type CardGetManyRow struct {
 	AgentID   string
 }
 
-func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string) ([]CardGetManyRow, error) {
+func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string) ([]*CardGetManyRow, error) {
 	rows, err := q.db.Query(ctx, cardGetMany, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardGetManyRow
+	var items []*CardGetManyRow
 	for rows.Next() {
 		var i CardGetManyRow
 		if err := rows.Scan(
@@ -169,7 +169,7 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -191,19 +191,19 @@ type CardListEdgesRow struct {
 	Type     bead.EdgeType
 }
 
-func (q *Queries) CardListEdges(ctx context.Context, projectID int64, iDs []string) ([]CardListEdgesRow, error) {
+func (q *Queries) CardListEdges(ctx context.Context, projectID int64, iDs []string) ([]*CardListEdgesRow, error) {
 	rows, err := q.db.Query(ctx, cardListEdges, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardListEdgesRow
+	var items []*CardListEdgesRow
 	for rows.Next() {
 		var i CardListEdgesRow
 		if err := rows.Scan(&i.BeadID, &i.TargetID, &i.Type); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -324,7 +324,7 @@ type CardListStagesRow struct {
 }
 
 // Each stage's count and first ids, from one reading of the project.
-func (q *Queries) CardListStages(ctx context.Context, arg CardListStagesParams) ([]CardListStagesRow, error) {
+func (q *Queries) CardListStages(ctx context.Context, arg CardListStagesParams) ([]*CardListStagesRow, error) {
 	rows, err := q.db.Query(ctx, cardListStages,
 		arg.PageSize,
 		arg.ProjectID,
@@ -339,13 +339,13 @@ func (q *Queries) CardListStages(ctx context.Context, arg CardListStagesParams) 
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CardListStagesRow
+	var items []*CardListStagesRow
 	for rows.Next() {
 		var i CardListStagesRow
 		if err := rows.Scan(&i.Stage, &i.Count, &i.First); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

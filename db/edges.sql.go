@@ -23,11 +23,11 @@ type EdgeCountChildrenRow struct {
 	Closed   int
 }
 
-func (q *Queries) EdgeCountChildren(ctx context.Context, parentID string, projectID int64) (EdgeCountChildrenRow, error) {
+func (q *Queries) EdgeCountChildren(ctx context.Context, parentID string, projectID int64) (*EdgeCountChildrenRow, error) {
 	row := q.db.QueryRow(ctx, edgeCountChildren, parentID, projectID)
 	var i EdgeCountChildrenRow
 	err := row.Scan(&i.Children, &i.Closed)
-	return i, err
+	return &i, err
 }
 
 const edgeDeleteOfBeads = `-- name: EdgeDeleteOfBeads :exec
@@ -95,13 +95,13 @@ type EdgeListIncomingRow struct {
 	Position int
 }
 
-func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []string, types []string) ([]EdgeListIncomingRow, error) {
+func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []string, types []string) ([]*EdgeListIncomingRow, error) {
 	rows, err := q.db.Query(ctx, edgeListIncoming, projectID, iDs, types)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListIncomingRow
+	var items []*EdgeListIncomingRow
 	for rows.Next() {
 		var i EdgeListIncomingRow
 		if err := rows.Scan(
@@ -112,7 +112,7 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -133,6 +133,7 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
+WHERE NOT $3::boolean OR t.live OR e.type = 'waits-for'
 ORDER BY e.position
 `
 
@@ -151,14 +152,15 @@ type EdgeListLinksRow struct {
 	ClosedChild      bool
 }
 
-// The beads' edges, each with what the ready rule asks of its target.
-func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string) ([]EdgeListLinksRow, error) {
-	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs)
+// The beads' edges, each with what the ready rule asks of its target. Only a
+// waits-for edge can block once its target is no longer live.
+func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string, onlyIfMayBlock bool) ([]*EdgeListLinksRow, error) {
+	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs, onlyIfMayBlock)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListLinksRow
+	var items []*EdgeListLinksRow
 	for rows.Next() {
 		var i EdgeListLinksRow
 		if err := rows.Scan(
@@ -177,7 +179,7 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -199,19 +201,19 @@ type EdgeListLiveChildrenRow struct {
 }
 
 // One live child of each of the beads that has any.
-func (q *Queries) EdgeListLiveChildren(ctx context.Context, projectID int64, iDs []string) ([]EdgeListLiveChildrenRow, error) {
+func (q *Queries) EdgeListLiveChildren(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListLiveChildrenRow, error) {
 	rows, err := q.db.Query(ctx, edgeListLiveChildren, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListLiveChildrenRow
+	var items []*EdgeListLiveChildrenRow
 	for rows.Next() {
 		var i EdgeListLiveChildrenRow
 		if err := rows.Scan(&i.ParentID, &i.ChildID); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -233,13 +235,13 @@ type EdgeListOfProjectRow struct {
 	Metadata string
 }
 
-func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]EdgeListOfProjectRow, error) {
+func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]*EdgeListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, edgeListOfProject, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListOfProjectRow
+	var items []*EdgeListOfProjectRow
 	for rows.Next() {
 		var i EdgeListOfProjectRow
 		if err := rows.Scan(
@@ -250,7 +252,7 @@ func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]Edg
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -269,19 +271,19 @@ type EdgeListParentsRow struct {
 	TargetID string
 }
 
-func (q *Queries) EdgeListParents(ctx context.Context, projectID int64, iDs []string) ([]EdgeListParentsRow, error) {
+func (q *Queries) EdgeListParents(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListParentsRow, error) {
 	rows, err := q.db.Query(ctx, edgeListParents, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListParentsRow
+	var items []*EdgeListParentsRow
 	for rows.Next() {
 		var i EdgeListParentsRow
 		if err := rows.Scan(&i.BeadID, &i.TargetID); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -320,13 +322,13 @@ type EdgeListReachableRow struct {
 // Every edge that a cycle through the given beads could use. Waiting for a bead
 // to close means waiting for its children too (down); inheriting a parent's
 // blockers does not.
-func (q *Queries) EdgeListReachable(ctx context.Context, projectID int64, iDs []string, down []bool) ([]EdgeListReachableRow, error) {
+func (q *Queries) EdgeListReachable(ctx context.Context, projectID int64, iDs []string, down []bool) ([]*EdgeListReachableRow, error) {
 	rows, err := q.db.Query(ctx, edgeListReachable, projectID, iDs, down)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EdgeListReachableRow
+	var items []*EdgeListReachableRow
 	for rows.Next() {
 		var i EdgeListReachableRow
 		if err := rows.Scan(
@@ -337,7 +339,7 @@ func (q *Queries) EdgeListReachable(ctx context.Context, projectID int64, iDs []
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

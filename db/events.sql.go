@@ -63,11 +63,11 @@ type EventFeedPrunedRow struct {
 	PrunedN        int
 }
 
-func (q *Queries) EventFeedPruned(ctx context.Context) (EventFeedPrunedRow, error) {
+func (q *Queries) EventFeedPruned(ctx context.Context) (*EventFeedPrunedRow, error) {
 	row := q.db.QueryRow(ctx, eventFeedPruned)
 	var i EventFeedPrunedRow
 	err := row.Scan(&i.PrunedPosition, &i.PrunedN)
-	return i, err
+	return &i, err
 }
 
 const eventFeedState = `-- name: EventFeedState :one
@@ -79,11 +79,11 @@ type EventFeedStateRow struct {
 	Behind       bool
 }
 
-func (q *Queries) EventFeedState(ctx context.Context) (EventFeedStateRow, error) {
+func (q *Queries) EventFeedState(ctx context.Context) (*EventFeedStateRow, error) {
 	row := q.db.QueryRow(ctx, eventFeedState)
 	var i EventFeedStateRow
 	err := row.Scan(&i.LastPosition, &i.Behind)
-	return i, err
+	return &i, err
 }
 
 const eventInsert = `-- name: EventInsert :exec
@@ -156,7 +156,7 @@ type EventListRow struct {
 	RunID    int64
 }
 
-func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]EventListRow, error) {
+func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventListRow, error) {
 	rows, err := q.db.Query(ctx, eventList,
 		arg.AfterPosition,
 		arg.Project,
@@ -167,7 +167,7 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]EventLi
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EventListRow
+	var items []*EventListRow
 	for rows.Next() {
 		var i EventListRow
 		if err := rows.Scan(
@@ -185,7 +185,7 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]EventLi
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -225,7 +225,7 @@ type EventListOfBeadRow struct {
 	RunID    int64
 }
 
-func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams) ([]EventListOfBeadRow, error) {
+func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams) ([]*EventListOfBeadRow, error) {
 	rows, err := q.db.Query(ctx, eventListOfBead,
 		arg.BeadID,
 		arg.Project,
@@ -237,7 +237,7 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EventListOfBeadRow
+	var items []*EventListOfBeadRow
 	for rows.Next() {
 		var i EventListOfBeadRow
 		if err := rows.Scan(
@@ -255,7 +255,7 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

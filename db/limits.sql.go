@@ -18,9 +18,9 @@ type CommentTotalsRow struct {
 	Bytes    int
 }
 
-func (q *Queries) CommentTotals(ctx context.Context, beadID string, projectID int64) (CommentTotalsRow, error) {
+func (q *Queries) CommentTotals(ctx context.Context, beadID string, projectID int64) (*CommentTotalsRow, error) {
 	row := q.db.QueryRow(ctx, commentTotals, beadID, projectID)
 	var i CommentTotalsRow
 	err := row.Scan(&i.Comments, &i.Bytes)
-	return i, err
+	return &i, err
 }

@@ -26,19 +26,19 @@ type MetricPeersRow struct {
 }
 
 // Each reads a partial index, so a scrape costs what is live and not what is history.
-func (q *Queries) MetricPeers(ctx context.Context) ([]MetricPeersRow, error) {
+func (q *Queries) MetricPeers(ctx context.Context) ([]*MetricPeersRow, error) {
 	rows, err := q.db.Query(ctx, metricPeers)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []MetricPeersRow
+	var items []*MetricPeersRow
 	for rows.Next() {
 		var i MetricPeersRow
 		if err := rows.Scan(&i.State, &i.Peers, &i.ToRemove); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -56,19 +56,19 @@ type MetricQueuesRow struct {
 	Beads int
 }
 
-func (q *Queries) MetricQueues(ctx context.Context) ([]MetricQueuesRow, error) {
+func (q *Queries) MetricQueues(ctx context.Context) ([]*MetricQueuesRow, error) {
 	rows, err := q.db.Query(ctx, metricQueues)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []MetricQueuesRow
+	var items []*MetricQueuesRow
 	for rows.Next() {
 		var i MetricQueuesRow
 		if err := rows.Scan(&i.Name, &i.Beads); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -85,19 +85,19 @@ type MetricRunsRow struct {
 	Runs  int
 }
 
-func (q *Queries) MetricRuns(ctx context.Context) ([]MetricRunsRow, error) {
+func (q *Queries) MetricRuns(ctx context.Context) ([]*MetricRunsRow, error) {
 	rows, err := q.db.Query(ctx, metricRuns)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []MetricRunsRow
+	var items []*MetricRunsRow
 	for rows.Next() {
 		var i MetricRunsRow
 		if err := rows.Scan(&i.State, &i.Runs); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -61,11 +61,20 @@ func NotNull[T any](list []T) []T {
 	return list
 }
 
-// Index finds rows by their key. It points into the list.
-func Index[K comparable, R any](rows []R, key func(*R) K) map[K]*R {
-	index := make(map[K]*R, len(rows))
-	for i := range rows {
-		index[key(&rows[i])] = &rows[i]
+// Index finds rows by their key.
+func Index[K comparable, R any](rows []R, key func(R) K) map[K]R {
+	index := make(map[K]R, len(rows))
+	for _, row := range rows {
+		index[key(row)] = row
 	}
 	return index
+}
+
+// Set tells which of the keys were listed.
+func Set[K comparable](keys []K) map[K]bool {
+	set := make(map[K]bool, len(keys))
+	for _, key := range keys {
+		set[key] = true
+	}
+	return set
 }

@@ -45,7 +45,7 @@ type PeerGetRow struct {
 	Project string
 }
 
-func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (PeerGetRow, error) {
+func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) {
 	row := q.db.QueryRow(ctx, peerGet, id)
 	var i PeerGetRow
 	err := row.Scan(
@@ -81,20 +81,20 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (PeerGetRow, error) {
 		&i.Peer.RemovedAt,
 		&i.Project,
 	)
-	return i, err
+	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE id = ANY ($1::bigint[])
 `
 
-func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]Peer, error) {
+func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
 	rows, err := q.db.Query(ctx, peerGetMany, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Peer
+	var items []*Peer
 	for rows.Next() {
 		var i Peer
 		if err := rows.Scan(
@@ -131,7 +131,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]Peer, error) 
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND id < $3::bigint
 ORDER BY id DESC LIMIT 1
 `
 
-func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID int64, before int64) (Peer, error) {
+func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID int64, before int64) (*Peer, error) {
 	row := q.db.QueryRow(ctx, peerLastFailed, beadID, projectID, before)
 	var i Peer
 	err := row.Scan(
@@ -199,7 +199,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.ExitedAt,
 		&i.RemovedAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const peerList = `-- name: PeerList :many
@@ -232,7 +232,7 @@ type PeerListRow struct {
 	Project string
 }
 
-func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]PeerListRow, error) {
+func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerListRow, error) {
 	rows, err := q.db.Query(ctx, peerList,
 		arg.After,
 		arg.AgentID,
@@ -247,7 +247,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]PeerListR
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerListRow
+	var items []*PeerListRow
 	for rows.Next() {
 		var i PeerListRow
 		if err := rows.Scan(
@@ -285,7 +285,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]PeerListR
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -349,13 +349,13 @@ type PeerListAssignedRow struct {
 }
 
 // One row for each peer that holds a slot on the agents, and one with peer_id 0 for an agent that has none.
-func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]PeerListAssignedRow, error) {
+func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerListAssignedRow, error) {
 	rows, err := q.db.Query(ctx, peerListAssigned, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerListAssignedRow
+	var items []*PeerListAssignedRow
 	for rows.Next() {
 		var i PeerListAssignedRow
 		if err := rows.Scan(
@@ -377,7 +377,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]PeerLis
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -389,13 +389,13 @@ const peerListHolding = `-- name: PeerListHolding :many
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
-func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]Peer, error) {
+func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
 	rows, err := q.db.Query(ctx, peerListHolding, agentID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Peer
+	var items []*Peer
 	for rows.Next() {
 		var i Peer
 		if err := rows.Scan(
@@ -432,7 +432,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]Peer, 
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -458,13 +458,13 @@ type PeerListOfProjectRow struct {
 }
 
 // The peers that hold a project's width and footprints.
-func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]PeerListOfProjectRow, error) {
+func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*PeerListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, peerListOfProject, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerListOfProjectRow
+	var items []*PeerListOfProjectRow
 	for rows.Next() {
 		var i PeerListOfProjectRow
 		if err := rows.Scan(
@@ -480,7 +480,7 @@ func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]Pee
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -503,19 +503,19 @@ type PeerListOverdueRow struct {
 }
 
 // Peers whose lifetime is over, or whose agent's drain is.
-func (q *Queries) PeerListOverdue(ctx context.Context, batchSize int, now time.Time) ([]PeerListOverdueRow, error) {
+func (q *Queries) PeerListOverdue(ctx context.Context, batchSize int, now time.Time) ([]*PeerListOverdueRow, error) {
 	rows, err := q.db.Query(ctx, peerListOverdue, batchSize, now)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerListOverdueRow
+	var items []*PeerListOverdueRow
 	for rows.Next() {
 		var i PeerListOverdueRow
 		if err := rows.Scan(&i.ID, &i.Reason); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -565,13 +565,13 @@ type PeerListSucceededRow struct {
 }
 
 // What PeerNewsTake will give for the peer, if it has succeeded.
-func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]PeerListSucceededRow, error) {
+func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]*PeerListSucceededRow, error) {
 	rows, err := q.db.Query(ctx, peerListSucceeded, id)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerListSucceededRow
+	var items []*PeerListSucceededRow
 	for rows.Next() {
 		var i PeerListSucceededRow
 		if err := rows.Scan(
@@ -610,7 +610,7 @@ func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]PeerList
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -636,19 +636,19 @@ type PeerLogListRow struct {
 	Data      []byte
 }
 
-func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64) ([]PeerLogListRow, error) {
+func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64) ([]*PeerLogListRow, error) {
 	rows, err := q.db.Query(ctx, peerLogList, peerID, after)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerLogListRow
+	var items []*PeerLogListRow
 	for rows.Next() {
 		var i PeerLogListRow
 		if err := rows.Scan(&i.EndOffset, &i.Data); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -720,13 +720,13 @@ type PeerNewsTakeRow struct {
 }
 
 // Takes the news of one project or one run, and returns the peers that it says have ended.
-func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64, batchSize int) ([]PeerNewsTakeRow, error) {
+func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64, batchSize int) ([]*PeerNewsTakeRow, error) {
 	rows, err := q.db.Query(ctx, peerNewsTake, projectID, runID, batchSize)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []PeerNewsTakeRow
+	var items []*PeerNewsTakeRow
 	for rows.Next() {
 		var i PeerNewsTakeRow
 		if err := rows.Scan(
@@ -765,7 +765,7 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -902,19 +902,19 @@ const specGet = `-- name: SpecGet :many
 SELECT id, worker FROM specs WHERE id = ANY ($1::text[])
 `
 
-func (q *Queries) SpecGet(ctx context.Context, ids []string) ([]Spec, error) {
+func (q *Queries) SpecGet(ctx context.Context, ids []string) ([]*Spec, error) {
 	rows, err := q.db.Query(ctx, specGet, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Spec
+	var items []*Spec
 	for rows.Next() {
 		var i Spec
 		if err := rows.Scan(&i.ID, &i.Worker); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

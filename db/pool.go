@@ -38,9 +38,10 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		cfg.MaxConns = 16
 	}
-	if !strings.Contains(url, "default_query_exec_mode") {
-		// A named statement belongs to a session, which a pooler in transaction mode hands from client
-		// to client. Every statement is planned afresh anyway (see begin), so a name would save only the parse.
+	modeChosen := strings.Contains(url, "default_query_exec_mode")
+	if !modeChosen {
+		// A named statement belongs to a session, which a pooler in transaction mode hands
+		// from client to client. Only Routine names any, and only where that is safe.
 		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if cfg.ConnConfig.ConnectTimeout == 0 {
@@ -48,9 +49,13 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	}
 	// Behind a pooler, any connection may hear what another one listens for. pgx would keep it all.
 	cfg.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		registerTime(conn.TypeMap())
-		return nil
+	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		if registerTime(conn.TypeMap()); modeChosen {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, answerWithin)
+		defer cancel()
+		return allowPlans(ctx, conn)
 	}
 	return cfg, nil
 }

@@ -21,19 +21,19 @@ type OtherLineGetRow struct {
 	Line []byte
 }
 
-func (q *Queries) OtherLineGet(ctx context.Context, projectID int64, keys []string) ([]OtherLineGetRow, error) {
+func (q *Queries) OtherLineGet(ctx context.Context, projectID int64, keys []string) ([]*OtherLineGetRow, error) {
 	rows, err := q.db.Query(ctx, otherLineGet, projectID, keys)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []OtherLineGetRow
+	var items []*OtherLineGetRow
 	for rows.Next() {
 		var i OtherLineGetRow
 		if err := rows.Scan(&i.Key, &i.Line); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ type OtherLineListRow struct {
 	Line []byte
 }
 
-func (q *Queries) OtherLineList(ctx context.Context, arg OtherLineListParams) ([]OtherLineListRow, error) {
+func (q *Queries) OtherLineList(ctx context.Context, arg OtherLineListParams) ([]*OtherLineListRow, error) {
 	rows, err := q.db.Query(ctx, otherLineList,
 		arg.ProjectID,
 		arg.After,
@@ -70,13 +70,13 @@ func (q *Queries) OtherLineList(ctx context.Context, arg OtherLineListParams) ([
 		return nil, err
 	}
 	defer rows.Close()
-	var items []OtherLineListRow
+	var items []*OtherLineListRow
 	for rows.Next() {
 		var i OtherLineListRow
 		if err := rows.Scan(&i.Key, &i.Line); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -105,11 +105,11 @@ type ProjectClockRow struct {
 }
 
 // The clock, and whether it has passed any claim's lease.
-func (q *Queries) ProjectClock(ctx context.Context, projectID int64) (ProjectClockRow, error) {
+func (q *Queries) ProjectClock(ctx context.Context, projectID int64) (*ProjectClockRow, error) {
 	row := q.db.QueryRow(ctx, projectClock, projectID)
 	var i ProjectClockRow
 	err := row.Scan(&i.Now, &i.Lapsed)
-	return i, err
+	return &i, err
 }
 
 const projectDelete = `-- name: ProjectDelete :exec
@@ -125,7 +125,7 @@ const projectGet = `-- name: ProjectGet :one
 SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at FROM projects WHERE name = $1
 `
 
-func (q *Queries) ProjectGet(ctx context.Context, name string) (Project, error) {
+func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
 	row := q.db.QueryRow(ctx, projectGet, name)
 	var i Project
 	err := row.Scan(
@@ -144,7 +144,7 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (Project, error) 
 		&i.ServedAt,
 		&i.CreatedAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const projectInsert = `-- name: ProjectInsert :execrows
@@ -163,13 +163,13 @@ const projectList = `-- name: ProjectList :many
 SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
-func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]Project, error) {
+func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
 	rows, err := q.db.Query(ctx, projectList, after, onlyName, pageSize)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Project
+	var items []*Project
 	for rows.Next() {
 		var i Project
 		if err := rows.Scan(
@@ -190,7 +190,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -203,7 +203,7 @@ SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_faul
 `
 
 // Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
-func (q *Queries) ProjectLock(ctx context.Context, name string) (Project, error) {
+func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error) {
 	row := q.db.QueryRow(ctx, projectLock, name)
 	var i Project
 	err := row.Scan(
@@ -222,7 +222,7 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (Project, error)
 		&i.ServedAt,
 		&i.CreatedAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const projectLockDue = `-- name: ProjectLockDue :many
@@ -239,13 +239,13 @@ type ProjectLockDueRow struct {
 }
 
 // A project that is being written is skipped, and stays due.
-func (q *Queries) ProjectLockDue(ctx context.Context) ([]ProjectLockDueRow, error) {
+func (q *Queries) ProjectLockDue(ctx context.Context) ([]*ProjectLockDueRow, error) {
 	rows, err := q.db.Query(ctx, projectLockDue)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ProjectLockDueRow
+	var items []*ProjectLockDueRow
 	for rows.Next() {
 		var i ProjectLockDueRow
 		if err := rows.Scan(
@@ -267,7 +267,7 @@ func (q *Queries) ProjectLockDue(ctx context.Context) ([]ProjectLockDueRow, erro
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

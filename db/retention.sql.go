@@ -77,11 +77,11 @@ type RetentionPruneLogsRow struct {
 	Oldest time.Time
 }
 
-func (q *Queries) RetentionPruneLogs(ctx context.Context, after int64, windowSize int, before time.Time) (RetentionPruneLogsRow, error) {
+func (q *Queries) RetentionPruneLogs(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPruneLogsRow, error) {
 	row := q.db.QueryRow(ctx, retentionPruneLogs, after, windowSize, before)
 	var i RetentionPruneLogsRow
 	err := row.Scan(&i.Last, &i.Oldest)
-	return i, err
+	return &i, err
 }
 
 const retentionPrunePeers = `-- name: RetentionPrunePeers :one
@@ -103,11 +103,11 @@ type RetentionPrunePeersRow struct {
 }
 
 // A peer whose end no pass has settled yet stays, however old.
-func (q *Queries) RetentionPrunePeers(ctx context.Context, after int64, windowSize int, before time.Time) (RetentionPrunePeersRow, error) {
+func (q *Queries) RetentionPrunePeers(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPrunePeersRow, error) {
 	row := q.db.QueryRow(ctx, retentionPrunePeers, after, windowSize, before)
 	var i RetentionPrunePeersRow
 	err := row.Scan(&i.Last, &i.Oldest)
-	return i, err
+	return &i, err
 }
 
 const retentionPruneRuns = `-- name: RetentionPruneRuns :one
@@ -128,11 +128,11 @@ type RetentionPruneRunsRow struct {
 }
 
 // A run counts its groups from its peers, so it goes first, and only when all of them may follow.
-func (q *Queries) RetentionPruneRuns(ctx context.Context, after int64, windowSize int, before time.Time) (RetentionPruneRunsRow, error) {
+func (q *Queries) RetentionPruneRuns(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPruneRunsRow, error) {
 	row := q.db.QueryRow(ctx, retentionPruneRuns, after, windowSize, before)
 	var i RetentionPruneRunsRow
 	err := row.Scan(&i.Last, &i.Oldest)
-	return i, err
+	return &i, err
 }
 
 const retentionTryLock = `-- name: RetentionTryLock :one

@@ -30,13 +30,13 @@ type RunCountPeersRow struct {
 	Ready     int
 }
 
-func (q *Queries) RunCountPeers(ctx context.Context, runIds []int64) ([]RunCountPeersRow, error) {
+func (q *Queries) RunCountPeers(ctx context.Context, runIds []int64) ([]*RunCountPeersRow, error) {
 	rows, err := q.db.Query(ctx, runCountPeers, runIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []RunCountPeersRow
+	var items []*RunCountPeersRow
 	for rows.Next() {
 		var i RunCountPeersRow
 		if err := rows.Scan(
@@ -49,7 +49,7 @@ func (q *Queries) RunCountPeers(ctx context.Context, runIds []int64) ([]RunCount
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -70,11 +70,11 @@ type RunCountReadinessRow struct {
 	Dead      int
 }
 
-func (q *Queries) RunCountReadiness(ctx context.Context, runID int64, groupName string, generation int) (RunCountReadinessRow, error) {
+func (q *Queries) RunCountReadiness(ctx context.Context, runID int64, groupName string, generation int) (*RunCountReadinessRow, error) {
 	row := q.db.QueryRow(ctx, runCountReadiness, runID, groupName, generation)
 	var i RunCountReadinessRow
 	err := row.Scan(&i.Ready, &i.Dismissed, &i.Dead)
-	return i, err
+	return &i, err
 }
 
 const runCountStarting = `-- name: RunCountStarting :one
@@ -102,7 +102,7 @@ const runGet = `-- name: RunGet :one
 SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs WHERE id = $1
 `
 
-func (q *Queries) RunGet(ctx context.Context, id int64) (Run, error) {
+func (q *Queries) RunGet(ctx context.Context, id int64) (*Run, error) {
 	row := q.db.QueryRow(ctx, runGet, id)
 	var i Run
 	err := row.Scan(
@@ -117,7 +117,7 @@ func (q *Queries) RunGet(ctx context.Context, id int64) (Run, error) {
 		&i.CreatedAt,
 		&i.EndedAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const runHasHolding = `-- name: RunHasHolding :one
@@ -150,7 +150,7 @@ type RunInsertParams struct {
 }
 
 // A run's row is changed only under the fleet's lock.
-func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (Run, error) {
+func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (*Run, error) {
 	row := q.db.QueryRow(ctx, runInsert,
 		arg.Scenario,
 		arg.Progress,
@@ -171,20 +171,20 @@ func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (Run, erro
 		&i.CreatedAt,
 		&i.EndedAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const runList = `-- name: RunList :many
 SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs WHERE id < $1::bigint ORDER BY id DESC LIMIT $2::int
 `
 
-func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]Run, error) {
+func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*Run, error) {
 	rows, err := q.db.Query(ctx, runList, before, pageSize)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Run
+	var items []*Run
 	for rows.Next() {
 		var i Run
 		if err := rows.Scan(
@@ -201,7 +201,7 @@ func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]Ru
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -216,13 +216,13 @@ ORDER BY id
 `
 
 // The runs that a pass has something to do for.
-func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.Time) ([]Run, error) {
+func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.Time) ([]*Run, error) {
 	rows, err := q.db.Query(ctx, runListAwake, withNews, now)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Run
+	var items []*Run
 	for rows.Next() {
 		var i Run
 		if err := rows.Scan(
@@ -239,7 +239,7 @@ func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.T
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -257,19 +257,19 @@ type RunListMembersRow struct {
 	GroupIndex int
 }
 
-func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName string) ([]RunListMembersRow, error) {
+func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName string) ([]*RunListMembersRow, error) {
 	rows, err := q.db.Query(ctx, runListMembers, runID, groupName)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []RunListMembersRow
+	var items []*RunListMembersRow
 	for rows.Next() {
 		var i RunListMembersRow
 		if err := rows.Scan(&i.ID, &i.GroupIndex); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -317,19 +317,19 @@ type RunNewsTakeRow struct {
 
 // Takes the news of every run, ended ones too. It gives the first peer of each
 // phase that could not start, and a row with peer 0 for any other news.
-func (q *Queries) RunNewsTake(ctx context.Context) ([]RunNewsTakeRow, error) {
+func (q *Queries) RunNewsTake(ctx context.Context) ([]*RunNewsTakeRow, error) {
 	rows, err := q.db.Query(ctx, runNewsTake)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []RunNewsTakeRow
+	var items []*RunNewsTakeRow
 	for rows.Next() {
 		var i RunNewsTakeRow
 		if err := rows.Scan(&i.RunID, &i.Unstarted); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

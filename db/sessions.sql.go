@@ -32,11 +32,11 @@ type SessionFindRow struct {
 	TokenHash []byte
 }
 
-func (q *Queries) SessionFind(ctx context.Context, hashes [][]byte) (SessionFindRow, error) {
+func (q *Queries) SessionFind(ctx context.Context, hashes [][]byte) (*SessionFindRow, error) {
 	row := q.db.QueryRow(ctx, sessionFind, hashes)
 	var i SessionFindRow
 	err := row.Scan(&i.Hash, &i.TokenHash)
-	return i, err
+	return &i, err
 }
 
 const sessionInsert = `-- name: SessionInsert :one

@@ -34,12 +34,19 @@ type timeEncoder struct{ next pgtype.EncodePlan }
 
 func (e timeEncoder) Encode(value any, buf []byte) ([]byte, error) {
 	t := value.(time.Time)
-	return e.next.Encode(pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}, buf)
+	if t.IsZero() {
+		return nil, nil
+	}
+	return e.next.Encode(pgtype.Timestamptz{Time: t, Valid: true}, buf)
 }
 
 type timeScanner struct{ next pgtype.ScanPlan }
 
 func (s timeScanner) Scan(src []byte, target any) error {
+	if src == nil {
+		*target.(*time.Time) = time.Time{}
+		return nil
+	}
 	var value pgtype.Timestamptz
 	err := s.next.Scan(src, &value)
 	*target.(*time.Time) = value.Time

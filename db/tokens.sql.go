@@ -19,11 +19,11 @@ type InstallationGetRow struct {
 	TokenKey []byte
 }
 
-func (q *Queries) InstallationGet(ctx context.Context) (InstallationGetRow, error) {
+func (q *Queries) InstallationGet(ctx context.Context) (*InstallationGetRow, error) {
 	row := q.db.QueryRow(ctx, installationGet)
 	var i InstallationGetRow
 	err := row.Scan(&i.ID, &i.TokenKey)
-	return i, err
+	return &i, err
 }
 
 const tokenDelete = `-- name: TokenDelete :execrows
@@ -47,7 +47,7 @@ type TokenFindRow struct {
 	Expired bool
 }
 
-func (q *Queries) TokenFind(ctx context.Context, hash []byte) (TokenFindRow, error) {
+func (q *Queries) TokenFind(ctx context.Context, hash []byte) (*TokenFindRow, error) {
 	row := q.db.QueryRow(ctx, tokenFind, hash)
 	var i TokenFindRow
 	err := row.Scan(
@@ -61,7 +61,7 @@ func (q *Queries) TokenFind(ctx context.Context, hash []byte) (TokenFindRow, err
 		&i.Token.ExpiresAt,
 		&i.Expired,
 	)
-	return i, err
+	return &i, err
 }
 
 const tokenInsert = `-- name: TokenInsert :one
@@ -81,7 +81,7 @@ type TokenInsertParams struct {
 	ExpiresAt time.Time
 }
 
-func (q *Queries) TokenInsert(ctx context.Context, arg TokenInsertParams) (Token, error) {
+func (q *Queries) TokenInsert(ctx context.Context, arg TokenInsertParams) (*Token, error) {
 	row := q.db.QueryRow(ctx, tokenInsert,
 		arg.ID,
 		arg.Hash,
@@ -103,20 +103,20 @@ func (q *Queries) TokenInsert(ctx context.Context, arg TokenInsertParams) (Token
 		&i.CreatedAt,
 		&i.ExpiresAt,
 	)
-	return i, err
+	return &i, err
 }
 
 const tokenList = `-- name: TokenList :many
 SELECT id, hash, name, role, project, agent_id, created_at, expires_at FROM tokens WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
-func (q *Queries) TokenList(ctx context.Context, after string, pageSize int) ([]Token, error) {
+func (q *Queries) TokenList(ctx context.Context, after string, pageSize int) ([]*Token, error) {
 	rows, err := q.db.Query(ctx, tokenList, after, pageSize)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Token
+	var items []*Token
 	for rows.Next() {
 		var i Token
 		if err := rows.Scan(
@@ -131,7 +131,7 @@ func (q *Queries) TokenList(ctx context.Context, after string, pageSize int) ([]
 		); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -31,6 +31,17 @@ func (q *Queries) BackendEndStuck(ctx context.Context) (int64, error) {
 	return count, err
 }
 
+const backendID = `-- name: BackendID :one
+SELECT pg_backend_pid()::int
+`
+
+func (q *Queries) BackendID(ctx context.Context) (int, error) {
+	row := q.db.QueryRow(ctx, backendID)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const idempotencyKeyGet = `-- name: IdempotencyKeyGet :one
 SELECT request, reply FROM idempotency_keys WHERE key = $1
 `
@@ -40,11 +51,11 @@ type IdempotencyKeyGetRow struct {
 	Reply   []byte
 }
 
-func (q *Queries) IdempotencyKeyGet(ctx context.Context, key []byte) (IdempotencyKeyGetRow, error) {
+func (q *Queries) IdempotencyKeyGet(ctx context.Context, key []byte) (*IdempotencyKeyGetRow, error) {
 	row := q.db.QueryRow(ctx, idempotencyKeyGet, key)
 	var i IdempotencyKeyGetRow
 	err := row.Scan(&i.Request, &i.Reply)
-	return i, err
+	return &i, err
 }
 
 const idempotencyKeyInsert = `-- name: IdempotencyKeyInsert :execrows
@@ -90,6 +101,19 @@ SELECT clock_timestamp()::timestamptz
 func (q *Queries) Now(ctx context.Context) (time.Time, error) {
 	row := q.db.QueryRow(ctx, now)
 	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const tableSizes = `-- name: TableSizes :one
+SELECT sum(floor(ln(1 + pg_relation_size(t) / 8192.0::float) / ln(2::float)))::int
+FROM unnest('{agents,beads,edges,peer_logs,peer_news,peer_results,peers,projects,runs,specs}'::regclass[]) t
+`
+
+// A number that rises whenever one of the tables that a sync reads doubles, committed or not.
+func (q *Queries) TableSizes(ctx context.Context) (int, error) {
+	row := q.db.QueryRow(ctx, tableSizes)
+	var column_1 int
 	err := row.Scan(&column_1)
 	return column_1, err
 }

@@ -41,15 +41,17 @@ const retryFor = 15 * time.Second
 // Tables here go from empty to large between two ANALYZEs, and plans made from
 // the old statistics are ruinous. Every statement is written for an index, so
 // the planner is held to index scans and nested loops, and made to plan for the
-// table's present size and the statement's own values.
-func begin(mode string, p Patience) pgx.TxOptions {
+// table's present size.
+func begin(mode string, p Patience, plan planning) pgx.TxOptions {
 	return pgx.TxOptions{BeginQuery: fmt.Sprintf(`BEGIN %s;
 SET LOCAL application_name = '%s'; SET LOCAL lock_timeout = '1s';
 SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = %d;
 SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`,
-		mode, p.name(), 5*time.Duration(p).Milliseconds())}
+SET LOCAL plan_cache_mode = %s; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`,
+		mode, p.name(), 5*time.Duration(p).Milliseconds(), plan)}
 }
+
+const readCommitted = "ISOLATION LEVEL READ COMMITTED"
 
 // Tx is a transaction.
 type Tx struct {
@@ -78,13 +80,17 @@ var ErrNoRows = pgx.ErrNoRows
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
 func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
+	return d.write(ctx, begin(readCommitted, patience, planEachTime), fn)
+}
+
+func (d *DB) write(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
 	// A pass skips a project that is locked, so waiting alone would never find the replica that froze on one.
 	if last, now := d.stuckSought.Load(), time.Now().UnixNano(); time.Duration(now-last).Abs() > seekStuckEvery && d.stuckSought.CompareAndSwap(last, now) {
 		if err := d.endStuck(ctx); err != nil {
 			return err
 		}
 	}
-	return d.run(ctx, begin("ISOLATION LEVEL READ COMMITTED", patience), fn)
+	return d.run(ctx, options, fn)
 }
 
 const seekStuckEvery = 2 * time.Second
@@ -98,7 +104,7 @@ func (d *DB) endStuck(ctx context.Context) error {
 
 // Read runs fn on one snapshot, without locks.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.run(ctx, begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk), fn)
+	return d.run(ctx, begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk, planEachTime), fn)
 }
 
 func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {

@@ -10,7 +10,7 @@ INSERT INTO beads (project_id, id, version, title, status, type, priority, label
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42);
 
--- Takes what BeadInsert does, but for the standing, which BeadSetStanding alone changes.
+-- Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
 -- name: BeadUpdate :exec
 UPDATE beads
 SET version = @version, title = @title, status = @status, type = @type, priority = @priority, labels = @labels,
@@ -42,11 +42,20 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
+-- name: BeadUnblock :many
+UPDATE beads b SET blocked = false
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
+RETURNING b.id;
+
 -- name: BeadDelete :exec
 WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id),
      its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
      its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
 DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
+
+-- name: BeadAny :one
+SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id);
 
 -- name: BeadListIDs :many
 SELECT id FROM beads WHERE project_id = @project_id;
@@ -114,7 +123,7 @@ SELECT beads.* FROM unnest(@workers::text[]) AS w (name), LATERAL (
     SELECT * FROM beads b
     WHERE b.project_id = @project_id AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= @now::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > (@after_priority::int, @after_created_us::bigint, @after_id::text)
-      AND (sqlc.narg(ids)::text[] IS NULL OR b.id = ANY (@ids::text[]))
+      AND (sqlc.narg(ids)::text[] IS NULL OR b.id IN (SELECT unnest(@ids::text[])))
     ORDER BY b.priority, b.created_us, b.id
     LIMIT @page_size::int
 ) beads

@@ -5,7 +5,8 @@ INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, cre
 DELETE FROM edges e USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 
--- The beads' edges, each with what the ready rule asks of its target.
+-- The beads' edges, each with what the ready rule asks of its target. Only a
+-- waits-for edge can block once its target is no longer live.
 -- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
@@ -19,6 +20,7 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
+WHERE NOT @only_if_may_block::boolean OR t.live OR e.type = 'waits-for'
 ORDER BY e.position;
 
 -- name: EdgeListParents :many

@@ -38,3 +38,11 @@ ON CONFLICT DO NOTHING;
 -- An advisory lock takes no transaction id, without which BackendEndStuck would overlook its holder.
 -- name: MigrationLock :one
 SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint), pg_current_xact_id();
+
+-- name: BackendID :one
+SELECT pg_backend_pid()::int;
+
+-- A number that rises whenever one of the tables that a sync reads doubles, committed or not.
+-- name: TableSizes :one
+SELECT sum(floor(ln(1 + pg_relation_size(t) / 8192.0::float) / ln(2::float)))::int
+FROM unnest('{agents,beads,edges,peer_logs,peer_news,peer_results,peers,projects,runs,specs}'::regclass[]) t;

@@ -121,20 +121,26 @@ func readMessage(in *bufio.Reader, typeBytes int) ([]byte, error) {
 type session struct {
 	locking, locked bool
 	last            byte
+	lockName        []byte // of the statement that locks the fleet, once it has been prepared
 }
 
 // follow returns the point at which the replica stalls if this message is held back, or "".
 func (s *session) follow(message []byte) (at point) {
-	const parse, execute, sync, query, copyDone = 'P', 'E', 'S', 'Q', 'c'
+	const parse, bind, execute, sync, query, copyDone = 'P', 'B', 'E', 'S', 'Q', 'c'
 	kind, last := message[0], s.last
 	switch s.last = kind; {
 	case kind == query && (bytes.HasPrefix(message[5:], []byte("commit")) || bytes.HasPrefix(message[5:], []byte("rollback"))):
 		s.locking, s.locked = false, false // a lock that was refused is followed by this, and nothing else
-	case !s.locked && kind == parse:
-		s.locking = s.locking || bytes.Contains(message, []byte("-- name: FleetLock "))
+	case !s.locked && kind == parse && bytes.Contains(message, []byte("-- name: FleetLock ")):
+		if name, _, _ := bytes.Cut(message[5:], []byte{0}); len(name) > 0 {
+			s.lockName = name
+		}
+		s.locking = true
+	case !s.locked && kind == bind && s.lockName != nil && bytes.Contains(message, s.lockName):
+		s.locking = true
 	case !s.locked:
 		s.locked = s.locking && kind == sync && last == execute
-	case kind == parse && last == sync:
+	case (kind == parse || kind == bind) && last == sync:
 		return betweenStatements
 	case kind == sync && last == execute:
 		return midStatement

@@ -99,21 +99,21 @@ func (a *Authority) dropCache() {
 }
 
 func (a *Authority) findToken(ctx context.Context, hash digest) (Caller, error) {
-	var row db.TokenFindRow
+	var row *db.TokenFindRow
 	err := a.db.Single(func(q *db.Queries) (err error) {
 		row, err = q.TokenFind(ctx, hash[:])
 		return err
 	})
-	switch t := row.Token; {
+	switch {
 	case errors.Is(err, db.ErrNoRows):
 		return Caller{}, errUnknownToken
 	case err != nil:
 		return Caller{}, err
 	case row.Expired:
-		return Caller{}, unauthenticated("this token expired at %s", problem.Time(t.ExpiresAt))
-	default:
-		return Caller{ID: "token " + t.ID, Name: t.Name, Role: Role(t.Role), Project: t.Project, AgentID: t.AgentID, tokenID: t.ID}, nil
+		return Caller{}, unauthenticated("this token expired at %s", problem.Time(row.Token.ExpiresAt))
 	}
+	t := row.Token
+	return Caller{ID: "token " + t.ID, Name: t.Name, Role: Role(t.Role), Project: t.Project, AgentID: t.AgentID, tokenID: t.ID}, nil
 }
 
 func (a *Authority) findPeer(ctx context.Context, secret string) (Caller, error) {
@@ -122,19 +122,18 @@ func (a *Authority) findPeer(ctx context.Context, secret string) (Caller, error)
 	if !hmac.Equal([]byte(secret), []byte(a.PeerToken(id))) {
 		return Caller{}, errUnknownToken
 	}
-	var row db.PeerGetRow
+	var row *db.PeerGetRow
 	err := a.db.Read(ctx, func(tx *db.Tx) (err error) {
 		row, err = tx.PeerGet(ctx, id)
 		return err
 	})
-	p := row.Peer
 	switch {
-	case errors.Is(err, db.ErrNoRows) || p.Outcome != "":
+	case errors.Is(err, db.ErrNoRows) || err == nil && row.Peer.Outcome != "":
 		return Caller{}, unauthenticated("this token was peer %s's, which has ended or was lost", id)
 	case err != nil:
 		return Caller{}, err
 	}
-	name := "peer " + id.String()
+	p, name := row.Peer, "peer "+id.String()
 	if p.RunID != 0 {
 		return Caller{ID: name, Name: name, Role: RunPeer, RunID: p.RunID}, nil
 	}

@@ -70,7 +70,7 @@ func (a *Authority) passHash(secret string, ofAdminToken bool) []byte {
 
 // findPass returns the caller of the token that a pass stands for.
 func (a *Authority) findPass(ctx context.Context, secret string) (Caller, error) {
-	var row db.SessionFindRow
+	var row *db.SessionFindRow
 	err := a.db.Single(func(q *db.Queries) (err error) {
 		row, err = q.SessionFind(ctx, [][]byte{a.passHash(secret, false), a.passHash(secret, true)})
 		return err

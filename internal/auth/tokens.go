@@ -67,7 +67,7 @@ func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creato
 				row.ExpiresAt = now.Add(g.ExpiresIn.Std())
 			}
 			stored, err := tx.TokenInsert(ctx, row)
-			return made{stored, salt}, err
+			return made{*stored, salt}, err
 		})
 		return err
 	})
@@ -79,14 +79,14 @@ func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creato
 }
 
 // Tokens lists the stored tokens, by id.
-func (a *Authority) Tokens(ctx context.Context, paging db.Paging) (page db.Page[db.Token], err error) {
+func (a *Authority) Tokens(ctx context.Context, paging db.Paging) (page db.Page[*db.Token], err error) {
 	var after string
 	if err := paging.Position(&after); err != nil {
 		return page, err
 	}
 	err = a.db.Read(ctx, func(tx *db.Tx) error {
 		rows, err := tx.TokenList(ctx, after, paging.Fetch())
-		page = db.PageOf(paging, rows, func(t db.Token) string { return t.ID })
+		page = db.PageOf(paging, rows, func(t *db.Token) string { return t.ID })
 		return err
 	})
 	return page, err

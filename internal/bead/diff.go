@@ -83,12 +83,21 @@ func changedFields(before, after *Bead) []string {
 			changes = append(changes, what)
 		}
 	}
-	note(before.Status != after.Status, "status "+string(before.Status)+" → "+string(after.Status))
+	noteValue := func(what, was, is string) {
+		if was != is {
+			changes = append(changes, what+" "+orNone(was)+" → "+orNone(is))
+		}
+	}
+	noteValue("status", string(before.Status), string(after.Status))
 	note(before.Title != after.Title, "title")
-	note(before.Type != after.Type, "type "+string(before.Type)+" → "+string(after.Type))
-	note(before.Priority != after.Priority, "priority "+PriorityName(before.Priority)+" → "+PriorityName(after.Priority))
-	note(before.Assignee != after.Assignee, "assignee "+orNone(before.Assignee)+" → "+orNone(after.Assignee))
-	note(!slices.Equal(before.Labels, after.Labels), "labels "+orNone(strings.Join(after.Labels, ", ")))
+	noteValue("type", string(before.Type), string(after.Type))
+	if before.Priority != after.Priority {
+		noteValue("priority", PriorityName(before.Priority), PriorityName(after.Priority))
+	}
+	noteValue("assignee", before.Assignee, after.Assignee)
+	if !slices.Equal(before.Labels, after.Labels) {
+		changes = append(changes, "labels "+orNone(strings.Join(after.Labels, ", ")))
+	}
 	note(before.Description != after.Description, "description")
 	note(before.Design != after.Design, "design")
 	note(before.AcceptanceCriteria != after.AcceptanceCriteria, "acceptance criteria")

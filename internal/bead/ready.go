@@ -80,12 +80,16 @@ func Stand(status Status, deferUntil time.Time, liveChild bool, links []Link) St
 
 // GuessStanding sets a new bead's standing from the beads that come with it. A
 // wrong guess is corrected once they are stored; a right one saves writing the bead twice.
-func (t *Tracked) GuessStanding(live map[string]bool) {
-	t.Standing = Standing{}
-	if t.Status.Live() {
-		t.HeldUntil = t.DeferUntil
-		t.Blocked = slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Type == Blocks && live[e.Target] })
+// It is sure if those beads are stored as they came, and the bead has no child.
+func (t *Tracked) GuessStanding(others map[string]Status) (sure bool) {
+	links := make([]Link, 0, 4)
+	for _, e := range t.Edges {
+		if status, known := others[e.Target]; known && e.Type == Blocks {
+			links = append(links, Link{Edge: e, Exists: true, Status: status})
+		}
 	}
+	t.Standing = Stand(t.Status, t.DeferUntil, false, links)
+	return len(links) == len(t.Edges)
 }
 
 // Equal compares times as instants.

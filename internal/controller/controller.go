@@ -69,7 +69,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	if err := c.prepareSchema(ctx, logger); err != nil {
 		return err
 	}
-	var installation db.InstallationGetRow
+	var installation *db.InstallationGetRow
 	if err := c.db.Single(func(q *db.Queries) (err error) {
 		installation, err = q.InstallationGet(ctx)
 		return err

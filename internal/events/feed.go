@@ -65,7 +65,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	var rows []db.EventListRow
+	var rows []*db.EventListRow
 	if err = f.db.Read(ctx, func(tx *db.Tx) error {
 		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err == nil {
 			rows, err = list(ctx, tx, q, page.Cursor)
@@ -75,7 +75,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		return page, err
 	}
 	page.More = len(rows) > q.Limit
-	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r db.EventListRow) Entry {
+	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r *db.EventListRow) Entry {
 		page.Cursor = Cursor{r.Position, int32(r.N)}
 		return Entry{Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID}, page.Cursor, r.At, r.Project}
 	})
@@ -98,14 +98,14 @@ func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cur
 	return after, problem.New(problem.Conflict, "cursor_pruned", "events after %s have been pruned: leave out the cursor to start from the oldest that is kept", after)
 }
 
-func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]db.EventListRow, error) {
+func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]*db.EventListRow, error) {
 	if q.BeadID == "" {
 		return tx.EventList(ctx, db.EventListParams{Project: q.Project, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch()})
 	}
 	rows, err := tx.EventListOfBead(ctx, db.EventListOfBeadParams{
 		Project: q.Project, BeadID: q.BeadID, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch(),
 	})
-	return db.Map(rows, func(r db.EventListOfBeadRow) db.EventListRow { return db.EventListRow(r) }), err
+	return db.Map(rows, func(r *db.EventListOfBeadRow) *db.EventListRow { return (*db.EventListRow)(r) }), err
 }
 
 func parseCursor(text string, last int64) (c Cursor, err error) {
@@ -125,11 +125,14 @@ func parseCursor(text string, last int64) (c Cursor, err error) {
 // do this, one at a time, so that writers never wait for each other to commit.
 func (f *Feed) CatchUp(ctx context.Context) (last int64, err error) {
 	const batchSize = 10_000
-	var state db.EventFeedStateRow
+	var state *db.EventFeedStateRow
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
 		state, err = tx.EventFeedState(ctx)
 		return err
 	})
+	if err != nil {
+		return 0, err
+	}
 	last = state.LastPosition
 	for more := state.Behind; more && err == nil; {
 		err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {

@@ -36,7 +36,7 @@ func (f *Fleet) Agent(ctx context.Context, id string) (agent Agent, err error) {
 			return err
 		}
 		now, err := tx.Now(ctx)
-		agent = f.view(&row, now)
+		agent = f.view(row, now)
 		return err
 	})
 	return agent, err
@@ -54,7 +54,7 @@ func (f *Fleet) Agents(ctx context.Context, paging db.Paging) (page db.Page[Agen
 			return err
 		}
 		now, err := tx.Now(ctx)
-		agents := db.Map(rows, func(a db.Agent) Agent { return f.view(&a, now) })
+		agents := db.Map(rows, func(a *db.Agent) Agent { return f.view(a, now) })
 		page = db.PageOf(paging, agents, func(a Agent) string { return a.ID })
 		return err
 	})
@@ -127,8 +127,8 @@ func (f *Fleet) Forget(ctx context.Context, id string) error {
 			return err
 		}
 		var changes peerChanges
-		for i := range peers {
-			changes.observe(&peers[i], peer.Report{State: peer.Removed, Fault: peer.FaultLost, Error: "agent " + id + " was forgotten"}, now)
+		for _, p := range peers {
+			changes.observe(p, peer.Report{State: peer.Removed, Fault: peer.FaultLost, Error: "agent " + id + " was forgotten"}, now)
 		}
 		if err := changes.write(ctx, tx); err != nil {
 			return err
@@ -149,7 +149,7 @@ func lockAgent(ctx context.Context, tx *db.Tx, id string) (*db.Agent, time.Time,
 		return nil, time.Time{}, problem.Missing("agent", id)
 	}
 	now, err := tx.Now(ctx)
-	return &rows[0], now, err
+	return rows[0], now, err
 }
 
 func (f *Fleet) save(ctx context.Context, tx *db.Tx, a *db.Agent, kind events.Kind, detail string, now time.Time) error {

@@ -65,14 +65,15 @@ func (p Assigned) isNews() bool {
 }
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
-	var rows []db.PeerListAssignedRow
-	var specs []db.Spec
-	if err := f.db.Read(ctx, func(tx *db.Tx) (err error) {
+	var rows []*db.PeerListAssignedRow
+	var specs []*db.Spec
+	// A spec never changes, so the two statements need no common snapshot.
+	if err := f.db.Routine(ctx, func(tx *db.Tx) (err error) {
 		rows, err = tx.PeerListAssigned(ctx, ids)
 		wanted := map[string]bool{}
-		for i := range rows {
-			if mayNeedCreating(&rows[i]) {
-				wanted[rows[i].SpecID] = true
+		for _, row := range rows {
+			if mayNeedCreating(row) {
+				wanted[row.SpecID] = true
 			}
 		}
 		if err == nil && len(wanted) > 0 {
@@ -84,8 +85,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 	}
 	specByID := db.Index(specs, func(s *db.Spec) string { return s.ID })
 	byAgent := make(map[string]*Assignment, len(ids))
-	for i := range rows {
-		row := &rows[i]
+	for _, row := range rows {
 		a := byAgent[row.AgentID]
 		if a == nil {
 			wanted := capacity.Ratchet{Default: row.DefaultCapacity, Override: row.CapacityOverride}.Wanted()

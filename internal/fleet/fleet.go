@@ -53,9 +53,9 @@ func New(database *db.DB, hub *wake.Hub, installation string, timing Timing) *Fl
 // Pool loads the fleet as placement sees it.
 func (f *Fleet) Pool(ctx context.Context, tx *db.Tx, now time.Time) (*placement.Pool, error) {
 	rows, err := tx.AgentListAll(ctx)
-	return placement.NewPool(db.Map(rows, func(a db.Agent) *placement.Agent {
+	return placement.NewPool(db.Map(rows, func(a *db.Agent) *placement.Agent {
 		return &placement.Agent{
-			ID: a.ID, Online: f.Online(&a, now), Enabled: a.Enabled, Limit: a.Capacity, Occupied: a.Occupied,
+			ID: a.ID, Online: f.Online(a, now), Enabled: a.Enabled, Limit: a.Capacity, Occupied: a.Occupied,
 			Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, BindMounts: a.BindMounts, Health: a.Health,
 		}
 	}), now), err

@@ -126,7 +126,7 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	return err
 }
 
-func (o *Orders) declareLost(ctx context.Context, tx *db.Tx, locked []db.AgentHoldRow) error {
+func (o *Orders) declareLost(ctx context.Context, tx *db.Tx, locked []*db.AgentHoldRow) error {
 	var lost []string
 	for _, a := range locked {
 		if a.LastSeen.Before(o.silentSince) {

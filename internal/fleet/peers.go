@@ -48,7 +48,7 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 	}
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
 		rows, err := tx.PeerList(ctx, q)
-		peers := db.Map(rows, func(r db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
+		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
 		return err
 	})
@@ -121,7 +121,7 @@ func (f *Fleet) Output(ctx context.Context, id string, after int64) (out Output,
 // ReadLog joins the chunks of a peer's output that end after the given position.
 func ReadLog(ctx context.Context, tx *db.Tx, id peer.ID, after int64) ([]byte, error) {
 	chunks, err := tx.PeerLogList(ctx, id, after)
-	data := bytes.Join(db.Map(chunks, func(c db.PeerLogListRow) []byte { return c.Data }), nil)
+	data := bytes.Join(db.Map(chunks, func(c *db.PeerLogListRow) []byte { return c.Data }), nil)
 	return data[max(0, len(data)-peer.MaxLogBytes):], err
 }
 

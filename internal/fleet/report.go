@@ -40,7 +40,7 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (passDue bool, err error)
 }
 
 func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []receipt, err error) {
-	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = f.db.Routine(ctx, func(tx *db.Tx) error {
 		agents, peers, err := lockReported(ctx, tx, reports)
 		if err != nil {
 			return err
@@ -82,7 +82,7 @@ func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string
 		}
 	}
 	agents, err := tx.AgentLock(ctx, db.Map(reports, func(r *Report) string { return r.AgentID }))
-	var peers []db.Peer
+	var peers []*db.Peer
 	if err == nil && len(peerIDs) > 0 {
 		peers, err = tx.PeerGetMany(ctx, peerIDs)
 	}

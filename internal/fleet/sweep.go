@@ -23,7 +23,7 @@ func (o *Orders) StopOverdue(ctx context.Context, tx *db.Tx) error {
 // Only a pass that a sync asked for may sweep. A gap between two sweeps then
 // means that no agent could get through, whatever the cause, and that silence
 // is not the agents': each gets a full window again.
-func (f *Fleet) Sweep(ctx context.Context, tx *db.Tx, last db.FleetLockRow, orders *Orders) (err error) {
+func (f *Fleet) Sweep(ctx context.Context, tx *db.Tx, last *db.FleetLockRow, orders *Orders) (err error) {
 	now, silenceFrom := orders.now, last.SilenceFrom
 	switch gap := now.Sub(last.SweptAt); {
 	case gap < f.Heartbeat() && gap >= 0:

@@ -36,7 +36,7 @@ func (e *Edit) Start(t *bead.Tracked, id peer.ID, agentID string) {
 
 // Ended is a peer that has ended, with what it left.
 type Ended struct {
-	db.PeerNewsTakeRow
+	*db.PeerNewsTakeRow
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
 	StartsNowhere bool
 }
@@ -84,7 +84,7 @@ func (e *Edit) settleEarly(ctx context.Context, id string) error {
 	}
 	defer func(actor string) { e.actor = actor }(e.actor)
 	e.actor = system
-	return e.Settle(ctx, []Ended{{PeerNewsTakeRow: db.PeerNewsTakeRow(rows[0])}})
+	return e.Settle(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}})
 }
 
 // current returns the peer's bead, which must have been taken, if the peer is still its attempt.

@@ -107,7 +107,7 @@ func (g *Graph) Overview(ctx context.Context) (Overview, error) {
 	o := Overview{Throughput: make([]int, overviewMinutes)}
 	var now time.Time // the first project's, so that all count the same minutes
 	for _, p := range projects.Items {
-		var closings []db.CardCountClosingsRow
+		var closings []*db.CardCountClosingsRow
 		one, err := read(ctx, g, p.Name, func(v *View) (one ProjectOverview, err error) {
 			if now.IsZero() {
 				now = v.Now

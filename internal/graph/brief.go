@@ -77,7 +77,7 @@ func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, current peer.ID
 	tail := peer.Tail(output[max(0, len(output)-bytes):], lines)
 	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: problem.Clean(string(tail), bytes)}
 	if failure.Cause == "" {
-		failure.Cause = fleet.Observed(&p).Cause()
+		failure.Cause = fleet.Observed(p).Cause()
 	}
 	return failure, err
 }

@@ -51,7 +51,7 @@ func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Pag
 			return page, err
 		}
 		rows, err := v.Tx.CommentList(ctx, db.CommentListParams{ProjectID: v.Project.ID, BeadID: ref.ID, After: int(after), PageSize: paging.Fetch()})
-		cut := db.PageOf(paging, rows, func(c db.Comment) int { return c.Position })
+		cut := db.PageOf(paging, rows, func(c *db.Comment) int { return c.Position })
 		return db.Page[bead.Comment]{Items: db.Map(cut.Items, commentOf), Next: cut.Next}, err
 	})
 }

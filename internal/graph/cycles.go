@@ -68,7 +68,7 @@ func (e *Edit) checkCycles(ctx context.Context, added []newEdge) error {
 	if err != nil {
 		return err
 	}
-	arcs := db.Map(rows, func(r db.EdgeListReachableRow) bead.Arc { return arcOf(db.EdgeListOfProjectRow(r)) })
+	arcs := db.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
 	web := bead.NewWeb(arcs)
 	for _, n := range slices.Backward(added) { // the last to be written is the one that closed it
 		if cycle := web.CycleThrough(n.Arc); cycle != nil {
@@ -83,7 +83,7 @@ func (e *Edit) checkCycles(ctx context.Context, added []newEdge) error {
 	return nil
 }
 
-func arcOf(r db.EdgeListOfProjectRow) bead.Arc {
+func arcOf(r *db.EdgeListOfProjectRow) bead.Arc {
 	return bead.Arc{From: r.BeadID, Edge: bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata}}
 }
 

@@ -246,7 +246,7 @@ func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging
 		if err != nil {
 			return page, err
 		}
-		cut := db.PageOf(paging, rows, func(b db.Bead) string { return b.ID })
+		cut := db.PageOf(paging, rows, func(b *db.Bead) string { return b.ID })
 		beads, err := v.link(ctx, cut.Items)
 		page = db.Page[Epic]{Items: make([]Epic, len(beads)), Next: cut.Next}
 		for i := 0; i < len(beads) && err == nil; i++ {
@@ -275,7 +275,7 @@ func (v *View) epic(ctx context.Context, t *bead.Tracked) (Epic, error) {
 
 func (v *View) rounds(ctx context.Context, id string) ([]epic.Round, error) {
 	rows, err := v.Tx.VerdictList(ctx, id, v.Project.ID)
-	return db.Map(rows, func(r db.Verdict) epic.Round {
+	return db.Map(rows, func(r *db.Verdict) epic.Round {
 		return epic.Round{Round: r.Round, Verdict: r.Verdict, By: r.GivenBy, At: r.GivenAt}
 	}), err
 }

@@ -32,7 +32,7 @@ func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error)
 			if err != nil || len(rows) == 0 {
 				return file, err
 			}
-			write(db.Map(rows, func(r db.OtherLineListRow) []byte { return r.Line }))
+			write(db.Map(rows, func(r *db.OtherLineListRow) []byte { return r.Line }))
 			q.After = rows[len(rows)-1].Key
 		}
 	})

@@ -54,7 +54,7 @@ func (g *Graph) editIn(ctx context.Context, tx *db.Tx, project string, fn func(e
 		return err
 	}
 	orders := fleet.NewOrders(clock.Now, g.hub)
-	e := NewEdit(tx, row, clock.Now, orders)
+	e := NewEdit(tx, *row, clock.Now, orders)
 	if clock.Lapsed {
 		if err := e.ReleaseLapsed(ctx); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (g *Graph) Read(ctx context.Context, project string, fn func(v *View) error
 			if lapsed = clock.Lapsed && !swept; err != nil || lapsed {
 				return err
 			}
-			return fn(&View{Tx: tx, Project: &row, Now: clock.Now})
+			return fn(&View{Tx: tx, Project: row, Now: clock.Now})
 		})
 		if err != nil || !lapsed {
 			return err

@@ -56,17 +56,22 @@ func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skim
 type importer struct {
 	*Edit
 	Imported
-	live  map[string]bool // by id: every bead in the file
-	taken map[string]int  // by id: the line of each that was created or replaced
+	inFile map[string]bead.Status // by id
+	first  bool                   // the project had no beads
+	taken  map[string]int         // by id: the line of each that was created or replaced
 }
 
 func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Imported, error) {
-	im := &importer{Edit: e, live: make(map[string]bool, len(file.Beads)), taken: map[string]int{}}
+	hadBeads, err := e.Tx.BeadAny(ctx, e.Project.ID)
+	if err != nil {
+		return nil, err
+	}
+	im := &importer{Edit: e, first: !hadBeads, inFile: make(map[string]bead.Status, len(file.Beads)), taken: map[string]int{}}
 	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
 	var ids []string // without tombstones, which are often another project's beads, cleared out
 	for i := range file.Beads {
 		b := &file.Beads[i]
-		if im.live[b.ID] = b.Status.Live(); b.Status != bead.Tombstone {
+		if im.inFile[b.ID] = b.Status; b.Status != bead.Tombstone {
 			ids = append(ids, b.ID)
 		}
 	}
@@ -94,9 +99,9 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 }
 
 func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) error {
-	ids := make([]string, len(entries))
-	for i := range entries {
-		ids[i] = entries[i].ID
+	var ids []string
+	for i := 0; i < len(entries) && !im.first; i++ {
+		ids = append(ids, entries[i].ID)
 	}
 	stored, err := im.GetMany(ctx, ids)
 	if err != nil {
@@ -141,9 +146,14 @@ func (im *importer) accept(before *bead.Tracked, entry *beadsfile.Entry) *bead.T
 	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
 	im.taken[t.ID] = entry.Line
 	epic.Resume(t)
-	t.GuessStanding(im.live)
+	sure := t.GuessStanding(im.inFile)
 	diff := bead.Compare(before, t)
 	im.ripple.add(before, t, diff)
+	if im.first { // whatever has an edge to it is in the file too, and answers for itself
+		if delete(im.ripple.targets, t.ID); sure {
+			delete(im.ripple.stale, t.ID)
+		}
+	}
 	detail := t.Title
 	if before != nil {
 		detail = strings.Join(append([]string{"a newer line"}, diff.Fields...), "; ")
@@ -232,14 +242,14 @@ func (im *importer) warnOfEdges(ctx context.Context, entries []*beadsfile.Entry)
 	var outside []string
 	for _, entry := range entries {
 		for _, edge := range entry.Edges {
-			if _, inFile := im.live[edge.Target]; !inFile {
+			if im.inFile[edge.Target] == "" {
 				outside = append(outside, edge.Target)
 			}
 		}
 	}
 	stored, err := im.statuses(ctx, outside)
 	for _, entry := range entries {
-		for _, oddity := range entry.Oddities(func(id string) bool { _, inFile := im.live[id]; return inFile || stored[id] != "" }) {
+		for _, oddity := range entry.Oddities(func(id string) bool { return im.inFile[id] != "" || stored[id] != "" }) {
 			im.Warnings.add("line %d: %s %s", entry.Line, entry.ID, oddity)
 		}
 	}

@@ -93,7 +93,7 @@ func (g *Graph) Ready(ctx context.Context, project string, f ReadyFilter, paging
 	})
 }
 
-func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]db.Bead, error) {
+func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]*db.Bead, error) {
 	after, err := positionAfter(paging)
 	if err != nil {
 		return nil, err
@@ -139,8 +139,8 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 func (v *View) related(ctx context.Context, f *Filter) (ids []string, err error) {
 	keep := func(passing []string) {
 		if ids != nil {
-			earlier := db.Index(ids, func(id *string) string { return *id })
-			passing = slices.DeleteFunc(passing, func(id string) bool { return earlier[id] == nil })
+			earlier := db.Set(ids)
+			passing = slices.DeleteFunc(passing, func(id string) bool { return !earlier[id] })
 		}
 		ids = db.NotNull(passing)
 	}
@@ -153,7 +153,7 @@ func (v *View) related(ctx context.Context, f *Filter) (ids []string, err error)
 			if err != nil {
 				return nil, err
 			}
-			keep(db.Map(edges, func(e db.EdgeListIncomingRow) string { return e.BeadID }))
+			keep(db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }))
 		}
 	}
 	if f.DependencyOf != "" {
@@ -184,8 +184,8 @@ func anyCase(text string) string {
 	return pattern.String()
 }
 
-func (v *View) page(ctx context.Context, paging db.Paging, rows []db.Bead) (page db.Page[Bead], err error) {
-	cut := db.PageOf(paging, rows, func(b db.Bead) position { return position{int32(b.Priority), b.CreatedUs, b.ID} })
+func (v *View) page(ctx context.Context, paging db.Paging, rows []*db.Bead) (page db.Page[Bead], err error) {
+	cut := db.PageOf(paging, rows, func(b *db.Bead) position { return position{int32(b.Priority), b.CreatedUs, b.ID} })
 	beads, err := v.link(ctx, cut.Items)
 	if err != nil {
 		return page, err

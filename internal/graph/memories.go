@@ -33,8 +33,8 @@ func (g *Graph) Memories(ctx context.Context, project string, paging db.Paging) 
 			return page, err
 		}
 		rows, err := v.Tx.OtherLineList(ctx, q)
-		cut := db.PageOf(paging, rows, func(r db.OtherLineListRow) string { return r.Key })
-		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, func(r db.OtherLineListRow) Memory {
+		cut := db.PageOf(paging, rows, func(r *db.OtherLineListRow) string { return r.Key })
+		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, func(r *db.OtherLineListRow) Memory {
 			key, value, _ := beadsfile.Record{Source: r.Line}.Memory()
 			return Memory{key, value}
 		})}, err

@@ -19,7 +19,7 @@ type Focus struct {
 // Part is some beads, with the edges between them.
 type Part struct {
 	Cards     []Card
-	Edges     []db.CardListEdgesRow
+	Edges     []*db.CardListEdgesRow
 	Beyond    map[string]int // by bead, its edges to beads that are left out
 	Truncated bool
 }

@@ -95,8 +95,8 @@ func (e *Edit) apply(ctx context.Context, plan *Plan) (result *Applied, err erro
 		return nil, err
 	}
 	live, err := e.all(ctx, db.BeadListParams{Live: true})
-	scope := db.Index(family, func(id *string) string { return *id })
-	result.Preview = new(e.Project.Settings.Rehearse(live, func(id string) bool { return family == nil || scope[id] != nil }, e.Now))
+	scope := db.Set(family)
+	result.Preview = new(e.Project.Settings.Rehearse(live, func(id string) bool { return family == nil || scope[id] }, e.Now))
 	return result, err
 }
 

@@ -43,7 +43,7 @@ func (g *Graph) Projects(ctx context.Context, paging db.Paging) (page db.Page[Pr
 			return err
 		}
 		now, err := tx.Now(ctx)
-		projects := db.Map(rows, func(p db.Project) Project { return (&View{Project: &p, Now: now}).project() })
+		projects := db.Map(rows, func(p *db.Project) Project { return (&View{Project: p, Now: now}).project() })
 		page = db.PageOf(paging, projects, func(p Project) string { return p.Name })
 		return err
 	})

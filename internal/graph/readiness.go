@@ -69,7 +69,11 @@ func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
 		return err
 	}
-	if err := e.markReleased(ctx, r.stale, r.closed); err != nil {
+	released, err := e.release(ctx, r.closed)
+	if err != nil {
+		return err
+	}
+	if err := e.markHolders(ctx, r.stale, released, bead.ParentChild); err != nil {
 		return err
 	}
 	for stale := r.stale; len(stale) > 0; {
@@ -106,36 +110,61 @@ func (e *Edit) markHolders(ctx context.Context, marked map[string]bool, targets 
 // manyEdges is where it pays to ask whether a bead is still blocked before reading all its edges.
 const manyEdges = 16
 
-// markReleased marks the beads that the closed ones may have been the last to
-// block. One that waits on thousands is not worked out anew for each of them.
-func (e *Edit) markReleased(ctx context.Context, marked map[string]bool, closed []string) error {
-	wide := map[string]bool{}
-	for chunk := range slices.Chunk(closed, chunkSize) {
-		edges, err := e.incoming(ctx, chunk, bead.Blocks, bead.ConditionalBlocks, bead.ParentChild)
+// release unblocks, and returns, the beads that the closed ones were the last to
+// block. A close changes nothing else in their standing.
+func (e *Edit) release(ctx context.Context, closed []string) (released []string, err error) {
+	waiting, err := e.waitingOn(ctx, closed)
+	if err != nil {
+		return nil, err
+	}
+	for chunk := range slices.Chunk(waiting, chunkSize) {
+		links, err := e.Tx.EdgeListLinks(ctx, e.Project.ID, chunk, true)
 		if err != nil {
-			return err
+			return nil, err
+		}
+		blocked := map[string]bool{}
+		for _, l := range links {
+			blocked[l.BeadID] = blocked[l.BeadID] || linkOf(l).Blocks()
+		}
+		if free := slices.DeleteFunc(chunk, func(id string) bool { return blocked[id] }); len(free) > 0 {
+			if free, err = e.Tx.BeadUnblock(ctx, e.Project.ID, free); err != nil {
+				return nil, err
+			}
+			released = append(released, free...)
+		}
+	}
+	return released, nil
+}
+
+// waitingOn lists the beads that the closed ones blocked. One that waits on
+// thousands is left out while another plainly blocks it, so that its edges are not read for each of them.
+func (e *Edit) waitingOn(ctx context.Context, closed []string) ([]string, error) {
+	waiting, wide := map[string]bool{}, map[string]bool{}
+	for chunk := range slices.Chunk(closed, chunkSize) {
+		edges, err := e.incoming(ctx, chunk, bead.Blocks, bead.ConditionalBlocks)
+		if err != nil {
+			return nil, err
 		}
 		for _, edge := range edges {
-			if edge.Position >= manyEdges {
+			if waiting[edge.BeadID] = true; edge.Position >= manyEdges {
 				wide[edge.BeadID] = true
-			} else {
-				marked[edge.BeadID] = true
 			}
 		}
 	}
-	if len(wide) == 0 {
-		return nil
+	if len(wide) > 0 {
+		blocked, err := e.Tx.EdgeListStillBlocked(ctx, e.Project.ID, slices.Collect(maps.Keys(wide)))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range blocked {
+			delete(waiting, id)
+		}
 	}
-	blocked, err := e.Tx.EdgeListStillBlocked(ctx, e.Project.ID, slices.Collect(maps.Keys(wide)))
-	for _, id := range blocked {
-		delete(wide, id)
-	}
-	maps.Copy(marked, wide)
-	return err
+	return slices.Sorted(maps.Keys(waiting)), nil
 }
 
 // incoming lists the edges to the targets: those of the given types, or all.
-func (v *View) incoming(ctx context.Context, targets []string, types ...bead.EdgeType) ([]db.EdgeListIncomingRow, error) {
+func (v *View) incoming(ctx context.Context, targets []string, types ...bead.EdgeType) ([]*db.EdgeListIncomingRow, error) {
 	var names []string
 	for _, t := range types {
 		names = append(names, string(t))
@@ -149,7 +178,7 @@ func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err
 	if err != nil {
 		return nil, err
 	}
-	links, liveChild, err := e.neighbours(ctx, db.Map(rows, func(r db.BeadGetStandingRow) string { return r.ID }))
+	links, liveChild, err := e.neighbours(ctx, db.Map(rows, func(r *db.BeadGetStandingRow) string { return r.ID }))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Track turns a row into a bead that has no edges or links yet.
-func Track(r db.Bead) *bead.Tracked {
+func Track(r *db.Bead) *bead.Tracked {
 	return &bead.Tracked{
 		Bead: bead.Bead{
 			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted,
@@ -87,10 +87,18 @@ func edgeRows(project int64, beads []*bead.Tracked) (rows []db.EdgeInsertParams)
 	return rows
 }
 
+func linkOf(r *db.EdgeListLinksRow) bead.Link {
+	return bead.Link{
+		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
+		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlocked, DeferUntil: r.TargetDeferUntil,
+		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild,
+	}
+}
+
 func commentRow(project int64, id string, position int, c bead.Comment) db.CommentInsertParams {
 	return db.CommentInsertParams{ProjectID: project, BeadID: id, Position: position, ID: c.ID, Author: c.Author, Text: c.Text, CreatedAt: c.CreatedAt}
 }
 
-func commentOf(r db.Comment) bead.Comment {
+func commentOf(r *db.Comment) bead.Comment {
 	return bead.Comment{ID: r.ID, Author: r.Author, Text: r.Text, CreatedAt: r.CreatedAt}
 }

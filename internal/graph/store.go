@@ -52,12 +52,12 @@ func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, e
 			relinked = append(relinked, t)
 		}
 	}
-	live := make(map[string]bool, len(created))
+	statuses := make(map[string]bead.Status, len(created))
 	for _, t := range created {
-		live[t.ID] = t.Status.Live()
+		statuses[t.ID] = t.Status
 	}
 	for _, t := range created {
-		t.GuessStanding(live)
+		t.GuessStanding(statuses)
 	}
 	return added, e.storeInBulk(ctx, created, advanced, relinked)
 }

@@ -183,7 +183,7 @@ func (v *View) checkUnneeded(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	holders := db.Map(edges, func(e db.EdgeListIncomingRow) string { return e.BeadID })
+	holders := db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID })
 	statuses, err := v.statuses(ctx, holders)
 	if live := slices.DeleteFunc(holders, func(id string) bool { return !statuses[id].Live() }); err == nil && len(live) > 0 {
 		return problem.New(problem.Conflict, "has_dependents", "%s is the parent or a prerequisite of %s: remove those edges, or force it", id, problem.Few(live))

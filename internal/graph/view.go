@@ -86,7 +86,7 @@ func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 }
 
 // link turns rows into beads, with their edges and what the ready rule asks of their neighbours.
-func (v *View) link(ctx context.Context, rows []db.Bead) ([]*bead.Tracked, error) {
+func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, error) {
 	beads := db.Map(rows, Track)
 	links, liveChild, err := v.neighbours(ctx, idsOf(beads))
 	for _, t := range beads {
@@ -102,17 +102,13 @@ func (v *View) neighbours(ctx context.Context, ids []string) (links map[string][
 	if len(ids) == 0 {
 		return nil, nil, nil
 	}
-	edges, err := v.Tx.EdgeListLinks(ctx, v.Project.ID, ids)
+	edges, err := v.Tx.EdgeListLinks(ctx, v.Project.ID, ids, false)
 	if err != nil {
 		return nil, nil, err
 	}
 	links, liveChild = make(map[string][]bead.Link, len(ids)), map[string]string{}
 	for _, e := range edges {
-		links[e.BeadID] = append(links[e.BeadID], bead.Link{
-			Edge:   bead.Edge{Target: e.TargetID, Type: e.Type, Metadata: e.Metadata, CreatedAt: e.CreatedAt, CreatedBy: e.CreatedBy},
-			Exists: e.TargetExists, Status: bead.Status(e.TargetStatus), Blocked: e.TargetBlocked, DeferUntil: e.TargetDeferUntil,
-			LiveChild: e.LiveChild, ClosedChild: e.ClosedChild,
-		})
+		links[e.BeadID] = append(links[e.BeadID], linkOf(e))
 	}
 	children, err := v.Tx.EdgeListLiveChildren(ctx, v.Project.ID, ids)
 	for _, c := range children {

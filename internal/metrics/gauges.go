@@ -69,7 +69,7 @@ func (m *Metrics) readAgents(ctx context.Context, tx *db.Tx, g *gauges) error {
 		g.add(agentCapacity, a.Capacity, a.ID)
 		g.add(agentPending, truth(a.AckedRevision != a.CapacityRevision), a.ID)
 		g.add(agentOccupied, a.Occupied, a.ID)
-		g.add(agentOnline, truth(m.timing.Online(&a, now)), a.ID)
+		g.add(agentOnline, truth(m.timing.Online(a, now)), a.ID)
 		g.add(agentEnabled, truth(a.Enabled), a.ID)
 	}
 	return err

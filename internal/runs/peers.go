@@ -26,12 +26,12 @@ func (s storedPeers) Starting(phase, limit int) (int, error) {
 
 func (s storedPeers) Readiness(group string, generation int) (scenario.Readiness, error) {
 	row, err := s.tx.RunCountReadiness(s.ctx, s.runID, group, generation)
-	return scenario.Readiness(row), err
+	return scenario.Readiness(*row), err
 }
 
 func (s storedPeers) Members(group string) ([]scenario.Member, error) {
 	rows, err := s.tx.RunListMembers(s.ctx, s.runID, group)
-	return db.Map(rows, func(row db.RunListMembersRow) scenario.Member {
+	return db.Map(rows, func(row *db.RunListMembersRow) scenario.Member {
 		return scenario.Member{ID: row.ID, Index: row.GroupIndex}
 	}), err
 }

@@ -122,7 +122,7 @@ func (r *Runs) List(ctx context.Context, paging db.Paging) (page db.Page[View], 
 		if err != nil {
 			return err
 		}
-		shown := db.PageOf(paging, rows, func(row db.Run) int64 { return row.ID })
+		shown := db.PageOf(paging, rows, func(row *db.Run) int64 { return row.ID })
 		page.Next = shown.Next
 		page.Items, err = r.views(ctx, tx, shown.Items)
 		return err
@@ -130,7 +130,7 @@ func (r *Runs) List(ctx context.Context, paging db.Paging) (page db.Page[View], 
 	return page, err
 }
 
-func find(ctx context.Context, tx *db.Tx, id string) (db.Run, error) {
+func find(ctx context.Context, tx *db.Tx, id string) (*db.Run, error) {
 	number, _ := strconv.ParseInt(id, 10, 64) // what is no number finds no run
 	row, err := tx.RunGet(ctx, number)
 	if errors.Is(err, db.ErrNoRows) {

@@ -23,7 +23,7 @@ type Turn struct {
 	orders *fleet.Orders
 	log    events.Log
 
-	stored db.Run
+	stored *db.Run
 	run    *scenario.Run
 
 	joiner   *scenario.Joiner
@@ -31,8 +31,8 @@ type Turn struct {
 	cutShort bool // it took every slot that it was offered
 }
 
-func newTurn(tx *db.Tx, row db.Run, now time.Time, orders *fleet.Orders) *Turn {
-	return &Turn{tx: tx, now: now, orders: orders, stored: row, run: runOf(&row)}
+func newTurn(tx *db.Tx, row *db.Run, now time.Time, orders *fleet.Orders) *Turn {
+	return &Turn{tx: tx, now: now, orders: orders, stored: row, run: runOf(row)}
 }
 
 // Turns advances the runs that have news or are due, and returns them with
@@ -46,9 +46,9 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 	if err != nil {
 		return nil, err
 	}
-	turns := db.Map(rows, func(row db.Run) *Turn { return newTurn(tx, row, now, orders) })
+	turns := db.Map(rows, func(row *db.Run) *Turn { return newTurn(tx, row, now, orders) })
 	for _, t := range turns {
-		if id := t.stored.ID; slices.Contains(withNews, id) || isDue(&t.stored, now) {
+		if id := t.stored.ID; slices.Contains(withNews, id) || isDue(t.stored, now) {
 			if err := t.advance(ctx, unstarted[id]); err != nil {
 				return nil, err
 			}
@@ -60,7 +60,7 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 func isDue(row *db.Run, now time.Time) bool { return !row.DueAt.IsZero() && !row.DueAt.After(now) }
 
 // takeNews returns the runs that have news and, by run, peers that could not start.
-func takeNews(ctx context.Context, tx *db.Tx) (withNews []int64, unstarted map[int64][]db.Peer, err error) {
+func takeNews(ctx context.Context, tx *db.Tx) (withNews []int64, unstarted map[int64][]*db.Peer, err error) {
 	news, err := tx.RunNewsTake(ctx)
 	var ids []int64
 	for _, item := range news {
@@ -72,14 +72,14 @@ func takeNews(ctx context.Context, tx *db.Tx) (withNews []int64, unstarted map[i
 		return withNews, nil, err
 	}
 	peers, err := tx.PeerGetMany(ctx, ids)
-	unstarted = map[int64][]db.Peer{}
+	unstarted = map[int64][]*db.Peer{}
 	for _, p := range peers {
 		unstarted[p.RunID] = append(unstarted[p.RunID], p)
 	}
 	return withNews, unstarted, err
 }
 
-func (t *Turn) advance(ctx context.Context, unstarted []db.Peer) error {
+func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
 	peers := t.peers(ctx)
 	for _, p := range unstarted {
 		cause := fmt.Sprintf("peer %s could not start on %s", p.ID, p.AgentID)
@@ -135,7 +135,7 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 		row.EndedAt = t.now
 		t.log.Add(events.Event{Kind: "run.ended", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: ending(t.run)})
 	}
-	if reflect.DeepEqual(t.run, runOf(&t.stored)) && row.DueAt.Equal(t.stored.DueAt) {
+	if reflect.DeepEqual(t.run, runOf(t.stored)) && row.DueAt.Equal(t.stored.DueAt) {
 		return row.DueAt, nil
 	}
 	if err := t.tx.RunUpdate(ctx, row); err != nil {

@@ -40,38 +40,38 @@ type Group struct {
 	Outcomes                 map[string]int
 }
 
-func (r *Runs) view(ctx context.Context, tx *db.Tx, row db.Run) (View, error) {
-	views, err := r.views(ctx, tx, []db.Run{row})
+func (r *Runs) view(ctx context.Context, tx *db.Tx, row *db.Run) (View, error) {
+	views, err := r.views(ctx, tx, []*db.Run{row})
 	if err != nil {
 		return View{}, err
 	}
 	return views[0], nil
 }
 
-func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []db.Run) ([]View, error) {
+func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, error) {
 	now, err := tx.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	counts, err := tx.RunCountPeers(ctx, db.Map(rows, func(row db.Run) int64 { return row.ID }))
+	counts, err := tx.RunCountPeers(ctx, db.Map(rows, func(row *db.Run) int64 { return row.ID }))
 	if err != nil {
 		return nil, err
 	}
-	countsOf := map[int64][]db.RunCountPeersRow{}
+	countsOf := map[int64][]*db.RunCountPeersRow{}
 	for _, count := range counts {
 		countsOf[count.RunID] = append(countsOf[count.RunID], count)
 	}
 	var pool *placement.Pool
 	views := make([]View, len(rows))
 	for i, row := range rows {
-		run := runOf(&row)
+		run := runOf(row)
 		if pool == nil && run.Hungry(now) {
 			if pool, err = r.fleet.Pool(ctx, tx, now); err != nil {
 				return nil, err
 			}
 		}
 		// With no agent to ask for passes, and the timer gone with another replica, a reader's hint is all that moves a run on.
-		if isDue(&row, now) {
+		if isDue(row, now) {
 			tx.AfterCommit(r.hub.Kick)
 		}
 		views[i] = View{
@@ -92,9 +92,12 @@ func phasesOf(run *scenario.Run, pool *placement.Pool, now time.Time) []Phase {
 	return phases
 }
 
-func groupsOf(s *scenario.Scenario, counts []db.RunCountPeersRow) []Group {
+func groupsOf(s *scenario.Scenario, counts []*db.RunCountPeersRow) []Group {
 	groups := db.Map(s.Groups(), func(g scenario.Group) Group { return Group{Group: g, Outcomes: map[string]int{}} })
-	named := db.Index(groups, func(g *Group) string { return g.Name })
+	named := map[string]*Group{}
+	for i := range groups {
+		named[groups[i].Name] = &groups[i]
+	}
 	for _, count := range counts {
 		g := named[count.GroupName]
 		g.Reserved += count.Peers

@@ -21,7 +21,7 @@ type line struct {
 	policy *dispatch.Policy
 	scope  []string // the beads that a narrowed run dispatches; nil for all
 
-	peers     []db.PeerListOfProjectRow
+	peers     []*db.PeerListOfProjectRow
 	holding   map[string]bool // by bead: it has a peer that is neither removed nor lost
 	validator string          // the epic whose validator is there
 	working   int             // the other peers
@@ -32,7 +32,7 @@ type line struct {
 	starved bool // a bead was passed over because no agent had room for its worker
 
 	query     db.BeadListQueuedParams // its Workers are those not yet found to lack room
-	fetched   []db.Bead
+	fetched   []*db.Bead
 	exhausted bool
 	until     *bead.Tracked // if set, the walk stops before it
 }
@@ -98,8 +98,8 @@ func (l *line) next(ctx context.Context, want int) (*bead.Tracked, dispatch.Foot
 				return nil, dispatch.Footprint{}, err
 			}
 		}
-		row := &l.fetched[0]
-		if l.until != nil && dispatch.Order(graph.Track(*row), l.until) >= 0 {
+		row := l.fetched[0]
+		if l.until != nil && dispatch.Order(graph.Track(row), l.until) >= 0 {
 			break
 		}
 		if l.fetched = l.fetched[1:]; l.holding[row.ID] || !slices.Contains(l.query.Workers, row.Worker) {
@@ -112,7 +112,7 @@ func (l *line) next(ctx context.Context, want int) (*bead.Tracked, dispatch.Foot
 			continue
 		}
 		if footprint := l.policy.Footprint(row.Labels); l.locks.Offer(row.ID, footprint) {
-			return graph.Track(*row), footprint, nil
+			return graph.Track(row), footprint, nil
 		}
 	}
 	return nil, dispatch.Footprint{}, nil
@@ -126,7 +126,7 @@ func (l *line) fetch(ctx context.Context, want int) (err error) {
 	l.query.PageSize = min(max(min(want, l.room)+1, 4*l.query.PageSize), beadsPerPass)
 	l.fetched, err = l.Tx.BeadListQueued(ctx, l.query)
 	if l.exhausted = len(l.fetched) < l.query.PageSize; !l.exhausted {
-		last := &l.fetched[len(l.fetched)-1]
+		last := l.fetched[len(l.fetched)-1]
 		l.query.AfterPriority, l.query.AfterCreatedUs, l.query.AfterID = last.Priority, last.CreatedUs, last.ID
 	}
 	return err

@@ -48,7 +48,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	var again bool
 	var reserved int
 	began := time.Now()
-	err := s.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err := s.db.Routine(ctx, func(tx *db.Tx) error {
 		last, err := tx.FleetLock(ctx)
 		if err != nil {
 			return err

@@ -26,7 +26,7 @@ type Progress struct {
 
 // Attempt is a peer at work.
 type Attempt struct {
-	db.PeerListOfProjectRow
+	*db.PeerListOfProjectRow
 	Title string
 }
 
@@ -73,7 +73,7 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 	if len(epics) > 0 {
 		wanted[settings.EpicValidation.Worker] = true
 	}
-	peers := slices.DeleteFunc(slices.Clone(x.peers), func(row db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
+	peers := slices.DeleteFunc(slices.Clone(x.peers), func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
 	p.Settled = p.Running+p.Dispatchable+p.Retrying+len(epics)+len(peers) == 0
 	if len(wanted)+p.Retrying > 0 {
 		p.Obstacles = x.halted("")
@@ -90,15 +90,15 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 	return p, err
 }
 
-func (x *explainer) attempts(ctx context.Context, peers []db.PeerListOfProjectRow) ([]Attempt, error) {
-	slices.SortFunc(peers, func(a, b db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
+func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectRow) ([]Attempt, error) {
+	slices.SortFunc(peers, func(a, b *db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
 	peers = peers[:min(len(peers), attemptsShown)]
-	rows, err := x.Tx.BeadGetMany(ctx, x.Project.ID, db.Map(peers, func(p db.PeerListOfProjectRow) string { return p.BeadID }))
+	rows, err := x.Tx.BeadGetMany(ctx, x.Project.ID, db.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
 	if err != nil {
 		return nil, err
 	}
 	beads := db.Index(rows, func(b *db.Bead) string { return b.ID })
-	return db.Map(peers, func(p db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
+	return db.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
 }
 
 // explainStalled names the agents that hold the project's peers and are not getting on with them.
@@ -113,7 +113,7 @@ func (s *Scheduler) explainStalled(ctx context.Context, v *graph.View, p *Progre
 		switch trouble := a.Health.Trouble(v.Now); {
 		case err != nil:
 			return err
-		case !s.fleet.Online(&a, v.Now):
+		case !s.fleet.Online(a, v.Now):
 			p.Obstacles.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, attempt.BeadID, problem.Time(a.LastSeen))
 		case len(a.Health.Unfit) > 0 && attempt.State != peer.Running:
 			p.Obstacles.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, attempt.BeadID, trouble)

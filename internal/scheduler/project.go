@@ -15,8 +15,8 @@ import (
 
 // dueProject is a project that the pass has locked, with the peers of it that have ended.
 type dueProject struct {
-	db.ProjectLockDueRow
-	ended []db.PeerNewsTakeRow
+	*db.ProjectLockDueRow
+	ended []*db.PeerNewsTakeRow
 }
 
 // lockDueProjects returns those that have waited longest for a slot first.

@@ -1,0 +1,77 @@
+package db_test
+
+import (
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+	"github.com/heddle-run/heddle/migrations"
+)
+
+// session is a migrated database with one connection, so that a test can see what it keeps.
+type session struct {
+	*db.DB
+	t *testing.T
+}
+
+func newSession(t *testing.T, options string) session {
+	t.Helper()
+	url := pgtest.URL(t)
+	testkit.Must(migrations.Up(t.Context(), url))
+	s := session{testkit.Must(db.Open(t.Context(), url+"&pool_max_conns=1"+options)), t}
+	t.Cleanup(s.Close)
+	s.exec("SET plan_cache_mode = force_generic_plan; ALTER TABLE specs SET (autovacuum_enabled = false)")
+	return s
+}
+
+func (s session) exec(sql string) { testkit.Must(s.Pool().Exec(s.t.Context(), sql)) }
+
+func (s session) column(sql string) []string {
+	return testkit.Must(pgx.CollectRows(testkit.Must(s.Pool().Query(s.t.Context(), sql)), pgx.RowTo[string]))
+}
+
+func (s session) readSpecs() {
+	s.t.Helper()
+	if err := s.Routine(s.t.Context(), func(tx *db.Tx) error {
+		_, err := tx.SpecGet(s.t.Context(), []string{"a"})
+		return err
+	}); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// keptPlans gives the first line, with its costs, of each plan that is kept for readSpecs.
+func (s session) keptPlans() []string {
+	names := s.column("SELECT name FROM pg_prepared_statements WHERE statement LIKE '-- name: SpecGet %'")
+	return db.Map(names, func(name string) string { return s.column("EXPLAIN EXECUTE " + name + "('{a}')")[0] })
+}
+
+func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "")
+	s.readSpecs()
+	first := s.keptPlans()
+	if len(first) != 1 {
+		t.Fatalf("kept %q, want one plan", first)
+	}
+	s.exec("INSERT INTO specs SELECT n::text, '' FROM generate_series(1, 20000) n")
+	if got := s.keptPlans(); got[0] != first[0] {
+		t.Fatalf("Postgres itself changed the plan from %q to %q", first, got)
+	}
+	s.readSpecs()
+	if got := s.keptPlans(); got[0] == first[0] {
+		t.Errorf("the plan for the empty table is still kept: %q", got)
+	}
+}
+
+func TestAModeInTheURLKeepsARoutineFromNamingStatements(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "&default_query_exec_mode=cache_describe")
+	s.readSpecs()
+	if got := s.keptPlans(); len(got) > 0 {
+		t.Errorf("kept %q, want nothing", got)
+	}
+}
