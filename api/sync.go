@@ -54,7 +54,7 @@ func peerReports(entries []json.RawMessage) (reports []peer.Report) {
 func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
 	assigned := AssignedPeer{ID: p.ID.String(), State: p.State, Desired: desired(p.Stop)}
 	if p.Worker != nil {
-		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID), Env: p.Env, BeadFile: p.ForBead}
+		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID), Env: p.Env(), BeadFile: p.ForBead}
 	}
 	return assigned
 }

@@ -231,19 +231,27 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 	return items, nil
 }
 
-const agentOccupy = `-- name: AgentOccupy :execrows
-UPDATE agents a SET occupied = a.occupied + r.slots
-FROM (SELECT unnest($1::text[]) AS id, unnest($2::int[]) AS slots) r
-WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity
+const agentOccupy = `-- name: AgentOccupy :one
+WITH occupied AS (
+    UPDATE agents a SET occupied = a.occupied + r.slots
+    FROM (SELECT unnest($1::text[]) AS id, unnest($2::int[]) AS slots) r
+    WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity
+    RETURNING a.id
+)
+SELECT count(*)::int AS agents, clock_timestamp()::timestamptz AS now FROM occupied
 `
 
+type AgentOccupyRow struct {
+	Agents int
+	Now    time.Time
+}
+
 // The guard is the last word on capacity: fewer rows than agents means that the pass decided on stale limits.
-func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (int64, error) {
-	result, err := q.db.Exec(ctx, agentOccupy, iDs, slots)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (*AgentOccupyRow, error) {
+	row := q.db.QueryRow(ctx, agentOccupy, iDs, slots)
+	var i AgentOccupyRow
+	err := row.Scan(&i.Agents, &i.Now)
+	return &i, err
 }
 
 const agentSetReported = `-- name: AgentSetReported :exec
@@ -336,6 +344,36 @@ func (q *Queries) AgentUpdate(ctx context.Context, arg AgentUpdateParams) error 
 		arg.ID,
 	)
 	return err
+}
+
+const fleetAgenda = `-- name: FleetAgenda :one
+SELECT t.now::timestamptz AS now,
+       (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
+        OR EXISTS (SELECT FROM agents WHERE drain_at <= t.now))::boolean AS overdue,
+       EXISTS (SELECT FROM unnest($1::bigint[]) AS k (id),
+               LATERAL (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1) lapsed) AS lapsed,
+       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = 0))::boolean AS runs
+FROM (SELECT clock_timestamp() AS now) t
+`
+
+type FleetAgendaRow struct {
+	Now     time.Time
+	Overdue bool
+	Lapsed  bool
+	Runs    bool
+}
+
+// The clock of a pass, and which of its chores it need look into at all.
+func (q *Queries) FleetAgenda(ctx context.Context, projectIds []int64) (*FleetAgendaRow, error) {
+	row := q.db.QueryRow(ctx, fleetAgenda, projectIds)
+	var i FleetAgendaRow
+	err := row.Scan(
+		&i.Now,
+		&i.Overdue,
+		&i.Lapsed,
+		&i.Runs,
+	)
+	return &i, err
 }
 
 const fleetDue = `-- name: FleetDue :one

@@ -308,6 +308,86 @@ func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []st
 	return items, nil
 }
 
+const beadGetWithParents = `-- name: BeadGetWithParents :many
+SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.not_before,
+       (SELECT array_agg(e.target_id) FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child')::text[] AS parents
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+`
+
+type BeadGetWithParentsRow struct {
+	Bead    Bead
+	Parents []string
+}
+
+func (q *Queries) BeadGetWithParents(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetWithParentsRow, error) {
+	rows, err := q.db.Query(ctx, beadGetWithParents, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadGetWithParentsRow
+	for rows.Next() {
+		var i BeadGetWithParentsRow
+		if err := rows.Scan(
+			&i.Bead.ProjectID,
+			&i.Bead.ID,
+			&i.Bead.Version,
+			&i.Bead.Title,
+			&i.Bead.Status,
+			&i.Bead.Type,
+			&i.Bead.Priority,
+			&i.Bead.Labels,
+			&i.Bead.Unlisted,
+			&i.Bead.Description,
+			&i.Bead.Design,
+			&i.Bead.AcceptanceCriteria,
+			&i.Bead.Notes,
+			&i.Bead.CloseReason,
+			&i.Bead.ExternalRef,
+			&i.Bead.Assignee,
+			&i.Bead.Owner,
+			&i.Bead.CreatedBy,
+			&i.Bead.EstimatedMinutes,
+			&i.Bead.CreatedUs,
+			&i.Bead.UpdatedAt,
+			&i.Bead.StartedAt,
+			&i.Bead.ClosedAt,
+			&i.Bead.DeferUntil,
+			&i.Bead.DueAt,
+			&i.Bead.DeletedAt,
+			&i.Bead.DeletedBy,
+			&i.Bead.DeleteReason,
+			&i.Bead.LeaseUntil,
+			&i.Bead.PeerID,
+			&i.Bead.Attempts,
+			&i.Bead.RetryAt,
+			&i.Bead.Failure,
+			&i.Bead.Output,
+			&i.Bead.Phase,
+			&i.Bead.DocsBead,
+			&i.Bead.Listed,
+			&i.Bead.Workable,
+			&i.Bead.Worker,
+			&i.Bead.Blocked,
+			&i.Bead.Gated,
+			&i.Bead.HeldUntil,
+			&i.Bead.Live,
+			&i.Bead.Frontier,
+			&i.Bead.Queued,
+			&i.Bead.NotBefore,
+			&i.Parents,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 type BeadInsertParams struct {
 	ProjectID          int64
 	ID                 string
@@ -1013,12 +1093,16 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 }
 
 const beadUnblock = `-- name: BeadUnblock :many
-UPDATE beads b SET blocked = false
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-RETURNING b.id
+WITH freed AS (
+    UPDATE beads b SET blocked = false
+    FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+    WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
+    RETURNING b.project_id, b.id
+)
+SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
 `
 
+// Returns the children of those that were blocked.
 func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, beadUnblock, projectID, iDs)
 	if err != nil {
@@ -1027,11 +1111,11 @@ func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string
 	defer rows.Close()
 	var items []string
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
+		var bead_id string
+		if err := rows.Scan(&bead_id); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, bead_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -130,10 +130,10 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::text[]) AS closed) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.target_id IS DISTINCT FROM k.closed
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
-WHERE NOT $3::boolean OR t.live OR e.type = 'waits-for'
+WHERE k.closed IS NULL OR t.live OR e.type = 'waits-for'
 ORDER BY e.position
 `
 
@@ -152,10 +152,10 @@ type EdgeListLinksRow struct {
 	ClosedChild      bool
 }
 
-// The beads' edges, each with what the ready rule asks of its target. Only a
-// waits-for edge can block once its target is no longer live.
-func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string, onlyIfMayBlock bool) ([]*EdgeListLinksRow, error) {
-	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs, onlyIfMayBlock)
+// The beads' edges, each with what the ready rule asks of its target. A caller who
+// knows one blocker of each to be closed gets only the edges that may block it still.
+func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string, closedBlockers []string) ([]*EdgeListLinksRow, error) {
+	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs, closedBlockers)
 	if err != nil {
 		return nil, err
 	}
@@ -224,8 +224,9 @@ func (q *Queries) EdgeListLiveChildren(ctx context.Context, projectID int64, iDs
 const edgeListOfProject = `-- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
-WHERE b.project_id = $1 AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+WHERE b.project_id = $1 AND b.id > $2 AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
 ORDER BY b.id
+FETCH FIRST ($3::int) ROWS WITH TIES
 `
 
 type EdgeListOfProjectRow struct {
@@ -235,8 +236,9 @@ type EdgeListOfProjectRow struct {
 	Metadata string
 }
 
-func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]*EdgeListOfProjectRow, error) {
-	rows, err := q.db.Query(ctx, edgeListOfProject, projectID)
+// The edges that a cycle could use, of the next beads that have any.
+func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64, after string, pageSize int) ([]*EdgeListOfProjectRow, error) {
+	rows, err := q.db.Query(ctx, edgeListOfProject, projectID, after, pageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -250,37 +252,6 @@ func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64) ([]*Ed
 			&i.Type,
 			&i.Metadata,
 		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const edgeListParents = `-- name: EdgeListParents :many
-SELECT e.bead_id, e.target_id
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child'
-`
-
-type EdgeListParentsRow struct {
-	BeadID   string
-	TargetID string
-}
-
-func (q *Queries) EdgeListParents(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListParentsRow, error) {
-	rows, err := q.db.Query(ctx, edgeListParents, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*EdgeListParentsRow
-	for rows.Next() {
-		var i EdgeListParentsRow
-		if err := rows.Scan(&i.BeadID, &i.TargetID); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

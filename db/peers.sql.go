@@ -492,8 +492,11 @@ const peerListOverdue = `-- name: PeerListOverdue :many
 SELECT id, 'its lifetime is over'::text AS reason FROM peers
 WHERE expires_at <= $2::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
 UNION ALL
-SELECT p.id, 'its agent was drained' FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
-WHERE a.drain_at <= $2 AND p.stop_reason = '' AND p.outcome = ''
+SELECT p.id, 'its agent was drained' FROM agents a, LATERAL (
+    SELECT held.id FROM peers held WHERE held.agent_id = a.id AND held.state <> 'removed' AND held.stop_reason = '' AND held.outcome = ''
+    OFFSET 0 -- or the planner may begin with the whole fleet's peers
+) p
+WHERE a.drain_at <= $2
 LIMIT $1::int
 `
 
@@ -553,13 +556,20 @@ func (q *Queries) PeerListSilentAgents(ctx context.Context, silentSince time.Tim
 }
 
 const peerListSucceeded = `-- name: PeerListSucceeded :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = $1 AND peers.outcome = 'succeeded'
 `
 
 type PeerListSucceededRow struct {
-	Peer        Peer
+	ID          peer.ID
+	AgentID     string
+	SpecID      string
+	BeadID      string
+	Validator   bool
+	Outcome     peer.Outcome
+	ExitCode    *int
+	Error       string
 	Result      []byte
 	ResultError string
 }
@@ -575,36 +585,14 @@ func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]*PeerLis
 	for rows.Next() {
 		var i PeerListSucceededRow
 		if err := rows.Scan(
-			&i.Peer.ID,
-			&i.Peer.AgentID,
-			&i.Peer.SpecID,
-			&i.Peer.ProjectID,
-			&i.Peer.BeadID,
-			&i.Peer.Attempt,
-			&i.Peer.Validator,
-			&i.Peer.Footprint,
-			&i.Peer.RunID,
-			&i.Peer.Generation,
-			&i.Peer.Phase,
-			&i.Peer.GroupName,
-			&i.Peer.GroupIndex,
-			&i.Peer.LifetimeMs,
-			&i.Peer.ReservedAt,
-			&i.Peer.StopReason,
-			&i.Peer.ExpiresAt,
-			&i.Peer.WrittenOff,
-			&i.Peer.State,
-			&i.Peer.Outcome,
-			&i.Peer.ExitCode,
-			&i.Peer.Error,
-			&i.Peer.Address,
-			&i.Peer.Health,
-			&i.Peer.LogEnd,
-			&i.Peer.StartingAt,
-			&i.Peer.RunningAt,
-			&i.Peer.StoppingAt,
-			&i.Peer.ExitedAt,
-			&i.Peer.RemovedAt,
+			&i.ID,
+			&i.AgentID,
+			&i.SpecID,
+			&i.BeadID,
+			&i.Validator,
+			&i.Outcome,
+			&i.ExitCode,
+			&i.Error,
 			&i.Result,
 			&i.ResultError,
 		); err != nil {
@@ -704,24 +692,31 @@ func (q *Queries) PeerNewsInsert(ctx context.Context, arg PeerNewsInsertParams) 
 const peerNewsTake = `-- name: PeerNewsTake :many
 WITH taken AS (
     DELETE FROM peer_news
-    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = $1 AND n.run_id = $2 LIMIT $3::int))
+    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = $1 LIMIT $2::int))
     RETURNING peer_id, ended
 )
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id
 `
 
 type PeerNewsTakeRow struct {
-	Peer        Peer
+	ID          peer.ID
+	AgentID     string
+	SpecID      string
+	BeadID      string
+	Validator   bool
+	Outcome     peer.Outcome
+	ExitCode    *int
+	Error       string
 	Result      []byte
 	ResultError string
 }
 
-// Takes the news of one project or one run, and returns the peers that it says have ended.
-func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64, batchSize int) ([]*PeerNewsTakeRow, error) {
-	rows, err := q.db.Query(ctx, peerNewsTake, projectID, runID, batchSize)
+// Takes the news of one project, and returns the peers that it says have ended.
+func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, batchSize int) ([]*PeerNewsTakeRow, error) {
+	rows, err := q.db.Query(ctx, peerNewsTake, projectID, batchSize)
 	if err != nil {
 		return nil, err
 	}
@@ -730,36 +725,14 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, runID int64
 	for rows.Next() {
 		var i PeerNewsTakeRow
 		if err := rows.Scan(
-			&i.Peer.ID,
-			&i.Peer.AgentID,
-			&i.Peer.SpecID,
-			&i.Peer.ProjectID,
-			&i.Peer.BeadID,
-			&i.Peer.Attempt,
-			&i.Peer.Validator,
-			&i.Peer.Footprint,
-			&i.Peer.RunID,
-			&i.Peer.Generation,
-			&i.Peer.Phase,
-			&i.Peer.GroupName,
-			&i.Peer.GroupIndex,
-			&i.Peer.LifetimeMs,
-			&i.Peer.ReservedAt,
-			&i.Peer.StopReason,
-			&i.Peer.ExpiresAt,
-			&i.Peer.WrittenOff,
-			&i.Peer.State,
-			&i.Peer.Outcome,
-			&i.Peer.ExitCode,
-			&i.Peer.Error,
-			&i.Peer.Address,
-			&i.Peer.Health,
-			&i.Peer.LogEnd,
-			&i.Peer.StartingAt,
-			&i.Peer.RunningAt,
-			&i.Peer.StoppingAt,
-			&i.Peer.ExitedAt,
-			&i.Peer.RemovedAt,
+			&i.ID,
+			&i.AgentID,
+			&i.SpecID,
+			&i.BeadID,
+			&i.Validator,
+			&i.Outcome,
+			&i.ExitCode,
+			&i.Error,
 			&i.Result,
 			&i.ResultError,
 		); err != nil {

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -29,7 +30,13 @@ const (
 )
 
 // plans is what a connection that may keep plans remembers of them.
-type plans struct{ tableSizes int }
+type plans struct {
+	tableSizes int
+	measured   time.Time
+}
+
+// sizesHold is too short for a table to grow by enough rows to matter, and long enough for a sync's next transaction.
+const sizesHold = 10 * time.Millisecond
 
 const plansKey = "plans"
 
@@ -50,6 +57,10 @@ func (tx *Tx) keepPlans(ctx context.Context) error {
 		return nil
 	}
 	tx.Queries = New(named{tx.inner})
+	if time.Since(kept.measured) < sizesHold {
+		return nil
+	}
+	kept.measured = time.Now()
 	// A plan that was made for an empty table may read all of it for each row that it wants.
 	sizes, err := tx.TableSizes(ctx)
 	if err != nil || sizes == kept.tableSizes {

@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -61,10 +62,12 @@ func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
 	if got := s.keptPlans(); got[0] != first[0] {
 		t.Fatalf("Postgres itself changed the plan from %q to %q", first, got)
 	}
-	s.readSpecs()
-	if got := s.keptPlans(); got[0] == first[0] {
-		t.Errorf("the plan for the empty table is still kept: %q", got)
-	}
+	testkit.Eventually(t, func() error {
+		if s.readSpecs(); s.keptPlans()[0] == first[0] {
+			return fmt.Errorf("the plan for the empty table is still kept: %q", first)
+		}
+		return nil
+	})
 }
 
 func TestAModeInTheURLKeepsARoutineFromNamingStatements(t *testing.T) {

@@ -13,6 +13,16 @@ SELECT clock_timestamp()::timestamptz AS now,
         OR EXISTS (SELECT FROM peer_news))::boolean AS due
 FROM fleet;
 
+-- The clock of a pass, and which of its chores it need look into at all.
+-- name: FleetAgenda :one
+SELECT t.now::timestamptz AS now,
+       (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
+        OR EXISTS (SELECT FROM agents WHERE drain_at <= t.now))::boolean AS overdue,
+       EXISTS (SELECT FROM unnest(@project_ids::bigint[]) AS k (id),
+               LATERAL (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1) lapsed) AS lapsed,
+       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = 0))::boolean AS runs
+FROM (SELECT clock_timestamp() AS now) t;
+
 -- When a pass will next have something to do, without a change. What this one had to skip is tried again soon.
 -- name: FleetNextDue :one
 SELECT least(
@@ -65,10 +75,14 @@ FROM (SELECT unnest(@ids::text[]) AS id, unnest(@seqs::bigint[]) AS seq, unnest(
 WHERE a.id = r.id;
 
 -- The guard is the last word on capacity: fewer rows than agents means that the pass decided on stale limits.
--- name: AgentOccupy :execrows
-UPDATE agents a SET occupied = a.occupied + r.slots
-FROM (SELECT unnest(@ids::text[]) AS id, unnest(@slots::int[]) AS slots) r
-WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity;
+-- name: AgentOccupy :one
+WITH occupied AS (
+    UPDATE agents a SET occupied = a.occupied + r.slots
+    FROM (SELECT unnest(@ids::text[]) AS id, unnest(@slots::int[]) AS slots) r
+    WHERE a.id = r.id AND a.enabled AND NOT a.has_left AND a.occupied + r.slots <= a.capacity
+    RETURNING a.id
+)
+SELECT count(*)::int AS agents, clock_timestamp()::timestamptz AS now FROM occupied;
 
 -- name: AgentDelete :exec
 DELETE FROM agents WHERE id = @id;

@@ -42,17 +42,27 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
+-- Returns the children of those that were blocked.
 -- name: BeadUnblock :many
-UPDATE beads b SET blocked = false
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-RETURNING b.id;
+WITH freed AS (
+    UPDATE beads b SET blocked = false
+    FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+    WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
+    RETURNING b.project_id, b.id
+)
+SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child';
 
 -- name: BeadDelete :exec
 WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id),
      its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
      its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
 DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
+
+-- name: BeadGetWithParents :many
+SELECT sqlc.embed(b),
+       (SELECT array_agg(e.target_id) FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child')::text[] AS parents
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
 -- name: BeadAny :one
 SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id);

@@ -5,8 +5,8 @@ INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, cre
 DELETE FROM edges e USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 
--- The beads' edges, each with what the ready rule asks of its target. Only a
--- waits-for edge can block once its target is no longer live.
+-- The beads' edges, each with what the ready rule asks of its target. A caller who
+-- knows one blocker of each to be closed gets only the edges that may block it still.
 -- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
@@ -17,16 +17,11 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@closed_blockers::text[]) AS closed) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.target_id IS DISTINCT FROM k.closed
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
-WHERE NOT @only_if_may_block::boolean OR t.live OR e.type = 'waits-for'
+WHERE k.closed IS NULL OR t.live OR e.type = 'waits-for'
 ORDER BY e.position;
-
--- name: EdgeListParents :many
-SELECT e.bead_id, e.target_id
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child';
 
 -- Those of the beads that a live bead plainly blocks. Beads tend to close in the
 -- order of their ids, so the search begins at the other end.
@@ -89,8 +84,10 @@ FROM (SELECT DISTINCT reached.id, @project_id::bigint AS project_id FROM reached
     OFFSET 0
 ) e;
 
+-- The edges that a cycle could use, of the next beads that have any.
 -- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
-WHERE b.project_id = @project_id AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-ORDER BY b.id;
+WHERE b.project_id = @project_id AND b.id > @after AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+ORDER BY b.id
+FETCH FIRST (@page_size::int) ROWS WITH TIES;

@@ -96,8 +96,11 @@ INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, ru
 SELECT id, 'its lifetime is over'::text AS reason FROM peers
 WHERE expires_at <= @now::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
 UNION ALL
-SELECT p.id, 'its agent was drained' FROM agents a JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
-WHERE a.drain_at <= @now AND p.stop_reason = '' AND p.outcome = ''
+SELECT p.id, 'its agent was drained' FROM agents a, LATERAL (
+    SELECT held.id FROM peers held WHERE held.agent_id = a.id AND held.state <> 'removed' AND held.stop_reason = '' AND held.outcome = ''
+    OFFSET 0 -- or the planner may begin with the whole fleet's peers
+) p
+WHERE a.drain_at <= @now
 LIMIT @batch_size::int;
 
 -- The peers that hold a project's width and footprints.
@@ -126,21 +129,21 @@ SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_
 -- name: PeerNewsCountUnsettled :one
 SELECT count(*)::int FROM peer_news n JOIN peers p ON p.id = n.peer_id WHERE n.project_id = @project_id AND n.ended AND NOT p.validator;
 
--- Takes the news of one project or one run, and returns the peers that it says have ended.
+-- Takes the news of one project, and returns the peers that it says have ended.
 -- name: PeerNewsTake :many
 WITH taken AS (
     DELETE FROM peer_news
-    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = @project_id AND n.run_id = @run_id LIMIT @batch_size::int))
+    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = @project_id LIMIT @batch_size::int))
     RETURNING peer_id, ended
 )
-SELECT sqlc.embed(peers), r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id;
 
 -- What PeerNewsTake will give for the peer, if it has succeeded.
 -- name: PeerListSucceeded :many
-SELECT sqlc.embed(peers), r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = @id AND peers.outcome = 'succeeded';
 

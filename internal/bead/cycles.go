@@ -2,6 +2,7 @@ package bead
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -22,33 +23,57 @@ const (
 	moments
 )
 
-// Web is a set of edges, ready to be searched for cycles.
+// Web is a set of edges, to be searched for cycles. It may hold a whole project's, so it keeps numbers and no arcs.
 type Web struct {
 	ids   []string
 	index map[string]int32
-	needs [][]int32 // by node: the nodes that must come first
-	knot  []int32   // by node: its strongly connected component
-	arcs  []Arc
+	first []int32 // by node: the place in links of its first, or none
+	links []link
+	knot  []int32 // by node: its strongly connected component; nil until a search needs it
 }
 
-// NewWeb takes the edges to search. Those that never block are ignored.
-func NewWeb(arcs []Arc) *Web {
-	w := &Web{index: map[string]int32{}, arcs: arcs}
+// link says that a node needs another to come first.
+type link struct{ needed, next int32 }
+
+const none = -1
+
+// NewWeb begins with the given edges.
+func NewWeb(arcs ...Arc) *Web {
+	w := &Web{index: map[string]int32{}}
 	for _, arc := range arcs {
-		for _, need := range w.requirements(arc) {
-			w.needs[need[0]] = append(w.needs[need[0]], need[1])
+		w.Add(arc)
+	}
+	return w
+}
+
+// Add takes one more edge. One that never blocks is ignored.
+func (w *Web) Add(arc Arc) {
+	for _, need := range w.requirements(arc) {
+		w.link(need[0], need[1])
+	}
+}
+
+func (w *Web) link(node, needed int32) {
+	w.links = append(w.links, link{needed, w.first[node]})
+	w.first[node], w.knot = int32(len(w.links)-1), nil
+}
+
+// needs yields the nodes that must come before this one.
+func (w *Web) needs(node int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for at := w.first[node]; at != none && yield(w.links[at].needed); {
+			at = w.links[at].next
 		}
 	}
-	w.findKnots()
-	return w
 }
 
 func (w *Web) node(id string, moment int32) int32 {
 	first, known := w.index[id]
 	if !known {
-		first = int32(len(w.needs))
-		w.index[id], w.ids = first, append(w.ids, id)
-		w.needs = append(w.needs, nil, nil, []int32{first + starts, first + childrenClose})
+		first = int32(len(w.first))
+		w.index[id], w.ids, w.first = first, append(w.ids, id), append(w.first, none, none, none)
+		w.link(first+closes, first+childrenClose)
+		w.link(first+closes, first+starts)
 	}
 	return first + moment
 }
@@ -71,8 +96,11 @@ func (w *Web) requirements(a Arc) [][2]int32 {
 
 // findKnots is Tarjan's algorithm. Go's stacks grow, so a long chain is no trouble.
 func (w *Web) findKnots() {
-	w.knot = make([]int32, len(w.needs))
-	order, low := make([]int32, len(w.needs)), make([]int32, len(w.needs))
+	if w.knot != nil {
+		return
+	}
+	w.knot = make([]int32, len(w.first))
+	order, low := make([]int32, len(w.first)), make([]int32, len(w.first))
 	var stack []int32
 	var visited int32
 	var visit func(v int32)
@@ -81,7 +109,7 @@ func (w *Web) findKnots() {
 		order[v], low[v] = visited, visited
 		base := len(stack)
 		stack = append(stack, v)
-		for _, next := range w.needs[v] {
+		for next := range w.needs(v) {
 			if order[next] == 0 {
 				visit(next)
 			}
@@ -96,7 +124,7 @@ func (w *Web) findKnots() {
 			stack = stack[:base]
 		}
 	}
-	for v := range w.needs {
+	for v := range w.first {
 		if order[v] == 0 {
 			visit(int32(v))
 		}
@@ -116,29 +144,23 @@ func (c Cycle) String() string {
 	return strings.Join(steps, " → ")
 }
 
-// knotted returns a requirement of the arc that lies on a cycle.
-func (w *Web) knotted(arc Arc) ([2]int32, bool) {
-	_, from := w.index[arc.From]
-	_, target := w.index[arc.Target]
-	if from && target {
-		for _, need := range w.requirements(arc) {
-			if w.knot[need[0]] == w.knot[need[1]] {
-				return need, true
-			}
-		}
-	}
-	return [2]int32{}, false
-}
-
 // CycleThrough returns a shortest cycle that one of the web's edges is part of, or nil.
 func (w *Web) CycleThrough(arc Arc) Cycle {
-	need, ok := w.knotted(arc)
-	if !ok {
-		return nil
+	needs := w.requirements(arc)
+	w.findKnots()
+	for _, need := range needs {
+		if w.knot[need[0]] == w.knot[need[1]] {
+			return w.cycleOf(need)
+		}
 	}
+	return nil
+}
+
+// cycleOf takes a node and one that it needs, in one knot.
+func (w *Web) cycleOf(need [2]int32) Cycle {
 	cameFrom := map[int32]int32{need[1]: need[1]}
 	for queue := []int32{need[1]}; queue[0] != need[0]; queue = queue[1:] {
-		for _, next := range w.needs[queue[0]] {
+		for next := range w.needs(queue[0]) {
 			if _, seen := cameFrom[next]; !seen && w.knot[next] == w.knot[need[0]] {
 				cameFrom[next], queue = queue[0], append(queue, next)
 			}
@@ -156,12 +178,14 @@ func (w *Web) CycleThrough(arc Arc) Cycle {
 
 // Cycles returns one cycle through each knot of beads that wait on each other.
 func (w *Web) Cycles() []Cycle {
+	w.findKnots()
 	var cycles []Cycle
 	seen := map[int32]bool{}
-	for _, arc := range w.arcs {
-		if need, ok := w.knotted(arc); ok && !seen[w.knot[need[0]]] {
-			seen[w.knot[need[0]]] = true
-			cycles = append(cycles, w.CycleThrough(arc))
+	for node, knot := range w.knot {
+		for needed := range w.needs(int32(node)) {
+			if w.knot[needed] == knot && !seen[knot] {
+				seen[knot], cycles = true, append(cycles, w.cycleOf([2]int32{int32(node), needed}))
+			}
 		}
 	}
 	return cycles
@@ -176,7 +200,7 @@ func CheckParents(all []Arc) (cycle Cycle, tooDeep string) {
 			arcs = append(arcs, a)
 		}
 	}
-	if cycles := NewWeb(arcs).Cycles(); len(cycles) > 0 {
+	if cycles := NewWeb(arcs...).Cycles(); len(cycles) > 0 {
 		return cycles[0], ""
 	}
 	parents := map[string][]string{}

@@ -7,9 +7,12 @@ package beadsfile
 import (
 	"bufio"
 	"bytes"
+	"compress/flate"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,21 +48,22 @@ type File struct {
 	Warnings []string
 }
 
-// Line is a bead's line that has been checked, and takes little more room than its text.
+// Line is what is kept at hand of a bead's line that has been checked.
 type Line struct {
 	ID     string
 	Status bead.Status
 	Number int
-	Source []byte
 
 	updatedAt time.Time
 }
 
-// Skimmed is a File whose beads are still lines, for a reader that wants a few at a time.
+// Skimmed is a File whose beads are not yet read in full, for a reader that wants a few at a time.
 type Skimmed struct {
 	Beads, Repeats []Line
 	Records        []Record
 	Warnings       []string
+
+	deflated []byte // the file's text, which would otherwise be most of an import's memory
 }
 
 // Read is Skim, with every bead read in full.
@@ -68,32 +72,79 @@ func Read(r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{Beads: Entries(s.Beads), Records: s.Records, Repeats: Entries(s.Repeats), Warnings: s.Warnings}, nil
+	byNumber := map[int]Entry{}
+	for entry := range s.entries(slices.Concat(s.Beads, s.Repeats)) {
+		byNumber[entry.Line] = entry
+	}
+	inFull := func(lines []Line) []Entry {
+		entries := make([]Entry, len(lines))
+		for i, l := range lines {
+			entries[i] = byNumber[l.Number]
+		}
+		return entries
+	}
+	return &File{Beads: inFull(s.Beads), Records: s.Records, Repeats: inFull(s.Repeats), Warnings: s.Warnings}, nil
 }
 
-// Entries reads the lines in full.
-func Entries(lines []Line) []Entry {
-	entries := make([]Entry, len(lines))
-	for i, l := range lines {
-		b, _ := Parse(l.Source) // Skim has done so once
-		entries[i] = Entry{Bead: b, Line: l.Number, Source: l.Source}
+// Chunks reads the beads in full, n at a time. A chunk is good until the next is read.
+func (s *Skimmed) Chunks(n int) iter.Seq[[]Entry] {
+	return func(yield func([]Entry) bool) {
+		var chunk []Entry
+		left := len(s.Beads)
+		for entry := range s.entries(s.Beads) {
+			if chunk, left = append(chunk, entry), left-1; len(chunk) == n || left == 0 {
+				if !yield(chunk) {
+					return
+				}
+				chunk = chunk[:0]
+			}
+		}
 	}
-	return entries
 }
+
+// entries reads the given lines again, in the order of their numbers. Skim has seen to it that nothing fails.
+func (s *Skimmed) entries(wanted []Line) iter.Seq[Entry] {
+	numbers := make([]int, len(wanted))
+	for i, l := range wanted {
+		numbers[i] = l.Number
+	}
+	slices.Sort(numbers)
+	return func(yield func(Entry) bool) {
+		lines, at := scanLines(flate.NewReader(bytes.NewReader(s.deflated))), 0
+		for _, number := range numbers {
+			for ; at < number; at++ {
+				lines.Scan()
+			}
+			source := bytes.Clone(sourceOf(lines))
+			if b, _ := Parse(source); !yield(Entry{Bead: b, Line: number, Source: source}) {
+				return
+			}
+		}
+	}
+}
+
+func scanLines(text io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, 64<<10), MaxLineBytes+len("\r\n"))
+	return lines
+}
+
+// sourceOf gives the current line. Files that were joined have byte-order marks further in.
+func sourceOf(lines *bufio.Scanner) []byte { return bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")) }
 
 // Skim checks a whole file. What is wrong with the file is a *problem.Error
 // that names the line; an error of r is passed on, wrapped.
 func Skim(r io.Reader) (*Skimmed, error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileBytes + 1}
-	lines := bufio.NewScanner(Decode(limited))
-	lines.Buffer(make([]byte, 64<<10), MaxLineBytes+len("\r\n"))
+	var deflated bytes.Buffer
+	deflater, _ := flate.NewWriter(&deflated, flate.BestSpeed) // only a wrong level fails
+	lines := scanLines(io.TeeReader(Decode(limited), deflater))
 
 	c := collector{beads: map[string]int{}, records: map[string]int{}}
 	line := 1
 	// A line that a failed or limited read cut short must not be blamed for it.
 	for ; lines.Scan() && lines.Err() == nil && limited.N > 0; line++ {
-		// Files that were joined have byte-order marks further in.
-		source := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
+		source := sourceOf(lines)
 		if len(source) > MaxLineBytes {
 			return nil, lineTooLong(line)
 		}
@@ -103,7 +154,7 @@ func Skim(r io.Reader) (*Skimmed, error) {
 		if len(bytes.TrimSpace(source)) == 0 {
 			continue
 		}
-		if err := c.add(line, bytes.Clone(source)); err != nil {
+		if err := c.add(line, source); err != nil {
 			return nil, problem.Invalidf("line %d: %v", line, err)
 		}
 	}
@@ -115,8 +166,10 @@ func Skim(r io.Reader) (*Skimmed, error) {
 	case limited.N == 0:
 		return nil, problem.New(problem.TooLarge, "too_large", "line %d: the file is over the limit of %d MiB", line, MaxFileBytes>>20)
 	}
+	err := deflater.Close()
 	skimmed := c.Skimmed // a copy, which lets go of the collector's maps
-	return &skimmed, nil
+	skimmed.deflated = deflated.Bytes()
+	return &skimmed, err
 }
 
 // Decode returns a file's text as UTF-8, without a byte-order mark.
@@ -141,7 +194,7 @@ func (c *collector) add(line int, source []byte) (err error) {
 		return err
 	}
 	if !isBead(c.scratch) {
-		c.addRecord(Record{Key: recordKey(c.scratch, source), Line: line, Source: source})
+		c.addRecord(Record{Key: recordKey(c.scratch, source), Line: line, Source: bytes.Clone(source)})
 		return nil
 	}
 	var d decoder
@@ -153,7 +206,7 @@ func (c *collector) add(line int, source []byte) (err error) {
 		c.warn(line, "%s: %s", b.ID, oddity)
 	}
 	// Its strings point into a copy of the whole line, which they would keep alive.
-	c.addBead(Line{ID: strings.Clone(b.ID), Status: bead.Status(strings.Clone(string(b.Status))), Number: line, Source: source, updatedAt: b.UpdatedAt})
+	c.addBead(Line{ID: strings.Clone(b.ID), Status: bead.Status(strings.Clone(string(b.Status))), Number: line, updatedAt: b.UpdatedAt})
 	return nil
 }
 

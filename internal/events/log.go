@@ -29,26 +29,27 @@ type Event struct {
 const maxDetailBytes = 2000
 
 // Log gathers a transaction's events.
-type Log []Event
+type Log []*Event
 
 // Add appends an event.
-func (l *Log) Add(e Event) { *l = append(*l, e) }
+func (l *Log) Add(e Event) { *l = append(*l, &e) }
 
 // Write stores the events, if there are any, and empties the log. The project is "" for the fleet's.
 func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Time) error {
 	if len(*l) == 0 {
 		return nil
 	}
-	columns := db.EventInsertParams{At: now, Project: project}
-	for _, e := range *l {
-		columns.Kinds = append(columns.Kinds, string(e.Kind))
-		columns.Actors = append(columns.Actors, e.Actor)
-		columns.Details = append(columns.Details, problem.Clean(e.Detail, maxDetailBytes))
-		columns.BeadIDS = append(columns.BeadIDS, e.BeadID)
-		columns.PeerIDS = append(columns.PeerIDS, int64(e.Peer))
-		columns.AgentIDS = append(columns.AgentIDS, e.AgentID)
-		columns.RunIDS = append(columns.RunIDS, e.RunID)
-	}
+	log := *l
 	*l = nil
-	return tx.EventInsert(ctx, columns)
+	return tx.EventInsert(ctx, db.EventInsertParams{
+		At:       now,
+		Project:  project,
+		Kinds:    db.Map(log, func(e *Event) string { return string(e.Kind) }),
+		Actors:   db.Map(log, func(e *Event) string { return e.Actor }),
+		Details:  db.Map(log, func(e *Event) string { return problem.Clean(e.Detail, maxDetailBytes) }),
+		BeadIDS:  db.Map(log, func(e *Event) string { return e.BeadID }),
+		PeerIDS:  db.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
+		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
+		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
+	})
 }

@@ -31,8 +31,8 @@ type Assigned struct {
 
 	// The rest is set only while the peer may still need creating.
 	Worker  json.RawMessage
-	Env     map[string]string
 	ForBead bool
+	row     *db.PeerListAssignedRow
 }
 
 // Assignment reads the assignment of the agent that made the report. Until there
@@ -66,24 +66,14 @@ func (p Assigned) isNews() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
-	var specs []*db.Spec
-	// A spec never changes, so the two statements need no common snapshot.
 	if err := f.db.Routine(ctx, func(tx *db.Tx) (err error) {
-		rows, err = tx.PeerListAssigned(ctx, ids)
-		wanted := map[string]bool{}
-		for _, row := range rows {
-			if mayNeedCreating(row) {
-				wanted[row.SpecID] = true
-			}
+		if rows, err = tx.PeerListAssigned(ctx, ids); err != nil {
+			return err
 		}
-		if err == nil && len(wanted) > 0 {
-			specs, err = tx.SpecGet(ctx, slices.Collect(maps.Keys(wanted)))
-		}
-		return err
+		return f.loadSpecs(ctx, tx, rows)
 	}); err != nil {
 		return nil, err
 	}
-	specByID := db.Index(specs, func(s *db.Spec) string { return s.ID })
 	byAgent := make(map[string]*Assignment, len(ids))
 	for _, row := range rows {
 		a := byAgent[row.AgentID]
@@ -97,19 +87,44 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 		}
 		p := Assigned{ID: peer.ID(row.PeerID), State: peer.State(row.State), Stop: row.Stop}
 		if mayNeedCreating(row) {
-			p.Worker, p.Env, p.ForBead = specByID[row.SpecID].Worker, identity(row), row.RunID == 0
+			p.Worker, p.ForBead, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row
 		}
 		a.Peers = append(a.Peers, p)
 	}
 	return db.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
 }
 
+// specsKept bounds a replica's memory of specs, which may hold files.
+const specsKept = 16
+
+// loadSpecs sees to it that f.specs has what the rows need. A spec's id is its hash, so one that is there is right.
+func (f *Fleet) loadSpecs(ctx context.Context, tx *db.Tx, rows []*db.PeerListAssignedRow) error {
+	if len(f.specs) > specsKept {
+		clear(f.specs)
+	}
+	missing := map[string]bool{}
+	for _, row := range rows {
+		if mayNeedCreating(row) && f.specs[row.SpecID] == nil {
+			missing[row.SpecID] = true
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	specs, err := tx.SpecGet(ctx, slices.Collect(maps.Keys(missing)))
+	for _, s := range specs {
+		f.specs[s.ID] = s
+	}
+	return err
+}
+
 func mayNeedCreating(row *db.PeerListAssignedRow) bool {
 	return row.PeerID != 0 && !row.Stop && peer.State(row.State).Before(peer.Running)
 }
 
-// identity gives the variables that tell a peer who it is.
-func identity(row *db.PeerListAssignedRow) map[string]string {
+// Env gives the variables that tell a peer who it is, if it has a Worker.
+func (p Assigned) Env() map[string]string {
+	row := p.row
 	env := map[string]string{"HEDDLE_PEER_ID": peer.ID(row.PeerID).String(), "HEDDLE_AGENT_ID": row.AgentID}
 	if row.RunID != 0 {
 		env["HEDDLE_RUN_ID"], env["HEDDLE_GROUP"], env["HEDDLE_INDEX"] = strconv.FormatInt(row.RunID, 10), row.GroupName, strconv.Itoa(row.GroupIndex)

@@ -1,8 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -38,7 +41,7 @@ type peerChanges struct {
 }
 
 // step is what one report did to one peer.
-type step struct{ started, ended, removed bool }
+type step struct{ started, ended, removed, news bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
@@ -63,10 +66,20 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 	}
 	// A project cares only for ends and removals; a run also paces itself by starts and readiness.
 	if s.ended || s.removed || p.RunID != 0 && (s.started || was.Ready() != o.Ready()) {
-		c.news.ProjectIDS, c.news.RunIDS = append(c.news.ProjectIDS, p.ProjectID), append(c.news.RunIDS, p.RunID)
-		c.news.PeerIDS, c.news.Ended = append(c.news.PeerIDS, int64(p.ID)), append(c.news.Ended, s.ended)
+		s.news = true
+		c.leaveWord(p, s.ended)
 	}
 	return s
+}
+
+// leaveWord tells the peer's project or run. A run looks only at peers that could not start, so one word does for all its others.
+func (c *peerChanges) leaveWord(p *db.Peer, ended bool) {
+	unstarted := ended && (p.Outcome == peer.StartFailed || p.Outcome == peer.HostFault)
+	if p.RunID != 0 && !unstarted && slices.Contains(c.news.RunIDS, p.RunID) {
+		return
+	}
+	c.news.ProjectIDS, c.news.RunIDS = append(c.news.ProjectIDS, p.ProjectID), append(c.news.RunIDS, p.RunID)
+	c.news.PeerIDS, c.news.Ended = append(c.news.PeerIDS, int64(p.ID)), append(c.news.Ended, ended)
 }
 
 func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
@@ -109,26 +122,22 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 	return nil
 }
 
-func (c *peerChanges) observedColumns() (columns db.PeerSetObservedParams) {
-	for _, p := range c.peers {
-		var exitCode int64
-		if p.ExitCode != nil {
-			exitCode = int64(*p.ExitCode)
-		}
-		columns.IDs = append(columns.IDs, int64(p.ID))
-		columns.States = append(columns.States, string(p.State))
-		columns.Outcomes = append(columns.Outcomes, string(p.Outcome))
-		columns.HasExitCodes = append(columns.HasExitCodes, p.ExitCode != nil)
-		columns.ExitCodes = append(columns.ExitCodes, exitCode)
-		columns.Errors = append(columns.Errors, p.Error)
-		columns.Addresses = append(columns.Addresses, p.Address)
-		columns.Healths = append(columns.Healths, p.Health)
-		columns.LogEnds = append(columns.LogEnds, p.LogEnd)
-		columns.StartingAts = append(columns.StartingAts, p.StartingAt)
-		columns.RunningAts = append(columns.RunningAts, p.RunningAt)
-		columns.StoppingAts = append(columns.StoppingAts, p.StoppingAt)
-		columns.ExitedAts = append(columns.ExitedAts, p.ExitedAt)
-		columns.RemovedAts = append(columns.RemovedAts, p.RemovedAt)
+func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
+	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *db.Peer) int { return cmp.Compare(a.ID, b.ID) })
+	return db.PeerSetObservedParams{
+		IDs:          db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
+		States:       db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
+		Outcomes:     db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
+		HasExitCodes: db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
+		ExitCodes:    db.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
+		Errors:       db.Map(peers, func(p *db.Peer) string { return p.Error }),
+		Addresses:    db.Map(peers, func(p *db.Peer) string { return p.Address }),
+		Healths:      db.Map(peers, func(p *db.Peer) string { return p.Health }),
+		LogEnds:      db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
+		StartingAts:  db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
+		RunningAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
+		StoppingAts:  db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
+		ExitedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
+		RemovedAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
 	}
-	return columns
 }

@@ -48,6 +48,7 @@ func (o *Orders) Reserve(ctx context.Context, tx *db.Tx, reservations []Reservat
 		return nil, err
 	}
 	ids := db.Map(numbers, func(n int64) peer.ID { return peer.ID(n) })
+	o.reserved = slices.Grow(o.reserved, len(reservations))
 	for i, r := range reservations {
 		r.Row.ID, r.Row.SpecID = ids[i], r.Spec.ID
 		o.reserved, o.specs[r.Spec.ID] = append(o.reserved, r.Row), r.Spec.JSON
@@ -107,7 +108,7 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	if err != nil {
 		return err
 	}
-	if int(occupied) < len(agents) {
+	if occupied.Agents < len(agents) {
 		return db.ErrRetry
 	}
 	ids := slices.Collect(maps.Keys(o.specs))
@@ -115,12 +116,8 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 		return err
 	}
 	// Not the pass's own time: a peer that was removed since then may have made the room, and the two must not seem to overlap.
-	now, err := tx.Now(ctx)
-	if err != nil {
-		return err
-	}
 	for i := range o.reserved {
-		o.reserved[i].ReservedAt = now
+		o.reserved[i].ReservedAt = occupied.Now
 	}
 	_, err = tx.PeerInsert(ctx, o.reserved)
 	return err

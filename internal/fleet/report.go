@@ -57,14 +57,15 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 			if receipts[i].refusal = admit(a, r); receipts[i].refusal != nil {
 				continue
 			}
-			before := len(changes.news.PeerIDS)
-			roomier := f.hear(a, r, clock.Now)
+			due := f.hear(a, r, clock.Now) || clock.Due
 			for _, entry := range r.Peers {
 				if p := peers[entry.ID]; p != nil && p.AgentID == a.ID {
-					account(a, p, changes.observe(p, entry, clock.Now), clock.Now)
+					s := changes.observe(p, entry, clock.Now)
+					account(a, p, s, clock.Now)
+					due = due || s.news
 				}
 			}
-			heard[a.ID], receipts[i].passDue = a, clock.Due || roomier || len(changes.news.PeerIDS) > before
+			heard[a.ID], receipts[i].passDue = a, due
 		}
 		if err := changes.write(ctx, tx); err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/events"
-	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -42,13 +41,14 @@ type Ended struct {
 }
 
 func (p *Ended) ending() *dispatch.Ending {
-	return &dispatch.Ending{Outcome: p.Peer.Outcome, Cause: fleet.Observed(&p.Peer).Cause(), StartsNowhere: p.StartsNowhere}
+	observed := peer.Observed{Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error}
+	return &dispatch.Ending{Outcome: p.Outcome, Cause: observed.Cause(), StartsNowhere: p.StartsNowhere}
 }
 
-func (p *Ended) name() string { return "peer " + p.Peer.ID.String() }
+func (p *Ended) name() string { return "peer " + p.ID.String() }
 
 func (p *Ended) event(kind events.Kind, detail string) events.Event {
-	return events.Event{Kind: kind, Actor: p.name(), BeadID: p.Peer.BeadID, Peer: p.Peer.ID, AgentID: p.Peer.AgentID, Detail: detail}
+	return events.Event{Kind: kind, Actor: p.name(), BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, Detail: detail}
 }
 
 // Settle applies the ends of peers to their beads. The end of one that is no
@@ -61,7 +61,7 @@ func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
 			return err
 		}
 	}
-	if err := e.takeToSettle(ctx, db.Map(ended, func(p Ended) string { return p.Peer.BeadID })); err != nil {
+	if err := e.takeToSettle(ctx, db.Map(ended, func(p Ended) string { return p.BeadID })); err != nil {
 		return err
 	}
 	for i := range ended {
@@ -89,8 +89,8 @@ func (e *Edit) settleEarly(ctx context.Context, id string) error {
 
 // current returns the peer's bead, which must have been taken, if the peer is still its attempt.
 func (e *Edit) current(p *Ended) *bead.Tracked {
-	c := e.taken[p.Peer.BeadID]
-	if c == nil || c.after.Peer != p.Peer.ID {
+	c := e.taken[p.BeadID]
+	if c == nil || c.after.Peer != p.ID {
 		return nil
 	}
 	return c.after
@@ -99,10 +99,10 @@ func (e *Edit) current(p *Ended) *bead.Tracked {
 // readEnding reads a successful peer's result file, and applies the part that files beads.
 func (e *Edit) readEnding(ctx context.Context, p *Ended) (*dispatch.Ending, error) {
 	ending := p.ending()
-	if p.Peer.Outcome != peer.Succeeded {
+	if p.Outcome != peer.Succeeded {
 		return ending, nil
 	}
-	if p.Peer.Validator {
+	if p.Validator {
 		refusal, err := e.tryVerdict(ctx, p)
 		if refusal != nil {
 			ending.Outcome, ending.Cause = peer.Failed, "no usable verdict: "+refusal.Error()
@@ -124,7 +124,7 @@ func (e *Edit) readEnding(ctx context.Context, p *Ended) (*dispatch.Ending, erro
 		return ending, nil
 	}
 	// The work is done, so exit 0 still closes the bead. The file stays with the peer.
-	if _, err = e.take(ctx, p.Peer.BeadID); err == nil && e.current(p) != nil {
+	if _, err = e.take(ctx, p.BeadID); err == nil && e.current(p) != nil {
 		_, err = e.comment(ctx, e.current(p), fmt.Sprintf(complaint, p.name(), refusal))
 	}
 	return ending, err
@@ -140,7 +140,7 @@ func (p *Ended) unreadable() error {
 // tryAs makes a change in the peer's name, if it is still its bead's attempt.
 func (e *Edit) tryAs(ctx context.Context, p *Ended, fn func(t *bead.Tracked) error) (refusal, err error) {
 	return e.try(ctx, p.name(), func() error {
-		if _, err := e.take(ctx, p.Peer.BeadID); err != nil || e.current(p) == nil {
+		if _, err := e.take(ctx, p.BeadID); err != nil || e.current(p) == nil {
 			return err
 		}
 		return fn(e.current(p))
@@ -179,7 +179,7 @@ func (e *Edit) dismiss(t *bead.Tracked) { e.taken[t.ID].dismissed = true }
 func (e *Edit) settle(t *bead.Tracked, p *Ended, ending *dispatch.Ending) {
 	policy := &e.Project.Settings.Dispatch
 	e.dismiss(t)
-	if p.Peer.Validator {
+	if p.Validator {
 		fate, words := policy.Spend(&t.Progress, ending, e.Now)
 		e.noteEvent(p.event("attempt.ended", words))
 		if fate == dispatch.GivenUp {

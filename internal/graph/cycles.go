@@ -69,7 +69,7 @@ func (e *Edit) checkCycles(ctx context.Context, added []newEdge) error {
 		return err
 	}
 	arcs := db.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
-	web := bead.NewWeb(arcs)
+	web := bead.NewWeb(arcs...)
 	for _, n := range slices.Backward(added) { // the last to be written is the one that closed it
 		if cycle := web.CycleThrough(n.Arc); cycle != nil {
 			return n.refuse(cycleError(cycle))
@@ -98,7 +98,24 @@ func depthError(id string) *problem.Error {
 // Cycles finds beads that wait on each other, which only an import can store.
 func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error) {
 	return read(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
-		rows, err := v.Tx.EdgeListOfProject(ctx, v.Project.ID)
-		return bead.NewWeb(db.Map(rows, arcOf)).Cycles(), err
+		web, _, err := v.web(ctx)
+		return web.Cycles(), err
 	})
+}
+
+// web reads all of the project's edges that a cycle could use, and lists those to parents.
+func (v *View) web(ctx context.Context) (web *bead.Web, toParents []bead.Arc, err error) {
+	web = bead.NewWeb()
+	for after := ""; ; {
+		rows, err := v.Tx.EdgeListOfProject(ctx, v.Project.ID, after, chunkSize)
+		for _, row := range rows {
+			if web.Add(arcOf(row)); row.Type == bead.ParentChild {
+				toParents = append(toParents, arcOf(row))
+			}
+			after = row.BeadID
+		}
+		if err != nil || len(rows) < chunkSize {
+			return web, toParents, err
+		}
+	}
 }

@@ -88,19 +88,12 @@ func (e *Edit) takeToSettle(ctx context.Context, ids []string) error {
 		return nil
 	}
 	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	rows, err := e.Tx.BeadGetMany(ctx, e.Project.ID, ids)
-	if err != nil {
-		return err
-	}
-	edges, err := e.Tx.EdgeListParents(ctx, e.Project.ID, ids)
-	parents := map[string][]bead.Edge{}
-	for _, edge := range edges {
-		parents[edge.BeadID] = append(parents[edge.BeadID], bead.Edge{Target: edge.TargetID, Type: bead.ParentChild})
-	}
+	rows, err := e.Tx.BeadGetWithParents(ctx, e.Project.ID, slices.Compact(ids))
 	for _, row := range rows {
-		t := Track(row)
-		t.Edges = parents[t.ID]
+		t := Track(&row.Bead)
+		for _, parent := range row.Parents {
+			t.Edges = append(t.Edges, bead.Edge{Target: parent, Type: bead.ParentChild})
+		}
 		e.hold(t)
 	}
 	return err

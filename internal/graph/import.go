@@ -15,8 +15,10 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// maxNotes bounds each list of remarks in a result.
-const maxNotes = 1000
+const (
+	maxNotes    = 1000 // in each list of remarks in a result
+	linesAtOnce = 1000 // that are read in full, which takes some ten times their size
+)
 
 // Imported says what an import did.
 type Imported struct {
@@ -78,8 +80,8 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 	if e.Project.FilePrefix == "" {
 		e.Project.FilePrefix = bead.CommonPrefix(ids)
 	}
-	for chunk := range slices.Chunk(file.Beads, chunkSize) {
-		if err := im.importBeads(ctx, beadsfile.Entries(chunk)); err != nil {
+	for chunk := range file.Chunks(linesAtOnce) {
+		if err := im.importBeads(ctx, chunk); err != nil {
 			return nil, err
 		}
 	}
@@ -214,14 +216,13 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 
 // checkShape refuses a cycle of parents, and warns of any other cycle that the file has a part in.
 func (im *importer) checkShape(ctx context.Context) error {
-	rows, err := im.Tx.EdgeListOfProject(ctx, im.Project.ID)
+	web, toParents, err := im.web(ctx)
 	if err != nil {
 		return err
 	}
 	lines := im.taken
 	lastLine := func(ids []string) int { return slices.Max(db.Map(ids, func(id string) int { return lines[id] })) }
-	arcs := db.Map(rows, arcOf)
-	switch cycle, tooDeep := bead.CheckParents(arcs); {
+	switch cycle, tooDeep := bead.CheckParents(toParents); {
 	case cycle != nil:
 		return problem.Invalidf("line %d: these beads are each other's parents: %s", lastLine(cycle), cycle)
 	case tooDeep != "" && lines[tooDeep] > 0:
@@ -229,7 +230,7 @@ func (im *importer) checkShape(ctx context.Context) error {
 	case tooDeep != "":
 		return depthError(tooDeep)
 	}
-	for _, cycle := range bead.NewWeb(arcs).Cycles() {
+	for _, cycle := range web.Cycles() {
 		if line := lastLine(cycle); line > 0 {
 			im.Warnings.add("line %d: these beads wait for each other, a cycle that only closing one or removing an edge can end: %s", line, cycle)
 		}

@@ -69,11 +69,7 @@ func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
 		return err
 	}
-	released, err := e.release(ctx, r.closed)
-	if err != nil {
-		return err
-	}
-	if err := e.markHolders(ctx, r.stale, released, bead.ParentChild); err != nil {
+	if err := e.release(ctx, r.stale, r.closed); err != nil {
 		return err
 	}
 	for stale := r.stale; len(stale) > 0; {
@@ -110,43 +106,46 @@ func (e *Edit) markHolders(ctx context.Context, marked map[string]bool, targets 
 // manyEdges is where it pays to ask whether a bead is still blocked before reading all its edges.
 const manyEdges = 16
 
-// release unblocks, and returns, the beads that the closed ones were the last to
-// block. A close changes nothing else in their standing.
-func (e *Edit) release(ctx context.Context, closed []string) (released []string, err error) {
+// release unblocks the beads that the closed ones were the last to block, and marks
+// their children. A close changes nothing else in their standing.
+func (e *Edit) release(ctx context.Context, marked map[string]bool, closed []string) error {
 	waiting, err := e.waitingOn(ctx, closed)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for chunk := range slices.Chunk(waiting, chunkSize) {
-		links, err := e.Tx.EdgeListLinks(ctx, e.Project.ID, chunk, true)
+	for chunk := range slices.Chunk(slices.Sorted(maps.Keys(waiting)), chunkSize) {
+		links, err := e.Tx.EdgeListLinks(ctx, e.Project.ID, chunk, db.Map(chunk, func(id string) string { return waiting[id] }))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		blocked := map[string]bool{}
 		for _, l := range links {
 			blocked[l.BeadID] = blocked[l.BeadID] || linkOf(l).Blocks()
 		}
 		if free := slices.DeleteFunc(chunk, func(id string) bool { return blocked[id] }); len(free) > 0 {
-			if free, err = e.Tx.BeadUnblock(ctx, e.Project.ID, free); err != nil {
-				return nil, err
+			children, err := e.Tx.BeadUnblock(ctx, e.Project.ID, free)
+			if err != nil {
+				return err
 			}
-			released = append(released, free...)
+			for _, id := range children {
+				marked[id] = true
+			}
 		}
 	}
-	return released, nil
+	return nil
 }
 
-// waitingOn lists the beads that the closed ones blocked. One that waits on
+// waitingOn gives the beads that the closed ones blocked, each with one of those. One that waits on
 // thousands is left out while another plainly blocks it, so that its edges are not read for each of them.
-func (e *Edit) waitingOn(ctx context.Context, closed []string) ([]string, error) {
-	waiting, wide := map[string]bool{}, map[string]bool{}
+func (e *Edit) waitingOn(ctx context.Context, closed []string) (map[string]string, error) {
+	waiting, wide := map[string]string{}, map[string]bool{}
 	for chunk := range slices.Chunk(closed, chunkSize) {
 		edges, err := e.incoming(ctx, chunk, bead.Blocks, bead.ConditionalBlocks)
 		if err != nil {
 			return nil, err
 		}
 		for _, edge := range edges {
-			if waiting[edge.BeadID] = true; edge.Position >= manyEdges {
+			if waiting[edge.BeadID] = edge.TargetID; edge.Position >= manyEdges {
 				wide[edge.BeadID] = true
 			}
 		}
@@ -160,7 +159,7 @@ func (e *Edit) waitingOn(ctx context.Context, closed []string) ([]string, error)
 			delete(waiting, id)
 		}
 	}
-	return slices.Sorted(maps.Keys(waiting)), nil
+	return waiting, nil
 }
 
 // incoming lists the edges to the targets: those of the given types, or all.

@@ -56,27 +56,27 @@ func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
 }
 
 func progressColumns(project int64, beads []*bead.Tracked) db.BeadSetProgressParams {
-	c := db.BeadSetProgressParams{ProjectID: project}
-	for _, t := range beads {
-		c.IDs = append(c.IDs, t.ID)
-		c.Versions = append(c.Versions, t.Version)
-		c.Statuses = append(c.Statuses, string(t.Status))
-		c.UpdatedAts = append(c.UpdatedAts, t.UpdatedAt)
-		c.StartedAts = append(c.StartedAts, t.StartedAt)
-		c.ClosedAts = append(c.ClosedAts, t.ClosedAt)
-		c.CloseReasons = append(c.CloseReasons, t.CloseReason)
-		c.Assignees = append(c.Assignees, t.Assignee)
-		c.LeaseUntils = append(c.LeaseUntils, t.LeaseUntil)
-		c.PeerIDS = append(c.PeerIDS, int64(t.Peer))
-		c.Attempts = append(c.Attempts, t.Attempts)
-		c.RetryAts = append(c.RetryAts, t.RetryAt)
-		c.Failures = append(c.Failures, t.Failure)
-		c.Outputs = append(c.Outputs, t.Output)
+	return db.BeadSetProgressParams{
+		ProjectID:    project,
+		IDs:          idsOf(beads),
+		Versions:     db.Map(beads, func(t *bead.Tracked) int64 { return t.Version }),
+		Statuses:     db.Map(beads, func(t *bead.Tracked) string { return string(t.Status) }),
+		UpdatedAts:   db.Map(beads, func(t *bead.Tracked) time.Time { return t.UpdatedAt }),
+		StartedAts:   db.Map(beads, func(t *bead.Tracked) time.Time { return t.StartedAt }),
+		ClosedAts:    db.Map(beads, func(t *bead.Tracked) time.Time { return t.ClosedAt }),
+		CloseReasons: db.Map(beads, func(t *bead.Tracked) string { return t.CloseReason }),
+		Assignees:    db.Map(beads, func(t *bead.Tracked) string { return t.Assignee }),
+		LeaseUntils:  db.Map(beads, func(t *bead.Tracked) time.Time { return t.LeaseUntil }),
+		PeerIDS:      db.Map(beads, func(t *bead.Tracked) int64 { return int64(t.Peer) }),
+		Attempts:     db.Map(beads, func(t *bead.Tracked) int { return t.Attempts }),
+		RetryAts:     db.Map(beads, func(t *bead.Tracked) time.Time { return t.RetryAt }),
+		Failures:     db.Map(beads, func(t *bead.Tracked) string { return t.Failure }),
+		Outputs:      db.Map(beads, func(t *bead.Tracked) []byte { return t.Output }),
 	}
-	return c
 }
 
-func edgeRows(project int64, beads []*bead.Tracked) (rows []db.EdgeInsertParams) {
+func edgeRows(project int64, beads []*bead.Tracked) []db.EdgeInsertParams {
+	rows := make([]db.EdgeInsertParams, 0, 2*len(beads))
 	for _, t := range beads {
 		for i, e := range t.Edges {
 			rows = append(rows, db.EdgeInsertParams{

@@ -35,6 +35,7 @@ type turn interface {
 // pass is the state of one pass.
 type pass struct {
 	tx     *db.Tx
+	agenda *db.FleetAgendaRow
 	now    time.Time
 	orders *fleet.Orders
 	pool   func() (*placement.Pool, error) // loaded only if somebody wants it
@@ -58,9 +59,10 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 			return err
 		}
 		p := &pass{tx: tx, beadsLeft: beadsPerPass}
-		if p.now, err = tx.Now(ctx); err != nil {
+		if p.agenda, err = tx.FleetAgenda(ctx, db.Map(projects, func(due dueProject) int64 { return due.Project.ID })); err != nil {
 			return err
 		}
+		p.now = p.agenda.Now
 		p.orders = fleet.NewOrders(p.now, s.hub)
 		p.pool = sync.OnceValues(func() (*placement.Pool, error) { return s.fleet.Pool(ctx, tx, p.now) })
 		if sweep {
@@ -81,8 +83,10 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 
 // run does the work of the pass, and returns when the clock will next give one something to do.
 func (p *pass) run(ctx context.Context, projects []dueProject) (due time.Time, err error) {
-	if err := p.orders.StopOverdue(ctx, p.tx); err != nil {
-		return due, err
+	if p.agenda.Overdue {
+		if err := p.orders.StopOverdue(ctx, p.tx); err != nil {
+			return due, err
+		}
 	}
 	turns, err := p.begin(ctx, projects)
 	if err != nil {
@@ -118,6 +122,9 @@ func (p *pass) begin(ctx context.Context, projects []dueProject) (turns []turn, 
 		if t != nil {
 			turns = append(turns, t)
 		}
+	}
+	if !p.agenda.Runs {
+		return turns, nil
 	}
 	running, err := runs.Turns(ctx, p.tx, p.now, p.orders)
 	for _, t := range running {

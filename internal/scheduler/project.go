@@ -33,7 +33,7 @@ func lockDueProjects(ctx context.Context, tx *db.Tx) (projects []dueProject, err
 	}
 	for i := 0; i < len(projects) && err == nil; i++ {
 		if p := &projects[i]; p.Due {
-			p.ended, err = tx.PeerNewsTake(ctx, p.Project.ID, 0, newsPerPass/min(due, projectsPerPass))
+			p.ended, err = tx.PeerNewsTake(ctx, p.Project.ID, newsPerPass/min(due, projectsPerPass))
 		}
 	}
 	return projects, err
@@ -65,16 +65,18 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 	t.due = true
 	ended := make([]graph.Ended, len(due.ended))
 	for i, row := range due.ended {
-		if ended[i].PeerNewsTakeRow = row; row.Peer.Outcome == peer.StartFailed {
+		if ended[i].PeerNewsTakeRow = row; row.Outcome == peer.StartFailed {
 			pool, err := p.pool()
 			if err != nil {
 				return nil, err
 			}
-			ended[i].StartsNowhere = startsNowhere(pool, &due.Project.Settings, row.Peer.SpecID)
+			ended[i].StartsNowhere = startsNowhere(pool, &due.Project.Settings, row.SpecID)
 		}
 	}
-	if err := t.edit.ReleaseLapsed(ctx); err != nil {
-		return nil, err
+	if p.agenda.Lapsed {
+		if err := t.edit.ReleaseLapsed(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return t, t.edit.Settle(ctx, ended)
 }
@@ -106,8 +108,8 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 			return 0, err
 		}
 	}
-	for placed < n && !t.sated {
-		next, footprint, err := t.line.next(ctx, min(pool.Free(), t.beadsLeft))
+	for want := min(pool.Free(), t.beadsLeft); placed < n && !t.sated; {
+		next, footprint, err := t.line.next(ctx, want-placed)
 		if err != nil {
 			return 0, err
 		}
