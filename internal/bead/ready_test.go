@@ -1,0 +1,36 @@
+package bead
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAStandingFollowsFromTheLinks(t *testing.T) {
+	soon := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	to := func(kind EdgeType) Edge { return Edge{Target: "a", Type: kind} }
+	anyChild := Edge{Target: "a", Type: WaitsFor, Metadata: `{"gate":"any-children"}`}
+	for name, c := range map[string]struct {
+		link Link
+		want Standing
+	}{
+		"a live blocker blocks":               {Link{Edge: to(Blocks), Exists: true, Status: InProgress}, Standing{Blocked: true}},
+		"a closed blocker does not":           {Link{Edge: to(Blocks), Exists: true, Status: Closed}, Standing{}},
+		"a deleted blocker only gates":        {Link{Edge: to(Blocks), Exists: true, Status: Tombstone}, Standing{Gated: true}},
+		"an absent blocker only gates":        {Link{Edge: to(Blocks)}, Standing{Gated: true}},
+		"an open parent does not block":       {Link{Edge: to(ParentChild), Exists: true, Status: Open}, Standing{}},
+		"a blocked parent does":               {Link{Edge: to(ParentChild), Exists: true, Status: Open, Blocked: true}, Standing{Blocked: true}},
+		"a deferred parent holds":             {Link{Edge: to(ParentChild), Exists: true, Status: Open, DeferUntil: soon}, Standing{HeldUntil: soon}},
+		"a deleted parent does not":           {Link{Edge: to(ParentChild), Exists: true, Status: Tombstone, DeferUntil: soon}, Standing{}},
+		"waits-for wants every child closed":  {Link{Edge: to(WaitsFor), Exists: true, Status: Open, LiveChild: true, ClosedChild: true}, Standing{Blocked: true}},
+		"or one, if its gate is any-children": {Link{Edge: anyChild, Exists: true, Status: Open, LiveChild: true, ClosedChild: true}, Standing{}},
+		"but not none":                        {Link{Edge: anyChild, Exists: true, Status: Open, LiveChild: true}, Standing{Blocked: true}},
+		"a related bead is no obstacle":       {Link{Edge: to("related"), Exists: true, Status: Open}, Standing{}},
+	} {
+		if got := Stand(Open, time.Time{}, false, []Link{c.link}); !got.Equal(c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+		if got := Stand(Closed, soon, true, []Link{c.link}); !got.Equal(Standing{}) {
+			t.Errorf("%s: a closed bead stands as %+v", name, got)
+		}
+	}
+}
