@@ -17,7 +17,7 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
 		return found
 	case t.Failed():
-		found.Add("failed", "%s failed (%s) and waits to be retried", t.ID, t.Failure)
+		found.Add("failed", "%s failed (%s); heddle retry runs it again", t.ID, t.Failure)
 	case t.Status == InProgress && t.Assignee != "":
 		found.Add("claimed", "%s is claimed by %s", t.ID, t.Assignee)
 	case t.Status != Open:

@@ -109,7 +109,8 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 	case len(v.Gaps) == 0:
 		d.Words = park(t, "not met, and the verdict names no gaps to work on")
 	case round >= s.MaxRounds:
-		d.Words = park(t, fmt.Sprintf("still not met after round %d of %d", round, s.MaxRounds))
+		// A round that a person asked for may be past the limit, and is then the last.
+		d.Words = park(t, fmt.Sprintf("still not met after round %d of %[1]d", round))
 	default:
 		d.Words = fmt.Sprintf("not met; gaps filed: %d", len(v.Gaps))
 		d.Children = gaps(t, v, round+1, childID)

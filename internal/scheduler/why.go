@@ -153,7 +153,7 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	case t.Peer != 0:
 		found.Add("running", "epic %s is being validated, by peer %s", t.ID, t.Peer)
 	case validator == "":
-		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: post one", t.ID)
+		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
 		found = append(x.halted(t.ID), x.unplaced(validator)...)
 		if how := epic.SetAside(t, x.Now); how != "" {

@@ -49,6 +49,9 @@ func (c commands) epicStatus() *cobra.Command {
 			epics = slices.DeleteFunc(epics, func(e beadview.Epic) bool { return eligible && !e.EligibleForClose })
 			if len(epics) == 0 && failure == nil && !s.JSON {
 				s.Printf("There are no such epics.\n")
+				if !all && !eligible {
+					s.Printf("--all shows closed ones too.\n")
+				}
 			}
 			return printEach(s, epics, failure, func(e beadview.Epic) { e.Print(s.Console) })
 		}),
