@@ -143,11 +143,11 @@ func (op *operation) authorize(caller *auth.Caller, path map[string]string) erro
 	run, inRun := path["run"]
 	switch {
 	case caller.Role != auth.Admin && !slices.Contains(op.roles, caller.Role):
-		needed := string(auth.Admin)
+		needed := []string{string(auth.Admin)}
 		for _, role := range op.roles {
-			needed += " or " + string(role)
+			needed = append(needed, string(role))
 		}
-		return auth.Forbid("a token with the role %s may not do this; it takes the role %s", caller.Role, needed)
+		return auth.Forbid("a token with the role %s may not do this; it takes the role %s", caller.Role, strings.Join(needed, " or "))
 	case inProject || op.fleetWide && caller.Project != "":
 		return caller.CheckProject(project)
 	case inRun && caller.RunID != 0 && run != strconv.FormatInt(caller.RunID, 10):
