@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -188,7 +190,10 @@ func TestATerminalShowsWhatRunsWhereAndClosingItStopsTheRun(t *testing.T) {
 	t.Parallel()
 	cluster, p := workingCluster(t), newScripted(t, "house", chain, "second.holds")
 	run := rig.Command(t, "heddle", []string{"HEDDLE_URL=" + cluster.URL, "HEDDLE_TOKEN=" + cluster.Token, "TERM=xterm", "NO_COLOR=1"}, "run", p.dir)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // or, with the tests under nohup, the command would ignore it too
 	terminal := testkit.Must(pty.StartWithSize(run, &pty.Winsize{Cols: 100, Rows: 24}))
+	signal.Stop(hangUps)
 	defer terminal.Close()
 	defer run.Process.Kill() //nolint:errcheck // it has ended, unless the test failed
 	screen := testkit.Must(os.Create(filepath.Join(p.dir, "screen")))
@@ -207,6 +212,7 @@ func TestATerminalShowsWhatRunsWhereAndClosingItStopsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	defer time.AfterFunc(testkit.Patience, func() { _ = run.Process.Kill() }).Stop()
 	if _ = run.Wait(); run.ProcessState.ExitCode() != 1 {
 		t.Errorf("it ended with %s, want exit code 1", run.ProcessState)
 	}

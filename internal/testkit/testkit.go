@@ -9,22 +9,22 @@ import (
 	"time"
 )
 
-// patience bounds a wait. It is far above what any condition needs, so that a
+// Patience bounds a wait. It is far above what any condition needs, so that a
 // slow machine fails no test.
-const patience = 90 * time.Second
+const Patience = 90 * time.Second
 
 // Eventually calls check until it returns nil, and fails the test with its
 // last error if it never does.
 func Eventually(tb testing.TB, check func() error) {
 	tb.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(Patience)
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			tb.Fatalf("still not so after %s: %v", patience, err)
+			tb.Fatalf("still not so after %s: %v", Patience, err)
 		}
 		time.Sleep(pause)
 	}
