@@ -22,16 +22,23 @@ func (r *replica) alone(n int, file string) float64 {
 	return r.drain(r.fleet(100, 32), n, "p")
 }
 
+// hub is like alone, but with statistics: a hub's are the most misleading, and autovacuum gathers them only in some tries.
+func (r *replica) hub(n int, file string) float64 {
+	r.load("p", oneWorker, file)
+	r.exec("ANALYZE")
+	return r.drain(r.fleet(100, 32), n, "p")
+}
+
 var unkinds = []unkind{
 	{"A chain of %s", 10_000, func(r *replica, n int) float64 {
 		r.load("p", oneWorker, shape(n, "", func(i int) []int { return []int{i - 1}[:min(i, 1)] }))
 		return r.drain(r.fleet(1, 32), n, "p")
 	}},
 	{"One bead with %s dependents", 50_000, func(r *replica, n int) float64 {
-		return r.alone(n+1, shape(n+1, "", func(i int) []int { return []int{0}[:min(i, 1)] }))
+		return r.hub(n+1, shape(n+1, "", func(i int) []int { return []int{0}[:min(i, 1)] }))
 	}},
 	{"One bead that waits on %s", 50_000, func(r *replica, n int) float64 {
-		return r.alone(n+1, shape(n+1, "", func(i int) (all []int) {
+		return r.hub(n+1, shape(n+1, "", func(i int) (all []int) {
 			for k := 0; i == n && k < n; k++ {
 				all = append(all, k)
 			}

@@ -195,6 +195,9 @@ CREATE TABLE edges (
     PRIMARY KEY (bead_id, project_id, target_id)
 );
 CREATE INDEX edges_by_target ON edges (target_id, project_id, type);
+-- Where most edges meet at one bead, ANALYZE finds few distinct ids. The planner would
+-- then expect every bead to be such a hub, and read all of the other index for each.
+ALTER TABLE edges ALTER bead_id SET (n_distinct = -1), ALTER target_id SET (n_distinct = -1);
 
 CREATE TABLE comments (
     project_id bigint NOT NULL,
