@@ -57,12 +57,14 @@ func (w *world) awaitViolation(of invariant) {
 	})
 }
 
-// The guard goes too, since it alone would keep the limit.
+// The guard on capacity goes too, since it alone would keep the limit.
 func TestTheCheckerCatchesAControllerWithoutTheFleetLock(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setting{agents: 3, program: mutant(t, "heddle-unlocked",
 		cut{"db/agents.sql.go", "FROM fleet FOR UPDATE", "FROM fleet"},
 		cut{"db/agents.sql.go", " AND a.occupied + r.slots <= a.capacity", ""},
+		// Passes that overlap may set a run's progress back. This index would then fail every later pass, and nothing be placed.
+		cut{"migrations/00001_schema.sql", "CREATE UNIQUE INDEX peers_of_run", "CREATE INDEX peers_of_run"},
 	)})
 	// A project and a run that both want every slot, and passes that are slow enough to overlap.
 	w.makeProjects(time.Second)
