@@ -18,6 +18,8 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
 
 	"github.com/heddle-run/heddle/agentd/docker"
 	"github.com/heddle-run/heddle/agentd/host"
@@ -72,11 +74,25 @@ func TestAContainerIsHardenedAndHasItsWorkersLimits(t *testing.T) {
 	}
 }
 
+// The engine may miss a kill just after the start, or hear of it after the exit. So the worker goes on until it has heard of one.
 func TestRunningOutOfMemoryIsFlagged(t *testing.T) {
 	t.Parallel()
-	p := newPeer(t, "exec dd if=/dev/zero of=/dev/null bs=256M count=1")
+	p := newPeer(t, `trap 'heard=1' TERM
+		until [ "$heard" ]; do dd if=/dev/zero of=/dev/null bs=256M count=1; code=$?; done; exit $code`)
 	p.Worker.Memory = "32m"
-	if status, _ := p.Start().Finish(); status.ExitCode != 137 || !status.OutOfMemory {
+	kills, broken := dockertest.Engine(t).Events(t.Context(), events.ListOptions{
+		Filters: filters.NewArgs(filters.Arg("container", docker.Name(p.Peer)), filters.Arg("event", string(events.ActionOOM))),
+	})
+	p.Start()
+	select {
+	case <-kills:
+	case err := <-broken:
+		t.Fatal(err)
+	case <-time.After(testkit.Patience):
+		t.Fatal("the engine has reported no kill")
+	}
+	p.Signal(syscall.SIGTERM)
+	if status, _ := p.Finish(); status.ExitCode != 137 || !status.OutOfMemory {
 		t.Errorf("%+v", status)
 	}
 }
