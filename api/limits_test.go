@@ -161,13 +161,14 @@ func TestUploadsShareABudgetThatLeavesSmallCallsAndReportsAlone(t *testing.T) {
 	blank := strings.Repeat(strings.Repeat(" ", 1023)+"\n", 4<<10)
 	expectReply(t, announce(t, c, api.Prefix+"/projects/p/import", len(blank)+1), http.StatusRequestEntityTooLarge, "limit of 4 MiB")
 
-	// Each of these needs three of the four mebibytes, so they cannot both be held.
+	// Each of these needs 2.5 of the four mebibytes, so they cannot both be held. Their last 512 KiB are never sent:
+	// with under 256 KiB to come, net/http would wait for it before it sent the refusal.
 	replies := make(chan *http.Response, 2)
 	var conns []net.Conn
 	for range 2 {
 		conn := announce(t, c, api.Prefix+"/projects/p/import", len(blank))
 		conns = append(conns, conn)
-		go func() { _, _ = io.WriteString(conn, blank[1:]) }() // the loser's is cut off
+		go func() { _, _ = io.WriteString(conn, blank[mib/2:]) }() // the loser's is cut off
 		go func() {
 			resp, _ := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // with the connection
 			replies <- resp
