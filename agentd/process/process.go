@@ -94,6 +94,10 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	if err != nil {
 		return err
 	}
+	// Before the pipe is opened: any child that is forked meanwhile holds it until its exec, and would pass for the shim.
+	if err := commit(); err != nil {
+		return err
+	}
 	// The shim inherits the pipe open, so it counts as alive from its first instant.
 	control, err := os.OpenFile(filepath.Join(spec.Dir, controlFile), os.O_RDWR, 0)
 	if err != nil {
@@ -110,9 +114,7 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 		Stdin: bytes.NewReader(orders), ExtraFiles: []*os.File{control, replyTo},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err = commit(); err == nil {
-		err = shim.Start()
-	}
+	err = shim.Start()
 	replyTo.Close()
 	if err != nil {
 		return err
