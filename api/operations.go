@@ -25,6 +25,9 @@ type operation struct {
 	maxAtOnce    int64 // on one replica; 0: any number
 }
 
+// Prepare does ahead of time the slow part of Server.Handler, which reports any failure.
+func Prepare() { _, _ = loadOperations() }
+
 // loadOperations returns the operations by method and route pattern.
 var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 	spec, err := openapi3.NewLoader().LoadFromData(heddle.OpenAPI)

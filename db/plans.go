@@ -14,7 +14,7 @@ import (
 // plan does not depend on their values belong in one.
 func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
 	return d.write(ctx, begin(readCommitted, Brisk, planOnce), func(tx *Tx) error {
-		if err := tx.keepPlans(ctx); err != nil {
+		if err := d.keepPlans(ctx, tx); err != nil {
 			return err
 		}
 		return fn(tx)
@@ -30,9 +30,12 @@ const (
 )
 
 // plans is what a connection that may keep plans remembers of them.
-type plans struct {
-	tableSizes int
-	measured   time.Time
+type plans struct{ tableSizes int }
+
+// sizeReading is a result of TableSizes, which is the same on every connection.
+type sizeReading struct {
+	sum  int
+	read time.Time
 }
 
 // sizesHold is too short for a table to grow by enough rows to matter, and long enough for a sync's next transaction.
@@ -51,18 +54,14 @@ func allowPlans(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-func (tx *Tx) keepPlans(ctx context.Context) error {
+func (d *DB) keepPlans(ctx context.Context, tx *Tx) error {
 	kept, allowed := tx.inner.Conn().PgConn().CustomData()[plansKey].(*plans)
 	if !allowed {
 		return nil
 	}
 	tx.Queries = New(named{tx.inner})
-	if time.Since(kept.measured) < sizesHold {
-		return nil
-	}
-	kept.measured = time.Now()
 	// A plan that was made for an empty table may read all of it for each row that it wants.
-	sizes, err := tx.TableSizes(ctx)
+	sizes, err := d.measureTables(ctx, tx)
 	if err != nil || sizes == kept.tableSizes {
 		return err
 	}
@@ -71,6 +70,18 @@ func (tx *Tx) keepPlans(ctx context.Context) error {
 	}
 	kept.tableSizes = sizes
 	return nil
+}
+
+func (d *DB) measureTables(ctx context.Context, tx *Tx) (int, error) {
+	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesHold {
+		return last.sum, nil
+	}
+	read := time.Now()
+	sum, err := tx.TableSizes(ctx)
+	if err == nil {
+		d.sizes.Store(&sizeReading{sum, read})
+	}
+	return sum, err
 }
 
 // named runs statements under a name, which is what Postgres keeps a plan for.

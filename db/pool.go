@@ -22,6 +22,7 @@ type DB struct {
 	pool *pgxpool.Pool
 	// stuckSought is when this replica last looked for frozen ones, in Unix nanoseconds.
 	stuckSought atomic.Int64
+	sizes       atomic.Pointer[sizeReading]
 }
 
 // answerWithin bounds the wait for a connection and for its first reply. A server

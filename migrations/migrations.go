@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/database"
 
 	"github.com/heddle-run/heddle/db"
 )
@@ -34,6 +35,27 @@ func Up(ctx context.Context, databaseURL string) (applied []string, err error) {
 		return err
 	})
 	return applied, err
+}
+
+// Current reports whether the database has exactly this program's schema. Unlike
+// Up and Status, it takes no lock and opens no connection of its own. Whatever
+// keeps it from telling, one of those will name.
+func Current(ctx context.Context, d *db.DB) bool {
+	conn := stdlib.OpenDBFromPool(d.Pool())
+	defer conn.Close()
+	// Not the provider's GetVersions, which would make the table of versions outside the lock.
+	store, storeErr := database.NewStore(goose.DialectPostgres, goose.DefaultTablename)
+	provider, err := goose.NewProvider(goose.DialectPostgres, conn, files)
+	if storeErr != nil || err != nil {
+		return false
+	}
+	version, err := store.GetLatestVersion(ctx, conn)
+	return err == nil && version == last(provider).Version
+}
+
+func last(provider *goose.Provider) *goose.Source {
+	known := provider.ListSources()
+	return known[len(known)-1]
 }
 
 // Status lists every migration that this program has.
@@ -69,8 +91,7 @@ func withProvider(ctx context.Context, databaseURL string, fn func(*goose.Provid
 			return fmt.Errorf("reading the schema's version: %w", err)
 		}
 		if current > latest {
-			known := provider.ListSources()
-			return fmt.Errorf("the database has schema version %d, and the last that this heddle knows is %s: upgrade heddle", current, known[len(known)-1].Path)
+			return fmt.Errorf("the database has schema version %d, and the last that this heddle knows is %s: upgrade heddle", current, last(provider).Path)
 		}
 		return fn(provider)
 	})

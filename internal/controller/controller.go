@@ -53,6 +53,7 @@ func New(ctx context.Context, cfg Config, logger *slog.Logger) (*Controller, err
 	if err != nil {
 		return nil, err
 	}
+	go api.Prepare() // while the database is reached
 	database, err := db.Open(ctx, cfg.DatabaseURL)
 	if err != nil {
 		return nil, fmt.Errorf("HEDDLE_DATABASE_URL: %w", err)
@@ -104,6 +105,9 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 }
 
 func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) error {
+	if migrations.Current(ctx, c.db) {
+		return nil
+	}
 	if c.cfg.AutoMigrate {
 		applied, err := migrations.Up(ctx, c.cfg.DatabaseURL)
 		for _, name := range applied {
