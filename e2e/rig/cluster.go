@@ -12,7 +12,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
-	"github.com/heddle-run/heddle/internal/testkit/pgtest"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
 // Options shape a cluster. The zero value is one replica on a database of its own.
@@ -47,7 +47,7 @@ func NewCluster(tb testing.TB, options Options) *Cluster {
 	tb.Helper()
 	c := &Cluster{t: tb, Token: rand.Text(), DatabaseURL: options.DatabaseURL}
 	if c.DatabaseURL == "" {
-		c.DatabaseURL = pgtest.URL(tb)
+		c.DatabaseURL = controllertest.Migrated.URL(tb)
 	}
 	var urls []string
 	for range max(options.Replicas, 1) {

@@ -18,7 +18,6 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/controller"
 	"github.com/heddle-run/heddle/internal/testkit"
-	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
 // AdminToken is every cluster's.
@@ -58,7 +57,7 @@ type Replica struct {
 func Start(tb testing.TB, options Options) *Cluster {
 	tb.Helper()
 	if options.DatabaseURL == "" {
-		options.DatabaseURL = pgtest.URL(tb)
+		options.DatabaseURL = Migrated.URL(tb)
 	}
 	if options.OnlineWindow == 0 {
 		options.OnlineWindow = time.Hour

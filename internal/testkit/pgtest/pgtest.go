@@ -1,4 +1,4 @@
-// Package pgtest gives each test an empty database of its own, on one real
+// Package pgtest gives each test a database of its own, on one real
 // PostgreSQL per test binary. It knows nothing of Heddle's schema.
 //
 //	func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/heddle-run/heddle/internal/localstack/postgres"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -34,6 +34,7 @@ var shared struct {
 	once   sync.Once
 	dir    string
 	server *postgres.Server
+	admin  *pgxpool.Pool
 	err    error
 }
 
@@ -60,18 +61,29 @@ func (w wrapped) Run() int { return Main(w.m) }
 // URL makes an empty database, which is dropped when the test ends.
 func URL(tb testing.TB) string {
 	tb.Helper()
+	return newDatabase(tb, createEmpty)
+}
+
+func createEmpty(name string) error {
+	return administer(shared.admin, "CREATE DATABASE "+name+" TEMPLATE template0 STRATEGY file_copy")
+}
+
+func newName() string { return fmt.Sprintf("test_%d", shared.databases.Add(1)) }
+
+func newDatabase(tb testing.TB, create func(name string) error) string {
+	tb.Helper()
 	if !shared.underMain.Load() {
-		tb.Fatal("pgtest.URL needs a TestMain that calls pgtest.Main or pgtest.Wrap")
+		tb.Fatal("pgtest needs a TestMain that calls pgtest.Main or pgtest.Wrap")
 	}
 	shared.once.Do(startShared)
 	mustHaveStarted(tb, shared.err)
 
-	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	if err := administer("CREATE DATABASE " + name + " TEMPLATE template0"); err != nil {
+	name := newName()
+	if err := create(name); err != nil {
 		tb.Fatalf("make the test's database: %v", err)
 	}
 	tb.Cleanup(func() {
-		if err := administer("DROP DATABASE " + name + " WITH (FORCE)"); err != nil {
+		if err := administer(shared.admin, "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
 			tb.Errorf("drop the test's database: %v", err)
 		}
 	})
@@ -91,10 +103,12 @@ func Server(tb testing.TB) *postgres.Server {
 func config(dir string) postgres.Config {
 	mirror := os.Getenv("HEDDLE_POSTGRES_MIRROR")
 	return postgres.Config{
-		Dir:      dir,
-		Mirror:   mirror,
-		Offline:  mirror == "",
-		Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "400"},
+		Dir:     dir,
+		Mirror:  mirror,
+		Offline: mirror == "",
+		Settings: map[string]string{
+			"fsync": "off", "full_page_writes": "off", "wal_init_zero": "off", "max_connections": "400", "shared_buffers": "32MB",
+		},
 	}
 }
 
@@ -112,6 +126,9 @@ func startShared() {
 	removeAbandoned()
 	if shared.dir, shared.err = os.MkdirTemp("", dirPrefix); shared.err == nil {
 		shared.server, shared.err = postgres.Start(context.Background(), config(shared.dir))
+	}
+	if shared.err == nil {
+		shared.admin, shared.err = pgxpool.New(context.Background(), shared.server.URL("postgres"))
 	}
 }
 
@@ -135,14 +152,11 @@ func removeAbandoned() {
 	}
 }
 
-func administer(statement string) error {
+func administer(pool *pgxpool.Pool, statement string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, shared.server.URL("postgres"))
-	if err != nil {
+	if _, err := pool.Exec(ctx, statement); err != nil {
 		return errors.Join(err, shared.server.Err())
 	}
-	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, statement)
-	return err
+	return nil
 }

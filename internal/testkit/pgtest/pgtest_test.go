@@ -37,6 +37,21 @@ func TestEachDatabaseStartsEmpty(t *testing.T) {
 	}
 }
 
+func TestCopiesOfATemplateAreRenewedAndShareNoWrites(t *testing.T) {
+	t.Parallel()
+	template := pgtest.Template{Renew: "UPDATE counter SET n = n + 1", SetUp: func(url string) error {
+		conn := connect(t, url)
+		_, err := conn.Exec(t.Context(), "CREATE TABLE counter AS SELECT 0 AS n")
+		return errors.Join(err, conn.Close(t.Context()))
+	}}
+	for want := 1; want <= 2; want++ {
+		var got int
+		if err := connect(t, template.URL(t)).QueryRow(t.Context(), "DELETE FROM counter RETURNING n").Scan(&got); err != nil || got != want {
+			t.Errorf("copy %d has %d (%v)", want, got, err)
+		}
+	}
+}
+
 func TestADatabaseIsDroppedEvenWithASessionOpen(t *testing.T) {
 	t.Parallel()
 	var url string
