@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,12 +14,32 @@ import (
 // each one's plan until a table has doubled in size. Only statements whose best
 // plan does not depend on their values belong in one.
 func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.write(ctx, begin(readCommitted, Brisk, planOnce), func(tx *Tx) error {
-		if err := d.keepPlans(ctx, tx); err != nil {
+	return d.write(ctx, manner{readCommitted, Brisk, planOnce}, func(tx *Tx) (err error) {
+		if tx.Queries, err = d.keepingPlans(ctx, tx.inner.Conn()); err != nil {
 			return err
 		}
 		return fn(tx)
 	})
+}
+
+// Glance is Routine for short reads that need no common snapshot. On a direct
+// connection they need no transaction either, which spares two round trips.
+func (d *DB) Glance(ctx context.Context, fn func(q *Queries) error) error {
+	var pooled bool
+	err := d.borrow(func(conn *pgx.Conn) error {
+		if pooled = directOf(conn) == nil; pooled {
+			return nil
+		}
+		q, err := d.keepingPlans(ctx, conn)
+		if err != nil {
+			return err
+		}
+		return fn(q)
+	})
+	if pooled {
+		return d.Routine(ctx, func(tx *Tx) error { return fn(tx.Queries) })
+	}
+	return err
 }
 
 // planning is a value of Postgres's plan_cache_mode.
@@ -29,8 +50,59 @@ const (
 	planOnce     planning = "force_generic_plan"
 )
 
-// plans is what a connection that may keep plans remembers of them.
-type plans struct{ tableSizes int }
+// settings gives the planner's, for a scope of LOCAL or SESSION.
+//
+// Tables here go from empty to large between two ANALYZEs, and plans made from
+// the old statistics are ruinous. Every statement is written for an index, so
+// the planner is held to index scans and nested loops.
+func (p planning) settings(scope string) string {
+	return fmt.Sprintf(`
+SET %[1]s enable_seqscan = off; SET %[1]s enable_bitmapscan = off; SET %[1]s enable_hashjoin = off; SET %[1]s enable_mergejoin = off;
+SET %[1]s plan_cache_mode = %[2]s; SET %[1]s jit = off; SET %[1]s max_parallel_workers_per_gather = 0`, scope, p)
+}
+
+// direct is what a connection with a backend to itself remembers. Its session has the settings of planOnce.
+type direct struct {
+	plannedFor int // TableSizes, when it last discarded its plans
+}
+
+const directKey = "direct"
+
+// directOf returns nil for a connection whose session may not last.
+func directOf(conn *pgx.Conn) *direct {
+	found, _ := conn.PgConn().CustomData()[directKey].(*direct)
+	return found
+}
+
+// markDirect finds out whether a connection has a backend to itself. A pooler in
+// transaction mode hands its backends from client to client, and gives itself
+// away by the process id that it makes up for each.
+func markDirect(ctx context.Context, conn *pgx.Conn) error {
+	pid, err := New(conn).BackendID(ctx)
+	if err != nil || uint32(pid) != conn.PgConn().PID() {
+		return err
+	}
+	conn.PgConn().CustomData()[directKey] = &direct{}
+	_, err = conn.Exec(ctx, planOnce.settings("SESSION"))
+	return err
+}
+
+func (d *DB) keepingPlans(ctx context.Context, conn *pgx.Conn) (*Queries, error) {
+	session := directOf(conn)
+	if session == nil {
+		return New(conn), nil
+	}
+	q := New(named{conn})
+	// A plan that was made for an empty table may read all of it for each row that it wants.
+	sizes, err := d.measureTables(ctx, q)
+	if err != nil || sizes == session.plannedFor {
+		return q, err
+	}
+	if _, err = conn.Exec(ctx, "DISCARD PLANS"); err == nil { // which sqlc cannot generate
+		session.plannedFor = sizes
+	}
+	return q, err
+}
 
 // sizeReading is a result of TableSizes, which is the same on every connection.
 type sizeReading struct {
@@ -41,43 +113,12 @@ type sizeReading struct {
 // sizesHold is too short for a table to grow by enough rows to matter, and long enough for a sync's next transaction.
 const sizesHold = 10 * time.Millisecond
 
-const plansKey = "plans"
-
-// allowPlans lets a connection keep plans if it has a backend to itself. A pooler
-// in transaction mode hands its backends from client to client, and gives itself
-// away by the process id that it makes up for each.
-func allowPlans(ctx context.Context, conn *pgx.Conn) error {
-	pid, err := New(conn).BackendID(ctx)
-	if err == nil && uint32(pid) == conn.PgConn().PID() {
-		conn.PgConn().CustomData()[plansKey] = &plans{}
-	}
-	return err
-}
-
-func (d *DB) keepPlans(ctx context.Context, tx *Tx) error {
-	kept, allowed := tx.inner.Conn().PgConn().CustomData()[plansKey].(*plans)
-	if !allowed {
-		return nil
-	}
-	tx.Queries = New(named{tx.inner})
-	// A plan that was made for an empty table may read all of it for each row that it wants.
-	sizes, err := d.measureTables(ctx, tx)
-	if err != nil || sizes == kept.tableSizes {
-		return err
-	}
-	if _, err := tx.inner.Exec(ctx, "DISCARD PLANS"); err != nil { // which sqlc cannot generate
-		return err
-	}
-	kept.tableSizes = sizes
-	return nil
-}
-
-func (d *DB) measureTables(ctx context.Context, tx *Tx) (int, error) {
+func (d *DB) measureTables(ctx context.Context, q *Queries) (int, error) {
 	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesHold {
 		return last.sum, nil
 	}
 	read := time.Now()
-	sum, err := tx.TableSizes(ctx)
+	sum, err := q.TableSizes(ctx)
 	if err == nil {
 		d.sizes.Store(&sizeReading{sum, read})
 	}
@@ -85,18 +126,18 @@ func (d *DB) measureTables(ctx context.Context, tx *Tx) (int, error) {
 }
 
 // named runs statements under a name, which is what Postgres keeps a plan for.
-type named struct{ pgx.Tx }
+type named struct{ *pgx.Conn }
 
 func byName(args []any) []any { return append([]any{pgx.QueryExecModeCacheStatement}, args...) }
 
 func (n named) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	return n.Tx.Exec(ctx, sql, byName(args)...)
+	return n.Conn.Exec(ctx, sql, byName(args)...)
 }
 
 func (n named) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	return n.Tx.Query(ctx, sql, byName(args)...)
+	return n.Conn.Query(ctx, sql, byName(args)...)
 }
 
 func (n named) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
-	return n.Tx.QueryRow(ctx, sql, byName(args)...)
+	return n.Conn.QueryRow(ctx, sql, byName(args)...)
 }

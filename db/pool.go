@@ -42,7 +42,7 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	modeChosen := strings.Contains(url, "default_query_exec_mode")
 	if !modeChosen {
 		// A named statement belongs to a session, which a pooler in transaction mode hands
-		// from client to client. Only Routine names any, and only where that is safe.
+		// from client to client. Only Routine and Glance name any, and only where that is safe.
 		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if cfg.ConnConfig.ConnectTimeout == 0 {
@@ -56,7 +56,7 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 		}
 		ctx, cancel := context.WithTimeout(ctx, answerWithin)
 		defer cancel()
-		return allowPlans(ctx, conn)
+		return markDirect(ctx, conn)
 	}
 	return cfg, nil
 }
@@ -129,13 +129,18 @@ func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
 
 // Single runs one short statement outside a transaction.
 func (d *DB) Single(fn func(q *Queries) error) error {
+	return d.borrow(func(conn *pgx.Conn) error { return fn(New(conn)) })
+}
+
+// borrow lends fn a connection for no longer than answerWithin.
+func (d *DB) borrow(fn func(conn *pgx.Conn) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
 	return classify(d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 		// The statement has its caller's context, so only the socket can cut it short.
 		socket := conn.Conn().PgConn().Conn()
 		defer context.AfterFunc(ctx, func() { socket.Close() })()
-		return fn(New(conn))
+		return fn(conn.Conn())
 	}))
 }
 

@@ -36,19 +36,23 @@ func (p Patience) name() string {
 // retryFor bounds the wait for locks; after it the caller is told to come back.
 const retryFor = 15 * time.Second
 
-// begin sets everything with SET LOCAL, which a pooler in transaction mode allows.
-//
-// Tables here go from empty to large between two ANALYZEs, and plans made from
-// the old statistics are ruinous. Every statement is written for an index, so
-// the planner is held to index scans and nested loops, and made to plan for the
-// table's present size.
-func begin(mode string, p Patience, plan planning) pgx.TxOptions {
-	return pgx.TxOptions{BeginQuery: fmt.Sprintf(`BEGIN %s;
+// manner is how a transaction runs.
+type manner struct {
+	mode     string
+	patience Patience
+	planning planning
+}
+
+// begin sets what the session lacks with SET LOCAL, which a pooler in transaction mode allows.
+func (m manner) begin(conn *pgx.Conn) pgx.TxOptions {
+	query := fmt.Sprintf(`BEGIN %s;
 SET LOCAL application_name = '%s'; SET LOCAL lock_timeout = '1s';
-SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = %d;
-SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-SET LOCAL plan_cache_mode = %s; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`,
-		mode, p.name(), 5*time.Duration(p).Milliseconds(), plan)}
+SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = %d;`,
+		m.mode, m.patience.name(), 5*time.Duration(m.patience).Milliseconds())
+	if directOf(conn) == nil || m.planning != planOnce {
+		query += m.planning.settings("LOCAL")
+	}
+	return pgx.TxOptions{BeginQuery: query}
 }
 
 const readCommitted = "ISOLATION LEVEL READ COMMITTED"
@@ -80,17 +84,17 @@ var ErrNoRows = pgx.ErrNoRows
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
 func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
-	return d.write(ctx, begin(readCommitted, patience, planEachTime), fn)
+	return d.write(ctx, manner{readCommitted, patience, planEachTime}, fn)
 }
 
-func (d *DB) write(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
+func (d *DB) write(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 	// A pass skips a project that is locked, so waiting alone would never find the replica that froze on one.
 	if last, now := d.stuckSought.Load(), time.Now().UnixNano(); time.Duration(now-last).Abs() > seekStuckEvery && d.stuckSought.CompareAndSwap(last, now) {
 		if err := d.endStuck(ctx); err != nil {
 			return err
 		}
 	}
-	return d.run(ctx, options, fn)
+	return d.run(ctx, m, fn)
 }
 
 const seekStuckEvery = 2 * time.Second
@@ -104,13 +108,13 @@ func (d *DB) endStuck(ctx context.Context) error {
 
 // Read runs fn on one snapshot, without locks.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.run(ctx, begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk, planEachTime), fn)
+	return d.run(ctx, manner{"ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk, planEachTime}, fn)
 }
 
-func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
+func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 	giveUp := time.Now().Add(retryFor)
 	for {
-		err := d.try(ctx, options, fn)
+		err := d.try(ctx, m, fn)
 		switch code := sqlState(err); {
 		case err == nil:
 			return nil
@@ -129,10 +133,15 @@ func (d *DB) run(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) err
 	}
 }
 
-func (d *DB) try(ctx context.Context, options pgx.TxOptions, fn func(tx *Tx) error) error {
+func (d *DB) try(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 	beginning, cancel := context.WithTimeout(ctx, answerWithin)
-	inner, err := d.pool.BeginTx(beginning, options)
-	cancel()
+	defer cancel()
+	conn, err := d.pool.Acquire(beginning)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	inner, err := conn.BeginTx(beginning, m.begin(conn.Conn()))
 	if err != nil {
 		return err
 	}

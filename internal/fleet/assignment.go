@@ -66,11 +66,11 @@ func (p Assigned) isNews() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
-	if err := f.db.Routine(ctx, func(tx *db.Tx) (err error) {
-		if rows, err = tx.PeerListAssigned(ctx, ids); err != nil {
+	if err := f.db.Glance(ctx, func(q *db.Queries) (err error) {
+		if rows, err = q.PeerListAssigned(ctx, ids); err != nil {
 			return err
 		}
-		return f.loadSpecs(ctx, tx, rows)
+		return f.loadSpecs(ctx, q, rows)
 	}); err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 const specsKept = 16
 
 // loadSpecs sees to it that f.specs has what the rows need. A spec's id is its hash, so one that is there is right.
-func (f *Fleet) loadSpecs(ctx context.Context, tx *db.Tx, rows []*db.PeerListAssignedRow) error {
+func (f *Fleet) loadSpecs(ctx context.Context, q *db.Queries, rows []*db.PeerListAssignedRow) error {
 	if len(f.specs) > specsKept {
 		clear(f.specs)
 	}
@@ -111,7 +111,7 @@ func (f *Fleet) loadSpecs(ctx context.Context, tx *db.Tx, rows []*db.PeerListAss
 	if len(missing) == 0 {
 		return nil
 	}
-	specs, err := tx.SpecGet(ctx, slices.Collect(maps.Keys(missing)))
+	specs, err := q.SpecGet(ctx, slices.Collect(maps.Keys(missing)))
 	for _, s := range specs {
 		f.specs[s.ID] = s
 	}
