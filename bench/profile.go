@@ -36,6 +36,7 @@ func serveProfiled() {
 			check(pprof.WriteHeapProfile(create("heap")))
 		}
 	}()
+	controller.TuneGC()
 	cfg := must(controller.ConfigFromEnv())
 	check(must(controller.New(ctx, cfg, slog.Default())).Serve(ctx, must(controller.Listen(cfg.Listen))))
 }

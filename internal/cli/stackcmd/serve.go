@@ -56,6 +56,7 @@ It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`
 				return err
 			}
 			defer listener.Close()
+			controller.TuneGC()
 			replica, err := controller.New(cmd.Context(), cfg, slog.New(logHandler(con, slog.LevelInfo)))
 			if err != nil {
 				return err
