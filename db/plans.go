@@ -110,8 +110,9 @@ type sizeReading struct {
 	read time.Time
 }
 
-// sizesHold is too short for a table to grow by enough rows to matter, and long enough for a sync's next transaction.
-const sizesHold = 10 * time.Millisecond
+// sizesHold spares a busy replica a reading, which asks the file system about each
+// table, in every transaction. A table gains a few thousand rows at most in that time.
+const sizesHold = 100 * time.Millisecond
 
 func (d *DB) measureTables(ctx context.Context, q *Queries) (int, error) {
 	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesHold {

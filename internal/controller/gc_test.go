@@ -1,0 +1,11 @@
+package controller
+
+import "testing"
+
+func TestASmallHeapMayGrowMoreThanALargeOne(t *testing.T) {
+	for mib, want := range map[uint64]int{0: 300, 24: 300, 48: 100, 96: 40, 4096: 40} {
+		if got := gcPercent(mib << 20); got != want {
+			t.Errorf("%d MiB may grow by %d%%, want %d%%", mib, got, want)
+		}
+	}
+}
