@@ -25,6 +25,5 @@ func TestMain(m *testing.M) {
 	}
 	os.Setenv(secretName, secretValue)
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("test.parallel", "6") // these tests mostly wait
 	os.Exit(pgtest.Main(m))
 }

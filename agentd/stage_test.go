@@ -79,6 +79,7 @@ func (s *stage) worker(script string) client.Worker {
 	w := client.Worker{Image: s.image, Command: []string{"sh", "-c", prelude + script}, Env: map[string]string{"SHARED": s.shared}}
 	if s.runtime == agentd.Docker {
 		w.Mounts = []client.Mount{{Source: s.shared, Target: s.shared}}
+		w.Network = "host" // a network of its own takes long to make
 	}
 	return w
 }

@@ -21,7 +21,7 @@ func TestAWorkerGetsWhatIsPromisedAndItsExitClosesTheBead(t *testing.T) {
 		worker := s.worker(`echo "$HEDDLE_PROJECT $HEDDLE_BEAD_ID $HEDDLE_ATTEMPT $AGENTD_TEST_KEY $HEDDLE_TOKEN"
 			grep -o 'title of w-1' "$HEDDLE_BEAD_FILE"; ` + call + ` | grep -o 'title of w-1'
 			hold; printf '\0\377\n'; printf '{"reason": "\377 %s"}' "$AGENTD_TEST_KEY" >"$HEDDLE_RESULT_FILE"`)
-		worker.Secrets = []string{secretName}
+		worker.Secrets, worker.Network = []string{secretName}, ""
 		a := s.start(s.config("a"))
 		s.dispatch(worker, 1, "w-1")
 

@@ -16,8 +16,6 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/controller"
-	"github.com/heddle-run/heddle/internal/retention"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
@@ -37,9 +35,7 @@ type record struct {
 // timeless starts a replica for which the data never grows old.
 func timeless(t *testing.T, url string) *controllertest.Cluster {
 	t.Helper()
-	return controllertest.Start(t, controllertest.Options{DatabaseURL: url, OnlineWindow: 100 * 365 * 24 * time.Hour, Configure: func(cfg *controller.Config) {
-		cfg.Policy = retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever}
-	}})
+	return controllertest.Start(t, controllertest.Options{DatabaseURL: url, OnlineWindow: 100 * 365 * 24 * time.Hour})
 }
 
 const shop = "/projects/shop"

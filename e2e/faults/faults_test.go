@@ -23,13 +23,7 @@ var (
 	containers  = flag.Bool("containers", false, "run a tenth of the beads in Docker")
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait, so by default more run at once than there are cores.
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		panic(err)
-	}
-	os.Exit(rig.Main(m))
-}
+func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	t.Parallel()

@@ -21,7 +21,6 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
-	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
 const serveVariable = "HEDDLE_TEST_SERVE_DATABASE"
@@ -105,7 +104,7 @@ func gatedEngine(t *testing.T, current *atomic.Pointer[gate]) *dockertest.Proxy 
 
 func TestCancellingAtEveryStageWhileReplicasAreKilledLeavesNoSlotAndNoContainer(t *testing.T) {
 	t.Parallel()
-	image, database := dockertest.Busybox(t), pgtest.URL(t)
+	image, database := dockertest.Busybox(t), controllertest.Migrated.URL(t)
 	replicas := []*mortal{newMortal(t, database), newMortal(t, database)}
 	urls := replicas[0].url + "," + replicas[1].url
 	api := testkit.Must(client.New(client.Config{URL: urls, Token: controllertest.AdminToken, RetryFor: time.Minute}))
@@ -131,7 +130,7 @@ func TestCancellingAtEveryStageWhileReplicasAreKilledLeavesNoSlotAndNoContainer(
 	} {
 		g := &gate{kind: stage.call, open: make(chan struct{})}
 		held.Store(g)
-		text := fmt.Sprintf(`phases: [{action: join, count: 1000, parallel: true, peer: {image: %q, command: [sleep, "600"], files: {/peer.conf: x}}, %s}]`, image, stage.more)
+		text := fmt.Sprintf(`phases: [{action: join, count: 1000, parallel: true, peer: {image: %q, command: [sleep, "600"], network: host, files: {/peer.conf: x}}, %s}]`, image, stage.more)
 		id := testkit.Must(api.StartRunWithBodyWithResponse(t.Context(), &client.StartRunParams{}, "application/yaml", strings.NewReader(text))).JSON202.ID
 		awaitRun(t, api, id, func(run *client.Run) bool { return g.reached.Load() || stage.reached != nil && stage.reached(run) })
 

@@ -37,6 +37,9 @@ func NewPeer(t *testing.T, runtime host.Runtime, image, script string) *Peer {
 		Env:    map[string]string{"SECRET": Secret}, Masked: []string{"SECRET"},
 		URL: "http://controller.invalid:7420", BeadFile: []byte(`{"id":"b-1"}`), Grace: time.Minute,
 	}}
+	if image != "" {
+		p.Worker.Network = "host" // a network of its own takes long to make
+	}
 	t.Cleanup(p.Remove)
 	return p
 }

@@ -17,13 +17,14 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/retention"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
 // AdminToken is every cluster's.
 const AdminToken = "an-admin-token-for-tests"
 
-// Options shape a cluster. The zero value is one replica, on which no agent goes offline during a test.
+// Options shape a cluster. The zero value is one replica, on which no agent goes offline during a test, and nothing is pruned.
 type Options struct {
 	Replicas                int
 	OnlineWindow, LostAfter time.Duration
@@ -86,6 +87,7 @@ func (r *Replica) Start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cfg := controller.Config{
 		DatabaseURL: c.DatabaseURL, AdminToken: AdminToken, AutoMigrate: true, OnlineWindow: c.options.OnlineWindow, LostAfter: c.options.LostAfter,
+		Policy: retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever},
 	}
 	if c.options.Configure != nil {
 		c.options.Configure(&cfg)

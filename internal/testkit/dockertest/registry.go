@@ -85,7 +85,7 @@ func NewRegistry(tb testing.TB) *Registry {
 	tb.Cleanup(func() {
 		server.Close()
 		if _, err := api.ImageInspect(context.Background(), r.Image); err == nil {
-			removeImage(tb, api, r.Image, name)
+			removeImage(tb, api, r.Image, name, true)
 		}
 	})
 	return r

@@ -10,9 +10,12 @@ package pgtest
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,6 +44,10 @@ var shared struct {
 // Main runs the tests, then stops the server if one of them started it.
 func Main(m *testing.M) int {
 	shared.underMain.Store(true)
+	// Tests with a database wait for much of their time, so by default more run at once than there are cores.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), 5))); err != nil {
+		panic(err)
+	}
 	code := m.Run()
 	if err := stopShared(); err != nil {
 		fmt.Fprintln(os.Stderr, "pgtest:", err)
