@@ -24,7 +24,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-// scratch holds the programs, and the folders that Dir gives.
+// scratch holds the folders that Dir gives.
 var scratch string
 
 // Main runs the tests, and removes what they left on disk.
@@ -34,13 +34,15 @@ func Main(m *testing.M) int {
 	return pgtest.Main(m)
 }
 
-var build = sync.OnceValue(func() error {
-	const commands = "github.com/heddle-run/heddle/cmd/"
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", scratch, commands+"heddle", commands+"agentd")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the programs: %w\n%s", err, out)
-	}
-	return nil
+var build = sync.OnceValues(func() (string, error) {
+	return testkit.Common("programs", scratch, func(dir string) error {
+		const commands = "github.com/heddle-run/heddle/cmd/"
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, commands+"heddle", commands+"agentd")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("building the programs: %w\n%s", err, out)
+		}
+		return nil
+	})
 })
 
 // Program returns the path of heddle or agentd, which the first call builds.
@@ -49,10 +51,11 @@ func Program(tb testing.TB, name string) string {
 	if scratch == "" {
 		tb.Fatal("this package needs a TestMain that calls rig.Main")
 	}
-	if err := build(); err != nil {
+	dir, err := build()
+	if err != nil {
 		tb.Fatal(err)
 	}
-	return filepath.Join(scratch, name)
+	return filepath.Join(dir, name)
 }
 
 // Dir returns a new, empty folder. Unlike t.TempDir, it may still be written

@@ -1,6 +1,6 @@
 // Package testkit holds what tests of every package share: waiting for a
-// condition, and doing without a program that the machine lacks. It knows
-// nothing of Heddle.
+// condition, making a thing once, and doing without a program that the machine
+// lacks. It knows nothing of Heddle.
 package testkit
 
 import (

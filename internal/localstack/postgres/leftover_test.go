@@ -104,7 +104,7 @@ func TestAnInterruptedSetUpLeavesNothingToRepair(t *testing.T) {
 
 func TestAServerLeftRunningIsStoppedCleanly(t *testing.T) {
 	t.Parallel()
-	cfg := newConfig(t)
+	cfg := withData(t)
 	left := start(t, cfg)
 	store(t, left.URL("postgres"))
 	// As after its owner's death, the server runs and nobody holds the lock.
@@ -120,7 +120,7 @@ func TestAServerLeftRunningIsStoppedCleanly(t *testing.T) {
 
 func TestAReusedPIDIsNeitherAnObstacleNorHarmed(t *testing.T) {
 	t.Parallel()
-	cfg := newConfig(t)
+	cfg := withData(t)
 	first := start(t, cfg)
 	store(t, first.URL("postgres"))
 	must(t, syscall.Kill(first.folder.pidFile().pid, syscall.SIGKILL))
@@ -140,7 +140,7 @@ func TestAReusedPIDIsNeitherAnObstacleNorHarmed(t *testing.T) {
 
 func TestAServerStartedByHandIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	cfg := newConfig(t)
+	cfg := withData(t)
 	s := start(t, cfg)
 	must(t, s.Stop())
 

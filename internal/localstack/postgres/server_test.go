@@ -49,6 +49,20 @@ func newConfig(t *testing.T) Config {
 	}
 }
 
+// withData is newConfig for a test that is not about setting data up, which is the slowest step.
+func withData(t *testing.T) Config {
+	t.Helper()
+	cfg := newConfig(t)
+	blank := testkit.Must(testkit.Common("postgres-for-itself", t.TempDir(), func(dir string) error {
+		first := cfg
+		first.Dir = dir
+		return start(t, first).Stop()
+	}))
+	data := filepath.Join(cfg.Dir, "data")
+	must(t, errors.Join(os.CopyFS(data, os.DirFS(filepath.Join(blank, "data"))), os.Chmod(data, 0o700)))
+	return cfg
+}
+
 // publicDir is a temporary folder that a borrowed account can reach.
 func publicDir(t *testing.T) string {
 	t.Helper()
@@ -187,7 +201,7 @@ func TestTheCallersEnvironmentChangesNothing(t *testing.T) {
 
 func TestASecondStartOnOneFolderIsRefused(t *testing.T) {
 	t.Parallel()
-	cfg := newConfig(t)
+	cfg := withData(t)
 	first := start(t, cfg)
 	if err := refusal(t, cfg, "already running", cfg.Dir); problem.Code(err) != CodeInUse {
 		t.Errorf("the code is %q", problem.Code(err))
@@ -200,7 +214,7 @@ func TestASecondStartOnOneFolderIsRefused(t *testing.T) {
 
 func TestItComesBackAtTheSameAddress(t *testing.T) {
 	t.Parallel()
-	s := start(t, newConfig(t))
+	s := start(t, withData(t))
 	url := s.URL("postgres")
 	store(t, url)
 
@@ -219,7 +233,7 @@ func TestItComesBackAtTheSameAddress(t *testing.T) {
 
 func TestItsDeathIsReported(t *testing.T) {
 	t.Parallel()
-	s := start(t, newConfig(t))
+	s := start(t, withData(t))
 	store(t, s.URL("postgres"))
 	must(t, syscall.Kill(s.folder.pidFile().pid, syscall.SIGKILL))
 	<-s.Done()
@@ -232,7 +246,7 @@ func TestItsDeathIsReported(t *testing.T) {
 
 func TestAFailureToStartShowsTheLog(t *testing.T) {
 	t.Parallel()
-	cfg := newConfig(t)
+	cfg := withData(t)
 	cfg.Settings["max_connections"] = "many"
 	_ = refusal(t, cfg, "did not start", `invalid value for parameter "max_connections"`)
 	delete(cfg.Settings, "max_connections")
@@ -293,7 +307,7 @@ func TestRootCanUseDataThatItCopied(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root borrows an account")
 	}
-	cfg := newConfig(t)
+	cfg := withData(t)
 	first := start(t, cfg)
 	store(t, first.URL("postgres"))
 	must(t, first.Stop())

@@ -87,7 +87,8 @@ func (r *Replica) Start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cfg := controller.Config{
 		DatabaseURL: c.DatabaseURL, AdminToken: AdminToken, AutoMigrate: true, OnlineWindow: c.options.OnlineWindow, LostAfter: c.options.LostAfter,
-		Policy: retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever},
+		NoListen: c.options.Replicas < 2, // it has nobody to hear from
+		Policy:   retention.Policy{Logs: retention.Forever, Peers: retention.Forever, Events: retention.Forever},
 	}
 	if c.options.Configure != nil {
 		c.options.Configure(&cfg)

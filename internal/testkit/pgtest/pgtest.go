@@ -101,10 +101,36 @@ func newDatabase(tb testing.TB, create func(name string) error) string {
 // it. Its database "postgres" is empty. It needs no Main.
 func Server(tb testing.TB) *postgres.Server {
 	tb.Helper()
-	server, err := postgres.Start(tb.Context(), config(tb.TempDir()))
+	server, err := postgres.Start(tb.Context(), config(Folder(tb, tb.TempDir())))
 	mustHaveStarted(tb, err)
 	tb.Cleanup(server.Crash)
 	return server
+}
+
+// Folder sets dir up as a server's, with nothing in it, and returns it.
+func Folder(tb testing.TB, dir string) string {
+	tb.Helper()
+	mustHaveStarted(tb, copyBlank(dir))
+	return dir
+}
+
+// copyBlank takes a fifth of the time of initdb.
+func copyBlank(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	blank, err := testkit.Common("postgres", dir, func(dir string) error {
+		server, err := postgres.Start(context.Background(), config(dir))
+		if err != nil {
+			return err
+		}
+		return server.Stop()
+	})
+	if err != nil {
+		return err
+	}
+	data := filepath.Join(dir, "data")
+	return errors.Join(os.CopyFS(data, os.DirFS(filepath.Join(blank, "data"))), os.Chmod(data, 0o700))
 }
 
 func config(dir string) postgres.Config {
@@ -132,6 +158,9 @@ func mustHaveStarted(tb testing.TB, err error) {
 func startShared() {
 	removeAbandoned()
 	if shared.dir, shared.err = os.MkdirTemp("", dirPrefix); shared.err == nil {
+		shared.err = copyBlank(shared.dir)
+	}
+	if shared.err == nil {
 		shared.server, shared.err = postgres.Start(context.Background(), config(shared.dir))
 	}
 	if shared.err == nil {
