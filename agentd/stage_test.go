@@ -71,7 +71,7 @@ func inBothRuntimes(t *testing.T, options controllertest.Options, test func(*sta
 
 // prelude notes that the worker ran. Its hold waits for the test's release, or for the test's end.
 const prelude = `echo "$HEDDLE_BEAD_ID" >>"$SHARED/ran"
-hold() { while [ -d "$SHARED" ] && [ -e "$SHARED/ran" ] && [ ! -e "$SHARED/release-$HEDDLE_BEAD_ID" ]; do sleep 0.1; done; }
+hold() { while [ -d "$SHARED" ] && [ -e "$SHARED/ran" ] && [ ! -e "$SHARED/release-$HEDDLE_BEAD_ID" ]; do sleep 0.25; done; }
 `
 
 // worker runs a shell script.

@@ -12,6 +12,7 @@ import (
 // stagedShop has a bead at every stage.
 func stagedShop(t *testing.T) *controllertest.Cluster {
 	t.Helper()
+	t.Parallel()
 	c := controllertest.Start(t, controllertest.Options{})
 	c.Post("/projects/shop/apply", `{
 		"settings": {"workers": {"default": {"command": ["true"]}}, "dispatch": {"enabled": true, "maxAttempts": 1}},

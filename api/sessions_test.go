@@ -30,6 +30,7 @@ func awaitEnded(t *testing.T, c *controllertest.Cluster, session *controllertest
 }
 
 func TestASessionStandsForItsTokenUntilEitherEnds(t *testing.T) {
+	t.Parallel()
 	c := controllertest.Start(t, controllertest.Options{Replicas: 2})
 	token := c.Post("/tokens", `{"role": "reader", "name": "wall", "project": "shop"}`).OK()
 	reader := c.As(token.Get("secret").String())
@@ -54,6 +55,7 @@ func TestASessionStandsForItsTokenUntilEitherEnds(t *testing.T) {
 }
 
 func TestASignInLinkOpensOneSessionAndNothingElse(t *testing.T) {
+	t.Parallel()
 	c := controllertest.Start(t, controllertest.Options{Replicas: 2})
 	link := c.As(c.Post("/sign-in-links", nil).Is(http.StatusCreated).Get("code").String())
 	link.Get("/projects").Refused(http.StatusForbidden, "forbidden")
@@ -80,6 +82,7 @@ func TestASignInLinkOpensOneSessionAndNothingElse(t *testing.T) {
 }
 
 func TestAnAdminsSessionEndsWithTheAdminTokenOrItsOwnTime(t *testing.T) {
+	t.Parallel()
 	c := controllertest.Start(t, controllertest.Options{})
 	session := sessionOf(c, c.Caller)
 	database := testkit.Must(db.Open(t.Context(), c.DatabaseURL))

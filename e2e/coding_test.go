@@ -136,6 +136,7 @@ func TestTheCodingWorkerPushesOnlyWhatPassesOnTheLatestCode(t *testing.T) {
 	const title = "$(touch ran) `touch ran`; \"a\" 'b' \\n * --amend"
 	x := newCodingExample(t, func(yaml string) string {
 		workers, _, _ := strings.Cut(yaml, "\ndispatch:")
+		workers = strings.Replace(workers, "timeout: 30m", "timeout: 30m\n    network: host", 1) // a network of its own takes long to make
 		return strings.Replace(workers, "[work.sh, coder.sh]", fmt.Sprintf("[work.sh, sh, -c, %q]", unrulyCoder), 1) + fmt.Sprintf(`
 dispatch: {maxAttempts: 2, retryDelay: 0s}
 beads:

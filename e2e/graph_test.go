@@ -44,7 +44,8 @@ func TestFiftyBeadsRunInContainersThroughTwoReplicasAndTwoAgents(t *testing.T) {
 name: fifty
 dispatch: {maxAttempts: 1}
 workers:
-  default: {image: "` + image + `", user: "` + fmt.Sprint(os.Getuid()) + `", command: [sh, /record/work.sh], mounts: [{source: record, target: /record}]}
+  default: &default {image: "` + image + `", user: "` + fmt.Sprint(os.Getuid()) + `", command: [sh, /record/work.sh], mounts: [{source: record, target: /record}]}
+  hosted: {<<: *default, network: host}
 beads:
 ` + beads})
 
@@ -78,6 +79,7 @@ beads:
 }
 
 // randomGraph has more roots than the fleet has slots. Every other bead needs up to three earlier ones.
+// A third reach the controller from a network of their own, and the rest from the host's.
 func randomGraph(size int) (needs map[string][]string, yaml string) {
 	const roots = 8
 	random, needs := rand.New(rand.NewPCG(1, 2)), map[string][]string{}
@@ -89,7 +91,8 @@ func randomGraph(size int) (needs map[string][]string, yaml string) {
 			}
 		}
 		// Later beads are more urgent, so that only their edges hold them back.
-		yaml += fmt.Sprintf("  - {id: %s, title: Bead %d, priority: %d, dependsOn: [%s]}\n", id, i, 4-5*i/size, strings.Join(needs[id], ", "))
+		yaml += fmt.Sprintf("  - {id: %s, title: Bead %d, priority: %d, labels: ['worker:%s'], dependsOn: [%s]}\n",
+			id, i, 4-5*i/size, []string{"default", "hosted", "hosted"}[i%3], strings.Join(needs[id], ", "))
 	}
 	return needs, yaml
 }

@@ -8,7 +8,7 @@ note started 0
 
 # A run's peer stays until it is stopped, or the test's folder is gone.
 while [ -z "$HEDDLE_BEAD_ID" ] && [ -d "$FOLDER" ]; do nap 5; done
-while [ -e "$FOLDER/hold" ]; do nap 0.3; done
+while [ -e "$FOLDER/hold" ]; do nap 1; done
 
 code=0
 case $((HEDDLE_PEER_ID % 12)) in
