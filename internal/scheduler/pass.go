@@ -45,8 +45,7 @@ type pass struct {
 }
 
 func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
-	var wait time.Duration
-	var again bool
+	var now, due time.Time
 	var reserved int
 	began := time.Now()
 	err := s.db.Routine(ctx, func(tx *db.Tx) error {
@@ -70,18 +69,31 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 				return err
 			}
 		}
-		due, err := p.run(ctx, projects)
-		wait, again, reserved = due.Sub(p.now), !due.IsZero(), p.orders.Reserved()
+		due, err = p.run(ctx, projects)
+		now, reserved = p.now, p.orders.Reserved()
 		return err
 	})
 	s.metrics.ObservePass(time.Since(began), reserved, err)
-	if err == nil && again {
-		s.alarm.Reset(wait)
+	if err != nil {
+		return err
+	}
+	return s.setAlarm(ctx, now, due)
+}
+
+// setAlarm follows the commit, so that neither the fleet's lock nor the new peers wait for it.
+func (s *Scheduler) setAlarm(ctx context.Context, now, due time.Time) error {
+	var next time.Time
+	err := s.db.Glance(ctx, func(q *db.Queries) (err error) {
+		next, err = q.FleetNextDue(ctx, now)
+		return err
+	})
+	if due = earliest(due, next); !due.IsZero() {
+		s.alarm.Reset(due.Sub(now))
 	}
 	return err
 }
 
-// run does the work of the pass, and returns when the clock will next give one something to do.
+// run does the work of the pass, and returns when its projects and runs next need one.
 func (p *pass) run(ctx context.Context, projects []dueProject) (due time.Time, err error) {
 	if p.agenda.Overdue {
 		if err := p.orders.StopOverdue(ctx, p.tx); err != nil {
@@ -108,8 +120,7 @@ func (p *pass) run(ctx context.Context, projects []dueProject) (due time.Time, e
 	if p.cutShort {
 		return p.now, nil
 	}
-	next, err := p.tx.FleetNextDue(ctx, p.now)
-	return earliest(due, next), err
+	return due, nil
 }
 
 // begin settles what has ended, and returns a turn for each source of peers.
