@@ -70,6 +70,27 @@ func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
 	})
 }
 
+func TestAGlancePlansAsARoutineDoesWithOrWithoutADirectConnection(t *testing.T) {
+	t.Parallel()
+	for options, wantKept := range map[string]int{"": 1, "&default_query_exec_mode=cache_describe": 0} {
+		s := newSession(t, options)
+		s.exec("INSERT INTO specs VALUES ('a', ''); ANALYZE specs") // one row, which the planner would rather scan for
+		scans := func() string {
+			s.exec("SELECT pg_stat_force_next_flush()")
+			return s.column("SELECT seq_scan::text FROM pg_stat_user_tables WHERE relname = 'specs'")[0]
+		}
+		before := scans()
+		var specs []*db.Spec
+		err := s.Glance(t.Context(), func(q *db.Queries) (err error) {
+			specs, err = q.SpecGet(t.Context(), []string{"a"})
+			return err
+		})
+		if after, kept := scans(), s.keptPlans(); err != nil || len(specs) != 1 || after != before || len(kept) != wantKept {
+			t.Errorf("with %q it read %d rows (%v), went from %s scans to %s, and kept %q", options, len(specs), err, before, after, kept)
+		}
+	}
+}
+
 func TestAModeInTheURLKeepsARoutineFromNamingStatements(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "&default_query_exec_mode=cache_describe")

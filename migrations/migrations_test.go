@@ -1,6 +1,7 @@
 package migrations_test
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/controller"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
@@ -60,6 +62,22 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	starting.Wait()
 	if want := testkit.Must(filepath.Glob("*.sql")); !slices.Equal(slices.Concat(applied...), want) {
 		t.Errorf("want %v applied once, got %v", want, applied)
+	}
+}
+
+func TestAReplicaStartsOnACurrentSchemaWhileAnotherHoldsTheMigrationLock(t *testing.T) {
+	t.Parallel()
+	url := controllertest.Migrated.URL(t)
+	testkit.Must(db.New(testkit.Must(connect(t, url).Begin(t.Context()))).MigrationLock(t.Context()))
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
+	replica, err := controller.New(ctx, controller.Config{DatabaseURL: url, AdminToken: controllertest.AdminToken, AutoMigrate: true}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if err := replica.Serve(ctx, testkit.Must(controller.Listen("127.0.0.1:0"))); err != nil {
+		t.Error(err)
 	}
 }
 
