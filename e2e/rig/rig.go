@@ -31,6 +31,7 @@ var scratch string
 func Main(m *testing.M) int {
 	scratch = testkit.Must(os.MkdirTemp("", "heddle-e2e-"))
 	defer os.RemoveAll(scratch)
+	testkit.Parallel(3) // more would only slow each other, while all their processes go on polling
 	return pgtest.Main(m)
 }
 

@@ -4,7 +4,10 @@
 package testkit
 
 import (
+	"flag"
 	"os"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -14,19 +17,28 @@ import (
 const Patience = 90 * time.Second
 
 // Eventually calls check until it returns nil, and fails the test with its
-// last error if it never does.
+// last error if it never does. The longer it has waited, the less often it looks.
 func Eventually(tb testing.TB, check func() error) {
 	tb.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	for began := time.Now(); ; {
 		err := check()
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > Patience {
 			tb.Fatalf("still not so after %s: %v", Patience, err)
 		}
-		time.Sleep(pause)
+		time.Sleep(min(2*time.Millisecond+time.Since(began)/4, 400*time.Millisecond))
+	}
+}
+
+// Parallel sets how many tests run at once, unless the machine has more cores, or
+// an earlier call or the command line says otherwise. Call it from TestMain.
+func Parallel(tests int) {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == "test.parallel" })
+	if !given {
+		_ = flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), tests))) // it takes any number
 	}
 }
 

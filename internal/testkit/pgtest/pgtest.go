@@ -10,12 +10,9 @@ package pgtest
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -44,10 +41,7 @@ var shared struct {
 // Main runs the tests, then stops the server if one of them started it.
 func Main(m *testing.M) int {
 	shared.underMain.Store(true)
-	// Tests with a database wait for much of their time, so by default more run at once than there are cores.
-	if err := flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), 5))); err != nil {
-		panic(err)
-	}
+	testkit.Parallel(5) // tests with a database wait for much of their time
 	code := m.Run()
 	if err := stopShared(); err != nil {
 		fmt.Fprintln(os.Stderr, "pgtest:", err)
