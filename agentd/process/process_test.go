@@ -121,7 +121,7 @@ func TestNothingThatAWorkerStartedOutlivesIt(t *testing.T) {
 }
 
 func TestAStopLeavesChildrenTheGraceThoughTheirShellExitsAtOnce(t *testing.T) {
-	p := newPeer(t, `sh -c 'trap "while kill -0 $PPID 2>/dev/null; do :; done; sleep 0.1; echo saved; exit" TERM; sleep 600 & echo ready; wait' & wait`).Start()
+	p := newPeer(t, `sh -c 'trap "while kill -0 $PPID 2>/dev/null; do :; done; sleep 0.1; echo saved; exit" TERM; (echo ready; exec sleep 600) & wait' & wait`).Start()
 	p.AwaitOutput("ready")
 	p.Signal(syscall.SIGTERM)
 	if status, _ := p.Finish(); status.ExitCode != 143 || !strings.Contains(p.Output(), "saved") {
@@ -159,7 +159,8 @@ func TestRemovalSparesAProcessThatOnlyHasTheWorkersNumber(t *testing.T) {
 }
 
 func TestAnExitZeroAtTheHostsShutdownIsSuspect(t *testing.T) {
-	p := newPeer(t, "trap 'exit 0' TERM; sleep 600 & echo $PPID ready; wait").Start()
+	// The child speaks: just after its fork it still has the shell's trap, which would swallow the signal.
+	p := newPeer(t, "trap 'exit 0' TERM; (echo $PPID ready; exec sleep 600) & wait").Start()
 	if err := syscall.Kill(pids(p)[0], syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
