@@ -106,6 +106,7 @@ func TestALinkSignsInOnceAndLeadsOnlyWithinTheSite(t *testing.T) {
 	}
 	second.ask("/agents", nil, http.StatusSeeOther)
 	second.ask("/docs", nil, http.StatusOK)
+	second.ask("/favicon.ico", nil, http.StatusOK)
 
 	for next, want := range map[string]string{
 		"/agents?q=a": "/agents?q=a", "//example.invalid": "/", `/\example.invalid`: "/", "/\t/example.invalid": "/", "https://example.invalid": "/",

@@ -53,6 +53,7 @@ func (d *dashboard) routes() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /assets/{version}/{name}": assets.Serve,
+		"GET /favicon.ico":             assets.ServeIcon,
 		"GET /login":                   d.signInPage,
 		"POST /login":                  d.signIn,
 		"POST /logout":                 d.signOut,

@@ -35,3 +35,6 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 	}
 	http.ServeFileFS(w, r, files, r.PathValue("name"))
 }
+
+// ServeIcon answers the browser's own request on a page that can name no icon, such as a whole log.
+func ServeIcon(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "icon.svg") }
