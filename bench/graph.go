@@ -49,20 +49,26 @@ func (r *replica) load(project, settings, file string) time.Duration {
 	return took
 }
 
-// drain times the projects from turning dispatch on until all n beads are closed, and returns beads a second.
-func (r *replica) drain(f *fleet, n int, projects ...string) float64 {
+// drained is what running a graph took.
+type drained struct {
+	rate float64 // beads a second
+	cpu  cpuTimes
+}
+
+// drain times the projects from turning dispatch on until all n beads are closed.
+func (r *replica) drain(f *fleet, n int, projects ...string) drained {
 	stop := r.watch()
-	began := time.Now()
+	began, before := time.Now(), r.cpu()
 	for _, project := range projects {
 		r.call(http.MethodPatch, "/projects/"+project+"/dispatch", `{"enabled":true}`)
 	}
 	r.await(2*time.Millisecond, func() bool {
 		return f.finished.Load() >= int64(n) && r.number("SELECT count(*) FROM peer_news") == 0
 	})
-	rate := float64(n) / time.Since(began).Seconds()
+	d := drained{float64(n) / time.Since(began).Seconds(), r.cpu().perBead(before, n)}
 	stop()
 	r.expectGraphRan(n)
-	return rate
+	return d
 }
 
 func (r *replica) expectGraphRan(n int) {
@@ -81,8 +87,11 @@ func layeredGraph(l *lab, name string, agents, capacity int) figures {
 	imported := float64(n) / r.load("p", oneWorker, layers(n)).Seconds()
 	stop()
 	r.expectCount(2*(n-max(2, n/20)), "edges")
-	rate := r.drain(r.fleet(agents, capacity), n, "p")
-	return figures{name: rate, name + " import": imported, name + " memory": r.memory("VmHWM")}
+	d := r.drain(r.fleet(agents, capacity), n, "p")
+	return figures{
+		name: d.rate, name + " import": imported, name + " memory": r.memory("VmHWM"),
+		name + " database": d.cpu.database, name + " controller": d.cpu.controller, name + " agents": d.cpu.agents, name + " idle": d.cpu.idle,
+	}
 }
 
 // parallelJoin times a run from its request until every peer's reservation is committed.

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -17,6 +18,14 @@ import (
 
 // figures are what one try of an experiment measured, by name.
 type figures map[string]float64
+
+func (f figures) String() string {
+	var each []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		each = append(each, name+" "+number(f[name]))
+	}
+	return strings.Join(each, "; ")
+}
 
 type experiment struct {
 	name string
@@ -89,7 +98,7 @@ func run(chosen []string, tries int, scale float64, profile string) (err error) 
 				began, mark := time.Now(), len(l.cleanups)
 				got := e.run(l)
 				l.unwind(mark)
-				log.Printf("%s, try %d, %.0f s: %v", e.name, try+1, time.Since(began).Seconds(), got)
+				log.Printf("%s, try %d, %.0f s: %s", e.name, try+1, time.Since(began).Seconds(), got)
 				for name, value := range got {
 					samples[name] = append(samples[name], value)
 				}

@@ -61,6 +61,10 @@ func report(w io.Writer, samples map[string][]float64) {
 			fmt.Fprintf(w, "| %s |\n", strings.Join(r.cells(got), " | "))
 		}
 	}
+	if _, ok := got["graph"]; ok {
+		fmt.Fprintf(w, "\nA bead of the first graph takes %.0f µs of CPU in PostgreSQL, %.0f in the controller and %.0f in the simulated agents. The cores idle for %.0f.\n",
+			got["graph database"], got["graph controller"], got["graph agents"], got["graph idle"])
+	}
 	if _, ok := got["shape 0 full"]; !ok {
 		return
 	}

@@ -19,20 +19,20 @@ func flat(int) []int { return nil }
 // alone runs one project's file on 100 agents of 32 slots.
 func (r *replica) alone(n int, file string) float64 {
 	r.load("p", oneWorker, file)
-	return r.drain(r.fleet(100, 32), n, "p")
+	return r.drain(r.fleet(100, 32), n, "p").rate
 }
 
 // hub is like alone, but with statistics: a hub's are the most misleading, and autovacuum gathers them only in some tries.
 func (r *replica) hub(n int, file string) float64 {
 	r.load("p", oneWorker, file)
 	r.exec("ANALYZE")
-	return r.drain(r.fleet(100, 32), n, "p")
+	return r.drain(r.fleet(100, 32), n, "p").rate
 }
 
 var unkinds = []unkind{
 	{"A chain of %s", 10_000, func(r *replica, n int) float64 {
 		r.load("p", oneWorker, shape(n, "", func(i int) []int { return []int{i - 1}[:min(i, 1)] }))
-		return r.drain(r.fleet(1, 32), n, "p")
+		return r.drain(r.fleet(1, 32), n, "p").rate
 	}},
 	{"One bead with %s dependents", 50_000, func(r *replica, n int) float64 {
 		return r.hub(n+1, shape(n+1, "", func(i int) []int { return []int{0}[:min(i, 1)] }))
@@ -50,7 +50,7 @@ var unkinds = []unkind{
 		placeable := r.sized(20_000)
 		r.load("p", settings, layers(placeable))
 		r.load("p", settings, strings.NewReplacer(`"b-`, `"stuck-`, `"priority":2`, `"priority":0`).Replace(shape(n, `,"labels":["worker:stuck"]`, flat)))
-		return r.drain(r.fleet(100, 32), placeable, "p")
+		return r.drain(r.fleet(100, 32), placeable, "p").rate
 	}},
 	{"%s projects of 100 beads", 500, func(r *replica, n int) float64 {
 		projects := make([]string, n)
@@ -58,7 +58,7 @@ var unkinds = []unkind{
 			projects[i] = fmt.Sprint("p", i)
 			r.load(projects[i], oneWorker, layers(100))
 		}
-		return r.drain(r.fleet(100, 32), 100*n, projects...)
+		return r.drain(r.fleet(100, 32), 100*n, projects...).rate
 	}},
 	{"A graph of %s in a database that never gets statistics", 40_000, func(r *replica, n int) float64 {
 		for _, table := range must(pgx.CollectRows(must(r.pool.Query(r.ctx, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")), pgx.RowTo[string])) {
