@@ -20,6 +20,12 @@ import (
 // DB is a pool of connections to Heddle's database.
 type DB struct {
 	pool *pgxpool.Pool
+	lane *lane // nil but for a Lane
+	*shared
+}
+
+// shared is what a replica knows, whichever lane found it out.
+type shared struct {
 	// stuckSought is when this replica last looked for frozen ones, in Unix nanoseconds.
 	stuckSought atomic.Int64
 	sizes       atomic.Pointer[sizeReading]
@@ -75,7 +81,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("cannot reach database %q at %s:%d: %w", cfg.ConnConfig.Database, cfg.ConnConfig.Host, cfg.ConnConfig.Port, rootCause(err))
 	}
-	return &DB{pool: pool}, nil
+	return &DB{pool: pool, shared: &shared{}}, nil
 }
 
 // rootCause drops pgx's account of each address and TLS mode that it tried, keeping the last.
@@ -136,11 +142,11 @@ func (d *DB) Single(fn func(q *Queries) error) error {
 func (d *DB) borrow(fn func(conn *pgx.Conn) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
-	return classify(d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+	return classify(d.use(ctx, func(conn *pgx.Conn) error {
 		// The statement has its caller's context, so only the socket can cut it short.
-		socket := conn.Conn().PgConn().Conn()
+		socket := conn.PgConn().Conn()
 		defer context.AfterFunc(ctx, func() { socket.Close() })()
-		return fn(conn.Conn())
+		return fn(conn)
 	}))
 }
 

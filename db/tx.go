@@ -136,27 +136,24 @@ func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 func (d *DB) try(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 	beginning, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	conn, err := d.pool.Acquire(beginning)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	inner, err := conn.BeginTx(beginning, m.begin(conn.Conn()))
-	if err != nil {
-		return err
-	}
-	defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
-	tx := &Tx{Queries: New(inner), inner: inner}
-	if err := fn(tx); err != nil {
-		return err
-	}
-	if err := inner.Commit(ctx); err != nil {
-		return err
-	}
-	for _, hint := range tx.afterCommit {
-		hint()
-	}
-	return nil
+	return d.use(beginning, func(conn *pgx.Conn) error {
+		inner, err := conn.BeginTx(beginning, m.begin(conn))
+		if err != nil {
+			return err
+		}
+		defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
+		tx := &Tx{Queries: New(inner), inner: inner}
+		if err := fn(tx); err != nil {
+			return err
+		}
+		if err := inner.Commit(ctx); err != nil {
+			return err
+		}
+		for _, hint := range tx.afterCommit {
+			hint()
+		}
+		return nil
+	})
 }
 
 // ErrBusy says that a lock was not to be had in time.

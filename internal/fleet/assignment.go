@@ -66,7 +66,7 @@ func (p Assigned) isNews() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
-	if err := f.db.Glance(ctx, func(q *db.Queries) (err error) {
+	if err := f.assignmentLane.Glance(ctx, func(q *db.Queries) (err error) {
 		if rows, err = q.PeerListAssigned(ctx, ids); err != nil {
 			return err
 		}

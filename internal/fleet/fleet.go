@@ -38,6 +38,8 @@ type Fleet struct {
 	reports     *batch.Group[*Report, receipt]
 	assignments *batch.Group[string, *Assignment]
 	specs       map[string]*db.Spec // by id; only the batch of assignments that is under way may use it
+
+	reportLane, assignmentLane *db.DB
 }
 
 // syncsPerBatch bounds the agents that one transaction locks.
@@ -46,6 +48,7 @@ const syncsPerBatch = 500
 // New makes the fleet of the given installation.
 func New(database *db.DB, hub *wake.Hub, installation string, timing Timing) *Fleet {
 	f := &Fleet{Timing: timing, Installation: installation, db: database, hub: hub, specs: map[string]*db.Spec{}}
+	f.reportLane, f.assignmentLane = database.Lane(), database.Lane()
 	f.reports = batch.New(syncsPerBatch, f.recordReports)
 	f.assignments = batch.New(syncsPerBatch, f.readAssignments)
 	return f

@@ -40,7 +40,7 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (passDue bool, err error)
 }
 
 func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []receipt, err error) {
-	err = f.db.Routine(ctx, func(tx *db.Tx) error {
+	err = f.reportLane.Routine(ctx, func(tx *db.Tx) error {
 		agents, peers, err := lockReported(ctx, tx, reports)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ const (
 
 // New makes a scheduler.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metrics.Metrics, logger *slog.Logger) *Scheduler {
-	s := &Scheduler{db: database, hub: hub, fleet: f, graph: g, logger: logger, metrics: m}
+	s := &Scheduler{db: database.Lane(), hub: hub, fleet: f, graph: g, logger: logger, metrics: m}
 	s.alarm = time.AfterFunc(time.Hour, hub.Kick)
 	s.alarm.Stop()
 	const everyCaller = 1 << 30

@@ -1,0 +1,57 @@
+package db
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Lane is the same database, for a job that runs over and over, one at a time. It comes back to
+// the connection that it has just used, whose backend has its plans made and its pages mapped.
+func (d *DB) Lane() *DB {
+	l := &lane{}
+	l.idle = time.AfterFunc(linger, func() { l.keep(nil) })
+	return &DB{pool: d.pool, shared: d.shared, lane: l}
+}
+
+// linger is how long a lane keeps a connection that it is not using.
+const linger = 50 * time.Millisecond
+
+type lane struct {
+	kept atomic.Pointer[pgxpool.Conn]
+	idle *time.Timer
+}
+
+func (l *lane) keep(conn *pgxpool.Conn) {
+	if other := l.kept.Swap(conn); other != nil {
+		other.Release()
+	}
+}
+
+// use lends fn a connection. A lane keeps it afterwards, unless it has had trouble or somebody may be waiting for it.
+func (d *DB) use(ctx context.Context, fn func(conn *pgx.Conn) error) (err error) {
+	if d.lane == nil {
+		return d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return fn(conn.Conn()) })
+	}
+	conn := d.lane.kept.Swap(nil)
+	if conn == nil {
+		if conn, err = d.pool.Acquire(ctx); err != nil {
+			return err
+		}
+	}
+	sound := false // stays so if fn panics
+	defer func() {
+		if pool := d.pool.Stat(); !sound || pool.AcquiredConns()+pool.ConstructingConns() >= pool.MaxConns() {
+			conn.Release()
+			return
+		}
+		d.lane.keep(conn)
+		d.lane.idle.Reset(linger)
+	}()
+	err = fn(conn.Conn())
+	sound = err == nil
+	return err
+}
