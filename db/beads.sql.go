@@ -235,6 +235,125 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 	return items, nil
 }
 
+const beadGetProgress = `-- name: BeadGetProgress :many
+SELECT b.id, b.version, b.status, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.assignee, b.lease_until,
+       b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.defer_until, b.blocked, b.gated, b.held_until, e.target_id AS parent_id
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+LEFT JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+WHERE b.phase = '' AND b.docs_bead = ''
+`
+
+type BeadGetProgressRow struct {
+	ID          string
+	Version     int64
+	Status      bead.Status
+	UpdatedAt   time.Time
+	StartedAt   time.Time
+	ClosedAt    time.Time
+	CloseReason string
+	Assignee    string
+	LeaseUntil  time.Time
+	PeerID      peer.ID
+	Attempts    int
+	RetryAt     time.Time
+	Failure     string
+	Output      []byte
+	DeferUntil  time.Time
+	Blocked     bool
+	Gated       bool
+	HeldUntil   time.Time
+	ParentID    *string
+}
+
+// What the end of an attempt depends on or changes, once for each of the bead's parents. A bead in validation needs more.
+func (q *Queries) BeadGetProgress(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetProgressRow, error) {
+	rows, err := q.db.Query(ctx, beadGetProgress, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadGetProgressRow
+	for rows.Next() {
+		var i BeadGetProgressRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Version,
+			&i.Status,
+			&i.UpdatedAt,
+			&i.StartedAt,
+			&i.ClosedAt,
+			&i.CloseReason,
+			&i.Assignee,
+			&i.LeaseUntil,
+			&i.PeerID,
+			&i.Attempts,
+			&i.RetryAt,
+			&i.Failure,
+			&i.Output,
+			&i.DeferUntil,
+			&i.Blocked,
+			&i.Gated,
+			&i.HeldUntil,
+			&i.ParentID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const beadGetReleased = `-- name: BeadGetReleased :many
+SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assignee = '' AND b.peer_id = 0
+  AND coalesce(b.not_before <= $3::timestamptz, true)
+`
+
+type BeadGetReleasedRow struct {
+	ID        string
+	Priority  int
+	CreatedUs int64
+	Worker    string
+	Labels    []string
+	Attempts  int
+	UpdatedAt time.Time
+}
+
+// What BeadListQueued would give of the beads, were they not blocked.
+func (q *Queries) BeadGetReleased(ctx context.Context, projectID int64, iDs []string, now time.Time) ([]*BeadGetReleasedRow, error) {
+	rows, err := q.db.Query(ctx, beadGetReleased, projectID, iDs, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadGetReleasedRow
+	for rows.Next() {
+		var i BeadGetReleasedRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Priority,
+			&i.CreatedUs,
+			&i.Worker,
+			&i.Labels,
+			&i.Attempts,
+			&i.UpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const beadGetStanding = `-- name: BeadGetStanding :many
 SELECT b.id, b.status, b.defer_until, b.blocked, b.gated, b.held_until
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
@@ -298,86 +417,6 @@ func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []st
 	for rows.Next() {
 		var i BeadGetStatusesRow
 		if err := rows.Scan(&i.ID, &i.Status); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadGetWithParents = `-- name: BeadGetWithParents :many
-SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.not_before,
-       (SELECT array_agg(e.target_id) FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child')::text[] AS parents
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-`
-
-type BeadGetWithParentsRow struct {
-	Bead    Bead
-	Parents []string
-}
-
-func (q *Queries) BeadGetWithParents(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetWithParentsRow, error) {
-	rows, err := q.db.Query(ctx, beadGetWithParents, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadGetWithParentsRow
-	for rows.Next() {
-		var i BeadGetWithParentsRow
-		if err := rows.Scan(
-			&i.Bead.ProjectID,
-			&i.Bead.ID,
-			&i.Bead.Version,
-			&i.Bead.Title,
-			&i.Bead.Status,
-			&i.Bead.Type,
-			&i.Bead.Priority,
-			&i.Bead.Labels,
-			&i.Bead.Unlisted,
-			&i.Bead.Description,
-			&i.Bead.Design,
-			&i.Bead.AcceptanceCriteria,
-			&i.Bead.Notes,
-			&i.Bead.CloseReason,
-			&i.Bead.ExternalRef,
-			&i.Bead.Assignee,
-			&i.Bead.Owner,
-			&i.Bead.CreatedBy,
-			&i.Bead.EstimatedMinutes,
-			&i.Bead.CreatedUs,
-			&i.Bead.UpdatedAt,
-			&i.Bead.StartedAt,
-			&i.Bead.ClosedAt,
-			&i.Bead.DeferUntil,
-			&i.Bead.DueAt,
-			&i.Bead.DeletedAt,
-			&i.Bead.DeletedBy,
-			&i.Bead.DeleteReason,
-			&i.Bead.LeaseUntil,
-			&i.Bead.PeerID,
-			&i.Bead.Attempts,
-			&i.Bead.RetryAt,
-			&i.Bead.Failure,
-			&i.Bead.Output,
-			&i.Bead.Phase,
-			&i.Bead.DocsBead,
-			&i.Bead.Listed,
-			&i.Bead.Workable,
-			&i.Bead.Worker,
-			&i.Bead.Blocked,
-			&i.Bead.Gated,
-			&i.Bead.HeldUntil,
-			&i.Bead.Live,
-			&i.Bead.Frontier,
-			&i.Bead.Queued,
-			&i.Bead.NotBefore,
-			&i.Parents,
-		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -780,8 +819,8 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 }
 
 const beadListQueued = `-- name: BeadListQueued :many
-SELECT beads.project_id, beads.id, beads.version, beads.title, beads.status, beads.type, beads.priority, beads.labels, beads.unlisted, beads.description, beads.design, beads.acceptance_criteria, beads.notes, beads.close_reason, beads.external_ref, beads.assignee, beads.owner, beads.created_by, beads.estimated_minutes, beads.created_us, beads.updated_at, beads.started_at, beads.closed_at, beads.defer_until, beads.due_at, beads.deleted_at, beads.deleted_by, beads.delete_reason, beads.lease_until, beads.peer_id, beads.attempts, beads.retry_at, beads.failure, beads.output, beads.phase, beads.docs_bead, beads.listed, beads.workable, beads.worker, beads.blocked, beads.gated, beads.held_until, beads.live, beads.frontier, beads.queued, beads.not_before FROM unnest($1::text[]) AS w (name), LATERAL (
-    SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads b
+SELECT beads.id, beads.priority, beads.created_us, beads.worker, beads.labels, beads.attempts, beads.updated_at FROM unnest($1::text[]) AS w (name), LATERAL (
+    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at FROM beads b
     WHERE b.project_id = $2 AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= $3::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > ($4::int, $5::bigint, $6::text)
       AND ($7::text[] IS NULL OR b.id IN (SELECT unnest($7::text[])))
@@ -803,9 +842,19 @@ type BeadListQueuedParams struct {
 	PageSize       int
 }
 
+type BeadListQueuedRow struct {
+	ID        string
+	Priority  int
+	CreatedUs int64
+	Worker    string
+	Labels    []string
+	Attempts  int
+	UpdatedAt time.Time
+}
+
 // The next dispatchable beads of the given workers, in dispatch order. Each
 // worker has its own stretch of the index, so those left out cost nothing.
-func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) ([]*Bead, error) {
+func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) ([]*BeadListQueuedRow, error) {
 	rows, err := q.db.Query(ctx, beadListQueued,
 		arg.Workers,
 		arg.ProjectID,
@@ -820,56 +869,17 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*Bead
+	var items []*BeadListQueuedRow
 	for rows.Next() {
-		var i Bead
+		var i BeadListQueuedRow
 		if err := rows.Scan(
-			&i.ProjectID,
 			&i.ID,
-			&i.Version,
-			&i.Title,
-			&i.Status,
-			&i.Type,
 			&i.Priority,
-			&i.Labels,
-			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
-			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
 			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
 			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.NotBefore,
+			&i.Labels,
+			&i.Attempts,
+			&i.UpdatedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -1044,7 +1054,7 @@ type BeadSetProgressParams struct {
 	Outputs      [][]byte
 }
 
-// What the start or the end of an attempt changes, for a whole pass at once.
+// What a claim or the end of an attempt changes, for a whole pass at once.
 func (q *Queries) BeadSetProgress(ctx context.Context, arg BeadSetProgressParams) error {
 	_, err := q.db.Exec(ctx, beadSetProgress,
 		arg.ProjectID,
@@ -1092,17 +1102,47 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 	return err
 }
 
+const beadStart = `-- name: BeadStart :exec
+UPDATE beads b
+SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false,
+    updated_at = u.updated_at, started_at = coalesce(b.started_at, $1::timestamptz)
+FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id,
+             unnest($5::timestamptz[]) AS updated_at) u
+WHERE b.project_id = u.project_id AND b.id = u.id
+`
+
+type BeadStartParams struct {
+	Now        time.Time
+	ProjectID  int64
+	IDs        []string
+	PeerIDS    []int64
+	UpdatedAts []time.Time
+}
+
+// Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
+func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) error {
+	_, err := q.db.Exec(ctx, beadStart,
+		arg.Now,
+		arg.ProjectID,
+		arg.IDs,
+		arg.PeerIDS,
+		arg.UpdatedAts,
+	)
+	return err
+}
+
 const beadUnblock = `-- name: BeadUnblock :many
 WITH freed AS (
     UPDATE beads b SET blocked = false
     FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
     WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-    RETURNING b.project_id, b.id
+    RETURNING b.project_id, b.id, b.gated
 )
 SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
+WHERE freed.gated
 `
 
-// Returns the children of those that were blocked.
+// Returns the children of those that were blocked. One that is not gated has no live child.
 func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, beadUnblock, projectID, iDs)
 	if err != nil {

@@ -29,12 +29,12 @@ func TestStatisticsOfAHubDoNotMakeEachLookUpReadAllEdges(t *testing.T) {
 			var beads []db.BeadInsertParams
 			for n := range 200 {
 				ids = append(ids, fmt.Sprint(n))
-				beads = append(beads, db.BeadInsertParams{ProjectID: 1, ID: ids[n], Labels: []string{}, Blocked: true})
+				beads = append(beads, db.BeadInsertParams{ProjectID: 1, ID: ids[n], Labels: []string{}, Blocked: true, Gated: true})
 			}
 			testkit.Must(db.New(s.Pool()).BeadInsert(ctx, beads))
 
 			for statement, run := range map[string]func(*db.Tx){
-				"BeadGetWithParents":   func(tx *db.Tx) { testkit.Must(tx.BeadGetWithParents(ctx, 1, ids)) },
+				"BeadGetProgress":      func(tx *db.Tx) { testkit.Must(tx.BeadGetProgress(ctx, 1, ids)) },
 				"BeadGetCounts":        func(tx *db.Tx) { testkit.Must(tx.BeadGetCounts(ctx, 1, ids)) },
 				"BeadUnblock":          func(tx *db.Tx) { testkit.Must(tx.BeadUnblock(ctx, 1, ids)) },
 				"EdgeListIncoming":     func(tx *db.Tx) { testkit.Must(tx.EdgeListIncoming(ctx, 1, ids, nil)) },

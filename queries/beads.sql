@@ -22,7 +22,16 @@ SET version = @version, title = @title, status = @status, type = @type, priority
     phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker
 WHERE project_id = @project_id AND id = @id;
 
--- What the start or the end of an attempt changes, for a whole pass at once.
+-- Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
+-- name: BeadStart :exec
+UPDATE beads b
+SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false,
+    updated_at = u.updated_at, started_at = coalesce(b.started_at, @now::timestamptz)
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id,
+             unnest(@updated_ats::timestamptz[]) AS updated_at) u
+WHERE b.project_id = u.project_id AND b.id = u.id;
+
+-- What a claim or the end of an attempt changes, for a whole pass at once.
 -- name: BeadSetProgress :exec
 UPDATE beads b
 SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
@@ -42,15 +51,16 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
--- Returns the children of those that were blocked.
+-- Returns the children of those that were blocked. One that is not gated has no live child.
 -- name: BeadUnblock :many
 WITH freed AS (
     UPDATE beads b SET blocked = false
     FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
     WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-    RETURNING b.project_id, b.id
+    RETURNING b.project_id, b.id, b.gated
 )
-SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child';
+SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
+WHERE freed.gated;
 
 -- name: BeadDelete :exec
 WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id),
@@ -58,11 +68,14 @@ WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id)
      its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
 DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
 
--- name: BeadGetWithParents :many
-SELECT sqlc.embed(b),
-       (SELECT array_agg(e.target_id) FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child')::text[] AS parents
+-- What the end of an attempt depends on or changes, once for each of the bead's parents. A bead in validation needs more.
+-- name: BeadGetProgress :many
+SELECT b.id, b.version, b.status, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.assignee, b.lease_until,
+       b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.defer_until, b.blocked, b.gated, b.held_until, e.target_id AS parent_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+LEFT JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+WHERE b.phase = '' AND b.docs_bead = '';
 
 -- name: BeadAny :one
 SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id);
@@ -130,7 +143,7 @@ LIMIT @page_size::int;
 -- worker has its own stretch of the index, so those left out cost nothing.
 -- name: BeadListQueued :many
 SELECT beads.* FROM unnest(@workers::text[]) AS w (name), LATERAL (
-    SELECT * FROM beads b
+    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at FROM beads b
     WHERE b.project_id = @project_id AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= @now::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > (@after_priority::int, @after_created_us::bigint, @after_id::text)
       AND (sqlc.narg(ids)::text[] IS NULL OR b.id IN (SELECT unnest(@ids::text[])))
@@ -139,6 +152,14 @@ SELECT beads.* FROM unnest(@workers::text[]) AS w (name), LATERAL (
 ) beads
 ORDER BY beads.priority, beads.created_us, beads.id
 LIMIT @page_size::int;
+
+-- What BeadListQueued would give of the beads, were they not blocked.
+-- name: BeadGetReleased :many
+SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assignee = '' AND b.peer_id = 0
+  AND coalesce(b.not_before <= @now::timestamptz, true);
 
 -- name: BeadListAwaiting :many
 SELECT * FROM beads WHERE project_id = @project_id AND phase = 'awaiting' ORDER BY updated_at, id;

@@ -15,7 +15,7 @@ type Diff struct {
 	Fields         []string // in words, for its history
 	Added, Removed []Edge
 	Progress       bool // its claim, attempt or validation moved
-	// OnlyProgress is true if nothing changed but what the start or the end of a claim or an attempt does.
+	// OnlyProgress is true if nothing changed but what a claim or the end of an attempt does.
 	OnlyProgress bool
 }
 
@@ -45,16 +45,20 @@ func (d Diff) InFile() bool { return d.Created || len(d.Fields)+len(d.Added)+len
 // None reports whether nothing differs.
 func (d Diff) None() bool { return !d.InFile() && !d.Progress }
 
-// Stamp marks a change. If it shows in the bead's line, updated_at advances
-// even past a clock that ran ahead, so that the older line cannot win an import.
+// Stamp marks a change.
 func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
-	t.Version++
-	if before == nil || !inFile {
-		return
+	if t.Version++; before != nil && inFile {
+		t.UpdatedAt = Touch(before.UpdatedAt, now)
 	}
-	if t.UpdatedAt = now; !now.After(before.UpdatedAt) && before.UpdatedAt.Year() < lastYear {
-		t.UpdatedAt = before.UpdatedAt.Add(time.Microsecond)
+}
+
+// Touch gives updated_at after a change that shows in the bead's line. It advances
+// even past a clock that ran ahead, so that the older line cannot win an import.
+func Touch(updatedAt, now time.Time) time.Time {
+	if !now.After(updatedAt) && updatedAt.Year() < lastYear {
+		return updatedAt.Add(time.Microsecond)
 	}
+	return now
 }
 
 // lastYear is the last that RFC 3339 can write.

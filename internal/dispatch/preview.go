@@ -23,11 +23,6 @@ type Preview struct {
 	Left  []Note   `json:"left"`
 }
 
-// Order is the order in which beads are dispatched: priority, oldest, id.
-func Order(a, b *bead.Tracked) int {
-	return cmp.Or(cmp.Compare(a.Priority, b.Priority), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
-}
-
 // Rehearse plays the project to its end on copies of its live beads, which it
 // changes. Those that inScope refuses are neither run nor listed.
 func (s *Settings) Rehearse(live []*bead.Tracked, inScope func(id string) bool, now time.Time) Preview {

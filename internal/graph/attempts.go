@@ -15,24 +15,6 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// Start makes a peer the current attempt at a bead, or the validator of an epic.
-// The bead must have been read since the last Flush.
-func (e *Edit) Start(t *bead.Tracked, id peer.ID, agentID string) {
-	e.hold(t)
-	what := "validation attempt"
-	if t.Phase != bead.Awaiting {
-		what = "attempt"
-		t.Status = bead.InProgress // not SetStatus, which would forget why the last attempt failed
-		if t.StartedAt.IsZero() {
-			t.StartedAt = e.Now
-		}
-	}
-	t.Peer, t.RetryAt = id, time.Time{}
-	e.noteEvent(events.Event{
-		Kind: "attempt.started", BeadID: t.ID, Peer: id, AgentID: agentID, Detail: fmt.Sprintf("%s %d on %s", what, t.Attempts+1, agentID),
-	})
-}
-
 // Ended is a peer that has ended, with what it left.
 type Ended struct {
 	*db.PeerNewsTakeRow
@@ -51,9 +33,17 @@ func (p *Ended) event(kind events.Kind, detail string) events.Event {
 	return events.Event{Kind: kind, Actor: p.name(), BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, Detail: detail}
 }
 
-// Settle applies the ends of peers to their beads. The end of one that is no
-// longer its bead's current attempt changes nothing.
-func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
+// Settle applies the ends of peers to their beads. The end of one that is no longer its
+// bead's current attempt changes nothing. From then on, the queue lacks what Released gives.
+func (e *Edit) Settle(ctx context.Context, ended []Ended) error {
+	if err := e.applyEnds(ctx, ended); err != nil {
+		return err
+	}
+	e.released = map[string]*Queued{}
+	return e.Flush(ctx)
+}
+
+func (e *Edit) applyEnds(ctx context.Context, ended []Ended) (err error) {
 	endings := make([]*dispatch.Ending, len(ended))
 	// Follow-ups come first: one that is a child of an epic must keep that epic from completing.
 	for i := range ended {
@@ -69,7 +59,7 @@ func (e *Edit) Settle(ctx context.Context, ended []Ended) (err error) {
 			e.settle(t, &ended[i], endings[i])
 		}
 	}
-	return e.Flush(ctx)
+	return nil
 }
 
 // settleEarly applies a success that has been acknowledged and awaits its pass,
@@ -84,7 +74,10 @@ func (e *Edit) settleEarly(ctx context.Context, id string) error {
 	}
 	defer func(actor string) { e.actor = actor }(e.actor)
 	e.actor = system
-	return e.Settle(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}})
+	if err := e.applyEnds(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}}); err != nil {
+		return err
+	}
+	return e.Flush(ctx)
 }
 
 // current returns the peer's bead, which must have been taken, if the peer is still its attempt.

@@ -25,12 +25,13 @@ type Edit struct {
 	orders *fleet.Orders
 	stored db.Project
 
-	taken   map[string]*change
-	changes []*change // the same, in order
-	ripple  ripple
-	log     events.Log
-	stops   []stop
-	stirred bool // something changed that dispatch may care about
+	taken    map[string]*change
+	changes  []*change // the same, in order
+	ripple   ripple
+	released map[string]*Queued // nil outside a pass
+	log      events.Log
+	stops    []stop
+	stirred  bool // something changed that dispatch may care about
 }
 
 // change is a bead as it was taken, and as it is now.
@@ -39,6 +40,7 @@ type change struct {
 	noted         bool          // its event is written already
 	commented     bool
 	dismissed     bool // its peer has ended by itself
+	partial       bool // only its progress was read, so nothing else may be written
 	// where places a refusal of its edge to a target in the request.
 	where func(target string) []any
 }
@@ -81,22 +83,30 @@ func (e *Edit) takeMany(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// takeToSettle is takeMany for beads of which only the status and progress will
-// change. They get no links, and of their edges only those to parents, which a close ripples along.
+// takeToSettle is takeMany for beads of which only the status and progress will change. Unless they
+// are in validation, they get no texts and no links, and of their edges only those to parents, which a close ripples along.
 func (e *Edit) takeToSettle(ctx context.Context, ids []string) error {
 	if ids = slices.DeleteFunc(ids, func(id string) bool { return e.taken[id] != nil }); len(ids) == 0 {
 		return nil
 	}
 	slices.Sort(ids)
-	rows, err := e.Tx.BeadGetWithParents(ctx, e.Project.ID, slices.Compact(ids))
-	for _, row := range rows {
-		t := Track(&row.Bead)
-		for _, parent := range row.Parents {
-			t.Edges = append(t.Edges, bead.Edge{Target: parent, Type: bead.ParentChild})
-		}
-		e.hold(t)
+	ids = slices.Compact(ids)
+	rows, err := e.Tx.BeadGetProgress(ctx, e.Project.ID, ids)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, row := range rows {
+		c := e.taken[row.ID]
+		if c == nil {
+			c = &change{before: trackProgress(row), after: trackProgress(row), partial: true}
+			e.track(c)
+		}
+		if row.ParentID != nil {
+			c.after.Edges = append(c.after.Edges, bead.Edge{Target: *row.ParentID, Type: bead.ParentChild})
+			c.before.Edges = c.after.Edges
+		}
+	}
+	return e.takeMany(ctx, ids)
 }
 
 // get returns a bead that was taken, or nil.
@@ -161,6 +171,9 @@ func (e *Edit) Flush(ctx context.Context) error {
 // Finish flushes, and stores the project's row and the history.
 func (e *Edit) Finish(ctx context.Context) error {
 	if err := e.Flush(ctx); err != nil {
+		return err
+	}
+	if err := e.storeReleased(ctx); err != nil {
 		return err
 	}
 	for _, s := range e.stops {

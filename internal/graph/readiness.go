@@ -21,7 +21,7 @@ type ripple struct {
 
 func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.closed)+len(r.children) == 0 }
 
-// add accounts for one change. Starting an attempt ripples nowhere.
+// add accounts for one change.
 func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	if r.stale == nil {
 		r.stale, r.targets, r.children = map[string]bool{}, map[string]bool{}, map[string][]string{}
@@ -122,17 +122,26 @@ func (e *Edit) release(ctx context.Context, marked map[string]bool, closed []str
 		for _, l := range links {
 			blocked[l.BeadID] = blocked[l.BeadID] || linkOf(l).Blocks()
 		}
-		if free := slices.DeleteFunc(chunk, func(id string) bool { return blocked[id] }); len(free) > 0 {
-			children, err := e.Tx.BeadUnblock(ctx, e.Project.ID, free)
-			if err != nil {
-				return err
-			}
-			for _, id := range children {
-				marked[id] = true
-			}
+		free, err := e.holdReleased(ctx, slices.DeleteFunc(chunk, func(id string) bool { return blocked[id] }))
+		if err != nil {
+			return err
+		}
+		children, err := e.unblock(ctx, free)
+		if err != nil {
+			return err
+		}
+		for _, id := range children {
+			marked[id] = true
 		}
 	}
 	return nil
+}
+
+func (e *Edit) unblock(ctx context.Context, ids []string) (children []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return e.Tx.BeadUnblock(ctx, e.Project.ID, ids)
 }
 
 // waitingOn gives the beads that the closed ones blocked, each with one of those. One that waits on
@@ -173,6 +182,9 @@ func (v *View) incoming(ctx context.Context, targets []string, types ...bead.Edg
 
 // restand works the beads' standing out again, and returns those that became blocked or unblocked.
 func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err error) {
+	for _, id := range ids {
+		delete(e.released, id)
+	}
 	rows, err := e.Tx.BeadGetStanding(ctx, e.Project.ID, ids)
 	if err != nil {
 		return nil, err

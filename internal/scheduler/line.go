@@ -32,7 +32,8 @@ type line struct {
 	starved bool // a bead was passed over because no agent had room for its worker
 
 	query     db.BeadListQueuedParams // its Workers are those not yet found to lack room
-	fetched   []*db.Bead
+	fetched   []*graph.Queued
+	released  []*graph.Queued // by this pass, so the query does not find them
 	exhausted bool
 	until     *bead.Tracked // if set, the walk stops before it
 }
@@ -91,18 +92,13 @@ func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line,
 
 // next returns the next bead that nothing holds back and that an agent has room
 // for, or nil. It reads about as many at once as the caller expects to want.
-func (l *line) next(ctx context.Context, want int) (*bead.Tracked, dispatch.Footprint, error) {
+func (l *line) next(ctx context.Context, want int) (*graph.Queued, dispatch.Footprint, error) {
 	for l.room > 0 && len(l.query.Workers) > 0 {
-		if len(l.fetched) == 0 {
-			if err := l.fetch(ctx, want); err != nil || len(l.fetched) == 0 {
-				return nil, dispatch.Footprint{}, err
-			}
+		row, err := l.pop(ctx, want)
+		if err != nil || row == nil || l.until != nil && graph.RankOf(row).Compare(dispatch.RankOf(l.until)) >= 0 {
+			return nil, dispatch.Footprint{}, err
 		}
-		row := l.fetched[0]
-		if l.until != nil && dispatch.Order(graph.Track(row), l.until) >= 0 {
-			break
-		}
-		if l.fetched = l.fetched[1:]; l.holding[row.ID] || !slices.Contains(l.query.Workers, row.Worker) {
+		if l.holding[row.ID] || !slices.Contains(l.query.Workers, row.Worker) {
 			continue
 		}
 		// Before the locks hear of it: a writer that cannot be placed must keep no reader out.
@@ -112,16 +108,33 @@ func (l *line) next(ctx context.Context, want int) (*bead.Tracked, dispatch.Foot
 			continue
 		}
 		if footprint := l.policy.Footprint(row.Labels); l.locks.Offer(row.ID, footprint) {
-			return graph.Track(row), footprint, nil
+			return row, footprint, nil
 		}
 	}
 	return nil, dispatch.Footprint{}, nil
 }
 
-func (l *line) fetch(ctx context.Context, want int) (err error) {
-	if l.exhausted {
-		return nil
+// include adds beads, in dispatch order, that the stored queue lacks.
+func (l *line) include(released []*graph.Queued) {
+	scope := db.Set(l.scope)
+	l.released = slices.DeleteFunc(released, func(q *graph.Queued) bool { return l.scope != nil && !scope[q.ID] })
+}
+
+// pop takes the first of the queued and the released beads, or nil.
+func (l *line) pop(ctx context.Context, want int) (first *graph.Queued, err error) {
+	if len(l.fetched) == 0 && !l.exhausted {
+		err = l.fetch(ctx, want)
 	}
+	switch {
+	case len(l.released) > 0 && (len(l.fetched) == 0 || graph.RankOf(l.released[0]).Compare(graph.RankOf(l.fetched[0])) < 0):
+		first, l.released = l.released[0], l.released[1:]
+	case len(l.fetched) > 0:
+		first, l.fetched = l.fetched[0], l.fetched[1:]
+	}
+	return first, err
+}
+
+func (l *line) fetch(ctx context.Context, want int) (err error) {
 	// Pages grow, so that a long stretch of beads that must wait costs few statements.
 	l.query.PageSize = min(max(min(want, l.room)+1, 4*l.query.PageSize), beadsPerPass)
 	l.fetched, err = l.Tx.BeadListQueued(ctx, l.query)

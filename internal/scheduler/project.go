@@ -48,8 +48,9 @@ type projectTurn struct {
 	due   bool  // else it is here only because it waits for a slot
 	sated bool  // it wants no more in this pass
 
-	beads        []*bead.Tracked
-	reservations []fleet.Reservation
+	reservations []fleet.Reservation // the validator's, if there is one, and then the beads'
+	validated    *bead.Tracked
+	beads        []*graph.Queued
 }
 
 // beginProject settles a project. One that only waits for a slot, when there is none, takes no turn.
@@ -104,6 +105,7 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 		if t.line, err = newLine(ctx, &t.edit.View, pool); err != nil {
 			return 0, err
 		}
+		t.line.include(t.edit.Released())
 		if placed, err = t.placeValidator(ctx); err != nil {
 			return 0, err
 		}
@@ -113,7 +115,8 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 		if err != nil {
 			return 0, err
 		}
-		if t.sated = next == nil; !t.sated && t.reserve(next, next.Worker(), footprint) {
+		if t.sated = next == nil; !t.sated && t.reserve(next.ID, next.Attempts, next.Worker, footprint) {
+			t.beads = append(t.beads, next)
 			t.line.admit(next.ID, footprint)
 			placed++
 		}
@@ -131,7 +134,8 @@ func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error
 	}
 	for _, epic := range epics {
 		if !epic.RetryAt.After(t.now) && !t.line.holding[epic.ID] {
-			if t.reserve(epic, t.edit.Project.Settings.EpicValidation.Worker, dispatch.Footprint{}) {
+			if t.reserve(epic.ID, epic.Attempts, t.edit.Project.Settings.EpicValidation.Worker, dispatch.Footprint{}) {
+				t.validated, t.reservations[0].Row.Validator = epic, true
 				return 1, nil
 			}
 			break
@@ -140,18 +144,18 @@ func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error
 	return 0, nil
 }
 
-func (t *projectTurn) reserve(b *bead.Tracked, name string, footprint dispatch.Footprint) bool {
+func (t *projectTurn) reserve(beadID string, spent int, name string, footprint dispatch.Footprint) bool {
 	w := t.line.workers[name]
 	agentID, ok := w.place()
 	if !ok {
 		t.line.starved = true
 		return false
 	}
-	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: b.ID, Attempt: b.Attempts + 1, Validator: b.Phase == bead.Awaiting}
+	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: beadID, Attempt: spent + 1}
 	if !footprint.IsZero() {
 		row.Footprint = &footprint
 	}
-	t.beads, t.reservations = append(t.beads, b), append(t.reservations, fleet.Reservation{Spec: w.spec, Row: row})
+	t.reservations = append(t.reservations, fleet.Reservation{Spec: w.spec, Row: row})
 	return true
 }
 
@@ -159,21 +163,35 @@ func (t *projectTurn) Finish(ctx context.Context) (nextDue time.Time, err error)
 	if !t.due && t.line == nil && t.Hungry() { // the slots ran out before its turn
 		return nextDue, nil
 	}
-	ids, err := t.orders.Reserve(ctx, t.tx, t.reservations)
-	if err != nil {
+	if err := t.start(ctx); err != nil {
 		return nextDue, err
 	}
 	project := t.edit.Project
-	for i, id := range ids {
-		t.edit.Start(t.beads[i], id, t.reservations[i].Row.AgentID)
-		project.ServedAt = t.now
-	}
 	// One that the slots ran out on may or may not have more; the next pass with a free slot finds out.
 	project.Hungry = t.Hungry() && (!t.sated || t.line.starved)
 	if project.DueAt, err = t.nextDue(ctx); err != nil {
 		return nextDue, err
 	}
 	return project.DueAt, t.edit.Finish(ctx)
+}
+
+// start orders the peers, and gives them to their beads.
+func (t *projectTurn) start(ctx context.Context) error {
+	ids, err := t.orders.Reserve(ctx, t.tx, t.reservations)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	t.edit.Project.ServedAt = t.now
+	reserved := t.reservations
+	if t.validated != nil {
+		t.edit.StartValidator(t.validated, ids[0], reserved[0].Row.AgentID)
+		ids, reserved = ids[1:], reserved[1:]
+	}
+	starts := make([]graph.Start, len(ids))
+	for i, id := range ids {
+		starts[i] = graph.Start{Bead: t.beads[i], Peer: id, AgentID: reserved[i].Row.AgentID}
+	}
+	return t.edit.Start(ctx, starts)
 }
 
 // nextDue is when the clock alone will give the project something to start.
