@@ -12,6 +12,18 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
+const eventBatchInsert = `-- name: EventBatchInsert :one
+INSERT INTO event_batches (at, project) VALUES ($1, $2) RETURNING id
+`
+
+// The next two do what EventInsert does, and faster for a long batch.
+func (q *Queries) EventBatchInsert(ctx context.Context, at time.Time, project string) (int64, error) {
+	row := q.db.QueryRow(ctx, eventBatchInsert, at, project)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
 const eventBatchPlace = `-- name: EventBatchPlace :one
 WITH placed AS (
     UPDATE event_batches b SET position = $1::bigint + next.rank
@@ -31,6 +43,18 @@ func (q *Queries) EventBatchPlace(ctx context.Context, lastPosition int64, batch
 	var column_1 int
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+type EventCopyParams struct {
+	BatchID int64
+	N       int
+	Kind    string
+	Actor   string
+	Detail  string
+	BeadID  string
+	PeerID  peer.ID
+	AgentID string
+	RunID   int64
 }
 
 const eventDeleteOfProject = `-- name: EventDeleteOfProject :exec

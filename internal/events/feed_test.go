@@ -115,3 +115,24 @@ func stream(t *testing.T, c *controllertest.Cluster, lastID string, n int) (ids 
 	}
 	return ids
 }
+
+func TestALongBatchReadsAsShortOnesDo(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	database := testkit.Must(db.Open(t.Context(), c.DatabaseURL))
+	defer database.Close()
+	event := events.Event{Kind: "test.written", Actor: "someone", Detail: "with\x00NUL", BeadID: "b", Peer: 7, AgentID: "host", RunID: 9}
+	for _, length := range []int{1, 900} {
+		if err := database.Write(t.Context(), db.Bulk, func(tx *db.Tx) error {
+			log := slices.Repeat(events.Log{&event}, length)
+			return log.Write(t.Context(), tx, "p", time.Unix(1e9, 0))
+		}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	page := c.Get("/events?limit=1000").Has("items.#", 901, "items.1.cursor", "2.1", "items.900.cursor", "2.900")
+	const fields = ".[at,project,kind,actor,detail,beadId,peerId,agentId,runId]"
+	if short, long := page.Get("items.0"+fields), page.Get("items.900"+fields); len(short.Array()) != 9 || long.Raw != short.Raw {
+		t.Errorf("an event reads %s in a long batch, and %s in a short one", long, short)
+	}
+}

@@ -41,6 +41,9 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 	}
 	log := *l
 	*l = nil
+	if len(log) >= worthCopying {
+		return log.copy(ctx, tx, project, now)
+	}
 	return tx.EventInsert(ctx, db.EventInsertParams{
 		At:       now,
 		Project:  project,
@@ -52,4 +55,23 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
 		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
 	})
+}
+
+// worthCopying is how many events make up for COPY's two more round trips.
+const worthCopying = 200
+
+func (l Log) copy(ctx context.Context, tx *db.Tx, project string, now time.Time) error {
+	batch, err := tx.EventBatchInsert(ctx, now, project)
+	if err != nil {
+		return err
+	}
+	rows := make([]db.EventCopyParams, len(l))
+	for i, e := range l {
+		rows[i] = db.EventCopyParams{
+			BatchID: batch, N: i + 1, Kind: string(e.Kind), Actor: e.Actor, Detail: problem.Clean(e.Detail, maxDetailBytes),
+			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID,
+		}
+	}
+	_, err = tx.EventCopy(ctx, rows)
+	return err
 }
