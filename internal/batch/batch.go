@@ -14,7 +14,7 @@ import (
 // patience ends a batch whose database has stopped answering, so that it cannot hold up all later ones.
 const patience = 30 * time.Second
 
-// Group runs one batch at a time. A caller joins the next to begin, never one under way.
+// Group runs one batch at a time. An input joins the next to begin, never one under way.
 type Group[In, Out any] struct {
 	limit int
 	work  func(context.Context, []In) ([]Out, error)
@@ -22,10 +22,13 @@ type Group[In, Out any] struct {
 	mu      sync.Mutex
 	waiting []*batch[In, Out]
 	running bool
+	latest  *batch[In, Out] // the one under way
 }
 
 type batch[In, Out any] struct {
 	inputs  []In
+	weight  int
+	began   time.Time
 	outputs []Out
 	err     error
 	done    chan struct{}
@@ -38,28 +41,58 @@ func New[In, Out any](limit int, work func(context.Context, []In) ([]Out, error)
 
 // Do waits for the input's turn. If ctx ends first, the work is done all the same.
 func (g *Group[In, Out]) Do(ctx context.Context, input In) (output Out, err error) {
+	return g.DoHeavy(ctx, input, 1)
+}
+
+// DoHeavy is Do for an input that counts as several towards the limit. One that is over it goes alone.
+func (g *Group[In, Out]) DoHeavy(ctx context.Context, input In, weight int) (output Out, err error) {
 	g.mu.Lock()
-	if n := len(g.waiting); n == 0 || len(g.waiting[n-1].inputs) == g.limit {
+	b, place := g.join(input, weight)
+	g.mu.Unlock()
+	if err := b.wait(ctx); err != nil {
+		return output, err
+	}
+	return b.outputs[place], nil
+}
+
+// DoAfter is Do for a caller who needs only that a batch began after an instant. The one under way may have.
+func (g *Group[In, Out]) DoAfter(ctx context.Context, instant time.Time, input In) error {
+	g.mu.Lock()
+	b := g.latest
+	if b == nil || !b.began.After(instant) {
+		b, _ = g.join(input, 1)
+	}
+	g.mu.Unlock()
+	return b.wait(ctx)
+}
+
+func (g *Group[In, Out]) join(input In, weight int) (b *batch[In, Out], place int) {
+	if n := len(g.waiting); n == 0 || g.waiting[n-1].weight+weight > g.limit {
 		g.waiting = append(g.waiting, &batch[In, Out]{done: make(chan struct{})})
 	}
-	b := g.waiting[len(g.waiting)-1]
-	place := len(b.inputs)
-	b.inputs = append(b.inputs, input)
+	b = g.waiting[len(g.waiting)-1]
+	b.inputs, b.weight = append(b.inputs, input), b.weight+weight
 	if !g.running {
 		g.running = true
 		go g.drain()
 	}
-	g.mu.Unlock()
+	return b, len(b.inputs) - 1
+}
 
+func (b *batch[In, Out]) wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
-		return output, ctx.Err()
+		return ctx.Err()
 	case <-b.done:
-		if b.err != nil {
-			return output, b.err
-		}
-		return b.outputs[place], nil
+		return b.err
 	}
+}
+
+// Pending reports whether another batch will follow the one under way.
+func (g *Group[In, Out]) Pending() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.waiting) > 0
 }
 
 func (g *Group[In, Out]) drain() {
@@ -72,11 +105,12 @@ func (g *Group[In, Out]) next() *batch[In, Out] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.running = len(g.waiting) > 0; !g.running {
+		g.latest = nil
 		return nil
 	}
-	b := g.waiting[0]
-	g.waiting[0], g.waiting = nil, g.waiting[1:]
-	return b
+	g.latest, g.waiting[0], g.waiting = g.waiting[0], nil, g.waiting[1:]
+	g.latest.began = time.Now()
+	return g.latest
 }
 
 func (g *Group[In, Out]) run(b *batch[In, Out]) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestCallersThatComeDuringABatchShareTheNextOnes(t *testing.T) {
@@ -76,6 +77,59 @@ func TestABatchThatPanicsOrHangsFailsOnlyItsOwnCallers(t *testing.T) {
 		}
 		if got, err := g.Do(t.Context(), "fine"); got != "fine" || err != nil {
 			t.Errorf("the next caller got %q, %v", got, err)
+		}
+	})
+}
+
+// held is a group whose batches each wait for a token, and the inputs of those that have run.
+func held(limit int) (g *Group[int, int], proceed chan struct{}, batches *[][]int) {
+	proceed, batches = make(chan struct{}), new([][]int)
+	return New(limit, func(_ context.Context, inputs []int) ([]int, error) {
+		<-proceed
+		*batches = append(*batches, inputs)
+		return inputs, nil
+	}), proceed, batches
+}
+
+func TestHeavyInputsFillABatchSooner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, proceed, batches := held(5)
+		for _, weight := range []int{1, 2, 3, 1, 9, 4} {
+			go g.DoHeavy(t.Context(), weight, weight) //nolint:errcheck // the batches tell
+			synctest.Wait()
+		}
+		close(proceed)
+		synctest.Wait()
+		if want := [][]int{{1}, {2, 3}, {1}, {9}, {4}}; !slices.EqualFunc(*batches, want, slices.Equal) {
+			t.Errorf("the batches were %v, want %v", *batches, want)
+		}
+	})
+}
+
+func TestABatchUnderWayDoesOnlyForAnInstantBeforeItBegan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, proceed, batches := held(10)
+		early := time.Now()
+		time.Sleep(time.Second)
+		served := make(chan int, 3)
+		for caller, instant := range []time.Time{early, early, time.Now()} {
+			go func() {
+				if g.DoAfter(t.Context(), instant, caller) == nil {
+					served <- caller
+				}
+			}()
+			synctest.Wait()
+		}
+		if len(served) > 0 || !g.Pending() {
+			t.Fatalf("%d callers are served before a batch has ended; one is pending: %v", len(served), g.Pending())
+		}
+		proceed <- struct{}{}
+		if first, second := <-served, <-served; first+second != 1 {
+			t.Errorf("the first batch served callers %d and %d, want 0 and 1", first, second)
+		}
+		close(proceed)
+		if last, want := <-served, [][]int{{0}, {2}}; last != 2 || g.Pending() || !slices.EqualFunc(*batches, want, slices.Equal) {
+			t.Errorf("the batches were %v, want %v", *batches, want)
 		}
 	})
 }

@@ -35,15 +35,20 @@ type Fleet struct {
 
 	db          *db.DB
 	hub         *wake.Hub
-	reports     *batch.Group[*Report, receipt]
+	reports     *batch.Group[*Report, Receipt]
 	assignments *batch.Group[string, *Assignment]
 	specs       map[string]*db.Spec // by id; only the batch of assignments that is under way may use it
 
 	reportLane, assignmentLane *db.DB
 }
 
-// syncsPerBatch bounds the agents that one transaction locks.
-const syncsPerBatch = 500
+const (
+	// syncsPerBatch bounds the agents that one transaction locks.
+	syncsPerBatch = 500
+	// peersPerSync is how many reported peers count as one more sync. A busy fleet's reports then
+	// commit in parts, and a pass works on one part while the agents of another work on theirs.
+	peersPerSync = 3
+)
 
 // New makes the fleet of the given installation.
 func New(database *db.DB, hub *wake.Hub, installation string, timing Timing) *Fleet {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -21,25 +22,24 @@ type Report struct {
 	Leaving           bool
 }
 
-type receipt struct {
+// Receipt is for a report that was committed.
+type Receipt struct {
+	PassDue   bool
+	Committed time.Time // by this process's clock
+
 	refusal error
-	passDue bool
 }
 
-// Record commits a report, together with those that came at the same time, and
-// says whether a pass is now due.
-func (f *Fleet) Record(ctx context.Context, r *Report) (passDue bool, err error) {
+// Record commits a report, together with those that came at the same time.
+func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
 	if err := auth.From(ctx).CheckAgent(r.AgentID); err != nil {
-		return false, err
+		return Receipt{}, err
 	}
-	got, err := f.reports.Do(ctx, r)
-	if err != nil {
-		return false, err
-	}
-	return got.passDue, got.refusal
+	got, err := f.reports.DoHeavy(ctx, r, 1+len(r.Peers)/peersPerSync)
+	return got, cmp.Or(err, got.refusal)
 }
 
-func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []receipt, err error) {
+func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []Receipt, err error) {
 	err = f.reportLane.Routine(ctx, func(tx *db.Tx) error {
 		agents, peers, err := lockReported(ctx, tx, reports)
 		if err != nil {
@@ -51,7 +51,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		}
 		var changes peerChanges
 		heard := map[string]*db.Agent{}
-		receipts = make([]receipt, len(reports))
+		receipts = make([]Receipt, len(reports))
 		for i, r := range reports {
 			a := agents[r.AgentID]
 			if receipts[i].refusal = admit(a, r); receipts[i].refusal != nil {
@@ -65,13 +65,16 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 					due = due || s.news
 				}
 			}
-			heard[a.ID], receipts[i].passDue = a, due
+			heard[a.ID], receipts[i].PassDue = a, due
 		}
 		if err := changes.write(ctx, tx); err != nil {
 			return err
 		}
 		return saveReported(ctx, tx, heard, clock.Now)
 	})
+	for i, committed := 0, time.Now(); i < len(receipts); i++ {
+		receipts[i].Committed = committed
+	}
 	return receipts, err
 }
 

@@ -74,7 +74,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 		return err
 	})
 	s.metrics.ObservePass(time.Since(began), reserved, err)
-	if err != nil {
+	if err != nil || s.passes.Pending() { // the last pass of a row sets the alarm
 		return err
 	}
 	return s.setAlarm(ctx, now, due)

@@ -74,13 +74,13 @@ const passWait = time.Second
 // Sync commits an agent's report, runs a pass if one is due, and returns the
 // agent's assignment once there is news in it or patience ends.
 func (s *Scheduler) Sync(ctx context.Context, r *fleet.Report, patience <-chan struct{}) (*fleet.Assignment, error) {
-	passDue, err := s.fleet.Record(ctx, r)
+	receipt, err := s.fleet.Record(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	if passDue {
+	if receipt.PassDue {
 		brief, cancel := context.WithTimeout(ctx, passWait)
-		_, _ = s.passes.Do(brief, bySync) // the report is committed, whatever becomes of the pass
+		_ = s.passes.DoAfter(brief, receipt.Committed, bySync) // the report is committed, whatever becomes of the pass
 		cancel()
 	}
 	return s.fleet.Assignment(ctx, r, patience)
