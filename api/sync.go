@@ -38,7 +38,8 @@ func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (Syn
 }
 
 // peerReports leaves out the entries that cannot be read.
-func peerReports(entries []json.RawMessage) (reports []peer.Report) {
+func peerReports(entries []json.RawMessage) []peer.Report {
+	reports := make([]peer.Report, 0, len(entries))
 	for _, entry := range entries {
 		var r PeerReport
 		if json.Unmarshal(entry, &r) == nil {

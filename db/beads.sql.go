@@ -130,6 +130,66 @@ func (q *Queries) BeadDelete(ctx context.Context, projectID int64, iDs []string)
 	return err
 }
 
+const beadFinish = `-- name: BeadFinish :many
+WITH finished AS (
+    UPDATE beads b
+    SET version = b.version + 1, status = 'closed', updated_at = $1::timestamptz, closed_at = $1, close_reason = u.reason,
+        output = u.output, peer_id = 0, attempts = b.attempts + 1, failure = ''
+    FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id,
+                 unnest($5::text[]) AS reason, unnest($6::bytea[]) AS output) u
+    WHERE b.project_id = u.project_id AND b.id = u.id AND b.peer_id = u.peer_id
+      AND b.status = 'in_progress' AND b.type <> 'epic' AND b.close_reason = '' AND b.updated_at < $1
+      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL
+    RETURNING b.project_id, b.id, u.peer_id
+)
+SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
+FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type = 'parent-child'
+`
+
+type BeadFinishParams struct {
+	Now       time.Time
+	ProjectID int64
+	IDs       []string
+	PeerIDS   []int64
+	Reasons   []string
+	Outputs   [][]byte
+}
+
+type BeadFinishRow struct {
+	ID       string
+	Peer     int64
+	ParentID *string
+}
+
+// Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
+// dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents.
+func (q *Queries) BeadFinish(ctx context.Context, arg BeadFinishParams) ([]*BeadFinishRow, error) {
+	rows, err := q.db.Query(ctx, beadFinish,
+		arg.Now,
+		arg.ProjectID,
+		arg.IDs,
+		arg.PeerIDS,
+		arg.Reasons,
+		arg.Outputs,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadFinishRow
+	for rows.Next() {
+		var i BeadFinishRow
+		if err := rows.Scan(&i.ID, &i.Peer, &i.ParentID); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const beadGetCounts = `-- name: BeadGetCounts :many
 SELECT k.id::text AS id,
        (SELECT count(*) FROM edges e WHERE e.target_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks')::int AS dependents,
@@ -224,78 +284,6 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.Frontier,
 			&i.Queued,
 			&i.NotBefore,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadGetProgress = `-- name: BeadGetProgress :many
-SELECT b.id, b.version, b.status, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.assignee, b.lease_until,
-       b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.defer_until, b.blocked, b.gated, b.held_until, e.target_id AS parent_id
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-LEFT JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-WHERE b.phase = '' AND b.docs_bead = ''
-`
-
-type BeadGetProgressRow struct {
-	ID          string
-	Version     int64
-	Status      bead.Status
-	UpdatedAt   time.Time
-	StartedAt   time.Time
-	ClosedAt    time.Time
-	CloseReason string
-	Assignee    string
-	LeaseUntil  time.Time
-	PeerID      peer.ID
-	Attempts    int
-	RetryAt     time.Time
-	Failure     string
-	Output      []byte
-	DeferUntil  time.Time
-	Blocked     bool
-	Gated       bool
-	HeldUntil   time.Time
-	ParentID    *string
-}
-
-// What the end of an attempt depends on or changes, once for each of the bead's parents. A bead in validation needs more.
-func (q *Queries) BeadGetProgress(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetProgressRow, error) {
-	rows, err := q.db.Query(ctx, beadGetProgress, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadGetProgressRow
-	for rows.Next() {
-		var i BeadGetProgressRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Version,
-			&i.Status,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.CloseReason,
-			&i.Assignee,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.DeferUntil,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.ParentID,
 		); err != nil {
 			return nil, err
 		}

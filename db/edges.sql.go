@@ -81,8 +81,52 @@ func (q *Queries) EdgeListFamily(ctx context.Context, rootID string, projectID i
 	return items, nil
 }
 
+const edgeListFreed = `-- name: EdgeListFreed :many
+SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
+FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
+      FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+      JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
+      GROUP BY 2, 1 ORDER BY 2) w
+LEFT JOIN LATERAL (
+    SELECT e.type FROM edges e
+    WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')
+      AND (e.type = 'waits-for' OR e.type IN ('blocks', 'conditional-blocks', 'parent-child') AND (
+           SELECT t.live AND (t.blocked OR e.type <> 'parent-child') FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+    ORDER BY e.target_id DESC LIMIT 1
+) hold ON true
+WHERE hold.type IS NULL OR hold.type = 'waits-for'
+`
+
+type EdgeListFreedRow struct {
+	ID   string
+	Sure bool
+}
+
+// The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
+// still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
+// It is not sure of one that has a waits-for edge: that takes the whole rule.
+func (q *Queries) EdgeListFreed(ctx context.Context, projectID int64, closed []string) ([]*EdgeListFreedRow, error) {
+	rows, err := q.db.Query(ctx, edgeListFreed, projectID, closed)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EdgeListFreedRow
+	for rows.Next() {
+		var i EdgeListFreedRow
+		if err := rows.Scan(&i.ID, &i.Sure); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const edgeListIncoming = `-- name: EdgeListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.position
+SELECT e.bead_id, e.target_id, e.type
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
 WHERE $3::text[] IS NULL OR e.type = ANY ($3::text[])
@@ -92,7 +136,6 @@ type EdgeListIncomingRow struct {
 	BeadID   string
 	TargetID string
 	Type     bead.EdgeType
-	Position int
 }
 
 func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []string, types []string) ([]*EdgeListIncomingRow, error) {
@@ -104,12 +147,7 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 	var items []*EdgeListIncomingRow
 	for rows.Next() {
 		var i EdgeListIncomingRow
-		if err := rows.Scan(
-			&i.BeadID,
-			&i.TargetID,
-			&i.Type,
-			&i.Position,
-		); err != nil {
+		if err := rows.Scan(&i.BeadID, &i.TargetID, &i.Type); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -130,10 +168,9 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::text[]) AS closed) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.target_id IS DISTINCT FROM k.closed
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
-WHERE k.closed IS NULL OR t.live OR e.type = 'waits-for'
 ORDER BY e.position
 `
 
@@ -152,10 +189,9 @@ type EdgeListLinksRow struct {
 	ClosedChild      bool
 }
 
-// The beads' edges, each with what the ready rule asks of its target. A caller who
-// knows one blocker of each to be closed gets only the edges that may block it still.
-func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string, closedBlockers []string) ([]*EdgeListLinksRow, error) {
-	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs, closedBlockers)
+// The beads' edges, each with what the ready rule asks of its target.
+func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListLinksRow, error) {
+	rows, err := q.db.Query(ctx, edgeListLinks, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
@@ -327,8 +363,7 @@ SELECT k.id::text FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS i
 ) blocker
 `
 
-// Those of the beads that a live bead plainly blocks. Beads tend to close in the
-// order of their ids, so the search begins at the other end.
+// Those of the beads that a live bead plainly blocks.
 func (q *Queries) EdgeListStillBlocked(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, edgeListStillBlocked, projectID, iDs)
 	if err != nil {

@@ -385,6 +385,38 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 	return items, nil
 }
 
+const peerListHeld = `-- name: PeerListHeld :many
+SELECT bead_id, validator, footprint FROM peers
+WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
+`
+
+type PeerListHeldRow struct {
+	BeadID    string
+	Validator bool
+	Footprint *dispatch.Footprint
+}
+
+// The peers that hold a project's width and footprints.
+func (q *Queries) PeerListHeld(ctx context.Context, projectID int64) ([]*PeerListHeldRow, error) {
+	rows, err := q.db.Query(ctx, peerListHeld, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PeerListHeldRow
+	for rows.Next() {
+		var i PeerListHeldRow
+		if err := rows.Scan(&i.BeadID, &i.Validator, &i.Footprint); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const peerListHolding = `-- name: PeerListHolding :many
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
@@ -457,7 +489,7 @@ type PeerListOfProjectRow struct {
 	RunningAt  time.Time
 }
 
-// The peers that hold a project's width and footprints.
+// The same peers, as people are told of them.
 func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*PeerListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, peerListOfProject, projectID)
 	if err != nil {
@@ -556,7 +588,8 @@ func (q *Queries) PeerListSilentAgents(ctx context.Context, silentSince time.Tim
 }
 
 const peerListSucceeded = `-- name: PeerListSucceeded :many
-SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
+       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = $1 AND peers.outcome = 'succeeded'
 `
@@ -564,7 +597,7 @@ WHERE peers.id = $1 AND peers.outcome = 'succeeded'
 type PeerListSucceededRow struct {
 	ID          peer.ID
 	AgentID     string
-	SpecID      string
+	FailedSpec  string
 	BeadID      string
 	Validator   bool
 	Outcome     peer.Outcome
@@ -587,7 +620,7 @@ func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]*PeerLis
 		if err := rows.Scan(
 			&i.ID,
 			&i.AgentID,
-			&i.SpecID,
+			&i.FailedSpec,
 			&i.BeadID,
 			&i.Validator,
 			&i.Outcome,
@@ -695,7 +728,8 @@ WITH taken AS (
     WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = $1 LIMIT $2::int))
     RETURNING peer_id, ended
 )
-SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
+       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id
@@ -704,7 +738,7 @@ ORDER BY peers.id
 type PeerNewsTakeRow struct {
 	ID          peer.ID
 	AgentID     string
-	SpecID      string
+	FailedSpec  string
 	BeadID      string
 	Validator   bool
 	Outcome     peer.Outcome
@@ -727,7 +761,7 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, batchSize i
 		if err := rows.Scan(
 			&i.ID,
 			&i.AgentID,
-			&i.SpecID,
+			&i.FailedSpec,
 			&i.BeadID,
 			&i.Validator,
 			&i.Outcome,

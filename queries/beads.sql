@@ -31,6 +31,23 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@updated_ats::timestamptz[]) AS updated_at) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
+-- Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
+-- dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents.
+-- name: BeadFinish :many
+WITH finished AS (
+    UPDATE beads b
+    SET version = b.version + 1, status = 'closed', updated_at = @now::timestamptz, closed_at = @now, close_reason = u.reason,
+        output = u.output, peer_id = 0, attempts = b.attempts + 1, failure = ''
+    FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id,
+                 unnest(@reasons::text[]) AS reason, unnest(@outputs::bytea[]) AS output) u
+    WHERE b.project_id = u.project_id AND b.id = u.id AND b.peer_id = u.peer_id
+      AND b.status = 'in_progress' AND b.type <> 'epic' AND b.close_reason = '' AND b.updated_at < @now
+      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL
+    RETURNING b.project_id, b.id, u.peer_id
+)
+SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
+FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type = 'parent-child';
+
 -- What a claim or the end of an attempt changes, for a whole pass at once.
 -- name: BeadSetProgress :exec
 UPDATE beads b
@@ -67,15 +84,6 @@ WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id)
      its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
      its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
 DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
-
--- What the end of an attempt depends on or changes, once for each of the bead's parents. A bead in validation needs more.
--- name: BeadGetProgress :many
-SELECT b.id, b.version, b.status, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.assignee, b.lease_until,
-       b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.defer_until, b.blocked, b.gated, b.held_until, e.target_id AS parent_id
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-LEFT JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-WHERE b.phase = '' AND b.docs_bead = '';
 
 -- name: BeadAny :one
 SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id);

@@ -5,8 +5,7 @@ INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, cre
 DELETE FROM edges e USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 
--- The beads' edges, each with what the ready rule asks of its target. A caller who
--- knows one blocker of each to be closed gets only the edges that may block it still.
+-- The beads' edges, each with what the ready rule asks of its target.
 -- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
@@ -17,14 +16,30 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@closed_blockers::text[]) AS closed) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id AND e.target_id IS DISTINCT FROM k.closed
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
 LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
-WHERE k.closed IS NULL OR t.live OR e.type = 'waits-for'
 ORDER BY e.position;
 
--- Those of the beads that a live bead plainly blocks. Beads tend to close in the
--- order of their ids, so the search begins at the other end.
+-- The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
+-- still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
+-- It is not sure of one that has a waits-for edge: that takes the whole rule.
+-- name: EdgeListFreed :many
+SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
+FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
+      FROM (SELECT @project_id::bigint AS project_id, unnest(@closed::text[]) AS id) k
+      JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
+      GROUP BY 2, 1 ORDER BY 2) w
+LEFT JOIN LATERAL (
+    SELECT e.type FROM edges e
+    WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')
+      AND (e.type = 'waits-for' OR e.type IN ('blocks', 'conditional-blocks', 'parent-child') AND (
+           SELECT t.live AND (t.blocked OR e.type <> 'parent-child') FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+    ORDER BY e.target_id DESC LIMIT 1
+) hold ON true
+WHERE hold.type IS NULL OR hold.type = 'waits-for';
+
+-- Those of the beads that a live bead plainly blocks.
 -- name: EdgeListStillBlocked :many
 SELECT k.id::text FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k, LATERAL (
     SELECT FROM edges e
@@ -47,7 +62,7 @@ FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
 WHERE e.target_id = @parent_id AND e.project_id = (SELECT @project_id::bigint) AND e.type = 'parent-child' AND c.status <> 'tombstone';
 
 -- name: EdgeListIncoming :many
-SELECT e.bead_id, e.target_id, e.type, e.position
+SELECT e.bead_id, e.target_id, e.type
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id
 WHERE sqlc.narg(types)::text[] IS NULL OR e.type = ANY (@types::text[]);

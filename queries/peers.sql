@@ -104,6 +104,11 @@ WHERE a.drain_at <= @now
 LIMIT @batch_size::int;
 
 -- The peers that hold a project's width and footprints.
+-- name: PeerListHeld :many
+SELECT bead_id, validator, footprint FROM peers
+WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
+
+-- The same peers, as people are told of them.
 -- name: PeerListOfProject :many
 SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
@@ -136,14 +141,16 @@ WITH taken AS (
     WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = @project_id LIMIT @batch_size::int))
     RETURNING peer_id, ended
 )
-SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
+       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id;
 
 -- What PeerNewsTake will give for the peer, if it has succeeded.
 -- name: PeerListSucceeded :many
-SELECT peers.id, agent_id, spec_id, bead_id, validator, outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
+       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = @id AND peers.outcome = 'succeeded';
 

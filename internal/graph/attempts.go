@@ -51,15 +51,53 @@ func (e *Edit) applyEnds(ctx context.Context, ended []Ended) (err error) {
 			return err
 		}
 	}
-	if err := e.takeToSettle(ctx, db.Map(ended, func(p Ended) string { return p.BeadID })); err != nil {
+	finished, err := e.finish(ctx, ended, endings)
+	if err != nil {
+		return err
+	}
+	var others []string
+	for _, p := range ended {
+		if !finished[p.ID] {
+			others = append(others, p.BeadID)
+		}
+	}
+	if err := e.takeMany(ctx, others); err != nil {
 		return err
 	}
 	for i := range ended {
-		if t := e.current(&ended[i]); t != nil {
-			e.settle(t, &ended[i], endings[i])
+		if p := &ended[i]; finished[p.ID] {
+			e.noteEvent(p.event("bead.closed", endings[i].Result.Reason))
+			e.count(p.BeadID, endings[i])
+		} else if t := e.current(p); t != nil {
+			e.settle(t, p, endings[i])
 		}
 	}
 	return nil
+}
+
+// finish closes the beads of the plain successes, which most ends are, and tells which peers those were.
+func (e *Edit) finish(ctx context.Context, ended []Ended, endings []*dispatch.Ending) (map[peer.ID]bool, error) {
+	columns := db.BeadFinishParams{ProjectID: e.Project.ID, Now: e.Now}
+	for i, p := range ended {
+		if result := &endings[i].Result; p.Outcome == peer.Succeeded && !p.Validator && e.taken[p.BeadID] == nil {
+			columns.IDs, columns.PeerIDS = append(columns.IDs, p.BeadID), append(columns.PeerIDS, int64(p.ID))
+			columns.Reasons, columns.Outputs = append(columns.Reasons, result.Reason), append(columns.Outputs, result.Output)
+		}
+	}
+	if len(columns.IDs) == 0 {
+		return nil, nil
+	}
+	rows, err := e.Tx.BeadFinish(ctx, columns)
+	finished := make(map[peer.ID]bool, len(rows))
+	for _, row := range rows {
+		if id := peer.ID(row.Peer); !finished[id] {
+			finished[id], e.stirred, e.ripple.closed = true, true, append(e.ripple.closed, row.ID)
+		}
+		if row.ParentID != nil {
+			e.ripple.addChild(*row.ParentID, row.ID)
+		}
+	}
+	return finished, err
 }
 
 // settleEarly applies a success that has been acknowledged and awaits its pass,
@@ -188,9 +226,14 @@ func (e *Edit) settle(t *bead.Tracked, p *Ended, ending *dispatch.Ending) {
 	case dispatch.Again, dispatch.LeftAsIs:
 		e.noteEvent(p.event("attempt.ended", words))
 	}
-	streak, pause := policy.After(e.Project.FailureStreak, t.ID, ending)
+	e.count(t.ID, ending)
+}
+
+// count keeps up the project's streak of failures, and pauses the project if that is too long.
+func (e *Edit) count(id string, ending *dispatch.Ending) {
+	streak, pause := e.Project.Settings.Dispatch.After(e.Project.FailureStreak, id, ending)
 	if pause && !e.Paused() {
-		failed := append(slices.Clip(e.Project.FailureStreak), t.ID)
+		failed := append(slices.Clip(e.Project.FailureStreak), id)
 		e.pause(fmt.Sprintf("%d different beads failed in a row (%s), the last with %s", len(failed), problem.Few(failed), ending.Cause), time.Time{}, true)
 	}
 	if len(streak)+len(e.Project.FailureStreak) > 0 {

@@ -40,7 +40,6 @@ type change struct {
 	noted         bool          // its event is written already
 	commented     bool
 	dismissed     bool // its peer has ended by itself
-	partial       bool // only its progress was read, so nothing else may be written
 	// where places a refusal of its edge to a target in the request.
 	where func(target string) []any
 }
@@ -53,7 +52,7 @@ type stop struct {
 // NewEdit begins a change that Heddle itself makes to a project that tx has locked.
 // The caller ends it with Finish, and then applies the orders.
 func NewEdit(tx *db.Tx, project db.Project, now time.Time, orders *fleet.Orders) *Edit {
-	return &Edit{View: View{Tx: tx, Project: &project, Now: now}, actor: system, orders: orders, stored: project, taken: map[string]*change{}}
+	return &Edit{View: View{Tx: tx, Project: &project, Now: now}, actor: system, orders: orders, stored: project, taken: map[string]*change{}, ripple: newRipple()}
 }
 
 // take loads a bead to change it. What is changed after the next Flush is not stored.
@@ -81,32 +80,6 @@ func (e *Edit) takeMany(ctx context.Context, ids []string) error {
 		}
 	}
 	return nil
-}
-
-// takeToSettle is takeMany for beads of which only the status and progress will change. Unless they
-// are in validation, they get no texts and no links, and of their edges only those to parents, which a close ripples along.
-func (e *Edit) takeToSettle(ctx context.Context, ids []string) error {
-	if ids = slices.DeleteFunc(ids, func(id string) bool { return e.taken[id] != nil }); len(ids) == 0 {
-		return nil
-	}
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	rows, err := e.Tx.BeadGetProgress(ctx, e.Project.ID, ids)
-	if err != nil {
-		return err
-	}
-	for _, row := range rows {
-		c := e.taken[row.ID]
-		if c == nil {
-			c = &change{before: trackProgress(row), after: trackProgress(row), partial: true}
-			e.track(c)
-		}
-		if row.ParentID != nil {
-			c.after.Edges = append(c.after.Edges, bead.Edge{Target: *row.ParentID, Type: bead.ParentChild})
-			c.before.Edges = c.after.Edges
-		}
-	}
-	return e.takeMany(ctx, ids)
 }
 
 // get returns a bead that was taken, or nil.
@@ -156,7 +129,7 @@ func (e *Edit) Flush(ctx context.Context) error {
 			return err
 		}
 		r := e.ripple
-		e.ripple = ripple{}
+		e.ripple = newRipple()
 		if err := e.spread(ctx, &r); err != nil {
 			return err
 		}
@@ -208,6 +181,6 @@ func (e *Edit) try(ctx context.Context, actor string, fn func() error) (refusal,
 	if problem.Code(err) == "" {
 		return nil, err
 	}
-	e.taken, e.changes, e.ripple, e.log, e.stops = map[string]*change{}, nil, ripple{}, e.log[:logged], e.stops[:stopped]
+	e.taken, e.changes, e.ripple, e.log, e.stops = map[string]*change{}, nil, newRipple(), e.log[:logged], e.stops[:stopped]
 	return err, nil
 }

@@ -179,7 +179,59 @@ func TestTheStoredFrontierEqualsThePlainRuleAfterEveryChange(t *testing.T) {
 	}
 }
 
-func (m *meddler) compare(when string) {
+// A pass closes, releases and starts beads by statements of its own.
+func TestTheStoredFrontierEqualsThePlainRuleAfterEveryPass(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	agent, ran := c.Agent("host", 2), 0
+	for seed := range uint64(6) {
+		m := &meddler{tracker: open(t, c, fmt.Sprint("seed-", seed)), Rand: rand.New(rand.NewPCG(seed, 5))}
+		m.load(m.web(24)...).OK()
+		m.Put(m.root, `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}`).OK()
+		for ; ; ran++ {
+			m.Pass()
+			g := m.compareLists(fmt.Sprintf("seed %d, after %d beads", seed, ran))
+			peers := agent.Sync()
+			if len(peers) < 2 {
+				wantSet(t, "dispatchable beside a free slot", nil, g.where(g.dispatchable))
+			}
+			if len(peers) == 0 {
+				break
+			}
+			p := peers[m.IntN(len(peers))]
+			if g.blocked(p.BeadID) || g.hasLiveChild(p.BeadID) {
+				t.Fatalf("seed %d: %s was started too soon", seed, p.BeadID)
+			}
+			agent.Sync(p.Exit(0))
+		}
+	}
+	if ran < 60 {
+		t.Errorf("only %d beads ran", ran)
+	}
+}
+
+// web gives the lines of n tasks. Parents come after their children, and all else before, so most can run.
+func (m *meddler) web(n int) (lines []string) {
+	const family = 4
+	for i := range n {
+		var edges []string
+		edge := func(target int, edgeType, metadata string) {
+			edges = append(edges, fmt.Sprintf(`{"issue_id":"b%d","depends_on_id":"b%d","type":%q,"metadata":%q}`, i, target, edgeType, metadata))
+		}
+		first := i / family * family
+		if parent := first + family - 1; i != parent && m.IntN(2) == 0 {
+			edge(parent, "parent-child", "{}")
+		}
+		for _, target := range m.Perm(first)[:min(first, m.IntN(4))] {
+			edge(target, m.pick("blocks", "blocks", "conditional-blocks", "waits-for", "related"), m.pick("{}", `{"gate":"any-children"}`))
+		}
+		lines = append(lines, fmt.Sprintf(`{"id":"b%d","title":"t","status":"open","issue_type":"task","priority":%d,"dependencies":[%s]}`,
+			i, m.IntN(3), strings.Join(edges, ",")))
+	}
+	return lines
+}
+
+func (m *meddler) compareLists(when string) plainGraph {
 	m.t.Helper()
 	g, lines := plainGraph{}, m.export()
 	for _, line := range lines {
@@ -193,6 +245,12 @@ func (m *meddler) compare(when string) {
 	wantSet(m.t, "ready at "+when, g.where(g.ready), m.list("/ready?limit=100"))
 	wantSet(m.t, "dispatchable at "+when, g.where(g.dispatchable), m.list("/ready?dispatchable=true"))
 	wantSet(m.t, "blocked at "+when, g.where(g.blocked), m.list("/beads?blocked=true"))
+	return g
+}
+
+func (m *meddler) compare(when string) {
+	m.t.Helper()
+	g := m.compareLists(when)
 	if id := m.id(); g.present(id) {
 		codes := m.Get(m.bead(id) + "/why").OK().Strings("obstacles.#.code")
 		// The tracker has no worker and does not dispatch, which is all that holds a dispatchable bead.

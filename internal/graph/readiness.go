@@ -19,13 +19,18 @@ type ripple struct {
 	imported bool
 }
 
+func newRipple() ripple {
+	return ripple{stale: map[string]bool{}, targets: map[string]bool{}, children: map[string][]string{}}
+}
+
+func (r *ripple) addChild(parent, child string) {
+	r.children[parent] = append(r.children[parent], child)
+}
+
 func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.closed)+len(r.children) == 0 }
 
 // add accounts for one change.
 func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
-	if r.stale == nil {
-		r.stale, r.targets, r.children = map[string]bool{}, map[string]bool{}, map[string][]string{}
-	}
 	id := after.ID
 	turned := before == nil || before.Status != after.Status && (!before.Status.Live() || !after.Status.Live())
 	deferred := before != nil && !before.DeferUntil.Equal(after.DeferUntil)
@@ -39,7 +44,7 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 		r.stale[id] = true
 	}
 	if epic.Excused(after) {
-		r.children[id] = append(r.children[id], id) // so that it is reviewed
+		r.addChild(id, id) // so that it is reviewed
 	}
 	edges := diff.Added
 	if turned {
@@ -47,7 +52,7 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	}
 	for _, edge := range slices.Concat(edges, diff.Removed) {
 		if edge.Type == bead.ParentChild {
-			r.children[edge.Target] = append(r.children[edge.Target], id)
+			r.addChild(edge.Target, id)
 		}
 	}
 }
@@ -69,8 +74,10 @@ func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
 		return err
 	}
-	if err := e.release(ctx, r.stale, r.closed); err != nil {
-		return err
+	for chunk := range slices.Chunk(r.closed, chunkSize) {
+		if err := e.release(ctx, r.stale, chunk); err != nil {
+			return err
+		}
 	}
 	for stale := r.stale; len(stale) > 0; {
 		var flipped []string
@@ -103,30 +110,49 @@ func (e *Edit) markHolders(ctx context.Context, marked map[string]bool, targets 
 	return nil
 }
 
-// manyEdges is where it pays to ask whether a bead is still blocked before reading all its edges.
-const manyEdges = 16
-
 // release unblocks the beads that the closed ones were the last to block, and marks
 // their children. A close changes nothing else in their standing.
 func (e *Edit) release(ctx context.Context, marked map[string]bool, closed []string) error {
-	waiting, err := e.waitingOn(ctx, closed)
+	rows, err := e.Tx.EdgeListFreed(ctx, e.Project.ID, closed)
 	if err != nil {
 		return err
 	}
-	for chunk := range slices.Chunk(slices.Sorted(maps.Keys(waiting)), chunkSize) {
-		links, err := e.Tx.EdgeListLinks(ctx, e.Project.ID, chunk, db.Map(chunk, func(id string) string { return waiting[id] }))
-		if err != nil {
-			return err
+	var free, doubtful []string
+	for _, row := range rows {
+		if row.Sure {
+			free = append(free, row.ID)
+		} else {
+			doubtful = append(doubtful, row.ID)
 		}
-		blocked := map[string]bool{}
-		for _, l := range links {
-			blocked[l.BeadID] = blocked[l.BeadID] || linkOf(l).Blocks()
+	}
+	if err := e.markUnlessBlocked(ctx, marked, doubtful); err != nil {
+		return err
+	}
+	if free, err = e.holdReleased(ctx, free); err != nil {
+		return err
+	}
+	return e.unblock(ctx, marked, free)
+}
+
+// markUnlessBlocked spares a bead that waits on thousands the reading of its edges at each of their closes.
+func (e *Edit) markUnlessBlocked(ctx context.Context, marked map[string]bool, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	rows, err := e.Tx.EdgeListStillBlocked(ctx, e.Project.ID, ids)
+	blocked := db.Set(rows)
+	for _, id := range ids {
+		if !blocked[id] {
+			marked[id] = true
 		}
-		free, err := e.holdReleased(ctx, slices.DeleteFunc(chunk, func(id string) bool { return blocked[id] }))
-		if err != nil {
-			return err
-		}
-		children, err := e.unblock(ctx, free)
+	}
+	return err
+}
+
+// unblock marks the children of the beads that it frees.
+func (e *Edit) unblock(ctx context.Context, marked map[string]bool, ids []string) error {
+	for chunk := range slices.Chunk(ids, chunkSize) {
+		children, err := e.Tx.BeadUnblock(ctx, e.Project.ID, chunk)
 		if err != nil {
 			return err
 		}
@@ -135,40 +161,6 @@ func (e *Edit) release(ctx context.Context, marked map[string]bool, closed []str
 		}
 	}
 	return nil
-}
-
-func (e *Edit) unblock(ctx context.Context, ids []string) (children []string, err error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	return e.Tx.BeadUnblock(ctx, e.Project.ID, ids)
-}
-
-// waitingOn gives the beads that the closed ones blocked, each with one of those. One that waits on
-// thousands is left out while another plainly blocks it, so that its edges are not read for each of them.
-func (e *Edit) waitingOn(ctx context.Context, closed []string) (map[string]string, error) {
-	waiting, wide := map[string]string{}, map[string]bool{}
-	for chunk := range slices.Chunk(closed, chunkSize) {
-		edges, err := e.incoming(ctx, chunk, bead.Blocks, bead.ConditionalBlocks)
-		if err != nil {
-			return nil, err
-		}
-		for _, edge := range edges {
-			if waiting[edge.BeadID] = edge.TargetID; edge.Position >= manyEdges {
-				wide[edge.BeadID] = true
-			}
-		}
-	}
-	if len(wide) > 0 {
-		blocked, err := e.Tx.EdgeListStillBlocked(ctx, e.Project.ID, slices.Collect(maps.Keys(wide)))
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range blocked {
-			delete(waiting, id)
-		}
-	}
-	return waiting, nil
 }
 
 // incoming lists the edges to the targets: those of the given types, or all.

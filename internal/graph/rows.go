@@ -27,18 +27,6 @@ func Track(r *db.Bead) *bead.Tracked {
 	}
 }
 
-func trackProgress(r *db.BeadGetProgressRow) *bead.Tracked {
-	return &bead.Tracked{
-		Bead: bead.Bead{
-			ID: r.ID, Status: r.Status, CloseReason: r.CloseReason, Assignee: r.Assignee,
-			UpdatedAt: r.UpdatedAt, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt, DeferUntil: r.DeferUntil,
-		},
-		Progress: bead.Progress{LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output},
-		Standing: bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil},
-		Version:  r.Version,
-	}
-}
-
 func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 	return db.BeadInsertParams{
 		ProjectID: project, ID: t.ID, Version: t.Version,

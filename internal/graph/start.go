@@ -49,8 +49,7 @@ func (e *Edit) holdReleased(ctx context.Context, free []string) ([]string, error
 func (e *Edit) storeReleased(ctx context.Context) error {
 	ids := slices.Sorted(maps.Keys(e.released))
 	e.released = nil
-	_, err := e.unblock(ctx, ids)
-	return err
+	return e.unblock(ctx, nil, ids) // they have no child to mark
 }
 
 // Start is a peer that was reserved for a queued or released bead.

@@ -43,8 +43,6 @@ func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, e
 			continue
 		case diff.OnlyProgress:
 			advanced = append(advanced, t)
-		case c.partial:
-			return nil, fmt.Errorf("bead %s was read only in part, and more than its progress changed", t.ID)
 		default:
 			if err := e.Tx.BeadUpdate(ctx, updateRow(e.Project.ID, t)); err != nil {
 				return nil, err

@@ -102,7 +102,7 @@ func (v *View) neighbours(ctx context.Context, ids []string) (links map[string][
 	if len(ids) == 0 {
 		return nil, nil, nil
 	}
-	edges, err := v.Tx.EdgeListLinks(ctx, v.Project.ID, ids, nil)
+	edges, err := v.Tx.EdgeListLinks(ctx, v.Project.ID, ids)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -21,7 +21,6 @@ type line struct {
 	policy *dispatch.Policy
 	scope  []string // the beads that a narrowed run dispatches; nil for all
 
-	peers     []*db.PeerListOfProjectRow
 	holding   map[string]bool // by bead: it has a peer that is neither removed nor lost
 	validator string          // the epic whose validator is there
 	working   int             // the other peers
@@ -55,7 +54,7 @@ func (w *worker) place() (agentID string, ok bool) {
 func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line, err error) {
 	settings := &v.Project.Settings
 	policy := &settings.Dispatch
-	l = &line{View: v, policy: policy, holding: map[string]bool{}, locks: dispatch.NewLocks(policy), workers: map[string]*worker{}}
+	l = &line{View: v, policy: policy, locks: dispatch.NewLocks(policy), workers: map[string]*worker{}}
 	for name, w := range settings.Workers {
 		l.workers[name] = &worker{spec: w.Spec(), placer: pool.For(w.Needs())}
 		if w.Placement == placement.Random {
@@ -67,10 +66,12 @@ func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line,
 			return nil, err
 		}
 	}
-	if l.peers, err = v.Tx.PeerListOfProject(ctx, v.Project.ID); err != nil {
+	peers, err := v.Tx.PeerListHeld(ctx, v.Project.ID)
+	if err != nil {
 		return nil, err
 	}
-	for _, p := range l.peers {
+	l.holding = make(map[string]bool, len(peers))
+	for _, p := range peers {
 		if l.holding[p.BeadID] = true; p.Validator {
 			l.validator = p.BeadID
 			continue

@@ -73,7 +73,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 	if len(epics) > 0 {
 		wanted[settings.EpicValidation.Worker] = true
 	}
-	peers := slices.DeleteFunc(slices.Clone(x.peers), func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
+	peers, err := x.Tx.PeerListOfProject(ctx, x.Project.ID)
+	if err != nil {
+		return p, err
+	}
+	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
 	p.Settled = p.Running+p.Dispatchable+p.Retrying+len(epics)+len(peers) == 0
 	if len(wanted)+p.Retrying > 0 {
 		p.Obstacles = x.halted("")

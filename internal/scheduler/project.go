@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -71,7 +72,7 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 			if err != nil {
 				return nil, err
 			}
-			ended[i].StartsNowhere = startsNowhere(pool, &due.Project.Settings, row.SpecID)
+			ended[i].StartsNowhere = startsNowhere(pool, &due.Project.Settings, row.FailedSpec)
 		}
 	}
 	if p.agenda.Lapsed {
@@ -110,6 +111,7 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 			return 0, err
 		}
 	}
+	t.reservations = slices.Grow(t.reservations, min(n, t.line.room))
 	for want := min(pool.Free(), t.beadsLeft); placed < n && !t.sated; {
 		next, footprint, err := t.line.next(ctx, want-placed)
 		if err != nil {
