@@ -143,7 +143,7 @@ WITH finished AS (
     RETURNING b.project_id, b.id, u.peer_id
 )
 SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
-FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type = 'parent-child'
+FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type LIKE 'parent-child'
 `
 
 type BeadFinishParams struct {
@@ -162,7 +162,7 @@ type BeadFinishRow struct {
 }
 
 // Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
-// dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents.
+// dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents, from edges_to_parents.
 func (q *Queries) BeadFinish(ctx context.Context, arg BeadFinishParams) ([]*BeadFinishRow, error) {
 	rows, err := q.db.Query(ctx, beadFinish,
 		arg.Now,

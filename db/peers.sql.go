@@ -159,11 +159,12 @@ type PeerInsertParams struct {
 
 const peerLastFailed = `-- name: PeerLastFailed :one
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers
-WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND id < $3::bigint
+WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
 `
 
+// A bead gets its next peer only once the last is removed or written off.
 func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID int64, before int64) (*Peer, error) {
 	row := q.db.QueryRow(ctx, peerLastFailed, beadID, projectID, before)
 	var i Peer
@@ -210,7 +211,12 @@ WHERE peers.id > $1::bigint
   AND ($3::bigint = 0 OR (peers.run_id = $3 AND peers.run_id <> 0))
   AND ($4::text = '' OR peers.group_name = $4)
   AND ($5::text = '' OR peers.project_id = (SELECT named.id FROM projects named WHERE named.name = $5))
-  AND ($6::text = '' OR (peers.bead_id = $6 AND peers.project_id <> 0))
+  AND ($6::text = '' OR peers.id = ANY (ARRAY(
+      SELECT past.id FROM peers past WHERE past.bead_id = $6 AND past.project_id <> 0 AND (past.state = 'removed' OR past.written_off)
+      UNION ALL
+      SELECT (SELECT held.id FROM peers held WHERE held.project_id = every.id AND held.bead_id = $6
+                AND held.project_id <> 0 AND held.state <> 'removed' AND NOT held.written_off)
+      FROM projects every)))
   AND (NOT $7::boolean OR peers.state <> 'removed')
 ORDER BY peers.id
 LIMIT $8::int

@@ -179,11 +179,11 @@ func (tx *Tx) keepAlive(ctx context.Context) (stop func()) {
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for ticks := time.Tick(time.Duration(Brisk) / 8); ; {
+			_ = tx.Pulse(ctx) // the commit will tell of a failure
 			select {
 			case <-done:
 				return
 			case <-ticks:
-				_, _ = tx.Now(ctx) // the commit will tell of a failure
 			}
 		}
 	})

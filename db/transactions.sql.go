@@ -105,6 +105,17 @@ func (q *Queries) Now(ctx context.Context) (time.Time, error) {
 	return column_1, err
 }
 
+const pulse = `-- name: Pulse :exec
+SELECT 1
+`
+
+// It has no parameter and no result, so pgx sends it as a simple query. That ends the snapshot which the
+// statement before it still holds, and which a CREATE INDEX CONCURRENTLY on another connection would wait for.
+func (q *Queries) Pulse(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, pulse)
+	return err
+}
+
 const tableSizes = `-- name: TableSizes :one
 SELECT sum(floor(ln(1 + pg_relation_size(t) / 8192.0::float) / ln(2::float)))::int
 FROM unnest('{agents,beads,edges,peer_logs,peer_news,peer_results,peers,projects,runs,specs}'::regclass[]) t

@@ -81,6 +81,38 @@ func TestAReplicaStartsOnACurrentSchemaWhileAnotherHoldsTheMigrationLock(t *test
 	}
 }
 
+func TestAnUpgradeWaitsForAnImportWithoutHoldingUpWrites(t *testing.T) {
+	t.Parallel()
+	url, ctx := pgtest.URL(t), t.Context()
+	if err := load(t, url, "testdata/00001_schema.sql"); err != nil {
+		t.Fatal(err)
+	}
+	importing, other := testkit.Must(connect(t, url).Begin(ctx)), connect(t, url)
+	testkit.Must(importing.Exec(ctx, "UPDATE edges SET metadata = metadata"))
+	upgrade, interrupt := context.WithCancel(ctx)
+	ended := make(chan error, 1)
+	go func() {
+		_, err := migrations.Up(upgrade, url)
+		ended <- err
+	}()
+	testkit.Eventually(t, func() error {
+		return other.QueryRow(ctx, "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").Scan()
+	})
+	testkit.Must(other.Exec(ctx, "SET lock_timeout = '10s'; UPDATE peers SET error = error; UPDATE beads SET notes = notes; DELETE FROM edges WHERE false"))
+
+	interrupt()
+	if err := <-ended; err == nil {
+		t.Fatal("the upgrade did not wait")
+	}
+	testkit.Must(other.Exec(ctx, "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"))
+	testkit.Must(importing.Exec(ctx, "COMMIT"))
+	testkit.Must(migrations.Up(ctx, url))
+	var broken int
+	if err := other.QueryRow(ctx, "SELECT count(*) FROM pg_index WHERE NOT indisvalid").Scan(&broken); err != nil || broken > 0 {
+		t.Errorf("the interrupted upgrade left %d indexes half built (%v)", broken, err)
+	}
+}
+
 func TestTheGooseCommandTakesTheSchemaUpAndDown(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)

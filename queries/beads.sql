@@ -32,7 +32,7 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
--- dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents.
+-- dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents, from edges_to_parents.
 -- name: BeadFinish :many
 WITH finished AS (
     UPDATE beads b
@@ -46,7 +46,7 @@ WITH finished AS (
     RETURNING b.project_id, b.id, u.peer_id
 )
 SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
-FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type = 'parent-child';
+FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type LIKE 'parent-child';
 
 -- What a claim or the end of an attempt changes, for a whole pass at once.
 -- name: BeadSetProgress :exec

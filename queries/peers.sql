@@ -28,7 +28,12 @@ WHERE peers.id > @after::bigint
   AND (@run_id::bigint = 0 OR (peers.run_id = @run_id AND peers.run_id <> 0))
   AND (@group_name::text = '' OR peers.group_name = @group_name)
   AND (@project::text = '' OR peers.project_id = (SELECT named.id FROM projects named WHERE named.name = @project))
-  AND (@bead_id::text = '' OR (peers.bead_id = @bead_id AND peers.project_id <> 0))
+  AND (@bead_id::text = '' OR peers.id = ANY (ARRAY(
+      SELECT past.id FROM peers past WHERE past.bead_id = @bead_id AND past.project_id <> 0 AND (past.state = 'removed' OR past.written_off)
+      UNION ALL
+      SELECT (SELECT held.id FROM peers held WHERE held.project_id = every.id AND held.bead_id = @bead_id
+                AND held.project_id <> 0 AND held.state <> 'removed' AND NOT held.written_off)
+      FROM projects every)))
   AND (NOT @holding::boolean OR peers.state <> 'removed')
 ORDER BY peers.id
 LIMIT @page_size::int;
@@ -120,9 +125,10 @@ SELECT count(*) FROM peers WHERE project_id + 0 = @project_id::bigint AND state 
 WITH news AS (DELETE FROM peer_news WHERE peer_news.project_id = @project_id)
 DELETE FROM peers WHERE peers.project_id = @project_id AND peers.project_id <> 0;
 
+-- A bead gets its next peer only once the last is removed or written off.
 -- name: PeerLastFailed :one
 SELECT * FROM peers
-WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND id < @before::bigint
+WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < @before::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1;
 

@@ -39,6 +39,11 @@ ON CONFLICT DO NOTHING;
 -- name: MigrationLock :one
 SELECT (current_setting('server_version_num')::int / 10000)::int FROM pg_advisory_xact_lock(x'686564646c65'::bigint), pg_current_xact_id();
 
+-- It has no parameter and no result, so pgx sends it as a simple query. That ends the snapshot which the
+-- statement before it still holds, and which a CREATE INDEX CONCURRENTLY on another connection would wait for.
+-- name: Pulse :exec
+SELECT 1;
+
 -- name: BackendID :one
 SELECT pg_backend_pid()::int;
 
