@@ -29,7 +29,7 @@ func (e *Edit) Released() []*Queued {
 }
 
 // releasedKept is about as many as a pass can start.
-const releasedKept = 2000
+const releasedKept = 4000
 
 // holdReleased keeps the free beads that a pass could start, and returns the others. Those that it
 // keeps have no live child, so no other bead's standing depends on their rows.

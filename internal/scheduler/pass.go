@@ -15,7 +15,7 @@ import (
 // A pass is bounded, so that those who wait for its locks never wait long. What it leaves stays due.
 const (
 	reservationsPerPass = 20_000
-	beadsPerPass        = 2000 // of those; a bead's peer costs several times what a run's does
+	beadsPerPass        = 4000 // of those; a bead's peer costs several times what a run's does
 	newsPerPass         = 4000
 	projectsPerPass     = 100 // that are due
 )
