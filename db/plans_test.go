@@ -50,8 +50,8 @@ func (s session) keptPlans() []string {
 	return db.Map(names, func(name string) string { return s.column("EXPLAIN EXECUTE " + name + "('{a}')")[0] })
 }
 
+// Not in parallel: other tests' migrations can flood the server's queue of invalidations, which drops every kept plan.
 func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
-	t.Parallel()
 	s := newSession(t, "")
 	s.readSpecs()
 	first := s.keptPlans()
