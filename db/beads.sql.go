@@ -162,7 +162,8 @@ type BeadFinishRow struct {
 }
 
 // Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
-// dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents, from edges_to_parents.
+// Policy.Settle would, and leaves every other case to that. Only an epic can have both a peer and a lease,
+// a retry or a phase. Returns each once for each of its parents; LIKE is how edges_to_parents spells its condition.
 func (q *Queries) BeadFinish(ctx context.Context, arg BeadFinishParams) ([]*BeadFinishRow, error) {
 	rows, err := q.db.Query(ctx, beadFinish,
 		arg.Now,

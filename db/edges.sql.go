@@ -86,7 +86,7 @@ SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
 FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
       FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
       JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
-      GROUP BY 2, 1 ORDER BY 2) w
+      GROUP BY e.bead_id, e.project_id ORDER BY e.bead_id) w
 LEFT JOIN LATERAL (
     SELECT e.type FROM edges e
     WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')
@@ -105,6 +105,8 @@ type EdgeListFreedRow struct {
 // The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
 // still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
 // It is not sure of one that has a waits-for edge: that takes the whole rule.
+// Up to two of a bead's blockers are known to be closed, and are not looked up. The || keeps the type
+// out of the index's condition, where each type would cost a descent. The order keeps the look-ups close together.
 func (q *Queries) EdgeListFreed(ctx context.Context, projectID int64, closed []string) ([]*EdgeListFreedRow, error) {
 	rows, err := q.db.Query(ctx, edgeListFreed, projectID, closed)
 	if err != nil {

@@ -31,7 +31,8 @@ func (l *lane) keep(conn *pgxpool.Conn) {
 	}
 }
 
-// use lends fn a connection. A lane keeps it afterwards, unless it has had trouble or somebody may be waiting for it.
+// use lends fn a connection. A lane keeps it afterwards, unless it has had trouble or somebody may be
+// waiting for it. The pool retires an old connection only once its lane has paused.
 func (d *DB) use(ctx context.Context, fn func(conn *pgx.Conn) error) (err error) {
 	if d.lane == nil {
 		return d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return fn(conn.Conn()) })

@@ -32,7 +32,8 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
--- dispatch.Settle would, and leaves every other case to that. Returns each once for each of its parents, from edges_to_parents.
+-- Policy.Settle would, and leaves every other case to that. Only an epic can have both a peer and a lease,
+-- a retry or a phase. Returns each once for each of its parents; LIKE is how edges_to_parents spells its condition.
 -- name: BeadFinish :many
 WITH finished AS (
     UPDATE beads b

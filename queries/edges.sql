@@ -24,12 +24,14 @@ ORDER BY e.position;
 -- The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
 -- still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
 -- It is not sure of one that has a waits-for edge: that takes the whole rule.
+-- Up to two of a bead's blockers are known to be closed, and are not looked up. The || keeps the type
+-- out of the index's condition, where each type would cost a descent. The order keeps the look-ups close together.
 -- name: EdgeListFreed :many
 SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
 FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
       FROM (SELECT @project_id::bigint AS project_id, unnest(@closed::text[]) AS id) k
       JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
-      GROUP BY 2, 1 ORDER BY 2) w
+      GROUP BY e.bead_id, e.project_id ORDER BY e.bead_id) w
 LEFT JOIN LATERAL (
     SELECT e.type FROM edges e
     WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')

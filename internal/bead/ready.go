@@ -23,7 +23,7 @@ func External(id string) bool { return strings.HasPrefix(id, "external:") }
 
 func (l Link) gone() bool { return !l.Exists || l.Status == Tombstone || External(l.Target) }
 
-// Blocks reports whether the edge blocks the live bead that holds it.
+// Blocks reports whether the edge blocks the live bead that holds it. The query EdgeListFreed repeats the plain cases.
 func (l Link) Blocks() bool {
 	if l.gone() {
 		return false

@@ -72,6 +72,7 @@ func (p *Policy) Spend(progress *bead.Progress, e *Ending, now time.Time) (Fate,
 }
 
 // Settle applies the end of its current attempt to a bead, and says in words what happened.
+// The query BeadFinish repeats the plain success.
 func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // the latter from the worker's own close
 	t.CloseReason = ""
