@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 )
@@ -15,7 +16,7 @@ import (
 const patience = 30 * time.Second
 
 // Group runs one batch at a time. An input joins the next to begin, never one under way.
-type Group[In, Out any] struct {
+type Group[In comparable, Out any] struct {
 	limit int
 	work  func(context.Context, []In) ([]Out, error)
 
@@ -35,7 +36,7 @@ type batch[In, Out any] struct {
 }
 
 // New makes a group. work gets up to limit inputs, and returns an output for each.
-func New[In, Out any](limit int, work func(context.Context, []In) ([]Out, error)) *Group[In, Out] {
+func New[In comparable, Out any](limit int, work func(context.Context, []In) ([]Out, error)) *Group[In, Out] {
 	return &Group[In, Out]{limit: limit, work: work}
 }
 
@@ -55,11 +56,11 @@ func (g *Group[In, Out]) DoHeavy(ctx context.Context, input In, weight int) (out
 	return b.outputs[place], nil
 }
 
-// DoAfter is Do for a caller who needs only that a batch began after an instant. The one under way may have.
+// DoAfter is Do for a caller who needs only that a batch with such an input began after an instant. The one under way may have.
 func (g *Group[In, Out]) DoAfter(ctx context.Context, instant time.Time, input In) error {
 	g.mu.Lock()
 	b := g.latest
-	if b == nil || !b.began.After(instant) {
+	if b == nil || !b.began.After(instant) || !slices.Contains(b.inputs, input) {
 		b, _ = g.join(input, 1)
 	}
 	g.mu.Unlock()

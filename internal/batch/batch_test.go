@@ -106,29 +106,35 @@ func TestHeavyInputsFillABatchSooner(t *testing.T) {
 	})
 }
 
-func TestABatchUnderWayDoesOnlyForAnInstantBeforeItBegan(t *testing.T) {
+func TestABatchUnderWayDoesOnlyForItsOwnInputsAndAnInstantBeforeItBegan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, proceed, batches := held(10)
 		early := time.Now()
 		time.Sleep(time.Second)
-		served := make(chan int, 3)
-		for caller, instant := range []time.Time{early, early, time.Now()} {
+		served := make(chan string, 4)
+		call := func(name string, instant time.Time, input int) {
 			go func() {
-				if g.DoAfter(t.Context(), instant, caller) == nil {
-					served <- caller
+				if g.DoAfter(t.Context(), instant, input) == nil {
+					served <- name
 				}
 			}()
 			synctest.Wait()
 		}
-		if len(served) > 0 || !g.Pending() {
-			t.Fatalf("%d callers are served before a batch has ended; one is pending: %v", len(served), g.Pending())
+		call("first", early, 1)
+		call("alike", early, 1)
+		call("other", early, 2)
+		call("later", time.Now(), 1)
+		for _, want := range [][]string{{"alike", "first"}, {"later", "other"}} {
+			if len(served) > 0 || g.Pending() != (want[0] == "alike") {
+				t.Fatalf("before the batch of %q ends, %d are served, and another is pending: %v", want, len(served), g.Pending())
+			}
+			proceed <- struct{}{}
+			synctest.Wait()
+			if got := slices.Sorted(slices.Values([]string{<-served, <-served})); !slices.Equal(got, want) {
+				t.Errorf("a batch served %q, want %q", got, want)
+			}
 		}
-		proceed <- struct{}{}
-		if first, second := <-served, <-served; first+second != 1 {
-			t.Errorf("the first batch served callers %d and %d, want 0 and 1", first, second)
-		}
-		close(proceed)
-		if last, want := <-served, [][]int{{0}, {2}}; last != 2 || g.Pending() || !slices.EqualFunc(*batches, want, slices.Equal) {
+		if want := [][]int{{1}, {2, 1}}; !slices.EqualFunc(*batches, want, slices.Equal) {
 			t.Errorf("the batches were %v, want %v", *batches, want)
 		}
 	})

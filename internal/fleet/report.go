@@ -72,7 +72,8 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		}
 		return saveReported(ctx, tx, heard, clock.Now)
 	})
-	for i, committed := 0, time.Now(); i < len(receipts); i++ {
+	committed := time.Now()
+	for i := range receipts {
 		receipts[i].Committed = committed
 	}
 	return receipts, err

@@ -91,7 +91,8 @@ func (e *Edit) finish(ctx context.Context, ended []Ended, endings []*dispatch.En
 	finished := make(map[peer.ID]bool, len(rows))
 	for _, row := range rows {
 		if id := peer.ID(row.Peer); !finished[id] {
-			finished[id], e.stirred, e.ripple.closed = true, true, append(e.ripple.closed, row.ID)
+			finished[id] = true
+			e.ripple.closed = append(e.ripple.closed, row.ID)
 		}
 		if row.ParentID != nil {
 			e.ripple.addChild(*row.ParentID, row.ID)

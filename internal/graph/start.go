@@ -34,22 +34,26 @@ const releasedKept = 4000
 // holdReleased keeps the free beads that a pass could start, and returns the others. Those that it
 // keeps have no live child, so no other bead's standing depends on their rows.
 func (e *Edit) holdReleased(ctx context.Context, free []string) ([]string, error) {
-	n := min(len(free), releasedKept-len(e.released))
-	if e.released == nil || n == 0 {
+	if e.released == nil {
 		return free, nil
 	}
-	rows, err := e.Tx.BeadGetReleased(ctx, e.Project.ID, free[:n], e.Now)
-	for _, row := range rows {
-		e.released[row.ID] = (*Queued)(row)
+	if n := min(len(free), releasedKept-len(e.released)); n > 0 {
+		rows, err := e.Tx.BeadGetReleased(ctx, e.Project.ID, free[:n], e.Now)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			e.released[row.ID] = (*Queued)(row)
+		}
 	}
-	return slices.DeleteFunc(free, func(id string) bool { return e.released[id] != nil }), err
+	return slices.DeleteFunc(free, func(id string) bool { return e.released[id] != nil }), nil
 }
 
 // storeReleased puts those that did not start in the queue.
 func (e *Edit) storeReleased(ctx context.Context) error {
 	ids := slices.Sorted(maps.Keys(e.released))
 	e.released = nil
-	return e.unblock(ctx, nil, ids) // they have no child to mark
+	return e.unblock(ctx, map[string]bool{}, ids) // they have no child to mark
 }
 
 // Start is a peer that was reserved for a queued or released bead.

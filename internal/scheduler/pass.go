@@ -74,19 +74,22 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 		return err
 	})
 	s.metrics.ObservePass(time.Since(began), reserved, err)
-	if err != nil || s.passes.Pending() { // the last pass of a row sets the alarm
+	if err != nil {
 		return err
 	}
 	return s.setAlarm(ctx, now, due)
 }
 
 // setAlarm follows the commit, so that neither the fleet's lock nor the new peers wait for it.
-func (s *Scheduler) setAlarm(ctx context.Context, now, due time.Time) error {
+// Only the last of a row of passes asks what else is due.
+func (s *Scheduler) setAlarm(ctx context.Context, now, due time.Time) (err error) {
 	var next time.Time
-	err := s.db.Glance(ctx, func(q *db.Queries) (err error) {
-		next, err = q.FleetNextDue(ctx, now)
-		return err
-	})
+	if !s.passes.Pending() {
+		err = s.db.Glance(ctx, func(q *db.Queries) (err error) {
+			next, err = q.FleetNextDue(ctx, now)
+			return err
+		})
+	}
 	if due = earliest(due, next); !due.IsZero() {
 		s.alarm.Reset(due.Sub(now))
 	}
