@@ -1916,9 +1916,18 @@ components:
         retryDelay: {$ref: "#/components/schemas/Duration"}
         onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
         pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
+        followUps: {$ref: "#/components/schemas/FollowUpLimits"}
         serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
         areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
         resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
+
+    FollowUpLimits:
+      type: object
+      description: What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+      additionalProperties: false
+      properties:
+        depth: {type: integer, minimum: 0, description: Generations; 3 if left out., x-go-type-skip-optional-pointer: false}
+        total: {type: integer, minimum: 0, description: Beads in all; 100 if left out., x-go-type-skip-optional-pointer: false}
 
     DispatchPatch:
       type: object

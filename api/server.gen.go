@@ -946,6 +946,15 @@ type Finding struct {
 	Why      string   `json:"why,omitempty,omitzero"`
 }
 
+// FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+type FollowUpLimits struct {
+	// Depth Generations; 3 if left out.
+	Depth *int `json:"depth,omitempty"`
+
+	// Total Beads in all; 100 if left out.
+	Total *int `json:"total,omitempty"`
+}
+
 // Gap defines model for Gap.
 type Gap struct {
 	// Acceptance The new bead's acceptance criteria.

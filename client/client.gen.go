@@ -922,6 +922,9 @@ type Dispatch struct {
 	// Enabled Dispatch without a lease; false if left out.
 	Enabled bool `json:"enabled,omitempty,omitzero"`
 
+	// FollowUps What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+	FollowUps FollowUpLimits `json:"followUps,omitempty,omitzero"`
+
 	// MaxAttempts 3 if left out.
 	MaxAttempts int `json:"maxAttempts,omitempty,omitzero"`
 
@@ -1133,6 +1136,15 @@ type Finding struct {
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Title    string   `json:"title"`
 	Why      string   `json:"why,omitempty,omitzero"`
+}
+
+// FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
+type FollowUpLimits struct {
+	// Depth Generations; 3 if left out.
+	Depth *int `json:"depth,omitempty"`
+
+	// Total Beads in all; 100 if left out.
+	Total *int `json:"total,omitempty"`
 }
 
 // Gap defines model for Gap.

@@ -22,7 +22,7 @@ func (q *Queries) AgentDelete(ctx context.Context, id string) error {
 }
 
 const agentGet = `-- name: AgentGet :one
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents WHERE id = $1
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id = $1
 `
 
 func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
@@ -49,6 +49,7 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 		&i.Enabled,
 		&i.DrainAt,
 		&i.Health,
+		&i.NotedOffline,
 	)
 	return &i, err
 }
@@ -96,7 +97,7 @@ func (q *Queries) AgentInsert(ctx context.Context, iD string, capacity int) erro
 }
 
 const agentList = `-- name: AgentList :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
 func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]*Agent, error) {
@@ -129,6 +130,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 			&i.Enabled,
 			&i.DrainAt,
 			&i.Health,
+			&i.NotedOffline,
 		); err != nil {
 			return nil, err
 		}
@@ -141,7 +143,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 }
 
 const agentListAll = `-- name: AgentListAll :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents
 `
 
 func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
@@ -174,6 +176,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 			&i.Enabled,
 			&i.DrainAt,
 			&i.Health,
+			&i.NotedOffline,
 		); err != nil {
 			return nil, err
 		}
@@ -186,7 +189,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 }
 
 const agentLock = `-- name: AgentLock :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 // Always in id order, and all of a transaction's agents at once.
@@ -220,6 +223,7 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 			&i.Enabled,
 			&i.DrainAt,
 			&i.Health,
+			&i.NotedOffline,
 		); err != nil {
 			return nil, err
 		}

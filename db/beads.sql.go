@@ -225,7 +225,7 @@ func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []stri
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.not_before FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.not_before FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -284,6 +284,18 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.Live,
 			&i.Frontier,
 			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -511,7 +523,7 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
 WHERE b.project_id = $1
   AND CASE WHEN $2::boolean THEN (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
            ELSE id > $5::text END
@@ -629,6 +641,18 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.Live,
 			&i.Frontier,
 			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -642,7 +666,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 }
 
 const beadListAwaiting = `-- name: BeadListAwaiting :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
 `
 
 func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bead, error) {
@@ -700,6 +724,18 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bea
 			&i.Live,
 			&i.Frontier,
 			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -737,7 +773,7 @@ func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, e
 }
 
 const beadListLapsed = `-- name: BeadListLapsed :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
 `
 
 func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
@@ -795,6 +831,18 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 			&i.Live,
 			&i.Frontier,
 			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -881,7 +929,7 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 }
 
 const beadListReady = `-- name: BeadListReady :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
 WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz, true)
   AND (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (queued AND coalesce(not_before <= $2, true)))
@@ -983,6 +1031,18 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.Live,
 			&i.Frontier,
 			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err

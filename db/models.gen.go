@@ -36,6 +36,7 @@ type Agent struct {
 	Enabled          bool
 	DrainAt          time.Time
 	Health           placement.Health
+	NotedOffline     bool
 }
 
 type Bead struct {
@@ -84,6 +85,18 @@ type Bead struct {
 	Live               bool
 	Frontier           bool
 	Queued             bool
+	HoldKind           string
+	HoldReason         string
+	HoldSince          time.Time
+	Template           bool
+	LastAttempt        int
+	Hosts              []byte
+	FiledBy            int64
+	Origin             string
+	Generation         int
+	SetAsideBy         string
+	DeferredBy         string
+	AncestorsUntil     time.Time
 	NotBefore          time.Time
 }
 
@@ -98,36 +111,38 @@ type Comment struct {
 }
 
 type Peer struct {
-	ID         peer.ID
-	AgentID    string
-	SpecID     string
-	ProjectID  int64
-	BeadID     string
-	Attempt    int
-	Validator  bool
-	Footprint  *dispatch.Footprint
-	RunID      int64
-	Generation int
-	Phase      int
-	GroupName  string
-	GroupIndex int
-	LifetimeMs int64
-	ReservedAt time.Time
-	StopReason string
-	ExpiresAt  time.Time
-	WrittenOff bool
-	State      peer.State
-	Outcome    peer.Outcome
-	ExitCode   *int
-	Error      string
-	Address    string
-	Health     string
-	LogEnd     int64
-	StartingAt time.Time
-	RunningAt  time.Time
-	StoppingAt time.Time
-	ExitedAt   time.Time
-	RemovedAt  time.Time
+	ID           peer.ID
+	AgentID      string
+	SpecID       string
+	ProjectID    int64
+	BeadID       string
+	Attempt      int
+	Validator    bool
+	Footprint    *dispatch.Footprint
+	RunID        int64
+	Generation   int
+	Phase        int
+	GroupName    string
+	GroupIndex   int
+	LifetimeMs   int64
+	ReservedAt   time.Time
+	StopReason   string
+	ExpiresAt    time.Time
+	WrittenOff   bool
+	State        peer.State
+	Outcome      peer.Outcome
+	ExitCode     *int
+	Error        string
+	Address      string
+	Health       string
+	LogEnd       int64
+	StartingAt   time.Time
+	RunningAt    time.Time
+	StoppingAt   time.Time
+	ExitedAt     time.Time
+	RemovedAt    time.Time
+	Nonce        string
+	RemovalError string
 }
 
 type Project struct {
@@ -145,6 +160,10 @@ type Project struct {
 	Hungry        bool
 	ServedAt      time.Time
 	CreatedAt     time.Time
+	HostFailures  []byte
+	Unplaceable   []string
+	MayHaveCycles bool
+	PausedAt      time.Time
 }
 
 type Run struct {
@@ -158,6 +177,7 @@ type Run struct {
 	ServedAt   time.Time
 	CreatedAt  time.Time
 	EndedAt    time.Time
+	Dismissed  bool
 }
 
 type Spec struct {

@@ -35,7 +35,7 @@ func (q *Queries) PeerDeleteOfProject(ctx context.Context, projectID int64) erro
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -79,13 +79,15 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.StoppingAt,
 		&i.Peer.ExitedAt,
 		&i.Peer.RemovedAt,
+		&i.Peer.Nonce,
+		&i.Peer.RemovalError,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -128,6 +130,8 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.StoppingAt,
 			&i.ExitedAt,
 			&i.RemovedAt,
+			&i.Nonce,
+			&i.RemovalError,
 		); err != nil {
 			return nil, err
 		}
@@ -158,7 +162,7 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -199,12 +203,14 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.StoppingAt,
 		&i.ExitedAt,
 		&i.RemovedAt,
+		&i.Nonce,
+		&i.RemovalError,
 	)
 	return &i, err
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -287,6 +293,8 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.StoppingAt,
 			&i.Peer.ExitedAt,
 			&i.Peer.RemovedAt,
+			&i.Peer.Nonce,
+			&i.Peer.RemovalError,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -424,7 +432,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectID int64) ([]*PeerLis
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -467,6 +475,8 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.StoppingAt,
 			&i.ExitedAt,
 			&i.RemovedAt,
+			&i.Nonce,
+			&i.RemovalError,
 		); err != nil {
 			return nil, err
 		}

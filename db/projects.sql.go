@@ -122,7 +122,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at FROM projects WHERE name = $1
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
@@ -143,6 +143,10 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.Hungry,
 		&i.ServedAt,
 		&i.CreatedAt,
+		&i.HostFailures,
+		&i.Unplaceable,
+		&i.MayHaveCycles,
+		&i.PausedAt,
 	)
 	return &i, err
 }
@@ -160,7 +164,7 @@ func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispa
 }
 
 const projectList = `-- name: ProjectList :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
 func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
@@ -187,6 +191,10 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.Hungry,
 			&i.ServedAt,
 			&i.CreatedAt,
+			&i.HostFailures,
+			&i.Unplaceable,
+			&i.MayHaveCycles,
+			&i.PausedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -199,7 +207,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
 // Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
@@ -221,12 +229,16 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.Hungry,
 		&i.ServedAt,
 		&i.CreatedAt,
+		&i.HostFailures,
+		&i.Unplaceable,
+		&i.MayHaveCycles,
+		&i.PausedAt,
 	)
 	return &i, err
 }
 
 const projectLockDue = `-- name: ProjectLockDue :many
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
 WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
 ORDER BY served_at NULLS FIRST
@@ -263,6 +275,10 @@ func (q *Queries) ProjectLockDue(ctx context.Context) ([]*ProjectLockDueRow, err
 			&i.Project.Hungry,
 			&i.Project.ServedAt,
 			&i.Project.CreatedAt,
+			&i.Project.HostFailures,
+			&i.Project.Unplaceable,
+			&i.Project.MayHaveCycles,
+			&i.Project.PausedAt,
 			&i.Due,
 		); err != nil {
 			return nil, err

@@ -99,7 +99,7 @@ func (q *Queries) RunCountStarting(ctx context.Context, atMost int, runID int64,
 }
 
 const runGet = `-- name: RunGet :one
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs WHERE id = $1
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id = $1
 `
 
 func (q *Queries) RunGet(ctx context.Context, id int64) (*Run, error) {
@@ -116,6 +116,7 @@ func (q *Queries) RunGet(ctx context.Context, id int64) (*Run, error) {
 		&i.ServedAt,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.Dismissed,
 	)
 	return &i, err
 }
@@ -138,7 +139,7 @@ const runInsert = `-- name: RunInsert :one
 
 INSERT INTO runs (scenario, progress, state, error, generation, due_at, created_at)
 VALUES ($1, $2, $3, '', $4, $5, $5)
-RETURNING id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at
+RETURNING id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed
 `
 
 type RunInsertParams struct {
@@ -170,12 +171,13 @@ func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (*Run, err
 		&i.ServedAt,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.Dismissed,
 	)
 	return &i, err
 }
 
 const runList = `-- name: RunList :many
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs WHERE id < $1::bigint ORDER BY id DESC LIMIT $2::int
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id < $1::bigint ORDER BY id DESC LIMIT $2::int
 `
 
 func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*Run, error) {
@@ -198,6 +200,7 @@ func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*R
 			&i.ServedAt,
 			&i.CreatedAt,
 			&i.EndedAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}
@@ -210,7 +213,7 @@ func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*R
 }
 
 const runListAwake = `-- name: RunListAwake :many
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs
 WHERE ended_at IS NULL AND (id = ANY ($1::bigint[]) OR due_at <= $2 OR progress @> '{"hungry": true}')
 ORDER BY id
 `
@@ -236,6 +239,7 @@ func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.T
 			&i.ServedAt,
 			&i.CreatedAt,
 			&i.EndedAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}

@@ -52,9 +52,16 @@ type Policy struct {
 	RetryDelay             *duration.Duration  `json:"retryDelay,omitempty"`
 	OnLost                 OnLost              `json:"onLost,omitempty"`
 	PauseAfterFailures     *int                `json:"pauseAfterFailures,omitempty"`
+	FollowUps              FollowUpLimits      `json:"followUps,omitzero"`
 	SerialWithoutFootprint bool                `json:"serialWithoutFootprint,omitempty"`
 	Areas                  map[string][]string `json:"areas,omitempty"`
 	Resources              map[string]int      `json:"resources,omitempty"`
+}
+
+// FollowUpLimits bound what workers may file from one bead that a person filed.
+type FollowUpLimits struct {
+	Depth *int `json:"depth,omitempty"` // generations
+	Total *int `json:"total,omitempty"`
 }
 
 // WithDefaults fills in what was left out. Settings are stored that way, so
@@ -66,6 +73,7 @@ func (s Settings) WithDefaults() Settings {
 	p.RetryDelay = cmp.Or(p.RetryDelay, new(duration.Duration(5*time.Second)))
 	p.OnLost = cmp.Or(p.OnLost, RetryElsewhere)
 	p.PauseAfterFailures = cmp.Or(p.PauseAfterFailures, new(5))
+	p.FollowUps = FollowUpLimits{Depth: cmp.Or(p.FollowUps.Depth, new(3)), Total: cmp.Or(p.FollowUps.Total, new(100))}
 	s.EpicValidation = s.EpicValidation.WithDefaults()
 	return s
 }
