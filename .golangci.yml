@@ -26,11 +26,13 @@ linters:
       rules:
         rules-are-pure:
           list-mode: lax
-          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,peer,placement,scenario}/*.go", "!$test"]
+          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,inbox,peer,placement,scenario}/*.go", "!$test"]
           allow:
             - github.com/heddle-run/heddle/internal/bead
+            - github.com/heddle-run/heddle/internal/beadsfile
             - github.com/heddle-run/heddle/internal/duration
             - github.com/heddle-run/heddle/internal/epic
+            - github.com/heddle-run/heddle/internal/inbox
             - github.com/heddle-run/heddle/internal/peer
             - github.com/heddle-run/heddle/internal/placement
             - github.com/heddle-run/heddle/internal/problem
@@ -40,7 +42,7 @@ linters:
             - {pkg: github.com/jackc, desc: rules know no SQL}
             - {pkg: net/http, desc: rules know no HTTP}
         transactions-know-no-http:
-          files: ["**/db/*.go", "**/internal/{auth,events,fleet,graph,retention,runs,scheduler,wake}/*.go", "!$test"]
+          files: ["**/db/*.go", "**/internal/{auth,events,fleet,graph,retention,runs,scheduler,triage,wake}/*.go", "!$test"]
           deny:
             - {pkg: github.com/heddle-run/heddle/api, desc: handlers call transactions}
             - {pkg: github.com/heddle-run/heddle/client, desc: transactions know no HTTP}
@@ -57,6 +59,7 @@ linters:
             - github.com/heddle-run/heddle/internal/dashboard
             - github.com/heddle-run/heddle/internal/probe
             - github.com/heddle-run/heddle/internal/problem
+            - github.com/heddle-run/heddle/internal/redact
             - github.com/heddle-run/heddle/internal/secretfile
             - github.com/heddle-run/heddle/internal/testkit$
             - github.com/heddle-run/heddle/internal/yamldoc

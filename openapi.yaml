@@ -46,6 +46,55 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /inbox:
+    get:
+      operationId: listInbox
+      tags: [projects]
+      summary: List all that needs a person, oldest first
+      description: |
+        One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+        A token for one project sees only that project's items and, with `withAgents`, those about agents.
+      x-roles: [member, reader]
+      parameters:
+        - {name: project, in: query, description: Keep this project's items., schema: {type: string}}
+        - {name: only, in: query, description: "With `project`: work out `holdsWork` for this bead and its descendants alone.", schema: {type: string}}
+        - {name: withAgents, in: query, description: "With `project`: also keep the items about agents, which belong to no project.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/InboxPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /inbox/dismiss:
+    post:
+      operationId: dismissInbox
+      tags: [projects]
+      summary: Clear the inbox of items about things that have ended
+      description: Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DismissRequest"}}}}
+      responses:
+        "200": {description: The items that were cleared, content: {application/json: {schema: {$ref: "#/components/schemas/Dismissed"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_ended: {$ref: "#/components/examples/not_ended"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects:
     get:
       operationId: listProjects
@@ -837,6 +886,56 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/beads/{id}/approve:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: approveBead
+      tags: [beads]
+      summary: Let a bead go that is held for approval
+      description: It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/reject:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: rejectBead
+      tags: [beads]
+      summary: Close a held bead, with a reason
+      description: Rejecting it again changes nothing.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/beads/{id}/why:
     parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
     get:
@@ -1203,7 +1302,14 @@ paths:
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
-        "404": {$ref: "#/components/responses/NoRunReply"}
+        "404":
+          description: There is no such project or run
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                run_not_found: {$ref: "#/components/examples/run_not_found"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1747,6 +1853,12 @@ components:
     not_failed:
       summary: The bead is neither `blocked` nor `open`, or is a parked or degraded epic
       value: {title: Conflict, status: 409, code: not_failed, detail: "shop-2 is closed, so there is nothing to retry"}
+    not_held:
+      summary: The bead does not wait for this decision
+      value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
+    not_ended:
+      summary: The item's cause is still there
+      value: {title: Conflict, status: 409, code: not_ended, detail: "agent:lab-3:offline cannot be dismissed: it leaves the inbox when its cause does"}
     not_running:
       summary: The bead has no peer, and is not waiting for one
       value: {title: Conflict, status: 409, code: not_running, detail: "shop-2 is closed, with no attempt to cancel"}
@@ -2076,6 +2188,7 @@ components:
         failed: {type: integer, description: "Their attempts are spent, or they were canceled."}
         waiting: {type: integer, description: "Every other live bead: blocked, deferred, claimed by someone, or of a type that is not dispatched."}
         settled: {type: boolean, description: "No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost."}
+        stalled: {type: boolean, description: "Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall."}
         attempts: {type: array, items: {$ref: "#/components/schemas/RunningAttempt"}, description: The first 100 peers at work.}
         obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "What holds up work that could otherwise start, or that has been placed."}
       example:
@@ -2177,12 +2290,23 @@ components:
         peerId: {type: string, description: The current attempt.}
         retryAt: {type: string, format: date-time, description: It is not dispatched before this.}
         failure: {type: string, description: "Why the last attempt failed, or that it was canceled."}
+        hold: {$ref: "#/components/schemas/Hold"}
         output: {description: What its worker passed to its dependents.}
         version: {type: integer, format: int64, description: Rises with every change.}
       example:
         {id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: ["fp:server"], assignee: "",
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
          createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}
+
+    Hold:
+      type: object
+      description: Why a bead is not dispatched until a person acts.
+      x-go-type-skip-optional-pointer: false
+      required: [kind, reason, since]
+      properties:
+        kind: {type: string, description: "`failed`, `question`, `approval`, `stuck` (its line could not be read whole) or `canceled`. More may come."}
+        reason: {type: string}
+        since: {type: string, format: date-time}
 
     BeadPage:
       type: object
@@ -2322,6 +2446,14 @@ components:
         reason: {type: string}
       example: {reason: The design has changed.}
 
+    Rejection:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {type: string, minLength: 1}
+      example: {reason: That is out of scope.}
+
     Why:
       type: object
       required: [obstacles]
@@ -2362,10 +2494,11 @@ components:
         - type: object
           required: [attempt, results, comments]
           properties:
-            attempt: {type: integer, description: From 1.}
+            attempt: {type: integer, description: From 1. No number is given twice.}
             results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to.}
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             lastFailure: {$ref: "#/components/schemas/LastFailure"}
+            lastSuccess: {$ref: "#/components/schemas/LastSuccess"}
             children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: For a validator. The epic's descendants.}
             round: {type: integer, description: For a validator. From 1.}
             rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
@@ -2395,7 +2528,64 @@ components:
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
         logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
 
+    LastSuccess:
+      type: object
+      description: The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+      x-go-type-skip-optional-pointer: false
+      required: [attempt, logTail]
+      properties:
+        attempt: {type: integer}
+        reason: {type: string, description: From its result file.}
+        output: {description: From its result file.}
+        logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
+
     # Work at a glance
+
+    InboxItem:
+      type: object
+      description: Something that needs a person. It has whichever ids apply.
+      required: [id, kind, title, detail, since, commands]
+      properties:
+        id: {type: string, description: The same for as long as the cause lasts.}
+        kind: {type: string, description: "`failed`, `question`, `approval` or `stuck`. More may come."}
+        title: {type: string, description: "What it is about, in a few words: a bead's title, for one."}
+        detail: {type: string, description: The cause.}
+        since: {type: string, format: date-time}
+        commands: {type: array, items: {type: string}, description: "The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in."}
+        project: {type: string}
+        beadId: {type: string}
+        agentId: {type: string}
+        runId: {type: string}
+        holdsWork: {type: boolean, description: A bead that would otherwise be dispatched waits on it.}
+        dismissible: {type: boolean, description: "It is about something that has ended, and `dismissInbox` clears it."}
+
+    InboxPage:
+      type: object
+      required: [items, next, total]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/InboxItem"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+        total: {type: integer, description: On all pages.}
+      example:
+        {items: [{id: "bead:shop:shop-2:question", kind: question, title: Write the server, detail: Which port should it use?, since: "2030-01-31T09:20:00Z",
+         commands: [heddle retry shop-2 --project shop], project: shop, beadId: shop-2, holdsWork: true}], next: null, total: 1}
+
+    DismissRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        ids: {type: array, items: {type: string}, description: Clear only these items.}
+        project: {type: string, description: Clear only this project's items.}
+      example: {ids: ["run:7:failed"]}
+
+    Dismissed:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/InboxItem"}}
+      example:
+        {items: [{id: "run:7:failed", kind: failed, title: Run 7 (spread), detail: 3 of its 75 peers failed, since: "2030-01-31T09:20:00Z",
+         commands: [heddle runs show 7], runId: "7", dismissible: true}]}
 
     Stage:
       type: string
@@ -2430,6 +2620,7 @@ components:
         assignee: {type: string}
         agentId: {type: string, description: Where its current attempt runs.}
         failure: {type: string}
+        hold: {$ref: "#/components/schemas/Hold"}
         blockedBy: {type: array, items: {type: string}, description: On a board only.}
         startedAt: {type: string, format: date-time}
         closedAt: {type: string, format: date-time}
@@ -2668,9 +2859,11 @@ components:
       required: [id, state]
       properties:
         id: {type: string}
+        nonce: {type: string, description: As assigned. An entry with another than the peer's is skipped.}
         state: {$ref: "#/components/schemas/PeerState"}
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
         error: {type: string, description: "What went wrong, in words."}
+        removalError: {type: string, description: "For a peer that is `exited`: why its removal keeps failing."}
         fault: {$ref: "#/components/schemas/Fault"}
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
@@ -2705,6 +2898,7 @@ components:
       required: [id, state, desired]
       properties:
         id: {type: string}
+        nonce: {type: string, description: "Tells it from a peer that had the same id before the database was set back, as by a fail-over."}
         state: {$ref: "#/components/schemas/PeerState"}
         desired: {$ref: "#/components/schemas/Desired"}
         spec: {$ref: "#/components/schemas/PeerSpec"}
@@ -2719,6 +2913,7 @@ components:
         token: {type: string, description: The peer's own.}
         env: {type: object, additionalProperties: {type: string}, description: "The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files."}
         beadFile: {type: boolean, description: It gets a bead file and may write a result file.}
+        takesFingerprints: {type: boolean, description: "The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests."}
 
     # Peers
 
@@ -2735,7 +2930,7 @@ components:
     Outcome:
       type: string
       description: |
-        `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+        `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
         `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
       enum: [succeeded, failed, postponed, timed-out, stopped, lost, start-failed, host-fault]
 
@@ -2752,10 +2947,11 @@ components:
         ready: {type: boolean, description: "It is running, and healthy if it has a health check."}
         outcome: {$ref: "#/components/schemas/Outcome"}
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
-        error: {type: string}
+        error: {type: string, description: "What went wrong, with the last line that a failed worker printed."}
+        removalError: {type: string, description: Why its agent cannot remove it.}
         project: {type: string}
         beadId: {type: string}
-        attempt: {type: integer, description: From 1. A peer that spends no attempt shares its number with the next.}
+        attempt: {type: integer, description: From 1. No number is given twice for a bead.}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
         runId: {type: string}
@@ -2815,7 +3011,7 @@ components:
         lifetime: {$ref: "#/components/schemas/Span"}
         await: {type: boolean, description: "join. If false, it goes on in the background under the name in `job`.", x-go-type-skip-optional-pointer: false}
         job: {type: string, description: "join: its name in the background."}
-        onError: {type: string, enum: [fail, continue], description: "join: whether a peer that cannot start fails the run."}
+        onError: {type: string, enum: [fail, continue], description: "join: whether a peer that cannot start, fails or is lost fails the run."}
         placement: {$ref: "#/components/schemas/Placement"}
         agentId: {type: string, description: join.}
         agentLabels: {type: array, items: {type: string}, description: join.}
@@ -2925,10 +3121,11 @@ components:
         kind:
           type: string
           description: |
-            `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
+            `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
+            `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
             `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-            `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
+            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
         project: {type: string}

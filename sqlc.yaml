@@ -31,6 +31,9 @@ sql:
           - {column: beads.status, go_type: github.com/heddle-run/heddle/internal/bead.Status}
           - {column: beads.type, go_type: github.com/heddle-run/heddle/internal/bead.Type}
           - {column: beads.phase, go_type: github.com/heddle-run/heddle/internal/bead.Phase}
+          - {column: beads.hold_kind, go_type: github.com/heddle-run/heddle/internal/bead.HoldKind}
+          - {column: beads.hosts, go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Hosts, pointer: true}}
+          - {column: beads.filed_by, go_type: github.com/heddle-run/heddle/internal/peer.ID}
           - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/bead.EdgeType}
           - {column: peers.id, go_type: github.com/heddle-run/heddle/internal/peer.ID}
           - {column: "*.peer_id", go_type: github.com/heddle-run/heddle/internal/peer.ID}
@@ -39,6 +42,7 @@ sql:
           - {column: agents.health, go_type: github.com/heddle-run/heddle/internal/placement.Health}
           - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Footprint, pointer: true}}
           - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/dispatch.Settings}
+          - {column: projects.host_failures, go_type: github.com/heddle-run/heddle/internal/dispatch.HostFailures}
           - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/epic.Verdict}
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/scenario.Progress}

@@ -15,8 +15,16 @@ func beadOf(b graph.Bead) Bead {
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
 		Ready: b.IsReady, BlockedBy: b.BlockedBy(), Attempts: b.Attempts, PeerID: b.Peer.String(), RetryAt: b.RetryAt,
-		Failure: b.Failure, Output: b.Output, Version: b.Version,
+		Failure: b.Failure, Hold: holdOf(b.Hold, b.Status), Output: b.Output, Version: b.Version,
 	}
+}
+
+// holdOf gives nil for a closed bead, whose hold matters only if it is reopened.
+func holdOf(h bead.Hold, status bead.Status) *Hold {
+	if h.Kind == "" || !status.Live() {
+		return nil
+	}
+	return &Hold{Kind: string(h.Kind), Reason: h.Reason, Since: h.Since}
 }
 
 func beadReply(b graph.Bead, err error) (BeadReplyJSONResponse, error) {
@@ -54,6 +62,9 @@ func beadFileOf(brief graph.Brief) BeadFile {
 	}
 	if f := brief.LastFailure; f != nil {
 		file.LastFailure = &LastFailure{Cause: f.Cause, ExitCode: f.ExitCode, LogTail: f.LogTail}
+	}
+	if s := brief.LastSuccess; s != nil {
+		file.LastSuccess = &LastSuccess{Attempt: s.Attempt, Reason: s.Reason, Output: s.Output, LogTail: s.LogTail}
 	}
 	if brief.Round > 0 {
 		file.Children, file.Round, file.Rounds = db.Map(brief.Descendants, resultOf), brief.Round, brief.Rounds

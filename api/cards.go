@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/graph"
 )
 
@@ -45,5 +46,6 @@ func cardOf(c graph.Card) Card {
 		ID: c.ID, Title: c.Title, Type: c.Type, Status: c.Status, Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
 		Phase: c.Phase, Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,
 		StartedAt: c.StartedAt, ClosedAt: c.ClosedAt, RetryAt: c.RetryAt, HeldUntil: c.HeldUntil,
+		Hold: holdOf(bead.Hold{Kind: bead.HoldKind(c.HoldKind), Reason: c.HoldReason, Since: c.HoldSince}, bead.Status(c.Status)),
 	}
 }

@@ -13,6 +13,8 @@ actions:
     update: {x-go-type: peer.Worker, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
   - target: $.components.schemas.Dispatch
     update: {x-go-type: dispatch.Policy, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+  - target: $.components.schemas.FollowUpLimits
+    update: {x-go-type: dispatch.FollowUpLimits, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
   - target: $.components.schemas.DispatchMode
     update: {x-go-type: dispatch.Mode, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
   - target: $.components.schemas.EpicValidation
@@ -42,7 +44,7 @@ actions:
     target: $.components.schemas.Report.properties.peers
     update: {x-go-type: "[]json.RawMessage"}
   - description: A worker's output is passed on as it was written.
-    target: $.components.schemas['Bead','BeadResult'].properties.output
+    target: $.components.schemas['Bead','BeadResult','LastSuccess'].properties.output
     update: {x-go-type: json.RawMessage}
   - description: A spec's worker is sent as it was stored.
     target: $.components.schemas.PeerSpec.properties.worker['$ref']

@@ -2,11 +2,9 @@ package api
 
 import (
 	"context"
-	"io"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/peer"
 )
 
 func (s *Server) ListPeers(ctx context.Context, req ListPeersRequestObject) (ListPeersResponseObject, error) {
@@ -26,30 +24,10 @@ func (s *Server) StopPeer(ctx context.Context, req StopPeerRequestObject) (StopP
 	return StopPeer202JSONResponse{PeerReplyJSONResponse(peerOf(p))}, err
 }
 
-func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error) {
-	output, err := s.Fleet.Output(ctx, req.Peer, 0)
-	if req.Params.Tail > 0 {
-		output.Data = peer.Tail(output.Data, req.Params.Tail)
-	}
-	sent := false
-	return stream{s, ctx, "text/plain; charset=utf-8", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
-		if sent {
-			if output, err = s.Fleet.Output(ctx, req.Peer, output.End); err != nil {
-				return streamOver, err
-			}
-		}
-		sent = true
-		if _, err = w.Write(output.Data); output.Final || !req.Params.Follow {
-			return streamOver, err
-		}
-		return streamIdle, err
-	}}, err
-}
-
 func peerOf(p fleet.Peer) Peer {
 	view := Peer{
 		ID: p.ID.String(), AgentID: p.AgentID, State: p.State, Desired: desired(p.StopReason != ""), StopReason: p.StopReason,
-		Ready: fleet.Observed(&p.Peer).Ready(), Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error,
+		Ready: fleet.Observed(&p.Peer).Ready(), Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError,
 		Project: p.Project, BeadID: p.BeadID, Attempt: p.Attempt, Validator: p.Validator, Result: string(p.Result),
 		RunID: runIDText(p.RunID), Group: p.GroupName, LifetimeMs: p.LifetimeMs, Address: p.Address,
 		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,

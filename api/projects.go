@@ -75,7 +75,7 @@ func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) 
 	return GetProgress200JSONResponse{
 		Total: p.Done + p.Running + p.Dispatchable + p.Retrying + p.Failed + p.Waiting,
 		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting,
-		Settled: p.Settled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
+		Settled: p.Settled, Stalled: p.Stalled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
 	}, err
 }
 

@@ -353,6 +353,9 @@ type AssignedPeer struct {
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
 
+	// Nonce Tells it from a peer that had the same id before the database was set back, as by a fail-over.
+	Nonce string `json:"nonce,omitempty,omitzero"`
+
 	// Spec Sent while the peer is wanted and is `reserved` or `starting`.
 	Spec *PeerSpec `json:"spec,omitempty"`
 
@@ -412,9 +415,12 @@ type Bead struct {
 	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
-	Failure string   `json:"failure,omitempty,omitzero"`
-	ID      string   `json:"id"`
-	Labels  []string `json:"labels"`
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold   *Hold    `json:"hold,omitempty"`
+	ID     string   `json:"id"`
+	Labels []string `json:"labels"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -461,7 +467,7 @@ type BeadFile struct {
 	// Assignee Empty if there is none.
 	Assignee string `json:"assignee"`
 
-	// Attempt From 1.
+	// Attempt From 1. No number is given twice.
 	Attempt int `json:"attempt"`
 
 	// Attempts Attempts spent.
@@ -498,10 +504,16 @@ type BeadFile struct {
 	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
-	Failure     string       `json:"failure,omitempty,omitzero"`
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold        *Hold        `json:"hold,omitempty"`
 	ID          string       `json:"id"`
 	Labels      []string     `json:"labels"`
 	LastFailure *LastFailure `json:"lastFailure,omitempty"`
+
+	// LastSuccess The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+	LastSuccess *LastSuccess `json:"lastSuccess,omitempty"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -655,8 +667,11 @@ type Card struct {
 
 	// HeldUntil The end of its own deferral, or its parent's.
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
-	ID        string    `json:"id"`
-	Labels    []string  `json:"labels"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold   *Hold    `json:"hold,omitempty"`
+	ID     string   `json:"id"`
+	Labels []string `json:"labels"`
 
 	// Phase Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`.
 	Phase    string    `json:"phase,omitempty,omitzero"`
@@ -768,6 +783,20 @@ type DependencyRequest struct {
 
 // Desired What the controller wants of a peer.
 type Desired string
+
+// DismissRequest Example: {"ids":["run:7:failed"]}
+type DismissRequest struct {
+	// Ids Clear only these items.
+	Ids []string `json:"ids,omitempty,omitzero"`
+
+	// Project Clear only this project's items.
+	Project string `json:"project,omitempty,omitzero"`
+}
+
+// Dismissed Example: {"items":[{"commands":["heddle runs show 7"],"detail":"3 of its 75 peers failed","dismissible":true,"id":"run:7:failed","kind":"failed","runId":"7","since":"2030-01-31T09:20:00Z","title":"Run 7 (spread)"}]}
+type Dismissed struct {
+	Items []InboxItem `json:"items"`
+}
 
 // Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 type Dispatch = dispatch.Policy
@@ -912,10 +941,11 @@ type Event struct {
 	// Detail What happened, in words.
 	Detail string `json:"detail"`
 
-	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
+	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
+	// `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-	// `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
+	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -947,13 +977,7 @@ type Finding struct {
 }
 
 // FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
-type FollowUpLimits struct {
-	// Depth Generations; 3 if left out.
-	Depth *int `json:"depth,omitempty"`
-
-	// Total Beads in all; 100 if left out.
-	Total *int `json:"total,omitempty"`
-}
+type FollowUpLimits = dispatch.FollowUpLimits
 
 // Gap defines model for Gap.
 type Gap struct {
@@ -1018,6 +1042,14 @@ type HealthCheck struct {
 	Interval Duration `json:"interval,omitempty,omitzero"`
 }
 
+// Hold Why a bead is not dispatched until a person acts.
+type Hold struct {
+	// Kind `failed`, `question`, `approval`, `stuck` (its line could not be read whole) or `canceled`. More may come.
+	Kind   string    `json:"kind"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+}
+
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	Created int `json:"created"`
@@ -1032,6 +1064,47 @@ type ImportResult struct {
 	Warnings []string `json:"warnings"`
 }
 
+// InboxItem Something that needs a person. It has whichever ids apply.
+type InboxItem struct {
+	AgentID string `json:"agentId,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// Commands The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in.
+	Commands []string `json:"commands"`
+
+	// Detail The cause.
+	Detail string `json:"detail"`
+
+	// Dismissible It is about something that has ended, and `dismissInbox` clears it.
+	Dismissible bool `json:"dismissible,omitempty,omitzero"`
+
+	// HoldsWork A bead that would otherwise be dispatched waits on it.
+	HoldsWork bool `json:"holdsWork,omitempty,omitzero"`
+
+	// ID The same for as long as the cause lasts.
+	ID string `json:"id"`
+
+	// Kind `failed`, `question`, `approval` or `stuck`. More may come.
+	Kind    string    `json:"kind"`
+	Project string    `json:"project,omitempty,omitzero"`
+	RunID   string    `json:"runId,omitempty,omitzero"`
+	Since   time.Time `json:"since"`
+
+	// Title What it is about, in a few words: a bead's title, for one.
+	Title string `json:"title"`
+}
+
+// InboxPage Example: {"items":[{"beadId":"shop-2","commands":["heddle retry shop-2 --project shop"],"detail":"Which port should it use?","holdsWork":true,"id":"bead:shop:shop-2:question","kind":"question","project":"shop","since":"2030-01-31T09:20:00Z","title":"Write the server"}],"next":null,"total":1}
+type InboxPage struct {
+	Items []InboxItem `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+
+	// Total On all pages.
+	Total int `json:"total"`
+}
+
 // LastFailure defines model for LastFailure.
 type LastFailure struct {
 	Cause    string `json:"cause"`
@@ -1039,6 +1112,20 @@ type LastFailure struct {
 
 	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
 	LogTail string `json:"logTail"`
+}
+
+// LastSuccess The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+type LastSuccess struct {
+	Attempt int `json:"attempt"`
+
+	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
+	LogTail string `json:"logTail"`
+
+	// Output From its result file.
+	Output json.RawMessage `json:"output,omitempty,omitzero"`
+
+	// Reason From its result file.
+	Reason string `json:"reason,omitempty,omitzero"`
 }
 
 // Memory Example: {"key":"tests","value":"Run make test before you push."}
@@ -1112,7 +1199,7 @@ type NewToken struct {
 // Obstacle One reason that work is not starting.
 type Obstacle = problem.Obstacle
 
-// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome = peer.Outcome
 
@@ -1149,12 +1236,14 @@ type Peer struct {
 	Address string `json:"address,omitempty,omitzero"`
 	AgentID string `json:"agentId"`
 
-	// Attempt From 1. A peer that spends no attempt shares its number with the next.
+	// Attempt From 1. No number is given twice for a bead.
 	Attempt int    `json:"attempt,omitempty,omitzero"`
 	BeadID  string `json:"beadId,omitempty,omitzero"`
 
 	// Desired What the controller wants of a peer.
-	Desired  Desired   `json:"desired"`
+	Desired Desired `json:"desired"`
+
+	// Error What went wrong, with the last line that a failed worker printed.
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
@@ -1167,15 +1256,18 @@ type Peer struct {
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
-	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 	Project string  `json:"project,omitempty,omitzero"`
 
 	// Ready It is running, and healthy if it has a health check.
-	Ready      bool      `json:"ready"`
-	RemovedAt  time.Time `json:"removedAt,omitempty,omitzero"`
-	ReservedAt time.Time `json:"reservedAt"`
+	Ready bool `json:"ready"`
+
+	// RemovalError Why its agent cannot remove it.
+	RemovalError string    `json:"removalError,omitempty,omitzero"`
+	RemovedAt    time.Time `json:"removedAt,omitempty,omitzero"`
+	ReservedAt   time.Time `json:"reservedAt"`
 
 	// Result The text of its result file. Not in lists.
 	Result     string    `json:"result,omitempty,omitzero"`
@@ -1227,6 +1319,12 @@ type PeerReport struct {
 	// LogOffset The position of `log` in all that the peer printed.
 	LogOffset int64 `json:"logOffset,omitempty,omitzero"`
 
+	// Nonce As assigned. An entry with another than the peer's is skipped.
+	Nonce string `json:"nonce,omitempty,omitzero"`
+
+	// RemovalError For a peer that is `exited`: why its removal keeps failing.
+	RemovalError string `json:"removalError,omitempty,omitzero"`
+
 	// Result The worker's result file, up to 1 MiB.
 	Result []byte `json:"result,omitempty,omitzero"`
 
@@ -1244,6 +1342,9 @@ type PeerSpec struct {
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
+
+	// TakesFingerprints The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests.
+	TakesFingerprints bool `json:"takesFingerprints,omitempty,omitzero"`
 
 	// Token The peer's own.
 	Token  string          `json:"token"`
@@ -1288,7 +1389,7 @@ type Phase struct {
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
 
-	// OnError join: whether a peer that cannot start fails the run.
+	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
 
 	// Parallel join. If false, the next peer is reserved once the last one runs, ends or is lost.
@@ -1319,7 +1420,7 @@ type Phase struct {
 // PhaseAction defines model for Phase.Action.
 type PhaseAction string
 
-// PhaseOnError join: whether a peer that cannot start fails the run.
+// PhaseOnError join: whether a peer that cannot start, fails or is lost fails the run.
 type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
@@ -1418,6 +1519,9 @@ type Progress struct {
 	// Settled No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost.
 	Settled bool `json:"settled"`
 
+	// Stalled Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall.
+	Stalled bool `json:"stalled,omitempty,omitzero"`
+
 	// Total The sum of the six counts that follow.
 	Total int `json:"total"`
 
@@ -1486,6 +1590,11 @@ type Registration struct {
 	// Secrets The names of the variables that workers may ask for.
 	Secrets []string `json:"secrets,omitempty,omitzero"`
 	Version string   `json:"version,omitempty,omitzero"`
+}
+
+// Rejection Example: {"reason":"That is out of scope."}
+type Rejection struct {
+	Reason string `json:"reason"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -1787,6 +1896,24 @@ type ListEventsParams struct {
 
 	// LastEventID Takes the place of `after` when a stream resumes.
 	LastEventID string `json:"Last-Event-ID,omitempty,omitzero"`
+}
+
+// ListInboxParams defines parameters for ListInbox.
+type ListInboxParams struct {
+	// Project Keep this project's items.
+	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
+
+	// Only With `project`: work out `holdsWork` for this bead and its descendants alone.
+	Only string `form:"only,omitempty" json:"only,omitempty,omitzero"`
+
+	// WithAgents With `project`: also keep the items about agents, which belong to no project.
+	WithAgents bool `form:"withAgents,omitempty" json:"withAgents,omitempty,omitzero"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
 }
 
 // ListPeersParams defines parameters for ListPeers.
@@ -2104,6 +2231,9 @@ type SetAgentEnabledJSONRequestBody = EnabledRequest
 // SyncAgentJSONRequestBody defines body for SyncAgent for application/json ContentType.
 type SyncAgentJSONRequestBody = Report
 
+// DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
+type DismissInboxJSONRequestBody = DismissRequest
+
 // PutProjectJSONRequestBody defines body for PutProject for application/json ContentType.
 type PutProjectJSONRequestBody = Settings
 
@@ -2130,6 +2260,9 @@ type AddCommentJSONRequestBody = NewComment
 
 // PutDependencyJSONRequestBody defines body for PutDependency for application/json ContentType.
 type PutDependencyJSONRequestBody = DependencyRequest
+
+// RejectBeadJSONRequestBody defines body for RejectBead for application/json ContentType.
+type RejectBeadJSONRequestBody = Rejection
 
 // ReopenBeadJSONRequestBody defines body for ReopenBead for application/json ContentType.
 type ReopenBeadJSONRequestBody = Reason
@@ -2249,6 +2382,12 @@ type ServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
+	// ListInbox List all that needs a person, oldest first
+	// (GET /inbox)
+	ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams)
+	// DismissInbox Clear the inbox of items about things that have ended
+	// (POST /inbox/dismiss)
+	DismissInbox(w http.ResponseWriter, r *http.Request)
 	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 	// (GET /overview)
 	GetOverview(w http.ResponseWriter, r *http.Request)
@@ -2297,6 +2436,9 @@ type ServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params UpdateBeadParams)
+	// ApproveBead Let a bead go that is held for approval
+	// (POST /projects/{project}/beads/{id}/approve)
+	ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
 	// (POST /projects/{project}/beads/{id}/cancel)
 	CancelBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
@@ -2318,6 +2460,9 @@ type ServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string)
+	// RejectBead Close a held bead, with a reason
+	// (POST /projects/{project}/beads/{id}/reject)
+	RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
 	// (POST /projects/{project}/beads/{id}/reopen)
 	ReopenBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ReopenBeadParams)
@@ -2491,6 +2636,18 @@ func (_ Unimplemented) ListEvents(w http.ResponseWriter, r *http.Request, params
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListInbox List all that needs a person, oldest first
+// (GET /inbox)
+func (_ Unimplemented) ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DismissInbox Clear the inbox of items about things that have ended
+// (POST /inbox/dismiss)
+func (_ Unimplemented) DismissInbox(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 // (GET /overview)
 func (_ Unimplemented) GetOverview(w http.ResponseWriter, r *http.Request) {
@@ -2587,6 +2744,12 @@ func (_ Unimplemented) UpdateBead(w http.ResponseWriter, r *http.Request, projec
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ApproveBead Let a bead go that is held for approval
+// (POST /projects/{project}/beads/{id}/approve)
+func (_ Unimplemented) ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
 // (POST /projects/{project}/beads/{id}/cancel)
 func (_ Unimplemented) CancelBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
@@ -2626,6 +2789,12 @@ func (_ Unimplemented) DeleteDependency(w http.ResponseWriter, r *http.Request, 
 // PutDependency Add an edge, or change its type
 // (PUT /projects/{project}/beads/{id}/dependencies/{other})
 func (_ Unimplemented) PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RejectBead Close a held bead, with a reason
+// (POST /projects/{project}/beads/{id}/reject)
+func (_ Unimplemented) RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3168,6 +3337,105 @@ func (siw *ServerInterfaceWrapper) ListEvents(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListEvents(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListInbox operation middleware
+func (siw *ServerInterfaceWrapper) ListInbox(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListInboxParams
+
+	// ------------- Optional query parameter "project" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "project", r.URL.Query(), &params.Project, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "project"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "only" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "only", r.URL.Query(), &params.Only, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "only"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "only", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "withAgents" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "withAgents", r.URL.Query(), &params.WithAgents, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "withAgents"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "withAgents", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListInbox(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DismissInbox operation middleware
+func (siw *ServerInterfaceWrapper) DismissInbox(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DismissInbox(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4069,6 +4337,41 @@ func (siw *ServerInterfaceWrapper) UpdateBead(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ApproveBead operation middleware
+func (siw *ServerInterfaceWrapper) ApproveBead(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ApproveBead(w, r, project, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // CancelBead operation middleware
 func (siw *ServerInterfaceWrapper) CancelBead(w http.ResponseWriter, r *http.Request) {
 
@@ -4400,6 +4703,41 @@ func (siw *ServerInterfaceWrapper) PutDependency(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PutDependency(w, r, project, id, other)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RejectBead operation middleware
+func (siw *ServerInterfaceWrapper) RejectBead(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RejectBead(w, r, project, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6020,6 +6358,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/events", wrapper.ListEvents)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/inbox", wrapper.ListInbox)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/inbox/dismiss", wrapper.DismissInbox)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/overview", wrapper.GetOverview)
 	})
 	r.Group(func(r chi.Router) {
@@ -6068,6 +6412,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/projects/{project}/beads/{id}", wrapper.UpdateBead)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/approve", wrapper.ApproveBead)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/cancel", wrapper.CancelBead)
 	})
 	r.Group(func(r chi.Router) {
@@ -6087,6 +6434,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/projects/{project}/beads/{id}/dependencies/{other}", wrapper.PutDependency)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/reject", wrapper.RejectBead)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/reopen", wrapper.ReopenBead)
@@ -6637,6 +6987,84 @@ type ListEventsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListEventsdefaultApplicationProblemPlusJSONResponse) VisitListEventsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListInboxRequestObject struct {
+	Params ListInboxParams
+}
+
+type ListInboxResponseObject interface {
+	VisitListInboxResponse(w http.ResponseWriter) error
+}
+
+type ListInbox200JSONResponse InboxPage
+
+func (response ListInbox200JSONResponse) VisitListInboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListInboxdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListInboxdefaultApplicationProblemPlusJSONResponse) VisitListInboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DismissInboxRequestObject struct {
+	Body *DismissInboxJSONRequestBody
+}
+
+type DismissInboxResponseObject interface {
+	VisitDismissInboxResponse(w http.ResponseWriter) error
+}
+
+type DismissInbox200JSONResponse Dismissed
+
+func (response DismissInbox200JSONResponse) VisitDismissInboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DismissInboxdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DismissInboxdefaultApplicationProblemPlusJSONResponse) VisitDismissInboxResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -7282,6 +7710,46 @@ func (response UpdateBeaddefaultApplicationProblemPlusJSONResponse) VisitUpdateB
 	return err
 }
 
+type ApproveBeadRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+}
+
+type ApproveBeadResponseObject interface {
+	VisitApproveBeadResponse(w http.ResponseWriter) error
+}
+
+type ApproveBead200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response ApproveBead200JSONResponse) VisitApproveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApproveBeaddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ApproveBeaddefaultApplicationProblemPlusJSONResponse) VisitApproveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CancelBeadRequestObject struct {
 	Project ProjectParam `json:"project"`
 	ID      BeadParam    `json:"id"`
@@ -7561,6 +8029,47 @@ type PutDependencydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response PutDependencydefaultApplicationProblemPlusJSONResponse) VisitPutDependencyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RejectBeadRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Body    *RejectBeadJSONRequestBody
+}
+
+type RejectBeadResponseObject interface {
+	VisitRejectBeadResponse(w http.ResponseWriter) error
+}
+
+type RejectBead200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response RejectBead200JSONResponse) VisitRejectBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RejectBeaddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RejectBeaddefaultApplicationProblemPlusJSONResponse) VisitRejectBeadResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -9056,6 +9565,12 @@ type StrictServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
+	// ListInbox List all that needs a person, oldest first
+	// (GET /inbox)
+	ListInbox(ctx context.Context, request ListInboxRequestObject) (ListInboxResponseObject, error)
+	// DismissInbox Clear the inbox of items about things that have ended
+	// (POST /inbox/dismiss)
+	DismissInbox(ctx context.Context, request DismissInboxRequestObject) (DismissInboxResponseObject, error)
 	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 	// (GET /overview)
 	GetOverview(ctx context.Context, request GetOverviewRequestObject) (GetOverviewResponseObject, error)
@@ -9104,6 +9619,9 @@ type StrictServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(ctx context.Context, request UpdateBeadRequestObject) (UpdateBeadResponseObject, error)
+	// ApproveBead Let a bead go that is held for approval
+	// (POST /projects/{project}/beads/{id}/approve)
+	ApproveBead(ctx context.Context, request ApproveBeadRequestObject) (ApproveBeadResponseObject, error)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
 	// (POST /projects/{project}/beads/{id}/cancel)
 	CancelBead(ctx context.Context, request CancelBeadRequestObject) (CancelBeadResponseObject, error)
@@ -9125,6 +9643,9 @@ type StrictServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(ctx context.Context, request PutDependencyRequestObject) (PutDependencyResponseObject, error)
+	// RejectBead Close a held bead, with a reason
+	// (POST /projects/{project}/beads/{id}/reject)
+	RejectBead(ctx context.Context, request RejectBeadRequestObject) (RejectBeadResponseObject, error)
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
 	// (POST /projects/{project}/beads/{id}/reopen)
 	ReopenBead(ctx context.Context, request ReopenBeadRequestObject) (ReopenBeadResponseObject, error)
@@ -9564,6 +10085,66 @@ func (sh *strictHandler) ListEvents(w http.ResponseWriter, r *http.Request, para
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListEventsResponseObject); ok {
 		if err := validResponse.VisitListEventsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListInbox operation middleware
+func (sh *strictHandler) ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams) {
+	var request ListInboxRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListInbox(ctx, request.(ListInboxRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListInbox")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListInboxResponseObject); ok {
+		if err := validResponse.VisitListInboxResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DismissInbox operation middleware
+func (sh *strictHandler) DismissInbox(w http.ResponseWriter, r *http.Request) {
+	var request DismissInboxRequestObject
+
+	var body DismissInboxJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DismissInbox(ctx, request.(DismissInboxRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DismissInbox")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DismissInboxResponseObject); ok {
+		if err := validResponse.VisitDismissInboxResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -10021,6 +10602,33 @@ func (sh *strictHandler) UpdateBead(w http.ResponseWriter, r *http.Request, proj
 	}
 }
 
+// ApproveBead operation middleware
+func (sh *strictHandler) ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	var request ApproveBeadRequestObject
+
+	request.Project = project
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ApproveBead(ctx, request.(ApproveBeadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ApproveBead")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ApproveBeadResponseObject); ok {
+		if err := validResponse.VisitApproveBeadResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // CancelBead operation middleware
 func (sh *strictHandler) CancelBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	var request CancelBeadRequestObject
@@ -10252,6 +10860,40 @@ func (sh *strictHandler) PutDependency(w http.ResponseWriter, r *http.Request, p
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(PutDependencyResponseObject); ok {
 		if err := validResponse.VisitPutDependencyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RejectBead operation middleware
+func (sh *strictHandler) RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	var request RejectBeadRequestObject
+
+	request.Project = project
+	request.ID = id
+
+	var body RejectBeadJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RejectBead(ctx, request.(RejectBeadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RejectBead")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RejectBeadResponseObject); ok {
+		if err := validResponse.VisitRejectBeadResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -44,7 +44,7 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 		var r PeerReport
 		if json.Unmarshal(entry, &r) == nil {
 			reports = append(reports, peer.Report{
-				ID: peer.ParseID(r.ID), State: r.State, ExitCode: r.ExitCode, Error: r.Error, Fault: r.Fault,
+				ID: peer.ParseID(r.ID), Nonce: r.Nonce, RemovalError: r.RemovalError, State: r.State, ExitCode: r.ExitCode, Error: r.Error, Fault: r.Fault,
 				Result: r.Result, ResultError: r.ResultError, Log: r.Log, LogOffset: r.LogOffset, Address: r.Address, Health: r.Health,
 			})
 		}
@@ -53,9 +53,9 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 }
 
 func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
-	assigned := AssignedPeer{ID: p.ID.String(), State: p.State, Desired: desired(p.Stop)}
+	assigned := AssignedPeer{ID: p.ID.String(), Nonce: p.Nonce, State: p.State, Desired: desired(p.Stop)}
 	if p.Worker != nil {
-		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID), Env: p.Env(), BeadFile: p.ForBead}
+		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID, p.Nonce), Env: p.Env(), BeadFile: p.ForBead, TakesFingerprints: true}
 	}
 	return assigned
 }

@@ -494,6 +494,9 @@ type AssignedPeer struct {
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
 
+	// Nonce Tells it from a peer that had the same id before the database was set back, as by a fail-over.
+	Nonce string `json:"nonce,omitempty,omitzero"`
+
 	// Spec Sent while the peer is wanted and is `reserved` or `starting`.
 	Spec *PeerSpec `json:"spec,omitempty"`
 
@@ -553,9 +556,12 @@ type Bead struct {
 	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
-	Failure string   `json:"failure,omitempty,omitzero"`
-	ID      string   `json:"id"`
-	Labels  []string `json:"labels"`
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold   *Hold    `json:"hold,omitempty"`
+	ID     string   `json:"id"`
+	Labels []string `json:"labels"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -602,7 +608,7 @@ type BeadFile struct {
 	// Assignee Empty if there is none.
 	Assignee string `json:"assignee"`
 
-	// Attempt From 1.
+	// Attempt From 1. No number is given twice.
 	Attempt int `json:"attempt"`
 
 	// Attempts Attempts spent.
@@ -639,10 +645,16 @@ type BeadFile struct {
 	ExternalRef string `json:"externalRef,omitempty,omitzero"`
 
 	// Failure Why the last attempt failed, or that it was canceled.
-	Failure     string       `json:"failure,omitempty,omitzero"`
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold        *Hold        `json:"hold,omitempty"`
 	ID          string       `json:"id"`
 	Labels      []string     `json:"labels"`
 	LastFailure *LastFailure `json:"lastFailure,omitempty"`
+
+	// LastSuccess The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+	LastSuccess *LastSuccess `json:"lastSuccess,omitempty"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -800,8 +812,11 @@ type Card struct {
 
 	// HeldUntil The end of its own deferral, or its parent's.
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
-	ID        string    `json:"id"`
-	Labels    []string  `json:"labels"`
+
+	// Hold Why a bead is not dispatched until a person acts.
+	Hold   *Hold    `json:"hold,omitempty"`
+	ID     string   `json:"id"`
+	Labels []string `json:"labels"`
 
 	// Phase Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`.
 	Phase    string    `json:"phase,omitempty,omitzero"`
@@ -913,6 +928,20 @@ type DependencyRequest struct {
 
 // Desired What the controller wants of a peer.
 type Desired string
+
+// DismissRequest Example: {"ids":["run:7:failed"]}
+type DismissRequest struct {
+	// Ids Clear only these items.
+	Ids []string `json:"ids,omitempty,omitzero"`
+
+	// Project Clear only this project's items.
+	Project string `json:"project,omitempty,omitzero"`
+}
+
+// Dismissed Example: {"items":[{"commands":["heddle runs show 7"],"detail":"3 of its 75 peers failed","dismissible":true,"id":"run:7:failed","kind":"failed","runId":"7","since":"2030-01-31T09:20:00Z","title":"Run 7 (spread)"}]}
+type Dismissed struct {
+	Items []InboxItem `json:"items"`
+}
 
 // Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 type Dispatch struct {
@@ -1104,10 +1133,11 @@ type Event struct {
 	// Detail What happened, in words.
 	Detail string `json:"detail"`
 
-	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`;
+	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
+	// `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
-	// `agent.registered`, `.updated`, `.forgotten`; `peer.stopped`; `run.started`, `.stopped`, `.ended`. More may come.
+	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -1210,6 +1240,14 @@ type HealthCheck struct {
 	Interval Duration `json:"interval,omitempty,omitzero"`
 }
 
+// Hold Why a bead is not dispatched until a person acts.
+type Hold struct {
+	// Kind `failed`, `question`, `approval`, `stuck` (its line could not be read whole) or `canceled`. More may come.
+	Kind   string    `json:"kind"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+}
+
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	Created int `json:"created"`
@@ -1224,6 +1262,47 @@ type ImportResult struct {
 	Warnings []string `json:"warnings"`
 }
 
+// InboxItem Something that needs a person. It has whichever ids apply.
+type InboxItem struct {
+	AgentID string `json:"agentId,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// Commands The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in.
+	Commands []string `json:"commands"`
+
+	// Detail The cause.
+	Detail string `json:"detail"`
+
+	// Dismissible It is about something that has ended, and `dismissInbox` clears it.
+	Dismissible bool `json:"dismissible,omitempty,omitzero"`
+
+	// HoldsWork A bead that would otherwise be dispatched waits on it.
+	HoldsWork bool `json:"holdsWork,omitempty,omitzero"`
+
+	// ID The same for as long as the cause lasts.
+	ID string `json:"id"`
+
+	// Kind `failed`, `question`, `approval` or `stuck`. More may come.
+	Kind    string    `json:"kind"`
+	Project string    `json:"project,omitempty,omitzero"`
+	RunID   string    `json:"runId,omitempty,omitzero"`
+	Since   time.Time `json:"since"`
+
+	// Title What it is about, in a few words: a bead's title, for one.
+	Title string `json:"title"`
+}
+
+// InboxPage Example: {"items":[{"beadId":"shop-2","commands":["heddle retry shop-2 --project shop"],"detail":"Which port should it use?","holdsWork":true,"id":"bead:shop:shop-2:question","kind":"question","project":"shop","since":"2030-01-31T09:20:00Z","title":"Write the server"}],"next":null,"total":1}
+type InboxPage struct {
+	Items []InboxItem `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+
+	// Total On all pages.
+	Total int `json:"total"`
+}
+
 // LastFailure defines model for LastFailure.
 type LastFailure struct {
 	Cause    string `json:"cause"`
@@ -1231,6 +1310,20 @@ type LastFailure struct {
 
 	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
 	LogTail string `json:"logTail"`
+}
+
+// LastSuccess The latest earlier attempt that exited 0. The bead runs again because it had to wait, asked a question or was reopened.
+type LastSuccess struct {
+	Attempt int `json:"attempt"`
+
+	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
+	LogTail string `json:"logTail"`
+
+	// Output From its result file.
+	Output any `json:"output,omitempty,omitzero"`
+
+	// Reason From its result file.
+	Reason string `json:"reason,omitempty,omitzero"`
 }
 
 // Memory Example: {"key":"tests","value":"Run make test before you push."}
@@ -1351,7 +1444,7 @@ type Obstacle struct {
 	Detail string `json:"detail"`
 }
 
-// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 // `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 type Outcome string
 
@@ -1388,12 +1481,14 @@ type Peer struct {
 	Address string `json:"address,omitempty,omitzero"`
 	AgentID string `json:"agentId"`
 
-	// Attempt From 1. A peer that spends no attempt shares its number with the next.
+	// Attempt From 1. No number is given twice for a bead.
 	Attempt int    `json:"attempt,omitempty,omitzero"`
 	BeadID  string `json:"beadId,omitempty,omitzero"`
 
 	// Desired What the controller wants of a peer.
-	Desired  Desired   `json:"desired"`
+	Desired Desired `json:"desired"`
+
+	// Error What went wrong, with the last line that a failed worker printed.
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
@@ -1406,15 +1501,18 @@ type Peer struct {
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
-	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit. `stopped`: it ended after being asked to.
+	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 	Project string  `json:"project,omitempty,omitzero"`
 
 	// Ready It is running, and healthy if it has a health check.
-	Ready      bool      `json:"ready"`
-	RemovedAt  time.Time `json:"removedAt,omitempty,omitzero"`
-	ReservedAt time.Time `json:"reservedAt"`
+	Ready bool `json:"ready"`
+
+	// RemovalError Why its agent cannot remove it.
+	RemovalError string    `json:"removalError,omitempty,omitzero"`
+	RemovedAt    time.Time `json:"removedAt,omitempty,omitzero"`
+	ReservedAt   time.Time `json:"reservedAt"`
 
 	// Result The text of its result file. Not in lists.
 	Result     string    `json:"result,omitempty,omitzero"`
@@ -1466,6 +1564,12 @@ type PeerReport struct {
 	// LogOffset The position of `log` in all that the peer printed.
 	LogOffset int64 `json:"logOffset,omitempty,omitzero"`
 
+	// Nonce As assigned. An entry with another than the peer's is skipped.
+	Nonce string `json:"nonce,omitempty,omitzero"`
+
+	// RemovalError For a peer that is `exited`: why its removal keeps failing.
+	RemovalError string `json:"removalError,omitempty,omitzero"`
+
 	// Result The worker's result file, up to 1 MiB.
 	Result []byte `json:"result,omitempty,omitzero"`
 
@@ -1483,6 +1587,9 @@ type PeerSpec struct {
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
+
+	// TakesFingerprints The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests.
+	TakesFingerprints bool `json:"takesFingerprints,omitempty,omitzero"`
 
 	// Token The peer's own.
 	Token string `json:"token"`
@@ -1530,7 +1637,7 @@ type Phase struct {
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
 
-	// OnError join: whether a peer that cannot start fails the run.
+	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
 
 	// Parallel join. If false, the next peer is reserved once the last one runs, ends or is lost.
@@ -1561,7 +1668,7 @@ type Phase struct {
 // PhaseAction defines model for Phase.Action.
 type PhaseAction string
 
-// PhaseOnError join: whether a peer that cannot start fails the run.
+// PhaseOnError join: whether a peer that cannot start, fails or is lost fails the run.
 type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
@@ -1666,6 +1773,9 @@ type Progress struct {
 	// Settled No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost.
 	Settled bool `json:"settled"`
 
+	// Stalled Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall.
+	Stalled bool `json:"stalled,omitempty,omitzero"`
+
 	// Total The sum of the six counts that follow.
 	Total int `json:"total"`
 
@@ -1734,6 +1844,11 @@ type Registration struct {
 	// Secrets The names of the variables that workers may ask for.
 	Secrets []string `json:"secrets,omitempty,omitzero"`
 	Version string   `json:"version,omitempty,omitzero"`
+}
+
+// Rejection Example: {"reason":"That is out of scope."}
+type Rejection struct {
+	Reason string `json:"reason"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -2136,6 +2251,24 @@ type ListEventsParams struct {
 	LastEventID *string `json:"Last-Event-ID,omitempty"`
 }
 
+// ListInboxParams defines parameters for ListInbox.
+type ListInboxParams struct {
+	// Project Keep this project's items.
+	Project *string `form:"project,omitempty" json:"project,omitempty"`
+
+	// Only With `project`: work out `holdsWork` for this bead and its descendants alone.
+	Only *string `form:"only,omitempty" json:"only,omitempty"`
+
+	// WithAgents With `project`: also keep the items about agents, which belong to no project.
+	WithAgents *bool `form:"withAgents,omitempty" json:"withAgents,omitempty"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // ListPeersParams defines parameters for ListPeers.
 type ListPeersParams struct {
 	// Agent Keep this agent's peers.
@@ -2451,6 +2584,9 @@ type SetAgentEnabledJSONRequestBody = EnabledRequest
 // SyncAgentJSONRequestBody defines body for SyncAgent for application/json ContentType.
 type SyncAgentJSONRequestBody = Report
 
+// DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
+type DismissInboxJSONRequestBody = DismissRequest
+
 // PutProjectJSONRequestBody defines body for PutProject for application/json ContentType.
 type PutProjectJSONRequestBody = Settings
 
@@ -2477,6 +2613,9 @@ type AddCommentJSONRequestBody = NewComment
 
 // PutDependencyJSONRequestBody defines body for PutDependency for application/json ContentType.
 type PutDependencyJSONRequestBody = DependencyRequest
+
+// RejectBeadJSONRequestBody defines body for RejectBead for application/json ContentType.
+type RejectBeadJSONRequestBody = Rejection
 
 // ReopenBeadJSONRequestBody defines body for ReopenBead for application/json ContentType.
 type ReopenBeadJSONRequestBody = Reason
@@ -2776,6 +2915,32 @@ type ClientInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListInbox List all that needs a person, oldest first
+	//
+	// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+	// A token for one project sees only that project's items and, with `withAgents`, those about agents.
+	//
+	// Corresponds with GET /inbox (the `ListInbox` operationId).
+	ListInbox(ctx context.Context, params *ListInboxParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DismissInboxWithBody Clear the inbox of items about things that have ended
+	//
+	// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+	DismissInboxWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DismissInbox Clear the inbox of items about things that have ended
+	//
+	// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+	DismissInbox(ctx context.Context, body DismissInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 	//
 	// A token for one project sees only that project.
@@ -2936,6 +3101,13 @@ type ClientInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBead(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ApproveBead Let a bead go that is held for approval
+	//
+	// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
+	ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// CancelBeadWithBody Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
 	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
@@ -3041,6 +3213,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RejectBeadWithBody Close a held bead, with a reason
+	//
+	// Rejecting it again changes nothing.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+	RejectBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RejectBead Close a held bead, with a reason
+	//
+	// Rejecting it again changes nothing.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+	RejectBead(ctx context.Context, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ReopenBeadWithBody Set a bead back to open, unassigned and with all its attempts
 	//
@@ -3694,6 +3884,62 @@ func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, re
 	return c.Client.Do(req)
 }
 
+// ListInbox List all that needs a person, oldest first
+//
+// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+// A token for one project sees only that project's items and, with `withAgents`, those about agents.
+//
+// Corresponds with GET /inbox (the `ListInbox` operationId).
+func (c *RawClient) ListInbox(ctx context.Context, params *ListInboxParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListInboxRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DismissInboxWithBody Clear the inbox of items about things that have ended
+//
+// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+func (c *RawClient) DismissInboxWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDismissInboxRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DismissInbox Clear the inbox of items about things that have ended
+//
+// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+func (c *RawClient) DismissInbox(ctx context.Context, body DismissInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDismissInboxRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 //
 // A token for one project sees only that project.
@@ -4054,6 +4300,23 @@ func (c *RawClient) UpdateBead(ctx context.Context, project ProjectParam, id Bea
 	return c.Client.Do(req)
 }
 
+// ApproveBead Let a bead go that is held for approval
+//
+// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
+func (c *RawClient) ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveBeadRequest(c.Server, project, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // CancelBeadWithBody Stop a bead's peer, and leave the bead `blocked` until it is retried
 //
 // An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
@@ -4270,6 +4533,44 @@ func (c *RawClient) PutDependencyWithBody(ctx context.Context, project ProjectPa
 // Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPutDependencyRequest(c.Server, project, id, other, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RejectBeadWithBody Close a held bead, with a reason
+//
+// Rejecting it again changes nothing.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+func (c *RawClient) RejectBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectBeadRequestWithBody(c.Server, project, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RejectBead Close a held bead, with a reason
+//
+// Rejecting it again changes nothing.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+func (c *RawClient) RejectBead(ctx context.Context, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectBeadRequest(c.Server, project, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5603,6 +5904,148 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 	return req, nil
 }
 
+// NewListInboxRequest constructs an http.Request for the ListInbox method
+func NewListInboxRequest(server string, params *ListInboxParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/inbox"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Project != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "project", *params.Project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Only != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "only", *params.Only, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.WithAgents != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "withAgents", *params.WithAgents, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDismissInboxRequest calls the generic DismissInbox builder with application/json body
+func NewDismissInboxRequest(server string, body DismissInboxJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDismissInboxRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewDismissInboxRequestWithBody constructs an http.Request for the DismissInbox method, with any body, and a specified content type
+func NewDismissInboxRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/inbox/dismiss"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetOverviewRequest constructs an http.Request for the GetOverview method
 func NewGetOverviewRequest(server string) (*http.Request, error) {
 	var err error
@@ -6688,6 +7131,47 @@ func NewUpdateBeadRequestWithBody(server string, project ProjectParam, id BeadPa
 	return req, nil
 }
 
+// NewApproveBeadRequest constructs an http.Request for the ApproveBead method
+func NewApproveBeadRequest(server string, project ProjectParam, id BeadParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/approve"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewCancelBeadRequest calls the generic CancelBead builder with application/json body
 func NewCancelBeadRequest(server string, project ProjectParam, id BeadParam, body CancelBeadJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7114,6 +7598,60 @@ func NewPutDependencyRequestWithBody(server string, project ProjectParam, id Bea
 	}
 
 	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRejectBeadRequest calls the generic RejectBead builder with application/json body
+func NewRejectBeadRequest(server string, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRejectBeadRequestWithBody(server, project, id, "application/json", bodyReader)
+}
+
+// NewRejectBeadRequestWithBody constructs an http.Request for the RejectBead method, with any body, and a specified content type
+func NewRejectBeadRequestWithBody(server string, project ProjectParam, id BeadParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/reject"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
@@ -9245,6 +9783,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEventsWithResponse(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*ListEventsResponse, error)
 
+	// ListInboxWithResponse List all that needs a person, oldest first
+	//
+	// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+	// A token for one project sees only that project's items and, with `withAgents`, those about agents.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /inbox (the `ListInbox` operationId).
+	ListInboxWithResponse(ctx context.Context, params *ListInboxParams, reqEditors ...RequestEditorFn) (*ListInboxResponse, error)
+
+	// DismissInboxWithBodyWithResponse Clear the inbox of items about things that have ended
+	//
+	// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+	DismissInboxWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DismissInboxResponse, error)
+
+	// DismissInboxWithResponse Clear the inbox of items about things that have ended
+	//
+	// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+	DismissInboxWithResponse(ctx context.Context, body DismissInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*DismissInboxResponse, error)
+
 	// GetOverviewWithResponse Every project's work by stage, what needs a person, and the last hour's throughput
 	//
 	// A token for one project sees only that project.
@@ -9429,6 +9995,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateBeadResponse, error)
 
+	// ApproveBeadWithResponse Let a bead go that is held for approval
+	//
+	// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
+	ApproveBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*ApproveBeadResponse, error)
+
 	// CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
 	// An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
@@ -9538,6 +10113,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependencyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutDependencyResponse, error)
+
+	// RejectBeadWithBodyWithResponse Close a held bead, with a reason
+	//
+	// Rejecting it again changes nothing.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+	RejectBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectBeadResponse, error)
+
+	// RejectBeadWithResponse Close a held bead, with a reason
+	//
+	// Rejecting it again changes nothing.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+	RejectBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectBeadResponse, error)
 
 	// ReopenBeadWithBodyWithResponse Set a bead back to open, unassigned and with all its attempts
 	//
@@ -10432,6 +11025,102 @@ func (r ListEventsResponse) ContentType() string {
 	return ""
 }
 
+type ListInboxResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *InboxPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListInboxResponse) GetJSON200() *InboxPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListInboxResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListInboxResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListInboxResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListInboxResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListInboxResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DismissInboxResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Dismissed
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DismissInboxResponse) GetJSON200() *Dismissed {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DismissInboxResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DismissInboxResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DismissInboxResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DismissInboxResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DismissInboxResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetOverviewResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -11186,6 +11875,54 @@ func (r UpdateBeadResponse) ContentType() string {
 	return ""
 }
 
+type ApproveBeadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApproveBeadResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ApproveBeadResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApproveBeadResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApproveBeadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApproveBeadResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApproveBeadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CancelBeadResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -11516,6 +12253,54 @@ func (r PutDependencyResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r PutDependencyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RejectBeadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RejectBeadResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RejectBeadResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RejectBeadResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RejectBeadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RejectBeadResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RejectBeadResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -13461,6 +14246,52 @@ func (c *ClientWithResponses) ListEventsWithResponse(ctx context.Context, params
 	return ParseListEventsResponse(rsp)
 }
 
+// ListInboxWithResponse List all that needs a person, oldest first
+//
+// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
+// A token for one project sees only that project's items and, with `withAgents`, those about agents.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /inbox (the `ListInbox` operationId).
+func (c *ClientWithResponses) ListInboxWithResponse(ctx context.Context, params *ListInboxParams, reqEditors ...RequestEditorFn) (*ListInboxResponse, error) {
+	rsp, err := c.ListInbox(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListInboxResponse(rsp)
+}
+
+// DismissInboxWithBodyWithResponse Clear the inbox of items about things that have ended
+//
+// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+func (c *ClientWithResponses) DismissInboxWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DismissInboxResponse, error) {
+	rsp, err := c.DismissInboxWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDismissInboxResponse(rsp)
+}
+
+// DismissInboxWithResponse Clear the inbox of items about things that have ended
+//
+// Those are the items that are `dismissible`. With no `ids`, all that the caller sees are cleared. An id that is not in the inbox is ignored.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /inbox/dismiss (the `DismissInbox` operationId).
+func (c *ClientWithResponses) DismissInboxWithResponse(ctx context.Context, body DismissInboxJSONRequestBody, reqEditors ...RequestEditorFn) (*DismissInboxResponse, error) {
+	rsp, err := c.DismissInbox(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDismissInboxResponse(rsp)
+}
+
 // GetOverviewWithResponse Every project's work by stage, what needs a person, and the last hour's throughput
 //
 // A token for one project sees only that project.
@@ -13765,6 +14596,21 @@ func (c *ClientWithResponses) UpdateBeadWithResponse(ctx context.Context, projec
 	return ParseUpdateBeadResponse(rsp)
 }
 
+// ApproveBeadWithResponse Let a bead go that is held for approval
+//
+// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
+func (c *ClientWithResponses) ApproveBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*ApproveBeadResponse, error) {
+	rsp, err := c.ApproveBead(ctx, project, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApproveBeadResponse(rsp)
+}
+
 // CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
 //
 // An open bead can be canceled before it starts. An epic that awaits a verdict becomes degraded.
@@ -13945,6 +14791,36 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 		return nil, err
 	}
 	return ParsePutDependencyResponse(rsp)
+}
+
+// RejectBeadWithBodyWithResponse Close a held bead, with a reason
+//
+// Rejecting it again changes nothing.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+func (c *ClientWithResponses) RejectBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectBeadResponse, error) {
+	rsp, err := c.RejectBeadWithBody(ctx, project, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRejectBeadResponse(rsp)
+}
+
+// RejectBeadWithResponse Close a held bead, with a reason
+//
+// Rejecting it again changes nothing.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
+func (c *ClientWithResponses) RejectBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectBeadResponse, error) {
+	rsp, err := c.RejectBead(ctx, project, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRejectBeadResponse(rsp)
 }
 
 // ReopenBeadWithBodyWithResponse Set a bead back to open, unassigned and with all its attempts
@@ -14971,6 +15847,72 @@ func ParseListEventsResponse(rsp *http.Response) (*ListEventsResponse, error) {
 	return response, nil
 }
 
+// ParseListInboxResponse parses an HTTP response from a ListInboxWithResponse call
+func ParseListInboxResponse(rsp *http.Response) (*ListInboxResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListInboxResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest InboxPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDismissInboxResponse parses an HTTP response from a DismissInboxWithResponse call
+func ParseDismissInboxResponse(rsp *http.Response) (*DismissInboxResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DismissInboxResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Dismissed
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetOverviewResponse parses an HTTP response from a GetOverviewWithResponse call
 func ParseGetOverviewResponse(rsp *http.Response) (*GetOverviewResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -15491,6 +16433,39 @@ func ParseUpdateBeadResponse(rsp *http.Response) (*UpdateBeadResponse, error) {
 	return response, nil
 }
 
+// ParseApproveBeadResponse parses an HTTP response from a ApproveBeadWithResponse call
+func ParseApproveBeadResponse(rsp *http.Response) (*ApproveBeadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApproveBeadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseCancelBeadResponse parses an HTTP response from a CancelBeadWithResponse call
 func ParseCancelBeadResponse(rsp *http.Response) (*CancelBeadResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -15698,6 +16673,39 @@ func ParsePutDependencyResponse(rsp *http.Response) (*PutDependencyResponse, err
 	}
 
 	response := &PutDependencyResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRejectBeadResponse parses an HTTP response from a RejectBeadWithResponse call
+func ParseRejectBeadResponse(rsp *http.Response) (*RejectBeadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RejectBeadResponse{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}

@@ -12,6 +12,17 @@ import (
 	"github.com/heddle-run/heddle/internal/placement"
 )
 
+const agentAnyUnnoted = `-- name: AgentAnyUnnoted :one
+SELECT EXISTS (SELECT FROM agents WHERE NOT noted_offline)
+`
+
+func (q *Queries) AgentAnyUnnoted(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, agentAnyUnnoted)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const agentDelete = `-- name: AgentDelete :exec
 DELETE FROM agents WHERE id = $1
 `
@@ -235,6 +246,39 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 	return items, nil
 }
 
+const agentNoteOffline = `-- name: AgentNoteOffline :many
+UPDATE agents SET noted_offline = true
+WHERE id = ANY (ARRAY(
+    SELECT a.id FROM agents a WHERE NOT a.noted_offline AND a.last_seen < $1::timestamptz FOR NO KEY UPDATE SKIP LOCKED))
+RETURNING id, last_seen
+`
+
+type AgentNoteOfflineRow struct {
+	ID       string
+	LastSeen time.Time
+}
+
+// Marks the agents that have fallen silent, so that each gets one event. One that is locked is reporting.
+func (q *Queries) AgentNoteOffline(ctx context.Context, silentSince time.Time) ([]*AgentNoteOfflineRow, error) {
+	rows, err := q.db.Query(ctx, agentNoteOffline, silentSince)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*AgentNoteOfflineRow
+	for rows.Next() {
+		var i AgentNoteOfflineRow
+		if err := rows.Scan(&i.ID, &i.LastSeen); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const agentOccupy = `-- name: AgentOccupy :one
 WITH occupied AS (
     UPDATE agents a SET occupied = a.occupied + r.slots
@@ -261,7 +305,7 @@ func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (*
 const agentSetReported = `-- name: AgentSetReported :exec
 UPDATE agents a
 SET last_seen = $1, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
-    occupied = r.occupied, health = r.health
+    occupied = r.occupied, health = r.health, noted_offline = r.has_left
 FROM (SELECT unnest($2::text[]) AS id, unnest($3::bigint[]) AS seq, unnest($4::boolean[]) AS has_left,
              unnest($5::int[]) AS capacity, unnest($6::bigint[]) AS acked_revision,
              unnest($7::int[]) AS occupied, unnest($8::jsonb[]) AS health) r
@@ -299,8 +343,8 @@ SET instance = $1, host_id = $2, seq = $3, last_seen = $4, has_left = $5, versio
     runtimes = $7, labels = $8, secrets = $9, bind_mounts = $10,
     default_capacity = $11, capacity_override = $12, capacity = $13,
     capacity_revision = $14, acked_revision = $15,
-    enabled = $16, drain_at = $17, health = $18
-WHERE id = $19
+    enabled = $16, drain_at = $17, health = $18, noted_offline = $19
+WHERE id = $20
 `
 
 type AgentUpdateParams struct {
@@ -322,6 +366,7 @@ type AgentUpdateParams struct {
 	Enabled          bool
 	DrainAt          time.Time
 	Health           placement.Health
+	NotedOffline     bool
 	ID               string
 }
 
@@ -345,6 +390,7 @@ func (q *Queries) AgentUpdate(ctx context.Context, arg AgentUpdateParams) error 
 		arg.Enabled,
 		arg.DrainAt,
 		arg.Health,
+		arg.NotedOffline,
 		arg.ID,
 	)
 	return err
@@ -403,18 +449,20 @@ func (q *Queries) FleetDue(ctx context.Context, sweepSeconds float64) (*FleetDue
 }
 
 const fleetLock = `-- name: FleetLock :one
-SELECT swept_at, silence_from FROM fleet FOR UPDATE
+SELECT swept_at, silence_from, (storage_id <> (SELECT i.tableoid || '/' || i.xmin FROM installation i))::boolean AS restored FROM fleet FOR UPDATE
 `
 
 type FleetLockRow struct {
 	SweptAt     time.Time
 	SilenceFrom time.Time
+	Restored    bool
 }
 
+// A restore writes the installation's row anew, in a new table, and nothing else ever does.
 func (q *Queries) FleetLock(ctx context.Context) (*FleetLockRow, error) {
 	row := q.db.QueryRow(ctx, fleetLock)
 	var i FleetLockRow
-	err := row.Scan(&i.SweptAt, &i.SilenceFrom)
+	err := row.Scan(&i.SweptAt, &i.SilenceFrom, &i.Restored)
 	return &i, err
 }
 
@@ -442,6 +490,20 @@ UPDATE fleet SET swept_at = $1, silence_from = $2
 
 func (q *Queries) FleetSetSwept(ctx context.Context, sweptAt time.Time, silenceFrom time.Time) error {
 	_, err := q.db.Exec(ctx, fleetSetSwept, sweptAt, silenceFrom)
+	return err
+}
+
+const fleetSkipPeerIDs = `-- name: FleetSkipPeerIDs :exec
+WITH skipped AS (
+    SELECT setval('peers_id_seq', nextval('peers_id_seq') + 100000 * ceil(abs(date_part('epoch', now() - greatest(swept_at, storage_from))))::bigint)
+    FROM fleet
+)
+UPDATE fleet SET storage_id = (SELECT i.tableoid || '/' || i.xmin FROM installation i), storage_from = now() FROM skipped
+`
+
+// Skips every id that a peer can have had since the dump: 100,000 for each second, which is more than a fleet reserves.
+func (q *Queries) FleetSkipPeerIDs(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, fleetSkipPeerIDs)
 	return err
 }
 

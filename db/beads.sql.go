@@ -25,12 +25,24 @@ func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
 	return exists, err
 }
 
+const beadCountFollowUps = `-- name: BeadCountFollowUps :one
+SELECT count(*)::int FROM beads WHERE origin = $1 AND origin <> '' AND project_id = $2
+`
+
+// Deleted ones count too.
+func (q *Queries) BeadCountFollowUps(ctx context.Context, origin string, projectID int64) (int, error) {
+	row := q.db.QueryRow(ctx, beadCountFollowUps, origin, projectID)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const beadCountProgress = `-- name: BeadCountProgress :many
 SELECT (CASE
     WHEN NOT live THEN 'done'
     WHEN peer_id <> 0 THEN 'running'
-    WHEN status = 'blocked' AND failure <> '' THEN 'failed'
-    WHEN NOT queued OR held_until > $1::timestamptz OR NOT worker = ANY ($2::text[]) THEN 'waiting'
+    WHEN status = 'blocked' AND hold_kind IN ('failed', 'canceled') THEN 'failed'
+    WHEN NOT queued OR greatest(held_until, ancestors_until) > $1::timestamptz OR NOT worker = ANY ($2::text[]) THEN 'waiting'
     WHEN retry_at > $1 THEN 'retrying'
     ELSE 'dispatchable' END)::text AS stage, worker, count(*)::int AS count
 FROM beads
@@ -139,10 +151,10 @@ WITH finished AS (
                  unnest($5::text[]) AS reason, unnest($6::bytea[]) AS output) u
     WHERE b.project_id = u.project_id AND b.id = u.id AND b.peer_id = u.peer_id
       AND b.status = 'in_progress' AND b.type <> 'epic' AND b.close_reason = '' AND b.updated_at < $1
-      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL
-    RETURNING b.project_id, b.id, u.peer_id
+      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL AND b.workable AND b.assignee = ''
+    RETURNING b.project_id, b.id, b.worker, u.peer_id
 )
-SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
+SELECT f.id, f.worker, f.peer_id::bigint AS peer, e.target_id AS parent_id
 FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type LIKE 'parent-child'
 `
 
@@ -157,6 +169,7 @@ type BeadFinishParams struct {
 
 type BeadFinishRow struct {
 	ID       string
+	Worker   string
 	Peer     int64
 	ParentID *string
 }
@@ -180,7 +193,12 @@ func (q *Queries) BeadFinish(ctx context.Context, arg BeadFinishParams) ([]*Bead
 	var items []*BeadFinishRow
 	for rows.Next() {
 		var i BeadFinishRow
-		if err := rows.Scan(&i.ID, &i.Peer, &i.ParentID); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Worker,
+			&i.Peer,
+			&i.ParentID,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -309,7 +327,7 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 }
 
 const beadGetReleased = `-- name: BeadGetReleased :many
-SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at
+SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assignee = '' AND b.peer_id = 0
@@ -317,13 +335,14 @@ WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assig
 `
 
 type BeadGetReleasedRow struct {
-	ID        string
-	Priority  int
-	CreatedUs int64
-	Worker    string
-	Labels    []string
-	Attempts  int
-	UpdatedAt time.Time
+	ID          string
+	Priority    int
+	CreatedUs   int64
+	Worker      string
+	Labels      []string
+	LastAttempt int
+	Hosts       *bead.Hosts
+	UpdatedAt   time.Time
 }
 
 // What BeadListQueued would give of the beads, were they not blocked.
@@ -342,7 +361,8 @@ func (q *Queries) BeadGetReleased(ctx context.Context, projectID int64, iDs []st
 			&i.CreatedUs,
 			&i.Worker,
 			&i.Labels,
-			&i.Attempts,
+			&i.LastAttempt,
+			&i.Hosts,
 			&i.UpdatedAt,
 		); err != nil {
 			return nil, err
@@ -356,19 +376,22 @@ func (q *Queries) BeadGetReleased(ctx context.Context, projectID int64, iDs []st
 }
 
 const beadGetStanding = `-- name: BeadGetStanding :many
-SELECT b.id, b.status, b.defer_until, b.blocked, b.gated, b.held_until
+SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-WHERE b.live OR b.blocked OR b.gated OR b.held_until IS NOT NULL
 `
 
 type BeadGetStandingRow struct {
-	ID         string
-	Status     bead.Status
-	DeferUntil time.Time
-	Blocked    bool
-	Gated      bool
-	HeldUntil  time.Time
+	ID             string
+	Status         bead.Status
+	DeferUntil     time.Time
+	Phase          bead.Phase
+	Blocked        bool
+	Gated          bool
+	HeldUntil      time.Time
+	SetAsideBy     string
+	DeferredBy     string
+	AncestorsUntil time.Time
 }
 
 func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStandingRow, error) {
@@ -384,9 +407,13 @@ func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []st
 			&i.ID,
 			&i.Status,
 			&i.DeferUntil,
+			&i.Phase,
 			&i.Blocked,
 			&i.Gated,
 			&i.HeldUntil,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
 		); err != nil {
 			return nil, err
 		}
@@ -471,6 +498,15 @@ type BeadInsertParams struct {
 	Blocked            bool
 	Gated              bool
 	HeldUntil          time.Time
+	HoldKind           bead.HoldKind
+	HoldReason         string
+	HoldSince          time.Time
+	Template           bool
+	LastAttempt        int
+	Hosts              *bead.Hosts
+	FiledBy            peer.ID
+	Origin             string
+	Generation         int
 }
 
 const beadLastChildNumber = `-- name: BeadLastChildNumber :one
@@ -530,7 +566,7 @@ WHERE b.project_id = $1
   AND CASE WHEN $6::text[] IS NULL THEN status <> 'tombstone' OR $7::boolean ELSE status = ANY ($6::text[]) END
   AND (NOT $8::boolean OR live)
   AND (NOT $9::boolean OR blocked)
-  AND (NOT $10::boolean OR (status = 'blocked' AND failure <> ''))
+  AND (NOT $10::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
   AND ($11::text[] IS NULL OR id = ANY ($11::text[]))
   AND ($12::text[] IS NULL OR labels @> $12::text[])
   AND ($13::text[] IS NULL OR labels && $13::text[])
@@ -856,8 +892,8 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 }
 
 const beadListQueued = `-- name: BeadListQueued :many
-SELECT beads.id, beads.priority, beads.created_us, beads.worker, beads.labels, beads.attempts, beads.updated_at FROM unnest($1::text[]) AS w (name), LATERAL (
-    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at FROM beads b
+SELECT beads.id, beads.priority, beads.created_us, beads.worker, beads.labels, beads.last_attempt, beads.hosts, beads.updated_at FROM unnest($1::text[]) AS w (name), LATERAL (
+    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at FROM beads b
     WHERE b.project_id = $2 AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= $3::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > ($4::int, $5::bigint, $6::text)
       AND ($7::text[] IS NULL OR b.id IN (SELECT unnest($7::text[])))
@@ -880,13 +916,14 @@ type BeadListQueuedParams struct {
 }
 
 type BeadListQueuedRow struct {
-	ID        string
-	Priority  int
-	CreatedUs int64
-	Worker    string
-	Labels    []string
-	Attempts  int
-	UpdatedAt time.Time
+	ID          string
+	Priority    int
+	CreatedUs   int64
+	Worker      string
+	Labels      []string
+	LastAttempt int
+	Hosts       *bead.Hosts
+	UpdatedAt   time.Time
 }
 
 // The next dispatchable beads of the given workers, in dispatch order. Each
@@ -915,7 +952,8 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 			&i.CreatedUs,
 			&i.Worker,
 			&i.Labels,
-			&i.Attempts,
+			&i.LastAttempt,
+			&i.Hosts,
 			&i.UpdatedAt,
 		); err != nil {
 			return nil, err
@@ -1075,13 +1113,16 @@ const beadSetProgress = `-- name: BeadSetProgress :exec
 UPDATE beads b
 SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
     close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
-    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output
+    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output,
+    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigint[]) AS version, unnest($4::text[]) AS status,
              unnest($5::timestamptz[]) AS updated_at, unnest($6::timestamptz[]) AS started_at,
              unnest($7::timestamptz[]) AS closed_at, unnest($8::text[]) AS close_reason,
              unnest($9::text[]) AS assignee, unnest($10::timestamptz[]) AS lease_until,
              unnest($11::bigint[]) AS peer_id, unnest($12::int[]) AS attempts, unnest($13::timestamptz[]) AS retry_at,
-             unnest($14::text[]) AS failure, unnest($15::bytea[]) AS output) u
+             unnest($14::text[]) AS failure, unnest($15::bytea[]) AS output,
+             unnest($16::text[]) AS hold_kind, unnest($17::text[]) AS hold_reason, unnest($18::timestamptz[]) AS hold_since,
+             unnest($19::int[]) AS last_attempt, unnest($20::jsonb[]) AS hosts) u
 WHERE b.project_id = u.project_id AND b.id = u.id
 `
 
@@ -1101,6 +1142,11 @@ type BeadSetProgressParams struct {
 	RetryAts     []time.Time
 	Failures     []string
 	Outputs      [][]byte
+	HoldKinds    []string
+	HoldReasons  []string
+	HoldSinces   []time.Time
+	LastAttempts []int
+	Hosts        [][]byte
 }
 
 // What a claim or the end of an attempt changes, for a whole pass at once.
@@ -1121,23 +1167,34 @@ func (q *Queries) BeadSetProgress(ctx context.Context, arg BeadSetProgressParams
 		arg.RetryAts,
 		arg.Failures,
 		arg.Outputs,
+		arg.HoldKinds,
+		arg.HoldReasons,
+		arg.HoldSinces,
+		arg.LastAttempts,
+		arg.Hosts,
 	)
 	return err
 }
 
 const beadSetStanding = `-- name: BeadSetStanding :exec
-UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until
+UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until, set_aside_by = u.set_aside_by,
+                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::boolean[]) AS blocked,
-             unnest($4::boolean[]) AS gated, unnest($5::timestamptz[]) AS held_until) u
+             unnest($4::boolean[]) AS gated, unnest($5::timestamptz[]) AS held_until,
+             unnest($6::text[]) AS set_aside_by, unnest($7::text[]) AS deferred_by,
+             unnest($8::timestamptz[]) AS ancestors_until) u
 WHERE b.project_id = u.project_id AND b.id = u.id
 `
 
 type BeadSetStandingParams struct {
-	ProjectID int64
-	IDs       []string
-	Blocked   []bool
-	Gated     []bool
-	HeldUntil []time.Time
+	ProjectID      int64
+	IDs            []string
+	Blocked        []bool
+	Gated          []bool
+	HeldUntil      []time.Time
+	SetAsideBy     []string
+	DeferredBy     []string
+	AncestorsUntil []time.Time
 }
 
 func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams) error {
@@ -1147,13 +1204,16 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 		arg.Blocked,
 		arg.Gated,
 		arg.HeldUntil,
+		arg.SetAsideBy,
+		arg.DeferredBy,
+		arg.AncestorsUntil,
 	)
 	return err
 }
 
 const beadStart = `-- name: BeadStart :exec
 UPDATE beads b
-SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false,
+SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false, last_attempt = b.last_attempt + 1,
     updated_at = u.updated_at, started_at = coalesce(b.started_at, $1::timestamptz)
 FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id,
              unnest($5::timestamptz[]) AS updated_at) u
@@ -1185,26 +1245,35 @@ WITH freed AS (
     UPDATE beads b SET blocked = false
     FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
     WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-    RETURNING b.project_id, b.id, b.gated
+    RETURNING b.project_id, b.id, b.gated, b.phase
 )
-SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
+SELECT e.bead_id AS id, true AS is_child
+FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
 WHERE freed.gated
+UNION ALL
+SELECT freed.id, false FROM freed WHERE freed.phase <> ''
 `
 
-// Returns the children of those that were blocked. One that is not gated has no live child.
-func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
+type BeadUnblockRow struct {
+	ID      string
+	IsChild bool
+}
+
+// Of those that were blocked, returns the children, and the epics whose validation has begun.
+// One that is not gated has no live child.
+func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]*BeadUnblockRow, error) {
 	rows, err := q.db.Query(ctx, beadUnblock, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []*BeadUnblockRow
 	for rows.Next() {
-		var bead_id string
-		if err := rows.Scan(&bead_id); err != nil {
+		var i BeadUnblockRow
+		if err := rows.Scan(&i.ID, &i.IsChild); err != nil {
 			return nil, err
 		}
-		items = append(items, bead_id)
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1220,8 +1289,9 @@ SET version = $1, title = $2, status = $3, type = $4, priority = $5, labels = $6
     updated_at = $16, started_at = $17, closed_at = $18, defer_until = $19, due_at = $20,
     deleted_at = $21, deleted_by = $22, delete_reason = $23,
     lease_until = $24, peer_id = $25, attempts = $26, retry_at = $27, failure = $28, output = $29,
-    phase = $30, docs_bead = $31, listed = $32, workable = $33, worker = $34
-WHERE project_id = $35 AND id = $36
+    phase = $30, docs_bead = $31, listed = $32, workable = $33, worker = $34,
+    hold_kind = $35, hold_reason = $36, hold_since = $37, last_attempt = $38, hosts = $39
+WHERE project_id = $40 AND id = $41
 `
 
 type BeadUpdateParams struct {
@@ -1259,6 +1329,11 @@ type BeadUpdateParams struct {
 	Listed             bool
 	Workable           bool
 	Worker             string
+	HoldKind           bead.HoldKind
+	HoldReason         string
+	HoldSince          time.Time
+	LastAttempt        int
+	Hosts              *bead.Hosts
 	ProjectID          int64
 	ID                 string
 }
@@ -1300,6 +1375,11 @@ func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 		arg.Listed,
 		arg.Workable,
 		arg.Worker,
+		arg.HoldKind,
+		arg.HoldReason,
+		arg.HoldSince,
+		arg.LastAttempt,
+		arg.Hosts,
 		arg.ProjectID,
 		arg.ID,
 	)
@@ -1348,6 +1428,31 @@ type CommentInsertParams struct {
 	Author    string
 	Text      string
 	CreatedAt time.Time
+}
+
+const commentLastBy = `-- name: CommentLastBy :one
+SELECT coalesce((
+    SELECT text FROM comments WHERE bead_id = $1 AND project_id = $2 AND author = $3 AND created_at >= $4::timestamptz
+    ORDER BY position DESC LIMIT 1), '')::text
+`
+
+type CommentLastByParams struct {
+	BeadID    string
+	ProjectID int64
+	Author    string
+	Since     time.Time
+}
+
+func (q *Queries) CommentLastBy(ctx context.Context, arg CommentLastByParams) (string, error) {
+	row := q.db.QueryRow(ctx, commentLastBy,
+		arg.BeadID,
+		arg.ProjectID,
+		arg.Author,
+		arg.Since,
+	)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const commentLastPosition = `-- name: CommentLastPosition :one

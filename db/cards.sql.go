@@ -117,28 +117,31 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 
 const cardGetMany = `-- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, b.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN staged_beads b ON b.project_id = k.project_id AND b.id = k.id
 LEFT JOIN peers p ON p.id = b.peer_id
 `
 
 type CardGetManyRow struct {
-	ID        string
-	Title     string
-	Type      string
-	Status    string
-	Priority  int
-	Labels    []string
-	Stage     string
-	Phase     string
-	Assignee  string
-	Failure   string
-	StartedAt time.Time
-	ClosedAt  time.Time
-	RetryAt   time.Time
-	HeldUntil time.Time
-	AgentID   string
+	ID         string
+	Title      string
+	Type       string
+	Status     string
+	Priority   int
+	Labels     []string
+	Stage      string
+	Phase      string
+	Assignee   string
+	Failure    string
+	StartedAt  time.Time
+	ClosedAt   time.Time
+	RetryAt    time.Time
+	HeldUntil  time.Time
+	HoldKind   string
+	HoldReason string
+	HoldSince  time.Time
+	AgentID    string
 }
 
 func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string) ([]*CardGetManyRow, error) {
@@ -165,6 +168,9 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.ClosedAt,
 			&i.RetryAt,
 			&i.HeldUntil,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
 			&i.AgentID,
 		); err != nil {
 			return nil, err

@@ -71,6 +71,15 @@ func (r iteratorForBeadInsert) Values() ([]interface{}, error) {
 		r.rows[0].Blocked,
 		r.rows[0].Gated,
 		r.rows[0].HeldUntil,
+		r.rows[0].HoldKind,
+		r.rows[0].HoldReason,
+		r.rows[0].HoldSince,
+		r.rows[0].Template,
+		r.rows[0].LastAttempt,
+		r.rows[0].Hosts,
+		r.rows[0].FiledBy,
+		r.rows[0].Origin,
+		r.rows[0].Generation,
 	}, nil
 }
 
@@ -82,7 +91,7 @@ func (r iteratorForBeadInsert) Err() error {
 // each bead's. That hides the project from the planner, which would take a new
 // one for empty and scan all of it for each bead.
 func (q *Queries) BeadInsert(ctx context.Context, arg []BeadInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"beads"}, []string{"project_id", "id", "version", "title", "status", "type", "priority", "labels", "unlisted", "description", "design", "acceptance_criteria", "notes", "close_reason", "external_ref", "assignee", "owner", "created_by", "estimated_minutes", "created_us", "updated_at", "started_at", "closed_at", "defer_until", "due_at", "deleted_at", "deleted_by", "delete_reason", "lease_until", "peer_id", "attempts", "retry_at", "failure", "output", "phase", "docs_bead", "listed", "workable", "worker", "blocked", "gated", "held_until"}, &iteratorForBeadInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"beads"}, []string{"project_id", "id", "version", "title", "status", "type", "priority", "labels", "unlisted", "description", "design", "acceptance_criteria", "notes", "close_reason", "external_ref", "assignee", "owner", "created_by", "estimated_minutes", "created_us", "updated_at", "started_at", "closed_at", "defer_until", "due_at", "deleted_at", "deleted_by", "delete_reason", "lease_until", "peer_id", "attempts", "retry_at", "failure", "output", "phase", "docs_bead", "listed", "workable", "worker", "blocked", "gated", "held_until", "hold_kind", "hold_reason", "hold_since", "template", "last_attempt", "hosts", "filed_by", "origin", "generation"}, &iteratorForBeadInsert{rows: arg})
 }
 
 // iteratorForBeadLineInsert implements pgx.CopyFromSource.
@@ -271,6 +280,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].GroupIndex,
 		r.rows[0].LifetimeMs,
 		r.rows[0].ReservedAt,
+		r.rows[0].Nonce,
 	}, nil
 }
 
@@ -279,5 +289,5 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "validator", "footprint", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "validator", "footprint", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
 }

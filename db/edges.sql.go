@@ -51,6 +51,36 @@ type EdgeInsertParams struct {
 	CreatedBy string
 }
 
+const edgeListAncestry = `-- name: EdgeListAncestry :many
+WITH RECURSIVE ancestry AS (
+    SELECT $1::text COLLATE "C" AS id
+    UNION
+    SELECT e.target_id FROM ancestry a JOIN edges e ON e.bead_id = a.id AND e.project_id = $2 AND e.type = 'parent-child'
+)
+SELECT ancestry.id::text FROM ancestry
+`
+
+// The bead and its ancestors.
+func (q *Queries) EdgeListAncestry(ctx context.Context, beadID string, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, edgeListAncestry, beadID, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var ancestry_id string
+		if err := rows.Scan(&ancestry_id); err != nil {
+			return nil, err
+		}
+		items = append(items, ancestry_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const edgeListFamily = `-- name: EdgeListFamily :many
 WITH RECURSIVE family AS (
     SELECT $1::text COLLATE "C" AS id
@@ -164,6 +194,9 @@ const edgeListLinks = `-- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
        coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
+       (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels, coalesce(t.template, false)::boolean AS target_template,
+       coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
+       t.ancestors_until AS target_ancestors_until,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
@@ -177,18 +210,23 @@ ORDER BY e.position
 `
 
 type EdgeListLinksRow struct {
-	BeadID           string
-	TargetID         string
-	Type             bead.EdgeType
-	Metadata         string
-	CreatedAt        time.Time
-	CreatedBy        string
-	TargetExists     bool
-	TargetStatus     string
-	TargetBlocked    bool
-	TargetDeferUntil time.Time
-	LiveChild        bool
-	ClosedChild      bool
+	BeadID               string
+	TargetID             string
+	Type                 bead.EdgeType
+	Metadata             string
+	CreatedAt            time.Time
+	CreatedBy            string
+	TargetExists         bool
+	TargetStatus         string
+	TargetBlocked        bool
+	TargetDeferUntil     time.Time
+	ParentLabels         []string
+	TargetTemplate       bool
+	TargetSetAsideBy     string
+	TargetDeferredBy     string
+	TargetAncestorsUntil time.Time
+	LiveChild            bool
+	ClosedChild          bool
 }
 
 // The beads' edges, each with what the ready rule asks of its target.
@@ -212,6 +250,11 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.TargetStatus,
 			&i.TargetBlocked,
 			&i.TargetDeferUntil,
+			&i.ParentLabels,
+			&i.TargetTemplate,
+			&i.TargetSetAsideBy,
+			&i.TargetDeferredBy,
+			&i.TargetAncestorsUntil,
 			&i.LiveChild,
 			&i.ClosedChild,
 		); err != nil {
@@ -262,10 +305,18 @@ func (q *Queries) EdgeListLiveChildren(ctx context.Context, projectID int64, iDs
 const edgeListOfProject = `-- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
-WHERE b.project_id = $1 AND b.id > $2 AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+WHERE b.project_id = $1 AND b.id > $2 AND b.status <> 'tombstone' AND (b.live OR NOT $3::boolean)
+  AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
 ORDER BY b.id
-FETCH FIRST ($3::int) ROWS WITH TIES
+FETCH FIRST ($4::int) ROWS WITH TIES
 `
+
+type EdgeListOfProjectParams struct {
+	ProjectID int64
+	After     string
+	LiveOnly  bool
+	PageSize  int
+}
 
 type EdgeListOfProjectRow struct {
 	BeadID   string
@@ -275,8 +326,13 @@ type EdgeListOfProjectRow struct {
 }
 
 // The edges that a cycle could use, of the next beads that have any.
-func (q *Queries) EdgeListOfProject(ctx context.Context, projectID int64, after string, pageSize int) ([]*EdgeListOfProjectRow, error) {
-	rows, err := q.db.Query(ctx, edgeListOfProject, projectID, after, pageSize)
+func (q *Queries) EdgeListOfProject(ctx context.Context, arg EdgeListOfProjectParams) ([]*EdgeListOfProjectRow, error) {
+	rows, err := q.db.Query(ctx, edgeListOfProject,
+		arg.ProjectID,
+		arg.After,
+		arg.LiveOnly,
+		arg.PageSize,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -85,13 +85,13 @@ type Bead struct {
 	Live               bool
 	Frontier           bool
 	Queued             bool
-	HoldKind           string
+	HoldKind           bead.HoldKind
 	HoldReason         string
 	HoldSince          time.Time
 	Template           bool
 	LastAttempt        int
-	Hosts              []byte
-	FiledBy            int64
+	Hosts              *bead.Hosts
+	FiledBy            peer.ID
 	Origin             string
 	Generation         int
 	SetAsideBy         string
@@ -160,7 +160,7 @@ type Project struct {
 	Hungry        bool
 	ServedAt      time.Time
 	CreatedAt     time.Time
-	HostFailures  []byte
+	HostFailures  dispatch.HostFailures
 	Unplaceable   []string
 	MayHaveCycles bool
 	PausedAt      time.Time

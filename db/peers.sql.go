@@ -159,6 +159,7 @@ type PeerInsertParams struct {
 	GroupIndex int
 	LifetimeMs int64
 	ReservedAt time.Time
+	Nonce      string
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
@@ -205,6 +206,32 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.RemovedAt,
 		&i.Nonce,
 		&i.RemovalError,
+	)
+	return &i, err
+}
+
+const peerLastSucceeded = `-- name: PeerLastSucceeded :one
+SELECT p.id, p.attempt, p.log_end, r.file AS result FROM peers p LEFT JOIN peer_results r ON r.peer_id = p.id
+WHERE p.bead_id = $1 AND p.project_id = $2 AND p.project_id <> 0 AND (p.state = 'removed' OR p.written_off)
+  AND p.outcome = 'succeeded' AND NOT p.validator
+ORDER BY p.id DESC LIMIT 1
+`
+
+type PeerLastSucceededRow struct {
+	ID      peer.ID
+	Attempt int
+	LogEnd  int64
+	Result  []byte
+}
+
+func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectID int64) (*PeerLastSucceededRow, error) {
+	row := q.db.QueryRow(ctx, peerLastSucceeded, beadID, projectID)
+	var i PeerLastSucceededRow
+	err := row.Scan(
+		&i.ID,
+		&i.Attempt,
+		&i.LogEnd,
+		&i.Result,
 	)
 	return &i, err
 }
@@ -334,7 +361,7 @@ func (q *Queries) PeerListAgents(ctx context.Context, ids []int64) ([]string, er
 const peerListAssigned = `-- name: PeerListAssigned :many
 SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
-       coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
+       coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
 FROM agents a
@@ -353,6 +380,7 @@ type PeerListAssignedRow struct {
 	PeerID           int64
 	State            string
 	Stop             bool
+	Nonce            string
 	SpecID           string
 	Project          string
 	BeadID           string
@@ -381,6 +409,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 			&i.PeerID,
 			&i.State,
 			&i.Stop,
+			&i.Nonce,
 			&i.SpecID,
 			&i.Project,
 			&i.BeadID,
@@ -488,24 +517,56 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 	return items, nil
 }
 
+const peerListLostFootprints = `-- name: PeerListLostFootprints :many
+SELECT bead_id, agent_id, footprint FROM peers WHERE project_id = $1 AND written_off AND state <> 'removed' AND footprint IS NOT NULL
+`
+
+type PeerListLostFootprintsRow struct {
+	BeadID    string
+	AgentID   string
+	Footprint *dispatch.Footprint
+}
+
+// The peers that were declared lost and may still be running, of those that have a footprint.
+func (q *Queries) PeerListLostFootprints(ctx context.Context, projectID int64) ([]*PeerListLostFootprintsRow, error) {
+	rows, err := q.db.Query(ctx, peerListLostFootprints, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PeerListLostFootprintsRow
+	for rows.Next() {
+		var i PeerListLostFootprintsRow
+		if err := rows.Scan(&i.BeadID, &i.AgentID, &i.Footprint); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const peerListOfProject = `-- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, validator, footprint, state, removal_error, reserved_at, running_at FROM peers
 WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 `
 
 type PeerListOfProjectRow struct {
-	ID         peer.ID
-	BeadID     string
-	AgentID    string
-	Attempt    int
-	Validator  bool
-	Footprint  *dispatch.Footprint
-	State      peer.State
-	ReservedAt time.Time
-	RunningAt  time.Time
+	ID           peer.ID
+	BeadID       string
+	AgentID      string
+	Attempt      int
+	Validator    bool
+	Footprint    *dispatch.Footprint
+	State        peer.State
+	RemovalError string
+	ReservedAt   time.Time
+	RunningAt    time.Time
 }
 
-// The same peers, as people are told of them.
+// The peers that hold a project's width, as people are told of them.
 func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*PeerListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, peerListOfProject, projectID)
 	if err != nil {
@@ -523,6 +584,7 @@ func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*Pe
 			&i.Validator,
 			&i.Footprint,
 			&i.State,
+			&i.RemovalError,
 			&i.ReservedAt,
 			&i.RunningAt,
 		); err != nil {
@@ -605,7 +667,7 @@ func (q *Queries) PeerListSilentAgents(ctx context.Context, silentSince time.Tim
 
 const peerListSucceeded = `-- name: PeerListSucceeded :many
 SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = $1 AND peers.outcome = 'succeeded'
 `
@@ -619,6 +681,7 @@ type PeerListSucceededRow struct {
 	Outcome     peer.Outcome
 	ExitCode    *int
 	Error       string
+	ReservedAt  time.Time
 	Result      []byte
 	ResultError string
 }
@@ -642,6 +705,7 @@ func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]*PeerLis
 			&i.Outcome,
 			&i.ExitCode,
 			&i.Error,
+			&i.ReservedAt,
 			&i.Result,
 			&i.ResultError,
 		); err != nil {
@@ -683,6 +747,40 @@ func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64) 
 	for rows.Next() {
 		var i PeerLogListRow
 		if err := rows.Scan(&i.EndOffset, &i.Data); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const peerLogListTails = `-- name: PeerLogListTails :many
+SELECT k.id::bigint AS peer, substring(tail.data FROM greatest(1, length(tail.data) - 4095))::bytea AS data
+FROM unnest($1::bigint[]) AS k (id), LATERAL (
+    SELECT l.end_offset, l.data FROM peer_logs l WHERE l.peer_id = k.id ORDER BY l.end_offset DESC LIMIT 4
+) tail
+ORDER BY k.id, tail.end_offset
+`
+
+type PeerLogListTailsRow struct {
+	Peer int64
+	Data []byte
+}
+
+// The last 4 KiB of each of the peers' last few chunks, in order.
+func (q *Queries) PeerLogListTails(ctx context.Context, ids []int64) ([]*PeerLogListTailsRow, error) {
+	rows, err := q.db.Query(ctx, peerLogListTails, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PeerLogListTailsRow
+	for rows.Next() {
+		var i PeerLogListTailsRow
+		if err := rows.Scan(&i.Peer, &i.Data); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -745,7 +843,7 @@ WITH taken AS (
     RETURNING peer_id, ended
 )
 SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id
@@ -760,6 +858,7 @@ type PeerNewsTakeRow struct {
 	Outcome     peer.Outcome
 	ExitCode    *int
 	Error       string
+	ReservedAt  time.Time
 	Result      []byte
 	ResultError string
 }
@@ -783,6 +882,7 @@ func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, batchSize i
 			&i.Outcome,
 			&i.ExitCode,
 			&i.Error,
+			&i.ReservedAt,
 			&i.Result,
 			&i.ResultError,
 		); err != nil {
@@ -860,33 +960,34 @@ func (q *Queries) PeerSetLost(ctx context.Context, agentIds []string) error {
 const peerSetObserved = `-- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    address = o.address, health = o.health, log_end = o.log_end,
+    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome,
              unnest($4::boolean[]) AS has_exit_code, unnest($5::bigint[]) AS exit_code, unnest($6::text[]) AS error,
-             unnest($7::text[]) AS address, unnest($8::text[]) AS health, unnest($9::bigint[]) AS log_end,
-             unnest($10::timestamptz[]) AS starting_at, unnest($11::timestamptz[]) AS running_at,
-             unnest($12::timestamptz[]) AS stopping_at, unnest($13::timestamptz[]) AS exited_at,
-             unnest($14::timestamptz[]) AS removed_at) o
+             unnest($7::text[]) AS removal_error, unnest($8::text[]) AS address, unnest($9::text[]) AS health, unnest($10::bigint[]) AS log_end,
+             unnest($11::timestamptz[]) AS starting_at, unnest($12::timestamptz[]) AS running_at,
+             unnest($13::timestamptz[]) AS stopping_at, unnest($14::timestamptz[]) AS exited_at,
+             unnest($15::timestamptz[]) AS removed_at) o
 WHERE p.id = o.id
 `
 
 type PeerSetObservedParams struct {
-	IDs          []int64
-	States       []string
-	Outcomes     []string
-	HasExitCodes []bool
-	ExitCodes    []int64
-	Errors       []string
-	Addresses    []string
-	Healths      []string
-	LogEnds      []int64
-	StartingAts  []time.Time
-	RunningAts   []time.Time
-	StoppingAts  []time.Time
-	ExitedAts    []time.Time
-	RemovedAts   []time.Time
+	IDs           []int64
+	States        []string
+	Outcomes      []string
+	HasExitCodes  []bool
+	ExitCodes     []int64
+	Errors        []string
+	RemovalErrors []string
+	Addresses     []string
+	Healths       []string
+	LogEnds       []int64
+	StartingAts   []time.Time
+	RunningAts    []time.Time
+	StoppingAts   []time.Time
+	ExitedAts     []time.Time
+	RemovedAts    []time.Time
 }
 
 func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams) error {
@@ -897,6 +998,7 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.HasExitCodes,
 		arg.ExitCodes,
 		arg.Errors,
+		arg.RemovalErrors,
 		arg.Addresses,
 		arg.Healths,
 		arg.LogEnds,
@@ -906,6 +1008,18 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.ExitedAts,
 		arg.RemovedAts,
 	)
+	return err
+}
+
+const peerSetRefused = `-- name: PeerSetRefused :exec
+UPDATE peers p SET outcome = 'failed', error = r.error
+FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS error) r
+WHERE p.id = r.id AND p.outcome = 'succeeded'
+`
+
+// Makes failures of successes whose results were refused.
+func (q *Queries) PeerSetRefused(ctx context.Context, iDs []int64, errors []string) error {
+	_, err := q.db.Exec(ctx, peerSetRefused, iDs, errors)
 	return err
 }
 

@@ -206,6 +206,52 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 	return items, nil
 }
 
+const projectListWatched = `-- name: ProjectListWatched :many
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects
+WHERE unplaceable <> '{}'
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM beads b WHERE b.project_id = projects.id AND b.queued)
+`
+
+// The projects that may have work which no agent can run, or were last said to.
+func (q *Queries) ProjectListWatched(ctx context.Context) ([]*Project, error) {
+	rows, err := q.db.Query(ctx, projectListWatched)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Project
+	for rows.Next() {
+		var i Project
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Settings,
+			&i.FilePrefix,
+			&i.PauseReason,
+			&i.PauseUntil,
+			&i.PauseIsFault,
+			&i.LeaseUntil,
+			&i.LeaseOnly,
+			&i.FailureStreak,
+			&i.DueAt,
+			&i.Hungry,
+			&i.ServedAt,
+			&i.CreatedAt,
+			&i.HostFailures,
+			&i.Unplaceable,
+			&i.MayHaveCycles,
+			&i.PausedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const projectLock = `-- name: ProjectLock :one
 SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
@@ -295,8 +341,9 @@ const projectUpdate = `-- name: ProjectUpdate :exec
 UPDATE projects
 SET settings = $1, file_prefix = $2, pause_reason = $3, pause_until = $4, pause_is_fault = $5,
     lease_until = $6, lease_only = $7, failure_streak = coalesce($8::text[], '{}'),
-    due_at = $9, hungry = $10, served_at = $11
-WHERE id = $12
+    due_at = $9, hungry = $10, served_at = $11, paused_at = $12, may_have_cycles = $13,
+    host_failures = coalesce($14::jsonb, '[]'), unplaceable = coalesce($15::text[], '{}')
+WHERE id = $16
 `
 
 type ProjectUpdateParams struct {
@@ -311,6 +358,10 @@ type ProjectUpdateParams struct {
 	DueAt         time.Time
 	Hungry        bool
 	ServedAt      time.Time
+	PausedAt      time.Time
+	MayHaveCycles bool
+	HostFailures  []byte
+	Unplaceable   []string
 	ID            int64
 }
 
@@ -327,6 +378,10 @@ func (q *Queries) ProjectUpdate(ctx context.Context, arg ProjectUpdateParams) er
 		arg.DueAt,
 		arg.Hungry,
 		arg.ServedAt,
+		arg.PausedAt,
+		arg.MayHaveCycles,
+		arg.HostFailures,
+		arg.Unplaceable,
 		arg.ID,
 	)
 	return err

@@ -1,5 +1,14 @@
+-- A restore writes the installation's row anew, in a new table, and nothing else ever does.
 -- name: FleetLock :one
-SELECT swept_at, silence_from FROM fleet FOR UPDATE;
+SELECT swept_at, silence_from, (storage_id <> (SELECT i.tableoid || '/' || i.xmin FROM installation i))::boolean AS restored FROM fleet FOR UPDATE;
+
+-- Skips every id that a peer can have had since the dump: 100,000 for each second, which is more than a fleet reserves.
+-- name: FleetSkipPeerIDs :exec
+WITH skipped AS (
+    SELECT setval('peers_id_seq', nextval('peers_id_seq') + 100000 * ceil(abs(date_part('epoch', now() - greatest(swept_at, storage_from))))::bigint)
+    FROM fleet
+)
+UPDATE fleet SET storage_id = (SELECT i.tableoid || '/' || i.xmin FROM installation i), storage_from = now() FROM skipped;
 
 -- name: FleetSetSwept :exec
 UPDATE fleet SET swept_at = @swept_at, silence_from = @silence_from;
@@ -62,13 +71,13 @@ SET instance = @instance, host_id = @host_id, seq = @seq, last_seen = @last_seen
     runtimes = @runtimes, labels = @labels, secrets = @secrets, bind_mounts = @bind_mounts,
     default_capacity = @default_capacity, capacity_override = @capacity_override, capacity = @capacity,
     capacity_revision = @capacity_revision, acked_revision = @acked_revision,
-    enabled = @enabled, drain_at = @drain_at, health = @health
+    enabled = @enabled, drain_at = @drain_at, health = @health, noted_offline = @noted_offline
 WHERE id = @id;
 
 -- name: AgentSetReported :exec
 UPDATE agents a
 SET last_seen = @now, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
-    occupied = r.occupied, health = r.health
+    occupied = r.occupied, health = r.health, noted_offline = r.has_left
 FROM (SELECT unnest(@ids::text[]) AS id, unnest(@seqs::bigint[]) AS seq, unnest(@has_left::boolean[]) AS has_left,
              unnest(@capacities::int[]) AS capacity, unnest(@acked_revisions::bigint[]) AS acked_revision,
              unnest(@occupied::int[]) AS occupied, unnest(@healths::jsonb[]) AS health) r
@@ -83,6 +92,16 @@ WITH occupied AS (
     RETURNING a.id
 )
 SELECT count(*)::int AS agents, clock_timestamp()::timestamptz AS now FROM occupied;
+
+-- Marks the agents that have fallen silent, so that each gets one event. One that is locked is reporting.
+-- name: AgentNoteOffline :many
+UPDATE agents SET noted_offline = true
+WHERE id = ANY (ARRAY(
+    SELECT a.id FROM agents a WHERE NOT a.noted_offline AND a.last_seen < @silent_since::timestamptz FOR NO KEY UPDATE SKIP LOCKED))
+RETURNING id, last_seen;
+
+-- name: AgentAnyUnnoted :one
+SELECT EXISTS (SELECT FROM agents WHERE NOT noted_offline);
 
 -- name: AgentDelete :exec
 DELETE FROM agents WHERE id = @id;

@@ -6,9 +6,11 @@
 INSERT INTO beads (project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes,
                    close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at,
                    defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output,
-                   phase, docs_bead, listed, workable, worker, blocked, gated, held_until)
+                   phase, docs_bead, listed, workable, worker, blocked, gated, held_until,
+                   hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42);
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42,
+        $43, $44, $45, $46, $47, $48, $49, $50, $51);
 
 -- Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
 -- name: BeadUpdate :exec
@@ -19,13 +21,14 @@ SET version = @version, title = @title, status = @status, type = @type, priority
     updated_at = @updated_at, started_at = @started_at, closed_at = @closed_at, defer_until = @defer_until, due_at = @due_at,
     deleted_at = @deleted_at, deleted_by = @deleted_by, delete_reason = @delete_reason,
     lease_until = @lease_until, peer_id = @peer_id, attempts = @attempts, retry_at = @retry_at, failure = @failure, output = @output,
-    phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker
+    phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker,
+    hold_kind = @hold_kind, hold_reason = @hold_reason, hold_since = @hold_since, last_attempt = @last_attempt, hosts = @hosts
 WHERE project_id = @project_id AND id = @id;
 
 -- Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
 -- name: BeadStart :exec
 UPDATE beads b
-SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false,
+SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false, last_attempt = b.last_attempt + 1,
     updated_at = u.updated_at, started_at = coalesce(b.started_at, @now::timestamptz)
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id,
              unnest(@updated_ats::timestamptz[]) AS updated_at) u
@@ -43,10 +46,10 @@ WITH finished AS (
                  unnest(@reasons::text[]) AS reason, unnest(@outputs::bytea[]) AS output) u
     WHERE b.project_id = u.project_id AND b.id = u.id AND b.peer_id = u.peer_id
       AND b.status = 'in_progress' AND b.type <> 'epic' AND b.close_reason = '' AND b.updated_at < @now
-      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL
-    RETURNING b.project_id, b.id, u.peer_id
+      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL AND b.workable AND b.assignee = ''
+    RETURNING b.project_id, b.id, b.worker, u.peer_id
 )
-SELECT f.id, f.peer_id::bigint AS peer, e.target_id AS parent_id
+SELECT f.id, f.worker, f.peer_id::bigint AS peer, e.target_id AS parent_id
 FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type LIKE 'parent-child';
 
 -- What a claim or the end of an attempt changes, for a whole pass at once.
@@ -54,31 +57,41 @@ FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.proje
 UPDATE beads b
 SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
     close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
-    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output
+    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output,
+    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@versions::bigint[]) AS version, unnest(@statuses::text[]) AS status,
              unnest(@updated_ats::timestamptz[]) AS updated_at, unnest(@started_ats::timestamptz[]) AS started_at,
              unnest(@closed_ats::timestamptz[]) AS closed_at, unnest(@close_reasons::text[]) AS close_reason,
              unnest(@assignees::text[]) AS assignee, unnest(@lease_untils::timestamptz[]) AS lease_until,
              unnest(@peer_ids::bigint[]) AS peer_id, unnest(@attempts::int[]) AS attempts, unnest(@retry_ats::timestamptz[]) AS retry_at,
-             unnest(@failures::text[]) AS failure, unnest(@outputs::bytea[]) AS output) u
+             unnest(@failures::text[]) AS failure, unnest(@outputs::bytea[]) AS output,
+             unnest(@hold_kinds::text[]) AS hold_kind, unnest(@hold_reasons::text[]) AS hold_reason, unnest(@hold_sinces::timestamptz[]) AS hold_since,
+             unnest(@last_attempts::int[]) AS last_attempt, unnest(@hosts::jsonb[]) AS hosts) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- name: BeadSetStanding :exec
-UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until
+UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until, set_aside_by = u.set_aside_by,
+                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@blocked::boolean[]) AS blocked,
-             unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until) u
+             unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until,
+             unnest(@set_aside_by::text[]) AS set_aside_by, unnest(@deferred_by::text[]) AS deferred_by,
+             unnest(@ancestors_until::timestamptz[]) AS ancestors_until) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
--- Returns the children of those that were blocked. One that is not gated has no live child.
+-- Of those that were blocked, returns the children, and the epics whose validation has begun.
+-- One that is not gated has no live child.
 -- name: BeadUnblock :many
 WITH freed AS (
     UPDATE beads b SET blocked = false
     FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
     WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-    RETURNING b.project_id, b.id, b.gated
+    RETURNING b.project_id, b.id, b.gated, b.phase
 )
-SELECT e.bead_id FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
-WHERE freed.gated;
+SELECT e.bead_id AS id, true AS is_child
+FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
+WHERE freed.gated
+UNION ALL
+SELECT freed.id, false FROM freed WHERE freed.phase <> '';
 
 -- name: BeadDelete :exec
 WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id),
@@ -101,10 +114,9 @@ SELECT b.id, b.status FROM (SELECT @project_id::bigint AS project_id, unnest(@id
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
 -- name: BeadGetStanding :many
-SELECT b.id, b.status, b.defer_until, b.blocked, b.gated, b.held_until
+SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-WHERE b.live OR b.blocked OR b.gated OR b.held_until IS NOT NULL;
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
 -- name: BeadGetCounts :many
 SELECT k.id::text AS id,
@@ -136,7 +148,7 @@ WHERE b.project_id = @project_id
   AND CASE WHEN sqlc.narg(statuses)::text[] IS NULL THEN status <> 'tombstone' OR @with_deleted::boolean ELSE status = ANY (@statuses::text[]) END
   AND (NOT @live::boolean OR live)
   AND (NOT @blocked::boolean OR blocked)
-  AND (NOT @failed::boolean OR (status = 'blocked' AND failure <> ''))
+  AND (NOT @failed::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
   AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
   AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
   AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
@@ -152,7 +164,7 @@ LIMIT @page_size::int;
 -- worker has its own stretch of the index, so those left out cost nothing.
 -- name: BeadListQueued :many
 SELECT beads.* FROM unnest(@workers::text[]) AS w (name), LATERAL (
-    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at FROM beads b
+    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at FROM beads b
     WHERE b.project_id = @project_id AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= @now::timestamptz, true)
       AND (b.priority, b.created_us, b.id) > (@after_priority::int, @after_created_us::bigint, @after_id::text)
       AND (sqlc.narg(ids)::text[] IS NULL OR b.id IN (SELECT unnest(@ids::text[])))
@@ -164,7 +176,7 @@ LIMIT @page_size::int;
 
 -- What BeadListQueued would give of the beads, were they not blocked.
 -- name: BeadGetReleased :many
-SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.attempts, b.updated_at
+SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assignee = '' AND b.peer_id = 0
@@ -188,8 +200,8 @@ SELECT least(
 SELECT (CASE
     WHEN NOT live THEN 'done'
     WHEN peer_id <> 0 THEN 'running'
-    WHEN status = 'blocked' AND failure <> '' THEN 'failed'
-    WHEN NOT queued OR held_until > @now::timestamptz OR NOT worker = ANY (@workers::text[]) THEN 'waiting'
+    WHEN status = 'blocked' AND hold_kind IN ('failed', 'canceled') THEN 'failed'
+    WHEN NOT queued OR greatest(held_until, ancestors_until) > @now::timestamptz OR NOT worker = ANY (@workers::text[]) THEN 'waiting'
     WHEN retry_at > @now THEN 'retrying'
     ELSE 'dispatchable' END)::text AS stage, worker, count(*)::int AS count
 FROM beads
@@ -205,6 +217,10 @@ GROUP BY 1, 2, 3, 4, 5;
 -- name: BeadLastChildNumber :one
 SELECT coalesce(max(substr(id, length(@parent::text) + 2)::int), 0)::int FROM beads
 WHERE project_id = @project_id AND id > sqlc.arg(parent) || '.' AND id < sqlc.arg(parent) || '/' AND substr(id, length(@parent) + 2) ~ '^[0-9]{1,9}$';
+
+-- Deleted ones count too.
+-- name: BeadCountFollowUps :one
+SELECT count(*)::int FROM beads WHERE origin = @origin AND origin <> '' AND project_id = @project_id;
 
 -- name: BeadLineInsert :copyfrom
 INSERT INTO bead_lines (project_id, bead_id, line) VALUES ($1, $2, $3);
@@ -231,6 +247,11 @@ ORDER BY c.position;
 
 -- name: CommentList :many
 SELECT * FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND position > @after ORDER BY position LIMIT @page_size::int;
+
+-- name: CommentLastBy :one
+SELECT coalesce((
+    SELECT text FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND author = @author AND created_at >= @since::timestamptz
+    ORDER BY position DESC LIMIT 1), '')::text;
 
 -- name: CommentLastPosition :one
 SELECT coalesce(max(position), 0)::int FROM comments WHERE bead_id = @bead_id AND project_id = @project_id;

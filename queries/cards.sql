@@ -1,6 +1,6 @@
 -- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, b.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN staged_beads b ON b.project_id = k.project_id AND b.id = k.id
 LEFT JOIN peers p ON p.id = b.peer_id;

@@ -10,6 +10,9 @@ WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
        coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
+       (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels, coalesce(t.template, false)::boolean AS target_template,
+       coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
+       t.ancestors_until AS target_ancestors_until,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
@@ -78,6 +81,15 @@ WITH RECURSIVE family AS (
 )
 SELECT family.id::text FROM family;
 
+-- The bead and its ancestors.
+-- name: EdgeListAncestry :many
+WITH RECURSIVE ancestry AS (
+    SELECT sqlc.arg(bead_id)::text COLLATE "C" AS id
+    UNION
+    SELECT e.target_id FROM ancestry a JOIN edges e ON e.bead_id = a.id AND e.project_id = @project_id AND e.type = 'parent-child'
+)
+SELECT ancestry.id::text FROM ancestry;
+
 -- Every edge that a cycle through the given beads could use. Waiting for a bead
 -- to close means waiting for its children too (down); inheriting a parent's
 -- blockers does not.
@@ -105,6 +117,7 @@ FROM (SELECT DISTINCT reached.id, @project_id::bigint AS project_id FROM reached
 -- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
-WHERE b.project_id = @project_id AND b.id > @after AND b.status <> 'tombstone' AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+WHERE b.project_id = @project_id AND b.id > @after AND b.status <> 'tombstone' AND (b.live OR NOT @live_only::boolean)
+  AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
 ORDER BY b.id
 FETCH FIRST (@page_size::int) ROWS WITH TIES;

@@ -9,8 +9,8 @@ SELECT nextval('peers_id_seq')::bigint FROM generate_series(1, @count::int);
 
 -- name: PeerInsert :copyfrom
 INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint,
-                   run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+                   run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
 
 -- name: PeerGetMany :many
 SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
@@ -42,7 +42,7 @@ LIMIT @page_size::int;
 -- name: PeerListAssigned :many
 SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
-       coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
+       coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
 FROM agents a
@@ -57,12 +57,12 @@ SELECT * FROM peers WHERE agent_id = @agent_id AND state <> 'removed';
 -- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    address = o.address, health = o.health, log_end = o.log_end,
+    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unnest(@outcomes::text[]) AS outcome,
              unnest(@has_exit_codes::boolean[]) AS has_exit_code, unnest(@exit_codes::bigint[]) AS exit_code, unnest(@errors::text[]) AS error,
-             unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
+             unnest(@removal_errors::text[]) AS removal_error, unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
              unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,
              unnest(@stopping_ats::timestamptz[]) AS stopping_at, unnest(@exited_ats::timestamptz[]) AS exited_at,
              unnest(@removed_ats::timestamptz[]) AS removed_at) o
@@ -73,6 +73,12 @@ WHERE p.id = o.id;
 UPDATE peers p SET stop_reason = s.reason
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@reasons::text[]) AS reason) s
 WHERE p.id = s.id AND p.stop_reason = '' AND p.state <> 'removed';
+
+-- Makes failures of successes whose results were refused.
+-- name: PeerSetRefused :exec
+UPDATE peers p SET outcome = 'failed', error = r.error
+FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@errors::text[]) AS error) r
+WHERE p.id = r.id AND p.outcome = 'succeeded';
 
 -- name: PeerListAgents :many
 SELECT DISTINCT agent_id FROM peers WHERE id = ANY (@ids::bigint[]) AND state <> 'removed';
@@ -113,9 +119,13 @@ LIMIT @batch_size::int;
 SELECT bead_id, validator, footprint FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
 
--- The same peers, as people are told of them.
+-- The peers that were declared lost and may still be running, of those that have a footprint.
+-- name: PeerListLostFootprints :many
+SELECT bead_id, agent_id, footprint FROM peers WHERE project_id = @project_id AND written_off AND state <> 'removed' AND footprint IS NOT NULL;
+
+-- The peers that hold a project's width, as people are told of them.
 -- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, validator, footprint, state, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, validator, footprint, state, removal_error, reserved_at, running_at FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
 
 -- name: PeerCountHoldingOfProject :one
@@ -131,6 +141,12 @@ SELECT * FROM peers
 WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < @before::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1;
+
+-- name: PeerLastSucceeded :one
+SELECT p.id, p.attempt, p.log_end, r.file AS result FROM peers p LEFT JOIN peer_results r ON r.peer_id = p.id
+WHERE p.bead_id = @bead_id AND p.project_id = @project_id AND p.project_id <> 0 AND (p.state = 'removed' OR p.written_off)
+  AND p.outcome = 'succeeded' AND NOT p.validator
+ORDER BY p.id DESC LIMIT 1;
 
 -- name: PeerNewsInsert :exec
 INSERT INTO peer_news (project_id, run_id, peer_id, ended)
@@ -148,7 +164,7 @@ WITH taken AS (
     RETURNING peer_id, ended
 )
 SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
 ORDER BY peers.id;
@@ -156,7 +172,7 @@ ORDER BY peers.id;
 -- What PeerNewsTake will give for the peer, if it has succeeded.
 -- name: PeerListSucceeded :many
 SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, r.file AS result, coalesce(r.error, '')::text AS result_error
+       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
 FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
 WHERE peers.id = @id AND peers.outcome = 'succeeded';
 
@@ -173,6 +189,14 @@ INSERT INTO peer_logs (peer_id, end_offset, data) SELECT unnest(@peer_ids::bigin
 DELETE FROM peer_logs l
 USING (SELECT unnest(@peer_ids::bigint[]) AS peer_id, unnest(@keep_from::bigint[]) AS keep_from) t
 WHERE l.peer_id = t.peer_id AND l.end_offset <= t.keep_from;
+
+-- The last 4 KiB of each of the peers' last few chunks, in order.
+-- name: PeerLogListTails :many
+SELECT k.id::bigint AS peer, substring(tail.data FROM greatest(1, length(tail.data) - 4095))::bytea AS data
+FROM unnest(@ids::bigint[]) AS k (id), LATERAL (
+    SELECT l.end_offset, l.data FROM peer_logs l WHERE l.peer_id = k.id ORDER BY l.end_offset DESC LIMIT 4
+) tail
+ORDER BY k.id, tail.end_offset;
 
 -- name: PeerLogList :many
 SELECT end_offset, data FROM peer_logs WHERE peer_id = @peer_id AND end_offset > @after ORDER BY end_offset;

@@ -16,6 +16,12 @@ SELECT * FROM projects WHERE name = @name;
 -- name: ProjectList :many
 SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = @only_name) ORDER BY name LIMIT @page_size::int;
 
+-- The projects that may have work which no agent can run, or were last said to.
+-- name: ProjectListWatched :many
+SELECT * FROM projects
+WHERE unplaceable <> '{}'
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM beads b WHERE b.project_id = projects.id AND b.queued);
+
 -- A project that is being written is skipped, and stays due.
 -- name: ProjectLockDue :many
 SELECT sqlc.embed(projects), (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
@@ -28,7 +34,8 @@ FOR NO KEY UPDATE SKIP LOCKED;
 UPDATE projects
 SET settings = @settings, file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault,
     lease_until = @lease_until, lease_only = @lease_only, failure_streak = coalesce(@failure_streak::text[], '{}'),
-    due_at = @due_at, hungry = @hungry, served_at = @served_at
+    due_at = @due_at, hungry = @hungry, served_at = @served_at, paused_at = @paused_at, may_have_cycles = @may_have_cycles,
+    host_failures = coalesce(@host_failures::jsonb, '[]'), unplaceable = coalesce(@unplaceable::text[], '{}')
 WHERE id = @id;
 
 -- name: ProjectDelete :exec

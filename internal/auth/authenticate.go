@@ -42,9 +42,10 @@ func New(database *db.DB, adminToken string, key []byte) *Authority {
 	return &Authority{db: database, admin: sha256.Sum256([]byte(adminToken)), key: key}
 }
 
-// PeerToken returns a peer's token, which is the same each time.
-func (a *Authority) PeerToken(id peer.ID) string {
-	return peerPrefix + id.String() + "_" + sign(a.key, "peer "+id.String())
+// PeerToken returns a peer's token, which is the same each time. Its nonce keeps the
+// token from passing for that of a later peer with the same id, should the database be set back.
+func (a *Authority) PeerToken(id peer.ID, nonce string) string {
+	return peerPrefix + id.String() + "_" + sign(a.key, strings.TrimSpace("peer "+id.String()+" "+nonce))
 }
 
 func sign(key []byte, message string) string {
@@ -119,19 +120,20 @@ func (a *Authority) findToken(ctx context.Context, hash digest) (Caller, error) 
 func (a *Authority) findPeer(ctx context.Context, secret string) (Caller, error) {
 	text, _, _ := strings.Cut(strings.TrimPrefix(secret, peerPrefix), "_")
 	id := peer.ParseID(text)
-	if !hmac.Equal([]byte(secret), []byte(a.PeerToken(id))) {
-		return Caller{}, errUnknownToken
-	}
 	var row *db.PeerGetRow
 	err := a.db.Read(ctx, func(tx *db.Tx) (err error) {
 		row, err = tx.PeerGet(ctx, id)
 		return err
 	})
 	switch {
-	case errors.Is(err, db.ErrNoRows) || err == nil && row.Peer.Outcome != "":
-		return Caller{}, unauthenticated("this token was peer %s's, which has ended or was lost", id)
+	case errors.Is(err, db.ErrNoRows):
+		return Caller{}, errUnknownToken
 	case err != nil:
 		return Caller{}, err
+	case !hmac.Equal([]byte(secret), []byte(a.PeerToken(id, row.Peer.Nonce))):
+		return Caller{}, errUnknownToken
+	case row.Peer.Outcome != "":
+		return Caller{}, unauthenticated("this token was peer %s's, which has ended or was lost", id)
 	}
 	p, name := row.Peer, "peer "+id.String()
 	if p.RunID != 0 {

@@ -20,6 +20,10 @@ type Bead struct {
 	Labels   []string
 	// Unlisted is true of a pinned, ephemeral or history-less bead, which is never ready.
 	Unlisted bool
+	// Template is true of a pattern for other beads, which is never dispatched.
+	Template bool
+	// Unreadable says what, in the bead's line, decides on its dispatch and could not be read. It becomes a hold.
+	Unreadable string
 
 	Description        string
 	Design             string

@@ -31,11 +31,13 @@ func Compare(before, after *Tracked) Diff {
 	a, b := &before.Progress, &after.Progress
 	validation := a.Phase != b.Phase || a.DocsBead != b.DocsBead
 	d.Progress = validation || !a.LeaseUntil.Equal(b.LeaseUntil) || a.Peer != b.Peer || a.Attempts != b.Attempts ||
-		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output)
+		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output) || !a.Hosts.Equal(b.Hosts) ||
+		before.LastAttempt != after.LastAttempt || before.Hold.Kind != after.Hold.Kind || before.Hold.Reason != after.Hold.Reason
 
 	rest := after.Bead
 	rest.Status, rest.Assignee, rest.CloseReason = before.Status, before.Assignee, before.CloseReason
-	d.OnlyProgress = !validation && after.Status != Tombstone && len(changedFields(&before.Bead, &rest)) == 0
+	d.OnlyProgress = !validation && after.Status != Tombstone && before.Queueable() == after.Queueable() &&
+		len(changedFields(&before.Bead, &rest)) == 0
 	return d
 }
 

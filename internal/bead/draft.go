@@ -94,18 +94,6 @@ func (d *Draft) Where(target string) []any {
 	return nil
 }
 
-// FollowUp makes the draft one that the worker of the given bead files: linked
-// to that bead, and unable to hold up any other.
-func (d *Draft) FollowUp(of string) error {
-	if slices.ContainsFunc(d.Blocks, func(id string) bool { return id != of }) {
-		return problem.New(problem.Forbidden, "forbidden", "a worker can make only its own bead, %s, wait", of).At("blocks")
-	}
-	if d.Where(of) == nil {
-		d.Dependencies = append(slices.Clip(d.Dependencies), Dependency{ID: of, Type: string(DiscoveredFrom)})
-	}
-	return nil
-}
-
 // Build checks the draft and makes an open bead of it. Its id may still be empty.
 func (d *Draft) Build(by string, now time.Time) (Bead, error) {
 	b := Bead{

@@ -24,14 +24,21 @@ func (t *Tracked) RefuseLine(line *Bead) string {
 }
 
 // FromLine makes the bead that a file's line stands for. If it replaces one whose
-// status, type and assignee it leaves alone, that one's progress carries over.
-func FromLine(before *Tracked, line Bead) *Tracked {
+// status, type and assignee it leaves alone, that one's progress and hold carry over. No line gives an approval.
+func FromLine(before *Tracked, line Bead, now time.Time) *Tracked {
 	t := &Tracked{Bead: line, Version: 1}
 	if before != nil {
 		t.Version += before.Version
+		t.Lineage, t.LastAttempt = before.Lineage, before.LastAttempt
 		if before.Status == t.Status && before.Type == t.Type && before.Assignee == t.Assignee {
 			t.Progress = before.Progress
 		}
+		if kind := before.Hold.Kind; kind == HoldApproval || kind != HoldStuck && before.Status == t.Status {
+			t.Hold, t.Failure = before.Hold, before.Failure
+		}
+	}
+	if line.Unreadable != "" && t.Hold.Kind != HoldApproval {
+		t.Hold = NewHold(HoldStuck, "in its line, "+line.Unreadable, now)
 	}
 	return t
 }

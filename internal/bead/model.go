@@ -45,7 +45,7 @@ func (m *Model) Parents(t *Tracked) (parents []*Tracked) {
 // Close closes a bead, and returns the beads whose standing changed.
 func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	t.SetStatus(Closed, now)
-	t.Standing = Standing{}
+	t.Standing = Standing{Ancestry: t.Ancestry}
 	stale := m.tell(t)
 	for _, l := range t.Links {
 		if l.Type == ParentChild {
@@ -66,6 +66,7 @@ func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 func (m *Model) tell(t *Tracked) (holders []*Tracked) {
 	for _, ref := range m.incoming[t.ID] {
 		ref.link.Status, ref.link.Blocked = t.Status, t.Blocked
+		ref.link.SetsAside, ref.link.Ancestry = t.SetAside() != "", t.Ancestry
 		holders = append(holders, ref.holder)
 	}
 	return holders

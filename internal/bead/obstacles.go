@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/problem"
@@ -16,6 +17,12 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	case t.Peer != 0:
 		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
 		return found
+	case t.Hold.Kind == HoldQuestion:
+		found.Add("question", "%s waits for the answer to a question: %s", t.ID, t.Hold.Reason)
+	case t.Hold.Kind == HoldApproval:
+		found.Add("approval", "%s is held for approval (%s); heddle approve lets it go", t.ID, t.Hold.Reason)
+	case t.Hold.Kind == HoldStuck:
+		found.Add("unreadable", "%s is held: %s; correct the line, or let it go with heddle approve", t.ID, t.Hold.Reason)
 	case t.Failed():
 		found.Add("failed", "%s failed (%s); heddle retry runs it again", t.ID, t.Failure)
 	case t.Status == InProgress && t.Assignee != "":
@@ -33,8 +40,14 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	}
 	if t.DeferUntil.After(now) {
 		found.Add("deferred", "%s is deferred until %s", t.ID, problem.Time(t.DeferUntil))
-	} else if t.HeldUntil.After(now) {
+	} else if t.HeldUntil.After(later(now, t.AncestorsUntil)) {
 		found.Add("deferred", "the parent of %s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
+	}
+	if t.AncestorsUntil.After(now) {
+		found.Add("deferred", "%s is under %s, which is deferred until %s", t.ID, t.DeferredBy, problem.Time(t.AncestorsUntil))
+	}
+	if t.SetAsideBy != "" {
+		found.Add("ancestor_set_aside", "%s is under %s, which is set aside", t.ID, t.SetAsideBy)
 	}
 	if t.RetryAt.After(now) {
 		found.Add("retry_wait", "%s is tried again at %s", t.ID, problem.Time(t.RetryAt))
@@ -42,7 +55,7 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	for _, l := range t.Links {
 		switch {
 		case l.Abandoned():
-			found.Add("abandoned_dependency", "%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.absence())
+			found.Add("abandoned_dependency", "%s", t.DescribeAbandoned(l))
 		case !l.Blocks():
 		case l.Type == ParentChild:
 			found.Add("blocked", "%s waits for its parent %s to be unblocked", t.ID, l.Target)
@@ -53,6 +66,11 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 		}
 	}
 	return found
+}
+
+// DescribeAbandoned tells of a link to a prerequisite that is gone.
+func (t *Tracked) DescribeAbandoned(l Link) string {
+	return fmt.Sprintf("%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.absence())
 }
 
 func (l Link) absence() string {
@@ -73,8 +91,10 @@ func (b *Bead) Unworkable() string {
 		return "is of type " + string(b.Type) + ", and only tasks, bugs and chores are dispatched"
 	case b.Unlisted:
 		return "is pinned or ephemeral, so it is never ready"
-	case b.barringLabel() != "":
-		return "has the label " + b.barringLabel() + ", so it is never dispatched"
+	case b.Template:
+		return "is a template, so it is never dispatched"
+	case b.firstLabel(barsDispatch) != "":
+		return "has the label " + b.firstLabel(barsDispatch) + ", so it is never dispatched"
 	}
 	return ""
 }

@@ -49,7 +49,7 @@ func (t *Tracked) Apply(p Patch, by string, now time.Time) error {
 		t.SetStatus(*p.Status, now)
 	}
 	if p.DeferUntil != nil && p.DeferUntil.After(now) && t.Peer != 0 {
-		t.abandonAttempt()
+		t.Interrupt()
 	}
 	if p.Assignee != nil && *p.Assignee != t.Assignee {
 		if t.Peer != 0 {
@@ -72,15 +72,11 @@ func (t *Tracked) ApplyAsWorker(p Patch, by string, now time.Time) error {
 			return conflict("own_attempt", "a worker can set its bead blocked or deferred, not %s; to be tried again later, exit 75", *p.Status)
 		}
 	}
-	return t.applyFields(p, by, now)
-}
-
-// abandonAttempt ends the current attempt without spending it.
-func (t *Tracked) abandonAttempt() {
-	t.Peer, t.CloseReason = 0, ""
-	if t.Status == InProgress {
-		t.Status = Open
+	// Coding agents claim their bead by habit, as by giving an assignee with the status in_progress.
+	if claims := p.Status != nil && *p.Status == InProgress; p.Assignee != nil && *p.Assignee != by && !claims {
+		t.Assignee = *p.Assignee
 	}
+	return t.applyFields(p, by, now)
 }
 
 func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {

@@ -34,15 +34,50 @@ func ResolvePlan(prefix string, plan []Draft) ([]Draft, error) {
 		}
 	}
 	for i := range drafts {
-		d := &drafts[i]
-		d.Dependencies, d.DependsOn = slices.Clone(d.Dependencies), slices.Clone(d.DependsOn)
-		resolve(&d.Parent)
-		for j := range d.Dependencies {
-			resolve(&d.Dependencies[j].ID)
-		}
-		for j := range d.DependsOn {
-			resolve(&d.DependsOn[j])
+		for _, name := range drafts[i].references() {
+			resolve(name)
 		}
 	}
 	return drafts, nil
+}
+
+// references lists the places in which the draft names another bead. Changing them changes no other draft.
+func (d *Draft) references() []*string {
+	d.Dependencies, d.DependsOn = slices.Clone(d.Dependencies), slices.Clone(d.DependsOn)
+	names := []*string{&d.Parent}
+	for i := range d.Dependencies {
+		names = append(names, &d.Dependencies[i].ID)
+	}
+	for i := range d.DependsOn {
+		names = append(names, &d.DependsOn[i])
+	}
+	return names
+}
+
+// ResolveTitles lets follow-ups name each other by title, as a plan's beads do.
+// One that is named so, and has no id, gets one from newID.
+func ResolveTitles(drafts []Draft, newID func() (string, error)) (err error) {
+	ids, byTitle := map[string]bool{"": true}, map[string][]*Draft{}
+	for i := range drafts {
+		d, title := &drafts[i], TitleID("", drafts[i].Title)
+		ids[d.ID], byTitle[title] = true, append(byTitle[title], d)
+	}
+	for i := range drafts {
+		for _, name := range drafts[i].references() {
+			named := byTitle[TitleID("", *name)]
+			if ids[*name] || len(named) == 0 || len(named) == 1 && named[0] == &drafts[i] {
+				continue
+			}
+			if len(named) > 1 {
+				return problem.Invalidf("several have the title %q: give each an id", *name).At(i)
+			}
+			if named[0].ID == "" {
+				if named[0].ID, err = newID(); err != nil {
+					return err
+				}
+			}
+			*name = named[0].ID
+		}
+	}
+	return nil
 }

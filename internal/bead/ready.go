@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -16,6 +17,10 @@ type Link struct {
 	DeferUntil  time.Time
 	LiveChild   bool // looked up for waits-for edges only
 	ClosedChild bool // likewise
+
+	// Of a parent.
+	SetsAside bool // a person has set it aside
+	Ancestry
 }
 
 // External reports whether an id names something outside the project.
@@ -56,26 +61,67 @@ func (e Edge) AnyChild() bool {
 // and worked out again whenever a neighbour changes.
 type Standing struct {
 	Blocked bool
-	// Gated keeps a ready bead from dispatch: it has a live child, or an abandoned prerequisite.
+	// Gated keeps a ready bead from dispatch: it has a live child, an abandoned prerequisite or an ancestor that is set aside.
 	Gated bool
 	// HeldUntil is the later of its own deferral and its direct parents'.
 	HeldUntil time.Time
+	Ancestry
+}
+
+// Ancestry is how a bead's ancestors, at any depth, keep it from dispatch. It does
+// not change what is ready. A closed bead has it too, to pass it on to its children.
+type Ancestry struct {
+	SetAsideBy     string    // an ancestor that is set aside, or ""
+	DeferredBy     string    // the live ancestor whose deferral ends last, or ""
+	AncestorsUntil time.Time // the end of that deferral
+}
+
+// Equal compares times as instants.
+func (a Ancestry) Equal(other Ancestry) bool {
+	return a.SetAsideBy == other.SetAsideBy && a.DeferredBy == other.DeferredBy && a.AncestorsUntil.Equal(other.AncestorsUntil)
 }
 
 // Stand works out a bead's standing from its links.
 func Stand(status Status, deferUntil time.Time, liveChild bool, links []Link) Standing {
+	ancestry := inherit(links)
 	if !status.Live() {
-		return Standing{}
+		return Standing{Ancestry: ancestry}
 	}
-	s := Standing{Gated: liveChild, HeldUntil: deferUntil}
+	s := Standing{Gated: liveChild || ancestry.SetAsideBy != "", HeldUntil: deferUntil, Ancestry: ancestry}
 	for _, l := range links {
 		s.Blocked = s.Blocked || l.Blocks()
 		s.Gated = s.Gated || l.Abandoned()
-		if l.Type == ParentChild && !l.gone() && l.DeferUntil.After(s.HeldUntil) {
-			s.HeldUntil = l.DeferUntil
+		if l.Type == ParentChild && !l.gone() {
+			s.HeldUntil = later(s.HeldUntil, l.DeferUntil)
 		}
 	}
 	return s
+}
+
+func inherit(links []Link) (a Ancestry) {
+	for _, l := range links {
+		if l.Type != ParentChild || l.gone() {
+			continue
+		}
+		if l.SetsAside {
+			a.SetAsideBy = cmp.Or(a.SetAsideBy, l.Target)
+		}
+		a.SetAsideBy = cmp.Or(a.SetAsideBy, l.SetAsideBy)
+		if l.Status.Live() && l.DeferUntil.After(a.AncestorsUntil) {
+			a.DeferredBy, a.AncestorsUntil = l.Target, l.DeferUntil
+		}
+		if l.AncestorsUntil.After(a.AncestorsUntil) {
+			a.DeferredBy, a.AncestorsUntil = l.DeferredBy, l.AncestorsUntil
+		}
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // GuessStanding sets a new bead's standing from the beads that come with it. A
@@ -94,7 +140,7 @@ func (t *Tracked) GuessStanding(others map[string]Status) (sure bool) {
 
 // Equal compares times as instants.
 func (s Standing) Equal(other Standing) bool {
-	return s.Blocked == other.Blocked && s.Gated == other.Gated && s.HeldUntil.Equal(other.HeldUntil)
+	return s.Blocked == other.Blocked && s.Gated == other.Gated && s.HeldUntil.Equal(other.HeldUntil) && s.Ancestry.Equal(other.Ancestry)
 }
 
 var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agent", "role", "rig"}
@@ -103,14 +149,51 @@ var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agen
 func (b *Bead) Listed() bool { return !b.Unlisted && !slices.Contains(unlistedTypes, b.Type) }
 
 // Workable reports whether the bead is of a kind that can ever be dispatched.
-func (b *Bead) Workable() bool { return b.Listed() && b.Type.Work() && b.barringLabel() == "" }
+func (b *Bead) Workable() bool {
+	return b.Listed() && b.Type.Work() && !b.Template && !slices.ContainsFunc(b.Labels, barsDispatch)
+}
 
-// barringLabel returns a label that keeps the bead from dispatch, or "".
-func (b *Bead) barringLabel() string {
-	for _, label := range b.Labels {
-		if label == "refactor-core" || label == "no-dispatch" || strings.HasPrefix(label, "gt:") {
-			return label
-		}
+// The labels that keep a bead's descendants from dispatch too, in any case.
+const (
+	LabelNoDispatch = "no-dispatch"
+	LabelHuman      = "human" // bd's mark for what a person must decide
+)
+
+// setsAside reports whether the label keeps a bead and its descendants from dispatch.
+func setsAside(label string) bool { return fold(label) == LabelNoDispatch || fold(label) == LabelHuman }
+
+// barsDispatch reports whether the label keeps the bead that has it from dispatch.
+func barsDispatch(label string) bool {
+	return setsAside(label) || fold(label) == "refactor-core" || strings.HasPrefix(fold(label), "gt:")
+}
+
+// Inheritable reports whether a new child takes the label from its parent. One that sets the
+// parent aside holds the child already, and a copy would go on holding it once that is undone.
+func Inheritable(label string) bool { return !setsAside(label) }
+
+// FindLabel returns the bead's spelling of a label that is known in any case, or "".
+func (b *Bead) FindLabel(name string) string {
+	return b.firstLabel(func(label string) bool { return fold(label) == name })
+}
+
+func (b *Bead) firstLabel(match func(string) bool) string {
+	if i := slices.IndexFunc(b.Labels, match); i >= 0 {
+		return b.Labels[i]
+	}
+	return ""
+}
+
+// SetAside says, as the rest of a sentence about the bead, how it keeps its descendants from dispatch; or "".
+func (b *Bead) SetAside() string {
+	switch label := b.firstLabel(setsAside); {
+	case !b.Status.Live():
+		return ""
+	case b.Status == Blocked || b.Status == Deferred:
+		return "has the status " + string(b.Status)
+	case b.Template:
+		return "is a template"
+	case label != "":
+		return "has the label " + label
 	}
 	return ""
 }

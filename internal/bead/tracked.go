@@ -16,10 +16,22 @@ type Progress struct {
 	Peer       peer.ID   // its current attempt, or 0
 	Attempts   int       // spent
 	RetryAt    time.Time
-	Failure    string          // why the last attempt failed
+	Failure    string // why the last attempt failed
+	Hosts      Hosts
 	Output     json.RawMessage `json:",omitempty"` // for its dependents
 	Phase      Phase           // of an epic's validation
 	DocsBead   string          // the child that a passed epic waits for
+}
+
+// Hosts says where a bead's attempts have failed. It is stored in this form.
+type Hosts struct {
+	Failed   []string `json:"failed,omitempty"`   // the agent of each of its latest failures
+	Refunded []string `json:"refunded,omitempty"` // the agents whose failures it has been given back
+}
+
+// Equal reports whether both say the same.
+func (h Hosts) Equal(other Hosts) bool {
+	return slices.Equal(h.Failed, other.Failed) && slices.Equal(h.Refunded, other.Refunded)
 }
 
 // Phase is how far an epic's validation has come. The epic package moves it.
@@ -41,9 +53,13 @@ type Tracked struct {
 	Bead
 	Progress
 	Standing
-	Links     []Link // Edges, as they were when it was loaded
-	LiveChild string // one of its live children, or ""
-	Version   int64
+	Lineage
+	Hold Hold
+	// LastAttempt is the number of its latest attempt. Unlike Attempts, it is never set back.
+	LastAttempt int
+	Links       []Link // Edges, as they were when it was loaded
+	LiveChild   string // one of its live children, or ""
+	Version     int64
 }
 
 // Clone returns a copy that later edits do not reach.
@@ -60,11 +76,30 @@ func (t *Tracked) Ready(now time.Time) bool {
 
 // Dispatchable reports whether the dispatcher would take the bead, given a worker and a slot.
 func (t *Tracked) Dispatchable(now time.Time) bool {
-	return t.Ready(now) && t.Workable() && t.Assignee == "" && !t.Gated && t.Peer == 0 && !t.RetryAt.After(now)
+	return t.Ready(now) && t.Queueable() && t.Assignee == "" && !t.Gated && t.Peer == 0 && !t.RetryAt.After(now) && !t.AncestorsUntil.After(now)
 }
 
-// Failed reports whether the bead was given up on, and waits to be retried by hand.
-func (t *Tracked) Failed() bool { return t.Status == Blocked && t.Failure != "" }
+// Queueable reports whether the bead is of a kind that can be dispatched, and needs no approval.
+func (t *Tracked) Queueable() bool { return t.Workable() && !t.Hold.NeedsApproval() }
+
+// Prerequisites lists what keeps the bead from being done: the beads that block it,
+// those that it names and that are gone, and a live child.
+func (t *Tracked) Prerequisites() (ids []string) {
+	for _, l := range t.Links {
+		if l.Blocks() || l.Abandoned() {
+			ids = append(ids, l.Target)
+		}
+	}
+	if t.LiveChild != "" {
+		ids = append(ids, t.LiveChild)
+	}
+	return ids
+}
+
+// Failed reports whether the bead was given up on or canceled, and waits to be retried by hand.
+func (t *Tracked) Failed() bool {
+	return t.Status == Blocked && (t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled)
+}
 
 // BlockedBy lists the targets of the edges that block the bead.
 func (t *Tracked) BlockedBy() []string {
@@ -132,7 +167,9 @@ func (t *Tracked) Retry(now time.Time) error {
 	switch {
 	case t.Phase == Parked || t.Phase == Degraded:
 		return conflict("not_failed", "epic %s is %s: validate it again to give it another round", t.ID, t.Phase)
-	case t.Status == Blocked && t.Peer == 0:
+	case t.Status.Live() && t.Hold.NeedsApproval():
+		return conflict("not_failed", "%s is held for approval (%s): use heddle approve, or heddle reject", t.ID, t.Hold.Reason)
+	case t.Peer == 0 && (t.Status == Blocked || t.Hold.Kind == HoldQuestion):
 		t.SetStatus(Open, now)
 	case t.Status == Open:
 		t.RetryAt = time.Time{}
@@ -142,17 +179,27 @@ func (t *Tracked) Retry(now time.Time) error {
 	return nil
 }
 
-// Cancel ends the bead's attempt, if it has one, and keeps it from another.
+// Cancel ends the bead's attempt, if it has one, and keeps it and its descendants from another.
 func (t *Tracked) Cancel(cause string, now time.Time) error {
-	if t.Failed() && t.Peer == 0 {
+	switch {
+	case t.Hold.NeedsApproval() && t.Status.Live():
+		return conflict("not_running", "%s is held for approval, with no attempt to cancel: use heddle reject", t.ID)
+	case t.Failed() && t.Hold.Kind == HoldCanceled:
 		return nil
-	}
-	if t.Status != Open && t.Peer == 0 {
+	case !t.Status.Live() || t.Status != Open && t.Peer == 0 && t.Hold.Kind == "" && t.LiveChild == "":
 		return conflict("not_running", "%s is %s, with no attempt to cancel", t.ID, t.Status)
 	}
 	t.SetStatus(Blocked, now)
-	t.Peer, t.Failure = 0, cause
+	t.Peer, t.Failure, t.Hold = 0, cause, NewHold(HoldCanceled, cause, now)
 	return nil
+}
+
+// Interrupt ends the bead's attempt without spending it, and leaves it to be tried again.
+func (t *Tracked) Interrupt() {
+	t.Peer, t.CloseReason = 0, ""
+	if t.Phase == Working { // A validator leaves its epic's status alone.
+		t.Status = Open
+	}
 }
 
 // Delete turns the bead into a tombstone.
@@ -167,11 +214,20 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if status == t.Status {
 		return
 	}
+	if !t.Status.Live() {
+		t.Hosts = Hosts{}
+	}
 	t.Status = status
-	t.Peer, t.LeaseUntil, t.RetryAt, t.Failure = 0, time.Time{}, time.Time{}, ""
+	t.Peer, t.LeaseUntil, t.RetryAt = 0, time.Time{}, time.Time{}
 	t.ClosedAt, t.CloseReason = time.Time{}, ""
 	if !status.Live() {
 		t.Phase, t.DocsBead = Working, ""
+	}
+	if t.Phase != Parked && t.Phase != Degraded { // Those keep their reason.
+		t.Failure = ""
+	}
+	if !t.Hold.NeedsApproval() {
+		t.Hold = Hold{}
 	}
 	switch status {
 	case Open:

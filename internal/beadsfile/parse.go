@@ -1,6 +1,7 @@
 package beadsfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -39,10 +40,24 @@ func parse(source []byte) (object, bead.Bead, error) {
 // oddity: it stays in the source and is left out of the bead.
 type decoder struct {
 	oddities []string
-	err      error
+	// unreadable is the first oddity in a field that decides whether the bead is dispatched.
+	unreadable string
+	err        error
+}
+
+// decidingFields are those without which dispatching a bead would be a guess.
+var decidingFields = []string{
+	"dependencies", "the dependency", "labels", "the label", "status", "issue_type", "assignee", "defer_until", "is_template",
+	"pinned", "ephemeral", "wisp", "no_history",
 }
 
 func (d *decoder) ignore(what, raw, want string) {
+	if slices.Contains(decidingFields, what) && raw != `""` && raw != "null" {
+		oddity := fmt.Sprintf("%s %.60s is not %s", what, raw, want)
+		d.unreadable = cmp.Or(d.unreadable, oddity)
+		d.oddities = append(d.oddities, oddity+"; it is kept as written, and holds the bead from dispatch")
+		return
+	}
 	d.oddities = append(d.oddities, fmt.Sprintf("%s %.60s is not %s; it is kept as written and has no effect", what, raw, want))
 }
 
@@ -87,6 +102,8 @@ func (d *decoder) bead(o object) bead.Bead {
 	for _, name := range unlistedFlags {
 		b.Unlisted = d.flag(o, name) || b.Unlisted
 	}
+	b.Template = d.flag(o, "is_template")
+	b.Unreadable = d.unreadable
 	switch {
 	case strings.TrimSpace(b.ID) == "":
 		d.err = errors.New(`the bead has no "id"`)

@@ -112,6 +112,9 @@ func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
 func (r *rehearsal) close(t *bead.Tracked) {
 	for _, neighbour := range r.Close(t, r.now) {
 		r.consider(neighbour)
+		if neighbour.Phase != bead.Working {
+			r.closeIfComplete(neighbour)
+		}
 	}
 	for _, parent := range r.Parents(t) {
 		r.closeIfComplete(parent)

@@ -1,11 +1,16 @@
 package dispatch
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/yamldoc"
 )
 
 // MaxFollowUps bounds the beads that one result may file.
@@ -13,19 +18,79 @@ const MaxFollowUps = 100
 
 // Result is what a bead's worker may write to its result file.
 type Result struct {
-	Reason    string          `json:"reason"`
-	Output    json.RawMessage `json:"output"`
-	FollowUps []bead.Draft    `json:"followUps"`
+	Reason    string
+	Output    json.RawMessage // exactly as it was written
+	FollowUps []bead.Draft
 }
 
-// ReadResult reads a result file. An empty one says nothing.
+// resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
+type resultFile struct {
+	Reason    string `json:"reason"`
+	Output    any    `json:"output"`
+	FollowUps []struct {
+		bead.Draft
+		Priority   beadsfile.Priority `json:"priority"`
+		DeferUntil beadsfile.Date     `json:"deferUntil"`
+		DueAt      beadsfile.Date     `json:"dueAt"`
+	} `json:"followUps"`
+}
+
+// ReadResult reads all of a result file, or refuses it. An empty one says nothing.
 func ReadResult(file []byte) (Result, error) {
-	var r Result
-	if err := peer.DecodeResult(file, &r); err != nil {
+	text, err := peer.ResultText(file)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return Result{}, err
 	}
-	if len(r.FollowUps) > MaxFollowUps {
+	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
+		return Result{}, peer.ExplainJSON(err)
+	}
+	output, rest, err := cutOutput(text)
+	if err != nil {
+		return Result{}, err
+	}
+	if !utf8.Valid(output) {
+		return Result{}, problem.Invalidf("it is not UTF-8").At("output")
+	}
+	doc, err := yamldoc.Parse("", peer.Storable(rest))
+	if err != nil {
+		return Result{}, err
+	}
+	var form resultFile
+	if err := doc.Decode(&form); err != nil {
+		return Result{}, err
+	}
+	if len(form.FollowUps) > MaxFollowUps {
 		return Result{}, problem.Invalidf("a result may file at most %d beads", MaxFollowUps).At("followUps")
 	}
+	r := Result{Reason: form.Reason, Output: output}
+	for _, f := range form.FollowUps {
+		f.Draft.Priority, f.Draft.DeferUntil, f.Draft.DueAt = f.Priority.Level, f.DeferUntil.At, f.DueAt.At
+		r.FollowUps = append(r.FollowUps, f.Draft)
+	}
 	return r, nil
+}
+
+// cutOutput takes the output out of a valid JSON object, since no reader may touch it.
+// In the rest it is null, and every other value is on the line where it was.
+func cutOutput(object []byte) (output json.RawMessage, rest []byte, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return nil, nil, err
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return nil, nil, err
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return nil, nil, err
+		}
+		if key == "output" {
+			end := int(decoder.InputOffset())
+			lines := bytes.Repeat([]byte("\n"), bytes.Count(value, []byte("\n")))
+			return value, slices.Concat(object[:end-len(value)], []byte("null"), lines, object[end:]), nil
+		}
+	}
+	return nil, object, nil
 }

@@ -38,16 +38,22 @@ func (s Settings) WithDefaults() Settings {
 
 // ClosesUnaided reports whether the epic can close with no person's word once its children have.
 func (s Settings) ClosesUnaided(t *bead.Tracked, now time.Time) bool {
-	return !stuck(t) && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
+	return !stuck(t) && !t.Blocked && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
 }
 
-// SetAside says how a person has put the epic off, which keeps its validator from starting; or "".
+// SetAside says, as the rest of a sentence about the epic, what keeps its validator from starting; or "".
 func SetAside(t *bead.Tracked, now time.Time) string {
 	switch {
-	case t.Status == bead.Blocked || t.Status == bead.Deferred:
-		return string(t.Status)
+	case t.SetAside() != "":
+		return t.SetAside()
+	case t.SetAsideBy != "":
+		return "is under " + t.SetAsideBy + ", which is set aside"
 	case t.HeldUntil.After(now):
-		return "deferred until " + problem.Time(t.HeldUntil)
+		return "is deferred until " + problem.Time(t.HeldUntil)
+	case t.AncestorsUntil.After(now):
+		return "is under " + t.DeferredBy + ", which is deferred until " + problem.Time(t.AncestorsUntil)
+	case t.Blocked:
+		return "waits for another bead"
 	}
 	return ""
 }
@@ -90,10 +96,7 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 	complete := t.LiveChild == "" && c.ClosedChild
 	onlyDocs := !slices.ContainsFunc(c.Children, func(id string) bool { return id != t.DocsBead })
 	if t.Phase == bead.Passed && onlyDocs {
-		if !complete {
-			return Nothing
-		}
-		return closeEpic(t, "validated, and its docs are updated", now)
+		return Conclude(t, now)
 	}
 	// The label outlasts the phase on an epic that was closed and reopened.
 	underWay := t.Phase != bead.Working || t.HasLabel(LabelPassed) && !c.Imported
@@ -108,6 +111,21 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 	default:
 		return Nothing
 	}
+}
+
+// Conclude closes an epic that has passed or needs no verdict, unless a child or a blocker is still open.
+func Conclude(t *bead.Tracked, now time.Time) Step {
+	switch {
+	case t.Blocked || t.LiveChild != "":
+		return Nothing
+	case Excused(t):
+		return closeEpic(t, "all its children are closed", now)
+	case t.Phase == bead.Passed && t.DocsBead != "":
+		return closeEpic(t, "validated, and its docs are updated", now)
+	case t.Phase == bead.Passed:
+		return closeEpic(t, "validated", now)
+	}
+	return Nothing
 }
 
 // Revalidate is an operator's call for another round.
@@ -148,17 +166,23 @@ func Degrade(t *bead.Tracked, reason string) {
 }
 
 func begin(t *bead.Tracked, now time.Time) Step {
-	if t.HasLabel(LabelSkip) {
-		return closeEpic(t, "all its children are closed", now)
-	}
 	restart(t)
 	t.Phase = bead.Awaiting
+	if Excused(t) {
+		return Conclude(t, now)
+	}
 	return NowAwaiting
 }
 
 // restart forgets the round that is under way or was last decided. Clearing Peer stops the validator.
 func restart(t *bead.Tracked) {
 	t.Progress = bead.Progress{LeaseUntil: t.LeaseUntil}
+	switch {
+	case t.Failed(): // The epic itself was canceled, and stays so.
+		t.Failure = t.Hold.Reason
+	case t.Hold.Kind == bead.HoldCanceled: // Only its validation was.
+		t.Hold = bead.Hold{}
+	}
 	t.RemoveLabels(LabelPassed, LabelParked, LabelDegraded)
 }
 

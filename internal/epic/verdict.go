@@ -99,12 +99,12 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 	switch {
 	case *v.Met:
 		t.AddLabels(LabelPassed)
-		d.Words = "passed"
+		t.Phase, d.Words = bead.Passed, "passed"
 		if !*s.DocsUpdate {
-			closeEpic(t, "validated", now)
+			Conclude(t, now)
 			break
 		}
-		t.Phase, t.DocsBead = bead.Passed, childID()
+		t.DocsBead = childID()
 		d.Children = []bead.Draft{docs(t, v)}
 	case len(v.Gaps) == 0:
 		d.Words = park(t, "not met, and the verdict names no gaps to work on")

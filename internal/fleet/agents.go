@@ -158,6 +158,7 @@ func (f *Fleet) save(ctx context.Context, tx *db.Tx, a *db.Agent, kind events.Ki
 		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, BindMounts: a.BindMounts,
 		DefaultCapacity: a.DefaultCapacity, CapacityOverride: a.CapacityOverride, Capacity: a.Capacity,
 		CapacityRevision: a.CapacityRevision, AckedRevision: a.AckedRevision, Enabled: a.Enabled, DrainAt: a.DrainAt, Health: a.Health,
+		NotedOffline: a.NotedOffline,
 	}); err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ type Assignment struct {
 // Assigned is a peer that holds a slot on the agent.
 type Assigned struct {
 	ID    peer.ID
+	Nonce string
 	State peer.State
 	Stop  bool
 
@@ -85,7 +86,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 		if row.PeerID == 0 {
 			continue
 		}
-		p := Assigned{ID: peer.ID(row.PeerID), State: peer.State(row.State), Stop: row.Stop}
+		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop}
 		if mayNeedCreating(row) {
 			p.Worker, p.ForBead, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row
 		}

@@ -32,6 +32,8 @@ func (t Timing) Online(a *db.Agent, now time.Time) bool {
 type Fleet struct {
 	Timing
 	Installation string
+	// OwnAgents are those that start and stop with this controller, so that their being offline needs nobody.
+	OwnAgents []string
 
 	db          *db.DB
 	hub         *wake.Hub

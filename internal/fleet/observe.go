@@ -16,7 +16,7 @@ import (
 // Observed returns the part of a peer's row that reports change.
 func Observed(p *db.Peer) *peer.Observed {
 	return &peer.Observed{
-		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
+		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
 		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
 	}
 }
@@ -24,12 +24,14 @@ func Observed(p *db.Peer) *peer.Observed {
 func setObserved(p *db.Peer, o *peer.Observed) {
 	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
 	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
+	p.RemovalError = o.RemovalError
 }
 
 // peerChanges gathers what reports do to peers, to be written in a few statements.
 type peerChanges struct {
-	peers map[peer.ID]*db.Peer
-	news  db.PeerNewsInsertParams
+	peers  map[peer.ID]*db.Peer
+	news   db.PeerNewsInsertParams
+	failed []int64 // those whose error lacks their last line
 
 	resultOf     []int64
 	results      [][]byte
@@ -41,7 +43,7 @@ type peerChanges struct {
 }
 
 // step is what one report did to one peer.
-type step struct{ started, ended, removed, news bool }
+type step struct{ started, ended, removed, unremovable, news bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
@@ -52,6 +54,10 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 	s.ended = o.Observe(r, p.StopReason != "", now)
 	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
 	s.removed = o.State == peer.Removed
+	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
+	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) {
+		c.failed = append(c.failed, int64(p.ID))
+	}
 	c.appendLog(p.ID, o.TakeLog(r), o.LogEnd)
 	if *o == *was {
 		return s
@@ -107,9 +113,10 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 		rows int
 		run  func() error
 	}{
-		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
 		{len(c.logOf), func() error { return tx.PeerLogAppend(ctx, c.logOf, c.logEnds, c.logs) }},
 		{len(c.trimOf), func() error { return tx.PeerLogTrim(ctx, c.trimOf, c.trimTo) }},
+		{len(c.failed), func() error { return c.addLastLines(ctx, tx) }},
+		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
 		{len(c.resultOf), func() error { return tx.PeerResultInsert(ctx, c.resultOf, c.results, c.resultErrors) }},
 		{len(c.news.PeerIDS), func() error { return tx.PeerNewsInsert(ctx, c.news) }},
 	} {
@@ -122,22 +129,37 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 	return nil
 }
 
+// addLastLines reads the ends of the failed peers' logs, which may have come in earlier reports.
+func (c *peerChanges) addLastLines(ctx context.Context, tx *db.Tx) error {
+	chunks, err := tx.PeerLogListTails(ctx, c.failed)
+	tails := map[peer.ID][]byte{}
+	for _, chunk := range chunks {
+		id := peer.ID(chunk.Peer)
+		tails[id] = append(tails[id], chunk.Data...)
+	}
+	for id, tail := range tails {
+		c.peers[id].Error = peer.WithLastLine(c.peers[id].Error, tail)
+	}
+	return err
+}
+
 func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *db.Peer) int { return cmp.Compare(a.ID, b.ID) })
 	return db.PeerSetObservedParams{
-		IDs:          db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
-		States:       db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
-		Outcomes:     db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
-		HasExitCodes: db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
-		ExitCodes:    db.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
-		Errors:       db.Map(peers, func(p *db.Peer) string { return p.Error }),
-		Addresses:    db.Map(peers, func(p *db.Peer) string { return p.Address }),
-		Healths:      db.Map(peers, func(p *db.Peer) string { return p.Health }),
-		LogEnds:      db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
-		StartingAts:  db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
-		RunningAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
-		StoppingAts:  db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
-		ExitedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
-		RemovedAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
+		IDs:           db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
+		States:        db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
+		Outcomes:      db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
+		HasExitCodes:  db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
+		ExitCodes:     db.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
+		Errors:        db.Map(peers, func(p *db.Peer) string { return p.Error }),
+		RemovalErrors: db.Map(peers, func(p *db.Peer) string { return p.RemovalError }),
+		Addresses:     db.Map(peers, func(p *db.Peer) string { return p.Address }),
+		Healths:       db.Map(peers, func(p *db.Peer) string { return p.Health }),
+		LogEnds:       db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
+		StartingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
+		RunningAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
+		StoppingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
+		ExitedAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
+		RemovedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
 	}
 }

@@ -2,14 +2,18 @@ package fleet
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/wake"
 )
+
+const nonceLength = 10
 
 // Orders gathers the peers that a transaction reserves and stops. They are
 // applied together at its end, because agents are locked last, and all at once.
@@ -23,6 +27,9 @@ type Orders struct {
 	stopIDs     []int64
 	stopReasons []string
 
+	refusedIDs    []int64
+	refusedCauses []string
+
 	silent      []string // agents whose peers are lost, unless they have reported since
 	silentSince time.Time
 }
@@ -32,7 +39,7 @@ func NewOrders(now time.Time, hub *wake.Hub) *Orders {
 	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
 }
 
-// Reservation is a slot taken from the pool. Orders fills in the row's ID, SpecID and ReservedAt.
+// Reservation is a slot taken from the pool. Orders fills in the row's ID, SpecID, ReservedAt and Nonce.
 type Reservation struct {
 	Spec peer.Spec
 	Row  db.PeerInsertParams
@@ -61,11 +68,18 @@ func (o *Orders) Stop(id peer.ID, reason string) {
 	o.stopIDs, o.stopReasons = append(o.stopIDs, int64(id)), append(o.stopReasons, reason)
 }
 
+// Refuse makes a failure of a peer that exited 0, since its result was refused.
+func (o *Orders) Refuse(id peer.ID, cause string) {
+	o.refusedIDs, o.refusedCauses = append(o.refusedIDs, int64(id)), append(o.refusedCauses, cause)
+}
+
 // Reserved counts the peers that were reserved.
 func (o *Orders) Reserved() int { return len(o.reserved) }
 
 // Empty reports whether Apply has nothing to do.
-func (o *Orders) Empty() bool { return len(o.reserved)+len(o.stopIDs)+len(o.silent) == 0 }
+func (o *Orders) Empty() bool {
+	return len(o.reserved)+len(o.stopIDs)+len(o.refusedIDs)+len(o.silent) == 0
+}
 
 // Apply locks the agents concerned, and carries the orders out. It gives
 // db.ErrRetry if an agent's limit fell after the pool was loaded.
@@ -78,8 +92,8 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 		slots[o.reserved[i].AgentID]++
 	}
 	var stopping []string
-	if len(o.stopIDs) > 0 {
-		if stopping, err = tx.PeerListAgents(ctx, o.stopIDs); err != nil {
+	if changed := slices.Concat(o.stopIDs, o.refusedIDs); len(changed) > 0 {
+		if stopping, err = tx.PeerListAgents(ctx, changed); err != nil {
 			return err
 		}
 	}
@@ -96,6 +110,11 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 	}
 	if len(o.stopIDs) > 0 {
 		if err := tx.PeerStop(ctx, o.stopIDs, o.stopReasons); err != nil {
+			return err
+		}
+	}
+	if len(o.refusedIDs) > 0 {
+		if err := tx.PeerSetRefused(ctx, o.refusedIDs, o.refusedCauses); err != nil {
 			return err
 		}
 	}
@@ -116,8 +135,9 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 		return err
 	}
 	// Not the pass's own time: a peer that was removed since then may have made the room, and the two must not seem to overlap.
+	nonce := strings.ToLower(rand.Text()[:nonceLength]) // One does for them all, since their ids differ.
 	for i := range o.reserved {
-		o.reserved[i].ReservedAt = occupied.Now
+		o.reserved[i].ReservedAt, o.reserved[i].Nonce = occupied.Now, nonce
 	}
 	_, err = tx.PeerInsert(ctx, o.reserved)
 	return err

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"strconv"
@@ -47,12 +46,30 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 		return page, err
 	}
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
+		if err := checkFilter(ctx, tx, q); err != nil {
+			return err
+		}
 		rows, err := tx.PeerList(ctx, q)
 		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
 		return err
 	})
 	return page, err
+}
+
+// checkFilter refuses the name of a project or a run that does not exist, for which an empty list would mislead.
+func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams) (err error) {
+	if q.Project != "" {
+		if _, err = tx.ProjectGet(ctx, q.Project); errors.Is(err, db.ErrNoRows) {
+			return problem.Missing("project", q.Project)
+		}
+	}
+	if q.RunID != 0 && err == nil {
+		if _, err = tx.RunGet(ctx, q.RunID); errors.Is(err, db.ErrNoRows) {
+			return problem.Missing("run", strconv.FormatInt(q.RunID, 10))
+		}
+	}
+	return err
 }
 
 // Peer reads one peer, with its result file.
@@ -93,36 +110,6 @@ func (f *Fleet) StopPeer(ctx context.Context, id string) (p Peer, err error) {
 		return err
 	})
 	return p, err
-}
-
-// Output is a stretch of what a peer printed.
-type Output struct {
-	Data  []byte
-	End   int64 // to go on from
-	Final bool  // the peer has ended
-}
-
-// Output reads what the peer printed after the given position, as far as that is kept.
-func (f *Fleet) Output(ctx context.Context, id string, after int64) (out Output, err error) {
-	err = f.db.Read(ctx, func(tx *db.Tx) error {
-		p, err := visiblePeer(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		out = Output{End: p.LogEnd, Final: p.Outcome != ""}
-		if p.LogEnd > after {
-			out.Data, err = ReadLog(ctx, tx, p.ID, after)
-		}
-		return err
-	})
-	return out, err
-}
-
-// ReadLog joins the chunks of a peer's output that end after the given position.
-func ReadLog(ctx context.Context, tx *db.Tx, id peer.ID, after int64) ([]byte, error) {
-	chunks, err := tx.PeerLogList(ctx, id, after)
-	data := bytes.Join(db.Map(chunks, func(c *db.PeerLogListRow) []byte { return c.Data }), nil)
-	return data[max(0, len(data)-peer.MaxLogBytes):], err
 }
 
 func visiblePeer(ctx context.Context, tx *db.Tx, id string) (Peer, error) {

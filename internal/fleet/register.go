@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/capacity"
+	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -68,7 +69,8 @@ func (f *Fleet) takeOver(ctx context.Context, tx *db.Tx, a *db.Agent, r *Registr
 	}
 	a.Instance, a.HostID, a.Version, a.Seq, a.LastSeen, a.HasLeft = r.Instance, r.HostID, r.Version, 0, now, false
 	a.Runtimes, a.Labels, a.Secrets, a.BindMounts = db.NotNull(r.Runtimes), db.NotNull(r.Labels), db.NotNull(r.Secrets), r.BindMounts
-	a.Health.Unfit = nil
+	a.NotedOffline = false
+	a.Health = placement.Health{Refusals: a.Health.Refusals} // Its operator may have restarted it to fix the rest.
 	setRatchet(a, ratchetOf(a).Restarted(r.DefaultCapacity))
 	return f.save(ctx, tx, a, "agent.registered", fmt.Sprintf("registered, with a default capacity of %d", r.DefaultCapacity), now)
 }

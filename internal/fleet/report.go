@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -50,24 +51,43 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 			return err
 		}
 		var changes peerChanges
+		var log events.Log
+		var unremovable []peer.ID
 		heard := map[string]*db.Agent{}
 		receipts = make([]Receipt, len(reports))
 		for i, r := range reports {
 			a := agents[r.AgentID]
-			if receipts[i].refusal = admit(a, r); receipts[i].refusal != nil {
+			receipts[i].refusal, err = admit(ctx, tx, a, r)
+			if err != nil {
+				return err
+			}
+			if receipts[i].refusal != nil {
 				continue
 			}
+			was := *a
 			due := f.hear(a, r, clock.Now) || clock.Due
 			for _, entry := range r.Peers {
-				if p := peers[entry.ID]; p != nil && p.AgentID == a.ID {
-					s := changes.observe(p, entry, clock.Now)
-					account(a, p, s, clock.Now)
-					due = due || s.news
+				p := peers[entry.ID]
+				if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
+					continue
+				}
+				s := changes.observe(p, entry, clock.Now)
+				account(a, p, s, clock.Now)
+				due = due || s.news
+				if s.unremovable {
+					unremovable = append(unremovable, p.ID)
 				}
 			}
+			noteHealth(&log, &was, a)
 			heard[a.ID], receipts[i].PassDue = a, due
 		}
 		if err := changes.write(ctx, tx); err != nil {
+			return err
+		}
+		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {
+			return err
+		}
+		if err := log.Write(ctx, tx, "", clock.Now); err != nil {
 			return err
 		}
 		return saveReported(ctx, tx, heard, clock.Now)
@@ -95,16 +115,21 @@ func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string
 }
 
 // admit is the fence: what it refuses changes nothing, liveness included.
-func admit(a *db.Agent, r *Report) error {
+func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err error) {
 	switch {
 	case a == nil:
-		return problem.Missing("agent", r.AgentID)
+		return problem.Missing("agent", r.AgentID), nil
 	case a.Instance != r.Instance:
-		return errReplaced(a.ID)
+		replaced, err := tx.InstanceIsReplaced(ctx, a.ID, r.Instance)
+		if replaced {
+			return errReplaced(a.ID), nil
+		}
+		// It registered after the dump that this database was restored from, and must do so again.
+		return problem.New(problem.NotFound, "agent_not_found", "this agentd process is not registered as %s", a.ID), err
 	case r.Seq <= a.Seq:
-		return problem.New(problem.Conflict, "stale_seq", "report %d is not newer than report %d", r.Seq, a.Seq)
+		return problem.New(problem.Conflict, "stale_seq", "report %d is not newer than report %d", r.Seq, a.Seq), nil
 	}
-	return nil
+	return nil, nil
 }
 
 // hear applies what the report says of the agent itself, and says whether it may take more work for that.
@@ -119,6 +144,12 @@ func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
 			}
 			a.Health.Unfit[runtime] = problem.Clean(reason, 500)
 		}
+	}
+	a.NotedOffline = r.Leaving
+	if a.Health.Unfit == nil {
+		a.Health.UnfitSince = time.Time{}
+	} else if wasUnfit == 0 {
+		a.Health.UnfitSince = now
 	}
 	return !wasOnline || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
 }

@@ -3,8 +3,6 @@ package graph
 import (
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
@@ -24,7 +22,7 @@ type Ended struct {
 
 func (p *Ended) ending() *dispatch.Ending {
 	observed := peer.Observed{Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error}
-	return &dispatch.Ending{Outcome: p.Outcome, Cause: observed.Cause(), StartsNowhere: p.StartsNowhere}
+	return &dispatch.Ending{Outcome: p.Outcome, Cause: observed.Cause(), AgentID: p.AgentID, StartsNowhere: p.StartsNowhere}
 }
 
 func (p *Ended) name() string { return "peer " + p.ID.String() }
@@ -35,15 +33,15 @@ func (p *Ended) event(kind events.Kind, detail string) events.Event {
 
 // Settle applies the ends of peers to their beads. The end of one that is no longer its
 // bead's current attempt changes nothing. From then on, the queue lacks what Released gives.
-func (e *Edit) Settle(ctx context.Context, ended []Ended) error {
-	if err := e.applyEnds(ctx, ended); err != nil {
+func (e *Edit) Settle(ctx context.Context, ended []Ended, able Able) error {
+	if err := e.applyEnds(ctx, ended, able); err != nil {
 		return err
 	}
 	e.released = map[string]*Queued{}
 	return e.Flush(ctx)
 }
 
-func (e *Edit) applyEnds(ctx context.Context, ended []Ended) (err error) {
+func (e *Edit) applyEnds(ctx context.Context, ended []Ended, able Able) (err error) {
 	endings := make([]*dispatch.Ending, len(ended))
 	// Follow-ups come first: one that is a child of an epic must keep that epic from completing.
 	for i := range ended {
@@ -57,29 +55,37 @@ func (e *Edit) applyEnds(ctx context.Context, ended []Ended) (err error) {
 	}
 	var others []string
 	for _, p := range ended {
-		if !finished[p.ID] {
+		if _, closed := finished[p.ID]; !closed {
 			others = append(others, p.BeadID)
 		}
 	}
 	if err := e.takeMany(ctx, others); err != nil {
 		return err
 	}
+	var counted []attemptEnd
 	for i := range ended {
-		if p := &ended[i]; finished[p.ID] {
-			e.noteEvent(p.event("bead.closed", endings[i].Result.Reason))
-			e.count(p.BeadID, endings[i])
-		} else if t := e.current(p); t != nil {
-			e.settle(t, p, endings[i])
+		p, ending := &ended[i], endings[i]
+		if worker, closed := finished[p.ID]; closed {
+			e.noteEvent(p.event("bead.closed", ending.Result.Reason))
+			counted = append(counted, attemptEnd{p.BeadID, worker, ending, dispatch.Done})
+		} else if t := e.current(p); t != nil && p.Validator {
+			e.settleValidator(t, p, ending)
+		} else if t != nil {
+			fate, err := e.settle(ctx, t, p, ending)
+			if err != nil {
+				return err
+			}
+			counted = append(counted, attemptEnd{p.BeadID, t.Worker(), ending, fate})
 		}
 	}
-	return nil
+	return e.countEnds(ctx, counted, able)
 }
 
-// finish closes the beads of the plain successes, which most ends are, and tells which peers those were.
-func (e *Edit) finish(ctx context.Context, ended []Ended, endings []*dispatch.Ending) (map[peer.ID]bool, error) {
+// finish closes the beads of the plain successes, which most ends are, and gives their workers by peer.
+func (e *Edit) finish(ctx context.Context, ended []Ended, endings []*dispatch.Ending) (map[peer.ID]string, error) {
 	columns := db.BeadFinishParams{ProjectID: e.Project.ID, Now: e.Now}
 	for i, p := range ended {
-		if result := &endings[i].Result; p.Outcome == peer.Succeeded && !p.Validator && e.taken[p.BeadID] == nil {
+		if result := &endings[i].Result; endings[i].Outcome == peer.Succeeded && !p.Validator && e.taken[p.BeadID] == nil {
 			columns.IDs, columns.PeerIDS = append(columns.IDs, p.BeadID), append(columns.PeerIDS, int64(p.ID))
 			columns.Reasons, columns.Outputs = append(columns.Reasons, result.Reason), append(columns.Outputs, result.Output)
 		}
@@ -88,10 +94,10 @@ func (e *Edit) finish(ctx context.Context, ended []Ended, endings []*dispatch.En
 		return nil, nil
 	}
 	rows, err := e.Tx.BeadFinish(ctx, columns)
-	finished := make(map[peer.ID]bool, len(rows))
+	finished := make(map[peer.ID]string, len(rows))
 	for _, row := range rows {
-		if id := peer.ID(row.Peer); !finished[id] {
-			finished[id] = true
+		if _, seen := finished[peer.ID(row.Peer)]; !seen {
+			finished[peer.ID(row.Peer)] = row.Worker
 			e.ripple.closed = append(e.ripple.closed, row.ID)
 		}
 		if row.ParentID != nil {
@@ -113,7 +119,7 @@ func (e *Edit) settleEarly(ctx context.Context, id string) error {
 	}
 	defer func(actor string) { e.actor = actor }(e.actor)
 	e.actor = system
-	if err := e.applyEnds(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}}); err != nil {
+	if err := e.applyEnds(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}}, unknownFleet); err != nil {
 		return err
 	}
 	return e.Flush(ctx)
@@ -129,44 +135,44 @@ func (e *Edit) current(p *Ended) *bead.Tracked {
 }
 
 // readEnding reads a successful peer's result file, and applies the part that files beads.
+// If any of the file is refused, none of it is applied, and the attempt has failed.
 func (e *Edit) readEnding(ctx context.Context, p *Ended) (*dispatch.Ending, error) {
 	ending := p.ending()
 	if p.Outcome != peer.Succeeded {
 		return ending, nil
 	}
-	if p.Validator {
-		refusal, err := e.tryVerdict(ctx, p)
-		if refusal != nil {
-			ending.Outcome, ending.Cause = peer.Failed, "no usable verdict: "+refusal.Error()
-		}
-		return ending, err
-	}
 	var refusal, err error
-	if refusal = p.unreadable(); refusal == nil {
-		ending.Result, refusal = dispatch.ReadResult(p.Result)
+	complaint := "its result file was refused: "
+	if p.Validator {
+		complaint = "no usable verdict: "
 	}
-	complaint := "The result file of %s was not used: %v"
-	if len(ending.Result.FollowUps) > 0 {
-		complaint = "The follow-ups of %s were not filed: %v"
-		if refusal, err = e.tryAs(ctx, p, func(t *bead.Tracked) error { return e.fileFollowUps(ctx, t.ID, ending.Result.FollowUps) }); err != nil {
-			return nil, err
-		}
+	switch {
+	case p.ResultError != "":
+		refusal = problem.Invalidf("%s", p.ResultError)
+	case p.Validator:
+		refusal, err = e.tryVerdict(ctx, p)
+	default:
+		refusal, err = e.tryResult(ctx, p, &ending.Result)
 	}
-	if refusal == nil {
-		return ending, nil
-	}
-	// The work is done, so exit 0 still closes the bead. The file stays with the peer.
-	if _, err = e.take(ctx, p.BeadID); err == nil && e.current(p) != nil {
-		_, err = e.comment(ctx, e.current(p), fmt.Sprintf(complaint, p.name(), refusal))
+	if refusal != nil {
+		ending.Refuse(problem.Clean(complaint+refusal.Error(), peer.MaxErrorBytes))
+		e.orders.Refuse(p.ID, ending.Cause)
 	}
 	return ending, err
 }
 
-func (p *Ended) unreadable() error {
-	if p.ResultError == "" {
-		return nil
+func (e *Edit) tryResult(ctx context.Context, p *Ended, result *dispatch.Result) (refusal, err error) {
+	*result, refusal = dispatch.ReadResult(p.Result)
+	if len(result.FollowUps) == 0 {
+		return refusal, nil
 	}
-	return problem.Invalidf("it could not be read: %s", p.ResultError)
+	return e.tryAs(ctx, p, func(t *bead.Tracked) error {
+		if err := bead.ResolveTitles(result.FollowUps, func() (string, error) { return e.newID(ctx, "") }); err != nil {
+			return problem.Under(err, "followUps")
+		}
+		_, err := e.fileFollowUps(ctx, workerOf(t), result.FollowUps, func(i int) []any { return []any{"followUps", i} })
+		return err
+	})
 }
 
 // tryAs makes a change in the peer's name, if it is still its bead's attempt.
@@ -180,64 +186,48 @@ func (e *Edit) tryAs(ctx context.Context, p *Ended, fn func(t *bead.Tracked) err
 }
 
 func (e *Edit) tryVerdict(ctx context.Context, p *Ended) (refusal, err error) {
-	if refusal := p.unreadable(); refusal != nil {
-		return refusal, nil
-	}
 	verdict, refusal := epic.ReadVerdict(p.Result)
 	if refusal != nil {
 		return refusal, nil
 	}
 	return e.tryAs(ctx, p, func(t *bead.Tracked) error {
 		e.dismiss(t)
-		return e.applyVerdict(ctx, t, &verdict)
+		return e.applyVerdict(ctx, t, &verdict, e.validatorOf(t))
 	})
-}
-
-func (e *Edit) fileFollowUps(ctx context.Context, of string, drafts []bead.Draft) error {
-	for i, d := range drafts {
-		if err := d.FollowUp(of); err != nil {
-			return problem.Under(err, "followUps", i)
-		}
-		if _, err := e.create(ctx, &d, "followUps", i); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // dismiss says that the bead's peer has ended, so that ending its attempt need not stop it.
 func (e *Edit) dismiss(t *bead.Tracked) { e.taken[t.ID].dismissed = true }
 
-func (e *Edit) settle(t *bead.Tracked, p *Ended, ending *dispatch.Ending) {
-	policy := &e.Project.Settings.Dispatch
+func (e *Edit) settleValidator(t *bead.Tracked, p *Ended, ending *dispatch.Ending) {
 	e.dismiss(t)
-	if p.Validator {
-		fate, words := policy.Spend(&t.Progress, ending, e.Now)
-		e.noteEvent(p.event("attempt.ended", words))
-		if fate == dispatch.GivenUp {
-			e.degrade(t, "its validator failed: "+words)
-		}
-		return
+	fate, words := e.Project.Settings.Dispatch.Spend(t, ending, e.Now)
+	e.noteEvent(p.event("attempt.ended", words))
+	if fate == dispatch.GivenUp {
+		e.degrade(t, "its validator failed: "+words)
 	}
-	switch fate, words := policy.Settle(t, ending, e.Now); fate {
+}
+
+func (e *Edit) settle(ctx context.Context, t *bead.Tracked, p *Ended, ending *dispatch.Ending) (_ dispatch.Fate, err error) {
+	e.dismiss(t)
+	if dispatch.Asks(t) {
+		ending.Comment, err = e.Tx.CommentLastBy(ctx, db.CommentLastByParams{ProjectID: e.Project.ID, BeadID: t.ID, Author: p.name(), Since: p.ReservedAt})
+		if err != nil {
+			return 0, err
+		}
+	}
+	fate, words := e.Project.Settings.Dispatch.Settle(t, ending, e.Now)
+	switch fate {
 	case dispatch.Done:
 		e.noteEvent(p.event("bead.closed", words))
 	case dispatch.GivenUp:
 		e.noteEvent(p.event("bead.failed", words))
-	case dispatch.Again, dispatch.LeftAsIs:
+	case dispatch.Again, dispatch.Asked:
+		e.noteEvent(p.event("attempt.ended", words))
+	case dispatch.Waits:
+		// Whoever takes the bead up next reads its comments, a person as well as a worker.
+		_, err = e.comment(ctx, t, fmt.Sprintf("Attempt %d exited 0, and the bead was %s", t.LastAttempt, words))
 		e.noteEvent(p.event("attempt.ended", words))
 	}
-	e.count(t.ID, ending)
-}
-
-// count keeps up the project's streak of failures, and pauses the project if that is too long.
-func (e *Edit) count(id string, ending *dispatch.Ending) {
-	streak, pause := e.Project.Settings.Dispatch.After(e.Project.FailureStreak, id, ending)
-	if pause && !e.Paused() {
-		failed := append(slices.Clip(e.Project.FailureStreak), id)
-		e.pause(fmt.Sprintf("%d different beads failed in a row (%s), the last with %s", len(failed), problem.Few(failed), ending.Cause), time.Time{}, true)
-	}
-	if len(streak)+len(e.Project.FailureStreak) > 0 {
-		e.Project.FailureStreak = streak
-	}
+	return fate, err
 }

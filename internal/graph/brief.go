@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/peer"
@@ -20,6 +21,7 @@ type Brief struct {
 	Attempt     int
 	Results     []*bead.Tracked // the closed beads that it has an edge to
 	LastFailure *Failure
+	LastSuccess *Success
 
 	// For a validator.
 	Descendants []*bead.Tracked
@@ -32,6 +34,13 @@ type Failure struct {
 	Cause    string
 	ExitCode *int
 	LogTail  string
+}
+
+// Success is what an earlier attempt left that exited 0.
+type Success struct {
+	Attempt int
+	dispatch.Result
+	LogTail string
 }
 
 // Brief gathers what goes into the calling worker's bead file.
@@ -57,29 +66,55 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		if b.Results, err = v.GetMany(ctx, closed); err != nil {
 			return b, err
 		}
-		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil || !caller.Validator {
+		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil {
 			return b, err
 		}
-		return b, v.briefValidator(ctx, &b)
+		if caller.Validator {
+			return b, v.briefValidator(ctx, &b)
+		}
+		if caller.Attempt > 1 {
+			b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
+		}
+		return b, err
 	})
 }
 
 // lastFailure tells of the attempt before, also when the bead was since retried by hand.
 func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, current peer.ID) (*Failure, error) {
-	const lines, bytes = 100, 16 << 10
 	p, err := v.Tx.PeerLastFailed(ctx, t.ID, v.Project.ID, int64(current))
 	if errors.Is(err, db.ErrNoRows) || err == nil && p.Outcome == peer.Succeeded && t.Failure == "" {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	output, err := fleet.ReadLog(ctx, v.Tx, p.ID, p.LogEnd-bytes)
-	tail := peer.Tail(output[max(0, len(output)-bytes):], lines)
-	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: problem.Clean(string(tail), bytes)}
+	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
+	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
 	if failure.Cause == "" {
 		failure.Cause = fleet.Observed(p).Cause()
 	}
 	return failure, err
+}
+
+// lastSuccess tells a worker what it did before, when its bead runs again after an exit 0.
+func (v *View) lastSuccess(ctx context.Context, id string) (*Success, error) {
+	p, err := v.Tx.PeerLastSucceeded(ctx, id, v.Project.ID)
+	if errors.Is(err, db.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	success := &Success{Attempt: p.Attempt}
+	if result, refusal := dispatch.ReadResult(p.Result); refusal == nil { // One that came after its bead had moved on was never judged.
+		success.Result = result
+	}
+	success.LogTail, err = v.logTail(ctx, p.ID, p.LogEnd)
+	return success, err
+}
+
+func (v *View) logTail(ctx context.Context, id peer.ID, end int64) (string, error) {
+	const lines, bytes = 100, 16 << 10
+	output, err := fleet.ReadLog(ctx, v.Tx, id, end-bytes)
+	return problem.Clean(string(peer.Tail(output[max(0, len(output)-bytes):], lines)), bytes), err
 }
 
 func (v *View) briefValidator(ctx context.Context, b *Brief) error {

@@ -17,16 +17,11 @@ import (
 // Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
 func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
 	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
-		d := draft
-		if caller := auth.From(ctx); caller.Role == auth.Worker {
-			if _, err := e.takeAs(ctx, caller.BeadID); err != nil {
-				return Bead{}, err
-			}
-			if err := d.FollowUp(caller.BeadID); err != nil {
-				return Bead{}, err
-			}
+		d, create := draft, e.create
+		if auth.From(ctx).Role == auth.Worker {
+			create = e.createAsWorker
 		}
-		t, err := e.create(ctx, &d)
+		t, err := create(ctx, &d)
 		if err != nil {
 			return Bead{}, err
 		}
@@ -65,7 +60,9 @@ func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tr
 	}
 	if p := e.get(parent); p != nil && (d.InheritLabels == nil || *d.InheritLabels) {
 		// How far the parent's validation has come says nothing of the child.
-		b.AddLabels(slices.DeleteFunc(slices.Clone(p.Labels), func(label string) bool { return strings.HasPrefix(label, epic.LabelPrefix) })...)
+		b.AddLabels(slices.DeleteFunc(slices.Clone(p.Labels), func(label string) bool {
+			return strings.HasPrefix(label, epic.LabelPrefix) || !bead.Inheritable(label)
+		})...)
 	}
 	t = e.add(b, d, at...)
 	for i, id := range d.Blocks {

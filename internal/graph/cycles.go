@@ -98,16 +98,16 @@ func depthError(id string) *problem.Error {
 // Cycles finds beads that wait on each other, which only an import can store.
 func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error) {
 	return read(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
-		web, _, err := v.web(ctx)
+		web, _, err := v.web(ctx, false)
 		return web.Cycles(), err
 	})
 }
 
-// web reads all of the project's edges that a cycle could use, and lists those to parents.
-func (v *View) web(ctx context.Context) (web *bead.Web, toParents []bead.Arc, err error) {
+// web reads the edges that a cycle could use, of all beads or of the live ones, and lists those to parents.
+func (v *View) web(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
 	web = bead.NewWeb()
 	for after := ""; ; {
-		rows, err := v.Tx.EdgeListOfProject(ctx, v.Project.ID, after, chunkSize)
+		rows, err := v.Tx.EdgeListOfProject(ctx, db.EdgeListOfProjectParams{ProjectID: v.Project.ID, After: after, LiveOnly: liveOnly, PageSize: chunkSize})
 		for _, row := range rows {
 			if web.Add(arcOf(row)); row.Type == bead.ParentChild {
 				toParents = append(toParents, arcOf(row))

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"time"
@@ -153,9 +154,14 @@ func (e *Edit) Finish(ctx context.Context) error {
 		e.orders.Stop(s.peer, s.reason)
 	}
 	if p := e.Project; !reflect.DeepEqual(*p, e.stored) {
+		hostFailures, err := json.Marshal(db.NotNull(p.HostFailures))
+		if err != nil {
+			return err
+		}
 		if err := e.Tx.ProjectUpdate(ctx, db.ProjectUpdateParams{
 			ID: p.ID, Settings: p.Settings, FilePrefix: p.FilePrefix, PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, PauseIsFault: p.PauseIsFault,
 			LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, FailureStreak: p.FailureStreak, DueAt: p.DueAt, Hungry: p.Hungry, ServedAt: p.ServedAt,
+			PausedAt: p.PausedAt, MayHaveCycles: p.MayHaveCycles, HostFailures: hostFailures, Unplaceable: p.Unplaceable,
 		}); err != nil {
 			return err
 		}

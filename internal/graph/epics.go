@@ -21,10 +21,10 @@ type Epic struct {
 	Rounds                   []epic.Round
 }
 
-// reviewEpics moves on the epics whose children changed.
+// reviewEpics moves on the epics whose children changed, and those that waited only for a blocker.
 func (e *Edit) reviewEpics(ctx context.Context, r *ripple) error {
 	parents := slices.Sorted(maps.Keys(r.children))
-	if err := e.takeMany(ctx, parents); err != nil {
+	if err := e.takeMany(ctx, slices.Concat(parents, r.epics)); err != nil {
 		return err
 	}
 	for _, id := range parents {
@@ -37,6 +37,9 @@ func (e *Edit) reviewEpics(ctx context.Context, r *ripple) error {
 			return err
 		}
 		e.noteStep(t, epic.ChildrenChanged(t, change, e.Now))
+	}
+	for _, id := range r.epics {
+		epic.Conclude(e.get(id), e.Now)
 	}
 	return nil
 }
@@ -92,7 +95,7 @@ func (g *Graph) PostVerdict(ctx context.Context, ref Ref, v *epic.Verdict, key d
 			}
 			return problem.New(problem.Conflict, "no_verdict_awaited", "epic %s awaits no verdict: its state is %s", t.ID, epic.StateOf(t, closedChild))
 		}
-		return e.applyVerdict(ctx, t, v)
+		return e.applyVerdict(ctx, t, v, nil)
 	})
 }
 
@@ -154,8 +157,8 @@ func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) 
 	})
 }
 
-// applyVerdict records the round, and files what the verdict asks for.
-func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict) error {
+// applyVerdict records the round, and files what the verdict asks for. by is nil for a person's verdict.
+func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict, by *filer) error {
 	earlier, err := e.rounds(ctx, t.ID)
 	if err != nil {
 		return err
@@ -173,25 +176,32 @@ func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 	case t.Status == bead.Closed:
 		e.note(t, "bead.closed", t.CloseReason)
 	}
-	if err := e.fileGaps(ctx, decision.Children); err != nil {
+	gaps, err := e.fileGaps(ctx, decision.Children)
+	if err != nil {
 		return err
 	}
-	if err := e.fileFindings(ctx, decision.Findings); err != nil {
+	findings, err := e.fileFindings(ctx, decision.Findings)
+	if err != nil {
 		return err
+	}
+	if by != nil {
+		if err := e.bound(ctx, by, slices.Concat(gaps, findings)); err != nil {
+			return err
+		}
 	}
 	return e.Tx.VerdictInsert(ctx, db.VerdictInsertParams{ProjectID: e.Project.ID, BeadID: t.ID, Round: round, Verdict: *v, GivenBy: e.actor, GivenAt: e.Now})
 }
 
 // fileGaps files an epic's new children. A dependency that names no bead
 // becomes a note: a validator's loose wording should not cost the verdict.
-func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) error {
+func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
 	var named []string
 	for _, d := range drafts {
 		named = append(named, d.DependsOn...)
 	}
 	statuses, err := e.statuses(ctx, named)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, d := range drafts {
 		statuses[d.ID] = bead.Open
@@ -208,26 +218,31 @@ func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) error {
 		if len(unknown) > 0 {
 			d.Notes = "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
 		}
-		if _, err := e.create(ctx, &d, "gaps", i); err != nil {
-			return err
+		t, err := e.create(ctx, &d, "gaps", i)
+		if err != nil {
+			return nil, err
 		}
+		filed = append(filed, t)
 	}
-	return nil
+	return filed, nil
 }
 
 // fileFindings files the structural findings that were never filed before.
-func (e *Edit) fileFindings(ctx context.Context, drafts []bead.Draft) error {
+func (e *Edit) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
 	if err := e.takeMany(ctx, db.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
-		return err
+		return nil, err
 	}
 	for i, d := range drafts {
-		if e.get(d.ID) == nil {
-			if _, err := e.create(ctx, &d, "structural", i); err != nil {
-				return err
-			}
+		if e.get(d.ID) != nil {
+			continue
 		}
+		t, err := e.create(ctx, &d, "structural", i)
+		if err != nil {
+			return nil, err
+		}
+		filed = append(filed, t)
 	}
-	return nil
+	return filed, nil
 }
 
 // Epic reads one epic.

@@ -144,7 +144,7 @@ func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) 
 }
 
 func (im *importer) accept(before *bead.Tracked, entry *beadsfile.Entry) *bead.Tracked {
-	t := bead.FromLine(before, entry.Bead)
+	t := bead.FromLine(before, entry.Bead, im.Now)
 	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
 	im.taken[t.ID] = entry.Line
 	epic.Resume(t)
@@ -216,7 +216,7 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 
 // checkShape refuses a cycle of parents, and warns of any other cycle that the file has a part in.
 func (im *importer) checkShape(ctx context.Context) error {
-	web, toParents, err := im.web(ctx)
+	web, toParents, err := im.web(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -230,7 +230,9 @@ func (im *importer) checkShape(ctx context.Context) error {
 	case tooDeep != "":
 		return depthError(tooDeep)
 	}
-	for _, cycle := range web.Cycles() {
+	cycles := web.Cycles()
+	im.Project.MayHaveCycles = len(cycles) > 0
+	for _, cycle := range cycles {
 		if line := lastLine(cycle); line > 0 {
 			im.Warnings.add("line %d: these beads wait for each other, a cycle that only closing one or removing an edge can end: %s", line, cycle)
 		}

@@ -206,6 +206,7 @@ func (g *Graph) Pause(ctx context.Context, name, reason string, until time.Time)
 
 func (e *Edit) pause(reason string, until time.Time, fault bool) {
 	e.Project.PauseReason, e.Project.PauseUntil, e.Project.PauseIsFault = reason, until, fault
+	e.Project.PausedAt = e.Now
 	e.announce("project.paused", reason)
 }
 
@@ -223,4 +224,6 @@ func (e *Edit) resume() {
 	}
 	p := e.Project
 	p.PauseReason, p.PauseUntil, p.PauseIsFault, p.FailureStreak = "", time.Time{}, false, nil
+	// A person has looked into the failures, so those that were never put down to a host count no longer.
+	p.HostFailures = p.HostFailures.Without(func(f dispatch.HostFailure) bool { return !f.Faulty() })
 }

@@ -16,18 +16,22 @@ type ripple struct {
 	targets  map[string]bool     // and so must that of the beads with an edge to these
 	closed   []string            // those with an edge to these may be released, and nothing else
 	children map[string][]string // by parent: those that came, went, closed or reopened
+	parents  map[string]bool     // their children's ancestry must be worked out again
+	epics    []string            // they were unblocked after their validation began, and may close now
 	imported bool
 }
 
 func newRipple() ripple {
-	return ripple{stale: map[string]bool{}, targets: map[string]bool{}, children: map[string][]string{}}
+	return ripple{stale: map[string]bool{}, targets: map[string]bool{}, children: map[string][]string{}, parents: map[string]bool{}}
 }
 
 func (r *ripple) addChild(parent, child string) {
 	r.children[parent] = append(r.children[parent], child)
 }
 
-func (r *ripple) still() bool { return len(r.stale)+len(r.targets)+len(r.closed)+len(r.children) == 0 }
+func (r *ripple) still() bool {
+	return len(r.stale)+len(r.targets)+len(r.closed)+len(r.children)+len(r.parents)+len(r.epics) == 0
+}
 
 // add accounts for one change.
 func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
@@ -40,8 +44,13 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	case turned || deferred:
 		r.targets[id] = true
 	}
-	if moved := turned || deferred || len(diff.Added)+len(diff.Removed) > 0; moved && (after.Status.Live() || !after.Equal(bead.Standing{})) {
+	relinked := len(diff.Added)+len(diff.Removed) > 0
+	stands := after.Status.Live() || !after.Standing.Equal(bead.Standing{}) || relinked && after.Parent() != ""
+	if stands && (turned || deferred || relinked) {
 		r.stale[id] = true
+	}
+	if before != nil && (before.SetAside() != after.SetAside() || turned && !after.DeferUntil.IsZero()) {
+		r.parents[id] = true
 	}
 	if epic.Excused(after) {
 		r.addChild(id, id) // so that it is reviewed
@@ -57,7 +66,7 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	}
 }
 
-// spread brings stored readiness up to date. Only blocking passes on, and only
+// spread brings stored readiness up to date. Only blocking and ancestry pass on, and only
 // from parent to child, so it takes one round for each level of parents.
 func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	if r.still() {
@@ -72,6 +81,9 @@ func (e *Edit) spread(ctx context.Context, r *ripple) error {
 	}
 	targets := slices.Collect(maps.Keys(r.targets))
 	if err := e.markHolders(ctx, r.stale, targets, bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
+		return err
+	}
+	if err := e.markHolders(ctx, r.stale, slices.Collect(maps.Keys(r.parents)), bead.ParentChild); err != nil {
 		return err
 	}
 	for chunk := range slices.Chunk(r.closed, chunkSize) {
@@ -152,12 +164,16 @@ func (e *Edit) markUnlessBlocked(ctx context.Context, marked map[string]bool, id
 // unblock marks the children of the beads that it frees.
 func (e *Edit) unblock(ctx context.Context, marked map[string]bool, ids []string) error {
 	for chunk := range slices.Chunk(ids, chunkSize) {
-		children, err := e.Tx.BeadUnblock(ctx, e.Project.ID, chunk)
+		rows, err := e.Tx.BeadUnblock(ctx, e.Project.ID, chunk)
 		if err != nil {
 			return err
 		}
-		for _, id := range children {
-			marked[id] = true
+		for _, row := range rows {
+			if row.IsChild {
+				marked[row.ID] = true
+			} else {
+				e.ripple.epics = append(e.ripple.epics, row.ID)
+			}
 		}
 	}
 	return nil
@@ -172,7 +188,7 @@ func (v *View) incoming(ctx context.Context, targets []string, types ...bead.Edg
 	return v.Tx.EdgeListIncoming(ctx, v.Project.ID, targets, names)
 }
 
-// restand works the beads' standing out again, and returns those that became blocked or unblocked.
+// restand works the beads' standing out again, and returns those whose children it concerns.
 func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err error) {
 	for _, id := range ids {
 		delete(e.released, id)
@@ -188,13 +204,19 @@ func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err
 	columns := db.BeadSetStandingParams{ProjectID: e.Project.ID}
 	for _, r := range rows {
 		s := bead.Stand(r.Status, r.DeferUntil, liveChild[r.ID] != "", links[r.ID])
-		if s.Equal(bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil}) {
+		ancestry := bead.Ancestry{SetAsideBy: r.SetAsideBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil}
+		if s.Equal(bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil, Ancestry: ancestry}) {
 			continue
 		}
 		columns.IDs, columns.Blocked = append(columns.IDs, r.ID), append(columns.Blocked, s.Blocked)
 		columns.Gated, columns.HeldUntil = append(columns.Gated, s.Gated), append(columns.HeldUntil, s.HeldUntil)
-		if s.Blocked != r.Blocked {
+		columns.SetAsideBy, columns.DeferredBy = append(columns.SetAsideBy, s.SetAsideBy), append(columns.DeferredBy, s.DeferredBy)
+		columns.AncestorsUntil = append(columns.AncestorsUntil, s.AncestorsUntil)
+		if s.Blocked != r.Blocked || !s.Ancestry.Equal(ancestry) {
 			flipped = append(flipped, r.ID)
+		}
+		if r.Blocked && !s.Blocked && r.Phase != bead.Working {
+			e.ripple.epics = append(e.ripple.epics, r.ID)
 		}
 	}
 	if len(columns.IDs) == 0 {

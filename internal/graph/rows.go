@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -11,7 +12,7 @@ import (
 func Track(r *db.Bead) *bead.Tracked {
 	return &bead.Tracked{
 		Bead: bead.Bead{
-			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted,
+			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
 			Description: r.Description, Design: r.Design, AcceptanceCriteria: r.AcceptanceCriteria, Notes: r.Notes,
 			CloseReason: r.CloseReason, ExternalRef: r.ExternalRef,
 			Assignee: r.Assignee, Owner: r.Owner, CreatedBy: r.CreatedBy, EstimatedMinutes: r.EstimatedMinutes,
@@ -20,11 +21,39 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, DocsBead: r.DocsBead,
+			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: HostsOf(r.Hosts),
 		},
-		Standing: bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil},
-		Version:  r.Version,
+		Standing: bead.Standing{
+			Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil,
+			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
+		},
+		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation},
+		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
+		LastAttempt: r.LastAttempt,
+		Version:     r.Version,
 	}
+}
+
+// HostsOf reads the column that says where a bead has failed, which is NULL for most.
+func HostsOf(column *bead.Hosts) bead.Hosts {
+	if column == nil {
+		return bead.Hosts{}
+	}
+	return *column
+}
+
+func hostsColumn(t *bead.Tracked) *bead.Hosts {
+	if t.Hosts.Equal(bead.Hosts{}) {
+		return nil
+	}
+	return &t.Hosts
+}
+
+func hostsJSON(t *bead.Tracked) (text []byte) {
+	if hosts := hostsColumn(t); hosts != nil {
+		text, _ = json.Marshal(hosts) // Lists of strings always encode.
+	}
+	return text
 }
 
 func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
@@ -38,7 +67,9 @@ func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 		DeferUntil: t.DeferUntil, DueAt: t.DueAt, DeletedAt: t.DeletedAt, DeletedBy: t.DeletedBy, DeleteReason: t.DeleteReason,
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
 		Phase: t.Phase, DocsBead: t.DocsBead,
-		Listed: t.Listed(), Workable: t.Workable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
+		Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
+		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
+		Template: t.Template, FiledBy: t.FiledBy, Origin: t.Origin, Generation: t.Generation,
 	}
 }
 
@@ -51,7 +82,8 @@ func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
 		UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt,
 		DeferUntil: t.DeferUntil, DueAt: t.DueAt, DeletedAt: t.DeletedAt, DeletedBy: t.DeletedBy, DeleteReason: t.DeleteReason,
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
-		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Workable(), Worker: t.Worker(),
+		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(),
+		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
 	}
 }
 
@@ -72,6 +104,11 @@ func progressColumns(project int64, beads []*bead.Tracked) db.BeadSetProgressPar
 		RetryAts:     db.Map(beads, func(t *bead.Tracked) time.Time { return t.RetryAt }),
 		Failures:     db.Map(beads, func(t *bead.Tracked) string { return t.Failure }),
 		Outputs:      db.Map(beads, func(t *bead.Tracked) []byte { return t.Output }),
+		HoldKinds:    db.Map(beads, func(t *bead.Tracked) string { return string(t.Hold.Kind) }),
+		HoldReasons:  db.Map(beads, func(t *bead.Tracked) string { return t.Hold.Reason }),
+		HoldSinces:   db.Map(beads, func(t *bead.Tracked) time.Time { return t.Hold.Since }),
+		LastAttempts: db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
+		Hosts:        db.Map(beads, hostsJSON),
 	}
 }
 
@@ -88,10 +125,13 @@ func edgeRows(project int64, beads []*bead.Tracked) []db.EdgeInsertParams {
 }
 
 func linkOf(r *db.EdgeListLinksRow) bead.Link {
+	parent := bead.Bead{Status: bead.Status(r.TargetStatus), Labels: r.ParentLabels, Template: r.TargetTemplate}
 	return bead.Link{
 		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlocked, DeferUntil: r.TargetDeferUntil,
 		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild,
+		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",
+		Ancestry:  bead.Ancestry{SetAsideBy: r.TargetSetAsideBy, DeferredBy: r.TargetDeferredBy, AncestorsUntil: r.TargetAncestorsUntil},
 	}
 }
 

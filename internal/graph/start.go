@@ -71,7 +71,7 @@ func (e *Edit) Start(ctx context.Context, starts []Start) error {
 	}
 	for _, s := range starts {
 		delete(e.released, s.Bead.ID)
-		e.noteStart("attempt", s.Bead.ID, s.Bead.Attempts, s.Peer, s.AgentID)
+		e.noteStart("attempt", s.Bead.ID, s.Bead.LastAttempt+1, s.Peer, s.AgentID)
 	}
 	return e.Tx.BeadStart(ctx, db.BeadStartParams{
 		ProjectID:  e.Project.ID,
@@ -86,11 +86,12 @@ func (e *Edit) Start(ctx context.Context, starts []Start) error {
 func (e *Edit) StartValidator(t *bead.Tracked, id peer.ID, agentID string) {
 	e.hold(t)
 	t.Peer, t.RetryAt = id, time.Time{}
-	e.noteStart("validation attempt", t.ID, t.Attempts, id, agentID)
+	t.LastAttempt++
+	e.noteStart("validation attempt", t.ID, t.LastAttempt, id, agentID)
 }
 
-func (e *Edit) noteStart(what, beadID string, spent int, id peer.ID, agentID string) {
+func (e *Edit) noteStart(what, beadID string, number int, id peer.ID, agentID string) {
 	e.noteEvent(events.Event{
-		Kind: "attempt.started", BeadID: beadID, Peer: id, AgentID: agentID, Detail: what + " " + strconv.Itoa(spent+1) + " on " + agentID,
+		Kind: "attempt.started", BeadID: beadID, Peer: id, AgentID: agentID, Detail: what + " " + strconv.Itoa(number) + " on " + agentID,
 	})
 }

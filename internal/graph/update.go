@@ -24,41 +24,14 @@ func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit
 		if err == nil {
 			err = fn(e, t)
 		}
+		if err == nil && auth.From(ctx).Role == auth.Worker {
+			err = e.checkWorkersChange(ctx, t)
+		}
 		if err != nil {
 			return Bead{}, err
 		}
 		return e.flushed(ctx, ref.ID)
 	})
-}
-
-// takeAs takes a bead for the caller to change. A worker may change its own
-// and the follow-ups that it filed, for as long as its attempt is the current one.
-func (e *Edit) takeAs(ctx context.Context, id string) (*bead.Tracked, error) {
-	caller := auth.From(ctx)
-	if caller.Validator {
-		return nil, auth.Forbid("a validator changes nothing but by its verdict, which it writes to HEDDLE_RESULT_FILE")
-	}
-	return e.takeFenced(ctx, caller, id)
-}
-
-func (e *Edit) takeFenced(ctx context.Context, caller *auth.Caller, id string) (*bead.Tracked, error) {
-	t, err := usable(e.take(ctx, id))
-	if err != nil || caller.Role != auth.Worker {
-		return t, err
-	}
-	if id != caller.BeadID && t.CreatedBy != caller.Name {
-		return nil, auth.Forbid("a worker can change only its own bead, %s, and those that it filed", caller.BeadID)
-	}
-	own, err := e.take(ctx, caller.BeadID)
-	if err == nil && own.Peer != caller.Peer {
-		err = problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", own.ID, own.Status)
-	}
-	return t, err
-}
-
-// isOwn reports whether the caller is the bead's worker, whose exit alone closes it.
-func isOwn(ctx context.Context, t *bead.Tracked) bool {
-	return t.Peer != 0 && t.Peer == auth.From(ctx).Peer
 }
 
 // Update is a patch with its conditions.
@@ -81,6 +54,9 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 			e.taken[t.ID].noted = u.IsZero() // the claim's event does not tell of other fields
 		}
 		if isOwn(ctx, t) {
+			if u.Claim != nil {
+				u.Assignee = nil // The name that it claims under is its own.
+			}
 			return t.ApplyAsWorker(u.Patch, e.actor, e.Now)
 		}
 		return t.Apply(u.Patch, e.actor, e.Now)
@@ -139,24 +115,6 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 			e.resume()
 		}
 		return idsOf(failed), nil
-	})
-}
-
-// Cancel stops a bead's peer, and keeps the bead from another until it is retried.
-func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
-		cause := "canceled by " + e.actor
-		if reason != "" {
-			cause += ": " + reason
-		}
-		if t.Type == bead.Epic && t.Phase == bead.Awaiting {
-			e.degrade(t, "its validation was "+cause)
-			return nil
-		}
-		if !t.Failed() {
-			e.note(t, "bead.canceled", cause)
-		}
-		return t.Cancel(cause, e.Now)
 	})
 }
 

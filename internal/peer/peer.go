@@ -48,7 +48,7 @@ var states = []State{Reserved, Starting, Running, Stopping, Exited, Removed}
 // Before reports whether s comes earlier than other. An unknown state comes before all.
 func (s State) Before(other State) bool { return slices.Index(states, s) < slices.Index(states, other) }
 
-// Outcome says how a peer ended. It is written once.
+// Outcome says how a peer ended. It is written once, except that a success becomes a failure if its result is refused.
 type Outcome string
 
 // The outcomes.
@@ -68,13 +68,14 @@ const ExitPostpone = 75
 
 // Observed is the part of a peer that reports change.
 type Observed struct {
-	State    State
-	Outcome  Outcome // "" until it ends
-	ExitCode *int
-	Error    string
-	Address  string
-	Health   string // "" without a health check
-	LogEnd   int64  // how much of its output has been seen
+	State        State
+	Outcome      Outcome // "" until it ends
+	ExitCode     *int
+	Error        string
+	RemovalError string
+	Address      string
+	Health       string // "" without a health check
+	LogEnd       int64  // how much of its output has been seen
 
 	StartingAt, RunningAt, StoppingAt, ExitedAt, RemovedAt time.Time
 }

@@ -2,7 +2,11 @@ package peer
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -11,7 +15,7 @@ import (
 const (
 	MaxLogBytes    = 1 << 20
 	MaxResultBytes = 1 << 20
-	maxErrorBytes  = 2000
+	MaxErrorBytes  = 2000
 )
 
 // Fault is an agent's word on why a peer ended other than by its own exit.
@@ -27,17 +31,19 @@ const (
 
 // Report is what an agent says of one peer.
 type Report struct {
-	ID          ID
-	State       State
-	ExitCode    *int
-	Error       string
-	Fault       Fault
-	Result      []byte
-	ResultError string
-	Log         []byte
-	LogOffset   int64
-	Address     string
-	Health      string
+	ID           ID
+	Nonce        string // "" from an agentd that keeps none
+	State        State
+	ExitCode     *int
+	Error        string
+	RemovalError string
+	Fault        Fault
+	Result       []byte
+	ResultError  string
+	Log          []byte
+	LogOffset    int64
+	Address      string
+	Health       string
 }
 
 // Observe applies a report, and says whether it ended the peer. Repeating a
@@ -49,7 +55,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	hasEvidence := r.ExitCode != nil || r.Error != "" || r.Fault != ""
 	ended = o.Outcome == "" && (r.State == Removed || r.State == Exited && hasEvidence)
 	if ended {
-		o.Outcome, o.ExitCode, o.Error = o.outcome(r, toldToStop), r.ExitCode, problem.Clean(r.Error, maxErrorBytes)
+		o.Outcome, o.ExitCode, o.Error = o.outcome(r, toldToStop), r.ExitCode, problem.Clean(r.Error, MaxErrorBytes)
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}
@@ -59,6 +65,12 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		if at := o.timeOf(r.State); at.IsZero() {
 			*at = now
 		}
+	}
+	switch {
+	case o.State == Removed:
+		o.RemovalError = ""
+	case r.RemovalError != "":
+		o.RemovalError = problem.Clean(r.RemovalError, MaxErrorBytes)
 	}
 	if r.Address != "" {
 		o.Address = problem.Clean(r.Address, 100)
@@ -118,6 +130,23 @@ func (o *Observed) TakeLog(r Report) []byte {
 	fresh := min(end-o.LogEnd, int64(len(r.Log)), MaxLogBytes)
 	o.LogEnd = end
 	return r.Log[int64(len(r.Log))-fresh:]
+}
+
+// WithLastLine adds to a failed peer's error the last line of its output that is not blank.
+func WithLastLine(cause string, output []byte) string {
+	const maxLineBytes = 300
+	lines := strings.FieldsFunc(ansi.Strip(problem.Clean(string(output), len(output))), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range slices.Backward(lines) {
+		line = problem.Clean(strings.TrimSpace(line), maxLineBytes)
+		switch {
+		case line == "":
+		case cause == "":
+			return line
+		default:
+			return cause + "; its last line: " + line
+		}
+	}
+	return cause
 }
 
 // Tail returns the last lines of some output. A line that is not yet ended counts as one.

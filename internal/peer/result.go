@@ -15,20 +15,33 @@ import (
 // escapes matches an escaped backslash too, so that `\\u0000` is not taken for a NUL.
 var escapes = regexp.MustCompile(`\\\\|\\u0000|\x00`)
 
-// DecodeResult reads the JSON that a worker wrote. What Postgres cannot hold
-// (NUL, invalid UTF-8) becomes U+FFFD, and an empty file leaves v as it is.
-func DecodeResult(file []byte, v any) error {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), file)
-	if err != nil || len(bytes.TrimSpace(text)) == 0 {
-		return err
-	}
-	text = escapes.ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\uFFFD")), func(match []byte) []byte {
+// ResultText gives a result file as UTF-8, as far as it is valid, with no byte-order mark.
+func ResultText(file []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	return text, err
+}
+
+// Storable replaces, in JSON text, what Postgres cannot hold (NUL, invalid UTF-8) with U+FFFD.
+func Storable(text []byte) []byte {
+	return escapes.ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\uFFFD")), func(match []byte) []byte {
 		if string(match) == `\\` {
 			return match
 		}
 		return []byte("\uFFFD")
 	})
-	err = json.Unmarshal(text, v)
+}
+
+// DecodeResult reads the JSON that a worker wrote, made Storable. An empty file leaves v as it is.
+func DecodeResult(file []byte, v any) error {
+	text, err := ResultText(file)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return err
+	}
+	return ExplainJSON(json.Unmarshal(Storable(text), v))
+}
+
+// ExplainJSON words an error of encoding/json's about a result file for the worker's author.
+func ExplainJSON(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
 			return problem.Invalidf("it must be a JSON object, not a JSON %s", wrong.Value)

@@ -4,6 +4,7 @@
 package placement
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Needs struct {
 	Labels     []string
 	Secrets    []string
 	BindMounts bool
+	// Avoid lists agents that it is kept off for as long as another could run it.
+	Avoid []string
 }
 
 // lacks names the first need that the agent does not meet, or "".
@@ -63,7 +66,8 @@ func (a *Agent) lacks(n *Needs) string {
 // Health is what has gone wrong on an agent lately. It is stored in this form.
 type Health struct {
 	// Unfit holds the runtimes that the agent says it cannot use, with its reasons.
-	Unfit map[string]string `json:"unfit,omitempty"`
+	Unfit      map[string]string `json:"unfit,omitempty"`
+	UnfitSince time.Time         `json:"unfitSince,omitzero"`
 	// Faults backs the whole agent off.
 	Faults Backoff `json:"faults,omitzero"`
 	// Refusals backs off only the workers that could not start here, by spec.
@@ -75,6 +79,7 @@ type Backoff struct {
 	Count int       `json:"count"`
 	Until time.Time `json:"until"`
 	Cause string    `json:"cause"`
+	Since time.Time `json:"since,omitzero"` // the first of the streak
 }
 
 // maxRefusals bounds the memory of one agent's refusals; the oldest is forgotten.
@@ -85,7 +90,7 @@ func (b Backoff) failed(cause string, first, limit time.Duration, now time.Time)
 	if b.Until.After(now) {
 		return b
 	}
-	return Backoff{Count: b.Count + 1, Until: now.Add(duration.Backoff(first, limit, b.Count+1)), Cause: cause}
+	return Backoff{Count: b.Count + 1, Until: now.Add(duration.Backoff(first, limit, b.Count+1)), Cause: cause, Since: cmp.Or(b.Since, now)}
 }
 
 // HostFault notes that the agent could start nothing.
@@ -112,11 +117,20 @@ func (h *Health) Started(spec string) {
 	delete(h.Refusals, spec)
 }
 
-// Trouble says why the agent is unfit or backed off as a whole, or "".
-func (h *Health) Trouble(now time.Time) string {
+// Unfitness says which runtimes the agent cannot use, and why; or "".
+func (h *Health) Unfitness() string {
 	var reasons []string
 	for _, runtime := range slices.Sorted(maps.Keys(h.Unfit)) {
 		reasons = append(reasons, runtime+" is unusable: "+h.Unfit[runtime])
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// Trouble says why the agent is unfit or backed off as a whole, or "".
+func (h *Health) Trouble(now time.Time) string {
+	var reasons []string
+	if len(h.Unfit) > 0 {
+		reasons = append(reasons, h.Unfitness())
 	}
 	if h.Faults.Until.After(now) {
 		reasons = append(reasons, "backed off after a fault: "+h.Faults.Cause)

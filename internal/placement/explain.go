@@ -33,6 +33,8 @@ func (p *Pool) Explain(n Needs) []problem.Obstacle {
 			unfit = append(unfit, a.ID+" ("+a.Health.Trouble(p.now)+")")
 		case a.free() == 0:
 			full = append(full, fmt.Sprintf("%s (%d of %d)", a.ID, a.Occupied, a.Limit))
+		case slices.Contains(n.Avoid, a.ID):
+			unfit = append(unfit, a.ID+" (this worker keeps failing there)")
 		default:
 			unfit = append(unfit, a.ID+" (this worker could not start there: "+a.Health.Refusals[n.Spec].Cause+")")
 		}

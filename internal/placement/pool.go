@@ -62,6 +62,14 @@ func (p *Pool) able(n *Needs) (agents []*Agent) {
 	return agents
 }
 
+// Able lists the ids of the agents that could run the worker now, full or not.
+func (p *Pool) Able(n Needs) (ids []string) {
+	for _, a := range p.able(&n) {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
 // StartsNowhere reports whether the worker has failed to start on every agent that could run it.
 func (p *Pool) StartsNowhere(n Needs) bool { return refusedByAll(p.able(&n), n.Spec) }
 
@@ -73,10 +81,14 @@ func refusedByAll(agents []*Agent, spec string) bool {
 // has failed on all, it is tried on any, so that its attempts run out and it ends.
 func (p *Pool) willing(n *Needs) []*Agent {
 	agents := p.able(n)
-	if refusedByAll(agents, n.Spec) {
-		return agents
+	if !refusedByAll(agents, n.Spec) {
+		agents = slices.DeleteFunc(agents, func(a *Agent) bool { return a.Health.Refusals[n.Spec].Until.After(p.now) })
 	}
-	return slices.DeleteFunc(agents, func(a *Agent) bool { return a.Health.Refusals[n.Spec].Until.After(p.now) })
+	avoided := func(a *Agent) bool { return slices.Contains(n.Avoid, a.ID) }
+	if slices.ContainsFunc(agents, func(a *Agent) bool { return !avoided(a) }) {
+		agents = slices.DeleteFunc(agents, avoided)
+	}
+	return agents
 }
 
 // Placer takes slots for one worker. Several may share a pool.
@@ -94,6 +106,15 @@ func (p *Pool) For(n Needs) *Placer {
 		}
 	}
 	return placer
+}
+
+// Preferring returns a placer that leaves the given agents out, if another has room.
+func (p *Placer) Preferring(not []string) *Placer {
+	others := &Placer{open: slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return slices.Contains(not, e.agent.ID) })}
+	if others.HasRoom() {
+		return others
+	}
+	return p
 }
 
 // HasRoom reports whether a slot could be taken.

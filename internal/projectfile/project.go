@@ -6,13 +6,11 @@ package projectfile
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/beadsfile"
@@ -56,28 +54,10 @@ type document struct {
 	} `json:"epicValidation"`
 	Beads []struct {
 		client.NewBead
-		Priority   priority `json:"priority"`
-		DeferUntil date     `json:"deferUntil"`
-		DueAt      date     `json:"dueAt"`
+		Priority   beadsfile.Priority `json:"priority"`
+		DeferUntil beadsfile.Date     `json:"deferUntil"`
+		DueAt      beadsfile.Date     `json:"dueAt"`
 	} `json:"beads"`
-}
-
-type priority struct{ level *int }
-
-func (p *priority) UnmarshalText(text []byte) error {
-	level, err := beadsfile.ParsePriority(string(text))
-	p.level = &level
-	return err
-}
-
-type date struct{ at time.Time }
-
-func (d *date) UnmarshalText(text []byte) error {
-	var ok bool
-	if d.at, ok = beadsfile.ParseTime(string(text), time.UTC); !ok {
-		return fmt.Errorf("%.40q is ambiguous or no time; write it year first, as 2026-01-31 or 2026-01-31T09:30:00Z", text)
-	}
-	return nil
 }
 
 // Load reads the file at path or, if that is a folder, its heddle.yaml.
@@ -108,7 +88,7 @@ func Load(path string) (*Project, error) {
 		p.Settings.Workers[name] = ResolvePaths(worker, dir)
 	}
 	for _, b := range d.Beads {
-		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.level, b.DeferUntil.at, b.DueAt.at
+		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.At, b.DueAt.At
 		p.Beads = append(p.Beads, b.NewBead)
 	}
 	return p, nil

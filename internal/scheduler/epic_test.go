@@ -72,7 +72,7 @@ func TestAnEpicGoesThroughAFailedRoundItsGapsAPassAndItsDocs(t *testing.T) {
 	agent.Sync(agent.Begin("e.2").Exit(0))
 
 	validator = agent.Begin("e")
-	c.As(validator.Spec.Token).Get("/bead-file").Has("round", 2, "attempt", 1, "rounds.0.verdict.summary", "half", "children.#", 3, "lastFailure", nil)
+	c.As(validator.Spec.Token).Get("/bead-file").Has("round", 2, "attempt", 2, "rounds.0.verdict.summary", "half", "children.#", 3, "lastFailure", nil)
 	agent.Sync(validator.Result(met))
 	holding(c, agent, "e.4")
 	c.Get(path("e")).Has("status", "open", "labels", []string{"validation:passed"})

@@ -25,8 +25,10 @@ type line struct {
 	validator string          // the epic whose validator is there
 	working   int             // the other peers
 	locks     *dispatch.Locks
+	lost      []*db.PeerListLostFootprintsRow // the peers that were declared lost, and still hold resources
 	room      int
 
+	pool    *placement.Pool
 	workers map[string]*worker
 	starved bool // a bead was passed over because no agent had room for its worker
 
@@ -44,19 +46,33 @@ type worker struct {
 	random *rand.Rand // nil for balanced placement
 }
 
-func (w *worker) place() (agentID string, ok bool) {
-	if w.random != nil {
-		return w.placer.Random(w.random)
+// needs says which agents can run one of the project's workers, for a bead that has failed on the given ones.
+func needs(v *graph.View, name string, failedOn []string) placement.Needs {
+	w := v.Project.Settings.Workers[name]
+	n := w.Needs()
+	n.Avoid = v.Project.HostFailures.Avoid(name, failedOn, v.Now)
+	return n
+}
+
+// place takes a slot for a worker. A retry prefers an agent on which its bead has not failed.
+func (l *line) place(name string, failedOn []string) (agentID string, ok bool) {
+	w := l.workers[name]
+	placer := w.placer
+	if len(failedOn) > 0 {
+		placer = l.pool.For(needs(l.View, name, failedOn)).Preferring(failedOn)
 	}
-	return w.placer.Balanced()
+	if w.random != nil {
+		return placer.Random(w.random)
+	}
+	return placer.Balanced()
 }
 
 func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line, err error) {
 	settings := &v.Project.Settings
 	policy := &settings.Dispatch
-	l = &line{View: v, policy: policy, locks: dispatch.NewLocks(policy), workers: map[string]*worker{}}
+	l = &line{View: v, policy: policy, locks: dispatch.NewLocks(policy), pool: pool, workers: map[string]*worker{}}
 	for name, w := range settings.Workers {
-		l.workers[name] = &worker{spec: w.Spec(), placer: pool.For(w.Needs())}
+		l.workers[name] = &worker{spec: w.Spec(), placer: pool.For(needs(v, name, nil))}
 		if w.Placement == placement.Random {
 			l.workers[name].random = rand.New(rand.NewPCG(uint64(v.Project.ID), uint64(v.Now.UnixMicro())))
 		}
@@ -80,6 +96,9 @@ func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line,
 			l.locks.Hold(p.BeadID, *p.Footprint)
 		}
 	}
+	if err := l.holdLostResources(ctx); err != nil {
+		return nil, err
+	}
 	if policy.Mode == dispatch.Wave && l.working == 0 {
 		// A peer may have gone since this pass settled. The next wave must wait for what it releases.
 		if l.working, err = v.Tx.PeerNewsCountUnsettled(ctx, v.Project.ID); err != nil {
@@ -89,6 +108,18 @@ func newLine(ctx context.Context, v *graph.View, pool *placement.Pool) (l *line,
 	l.room = policy.Room(l.working)
 	l.query = db.BeadListQueuedParams{ProjectID: v.Project.ID, Now: v.Now, AfterPriority: -1, IDs: l.scope, Workers: settings.WorkerNames()}
 	return l, nil
+}
+
+// holdLostResources counts the resources of lost peers, which may still be using them.
+func (l *line) holdLostResources(ctx context.Context) error {
+	peers, err := l.Tx.PeerListLostFootprints(ctx, l.Project.ID)
+	for _, p := range peers {
+		if resources := p.Footprint.Resources; len(resources) > 0 {
+			l.lost = append(l.lost, p)
+			l.locks.Hold("the lost attempt at "+p.BeadID+" on agent "+p.AgentID, dispatch.Footprint{Resources: resources})
+		}
+	}
+	return err
 }
 
 // next returns the next bead that nothing holds back and that an agent has room

@@ -53,6 +53,11 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 		if err != nil {
 			return err
 		}
+		if last.Restored {
+			if err := tx.FleetSkipPeerIDs(ctx); err != nil {
+				return err
+			}
+		}
 		projects, err := lockDueProjects(ctx, tx)
 		if err != nil {
 			return err
@@ -77,6 +82,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	if err != nil {
 		return err
 	}
+	s.wakeMonitor()
 	return s.setAlarm(ctx, now, due)
 }
 

@@ -19,7 +19,9 @@ type Progress struct {
 	Done, Running, Dispatchable, Retrying, Failed, Waiting int
 
 	// Settled is true when nothing more will happen without a person.
-	Settled   bool
+	Settled bool
+	// Stalled is true when work is left, and none of it can go on until one of the Obstacles is gone.
+	Stalled   bool
 	Attempts  []Attempt
 	Obstacles problem.Obstacles
 }
@@ -47,7 +49,12 @@ func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progr
 		if p, err = x.progress(ctx, family); err != nil {
 			return err
 		}
-		return s.explainStalled(ctx, v, &p)
+		stuck, err := s.explainStuck(ctx, v, &p)
+		if err != nil {
+			return err
+		}
+		p.Stalled, err = x.stalled(ctx, &p, stuck)
+		return err
 	})
 	return p, err
 }
@@ -84,9 +91,12 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 	}
 	if p.Dispatchable > 0 {
 		p.Obstacles = append(p.Obstacles, x.crowded()...)
+		for _, lost := range x.lost {
+			p.Obstacles.Add("resource_lost", "%s", describeLost(lost.AgentID, lost.BeadID, lost.Footprint.Resources))
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		for _, o := range x.unplaced(name) {
+		for _, o := range x.unplaced(name, nil) {
 			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
 		}
 	}
@@ -105,23 +115,56 @@ func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectR
 	return db.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
 }
 
-// explainStalled names the agents that hold the project's peers and are not getting on with them.
-func (s *Scheduler) explainStalled(ctx context.Context, v *graph.View, p *Progress) error {
-	seen := map[string]bool{}
+// explainStuck names the agents that hold the project's peers and are not getting on with them, and counts those peers.
+func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress) (stuck int, err error) {
+	agents, told := map[string]*db.Agent{}, map[string]bool{}
 	for _, attempt := range p.Attempts {
-		if seen[attempt.AgentID] {
+		a := agents[attempt.AgentID]
+		if a == nil {
+			if a, err = v.Tx.AgentGet(ctx, attempt.AgentID); err != nil {
+				return 0, err
+			}
+			agents[a.ID] = a
+		}
+		var found problem.Obstacles
+		switch {
+		case !s.fleet.Online(a, v.Now):
+			found.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, attempt.BeadID, problem.Time(a.LastSeen))
+		case len(a.Health.Unfit) > 0 && attempt.State != peer.Running:
+			found.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, attempt.BeadID, a.Health.Trouble(v.Now))
+		case attempt.RemovalError != "":
+			found.Add("unremovable", "agent %s cannot remove the peer of %s: %s", a.ID, attempt.BeadID, attempt.RemovalError)
+		default:
 			continue
 		}
-		seen[attempt.AgentID] = true
-		a, err := v.Tx.AgentGet(ctx, attempt.AgentID)
-		switch trouble := a.Health.Trouble(v.Now); {
-		case err != nil:
-			return err
-		case !s.fleet.Online(a, v.Now):
-			p.Obstacles.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, attempt.BeadID, problem.Time(a.LastSeen))
-		case len(a.Health.Unfit) > 0 && attempt.State != peer.Running:
-			p.Obstacles.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, attempt.BeadID, trouble)
+		stuck++
+		if !told[a.ID] {
+			told[a.ID] = true
+			p.Obstacles = append(p.Obstacles, found...)
 		}
 	}
-	return nil
+	return stuck, nil
+}
+
+// stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
+func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, error) {
+	switch {
+	case p.Settled || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && p.Running > 0:
+		return false, nil
+	case x.Paused():
+		return x.Project.PauseUntil.IsZero(), nil
+	case p.Retrying > 0 || stuck == 0 && hasCode(p.Obstacles, "agents_full"):
+		return false, nil
+	}
+	epics, err := x.awaiting(ctx)
+	if err != nil || len(epics) > 0 && x.validator == "" && len(x.unplaced(x.Project.Settings.EpicValidation.Worker, nil)) == 0 {
+		return false, err
+	}
+	x.query.IDs = x.scope
+	next, _, err := x.next(ctx, 1)
+	return next == nil, err
+}
+
+func hasCode(obstacles problem.Obstacles, codes ...string) bool {
+	return slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return slices.Contains(codes, o.Code) })
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -67,7 +68,8 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 	t.due = true
 	ended := make([]graph.Ended, len(due.ended))
 	for i, row := range due.ended {
-		if ended[i].PeerNewsTakeRow = row; row.Outcome == peer.StartFailed {
+		ended[i].PeerNewsTakeRow = row
+		if row.Outcome == peer.StartFailed {
 			pool, err := p.pool()
 			if err != nil {
 				return nil, err
@@ -80,7 +82,14 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 			return nil, err
 		}
 	}
-	return t, t.edit.Settle(ctx, ended)
+	var poolErr error
+	able := func(worker string) []string { // Only failures ask, so most passes need not read the agents for this.
+		pool, err := p.pool()
+		poolErr = err
+		return pool.Able(needs(&t.edit.View, worker, nil))
+	}
+	err := t.edit.Settle(ctx, ended, able)
+	return t, cmp.Or(poolErr, err)
 }
 
 // startsNowhere is false of a worker that the project has since changed: the new one deserves its chance.
@@ -117,7 +126,8 @@ func (t *projectTurn) Place(ctx context.Context, pool *placement.Pool, n int) (p
 		if err != nil {
 			return 0, err
 		}
-		if t.sated = next == nil; !t.sated && t.reserve(next.ID, next.Attempts, next.Worker, footprint) {
+		t.sated = next == nil
+		if !t.sated && t.reserve(next.ID, next.LastAttempt, graph.HostsOf(next.Hosts), next.Worker, footprint) {
 			t.beads = append(t.beads, next)
 			t.line.admit(next.ID, footprint)
 			placed++
@@ -136,7 +146,7 @@ func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error
 	}
 	for _, epic := range epics {
 		if !epic.RetryAt.After(t.now) && !t.line.holding[epic.ID] {
-			if t.reserve(epic.ID, epic.Attempts, t.edit.Project.Settings.EpicValidation.Worker, dispatch.Footprint{}) {
+			if t.reserve(epic.ID, epic.LastAttempt, epic.Hosts, t.edit.Project.Settings.EpicValidation.Worker, dispatch.Footprint{}) {
 				t.validated, t.reservations[0].Row.Validator = epic, true
 				return 1, nil
 			}
@@ -146,14 +156,14 @@ func (t *projectTurn) placeValidator(ctx context.Context) (placed int, err error
 	return 0, nil
 }
 
-func (t *projectTurn) reserve(beadID string, spent int, name string, footprint dispatch.Footprint) bool {
+func (t *projectTurn) reserve(beadID string, lastAttempt int, hosts bead.Hosts, name string, footprint dispatch.Footprint) bool {
 	w := t.line.workers[name]
-	agentID, ok := w.place()
+	agentID, ok := t.line.place(name, hosts.Failed)
 	if !ok {
 		t.line.starved = true
 		return false
 	}
-	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: beadID, Attempt: spent + 1}
+	row := db.PeerInsertParams{AgentID: agentID, ProjectID: t.edit.Project.ID, BeadID: beadID, Attempt: lastAttempt + 1}
 	if !footprint.IsZero() {
 		row.Footprint = &footprint
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -19,7 +20,8 @@ import (
 
 // Scheduler runs passes for one replica.
 type Scheduler struct {
-	db      *db.DB
+	db      *db.DB // the lane of passes
+	reads   *db.DB
 	hub     *wake.Hub
 	fleet   *fleet.Fleet
 	graph   *graph.Graph
@@ -27,7 +29,8 @@ type Scheduler struct {
 	metrics *metrics.Metrics
 	passes  *batch.Group[trigger, struct{}]
 
-	alarm *time.Timer // a hint: a sync would find the same thing due within a heartbeat
+	passed chan struct{} // wakes the monitor
+	alarm  *time.Timer   // a hint: a sync would find the same thing due within a heartbeat
 }
 
 // trigger is what asked for a pass.
@@ -40,7 +43,7 @@ const (
 
 // New makes a scheduler.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metrics.Metrics, logger *slog.Logger) *Scheduler {
-	s := &Scheduler{db: database.Lane(), hub: hub, fleet: f, graph: g, logger: logger, metrics: m}
+	s := &Scheduler{db: database.Lane(), reads: database, passed: make(chan struct{}, 1), hub: hub, fleet: f, graph: g, logger: logger, metrics: m}
 	s.alarm = time.AfterFunc(time.Hour, hub.Kick)
 	s.alarm.Stop()
 	const everyCaller = 1 << 30
@@ -57,6 +60,9 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metr
 // Run turns this replica's hints into passes until ctx ends. Without it, work starts up to a heartbeat later.
 func (s *Scheduler) Run(ctx context.Context) {
 	defer s.alarm.Stop()
+	var monitoring sync.WaitGroup
+	defer monitoring.Wait()
+	monitoring.Go(func() { s.monitor(ctx) })
 	for {
 		select {
 		case <-ctx.Done():

@@ -47,7 +47,6 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 // explainer answers for one project, at one instant.
 type explainer struct {
 	*line
-	pool *placement.Pool
 }
 
 func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer, error) {
@@ -56,7 +55,7 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 		return nil, err
 	}
 	l, err := newLine(ctx, v, pool)
-	return &explainer{l, pool}, err
+	return &explainer{l}, err
 }
 
 // own lists what holds the bead itself: in the graph, in its project and in the fleet.
@@ -87,7 +86,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 			return nil, err
 		}
 	}
-	return slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker())), nil
+	return slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed)), nil
 }
 
 // locksBefore walks a line of its own up to t, as a pass would, so that its locks know which beads wait to write.
@@ -133,19 +132,24 @@ func (x *explainer) crowded() (found problem.Obstacles) {
 	return found
 }
 
-// unplaced says why no agent would take the worker now.
-func (x *explainer) unplaced(name string) problem.Obstacles {
-	if err := x.Project.Settings.CheckWorker(name); err != nil {
+// unplaced says why no agent would take the worker now, for a bead that has failed on the given ones.
+func (x *explainer) unplaced(name string, failedOn []string) problem.Obstacles {
+	return unplaced(x.View, x.pool, name, failedOn)
+}
+
+func unplaced(v *graph.View, pool *placement.Pool, name string, failedOn []string) problem.Obstacles {
+	if err := v.Project.Settings.CheckWorker(name); err != nil {
 		return problem.Obstacles{{Code: problem.Code(err), Detail: err.Error()}}
 	}
-	w := x.Project.Settings.Workers[name]
-	return x.pool.Explain(w.Needs())
+	return pool.Explain(needs(v, name, failedOn))
 }
 
 // validation says what an epic whose children are done waits for.
 func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	validator := x.Project.Settings.EpicValidation.Worker
 	switch {
+	case t.Blocked && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
+		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
 	case t.Phase == bead.Passed:
 		found.Add("open_children", "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
 	case t.Phase != bead.Awaiting:
@@ -155,9 +159,9 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	case validator == "":
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
-		found = append(x.halted(t.ID), x.unplaced(validator)...)
+		found = append(x.halted(t.ID), x.unplaced(validator, t.Hosts.Failed)...)
 		if how := epic.SetAside(t, x.Now); how != "" {
-			found.Add("deferred", "epic %s is %s, so it is not validated", t.ID, how)
+			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}
 		if t.RetryAt.After(x.Now) {
 			found.Add("retry_wait", "the validator of %s is tried again at %s", t.ID, problem.Time(t.RetryAt))
@@ -207,7 +211,10 @@ func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found proble
 // awaited lists the beads that must move before b can. One that blocks another must close, so its children count.
 func awaited(b *bead.Tracked, blocking bool) []string {
 	ids := b.BlockedBy()
-	if blocking && b.LiveChild != "" {
+	if b.SetAsideBy != "" {
+		ids = append(ids, b.SetAsideBy)
+	}
+	if blocking && b.LiveChild != "" && b.SetAside() == "" {
 		ids = append(ids, b.LiveChild)
 	}
 	return ids

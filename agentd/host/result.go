@@ -1,0 +1,32 @@
+package host
+
+import (
+	"io"
+	"io/fs"
+)
+
+// MaxResult is the size of the largest result file.
+const MaxResult = 1 << 20
+
+// Result is a worker's result file, masked, or why it was refused. Both are empty if it wrote none.
+type Result struct {
+	Content []byte `json:"content,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// ReadResult takes in a file that a worker made, and so trusts nothing about it.
+// Only a failure to read is an error.
+func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (Result, error) {
+	if !mode.IsRegular() {
+		return Result{Refusal: "it is not a regular file"}, nil
+	}
+	text, err := io.ReadAll(io.LimitReader(content, MaxResult+1))
+	if err != nil {
+		return Result{}, err
+	}
+	masked := mask(text)
+	if max(len(text), len(masked)) > MaxResult {
+		return Result{Refusal: "it is larger than 1 MiB"}, nil
+	}
+	return Result{Content: masked}, nil
+}

@@ -1,0 +1,42 @@
+package api
+
+import (
+	"context"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/inbox"
+	"github.com/heddle-run/heddle/internal/triage"
+)
+
+func (s *Server) triage() *triage.Triage {
+	return &triage.Triage{Fleet: s.Fleet, Graph: s.Graph, Runs: s.Runs, Scheduler: s.Scheduler}
+}
+
+func (s *Server) ListInbox(ctx context.Context, req ListInboxRequestObject) (ListInboxResponseObject, error) {
+	p := req.Params
+	page, total, err := s.triage().List(ctx, triage.Filter{Project: p.Project, Only: p.Only, WithAgents: p.WithAgents}, paging(p.After, p.Limit))
+	return ListInbox200JSONResponse{Items: db.Map(page.Items, inboxItemOf), Next: orNull(page.Next), Total: total}, err
+}
+
+func (s *Server) DismissInbox(ctx context.Context, req DismissInboxRequestObject) (DismissInboxResponseObject, error) {
+	body := orZero(req.Body)
+	items, err := s.triage().Dismiss(ctx, body.Project, body.Ids)
+	return DismissInbox200JSONResponse{Items: db.Map(items, inboxItemOf)}, err
+}
+
+func (s *Server) ApproveBead(ctx context.Context, req ApproveBeadRequestObject) (ApproveBeadResponseObject, error) {
+	b, err := beadReply(s.Graph.Approve(ctx, ref(req.Project, req.ID)))
+	return ApproveBead200JSONResponse{b}, err
+}
+
+func (s *Server) RejectBead(ctx context.Context, req RejectBeadRequestObject) (RejectBeadResponseObject, error) {
+	b, err := beadReply(s.Graph.Reject(ctx, ref(req.Project, req.ID), req.Body.Reason))
+	return RejectBead200JSONResponse{b}, err
+}
+
+func inboxItemOf(i inbox.Item) InboxItem {
+	return InboxItem{
+		ID: i.ID, Kind: string(i.Kind), Title: i.Title, Detail: i.Detail, Since: i.Since, Commands: db.NotNull(i.Commands),
+		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: runIDText(i.RunID), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
+	}
+}

@@ -1,0 +1,28 @@
+package api
+
+import (
+	"context"
+	"io"
+
+	"github.com/heddle-run/heddle/internal/peer"
+)
+
+func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error) {
+	output, err := s.Fleet.Output(ctx, req.Peer, 0)
+	if req.Params.Tail > 0 {
+		output.Data = peer.Tail(output.Data, req.Params.Tail)
+	}
+	sent := false
+	return stream{s, ctx, "text/plain; charset=utf-8", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
+		if sent {
+			if output, err = s.Fleet.Output(ctx, req.Peer, output.End); err != nil {
+				return streamOver, err
+			}
+		}
+		sent = true
+		if _, err = w.Write(output.Data); output.Final || !req.Params.Follow {
+			return streamOver, err
+		}
+		return streamIdle, err
+	}}, err
+}

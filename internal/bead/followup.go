@@ -1,0 +1,64 @@
+package bead
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Lineage says where a follow-up came from. It is zero for a bead that a person filed.
+type Lineage struct {
+	FiledBy    peer.ID // the peer that may change it
+	Origin     string  // the bead that a person filed, from which it descends
+	Generation int     // 1 for a follow-up of that bead
+}
+
+// Descendant gives the lineage of a bead that one of t's peers files.
+func (t *Tracked) Descendant(by peer.ID) Lineage {
+	return Lineage{FiledBy: by, Origin: cmp.Or(t.Origin, t.ID), Generation: t.Generation + 1}
+}
+
+// FollowUp makes the draft one that the worker of the given bead files: linked
+// to that bead, and unable to hold up any other.
+func (d *Draft) FollowUp(of string) error {
+	if slices.ContainsFunc(d.Blocks, func(id string) bool { return id != of }) {
+		return forbidden("a worker can make only its own bead, %s, wait", of).At("blocks")
+	}
+	if d.Where(of) == nil {
+		d.Dependencies = append(slices.Clip(d.Dependencies), Dependency{ID: of, Type: string(DiscoveredFrom)})
+	}
+	return nil
+}
+
+// LabelManualMerge asks that a person approve the bead's change.
+const LabelManualMerge = "merge:manual"
+
+// CheckOwnChange refuses a change by which a worker would escape what others decided
+// about its own bead. actor is the name under which the worker's edges are recorded.
+func CheckOwnChange(before, after *Tracked, actor string) error {
+	if before.Worker() != after.Worker() {
+		return forbidden("a worker cannot change the worker: label of its own bead")
+	}
+	for _, label := range before.Labels {
+		if (label == LabelManualMerge || barsDispatch(label)) && !after.HasLabel(label) {
+			return forbidden("a worker cannot take the label %s off its own bead", label)
+		}
+	}
+	added, removed := DiffEdges(before.Edges, after.Edges)
+	if slices.ContainsFunc(slices.Concat(added, removed), func(e Edge) bool { return e.Type == ParentChild }) {
+		return forbidden("a worker cannot change the parent of its own bead")
+	}
+	for _, e := range removed {
+		// An imported edge may have any name on it, but is older than the bead's first start.
+		if its := e.CreatedBy == actor && !e.CreatedAt.Before(before.StartedAt); e.Type.Waits() && !its {
+			return forbidden("a worker cannot stop its own bead from waiting for %s, since it did not add that edge", e.Target)
+		}
+	}
+	return nil
+}
+
+func forbidden(format string, args ...any) *problem.Error {
+	return problem.New(problem.Forbidden, "forbidden", format, args...)
+}

@@ -1,0 +1,178 @@
+package dispatch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/duration"
+	"github.com/heddle-run/heddle/internal/peer"
+)
+
+const (
+	// suspectAfter is how many different beads must fail in a row on a host before the host is doubted.
+	suspectAfter = 3
+	// failedBeadsKept bounds the beads of one HostFailure.
+	failedBeadsKept = 1000
+
+	firstHostBackoff   = 30 * time.Second
+	longestHostBackoff = 10 * time.Minute
+)
+
+// HostFailures tell a bad host from a bad bead. They are stored in this form, with the project.
+//
+// A host on which several beads fail in a row is suspect, and the worker is tried elsewhere.
+// If it succeeds there, the host is faulty: it is backed off, and its failures are given back.
+type HostFailures []HostFailure
+
+// HostFailure is the beads that have failed in a row with one worker on one host.
+type HostFailure struct {
+	Worker  string    `json:"worker"`
+	AgentID string    `json:"agentId"`
+	Beads   []string  `json:"beads"`
+	Cause   string    `json:"cause"` // of the last
+	Since   time.Time `json:"since"`
+	// Backoffs is 0 until the host is found faulty.
+	Backoffs int       `json:"backoffs,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
+}
+
+func (f HostFailure) suspect() bool { return len(f.Beads) >= suspectAfter }
+
+// Faulty reports whether the worker has since succeeded elsewhere.
+func (f HostFailure) Faulty() bool { return f.Backoffs > 0 }
+
+func (f *HostFailure) backOff(now time.Time) {
+	f.Backoffs++
+	f.Until = now.Add(duration.Backoff(firstHostBackoff, longestHostBackoff, f.Backoffs))
+}
+
+// Blame puts the failures of some beads down to a host.
+type Blame struct {
+	HostFailure
+	First bool // the host was not known to be faulty
+}
+
+// After accounts for the ending of an attempt at a bead. It changes nothing in h.
+func (h HostFailures) After(worker, beadID string, e *Ending, now time.Time) (HostFailures, []Blame) {
+	switch {
+	case e.Outcome == peer.Succeeded && len(h) > 0:
+		return h.afterSuccess(worker, e.AgentID, now)
+	case e.blamesWorker():
+		return h.afterFailure(worker, beadID, e, now)
+	}
+	return h, nil
+}
+
+func (h HostFailures) afterSuccess(worker, agentID string, now time.Time) (_ HostFailures, blamed []Blame) {
+	h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
+	for i := range h {
+		if f := &h[i]; f.Worker == worker && f.suspect() && !f.Faulty() {
+			f.backOff(now)
+			blamed = append(blamed, Blame{HostFailure: *f, First: true})
+		}
+	}
+	return h, blamed
+}
+
+func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Time) (HostFailures, []Blame) {
+	h = slices.Clone(h)
+	i := slices.IndexFunc(h, func(f HostFailure) bool { return f.Worker == worker && f.AgentID == e.AgentID })
+	if i < 0 {
+		i, h = len(h), append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
+	}
+	f := &h[i]
+	f.Cause = e.Cause
+	if !slices.Contains(f.Beads, beadID) && len(f.Beads) < failedBeadsKept {
+		f.Beads = append(slices.Clip(f.Beads), beadID)
+	}
+	if !f.Faulty() {
+		return h, nil
+	}
+	if !f.Until.After(now) { // Attempts that began together count once.
+		f.backOff(now)
+	}
+	blame := Blame{HostFailure: *f}
+	blame.Beads = []string{beadID}
+	return h, []Blame{blame}
+}
+
+// Acquit takes a bead that has failed for good out of the evidence against hosts, if it failed on several.
+func (h HostFailures) Acquit(t *bead.Tracked) HostFailures {
+	if len(slices.Compact(slices.Clone(t.Hosts.Failed))) < 2 {
+		return h
+	}
+	h = slices.Clone(h)
+	for i := range h {
+		h[i].Beads = slices.DeleteFunc(slices.Clone(h[i].Beads), func(id string) bool { return id == t.ID })
+	}
+	return h.Without(func(f HostFailure) bool { return len(f.Beads) == 0 || f.Faulty() && !f.suspect() })
+}
+
+// Without returns those that do not match.
+func (h HostFailures) Without(match func(HostFailure) bool) HostFailures {
+	return slices.DeleteFunc(slices.Clone(h), match)
+}
+
+// Avoid lists the hosts that get none of the worker's beads while another host could run them.
+// Once a faulty host's back-off is over it is tried again, but not with a bead that failed there.
+func (h HostFailures) Avoid(worker string, failedOn []string, now time.Time) (agents []string) {
+	for _, f := range h {
+		if f.Worker == worker && f.suspect() && (!f.Faulty() || f.Until.After(now) || slices.Contains(failedOn, f.AgentID)) {
+			agents = append(agents, f.AgentID)
+		}
+	}
+	return agents
+}
+
+// Excuses returns a test of whether a bead has failed only on suspect hosts, while another
+// host could run its worker. able lists the hosts that can run a worker now.
+func (h HostFailures) Excuses(able func(worker string) []string) func(beadID string) bool {
+	suspects := map[string][]string{} // by worker
+	for _, f := range h {
+		if f.suspect() {
+			suspects[f.Worker] = append(suspects[f.Worker], f.AgentID)
+		}
+	}
+	elsewhere := map[string]bool{} // by worker
+	for worker, agents := range suspects {
+		elsewhere[worker] = slices.ContainsFunc(able(worker), func(id string) bool { return !slices.Contains(agents, id) })
+	}
+	return func(beadID string) (excused bool) {
+		for _, f := range h {
+			if slices.Contains(f.Beads, beadID) {
+				if !f.suspect() || !elsewhere[f.Worker] {
+					return false
+				}
+				excused = true
+			}
+		}
+		return excused
+	}
+}
+
+// Refund gives a bead back the attempts that it spent on a faulty host, once, and says how many those were.
+func Refund(t *bead.Tracked, agentID string) (attempts int) {
+	if slices.Contains(t.Hosts.Refunded, agentID) {
+		return 0
+	}
+	for _, failedOn := range t.Hosts.Failed {
+		if failedOn == agentID {
+			attempts++
+		}
+	}
+	spent := t.Attempts
+	if t.Status == bead.Closed {
+		spent-- // The attempt that closed it stays.
+	}
+	attempts = min(attempts, spent)
+	if attempts <= 0 {
+		return 0
+	}
+	t.Attempts -= attempts
+	t.Hosts.Refunded, t.RetryAt = append(slices.Clip(t.Hosts.Refunded), agentID), time.Time{}
+	if t.Hold.Kind == bead.HoldFailed {
+		t.Status, t.Hold = bead.Open, bead.Hold{}
+	}
+	return attempts
+}

@@ -1,0 +1,168 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// This file bounds what a worker may file and touch.
+
+// filer is a peer that files beads.
+type filer struct {
+	peer peer.ID
+	bead *bead.Tracked
+	// workers are those that it may give work to with no approval. Its own is the first.
+	workers []string
+}
+
+func workerOf(t *bead.Tracked) *filer {
+	return &filer{peer: t.Peer, bead: t, workers: []string{t.Worker()}}
+}
+
+// validatorOf may also give work to the workers that gaps and findings get by default.
+func (e *Edit) validatorOf(t *bead.Tracked) *filer {
+	return &filer{peer: t.Peer, bead: t, workers: []string{e.Project.Settings.EpicValidation.Worker, t.Worker(), bead.DefaultWorker}}
+}
+
+// takeAs takes a bead for the caller to change. A worker may change its own
+// and the follow-ups that it filed, for as long as its attempt is the current one.
+func (e *Edit) takeAs(ctx context.Context, id string) (*bead.Tracked, error) {
+	caller := auth.From(ctx)
+	if caller.Validator {
+		return nil, auth.Forbid("a validator changes nothing but by its verdict, which it writes to HEDDLE_RESULT_FILE")
+	}
+	return e.takeFenced(ctx, caller, id)
+}
+
+func (e *Edit) takeFenced(ctx context.Context, caller *auth.Caller, id string) (*bead.Tracked, error) {
+	t, err := usable(e.take(ctx, id))
+	if err != nil || caller.Role != auth.Worker {
+		return t, err
+	}
+	if id != caller.BeadID && t.FiledBy != caller.Peer {
+		return nil, auth.Forbid("a worker can change only its own bead, %s, and those that it filed", caller.BeadID)
+	}
+	own, err := e.take(ctx, caller.BeadID)
+	switch {
+	case err != nil:
+		return nil, err
+	case own.Peer != caller.Peer:
+		return nil, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", own.ID, own.Status)
+	case t != own && !t.Hold.NeedsApproval() && e.escalation(workerOf(own), t) != "":
+		return nil, auth.Forbid("%s was approved as it was, so the worker that filed it can no longer change it", t.ID)
+	}
+	return t, nil
+}
+
+// isOwn reports whether the caller is the bead's worker, whose exit alone closes it.
+func isOwn(ctx context.Context, t *bead.Tracked) bool {
+	return t.Peer != 0 && t.Peer == auth.From(ctx).Peer
+}
+
+// checkWorkersChange holds a change that the calling worker made to the rules by which it files.
+func (e *Edit) checkWorkersChange(ctx context.Context, t *bead.Tracked) error {
+	before, own := e.taken[t.ID].before, e.get(auth.From(ctx).BeadID)
+	if t == own {
+		return bead.CheckOwnChange(before, t, e.actor)
+	}
+	added, _ := bead.DiffEdges(before.Edges, t.Edges)
+	if err := e.checkParents(ctx, workerOf(own), added); err != nil {
+		return err
+	}
+	switch reason := e.escalation(workerOf(own), t); {
+	case t.Hold.Kind == bead.HoldApproval:
+	case reason != "":
+		t.HoldForApproval(reason, e.Now)
+	case t.Status != before.Status && (t.Status == bead.Blocked || t.Status == bead.Deferred):
+		t.Hold = bead.NewHold(bead.HoldQuestion, "the worker of "+own.ID+" filed it, and set it "+string(t.Status), e.Now)
+	}
+	return nil
+}
+
+// createAsWorker is create for the calling worker.
+func (e *Edit) createAsWorker(ctx context.Context, d *bead.Draft, _ ...any) (*bead.Tracked, error) {
+	own, err := e.takeAs(ctx, auth.From(ctx).BeadID)
+	if err != nil {
+		return nil, err
+	}
+	filed, err := e.fileFollowUps(ctx, workerOf(own), []bead.Draft{*d}, func(int) []any { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return filed[0], nil
+}
+
+// fileFollowUps creates beads in a worker's name. at says where each draft is in what it sent.
+func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft, at func(i int) []any) (filed []*bead.Tracked, err error) {
+	for i, d := range drafts {
+		if err := d.FollowUp(by.bead.ID); err != nil {
+			return nil, problem.Under(err, at(i)...)
+		}
+		t, err := e.create(ctx, &d, at(i)...)
+		if err != nil {
+			return nil, err
+		}
+		filed = append(filed, t)
+	}
+	if err := e.bound(ctx, by, filed); err != nil {
+		return nil, err
+	}
+	for i, t := range filed {
+		if err := e.checkParents(ctx, by, t.Edges); err != nil {
+			return nil, problem.Under(err, at(i)...)
+		}
+	}
+	return filed, nil
+}
+
+// bound gives new beads their lineage, and holds those that their filer may not file by itself.
+func (e *Edit) bound(ctx context.Context, by *filer, filed []*bead.Tracked) error {
+	if len(filed) == 0 {
+		return nil
+	}
+	lineage := by.bead.Descendant(by.peer)
+	earlier, err := e.Tx.BeadCountFollowUps(ctx, lineage.Origin, e.Project.ID)
+	if err != nil {
+		return err
+	}
+	for i, t := range filed {
+		t.Lineage = lineage
+		reason := cmp.Or(e.escalation(by, t), e.Project.Settings.Dispatch.FollowUps.Exceeded(lineage, earlier+i))
+		if reason != "" && t.ID != by.bead.DocsBead { // Heddle, and no worker, asks for the docs bead.
+			t.HoldForApproval(reason, e.Now)
+		}
+	}
+	return nil
+}
+
+func (e *Edit) escalation(by *filer, t *bead.Tracked) string {
+	return e.Project.Settings.Escalation(t.Worker(), by.workers)
+}
+
+// checkParents refuses a parent that is not the filer's bead, one of that bead's ancestors, or another bead that it filed.
+func (e *Edit) checkParents(ctx context.Context, by *filer, edges []bead.Edge) error {
+	for _, edge := range edges {
+		if edge.Type != bead.ParentChild || edge.Target == by.bead.ID {
+			continue
+		}
+		parent, err := e.take(ctx, edge.Target)
+		if err != nil {
+			return err
+		}
+		ancestors, err := e.Tx.EdgeListAncestry(ctx, by.bead.ID, e.Project.ID)
+		if err != nil {
+			return err
+		}
+		if parent.FiledBy != by.peer && !slices.Contains(ancestors, parent.ID) {
+			return auth.Forbid("a worker can file only under its own bead, %s, under that bead's ancestors, and under beads that it filed; %s is none of those",
+				by.bead.ID, parent.ID)
+		}
+	}
+	return nil
+}

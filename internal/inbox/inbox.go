@@ -1,0 +1,58 @@
+// Package inbox owns what an item of the inbox is: something that stays as it is
+// until a person acts. The packages that know a cause make its item. Values go in
+// and decisions come out; it knows no SQL, HTTP or clock.
+package inbox
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Kind says what sort of attention an item needs.
+type Kind string
+
+// The kinds.
+const (
+	Failed   Kind = "failed"
+	Question Kind = "question"
+	Approval Kind = "approval"
+	Stuck    Kind = "stuck"
+)
+
+// Item is one cause that needs a person. The ids that do not apply are zero.
+type Item struct {
+	ID       string // the same for as long as the cause lasts
+	Kind     Kind
+	Title    string // what it is about, in a few words
+	Detail   string // the cause
+	Since    time.Time
+	Commands []string // the ways to resolve it, the likeliest first
+
+	Project, BeadID, AgentID string
+	Worker                   string
+	RunID                    int64
+
+	// Replaces is the id of a more general item about the same cause, which is left out beside this one.
+	Replaces string
+
+	HoldsWork   bool // a bead that would otherwise be dispatched waits on it
+	Dismissible bool // it is about something that has ended
+}
+
+// ID joins the parts of an item's id: the noun, the names of the thing, and the cause.
+func ID(parts ...string) string { return strings.Join(parts, ":") }
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9._/:@=-]+$`)
+
+// Command writes a heddle command that a person can paste into a shell.
+func Command(args ...string) string {
+	words := []string{"heddle"}
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,158 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/inbox"
+	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// Inbox lists what keeps a project's work from starting or ending, and needs a person.
+// pool gives the fleet, which is read only if it matters. A nil scope is the whole project.
+func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, pool func() (*placement.Pool, error)) ([]inbox.Item, error) {
+	heads, err := queueHeads(ctx, v, scope)
+	if err != nil {
+		return nil, err
+	}
+	items, err := s.peerItems(ctx, v, scope)
+	if err != nil {
+		return nil, err
+	}
+	if p := v.Project; v.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
+		items = append(items, pauseItem(v, len(heads) > 0))
+	}
+	if len(heads) == 0 || !v.RunsWork() {
+		return items, nil
+	}
+	agents, err := pool()
+	if err != nil {
+		return nil, err
+	}
+	return append(items, unplaceableItems(v, agents, heads)...), nil
+}
+
+func pauseItem(v *graph.View, holdsWork bool) inbox.Item {
+	p := v.Project
+	item := inbox.Item{
+		ID: inbox.ID("project", p.Name, "paused"), Kind: inbox.Stuck, Title: "Project " + p.Name + " is paused", Detail: p.PauseReason, Since: p.PausedAt,
+		Commands: []string{v.Command("resume")}, Project: p.Name, HoldsWork: holdsWork,
+	}
+	if p.PauseIsFault {
+		item.Commands = []string{v.Command("retry", "--failed"), v.Command("resume")}
+	}
+	return item
+}
+
+// queueHead is the first bead that waits for a worker.
+type queueHead = db.InboxListQueueHeadsRow
+
+// queueHeads gives one for each worker that has work waiting, the validator included.
+func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHead, error) {
+	heads, err := v.Tx.InboxListQueueHeads(ctx, v.Project.ID, v.Now, scope)
+	validator := v.Project.Settings.EpicValidation.Worker
+	if err != nil || validator == "" || slices.ContainsFunc(heads, func(h *queueHead) bool { return h.Worker == validator }) {
+		return heads, err
+	}
+	epics, err := v.Tx.BeadListAwaiting(ctx, v.Project.ID)
+	for _, t := range db.Map(epics, graph.Track) {
+		if t.Peer == 0 && epic.SetAside(t, v.Now) == "" && (scope == nil || slices.Contains(scope, t.ID)) {
+			return append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: validator, UpdatedAt: t.UpdatedAt}), nil
+		}
+	}
+	return heads, err
+}
+
+// unplaceableItems lists the workers that no agent can run. A full fleet needs nobody, and
+// while dispatch is off, neither does one whose agents are only away.
+func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
+	for _, head := range heads {
+		obstacles := unplaced(v, pool, head.Worker, nil)
+		needsChange := hasCode(obstacles, "unknown_worker", "no_matching_agent")
+		if len(obstacles) == 0 || hasCode(obstacles, "agents_full") || !needsChange && !v.Dispatching() {
+			continue
+		}
+		causes := db.Map(obstacles, func(o problem.Obstacle) string { return o.Detail })
+		item := inbox.Item{
+			ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
+			Detail:   fmt.Sprintf("no agent can run %s, or any other bead of worker %s: %s", head.ID, head.Worker, strings.Join(causes, "; ")),
+			Commands: []string{inbox.Command("agents"), v.Command("why", head.ID)},
+			Project:  v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
+		}
+		switch {
+		case hasCode(obstacles, "unknown_worker"):
+			item.Detail += ". Define it in heddle.yaml, or give its beads the label of another"
+			item.Commands = []string{v.Command("apply"), v.Command("label", "add", head.ID, "no-dispatch")}
+		case hasCode(obstacles, "agents_disabled"):
+			item.Commands = []string{inbox.Command("agents", "enable", "AGENT"), inbox.Command("agents")}
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// peerItems lists, once for each agent and cause, the project's peers that cannot be removed or whose host has gone silent.
+func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string) (items []inbox.Item, err error) {
+	peers, err := v.Tx.InboxListStuckPeers(ctx, v.Project.ID, v.Now.Add(-s.fleet.LostAfter))
+	if err != nil {
+		return nil, err
+	}
+	first := map[string]int{} // by agent and cause: the place of its item
+	for _, p := range peers {
+		cause, item := peerItem(v, p)
+		if cause == "" {
+			continue
+		}
+		item.Project, item.BeadID = v.Project.Name, p.BeadID
+		item.HoldsWork = !p.WrittenOff && (scope == nil || slices.Contains(scope, p.BeadID))
+		if p.WrittenOff && p.Footprint != nil {
+			labels := db.Map(p.Footprint.Resources, func(kind string) string { return "res:" + kind })
+			if item.HoldsWork, err = v.Tx.InboxAnyQueuedWith(ctx, v.Project.ID, labels, scope); err != nil {
+				return nil, err
+			}
+		}
+		key := inbox.ID(p.AgentID, cause)
+		if i, told := first[key]; told {
+			items[i].HoldsWork = items[i].HoldsWork || item.HoldsWork
+			continue
+		}
+		first[key] = len(items)
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// peerItem gives no cause for a lost peer that nothing waits for.
+func peerItem(v *graph.View, p *db.InboxListStuckPeersRow) (cause string, _ inbox.Item) {
+	silent := func(cause, title, detail string, since time.Time) (string, inbox.Item) {
+		return cause, inbox.Item{
+			ID: inbox.ID("agent", p.AgentID, v.Project.Name, cause), Kind: inbox.Stuck, Title: title, Detail: detail, Since: since, AgentID: p.AgentID,
+			Commands: []string{inbox.Command("agents", "forget", p.AgentID)}, Replaces: fleet.OfflineID(p.AgentID),
+		}
+	}
+	switch {
+	case p.RemovalError != "":
+		return "unremovable", fleet.UnremovableItem(p.AgentID, p.ID, p.RemovalError, p.ExitedAt)
+	case !p.WrittenOff:
+		return silent("silent", "Agent "+p.AgentID+" is offline, with work on it", fmt.Sprintf(
+			"agent %s has the attempt at %s, and has been offline since %s. The bead waits until its agentd is started again, or the agent is forgotten",
+			p.AgentID, p.BeadID, problem.Time(p.LastSeen)), p.LastSeen)
+	case p.Footprint != nil && len(p.Footprint.Resources) > 0:
+		return silent("res:"+strings.Join(p.Footprint.Resources, ","), "Agent "+p.AgentID+" was lost while it held a resource",
+			describeLost(p.AgentID, p.BeadID, p.Footprint.Resources), p.LastSeen)
+	}
+	return "", inbox.Item{}
+}
+
+func describeLost(agentID, beadID string, resources []string) string {
+	return fmt.Sprintf("agent %s went offline while the worker of %s held the resource %s, and that worker may still run. "+
+		"The resource stays held until the agent returns, or is forgotten", agentID, beadID, strings.Join(resources, ", "))
+}

@@ -1,0 +1,150 @@
+package scheduler_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+)
+
+func TestAnEpicThatNoValidatorWillJudgeIsInTheInbox(t *testing.T) {
+	c := start(t, one, "", anEpic("e"), task("a", `"parent": "e"`), anEpic("later", `"dependsOn": ["e"]`), task("b", `"parent": "later"`),
+		anEpic("alone"), task("c", `"parent": "alone"`))
+	c.Agent("host", 1)
+	c.Post(path("a")+"/close", nil).OK()
+	c.Post(path("c")+"/close", nil).OK()
+	c.Post(project+"/import", `{"id": "history", "title": "T", "issue_type": "epic"}
+		{"id": "h", "title": "T", "status": "closed", "dependencies": [{"depends_on_id": "history", "type": "parent-child"}]}`).OK()
+
+	items := c.Get(inbox).Has("items.#.beadId", []string{"e", "alone"}, "items.0.holdsWork", true, "items.1.holdsWork", nil)
+	mentions(t, items, "items.0.detail", "no validator", "b waits")
+	mentions(t, items, "items.0.commands", "heddle epic verdict e --met", "heddle close e")
+
+	c.Post(project+"/beads", task("d", `"dependsOn": ["history"]`)).OK()
+	c.Post(path("e")+"/verdict", `{"met": true}`).OK()
+	c.Patch(path("alone"), `{"status": "deferred"}`).OK()
+	c.Get(inbox).Has("items.#.beadId", []string{"history"})
+}
+
+func TestWorkThatWaitsOnWhatIsGoneOrOnItselfIsInTheInbox(t *testing.T) {
+	c := start(t, one, "")
+	c.Agent("host", 1)
+	c.Post(project+"/import", `{"id": "orphan", "title": "T", "dependencies": [{"depends_on_id": "gone"}]}
+		{"id": "x", "title": "T", "dependencies": [{"depends_on_id": "y"}]}
+		{"id": "y", "title": "T", "dependencies": [{"depends_on_id": "x"}]}`).OK()
+	items := c.Get(inbox).Has("items.#.beadId", []string{"orphan", "x"}, "items.#.holdsWork", []bool{true, true})
+	mentions(t, items, "items.0.commands.0", "heddle dep remove orphan gone")
+
+	c.Delete(path("orphan") + "/dependencies/gone").OK()
+	c.Post(path("y")+"/close", `{"force": true}`).OK()
+	c.Get(inbox).Has("items", []any{})
+}
+
+func TestALostWorkerKeepsItsResourceUntilItsAgentIsForgotten(t *testing.T) {
+	c := start(t, impatient, "", labelled("deploy", "res:prod"))
+	lost := c.Agent("lost", 1)
+	lost.Begin("deploy")
+	c.Agent("other", 1).Work(controllertest.Linger)
+
+	c.Await(path("deploy"), "status", "open")
+	mentions(t, why(c, "deploy", "resource_held"), "obstacles.0.detail", "agent lost")
+	item := c.Get("/inbox").Has("items.#.agentId", []string{"lost"}, "items.0.beadId", "deploy", "items.0.holdsWork", true)
+	mentions(t, item, "items.0.detail", "prod")
+	mentions(t, item, "items.0.commands.0", "heddle agents forget lost")
+	c.Get(project+"/progress").Has("stalled", true)
+	c.Get("/peers?agent=other").Has("items.#", 0)
+
+	c.Delete("/agents/lost").OK()
+	c.Await("/peers?agent=other", "items.#.beadId", []string{"deploy"})
+	c.Get("/inbox").Has("items", []any{})
+}
+
+func TestAnAgentThatGoesOfflineIsAnEventAndInTheInboxUntilItReturns(t *testing.T) {
+	c := start(t, impatient, "")
+	agent := c.Agent("only", 1)
+	agent.Sync()
+	c.Await("/events", `items.#(kind=="agent.offline")#.agentId`, []string{"only"})
+	c.Get("/inbox").Has("items.#.agentId", []string{"only"})
+	c.Get(inbox).Has("items.#", 0)
+	c.Get(inbox+"&withAgents=true").Has("items.#", 1)
+	c.Post("/inbox/dismiss", `{"ids": ["agent:only:offline"]}`).Refused(http.StatusConflict, "not_ended")
+
+	agent.Work(controllertest.Linger)
+	c.Await("/inbox", "items", []any{})
+	c.Get("/events").Has(`items.#(kind%"agent.o*")#.kind`, []string{"agent.offline", "agent.online"})
+}
+
+func TestWorkThatNoAgentCanRunIsAnEventAndInTheInbox(t *testing.T) {
+	c := start(t, impatient, "")
+	c.Put(project, `{"workers": {"default": {"command": ["train"], "agentLabels": ["gpu"]}}, "dispatch": {"enabled": true}}`).OK()
+	c.Agent("cpu", 1).Work(controllertest.Linger)
+	plan(c, task("a"), task("b"))
+	c.Post(project+"/beads", labelled("c", "worker:typo")).OK()
+
+	items := c.Await(inbox, "items.#.beadId", []string{"a", "c"})
+	mentions(t, items, "items.0.detail", "the label gpu")
+	mentions(t, items, "items.1.detail", `no worker "typo"`)
+	c.Await("/events?project=p", `items.#(kind=="bead.unplaceable")#.beadId`, []string{"a", "c"})
+
+	c.Agent("gpu", 1, func(r *client.Registration) { r.Labels = []string{"gpu"} }).Work(controllertest.Linger)
+	c.Await(inbox, "items.#.beadId", []string{"c"})
+}
+
+func TestAPeerThatCannotBeRemovedIsAnEventAndInTheInbox(t *testing.T) {
+	c := start(t, one, "", task("a"))
+	agent := c.Agent("host", 1)
+	a := agent.Begin("a")
+	for range 2 {
+		agent.Seq++
+		c.Post("/agents/host/sync", map[string]any{"instance": agent.Instance, "seq": agent.Seq, "peers": []map[string]any{
+			{"id": a.ID, "state": "exited", "exitCode": 0, "removalError": "device or resource busy"},
+		}}).OK()
+	}
+	mentions(t, c.Await(inbox, "items.#.agentId", []string{"host"}), "items.0.detail", "device or resource busy")
+	c.Get("/events?project=p").Has(`items.#(kind=="peer.unremovable")#.beadId`, []string{"a"})
+	c.Await(project+"/progress", "done", 1, "stalled", true)
+
+	agent.Sync(a.Exit(0))
+	c.Get("/inbox").Has("items", []any{})
+}
+
+func TestAHostsTroubleIsInTheInboxUntilItClears(t *testing.T) {
+	c := start(t, one, "")
+	agent := c.Agent("host", 1)
+	if _, err := agent.Send(t.Context(), client.Report{Unfit: map[string]string{"docker": "the engine does not answer"}}); err != nil {
+		t.Fatal(err)
+	}
+	mentions(t, c.Get("/inbox").Has("items.#.agentId", []string{"host"}), "items.0.detail", "the engine does not answer")
+	agent.Sync()
+	c.Get("/inbox").Has("items", []any{})
+
+	plan(c, task("a"))
+	for range 3 {
+		p := agent.AwaitCount(1)[0]
+		agent.Sync(p.Fault(client.FaultHost, "invalid log driver"))
+	}
+	mentions(t, c.Get("/inbox"), `items.#(agentId=="host").detail`, "invalid log driver")
+	c.Post("/inbox/dismiss", nil).Has("items.#.agentId", []string{"host"})
+	agent.Begin("a")
+	c.Get("/inbox").Has("items", []any{})
+	c.Get("/events").Has(`items.#(kind%"agent.*fit")#.kind`, []string{"agent.unfit", "agent.fit"})
+}
+
+func TestTheInboxIsPagedAndATokenSeesOnlyItsProject(t *testing.T) {
+	c := start(t, one, `"maxAttempts": 1`, tasks("t", 3)...)
+	c.Put("/projects/other", `{}`).OK()
+	c.Agent("host", 1).Work(expiredLogin)
+	c.Await(project+"/progress", "failed", 3)
+
+	first := c.Get("/inbox?limit=2").Has("total", 3, "items.#.beadId", []string{"t0", "t1"})
+	c.Get("/inbox?limit=2&after="+first.Get("next").String()).Has("items.#.beadId", []string{"t2"}, "next", nil)
+	c.Get(inbox+"&only=t1").Has(`items.#(holdsWork==true)#.beadId`, []string{"t1"})
+	outsider := c.Grant(`{"role": "member", "project": "other"}`)
+	outsider.Get("/inbox").Has("total", 0)
+	outsider.Get(inbox).Is(http.StatusForbidden)
+	c.Get("/inbox?project=nowhere").Refused(http.StatusNotFound, "project_not_found")
+
+	c.Post(path("t0")+"/cancel", nil).OK()
+	c.Get(inbox).Has("items.#.beadId", []string{"t1", "t2"})
+}

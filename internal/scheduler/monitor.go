@@ -1,0 +1,89 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/inbox"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+func (s *Scheduler) wakeMonitor() {
+	select {
+	case s.passed <- struct{}{}:
+	default:
+	}
+}
+
+// monitor writes the events of what happens by nothing happening: an agent that falls
+// silent, and work that no agent can run. Nothing depends on it but those events.
+// It looks once a heartbeat after a pass, and rests once every agent is offline.
+func (s *Scheduler) monitor(ctx context.Context) {
+	began := time.Now()
+	for again := false; ; {
+		if !again {
+			select {
+			case <-ctx.Done():
+				return
+			case <-s.passed:
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.fleet.Heartbeat()):
+		}
+		var err error
+		again = true
+		if time.Since(began) > s.fleet.OnlineWindow { // Before that, agents may not have found this replica yet.
+			again, err = s.fleet.NoteOffline(ctx)
+		}
+		if err == nil {
+			err = s.noteUnplaceable(ctx)
+		}
+		if err != nil && ctx.Err() == nil && problem.Code(err) == "" {
+			s.logger.Warn("looking for silent agents and unplaceable work failed", "error", err)
+		}
+		again = again || err != nil
+	}
+}
+
+// noteUnplaceable writes an event when no agent can run one of a project's workers any more.
+func (s *Scheduler) noteUnplaceable(ctx context.Context) error {
+	changed := map[string][]inbox.Item{}
+	err := s.reads.Read(ctx, func(tx *db.Tx) error {
+		projects, err := tx.ProjectListWatched(ctx)
+		if err != nil || len(projects) == 0 {
+			return err
+		}
+		now, err := tx.Now(ctx)
+		if err != nil {
+			return err
+		}
+		pool, err := s.fleet.Pool(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		for _, p := range projects {
+			v := &graph.View{Tx: tx, Project: p, Now: now}
+			heads, err := queueHeads(ctx, v, nil)
+			if err != nil {
+				return err
+			}
+			items := unplaceableItems(v, pool, heads)
+			if !slices.Equal(p.Unplaceable, db.Map(items, func(item inbox.Item) string { return item.Worker })) {
+				changed[p.Name] = items
+			}
+		}
+		return nil
+	})
+	for project, items := range changed {
+		if err == nil {
+			err = s.graph.NoteUnplaceable(ctx, project, items)
+		}
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+-- What needs a person. In each, a NULL scope is all of the project's beads.
+
+-- name: InboxListHeld :many
+SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
+       (assignee = '' AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
+       type, template, unlisted
+FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live;
+
+-- The epics that have no live child, or that only an operator can move on.
+-- name: InboxListEpics :many
+SELECT * FROM beads b
+WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind = ''
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (
+       SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1));
+
+-- One bead that would be dispatched once the epic closed, if there is any. A bead that cannot close
+-- holds its parent and whatever waits for it. One that cannot start holds its children too.
+-- name: InboxFindWaiter :many
+WITH RECURSIVE held AS (
+    SELECT sqlc.arg(epic_id)::text COLLATE "C" AS id, false AS cannot_start, false AS is_parent, false AS wanted
+    UNION
+    SELECT b.id, step.cannot_start, step.is_parent, b.workable AND b.set_aside_by = ''
+    FROM held h, LATERAL (
+        SELECT e.bead_id AS id, true AS cannot_start, false AS is_parent FROM edges e
+        WHERE e.target_id = h.id AND e.project_id = @project_id
+          AND (e.type IN ('blocks', 'conditional-blocks') OR e.type = 'waits-for' AND h.is_parent OR e.type = 'parent-child' AND h.cannot_start)
+        UNION ALL
+        SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = @project_id AND e.type = 'parent-child'
+    ) step
+    JOIN beads b ON b.project_id = @project_id AND b.id = step.id AND b.status = 'open' AND (b.assignee = '' OR NOT b.workable)
+)
+SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] IS NULL OR held.id = ANY (@scope::text[])) LIMIT 1;
+
+-- The beads that only a live child, or a prerequisite that is gone, keeps from dispatch.
+-- name: InboxListGated :many
+SELECT * FROM beads
+WHERE project_id = @project_id AND frontier AND gated AND workable AND assignee = '' AND set_aside_by = '' AND coalesce(not_before <= @now::timestamptz, true);
+
+-- The first bead in each worker's queue. It steps from worker to worker, and reads no more of a queue than that.
+-- name: InboxListQueueHeads :many
+WITH RECURSIVE workers AS (
+    (SELECT q.worker FROM beads q WHERE q.project_id = @project_id AND q.queued ORDER BY q.worker LIMIT 1)
+    UNION ALL
+    SELECT (SELECT q.worker FROM beads q WHERE q.project_id = @project_id AND q.queued AND q.worker > workers.worker ORDER BY q.worker LIMIT 1)
+    FROM workers WHERE workers.worker IS NOT NULL
+)
+SELECT head.id, head.title, head.worker, head.updated_at FROM workers, LATERAL (
+    SELECT b.id, b.title, b.worker, b.updated_at FROM beads b
+    WHERE b.project_id = @project_id AND b.queued AND b.worker = workers.worker AND coalesce(greatest(b.held_until, b.ancestors_until) <= @now::timestamptz, true)
+      AND (sqlc.narg(scope)::text[] IS NULL OR b.id = ANY (@scope::text[]))
+    ORDER BY b.priority, b.created_us, b.id LIMIT 1
+) head;
+
+-- name: InboxAnyQueuedWith :one
+SELECT EXISTS (
+    SELECT FROM beads WHERE project_id = @project_id AND queued AND labels && @labels::text[]
+      AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])));
+
+-- The peers that their agents cannot remove, or that are on agents which have long been silent.
+-- name: InboxListStuckPeers :many
+SELECT p.id, p.agent_id, p.project_id, p.bead_id, p.run_id, p.footprint, p.written_off, p.removal_error, p.exited_at, a.last_seen
+FROM peers p JOIN agents a ON a.id = p.agent_id
+WHERE p.project_id = @project_id AND p.project_id <> 0 AND p.state <> 'removed' AND NOT p.written_off
+  AND (p.removal_error <> '' OR a.last_seen < @silent_since::timestamptz)
+UNION ALL
+SELECT p.id, p.agent_id, p.project_id, p.bead_id, p.run_id, p.footprint, p.written_off, p.removal_error, p.exited_at, a.last_seen
+FROM peers p JOIN agents a ON a.id = p.agent_id
+WHERE p.project_id = @project_id AND p.written_off AND p.state <> 'removed'
+ORDER BY 1;
+
+-- The same, of runs' peers that cannot be removed.
+-- name: InboxListUnremovableOfRuns :many
+SELECT id, agent_id, run_id, removal_error, exited_at FROM peers
+WHERE run_id <> 0 AND state <> 'removed' AND state = 'exited' AND removal_error <> '' ORDER BY id;
