@@ -30,19 +30,24 @@ WITH placed AS (
     FROM (SELECT id, row_number() OVER (ORDER BY id) AS rank
           FROM (SELECT id FROM event_batches WHERE position IS NULL ORDER BY id LIMIT $2::int) oldest) next
     WHERE b.id = next.id
-    RETURNING 1
+    RETURNING b.position
 )
-UPDATE event_feed SET last_position = event_feed.last_position + (SELECT count(*) FROM placed)
-RETURNING (SELECT count(*) FROM placed)::int
+UPDATE event_feed SET last_position = coalesce((SELECT max(placed.position) FROM placed), event_feed.last_position)
+RETURNING last_position, (SELECT count(*) FROM placed)::int AS placed
 `
+
+type EventBatchPlaceRow struct {
+	LastPosition int64
+	Placed       int
+}
 
 // Gives positions to committed batches. A project's batches are made under its
 // lock, so their ids are already in the order of their commits.
-func (q *Queries) EventBatchPlace(ctx context.Context, lastPosition int64, batchSize int) (int, error) {
-	row := q.db.QueryRow(ctx, eventBatchPlace, lastPosition, batchSize)
-	var column_1 int
-	err := row.Scan(&column_1)
-	return column_1, err
+func (q *Queries) EventBatchPlace(ctx context.Context, afterPosition int64, batchSize int) (*EventBatchPlaceRow, error) {
+	row := q.db.QueryRow(ctx, eventBatchPlace, afterPosition, batchSize)
+	var i EventBatchPlaceRow
+	err := row.Scan(&i.LastPosition, &i.Placed)
+	return &i, err
 }
 
 type EventCopyParams struct {
@@ -68,14 +73,16 @@ func (q *Queries) EventDeleteOfProject(ctx context.Context, project string) erro
 }
 
 const eventFeedLock = `-- name: EventFeedLock :one
-SELECT last_position FROM event_feed FOR UPDATE
+SELECT greatest(last_position, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)::bigint FROM event_feed FOR UPDATE
 `
 
+// Returns the position after which the next batches go. It keeps up with the clock, in microseconds, so that
+// a database that was set back never gives out a position again: a reader's cursor would skip that batch.
 func (q *Queries) EventFeedLock(ctx context.Context) (int64, error) {
 	row := q.db.QueryRow(ctx, eventFeedLock)
-	var last_position int64
-	err := row.Scan(&last_position)
-	return last_position, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const eventFeedPruned = `-- name: EventFeedPruned :one
@@ -285,4 +292,16 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 		return nil, err
 	}
 	return items, nil
+}
+
+const eventProjectKnown = `-- name: EventProjectKnown :one
+SELECT (EXISTS (SELECT FROM projects WHERE name = $1) OR EXISTS (SELECT FROM event_batches WHERE project = $1 AND project <> ''))::boolean
+`
+
+// A project that was deleted still has the event that says so.
+func (q *Queries) EventProjectKnown(ctx context.Context, project string) (bool, error) {
+	row := q.db.QueryRow(ctx, eventProjectKnown, project)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }

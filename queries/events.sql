@@ -19,21 +19,27 @@ SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) 
 -- name: EventFeedPruned :one
 SELECT pruned_position, pruned_n FROM event_feed;
 
+-- A project that was deleted still has the event that says so.
+-- name: EventProjectKnown :one
+SELECT (EXISTS (SELECT FROM projects WHERE name = @project) OR EXISTS (SELECT FROM event_batches WHERE project = @project AND project <> ''))::boolean;
+
+-- Returns the position after which the next batches go. It keeps up with the clock, in microseconds, so that
+-- a database that was set back never gives out a position again: a reader's cursor would skip that batch.
 -- name: EventFeedLock :one
-SELECT last_position FROM event_feed FOR UPDATE;
+SELECT greatest(last_position, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)::bigint FROM event_feed FOR UPDATE;
 
 -- Gives positions to committed batches. A project's batches are made under its
 -- lock, so their ids are already in the order of their commits.
 -- name: EventBatchPlace :one
 WITH placed AS (
-    UPDATE event_batches b SET position = sqlc.arg(last_position)::bigint + next.rank
+    UPDATE event_batches b SET position = sqlc.arg(after_position)::bigint + next.rank
     FROM (SELECT id, row_number() OVER (ORDER BY id) AS rank
           FROM (SELECT id FROM event_batches WHERE position IS NULL ORDER BY id LIMIT @batch_size::int) oldest) next
     WHERE b.id = next.id
-    RETURNING 1
+    RETURNING b.position
 )
-UPDATE event_feed SET last_position = event_feed.last_position + (SELECT count(*) FROM placed)
-RETURNING (SELECT count(*) FROM placed)::int;
+UPDATE event_feed SET last_position = coalesce((SELECT max(placed.position) FROM placed), event_feed.last_position)
+RETURNING last_position, (SELECT count(*) FROM placed)::int AS placed;
 
 -- name: EventList :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,

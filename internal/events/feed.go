@@ -61,16 +61,20 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	after, err := parseCursor(q.After, last)
+	end := Cursor{Position: last + 1}
+	after, err := parseCursor(q.After, end)
 	if err != nil {
 		return page, err
 	}
 	var rows []*db.EventListRow
 	if err = f.db.Read(ctx, func(tx *db.Tx) error {
-		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err == nil {
-			rows, err = list(ctx, tx, q, page.Cursor)
+		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err != nil {
+			return err
 		}
-		return err
+		if rows, err = list(ctx, tx, q, page.Cursor); err != nil || len(rows) > 0 || q.Project == "" {
+			return err
+		}
+		return checkProject(ctx, tx, q.Project)
 	}); err != nil {
 		return page, err
 	}
@@ -80,7 +84,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		return Entry{Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID}, page.Cursor, r.At, r.Project}
 	})
 	// Others' events are passed over too, or pruning them would overtake the reader of a quiet project.
-	if end := (Cursor{Position: last + 1}); !page.More && page.Cursor.before(end) {
+	if !page.More && page.Cursor.before(end) {
 		page.Cursor = end
 	}
 	return page, nil
@@ -98,6 +102,15 @@ func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cur
 	return after, problem.New(problem.Conflict, "cursor_pruned", "events after %s have been pruned: leave out the cursor to start from the oldest that is kept", after)
 }
 
+// checkProject refuses a name that neither a project nor an event has.
+func checkProject(ctx context.Context, tx *db.Tx, name string) error {
+	known, err := tx.EventProjectKnown(ctx, name)
+	if err == nil && !known {
+		return problem.Missing("project", name)
+	}
+	return err
+}
+
 func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]*db.EventListRow, error) {
 	if q.BeadID == "" {
 		return tx.EventList(ctx, db.EventListParams{Project: q.Project, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch()})
@@ -108,15 +121,20 @@ func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]*db.EventLis
 	return db.Map(rows, func(r *db.EventListOfBeadRow) *db.EventListRow { return (*db.EventListRow)(r) }), err
 }
 
-func parseCursor(text string, last int64) (c Cursor, err error) {
+// parseCursor refuses a cursor beyond the end, whose reader would miss every event up to it.
+func parseCursor(text string, end Cursor) (c Cursor, err error) {
 	switch text {
 	case "":
 	case "now":
-		c.Position = last + 1
+		c = end
 	default:
 		if _, err := fmt.Sscanf(text, "%d.%d", &c.Position, &c.N); err != nil || c.String() != text || c.N < 0 || c.N > 1<<30 {
 			return c, problem.Invalidf("%.100q is not a cursor that the events gave", text)
 		}
+	}
+	if end.before(c) {
+		return c, problem.New(problem.Conflict, "cursor_unknown",
+			"the cursor %s lies beyond the last event, so it is another database's, or this one was restored: leave it out to start from the oldest event, or use now", c)
 	}
 	return c, nil
 }
@@ -136,12 +154,12 @@ func (f *Feed) CatchUp(ctx context.Context) (last int64, err error) {
 	last = state.LastPosition
 	for more := state.Behind; more && err == nil; {
 		err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
-			before, err := tx.EventFeedLock(ctx)
+			after, err := tx.EventFeedLock(ctx)
 			if err != nil {
 				return err
 			}
-			placed, err := tx.EventBatchPlace(ctx, before, batchSize)
-			last, more = before+int64(placed), placed == batchSize
+			row, err := tx.EventBatchPlace(ctx, after, batchSize)
+			last, more = row.LastPosition, row.Placed == batchSize
 			return err
 		})
 	}

@@ -130,7 +130,9 @@ func TestALongBatchReadsAsShortOnesDo(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	page := c.Get("/events?limit=1000").Has("items.#", 901, "items.1.cursor", "2.1", "items.900.cursor", "2.900")
+	page := c.Get("/events?limit=1000").Has("items.#", 901)
+	position, _, _ := strings.Cut(page.Get("items.1.cursor").Str, ".")
+	page.Has("items.1.cursor", position+".1", "items.900.cursor", position+".900")
 	const fields = ".[at,project,kind,actor,detail,beadId,peerId,agentId,runId]"
 	if short, long := page.Get("items.0"+fields), page.Get("items.900"+fields); len(short.Array()) != 9 || long.Raw != short.Raw {
 		t.Errorf("an event reads %s in a long batch, and %s in a short one", long, short)
