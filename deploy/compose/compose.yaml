@@ -8,6 +8,8 @@ services:
     environment:
       POSTGRES_USER: heddle
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, to letters and digits}
+      # From PostgreSQL 18 on, the image looks elsewhere unless it is told, and refuses a volume at this path.
+      PGDATA: /var/lib/postgresql/data
     volumes:
       - postgres:/var/lib/postgresql/data
     networks: [database]

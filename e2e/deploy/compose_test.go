@@ -16,7 +16,7 @@ import (
 func TestComposeRunsAGraphAcrossAnUpgradeIsScrapedAndIsRestored(t *testing.T) {
 	f := newFleet(t)
 	sh := shell{t: t, dir: repository + "/deploy/compose"}.with(release(t, oldVersion)...).with(
-		"COMPOSE_PROJECT_NAME="+f.name, "COMPOSE_HTTP_TIMEOUT=300", "POSTGRES_IMAGE="+image(t, "postgres:1"), "PROXY_IMAGE="+image(t, "haproxy:1"),
+		"COMPOSE_PROJECT_NAME="+f.name, "COMPOSE_HTTP_TIMEOUT=300", "POSTGRES_IMAGE="+image(t, "postgres:2"), "PROXY_IMAGE="+image(t, "haproxy:1"),
 		"POSTGRES_PASSWORD="+rand.Text(), "ADMIN_TOKEN="+f.token, "ADDRESS="+f.address, "WORKER_ADDRESS="+f.fromWorkers(),
 		"AGENT_ID="+f.name, "AGENT_CAPACITY=3", "DOCKER_LOGIN=",
 	)
@@ -48,7 +48,7 @@ func TestComposeRunsAGraphAcrossAnUpgradeIsScrapedAndIsRestored(t *testing.T) {
 	dump := testkit.Must(sh.try("docker-compose", "exec", "-T", "postgres", "pg_dump", "-U", "heddle", "--format=custom"))
 	sh.run("docker-compose", "down", "--volumes")
 	sh.run("docker-compose", "up", "-d", "postgres")
-	f.awaitHealthy(1, image(t, "postgres:1"), "com.docker.compose.project="+f.name)
+	f.awaitHealthy(1, image(t, "postgres:2"), "com.docker.compose.project="+f.name)
 	sh.reading(dump).run("docker-compose", "exec", "-T", "postgres", "pg_restore", "-U", "heddle", "--no-owner", "--dbname", "heddle")
 	sh.run("docker-compose", "up", "-d")
 	awaitVersion(newVersion) // with the token from before the dump

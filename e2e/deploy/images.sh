@@ -45,7 +45,7 @@ finish() {
 
 absent() { ! docker image inspect "$1" >/dev/null 2>&1; }
 
-if absent heddle-test-postgres:1; then
+if absent heddle-test-postgres:2; then
 	bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin | sort -V | tail -n 1)
 	major=$(basename "$(dirname "$bin")")
 	begin
@@ -53,7 +53,7 @@ if absent heddle-test-postgres:1; then
 		"$bin/../lib/plpgsql.so" "$bin/../lib/dict_snowball.so" "/usr/share/postgresql/$major" /usr/share/zoneinfo/UTC
 	printf 'root:x:0:0::/:/bin/sh\npostgres:x:999:999::/tmp:/bin/sh\n' >"$root/etc/passwd"
 	install -m 755 e2e/deploy/testdata/postgres.sh "$root/bin/"
-	finish heddle-test-postgres:1 "ENV PATH=/bin:$bin" 'CMD ["postgres.sh"]'
+	finish heddle-test-postgres:2 "ENV PATH=/bin:$bin" 'CMD ["postgres.sh"]'
 fi
 
 if absent heddle-test-haproxy:1; then

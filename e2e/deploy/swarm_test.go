@@ -50,7 +50,7 @@ func TestSwarmRunsAGraphAcrossARollingUpgradeAndIsScraped(t *testing.T) {
 	sh.reading(f.token+"\n").run("docker", "secret", "create", "heddle_admin_token", "-")
 	deploy("controllers.yaml")
 	postgres := sh.run("docker", "run", "--detach", "--name", host, "--network", f.name+"_default",
-		"--env", "POSTGRES_USER=heddle", "--env", "POSTGRES_PASSWORD="+password, image(t, "postgres:1"))
+		"--env", "POSTGRES_USER=heddle", "--env", "POSTGRES_PASSWORD="+password, image(t, "postgres:2"))
 	t.Cleanup(func() { sh.run("docker", "rm", "--force", "--volumes", postgres) })
 	sh.logOnFailure("docker stack ps --no-trunc " + f.name + "; for s in controller proxy agent; do timeout 20 docker service logs --tail 20 " + f.name + "_$s; done")
 

@@ -1,8 +1,13 @@
 #!/bin/sh
 # Stands in for the entrypoint of PostgreSQL's image: it honours POSTGRES_USER
-# and POSTGRES_PASSWORD, makes a database of the user's name, and keeps its data in the same place.
+# and POSTGRES_PASSWORD, makes a database of the user's name, and keeps its data in PGDATA.
+# Like that of version 18, it refuses a volume at the older versions' path unless PGDATA is given.
 set -eu
-export PGDATA=/var/lib/postgresql/data
+if [ -z "${PGDATA:-}" ] && grep -q ' /var/lib/postgresql/data ' /proc/mounts; then
+	echo 'a volume is mounted at /var/lib/postgresql/data, and PGDATA does not name it' >&2
+	exit 1
+fi
+export PGDATA=${PGDATA:-/var/lib/postgresql/18/docker}
 if [ "$(id -u)" = 0 ]; then
 	mkdir -p $PGDATA /var/run/postgresql
 	chown 999:999 $PGDATA /var/run/postgresql
