@@ -23,6 +23,8 @@ const linger = 50 * time.Millisecond
 type lane struct {
 	kept atomic.Pointer[pgxpool.Conn]
 	idle *time.Timer
+	// resets is the pool's count of them when the lane was last used.
+	resets atomic.Int64
 }
 
 func (l *lane) keep(conn *pgxpool.Conn) {
@@ -36,6 +38,9 @@ func (l *lane) keep(conn *pgxpool.Conn) {
 func (d *DB) use(ctx context.Context, fn func(conn *pgx.Conn) error) (err error) {
 	if d.lane == nil {
 		return d.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return fn(conn.Conn()) })
+	}
+	if resets := d.resets.Load(); d.lane.resets.Swap(resets) != resets {
+		d.lane.keep(nil)
 	}
 	conn := d.lane.kept.Swap(nil)
 	if conn == nil {

@@ -1,12 +1,13 @@
 // Package db owns the way to Postgres: the pool, transactions that retry and
 // cannot be held for long, and the queries that sqlc generates from queries/.
-// It knows nothing of what a transaction is for.
+// It also keeps track of trouble with the database. It knows nothing of what a transaction is for.
 package db
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/singleflight"
 )
 
 // DB is a pool of connections to Heddle's database.
@@ -29,6 +31,13 @@ type shared struct {
 	// stuckSought is when this replica last looked for frozen ones, in Unix nanoseconds.
 	stuckSought atomic.Int64
 	sizes       atomic.Pointer[sizeReading]
+
+	health health
+	checks singleflight.Group
+	// diskChecked is when a check last found room on the disks, in Unix nanoseconds.
+	diskChecked atomic.Int64
+	// resets counts the times that every connection was given up.
+	resets atomic.Int64
 }
 
 // answerWithin bounds the wait for a connection and for its first reply. A server
@@ -81,7 +90,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("cannot reach database %q at %s:%d: %w", cfg.ConnConfig.Database, cfg.ConnConfig.Host, cfg.ConnConfig.Port, rootCause(err))
 	}
-	return &DB{pool: pool, shared: &shared{}}, nil
+	return &DB{pool: pool, shared: &shared{health: health{logger: slog.New(slog.DiscardHandler), used: make(chan struct{}, 1)}}}, nil
 }
 
 // rootCause drops pgx's account of each address and TLS mode that it tried, keeping the last.
@@ -105,49 +114,75 @@ func rootCause(err error) error {
 // Close waits for connections that are in use.
 func (d *DB) Close() { d.pool.Close() }
 
-// Ping reports whether the database answers.
-func (d *DB) Ping(ctx context.Context) error { return classify(d.pool.Ping(ctx)) }
-
 // Pool is for the migration tool.
 func (d *DB) Pool() *pgxpool.Pool { return d.pool }
 
-// Listen passes on wake-ups from every replica, on a connection of its own,
-// until that connection or ctx ends.
+// Listen passes on wake-ups from every replica, on a connection of its own, until
+// that connection or ctx ends. It returns an error only if it could not begin.
 func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
+	began := time.Now()
 	cfg := d.pool.Config().ConnConfig
 	cfg.OnNotification = nil
 	conn, err := pgx.ConnectConfig(ctx, cfg)
 	if err != nil {
-		return err
+		return d.outcome(began, err)
 	}
 	defer conn.Close(context.WithoutCancel(ctx))
-	if err := New(conn).WakeListen(ctx); err != nil {
+	if err := d.outcome(began, New(conn).WakeListen(ctx)); err != nil {
 		return err
 	}
 	for {
 		n, err := conn.WaitForNotification(ctx)
 		if err != nil {
-			return err
+			return nil //nolint:nilerr // proxies end idle connections, and the next call names any lasting cause
 		}
 		heard(n.Payload)
 	}
 }
 
-// Single runs one short statement outside a transaction.
+// Single runs one short statement outside a transaction. It runs fn again if
+// the connection turns out to be broken, so the statement must be safe to repeat.
 func (d *DB) Single(fn func(q *Queries) error) error {
 	return d.borrow(func(conn *pgx.Conn) error { return fn(New(conn)) })
 }
 
 // borrow lends fn a connection for no longer than answerWithin.
 func (d *DB) borrow(fn func(conn *pgx.Conn) error) error {
+	began := time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
-	return classify(d.use(ctx, func(conn *pgx.Conn) error {
+	err := d.useLive(ctx, func(conn *pgx.Conn) (repeatable bool, err error) {
 		// The statement has its caller's context, so only the socket can cut it short.
 		socket := conn.PgConn().Conn()
 		defer context.AfterFunc(ctx, func() { socket.Close() })()
-		return fn(conn)
-	}))
+		return true, fn(conn)
+	})
+	if err != nil && ctx.Err() != nil {
+		err = &Trouble{causeNoAnswer, err}
+	}
+	return d.outcome(began, err)
+}
+
+// useLive is use, but goes on to the next connection if this one is broken and fn says that it
+// may be repeated. After a restart or a fail-over, all that were in the pool are broken.
+func (d *DB) useLive(ctx context.Context, fn func(conn *pgx.Conn) (repeatable bool, err error)) error {
+	for tries := int32(1); ; tries++ {
+		broken := false
+		err := d.use(ctx, func(conn *pgx.Conn) error {
+			repeatable, err := fn(conn)
+			broken = repeatable && conn.IsClosed() && IsTrouble(err)
+			return err
+		})
+		if !broken || ctx.Err() != nil || tries > d.pool.Stat().MaxConns() {
+			return err
+		}
+	}
+}
+
+// reset gives up every connection: the idle ones now, and the others when their work is done.
+func (d *DB) reset() {
+	d.pool.Reset()
+	d.resets.Add(1)
 }
 
 // Exclusively runs fn while no other replica does, on a server that is new enough.

@@ -14,7 +14,7 @@ const backendEndStuck = `-- name: BackendEndStuck :one
 SELECT count(pg_terminate_backend(pid))
 FROM pg_catalog.pg_stat_activity
 WHERE datname = current_database()
-  AND usename = current_user
+  AND usename = session_user
   AND backend_xid IS NOT NULL
   AND wait_event_type = 'Client'
   AND clock_timestamp() - query_start > substring(application_name FROM '^heddle patience=([0-9]+ms)$')::interval
@@ -23,7 +23,7 @@ WHERE datname = current_database()
 // Ends the backends of replicas that froze while holding locks. A transaction
 // names its patience in application_name; one that has begun no statement for
 // that long, and waits for its client, is stuck, whatever state the protocol is
-// in. One that is only slow is spared: it would be as slow the next time.
+// in. One that is only slow is spared: it would be as slow the next time. It needs RoleReset first.
 func (q *Queries) BackendEndStuck(ctx context.Context) (int64, error) {
 	row := q.db.QueryRow(ctx, backendEndStuck)
 	var count int64
@@ -113,6 +113,16 @@ SELECT 1
 // statement before it still holds, and which a CREATE INDEX CONCURRENTLY on another connection would wait for.
 func (q *Queries) Pulse(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, pulse)
+	return err
+}
+
+const roleReset = `-- name: RoleReset :exec
+SELECT set_config('role', 'none', true)
+`
+
+// Undoes a SET ROLE until the transaction ends. Only the role that logged in may see the details of its sessions, or end them.
+func (q *Queries) RoleReset(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, roleReset)
 	return err
 }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -55,7 +53,10 @@ SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_time
 	return pgx.TxOptions{BeginQuery: query}
 }
 
-const readCommitted = "ISOLATION LEVEL READ COMMITTED"
+const (
+	readCommitted = "ISOLATION LEVEL READ COMMITTED"
+	snapshot      = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+)
 
 // Tx is a transaction.
 type Tx struct {
@@ -84,7 +85,11 @@ var ErrNoRows = pgx.ErrNoRows
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
 func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
-	return d.write(ctx, manner{readCommitted, patience, planEachTime}, fn)
+	err := d.write(ctx, manner{readCommitted, patience, planEachTime}, fn)
+	if err == nil {
+		d.health.wrote()
+	}
+	return err
 }
 
 func (d *DB) write(ctx context.Context, m manner, fn func(tx *Tx) error) error {
@@ -100,34 +105,46 @@ func (d *DB) write(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 const seekStuckEvery = 2 * time.Second
 
 func (d *DB) endStuck(ctx context.Context) error {
-	return d.Single(func(q *Queries) error {
-		_, err := q.BackendEndStuck(ctx)
-		return err
+	return d.borrow(func(conn *pgx.Conn) error {
+		return pgx.BeginFunc(ctx, conn, func(inner pgx.Tx) error {
+			q := New(inner)
+			if err := q.RoleReset(ctx); err != nil {
+				return err
+			}
+			_, err := q.BackendEndStuck(ctx)
+			return err
+		})
 	})
 }
 
 // Read runs fn on one snapshot, without locks.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.run(ctx, manner{"ISOLATION LEVEL REPEATABLE READ READ ONLY", Bulk, planEachTime}, fn)
+	return d.run(ctx, manner{snapshot, Bulk, planEachTime}, fn)
 }
 
+// readOnlyRetries bounds how often a write is run again because its session had stayed read-only.
+const readOnlyRetries = 3
+
 func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
-	giveUp := time.Now().Add(retryFor)
+	began, refusals := time.Now(), 0
 	for {
 		err := d.try(ctx, m, fn)
 		switch code := sqlState(err); {
-		case err == nil:
-			return nil
 		case code == pgerrcode.LockNotAvailable:
 			if err := d.endStuck(ctx); err != nil {
 				return err
 			}
 		case code == pgerrcode.DeadlockDetected || errors.Is(err, ErrRetry):
 			time.Sleep(rand.N(10 * time.Millisecond))
+		case code == pgerrcode.ReadOnlySQLTransaction && refusals < readOnlyRetries:
+			refusals++
+			if err := d.check(ctx, true); err != nil {
+				return d.outcome(began, err)
+			}
 		default:
-			return classify(err)
+			return d.outcome(began, err)
 		}
-		if time.Now().After(giveUp) {
+		if time.Since(began) > retryFor {
 			return ErrBusy
 		}
 	}
@@ -136,24 +153,44 @@ func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 func (d *DB) try(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 	beginning, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	return d.use(beginning, func(conn *pgx.Conn) error {
+	begun := false
+	err := d.useLive(beginning, func(conn *pgx.Conn) (repeatable bool, err error) {
 		inner, err := conn.BeginTx(beginning, m.begin(conn))
 		if err != nil {
-			return err
+			return true, err
 		}
-		defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
-		tx := &Tx{Queries: New(inner), inner: inner}
-		if err := fn(tx); err != nil {
-			return err
-		}
-		if err := inner.Commit(ctx); err != nil {
-			return err
-		}
-		for _, hint := range tx.afterCommit {
-			hint()
-		}
-		return nil
+		begun = true
+		return false, commit(ctx, inner, fn)
 	})
+	if err != nil && !begun && beginning.Err() != nil && ctx.Err() == nil {
+		return &Trouble{causeNoAnswer, err}
+	}
+	return err
+}
+
+// errDiscardSession is returned from a transaction to be rid of its session.
+var errDiscardSession = errors.New("the session is to be discarded")
+
+// commit runs fn in a transaction that has begun, and ends that.
+func commit(ctx context.Context, inner pgx.Tx, fn func(tx *Tx) error) error {
+	defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
+	tx := &Tx{Queries: New(inner), inner: inner}
+	err := fn(tx)
+	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction || errors.Is(err, errDiscardSession) {
+		// A session can stay read-only after the database has ceased to be. The connection is closed
+		// before the rollback, because only then does a pooler close its own to the server too.
+		_ = inner.Conn().Close(ctx) // it is closed whatever this returns
+	}
+	if err != nil {
+		return err
+	}
+	if err := inner.Commit(ctx); err != nil {
+		return err
+	}
+	for _, hint := range tx.afterCommit {
+		hint()
+	}
+	return nil
 }
 
 // ErrBusy says that a lock was not to be had in time.
@@ -164,18 +201,4 @@ func sqlState(err error) string {
 		return pgErr.Code
 	}
 	return ""
-}
-
-// classify turns the loss of the database into a problem that says to try again.
-// A commit that fails this way may have happened all the same.
-func classify(err error) error {
-	code := sqlState(err)
-	_, network := errors.AsType[net.Error](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	if network || connecting || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||
-		pgerrcode.IsConnectionException(code) || pgerrcode.IsOperatorIntervention(code) || pgerrcode.IsInsufficientResources(code) ||
-		code == pgerrcode.IdleInTransactionSessionTimeout || code == pgerrcode.ReadOnlySQLTransaction {
-		return fmt.Errorf("%w: %w", problem.New(problem.Unavailable, "database_unavailable", "the controller cannot use its database just now: try again"), err)
-	}
-	return err
 }

@@ -2,15 +2,19 @@
 -- name: Now :one
 SELECT clock_timestamp()::timestamptz;
 
+-- Undoes a SET ROLE until the transaction ends. Only the role that logged in may see the details of its sessions, or end them.
+-- name: RoleReset :exec
+SELECT set_config('role', 'none', true);
+
 -- Ends the backends of replicas that froze while holding locks. A transaction
 -- names its patience in application_name; one that has begun no statement for
 -- that long, and waits for its client, is stuck, whatever state the protocol is
--- in. One that is only slow is spared: it would be as slow the next time.
+-- in. One that is only slow is spared: it would be as slow the next time. It needs RoleReset first.
 -- name: BackendEndStuck :one
 SELECT count(pg_terminate_backend(pid))
 FROM pg_catalog.pg_stat_activity
 WHERE datname = current_database()
-  AND usename = current_user
+  AND usename = session_user
   AND backend_xid IS NOT NULL
   AND wait_event_type = 'Client'
   AND clock_timestamp() - query_start > substring(application_name FROM '^heddle patience=([0-9]+ms)$')::interval;

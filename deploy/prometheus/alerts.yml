@@ -19,6 +19,14 @@ groups:
           summary: Replica {{ $labels.instance }} is down or has lost its database
           description: The others carry on. Read its log.
 
+      - alert: HeddleDatabaseRefusesWrites
+        expr: min(heddle_database_writable and heddle_database_up == 1) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The database can be read, but is read-only or its disk is full
+          description: Running peers go on, and nothing new starts. Run `heddle doctor`.
+
       - alert: HeddlePassesFail
         expr: sum(rate(heddle_pass_failures_total[5m])) > 0.1 * sum(rate(heddle_pass_seconds_count[5m]))
         for: 10m

@@ -79,7 +79,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	g := graph.New(c.db, c.hub)
-	m := metrics.New(c.db, f.Timing)
+	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
@@ -122,23 +122,6 @@ func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) err
 	return err
 }
 
-func (c *Controller) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-	var cause string
-	switch {
-	case c.api.Serving.Err() != nil:
-		cause = "shutting down"
-	case c.db.Ping(ctx) != nil:
-		cause = "the database does not answer"
-	default:
-		fmt.Fprintln(w, "ok")
-		return
-	}
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, cause, http.StatusServiceUnavailable)
-}
-
 // Serve answers on the listener until ctx ends. Then readiness fails, long polls
 // return and requests finish, and it closes the database.
 func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
@@ -147,6 +130,8 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stopHints()
+	c.db.LogTo(c.api.Logger)
+	background.Go(func() { c.db.Watch(hints) })
 	background.Go(func() { c.api.Scheduler.Run(hints) })
 	background.Go(func() { c.hub.Notify(hints) })
 	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(hints, c.api.Logger) })

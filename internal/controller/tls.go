@@ -33,17 +33,19 @@ func (c *Config) tlsConfig(logger *slog.Logger) (*tls.Config, error) {
 		return nil, err
 	}
 	var mu sync.Mutex
-	readAt := time.Now()
+	readAt, failing := time.Now(), false
 	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(readAt) > rereadAfter {
 			readAt = time.Now()
-			if renewed, err := load(); err != nil { // a renewal writes one file before the other
-				logger.Warn("the certificate could not be read again; the last one stays in use", "error", err)
-			} else {
+			renewed, err := load()
+			if err == nil {
 				current = renewed
+			} else if !failing { // a renewal writes one file before the other
+				logger.Warn("the certificate could not be read again; the last one stays in use", "error", err)
 			}
+			failing = err != nil
 		}
 		return current, nil
 	}}, nil

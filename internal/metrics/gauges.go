@@ -16,16 +16,17 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	databaseUp      = describe("heddle_database_up", "1 if this scrape could read the database, else 0.")
-	agentCapacity   = describe("heddle_agent_capacity", "An agent's limit now.", "agent")
-	agentPending    = describe("heddle_agent_capacity_pending", "1 until an agent has acknowledged the last change of its capacity.", "agent")
-	agentOccupied   = describe("heddle_agent_occupied", "Slots held on an agent.", "agent")
-	agentOnline     = describe("heddle_agent_online", "1 while an agent reports, else 0.", "agent")
-	agentEnabled    = describe("heddle_agent_enabled", "1 unless an agent is disabled or drained.", "agent")
-	peersByState    = describe("heddle_peers", "Peers that hold a slot, by state.", "state")
-	cleanupQueue    = describe("heddle_cleanup_queue", "Peers that have ended or were told to stop, and whose removal is not yet confirmed.")
-	runsByState     = describe("heddle_runs", "Runs that have not ended, by state.", "state")
-	beadsToDispatch = describe("heddle_beads_dispatchable", "Beads that the dispatcher would take.", "project")
+	databaseUp       = describe("heddle_database_up", "1 if this scrape could read the database, else 0.")
+	databaseWritable = describe("heddle_database_writable", "1 if the database would also take a write, else 0.")
+	agentCapacity    = describe("heddle_agent_capacity", "An agent's limit now.", "agent")
+	agentPending     = describe("heddle_agent_capacity_pending", "1 until an agent has acknowledged the last change of its capacity.", "agent")
+	agentOccupied    = describe("heddle_agent_occupied", "Slots held on an agent.", "agent")
+	agentOnline      = describe("heddle_agent_online", "1 while an agent reports, else 0.", "agent")
+	agentEnabled     = describe("heddle_agent_enabled", "1 unless an agent is disabled or drained.", "agent")
+	peersByState     = describe("heddle_peers", "Peers that hold a slot, by state.", "state")
+	cleanupQueue     = describe("heddle_cleanup_queue", "Peers that have ended or were told to stop, and whose removal is not yet confirmed.")
+	runsByState      = describe("heddle_runs", "Runs that have not ended, by state.", "state")
+	beadsToDispatch  = describe("heddle_beads_dispatchable", "Beads that the dispatcher would take.", "project")
 )
 
 // scrapePatience is well inside Prometheus's default time-out, so that a hung database shows as one.

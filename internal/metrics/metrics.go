@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -21,18 +22,21 @@ type Metrics struct {
 	timing fleet.Timing
 	own    *prometheus.Registry
 
+	failures *db.FailureLog
+
 	passes, placement prometheus.Histogram
 	failedPasses      prometheus.Counter
 	reserved          prometheus.Counter
 }
 
 // New starts with nothing counted.
-func New(database *db.DB, timing fleet.Timing) *Metrics {
+func New(database *db.DB, timing fleet.Timing, logger *slog.Logger) *Metrics {
 	histogram := func(name, help string) prometheus.Histogram {
 		return prometheus.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 2, 15)})
 	}
 	m := &Metrics{
 		db: database, timing: timing, own: prometheus.NewRegistry(),
+		failures:     &db.FailureLog{Logger: logger, Message: "a scrape could not read the fleet's gauges"},
 		passes:       histogram("heddle_pass_seconds", "How long scheduling passes took, the wait for the fleet's lock included."),
 		placement:    histogram("heddle_placement_latency_seconds", "The same for the passes that reserved peers: from asking for the lock to the commit."),
 		failedPasses: prometheus.NewCounter(prometheus.CounterOpts{Name: "heddle_pass_failures_total", Help: "Scheduling passes that did not commit."}),
@@ -59,10 +63,12 @@ func (m *Metrics) ObservePass(took time.Duration, reserved int, err error) {
 // ServeHTTP answers a scrape. While the database cannot be read, it says so and still gives the replica's own.
 func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	read, err := m.readGauges(r.Context())
+	m.failures.Record(r.Context(), err)
 	if err != nil {
 		read = nil
 	}
 	read.add(databaseUp, truth(err == nil))
+	read.add(databaseWritable, truth(err == nil && m.db.Check(r.Context()) == nil))
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, gauge := range read {

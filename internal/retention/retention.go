@@ -34,10 +34,9 @@ func New(database *db.DB, policy Policy) *Pruner {
 
 // Run prunes at once, since a replica may not live long, and then at intervals until ctx ends.
 func (p *Pruner) Run(ctx context.Context, logger *slog.Logger) {
+	failures := db.FailureLog{Logger: logger, Message: "old history was not pruned; each round tries again"}
 	for {
-		if err := p.Prune(ctx); err != nil && ctx.Err() == nil {
-			logger.Warn("old history was not pruned; the next round tries again", "error", err)
-		}
+		failures.Record(ctx, p.Prune(ctx))
 		select {
 		case <-ctx.Done():
 			return

@@ -83,6 +83,7 @@ func (h *Hub) Watch(id string) (woken <-chan struct{}, stop func()) {
 // Notify sends hints to the other replicas until ctx ends. They go outside the
 // transactions that cause them, because commits that notify take turns across the cluster.
 func (h *Hub) Notify(ctx context.Context) {
+	failures := db.FailureLog{Logger: h.logger, Message: "wake-ups cannot be sent; work may start up to a heartbeat late"}
 	for {
 		select {
 		case <-ctx.Done():
@@ -98,15 +99,14 @@ func (h *Hub) Notify(ctx context.Context) {
 			for ; len(ids) > 0 && len(payload) < maxPayload; ids = ids[1:] {
 				payload = append(append(payload, ' '), ids[0]...)
 			}
-			if err := h.db.Single(func(q *db.Queries) error { return q.WakeNotify(ctx, string(payload)) }); err != nil {
-				h.logger.Debug("a wake-up was not sent", "error", err)
-			}
+			failures.Record(ctx, h.db.Single(func(q *db.Queries) error { return q.WakeNotify(ctx, string(payload)) }))
 		}
 	}
 }
 
 // Listen takes in the other replicas' hints until ctx ends.
 func (h *Hub) Listen(ctx context.Context) {
+	failures := db.FailureLog{Logger: h.logger, Message: "wake-ups cannot be received; work may start up to a heartbeat late"}
 	for {
 		err := h.db.Listen(ctx, func(payload string) {
 			if origin, ids, _ := strings.Cut(payload, " "); origin != h.origin {
@@ -115,11 +115,11 @@ func (h *Hub) Listen(ctx context.Context) {
 				h.wakeHere(strings.Fields(ids))
 			}
 		})
+		failures.Record(ctx, err)
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
-			h.logger.Debug("listening for wake-ups again", "error", err)
 		}
 	}
 }

@@ -29,11 +29,23 @@ tests:
     input_series:
       - {series: 'up{job="heddle", instance="a"}', values: 0x70}
       - {series: 'heddle_database_up{instance="b"}', values: 0x70}
+      - {series: 'heddle_database_writable{instance="b"}', values: 0x70}
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 70m
         exp_samples:
           - {labels: '{alertname="HeddleDown"}', value: 1}
+
+  - name: a database that is read-only or full
+    interval: 1m
+    input_series:
+      - {series: 'heddle_database_up{instance="a"}', values: 1x70}
+      - {series: 'heddle_database_writable{instance="a"}', values: 0x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="HeddleDatabaseRefusesWrites"}', value: 1}
 
   - name: the only agent is offline, and two replicas that say so make one alert
     interval: 1m

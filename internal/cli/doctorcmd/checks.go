@@ -3,14 +3,11 @@ package doctorcmd
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
-	"github.com/heddle-run/heddle/internal/controller"
 	"github.com/heddle-run/heddle/internal/problem"
-	"github.com/heddle-run/heddle/migrations"
 )
 
 // visit is one call to the controller, which tells of it, its database and the token at once.
@@ -40,33 +37,6 @@ func examine(ctx context.Context, con *console.Console) []finding {
 		findings[i].Check = name
 	}
 	return findings
-}
-
-func checkDatabase(ctx context.Context, v *visit) finding {
-	cfg, err := controller.ConfigFromEnv()
-	switch {
-	case err != nil:
-		return found(broken, "%v", err).mend("Correct that variable.")
-	case v.databaseDown():
-		return found(broken, "the controller cannot use its database").mend("Start PostgreSQL, or correct the controller's HEDDLE_DATABASE_URL. It recovers by itself.")
-	case cfg.DatabaseURL != "":
-		return checkSchema(ctx, cfg.DatabaseURL)
-	case v.err == nil:
-		return found(fine, "the controller reads from it")
-	default:
-		return found(skipped, "it is seen through the controller, or through HEDDLE_DATABASE_URL")
-	}
-}
-
-func checkSchema(ctx context.Context, url string) finding {
-	steps, err := migrations.Status(ctx, url)
-	if err != nil {
-		return found(broken, "HEDDLE_DATABASE_URL: %v", err).mend("Start PostgreSQL 15 or newer there, create the database, or correct the variable.")
-	}
-	if i := slices.IndexFunc(steps, func(s migrations.Step) bool { return s.AppliedAt.IsZero() }); i >= 0 {
-		return found(warning, "it lacks migration %s", steps[i].Name).mend("Run `heddle migrate up`, or start `heddle serve`, which migrates first.")
-	}
-	return found(fine, "it answers, and its schema is up to date")
 }
 
 func checkController(v *visit) finding {
