@@ -1,7 +1,11 @@
 package db_test
 
 import (
+	"errors"
 	"testing"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -37,6 +41,19 @@ func TestALaneWritesThoughItsSessionStayedReadOnly(t *testing.T) {
 		conn.Release()
 	}
 	if err := d.Lane().Routine(t.Context(), lockFleet(t.Context())); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestARefusedWriteStandsUntilATransactionHasWritten(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "")
+	write := func(outcome func(*db.Tx) error) error { return s.Write(t.Context(), db.Brisk, outcome) }
+	refusal := write(func(*db.Tx) error { return &pgconn.PgError{Code: pgerrcode.DiskFull} })
+	if err := write(func(*db.Tx) error { return nil }); err != nil || !db.IsTrouble(refusal) || !db.IsTrouble(s.Check(t.Context())) {
+		t.Errorf("the check passes after %v, and an empty transaction that gave %v", refusal, err)
+	}
+	if err := errors.Join(write(lockFleet(t.Context())), s.Check(t.Context())); err != nil {
 		t.Error(err)
 	}
 }

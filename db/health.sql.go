@@ -80,3 +80,14 @@ func (q *Queries) TablespaceSpillTo(ctx context.Context, name string) error {
 	_, err := q.db.Exec(ctx, tablespaceSpillTo, name)
 	return err
 }
+
+const transactionHasWritten = `-- name: TransactionHasWritten :one
+SELECT (pg_current_xact_id_if_assigned() IS NOT NULL)::boolean
+`
+
+func (q *Queries) TransactionHasWritten(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, transactionHasWritten)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}

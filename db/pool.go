@@ -134,7 +134,7 @@ func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
 	for {
 		n, err := conn.WaitForNotification(ctx)
 		if err != nil {
-			return nil //nolint:nilerr // proxies end idle connections, and the next call names any lasting cause
+			return nil // Proxies end idle connections, and the next call names any lasting cause.
 		}
 		heard(n.Payload)
 	}

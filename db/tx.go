@@ -85,11 +85,17 @@ var ErrNoRows = pgx.ErrNoRows
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
 func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
-	err := d.write(ctx, manner{readCommitted, patience, planEachTime}, fn)
-	if err == nil {
-		d.health.wrote()
-	}
-	return err
+	return d.write(ctx, manner{readCommitted, patience, planEachTime}, func(tx *Tx) error {
+		if err := fn(tx); err != nil || d.health.causes() == nil {
+			return err
+		}
+		// During an outage, a commit shows that writes work only if it has something to write.
+		wrote, err := tx.TransactionHasWritten(ctx)
+		if wrote {
+			tx.AfterCommit(d.health.wrote)
+		}
+		return err
+	})
 }
 
 func (d *DB) write(ctx context.Context, m manner, fn func(tx *Tx) error) error {

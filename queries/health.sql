@@ -5,6 +5,9 @@ SELECT current_setting('transaction_read_only')::boolean;
 -- name: SessionAgeSeconds :one
 SELECT extract(epoch FROM clock_timestamp() - backend_start)::float8 FROM pg_catalog.pg_stat_activity WHERE pid = pg_backend_pid();
 
+-- name: TransactionHasWritten :one
+SELECT (pg_current_xact_id_if_assigned() IS NOT NULL)::boolean;
+
 -- The tablespaces of Heddle's tables and indexes, quoted for a setting. The empty name is the database's own.
 -- name: TablespaceList :many
 SELECT ''::text AS name
