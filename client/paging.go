@@ -67,6 +67,17 @@ func (c *Client) Projects(ctx context.Context, params ListProjectsParams) iter.S
 	})
 }
 
+// Inbox walks all that needs a person.
+func (c *Client) Inbox(ctx context.Context, params ListInboxParams) iter.Seq2[InboxItem, error] {
+	return pages(&params.After, func() (page[InboxItem], error) {
+		r, err := c.ListInboxWithResponse(ctx, &params)
+		if err != nil {
+			return page[InboxItem]{}, err
+		}
+		return page[InboxItem]{r.JSON200.Items, r.JSON200.Next}, nil
+	})
+}
+
 // Beads walks a project's beads.
 func (c *Client) Beads(ctx context.Context, project string, params ListBeadsParams) iter.Seq2[Bead, error] {
 	return pages(&params.After, func() (page[Bead], error) {
