@@ -134,6 +134,8 @@ paths:
       description: |
         `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
         Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+        The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
+      x-ignored-fields: [name, createdAt, pause, lease]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
       responses:
         "200": {$ref: "#/components/responses/ProjectReply"}
@@ -574,7 +576,7 @@ paths:
       description: Filters narrow each other. Deleted beads are listed only for `status=tombstone`.
       x-roles: [member, reader, worker]
       parameters:
-        - {name: status, in: query, description: Keep beads with any of these statuses., schema: {type: array, items: {type: string}}}
+        - {name: status, in: query, description: "Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.", schema: {type: array, items: {type: string}}}
         - {name: live, in: query, description: Leave out closed and pinned beads., schema: {type: boolean}}
         - {name: blocked, in: query, description: Keep beads that other beads block., schema: {type: boolean}}
         - {name: failed, in: query, description: Keep beads whose attempts are spent., schema: {type: boolean}}
@@ -1303,12 +1305,14 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404":
-          description: There is no such project or run
+          description: There is no such project, bead, agent or run
           content:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 project_not_found: {$ref: "#/components/examples/project_not_found"}
+                bead_not_found: {$ref: "#/components/examples/bead_not_found"}
+                agent_not_found: {$ref: "#/components/examples/agent_not_found"}
                 run_not_found: {$ref: "#/components/examples/run_not_found"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -1497,6 +1501,7 @@ paths:
         "400": {$ref: "#/components/responses/InvalidReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
         "409":
           description: The present state does not allow it
           content:
@@ -1504,6 +1509,7 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 cursor_pruned: {$ref: "#/components/examples/cursor_pruned"}
+                cursor_unknown: {$ref: "#/components/examples/cursor_unknown"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1642,7 +1648,7 @@ components:
     afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     labelParam: {name: label, in: query, description: Keep beads with all of these labels., schema: {type: array, items: {type: string}}}
     labelAnyParam: {name: labelAny, in: query, description: Keep beads with any of these labels., schema: {type: array, items: {type: string}}}
-    typeParam: {name: type, in: query, description: Keep beads of this type., schema: {type: string}}
+    typeParam: {name: type, in: query, description: "Keep beads of this type. One that is not known, and that no bead has, is refused.", schema: {type: string}}
     priorityParam: {name: priority, in: query, description: Keep beads of this priority., schema: {type: integer, minimum: 0, maximum: 4}}
     assigneeParam: {name: assignee, in: query, description: Keep beads with this assignee., schema: {type: string}}
     unassignedParam: {name: unassigned, in: query, description: Keep beads with no assignee., schema: {type: boolean}}
@@ -1889,6 +1895,9 @@ components:
     cursor_pruned:
       summary: Events after the cursor have outlived their retention
       value: {title: Conflict, status: 409, code: cursor_pruned, detail: "events after 812.0 have been pruned: leave out the cursor to start from the oldest that is kept"}
+    cursor_unknown:
+      summary: The cursor lies beyond the last event, as after a restore
+      value: {title: Conflict, status: 409, code: cursor_unknown, detail: "812.0 lies beyond the last event: leave out the cursor, or use now"}
     not_a_session:
       summary: The caller is a token, not a session
       value: {title: Conflict, status: 409, code: not_a_session, detail: "this is a token, not a session: revoke it to end it"}
@@ -1899,8 +1908,8 @@ components:
       summary: A fault of the controller's own
       value: {title: Internal Server Error, status: 500, code: internal, detail: the controller failed; its log has the cause}
     database_unavailable:
-      summary: The controller cannot reach PostgreSQL
-      value: {title: Service Unavailable, status: 503, code: database_unavailable, detail: "the controller cannot use its database just now: try again"}
+      summary: The controller cannot reach PostgreSQL, or PostgreSQL takes no writes
+      value: {title: Service Unavailable, status: 503, code: database_unavailable, detail: "the controller cannot use its database just now: the database is read-only"}
     busy:
       summary: A long change holds a lock, or the replica is at `x-max-at-once`
       value: {title: Service Unavailable, status: 503, code: busy, detail: "a long change, such as an import, holds what this request needs: try again"}

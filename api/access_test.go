@@ -30,6 +30,8 @@ const scenarioOfOnePeer = `{"phases": [{"action": "join", "peer": {"command": ["
 // by hand, apart from x-roles, so that opening a route takes two decisions and not one slip.
 var policy = map[string]struct{ who, body string }{
 	"getOverview":     {who: everyone},
+	"listInbox":       {who: everyone},
+	"dismissInbox":    {who: "member p-member q-member "},
 	"listProjects":    {who: narrowed},
 	"getProject":      {who: projectReaders},
 	"putProject":      {adminOnly, workerSettings},
@@ -65,6 +67,8 @@ var policy = map[string]struct{ who, body string }{
 	"reopenBead":       {who: projectWriters},
 	"retryBead":        {who: projectWriters},
 	"cancelBead":       {who: projectWriters},
+	"approveBead":      {who: projectWriters},
+	"rejectBead":       {projectWriters, `{"reason": "r"}`},
 	"explainBead":      {who: projectReaders},
 	"listComments":     {who: projectReaders},
 	"addComment":       {beadWriters, `{"text": "t"}`},

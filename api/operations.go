@@ -21,8 +21,9 @@ type operation struct {
 	maxBody      int64
 	body         *openapi3.Schema // nil if it takes none, or its handler reads the text itself
 	bodyRequired bool
-	report       bool  // it is an agent's report, whose text is cleaned, not refused
-	maxAtOnce    int64 // on one replica; 0: any number
+	ignored      []string // fields of the body that are passed over, and not refused as unknown
+	report       bool     // it is an agent's report, whose text is cleaned, not refused
+	maxAtOnce    int64    // on one replica; 0: any number
 }
 
 // Prepare does ahead of time the slow part of Server.Handler, which reports any failure.
@@ -49,6 +50,10 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 			roles, _ := o.Extensions["x-roles"].([]any)
 			for _, role := range roles {
 				op.roles = append(op.roles, auth.Role(fmt.Sprint(role)))
+			}
+			ignored, _ := o.Extensions["x-ignored-fields"].([]any)
+			for _, field := range ignored {
+				op.ignored = append(op.ignored, fmt.Sprint(field))
 			}
 			if mib, ok := o.Extensions["x-max-body-mib"].(float64); ok {
 				op.maxBody = int64(mib) << 20

@@ -1963,7 +1963,7 @@ type ListProjectsParams struct {
 
 // ListBeadsParams defines parameters for ListBeads.
 type ListBeadsParams struct {
-	// Status Keep beads with any of these statuses.
+	// Status Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.
 	Status []string `form:"status,omitempty" json:"status,omitempty,omitzero"`
 
 	// Live Leave out closed and pinned beads.
@@ -1999,7 +1999,7 @@ type ListBeadsParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty,omitzero"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.
@@ -2086,7 +2086,7 @@ type GetBoardParams struct {
 	// Label Keep beads with all of these labels.
 	Label LabelParam `form:"label,omitempty" json:"label,omitempty,omitzero"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.
@@ -2167,7 +2167,7 @@ type ListReadyParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty,omitzero"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.

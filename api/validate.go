@@ -92,6 +92,11 @@ func (op *operation) checkBody(body []byte) error {
 			return err
 		}
 	}
+	if fields, isObject := value.(map[string]any); isObject {
+		for _, name := range op.ignored {
+			delete(fields, name)
+		}
+	}
 	return schemaProblem(op.body.VisitJSON(value, openapi3.VisitAsRequest(), formats))
 }
 

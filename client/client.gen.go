@@ -2316,7 +2316,7 @@ type ListProjectsParams struct {
 
 // ListBeadsParams defines parameters for ListBeads.
 type ListBeadsParams struct {
-	// Status Keep beads with any of these statuses.
+	// Status Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.
 	Status *[]string `form:"status,omitempty" json:"status,omitempty"`
 
 	// Live Leave out closed and pinned beads.
@@ -2352,7 +2352,7 @@ type ListBeadsParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny *LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -2439,7 +2439,7 @@ type GetBoardParams struct {
 	// Label Keep beads with all of these labels.
 	Label *LabelParam `form:"label,omitempty" json:"label,omitempty"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -2520,7 +2520,7 @@ type ListReadyParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny *LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty"`
 
-	// Type Keep beads of this type.
+	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -3001,6 +3001,7 @@ type ClientInterface interface {
 	//
 	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+	// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3011,6 +3012,7 @@ type ClientInterface interface {
 	//
 	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+	// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4080,6 +4082,7 @@ func (c *RawClient) GetProject(ctx context.Context, project ProjectParam, reqEdi
 //
 // `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 // Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4100,6 +4103,7 @@ func (c *RawClient) PutProjectWithBody(ctx context.Context, project ProjectParam
 //
 // `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 // Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -9887,6 +9891,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+	// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9897,6 +9902,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 	// Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+	// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14416,6 +14422,7 @@ func (c *ClientWithResponses) GetProjectWithResponse(ctx context.Context, projec
 //
 // `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 // Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14432,6 +14439,7 @@ func (c *ClientWithResponses) PutProjectWithBodyWithResponse(ctx context.Context
 //
 // `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
 // Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
+// The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

@@ -449,7 +449,7 @@ func (q *Queries) FleetDue(ctx context.Context, sweepSeconds float64) (*FleetDue
 }
 
 const fleetLock = `-- name: FleetLock :one
-SELECT swept_at, silence_from, (storage_id <> (SELECT i.tableoid || '/' || i.xmin FROM installation i))::boolean AS restored FROM fleet FOR UPDATE
+SELECT swept_at, silence_from, (storage_id <> (SELECT storage.id FROM storage))::boolean AS restored FROM fleet FOR UPDATE
 `
 
 type FleetLockRow struct {
@@ -458,7 +458,6 @@ type FleetLockRow struct {
 	Restored    bool
 }
 
-// A restore writes the installation's row anew, in a new table, and nothing else ever does.
 func (q *Queries) FleetLock(ctx context.Context) (*FleetLockRow, error) {
 	row := q.db.QueryRow(ctx, fleetLock)
 	var i FleetLockRow
@@ -498,7 +497,7 @@ WITH skipped AS (
     SELECT setval('peers_id_seq', nextval('peers_id_seq') + 100000 * ceil(abs(date_part('epoch', now() - greatest(swept_at, storage_from))))::bigint)
     FROM fleet
 )
-UPDATE fleet SET storage_id = (SELECT i.tableoid || '/' || i.xmin FROM installation i), storage_from = now() FROM skipped
+UPDATE fleet SET storage_id = (SELECT storage.id FROM storage), storage_from = now() FROM skipped
 `
 
 // Skips every id that a peer can have had since the dump: 100,000 for each second, which is more than a fleet reserves.

@@ -25,6 +25,18 @@ func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
 	return exists, err
 }
 
+const beadAnyWith = `-- name: BeadAnyWith :one
+SELECT EXISTS (SELECT FROM beads WHERE project_id = $1 AND (status = $2::text OR type = $3::text))
+`
+
+// Whether any bead has the status, or the type.
+func (q *Queries) BeadAnyWith(ctx context.Context, projectID int64, status string, type_ string) (bool, error) {
+	row := q.db.QueryRow(ctx, beadAnyWith, projectID, status, type_)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const beadCountFollowUps = `-- name: BeadCountFollowUps :one
 SELECT count(*)::int FROM beads WHERE origin = $1 AND origin <> '' AND project_id = $2
 `

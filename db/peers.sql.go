@@ -34,6 +34,45 @@ func (q *Queries) PeerDeleteOfProject(ctx context.Context, projectID int64) erro
 	return err
 }
 
+const peerFilterKnown = `-- name: PeerFilterKnown :one
+SELECT EXISTS (SELECT FROM projects p WHERE p.name = $1::text) AS project,
+       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = $2::text WHERE $1 IN ('', p.name)) AS bead,
+       ($3::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = $3) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = $3)))::boolean AS agent,
+       EXISTS (SELECT FROM runs r WHERE r.id = $4::bigint) AS run
+`
+
+type PeerFilterKnownParams struct {
+	Project string
+	BeadID  string
+	AgentID string
+	RunID   int64
+}
+
+type PeerFilterKnownRow struct {
+	Project bool
+	Bead    bool
+	Agent   bool
+	Run     bool
+}
+
+// Which of the things that a list of peers is narrowed by exist. An agent that was forgotten is known by its peers.
+func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams) (*PeerFilterKnownRow, error) {
+	row := q.db.QueryRow(ctx, peerFilterKnown,
+		arg.Project,
+		arg.BeadID,
+		arg.AgentID,
+		arg.RunID,
+	)
+	var i PeerFilterKnownRow
+	err := row.Scan(
+		&i.Project,
+		&i.Bead,
+		&i.Agent,
+		&i.Run,
+	)
+	return &i, err
+}
+
 const peerGet = `-- name: PeerGet :one
 SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id

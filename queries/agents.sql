@@ -1,6 +1,5 @@
--- A restore writes the installation's row anew, in a new table, and nothing else ever does.
 -- name: FleetLock :one
-SELECT swept_at, silence_from, (storage_id <> (SELECT i.tableoid || '/' || i.xmin FROM installation i))::boolean AS restored FROM fleet FOR UPDATE;
+SELECT swept_at, silence_from, (storage_id <> (SELECT storage.id FROM storage))::boolean AS restored FROM fleet FOR UPDATE;
 
 -- Skips every id that a peer can have had since the dump: 100,000 for each second, which is more than a fleet reserves.
 -- name: FleetSkipPeerIDs :exec
@@ -8,7 +7,7 @@ WITH skipped AS (
     SELECT setval('peers_id_seq', nextval('peers_id_seq') + 100000 * ceil(abs(date_part('epoch', now() - greatest(swept_at, storage_from))))::bigint)
     FROM fleet
 )
-UPDATE fleet SET storage_id = (SELECT i.tableoid || '/' || i.xmin FROM installation i), storage_from = now() FROM skipped;
+UPDATE fleet SET storage_id = (SELECT storage.id FROM storage), storage_from = now() FROM skipped;
 
 -- name: FleetSetSwept :exec
 UPDATE fleet SET swept_at = @swept_at, silence_from = @silence_from;

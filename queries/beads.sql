@@ -102,6 +102,10 @@ DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id;
 -- name: BeadAny :one
 SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id);
 
+-- Whether any bead has the status, or the type.
+-- name: BeadAnyWith :one
+SELECT EXISTS (SELECT FROM beads WHERE project_id = @project_id AND (status = @status::text OR type = @type::text));
+
 -- name: BeadListIDs :many
 SELECT id FROM beads WHERE project_id = @project_id;
 

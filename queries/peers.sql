@@ -38,6 +38,13 @@ WHERE peers.id > @after::bigint
 ORDER BY peers.id
 LIMIT @page_size::int;
 
+-- Which of the things that a list of peers is narrowed by exist. An agent that was forgotten is known by its peers.
+-- name: PeerFilterKnown :one
+SELECT EXISTS (SELECT FROM projects p WHERE p.name = @project::text) AS project,
+       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = @bead_id::text WHERE sqlc.arg(project) IN ('', p.name)) AS bead,
+       (sqlc.arg(agent_id)::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = @agent_id) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = @agent_id)))::boolean AS agent,
+       EXISTS (SELECT FROM runs r WHERE r.id = @run_id::bigint) AS run;
+
 -- One row for each peer that holds a slot on the agents, and one with peer_id 0 for an agent that has none.
 -- name: PeerListAssigned :many
 SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,

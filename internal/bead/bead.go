@@ -92,6 +92,9 @@ func ParseStatus(s string) Status {
 	return Status(folded)
 }
 
+// Known reports whether bd or Heddle gives the status a meaning.
+func (s Status) Known() bool { return s == Tombstone || slices.Contains(settableStatuses, s) }
+
 // Live reports whether a bead of this status can block another.
 func (s Status) Live() bool { return s != Closed && s != Pinned && s != Tombstone }
 
@@ -112,6 +115,14 @@ func ParseType(s string) Type {
 		return Type(folded)
 	}
 	return Task
+}
+
+// otherTypes are those of bd's that are listed as ready, and that Heddle does not dispatch.
+var otherTypes = []Type{Epic, "feature", "decision", "spike", "story", "milestone", "event", "convoy"}
+
+// Known reports whether bd or Heddle gives the type a meaning.
+func (t Type) Known() bool {
+	return t.Work() || slices.Contains(otherTypes, t) || slices.Contains(unlistedTypes, t)
 }
 
 // Work reports whether beads of this type are work to do, and not a way to organise it.

@@ -54,14 +54,19 @@ func Run(ctx context.Context, args []string, con *console.Console) int {
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		err = errors.New("interrupted")
 	}
-	code := 0
-	for _, err := range []error{err, con.Close()} {
+	closeErr := con.Close()
+	for _, err := range []error{err, closeErr} {
 		if err != nil {
 			con.Report(err)
-			code = 1
 		}
 	}
-	return code
+	switch {
+	case err == nil && closeErr == nil:
+		return 0
+	case errors.Is(err, stackcmd.ErrWaiting) && closeErr == nil:
+		return 2
+	}
+	return 1
 }
 
 func newRoot(program string, con *console.Console) *cobra.Command {

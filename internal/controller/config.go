@@ -38,6 +38,9 @@ type Config struct {
 	// UploadMiB bounds the large bodies that the replica holds at once.
 	UploadMiB uint32 `envconfig:"HEDDLE_UPLOAD_MIB"`
 	retention.Policy
+
+	// OwnAgents are the ids of agents that start and stop with this replica, so that their being offline needs nobody.
+	OwnAgents []string `ignored:"true"`
 }
 
 // ConfigFromEnv reads the settings. New checks them.

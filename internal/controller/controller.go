@@ -78,6 +78,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		return fmt.Errorf("the database's migrations are recorded as applied, but Heddle's tables cannot be read; does it belong to another program? %w", err)
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
+	f.OwnAgents = c.cfg.OwnAgents
 	g := graph.New(c.db, c.hub)
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{

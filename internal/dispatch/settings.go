@@ -90,6 +90,9 @@ func (s *Settings) Check() error {
 		if err := cmp.Or(problem.CheckName("worker", name), worker.Check()); err != nil {
 			return problem.Under(err, "workers", name)
 		}
+		if worker.IsRedacted() {
+			return problem.Invalidf("it has the value %s, which stands in for one that only an admin is shown", peer.Hidden).At("workers", name)
+		}
 		if worker.Placement == placement.SingleAgent {
 			return problem.Invalidf("single-agent is for a scenario's joins; pin a worker with agentId").At("workers", name, "placement")
 		}

@@ -46,10 +46,10 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 		return page, err
 	}
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
-		if err := checkFilter(ctx, tx, q); err != nil {
-			return err
-		}
 		rows, err := tx.PeerList(ctx, q)
+		if err == nil && len(rows) == 0 && paging.After == "" {
+			err = checkFilter(ctx, tx, q)
+		}
 		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
 		return err
@@ -57,19 +57,22 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 	return page, err
 }
 
-// checkFilter refuses the name of a project or a run that does not exist, for which an empty list would mislead.
-func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams) (err error) {
-	if q.Project != "" {
-		if _, err = tx.ProjectGet(ctx, q.Project); errors.Is(err, db.ErrNoRows) {
-			return problem.Missing("project", q.Project)
-		}
+// checkFilter refuses the name of something that does not exist, for which an empty list would mislead.
+func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams) error {
+	known, err := tx.PeerFilterKnown(ctx, db.PeerFilterKnownParams{Project: q.Project, BeadID: q.BeadID, AgentID: q.AgentID, RunID: q.RunID})
+	switch {
+	case err != nil:
+		return err
+	case q.Project != "" && !known.Project:
+		return problem.Missing("project", q.Project)
+	case q.BeadID != "" && !known.Bead:
+		return problem.Missing("bead", q.BeadID)
+	case q.AgentID != "" && !known.Agent:
+		return problem.Missing("agent", q.AgentID)
+	case q.RunID != 0 && !known.Run:
+		return problem.Missing("run", strconv.FormatInt(q.RunID, 10))
 	}
-	if q.RunID != 0 && err == nil {
-		if _, err = tx.RunGet(ctx, q.RunID); errors.Is(err, db.ErrNoRows) {
-			return problem.Missing("run", strconv.FormatInt(q.RunID, 10))
-		}
-	}
-	return err
+	return nil
 }
 
 // Peer reads one peer, with its result file.

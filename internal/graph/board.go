@@ -48,6 +48,9 @@ type Board struct {
 // Board lists up to limit beads at each stage.
 func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit int) (Board, error) {
 	return read(ctx, g, project, func(v *View) (b Board, err error) {
+		if err := v.checkType(ctx, &f.Match); err != nil {
+			return b, err
+		}
 		family, err := v.Family(ctx, f.Ancestor)
 		if err != nil {
 			return b, err

@@ -184,7 +184,7 @@ func (e *Edit) try(ctx context.Context, actor string, fn func() error) (refusal,
 		return e.Flush(ctx)
 	})
 	e.actor = actor
-	if problem.Code(err) == "" {
+	if problem.Code(err) == "" || db.IsTrouble(err) {
 		return nil, err
 	}
 	e.taken, e.changes, e.ripple, e.log, e.stops = map[string]*change{}, nil, newRipple(), e.log[:logged], e.stops[:stopped]

@@ -80,7 +80,21 @@ func (g plainGraph) dispatchable(id string) bool {
 			return false
 		}
 	}
-	return g.ready(id) && b.Type == "task" && b.Assignee == "" && !g.hasLiveChild(id) && !slices.Contains(b.Labels, "no-dispatch")
+	return g.ready(id) && b.Type == "task" && b.Assignee == "" && !g.hasLiveChild(id) && !slices.Contains(b.Labels, "no-dispatch") && !g.underSetAside(id)
+}
+
+func (g plainGraph) underSetAside(id string) bool {
+	for _, d := range g[id].Dependencies {
+		if d.Type != "parent-child" || !g.present(d.Target) {
+			continue
+		}
+		p := g[d.Target]
+		aside := p.Status == "blocked" || p.Status == "deferred" || slices.Contains(p.Labels, "no-dispatch") || p.DeferUntil.After(time.Now())
+		if aside && g.live(p.ID) || g.underSetAside(p.ID) {
+			return true
+		}
+	}
+	return false
 }
 
 func (g plainGraph) where(rule func(id string) bool) (ids []string) {
@@ -146,7 +160,8 @@ func (m *meddler) change() (string, *controllertest.Reply) {
 	case kind == "defer":
 		return kind, m.Patch(m.bead(id), `{"deferUntil": `+m.deferral()+`}`)
 	case kind == "edit":
-		return kind, m.Patch(m.bead(id), m.pick(`{"type": "gate"}`, `{"type": "task"}`, `{"status": "pinned"}`, `{"labels": ["no-dispatch"]}`, `{"labels": []}`))
+		return kind, m.Patch(m.bead(id), m.pick(`{"type": "gate"}`, `{"type": "task"}`, `{"status": "pinned"}`,
+			`{"status": "blocked"}`, `{"status": "deferred"}`, `{"labels": ["no-dispatch"]}`, `{"labels": []}`))
 	case kind == "claim":
 		return kind, m.Post(m.bead(id)+"/claim", `{"assignee": "agent-1"}`)
 	case kind == "delete" && m.deletes < 2: // an id cannot be used again

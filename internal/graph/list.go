@@ -98,6 +98,9 @@ func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]*d
 	if err != nil {
 		return nil, err
 	}
+	if err := v.checkType(ctx, &f.Match); err != nil {
+		return nil, err
+	}
 	family, err := v.Family(ctx, f.Ancestor)
 	if err != nil {
 		return nil, err
@@ -117,13 +120,20 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 		if err != nil {
 			return page, err
 		}
+		statuses, err := v.readStatuses(ctx, f.Statuses)
+		if err != nil {
+			return page, err
+		}
+		if err := v.checkType(ctx, &f.Match); err != nil {
+			return page, err
+		}
 		related, err := v.related(ctx, &f)
 		if err != nil {
 			return page, err
 		}
 		rows, err := v.Tx.BeadList(ctx, db.BeadListParams{
 			ProjectID: v.Project.ID, ByPriority: f.ByPriority, Live: f.Live, Blocked: f.Blocked, Failed: f.Failed, IDs: related,
-			Statuses: orNil(db.Map(f.Statuses, func(s string) string { return string(bead.ParseStatus(s)) })),
+			Statuses: statuses,
 			Labels:   orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Type: f.beadType(), Priority: f.priority(), Assignee: f.Assignee,
 			PartialID: f.PartialID, Pattern: anyCase(f.Text),
 			AfterPriority: int(after.Priority), AfterCreatedUs: after.CreatedUs, AfterID: after.ID, PageSize: paging.Fetch(),
@@ -150,6 +160,9 @@ func (v *View) related(ctx context.Context, f *Filter) (ids []string, err error)
 	}{{f.Parent, []bead.EdgeType{bead.ParentChild}}, {f.DependsOn, nil}} {
 		if c.target != "" {
 			edges, err := v.incoming(ctx, []string{c.target}, c.types...)
+			if err == nil && len(edges) == 0 && !bead.External(c.target) {
+				_, err = v.Get(ctx, c.target) // A mistyped id must not pass for one that nothing leads to.
+			}
 			if err != nil {
 				return nil, err
 			}

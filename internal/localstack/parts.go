@@ -81,7 +81,9 @@ func (s *Stack) start(ctx context.Context) (err error) {
 // controllerConfig takes from the environment only the times: the rest there is meant for some other controller.
 func (s *Stack) controllerConfig() (controller.Config, error) {
 	env, err := controller.ConfigFromEnv()
-	cfg := controller.Config{AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy}
+	cfg := controller.Config{
+		AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy, OwnAgents: agentIDs,
+	}
 	if s.Purpose == Run && cfg.OnlineWindow == 0 {
 		cfg.OnlineWindow = runOnlineWindow
 	}

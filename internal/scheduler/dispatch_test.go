@@ -256,7 +256,7 @@ func TestABeadThatIsCreatedBlockedNeverStarts(t *testing.T) {
 }
 
 func TestAnIdleFleetWritesNoHistoryAndNoBead(t *testing.T) {
-	c := start(t, controllertest.Options{OnlineWindow: 300 * time.Millisecond, LostAfter: time.Hour}, "",
+	c := start(t, controllertest.Options{OnlineWindow: 2 * time.Second, LostAfter: time.Hour}, "",
 		labelled("long", "fp:x"), labelled("waits", "fp:x"), task("blocked", `"dependsOn": ["long"]`), task("no-room"), task("no-room-either"))
 	agent := c.Agent("host", 2)
 	agent.Begin("long")

@@ -3,8 +3,10 @@ package scheduler_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
@@ -147,4 +149,46 @@ func TestTheInboxIsPagedAndATokenSeesOnlyItsProject(t *testing.T) {
 
 	c.Post(path("t0")+"/cancel", nil).OK()
 	c.Get(inbox).Has("items.#.beadId", []string{"t1", "t2"})
+}
+
+func TestProgressIsStalledOnlyIfNeitherTheClockNorAFreedSlotWillHelp(t *testing.T) {
+	c := start(t, one, "")
+	c.Put(project, `{"workers": {"default": {"command": ["work"]}, "gpu": {"command": ["train"], "agentLabels": ["gpu"]}},
+		"dispatch": {"enabled": true, "retryDelay": "1h"}}`).OK()
+	agent := c.Agent("host", 1)
+	plan(c, task("a"), task("b"), labelled("unfit", "worker:gpu"))
+	progress := project + "/progress"
+
+	a := agent.Begin("a")
+	c.Post(project+"/pause", `{}`).OK()
+	c.Get(progress).Has("stalled", nil)
+	agent.Sync(a.Exit(1))
+	c.Await(progress, "stalled", true)
+	c.Post(project+"/pause", map[string]string{"until": in(time.Hour)}).OK()
+	c.Get(progress).Has("stalled", nil)
+
+	c.Post(project+"/resume", nil).OK()
+	agent.Sync(agent.Begin("b").Exit(0))
+	c.Await(progress, "done", 1, "retrying", 1).Has("stalled", nil)
+	c.Post(path("a")+"/close", nil).OK()
+	c.Get(progress).Has("stalled", true, "obstacles.#.code", []string{"no_matching_agent"})
+}
+
+func TestATokenOrAReportFromBeforeTheDatabaseWasSetBackPassesForNoNewPeer(t *testing.T) {
+	c := start(t, one, "", task("old"))
+	agent := c.Agent("host", 1)
+	old := agent.Begin("old")
+	nonce := c.Post("/agents/host/sync", client.Report{Instance: agent.Instance, Seq: agent.Seq + 1}).Get("peers.0.nonce").String()
+	agent.Seq++
+	// A fail-over to a standby that lags leaves no sign in the database.
+	testkit.Must(connect(t, c).Exec(t.Context(), "DELETE FROM peers; DELETE FROM beads; UPDATE agents SET occupied = 0; ALTER SEQUENCE peers_id_seq RESTART"))
+	plan(c, task("new"))
+	if p := agent.Begin("new"); p.ID != old.ID {
+		t.Fatalf("peer %s does not have the id of peer %s", p.ID, old.ID)
+	}
+
+	c.As(old.Spec.Token).Get("/bead-file").Is(http.StatusUnauthorized)
+	c.Post("/agents/host/sync", map[string]any{"instance": agent.Instance, "seq": agent.Seq + 1, "peers": []map[string]any{
+		{"id": old.ID, "nonce": nonce, "state": "removed", "exitCode": 0},
+	}}).Has("peers.#.state", []string{"running"})
 }

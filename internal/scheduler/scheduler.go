@@ -49,7 +49,7 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metr
 	const everyCaller = 1 << 30
 	s.passes = batch.New(everyCaller, func(ctx context.Context, triggers []trigger) ([]struct{}, error) {
 		err := s.pass(ctx, slices.Contains(triggers, bySync))
-		if err != nil {
+		if err != nil && !db.IsTrouble(err) { // The database's trouble is logged once, where it is found.
 			s.logger.Warn("a pass failed; the next sync tries again", "error", err)
 		}
 		return make([]struct{}, len(triggers)), err

@@ -80,17 +80,20 @@ type verb struct {
 
 // verbs names the kinds of event that are worth a line.
 var verbs = map[string]verb{
-	"attempt.started": {"started", console.Dim},
-	"attempt.ended":   {"ended", console.Yellow},
-	"bead.closed":     {"done", console.Green},
-	"bead.failed":     {"failed", console.Red},
-	"bead.canceled":   {"canceled", console.Red},
-	"bead.created":    {"filed", console.Cyan},
-	"epic.verdict":    {"verdict", console.Cyan},
-	"epic.parked":     {"parked", console.Red},
-	"epic.degraded":   {"degraded", console.Red},
-	"project.paused":  {"paused", console.Yellow},
-	"project.resumed": {"resumed", console.Cyan},
+	"attempt.started":  {"started", console.Dim},
+	"attempt.ended":    {"ended", console.Yellow},
+	"bead.closed":      {"done", console.Green},
+	"bead.failed":      {"failed", console.Red},
+	"bead.canceled":    {"canceled", console.Red},
+	"bead.created":     {"filed", console.Cyan},
+	"bead.held":        {"held", console.Yellow},
+	"bead.refunded":    {"refunded", console.Cyan},
+	"agent.backed-off": {"bad host", console.Yellow},
+	"epic.verdict":     {"verdict", console.Cyan},
+	"epic.parked":      {"parked", console.Red},
+	"epic.degraded":    {"degraded", console.Red},
+	"project.paused":   {"paused", console.Yellow},
+	"project.resumed":  {"resumed", console.Cyan},
 }
 
 // tell takes events, which the next show prints.

@@ -94,32 +94,28 @@ func TestWhatUsersAndWorkersWroteReachesATerminalAsText(t *testing.T) {
 	}
 }
 
-func TestARunIsStuckOnlyWhenNothingButAPersonCanHelp(t *testing.T) {
-	held := func(codes ...string) client.Progress {
-		p := client.Progress{Dispatchable: 1}
-		for _, code := range codes {
-			p.Obstacles = append(p.Obstacles, client.Obstacle{Code: code})
-		}
-		return p
-	}
-	retrying, finishing := held("no_matching_agent"), held("paused")
-	retrying.Retrying, finishing.Attempts = 1, []client.RunningAttempt{running("a", "A")}
-	for name, c := range map[string]struct {
-		progress          client.Progress
-		pause             *client.Pause
-		fixedFleet, stuck bool
+func TestAStalledRunWaitsOnlyForWhatMayPass(t *testing.T) {
+	for _, c := range []struct {
+		codes               string
+		stalledFor          time.Duration
+		fixedFleet, givesUp bool
 	}{
-		"no local agent fits":        {held("no_matching_agent"), nil, true, true},
-		"one that fits may join":     {held("no_matching_agent"), nil, false, false},
-		"other work will get a slot": {held("no_matching_agent", "agents_full"), nil, true, false},
-		"other work will be retried": {retrying, nil, true, false},
-		"the next pass is due":       {held(), nil, true, false},
-		"paused for good":            {held("paused"), &client.Pause{}, false, true},
-		"paused until a time":        {held("paused"), &client.Pause{Until: at(60)}, true, false},
-		"paused, with work running":  {finishing, &client.Pause{}, true, false},
+		{"no_matching_agent", 0, true, true},
+		{"no_matching_agent", 29 * time.Second, false, false},
+		{"no_matching_agent", 30 * time.Second, false, true},
+		{"no_matching_agent agents_offline", 9 * time.Minute, false, false},
+		{"no_agents", 10 * time.Minute, false, true},
+		{"agents_unfit", time.Second, true, false},
+		{"agents_unfit", time.Minute, true, true},
+		{"width resource_lost", 0, true, true},
+		{"paused agents_offline", 0, false, true},
 	} {
-		if got := isStuck(c.progress, c.pause, c.fixedFleet); got != c.stuck {
-			t.Errorf("%s: stuck is %t, want %t", name, got, c.stuck)
+		var obstacles []client.Obstacle
+		for code := range strings.FieldsSeq(c.codes) {
+			obstacles = append(obstacles, client.Obstacle{Code: code})
+		}
+		if got := givesUp(obstacles, c.stalledFor, c.fixedFleet); got != c.givesUp {
+			t.Errorf("%+v: got %t", c, got)
 		}
 	}
 }

@@ -19,6 +19,9 @@ const (
 	stopWithin = 2 * time.Minute
 )
 
+// ErrWaiting makes a run exit 2: nothing failed, and it has said which work waits for a person.
+var ErrWaiting = fmt.Errorf("work waits for a person: %w", console.ErrReported)
+
 // drive has the project dispatched until it is over, tidies up, and reports.
 func (p *projectRun) drive(ctx context.Context) error {
 	watch, err := p.newWatch(ctx)
@@ -43,10 +46,12 @@ func (p *projectRun) drive(ctx context.Context) error {
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopWithin)
 	defer cancel()
-	if err := p.release(ctx, interrupted); err != nil {
+	// Some items are there only while the project dispatches.
+	waiting, err := client.Collect(p.api.Inbox(ctx, client.ListInboxParams{Project: &p.name, Only: &p.only, WithAgents: new(true), Limit: new(client.MaxLimit)}), 0)
+	if err := errors.Join(err, p.release(ctx, interrupted)); err != nil {
 		return err
 	}
-	outcome, err := p.conclude(ctx, watch, interrupted)
+	outcome, err := p.conclude(ctx, watch, interrupted, waiting)
 	if err != nil {
 		return err
 	}
@@ -55,7 +60,10 @@ func (p *projectRun) drive(ctx context.Context) error {
 	if err := errors.Join(p.con.Result(outcome, func() { p.printOutcome(outcome) }), syncErr); err != nil {
 		return err
 	}
-	if !outcome.OK {
+	switch {
+	case outcome.Waiting:
+		return ErrWaiting
+	case !outcome.OK:
 		return console.ErrReported
 	}
 	return nil

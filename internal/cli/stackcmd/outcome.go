@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/inboxview"
+	"github.com/heddle-run/heddle/internal/inbox"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
@@ -18,8 +19,9 @@ const (
 	logTailLines = 10
 	logTailBytes = 4 << 10
 	// mostLogs bounds the calls for a run in which everything failed.
-	mostLogs = 100
-	mostLeft = 20
+	mostLogs  = 100
+	mostLeft  = 20
+	mostItems = 10
 )
 
 // outcome is how a project's run ended. It is what --json prints.
@@ -27,8 +29,10 @@ type outcome struct {
 	Project     string `json:"project"`
 	OK          bool   `json:"ok"`
 	Interrupted bool   `json:"interrupted"`
-	Total       int    `json:"total"`
-	Done        int    `json:"done"`
+	// Waiting is true if nothing failed, and work that the run would have done waits on an item of Inbox.
+	Waiting bool `json:"waiting"`
+	Total   int  `json:"total"`
+	Done    int  `json:"done"`
 	// DoneBefore counts those of Done that were closed when the run began.
 	DoneBefore int       `json:"doneBefore"`
 	Seconds    float64   `json:"seconds"`
@@ -37,8 +41,8 @@ type outcome struct {
 	Stuck []client.Obstacle `json:"stuck"`
 	// Left lists, for a run that came to its end, the other beads that are not closed.
 	Left []client.BeadNote `json:"left"`
-
-	pause *client.Pause
+	// Inbox lists what needs a person, in the project and among the agents.
+	Inbox []client.InboxItem `json:"inbox"`
 }
 
 // failure is a bead whose attempts are spent, or an epic that is parked or degraded.
@@ -52,13 +56,14 @@ type failure struct {
 	LogTail string       `json:"logTail"`
 }
 
-func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool) (o outcome, err error) {
+func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, inbox []client.InboxItem) (o outcome, err error) {
 	if err := w.readProgress(ctx); err != nil {
 		return o, err
 	}
 	o = outcome{
 		Project: p.name, Interrupted: interrupted, Total: w.progress.Total, Done: w.progress.Done, DoneBefore: w.doneBefore,
-		Seconds: time.Since(w.began).Seconds(), Stuck: append([]client.Obstacle{}, w.stuck...), Left: []client.BeadNote{}, pause: w.pause,
+		Seconds: time.Since(w.began).Seconds(), Stuck: append([]client.Obstacle{}, w.stuck...), Left: []client.BeadNote{},
+		Inbox: append([]client.InboxItem{}, inbox...),
 	}
 	if o.Failures, err = p.failures(ctx); err != nil {
 		return o, err
@@ -78,7 +83,9 @@ func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool) (
 			return o, err
 		}
 	}
-	o.OK = !interrupted && len(o.Failures)+len(o.Stuck) == 0
+	unharmed := !interrupted && len(o.Failures) == 0
+	o.Waiting = unharmed && slices.ContainsFunc(inbox, func(item client.InboxItem) bool { return item.HoldsWork })
+	o.OK = unharmed && !o.Waiting && len(o.Stuck) == 0
 	return o, nil
 }
 
@@ -147,34 +154,52 @@ func (p *projectRun) printOutcome(o outcome) {
 	for _, f := range o.Failures {
 		p.printFailure(f)
 	}
-	if len(o.Stuck) > 0 {
+	if len(o.Stuck) > 0 && !o.Waiting { // Otherwise the inbox says the same, with the way on.
 		con.Printf("\n%s\n", con.Paint(console.Red, "Nothing more can start"))
 		for _, obstacle := range o.Stuck {
 			con.Printf("  %s\n", obstacle.Detail)
 		}
 	}
-	if len(o.Left) > 0 {
-		con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
-		shown, width := o.Left[:min(len(o.Left), mostLeft)], 0
-		for _, note := range shown {
-			width = min(max(width, len(note.ID)), widestID)
-		}
-		for _, note := range shown {
-			con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)
-		}
-		if rest := len(o.Left) - mostLeft; rest > 0 {
-			con.Printf("  and %d more, which --dry-run lists\n", rest)
-		}
+	p.printLeft(o)
+	if len(o.Inbox) > 0 {
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Needs a person"))
+		inboxview.Print(con, o.Inbox[:min(len(o.Inbox), mostItems)], len(o.Inbox))
 	}
 	mark := con.Paint(console.Green, "✓")
-	if !o.OK {
+	switch {
+	case o.Waiting:
+		mark = con.Paint(console.Yellow, "!")
+	case !o.OK:
 		mark = con.Paint(console.Red, "✗")
-	} else if len(o.Left) > 0 && o.Done == o.DoneBefore { // nothing failed, but nothing was achieved
+	case len(o.Left) > 0 && o.Done == o.DoneBefore: // Nothing failed, but nothing was achieved.
 		mark = con.Paint(console.Yellow, "•")
 	}
 	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))
 	for _, step := range p.nextSteps(o) {
 		con.Printf("  %s\n", step)
+	}
+}
+
+// printLeft leaves out the beads that the inbox tells of.
+func (p *projectRun) printLeft(o outcome) {
+	con, inInbox := p.con, map[string]bool{}
+	for _, item := range o.Inbox {
+		inInbox[item.BeadID] = true
+	}
+	left := slices.DeleteFunc(slices.Clone(o.Left), func(note client.BeadNote) bool { return inInbox[note.ID] })
+	if len(left) == 0 {
+		return
+	}
+	con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
+	shown, width := left[:min(len(left), mostLeft)], 0
+	for _, note := range shown {
+		width = min(max(width, len(note.ID)), widestID)
+	}
+	for _, note := range shown {
+		con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)
+	}
+	if rest := len(left) - mostLeft; rest > 0 {
+		con.Printf("  and %d more, which --dry-run lists\n", rest)
 	}
 }
 
@@ -218,6 +243,9 @@ func (o outcome) headline() string {
 	if o.Interrupted {
 		return fmt.Sprintf("Interrupted after %s: %s", took, text)
 	}
+	if o.Waiting {
+		return fmt.Sprintf("%s, in %s: the rest waits for a person", text, took)
+	}
 	return fmt.Sprintf("%s, in %s", text, took)
 }
 
@@ -246,17 +274,11 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
 		step("For a whole log: heddle logs %s", o.Failures[i].Peer.ID)
 	}
-	if o.count("failed") > 0 || o.pause != nil && o.pause.Fault {
+	if o.count("failed") > 0 {
 		step("To try again: heddle retry --failed%s, then run again", project)
 	}
-	if o.pause != nil && !o.pause.Fault {
-		step("To go on: heddle resume%s, then run again", project)
-	}
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.State != "failed" }); i >= 0 {
-		step("For another round: heddle epic validate %s%s, then run again", shellWord(o.Failures[i].ID), project)
-	}
-	if stuckOn("agents_disabled") {
-		step("To use an agent again: heddle agents enable ID")
+		step("For another round: %s%s, then run again", inbox.Command("epic", "validate", o.Failures[i].ID), project)
 	}
 	if stuckOn("no_matching_agent") {
 		if p.fleet.NoDocker != nil && p.usesContainers() {
@@ -272,6 +294,8 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 		step("Run again to resume; the beads that were stopped spent no attempt")
 	case o.Done < o.Total && !hasDefault && o.Done == o.DoneBefore:
 		step("To have beads worked on, define workers.default in %s", projectfile.Display(p.file.Path))
+	case o.Waiting:
+		step("Run again once that is seen to")
 	case o.Total == 0:
 		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))
 	case o.DoneBefore == o.Total && p.hasIssues:
@@ -289,14 +313,4 @@ func (p *projectRun) usesContainers() bool {
 		}
 	}
 	return false
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9._/-]+$`)
-
-// shellWord quotes text for a command that a person may paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -44,8 +44,9 @@ the duration if need be. A project's run ends when nothing is running, ready or
 awaiting a retry; a second call resumes. Ctrl-C stops its workers, and their
 beads spend no attempt.
 
-It exits 1 for a failed bead or run, a parked or degraded epic, or work that
-could not start.`,
+It exits 0 only when all that it would have done is done. It exits 1 for a failed
+bead or run, or a parked or degraded epic, and 2 when nothing failed but the rest
+waits for a person, as "heddle inbox" lists.`,
 		Example: `  heddle run examples/primes
   heddle run --dry-run        # the waves that would run
   heddle run --only auth      # one bead, or an epic and all under it`,

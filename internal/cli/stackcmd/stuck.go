@@ -1,83 +1,55 @@
 package stackcmd
 
 import (
-	"context"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/localstack"
 )
 
-// isStuck reports whether only a person can get the work going again, so that
-// waiting would be hanging. A fleet is fixed if no agent can join it.
-func isStuck(progress client.Progress, pause *client.Pause, fixedFleet bool) bool {
-	if len(progress.Attempts) > 0 || len(progress.Obstacles) == 0 {
-		return false
+// stallLimit is how long a run waits on an obstacle while none of its work can go on.
+// A fleet is fixed if no agent can join it.
+func stallLimit(code string, fixedFleet bool) time.Duration {
+	switch code {
+	case "no_matching_agent", "agents_disabled", "resource_lost":
+		if fixedFleet {
+			return 0
+		}
+		return 30 * time.Second // Someone may be about to start an agent.
+	default:
+		if fixedFleet {
+			return 30 * time.Second
+		}
+		return outagePatience // A host may be restarting.
 	}
-	if pause != nil {
-		return pause.Until.IsZero()
-	}
-	mayPass := func(o client.Obstacle) bool { return o.Code != "no_matching_agent" && o.Code != "agents_disabled" }
-	return fixedFleet && progress.Retrying == 0 && !slices.ContainsFunc(progress.Obstacles, mayPass)
 }
 
-// findStuck sets w.stuck if the run should end with work that cannot start.
-func (w *watch) findStuck(ctx context.Context) error {
-	seen := w.progress
-	if len(seen.Attempts) > 0 || len(seen.Obstacles) == 0 {
-		return nil
+// givesUp reports whether a run should end that has been stalled for so long.
+func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet bool) bool {
+	var limit time.Duration
+	for _, o := range obstacles {
+		switch o.Code {
+		case "paused":
+			return true
+		case "width", "wave", "agents_full": // These follow from another.
+		default:
+			limit = max(limit, stallLimit(o.Code, fixedFleet))
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, pollFor)
-	defer cancel()
-	project, err := w.api.GetProjectWithResponse(ctx, w.name)
+	return stalledFor >= limit
+}
+
+// findStuck sets w.stuck if the run should end with work that cannot go on.
+func (w *watch) findStuck(now time.Time) {
+	if !w.progress.Stalled {
+		w.stalledSince = time.Time{}
+		return
+	}
+	if w.stalledSince.IsZero() {
+		w.stalledSince = now
+	}
 	fixedFleet := w.stack != nil && w.stack.Owner.Purpose != localstack.Up
-	if err != nil || !isStuck(seen, project.JSON200.Pause, fixedFleet) {
-		return err
+	if givesUp(w.progress.Obstacles, now.Sub(w.stalledSince), fixedFleet) {
+		w.stuck = w.progress.Obstacles
 	}
-	// Obstacles are listed only for the workers that have some. Another's work may just await the next pass.
-	ids, err := w.candidates(ctx)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		if why, err := w.api.ExplainBeadWithResponse(ctx, w.name, id); err != nil || len(why.JSON200.Obstacles) == 0 {
-			return err
-		}
-	}
-	// Or it may have started while we asked.
-	if err := w.readProgress(ctx); err != nil {
-		return err
-	}
-	if now := w.progress; isStuck(now, project.JSON200.Pause, fixedFleet) && now.Done == seen.Done && now.Failed == seen.Failed && now.Dispatchable == seen.Dispatchable {
-		w.stuck, w.pause = now.Obstacles, project.JSON200.Pause
-	}
-	return nil
-}
-
-// candidates names a dispatchable bead for each worker that has any, and the epics that await a verdict.
-func (w *watch) candidates(ctx context.Context) (ids []string, err error) {
-	ready := client.ListReadyParams{Dispatchable: new(true), Limit: new(client.MaxLimit)}
-	if w.only != "" {
-		ids, ready.Parent = []string{w.only}, &w.only
-	}
-	sampled := map[string]bool{}
-	for bead, err := range w.api.Ready(ctx, w.name, ready) {
-		if err != nil {
-			return nil, err
-		}
-		worker := strings.Join(slices.DeleteFunc(bead.Labels, func(label string) bool { return !strings.HasPrefix(label, "worker:") }), " ")
-		if !sampled[worker] {
-			sampled[worker], ids = true, append(ids, bead.ID)
-		}
-	}
-	for epic, err := range w.api.Epics(ctx, w.name, client.ListEpicsParams{Live: new(true), Limit: new(client.MaxLimit)}) {
-		if err != nil {
-			return nil, err
-		}
-		if epic.State == client.EpicStateAwaitingVerdict {
-			ids = append(ids, epic.ID)
-		}
-	}
-	return ids, nil
 }

@@ -31,8 +31,8 @@ type watch struct {
 	doneBefore int
 	progress   client.Progress
 	// stuck says why the run ended with work that could not start.
-	stuck []client.Obstacle
-	pause *client.Pause
+	stuck        []client.Obstacle
+	stalledSince time.Time
 }
 
 func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
@@ -102,8 +102,8 @@ func (w *watch) poll(ctx context.Context) (over bool, err error) {
 	if err := w.readEvents(ctx); err != nil || w.progress.Settled {
 		return true, err
 	}
-	err = w.findStuck(ctx)
-	return w.stuck != nil, err
+	w.findStuck(time.Now())
+	return w.stuck != nil, nil
 }
 
 func (w *watch) readProgress(ctx context.Context) error {
