@@ -55,6 +55,7 @@ type Budgets struct {
 	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
 	Start  time.Duration // for copying its files in and starting it
 	Pull   time.Duration // for pulling its image
+	Retry  time.Duration // for trying again to inspect, signal or collect a peer that is to end
 	Sweep  time.Duration // between searches for containers that no peer accounts for
 }
 
@@ -90,6 +91,7 @@ func (c Config) complete() (Config, error) {
 		Create: cmp.Or(c.Budgets.Create, 45*time.Second),
 		Start:  cmp.Or(c.Budgets.Start, 45*time.Second),
 		Pull:   cmp.Or(c.Budgets.Pull, 15*time.Minute),
+		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
 		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
 	}
 	c.Runtimes, c.Labels, c.Secrets = tidy(c.Runtimes), tidy(c.Labels), tidy(c.Secrets)

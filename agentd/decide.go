@@ -2,6 +2,7 @@ package agentd
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/agentd/host"
@@ -28,7 +29,7 @@ type facts struct {
 	record  journal.Record
 	// status is fresh whenever the record has a start and no end.
 	status     host.Status
-	terminated bool // this process has sent it SIGTERM
+	terminated bool // this process has sent it SIGTERM, or there is no grace left to do so in
 	removed    bool
 	now        time.Time
 }
@@ -54,11 +55,11 @@ const (
 
 // unrecorded is the first record of a peer that the journal does not have. If the controller has heard of
 // any progress, the record was lost: its slot is then not freed before every runtime has been searched.
-func unrecorded(reported client.PeerState) journal.Record {
-	if reported == client.PeerStateReserved {
-		return journal.Record{}
+func unrecorded(assigned client.AssignedPeer) journal.Record {
+	if assigned.State == client.PeerStateReserved {
+		return journal.Record{Nonce: assigned.Nonce}
 	}
-	return journal.Record{Runtime: journal.AnyRuntime}
+	return journal.Record{Nonce: assigned.Nonce, Runtime: journal.AnyRuntime}
 }
 
 // next chooses a peer's step.
@@ -151,10 +152,33 @@ func conclude(f facts) journal.End {
 		end.Fault, end.Error = client.FaultLost, "it was started and cannot be found: something else removed it, or its host restarted"
 	case status.ExitCode == 0 && status.Suspect != "":
 		return journal.End{Fault: client.FaultLost, Error: "its exit 0 cannot be trusted: " + status.Suspect}
+	case status.ExitCode == 0 && !record.StoppedAt.IsZero():
+		// The controller calls it stopped, unless its database has been set back to before it asked for that.
+		end.Fault = client.FaultLost
 	case status.ExitCode != 0 && status.OutOfMemory:
 		end.Error = "it ran out of memory"
 	}
+	if status.Trouble != "" {
+		end.Error = strings.TrimPrefix(end.Error+"; "+status.Trouble, "; ")
+	}
 	return end
+}
+
+// giveUp says how a peer ends whose steps keep failing. One that should still be running is not given up.
+func giveUp(f facts, cause string) (end journal.End, may bool) {
+	stopped := !f.record.StoppedAt.IsZero()
+	switch {
+	case f.record.End != nil:
+		return end, false
+	case f.status.Phase == host.Exited:
+		f.status.Suspect, f.status.Trouble = cause, cause
+		return conclude(f), true
+	case f.record.TimedOut || (!stopped && !f.want.ends() && f.overdue()):
+		f.record.TimedOut, f.status = true, host.Status{Trouble: cause}
+		return conclude(f), true
+	default:
+		return journal.End{Fault: client.FaultLost, Error: cause}, stopped || f.want.ends()
+	}
 }
 
 // claim is a peer's part in admission.

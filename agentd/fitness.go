@@ -1,6 +1,7 @@
 package agentd
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -17,45 +18,90 @@ const (
 	unchecked     = "it has not answered yet"
 )
 
-// fitness holds the reason for each offered runtime that cannot be used now.
+// fitness holds the reasons why offered runtimes cannot be used now.
 type fitness struct {
+	runtimes []string
+
 	mu    sync.Mutex
-	unfit map[string]string
+	unfit map[string]string // what each runtime's own check said
+	// folder is why the state folder cannot be written. No runtime can do without it.
+	folder string
+	stuck  map[string]stuckPeer // by id
 }
 
+// stuckPeer is a peer whose step keeps failing.
+type stuckPeer struct{ runtime, cause string }
+
 func newFitness(runtimes []string) *fitness {
-	f := &fitness{unfit: map[string]string{}}
+	f := &fitness{runtimes: runtimes, unfit: map[string]string{}, stuck: map[string]stuckPeer{}}
 	for _, name := range runtimes {
 		f.unfit[name] = unchecked
 	}
 	return f
 }
 
+// snapshot returns one reason for each runtime that has any.
 func (f *fitness) snapshot() map[string]string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return maps.Clone(f.unfit)
+	unfit := map[string]string{}
+	for _, name := range f.runtimes {
+		if cause := cmp.Or(f.unfit[name], f.folder, f.stuckIn(name)); cause != "" {
+			unfit[name] = cause
+		}
+	}
+	return unfit
 }
 
-// startProbes keeps checking each offered runtime.
+// stuckIn counts a peer of no offered runtime against each of them.
+func (f *fitness) stuckIn(runtime string) string {
+	for _, id := range slices.Sorted(maps.Keys(f.stuck)) {
+		if p := f.stuck[id]; p.runtime == runtime || !slices.Contains(f.runtimes, p.runtime) {
+			return p.cause
+		}
+	}
+	return ""
+}
+
+// setStuck keeps the first cause that it is given for a peer.
+func (f *fitness) setStuck(id, runtime, cause string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stuck[id] = cmp.Or(f.stuck[id], stuckPeer{runtime, cause})
+}
+
+func (f *fitness) clearStuck(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.stuck, id)
+}
+
+// keepChecking repeats a check until ctx ends, and more often while it fails.
+func keepChecking(ctx context.Context, checked chan<- struct{}, check func() error) {
+	err := check()
+	for checked <- struct{}{}; ; err = check() {
+		pause := checkFitEvery
+		if err != nil {
+			pause = checkUnfitEvery
+		}
+		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// startProbes keeps checking the state folder and each offered runtime.
 func (a *agent) startProbes(ctx context.Context, probes *sync.WaitGroup) {
-	checked := make(chan struct{}, len(a.cfg.Runtimes))
+	checks := []func() error{a.checkFolder}
 	for _, name := range a.cfg.Runtimes {
-		probes.Go(func() {
-			err := a.check(ctx, name)
-			for checked <- struct{}{}; ; err = a.check(ctx, name) {
-				pause := checkFitEvery
-				if err != nil {
-					pause = checkUnfitEvery
-				}
-				if !sleep(ctx, pause) {
-					return
-				}
-			}
-		})
+		checks = append(checks, func() error { return a.check(ctx, name) })
+	}
+	checked := make(chan struct{}, len(checks))
+	for _, check := range checks {
+		probes.Go(func() { keepChecking(ctx, checked, check) })
 	}
 	enough := time.After(firstCheckFor)
-	for range a.cfg.Runtimes {
+	for range checks {
 		select {
 		case <-checked:
 		case <-enough:
@@ -82,6 +128,25 @@ func (a *agent) check(ctx context.Context, name string) error {
 		if delete(a.fitness.unfit, name); was != unchecked {
 			a.log.Info("a runtime can be used again", "runtime", name)
 		}
+	default:
+		return err
+	}
+	a.news.ring()
+	return err
+}
+
+// checkFolder asks whether the state folder can be written, and passes any change on to the controller and the log.
+func (a *agent) checkFolder() error {
+	err := a.folder.Check()
+	a.fitness.mu.Lock()
+	defer a.fitness.mu.Unlock()
+	switch was := a.fitness.folder; {
+	case err != nil && was == "":
+		a.log.Warn("the agent gets no new peers until its state folder can be written", "error", err)
+		a.fitness.folder = err.Error()
+	case err == nil && was != "":
+		a.log.Info("the state folder can be written again")
+		a.fitness.folder = ""
 	default:
 		return err
 	}

@@ -13,19 +13,23 @@ import (
 // peer is what the sync loop and a peer's reconciler share, under the session's mutex. Each field has one writer.
 type peer struct {
 	host.Peer
-	wake bell // its want has changed
+	wake bell // its want or its nonce has changed
 	turn bell // it has been admitted
 	// wanted ends when the peer is to end, and with it any step of its launch that can be cancelled.
 	wanted context.Context
 	unwant context.CancelFunc
 	claim  claim
+	// recordLost means that its folder was found without a record that can be read.
+	recordLost bool
 
 	// Written by the sync loop.
-	want     want
-	spec     *client.PeerSpec
-	told     observed // the last that the controller acknowledged
-	logSent  int64
-	resendAt time.Time
+	want want
+	// knownNonce is the one in its record, or else the first that it was assigned with.
+	knownNonce string
+	spec       *client.PeerSpec
+	told       observed // the last that the controller acknowledged
+	logSent    int64
+	resendAt   time.Time
 
 	// Written by the reconciler.
 	seen    observed
@@ -40,6 +44,8 @@ type observed struct {
 	// end is set once removal has been tried.
 	end     *journal.End
 	removed bool
+	// removalError is set once its removal has kept failing.
+	removalError string
 }
 
 var stateOrder = []client.PeerState{
@@ -72,8 +78,22 @@ func (o observed) state() client.PeerState {
 // resendAfter paces a report that the controller acknowledged and yet did not apply.
 const resendAfter = time.Second
 
+// isNot reports whether an entry with the peer's id is of another peer. Ids are given again after the database is set back.
+func (p *peer) isNot(assigned client.AssignedPeer) bool {
+	if p.knownNonce != "" {
+		return assigned.Nonce != "" && assigned.Nonce != p.knownNonce
+	}
+	// With no nonce to compare, the sign is that the controller calls new what is known to have begun.
+	toldWithoutNonce := p.told.state() != "" && assigned.Nonce != ""
+	return assigned.State == client.PeerStateReserved && (p.recordLost || toldWithoutNonce)
+}
+
 // assign takes in the peer's entry of an assignment, and reports whether that changed its want.
 func (p *peer) assign(assigned client.AssignedPeer) bool {
+	if p.knownNonce == "" && assigned.Nonce != "" {
+		p.knownNonce = assigned.Nonce
+		p.wake.ring()
+	}
 	if before(assigned.State, p.told.state()) {
 		p.told, p.resendAt = observed{}, time.Now().Add(resendAfter)
 	}

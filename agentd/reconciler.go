@@ -20,11 +20,14 @@ type reconciler struct {
 	peer       *peer
 	record     journal.Record
 	terminated bool
+	killedAt   time.Time
 	removed    bool
 	forgotten  bool
 	// blind means that the runtime has been unreachable since the peer was last seen running.
 	blind bool
 	watch *watch
+	// failingSince is when its steps began to fail though the runtime answers, and is zero while they work.
+	failingSince time.Time
 }
 
 // watch is a call of Runtime.Watch.
@@ -41,31 +44,27 @@ func (r *reconciler) run() {
 			r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
 		}
 	})()
-	pauses, failing := newPauses(), false
+	defer r.stepWorked()
+	pauses := newPauses()
 	for r.life.Err() == nil && !r.forgotten {
-		err := r.step()
+		f, spec, err := r.gather()
+		if err == nil {
+			err = r.step(f, spec)
+		}
 		if err == nil || r.life.Err() != nil {
-			failing = false
+			r.stepWorked()
 			pauses.Reset()
 			continue
 		}
-		if r.unreachable(r.life) {
-			r.blind = true
-		} else if !failing {
-			r.log.Warn("a step failed, and will be tried until it works", "peer", r.peer.ID, "error", err)
-		}
-		failing = true
+		r.stepFailed(f, err)
 		sleep(r.life, pauses.NextBackOff())
 	}
 }
 
-func (r *reconciler) step() error {
-	f, spec, err := r.gather()
-	if err != nil {
-		return fmt.Errorf("inspecting it: %w", err)
-	}
+func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 	switch next(f) {
 	case stepWait:
+		r.stepWorked() // the wait may be long
 		r.wait(f.status, patience(f))
 	case stepLaunch:
 		r.launch(*spec)
@@ -74,15 +73,12 @@ func (r *reconciler) step() error {
 	case stepTerminate:
 		return r.terminate(f)
 	case stepKill:
-		if err := r.signal(syscall.SIGKILL); err != nil {
-			return err
-		}
-		r.wait(f.status, time.Second)
+		return r.kill(f)
 	case stepRemove:
 		return r.remove()
 	case stepForget:
 		if err := r.journal.Forget(r.peer.ID); err != nil {
-			return err
+			return fmt.Errorf("deleting its folder: %w", err)
 		}
 		r.drop(r.peer)
 		r.forgotten = true
@@ -101,20 +97,24 @@ func (r *reconciler) unreachable(ctx context.Context) bool {
 	return r.runtime() != nil && r.check(ctx, r.record.Runtime) != nil
 }
 
-func (r *reconciler) gather() (facts, *client.PeerSpec, error) {
-	f := facts{record: r.record, terminated: r.terminated, removed: r.removed}
+// gather returns all the facts but the status, even if it fails.
+func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	if !r.record.StartedAt.IsZero() && r.record.End == nil {
 		ctx, cancel := r.call()
 		defer cancel()
-		var err error
 		if f.status, err = r.inspect(ctx); err != nil {
-			return f, nil, err
+			f.status, err = host.Status{}, fmt.Errorf("inspecting it: %w", err)
 		}
 	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	f.want, f.hasSpec, f.now = r.peer.want, r.peer.spec != nil, time.Now()
-	return f, r.peer.spec, nil
+	f.want, spec = r.peer.want, r.peer.spec
+	nonce := r.peer.knownNonce
+	r.mu.Unlock()
+	if nonce != r.record.Nonce {
+		r.note(func(record *journal.Record) { record.Nonce = nonce })
+	}
+	f.record, f.terminated, f.removed, f.hasSpec, f.now = r.record, r.terminated, r.removed, spec != nil, time.Now()
+	return f, spec, err
 }
 
 // inspect looks at a peer that may have been started, and publishes what a running one shows.
@@ -157,9 +157,13 @@ func (r *reconciler) save(change func(*journal.Record)) error {
 
 // note is save for the steps towards a peer's removal. A full disk must not stop those: they may be what frees it.
 func (r *reconciler) note(change func(*journal.Record)) {
-	if err := r.save(change); err != nil {
+	err := r.save(change)
+	if err == nil {
+		return
+	}
+	change(&r.record)
+	if r.checkFolder() == nil { // trouble with the whole folder is logged there, once
 		r.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.ID, "error", err)
-		change(&r.record)
 	}
 }
 
@@ -211,13 +215,36 @@ func (r *reconciler) stopWatching() {
 }
 
 func (r *reconciler) terminate(f facts) error {
-	if r.record.StoppedAt.IsZero() {
+	first := r.record.StoppedAt.IsZero()
+	if first {
 		r.note(func(record *journal.Record) { record.StoppedAt, record.TimedOut = f.now, !f.want.ends() })
 	}
 	r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
+	if r.record.Grace == 0 {
+		r.terminated = true
+		return nil
+	}
 	err := r.signal(syscall.SIGTERM)
-	r.terminated = err == nil
+	if err == nil && first {
+		r.note(func(record *journal.Record) { record.StoppedAt = time.Now() }) // a slow signal takes nothing from the grace
+	}
+	r.terminated = err == nil || time.Since(r.record.StoppedAt) >= r.record.Grace
 	return err
+}
+
+// killTakes is far longer than a peer takes to end after SIGKILL.
+const killTakes = 10 * time.Second
+
+func (r *reconciler) kill(f facts) error {
+	if err := r.signal(syscall.SIGKILL); err != nil {
+		return err
+	}
+	r.killedAt = cmp.Or(r.killedAt, time.Now())
+	if time.Since(r.killedAt) > killTakes {
+		return errors.New("it is still running after SIGKILL")
+	}
+	r.wait(f.status, time.Second)
+	return nil
 }
 
 func (r *reconciler) signal(signal syscall.Signal) error {
@@ -238,12 +265,20 @@ func (r *reconciler) finish(f facts) error {
 			result, err = r.runtime().Collect(ctx, r.peer.Peer)
 			return err
 		})
-		if errors.Is(err, host.ErrGone) {
+		switch {
+		case errors.Is(err, host.ErrOutputLost):
+			f.status.Trouble = err.Error()
+		case errors.Is(err, host.ErrGone):
 			f.status = host.Status{Phase: host.Missing}
-		} else if err != nil {
+		case err != nil:
 			return fmt.Errorf("collecting its output: %w", err)
 		}
 		_ = output.Spool(r.peer.Dir).Sync() // whatever keeps it from the disk will show in the journal's write
+	}
+	if f.status.Trouble != "" || (f.status.Phase == host.Missing && !f.record.StartedAt.IsZero()) {
+		if err := r.checkFolder(); err != nil {
+			f.status.Trouble = cmp.Or(f.status.Trouble, err.Error())
+		}
 	}
 	end := conclude(f)
 	end.Result = result
@@ -252,7 +287,7 @@ func (r *reconciler) finish(f facts) error {
 }
 
 func (r *reconciler) recordEnd(end journal.End) {
-	if end.Fault != "" {
+	if end.Fault != "" && end.Error != "" {
 		r.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
 	}
 	r.note(func(record *journal.Record) { record.End = &end })

@@ -17,8 +17,9 @@ const (
 
 // debt is what the controller has yet to hear of a peer.
 type debt struct {
-	peer *peer
-	seen observed
+	peer  *peer
+	nonce string
+	seen  observed
 	load
 }
 
@@ -45,7 +46,10 @@ func (s *syncer) owing() []debt {
 		if p.want == wantUnlisted || now.Before(p.resendAt) || (p.seen == p.told && (!shipping || p.seen.end != nil)) {
 			continue
 		}
-		d := debt{peer: p, seen: p.seen, load: load{from: p.logSent, end: p.logSent}}
+		if p.want == wantUnknown && p.knownNonce == "" {
+			continue // the controller could take it for another peer, and the first reply settles that
+		}
+		d := debt{peer: p, nonce: p.knownNonce, seen: p.seen, load: load{from: p.logSent, end: p.logSent}}
 		if p.seen.end != nil {
 			d.ended, d.overdue, d.result = true, now.Sub(p.endedAt) > endWaitsFor, int64(len(p.seen.end.Result.Content))
 		}
@@ -90,10 +94,13 @@ func (d *draft) add(owed debt, part parcel) {
 	if told.state() == "" {
 		return
 	}
-	entry := client.PeerReport{ID: owed.peer.ID, State: told.state(), Address: told.address, Health: told.health}
+	entry := client.PeerReport{ID: owed.peer.ID, Nonce: owed.nonce, State: told.state(), Address: told.address, Health: told.health}
 	if end := told.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
+		if !told.removed {
+			entry.RemovalError = told.removalError
+		}
 	}
 	// Output that has been overwritten meanwhile is a gap.
 	if text, err := output.Spool(owed.peer.Dir).Read(part.from, part.size); err == nil && len(text) > 0 {

@@ -85,6 +85,7 @@ func (s *session) close(grace time.Duration) {
 // add starts reconciling a peer. The caller holds mu.
 func (s *session) add(id string, record journal.Record) *peer {
 	p := &peer{Peer: s.journal.Peer(id), wake: newBell(), turn: newBell(), claim: claim{holds: record.Runtime != ""}}
+	p.Nonce, p.knownNonce, p.recordLost = record.Nonce, record.Nonce, record.Runtime == journal.AnyRuntime
 	p.wanted, p.unwant = context.WithCancel(s.life)
 	s.peers, s.byID[id] = append(s.peers, p), p
 	r := &reconciler{session: s, peer: p, record: record}
@@ -113,11 +114,17 @@ func (s *session) assign(assignment client.Assignment, sighted map[string]string
 
 	listed := make(map[string]bool, len(assignment.Peers))
 	for _, assigned := range assignment.Peers {
-		listed[assigned.ID] = true
 		p := s.byID[assigned.ID]
-		if p == nil {
-			p = s.add(assigned.ID, unrecorded(assigned.State))
+		switch {
+		case p == nil:
+			p = s.add(assigned.ID, unrecorded(assigned))
+		case p.want == wantUnlisted:
+			continue // once it is forgotten, a later sync brings the new peer
+		case p.isNot(assigned):
+			s.log.Warn("a new peer has the id of an earlier one, which is removed first", "peer", p.ID)
+			continue
 		}
+		listed[assigned.ID] = true
 		changed = p.assign(assigned) || changed
 	}
 	for id, runtime := range sighted {

@@ -36,10 +36,7 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	}
 	config.Env, hostConfig.ExtraHosts = append(config.Env, host.EnvURL+"="+url), extraHosts
 
-	if err := os.WriteFile(filepath.Join(spec.Dir, doubtFile), []byte(image), 0o600); err != nil {
-		return err
-	}
-	err = r.create(ctx, spec.Peer, config, hostConfig)
+	err = r.createWithLog(ctx, spec.Peer, config, hostConfig)
 	if errdefs.IsNotFound(err) {
 		if _, err := r.api.ImageInspect(ctx, image); errdefs.IsNotFound(err) {
 			return &host.NotYetError{For: "the image " + image, Await: func(ctx context.Context) error { return r.awaitPull(ctx, image) }}
@@ -47,6 +44,28 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	}
 	if blamesRequest(err) {
 		return &host.WorkerError{Cause: err}
+	}
+	return err
+}
+
+// logConfigs are tried in order. Only local keeps bytes that are not UTF-8, and only json-file is in both Docker and Podman.
+var logConfigs = []container.LogConfig{
+	{Type: "local", Config: map[string]string{"max-size": "4m", "max-file": "2", "compress": "false"}},
+	{Type: "json-file", Config: map[string]string{"max-size": "4m", "max-file": "2"}},
+}
+
+// createWithLog creates the container with the first log driver that the engine takes. Engines
+// refuse a driver with no status of its own, so any refusal that could mean that leads to the next.
+func (r *Runtime) createWithLog(ctx context.Context, peer host.Peer, config *container.Config, hostConfig *container.HostConfig) (err error) {
+	for _, logConfig := range logConfigs {
+		hostConfig.LogConfig = logConfig
+		if err := os.WriteFile(filepath.Join(peer.Dir, doubtFile), []byte(config.Image), 0o600); err != nil {
+			return err
+		}
+		err = r.create(ctx, peer, config, hostConfig)
+		if !refused(err) || errdefs.IsNotFound(err) {
+			break
+		}
 	}
 	return err
 }
@@ -59,7 +78,12 @@ func (r *Runtime) create(ctx context.Context, peer host.Peer, config *container.
 			return err
 		}
 		// An earlier call may have made it. While that call is under way, the name is taken and yet not found.
-		if _, lookup := r.find(ctx, peer); lookup == nil || errors.Is(lookup, errNotOurs) {
+		switch found, lookup := r.find(ctx, peer); {
+		case lookup == nil && found.Config.Labels[labelNonce] != peer.Nonce:
+			if err := r.removeContainer(ctx, found.ID); err != nil {
+				return fmt.Errorf("removing the container of an earlier peer with its id: %w", err)
+			}
+		case lookup == nil || errors.Is(lookup, errNotOurs):
 			return lookup
 		}
 		return fmt.Errorf("creating its container: %w", host.ErrInDoubt)
@@ -94,6 +118,7 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 	worker := spec.Worker
 	env := maps.Clone(spec.Env)
 	delete(env, host.EnvURL)
+	env[envSignalGroup] = "1"
 	if spec.BeadFile != nil {
 		env[host.EnvBeadFile], env[host.EnvResultFile] = beadPath, resultPath
 	}
@@ -102,7 +127,7 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		WorkingDir: worker.Workdir, User: worker.User, Labels: labels(spec.Peer),
 		StopTimeout: new(int((spec.Grace + time.Second - 1) / time.Second)),
 	}
-	config.Labels[labelMasked] = strings.Join(spec.Masked, ",")
+	config.Labels[labelMasked], config.Labels[labelNonce] = strings.Join(spec.Masked, ","), spec.Nonce
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		config.Env = append(config.Env, name+"="+env[name])
 	}
@@ -111,9 +136,7 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		CapDrop:     []string{"ALL"},
 		SecurityOpt: []string{"no-new-privileges"},
 		Init:        new(true),
-		// Unlike json-file, this driver keeps bytes that are not UTF-8.
-		LogConfig: container.LogConfig{Type: "local", Config: map[string]string{"max-size": "4m", "max-file": "2", "compress": "false"}},
-		Resources: container.Resources{NanoCPUs: int64(worker.Cpus * 1e9)},
+		Resources:   container.Resources{NanoCPUs: int64(worker.Cpus * 1e9)},
 	}
 	for _, m := range worker.Mounts {
 		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})

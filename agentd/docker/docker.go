@@ -11,9 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -34,6 +32,8 @@ const (
 	LabelPeer         = "run.heddle.peer"
 	// labelMasked names the variables to mask, so that a later agentd masks the values that the container really has.
 	labelMasked = "run.heddle.masked"
+	// labelNonce tells the container from that of an earlier peer with the same id.
+	labelNonce = "run.heddle.nonce"
 )
 
 // Options configure a Runtime.
@@ -60,6 +60,8 @@ type Runtime struct {
 	end      context.CancelFunc
 	pulls    singleflight.Group
 	commands sync.Map // the keys of commands that were found in their image
+	users    sync.Map // the owner that each image and user come to
+	added    sync.Map // the paths that the engine adds to an image, for a workdir and mounts
 	route    route
 }
 
@@ -205,15 +207,6 @@ func (r *Runtime) suspect(ctx context.Context, state *container.State) (string, 
 	return "", nil
 }
 
-// Signal implements host.Runtime.
-func (r *Runtime) Signal(ctx context.Context, peer host.Peer, signal syscall.Signal) error {
-	err := r.api.ContainerKill(ctx, Name(peer), strconv.Itoa(int(signal)))
-	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
 // Remove implements host.Runtime.
 func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 	found, err := r.find(ctx, peer)
@@ -229,7 +222,11 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 	if err != nil {
 		return err
 	}
-	err = r.api.ContainerRemove(ctx, found.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	return r.removeContainer(ctx, found.ID)
+}
+
+func (r *Runtime) removeContainer(ctx context.Context, id string) error {
+	err := r.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 	if errdefs.IsNotFound(err) {
 		return nil
 	}
@@ -252,7 +249,8 @@ func (r *Runtime) persist(ctx context.Context, call func() error) error {
 	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, time.Second
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := call()
-		if err != nil && (refused(err) || errors.Is(err, errNotOurs) || r.Check(ctx) != nil) {
+		_, ofWorker := errors.AsType[*host.WorkerError](err)
+		if err != nil && (ofWorker || refused(err) || errors.Is(err, errNotOurs) || r.Check(ctx) != nil) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,44 +27,57 @@ const (
 	resultPath = filesDir + "/result.json"
 )
 
-func (r *Runtime) copyIn(ctx context.Context, id string, spec host.Spec) error {
-	if spec.BeadFile == nil && len(spec.Worker.Files) == 0 {
+func (r *Runtime) copyIn(ctx context.Context, made container.InspectResponse, spec host.Spec) error {
+	var plan layout
+	err := r.persist(ctx, func() (err error) {
+		plan, err = r.planLayout(ctx, made, spec)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if spec.BeadFile == nil && len(plan.files) == 0 && len(plan.folders) == 0 {
 		return nil
 	}
-	archive, err := pack(spec)
+	archive, err := pack(plan, spec.BeadFile)
 	if err != nil {
 		return host.WorkerErrorf("its files: %w", err)
 	}
 	err = r.persist(ctx, func() error {
-		return r.api.CopyToContainer(ctx, id, "/", bytes.NewReader(archive), container.CopyToContainerOptions{})
+		return r.api.CopyToContainer(ctx, made.ID, "/", bytes.NewReader(archive), container.CopyToContainerOptions{})
 	})
 	switch {
 	case err == nil:
 		return nil
-	case blamesRequest(err), refused(err) && len(spec.Worker.Files) > 0:
+	case blamesRequest(err), refused(err) && len(plan.files)+len(plan.folders) > 0:
 		return host.WorkerErrorf("copying its files in: %w", err)
 	default:
 		return fmt.Errorf("copying its files in: %w", err)
 	}
 }
 
-// pack names no folder but its own, so that the image's folders keep their owners and modes.
-func pack(spec host.Spec) ([]byte, error) {
+// pack names no folder that the image has, so those keep their owners and modes.
+func pack(plan layout, beadFile []byte) ([]byte, error) {
 	var archive bytes.Buffer
 	var errs []error
 	writer, now := tar.NewWriter(&archive), time.Now().Truncate(time.Second)
 	add := func(kind byte, name string, mode int64, content []byte) {
 		name = strings.TrimPrefix(path.Clean(name), "/")
-		errs = append(errs, writer.WriteHeader(&tar.Header{Typeflag: kind, Name: name, Mode: mode, Size: int64(len(content)), ModTime: now}))
+		errs = append(errs, writer.WriteHeader(&tar.Header{
+			Typeflag: kind, Name: name, Mode: mode, Uid: plan.owner.uid, Gid: plan.owner.gid, Size: int64(len(content)), ModTime: now,
+		}))
 		_, err := writer.Write(content)
 		errs = append(errs, err)
 	}
-	if spec.BeadFile != nil {
-		add(tar.TypeDir, filesDir, 0o777, nil) // whoever the worker runs as may write its result
-		add(tar.TypeReg, beadPath, 0o644, spec.BeadFile)
+	for _, name := range plan.folders {
+		add(tar.TypeDir, name, 0o755, nil)
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Worker.Files)) {
-		text, mode := spec.Worker.Files[name], int64(0o644)
+	if beadFile != nil {
+		add(tar.TypeDir, filesDir, 0o777, nil) // whoever the worker runs as may write its result
+		add(tar.TypeReg, beadPath, 0o644, beadFile)
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.files)) {
+		text, mode := plan.files[name], int64(0o644)
 		if strings.HasPrefix(text, "#!") {
 			mode = 0o755
 		}
@@ -79,12 +93,18 @@ func (r *Runtime) Collect(ctx context.Context, peer host.Peer) (host.Result, err
 	if err != nil {
 		return host.Result{}, err
 	}
-	if err := r.copyOutput(ctx, peer, ended, false); err != nil {
-		if !refused(err) && !errors.Is(err, errOutputLost) {
-			return host.Result{}, err
-		}
-		r.Log.Warn("some of a peer's output is lost", "peer", peer.ID, "error", err)
+	outputErr := r.copyOutput(ctx, peer, ended, false)
+	if refused(outputErr) {
+		outputErr = fmt.Errorf("%w: %w", host.ErrOutputLost, outputErr)
 	}
+	if outputErr != nil && !errors.Is(outputErr, host.ErrOutputLost) {
+		return host.Result{}, outputErr
+	}
+	result, err := r.collectResult(ctx, peer, ended)
+	return result, cmp.Or(err, outputErr)
+}
+
+func (r *Runtime) collectResult(ctx context.Context, peer host.Peer, ended container.InspectResponse) (host.Result, error) {
 	if variable(ended, host.EnvResultFile) != resultPath {
 		return host.Result{}, nil
 	}

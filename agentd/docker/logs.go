@@ -31,9 +31,6 @@ const (
 	pieceSize = 16 << 10
 )
 
-// errOutputLost means that asking for the logs again would not help.
-var errOutputLost = errors.New("the output cannot be kept")
-
 // Watch implements host.Runtime.
 func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 	var following sync.WaitGroup
@@ -64,7 +61,7 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, made container.InspectResponse, follow bool) error {
 	spool, err := output.Spool(peer.Dir).Append()
 	if err != nil {
-		return errors.Join(errOutputLost, err)
+		return fmt.Errorf("%w: %w", host.ErrOutputLost, err)
 	}
 	defer spool.Close()
 	// Not Since: the two streams' times are not quite in order, and it would drop lines from the middle.
@@ -83,7 +80,7 @@ func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, made container
 		err = errors.Join(err, replay.stdout.masker.Flush(), replay.stderr.masker.Flush())
 	}
 	if err != nil {
-		return errors.Join(errOutputLost, err)
+		return fmt.Errorf("%w: %w", host.ErrOutputLost, err)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	if made.State.Status != container.StateCreated {
 		return fmt.Errorf("its container is %s, though the agent has not started it", made.State.Status)
 	}
-	if err := r.copyIn(ctx, made.ID, spec); err != nil {
+	if err := r.copyIn(ctx, made, spec); err != nil {
 		return err
 	}
 	if err := r.findCommand(ctx, made, spec); err != nil {

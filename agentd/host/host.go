@@ -29,9 +29,11 @@ type Runtime interface {
 	Inspect(ctx context.Context, peer Peer) (Status, error)
 	// Watch returns when a running peer may have ended. Meanwhile its output reaches its spool.
 	Watch(ctx context.Context, peer Peer)
-	// Signal sends SIGTERM or SIGKILL. A peer that has ended is no error.
+	// Signal sends SIGTERM or SIGKILL to each of the peer's processes. After SIGTERM the peer
+	// is running until the last of them has ended. A peer that has ended is no error.
 	Signal(ctx context.Context, peer Peer, signal syscall.Signal) error
 	// Collect completes the spool of a peer that has exited, and reads its result file. It may return ErrGone.
+	// With ErrOutputLost the result is still valid.
 	Collect(ctx context.Context, peer Peer) (Result, error)
 	// Remove returns nil only when nothing is left of the peer, whatever state it was in.
 	Remove(ctx context.Context, peer Peer) error
@@ -47,6 +49,8 @@ type Owner struct {
 type Peer struct {
 	Owner
 	ID string
+	// Nonce tells it from an earlier peer with the same id, whose remains Create must not take for its own.
+	Nonce string
 	// Dir is its folder in the journal. It holds the spool, and whatever the runtime must remember.
 	Dir string
 }
@@ -102,13 +106,17 @@ type Status struct {
 
 	ExitCode    int
 	OutOfMemory bool
-	// Suspect says why an exit may have been caused by the host's shutting down.
+	// Suspect says why an exit 0 may be no success, as when the host's shutting down caused it.
 	Suspect string
+	// Trouble says what the host failed to keep of the peer.
+	Trouble string
 }
 
 var (
 	// ErrGone means that someone else removed the peer.
 	ErrGone = errors.New("it was removed from the host")
+	// ErrOutputLost means that the spool is incomplete, and that trying again would not help.
+	ErrOutputLost = errors.New("some of its output could not be kept")
 	// ErrInDoubt means that no reply came, so the call may yet have its effect.
 	ErrInDoubt = errors.New("no reply came")
 )

@@ -22,6 +22,9 @@ const Version = 1
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another agentd is using the state folder")
 
+// ErrDamaged means that a file does not hold what Write stores.
+var ErrDamaged = errors.New("damaged")
+
 // Folder is an open state folder.
 type Folder struct {
 	// HostID is random, and lasts as long as the folder.
@@ -71,6 +74,23 @@ func (f *Folder) identify() error {
 	return err
 }
 
+// probeSize is about what a peer needs in order to start.
+const probeSize = 32 << 10
+
+// Check returns nil if the folder can be written now.
+func (f *Folder) Check() error {
+	path := filepath.Join(f.dir, "probe")
+	defer os.Remove(path)
+	err := makeDir(f.dir)
+	if err == nil {
+		err = os.WriteFile(path, make([]byte, probeSize), 0o600)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("the state folder %s cannot be written: %w", f.dir, failed.Err)
+	}
+	return err
+}
+
 // Close lets another process open the folder.
 func (f *Folder) Close() error { return f.lock.Close() }
 
@@ -94,7 +114,7 @@ func Read(path string, value any) error {
 		return err
 	}
 	if err := json.Unmarshal(text, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
+		return fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
 	}
 	return nil
 }
@@ -120,4 +140,18 @@ func makeDir(path string) error {
 		return err
 	}
 	return syncDir(parent)
+}
+
+// RemoveTree also removes folders that a worker made read-only, as Go's module cache is.
+func RemoveTree(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal below reports what matters
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
 }

@@ -15,6 +15,8 @@ import (
 
 // Record is what must not be forgotten about a peer. Each part is written before the act that it describes.
 type Record struct {
+	// Nonce tells the peer from another that has had its id. It is empty until a controller has given one.
+	Nonce string `json:"nonce,omitempty"`
 	// Runtime is set once something of the peer may exist there.
 	Runtime string        `json:"runtime,omitempty"`
 	Timeout time.Duration `json:"timeoutNs,omitempty"`
@@ -116,4 +118,4 @@ func (j Journal) Save(id string, record Record) error {
 }
 
 // Forget deletes a peer's folder.
-func (j Journal) Forget(id string) error { return os.RemoveAll(j.Peer(id).Dir) }
+func (j Journal) Forget(id string) error { return RemoveTree(j.Peer(id).Dir) }

@@ -2,8 +2,6 @@ package process
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -31,16 +29,14 @@ func recordLeader(dir string, pid int) error {
 	return os.WriteFile(filepath.Join(dir, leaderFile), text, 0o600)
 }
 
-// killAbandoned ends the group of a worker whose shim was killed, if the group is provably still the worker's.
+// killAbandoned ends the processes of a worker whose shim was killed, if its leader is provably still the worker's.
 func killAbandoned(dir string) error {
 	var l leader
 	if journal.Read(filepath.Join(dir, leaderFile), &l) != nil || !l.exists() {
 		return nil //nolint:nilerr // with no whole record there is no one to prove ours
 	}
-	if err := syscall.Kill(-l.PID, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
-		return fmt.Errorf("killing process group %d: %w", l.PID, err)
-	}
-	return nil
+	abandoned := family{root: l.PID, groups: []int{l.PID}}
+	return abandoned.signal(syscall.SIGKILL)
 }
 
 func (l leader) exists() bool {

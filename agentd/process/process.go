@@ -33,6 +33,8 @@ const (
 	// leaderFile is made, empty, before the worker starts. Without it the worker never did.
 	leaderFile = "leader.json"
 	exitFile   = "exit.json"
+	// spareFile is made before the worker starts, and becomes exitFile if the disk has no room for a new file.
+	spareFile = "exit.spare"
 	// workerDir holds all that the worker is told of.
 	workerDir  = "worker"
 	ownDir     = workerDir + "/work"
@@ -71,6 +73,9 @@ func (*Runtime) List(context.Context, host.Owner) ([]string, error) { return nil
 func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	if len(spec.Worker.Command) == 0 {
 		return host.WorkerErrorf("the worker has neither an image nor a command")
+	}
+	if _, err := os.Stat(filepath.Join(spec.Dir, leaderFile)); err == nil {
+		return errors.New("a worker has run in its folder, though the agent has no record of starting one")
 	}
 	if err := os.MkdirAll(filepath.Join(spec.Dir, ownDir), 0o700); err != nil {
 		return err
@@ -174,8 +179,13 @@ func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) 
 		if ended.Interrupted {
 			status.Suspect = "its shim was told to end, as happens when the host shuts down"
 		}
+		if ended.DiskError != "" {
+			// Its result file and its own folder are on the same disk.
+			status.Suspect = "the agent's state folder could not be written, so what it wrote there may be cut short: " + ended.DiskError
+			status.Trouble = "its output or result could not be kept in the agent's state folder: " + ended.DiskError
+		}
 		return status, nil
-	case !errors.Is(err, fs.ErrNotExist):
+	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrDamaged):
 		return host.Status{}, err
 	case alive:
 		return host.Status{Phase: host.Running}, nil
@@ -240,19 +250,9 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 			return err
 		}
 	}
-	return removeTree(filepath.Join(peer.Dir, workerDir))
-}
-
-// removeTree also removes folders that the worker made read-only, as Go's module cache is.
-func removeTree(root string) error {
-	if os.RemoveAll(root) == nil {
-		return nil
+	err = journal.RemoveTree(filepath.Join(peer.Dir, workerDir))
+	if errors.Is(err, unix.EROFS) {
+		return nil // nothing of the peer runs, and its files go with its record
 	}
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the removal below reports what matters
-		}
-		return nil
-	})
-	return os.RemoveAll(root)
+	return err
 }

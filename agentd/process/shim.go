@@ -1,6 +1,8 @@
 package process
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +27,9 @@ const shimName = "heddle-shim"
 // drainFor bounds each wait for a process that the shim cannot kill, such as one of another user.
 const drainFor = 2 * time.Second
 
+// spareSize is room for an exit record that has no result.
+const spareSize = 512
+
 // canBeShim keeps a program that would not notice being a shim from being started as one.
 var canBeShim atomic.Bool
 
@@ -44,8 +49,10 @@ type reply struct{ WorkerError, HostError string }
 type exit struct {
 	Code int `json:"code"`
 	// Interrupted means that the shim was signalled by something other than the agent.
-	Interrupted bool        `json:"interrupted,omitempty"`
-	Result      host.Result `json:"result,omitzero"`
+	Interrupted bool `json:"interrupted,omitempty"`
+	// DiskError is why the worker's output, or this record in full, could not be written.
+	DiskError string      `json:"diskError,omitempty"`
+	Result    host.Result `json:"result,omitzero"`
 }
 
 // RunShimIfAsked does not return if this process was started as a shim.
@@ -83,6 +90,8 @@ type shim struct {
 	worker     *exec.Cmd
 	printed    *os.File
 	spool      *output.Writer
+	// spoolErr is the first failure to keep the worker's output.
+	spoolErr error
 }
 
 func (s *shim) start() (err error) {
@@ -111,6 +120,9 @@ func (s *shim) start() (err error) {
 	s.printed, s.worker.Stdout, s.worker.Stderr = printed, printTo, printTo
 	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	adoptOrphans()
+	if err := os.WriteFile(filepath.Join(s.dir, spareFile), bytes.Repeat([]byte(" "), spareSize), 0o600); err != nil {
+		return err
+	}
 	if err := os.WriteFile(filepath.Join(s.dir, leaderFile), nil, 0o600); err != nil {
 		return err
 	}
@@ -150,45 +162,62 @@ func (s *shim) supervise() (ended exit) {
 			}
 		}
 	}()
-	signalGroup := func(signal syscall.Signal) { _ = syscall.Kill(-s.worker.Process.Pid, signal) }
 
-	// A leader that obeys SIGTERM at once, as a shell does, leaves its children the rest of the grace.
-	// That they have finished shows in their closing the output.
-	var graceOver <-chan time.Time
-	for awaited, stopping := exited, false; awaited != nil; {
-		select {
-		case order := <-orders:
-			stopping = order == syscall.SIGTERM
-			signalGroup(order)
-			if !stopping {
-				awaited = nil
-			}
-		case <-s.interrupts:
-			ended.Interrupted, stopping = true, true
-			signalGroup(syscall.SIGTERM)
-			graceOver = time.After(s.Grace)
-		case <-graceOver:
-			awaited = nil
-		case <-awaited:
-			if awaited == exited && stopping {
-				awaited, graceOver = drained, time.After(s.Grace)
-			} else {
-				awaited = nil
-			}
-		}
+	family := &family{groups: []int{s.worker.Process.Pid}, root: os.Getpid()}
+	order, interrupted := s.awaitOrder(orders, exited)
+	if order == syscall.SIGTERM {
+		_ = family.signal(syscall.SIGTERM) // a process of another user cannot be signalled
+		s.awaitGrace(family, orders, childless)
 	}
-	signalGroup(syscall.SIGKILL)
+	_ = family.signal(syscall.SIGKILL)
 	_ = s.worker.Process.Kill() // it may have left its own group
 	<-exited
 	killOrphans(childless)
 	_ = s.printed.SetReadDeadline(time.Now().Add(drainFor))
 	<-drained
 
-	ended.Interrupted = ended.Interrupted || len(s.interrupts) > 0
+	ended.Interrupted = interrupted || len(s.interrupts) > 0
+	if s.spoolErr != nil {
+		ended.DiskError = cause(s.spoolErr).Error()
+	}
 	if ended.Code = status.ExitStatus(); status.Signaled() {
 		ended.Code = 128 + int(status.Signal())
 	}
 	return ended
+}
+
+// awaitOrder returns the signal with which the worker's processes are to be ended.
+func (s *shim) awaitOrder(orders <-chan syscall.Signal, exited <-chan struct{}) (signal syscall.Signal, interrupted bool) {
+	select {
+	case order := <-orders:
+		return order, false
+	case <-s.interrupts:
+		return syscall.SIGTERM, true
+	case <-exited:
+		return syscall.SIGKILL, false
+	}
+}
+
+// awaitGrace returns when every process of the worker has ended, or the grace has. A leader
+// that obeys SIGTERM at once, as a shell does, takes nothing from the time of the others.
+func (s *shim) awaitGrace(family *family, orders <-chan syscall.Signal, childless <-chan struct{}) {
+	graceOver, ticks := time.After(s.Grace), time.Tick(50*time.Millisecond)
+	for {
+		select {
+		case <-graceOver:
+			return
+		case order := <-orders:
+			if order != syscall.SIGTERM {
+				return
+			}
+		case <-childless:
+			childless = nil
+		case <-ticks:
+		}
+		if !family.lives() && childless == nil {
+			return
+		}
+	}
 }
 
 // reap waits for the leader and for every adopted orphan, and returns when the shim has no child left.
@@ -216,7 +245,7 @@ func killOrphans(childless <-chan struct{}) {
 			return
 		case <-time.After(5 * time.Millisecond):
 		}
-		for _, pid := range children() {
+		for _, pid := range children(os.Getpid()) {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
@@ -226,15 +255,17 @@ func (s *shim) keepOutput() {
 	masker := output.NewMasker(s.spool, s.Secrets)
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := s.printed.Read(chunk)
-		_, _ = masker.Write(chunk[:n]) // a full disk costs output, and must not block the worker
+		// Reading goes on after a failure to write, since a full disk must not block the worker.
+		_, writeErr := masker.Write(chunk[:n])
+		s.spoolErr = cmp.Or(s.spoolErr, writeErr)
 		if err != nil {
-			_ = masker.Flush()
+			s.spoolErr = cmp.Or(s.spoolErr, masker.Flush())
 			return
 		}
 	}
 }
 
-// record keeps trying, as on a full disk, for as long as the peer's folder exists: the outcome is nowhere else.
+// record never waits for room on the disk, since only the peer's removal may make any.
 func (s *shim) record(ended exit) {
 	if s.Env[host.EnvResultFile] != "" {
 		var err error
@@ -242,16 +273,25 @@ func (s *shim) record(ended exit) {
 			ended.Result.Refusal = cause(err).Error()
 		}
 	}
-	for {
-		if err := journal.Write(filepath.Join(s.dir, exitFile), ended); err == nil || errors.Is(err, fs.ErrNotExist) {
-			return
-		}
-		select {
-		case <-s.interrupts:
-			return
-		case <-time.After(time.Second):
-		}
+	err := journal.Write(filepath.Join(s.dir, exitFile), ended)
+	if err == nil {
+		return
 	}
+	ended.Result, ended.DiskError = host.Result{}, cause(err).Error()
+	_ = s.recordInSpare(ended) // with no record at all, the agent reports the peer lost
+}
+
+// recordInSpare writes a short record over the spaces of spareFile, which takes no more room.
+func (s *shim) recordInSpare(ended exit) error {
+	path := filepath.Join(s.dir, spareFile)
+	spare, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(spare).Encode(ended), spare.Close()); err != nil {
+		return err
+	}
+	return os.Rename(path, filepath.Join(s.dir, exitFile))
 }
 
 func (s *shim) readResult() (host.Result, error) {

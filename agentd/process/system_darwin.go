@@ -7,9 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS hands orphans to launchd, so only the worker's group can be ended.
-func adoptOrphans()   {}
-func children() []int { return nil }
+// adoptOrphans can do nothing: macOS hands orphans to launchd, so one that has left the worker's group is not found.
+func adoptOrphans() {}
+
+// children lists a process's children.
+func children(parent int) (pids []int) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // without the list, the worker's own group is still signalled
+	for i := range all {
+		if int(all[i].Eproc.Ppid) == parent {
+			pids = append(pids, int(all[i].Proc.P_pid))
+		}
+	}
+	return pids
+}
 
 func ownProgram() (string, error) { return os.Executable() }
 

@@ -11,12 +11,12 @@ import (
 )
 
 // adoptOrphans makes this process the parent of any descendant that loses its own.
-// Where a sandbox forbids that, only the worker's group is ended.
+// Where a sandbox forbids that, an orphan that has left the worker's group is not found.
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-// children lists this process's children.
-func children() (pids []int) {
-	threads, _ := filepath.Glob("/proc/self/task/*/children")
+// children lists a process's children.
+func children(parent int) (pids []int) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
 	for _, thread := range threads {
 		list, _ := os.ReadFile(thread) // the thread may have ended
 		for field := range bytes.FieldsSeq(list) {

@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/distribution/reference"
-	"github.com/docker/go-units"
 
 	"github.com/heddle-run/heddle/internal/duration"
 	"github.com/heddle-run/heddle/internal/placement"
@@ -23,22 +21,22 @@ const MaxWorkerBytes = 256 << 10
 
 // Worker is what a peer runs, and where it may. It is stored and sent in this form.
 type Worker struct {
-	Image        string            `json:"image,omitempty"`
-	Command      []string          `json:"command,omitempty"`
-	Entrypoint   []string          `json:"entrypoint,omitempty"`
-	Env          map[string]string `json:"env,omitempty"`
-	Secrets      []string          `json:"secrets,omitempty"`
-	Workdir      string            `json:"workdir,omitempty"`
-	Timeout      duration.Duration `json:"timeout,omitempty"`
-	StartTimeout duration.Duration `json:"startTimeout,omitempty"`
-	StopGrace    duration.Duration `json:"stopGrace,omitempty"`
-	User         string            `json:"user,omitempty"`
-	Network      string            `json:"network,omitempty"`
-	CPUs         float64           `json:"cpus,omitempty"`
-	Memory       string            `json:"memory,omitempty"`
-	Mounts       []Mount           `json:"mounts,omitempty"`
-	Files        map[string]string `json:"files,omitempty"`
-	HealthCheck  *HealthCheck      `json:"healthCheck,omitempty"`
+	Image        string             `json:"image,omitempty"`
+	Command      []string           `json:"command,omitempty"`
+	Entrypoint   []string           `json:"entrypoint,omitempty"`
+	Env          map[string]string  `json:"env,omitempty"`
+	Secrets      []string           `json:"secrets,omitempty"`
+	Workdir      string             `json:"workdir,omitempty"`
+	Timeout      duration.Duration  `json:"timeout,omitempty"`
+	StartTimeout duration.Duration  `json:"startTimeout,omitempty"`
+	StopGrace    *duration.Duration `json:"stopGrace,omitempty"` // 0 is an immediate kill, and nil the agent's default
+	User         string             `json:"user,omitempty"`
+	Network      string             `json:"network,omitempty"`
+	CPUs         float64            `json:"cpus,omitempty"`
+	Memory       string             `json:"memory,omitempty"`
+	Mounts       []Mount            `json:"mounts,omitempty"`
+	Files        map[string]string  `json:"files,omitempty"`
+	HealthCheck  *HealthCheck       `json:"healthCheck,omitempty"`
 
 	Placement   placement.Strategy `json:"placement,omitempty"`
 	AgentID     string             `json:"agentId,omitempty"`
@@ -129,41 +127,11 @@ func (w *Worker) checkProcess() error {
 			return problem.Invalidf("only a container can have this, and there is no image").At(field.name)
 		}
 	}
-	return nil
-}
-
-func (w *Worker) checkContainer() error {
-	if _, err := reference.ParseAnyReference(w.Image); err != nil {
-		return problem.Invalidf("%q is not the name of an image: %v", w.Image, err).At("image")
-	}
-	if _, err := units.RAMInBytes(w.Memory); err != nil && w.Memory != "" {
-		return problem.Invalidf("%q is not a size, such as 512m or 2g", w.Memory).At("memory")
-	}
-	switch {
-	case w.CPUs < 0:
-		return problem.Invalidf("cannot be negative").At("cpus")
-	case w.Workdir != "" && !path.IsAbs(w.Workdir):
-		return notAbsolute(w.Workdir).At("workdir")
-	case w.HealthCheck != nil && len(w.HealthCheck.Command) == 0:
-		return problem.Invalidf("it needs a command").At("healthCheck")
-	}
-	for i, m := range w.Mounts {
-		if !path.IsAbs(m.Source) {
-			return notAbsolute(m.Source).At("mounts", i, "source")
-		}
-		if !path.IsAbs(m.Target) {
-			return notAbsolute(m.Target).At("mounts", i, "target")
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.Files)) {
-		if !path.IsAbs(name) {
-			return notAbsolute(name).At("files", name)
-		}
+	if workdir := path.Clean(w.Workdir); filepath.IsLocal(workdir) && workdir != "." {
+		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
 	}
 	return nil
 }
-
-func notAbsolute(p string) *problem.Error { return problem.Invalidf("%q is not an absolute path", p) }
 
 // givenVariables are set by Heddle for every peer that they apply to.
 var givenVariables = []string{

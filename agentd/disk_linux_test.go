@@ -1,0 +1,105 @@
+package agentd_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+// onSmallDisk is for a new agent whose state folder is a file system of 1 MiB.
+func (s *stage) onSmallDisk(id string) agentd.Config {
+	cfg := s.config(id)
+	if err := syscall.Mount("tmpfs", cfg.StateDir, "tmpfs", 0, "size=1m"); err != nil {
+		testkit.Lacks(s, "the right to mount a tmpfs", err)
+	}
+	s.Cleanup(func() { _ = syscall.Unmount(cfg.StateDir, syscall.MNT_DETACH) })
+	return cfg
+}
+
+// fill leaves the state folder no room until the function that it returns is called.
+func (s *stage) fill(cfg agentd.Config) (free func()) {
+	file := testkit.Must(os.Create(filepath.Join(cfg.StateDir, "filler")))
+	ctx, cancel := context.WithCancel(s.Context())
+	var filling sync.WaitGroup
+	filling.Go(func() {
+		// Room that a peer's removal makes is taken again.
+		for ctx.Err() == nil {
+			if _, err := file.Write(make([]byte, 4096)); err != nil {
+				time.Sleep(time.Millisecond)
+			}
+		}
+		file.Close()
+		os.Remove(file.Name())
+	})
+	free = func() { cancel(); filling.Wait() }
+	s.Cleanup(free)
+	s.awaitAgent(cfg.ID, func(a *client.Agent) bool { return strings.Contains(a.Trouble, "no space left") })
+	return free
+}
+
+func TestAWorkerThatFillsTheStateFolderEndsAndFreesItsSlot(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	s.start(s.onSmallDisk("a"))
+	s.dispatch(s.worker(`case $HEDDLE_BEAD_ID in
+		w-1) hold; cat /dev/zero >big; echo '{"output": 1}' >"$HEDDLE_RESULT_FILE"; exit 0 ;;
+		w-2) hold ;;
+	esac`), 1, "w-1", "w-2")
+	s.await("w-1", 0, client.PeerStateRunning)
+	s.await("w-2", 0, client.PeerStateRunning)
+	s.release("w-1")
+	if p := s.awaitOutcome("w-1", 0, client.OutcomeLost); !strings.Contains(p.Error, "no space left") {
+		t.Errorf("its error is %q", p.Error)
+	}
+	s.awaitBead("w-1", "blocked")
+	s.release("w-2")
+	s.awaitOutcome("w-2", 0, client.OutcomeSucceeded)
+	s.wantNoLeak()
+}
+
+func TestOnAFullDiskAttemptsEndCancelWorksAndTheTroubleShowsUntilItClears(t *testing.T) {
+	inBothRuntimes(t, steady, func(s *stage) {
+		cfg := s.onSmallDisk("a")
+		a := s.start(cfg)
+		worker := s.worker(`[ $HEDDLE_BEAD_ID = w-4 ] || hold; echo done; [ $HEDDLE_BEAD_ID = w-2 ] && exit 7; echo '{"reason": "whole"}' >"$HEDDLE_RESULT_FILE"; true`)
+		s.dispatch(worker, 1, "w-1", "w-2", "w-3")
+		for _, id := range []string{"w-1", "w-2", "w-3"} {
+			s.await(id, 0, client.PeerStateRunning)
+		}
+		free := s.fill(cfg)
+
+		s.release("w-1")
+		// A container's result does not pass through the state folder, and that of a host process does.
+		want := map[string]client.Outcome{agentd.Docker: client.OutcomeSucceeded, agentd.Process: client.OutcomeLost}[s.runtime]
+		if p := s.awaitOutcome("w-1", 0, want); !strings.Contains(p.Error, "no space left") {
+			s.Errorf("its error is %q", p.Error)
+		}
+		if s.runtime == agentd.Docker && s.awaitBead("w-1", "closed").CloseReason != "whole" {
+			s.Error("it closed without its result")
+		}
+		s.release("w-2")
+		if p := s.awaitOutcome("w-2", 0, client.OutcomeFailed); *p.ExitCode != 7 {
+			s.Errorf("its exit code is %d", *p.ExitCode)
+		}
+		s.cancel("w-3")
+		s.awaitOutcome("w-3", 0, client.OutcomeStopped)
+		s.wantNoLeak()
+
+		free()
+		s.awaitAgent("a", func(a *client.Agent) bool { return a.Trouble == "" })
+		s.dispatch(worker, 1, "w-4")
+		s.awaitOutcome("w-4", 0, client.OutcomeSucceeded)
+		if n := strings.Count(a.logged(), "until its state folder can be written"); n != 1 {
+			s.Errorf("the trouble was logged %d times", n)
+		}
+	})
+}

@@ -1,0 +1,172 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/heddle-run/heddle/agentd/host"
+)
+
+// layout is what to put in a container before its start. No path in it leads through a link.
+type layout struct {
+	owner owner
+	// folders are those that the image lacks, each after its parent.
+	folders []string
+	files   map[string]string
+}
+
+// planLayout fails if a file would land in a mount, and so on the host. It follows
+// the image's links, which the controller could not when it checked the worker.
+func (r *Runtime) planLayout(ctx context.Context, made container.InspectResponse, spec host.Spec) (plan layout, err error) {
+	worker := spec.Worker
+	if plan.owner, err = r.ownerOf(ctx, made, spec); err != nil {
+		return plan, err
+	}
+	// The engine makes missing folders as root, so most workers need no look at the container.
+	asRoot := plan.owner == owner{}
+	t := &tree{runtime: r, made: made, lexical: asRoot && (len(worker.Files) == 0 || len(worker.Mounts) == 0), seen: map[string]*container.PathStat{}}
+	var mounts, engineMakes []string
+	for _, m := range worker.Mounts {
+		target, err := t.resolve(ctx, m.Target)
+		if err != nil {
+			return plan, err
+		}
+		mounts, engineMakes = append(mounts, target), append(engineMakes, path.Dir(target))
+	}
+	if spec.BeadFile != nil && (within(beadPath, mounts) || within(resultPath, mounts)) {
+		return plan, host.WorkerErrorf("a mount is at %s, where its bead file and result file go", filesDir)
+	}
+	plan.files = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(worker.Files)) {
+		folder, base := path.Split(path.Clean(name))
+		if folder, err = t.resolve(ctx, folder); err != nil {
+			return plan, err
+		}
+		resolved := path.Join(folder, base)
+		if within(resolved, mounts) {
+			return plan, host.WorkerErrorf("its file %s is in a mount, so copying it in would change the host's files", name)
+		}
+		plan.files[resolved] = worker.Files[name]
+	}
+	if asRoot {
+		return plan, nil
+	}
+	workdir, err := t.resolve(ctx, worker.Workdir)
+	if err != nil {
+		return plan, err
+	}
+	plan.folders, err = t.newFolders(ctx, append(engineMakes, workdir), mounts)
+	return plan, err
+}
+
+// within reports whether a path is at or under any of the folders.
+func within(name string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
+}
+
+// tree looks at the folders of a container that has not been started.
+type tree struct {
+	runtime *Runtime
+	made    container.InspectResponse
+	// lexical makes resolve take each path as it is written.
+	lexical bool
+	// seen has each folder that resolve has passed through, with nil for one that is missing.
+	seen map[string]*container.PathStat
+}
+
+// resolve returns a folder's path with the links in it followed.
+func (t *tree) resolve(ctx context.Context, name string) (string, error) {
+	return t.follow(ctx, name, 0)
+}
+
+// maxLinks is as many links as Linux follows.
+const maxLinks = 40
+
+func (t *tree) follow(ctx context.Context, name string, depth int) (string, error) {
+	name = path.Join("/", name)
+	if name == "/" || t.lexical {
+		return name, nil
+	}
+	parent, err := t.follow(ctx, path.Dir(name), depth)
+	if err != nil {
+		return "", err
+	}
+	name = path.Join(parent, path.Base(name))
+	if _, known := t.seen[name]; !known {
+		switch stat, err := t.runtime.api.ContainerStatPath(ctx, t.made.ID, name); {
+		case err == nil:
+			t.seen[name] = &stat
+		case errdefs.IsNotFound(err):
+			t.seen[name] = nil
+		case refused(err):
+			return "", host.WorkerErrorf("cannot use %s in its container: %w", name, err)
+		default:
+			return "", err
+		}
+	}
+	stat := t.seen[name]
+	if stat == nil || stat.Mode&fs.ModeSymlink == 0 {
+		return name, nil
+	}
+	if depth >= maxLinks {
+		return "", host.WorkerErrorf("cannot use %s in its container: it leads through too many links", name)
+	}
+	return t.follow(ctx, stat.LinkTarget, depth+1)
+}
+
+// newFolders returns the folders seen that the image lacks. The engine has made some of them
+// already, as root: the workdir, the folders that hold the mounts, and their parents.
+func (t *tree) newFolders(ctx context.Context, engineMakes, mounts []string) ([]string, error) {
+	var folders []string
+	for _, name := range slices.Sorted(maps.Keys(t.seen)) {
+		stat := t.seen[name]
+		isNew := stat == nil
+		mayBeEngines := slices.ContainsFunc(engineMakes, func(made string) bool { return within(made, []string{name}) })
+		if !isNew && mayBeEngines && !within(name, mounts) && t.changedSinceCreate(stat) {
+			added, err := t.addedByEngine(ctx, engineMakes)
+			if err != nil {
+				return nil, err
+			}
+			isNew = slices.Contains(added, name)
+		}
+		if isNew {
+			folders = append(folders, name)
+		}
+	}
+	return folders, nil
+}
+
+// changedSinceCreate spares most containers addedByEngine. The margin is for file systems with coarse times.
+func (t *tree) changedSinceCreate(stat *container.PathStat) bool {
+	created, _ := time.Parse(time.RFC3339Nano, t.made.Created) // every folder has changed since the zero time
+	return stat.Mtime.After(created.Add(-5 * time.Second))
+}
+
+// addedByEngine asks once for each image and set of folders, since the engine may walk the whole image to answer.
+func (t *tree) addedByEngine(ctx context.Context, engineMakes []string) ([]string, error) {
+	key := fmt.Sprintf("%s %q", t.made.Image, engineMakes)
+	if added, known := t.runtime.added.Load(key); known {
+		return added.([]string), nil
+	}
+	changes, err := t.runtime.api.ContainerDiff(ctx, t.made.ID)
+	if err != nil {
+		return nil, fmt.Errorf("asking which folders its image lacks: %w", err)
+	}
+	var added []string
+	for _, change := range changes {
+		if change.Kind == container.ChangeAdd {
+			added = append(added, change.Path)
+		}
+	}
+	t.runtime.added.Store(key, added)
+	return added, nil
+}

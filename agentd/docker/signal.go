@@ -1,0 +1,72 @@
+package docker
+
+import (
+	"context"
+	"strconv"
+	"syscall"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/heddle-run/heddle/agentd/host"
+)
+
+// envSignalGroup makes the init process pass a signal on to the worker's process group, and not only to its first process.
+const envSignalGroup = "TINI_KILL_PROCESS_GROUP"
+
+// The numbers are those of Linux, where containers run, whatever this host's are.
+const (
+	sigCont syscall.Signal = 18
+	sigStop syscall.Signal = 19
+)
+
+// terminateScript sends SIGTERM to every process but init and itself, and lets init go on once they have ended.
+// It looks twice, since one look can miss a process whose parent forks it and exits.
+const terminateScript = `PATH=$PATH:/usr/bin:/bin
+others() {
+	for dir in /proc/[0-9]*; do
+		case $dir in /proc/1 | /proc/$$) continue ;; esac
+		read -r stat <"$dir/stat" || continue
+		case ${stat##*) } in [ZX]*) ;; *) return 0 ;; esac
+	done
+	return 1
+}
+kill -TERM -1
+while others || others; do sleep 0.1 || sleep 1; done
+kill -CONT 1`
+
+// Signal implements host.Runtime.
+func (r *Runtime) Signal(ctx context.Context, peer host.Peer, signal syscall.Signal) error {
+	if signal == syscall.SIGTERM {
+		return r.terminate(ctx, peer)
+	}
+	return r.signalInit(ctx, peer, signal)
+}
+
+// terminate works around two things. The engine signals only the init process. And init exits as soon as
+// the worker's first process has, upon which the kernel kills the others. So init is held stopped meanwhile.
+func (r *Runtime) terminate(ctx context.Context, peer host.Peer) error {
+	if err := r.signalInit(ctx, peer, sigStop); err != nil {
+		return err
+	}
+	script, err := r.api.ContainerExecCreate(ctx, Name(peer), container.ExecOptions{Cmd: []string{"/bin/sh", "-c", terminateScript}, WorkingDir: "/"})
+	if err == nil {
+		err = r.api.ContainerExecStart(ctx, script.ID, container.ExecStartOptions{Detach: true})
+	}
+	if !refused(err) {
+		return err
+	}
+	r.Log.Debug("no shell runs in a container, so its init process passes SIGTERM on", "peer", peer.ID, "error", err)
+	if err := r.signalInit(ctx, peer, sigCont); err != nil {
+		return err
+	}
+	return r.signalInit(ctx, peer, syscall.SIGTERM)
+}
+
+func (r *Runtime) signalInit(ctx context.Context, peer host.Peer, signal syscall.Signal) error {
+	err := r.api.ContainerKill(ctx, Name(peer), strconv.Itoa(int(signal)))
+	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
+		return nil
+	}
+	return err
+}
