@@ -67,6 +67,8 @@ func TestAnEndNamesItsCause(t *testing.T) {
 		"exit 0 after time-out": {facts{record: timedOut, status: host.Status{Phase: host.Exited}}, client.FaultTimeout, "1m0s", true},
 		"a suspect exit 0":      {facts{record: started, status: host.Status{Phase: host.Exited, Suspect: "an outage"}}, client.FaultLost, "an outage", false},
 		"a suspect failure":     {facts{record: started, status: host.Status{Phase: host.Exited, ExitCode: 2, Suspect: "an outage"}}, "", "", true},
+		"exit 0 after a stop":   {facts{record: journal.Record{StartedAt: noon, StoppedAt: noon}, status: host.Status{Phase: host.Exited}}, client.FaultLost, "", true},
+		"output that was lost":  {facts{record: started, status: host.Status{Phase: host.Exited, Trouble: "no space"}}, "", "no space", true},
 		"removed by hand":       {facts{record: started}, client.FaultLost, "removed it", false},
 		"a start that was lost": {facts{record: started, status: host.Status{Phase: host.Created}}, client.FaultHost, "interrupted", false},
 		"stopped before start":  {facts{want: wantStop}, "", "", false},

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,7 +60,8 @@ func TestWhatHeddleMakesInAContainerIsItsUsersAndTheImagesFoldersAreLeftAlone(t 
 	worker.Image, worker.Workdir = s.nodeImage(), "/opt/work/here"
 	worker.Files = map[string]string{"/home/node/.tool/a/settings.json": "{}"}
 	worker.Mounts = append(worker.Mounts, client.Mount{Source: s.shared, Target: "/home/node/.cache/shared"})
-	if err := os.WriteFile(filepath.Join(s.shared, "ran"), nil, 0o666); err != nil || os.Chmod(filepath.Join(s.shared, "ran"), 0o666) != nil {
+	ran := filepath.Join(s.shared, "ran") // each user adds to it
+	if err := errors.Join(os.WriteFile(ran, nil, 0o666), os.Chmod(ran, 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	s.start(s.config("a"))

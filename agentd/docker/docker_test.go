@@ -75,10 +75,12 @@ func TestAContainerIsHardenedAndHasItsWorkersLimits(t *testing.T) {
 }
 
 // The engine may miss a kill just after the start, or hear of it after the exit. So the worker goes on until it has heard of one.
+// SIGTERM ends the dd that is running then, so the exit code is that of one more.
 func TestRunningOutOfMemoryIsFlagged(t *testing.T) {
 	t.Parallel()
 	p := newPeer(t, `trap 'heard=1' TERM
-		until [ "$heard" ]; do dd if=/dev/zero of=/dev/null bs=256M count=1; code=$?; done; exit $code`)
+		until [ "$heard" ]; do dd if=/dev/zero of=/dev/null bs=256M count=1; done
+		dd if=/dev/zero of=/dev/null bs=256M count=1; exit $?`)
 	p.Worker.Memory = "32m"
 	kills, broken := dockertest.Engine(t).Events(t.Context(), events.ListOptions{
 		Filters: filters.NewArgs(filters.Arg("container", docker.Name(p.Peer)), filters.Arg("event", string(events.ActionOOM))),

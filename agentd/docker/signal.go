@@ -49,18 +49,25 @@ func (r *Runtime) terminate(ctx context.Context, peer host.Peer) error {
 	if err := r.signalInit(ctx, peer, sigStop); err != nil {
 		return err
 	}
-	script, err := r.api.ContainerExecCreate(ctx, Name(peer), container.ExecOptions{Cmd: []string{"/bin/sh", "-c", terminateScript}, WorkingDir: "/"})
-	if err == nil {
-		err = r.api.ContainerExecStart(ctx, script.ID, container.ExecStartOptions{Detach: true})
-	}
-	if !refused(err) {
-		return err
+	var err error
+	for _, shell := range []string{"/bin/sh", "sh"} {
+		if err = r.runDetached(ctx, peer, shell, "-c", terminateScript); !refused(err) {
+			return err
+		}
 	}
 	r.Log.Debug("no shell runs in a container, so its init process passes SIGTERM on", "peer", peer.ID, "error", err)
 	if err := r.signalInit(ctx, peer, sigCont); err != nil {
 		return err
 	}
 	return r.signalInit(ctx, peer, syscall.SIGTERM)
+}
+
+func (r *Runtime) runDetached(ctx context.Context, peer host.Peer, command ...string) error {
+	made, err := r.api.ContainerExecCreate(ctx, Name(peer), container.ExecOptions{Cmd: command, WorkingDir: "/"})
+	if err != nil {
+		return err
+	}
+	return r.api.ContainerExecStart(ctx, made.ID, container.ExecStartOptions{Detach: true})
 }
 
 func (r *Runtime) signalInit(ctx context.Context, peer host.Peer, signal syscall.Signal) error {
