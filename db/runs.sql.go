@@ -13,6 +13,57 @@ import (
 	"github.com/heddle-run/heddle/internal/scenario"
 )
 
+const runAnyWantsSlot = `-- name: RunAnyWantsSlot :one
+SELECT EXISTS (SELECT FROM runs WHERE ended_at IS NULL AND progress @> '{"hungry": true}')
+`
+
+func (q *Queries) RunAnyWantsSlot(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, runAnyWantsSlot)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const runCountHoldings = `-- name: RunCountHoldings :many
+SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest
+FROM peers WHERE run_id = ANY ($1::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
+GROUP BY run_id, phase, agent_id
+`
+
+type RunCountHoldingsRow struct {
+	RunID   int64
+	Phase   int
+	AgentID string
+	Peers   int
+	Newest  time.Time
+}
+
+func (q *Queries) RunCountHoldings(ctx context.Context, runIds []int64) ([]*RunCountHoldingsRow, error) {
+	rows, err := q.db.Query(ctx, runCountHoldings, runIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RunCountHoldingsRow
+	for rows.Next() {
+		var i RunCountHoldingsRow
+		if err := rows.Scan(
+			&i.RunID,
+			&i.Phase,
+			&i.AgentID,
+			&i.Peers,
+			&i.Newest,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const runCountPeers = `-- name: RunCountPeers :many
 SELECT run_id, group_name, outcome, count(*)::int AS peers,
        count(*) FILTER (WHERE state <> 'removed')::int AS holding,
@@ -98,6 +149,15 @@ func (q *Queries) RunCountStarting(ctx context.Context, atMost int, runID int64,
 	return column_1, err
 }
 
+const runDismiss = `-- name: RunDismiss :exec
+UPDATE runs SET dismissed = true WHERE id = ANY ($1::bigint[]) AND state = 'failed' AND NOT dismissed
+`
+
+func (q *Queries) RunDismiss(ctx context.Context, ids []int64) error {
+	_, err := q.db.Exec(ctx, runDismiss, ids)
+	return err
+}
+
 const runGet = `-- name: RunGet :one
 SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id = $1
 `
@@ -135,6 +195,17 @@ func (q *Queries) RunHasHolding(ctx context.Context, runID int64, lostToo bool, 
 	return exists, err
 }
 
+const runHasLive = `-- name: RunHasLive :one
+SELECT EXISTS (SELECT FROM peers WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = '')
+`
+
+func (q *Queries) RunHasLive(ctx context.Context, runID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, runHasLive, runID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const runInsert = `-- name: RunInsert :one
 
 INSERT INTO runs (scenario, progress, state, error, generation, due_at, created_at)
@@ -150,7 +221,7 @@ type RunInsertParams struct {
 	Now        time.Time
 }
 
-// A run's row is changed only under the fleet's lock.
+// A run's row is changed only under the fleet's lock, but for `dismissed`, which no pass writes.
 func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (*Run, error) {
 	row := q.db.QueryRow(ctx, runInsert,
 		arg.Scenario,
@@ -251,6 +322,86 @@ func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.T
 	return items, nil
 }
 
+const runListEnded = `-- name: RunListEnded :many
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id = ANY ($1::bigint[]) AND ended_at IS NOT NULL ORDER BY id
+`
+
+func (q *Queries) RunListEnded(ctx context.Context, ids []int64) ([]*Run, error) {
+	rows, err := q.db.Query(ctx, runListEnded, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.ID,
+			&i.Scenario,
+			&i.Progress,
+			&i.State,
+			&i.Error,
+			&i.Generation,
+			&i.DueAt,
+			&i.ServedAt,
+			&i.CreatedAt,
+			&i.EndedAt,
+			&i.Dismissed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runListLive = `-- name: RunListLive :many
+WITH RECURSIVE holders (run_id) AS (
+    SELECT 0::bigint
+    UNION ALL
+    SELECT (SELECT p.run_id FROM peers p WHERE p.run_id > h.run_id AND p.run_id <> 0 AND p.state <> 'removed' ORDER BY p.run_id LIMIT 1)
+    FROM holders h WHERE h.run_id IS NOT NULL
+)
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs
+WHERE id = ANY (ARRAY(SELECT holders.run_id FROM holders UNION ALL SELECT active.id FROM runs active WHERE active.ended_at IS NULL))
+`
+
+// The runs that have not ended, and those that still have peers. The recursion reads one index entry for each run, not each peer.
+func (q *Queries) RunListLive(ctx context.Context) ([]*Run, error) {
+	rows, err := q.db.Query(ctx, runListLive)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.ID,
+			&i.Scenario,
+			&i.Progress,
+			&i.State,
+			&i.Error,
+			&i.Generation,
+			&i.DueAt,
+			&i.ServedAt,
+			&i.CreatedAt,
+			&i.EndedAt,
+			&i.Dismissed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const runListMembers = `-- name: RunListMembers :many
 SELECT id, group_index FROM peers
 WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND group_name = $2 AND outcome = '' AND stop_reason = ''
@@ -271,6 +422,46 @@ func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName str
 	for rows.Next() {
 		var i RunListMembersRow
 		if err := rows.Scan(&i.ID, &i.GroupIndex); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runListUndismissed = `-- name: RunListUndismissed :many
+SELECT id, coalesce(scenario ->> 'name', '')::text AS name, error, ended_at,
+       EXISTS (SELECT FROM peers p WHERE p.run_id = runs.id AND p.run_id <> 0 AND p.state <> 'removed' AND p.stop_reason = '') AS has_peers
+FROM runs WHERE runs.state = 'failed' AND NOT dismissed ORDER BY id
+`
+
+type RunListUndismissedRow struct {
+	ID       int64
+	Name     string
+	Error    string
+	EndedAt  time.Time
+	HasPeers bool
+}
+
+func (q *Queries) RunListUndismissed(ctx context.Context) ([]*RunListUndismissedRow, error) {
+	rows, err := q.db.Query(ctx, runListUndismissed)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RunListUndismissedRow
+	for rows.Next() {
+		var i RunListUndismissedRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Error,
+			&i.EndedAt,
+			&i.HasPeers,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -308,19 +499,20 @@ func (q *Queries) RunListUnstopped(ctx context.Context, runID int64) ([]peer.ID,
 
 const runNewsTake = `-- name: RunNewsTake :many
 WITH taken AS (DELETE FROM peer_news WHERE project_id = 0 RETURNING run_id, peer_id, ended)
-SELECT t.run_id, coalesce(min(p.id), 0)::bigint AS unstarted
+SELECT t.run_id, coalesce(min(p.id) FILTER (WHERE p.outcome IN ('start-failed', 'host-fault')), 0)::bigint AS unstarted, count(p.id) > 0 AS failures
 FROM taken t
-LEFT JOIN LATERAL (SELECT id, phase FROM peers WHERE t.ended AND id = t.peer_id AND outcome IN ('start-failed', 'host-fault') LIMIT 1) p ON true
+LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
 GROUP BY t.run_id, p.phase
 `
 
 type RunNewsTakeRow struct {
 	RunID     int64
 	Unstarted int64
+	Failures  bool
 }
 
 // Takes the news of every run, ended ones too. It gives the first peer of each
-// phase that could not start, and a row with peer 0 for any other news.
+// phase that could not start, or else 0, and whether a peer may have failed.
 func (q *Queries) RunNewsTake(ctx context.Context) ([]*RunNewsTakeRow, error) {
 	rows, err := q.db.Query(ctx, runNewsTake)
 	if err != nil {
@@ -330,7 +522,49 @@ func (q *Queries) RunNewsTake(ctx context.Context) ([]*RunNewsTakeRow, error) {
 	var items []*RunNewsTakeRow
 	for rows.Next() {
 		var i RunNewsTakeRow
-		if err := rows.Scan(&i.RunID, &i.Unstarted); err != nil {
+		if err := rows.Scan(&i.RunID, &i.Unstarted, &i.Failures); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runTallyPeers = `-- name: RunTallyPeers :many
+SELECT phase, outcome, (stop_reason NOT IN ('', 'lost') AND stopping_at IS NOT NULL)::boolean AS stopping,
+       count(*)::int AS peers, min(id)::bigint AS first
+FROM peers WHERE run_id = $1 AND run_id <> 0
+GROUP BY 1, 2, 3
+`
+
+type RunTallyPeersRow struct {
+	Phase    int
+	Outcome  peer.Outcome
+	Stopping bool
+	Peers    int
+	First    int64
+}
+
+// The sweep gives the stop reason 'lost' to a peer that nobody had asked to stop.
+func (q *Queries) RunTallyPeers(ctx context.Context, runID int64) ([]*RunTallyPeersRow, error) {
+	rows, err := q.db.Query(ctx, runTallyPeers, runID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RunTallyPeersRow
+	for rows.Next() {
+		var i RunTallyPeersRow
+		if err := rows.Scan(
+			&i.Phase,
+			&i.Outcome,
+			&i.Stopping,
+			&i.Peers,
+			&i.First,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -1,4 +1,4 @@
--- A run's row is changed only under the fleet's lock.
+-- A run's row is changed only under the fleet's lock, but for `dismissed`, which no pass writes.
 
 -- name: RunInsert :one
 INSERT INTO runs (scenario, progress, state, error, generation, due_at, created_at)
@@ -17,18 +17,43 @@ SELECT * FROM runs
 WHERE ended_at IS NULL AND (id = ANY (@with_news::bigint[]) OR due_at <= @now OR progress @> '{"hungry": true}')
 ORDER BY id;
 
+-- name: RunListEnded :many
+SELECT * FROM runs WHERE id = ANY (@ids::bigint[]) AND ended_at IS NOT NULL ORDER BY id;
+
+-- The runs that have not ended, and those that still have peers. The recursion reads one index entry for each run, not each peer.
+-- name: RunListLive :many
+WITH RECURSIVE holders (run_id) AS (
+    SELECT 0::bigint
+    UNION ALL
+    SELECT (SELECT p.run_id FROM peers p WHERE p.run_id > h.run_id AND p.run_id <> 0 AND p.state <> 'removed' ORDER BY p.run_id LIMIT 1)
+    FROM holders h WHERE h.run_id IS NOT NULL
+)
+SELECT * FROM runs
+WHERE id = ANY (ARRAY(SELECT holders.run_id FROM holders UNION ALL SELECT active.id FROM runs active WHERE active.ended_at IS NULL));
+
+-- name: RunAnyWantsSlot :one
+SELECT EXISTS (SELECT FROM runs WHERE ended_at IS NULL AND progress @> '{"hungry": true}');
+
+-- name: RunListUndismissed :many
+SELECT id, coalesce(scenario ->> 'name', '')::text AS name, error, ended_at,
+       EXISTS (SELECT FROM peers p WHERE p.run_id = runs.id AND p.run_id <> 0 AND p.state <> 'removed' AND p.stop_reason = '') AS has_peers
+FROM runs WHERE runs.state = 'failed' AND NOT dismissed ORDER BY id;
+
+-- name: RunDismiss :exec
+UPDATE runs SET dismissed = true WHERE id = ANY (@ids::bigint[]) AND state = 'failed' AND NOT dismissed;
+
 -- name: RunUpdate :exec
 UPDATE runs
 SET progress = @progress, state = @state, error = @error, generation = @generation, due_at = @due_at, served_at = @served_at, ended_at = @ended_at
 WHERE id = @id;
 
 -- Takes the news of every run, ended ones too. It gives the first peer of each
--- phase that could not start, and a row with peer 0 for any other news.
+-- phase that could not start, or else 0, and whether a peer may have failed.
 -- name: RunNewsTake :many
 WITH taken AS (DELETE FROM peer_news WHERE project_id = 0 RETURNING run_id, peer_id, ended)
-SELECT t.run_id, coalesce(min(p.id), 0)::bigint AS unstarted
+SELECT t.run_id, coalesce(min(p.id) FILTER (WHERE p.outcome IN ('start-failed', 'host-fault')), 0)::bigint AS unstarted, count(p.id) > 0 AS failures
 FROM taken t
-LEFT JOIN LATERAL (SELECT id, phase FROM peers WHERE t.ended AND id = t.peer_id AND outcome IN ('start-failed', 'host-fault') LIMIT 1) p ON true
+LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
 GROUP BY t.run_id, p.phase;
 
 -- A peer that could not start counts until its news is taken. Otherwise one
@@ -63,6 +88,21 @@ SELECT EXISTS (
     SELECT FROM peers
     WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed'
       AND (@lost_too::boolean OR outcome <> 'lost') AND (@stop_reason::text = '' OR stop_reason = @stop_reason));
+
+-- name: RunHasLive :one
+SELECT EXISTS (SELECT FROM peers WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = '');
+
+-- The sweep gives the stop reason 'lost' to a peer that nobody had asked to stop.
+-- name: RunTallyPeers :many
+SELECT phase, outcome, (stop_reason NOT IN ('', 'lost') AND stopping_at IS NOT NULL)::boolean AS stopping,
+       count(*)::int AS peers, min(id)::bigint AS first
+FROM peers WHERE run_id = @run_id AND run_id <> 0
+GROUP BY 1, 2, 3;
+
+-- name: RunCountHoldings :many
+SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest
+FROM peers WHERE run_id = ANY (@run_ids::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
+GROUP BY run_id, phase, agent_id;
 
 -- name: RunCountPeers :many
 SELECT run_id, group_name, outcome, count(*)::int AS peers,

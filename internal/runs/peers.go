@@ -2,9 +2,11 @@ package runs
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/scenario"
 )
 
@@ -41,6 +43,23 @@ func (s storedPeers) Lingering(reason string) (bool, error) {
 }
 
 func (s storedPeers) Holding() (bool, error) { return s.tx.RunHasHolding(s.ctx, s.runID, true, "") }
+
+func (s storedPeers) Live() (bool, error) { return s.tx.RunHasLive(s.ctx, s.runID) }
+
+func (s storedPeers) Tallies() ([]scenario.Tally, error) {
+	rows, err := s.tx.RunTallyPeers(s.ctx, s.runID)
+	return db.Map(rows, func(row *db.RunTallyPeersRow) scenario.Tally {
+		return scenario.Tally{Phase: row.Phase, Outcome: row.Outcome, Stopping: row.Stopping, Peers: row.Peers, First: peer.ID(row.First)}
+	}), err
+}
+
+func (s storedPeers) Cause(id peer.ID) (string, error) {
+	row, err := s.tx.PeerGet(s.ctx, id)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("peer %s on %s: %s", id, row.Peer.AgentID, fleet.Observed(&row.Peer).Cause()), nil
+}
 
 func (s storedPeers) StopAll(reason string) error {
 	ids, err := s.tx.RunListUnstopped(s.ctx, s.runID)

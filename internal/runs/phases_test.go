@@ -23,7 +23,7 @@ func TestASerialJoinGoesOnPastAnExitAndLeavesItsPeersRunning(t *testing.T) {
 	c.Await(run, "groups.0.reserved", 3)
 	a.Sync(a.Sync()[1].Running())
 
-	c.Await(run, "state", "completed", "groups.0", map[string]any{
+	c.Await(run, "state", "failed", "groups.0", map[string]any{
 		"name": "default", "planned": 3, "reserved": 3, "holding": 2, "ready": 2, "outcomes": map[string]int{"failed": 1},
 	})
 	c.Get(peersOf(run)).Has("items.#.desired", []string{"run", "run", "run"}, "items.#.index", []int{0, 1, 2})
@@ -192,7 +192,7 @@ func TestALostPeerIsCountedAndNotReplacedAndKeepsItsSlot(t *testing.T) {
 	p := silent.AwaitCount(1)[0]
 	c.Agent("witness", 9).Work(controllertest.Linger)
 
-	c.Await(run, "state", "completed", "groups.0.reserved", 1, "groups.0.holding", 1, "groups.0.outcomes.lost", 1)
+	c.Await(run, "state", "failed", "groups.0.reserved", 1, "groups.0.holding", 1, "groups.0.outcomes.lost", 1)
 	silent.Sync(killed(p))
 	c.Get("/agents").Has("items.#.occupied", []int{0, 0})
 }

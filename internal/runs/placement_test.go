@@ -14,18 +14,18 @@ func TestIdleAgentsOf100And50Take75PeersAs50And25(t *testing.T) {
 	c := start(t, controllertest.Options{})
 	c.Agent("big", 100).Work(controllertest.Linger)
 	c.Agent("small", 50).Work(controllertest.Linger)
-	c.Await(c.Run(join(75, "parallelism: 16")), "state", "completed")
+	c.Await(c.Run(join(75, "parallelism: 16")), "phases.0.state", "done")
 	c.Get("/agents").Has("items.#.occupied", []int{50, 25})
 }
 
 func TestRunningPeersStayPutAndNewOnesRestoreTheRatio(t *testing.T) {
 	c := start(t, controllertest.Options{})
 	c.Agent("first", 10).Work(controllertest.Linger)
-	c.Await(c.Run(join(6)), "state", "completed")
+	c.Await(c.Run(join(6)), "phases.0.state", "done")
 	c.Agent("second", 10).Work(controllertest.Linger)
 	c.Pass()
 	c.Get("/agents").Has("items.#.occupied", []int{6, 0})
-	c.Await(c.Run(join(8)), "state", "completed")
+	c.Await(c.Run(join(8)), "phases.0.state", "done")
 	c.Get("/agents").Has("items.#.occupied", []int{7, 7})
 }
 
@@ -37,7 +37,7 @@ func TestTheSameSeedAndFleetGiveTheSameAgentsAndLifetimes(t *testing.T) {
 	draws := func(seed string, parallelism int) (agents, lifetimes []string, shownSeed string) {
 		phase := join(20, fmt.Sprint("parallelism: ", parallelism), "placement: random", "lifetime: {distribution: gamma, shape: 9, scale: 1h}")
 		run := "/runs/" + c.Post("/runs", "seed: "+seed+"\nphases: ["+phase+"]").OK().Get("id").String()
-		shownSeed = c.Await(run, "state", "completed").Get("seed").Raw
+		shownSeed = c.Await(run, "phases.0.state", "done").Get("seed").Raw
 		peers := c.Get(peersOf(run))
 		return peers.Strings("items.#.agentId"), peers.Strings("items.#.lifetimeMs"), shownSeed
 	}

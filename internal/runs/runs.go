@@ -1,6 +1,6 @@
 // Package runs owns runs in the database: starting and stopping them, their
-// turns in a scheduling pass, and their progress as it is shown. What a phase
-// means is the scenario package's; it knows no HTTP.
+// turns in a scheduling pass, their progress as it is shown, and their items in
+// the inbox. What a phase means is the scenario package's; it knows no HTTP.
 package runs
 
 import (
@@ -86,6 +86,7 @@ func (r *Runs) Stop(ctx context.Context, id string) (View, error) {
 		if stopped, err := turn.run.Stop(turn.peers(ctx)); err != nil || !stopped {
 			return err
 		}
+		tx.AfterCommit(r.hub.Kick) // Another run may be queued behind this one.
 		turn.log.Add(events.Event{Kind: "run.stopped", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: "asked to stop"})
 		if _, err := turn.Finish(ctx); err != nil {
 			return err

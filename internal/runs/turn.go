@@ -26,57 +26,78 @@ type Turn struct {
 	stored *db.Run
 	run    *scenario.Run
 
-	joiner   *scenario.Joiner
-	arrivals []scenario.Arrival
-	cutShort bool // it took every slot that it was offered
+	admission *admission // set if the run was queued in this pass
+	joiner    *scenario.Joiner
+	arrivals  []scenario.Arrival
+	cutShort  bool // it took every slot that it was offered
 }
 
 func newTurn(tx *db.Tx, row *db.Run, now time.Time, orders *fleet.Orders) *Turn {
 	return &Turn{tx: tx, now: now, orders: orders, stored: row, run: runOf(row)}
 }
 
-// Turns advances the runs that have news or are due, and returns them with
-// those that wait for a slot. A run that only waits costs no further statement.
+// Turns advances the runs that have news or are due, and returns them with those that wait for a slot,
+// and the ended ones that have lost a peer. A run that only waits for a slot costs no further statement.
 func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) ([]*Turn, error) {
-	withNews, unstarted, err := takeNews(ctx, tx)
+	news, err := takeNews(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := tx.RunListAwake(ctx, withNews, now)
+	rows, err := tx.RunListAwake(ctx, news.runs, now)
 	if err != nil {
 		return nil, err
+	}
+	if len(news.withFailures) > 0 {
+		ended, err := tx.RunListEnded(ctx, news.withFailures)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, ended...)
 	}
 	turns := db.Map(rows, func(row *db.Run) *Turn { return newTurn(tx, row, now, orders) })
 	for _, t := range turns {
-		if id := t.stored.ID; slices.Contains(withNews, id) || isDue(t.stored, now) {
-			if err := t.advance(ctx, unstarted[id]); err != nil {
-				return nil, err
-			}
+		switch id := t.stored.ID; {
+		case t.run.State.Ended():
+			err = t.run.Judge(t.peers(ctx))
+		case slices.Contains(news.runs, id) || isDue(t.stored, now):
+			err = t.advance(ctx, news.unstarted[id])
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return turns, nil
+	return turns, admitAlone(ctx, tx, now, turns)
 }
 
 func isDue(row *db.Run, now time.Time) bool { return !row.DueAt.IsZero() && !row.DueAt.After(now) }
 
-// takeNews returns the runs that have news and, by run, peers that could not start.
-func takeNews(ctx context.Context, tx *db.Tx) (withNews []int64, unstarted map[int64][]*db.Peer, err error) {
-	news, err := tx.RunNewsTake(ctx)
-	var ids []int64
-	for _, item := range news {
-		if withNews = append(withNews, item.RunID); item.Unstarted != 0 {
-			ids = append(ids, item.Unstarted)
+// peerNews is what has happened to the runs' peers since the last pass.
+type peerNews struct {
+	runs, withFailures []int64
+	unstarted          map[int64][]*db.Peer // by run, peers that could not start
+}
+
+func takeNews(ctx context.Context, tx *db.Tx) (news peerNews, err error) {
+	rows, err := tx.RunNewsTake(ctx)
+	var unstarted []int64
+	for _, row := range rows {
+		news.runs = append(news.runs, row.RunID)
+		if row.Failures {
+			news.withFailures = append(news.withFailures, row.RunID)
+		}
+		if row.Unstarted != 0 {
+			unstarted = append(unstarted, row.Unstarted)
 		}
 	}
-	if err != nil || len(ids) == 0 {
-		return withNews, nil, err
+	if err != nil || len(unstarted) == 0 {
+		return news, err
 	}
-	peers, err := tx.PeerGetMany(ctx, ids)
-	unstarted = map[int64][]*db.Peer{}
+	peers, err := tx.PeerGetMany(ctx, unstarted)
+	news.unstarted = map[int64][]*db.Peer{}
 	for _, p := range peers {
-		unstarted[p.RunID] = append(unstarted[p.RunID], p)
+		news.unstarted[p.RunID] = append(news.unstarted[p.RunID], p)
 	}
-	return withNews, unstarted, err
+	return news, err
 }
 
 func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
@@ -100,7 +121,12 @@ func (t *Turn) ServedAt() time.Time { return t.stored.ServedAt }
 func (t *Turn) Hungry() bool { return t.run.Hungry(t.now) }
 
 // Place takes up to n slots from the pool. Fewer means that it can take no more in this pass.
-func (t *Turn) Place(_ context.Context, pool *placement.Pool, n int) (placed int, err error) {
+func (t *Turn) Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error) {
+	if t.run.Queued() {
+		if err := t.admission.decide(ctx, pool); err != nil {
+			return 0, err
+		}
+	}
 	if t.joiner == nil {
 		t.joiner = t.run.Joiner(pool, t.now)
 	}
@@ -133,6 +159,8 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 	}
 	if t.run.State.Ended() && row.EndedAt.IsZero() {
 		row.EndedAt = t.now
+	}
+	if t.run.State.Ended() && t.run.State != t.stored.State {
 		t.log.Add(events.Event{Kind: "run.ended", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: ending(t.run)})
 	}
 	if reflect.DeepEqual(t.run, runOf(t.stored)) && row.DueAt.Equal(t.stored.DueAt) {

@@ -62,11 +62,21 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 		countsOf[count.RunID] = append(countsOf[count.RunID], count)
 	}
 	var pool *placement.Pool
+	var behind map[int64][]int64
 	views := make([]View, len(rows))
 	for i, row := range rows {
 		run := runOf(row)
 		if pool == nil && run.Hungry(now) {
 			if pool, err = r.fleet.Pool(ctx, tx, now); err != nil {
+				return nil, err
+			}
+		}
+		if behind == nil && run.Queued() {
+			live, err := tx.RunListLive(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if behind, err = queueOf(ctx, tx, contentionOf(live, now), pool); err != nil {
 				return nil, err
 			}
 		}
@@ -76,18 +86,18 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 		}
 		views[i] = View{
 			ID: row.ID, Name: row.Scenario.Name, Seed: *row.Scenario.Seed, State: row.State, Error: row.Error, Generation: row.Generation,
-			Phases: phasesOf(run, pool, now), Groups: groupsOf(&row.Scenario, countsOf[row.ID]), CreatedAt: row.CreatedAt, EndedAt: row.EndedAt,
+			Phases: phasesOf(run, pool, behind[row.ID], now), Groups: groupsOf(&row.Scenario, countsOf[row.ID]), CreatedAt: row.CreatedAt, EndedAt: row.EndedAt,
 		}
 	}
 	return views, nil
 }
 
-func phasesOf(run *scenario.Run, pool *placement.Pool, now time.Time) []Phase {
+func phasesOf(run *scenario.Run, pool *placement.Pool, behind []int64, now time.Time) []Phase {
 	phases := make([]Phase, len(run.Scenario.Phases))
 	for i := range phases {
 		p := &run.Scenario.Phases[i]
 		phases[i] = Phase{Action: p.Action, Summary: p.Summary(), State: run.PhaseState(i)}
-		phases[i].WaitingFor, phases[i].Obstacles = run.WaitingFor(i, pool, now)
+		phases[i].WaitingFor, phases[i].Obstacles = run.WaitingFor(i, pool, behind, now)
 	}
 	return phases
 }

@@ -22,8 +22,8 @@ type Arrival struct {
 	Lifetime time.Duration // 0: it stays
 }
 
-// Hungry reports whether a join lacks nothing but a slot.
-func (r *Run) Hungry(now time.Time) bool { return len(r.hungryJoins(now)) > 0 }
+// Hungry reports whether a join lacks nothing but a slot, or waits to be admitted.
+func (r *Run) Hungry(now time.Time) bool { return r.Queued() || len(r.hungryJoins(now)) > 0 }
 
 func (r *Run) hungryJoins(now time.Time) []int {
 	return slices.DeleteFunc(r.active(), func(i int) bool { return !r.wantsSlot(i, now) })
@@ -32,7 +32,7 @@ func (r *Run) hungryJoins(now time.Time) []int {
 func (r *Run) wantsSlot(i int, now time.Time) bool {
 	p, step := &r.Scenario.Phases[i], r.step(i)
 	switch {
-	case step.Reserved == p.planned() || step.Due.After(now):
+	case step.Queued || step.Reserved == p.planned() || step.Due.After(now):
 		return false
 	case step.Reserved%p.count() == 0: // executions come one after another
 		return step.Starting == 0

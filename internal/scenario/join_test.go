@@ -36,7 +36,8 @@ func TestASerialJoinReservesTheNextOnceTheLastRunsEndsOrIsLost(t *testing.T) {
 	w.expect(4, running, active)
 	w.start(3)
 	w.pass()
-	w.expect(4, completed, done)
+	w.passAfter(startup)
+	w.expect(4, scenario.Failed, done)
 	same(t, "peers told to stop", w.count(func(m *member) bool { return m.stop != "" }), 0)
 }
 
@@ -55,7 +56,7 @@ func TestAJoinWaitsForRoomAndSaysWhy(t *testing.T) {
 	w := newWorld(t, "- {action: join, count: 3, parallel: true, peer: *p}", 2)
 	w.pass()
 	w.expect(2, running, active)
-	why, obstacles := w.run.WaitingFor(0, w.pool(), w.now)
+	why, obstacles := w.run.WaitingFor(0, w.pool(), nil, w.now)
 	same(t, "reason", []string{why, obstacles[0].Code}, []string{"a slot: there is no free slot on a (2 of 2)", "agents_full"})
 	w.exit(0, 0)
 	w.pass()
@@ -152,7 +153,7 @@ func TestASeedFixesPlacementAndLifetimesHoweverTheRunIsCutIntoPasses(t *testing.
    lifetime: {distribution: exponential, mean: 1m}, peer: *p}`, parallelism), 30, 30, 30)
 		w.run.Scenario.Seed = &seed
 		for w.run.State == running {
-			w.pass()
+			w.passAfter(time.Second)
 			w.startAll()
 		}
 		return column(w, func(m *member) scenario.Arrival { return m.Arrival })

@@ -72,12 +72,24 @@ func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err erro
 	case step.Missing <= 0:
 		return true, nil
 	case expected-group.Dead < needed:
-		return false, r.fail(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead))
+		return false, r.failUnready(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead))
 	case !now.Before(step.Due):
 		timeout := orElse(p.Timeout, defaultTimeout)
-		return false, r.fail(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed))
+		return false, r.failUnready(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed))
 	}
 	return false, nil
+}
+
+// failUnready fails a wait-ready, and adds what is known of why peers have ended.
+func (r *Run) failUnready(peers Peers, i int, cause string) error {
+	_, failures, err := r.failures(peers)
+	if err != nil {
+		return err
+	}
+	if failures != "" {
+		cause += "; " + failures
+	}
+	return r.fail(peers, i, cause)
 }
 
 // leave gives each member a lot, and stops those with the lowest. A member's lot
@@ -104,9 +116,8 @@ func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
 
 // awaitedJobs names the jobs that a wait-jobs phase still waits for.
 func (r *Run) awaitedJobs(i int) (jobs []string) {
-	named := r.Scenario.Phases[i].Jobs
 	for _, earlier := range r.active() {
-		if job := r.Scenario.Phases[earlier].Job; job != "" && (len(named) == 0 || slices.Contains(named, job)) {
+		if job := r.Scenario.Phases[earlier].Job; r.Scenario.Phases[i].awaits(job) {
 			jobs = append(jobs, job)
 		}
 	}
@@ -114,14 +125,14 @@ func (r *Run) awaitedJobs(i int) (jobs []string) {
 }
 
 // WaitingFor says what an active phase waits for and, if that is a slot, why it
-// can have none. The pool is only looked at while the run is Hungry.
-func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) (string, []problem.Obstacle) {
+// can have none. The pool is only looked at while the run is Hungry. behind is what Queue gave for the run.
+func (r *Run) WaitingFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
 	if r.PhaseState(i) != Active {
 		return "", nil
 	}
 	switch step := r.step(i); r.Scenario.Phases[i].Action {
 	case Join:
-		return r.joinWaitsFor(i, pool, now)
+		return r.joinWaitsFor(i, pool, behind, now)
 	case WaitReady:
 		return fmt.Sprintf("%d more to be ready", step.Missing), nil
 	case Wait:
@@ -133,20 +144,30 @@ func (r *Run) WaitingFor(i int, pool *placement.Pool, now time.Time) (string, []
 	}
 }
 
-func (r *Run) joinWaitsFor(i int, pool *placement.Pool, now time.Time) (string, []problem.Obstacle) {
+func (r *Run) joinWaitsFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
 	switch {
+	case r.step(i).Queued:
 	case r.step(i).Due.After(now):
 		return "its next arrival", nil
 	case !r.wantsSlot(i, now):
 		return "its peers to start", nil
 	}
 	obstacles := pool.Explain(r.needs(i))
+	if len(behind) > 0 {
+		var queue problem.Obstacles
+		queue.Add("behind_runs", "it begins after %s: there are too few slots for all their peers, so they could deadlock", nameRuns(behind))
+		obstacles = append(queue, obstacles...)
+	}
 	if len(obstacles) == 0 {
 		return "its turn", nil
 	}
-	details := make([]string, len(obstacles))
+	return "a slot: " + details(obstacles), obstacles
+}
+
+func details(obstacles []problem.Obstacle) string {
+	texts := make([]string, len(obstacles))
 	for n, obstacle := range obstacles {
-		details[n] = obstacle.Detail
+		texts[n] = obstacle.Detail
 	}
-	return "a slot: " + strings.Join(details, "; "), obstacles
+	return strings.Join(texts, "; ")
 }

@@ -10,7 +10,7 @@ import (
 // State is where a run stands as a whole.
 type State string
 
-// The states. A run that is stopped or fails is Stopping until all its peers are removed.
+// The states. A run that is stopped, or fails before its phases are done, is Stopping until all its peers are removed.
 const (
 	Running   State = "running"
 	Stopping  State = "stopping"
@@ -19,7 +19,7 @@ const (
 	Canceled  State = "canceled"
 )
 
-// Ended reports whether the state is final.
+// Ended reports whether the run is over. A Completed one may yet become Failed: see Judge.
 func (s State) Ended() bool { return s != Running && s != Stopping }
 
 // PhaseState is where one phase stands.
@@ -49,6 +49,10 @@ type Progress struct {
 	NextJoin int `json:"nextJoin,omitempty"`
 	// Hungry is what Run.Hungry said at the end of the last pass. Such a run takes part in every pass.
 	Hungry bool `json:"hungry,omitempty"`
+	// WatchUntil is the earliest that the run completes while any of its peers is live.
+	WatchUntil time.Time `json:"watchUntil,omitzero"`
+	// FailedByPeers means that every phase was done, and the run failed because peers did.
+	FailedByPeers bool `json:"failedByPeers,omitempty"`
 }
 
 // Step is the progress of one phase.
@@ -57,6 +61,7 @@ type Step struct {
 	// Due is a wait's end, a wait-ready's deadline, or a join's next arrival.
 	Due time.Time `json:"due,omitzero"`
 
+	Queued   bool   `json:"queued,omitempty"`   // join: it waits to be admitted, and so do the phases after it
 	Reserved int    `json:"reserved,omitempty"` // join: so far
 	Starting int    `json:"starting,omitempty"` // join: counted no further than its bound needs
 	Agent    string `json:"agent,omitempty"`    // join: the single agent of this execution
@@ -76,6 +81,12 @@ type Peers interface {
 	Lingering(reason string) (bool, error)
 	// Holding reports whether any peer holds a slot.
 	Holding() (bool, error)
+	// Live reports whether any peer has neither ended nor been told to stop.
+	Live() (bool, error)
+	// Tallies counts all the peers. It is the one question that is not narrow.
+	Tallies() ([]Tally, error)
+	// Cause names a peer and its agent, and says how it ended.
+	Cause(id peer.ID) (string, error)
 
 	Stop(id peer.ID, reason string)
 	StopAll(reason string) error
@@ -110,6 +121,10 @@ func (r *Run) Advance(peers Peers, now time.Time) error {
 				break
 			}
 			r.Progress.Steps = append(r.Progress.Steps, Step{State: Active})
+			r.step(i).Queued = phases[i].Action == Join && !r.Scenario.joinedBefore(i) && r.need().whileWaiting > 0
+		}
+		if r.step(i).Queued {
+			break
 		}
 		if r.step(i).State != Active {
 			continue
@@ -121,9 +136,12 @@ func (r *Run) Advance(peers Peers, now time.Time) error {
 		if done {
 			*r.step(i) = Step{State: Done}
 		}
+		if done && phases[i].Action == Join && phases[i].OnError != Continue {
+			r.Progress.WatchUntil = now.Add(startupWatch)
+		}
 	}
 	if r.State == Running && len(r.active()) == 0 {
-		r.State = Completed
+		return r.finish(peers, now)
 	}
 	return r.settle(peers)
 }
@@ -146,10 +164,10 @@ func (r *Run) settle(peers Peers) error {
 // Stop removes the run's peers, and cancels it unless it has ended or failed already.
 // It reports whether there was anything to stop.
 func (r *Run) Stop(peers Peers) (bool, error) {
-	switch r.State {
-	case Running:
+	switch {
+	case r.State == Running:
 		r.State = Stopping
-	case Completed:
+	case r.State == Completed || r.Progress.FailedByPeers:
 		if holding, err := peers.Holding(); err != nil || !holding {
 			return false, err
 		}
@@ -171,8 +189,12 @@ func (r *Run) CouldNotStart(peers Peers, phase int, cause string) error {
 }
 
 func (r *Run) fail(peers Peers, phase int, cause string) error {
-	r.State, r.Error = Stopping, fmt.Sprintf("phase %d (%s): %s", phase+1, r.Scenario.Phases[phase].Summary(), cause)
+	r.State, r.Error = Stopping, r.inPhase(phase, cause)
 	return r.fence(peers, len(r.Progress.Steps), "its run failed")
+}
+
+func (r *Run) inPhase(phase int, text string) string {
+	return fmt.Sprintf("phase %d (%s): %s", phase+1, r.Scenario.Phases[phase].Summary(), text)
 }
 
 // fence starts a new generation: the phases before the given one reserve
@@ -189,6 +211,9 @@ func (r *Run) fence(peers Peers, before int, reason string) error {
 
 // Due is when the run must next be advanced, whatever its peers do; zero if never.
 func (r *Run) Due(now time.Time) (due time.Time) {
+	if r.State == Running && len(r.active()) == 0 && r.Progress.WatchUntil.After(now) {
+		return r.Progress.WatchUntil
+	}
 	for _, step := range r.Progress.Steps {
 		if step.Due.After(now) && (due.IsZero() || step.Due.Before(due)) {
 			due = step.Due

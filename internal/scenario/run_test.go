@@ -42,6 +42,7 @@ func TestWaitJobsWaitsForTheNamedJobsAndTheRunForAll(t *testing.T) {
 	w.expect(2, running, active, done, done)
 	w.start(0)
 	w.pass()
+	w.passAfter(startup)
 	w.expect(2, completed, done, done, done)
 }
 
@@ -81,7 +82,8 @@ func TestWaitReadyFailsAtOnceWhenTooManyHaveEnded(t *testing.T) {
 	w.expect(3, running, active, active)
 	w.exit(1, 0)
 	w.pass()
-	same(t, "error", w.run.Error, "phase 2 (wait until 99% of default is ready): 99 of 100 peers must be ready, and 2 of them ended")
+	same(t, "error", w.run.Error, "phase 2 (wait until 99% of default is ready): 99 of 100 peers must be ready, and 2 of them ended; "+
+		"1 of the run's 3 peers ended badly (1 failed); peer 0: exit code 1")
 }
 
 func TestWaitReadyDoesNotExpectPeersThatLeftOrAnEarlierGeneration(t *testing.T) {
@@ -96,6 +98,7 @@ func TestWaitReadyDoesNotExpectPeersThatLeftOrAnEarlierGeneration(t *testing.T) 
 		w.removeStopped()
 		w.startAll()
 	}
+	w.passAfter(startup)
 	w.expect(5, completed, done, done, done, done, done)
 	same(t, "generations", column(w, func(m *member) int { return m.generation }), []int{1, 1, 2, 2, 2})
 }
@@ -118,7 +121,7 @@ func TestLeaveStopsLivePeersOfItsGroupByTheSeedAndWaitsForTheirRemoval(t *testin
 		w.pass()
 		w.expect(40, running, done, done, active)
 		w.removeStopped()
-		w.pass()
+		w.passAfter(startup)
 		w.expect(40, completed, done, done, done)
 		same(t, "leavers of the group", w.count(func(m *member) bool { return m.Group == "g" && m.stop != "" }), 3)
 		return w.stopped()
@@ -145,7 +148,7 @@ func TestStopAllEndsJobsAndWaitsForEveryPeerThatIsNotLost(t *testing.T) {
 	w.expect(2, running, aborted, done, active)
 	w.exit(1, 0)
 	w.pass()
-	w.expect(2, completed, aborted, done, done)
+	w.expect(2, scenario.Failed, aborted, done, done)
 }
 
 func TestAStoppedRunIsCanceledOnlyWhenEvenItsLostPeersAreRemoved(t *testing.T) {

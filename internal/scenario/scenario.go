@@ -35,7 +35,7 @@ const (
 	StopAll   Action = "stop-all"
 )
 
-// OnError says what a peer that cannot start does to its run. The empty one is Fail.
+// OnError says what a peer that cannot start, fails or is lost does to its run. The empty one is Fail.
 type OnError string
 
 // The choices.
@@ -85,6 +85,11 @@ func (p *Phase) group() string    { return cmp.Or(p.Group, defaultGroup) }
 func (p *Phase) count() int       { return orElse(p.Count, 1) }
 func (p *Phase) parallel() bool   { return orElse(p.Parallel, false) }
 func (p *Phase) background() bool { return !orElse(p.Await, true) }
+
+// awaits reports whether a wait-jobs waits for the job.
+func (p *Phase) awaits(job string) bool {
+	return job != "" && (len(p.Jobs) == 0 || slices.Contains(p.Jobs, job))
+}
 
 // planned is how many peers the phase starts.
 func (p *Phase) planned() int {

@@ -2,6 +2,7 @@ package scenario_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -67,6 +68,11 @@ func (w *world) pass() {
 	if err := w.run.Advance(w, w.now); err != nil {
 		w.t.Fatal(err)
 	}
+	if w.run.Queued() { // It has no rival.
+		w.run.Admit()
+		w.pass()
+		return
+	}
 	joiner := w.run.Joiner(w.pool(), w.now)
 	for arrival, ok := joiner.Next(); ok; arrival, ok = joiner.Next() {
 		w.peers = append(w.peers, &member{
@@ -80,6 +86,9 @@ func (w *world) pass() {
 		w.t.Fatal(err)
 	}
 }
+
+// startup is long enough for peers to show that they stay up.
+const startup = 3 * time.Second
 
 func (w *world) passAfter(d time.Duration) {
 	w.t.Helper()
@@ -183,6 +192,23 @@ func (w *world) Lingering(reason string) (bool, error) {
 
 func (w *world) Holding() (bool, error) {
 	return w.count(func(m *member) bool { return m.State != peer.Removed }) > 0, nil
+}
+
+func (w *world) Live() (bool, error) {
+	return w.count(func(m *member) bool { return m.Outcome == "" && m.stop == "" }) > 0, nil
+}
+
+func (w *world) Tallies() (tallies []scenario.Tally, _ error) {
+	for i, m := range w.peers {
+		tallies = append(tallies, scenario.Tally{
+			Phase: m.Phase, Outcome: m.Outcome, Stopping: m.stop != "" && !m.StoppingAt.IsZero(), Peers: 1, First: peer.ID(i),
+		})
+	}
+	return tallies, nil
+}
+
+func (w *world) Cause(id peer.ID) (string, error) {
+	return fmt.Sprintf("peer %d: %s", int(id), w.peers[id].Cause()), nil
 }
 
 func (w *world) Stop(id peer.ID, reason string) { w.peers[id].stop = reason }

@@ -36,6 +36,15 @@ func phasesDone(run *client.Run) (done int) {
 	return done
 }
 
+const watchNote = "the phases are done: waiting a moment, to see that its peers stay up"
+
+// watchingPeers reports whether the run has no phase left to do, and has not ended yet.
+func watchingPeers(run *client.Run) bool {
+	return run.State == client.RunStateRunning && !slices.ContainsFunc(run.Phases, func(phase client.PhaseProgress) bool {
+		return phase.State == client.PhaseProgressStatePending || phase.State == client.PhaseProgressStateActive
+	})
+}
+
 var runColours = map[client.RunState]console.Colour{
 	client.RunStateRunning: console.Cyan, client.RunStateStopping: console.Yellow,
 	client.RunStateCompleted: console.Green, client.RunStateFailed: console.Red,
@@ -60,6 +69,9 @@ func (c commands) picture(run *client.Run, rows int) []console.Safe {
 	first := max(0, min(begun+2, len(run.Phases))-shown)
 	for i := first; i < first+shown; i++ {
 		lines = append(lines, c.phaseLines(i+1, run.Phases[i])...)
+	}
+	if watchingPeers(run) {
+		lines = append(lines, "       "+c.Paint(console.Dim, watchNote))
 	}
 
 	width := 0

@@ -37,13 +37,13 @@ func (c commands) startRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if c.Quiet && !c.JSON {
+				c.Printf("%s\n", run.ID)
+			}
 			if wait {
 				return c.watchToEnd(cmd.Context(), run.ID)
 			}
 			return c.Result(run, func() {
-				if c.Quiet {
-					c.Printf("%s\n", run.ID)
-				}
 				c.Confirmf("Started %s with seed %d; `heddle runs watch %s` follows it", title(run), run.Seed, run.ID)
 			})
 		},
@@ -136,7 +136,7 @@ func (c commands) stopRun() *cobra.Command {
 				if err != nil || !wait {
 					return run, err
 				}
-				return c.poll(cmd.Context(), id, emptied)
+				return c.awaitEmptied(cmd.Context(), run)
 			}, func(run *client.Run) {
 				if emptied(run) {
 					c.Confirmf("No peers are left of %s; its state is %s", title(run), run.State)
@@ -148,6 +148,18 @@ func (c commands) stopRun() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "return only when the agents have removed the peers")
 	return cmd
+}
+
+// awaitEmptied says what it waits for once that takes long, as it does for ever if a host is gone.
+func (c commands) awaitEmptied(ctx context.Context, run *client.Run) (*client.Run, error) {
+	began, said := time.Now(), c.Quiet
+	return c.poll(ctx, run.ID, func(run *client.Run) bool {
+		if !said && !emptied(run) && time.Since(began) >= remindEvery {
+			said = true
+			c.Notef("Waiting for the agents to remove %s; `heddle peers --run %s` shows where.\n", console.Count(totals(run).Holding, "peer"), run.ID)
+		}
+		return emptied(run)
+	})
 }
 
 func ended(run *client.Run) bool   { return !run.EndedAt.IsZero() }

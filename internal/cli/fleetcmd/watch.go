@@ -79,6 +79,9 @@ func (c commands) watchToEnd(ctx context.Context, id string) error {
 	})
 	switch run.State {
 	case client.RunStateFailed:
+		if left := totals(run).Holding; left > 0 && !c.Quiet {
+			c.Notef("It leaves %s; `heddle runs stop %s` removes them.\n", console.Count(left, "peer"), run.ID)
+		}
 		return fmt.Errorf("%s failed in %s", title(run), run.Error)
 	case client.RunStateCanceled:
 		return fmt.Errorf("%s was stopped", title(run))
@@ -136,6 +139,9 @@ func (t *transcript) show(run *client.Run) {
 			t.stuck[i] = phase.WaitingFor
 			say(console.Sprintf("%s waits for %s", name, phase.WaitingFor))
 		}
+	}
+	if watchingPeers(run) && !watchingPeers(t.last) {
+		say(watchNote)
 	}
 	if run.State == client.RunStateStopping && t.last.State != run.State {
 		say("stopping: waiting for the agents to remove its peers")

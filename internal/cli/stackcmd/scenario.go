@@ -45,7 +45,7 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	for _, group := range run.JSON202.Groups {
 		holding += group.Holding
 	}
-	if holding > 0 && err == nil && r.chatty() {
+	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.chatty() {
 		r.con.Printf("Removing %s now, as this local stack ends with the run; under `heddle up` they stay.\n", console.Count(holding, "peer"))
 	}
 	return errors.Join(err, r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}))

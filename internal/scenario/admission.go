@@ -1,0 +1,199 @@
+package scenario
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/placement"
+)
+
+// Contention is the runs that compete for the fleet's slots, at one instant.
+type Contention struct {
+	// Runs has, by id, those that are running, and the others that still have peers.
+	Runs     map[int64]*Run
+	Holdings []Holding
+	Pool     *placement.Pool
+	Now      time.Time
+}
+
+// Holding counts a join's peers on one agent that have not ended, and were not told to stop.
+type Holding struct {
+	RunID   int64
+	Phase   int
+	AgentID string
+	Peers   int
+	Newest  time.Time // when the last of them was reserved
+}
+
+func (c *Contention) ids() []int64 { return slices.Sorted(maps.Keys(c.Runs)) }
+
+// Alone reports whether no other run could keep a queued one waiting, whatever the agents are. It reads only Runs.
+func (c *Contention) Alone(id int64) bool {
+	for other, run := range c.Runs {
+		if other < id && run.Queued() || run.admitted() && run.need().whileWaiting > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// MayLeavePeers reports whether the run may have peers that nothing will stop. Queue reads the holdings of no other run.
+func (r *Run) MayLeavePeers() bool { return r.anyJoin(r.leaves) }
+
+// anyJoin reports whether a join that has begun matches.
+func (r *Run) anyJoin(match func(join int) bool) bool {
+	for i := range r.Progress.Steps {
+		if r.Scenario.Phases[i].Action == Join && match(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// leaves reports whether nothing will stop the peers of a join.
+func (r *Run) leaves(join int) bool {
+	tenure := r.Scenario.tenure(join)
+	return tenure == indefinite || tenure == untilPhase && r.State.Ended()
+}
+
+// Queue returns, for each queued run, the runs that it must wait behind. One with none may be admitted.
+//
+// A run waits behind admitted runs that it could deadlock with. It passes an older run in the queue,
+// unless only younger ones keep that run out: a stream of small runs would otherwise starve a large one.
+func (c *Contention) Queue() map[int64][]int64 {
+	left := map[string]int{}
+	for _, h := range c.Holdings {
+		if c.Runs[h.RunID].leaves(h.Phase) {
+			left[h.AgentID] += h.Peers
+		}
+	}
+	var ahead, queued []claim
+	for _, id := range c.ids() {
+		switch run := c.Runs[id]; {
+		case run.Queued():
+			queued = append(queued, c.claim(id, left))
+		case run.admitted():
+			ahead = append(ahead, c.claim(id, left))
+		}
+	}
+	behind := map[int64][]int64{}
+	for _, next := range queued {
+		behind[next.runID] = next.rivals(ahead)
+		older := slices.DeleteFunc(slices.Clone(ahead), func(other claim) bool { return other.runID > next.runID })
+		if len(next.rivals(older)) == 0 {
+			ahead = append(ahead, next)
+		}
+	}
+	return behind
+}
+
+// slots counts, by agent, the slots that are or will become free. Those of beads count, since beads end.
+type slots map[string]int
+
+func (s slots) total() (n int) {
+	for _, count := range s {
+		n += count
+	}
+	return n
+}
+
+// shared counts the slots that both have, and reports whether they have any agent in common.
+func (s slots) shared(other slots) (n int, overlap bool) {
+	if len(other) < len(s) {
+		s, other = other, s
+	}
+	for id, count := range s {
+		if _, both := other[id]; both {
+			n, overlap = n+count, true
+		}
+	}
+	return n, overlap
+}
+
+// claim is a run's need, with the slots that each of its demands can use.
+type claim struct {
+	runID int64
+	need  need
+	slots []slots
+}
+
+func (c *Contention) claim(id int64, left map[string]int) claim {
+	cl := claim{runID: id, need: c.Runs[id].need()}
+	for _, d := range cl.need.demands {
+		usable := slots(c.Pool.Limits(d.needs))
+		for agent, limit := range usable {
+			usable[agent] = max(0, limit-left[agent])
+		}
+		if len(usable) == 0 { // The agent that it waits for may be the one that another run waits for.
+			usable[d.needs.AgentID] = 0
+		}
+		cl.slots = append(cl.slots, usable)
+	}
+	return cl
+}
+
+// rivals returns the runs among the others that this one could deadlock with. It drops each run
+// that is sure to get its slots, since that run then frees them, until only those are left that are not.
+func (cl claim) rivals(others []claim) (ids []int64) {
+	unsure := append(slices.Clone(others), cl)
+	for before := 0; len(unsure) != before; {
+		before = len(unsure)
+		unsure = slices.DeleteFunc(slices.Clone(unsure), func(one claim) bool { return !one.couldStarve(unsure) })
+	}
+	if !slices.ContainsFunc(unsure, func(one claim) bool { return one.runID == cl.runID }) {
+		return nil
+	}
+	for _, other := range unsure {
+		if other.runID != cl.runID && other.need.whileWaiting > 0 && cl.overlaps(other) {
+			ids = append(ids, other.runID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// couldStarve reports whether the runs, while they all wait, could keep every slot that one of this run's joins can use.
+func (cl claim) couldStarve(all []claim) bool {
+	for i, d := range cl.need.demands {
+		choices := []slots{cl.slots[i]}
+		if d.singleAgent {
+			choices = nil
+			for agent, count := range cl.slots[i] {
+				choices = append(choices, slots{agent: count})
+			}
+		}
+		if slices.ContainsFunc(choices, func(usable slots) bool { return cl.keptWhileWaiting(i, usable, all) >= usable.total() }) {
+			return true
+		}
+	}
+	return false
+}
+
+// keptWhileWaiting is the most of the slots that the runs could keep while this one wants a slot for a demand.
+func (cl claim) keptWhileWaiting(wanted int, usable slots, all []claim) (total int) {
+	for _, one := range all {
+		kept := 0
+		for i, d := range one.need.demands {
+			peers := d.kept
+			if one.runID == cl.runID && i == wanted && !d.others {
+				peers = max(0, peers-1)
+			}
+			room, _ := one.slots[i].shared(usable)
+			kept += min(peers, room)
+		}
+		total += min(kept, one.need.whileWaiting)
+	}
+	return total
+}
+
+func (cl claim) overlaps(other claim) bool {
+	for _, mine := range cl.slots {
+		for _, theirs := range other.slots {
+			if _, overlap := mine.shared(theirs); overlap {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,149 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// presumedServer is how long peers that nothing stops may fill a join's agents before they are taken for servers.
+// Until then they may as well be jobs, which exit and make room.
+const presumedServer = 5 * time.Minute
+
+// Stuck is a run that gets no slot until a person acts.
+type Stuck struct {
+	RunID int64
+	Cause string
+	// Agents are those that its join can use, if any. Holders are the runs whose peers fill them.
+	Agents  []string
+	Holders []int64
+}
+
+// Stuck lists the runs that have a join for which no slot will become free. It leaves out a run
+// that only waits for one of these, since that is the same cause.
+func (c *Contention) Stuck() (stuck []Stuck) {
+	byAgent := map[string][]Holding{}
+	for _, h := range c.Holdings {
+		byAgent[h.AgentID] = append(byAgent[h.AgentID], h)
+	}
+	// A run is halted if it cannot reach its next phase. Each is taken to be so until it is shown to get a slot.
+	halted := map[int64]bool{}
+	for id, run := range c.Runs {
+		halted[id] = run.State == Running
+	}
+	starved := map[int64]map[int]Stuck{} // by run and join
+	for changed := true; changed; {
+		changed = false
+		for id, run := range c.Runs {
+			starved[id] = map[int]Stuck{}
+			for _, join := range run.hungryJoins(c.Now) {
+				if found, ok := c.starved(id, join, byAgent, halted); ok {
+					starved[id][join] = found
+				}
+			}
+			if halted[id] && !slices.ContainsFunc(slices.Collect(maps.Keys(starved[id])), run.waitsForJoin) {
+				halted[id], changed = false, true
+			}
+		}
+	}
+	for _, id := range c.ids() {
+		for _, join := range slices.Sorted(maps.Keys(starved[id])) {
+			if found := starved[id][join]; !c.onlyWaitsForOthers(found, halted) {
+				stuck = append(stuck, found)
+				break
+			}
+		}
+	}
+	return stuck
+}
+
+// MayKeepPeers reports whether the run has begun a join with no lifetime or time-out. Stuck reads the holdings of no other run.
+func (r *Run) MayKeepPeers() bool {
+	return r.anyJoin(func(join int) bool { return r.Scenario.tenure(join) != untilDeadline })
+}
+
+// waitsForJoin reports whether the run gets no further until an active join is done.
+func (r *Run) waitsForJoin(join int) bool {
+	last := len(r.Progress.Steps) - 1
+	p := &r.Scenario.Phases[last]
+	return last == join || r.step(last).State != Active || p.background() || p.Action == WaitJobs && p.awaits(r.Scenario.Phases[join].Job)
+}
+
+// starved reports whether every slot that a join can use is held by a peer that stays.
+func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, halted map[int64]bool) (Stuck, bool) {
+	run := c.Runs[id]
+	limits := c.Pool.Limits(run.needs(join))
+	if len(limits) == 0 {
+		obstacles := c.Pool.Explain(run.needs(join))
+		// An agent that is in trouble is tried again by itself.
+		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == "agents_unfit" })
+		return Stuck{RunID: id, Cause: run.inPhase(join, details(obstacles))}, !retried
+	}
+	held := map[int64]int{}
+	for agent, limit := range limits {
+		staying := 0
+		for _, h := range byAgent[agent] {
+			if c.stays(h, h.RunID == id || halted[h.RunID]) {
+				staying += h.Peers
+				held[h.RunID] += h.Peers
+			}
+		}
+		if staying < limit {
+			return Stuck{}, false
+		}
+	}
+	found := Stuck{RunID: id, Agents: slices.Sorted(maps.Keys(limits)), Holders: slices.Sorted(maps.Keys(held))}
+	var shares []string
+	for _, holder := range found.Holders {
+		shares = append(shares, c.describeHolder(id, holder, held[holder]))
+	}
+	missing := run.Scenario.Phases[join].planned() - run.step(join).Reserved
+	found.Cause = run.inPhase(join, fmt.Sprintf("it has %d more to start, and every slot on %s is held by a peer that nothing stops meanwhile: %s",
+		missing, problem.Few(found.Agents), problem.Few(shares)))
+	return found, true
+}
+
+// stays reports whether the peers keep their slots until a person acts, given whether their run waits too.
+func (c *Contention) stays(h Holding, runWaits bool) bool {
+	run := c.Runs[h.RunID]
+	switch tenure := run.Scenario.tenure(h.Phase); {
+	case tenure == untilDeadline:
+		return false
+	case run.State.Ended():
+		return true
+	case tenure == untilPhase:
+		return runWaits
+	default:
+		return c.Now.Sub(h.Newest) >= presumedServer
+	}
+}
+
+func (c *Contention) describeHolder(waiting, holder int64, peers int) string {
+	switch {
+	case holder == waiting:
+		return fmt.Sprintf("%d of its own", peers)
+	case c.Runs[holder].State.Ended():
+		return fmt.Sprintf("%d that run %d left", peers, holder)
+	default:
+		return fmt.Sprintf("%d of run %d", peers, holder)
+	}
+}
+
+// onlyWaitsForOthers reports whether the run holds nothing, and its slots are all held by runs that are stuck themselves.
+func (c *Contention) onlyWaitsForOthers(s Stuck, halted map[int64]bool) bool {
+	return len(s.Holders) > 0 &&
+		!slices.ContainsFunc(s.Holders, func(holder int64) bool { return !halted[holder] }) &&
+		!slices.ContainsFunc(c.Holdings, func(h Holding) bool { return h.RunID == s.RunID })
+}
+
+func nameRuns(ids []int64) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = "run " + strconv.FormatInt(id, 10)
+	}
+	return problem.Few(names)
+}
