@@ -69,11 +69,10 @@ func (r *Run) need() (n need) {
 		switch p.Action {
 		case Join:
 			d := n.demandOf(p, demands)
-			switch {
-			case r.Scenario.tenure(i) == untilPhase:
+			if r.Scenario.tenure(i) == untilPhase {
 				kept += p.planned()
 				d.kept += p.planned()
-			default:
+			} else {
 				groups[p.group()] = members{group.kept, group.others + p.planned()}
 				othersWanted[i] = r.PhaseState(i) != Done
 				d.others = d.others || othersWanted[i]
