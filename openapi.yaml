@@ -1974,7 +1974,7 @@ components:
       type: object
       description: |
         What a peer runs, and where it may. With no `image` it is a host process.
-        `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+        `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
       additionalProperties: false
       properties:
         image: {type: string}
@@ -1988,10 +1988,10 @@ components:
         stopGrace: {$ref: "#/components/schemas/Duration"}
         user: {type: string, description: Containers only.}
         network: {type: string, description: Containers only. A Docker network to join.}
-        cpus: {type: number, format: double, minimum: 0, description: Containers only.}
-        memory: {type: string, example: 512m, description: Containers only.}
+        cpus: {type: number, format: double, minimum: 0, description: Containers only. At least 0.01.}
+        memory: {type: string, example: 512m, description: Containers only. At least `6m`.}
         mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: Containers only. Needs an agent that allows bind mounts.}
-        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path."}
+        files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount."}
         healthCheck: {$ref: "#/components/schemas/HealthCheck"}
         placement: {$ref: "#/components/schemas/Placement"}
         agentId: {type: string, description: Run on this agent only.}
@@ -2876,6 +2876,7 @@ components:
         fault: {$ref: "#/components/schemas/Fault"}
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
+        beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
         address: {type: string, description: Its IP address on the network that its worker names.}
@@ -3065,7 +3066,9 @@ components:
 
     RunState:
       type: string
-      description: A run that is stopped or fails is `stopping` until all its peers are removed.
+      description: |
+        A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+        failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
       enum: [running, stopping, completed, failed, canceled]
 
     Run:
@@ -3095,7 +3098,7 @@ components:
         summary: {type: string, example: join 75 to workers}
         state: {type: string, enum: [pending, active, done, aborted]}
         waitingFor: {type: string, description: What an active phase waits for.}
-        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: Why no agent can take the peer that a join has due.}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`)."}
 
     GroupProgress:
       type: object

@@ -110,6 +110,12 @@ func (f facts) overdue() bool {
 	return f.record.Timeout > 0 && !f.now.Before(f.record.StartedAt.Add(f.record.Timeout))
 }
 
+// endedBeforeStop reports, of a peer that has ended, whether it ran and the agent did not signal it for a stop.
+func (f facts) endedBeforeStop() bool {
+	ran := !f.record.StartedAt.IsZero() && f.status.Phase != host.Created
+	return ran && (f.record.StoppedAt.IsZero() || f.record.TimedOut)
+}
+
 // patience is how long stepWait may last, unless something happens.
 func patience(f facts) time.Duration {
 	wait := lookEvery

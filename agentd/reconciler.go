@@ -281,7 +281,7 @@ func (r *reconciler) finish(f facts) error {
 		}
 	}
 	end := conclude(f)
-	end.Result = result
+	end.Result, end.BeforeStop = result, f.endedBeforeStop()
 	r.recordEnd(end)
 	return nil
 }

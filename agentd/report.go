@@ -97,6 +97,7 @@ func (d *draft) add(owed debt, part parcel) {
 	entry := client.PeerReport{ID: owed.peer.ID, Nonce: owed.nonce, State: told.state(), Address: told.address, Health: told.health}
 	if end := told.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
+		entry.BeforeStop = end.BeforeStop
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
 		if !told.removed {
 			entry.RemovalError = told.removalError

@@ -48,10 +48,8 @@ func TestAResultFileThatIsALinkIsNotFollowedAndTheBeadSaysSo(t *testing.T) {
 	s := newStage(t, agentd.Process, steady)
 	s.start(s.config("a"))
 	s.dispatch(s.worker(`echo '{"reason": "private"}' >other; ln -s "$PWD/other" "$HEDDLE_RESULT_FILE"`), 1, "w-1")
-	reason := s.awaitBead("w-1", "closed").CloseReason
-	comments := string(testkit.Must(s.api.ListCommentsWithResponse(s.Context(), project, "w-1", nil)).Body)
-	if reason == "private" || !strings.Contains(comments, "not a regular file") {
-		t.Errorf("it was closed with %q, and has the comments %s", reason, comments)
+	if b := s.awaitBead("w-1", "blocked"); b.CloseReason != "" || !strings.Contains(b.Failure, "not a regular file") {
+		t.Errorf("it has the reason %q, and failed with %q", b.CloseReason, b.Failure)
 	}
 	s.wantNoLeak()
 }

@@ -1300,6 +1300,9 @@ type PeerReport struct {
 	// Address Its IP address on the network that its worker names.
 	Address string `json:"address,omitempty,omitzero"`
 
+	// BeforeStop It had started, and ended or timed out before the agent acted on any stop.
+	BeforeStop bool `json:"beforeStop,omitempty,omitzero"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
@@ -1399,7 +1402,7 @@ type Phase struct {
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -1427,7 +1430,7 @@ type PhaseOnError string
 type PhaseProgress struct {
 	Action string `json:"action"`
 
-	// Obstacles Why no agent can take the peer that a join has due.
+	// Obstacles Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`).
 	Obstacles []Obstacle         `json:"obstacles,omitempty,omitzero"`
 	State     PhaseProgressState `json:"state"`
 
@@ -1645,7 +1648,8 @@ type Run struct {
 	Phases     []PhaseProgress `json:"phases"`
 	Seed       int64           `json:"seed"`
 
-	// State A run that is stopped or fails is `stopping` until all its peers are removed.
+	// State A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+	// failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
 	State RunState `json:"state"`
 }
 
@@ -1657,7 +1661,8 @@ type RunPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// RunState A run that is stopped or fails is `stopping` until all its peers are removed.
+// RunState A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+// failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
 type RunState string
 
 // RunningAttempt defines model for RunningAttempt.
@@ -1795,7 +1800,7 @@ type Why struct {
 }
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
-// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
 type Worker = peer.Worker
 
 // AfterParam defines model for afterParam.

@@ -1545,6 +1545,9 @@ type PeerReport struct {
 	// Address Its IP address on the network that its worker names.
 	Address string `json:"address,omitempty,omitzero"`
 
+	// BeforeStop It had started, and ended or timed out before the agent acted on any stop.
+	BeforeStop bool `json:"beforeStop,omitempty,omitzero"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
@@ -1595,7 +1598,7 @@ type PeerSpec struct {
 	Token string `json:"token"`
 
 	// Worker What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
 	Worker Worker `json:"worker"`
 }
 
@@ -1647,7 +1650,7 @@ type Phase struct {
 	Parallelism int `json:"parallelism,omitempty,omitzero"`
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
-	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -1675,7 +1678,7 @@ type PhaseOnError string
 type PhaseProgress struct {
 	Action string `json:"action"`
 
-	// Obstacles Why no agent can take the peer that a join has due.
+	// Obstacles Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`).
 	Obstacles []Obstacle         `json:"obstacles,omitempty,omitzero"`
 	State     PhaseProgressState `json:"state"`
 
@@ -1912,7 +1915,8 @@ type Run struct {
 	Phases     []PhaseProgress `json:"phases"`
 	Seed       int64           `json:"seed"`
 
-	// State A run that is stopped or fails is `stopping` until all its peers are removed.
+	// State A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+	// failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
 	State RunState `json:"state"`
 }
 
@@ -1924,7 +1928,8 @@ type RunPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// RunState A run that is stopped or fails is `stopping` until all its peers are removed.
+// RunState A run that is stopped, or fails before its phases are done, is `stopping` until all its peers are removed. One whose peers
+// failed ends `failed`, and keeps the others. A `completed` run becomes `failed` if a peer that it left fails.
 type RunState string
 
 // RunningAttempt defines model for RunningAttempt.
@@ -2082,7 +2087,7 @@ type Why struct {
 }
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
-// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out.
+// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
 type Worker struct {
 	// AgentID Run on this agent only.
 	AgentID string `json:"agentId,omitempty,omitzero"`
@@ -2093,7 +2098,7 @@ type Worker struct {
 	// Command The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`.
 	Command []string `json:"command,omitempty,omitzero"`
 
-	// Cpus Containers only.
+	// Cpus Containers only. At least 0.01.
 	Cpus float64 `json:"cpus,omitempty,omitzero"`
 
 	// Entrypoint Containers only. Replaces the image's.
@@ -2102,14 +2107,14 @@ type Worker struct {
 	// Env Stored in the database: put what is confidential in `secrets`.
 	Env map[string]string `json:"env,omitempty,omitzero"`
 
-	// Files Containers only. Text copied in before the start, by absolute path.
+	// Files Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount.
 	Files map[string]string `json:"files,omitempty,omitzero"`
 
 	// HealthCheck Containers only. Replaces the image's.
 	HealthCheck HealthCheck `json:"healthCheck,omitempty,omitzero"`
 	Image       string      `json:"image,omitempty,omitzero"`
 
-	// Memory Containers only.
+	// Memory Containers only. At least `6m`.
 	//
 	// Example: 512m
 	Memory string `json:"memory,omitempty,omitzero"`

@@ -33,7 +33,7 @@ func TestStatisticsOfAHubDoNotMakeEachLookUpReadAllEdges(t *testing.T) {
 			for n := range 200 {
 				ids, running.IDs = append(ids, fmt.Sprint(n)), append(running.IDs, fmt.Sprint(200+n))
 				beads = append(beads, db.BeadInsertParams{ProjectID: 1, ID: ids[n], Labels: []string{}, Blocked: true, Gated: true},
-					db.BeadInsertParams{ProjectID: 1, ID: running.IDs[n], Labels: []string{}, Status: "in_progress", PeerID: 1, UpdatedAt: time.Unix(0, 0)})
+					db.BeadInsertParams{ProjectID: 1, ID: running.IDs[n], Labels: []string{}, Status: "in_progress", Workable: true, PeerID: 1, UpdatedAt: time.Unix(0, 0)})
 			}
 			testkit.Must(db.New(s.Pool()).BeadInsert(ctx, beads))
 

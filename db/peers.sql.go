@@ -36,7 +36,7 @@ func (q *Queries) PeerDeleteOfProject(ctx context.Context, projectID int64) erro
 
 const peerFilterKnown = `-- name: PeerFilterKnown :one
 SELECT EXISTS (SELECT FROM projects p WHERE p.name = $1::text) AS project,
-       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = $2::text WHERE $1 IN ('', p.name)) AS bead,
+       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = $2::text WHERE p.name = $1) AS bead,
        ($3::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = $3) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = $3)))::boolean AS agent,
        EXISTS (SELECT FROM runs r WHERE r.id = $4::bigint) AS run
 `

@@ -41,7 +41,7 @@ LIMIT @page_size::int;
 -- Which of the things that a list of peers is narrowed by exist. An agent that was forgotten is known by its peers.
 -- name: PeerFilterKnown :one
 SELECT EXISTS (SELECT FROM projects p WHERE p.name = @project::text) AS project,
-       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = @bead_id::text WHERE sqlc.arg(project) IN ('', p.name)) AS bead,
+       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = @bead_id::text WHERE p.name = @project) AS bead,
        (sqlc.arg(agent_id)::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = @agent_id) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = @agent_id)))::boolean AS agent,
        EXISTS (SELECT FROM runs r WHERE r.id = @run_id::bigint) AS run;
 

@@ -36,6 +36,8 @@ type End struct {
 	Fault    client.Fault `json:"fault,omitempty"`
 	Error    string       `json:"error,omitempty"`
 	Result   host.Result  `json:"result,omitzero"`
+	// BeforeStop means that no stop from the controller caused this end.
+	BeforeStop bool `json:"beforeStop,omitempty"`
 }
 
 // AnyRuntime is the Runtime of a peer whose record is lost.

@@ -19,7 +19,9 @@ func TestAStandingFollowsFromTheLinks(t *testing.T) {
 		"an absent blocker only gates":        {Link{Edge: to(Blocks)}, Standing{Gated: true}},
 		"an open parent does not block":       {Link{Edge: to(ParentChild), Exists: true, Status: Open}, Standing{}},
 		"a blocked parent does":               {Link{Edge: to(ParentChild), Exists: true, Status: Open, Blocked: true}, Standing{Blocked: true}},
-		"a deferred parent holds":             {Link{Edge: to(ParentChild), Exists: true, Status: Open, DeferUntil: soon}, Standing{HeldUntil: soon}},
+		"a deferred parent holds":             {Link{Edge: to(ParentChild), Exists: true, Status: Open, DeferUntil: soon}, Standing{HeldUntil: soon, Ancestry: Ancestry{DeferredBy: "a", AncestorsUntil: soon}}},
+		"a parent that is set aside gates":    {Link{Edge: to(ParentChild), Exists: true, Status: Open, SetsAside: true}, Standing{Gated: true, Ancestry: Ancestry{SetAsideBy: "a"}}},
+		"so does one above a closed parent":   {Link{Edge: to(ParentChild), Exists: true, Status: Closed, Ancestry: Ancestry{SetAsideBy: "top"}}, Standing{Gated: true, Ancestry: Ancestry{SetAsideBy: "top"}}},
 		"a deleted parent does not":           {Link{Edge: to(ParentChild), Exists: true, Status: Tombstone, DeferUntil: soon}, Standing{}},
 		"waits-for wants every child closed":  {Link{Edge: to(WaitsFor), Exists: true, Status: Open, LiveChild: true, ClosedChild: true}, Standing{Blocked: true}},
 		"or one, if its gate is any-children": {Link{Edge: anyChild, Exists: true, Status: Open, LiveChild: true, ClosedChild: true}, Standing{}},
@@ -29,7 +31,7 @@ func TestAStandingFollowsFromTheLinks(t *testing.T) {
 		if got := Stand(Open, time.Time{}, false, []Link{c.link}); !got.Equal(c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
-		if got := Stand(Closed, soon, true, []Link{c.link}); !got.Equal(Standing{}) {
+		if got := Stand(Closed, soon, true, []Link{c.link}); !got.Equal(Standing{Ancestry: c.want.Ancestry}) {
 			t.Errorf("%s: a closed bead stands as %+v", name, got)
 		}
 	}

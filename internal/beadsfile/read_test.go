@@ -62,7 +62,7 @@ func TestUntidyValuesAreNormalisedOrLeftOut(t *testing.T) {
 		{`"notes":"a\u0000b\ud800\u0041\n"`, func(b *bead.Bead) { b.Notes = "a\uFFFDb\uFFFDA\n" }, ""},
 		{`"notes":{"a":1}`, func(*bead.Bead) {}, "notes"},
 		{`"labels":["x","y","x"]`, func(b *bead.Bead) { b.Labels = []string{"x", "y"} }, ""},
-		{`"labels":"x"`, func(*bead.Bead) {}, "not a list"},
+		{`"labels":"x"`, func(b *bead.Bead) { b.Unreadable = `labels "x" is not a list` }, "not a list"},
 		{`"wisp":true,"pinned":false`, func(b *bead.Bead) { b.Unlisted = true }, ""},
 		{`"estimated_minutes":1e12`, func(*bead.Bead) {}, "estimated_minutes"},
 		{`"defer_until":"2026-01-02"`, func(b *bead.Bead) { b.DeferUntil = day }, ""},
@@ -72,7 +72,10 @@ func TestUntidyValuesAreNormalisedOrLeftOut(t *testing.T) {
 		{`"due_at":"01/02/2026"`, func(*bead.Bead) {}, "due_at"},
 		{
 			`"dependencies":[{"depends_on_id":""},7,{"depends_on_id":"b","type":"Related","metadata":{"k":1}},{"depends_on_id":"b","type":"blocks"}]`,
-			func(b *bead.Bead) { b.Edges = []bead.Edge{{Target: "b", Type: "related", Metadata: `{"k":1}`}} }, "dependency",
+			func(b *bead.Bead) {
+				b.Edges = []bead.Edge{{Target: "b", Type: "related", Metadata: `{"k":1}`}}
+				b.Unreadable = `the dependency {"depends_on_id":""} is not an edge with an id in depends_on_id`
+			}, "dependency",
 		},
 		{`"comments":[{"id":3,"text":"hi"},null]`, func(b *bead.Bead) { b.Comments = []bead.Comment{{ID: "3", Text: "hi"}} }, "comment"},
 	} {

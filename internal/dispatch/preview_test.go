@@ -82,7 +82,7 @@ func TestARehearsalTakesManyBeadsThatShareAToken(t *testing.T) {
 func TestARehearsalSaysWhyEachBeadIsLeft(t *testing.T) {
 	running, failed := openTask("running", nil), openTask("failed", nil)
 	running.Status, running.Peer = bead.InProgress, 1
-	failed.Status, failed.Failure = bead.Blocked, "exit code 2"
+	failed.Status, failed.Failure, failed.Hold.Kind = bead.Blocked, "exit code 2", bead.HoldFailed
 	waves, left := rehearse(dispatch.Policy{}, running, openTask("next", nil, "running"),
 		failed, openTask("held", nil, "failed"), openTask("stray", []string{"worker:nobody"}))
 

@@ -49,7 +49,7 @@ func TestADrainStopsPeersAtItsDeadlineAndTheirBeadsRunElsewhereWithNoAttemptSpen
 	holds(c, "b", 0)
 	a.Sync(first.Exit(0))
 	second := b.Begin("p-0")
-	c.Get("/peers").Has("items.#.outcome", []string{"stopped"}, "items.#.attempt", []int{1, 1})
+	c.Get("/peers").Has("items.#.outcome", []string{"stopped"}, "items.#.attempt", []int{1, 2})
 	c.Get("/projects/p/beads/p-0").Has("status", "in_progress", "attempts", 0, "peerId", second.ID)
 }
 

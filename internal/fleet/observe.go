@@ -51,7 +51,9 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 		return s
 	}
 	was, o := Observed(p), Observed(p)
-	s.ended = o.Observe(r, p.StopReason != "", now)
+	// A stop that came too late must not hide from a run that its peer had crashed.
+	stopped := p.StopReason != "" && (p.RunID == 0 || !r.BeforeStop)
+	s.ended = o.Observe(r, stopped, now)
 	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
 	s.removed = o.State == peer.Removed
 	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
@@ -78,10 +80,10 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 	return s
 }
 
-// leaveWord tells the peer's project or run. A run looks only at peers that could not start, so one word does for all its others.
+// leaveWord tells the peer's project or run. A run looks only at peers that ended badly, so one word does for all its others.
 func (c *peerChanges) leaveWord(p *db.Peer, ended bool) {
-	unstarted := ended && (p.Outcome == peer.StartFailed || p.Outcome == peer.HostFault)
-	if p.RunID != 0 && !unstarted && slices.Contains(c.news.RunIDS, p.RunID) {
+	endedBadly := ended && p.Outcome != peer.Succeeded && p.Outcome != peer.Stopped
+	if p.RunID != 0 && !endedBadly && slices.Contains(c.news.RunIDS, p.RunID) {
 		return
 	}
 	c.news.ProjectIDS, c.news.RunIDS = append(c.news.ProjectIDS, p.ProjectID), append(c.news.RunIDS, p.RunID)

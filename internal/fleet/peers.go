@@ -48,7 +48,7 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
 		rows, err := tx.PeerList(ctx, q)
 		if err == nil && len(rows) == 0 && paging.After == "" {
-			err = checkFilter(ctx, tx, q)
+			err = checkFilter(ctx, tx, q, filter.Project != "")
 		}
 		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
@@ -58,14 +58,15 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 }
 
 // checkFilter refuses the name of something that does not exist, for which an empty list would mislead.
-func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams) error {
+// The id of a bead is a name only beside that of its project.
+func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams, ofProject bool) error {
 	known, err := tx.PeerFilterKnown(ctx, db.PeerFilterKnownParams{Project: q.Project, BeadID: q.BeadID, AgentID: q.AgentID, RunID: q.RunID})
 	switch {
 	case err != nil:
 		return err
 	case q.Project != "" && !known.Project:
 		return problem.Missing("project", q.Project)
-	case q.BeadID != "" && !known.Bead:
+	case q.BeadID != "" && ofProject && !known.Bead:
 		return problem.Missing("bead", q.BeadID)
 	case q.AgentID != "" && !known.Agent:
 		return problem.Missing("agent", q.AgentID)

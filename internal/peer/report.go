@@ -38,6 +38,7 @@ type Report struct {
 	Error        string
 	RemovalError string
 	Fault        Fault
+	BeforeStop   bool // it had ended before its agent heard of the stop
 	Result       []byte
 	ResultError  string
 	Log          []byte

@@ -49,11 +49,11 @@ func ParseWith(file string, text []byte, complete func(*peer.Worker)) (*Scenario
 			complete(p.Peer)
 		}
 	}
-	if err := s.check(); err != nil {
-		return nil, doc.Locate(err)
-	}
 	if stored, _ := json.Marshal(&s); len(stored) > MaxBytes { // it was decoded, so it encodes
 		return nil, tooLarge(file, ", once its aliases are written out")
+	}
+	if err := s.check(); err != nil {
+		return nil, doc.Locate(err)
 	}
 	return &s, nil
 }

@@ -72,7 +72,7 @@ func (t *Triage) gather(ctx context.Context, f Filter) (items []inbox.Item, err 
 		sources = append(sources, t.Fleet.Inbox)
 	}
 	if f.Project == "" {
-		//RUNS
+		sources = append(sources, t.Runs.Inbox)
 	}
 	replaced := map[string]bool{}
 	for _, source := range sources {
@@ -155,7 +155,7 @@ func (t *Triage) Dismiss(ctx context.Context, project string, ids []string) ([]i
 	for _, item := range items {
 		switch {
 		case item.RunID != 0:
-			//DISMISS
+			err = t.Runs.Dismiss(ctx, []int64{item.RunID})
 		case item.Project != "":
 			err = t.Graph.ForgiveHost(ctx, item.Project, item.Worker, item.AgentID)
 		default:
