@@ -2508,7 +2508,7 @@ components:
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             lastFailure: {$ref: "#/components/schemas/LastFailure"}
             lastSuccess: {$ref: "#/components/schemas/LastSuccess"}
-            children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: For a validator. The epic's descendants.}
+            children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: "For a validator, and beside `lastSuccess`. The bead's descendants."}
             round: {type: integer, description: For a validator. From 1.}
             rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
       example:
@@ -2576,7 +2576,7 @@ components:
         next: {$ref: "#/components/schemas/Cursor"}
         total: {type: integer, description: On all pages.}
       example:
-        {items: [{id: "bead:shop:shop-2:question", kind: question, title: Write the server, detail: Which port should it use?, since: "2030-01-31T09:20:00Z",
+        {items: [{id: "bead:shop:shop-2:question", kind: question, title: Write the server, detail: "Which port should it use?", since: "2030-01-31T09:20:00Z",
          commands: [heddle retry shop-2 --project shop], project: shop, beadId: shop-2, holdsWork: true}], next: null, total: 1}
 
     DismissRequest:

@@ -66,7 +66,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 	if s := brief.LastSuccess; s != nil {
 		file.LastSuccess = &LastSuccess{Attempt: s.Attempt, Reason: s.Reason, Output: s.Output, LogTail: s.LogTail}
 	}
-	if brief.Round > 0 {
+	if brief.Round > 0 || len(brief.Descendants) > 0 {
 		file.Children, file.Round, file.Rounds = db.Map(brief.Descendants, resultOf), brief.Round, brief.Rounds
 	}
 	return file

@@ -198,13 +198,22 @@ func (b *Bead) SetAside() string {
 	return ""
 }
 
+// SplitLabel reads a label such as worker:NAME or res:NAME. Its kind may be in any case; one with no colon has none.
+func SplitLabel(label string) (kind, name string) {
+	kind, name, found := strings.Cut(label, ":")
+	if !found {
+		return "", ""
+	}
+	return fold(kind), name
+}
+
 // DefaultWorker runs a bead that has no worker label.
 const DefaultWorker = "default"
 
 // Worker names the worker that the bead asks for.
 func (b *Bead) Worker() string {
 	for _, label := range b.Labels {
-		if name, ok := strings.CutPrefix(label, "worker:"); ok {
+		if kind, name := SplitLabel(label); kind == "worker" {
 			return name
 		}
 	}

@@ -126,6 +126,9 @@ func (p *patch) fields(was, is *bead.Bead) {
 	p.text("deleted_by", was.DeletedBy, is.DeletedBy)
 	p.text("delete_reason", was.DeleteReason, is.DeleteReason)
 	p.text("original_type", originalType(was), originalType(is))
+	if is.Template != was.Template {
+		p.set("is_template", strconv.FormatBool(is.Template))
+	}
 	switch is.Unlisted {
 	case was.Unlisted:
 	case true:

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -9,8 +10,13 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
+func (l FollowUpLimits) withDefaults() FollowUpLimits {
+	return FollowUpLimits{Depth: cmp.Or(l.Depth, new(3)), Total: cmp.Or(l.Total, new(100))}
+}
+
 // Exceeded says which limit a follow-up is past, or "". filed counts those that its origin had before it.
 func (l FollowUpLimits) Exceeded(lineage bead.Lineage, filed int) string {
+	l = l.withDefaults() // A replica that does not know the limits drops them from the settings that it writes.
 	switch {
 	case lineage.Generation > *l.Depth:
 		return fmt.Sprintf("it is generation %d of the follow-ups of %s, and dispatch.followUps.depth is %d", lineage.Generation, lineage.Origin, *l.Depth)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -24,7 +25,7 @@ const serialToken = ""
 func (p *Policy) Footprint(labels []string) Footprint {
 	var f Footprint
 	for _, label := range labels {
-		kind, name, _ := strings.Cut(label, ":")
+		kind, name := bead.SplitLabel(label)
 		token, read := strings.CutPrefix(name, "read:")
 		switch {
 		case name == "":

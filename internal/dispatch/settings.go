@@ -73,7 +73,7 @@ func (s Settings) WithDefaults() Settings {
 	p.RetryDelay = cmp.Or(p.RetryDelay, new(duration.Duration(5*time.Second)))
 	p.OnLost = cmp.Or(p.OnLost, RetryElsewhere)
 	p.PauseAfterFailures = cmp.Or(p.PauseAfterFailures, new(5))
-	p.FollowUps = FollowUpLimits{Depth: cmp.Or(p.FollowUps.Depth, new(3)), Total: cmp.Or(p.FollowUps.Total, new(100))}
+	p.FollowUps = p.FollowUps.withDefaults()
 	s.EpicValidation = s.EpicValidation.WithDefaults()
 	return s
 }

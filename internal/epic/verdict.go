@@ -100,6 +100,9 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 	case *v.Met:
 		t.AddLabels(LabelPassed)
 		t.Phase, d.Words = bead.Passed, "passed"
+		if len(v.Gaps) > 0 {
+			d.Words = "passed, though the verdict names gaps, which were not filed (" + problem.Few(titles(v.Gaps)) + ")"
+		}
 		if !*s.DocsUpdate {
 			Conclude(t, now)
 			break
@@ -121,6 +124,13 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 	return d
 }
 
+func titles(gaps []Gap) (list []string) {
+	for _, g := range gaps {
+		list = append(list, g.Title)
+	}
+	return list
+}
+
 func park(t *bead.Tracked, reason string) string {
 	t.Phase, t.Failure = bead.Parked, reason
 	t.AddLabels(LabelParked)
@@ -129,9 +139,12 @@ func park(t *bead.Tracked, reason string) string {
 
 // child drafts a bead for the epic's worker, unless its own labels name another.
 func child(t *bead.Tracked, id, title string, labels ...string) bead.Draft {
-	const worker = "worker:"
-	if t.Worker() != bead.DefaultWorker && !slices.ContainsFunc(labels, func(label string) bool { return strings.HasPrefix(label, worker) }) {
-		labels = append(labels, worker+t.Worker())
+	namesWorker := func(label string) bool {
+		kind, _ := bead.SplitLabel(label)
+		return kind == "worker"
+	}
+	if t.Worker() != bead.DefaultWorker && !slices.ContainsFunc(labels, namesWorker) {
+		labels = append(labels, "worker:"+t.Worker())
 	}
 	return bead.Draft{ID: id, Title: title, Parent: t.ID, Priority: &t.Priority, Labels: labels, InheritLabels: new(false)}
 }
@@ -148,7 +161,7 @@ func docs(t *bead.Tracked, v *Verdict) bead.Draft {
 }
 
 // gaps resolves dependencies between gaps, which name each other by title. One
-// that would close a cycle is dropped: the work matters more than its order.
+// that would close a cycle becomes a note: the work matters more than its order.
 func gaps(t *bead.Tracked, v *Verdict, nextRound int, childID func() string) []bead.Draft {
 	drafts := make([]bead.Draft, len(v.Gaps))
 	ids := map[string]string{}
@@ -164,7 +177,11 @@ func gaps(t *bead.Tracked, v *Verdict, nextRound int, childID func() string) []b
 	for i, g := range v.Gaps {
 		for _, name := range g.DependsOn {
 			arc := bead.Arc{From: drafts[i].ID, Edge: bead.Edge{Target: cmp.Or(ids[bead.TitleID("", name)], name), Type: bead.Blocks}}
-			if arc.Target != t.ID && !slices.Contains(drafts[i].DependsOn, arc.Target) && !reaches(arcs, arc.Target, arc.From) {
+			switch {
+			case slices.Contains(drafts[i].DependsOn, arc.Target):
+			case arc.Target == t.ID || reaches(arcs, arc.Target, arc.From):
+				drafts[i].Notes += "The verdict had this depend on " + name + ", which waits for it in turn.\n"
+			default:
 				arcs, drafts[i].DependsOn = append(arcs, arc), append(drafts[i].DependsOn, arc.Target)
 			}
 		}

@@ -23,8 +23,9 @@ type Brief struct {
 	LastFailure *Failure
 	LastSuccess *Success
 
+	Descendants []*bead.Tracked // for a validator, and beside LastSuccess
+
 	// For a validator.
-	Descendants []*bead.Tracked
 	Rounds      []epic.Round
 	Round       int
 }
@@ -72,9 +73,13 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		if caller.Validator {
 			return b, v.briefValidator(ctx, &b)
 		}
-		if caller.Attempt > 1 {
-			b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
+		if caller.Attempt == 1 {
+			return b, nil
 		}
+		if b.LastSuccess, err = v.lastSuccess(ctx, b.ID); err != nil || b.LastSuccess == nil {
+			return b, err
+		}
+		b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
 		return b, err
 	})
 }
@@ -117,13 +122,16 @@ func (v *View) logTail(ctx context.Context, id peer.ID, end int64) (string, erro
 	return problem.Clean(string(peer.Tail(output[max(0, len(output)-bytes):], lines)), bytes), err
 }
 
-func (v *View) briefValidator(ctx context.Context, b *Brief) error {
-	family, err := v.Family(ctx, b.ID)
+func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, error) {
+	family, err := v.Family(ctx, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	family = slices.DeleteFunc(family, func(id string) bool { return id == b.ID })
-	if b.Descendants, err = v.all(ctx, db.BeadListParams{IDs: family}); err != nil {
+	return v.all(ctx, db.BeadListParams{IDs: slices.DeleteFunc(family, func(member string) bool { return member == id })})
+}
+
+func (v *View) briefValidator(ctx context.Context, b *Brief) (err error) {
+	if b.Descendants, err = v.descendants(ctx, b.ID); err != nil {
 		return err
 	}
 	b.Rounds, err = v.rounds(ctx, b.ID)

@@ -216,7 +216,7 @@ func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 			return gone
 		})
 		if len(unknown) > 0 {
-			d.Notes = "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
+			d.Notes += "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
 		}
 		t, err := e.create(ctx, &d, "gaps", i)
 		if err != nil {

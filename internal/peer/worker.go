@@ -81,19 +81,6 @@ func (w *Worker) Needs() placement.Needs {
 	}
 }
 
-// Redacted returns the worker without the values that may be confidential.
-func (w Worker) Redacted() Worker {
-	hide := func(values map[string]string) map[string]string {
-		hidden := maps.Clone(values)
-		for key := range hidden {
-			hidden[key] = "(hidden)"
-		}
-		return hidden
-	}
-	w.Env, w.Files = hide(w.Env), hide(w.Files)
-	return w
-}
-
 // Check refuses a worker that no agent could start.
 func (w *Worker) Check() error {
 	if size := len(w.Spec().JSON); size > MaxWorkerBytes {

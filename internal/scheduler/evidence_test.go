@@ -103,6 +103,7 @@ func TestABeadThatCameToWaitStaysOpenAndRunsAgainWhenItIsFree(t *testing.T) {
 			again := agent.Begin("a")
 			told := c.As(again.Spec.Token).Get("/bead-file").Has("attempt", 2, "lastSuccess.output.half", 1, "lastSuccess.reason", "half is done", "lastFailure", nil)
 			mentions(t, told, "comments.0.text", "first", "half is done")
+			mentions(t, told, "[results.#.id,children.#.id]", "first")
 			agent.Sync(again.Exit(0))
 			holding(c, agent, "b")
 		})

@@ -46,6 +46,15 @@ func TestCancelingAnEpicStopsItsDescendantsAndSpendsNoAttempt(t *testing.T) {
 	c.Get(path("a")).Has("status", "open", "attempts", 0)
 }
 
+func TestTheKindOfALabelIsReadInAnyCase(t *testing.T) {
+	c := start(t, one, "", labelled("a", "Worker:reviewer", "RES:gpu"), labelled("b", "res:gpu"))
+	agent := c.Agent("host", 8)
+	holding(c, agent, "a")
+	if command := agent.Begin("a").Spec.Worker.Command; command[0] != "review" {
+		t.Errorf("it runs %q", command)
+	}
+}
+
 func TestAnImportedBeadThatIsNoWorkOrCannotBeReadIsNotDispatched(t *testing.T) {
 	c := start(t, one, "")
 	var lines []string
