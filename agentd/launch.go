@@ -5,17 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/redact"
 )
 
 const (
@@ -31,14 +29,15 @@ type launcher struct {
 	wantsBead    bool
 	timeout      time.Duration
 	startTimeout time.Duration
-	// spent is the time used of startTimeout. Waiting for a turn or for the controller uses none.
-	spent  time.Duration
-	pauses *backoff.ExponentialBackOff
+	// spent is the time used of startTimeout. Waiting for a turn or for the bead file uses none.
+	spent time.Duration
+	// fetch is nil unless the last request for the bead file failed.
+	fetch *fetchRetry
 }
 
 // launch leaves the peer started, ended, or no longer wanted.
 func (r *reconciler) launch(assigned client.PeerSpec) {
-	l := &launcher{reconciler: r, pauses: newPauses()}
+	l := &launcher{reconciler: r}
 	err := l.prepare(assigned)
 	if err == nil {
 		err = l.run()
@@ -72,14 +71,24 @@ func (l *launcher) prepare(assigned client.PeerSpec) error {
 	}
 	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
 	maps.Copy(l.spec.Env, worker.Env)
+	var secrets []string
 	for _, name := range worker.Secrets {
 		if !slices.Contains(l.cfg.Secrets, name) {
 			return host.WorkerErrorf("this agent's HEDDLE_AGENT_SECRETS does not include %q", name)
 		}
 		l.spec.Env[name] = os.Getenv(name)
+		secrets = append(secrets, l.spec.Env[name])
 	}
 	maps.Copy(l.spec.Env, assigned.Env)
 	l.spec.Env[envToken] = assigned.Token
+	// Only a bead's peer can store text.
+	if assigned.TakesFingerprints && assigned.BeadFile {
+		token, err := redact.AddFingerprints(assigned.Token, secrets)
+		if err != nil {
+			return &host.WorkerError{Cause: err}
+		}
+		l.spec.Env[envToken] = token
+	}
 
 	var errs [3]error
 	l.spec.Grace, errs[0] = host.Duration("stopGrace", worker.StopGrace, defaultGrace)
@@ -194,30 +203,4 @@ func (l *launcher) within(ctx context.Context, budget time.Duration, doing strin
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// stopArrives is far longer than a sync takes to bring the stop of a peer whose token is dead.
-const stopArrives = 15 * time.Second
-
-func (l *launcher) fetchBeadFile() (err error) {
-	if !l.wantsBead {
-		return nil
-	}
-	if l.spec.BeadFile, err = l.link.beadFile(l.peer.wanted, l.spec.Env[envToken]); err == nil {
-		return nil
-	}
-	pause, then := l.pauses.NextBackOff(), error(nil)
-	switch status := refusal(err); status {
-	case 0, http.StatusTooManyRequests:
-	case http.StatusUnauthorized:
-		pause, then = stopArrives, host.WorkerErrorf("fetching its bead file: %w", err)
-	default:
-		return host.WorkerErrorf("fetching its bead file: %w", err)
-	}
-	return &host.NotYetError{For: "its bead file", Await: func(ctx context.Context) error {
-		if !sleep(ctx, pause) {
-			return ctx.Err()
-		}
-		return then
-	}}
 }

@@ -2,7 +2,10 @@ package agentd
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,8 +48,40 @@ func (r slowRuntime) Inspect(ctx context.Context, _ host.Peer) (host.Status, err
 	return host.Status{Phase: host.Running}, take(ctx, r.inspect)
 }
 
+// scriptedController answers by the time since the launch began.
+type scriptedController struct {
+	began time.Time
+	// beadFile gives the status of the request for the bead file, or 0 for no answer. If it is nil, the peer gets no file.
+	beadFile func(at time.Duration) int
+	// No sync gets through between these times.
+	downFrom, downUntil time.Duration
+}
+
+func (c scriptedController) RoundTrip(r *http.Request) (*http.Response, error) {
+	status := c.beadFile(time.Since(c.began))
+	if status == 0 {
+		return nil, take(r.Context(), time.Hour)
+	}
+	body := io.NopCloser(strings.NewReader(fmt.Sprintf(`{"status": %d, "code": "internal", "detail": "the file broke"}`, status)))
+	return &http.Response{StatusCode: status, Header: http.Header{"Content-Type": {"application/problem+json"}}, Body: body, Request: r}, nil
+}
+
+// syncEvery3s makes the syncs that get through, until the context ends.
+func (c scriptedController) syncEvery3s(ctx context.Context, sync func()) {
+	for sleep(ctx, longestHold) {
+		if at := time.Since(c.began); at < c.downFrom || at >= c.downUntil {
+			sync()
+		}
+	}
+}
+
 // launchOne returns how far a peer had come, and after how long, when it first ran or was removed.
 func launchOne(t *testing.T, runtime slowRuntime, worker client.Worker, stopAfter time.Duration) (seen observed, took time.Duration) {
+	t.Helper()
+	return launchUnder(t, scriptedController{}, runtime, worker, stopAfter)
+}
+
+func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntime, worker client.Worker, stopAfter time.Duration) (seen observed, took time.Duration) {
 	t.Helper()
 	cfg := testkit.Must(Config{URL: "http://127.0.0.1:1", Token: "t", ID: "a", StateDir: t.TempDir()}.complete())
 	folder, log := testkit.Must(journal.Open(cfg.StateDir)), slog.New(slog.DiscardHandler)
@@ -59,8 +94,14 @@ func launchOne(t *testing.T, runtime slowRuntime, worker client.Worker, stopAfte
 		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()
 		defer s.close(0)
 		assign := func(desired client.Desired) {
-			assigned := client.AssignedPeer{ID: "1", State: client.PeerStateReserved, Desired: desired, Spec: &client.PeerSpec{Worker: worker}}
+			spec := &client.PeerSpec{Worker: worker, Token: "hp_1_x", BeadFile: controller.beadFile != nil}
+			assigned := client.AssignedPeer{ID: "1", State: client.PeerStateReserved, Desired: desired, Spec: spec}
 			s.assign(client.Assignment{Capacity: 1, Peers: []client.AssignedPeer{assigned}}, nil)
+		}
+		if controller.beadFile != nil {
+			controller.began = began
+			a.link.http.Transport = controller
+			go controller.syncEvery3s(t.Context(), func() { assign(client.DesiredRun) })
 		}
 		if assign(client.DesiredRun); stopAfter > 0 {
 			time.AfterFunc(stopAfter, func() { assign(client.DesiredStop) })
@@ -114,5 +155,49 @@ func TestWhatTheOwnerHasNotAllowedIsRefusedWhateverTheControllerAssigns(t *testi
 		if seen, _ := launchOne(t, slowRuntime{}, worker, 0); !seen.removed || seen.end.Fault != client.FaultStart || !strings.Contains(seen.end.Error, setting) {
 			t.Errorf("%s: %+v, with the end %+v", setting, seen, seen.end)
 		}
+	}
+}
+
+func TestABeadFileThatKeepsFailingEndsTheStartUnlessNoSyncGetsThroughEither(t *testing.T) {
+	const s, hour = time.Second, time.Hour
+	failsUntil := func(end time.Duration, status int) func(time.Duration) int {
+		return func(at time.Duration) int {
+			if at < end {
+				return status
+			}
+			return http.StatusOK
+		}
+	}
+	for name, c := range map[string]struct {
+		controller   scriptedController
+		startTimeout client.Duration
+
+		after time.Duration
+		cause string // It runs if there is none.
+	}{
+		"at its startTimeout":     {scriptedController{beadFile: failsUntil(hour, 500)}, "20s", 20 * s, "startTimeout of 20s ran out while fetching its bead file: the file broke"},
+		"at a long startTimeout":  {scriptedController{beadFile: failsUntil(hour, 429)}, "5m", 300 * s, "the file broke"},
+		"with no answer":          {scriptedController{beadFile: failsUntil(hour, 0)}, "2s", 2 * s, "startTimeout of 2s"},
+		"with no startTimeout":    {scriptedController{beadFile: failsUntil(hour, 503)}, "", 45 * s, "failed for 45s: the file broke"},
+		"refused":                 {scriptedController{beadFile: failsUntil(hour, 403)}, "", 0, "the file broke"},
+		"in time":                 {scriptedController{beadFile: failsUntil(10*s, 500)}, "20s", 10 * s, ""},
+		"an outage":               {scriptedController{beadFile: failsUntil(hour, 503), downUntil: hour}, "2s", hour, ""},
+		"a short outage":          {scriptedController{beadFile: failsUntil(6*s, 0), downUntil: 6 * s}, "2s", 6 * s, ""},
+		"a slow recovery":         {scriptedController{beadFile: failsUntil(hour+20*s, 503), downFrom: 10 * s, downUntil: hour}, "", hour + 20*s, ""},
+		"failing after an outage": {scriptedController{beadFile: failsUntil(2*hour, 500), downUntil: hour}, "20s", hour + 20*s, "the file broke"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen, took := launchUnder(t, c.controller, slowRuntime{}, client.Worker{Image: "image", StartTimeout: c.startTimeout}, 0)
+			// The end waits for a sync, and for the requests on either side of it.
+			if took < c.after || took > c.after+12*s {
+				t.Errorf("it took %s, want about %s", took, c.after)
+			}
+			switch {
+			case c.cause == "" && seen.progress != client.PeerStateRunning:
+				t.Errorf("it did not run: %+v", seen.end)
+			case c.cause != "" && (seen.end == nil || seen.end.Fault != client.FaultStart || !strings.Contains(seen.end.Error, c.cause)):
+				t.Errorf("its end is %+v", seen.end)
+			}
+		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/redact"
 )
 
 const (
@@ -50,7 +51,7 @@ func (s *Server) gate(next http.Handler) http.Handler {
 func (s *Server) pass(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
 	defer recoverInto(&err)
 	op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-	c := &call{secret: bearer(r), accept: r.Header.Get("Accept")}
+	c := &call{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept")}
 	caller, err := s.Auth.Authenticate(r.Context(), c.secret)
 	if err != nil {
 		return err
@@ -71,6 +72,12 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request, next http.Handler)
 	body, err := op.readBody(r)
 	if err != nil {
 		return err
+	}
+	if caller.Role == auth.Worker && r.Method != http.MethodGet {
+		body, err = maskSecrets(r, body)
+		if err != nil {
+			return err
+		}
 	}
 	if key := r.Header.Get(keyHeader); op.keyed && key != "" {
 		id := sha256.Sum256([]byte(caller.ID + "\x00" + key))
@@ -97,7 +104,7 @@ func recoverInto(err *error) {
 func (s *Server) Protect(next http.Handler, roles ...auth.Role) http.Handler {
 	op := &operation{roles: roles, fleetWide: true}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.Auth.Authenticate(r.Context(), bearer(r))
+		caller, err := s.Auth.Authenticate(r.Context(), redact.BareToken(bearer(r)))
 		if err == nil {
 			err = op.authorize(&caller, nil)
 		}

@@ -3,6 +3,8 @@ package host
 import (
 	"io"
 	"io/fs"
+
+	"github.com/heddle-run/heddle/internal/redact"
 )
 
 // MaxResult is the size of the largest result file.
@@ -24,9 +26,19 @@ func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (
 	if err != nil {
 		return Result{}, err
 	}
-	masked := mask(text)
-	if max(len(text), len(masked)) > MaxResult {
+	if len(text) > MaxResult {
 		return Result{Refusal: "it is larger than 1 MiB"}, nil
 	}
-	return Result{Content: masked}, nil
+	return maskResult(text, mask), nil
+}
+
+func maskResult(text []byte, mask redact.Mask) Result {
+	masked, err := redact.Result(text, mask)
+	switch {
+	case err != nil:
+		return Result{Refusal: err.Error()}
+	case len(masked) > MaxResult:
+		return Result{Refusal: "it is larger than 1 MiB once its secrets are masked"}
+	}
+	return Result{Content: masked}
 }

@@ -2,46 +2,26 @@ package output
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
-	"slices"
-	"strings"
-)
 
-const stars = "***"
+	"github.com/heddle-run/heddle/internal/redact"
+)
 
 // Masker passes on what is written to it, with each secret replaced by stars.
 // It holds back bytes that may be the start of one.
 type Masker struct {
-	out     io.Writer
-	secrets [][]byte // longest first
-	held    []byte
+	out   io.Writer
+	forms [256][][]byte // by their first byte, longest first
+	held  []byte
 }
 
-// NewMasker masks each secret as it is, and as it would be written in a JSON string.
+// NewMasker masks each of the secrets' forms.
 func NewMasker(out io.Writer, secrets []string) *Masker {
-	var forms []string
-	for _, secret := range secrets {
-		// A value read from a file often ends in a newline, which its user drops.
-		if secret = strings.TrimSpace(secret); secret != "" {
-			forms = append(forms, secret, inJSON(secret, true), inJSON(secret, false))
-		}
-	}
-	slices.Sort(forms)
 	m := &Masker{out: out}
-	for _, form := range slices.Compact(forms) {
-		m.secrets = append(m.secrets, []byte(form))
+	for _, form := range redact.Forms(secrets) {
+		m.forms[form[0]] = append(m.forms[form[0]], []byte(form))
 	}
-	slices.SortStableFunc(m.secrets, func(a, b []byte) int { return len(b) - len(a) })
 	return m
-}
-
-func inJSON(text string, escapeHTML bool) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(escapeHTML)
-	_ = encoder.Encode(text) // a string always encodes
-	return quoted.String()[1 : quoted.Len()-len("\"\n")]
 }
 
 // Mask returns a function that masks a whole text.
@@ -74,11 +54,10 @@ func (m *Masker) replace(text []byte, last bool) (masked, undecided []byte) {
 	var copied int
 scan:
 	for at := 0; at < len(text); at++ {
-		for _, secret := range m.secrets {
+		for _, secret := range m.forms[text[at]] {
 			switch rest := text[at:]; {
-			case rest[0] != secret[0]:
 			case bytes.HasPrefix(rest, secret):
-				masked = append(append(masked, text[copied:at]...), stars...)
+				masked = append(append(masked, text[copied:at]...), redact.Stars...)
 				copied = at + len(secret)
 				at = copied - 1
 				continue scan
