@@ -5,17 +5,18 @@ import (
 	"io"
 
 	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/redact/logtext"
 )
 
 func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error) {
-	output, err := s.Fleet.Output(ctx, req.Peer, 0)
+	output, err := s.Fleet.Output(ctx, req.Peer, logtext.Cursor{})
 	if req.Params.Tail > 0 {
 		output.Data = peer.Tail(output.Data, req.Params.Tail)
 	}
 	sent := false
 	return stream{s, ctx, "text/plain; charset=utf-8", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
 		if sent {
-			if output, err = s.Fleet.Output(ctx, req.Peer, output.End); err != nil {
+			if output, err = s.Fleet.Output(ctx, req.Peer, output.Next); err != nil {
 				return streamOver, err
 			}
 		}

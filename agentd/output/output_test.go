@@ -102,3 +102,23 @@ func TestReplayedOutputIsNotRepeated(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOutputThatCouldNotBeWrittenIsNotedOnceWritingWorksAgain(t *testing.T) {
+	spool := Spool(t.TempDir())
+	writer := testkit.Must(spool.Append())
+	defer writer.Close()
+	testkit.Must(io.WriteString(writer, "one\ntw"))
+	writer.file.Close() // Each write now fails, until the writer opens the segment again.
+	for _, text := range []string{"o\n", "three\n"} {
+		if _, err := io.WriteString(writer, text); err == nil {
+			t.Fatal("a write to a closed file worked")
+		}
+	}
+	writer.file = nil
+	testkit.Must(io.WriteString(writer, "four\n"))
+	testkit.Must(io.WriteString(writer, "five\n"))
+	const want = "one\ntw\n[heddle: 8 bytes of output dropped here: its host could not write it to disk]\nfour\nfive\n"
+	if got := string(testkit.Must(spool.Read(0, testkit.Must(spool.End())))); got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/heddle-run/heddle/internal/redact/logtext"
 )
 
 // Kept is how much of the end of its output a spool always has. It never holds more than twice that.
@@ -91,6 +93,8 @@ type Writer struct {
 	file     *os.File // the segment that end falls in, once it is needed
 	end      int64
 	position int64
+	// lost is the bytes that could not be written, and that the spool does not yet say are missing.
+	lost int64
 }
 
 var _ io.WriteCloser = (*Writer)(nil)
@@ -108,7 +112,31 @@ func (w *Writer) Position() int64 { return w.position }
 // What the spool has had already is then dropped.
 func (w *Writer) Rewind(position int64) { w.position = min(position, w.end) }
 
+// Write adds output. After a write has failed, as on a full disk, the next that works first says how much is missing.
 func (w *Writer) Write(p []byte) (int, error) {
+	if w.lost > 0 {
+		if err := w.NoteGap(logtext.Bytes(w.lost), "its host could not write it to disk"); err != nil {
+			w.lost += int64(len(p))
+			return 0, err
+		}
+	}
+	n, err := w.write(p)
+	w.lost = int64(len(p) - n)
+	return n, err
+}
+
+// NoteGap adds a line to the end of the spool that says how much output is missing there, and why.
+func (w *Writer) NoteGap(amount, cause string) error {
+	last, err := w.spool.Read(max(w.end-1, 0), min(w.end, 1))
+	if err != nil {
+		return err
+	}
+	w.position = w.end
+	_, err = w.write(logtext.Note(amount, cause, len(last) > 0 && last[0] != '\n'))
+	return err
+}
+
+func (w *Writer) write(p []byte) (int, error) {
 	seen := min(int64(len(p)), w.end-w.position)
 	w.position += seen
 	for rest := p[seen:]; len(rest) > 0; {

@@ -1,10 +1,13 @@
 package dashboard
 
 import (
+	"bytes"
 	"net/http"
+	"slices"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/dashboard/view"
+	"github.com/heddle-run/heddle/internal/redact/logtext"
 )
 
 // logLines is how much of a log a page shows.
@@ -20,11 +23,13 @@ func showPeer(v *visit) (view.Page, error) {
 }
 
 func loadLog(v *visit, p client.Peer) (view.Log, error) {
-	tail, err := v.api.GetPeerLogsWithResponse(v.Context(), p.ID, &client.GetPeerLogsParams{Tail: new(logLines)})
+	log, err := v.api.GetPeerLogsWithResponse(v.Context(), p.ID, &client.GetPeerLogsParams{})
 	if err != nil {
 		return view.Log{}, err
 	}
-	return view.Log{Peer: p, Output: tail.Body}, nil
+	lines := slices.Collect(bytes.Lines(log.Body))
+	tail := bytes.Join(lines[max(0, len(lines)-logLines):], nil)
+	return view.Log{Peer: p, Output: tail, Partial: len(tail) < len(log.Body), Dropped: logtext.HasNote(log.Body)}, nil
 }
 
 func wholeLog(w http.ResponseWriter, v *visit) error {

@@ -21,7 +21,8 @@ func (c commands) logs() *cobra.Command {
 		Long: `Print the last mebibyte of what a peer has printed. A number names a peer;
 anything else names a bead, and stands for its last attempt.
 
-Into a pipe or a file, the output goes byte for byte.`,
+Into a pipe or a file, the output goes byte for byte. Wherever some was dropped,
+a line that starts with "[heddle:" says how much, and why.`,
 		Args: asInUse,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) (err error) {
 			id := args[0]
