@@ -55,7 +55,7 @@ func TestASecretThatAWorkerPassesToBdOrPrintsIndentedIsNeverStored(t *testing.T)
 	dir := scriptProject(t, `
 		echo "$SSH_KEY" | sed 's/^/    /'
 		bd comment "$HEDDLE_BEAD_ID" "key $API_KEY, pin $PIN, token $HEDDLE_TOKEN"
-		bd update "$HEDDLE_BEAD_ID" --notes "$(echo "$SSH_KEY" | sed 's/^/> /')" --add-label "key:$API_KEY"
+		bd update "$HEDDLE_BEAD_ID" --notes "$(echo "$SSH_KEY" | sed 's/^/> /')" --add-label "key:$API_KEY" --remove-label "old:$API_KEY"
 		bd create "Rotate $API_KEY" --type feature --description "$SSH_KEY" --deps "discovered-from:$HEDDLE_BEAD_ID"
 		if bd create Named --type feature --id "shop-$API_KEY"; then exit 1; fi
 		if bd dep add "$HEDDLE_BEAD_ID" "external:$API_KEY" --type related; then exit 1; fi
