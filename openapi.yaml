@@ -1353,7 +1353,7 @@ paths:
       operationId: getPeerLogs
       tags: [peers]
       summary: The last mebibyte of a peer's output, as it printed it
-      description: Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+      description: "Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so."
       x-roles: [member, reader, worker, run-peer]
       parameters:
         - {name: follow, in: query, description: Keep streaming until the peer has ended., schema: {type: boolean}}

@@ -138,7 +138,8 @@ func TestAPeerKeepsTheEndOfItsLogAndNoHugeResult(t *testing.T) {
 	for i, letter := range []string{"a", "b", "c", "d", "e", "f"} {
 		w.host.Sync(client.PeerReport{ID: p.ID, State: client.PeerStateRunning, Log: []byte(strings.Repeat(letter, mib/2)), LogOffset: int64(i) * mib / 2})
 	}
-	if log := w.Get("/peers/" + p.ID + "/logs").OK().Body; log != strings.Repeat("e", mib/2)+strings.Repeat("f", mib/2) {
+	const note = "[heddle: 2097152 bytes of output dropped here: only the end of a log is kept; the next line may lack its start]\n"
+	if log := w.Get("/peers/" + p.ID + "/logs").OK().Body; log != note+strings.Repeat("e", mib/2)+strings.Repeat("f", mib/2) {
 		t.Errorf("the log has %d bytes, from %.1q", len(log), log)
 	}
 	var stored int

@@ -476,7 +476,7 @@ type BeadFile struct {
 	// BlockedBy The targets of the edges that block it now.
 	BlockedBy []string `json:"blockedBy"`
 
-	// Children For a validator. The epic's descendants.
+	// Children For a validator, and beside `lastSuccess`. The bead's descendants.
 	Children     []BeadResult `json:"children,omitempty,omitzero"`
 	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
 	ClosedAt     time.Time    `json:"closedAt,omitempty,omitzero"`

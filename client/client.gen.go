@@ -617,7 +617,7 @@ type BeadFile struct {
 	// BlockedBy The targets of the edges that block it now.
 	BlockedBy []string `json:"blockedBy"`
 
-	// Children For a validator. The epic's descendants.
+	// Children For a validator, and beside `lastSuccess`. The bead's descendants.
 	Children     []BeadResult `json:"children,omitempty,omitzero"`
 	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
 	ClosedAt     time.Time    `json:"closedAt,omitempty,omitzero"`
@@ -2976,7 +2976,7 @@ type ClientInterface interface {
 
 	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
 	//
-	// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 	//
 	// Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 	GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4017,7 +4017,7 @@ func (c *RawClient) GetPeer(ctx context.Context, peer PeerParam, reqEditors ...R
 
 // GetPeerLogs The last mebibyte of a peer's output, as it printed it
 //
-// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 //
 // Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 func (c *RawClient) GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -9858,7 +9858,7 @@ type ClientWithResponsesInterface interface {
 
 	// GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
 	//
-	// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -14365,7 +14365,7 @@ func (c *ClientWithResponses) GetPeerWithResponse(ctx context.Context, peer Peer
 
 // GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
 //
-// Output arrives with the agent's reports, with the values of secrets masked. A log that has outlived its retention reads as empty.
+// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -6,15 +6,22 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
 func TestALogOfAHundredThousandLinesSaysHowMuchWasDroppedAndHasNoTornLine(t *testing.T) {
 	t.Parallel()
-	const lines, format, width = 100_000, "line %06d of a long report", 29
+	t.Run("process", func(t *testing.T) { printFlood(t, "process", "") })
+	t.Run("docker", func(t *testing.T) { printFlood(t, "docker", `network: host, image: "`+dockertest.Busybox(t)+`"`) })
+}
+
+func printFlood(t *testing.T, runtime, workerFields string) {
+	t.Helper()
+	const lines, format, width = 100_000, "line %0145d", 151
 	cluster := rig.NewCluster(t, rig.Options{})
-	cluster.StartAgent("lab", 1)
+	cluster.StartAgent("lab", 1, "HEDDLE_AGENT_RUNTIMES="+runtime)
 	script := fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "%s\n", i }'`, lines, format)
-	cluster.Heddle("run", scriptProject(t, script, "", "[{id: a, title: Print}]")).Exits(0)
+	cluster.Heddle("run", scriptProject(t, script, workerFields, "[{id: a, title: Print}]")).Exits(0)
 
 	// Each line is either the next that was printed, or accounts for those that are missing.
 	next := 0

@@ -50,8 +50,8 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 
 // logConfigs are tried in order. Only local keeps bytes that are not UTF-8, and only json-file is in both Docker and Podman.
 var logConfigs = []container.LogConfig{
-	{Type: "local", Config: map[string]string{"max-size": "4m", "max-file": "2", "compress": "false"}},
-	{Type: "json-file", Config: map[string]string{"max-size": "4m", "max-file": "2"}},
+	{Type: "local", Config: map[string]string{"max-size": "32m", "max-file": "2", "compress": "false"}},
+	{Type: "json-file", Config: map[string]string{"max-size": "32m", "max-file": "2"}},
 }
 
 // createWithLog creates the container with the first log driver that the engine takes. Engines

@@ -148,8 +148,11 @@ func (s *stream) Write(line []byte) (int, error) {
 			return len(line), nil
 		}
 		// If the marked line has rotated away, all that is left counts as new.
-		if s.seeking = false; at.Equal(s.mark.Time) {
+		s.seeking = false
+		if at.Equal(s.mark.Time) {
 			s.spool.Rewind(s.mark.Position)
+		} else if err := s.spool.NoteGap("an unknown amount", "the engine's own log rotated before it was read"); err != nil {
+			return 0, err
 		}
 	}
 	if at.After(s.latest) {

@@ -272,7 +272,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
 	}
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
-		step("For a whole log: heddle logs %s", o.Failures[i].Peer.ID)
+		step("For more of a log: heddle logs %s", o.Failures[i].Peer.ID)
 	}
 	if o.count("failed") > 0 {
 		step("To try again: heddle retry --failed%s, then run again", project)
