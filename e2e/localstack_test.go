@@ -76,7 +76,7 @@ func TestCtrlCStopsEverythingAndASecondCallResumes(t *testing.T) {
 	}
 	p.remove("second.holds")
 	home.Heddle("run", p.dir).Exits(0, "3 of 3 beads done")
-	p.started("first#1", "second#1", "second#1", "third#1")
+	p.started("first#1", "second#1", "second#2", "third#1")
 }
 
 func TestAKilledStackStartsAgainAndAdoptsItsWorkers(t *testing.T) {
@@ -220,7 +220,7 @@ beads:
   - {id: c, title: Nor the last, dependsOn: [b]}
 `})
 
-	rig.NewHome(t).WithoutDocker().Heddle("run", dir).Exits(1, "3 of 4 beads done", "Nothing more can start", "no agent can run it", "Containers need Docker")
+	rig.NewHome(t).WithoutDocker().Heddle("run", dir).Exits(2, "3 of 4 beads done", "Needs a person", "no agent can run it", "Containers need Docker")
 }
 
 func TestAScenarioRunsToItsEndAndItsPeersGoWithTheStack(t *testing.T) {

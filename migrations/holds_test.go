@@ -27,6 +27,7 @@ INSERT INTO bead_lines VALUES
     (1, 'template', '{"id":"template","title":"T","is_template":true}'), (1, 'unreadable', '{"id":"unreadable","title":"T","dependencies":["plain"]}'),
     (1, 'plain', convert_to('{"id":"plain","title":"\ud800 \u0000"}', 'UTF8')),
     (1, 'shouted', '{"id":"shouted","title":"T","dependencies":[{"depends_on_id":"done","type":"related"}]}');
+UPDATE projects SET pause_reason = 'so that nothing starts', pause_until = '2999-01-01';
 UPDATE peers SET bead_id = 'asked' WHERE bead_id = 'done';
 INSERT INTO comments VALUES (1, 'asked', 1, 'c', 'peer 1', 'Which port?', now());
 WITH batch AS (INSERT INTO event_batches (at, project) VALUES (now(), 'shop') RETURNING id)

@@ -15,7 +15,7 @@ var (
 		"_type", "id", "title", "description", "design", "acceptance_criteria", "notes", "status", "priority",
 		"issue_type", "assignee", "owner", "estimated_minutes", "created_at", "created_by", "updated_at",
 		"started_at", "closed_at", "close_reason", "due_at", "defer_until", "external_ref", "labels",
-		"dependencies", "comments", "deleted_at", "deleted_by", "delete_reason", "original_type", "pinned",
+		"dependencies", "comments", "deleted_at", "deleted_by", "delete_reason", "original_type", "pinned", "is_template",
 	}
 	edgeKeys    = []string{"issue_id", "depends_on_id", "type", "created_at", "created_by", "metadata"}
 	commentKeys = []string{"id", "issue_id", "author", "text", "created_at"}

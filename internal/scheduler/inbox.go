@@ -83,7 +83,7 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 		causes := db.Map(obstacles, func(o problem.Obstacle) string { return o.Detail })
 		item := inbox.Item{
 			ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
-			Detail:   fmt.Sprintf("no agent can run %s, or any other bead of worker %s: %s", head.ID, head.Worker, strings.Join(causes, "; ")),
+			Detail:   fmt.Sprintf("%s cannot start, nor can any other bead of worker %s: %s", head.ID, head.Worker, strings.Join(causes, "; ")),
 			Commands: []string{inbox.Command("agents"), v.Command("why", head.ID)},
 			Project:  v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
 		}

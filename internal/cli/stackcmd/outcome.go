@@ -295,7 +295,7 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	case o.Done < o.Total && !hasDefault && o.Done == o.DoneBefore:
 		step("To have beads worked on, define workers.default in %s", projectfile.Display(p.file.Path))
 	case o.Waiting:
-		step("Run again once that is seen to")
+		step("Resolve what is listed above, then run again")
 	case o.Total == 0:
 		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))
 	case o.DoneBefore == o.Total && p.hasIssues:
