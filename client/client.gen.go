@@ -567,8 +567,11 @@ type Bead struct {
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
 	Notes      string    `json:"notes,omitempty,omitzero"`
 
-	// Output What its worker passed to its dependents.
+	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
+
+	// OutputJSON The output as JSON, with its keys in the worker's order and its numbers as they were written.
+	OutputJSON json.RawMessage `json:"-"`
 
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
@@ -660,8 +663,11 @@ type BeadFile struct {
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
 	Notes      string    `json:"notes,omitempty,omitzero"`
 
-	// Output What its worker passed to its dependents.
+	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
+
+	// OutputJSON The output as JSON, with its keys in the worker's order and its numbers as they were written.
+	OutputJSON json.RawMessage `json:"-"`
 
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
@@ -766,7 +772,7 @@ type BeadResult struct {
 	Description string `json:"description,omitempty,omitzero"`
 	ID          string `json:"id"`
 
-	// Output Any JSON.
+	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
 
 	// Reason Its close reason.
@@ -1319,7 +1325,7 @@ type LastSuccess struct {
 	// LogTail The last 100 lines of that attempt's output, up to 16 KiB.
 	LogTail string `json:"logTail"`
 
-	// Output From its result file.
+	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
 
 	// Reason From its result file.

@@ -4,6 +4,7 @@
 package beadview
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -37,13 +38,13 @@ type Issue struct {
 	Parent             string    `json:"parent,omitempty"`
 
 	// The rest are Heddle's own.
-	Version    int64     `json:"version,omitempty"`
-	LeaseUntil time.Time `json:"lease_until,omitzero"`
-	Attempts   int       `json:"attempts,omitempty"`
-	PeerID     string    `json:"peer_id,omitempty"`
-	RetryAt    time.Time `json:"retry_at,omitzero"`
-	Failure    string    `json:"failure,omitempty"`
-	Output     any       `json:"output,omitempty"`
+	Version    int64           `json:"version,omitempty"`
+	LeaseUntil time.Time       `json:"lease_until,omitzero"`
+	Attempts   int             `json:"attempts,omitempty"`
+	PeerID     string          `json:"peer_id,omitempty"`
+	RetryAt    time.Time       `json:"retry_at,omitzero"`
+	Failure    string          `json:"failure,omitempty"`
+	Output     json.RawMessage `json:"output,omitempty"`
 }
 
 // NewIssue renames a bead's fields.
@@ -55,7 +56,7 @@ func NewIssue(b client.Bead) Issue {
 		Assignee: b.Assignee, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		CreatedAt: b.CreatedAt.UTC(), UpdatedAt: b.UpdatedAt.UTC(), StartedAt: b.StartedAt.UTC(), ClosedAt: b.ClosedAt.UTC(),
 		DueAt: b.DueAt.UTC(), DeferUntil: b.DeferUntil.UTC(), LeaseUntil: b.LeaseUntil.UTC(), RetryAt: b.RetryAt.UTC(),
-		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, Failure: b.Failure, Output: b.Output,
+		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, Failure: b.Failure, Output: b.OutputJSON,
 	}
 }
 

@@ -1,6 +1,7 @@
 package beadview
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -82,10 +83,8 @@ func Show(con *console.Console, s Shown) {
 			con.Printf("%s %s\n", con.Paint(console.Dim, fmt.Sprintf("%-15s", fact[0]+":")), fact[1])
 		}
 	}
-	var output []byte
-	if s.Output != nil {
-		output, _ = json.MarshalIndent(s.Output, "", "  ") // it came as JSON
-	}
+	var output bytes.Buffer
+	_ = json.Indent(&output, s.Output, "", "  ") // It fails only if there is no output.
 	for _, section := range [][2]string{
 		{"Description", s.Description},
 		{"Design", s.Design},
@@ -93,7 +92,7 @@ func Show(con *console.Console, s Shown) {
 		{"Notes", s.Notes},
 		{"Close reason", s.CloseReason},
 		{"Last failure", s.Failure},
-		{"Output", string(output)},
+		{"Output", output.String()},
 	} {
 		if section[1] != "" {
 			con.Printf("\n%s\n%s", con.Paint(console.Bold, section[0]), console.Indent("  ", section[1]))
