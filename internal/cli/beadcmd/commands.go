@@ -13,7 +13,7 @@ import (
 func Finding(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
-		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(),
+		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(), c.inbox(),
 		c.show(), c.why(), c.graph(), c.history(), c.events(),
 	}
 }
@@ -30,7 +30,7 @@ func Changing(con *console.Console) []*cobra.Command {
 // Steering returns the commands that decide what workers are given.
 func Steering(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.epic()}
+	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.epic()}
 }
 
 // Teaching returns the commands that tell a coding agent how to work here.

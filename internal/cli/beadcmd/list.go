@@ -273,7 +273,7 @@ func (c commands) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
 		Aliases: []string{"stats"},
-		Short:   "Sum up the project",
+		Short:   "Sum up the project, and list what needs a person",
 		Args:    takes(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
@@ -285,6 +285,9 @@ func (c commands) status() *cobra.Command {
 				return err
 			}
 			status := beadview.NewStatus(*project.JSON200, *stats.JSON200)
+			if status.Inbox, status.InboxTotal, err = s.needsAPerson(); err != nil {
+				return err
+			}
 			return s.Result(status, func() { status.Print(s.Console) })
 		}),
 	}

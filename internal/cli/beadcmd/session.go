@@ -191,14 +191,16 @@ func (s *session) changeEach(ids []string, act func(client.Bead) (*client.Bead, 
 }
 
 func (s *session) confirm(verb string, i beadview.Issue) {
-	var until string
+	var note string
 	switch {
+	case i.Held() && i.Hold.Kind == "approval":
+		note = " (held for approval: " + i.Hold.Reason + ")"
 	case i.DeferUntil.After(time.Now()):
-		until = " (deferred until " + beadview.Time(i.DeferUntil) + ")"
+		note = " (deferred until " + beadview.Time(i.DeferUntil) + ")"
 	case !i.LeaseUntil.IsZero():
-		until = " (the claim lapses at " + beadview.Time(i.LeaseUntil) + ")"
+		note = " (the claim lapses at " + beadview.Time(i.LeaseUntil) + ")"
 	}
-	s.Confirmf("%s %s: %s%s", verb, s.Paint(console.Cyan, i.ID), i.Title, until)
+	s.Confirmf("%s %s: %s%s", verb, s.Paint(console.Cyan, i.ID), i.Title, note)
 }
 
 // forcible adds, to a refusal that --force overrides, that it does.

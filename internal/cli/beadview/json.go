@@ -44,6 +44,7 @@ type Issue struct {
 	PeerID     string          `json:"peer_id,omitempty"`
 	RetryAt    time.Time       `json:"retry_at,omitzero"`
 	Failure    string          `json:"failure,omitempty"`
+	Hold       *client.Hold    `json:"hold,omitempty"`
 	Output     json.RawMessage `json:"output,omitempty"`
 }
 
@@ -56,9 +57,19 @@ func NewIssue(b client.Bead) Issue {
 		Assignee: b.Assignee, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		CreatedAt: b.CreatedAt.UTC(), UpdatedAt: b.UpdatedAt.UTC(), StartedAt: b.StartedAt.UTC(), ClosedAt: b.ClosedAt.UTC(),
 		DueAt: b.DueAt.UTC(), DeferUntil: b.DeferUntil.UTC(), LeaseUntil: b.LeaseUntil.UTC(), RetryAt: b.RetryAt.UTC(),
-		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, Failure: b.Failure, Output: b.OutputJSON,
+		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, Failure: b.Failure, Hold: inUTC(b.Hold), Output: b.OutputJSON,
 	}
 }
+
+func inUTC(hold *client.Hold) *client.Hold {
+	if hold == nil {
+		return nil
+	}
+	return &client.Hold{Kind: hold.Kind, Reason: hold.Reason, Since: hold.Since.UTC()}
+}
+
+// Held reports whether it waits for a person now. A rejected bead does not, though it keeps its hold in case it is reopened.
+func (i Issue) Held() bool { return i.Hold != nil && bead.Status(i.Status).Live() }
 
 // Each converts every item. The result is never nil, which JSON would print as null.
 func Each[From, To any](items []From, convert func(From) To) []To {

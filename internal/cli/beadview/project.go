@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/inboxview"
 )
 
 // Dispatch is whether, and how, a project gives its beads to workers.
@@ -69,6 +70,9 @@ type Status struct {
 	} `json:"summary"`
 	ByStatus map[string]int `json:"by_status"`
 	Dispatch Dispatch       `json:"dispatch"`
+	// Inbox is nil if the caller may not read it. It may hold fewer items than InboxTotal.
+	Inbox      []client.InboxItem `json:"inbox,omitzero"`
+	InboxTotal int                `json:"-"`
 }
 
 // NewStatus sums up a project.
@@ -89,4 +93,8 @@ func (s Status) Print(con *console.Console) {
 		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
 	}))
 	s.Dispatch.Print(con)
+	if len(s.Inbox) > 0 {
+		con.Printf("\n%s\n\n", con.Paint(console.Bold, "Needs a person"))
+		inboxview.Print(con, s.Inbox, s.InboxTotal)
+	}
 }

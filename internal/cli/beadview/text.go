@@ -83,6 +83,13 @@ func Show(con *console.Console, s Shown) {
 			con.Printf("%s %s\n", con.Paint(console.Dim, fmt.Sprintf("%-15s", fact[0]+":")), fact[1])
 		}
 	}
+	failure := s.Failure
+	if s.Held() {
+		showHold(con, *s.Hold)
+		if s.Hold.Reason == failure {
+			failure = ""
+		}
+	}
 	var output bytes.Buffer
 	_ = json.Indent(&output, s.Output, "", "  ") // It fails only if there is no output.
 	for _, section := range [][2]string{
@@ -91,7 +98,7 @@ func Show(con *console.Console, s Shown) {
 		{"Acceptance criteria", s.AcceptanceCriteria},
 		{"Notes", s.Notes},
 		{"Close reason", s.CloseReason},
-		{"Last failure", s.Failure},
+		{"Last failure", failure},
 		{"Output", output.String()},
 	} {
 		if section[1] != "" {
@@ -103,6 +110,10 @@ func Show(con *console.Console, s Shown) {
 		con.Printf("\n%s\n", con.Paint(console.Bold, "Comments"))
 		Thread(con, "  ", s.Comments)
 	}
+}
+
+func showHold(con *console.Console, hold client.Hold) {
+	con.Printf("\n%s %s, since %s\n%s", con.Paint(console.Bold, "Hold:"), con.Paint(console.Yellow, hold.Kind), Time(hold.Since), console.Indent("  ", hold.Reason))
 }
 
 func facts(s Shown) [][2]string {
@@ -198,6 +209,7 @@ func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
 		con.Printf("Nothing is in its way: it can start now.\n")
 	}
 	for _, o := range obstacles {
-		con.Printf("  - %s\n", o.Detail)
+		first, rest, _ := strings.Cut(strings.ReplaceAll(o.Detail, "\r\n", "\n"), "\n") // A worker's question may have several lines.
+		con.Printf("  - %s\n%s", first, console.Indent("    ", rest))
 	}
 }

@@ -60,8 +60,8 @@ func (c commands) showAgent() *cobra.Command {
 					{"Version", a.Version},
 					{"Last seen", clock(a.LastSeen)},
 					{"Drain deadline", clock(a.DrainAt)},
-					{"Trouble", a.Trouble},
 				})
+				c.passage("Trouble", a.Trouble)
 			})
 		}),
 	}

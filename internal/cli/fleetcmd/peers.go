@@ -48,7 +48,7 @@ func (c commands) listPeers() *cobra.Command {
 				none = "No peer holds a slot. --all lists removed ones too."
 			}
 			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "ADDRESS", "OUTCOME"}, func(p client.Peer) []any {
-				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), p.Address, outcome(p)}
+				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), p.Address, outcomeAndRemoval(p)}
 			})
 		}),
 	}
@@ -92,15 +92,18 @@ func (c commands) showPeer() *cobra.Command {
 					{"Exited", clock(p.ExitedAt)},
 					{"Removed", clock(p.RemovedAt)},
 				})
-				// These two may be longer than a table's line.
-				if text := outcome(p); text != "" {
-					c.Printf("\nOutcome\n%s", console.Indent("  ", text))
-				}
-				if p.Result != "" {
-					c.Printf("\nResult\n%s", console.Indent("  ", p.Result))
-				}
+				c.passage("Outcome", outcome(p))
+				c.passage("Cannot be removed", p.RemovalError)
+				c.passage("Result", p.Result)
 			})
 		}),
+	}
+}
+
+// passage prints, under a heading, a text that may be longer than a table's line. It leaves out an empty one.
+func (c commands) passage(heading, text string) {
+	if text != "" {
+		c.Printf("\n%s\n%s", heading, console.Indent("  ", text))
 	}
 }
 
@@ -119,6 +122,8 @@ func (c commands) peerState(p client.Peer) console.Safe {
 	switch {
 	case p.State == client.PeerStateRemoved:
 		return c.Paint(console.Dim, p.State)
+	case p.RemovalError != "":
+		return c.Paint(console.Red, p.State+", not removed")
 	case p.Desired == client.DesiredStop && p.State != client.PeerStateStopping && p.State != client.PeerStateExited:
 		return c.Paint(console.Yellow, p.State+", to stop")
 	case p.Ready:
@@ -138,11 +143,23 @@ func ran(p client.Peer) string {
 }
 
 func outcome(p client.Peer) string {
-	if p.Outcome == client.OutcomeStopped {
+	switch {
+	case p.Outcome == "":
+		return p.Error
+	case p.Outcome == client.OutcomeStopped && p.Error != "":
+		return "stopped: " + p.StopReason + "; " + p.Error
+	case p.Outcome == client.OutcomeStopped:
 		return "stopped: " + p.StopReason
 	}
 	observed := peer.Observed{Outcome: peer.Outcome(p.Outcome), ExitCode: p.ExitCode, Error: p.Error}
 	return observed.Cause()
+}
+
+func outcomeAndRemoval(p client.Peer) string {
+	if p.RemovalError == "" {
+		return outcome(p)
+	}
+	return outcome(p) + "; cannot be removed: " + p.RemovalError
 }
 
 func (c commands) stopPeers() *cobra.Command {
