@@ -86,6 +86,14 @@ func beadDialog(v *visit) (templ.Component, error) {
 		return view.CloseBead(v.project(), v.bead()), nil
 	case "cancel":
 		return view.CancelBead(v.project(), v.bead()), nil
+	case "reject":
+		return view.RejectBead(v.project(), v.bead()), nil
+	case "answer":
+		found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
+		if err != nil {
+			return nil, err
+		}
+		return view.AnswerBead(v.project(), *found.JSON200), nil
 	case "verdict":
 		return view.Verdict(v.project(), v.bead()), nil
 	}
@@ -114,6 +122,9 @@ func reopenBead(v *visit) (outcome, error) {
 }
 
 func retryBead(v *visit) (outcome, error) {
+	if err := takeBackFromPerson(v); err != nil {
+		return outcome{}, err
+	}
 	_, err := v.api.RetryBeadWithResponse(v.Context(), v.project(), v.bead())
 	return noticef("Retrying %s", v.bead()), err
 }

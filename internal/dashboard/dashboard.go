@@ -62,6 +62,9 @@ func (d *dashboard) routes() http.Handler {
 
 		"GET /{$}": d.page(overview),
 
+		"GET /inbox":          d.page(inbox),
+		"POST /inbox/dismiss": d.action(dismissItem),
+
 		"GET /agents":                   d.page(agents),
 		"GET /agents/{agent}":           d.page(agent),
 		"GET /agents/{agent}/{dialog}":  d.dialog(agentDialog),
@@ -86,6 +89,9 @@ func (d *dashboard) routes() http.Handler {
 		"POST " + bead + "/close":    d.action(closeBead),
 		"POST " + bead + "/reopen":   d.action(reopenBead),
 		"POST " + bead + "/retry":    d.action(retryBead),
+		"POST " + bead + "/approve":  d.action(approveBead),
+		"POST " + bead + "/reject":   d.action(rejectBead),
+		"POST " + bead + "/answer":   d.action(answerBead),
 		"POST " + bead + "/cancel":   d.action(cancelBead),
 		"POST " + bead + "/comment":  d.action(addComment),
 		"POST " + bead + "/verdict":  d.action(postVerdict),

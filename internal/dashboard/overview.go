@@ -11,7 +11,11 @@ func overview(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	fleet, err := loadFleet(v)
-	return view.Overview(work, fleet), err
+	if err != nil {
+		return view.Page{}, err
+	}
+	needs, err := loadInbox(v, inboxParams(v, nil, inboxOnOverview))
+	return view.Overview(work, fleet, needs), err
 }
 
 // projects lists them, or opens the only one.

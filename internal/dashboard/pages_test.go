@@ -398,7 +398,7 @@ func TestNoPageIsWiderThanANarrowWindow(t *testing.T) {
 
 	b.do(chromedp.EmulateViewport(360, 740))
 	for _, path := range []string{
-		"/", "/agents", "/agents/" + long, "/projects/shop", "/projects/shop/graph", "/projects/shop/epics", "/projects/shop/beads/e",
+		"/", "/inbox", "/agents", "/agents/" + long, "/projects/shop", "/projects/shop/graph", "/projects/shop/epics", "/projects/shop/beads/e",
 		"/projects/shop/beads/" + long, "/peers/" + p.ID, "/runs", "/runs/new", "/runs/1", "/docs", "/login",
 	} {
 		b.open(path)

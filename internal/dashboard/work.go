@@ -52,7 +52,9 @@ func board(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	b.Board = *found.JSON200
-
+	if b.Inbox, err = loadInbox(v, inboxParams(v, new(v.project()), client.MaxLimit)); err != nil {
+		return view.Page{}, err
+	}
 	if b.Stalled() {
 		b.Obstacles, err = whyStalled(v)
 	}

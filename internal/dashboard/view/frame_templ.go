@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/dashboard/assets"
 )
 
-var sections = []struct{ path, name string }{{"/", "Overview"}, {"/projects", "Work"}, {"/agents", "Agents"}, {"/runs", "Runs"}, {"/docs", "API"}}
+var sections = []struct{ path, name string }{{"/", "Overview"}, {"/inbox", "Inbox"}, {"/projects", "Work"}, {"/agents", "Agents"}, {"/runs", "Runs"}, {"/docs", "API"}}
 
 // Document is a whole page.
 func Document(p Page) templ.Component {

@@ -38,6 +38,8 @@ func cardStatus(c client.Card) status {
 	s := status{stageTone(c.Stage), plain(c.Stage)}
 	switch {
 	case c.Stage == client.StageDone:
+	case c.Hold != nil:
+		s = needStatus(c.Hold.Kind)
 	case c.Phase == "awaiting" && c.AgentID != "":
 		s.text = "Validating"
 	case c.Phase == "awaiting":
