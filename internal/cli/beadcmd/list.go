@@ -88,18 +88,10 @@ func drawFamilies(g *beadview.Graph, con *console.Console) {
 	beadview.PrintTree(con, g.Forest(g.Children), map[bead.EdgeType]string{bead.ParentChild: ""})
 }
 
-// usualStatuses tell a slip from a list that is just empty. A file may bring others.
-var usualStatuses = []bead.Status{bead.Open, bead.InProgress, bead.Blocked, bead.Deferred, bead.Closed, bead.Pinned, "all"}
-
 func (s *session) printList(q *query, draw drawing, none string) error {
 	beads, more, err := q.fetch(s)
 	if err != nil {
 		return err
-	}
-	for _, status := range q.statuses {
-		if len(beads) == 0 && !slices.Contains(usualStatuses, bead.ParseStatus(status)) {
-			s.Warnf("%q is not one of the statuses open, in_progress, blocked, deferred, closed and pinned", status)
-		}
 	}
 	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // programs often read both streams as one
 		defer s.Notef("These are the first %d; --limit 0 lists all.\n", q.limit)

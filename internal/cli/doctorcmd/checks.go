@@ -32,8 +32,8 @@ func examine(ctx context.Context, con *console.Console) []finding {
 	if v.err == nil {
 		_, v.err = v.api.ListProjectsWithResponse(ctx, &client.ListProjectsParams{Limit: new(1)})
 	}
-	findings := []finding{checkDatabase(ctx, &v), checkController(&v), checkToken(ctx, &v), checkAgents(ctx, &v), checkDocker(ctx)}
-	for i, name := range []string{"database", "controller", "token", "agents", "docker"} {
+	findings := []finding{checkDatabase(ctx, &v), checkController(&v), checkToken(ctx, &v), checkAgents(ctx, &v), checkDocker(ctx), checkInbox(ctx, &v)}
+	for i, name := range []string{"database", "controller", "token", "agents", "docker", "inbox"} {
 		findings[i].Check = name
 	}
 	return findings
@@ -112,4 +112,20 @@ func checkDocker(ctx context.Context) finding {
 		return found(warning, "%v", err).mend("To run containers on this host, start Docker, join its group or set DOCKER_HOST. Host processes need none.")
 	}
 	return found(fine, "this host's engine answers")
+}
+
+func checkInbox(ctx context.Context, v *visit) finding {
+	if v.err != nil {
+		return found(skipped, "reading it needs the controller and a token")
+	}
+	items, err := client.Collect(v.api.Inbox(ctx, client.ListInboxParams{WithAgents: new(true), Limit: new(client.MaxLimit)}), 0)
+	switch {
+	case err != nil:
+		return found(skipped, "%v", err)
+	case len(items) == 0:
+		return found(fine, "nothing needs a person")
+	}
+	f := found(warning, "it has %s", console.Count(len(items), "item"))
+	f.Items = items
+	return f
 }

@@ -9,8 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/cli/inboxview"
 )
+
+const itemsShown = 10
 
 type verdict string
 
@@ -25,10 +29,11 @@ var colours = map[verdict]console.Colour{fine: console.Green, warning: console.Y
 
 // finding is the result of one check.
 type finding struct {
-	Check   string  `json:"check"`
-	Verdict verdict `json:"verdict"`
-	Detail  string  `json:"detail"`
-	Mend    string  `json:"mend,omitempty"`
+	Check   string             `json:"check"`
+	Verdict verdict            `json:"verdict"`
+	Detail  string             `json:"detail"`
+	Mend    string             `json:"mend,omitempty"`
+	Items   []client.InboxItem `json:"items,omitempty"` // of the inbox
 }
 
 func found(v verdict, format string, args ...any) finding {
@@ -44,9 +49,9 @@ func (f finding) mend(how string) finding {
 func Command(con *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the database, the controller, the token, the agents and Docker",
+		Short: "Check the database, the controller, the token, the agents, Docker and the inbox",
 		Long: `Check the database, the controller, the token, the agents and this host's Docker,
-and say how to mend each. It exits 1 if a check failed; a warning does not count.`,
+say how to fix each, and list what needs a person. It exits 1 if a check failed; a warning does not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := examine(cmd.Context(), con)
@@ -66,6 +71,10 @@ func printFindings(con *console.Console, findings []finding) {
 		con.Printf("%s %s %s\n", fmt.Sprintf("%-11s", f.Check), con.Paint(colours[f.Verdict], fmt.Sprintf("%-8s", f.Verdict)), f.Detail)
 		if f.Mend != "" {
 			con.Printf("%s%s\n", fmt.Sprintf("%21s", ""), con.Paint(console.Bold, f.Mend))
+		}
+		if len(f.Items) > 0 {
+			con.Printf("\n")
+			inboxview.Print(con, f.Items[:min(len(f.Items), itemsShown)], len(f.Items))
 		}
 	}
 }
