@@ -44,7 +44,10 @@ beads:
 	}
 	browser := &http.Client{Jar: testkit.Must(cookiejar.New(nil))}
 	page := func(id string) string {
-		reply := testkit.Must(browser.PostForm(cluster.URL+"/login", url.Values{"token": {cluster.Token}, "next": {"/projects/sums/beads/" + id}}))
+		reply, err := browser.PostForm(cluster.URL+"/login", url.Values{"token": {cluster.Token}, "next": {"/projects/sums/beads/" + id}})
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer reply.Body.Close()
 		return html.UnescapeString(string(testkit.Must(io.ReadAll(reply.Body))))
 	}
