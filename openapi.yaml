@@ -2565,6 +2565,7 @@ components:
         beadId: {type: string}
         agentId: {type: string}
         runId: {type: string}
+        worker: {type: string, description: The project's worker that it is about. With a `beadId` it holds all of that worker's beads.}
         holdsWork: {type: boolean, description: A bead that would otherwise be dispatched waits on it.}
         dismissible: {type: boolean, description: "It is about something that has ended, and `dismissInbox` clears it."}
 

@@ -37,6 +37,7 @@ func (s *Server) RejectBead(ctx context.Context, req RejectBeadRequestObject) (R
 func inboxItemOf(i inbox.Item) InboxItem {
 	return InboxItem{
 		ID: i.ID, Kind: string(i.Kind), Title: i.Title, Detail: i.Detail, Since: i.Since, Commands: db.NotNull(i.Commands),
-		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: runIDText(i.RunID), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
+		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: runIDText(i.RunID), Worker: i.Worker,
+		HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
 	}
 }

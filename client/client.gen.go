@@ -1296,6 +1296,9 @@ type InboxItem struct {
 
 	// Title What it is about, in a few words: a bead's title, for one.
 	Title string `json:"title"`
+
+	// Worker The project's worker that it is about. With a `beadId` it holds all of that worker's beads.
+	Worker string `json:"worker,omitempty,omitzero"`
 }
 
 // InboxPage Example: {"items":[{"beadId":"shop-2","commands":["heddle retry shop-2 --project shop"],"detail":"Which port should it use?","holdsWork":true,"id":"bead:shop:shop-2:question","kind":"question","project":"shop","since":"2030-01-31T09:20:00Z","title":"Write the server"}],"next":null,"total":1}

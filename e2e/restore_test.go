@@ -62,7 +62,10 @@ func TestAWorkerFromBeforeARestoreIsNotTakenForANewPeer(t *testing.T) {
 			next.awaitStart(agent, "a")
 			request := testkit.Must(http.NewRequest(http.MethodGet, cluster.URL+"/api/v1/projects/next/beads", nil))
 			request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(old.read("token")))
-			reply := testkit.Must(http.DefaultClient.Do(request))
+			reply, err := http.DefaultClient.Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer reply.Body.Close()
 			if reply.StatusCode != http.StatusUnauthorized {
 				t.Errorf("the old worker's token gets %s", reply.Status)

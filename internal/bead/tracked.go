@@ -170,6 +170,9 @@ func (t *Tracked) Retry(now time.Time) error {
 	case t.Status.Live() && t.Hold.NeedsApproval():
 		return conflict("not_failed", "%s is held for approval (%s): use heddle approve, or heddle reject", t.ID, t.Hold.Reason)
 	case t.Peer == 0 && (t.Status == Blocked || t.Hold.Kind == HoldQuestion):
+		if t.Hold.Kind == HoldQuestion { // Its worker may have asked by this label, which would keep it from dispatch.
+			t.RemoveLabels(t.FindLabel(LabelHuman))
+		}
 		t.SetStatus(Open, now)
 	case t.Status == Open:
 		t.RetryAt = time.Time{}

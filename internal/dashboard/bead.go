@@ -122,9 +122,6 @@ func reopenBead(v *visit) (outcome, error) {
 }
 
 func retryBead(v *visit) (outcome, error) {
-	if err := takeBackFromPerson(v); err != nil {
-		return outcome{}, err
-	}
 	_, err := v.api.RetryBeadWithResponse(v.Context(), v.project(), v.bead())
 	return noticef("Retrying %s", v.bead()), err
 }

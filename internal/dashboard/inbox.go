@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dashboard/view"
 )
 
@@ -63,18 +62,4 @@ func answerBead(v *visit) (outcome, error) {
 		return outcome{}, beside("answer", err)
 	}
 	return retryBead(v)
-}
-
-// takeBackFromPerson removes the label with which a worker may have asked its question, since no bead that has it is dispatched.
-func takeBackFromPerson(v *visit) error {
-	found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
-	if err != nil {
-		return err
-	}
-	b := found.JSON200
-	label := (&bead.Bead{Labels: b.Labels}).FindLabel(bead.LabelHuman)
-	if label != "" && b.Hold != nil && b.Hold.Kind == "question" {
-		_, err = v.api.UpdateBeadWithResponse(v.Context(), v.project(), v.bead(), nil, client.BeadPatch{RemoveLabels: []string{label}})
-	}
-	return err
 }

@@ -54,7 +54,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 			continue
 		}
 		item := v.beadItem(inbox.Kind(hold.Kind), string(hold.Kind), r.ID, r.Title)
-		item.Detail, item.Since, item.Commands = hold.Reason, hold.Since, v.waysOn(&b, hold)
+		item.Detail, item.Since, item.Commands = hold.Reason, hold.Since, v.waysOn(r.ID, hold)
 		item.HoldsWork = r.Wanted && (hold.Kind != bead.HoldStuck || b.Workable() && b.Status == bead.Open && v.RunsWork())
 		items = append(items, item)
 	}
@@ -62,19 +62,15 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 }
 
 // waysOn lists the commands that end a hold.
-func (v *View) waysOn(b *bead.Bead, hold bead.Hold) []string {
-	retry, reject := v.Command("retry", b.ID), v.Command("reject", b.ID, "--reason", "REASON")
+func (v *View) waysOn(id string, hold bead.Hold) []string {
+	retry, reject := v.Command("retry", id), v.Command("reject", id, "--reason", "REASON")
 	switch {
 	case hold.NeedsApproval():
-		return []string{v.Command("approve", b.ID), reject}
+		return []string{v.Command("approve", id), reject}
 	case hold.Kind == bead.HoldQuestion:
-		answer := v.Command("comment", b.ID, "ANSWER")
-		if label := b.FindLabel(bead.LabelHuman); label != "" {
-			answer += " && " + v.Command("label", "remove", b.ID, label)
-		}
-		return []string{answer + " && " + retry, reject}
+		return []string{v.Command("comment", id, "ANSWER") + " && " + retry, reject}
 	default:
-		return []string{retry, v.Command("logs", b.ID)}
+		return []string{retry, v.Command("logs", id)}
 	}
 }
 

@@ -158,7 +158,6 @@ func TestAWorkersQuestionIsInTheInboxAndInWhy(t *testing.T) {
 			mentions(t, c.Get(path("b")+"/why"), "obstacles", question)
 			c.Get(project+"/progress").Has("failed", 0, "settled", true)
 
-			c.Patch(path("a"), `{"labels": []}`).OK()
 			c.Post(path("a")+"/retry", nil).Has("attempts", 0)
 			c.Get(inbox).Has("items", []any{})
 			agent.Begin("a")

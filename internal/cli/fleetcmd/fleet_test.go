@@ -65,7 +65,8 @@ func TestPeersAreListedShownAndStopped(t *testing.T) {
 		t.Errorf("a removed peer is listed:\n%s", out)
 	}
 	s.ok("peers list --all --run 1 --group g", "^1 a run 1 g/0 removed exit code 3$")
-	s.ok("peers --agent other", "No peer holds a slot")
+	s.fails("peers --agent other", "there is no agent")
+	s.ok("peers --run 1 --group other", "No peer holds a slot")
 	s.ok("peers show 1", "^Removed 20", "exit code 3")
 	if got := gjson.Get(s.ok("peers --all --limit 2 --json"), "#.id").Raw; got != `["1","2"]` {
 		t.Errorf("the ids in JSON are %s", got)

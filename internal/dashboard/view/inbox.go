@@ -110,7 +110,7 @@ func (b BoardData) need(c client.Card) *client.Hold {
 // says no agent can run. Such an item names only the first of those beads.
 func waitsForWorker(c client.Card, item client.InboxItem) bool {
 	b := bead.Bead{Type: bead.Type(c.Type), Labels: c.Labels}
-	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.ID == "worker:"+item.Project+":"+b.Worker()+":unplaceable"
+	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.BeadID != "" && item.Worker == b.Worker()
 }
 
 // cardHold is nil once a bead is closed, though a rejected one keeps its hold in case it is reopened.
