@@ -45,7 +45,7 @@ func (t *Tracked) HoldForApproval(reason string, now time.Time) {
 }
 
 // Approve lets a bead go that was held for approval. Approving one that is not held changes nothing.
-func (t *Tracked) Approve(now time.Time) error {
+func (t *Tracked) Approve() error {
 	switch hold := t.Hold; {
 	case hold.Kind == "":
 		return nil

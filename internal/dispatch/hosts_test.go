@@ -28,22 +28,22 @@ func play(endings string) (h dispatch.HostFailures, blames []string) {
 const threeOnX = "a@x:failed b@x:timed-out c@x:failed "
 
 func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing.T) {
-	for endings, want := range map[string]struct{ avoided, blames string }{
-		"a@x:failed a@x:failed b@x:failed d@y:succeeded": {"", ""},
-		"a@x:failed b@x:failed d@x:succeeded c@x:failed": {"", ""},
-		"a@x:lost b@x:stopped c@x:postponed e@x:failed":  {"", ""},
-		threeOnX:                                 {"x", ""},
-		threeOnX + "d@x:succeeded":               {"", ""},
-		threeOnX + "d@y:succeeded e@y:succeeded": {"x", "x:a,b,c"},
-		threeOnX + "d@y:succeeded e@x:failed":    {"x", "x:a,b,c x:e"},
-		threeOnX + "a@y:failed b@y:failed c@y:failed d@z:succeeded": {"x y", "x:a,b,c y:a,b,c"},
+	for _, want := range []struct{ endings, avoided, blames string }{
+		{"a@x:failed a@x:failed b@x:failed d@y:succeeded", "", ""},
+		{"a@x:failed b@x:failed d@x:succeeded c@x:failed", "", ""},
+		{"a@x:lost b@x:stopped c@x:postponed e@x:failed", "", ""},
+		{threeOnX, "x", ""},
+		{threeOnX + "d@x:succeeded", "", ""},
+		{threeOnX + "d@y:succeeded e@y:succeeded", "x", "x:a,b,c"},
+		{threeOnX + "d@y:succeeded e@x:failed", "x", "x:a,b,c x:e"},
+		{threeOnX + "a@y:failed b@y:failed c@y:failed d@z:succeeded", "x y", "x:a,b,c y:a,b,c"},
 	} {
-		h, blames := play(endings)
+		h, blames := play(want.endings)
 		if avoided := strings.Join(h.Avoid("w", nil, now), " "); avoided != want.avoided || strings.Join(blames, " ") != want.blames {
-			t.Errorf("after %s: %q are avoided and %q blamed", endings, avoided, blames)
+			t.Errorf("after %s: %q are avoided and %q blamed", want.endings, avoided, blames)
 		}
 		if other := h.Avoid("another worker", nil, now); other != nil {
-			t.Errorf("after %s: another worker avoids %q", endings, other)
+			t.Errorf("after %s: another worker avoids %q", want.endings, other)
 		}
 	}
 }

@@ -26,8 +26,8 @@ type Brief struct {
 	Descendants []*bead.Tracked // for a validator, and beside LastSuccess
 
 	// For a validator.
-	Rounds      []epic.Round
-	Round       int
+	Rounds []epic.Round
+	Round  int
 }
 
 // Failure is how an earlier attempt went wrong.

@@ -14,7 +14,7 @@ func (g *Graph) Approve(ctx context.Context, ref Ref) (Bead, error) {
 		if t.Hold.NeedsApproval() {
 			e.note(t, "bead.approved", "it was held: "+t.Hold.Reason)
 		}
-		return t.Approve(e.Now)
+		return t.Approve()
 	})
 }
 

@@ -45,7 +45,7 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 		r.targets[id] = true
 	}
 	relinked := len(diff.Added)+len(diff.Removed) > 0
-	stands := after.Status.Live() || !after.Standing.Equal(bead.Standing{}) || relinked && after.Parent() != ""
+	stands := after.Status.Live() || !after.Equal(bead.Standing{}) || relinked && after.Parent() != ""
 	if stands && (turned || deferred || relinked) {
 		r.stale[id] = true
 	}

@@ -4,7 +4,6 @@ package inboxview
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/inbox"
 )
 
 // Print prints items for people, with an empty line between two, and no
@@ -84,19 +84,9 @@ func printCause(con *console.Console, cause string) {
 
 // commands returns an item's commands, and the one that dismisses it if it can be dismissed.
 func commands(item client.InboxItem) []string {
-	const dismiss = "heddle inbox dismiss "
-	listed := slices.ContainsFunc(item.Commands, func(command string) bool { return strings.HasPrefix(command, dismiss) })
-	if !item.Dismissible || listed {
+	dismiss := inbox.Command("inbox", "dismiss", item.ID)
+	if !item.Dismissible || slices.Contains(item.Commands, dismiss) {
 		return item.Commands
 	}
-	return append(slices.Clone(item.Commands), dismiss+shellWord(item.ID))
-}
-
-var plainWord = regexp.MustCompile(`^[\w:./-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return append(slices.Clone(item.Commands), dismiss)
 }

@@ -422,7 +422,7 @@ func boardCard(b BoardData, c client.Card) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if offered := holdChoices(cardHold(c)); mayEdit(ctx) && offered != (choices{}) {
+		if offered := holdChoices(c.Hold); mayEdit(ctx) && offered != (choices{}) {
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()

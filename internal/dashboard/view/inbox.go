@@ -88,15 +88,15 @@ const needsOnBoard = 3
 // needs returns the items to list above the board. It leaves out those of beads that are held, whose cards say as much.
 func (b BoardData) needs() []client.InboxItem {
 	items := slices.DeleteFunc(slices.Clone(b.Inbox.Items), func(item client.InboxItem) bool {
-		return slices.ContainsFunc(b.Cards, func(c client.Card) bool { return c.ID == item.BeadID && cardHold(c) != nil })
+		return slices.ContainsFunc(b.Cards, func(c client.Card) bool { return c.ID == item.BeadID && c.Hold != nil })
 	})
 	return items[:min(len(items), needsOnBoard)]
 }
 
 // need is why a card's bead needs a person: its hold, else its item in the inbox, else nil.
 func (b BoardData) need(c client.Card) *client.Hold {
-	if hold := cardHold(c); hold != nil || c.Stage == client.StageDone {
-		return hold
+	if c.Hold != nil || c.Stage == client.StageDone {
+		return c.Hold
 	}
 	for _, item := range b.Inbox.Items {
 		if item.BeadID == c.ID || waitsForWorker(c, item) {
@@ -113,25 +113,9 @@ func waitsForWorker(c client.Card, item client.InboxItem) bool {
 	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.BeadID != "" && item.Worker == b.Worker()
 }
 
-// cardHold is nil once a bead is closed, though a rejected one keeps its hold in case it is reopened.
-func cardHold(c client.Card) *client.Hold {
-	if c.Stage == client.StageDone {
-		return nil
-	}
-	return c.Hold
-}
-
-// hold is like cardHold.
-func (b BeadData) hold() *client.Hold {
-	if !b.live() {
-		return nil
-	}
-	return b.Hold
-}
-
 // otherObstacles leaves out the obstacle that repeats the bead's hold.
 func (b BeadData) otherObstacles() []client.Obstacle {
 	return slices.DeleteFunc(slices.Clone(b.Obstacles), func(o client.Obstacle) bool {
-		return b.hold() != nil && slices.Contains([]string{"failed", "question", "approval", "unreadable"}, o.Code)
+		return b.Hold != nil && slices.Contains([]string{"failed", "question", "approval", "unreadable"}, o.Code)
 	})
 }
