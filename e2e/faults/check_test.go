@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/heddle-run/heddle/client"
 )
 
 // invariant is one of the promises in docs/guarantees.md, by its number there.
@@ -18,6 +20,7 @@ const (
 	fenced
 	nothingLost
 	workGoesOn
+	onEvidence
 )
 
 type violation struct {
@@ -77,6 +80,8 @@ type peerFacts struct {
 	listed, started, ended, removalSent, removalTaken int
 	code                                              int
 	toldToStop, faulted                               bool
+	ending                                            ending
+	inputs                                            []int64
 }
 
 type beadFacts struct {
@@ -84,6 +89,12 @@ type beadFacts struct {
 	attempts         []int64
 	claimed, closing int
 	claimant         string
+	parent           string // the epic under which a client made it
+
+	// These are known only once there is an outcome.
+	shown         client.Bead
+	prerequisites []prerequisite
+	done          int // remembers doneAt
 }
 
 func (b *beadFacts) lastAttempt() int64 { return slices.Max(append(slices.Clip(b.attempts), 0)) }
@@ -125,7 +136,8 @@ func replay(entries []entry) *checker {
 	c := &checker{calls: map[int64]call{}, agents: map[string]*agentFacts{}, peers: map[int64]*peerFacts{}, beads: map[string]*beadFacts{}}
 	for _, e := range entries { // a bead can start before its creator hears of it
 		if e.What == created {
-			get(c.beads, e.Bead).needs = e.Needs
+			b := get(c.beads, e.Bead)
+			b.needs, b.parent = e.Needs, e.Parent
 		}
 	}
 	for i, e := range entries {
@@ -274,10 +286,11 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 }
 
 // checkReady wants each bead that this one needs to have been finished, by a claimant or by its last attempt.
+// What workers and verdicts add to the graph is known only at the end, when checkOrder judges it.
 func (c *checker) checkReady(id, taker string) {
 	for _, need := range get(c.beads, id).needs {
 		b := get(c.beads, need)
-		if last := get(c.peers, b.lastAttempt()); b.closing == 0 && (last.ended == 0 || last.code != 0) {
+		if last := get(c.peers, b.lastAttempt()); b.closing == 0 && !last.succeeded() {
 			c.fail(onlyWhenReady, "%s got %s before %s, which it needs, was done", id, taker, need)
 		}
 	}
@@ -306,7 +319,7 @@ func (c *checker) takeWorker(e entry) {
 		c.fail(startedOnce, "peer %d was started twice", e.Peer)
 	}
 	if e.What == started {
-		p.started = c.line
+		p.started, p.ending, p.inputs = c.line, e.Ending, e.Inputs
 	} else if p.ended == 0 {
 		p.ended, p.code = c.line, e.Code
 	}

@@ -1,8 +1,10 @@
 package faults
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,8 +47,8 @@ func tell(twist func(*story)) *story {
 	s.sync(nil, slot{Peer: 1, Bead: "x"})
 	s.worker(started, 1)
 	s.beads = []client.Bead{
-		{ID: "x", Title: "X", Status: "closed", CloseReason: "done by 1"},
-		{ID: "y", Title: "Y", Status: "closed", CloseReason: "done by 5", Dependencies: []client.Dependency{{ID: "x"}}},
+		{ID: "x", Title: "X", Status: "closed", CloseReason: "done by 1", Output: outputOf(1)},
+		{ID: "y", Title: "Y", Status: "closed", CloseReason: "done by 5", Output: outputOf(5), Dependencies: []client.Dependency{{ID: "x"}}},
 	}
 	for _, p := range [][2]string{{"1", "x"}, {"5", "y"}} {
 		s.peers = append(s.peers, client.Peer{
@@ -57,7 +59,7 @@ func tell(twist func(*story)) *story {
 	twist(s)
 	s.worker(ended, 1)
 	s.sync([]int64{1}, slot{Peer: 5, Bead: "y"})
-	s.worker(started, 5)
+	s.add(entry{What: started, Agent: "a", Peer: 5, Inputs: []int64{1}})
 	s.worker(ended, 5)
 	s.sync([]int64{5})
 	return s
@@ -139,6 +141,158 @@ func TestTheCheckerNamesEachBreach(t *testing.T) {
 		s := tell(c.twist)
 		if got := judge(s.entries, &s.outcome); !slices.ContainsFunc(got, func(v violation) bool { return v.invariant == c.want }) {
 			t.Errorf("%s: got %v, want a breach of invariant %d", c.name, got, c.want)
+		}
+	}
+}
+
+func breaches(found []violation, of invariant, words string) bool {
+	return slices.ContainsFunc(found, func(v violation) bool { return v.invariant == of && strings.Contains(v.detail, words) })
+}
+
+// step is one attempt in a story in which each ends before the next begins.
+type step struct {
+	peer   int64
+	bead   string
+	ending ending
+	inputs []int64
+}
+
+// epicSteps are those of the epic e with its child c, and of z, which waits for e.
+func epicSteps() []step {
+	return []step{
+		{1, "c", badFollowUp, nil},
+		{2, "c", blocker, nil},
+		{3, "blocker", followUp, nil},
+		{4, "c", plain, []int64{2, 3}},
+		{5, "e", noVerdict, []int64{4}},
+		{6, "e", gap, []int64{4}},
+		{7, "gap", child, nil},
+		{8, "child", plain, nil},
+		{9, "gap", plain, nil},
+		{10, "e", met, []int64{4, 9}},
+		{11, "docs", plain, nil},
+		{12, "z", plain, nil},
+		{13, "follow-up", plain, []int64{3}},
+	}
+}
+
+// tellEpic gives the history of the steps, and the outcome that epicSteps should have.
+func tellEpic(steps []step) *story {
+	s := &story{now: time.Unix(1e9, 0)}
+	s.add(entry{What: created, Bead: "e", Text: "E"})
+	s.add(entry{What: created, Bead: "c", Text: "C", Parent: "e"})
+	s.add(entry{What: created, Bead: "z", Text: "Z", Needs: []string{"e"}})
+	s.call("first", 0, nil)
+	for _, st := range steps {
+		s.sync(nil, slot{Peer: st.peer, Bead: st.bead})
+		s.add(entry{What: started, Agent: "a", Peer: st.peer, Ending: st.ending, Inputs: st.inputs})
+		s.worker(ended, st.peer)
+		s.sync([]int64{st.peer})
+		p := client.Peer{
+			ID: fmt.Sprint(st.peer), BeadID: st.bead, Attempt: int(st.peer), AgentID: "a",
+			State: client.PeerStateRemoved, Outcome: client.OutcomeSucceeded, ExitCode: new(0),
+		}
+		if st.ending.refused() {
+			p.Outcome = client.OutcomeFailed
+		}
+		s.peers = append(s.peers, p)
+	}
+	closedBy := func(peer int64, b client.Bead) {
+		b.Status, b.ClosedAt = "closed", time.Unix(1e9+peer, 0)
+		if b.Type != "epic" {
+			b.CloseReason, b.Output = fmt.Sprint("done by ", peer), outputOf(peer)
+		}
+		s.beads = append(s.beads, b)
+	}
+	closedBy(3, client.Bead{ID: "blocker", Title: "blocker by 2"})
+	closedBy(4, client.Bead{ID: "c", Title: "C", Parent: "e", Dependencies: []client.Dependency{{ID: "e"}, {ID: "blocker"}}})
+	closedBy(8, client.Bead{ID: "child", Title: "child by 7", Parent: "gap"})
+	closedBy(9, client.Bead{ID: "gap", Title: "gap by 6", Parent: "e"})
+	closedBy(11, client.Bead{ID: "docs", Title: "Docs", Parent: "e", Labels: []string{"validation:docs"}})
+	closedBy(11, client.Bead{ID: "e", Title: "E", Type: "epic"})
+	closedBy(12, client.Bead{ID: "z", Title: "Z", Dependencies: []client.Dependency{{ID: "e"}}})
+	closedBy(13, client.Bead{ID: "follow-up", Title: "follow-up by 3", Dependencies: []client.Dependency{{ID: "blocker"}}})
+	s.epics = []client.Epic{{ID: "e", State: client.EpicStateClosed, Rounds: []client.Round{
+		{Verdict: client.Verdict{Summary: "judged by 6"}}, {Verdict: client.Verdict{Summary: "judged by 10", Met: true}},
+	}}}
+	return s
+}
+
+func (s *story) bead(id string) *client.Bead {
+	return &s.beads[slices.IndexFunc(s.beads, func(b client.Bead) bool { return b.ID == id })]
+}
+
+func (s *story) remove(id string) {
+	s.beads = slices.DeleteFunc(s.beads, func(b client.Bead) bool { return b.ID == id })
+}
+
+func TestTheCheckerPassesAFaithfulEpic(t *testing.T) {
+	s := tellEpic(epicSteps())
+	s.inbox = []client.InboxItem{{ID: "about a host", AgentID: "a"}}
+	if got := judge(s.entries, &s.outcome); len(got) > 0 {
+		t.Error(got)
+	}
+}
+
+func TestTheCheckerNamesEachBreachInWhatWorkersDid(t *testing.T) {
+	for _, c := range []struct {
+		want  invariant
+		words string
+		twist func(steps []step) // steps[n-1] is that of peer n
+	}{
+		{onEvidence, "c was closed by peer 4, which left no whole result", func(s []step) { s[3].ending = cutShort }},
+		{onEvidence, "e was closed by peer 10, which left no whole result", func(s []step) { s[9].ending = noVerdict }},
+		{onEvidence, "its last verdict, of peer 10, was not a pass", func(s []step) { s[9].ending = gap }},
+		{onEvidence, "peer 4 ran c without the output of blocker", func(s []step) { s[3].inputs = nil }},
+		{onEvidence, "peer 10 ran e without the output of gap", func(s []step) { s[9].inputs = []int64{4} }},
+		{onEvidence, "peer 5 was given the output of peer 2", func(s []step) { s[4].inputs = []int64{2, 4} }},
+		{onlyWhenReady, "c got peer 4 before blocker", func(s []step) { s[2], s[3] = s[3], s[2] }},
+		{onlyWhenReady, "e got peer 5 before c", func(s []step) { s[3], s[4] = s[4], s[3] }},
+		{onlyWhenReady, "gap got peer 9 before child", func(s []step) { s[7], s[8] = s[8], s[7] }},
+		{onlyWhenReady, "z got peer 12 before e", func(s []step) { s[10], s[11] = s[11], s[10] }},
+	} {
+		steps := epicSteps()
+		c.twist(steps)
+		s := tellEpic(steps)
+		if got := judge(s.entries, &s.outcome); !breaches(got, c.want, c.words) {
+			t.Errorf("got %v, want a breach of invariant %d that says %q", got, c.want, c.words)
+		}
+	}
+}
+
+func TestTheCheckerNamesEachBreachInWhatWasStored(t *testing.T) {
+	another := func(b client.Bead) func(*story) {
+		b.ID = "another"
+		return func(s *story) { s.beads = append(s.beads, b) }
+	}
+	for _, c := range []struct {
+		want  invariant
+		words string
+		twist func(*story)
+	}{
+		{onEvidence, "c has the output peer-2-made-this", func(s *story) { s.bead("c").Output = outputOf(2) }},
+		{onEvidence, "c has the output <nil>", func(s *story) { s.bead("c").Output = nil }},
+		{onEvidence, "c was closed while blocker", func(s *story) { s.bead("c").ClosedAt = time.Unix(1e9+2, 0) }},
+		{onEvidence, "gap was closed while child", func(s *story) { s.bead("child").Status = "open" }},
+		{onEvidence, "e was closed while docs", func(s *story) { s.bead("e").ClosedAt = time.Unix(1e9+10, 0) }},
+		{onEvidence, "peer 1 is a success", func(s *story) { s.peers[0].Outcome = client.OutcomeSucceeded }},
+		{onEvidence, "filed from the result of peer 1", another(client.Bead{Title: "bad-follow-up by 1"})},
+		{onEvidence, "filed from the result of peer 5", another(client.Bead{Title: "no-verdict by 5", Parent: "e"})},
+		{onEvidence, "filed from the result of peer 3", func(s *story) { s.peers[2].Outcome = client.OutcomeLost }},
+		{onEvidence, "e has the verdicts", func(s *story) { s.epics[0].Rounds = append(s.epics[0].Rounds, s.epics[0].Rounds[1]) }},
+		{nothingLost, "peer 6 filed one gap, and there are 2", another(client.Bead{Title: "gap by 6", Parent: "e"})},
+		{nothingLost, "e has 2 docs beads", another(client.Bead{Parent: "e", Labels: []string{"validation:docs"}})},
+		{nothingLost, "e has 0 docs beads", func(s *story) { s.remove("docs") }},
+		{nothingLost, "peer 3 filed one follow-up, and there are 0", func(s *story) { s.remove("follow-up") }},
+		{nothingLost, "lacks its edge with c", func(s *story) { s.bead("c").Dependencies = nil }},
+		{nothingLost, "peer 4 is failed, though it left a whole result", func(s *story) { s.peers[3].Outcome = client.OutcomeFailed }},
+		{startedOnce, "are both attempt 1 at c", func(s *story) { s.peers[1].Attempt = 1 }},
+		{workGoesOn, "the inbox still has", func(s *story) { s.inbox = []client.InboxItem{{BeadID: "c"}} }},
+	} {
+		s := tellEpic(epicSteps())
+		c.twist(s)
+		if got := judge(s.entries, &s.outcome); !breaches(got, c.want, c.words) {
+			t.Errorf("got %v, want a breach of invariant %d that says %q", got, c.want, c.words)
 		}
 	}
 }

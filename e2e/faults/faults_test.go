@@ -57,10 +57,13 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 }
 
 func summary(entries []entry, o *outcome) string {
-	faults, outcomes := map[string]int{}, map[string]int{}
+	faults, outcomes, endings := map[string]int{}, map[string]int{}, map[ending]int{}
 	var large, small int
 	var holds []time.Duration
 	for _, e := range entries {
+		if e.What == started && e.Ending != plain {
+			endings[e.Ending]++
+		}
 		if e.What != injected {
 			continue
 		}
@@ -84,7 +87,8 @@ func summary(entries []entry, o *outcome) string {
 	if slices.Sort(holds); len(holds) > 0 {
 		fmt.Fprintf(&text, "a frozen replica kept the fleet's lock for %s at the median, and %s at most\n", holds[len(holds)/2], slices.Max(holds))
 	}
-	fmt.Fprintf(&text, "%d beads (%d by claim), %d runs, %d peers %v, %d answered calls, %d superseded tokens tried",
-		len(o.beads), count(entries, claimed), len(o.runs), len(o.peers), outcomes, count(entries, answered), count(entries, haunted))
+	fmt.Fprintf(&text, "workers and validators drew these endings: %v\n", endings)
+	fmt.Fprintf(&text, "%d beads (%d epics, %d by claim), %d runs, %d peers %v, %d answered calls, %d superseded tokens tried",
+		len(o.beads), len(o.epics), count(entries, claimed), len(o.runs), len(o.peers), outcomes, count(entries, answered), count(entries, haunted))
 	return text.String()
 }

@@ -53,6 +53,9 @@ type entry struct {
 	Code     int           `json:"code,omitempty"`
 	Bead     string        `json:"bead,omitempty"`
 	Needs    []string      `json:"needs,omitempty"`
+	Parent   string        `json:"parent,omitempty"`
+	Ending   ending        `json:"ending,omitempty"` // what a worker that starts means to do
+	Inputs   []int64       `json:"inputs,omitempty"` // and the peers whose outputs are in its bead file
 	Run      string        `json:"run,omitempty"`
 	Text     string        `json:"text,omitempty"`
 	Took     time.Duration `json:"took,omitempty"` // of a fault that is noted as it ends

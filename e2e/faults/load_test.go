@@ -11,9 +11,11 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/e2e/rig"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -26,41 +28,68 @@ var projects = []string{"warp", "weft"}
 const (
 	backlog     = 14 // open beads in each project
 	peersPerRun = 8
+	epicEvery   = 15 // steps of a planner
 )
 
 type object = map[string]any
 
 func body(o object) io.Reader { return bytes.NewReader(testkit.Must(json.Marshal(o))) }
 
-func (w *world) worker(longest time.Duration) object {
+// worker takes under a second, but for one attempt in twelve. It draws one of the endings, of which the first must let its bead close.
+func (w *world) worker(longest time.Duration, endings ...ending) object {
+	var list strings.Builder
+	for _, e := range endings {
+		fmt.Fprint(&list, e, " ")
+	}
 	return object{
 		"command": []string{"sh", "-c", workerScript}, "stopGrace": "1m",
-		"env": object{"HISTORY": w.history.file.Name(), "FOLDER": w.dir, "LONGEST": fmt.Sprint(longest.Seconds())},
+		"env": object{
+			"HISTORY": w.history.file.Name(), "FOLDER": w.dir, "LONGEST": fmt.Sprint(longest.Seconds()),
+			"ENDINGS": list.String(), "SALT": fmt.Sprint(w.random("endings").IntN(1 << 20)), "CLI": rig.Program(w.t, "heddle"),
+		},
 	}
 }
 
-// makeProjects makes them with a worker that takes under a second, but for one attempt in twelve.
+func (w *world) makeProject(name string, workers object) {
+	workers["validator"] = w.worker(time.Second, met, met, gap, noVerdict)
+	testkit.Must(w.api.PutProjectWithBodyWithResponse(w.t.Context(), name, "application/json", body(object{
+		"workers": workers,
+		// Nobody is there to approve a follow-up, or to move a parked epic on.
+		"dispatch":       object{"enabled": true, "maxAttempts": 100, "retryDelay": "20ms", "pauseAfterFailures": 0, "followUps": object{"depth": 100}},
+		"epicValidation": object{"worker": "validator", "maxRounds": 3},
+	})))
+}
+
+// makeProjects makes them with a worker that always leaves a plain result.
 func (w *world) makeProjects(longest time.Duration) {
-	workers := object{"default": w.worker(longest)}
-	if w.image != "" {
-		container, history := w.worker(longest), w.history.file.Name()
+	for _, project := range projects {
+		w.makeProject(project, object{"default": w.worker(longest, plain)})
+	}
+}
+
+// makeLoadProject makes one whose workers draw from all the endings that suit it.
+func (w *world) makeLoadProject(name string, longest time.Duration) {
+	endings := append(slices.Repeat([]ending{plain}, 15), cutShort, unknownKey, badFollowUp)
+	workers := object{}
+	if w.image != "" { // A container has no CLI, and what it filed for a host's worker would need approval.
+		container, history := w.worker(longest, endings...), w.history.file.Name()
 		container["image"], container["user"] = w.image, fmt.Sprint(os.Getuid())
 		container["mounts"] = []object{{"source": history, "target": history}}
 		workers["container"] = container
 	}
-	for _, project := range projects {
-		testkit.Must(w.api.PutProjectWithBodyWithResponse(w.t.Context(), project, "application/json", body(object{
-			"workers":  workers,
-			"dispatch": object{"enabled": true, "maxAttempts": 100, "retryDelay": "20ms", "pauseAfterFailures": 0},
-		})))
+	endings = append(endings, followUp, blocker)
+	if name != projects[0] { // There, a claimant could take a bead that has an open child, and be unable to close it.
+		endings = append(endings, child)
 	}
+	workers["default"] = w.worker(longest, endings...)
+	w.makeProject(name, workers)
 }
 
 // startLoad keeps the fleet busy until its crew is stopped. No call is given up, so each has a known result.
 func (w *world) startLoad(longest time.Duration) *crew {
-	w.makeProjects(longest)
 	c := w.newCrew()
 	for _, project := range projects {
+		w.makeLoadProject(project, longest)
 		w.repeat(c, 50*time.Millisecond, w.planner(project))
 	}
 	w.repeat(c, 200*time.Millisecond, w.churner())
@@ -95,6 +124,13 @@ func (w *world) planner(project string) func(context.Context) error {
 			}
 			return err
 		}
+		if len(ids)%epicEvery == 0 {
+			epic, size, err := w.createEpic(ctx, project, fmt.Sprintf("%s %d", project, len(ids)), 1+random.IntN(2))
+			if err == nil {
+				ids, room = append(ids, epic), room-size
+			}
+			return err
+		}
 		room--
 		draft := client.NewBead{Title: fmt.Sprintf("%s %d", project, len(ids))}
 		if random.IntN(10) == 0 && w.image != "" {
@@ -120,18 +156,43 @@ func (w *world) planner(project string) func(context.Context) error {
 	}
 }
 
+// createEpic makes one with children and a bead that waits for it, and says how many beads that left open.
+// One more child, which is the planner's own, keeps the epic from being validated before it has the others.
+func (w *world) createEpic(ctx context.Context, project, title string, children int) (id string, open int, err error) {
+	const planner = "planner"
+	id, err = w.create(ctx, project, client.NewBead{Title: title, Type: "epic"})
+	if err != nil {
+		return "", 0, err
+	}
+	own, err := w.create(ctx, project, client.NewBead{Title: "plan " + title, Type: "chore", Parent: id, Assignee: planner})
+	if err != nil {
+		return "", 0, err
+	}
+	w.history.note(entry{What: claimed, Bead: own, Text: planner})
+	drafts := []client.NewBead{{Title: "after " + title, DependsOn: []string{id}}}
+	for i := range children {
+		drafts = append(drafts, client.NewBead{Title: fmt.Sprintf("part %d of %s", i+1, title), Parent: id})
+	}
+	for _, draft := range drafts {
+		if _, err := w.create(ctx, project, draft); err != nil {
+			return "", 0, err
+		}
+	}
+	return id, 1 + len(drafts), w.closeBead(ctx, project, own, planner)
+}
+
 func (w *world) create(ctx context.Context, project string, draft client.NewBead) (id string, err error) {
 	reply, err := w.api.CreateBeadWithResponse(ctx, project, nil, draft)
 	if err != nil {
 		return "", err
 	}
-	w.history.note(entry{What: created, Bead: reply.JSON201.ID, Text: draft.Title, Needs: draft.DependsOn})
+	w.history.note(entry{What: created, Bead: reply.JSON201.ID, Text: draft.Title, Needs: draft.DependsOn, Parent: draft.Parent})
 	return reply.JSON201.ID, nil
 }
 
-// claim races the dispatcher and the other claimant for a bead, and closes it.
+// claim races the dispatcher and the other claimant for a task, and closes it.
 func (w *world) claim(ctx context.Context, project, name string) error {
-	reply, err := w.api.ClaimNextWithResponse(ctx, project, nil, client.ClaimNextRequest{Assignee: name})
+	reply, err := w.api.ClaimNextWithResponse(ctx, project, nil, client.ClaimNextRequest{Assignee: name, Type: "task"})
 	if err != nil {
 		return err
 	}
@@ -178,7 +239,7 @@ func (w *world) churner() func(context.Context) error {
 func (w *world) startRun(ctx context.Context, seed int) (id string, err error) {
 	reply, err := w.api.StartRunWithBodyWithResponse(ctx, nil, "application/json", body(object{"seed": seed, "phases": []object{
 		{
-			"action": "join", "count": peersPerRun, "parallel": true, "placement": "random", "onError": "continue", "peer": w.worker(0),
+			"action": "join", "count": peersPerRun, "parallel": true, "placement": "random", "onError": "continue", "peer": w.worker(0, plain),
 			"interval": object{"distribution": "exponential", "mean": "300ms"}, "lifetime": object{"distribution": "exponential", "mean": "1s"},
 		},
 		{"action": "stop-all"},

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/e2e/rig"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
@@ -90,4 +91,28 @@ func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
 	)})
 	w.proxy.set(func() { w.proxy.trouble = 0.5 })
 	w.awaitViolation(fenced)
+}
+
+func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setting{program: mutant(t, "heddle-credulous",
+		cut{"internal/dispatch/settle.go", `e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}`, ""},
+		cut{"internal/dispatch/settle.go", `case unfinished(t, now) != "":`, "case false:"},
+	)})
+	// With one slot, a blocker cannot be done before the worker that filed it.
+	w.startAgent("host-1", "HEDDLE_AGENT_CAPACITY=1")
+	w.makeProjects(0)
+	w.makeProject(projects[0], object{"default": w.worker(0, plain), "cut": w.worker(0, cutShort), "wait": w.worker(0, blocker)})
+	for _, worker := range []string{"cut", "wait"} {
+		testkit.Must(w.create(t.Context(), projects[0], client.NewBead{Title: worker, Labels: []string{"worker:" + worker}}))
+	}
+	w.awaitQuiet()
+	o := w.outcome()
+	found := judge(w.history.read(), o)
+	t.Log(found)
+	for _, words := range []string{"which left no whole result", "which it waits for, was open"} {
+		if !breaches(found, onEvidence, words) {
+			t.Errorf("the checker has found no breach of invariant %d that says %q", onEvidence, words)
+		}
+	}
 }

@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -14,15 +15,32 @@ type outcome struct {
 	comments []client.Comment
 	peers    []client.Peer
 	runs     []client.Run
+	epics    []client.Epic
+	inbox    []client.InboxItem
 }
 
 // judge replays a whole history, and holds the outcome against it.
 func judge(entries []entry, o *outcome) []violation {
 	c := replay(entries)
+	c.learnPrerequisites(o)
 	c.checkStored(entries, o)
+	c.checkFiled(o)
 	c.checkRuns(entries, o)
+	c.checkAttemptNumbers(o)
 	for _, b := range o.beads {
 		c.checkBead(b)
+		c.checkOrder(b.ID)
+		for _, attempt := range c.beads[b.ID].attempts {
+			c.checkInputs(attempt)
+		}
+	}
+	for _, e := range o.epics {
+		c.checkEpic(e, o)
+	}
+	for _, item := range o.inbox {
+		if item.BeadID != "" {
+			c.fail(workGoesOn, "the inbox still has %s: %s", item.ID, item.Detail)
+		}
 	}
 	shown := map[int64]bool{}
 	for _, p := range o.peers {
@@ -37,13 +55,16 @@ func judge(entries []entry, o *outcome) []violation {
 	return c.violations
 }
 
-// checkStored wants each create that was acknowledged to be there once, and nothing else.
+// checkStored wants each client's create that was acknowledged to be there once, and nothing else.
 func (c *checker) checkStored(entries []entry, o *outcome) {
 	surplus := map[string]int{}
+	describe := func(id, title, parent string, needs []string) string {
+		return fmt.Sprintf("bead %s (%s, under %q, needing %v)", id, title, parent, slices.Sorted(slices.Values(needs)))
+	}
 	for _, e := range entries {
 		switch e.What {
 		case created:
-			surplus[fmt.Sprintf("bead %s (%s, needing %v)", e.Bead, e.Text, slices.Sorted(slices.Values(e.Needs)))]--
+			surplus[describe(e.Bead, e.Text, e.Parent, e.Needs)]--
 		case commented:
 			surplus["comment "+e.Text]--
 		case ran:
@@ -52,14 +73,21 @@ func (c *checker) checkStored(entries []entry, o *outcome) {
 		}
 	}
 	for _, b := range o.beads {
+		if filerOf(b) != 0 || isDocs(b) {
+			continue // checkFiled and checkEpic count these.
+		}
 		var needs []string
 		for _, d := range b.Dependencies {
-			needs = append(needs, d.ID)
+			if d.ID != b.Parent && filerOf(get(c.beads, d.ID).shown) == 0 {
+				needs = append(needs, d.ID)
+			}
 		}
-		surplus[fmt.Sprintf("bead %s (%s, needing %v)", b.ID, b.Title, slices.Sorted(slices.Values(needs)))]++
+		surplus[describe(b.ID, b.Title, b.Parent, needs)]++
 	}
 	for _, comment := range o.comments {
-		surplus["comment "+comment.Text]++
+		if !strings.HasPrefix(comment.Text, "Attempt ") { // Heddle says so itself when an exit 0 leaves a bead open.
+			surplus["comment "+comment.Text]++
+		}
 	}
 	for _, run := range o.runs {
 		surplus["run "+run.ID]++
@@ -92,7 +120,18 @@ func (c *checker) checkRuns(entries []entry, o *outcome) {
 	}
 }
 
-// checkBead wants it closed by its claimant, or else by the exit 0 of its last attempt.
+func (c *checker) checkAttemptNumbers(o *outcome) {
+	holders := map[string]string{}
+	for _, p := range o.peers {
+		attempt := fmt.Sprintf("attempt %d at %s", p.Attempt, p.BeadID)
+		if other := holders[attempt]; other != "" && p.BeadID != "" {
+			c.fail(startedOnce, "peers %s and %s are both %s", other, p.ID, attempt)
+		}
+		holders[attempt] = p.ID
+	}
+}
+
+// checkBead wants it closed by its claimant, or else by its last attempt.
 func (c *checker) checkBead(shown client.Bead) {
 	b := get(c.beads, shown.ID)
 	closer, last := b.claimant, get(c.peers, b.lastAttempt())
@@ -102,11 +141,13 @@ func (c *checker) checkBead(shown client.Bead) {
 	switch {
 	case shown.Status != "closed":
 		c.fail(workGoesOn, "%s is %s", shown.ID, shown.Status)
-	case shown.CloseReason != "done by "+closer:
+		return
+	case shown.Type != "epic" && shown.CloseReason != "done by "+closer:
 		c.fail(fenced, "%s was last held by %s, and its reason is %q", shown.ID, closer, shown.CloseReason)
-	case b.claimed == 0 && (last.ended == 0 || last.code != 0 || last.toldToStop):
-		c.fail(fenced, "%s was closed by peer %s, which did not succeed", shown.ID, closer)
+	case b.claimed == 0 && last.toldToStop:
+		c.fail(fenced, "%s was closed by peer %s, which was told to stop", shown.ID, closer)
 	}
+	c.checkClose(shown.ID)
 }
 
 func (c *checker) checkPeer(shown client.Peer) {
@@ -131,7 +172,11 @@ func (c *checker) checkPeer(shown client.Peer) {
 		}
 	case shown.BeadID != "" && (p.ended == 0 || shown.ExitCode == nil || *shown.ExitCode != p.code):
 		c.fail(nothingLost, "peer %d is %s, which is not how its worker ended", id, shown.Outcome)
-	case shown.BeadID != "" && p.code == 0 && (c.beads[p.bead].lastAttempt() != id || c.beads[p.bead].claimed != 0):
+	case shown.BeadID != "" && !p.succeeded() && shown.Outcome == client.OutcomeSucceeded:
+		c.fail(onEvidence, "peer %d is a success, and left no whole result (%s, code %d)", id, p.ending, p.code)
+	case shown.BeadID != "" && p.succeeded() && shown.Outcome != client.OutcomeSucceeded:
+		c.fail(nothingLost, "peer %d is %s, though it left a whole result: %s", id, shown.Outcome, shown.Error)
+	case shown.BeadID != "" && p.succeeded() && !p.ending.waits() && (c.beads[p.bead].lastAttempt() != id || c.beads[p.bead].claimed != 0):
 		c.fail(nothingLost, "%s was taken again after peer %d had succeeded", p.bead, id)
 	}
 }

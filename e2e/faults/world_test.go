@@ -248,7 +248,9 @@ func (w *world) unfinished(done *int) (left error) {
 func (w *world) outcome() *outcome {
 	ctx := w.t.Context()
 	o := &outcome{peers: all(w.api.Peers(ctx, client.ListPeersParams{})), runs: all(w.api.Runs(ctx, client.ListRunsParams{}))}
+	o.inbox = all(w.api.Inbox(ctx, client.ListInboxParams{}))
 	for _, project := range projects {
+		o.epics = append(o.epics, all(w.api.Epics(ctx, project, client.ListEpicsParams{}))...)
 		for _, b := range all(w.api.Beads(ctx, project, client.ListBeadsParams{})) {
 			o.beads = append(o.beads, b)
 			if b.CommentCount > 0 {
