@@ -104,6 +104,22 @@ func TestTheCheckerExcusesAFailedStartOnlyAfterASilenceThatLostThePeer(t *testin
 	}
 }
 
+func TestTheCheckerExcusesTheFaultOfAPeerThatRanOnlyIfItWasToldToStop(t *testing.T) {
+	for stop, violations := range map[bool]int{true: 0, false: 1} {
+		got := judge([]entry{
+			{What: asked, Call: 1, Agent: "a", Seq: 1},
+			{What: answered, Call: 1, Capacity: 1, Slots: []slot{{Peer: 1, Stop: stop}}},
+			{What: started, Agent: "a", Peer: 1},
+			{What: ended, Agent: "a", Peer: 1, Code: 143},
+			{What: asked, Call: 2, Agent: "a", Seq: 2, Removed: []int64{1}, Faulted: []int64{1}},
+			{What: answered, Call: 2, Capacity: 1},
+		}, &outcome{peers: []client.Peer{{ID: "1", AgentID: "a", State: client.PeerStateRemoved, Outcome: client.OutcomeStopped}}})
+		if len(got) != violations {
+			t.Errorf("told to stop: %t: got %v, want %d violations", stop, got, violations)
+		}
+	}
+}
+
 func TestTheCheckerNamesEachBreach(t *testing.T) {
 	one := slot{Peer: 1}
 	for _, c := range []struct {

@@ -154,12 +154,14 @@ func (c *checker) checkPeer(shown client.Peer) {
 	id := number(shown.ID)
 	p, a := get(c.peers, id), c.agent(shown.AgentID)
 	life := interval{shown.ReservedAt, shown.RemovedAt}
+	// agentd also reports a fault for an exit 0 that follows its own SIGTERM, which gives nothing up.
+	obeyedStop := p.toldToStop && p.ended != 0
 	switch {
 	case shown.State != client.PeerStateRemoved || p.started != 0 && p.ended == 0:
 		c.fail(nothingLost, "peer %d has leaked: it is %s", id, shown.State)
 	case p.removalSent == 0:
 		c.fail(slotHeld, "peer %d is removed, which %s never reported", id, shown.AgentID)
-	case p.faulted:
+	case p.faulted && !obeyedStop:
 		// A start is journalled before it is made, so an agentd that dies between the two must give the peer up.
 		// Nor can it start one that was lost meanwhile, whose token is dead.
 		lost := shown.Outcome == client.OutcomeLost && a.longestSilence(life) >= lostAfter
