@@ -1442,31 +1442,6 @@ type CommentInsertParams struct {
 	CreatedAt time.Time
 }
 
-const commentLastBy = `-- name: CommentLastBy :one
-SELECT coalesce((
-    SELECT text FROM comments WHERE bead_id = $1 AND project_id = $2 AND author = $3 AND created_at >= $4::timestamptz
-    ORDER BY position DESC LIMIT 1), '')::text
-`
-
-type CommentLastByParams struct {
-	BeadID    string
-	ProjectID int64
-	Author    string
-	Since     time.Time
-}
-
-func (q *Queries) CommentLastBy(ctx context.Context, arg CommentLastByParams) (string, error) {
-	row := q.db.QueryRow(ctx, commentLastBy,
-		arg.BeadID,
-		arg.ProjectID,
-		arg.Author,
-		arg.Since,
-	)
-	var column_1 string
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const commentLastPosition = `-- name: CommentLastPosition :one
 SELECT coalesce(max(position), 0)::int FROM comments WHERE bead_id = $1 AND project_id = $2
 `
@@ -1515,6 +1490,44 @@ func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]*Co
 			return nil, err
 		}
 		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const commentListLastBy = `-- name: CommentListLastBy :many
+SELECT text FROM comments WHERE bead_id = $1 AND project_id = $2 AND author = $3 AND created_at >= $4::timestamptz
+ORDER BY position DESC LIMIT 10
+`
+
+type CommentListLastByParams struct {
+	BeadID    string
+	ProjectID int64
+	Author    string
+	Since     time.Time
+}
+
+// An author's last few comments, the newest first.
+func (q *Queries) CommentListLastBy(ctx context.Context, arg CommentListLastByParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, commentListLastBy,
+		arg.BeadID,
+		arg.ProjectID,
+		arg.Author,
+		arg.Since,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var text string
+		if err := rows.Scan(&text); err != nil {
+			return nil, err
+		}
+		items = append(items, text)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

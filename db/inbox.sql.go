@@ -66,94 +66,6 @@ func (q *Queries) InboxFindWaiter(ctx context.Context, scope []string, epicID st
 	return items, nil
 }
 
-const inboxListEpics = `-- name: InboxListEpics :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
-WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (
-       SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1))
-`
-
-// The epics that have no live child, or that only an operator can move on.
-func (q *Queries) InboxListEpics(ctx context.Context, projectID int64) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, inboxListEpics, projectID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*Bead
-	for rows.Next() {
-		var i Bead
-		if err := rows.Scan(
-			&i.ProjectID,
-			&i.ID,
-			&i.Version,
-			&i.Title,
-			&i.Status,
-			&i.Type,
-			&i.Priority,
-			&i.Labels,
-			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
-			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.HoldKind,
-			&i.HoldReason,
-			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.NotBefore,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const inboxListGated = `-- name: InboxListGated :many
 SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads
 WHERE project_id = $1 AND frontier AND gated AND workable AND assignee = '' AND set_aside_by = '' AND coalesce(not_before <= $2::timestamptz, true)
@@ -242,7 +154,7 @@ func (q *Queries) InboxListGated(ctx context.Context, projectID int64, now time.
 const inboxListHeld = `-- name: InboxListHeld :many
 
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
-       (assignee = '' AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
+       ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
        type, template, unlisted
 FROM beads WHERE project_id = $2 AND hold_kind <> '' AND hold_kind <> 'canceled' AND live
 `
@@ -388,6 +300,96 @@ func (q *Queries) InboxListStuckPeers(ctx context.Context, projectID int64, sile
 			&i.RemovalError,
 			&i.ExitedAt,
 			&i.LastSeen,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const inboxListUnfinished = `-- name: InboxListUnfinished :many
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
+WHERE b.project_id = $1 AND b.hold_kind = ''
+  AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.origin <> '' OR (
+       SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)))
+`
+
+// The beads of types that are not dispatched which only a person can move on: epics whose validation
+// has stopped, and any with no live child that has had children, or that a worker filed.
+func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*Bead, error) {
+	rows, err := q.db.Query(ctx, inboxListUnfinished, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Bead
+	for rows.Next() {
+		var i Bead
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.Version,
+			&i.Title,
+			&i.Status,
+			&i.Type,
+			&i.Priority,
+			&i.Labels,
+			&i.Unlisted,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.CloseReason,
+			&i.ExternalRef,
+			&i.Assignee,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.CreatedUs,
+			&i.UpdatedAt,
+			&i.StartedAt,
+			&i.ClosedAt,
+			&i.DeferUntil,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.LeaseUntil,
+			&i.PeerID,
+			&i.Attempts,
+			&i.RetryAt,
+			&i.Failure,
+			&i.Output,
+			&i.Phase,
+			&i.DocsBead,
+			&i.Listed,
+			&i.Workable,
+			&i.Worker,
+			&i.Blocked,
+			&i.Gated,
+			&i.HeldUntil,
+			&i.Live,
+			&i.Frontier,
+			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
+			&i.NotBefore,
 		); err != nil {
 			return nil, err
 		}

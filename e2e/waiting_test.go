@@ -41,6 +41,11 @@ func TestARunGivesNoTickUnlessAllItsWorkIsDone(t *testing.T) {
 	const epic = "beads: [{id: e, title: Epic, type: epic}, {id: a, title: First, parent: e}, {id: b, title: Second, dependsOn: [e]}]"
 	noTick(t, cluster.Heddle("run", oneLiner(t, "unjudged", "true", epic)).Exits(2, "heddle epic verdict e --met", "1 of 3 beads done"))
 
+	const lone = "beads: [{id: e, title: Epic, type: epic}, {id: a, title: First, parent: e}]"
+	noTick(t, cluster.Heddle("run", oneLiner(t, "lone", "true", lone)).Exits(0, "heddle epic verdict e --met", "1 of 2 beads done"))
+	cluster.Heddle("cancel", "b", "--project", "unjudged").Exits(0)
+	noTick(t, cluster.Heddle("run", oneLiner(t, "unjudged", "true", epic)).Exits(1, "b canceled", "1 canceled", "heddle retry ID"))
+
 	breeds := oneLiner(t, "breeds", `bd create More`, "dispatch: {followUps: {depth: 1}}\nbeads: [{id: a, title: First}]")
 	noTick(t, cluster.Heddle("run", breeds).Exits(2, "heddle approve ", "2 of 3 beads done"))
 

@@ -252,10 +252,10 @@ ORDER BY c.position;
 -- name: CommentList :many
 SELECT * FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND position > @after ORDER BY position LIMIT @page_size::int;
 
--- name: CommentLastBy :one
-SELECT coalesce((
-    SELECT text FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND author = @author AND created_at >= @since::timestamptz
-    ORDER BY position DESC LIMIT 1), '')::text;
+-- An author's last few comments, the newest first.
+-- name: CommentListLastBy :many
+SELECT text FROM comments WHERE bead_id = @bead_id AND project_id = @project_id AND author = @author AND created_at >= @since::timestamptz
+ORDER BY position DESC LIMIT 10;
 
 -- name: CommentLastPosition :one
 SELECT coalesce(max(position), 0)::int FROM comments WHERE bead_id = @bead_id AND project_id = @project_id;

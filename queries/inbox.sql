@@ -2,17 +2,19 @@
 
 -- name: InboxListHeld :many
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
-       (assignee = '' AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
+       ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
        type, template, unlisted
 FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live;
 
--- The epics that have no live child, or that only an operator can move on.
--- name: InboxListEpics :many
+-- The beads of types that are not dispatched which only a person can move on: epics whose validation
+-- has stopped, and any with no live child that has had children, or that a worker filed.
+-- name: InboxListUnfinished :many
 SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind = ''
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (
+WHERE b.project_id = @project_id AND b.hold_kind = ''
+  AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.origin <> '' OR (
        SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1));
+       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)));
 
 -- One bead that would be dispatched once the epic closed, if there is any. A bead that cannot close
 -- holds its parent and whatever waits for it. One that cannot start holds its children too.

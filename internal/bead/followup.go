@@ -3,6 +3,8 @@ package bead
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
@@ -61,4 +63,38 @@ func CheckOwnChange(before, after *Tracked, actor string) error {
 
 func forbidden(format string, args ...any) *problem.Error {
 	return problem.New(problem.Forbidden, "forbidden", format, args...)
+}
+
+// LeftToPerson says, as the rest of a sentence about the bead, how it was kept from dispatch; or "".
+// Its type does not count: a feature or an epic may yet be given children.
+func (b *Bead) LeftToPerson() string {
+	switch label := b.firstLabel(barsDispatch); {
+	case !b.Status.Live() || b.Status == InProgress:
+		return ""
+	case b.SetAside() != "":
+		return b.SetAside()
+	case label != "":
+		return "has the label " + label
+	case b.Assignee != "" && b.Type.Work():
+		return "is assigned to " + b.Assignee
+	}
+	return ""
+}
+
+// Needed reports whether a bead that is left to a person needs one now: it
+// says so by its label, has a parent, or holds up its filer's bead.
+func (t *Tracked) Needed(filer *Tracked) bool {
+	hasParent := slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Type == ParentChild })
+	holdsFiler := slices.ContainsFunc(filer.Edges, func(e Edge) bool { return e.Target == t.ID && e.Type.Waits() })
+	return t.FindLabel(LabelHuman) != "" || hasParent || holdsFiler
+}
+
+// AskAbout holds a follow-up as a question if its worker has left it to a person, and ends that hold if it no longer has.
+func (t *Tracked) AskAbout(filer string, now time.Time) {
+	switch how := t.LeftToPerson(); {
+	case t.Hold.Kind == "" && how != "":
+		t.Hold = NewHold(HoldQuestion, strings.TrimSpace("the worker of "+filer+" filed it for a person: it "+how+"\n"+t.Description), now)
+	case t.Hold.Kind == HoldQuestion && how == "":
+		t.Hold = Hold{}
+	}
 }

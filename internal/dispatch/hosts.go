@@ -23,6 +23,7 @@ const (
 //
 // A host on which several beads fail in a row is suspect, and the worker is tried elsewhere.
 // If it succeeds there, the host is faulty: it is backed off, and its failures are given back.
+// A bead that has also failed on a host where the worker succeeds is no evidence against any other.
 type HostFailures []HostFailure
 
 // HostFailure is the beads that have failed in a row with one worker on one host.
@@ -53,18 +54,26 @@ type Blame struct {
 	First bool // the host was not known to be faulty
 }
 
-// After accounts for the ending of an attempt at a bead. It changes nothing in h.
-func (h HostFailures) After(worker, beadID string, e *Ending, now time.Time) (HostFailures, []Blame) {
+// After accounts for the ending of an attempt at a bead, which has failed on the given hosts. It changes nothing in h.
+func (h HostFailures) After(worker, beadID string, failedOn []string, e *Ending, now time.Time) (HostFailures, []Blame) {
+	isSound := func(agentID string) bool { return agentID != e.AgentID && h.index(worker, agentID) < 0 }
 	switch {
 	case e.Outcome == peer.Succeeded && len(h) > 0:
 		return h.afterSuccess(worker, e.AgentID, now)
-	case e.blamesWorker():
+	case e.blamesWorker() && !slices.ContainsFunc(failedOn, isSound):
 		return h.afterFailure(worker, beadID, e, now)
 	}
 	return h, nil
 }
 
+func (h HostFailures) index(worker, agentID string) int {
+	return slices.IndexFunc(h, func(f HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
+}
+
 func (h HostFailures) afterSuccess(worker, agentID string, now time.Time) (_ HostFailures, blamed []Blame) {
+	if i := h.index(worker, agentID); i >= 0 && !h[i].Faulty() { // On a faulty host that has been repaired, the beads were not to blame.
+		h = h.withoutBeads(h[i].Beads...)
+	}
 	h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
 	for i := range h {
 		if f := &h[i]; f.Worker == worker && f.suspect() && !f.Faulty() {
@@ -77,7 +86,7 @@ func (h HostFailures) afterSuccess(worker, agentID string, now time.Time) (_ Hos
 
 func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Time) (HostFailures, []Blame) {
 	h = slices.Clone(h)
-	i := slices.IndexFunc(h, func(f HostFailure) bool { return f.Worker == worker && f.AgentID == e.AgentID })
+	i := h.index(worker, e.AgentID)
 	if i < 0 {
 		i, h = len(h), append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
 	}
@@ -102,9 +111,14 @@ func (h HostFailures) Acquit(t *bead.Tracked) HostFailures {
 	if len(slices.Compact(slices.Clone(t.Hosts.Failed))) < 2 {
 		return h
 	}
+	return h.withoutBeads(t.ID)
+}
+
+// withoutBeads also drops the hosts against which too little is left.
+func (h HostFailures) withoutBeads(ids ...string) HostFailures {
 	h = slices.Clone(h)
 	for i := range h {
-		h[i].Beads = slices.DeleteFunc(slices.Clone(h[i].Beads), func(id string) bool { return id == t.ID })
+		h[i].Beads = slices.DeleteFunc(slices.Clone(h[i].Beads), func(id string) bool { return slices.Contains(ids, id) })
 	}
 	return h.Without(func(f HostFailure) bool { return len(f.Beads) == 0 || f.Faulty() && !f.suspect() })
 }

@@ -13,11 +13,15 @@ import (
 
 // play applies endings such as "a@x:failed", and lists the blames as "host:bead,bead".
 func play(endings string) (h dispatch.HostFailures, blames []string) {
+	failedOn := map[string][]string{}
 	for ending := range strings.FieldsSeq(endings) {
 		id, rest, _ := strings.Cut(ending, "@")
 		host, outcome, _ := strings.Cut(rest, ":")
+		if outcome == "failed" {
+			failedOn[id] = append(failedOn[id], host)
+		}
 		var blamed []dispatch.Blame
-		h, blamed = h.After("w", id, &dispatch.Ending{Outcome: peer.Outcome(outcome), AgentID: host}, now)
+		h, blamed = h.After("w", id, failedOn[id], &dispatch.Ending{Outcome: peer.Outcome(outcome), AgentID: host}, now)
 		for _, b := range blamed {
 			blames = append(blames, b.AgentID+":"+strings.Join(b.Beads, ","))
 		}
@@ -37,6 +41,10 @@ func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing
 		{threeOnX + "d@y:succeeded e@y:succeeded", "x", "x:a,b,c"},
 		{threeOnX + "d@y:succeeded e@x:failed", "x", "x:a,b,c x:e"},
 		{threeOnX + "a@y:failed b@y:failed c@y:failed d@z:succeeded", "x y", "x:a,b,c y:a,b,c"},
+		{threeOnX + "a@y:failed b@y:failed c@y:failed d@y:succeeded", "", ""},
+		{"a@y:failed b@y:failed c@y:failed d@y:succeeded " + threeOnX + "e@y:succeeded", "", ""},
+		{threeOnX + "a@y:failed b@y:failed c@y:failed d@z:succeeded e@y:succeeded", "x", "x:a,b,c y:a,b,c"},
+		{threeOnX + "d@x:failed a@y:failed e@y:succeeded", "x", "x:b,c,d"},
 	} {
 		h, blames := play(want.endings)
 		if avoided := strings.Join(h.Avoid("w", nil, now), " "); avoided != want.avoided || strings.Join(blames, " ") != want.blames {

@@ -18,6 +18,8 @@ const (
 	maxRetryDelay = 10 * time.Minute
 	// failedHostsKept bounds a bead's memory of where it failed.
 	failedHostsKept = 32
+	// questionBytes is how much of a hold's reason a worker's earlier comments may fill.
+	questionBytes = 3000
 )
 
 // Ending is how an attempt ended.
@@ -25,8 +27,8 @@ type Ending struct {
 	Outcome peer.Outcome
 	Cause   string
 	AgentID string
-	// Comment is the last that its worker made on the bead. It is looked up only if the worker Asks.
-	Comment string
+	// Comments are the last that its worker made on the bead, the newest first. They are looked up only if the worker Asks.
+	Comments []string
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
 	StartsNowhere bool
 	Result        Result
@@ -130,10 +132,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 
 // ask holds the bead for a person. That spends no attempt, however the worker then ended.
 func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
-	if reason == e.Comment {
-		reason = ""
-	}
-	question := cmp.Or(strings.TrimSpace(e.Comment+"\n"+reason), strings.TrimSpace(t.Notes), "its worker set it aside, and did not say why")
+	question := cmp.Or(lastWords(e.Comments, reason), strings.TrimSpace(t.Notes), "its worker set it aside, and did not say why")
 	if e.Outcome != peer.Succeeded {
 		question += " (" + e.Cause + ")"
 	}
@@ -142,6 +141,20 @@ func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
 	}
 	t.Peer, t.Failure, t.Hold = 0, "", bead.NewHold(bead.HoldQuestion, question, now)
 	return "its worker set it aside: " + question
+}
+
+// lastWords joins a worker's reason and as many of its last comments as fit in a hold, in the order that it wrote them.
+func lastWords(comments []string, reason string) (words string) {
+	for _, comment := range comments {
+		if words != "" && len(comment)+len(words)+len(reason) > questionBytes {
+			break
+		}
+		words = comment + "\n" + words
+	}
+	if !slices.Contains(comments, reason) {
+		words += reason
+	}
+	return strings.TrimSpace(words)
 }
 
 // unfinished says why a bead whose worker succeeded is not done yet, or "".

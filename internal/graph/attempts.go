@@ -211,7 +211,7 @@ func (e *Edit) settleValidator(t *bead.Tracked, p *Ended, ending *dispatch.Endin
 func (e *Edit) settle(ctx context.Context, t *bead.Tracked, p *Ended, ending *dispatch.Ending) (_ dispatch.Fate, err error) {
 	e.dismiss(t)
 	if dispatch.Asks(t) {
-		ending.Comment, err = e.Tx.CommentLastBy(ctx, db.CommentLastByParams{ProjectID: e.Project.ID, BeadID: t.ID, Author: p.name(), Since: p.ReservedAt})
+		ending.Comments, err = e.Tx.CommentListLastBy(ctx, db.CommentListLastByParams{ProjectID: e.Project.ID, BeadID: t.ID, Author: p.name(), Since: p.ReservedAt})
 		if err != nil {
 			return 0, err
 		}

@@ -32,8 +32,12 @@ func (e *Edit) countEnds(ctx context.Context, ends []attemptEnd, able Able) erro
 		if end.fate == dispatch.Asked && end.Outcome != peer.Succeeded {
 			continue
 		}
+		var failedOn []string
+		if t := e.get(end.beadID); t != nil { // A plain success is closed without being read.
+			failedOn = t.Hosts.Failed
+		}
 		var blamed []dispatch.Blame
-		p.HostFailures, blamed = p.HostFailures.After(end.worker, end.beadID, end.Ending, e.Now)
+		p.HostFailures, blamed = p.HostFailures.After(end.worker, end.beadID, failedOn, end.Ending, e.Now)
 		for _, blame := range blamed {
 			if err := e.blameHost(ctx, blame); err != nil {
 				return err

@@ -15,7 +15,7 @@ import (
 // Inbox lists what, in the project's beads and their failures, needs a person. An item holds work
 // only if that work is in scope; a nil scope is the whole project.
 func (v *View) Inbox(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	sources := []func(context.Context, []string) ([]inbox.Item, error){v.heldItems, v.epicItems}
+	sources := []func(context.Context, []string) ([]inbox.Item, error){v.heldItems, v.unfinishedItems}
 	if v.RunsWork() {
 		sources = append(sources, v.abandonedItems, v.cycleItems)
 	}
@@ -74,23 +74,23 @@ func (v *View) waysOn(id string, hold bead.Hold) []string {
 	}
 }
 
-// epicItems lists the epics that no validator will move on. One whose children an import
-// closed is listed only if work waits for it, since a long history has many.
-func (v *View) epicItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	rows, err := v.Tx.InboxListEpics(ctx, v.Project.ID)
+// unfinishedItems lists the epics that no validator will move on, and the like of other types. One for
+// which no validation has started is listed only if work waits for it, since a long history has many.
+func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID)
 	if err != nil {
 		return nil, err
 	}
 	validator := v.Project.Settings.EpicValidation.Worker
-	epics := slices.DeleteFunc(db.Map(rows, Track), func(t *bead.Tracked) bool {
+	unfinished := slices.DeleteFunc(db.Map(rows, Track), func(t *bead.Tracked) bool {
 		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
 	})
-	for _, t := range epics {
+	for _, t := range unfinished {
 		waiters, err := v.Tx.InboxFindWaiter(ctx, scope, t.ID, v.Project.ID)
 		if err != nil {
 			return nil, err
 		}
-		item := v.epicItem(t)
+		item := v.unfinishedItem(t)
 		if len(waiters) > 0 {
 			item.Detail += ". Meanwhile " + waiters[0] + " waits for it"
 			item.HoldsWork = v.RunsWork() && inScope(scope, t.ID)
@@ -102,14 +102,17 @@ func (v *View) epicItems(ctx context.Context, scope []string) (items []inbox.Ite
 	return items, nil
 }
 
-func (v *View) epicItem(t *bead.Tracked) inbox.Item {
+func (v *View) unfinishedItem(t *bead.Tracked) inbox.Item {
 	item := v.beadItem(inbox.Stuck, "verdict", t.ID, t.Title)
 	validate, closeIt := v.Command("epic", "validate", t.ID), v.Command("close", t.ID)
-	switch t.Phase {
-	case bead.Working:
+	switch {
+	case t.Type != bead.Epic || t.Phase == bead.Working && t.Origin != "":
+		item.Detail = fmt.Sprintf("this %s has no open child, and no worker is given its type: close it, or make it a task", t.Type)
+		item.Commands = []string{closeIt, v.Command("update", t.ID, "--type", "task")}
+	case t.Phase == bead.Working:
 		item.Detail = "the children of this epic are closed, and no validation has started: validate it, or close it"
 		item.Commands = []string{validate, closeIt}
-	case bead.Awaiting:
+	case t.Phase == bead.Awaiting:
 		item.Detail = "the children of this epic are closed, and the project has no validator: give a verdict, close it, or set epicValidation.worker"
 		item.Commands = []string{v.Command("epic", "verdict", t.ID, "--met"), v.Command("epic", "verdict", t.ID, "--gap", "TITLE"), closeIt}
 	default:

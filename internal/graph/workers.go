@@ -68,10 +68,13 @@ func isOwn(ctx context.Context, t *bead.Tracked) bool {
 // checkWorkersChange holds a change that the calling worker made to the rules by which it files.
 func (e *Edit) checkWorkersChange(ctx context.Context, t *bead.Tracked) error {
 	before, own := e.taken[t.ID].before, e.get(auth.From(ctx).BeadID)
+	added, _ := bead.DiffEdges(before.Edges, t.Edges)
+	if err := e.askAboutAwaited(ctx, workerOf(own), added); err != nil {
+		return err
+	}
 	if t == own {
 		return bead.CheckOwnChange(before, t, e.actor)
 	}
-	added, _ := bead.DiffEdges(before.Edges, t.Edges)
 	if err := e.checkParents(ctx, workerOf(own), added); err != nil {
 		return err
 	}
@@ -79,8 +82,24 @@ func (e *Edit) checkWorkersChange(ctx context.Context, t *bead.Tracked) error {
 	case t.Hold.Kind == bead.HoldApproval:
 	case reason != "":
 		t.HoldForApproval(reason, e.Now)
-	case t.Status != before.Status && (t.Status == bead.Blocked || t.Status == bead.Deferred):
-		t.Hold = bead.NewHold(bead.HoldQuestion, "the worker of "+own.ID+" filed it, and set it "+string(t.Status), e.Now)
+	case t.LeftToPerson() != before.LeftToPerson(), t.Needed(own) && !before.Needed(own):
+		t.AskAbout(own.ID, e.Now)
+	}
+	return nil
+}
+
+// askAboutAwaited holds as questions the follow-ups that their filer left to a person, and now makes a bead wait for.
+func (e *Edit) askAboutAwaited(ctx context.Context, by *filer, edges []bead.Edge) error {
+	for _, edge := range edges {
+		if !edge.Type.Waits() {
+			continue
+		}
+		if err := e.takeMany(ctx, []string{edge.Target}); err != nil {
+			return err
+		}
+		if t := e.get(edge.Target); t != nil && t.FiledBy == by.peer {
+			t.AskAbout(by.bead.ID, e.Now)
+		}
 	}
 	return nil
 }
@@ -117,11 +136,14 @@ func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft
 		if err := e.checkParents(ctx, by, t.Edges); err != nil {
 			return nil, problem.Under(err, at(i)...)
 		}
+		if err := e.askAboutAwaited(ctx, by, t.Edges); err != nil {
+			return nil, err
+		}
 	}
 	return filed, nil
 }
 
-// bound gives new beads their lineage, and holds those that their filer may not file by itself.
+// bound gives new beads their lineage, and holds those that their filer may not file by itself, or left to a person.
 func (e *Edit) bound(ctx context.Context, by *filer, filed []*bead.Tracked) error {
 	if len(filed) == 0 {
 		return nil
@@ -136,6 +158,9 @@ func (e *Edit) bound(ctx context.Context, by *filer, filed []*bead.Tracked) erro
 		reason := cmp.Or(e.escalation(by, t), e.Project.Settings.Dispatch.FollowUps.Exceeded(lineage, earlier+i))
 		if reason != "" && t.ID != by.bead.DocsBead { // Heddle, and no worker, asks for the docs bead.
 			t.HoldForApproval(reason, e.Now)
+		}
+		if t.Needed(by.bead) {
+			t.AskAbout(by.bead.ID, e.Now)
 		}
 	}
 	return nil

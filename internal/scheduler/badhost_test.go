@@ -35,6 +35,9 @@ func TestOneBadHostDoesNotRuinAHealthyBacklog(t *testing.T) {
 			mentions(t, item, "items.0.detail", "bad", "the login has expired")
 			c.Get("/peers?agent=bad").Has("items.#", 6)
 
+			c.Put("/agents/bad/enabled", `{"enabled": false}`).OK()
+			c.Get(inbox).Has("items", []any{})
+			c.Put("/agents/bad/enabled", `{"enabled": true}`).OK()
 			c.Post("/inbox/dismiss", nil).Has("items.#", 1)
 			c.Get(inbox).Has("items", []any{})
 		})

@@ -176,13 +176,18 @@ func TestADryRunListsTheWavesAndChangesNothing(t *testing.T) {
 }
 
 func TestProjectsShareScarceSlots(t *testing.T) {
-	c := start(t, one, "", tasks("p", 12, `"priority": 0`)...)
+	// A pass skips a project that is being written. Beside a full agent, nothing writes that no agent can run its beads.
+	c := start(t, one, "")
+	c.Agent("full", 1).Work(controllertest.Linger)
+	c.Post("/runs", `{"phases": [{"action": "join", "peer": {"command": ["serve"]}}]}`).OK()
+	c.Await("/peers", "items.#", 1)
+	plan(c, tasks("p", 12, `"priority": 0`)...)
 	c.Put("/projects/q", settings("", "")).OK()
 	for _, bead := range tasks("q", 12, `"priority": 4`) {
 		c.Post("/projects/q/beads", bead).OK()
 	}
 	agent := c.Agent("host", 4)
-	projects := func() []string { return c.Get("/peers").Strings("items.#.project") }
+	projects := func() []string { return c.Get("/peers?agent=host").Strings("items.#.project") }
 
 	peers := agent.AwaitCount(4)
 	if got := slices.Sorted(slices.Values(projects())); !slices.Equal(got, []string{"p", "p", "q", "q"}) {

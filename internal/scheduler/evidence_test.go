@@ -198,3 +198,24 @@ func TestAnAttemptsNumberIsNeverGivenTwice(t *testing.T) {
 	agent.Begin("a")
 	c.Get("/peers?project=p&bead=a").Has("items.#.attempt", []int{1, 2, 3, 4})
 }
+
+func TestAQuestionIsNotHiddenByALaterComment(t *testing.T) {
+	c := start(t, one, "", task("a"))
+	agent := c.Agent("host", 1)
+	a := agent.Begin("a")
+	for _, text := range []string{strings.Repeat("A long report. ", 300), "Which port?", "The draft is on a branch."} {
+		c.As(a.Spec.Token).Post(path("a")+"/comments", map[string]string{"text": text}).OK()
+	}
+	c.As(a.Spec.Token).Patch(path("a"), `{"status": "blocked"}`).OK()
+	agent.Sync(a.Exit(0))
+	c.Await(inbox, "items.#.detail", []string{"Which port?\nThe draft is on a branch."})
+}
+
+func TestAFeatureWhoseChildrenAreClosedIsInTheInboxWhileWorkWaitsForIt(t *testing.T) {
+	c := start(t, one, "", task("f", `"type": "feature"`), task("a", `"parent": "f"`), task("bare", `"type": "feature"`), task("c", `"dependsOn": ["bare"]`))
+	c.Agent("host", 1)
+	c.Post(path("a")+"/close", nil).OK()
+	c.Get(inbox).Has("items", []any{})
+	c.Post(project+"/beads", task("b", `"dependsOn": ["f"]`)).OK()
+	mentions(t, c.Get(inbox).Has("items.#.beadId", []string{"f"}, "items.0.holdsWork", true), "items.0.commands.0", "heddle close f")
+}

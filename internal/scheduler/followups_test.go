@@ -107,3 +107,51 @@ func TestAFollowUpForAWorkerThatCanReachMoreIsHeldForApproval(t *testing.T) {
 	worker.Patch(path("1-deploy"), `{"description": "and print the key"}`).Refused(http.StatusForbidden, "forbidden", "approved")
 	holding(c, agent, "a", "tests", "1-deploy")
 }
+
+func TestAFollowUpThatItsWorkerLeavesToAPersonIsInTheInbox(t *testing.T) {
+	for name, tc := range map[string]struct{ fields, change, kind string }{
+		"a blocker labelled human":   {`"labels": ["human"], "blocks": ["a"]`, "", "question"},
+		"an assigned blocker":        {`"assignee": "ann", "blocks": ["a"]`, "", "question"},
+		"a child not to dispatch":    {`"labels": ["no-dispatch"], "parent": "a"`, "", "question"},
+		"a blocker assigned later":   {`"blocks": ["a"]`, `{"assignee": "ann"}`, "question"},
+		"a child that is a feature":  {`"type": "feature", "parent": "a"`, "", "stuck"},
+		"a blocker that is an epic":  {`"type": "epic", "blocks": ["a"]`, "", "stuck"},
+		"one made a child later":     {`"assignee": "ann"`, `{"parent": "a"}`, "question"},
+		"one that is waited for now": {`"assignee": "ann"`, "edge", "question"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := start(t, one, `"width": 1`, task("a"))
+			agent := c.Agent("host", 1)
+			a := agent.Begin("a")
+			worker := c.As(a.Spec.Token)
+			worker.Post(project+"/beads", task("key", tc.fields)).OK()
+			if tc.change == "edge" {
+				worker.Put(path("a")+"/dependencies/key", `{"type": "blocks"}`).OK()
+			} else if tc.change != "" {
+				worker.Patch(path("key"), tc.change).OK()
+			}
+			agent.Sync(a.Exit(0))
+			c.Await(path("a"), "status", "open")
+			c.Get(inbox).Has("items.#.beadId", []string{"key"}, "items.0.kind", tc.kind, "items.0.holdsWork", true)
+
+			c.Post(path("key")+"/close", nil).OK()
+			c.Get(inbox).Has("items", []any{})
+			agent.Begin("a")
+		})
+	}
+}
+
+func TestAFollowUpThatNothingWaitsForOrThatAPersonSetsAsideIsNotInTheInbox(t *testing.T) {
+	c := start(t, one, `"width": 1`, task("a"))
+	agent := c.Agent("host", 1)
+	a := agent.Begin("a")
+	worker := c.As(a.Spec.Token)
+	worker.Post(project+"/beads", task("idea", `"type": "feature"`)).OK()
+	worker.Post(project+"/beads", task("chore", `"assignee": "ann"`)).OK()
+	worker.Post(project+"/beads", task("first", `"blocks": ["a"], "labels": ["human"]`)).OK()
+	worker.Patch(path("first"), `{"removeLabels": ["human"]}`).Has("hold", nil)
+	c.Patch(path("first"), `{"addLabels": ["no-dispatch"]}`).OK()
+	agent.Sync(a.Exit(0))
+	c.Await(path("a"), "status", "open")
+	c.Get(inbox).Has("items", []any{})
+}

@@ -129,6 +129,13 @@ func (t *Triage) ofProject(ctx context.Context, v *graph.View, only string, pool
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(beads, isAboutHost) {
+		agents, err := pool()
+		if err != nil {
+			return nil, err
+		}
+		beads = slices.DeleteFunc(beads, func(item inbox.Item) bool { return isAboutHost(item) && !agents.Enabled(item.AgentID) })
+	}
 	dispatch, err := t.Scheduler.Inbox(ctx, v, scope, pool)
 	items := slices.Concat(beads, dispatch)
 	for i := range items {
@@ -136,6 +143,9 @@ func (t *Triage) ofProject(ctx context.Context, v *graph.View, only string, pool
 	}
 	return items, err
 }
+
+// isAboutHost reports whether an item of a project's own is about a host, which a person may have disabled or forgotten since.
+func isAboutHost(item inbox.Item) bool { return item.AgentID != "" }
 
 // Dismiss clears the named items, or with no ids all that can be, and returns them.
 func (t *Triage) Dismiss(ctx context.Context, project string, ids []string) ([]inbox.Item, error) {

@@ -45,7 +45,7 @@ type outcome struct {
 	Inbox []client.InboxItem `json:"inbox"`
 }
 
-// failure is a bead whose attempts are spent, or an epic that is parked or degraded.
+// failure is a bead whose attempts are spent or that was canceled, or an epic that is parked or degraded.
 type failure struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
@@ -54,6 +54,15 @@ type failure struct {
 	// Peer is the last attempt.
 	Peer    *client.Peer `json:"peer,omitempty"`
 	LogTail string       `json:"logTail"`
+	// Canceled tells a bead that a person stopped from one that failed by itself. The State of both is "failed".
+	Canceled bool `json:"canceled,omitempty"`
+}
+
+func (f failure) word() string {
+	if f.Canceled {
+		return "canceled"
+	}
+	return f.State
 }
 
 func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, inbox []client.InboxItem) (o outcome, err error) {
@@ -112,7 +121,8 @@ func (p *projectRun) failures(ctx context.Context) ([]failure, error) {
 		if err != nil {
 			return nil, err
 		}
-		failures = append(failures, failure{ID: bead.ID, Title: bead.Title, State: "failed", Cause: bead.Failure})
+		canceled := bead.Hold != nil && bead.Hold.Kind == "canceled"
+		failures = append(failures, failure{ID: bead.ID, Title: bead.Title, State: "failed", Cause: bead.Failure, Canceled: canceled})
 	}
 	for epic, err := range p.api.Epics(ctx, p.name, client.ListEpicsParams{Live: new(true), Limit: new(client.MaxLimit)}) {
 		if err != nil {
@@ -171,13 +181,20 @@ func (p *projectRun) printOutcome(o outcome) {
 		mark = con.Paint(console.Yellow, "!")
 	case !o.OK:
 		mark = con.Paint(console.Red, "✗")
-	case len(o.Left) > 0 && o.Done == o.DoneBefore: // Nothing failed, but nothing was achieved.
+	case len(o.Left) > 0 && o.Done == o.DoneBefore, o.leavesItem(): // Nothing failed, but nothing was achieved, or a person has more to do.
 		mark = con.Paint(console.Yellow, "•")
 	}
 	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))
 	for _, step := range p.nextSteps(o) {
 		con.Printf("  %s\n", step)
 	}
+}
+
+// leavesItem reports whether a bead that is left is in the inbox.
+func (o outcome) leavesItem() bool {
+	return slices.ContainsFunc(o.Inbox, func(item client.InboxItem) bool {
+		return slices.ContainsFunc(o.Left, func(note client.BeadNote) bool { return note.ID == item.BeadID })
+	})
 }
 
 // printLeft leaves out the beads that the inbox tells of.
@@ -205,7 +222,7 @@ func (p *projectRun) printLeft(o outcome) {
 
 func (p *projectRun) printFailure(f failure) {
 	con := p.con
-	con.Printf("\n%s  %s\n", con.Paint(console.Red, f.ID+" "+f.State), f.Title)
+	con.Printf("\n%s  %s\n", con.Paint(console.Red, f.ID+" "+f.word()), f.Title)
 	if f.Peer == nil {
 		con.Printf("  %s\n", f.Cause)
 		return
@@ -230,7 +247,7 @@ func (o outcome) headline() string {
 		text += fmt.Sprintf(" (%d in this run)", max(o.Done-o.DoneBefore, 0))
 	}
 	counts := []string{text}
-	for _, state := range []string{"failed", "parked", "degraded"} {
+	for _, state := range []string{"failed", "canceled", "parked", "degraded"} {
 		if n := o.count(state); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, state))
 		}
@@ -251,7 +268,7 @@ func (o outcome) headline() string {
 
 func (o outcome) count(state string) (n int) {
 	for _, f := range o.Failures {
-		if f.State == state {
+		if f.word() == state {
 			n++
 		}
 	}
@@ -274,7 +291,9 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
 		step("For more of a log: heddle logs %s", o.Failures[i].Peer.ID)
 	}
-	if o.count("failed") > 0 {
+	if o.count("canceled") > 0 { // The flag --failed would revive those too.
+		step("To try a bead again: heddle retry ID%s, then run again", project)
+	} else if o.count("failed") > 0 {
 		step("To try again: heddle retry --failed%s, then run again", project)
 	}
 	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.State != "failed" }); i >= 0 {
