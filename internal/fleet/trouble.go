@@ -157,8 +157,9 @@ func OfflineID(agentID string) string { return inbox.ID("agent", agentID, "offli
 func UnremovableItem(agentID string, id peer.ID, cause string, since time.Time) inbox.Item {
 	return inbox.Item{
 		ID: inbox.ID("peer", id.String(), "unremovable"), Kind: inbox.Stuck, Title: "Agent " + agentID + " cannot remove a peer", Since: since, AgentID: agentID,
-		Detail:   fmt.Sprintf("peer %s keeps its slot on agent %s until it is removed, which keeps failing: %s", id, agentID, cause),
-		Commands: []string{inbox.Command("peers", "show", id.String()), inbox.Command("agents", "disable", agentID)},
+		Detail: fmt.Sprintf("peer %s keeps its slot on agent %s until it is removed, which keeps failing: %s. "+
+			"The agent keeps trying, so this clears once the engine or the host allows the removal", id, agentID, cause),
+		Commands: []string{inbox.Command("peers", "show", id.String())},
 	}
 }
 

@@ -23,7 +23,7 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 	if err != nil {
 		return nil, err
 	}
-	items, err := s.peerItems(ctx, v, scope)
+	items, err := s.peerItems(ctx, v, scope, len(heads) > 0)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,8 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 	if err != nil {
 		return nil, err
 	}
-	return append(items, unplaceableItems(v, agents, heads)...), nil
+	noSlot, err := noSlotItems(ctx, v, agents, heads)
+	return slices.Concat(items, unplaceableItems(v, agents, heads), noSlot), err
 }
 
 func pauseItem(v *graph.View, holdsWork bool) inbox.Item {
@@ -100,7 +101,7 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 }
 
 // peerItems lists, once for each agent and cause, the project's peers that cannot be removed or whose host has gone silent.
-func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string) (items []inbox.Item, err error) {
+func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string, workWaits bool) (items []inbox.Item, err error) {
 	peers, err := v.Tx.InboxListStuckPeers(ctx, v.Project.ID, v.Now.Add(-s.fleet.LostAfter))
 	if err != nil {
 		return nil, err
@@ -112,8 +113,12 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 			continue
 		}
 		item.Project, item.BeadID = v.Project.Name, p.BeadID
-		item.HoldsWork = !p.WrittenOff && (scope == nil || slices.Contains(scope, p.BeadID))
-		if p.WrittenOff && p.Footprint != nil {
+		switch {
+		case p.RemovalError != "": // Its attempt is over, so it holds up only other work.
+			item.HoldsWork = workWaits
+		case !p.WrittenOff:
+			item.HoldsWork = scope == nil || slices.Contains(scope, p.BeadID)
+		case p.Footprint != nil:
 			labels := db.Map(p.Footprint.Resources, func(kind string) string { return "res:" + kind })
 			if item.HoldsWork, err = v.Tx.InboxAnyQueuedWith(ctx, v.Project.ID, labels, scope); err != nil {
 				return nil, err

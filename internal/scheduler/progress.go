@@ -24,6 +24,9 @@ type Progress struct {
 	Stalled   bool
 	Attempts  []Attempt
 	Obstacles problem.Obstacles
+
+	// awaitsSlot is true when a worker's agents are full, and one of their slots will become free.
+	awaitsSlot bool
 }
 
 // Attempt is a peer at work.
@@ -96,12 +99,31 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		for _, o := range x.unplaced(name, nil) {
-			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+		if err := x.explainWorker(ctx, name, &p); err != nil {
+			return p, err
 		}
 	}
 	p.Attempts, err = x.attempts(ctx, peers)
 	return p, err
+}
+
+// explainWorker adds why no agent would take the worker now.
+func (x *explainer) explainWorker(ctx context.Context, name string, p *Progress) error {
+	obstacles := x.unplaced(name, nil)
+	for _, o := range obstacles {
+		p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+	}
+	if !hasCode(obstacles, "agents_full") {
+		return nil
+	}
+	peers, err := unremovableInEverySlot(ctx, x.View, x.pool, name)
+	switch {
+	case len(peers) == 0:
+		p.awaitsSlot = true
+	case peers[0].ProjectID != x.Project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
+		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
+	}
+	return err
 }
 
 func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectRow) ([]Attempt, error) {
@@ -153,7 +175,7 @@ func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, 
 		return false, nil
 	case x.Paused():
 		return x.Project.PauseUntil.IsZero(), nil
-	case p.Retrying > 0 || stuck == 0 && hasCode(p.Obstacles, "agents_full"):
+	case p.Retrying > 0 || p.awaitsSlot:
 		return false, nil
 	}
 	epics, err := x.awaiting(ctx)

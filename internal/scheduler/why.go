@@ -86,7 +86,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 			return nil, err
 		}
 	}
-	return slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed)), nil
+	return x.explainUnremovable(ctx, t, slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed)))
 }
 
 // locksBefore walks a line of its own up to t, as a pass would, so that its locks know which beads wait to write.
