@@ -142,11 +142,18 @@ func (s *Stack) drain(ctx context.Context) error {
 		}
 	}
 	return s.await(ctx, func() (string, error) {
-		agents, err := s.localAgents(ctx)
-		if slices.ContainsFunc(agents, func(a client.Agent) bool { return a.Occupied > 0 }) {
-			return "workers to stop (Ctrl-C leaves them for the next start to deal with)", nil
+		var unremovable []client.Peer
+		for _, agent := range agents {
+			leaving, kept, err := FindLeaving(ctx, s.parts.api, client.ListPeersParams{Agent: &agent.ID})
+			if leaving != nil || err != nil {
+				return "workers to stop (Ctrl-C leaves them for the next start to deal with)", err
+			}
+			unremovable = append(unremovable, kept...)
 		}
-		return "", err
+		if len(unremovable) > 0 {
+			s.Notify("leaving a removal for the next start to try again, as " + DescribeUnremovable(unremovable))
+		}
+		return "", nil
 	})
 }
 

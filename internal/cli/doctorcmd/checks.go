@@ -3,10 +3,12 @@ package doctorcmd
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/localstack"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -76,6 +78,10 @@ func checkAgents(ctx context.Context, v *visit) finding {
 	if err != nil {
 		return found(skipped, "%v", err)
 	}
+	unremovable, err := listUnremovable(ctx, v.api)
+	if err != nil {
+		return found(skipped, "%v", err)
+	}
 	var offline, troubled []string
 	usable, slots := 0, 0
 	for _, a := range agents {
@@ -103,8 +109,15 @@ func checkAgents(ctx context.Context, v *visit) finding {
 		return found(bad, "offline: %s", problem.Few(offline)).mend("Start agentd there. For a host that is gone for good, run `heddle agents forget ID`.")
 	case usable == 0:
 		return found(bad, "all are disabled").mend("Run `heddle agents enable ID`.")
+	case len(unremovable) > 0:
+		return found(warning, "%s", localstack.DescribeUnremovable(unremovable)).mend("Fix that on the host. The agent tries the removal again by itself.")
 	}
 	return found(fine, "%s at work, with %s", console.Count(usable, "agent"), console.Count(slots, "slot"))
+}
+
+func listUnremovable(ctx context.Context, api *client.Client) ([]client.Peer, error) {
+	peers, err := client.Collect(api.Peers(ctx, client.ListPeersParams{Holding: new(true), Limit: new(client.MaxLimit)}), 0)
+	return slices.DeleteFunc(peers, func(p client.Peer) bool { return p.RemovalError == "" }), err
 }
 
 func checkDocker(ctx context.Context) finding {

@@ -38,7 +38,7 @@ func TestWatchingInAPipeSaysWhyNothingStartsAndOutlastsTheController(t *testing.
 	s.Replicas[0].Stop()
 	s.Replicas[0].Start()
 	s.Agent("a", 2).Work(controllertest.Linger)
-	watch.ends(0, "phase 1/1 done: join 2 to g$", "g: 2/2 joined, 2 ready$", "leaving 2 peers; `heddle runs stop 1` removes them")
+	watch.ends(0, "phase 1/1 done: join 2 to g$", "g: 2/2 joined, 2 ready$", "leaving 2 peers still running; `heddle runs stop 1` removes them")
 	if out := watch.stdout.String(); out != ansi.Strip(out) {
 		t.Errorf("a pipe got %q", out)
 	}

@@ -2,6 +2,7 @@ package fleetcmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,14 +53,19 @@ func (c commands) poll(ctx context.Context, id string, see func(*client.Run) (en
 	}
 }
 
-func (c commands) watchToEnd(ctx context.Context, id string) error {
-	show := (&transcript{commands: c}).show
+// display gives the function that shows each reading of a run.
+func (c commands) display() func(*client.Run) {
 	switch {
 	case c.JSON || c.Quiet:
-		show = func(*client.Run) {}
+		return func(*client.Run) {}
 	case c.Terminal() && c.Width() > 0:
-		show = (&screen{commands: c}).show
+		return (&screen{commands: c}).show
 	}
+	return (&transcript{commands: c}).show
+}
+
+func (c commands) watchToEnd(ctx context.Context, id string) error {
+	show := c.display()
 	run, err := c.poll(ctx, id, func(run *client.Run) bool {
 		show(run)
 		return ended(run)
@@ -67,12 +73,43 @@ func (c commands) watchToEnd(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	err = c.Result(run, func() {
+	return c.reportEnd(run)
+}
+
+// watchUnlessStuck is watchToEnd, except that it may give up on a run that is stuck in the inbox.
+func (c commands) watchUnlessStuck(ctx context.Context, id string, givesUp GivesUp) error {
+	api, err := c.Reader(ctx)
+	if err != nil {
+		return err
+	}
+	show, stuck := c.display(), stuckWatch{api: api, givesUp: givesUp}
+	var items []client.InboxItem
+	var inboxErr error
+	run, err := c.poll(ctx, id, func(run *client.Run) bool {
+		show(run)
+		if ended(run) {
+			return true
+		}
+		items, inboxErr = stuck.check(ctx, run)
+		return len(items) > 0 || inboxErr != nil
+	})
+	if err := errors.Join(err, inboxErr); err != nil {
+		return err
+	}
+	if len(items) > 0 {
+		return c.reportStuck(run, items)
+	}
+	return c.reportEnd(run)
+}
+
+// reportEnd says how a run ended, and is an error unless it completed.
+func (c commands) reportEnd(run *client.Run) error {
+	err := c.Result(run, func() {
 		if run.State != client.RunStateCompleted {
 			return
 		}
 		if left := totals(run).Holding; left > 0 {
-			c.Confirmf("Completed %s in %s, leaving %s; `heddle runs stop %s` removes them", title(run), took(run), console.Count(left, "peer"), run.ID)
+			c.Confirmf("Completed %s in %s, leaving %s still running; `heddle runs stop %s` removes them", title(run), took(run), console.Count(left, "peer"), run.ID)
 		} else {
 			c.Confirmf("Completed %s in %s", title(run), took(run))
 		}
@@ -82,13 +119,15 @@ func (c commands) watchToEnd(ctx context.Context, id string) error {
 		if left := totals(run).Holding; left > 0 && !c.Quiet {
 			c.Notef("It leaves %s; `heddle runs stop %s` removes them.\n", console.Count(left, "peer"), run.ID)
 		}
-		return fmt.Errorf("%s failed in %s", title(run), run.Error)
+		return failure(run)
 	case client.RunStateCanceled:
 		return fmt.Errorf("%s was stopped", title(run))
 	default:
 		return err
 	}
 }
+
+func failure(run *client.Run) error { return fmt.Errorf("%s failed in %s", title(run), run.Error) }
 
 // screen redraws a run's picture in place.
 type screen struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/localstack"
 )
 
 const (
@@ -115,15 +116,19 @@ func (p *projectRun) release(ctx context.Context, interrupted bool) error {
 	return nil
 }
 
-// awaitRemoval waits until none of the given peers holds a slot.
+// awaitRemoval waits until none of the given peers holds a slot, except those that their agents cannot remove.
 func (r *runner) awaitRemoval(ctx context.Context, peers client.ListPeersParams) error {
-	peers.Holding, peers.Limit = new(true), new(1)
 	for began, said := time.Now(), false; ; {
-		reply, err := r.api.ListPeersWithResponse(ctx, &peers)
-		if err != nil || len(reply.JSON200.Items) == 0 {
+		peer, unremovable, err := localstack.FindLeaving(ctx, r.api, peers)
+		if err != nil {
 			return err
 		}
-		switch peer, waited := reply.JSON200.Items[0], time.Since(began); {
+		switch waited := time.Since(began); {
+		case peer == nil:
+			if len(unremovable) > 0 && !r.ownsStack() { // A stack says so itself as it ends.
+				r.con.Warnf("%s", localstack.DescribeUnremovable(unremovable))
+			}
+			return nil
 		case waited > stopWithin:
 			return fmt.Errorf("agent %s has still not removed peer %s; `heddle agents` shows whether it is online", peer.AgentID, peer.ID)
 		case waited > 2*time.Second && !said:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
@@ -31,15 +32,39 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 		return err
 	}
 	r.gap()
-	id, err := fleetcmd.RunScenario(ctx, r.con, r.path)
-	if id == "" || !r.ownsStack() || r.stack.Failed() {
-		return err
+	id, err := fleetcmd.RunScenario(ctx, r.con, r.path, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
+		return givesUpScenario(obstacles, stuckFor, r.fixedFleet())
+	})
+	stuck := errors.Is(err, fleetcmd.ErrStuck)
+	if stuck {
+		r.tellFateOfStuck(id)
+		err = nil
 	}
-	// The run must be over before the stack is, or the next start would take it up again.
-	ctx = context.WithoutCancel(ctx)
-	run, stopErr := r.api.StopRunWithResponse(ctx, id)
-	if stopErr != nil {
-		return errors.Join(err, stopErr)
+	if id != "" && r.ownsStack() && !r.stack.Failed() {
+		err = errors.Join(err, r.stopScenario(context.WithoutCancel(ctx), id))
+	}
+	if stuck && err == nil {
+		return ErrWaiting
+	}
+	return err
+}
+
+func (r *runner) tellFateOfStuck(id string) {
+	switch {
+	case r.con.JSON:
+	case r.ownsStack():
+		r.con.Printf("  It is stopped now, as this local stack ends with the command; under `heddle up` it would go on once there is room\n")
+		r.con.Printf("  The local agents offer what HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS say\n")
+	default:
+		r.con.Printf("  It is left as it is, and goes on once there is room; `heddle runs watch %s` follows it\n", id)
+	}
+}
+
+// stopScenario ends a run before its stack ends, or the next start would take it up again.
+func (r *runner) stopScenario(ctx context.Context, id string) error {
+	run, err := r.api.StopRunWithResponse(ctx, id)
+	if err != nil {
+		return err
 	}
 	holding := 0
 	for _, group := range run.JSON202.Groups {
@@ -48,5 +73,5 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.chatty() {
 		r.con.Printf("Removing %s now, as this local stack ends with the run; under `heddle up` they stay.\n", console.Count(holding, "peer"))
 	}
-	return errors.Join(err, r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}))
+	return r.awaitRemoval(ctx, client.ListPeersParams{Run: &id})
 }

@@ -1,14 +1,24 @@
 package stackcmd
 
 import (
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/localstack"
 )
 
+const (
+	// exitGrace is how long the peers that fill a stuck scenario's slots get to exit by themselves.
+	exitGrace = 30 * time.Second
+	// removalGrace lets an agent that has just started try a removal again, when nothing else is left to do.
+	removalGrace = 3 * time.Second
+)
+
+// fixedFleet reports whether no agent can join the controller's fleet.
+func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purpose != localstack.Up }
+
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
-// A fleet is fixed if no agent can join it.
 func stallLimit(code string, fixedFleet bool) time.Duration {
 	switch code {
 	case "no_matching_agent", "agents_disabled", "resource_lost":
@@ -39,17 +49,32 @@ func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet b
 	return stalledFor >= limit
 }
 
-// findStuck sets w.stuck if the run should end with work that cannot go on.
-func (w *watch) findStuck(now time.Time) {
+// givesUpScenario is givesUp for a scenario that has been stuck in the inbox for so long.
+func givesUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
+	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" })
+	return givesUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
+}
+
+// onlyRemovalsLeft reports whether a stalled project has no work to do, and only peers that cannot be removed.
+func onlyRemovalsLeft(p client.Progress) bool {
+	return p.Running+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != "unremovable" })
+}
+
+// endsStalled reports whether the run should end although its project has not settled. It sets w.stuck if work cannot go on.
+func (w *watch) endsStalled(now time.Time) bool {
 	if !w.progress.Stalled {
 		w.stalledSince = time.Time{}
-		return
+		return false
 	}
 	if w.stalledSince.IsZero() {
 		w.stalledSince = now
 	}
-	fixedFleet := w.stack != nil && w.stack.Owner.Purpose != localstack.Up
-	if givesUp(w.progress.Obstacles, now.Sub(w.stalledSince), fixedFleet) {
+	stalledFor := now.Sub(w.stalledSince)
+	if onlyRemovalsLeft(w.progress) {
+		return stalledFor >= removalGrace
+	}
+	if givesUp(w.progress.Obstacles, stalledFor, w.fixedFleet()) {
 		w.stuck = w.progress.Obstacles
 	}
+	return w.stuck != nil
 }

@@ -102,8 +102,7 @@ func (w *watch) poll(ctx context.Context) (over bool, err error) {
 	if err := w.readEvents(ctx); err != nil || w.progress.Settled {
 		return true, err
 	}
-	w.findStuck(time.Now())
-	return w.stuck != nil, nil
+	return w.endsStalled(time.Now()), nil
 }
 
 func (w *watch) readProgress(ctx context.Context) error {
