@@ -26,6 +26,9 @@ func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (
 	if err != nil {
 		return Result{}, err
 	}
+	if len(text) == 0 { // The controller could not tell it from no file.
+		return Result{Refusal: "it is empty, and must hold a JSON object if it exists"}, nil
+	}
 	if len(text) > MaxResult {
 		return Result{Refusal: "it is larger than 1 MiB"}, nil
 	}

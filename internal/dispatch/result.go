@@ -35,11 +35,20 @@ type resultFile struct {
 	} `json:"followUps"`
 }
 
-// ReadResult reads all of a result file, or refuses it. An empty one says nothing.
+// ReadResult reads all of a result file, or refuses it. No bytes stand for no file: agentd refuses an empty one.
 func ReadResult(file []byte) (Result, error) {
+	if len(file) == 0 {
+		return Result{}, nil
+	}
 	text, err := peer.ResultText(file)
-	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+	if err != nil {
 		return Result{}, err
+	}
+	switch string(bytes.TrimSpace(text)) {
+	case "":
+		return Result{}, problem.Invalidf("it is blank, and must hold a JSON object if it exists")
+	case "null":
+		return Result{}, problem.Invalidf("it must be a JSON object, not null")
 	}
 	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
 		return Result{}, peer.ExplainJSON(err)

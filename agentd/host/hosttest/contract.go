@@ -116,6 +116,7 @@ func (c contract) results(t *testing.T) { //nolint:thelper // it is a test
 		{"a link", `ln -s "$HEDDLE_BEAD_FILE" "$HEDDLE_RESULT_FILE"`, "not a regular file", 0},
 		{"a pipe", `mkfifo "$HEDDLE_RESULT_FILE"`, "not a regular file", 0},
 		{"a folder", `mkdir "$HEDDLE_RESULT_FILE"`, "not a regular file", 0},
+		{"an empty file", `: >"$HEDDLE_RESULT_FILE"`, "it is empty", 0},
 		{"100 GiB", `truncate -s 107374182400 "$HEDDLE_RESULT_FILE"`, "larger than 1 MiB", 0},
 		{"exactly 1 MiB", `truncate -s 1048576 "$HEDDLE_RESULT_FILE"`, "", host.MaxResult},
 	} {
