@@ -48,8 +48,8 @@ func ExplainJSON(err error) error {
 		}
 		return problem.Invalidf("cannot be a JSON %s", wrong.Value).At(wrong.Field)
 	}
-	if err != nil {
+	if err != nil && problem.Code(err) == "" {
 		return problem.Invalidf("it is not valid JSON: %v", err)
 	}
-	return nil
+	return err
 }
