@@ -61,10 +61,13 @@ func (t *Tracked) Approve() error {
 }
 
 // Reject closes a held bead. One that needed approval still does if it is reopened.
+// Other holds end with the close, so a repeat is known by its reason. It changes nothing.
 func (t *Tracked) Reject(reason string, now time.Time) error {
 	switch {
-	case t.Status == Closed:
+	case t.Status == Closed && (t.Hold.Kind != "" || t.CloseReason == reason):
 		return nil
+	case t.Status == Closed:
+		return conflict("not_held", "%s is closed and not held, so there is nothing to reject", t.ID)
 	case t.Hold.Kind == "":
 		return conflict("not_held", "%s is not held, so there is nothing to reject: use heddle close", t.ID)
 	}

@@ -21,14 +21,7 @@ func (c commands) retry() *cobra.Command {
 			case failed == (len(ids) > 0):
 				return errors.New("give either ids or --failed")
 			case failed:
-				reply, err := s.api.RetryFailedWithResponse(s.ctx, s.project)
-				if err != nil {
-					return err
-				}
-				if ids = reply.JSON200.Ids; !s.JSON {
-					return s.printIDs(ids, "Retrying %s", "No bead has failed.")
-				}
-				return s.change("", ids, func(b client.Bead) (*client.Bead, error) { return &b, nil })
+				return s.retryFailed()
 			}
 			return s.change("Retrying", ids, func(b client.Bead) (*client.Bead, error) {
 				return beadOf(s.api.RetryBeadWithResponse(s.ctx, s.project, b.ID))
@@ -37,6 +30,24 @@ func (c commands) retry() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&failed, "failed", false, "retry every failed bead, and end a pause that failures caused")
 	return cmd
+}
+
+func (s *session) retryFailed() error {
+	before, err := s.api.GetProjectWithResponse(s.ctx, s.project)
+	if err != nil {
+		return err
+	}
+	reply, err := s.api.RetryFailedWithResponse(s.ctx, s.project)
+	if err != nil {
+		return err
+	}
+	if s.JSON {
+		return s.change("", reply.JSON200.Ids, func(b client.Bead) (*client.Bead, error) { return &b, nil })
+	}
+	if pause := before.JSON200.Pause; pause != nil && pause.Fault {
+		s.Confirmf("Ended the pause that failures caused")
+	}
+	return s.printIDs(reply.JSON200.Ids, "Retrying %s", "No bead has failed.")
 }
 
 func (s *session) printIDs(ids []string, confirmation, none string) error {

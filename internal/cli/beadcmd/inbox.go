@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/cli/inboxview"
 )
@@ -125,6 +126,23 @@ func (c commands) heldID() cobra.CompletionFunc {
 	return c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}})
 }
 
+// decide is change for a route that also succeeds when there is nothing to decide.
+// A bead that was moot beforehand is not confirmed with verb: whyMoot is said of it.
+func (s *session) decide(verb, whyMoot string, moot func(client.Bead) bool, ids []string, act func(client.Bead) (*client.Bead, error)) error {
+	changed := map[string]bool{}
+	after, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
+		changed[b.ID] = changed[b.ID] || !moot(b)
+		return act(b)
+	})
+	return printEach(s, after, failure, func(i beadview.Issue) {
+		if changed[i.ID] {
+			s.confirm(verb, i)
+		} else if !s.Quiet {
+			s.Printf("%s %s, so nothing changed.\n", i.ID, whyMoot)
+		}
+	})
+}
+
 func (c commands) approve() *cobra.Command {
 	return &cobra.Command{
 		Use:               "approve ID…",
@@ -132,7 +150,8 @@ func (c commands) approve() *cobra.Command {
 		Args:              takes(1, many),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
-			return s.change("Approved", ids, func(b client.Bead) (*client.Bead, error) {
+			notHeld := func(b client.Bead) bool { return b.Hold == nil }
+			return s.decide("Approved", "was not held", notHeld, ids, func(b client.Bead) (*client.Bead, error) {
 				return beadOf(s.api.ApproveBeadWithResponse(s.ctx, s.project, b.ID))
 			})
 		}),
@@ -150,7 +169,8 @@ func (c commands) reject() *cobra.Command {
 			if strings.TrimSpace(request.Reason) == "" {
 				return errors.New("say why with --reason TEXT")
 			}
-			return s.change("Rejected", ids, func(b client.Bead) (*client.Bead, error) {
+			closed := func(b client.Bead) bool { return b.Status == string(bead.Closed) }
+			return s.decide("Rejected", "was closed already", closed, ids, func(b client.Bead) (*client.Bead, error) {
 				return beadOf(s.api.RejectBeadWithResponse(s.ctx, s.project, b.ID, request))
 			})
 		}),
