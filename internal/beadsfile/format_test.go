@@ -88,8 +88,8 @@ func checkRoundTrip(t *testing.T, entry beadsfile.Entry) {
 	edited.Unlisted = !edited.Unlisted
 	for _, source := range [][]byte{nil, entry.Source} {
 		got, err := beadsfile.Parse(testkit.Must(beadsfile.Format(&edited, source)))
-		if source == nil { // What could not be read is only in the source.
-			got.Unreadable += edited.Unreadable
+		if source == nil { // What could not be read may be only in the source.
+			got.Unreadable = edited.Unreadable
 		}
 		if err != nil || !cmp.Equal(edited, got) {
 			t.Fatalf("%s: %v\n%s", entry.Source, err, cmp.Diff(edited, got))

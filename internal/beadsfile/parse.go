@@ -1,7 +1,6 @@
 package beadsfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -41,21 +40,24 @@ func parse(source []byte) (object, bead.Bead, error) {
 type decoder struct {
 	oddities []string
 	// unreadable is the first oddity in a field that decides whether the bead is dispatched.
-	unreadable string
-	err        error
+	unreadable   string
+	unreadableAt int // its place in oddities
+	err          error
 }
 
 // decidingFields are those without which dispatching a bead would be a guess.
 var decidingFields = []string{
-	"dependencies", "the dependency", "labels", "the label", "status", "issue_type", "assignee", "defer_until", "is_template",
+	"dependencies", "the dependency", "the edge type", "labels", "the label", "status", "issue_type", "assignee", "defer_until", "is_template",
 	"pinned", "ephemeral", "wisp", "no_history",
 }
 
 func (d *decoder) ignore(what, raw, want string) {
 	if slices.Contains(decidingFields, what) && raw != `""` && raw != "null" {
 		oddity := fmt.Sprintf("%s %.60s is not %s", what, raw, want)
-		d.unreadable = cmp.Or(d.unreadable, oddity)
-		d.oddities = append(d.oddities, oddity+"; it is kept as written, and holds the bead from dispatch")
+		if d.unreadable == "" {
+			d.unreadable, d.unreadableAt = oddity, len(d.oddities)
+		}
+		d.oddities = append(d.oddities, oddity+"; it is kept as written")
 		return
 	}
 	d.oddities = append(d.oddities, fmt.Sprintf("%s %.60s is not %s; it is kept as written and has no effect", what, raw, want))
@@ -233,9 +235,38 @@ func (d *decoder) edges(o object) (edges []bead.Edge) {
 		if edge, ok := d.edge(raw); ok && !seen[edge.Target] {
 			seen[edge.Target] = true
 			edges = append(edges, edge)
+			d.checkEdgeType(edge.Type)
 		}
 	}
 	return edges
+}
+
+// edgeSpellings are the names that people write for the types that hold work.
+var edgeSpellings = []struct {
+	name  string
+	means bead.EdgeType
+}{
+	{"blocks", bead.Blocks},
+	{"blocked-by", bead.Blocks},
+	{"depends-on", bead.Blocks},
+	{"conditional-blocks", bead.ConditionalBlocks},
+	{"waits-for", bead.WaitsFor},
+	{"parent-child", bead.ParentChild},
+	{"parent", bead.ParentChild},
+	{"child-of", bead.ParentChild},
+}
+
+// checkEdgeType catches a type that was meant to hold work. To bd it is a custom type, which holds nothing, so the edge stays one.
+func (d *decoder) checkEdgeType(t bead.EdgeType) {
+	if t.Structural() {
+		return
+	}
+	for _, s := range edgeSpellings {
+		if problem.Resembles(string(t), s.name) {
+			d.ignore("the edge type", quote(string(t)), fmt.Sprintf("%q, which it seems to mean", s.means))
+			return
+		}
+	}
 }
 
 func (d *decoder) edge(raw string) (bead.Edge, bool) {

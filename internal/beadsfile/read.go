@@ -62,6 +62,9 @@ type Skimmed struct {
 	Beads, Repeats []Line
 	Records        []Record
 	Warnings       []string
+	// Unreadable gives, by a line's number, the place in Warnings of the one about its bead's Unreadable.
+	// Whether that holds the bead depends on what is stored.
+	Unreadable map[int]int
 
 	deflated []byte // the file's text, which would otherwise be most of an import's memory
 }
@@ -140,7 +143,7 @@ func Skim(r io.Reader) (*Skimmed, error) {
 	deflater, _ := flate.NewWriter(&deflated, flate.BestSpeed) // only a wrong level fails
 	lines := scanLines(io.TeeReader(Decode(limited), deflater))
 
-	c := collector{beads: map[string]int{}, records: map[string]int{}}
+	c := collector{Skimmed: Skimmed{Unreadable: map[int]int{}}, beads: map[string]int{}, records: map[string]int{}}
 	line := 1
 	// A line that a failed or limited read cut short must not be blamed for it.
 	for ; lines.Scan() && lines.Err() == nil && limited.N > 0; line++ {
@@ -201,6 +204,9 @@ func (c *collector) add(line int, source []byte) (err error) {
 	b := d.bead(c.scratch)
 	if d.err != nil {
 		return d.err
+	}
+	if at := len(c.Warnings) + d.unreadableAt; d.unreadable != "" && at < maxWarnings {
+		c.Unreadable[line] = at
 	}
 	for _, oddity := range d.oddities {
 		c.warn(line, "%s: %s", b.ID, oddity)

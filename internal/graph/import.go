@@ -61,6 +61,8 @@ type importer struct {
 	inFile map[string]bead.Status // by id
 	first  bool                   // the project had no beads
 	taken  map[string]int         // by id: the line of each that was created or replaced
+
+	unreadable map[int]int // by line: the place in Warnings of the one that may hold its bead
 }
 
 func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Imported, error) {
@@ -69,7 +71,7 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 		return nil, err
 	}
 	im := &importer{Edit: e, first: !hadBeads, inFile: make(map[string]bead.Status, len(file.Beads)), taken: map[string]int{}}
-	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
+	im.Warnings, im.unreadable = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)]), file.Unreadable
 	var ids []string // without tombstones, which are often another project's beads, cleared out
 	for i := range file.Beads {
 		b := &file.Beads[i]
@@ -126,6 +128,7 @@ func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) 
 		if at, exists := place[entry.ID]; exists {
 			if before = stored[at]; beadsfile.SameJSON(lines[at], entry.Source) {
 				im.Unchanged++
+				im.warnOfHold(entry, before)
 				continue
 			}
 			if reason := before.RefuseLine(&entry.Bead); reason != "" {
@@ -147,6 +150,7 @@ func (im *importer) accept(before *bead.Tracked, entry *beadsfile.Entry) *bead.T
 	t := bead.FromLine(before, entry.Bead, im.Now)
 	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
 	im.taken[t.ID] = entry.Line
+	im.warnOfHold(entry, t)
 	epic.Resume(t)
 	sure := t.GuessStanding(im.inFile)
 	diff := bead.Compare(before, t)
@@ -238,6 +242,14 @@ func (im *importer) checkShape(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// warnOfHold adds, to the warning about a line, that it holds its bead. It does not once that is approved or closed.
+func (im *importer) warnOfHold(entry *beadsfile.Entry, t *bead.Tracked) {
+	at, warned := im.unreadable[entry.Line]
+	if warned && at < len(im.Warnings) && t.Hold.Kind == bead.HoldStuck && t.Status.Live() {
+		im.Warnings[at] += ", and holds the bead from dispatch"
+	}
 }
 
 // warnOfEdges names the beads whose edges lead nowhere, or to several parents.
