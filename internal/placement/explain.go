@@ -47,7 +47,7 @@ func (p *Pool) Explain(n Needs) []problem.Obstacle {
 	add("agents_full", "there is no free slot on %s", full)
 	add("agents_offline", "it could run on %s, but that is offline", offline)
 	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
-	add("agents_unfit", "it could run on %s, were that not in trouble", unfit)
+	add("agents_unfit", "it is kept off %s", unfit)
 	switch {
 	case len(found) > 0:
 	case len(lacks) == 0:
