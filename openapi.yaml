@@ -918,7 +918,7 @@ paths:
       operationId: rejectBead
       tags: [beads]
       summary: Close a held bead, with a reason
-      description: Rejecting it again changes nothing.
+      description: Rejecting it again with the same reason changes nothing.
       x-roles: [member]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
       responses:
@@ -2691,7 +2691,7 @@ components:
 
     Verdict:
       type: object
-      description: Unknown fields are ignored.
+      description: Unknown fields are ignored, but a near spelling of a known one is refused.
       required: [met]
       properties:
         met: {type: boolean, description: "Did all that shipped meet the epic's goals, in letter and spirit?"}

@@ -1780,7 +1780,7 @@ type TokenPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Verdict Unknown fields are ignored.
+// Verdict Unknown fields are ignored, but a near spelling of a known one is refused.
 //
 // Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
 type Verdict = epic.Verdict

@@ -1902,7 +1902,7 @@ type Round struct {
 	// Round From 1.
 	Round int `json:"round"`
 
-	// Verdict Unknown fields are ignored.
+	// Verdict Unknown fields are ignored, but a near spelling of a known one is refused.
 	//
 	// Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
 	Verdict Verdict `json:"verdict"`
@@ -2063,7 +2063,7 @@ type TokenPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// Verdict Unknown fields are ignored.
+// Verdict Unknown fields are ignored, but a near spelling of a known one is refused.
 //
 // Example: {"gaps":[{"title":"Stream the export","why":"It is built in memory."}],"met":false,"summary":"Export works only for small projects."}
 type Verdict struct {
@@ -3232,7 +3232,7 @@ type ClientInterface interface {
 
 	// RejectBeadWithBody Close a held bead, with a reason
 	//
-	// Rejecting it again changes nothing.
+	// Rejecting it again with the same reason changes nothing.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3241,7 +3241,7 @@ type ClientInterface interface {
 
 	// RejectBead Close a held bead, with a reason
 	//
-	// Rejecting it again changes nothing.
+	// Rejecting it again with the same reason changes nothing.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4563,7 +4563,7 @@ func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id 
 
 // RejectBeadWithBody Close a held bead, with a reason
 //
-// Rejecting it again changes nothing.
+// Rejecting it again with the same reason changes nothing.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4582,7 +4582,7 @@ func (c *RawClient) RejectBeadWithBody(ctx context.Context, project ProjectParam
 
 // RejectBead Close a held bead, with a reason
 //
-// Rejecting it again changes nothing.
+// Rejecting it again with the same reason changes nothing.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -10136,7 +10136,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectBeadWithBodyWithResponse Close a held bead, with a reason
 	//
-	// Rejecting it again changes nothing.
+	// Rejecting it again with the same reason changes nothing.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -10145,7 +10145,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectBeadWithResponse Close a held bead, with a reason
 	//
-	// Rejecting it again changes nothing.
+	// Rejecting it again with the same reason changes nothing.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14817,7 +14817,7 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 
 // RejectBeadWithBodyWithResponse Close a held bead, with a reason
 //
-// Rejecting it again changes nothing.
+// Rejecting it again with the same reason changes nothing.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14832,7 +14832,7 @@ func (c *ClientWithResponses) RejectBeadWithBodyWithResponse(ctx context.Context
 
 // RejectBeadWithResponse Close a held bead, with a reason
 //
-// Rejecting it again changes nothing.
+// Rejecting it again with the same reason changes nothing.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
