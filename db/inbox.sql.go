@@ -44,10 +44,10 @@ WITH RECURSIVE held AS (
 SELECT held.id::text FROM held WHERE held.wanted AND ($1::text[] IS NULL OR held.id = ANY ($1::text[])) LIMIT 1
 `
 
-// One bead that would be dispatched once the epic closed, if there is any. A bead that cannot close
+// One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 // holds its parent and whatever waits for it. One that cannot start holds its children too.
-func (q *Queries) InboxFindWaiter(ctx context.Context, scope []string, epicID string, projectID int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, inboxFindWaiter, scope, epicID, projectID)
+func (q *Queries) InboxFindWaiter(ctx context.Context, scope []string, beadID string, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, inboxFindWaiter, scope, beadID, projectID)
 	if err != nil {
 		return nil, err
 	}
@@ -301,6 +301,39 @@ func (q *Queries) InboxListStuckPeers(ctx context.Context, projectID int64, sile
 			&i.ExitedAt,
 			&i.LastSeen,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const inboxListUnattended = `-- name: InboxListUnattended :many
+SELECT id, title, updated_at FROM beads
+WHERE project_id = $1 AND status = 'in_progress' AND peer_id = 0 AND assignee = ''
+  AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= $2::timestamptz, true)
+`
+
+type InboxListUnattendedRow struct {
+	ID        string
+	Title     string
+	UpdatedAt time.Time
+}
+
+// The beads that are in progress with neither a peer nor an assignee, and that nothing else keeps from dispatch.
+func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now time.Time) ([]*InboxListUnattendedRow, error) {
+	rows, err := q.db.Query(ctx, inboxListUnattended, projectID, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*InboxListUnattendedRow
+	for rows.Next() {
+		var i InboxListUnattendedRow
+		if err := rows.Scan(&i.ID, &i.Title, &i.UpdatedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

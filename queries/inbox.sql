@@ -16,11 +16,17 @@ WHERE b.project_id = @project_id AND b.hold_kind = ''
        SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
        WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)));
 
--- One bead that would be dispatched once the epic closed, if there is any. A bead that cannot close
+-- The beads that are in progress with neither a peer nor an assignee, and that nothing else keeps from dispatch.
+-- name: InboxListUnattended :many
+SELECT id, title, updated_at FROM beads
+WHERE project_id = @project_id AND status = 'in_progress' AND peer_id = 0 AND assignee = ''
+  AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= @now::timestamptz, true);
+
+-- One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 -- holds its parent and whatever waits for it. One that cannot start holds its children too.
 -- name: InboxFindWaiter :many
 WITH RECURSIVE held AS (
-    SELECT sqlc.arg(epic_id)::text COLLATE "C" AS id, false AS cannot_start, false AS is_parent, false AS wanted
+    SELECT sqlc.arg(bead_id)::text COLLATE "C" AS id, false AS cannot_start, false AS is_parent, false AS wanted
     UNION
     SELECT b.id, step.cannot_start, step.is_parent, b.workable AND b.set_aside_by = ''
     FROM held h, LATERAL (

@@ -17,7 +17,7 @@ import (
 func (v *View) Inbox(ctx context.Context, scope []string) (items []inbox.Item, err error) {
 	sources := []func(context.Context, []string) ([]inbox.Item, error){v.heldItems, v.unfinishedItems}
 	if v.RunsWork() {
-		sources = append(sources, v.abandonedItems, v.cycleItems)
+		sources = append(sources, v.unattendedItems, v.abandonedItems, v.cycleItems)
 	}
 	for _, source := range sources {
 		found, err := source(ctx, scope)
@@ -121,6 +121,29 @@ func (v *View) unfinishedItem(t *bead.Tracked) inbox.Item {
 	}
 	item.Since = t.UpdatedAt
 	return item
+}
+
+// unattendedItems lists the beads that are in progress with nobody, if work waits for them. A coding agent that crashed leaves such beads in a bd file.
+func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListUnattended(ctx, v.Project.ID, v.Now)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		waiters, err := v.Tx.InboxFindWaiter(ctx, scope, r.ID, v.Project.ID)
+		if err != nil {
+			return nil, err
+		}
+		if len(waiters) == 0 {
+			continue
+		}
+		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
+		item.Detail = "it is in progress, with no worker and no assignee: open it, assign it, or close it. Meanwhile " + waiters[0] + " waits for it"
+		item.Since, item.HoldsWork = r.UpdatedAt, inScope(scope, r.ID)
+		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
+		items = append(items, item)
+	}
+	return items, nil
 }
 
 // abandonedItems lists the beads that wait for one that is absent, deleted or external.

@@ -43,6 +43,23 @@ func TestWorkThatWaitsOnWhatIsGoneOrOnItselfIsInTheInbox(t *testing.T) {
 	c.Get(inbox).Has("items", []any{})
 }
 
+func TestWorkThatWaitsOnABeadInProgressWithNobodyIsInTheInbox(t *testing.T) {
+	c := start(t, one, "")
+	agent := c.Agent("host", 1)
+	c.Post(project+"/import", `{"id": "left", "title": "T", "status": "in_progress"}
+		{"id": "taken", "title": "T", "status": "in_progress", "assignee": "kim"}
+		{"id": "alone", "title": "T", "status": "in_progress"}
+		{"id": "a", "title": "T", "dependencies": [{"depends_on_id": "left"}]}
+		{"id": "b", "title": "T", "dependencies": [{"depends_on_id": "taken"}]}`).OK()
+	items := c.Get(inbox).Has("items.#.beadId", []string{"left"}, "items.0.kind", "stuck", "items.0.holdsWork", true)
+	mentions(t, items, "items.0.detail", "no assignee", "a waits")
+	mentions(t, items, "items.0.commands.0", "heddle update left --status open")
+
+	c.Patch(path("left"), `{"status": "open"}`).OK()
+	agent.Begin("left")
+	c.Get(inbox).Has("items", []any{})
+}
+
 func TestALostWorkerKeepsItsResourceUntilItsAgentIsForgotten(t *testing.T) {
 	c := start(t, impatient, "", labelled("deploy", "res:prod"))
 	lost := c.Agent("lost", 1)
