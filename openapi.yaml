@@ -2566,6 +2566,7 @@ components:
         agentId: {type: string}
         runId: {type: string}
         worker: {type: string, description: The project's worker that it is about. With a `beadId` it holds all of that worker's beads.}
+        waitingRunIds: {type: array, items: {type: string}, description: The other runs that cannot go on until it is resolved.}
         holdsWork: {type: boolean, description: A bead that would otherwise be dispatched waits on it.}
         dismissible: {type: boolean, description: "It is about something that has ended, and `dismissInbox` clears it."}
 

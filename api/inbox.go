@@ -38,6 +38,6 @@ func inboxItemOf(i inbox.Item) InboxItem {
 	return InboxItem{
 		ID: i.ID, Kind: string(i.Kind), Title: i.Title, Detail: i.Detail, Since: i.Since, Commands: db.NotNull(i.Commands),
 		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: runIDText(i.RunID), Worker: i.Worker,
-		HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
+		WaitingRunIds: db.Map(i.WaitingRuns, runIDText), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
 	}
 }

@@ -1297,6 +1297,9 @@ type InboxItem struct {
 	// Title What it is about, in a few words: a bead's title, for one.
 	Title string `json:"title"`
 
+	// WaitingRunIds The other runs that cannot go on until it is resolved.
+	WaitingRunIds []string `json:"waitingRunIds,omitempty,omitzero"`
+
 	// Worker The project's worker that it is about. With a `beadId` it holds all of that worker's beads.
 	Worker string `json:"worker,omitempty,omitzero"`
 }

@@ -33,6 +33,9 @@ type Item struct {
 	Worker                   string
 	RunID                    int64
 
+	// WaitingRuns are the other runs that cannot go on until it is resolved.
+	WaitingRuns []int64
+
 	// Replaces is the id of a more general item about the same cause, which is left out beside this one.
 	Replaces string
 

@@ -49,6 +49,14 @@ func (r *Runs) stuckItems(ctx context.Context, tx *db.Tx) ([]inbox.Item, error) 
 	if err := loadHoldings(ctx, tx, c, (*scenario.Run).MayKeepPeers); err != nil {
 		return nil, err
 	}
+	unremovable, err := tx.PeerListUnremovable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.Unremovable = map[string]int{}
+	for _, p := range unremovable {
+		c.Unremovable[p.AgentID]++
+	}
 	byID := db.Index(rows, func(row *db.Run) int64 { return row.ID })
 	return db.Map(c.Stuck(), func(s scenario.Stuck) inbox.Item { return stuckItem(byID[s.RunID], s) }), nil
 }
@@ -80,8 +88,8 @@ func stuckItem(row *db.Run, s scenario.Stuck) inbox.Item {
 		commands = append(commands, inbox.Command("agents"))
 	}
 	return inbox.Item{
-		ID: inbox.ID("run", idText(row.ID), "stuck"), Kind: inbox.Stuck, Title: title(row.ID, row.Scenario.Name), Detail: "it waits in " + s.Cause,
-		Since: cmp.Or(row.ServedAt, row.CreatedAt), RunID: row.ID, Commands: append(commands, stopCommand(row.ID)),
+		ID: inbox.ID("run", idText(row.ID), "stuck"), Kind: inbox.Stuck, Title: title(row.ID, row.Scenario.Name), Detail: s.Describe(),
+		Since: cmp.Or(row.ServedAt, row.CreatedAt), RunID: row.ID, WaitingRuns: s.Waiting, Commands: append(commands, stopCommand(row.ID)),
 	}
 }
 

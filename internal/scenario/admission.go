@@ -13,8 +13,10 @@ type Contention struct {
 	// Runs has, by id, those that are running, and the others that still have peers.
 	Runs     map[int64]*Run
 	Holdings []Holding
-	Pool     *placement.Pool
-	Now      time.Time
+	// Unremovable counts, by agent, the peers of runs and beads whose removal keeps failing.
+	Unremovable map[string]int
+	Pool        *placement.Pool
+	Now         time.Time
 }
 
 // Holding counts a join's peers on one agent that have not ended, and were not told to stop.

@@ -303,3 +303,39 @@ func TestARunIsNotStuckWhileItsAgentIsOnlyBackedOff(t *testing.T) {
 	c.Pool = placement.NewPool([]*placement.Agent{agent}, a.now)
 	same(t, "stuck runs", c.Stuck(), []scenario.Stuck(nil))
 }
+
+func TestAStuckRunNamesTheRunsThatOnlyWaitForIt(t *testing.T) {
+	onA, onB := func(count int) string { return joinOf(count, "agentId: a") }, func(count int) string { return joinOf(count, "agentId: b") }
+	for name, c := range map[string]struct {
+		runs    []string // after one that is stuck on a
+		waiting []int64
+	}{
+		"in the queue":                {[]string{onA(3) + thenStop}, []int64{2}},
+		"for its slots":               {[]string{onA(1)}, []int64{2}},
+		"passing one in the queue":    {[]string{onA(3) + " | " + onB(4) + thenStop, onB(4) + thenStop}, []int64{2}},
+		"on other agents":             {[]string{onB(4) + thenHold, onB(4) + thenStop}, nil},
+		"behind one that goes on too": {[]string{onB(4) + thenHold, onA(3) + " | " + onB(4) + thenStop}, nil},
+	} {
+		a := newArena(t, 4, 4)
+		for _, phases := range append([]string{onA(6) + thenStop}, c.runs...) {
+			a.add(phases)
+			a.settle()
+		}
+		stuck := a.contention().Stuck()
+		if len(stuck) != 1 || !slices.Equal(stuck[0].Waiting, c.waiting) {
+			t.Errorf("%s: got %+v, want one that names %v", name, stuck, c.waiting)
+		}
+	}
+}
+
+func TestARunWaitsForAStuckOneThroughAnotherInTheQueue(t *testing.T) {
+	a := newArena(t, 4, 4)
+	a.add("{action: wait, duration: 1s} | " + joinOf(3, "agentId: a") + " | " + joinOf(4, "agentId: b") + thenStop)
+	a.add(joinOf(6, "agentId: a") + thenStop)
+	a.settle()
+	a.now = a.now.Add(time.Second)
+	a.add(joinOf(4, "agentId: b") + thenStop)
+	a.settle()
+	same(t, "the queue", a.contention().Queue(), map[int64][]int64{1: {2}, 3: {1}})
+	same(t, "those that wait", a.contention().Stuck()[0].Waiting, []int64{1, 3})
+}

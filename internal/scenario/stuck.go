@@ -21,10 +21,12 @@ type Stuck struct {
 	// Agents are those that its join can use, if any. Holders are the runs whose peers fill them.
 	Agents  []string
 	Holders []int64
+	// Waiting are the runs that have nothing in their way but this one, and others that are stuck.
+	Waiting []int64
 }
 
-// Stuck lists the runs that have a join for which no slot will become free. It leaves out a run
-// that only waits for one of these, since that is the same cause.
+// Stuck lists the runs that have a join for which no slot will become free. A run that only
+// waits for one of these is not listed but named with it, since that is the same cause.
 func (c *Contention) Stuck() (stuck []Stuck) {
 	byAgent := map[string][]Holding{}
 	for _, h := range c.Holdings {
@@ -50,15 +52,46 @@ func (c *Contention) Stuck() (stuck []Stuck) {
 			}
 		}
 	}
+	behind := c.Queue()
 	for _, id := range c.ids() {
 		for _, join := range slices.Sorted(maps.Keys(starved[id])) {
-			if found := starved[id][join]; !c.onlyWaitsForOthers(found, halted) {
+			found := starved[id][join]
+			if !c.onlyWaitsForOthers(found, halted) {
 				stuck = append(stuck, found)
+				delete(behind, id)
 				break
+			}
+			behind[id] = append(behind[id], found.Holders...)
+		}
+	}
+	c.addWaiting(stuck, behind, halted)
+	return stuck
+}
+
+// addWaiting names, with each stuck run, those that wait behind it and behind no run that goes on.
+// A queued run waits only behind admitted runs and older queued ones, so one round in that order finds them all.
+func (c *Contention) addWaiting(stuck []Stuck, behind map[int64][]int64, halted map[int64]bool) {
+	admitted := slices.DeleteFunc(c.ids(), func(id int64) bool { return c.Runs[id].Queued() })
+	queued := slices.DeleteFunc(c.ids(), func(id int64) bool { return !c.Runs[id].Queued() })
+	for _, id := range slices.Concat(admitted, queued) {
+		if len(behind[id]) == 0 || slices.ContainsFunc(behind[id], func(ahead int64) bool { return !halted[ahead] }) {
+			continue
+		}
+		halted[id] = halted[id] || c.Runs[id].Queued()
+		for i, s := range stuck {
+			if slices.ContainsFunc(behind[id], func(ahead int64) bool { return ahead == s.RunID || slices.Contains(s.Waiting, ahead) }) {
+				stuck[i].Waiting = append(s.Waiting, id)
 			}
 		}
 	}
-	return stuck
+}
+
+// Describe gives the cause, and the runs that wait on it.
+func (s Stuck) Describe() string {
+	if len(s.Waiting) == 0 {
+		return "it waits in " + s.Cause
+	}
+	return "it waits in " + s.Cause + ". It holds up " + nameRuns(s.Waiting)
 }
 
 // MayKeepPeers reports whether the run has begun a join with no lifetime or time-out. Stuck reads the holdings of no other run.
@@ -83,9 +116,10 @@ func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, h
 		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == "agents_unfit" })
 		return Stuck{RunID: id, Cause: run.inPhase(join, details(obstacles))}, !retried
 	}
-	held := map[int64]int{}
+	held, unremovable := map[int64]int{}, 0
 	for agent, limit := range limits {
-		staying := 0
+		staying := c.Unremovable[agent]
+		unremovable += staying
 		for _, h := range byAgent[agent] {
 			if c.stays(h, h.RunID == id || halted[h.RunID]) {
 				staying += h.Peers
@@ -100,6 +134,9 @@ func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, h
 	var shares []string
 	for _, holder := range found.Holders {
 		shares = append(shares, c.describeHolder(id, holder, held[holder]))
+	}
+	if unremovable > 0 {
+		shares = append(shares, fmt.Sprintf("%d that cannot be removed", unremovable))
 	}
 	missing := run.Scenario.Phases[join].planned() - run.step(join).Reserved
 	found.Cause = run.inPhase(join, fmt.Sprintf("it has %d more to start, and every slot on %s is held by a peer that nothing stops meanwhile: %s",

@@ -49,7 +49,7 @@ func (w *stuckWatch) check(ctx context.Context, run *client.Run) ([]client.Inbox
 	if err != nil {
 		return nil, err
 	}
-	items = slices.DeleteFunc(items, func(item client.InboxItem) bool { return item.RunID != run.ID || item.Kind != string(inbox.Stuck) })
+	items = slices.DeleteFunc(items, func(item client.InboxItem) bool { return !holdsUp(item, run.ID) })
 	if len(items) == 0 {
 		w.since = time.Time{}
 		return nil, nil
@@ -61,6 +61,10 @@ func (w *stuckWatch) check(ctx context.Context, run *client.Run) ([]client.Inbox
 		return nil, nil
 	}
 	return items, nil
+}
+
+func holdsUp(item client.InboxItem, runID string) bool {
+	return item.Kind == string(inbox.Stuck) && (item.RunID == runID || slices.Contains(item.WaitingRunIds, runID))
 }
 
 // haltedBy lists what a run waits for. It is empty while a phase goes on by itself, as a wait does beside a background join.

@@ -3,6 +3,7 @@ package fleetcmd_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,29 @@ func TestARunIsGivenUpOnWhenItsStopWaitsOnAPeerThatCannotBeRemoved(t *testing.T)
 		t.Fatalf("it ended with %v:\n%s", err, out)
 	}
 	s.begin("doctor").prints("agents .*agent a cannot remove peer .*: device is busy")
+}
+
+func TestARunIsGivenUpOnWhenPeersThatCannotBeRemovedKeepItsSlots(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 1).Work(neverRemoves)
+	s.ok("run "+s.project("[{id: a, title: A}]"), "device is busy")
+	out, err := s.runImpatiently(`phases: [{action: join, count: 1, peer: {command: [serve]}}]`)
+	if !errors.Is(err, fleetcmd.ErrStuck) || !strings.Contains(out, "1 that cannot be removed") {
+		t.Fatalf("it ended with %v:\n%s", err, out)
+	}
+}
+
+func TestARunIsGivenUpOnBehindOneThatIsStuck(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 2).Work(controllertest.Linger)
+	for i, count := range []int{3, 2} {
+		out, err := s.runImpatiently(fmt.Sprintf(`phases: [{action: join, count: %d, parallel: true, peer: {command: [serve]}}, {action: stop-all}]`, count))
+		if !errors.Is(err, fleetcmd.ErrStuck) || !strings.Contains(out, "$ heddle runs stop 1") || strings.Contains(out, "holds up run 2") != (i == 1) {
+			t.Fatalf("run %d ended with %v:\n%s", i+1, err, out)
+		}
+	}
+	s.Post("/runs/1/stop", nil).OK()
+	s.ok("runs watch 2", "Completed run 2")
 }
 
 func (s shell) project(beads string) string {

@@ -41,7 +41,7 @@ func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet b
 		switch o.Code {
 		case "paused":
 			return true
-		case "width", "wave", "agents_full": // These follow from another.
+		case "width", "wave", "agents_full", "behind_runs": // These follow from another.
 		default:
 			limit = max(limit, stallLimit(o.Code, fixedFleet))
 		}
@@ -51,7 +51,7 @@ func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet b
 
 // givesUpScenario is givesUp for a scenario that has been stuck in the inbox for so long.
 func givesUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
-	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" })
+	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" || o.Code == "behind_runs" })
 	return givesUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
 }
 

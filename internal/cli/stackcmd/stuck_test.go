@@ -17,6 +17,8 @@ func TestAStuckScenarioGivesItsPeersTimeToExitAndAgentsTimeToReturn(t *testing.T
 		{"no_matching_agent", 29 * time.Second, false, false},
 		{"agents_full", 29 * time.Second, true, false},
 		{"agents_full", 30 * time.Second, false, true},
+		{"behind_runs", 29 * time.Second, true, false},
+		{"behind_runs", 30 * time.Second, false, true},
 		{"agents_offline", 29 * time.Second, true, false},
 		{"no_agents", 9 * time.Minute, false, false},
 		{"removal", 30 * time.Second, true, true},
