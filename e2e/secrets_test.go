@@ -58,6 +58,9 @@ func TestASecretThatAWorkerPassesToBdOrPrintsIndentedIsNeverStored(t *testing.T)
 		bd update "$HEDDLE_BEAD_ID" --notes "$(echo "$SSH_KEY" | sed 's/^/> /')" --add-label "key:$API_KEY" --remove-label "old:$API_KEY"
 		bd create "Rotate $API_KEY" --type feature --description "$SSH_KEY" --deps "discovered-from:$HEDDLE_BEAD_ID"
 		if bd create Named --type feature --id "shop-$API_KEY"; then exit 1; fi
+		if bd update "$HEDDLE_BEAD_ID" --status "$API_KEY"; then exit 1; fi
+		if bd create Typed --type "$API_KEY"; then exit 1; fi
+		if bd create Linked --type feature --deps "$API_KEY:$HEDDLE_BEAD_ID"; then exit 1; fi
 		if bd dep add "$HEDDLE_BEAD_ID" "external:$API_KEY" --type related; then exit 1; fi
 		bd close "$HEDDLE_BEAD_ID" --reason "used $API_KEY"`,
 		"secrets: [API_KEY, PIN, SSH_KEY]", "[{id: shop-4821, title: Deploy}]")

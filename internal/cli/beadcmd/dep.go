@@ -82,8 +82,9 @@ func (s *session) link(typed, target string, request client.DependencyRequest) e
 	if _, err := s.api.PutDependencyWithResponse(s.ctx, s.project, b.ID, target, request); err != nil {
 		return err
 	}
-	return s.Result(edgeChange{"added", b.ID, target, request.Type}, func() {
-		s.Confirmf("Added dependency: %s depends on %s (%s)", b.ID, target, request.Type)
+	kind := string(bead.ParseEdgeType(request.Type))
+	return s.Result(edgeChange{"added", b.ID, target, kind}, func() {
+		s.Confirmf("Added dependency: %s depends on %s (%s)", b.ID, target, kind)
 	})
 }
 
@@ -144,7 +145,7 @@ func (c commands) depList() *cobra.Command {
 				return failure
 			}
 			links := slices.DeleteFunc(append([]beadview.Linked{}, slices.Concat(lists...)...), func(l beadview.Linked) bool {
-				return kind != "" && l.DependencyType != parseEdgeType(kind)
+				return kind != "" && !strings.EqualFold(l.DependencyType, parseEdgeType(kind))
 			})
 			return s.Result(links, func() {
 				if beadview.Links(s.Console, links); len(links) == 0 {

@@ -111,14 +111,14 @@ var typeNames = map[bead.Type]bead.Type{
 	"feat": "feature", "enhancement": "feature", "mr": "merge-request", "mol": "molecule", "dec": "decision", "adr": "decision",
 }
 
+// parseType and parseEdgeType leave the case to the controller, which would not know a worker's secret in another.
 func parseType(text string) (string, error) {
-	t := bead.ParseType(text)
-	return string(cmp.Or(typeNames[t], t)), nil
+	return cmp.Or(string(typeNames[bead.ParseType(text)]), text, string(bead.Task)), nil
 }
 
 func parseEdgeType(text string) string {
 	if t := bead.ParseEdgeType(text); t != "depends-on" && t != "blocked-by" {
-		return string(t)
+		return strings.TrimSpace(text)
 	}
 	return string(bead.Blocks)
 }

@@ -52,9 +52,7 @@ assignee and the status in_progress. To give it up, set the status to open.`,
 	}
 	flags := cmd.Flags()
 	c.fieldFlags(cmd, &e.fields)
-	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", func(text string) (string, error) {
-		return string(bead.ParseStatus(text)), nil
-	})
+	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", verbatim)
 	flags.StringVar(&e.patch.AppendNotes, "append-notes", "", "add this `text` to its notes")
 	listFlag(flags, &e.patch.AddLabels, "add-label", "", "add these `labels`")
 	listFlag(flags, &e.patch.RemoveLabels, "remove-label", "", "remove these `labels`")
