@@ -255,7 +255,7 @@ func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []stri
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.not_before FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.not_before FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -326,6 +326,7 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -388,7 +389,7 @@ func (q *Queries) BeadGetReleased(ctx context.Context, projectID int64, iDs []st
 }
 
 const beadGetStanding = `-- name: BeadGetStanding :many
-SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until
+SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.hold_kind
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
@@ -404,6 +405,8 @@ type BeadGetStandingRow struct {
 	SetAsideBy     string
 	DeferredBy     string
 	AncestorsUntil time.Time
+	StrandedBy     string
+	HoldKind       bead.HoldKind
 }
 
 func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStandingRow, error) {
@@ -426,6 +429,8 @@ func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []st
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
+			&i.HoldKind,
 		); err != nil {
 			return nil, err
 		}
@@ -519,6 +524,7 @@ type BeadInsertParams struct {
 	FiledBy            peer.ID
 	Origin             string
 	Generation         int
+	StrandedBy         string
 }
 
 const beadLastChildNumber = `-- name: BeadLastChildNumber :one
@@ -571,7 +577,7 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
 WHERE b.project_id = $1
   AND CASE WHEN $2::boolean THEN (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
            ELSE id > $5::text END
@@ -701,6 +707,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -714,7 +721,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 }
 
 const beadListAwaiting = `-- name: BeadListAwaiting :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
 `
 
 func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bead, error) {
@@ -784,6 +791,7 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bea
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -821,7 +829,7 @@ func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, e
 }
 
 const beadListLapsed = `-- name: BeadListLapsed :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
 `
 
 func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
@@ -891,6 +899,7 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -979,7 +988,7 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 }
 
 const beadListReady = `-- name: BeadListReady :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
 WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz, true)
   AND (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (queued AND coalesce(not_before <= $2, true)))
@@ -1093,6 +1102,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -1190,11 +1200,11 @@ func (q *Queries) BeadSetProgress(ctx context.Context, arg BeadSetProgressParams
 
 const beadSetStanding = `-- name: BeadSetStanding :exec
 UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until, set_aside_by = u.set_aside_by,
-                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until
+                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until, stranded_by = u.stranded_by
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::boolean[]) AS blocked,
              unnest($4::boolean[]) AS gated, unnest($5::timestamptz[]) AS held_until,
              unnest($6::text[]) AS set_aside_by, unnest($7::text[]) AS deferred_by,
-             unnest($8::timestamptz[]) AS ancestors_until) u
+             unnest($8::timestamptz[]) AS ancestors_until, unnest($9::text[]) AS stranded_by) u
 WHERE b.project_id = u.project_id AND b.id = u.id
 `
 
@@ -1207,6 +1217,7 @@ type BeadSetStandingParams struct {
 	SetAsideBy     []string
 	DeferredBy     []string
 	AncestorsUntil []time.Time
+	StrandedBy     []string
 }
 
 func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams) error {
@@ -1219,6 +1230,7 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 		arg.SetAsideBy,
 		arg.DeferredBy,
 		arg.AncestorsUntil,
+		arg.StrandedBy,
 	)
 	return err
 }

@@ -196,7 +196,7 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
        (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels, coalesce(t.template, false)::boolean AS target_template,
        coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
-       t.ancestors_until AS target_ancestors_until,
+       t.ancestors_until AS target_ancestors_until, coalesce(t.stranded_by, '')::text AS target_stranded_by,
        (e.type = 'waits-for' AND (
            SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
@@ -225,6 +225,7 @@ type EdgeListLinksRow struct {
 	TargetSetAsideBy     string
 	TargetDeferredBy     string
 	TargetAncestorsUntil time.Time
+	TargetStrandedBy     string
 	LiveChild            bool
 	ClosedChild          bool
 }
@@ -255,6 +256,7 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.TargetSetAsideBy,
 			&i.TargetDeferredBy,
 			&i.TargetAncestorsUntil,
+			&i.TargetStrandedBy,
 			&i.LiveChild,
 			&i.ClosedChild,
 		); err != nil {

@@ -29,25 +29,38 @@ func (q *Queries) InboxAnyQueuedWith(ctx context.Context, projectID int64, label
 
 const inboxFindWaiter = `-- name: InboxFindWaiter :many
 WITH RECURSIVE held AS (
-    SELECT $2::text COLLATE "C" AS id, false AS cannot_start, false AS is_parent, false AS wanted
+    SELECT $2::text COLLATE "C" AS id, $3::boolean AS cannot_start, false AS is_parent, false AS wanted
     UNION
     SELECT b.id, step.cannot_start, step.is_parent, b.workable AND b.set_aside_by = ''
     FROM held h, LATERAL (
         SELECT e.bead_id AS id, true AS cannot_start, false AS is_parent FROM edges e
-        WHERE e.target_id = h.id AND e.project_id = $3
+        WHERE e.target_id = h.id AND e.project_id = $4
           AND (e.type IN ('blocks', 'conditional-blocks') OR e.type = 'waits-for' AND h.is_parent OR e.type = 'parent-child' AND h.cannot_start)
         UNION ALL
-        SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = $3 AND e.type = 'parent-child'
+        SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = $4 AND e.type = 'parent-child'
     ) step
-    JOIN beads b ON b.project_id = $3 AND b.id = step.id AND b.status = 'open' AND (b.assignee = '' OR NOT b.workable)
+    JOIN beads b ON b.project_id = $4 AND b.id = step.id
+        AND (b.status = 'open' AND b.assignee = '' OR b.status IN ('open', 'in_progress') AND NOT b.workable)
 )
 SELECT held.id::text FROM held WHERE held.wanted AND ($1::text[] IS NULL OR held.id = ANY ($1::text[])) LIMIT 1
 `
 
+type InboxFindWaiterParams struct {
+	Scope       []string
+	BeadID      string
+	CannotStart bool
+	ProjectID   int64
+}
+
 // One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 // holds its parent and whatever waits for it. One that cannot start holds its children too.
-func (q *Queries) InboxFindWaiter(ctx context.Context, scope []string, beadID string, projectID int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, inboxFindWaiter, scope, beadID, projectID)
+func (q *Queries) InboxFindWaiter(ctx context.Context, arg InboxFindWaiterParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, inboxFindWaiter,
+		arg.Scope,
+		arg.BeadID,
+		arg.CannotStart,
+		arg.ProjectID,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +79,15 @@ func (q *Queries) InboxFindWaiter(ctx context.Context, scope []string, beadID st
 	return items, nil
 }
 
-const inboxListGated = `-- name: InboxListGated :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads
-WHERE project_id = $1 AND frontier AND gated AND workable AND assignee = '' AND set_aside_by = '' AND coalesce(not_before <= $2::timestamptz, true)
+const inboxListAbandoned = `-- name: InboxListAbandoned :many
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads
+WHERE project_id = $1 AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
+  AND NOT blocked AND peer_id = 0 AND set_aside_by = '' AND coalesce(not_before <= $2::timestamptz, true)
 `
 
-// The beads that only a live child, or a prerequisite that is gone, keeps from dispatch.
-func (q *Queries) InboxListGated(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, inboxListGated, projectID, now)
+// The beads that wait for nothing but a prerequisite that is gone.
+func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
+	rows, err := q.db.Query(ctx, inboxListAbandoned, projectID, now)
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +153,7 @@ func (q *Queries) InboxListGated(ctx context.Context, projectID int64, now time.
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err
@@ -155,22 +170,23 @@ const inboxListHeld = `-- name: InboxListHeld :many
 
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
-       type, template, unlisted
+       type, template, unlisted, last_attempt
 FROM beads WHERE project_id = $2 AND hold_kind <> '' AND hold_kind <> 'canceled' AND live
 `
 
 type InboxListHeldRow struct {
-	ID         string
-	Title      string
-	Status     bead.Status
-	Labels     []string
-	HoldKind   bead.HoldKind
-	HoldReason string
-	HoldSince  time.Time
-	Wanted     bool
-	Type       bead.Type
-	Template   bool
-	Unlisted   bool
+	ID          string
+	Title       string
+	Status      bead.Status
+	Labels      []string
+	HoldKind    bead.HoldKind
+	HoldReason  string
+	HoldSince   time.Time
+	Wanted      bool
+	Type        bead.Type
+	Template    bool
+	Unlisted    bool
+	LastAttempt int
 }
 
 // What needs a person. In each, a NULL scope is all of the project's beads.
@@ -195,6 +211,7 @@ func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID i
 			&i.Type,
 			&i.Template,
 			&i.Unlisted,
+			&i.LastAttempt,
 		); err != nil {
 			return nil, err
 		}
@@ -312,18 +329,19 @@ func (q *Queries) InboxListStuckPeers(ctx context.Context, projectID int64, sile
 }
 
 const inboxListUnattended = `-- name: InboxListUnattended :many
-SELECT id, title, updated_at FROM beads
-WHERE project_id = $1 AND status = 'in_progress' AND peer_id = 0 AND assignee = ''
+SELECT id, title, status, updated_at FROM beads
+WHERE project_id = $1 AND live AND status NOT IN ('open', 'blocked', 'deferred') AND peer_id = 0 AND assignee = ''
   AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= $2::timestamptz, true)
 `
 
 type InboxListUnattendedRow struct {
 	ID        string
 	Title     string
+	Status    bead.Status
 	UpdatedAt time.Time
 }
 
-// The beads that are in progress with neither a peer nor an assignee, and that nothing else keeps from dispatch.
+// The beads that are in progress, or have a status of bd's such as hooked, with neither a peer nor an assignee. Nothing else keeps them from dispatch.
 func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now time.Time) ([]*InboxListUnattendedRow, error) {
 	rows, err := q.db.Query(ctx, inboxListUnattended, projectID, now)
 	if err != nil {
@@ -333,7 +351,12 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 	var items []*InboxListUnattendedRow
 	for rows.Next() {
 		var i InboxListUnattendedRow
-		if err := rows.Scan(&i.ID, &i.Title, &i.UpdatedAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Title,
+			&i.Status,
+			&i.UpdatedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -345,16 +368,16 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 }
 
 const inboxListUnfinished = `-- name: InboxListUnfinished :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
 WHERE b.project_id = $1 AND b.hold_kind = ''
   AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.origin <> '' OR (
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.type = 'epic' OR b.origin <> '' OR (
        SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
        WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)))
 `
 
 // The beads of types that are not dispatched which only a person can move on: epics whose validation
-// has stopped, and any with no live child that has had children, or that a worker filed.
+// has stopped or that have no live child, and others with none that have had children, or that a worker filed.
 func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, inboxListUnfinished, projectID)
 	if err != nil {
@@ -422,6 +445,7 @@ func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
+			&i.StrandedBy,
 			&i.NotBefore,
 		); err != nil {
 			return nil, err

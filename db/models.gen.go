@@ -97,6 +97,7 @@ type Bead struct {
 	SetAsideBy         string
 	DeferredBy         string
 	AncestorsUntil     time.Time
+	StrandedBy         string
 	NotBefore          time.Time
 }
 

@@ -20,9 +20,12 @@ FROM (VALUES ('plain', 'open', 'task', '{}', NULL, ''), ('human', 'open', 'task'
              ('template', 'open', 'task', '{}', NULL, ''), ('unreadable', 'open', 'task', '{}', NULL, ''),
              ('canceled', 'blocked', 'epic', '{}', NULL, 'canceled by ann'), ('middle', 'open', 'epic', '{}', NULL, ''), ('under', 'open', 'task', '{}', NULL, ''),
              ('put-off', 'open', 'epic', '{}', '2999-01-01', ''), ('between', 'open', 'epic', '{}', NULL, ''), ('later', 'open', 'task', '{}', NULL, ''),
+             ('orphan', 'open', 'epic', '{}', NULL, ''), ('stranded', 'open', 'task', '{}', NULL, ''),
              ('asked', 'blocked', 'task', '{}', NULL, '')) b (id, status, type, labels, until, failure);
 INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_by)
-SELECT 1, child, parent, 0, 'parent-child', '', '' FROM (VALUES ('middle', 'canceled'), ('under', 'middle'), ('between', 'put-off'), ('later', 'between')) e (child, parent);
+SELECT 1, child, parent, 0, 'parent-child', '', '' FROM (VALUES ('middle', 'canceled'), ('under', 'middle'), ('between', 'put-off'), ('later', 'between'),
+    ('stranded', 'orphan')) e (child, parent)
+UNION ALL SELECT 1, 'orphan', 'gone', 0, 'blocks', '', '';
 INSERT INTO bead_lines VALUES
     (1, 'template', '{"id":"template","title":"T","is_template":true}'), (1, 'unreadable', '{"id":"unreadable","title":"T","dependencies":["plain"]}'),
     (1, 'plain', convert_to('{"id":"plain","title":"\ud800 \u0000"}', 'UTF8')),
@@ -45,7 +48,7 @@ func TestBeadsThatVersion2StoredAreHeldByTodaysRules(t *testing.T) {
 
 	c := timeless(t, url)
 	c.Get(shop+"/ready?dispatchable=true").Has("items.#.id", []string{"plain", "shouted"})
-	c.Get("/inbox?project=shop").Has("total", 4,
+	c.Get("/inbox?project=shop").Has("total", 5, `items.#(beadId=="orphan").holdsWork`, true,
 		`items.#(beadId=="failed").kind`, "failed", `items.#(beadId=="asked").detail`, "Which port?",
 		`items.#(beadId=="unreadable").kind`, "stuck", `items.#(beadId=="shouted").id`, "worker:shop:gpu:unplaceable")
 	c.Get(shop).Has("dispatch.followUps.depth", 3)
@@ -53,5 +56,6 @@ func TestBeadsThatVersion2StoredAreHeldByTodaysRules(t *testing.T) {
 	c.Post(shop+"/beads/canceled/retry", nil).OK()
 	c.Patch(shop+"/beads/put-off", `{"deferUntil": null}`).OK()
 	c.Post(shop+"/beads/failed/retry", nil).OK()
-	c.Get(shop+"/ready?dispatchable=true").Has("items.#.id", []string{"failed", "later", "plain", "shouted", "under"})
+	c.Delete(shop + "/beads/orphan/dependencies/gone").OK()
+	c.Get(shop+"/ready?dispatchable=true").Has("items.#.id", []string{"failed", "later", "plain", "shouted", "stranded", "under"})
 }

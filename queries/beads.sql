@@ -7,10 +7,10 @@ INSERT INTO beads (project_id, id, version, title, status, type, priority, label
                    close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at,
                    defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output,
                    phase, docs_bead, listed, workable, worker, blocked, gated, held_until,
-                   hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation)
+                   hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, stranded_by)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42,
-        $43, $44, $45, $46, $47, $48, $49, $50, $51);
+        $43, $44, $45, $46, $47, $48, $49, $50, $51, $52);
 
 -- Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
 -- name: BeadUpdate :exec
@@ -71,11 +71,11 @@ WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- name: BeadSetStanding :exec
 UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until, set_aside_by = u.set_aside_by,
-                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until
+                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until, stranded_by = u.stranded_by
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@blocked::boolean[]) AS blocked,
              unnest(@gated::boolean[]) AS gated, unnest(@held_until::timestamptz[]) AS held_until,
              unnest(@set_aside_by::text[]) AS set_aside_by, unnest(@deferred_by::text[]) AS deferred_by,
-             unnest(@ancestors_until::timestamptz[]) AS ancestors_until) u
+             unnest(@ancestors_until::timestamptz[]) AS ancestors_until, unnest(@stranded_by::text[]) AS stranded_by) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- Of those that were blocked, returns the children, and the epics whose validation has begun.
@@ -118,7 +118,7 @@ SELECT b.id, b.status FROM (SELECT @project_id::bigint AS project_id, unnest(@id
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
 -- name: BeadGetStanding :many
-SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until
+SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.hold_kind
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 

@@ -3,30 +3,30 @@
 -- name: InboxListHeld :many
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
-       type, template, unlisted
+       type, template, unlisted, last_attempt
 FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live;
 
 -- The beads of types that are not dispatched which only a person can move on: epics whose validation
--- has stopped, and any with no live child that has had children, or that a worker filed.
+-- has stopped or that have no live child, and others with none that have had children, or that a worker filed.
 -- name: InboxListUnfinished :many
 SELECT * FROM beads b
 WHERE b.project_id = @project_id AND b.hold_kind = ''
   AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.origin <> '' OR (
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.type = 'epic' OR b.origin <> '' OR (
        SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
        WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)));
 
--- The beads that are in progress with neither a peer nor an assignee, and that nothing else keeps from dispatch.
+-- The beads that are in progress, or have a status of bd's such as hooked, with neither a peer nor an assignee. Nothing else keeps them from dispatch.
 -- name: InboxListUnattended :many
-SELECT id, title, updated_at FROM beads
-WHERE project_id = @project_id AND status = 'in_progress' AND peer_id = 0 AND assignee = ''
+SELECT id, title, status, updated_at FROM beads
+WHERE project_id = @project_id AND live AND status NOT IN ('open', 'blocked', 'deferred') AND peer_id = 0 AND assignee = ''
   AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= @now::timestamptz, true);
 
 -- One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 -- holds its parent and whatever waits for it. One that cannot start holds its children too.
 -- name: InboxFindWaiter :many
 WITH RECURSIVE held AS (
-    SELECT sqlc.arg(bead_id)::text COLLATE "C" AS id, false AS cannot_start, false AS is_parent, false AS wanted
+    SELECT sqlc.arg(bead_id)::text COLLATE "C" AS id, @cannot_start::boolean AS cannot_start, false AS is_parent, false AS wanted
     UNION
     SELECT b.id, step.cannot_start, step.is_parent, b.workable AND b.set_aside_by = ''
     FROM held h, LATERAL (
@@ -36,14 +36,16 @@ WITH RECURSIVE held AS (
         UNION ALL
         SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = @project_id AND e.type = 'parent-child'
     ) step
-    JOIN beads b ON b.project_id = @project_id AND b.id = step.id AND b.status = 'open' AND (b.assignee = '' OR NOT b.workable)
+    JOIN beads b ON b.project_id = @project_id AND b.id = step.id
+        AND (b.status = 'open' AND b.assignee = '' OR b.status IN ('open', 'in_progress') AND NOT b.workable)
 )
 SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] IS NULL OR held.id = ANY (@scope::text[])) LIMIT 1;
 
--- The beads that only a live child, or a prerequisite that is gone, keeps from dispatch.
--- name: InboxListGated :many
+-- The beads that wait for nothing but a prerequisite that is gone.
+-- name: InboxListAbandoned :many
 SELECT * FROM beads
-WHERE project_id = @project_id AND frontier AND gated AND workable AND assignee = '' AND set_aside_by = '' AND coalesce(not_before <= @now::timestamptz, true);
+WHERE project_id = @project_id AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
+  AND NOT blocked AND peer_id = 0 AND set_aside_by = '' AND coalesce(not_before <= @now::timestamptz, true);
 
 -- The first bead in each worker's queue. It steps from worker to worker, and reads no more of a queue than that.
 -- name: InboxListQueueHeads :many

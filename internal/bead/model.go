@@ -45,7 +45,7 @@ func (m *Model) Parents(t *Tracked) (parents []*Tracked) {
 // Close closes a bead, and returns the beads whose standing changed.
 func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	t.SetStatus(Closed, now)
-	t.Standing = Standing{Ancestry: t.Ancestry}
+	t.Standing = t.Stand(false, t.Links)
 	stale := m.tell(t)
 	for _, l := range t.Links {
 		if l.Type == ParentChild {
@@ -54,7 +54,7 @@ func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	}
 	for ; len(stale) > 0; stale = stale[1:] {
 		n := stale[0]
-		if s := Stand(n.Status, n.DeferUntil, n.LiveChild != "", n.Links); !s.Equal(n.Standing) {
+		if s := n.Stand(n.LiveChild != "", n.Links); !s.Equal(n.Standing) {
 			n.Standing, changed = s, append(changed, n)
 			stale = append(stale, m.tell(n)...)
 		}

@@ -49,6 +49,9 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	if t.SetAsideBy != "" {
 		found.Add("ancestor_set_aside", "%s is under %s, which is set aside", t.ID, t.SetAsideBy)
 	}
+	if t.StrandedBy != "" && t.StrandedBy != t.ID {
+		found.Add("ancestor_stuck", "%s %s", t.ID, t.Stranded())
+	}
 	if t.RetryAt.After(now) {
 		found.Add("retry_wait", "%s is tried again at %s", t.ID, problem.Time(t.RetryAt))
 	}
@@ -66,6 +69,18 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 		}
 	}
 	return found
+}
+
+// Stranded says, as the rest of a sentence about the bead, how it is stranded; or "".
+func (t *Tracked) Stranded() string {
+	const cause = "depends on a bead that is gone, or has a line that cannot be read"
+	switch t.StrandedBy {
+	case "":
+		return ""
+	case t.ID:
+		return cause
+	}
+	return "is under " + t.StrandedBy + ", which " + cause
 }
 
 // DescribeAbandoned tells of a link to a prerequisite that is gone.

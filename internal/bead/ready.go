@@ -61,7 +61,7 @@ func (e Edge) AnyChild() bool {
 // and worked out again whenever a neighbour changes.
 type Standing struct {
 	Blocked bool
-	// Gated keeps a ready bead from dispatch: it has a live child, an abandoned prerequisite or an ancestor that is set aside.
+	// Gated keeps a ready bead from dispatch: it has a live child or an ancestor that is set aside, or is stranded.
 	Gated bool
 	// HeldUntil is the later of its own deferral and its direct parents'.
 	HeldUntil time.Time
@@ -74,23 +74,29 @@ type Ancestry struct {
 	SetAsideBy     string    // an ancestor that is set aside, or ""
 	DeferredBy     string    // the live ancestor whose deferral ends last, or ""
 	AncestorsUntil time.Time // the end of that deferral
+	// StrandedBy is the bead itself, or else a live ancestor, if that has an abandoned prerequisite
+	// or a line that could not be read. Nobody can tell that it is free to go on.
+	StrandedBy string
 }
 
 // Equal compares times as instants.
 func (a Ancestry) Equal(other Ancestry) bool {
-	return a.SetAsideBy == other.SetAsideBy && a.DeferredBy == other.DeferredBy && a.AncestorsUntil.Equal(other.AncestorsUntil)
+	return a.SetAsideBy == other.SetAsideBy && a.StrandedBy == other.StrandedBy &&
+		a.DeferredBy == other.DeferredBy && a.AncestorsUntil.Equal(other.AncestorsUntil)
 }
 
-// Stand works out a bead's standing from its links.
-func Stand(status Status, deferUntil time.Time, liveChild bool, links []Link) Standing {
+// Stand works out the bead's standing from its links. Of the bead it reads the id, the status, the deferral and the kind of hold.
+func (t *Tracked) Stand(liveChild bool, links []Link) Standing {
 	ancestry := inherit(links)
-	if !status.Live() {
+	if !t.Status.Live() {
 		return Standing{Ancestry: ancestry}
 	}
-	s := Standing{Gated: liveChild || ancestry.SetAsideBy != "", HeldUntil: deferUntil, Ancestry: ancestry}
+	if t.Hold.Kind == HoldStuck || slices.ContainsFunc(links, Link.Abandoned) {
+		ancestry.StrandedBy = t.ID
+	}
+	s := Standing{Gated: liveChild || ancestry.SetAsideBy != "" || ancestry.StrandedBy != "", HeldUntil: t.DeferUntil, Ancestry: ancestry}
 	for _, l := range links {
 		s.Blocked = s.Blocked || l.Blocks()
-		s.Gated = s.Gated || l.Abandoned()
 		if l.Type == ParentChild && !l.gone() {
 			s.HeldUntil = later(s.HeldUntil, l.DeferUntil)
 		}
@@ -106,7 +112,7 @@ func inherit(links []Link) (a Ancestry) {
 		if l.SetsAside {
 			a.SetAsideBy = cmp.Or(a.SetAsideBy, l.Target)
 		}
-		a.SetAsideBy = cmp.Or(a.SetAsideBy, l.SetAsideBy)
+		a.SetAsideBy, a.StrandedBy = cmp.Or(a.SetAsideBy, l.SetAsideBy), cmp.Or(a.StrandedBy, l.StrandedBy)
 		if l.Status.Live() && l.DeferUntil.After(a.AncestorsUntil) {
 			a.DeferredBy, a.AncestorsUntil = l.Target, l.DeferUntil
 		}
@@ -134,7 +140,7 @@ func (t *Tracked) GuessStanding(others map[string]Status) (sure bool) {
 			links = append(links, Link{Edge: e, Exists: true, Status: status})
 		}
 	}
-	t.Standing = Stand(t.Status, t.DeferUntil, false, links)
+	t.Standing = t.Stand(false, links)
 	return len(links) == len(t.Edges)
 }
 

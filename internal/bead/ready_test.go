@@ -15,8 +15,9 @@ func TestAStandingFollowsFromTheLinks(t *testing.T) {
 	}{
 		"a live blocker blocks":               {Link{Edge: to(Blocks), Exists: true, Status: InProgress}, Standing{Blocked: true}},
 		"a closed blocker does not":           {Link{Edge: to(Blocks), Exists: true, Status: Closed}, Standing{}},
-		"a deleted blocker only gates":        {Link{Edge: to(Blocks), Exists: true, Status: Tombstone}, Standing{Gated: true}},
-		"an absent blocker only gates":        {Link{Edge: to(Blocks)}, Standing{Gated: true}},
+		"a deleted blocker only gates":        {Link{Edge: to(Blocks), Exists: true, Status: Tombstone}, Standing{Gated: true, Ancestry: Ancestry{StrandedBy: "own"}}},
+		"an absent blocker only gates":        {Link{Edge: to(Blocks)}, Standing{Gated: true, Ancestry: Ancestry{StrandedBy: "own"}}},
+		"a stranded parent gates":             {Link{Edge: to(ParentChild), Exists: true, Status: Open, Ancestry: Ancestry{StrandedBy: "a"}}, Standing{Gated: true, Ancestry: Ancestry{StrandedBy: "a"}}},
 		"an open parent does not block":       {Link{Edge: to(ParentChild), Exists: true, Status: Open}, Standing{}},
 		"a blocked parent does":               {Link{Edge: to(ParentChild), Exists: true, Status: Open, Blocked: true}, Standing{Blocked: true}},
 		"a deferred parent holds":             {Link{Edge: to(ParentChild), Exists: true, Status: Open, DeferUntil: soon}, Standing{HeldUntil: soon, Ancestry: Ancestry{DeferredBy: "a", AncestorsUntil: soon}}},
@@ -28,10 +29,13 @@ func TestAStandingFollowsFromTheLinks(t *testing.T) {
 		"but not none":                        {Link{Edge: anyChild, Exists: true, Status: Open, LiveChild: true}, Standing{Blocked: true}},
 		"a related bead is no obstacle":       {Link{Edge: to("related"), Exists: true, Status: Open}, Standing{}},
 	} {
-		if got := Stand(Open, time.Time{}, false, []Link{c.link}); !got.Equal(c.want) {
+		open, closed := &Tracked{Bead: Bead{ID: "own", Status: Open}}, &Tracked{Bead: Bead{ID: "own", Status: Closed, DeferUntil: soon}}
+		if got := open.Stand(false, []Link{c.link}); !got.Equal(c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
-		if got := Stand(Closed, soon, true, []Link{c.link}); !got.Equal(Standing{Ancestry: c.want.Ancestry}) {
+		passedOn := c.want.Ancestry
+		passedOn.StrandedBy = c.link.StrandedBy
+		if got := closed.Stand(true, []Link{c.link}); !got.Equal(Standing{Ancestry: passedOn}) {
 			t.Errorf("%s: a closed bead stands as %+v", name, got)
 		}
 	}

@@ -169,6 +169,11 @@ func (t *Tracked) Retry(now time.Time) error {
 		return conflict("not_failed", "epic %s is %s: validate it again to give it another round", t.ID, t.Phase)
 	case t.Status.Live() && t.Hold.NeedsApproval():
 		return conflict("not_failed", "%s is held for approval (%s): use heddle approve, or heddle reject", t.ID, t.Hold.Reason)
+	case t.FiledForPerson() && !t.Type.Work():
+		return conflict("not_failed", "%s is of type %s, which no worker is given: close it, or make it a task first", t.ID, t.Type)
+	case t.FiledForPerson():
+		t.SetStatus(Open, now)
+		t.Labels, t.Assignee, t.Hold = slices.DeleteFunc(t.Labels, barsDispatch), "", Hold{}
 	case t.Peer == 0 && (t.Status == Blocked || t.Hold.Kind == HoldQuestion):
 		if t.Hold.Kind == HoldQuestion { // Its worker may have asked by this label, which would keep it from dispatch.
 			t.RemoveLabels(t.FindLabel(LabelHuman))

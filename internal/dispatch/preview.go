@@ -128,7 +128,7 @@ func (r *rehearsal) closeIfComplete(t *bead.Tracked) {
 }
 
 func (r *rehearsal) obstacle(t *bead.Tracked) string {
-	if t.Type == bead.Epic && t.LiveChild == "" && !t.Blocked {
+	if t.Type == bead.Epic && t.LiveChild == "" && !t.Blocked && t.StrandedBy == "" {
 		return t.ID + " is an epic, which stays open until a verdict or a person closes it"
 	}
 	obstacles := t.Obstacles(r.now)

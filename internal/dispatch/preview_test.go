@@ -19,7 +19,7 @@ func openTask(id string, labels []string, waitsFor ...string) *bead.Tracked {
 	for _, other := range waitsFor {
 		t.Links = append(t.Links, bead.Link{Edge: bead.Edge{Target: other, Type: bead.Blocks}, Exists: true, Status: bead.Open})
 	}
-	t.Standing = bead.Stand(t.Status, t.DeferUntil, false, t.Links)
+	t.Standing = t.Stand(false, t.Links)
 	return t
 }
 

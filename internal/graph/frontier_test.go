@@ -73,14 +73,18 @@ func (g plainGraph) ready(id string) bool {
 	return b.Status == "open" && b.Type != "gate" && !deferred && !g.blocked(id)
 }
 
-func (g plainGraph) dispatchable(id string) bool {
-	b := g[id]
-	for _, d := range b.Dependencies {
+func (g plainGraph) lacksPrerequisite(id string) bool {
+	for _, d := range g[id].Dependencies {
 		if slices.Contains([]string{"blocks", "conditional-blocks", "waits-for"}, d.Type) && !g.present(d.Target) {
-			return false
+			return true
 		}
 	}
-	return g.ready(id) && b.Type == "task" && b.Assignee == "" && !g.hasLiveChild(id) && !slices.Contains(b.Labels, "no-dispatch") && !g.underSetAside(id)
+	return false
+}
+
+func (g plainGraph) dispatchable(id string) bool {
+	b := g[id]
+	return g.ready(id) && !g.lacksPrerequisite(id) && b.Type == "task" && b.Assignee == "" && !g.hasLiveChild(id) && !slices.Contains(b.Labels, "no-dispatch") && !g.underSetAside(id)
 }
 
 func (g plainGraph) underSetAside(id string) bool {
@@ -90,7 +94,7 @@ func (g plainGraph) underSetAside(id string) bool {
 		}
 		p := g[d.Target]
 		aside := p.Status == "blocked" || p.Status == "deferred" || slices.Contains(p.Labels, "no-dispatch") || p.DeferUntil.After(time.Now())
-		if aside && g.live(p.ID) || g.underSetAside(p.ID) {
+		if (aside || g.lacksPrerequisite(p.ID)) && g.live(p.ID) || g.underSetAside(p.ID) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,37 +46,66 @@ func (v *View) beadItem(kind inbox.Kind, cause, id, title string) inbox.Item {
 
 func inScope(scope []string, id string) bool { return scope == nil || slices.Contains(scope, id) }
 
+// waiter names a bead in scope that would be dispatched once the given one closed; or "". If that is stranded, its descendants count.
+func (v *View) waiter(ctx context.Context, scope []string, id string, stranded bool) (string, error) {
+	ids, err := v.Tx.InboxFindWaiter(ctx, db.InboxFindWaiterParams{ProjectID: v.Project.ID, BeadID: id, CannotStart: stranded, Scope: scope})
+	return cmp.Or(ids...), err
+}
+
+func meanwhile(waiter string) string {
+	if waiter == "" {
+		return ""
+	}
+	return ". Meanwhile " + waiter + " waits for it"
+}
+
 func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
 	rows, err := v.Tx.InboxListHeld(ctx, scope, v.Project.ID)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range rows {
-		b := bead.Bead{ID: r.ID, Type: r.Type, Status: r.Status, Labels: r.Labels, Template: r.Template, Unlisted: r.Unlisted}
-		hold := bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince}
-		if hold.NeedsApproval() && b.Status == bead.Deferred {
+		t := &bead.Tracked{
+			Bead: bead.Bead{ID: r.ID, Type: r.Type, Status: r.Status, Labels: r.Labels, Template: r.Template, Unlisted: r.Unlisted},
+			Hold: bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince}, LastAttempt: r.LastAttempt,
+		}
+		if t.Hold.NeedsApproval() && t.Status == bead.Deferred {
 			continue
 		}
-		item := v.beadItem(inbox.Kind(hold.Kind), string(hold.Kind), r.ID, r.Title)
-		item.Detail, item.Since, item.Commands = hold.Reason, hold.Since, v.waysOn(r.ID, hold)
-		item.HoldsWork = r.Wanted && (hold.Kind != bead.HoldStuck || b.Workable() && b.Status == bead.Open && v.RunsWork())
+		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
+		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.waysOn(t), r.Wanted
+		if t.Hold.Kind == bead.HoldStuck {
+			waiter, err := v.waiter(ctx, scope, t.ID, true)
+			if err != nil {
+				return nil, err
+			}
+			item.HoldsWork = v.RunsWork() && r.Wanted && (t.Workable() && t.Status == bead.Open || waiter != "")
+		}
 		items = append(items, item)
 	}
-	return items, err
+	return items, nil
 }
 
-// waysOn lists the commands that end a hold.
-func (v *View) waysOn(id string, hold bead.Hold) []string {
-	retry, reject := v.Command("retry", id), v.Command("reject", id, "--reason", "REASON")
+// waysOn lists the commands that end a bead's hold.
+func (v *View) waysOn(t *bead.Tracked) []string {
+	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
+	answer, closeIt := v.Command("comment", t.ID, "ANSWER")+" && "+retry, v.Command("close", t.ID, "--reason", "ANSWER")
 	switch {
-	case hold.NeedsApproval():
-		return []string{v.Command("approve", id), reject}
-	case hold.Kind == bead.HoldQuestion:
-		return []string{v.Command("comment", id, "ANSWER") + " && " + retry, reject}
+	case t.Hold.NeedsApproval():
+		return []string{v.Command("approve", t.ID), reject}
+	case t.FiledForPerson() && t.Type.Work():
+		return []string{closeIt, answer, reject}
+	case t.FiledForPerson():
+		return []string{closeIt, reject}
+	case t.Hold.Kind == bead.HoldQuestion:
+		return []string{answer, reject}
 	default:
-		return []string{retry, v.Command("logs", id)}
+		return []string{retry, v.Command("logs", t.ID)}
 	}
 }
 
-// unfinishedItems lists the epics that no validator will move on, and the like of other types. One for
-// which no validation has started is listed only if work waits for it, since a long history has many.
+// unfinishedItems lists the epics that no validator will move on, and the like of other types. One for which no validation
+// has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
 func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
 	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID)
 	if err != nil {
@@ -86,27 +116,31 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
 	})
 	for _, t := range unfinished {
-		waiters, err := v.Tx.InboxFindWaiter(ctx, scope, t.ID, v.Project.ID)
+		waiter, err := v.waiter(ctx, scope, t.ID, false)
 		if err != nil {
 			return nil, err
 		}
-		item := v.unfinishedItem(t)
-		if len(waiters) > 0 {
-			item.Detail += ". Meanwhile " + waiters[0] + " waits for it"
-			item.HoldsWork = v.RunsWork() && inScope(scope, t.ID)
+		if waiter == "" && t.Phase == bead.Working && validator == "" {
+			continue
 		}
-		if len(waiters) > 0 || t.Phase != bead.Working {
+		complete, err := v.onlyClosedChildren(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
+			item := v.unfinishedItem(t, complete)
+			item.Detail, item.HoldsWork = item.Detail+meanwhile(waiter), waiter != "" && v.RunsWork() && inScope(scope, t.ID)
 			items = append(items, item)
 		}
 	}
 	return items, nil
 }
 
-func (v *View) unfinishedItem(t *bead.Tracked) inbox.Item {
+func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
 	item := v.beadItem(inbox.Stuck, "verdict", t.ID, t.Title)
 	validate, closeIt := v.Command("epic", "validate", t.ID), v.Command("close", t.ID)
 	switch {
-	case t.Type != bead.Epic || t.Phase == bead.Working && t.Origin != "":
+	case t.Type != bead.Epic || t.Phase == bead.Working && !complete:
 		item.Detail = fmt.Sprintf("this %s has no open child, and no worker is given its type: close it, or make it a task", t.Type)
 		item.Commands = []string{closeIt, v.Command("update", t.ID, "--type", "task")}
 	case t.Phase == bead.Working:
@@ -123,47 +157,56 @@ func (v *View) unfinishedItem(t *bead.Tracked) inbox.Item {
 	return item
 }
 
-// unattendedItems lists the beads that are in progress with nobody, if work waits for them. A coding agent that crashed leaves such beads in a bd file.
+// unattendedItems lists the beads that are under way with nobody. A coding agent that crashed leaves such beads in a bd file.
 func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
 	rows, err := v.Tx.InboxListUnattended(ctx, v.Project.ID, v.Now)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range rows {
-		waiters, err := v.Tx.InboxFindWaiter(ctx, scope, r.ID, v.Project.ID)
+		waiter, err := v.waiter(ctx, scope, r.ID, false)
 		if err != nil {
 			return nil, err
 		}
-		if len(waiters) == 0 {
-			continue
-		}
 		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
-		item.Detail = "it is in progress, with no worker and no assignee: open it, assign it, or close it. Meanwhile " + waiters[0] + " waits for it"
-		item.Since, item.HoldsWork = r.UpdatedAt, inScope(scope, r.ID)
+		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, meanwhile(waiter))
+		item.Since, item.HoldsWork = r.UpdatedAt, waiter != "" && inScope(scope, r.ID)
 		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
 		items = append(items, item)
 	}
 	return items, nil
 }
 
-// abandonedItems lists the beads that wait for one that is absent, deleted or external.
+// abandonedItems lists the beads that wait for one that is absent, deleted or external, if that keeps them or their children from going on.
 func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	rows, err := v.Tx.InboxListGated(ctx, v.Project.ID, v.Now)
+	rows, err := v.Tx.InboxListAbandoned(ctx, v.Project.ID, v.Now)
 	if err != nil {
 		return nil, err
 	}
 	beads, err := v.link(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range beads {
 		i := slices.IndexFunc(t.Links, bead.Link.Abandoned)
-		if i < 0 {
+		isWork := t.Workable() && t.Assignee == ""
+		if i < 0 || t.SetAside() != "" || !isWork && t.Type != bead.Epic && t.LiveChild == "" {
 			continue
 		}
+		waiter, err := v.waiter(ctx, scope, t.ID, true)
+		if err != nil {
+			return nil, err
+		}
 		item := v.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
-		item.Detail, item.Since, item.HoldsWork = t.DescribeAbandoned(t.Links[i]), t.UpdatedAt, inScope(scope, t.ID)
-		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target), v.Command("close", t.ID)}
+		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+meanwhile(waiter), t.UpdatedAt
+		item.HoldsWork = inScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
+		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target)}
+		if t.LiveChild == "" {
+			item.Commands = append(item.Commands, v.Command("close", t.ID))
+		}
 		items = append(items, item)
 	}
-	return items, err
+	return items, nil
 }
 
 // cycleItems lists the live beads that wait for each other.

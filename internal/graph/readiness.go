@@ -17,7 +17,7 @@ type ripple struct {
 	closed   []string            // those with an edge to these may be released, and nothing else
 	children map[string][]string // by parent: those that came, went, closed or reopened
 	parents  map[string]bool     // their children's ancestry must be worked out again
-	epics    []string            // they were unblocked after their validation began, and may close now
+	epics    []string            // they were freed after their validation began, and may close now
 	imported bool
 }
 
@@ -46,8 +46,12 @@ func (r *ripple) add(before, after *bead.Tracked, diff bead.Diff) {
 	}
 	relinked := len(diff.Added)+len(diff.Removed) > 0
 	stands := after.Status.Live() || !after.Equal(bead.Standing{}) || relinked && after.Parent() != ""
-	if stands && (turned || deferred || relinked) {
+	reread := before != nil && (before.Hold.Kind == bead.HoldStuck) != (after.Hold.Kind == bead.HoldStuck)
+	if stands && (turned || deferred || relinked || reread) {
 		r.stale[id] = true
+	}
+	if before != nil && before.StrandedBy != "" && after.Phase != bead.Working { // An import writes its row anew, so restand cannot tell.
+		r.epics = append(r.epics, id)
 	}
 	if before != nil && (before.SetAside() != after.SetAside() || turned && !after.DeferUntil.IsZero()) {
 		r.parents[id] = true
@@ -203,19 +207,21 @@ func (e *Edit) restand(ctx context.Context, ids []string) (flipped []string, err
 	}
 	columns := db.BeadSetStandingParams{ProjectID: e.Project.ID}
 	for _, r := range rows {
-		s := bead.Stand(r.Status, r.DeferUntil, liveChild[r.ID] != "", links[r.ID])
-		ancestry := bead.Ancestry{SetAsideBy: r.SetAsideBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil}
+		t := bead.Tracked{Bead: bead.Bead{ID: r.ID, Status: r.Status, DeferUntil: r.DeferUntil}, Hold: bead.Hold{Kind: r.HoldKind}}
+		s := t.Stand(liveChild[r.ID] != "", links[r.ID])
+		ancestry := bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil}
 		if s.Equal(bead.Standing{Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil, Ancestry: ancestry}) {
 			continue
 		}
 		columns.IDs, columns.Blocked = append(columns.IDs, r.ID), append(columns.Blocked, s.Blocked)
 		columns.Gated, columns.HeldUntil = append(columns.Gated, s.Gated), append(columns.HeldUntil, s.HeldUntil)
 		columns.SetAsideBy, columns.DeferredBy = append(columns.SetAsideBy, s.SetAsideBy), append(columns.DeferredBy, s.DeferredBy)
-		columns.AncestorsUntil = append(columns.AncestorsUntil, s.AncestorsUntil)
+		columns.AncestorsUntil, columns.StrandedBy = append(columns.AncestorsUntil, s.AncestorsUntil), append(columns.StrandedBy, s.StrandedBy)
 		if s.Blocked != r.Blocked || !s.Ancestry.Equal(ancestry) {
 			flipped = append(flipped, r.ID)
 		}
-		if r.Blocked && !s.Blocked && r.Phase != bead.Working {
+		freed := r.Blocked && !s.Blocked || r.StrandedBy != "" && s.StrandedBy == ""
+		if freed && r.Phase != bead.Working {
 			e.ripple.epics = append(e.ripple.epics, r.ID)
 		}
 	}

@@ -25,7 +25,7 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Standing: bead.Standing{
 			Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil,
-			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
+			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation},
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
@@ -69,7 +69,7 @@ func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 		Phase: t.Phase, DocsBead: t.DocsBead,
 		Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
-		Template: t.Template, FiledBy: t.FiledBy, Origin: t.Origin, Generation: t.Generation,
+		Template: t.Template, FiledBy: t.FiledBy, Origin: t.Origin, Generation: t.Generation, StrandedBy: t.StrandedBy,
 	}
 }
 
@@ -131,7 +131,7 @@ func linkOf(r *db.EdgeListLinksRow) bead.Link {
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlocked, DeferUntil: r.TargetDeferUntil,
 		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild,
 		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",
-		Ancestry:  bead.Ancestry{SetAsideBy: r.TargetSetAsideBy, DeferredBy: r.TargetDeferredBy, AncestorsUntil: r.TargetAncestorsUntil},
+		Ancestry:  bead.Ancestry{SetAsideBy: r.TargetSetAsideBy, StrandedBy: r.TargetStrandedBy, DeferredBy: r.TargetDeferredBy, AncestorsUntil: r.TargetAncestorsUntil},
 	}
 }
 

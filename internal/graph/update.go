@@ -91,7 +91,7 @@ func (g *Graph) Retry(ctx context.Context, ref Ref) (Bead, error) {
 }
 
 func (e *Edit) retry(t *bead.Tracked) error {
-	if t.Status != bead.Open || !t.RetryAt.IsZero() {
+	if t.Status != bead.Open || !t.RetryAt.IsZero() || t.Hold.Kind != "" {
 		e.note(t, "bead.reopened", "to be tried again")
 	}
 	return t.Retry(e.Now)

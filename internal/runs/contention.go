@@ -34,6 +34,32 @@ func loadHoldings(ctx context.Context, tx *db.Tx, c *scenario.Contention, match 
 	return err
 }
 
+// loadKeepers adds the pool, and the peers that may keep their slots for good.
+func loadKeepers(ctx context.Context, tx *db.Tx, c *scenario.Contention, pool *placement.Pool) error {
+	unremovable, err := tx.PeerListUnremovable(ctx)
+	if err != nil {
+		return err
+	}
+	c.Pool, c.Unremovable = pool, map[string]int{}
+	for _, p := range unremovable {
+		c.Unremovable[p.AgentID]++
+	}
+	return loadHoldings(ctx, tx, c, (*scenario.Run).MayKeepPeers)
+}
+
+// Staying counts the peers of runs that keep their slots until a person acts.
+func Staying(ctx context.Context, tx *db.Tx, pool *placement.Pool, now time.Time) ([]scenario.Holding, error) {
+	rows, err := tx.RunListLive(ctx)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	c := contentionOf(rows, now)
+	if err := loadKeepers(ctx, tx, c, pool); err != nil {
+		return nil, err
+	}
+	return c.Staying(), nil
+}
+
 // queueOf returns, for each queued run, the runs that it waits behind.
 func queueOf(ctx context.Context, tx *db.Tx, c *scenario.Contention, pool *placement.Pool) (map[int64][]int64, error) {
 	c.Pool = pool

@@ -42,20 +42,13 @@ func (r *Runs) stuckItems(ctx context.Context, tx *db.Tx) ([]inbox.Item, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := contentionOf(rows, now)
-	if c.Pool, err = r.fleet.Pool(ctx, tx, now); err != nil {
-		return nil, err
-	}
-	if err := loadHoldings(ctx, tx, c, (*scenario.Run).MayKeepPeers); err != nil {
-		return nil, err
-	}
-	unremovable, err := tx.PeerListUnremovable(ctx)
+	pool, err := r.fleet.Pool(ctx, tx, now)
 	if err != nil {
 		return nil, err
 	}
-	c.Unremovable = map[string]int{}
-	for _, p := range unremovable {
-		c.Unremovable[p.AgentID]++
+	c := contentionOf(rows, now)
+	if err := loadKeepers(ctx, tx, c, pool); err != nil {
+		return nil, err
 	}
 	byID := db.Index(rows, func(row *db.Run) int64 { return row.ID })
 	return db.Map(c.Stuck(), func(s scenario.Stuck) inbox.Item { return stuckItem(byID[s.RunID], s) }), nil

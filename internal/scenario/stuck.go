@@ -28,30 +28,7 @@ type Stuck struct {
 // Stuck lists the runs that have a join for which no slot will become free. A run that only
 // waits for one of these is not listed but named with it, since that is the same cause.
 func (c *Contention) Stuck() (stuck []Stuck) {
-	byAgent := map[string][]Holding{}
-	for _, h := range c.Holdings {
-		byAgent[h.AgentID] = append(byAgent[h.AgentID], h)
-	}
-	// A run is halted if it cannot reach its next phase. Each is taken to be so until it is shown to get a slot.
-	halted := map[int64]bool{}
-	for id, run := range c.Runs {
-		halted[id] = run.State == Running
-	}
-	starved := map[int64]map[int]Stuck{} // by run and join
-	for changed := true; changed; {
-		changed = false
-		for id, run := range c.Runs {
-			starved[id] = map[int]Stuck{}
-			for _, join := range run.hungryJoins(c.Now) {
-				if found, ok := c.starved(id, join, byAgent, halted); ok {
-					starved[id][join] = found
-				}
-			}
-			if halted[id] && !slices.ContainsFunc(slices.Collect(maps.Keys(starved[id])), run.waitsForJoin) {
-				halted[id], changed = false, true
-			}
-		}
-	}
+	starved, halted := c.starvation()
 	behind := c.Queue()
 	for _, id := range c.ids() {
 		for _, join := range slices.Sorted(maps.Keys(starved[id])) {
@@ -68,6 +45,41 @@ func (c *Contention) Stuck() (stuck []Stuck) {
 	return stuck
 }
 
+// Staying lists the holdings that keep their slots until a person acts.
+func (c *Contention) Staying() []Holding {
+	_, halted := c.starvation()
+	return slices.DeleteFunc(slices.Clone(c.Holdings), func(h Holding) bool { return !c.stays(h, halted[h.RunID]) })
+}
+
+// starvation finds, by run and join, those that get no slot. A run is halted if it cannot reach its next phase.
+func (c *Contention) starvation() (starved map[int64]map[int]Stuck, halted map[int64]bool) {
+	byAgent := map[string][]Holding{}
+	for _, h := range c.Holdings {
+		byAgent[h.AgentID] = append(byAgent[h.AgentID], h)
+	}
+	// Each run is taken to be halted until it is shown to get a slot.
+	halted = map[int64]bool{}
+	for id, run := range c.Runs {
+		halted[id] = run.State == Running
+	}
+	starved = map[int64]map[int]Stuck{}
+	for changed := true; changed; {
+		changed = false
+		for id, run := range c.Runs {
+			starved[id] = map[int]Stuck{}
+			for _, join := range run.hungryJoins(c.Now) {
+				if found, ok := c.starved(id, join, byAgent, halted); ok {
+					starved[id][join] = found
+				}
+			}
+			if halted[id] && !slices.ContainsFunc(slices.Collect(maps.Keys(starved[id])), run.waitsForJoin) {
+				halted[id], changed = false, true
+			}
+		}
+	}
+	return starved, halted
+}
+
 // addWaiting names, with each stuck run, those that wait behind it and behind no run that goes on.
 // A queued run waits only behind admitted runs and older queued ones, so one round in that order finds them all.
 func (c *Contention) addWaiting(stuck []Stuck, behind map[int64][]int64, halted map[int64]bool) {
@@ -80,7 +92,7 @@ func (c *Contention) addWaiting(stuck []Stuck, behind map[int64][]int64, halted 
 		halted[id] = halted[id] || c.Runs[id].Queued()
 		for i, s := range stuck {
 			if slices.ContainsFunc(behind[id], func(ahead int64) bool { return ahead == s.RunID || slices.Contains(s.Waiting, ahead) }) {
-				stuck[i].Waiting = append(s.Waiting, id)
+				stuck[i].Waiting = append(stuck[i].Waiting, id)
 			}
 		}
 	}

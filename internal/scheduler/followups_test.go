@@ -141,6 +141,27 @@ func TestAFollowUpThatItsWorkerLeavesToAPersonIsInTheInbox(t *testing.T) {
 	}
 }
 
+func TestRetryHandsAFollowUpThatWasLeftToAPersonToTheWorkers(t *testing.T) {
+	c := start(t, one, "", task("a"))
+	agent := c.Agent("host", 8)
+	a := agent.Begin("a")
+	for id, fields := range map[string]string{
+		"assigned": `"assignee": "ann"`, "labelled": `"labels": ["No-Dispatch", "gt:x", "ui"]`, "decision": `"type": "decision", "labels": ["human"]`,
+	} {
+		c.As(a.Spec.Token).Post(project+"/beads", task(id, fields, `"blocks": ["a"]`)).OK()
+	}
+	agent.Sync(a.Exit(0))
+	items := c.Get(inbox).Has(`items.#(beadId=="decision").commands.#`, 2)
+	mentions(t, items, `items.#(beadId=="assigned").commands.0`, "heddle close assigned")
+	mentions(t, items, `items.#(beadId=="assigned").commands.1`, "heddle retry assigned")
+
+	c.Post(path("assigned")+"/retry", nil).OK()
+	c.Post(path("labelled")+"/retry", nil).Has("labels", []string{"ui"})
+	c.Post(path("decision")+"/retry", nil).Refused(http.StatusConflict, "not_failed", "make it a task")
+	holding(c, agent, "assigned", "labelled")
+	c.Get(inbox).Has("items.#.beadId", []string{"decision"})
+}
+
 func TestAFollowUpThatNothingWaitsForOrThatAPersonSetsAsideIsNotInTheInbox(t *testing.T) {
 	c := start(t, one, `"width": 1`, task("a"))
 	agent := c.Agent("host", 1)

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -43,21 +44,78 @@ func TestWorkThatWaitsOnWhatIsGoneOrOnItselfIsInTheInbox(t *testing.T) {
 	c.Get(inbox).Has("items", []any{})
 }
 
-func TestWorkThatWaitsOnABeadInProgressWithNobodyIsInTheInbox(t *testing.T) {
+func TestABeadThatIsUnderWayWithNobodyIsInTheInbox(t *testing.T) {
 	c := start(t, one, "")
 	agent := c.Agent("host", 1)
 	c.Post(project+"/import", `{"id": "left", "title": "T", "status": "in_progress"}
 		{"id": "taken", "title": "T", "status": "in_progress", "assignee": "kim"}
-		{"id": "alone", "title": "T", "status": "in_progress"}
+		{"id": "review", "title": "T", "status": "hooked"}
 		{"id": "a", "title": "T", "dependencies": [{"depends_on_id": "left"}]}
 		{"id": "b", "title": "T", "dependencies": [{"depends_on_id": "taken"}]}`).OK()
-	items := c.Get(inbox).Has("items.#.beadId", []string{"left"}, "items.0.kind", "stuck", "items.0.holdsWork", true)
+	items := c.Get(inbox).Has("items.#.beadId", []string{"left", "review"}, "items.0.kind", "stuck", "items.0.holdsWork", true, "items.1.holdsWork", nil)
 	mentions(t, items, "items.0.detail", "no assignee", "a waits")
 	mentions(t, items, "items.0.commands.0", "heddle update left --status open")
 
 	c.Patch(path("left"), `{"status": "open"}`).OK()
+	c.Patch(path("review"), `{"assignee": "kim"}`).OK()
 	agent.Begin("left")
 	c.Get(inbox).Has("items", []any{})
+}
+
+func TestAnEpicWithNoChildrenIsInTheInboxWhileWorkWaitsForIt(t *testing.T) {
+	c := start(t, one, "", anEpic("empty"), anEpic("idea"), task("z", `"dependsOn": ["empty"]`))
+	c.Agent("host", 1)
+	items := c.Get(inbox).Has("items.#.beadId", []string{"empty"}, "items.0.holdsWork", true)
+	mentions(t, items, "items.0.detail", "no open child", "z waits")
+
+	c.Post(project+"/beads", task("a", `"parent": "empty"`)).OK()
+	c.Get(inbox).Has("items", []any{})
+}
+
+func TestAnImportedEpicThatTheValidatorCouldJudgeIsInTheInbox(t *testing.T) {
+	c := start(t, one, "")
+	c.Agent("host", 1)
+	c.Put(project, `{"workers": {"default": {"command": ["work"]}}, "epicValidation": {"worker": "default"}}`).OK()
+	c.Post(project+"/import", `{"id": "e", "title": "T", "issue_type": "epic"}
+		{"id": "a", "title": "T", "status": "closed", "dependencies": [{"depends_on_id": "e", "type": "parent-child"}]}`).OK()
+	mentions(t, c.Get(inbox).Has("items.#.beadId", []string{"e"}, "items.0.holdsWork", nil), "items.0.commands.0", "heddle epic validate e")
+
+	c.Post(project+"/epics/e/validate", nil).OK()
+	c.Get(inbox).Has("items", []any{})
+}
+
+func TestWorkIsInTheInboxWhilePeersThatNothingStopsKeepItsSlots(t *testing.T) {
+	const join = `{action: join, count: %d, parallel: true, peer: {command: [serve]}}`
+	for name, phases := range map[string][]string{
+		"of a stuck run":      {fmt.Sprintf(join, 3), "{action: stop-all}"},
+		"of a run that ended": {fmt.Sprintf(join, 2)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := start(t, one, "")
+			c.Agent("host", 2).Work(controllertest.Linger)
+			run := c.Run(phases...)
+			c.Await(run, "groups.0.reserved", 2)
+			plan(c, task("a"))
+
+			c.Await(inbox, "items.#.beadId", []string{"a"}, "items.0.holdsWork", true, "items.0.commands.0", "heddle runs stop 1")
+			mentions(t, why(c, "a", "agents_full", "slots_kept"), "obstacles.1.detail", "run 1")
+			c.Get(project+"/progress").Has("stalled", true)
+
+			c.Post(run+"/stop", nil).OK()
+			c.Await(path("a"), "status", "in_progress")
+			c.Get(inbox).Has("items", []any{})
+		})
+	}
+}
+
+func TestWorkIsNotInTheInboxWhileARunThatWillStopKeepsItsSlots(t *testing.T) {
+	c := start(t, one, "")
+	c.Agent("host", 1).Work(controllertest.Linger)
+	c.Await(c.Run(`{action: join, count: 1, peer: {command: [serve]}}`, "{action: wait, duration: 1h}", "{action: stop-all}"), "groups.0.reserved", 1)
+	plan(c, task("a"))
+	why(c, "a", "agents_full")
+	c.Get(project+"/progress").Has("stalled", nil)
+	c.Get("/inbox").Has("items", []any{})
 }
 
 func TestALostWorkerKeepsItsResourceUntilItsAgentIsForgotten(t *testing.T) {

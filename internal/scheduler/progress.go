@@ -116,10 +116,12 @@ func (x *explainer) explainWorker(ctx context.Context, name string, p *Progress)
 	if !hasCode(obstacles, "agents_full") {
 		return nil
 	}
-	peers, err := unremovableInEverySlot(ctx, x.View, x.pool, name)
-	switch {
-	case len(peers) == 0:
+	k, err := keepersOfEverySlot(ctx, x.View, x.pool, name)
+	switch peers := k.unremovable; {
+	case k.none():
 		p.awaitsSlot = true
+	case len(k.ofRuns) > 0:
+		p.Obstacles.Add("slots_kept", "worker %s: %s", name, k.obstacles()[0].Detail)
 	case peers[0].ProjectID != x.Project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
 		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
 func TestNoDescendantOfABeadThatIsSetAsideIsDispatched(t *testing.T) {
@@ -78,4 +80,55 @@ func TestAnImportedBeadThatIsNoWorkOrCannotBeReadIsNotDispatched(t *testing.T) {
 	c.Post(path("no-list")+"/approve", nil).OK()
 	holding(c, agent, "bare-id", "no-list")
 	c.Get(inbox).Has("items.#.beadId", []string{"no-target"})
+}
+
+func TestNothingUnderAnEpicRunsWhileItsPrerequisiteIsGoneOrCannotBeRead(t *testing.T) {
+	const line = `{"id": "e", "title": "T", "issue_type": "epic", "status": "in_progress", "labels": ["no-validate"], "updated_at": "2026-01-0%dT00:00:00Z", "dependencies": [%s]}`
+	approve := func(c *controllertest.Cluster) { c.Post(path("e")+"/approve", nil).OK() }
+	correct := func(c *controllertest.Cluster) { c.Post(project+"/import", fmt.Sprintf(line, 2, "")).OK() }
+	for name, tc := range map[string]struct {
+		edge string
+		mend func(*controllertest.Cluster)
+	}{
+		"removed": {`{"depends_on_id": "gone"}`, func(c *controllertest.Cluster) { c.Delete(path("e") + "/dependencies/gone").OK() }},
+		"found": {`{"depends_on_id": "gone"}`, func(c *controllertest.Cluster) {
+			c.Post(project+"/import", `{"id": "gone", "title": "T", "status": "closed"}`).OK()
+		}},
+		"external":  {`{"depends_on_id": "external:x"}`, correct},
+		"misspelt":  {`{"depends_on_id": "z", "type": "blocked-by"}`, approve},
+		"corrected": {`"gone"`, correct},
+	} {
+		stranded := func(t *testing.T) (*controllertest.Cluster, *controllertest.Agent) {
+			t.Helper()
+			c := start(t, one, "")
+			c.Post(project+"/import", fmt.Sprintf(line, 1, tc.edge)+`
+				{"id": "middle", "title": "T", "issue_type": "epic", "labels": ["no-validate"], "dependencies": [{"depends_on_id": "e", "type": "parent-child"}]}
+				{"id": "a", "title": "T", "dependencies": [{"depends_on_id": "middle", "type": "parent-child"}]}
+				{"id": "z", "title": "T", "dependencies": [{"depends_on_id": "e"}]}`).OK()
+			return c, c.Agent("host", 8)
+		}
+		t.Run(name, func(t *testing.T) {
+			c, agent := stranded(t)
+			holding(c, agent)
+			c.Get(inbox).Has("items.#.beadId", []string{"e"}, "items.0.holdsWork", true)
+			mentions(t, c.Get(path("a")+"/why"), "obstacles.0.detail", "a is under e")
+			c.Post(project+"/apply", `{"dryRun": true}`).Has("preview.waves.#", 0)
+			c.Get(path("a")).Has("ready", true)
+
+			tc.mend(c)
+			agent.Sync(agent.Begin("a").Exit(0))
+			holding(c, agent, "z")
+			c.Get(inbox).Has("items", []any{})
+		})
+		t.Run(name+", once a person has closed its children", func(t *testing.T) {
+			c, agent := stranded(t)
+			c.Post(path("a")+"/close", nil).OK()
+			holding(c, agent)
+			c.Get(path("e")).Has("status", "in_progress")
+			c.Get(inbox).Has("items.#.beadId", []string{"e"}, "items.0.holdsWork", true)
+
+			tc.mend(c)
+			holding(c, agent, "z")
+		})
+	}
 }

@@ -3,14 +3,10 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
-	"github.com/heddle-run/heddle/internal/graph"
-	"github.com/heddle-run/heddle/internal/inbox"
-	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -24,29 +20,6 @@ func describeUnremovable(p *unremovablePeer) string {
 		name += ", of " + p.BeadID
 	}
 	return fmt.Sprintf("agent %s cannot remove %s: %s", p.AgentID, name, p.RemovalError)
-}
-
-// fillingEverySlot returns the peers that are on the agents in limits, or nil if they leave one of those agents a slot.
-func fillingEverySlot(peers []*unremovablePeer, limits map[string]int) (filling []*unremovablePeer) {
-	held := map[string]int{}
-	for _, p := range peers {
-		if _, usable := limits[p.AgentID]; usable {
-			held[p.AgentID]++
-			filling = append(filling, p)
-		}
-	}
-	for agent, limit := range limits {
-		if held[agent] < limit {
-			return nil
-		}
-	}
-	return filling
-}
-
-// unremovableInEverySlot is for a worker whose agents are full. It returns nil if one of their slots will become free.
-func unremovableInEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool, worker string) ([]*unremovablePeer, error) {
-	peers, err := v.Tx.PeerListUnremovable(ctx)
-	return fillingEverySlot(peers, pool.Limits(needs(v, worker, nil))), err
 }
 
 // explainUnremovable names the first peer that cannot be removed, of those that hold what the bead was found to wait for.
@@ -79,30 +52,4 @@ func (x *explainer) locksOut(p *unremovablePeer, t *bead.Tracked) bool {
 	locks := dispatch.NewLocks(x.policy)
 	locks.Hold(p.BeadID, *p.Footprint)
 	return len(locks.Explain(t.ID, x.policy.Footprint(t.Labels))) > 0
-}
-
-// noSlotItems lists the workers whose every slot is kept by unremovable peers of runs and other projects.
-// The project's own such peers have items already.
-func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
-	for _, head := range heads {
-		if !hasCode(unplaced(v, pool, head.Worker, nil), "agents_full") {
-			continue
-		}
-		peers, err := unremovableInEverySlot(ctx, v, pool, head.Worker)
-		if err != nil {
-			return nil, err
-		}
-		if len(peers) == 0 || slices.ContainsFunc(peers, func(p *unremovablePeer) bool { return p.ProjectID == v.Project.ID }) {
-			continue
-		}
-		first := peers[0]
-		items = append(items, inbox.Item{
-			ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: first.ExitedAt,
-			Detail: fmt.Sprintf("%s cannot start, nor can any other bead of worker %s, since peers that cannot be removed keep every slot: %s",
-				head.ID, head.Worker, describeUnremovable(first)),
-			Commands: []string{inbox.Command("peers", "show", first.ID.String()), inbox.Command("agents", "capacity", first.AgentID, "NUMBER")},
-			Project:  v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
-		})
-	}
-	return items, nil
 }

@@ -86,7 +86,15 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 			return nil, err
 		}
 	}
-	return x.explainUnremovable(ctx, t, slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed)))
+	found = slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed))
+	if hasCode(found, "agents_full") {
+		k, err := keepersOfEverySlot(ctx, x.View, x.pool, t.Worker())
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, k.obstacles()...)
+	}
+	return x.explainUnremovable(ctx, t, found)
 }
 
 // locksBefore walks a line of its own up to t, as a pass would, so that its locks know which beads wait to write.
@@ -150,6 +158,8 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	switch {
 	case t.Blocked && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
 		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
+	case t.StrandedBy != "" && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
+		found = t.Obstacles(x.Now)
 	case t.Phase == bead.Passed:
 		found.Add("open_children", "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
 	case t.Phase != bead.Awaiting:
@@ -213,6 +223,9 @@ func awaited(b *bead.Tracked, blocking bool) []string {
 	ids := b.BlockedBy()
 	if b.SetAsideBy != "" {
 		ids = append(ids, b.SetAsideBy)
+	}
+	if b.StrandedBy != "" && b.StrandedBy != b.ID {
+		ids = append(ids, b.StrandedBy)
 	}
 	if blocking && b.LiveChild != "" && b.SetAside() == "" {
 		ids = append(ids, b.LiveChild)
