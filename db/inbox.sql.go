@@ -369,11 +369,14 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 
 const inboxListUnfinished = `-- name: InboxListUnfinished :many
 SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
-WHERE b.project_id = $1 AND b.hold_kind = ''
-  AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.type = 'epic' OR b.origin <> '' OR (
-       SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)))
+WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
+UNION ALL
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
+WHERE b.project_id = $1 AND b.frontier AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+  AND (b.origin <> '' OR (
+       SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+          AND (SELECT c.status FROM beads c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1))
 `
 
 // The beads of types that are not dispatched which only a person can move on: epics whose validation

@@ -10,11 +10,14 @@ FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> '
 -- has stopped or that have no live child, and others with none that have had children, or that a worker filed.
 -- name: InboxListUnfinished :many
 SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.hold_kind = ''
-  AND (b.type = 'epic' AND b.live OR b.frontier AND b.type NOT IN ('task', 'bug', 'chore') AND b.assignee = '')
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated AND (b.type = 'epic' OR b.origin <> '' OR (
-       SELECT true FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-       WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child' AND c.status = 'closed' LIMIT 1)));
+WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind = ''
+  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
+UNION ALL
+SELECT * FROM beads b
+WHERE b.project_id = @project_id AND b.frontier AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+  AND (b.origin <> '' OR (
+       SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+          AND (SELECT c.status FROM beads c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1));
 
 -- The beads that are in progress, or have a status of bd's such as hooked, with neither a peer nor an assignee. Nothing else keeps them from dispatch.
 -- name: InboxListUnattended :many
