@@ -1,6 +1,7 @@
 package migrations_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -197,7 +198,7 @@ func TestAnUpgradeKeepsTheDataOfEveryEarlierVersion(t *testing.T) {
 // load makes the database that the fixture's version left.
 func load(t *testing.T, url, fixture string) error {
 	t.Helper()
-	conn := testkit.Must(goose.OpenDBWithDriver("pgx", url))
+	conn := testkit.Must(sql.Open("pgx", url))
 	defer conn.Close()
 	provider := testkit.Must(goose.NewProvider(goose.DialectPostgres, conn, os.DirFS(".")))
 	if _, err := provider.UpTo(t.Context(), testkit.Must(goose.NumericComponent(fixture))); err != nil {
