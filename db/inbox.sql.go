@@ -14,19 +14,6 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
-const inboxAnyQueuedWith = `-- name: InboxAnyQueuedWith :one
-SELECT EXISTS (
-    SELECT FROM beads WHERE project_id = $1 AND queued AND labels && $2::text[]
-      AND ($3::text[] IS NULL OR id = ANY ($3::text[])))
-`
-
-func (q *Queries) InboxAnyQueuedWith(ctx context.Context, projectID int64, labels []string, scope []string) (bool, error) {
-	row := q.db.QueryRow(ctx, inboxAnyQueuedWith, projectID, labels, scope)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const inboxFindWaiter = `-- name: InboxFindWaiter :many
 WITH RECURSIVE held AS (
     SELECT $2::text COLLATE "C" AS id, $3::boolean AS cannot_start, false AS is_parent, false AS wanted
@@ -264,6 +251,31 @@ func (q *Queries) InboxListQueueHeads(ctx context.Context, projectID int64, now 
 			return nil, err
 		}
 		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const inboxListQueuedLabels = `-- name: InboxListQueuedLabels :many
+SELECT DISTINCT unnest(labels)::text FROM beads
+WHERE project_id = $1 AND queued AND ($2::text[] IS NULL OR id = ANY ($2::text[]))
+`
+
+func (q *Queries) InboxListQueuedLabels(ctx context.Context, projectID int64, scope []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, inboxListQueuedLabels, projectID, scope)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var column_1 string
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -65,10 +65,9 @@ SELECT head.id, head.title, head.worker, head.updated_at FROM workers, LATERAL (
     ORDER BY b.priority, b.created_us, b.id LIMIT 1
 ) head;
 
--- name: InboxAnyQueuedWith :one
-SELECT EXISTS (
-    SELECT FROM beads WHERE project_id = @project_id AND queued AND labels && @labels::text[]
-      AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])));
+-- name: InboxListQueuedLabels :many
+SELECT DISTINCT unnest(labels)::text FROM beads
+WHERE project_id = @project_id AND queued AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]));
 
 -- The peers that their agents cannot remove, or that are on agents which have long been silent.
 -- name: InboxListStuckPeers :many

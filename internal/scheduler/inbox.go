@@ -119,8 +119,7 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 		case !p.WrittenOff:
 			item.HoldsWork = scope == nil || slices.Contains(scope, p.BeadID)
 		case p.Footprint != nil:
-			labels := db.Map(p.Footprint.Resources, func(kind string) string { return "res:" + kind })
-			if item.HoldsWork, err = v.Tx.InboxAnyQueuedWith(ctx, v.Project.ID, labels, scope); err != nil {
+			if item.HoldsWork, err = queueWantsAny(ctx, v, scope, p.Footprint.Resources); err != nil {
 				return nil, err
 			}
 		}
@@ -133,6 +132,13 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+// queueWantsAny reports whether a queued bead in scope needs one of the resources.
+func queueWantsAny(ctx context.Context, v *graph.View, scope, resources []string) (bool, error) {
+	labels, err := v.Tx.InboxListQueuedLabels(ctx, v.Project.ID, scope)
+	wanted := v.Project.Settings.Dispatch.Footprint(labels).Resources
+	return slices.ContainsFunc(resources, func(resource string) bool { return slices.Contains(wanted, resource) }), err
 }
 
 // peerItem gives no cause for a lost peer that nothing waits for.

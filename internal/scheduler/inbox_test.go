@@ -137,6 +137,15 @@ func TestALostWorkerKeepsItsResourceUntilItsAgentIsForgotten(t *testing.T) {
 	c.Get("/inbox").Has("items", []any{})
 }
 
+func TestWorkWaitsOnALostResourceInWhateverCaseItsLabelIs(t *testing.T) {
+	c := start(t, impatient, "", labelled("deploy", "Res:prod"))
+	c.Agent("lost", 1).Begin("deploy")
+	c.Agent("other", 1).Work(controllertest.Linger)
+
+	c.Await(path("deploy"), "status", "open")
+	c.Get("/inbox").Has("items.#.agentId", []string{"lost"}, "items.0.holdsWork", true)
+}
+
 func TestAnAgentThatGoesOfflineIsAnEventAndInTheInboxUntilItReturns(t *testing.T) {
 	c := start(t, impatient, "")
 	agent := c.Agent("only", 1)
