@@ -9,7 +9,7 @@ import (
 )
 
 // Explain says why the worker cannot be placed. It is empty exactly when it can.
-func (p *Pool) Explain(n Needs) []problem.Obstacle {
+func (p *Pool) Explain(n Needs) problem.Obstacles {
 	var found problem.Obstacles
 	if p.For(n).HasRoom() {
 		return nil

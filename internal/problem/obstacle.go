@@ -21,6 +21,15 @@ func (o *Obstacles) Add(code, format string, args ...any) {
 	*o = append(*o, Obstacle{Code: code, Detail: fmt.Sprintf(format, args...)})
 }
 
+// Details joins the obstacles' details into one line.
+func (o Obstacles) Details() string {
+	details := make([]string, len(o))
+	for i, obstacle := range o {
+		details[i] = obstacle.Detail
+	}
+	return strings.Join(details, "; ")
+}
+
 // Time writes an instant for a message.
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 

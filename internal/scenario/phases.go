@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/duration"
@@ -161,13 +160,5 @@ func (r *Run) joinWaitsFor(i int, pool *placement.Pool, behind []int64, now time
 	if len(obstacles) == 0 {
 		return "its turn", nil
 	}
-	return "a slot: " + details(obstacles), obstacles
-}
-
-func details(obstacles []problem.Obstacle) string {
-	texts := make([]string, len(obstacles))
-	for n, obstacle := range obstacles {
-		texts[n] = obstacle.Detail
-	}
-	return strings.Join(texts, "; ")
+	return "a slot: " + obstacles.Details(), obstacles
 }

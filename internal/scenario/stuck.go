@@ -126,7 +126,7 @@ func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, h
 		obstacles := c.Pool.Explain(run.needs(join))
 		// An agent that is in trouble is tried again by itself.
 		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == "agents_unfit" })
-		return Stuck{RunID: id, Cause: run.inPhase(join, details(obstacles))}, !retried
+		return Stuck{RunID: id, Cause: run.inPhase(join, obstacles.Details())}, !retried
 	}
 	held, unremovable := map[int64]int{}, 0
 	for agent, limit := range limits {

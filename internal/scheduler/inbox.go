@@ -72,6 +72,15 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 	return heads, err
 }
 
+// cannotStartItem begins the item about a worker that gets no slot. Its caller adds the cause and the commands.
+func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
+	return inbox.Item{
+		ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
+		Detail:  fmt.Sprintf("%s cannot start, nor can any other bead of worker %s", head.ID, head.Worker),
+		Project: v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
+	}
+}
+
 // unplaceableItems lists the workers that no agent can run. A full fleet needs nobody, and
 // while dispatch is off, neither does one whose agents are only away.
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
@@ -81,13 +90,9 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 		if len(obstacles) == 0 || hasCode(obstacles, "agents_full") || !needsChange && !v.Dispatching() {
 			continue
 		}
-		causes := db.Map(obstacles, func(o problem.Obstacle) string { return o.Detail })
-		item := inbox.Item{
-			ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
-			Detail:   fmt.Sprintf("%s cannot start, nor can any other bead of worker %s: %s", head.ID, head.Worker, strings.Join(causes, "; ")),
-			Commands: []string{inbox.Command("agents"), v.Command("why", head.ID)},
-			Project:  v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
-		}
+		item := cannotStartItem(v, head)
+		item.Detail += ": " + obstacles.Details()
+		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}
 		switch {
 		case hasCode(obstacles, "unknown_worker"):
 			item.Detail += ". Define it in heddle.yaml, or give its beads the label of another"

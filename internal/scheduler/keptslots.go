@@ -2,9 +2,9 @@ package scheduler
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/graph"
@@ -62,23 +62,31 @@ func (k keepers) obstacles() (found problem.Obstacles) {
 	return found
 }
 
-// keepersOfEverySlot is for a worker whose agents are full. It finds none if one of their slots will become free.
-func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool, worker string) (k keepers, err error) {
-	if k.unremovable, err = v.Tx.PeerListUnremovable(ctx); err != nil {
+// keepersOfEverySlot returns a lookup for workers whose agents are full, which finds none if one of
+// their slots will become free. It reads the fleet's peers at most once, however many workers it is asked about.
+func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool) func(worker string) (keepers, error) {
+	all := sync.OnceValues(func() (k keepers, err error) {
+		if k.unremovable, err = v.Tx.PeerListUnremovable(ctx); err != nil {
+			return k, err
+		}
+		k.ofRuns, err = runs.Staying(ctx, v.Tx, pool, v.Now)
 		return k, err
+	})
+	return func(worker string) (keepers, error) {
+		k, err := all()
+		return k.filling(pool.Limits(needs(v, worker, nil))), err
 	}
-	k.ofRuns, err = runs.Staying(ctx, v.Tx, pool, v.Now)
-	return k.filling(pool.Limits(needs(v, worker, nil))), err
 }
 
 // noSlotItems lists the workers whose every slot is kept by peers of runs and other projects.
 // The project's own unremovable peers have items already.
 func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
+	keepersOf := keepersOfEverySlot(ctx, v, pool)
 	for _, head := range heads {
 		if !hasCode(unplaced(v, pool, head.Worker, nil), "agents_full") {
 			continue
 		}
-		k, err := keepersOfEverySlot(ctx, v, pool, head.Worker)
+		k, err := keepersOf(head.Worker)
 		if err != nil {
 			return nil, err
 		}
@@ -90,18 +98,14 @@ func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads
 }
 
 func noSlotItem(v *graph.View, head *queueHead, k keepers) inbox.Item {
-	item := inbox.Item{
-		ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title,
-		Detail:  fmt.Sprintf("%s cannot start, nor can any other bead of worker %s, since ", head.ID, head.Worker),
-		Project: v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
-	}
+	item := cannotStartItem(v, head)
 	if len(k.ofRuns) > 0 {
-		item.Detail, item.Since = item.Detail+k.obstacles()[0].Detail, head.UpdatedAt
+		item.Detail += ", since " + k.obstacles()[0].Detail
 		item.Commands = []string{inbox.Command("runs", "stop", k.runIDs()[0]), inbox.Command("agents", "capacity", k.ofRuns[0].AgentID, "NUMBER")}
 		return item
 	}
 	first := k.unremovable[0]
-	item.Detail, item.Since = item.Detail+"peers that cannot be removed keep every slot: "+describeUnremovable(first), first.ExitedAt
+	item.Detail, item.Since = item.Detail+", since peers that cannot be removed keep every slot: "+describeUnremovable(first), first.ExitedAt
 	item.Commands = []string{inbox.Command("peers", "show", first.ID.String()), inbox.Command("agents", "capacity", first.AgentID, "NUMBER")}
 	return item
 }

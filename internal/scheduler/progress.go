@@ -99,7 +99,7 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if err := x.explainWorker(ctx, name, &p); err != nil {
+		if err := x.explainWorker(name, &p); err != nil {
 			return p, err
 		}
 	}
@@ -108,7 +108,7 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 }
 
 // explainWorker adds why no agent would take the worker now.
-func (x *explainer) explainWorker(ctx context.Context, name string, p *Progress) error {
+func (x *explainer) explainWorker(name string, p *Progress) error {
 	obstacles := x.unplaced(name, nil)
 	for _, o := range obstacles {
 		p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
@@ -116,7 +116,7 @@ func (x *explainer) explainWorker(ctx context.Context, name string, p *Progress)
 	if !hasCode(obstacles, "agents_full") {
 		return nil
 	}
-	k, err := keepersOfEverySlot(ctx, x.View, x.pool, name)
+	k, err := x.keepersOf(name)
 	switch peers := k.unremovable; {
 	case k.none():
 		p.awaitsSlot = true

@@ -47,6 +47,7 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 // explainer answers for one project, at one instant.
 type explainer struct {
 	*line
+	keepersOf func(worker string) (keepers, error)
 }
 
 func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer, error) {
@@ -55,7 +56,7 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 		return nil, err
 	}
 	l, err := newLine(ctx, v, pool)
-	return &explainer{l}, err
+	return &explainer{l, keepersOfEverySlot(ctx, v, pool)}, err
 }
 
 // own lists what holds the bead itself: in the graph, in its project and in the fleet.
@@ -88,7 +89,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 	}
 	found = slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed))
 	if hasCode(found, "agents_full") {
-		k, err := keepersOfEverySlot(ctx, x.View, x.pool, t.Worker())
+		k, err := x.keepersOf(t.Worker())
 		if err != nil {
 			return nil, err
 		}
