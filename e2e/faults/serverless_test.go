@@ -66,7 +66,7 @@ func TestAGraphAndARunFinishBehindPgBouncer(t *testing.T) {
 	for name, env := range map[string][]string{"with no setting": nil, "without LISTEN": {"HEDDLE_DATABASE_NO_LISTEN=true"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, setting{agents: 2, pooler: pgbouncer, env: env})
+			w := newWorld(t, setting{agents: 2, pgbouncer: true, env: env})
 			w.plan()
 			testkit.Must(w.startRun(t.Context(), 1))
 			if env != nil && !w.freezeWithLock(w.replicas[0], midStatement, time.Minute) {

@@ -41,8 +41,8 @@ type setting struct {
 	history string   // a path, in place of a temporary one
 	// image, if set, has some beads run in containers, on the first two agents.
 	image string
-	// pooler returns the URL by which replicas reach the database that it is given.
-	pooler func(t *testing.T, database string) string
+	// pgbouncer puts PgBouncer between the replicas and the database.
+	pgbouncer bool
 }
 
 // world is the processes of one test.
@@ -78,8 +78,8 @@ func newWorld(t *testing.T, s setting) *world {
 	w := &world{setting: s, t: t, dir: rig.Dir(t), postgres: pgtest.Server(t)}
 	w.history = openHistory(cmp.Or(s.history, filepath.Join(w.dir, "history.jsonl")))
 	t.Cleanup(func() { w.history.file.Close() })
-	if w.database = w.postgres.URL("postgres"); s.pooler != nil {
-		w.database = s.pooler(t, w.database)
+	if w.database = w.postgres.URL("postgres"); s.pgbouncer {
+		w.database = pgtest.PgBouncer(t, w.database, rig.FreeAddress())
 	}
 	w.proxy = &proxy{
 		history: w.history, upstream: &http.Transport{MaxIdleConnsPerHost: 32}, life: t.Context(), random: w.random("proxy"),

@@ -15,6 +15,9 @@ import (
 // Kind names what happened, as noun.verb. openapi.yaml lists them.
 type Kind string
 
+// System is the actor of the events that nobody asked for.
+const System = "heddle"
+
 // Event is one change. The ids that do not apply are zero.
 type Event struct {
 	Kind    Kind

@@ -17,16 +17,13 @@ import (
 
 // This file tells of agents' trouble: as an event when it begins, and in the inbox while it lasts.
 
-// system is the actor of the events that nobody asked for.
-const system = "heddle"
-
 // lastingFaults is how many host faults in a row, with a back-off after each, need a person.
 const lastingFaults = 3
 
 // noteHealth writes the events of what a report changed about its agent.
 func noteHealth(log *events.Log, was, a *db.Agent) {
 	note := func(kind events.Kind, detail string) {
-		log.Add(events.Event{Kind: kind, Actor: system, AgentID: a.ID, Detail: detail})
+		log.Add(events.Event{Kind: kind, Actor: events.System, AgentID: a.ID, Detail: detail})
 	}
 	switch {
 	case a.NotedOffline && !was.NotedOffline:
@@ -57,7 +54,7 @@ func noteUnremovable(ctx context.Context, tx *db.Tx, ids []peer.ID, now time.Tim
 		}
 		p := row.Peer
 		log := events.Log{{
-			Kind: "peer.unremovable", Actor: system, Detail: "it cannot be removed: " + p.RemovalError, BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, RunID: p.RunID,
+			Kind: "peer.unremovable", Actor: events.System, Detail: "it cannot be removed: " + p.RemovalError, BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, RunID: p.RunID,
 		}}
 		if err := log.Write(ctx, tx, row.Project, now); err != nil {
 			return err
@@ -79,7 +76,7 @@ func (f *Fleet) NoteOffline(ctx context.Context) (more bool, err error) {
 		}
 		var log events.Log
 		for _, a := range silent {
-			log.Add(events.Event{Kind: "agent.offline", Actor: system, AgentID: a.ID, Detail: "it last reported at " + problem.Time(a.LastSeen)})
+			log.Add(events.Event{Kind: "agent.offline", Actor: events.System, AgentID: a.ID, Detail: "it last reported at " + problem.Time(a.LastSeen)})
 		}
 		if more, err = tx.AgentAnyUnnoted(ctx); err != nil {
 			return err

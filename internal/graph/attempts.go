@@ -118,7 +118,7 @@ func (e *Edit) settleEarly(ctx context.Context, id string) error {
 		return err
 	}
 	defer func(actor string) { e.actor = actor }(e.actor)
-	e.actor = system
+	e.actor = events.System
 	if err := e.applyEnds(ctx, []Ended{{PeerNewsTakeRow: (*db.PeerNewsTakeRow)(rows[0])}}, unknownFleet); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (e *Edit) ReleaseLapsed(ctx context.Context) error {
 	}
 	for _, t := range db.Map(rows, Track) {
 		e.hold(t)
-		e.noteEvent(events.Event{Kind: "bead.released", Actor: system, BeadID: t.ID, Detail: "the lease of " + t.Assignee + " lapsed"})
+		e.noteEvent(events.Event{Kind: "bead.released", Actor: events.System, BeadID: t.ID, Detail: "the lease of " + t.Assignee + " lapsed"})
 		t.SetStatus(bead.Open, e.Now)
 	}
 	return e.Flush(ctx)

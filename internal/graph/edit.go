@@ -15,9 +15,6 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// system is the actor of what nobody asked for in so many words.
-const system = "heddle"
-
 // Edit is a change to a project whose row is locked. Beads are taken, changed in
 // memory by the rules, and flushed; Flush works out what follows from the changes.
 type Edit struct {
@@ -53,7 +50,7 @@ type stop struct {
 // NewEdit begins a change that Heddle itself makes to a project that tx has locked.
 // The caller ends it with Finish, and then applies the orders.
 func NewEdit(tx *db.Tx, project db.Project, now time.Time, orders *fleet.Orders) *Edit {
-	return &Edit{View: View{Tx: tx, Project: &project, Now: now}, actor: system, orders: orders, stored: project, taken: map[string]*change{}, ripple: newRipple()}
+	return &Edit{View: View{Tx: tx, Project: &project, Now: now}, actor: events.System, orders: orders, stored: project, taken: map[string]*change{}, ripple: newRipple()}
 }
 
 // take loads a bead to change it. What is changed after the next Flush is not stored.
@@ -134,7 +131,7 @@ func (e *Edit) Flush(ctx context.Context) error {
 		if err := e.spread(ctx, &r); err != nil {
 			return err
 		}
-		e.actor = system
+		e.actor = events.System
 		if err := e.reviewEpics(ctx, &r); err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func (v *View) beadItem(kind inbox.Kind, cause, id, title string) inbox.Item {
 	return inbox.Item{ID: inbox.ID("bead", v.Project.Name, id, cause), Kind: kind, Title: title, Project: v.Project.Name, BeadID: id}
 }
 
-func inScope(scope []string, id string) bool { return scope == nil || slices.Contains(scope, id) }
+// InScope reports whether a bead is in a scope. A nil scope is the whole project.
+func InScope(scope []string, id string) bool { return scope == nil || slices.Contains(scope, id) }
 
 // waiter names a bead in scope that would be dispatched once the given one closed; or "". If that is stranded, its descendants count.
 func (v *View) waiter(ctx context.Context, scope []string, id string, stranded bool) (string, error) {
@@ -129,7 +130,7 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
 			item := v.unfinishedItem(t, complete)
-			item.Detail, item.HoldsWork = item.Detail+meanwhile(waiter), waiter != "" && v.RunsWork() && inScope(scope, t.ID)
+			item.Detail, item.HoldsWork = item.Detail+meanwhile(waiter), waiter != "" && v.RunsWork() && InScope(scope, t.ID)
 			items = append(items, item)
 		}
 	}
@@ -170,7 +171,7 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 		}
 		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
 		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, meanwhile(waiter))
-		item.Since, item.HoldsWork = r.UpdatedAt, waiter != "" && inScope(scope, r.ID)
+		item.Since, item.HoldsWork = r.UpdatedAt, waiter != "" && InScope(scope, r.ID)
 		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
 		items = append(items, item)
 	}
@@ -199,7 +200,7 @@ func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbo
 		}
 		item := v.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
 		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+meanwhile(waiter), t.UpdatedAt
-		item.HoldsWork = inScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
+		item.HoldsWork = InScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
 		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target)}
 		if t.LiveChild == "" {
 			item.Commands = append(item.Commands, v.Command("close", t.ID))
@@ -230,7 +231,7 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 		item := v.beadItem(inbox.Stuck, "cycle", members[i].ID, members[i].Title)
 		item.Detail, item.Since = "these beads wait for each other, so none can start: "+cycle.String(), members[i].UpdatedAt
 		item.HoldsWork = slices.ContainsFunc(members, func(t *bead.Tracked) bool {
-			return inScope(scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
+			return InScope(scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
 		})
 		for _, t := range members {
 			if j := slices.IndexFunc(t.Edges, func(e bead.Edge) bool { return e.Type.Waits() && slices.Contains(cycle, e.Target) }); j >= 0 {

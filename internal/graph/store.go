@@ -32,7 +32,7 @@ func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, e
 		t.Stamp(c.before, diff.InFile() || c.commented, e.Now)
 		e.describe(c, diff)
 		if t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
-			e.log.Add(events.Event{Kind: "bead.held", Actor: system, BeadID: t.ID, Detail: t.Hold.Reason})
+			e.log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})
 		}
 		e.stopAbandoned(c)
 		e.ripple.add(c.before, t, diff)

@@ -62,12 +62,18 @@ func (p *Pool) able(n *Needs) (agents []*Agent) {
 	return agents
 }
 
-// Able lists the ids of the agents that could run the worker now, full or not.
-func (p *Pool) Able(n Needs) (ids []string) {
+// Limits returns, by id, the limit of each agent that could run the worker now, full or not.
+func (p *Pool) Limits(n Needs) map[string]int {
+	limits := map[string]int{}
 	for _, a := range p.able(&n) {
-		ids = append(ids, a.ID)
+		limits[a.ID] = a.Limit
 	}
-	return ids
+	return limits
+}
+
+// Enabled reports whether the agent is known, and nobody has disabled it.
+func (p *Pool) Enabled(id string) bool {
+	return slices.ContainsFunc(p.agents, func(a *Agent) bool { return a.ID == id && a.Enabled })
 }
 
 // StartsNowhere reports whether the worker has failed to start on every agent that could run it.

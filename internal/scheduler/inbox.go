@@ -65,7 +65,7 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 	}
 	epics, err := v.Tx.BeadListAwaiting(ctx, v.Project.ID)
 	for _, t := range db.Map(epics, graph.Track) {
-		if t.Peer == 0 && epic.SetAside(t, v.Now) == "" && (scope == nil || slices.Contains(scope, t.ID)) {
+		if t.Peer == 0 && epic.SetAside(t, v.Now) == "" && graph.InScope(scope, t.ID) {
 			return append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: validator, UpdatedAt: t.UpdatedAt}), nil
 		}
 	}
@@ -122,7 +122,7 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 		case p.RemovalError != "": // Its attempt is over, so it holds up only other work.
 			item.HoldsWork = workWaits
 		case !p.WrittenOff:
-			item.HoldsWork = scope == nil || slices.Contains(scope, p.BeadID)
+			item.HoldsWork = graph.InScope(scope, p.BeadID)
 		case p.Footprint != nil:
 			if item.HoldsWork, err = queueWantsAny(ctx, v, scope, p.Footprint.Resources); err != nil {
 				return nil, err

@@ -183,7 +183,7 @@ func (l *line) admit(id string, footprint dispatch.Footprint) {
 	l.room--
 }
 
-func (l *line) inScope(id string) bool { return l.scope == nil || slices.Contains(l.scope, id) }
+func (l *line) inScope(id string) bool { return graph.InScope(l.scope, id) }
 
 // awaiting lists the epics that wait for the project's validator, longest first. One that is set aside does not.
 func (l *line) awaiting(ctx context.Context) ([]*bead.Tracked, error) {

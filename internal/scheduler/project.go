@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -86,7 +87,7 @@ func (p *pass) beginProject(ctx context.Context, due dueProject) (*projectTurn, 
 	able := func(worker string) []string { // Only failures ask, so most passes need not read the agents for this.
 		pool, err := p.pool()
 		poolErr = err
-		return pool.Able(needs(&t.edit.View, worker, nil))
+		return slices.Collect(maps.Keys(pool.Limits(needs(&t.edit.View, worker, nil))))
 	}
 	err := t.edit.Settle(ctx, ended, able)
 	return t, cmp.Or(poolErr, err)

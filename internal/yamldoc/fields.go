@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/heddle-run/heddle/internal/problem"
 )
 
 // field is a struct's field by its JSON name.
@@ -79,8 +79,6 @@ func (fs fields) named(name string) (field, bool) {
 	return field{}, false
 }
 
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
 // hint offers the name that an unknown key is nearest to or, if it is near to
 // none, all of them. Case and separators cost nothing: max_attempts is
 // maxAttempts.
@@ -92,10 +90,8 @@ func (fs fields) hint(key string) string {
 	for i, f := range fs {
 		names[i] = f.name
 	}
-	typed := separators.Replace(strings.ToLower(shorten(key)))
-	distance := func(name string) int {
-		return levenshtein.ComputeDistance(typed, separators.Replace(strings.ToLower(name)))
-	}
+	typed := shorten(key)
+	distance := func(name string) int { return problem.Distance(typed, name) }
 	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
 	if distance(nearest) <= min(len(nearest)/2, max(2, len(nearest)/3)) {
 		return fmt.Sprintf(" (did you mean %q?)", nearest)

@@ -41,7 +41,7 @@ func (c commands) startRun() *cobra.Command {
 				c.Printf("%s\n", run.ID)
 			}
 			if wait {
-				return c.watchToEnd(cmd.Context(), run.ID)
+				return c.watchToEnd(cmd.Context(), run.ID, nil)
 			}
 			return c.Result(run, func() {
 				c.Confirmf("Started %s with seed %d; `heddle runs watch %s` follows it", title(run), run.Seed, run.ID)
@@ -108,7 +108,7 @@ func (c commands) watchRun() *cobra.Command {
 		Short: "Show a run's progress to its end, and exit 1 unless it completes",
 		Long:  "Show a run's progress to its end, and exit 1 unless it completes. Interrupting this leaves the run going.",
 		Args:  asInUse,
-		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil) },
 	}
 }
 

@@ -26,7 +26,7 @@ func RunScenario(ctx context.Context, con *console.Console, path string, givesUp
 	if err != nil {
 		return "", err
 	}
-	err = c.watchUnlessStuck(ctx, run.ID, givesUp)
+	err = c.watchToEnd(ctx, run.ID, givesUp)
 	if ctx.Err() == nil {
 		return run.ID, err
 	}

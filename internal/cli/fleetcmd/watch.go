@@ -64,20 +64,8 @@ func (c commands) display() func(*client.Run) {
 	return (&transcript{commands: c}).show
 }
 
-func (c commands) watchToEnd(ctx context.Context, id string) error {
-	show := c.display()
-	run, err := c.poll(ctx, id, func(run *client.Run) bool {
-		show(run)
-		return ended(run)
-	})
-	if err != nil {
-		return err
-	}
-	return c.reportEnd(run)
-}
-
-// watchUnlessStuck is watchToEnd, except that it may give up on a run that is stuck in the inbox.
-func (c commands) watchUnlessStuck(ctx context.Context, id string, givesUp GivesUp) error {
+// watchToEnd shows a run until it ends, or until givesUp says so of one that is stuck in the inbox. A nil givesUp never does.
+func (c commands) watchToEnd(ctx context.Context, id string, givesUp GivesUp) error {
 	api, err := c.Reader(ctx)
 	if err != nil {
 		return err
@@ -87,8 +75,8 @@ func (c commands) watchUnlessStuck(ctx context.Context, id string, givesUp Gives
 	var inboxErr error
 	run, err := c.poll(ctx, id, func(run *client.Run) bool {
 		show(run)
-		if ended(run) {
-			return true
+		if ended(run) || givesUp == nil {
+			return ended(run)
 		}
 		items, inboxErr = stuck.check(ctx, run)
 		return len(items) > 0 || inboxErr != nil
