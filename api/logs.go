@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/heddle-run/heddle/internal/logtext"
 	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/redact/logtext"
 )
 
 func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error) {

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/redact/logtext"
+	"github.com/heddle-run/heddle/internal/logtext"
 )
 
 // Kept is how much of the end of its output a spool always has. It never holds more than twice that.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/dashboard/view"
-	"github.com/heddle-run/heddle/internal/redact/logtext"
+	"github.com/heddle-run/heddle/internal/logtext"
 )
 
 // logLines is how much of a log a page shows.

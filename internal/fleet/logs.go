@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/logtext"
 	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/redact/logtext"
 )
 
 // Output is a stretch of what a peer printed, with a note wherever some of it is missing.
