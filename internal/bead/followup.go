@@ -17,8 +17,8 @@ type Lineage struct {
 	Generation int     // 1 for a follow-up of that bead
 }
 
-// Descendant gives the lineage of a bead that one of t's peers files.
-func (t *Tracked) Descendant(by peer.ID) Lineage {
+// FollowUpLineage gives the lineage of a bead that one of t's peers files.
+func (t *Tracked) FollowUpLineage(by peer.ID) Lineage {
 	return Lineage{FiledBy: by, Origin: cmp.Or(t.Origin, t.ID), Generation: t.Generation + 1}
 }
 

@@ -134,8 +134,8 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	if err := tx.SpecInsert(ctx, ids, db.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {
 		return err
 	}
-	// Not the pass's own time: a peer that was removed since then may have made the room, and the two must not seem to overlap.
-	nonce := strings.ToLower(rand.Text()[:nonceLength]) // One does for them all, since their ids differ.
+	nonce := strings.ToLower(rand.Text()[:nonceLength]) // One is enough for them all, since their ids differ.
+	// The time is not the pass's own: a peer that was removed since then may have made the room, and the two must not seem to overlap.
 	for i := range o.reserved {
 		o.reserved[i].ReservedAt, o.reserved[i].Nonce = occupied.Now, nonce
 	}

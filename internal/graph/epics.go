@@ -185,7 +185,7 @@ func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 		return err
 	}
 	if by != nil {
-		if err := e.bound(ctx, by, slices.Concat(gaps, findings)); err != nil {
+		if err := e.limitFollowUps(ctx, by, slices.Concat(gaps, findings)); err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,7 @@ func (v *View) waiter(ctx context.Context, scope []string, id string, stranded b
 	return cmp.Or(ids...), err
 }
 
-func meanwhile(waiter string) string {
+func describeWaiter(waiter string) string {
 	if waiter == "" {
 		return ""
 	}
@@ -74,7 +74,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 			continue
 		}
 		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
-		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.waysOn(t), r.Wanted
+		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
 		if t.Hold.Kind == bead.HoldStuck {
 			waiter, err := v.waiter(ctx, scope, t.ID, true)
 			if err != nil {
@@ -87,8 +87,8 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 	return items, nil
 }
 
-// waysOn lists the commands that end a bead's hold.
-func (v *View) waysOn(t *bead.Tracked) []string {
+// resolvingCommands lists the commands that end a bead's hold.
+func (v *View) resolvingCommands(t *bead.Tracked) []string {
 	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
 	answer, closeIt := v.Command("comment", t.ID, "ANSWER")+" && "+retry, v.Command("close", t.ID, "--reason", "ANSWER")
 	switch {
@@ -130,7 +130,7 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
 			item := v.unfinishedItem(t, complete)
-			item.Detail, item.HoldsWork = item.Detail+meanwhile(waiter), waiter != "" && v.RunsWork() && InScope(scope, t.ID)
+			item.Detail, item.HoldsWork = item.Detail+describeWaiter(waiter), waiter != "" && v.RunsWork() && InScope(scope, t.ID)
 			items = append(items, item)
 		}
 	}
@@ -170,7 +170,7 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 			return nil, err
 		}
 		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
-		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, meanwhile(waiter))
+		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, describeWaiter(waiter))
 		item.Since, item.HoldsWork = r.UpdatedAt, waiter != "" && InScope(scope, r.ID)
 		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
 		items = append(items, item)
@@ -199,7 +199,7 @@ func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbo
 			return nil, err
 		}
 		item := v.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
-		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+meanwhile(waiter), t.UpdatedAt
+		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+describeWaiter(waiter), t.UpdatedAt
 		item.HoldsWork = InScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
 		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target)}
 		if t.LiveChild == "" {

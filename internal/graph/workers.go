@@ -129,7 +129,7 @@ func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft
 		}
 		filed = append(filed, t)
 	}
-	if err := e.bound(ctx, by, filed); err != nil {
+	if err := e.limitFollowUps(ctx, by, filed); err != nil {
 		return nil, err
 	}
 	for i, t := range filed {
@@ -143,12 +143,12 @@ func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft
 	return filed, nil
 }
 
-// bound gives new beads their lineage, and holds those that their filer may not file by itself, or left to a person.
-func (e *Edit) bound(ctx context.Context, by *filer, filed []*bead.Tracked) error {
+// limitFollowUps gives new beads their lineage, and holds those that their filer may not file by itself, or left to a person.
+func (e *Edit) limitFollowUps(ctx context.Context, by *filer, filed []*bead.Tracked) error {
 	if len(filed) == 0 {
 		return nil
 	}
-	lineage := by.bead.Descendant(by.peer)
+	lineage := by.bead.FollowUpLineage(by.peer)
 	earlier, err := e.Tx.BeadCountFollowUps(ctx, lineage.Origin, e.Project.ID)
 	if err != nil {
 		return err

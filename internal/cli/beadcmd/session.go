@@ -193,7 +193,7 @@ func (s *session) changeEach(ids []string, act func(client.Bead) (*client.Bead, 
 func (s *session) confirm(verb string, i beadview.Issue) {
 	var note string
 	switch {
-	case i.Held() && i.Hold.Kind == "approval":
+	case i.Hold != nil && i.Hold.Kind == "approval":
 		note = " (held for approval: " + i.Hold.Reason + ")"
 	case i.DeferUntil.After(time.Now()):
 		note = " (deferred until " + beadview.Time(i.DeferUntil) + ")"

@@ -68,9 +68,6 @@ func inUTC(hold *client.Hold) *client.Hold {
 	return &client.Hold{Kind: hold.Kind, Reason: hold.Reason, Since: hold.Since.UTC()}
 }
 
-// Held reports whether it waits for a person now. A rejected bead does not, though it keeps its hold in case it is reopened.
-func (i Issue) Held() bool { return i.Hold != nil && bead.Status(i.Status).Live() }
-
 // Each converts every item. The result is never nil, which JSON would print as null.
 func Each[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))

@@ -84,7 +84,7 @@ func Show(con *console.Console, s Shown) {
 		}
 	}
 	failure := s.Failure
-	if s.Held() {
+	if s.Hold != nil {
 		showHold(con, *s.Hold)
 		if s.Hold.Reason == failure {
 			failure = ""

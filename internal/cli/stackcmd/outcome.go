@@ -65,14 +65,14 @@ func (f failure) word() string {
 	return f.State
 }
 
-func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, inbox []client.InboxItem) (o outcome, err error) {
+func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, items []client.InboxItem) (o outcome, err error) {
 	if err := w.readProgress(ctx); err != nil {
 		return o, err
 	}
 	o = outcome{
 		Project: p.name, Interrupted: interrupted, Total: w.progress.Total, Done: w.progress.Done, DoneBefore: w.doneBefore,
 		Seconds: time.Since(w.began).Seconds(), Stuck: append([]client.Obstacle{}, w.stuck...), Left: []client.BeadNote{},
-		Inbox: append([]client.InboxItem{}, inbox...),
+		Inbox: append([]client.InboxItem{}, items...),
 	}
 	if o.Failures, err = p.failures(ctx); err != nil {
 		return o, err
@@ -93,7 +93,7 @@ func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, i
 		}
 	}
 	unharmed := !interrupted && len(o.Failures) == 0
-	o.Waiting = unharmed && slices.ContainsFunc(inbox, func(item client.InboxItem) bool { return item.HoldsWork })
+	o.Waiting = unharmed && slices.ContainsFunc(items, func(item client.InboxItem) bool { return item.HoldsWork })
 	o.OK = unharmed && !o.Waiting && len(o.Stuck) == 0
 	return o, nil
 }
