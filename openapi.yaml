@@ -57,7 +57,7 @@ paths:
       x-roles: [member, reader]
       parameters:
         - {name: project, in: query, description: Keep this project's items., schema: {type: string}}
-        - {name: only, in: query, description: "With `project`: work out `holdsWork` for this bead and its descendants alone.", schema: {type: string}}
+        - {name: only, in: query, description: "With `project`: an item has `holdsWork` only if the work of this bead or its descendants waits on it.", schema: {type: string}}
         - {name: withAgents, in: query, description: "With `project`: also keep the items about agents, which belong to no project.", schema: {type: boolean}}
         - $ref: "#/components/parameters/limitParam"
         - $ref: "#/components/parameters/afterParam"

@@ -1914,7 +1914,7 @@ type ListInboxParams struct {
 	// Project Keep this project's items.
 	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
 
-	// Only With `project`: work out `holdsWork` for this bead and its descendants alone.
+	// Only With `project`: an item has `holdsWork` only if the work of this bead or its descendants waits on it.
 	Only string `form:"only,omitempty" json:"only,omitempty,omitzero"`
 
 	// WithAgents With `project`: also keep the items about agents, which belong to no project.

@@ -154,7 +154,6 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 }
 
 const inboxListHeld = `-- name: InboxListHeld :many
-
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
        type, template, unlisted, last_attempt
@@ -176,7 +175,6 @@ type InboxListHeldRow struct {
 	LastAttempt int
 }
 
-// What needs a person. In each, a NULL scope is all of the project's beads.
 func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID int64) ([]*InboxListHeldRow, error) {
 	rows, err := q.db.Query(ctx, inboxListHeld, scope, projectID)
 	if err != nil {
@@ -506,6 +504,35 @@ func (q *Queries) InboxListUnremovableOfRuns(ctx context.Context) ([]*InboxListU
 			return nil, err
 		}
 		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const inboxListWanted = `-- name: InboxListWanted :many
+
+SELECT b.id FROM beads b
+WHERE b.project_id = $1 AND b.id = ANY ($2::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
+  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by))
+`
+
+// What needs a person. In each, a NULL scope is all of the project's beads.
+// Those of the given beads that are work for workers, and that no person has set aside, themselves or through an ancestor.
+func (q *Queries) InboxListWanted(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, inboxListWanted, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -55,3 +55,23 @@ func TestARunGivesNoTickUnlessAllItsWorkIsDone(t *testing.T) {
 	aside := oneLiner(t, "aside", "true", "beads: [{id: a, title: A}, {id: b, title: B, assignee: ann}, {id: c, title: C, dependsOn: [b]}]")
 	cluster.Heddle("run", aside).Exits(0, "✓ 1 of 3 beads done")
 }
+
+func TestARunOfOneFamilyWaitsForAPersonIfItsWorkWaitsOnAnItemOutsideIt(t *testing.T) {
+	t.Parallel()
+	cluster := workingCluster(t)
+	dir := oneLiner(t, "part", `[ "$HEDDLE_BEAD_ID" != asks ] || bd update asks --status blocked`, `beads:
+  - {id: asks, title: Asks}
+  - {id: e, title: Epic, type: epic, labels: [no-validate]}
+  - {id: free, title: Free, parent: e}
+  - {id: held, title: Held, parent: e, dependsOn: [asks]}
+  - {id: apart, title: Apart}
+`)
+	cluster.Heddle("run", dir, "--only", "held").Exits(0, "0 of 1 bead done")
+	cluster.Heddle("run", dir, "--only", "asks").Exits(2)
+
+	noTick(t, cluster.Heddle("run", dir, "--only", "e").Exits(2, "heddle retry asks", "1 of 3 beads done"))
+	cluster.Heddle("run", dir, "--only", "apart").Exits(0, "✓ 1 of 1 bead done")
+
+	cluster.Heddle("reject", "asks", "--reason", "not needed", "--project", "part").Exits(0)
+	cluster.Heddle("run", dir, "--only", "e").Exits(0, "✓ 3 of 3 beads done")
+}

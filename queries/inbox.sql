@@ -1,5 +1,11 @@
 -- What needs a person. In each, a NULL scope is all of the project's beads.
 
+-- Those of the given beads that are work for workers, and that no person has set aside, themselves or through an ancestor.
+-- name: InboxListWanted :many
+SELECT b.id FROM beads b
+WHERE b.project_id = @project_id AND b.id = ANY (@ids::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
+  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by));
+
 -- name: InboxListHeld :many
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,

@@ -23,7 +23,7 @@ const (
 	moments
 )
 
-// Web is a set of edges, to be searched for cycles. It may hold a whole project's, so it keeps numbers and no arcs.
+// Web is a set of edges, to be searched for cycles and prerequisites. It may hold a whole project's, so it keeps numbers and no arcs.
 type Web struct {
 	ids   []string
 	index map[string]int32
@@ -92,6 +92,24 @@ func (w *Web) requirements(a Arc) [][2]int32 {
 		}
 	}
 	return nil
+}
+
+// Upstream lists the given beads, and all that must start or close before they can start.
+func (w *Web) Upstream(ids []string) (upstream []string) {
+	var queue []int32
+	for _, id := range ids {
+		queue = append(queue, w.node(id, starts))
+	}
+	seen := make([]bool, len(w.first))
+	for ; len(queue) > 0; queue = queue[1:] {
+		if node := queue[0]; !seen[node] {
+			seen[node] = true
+			upstream = append(upstream, w.ids[node/moments])
+			queue = slices.AppendSeq(queue, w.needs(node))
+		}
+	}
+	slices.Sort(upstream)
+	return slices.Compact(upstream)
 }
 
 // findKnots is Tarjan's algorithm. Go's stacks grow, so a long chain is no trouble.

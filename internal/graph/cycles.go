@@ -103,7 +103,7 @@ func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error
 	})
 }
 
-// web reads the edges that a cycle could use, of all beads or of the live ones, and lists those to parents.
+// web reads the edges that can make a bead wait, of all beads or of the live ones, and lists those to parents.
 func (v *View) web(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
 	web = bead.NewWeb()
 	for after := ""; ; {

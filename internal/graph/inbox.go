@@ -30,6 +30,20 @@ func (v *View) Inbox(ctx context.Context, scope []string) (items []inbox.Item, e
 	return append(items, v.hostItems()...), nil
 }
 
+// InboxScope lists a bead, its descendants, and all that their work waits for. For "" it is nil, which is the whole project.
+func (v *View) InboxScope(ctx context.Context, root string) ([]string, error) {
+	family, err := v.Family(ctx, root)
+	if err != nil || family == nil {
+		return nil, err
+	}
+	wanted, err := v.Tx.InboxListWanted(ctx, v.Project.ID, family)
+	if err != nil || len(wanted) == 0 {
+		return family, err
+	}
+	web, _, err := v.web(ctx, true)
+	return append(family, web.Upstream(wanted)...), err
+}
+
 // RunsWork reports whether the project is more than a tracker, so that a bead which cannot be dispatched is a matter for its inbox.
 func (v *View) RunsWork() bool {
 	return len(v.Project.Settings.Workers) > 0 || v.Project.Settings.Dispatch.Enabled

@@ -235,6 +235,36 @@ func TestTheInboxIsPagedAndATokenSeesOnlyItsProject(t *testing.T) {
 	c.Get(inbox).Has("items.#.beadId", []string{"t1", "t2"})
 }
 
+func TestAnItemHoldsAFamilysWorkOnlyIfThatWorkWaitsOnIt(t *testing.T) {
+	c := start(t, one, `"maxAttempts": 1`, task("fails"), task("between", `"dependsOn": ["fails"]`), task("far", `"dependsOn": ["between"]`),
+		task("assigned", `"dependsOn": ["fails"], "assignee": "kim"`), task("apart", `"assignee": "kim"`),
+		anEpic("empty"), anEpic("e", `"dependsOn": ["empty"]`), task("nested", `"parent": "e"`),
+		anEpic("shelved", `"labels": ["no-dispatch"]`), task("aside", `"parent": "shelved", "dependsOn": ["fails"]`))
+	c.Agent("host", 1).Work(expiredLogin)
+	c.Await(project+"/progress", "failed", 1)
+	c.Post(project+"/beads", task("child", `"parent": "fails"`)).OK()
+	c.Post(project+"/import", `{"id": "unattended", "title": "T", "status": "in_progress"}
+		{"id": "next", "title": "T", "dependencies": [{"depends_on_id": "unattended"}]}
+		{"id": "orphan", "title": "T", "issue_type": "epic", "dependencies": [{"depends_on_id": "gone"}]}
+		{"id": "stranded", "title": "T", "dependencies": [{"depends_on_id": "orphan", "type": "parent-child"}]}
+		{"id": "done", "title": "T", "status": "closed", "dependencies": [{"depends_on_id": "fails"}]}
+		{"id": "forced", "title": "T", "status": "closed", "issue_type": "epic"}
+		{"id": "leftover", "title": "T", "dependencies": [{"depends_on_id": "forced", "type": "parent-child"}, {"depends_on_id": "gone"}]}
+		{"id": "past", "title": "T", "dependencies": [{"depends_on_id": "forced"}, {"depends_on_id": "apart"}]}`).OK()
+
+	for only, holders := range map[string][]string{
+		"between": {"fails"}, "far": {"fails"}, "child": {"fails"}, "nested": {"empty"}, "next": {"unattended"}, "stranded": {"orphan"},
+		"assigned": {}, "apart": {}, "aside": {}, "done": {}, "past": {},
+	} {
+		t.Run(only, func(t *testing.T) {
+			got := c.Get(inbox + "&only=" + only).Get(`items.#(holdsWork==true)#.beadId`).Array()
+			if fmt.Sprint(got) != fmt.Sprint(holders) {
+				t.Errorf("it is held by %v, want %v", got, holders)
+			}
+		})
+	}
+}
+
 func TestProgressIsStalledOnlyIfNeitherTheClockNorAFreedSlotWillHelp(t *testing.T) {
 	c := start(t, one, "")
 	c.Put(project, `{"workers": {"default": {"command": ["work"]}, "gpu": {"command": ["train"], "agentLabels": ["gpu"]}},

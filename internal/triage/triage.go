@@ -121,7 +121,7 @@ func (t *Triage) ofProjects(ctx context.Context, f Filter) (items []inbox.Item, 
 }
 
 func (t *Triage) ofProject(ctx context.Context, v *graph.View, only string, pool func() (*placement.Pool, error)) ([]inbox.Item, error) {
-	scope, err := v.Family(ctx, only)
+	scope, err := v.InboxScope(ctx, only)
 	if err != nil {
 		return nil, err
 	}
