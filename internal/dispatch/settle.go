@@ -132,7 +132,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 
 // ask holds the bead for a person. That spends no attempt, however the worker then ended.
 func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
-	question := cmp.Or(lastWords(e.Comments, reason), strings.TrimSpace(t.Notes), "its worker set it aside, and did not say why")
+	question := cmp.Or(lastWords(e.Comments, reason), strings.TrimSpace(t.Notes), "no question or reason was given")
 	if e.Outcome != peer.Succeeded {
 		question += " (" + e.Cause + ")"
 	}
