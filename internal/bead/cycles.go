@@ -30,6 +30,8 @@ type Web struct {
 	first []int32 // by node: the place in links of its first, or none
 	links []link
 	knot  []int32 // by node: its strongly connected component; nil until a search needs it
+	// anyChild has, by node, the waits that one closed child ends. They make no cycle, since another child may end them.
+	anyChild map[int32][]int32
 }
 
 // link says that a node needs another to come first.
@@ -39,7 +41,7 @@ const none = -1
 
 // NewWeb begins with the given edges.
 func NewWeb(arcs ...Arc) *Web {
-	w := &Web{index: map[string]int32{}}
+	w := &Web{index: map[string]int32{}, anyChild: map[int32][]int32{}}
 	for _, arc := range arcs {
 		w.Add(arc)
 	}
@@ -48,6 +50,10 @@ func NewWeb(arcs ...Arc) *Web {
 
 // Add takes one more edge. One that never blocks is ignored.
 func (w *Web) Add(arc Arc) {
+	if arc.AnyChild() {
+		waiter := w.node(arc.From, starts)
+		w.anyChild[waiter] = append(w.anyChild[waiter], w.node(arc.Target, childrenClose))
+	}
 	for _, need := range w.requirements(arc) {
 		w.link(need[0], need[1])
 	}
@@ -94,7 +100,7 @@ func (w *Web) requirements(a Arc) [][2]int32 {
 	return nil
 }
 
-// Upstream lists the given beads, and all that must start or close before they can start.
+// Upstream lists the given beads, and all that they wait for before they can start, at any distance.
 func (w *Web) Upstream(ids []string) (upstream []string) {
 	var queue []int32
 	for _, id := range ids {
@@ -105,7 +111,7 @@ func (w *Web) Upstream(ids []string) (upstream []string) {
 		if node := queue[0]; !seen[node] {
 			seen[node] = true
 			upstream = append(upstream, w.ids[node/moments])
-			queue = slices.AppendSeq(queue, w.needs(node))
+			queue = slices.AppendSeq(append(queue, w.anyChild[node]...), w.needs(node))
 		}
 	}
 	slices.Sort(upstream)

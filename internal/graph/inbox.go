@@ -144,7 +144,7 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
 			item := v.unfinishedItem(t, complete)
-			item.Detail, item.HoldsWork = item.Detail+describeWaiter(waiter), waiter != "" && v.RunsWork() && InScope(scope, t.ID)
+			item.Detail, item.HoldsWork = item.Detail+describeWaiter(waiter), waiter != "" && v.RunsWork()
 			items = append(items, item)
 		}
 	}
@@ -185,7 +185,7 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 		}
 		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
 		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, describeWaiter(waiter))
-		item.Since, item.HoldsWork = r.UpdatedAt, waiter != "" && InScope(scope, r.ID)
+		item.Since, item.HoldsWork = r.UpdatedAt, waiter != ""
 		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
 		items = append(items, item)
 	}

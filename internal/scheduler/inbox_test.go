@@ -250,11 +250,12 @@ func TestAnItemHoldsAFamilysWorkOnlyIfThatWorkWaitsOnIt(t *testing.T) {
 		{"id": "done", "title": "T", "status": "closed", "dependencies": [{"depends_on_id": "fails"}]}
 		{"id": "forced", "title": "T", "status": "closed", "issue_type": "epic"}
 		{"id": "leftover", "title": "T", "dependencies": [{"depends_on_id": "forced", "type": "parent-child"}, {"depends_on_id": "gone"}]}
+		{"id": "gate", "title": "T", "dependencies": [{"depends_on_id": "forced", "type": "waits-for", "metadata": "{\"gate\":\"any-children\"}"}]}
 		{"id": "past", "title": "T", "dependencies": [{"depends_on_id": "forced"}, {"depends_on_id": "apart"}]}`).OK()
 
 	for only, holders := range map[string][]string{
 		"between": {"fails"}, "far": {"fails"}, "child": {"fails"}, "nested": {"empty"}, "next": {"unattended"}, "stranded": {"orphan"},
-		"assigned": {}, "apart": {}, "aside": {}, "done": {}, "past": {},
+		"gate": {"leftover"}, "assigned": {}, "apart": {}, "aside": {}, "done": {}, "past": {},
 	} {
 		t.Run(only, func(t *testing.T) {
 			got := c.Get(inbox + "&only=" + only).Get(`items.#(holdsWork==true)#.beadId`).Array()
