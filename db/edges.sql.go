@@ -309,8 +309,9 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
 WHERE b.project_id = $1 AND b.id > $2 AND b.status <> 'tombstone' AND (b.live OR NOT $3::boolean)
   AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-  AND (NOT $3::boolean OR e.type IN ('waits-for', 'parent-child')
-       OR (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+  AND (NOT $3::boolean OR (
+       SELECT t.live OR t.status <> 'tombstone' AND e.type IN ('waits-for', 'parent-child')
+       FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
 ORDER BY b.id
 FETCH FIRST ($4::int) ROWS WITH TIES
 `
@@ -329,8 +330,8 @@ type EdgeListOfProjectRow struct {
 	Metadata string
 }
 
-// The edges that can make a bead wait, of the next beads that have any. live_only leaves out the edges
-// of closed beads, and those that wait for a bead which is not live.
+// The edges that can make a bead wait, of the next beads that have any. With live_only, both ends are live,
+// except that an edge may name a closed bead as a parent, or wait for its children.
 func (q *Queries) EdgeListOfProject(ctx context.Context, arg EdgeListOfProjectParams) ([]*EdgeListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, edgeListOfProject,
 		arg.ProjectID,

@@ -113,14 +113,15 @@ FROM (SELECT DISTINCT reached.id, @project_id::bigint AS project_id FROM reached
     OFFSET 0
 ) e;
 
--- The edges that can make a bead wait, of the next beads that have any. live_only leaves out the edges
--- of closed beads, and those that wait for a bead which is not live.
+-- The edges that can make a bead wait, of the next beads that have any. With live_only, both ends are live,
+-- except that an edge may name a closed bead as a parent, or wait for its children.
 -- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
 FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
 WHERE b.project_id = @project_id AND b.id > @after AND b.status <> 'tombstone' AND (b.live OR NOT @live_only::boolean)
   AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-  AND (NOT @live_only::boolean OR e.type IN ('waits-for', 'parent-child')
-       OR (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+  AND (NOT @live_only::boolean OR (
+       SELECT t.live OR t.status <> 'tombstone' AND e.type IN ('waits-for', 'parent-child')
+       FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
 ORDER BY b.id
 FETCH FIRST (@page_size::int) ROWS WITH TIES;

@@ -238,12 +238,14 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(members, func(t *bead.Tracked) bool { return t.ID == slices.Min(cycle) })
-		if i < 0 || len(members) < len(slices.Compact(slices.Sorted(slices.Values(cycle)))) || slices.ContainsFunc(members, isNotLive) {
+		// A cycle may pass through a closed bead, to the children that another waits for.
+		members = slices.DeleteFunc(members, func(t *bead.Tracked) bool { return !t.Status.Live() })
+		if len(members) == 0 {
 			continue
 		}
-		item := v.beadItem(inbox.Stuck, "cycle", members[i].ID, members[i].Title)
-		item.Detail, item.Since = "these beads wait for each other, so none can start: "+cycle.String(), members[i].UpdatedAt
+		first := slices.MinFunc(members, func(a, b *bead.Tracked) int { return cmp.Compare(a.ID, b.ID) })
+		item := v.beadItem(inbox.Stuck, "cycle", first.ID, first.Title)
+		item.Detail, item.Since = "these beads wait for each other, so none can start: "+cycle.String(), first.UpdatedAt
 		item.HoldsWork = slices.ContainsFunc(members, func(t *bead.Tracked) bool {
 			return InScope(scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
 		})
@@ -257,8 +259,6 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 	}
 	return items, nil
 }
-
-func isNotLive(t *bead.Tracked) bool { return !t.Status.Live() }
 
 // hostItems lists the hosts on which one of the project's workers is backed off.
 func (v *View) hostItems() (items []inbox.Item) {

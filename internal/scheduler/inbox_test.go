@@ -44,6 +44,21 @@ func TestWorkThatWaitsOnWhatIsGoneOrOnItselfIsInTheInbox(t *testing.T) {
 	c.Get(inbox).Has("items", []any{})
 }
 
+func TestACycleThroughTheChildrenOfAClosedBeadIsInTheInbox(t *testing.T) {
+	c := start(t, one, "")
+	agent := c.Agent("host", 1)
+	c.Post(project+"/import", `{"id": "closed", "title": "T", "status": "closed"}
+		{"id": "x", "title": "T", "dependencies": [{"depends_on_id": "closed", "type": "waits-for"}]}
+		{"id": "y", "title": "T", "dependencies": [{"depends_on_id": "closed", "type": "parent-child"}, {"depends_on_id": "x"}]}`).OK()
+	holding(c, agent)
+	items := c.Get(inbox).Has("items.#.beadId", []string{"x"}, "items.0.holdsWork", true)
+	mentions(t, items, "items.0.commands.0", "heddle dep remove")
+
+	c.Delete(path("y") + "/dependencies/x").OK()
+	agent.Begin("y")
+	c.Get(inbox).Has("items", []any{})
+}
+
 func TestABeadThatIsUnderWayWithNobodyIsInTheInbox(t *testing.T) {
 	c := start(t, one, "")
 	agent := c.Agent("host", 1)
