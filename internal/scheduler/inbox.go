@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -111,6 +112,7 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 	if err != nil {
 		return nil, err
 	}
+	queuedLabels := sync.OnceValues(func() ([]string, error) { return v.Tx.InboxListQueuedLabels(ctx, v.Project.ID, scope) })
 	first := map[string]int{} // by agent and cause: the place of its item
 	for _, p := range peers {
 		cause, item := peerItem(v, p)
@@ -124,9 +126,12 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 		case !p.WrittenOff:
 			item.HoldsWork = graph.InScope(scope, p.BeadID)
 		case p.Footprint != nil:
-			if item.HoldsWork, err = queueWantsAny(ctx, v, scope, p.Footprint.Resources); err != nil {
+			labels, err := queuedLabels()
+			if err != nil {
 				return nil, err
 			}
+			wanted := v.Project.Settings.Dispatch.Footprint(labels).Resources
+			item.HoldsWork = slices.ContainsFunc(p.Footprint.Resources, func(resource string) bool { return slices.Contains(wanted, resource) })
 		}
 		key := inbox.ID(p.AgentID, cause)
 		if i, told := first[key]; told {
@@ -137,13 +142,6 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 		items = append(items, item)
 	}
 	return items, nil
-}
-
-// queueWantsAny reports whether a queued bead in scope needs one of the resources.
-func queueWantsAny(ctx context.Context, v *graph.View, scope, resources []string) (bool, error) {
-	labels, err := v.Tx.InboxListQueuedLabels(ctx, v.Project.ID, scope)
-	wanted := v.Project.Settings.Dispatch.Footprint(labels).Resources
-	return slices.ContainsFunc(resources, func(resource string) bool { return slices.Contains(wanted, resource) }), err
 }
 
 // peerItem gives no cause for a lost peer that nothing waits for.
