@@ -154,6 +154,7 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 }
 
 const inboxListHeld = `-- name: InboxListHeld :many
+
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
        type, template, unlisted, last_attempt
@@ -175,6 +176,7 @@ type InboxListHeldRow struct {
 	LastAttempt int
 }
 
+// What needs a person. In each, a NULL scope is all of the project's beads.
 func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID int64) ([]*InboxListHeldRow, error) {
 	rows, err := q.db.Query(ctx, inboxListHeld, scope, projectID)
 	if err != nil {
@@ -512,14 +514,13 @@ func (q *Queries) InboxListUnremovableOfRuns(ctx context.Context) ([]*InboxListU
 }
 
 const inboxListWanted = `-- name: InboxListWanted :many
-
 SELECT b.id FROM beads b
 WHERE b.project_id = $1 AND b.id = ANY ($2::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
   AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by))
 `
 
-// What needs a person. In each, a NULL scope is all of the project's beads.
-// Those of the given beads that are work for workers, and that no person has set aside, themselves or through an ancestor.
+// The given beads that a worker would run once nothing held them. An ancestor that a person set aside
+// rules a bead out, but one that is in the inbox does not.
 func (q *Queries) InboxListWanted(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, inboxListWanted, projectID, iDs)
 	if err != nil {

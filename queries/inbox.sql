@@ -1,16 +1,17 @@
 -- What needs a person. In each, a NULL scope is all of the project's beads.
 
--- Those of the given beads that are work for workers, and that no person has set aside, themselves or through an ancestor.
--- name: InboxListWanted :many
-SELECT b.id FROM beads b
-WHERE b.project_id = @project_id AND b.id = ANY (@ids::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
-  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by));
-
 -- name: InboxListHeld :many
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
        type, template, unlisted, last_attempt
 FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live;
+
+-- The given beads that a worker would run once nothing held them. An ancestor that a person set aside
+-- rules a bead out, but one that is in the inbox does not.
+-- name: InboxListWanted :many
+SELECT b.id FROM beads b
+WHERE b.project_id = @project_id AND b.id = ANY (@ids::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
+  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by));
 
 -- The beads of types that are not dispatched which only a person can move on: epics whose validation
 -- has stopped or that have no live child, and others with none that have had children, or that a worker filed.
