@@ -135,7 +135,7 @@ paths:
         `{}` is a plain tracker, with nothing dispatched. What is left out goes back to its default.
         Beads stay, and so do running peers: a changed worker reaches those reserved afterwards.
         The body may be what `getProject` gave an admin: the fields of that which are no settings are ignored.
-      x-ignored-fields: [name, createdAt, pause, lease]
+      x-ignored-fields: [name, createdAt, pause, lease, folder]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
       responses:
         "200": {$ref: "#/components/responses/ProjectReply"}
@@ -174,6 +174,27 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/folder:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    put:
+      operationId: bindFolder
+      tags: [projects]
+      summary: Record which folder a project belongs to
+      description: |
+        The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+        The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/FolderBinding"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/ProjectReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/apply:
     parameters: [$ref: "#/components/parameters/projectParam"]
     post:
@@ -183,6 +204,7 @@ paths:
       description: |
         Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
         so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+        Without `source`, `settings` replace all the project's, and no bead is withdrawn.
       x-roles: [member]
       x-max-body-mib: 256
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
@@ -208,6 +230,9 @@ paths:
               examples:
                 cycle: {$ref: "#/components/examples/cycle"}
                 project_busy: {$ref: "#/components/examples/project_busy"}
+                other_folder: {$ref: "#/components/examples/other_folder"}
+                dispatch_leased: {$ref: "#/components/examples/dispatch_leased"}
+                namesake_running: {$ref: "#/components/examples/namesake_running"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -217,10 +242,10 @@ paths:
     post:
       operationId: importBeads
       tags: [projects]
-      summary: Take in what is newer in a bd file, all or nothing
+      summary: Merge a bd file into the graph, all or nothing
       description: |
-        A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-        or brings back a deleted bead, and it starts no validation.
+        Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+        a running attempt or brings back a deleted bead, and it starts no validation.
       x-roles: [member]
       x-max-body-mib: 512
       x-streamed-body: true
@@ -236,6 +261,13 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                namesake_running: {$ref: "#/components/examples/namesake_running"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -583,6 +615,7 @@ paths:
         - {name: parent, in: query, description: Keep this bead's direct children., schema: {type: string}}
         - {name: dependsOn, in: query, description: Keep beads with an edge of any type to this one., schema: {type: string}}
         - {name: dependencyOf, in: query, description: Keep beads that this one has an edge to., schema: {type: string}}
+        - {name: externalRef, in: query, description: Keep beads with exactly this external reference., schema: {type: string}}
         - {name: partialId, in: query, description: Keep beads whose id contains this., schema: {type: string}}
         - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
         - {name: order, in: query, description: "By id (the default), or as ready beads are listed.", schema: {type: string, enum: [id, priority]}}
@@ -612,6 +645,36 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBead"}}}}
       responses:
         "201": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidEdgeReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                bead_exists: {$ref: "#/components/examples/bead_exists"}
+                cycle: {$ref: "#/components/examples/cycle"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/batch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createBeads
+      tags: [beads]
+      summary: Create several beads, all or none
+      description: Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+      x-roles: [member, worker]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewBeads"}}}}
+      responses:
+        "200": {description: "The beads, in the order of the request", content: {application/json: {schema: {$ref: "#/components/schemas/CreatedBeads"}}}}
         "400": {$ref: "#/components/responses/InvalidEdgeReply"}
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
@@ -1648,7 +1711,7 @@ components:
     afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     labelParam: {name: label, in: query, description: Keep beads with all of these labels., schema: {type: array, items: {type: string}}}
     labelAnyParam: {name: labelAny, in: query, description: Keep beads with any of these labels., schema: {type: array, items: {type: string}}}
-    typeParam: {name: type, in: query, description: "Keep beads of this type. One that is not known, and that no bead has, is refused.", schema: {type: string}}
+    typeParam: {name: type, in: query, description: "Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.", schema: {type: string}}
     priorityParam: {name: priority, in: query, description: Keep beads of this priority., schema: {type: integer, minimum: 0, maximum: 4}}
     assigneeParam: {name: assignee, in: query, description: Keep beads with this assignee., schema: {type: string}}
     unassignedParam: {name: unassigned, in: query, description: Keep beads with no assignee., schema: {type: boolean}}
@@ -1820,8 +1883,14 @@ components:
     project_busy:
       summary: One of the project's peers still holds a slot
       value: {title: Conflict, status: 409, code: project_busy, detail: "project shop has peers that still hold slots (2): stop them, and wait for their removal"}
+    other_folder:
+      summary: The project is bound to another folder than the plan's
+      value: {title: Conflict, status: 409, code: other_folder, detail: "project shop belongs to the folder /srv/shop on lab-1"}
+    namesake_running:
+      summary: A bead must get another id, and has a peer
+      value: {title: Conflict, status: 409, code: namesake_running, detail: "line 4: shop-1.2 is the id of two beads. The one stored here must be renamed, and a peer is working on it: sync again when that has ended"}
     dispatch_leased:
-      summary: The current lease has another `only`
+      summary: The current lease has another `only`, or is for the run of another plan's file
       value: {title: Conflict, status: 409, code: dispatch_leased, detail: "another run is dispatching shop-1, until 2030-01-31T09:00:30Z unless it renews that"}
     bead_exists:
       summary: A bead has that id, or had it and was deleted
@@ -2025,6 +2094,28 @@ components:
       description: "`rolling` (the default) refills a slot as soon as it frees; `wave` starts a batch and waits for all of it."
       enum: [rolling, wave]
 
+    Folder:
+      type: object
+      description: Where a project's files are, and how to know another clone or worktree of them.
+      x-go-type-skip-optional-pointer: false
+      additionalProperties: false
+      required: [path]
+      properties:
+        host: {type: string, maxLength: 255}
+        path: {type: string, minLength: 1, maxLength: 4096}
+        subfolder: {type: string, maxLength: 4096, description: Its path within its git repository.}
+        roots: {type: array, maxItems: 1000, items: {type: string, maxLength: 64}, description: The repository's commits that have no parent.}
+        remotes: {type: array, maxItems: 1000, items: {type: string, maxLength: 4096}, description: "The repository's remotes, without credentials."}
+
+    FolderBinding:
+      type: object
+      additionalProperties: false
+      required: [folder]
+      properties:
+        folder: {$ref: "#/components/schemas/Folder"}
+        replace: {type: boolean, description: Store it even if the project has another.}
+      example: {folder: {host: lab-1, path: /srv/shop}}
+
     Dispatch:
       type: object
       description: How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
@@ -2079,6 +2170,7 @@ components:
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
         pause: {$ref: "#/components/schemas/Pause"}
         lease: {$ref: "#/components/schemas/DispatchLease"}
+        folder: {$ref: "#/components/schemas/Folder"}
         createdAt: {type: string, format: date-time}
       example:
         {name: shop, prefix: shop, workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}},
@@ -2120,6 +2212,7 @@ components:
       properties:
         until: {type: string, format: date-time}
         only: {type: string, description: The bead whose family alone is dispatched.}
+        source: {type: string, description: The plan's file whose run holds it.}
 
     DispatchLeaseRequest:
       type: object
@@ -2129,15 +2222,24 @@ components:
       properties:
         ttl: {$ref: "#/components/schemas/Duration"}
         only: {type: string, description: Dispatch only this bead and its descendants.}
+        source: {type: string, maxLength: 2000, description: "The `source` of the run's plan. While the lease lasts, a plan from another cannot change the workers, or be `fresh`."}
       example: {ttl: 30s}
 
     Plan:
       type: object
+      description: "`folder` binds a project that has none, and is refused with `other_folder` if the project has another."
       additionalProperties: false
       properties:
         settings: {allOf: [$ref: "#/components/schemas/Settings"], x-go-type-skip-optional-pointer: false}
         issues: {type: string, description: "The text of a bd file, imported before `beads` are applied."}
         beads: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/NewBead"}, description: They may name each other in any order. One with no id is known by its title.}
+        source:
+          type: string
+          maxLength: 2000
+          description: |
+            Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
+            that it states are changed, and those that it stated last time and has lost are reset.
+        folder: {$ref: "#/components/schemas/Folder"}
         fresh: {type: boolean, description: Delete the project first.}
         dryRun: {type: boolean, description: "Store nothing, and add a preview to the result."}
         only: {type: string, description: Narrow the preview to this bead and its descendants.}
@@ -2150,6 +2252,11 @@ components:
         created: {type: array, items: {type: string}, description: Ids of planned beads.}
         updated: {type: array, items: {type: string}, description: Ids of planned beads.}
         unchanged: {type: integer}
+        withdrawn: {type: array, items: {type: string}, description: "Ids of the beads that have left the plan, and are now `deferred`."}
+        restored: {type: array, items: {type: string}, description: Ids of the beads that are back in it.}
+        settings: {type: array, items: {type: string}, description: "Each setting that changed, in words."}
+        lost: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "With `fresh`: the first 1,000 beads, people's comments and memories that were stored, and that the plan lacks."}
+        lostCount: {type: integer}
         warnings: {type: array, items: {type: string}}
         import: {$ref: "#/components/schemas/ImportResult"}
         preview: {$ref: "#/components/schemas/Preview"}
@@ -2163,6 +2270,14 @@ components:
       properties:
         waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
         left: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that would not run, with the reason."}
+
+    Renaming:
+      type: object
+      required: [from, to, title]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        title: {type: string}
 
     BeadNote:
       type: object
@@ -2182,6 +2297,9 @@ components:
         unchanged: {type: integer}
         skipped: {type: integer}
         skippedBeads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 lines that differ from what is stored and were not taken, with the reason."}
+        conflicts: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 fields that both sides had changed, with the value that was kept."}
+        renamed: {type: array, items: {$ref: "#/components/schemas/Renaming"}, description: The beads that had the id of an older one.}
+        waiting: {type: array, items: {type: string}, description: "Ids of skipped beads whose lines would end a running attempt. Import those lines again afterwards."}
         warnings: {type: array, items: {type: string}, description: "The first 1,000."}
       example: {created: 1, updated: 0, unchanged: 0, skipped: 0, skippedBeads: [], warnings: []}
 
@@ -2227,6 +2345,7 @@ components:
         byStatus: {type: object, additionalProperties: {type: integer}}
         byType: {type: object, additionalProperties: {type: integer}}
         byPriority: {type: object, additionalProperties: {type: integer}}
+        averageLeadTimeHours: {type: number, format: double, description: "From creation to close, over the closed beads."}
       example: {total: 3, ready: 1, blocked: 1, byStatus: {open: 2, closed: 1}, byType: {task: 3}, byPriority: {"1": 1, "2": 2}}
 
     Cycles:
@@ -2280,6 +2399,8 @@ components:
         notes: {type: string}
         closeReason: {type: string}
         externalRef: {type: string, description: Its id in another tracker.}
+        specId: {type: string, description: The specification that it comes from.}
+        metadata: {description: "Data for other tools: an object, unless a file brought something else.", x-go-type: json.RawMessage}
         owner: {type: string, description: "Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched."}
         createdBy: {type: string}
         estimatedMinutes: {type: integer, x-go-type-skip-optional-pointer: false}
@@ -2382,12 +2503,40 @@ components:
         acceptanceCriteria: {type: string}
         notes: {type: string}
         externalRef: {type: string}
+        specId: {type: string}
+        metadata: {type: object, description: Data for other tools. The key `heddle` is reserved., x-go-type: json.RawMessage}
         assignee: {type: string, description: A bead that has one is not dispatched.}
         owner: {type: string}
         estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false}
         deferUntil: {type: string, format: date-time}
         dueAt: {type: string, format: date-time}
       example: {title: Write the server, priority: 1, labels: ["fp:server"], dependsOn: [shop-1]}
+
+    NewBeads:
+      type: object
+      additionalProperties: false
+      required: [beads]
+      properties:
+        beads: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/KeyedBead"}}
+        dryRun: {type: boolean, description: "Check them and reply as usual, but store nothing."}
+      example: {beads: [{key: api, bead: {title: Design the API}}, {bead: {title: Write the server, dependsOn: [api]}}]}
+
+    KeyedBead:
+      type: object
+      additionalProperties: false
+      required: [bead]
+      properties:
+        key: {type: string, description: Its name within the request.}
+        bead: {$ref: "#/components/schemas/NewBead"}
+
+    CreatedBeads:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Bead"}}
+      example:
+        {items: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: [], assignee: "",
+         dependencies: [], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1}]}
 
     BeadPatch:
       type: object
@@ -2408,6 +2557,9 @@ components:
         notes: {type: string, x-go-type-skip-optional-pointer: false}
         appendNotes: {type: string, description: "Added to the notes, on a new line."}
         externalRef: {type: string, x-go-type-skip-optional-pointer: false}
+        specId: {type: string, x-go-type-skip-optional-pointer: false}
+        setMetadata: {type: object, description: "Sets these keys of its metadata, and leaves the others.", x-go-type: json.RawMessage}
+        unsetMetadata: {type: array, items: {type: string}, description: Removes these keys.}
         estimatedMinutes: {type: integer, minimum: 0, nullable: true}
         deferUntil: {type: string, format: date-time, nullable: true}
         dueAt: {type: string, format: date-time, nullable: true}
@@ -3136,12 +3288,13 @@ components:
           type: string
           description: |
             `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
-            `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+            `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
             `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
             `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
+        replaced: {type: object, additionalProperties: {type: string}, description: "By field, the text that the change replaced, or the value that lost in a merge."}
         project: {type: string}
         beadId: {type: string}
         peerId: {type: string}

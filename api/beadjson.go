@@ -10,7 +10,7 @@ func beadOf(b graph.Bead) Bead {
 	return Bead{
 		ID: b.ID, Title: b.Title, Type: string(b.Type), Status: string(b.Status), Priority: b.Priority, Labels: db.NotNull(b.Labels),
 		Assignee: b.Assignee, Parent: b.Parent(), Description: b.Description, Design: b.Design, AcceptanceCriteria: b.AcceptanceCriteria,
-		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, Owner: b.Owner, CreatedBy: b.CreatedBy,
+		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, SpecID: b.SpecID, Metadata: b.Metadata, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		EstimatedMinutes: b.EstimatedMinutes, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, StartedAt: b.StartedAt, ClosedAt: b.ClosedAt,
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
@@ -51,7 +51,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 	file := BeadFile{
 		ID: b.ID, Title: b.Title, Type: b.Type, Status: b.Status, Priority: b.Priority, Labels: b.Labels,
 		Assignee: b.Assignee, Parent: b.Parent, Description: b.Description, Design: b.Design, AcceptanceCriteria: b.AcceptanceCriteria,
-		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, Owner: b.Owner, CreatedBy: b.CreatedBy,
+		Notes: b.Notes, CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, SpecID: b.SpecID, Metadata: b.Metadata, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		EstimatedMinutes: b.EstimatedMinutes, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, StartedAt: b.StartedAt, ClosedAt: b.ClosedAt,
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: b.Dependencies, DependentCount: b.DependentCount, CommentCount: b.CommentCount,
@@ -87,7 +87,8 @@ func updateOf(p *BeadPatch) graph.Update {
 	u := graph.Update{IfVersion: p.IfVersion, Claim: claimOf(p.Claim), Patch: bead.Patch{
 		Title: p.Title, Priority: p.Priority, Assignee: given(p.Assignee), Parent: given(p.Parent),
 		Description: p.Description, Design: p.Design, AcceptanceCriteria: p.AcceptanceCriteria, Notes: p.Notes, AppendNotes: p.AppendNotes,
-		ExternalRef: p.ExternalRef, DeferUntil: given(p.DeferUntil), DueAt: given(p.DueAt),
+		SetMetadata: p.SetMetadata, UnsetMetadata: p.UnsetMetadata,
+		ExternalRef: p.ExternalRef, SpecID: p.SpecID, DeferUntil: given(p.DeferUntil), DueAt: given(p.DueAt),
 		Labels: p.Labels, AddLabels: p.AddLabels, RemoveLabels: p.RemoveLabels,
 	}}
 	if p.Type != nil {

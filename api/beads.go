@@ -24,7 +24,7 @@ func (s *Server) ListBeads(ctx context.Context, req ListBeadsRequestObject) (Lis
 	page, err := s.Graph.Beads(ctx, req.Project, graph.Filter{
 		Match:    graph.Match{Labels: p.Label, LabelsAny: p.LabelAny, Type: p.Type, Priority: p.Priority, Assignee: assignee(p.Assignee, p.Unassigned)},
 		Statuses: p.Status, Live: p.Live, Blocked: p.Blocked, Failed: p.Failed, Parent: p.Parent, DependsOn: p.DependsOn, DependencyOf: p.DependencyOf,
-		PartialID: p.PartialID, Text: p.Q, ByPriority: p.Order == ListBeadsParamsOrderPriority,
+		ExternalRef: p.ExternalRef, PartialID: p.PartialID, Text: p.Q, ByPriority: p.Order == ListBeadsParamsOrderPriority,
 	}, paging(p.After, p.Limit))
 	return ListBeads200JSONResponse{beadPageReply(page)}, err
 }
@@ -44,6 +44,12 @@ func (s *Server) GetBead(ctx context.Context, req GetBeadRequestObject) (GetBead
 func (s *Server) CreateBead(ctx context.Context, req CreateBeadRequestObject) (CreateBeadResponseObject, error) {
 	b, err := beadReply(s.Graph.Create(ctx, req.Project, *req.Body, callOf(ctx).key))
 	return CreateBead201JSONResponse{b}, err
+}
+
+func (s *Server) CreateBeads(ctx context.Context, req CreateBeadsRequestObject) (CreateBeadsResponseObject, error) {
+	drafts := db.Map(req.Body.Beads, func(b KeyedBead) bead.KeyedDraft { return bead.KeyedDraft{Key: b.Key, Draft: b.Bead} })
+	beads, err := s.Graph.CreateMany(ctx, req.Project, drafts, req.Body.DryRun, callOf(ctx).key)
+	return CreateBeads200JSONResponse{Items: db.Map(beads, beadOf)}, err
 }
 
 func (s *Server) UpdateBead(ctx context.Context, req UpdateBeadRequestObject) (UpdateBeadResponseObject, error) {

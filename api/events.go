@@ -65,7 +65,7 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 
 func eventOf(e events.Entry) Event {
 	return Event{
-		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail,
+		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail, Replaced: e.Replaced,
 		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: runIDText(e.RunID),
 	}
 }

@@ -33,7 +33,7 @@ func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) 
 
 func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ ApplyPlanResponseObject, err error) {
 	b := req.Body
-	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Source: b.Source, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	if b.Issues != "" {
 		if plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues)); err != nil {
 			return nil, problem.Under(err, "issues")
@@ -45,6 +45,7 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	}
 	return ApplyPlan200JSONResponse{
 		Created: db.NotNull(r.Created), Updated: db.NotNull(r.Updated), Unchanged: r.Unchanged, Warnings: db.NotNull(r.Warnings),
+		Withdrawn: r.Withdrawn, Restored: r.Restored, Settings: r.Settings, Lost: r.Lost, LostCount: r.LostCount,
 		Import: importResultOf(r.Import), Preview: r.Preview,
 	}, nil
 }

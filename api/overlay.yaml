@@ -25,6 +25,8 @@ actions:
     update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
   - target: $.components.schemas.NewBead
     update: {x-go-type: bead.Draft, x-go-type-import: {path: github.com/heddle-run/heddle/internal/bead}}
+  - target: $.components.schemas.Folder
+    update: {x-go-type: dispatch.Folder, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
   - target: $.components.schemas.Verdict
     update: {x-go-type: epic.Verdict, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
   - target: $.components.schemas.Round

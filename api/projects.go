@@ -35,6 +35,11 @@ func (s *Server) DeleteProject(ctx context.Context, req DeleteProjectRequestObje
 	return DeleteProject204Response{}, s.Graph.DeleteProject(ctx, req.Project)
 }
 
+func (s *Server) BindFolder(ctx context.Context, req BindFolderRequestObject) (BindFolderResponseObject, error) {
+	p, err := s.Graph.BindFolder(ctx, req.Project, &req.Body.Folder, req.Body.Replace)
+	return BindFolder200JSONResponse{projectReply(ctx, p)}, err
+}
+
 func (s *Server) UpdateDispatch(ctx context.Context, req UpdateDispatchRequestObject) (UpdateDispatchResponseObject, error) {
 	p, err := s.Graph.UpdateDispatch(ctx, req.Project, func(policy *dispatch.Policy) {
 		policy.Enabled = *cmp.Or(req.Body.Enabled, &policy.Enabled)
@@ -45,7 +50,7 @@ func (s *Server) UpdateDispatch(ctx context.Context, req UpdateDispatchRequestOb
 }
 
 func (s *Server) LeaseDispatch(ctx context.Context, req LeaseDispatchRequestObject) (LeaseDispatchResponseObject, error) {
-	p, err := s.Graph.LeaseDispatch(ctx, req.Project, req.Body.TTL.Std(), req.Body.Only)
+	p, err := s.Graph.LeaseDispatch(ctx, req.Project, req.Body.TTL.Std(), req.Body.Only, req.Body.Source)
 	return LeaseDispatch200JSONResponse{projectReply(ctx, p)}, err
 }
 
@@ -81,7 +86,10 @@ func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) 
 
 func (s *Server) GetStats(ctx context.Context, req GetStatsRequestObject) (GetStatsResponseObject, error) {
 	c, err := s.Graph.Stats(ctx, req.Project)
-	return GetStats200JSONResponse{Total: c.Total, Ready: c.Ready, Blocked: c.Blocked, ByStatus: c.ByStatus, ByType: c.ByType, ByPriority: c.ByPriority}, err
+	return GetStats200JSONResponse{
+		Total: c.Total, Ready: c.Ready, Blocked: c.Blocked, ByStatus: c.ByStatus, ByType: c.ByType, ByPriority: c.ByPriority,
+		AverageLeadTimeHours: c.LeadTime.Hours(),
+	}, err
 }
 
 func (s *Server) ListCycles(ctx context.Context, req ListCyclesRequestObject) (ListCyclesResponseObject, error) {
@@ -102,6 +110,7 @@ func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (Put
 func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {
 	reply := ProjectReplyJSONResponse{
 		Name: p.Name, Prefix: p.Prefix, Workers: map[string]Worker{}, Dispatch: p.Settings.Dispatch, EpicValidation: p.Settings.EpicValidation, CreatedAt: p.CreatedAt,
+		Folder: p.Folder,
 	}
 	for name, w := range p.Settings.Workers {
 		if auth.From(ctx).Role != auth.Admin {
@@ -113,7 +122,7 @@ func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse
 		reply.Pause = &Pause{Reason: p.PauseReason, Until: p.PauseUntil, Fault: p.PauseIsFault}
 	}
 	if p.Leased {
-		reply.Lease = &DispatchLease{Until: p.LeaseUntil, Only: p.LeaseOnly}
+		reply.Lease = &DispatchLease{Until: p.LeaseUntil, Only: p.LeaseOnly, Source: p.LeaseSource}
 	}
 	return reply
 }

@@ -424,7 +424,10 @@ type Bead struct {
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
-	Notes      string    `json:"notes,omitempty,omitzero"`
+
+	// Metadata Data for other tools: an object, unless a file brought something else.
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
+	Notes    string          `json:"notes,omitempty,omitzero"`
 
 	// Output What its worker passed to its dependents.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
@@ -445,7 +448,10 @@ type Bead struct {
 	Ready bool `json:"ready"`
 
 	// RetryAt It is not dispatched before this.
-	RetryAt   time.Time `json:"retryAt,omitempty,omitzero"`
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// SpecID The specification that it comes from.
+	SpecID    string    `json:"specId,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
 	// Status `open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others.
@@ -517,7 +523,10 @@ type BeadFile struct {
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
-	Notes      string    `json:"notes,omitempty,omitzero"`
+
+	// Metadata Data for other tools: an object, unless a file brought something else.
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
+	Notes    string          `json:"notes,omitempty,omitzero"`
 
 	// Output What its worker passed to its dependents.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
@@ -547,7 +556,10 @@ type BeadFile struct {
 	Round int `json:"round,omitempty,omitzero"`
 
 	// Rounds For a validator. The verdicts so far.
-	Rounds    []Round   `json:"rounds,omitempty,omitzero"`
+	Rounds []Round `json:"rounds,omitempty,omitzero"`
+
+	// SpecID The specification that it comes from.
+	SpecID    string    `json:"specId,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
 	// Status `open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others.
@@ -610,10 +622,17 @@ type BeadPatch struct {
 	Priority     *int                      `json:"priority,omitempty"`
 	RemoveLabels []string                  `json:"removeLabels,omitempty,omitzero"`
 
+	// SetMetadata Sets these keys of its metadata, and leaves the others.
+	SetMetadata json.RawMessage `json:"setMetadata,omitempty,omitzero"`
+	SpecID      *string         `json:"specId,omitempty"`
+
 	// Status `open` also clears the assignee, unless one is given. `closed` follows the rules of close.
 	Status *string `json:"status,omitempty"`
 	Title  *string `json:"title,omitempty"`
 	Type   *string `json:"type,omitempty"`
+
+	// UnsetMetadata Removes these keys.
+	UnsetMetadata []string `json:"unsetMetadata,omitempty,omitzero"`
 }
 
 // BeadResult defines model for BeadResult.
@@ -750,6 +769,11 @@ type CommentPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
+// CreatedBeads Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"dependencies":[],"dependentCount":0,"id":"shop-2","labels":[],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","version":1}]}
+type CreatedBeads struct {
+	Items []Bead `json:"items"`
+}
+
 // Cursor Pass it as `after` for the next page; null on the last.
 type Cursor = string
 
@@ -804,8 +828,11 @@ type Dispatch = dispatch.Policy
 // DispatchLease defines model for DispatchLease.
 type DispatchLease struct {
 	// Only The bead whose family alone is dispatched.
-	Only  string    `json:"only,omitempty,omitzero"`
-	Until time.Time `json:"until"`
+	Only string `json:"only,omitempty,omitzero"`
+
+	// Source The plan's file whose run holds it.
+	Source string    `json:"source,omitempty,omitzero"`
+	Until  time.Time `json:"until"`
 }
 
 // DispatchLeaseRequest The lease lapses `ttl` from now.
@@ -814,6 +841,9 @@ type DispatchLease struct {
 type DispatchLeaseRequest struct {
 	// Only Dispatch only this bead and its descendants.
 	Only string `json:"only,omitempty,omitzero"`
+
+	// Source The `source` of the run's plan. While the lease lasts, a plan from another cannot change the workers, or be `fresh`.
+	Source string `json:"source,omitempty,omitzero"`
 
 	// TTL A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -942,14 +972,17 @@ type Event struct {
 	Detail string `json:"detail"`
 
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
-	// `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+	// `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
-	RunID   string `json:"runId,omitempty,omitzero"`
+
+	// Replaced By field, the text that the change replaced, or the value that lost in a merge.
+	Replaced map[string]string `json:"replaced,omitempty,omitzero"`
+	RunID    string            `json:"runId,omitempty,omitzero"`
 }
 
 // EventPage Example: {"cursor":"812.0","items":[{"actor":"coder-1","at":"2030-01-31T09:20:00Z","beadId":"shop-2","cursor":"812.0","detail":"pushed 3f2a9c1","kind":"bead.closed","project":"shop"}],"next":null}
@@ -974,6 +1007,18 @@ type Finding struct {
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Title    string   `json:"title"`
 	Why      string   `json:"why,omitempty,omitzero"`
+}
+
+// Folder Where a project's files are, and how to know another clone or worktree of them.
+type Folder = dispatch.Folder
+
+// FolderBinding Example: {"folder":{"host":"lab-1","path":"/srv/shop"}}
+type FolderBinding struct {
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder Folder `json:"folder"`
+
+	// Replace Store it even if the project has another.
+	Replace bool `json:"replace,omitempty,omitzero"`
 }
 
 // FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
@@ -1052,13 +1097,21 @@ type Hold struct {
 
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
-	Created int `json:"created"`
-	Skipped int `json:"skipped"`
+	// Conflicts The first 1,000 fields that both sides had changed, with the value that was kept.
+	Conflicts []BeadNote `json:"conflicts,omitempty,omitzero"`
+	Created   int        `json:"created"`
+
+	// Renamed The beads that had the id of an older one.
+	Renamed []Renaming `json:"renamed,omitempty,omitzero"`
+	Skipped int        `json:"skipped"`
 
 	// SkippedBeads The first 1,000 lines that differ from what is stored and were not taken, with the reason.
 	SkippedBeads []BeadNote `json:"skippedBeads"`
 	Unchanged    int        `json:"unchanged"`
 	Updated      int        `json:"updated"`
+
+	// Waiting Ids of skipped beads whose lines would end a running attempt. Import those lines again afterwards.
+	Waiting []string `json:"waiting,omitempty,omitzero"`
 
 	// Warnings The first 1,000.
 	Warnings []string `json:"warnings"`
@@ -1109,6 +1162,15 @@ type InboxPage struct {
 
 	// Total On all pages.
 	Total int `json:"total"`
+}
+
+// KeyedBead defines model for KeyedBead.
+type KeyedBead struct {
+	// Bead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
+	Bead NewBead `json:"bead"`
+
+	// Key Its name within the request.
+	Key string `json:"key,omitempty,omitzero"`
 }
 
 // LastFailure defines model for LastFailure.
@@ -1166,6 +1228,14 @@ type Mount struct {
 
 // NewBead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
 type NewBead = bead.Draft
+
+// NewBeads Example: {"beads":[{"bead":{"title":"Design the API"},"key":"api"},{"bead":{"dependsOn":["api"],"title":"Write the server"}}]}
+type NewBeads struct {
+	Beads []KeyedBead `json:"beads"`
+
+	// DryRun Check them and reply as usual, but store nothing.
+	DryRun bool `json:"dryRun,omitempty,omitzero"`
+}
 
 // NewComment Example: {"text":"The schema is agreed."}
 type NewComment struct {
@@ -1453,13 +1523,18 @@ type PhaseProgressState string
 // Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
 type Placement string
 
-// Plan Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
+// Plan `folder` binds a project that has none, and is refused with `other_folder` if the project has another.
+//
+// Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
 type Plan struct {
 	// Beads They may name each other in any order. One with no id is known by its title.
 	Beads []NewBead `json:"beads,omitempty,omitzero"`
 
 	// DryRun Store nothing, and add a preview to the result.
 	DryRun bool `json:"dryRun,omitempty,omitzero"`
+
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder *Folder `json:"folder,omitempty"`
 
 	// Fresh Delete the project first.
 	Fresh bool `json:"fresh,omitempty,omitzero"`
@@ -1470,6 +1545,10 @@ type Plan struct {
 	// Only Narrow the preview to this bead and its descendants.
 	Only     string    `json:"only,omitempty,omitzero"`
 	Settings *Settings `json:"settings,omitempty"`
+
+	// Source Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
+	// that it states are changed, and those that it stated last time and has lost are reset.
+	Source string `json:"source,omitempty,omitzero"`
 }
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
@@ -1480,13 +1559,26 @@ type PlanResult struct {
 	// Import Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 	Import *ImportResult `json:"import,omitempty"`
 
+	// Lost With `fresh`: the first 1,000 beads, people's comments and memories that were stored, and that the plan lacks.
+	Lost      []BeadNote `json:"lost,omitempty,omitzero"`
+	LostCount int        `json:"lostCount,omitempty,omitzero"`
+
 	// Preview What dispatch would do if every attempt succeeded and the fleet had room.
-	Preview   *Preview `json:"preview,omitempty"`
+	Preview *Preview `json:"preview,omitempty"`
+
+	// Restored Ids of the beads that are back in it.
+	Restored []string `json:"restored,omitempty,omitzero"`
+
+	// Settings Each setting that changed, in words.
+	Settings  []string `json:"settings,omitempty,omitzero"`
 	Unchanged int      `json:"unchanged"`
 
 	// Updated Ids of planned beads.
 	Updated  []string `json:"updated"`
 	Warnings []string `json:"warnings"`
+
+	// Withdrawn Ids of the beads that have left the plan, and are now `deferred`.
+	Withdrawn []string `json:"withdrawn,omitempty,omitzero"`
 }
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
@@ -1545,13 +1637,16 @@ type Project struct {
 	CreatedAt time.Time `json:"createdAt"`
 
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
-	Dispatch       Dispatch          `json:"dispatch"`
-	EpicValidation EpicValidation    `json:"epicValidation"`
-	Lease          *DispatchLease    `json:"lease,omitempty"`
-	Name           string            `json:"name"`
-	Pause          *Pause            `json:"pause,omitempty"`
-	Prefix         string            `json:"prefix"`
-	Workers        map[string]Worker `json:"workers"`
+	Dispatch       Dispatch       `json:"dispatch"`
+	EpicValidation EpicValidation `json:"epicValidation"`
+
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder  *Folder           `json:"folder,omitempty"`
+	Lease   *DispatchLease    `json:"lease,omitempty"`
+	Name    string            `json:"name"`
+	Pause   *Pause            `json:"pause,omitempty"`
+	Prefix  string            `json:"prefix"`
+	Workers map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -1604,6 +1699,13 @@ type Registration struct {
 // Rejection Example: {"reason":"That is out of scope."}
 type Rejection struct {
 	Reason string `json:"reason"`
+}
+
+// Renaming defines model for Renaming.
+type Renaming struct {
+	From  string `json:"from"`
+	Title string `json:"title"`
+	To    string `json:"to"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -1749,11 +1851,13 @@ type StageCounts struct {
 
 // Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
 type Stats struct {
-	Blocked    int            `json:"blocked"`
-	ByPriority map[string]int `json:"byPriority"`
-	ByStatus   map[string]int `json:"byStatus"`
-	ByType     map[string]int `json:"byType"`
-	Ready      int            `json:"ready"`
+	// AverageLeadTimeHours From creation to close, over the closed beads.
+	AverageLeadTimeHours float64        `json:"averageLeadTimeHours,omitempty,omitzero"`
+	Blocked              int            `json:"blocked"`
+	ByPriority           map[string]int `json:"byPriority"`
+	ByStatus             map[string]int `json:"byStatus"`
+	ByType               map[string]int `json:"byType"`
+	Ready                int            `json:"ready"`
 
 	// Total Without deleted beads.
 	Total int `json:"total"`
@@ -1972,6 +2076,12 @@ type ListProjectsParams struct {
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
 }
 
+// CreateBeadsParams defines parameters for CreateBeads.
+type CreateBeadsParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ListBeadsParams defines parameters for ListBeads.
 type ListBeadsParams struct {
 	// Status Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.
@@ -1995,6 +2105,9 @@ type ListBeadsParams struct {
 	// DependencyOf Keep beads that this one has an edge to.
 	DependencyOf string `form:"dependencyOf,omitempty" json:"dependencyOf,omitempty,omitzero"`
 
+	// ExternalRef Keep beads with exactly this external reference.
+	ExternalRef string `form:"externalRef,omitempty" json:"externalRef,omitempty,omitzero"`
+
 	// PartialID Keep beads whose id contains this.
 	PartialID string `form:"partialId,omitempty" json:"partialId,omitempty,omitzero"`
 
@@ -2010,7 +2123,7 @@ type ListBeadsParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty,omitzero"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.
@@ -2097,7 +2210,7 @@ type GetBoardParams struct {
 	// Label Keep beads with all of these labels.
 	Label LabelParam `form:"label,omitempty" json:"label,omitempty,omitzero"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.
@@ -2178,7 +2291,7 @@ type ListReadyParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty,omitzero"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type TypeParam `form:"type,omitempty" json:"type,omitempty,omitzero"`
 
 	// Priority Keep beads of this priority.
@@ -2251,6 +2364,9 @@ type PutProjectJSONRequestBody = Settings
 // ApplyPlanJSONRequestBody defines body for ApplyPlan for application/json ContentType.
 type ApplyPlanJSONRequestBody = Plan
 
+// CreateBeadsJSONRequestBody defines body for CreateBeads for application/json ContentType.
+type CreateBeadsJSONRequestBody = NewBeads
+
 // CreateBeadJSONRequestBody defines body for CreateBead for application/json ContentType.
 type CreateBeadJSONRequestBody = NewBead
 
@@ -2289,6 +2405,9 @@ type UpdateDispatchJSONRequestBody = DispatchPatch
 
 // LeaseDispatchJSONRequestBody defines body for LeaseDispatch for application/json ContentType.
 type LeaseDispatchJSONRequestBody = DispatchLeaseRequest
+
+// BindFolderJSONRequestBody defines body for BindFolder for application/json ContentType.
+type BindFolderJSONRequestBody = FolderBinding
 
 // PutMemoryJSONRequestBody defines body for PutMemory for application/json ContentType.
 type PutMemoryJSONRequestBody = MemoryValue
@@ -2432,6 +2551,9 @@ type ServerInterface interface {
 	// BackfillEpics Validate the open epics whose children were all closed already
 	// (POST /projects/{project}/backfill)
 	BackfillEpics(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// CreateBeads Create several beads, all or none
+	// (POST /projects/{project}/batch)
+	CreateBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params CreateBeadsParams)
 	// ListBeads List and search beads
 	// (GET /projects/{project}/beads)
 	ListBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListBeadsParams)
@@ -2516,10 +2638,13 @@ type ServerInterface interface {
 	// ExportBeads The graph as a bd file, sorted by id
 	// (GET /projects/{project}/export)
 	ExportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// BindFolder Record which folder a project belongs to
+	// (PUT /projects/{project}/folder)
+	BindFolder(w http.ResponseWriter, r *http.Request, project ProjectParam)
 	// GetGraph Read part of the graph, with the edges inside it
 	// (GET /projects/{project}/graph)
 	GetGraph(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetGraphParams)
-	// ImportBeads Take in what is newer in a bd file, all or nothing
+	// ImportBeads Merge a bd file into the graph, all or nothing
 	// (POST /projects/{project}/import)
 	ImportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam)
 	// ListMemories List what `remember` stored, by key
@@ -2725,6 +2850,12 @@ func (_ Unimplemented) BackfillEpics(w http.ResponseWriter, r *http.Request, pro
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CreateBeads Create several beads, all or none
+// (POST /projects/{project}/batch)
+func (_ Unimplemented) CreateBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params CreateBeadsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListBeads List and search beads
 // (GET /projects/{project}/beads)
 func (_ Unimplemented) ListBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListBeadsParams) {
@@ -2893,13 +3024,19 @@ func (_ Unimplemented) ExportBeads(w http.ResponseWriter, r *http.Request, proje
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// BindFolder Record which folder a project belongs to
+// (PUT /projects/{project}/folder)
+func (_ Unimplemented) BindFolder(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetGraph Read part of the graph, with the edges inside it
 // (GET /projects/{project}/graph)
 func (_ Unimplemented) GetGraph(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetGraphParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// ImportBeads Take in what is newer in a bd file, all or nothing
+// ImportBeads Merge a bd file into the graph, all or nothing
 // (POST /projects/{project}/import)
 func (_ Unimplemented) ImportBeads(w http.ResponseWriter, r *http.Request, project ProjectParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -3877,6 +4014,56 @@ func (siw *ServerInterfaceWrapper) BackfillEpics(w http.ResponseWriter, r *http.
 	handler.ServeHTTP(w, r)
 }
 
+// CreateBeads operation middleware
+func (siw *ServerInterfaceWrapper) CreateBeads(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateBeadsParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateBeads(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListBeads operation middleware
 func (siw *ServerInterfaceWrapper) ListBeads(w http.ResponseWriter, r *http.Request) {
 
@@ -3982,6 +4169,19 @@ func (siw *ServerInterfaceWrapper) ListBeads(w http.ResponseWriter, r *http.Requ
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dependencyOf"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dependencyOf", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "externalRef" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "externalRef", r.URL.Query(), &params.ExternalRef, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "externalRef"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "externalRef", Err: err})
 		}
 		return
 	}
@@ -5400,6 +5600,32 @@ func (siw *ServerInterfaceWrapper) ExportBeads(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// BindFolder operation middleware
+func (siw *ServerInterfaceWrapper) BindFolder(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.BindFolder(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetGraph operation middleware
 func (siw *ServerInterfaceWrapper) GetGraph(w http.ResponseWriter, r *http.Request) {
 
@@ -6408,6 +6634,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/projects/{project}/backfill", wrapper.BackfillEpics)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/batch", wrapper.CreateBeads)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/beads", wrapper.ListBeads)
 	})
 	r.Group(func(r chi.Router) {
@@ -6490,6 +6719,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/export", wrapper.ExportBeads)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/projects/{project}/folder", wrapper.BindFolder)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/graph", wrapper.GetGraph)
@@ -7512,6 +7744,47 @@ type BackfillEpicsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response BackfillEpicsdefaultApplicationProblemPlusJSONResponse) VisitBackfillEpicsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateBeadsRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  CreateBeadsParams
+	Body    *CreateBeadsJSONRequestBody
+}
+
+type CreateBeadsResponseObject interface {
+	VisitCreateBeadsResponse(w http.ResponseWriter) error
+}
+
+type CreateBeads200JSONResponse CreatedBeads
+
+func (response CreateBeads200JSONResponse) VisitCreateBeadsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateBeadsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateBeadsdefaultApplicationProblemPlusJSONResponse) VisitCreateBeadsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -8692,6 +8965,46 @@ func (response ExportBeadsdefaultApplicationProblemPlusJSONResponse) VisitExport
 	return err
 }
 
+type BindFolderRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Body    *BindFolderJSONRequestBody
+}
+
+type BindFolderResponseObject interface {
+	VisitBindFolderResponse(w http.ResponseWriter) error
+}
+
+type BindFolder200JSONResponse struct{ ProjectReplyJSONResponse }
+
+func (response BindFolder200JSONResponse) VisitBindFolderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.ProjectReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type BindFolderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response BindFolderdefaultApplicationProblemPlusJSONResponse) VisitBindFolderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetGraphRequestObject struct {
 	Project ProjectParam `json:"project"`
 	Params  GetGraphParams
@@ -9615,6 +9928,9 @@ type StrictServerInterface interface {
 	// BackfillEpics Validate the open epics whose children were all closed already
 	// (POST /projects/{project}/backfill)
 	BackfillEpics(ctx context.Context, request BackfillEpicsRequestObject) (BackfillEpicsResponseObject, error)
+	// CreateBeads Create several beads, all or none
+	// (POST /projects/{project}/batch)
+	CreateBeads(ctx context.Context, request CreateBeadsRequestObject) (CreateBeadsResponseObject, error)
 	// ListBeads List and search beads
 	// (GET /projects/{project}/beads)
 	ListBeads(ctx context.Context, request ListBeadsRequestObject) (ListBeadsResponseObject, error)
@@ -9699,10 +10015,13 @@ type StrictServerInterface interface {
 	// ExportBeads The graph as a bd file, sorted by id
 	// (GET /projects/{project}/export)
 	ExportBeads(ctx context.Context, request ExportBeadsRequestObject) (ExportBeadsResponseObject, error)
+	// BindFolder Record which folder a project belongs to
+	// (PUT /projects/{project}/folder)
+	BindFolder(ctx context.Context, request BindFolderRequestObject) (BindFolderResponseObject, error)
 	// GetGraph Read part of the graph, with the edges inside it
 	// (GET /projects/{project}/graph)
 	GetGraph(ctx context.Context, request GetGraphRequestObject) (GetGraphResponseObject, error)
-	// ImportBeads Take in what is newer in a bd file, all or nothing
+	// ImportBeads Merge a bd file into the graph, all or nothing
 	// (POST /projects/{project}/import)
 	ImportBeads(ctx context.Context, request ImportBeadsRequestObject) (ImportBeadsResponseObject, error)
 	// ListMemories List what `remember` stored, by key
@@ -10455,6 +10774,40 @@ func (sh *strictHandler) BackfillEpics(w http.ResponseWriter, r *http.Request, p
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(BackfillEpicsResponseObject); ok {
 		if err := validResponse.VisitBackfillEpicsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateBeads operation middleware
+func (sh *strictHandler) CreateBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params CreateBeadsParams) {
+	var request CreateBeadsRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	var body CreateBeadsJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateBeads(ctx, request.(CreateBeadsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateBeads")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateBeadsResponseObject); ok {
+		if err := validResponse.VisitCreateBeadsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -11319,6 +11672,39 @@ func (sh *strictHandler) ExportBeads(w http.ResponseWriter, r *http.Request, pro
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ExportBeadsResponseObject); ok {
 		if err := validResponse.VisitExportBeadsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// BindFolder operation middleware
+func (sh *strictHandler) BindFolder(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request BindFolderRequestObject
+
+	request.Project = project
+
+	var body BindFolderJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.BindFolder(ctx, request.(BindFolderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "BindFolder")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(BindFolderResponseObject); ok {
+		if err := validResponse.VisitBindFolderResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -565,7 +565,10 @@ type Bead struct {
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
-	Notes      string    `json:"notes,omitempty,omitzero"`
+
+	// Metadata Data for other tools: an object, unless a file brought something else.
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
+	Notes    string          `json:"notes,omitempty,omitzero"`
 
 	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
@@ -589,7 +592,10 @@ type Bead struct {
 	Ready bool `json:"ready"`
 
 	// RetryAt It is not dispatched before this.
-	RetryAt   time.Time `json:"retryAt,omitempty,omitzero"`
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// SpecID The specification that it comes from.
+	SpecID    string    `json:"specId,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
 	// Status `open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others.
@@ -661,7 +667,10 @@ type BeadFile struct {
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
-	Notes      string    `json:"notes,omitempty,omitzero"`
+
+	// Metadata Data for other tools: an object, unless a file brought something else.
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
+	Notes    string          `json:"notes,omitempty,omitzero"`
 
 	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
@@ -694,7 +703,10 @@ type BeadFile struct {
 	Round int `json:"round,omitempty,omitzero"`
 
 	// Rounds For a validator. The verdicts so far.
-	Rounds    []Round   `json:"rounds,omitempty,omitzero"`
+	Rounds []Round `json:"rounds,omitempty,omitzero"`
+
+	// SpecID The specification that it comes from.
+	SpecID    string    `json:"specId,omitempty,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 
 	// Status `open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others.
@@ -761,10 +773,17 @@ type BeadPatch struct {
 	Priority     *int                      `json:"priority,omitempty"`
 	RemoveLabels []string                  `json:"removeLabels,omitempty,omitzero"`
 
+	// SetMetadata Sets these keys of its metadata, and leaves the others.
+	SetMetadata json.RawMessage `json:"setMetadata,omitempty,omitzero"`
+	SpecID      *string         `json:"specId,omitempty"`
+
 	// Status `open` also clears the assignee, unless one is given. `closed` follows the rules of close.
 	Status *string `json:"status,omitempty"`
 	Title  *string `json:"title,omitempty"`
 	Type   *string `json:"type,omitempty"`
+
+	// UnsetMetadata Removes these keys.
+	UnsetMetadata []string `json:"unsetMetadata,omitempty,omitzero"`
 }
 
 // BeadResult defines model for BeadResult.
@@ -901,6 +920,11 @@ type CommentPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
+// CreatedBeads Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"dependencies":[],"dependentCount":0,"id":"shop-2","labels":[],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","version":1}]}
+type CreatedBeads struct {
+	Items []Bead `json:"items"`
+}
+
 // Cursor Pass it as `after` for the next page; null on the last.
 type Cursor = string
 
@@ -993,8 +1017,11 @@ type DispatchOnLost string
 // DispatchLease defines model for DispatchLease.
 type DispatchLease struct {
 	// Only The bead whose family alone is dispatched.
-	Only  string    `json:"only,omitempty,omitzero"`
-	Until time.Time `json:"until"`
+	Only string `json:"only,omitempty,omitzero"`
+
+	// Source The plan's file whose run holds it.
+	Source string    `json:"source,omitempty,omitzero"`
+	Until  time.Time `json:"until"`
 }
 
 // DispatchLeaseRequest The lease lapses `ttl` from now.
@@ -1003,6 +1030,9 @@ type DispatchLease struct {
 type DispatchLeaseRequest struct {
 	// Only Dispatch only this bead and its descendants.
 	Only string `json:"only,omitempty,omitzero"`
+
+	// Source The `source` of the run's plan. While the lease lasts, a plan from another cannot change the workers, or be `fresh`.
+	Source string `json:"source,omitempty,omitzero"`
 
 	// TTL A length of time, such as `500ms`, `90s` or `1h30m`.
 	//
@@ -1140,14 +1170,17 @@ type Event struct {
 	Detail string `json:"detail"`
 
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
-	// `.held`, `.approved`, `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+	// `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
-	RunID   string `json:"runId,omitempty,omitzero"`
+
+	// Replaced By field, the text that the change replaced, or the value that lost in a merge.
+	Replaced map[string]string `json:"replaced,omitempty,omitzero"`
+	RunID    string            `json:"runId,omitempty,omitzero"`
 }
 
 // EventPage Example: {"cursor":"812.0","items":[{"actor":"coder-1","at":"2030-01-31T09:20:00Z","beadId":"shop-2","cursor":"812.0","detail":"pushed 3f2a9c1","kind":"bead.closed","project":"shop"}],"next":null}
@@ -1172,6 +1205,30 @@ type Finding struct {
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Title    string   `json:"title"`
 	Why      string   `json:"why,omitempty,omitzero"`
+}
+
+// Folder Where a project's files are, and how to know another clone or worktree of them.
+type Folder struct {
+	Host string `json:"host,omitempty,omitzero"`
+	Path string `json:"path"`
+
+	// Remotes The repository's remotes, without credentials.
+	Remotes []string `json:"remotes,omitempty,omitzero"`
+
+	// Roots The repository's commits that have no parent.
+	Roots []string `json:"roots,omitempty,omitzero"`
+
+	// Subfolder Its path within its git repository.
+	Subfolder string `json:"subfolder,omitempty,omitzero"`
+}
+
+// FolderBinding Example: {"folder":{"host":"lab-1","path":"/srv/shop"}}
+type FolderBinding struct {
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder Folder `json:"folder"`
+
+	// Replace Store it even if the project has another.
+	Replace bool `json:"replace,omitempty,omitzero"`
 }
 
 // FollowUpLimits What workers may file from one bead that a person filed. Beads past either limit are stored, and held for approval.
@@ -1256,13 +1313,21 @@ type Hold struct {
 
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
-	Created int `json:"created"`
-	Skipped int `json:"skipped"`
+	// Conflicts The first 1,000 fields that both sides had changed, with the value that was kept.
+	Conflicts []BeadNote `json:"conflicts,omitempty,omitzero"`
+	Created   int        `json:"created"`
+
+	// Renamed The beads that had the id of an older one.
+	Renamed []Renaming `json:"renamed,omitempty,omitzero"`
+	Skipped int        `json:"skipped"`
 
 	// SkippedBeads The first 1,000 lines that differ from what is stored and were not taken, with the reason.
 	SkippedBeads []BeadNote `json:"skippedBeads"`
 	Unchanged    int        `json:"unchanged"`
 	Updated      int        `json:"updated"`
+
+	// Waiting Ids of skipped beads whose lines would end a running attempt. Import those lines again afterwards.
+	Waiting []string `json:"waiting,omitempty,omitzero"`
 
 	// Warnings The first 1,000.
 	Warnings []string `json:"warnings"`
@@ -1313,6 +1378,15 @@ type InboxPage struct {
 
 	// Total On all pages.
 	Total int `json:"total"`
+}
+
+// KeyedBead defines model for KeyedBead.
+type KeyedBead struct {
+	// Bead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
+	Bead NewBead `json:"bead"`
+
+	// Key Its name within the request.
+	Key string `json:"key,omitempty,omitzero"`
 }
 
 // LastFailure defines model for LastFailure.
@@ -1394,18 +1468,30 @@ type NewBead struct {
 	// InheritLabels Whether it takes its parent's labels. True if left out; a plan's beads never do.
 	InheritLabels *bool    `json:"inheritLabels,omitempty"`
 	Labels        []string `json:"labels,omitempty,omitzero"`
-	Notes         string   `json:"notes,omitempty,omitzero"`
-	Owner         string   `json:"owner,omitempty,omitzero"`
+
+	// Metadata Data for other tools. The key `heddle` is reserved.
+	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
+	Notes    string          `json:"notes,omitempty,omitzero"`
+	Owner    string          `json:"owner,omitempty,omitzero"`
 
 	// Parent Short for a dependency of type `parent-child`.
 	Parent string `json:"parent,omitempty,omitzero"`
 
 	// Priority 2 if left out.
 	Priority *int   `json:"priority,omitempty"`
+	SpecID   string `json:"specId,omitempty,omitzero"`
 	Title    string `json:"title"`
 
 	// Type `task` if left out.
 	Type string `json:"type,omitempty,omitzero"`
+}
+
+// NewBeads Example: {"beads":[{"bead":{"title":"Design the API"},"key":"api"},{"bead":{"dependsOn":["api"],"title":"Write the server"}}]}
+type NewBeads struct {
+	Beads []KeyedBead `json:"beads"`
+
+	// DryRun Check them and reply as usual, but store nothing.
+	DryRun bool `json:"dryRun,omitempty,omitzero"`
 }
 
 // NewComment Example: {"text":"The schema is agreed."}
@@ -1707,13 +1793,18 @@ type PhaseProgressState string
 // Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
 type Placement string
 
-// Plan Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
+// Plan `folder` binds a project that has none, and is refused with `other_folder` if the project has another.
+//
+// Example: {"beads":[{"id":"api","title":"Design the API"},{"dependsOn":["api"],"id":"server","title":"Write the server"}]}
 type Plan struct {
 	// Beads They may name each other in any order. One with no id is known by its title.
 	Beads []NewBead `json:"beads,omitempty,omitzero"`
 
 	// DryRun Store nothing, and add a preview to the result.
 	DryRun bool `json:"dryRun,omitempty,omitzero"`
+
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder *Folder `json:"folder,omitempty"`
 
 	// Fresh Delete the project first.
 	Fresh bool `json:"fresh,omitempty,omitzero"`
@@ -1724,6 +1815,10 @@ type Plan struct {
 	// Only Narrow the preview to this bead and its descendants.
 	Only     string    `json:"only,omitempty,omitzero"`
 	Settings *Settings `json:"settings,omitempty"`
+
+	// Source Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
+	// that it states are changed, and those that it stated last time and has lost are reset.
+	Source string `json:"source,omitempty,omitzero"`
 }
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
@@ -1734,13 +1829,26 @@ type PlanResult struct {
 	// Import Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 	Import *ImportResult `json:"import,omitempty"`
 
+	// Lost With `fresh`: the first 1,000 beads, people's comments and memories that were stored, and that the plan lacks.
+	Lost      []BeadNote `json:"lost,omitempty,omitzero"`
+	LostCount int        `json:"lostCount,omitempty,omitzero"`
+
 	// Preview What dispatch would do if every attempt succeeded and the fleet had room.
-	Preview   *Preview `json:"preview,omitempty"`
+	Preview *Preview `json:"preview,omitempty"`
+
+	// Restored Ids of the beads that are back in it.
+	Restored []string `json:"restored,omitempty,omitzero"`
+
+	// Settings Each setting that changed, in words.
+	Settings  []string `json:"settings,omitempty,omitzero"`
 	Unchanged int      `json:"unchanged"`
 
 	// Updated Ids of planned beads.
 	Updated  []string `json:"updated"`
 	Warnings []string `json:"warnings"`
+
+	// Withdrawn Ids of the beads that have left the plan, and are now `deferred`.
+	Withdrawn []string `json:"withdrawn,omitempty,omitzero"`
 }
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
@@ -1805,13 +1913,16 @@ type Project struct {
 	CreatedAt time.Time `json:"createdAt"`
 
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
-	Dispatch       Dispatch          `json:"dispatch"`
-	EpicValidation EpicValidation    `json:"epicValidation"`
-	Lease          *DispatchLease    `json:"lease,omitempty"`
-	Name           string            `json:"name"`
-	Pause          *Pause            `json:"pause,omitempty"`
-	Prefix         string            `json:"prefix"`
-	Workers        map[string]Worker `json:"workers"`
+	Dispatch       Dispatch       `json:"dispatch"`
+	EpicValidation EpicValidation `json:"epicValidation"`
+
+	// Folder Where a project's files are, and how to know another clone or worktree of them.
+	Folder  *Folder           `json:"folder,omitempty"`
+	Lease   *DispatchLease    `json:"lease,omitempty"`
+	Name    string            `json:"name"`
+	Pause   *Pause            `json:"pause,omitempty"`
+	Prefix  string            `json:"prefix"`
+	Workers map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -1864,6 +1975,13 @@ type Registration struct {
 // Rejection Example: {"reason":"That is out of scope."}
 type Rejection struct {
 	Reason string `json:"reason"`
+}
+
+// Renaming defines model for Renaming.
+type Renaming struct {
+	From  string `json:"from"`
+	Title string `json:"title"`
+	To    string `json:"to"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -2032,11 +2150,13 @@ type StageCounts struct {
 
 // Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
 type Stats struct {
-	Blocked    int            `json:"blocked"`
-	ByPriority map[string]int `json:"byPriority"`
-	ByStatus   map[string]int `json:"byStatus"`
-	ByType     map[string]int `json:"byType"`
-	Ready      int            `json:"ready"`
+	// AverageLeadTimeHours From creation to close, over the closed beads.
+	AverageLeadTimeHours float64        `json:"averageLeadTimeHours,omitempty,omitzero"`
+	Blocked              int            `json:"blocked"`
+	ByPriority           map[string]int `json:"byPriority"`
+	ByStatus             map[string]int `json:"byStatus"`
+	ByType               map[string]int `json:"byType"`
+	Ready                int            `json:"ready"`
 
 	// Total Without deleted beads.
 	Total int `json:"total"`
@@ -2331,6 +2451,12 @@ type ListProjectsParams struct {
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
 }
 
+// CreateBeadsParams defines parameters for CreateBeads.
+type CreateBeadsParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
 // ListBeadsParams defines parameters for ListBeads.
 type ListBeadsParams struct {
 	// Status Keep beads with any of these statuses, which commas may also separate. One that is not known, and that no bead has, is refused.
@@ -2354,6 +2480,9 @@ type ListBeadsParams struct {
 	// DependencyOf Keep beads that this one has an edge to.
 	DependencyOf *string `form:"dependencyOf,omitempty" json:"dependencyOf,omitempty"`
 
+	// ExternalRef Keep beads with exactly this external reference.
+	ExternalRef *string `form:"externalRef,omitempty" json:"externalRef,omitempty"`
+
 	// PartialID Keep beads whose id contains this.
 	PartialID *string `form:"partialId,omitempty" json:"partialId,omitempty"`
 
@@ -2369,7 +2498,7 @@ type ListBeadsParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny *LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -2456,7 +2585,7 @@ type GetBoardParams struct {
 	// Label Keep beads with all of these labels.
 	Label *LabelParam `form:"label,omitempty" json:"label,omitempty"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -2537,7 +2666,7 @@ type ListReadyParams struct {
 	// LabelAny Keep beads with any of these labels.
 	LabelAny *LabelAnyParam `form:"labelAny,omitempty" json:"labelAny,omitempty"`
 
-	// Type Keep beads of this type. One that is not known, and that no bead has, is refused.
+	// Type Keep beads of this type, or of any of several with commas between. One that is not known, and that no bead has, is refused.
 	Type *TypeParam `form:"type,omitempty" json:"type,omitempty"`
 
 	// Priority Keep beads of this priority.
@@ -2610,6 +2739,9 @@ type PutProjectJSONRequestBody = Settings
 // ApplyPlanJSONRequestBody defines body for ApplyPlan for application/json ContentType.
 type ApplyPlanJSONRequestBody = Plan
 
+// CreateBeadsJSONRequestBody defines body for CreateBeads for application/json ContentType.
+type CreateBeadsJSONRequestBody = NewBeads
+
 // CreateBeadJSONRequestBody defines body for CreateBead for application/json ContentType.
 type CreateBeadJSONRequestBody = NewBead
 
@@ -2648,6 +2780,9 @@ type UpdateDispatchJSONRequestBody = DispatchPatch
 
 // LeaseDispatchJSONRequestBody defines body for LeaseDispatch for application/json ContentType.
 type LeaseDispatchJSONRequestBody = DispatchLeaseRequest
+
+// BindFolderJSONRequestBody defines body for BindFolder for application/json ContentType.
+type BindFolderJSONRequestBody = FolderBinding
 
 // PutMemoryJSONRequestBody defines body for PutMemory for application/json ContentType.
 type PutMemoryJSONRequestBody = MemoryValue
@@ -3040,6 +3175,7 @@ type ClientInterface interface {
 	//
 	// Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 	// so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+	// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3050,6 +3186,7 @@ type ClientInterface interface {
 	//
 	// Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 	// so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+	// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3062,6 +3199,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
 	BackfillEpics(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateBeadsWithBody Create several beads, all or none
+	//
+	// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+	CreateBeadsWithBody(ctx context.Context, project ProjectParam, params *CreateBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateBeads Create several beads, all or none
+	//
+	// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+	CreateBeads(ctx context.Context, project ProjectParam, params *CreateBeadsParams, body CreateBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListBeads List and search beads
 	//
@@ -3406,6 +3561,26 @@ type ClientInterface interface {
 	// Corresponds with GET /projects/{project}/export (the `ExportBeads` operationId).
 	ExportBeads(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// BindFolderWithBody Record which folder a project belongs to
+	//
+	// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+	// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+	BindFolderWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BindFolder Record which folder a project belongs to
+	//
+	// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+	// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+	BindFolder(ctx context.Context, project ProjectParam, body BindFolderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetGraph Read part of the graph, with the edges inside it
 	//
 	// With neither `family` nor `around`, it is the project's first beads by id.
@@ -3413,10 +3588,10 @@ type ClientInterface interface {
 	// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
 	GetGraph(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ImportBeadsWithBody Take in what is newer in a bd file, all or nothing
+	// ImportBeadsWithBody Merge a bd file into the graph, all or nothing
 	//
-	// A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-	// or brings back a deleted bead, and it starts no validation.
+	// Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+	// a running attempt or brings back a deleted bead, and it starts no validation.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -4141,6 +4316,7 @@ func (c *RawClient) PutProject(ctx context.Context, project ProjectParam, body P
 //
 // Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 // so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4161,6 +4337,7 @@ func (c *RawClient) ApplyPlanWithBody(ctx context.Context, project ProjectParam,
 //
 // Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 // so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4184,6 +4361,44 @@ func (c *RawClient) ApplyPlan(ctx context.Context, project ProjectParam, body Ap
 // Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
 func (c *RawClient) BackfillEpics(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewBackfillEpicsRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateBeadsWithBody Create several beads, all or none
+//
+// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+func (c *RawClient) CreateBeadsWithBody(ctx context.Context, project ProjectParam, params *CreateBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateBeadsRequestWithBody(c.Server, project, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateBeads Create several beads, all or none
+//
+// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+func (c *RawClient) CreateBeads(ctx context.Context, project ProjectParam, params *CreateBeadsParams, body CreateBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateBeadsRequest(c.Server, project, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4947,6 +5162,46 @@ func (c *RawClient) ExportBeads(ctx context.Context, project ProjectParam, reqEd
 	return c.Client.Do(req)
 }
 
+// BindFolderWithBody Record which folder a project belongs to
+//
+// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+func (c *RawClient) BindFolderWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBindFolderRequestWithBody(c.Server, project, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BindFolder Record which folder a project belongs to
+//
+// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+func (c *RawClient) BindFolder(ctx context.Context, project ProjectParam, body BindFolderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBindFolderRequest(c.Server, project, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetGraph Read part of the graph, with the edges inside it
 //
 // With neither `family` nor `around`, it is the project's first beads by id.
@@ -4964,10 +5219,10 @@ func (c *RawClient) GetGraph(ctx context.Context, project ProjectParam, params *
 	return c.Client.Do(req)
 }
 
-// ImportBeadsWithBody Take in what is newer in a bd file, all or nothing
+// ImportBeadsWithBody Merge a bd file into the graph, all or nothing
 //
-// A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-// or brings back a deleted bead, and it starts no validation.
+// Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+// a running attempt or brings back a deleted bead, and it starts no validation.
 //
 // Takes any type of body and a specified content type.
 //
@@ -6635,6 +6890,68 @@ func NewBackfillEpicsRequest(server string, project ProjectParam) (*http.Request
 	return req, nil
 }
 
+// NewCreateBeadsRequest calls the generic CreateBeads builder with application/json body
+func NewCreateBeadsRequest(server string, project ProjectParam, params *CreateBeadsParams, body CreateBeadsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateBeadsRequestWithBody(server, project, params, "application/json", bodyReader)
+}
+
+// NewCreateBeadsRequestWithBody constructs an http.Request for the CreateBeads method, with any body, and a specified content type
+func NewCreateBeadsRequestWithBody(server string, project ProjectParam, params *CreateBeadsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/batch"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListBeadsRequest constructs an http.Request for the ListBeads method
 func NewListBeadsRequest(server string, project ProjectParam, params *ListBeadsParams) (*http.Request, error) {
 	var err error
@@ -6745,6 +7062,18 @@ func NewListBeadsRequest(server string, project ProjectParam, params *ListBeadsP
 		if params.DependencyOf != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dependencyOf", *params.DependencyOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ExternalRef != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "externalRef", *params.ExternalRef, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -8487,6 +8816,53 @@ func NewExportBeadsRequest(server string, project ProjectParam) (*http.Request, 
 	return req, nil
 }
 
+// NewBindFolderRequest calls the generic BindFolder builder with application/json body
+func NewBindFolderRequest(server string, project ProjectParam, body BindFolderJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewBindFolderRequestWithBody(server, project, "application/json", bodyReader)
+}
+
+// NewBindFolderRequestWithBody constructs an http.Request for the BindFolder method, with any body, and a specified content type
+func NewBindFolderRequestWithBody(server string, project ProjectParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/folder"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetGraphRequest constructs an http.Request for the GetGraph method
 func NewGetGraphRequest(server string, project ProjectParam, params *GetGraphParams) (*http.Request, error) {
 	var err error
@@ -9930,6 +10306,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 	// so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+	// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9940,6 +10317,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 	// so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+	// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9954,6 +10332,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/backfill (the `BackfillEpics` operationId).
 	BackfillEpicsWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*BackfillEpicsResponse, error)
+
+	// CreateBeadsWithBodyWithResponse Create several beads, all or none
+	//
+	// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+	CreateBeadsWithBodyWithResponse(ctx context.Context, project ProjectParam, params *CreateBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateBeadsResponse, error)
+
+	// CreateBeadsWithResponse Create several beads, all or none
+	//
+	// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+	CreateBeadsWithResponse(ctx context.Context, project ProjectParam, params *CreateBeadsParams, body CreateBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateBeadsResponse, error)
 
 	// ListBeadsWithResponse List and search beads
 	//
@@ -10328,6 +10724,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /projects/{project}/export (the `ExportBeads` operationId).
 	ExportBeadsWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*ExportBeadsResponse, error)
 
+	// BindFolderWithBodyWithResponse Record which folder a project belongs to
+	//
+	// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+	// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+	BindFolderWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BindFolderResponse, error)
+
+	// BindFolderWithResponse Record which folder a project belongs to
+	//
+	// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+	// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+	BindFolderWithResponse(ctx context.Context, project ProjectParam, body BindFolderJSONRequestBody, reqEditors ...RequestEditorFn) (*BindFolderResponse, error)
+
 	// GetGraphWithResponse Read part of the graph, with the edges inside it
 	//
 	// With neither `family` nor `around`, it is the project's first beads by id.
@@ -10337,10 +10753,10 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /projects/{project}/graph (the `GetGraph` operationId).
 	GetGraphWithResponse(ctx context.Context, project ProjectParam, params *GetGraphParams, reqEditors ...RequestEditorFn) (*GetGraphResponse, error)
 
-	// ImportBeadsWithBodyWithResponse Take in what is newer in a bd file, all or nothing
+	// ImportBeadsWithBodyWithResponse Merge a bd file into the graph, all or nothing
 	//
-	// A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-	// or brings back a deleted bead, and it starts no validation.
+	// Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+	// a running attempt or brings back a deleted bead, and it starts no validation.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -11659,6 +12075,54 @@ func (r BackfillEpicsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r BackfillEpicsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateBeadsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *CreatedBeads
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CreateBeadsResponse) GetJSON200() *CreatedBeads {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateBeadsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateBeadsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateBeadsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateBeadsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateBeadsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12989,6 +13453,54 @@ func (r ExportBeadsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ExportBeadsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type BindFolderResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ProjectReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r BindFolderResponse) GetJSON200() *ProjectReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r BindFolderResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r BindFolderResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r BindFolderResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BindFolderResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r BindFolderResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -14473,6 +14985,7 @@ func (c *ClientWithResponses) PutProjectWithResponse(ctx context.Context, projec
 //
 // Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 // so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14489,6 +15002,7 @@ func (c *ClientWithResponses) ApplyPlanWithBodyWithResponse(ctx context.Context,
 //
 // Safe to repeat. A planned bead that exists takes only what changed in its entry since the last apply,
 // so its status and others' edits stay. `settings` and `fresh` need an admin; with either, a missing project is created.
+// Without `source`, `settings` replace all the project's, and no bead is withdrawn.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14514,6 +15028,36 @@ func (c *ClientWithResponses) BackfillEpicsWithResponse(ctx context.Context, pro
 		return nil, err
 	}
 	return ParseBackfillEpicsResponse(rsp)
+}
+
+// CreateBeadsWithBodyWithResponse Create several beads, all or none
+//
+// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+func (c *ClientWithResponses) CreateBeadsWithBodyWithResponse(ctx context.Context, project ProjectParam, params *CreateBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateBeadsResponse, error) {
+	rsp, err := c.CreateBeadsWithBody(ctx, project, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateBeadsResponse(rsp)
+}
+
+// CreateBeadsWithResponse Create several beads, all or none
+//
+// Each is created as by `createBead`. Wherever one names an id, it may name another of the batch by its `key`, in any order.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/batch (the `CreateBeads` operationId).
+func (c *ClientWithResponses) CreateBeadsWithResponse(ctx context.Context, project ProjectParam, params *CreateBeadsParams, body CreateBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateBeadsResponse, error) {
+	rsp, err := c.CreateBeads(ctx, project, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateBeadsResponse(rsp)
 }
 
 // ListBeadsWithResponse List and search beads
@@ -15135,6 +15679,38 @@ func (c *ClientWithResponses) ExportBeadsWithResponse(ctx context.Context, proje
 	return ParseExportBeadsResponse(rsp)
 }
 
+// BindFolderWithBodyWithResponse Record which folder a project belongs to
+//
+// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+func (c *ClientWithResponses) BindFolderWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BindFolderResponse, error) {
+	rsp, err := c.BindFolderWithBody(ctx, project, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBindFolderResponse(rsp)
+}
+
+// BindFolderWithResponse Record which folder a project belongs to
+//
+// The folder is stored if the project has none, or with `replace`. The reply has the one that is then stored.
+// The controller only keeps it: a client compares it with its own folder, so that unrelated ones share no project.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /projects/{project}/folder (the `BindFolder` operationId).
+func (c *ClientWithResponses) BindFolderWithResponse(ctx context.Context, project ProjectParam, body BindFolderJSONRequestBody, reqEditors ...RequestEditorFn) (*BindFolderResponse, error) {
+	rsp, err := c.BindFolder(ctx, project, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBindFolderResponse(rsp)
+}
+
 // GetGraphWithResponse Read part of the graph, with the edges inside it
 //
 // With neither `family` nor `around`, it is the project's first beads by id.
@@ -15150,10 +15726,10 @@ func (c *ClientWithResponses) GetGraphWithResponse(ctx context.Context, project 
 	return ParseGetGraphResponse(rsp)
 }
 
-// ImportBeadsWithBodyWithResponse Take in what is newer in a bd file, all or nothing
+// ImportBeadsWithBodyWithResponse Merge a bd file into the graph, all or nothing
 //
-// A line replaces a bead only if its `updated_at` is strictly newer. It never undoes a running attempt
-// or brings back a deleted bead, and it starts no validation.
+// Each line is merged with its bead field by field, and a bead may have several lines. An import never undoes
+// a running attempt or brings back a deleted bead, and it starts no validation.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -16297,6 +16873,39 @@ func ParseBackfillEpicsResponse(rsp *http.Response) (*BackfillEpicsResponse, err
 	return response, nil
 }
 
+// ParseCreateBeadsResponse parses an HTTP response from a CreateBeadsWithResponse call
+func ParseCreateBeadsResponse(rsp *http.Response) (*CreateBeadsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateBeadsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest CreatedBeads
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListBeadsResponse parses an HTTP response from a ListBeadsWithResponse call
 func ParseListBeadsResponse(rsp *http.Response) (*ListBeadsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -17201,6 +17810,39 @@ func ParseExportBeadsResponse(rsp *http.Response) (*ExportBeadsResponse, error) 
 	}
 
 	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseBindFolderResponse parses an HTTP response from a BindFolderWithResponse call
+func ParseBindFolderResponse(rsp *http.Response) (*BindFolderResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BindFolderResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ProjectReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {

@@ -101,18 +101,22 @@ func (q *Queries) BeadCountProgress(ctx context.Context, arg BeadCountProgressPa
 }
 
 const beadCountStats = `-- name: BeadCountStats :many
-SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= $1::timestamptz, true))::boolean AS ready, count(*)::int AS count
+SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= $1::timestamptz, true))::boolean AS ready, count(*)::int AS count,
+       count(*) FILTER (WHERE status = 'closed' AND created_us > 0 AND closed_at IS NOT NULL)::int AS timed,
+       coalesce(sum(date_part('epoch', closed_at) - created_us / 1e6::float8) FILTER (WHERE status = 'closed' AND created_us > 0), 0)::float8 AS lead_seconds
 FROM beads WHERE project_id = $2 AND status <> 'tombstone'
 GROUP BY 1, 2, 3, 4, 5
 `
 
 type BeadCountStatsRow struct {
-	Status   bead.Status
-	Type     bead.Type
-	Priority int
-	Blocked  bool
-	Ready    bool
-	Count    int
+	Status      bead.Status
+	Type        bead.Type
+	Priority    int
+	Blocked     bool
+	Ready       bool
+	Count       int
+	Timed       int
+	LeadSeconds float64
 }
 
 func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID int64) ([]*BeadCountStatsRow, error) {
@@ -131,6 +135,8 @@ func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID i
 			&i.Blocked,
 			&i.Ready,
 			&i.Count,
+			&i.Timed,
+			&i.LeadSeconds,
 		); err != nil {
 			return nil, err
 		}
@@ -255,7 +261,7 @@ func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []stri
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.not_before FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.not_before, b.spec_id, b.metadata, b.plan, b.stamps FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -328,6 +334,10 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}
@@ -525,6 +535,10 @@ type BeadInsertParams struct {
 	Origin             string
 	Generation         int
 	StrandedBy         string
+	SpecID             string
+	Metadata           []byte
+	Plan               string
+	Stamps             bead.Stamps
 }
 
 const beadLastChildNumber = `-- name: BeadLastChildNumber :one
@@ -577,7 +591,7 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
 WHERE b.project_id = $1
   AND CASE WHEN $2::boolean THEN (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
            ELSE id > $5::text END
@@ -588,13 +602,14 @@ WHERE b.project_id = $1
   AND ($11::text[] IS NULL OR id = ANY ($11::text[]))
   AND ($12::text[] IS NULL OR labels @> $12::text[])
   AND ($13::text[] IS NULL OR labels && $13::text[])
-  AND ($14::text = '' OR type = $14)
+  AND ($14::text[] IS NULL OR type = ANY ($14::text[]))
   AND ($15::int < 0 OR priority = $15)
   AND ($16::text IS NULL OR assignee = $16)
-  AND ($17::text = '' OR strpos(id, $17) > 0)
-  AND ($18::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ $18)
+  AND ($17::text = '' OR external_ref = $17)
+  AND ($18::text = '' OR strpos(id, $18) > 0)
+  AND ($19::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ $19)
 ORDER BY CASE WHEN $2 THEN priority END, CASE WHEN $2 THEN -created_us END, id
-LIMIT $19::int
+LIMIT $20::int
 `
 
 type BeadListParams struct {
@@ -611,9 +626,10 @@ type BeadListParams struct {
 	IDs            []string
 	Labels         []string
 	LabelsAny      []string
-	Type           string
+	Types          []string
 	Priority       int
 	Assignee       *string
+	ExternalRef    string
 	PartialID      string
 	Pattern        string
 	PageSize       int
@@ -635,9 +651,10 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 		arg.IDs,
 		arg.Labels,
 		arg.LabelsAny,
-		arg.Type,
+		arg.Types,
 		arg.Priority,
 		arg.Assignee,
+		arg.ExternalRef,
 		arg.PartialID,
 		arg.Pattern,
 		arg.PageSize,
@@ -709,6 +726,10 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}
@@ -721,7 +742,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 }
 
 const beadListAwaiting = `-- name: BeadListAwaiting :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
 `
 
 func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bead, error) {
@@ -793,6 +814,10 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bea
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}
@@ -829,7 +854,7 @@ func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, e
 }
 
 const beadListLapsed = `-- name: BeadListLapsed :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads WHERE project_id = $1 AND lease_until <= $2
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND lease_until <= $2
 `
 
 func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
@@ -901,6 +926,10 @@ func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}
@@ -988,7 +1017,7 @@ func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) 
 }
 
 const beadListReady = `-- name: BeadListReady :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
 WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz, true)
   AND (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (queued AND coalesce(not_before <= $2, true)))
@@ -996,7 +1025,7 @@ WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz,
   AND ($8::text[] IS NULL OR id = ANY ($8::text[]))
   AND ($9::text[] IS NULL OR labels @> $9::text[])
   AND ($10::text[] IS NULL OR labels && $10::text[])
-  AND ($11::text = '' OR type = $11)
+  AND ($11::text[] IS NULL OR type = ANY ($11::text[]))
   AND ($12::int < 0 OR priority = $12)
   AND ($13::text IS NULL OR assignee = $13)
 ORDER BY priority, -created_us, id
@@ -1014,7 +1043,7 @@ type BeadListReadyParams struct {
 	IDs            []string
 	Labels         []string
 	LabelsAny      []string
-	Type           string
+	Types          []string
 	Priority       int
 	Assignee       *string
 	PageSize       int
@@ -1032,7 +1061,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		arg.IDs,
 		arg.Labels,
 		arg.LabelsAny,
-		arg.Type,
+		arg.Types,
 		arg.Priority,
 		arg.Assignee,
 		arg.PageSize,
@@ -1104,7 +1133,40 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const beadListTitles = `-- name: BeadListTitles :many
+SELECT id, title FROM beads WHERE project_id = $1 AND status <> 'tombstone' ORDER BY id
+`
+
+type BeadListTitlesRow struct {
+	ID    string
+	Title string
+}
+
+func (q *Queries) BeadListTitles(ctx context.Context, projectID int64) ([]*BeadListTitlesRow, error) {
+	rows, err := q.db.Query(ctx, beadListTitles, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadListTitlesRow
+	for rows.Next() {
+		var i BeadListTitlesRow
+		if err := rows.Scan(&i.ID, &i.Title); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -1136,7 +1198,8 @@ UPDATE beads b
 SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
     close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
     peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output,
-    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts
+    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts,
+    stamps = u.stamps
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigint[]) AS version, unnest($4::text[]) AS status,
              unnest($5::timestamptz[]) AS updated_at, unnest($6::timestamptz[]) AS started_at,
              unnest($7::timestamptz[]) AS closed_at, unnest($8::text[]) AS close_reason,
@@ -1144,7 +1207,7 @@ FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigi
              unnest($11::bigint[]) AS peer_id, unnest($12::int[]) AS attempts, unnest($13::timestamptz[]) AS retry_at,
              unnest($14::text[]) AS failure, unnest($15::bytea[]) AS output,
              unnest($16::text[]) AS hold_kind, unnest($17::text[]) AS hold_reason, unnest($18::timestamptz[]) AS hold_since,
-             unnest($19::int[]) AS last_attempt, unnest($20::jsonb[]) AS hosts) u
+             unnest($19::int[]) AS last_attempt, unnest($20::jsonb[]) AS hosts, unnest($21::jsonb[]) AS stamps) u
 WHERE b.project_id = u.project_id AND b.id = u.id
 `
 
@@ -1169,6 +1232,7 @@ type BeadSetProgressParams struct {
 	HoldSinces   []time.Time
 	LastAttempts []int
 	Hosts        [][]byte
+	Stamps       [][]byte
 }
 
 // What a claim or the end of an attempt changes, for a whole pass at once.
@@ -1194,6 +1258,7 @@ func (q *Queries) BeadSetProgress(ctx context.Context, arg BeadSetProgressParams
 		arg.HoldSinces,
 		arg.LastAttempts,
 		arg.Hosts,
+		arg.Stamps,
 	)
 	return err
 }
@@ -1314,8 +1379,9 @@ SET version = $1, title = $2, status = $3, type = $4, priority = $5, labels = $6
     deleted_at = $21, deleted_by = $22, delete_reason = $23,
     lease_until = $24, peer_id = $25, attempts = $26, retry_at = $27, failure = $28, output = $29,
     phase = $30, docs_bead = $31, listed = $32, workable = $33, worker = $34,
-    hold_kind = $35, hold_reason = $36, hold_since = $37, last_attempt = $38, hosts = $39
-WHERE project_id = $40 AND id = $41
+    hold_kind = $35, hold_reason = $36, hold_since = $37, last_attempt = $38, hosts = $39,
+    spec_id = $40, metadata = $41, stamps = $42
+WHERE project_id = $43 AND id = $44
 `
 
 type BeadUpdateParams struct {
@@ -1358,6 +1424,9 @@ type BeadUpdateParams struct {
 	HoldSince          time.Time
 	LastAttempt        int
 	Hosts              *bead.Hosts
+	SpecID             string
+	Metadata           []byte
+	Stamps             bead.Stamps
 	ProjectID          int64
 	ID                 string
 }
@@ -1404,6 +1473,9 @@ func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 		arg.HoldSince,
 		arg.LastAttempt,
 		arg.Hosts,
+		arg.SpecID,
+		arg.Metadata,
+		arg.Stamps,
 		arg.ProjectID,
 		arg.ID,
 	)
@@ -1509,6 +1581,39 @@ func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]*Co
 	return items, nil
 }
 
+const commentListByPeople = `-- name: CommentListByPeople :many
+SELECT c.bead_id, c.author, c.text FROM beads b JOIN comments c ON c.bead_id = b.id AND c.project_id = b.project_id
+WHERE b.project_id = $1 AND b.status <> 'tombstone' AND c.author !~ '^(peer [0-9]+|heddle)$'
+ORDER BY b.id, c.position
+`
+
+type CommentListByPeopleRow struct {
+	BeadID string
+	Author string
+	Text   string
+}
+
+// Comments that neither a worker nor Heddle wrote.
+func (q *Queries) CommentListByPeople(ctx context.Context, projectID int64) ([]*CommentListByPeopleRow, error) {
+	rows, err := q.db.Query(ctx, commentListByPeople, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*CommentListByPeopleRow
+	for rows.Next() {
+		var i CommentListByPeopleRow
+		if err := rows.Scan(&i.BeadID, &i.Author, &i.Text); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const commentListLastBy = `-- name: CommentListLastBy :many
 SELECT text FROM comments WHERE bead_id = $1 AND project_id = $2 AND author = $3 AND created_at >= $4::timestamptz
 ORDER BY position DESC LIMIT 10
@@ -1579,7 +1684,7 @@ func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []strin
 
 const planEntryPut = `-- name: PlanEntryPut :exec
 INSERT INTO plan_entries (project_id, bead_id, entry) SELECT $1, unnest($2::text[]), unnest($3::bytea[])
-ON CONFLICT (bead_id, project_id) DO UPDATE SET entry = excluded.entry
+ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry
 `
 
 func (q *Queries) PlanEntryPut(ctx context.Context, projectID int64, iDs []string, entries [][]byte) error {

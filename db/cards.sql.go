@@ -298,7 +298,7 @@ const cardListStages = `-- name: CardListStages :many
 WITH matching AS MATERIALIZED (
     SELECT id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at FROM staged_beads
     WHERE project_id = $2
-      AND CASE WHEN $3::text = '' THEN type <> 'epic' ELSE type = $3 END
+      AND CASE WHEN $3::text[] IS NULL THEN type <> 'epic' ELSE type = ANY ($3::text[]) END
       AND ($4::text[] IS NULL OR id = ANY ($4::text[]))
       AND ($5::text[] IS NULL OR labels @> $5::text[])
       AND ($6::int < 0 OR priority = $6)
@@ -315,7 +315,7 @@ ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], 
 type CardListStagesParams struct {
 	PageSize  int
 	ProjectID int64
-	Type      string
+	Types     []string
 	IDs       []string
 	Labels    []string
 	Priority  int
@@ -334,7 +334,7 @@ func (q *Queries) CardListStages(ctx context.Context, arg CardListStagesParams) 
 	rows, err := q.db.Query(ctx, cardListStages,
 		arg.PageSize,
 		arg.ProjectID,
-		arg.Type,
+		arg.Types,
 		arg.IDs,
 		arg.Labels,
 		arg.Priority,

@@ -81,6 +81,10 @@ func (r iteratorForBeadInsert) Values() ([]interface{}, error) {
 		r.rows[0].Origin,
 		r.rows[0].Generation,
 		r.rows[0].StrandedBy,
+		r.rows[0].SpecID,
+		r.rows[0].Metadata,
+		r.rows[0].Plan,
+		r.rows[0].Stamps,
 	}, nil
 }
 
@@ -92,7 +96,7 @@ func (r iteratorForBeadInsert) Err() error {
 // each bead's. That hides the project from the planner, which would take a new
 // one for empty and scan all of it for each bead.
 func (q *Queries) BeadInsert(ctx context.Context, arg []BeadInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"beads"}, []string{"project_id", "id", "version", "title", "status", "type", "priority", "labels", "unlisted", "description", "design", "acceptance_criteria", "notes", "close_reason", "external_ref", "assignee", "owner", "created_by", "estimated_minutes", "created_us", "updated_at", "started_at", "closed_at", "defer_until", "due_at", "deleted_at", "deleted_by", "delete_reason", "lease_until", "peer_id", "attempts", "retry_at", "failure", "output", "phase", "docs_bead", "listed", "workable", "worker", "blocked", "gated", "held_until", "hold_kind", "hold_reason", "hold_since", "template", "last_attempt", "hosts", "filed_by", "origin", "generation", "stranded_by"}, &iteratorForBeadInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"beads"}, []string{"project_id", "id", "version", "title", "status", "type", "priority", "labels", "unlisted", "description", "design", "acceptance_criteria", "notes", "close_reason", "external_ref", "assignee", "owner", "created_by", "estimated_minutes", "created_us", "updated_at", "started_at", "closed_at", "defer_until", "due_at", "deleted_at", "deleted_by", "delete_reason", "lease_until", "peer_id", "attempts", "retry_at", "failure", "output", "phase", "docs_bead", "listed", "workable", "worker", "blocked", "gated", "held_until", "hold_kind", "hold_reason", "hold_since", "template", "last_attempt", "hosts", "filed_by", "origin", "generation", "stranded_by", "spec_id", "metadata", "plan", "stamps"}, &iteratorForBeadInsert{rows: arg})
 }
 
 // iteratorForBeadLineInsert implements pgx.CopyFromSource.
@@ -235,6 +239,7 @@ func (r iteratorForEventCopy) Values() ([]interface{}, error) {
 		r.rows[0].PeerID,
 		r.rows[0].AgentID,
 		r.rows[0].RunID,
+		r.rows[0].Replaced,
 	}, nil
 }
 
@@ -243,7 +248,7 @@ func (r iteratorForEventCopy) Err() error {
 }
 
 func (q *Queries) EventCopy(ctx context.Context, arg []EventCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"events"}, []string{"batch_id", "n", "kind", "actor", "detail", "bead_id", "peer_id", "agent_id", "run_id"}, &iteratorForEventCopy{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"events"}, []string{"batch_id", "n", "kind", "actor", "detail", "bead_id", "peer_id", "agent_id", "run_id", "replaced"}, &iteratorForEventCopy{rows: arg})
 }
 
 // iteratorForPeerInsert implements pgx.CopyFromSource.

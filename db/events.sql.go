@@ -51,15 +51,16 @@ func (q *Queries) EventBatchPlace(ctx context.Context, afterPosition int64, batc
 }
 
 type EventCopyParams struct {
-	BatchID int64
-	N       int
-	Kind    string
-	Actor   string
-	Detail  string
-	BeadID  string
-	PeerID  peer.ID
-	AgentID string
-	RunID   int64
+	BatchID  int64
+	N        int
+	Kind     string
+	Actor    string
+	Detail   string
+	BeadID   string
+	PeerID   peer.ID
+	AgentID  string
+	RunID    int64
+	Replaced []byte
 }
 
 const eventDeleteOfProject = `-- name: EventDeleteOfProject :exec
@@ -119,11 +120,11 @@ func (q *Queries) EventFeedState(ctx context.Context) (*EventFeedStateRow, error
 
 const eventInsert = `-- name: EventInsert :exec
 WITH batch AS (
-    INSERT INTO event_batches (at, project) VALUES ($8, $9) RETURNING id
+    INSERT INTO event_batches (at, project) VALUES ($9, $10) RETURNING id
 )
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
 SELECT (SELECT id FROM batch), generate_subscripts($1::text[], 1), unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
-       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[])
+       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::bytea[])
 `
 
 type EventInsertParams struct {
@@ -134,6 +135,7 @@ type EventInsertParams struct {
 	PeerIDS  []int64
 	AgentIDS []string
 	RunIDS   []int64
+	Replaced [][]byte
 	At       time.Time
 	Project  string
 }
@@ -147,6 +149,7 @@ func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error 
 		arg.PeerIDS,
 		arg.AgentIDS,
 		arg.RunIDS,
+		arg.Replaced,
 		arg.At,
 		arg.Project,
 	)
@@ -155,7 +158,7 @@ func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error 
 
 const eventList = `-- name: EventList :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
 FROM (SELECT id, position, at, project FROM event_batches
       WHERE position >= $1::bigint AND ($2::text = '' OR (project = $2 AND project <> ''))
       ORDER BY position LIMIT $3::int + 1) b
@@ -185,6 +188,7 @@ type EventListRow struct {
 	PeerID   peer.ID
 	AgentID  string
 	RunID    int64
+	Replaced []byte
 }
 
 func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventListRow, error) {
@@ -213,6 +217,7 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventL
 			&i.PeerID,
 			&i.AgentID,
 			&i.RunID,
+			&i.Replaced,
 		); err != nil {
 			return nil, err
 		}
@@ -226,7 +231,7 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventL
 
 const eventListOfBead = `-- name: EventListOfBead :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
 FROM events JOIN event_batches b ON b.id = events.batch_id
 WHERE events.bead_id = $1 AND events.bead_id <> '' AND b.project = $2
   AND (b.position, events.n) > ($3::bigint, $4::int)
@@ -254,6 +259,7 @@ type EventListOfBeadRow struct {
 	PeerID   peer.ID
 	AgentID  string
 	RunID    int64
+	Replaced []byte
 }
 
 func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams) ([]*EventListOfBeadRow, error) {
@@ -283,6 +289,7 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 			&i.PeerID,
 			&i.AgentID,
 			&i.RunID,
+			&i.Replaced,
 		); err != nil {
 			return nil, err
 		}

@@ -67,7 +67,7 @@ func (q *Queries) InboxFindWaiter(ctx context.Context, arg InboxFindWaiterParams
 }
 
 const inboxListAbandoned = `-- name: InboxListAbandoned :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads
 WHERE project_id = $1 AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
   AND NOT blocked AND peer_id = 0 AND set_aside_by = '' AND coalesce(not_before <= $2::timestamptz, true)
 `
@@ -142,6 +142,10 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}
@@ -380,11 +384,11 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 }
 
 const inboxListUnfinished = `-- name: InboxListUnfinished :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
 WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
   AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
 UNION ALL
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before FROM beads b
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
 WHERE b.project_id = $1 AND b.frontier AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
   AND (b.origin <> '' OR (
        SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
@@ -462,6 +466,10 @@ func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*
 			&i.AncestorsUntil,
 			&i.StrandedBy,
 			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
 		); err != nil {
 			return nil, err
 		}

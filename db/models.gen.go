@@ -99,6 +99,10 @@ type Bead struct {
 	AncestorsUntil     time.Time
 	StrandedBy         string
 	NotBefore          time.Time
+	SpecID             string
+	Metadata           []byte
+	Plan               string
+	Stamps             bead.Stamps
 }
 
 type Comment struct {
@@ -165,6 +169,8 @@ type Project struct {
 	Unplaceable   []string
 	MayHaveCycles bool
 	PausedAt      time.Time
+	Folder        *dispatch.Folder
+	LeaseSource   string
 }
 
 type Run struct {

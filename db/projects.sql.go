@@ -122,7 +122,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name = $1
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
@@ -147,6 +147,8 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.Unplaceable,
 		&i.MayHaveCycles,
 		&i.PausedAt,
+		&i.Folder,
+		&i.LeaseSource,
 	)
 	return &i, err
 }
@@ -164,7 +166,7 @@ func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispa
 }
 
 const projectList = `-- name: ProjectList :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
 func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
@@ -195,6 +197,8 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.Unplaceable,
 			&i.MayHaveCycles,
 			&i.PausedAt,
+			&i.Folder,
+			&i.LeaseSource,
 		); err != nil {
 			return nil, err
 		}
@@ -207,7 +211,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 }
 
 const projectListWatched = `-- name: ProjectListWatched :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects
 WHERE unplaceable <> '{}'
    OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM beads b WHERE b.project_id = projects.id AND b.queued)
 `
@@ -241,6 +245,8 @@ func (q *Queries) ProjectListWatched(ctx context.Context) ([]*Project, error) {
 			&i.Unplaceable,
 			&i.MayHaveCycles,
 			&i.PausedAt,
+			&i.Folder,
+			&i.LeaseSource,
 		); err != nil {
 			return nil, err
 		}
@@ -253,7 +259,7 @@ func (q *Queries) ProjectListWatched(ctx context.Context) ([]*Project, error) {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
 // Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
@@ -279,12 +285,14 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.Unplaceable,
 		&i.MayHaveCycles,
 		&i.PausedAt,
+		&i.Folder,
+		&i.LeaseSource,
 	)
 	return &i, err
 }
 
 const projectLockDue = `-- name: ProjectLockDue :many
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
 FROM projects
 WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
 ORDER BY served_at NULLS FIRST
@@ -325,6 +333,8 @@ func (q *Queries) ProjectLockDue(ctx context.Context) ([]*ProjectLockDueRow, err
 			&i.Project.Unplaceable,
 			&i.Project.MayHaveCycles,
 			&i.Project.PausedAt,
+			&i.Project.Folder,
+			&i.Project.LeaseSource,
 			&i.Due,
 		); err != nil {
 			return nil, err
@@ -340,10 +350,11 @@ func (q *Queries) ProjectLockDue(ctx context.Context) ([]*ProjectLockDueRow, err
 const projectUpdate = `-- name: ProjectUpdate :exec
 UPDATE projects
 SET settings = $1, file_prefix = $2, pause_reason = $3, pause_until = $4, pause_is_fault = $5,
-    lease_until = $6, lease_only = $7, failure_streak = coalesce($8::text[], '{}'),
-    due_at = $9, hungry = $10, served_at = $11, paused_at = $12, may_have_cycles = $13,
-    host_failures = coalesce($14::jsonb, '[]'), unplaceable = coalesce($15::text[], '{}')
-WHERE id = $16
+    lease_until = $6, lease_only = $7, lease_source = $8, folder = $9,
+    failure_streak = coalesce($10::text[], '{}'),
+    due_at = $11, hungry = $12, served_at = $13, paused_at = $14, may_have_cycles = $15,
+    host_failures = coalesce($16::jsonb, '[]'), unplaceable = coalesce($17::text[], '{}')
+WHERE id = $18
 `
 
 type ProjectUpdateParams struct {
@@ -354,6 +365,8 @@ type ProjectUpdateParams struct {
 	PauseIsFault  bool
 	LeaseUntil    time.Time
 	LeaseOnly     string
+	LeaseSource   string
+	Folder        *dispatch.Folder
 	FailureStreak []string
 	DueAt         time.Time
 	Hungry        bool
@@ -374,6 +387,8 @@ func (q *Queries) ProjectUpdate(ctx context.Context, arg ProjectUpdateParams) er
 		arg.PauseIsFault,
 		arg.LeaseUntil,
 		arg.LeaseOnly,
+		arg.LeaseSource,
+		arg.Folder,
 		arg.FailureStreak,
 		arg.DueAt,
 		arg.Hungry,

@@ -7,10 +7,11 @@ INSERT INTO beads (project_id, id, version, title, status, type, priority, label
                    close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at,
                    defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output,
                    phase, docs_bead, listed, workable, worker, blocked, gated, held_until,
-                   hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, stranded_by)
+                   hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, stranded_by,
+                   spec_id, metadata, plan, stamps)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42,
-        $43, $44, $45, $46, $47, $48, $49, $50, $51, $52);
+        $43, $44, $45, $46, $47, $48, $49, $50, $51, $52, $53, $54, $55, $56);
 
 -- Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
 -- name: BeadUpdate :exec
@@ -22,7 +23,8 @@ SET version = @version, title = @title, status = @status, type = @type, priority
     deleted_at = @deleted_at, deleted_by = @deleted_by, delete_reason = @delete_reason,
     lease_until = @lease_until, peer_id = @peer_id, attempts = @attempts, retry_at = @retry_at, failure = @failure, output = @output,
     phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker,
-    hold_kind = @hold_kind, hold_reason = @hold_reason, hold_since = @hold_since, last_attempt = @last_attempt, hosts = @hosts
+    hold_kind = @hold_kind, hold_reason = @hold_reason, hold_since = @hold_since, last_attempt = @last_attempt, hosts = @hosts,
+    spec_id = @spec_id, metadata = @metadata, stamps = @stamps
 WHERE project_id = @project_id AND id = @id;
 
 -- Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
@@ -58,7 +60,8 @@ UPDATE beads b
 SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
     close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
     peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output,
-    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts
+    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts,
+    stamps = u.stamps
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@versions::bigint[]) AS version, unnest(@statuses::text[]) AS status,
              unnest(@updated_ats::timestamptz[]) AS updated_at, unnest(@started_ats::timestamptz[]) AS started_at,
              unnest(@closed_ats::timestamptz[]) AS closed_at, unnest(@close_reasons::text[]) AS close_reason,
@@ -66,7 +69,7 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@peer_ids::bigint[]) AS peer_id, unnest(@attempts::int[]) AS attempts, unnest(@retry_ats::timestamptz[]) AS retry_at,
              unnest(@failures::text[]) AS failure, unnest(@outputs::bytea[]) AS output,
              unnest(@hold_kinds::text[]) AS hold_kind, unnest(@hold_reasons::text[]) AS hold_reason, unnest(@hold_sinces::timestamptz[]) AS hold_since,
-             unnest(@last_attempts::int[]) AS last_attempt, unnest(@hosts::jsonb[]) AS hosts) u
+             unnest(@last_attempts::int[]) AS last_attempt, unnest(@hosts::jsonb[]) AS hosts, unnest(@stamps::jsonb[]) AS stamps) u
 WHERE b.project_id = u.project_id AND b.id = u.id;
 
 -- name: BeadSetStanding :exec
@@ -137,7 +140,7 @@ WHERE b.project_id = @project_id AND frontier AND coalesce(held_until <= @now::t
   AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
   AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
   AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
-  AND (@type::text = '' OR type = @type)
+  AND (sqlc.narg(types)::text[] IS NULL OR type = ANY (@types::text[]))
   AND (@priority::int < 0 OR priority = @priority)
   AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
 ORDER BY priority, -created_us, id
@@ -156,9 +159,10 @@ WHERE b.project_id = @project_id
   AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
   AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
   AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
-  AND (@type::text = '' OR type = @type)
+  AND (sqlc.narg(types)::text[] IS NULL OR type = ANY (@types::text[]))
   AND (@priority::int < 0 OR priority = @priority)
   AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
+  AND (@external_ref::text = '' OR external_ref = @external_ref)
   AND (@partial_id::text = '' OR strpos(id, @partial_id) > 0)
   AND (@pattern::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ @pattern)
 ORDER BY CASE WHEN @by_priority THEN priority END, CASE WHEN @by_priority THEN -created_us END, id
@@ -213,7 +217,9 @@ WHERE project_id = @project_id AND status NOT IN ('tombstone', 'pinned') AND (sq
 GROUP BY 1, 2;
 
 -- name: BeadCountStats :many
-SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= @now::timestamptz, true))::boolean AS ready, count(*)::int AS count
+SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= @now::timestamptz, true))::boolean AS ready, count(*)::int AS count,
+       count(*) FILTER (WHERE status = 'closed' AND created_us > 0 AND closed_at IS NOT NULL)::int AS timed,
+       coalesce(sum(date_part('epoch', closed_at) - created_us / 1e6::float8) FILTER (WHERE status = 'closed' AND created_us > 0), 0)::float8 AS lead_seconds
 FROM beads WHERE project_id = @project_id AND status <> 'tombstone'
 GROUP BY 1, 2, 3, 4, 5;
 
@@ -239,7 +245,7 @@ JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id;
 
 -- name: PlanEntryPut :exec
 INSERT INTO plan_entries (project_id, bead_id, entry) SELECT @project_id, unnest(@ids::text[]), unnest(@entries::bytea[])
-ON CONFLICT (bead_id, project_id) DO UPDATE SET entry = excluded.entry;
+ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry;
 
 -- name: CommentInsert :copyfrom
 INSERT INTO comments (project_id, bead_id, position, id, author, text, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
@@ -265,3 +271,12 @@ INSERT INTO verdicts (project_id, bead_id, round, verdict, given_by, given_at) V
 
 -- name: VerdictList :many
 SELECT * FROM verdicts WHERE bead_id = @bead_id AND project_id = @project_id ORDER BY round;
+
+-- Comments that neither a worker nor Heddle wrote.
+-- name: CommentListByPeople :many
+SELECT c.bead_id, c.author, c.text FROM beads b JOIN comments c ON c.bead_id = b.id AND c.project_id = b.project_id
+WHERE b.project_id = @project_id AND b.status <> 'tombstone' AND c.author !~ '^(peer [0-9]+|heddle)$'
+ORDER BY b.id, c.position;
+
+-- name: BeadListTitles :many
+SELECT id, title FROM beads WHERE project_id = @project_id AND status <> 'tombstone' ORDER BY id;

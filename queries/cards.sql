@@ -10,7 +10,7 @@ LEFT JOIN peers p ON p.id = b.peer_id;
 WITH matching AS MATERIALIZED (
     SELECT id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at FROM staged_beads
     WHERE project_id = @project_id
-      AND CASE WHEN @type::text = '' THEN type <> 'epic' ELSE type = @type END
+      AND CASE WHEN sqlc.narg(types)::text[] IS NULL THEN type <> 'epic' ELSE type = ANY (@types::text[]) END
       AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
       AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
       AND (@priority::int < 0 OR priority = @priority)

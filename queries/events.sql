@@ -2,16 +2,16 @@
 WITH batch AS (
     INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id
 )
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
 SELECT (SELECT id FROM batch), generate_subscripts(@kinds::text[], 1), unnest(@kinds::text[]), unnest(@actors::text[]), unnest(@details::text[]),
-       unnest(@bead_ids::text[]), unnest(@peer_ids::bigint[]), unnest(@agent_ids::text[]), unnest(@run_ids::bigint[]);
+       unnest(@bead_ids::text[]), unnest(@peer_ids::bigint[]), unnest(@agent_ids::text[]), unnest(@run_ids::bigint[]), unnest(@replaced::bytea[]);
 
 -- The next two do what EventInsert does, and faster for a long batch.
 -- name: EventBatchInsert :one
 INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id;
 
 -- name: EventCopy :copyfrom
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: EventFeedState :one
 SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) AS behind FROM event_feed;
@@ -43,7 +43,7 @@ RETURNING last_position, (SELECT count(*) FROM placed)::int AS placed;
 
 -- name: EventList :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
 FROM (SELECT id, position, at, project FROM event_batches
       WHERE position >= @after_position::bigint AND (@project::text = '' OR (project = @project AND project <> ''))
       ORDER BY position LIMIT sqlc.arg(page_size)::int + 1) b
@@ -55,7 +55,7 @@ LIMIT @page_size::int;
 
 -- name: EventListOfBead :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
 FROM events JOIN event_batches b ON b.id = events.batch_id
 WHERE events.bead_id = @bead_id AND events.bead_id <> '' AND b.project = @project
   AND (b.position, events.n) > (@after_position::bigint, @after_n::int)

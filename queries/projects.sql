@@ -33,7 +33,8 @@ FOR NO KEY UPDATE SKIP LOCKED;
 -- name: ProjectUpdate :exec
 UPDATE projects
 SET settings = @settings, file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault,
-    lease_until = @lease_until, lease_only = @lease_only, failure_streak = coalesce(@failure_streak::text[], '{}'),
+    lease_until = @lease_until, lease_only = @lease_only, lease_source = @lease_source, folder = @folder,
+    failure_streak = coalesce(@failure_streak::text[], '{}'),
     due_at = @due_at, hungry = @hungry, served_at = @served_at, paused_at = @paused_at, may_have_cycles = @may_have_cycles,
     host_failures = coalesce(@host_failures::jsonb, '[]'), unplaceable = coalesce(@unplaceable::text[], '{}')
 WHERE id = @id;

@@ -4,6 +4,7 @@
 package bead
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,9 @@ type Bead struct {
 	Notes              string
 	CloseReason        string
 	ExternalRef        string
+	SpecID             string
+	// Metadata is other tools' data: a JSON object, unless a file brought something else.
+	Metadata json.RawMessage `json:",omitempty"`
 
 	Assignee         string
 	Owner            string

@@ -110,6 +110,8 @@ func changedFields(before, after *Bead) []string {
 	note(before.Notes != after.Notes, "notes")
 	note(before.CloseReason != after.CloseReason, "close reason")
 	note(before.ExternalRef != after.ExternalRef, "external reference")
+	note(before.SpecID != after.SpecID, "specification")
+	note(!bytes.Equal(before.Metadata, after.Metadata), "metadata")
 	note(before.Owner != after.Owner, "owner")
 	note(!sameEstimate(before.EstimatedMinutes, after.EstimatedMinutes), "estimate")
 	note(!before.DeferUntil.Equal(after.DeferUntil), "deferral")

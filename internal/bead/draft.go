@@ -17,26 +17,28 @@ import (
 // Draft is a bead as someone asks for it: in a request, a plan or a worker's
 // result. A plan's drafts are stored in this form.
 type Draft struct {
-	ID                 string       `json:"id,omitempty"`
-	Title              string       `json:"title"`
-	Type               string       `json:"type,omitempty"`
-	Priority           *int         `json:"priority,omitempty"`
-	Labels             []string     `json:"labels,omitempty"`
-	Parent             string       `json:"parent,omitempty"`
-	InheritLabels      *bool        `json:"inheritLabels,omitempty"`
-	Dependencies       []Dependency `json:"dependencies,omitempty"`
-	DependsOn          []string     `json:"dependsOn,omitempty"`
-	Blocks             []string     `json:"blocks,omitempty"`
-	Description        string       `json:"description,omitempty"`
-	Design             string       `json:"design,omitempty"`
-	AcceptanceCriteria string       `json:"acceptanceCriteria,omitempty"`
-	Notes              string       `json:"notes,omitempty"`
-	ExternalRef        string       `json:"externalRef,omitempty"`
-	Assignee           string       `json:"assignee,omitempty"`
-	Owner              string       `json:"owner,omitempty"`
-	EstimatedMinutes   *int         `json:"estimatedMinutes,omitempty"`
-	DeferUntil         time.Time    `json:"deferUntil,omitzero"`
-	DueAt              time.Time    `json:"dueAt,omitzero"`
+	ID                 string          `json:"id,omitempty"`
+	Title              string          `json:"title"`
+	Type               string          `json:"type,omitempty"`
+	Priority           *int            `json:"priority,omitempty"`
+	Labels             []string        `json:"labels,omitempty"`
+	Parent             string          `json:"parent,omitempty"`
+	InheritLabels      *bool           `json:"inheritLabels,omitempty"`
+	Dependencies       []Dependency    `json:"dependencies,omitempty"`
+	DependsOn          []string        `json:"dependsOn,omitempty"`
+	Blocks             []string        `json:"blocks,omitempty"`
+	Description        string          `json:"description,omitempty"`
+	Design             string          `json:"design,omitempty"`
+	AcceptanceCriteria string          `json:"acceptanceCriteria,omitempty"`
+	Notes              string          `json:"notes,omitempty"`
+	ExternalRef        string          `json:"externalRef,omitempty"`
+	SpecID             string          `json:"specId,omitempty"`
+	Metadata           json.RawMessage `json:"metadata,omitempty"`
+	Assignee           string          `json:"assignee,omitempty"`
+	Owner              string          `json:"owner,omitempty"`
+	EstimatedMinutes   *int            `json:"estimatedMinutes,omitempty"`
+	DeferUntil         time.Time       `json:"deferUntil,omitzero"`
+	DueAt              time.Time       `json:"dueAt,omitzero"`
 }
 
 // Dependency is an edge as someone asks for it.
@@ -99,12 +101,15 @@ func (d *Draft) Build(by string, now time.Time) (Bead, error) {
 	b := Bead{
 		ID: d.ID, Title: d.Title, Status: Open, Type: ParseType(d.Type), Priority: DefaultPriority,
 		Description: d.Description, Design: d.Design, AcceptanceCriteria: d.AcceptanceCriteria, Notes: d.Notes,
-		ExternalRef: d.ExternalRef, Assignee: d.Assignee, Owner: d.Owner, CreatedBy: by,
+		ExternalRef: d.ExternalRef, SpecID: d.SpecID, Assignee: d.Assignee, Owner: d.Owner, CreatedBy: by,
 		EstimatedMinutes: d.EstimatedMinutes, CreatedAt: now, UpdatedAt: now, DeferUntil: d.DeferUntil, DueAt: d.DueAt,
 	}
 	set(&b.Priority, d.Priority)
 	if err := d.check(b.Priority); err != nil {
 		return b, err
+	}
+	if err := b.EditMetadata(d.Metadata, nil); err != nil {
+		return b, problem.Under(err, "metadata")
 	}
 	b.AddLabels(d.Labels...)
 	types := map[string]EdgeType{}

@@ -10,8 +10,9 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// Lineage says where a follow-up came from. It is zero for a bead that a person filed.
+// Lineage says where a bead came from. It is zero for one that a person filed by hand.
 type Lineage struct {
+	Plan       string  // the name of the plan's file that made it
 	FiledBy    peer.ID // the peer that may change it
 	Origin     string  // the bead that a person filed, from which it descends
 	Generation int     // 1 for a follow-up of that bead

@@ -11,11 +11,12 @@ const (
 	MaxDepth      = 100 // of parents above a bead
 
 	// What repeated requests may bring a bead to.
-	MaxNotesBytes    = 4 << 20
-	MaxComments      = 10_000
-	MaxCommentBytes  = 8 << 20 // of all its comments
-	MaxEdges         = 10_000
-	MaxMetadataBytes = 4096 // of an edge
+	MaxNotesBytes        = 4 << 20
+	MaxComments          = 10_000
+	MaxCommentBytes      = 8 << 20 // of all its comments
+	MaxEdges             = 10_000
+	MaxMetadataBytes     = 4096 // of an edge
+	MaxBeadMetadataBytes = 1 << 20
 
 	LeastUrgent = 4
 	// DefaultPriority is that of a created bead. In a file, no priority means 0.

@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 	"time"
@@ -22,6 +23,9 @@ type Patch struct {
 	Notes              *string
 	AppendNotes        string
 	ExternalRef        *string
+	SpecID             *string
+	SetMetadata        json.RawMessage // an object
+	UnsetMetadata      []string
 	EstimatedMinutes   **int
 	DeferUntil         *time.Time
 	DueAt              *time.Time
@@ -88,11 +92,15 @@ func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 	set(&t.AcceptanceCriteria, p.AcceptanceCriteria)
 	set(&t.Notes, p.Notes)
 	set(&t.ExternalRef, p.ExternalRef)
+	set(&t.SpecID, p.SpecID)
 	set(&t.EstimatedMinutes, p.EstimatedMinutes)
 	set(&t.DeferUntil, p.DeferUntil)
 	set(&t.DueAt, p.DueAt)
 	if t.Type != Epic && t.Phase != Working { // only an epic is validated
 		t.Progress = Progress{LeaseUntil: t.LeaseUntil}
+	}
+	if err := t.EditMetadata(p.SetMetadata, p.UnsetMetadata); err != nil {
+		return problem.Under(err, "setMetadata")
 	}
 	if p.AppendNotes != "" {
 		if len(t.Notes)+len(p.AppendNotes) >= MaxNotesBytes {

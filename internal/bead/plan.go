@@ -81,3 +81,69 @@ func ResolveTitles(drafts []Draft, newID func() (string, error)) (err error) {
 	}
 	return nil
 }
+
+// KeyedDraft is a draft that the others of its batch may name by its key.
+type KeyedDraft struct {
+	Key string
+	Draft
+}
+
+// ResolveKeys returns a batch's drafts with ids throughout, and an order to create them in: each after its parent.
+// newID gives an id under a parent, or under none, that is not taken.
+func ResolveKeys(batch []KeyedDraft, newID func(parent string, taken func(id string) bool) (string, error)) (drafts []Draft, order []int, err error) {
+	place, taken := map[string]int{}, map[string]bool{}
+	for i, d := range batch {
+		for _, name := range []string{d.Key, d.ID} {
+			if earlier, twice := place[name]; twice && earlier != i {
+				return nil, nil, problem.Invalidf("another bead of the batch is named %q too", name).At(i)
+			} else if name != "" {
+				place[name] = i
+			}
+		}
+		drafts, taken[d.ID] = append(drafts, d.Draft), true
+	}
+	var visit func(i, depth int) error
+	visit = func(i, depth int) (err error) {
+		d := &drafts[i]
+		if slices.Contains(order, i) {
+			return nil
+		} else if depth > MaxDepth {
+			return problem.Invalidf("its parents form a cycle, or are more than %d", MaxDepth).At(i, "bead", "parent")
+		}
+		parent := d.Parent
+		if p, inBatch := place[parent]; inBatch {
+			if err := visit(p, depth+1); err != nil {
+				return err
+			}
+			parent = drafts[p].ID
+		}
+		if d.ID == "" {
+			d.ID, err = newID(parent, func(id string) bool { return taken[id] })
+		}
+		taken[d.ID], order = true, append(order, i)
+		return err
+	}
+	for i := range drafts {
+		if err := visit(i, 0); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i := range drafts {
+		d := &drafts[i]
+		for _, name := range d.references() {
+			if j, inBatch := place[*name]; inBatch {
+				*name = drafts[j].ID
+			}
+		}
+	}
+	for i := range drafts { // A bead that is not there yet cannot be given an edge, so it brings its own.
+		drafts[i].Blocks = slices.DeleteFunc(slices.Clone(drafts[i].Blocks), func(name string) bool {
+			j, inBatch := place[name]
+			if inBatch {
+				drafts[j].DependsOn = append(drafts[j].DependsOn, drafts[i].ID)
+			}
+			return inBatch
+		})
+	}
+	return drafts, order, nil
+}

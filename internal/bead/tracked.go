@@ -54,7 +54,8 @@ type Tracked struct {
 	Progress
 	Standing
 	Lineage
-	Hold Hold
+	Hold   Hold
+	Stamps Stamps `json:"-"`
 	// LastAttempt is the number of its latest attempt. Unlike Attempts, it is never set back.
 	LastAttempt int
 	Links       []Link // Edges, as they were when it was loaded

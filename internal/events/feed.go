@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -81,7 +82,11 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	page.More = len(rows) > q.Limit
 	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r *db.EventListRow) Entry {
 		page.Cursor = Cursor{r.Position, int32(r.N)}
-		return Entry{Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID}, page.Cursor, r.At, r.Project}
+		event := Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID, nil}
+		if r.Replaced != nil {
+			_ = json.Unmarshal(r.Replaced, &event.Replaced) // Write encoded it.
+		}
+		return Entry{event, page.Cursor, r.At, r.Project}
 	})
 	// Others' events are passed over too, or pruning them would overtake the reader of a quiet project.
 	if !page.More && page.Cursor.before(end) {

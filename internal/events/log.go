@@ -5,6 +5,7 @@ package events
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -27,6 +28,15 @@ type Event struct {
 	Peer    peer.ID
 	AgentID string
 	RunID   int64
+	// Replaced keeps, whole and by field, the texts that the change overwrote.
+	Replaced map[string]string
+}
+
+func (e *Event) replacedJSON() (text []byte) {
+	if len(e.Replaced) > 0 {
+		text, _ = json.Marshal(e.Replaced) // Strings always encode.
+	}
+	return text
 }
 
 const maxDetailBytes = 2000
@@ -57,6 +67,7 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 		PeerIDS:  db.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
 		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
 		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
+		Replaced: db.Map(log, (*Event).replacedJSON),
 	})
 }
 
@@ -72,7 +83,7 @@ func (l Log) copy(ctx context.Context, tx *db.Tx, project string, now time.Time)
 	for i, e := range l {
 		rows[i] = db.EventCopyParams{
 			BatchID: batch, N: i + 1, Kind: string(e.Kind), Actor: e.Actor, Detail: problem.Clean(e.Detail, maxDetailBytes),
-			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID,
+			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID, Replaced: e.replacedJSON(),
 		}
 	}
 	_, err = tx.EventCopy(ctx, rows)

@@ -57,7 +57,7 @@ func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit 
 		}
 		stages, err := v.Tx.CardListStages(ctx, db.CardListStagesParams{
 			ProjectID: v.Project.ID, IDs: slices.DeleteFunc(family, func(id string) bool { return id == f.Ancestor }),
-			Labels: orNil(f.Labels), Type: f.beadType(), Priority: f.priority(), Assignee: f.Assignee, Pattern: anyCase(f.Text), PageSize: limit,
+			Labels: orNil(f.Labels), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee, Pattern: anyCase(f.Text), PageSize: limit,
 		})
 		if err != nil {
 			return b, err

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,42 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 		}
 		return e.flushed(ctx, t.ID)
 	})
+}
+
+// CreateMany stores beads that may name each other by key, all or none.
+func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
+	err = g.edit(ctx, project, func(e *Edit) error {
+		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return e.createMany(ctx, batch) })
+		if err == nil && dryRun {
+			return errDryRun
+		}
+		return err
+	})
+	if errors.Is(err, errDryRun) {
+		err = nil
+	}
+	return created, err
+}
+
+func (e *Edit) createMany(ctx context.Context, batch []bead.KeyedDraft) ([]Bead, error) {
+	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) { return e.newIDExcept(ctx, parent, taken) })
+	if err != nil {
+		return nil, problem.Under(err, "beads")
+	}
+	create := e.create
+	if auth.From(ctx).Role == auth.Worker {
+		create = e.createAsWorker
+	}
+	for _, i := range order {
+		if _, err := create(ctx, &drafts[i], "beads", i, "bead"); err != nil {
+			return nil, err
+		}
+	}
+	created := make([]Bead, len(drafts))
+	for i := 0; i < len(drafts) && err == nil; i++ {
+		created[i], err = e.flushed(ctx, drafts[i].ID)
+	}
+	return created, err
 }
 
 // flushed returns the bead as it stands after the changes so far.
@@ -84,17 +121,26 @@ func (e *Edit) add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
 
 // newID returns PARENT.n under a parent, and otherwise the prefix with a few random characters.
 func (e *Edit) newID(ctx context.Context, parent string) (string, error) {
+	return e.newIDExcept(ctx, parent, func(string) bool { return false })
+}
+
+// newIDExcept is newID for a caller that has given out ids which the edit does not know yet.
+func (e *Edit) newIDExcept(ctx context.Context, parent string, taken func(id string) bool) (string, error) {
 	const room = len(".999999999")
 	if parent != "" && len(parent)+room <= bead.MaxIDBytes {
 		next, err := e.childIDs(ctx, parent)
 		if err != nil {
 			return "", err
 		}
-		return next(), nil
+		id := next()
+		for taken(id) {
+			id = next()
+		}
+		return id, nil
 	}
 	for length := 5; ; length++ {
 		id := bead.HashID(e.Prefix(), rand.Text(), length)
-		if err := e.takeMany(ctx, []string{id}); err != nil || e.get(id) == nil {
+		if err := e.takeMany(ctx, []string{id}); err != nil || e.get(id) == nil && !taken(id) {
 			return id, err
 		}
 	}

@@ -157,7 +157,8 @@ func (e *Edit) Finish(ctx context.Context) error {
 		}
 		if err := e.Tx.ProjectUpdate(ctx, db.ProjectUpdateParams{
 			ID: p.ID, Settings: p.Settings, FilePrefix: p.FilePrefix, PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, PauseIsFault: p.PauseIsFault,
-			LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, FailureStreak: p.FailureStreak, DueAt: p.DueAt, Hungry: p.Hungry, ServedAt: p.ServedAt,
+			LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, LeaseSource: p.LeaseSource, Folder: p.Folder,
+			FailureStreak: p.FailureStreak, DueAt: p.DueAt, Hungry: p.Hungry, ServedAt: p.ServedAt,
 			PausedAt: p.PausedAt, MayHaveCycles: p.MayHaveCycles, HostFailures: hostFailures, Unplaceable: p.Unplaceable,
 		}); err != nil {
 			return err

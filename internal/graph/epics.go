@@ -138,7 +138,7 @@ func onlyEpic(t *bead.Tracked, err error) (*bead.Tracked, error) {
 // Backfill starts the validation of the epics whose children were all closed by imports.
 func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) {
 	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) (started []string, err error) {
-		epics, err := e.all(ctx, db.BeadListParams{Type: string(bead.Epic), Live: true})
+		epics, err := e.all(ctx, db.BeadListParams{Types: []string{string(bead.Epic)}, Live: true})
 		if err != nil {
 			return nil, err
 		}
@@ -253,7 +253,7 @@ func (g *Graph) Epic(ctx context.Context, ref Ref) (Epic, error) {
 // Epics lists epics by id.
 func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging db.Paging) (db.Page[Epic], error) {
 	return read(ctx, g, project, func(v *View) (page db.Page[Epic], err error) {
-		q := db.BeadListParams{ProjectID: v.Project.ID, Type: string(bead.Epic), Live: liveOnly, Priority: -1, PageSize: paging.Fetch()}
+		q := db.BeadListParams{ProjectID: v.Project.ID, Types: []string{string(bead.Epic)}, Live: liveOnly, Priority: -1, PageSize: paging.Fetch()}
 		if err := paging.Position(&q.AfterID); err != nil {
 			return page, err
 		}

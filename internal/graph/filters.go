@@ -34,12 +34,17 @@ func (v *View) readStatuses(ctx context.Context, given []string) (statuses []str
 }
 
 func (v *View) checkType(ctx context.Context, m *Match) error {
-	if m.Type == "" || bead.ParseType(m.Type).Known() {
-		return nil
+	for _, name := range m.types() {
+		if bead.Type(name).Known() {
+			continue
+		}
+		used, err := v.Tx.BeadAnyWith(ctx, v.Project.ID, "", name)
+		if err != nil {
+			return err
+		}
+		if !used {
+			return problem.Invalidf("%.100q is not a type such as task, bug, chore, feature or epic, and no bead has it", name)
+		}
 	}
-	used, err := v.Tx.BeadAnyWith(ctx, v.Project.ID, "", m.beadType())
-	if err == nil && !used {
-		return problem.Invalidf("%.100q is not a type such as task, bug, chore, feature or epic, and no bead has it; a list takes one type", m.Type)
-	}
-	return err
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/heddle-run/heddle/db"
@@ -14,7 +15,7 @@ import (
 // Match is what all lists can be narrowed by. A zero field narrows nothing.
 type Match struct {
 	Labels, LabelsAny []string
-	Type              string
+	Type              string // Commas separate several.
 	Priority          *int
 	Assignee          *string // "": unassigned
 }
@@ -26,11 +27,14 @@ func (m *Match) priority() int {
 	return *m.Priority
 }
 
-func (m *Match) beadType() string {
-	if m.Type == "" {
-		return ""
+// types gives nil if the match names none.
+func (m *Match) types() (types []string) {
+	for name := range strings.SplitSeq(m.Type, ",") {
+		if strings.TrimSpace(name) != "" {
+			types = append(types, string(bead.ParseType(name)))
+		}
 	}
-	return string(bead.ParseType(m.Type))
+	return types
 }
 
 // orNil turns an empty list into NULL, which narrows no query.
@@ -55,7 +59,7 @@ type Filter struct {
 	Statuses                        []string
 	Live, Blocked, Failed           bool
 	Parent, DependsOn, DependencyOf string
-	PartialID, Text                 string
+	ExternalRef, PartialID, Text    string
 	ByPriority                      bool
 }
 
@@ -108,7 +112,7 @@ func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]*d
 	return v.Tx.BeadListReady(ctx, db.BeadListReadyParams{
 		ProjectID: v.Project.ID, Now: v.Now, Dispatchable: f.Dispatchable, Unattended: f.unattended,
 		IDs:    slices.DeleteFunc(family, func(id string) bool { return id == f.Ancestor }),
-		Labels: orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Type: f.beadType(), Priority: f.priority(), Assignee: f.Assignee,
+		Labels: orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee,
 		AfterPriority: int(after.Priority), AfterCreatedUs: after.CreatedUs, AfterID: after.ID, PageSize: paging.Fetch(),
 	})
 }
@@ -134,8 +138,8 @@ func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.P
 		rows, err := v.Tx.BeadList(ctx, db.BeadListParams{
 			ProjectID: v.Project.ID, ByPriority: f.ByPriority, Live: f.Live, Blocked: f.Blocked, Failed: f.Failed, IDs: related,
 			Statuses: statuses,
-			Labels:   orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Type: f.beadType(), Priority: f.priority(), Assignee: f.Assignee,
-			PartialID: f.PartialID, Pattern: anyCase(f.Text),
+			Labels:   orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee,
+			ExternalRef: f.ExternalRef, PartialID: f.PartialID, Pattern: anyCase(f.Text),
 			AfterPriority: int(after.Priority), AfterCreatedUs: after.CreatedUs, AfterID: after.ID, PageSize: paging.Fetch(),
 		})
 		if err != nil {
@@ -241,6 +245,7 @@ type Stats struct {
 	ByStatus              map[string]int
 	ByType                map[string]int
 	ByPriority            map[string]int
+	LeadTime              time.Duration // the mean, from creation to close
 }
 
 // Stats counts the project's beads.
@@ -248,7 +253,9 @@ func (g *Graph) Stats(ctx context.Context, project string) (Stats, error) {
 	return read(ctx, g, project, func(v *View) (Stats, error) {
 		rows, err := v.Tx.BeadCountStats(ctx, v.Now, v.Project.ID)
 		s := Stats{ByStatus: map[string]int{}, ByType: map[string]int{}, ByPriority: map[string]int{}}
+		timed, seconds := 0, 0.0
 		for _, r := range rows {
+			timed, seconds = timed+r.Timed, seconds+r.LeadSeconds
 			s.Total += r.Count
 			s.ByStatus[string(r.Status)] += r.Count
 			s.ByType[string(r.Type)] += r.Count
@@ -260,6 +267,7 @@ func (g *Graph) Stats(ctx context.Context, project string) (Stats, error) {
 				s.Blocked += r.Count
 			}
 		}
+		s.LeadTime = time.Duration(seconds / float64(max(timed, 1)) * float64(time.Second))
 		return s, err
 	})
 }

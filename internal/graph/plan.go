@@ -2,9 +2,11 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,6 +23,8 @@ type Plan struct {
 	Settings *dispatch.Settings
 	Issues   *beadsfile.Skimmed
 	Beads    []bead.Draft
+	Source   string // names the plan's file, if it has one
+	Folder   *dispatch.Folder
 	Fresh    bool   // delete the project first
 	DryRun   bool   // store nothing, and preview
 	Only     string // narrows the preview
@@ -28,11 +32,15 @@ type Plan struct {
 
 // Applied says what a plan did.
 type Applied struct {
-	Created, Updated []string
-	Unchanged        int
-	Warnings         Warnings
-	Import           *Imported
-	Preview          *dispatch.Preview
+	Created, Updated    []string
+	Withdrawn, Restored []string
+	Settings            []string        // each that changed, in words
+	Lost                []dispatch.Note // the first of what a fresh start deleted for good
+	LostCount           int
+	Unchanged           int
+	Warnings            Warnings
+	Import              *Imported
+	Preview             *dispatch.Preview
 }
 
 var errDryRun = errors.New("a dry run is rolled back")
@@ -49,8 +57,9 @@ func (g *Graph) Apply(ctx context.Context, project string, plan *Plan) (result *
 		}
 	}
 	err = g.transact(ctx, project, db.Bulk, func(tx *db.Tx) error {
+		var old *oldProject
 		if plan.Fresh {
-			if err := deleteProject(ctx, tx, project); err != nil && !errors.Is(err, db.ErrNoRows) {
+			if old, err = startOver(ctx, tx, project, plan); err != nil {
 				return err
 			}
 		}
@@ -61,10 +70,20 @@ func (g *Graph) Apply(ctx context.Context, project string, plan *Plan) (result *
 			}
 		}
 		return g.editIn(ctx, tx, project, func(e *Edit) error {
-			if plan.Settings != nil {
-				e.configure(*plan.Settings, created)
+			if err := e.admit(plan); err != nil {
+				return err
 			}
-			if result, err = e.apply(ctx, plan); err == nil && plan.DryRun {
+			e.Project.Folder = cmp.Or(e.Project.Folder, plan.Folder)
+			if plan.Settings != nil {
+				if err := e.applySettings(plan, created); err != nil {
+					return err
+				}
+			}
+			result, err = e.apply(ctx, plan)
+			if err == nil && old != nil {
+				err = e.replace(ctx, old, result)
+			}
+			if err == nil && plan.DryRun {
 				err = errDryRun
 			}
 			return err
@@ -74,6 +93,32 @@ func (g *Graph) Apply(ctx context.Context, project string, plan *Plan) (result *
 		err = nil
 	}
 	return result, err
+}
+
+// admit refuses a plan from a folder that the project does not belong to.
+func (v *View) admit(plan *Plan) error {
+	if stored := v.Project.Folder; stored != nil && plan.Folder != nil && !stored.Equal(plan.Folder) {
+		return problem.New(problem.Conflict, "other_folder", "project %s belongs to %s", v.Project.Name, stored)
+	}
+	return nil
+}
+
+// refuseDuringOthersRun keeps one clone from changing what another's run is using.
+func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
+	if p := v.Project; v.Leased() && p.LeaseSource != "" && plan.Source != "" && plan.Source != p.LeaseSource {
+		return problem.New(problem.Conflict, "dispatch_leased", "project %s is being run from %s, and this would %s: wait until that run has ended", p.Name, p.LeaseSource, what)
+	}
+	return nil
+}
+
+func (e *Edit) applySettings(plan *Plan, created bool) error {
+	if !reflect.DeepEqual(plan.Settings.Workers, e.Project.Settings.Workers) {
+		if err := e.refuseDuringOthersRun(plan, "change its workers"); err != nil {
+			return err
+		}
+	}
+	e.configure(*plan.Settings, created)
+	return nil
 }
 
 func (e *Edit) apply(ctx context.Context, plan *Plan) (result *Applied, err error) {

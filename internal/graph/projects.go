@@ -95,21 +95,28 @@ func (e *Edit) announce(kind events.Kind, detail string) {
 
 // DeleteProject deletes a project with its beads, peers and history.
 func (g *Graph) DeleteProject(ctx context.Context, name string) error {
-	return g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error { return orMissing(deleteProject(ctx, tx, name), name) })
+	return g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
+		p, err := tx.ProjectLock(ctx, name)
+		if err != nil {
+			return orMissing(err, name)
+		}
+		if err := checkIdle(ctx, tx, p); err != nil {
+			return err
+		}
+		return deleteProject(ctx, tx, p)
+	})
 }
 
-func deleteProject(ctx context.Context, tx *db.Tx, name string) error {
-	p, err := tx.ProjectLock(ctx, name)
-	if err != nil {
-		return err
-	}
+func checkIdle(ctx context.Context, tx *db.Tx, p *db.Project) error {
 	holding, err := tx.PeerCountHoldingOfProject(ctx, p.ID)
-	if err != nil {
-		return err
+	if err == nil && holding > 0 {
+		return problem.New(problem.Conflict, "project_busy", "project %s has peers that still hold slots (%d): stop them, and wait for their removal", p.Name, holding)
 	}
-	if holding > 0 {
-		return problem.New(problem.Conflict, "project_busy", "project %s has peers that still hold slots (%d): stop them, and wait for their removal", name, holding)
-	}
+	return err
+}
+
+// deleteGraph deletes a project's row and its beads.
+func deleteGraph(ctx context.Context, tx *db.Tx, p *db.Project) error {
 	ids, err := tx.BeadListIDs(ctx, p.ID)
 	if err != nil {
 		return err
@@ -119,7 +126,11 @@ func deleteProject(ctx context.Context, tx *db.Tx, name string) error {
 			return err
 		}
 	}
-	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, name), tx.ProjectDelete(ctx, p.ID)); err != nil {
+	return tx.ProjectDelete(ctx, p.ID)
+}
+
+func deleteProject(ctx context.Context, tx *db.Tx, p *db.Project) error {
+	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), deleteGraph(ctx, tx, p)); err != nil {
 		return err
 	}
 	now, err := tx.Now(ctx)
@@ -127,13 +138,28 @@ func deleteProject(ctx context.Context, tx *db.Tx, name string) error {
 		return err
 	}
 	log := events.Log{{Kind: "project.deleted", Actor: auth.From(ctx).Name, Detail: "deleted"}}
-	return log.Write(ctx, tx, name, now)
+	return log.Write(ctx, tx, p.Name, now)
 }
 
 func (g *Graph) editProject(ctx context.Context, name string, fn func(e *Edit) error) (Project, error) {
 	return editOnce(ctx, g, name, db.Key{}, func(e *Edit) (Project, error) {
 		err := fn(e)
 		return e.project(), err
+	})
+}
+
+// BindFolder records the project's folder. One that it has stays, unless it is to be replaced.
+func (g *Graph) BindFolder(ctx context.Context, name string, folder *dispatch.Folder, replace bool) (Project, error) {
+	return g.editProject(ctx, name, func(e *Edit) error {
+		if stored := e.Project.Folder; stored == nil {
+			e.Project.Folder = folder
+		} else if replace {
+			if stored.String() != folder.String() {
+				e.noteEvent(events.Event{Kind: "project.updated", Detail: "it now belongs to " + folder.String()})
+			}
+			e.Project.Folder = folder
+		}
+		return nil
 	})
 }
 
@@ -148,7 +174,7 @@ func (g *Graph) UpdateDispatch(ctx context.Context, name string, change func(*di
 }
 
 // LeaseDispatch has the project dispatch for a while: all its beads, or only one and its descendants.
-func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duration, only string) (Project, error) {
+func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duration, only, source string) (Project, error) {
 	if ttl == 0 {
 		return Project{}, problem.Invalidf("must be above 0s").At("ttl")
 	}
@@ -167,6 +193,9 @@ func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duratio
 		default:
 			e.announce("project.updated", "dispatching for a run")
 		}
+		if !e.Leased() {
+			p.LeaseSource = source
+		}
 		p.LeaseUntil, p.LeaseOnly = e.Now.Add(ttl), only
 		return nil
 	})
@@ -178,7 +207,7 @@ func (g *Graph) ReleaseDispatch(ctx context.Context, name string, stopPeers bool
 		if e.Leased() {
 			e.announce("project.updated", "no longer dispatching for a run")
 		}
-		e.Project.LeaseUntil, e.Project.LeaseOnly = time.Time{}, ""
+		e.Project.LeaseUntil, e.Project.LeaseOnly, e.Project.LeaseSource = time.Time{}, "", ""
 		if !stopPeers {
 			return nil
 		}

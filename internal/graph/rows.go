@@ -14,7 +14,7 @@ func Track(r *db.Bead) *bead.Tracked {
 		Bead: bead.Bead{
 			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
 			Description: r.Description, Design: r.Design, AcceptanceCriteria: r.AcceptanceCriteria, Notes: r.Notes,
-			CloseReason: r.CloseReason, ExternalRef: r.ExternalRef,
+			CloseReason: r.CloseReason, ExternalRef: r.ExternalRef, SpecID: r.SpecID, Metadata: r.Metadata,
 			Assignee: r.Assignee, Owner: r.Owner, CreatedBy: r.CreatedBy, EstimatedMinutes: r.EstimatedMinutes,
 			CreatedAt: time.UnixMicro(r.CreatedUs).UTC(), UpdatedAt: r.UpdatedAt, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt,
 			DeferUntil: r.DeferUntil, DueAt: r.DueAt, DeletedAt: r.DeletedAt, DeletedBy: r.DeletedBy, DeleteReason: r.DeleteReason,
@@ -27,7 +27,8 @@ func Track(r *db.Bead) *bead.Tracked {
 			Blocked: r.Blocked, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
-		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation},
+		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation, Plan: r.Plan},
+		Stamps:      r.Stamps,
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
@@ -56,6 +57,13 @@ func hostsJSON(t *bead.Tracked) (text []byte) {
 	return text
 }
 
+func stampsJSON(t *bead.Tracked) (text []byte) {
+	if t.Stamps != nil {
+		text, _ = json.Marshal(t.Stamps) // A stamp always encodes.
+	}
+	return text
+}
+
 func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 	return db.BeadInsertParams{
 		ProjectID: project, ID: t.ID, Version: t.Version,
@@ -70,6 +78,7 @@ func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 		Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
 		Template: t.Template, FiledBy: t.FiledBy, Origin: t.Origin, Generation: t.Generation, StrandedBy: t.StrandedBy,
+		SpecID: t.SpecID, Metadata: t.Metadata, Plan: t.Plan, Stamps: t.Stamps,
 	}
 }
 
@@ -84,6 +93,7 @@ func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
 		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(),
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
+		SpecID: t.SpecID, Metadata: t.Metadata, Stamps: t.Stamps,
 	}
 }
 
@@ -109,6 +119,7 @@ func progressColumns(project int64, beads []*bead.Tracked) db.BeadSetProgressPar
 		HoldSinces:   db.Map(beads, func(t *bead.Tracked) time.Time { return t.Hold.Since }),
 		LastAttempts: db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
 		Hosts:        db.Map(beads, hostsJSON),
+		Stamps:       db.Map(beads, stampsJSON),
 	}
 }
 

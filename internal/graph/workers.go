@@ -105,12 +105,12 @@ func (e *Edit) askAboutAwaited(ctx context.Context, by *filer, edges []bead.Edge
 }
 
 // createAsWorker is create for the calling worker.
-func (e *Edit) createAsWorker(ctx context.Context, d *bead.Draft, _ ...any) (*bead.Tracked, error) {
+func (e *Edit) createAsWorker(ctx context.Context, d *bead.Draft, at ...any) (*bead.Tracked, error) {
 	own, err := e.takeAs(ctx, auth.From(ctx).BeadID)
 	if err != nil {
 		return nil, err
 	}
-	filed, err := e.fileFollowUps(ctx, workerOf(own), []bead.Draft{*d}, func(int) []any { return nil })
+	filed, err := e.fileFollowUps(ctx, workerOf(own), []bead.Draft{*d}, func(int) []any { return at })
 	if err != nil {
 		return nil, err
 	}
@@ -152,6 +152,11 @@ func (e *Edit) limitFollowUps(ctx context.Context, by *filer, filed []*bead.Trac
 	earlier, err := e.Tx.BeadCountFollowUps(ctx, lineage.Origin, e.Project.ID)
 	if err != nil {
 		return err
+	}
+	for _, c := range e.changes { // These are not stored yet.
+		if c.before == nil && c.after.Origin == lineage.Origin {
+			earlier++
+		}
 	}
 	for i, t := range filed {
 		t.Lineage = lineage

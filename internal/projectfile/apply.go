@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -22,6 +24,16 @@ func (p *Project) Plan() (client.Plan, error) {
 	return client.Plan{Settings: new(p.Settings), Issues: string(issues.Text), Beads: p.Beads}, nil
 }
 
+// Source tells the plan's file from every other, such as the same file in another clone.
+func (p *Project) Source() string {
+	host, _ := os.Hostname() // Without one, the path must do.
+	dir, err := filepath.EvalSymlinks(p.Dir)
+	if err != nil {
+		dir = p.Dir
+	}
+	return host + ":" + filepath.Join(dir, filepath.Base(p.Path))
+}
+
 // Apply stores a plan that came from Plan under p.Name, all or nothing, and
 // creates the project if need be. A refusal names the file and the line.
 //
@@ -29,6 +41,7 @@ func (p *Project) Plan() (client.Plan, error) {
 // unless the file says which, a file with no settings leaves them all, and a
 // token that may not change settings applies the rest, with a warning.
 func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Plan) (client.PlanResult, error) {
+	plan.Source = p.Source()
 	current, err := api.GetProjectWithResponse(ctx, p.Name)
 	if err != nil && client.Code(err) != "project_not_found" {
 		return client.PlanResult{}, err

@@ -23,6 +23,17 @@ func Nearest(name string) (path string, found bool) {
 	return "", false
 }
 
+// FindIssues returns the bd file beside the nearest heddle.yaml, else the nearest one, else one here.
+func FindIssues() string {
+	if path, found := Nearest(Name); found {
+		return filepath.Join(filepath.Dir(path), IssuesName)
+	}
+	if path, found := Nearest(IssuesName); found {
+		return path
+	}
+	return IssuesName
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

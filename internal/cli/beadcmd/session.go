@@ -30,11 +30,7 @@ type (
 )
 
 func (c commands) open(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*session, error) {
-	project, err := c.con.Project()
-	if err != nil {
-		return nil, err
-	}
-	api, err := connect(ctx)
+	api, project, err := c.con.OpenProject(ctx, connect)
 	return &session{c.con, ctx, api, project}, err
 }
 

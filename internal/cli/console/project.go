@@ -2,9 +2,11 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
@@ -30,4 +32,14 @@ func (c *Console) Project() (string, error) {
 		return "", err
 	}
 	return project.Name, nil
+}
+
+// OpenProject returns the current project's name, and a client from connect.
+func (c *Console) OpenProject(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
+	project, err := c.Project()
+	if err != nil {
+		return nil, "", err
+	}
+	api, err := connect(ctx)
+	return api, project, err
 }

@@ -4,24 +4,12 @@
 package filecmd
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
 // Commands returns them all.
 func Commands(con *console.Console) []*cobra.Command {
 	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con)}
-}
-
-func open(ctx context.Context, con *console.Console, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
-	project, err := con.Project()
-	if err != nil {
-		return nil, "", err
-	}
-	api, err := connect(ctx)
-	return api, project, err
 }

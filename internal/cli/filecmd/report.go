@@ -102,3 +102,36 @@ func PrintPreview(con *console.Console, preview client.Preview) {
 		table(preview.Left)
 	}
 }
+
+// PrintMerges says what an import had to decide: conflicts, new ids, and lines that must wait.
+func PrintMerges(con *console.Console, result client.ImportResult) {
+	var notes []string
+	for _, r := range result.Renamed {
+		notes = append(notes, fmt.Sprintf("two beads had the id %s, so the later one, %q, is now %s", r.From, r.Title, r.To))
+	}
+	for _, c := range result.Conflicts {
+		notes = append(notes, c.ID+": "+c.Reason)
+	}
+	for _, skipped := range result.SkippedBeads {
+		if slices.Contains(result.Waiting, skipped.ID) {
+			notes = append(notes, skipped.ID+": "+skipped.Reason)
+		}
+	}
+	printWarnings(con, notes)
+}
+
+// PrintChanges names the settings that a plan changed, and the beads that left it or came back.
+func PrintChanges(con *console.Console, result client.PlanResult) {
+	if con.Quiet || con.JSON {
+		return
+	}
+	for _, change := range result.Settings {
+		con.Printf("  setting %s\n", change)
+	}
+	if len(result.Withdrawn) > 0 {
+		con.Printf("  withdrawn (no longer in the plan, so deferred): %s\n", strings.Join(result.Withdrawn, ", "))
+	}
+	if len(result.Restored) > 0 {
+		con.Printf("  restored (in the plan again): %s\n", strings.Join(result.Restored, ", "))
+	}
+}

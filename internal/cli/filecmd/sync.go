@@ -5,24 +5,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
-
-// issuesPath is the bd file beside the nearest heddle.yaml, else the nearest one, else one here.
-func issuesPath() string {
-	if path, found := projectfile.Nearest(projectfile.Name); found {
-		return filepath.Join(filepath.Dir(path), projectfile.IssuesName)
-	}
-	if path, found := projectfile.Nearest(projectfile.IssuesName); found {
-		return path
-	}
-	return projectfile.IssuesName
-}
 
 func syncCommand(con *console.Console) *cobra.Command {
 	return &cobra.Command{
@@ -36,11 +24,11 @@ git command: commit the file as you would any other.`,
 			if os.Getenv("HEDDLE_BEAD_ID") != "" { // coding agents sync by habit, and a worker may not import
 				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
 			}
-			api, project, err := open(cmd.Context(), con, con.Writer)
+			api, project, err := con.OpenProject(cmd.Context(), con.Writer)
 			if err != nil {
 				return err
 			}
-			path := issuesPath()
+			path := projectfile.FindIssues()
 			synced, err := projectfile.Sync(cmd.Context(), api, project, path)
 			if err != nil {
 				return err
@@ -67,13 +55,13 @@ attempt or brings back a deleted bead; what was skipped is listed.`,
 			case len(args) > 0:
 				path = args[0]
 			case path == "":
-				path = issuesPath()
+				path = projectfile.FindIssues()
 			}
 			issues, err := readInput(con, path)
 			if err != nil {
 				return err
 			}
-			api, project, err := open(cmd.Context(), con, con.Writer)
+			api, project, err := con.OpenProject(cmd.Context(), con.Writer)
 			if err != nil {
 				return err
 			}
@@ -110,7 +98,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 		Short: "Print the graph as a bd file",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			api, project, err := open(cmd.Context(), con, con.Reader)
+			api, project, err := con.OpenProject(cmd.Context(), con.Reader)
 			if err != nil {
 				return err
 			}

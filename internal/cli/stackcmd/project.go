@@ -212,9 +212,6 @@ func (p *projectRun) sync(ctx context.Context) error {
 	}
 	synced, err := projectfile.Sync(ctx, p.api, p.name, p.file.IssuesPath())
 	p.wrote = p.wrote || synced.Written
-	if len(synced.Rejected) > 0 {
-		p.con.Warnf("the file's changes to %s were not taken; those lines are kept in %s",
-			strings.Join(synced.Rejected, ", "), projectfile.Display(synced.RejectsPath))
-	}
+	filecmd.PrintMerges(p.con, synced.Import)
 	return err
 }

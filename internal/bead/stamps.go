@@ -1,0 +1,4 @@
+package bead
+
+// Stamps says when each field of a bead was last changed.
+type Stamps map[string]string
