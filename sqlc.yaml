@@ -33,7 +33,7 @@ sql:
           - {column: beads.phase, go_type: github.com/heddle-run/heddle/internal/bead.Phase}
           - {column: beads.hold_kind, go_type: github.com/heddle-run/heddle/internal/bead.HoldKind}
           - {column: beads.hosts, go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Hosts, pointer: true}}
-          - {column: beads.stamps, go_type: github.com/heddle-run/heddle/internal/bead.Stamps}
+          - {column: beads.stamps, go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Stamps, pointer: true}}
           - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Folder, pointer: true}}
           - {column: beads.filed_by, go_type: github.com/heddle-run/heddle/internal/peer.ID}
           - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/bead.EdgeType}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/problem"
@@ -33,7 +34,7 @@ func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) 
 
 func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ ApplyPlanResponseObject, err error) {
 	b := req.Body
-	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Source: b.Source, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Source: bead.PlanSource(b.Source), Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	if b.Issues != "" {
 		if plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues)); err != nil {
 			return nil, problem.Under(err, "issues")
@@ -56,6 +57,7 @@ func importResultOf(r *graph.Imported) *ImportResult {
 	}
 	return &ImportResult{
 		Created: r.Created, Updated: r.Updated, Unchanged: r.Unchanged, Skipped: r.Skipped,
-		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings),
+		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings), Conflicts: r.Conflicts, Waiting: r.Waiting,
+		Renamed: db.Map(r.Renamed, func(r graph.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
 	}
 }

@@ -16,12 +16,12 @@ func TestAListGivesTheRightAnswerOrSaysWhyNot(t *testing.T) {
 		{"id": "c", "title": "T", "status": "review", "issue_type": "survey"}`).OK()
 
 	for query, ids := range map[string][]string{
-		"status=open,closed": {"a", "b"}, "status=Open&status=review": {"a", "c"}, "status=deferred": {}, "type=survey": {"c"}, "type=bug": {}, "parent=a": {},
+		"status=open,closed": {"a", "b"}, "status=Open&status=review": {"a", "c"}, "status=deferred": {}, "type=survey": {"c"}, "type=bug": {}, "type=survey,task": {"a", "b", "c"}, "parent=a": {},
 	} {
 		c.Get("/projects/p/beads?"+query).Has("items.#.id", ids)
 	}
 	for path, slip := range map[string]string{
-		"beads?status=opne": "opne", "beads?status=open,clsoed": "clsoed", "beads?type=tsak": "tsak", "ready?type=bug,chore": "one type", "board?type=tsak": "tsak",
+		"beads?status=opne": "opne", "beads?status=open,clsoed": "clsoed", "beads?type=tsak": "tsak", "ready?type=bug,chroe": "chroe", "board?type=tsak": "tsak",
 	} {
 		c.Get("/projects/p/"+path).Refused(http.StatusBadRequest, "invalid", slip)
 	}

@@ -260,6 +260,37 @@ func (q *Queries) BeadGetCounts(ctx context.Context, projectID int64, iDs []stri
 	return items, nil
 }
 
+const beadGetCreations = `-- name: BeadGetCreations :many
+SELECT b.id, b.created_us, b.created_by FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+`
+
+type BeadGetCreationsRow struct {
+	ID        string
+	CreatedUs int64
+	CreatedBy string
+}
+
+func (q *Queries) BeadGetCreations(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetCreationsRow, error) {
+	rows, err := q.db.Query(ctx, beadGetCreations, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*BeadGetCreationsRow
+	for rows.Next() {
+		var i BeadGetCreationsRow
+		if err := rows.Scan(&i.ID, &i.CreatedUs, &i.CreatedBy); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const beadGetMany = `-- name: BeadGetMany :many
 SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.not_before, b.spec_id, b.metadata, b.plan, b.stamps FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
@@ -538,7 +569,7 @@ type BeadInsertParams struct {
 	SpecID             string
 	Metadata           []byte
 	Plan               string
-	Stamps             bead.Stamps
+	Stamps             *bead.Stamps
 }
 
 const beadLastChildNumber = `-- name: BeadLastChildNumber :one
@@ -846,6 +877,33 @@ func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, e
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const beadListKnowingEdge = `-- name: BeadListKnowingEdge :many
+SELECT e.bead_id FROM edges e WHERE e.project_id = $1 AND e.target_id = $2
+UNION
+SELECT b.id FROM beads b WHERE b.project_id = $1 AND b.stamps -> 'stamps' -> $3::text IS NOT NULL
+`
+
+// The beads that have an edge to the target, or a stamp for one that they had.
+func (q *Queries) BeadListKnowingEdge(ctx context.Context, projectID int64, targetID string, field string) ([]string, error) {
+	rows, err := q.db.Query(ctx, beadListKnowingEdge, projectID, targetID, field)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var bead_id string
+		if err := rows.Scan(&bead_id); err != nil {
+			return nil, err
+		}
+		items = append(items, bead_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -1177,11 +1235,102 @@ func (q *Queries) BeadListTitles(ctx context.Context, projectID int64) ([]*BeadL
 	return items, nil
 }
 
+const beadListWaking = `-- name: BeadListWaking :many
+SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND status = 'deferred' AND hold_kind = '' AND peer_id = 0 AND defer_until <= $2
+`
+
+// The deferred beads whose time has come.
+func (q *Queries) BeadListWaking(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
+	rows, err := q.db.Query(ctx, beadListWaking, projectID, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Bead
+	for rows.Next() {
+		var i Bead
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.Version,
+			&i.Title,
+			&i.Status,
+			&i.Type,
+			&i.Priority,
+			&i.Labels,
+			&i.Unlisted,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.CloseReason,
+			&i.ExternalRef,
+			&i.Assignee,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.CreatedUs,
+			&i.UpdatedAt,
+			&i.StartedAt,
+			&i.ClosedAt,
+			&i.DeferUntil,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.LeaseUntil,
+			&i.PeerID,
+			&i.Attempts,
+			&i.RetryAt,
+			&i.Failure,
+			&i.Output,
+			&i.Phase,
+			&i.DocsBead,
+			&i.Listed,
+			&i.Workable,
+			&i.Worker,
+			&i.Blocked,
+			&i.Gated,
+			&i.HeldUntil,
+			&i.Live,
+			&i.Frontier,
+			&i.Queued,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Template,
+			&i.LastAttempt,
+			&i.Hosts,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
+			&i.StrandedBy,
+			&i.NotBefore,
+			&i.SpecID,
+			&i.Metadata,
+			&i.Plan,
+			&i.Stamps,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const beadNextTimer = `-- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.queued AND b.not_before > $2::timestamptz),
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.phase = 'awaiting' AND b.not_before > $2),
-    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until > $2)
+    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until > $2),
+    (SELECT min(b.defer_until) FROM beads b
+     WHERE b.project_id = $1 AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until > $2)
 )::timestamptz
 `
 
@@ -1191,6 +1340,36 @@ func (q *Queries) BeadNextTimer(ctx context.Context, projectID int64, now time.T
 	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const beadRenameReferences = `-- name: BeadRenameReferences :exec
+WITH its_verdicts AS (UPDATE verdicts v SET bead_id = $2 WHERE v.bead_id = $1 AND v.project_id = $3),
+     its_entries AS (UPDATE plan_entries p SET bead_id = $2 WHERE p.bead_id = $1 AND p.project_id = $3),
+     its_peers AS (UPDATE peers r SET bead_id = $2 WHERE r.bead_id = $1 AND r.project_id = $3 AND r.project_id <> 0 AND r.state = 'removed'),
+     its_events AS (
+         UPDATE events e SET bead_id = $2 FROM event_batches batch
+         WHERE e.bead_id = $1 AND e.bead_id <> '' AND batch.id = e.batch_id AND batch.project = $4)
+UPDATE beads b
+SET origin = CASE b.origin WHEN $1 THEN $2 ELSE b.origin END, docs_bead = CASE b.docs_bead WHEN $1 THEN $2 ELSE b.docs_bead END
+WHERE b.project_id = $3 AND (b.origin = $1 OR b.docs_bead = $1)
+`
+
+type BeadRenameReferencesParams struct {
+	OldID     string
+	NewID     string
+	ProjectID int64
+	Project   string
+}
+
+// Gives a bead's new id to all that names it, but for its own rows and the edges to it.
+func (q *Queries) BeadRenameReferences(ctx context.Context, arg BeadRenameReferencesParams) error {
+	_, err := q.db.Exec(ctx, beadRenameReferences,
+		arg.OldID,
+		arg.NewID,
+		arg.ProjectID,
+		arg.Project,
+	)
+	return err
 }
 
 const beadSetProgress = `-- name: BeadSetProgress :exec
@@ -1426,7 +1605,7 @@ type BeadUpdateParams struct {
 	Hosts              *bead.Hosts
 	SpecID             string
 	Metadata           []byte
-	Stamps             bead.Stamps
+	Stamps             *bead.Stamps
 	ProjectID          int64
 	ID                 string
 }
@@ -1650,46 +1829,6 @@ func (q *Queries) CommentListLastBy(ctx context.Context, arg CommentListLastByPa
 		return nil, err
 	}
 	return items, nil
-}
-
-const planEntryGet = `-- name: PlanEntryGet :many
-SELECT p.bead_id, p.entry FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id
-`
-
-type PlanEntryGetRow struct {
-	BeadID string
-	Entry  []byte
-}
-
-func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []string) ([]*PlanEntryGetRow, error) {
-	rows, err := q.db.Query(ctx, planEntryGet, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*PlanEntryGetRow
-	for rows.Next() {
-		var i PlanEntryGetRow
-		if err := rows.Scan(&i.BeadID, &i.Entry); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const planEntryPut = `-- name: PlanEntryPut :exec
-INSERT INTO plan_entries (project_id, bead_id, entry) SELECT $1, unnest($2::text[]), unnest($3::bytea[])
-ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry
-`
-
-func (q *Queries) PlanEntryPut(ctx context.Context, projectID int64, iDs []string, entries [][]byte) error {
-	_, err := q.db.Exec(ctx, planEntryPut, projectID, iDs, entries)
-	return err
 }
 
 const verdictInsert = `-- name: VerdictInsert :exec

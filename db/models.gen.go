@@ -102,7 +102,7 @@ type Bead struct {
 	SpecID             string
 	Metadata           []byte
 	Plan               string
-	Stamps             bead.Stamps
+	Stamps             *bead.Stamps
 }
 
 type Comment struct {

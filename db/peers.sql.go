@@ -13,6 +13,17 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
+const peerAnyHoldingOfBead = `-- name: PeerAnyHoldingOfBead :one
+SELECT EXISTS (SELECT FROM peers WHERE project_id = $1 AND project_id <> 0 AND bead_id = $2 AND state <> 'removed')
+`
+
+func (q *Queries) PeerAnyHoldingOfBead(ctx context.Context, projectID int64, beadID string) (bool, error) {
+	row := q.db.QueryRow(ctx, peerAnyHoldingOfBead, projectID, beadID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const peerCountHoldingOfProject = `-- name: PeerCountHoldingOfProject :one
 SELECT count(*) FROM peers WHERE project_id + 0 = $1::bigint AND state <> 'removed'
 `

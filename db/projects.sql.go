@@ -96,7 +96,9 @@ func (q *Queries) OtherLinePut(ctx context.Context, projectID int64, keys []stri
 
 const projectClock = `-- name: ProjectClock :one
 SELECT clock_timestamp()::timestamptz AS now,
-       EXISTS (SELECT FROM beads WHERE project_id = $1 AND lease_until <= statement_timestamp()) AS lapsed
+       (EXISTS (SELECT FROM beads b WHERE b.project_id = $1 AND b.lease_until <= statement_timestamp())
+        OR EXISTS (SELECT FROM beads b WHERE b.project_id = $1 AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0
+                                         AND b.defer_until <= statement_timestamp()))::boolean AS lapsed
 `
 
 type ProjectClockRow struct {
@@ -104,7 +106,7 @@ type ProjectClockRow struct {
 	Lapsed bool
 }
 
-// The clock, and whether it has passed any claim's lease.
+// The clock, and whether it has passed any claim's lease or deferred bead's time.
 func (q *Queries) ProjectClock(ctx context.Context, projectID int64) (*ProjectClockRow, error) {
 	row := q.db.QueryRow(ctx, projectClock, projectID)
 	var i ProjectClockRow

@@ -5,7 +5,7 @@ ALTER TABLE beads
     ADD metadata bytea,                    -- JSON, as it was written
     ADD plan     text NOT NULL DEFAULT '', -- the name of the plan's file that made it
     ADD stamps   jsonb;                    -- when each field was last changed, for merging
-CREATE INDEX beads_deferred ON beads (project_id, defer_until) WHERE status = 'deferred' AND hold_kind = '';
+CREATE INDEX beads_deferred ON beads (project_id, defer_until) WHERE status = 'deferred' AND hold_kind = '' AND peer_id = 0;
 
 ALTER TABLE events ADD replaced bytea; -- JSON: the texts that the change replaced
 
@@ -24,9 +24,9 @@ CREATE INDEX plan_entries_of_source ON plan_entries (source, project_id);
 
 CREATE TABLE plan_settings (
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
-    source     text COLLATE "C" NOT NULL,
-    names      text[] NOT NULL, -- of the settings that the file stated
-    PRIMARY KEY (project_id, source)
+    file       text COLLATE "C" NOT NULL, -- its name, which is the same in every clone
+    names      text[] NOT NULL,           -- of the settings that it stated
+    PRIMARY KEY (project_id, file)
 );
 
 -- The rest gives the rows that are there what the rules now give a new one.
@@ -46,6 +46,11 @@ WITH members AS (
 )
 UPDATE beads b SET metadata = convert_to(found.metadata, 'UTF8'), spec_id = coalesce(found.spec_id, '')
 FROM found WHERE b.project_id = found.project_id AND b.id = found.bead_id;
+
+-- Nothing says when the fields of a bead that was made here were changed, so they are known only as they are now.
+UPDATE beads b
+SET stamps = jsonb_build_object('since', to_char(updated_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))
+WHERE version > 1 AND NOT EXISTS (SELECT FROM bead_lines l WHERE l.project_id = b.project_id AND l.bead_id = b.id);
 
 -- A bead that a person deferred after its time had passed is deferred until further notice.
 UPDATE beads b SET defer_until = NULL

@@ -80,10 +80,13 @@ func populate(c *controllertest.Cluster) record {
 	return r
 }
 
+// stamps is the part of an exported line that earlier versions did not write.
+var stamps = regexp.MustCompile(`,"metadata":\{"heddle":\{.*?"stamps":\{[^}]*\}\}\}`)
+
 func read(c *controllertest.Cluster, path string) any {
 	reply := c.Get(path).OK()
 	if reply.Header.Get("Content-Type") != "application/json" {
-		return reply.Body
+		return stamps.ReplaceAllString(reply.Body, "")
 	}
 	return reply.Get("@this").Value()
 }

@@ -26,8 +26,11 @@ FROM fleet;
 SELECT t.now::timestamptz AS now,
        (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
         OR EXISTS (SELECT FROM agents WHERE drain_at <= t.now))::boolean AS overdue,
-       EXISTS (SELECT FROM unnest(@project_ids::bigint[]) AS k (id),
-               LATERAL (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1) lapsed) AS lapsed,
+       EXISTS (SELECT FROM unnest(@project_ids::bigint[]) AS k (id), LATERAL (
+                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1)
+                   UNION ALL
+                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until <= t.now
+                    ORDER BY b.defer_until LIMIT 1)) lapsed) AS lapsed,
        (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = 0))::boolean AS runs
 FROM (SELECT clock_timestamp() AS now) t;
 

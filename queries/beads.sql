@@ -120,6 +120,28 @@ JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 SELECT b.id, b.status FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
+-- name: BeadGetCreations :many
+SELECT b.id, b.created_us, b.created_by FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
+
+-- The beads that have an edge to the target, or a stamp for one that they had.
+-- name: BeadListKnowingEdge :many
+SELECT e.bead_id FROM edges e WHERE e.project_id = @project_id AND e.target_id = @target_id
+UNION
+SELECT b.id FROM beads b WHERE b.project_id = @project_id AND b.stamps -> 'stamps' -> @field::text IS NOT NULL;
+
+-- Gives a bead's new id to all that names it, but for its own rows and the edges to it.
+-- name: BeadRenameReferences :exec
+WITH its_verdicts AS (UPDATE verdicts v SET bead_id = @new_id WHERE v.bead_id = @old_id AND v.project_id = @project_id),
+     its_entries AS (UPDATE plan_entries p SET bead_id = @new_id WHERE p.bead_id = @old_id AND p.project_id = @project_id),
+     its_peers AS (UPDATE peers r SET bead_id = @new_id WHERE r.bead_id = @old_id AND r.project_id = @project_id AND r.project_id <> 0 AND r.state = 'removed'),
+     its_events AS (
+         UPDATE events e SET bead_id = @new_id FROM event_batches batch
+         WHERE e.bead_id = @old_id AND e.bead_id <> '' AND batch.id = e.batch_id AND batch.project = @project)
+UPDATE beads b
+SET origin = CASE b.origin WHEN @old_id THEN @new_id ELSE b.origin END, docs_bead = CASE b.docs_bead WHEN @old_id THEN @new_id ELSE b.docs_bead END
+WHERE b.project_id = @project_id AND (b.origin = @old_id OR b.docs_bead = @old_id);
+
 -- name: BeadGetStanding :many
 SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.hold_kind
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
@@ -196,12 +218,18 @@ SELECT * FROM beads WHERE project_id = @project_id AND phase = 'awaiting' ORDER 
 -- name: BeadListLapsed :many
 SELECT * FROM beads WHERE project_id = @project_id AND lease_until <= @now;
 
+-- The deferred beads whose time has come.
+-- name: BeadListWaking :many
+SELECT * FROM beads WHERE project_id = @project_id AND status = 'deferred' AND hold_kind = '' AND peer_id = 0 AND defer_until <= @now;
+
 -- When the clock alone will next make something dispatchable.
 -- name: BeadNextTimer :one
 SELECT least(
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.queued AND b.not_before > @now::timestamptz),
     (SELECT min(b.not_before) FROM beads b WHERE b.project_id = @project_id AND b.phase = 'awaiting' AND b.not_before > @now),
-    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until > @now)
+    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = @project_id AND b.lease_until > @now),
+    (SELECT min(b.defer_until) FROM beads b
+     WHERE b.project_id = @project_id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until > @now)
 )::timestamptz;
 
 -- name: BeadCountProgress :many
@@ -238,14 +266,6 @@ INSERT INTO bead_lines (project_id, bead_id, line) VALUES ($1, $2, $3);
 -- name: BeadLineGet :many
 SELECT l.bead_id, l.line FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN bead_lines l ON l.bead_id = k.id AND l.project_id = k.project_id;
-
--- name: PlanEntryGet :many
-SELECT p.bead_id, p.entry FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id;
-
--- name: PlanEntryPut :exec
-INSERT INTO plan_entries (project_id, bead_id, entry) SELECT @project_id, unnest(@ids::text[]), unnest(@entries::bytea[])
-ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry;
 
 -- name: CommentInsert :copyfrom
 INSERT INTO comments (project_id, bead_id, position, id, author, text, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7);

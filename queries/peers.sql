@@ -207,3 +207,6 @@ ORDER BY k.id, tail.end_offset;
 
 -- name: PeerLogList :many
 SELECT end_offset, data FROM peer_logs WHERE peer_id = @peer_id AND end_offset > @after ORDER BY end_offset;
+
+-- name: PeerAnyHoldingOfBead :one
+SELECT EXISTS (SELECT FROM peers WHERE project_id = @project_id AND project_id <> 0 AND bead_id = @bead_id AND state <> 'removed');

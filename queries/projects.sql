@@ -5,10 +5,12 @@ INSERT INTO projects (name, settings, created_at) VALUES (@name, @settings, now(
 -- name: ProjectLock :one
 SELECT * FROM projects WHERE name = @name FOR NO KEY UPDATE;
 
--- The clock, and whether it has passed any claim's lease.
+-- The clock, and whether it has passed any claim's lease or deferred bead's time.
 -- name: ProjectClock :one
 SELECT clock_timestamp()::timestamptz AS now,
-       EXISTS (SELECT FROM beads WHERE project_id = @project_id AND lease_until <= statement_timestamp()) AS lapsed;
+       (EXISTS (SELECT FROM beads b WHERE b.project_id = @project_id AND b.lease_until <= statement_timestamp())
+        OR EXISTS (SELECT FROM beads b WHERE b.project_id = @project_id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0
+                                         AND b.defer_until <= statement_timestamp()))::boolean AS lapsed;
 
 -- name: ProjectGet :one
 SELECT * FROM projects WHERE name = @name;

@@ -47,15 +47,8 @@ func (d Diff) InFile() bool { return d.Created || len(d.Fields)+len(d.Added)+len
 // None reports whether nothing differs.
 func (d Diff) None() bool { return !d.InFile() && !d.Progress }
 
-// Stamp marks a change.
-func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
-	if t.Version++; before != nil && inFile {
-		t.UpdatedAt = Touch(before.UpdatedAt, now)
-	}
-}
-
-// Touch gives updated_at after a change that shows in the bead's line. It advances
-// even past a clock that ran ahead, so that the older line cannot win an import.
+// Touch gives the time of a change that follows one at updatedAt. It advances
+// even past a clock that ran ahead, so that the earlier change cannot win a merge.
 func Touch(updatedAt, now time.Time) time.Time {
 	if !now.After(updatedAt) && updatedAt.Year() < lastYear {
 		return updatedAt.Add(time.Microsecond)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"math/big"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -172,47 +171,6 @@ func checkLabels(labels []string) error {
 		}
 	}
 	return nil
-}
-
-// Revise brings a bead up to its plan's new entry, given what the entry was
-// when last applied. What the plan did not change is left as others made it.
-func (b *Bead) Revise(was, now *Bead) {
-	revise(&b.Title, was.Title, now.Title)
-	revise(&b.Type, was.Type, now.Type)
-	revise(&b.Priority, was.Priority, now.Priority)
-	revise(&b.Description, was.Description, now.Description)
-	revise(&b.Design, was.Design, now.Design)
-	revise(&b.AcceptanceCriteria, was.AcceptanceCriteria, now.AcceptanceCriteria)
-	revise(&b.Notes, was.Notes, now.Notes)
-	revise(&b.ExternalRef, was.ExternalRef, now.ExternalRef)
-	revise(&b.Owner, was.Owner, now.Owner)
-	if b.Status == Open { // a plan never takes a claim away
-		revise(&b.Assignee, was.Assignee, now.Assignee)
-	}
-	if !sameEstimate(was.EstimatedMinutes, now.EstimatedMinutes) {
-		b.EstimatedMinutes = now.EstimatedMinutes
-	}
-	if !was.DeferUntil.Equal(now.DeferUntil) {
-		b.DeferUntil = now.DeferUntil
-	}
-	if !was.DueAt.Equal(now.DueAt) {
-		b.DueAt = now.DueAt
-	}
-	b.RemoveLabels(slices.DeleteFunc(slices.Clone(was.Labels), now.HasLabel)...)
-	b.AddLabels(slices.DeleteFunc(slices.Clone(now.Labels), was.HasLabel)...)
-	added, removed := DiffEdges(was.Edges, now.Edges)
-	for _, gone := range removed {
-		b.RemoveEdges(gone.Same)
-	}
-	for _, edge := range added {
-		b.PutEdge(edge)
-	}
-}
-
-func revise[T comparable](field *T, was, now T) {
-	if was != now {
-		*field = now
-	}
 }
 
 // DiffEdges compares two versions of a bead's edges. One that changed its type is in both results.

@@ -35,8 +35,13 @@ func NewHold(kind HoldKind, reason string, now time.Time) Hold {
 // NeedsApproval reports whether only an approval ends the hold. Any other ends when the bead's status changes.
 func (h Hold) NeedsApproval() bool { return h.Kind == HoldApproval || h.Kind == HoldStuck }
 
+// Travels reports whether the hold is written in the bead's line. One that comes of the line itself need not be.
+func (h Hold) Travels() bool {
+	return h.Kind == HoldFailed || h.Kind == HoldCanceled || h.Kind == HoldQuestion || h.Kind == HoldApproval
+}
+
 // HoldForApproval keeps the bead from dispatch until it is approved. Its status
-// says so too, for bd and for other clones, which see only its line.
+// says so too, for bd, which knows no holds.
 func (t *Tracked) HoldForApproval(reason string, now time.Time) {
 	if t.Status.Live() {
 		t.SetStatus(Blocked, now)

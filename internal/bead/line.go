@@ -8,36 +8,33 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// RefuseLine says why a file's differing line may not replace the bead, or "".
-func (t *Tracked) RefuseLine(line *Bead) string {
-	switch written := line.UpdatedAt.Truncate(time.Microsecond); { // what Postgres keeps
-	case t.Status == Tombstone && line.Status != Tombstone:
-		return "it was deleted here, and a file brings no bead back"
-	case written.Before(t.UpdatedAt):
-		return "the stored bead is newer"
-	case written.Equal(t.UpdatedAt):
-		return "its line differs, but its updated_at is no newer than the stored bead's"
-	case t.Peer != 0:
-		return fmt.Sprintf("peer %s is working on it, and a file undoes no attempt", t.Peer)
-	}
-	return ""
+// KeepsAttempt reports whether a line leaves the bead's claim, attempt or validation as it is.
+func (t *Tracked) KeepsAttempt(line *Tracked) bool {
+	return t.Status == line.Status && t.Type == line.Type && t.Assignee == line.Assignee && t.Hold.text() == line.Hold.text()
 }
 
-// FromLine makes the bead that a file's line stands for. If it replaces one whose
-// status, type and assignee it leaves alone, that one's progress and hold carry over. No line gives an approval.
-func FromLine(before *Tracked, line Bead, now time.Time) *Tracked {
-	t := &Tracked{Bead: line, Version: 1}
+// FromLine makes the bead that a file's line stands for, with what this controller alone knows of the one that it replaces.
+// before must have its Unreadable, so that what was approved as it is stays approved.
+func FromLine(before, line *Tracked, now time.Time) *Tracked {
+	t := &Tracked{Bead: line.Bead, Lineage: line.Lineage, Hold: line.Hold, Stamps: line.Stamps.OnlyChanged(), Version: 1}
+	if t.Stamps.Since.Equal(t.UpdatedAt.Truncate(time.Microsecond)) && len(t.Stamps.Fields) == 0 { // Its line says as much.
+		t.Stamps = Stamps{}
+	}
+	if t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled {
+		t.Failure = t.Hold.Reason
+	}
 	if before != nil {
 		t.Version += before.Version
-		t.Lineage, t.LastAttempt = before.Lineage, before.LastAttempt
-		if before.Status == t.Status && before.Type == t.Type && before.Assignee == t.Assignee {
+		t.FiledBy, t.LastAttempt = before.FiledBy, before.LastAttempt
+		if before.KeepsAttempt(line) {
 			t.Progress = before.Progress
 		}
-		if kind := before.Hold.Kind; kind == HoldApproval || kind != HoldStuck && before.Status == t.Status {
-			t.Hold, t.Failure = before.Hold, before.Failure
-		}
 	}
-	if line.Unreadable != "" && t.Hold.Kind != HoldApproval {
+	if t.Status == Closed {
+		t.Output = line.Output
+	}
+	approved := before != nil && before.Unreadable == line.Unreadable && before.Hold.Kind != HoldStuck
+	if line.Unreadable != "" && t.Hold.Kind != HoldApproval && !approved {
 		t.Hold = NewHold(HoldStuck, "in its line, "+line.Unreadable, now)
 	}
 	return t

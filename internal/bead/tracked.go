@@ -247,6 +247,8 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 		}
 	case Closed:
 		t.ClosedAt = now
+	case Deferred:
+		t.DeferUntil = time.Time{} // It would wake at that time.
 	default:
 	}
 }

@@ -3,7 +3,6 @@ package beadsfile
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
@@ -12,35 +11,39 @@ import (
 // The orders in which bd writes keys.
 var (
 	beadKeys = []string{
-		"_type", "id", "title", "description", "design", "acceptance_criteria", "notes", "status", "priority",
+		"_type", "id", "title", "description", "design", "acceptance_criteria", "notes", "spec_id", "status", "priority",
 		"issue_type", "assignee", "owner", "estimated_minutes", "created_at", "created_by", "updated_at",
-		"started_at", "closed_at", "close_reason", "due_at", "defer_until", "external_ref", "labels",
+		"started_at", "closed_at", "close_reason", "due_at", "defer_until", "external_ref", "metadata", "labels",
 		"dependencies", "comments", "deleted_at", "deleted_by", "delete_reason", "original_type", "pinned", "is_template",
 	}
 	edgeKeys    = []string{"issue_id", "depends_on_id", "type", "created_at", "created_by", "metadata"}
 	commentKeys = []string{"id", "issue_id", "author", "text", "created_at"}
 )
 
-// Format returns the bead's line, without a line ending. Given the line that
-// the bead came from, it changes only the fields in which the bead differs
-// from it; with none, it writes a line as bd would.
-func Format(b *bead.Bead, source []byte) ([]byte, error) {
+// Format returns the version's line, without a line ending. It changes only the fields
+// in which the version differs from its Source; with none, it writes a line as bd would.
+func Format(v *Version) ([]byte, error) {
 	line := patch{order: beadKeys}
-	was := bead.Bead{Priority: -1} // so that a new line states even priority 0
-	if len(source) == 0 {
+	var was Version
+	if len(v.Source) == 0 {
+		was.Priority = -1 // so that a new line states even priority 0
 		line.set("_type", `"issue"`)
 	} else {
 		var err error
-		if line.object, was, err = parse(source); err != nil {
+		if line.object, was, err = parse(v.Source); err != nil {
 			return nil, err
 		}
 	}
-	line.fields(&was, b)
-	line.labels(was.Labels, b.Labels)
-	line.edges(&was, b)
-	line.comments(b)
+	if was.ID != v.ID {
+		line.holder(v.ID)
+	}
+	line.fields(&was.Bead, &v.Bead)
+	line.labels(was.Labels, v.Labels)
+	line.edges(&was.Bead, &v.Bead)
+	line.comments(&v.Bead)
+	line.metadata(&was, v)
 	if !line.changed {
-		return source, nil
+		return v.Source, nil
 	}
 	return []byte(line.String()), nil
 }
@@ -69,7 +72,7 @@ func (p *patch) text(name, was, is string) {
 	case "":
 		p.set(name, "")
 	default:
-		p.set(name, quote(is))
+		p.set(name, encode(is))
 	}
 }
 
@@ -79,17 +82,13 @@ func (p *patch) time(name string, was, is time.Time) {
 	case is.IsZero():
 		p.set(name, "")
 	default:
-		p.set(name, quote(is.UTC().Format(time.RFC3339Nano)))
+		p.set(name, encode(is.UTC().Format(time.RFC3339Nano)))
 	}
 }
 
 func (p *patch) list(name string, items []string) {
-	switch {
-	case slices.Equal(items, elements(p.get(name))):
-	case len(items) == 0:
-		p.set(name, "")
-	default:
-		p.set(name, "["+strings.Join(items, ",")+"]")
+	if !slices.Equal(items, elements(p.get(name))) {
+		p.set(name, array(items))
 	}
 }
 
@@ -100,6 +99,20 @@ func (p *patch) count(name string, was, is int) {
 	}
 }
 
+// holder gives the line's edges and comments the bead's new id.
+func (p *patch) holder(id string) {
+	for _, list := range []string{"dependencies", "comments"} {
+		items := elements(p.get(list))
+		for i, raw := range items {
+			if item := parseObject(nil, raw); item.get("issue_id") != "" {
+				item.set("issue_id", encode(id), nil)
+				items[i] = item.String()
+			}
+		}
+		p.list(list, items)
+	}
+}
+
 func (p *patch) fields(was, is *bead.Bead) {
 	p.text("id", was.ID, is.ID)
 	p.text("title", was.Title, is.Title)
@@ -107,6 +120,7 @@ func (p *patch) fields(was, is *bead.Bead) {
 	p.text("design", was.Design, is.Design)
 	p.text("acceptance_criteria", was.AcceptanceCriteria, is.AcceptanceCriteria)
 	p.text("notes", was.Notes, is.Notes)
+	p.text("spec_id", was.SpecID, is.SpecID)
 	p.text("status", string(was.Status), string(is.Status))
 	p.value("priority", strconv.Itoa(was.Priority), strconv.Itoa(is.Priority))
 	p.text("issue_type", string(was.Type), string(is.Type))
@@ -163,7 +177,7 @@ func (p *patch) labels(was, is []string) {
 	})
 	for _, label := range is {
 		if !had[label] {
-			items = append(items, quote(label))
+			items = append(items, encode(label))
 		}
 	}
 	p.list("labels", items)
@@ -276,8 +290,8 @@ func formatComment(holder string, c bead.Comment) string {
 		p.text("id", "", c.ID)
 	}
 	p.text("issue_id", "", holder)
-	p.set("author", quote(c.Author))
-	p.set("text", quote(c.Text))
+	p.set("author", encode(c.Author))
+	p.set("text", encode(c.Text))
 	p.time("created_at", time.Time{}, c.CreatedAt)
 	return p.String()
 }

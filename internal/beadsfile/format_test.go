@@ -2,6 +2,7 @@ package beadsfile_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,8 +61,8 @@ func TestAnEditChangesOnlyItsOwnPartOfTheLine(t *testing.T) {
 		},
 	} {
 		b := testkit.Must(beadsfile.Parse([]byte(untidy)))
-		c.edit(&b)
-		got, err := beadsfile.Format(&b, []byte(untidy))
+		c.edit(&b.Bead)
+		got, err := beadsfile.Format(&b)
 		if want := strings.NewReplacer(c.changes...).Replace(untidy); err != nil || string(got) != want {
 			t.Errorf("%s: %v\n got %s\nwant %s", name, err, got, want)
 		}
@@ -70,29 +71,34 @@ func TestAnEditChangesOnlyItsOwnPartOfTheLine(t *testing.T) {
 
 func TestANewBeadIsWrittenAsBdWritesIt(t *testing.T) {
 	t.Parallel()
-	got, err := beadsfile.Format(&bead.Bead{ID: "a", Title: "A", Status: bead.Open, Type: bead.Bug, Notes: "n", Labels: []string{"x"}}, nil)
+	var v beadsfile.Version
+	v.Bead = bead.Bead{ID: "a", Title: "A", Status: bead.Open, Type: bead.Bug, Notes: "n", Labels: []string{"x"}}
+	got, err := beadsfile.Format(&v)
 	const want = `{"_type":"issue","id":"a","title":"A","notes":"n","status":"open","priority":0,"issue_type":"bug","labels":["x"]}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
 
-// checkRoundTrip holds for every bead that Read accepts.
-func checkRoundTrip(t *testing.T, entry beadsfile.Entry) {
+// checkRoundTrip holds for every bead that Skim accepts.
+func checkRoundTrip(t *testing.T, entry *beadsfile.Entry) {
 	t.Helper()
-	if line, err := beadsfile.Format(&entry.Bead, entry.Source); err != nil || !bytes.Equal(line, entry.Source) {
+	if line, err := beadsfile.Format(&entry.Version); err != nil || !entry.Stamped && !bytes.Equal(line, entry.Source) {
 		t.Fatalf("%s came back as %s, %v", entry.Source, line, err)
 	}
-	edited := entry.Bead
+	edited := entry.Version
 	edited.Title += "!"
-	edited.Unlisted = !edited.Unlisted
-	for _, source := range [][]byte{nil, entry.Source} {
-		got, err := beadsfile.Parse(testkit.Must(beadsfile.Format(&edited, source)))
-		if source == nil { // What could not be read may be only in the source.
+	edited.Unlisted, edited.Stamped = !edited.Unlisted, true
+	sameJSON := cmp.Comparer(func(a, b json.RawMessage) bool {
+		return beadsfile.SameJSON(a, b) || len(a) <= len("{}") && len(b) == 0 || len(b) <= len("{}") && len(a) == 0
+	})
+	for _, edited.Source = range [][]byte{nil, entry.Source} {
+		got, err := beadsfile.Parse(testkit.Must(beadsfile.Format(&edited)))
+		if edited.Source == nil { // What could not be read may be only in the source.
 			got.Unreadable = edited.Unreadable
 		}
-		if err != nil || !cmp.Equal(edited, got) {
-			t.Fatalf("%s: %v\n%s", entry.Source, err, cmp.Diff(edited, got))
+		if diff := cmp.Diff(edited.Bead, got.Bead, sameJSON); err != nil || diff != "" {
+			t.Fatalf("%s: %v\n%s", entry.Source, err, diff)
 		}
 	}
 }
@@ -117,14 +123,15 @@ func TestPublicFilesComeBackAsTheyWere(t *testing.T) {
 
 func FuzzWhatIsReadCanBeStoredAndWrittenBack(f *testing.F) {
 	f.Add(untidy)
+	f.Add(`{"id":"a","title":"A","metadata":{"heddle":"theirs"}}` + "\n" + `{"id":"a","title":"A","metadata":[1, 2]}`)
 	f.Add(`{"id":7,"title":"\ud800\u0000","title":"twice","due_at":"9999-12-31T23:00:00-08:00","labels":{},"comments":[1,{}]}`)
 	f.Add("\uFEFF" + `{"_type":"memory","key":"k","value":"v"}` + "\r\n=======")
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := beadsfile.Read(strings.NewReader(text))
+		skimmed, err := beadsfile.Skim(strings.NewReader(text))
 		if err != nil {
 			return
 		}
-		for _, entry := range file.Beads {
+		for _, entry := range inFull(skimmed).Beads {
 			stored := entry.ID + entry.Title + entry.Notes + strings.Join(entry.Labels, "")
 			if !utf8.ValidString(stored) || strings.Contains(stored, "\x00") {
 				t.Fatalf("Postgres could not store %q", stored)

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/heddle-run/heddle/internal/bead"
 )
 
 // object is a JSON object as it was written: its members in order, each with
@@ -31,7 +32,7 @@ func parseLine(o object, source []byte) (object, error) {
 	if !json.Valid(source) {
 		for _, marker := range []string{"<<<<<<<", "=======", "|||||||", ">>>>>>>"} {
 			if bytes.HasPrefix(source, []byte(marker)) {
-				return nil, errors.New("it is a git conflict marker; remove the markers and keep both sides, and the newer line of each bead wins")
+				return nil, errors.New("it is a git conflict marker; remove the markers and keep both sides, and their lines will be merged")
 			}
 		}
 		return nil, fmt.Errorf("it is not JSON (the file has one object a line): %w", json.Unmarshal(source, new(any)))
@@ -63,6 +64,14 @@ func elements(raw string) (items []string) {
 	return items
 }
 
+// array writes a JSON array of the items, or "" if there are none.
+func array(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return "[" + strings.Join(items, ",") + "]"
+}
+
 // get returns a member's JSON text, or "" if it is absent or null. Of two
 // members with one name the last counts, as it does for bd.
 func (o object) get(name string) string {
@@ -78,7 +87,7 @@ func (o object) get(name string) string {
 }
 
 // set gives a member a value, or removes it if that is "". A new member goes
-// after those that order puts before it.
+// after those that order puts before it, or last if order does not name it.
 func (o *object) set(name, value string, order []string) {
 	named := func(m member) bool { return m.name == name }
 	switch {
@@ -90,12 +99,14 @@ func (o *object) set(name, value string, order []string) {
 				(*o)[i].value = value
 			}
 		}
+	case !slices.Contains(order, name):
+		*o = append(*o, member{name: name, key: encode(name), value: value})
 	default:
 		before, at := order[:slices.Index(order, name)], len(*o)
 		for at > 0 && !slices.Contains(before, (*o)[at-1].name) {
 			at--
 		}
-		*o = slices.Insert(*o, at, member{name: name, key: quote(name), value: value})
+		*o = slices.Insert(*o, at, member{name: name, key: encode(name), value: value})
 	}
 }
 
@@ -128,12 +139,12 @@ func scalar(raw string) (text string, ok bool) {
 	return strings.ReplaceAll(decoded, "\x00", "\uFFFD"), err == nil
 }
 
-// quote returns s as JSON, leaving <, > and & readable in a diff.
-func quote(s string) string {
+// encode returns a value as JSON, leaving <, > and & readable in a diff.
+func encode(value any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // any string can be encoded
+	_ = encoder.Encode(value) // Only strings, checked times and valid JSON come here.
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
@@ -143,36 +154,6 @@ func SameJSON(a, b []byte) bool {
 	if bytes.Equal(a, b) {
 		return true
 	}
-	first := canonical(a)
-	return first != nil && bytes.Equal(first, canonical(b))
-}
-
-// canonical returns one spelling for all spellings of a value, or nil if source is not JSON.
-func canonical(source []byte) []byte {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	decoder.UseNumber() // large integers would merge as floats
-	if !json.Valid(source) || decoder.Decode(&value) != nil {
-		return nil
-	}
-	spelling, _ := json.Marshal(canonicalNumbers(value)) // what was decoded can be encoded
-	return spelling
-}
-
-func canonicalNumbers(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, item := range v {
-			v[key] = canonicalNumbers(item)
-		}
-	case []any:
-		for i, item := range v {
-			v[i] = canonicalNumbers(item)
-		}
-	case json.Number:
-		if f, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
-			return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
-		}
-	}
-	return value
+	first := bead.CanonicalJSON(a)
+	return first != nil && bytes.Equal(first, bead.CanonicalJSON(b))
 }

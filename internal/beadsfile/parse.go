@@ -16,23 +16,23 @@ import (
 // unlistedFlags each keep a bead off the ready list.
 var unlistedFlags = []string{"pinned", "ephemeral", "wisp", "no_history"}
 
-// Parse reads again the Source of an Entry.
-func Parse(source []byte) (bead.Bead, error) {
-	_, b, err := parse(source)
-	return b, err
+// Parse reads a bead's line.
+func Parse(source []byte) (Version, error) {
+	_, v, err := parse(source)
+	return v, err
 }
 
-func parse(source []byte) (object, bead.Bead, error) {
+func parse(source []byte) (object, Version, error) {
 	o, err := parseLine(nil, source)
 	if err != nil {
-		return nil, bead.Bead{}, problem.Invalidf("%v", err)
+		return nil, Version{}, problem.Invalidf("%v", err)
 	}
-	var d decoder
-	b := d.bead(o)
-	if d.err != nil {
-		return nil, bead.Bead{}, problem.Invalidf("%v", d.err)
+	v, err := new(decoder).version(o)
+	if err != nil {
+		return nil, Version{}, problem.Invalidf("%v", err)
 	}
-	return o, b, nil
+	v.Source = source
+	return o, v, nil
 }
 
 // decoder reads the fields of one bead. A value that it cannot use is an
@@ -63,6 +63,14 @@ func (d *decoder) ignore(what, raw, want string) {
 	d.oddities = append(d.oddities, fmt.Sprintf("%s %.60s is not %s; it is kept as written and has no effect", what, raw, want))
 }
 
+func (d *decoder) version(o object) (v Version, err error) {
+	if v.Bead = d.bead(o); d.err != nil {
+		return v, d.err
+	}
+	err = v.readMetadata(o.get("metadata"))
+	return v, err
+}
+
 func (d *decoder) bead(o object) bead.Bead {
 	b := bead.Bead{
 		ID:       d.text(o, "id"),
@@ -77,6 +85,7 @@ func (d *decoder) bead(o object) bead.Bead {
 		AcceptanceCriteria: d.text(o, "acceptance_criteria"),
 		Notes:              d.text(o, "notes"),
 		CloseReason:        d.text(o, "close_reason"),
+		SpecID:             d.text(o, "spec_id"),
 		ExternalRef:        d.text(o, "external_ref"),
 
 		Assignee:         d.text(o, "assignee"),
@@ -98,8 +107,12 @@ func (d *decoder) bead(o object) bead.Bead {
 		Edges:    d.edges(o),
 		Comments: d.comments(o),
 	}
-	if b.Status == "" {
+	switch b.Status {
+	case "":
 		b.Status = bead.Open
+	case "deleted": // as some versions of bd wrote it
+		b.Status = bead.Tombstone
+	default:
 	}
 	for _, name := range unlistedFlags {
 		b.Unlisted = d.flag(o, name) || b.Unlisted
@@ -151,7 +164,7 @@ func whole(raw, prefixes string) (float64, bool) {
 
 // ParsePriority reads a priority as bd's users type it, 1 or P1.
 func ParsePriority(s string) (int, error) {
-	n, ok := whole(quote(s), "Pp")
+	n, ok := whole(encode(s), "Pp")
 	if !ok || n < 0 || n > bead.LeastUrgent {
 		return 0, fmt.Errorf("%.40q is no priority: use 0 (the most urgent) to %d, or P0 to P%[2]d", s, bead.LeastUrgent)
 	}
@@ -193,7 +206,7 @@ func (d *decoder) time(o object, name string) time.Time {
 	return t
 }
 
-// decidingTime reads a time that decides which line wins or whether work
+// decidingTime reads a time that decides which change wins or whether work
 // starts, where going on without it would be a silent guess.
 func (d *decoder) decidingTime(o object, name string) time.Time {
 	raw := o.get(name)
@@ -263,7 +276,7 @@ func (d *decoder) checkEdgeType(t bead.EdgeType) {
 	}
 	for _, s := range edgeSpellings {
 		if problem.Resembles(string(t), s.name) {
-			d.ignore("the edge type", quote(string(t)), fmt.Sprintf("%q, which it seems to mean", s.means))
+			d.ignore("the edge type", encode(string(t)), fmt.Sprintf("%q, which it seems to mean", s.means))
 			return
 		}
 	}

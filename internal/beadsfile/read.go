@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -33,35 +34,28 @@ const (
 	maxWarnings = 10_000
 )
 
-// Entry is a bead and the line that it came from.
+// Entry is a bead's line, read in full.
 type Entry struct {
-	bead.Bead
-	Line   int
-	Source []byte // as written, without a byte-order mark or a line ending
-}
-
-// File is what a file holds, in its order, with each id and key once.
-type File struct {
-	Beads    []Entry
-	Records  []Record
-	Repeats  []Entry // the lines that lost to another with the same id
-	Warnings []string
+	Version
+	Line int
 }
 
 // Line is what is kept at hand of a bead's line that has been checked.
 type Line struct {
-	ID     string
-	Status bead.Status
-	Number int
-
-	updatedAt time.Time
+	ID        string
+	Status    bead.Status
+	Number    int
+	CreatedAt time.Time
+	CreatedBy string
 }
 
-// Skimmed is a File whose beads are not yet read in full, for a reader that wants a few at a time.
+// Skimmed is what a file holds, in its order. Its beads are not yet read in full, so that
+// a reader can take a few at a time. A union merge leaves several lines for one bead or memory.
 type Skimmed struct {
-	Beads, Repeats []Line
-	Records        []Record
-	Warnings       []string
+	Beads     []Line
+	Records   []Record
+	Deletions []Deletion
+	Warnings  []string
 	// Unreadable gives, by a line's number, the place in Warnings of the one about its bead's Unreadable.
 	// Whether that holds the bead depends on what is stored.
 	Unreadable map[int]int
@@ -69,57 +63,27 @@ type Skimmed struct {
 	deflated []byte // the file's text, which would otherwise be most of an import's memory
 }
 
-// Read is Skim, with every bead read in full.
-func Read(r io.Reader) (*File, error) {
-	s, err := Skim(r)
-	if err != nil {
-		return nil, err
-	}
-	byNumber := map[int]Entry{}
-	for entry := range s.entries(slices.Concat(s.Beads, s.Repeats)) {
-		byNumber[entry.Line] = entry
-	}
-	inFull := func(lines []Line) []Entry {
-		entries := make([]Entry, len(lines))
-		for i, l := range lines {
-			entries[i] = byNumber[l.Number]
-		}
-		return entries
-	}
-	return &File{Beads: inFull(s.Beads), Records: s.Records, Repeats: inFull(s.Repeats), Warnings: s.Warnings}, nil
-}
-
-// Chunks reads the beads in full, n at a time. A chunk is good until the next is read.
-func (s *Skimmed) Chunks(n int) iter.Seq[[]Entry] {
-	return func(yield func([]Entry) bool) {
-		var chunk []Entry
-		left := len(s.Beads)
-		for entry := range s.entries(s.Beads) {
-			if chunk, left = append(chunk, entry), left-1; len(chunk) == n || left == 0 {
-				if !yield(chunk) {
-					return
-				}
-				chunk = chunk[:0]
-			}
-		}
-	}
-}
-
-// entries reads the given lines again, in the order of their numbers. Skim has seen to it that nothing fails.
-func (s *Skimmed) entries(wanted []Line) iter.Seq[Entry] {
-	numbers := make([]int, len(wanted))
-	for i, l := range wanted {
-		numbers[i] = l.Number
-	}
-	slices.Sort(numbers)
-	return func(yield func(Entry) bool) {
+// Sources reads the given lines again, in the order of their numbers.
+func (s *Skimmed) Sources(wanted []Line) iter.Seq2[Line, []byte] {
+	wanted = slices.SortedFunc(slices.Values(wanted), func(a, b Line) int { return a.Number - b.Number })
+	return func(yield func(Line, []byte) bool) {
 		lines, at := scanLines(flate.NewReader(bytes.NewReader(s.deflated))), 0
-		for _, number := range numbers {
-			for ; at < number; at++ {
+		for _, l := range wanted {
+			for ; at < l.Number; at++ {
 				lines.Scan()
 			}
-			source := bytes.Clone(sourceOf(lines))
-			if b, _ := Parse(source); !yield(Entry{Bead: b, Line: number, Source: source}) {
+			if !yield(l, bytes.Clone(sourceOf(lines))) {
+				return
+			}
+		}
+	}
+}
+
+// Entries is Sources, with each line read in full. Skim has seen to it that none fails.
+func (s *Skimmed) Entries(wanted []Line) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for l, source := range s.Sources(wanted) {
+			if v, _ := Parse(source); !yield(&Entry{Version: v, Line: l.Number}) {
 				return
 			}
 		}
@@ -143,7 +107,7 @@ func Skim(r io.Reader) (*Skimmed, error) {
 	deflater, _ := flate.NewWriter(&deflated, flate.BestSpeed) // only a wrong level fails
 	lines := scanLines(io.TeeReader(Decode(limited), deflater))
 
-	c := collector{Skimmed: Skimmed{Unreadable: map[int]int{}}, beads: map[string]int{}, records: map[string]int{}}
+	c := collector{Skimmed: Skimmed{Unreadable: map[int]int{}}, unstamped: map[string]int{}}
 	line := 1
 	// A line that a failed or limited read cut short must not be blamed for it.
 	for ; lines.Scan() && lines.Err() == nil && limited.N > 0; line++ {
@@ -184,65 +148,51 @@ func lineTooLong(line int) error {
 	return problem.New(problem.TooLarge, "too_large", "line %d: it is over the limit of %d MiB for a line", line, MaxLineBytes>>20)
 }
 
-// collector builds a Skimmed. A union merge leaves two lines for one bead or
-// memory, so it remembers where each one is.
+// collector builds a Skimmed.
 type collector struct {
 	Skimmed
-	beads, records map[string]int
-	scratch        object
+	unstamped map[string]int // by id: a line that has no stamps
+	scratch   object
 }
 
 func (c *collector) add(line int, source []byte) (err error) {
 	if c.scratch, err = parseLine(c.scratch[:0], source); err != nil {
 		return err
 	}
-	if !isBead(c.scratch) {
-		c.addRecord(Record{Key: recordKey(c.scratch, source), Line: line, Source: bytes.Clone(source)})
-		return nil
+	if isBead(c.scratch) {
+		return c.addBead(line)
 	}
+	if entry, ok := deletion(c.scratch); ok {
+		c.Deletions = append(c.Deletions, entry)
+	} else {
+		c.Records = append(c.Records, Record{Key: recordKey(c.scratch, source), Line: line, Source: bytes.Clone(source)})
+	}
+	return nil
+}
+
+func (c *collector) addBead(line int) error {
 	var d decoder
-	b := d.bead(c.scratch)
-	if d.err != nil {
-		return d.err
+	v, err := d.version(c.scratch)
+	if err != nil {
+		return err
 	}
 	if at := len(c.Warnings) + d.unreadableAt; d.unreadable != "" && at < maxWarnings {
 		c.Unreadable[line] = at
 	}
 	for _, oddity := range d.oddities {
-		c.warn(line, "%s: %s", b.ID, oddity)
+		c.warn(line, "%s: %s", v.ID, oddity)
 	}
 	// Its strings point into a copy of the whole line, which they would keep alive.
-	c.addBead(Line{ID: strings.Clone(b.ID), Status: bead.Status(strings.Clone(string(b.Status))), Number: line, updatedAt: b.UpdatedAt})
+	l := Line{ID: strings.Clone(v.ID), Status: unique.Make(v.Status).Value(), Number: line, CreatedAt: v.CreatedAt, CreatedBy: unique.Make(v.CreatedBy).Value()}
+	c.Beads = append(c.Beads, l)
+	if v.Stamped {
+		return nil
+	}
+	if earlier, twice := c.unstamped[l.ID]; twice {
+		c.warn(line, "%s is also on line %d", l.ID, earlier)
+	}
+	c.unstamped[l.ID] = line
 	return nil
-}
-
-func (c *collector) addBead(l Line) {
-	at, seen := c.beads[l.ID]
-	if !seen {
-		c.beads[l.ID] = len(c.Beads)
-		c.Beads = append(c.Beads, l)
-		return
-	}
-	kept := &c.Beads[at]
-	earlier, later := kept.Number, l.Number
-	if !l.updatedAt.Before(kept.updatedAt) {
-		*kept, l = l, *kept
-	}
-	c.Repeats = append(c.Repeats, l)
-	c.warn(later, "%s is also on line %d; line %d was updated last and is kept", l.ID, earlier, kept.Number)
-}
-
-func (c *collector) addRecord(record Record) {
-	at, seen := c.records[record.Key]
-	if !seen {
-		c.records[record.Key] = len(c.Records)
-		c.Records = append(c.Records, record)
-		return
-	}
-	if kept := &c.Records[at]; !SameJSON(kept.Source, record.Source) {
-		c.warn(record.Line, "%s is also on line %d; the later one is kept", record.Key, kept.Line)
-		*kept = record
-	}
 }
 
 func (c *collector) warn(line int, format string, args ...any) {

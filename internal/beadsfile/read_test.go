@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -18,13 +19,24 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-func read(t *testing.T, text string) *beadsfile.File {
+// file is what a text holds, read in full.
+type file struct {
+	Beads    []*beadsfile.Entry
+	Records  []beadsfile.Record
+	Warnings []string
+}
+
+func inFull(s *beadsfile.Skimmed) *file {
+	return &file{slices.Collect(s.Entries(s.Beads)), s.Records, s.Warnings}
+}
+
+func read(t *testing.T, text string) *file {
 	t.Helper()
-	file, err := beadsfile.Read(strings.NewReader(text))
+	skimmed, err := beadsfile.Skim(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return file
+	return inFull(skimmed)
 }
 
 func TestFilesAsPeopleSaveThemReadAsCleanOnes(t *testing.T) {
@@ -53,6 +65,8 @@ func TestUntidyValuesAreNormalisedOrLeftOut(t *testing.T) {
 		warns  string
 	}{
 		{`"status":"In Progress","issue_type":"Bug"`, func(b *bead.Bead) { b.Status, b.Type = bead.InProgress, bead.Bug }, ""},
+		{`"status":"Deleted"`, func(b *bead.Bead) { b.Status = bead.Tombstone }, ""},
+		{`"spec_id":"s","metadata":{"n": 1.0}`, func(b *bead.Bead) { b.SpecID, b.Metadata = "s", []byte(`{"n": 1.0}`) }, ""},
 		{`"priority":"P1"`, func(b *bead.Bead) { b.Priority = 1 }, ""},
 		{`"priority":"3"`, func(b *bead.Bead) { b.Priority = 3 }, ""},
 		{`"priority":1.0`, func(b *bead.Bead) { b.Priority = 1 }, ""},
@@ -100,13 +114,16 @@ func TestARefusalNamesTheLineAndTheCause(t *testing.T) {
 		"not a JSON object":     `[1]`,
 		`no "id"`:               `{"title":"B"}`,
 		`b has no "title"`:      `{"id":"b"}`,
+		`"soon" is not a stamp`: `{"id":"b","title":"B","metadata":{"heddle":{"stamps":{"title":"soon"}}}}`,
+		"output is not JSON":    `{"id":"b","title":"B","metadata":{"heddle":{"stamps":{},"output":"{"}}}`,
+		"no kind of hold":       `{"id":"b","title":"B","metadata":{"heddle":{"stamps":{},"hold":{"kind":"x"}}}}`,
 		"git conflict marker":   "<<<<<<< HEAD",
 		"not UTF-8":             `{"id":"b","title":"caf` + "\xe9" + `"}`,
 		"limit of 255 bytes":    `{"title":"B","id":"` + strings.Repeat("b", 256) + `"}`,
 		"limit of 16 MiB":       strings.Repeat("x", beadsfile.MaxLineBytes+1),
 		`"01/02/2026" is ambig`: `{"id":"b","title":"B","defer_until":"01/02/2026"}`,
 	} {
-		_, err := beadsfile.Read(strings.NewReader(`{"id":"a","title":"A"}` + "\n\n" + line + "\n"))
+		_, err := beadsfile.Skim(strings.NewReader(`{"id":"a","title":"A"}` + "\n\n" + line + "\n"))
 		if problem.Code(err) == "" || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a problem on line 3 with %q", err, want)
 		}
@@ -116,33 +133,31 @@ func TestARefusalNamesTheLineAndTheCause(t *testing.T) {
 func TestAFailedReadIsNotBlamedOnTheLineItCut(t *testing.T) {
 	t.Parallel()
 	cause := errors.New("connection lost")
-	_, err := beadsfile.Read(io.MultiReader(strings.NewReader(`{"id":"a","ti`), iotest.ErrReader(cause)))
+	_, err := beadsfile.Skim(io.MultiReader(strings.NewReader(`{"id":"a","ti`), iotest.ErrReader(cause)))
 	if !errors.Is(err, cause) {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestTheNewestLineOfABeadWinsInEitherOrder(t *testing.T) {
+func TestEveryLineOfABeadIsKept(t *testing.T) {
 	t.Parallel()
-	older, newer := `{"id":"a","title":"old"}`+"\n", `{"id":"a","title":"new","updated_at":"2026-01-01"}`+"\n"
-	for _, text := range []string{older + newer, newer + older} {
-		if file := read(t, text); len(file.Beads) != 1 || file.Beads[0].Title != "new" || len(file.Warnings) != 1 {
-			t.Errorf("got %+v", file)
-		}
+	file := read(t, `{"id":"a","title":"old"}`+"\n"+`{"id":"a","title":"new","updated_at":"2026-01-01"}`)
+	if len(file.Beads) != 2 || !slices.Equal(file.Warnings, []string{"line 2: a is also on line 1"}) {
+		t.Errorf("got %+v", file)
 	}
 }
 
 func TestLinesThatAreNoBeadsAreKeptByKey(t *testing.T) {
 	t.Parallel()
-	memory := beadsfile.MemoryRecord("tests", `run "make" <first>`)
+	memory := beadsfile.Memory{Key: "tests", Value: `run "make" <first>`}.Record()
 	file := read(t, string(memory.Source)+"\n"+`{"_type":"note","n":1}`+"\n"+`{ "n": 1.0, "_type": "note" }`+"\n"+`{"_schema":"1"}`)
-	if len(file.Beads) != 0 || len(file.Records) != 3 || file.Records[0].Key != memory.Key {
+	if len(file.Beads) != 0 || len(file.Records) != 4 || file.Records[1].Key != file.Records[2].Key || file.Records[0].Key != memory.Key {
 		t.Fatalf("got %+v", file)
 	}
-	if key, value, ok := file.Records[0].Memory(); key != "tests" || value != `run "make" <first>` || !ok {
-		t.Errorf("the memory is %q, %q, %v", key, value, ok)
+	if m, ok := file.Records[0].Memory(); m.Key != "tests" || m.Value != `run "make" <first>` || !ok {
+		t.Errorf("the memory is %+v, %v", m, ok)
 	}
-	if _, _, ok := file.Records[1].Memory(); ok {
+	if _, ok := file.Records[1].Memory(); ok {
 		t.Error("a note is taken for a memory")
 	}
 }
@@ -171,6 +186,6 @@ func BenchmarkRead100000Lines(b *testing.B) {
 	b.SetBytes(int64(file.Len()))
 	b.ReportAllocs()
 	for b.Loop() {
-		testkit.Must(beadsfile.Read(strings.NewReader(file.String())))
+		inFull(testkit.Must(beadsfile.Skim(strings.NewReader(file.String()))))
 	}
 }

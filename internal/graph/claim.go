@@ -43,7 +43,7 @@ func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c 
 	})
 }
 
-// ReleaseLapsed opens the beads whose claim's lease is over.
+// ReleaseLapsed opens the beads whose claim's lease is over, and those that were deferred until now.
 func (e *Edit) ReleaseLapsed(ctx context.Context) error {
 	rows, err := e.Tx.BeadListLapsed(ctx, e.Project.ID, e.Now)
 	if err != nil {
@@ -53,6 +53,18 @@ func (e *Edit) ReleaseLapsed(ctx context.Context) error {
 		e.hold(t)
 		e.noteEvent(events.Event{Kind: "bead.released", Actor: events.System, BeadID: t.ID, Detail: "the lease of " + t.Assignee + " lapsed"})
 		t.SetStatus(bead.Open, e.Now)
+	}
+	if rows, err = e.Tx.BeadListWaking(ctx, e.Project.ID, e.Now); err != nil {
+		return err
+	}
+	waking, err := e.link(ctx, rows)
+	if err != nil {
+		return err
+	}
+	for _, t := range waking {
+		e.hold(t)
+		e.noteEvent(events.Event{Kind: "bead.updated", Actor: events.System, BeadID: t.ID, Detail: "status deferred → open, since its time has come"})
+		t.Status = bead.Open
 	}
 	return e.Flush(ctx)
 }

@@ -60,10 +60,12 @@ func (e *Edit) createMany(ctx context.Context, batch []bead.KeyedDraft) ([]Bead,
 		}
 	}
 	created := make([]Bead, len(drafts))
-	for i := 0; i < len(drafts) && err == nil; i++ {
-		created[i], err = e.flushed(ctx, drafts[i].ID)
+	for i := range drafts {
+		if created[i], err = e.flushed(ctx, drafts[i].ID); err != nil {
+			return nil, err
+		}
 	}
-	return created, err
+	return created, nil
 }
 
 // flushed returns the bead as it stands after the changes so far.

@@ -3,10 +3,13 @@ package graph
 import (
 	"context"
 	"net"
+	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/beadsfile"
+	"github.com/heddle-run/heddle/internal/merge"
 )
 
 // Export returns the graph as a bd file: beads by id, then the lines that are no
@@ -21,8 +24,8 @@ func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error)
 			file = append(file, chunk)
 		}
 		if err := v.walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
-			lines, err := v.lines(ctx, beads)
-			write(lines)
+			stored, err := v.withLines(ctx, beads)
+			write(db.Map(stored, func(s *merge.Stored) []byte { return s.Line }))
 			return err
 		}); err != nil {
 			return nil, err
@@ -38,8 +41,18 @@ func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error)
 	})
 }
 
-// lines writes each bead's line: the one that it was imported from, with what has changed since.
-func (v *View) lines(ctx context.Context, beads []*bead.Tracked) ([][]byte, error) {
+// storedByID reads those of the beads that exist, with their lines.
+func (v *View) storedByID(ctx context.Context, ids []string) (map[string]*merge.Stored, error) {
+	beads, err := v.GetMany(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := v.withLines(ctx, beads)
+	return db.Index(stored, func(s *merge.Stored) string { return s.ID }), err
+}
+
+// withLines writes each bead's line: the one that it was imported from, with what has changed since.
+func (v *View) withLines(ctx context.Context, beads []*bead.Tracked) ([]*merge.Stored, error) {
 	if len(beads) == 0 {
 		return nil, nil
 	}
@@ -47,13 +60,62 @@ func (v *View) lines(ctx context.Context, beads []*bead.Tracked) ([][]byte, erro
 		return nil, err
 	}
 	rows, err := v.Tx.BeadLineGet(ctx, v.Project.ID, idsOf(beads))
+	if err != nil {
+		return nil, err
+	}
 	sources := make(map[string][]byte, len(rows))
 	for _, r := range rows {
 		sources[r.BeadID] = r.Line
 	}
-	lines := make([][]byte, len(beads))
-	for i := 0; i < len(beads) && err == nil; i++ {
-		lines[i], err = beadsfile.Format(&beads[i].Bead, sources[beads[i].ID])
+	var all, changed []*merge.Stored
+	for _, t := range beads {
+		version, unchanged, err := beadsfile.Stored(t, sources[t.ID])
+		if err != nil {
+			return nil, err
+		}
+		s := &merge.Stored{Version: version, Line: version.Source}
+		if all = append(all, s); !unchanged {
+			changed = append(changed, s)
+		}
 	}
-	return lines, err
+	return all, v.writeLines(ctx, changed)
+}
+
+func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
+	var targets []string
+	for _, s := range beads {
+		if err := s.CompleteStamps(); err != nil {
+			return err
+		}
+		s.Targets = map[string]string{}
+		for name := range s.Stamps.Fields { // An edge that was removed has a stamp too.
+			if target, isEdge := strings.CutPrefix(name, bead.EdgeField); isEdge {
+				s.Targets[target], targets = "", append(targets, target)
+			}
+		}
+	}
+	marks, err := v.marks(ctx, targets)
+	for i := 0; i < len(beads) && err == nil; i++ {
+		s := beads[i]
+		for target := range s.Targets {
+			if s.Targets[target] = marks[target]; marks[target] == "" {
+				delete(s.Targets, target)
+			}
+		}
+		s.Line, err = beadsfile.Format(&s.Version)
+	}
+	return err
+}
+
+// marks gives, for those of the beads that exist, what tells each from others with its id.
+func (v *View) marks(ctx context.Context, ids []string) (map[string]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	rows, err := v.Tx.BeadGetCreations(ctx, v.Project.ID, ids)
+	marks := make(map[string]string, len(rows))
+	for _, r := range rows {
+		marks[r.ID] = merge.Mark(time.UnixMicro(r.CreatedUs), r.CreatedBy)
+	}
+	return marks, err
 }

@@ -92,8 +92,8 @@ func (v *View) contents(ctx context.Context) (contents []content, err error) {
 	}
 	memories, err := v.Tx.OtherLineList(ctx, db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: math.MaxInt32})
 	for _, row := range memories {
-		key, value, _ := beadsfile.Record{Source: row.Line}.Memory()
-		contents = append(contents, content{fmt.Sprintf("memory %q %q", key, value), dispatch.Note{ID: row.Key, Title: key, Reason: "the memory"}})
+		m, _ := beadsfile.Record{Source: row.Line}.Memory()
+		contents = append(contents, content{fmt.Sprintf("memory %q %q", m.Key, m.Value), dispatch.Note{ID: row.Key, Title: m.Key, Reason: "the memory"}})
 	}
 	return contents, err
 }

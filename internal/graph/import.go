@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,40 +11,15 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/beadsfile"
-	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/events"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/merge"
 )
 
-const (
-	maxNotes    = 1000 // in each list of remarks in a result
-	linesAtOnce = 1000 // that are read in full, which takes some ten times their size
-)
+// linesAtOnce is how many are read in full, which takes some ten times their size.
+const linesAtOnce = 1000
 
-// Imported says what an import did.
-type Imported struct {
-	Created, Updated, Unchanged, Skipped int
-	SkippedBeads                         []dispatch.Note
-	Warnings                             Warnings
-}
-
-// Warnings keeps the first maxNotes.
-type Warnings []string
-
-func (w *Warnings) add(format string, args ...any) {
-	if len(*w) < maxNotes {
-		*w = append(*w, fmt.Sprintf(format, args...))
-	}
-}
-
-func (r *Imported) skip(id, title, reason string) {
-	if r.Skipped++; len(r.SkippedBeads) < maxNotes {
-		r.SkippedBeads = append(r.SkippedBeads, dispatch.Note{ID: id, Title: title, Reason: reason})
-	}
-}
-
-// Import takes in what is newer in a bd file, all or nothing.
+// Import merges a bd file into the graph, all or nothing.
 func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skimmed) (result *Imported, err error) {
 	err = g.transact(ctx, project, db.Bulk, func(tx *db.Tx) error {
 		return g.editIn(ctx, tx, project, func(e *Edit) error {
@@ -58,11 +35,26 @@ func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skim
 type importer struct {
 	*Edit
 	Imported
-	inFile map[string]bead.Status // by id
-	first  bool                   // the project had no beads
-	taken  map[string]int         // by id: the line of each that was created or replaced
+	file      *beadsfile.Skimmed
+	namesakes namesakes
+	inFile    map[string]bead.Status // by id
+	repeats   map[string]int         // by id: its lines after the first
+	first     bool                   // the project had no beads
+	taken     map[string]int         // by id: a line of each that was created or replaced
+}
 
-	unreadable map[int]int // by line: the place in Warnings of the one that may hold its bead
+// group is all that an import has of one bead.
+type group struct {
+	id      string
+	entries []*beadsfile.Entry
+	stored  *merge.Stored
+}
+
+// replacement is a bead that is to be written anew.
+type replacement struct {
+	before *bead.Tracked // nil for a new bead
+	after  *merge.Version
+	line   int
 }
 
 func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Imported, error) {
@@ -70,20 +62,14 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 	if err != nil {
 		return nil, err
 	}
-	im := &importer{Edit: e, first: !hadBeads, inFile: make(map[string]bead.Status, len(file.Beads)), taken: map[string]int{}}
-	im.Warnings, im.unreadable = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)]), file.Unreadable
-	var ids []string // without tombstones, which are often another project's beads, cleared out
-	for i := range file.Beads {
-		b := &file.Beads[i]
-		if im.inFile[b.ID] = b.Status; b.Status != bead.Tombstone {
-			ids = append(ids, b.ID)
-		}
+	im := &importer{Edit: e, file: file, first: !hadBeads, taken: map[string]int{}}
+	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
+	if err := im.separateNamesakes(ctx); err != nil {
+		return nil, err
 	}
-	if e.Project.FilePrefix == "" {
-		e.Project.FilePrefix = bead.CommonPrefix(ids)
-	}
-	for chunk := range file.Chunks(linesAtOnce) {
-		if err := im.importBeads(ctx, chunk); err != nil {
+	im.listIDs()
+	for groups := range im.groups {
+		if err := im.importBeads(ctx, groups); err != nil {
 			return nil, err
 		}
 	}
@@ -92,88 +78,192 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 			return nil, err
 		}
 	}
-	if len(im.taken) == 0 {
-		return &im.Imported, nil
+	if len(im.taken) > 0 {
+		if err := im.checkShape(ctx); err != nil {
+			return nil, err
+		}
+		e.stirred, e.ripple.imported = true, true
 	}
-	if err := im.checkShape(ctx); err != nil {
+	if err := im.importDeletions(ctx); err != nil {
 		return nil, err
 	}
-	e.stirred, e.ripple.imported = true, true
 	return &im.Imported, e.Flush(ctx)
 }
 
-func (im *importer) importBeads(ctx context.Context, entries []beadsfile.Entry) error {
-	var ids []string
-	for i := 0; i < len(entries) && !im.first; i++ {
-		ids = append(ids, entries[i].ID)
-	}
-	stored, err := im.GetMany(ctx, ids)
-	if err != nil {
-		return err
-	}
-	lines, err := im.lines(ctx, stored)
-	if err != nil {
-		return err
-	}
-	place := make(map[string]int, len(stored))
-	for i, t := range stored {
-		place[t.ID] = i
-	}
-	var replaced []string
-	var beads []*bead.Tracked
-	var accepted []*beadsfile.Entry
-	for i := range entries {
-		entry := &entries[i]
-		var before *bead.Tracked
-		if at, exists := place[entry.ID]; exists {
-			if before = stored[at]; beadsfile.SameJSON(lines[at], entry.Source) {
-				im.Unchanged++
-				im.warnOfHold(entry, before)
-				continue
-			}
-			if reason := before.RefuseLine(&entry.Bead); reason != "" {
-				im.skip(entry.ID, entry.Title, reason)
-				continue
-			}
-			replaced = append(replaced, entry.ID)
+// listIDs notes which beads the file has, and takes the project's prefix from them if it has none.
+func (im *importer) listIDs() {
+	im.inFile, im.repeats = make(map[string]bead.Status, len(im.file.Beads)), map[string]int{}
+	var ids []string // without tombstones, which are often another project's beads, cleared out
+	for _, l := range im.file.Beads {
+		id := im.namesakes.idOf(l.ID, l.Number)
+		if im.inFile[id] != "" {
+			im.repeats[id]++
 		}
-		beads, accepted = append(beads, im.accept(before, entry)), append(accepted, entry)
+		if im.inFile[id] = l.Status; l.Status != bead.Tombstone {
+			ids = append(ids, id)
+		}
 	}
-	im.Created, im.Updated = im.Created+len(beads)-len(replaced), im.Updated+len(replaced)
-	if err := im.warnOfEdges(ctx, accepted); err != nil {
-		return err
+	if im.Project.FilePrefix == "" {
+		im.Project.FilePrefix = bead.CommonPrefix(ids)
 	}
-	return im.write(ctx, replaced, beads, accepted)
 }
 
-func (im *importer) accept(before *bead.Tracked, entry *beadsfile.Entry) *bead.Tracked {
-	t := bead.FromLine(before, entry.Bead, im.Now)
+// groups reads the file's beads in full, a chunk at a time, each with all its lines.
+func (im *importer) groups(yield func([]*group) bool) {
+	var chunk []*group
+	incomplete := map[string]*group{}
+	for entry := range im.file.Entries(im.file.Beads) {
+		id := im.namesakes.idOf(entry.ID, entry.Line)
+		g := cmp.Or(incomplete[id], &group{id: id})
+		if g.entries = append(g.entries, entry); len(g.entries) <= im.repeats[id] {
+			incomplete[id] = g
+			continue
+		}
+		delete(incomplete, id)
+		if chunk = append(chunk, g); len(chunk) == linesAtOnce {
+			if !yield(chunk) {
+				return
+			}
+			chunk = nil
+		}
+	}
+	yield(chunk)
+}
+
+func (im *importer) importBeads(ctx context.Context, groups []*group) error {
+	if !im.first {
+		stored, err := im.storedByID(ctx, db.Map(groups, func(g *group) string { return g.id }))
+		if err != nil {
+			return err
+		}
+		for _, g := range groups {
+			g.stored = stored[g.id]
+		}
+	}
+	groups = slices.DeleteFunc(groups, func(g *group) bool {
+		if g.stored == nil || len(g.entries) > 1 || !beadsfile.SameJSON(g.stored.Line, g.entries[0].Source) {
+			return false
+		}
+		im.Unchanged++
+		im.warnOfHold(g.entries[0].Line, &g.stored.Tracked)
+		return true
+	})
+	if err := im.followRenamings(ctx, groups); err != nil {
+		return err
+	}
+	var writes []replacement
+	for _, g := range groups {
+		w, err := im.mergeGroup(g)
+		if err != nil {
+			return err
+		}
+		if w.after != nil {
+			writes = append(writes, w)
+		}
+	}
+	if err := im.warnOfEdges(ctx, writes); err != nil {
+		return err
+	}
+	return im.write(ctx, writes)
+}
+
+// mergeGroup merges a bead's lines into it, and records what came of that. It gives a zero replacement if nothing is to be written.
+func (im *importer) mergeGroup(g *group) (w replacement, err error) {
+	last := g.entries[len(g.entries)-1]
+	result, err := merge.Merge(g.stored, db.Map(g.entries, func(e *beadsfile.Entry) merge.Version { return e.Version }))
+	if err != nil {
+		return w, err
+	}
+	event := events.Event{Kind: "bead.imported", Actor: im.actor, BeadID: strings.Clone(g.id), Detail: result.Title}
+	changed := result.Before.Differing(result.After)
+	switch stored := g.stored; {
+	case stored == nil:
+		im.Created++
+	case stored.Peer != 0 && !stored.KeepsAttempt(&result.Tracked):
+		im.skip(g.id, last.Title, fmt.Sprintf("peer %s is working on it, so its line is merged by the first sync after that attempt", stored.Peer))
+		im.Waiting = append(im.Waiting, g.id)
+		return w, nil
+	case stored.Status == bead.Tombstone && last.Status != bead.Tombstone && result.Outdated:
+		const reason = "it was deleted here, and a file brings no bead back"
+		if im.skip(g.id, last.Title, reason); len(changed) > 0 {
+			im.noteConflict(g.id, last.Title, reason)
+		}
+	case len(changed) > 0:
+		im.Updated++
+	case result.Outdated:
+		im.skip(g.id, last.Title, "the stored bead is newer")
+	default:
+		im.Unchanged++
+	}
+	if g.stored != nil {
+		w.before = &g.stored.Tracked
+		event.Detail, event.Replaced = describeMerge(w.before, &result.Tracked, changed), bead.Replaced(result.Before, result.After)
+	}
+	if g.stored == nil || len(changed) > 0 {
+		im.log.Add(event)
+	}
+	for _, c := range result.Conflicts {
+		im.noteConflict(g.id, result.Title, c.String())
+		im.log.Add(events.Event{Kind: "bead.conflict", Actor: im.actor, BeadID: g.id, Detail: c.String(), Replaced: map[string]string{c.Field: c.Lost}})
+	}
+	if g.stored == nil || len(result.Conflicts) > 0 || !bytes.Equal(result.Source, g.stored.Line) {
+		w.after, w.line = &result.Version, last.Line
+	}
+	return w, nil
+}
+
+// describeMerge says, for a bead's history, what an import changed.
+func describeMerge(before, after *bead.Tracked, fields []string) string {
+	changes := bead.Compare(before, after).Fields
+	for kind, words := range map[string]string{bead.EdgeField: "dependencies", bead.CommentField: "comments", bead.FieldOutput: "output", bead.FieldHold: "hold"} {
+		if slices.ContainsFunc(fields, func(name string) bool { return strings.HasPrefix(name, kind) }) {
+			changes = append(changes, words)
+		}
+	}
+	slices.Sort(changes)
+	return strings.Join(append([]string{"merged a line"}, changes...), "; ")
+}
+
+// accept makes the bead that is to be stored, and accounts for what it means for others.
+func (im *importer) accept(w replacement) *bead.Tracked {
+	t, before := bead.FromLine(w.before, &w.after.Tracked, im.Now), w.before
 	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
-	im.taken[t.ID] = entry.Line
-	im.warnOfHold(entry, t)
+	im.taken[t.ID] = w.line
+	im.warnOfHold(w.line, t)
 	epic.Resume(t)
-	sure := t.GuessStanding(im.inFile)
-	diff := bead.Compare(before, t)
-	im.ripple.add(before, t, diff)
+	sure := t.GuessStanding(im.inFile) && len(im.repeats) == 0
+	if before != nil && before.ID != t.ID {
+		before = nil
+	}
+	im.ripple.add(before, t, bead.Compare(before, t))
 	if im.first { // whatever has an edge to it is in the file too, and answers for itself
 		if delete(im.ripple.targets, t.ID); sure {
 			delete(im.ripple.stale, t.ID)
 		}
 	}
-	detail := t.Title
-	if before != nil {
-		detail = strings.Join(append([]string{"a newer line"}, diff.Fields...), "; ")
-		// The row is written anew with a guessed standing, so its children cannot go by what changed.
+	if w.before != nil { // The row is written anew with a guessed standing, so its children cannot go by what changed.
 		im.ripple.targets[t.ID], im.ripple.stale[t.ID] = true, true
 	}
-	im.log.Add(events.Event{Kind: "bead.imported", Actor: im.actor, BeadID: t.ID, Detail: detail})
 	return t
 }
 
-func (im *importer) write(ctx context.Context, replaced []string, beads []*bead.Tracked, entries []*beadsfile.Entry) error {
+func (im *importer) write(ctx context.Context, writes []replacement) error {
 	project := im.Project.ID
-	if len(beads) == 0 {
+	if len(writes) == 0 {
 		return nil
+	}
+	beads := db.Map(writes, im.accept)
+	var replaced []string
+	var comments []db.CommentInsertParams
+	lines := make([]db.BeadLineInsertParams, len(beads))
+	for i, t := range beads {
+		if writes[i].before != nil {
+			replaced = append(replaced, t.ID)
+		}
+		for n, c := range t.Comments {
+			comments = append(comments, commentRow(project, t.ID, n+1, c))
+		}
+		lines[i] = db.BeadLineInsertParams{ProjectID: project, BeadID: t.ID, Line: writes[i].after.Source}
 	}
 	if err := im.Tx.BeadDelete(ctx, project, replaced); err != nil {
 		return err
@@ -181,92 +271,30 @@ func (im *importer) write(ctx context.Context, replaced []string, beads []*bead.
 	if err := im.insert(ctx, beads); err != nil {
 		return err
 	}
-	var comments []db.CommentInsertParams
-	for _, t := range beads {
-		for i, c := range t.Comments {
-			comments = append(comments, commentRow(project, t.ID, i+1, c))
-		}
-	}
 	if _, err := im.Tx.CommentInsert(ctx, comments); err != nil {
 		return err
 	}
-	if _, err := im.Tx.BeadLineInsert(ctx, db.Map(entries, func(entry *beadsfile.Entry) db.BeadLineInsertParams {
-		return db.BeadLineInsertParams{ProjectID: project, BeadID: entry.ID, Line: entry.Source}
-	})); err != nil {
+	if _, err := im.Tx.BeadLineInsert(ctx, lines); err != nil {
 		return err
 	}
 	return im.log.Write(ctx, im.Tx, im.Project.Name, im.Now)
 }
 
-// importRecords takes in the lines that are no bead. They carry no time, so what is stored stays.
-func (im *importer) importRecords(ctx context.Context, records []beadsfile.Record) error {
-	rows, err := im.Tx.OtherLineGet(ctx, im.Project.ID, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
-	if err != nil {
+// importDeletions deletes the beads that bd has listed as deleted. An id may have been given out again since.
+func (im *importer) importDeletions(ctx context.Context) error {
+	if err := im.takeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
 		return err
 	}
-	stored := db.Index(rows, func(r *db.OtherLineGetRow) string { return r.Key })
-	var keys []string
-	var lines [][]byte
-	for _, r := range records {
-		switch row := stored[r.Key]; {
-		case row == nil:
-			keys, lines = append(keys, r.Key), append(lines, r.Source)
-		case !beadsfile.SameJSON(row.Line, r.Source):
-			im.skip(r.Key, "", "a different memory is stored under this key; change it with remember")
+	for _, d := range im.file.Deletions {
+		t := im.get(d.ID)
+		if t == nil || t.Status == bead.Tombstone || t.Peer != 0 || !d.At.IsZero() && t.CreatedAt.After(d.At) {
+			continue
 		}
-	}
-	return im.Tx.OtherLinePut(ctx, im.Project.ID, keys, lines)
-}
-
-// checkShape refuses a cycle of parents, and warns of any other cycle that the file has a part in.
-func (im *importer) checkShape(ctx context.Context) error {
-	web, toParents, err := im.web(ctx, false)
-	if err != nil {
-		return err
-	}
-	lines := im.taken
-	lastLine := func(ids []string) int { return slices.Max(db.Map(ids, func(id string) int { return lines[id] })) }
-	switch cycle, tooDeep := bead.CheckParents(toParents); {
-	case cycle != nil:
-		return problem.Invalidf("line %d: these beads are each other's parents: %s", lastLine(cycle), cycle)
-	case tooDeep != "" && lines[tooDeep] > 0:
-		return problem.New(problem.Invalid, "too_deep", "line %d: %v", lines[tooDeep], depthError(tooDeep))
-	case tooDeep != "":
-		return depthError(tooDeep)
-	}
-	cycles := web.Cycles()
-	im.Project.MayHaveCycles = len(cycles) > 0
-	for _, cycle := range cycles {
-		if line := lastLine(cycle); line > 0 {
-			im.Warnings.add("line %d: these beads wait for each other, a cycle that only closing one or removing an edge can end: %s", line, cycle)
+		if _, counted := im.taken[t.ID]; !counted {
+			im.Updated++
 		}
+		im.note(t, "bead.deleted", cmp.Or(d.Reason, "bd lists it as deleted"))
+		t.Delete(cmp.Or(d.By, im.actor), d.Reason, cmp.Or(d.At, im.Now))
 	}
 	return nil
-}
-
-// warnOfHold adds, to the warning about a line, that it holds its bead. It does not once that is approved or closed.
-func (im *importer) warnOfHold(entry *beadsfile.Entry, t *bead.Tracked) {
-	at, warned := im.unreadable[entry.Line]
-	if warned && at < len(im.Warnings) && t.Hold.Kind == bead.HoldStuck && t.Status.Live() {
-		im.Warnings[at] += ", and holds the bead from dispatch"
-	}
-}
-
-// warnOfEdges names the beads whose edges lead nowhere, or to several parents.
-func (im *importer) warnOfEdges(ctx context.Context, entries []*beadsfile.Entry) error {
-	var outside []string
-	for _, entry := range entries {
-		for _, edge := range entry.Edges {
-			if im.inFile[edge.Target] == "" {
-				outside = append(outside, edge.Target)
-			}
-		}
-	}
-	stored, err := im.statuses(ctx, outside)
-	for _, entry := range entries {
-		for _, oddity := range entry.Oddities(func(id string) bool { return im.inFile[id] != "" || stored[id] != "" }) {
-			im.Warnings.add("line %d: %s %s", entry.Line, entry.ID, oddity)
-		}
-	}
-	return err
 }

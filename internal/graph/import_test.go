@@ -18,12 +18,12 @@ func edgeTo(target, edgeType string) string {
 	return fmt.Sprintf(`"dependencies":[{"depends_on_id":%q,"type":%q}]`, target, edgeType)
 }
 
-func TestOnlyAStrictlyNewerLineReplacesABead(t *testing.T) {
+func TestALineWithNoStampsIsTakenUnlessItIsOlderThanItsBead(t *testing.T) {
 	p := start(t)
 	p.load(line("older", 2020), line("same", 2020), line("newer", 2020), line("equal", 2020), line("undated", 2020)).Has("created", 5)
 	p.load(line("older", 2019), line("same", 2020), line("newer", 2021), line("equal", 2020, `"notes":"x"`), `{"id":"undated","title":"t"}`).
-		Has("created", 0, "updated", 1, "unchanged", 1, "skipped", 3, "skippedBeads.#.id", []string{"older", "equal", "undated"})
-	p.Get(p.root+"/beads").Has("items.#.title", []string{"of 2020", "of 2021", "of 2020", "of 2020", "of 2020"})
+		Has("created", 0, "updated", 2, "unchanged", 1, "skipped", 2, "skippedBeads.#.id", []string{"older", "undated"})
+	p.Get(p.root+"/beads").Has("items.#.title", []string{"of 2020", "of 2021", "of 2020", "of 2020", "of 2020"}, "items.0.notes", "x")
 }
 
 func TestAnEditOutdatesItsLineEvenIfThatCameFromTheFuture(t *testing.T) {
@@ -88,8 +88,9 @@ func TestNewBeadsTakeTheFilesPrefixAndMemoriesTravelInIt(t *testing.T) {
 	p.load(line("web-app-1", 2020), line("web-app-2.1", 2020), `{"_type":"memory","key":"build","value":"make"}`).OK()
 	p.Get(p.root).Has("prefix", "web-app")
 	p.Put(p.root+"/memories/a%2Fb", `{"value": "slash"}`).Has("key", "a/b")
-	p.load(`{"_type":"memory","key":"build","value":"ninja"}`).Has("skipped", 1)
-	p.Get(p.root+"/memories").Has("items.#.value", []string{"slash", "make"})
+	p.load(`{"_type":"memory","key":"build","value":"ninja"}`).OK()
+	p.load(`{"_type":"memory","key":"build","value":"make"}`).OK() // as an old commit has it
+	p.Get(p.root+"/memories").Has("items.#.value", []string{"slash", "ninja"})
 	if lines := p.export(); len(lines) != 4 || !strings.Contains(lines[2], "slash") {
 		t.Errorf("the export is %q", lines)
 	}

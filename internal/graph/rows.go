@@ -28,7 +28,7 @@ func Track(r *db.Bead) *bead.Tracked {
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation, Plan: r.Plan},
-		Stamps:      r.Stamps,
+		Stamps:      stampsOf(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
@@ -57,9 +57,24 @@ func hostsJSON(t *bead.Tracked) (text []byte) {
 	return text
 }
 
+// stampsOf reads a column that is NULL until a bead has changed.
+func stampsOf(column *bead.Stamps) bead.Stamps {
+	if column == nil {
+		return bead.Stamps{}
+	}
+	return *column
+}
+
+func stampsColumn(t *bead.Tracked) *bead.Stamps {
+	if len(t.Stamps.Fields) == 0 && t.Stamps.Since.IsZero() {
+		return nil
+	}
+	return &t.Stamps
+}
+
 func stampsJSON(t *bead.Tracked) (text []byte) {
-	if t.Stamps != nil {
-		text, _ = json.Marshal(t.Stamps) // A stamp always encodes.
+	if stamps := stampsColumn(t); stamps != nil {
+		text, _ = json.Marshal(stamps) // A stamp always encodes.
 	}
 	return text
 }
@@ -78,7 +93,7 @@ func insertRow(project int64, t *bead.Tracked) db.BeadInsertParams {
 		Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(), Blocked: t.Blocked, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
 		Template: t.Template, FiledBy: t.FiledBy, Origin: t.Origin, Generation: t.Generation, StrandedBy: t.StrandedBy,
-		SpecID: t.SpecID, Metadata: t.Metadata, Plan: t.Plan, Stamps: t.Stamps,
+		SpecID: t.SpecID, Metadata: t.Metadata, Plan: t.Plan, Stamps: stampsColumn(t),
 	}
 }
 
@@ -93,7 +108,7 @@ func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
 		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(),
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
-		SpecID: t.SpecID, Metadata: t.Metadata, Stamps: t.Stamps,
+		SpecID: t.SpecID, Metadata: t.Metadata, Stamps: stampsColumn(t),
 	}
 }
 

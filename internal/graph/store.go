@@ -104,14 +104,19 @@ func (e *Edit) insertEdges(ctx context.Context, beads []*bead.Tracked) (err erro
 // describe writes the events of a change, as far as its maker has not.
 func (e *Edit) describe(c *change, diff bead.Diff) {
 	t := c.after
+	var replaced map[string]string
+	if c.before != nil && !diff.OnlyProgress {
+		replaced = bead.Replaced(c.before.Fields(), t.Fields())
+	}
 	record := func(kind events.Kind, detail string) {
-		e.log.Add(events.Event{Kind: kind, Actor: e.actor, BeadID: t.ID, Detail: detail})
+		e.log.Add(events.Event{Kind: kind, Actor: e.actor, BeadID: t.ID, Detail: detail, Replaced: replaced})
+		replaced = nil // The first event has it.
 	}
 	switch {
 	case c.before == nil:
 		record("bead.created", t.Title)
 		return
-	case c.noted || len(diff.Fields) == 0:
+	case c.noted && len(replaced) == 0 || len(diff.Fields) == 0:
 	case t.Status == bead.Closed && c.before.Status != bead.Closed:
 		record("bead.closed", t.CloseReason)
 	case t.Status.Live() && !c.before.Status.Live():

@@ -21,7 +21,7 @@ func (p *Project) Plan() (client.Plan, error) {
 	if err != nil {
 		return client.Plan{}, err
 	}
-	return client.Plan{Settings: new(p.Settings), Issues: string(issues.Text), Beads: p.Beads}, nil
+	return client.Plan{Settings: new(p.Settings), Issues: issues.forController(), Beads: p.Beads}, nil
 }
 
 // Source tells the plan's file from every other, such as the same file in another clone.
@@ -38,8 +38,8 @@ func (p *Project) Source() string {
 // creates the project if need be. A refusal names the file and the line.
 //
 // It springs no surprise on a project that exists. Dispatch stays on or off
-// unless the file says which, a file with no settings leaves them all, and a
-// token that may not change settings applies the rest, with a warning.
+// unless the file says which, and a token that may not change settings applies
+// the rest, with a warning.
 func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Plan) (client.PlanResult, error) {
 	plan.Source = p.Source()
 	current, err := api.GetProjectWithResponse(ctx, p.Name)
@@ -48,17 +48,15 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 	}
 	amends := err == nil && !plan.Fresh && plan.Settings != nil
 	if amends && !p.saysEnabled {
-		if reflect.ValueOf(*plan.Settings).IsZero() {
-			plan.Settings, amends = nil, false
-		} else {
-			plan.Settings = new(*plan.Settings)
-			plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
-		}
+		plan.Settings = new(*plan.Settings)
+		plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
 	}
 	var warnings []string
 	reply, err := api.ApplyPlanWithResponse(ctx, p.Name, plan)
 	if refusal, ok := errors.AsType[*client.Problem](err); ok && amends && refusal.Status == http.StatusForbidden {
-		plan.Settings, warnings = nil, []string{"the settings were left as they are: only an admin's token may apply them"}
+		if plan.Settings = nil; p.saysEnabled || !reflect.ValueOf(p.Settings).IsZero() {
+			warnings = []string{"the settings were left as they are: only an admin's token may apply them"}
+		}
 		reply, err = api.ApplyPlanWithResponse(ctx, p.Name, plan)
 	}
 	if err != nil {

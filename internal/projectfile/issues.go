@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
@@ -20,11 +21,43 @@ import (
 type Issues struct {
 	Path string
 	Text []byte // as UTF-8; empty if there is no file
-	file *beadsfile.File
+	file *beadsfile.Skimmed
+	// deletions are the lines that stand for the deletions.jsonl beside it.
+	deletions []byte
 }
 
-// ReadIssues reads and checks a bd file. One that does not exist is empty.
+// ReadIssues reads and checks a bd file, with the list of deletions that older versions of bd keep beside it. One that does not exist is empty.
 func ReadIssues(path string) (*Issues, error) {
+	issues, err := readLines(path)
+	if err != nil {
+		return nil, err
+	}
+	issues.deletions, err = readDeletions(filepath.Join(filepath.Dir(path), "deletions.jsonl"))
+	return issues, err
+}
+
+func readDeletions(path string) (lines []byte, err error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	for i, source := range bytes.Split(text, []byte("\n")) {
+		if len(bytes.TrimSpace(source)) == 0 {
+			continue
+		}
+		line, err := beadsfile.DeletionLine(source)
+		if err != nil {
+			return nil, fmt.Errorf("%s: line %d: %w", Display(path), i+1, err)
+		}
+		lines = append(append(lines, '\n'), line...)
+	}
+	return lines, nil
+}
+
+// forController is the text to import.
+func (i *Issues) forController() string { return string(i.Text) + string(i.deletions) }
+
+func readLines(path string) (*Issues, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ParseIssues(path, strings.NewReader(""))
@@ -41,7 +74,7 @@ func ReadIssues(path string) (*Issues, error) {
 // ParseIssues is ReadIssues for a stream. The path is for messages.
 func ParseIssues(path string, r io.Reader) (*Issues, error) {
 	var text bytes.Buffer
-	file, err := beadsfile.Read(io.TeeReader(beadsfile.Decode(r), &text))
+	file, err := beadsfile.Skim(io.TeeReader(beadsfile.Decode(r), &text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", Display(path), err)
 	}
@@ -60,9 +93,9 @@ func readText(path string) ([]byte, error) {
 	return io.ReadAll(beadsfile.Decode(file))
 }
 
-// Import sends the file to the controller, which takes what is newer in it.
+// Import sends the file to the controller, which merges it into the graph.
 func (i *Issues) Import(ctx context.Context, api *client.Client, project string) (client.ImportResult, error) {
-	reply, err := api.ImportBeadsWithBodyWithResponse(ctx, project, "application/x-ndjson", bytes.NewReader(i.Text))
+	reply, err := api.ImportBeadsWithBodyWithResponse(ctx, project, "application/x-ndjson", strings.NewReader(i.forController()))
 	if err != nil {
 		return client.ImportResult{}, i.explain(err)
 	}
@@ -71,7 +104,7 @@ func (i *Issues) Import(ctx context.Context, api *client.Client, project string)
 
 // TryImport says what Import would do, and stores nothing.
 func (i *Issues) TryImport(ctx context.Context, api *client.Client, project string) (client.ImportResult, error) {
-	reply, err := api.ApplyPlanWithResponse(ctx, project, client.Plan{Issues: string(i.Text), DryRun: true})
+	reply, err := api.ApplyPlanWithResponse(ctx, project, client.Plan{Issues: i.forController(), DryRun: true})
 	if err != nil {
 		return client.ImportResult{}, i.explain(err)
 	}

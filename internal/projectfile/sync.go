@@ -19,99 +19,121 @@ type Synced struct {
 	Import client.ImportResult `json:"import"`
 	// Written says whether the file changed.
 	Written bool `json:"written"`
-	// Added and Updated name the lines that it gained, and those that the graph had moved on from.
+	// Added and Updated name the lines that it gained, and those that were rewritten.
 	Added   []string `json:"added"`
 	Updated []string `json:"updated"`
-	// Rejected are the beads whose lines were replaced although they were not
-	// merely out of date. Those lines are added to RejectsPath.
-	Rejected    []string `json:"rejected"`
-	RejectsPath string   `json:"rejectsPath,omitempty"`
 }
 
 // Sync imports the bd file at path and writes the graph back into it. If the
 // file is edited meanwhile, it starts over, so that the edit is taken in too.
 func Sync(ctx context.Context, api *client.Client, project, path string) (Synced, error) {
-	synced := Synced{Added: []string{}, Updated: []string{}, Rejected: []string{}}
+	synced := Synced{Added: []string{}, Updated: []string{}}
 	for range syncTries {
 		local, err := ReadIssues(path)
 		if err != nil {
 			return synced, err
 		}
-		imported, err := local.withoutOutdated().Import(ctx, api, project)
+		imported, err := local.Import(ctx, api, project)
 		if err != nil {
 			return synced, err
 		}
-		imported.Created += synced.Import.Created
-		imported.Updated += synced.Import.Updated
+		earlier := synced.Import
+		imported.Created, imported.Updated = earlier.Created+imported.Created, earlier.Updated+imported.Updated
+		imported.Conflicts, imported.Renamed = append(earlier.Conflicts, imported.Conflicts...), append(earlier.Renamed, imported.Renamed...)
 		synced.Import = imported
 
 		stored, err := export(ctx, api, project)
 		if err != nil {
 			return synced, err
 		}
-		m, err := merge(local.file, stored)
+		next, err := rewrite(local.file, stored, imported)
 		if err != nil {
 			return synced, err
 		}
-		switch err = local.writeBack(m, &synced); {
-		case errors.Is(err, errEdited):
-			continue
-		case err == nil && len(m.restamped) > 0:
-			_, err = (&Issues{Path: path, Text: bytes.Join(m.restamped, []byte("\n"))}).Import(ctx, api, project)
+		if err = local.writeBack(next, &synced); !errors.Is(err, errEdited) {
+			return synced, err
 		}
-		return synced, err
 	}
 	return synced, fmt.Errorf("%s keeps changing, so it was imported but not written; sync again once it is still", Display(path))
 }
 
-// withoutOutdated blanks the old lines that a union merge left beside new ones.
-// They are routine here, and an import would warn of each.
-func (i *Issues) withoutOutdated() *Issues {
-	outdated, _ := repeats(i.file)
-	if len(outdated) == 0 {
-		return i
-	}
-	lines := bytes.Split(i.Text, []byte("\n"))
-	for _, entry := range outdated {
-		lines[entry.Line-1] = nil
-	}
-	return &Issues{Path: i.Path, Text: bytes.Join(lines, []byte("\n"))}
-}
-
-func export(ctx context.Context, api *client.Client, project string) (*beadsfile.File, error) {
+func export(ctx context.Context, api *client.Client, project string) (*beadsfile.Skimmed, error) {
 	reply, err := api.ExportBeads(ctx, project)
 	if err != nil {
 		return nil, err
 	}
 	defer reply.Body.Close()
-	stored, err := beadsfile.Read(reply.Body)
+	stored, err := beadsfile.Skim(reply.Body)
 	if err != nil {
 		return nil, fmt.Errorf("the controller's export: %w", err)
 	}
 	return stored, nil
 }
 
+// rewritten is what a file becomes, once the controller has merged it.
+type rewritten struct {
+	lines          [][]byte
+	added, updated []string // ids, and the keys of lines that are no bead
+}
+
+// rewrite takes the stored lines, each in its local spelling where the two are equal as JSON. Lines that wait to be merged stay.
+func rewrite(local, stored *beadsfile.Skimmed, imported client.ImportResult) (r rewritten, err error) {
+	unmatched, records := map[string][][]byte{}, map[string][][]byte{}
+	for l, source := range local.Sources(local.Beads) {
+		unmatched[l.ID] = append(unmatched[l.ID], source)
+	}
+	for _, record := range local.Records {
+		records[record.Key] = append(records[record.Key], record.Source)
+	}
+	for l, source := range stored.Sources(stored.Beads) {
+		if mine := unmatched[l.ID]; len(mine) > 0 && slices.Contains(imported.Waiting, l.ID) {
+			r.lines = append(r.lines, mine...)
+		} else {
+			r.add(l.ID, mine, source)
+		}
+		delete(unmatched, l.ID)
+	}
+	if len(unmatched) > 0 {
+		return r, fmt.Errorf("%d beads that were just imported are not in the export, so the file is left as it is; sync again", len(unmatched))
+	}
+	for _, record := range stored.Records {
+		r.add(record.Key, records[record.Key], record.Source)
+	}
+	return r, nil
+}
+
+func (r *rewritten) add(name string, mine [][]byte, stored []byte) {
+	switch same := slices.IndexFunc(mine, func(line []byte) bool { return beadsfile.SameJSON(line, stored) }); {
+	case len(mine) == 0:
+		r.added = append(r.added, name)
+	case same >= 0:
+		stored = mine[same]
+	default:
+		r.updated = append(r.updated, name)
+	}
+	r.lines = append(r.lines, stored)
+}
+
 var errEdited = errors.New("the file was edited")
 
-func (i *Issues) writeBack(m merged, synced *Synced) error {
-	if slices.EqualFunc(m.lines, nonBlankLines(i.Text), bytes.Equal) {
+func (i *Issues) writeBack(r rewritten, synced *Synced) error {
+	if slices.EqualFunc(r.lines, nonBlankLines(i.Text), bytes.Equal) {
 		return nil
 	}
 	ending := []byte("\n")
 	if first, _, _ := bytes.Cut(i.Text, ending); bytes.HasSuffix(first, []byte("\r")) {
 		ending = []byte("\r\n")
 	}
-	if err := Replace(i.Path, bytes.NewReader(bytes.Join(append(m.lines, nil), ending)), func() error {
-		if now, err := readText(i.Path); err != nil {
-			return err
-		} else if !bytes.Equal(now, i.Text) {
+	if err := Replace(i.Path, bytes.NewReader(bytes.Join(append(r.lines, nil), ending)), func() error {
+		now, err := readText(i.Path)
+		if err == nil && !bytes.Equal(now, i.Text) {
 			return errEdited
 		}
-		return i.setAside(m.rejected, synced)
+		return err
 	}); err != nil {
 		return err
 	}
-	synced.Written, synced.Added, synced.Updated = true, append(synced.Added, m.added...), append(synced.Updated, m.updated...)
+	synced.Written, synced.Added, synced.Updated = true, append(synced.Added, r.added...), append(synced.Updated, r.updated...)
 	return nil
 }
 
@@ -122,21 +144,4 @@ func nonBlankLines(text []byte) (lines [][]byte) {
 		}
 	}
 	return lines
-}
-
-// setAside keeps lines that may exist nowhere else, as patch does with hunks that it cannot apply.
-func (i *Issues) setAside(rejected []*beadsfile.Entry, synced *Synced) error {
-	if len(rejected) == 0 {
-		return nil
-	}
-	synced.RejectsPath = i.Path + ".rej"
-	text, err := readText(synced.RejectsPath)
-	if err != nil {
-		return err
-	}
-	for _, entry := range rejected {
-		synced.Rejected = append(synced.Rejected, entry.ID)
-		text = append(append(text, entry.Source...), '\n')
-	}
-	return Replace(synced.RejectsPath, bytes.NewReader(text), nil)
 }

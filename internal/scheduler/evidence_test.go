@@ -194,7 +194,7 @@ func TestAnAttemptsNumberIsNeverGivenTwice(t *testing.T) {
 	agent.Sync(stopped.Exit(143))
 	agent.Sync(agent.Begin("a").Exit(0))
 	c.Await(path("a"), "status", "closed")
-	c.Post(project+"/import", fmt.Sprintf(`{"id": "a", "title": "Again", "updated_at": %q}`, in(1e9))).Has("updated", 1)
+	c.Post(project+"/import", strings.Replace(c.Get(project+"/export").Body, `"status":"closed"`, `"status":"open"`, 1)).Has("updated", 1)
 	agent.Begin("a")
 	c.Get("/peers?project=p&bead=a").Has("items.#.attempt", []int{1, 2, 3, 4})
 }

@@ -1,9 +1,11 @@
 package scheduler_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
 	"github.com/heddle-run/heddle/internal/testkit"
 )
@@ -54,8 +56,13 @@ func TestAPlainSuccessIsStoredAsTheRuleWouldStoreIt(t *testing.T) {
 
 			stored := func(id string) (row map[string]any, history []string) {
 				if err := connect(t, c).QueryRow(t.Context(),
-					"SELECT to_jsonb(b) - '{id,title,created_us,defer_until}'::text[] FROM beads b WHERE id = $1", id).Scan(&row); err != nil {
+					"SELECT to_jsonb(b) - '{id,title,created_us,defer_until,stamps}'::text[] FROM beads b WHERE id = $1", id).Scan(&row); err != nil {
 					t.Fatal(err)
+				}
+				// The statement leaves the stamps to the next reader, who must come to those that the rule writes.
+				line := gjson.Get(c.Get(project+"/export").Body, `..#(id=="`+id+`")`)
+				for _, field := range []string{"status", "closed", "output"} {
+					row["stamp of "+field] = strings.Replace(line.Get("metadata.heddle.stamps."+field).String(), line.Get("updated_at").String(), "then", 1)
 				}
 				events := c.Get("/events?project=p&bead=" + id).OK()
 				return row, append(events.Strings("items.#.kind"), events.Strings("items.#.detail")[1:]...)

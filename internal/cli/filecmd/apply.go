@@ -3,6 +3,7 @@ package filecmd
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +21,11 @@ func applyCommand(con *console.Console) *cobra.Command {
 		Long: `Store the settings and the planned beads of the nearest heddle.yaml, or of the
 file or folder named, with the .beads/issues.jsonl beside it.
 
-It is safe to repeat: a bead takes only what changed in its entry. Dispatch is
-turned on or off only if the file says dispatch.enabled. Settings need an
-admin's token; with a member's, the beads are applied without them.`,
+It is safe to repeat: a bead takes only what changed in its entry, and a setting
+that the file has never stated stays as it is. A bead whose entry has left the
+file is deferred. Dispatch is turned on or off only if the file says
+dispatch.enabled. Settings need an admin's token; with a member's, the beads are
+applied without them.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && path != "" {
@@ -84,6 +87,10 @@ func printApplied(con *console.Console, project *projectfile.Project, result cli
 	printWarnings(con, result.Warnings)
 	con.Confirmf("%s %s to project %s: %s created, %d updated, %d unchanged", applied, projectfile.Display(project.Path), project.Name,
 		console.Count(len(result.Created), "bead"), len(result.Updated), result.Unchanged)
+	if len(result.Updated) > 0 && !con.Quiet {
+		con.Printf("  updated: %s\n", strings.Join(result.Updated, ", "))
+	}
+	PrintChanges(con, result)
 	if result.Preview != nil {
 		PrintPreview(con, *result.Preview)
 	}

@@ -36,6 +36,8 @@ func some(names []string) string {
 // printImport lists what was skipped under each reason, which many lines often share.
 func printImport(con *console.Console, verb, path string, result client.ImportResult) {
 	printWarnings(con, result.Warnings)
+	result.Waiting = nil // They are among the skipped.
+	PrintMerges(con, result)
 	con.Confirmf("%s %s: %d created, %d updated, %d unchanged, %d skipped",
 		verb, projectfile.Display(path), result.Created, result.Updated, result.Unchanged, result.Skipped)
 	if con.Quiet {
@@ -50,8 +52,7 @@ func printImport(con *console.Console, verb, path string, result client.ImportRe
 	}
 }
 
-// printSync calls a line that was merely out of date updated, and keeps
-// "skipped" for one that said something which the graph did not take.
+// printSync calls a line that was merely out of date updated, and not skipped.
 func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	path = projectfile.Display(path)
 	printWarnings(con, synced.Import.Warnings)
@@ -70,17 +71,7 @@ func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	} else {
 		con.Confirmf("%s is up to date", path)
 	}
-	if len(synced.Rejected) == 0 {
-		return
-	}
-	var skipped []string
-	for _, note := range synced.Import.SkippedBeads {
-		if slices.Contains(synced.Rejected, note.ID) {
-			skipped = append(skipped, fmt.Sprintf("skipped %s: %s", note.ID, note.Reason))
-		}
-	}
-	printWarnings(con, skipped)
-	con.Notef("The lines of %s that were not taken are kept in %s.\n", some(synced.Rejected), projectfile.Display(synced.RejectsPath))
+	PrintMerges(con, synced.Import)
 }
 
 // PrintPreview shows the waves that a dry run found, and what would be left.

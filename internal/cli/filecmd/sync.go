@@ -13,10 +13,10 @@ import (
 )
 
 func syncCommand(con *console.Console) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "sync",
-		Short: "Take in what is newer in .beads/issues.jsonl, and write the graph back",
-		Long: `Take in the lines of .beads/issues.jsonl that are newer than their beads, then
+		Short: "Merge .beads/issues.jsonl into the graph, and write the graph back",
+		Long: `Merge the lines of .beads/issues.jsonl into their beads, field by field, then
 write the graph back, changing only the lines of beads that changed. It runs no
 git command: commit the file as you would any other.`,
 		Args: cobra.NoArgs,
@@ -36,6 +36,16 @@ git command: commit the file as you would any other.`,
 			return con.Result(synced, func() { printSync(con, path, synced) })
 		},
 	}
+	acceptBdsFlags(cmd, "flush-only", "no-pull", "no-push")
+	return cmd
+}
+
+// acceptBdsFlags adds, unlisted, the flags of bd's that ask for what the command does anyway.
+func acceptBdsFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Bool(name, true, "")
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 }
 
 func importCommand(con *console.Console) *cobra.Command {
@@ -43,9 +53,9 @@ func importCommand(con *console.Console) *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "import [FILE]",
-		Short: "Take in what is newer in a bd file, all or nothing",
+		Short: "Merge a bd file into the graph, all or nothing",
 		Long: `Take in a bd file: .beads/issues.jsonl, the one named, or stdin for -.
-A line replaces a bead only if its updated_at is newer. It never undoes a running
+Each line is merged with its bead field by field. It never undoes a running
 attempt or brings back a deleted bead; what was skipped is listed.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -117,8 +127,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "replace this `file`, in one step")
-	cmd.Flags().Bool("all", true, "as in bd: leave nothing out, which Heddle never does")
-	cmd.Flags().Lookup("all").Hidden = true
+	acceptBdsFlags(cmd, "all", "include-memories")
 	return cmd
 }
 

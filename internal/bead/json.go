@@ -1,0 +1,38 @@
+package bead
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// CanonicalJSON returns one spelling for all spellings of a value, or nil if source is not JSON.
+func CanonicalJSON(source []byte) []byte {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(source))
+	decoder.UseNumber() // large integers would merge as floats
+	if !json.Valid(source) || decoder.Decode(&value) != nil {
+		return nil
+	}
+	spelling, _ := json.Marshal(canonicalNumbers(value)) // what was decoded can be encoded
+	return spelling
+}
+
+func canonicalNumbers(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			v[key] = canonicalNumbers(item)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = canonicalNumbers(item)
+		}
+	case json.Number:
+		if f, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
+			return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
+		}
+	}
+	return value
+}

@@ -1,0 +1,66 @@
+package bead
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// PlanSource tells one plan's file from every other, as HOST:PATH. It is "" for a plan that is in no file.
+type PlanSource string
+
+// File gives the name that the file has in every clone.
+func (s PlanSource) File() string {
+	if s == "" {
+		return "a plan"
+	}
+	return path.Base(string(s))
+}
+
+// Revise brings a bead up to its plan's new entry, given what the entry was and since when. What the
+// plan did not change is left as others made it. So is a field that has had the entry's value, and has
+// been edited since: the plan is then only catching up. Those fields are returned.
+func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
+	planned := &Tracked{Bead: *now}
+	earlier, wanted, current := (&Tracked{Bead: *was}).Fields(), planned.Fields(), t.Fields()
+	t.Take(planned, slices.DeleteFunc(earlier.Differing(wanted), func(name string) bool {
+		switch stamp := t.Stamps.Of(name); {
+		case current[name] == wanted[name], name == FieldStatus, name == FieldClosed:
+			return true
+		case name == FieldAssignee && t.Status != Open: // A plan never takes a claim away.
+			return true
+		case strings.HasPrefix(name, EdgeField) && wanted[name] == "" && current[name] != earlier[name]: // The edge is someone else's by now.
+			return true
+		case stamp.At.After(since) && stamp.Had(DigestOf(wanted[name])):
+			if wanted[name] != "" || earlier[name] != current[name] || !since.IsZero() { // Otherwise it only added what the entry does not speak of.
+				kept = append(kept, name)
+			}
+			return true
+		}
+		return false
+	}))
+	return kept
+}
+
+// LabelWithdrawn marks a bead that is deferred because it has left its plan.
+const LabelWithdrawn = "plan:withdrawn"
+
+// Withdrawn reports whether the bead has left its plan, and nobody has brought it back.
+func (b *Bead) Withdrawn() bool { return b.Status == Deferred && b.HasLabel(LabelWithdrawn) }
+
+// Withdraw keeps a bead that has left its plan from dispatch. A close would release what waits for it.
+func (t *Tracked) Withdraw(now time.Time) {
+	t.SetStatus(Deferred, now)
+	t.DeferUntil = time.Time{}
+	t.AddLabels(LabelWithdrawn)
+}
+
+// Restore undoes Withdraw, and reports whether there was anything to undo.
+func (t *Tracked) Restore(planned *Bead) bool {
+	withdrawn := t.Withdrawn()
+	if t.RemoveLabels(LabelWithdrawn); withdrawn {
+		t.Status, t.DeferUntil = Open, planned.DeferUntil
+	}
+	return withdrawn
+}

@@ -1,0 +1,140 @@
+package beadsfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/problem"
+)
+
+// own is Heddle's part of a line's metadata, which is the one place where bd keeps what it does not know.
+type own struct {
+	// Output is JSON text in a string, since bd's database would round its numbers.
+	Output     string `json:"output,omitempty"`
+	Hold       *hold  `json:"hold,omitempty"`
+	Origin     string `json:"origin,omitempty"`
+	Generation int    `json:"generation,omitempty"`
+	Plan       string `json:"plan,omitempty"`
+	// Metadata is the bead's, if it cannot stand beside this: it is no object, or has the reserved key.
+	Metadata json.RawMessage   `json:"metadata,omitempty"`
+	Targets  map[string]string `json:"targets,omitempty"`
+	bead.Stamps
+}
+
+type hold struct {
+	Kind   bead.HoldKind `json:"kind"`
+	Reason string        `json:"reason"`
+	Since  time.Time     `json:"since,omitzero"`
+	// Status is the one that the hold ends with. One that needs approval has none.
+	Status bead.Status `json:"status,omitempty"`
+}
+
+// splitMetadata parts a line's metadata into the bead's and Heddle's, which is "" if the line has none.
+func splitMetadata(raw string) (others, ours string) {
+	o := parseObject(nil, raw)
+	if ours = o.get(bead.ReservedMetadataKey); parseObject(nil, ours).get("stamps") == "" {
+		return raw, ""
+	}
+	if o.set(bead.ReservedMetadataKey, "", nil); len(o) == 0 {
+		return "", ours
+	}
+	return o.String(), ours
+}
+
+// readMetadata gives the version what its line's metadata holds.
+func (v *Version) readMetadata(raw string) error {
+	others, ours := splitMetadata(raw)
+	if others != "" {
+		v.Metadata = json.RawMessage(others)
+	}
+	if v.Stamped = ours != ""; !v.Stamped {
+		v.Stamps.Since = v.UpdatedAt.Truncate(time.Microsecond)
+		return nil
+	}
+	var o own
+	err := json.Unmarshal([]byte(ours), &o)
+	if err := cmp.Or(err, o.check()); err != nil {
+		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
+	}
+	v.Stamps, v.Targets, v.Lineage = o.Stamps, o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
+	if v.Metadata == nil {
+		v.Metadata = o.Metadata
+	}
+	if o.Output != "" && v.Status == bead.Closed {
+		v.Output = json.RawMessage(o.Output)
+	}
+	if h := o.Hold; h != nil && (h.Kind == bead.HoldApproval || h.Status == v.Status) {
+		v.Hold = bead.NewHold(h.Kind, h.Reason, cmp.Or(h.Since, v.UpdatedAt))
+	}
+	return nil
+}
+
+func (o *own) check() error {
+	names := []string{o.Origin, o.Plan}
+	for name := range o.Fields {
+		names = append(names, name)
+	}
+	for id, birth := range o.Targets {
+		names = append(names, id, birth)
+	}
+	switch {
+	case o.Output != "" && !json.Valid([]byte(o.Output)):
+		return errors.New("its output is not JSON text")
+	case o.Hold != nil && !(bead.Hold{Kind: o.Hold.Kind}).Travels():
+		return fmt.Errorf("%.40q is no kind of hold", o.Hold.Kind)
+	case len(o.Origin) > bead.MaxIDBytes || o.Generation < 0 || o.Generation > 1<<30:
+		return errors.New("its origin is out of range")
+	case strings.Contains(strings.Join(names, ""), "\x00"):
+		return errors.New("it has a NUL")
+	case o.Hold != nil:
+		return problem.Under(cmp.Or(bead.CheckTime(o.Hold.Since), bead.CheckTime(o.Since)), "since")
+	}
+	return problem.Under(bead.CheckTime(o.Since), "since")
+}
+
+// metadata writes the version's metadata, keeping the line's spelling of the bead's part if that has not changed.
+func (p *patch) metadata(was, is *Version) {
+	others := string(is.Metadata)
+	if SameJSON(was.Metadata, is.Metadata) {
+		others = string(was.Metadata)
+	} else if others != "" {
+		others = compact(is.Metadata)
+	}
+	if !is.Stamped {
+		p.value("metadata", string(was.Metadata), others)
+		return
+	}
+	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, Stamps: is.Stamps}
+	if ours.Fields == nil {
+		ours.Fields = map[string]bead.Stamp{}
+	}
+	if is.Status == bead.Closed {
+		ours.Output = string(is.Output)
+	}
+	if h := is.Hold; h.Travels() {
+		if ours.Hold = (&hold{Kind: h.Kind, Reason: h.Reason, Since: h.Since.UTC()}); !h.NeedsApproval() {
+			ours.Hold.Status = is.Status
+		}
+	}
+	o := parseObject(nil, others)
+	if others != "" && (others[0] != '{' || o.get(bead.ReservedMetadataKey) != "") {
+		ours.Metadata, o = json.RawMessage(others), nil
+	}
+	ours.Since = ours.Since.UTC()
+	if o.set(bead.ReservedMetadataKey, encode(ours), nil); !SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
+		p.set("metadata", o.String())
+	}
+}
+
+// compact puts valid JSON on one line.
+func compact(value []byte) string {
+	var out bytes.Buffer
+	_ = json.Compact(&out, value)
+	return out.String()
+}

@@ -1,0 +1,36 @@
+package merge
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+)
+
+// Memory merges a line for a memory into the one that is kept so far. A line with no
+// stamp has no time either: a value in it that the memory never had counts as set now.
+func Memory(kept, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conflict) {
+	ours, _ := kept.Memory()
+	theirs, _ := line.Memory()
+	value := bead.DigestOf(theirs.Value)
+	switch {
+	case theirs.Stamp.Value != value: // It was edited, and its stamp left as it was.
+		theirs.Stamp = theirs.Stamp.Next(value, theirs.Stamp.At)
+		line = theirs.Record()
+	case theirs.Stamp.Changed():
+	case theirs.Value == ours.Value || ours.Stamp.Had(value):
+		return kept, nil
+	default:
+		theirs.Stamp = bead.Stamp{Value: value, At: ours.Stamp.Next(value, now).At}
+	}
+	if cmp.Or(theirs.Stamp.At.Compare(ours.Stamp.At), cmp.Compare(theirs.Value, ours.Value)) > 0 {
+		ours, theirs, kept = theirs, ours, line
+	}
+	ours.Stamp.Value, theirs.Stamp.Value = bead.DigestOf(ours.Value), bead.DigestOf(theirs.Value)
+	if ours.Value == theirs.Value || ours.Stamp.Had(theirs.Stamp.Value) {
+		return kept, nil
+	}
+	ours.Stamp = ours.Stamp.Over(theirs.Stamp)
+	return ours.Record(), &Conflict{Field: "value", Kept: ours.Value, Lost: theirs.Value}
+}

@@ -1,0 +1,133 @@
+package merge
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
+)
+
+// This file tells apart beads that two controllers gave one id.
+
+// Mark tells a bead from others with its id, by when and by whom it was created.
+func Mark(createdAt time.Time, createdBy string) string {
+	return strings.TrimPrefix(bead.HashID("", createdAt.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)+createdBy, 6), "-")
+}
+
+// NewID is the id that a bead gets if an older one has its own. It depends on nothing but the bead, so every clone gives the same.
+func NewID(id, mark string) string {
+	return strings.ToValidUTF8(id[:min(len(id), bead.MaxIDBytes-len(mark)-1)], "") + "_" + mark
+}
+
+// Namesake is one of the beads that have the same id.
+type Namesake struct {
+	ID       string // the one that it keeps, or gets
+	Versions []*Version
+}
+
+// Separate sorts versions with one id into the beads that they are versions of. The oldest comes first, and keeps the id.
+func Separate(versions []*Version) (beads []Namesake) {
+	versions = slices.SortedStableFunc(slices.Values(versions), func(a, b *Version) int {
+		return cmp.Or(compareBool(anonymous(a), anonymous(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.CreatedBy, b.CreatedBy))
+	})
+	for _, v := range versions {
+		i := slices.IndexFunc(beads, func(n Namesake) bool {
+			return slices.ContainsFunc(n.Versions, func(other *Version) bool { return sameBead(v, other) })
+		})
+		switch {
+		case i >= 0:
+			beads[i].Versions = append(beads[i].Versions, v)
+		case len(beads) == 0:
+			beads = append(beads, Namesake{v.ID, []*Version{v}})
+		default:
+			beads = append(beads, Namesake{NewID(v.ID, Mark(v.CreatedAt, v.CreatedBy)), []*Version{v}})
+		}
+	}
+	return beads
+}
+
+// anonymous reports whether a version does not say when its bead was created. bd's tombstones may give any time.
+func anonymous(v *Version) bool {
+	return v.CreatedAt.IsZero() || v.Status == bead.Tombstone && !v.Stamped
+}
+
+// SameCreation reports whether two versions say that they were created together. bd keeps only whole seconds.
+func SameCreation(a, b beadsfile.Line) bool {
+	gap, precision := a.CreatedAt.Sub(b.CreatedAt).Abs(), time.Microsecond
+	if a.CreatedAt.Nanosecond() == 0 || b.CreatedAt.Nanosecond() == 0 {
+		precision = time.Second
+	}
+	return gap < precision && (a.CreatedBy == b.CreatedBy || a.CreatedBy == "" || b.CreatedBy == "")
+}
+
+var childID = regexp.MustCompile(`\.\d+$`)
+
+func sameBead(a, b *Version) bool {
+	creation := func(v *Version) beadsfile.Line { return beadsfile.Line{CreatedAt: v.CreatedAt, CreatedBy: v.CreatedBy} }
+	switch {
+	case anonymous(a) || anonymous(b) || SameCreation(creation(a), creation(b)):
+		return true
+	case a.Plan != "" && b.Plan != "": // Each controller made it from the plan.
+		return true
+	case a.Stamped && b.Stamped && a.Plan+b.Plan == "" && childID.MatchString(a.ID): // Each took the next number.
+		return false
+	}
+	titles := func(v *Version) []bead.Digest {
+		return append(slices.Clone(v.Stamps.Of(bead.FieldTitle).Was), bead.DigestOf(v.Title))
+	}
+	return slices.ContainsFunc(titles(a), func(title bead.Digest) bool { return slices.Contains(titles(b), title) })
+}
+
+// Meant gives the ids of the namesakes that an edge may mean, where its line does not say. stored
+// are the edges that its holder is stored with, and known says which of the namesakes were stored.
+func Meant(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
+	isThisEdge := func(n Namesake) bool {
+		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && e.CreatedAt.Sub(edge.CreatedAt).Abs() < time.Second })
+	}
+	for _, fits := range []func(Namesake) bool{
+		isThisEdge,
+		func(n Namesake) bool { return !n.Versions[0].CreatedAt.After(edge.CreatedAt.Add(time.Second)) },
+		func(n Namesake) bool { return !known[n.ID] }, // A new edge has come with a new bead.
+		func(n Namesake) bool { return n.Versions[0].CreatedBy == edge.CreatedBy },
+	} {
+		if fitting := slices.DeleteFunc(slices.Clone(namesakes), func(n Namesake) bool { return !fits(n) }); len(fitting) > 0 {
+			namesakes = fitting
+		}
+	}
+	for _, n := range namesakes {
+		ids = append(ids, n.ID)
+	}
+	return ids
+}
+
+// Rename gives a version the id, and turns each edge to a key of targets into one to each of those ids. The edges keep their stamps.
+func Rename(v *Version, id string, targets map[string][]string) (err error) {
+	v.ID, v.Edges, v.Stamps, v.Targets = id, slices.Clone(v.Edges), v.Stamps.Clone(), maps.Clone(v.Targets)
+	for _, from := range slices.Sorted(maps.Keys(targets)) {
+		stamp, mark := v.Stamps.Of(bead.EdgeField+from), v.Targets[from]
+		i := slices.IndexFunc(v.Edges, func(e bead.Edge) bool { return e.Target == from })
+		var edges []bead.Edge
+		if i >= 0 {
+			edges = append(edges, v.Edges[i])
+			v.Edges = slices.Delete(v.Edges, i, i+1)
+		}
+		delete(v.Stamps.Fields, bead.EdgeField+from)
+		delete(v.Targets, from)
+		for _, to := range targets[from] {
+			if v.Stamps.Set(bead.EdgeField+to, stamp); mark != "" {
+				v.Targets[to] = mark
+			}
+			for _, edge := range edges {
+				edge.Target = to
+				v.PutEdge(edge)
+			}
+		}
+	}
+	v.Source, err = beadsfile.Format(v)
+	return err
+}
