@@ -2,44 +2,121 @@ package beadcmd
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/cli/beadview"
+	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
+// closing is a close as flags describe it.
+type closing struct {
+	reasons                   []string
+	reasonFile                *string
+	force, suggest, claimNext bool
+}
+
 func (c commands) close() *cobra.Command {
-	var request client.CloseRequest
-	var suggest bool
+	var o closing
 	var cmd *cobra.Command
 	cmd = &cobra.Command{
 		Use:               "close ID…",
 		Aliases:           []string{"done"},
 		Short:             "Close beads, releasing those that wait on them",
+		Example:           `  heddle close app-a1b app-k7q --reason "Fixed" --reason "A duplicate"`,
 		Args:              takes(1, many),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
-			if last := len(ids) - 1; cmd.CalledAs() == "done" && last > 0 && !cmd.Flags().Changed("reason") {
-				ids, request.Reason = ids[:last], ids[last] // bd's `done ID REASON`
+			if o.reasonFile != nil {
+				text, err := c.readText(*o.reasonFile)
+				if err != nil {
+					return fmt.Errorf("the reason: %w", err)
+				}
+				o.reasons = []string{text}
 			}
-			closed, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
-				return forcible(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, request)))
-			})
-			if suggest && failure == nil {
-				return s.printUnblocked(closed)
+			if last := len(ids) - 1; cmd.CalledAs() == "done" && last > 0 && len(o.reasons) == 0 {
+				ids, o.reasons = ids[:last], ids[last:] // bd's `done ID REASON`
 			}
-			return printEach(s, closed, failure, s.confirmClosed)
+			return s.close(ids, o)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&request.Reason, "reason", "r", "Closed", "`text` that says what was done")
-	flags.BoolVarP(&request.Force, "force", "f", false, "close it although it is blocked, or an epic with open children")
-	flags.BoolVar(&suggest, "suggest-next", false, "list the beads that this makes ready")
+	repeatable(flags, "reason", "r", "`text` that says what was done: one for all, or one for each id in turn (default \"Closed\")", func(text string) error {
+		reason, err := verbatim(text)
+		o.reasons = append(o.reasons, reason)
+		return err
+	})
+	optional(flags, &o.reasonFile, "reason-file", "", "read the reason from this `file`; - is stdin", verbatim)
+	flags.BoolVarP(&o.force, "force", "f", false, "close it although it is blocked, or an epic with open children")
+	flags.BoolVar(&o.suggest, "suggest-next", false, "list the beads that this makes ready")
+	flags.BoolVar(&o.claimNext, "claim-next", false, "then claim the most urgent ready bead that is unassigned")
 	synonym(flags, "reason", "message", "m")
 	aliases(flags, map[string]string{"resolution": "reason", "comment": "reason"})
+	cmd.MarkFlagsMutuallyExclusive("reason", "reason-file")
 	return cmd
+}
+
+// pairReasons returns one reason for each of n beads.
+func pairReasons(reasons []string, n int) ([]string, error) {
+	switch len(reasons) {
+	case n:
+		return reasons, nil
+	case 0:
+		return slices.Repeat([]string{"Closed"}, n), nil
+	case 1:
+		return slices.Repeat(reasons, n), nil
+	}
+	return nil, fmt.Errorf("there are %d reasons for %s: give one for all, or one for each", len(reasons), console.Count(n, "bead"))
+}
+
+func (s *session) close(ids []string, o closing) error {
+	reasons, err := pairReasons(o.reasons, len(ids))
+	if err != nil {
+		return err
+	}
+	closed, failure := eachIndexed(s, ids, func(i int, b client.Bead) (beadview.Issue, error) {
+		after, err := forcible(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: reasons[i], Force: o.force})))
+		return beadview.NewIssue(orZero(after)), err
+	})
+	if failure != nil {
+		return printEach(s, closed, failure, s.confirmClosed)
+	}
+	result := closeResult{Closed: closed}
+	if o.suggest {
+		result.Unblocked, err = s.unblockedBy(closed)
+	}
+	if o.claimNext && err == nil {
+		result.Claimed, err = s.claimAfterClose()
+	}
+	return errors.Join(s.printClosed(result), err)
+}
+
+type closeResult struct {
+	Closed    []beadview.Issue `json:"closed"`
+	Unblocked []beadview.Issue `json:"unblocked,omitempty"`
+	Claimed   *beadview.Issue  `json:"claimed,omitempty"`
+}
+
+func (s *session) printClosed(r closeResult) error {
+	var shape any = r.Closed // bd's shape changes only if there is more to tell.
+	if len(r.Unblocked) > 0 || r.Claimed != nil {
+		shape = r
+	}
+	return s.Result(shape, func() {
+		for _, i := range r.Closed {
+			s.confirmClosed(i)
+		}
+		for _, i := range r.Unblocked {
+			s.Printf("Now ready: %s\n", beadview.Summary(s.Console, i))
+		}
+		if r.Claimed != nil {
+			s.confirm("Claimed", *r.Claimed)
+		}
+	})
 }
 
 func (s *session) confirmClosed(i beadview.Issue) {
@@ -50,33 +127,40 @@ func (s *session) confirmClosed(i beadview.Issue) {
 	}
 }
 
-func (s *session) printUnblocked(closed []beadview.Issue) error {
-	var unblocked []client.Bead
+func (s *session) unblockedBy(closed []beadview.Issue) (unblocked []beadview.Issue, _ error) {
 	seen := map[string]bool{}
 	for _, i := range closed {
 		holders, err := s.dependents(client.Bead{ID: i.ID})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for n, link := range beadview.Dependents(client.Bead{ID: i.ID}, holders) {
-			if holders[n].Ready && bead.EdgeType(link.DependencyType).Waits() && !seen[link.ID] {
-				seen[link.ID] = true
-				unblocked = append(unblocked, holders[n])
+		for _, holder := range holders {
+			if holder.Ready && bead.EdgeType(beadview.EdgeType(holder, i.ID)).Waits() && !seen[holder.ID] {
+				seen[holder.ID] = true
+				unblocked = append(unblocked, beadview.NewIssue(holder))
 			}
 		}
 	}
-	var result any = closed // bd's shape changes only if something was released
-	if len(unblocked) > 0 {
-		result = map[string]any{"closed": closed, "unblocked": beadview.Each(unblocked, beadview.NewIssue)}
+	return unblocked, nil
+}
+
+// claimAfterClose returns nil, and says why, if there is nothing to claim.
+func (s *session) claimAfterClose() (*beadview.Issue, error) {
+	none := "A worker does one bead, so no other was claimed."
+	if ownBead() == "" {
+		reply, err := s.api.ClaimNextWithResponse(s.ctx, s.project, nil, client.ClaimNextRequest{})
+		if err != nil {
+			return nil, fmt.Errorf("the beads are closed, but the claim failed: %w", err)
+		}
+		if reply.JSON200 != nil {
+			return new(beadview.NewIssue(*reply.JSON200)), nil
+		}
+		none = "No unassigned bead is ready, so none was claimed."
 	}
-	return s.Result(result, func() {
-		for _, i := range closed {
-			s.confirmClosed(i)
-		}
-		for _, b := range unblocked {
-			s.Printf("Now ready: %s\n", beadview.Summary(s.Console, beadview.NewIssue(b)))
-		}
-	})
+	if !s.JSON && !s.Quiet {
+		s.Notef("%s\n", none)
+	}
+	return nil, nil
 }
 
 func (c commands) reopen() *cobra.Command {
@@ -94,51 +178,4 @@ func (c commands) reopen() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why")
 	return cmd
-}
-
-func (c commands) delete() *cobra.Command {
-	var force, dryRun bool
-	var reason string
-	cmd := &cobra.Command{
-		Use:   "delete ID…",
-		Short: "Delete beads for good",
-		Long: `Delete beads, leaving tombstones so that no file brings them back.
-As in bd, it only shows what it would delete unless --force is given.`,
-		Args:              takes(1, many),
-		ValidArgsFunction: c.anyID(),
-		RunE: c.writing(func(s *session, ids []string) error {
-			if dryRun || !force {
-				return s.previewDelete(ids)
-			}
-			deleted, failure := each(s, ids, func(b client.Bead) (string, error) {
-				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: given(reason)})
-				return b.ID, err
-			})
-			if !s.JSON || len(deleted) == 0 {
-				return printEach(s, deleted, failure, func(id string) { s.Confirmf("Deleted %s", id) })
-			}
-			result := map[string]any{"deleted": deleted, "deleted_count": len(deleted)}
-			if len(ids) == 1 {
-				result["deleted"] = deleted[0]
-			}
-			return errors.Join(s.Result(result, nil), failure)
-		}),
-	}
-	cmd.Flags().BoolVarP(&force, "force", "f", false, "delete them, even if others wait on them")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be deleted")
-	cmd.Flags().StringVar(&reason, "reason", "", "`text` that says why")
-	return cmd
-}
-
-func (s *session) previewDelete(ids []string) error {
-	doomed, failure := each(s, ids, s.details)
-	if len(doomed) > 0 {
-		defer s.Notef("Nothing was deleted. To delete, give --force without --dry-run.\n")
-	}
-	return printEach(s, doomed, failure, func(b beadview.Shown) {
-		s.Printf("Would delete %s\n", beadview.Summary(s.Console, b.Issue))
-		for _, holder := range b.Dependents {
-			s.Printf("  it has a %s edge from %s\n", holder.DependencyType, beadview.Summary(s.Console, holder.Issue))
-		}
-	})
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
+// BdVersion is the release of bd whose commands and shapes these follow.
+const BdVersion = "1.0.5"
+
 // Finding returns the commands that look at beads.
 func Finding(con *console.Console) []*cobra.Command {
 	c := commands{con}
@@ -22,7 +25,7 @@ func Finding(con *console.Console) []*cobra.Command {
 func Changing(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
-		c.create(), c.update(), c.close(), c.reopen(), c.deferral(), c.undefer(), c.delete(),
+		c.create(), c.update(), c.unclaim(), c.close(), c.reopen(), c.deferral(), c.undefer(), c.delete(),
 		c.dep(), c.label(), c.comment("comment"), c.comments(),
 	}
 }
@@ -36,7 +39,13 @@ func Steering(con *console.Console) []*cobra.Command {
 // Teaching returns the commands that tell a coding agent how to work here.
 func Teaching(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.prime(), c.remember(), c.memories(), c.recall()}
+	return []*cobra.Command{c.prime(), c.quickstart(), c.remember(), c.memories(), c.recall(), c.codexHook()}
+}
+
+// Workspace returns bd's commands about the folder that a project is kept in.
+func Workspace(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{c.where(), c.info(), c.config(), c.hooks()}
 }
 
 type commands struct{ con *console.Console }

@@ -22,7 +22,10 @@ func (c commands) comment(name string) *cobra.Command {
 			if (fromFile != nil) == (len(args) > 1) {
 				return errors.New("give the comment once: as arguments, with --file or with --stdin")
 			}
-			text, err := verbatim(orZero(fromFile) + strings.Join(args[1:], " "))
+			text, err := verbatim(strings.Join(args[1:], " "))
+			if fromFile != nil {
+				text, err = c.readText(*fromFile)
+			}
 			if err != nil {
 				return err
 			}
@@ -38,8 +41,8 @@ func (c commands) comment(name string) *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", c.readText)
-	flags.BoolFunc("stdin", "read the comment from stdin", func(string) error { return flags.Set("file", "-") })
+	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", verbatim)
+	stdinFlag(flags, "file", "read the comment from stdin")
 	synonym(flags, "actor", "author", "a")
 	return cmd
 }

@@ -3,73 +3,14 @@ package beadcmd
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
-
-// fields are the flags that create and update share. Nil means not typed.
-type fields struct {
-	title, kind, assignee, parent                    *string
-	description, design, acceptance, notes, external *string
-	priority, estimate                               *int
-	deferUntil, due                                  *time.Time
-}
-
-func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
-	flags := cmd.Flags()
-	optional(flags, &f.title, "title", "", "its `title`", verbatim)
-	optional(flags, &f.kind, "type", "t", "its `type`: task, bug, chore, feature, epic, decision or your own", parseType)
-	optional(flags, &f.priority, "priority", "p", "its `priority`: 0 (the most urgent) to 4, or P0 to P4", beadsfile.ParsePriority)
-	optional(flags, &f.assignee, "assignee", "a", "the `name` of who does it", verbatim)
-	optional(flags, &f.parent, "parent", "", "the `id` of its parent", verbatim)
-	optional(flags, &f.description, "description", "d", "`text` that says what to do and why", func(text string) (string, error) {
-		if text == "-" {
-			return c.readText(text)
-		}
-		return verbatim(text)
-	})
-	optional(flags, &f.description, "body-file", "", "read the description from this `file`; - is stdin", c.readText)
-	flags.BoolFunc("stdin", "read the description from stdin", func(string) error { return flags.Set("body-file", "-") })
-	optional(flags, &f.design, "design", "", "`text` that says how", verbatim)
-	optional(flags, &f.design, "design-file", "", "read the design from this `file`; - is stdin", c.readText)
-	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", verbatim)
-	optional(flags, &f.notes, "notes", "", "any other `text`", verbatim)
-	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", verbatim)
-	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
-	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
-	optional(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
-	synonym(flags, "description", "message", "m")
-	aliases(flags, map[string]string{"body": "description", "description-file": "body-file", "acceptance-criteria": "acceptance", "label": "labels"})
-	cmd.MarkFlagsMutuallyExclusive("description", "body-file")
-	cmd.MarkFlagsMutuallyExclusive("design", "design-file")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("parent", c.liveID()))
-}
-
-// bdTypes are those that bd knows without being configured.
-var bdTypes = []string{"task", "bug", "chore", "feature", "epic", "decision", "merge-request", "molecule", "gate", "message", "spike", "story", "milestone"}
-
-// warnOfType catches a slip such as -t bgu, which bd would refuse and which no worker would ever be given.
-func (s *session) warnOfType(kind string) {
-	if kind != "" && !slices.Contains(bdTypes, kind) {
-		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker", kind)
-	}
-}
-
-func parseMinutes(text string) (int, error) {
-	if n, err := strconv.Atoi(text); err == nil && n >= 0 {
-		return n, nil
-	}
-	return 0, errors.New("write a whole number of minutes")
-}
 
 // draft is a new bead as flags describe it.
 type draft struct {
@@ -91,6 +32,13 @@ func (c commands) create() *cobra.Command {
 		Args:              takes(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: c.writing(func(s *session, args []string) error {
+			// koryph pipes in every description, an empty one too, and a new bead has no text to lose.
+			if err := c.readFiles(&d.fields, true); err != nil {
+				return err
+			}
+			if d.descriptionFile != nil && *d.description == "" {
+				s.Warnf("%s is empty, so the bead has no description", inputName(*d.descriptionFile))
+			}
 			b, err := d.newBead(args)
 			if err != nil {
 				return err
@@ -113,6 +61,7 @@ func (c commands) create() *cobra.Command {
 	c.fieldFlags(cmd, &d.fields)
 	listFlag(flags, &d.labels, "labels", "l", "its `labels`")
 	listFlag(flags, &d.deps, "deps", "", "its `edges`: ID (it waits on that bead), blocks:ID (that bead waits on it) or TYPE:ID")
+	aliases(flags, map[string]string{"label": "labels", "depends-on": "deps"})
 	flags.StringVar(&d.id, "id", "", "its `id`, in place of a generated one")
 	flags.StringVar(&d.waitsFor, "waits-for", "", "wait for the children of this `id`")
 	choice(cmd, &d.gate, "waits-for-gate", "", "`which` of them must close", map[string]string{

@@ -33,7 +33,7 @@ func (c commands) dep() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&blocks, "blocks", "b", "", "make the bead with this `id` wait on the one named")
-	cmd.AddCommand(c.depAdd(), c.depRemove(), c.depList(), c.depTree(), c.depCycles())
+	cmd.AddCommand(c.depAdd(), c.depRemove(), c.depRelate(), c.depUnrelate(), c.depList(), c.depTree(), c.depCycles())
 	return cmd
 }
 
@@ -100,15 +100,9 @@ func (c commands) depRemove() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			target := args[1]
-			linked := func(d client.Dependency) bool { return d.ID == target }
-			if !slices.ContainsFunc(b.Dependencies, linked) { // an edge may lead to no bead
-				if err := s.resolve(&target); err != nil {
-					return err
-				}
-			}
-			if !slices.ContainsFunc(b.Dependencies, linked) {
-				return fmt.Errorf("%s has no edge to %q; the bead that waits comes first", b.ID, target)
+			target, err := s.edgeTarget(b, args[1])
+			if err != nil {
+				return err
 			}
 			if _, err := s.api.DeleteDependencyWithResponse(s.ctx, s.project, b.ID, target); err != nil {
 				return err
@@ -120,32 +114,50 @@ func (c commands) depRemove() *cobra.Command {
 	}
 }
 
+// edgeTarget returns the id at the end of b's edge that typed names. An edge may lead to no bead.
+func (s *session) edgeTarget(b client.Bead, typed string) (string, error) {
+	if beadview.EdgeType(b, typed) != "" {
+		return typed, nil
+	}
+	target := typed
+	err := s.resolve(&target)
+	if client.Code(err) == "bead_not_found" {
+		if prefix, _ := s.prefix(); beadview.EdgeType(b, prefix+"-"+typed) != "" { // Without a prefix, err stands.
+			return prefix + "-" + typed, nil
+		}
+	}
+	if err == nil && beadview.EdgeType(b, target) == "" {
+		err = fmt.Errorf("%s has no edge to %q; the bead that waits comes first", b.ID, target)
+	}
+	return target, err
+}
+
 func directionFlag(cmd *cobra.Command, up *bool) {
 	choice(cmd, up, "direction", "", "the `way` to go, to what it depends on (the default) or to its dependents", map[string]bool{"down": false, "up": true})
 }
 
 func (c commands) depList() *cobra.Command {
 	var up bool
-	var kind string
+	var kinds []string
 	cmd := &cobra.Command{
 		Use:               "list ID…",
 		Short:             "List what beads depend on, or what depends on them",
 		Args:              takes(1, many),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
-			neighbours, pair := s.dependencies, beadview.Dependencies
+			neighbours, pair := s.dependencies, beadview.LinksFrom
 			if up {
-				neighbours, pair = s.dependents, beadview.Dependents
+				neighbours, pair = s.dependents, beadview.LinksTo
 			}
-			lists, failure := each(s, ids, func(b client.Bead) ([]beadview.Linked, error) {
+			lists, failure := each(s, ids, func(b client.Bead) ([]beadview.Link, error) {
 				beads, err := neighbours(b)
 				return pair(b, beads), err
 			})
 			if failure != nil {
 				return failure
 			}
-			links := slices.DeleteFunc(append([]beadview.Linked{}, slices.Concat(lists...)...), func(l beadview.Linked) bool {
-				return kind != "" && !strings.EqualFold(l.DependencyType, parseEdgeType(kind))
+			links := slices.DeleteFunc(append([]beadview.Link{}, slices.Concat(lists...)...), func(l beadview.Link) bool {
+				return len(kinds) > 0 && !slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(l.Type, parseEdgeType(kind)) })
 			})
 			return s.Result(links, func() {
 				if beadview.Links(s.Console, links); len(links) == 0 {
@@ -155,7 +167,7 @@ func (c commands) depList() *cobra.Command {
 		}),
 	}
 	directionFlag(cmd, &up)
-	cmd.Flags().StringVarP(&kind, "type", "t", "", "keep edges of this `type`")
+	listFlag(cmd.Flags(), &kinds, "type", "t", "keep edges of any of these `types`")
 	return cmd
 }
 
@@ -198,6 +210,7 @@ func (c commands) depTree() *cobra.Command {
 	}
 	directionFlag(cmd, &up)
 	cmd.Flags().BoolVar(&up, "reverse", false, "short for --direction up")
+	cmd.MarkFlagsMutuallyExclusive("direction", "reverse")
 	cmd.Flags().IntVarP(&depth, "max-depth", "d", 50, "the most edges to follow")
 	c.formatFlag(cmd, &draw, drawings)
 	return cmd

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/beadsfile"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
 // given returns nil for a zero value, which leaves a parameter out.
@@ -41,9 +39,22 @@ func optional[T any](flags *pflag.FlagSet, target **T, name, short, usage string
 	})
 }
 
+// collector is the value of a flag that takes in every value that it is given.
+// Its type's name tells the root command and the shell that it may be repeated.
+type collector func(string) error
+
+func (c collector) Set(text string) error { return c(text) }
+func (collector) String() string          { return "" }
+func (collector) Type() string            { return "stringArray" }
+
+// repeatable defines a flag that may be repeated. Any other refuses a second value.
+func repeatable(flags *pflag.FlagSet, name, short, usage string, add func(string) error) {
+	flags.VarP(collector(add), name, short, usage)
+}
+
 // listFlag defines a flag that may be repeated, or have commas between its items.
 func listFlag(flags *pflag.FlagSet, target *[]string, name, short, usage string) {
-	flags.FuncP(name, short, usage, func(text string) error {
+	repeatable(flags, name, short, usage, func(text string) error {
 		*target = append(*target, split(text)...)
 		return nil
 	})
@@ -51,14 +62,15 @@ func listFlag(flags *pflag.FlagSet, target *[]string, name, short, usage string)
 
 // aliases lets flags be typed under bd's other names for them.
 func aliases(flags *pflag.FlagSet, names map[string]string) {
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(names[name], name))
+	earlier := flags.GetNormalizeFunc()
+	flags.SetNormalizeFunc(func(set *pflag.FlagSet, name string) pflag.NormalizedName {
+		return earlier(set, cmp.Or(names[name], name))
 	})
 }
 
-// synonym is an alias that needs a shorthand of its own.
+// synonym is an alias that needs a shorthand of its own. It may be repeated if the flag that it stands for may.
 func synonym(flags *pflag.FlagSet, of, name, short string) {
-	flags.FuncP(name, short, "", func(text string) error { return flags.Set(of, text) })
+	repeatable(flags, name, short, "", func(text string) error { return flags.Set(of, text) })
 	flags.Lookup(name).Hidden = true
 }
 
@@ -111,10 +123,14 @@ var typeNames = map[bead.Type]bead.Type{
 	"feat": "feature", "enhancement": "feature", "mr": "merge-request", "mol": "molecule", "dec": "decision", "adr": "decision",
 }
 
-// parseType and parseEdgeType leave the case to the controller, which would not know a worker's secret in another.
-func parseType(text string) (string, error) {
-	return cmp.Or(string(typeNames[bead.ParseType(text)]), text, string(bead.Task)), nil
+// typeName and parseEdgeType leave the case to the controller, which would not know a worker's secret in another.
+func typeName(text string) string {
+	return cmp.Or(string(typeNames[bead.ParseType(text)]), text, string(bead.Task))
 }
+
+func parseType(text string) (string, error) { return typeName(text), nil }
+
+func parseTypes(text string) []string { return beadview.Each(split(text), typeName) }
 
 func parseEdgeType(text string) string {
 	if t := bead.ParseEdgeType(text); t != "depends-on" && t != "blocked-by" {
@@ -138,26 +154,3 @@ func leaseFlag(flags *pflag.FlagSet, target *string) {
 }
 
 var errLeaseAlone = errors.New("--lease needs --claim")
-
-// maxTextBytes is what a request can hold.
-const maxTextBytes = 1 << 20
-
-// readText returns the text of a file, or of stdin for "-".
-func (c commands) readText(path string) (string, error) {
-	source := c.con.In
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close()
-		source = file
-	}
-	text, err := io.ReadAll(io.LimitReader(beadsfile.Decode(source), maxTextBytes+1))
-	if err != nil {
-		return "", err
-	} else if len(text) > maxTextBytes {
-		return "", fmt.Errorf("the text is over the limit of %d MiB", maxTextBytes>>20)
-	}
-	return verbatim(strings.ReplaceAll(string(text), "\r\n", "\n"))
-}

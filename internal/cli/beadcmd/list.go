@@ -19,7 +19,7 @@ import (
 
 func (c commands) ready() *cobra.Command {
 	q := query{ready: true}
-	var claim bool
+	var claim, explain bool
 	var lease string
 	cmd := &cobra.Command{
 		Use:     "ready",
@@ -32,6 +32,11 @@ func (c commands) ready() *cobra.Command {
 				return c.writing(func(s *session, _ []string) error { return s.claimNext(&q, lease) })(cmd, args)
 			case lease != "":
 				return errLeaseAlone
+			case explain:
+				if !cmd.Flags().Changed("limit") {
+					q.limit = 0
+				}
+				return c.reading(func(s *session, _ []string) error { return s.explainReady(&q) })(cmd, args)
 			}
 			return c.reading(func(s *session, _ []string) error { return s.printList(&q, nil, "No beads are ready.") })(cmd, args)
 		},
@@ -44,6 +49,8 @@ func (c commands) ready() *cobra.Command {
 	flags.BoolVar(&q.dispatchable, "dispatchable", false, "keep the beads that the dispatcher would take")
 	flags.BoolVar(&claim, "claim", false, "claim the first one that is unassigned")
 	leaseFlag(flags, &lease)
+	flags.BoolVar(&explain, "explain", false, "say why each is ready, and what blocks the others")
+	cmd.MarkFlagsMutuallyExclusive("claim", "explain")
 	alwaysSo(flags, "plain")
 	return cmd
 }

@@ -2,8 +2,6 @@ package beadcmd
 
 import (
 	"crypto/sha256"
-	_ "embed"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,45 +12,6 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
-
-var (
-	//go:embed prime.md
-	guide string
-	//go:embed prime_worker.md
-	workerGuide string
-)
-
-func (c commands) prime() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "prime",
-		Short: "Teach a coding agent the commands, and what the project remembers",
-		Args:  takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			text := guide
-			if id := ownBead(); id != "" {
-				text = strings.ReplaceAll(workerGuide, "$HEDDLE_BEAD_ID", id)
-			}
-			// It runs from hooks, where the guide alone is better than a failure.
-			var memories []client.Memory
-			s, err := c.open(cmd.Context(), c.con.Reader)
-			if err == nil {
-				memories, err = s.memories()
-			}
-			if err != nil && !errors.Is(err, console.ErrNoProject) {
-				c.con.Warnf("the project's memories are left out: %v", err)
-			}
-			for i, m := range memories {
-				if i == 0 {
-					text += "\n## What this project remembers\n"
-				}
-				text += fmt.Sprintf("\n### %s\n%s\n", console.Line(m.Key), m.Value)
-			}
-			return c.con.Result(map[string]string{"text": text}, func() { c.con.Printf("%s", console.Text(text)) })
-		},
-	}
-	alwaysSo(cmd.Flags(), "full")
-	return cmd
-}
 
 func (s *session) memories() ([]client.Memory, error) {
 	return client.Collect(s.api.Memories(s.ctx, s.project, client.ListMemoriesParams{Limit: new(client.MaxLimit)}), 0)

@@ -21,6 +21,7 @@ import (
 type query struct {
 	params       client.ListBeadsParams
 	statuses     []string
+	ids          []string
 	all          bool
 	ready        bool
 	dispatchable bool // with ready
@@ -34,19 +35,22 @@ type query struct {
 func (q *query) commonFlags(flags *pflag.FlagSet) {
 	p := &q.params
 	p.Label, p.LabelAny = new([]string), new([]string)
-	optional(flags, &p.Type, "type", "t", "keep beads of this `type`", parseType)
+	repeatable(flags, "type", "t", "keep beads of any of these `types`", func(text string) error {
+		p.Type = given(strings.Join(append(split(orZero(p.Type)), parseTypes(text)...), ","))
+		return nil
+	})
 	optional(flags, &p.Priority, "priority", "p", "keep beads of this `priority`: 0 to 4, or P0 to P4", beadsfile.ParsePriority)
 	optional(flags, &p.Assignee, "assignee", "a", "keep beads assigned to this `name`", verbatim)
 	listFlag(flags, p.Label, "label", "l", "keep beads with all of these `labels`")
 	listFlag(flags, p.LabelAny, "label-any", "", "keep beads with any of these `labels`")
 	p.Unassigned = flags.BoolP("unassigned", "u", false, "keep beads that have no assignee")
-	aliases(flags, map[string]string{"labels": "label", "no-assignee": "unassigned", "state": "status", "title": "title-contains"})
+	aliases(flags, map[string]string{"labels": "label", "no-assignee": "unassigned", "state": "status", "title": "title-contains", "epic": "parent"})
 
 	filter(q, flags, "exclude-label", "leave out beads with any of these `labels`", splitter, func(b *client.Bead, labels []string) bool {
 		return !slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(b.Labels, label) })
 	})
 	filter(q, flags, "exclude-type", "leave out beads of these `types`", splitter, func(b *client.Bead, types []string) bool {
-		return !slices.Contains(types, b.Type)
+		return !slices.ContainsFunc(types, func(kind string) bool { return strings.EqualFold(typeName(kind), b.Type) })
 	})
 }
 
@@ -54,7 +58,11 @@ func (q *query) commonFlags(flags *pflag.FlagSet) {
 func (q *query) listFlags(flags *pflag.FlagSet) {
 	q.commonFlags(flags)
 	listFlag(flags, &q.statuses, "status", "s", "keep beads with any of these `statuses`, or all")
-	filter(q, flags, "id", "keep the beads with these `ids`", splitter, func(b *client.Bead, ids []string) bool { return slices.Contains(ids, b.ID) })
+	repeatable(flags, "id", "", "keep the beads with these `ids`", func(text string) error {
+		q.ids = append(q.ids, split(text)...)
+		q.keep = append(q.keep, func(b *client.Bead) bool { return slices.Contains(q.ids, b.ID) })
+		return nil
+	})
 	filter(q, flags, "title-contains", "keep beads with this `text` in the title", verbatim, func(b *client.Bead, text string) bool {
 		return strings.Contains(strings.ToLower(b.Title), strings.ToLower(text))
 	})
@@ -76,8 +84,9 @@ var beadTimes = map[string]func(*client.Bead) time.Time{
 	"closed":  func(b *client.Bead) time.Time { return b.ClosedAt },
 }
 
+// filter defines a flag that narrows the list each time that it is given.
 func filter[T any](q *query, flags *pflag.FlagSet, name, usage string, parse func(string) (T, error), keep func(*client.Bead, T) bool) {
-	flags.Func(name, usage, func(text string) error {
+	repeatable(flags, name, "", usage, func(text string) error {
 		value, err := parse(text)
 		q.keep = append(q.keep, func(b *client.Bead) bool { return keep(b, value) })
 		return err

@@ -1,11 +1,9 @@
 package beadcmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +20,8 @@ type session struct {
 	ctx     context.Context
 	api     *client.Client
 	project string
+	// writes is true of a command that makes changes, which takes only whole ids.
+	writes bool
 }
 
 type (
@@ -31,7 +31,7 @@ type (
 
 func (c commands) open(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*session, error) {
 	api, project, err := c.con.OpenProject(ctx, connect)
-	return &session{c.con, ctx, api, project}, err
+	return &session{Console: c.con, ctx: ctx, api: api, project: project}, err
 }
 
 func (c commands) running(connect func(context.Context) (*client.Client, error), act action) runFunc {
@@ -45,86 +45,16 @@ func (c commands) running(connect func(context.Context) (*client.Client, error),
 }
 
 func (c commands) reading(act action) runFunc { return c.running(c.con.Reader, act) }
-func (c commands) writing(act action) runFunc { return c.running(c.con.Writer, act) }
+
+func (c commands) writing(act action) runFunc {
+	return c.running(c.con.Writer, func(s *session, args []string) error {
+		s.writes = true
+		return act(s, args)
+	})
+}
 
 // ownBead is the bead that this process is a worker for, or "".
 func ownBead() string { return os.Getenv("HEDDLE_BEAD_ID") }
-
-// pathStep refuses a name that would change the meaning of a URL's path.
-func pathStep(noun, name string) error {
-	if strings.Trim(name, ". ") == "" {
-		return fmt.Errorf("%q is no %s", name, noun)
-	}
-	return nil
-}
-
-// find returns the bead with the typed id, or else the only one whose id contains it.
-func (s *session) find(typed string) (client.Bead, error) {
-	if err := pathStep("bead's id", typed); err != nil {
-		return client.Bead{}, err
-	}
-	exact, notFound := s.api.GetBeadWithResponse(s.ctx, s.project, typed)
-	if notFound == nil {
-		return *exact.JSON200, nil
-	} else if client.Code(notFound) != "bead_not_found" {
-		return client.Bead{}, notFound
-	}
-	matches, err := s.beads(client.ListBeadsParams{PartialID: &typed})
-	if err != nil {
-		return client.Bead{}, err
-	}
-	// a1b means app-a1b, and never its children.
-	matches = slices.DeleteFunc(matches, func(b client.Bead) bool {
-		return strings.Contains(b.ID, typed+".") && !strings.HasSuffix(b.ID, typed)
-	})
-	if whole := slices.DeleteFunc(slices.Clone(matches), func(b client.Bead) bool { return !strings.HasSuffix(b.ID, "-"+typed) }); len(whole) > 0 {
-		matches = whole
-	}
-	if len(matches) == 0 {
-		return client.Bead{}, notFound
-	}
-	// Deleting app-1 twice must not delete app-12.
-	switch deleted, err := s.hasHistory(typed); {
-	case err != nil || deleted:
-		return client.Bead{}, cmp.Or(err, notFound)
-	case len(matches) == 1:
-		return matches[0], nil
-	}
-	return client.Bead{}, ambiguous(typed, matches)
-}
-
-// hasHistory reports whether a bead ever had exactly this id.
-func (s *session) hasHistory(id string) (bool, error) {
-	reply, err := s.api.ListEventsWithResponse(s.ctx, &client.ListEventsParams{Project: &s.project, Bead: &id, Limit: new(1)})
-	return err == nil && len(reply.JSON200.Items) > 0, err
-}
-
-func ambiguous(typed string, matches []client.Bead) error {
-	const shown = 10
-	var list strings.Builder
-	for _, b := range matches[:min(len(matches), shown)] {
-		list.WriteString(string(console.Sprintf("\n  %s  %s", b.ID, b.Title)))
-	}
-	if len(matches) > shown {
-		fmt.Fprintf(&list, "\n  and %d more", len(matches)-shown)
-	}
-	return fmt.Errorf("%q is ambiguous: it is part of %d ids%s", typed, len(matches), list.String())
-}
-
-// resolve completes, in place, each id that is given and is not external.
-func (s *session) resolve(ids ...*string) error {
-	for _, id := range ids {
-		if id == nil || *id == "" || strings.HasPrefix(*id, "external:") {
-			continue
-		}
-		b, err := s.find(*id)
-		if err != nil {
-			return err
-		}
-		*id = b.ID
-	}
-	return nil
-}
 
 // beads returns a whole list.
 func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {
@@ -134,13 +64,18 @@ func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {
 
 // each acts on every bead named, and returns the results of those that went
 // well. As in bd, one refusal stops no other, and the command then fails.
-func each[T any](s *session, ids []string, act func(client.Bead) (T, error)) (results []T, failure error) {
+func each[T any](s *session, ids []string, act func(client.Bead) (T, error)) ([]T, error) {
+	return eachIndexed(s, ids, func(_ int, b client.Bead) (T, error) { return act(b) })
+}
+
+// eachIndexed is each, and also tells act the place of the bead's id in ids.
+func eachIndexed[T any](s *session, ids []string, act func(int, client.Bead) (T, error)) (results []T, failure error) {
 	results = []T{}
-	for _, id := range ids {
+	for i, id := range ids {
 		var result T
 		b, err := s.find(id)
 		if err == nil {
-			result, err = act(b)
+			result, err = act(i, b)
 		}
 		switch {
 		case err == nil:

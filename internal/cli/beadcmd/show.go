@@ -12,7 +12,7 @@ import (
 )
 
 func (c commands) show() *cobra.Command {
-	var short bool
+	var short, children bool
 	cmd := &cobra.Command{
 		Use:               "show ID…",
 		Aliases:           []string{"view"},
@@ -20,6 +20,9 @@ func (c commands) show() *cobra.Command {
 		Args:              takes(1, many),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
+			if children {
+				return s.showChildren(ids)
+			}
 			shown, failure := each(s, ids, s.details)
 			return printEach(s, shown, failure, func(b beadview.Shown) {
 				if short {
@@ -34,8 +37,33 @@ func (c commands) show() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&short, "short", false, "one line for each")
+	cmd.Flags().BoolVar(&children, "children", false, "show only their children")
 	alwaysSo(cmd.Flags(), "long", "local-time")
 	return cmd
+}
+
+func (s *session) showChildren(ids []string) error {
+	byParent := map[string][]beadview.Linked{}
+	parents, failure := each(s, ids, func(b client.Bead) (string, error) {
+		children, err := s.beads(client.ListBeadsParams{Parent: &b.ID})
+		byParent[b.ID] = beadview.Dependents(b, children)
+		return b.ID, err
+	})
+	if failure != nil {
+		return failure
+	}
+	return s.Result(byParent, func() {
+		for _, id := range parents {
+			if len(byParent[id]) == 0 {
+				s.Printf("%s has no children.\n", id)
+				continue
+			}
+			s.Printf("%s\n", s.Paint(console.Bold, "Children of "+id))
+			for _, child := range byParent[id] {
+				s.Printf("  %s\n", beadview.Summary(s.Console, child.Issue))
+			}
+		}
+	})
 }
 
 func (s *session) details(b client.Bead) (beadview.Shown, error) {

@@ -24,17 +24,21 @@ type edit struct {
 
 func (c commands) update() *cobra.Command {
 	var e edit
+	var allowEmpty bool
 	cmd := &cobra.Command{
 		Use:   "update ID…",
 		Short: "Change or claim beads",
 		Long: `Change the given fields, and no others. An empty value clears a field.
 
 A claim is atomic: of all who ask at once, one gets the bead. It sets the
-assignee and the status in_progress. To give it up, set the status to open.`,
+assignee and the status in_progress. To give it up, use unclaim.`,
 		Example:           "  heddle update app-a1b --claim --lease 30m\n  heddle update app-a1b -p 0 --add-label urgent --if-version 7",
 		Args:              takes(1, many),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
+			if err := c.readFiles(&e.fields, allowEmpty); err != nil {
+				return err
+			}
 			if err := s.resolve(e.parent); err != nil {
 				return err
 			}
@@ -56,7 +60,7 @@ assignee and the status in_progress. To give it up, set the status to open.`,
 	flags.StringVar(&e.patch.AppendNotes, "append-notes", "", "add this `text` to its notes")
 	listFlag(flags, &e.patch.AddLabels, "add-label", "", "add these `labels`")
 	listFlag(flags, &e.patch.RemoveLabels, "remove-label", "", "remove these `labels`")
-	flags.Func("set-labels", "replace its labels with these `labels`", func(text string) error {
+	repeatable(flags, "set-labels", "", "replace its labels with these `labels`", func(text string) error {
 		e.patch.Labels = new(append(append([]string{}, orZero(e.patch.Labels)...), split(text)...))
 		return nil
 	})
@@ -69,7 +73,8 @@ assignee and the status in_progress. To give it up, set the status to open.`,
 		}
 		return nil
 	})
-	alwaysSo(flags, "allow-empty-description")
+	flags.BoolVar(&allowEmpty, "allow-empty-description", false, "let an empty file or stdin clear the description")
+	aliases(flags, map[string]string{"label": "add-label", "note": "append-notes"}) // koryph's guides use these.
 	return cmd
 }
 

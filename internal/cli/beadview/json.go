@@ -126,15 +126,16 @@ type Linked struct {
 
 // Dependencies pairs the beads that b has an edge to with each edge's type.
 func Dependencies(b client.Bead, targets []client.Bead) []Linked {
-	return Each(targets, func(target client.Bead) Linked { return Linked{NewIssue(target), edgeType(b, target.ID)} })
+	return Each(targets, func(target client.Bead) Linked { return Linked{NewIssue(target), EdgeType(b, target.ID)} })
 }
 
 // Dependents pairs the beads that have an edge to b with each edge's type.
 func Dependents(b client.Bead, holders []client.Bead) []Linked {
-	return Each(holders, func(holder client.Bead) Linked { return Linked{NewIssue(holder), edgeType(holder, b.ID)} })
+	return Each(holders, func(holder client.Bead) Linked { return Linked{NewIssue(holder), EdgeType(holder, b.ID)} })
 }
 
-func edgeType(holder client.Bead, target string) string {
+// EdgeType returns the type of holder's edge to target, or "" if it has none.
+func EdgeType(holder client.Bead, target string) string {
 	for _, d := range holder.Dependencies {
 		if d.ID == target {
 			return d.Type
@@ -174,12 +175,7 @@ type Shown struct {
 // NewShown gives the shape of `show`.
 func NewShown(b client.Bead, targets, holders []client.Bead, comments []client.Comment) Shown {
 	shown := Shown{Issue: NewIssue(b), Dependencies: Dependencies(b, targets), Dependents: Dependents(b, holders), Comments: Comments(b.ID, comments...)}
-	present := NewGraph(targets)
-	for _, edge := range NewListed(b).Dependencies {
-		if !present.Has(edge.Target) {
-			shown.Absent = append(shown.Absent, edge)
-		}
-	}
+	shown.Absent = absentEdges(b, targets)
 	var children, closed int
 	for _, d := range shown.Dependents {
 		if bead.EdgeType(d.DependencyType) == bead.ParentChild {

@@ -61,13 +61,6 @@ func List(con *console.Console, beads []client.Bead) {
 	}))
 }
 
-// Links prints the beads at the other ends of edges as a table.
-func Links(con *console.Console, links []Linked) {
-	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "EDGE", "TITLE"}, Each(links, func(l Linked) []any {
-		return row(con, l.Issue, l.DependencyType)
-	}))
-}
-
 // Summary is a bead on one line.
 func Summary(con *console.Console, i Issue) console.Safe {
 	return console.Sprintf("%s %s [%s %s, %s]", con.Paint(console.Cyan, i.ID), i.Title,

@@ -46,7 +46,7 @@ func New(in io.Reader, out, err io.Writer) *Console {
 	return c
 }
 
-// AddFlags defines the flags that every command takes. They use up -q and -v.
+// AddFlags defines the flags that every command takes. They use up -C, -q and -v.
 func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.JSON, "json", false, "print JSON")
 	flags.StringVar(&c.project, "project", "", "the project (default $HEDDLE_PROJECT, else the nearest heddle.yaml's)")
@@ -55,14 +55,18 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&c.Quiet, "quiet", "q", false, "print no confirmations")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each request on stderr")
 	flags.BoolVar(&c.readOnly, "readonly", false, "refuse to change anything")
-	flags.Bool("sandbox", false, "as in bd: sync only when asked, which Heddle always does")
+	flags.FuncP("directory", "C", "work as if started in this `folder`", os.Chdir)
+	for _, name := range []string{"sandbox", "no-auto-flush", "no-auto-import", "no-daemon"} {
+		flags.Bool(name, false, "as in bd: sync only when asked, which Heddle always does")
+		flags.Lookup(name).Hidden = true
+	}
 	flags.Func("format", "as in bd: json is --json", func(form string) error {
 		if c.JSON = strings.EqualFold(form, "json"); !c.JSON {
 			return errors.New("this command's only format is json")
 		}
 		return nil
 	})
-	flags.Lookup("sandbox").Hidden, flags.Lookup("format").Hidden = true, true
+	flags.Lookup("format").Hidden = true
 }
 
 // Close lets go of a local stack that was started for the command, and returns

@@ -1,0 +1,92 @@
+package beadcmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
+)
+
+const relatesTo = "relates-to"
+
+// direction is one of the two ways between a pair of beads.
+type direction struct {
+	from, to string
+	edge     string // It is the type of the edge that leads this way, or "".
+}
+
+// directions finds two beads, and returns both ways between them.
+func (s *session) directions(ids []string) ([]direction, error) {
+	a, err := s.find(ids[0])
+	if err != nil {
+		return nil, err
+	}
+	b, err := s.find(ids[1])
+	if err != nil {
+		return nil, err
+	}
+	if a.ID == b.ID {
+		return nil, fmt.Errorf("%s is named twice; name two beads", a.ID)
+	}
+	return []direction{{a.ID, b.ID, beadview.EdgeType(a, b.ID)}, {b.ID, a.ID, beadview.EdgeType(b, a.ID)}}, nil
+}
+
+func (c commands) depRelate() *cobra.Command {
+	return &cobra.Command{
+		Use:               "relate ID OTHER",
+		Short:             "Link two beads both ways, so that neither waits",
+		Args:              takes(2, 2),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.writing(func(s *session, args []string) error {
+			ways, err := s.directions(args)
+			if err != nil {
+				return err
+			}
+			for _, way := range ways {
+				if way.edge != "" && way.edge != relatesTo {
+					return fmt.Errorf("%s has a %s edge to %s, which this would replace; `dep remove %[1]s %[3]s` removes it", way.from, way.edge, way.to)
+				}
+			}
+			for i, way := range ways {
+				_, err := s.api.PutDependencyWithResponse(s.ctx, s.project, way.from, way.to, client.DependencyRequest{Type: relatesTo})
+				if err != nil && i > 0 {
+					return fmt.Errorf("%s now relates to %s, but not the reverse: %w", way.to, way.from, err)
+				} else if err != nil {
+					return err
+				}
+			}
+			a, b := ways[0].from, ways[0].to
+			return s.Result(map[string]any{"id1": a, "id2": b, "related": true}, func() { s.Confirmf("Linked %s and %s", a, b) })
+		}),
+	}
+}
+
+func (c commands) depUnrelate() *cobra.Command {
+	return &cobra.Command{
+		Use:               "unrelate ID OTHER",
+		Short:             "Remove the links that relate made, and no other edge",
+		Args:              takes(2, 2),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.writing(func(s *session, args []string) error {
+			ways, err := s.directions(args)
+			if err != nil {
+				return err
+			}
+			a, b := ways[0].from, ways[0].to
+			if ways[0].edge != relatesTo && ways[1].edge != relatesTo {
+				return fmt.Errorf("%s and %s have no %s edge", a, b, relatesTo)
+			}
+			for _, way := range ways {
+				if way.edge != relatesTo {
+					continue
+				}
+				if _, err := s.api.DeleteDependencyWithResponse(s.ctx, s.project, way.from, way.to); err != nil {
+					return err
+				}
+			}
+			return s.Result(map[string]any{"id1": a, "id2": b, "unrelated": true}, func() { s.Confirmf("Unlinked %s and %s", a, b) })
+		}),
+	}
+}
