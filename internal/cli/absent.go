@@ -22,7 +22,7 @@ var alternatives = []alternative{
 	{"dolt,vc,branch,federation", "there is no database to push or pull, as every change is stored at once; `bd sync` writes .beads/issues.jsonl for you to commit"},
 	{"backup,restore", "`bd export -o FILE` writes all beads, and `bd import FILE` reads them"},
 	{"bootstrap", "`bd init` joins the project in a new clone"},
-	{"migrate,upgrade,compact,flatten,gc,admin", "the controller migrates and prunes its own database; `bd doctor` checks it"},
+	{"migrate --inspect,upgrade,compact,flatten,gc,admin", "the controller migrates and prunes its own database; `bd doctor` checks it"},
 	{"sql,query", "use the filters of `bd list`, with --json"},
 	{"mol,formula,cook,swarm,promote,ready --mol,ready --mol-type,list --mol-type,create --mol-type,close --continue", useEpics},
 	{"gate", "make the work wait on a bead with the label no-dispatch, and close that bead to let it go"},

@@ -3,9 +3,11 @@ package beadcmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
@@ -20,43 +22,43 @@ type draft struct {
 	noInherit          bool
 }
 
+// createOptions are the flags that go with every way to create beads.
+type createOptions struct{ dryRun, silent bool }
+
 func (c commands) create() *cobra.Command {
 	var d draft
-	var silent bool
+	var o createOptions
+	var graph, markdown *string
 	cmd := &cobra.Command{
 		Use:     "create TITLE",
 		Aliases: []string{"new"},
-		Short:   "Create a bead",
+		Short:   "Create a bead, or all those of a file",
 		Example: `  heddle create "Rotate the signing key" -t chore -p 1 -l security
-  heddle create "Fix the flaky test" -t bug --deps discovered-from:app-a1b --silent`,
+  heddle create "Fix the flaky test" -t bug --deps discovered-from:app-a1b --silent
+  heddle create --graph plan.json --dry-run`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: c.writing(func(s *session, args []string) error {
-			// koryph pipes in every description, an empty one too, and a new bead has no text to lose.
-			if err := c.readFiles(&d.fields, true); err != nil {
-				return err
-			}
-			if d.descriptionFile != nil && *d.description == "" {
-				s.Warnf("%s is empty, so the bead has no description", inputName(*d.descriptionFile))
-			}
-			b, err := d.newBead(args)
-			if err != nil {
-				return err
-			}
-			created, err := s.createBead(b)
-			if err != nil {
-				return err
-			}
-			s.warnOfType(b.Type)
-			return s.Result(created, func() {
-				if silent || s.Quiet {
-					s.Printf("%s\n", created.ID)
-				} else {
-					s.confirm("Created issue", created)
-				}
-			})
-		}),
 	}
+	cmd.RunE = c.writing(func(s *session, args []string) error {
+		path, createFrom := markdown, s.createFromMarkdown
+		if graph != nil {
+			path, createFrom = graph, s.createFromGraph
+			if *graph == stdinPath && len(args) > 0 { // A flag whose value is optional leaves the next word as an argument.
+				path, args = &args[0], nil
+			}
+		}
+		if path == nil {
+			return c.createOne(s, &d, args, o)
+		}
+		if err := refuseFieldsBesideFile(cmd, args); err != nil {
+			return err
+		}
+		text, err := c.readText(*path)
+		if err != nil {
+			return err
+		}
+		return createFrom(inputName(*path), text, o)
+	})
 	flags := cmd.Flags()
 	c.fieldFlags(cmd, &d.fields)
 	listFlag(flags, &d.labels, "labels", "l", "its `labels`")
@@ -68,8 +70,45 @@ func (c commands) create() *cobra.Command {
 		"all-children": "", "any-children": `{"gate":"any-children"}`,
 	})
 	flags.BoolVar(&d.noInherit, "no-inherit-labels", false, "do not take the parent's labels")
-	flags.BoolVar(&silent, "silent", false, "print only the id")
+	flags.BoolVar(&o.silent, "silent", false, "print only the id")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check it, and store nothing")
+	optional(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", verbatim)
+	optional(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", verbatim)
+	flags.Lookup("graph").NoOptDefVal = stdinPath // koryph pipes the graph in, and names no file.
+	cmd.MarkFlagsMutuallyExclusive("file", "graph")
 	return cmd
+}
+
+// refuseFieldsBesideFile refuses what describes one bead, which a file of beads would leave unused.
+func refuseFieldsBesideFile(cmd *cobra.Command, args []string) (err error) {
+	if len(args) > 0 {
+		return fmt.Errorf("give either a title or a file of beads, and not both: %q", args[0])
+	}
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !slices.Contains([]string{"file", "graph", "dry-run", "silent"}, flag.Name) {
+			err = fmt.Errorf("--%s does not go with a file of beads; give each bead its fields in the file", flag.Name)
+		}
+	})
+	return err
+}
+
+func (c commands) createOne(s *session, d *draft, args []string, o createOptions) error {
+	// koryph pipes in every description, an empty one too, and a new bead has no text to lose.
+	if err := c.readFiles(&d.fields, true); err != nil {
+		return err
+	}
+	if d.descriptionFile != nil && *d.description == "" {
+		s.Warnf("%s is empty, so the bead has no description", inputName(*d.descriptionFile))
+	}
+	b, err := d.newBead(args)
+	if err != nil {
+		return err
+	}
+	created, err := s.createBead(b, o.dryRun)
+	if err != nil {
+		return err
+	}
+	return s.Result(created, func() { s.printCreated([]beadview.Issue{created}, o) })
 }
 
 func (d *draft) newBead(args []string) (client.NewBead, error) {
@@ -77,7 +116,7 @@ func (d *draft) newBead(args []string) (client.NewBead, error) {
 		ID: d.id, Title: orZero(d.title), Type: orZero(d.kind), Priority: d.priority, Labels: d.labels, Parent: orZero(d.parent),
 		Description: orZero(d.description), Design: orZero(d.design), AcceptanceCriteria: orZero(d.acceptance), Notes: orZero(d.notes),
 		ExternalRef: orZero(d.external), Assignee: orZero(d.assignee), EstimatedMinutes: d.estimate,
-		DeferUntil: orZero(d.deferUntil), DueAt: orZero(d.due),
+		DeferUntil: orZero(d.deferUntil), DueAt: orZero(d.due), SpecID: orZero(d.spec), Metadata: d.metadata.object(),
 	}
 	switch {
 	case len(args) == 0 && d.title == nil:
@@ -95,21 +134,28 @@ func (d *draft) newBead(args []string) (client.NewBead, error) {
 	if d.waitsFor != "" {
 		b.Dependencies = append(b.Dependencies, client.NewDependency{ID: d.waitsFor, Type: string(bead.WaitsFor), Metadata: d.gate})
 	}
-	for _, dep := range d.deps {
-		switch kind, id, typed := strings.Cut(dep, ":"); {
-		case !typed || kind == "external":
-			b.Dependencies = append(b.Dependencies, client.NewDependency{ID: dep})
-		case bead.ParseEdgeType(kind) == bead.Blocks:
+	for _, text := range d.deps {
+		if kind, id, typed := strings.Cut(text, ":"); typed && bead.ParseEdgeType(kind) == bead.Blocks {
 			b.Blocks = append(b.Blocks, strings.TrimSpace(id))
-		default:
-			b.Dependencies = append(b.Dependencies, client.NewDependency{ID: strings.TrimSpace(id), Type: parseEdgeType(kind)})
+		} else {
+			b.Dependencies = append(b.Dependencies, parseDependency(text))
 		}
 	}
 	_, err := verbatim(b.Title)
 	return b, err
 }
 
-func (s *session) createBead(b client.NewBead) (beadview.Issue, error) {
+// parseDependency reads ID or TYPE:ID.
+func parseDependency(text string) client.NewDependency {
+	kind, id, typed := strings.Cut(text, ":")
+	if !typed || kind == "external" {
+		return client.NewDependency{ID: text}
+	}
+	return client.NewDependency{ID: strings.TrimSpace(id), Type: parseEdgeType(kind)}
+}
+
+// resolveEdges completes the ids that a new bead names.
+func (s *session) resolveEdges(b *client.NewBead) error {
 	ids := []*string{&b.Parent}
 	for i := range b.Dependencies {
 		ids = append(ids, &b.Dependencies[i].ID)
@@ -117,12 +163,25 @@ func (s *session) createBead(b client.NewBead) (beadview.Issue, error) {
 	for i := range b.Blocks {
 		ids = append(ids, &b.Blocks[i])
 	}
-	if err := s.resolve(ids...); err != nil {
+	return s.resolve(ids...)
+}
+
+func (s *session) createBead(b client.NewBead, dryRun bool) (beadview.Issue, error) {
+	if err := s.resolveEdges(&b); err != nil {
 		return beadview.Issue{}, err
+	}
+	if dryRun {
+		checked, err := s.createAll([]client.KeyedBead{{Bead: b}}, true)
+		if err != nil {
+			_, err = withoutPlace(err)
+			return beadview.Issue{}, err
+		}
+		return checked[0], nil
 	}
 	reply, err := s.api.CreateBeadWithResponse(s.ctx, s.project, nil, b)
 	if err != nil {
 		return beadview.Issue{}, err
 	}
+	s.warnOfType(b.Type)
 	return beadview.NewIssue(*reply.JSON201), nil
 }

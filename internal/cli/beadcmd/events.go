@@ -22,7 +22,7 @@ func (c commands) history() *cobra.Command {
 	var limit uint
 	cmd := &cobra.Command{
 		Use:               "history ID",
-		Short:             "Show what happened to a bead, and who did it",
+		Short:             "Show what happened to a bead, who did it, and the text that it replaced",
 		Args:              takes(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
@@ -33,7 +33,10 @@ func (c commands) history() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, int(limit))
+			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, int(limit), func(e client.Event) {
+				beadview.Event(s.Console, e, false)
+				beadview.Replaced(s.Console, e)
+			})
 		}),
 	}
 	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
@@ -69,7 +72,7 @@ controller's restart. With --json it prints one object a line.`,
 			if params.Project = given(s.project); follow {
 				return s.follow(params)
 			}
-			return s.printEvents(params, int(limit))
+			return s.printEvents(params, int(limit), func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
 		},
 	}
 	flags := cmd.Flags()
@@ -83,7 +86,7 @@ controller's restart. With --json it prints one object a line.`,
 	return cmd
 }
 
-func (s *session) printEvents(params client.ListEventsParams, latest int) error {
+func (s *session) printEvents(params client.ListEventsParams, latest int, forPeople func(client.Event)) error {
 	params.Limit = new(client.MaxLimit)
 	events := []client.Event{}
 	for event, err := range s.api.Events(s.ctx, params) {
@@ -94,7 +97,7 @@ func (s *session) printEvents(params client.ListEventsParams, latest int) error 
 			events = events[1:]
 		}
 	}
-	return printEach(s, events, nil, func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
+	return printEach(s, events, nil, forPeople)
 }
 
 // follow ends only on a refusal or a signal. A stream that breaks is resumed from the last event.

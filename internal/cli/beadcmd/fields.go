@@ -16,9 +16,11 @@ import (
 type fields struct {
 	title, kind, assignee, parent                    *string
 	description, design, acceptance, notes, external *string
-	descriptionFile, designFile                      *string
+	spec                                             *string
+	descriptionFile, designFile, metadataText        *string
 	priority, estimate                               *int
 	deferUntil, due                                  *time.Time
+	metadata                                         metadata // readFiles fills it in from metadataText.
 }
 
 func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
@@ -36,6 +38,8 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", verbatim)
 	optional(flags, &f.notes, "notes", "", "any other `text`", verbatim)
 	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", verbatim)
+	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", verbatim)
+	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", verbatim)
 	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
 	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
 	optional(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
@@ -48,7 +52,7 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 
 // readFiles fills in the fields that are given as files. An empty file is
 // refused, except for a description if emptyDescription is true.
-func (c commands) readFiles(f *fields, emptyDescription bool) error {
+func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
 	if orZero(f.description) == stdinPath {
 		f.descriptionFile = new(stdinPath)
 	}
@@ -71,7 +75,10 @@ func (c commands) readFiles(f *fields, emptyDescription bool) error {
 		}
 		f.design = &text
 	}
-	return nil
+	if f.metadataText != nil {
+		f.metadata, err = c.readMetadata(*f.metadataText)
+	}
+	return err
 }
 
 // bdTypes are those that bd knows without being configured.

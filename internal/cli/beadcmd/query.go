@@ -63,6 +63,7 @@ func (q *query) listFlags(flags *pflag.FlagSet) {
 		q.keep = append(q.keep, func(b *client.Bead) bool { return slices.Contains(q.ids, b.ID) })
 		return nil
 	})
+	optional(flags, &q.params.ExternalRef, "external-ref", "", "keep beads with exactly this `name` elsewhere", verbatim)
 	filter(q, flags, "title-contains", "keep beads with this `text` in the title", verbatim, func(b *client.Bead, text string) bool {
 		return strings.Contains(strings.ToLower(b.Title), strings.ToLower(text))
 	})

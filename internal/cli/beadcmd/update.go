@@ -23,7 +23,7 @@ type edit struct {
 }
 
 func (c commands) update() *cobra.Command {
-	var e edit
+	e := edit{fields: fields{metadata: metadata{}}}
 	var allowEmpty bool
 	cmd := &cobra.Command{
 		Use:   "update ID…",
@@ -64,6 +64,13 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 		e.patch.Labels = new(append(append([]string{}, orZero(e.patch.Labels)...), split(text)...))
 		return nil
 	})
+	repeatable(flags, "set-metadata", "", "set one key of its metadata, as `KEY=VALUE`", e.metadata.setPair)
+	repeatable(flags, "unset-metadata", "", "remove this `key` from its metadata", func(text string) error {
+		key, err := verbatim(text)
+		e.patch.UnsetMetadata = append(e.patch.UnsetMetadata, key)
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("metadata", "set-metadata")
 	flags.BoolVar(&e.claim, "claim", false, "take it, unless another has")
 	leaseFlag(flags, &e.terms.Lease)
 	flags.BoolVarP(&e.terms.Force, "force", "f", false, "with --claim: take it although it is blocked or deferred")
@@ -84,6 +91,7 @@ func (e *edit) build() (client.BeadPatch, error) {
 	p.Description, p.Design, p.AcceptanceCriteria, p.Notes, p.ExternalRef = e.description, e.design, e.acceptance, e.notes, e.external
 	p.Assignee, p.Parent, p.EstimatedMinutes = clearable(e.assignee), clearable(e.parent), clearable(e.estimate)
 	p.DeferUntil, p.DueAt = clearable(e.deferUntil), clearable(e.due)
+	p.SpecID, p.SetMetadata = e.spec, e.metadata.object()
 	switch {
 	case e.claim:
 		e.terms.Assignee = orZero(e.assignee)

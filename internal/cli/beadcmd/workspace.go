@@ -13,18 +13,15 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-var errNoFolder = errors.New("there is no heddle.yaml or .beads here or in a folder above")
+var errNoFolder = errors.New("there is no heddle.yaml or .beads/issues.jsonl here or in a folder above")
 
-// beadsDir returns the .beads folder beside the nearest heddle.yaml, which need not exist yet, or else the nearest one.
+// beadsDir returns the .beads folder that sync uses, which need not exist yet.
 func beadsDir() (string, error) {
-	name := filepath.Dir(projectfile.IssuesName)
-	if path, found := projectfile.Nearest(projectfile.Name); found {
-		return filepath.Join(filepath.Dir(path), name), nil
+	path := projectfile.FindIssues()
+	if !filepath.IsAbs(path) {
+		return "", errNoFolder
 	}
-	if path, found := projectfile.Nearest(name); found {
-		return path, nil
-	}
-	return "", errNoFolder
+	return filepath.Dir(path), nil
 }
 
 // location says where a project's beads are, under the names of bd's `where`.

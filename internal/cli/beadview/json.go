@@ -12,30 +12,33 @@ import (
 )
 
 // Issue is a bead as bd prints it, under the file's names and without empty fields.
+// The two times that every line should have are always there, as beads-mcp requires them.
 type Issue struct {
-	ID                 string    `json:"id"`
-	Title              string    `json:"title"`
-	Description        string    `json:"description,omitempty"`
-	Design             string    `json:"design,omitempty"`
-	AcceptanceCriteria string    `json:"acceptance_criteria,omitempty"`
-	Notes              string    `json:"notes,omitempty"`
-	Status             string    `json:"status"`
-	Priority           int       `json:"priority"`
-	Type               string    `json:"issue_type"`
-	Assignee           string    `json:"assignee,omitempty"`
-	Owner              string    `json:"owner,omitempty"`
-	EstimatedMinutes   *int      `json:"estimated_minutes,omitempty"`
-	CreatedAt          time.Time `json:"created_at,omitzero"`
-	CreatedBy          string    `json:"created_by,omitempty"`
-	UpdatedAt          time.Time `json:"updated_at,omitzero"`
-	StartedAt          time.Time `json:"started_at,omitzero"`
-	ClosedAt           time.Time `json:"closed_at,omitzero"`
-	CloseReason        string    `json:"close_reason,omitempty"`
-	DueAt              time.Time `json:"due_at,omitzero"`
-	DeferUntil         time.Time `json:"defer_until,omitzero"`
-	ExternalRef        string    `json:"external_ref,omitempty"`
-	Labels             []string  `json:"labels,omitempty"`
-	Parent             string    `json:"parent,omitempty"`
+	ID                 string          `json:"id"`
+	Title              string          `json:"title"`
+	Description        string          `json:"description,omitempty"`
+	Design             string          `json:"design,omitempty"`
+	AcceptanceCriteria string          `json:"acceptance_criteria,omitempty"`
+	Notes              string          `json:"notes,omitempty"`
+	Status             string          `json:"status"`
+	Priority           int             `json:"priority"`
+	Type               string          `json:"issue_type"`
+	Assignee           string          `json:"assignee,omitempty"`
+	Owner              string          `json:"owner,omitempty"`
+	EstimatedMinutes   *int            `json:"estimated_minutes,omitempty"`
+	CreatedAt          time.Time       `json:"created_at"`
+	CreatedBy          string          `json:"created_by,omitempty"`
+	UpdatedAt          time.Time       `json:"updated_at"`
+	StartedAt          time.Time       `json:"started_at,omitzero"`
+	ClosedAt           time.Time       `json:"closed_at,omitzero"`
+	CloseReason        string          `json:"close_reason,omitempty"`
+	DueAt              time.Time       `json:"due_at,omitzero"`
+	DeferUntil         time.Time       `json:"defer_until,omitzero"`
+	ExternalRef        string          `json:"external_ref,omitempty"`
+	SpecID             string          `json:"spec_id,omitempty"`
+	Metadata           json.RawMessage `json:"metadata,omitempty"`
+	Labels             []string        `json:"labels,omitempty"`
+	Parent             string          `json:"parent,omitempty"`
 
 	// The rest are Heddle's own.
 	Version    int64           `json:"version,omitempty"`
@@ -53,7 +56,7 @@ func NewIssue(b client.Bead) Issue {
 	return Issue{
 		ID: b.ID, Title: b.Title, Status: b.Status, Priority: b.Priority, Type: b.Type, Labels: b.Labels, Parent: b.Parent,
 		Description: b.Description, Design: b.Design, AcceptanceCriteria: b.AcceptanceCriteria, Notes: b.Notes,
-		CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, EstimatedMinutes: b.EstimatedMinutes,
+		CloseReason: b.CloseReason, ExternalRef: b.ExternalRef, EstimatedMinutes: b.EstimatedMinutes, SpecID: b.SpecID, Metadata: b.Metadata,
 		Assignee: b.Assignee, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		CreatedAt: b.CreatedAt.UTC(), UpdatedAt: b.UpdatedAt.UTC(), StartedAt: b.StartedAt.UTC(), ClosedAt: b.ClosedAt.UTC(),
 		DueAt: b.DueAt.UTC(), DeferUntil: b.DeferUntil.UTC(), LeaseUntil: b.LeaseUntil.UTC(), RetryAt: b.RetryAt.UTC(),

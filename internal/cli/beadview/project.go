@@ -67,6 +67,8 @@ type Status struct {
 		Deferred   int `json:"deferred_issues"`
 		Ready      int `json:"ready_issues"`
 		Pinned     int `json:"pinned_issues"`
+		// LeadTime is the mean time from a bead's creation to its close.
+		LeadTime float64 `json:"average_lead_time_hours"`
 	} `json:"summary"`
 	ByStatus map[string]int `json:"by_status"`
 	Dispatch Dispatch       `json:"dispatch"`
@@ -82,6 +84,7 @@ func NewStatus(project client.Project, stats client.Stats) Status {
 	s.Summary.Total, s.Summary.Ready, s.Summary.Blocked = stats.Total, stats.Ready, stats.Blocked
 	s.Summary.Open, s.Summary.InProgress, s.Summary.Closed = with(bead.Open), with(bead.InProgress), with(bead.Closed)
 	s.Summary.Deferred, s.Summary.Pinned = with(bead.Deferred), with(bead.Pinned)
+	s.Summary.LeadTime = stats.AverageLeadTimeHours
 	return s
 }
 

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,8 +85,6 @@ func Show(con *console.Console, s Shown) {
 			failure = ""
 		}
 	}
-	var output bytes.Buffer
-	_ = json.Indent(&output, s.Output, "", "  ") // It fails only if there is no output.
 	for _, section := range [][2]string{
 		{"Description", s.Description},
 		{"Design", s.Design},
@@ -92,7 +92,8 @@ func Show(con *console.Console, s Shown) {
 		{"Notes", s.Notes},
 		{"Close reason", s.CloseReason},
 		{"Last failure", failure},
-		{"Output", output.String()},
+		{"Metadata", indentJSON(s.Metadata)},
+		{"Output", indentJSON(s.Output)},
 	} {
 		if section[1] != "" {
 			con.Printf("\n%s\n%s", con.Paint(console.Bold, section[0]), console.Indent("  ", section[1]))
@@ -103,6 +104,12 @@ func Show(con *console.Console, s Shown) {
 		con.Printf("\n%s\n", con.Paint(console.Bold, "Comments"))
 		Thread(con, "  ", s.Comments)
 	}
+}
+
+func indentJSON(value json.RawMessage) string {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, value, "", "  ") // It fails only if there is no value.
+	return indented.String()
 }
 
 func showHold(con *console.Console, hold client.Hold) {
@@ -131,6 +138,7 @@ func facts(s Shown) [][2]string {
 		{"Progress", progress},
 		{"Estimate", nonZero("%d min", *cmp.Or(s.EstimatedMinutes, new(0)))},
 		{"External ref", s.ExternalRef},
+		{"Spec", s.SpecID},
 		{"Created", created},
 		{"Updated", Time(s.UpdatedAt)},
 		{"Started", Time(s.StartedAt)},
@@ -193,6 +201,13 @@ func Event(con *console.Console, e client.Event, withProject bool) {
 	}
 	con.Printf("%s  %-18s %s  %s %s\n", con.Paint(console.Dim, e.At.Local().Format(time.DateTime)), e.Kind,
 		con.Paint(console.Cyan, subject), e.Detail, con.Paint(console.Dim, "("+e.Actor+")"))
+}
+
+// Replaced prints, below an event's line, the text that its change replaced.
+func Replaced(con *console.Console, e client.Event) {
+	for _, field := range slices.Sorted(maps.Keys(e.Replaced)) {
+		con.Printf("  %s\n%s", con.Paint(console.Dim, field+" was:"), console.Indent("    ", e.Replaced[field]))
+	}
 }
 
 // Why prints what keeps a bead from starting.
