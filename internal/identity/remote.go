@@ -1,0 +1,54 @@
+package identity
+
+import (
+	"path"
+	"strings"
+)
+
+// Remote spells a remote's URL as HOST/PATH, which is the same over SSH and
+// HTTPS and holds no credentials. It returns "" for a URL in which those cannot
+// be told from the rest. A remote that is a folder is LocalRemote's to spell.
+func Remote(url string) string {
+	scheme, address, hasScheme := strings.Cut(url, "://")
+	if !hasScheme {
+		scheme, address = "", url
+	}
+	// The address of a remote helper may be a command line, with anything in it.
+	if strings.ContainsAny(url, " \t") || strings.HasPrefix(scheme, "ext::") || !hasScheme && strings.Contains(url, "::") {
+		return ""
+	}
+	if query := strings.IndexAny(address, "?#"); query >= 0 {
+		if strings.Contains(address[query:], "@") {
+			return ""
+		}
+		address = address[:query]
+	}
+	address = address[strings.LastIndex(address, "@")+1:]
+
+	host, repository, _ := strings.Cut(address, ":")
+	if hasScheme {
+		host, repository, _ = strings.Cut(address, "/")
+		if port := strings.LastIndex(host, ":"); port > strings.LastIndex(host, "]") {
+			host = host[:port]
+		}
+	}
+	repository = strings.TrimSuffix(strings.Trim(repository, "/"), ".git")
+	if host == "" || repository == "" {
+		return ""
+	}
+	return strings.ToLower(host + "/" + repository)
+}
+
+// LocalPath returns the path in a remote's URL, if git takes that URL for a folder.
+func LocalPath(url string) (dir string, isLocal bool) {
+	if dir, isLocal = strings.CutPrefix(url, "file://"); isLocal {
+		return dir, true
+	}
+	beforeColon, _, hasColon := strings.Cut(url, ":")
+	return url, !hasColon || strings.Contains(beforeColon, "/")
+}
+
+// LocalRemote spells a remote that is a folder, given by its absolute path.
+func LocalRemote(host, dir string) string {
+	return host + ":" + strings.TrimSuffix(path.Clean(dir), "/.git")
+}

@@ -1,0 +1,188 @@
+package projectfile
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// BeadsDir is the folder of bd's files, and MetadataName is the file by which tools know it for a workspace.
+const (
+	BeadsDir     = ".beads"
+	MetadataName = BeadsDir + "/metadata.json"
+)
+
+// notBeads are the other files of lines that bd keeps. Some releases named one of them as their export by mistake.
+var notBeads = []string{"deletions.jsonl", "interactions.jsonl", "routes.jsonl", "molecules.jsonl", "events.jsonl", "sync_base.jsonl"}
+
+// BdFolder is what the .beads of a project's folder says of itself.
+type BdFolder struct {
+	dir string // the project's folder
+
+	// metadataPath is empty if there is no such file.
+	metadataPath string
+	metadata     struct {
+		Backend  string `json:"backend"`
+		Database string `json:"database"`
+		DoltMode string `json:"dolt_mode"`
+		Export   string `json:"jsonl_export"`
+	}
+	config map[string]any
+}
+
+// ReadBdFolder reads bd's configuration in a project's folder. The files are
+// bd's, so one that is absent or cannot be read says nothing.
+func ReadBdFolder(dir string) *BdFolder {
+	f := &BdFolder{dir: dir}
+	for _, name := range []string{MetadataName, BeadsDir + "/config.json"} {
+		if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+			f.metadataPath = filepath.Join(dir, name)
+			_ = json.Unmarshal(text, &f.metadata)
+			break
+		}
+	}
+	if text, err := os.ReadFile(f.configPath()); err == nil {
+		_ = yaml.Unmarshal(text, &f.config)
+	}
+	return f
+}
+
+func (f *BdFolder) path(name string) string { return filepath.Join(f.dir, BeadsDir, name) }
+
+func (f *BdFolder) configPath() string { return f.path("config.yaml") }
+
+// setting finds a key of config.yaml, where a.b may be written flat or nested.
+func (f *BdFolder) setting(key string) string {
+	value, isFlat := f.config[key].(string)
+	if section, name, dotted := strings.Cut(key, "."); dotted && !isFlat {
+		nested, _ := f.config[section].(map[string]any)
+		value, _ = nested[name].(string)
+	}
+	return value
+}
+
+// Prefix is the prefix of ids that the configuration states, or "".
+func (f *BdFolder) Prefix() string { return strings.TrimSuffix(f.setting("issue-prefix"), "-") }
+
+// candidate is a path that the bd file may have.
+type candidate struct {
+	path    string
+	namedIn string // empty for one of the usual names
+}
+
+// candidates come in order of preference. A configured name counts only for a .jsonl
+// inside the project's folder, or a cloned repository could have sync write anywhere.
+func (f *BdFolder) candidates() (all []candidate) {
+	for _, c := range []candidate{
+		{f.setting("export.path"), f.configPath()},
+		{f.setting("import.path"), f.configPath()},
+		{f.metadata.Export, f.metadataPath},
+		{"issues.jsonl", ""},
+		{"beads.jsonl", ""},
+	} {
+		inside := !filepath.IsAbs(c.path) && filepath.IsLocal(filepath.Join(BeadsDir, c.path))
+		if !inside || filepath.Ext(c.path) != ".jsonl" || slices.Contains(notBeads, c.path) {
+			continue
+		}
+		if c.path == "issues.jsonl" {
+			c.namedIn = ""
+		}
+		all = append(all, candidate{f.path(c.path), c.namedIn})
+	}
+	return all
+}
+
+func (f *BdFolder) issues() candidate {
+	all := f.candidates()
+	for _, test := range []func(string) bool{hasContent, exists} {
+		if i := slices.IndexFunc(all, func(c candidate) bool { return test(c.path) }); i >= 0 {
+			return all[i]
+		}
+	}
+	return all[0]
+}
+
+func hasContent(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
+}
+
+// IssuesPath is where the bd file is, or would be.
+func (f *BdFolder) IssuesPath() string { return f.issues().path }
+
+// IssuesNamedIn is the file of configuration without which a clone would not find the bd file, or "".
+func (f *BdFolder) IssuesNamedIn() string { return f.issues().namedIn }
+
+// OtherFiles lists the files beside the bd file that may hold beads too, and are not read.
+func (f *BdFolder) OtherFiles() (paths []string) {
+	entries, _ := os.ReadDir(f.path("")) // A folder that is not there has no files.
+	inUse := f.IssuesPath()
+	for _, entry := range entries {
+		// A name with a second dot, such as beads.base.jsonl, is left from one of bd's merges.
+		_, extension, _ := strings.Cut(entry.Name(), ".")
+		if path := f.path(entry.Name()); extension == "jsonl" && !slices.Contains(notBeads, entry.Name()) && path != inUse && hasContent(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Tracker is a sign that bd keeps beads somewhere other than in the bd file.
+type Tracker struct {
+	Path string // the file or folder that is the sign
+	Is   string // what that is, as the rest of a sentence
+}
+
+// Database finds a database of bd's: in the folder, or elsewhere by its configuration.
+func (f *BdFolder) Database() (_ Tracker, found bool) {
+	entries, _ := os.ReadDir(f.path("")) // A folder that is not there has no database.
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case name == "dolt", name == "embeddeddolt", name == "proxieddb",
+			filepath.Ext(name) == ".db" && name != "vc.db" && !strings.Contains(name, ".backup"):
+			return Tracker{f.path(name), "is bd's own database"}, true
+		case name == "redirect":
+			return Tracker{f.path(name), "sends bd to the tracker of another folder"}, true
+		}
+	}
+	switch m := f.metadata; {
+	case strings.Contains(strings.ToLower(m.DoltMode), "server"):
+		return Tracker{f.metadataPath, "says that bd keeps the beads on a Dolt server"}, true
+	case m.DoltMode != "", strings.EqualFold(m.Backend, "dolt"), strings.EqualFold(m.Database, "dolt"):
+		return Tracker{f.metadataPath, "says that bd keeps the beads in Dolt"}, true
+	}
+	return Tracker{}, false
+}
+
+// Tracker is Database, or else any lesser sign that bd has been in use here.
+func (f *BdFolder) Tracker() (_ Tracker, found bool) {
+	if database, found := f.Database(); found {
+		return database, true
+	}
+	switch others := f.OtherFiles(); {
+	case len(others) > 0:
+		return Tracker{others[0], "may hold beads, under a name that bd's configuration does not give"}, true
+	case f.metadata.Backend == "heddle":
+		return Tracker{}, false
+	case f.metadataPath != "":
+		return Tracker{f.metadataPath, "belongs to a tracker of bd's"}, true
+	case f.setting("sync.remote") != "", f.setting("sync-branch") != "", f.setting("sync.branch") != "":
+		return Tracker{f.configPath(), "says that bd keeps the beads on a remote or a branch"}, true
+	}
+	return Tracker{}, false
+}
+
+// WriteMetadata marks the folder as a workspace for tools that look for one, unless bd has done so.
+func (f *BdFolder) WriteMetadata() (written bool, err error) {
+	if f.metadataPath != "" {
+		return false, nil
+	}
+	const metadata = "{\n  \"backend\": \"heddle\",\n  \"database\": \"heddle\"\n}\n"
+	err = Replace(filepath.Join(f.dir, MetadataName), strings.NewReader(metadata), nil)
+	return err == nil, err
+}
