@@ -26,7 +26,7 @@ linters:
       rules:
         rules-are-pure:
           list-mode: lax
-          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,inbox,peer,placement,scenario}/*.go", "!$test"]
+          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,identity,inbox,peer,placement,scenario}/*.go", "!$test"]
           allow:
             - github.com/heddle-run/heddle/internal/bead
             - github.com/heddle-run/heddle/internal/beadsfile
@@ -57,6 +57,7 @@ linters:
           allow:
             - github.com/heddle-run/heddle/internal/bead
             - github.com/heddle-run/heddle/internal/dashboard
+            - github.com/heddle-run/heddle/internal/gitrepo
             - github.com/heddle-run/heddle/internal/logtext
             - github.com/heddle-run/heddle/internal/probe
             - github.com/heddle-run/heddle/internal/problem

@@ -14,7 +14,8 @@ import (
 )
 
 // GitRules has git carry and merge a folder's bd file. It only adds to the
-// files that hold git's rules, and changes none that is right already.
+// files that hold git's rules, and changes none that is right already. The
+// paths that it returns are from the project's folder.
 type GitRules struct {
 	dir     string // the project's folder, without symbolic links, which git does not follow
 	issues  string
@@ -22,7 +23,8 @@ type GitRules struct {
 	repo    *gitrepo.Repo // nil for a folder that is in no repository
 }
 
-// NewGitRules takes a project's folder.
+// NewGitRules takes a project's folder. The rules can be written even with an
+// error, which says that git will not be asked whether they are in force.
 func NewGitRules(ctx context.Context, dir string) (*GitRules, error) {
 	dir = gitrepo.Resolve("", dir)
 	folder := ReadBdFolder(dir)
@@ -33,7 +35,11 @@ func NewGitRules(ctx context.Context, dir string) (*GitRules, error) {
 	return &GitRules{dir: dir, issues: folder.IssuesPath(), namedIn: folder.IssuesNamedIn(), repo: repo}, err
 }
 
-func (g *GitRules) besideIssues(name string) string { return filepath.Join(filepath.Dir(g.issues), name) }
+func (g *GitRules) besideIssues(name string) string {
+	return filepath.Join(filepath.Dir(g.issues), name)
+}
+
+func (g *GitRules) relative(path string) string { return strings.TrimPrefix(path, g.dir+"/") }
 
 // EnsureUnionMerge puts merge=union in force for the bd file, and returns the files that it wrote.
 // The rule goes beside the bd file, where it outranks those of the folders above.
@@ -42,7 +48,7 @@ func (g *GitRules) EnsureUnionMerge(ctx context.Context) (written []string, err 
 	attributes := g.besideIssues(".gitattributes")
 	changed, err := ensureLast(attributes, "merge", why, attributePattern(filepath.Base(g.issues))+" merge=union")
 	if changed {
-		written = append(written, attributes)
+		written = append(written, g.relative(attributes))
 	}
 	if err != nil || g.repo == nil {
 		return written, err
@@ -52,7 +58,7 @@ func (g *GitRules) EnsureUnionMerge(ctx context.Context) (written []string, err 
 	}
 	// Only this clone's own attributes outrank that rule.
 	private := filepath.Join(g.repo.CommonDir, "info", "attributes")
-	return append(written, private), appendLines(private, why, attributePattern(fromFolder(g.repo.Top, g.issues))+" merge=union")
+	return append(written, g.relative(private)), appendLines(private, why, attributePattern(fromFolder(g.repo.Top, g.issues))+" merge=union")
 }
 
 // Tracking is what EnsureTracked did.
@@ -72,7 +78,7 @@ func (g *GitRules) EnsureTracked(ctx context.Context) (done Tracking, err error)
 	// The exception is written even where nothing ignores the file, since koryph ignores it unless this file names it.
 	changed, err := ensureLast(ignoreFile, filepath.Base(g.issues), why, "!"+fromFolder(filepath.Dir(g.issues), g.issues))
 	if changed {
-		done.Written = append(done.Written, ignoreFile)
+		done.Written = append(done.Written, g.relative(ignoreFile))
 	}
 	if err != nil || g.repo == nil {
 		return done, err
@@ -120,7 +126,7 @@ func (g *GitRules) unignore(ctx context.Context, path, why string) (written []st
 		lines = []string{"!" + pattern + "/", pattern + "/*"}
 	}
 	ignoreFile := filepath.Join(parent, ".gitignore")
-	return append(written, ignoreFile), appendLines(ignoreFile, why, lines...)
+	return append(written, g.relative(ignoreFile)), appendLines(ignoreFile, why, lines...)
 }
 
 var wildcards = regexp.MustCompile(`[\\*?\[]`)

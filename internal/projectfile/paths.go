@@ -1,6 +1,8 @@
 package projectfile
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,29 +11,83 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// Nearest looks for a relative path from the working folder and then from each one above it.
-func Nearest(name string) (path string, found bool) {
-	dir, err := os.Getwd()
-	for ; err == nil; dir = filepath.Dir(dir) {
-		if path = filepath.Join(dir, name); exists(path) {
-			return path, true
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
-	}
-	return "", false
+// ErrNoProject means that no heddle.yaml says which project the working folder belongs to.
+var ErrNoProject = errors.New("there is no heddle.yaml here or in a folder above: run `heddle init`, or name a project with --project or HEDDLE_PROJECT")
+
+// uninitialisedError is ErrNoProject for a folder that has a .beads, and no heddle.yaml.
+type uninitialisedError struct{ dir string }
+
+func (e uninitialisedError) Error() string {
+	return fmt.Sprintf("there is no heddle.yaml beside %s, and no project above that counts: run `heddle init` in %s, or name a project with --project or HEDDLE_PROJECT",
+		Display(filepath.Join(e.dir, BeadsDir)), e.dir)
 }
 
-// FindIssues returns the bd file beside the nearest heddle.yaml, else the nearest one, else one here.
+func (uninitialisedError) Is(target error) bool { return target == ErrNoProject }
+
+// NearestFolder returns the working folder or the nearest above it that has a
+// heddle.yaml or a .beads, and the working folder if none has.
+func NearestFolder() (string, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for dir := here; ; dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, Name)) || hasOwnBeads(dir) {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return here, nil
+		}
+	}
+}
+
+// hasOwnBeads does not count the .beads in which bd keeps a user's settings and servers.
+func hasOwnBeads(dir string) bool {
+	if info, err := os.Stat(filepath.Join(dir, BeadsDir)); err != nil || !info.IsDir() {
+		return false
+	}
+	home, _ := os.UserHomeDir() // With no home, no folder is it.
+	return dir != filepath.Clean(home) || exists(ReadBdFolder(dir).IssuesPath())
+}
+
+// FindProject returns the path of the nearest heddle.yaml. It never looks above a
+// folder with a .beads of its own, whose beads are no part of an outer project.
+func FindProject() (string, error) {
+	dir, err := NearestFolder()
+	path := filepath.Join(dir, Name)
+	switch {
+	case err != nil:
+		return "", err
+	case exists(path):
+		return path, nil
+	case hasOwnBeads(dir):
+		return "", uninitialisedError{dir}
+	}
+	return "", ErrNoProject
+}
+
+// Nearest returns the file of that name in NearestFolder.
+func Nearest(name string) (path string, found bool) {
+	dir, err := NearestFolder()
+	if path = filepath.Join(dir, name); err != nil || !exists(path) {
+		return "", false
+	}
+	return path, true
+}
+
+// LoadNearest loads the file that FindProject finds.
+func LoadNearest() (*Project, error) {
+	path, err := FindProject()
+	if err != nil {
+		return nil, err
+	}
+	return Load(path)
+}
+
+// FindIssues returns where the bd file of NearestFolder is, or would be.
 func FindIssues() string {
-	if path, found := Nearest(Name); found {
-		return filepath.Join(filepath.Dir(path), IssuesName)
-	}
-	if path, found := Nearest(IssuesName); found {
-		return path
-	}
-	return IssuesName
+	dir, _ := NearestFolder() // If the working folder is gone, opening the file says so.
+	return ReadBdFolder(dir).IssuesPath()
 }
 
 func exists(path string) bool {

@@ -9,8 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/beadsfile"
@@ -18,7 +18,7 @@ import (
 	"github.com/heddle-run/heddle/internal/yamldoc"
 )
 
-// The files of a project, relative to its folder.
+// The files of a project, relative to its folder. The bd file may have another name: see BdFolder.
 const (
 	Name       = "heddle.yaml"
 	IssuesName = ".beads/issues.jsonl"
@@ -55,8 +55,8 @@ type document struct {
 	Beads []struct {
 		client.NewBead
 		Priority   beadsfile.Priority `json:"priority"`
-		DeferUntil beadsfile.Date     `json:"deferUntil"`
-		DueAt      beadsfile.Date     `json:"dueAt"`
+		DeferUntil localTime          `json:"deferUntil"`
+		DueAt      localTime          `json:"dueAt"`
 	} `json:"beads"`
 }
 
@@ -88,7 +88,7 @@ func Load(path string) (*Project, error) {
 		p.Settings.Workers[name] = ResolvePaths(worker, dir)
 	}
 	for _, b := range d.Beads {
-		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.At, b.DueAt.At
+		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.at, b.DueAt.at
 		p.Beads = append(p.Beads, b.NewBead)
 	}
 	return p, nil
@@ -130,26 +130,13 @@ func (d *document) settings() (_ client.Settings, err error) {
 }
 
 // IssuesPath is where the project's bd file is, or would be.
-func (p *Project) IssuesPath() string { return filepath.Join(p.Dir, IssuesName) }
+func (p *Project) IssuesPath() string { return ReadBdFolder(p.Dir).IssuesPath() }
 
-const maxNameLength = 63
+// localTime is a time as a person writes it, which is in their own zone unless it says otherwise.
+type localTime struct{ at time.Time }
 
-var notInNames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
-
-// CheckName refuses what cannot be a project's name.
-func CheckName(name string) error {
-	if name != validName(name) {
-		return problem.Invalidf("%.80q cannot name a project: use up to %d letters, digits, dots, hyphens and underscores, starting with a letter or digit", name, maxNameLength)
-	}
-	return nil
-}
-
-// DefaultName is the name of a project that states none: its folder's, made valid.
-func DefaultName(dir string) string {
-	return validName(strings.TrimRight(notInNames.ReplaceAllString(filepath.Base(dir), "-"), "-"))
-}
-
-func validName(s string) string {
-	s = strings.TrimLeft(notInNames.ReplaceAllString(s, "-"), "._-")
-	return cmp.Or(s[:min(len(s), maxNameLength)], "project")
+// UnmarshalText takes and refuses the same spellings as beadsfile.Date.
+func (t *localTime) UnmarshalText(text []byte) error {
+	t.at, _ = beadsfile.ParseTime(string(text), time.Local)
+	return new(beadsfile.Date).UnmarshalText(text)
 }

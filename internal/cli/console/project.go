@@ -3,43 +3,133 @@ package console
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/binding"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
 // ErrNoProject means that nothing says which project a command is for.
-var ErrNoProject = errors.New("there is no heddle.yaml here or in a folder above: run `heddle init`, or name a project with --project or HEDDLE_PROJECT")
+var ErrNoProject = projectfile.ErrNoProject
 
 // NamedProject returns the project that --project or HEDDLE_PROJECT names, or "".
 func (c *Console) NamedProject() string {
 	return cmp.Or(c.project, os.Getenv("HEDDLE_PROJECT"))
 }
 
-// Project returns NamedProject, else the name in the nearest heddle.yaml.
+// Project returns the name that the command asks for: NamedProject, else the
+// nearest heddle.yaml's. It calls no controller, so it cannot tell whose project
+// that is. A command that reads or changes the project calls OpenProject.
 func (c *Console) Project() (string, error) {
 	if name := c.NamedProject(); name != "" {
 		return name, nil
 	}
-	path, found := projectfile.Nearest(projectfile.Name)
-	if !found {
-		return "", ErrNoProject
-	}
-	project, err := projectfile.Load(path)
+	file, err := projectfile.LoadNearest()
 	if err != nil {
 		return "", err
 	}
-	return project.Name, nil
+	return file.Name, nil
 }
 
 // OpenProject returns the current project's name, and a client from connect.
+// It refuses a project that belongs to a folder unrelated to the current one.
 func (c *Console) OpenProject(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
-	project, err := c.Project()
+	named := c.NamedProject()
+	file, err := projectfile.LoadNearest()
+	if err != nil && named == "" {
+		return nil, "", err
+	}
+	own := err == nil && (named == "" || named == file.Name)
+	// No folder is involved outside a project's, nor where the flag points at another
+	// project on purpose. The variable may be left over from other work, so it is checked.
+	if err != nil || !own && c.project != "" || c.isWorker() {
+		api, err := connect(ctx)
+		return api, named, err
+	}
+	return c.open(ctx, connect, requestOf(file), own)
+}
+
+// OpenFolderProject is OpenProject for a command that carries beads between the bd
+// file and the project. The folder is then checked however the project is named.
+func (c *Console) OpenFolderProject(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
+	if c.NamedProject() == "" || c.isWorker() {
+		return c.OpenProject(ctx, connect)
+	}
+	dir, err := projectfile.NearestFolder()
 	if err != nil {
 		return nil, "", err
 	}
+	return c.open(ctx, connect, binding.Request{Dir: dir}, true)
+}
+
+// isWorker reports whether an agent started the command, and gave it a project wherever it works.
+func (c *Console) isWorker() bool { return os.Getenv("HEDDLE_BEAD_ID") != "" && c.NamedProject() != "" }
+
+// open binds an older project to the folder only if the folder takes it for its own.
+func (c *Console) open(ctx context.Context, connect func(context.Context) (*client.Client, error), request binding.Request, own bool) (*client.Client, string, error) {
 	api, err := connect(ctx)
-	return api, project, err
+	if err != nil {
+		return nil, "", err
+	}
+	match, err := c.FindProject(ctx, api, request)
+	if err != nil {
+		return nil, "", err
+	}
+	if own {
+		err = match.Bind(ctx)
+	}
+	return api, match.Name, err
+}
+
+func requestOf(file *projectfile.Project) binding.Request {
+	return binding.Request{Dir: file.Dir, Name: file.Name, Explicit: file.Named}
+}
+
+// FindProject is binding.Find under the global flags, of which --project outranks the request's name.
+func (c *Console) FindProject(ctx context.Context, api *client.Client, request binding.Request) (*binding.Match, error) {
+	if name := c.NamedProject(); name != "" {
+		request.Name, request.Explicit = name, true
+	}
+	if err := projectfile.CheckName(request.Name); err != nil {
+		return nil, err
+	}
+	request.ReadOnly = request.ReadOnly || c.readOnly
+	request.OneHost = c.controller != nil && c.controller.Local
+	match, err := binding.Find(ctx, api, request)
+	if err == nil && match.Note != "" {
+		c.Warnf("%s", match.Note)
+	}
+	return match, err
+}
+
+// AddressPlan decides which project a file's plan is for, and refuses one that belongs
+// to an unrelated folder. It sets file.Name and plan.Folder, and needs plan.DryRun set.
+//
+// A plan in a file of its own belongs to the current project unless it names another,
+// and the folder that such a file happens to be in is never bound.
+func (c *Console) AddressPlan(ctx context.Context, api *client.Client, file *projectfile.Project, plan *client.Plan) error {
+	owner := file
+	if filepath.Base(file.Path) != projectfile.Name && !file.Named {
+		current, err := projectfile.LoadNearest()
+		if err == nil {
+			owner = current
+		} else if c.NamedProject() == "" {
+			return err
+		}
+	}
+	request := requestOf(owner)
+	request.ReadOnly = plan.DryRun
+	match, err := c.FindProject(ctx, api, request)
+	if err != nil {
+		return err
+	}
+	if filepath.Base(owner.Path) == projectfile.Name {
+		if plan.Folder, err = match.Folder(ctx); err != nil {
+			return err
+		}
+	}
+	file.Name = match.Name
+	return nil
 }

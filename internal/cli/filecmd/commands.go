@@ -1,6 +1,6 @@
 // Package filecmd owns the commands that move a project between its folder and
-// the controller: init, apply, sync, import and export. The files themselves
-// are projectfile's; it knows no rule of the graph.
+// the controller: init, apply, sync, import, export and projects. The files
+// themselves are projectfile's; it knows no rule of the graph.
 package filecmd
 
 import (
@@ -11,5 +11,5 @@ import (
 
 // Commands returns them all.
 func Commands(con *console.Console) []*cobra.Command {
-	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con)}
+	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con), projectsCommand(con)}
 }

@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/binding"
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
@@ -25,12 +27,6 @@ import (
 //go:embed starter.yaml
 var starter string
 
-const (
-	beadsDir      = ".beads"
-	mergeRulePath = beadsDir + "/.gitattributes"
-	mergeRule     = "# Keep both sides' lines; heddle sync then keeps the newer line of each bead.\nissues.jsonl merge=union\n"
-)
-
 // initialised is what init did.
 type initialised struct {
 	Project        string               `json:"project"`
@@ -38,156 +34,235 @@ type initialised struct {
 	CreatedProject bool                 `json:"createdProject"`
 	CreatedFile    bool                 `json:"createdFile"`
 	MergeRule      bool                 `json:"createdMergeRule"`
+	IssuesFile     string               `json:"issuesFile"`
+	Written        []string             `json:"written"`
 	Import         *client.ImportResult `json:"import,omitempty"`
+
+	unhidden bool
+}
+
+// initialiser is one `heddle init`.
+type initialiser struct {
+	con *console.Console
+	api *client.Client
+
+	prefix, remote   string
+	ifMissing, empty bool
+
+	dir    string
+	folder *projectfile.BdFolder
+	issues *projectfile.Issues
+	done   initialised
 }
 
 func initCommand(con *console.Console) *cobra.Command {
-	var prefix string
+	in := &initialiser{con: con}
 	var example bool
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Make this folder a project, taking in its .beads/issues.jsonl",
-		Long: `Create the project, import .beads/issues.jsonl if there is one, and write a
-starter heddle.yaml. It starts no work, and changes neither a heddle.yaml nor the
-settings of a project that exists, so it is safe in a second clone.`,
+		Short: "Make this folder a project, taking in its bd file",
+		Long: `Create the project, import the bd file in .beads if there is one, write a starter
+heddle.yaml, and have git track and merge that file. It starts no work, and changes
+neither a heddle.yaml nor the settings of a project that exists, so it is safe in a
+second clone. If bd keeps its beads only in a database, it says how to export them.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if example {
 				return writeExample(con)
 			}
-			done, err := initialise(cmd.Context(), con, prefix)
-			if err != nil {
-				if done.CreatedFile {
-					err = errors.Join(err, os.Remove(projectfile.Name))
-				}
+			in.prefix = strings.TrimSuffix(in.prefix, "-")
+			if err := in.run(cmd.Context()); err != nil {
 				return err
 			}
-			if done.MergeRule, err = writeMergeRule(); err != nil {
-				return err
-			}
-			warnOfBdsDatabase(con)
-			return con.Result(done, func() { done.print(con) })
+			warnOfOtherBeads(con, in.folder)
+			return con.Result(in.done, func() { in.done.print(con) })
 		},
 	}
-	cmd.Flags().StringVarP(&prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
-	cmd.Flags().BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	flags := cmd.Flags()
+	flags.StringVarP(&in.prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
+	flags.BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	flags.BoolVar(&in.empty, "empty", false, "go on with no beads, although a tracker of bd's may hold some")
+	flags.BoolVar(&in.ifMissing, "init-if-missing", false, "as in bd: join a project that exists, whatever its prefix")
+	flags.StringVar(&in.remote, "remote", "", "as in bd: a git `URL`; nothing is cloned, and init fails if bd keeps beads there")
+	flags.Lookup("remote").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
 	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
-		cmd.Flags().Bool(always, true, "")
-		cmd.Flags().Lookup(always).Hidden = true
+		flags.Bool(always, true, "")
+		flags.Lookup(always).Hidden = true
 	}
 	return cmd
 }
 
-func initialise(ctx context.Context, con *console.Console, prefix string) (done initialised, err error) {
-	api, err := con.Writer(ctx)
-	if err != nil {
-		return done, err
-	}
-	prefix = strings.TrimSuffix(prefix, "-")
-	if done.CreatedFile, err = writeStarter(con.NamedProject(), cmp.Or(prefix, bdsPrefix())); err != nil {
-		return done, err
-	}
-	project, err := projectfile.Load(".")
-	if err != nil {
-		return done, err
-	}
-	project.Name = cmp.Or(con.NamedProject(), project.Name)
-	issues, err := projectfile.ReadIssues(project.IssuesPath())
-	if err != nil {
-		return done, err
-	}
-
-	existing, err := api.GetProjectWithResponse(ctx, project.Name)
-	switch done.CreatedProject = client.Code(err) == "project_not_found"; {
-	case done.CreatedProject:
-		settings := project.Settings
-		settings.Dispatch.Enabled, settings.Prefix = false, cmp.Or(prefix, settings.Prefix)
-		if _, err := project.Apply(ctx, api, client.Plan{Settings: &settings}); err != nil {
-			return done, err
-		}
-	case err != nil:
-		return done, err
-	case prefix != "" && prefix != existing.JSON200.Prefix:
-		return done, fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, existing.JSON200.Prefix)
-	case done.CreatedFile && con.NamedProject() == "":
-		if err := refuseNamesake(ctx, api, project.Name, issues); err != nil {
-			return done, err
-		}
-	}
-	// The file goes apart from the settings, because an import may be larger than a plan.
-	if len(issues.Text) > 0 {
-		imported, err := issues.Import(ctx, api, project.Name)
-		if done.CreatedProject && console.Status(err) == http.StatusBadRequest {
-			_, undoErr := api.DeleteProjectWithResponse(ctx, project.Name)
-			err = errors.Join(err, undoErr)
-		}
-		if err != nil {
-			return done, err
-		}
-		done.Import = &imported
-	}
-	if existing, err = api.GetProjectWithResponse(ctx, project.Name); err == nil {
-		done.Project, done.Prefix = project.Name, existing.JSON200.Prefix
-	}
-	return done, err
-}
-
-// refuseNamesake keeps two repositories that only share a folder's name from
-// mixing their beads, which no command could sort out again.
-func refuseNamesake(ctx context.Context, api *client.Client, name string, issues *projectfile.Issues) error {
-	stats, err := api.GetStatsWithResponse(ctx, name)
-	if err != nil || stats.JSON200.Total == 0 {
+func (in *initialiser) run(ctx context.Context) (err error) {
+	if in.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	trial, err := issues.TryImport(ctx, api, name)
+	in.folder = projectfile.ReadBdFolder(in.dir)
+	if in.issues, err = projectfile.ReadIssues(in.folder.IssuesPath()); err != nil {
+		return err
+	}
+	in.done = initialised{IssuesFile: projectfile.Display(in.issues.Path), Written: []string{}}
+	request := binding.Request{Dir: in.dir, Name: projectfile.DefaultName(in.dir)}
+	file, err := projectfile.Load(in.dir)
+	if err == nil {
+		request.Name, request.Explicit = file.Name, file.Named
+	} else if _, statErr := os.Lstat(projectfile.Name); !errors.Is(statErr, fs.ErrNotExist) {
+		return err
+	}
+	if in.api, err = in.con.Writer(ctx); err != nil {
+		return err
+	}
+	match, err := in.con.FindProject(ctx, in.api, request)
+	if err != nil {
+		return err
+	}
+	if err := in.check(ctx, match, file == nil && in.con.NamedProject() == ""); err != nil {
+		return err
+	}
+	if file == nil {
+		if err := writeStarter(in.dir, match.Name, cmp.Or(in.statedPrefix(match), in.folder.Prefix())); err != nil {
+			return err
+		}
+		in.done.CreatedFile, in.done.Written = true, []string{projectfile.Name}
+	}
+	if err := in.store(ctx, match); err != nil {
+		if in.done.CreatedFile {
+			err = errors.Join(err, os.Remove(projectfile.Name))
+		}
+		return err
+	}
+	return in.prepareFolder(ctx)
+}
+
+// statedPrefix is --prefix, unless the project has its own already.
+func (in *initialiser) statedPrefix(match *binding.Match) string {
+	if in.prefix != "" && match.Project != nil {
+		return match.Project.Prefix
+	}
+	return in.prefix
+}
+
+// check makes the refusals that come before anything is written.
+func (in *initialiser) check(ctx context.Context, match *binding.Match, namedByFolder bool) error {
+	stored := 0
+	if project := match.Project; project != nil {
+		if in.prefix != "" && in.prefix != project.Prefix && !in.ifMissing {
+			return fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, project.Prefix)
+		}
+		stats, err := in.api.GetStatsWithResponse(ctx, project.Name)
+		if err != nil {
+			return err
+		}
+		stored = stats.JSON200.Total
+	}
+	switch {
+	case stored == 0 && !in.issues.HasBeads() && !in.empty:
+		return refuseToLeaveBeadsBehind(ctx, in.folder, in.remote)
+	case stored > 0 && namedByFolder && match.Project.Folder == nil:
+		return in.refuseNamesake(ctx, match.Name)
+	}
+	return nil
+}
+
+// refuseNamesake keeps a new folder from taking an older project, which belongs
+// to no folder yet, by its name alone. No command could sort their beads out again.
+func (in *initialiser) refuseNamesake(ctx context.Context, name string) error {
+	trial, err := in.issues.TryImport(ctx, in.api, name)
 	if err != nil || trial.Updated+trial.Unchanged+trial.Skipped > 0 {
 		return err
 	}
 	return fmt.Errorf("project %s exists, and this folder has none of its beads: join it with --project %[1]s, or give a new one another name", name)
 }
 
-func writeStarter(name, prefix string) (created bool, err error) {
-	if _, err := os.Lstat(projectfile.Name); !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+// store creates or joins the project, and imports the file.
+func (in *initialiser) store(ctx context.Context, match *binding.Match) (err error) {
+	if in.done.CreatedProject = match.Project == nil; in.done.CreatedProject {
+		err = in.create(ctx, match)
+	} else {
+		err = match.Bind(ctx)
 	}
-	dir, err := os.Getwd()
 	if err != nil {
-		return false, err
+		return err
 	}
-	name = cmp.Or(name, projectfile.DefaultName(dir))
-	if err := projectfile.CheckName(name); err != nil {
-		return false, err
+	// The file goes apart from the settings, because an import may be larger than a plan.
+	if len(in.issues.Text) > 0 {
+		imported, err := in.issues.Import(ctx, in.api, match.Name)
+		if in.done.CreatedProject && console.Status(err) == http.StatusBadRequest {
+			err = errors.Join(err, in.undoCreate(ctx, match.Name))
+		}
+		if err != nil {
+			return err
+		}
+		in.done.Import = &imported
 	}
+	reply, err := in.api.GetProjectWithResponse(ctx, match.Name)
+	if err == nil {
+		in.done.Project, in.done.Prefix = match.Name, reply.JSON200.Prefix
+	}
+	return err
+}
+
+func (in *initialiser) create(ctx context.Context, match *binding.Match) error {
+	file, err := projectfile.Load(in.dir)
+	if err != nil {
+		return err
+	}
+	folder, err := match.Folder(ctx)
+	if err != nil {
+		return err
+	}
+	file.Name = match.Name
+	settings := file.Settings
+	settings.Dispatch.Enabled, settings.Prefix = false, cmp.Or(in.prefix, settings.Prefix)
+	_, err = file.Apply(ctx, in.api, client.Plan{Settings: &settings, Folder: folder})
+	return err
+}
+
+// undoCreate deletes the new project, unless someone else has put beads in it meanwhile.
+func (in *initialiser) undoCreate(ctx context.Context, name string) error {
+	stats, err := in.api.GetStatsWithResponse(ctx, name)
+	if err == nil && stats.JSON200.Total == 0 {
+		_, err = in.api.DeleteProjectWithResponse(ctx, name)
+	}
+	return err
+}
+
+// prepareFolder writes what other tools need: the mark of a workspace, and git's rules.
+func (in *initialiser) prepareFolder(ctx context.Context) error {
+	if written, err := in.folder.WriteMetadata(); err != nil {
+		return err
+	} else if written {
+		in.done.Written = append(in.done.Written, projectfile.MetadataName)
+	}
+	rules, err := projectfile.NewGitRules(ctx, in.dir)
+	if err != nil {
+		in.con.Warnf("git was not asked whether it tracks and merges %s: %v", in.done.IssuesFile, err)
+	}
+	attributes, err := rules.EnsureUnionMerge(ctx)
+	if err != nil {
+		return err
+	}
+	tracking, err := rules.EnsureTracked(ctx)
+	if err != nil {
+		return err
+	}
+	if tracking.FolderIgnored {
+		in.con.Warnf("git ignores this whole folder, so its beads will not reach the repository; `git check-ignore -v .` names the rule")
+	}
+	in.done.MergeRule, in.done.unhidden = len(attributes) > 0, tracking.Unhidden
+	in.done.Written = append(in.done.Written, slices.Concat(attributes, tracking.Written)...)
+	return nil
+}
+
+func writeStarter(dir, name, prefix string) error {
 	head, err := yaml.Marshal(struct {
 		Name   string `yaml:"name"`
 		Prefix string `yaml:"prefix,omitempty"`
 	}{name, prefix})
 	if err != nil {
-		return false, err
+		return err
 	}
-	err = projectfile.Replace(projectfile.Name, strings.NewReader(string(head)+starter), nil)
-	return err == nil, err
-}
-
-// bdsPrefix is the prefix that bd's configuration states, or "".
-func bdsPrefix() string {
-	var config struct {
-		Prefix string `yaml:"issue-prefix"`
-	}
-	if text, err := os.ReadFile(filepath.Join(beadsDir, "config.yaml")); err != nil || yaml.Unmarshal(text, &config) != nil {
-		return "" // the file is bd's, and the ids tell as much
-	}
-	return strings.TrimSuffix(config.Prefix, "-")
-}
-
-// writeMergeRule spares git's users a conflict whenever two branches change neighbouring lines.
-func writeMergeRule() (created bool, err error) {
-	if _, err := os.Lstat(mergeRulePath); !errors.Is(err, fs.ErrNotExist) {
-		return false, err
-	}
-	err = projectfile.Replace(mergeRulePath, strings.NewReader(mergeRule), nil)
-	return err == nil, err
+	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(string(head)+starter), nil)
 }
 
 func (done initialised) print(con *console.Console) {
@@ -197,32 +272,24 @@ func (done initialised) print(con *console.Console) {
 		con.Confirmf("Joined project %s, which exists; its settings are as they were", done.Project)
 	}
 	if done.Import != nil {
-		printImport(con, "Imported", projectfile.IssuesName, *done.Import)
+		printImport(con, "Imported", done.IssuesFile, *done.Import)
 	}
-	if done.CreatedFile {
-		con.Confirmf("Wrote %s; commit it", projectfile.Name)
+	for _, path := range done.Written {
+		switch filepath.Base(path) {
+		case ".gitattributes":
+			con.Confirmf("Wrote %s, which lets git merge the beads; commit it", path)
+		case "attributes":
+			con.Confirmf("Wrote %s, where a rule kept git from merging the beads", path)
+		case ".gitignore":
+			con.Confirmf("Wrote %s, so that git tracks the beads; commit it", path)
+		default:
+			con.Confirmf("Wrote %s; commit it", path)
+		}
 	}
-	if done.MergeRule {
-		con.Confirmf("Wrote %s, which lets git merge the beads; commit it", mergeRulePath)
+	if done.unhidden {
+		con.Confirmf("Told git to notice changes to %s again", done.IssuesFile)
 	}
 	if !con.Quiet {
 		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
-	}
-}
-
-const movingOver = `%s is bd's own database. %s is only an export of it, and may be stale.
-To move over, so that there are never two trackers:
-  1. Stop everyone who uses bd here. With the real bd, run: bd export -o %[2]s
-  2. Take that in: heddle sync
-  3. Remove bd's git hooks (bd hooks uninstall), and move %[1]s out of the repository.
-  4. Put Heddle first on PATH as bd: ln -s "$(command -v heddle)" ~/.local/bin/bd`
-
-func warnOfBdsDatabase(con *console.Console) {
-	entries, _ := os.ReadDir(beadsDir) // no folder, no database
-	for _, entry := range entries {
-		if name := entry.Name(); name == "dolt" || name == "embeddeddolt" || filepath.Ext(name) == ".db" {
-			con.Warnf(movingOver, filepath.Join(beadsDir, name), projectfile.IssuesName)
-			return
-		}
 	}
 }

@@ -1,0 +1,190 @@
+// Package binding owns the tie between a folder and its project on a
+// controller: it finds the project, refuses one that belongs to an unrelated
+// folder, and keeps the record of that folder true. The rule is identity's.
+package binding
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/identity"
+)
+
+// Request asks for a folder's project.
+type Request struct {
+	Dir  string // absolute
+	Name string
+	// Explicit says that a person gave the name. Otherwise it is the folder's.
+	Explicit bool
+	// OneHost says that the controller serves only this host, whose name may have changed.
+	OneHost bool
+	// ReadOnly keeps the controller's record of the folder as it is.
+	ReadOnly bool
+}
+
+// Match is a project that a folder may use, or create.
+type Match struct {
+	Name    string
+	Project *client.Project // nil if it does not exist yet
+	// Note, if not empty, tells of an older project that may have been this folder's.
+	Note string
+
+	api      *client.Client
+	request  Request
+	here     *local
+	mayStore func() bool
+}
+
+// Find returns the project that a folder may use, or an error that gives the ways on.
+func Find(ctx context.Context, api *client.Client, request Request) (*Match, error) {
+	m := &Match{Name: request.Name, api: api, request: request}
+	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
+	var err error
+	if m.Project, err = get(ctx, api, request.Name); err != nil {
+		return nil, err
+	}
+	if m.here, err = look(ctx, request.Dir); err != nil {
+		return nil, err
+	}
+	if m.Project != nil {
+		return m, m.admit(ctx, m.Project)
+	}
+	if !request.Explicit {
+		err = m.findUnderAnotherName(ctx)
+	}
+	return m, err
+}
+
+// get returns nil for a project that does not exist.
+func get(ctx context.Context, api *client.Client, name string) (*client.Project, error) {
+	reply, err := api.GetProjectWithResponse(ctx, name)
+	if client.Code(err) == "project_not_found" {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return reply.JSON200, nil
+}
+
+// mayWrite spares a reader's token a walk of the history whose result it could not store.
+func mayWrite(ctx context.Context, api *client.Client) bool {
+	reply, err := api.GetCallerWithResponse(ctx)
+	return err == nil && reply.JSON200.Role != client.RoleReader
+}
+
+// admit refuses a project that belongs to an unrelated folder, and brings its record of the folder up to date.
+func (m *Match) admit(ctx context.Context, project *client.Project) error {
+	if project.Folder == nil {
+		return nil
+	}
+	stored := m.boundFolder(project)
+	caller, err := m.here.against(ctx, stored)
+	if err != nil {
+		return err
+	}
+	bound := stored
+	if bound.Host == caller.Host && bound.Path != caller.Path && !identity.SameRepository(bound, caller.Folder) {
+		// The bound folder may have gained its first commit or a remote since it last called.
+		bound = m.revisit(ctx, bound)
+		if caller, err = m.here.against(ctx, bound); err != nil {
+			return err
+		}
+	}
+	verdict := identity.Judge(bound, caller, m.request.Explicit)
+	if bound, err = m.here.teach(ctx, bound, caller, m.mayStore); err != nil {
+		return err
+	}
+	if !identity.Equal(bound, stored) && m.mayStore() {
+		reply, err := m.api.BindFolderWithResponse(ctx, project.Name, client.FolderBinding{Folder: client.Folder(bound), Replace: true})
+		if err != nil {
+			return err
+		}
+		*project = *reply.JSON200
+	}
+	if verdict != identity.Shares {
+		return &refusal{project: project.Name, bound: bound, here: m.here, verdict: verdict}
+	}
+	return nil
+}
+
+func (m *Match) boundFolder(project *client.Project) identity.Folder {
+	bound := identity.Folder(*project.Folder)
+	if m.request.OneHost {
+		bound.Host = m.here.facts.Host
+	}
+	return bound
+}
+
+// revisit looks at a bound folder on this host. One that is gone or cannot be read stays as it is recorded.
+func (m *Match) revisit(ctx context.Context, bound identity.Folder) identity.Folder {
+	there, err := look(ctx, bound.Path)
+	if err != nil {
+		return bound
+	}
+	caller, err := there.against(ctx, bound)
+	if err != nil {
+		return bound
+	}
+	learnt, err := there.teach(ctx, bound, caller, m.mayStore)
+	if err != nil {
+		return bound
+	}
+	return learnt
+}
+
+// Bind gives the folder a project that exists and belongs to none yet, if the token may.
+func (m *Match) Bind(ctx context.Context) error {
+	if m.Project == nil || m.Project.Folder != nil || !m.mayStore() {
+		return nil
+	}
+	folder, err := m.Folder(ctx)
+	if err != nil {
+		return err
+	}
+	reply, err := m.api.BindFolderWithResponse(ctx, m.Name, client.FolderBinding{Folder: *folder})
+	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusNotFound {
+		return nil // The controller is older than this command, or the project has just gone.
+	} else if err != nil {
+		return err
+	}
+	m.Project = reply.JSON200
+	return m.admit(ctx, m.Project) // Another folder may have come first.
+}
+
+// Folder returns what a plan from the folder should carry: the folder that the project is bound to, or else this one.
+func (m *Match) Folder(ctx context.Context) (*client.Folder, error) {
+	if m.Project != nil && m.Project.Folder != nil {
+		return m.Project.Folder, nil
+	}
+	folder, err := m.here.describe(ctx)
+	return new(client.Folder(folder)), err
+}
+
+// Adopt binds a project to a folder, whichever it belonged to.
+func Adopt(ctx context.Context, api *client.Client, name, dir string) (*client.Project, error) {
+	here, err := look(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := here.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := api.BindFolderWithResponse(ctx, name, client.FolderBinding{Folder: client.Folder(folder), Replace: true})
+	if err != nil {
+		return nil, err
+	}
+	return reply.JSON200, nil
+}
+
+// Describe names a folder for people: by its path, and by its host if that is not this one.
+func Describe(folder client.Folder) string {
+	if folder.Host == "" || folder.Host == hostname() {
+		return folder.Path
+	}
+	return fmt.Sprintf("%s on %s", folder.Path, folder.Host)
+}

@@ -1,0 +1,66 @@
+package binding
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/identity"
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+// findUnderAnotherName looks for the project of a folder whose own name has none. It may have been
+// named after a clone or worktree in a folder of another name, or by a release that dropped all but ASCII.
+func (m *Match) findUnderAnotherName(ctx context.Context) error {
+	legacyName := projectfile.LegacyName(m.request.Dir)
+	if m.here.repo == nil && legacyName == m.Name {
+		return nil
+	}
+	projects, err := client.Collect(m.api.Projects(ctx, client.ListProjectsParams{Limit: new(client.MaxLimit)}), 0)
+	if err != nil {
+		return err
+	}
+	clone, err := m.findClone(ctx, projects)
+	if err != nil {
+		return err
+	}
+	for i := range projects {
+		project := &projects[i]
+		if project != clone && (clone != nil || project.Name != legacyName) {
+			continue
+		}
+		err := m.admit(ctx, project)
+		if _, refused := errors.AsType[*refusal](err); !refused {
+			m.Name, m.Project = project.Name, project
+			return err
+		}
+		if projectfile.DefaultName(project.Folder.Path) != legacyName {
+			m.Note = fmt.Sprintf("this folder's project is %s. Earlier releases called it %s, and that project now belongs to %s; if it is this folder's, run `heddle projects adopt %[2]s` here",
+				m.Name, legacyName, Describe(*project.Folder))
+		}
+	}
+	return nil
+}
+
+// findClone returns the oldest project that is named after a clone or worktree of the folder, or nil.
+// One that was given another name, as by --project, was meant to be apart.
+func (m *Match) findClone(ctx context.Context, projects []client.Project) (oldest *client.Project, err error) {
+	var candidates []*client.Project
+	var all identity.Folder
+	for i, project := range projects {
+		if f := project.Folder; f != nil && (project.Name == projectfile.DefaultName(f.Path) || project.Name == projectfile.LegacyName(f.Path)) {
+			candidates, all.Roots = append(candidates, &projects[i]), append(all.Roots, f.Roots...)
+		}
+	}
+	caller, err := m.here.against(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	for _, project := range candidates {
+		if identity.IsClone(m.boundFolder(project), caller.Folder) && (oldest == nil || project.CreatedAt.Before(oldest.CreatedAt)) {
+			oldest = project
+		}
+	}
+	return oldest, nil
+}

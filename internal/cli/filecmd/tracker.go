@@ -1,0 +1,56 @@
+package filecmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/gitrepo"
+	"github.com/heddle-run/heddle/internal/projectfile"
+)
+
+const howToExport = `%s %s, and %s has no beads, so the project would start empty
+  To bring them:   with the real bd, run ` + "`bd export --include-memories -o %[3]s`" + `, then init again
+                   (before 1.0.4, bd exports memories without that flag)
+  To go without:   add --empty`
+
+// refuseToLeaveBeadsBehind is called for a project that would start with no beads.
+// remote is bd's --remote, from which it would clone a Dolt database.
+func refuseToLeaveBeadsBehind(ctx context.Context, folder *projectfile.BdFolder, remote string) error {
+	issues := projectfile.Display(folder.IssuesPath())
+	if tracker, found := folder.Tracker(); found {
+		return fmt.Errorf(howToExport, projectfile.Display(tracker.Path), tracker.Is, issues)
+	}
+	if remote == "" {
+		return nil
+	}
+	switch hasBeads, err := gitrepo.RemoteHasRef(ctx, strings.TrimPrefix(remote, "git+"), "refs/dolt/data"); {
+	case err != nil:
+		// koryph tries again without --remote when the message has the word "clone".
+		return errors.Join(errors.New("--remote may hold a Dolt database, which Heddle cannot clone: export its beads with the real bd, or leave the flag out"), err)
+	case hasBeads:
+		return fmt.Errorf(howToExport, "--remote", "holds a Dolt database of bd's", issues)
+	}
+	return nil
+}
+
+const movingOver = `%s %s. %s is only an export of it, and may be stale.
+To move over, so that there are never two trackers:
+  1. Stop everyone who uses bd here. With the real bd, run: bd export --include-memories -o %[3]s
+  2. Take that in: heddle sync
+  3. Remove bd's git hooks (bd hooks uninstall), and move %[4]s out of the repository.
+  4. Run heddle init again, and put Heddle first on PATH as bd: ln -s "$(command -v heddle)" ~/.local/bin/bd`
+
+// warnOfOtherBeads names what may hold beads that init did not take in.
+func warnOfOtherBeads(con *console.Console, folder *projectfile.BdFolder) {
+	issues := projectfile.Display(folder.IssuesPath())
+	if database, found := folder.Database(); found {
+		path := projectfile.Display(database.Path)
+		con.Warnf(movingOver, path, database.Is, issues, path)
+	}
+	for _, other := range folder.OtherFiles() {
+		con.Warnf("only %s is read; if %s holds beads too, take them in with `heddle import %[2]s`", issues, projectfile.Display(other))
+	}
+}
