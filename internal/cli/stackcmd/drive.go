@@ -75,7 +75,7 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 	renew := func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, pollFor)
 		defer cancel()
-		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseFor.String(), Only: p.only})
+		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseFor.String(), Only: p.only, Source: p.file.Source()})
 		return err
 	}
 	if err := renew(ctx); err != nil {

@@ -1,7 +1,6 @@
 package stackcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/console"
@@ -22,6 +20,8 @@ type projectRun struct {
 	*runner
 	file *projectfile.Project
 	name string
+	// exists and wasPaused say how the run found the project.
+	exists, wasPaused bool
 	// dispatches is the project's own setting, which a run leaves as it found it.
 	dispatches bool
 	// hasIssues is false for a folder with no bd file, which a run does not give one.
@@ -36,26 +36,31 @@ func (r *runner) runProject(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	file.Name = cmp.Or(r.con.NamedProject(), file.Name)
 	plan, err := file.Plan()
 	if err != nil {
 		return err
 	}
 	_, err = os.Stat(file.IssuesPath())
-	p := &projectRun{runner: r, file: file, name: file.Name, hasIssues: err == nil}
+	p := &projectRun{runner: r, file: file, hasIssues: err == nil}
 
 	ctx, cancel, err := r.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	if plan, err = p.adapt(ctx, plan); err != nil {
+	adapted, err := p.adapt(ctx, plan)
+	if err != nil {
 		return err
 	}
 	if r.dryRun {
-		return p.preview(ctx, plan)
+		return p.preview(ctx, adapted)
 	}
-	if err := p.store(ctx, plan); err != nil {
+	if err = p.store(ctx, adapted); client.Code(err) == "other_folder" { // Another folder, which may be a clone, was bound meanwhile.
+		if adapted, err = p.adapt(ctx, plan); err == nil {
+			err = p.store(ctx, adapted)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := p.sync(ctx); err != nil {
@@ -64,9 +69,13 @@ func (r *runner) runProject(ctx context.Context) error {
 	return p.drive(ctx)
 }
 
-// adapt fits the folder's plan to the flags, and to the project as it is stored.
+// adapt finds the folder's project, and fits its plan to the flags and to that project as it is stored.
 func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, error) {
-	plan.Fresh = p.fresh
+	plan.Fresh, plan.DryRun, plan.Settings = p.fresh, p.dryRun, new(*plan.Settings)
+	if err := p.con.AddressPlan(ctx, p.api, p.file, &plan); err != nil {
+		return plan, err
+	}
+	p.name = p.file.Name
 	stored, err := p.api.GetProjectWithResponse(ctx, p.name)
 	if client.Code(err) == "project_not_found" {
 		plan.Settings.Dispatch.Enabled = false
@@ -74,9 +83,7 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 	} else if err != nil {
 		return plan, err
 	}
-	if p.fresh && p.stack == nil && !p.yes && !p.dryRun {
-		return plan, p.refuseFresh(ctx)
-	}
+	p.exists, p.wasPaused = true, stored.JSON200.Pause != nil
 	p.dispatches = stored.JSON200.Dispatch.Enabled
 	plan.Settings.Dispatch.Enabled = false
 	if reflect.ValueOf(*plan.Settings).IsZero() && !p.fresh {
@@ -88,15 +95,6 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
 	}
 	return plan, err
-}
-
-func (p *projectRun) refuseFresh(ctx context.Context) error {
-	reply, err := p.api.GetProgressWithResponse(ctx, p.name, nil)
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("--fresh would delete project %s from this controller: %s (%d done, %d running), with their comments, attempts and logs; add --yes to do so",
-		p.name, console.Count(reply.JSON200.Total, "bead"), reply.JSON200.Done, reply.JSON200.Running)
 }
 
 func (p *projectRun) rehearse(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
@@ -116,6 +114,8 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 	return p.con.Result(result, func() {
 		p.warn(result)
 		p.heading("Project", p.name+describeChanges(result))
+		filecmd.PrintChanges(p.con, result)
+		p.printLost(result)
 		p.gap()
 		filecmd.PrintPreview(p.con, *result.Preview)
 		beads := 0
@@ -129,6 +129,9 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 
 // store applies the plan, all or nothing.
 func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
+	if err := p.confirmFresh(ctx, plan); err != nil {
+		return err
+	}
 	if p.only != "" { // so that a misspelt id stores nothing
 		if _, err := p.rehearse(ctx, plan); err != nil && client.Code(err) != "project_busy" {
 			return err
@@ -136,7 +139,7 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	}
 	result, err := p.file.Apply(ctx, p.api, plan)
 	if client.Code(err) == "project_busy" {
-		if err = p.clear(ctx); err == nil {
+		if err = p.clear(ctx, plan); err == nil {
 			result, err = p.file.Apply(ctx, p.api, plan)
 		}
 	}
@@ -152,24 +155,9 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 		about += "; running only " + p.only
 	}
 	p.heading("Project", about)
+	filecmd.PrintChanges(p.con, result)
+	p.printLost(result)
 	return nil
-}
-
-// clear removes the peers that keep a project from being deleted. The pause
-// keeps new ones away, and goes with the project or lapses.
-func (p *projectRun) clear(ctx context.Context) error {
-	p.con.Notef("Stopping the workers of project %s, to start it over\n", p.name)
-	pause := client.PauseRequest{Reason: "`heddle run --fresh` is starting it over", Until: time.Now().Add(stopWithin)}
-	if _, err := p.api.PauseProjectWithResponse(ctx, p.name, pause); err != nil {
-		return err
-	}
-	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: new(true)}); err != nil {
-		return err
-	}
-	if err := p.startAgents(ctx); err != nil {
-		return err
-	}
-	return p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name})
 }
 
 func (p *projectRun) warn(result client.PlanResult) {
@@ -177,6 +165,7 @@ func (p *projectRun) warn(result client.PlanResult) {
 	warnings := result.Warnings
 	if result.Import != nil {
 		warnings = append(warnings, result.Import.Warnings...)
+		filecmd.PrintMerges(p.con, *result.Import)
 	}
 	for _, warning := range warnings[:min(len(warnings), most)] {
 		p.con.Warnf("%s", warning)

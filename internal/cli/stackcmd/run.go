@@ -73,15 +73,15 @@ waits for a person, as "heddle inbox" lists.`,
 	flags.StringVar(&r.only, "only", "", "run only the bead or epic with this `id`, and its descendants")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "change nothing: show the waves that would run, and what would be left")
 	flags.BoolVar(&r.fresh, "fresh", false, "delete the project's beads and history, and start over from the folder")
-	flags.BoolVarP(&r.yes, "yes", "y", false, "let --fresh delete a project outside the local stack")
+	flags.BoolVarP(&r.yes, "yes", "y", false, "let --fresh delete what the folder lacks, or a project outside the local stack")
 	return cmd
 }
 
 func (r *runner) run(ctx context.Context) error {
 	if r.path == "" {
-		nearest, found := projectfile.Nearest(projectfile.Name)
-		if !found {
-			return errors.New("there is no heddle.yaml here or in a folder above: name a project's folder or a scenario file, or run `heddle init`")
+		nearest, err := projectfile.FindProject()
+		if err != nil {
+			return fmt.Errorf("%w; or name a project's folder or a scenario file", err)
 		}
 		r.path = projectfile.Display(filepath.Dir(nearest))
 	}
