@@ -274,7 +274,13 @@ func (p *patch) comments(is *bead.Bead) {
 	})
 	for _, comment := range is.Comments {
 		if written[of(comment)]--; written[of(comment)] < 0 {
-			items = append(items, formatComment(is.ID, comment))
+			at := len(items) // One from another clone may be older than the last here.
+			for ; at > 0; at-- {
+				if earlier, _ := new(decoder).comment(items[at-1]); comment.CreatedAt.IsZero() || !earlier.CreatedAt.After(comment.CreatedAt) {
+					break
+				}
+			}
+			items = slices.Insert(items, at, formatComment(is.ID, comment))
 		}
 	}
 	p.list("comments", items)

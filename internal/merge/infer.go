@@ -49,9 +49,23 @@ func (m *merger) inferStamps(line *side, file []*side) {
 	}
 	if line.silent[bead.FieldClosed] && line.Status != bead.Tombstone {
 		line.silent[bead.FieldStatus] = true
-		// It may be a reopening made with bd, which looks just like an edit of the line from before the close.
-		if last != nil && last.Status == bead.Closed && ours.Status == bead.Closed && line.UpdatedAt.After(last.UpdatedAt) {
-			m.conflict(bead.FieldStatus, ours.fields[bead.FieldStatus], line.fields[bead.FieldStatus])
+	}
+	m.noteDoubts(line, file)
+}
+
+// noteDoubts reports where a line may have meant to undo an edit made with bd, which looks just like not having heard of it.
+// That is likely if the line changes nothing else, and matters if it reopens the bead.
+func (m *merger) noteDoubts(line *side, file []*side) {
+	ours, last := m.merged, m.lastPlain
+	if last == nil || !line.UpdatedAt.After(last.UpdatedAt) || len(file) > 1 {
+		return
+	}
+	differing := ours.fields.Differing(line.fields)
+	changesNothing := !slices.ContainsFunc(differing, func(name string) bool { return !line.silent[name] })
+	for _, name := range differing {
+		undoes := line.silent[name] && ours.fields[name] == last.fields[name] && name != bead.FieldClosed
+		if undoes && (changesNothing || name == bead.FieldStatus) {
+			m.conflicts = append(m.conflicts, Conflict{Field: name, Kept: ours.fields[name], Lost: line.fields[name], Doubtful: true})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"cmp"
 	"time"
 
@@ -24,7 +25,9 @@ func Memory(kept, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conf
 	default:
 		theirs.Stamp = bead.Stamp{Value: value, At: ours.Stamp.Next(value, now).At}
 	}
-	if cmp.Or(theirs.Stamp.At.Compare(ours.Stamp.At), cmp.Compare(theirs.Value, ours.Value)) > 0 {
+	order := cmp.Or(theirs.Stamp.At.Compare(ours.Stamp.At), cmp.Compare(theirs.Value, ours.Value),
+		cmp.Compare(len(theirs.Stamp.Was), len(ours.Stamp.Was)), bytes.Compare(line.Source, kept.Source))
+	if order > 0 {
 		ours, theirs, kept = theirs, ours, line
 	}
 	ours.Stamp.Value, theirs.Stamp.Value = bead.DigestOf(ours.Value), bead.DigestOf(theirs.Value)

@@ -32,7 +32,11 @@ type Result struct {
 }
 
 // Conflict is a field that both sides changed.
-type Conflict struct{ Field, Kept, Lost string }
+type Conflict struct {
+	Field, Kept, Lost string
+	// Doubtful is true if the line may not have changed it: a line with no stamps has a value that the field had before.
+	Doubtful bool
+}
 
 // String says what became of the field.
 func (c Conflict) String() string {
@@ -42,6 +46,9 @@ func (c Conflict) String() string {
 			value = string(runes[:shown]) + "…"
 		}
 		return strconv.Quote(value)
+	}
+	if c.Doubtful {
+		return fmt.Sprintf("kept %s as %s: its line has %s, which is taken for the old value; if that was meant, change it with heddle", c.Field, quoted(c.Kept), quoted(c.Lost))
 	}
 	return fmt.Sprintf("both sides changed %s: kept %s over %s, which stays in the history", c.Field, quoted(c.Kept), quoted(c.Lost))
 }
@@ -150,9 +157,6 @@ func (m *merger) add(line *side) {
 	merged.Targets = mergeTargets(ours, line)
 	if merged.CreatedAt.IsZero() {
 		merged.CreatedAt, merged.CreatedBy = earlier.CreatedAt, earlier.CreatedBy
-	}
-	if len(fromEarlier) > 0 {
-		slices.SortStableFunc(merged.Comments, func(a, b bead.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	}
 	m.reconcile(merged, ours, line)
 	merged.fields = merged.Fields()

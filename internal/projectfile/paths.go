@@ -25,8 +25,15 @@ func (e uninitialisedError) Error() string {
 func (uninitialisedError) Is(target error) bool { return target == ErrNoProject }
 
 // NearestFolder returns the working folder or the nearest above it that has a
-// heddle.yaml or a .beads, and the working folder if none has.
+// heddle.yaml or a .beads, and the working folder if none has. As in bd, BEADS_DIR outranks those.
 func NearestFolder() (string, error) {
+	if named := os.Getenv("BEADS_DIR"); named != "" {
+		dir, err := filepath.Abs(named)
+		if err == nil && (filepath.Base(dir) != BeadsDir || !exists(filepath.Dir(dir))) {
+			err = fmt.Errorf("BEADS_DIR is %s, which is not the %s of a project's folder", named, BeadsDir)
+		}
+		return filepath.Dir(dir), err
+	}
 	here, err := os.Getwd()
 	if err != nil {
 		return "", err

@@ -1,7 +1,6 @@
 package scheduler_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +63,9 @@ func TestAPlainSuccessIsStoredAsTheRuleWouldStoreIt(t *testing.T) {
 				// The statement leaves the stamps to the next reader, who must come to those that the rule writes.
 				line := gjson.Get(c.Get(project+"/export").Body, `..#(id=="`+id+`")`)
 				for _, field := range []string{"status", "closed", "output"} {
-					row["stamp of "+field] = strings.Replace(line.Get("metadata.heddle.stamps."+field).String(), line.Get("updated_at").String(), "then", 1)
+					stamp := strings.Replace(line.Get("metadata.heddle.stamps."+field).String(), line.Get("updated_at").String(), "then", 1)
+					value, earlier, _ := strings.Cut(stamp, " then ")
+					row["stamp of "+field] = append(slices.Sorted(strings.FieldsSeq(earlier)), value)
 				}
 				events := c.Get("/events?project=p&bead=" + id).OK()
 				return row, append(events.Strings("items.#.kind"), events.Strings("items.#.detail")[1:]...)

@@ -59,7 +59,7 @@ controller's restart. With --json it prints one object a line.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			s := &session{Console: c.con, ctx: cmd.Context()}
 			if !everywhere {
-				if s.project, err = s.Project(); err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
+				if _, s.project, err = s.OpenProject(s.ctx, s.Reader); err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
 					return err
 				}
 			}

@@ -2,7 +2,6 @@ package filecmd
 
 import (
 	"errors"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +32,7 @@ applied without them.`,
 			} else if len(args) > 0 {
 				path = args[0]
 			}
-			project, err := loadPlan(con, path)
+			project, err := loadPlan(path)
 			if err != nil {
 				return err
 			}
@@ -46,6 +45,9 @@ applied without them.`,
 				return err
 			}
 			plan.DryRun = dryRun
+			if err := con.AddressPlan(cmd.Context(), api, project, &plan); err != nil {
+				return err
+			}
 			result, err := project.Apply(cmd.Context(), api, plan)
 			if err != nil {
 				return err
@@ -58,22 +60,11 @@ applied without them.`,
 	return cmd
 }
 
-// loadPlan also decides the project. A plan in a file of its own belongs to the current one, unless it names another.
-func loadPlan(con *console.Console, path string) (*projectfile.Project, error) {
+func loadPlan(path string) (*projectfile.Project, error) {
 	if path == "" {
-		var found bool
-		if path, found = projectfile.Nearest(projectfile.Name); !found {
-			return nil, errors.New("there is no heddle.yaml here or in a folder above: name the file, or run `heddle init`")
-		}
+		return projectfile.LoadNearest()
 	}
-	project, err := projectfile.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	if con.NamedProject() != "" || !project.Named && filepath.Base(project.Path) != projectfile.Name {
-		project.Name, err = con.Project()
-	}
-	return project, err
+	return projectfile.Load(path)
 }
 
 func printApplied(con *console.Console, project *projectfile.Project, result client.PlanResult, dryRun bool) {

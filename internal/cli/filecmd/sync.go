@@ -24,7 +24,7 @@ git command: commit the file as you would any other.`,
 			if os.Getenv("HEDDLE_BEAD_ID") != "" { // coding agents sync by habit, and a worker may not import
 				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
 			}
-			api, project, err := con.OpenProject(cmd.Context(), con.Writer)
+			api, project, err := con.OpenFolderProject(cmd.Context(), con.Writer)
 			if err != nil {
 				return err
 			}
@@ -59,19 +59,20 @@ Each line is merged with its bead field by field. It never undoes a running
 attempt or brings back a deleted bead; what was skipped is listed.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			open := con.OpenProject
 			switch {
 			case len(args) > 0 && path != "":
 				return errors.New("name the file once: as the argument, or with --input")
 			case len(args) > 0:
 				path = args[0]
 			case path == "":
-				path = projectfile.FindIssues()
+				path, open = projectfile.FindIssues(), con.OpenFolderProject
 			}
 			issues, err := readInput(con, path)
 			if err != nil {
 				return err
 			}
-			api, project, err := con.OpenProject(cmd.Context(), con.Writer)
+			api, project, err := open(cmd.Context(), con.Writer)
 			if err != nil {
 				return err
 			}

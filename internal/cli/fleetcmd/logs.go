@@ -54,7 +54,7 @@ a line that starts with "[heddle:" says how much, and why.`,
 
 // attemptAt finds a bead's last peer, or the last that has the attempt's number.
 func (c commands) attemptAt(ctx context.Context, api *client.Client, bead string, attempt int) (id string, err error) {
-	project, err := c.Project()
+	_, project, err := c.OpenProject(ctx, c.Reader)
 	if errors.Is(err, console.ErrNoProject) {
 		return "", fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", bead, err)
 	} else if err != nil {

@@ -32,7 +32,7 @@ func (c commands) listPeers() *cobra.Command {
 			}
 			project := ""
 			if bead != "" {
-				if project, err = c.Project(); err != nil {
+				if _, project, err = c.OpenProject(ctx, c.Reader); err != nil {
 					return err
 				}
 			} else if run == "" && group == "" {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"reflect"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
@@ -85,12 +84,7 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 	}
 	p.exists, p.wasPaused = true, stored.JSON200.Pause != nil
 	p.dispatches = stored.JSON200.Dispatch.Enabled
-	plan.Settings.Dispatch.Enabled = false
-	if reflect.ValueOf(*plan.Settings).IsZero() && !p.fresh {
-		plan.Settings = nil // a file that has none leaves them all
-	} else {
-		plan.Settings.Dispatch.Enabled = p.dispatches
-	}
+	plan.Settings.Dispatch.Enabled = p.dispatches
 	if p.ownsStack() && stored.JSON200.Lease != nil && !p.dryRun { // its holder was killed with the last stack
 		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
 	}
