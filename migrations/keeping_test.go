@@ -185,10 +185,7 @@ func TestAnUpgradeKeepsTheDataOfEveryEarlierVersion(t *testing.T) {
 	}
 	for _, fixture := range fixtures {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
-			var r record
-			if err := json.Unmarshal(testkit.Must(os.ReadFile(strings.TrimSuffix(fixture, ".sql")+".json")), &r); err != nil {
-				t.Fatal(err)
-			}
+			r := recorded(t, strings.TrimSuffix(fixture, ".sql")+".json")
 			url := pgtest.URL(t)
 			if err := load(t, url, fixture); err != nil {
 				t.Fatalf("%v\nIf its migration is unreleased and has changed, run this test with -update.", err)
@@ -196,6 +193,14 @@ func TestAnUpgradeKeepsTheDataOfEveryEarlierVersion(t *testing.T) {
 			r.check(t, url)
 		})
 	}
+}
+
+func recorded(t *testing.T, path string) (r record) {
+	t.Helper()
+	if err := json.Unmarshal(testkit.Must(os.ReadFile(path)), &r); err != nil {
+		t.Fatal(err)
+	}
+	return r
 }
 
 // load makes the database that the fixture's version left.

@@ -43,6 +43,20 @@ func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
 	return kept
 }
 
+// StampEditsOf stamps the fields that were edited away from a plan's entry before stamps
+// were kept, so that other controllers keep those edits too. It reports whether there were any.
+func (t *Tracked) StampEditsOf(planned *Bead) (found bool) {
+	wanted, current := (&Tracked{Bead: *planned}).Fields(), t.Fields()
+	t.Stamps = t.Stamps.Clone()
+	for name, value := range wanted {
+		if entry := (Stamp{Value: DigestOf(value)}); name != FieldStatus && current[name] != value && !t.Stamps.Of(name).Changed() {
+			t.Stamps.Set(name, entry.Next(DigestOf(current[name]), t.UpdatedAt))
+			found = true
+		}
+	}
+	return found
+}
+
 // LabelWithdrawn marks a bead that is deferred because it has left its plan.
 const LabelWithdrawn = "plan:withdrawn"
 

@@ -203,6 +203,7 @@ func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
 		return
 	}
 	stamped := *before
+	stamped.Stamps = t.Stamps
 	stamped.StampAttempts()
 	t.Stamps = stamped.Stamps.Clone()
 	was, is := before.Fields(), t.Fields()

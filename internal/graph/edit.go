@@ -36,8 +36,8 @@ type Edit struct {
 type change struct {
 	before, after *bead.Tracked // before is nil for a new bead
 	noted         bool          // its event is written already
-	commented     bool
-	dismissed     bool // its peer has ended by itself
+	touched       bool          // its line differs in what Compare does not see, such as a comment
+	dismissed     bool          // its peer has ended by itself
 	// where places a refusal of its edge to a target in the request.
 	where func(target string) []any
 }

@@ -44,7 +44,7 @@ func (p *planner) apply(ctx context.Context, drafts []bead.Draft) error {
 		if err != nil {
 			return err
 		}
-		if last == nil || last.Withdrawn || last.Source != string(p.source) || !bytes.Equal(entry, last.Entry) {
+		if last == nil || last.Withdrawn || last.Source != string(p.source) || last.AppliedAt.IsZero() || !bytes.Equal(entry, last.Entry) {
 			changed.IDs, changed.Entries = append(changed.IDs, ids[i]), append(changed.Entries, entry)
 		}
 	}
@@ -83,6 +83,9 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry) error {
 	was, since, err := p.earlier(c.after, last)
 	if err != nil {
 		return err
+	}
+	if last != nil && last.AppliedAt.IsZero() { // The entry is older than stamps.
+		c.touched = c.after.StampEditsOf(&was)
 	}
 	if kept := c.after.Revise(&was, &planned, since); len(kept) > 0 {
 		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", d.ID, strings.Join(kept, ", "))

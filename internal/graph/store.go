@@ -22,14 +22,14 @@ func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, e
 	var created, advanced, relinked []*bead.Tracked
 	for _, c := range changes {
 		diff := bead.Compare(c.before, c.after)
-		if diff.None() && !c.commented {
+		if diff.None() && !c.touched {
 			continue
 		}
 		t := c.after
 		if err := t.CheckTimes(); err != nil {
 			return nil, err
 		}
-		t.Stamp(c.before, diff.InFile() || c.commented, e.Now)
+		t.Stamp(c.before, diff.InFile() || c.touched, e.Now)
 		e.describe(c, diff)
 		if t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
 			e.log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/bead"
@@ -29,22 +30,29 @@ var roles = map[string]role{
 	"deferuntil": exact, "dueat": exact, "lease": exact,
 
 	"parent": reference, "dependson": reference, "blocks": reference, "removelabels": reference, "ifversion": reference,
+	"key": reference, "unsetmetadata": reference,
 
 	"metadata": embedded,
 
 	"reason": prose, "output": prose, "followups": prose, "title": prose, "description": prose, "design": prose,
-	"acceptancecriteria": prose, "notes": prose, "externalref": prose, "assignee": prose, "owner": prose, "labels": prose,
+	"acceptancecriteria": prose, "notes": prose, "externalref": prose, "specid": prose, "assignee": prose, "owner": prose, "labels": prose,
 	"inheritlabels": prose, "dependencies": prose, "met": prose, "summary": prose, "gaps": prose, "structural": prose,
 	"why": prose, "acceptance": prose, "category": prose,
 }
 
+// inMetadata reports whether the scalar is a key or a value within a bead's metadata, where names are the worker's own.
+func (s scalar) inMetadata() bool {
+	i := slices.IndexFunc(s.fields, func(name string) bool { return strings.EqualFold(name, "metadata") || name == "setMetadata" })
+	return i >= 0 && (s.kind == kindName || i < len(s.fields)-1)
+}
+
 func (s scalar) role() role {
 	named := prose
-	if len(s.fields) > 0 {
+	if len(s.fields) > 0 && !s.inMetadata() {
 		named = roles[strings.ToLower(s.fields[len(s.fields)-1])]
 	}
 	switch {
-	case s.at("dependencies", "id"):
+	case s.at("dependencies", "id") && !s.inMetadata():
 		return reference
 	case s.kind == kindName, s.kind == kindNumber && named != reference:
 		return exact
@@ -107,7 +115,7 @@ func refuse(s scalar, mask Mask) error {
 func Request(body []byte, mask Mask) ([]byte, error) {
 	return rewrite(body, mask, func(s scalar, masked string) (string, error) {
 		// The schema has fixed the names. An external target need not exist, so it is new text.
-		if s.kind == kindName || s.role() == reference && !bead.External(s.text) {
+		if s.kind == kindName && !s.inMetadata() || s.role() == reference && !bead.External(s.text) {
 			return s.text, nil
 		}
 		return maskField(s, masked, mask)

@@ -103,6 +103,8 @@ func TestARequestIsMaskedOnlyWhereThatKeepsItsMeaning(t *testing.T) {
 		`{"id": "p-4821a", "parent": "hunter22-1", "dependencies": [{"id": "4821"}]}`:    same,
 		`{"ifVersion": 4821, "removeLabels": ["4821"], "dueAt": "4821-01-01T00:00:00Z"}`: same,
 		`{"metadata": "{\"4821\": [4821, \"hunter\\u00322\", 7]}"}`:                      `{"metadata": "{\"***\": [\"***\", \"***\", 7]}"}`,
+		`{"setMetadata": {"parent": "hunter22", "dependencies": {"id": "hunter22"}}}`:    `{"setMetadata": {"parent": "***", "dependencies": {"id": "***"}}}`,
+		`{"beads": [{"bead": {"metadata": {"hunter22": 1}}}]}`:                           refused,
 		`{"id": "p-hunter22"}`:                 refused,
 		`{"type": "4821"}`:                     refused,
 		`{"estimatedMinutes": 4821}`:           refused,
