@@ -22,9 +22,9 @@ func (p *tracker) twin(name string) *tracker {
 	return other
 }
 
-func (p *tracker) line(id string) string {
+func (p *tracker) lineOfX() string {
 	lines := p.export()
-	return lines[slices.IndexFunc(lines, func(l string) bool { return gjson.Get(l, "id").String() == id })]
+	return lines[slices.IndexFunc(lines, func(l string) bool { return gjson.Get(l, "id").String() == "x" })]
 }
 
 // edited is a line as a person or bd changes it: with a new time, and with no new stamp. A null removes its field.
@@ -95,7 +95,7 @@ func TestACommentElsewhereUndoesNoClose(t *testing.T) {
 
 func TestAnEditOfAStaleLineChangesOnlyWhatItEdited(t *testing.T) {
 	forEachOrigin(t, func(p *tracker) {
-		stale := p.line("x")
+		stale := p.lineOfX()
 		p.Put(p.root, `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}`).OK()
 		p.Patch(p.bead("x"), `{"notes": "mind the gap"}`).OK()
 		p.Post(p.bead("x")+"/comments", `{"text": "seen"}`).OK()
@@ -122,7 +122,7 @@ func TestAReopeningOrARemovalByHandCounts(t *testing.T) {
 		a.Post(a.bead("x")+"/close", nil).OK()
 		b := a.twin(a.t.Name()[len(a.t.Name())-7:] + "2")
 		b.Patch(b.bead("x"), `{"notes": "meanwhile"}`).OK()
-		a.load(edited(a.line("x"), `"status": "open", "closed_at": null, "labels": null, "comments": null, "dependencies": null`)).OK()
+		a.load(edited(a.lineOfX(), `"status": "open", "closed_at": null, "labels": null, "comments": null, "dependencies": null`)).OK()
 		exchange(a, b)
 		b.Get(b.bead("x")).Has("status", "open", "labels", []string{}, "commentCount", 0, "dependencies", []string{}, "notes", "meanwhile")
 		if history := b.Get("/events?project=" + b.root[len("/projects/"):] + "&bead=x").Body; !strings.Contains(history, "regretted") {
@@ -162,7 +162,7 @@ func TestEditsMadeWithBdAreComparedWithTheStoredHistory(t *testing.T) {
 	first, second := edited(bdLine, `"status": "closed", "closed_at": "2021-01-01T00:00:00Z", "mine": 1`), edited(bdLine, `"priority": 0, "labels": []`)
 	p.load(second, first).Has("updated", 1)
 	p.Get(p.bead("x")).Has("status", "closed", "priority", 0, "labels", []string{})
-	if line := p.line("x"); gjson.Get(line, "mine").Int() != 1 {
+	if line := p.lineOfX(); gjson.Get(line, "mine").Int() != 1 {
 		t.Errorf("the line is %s", line)
 	}
 
@@ -203,7 +203,7 @@ func TestALineThatHasBeenThroughBdHasNotChanged(t *testing.T) {
 	p.Post(p.bead("x")+"/comments", `{"text": "seen"}`).OK()
 	p.Post(p.bead("x")+"/close", `{"force": true}`).OK()
 	// bd rounds the times in its columns, orders the metadata's keys, and gives each edge empty metadata.
-	line := regexp.MustCompile(`_at":"\d{4}-[^"]+`).ReplaceAllStringFunc(p.line("x"), func(field string) string {
+	line := regexp.MustCompile(`_at":"\d{4}-[^"]+`).ReplaceAllStringFunc(p.lineOfX(), func(field string) string {
 		return `_at":"` + testkit.Must(time.Parse(time.RFC3339, field[len(`_at":"`):])).Round(time.Second).Format(time.RFC3339)
 	})
 	line = strings.Replace(line, `"type":"blocks"`, `"type":"blocks","metadata":"{}"`, 1)
@@ -219,11 +219,11 @@ func TestALineThatHasBeenThroughBdHasNotChanged(t *testing.T) {
 func TestWhatCannotBeReadSurvivesAMergeAndStillHolds(t *testing.T) {
 	a := start(t, "x")
 	b := a.twin("b")
-	a.load(edited(a.line("x"), `"dependencies": ["other-id"], "is_template": true`)).OK()
+	a.load(edited(a.lineOfX(), `"dependencies": ["other-id"], "is_template": true`)).OK()
 	b.Patch(b.bead("x"), `{"notes": "later"}`).OK()
 	exchange(a, b)
 	b.Get(b.bead("x")).Has("hold.kind", "stuck", "notes", "later")
-	if line := b.line("x"); !strings.Contains(line, `["other-id"]`) || !gjson.Get(line, "is_template").Bool() {
+	if line := b.lineOfX(); !strings.Contains(line, `["other-id"]`) || !gjson.Get(line, "is_template").Bool() {
 		t.Errorf("the line is %s", line)
 	}
 	b.Post(b.bead("x")+"/approve", nil).OK()
