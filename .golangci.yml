@@ -59,6 +59,7 @@ linters:
             - github.com/heddle-run/heddle/internal/dashboard
             - github.com/heddle-run/heddle/internal/gitrepo
             - github.com/heddle-run/heddle/internal/logtext
+            - github.com/heddle-run/heddle/internal/merge
             - github.com/heddle-run/heddle/internal/probe
             - github.com/heddle-run/heddle/internal/problem
             - github.com/heddle-run/heddle/internal/redact

@@ -2252,10 +2252,11 @@ components:
         created: {type: array, items: {type: string}, description: Ids of planned beads.}
         updated: {type: array, items: {type: string}, description: Ids of planned beads.}
         unchanged: {type: integer}
+        changes: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "For each of `updated`, the fields that changed."}
         withdrawn: {type: array, items: {type: string}, description: "Ids of the beads that have left the plan, and are now `deferred`."}
         restored: {type: array, items: {type: string}, description: Ids of the beads that are back in it.}
         settings: {type: array, items: {type: string}, description: "Each setting that changed, in words."}
-        lost: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "With `fresh`: the first 1,000 beads, people's comments and memories that were stored, and that the plan lacks."}
+        lost: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "With `fresh`: the first 1,000 beads, people's comments and edits, and memories that were stored, and that the plan lacks."}
         lostCount: {type: integer}
         warnings: {type: array, items: {type: string}}
         import: {$ref: "#/components/schemas/ImportResult"}
@@ -2299,6 +2300,7 @@ components:
         skippedBeads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 lines that differ from what is stored and were not taken, with the reason."}
         conflicts: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000 fields that both sides had changed, with the value that was kept."}
         renamed: {type: array, items: {$ref: "#/components/schemas/Renaming"}, description: The beads that had the id of an older one.}
+        memories: {type: integer, description: How many were added or got a new value.}
         waiting: {type: array, items: {type: string}, description: "Ids of skipped beads whose lines would end a running attempt. Import those lines again afterwards."}
         warnings: {type: array, items: {type: string}, description: "The first 1,000."}
       example: {created: 1, updated: 0, unchanged: 0, skipped: 0, skippedBeads: [], warnings: []}

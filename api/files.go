@@ -46,7 +46,7 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	}
 	return ApplyPlan200JSONResponse{
 		Created: db.NotNull(r.Created), Updated: db.NotNull(r.Updated), Unchanged: r.Unchanged, Warnings: db.NotNull(r.Warnings),
-		Withdrawn: r.Withdrawn, Restored: r.Restored, Settings: r.Settings, Lost: r.Lost, LostCount: r.LostCount,
+		Changes: r.Changes, Withdrawn: r.Withdrawn, Restored: r.Restored, Settings: r.Settings, Lost: r.Lost, LostCount: r.LostCount,
 		Import: importResultOf(r.Import), Preview: r.Preview,
 	}, nil
 }
@@ -57,7 +57,7 @@ func importResultOf(r *graph.Imported) *ImportResult {
 	}
 	return &ImportResult{
 		Created: r.Created, Updated: r.Updated, Unchanged: r.Unchanged, Skipped: r.Skipped,
-		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings), Conflicts: r.Conflicts, Waiting: r.Waiting,
+		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings), Conflicts: r.Conflicts, Waiting: r.Waiting, Memories: r.Memories,
 		Renamed: db.Map(r.Renamed, func(r graph.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
 	}
 }

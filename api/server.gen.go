@@ -1101,6 +1101,9 @@ type ImportResult struct {
 	Conflicts []BeadNote `json:"conflicts,omitempty,omitzero"`
 	Created   int        `json:"created"`
 
+	// Memories How many were added or got a new value.
+	Memories int `json:"memories,omitempty,omitzero"`
+
 	// Renamed The beads that had the id of an older one.
 	Renamed []Renaming `json:"renamed,omitempty,omitzero"`
 	Skipped int        `json:"skipped"`
@@ -1553,13 +1556,16 @@ type Plan struct {
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
 type PlanResult struct {
+	// Changes For each of `updated`, the fields that changed.
+	Changes []BeadNote `json:"changes,omitempty,omitzero"`
+
 	// Created Ids of planned beads.
 	Created []string `json:"created"`
 
 	// Import Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 	Import *ImportResult `json:"import,omitempty"`
 
-	// Lost With `fresh`: the first 1,000 beads, people's comments and memories that were stored, and that the plan lacks.
+	// Lost With `fresh`: the first 1,000 beads, people's comments and edits, and memories that were stored, and that the plan lacks.
 	Lost      []BeadNote `json:"lost,omitempty,omitzero"`
 	LostCount int        `json:"lostCount,omitempty,omitzero"`
 

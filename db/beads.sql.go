@@ -1206,35 +1206,6 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 	return items, nil
 }
 
-const beadListTitles = `-- name: BeadListTitles :many
-SELECT id, title FROM beads WHERE project_id = $1 AND status <> 'tombstone' ORDER BY id
-`
-
-type BeadListTitlesRow struct {
-	ID    string
-	Title string
-}
-
-func (q *Queries) BeadListTitles(ctx context.Context, projectID int64) ([]*BeadListTitlesRow, error) {
-	rows, err := q.db.Query(ctx, beadListTitles, projectID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadListTitlesRow
-	for rows.Next() {
-		var i BeadListTitlesRow
-		if err := rows.Scan(&i.ID, &i.Title); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const beadListWaking = `-- name: BeadListWaking :many
 SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND status = 'deferred' AND hold_kind = '' AND peer_id = 0 AND defer_until <= $2
 `
@@ -1559,8 +1530,8 @@ SET version = $1, title = $2, status = $3, type = $4, priority = $5, labels = $6
     lease_until = $24, peer_id = $25, attempts = $26, retry_at = $27, failure = $28, output = $29,
     phase = $30, docs_bead = $31, listed = $32, workable = $33, worker = $34,
     hold_kind = $35, hold_reason = $36, hold_since = $37, last_attempt = $38, hosts = $39,
-    spec_id = $40, metadata = $41, stamps = $42
-WHERE project_id = $43 AND id = $44
+    spec_id = $40, metadata = $41, plan = $42, stamps = $43
+WHERE project_id = $44 AND id = $45
 `
 
 type BeadUpdateParams struct {
@@ -1605,6 +1576,7 @@ type BeadUpdateParams struct {
 	Hosts              *bead.Hosts
 	SpecID             string
 	Metadata           []byte
+	Plan               string
 	Stamps             *bead.Stamps
 	ProjectID          int64
 	ID                 string
@@ -1654,6 +1626,7 @@ func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 		arg.Hosts,
 		arg.SpecID,
 		arg.Metadata,
+		arg.Plan,
 		arg.Stamps,
 		arg.ProjectID,
 		arg.ID,
@@ -1750,39 +1723,6 @@ func (q *Queries) CommentList(ctx context.Context, arg CommentListParams) ([]*Co
 			&i.Text,
 			&i.CreatedAt,
 		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const commentListByPeople = `-- name: CommentListByPeople :many
-SELECT c.bead_id, c.author, c.text FROM beads b JOIN comments c ON c.bead_id = b.id AND c.project_id = b.project_id
-WHERE b.project_id = $1 AND b.status <> 'tombstone' AND c.author !~ '^(peer [0-9]+|heddle)$'
-ORDER BY b.id, c.position
-`
-
-type CommentListByPeopleRow struct {
-	BeadID string
-	Author string
-	Text   string
-}
-
-// Comments that neither a worker nor Heddle wrote.
-func (q *Queries) CommentListByPeople(ctx context.Context, projectID int64) ([]*CommentListByPeopleRow, error) {
-	rows, err := q.db.Query(ctx, commentListByPeople, projectID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*CommentListByPeopleRow
-	for rows.Next() {
-		var i CommentListByPeopleRow
-		if err := rows.Scan(&i.BeadID, &i.Author, &i.Text); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -52,26 +52,27 @@ func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []strin
 	return items, nil
 }
 
-const planEntryListSources = `-- name: PlanEntryListSources :many
-SELECT p.bead_id, p.source FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+const planEntryListOfBeads = `-- name: PlanEntryListOfBeads :many
+SELECT p.bead_id, p.source, p.entry FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id AND NOT p.withdrawn
 `
 
-type PlanEntryListSourcesRow struct {
+type PlanEntryListOfBeadsRow struct {
 	BeadID string
 	Source string
+	Entry  []byte
 }
 
-func (q *Queries) PlanEntryListSources(ctx context.Context, projectID int64, iDs []string) ([]*PlanEntryListSourcesRow, error) {
-	rows, err := q.db.Query(ctx, planEntryListSources, projectID, iDs)
+func (q *Queries) PlanEntryListOfBeads(ctx context.Context, projectID int64, iDs []string) ([]*PlanEntryListOfBeadsRow, error) {
+	rows, err := q.db.Query(ctx, planEntryListOfBeads, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*PlanEntryListSourcesRow
+	var items []*PlanEntryListOfBeadsRow
 	for rows.Next() {
-		var i PlanEntryListSourcesRow
-		if err := rows.Scan(&i.BeadID, &i.Source); err != nil {
+		var i PlanEntryListOfBeadsRow
+		if err := rows.Scan(&i.BeadID, &i.Source, &i.Entry); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -136,23 +137,81 @@ func (q *Queries) PlanEntryWithdraw(ctx context.Context, projectID int64, source
 	return items, nil
 }
 
-const planSettingsGet = `-- name: PlanSettingsGet :one
-SELECT names FROM plan_settings WHERE project_id = $1 AND file = $2
+const planListBeads = `-- name: PlanListBeads :many
+SELECT b.id, b.created_us, b.created_by, b.live,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here
+FROM beads b WHERE b.project_id = $1 AND b.plan = $2 AND b.status <> 'tombstone'
+ORDER BY b.id
 `
 
-func (q *Queries) PlanSettingsGet(ctx context.Context, projectID int64, file string) ([]string, error) {
-	row := q.db.QueryRow(ctx, planSettingsGet, projectID, file)
+type PlanListBeadsRow struct {
+	ID          string
+	CreatedUs   int64
+	CreatedBy   string
+	Live        bool
+	AppliedHere bool
+}
+
+// The beads that a file of this name planned, each with whether a file that is applied here still has it.
+func (q *Queries) PlanListBeads(ctx context.Context, projectID int64, file string) ([]*PlanListBeadsRow, error) {
+	rows, err := q.db.Query(ctx, planListBeads, projectID, file)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PlanListBeadsRow
+	for rows.Next() {
+		var i PlanListBeadsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.CreatedUs,
+			&i.CreatedBy,
+			&i.Live,
+			&i.AppliedHere,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const planMoveSources = `-- name: PlanMoveSources :exec
+WITH entries AS (
+    UPDATE plan_entries p SET source = $1::text || substr(p.source, char_length($2::text) + 1)
+    WHERE p.project_id = $3 AND starts_with(p.source, $2)
+      AND NOT EXISTS (SELECT FROM plan_entries o WHERE o.bead_id = p.bead_id AND o.project_id = p.project_id AND starts_with(o.source, $1)))
+UPDATE plan_settings s SET source = $1 || substr(s.source, char_length($2::text) + 1)
+WHERE s.project_id = $3 AND starts_with(s.source, $2)
+  AND NOT EXISTS (SELECT FROM plan_settings o WHERE o.project_id = s.project_id AND starts_with(o.source, $1))
+`
+
+// Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
+func (q *Queries) PlanMoveSources(ctx context.Context, newPrefix string, oldPrefix string, projectID int64) error {
+	_, err := q.db.Exec(ctx, planMoveSources, newPrefix, oldPrefix, projectID)
+	return err
+}
+
+const planSettingsGet = `-- name: PlanSettingsGet :one
+SELECT names FROM plan_settings WHERE project_id = $1 AND source = $2
+`
+
+func (q *Queries) PlanSettingsGet(ctx context.Context, projectID int64, source string) ([]string, error) {
+	row := q.db.QueryRow(ctx, planSettingsGet, projectID, source)
 	var names []string
 	err := row.Scan(&names)
 	return names, err
 }
 
 const planSettingsPut = `-- name: PlanSettingsPut :exec
-INSERT INTO plan_settings (project_id, file, names) VALUES ($1, $2, $3)
-ON CONFLICT (project_id, file) DO UPDATE SET names = excluded.names
+INSERT INTO plan_settings (project_id, source, names) VALUES ($1, $2, $3)
+ON CONFLICT (project_id, source) DO UPDATE SET names = excluded.names
 `
 
-func (q *Queries) PlanSettingsPut(ctx context.Context, projectID int64, file string, names []string) error {
-	_, err := q.db.Exec(ctx, planSettingsPut, projectID, file, names)
+func (q *Queries) PlanSettingsPut(ctx context.Context, projectID int64, source string, names []string) error {
+	_, err := q.db.Exec(ctx, planSettingsPut, projectID, source, names)
 	return err
 }

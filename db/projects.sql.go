@@ -13,12 +13,13 @@ import (
 )
 
 const otherLineGet = `-- name: OtherLineGet :many
-SELECT key, line FROM other_lines WHERE project_id = $1 AND key = ANY ($2::text[])
+SELECT key, line, has_history FROM other_lines WHERE project_id = $1 AND key = ANY ($2::text[])
 `
 
 type OtherLineGetRow struct {
-	Key  string
-	Line []byte
+	Key        string
+	Line       []byte
+	HasHistory bool
 }
 
 func (q *Queries) OtherLineGet(ctx context.Context, projectID int64, keys []string) ([]*OtherLineGetRow, error) {
@@ -30,7 +31,7 @@ func (q *Queries) OtherLineGet(ctx context.Context, projectID int64, keys []stri
 	var items []*OtherLineGetRow
 	for rows.Next() {
 		var i OtherLineGetRow
-		if err := rows.Scan(&i.Key, &i.Line); err != nil {
+		if err := rows.Scan(&i.Key, &i.Line, &i.HasHistory); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -86,7 +87,7 @@ func (q *Queries) OtherLineList(ctx context.Context, arg OtherLineListParams) ([
 
 const otherLinePut = `-- name: OtherLinePut :exec
 INSERT INTO other_lines (project_id, key, line) SELECT $1, unnest($2::text[]), unnest($3::bytea[])
-ON CONFLICT (project_id, key) DO UPDATE SET line = excluded.line
+ON CONFLICT (project_id, key) DO UPDATE SET line = excluded.line, has_history = true
 `
 
 func (q *Queries) OtherLinePut(ctx context.Context, projectID int64, keys []string, lines [][]byte) error {

@@ -9,6 +9,10 @@ CREATE INDEX beads_deferred ON beads (project_id, defer_until) WHERE status = 'd
 
 ALTER TABLE events ADD replaced bytea; -- JSON: the texts that the change replaced
 
+-- A memory that is here already may have had values of which nothing is known.
+ALTER TABLE other_lines ADD has_history boolean NOT NULL DEFAULT false;
+ALTER TABLE other_lines ALTER has_history SET DEFAULT true;
+
 ALTER TABLE projects
     ADD folder       jsonb,                    -- the folder that it belongs to
     ADD lease_source text NOT NULL DEFAULT ''; -- the plan's file whose run holds the lease
@@ -24,9 +28,9 @@ CREATE INDEX plan_entries_of_source ON plan_entries (source, project_id);
 
 CREATE TABLE plan_settings (
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
-    file       text COLLATE "C" NOT NULL, -- its name, which is the same in every clone
-    names      text[] NOT NULL,           -- of the settings that it stated
-    PRIMARY KEY (project_id, file)
+    source     text COLLATE "C" NOT NULL,
+    names      text[] NOT NULL, -- of the settings that the file stated
+    PRIMARY KEY (project_id, source)
 );
 
 -- The rest gives the rows that are there what the rules now give a new one.
@@ -66,6 +70,7 @@ WHERE later.bead_id = p.bead_id AND later.project_id = p.project_id
   AND (coalesce(later.applied_at, '-infinity'), later.source) > (coalesce(p.applied_at, '-infinity'), p.source);
 ALTER TABLE plan_entries DROP source, DROP applied_at, DROP withdrawn, ADD PRIMARY KEY (bead_id, project_id);
 ALTER TABLE projects DROP folder, DROP lease_source;
+ALTER TABLE other_lines DROP has_history;
 ALTER TABLE events DROP replaced;
 DROP INDEX beads_deferred;
 ALTER TABLE beads DROP spec_id, DROP metadata, DROP plan, DROP stamps;

@@ -44,18 +44,20 @@ func TestMetadataThatVersion2KeptOnlyInALineIsTheBeads(t *testing.T) {
 func TestAFileThatVersion2WroteUndoesNothingThatItStoredLater(t *testing.T) {
 	c, file := upgraded(t, func(conn *pgx.Conn) {
 		testkit.Must(conn.Exec(t.Context(), `UPDATE beads SET notes = 'not yet synced', labels = '{new}', version = 2, updated_at = updated_at + '1 hour'
-		                                     WHERE id IN ('next', 'old-1')`))
+		                                     WHERE id IN ('next', 'old-1');
+		                                     UPDATE other_lines SET line = '{"_type":"memory","key":"style","value":"Newer"}'`))
 	})
 	c.Post(shop+"/import", file).Has("created", 0, "updated", 0)
 	for _, id := range []string{"next", "old-1"} {
 		c.Get(shop+"/beads/"+id).Has("notes", "not yet synced", "labels", []string{"new"})
 	}
+	c.Get(shop+"/memories").Has("items.0.value", "Newer")
 	c.Get(shop+"/beads/done").Has("output.items", 3)
 	c.Get(shop+"/beads/failed").Has("hold.kind", "failed")
 
 	export := c.Get(shop + "/export").Body
 	for line := range strings.Lines(file) {
-		unchanged := strings.Contains(line, `"id":"epic"`) || strings.Contains(line, `"memory"`)
+		unchanged := strings.Contains(line, `"id":"epic"`)
 		if unchanged && !strings.Contains(export, line) {
 			t.Errorf("this line was rewritten, with nothing to add: %s", line)
 		}

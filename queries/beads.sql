@@ -24,7 +24,7 @@ SET version = @version, title = @title, status = @status, type = @type, priority
     lease_until = @lease_until, peer_id = @peer_id, attempts = @attempts, retry_at = @retry_at, failure = @failure, output = @output,
     phase = @phase, docs_bead = @docs_bead, listed = @listed, workable = @workable, worker = @worker,
     hold_kind = @hold_kind, hold_reason = @hold_reason, hold_since = @hold_since, last_attempt = @last_attempt, hosts = @hosts,
-    spec_id = @spec_id, metadata = @metadata, stamps = @stamps
+    spec_id = @spec_id, metadata = @metadata, plan = @plan, stamps = @stamps
 WHERE project_id = @project_id AND id = @id;
 
 -- Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
@@ -291,12 +291,3 @@ INSERT INTO verdicts (project_id, bead_id, round, verdict, given_by, given_at) V
 
 -- name: VerdictList :many
 SELECT * FROM verdicts WHERE bead_id = @bead_id AND project_id = @project_id ORDER BY round;
-
--- Comments that neither a worker nor Heddle wrote.
--- name: CommentListByPeople :many
-SELECT c.bead_id, c.author, c.text FROM beads b JOIN comments c ON c.bead_id = b.id AND c.project_id = b.project_id
-WHERE b.project_id = @project_id AND b.status <> 'tombstone' AND c.author !~ '^(peer [0-9]+|heddle)$'
-ORDER BY b.id, c.position;
-
--- name: BeadListTitles :many
-SELECT id, title FROM beads WHERE project_id = @project_id AND status <> 'tombstone' ORDER BY id;

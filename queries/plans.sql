@@ -18,13 +18,30 @@ FROM (SELECT o.bead_id FROM plan_entries o WHERE o.project_id = @project_id AND 
 WHERE p.bead_id = gone.bead_id AND p.project_id = @project_id AND p.source = @source
 RETURNING p.bead_id;
 
--- name: PlanEntryListSources :many
-SELECT p.bead_id, p.source FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+-- name: PlanEntryListOfBeads :many
+SELECT p.bead_id, p.source, p.entry FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id AND NOT p.withdrawn;
 
 -- name: PlanSettingsGet :one
-SELECT names FROM plan_settings WHERE project_id = @project_id AND file = @file;
+SELECT names FROM plan_settings WHERE project_id = @project_id AND source = @source;
 
 -- name: PlanSettingsPut :exec
-INSERT INTO plan_settings (project_id, file, names) VALUES (@project_id, @file, @names)
-ON CONFLICT (project_id, file) DO UPDATE SET names = excluded.names;
+INSERT INTO plan_settings (project_id, source, names) VALUES (@project_id, @source, @names)
+ON CONFLICT (project_id, source) DO UPDATE SET names = excluded.names;
+
+-- The beads that a file of this name planned, each with whether a file that is applied here still has it.
+-- name: PlanListBeads :many
+SELECT b.id, b.created_us, b.created_by, b.live,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here
+FROM beads b WHERE b.project_id = @project_id AND b.plan = @file AND b.status <> 'tombstone'
+ORDER BY b.id;
+
+-- Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
+-- name: PlanMoveSources :exec
+WITH entries AS (
+    UPDATE plan_entries p SET source = @new_prefix::text || substr(p.source, char_length(sqlc.arg(old_prefix)::text) + 1)
+    WHERE p.project_id = @project_id AND starts_with(p.source, @old_prefix)
+      AND NOT EXISTS (SELECT FROM plan_entries o WHERE o.bead_id = p.bead_id AND o.project_id = p.project_id AND starts_with(o.source, @new_prefix)))
+UPDATE plan_settings s SET source = @new_prefix || substr(s.source, char_length(sqlc.arg(old_prefix)::text) + 1)
+WHERE s.project_id = @project_id AND starts_with(s.source, @old_prefix)
+  AND NOT EXISTS (SELECT FROM plan_settings o WHERE o.project_id = s.project_id AND starts_with(o.source, @new_prefix));

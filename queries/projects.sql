@@ -45,11 +45,11 @@ WHERE id = @id;
 DELETE FROM projects WHERE id = @id;
 
 -- name: OtherLineGet :many
-SELECT key, line FROM other_lines WHERE project_id = @project_id AND key = ANY (@keys::text[]);
+SELECT key, line, has_history FROM other_lines WHERE project_id = @project_id AND key = ANY (@keys::text[]);
 
 -- name: OtherLinePut :exec
 INSERT INTO other_lines (project_id, key, line) SELECT @project_id, unnest(@keys::text[]), unnest(@lines::bytea[])
-ON CONFLICT (project_id, key) DO UPDATE SET line = excluded.line;
+ON CONFLICT (project_id, key) DO UPDATE SET line = excluded.line, has_history = true;
 
 -- name: OtherLineList :many
 SELECT key, line FROM other_lines

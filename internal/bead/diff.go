@@ -34,9 +34,13 @@ func Compare(before, after *Tracked) Diff {
 		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output) || !a.Hosts.Equal(b.Hosts) ||
 		before.LastAttempt != after.LastAttempt || before.Hold.Kind != after.Hold.Kind || before.Hold.Reason != after.Hold.Reason
 
+	if before.Plan != after.Plan {
+		d.Fields = append(d.Fields, "plan "+after.Plan)
+	}
+
 	rest := after.Bead
 	rest.Status, rest.Assignee, rest.CloseReason = before.Status, before.Assignee, before.CloseReason
-	d.OnlyProgress = !validation && after.Status != Tombstone && before.Queueable() == after.Queueable() &&
+	d.OnlyProgress = !validation && before.Plan == after.Plan && after.Status != Tombstone && before.Queueable() == after.Queueable() &&
 		len(changedFields(&before.Bead, &rest)) == 0
 	return d
 }

@@ -31,6 +31,24 @@ const (
 	MetadataField = "metadata:" // With no key after it, this is metadata that is not an object.
 )
 
+// FieldWords names a field for people.
+func FieldWords(name string) string {
+	switch kind, key, _ := strings.Cut(name, ":"); {
+	case key == "":
+		return strings.ReplaceAll(kind, "_", " ")
+	case kind+":" == EdgeField:
+		return "the edge to " + key
+	case kind+":" == LabelField:
+		return "the label " + key
+	case kind+":" == CommentField:
+		return "a comment"
+	case kind+":" == MetadataField:
+		return "the metadata " + key
+	default:
+		return key
+	}
+}
+
 // field is one that every bead has.
 type field struct {
 	name string
@@ -53,6 +71,11 @@ var proseFields = []field{
 	textField("design", func(t *Tracked) *string { return &t.Design }),
 	textField("acceptance_criteria", func(t *Tracked) *string { return &t.AcceptanceCriteria }),
 	textField("notes", func(t *Tracked) *string { return &t.Notes }),
+}
+
+// IsProse reports whether the field is a text that people write.
+func IsProse(name string) bool {
+	return slices.ContainsFunc(proseFields, func(f field) bool { return f.name == name })
 }
 
 var fixedFields = append(slices.Clip(proseFields),
@@ -281,9 +304,8 @@ func (t *Tracked) takeMetadata(from *Tracked, wanted map[string]bool) {
 func Replaced(before, after Fields) map[string]string {
 	replaced := map[string]string{}
 	for name, text := range before {
-		isProse := slices.ContainsFunc(proseFields, func(f field) bool { return f.name == name })
 		switch {
-		case isProse && !strings.HasPrefix(after[name], text),
+		case IsProse(name) && !strings.HasPrefix(after[name], text),
 			(strings.HasPrefix(name, CommentField) || strings.HasPrefix(name, MetadataField)) && after[name] != text:
 			replaced[name] = text
 		}

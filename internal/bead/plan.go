@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/heddle-run/heddle/internal/problem"
@@ -146,4 +147,13 @@ func ResolveKeys(batch []KeyedDraft, newID func(parent string, taken func(id str
 		})
 	}
 	return drafts, order, nil
+}
+
+// Rename gives the drafts, and the beads that they name, their new ids.
+func Rename(drafts []Draft, newIDs map[string]string) {
+	for i := range drafts {
+		for _, id := range append(drafts[i].references(), &drafts[i].ID) {
+			*id = cmp.Or(newIDs[*id], *id)
+		}
+	}
 }

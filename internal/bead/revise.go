@@ -34,7 +34,7 @@ func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
 			return true
 		case stamp.At.After(since) && stamp.Had(DigestOf(wanted[name])):
 			if wanted[name] != "" || earlier[name] != current[name] || !since.IsZero() { // Otherwise it only added what the entry does not speak of.
-				kept = append(kept, name)
+				kept = append(kept, FieldWords(name))
 			}
 			return true
 		}
@@ -62,6 +62,11 @@ const LabelWithdrawn = "plan:withdrawn"
 
 // Withdrawn reports whether the bead has left its plan, and nobody has brought it back.
 func (b *Bead) Withdrawn() bool { return b.Status == Deferred && b.HasLabel(LabelWithdrawn) }
+
+// Withdrawable reports whether the bead could yet be dispatched, and is not one that a person has brought back after it left its plan.
+func (b *Bead) Withdrawable() bool {
+	return b.Status.Live() && (b.Status != Deferred || b.WakesByItself()) && !b.HasLabel(LabelWithdrawn)
+}
 
 // Withdraw keeps a bead that has left its plan from dispatch. A close would release what waits for it.
 func (t *Tracked) Withdraw(now time.Time) {

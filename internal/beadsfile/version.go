@@ -66,12 +66,21 @@ func (v *Version) CompleteStamps() error {
 
 // These start the names of the fields that only a line has.
 const (
-	otherField  = "other:"  // a key that Heddle does not keep in a column
-	unreadField = "unread:" // what could not be read under a key that it does
+	otherField   = "other:"   // a key of bd's that Heddle does not keep in a column
+	unknownField = "unknown:" // a key that bd does not know either
+	unreadField  = "unread:"  // what could not be read under a key that it does
 )
 
 // derivedKeys say nothing that the rest of the line does not.
 var derivedKeys = []string{"dependency_count", "dependent_count", "comment_count", "parent", "content_hash"}
+
+// bdsOtherKeys are those that bd keeps, and Heddle has no column for.
+var bdsOtherKeys = slices.Concat(unlistedFlags, strings.Fields(`is_template closed_by_session source_system compaction_level compacted_at
+	compacted_at_commit original_size sender wisp_type bonded_from await_type await_id timeout waiters source_formula source_location
+	mol_type work_type event_kind actor target payload`))
+
+// DroppedByBd reports whether bd leaves the field out of a line that it writes, so that its absence says nothing. A null clears it.
+func DroppedByBd(field string) bool { return strings.HasPrefix(field, unknownField) }
 
 var listKeys = []string{"labels", "dependencies", "comments"}
 
@@ -89,12 +98,15 @@ func lineOnly(source []byte) map[string]member {
 	o, only := parseObject(nil, strings.TrimSpace(string(source))), map[string]member{}
 	for _, m := range o {
 		switch m.value = o.get(m.name); {
-		case m.value == "" || slices.Contains(derivedKeys, m.name):
-		case m.name == "is_template" || m.name == "pinned" || !slices.Contains(beadKeys, m.name):
-			if m.value != "false" && m.value != `""` { // bd leaves these out.
-				only[bead.KeyField(otherField, m.name)] = m
+		case slices.Contains(derivedKeys, m.name):
+		case slices.Contains(bdsOtherKeys, m.name):
+			if !slices.Contains([]string{"", "false", "0", `""`}, m.value) { // bd leaves these out.
+				only[otherField+m.name] = m
 			}
-		default:
+		case !slices.Contains(beadKeys, m.name):
+			m.value = cmp.Or(m.value, "null")
+			only[bead.KeyField(unknownField, m.name)] = m
+		case m.value != "":
 			if m.value, _ = splitUnread(m.name, m.value); m.value != "" {
 				only[unreadField+m.name] = m
 			}

@@ -1,14 +1,21 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 	"math"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/events"
 )
 
 // oldProject is what is remembered of a project that is being started over.
@@ -17,10 +24,20 @@ type oldProject struct {
 	contents []content
 }
 
-// content is a bead, a person's comment or a memory: something that running the project again would not bring back.
+// content is a bead, a person's comment or edit, or a memory: something that running the project again would not bring back.
 type content struct {
-	key  string
+	key  contentKey
 	note dispatch.Note
+}
+
+// contentKey has only the id, for a bead itself.
+type contentKey struct {
+	id, field string
+	value     bead.Digest
+}
+
+func (c content) isEdit() bool {
+	return c.key.field != "" && !strings.HasPrefix(c.key.field, bead.CommentField)
 }
 
 // startOver deletes the project for a fresh plan. It returns nil if there is none.
@@ -42,7 +59,7 @@ func startOver(ctx context.Context, tx *db.Tx, name string, plan *Plan) (*oldPro
 		return nil, err
 	}
 	old := &oldProject{folder: p.Folder}
-	if old.contents, err = v.contents(ctx); err != nil {
+	if old.contents, err = v.contents(ctx, true); err != nil {
 		return nil, err
 	}
 	if !plan.DryRun { // A dry run must be able to say what would be lost before any peer is stopped for it.
@@ -59,41 +76,108 @@ func (e *Edit) replace(ctx context.Context, old *oldProject, result *Applied) er
 	if old.folder != nil {
 		e.Project.Folder = old.folder
 	}
-	contents, err := e.contents(ctx)
-	kept := db.Set(db.Map(contents, func(c content) string { return c.key }))
+	contents, err := e.contents(ctx, false)
+	kept := make(map[contentKey]bool, len(contents))
+	for _, c := range contents {
+		kept[c.key] = true
+	}
 	for _, c := range old.contents {
-		if kept[c.key] {
+		if kept[c.key] || c.isEdit() && !kept[contentKey{id: c.key.id}] { // A bead that goes is named once.
 			continue
 		}
-		if result.LostCount++; len(result.Lost) < maxNotes {
+		result.LostCount++
+		if len(result.Lost) < maxNotes {
 			result.Lost = append(result.Lost, c.note)
 		}
 	}
 	return err
 }
 
-func (v *View) contents(ctx context.Context) (contents []content, err error) {
-	beads, err := v.Tx.BeadListTitles(ctx, v.Project.ID)
-	if err != nil {
+// machines matches the names that workers and Heddle itself act under.
+var machines = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
+
+// contents lists the project's beads, their fields and its memories. With onlyPeoples, it leaves out the
+// fields that no person gave a bead here: those from its line or its plan, and what running it did.
+func (v *View) contents(ctx context.Context, onlyPeoples bool) (contents []content, err error) {
+	if err := v.walk(ctx, db.BeadListParams{}, func(beads []*bead.Tracked) error {
+		if err := v.loadComments(ctx, beads); err != nil {
+			return err
+		}
+		var others map[contentKey]bool
+		if onlyPeoples {
+			if others, err = v.fieldsOfNoPerson(ctx, beads); err != nil {
+				return err
+			}
+		}
+		for _, t := range beads {
+			contents = append(contents, slices.DeleteFunc(contentsOf(t), func(c content) bool { return others[c.key] })...)
+		}
+		return nil
+	}); err != nil {
 		return nil, err
-	}
-	titles := make(map[string]string, len(beads))
-	for _, b := range beads {
-		titles[b.ID] = b.Title
-		contents = append(contents, content{"bead " + b.ID, dispatch.Note{ID: b.ID, Title: b.Title, Reason: "the bead"}})
-	}
-	comments, err := v.Tx.CommentListByPeople(ctx, v.Project.ID)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range comments {
-		note := dispatch.Note{ID: c.BeadID, Title: titles[c.BeadID], Reason: "a comment by " + c.Author}
-		contents = append(contents, content{fmt.Sprintf("comment %q %q %q", c.BeadID, c.Author, c.Text), note})
 	}
 	memories, err := v.Tx.OtherLineList(ctx, db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: math.MaxInt32})
 	for _, row := range memories {
 		m, _ := beadsfile.Record{Source: row.Line}.Memory()
-		contents = append(contents, content{fmt.Sprintf("memory %q %q", m.Key, m.Value), dispatch.Note{ID: row.Key, Title: m.Key, Reason: "the memory"}})
+		contents = append(contents, content{keyOf(row.Key, "", m.Value), dispatch.Note{ID: row.Key, Title: m.Key, Reason: "the memory"}})
 	}
 	return contents, err
+}
+
+func keyOf(id, field, value string) contentKey { return contentKey{id, field, bead.DigestOf(value)} }
+
+// resetFields are those that starting over is meant to reset.
+var resetFields = []string{bead.FieldStatus, bead.FieldClosed, bead.FieldAssignee}
+
+func contentsOf(t *bead.Tracked) []content {
+	note := func(what string) dispatch.Note { return dispatch.Note{ID: t.ID, Title: t.Title, Reason: what} }
+	contents := []content{{contentKey{id: t.ID}, note("the bead")}}
+	for _, c := range t.Comments {
+		if !machines.MatchString(c.Author) {
+			contents = append(contents, content{keyOf(t.ID, bead.CommentField+c.Author, c.Text), note("a comment by " + c.Author)})
+		}
+	}
+	fields := (&bead.Tracked{Bead: t.Bead}).Fields()
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if !slices.Contains(resetFields, name) && !strings.HasPrefix(name, bead.CommentField) {
+			contents = append(contents, content{keyOf(t.ID, name, fields[name]), note("an edit of " + bead.FieldWords(name))})
+		}
+	}
+	return contents
+}
+
+// fieldsOfNoPerson gives the keys of the beads' fields that came from a line or a plan, or that a worker or Heddle changed.
+func (v *View) fieldsOfNoPerson(ctx context.Context, beads []*bead.Tracked) (map[contentKey]bool, error) {
+	ids, keys := idsOf(beads), map[contentKey]bool{}
+	add := func(id string, fields bead.Fields) {
+		for name, value := range fields {
+			keys[keyOf(id, name, value)] = true
+		}
+	}
+	lines, linesErr := v.Tx.BeadLineGet(ctx, v.Project.ID, ids)
+	entries, entriesErr := v.Tx.PlanEntryListOfBeads(ctx, v.Project.ID, ids)
+	changes, err := v.Tx.EventListByMachines(ctx, ids, v.Project.Name, machines.String())
+	if err := cmp.Or(linesErr, entriesErr, err); err != nil {
+		return nil, err
+	}
+	for _, row := range lines {
+		line, _ := beadsfile.Parse(row.Line) // It was read when it was stored.
+		add(row.BeadID, line.Tracked.Fields())
+	}
+	for _, row := range entries {
+		var draft bead.Draft
+		_ = json.Unmarshal(row.Entry, &draft) // So was this.
+		planned, _ := draft.Build("", v.Now)
+		add(row.BeadID, (&bead.Tracked{Bead: planned}).Fields())
+	}
+	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	for _, change := range changes {
+		t := byID[change.BeadID]
+		for name, stamp := range t.Stamps.Fields {
+			if stamp.At.Equal(change.At) {
+				keys[contentKey{t.ID, name, stamp.Value}] = true
+			}
+		}
+	}
+	return keys, nil
 }

@@ -103,8 +103,12 @@ func (im *importer) listIDs() {
 			ids = append(ids, id)
 		}
 	}
-	if im.Project.FilePrefix == "" {
-		im.Project.FilePrefix = bead.CommonPrefix(ids)
+	switch p := im.Project; {
+	case p.FilePrefix != "":
+	case !im.first && slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id, p.Name+"-") }): // It is the project's own file.
+		p.FilePrefix = p.Name
+	default:
+		p.FilePrefix = bead.CommonPrefix(ids)
 	}
 }
 
@@ -190,6 +194,9 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 		}
 	case len(changed) > 0:
 		im.Updated++
+		if result.Status == bead.Tombstone && stored.Status != bead.Tombstone && result.Outdated {
+			im.noteConflict(g.id, stored.Title, "it was deleted elsewhere; what was done to it here stays in its line")
+		}
 	case result.Outdated:
 		im.skip(g.id, last.Title, "the stored bead is newer")
 	default:
@@ -203,7 +210,7 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 		im.log.Add(event)
 	}
 	for _, c := range result.Conflicts {
-		im.noteConflict(g.id, result.Title, c.String())
+		im.noteConflict(g.id, result.Title, c.String()+"; its history has the other")
 		im.log.Add(events.Event{Kind: "bead.conflict", Actor: im.actor, BeadID: g.id, Detail: c.String(), Replaced: map[string]string{c.Field: c.Lost}})
 	}
 	if g.stored == nil || len(result.Conflicts) > 0 || !bytes.Equal(result.Source, g.stored.Line) {

@@ -19,6 +19,7 @@ const maxNotes = 1000
 // Imported says what an import did.
 type Imported struct {
 	Created, Updated, Unchanged, Skipped int
+	Memories                             int // that were added, or got a new value
 	Renamed                              []Renaming
 	Waiting                              []string // the skipped beads whose lines can be merged once their attempts have ended
 	SkippedBeads, Conflicts              []dispatch.Note
@@ -35,7 +36,8 @@ func (w *Warnings) add(format string, args ...any) {
 }
 
 func (r *Imported) skip(id, title, reason string) {
-	if r.Skipped++; len(r.SkippedBeads) < maxNotes {
+	r.Skipped++
+	if len(r.SkippedBeads) < maxNotes {
 		r.SkippedBeads = append(r.SkippedBeads, dispatch.Note{ID: id, Title: title, Reason: reason})
 	}
 }

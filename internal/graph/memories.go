@@ -63,11 +63,11 @@ func (g *Graph) Memories(ctx context.Context, project string, paging db.Paging) 
 }
 
 // records reads those of the lines that are stored, by key.
-func (v *View) records(ctx context.Context, keys []string) (map[string]beadsfile.Record, error) {
+func (v *View) records(ctx context.Context, keys []string) (map[string]merge.Record, error) {
 	rows, err := v.Tx.OtherLineGet(ctx, v.Project.ID, keys)
-	records := make(map[string]beadsfile.Record, len(rows))
+	records := make(map[string]merge.Record, len(rows))
 	for _, row := range rows {
-		records[row.Key] = beadsfile.Record{Key: row.Key, Source: row.Line}
+		records[row.Key] = merge.Record{Record: beadsfile.Record{Key: row.Key, Source: row.Line}, HasHistory: row.HasHistory}
 	}
 	return records, err
 }
@@ -88,13 +88,18 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 		if exists {
 			var conflict *merge.Conflict
 			if merged, conflict = merge.Memory(stored, line, im.Now); conflict != nil {
-				im.noteConflict(line.Key, "", conflict.String())
+				im.noteConflict(line.Key, "", conflict.String()+"; `heddle events` has the other")
 				im.noteMemory(line.Key+": "+conflict.String(), conflict.Lost)
 			}
 		}
-		kept[line.Key], changed[line.Key] = merged, changed[line.Key] || !bytes.Equal(merged.Source, stored.Source)
+		was, _ := stored.Memory()
+		if is, isMemory := merged.Memory(); isMemory && is.Value != was.Value {
+			im.Memories++
+		}
+		kept[line.Key] = merge.Record{Record: merged, HasHistory: true}
+		changed[line.Key] = changed[line.Key] || !bytes.Equal(merged.Source, stored.Source)
 	}
-	maps.DeleteFunc(kept, func(key string, _ beadsfile.Record) bool { return !changed[key] })
+	maps.DeleteFunc(kept, func(key string, _ merge.Record) bool { return !changed[key] })
 	keys := slices.Sorted(maps.Keys(kept))
 	return im.Tx.OtherLinePut(ctx, im.Project.ID, keys, db.Map(keys, func(key string) []byte { return kept[key].Source }))
 }

@@ -179,8 +179,57 @@ func TestEditsMadeWithBdAreComparedWithTheStoredHistory(t *testing.T) {
 	// A reopening with a comment looks just like a comment on the line from before the close.
 	q.load(edited(line, `"status": "closed"`)).Has("updated", 1)
 	doubt := q.load(edited(line, `"comments": [{"text": "again"}]`)).Has("conflicts.#", 1).Get("conflicts.0.reason").String()
-	if q.Get(q.bead("x")).Has("status", "closed", "commentCount", 1); !strings.HasPrefix(doubt, `kept status as "closed": its line has "open"`) {
+	if q.Get(q.bead("x")).Has("status", "closed", "commentCount", 1); !strings.HasPrefix(doubt, `its line seems out of date in status: kept "closed" over "open"`) {
 		t.Errorf("it says: %s", doubt)
+	}
+}
+
+func TestOneChangeToTheLineThatWasLastImportedIsAnEdit(t *testing.T) {
+	p := start(t)
+	closed := edited(bdLine, `"status": "closed", "closed_at": "2021-01-01T00:00:00Z"`)
+	reopened := edited(closed, `"status": "open", "closed_at": null`)
+	for i, lines := range [][]string{
+		{closed, reopened}, // git keeps both when the other side has changed the next line.
+		{edited(reopened, `"updated_at": `+gjson.Get(closed, "updated_at").Raw)},
+	} {
+		q := open(t, p.Cluster, fmt.Sprint("q", i))
+		q.load(closed).OK()
+		q.load(lines...).Has("updated", 1)
+		q.wantReady("x")
+	}
+}
+
+func TestALineWhoseStampsWereRemovedIsStillCompared(t *testing.T) {
+	p := start(t, `x "priority": 0`)
+	p.Patch(p.bead("x"), `{"priority": 1}`).OK()
+	line := p.lineOfX()
+	p.load(edited(line, `"metadata": null, "priority": 0, "updated_at": `+gjson.Get(line, "updated_at").Raw)).Has("updated", 1)
+	p.load(edited(p.lineOfX(), `"metadata": null, "priority": 1`)).Has("conflicts.#", 1)
+	p.Get(p.bead("x")).Has("priority", 0)
+}
+
+func TestAFieldThatBdDropsIsKeptUntilANullClearsIt(t *testing.T) {
+	p := start(t)
+	p.load(edited(bdLine, `"points": 5, "pinned": true`)).OK()
+	for _, change := range []string{`"notes": "with no stamps"`, `"notes": "with stamps", "pinned": null`} {
+		p.load(edited(p.lineOfX(), `"points": null, `+change)).Has("updated", 1)
+		if line := p.lineOfX(); gjson.Get(line, "points").Int() != 5 {
+			t.Fatalf("the line is %s", line)
+		}
+	}
+	p.wantReady("x")
+	p.load(strings.Replace(p.lineOfX(), `"points":5`, `"points":null`, 1)).Has("updated", 1)
+}
+
+func TestTheSideWhoseEditsADeletionTakesIsTold(t *testing.T) {
+	a := start(t, "x", "untouched")
+	b := a.twin("b")
+	a.Delete(a.bead("x")).OK()
+	a.Delete(a.bead("untouched")).OK()
+	b.Post(b.bead("x")+"/comments", `{"text": "mine"}`).OK()
+	b.load(a.export()...).Has("updated", 2, "conflicts.#.id", []string{"x"})
+	if line := b.lineOfX(); gjson.Get(line, "comments.0.text").String() != "mine" || gjson.Get(line, "status").String() != "tombstone" {
+		t.Errorf("the line is %s", line)
 	}
 }
 

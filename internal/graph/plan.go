@@ -30,6 +30,7 @@ type Plan struct {
 type Applied struct {
 	Created, Updated    []string
 	Withdrawn, Restored []string
+	Changes             []dispatch.Note // the fields of each that was updated
 	Unchanged           int
 	Settings            []string        // each that changed, in words
 	Lost                []dispatch.Note // the first of what a fresh start deleted for good
@@ -92,11 +93,7 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 			return nil, problem.Under(err, "issues")
 		}
 	}
-	drafts, err := bead.ResolvePlan(e.Prefix(), plan.Beads)
-	if err != nil {
-		return nil, problem.Under(err, "beads")
-	}
-	if err := (&planner{e, plan.Source, result}).apply(ctx, drafts); err != nil || !plan.DryRun {
+	if err := (&planner{e, plan.Source, result}).apply(ctx, plan.Beads); err != nil || !plan.DryRun {
 		return result, err
 	}
 	family, err := e.Family(ctx, plan.Only)
@@ -130,11 +127,11 @@ func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
 func (e *Edit) applySettings(ctx context.Context, plan *Plan, created bool) (changes []string, err error) {
 	before, settings := e.Project.Settings, *plan.Settings
 	if plan.Source != "" {
-		earlier, err := e.Tx.PlanSettingsGet(ctx, e.Project.ID, plan.Source.File())
+		earlier, err := e.Tx.PlanSettingsGet(ctx, e.Project.ID, string(plan.Source))
 		if err != nil && !errors.Is(err, db.ErrNoRows) {
 			return nil, err
 		}
-		if err := e.Tx.PlanSettingsPut(ctx, e.Project.ID, plan.Source.File(), settings.Stated()); err != nil {
+		if err := e.Tx.PlanSettingsPut(ctx, e.Project.ID, string(plan.Source), settings.Stated()); err != nil {
 			return nil, err
 		}
 		settings = before.Amended(settings, earlier)

@@ -81,3 +81,83 @@ func TestAFreshPlanStartsTheProjectOver(t *testing.T) {
 	p.Post(p.root+"/apply", `{"fresh": true, "beads": [`+draft("again")+`]}`).Has("created", []string{"again"})
 	p.wantReady("again")
 }
+
+// applyFile applies the drafts as a file does.
+func (p *tracker) applyFile(path string, drafts ...string) *controllertest.Reply {
+	return p.Post(p.root+"/apply", fmt.Sprintf(`{"source": "host:%s", "beads": [%s]}`, path, strings.Join(drafts, ","))).OK()
+}
+
+func TestAnEntryFollowsItsBeadToANewID(t *testing.T) {
+	a := start(t)
+	a.Post(a.root+"/beads", `{"id": "zed", "title": "An old chore"}`).OK()
+	a.Post(a.bead("zed")+"/close", nil).OK()
+	b, plan := open(t, a.Cluster, "b"), []string{draft("zed"), draft(`after "dependsOn": ["zed"]`)}
+	b.applyFile("/b/heddle.yaml", plan...)
+	renamed := b.load(a.export()...).Get("renamed.0.to").String()
+	exchange(a, b)
+	for _, p := range []*tracker{a, b} {
+		p.applyFile(p.root+"/heddle.yaml", plan...).Has("unchanged", 2, "warnings", []string{})
+		p.wantReady(renamed)
+		p.Get(p.bead("zed")).Has("title", "An old chore")
+	}
+}
+
+func TestOnePlanGivesOneBeadOnAnyControllerAndTwoPlansGiveTwo(t *testing.T) {
+	a := start(t)
+	b := open(t, a.Cluster, "b")
+	a.applyFile("/a/heddle.yaml", `{"id": "q", "title": "Second version"}`)
+	a.applyFile("/a/api.yaml", `{"id": "docs", "title": "Write the docs"}`)
+	a.create(`fix "description": "unit tests"`).OK()
+	b.applyFile("/b/heddle.yaml", `{"id": "q", "title": "First version"}`)
+	b.applyFile("/b/tidy.yaml", `{"id": "docs", "title": "Delete the docs"}`)
+	b.create(`fix "description": "browser tests"`).OK()
+	b.load(a.export()...).Has("renamed.#.from", []string{"docs", "fix"})
+	b.applyFile("/b/heddle.yaml", `{"id": "q", "title": "Second version"}`).Has("changes.0.reason", "title")
+	exchange(a, b)
+	a.Get(a.bead("q")).Has("title", "Second version")
+}
+
+func TestAnEntryThatLeftThePlanBeforeANewControllerSawItIsWithdrawn(t *testing.T) {
+	a := start(t)
+	a.applyFile("/a/heddle.yaml", draft("kept"), draft("dropped"), draft("moved"), draft("put-off"))
+	a.applyFile("/a/other.yaml", draft("moved"))
+	a.Patch(a.bead("put-off"), `{"status": "deferred"}`).OK()
+	b := a.twin("b")
+	b.applyFile("/b/heddle.yaml", draft("kept")).Has("withdrawn", []string{"dropped", "moved"})
+	b.applyFile("/b/other.yaml", draft("moved")).Has("restored", []string{"moved"})
+	b.Post(b.bead("dropped")+"/reopen", nil).OK()
+	b.applyFile("/b/heddle.yaml", draft("kept"), draft("put-off"))
+	b.wantReady("kept", "moved", "dropped")
+
+	// On the controller where it was applied, another copy of the file only warns. The folder itself withdraws it, even after a move.
+	if warning := a.applyFile("/c/heddle.yaml", draft("kept")).Get("warnings.0").String(); !strings.Contains(warning, "planned dropped") {
+		t.Errorf("it warns: %s", warning)
+	}
+	a.Put(a.root+"/folder", `{"folder": {"host": "host", "path": "/a"}}`).OK()
+	a.Put(a.root+"/folder", `{"folder": {"host": "host", "path": "/elsewhere"}, "replace": true}`).OK()
+	a.applyFile("/elsewhere/heddle.yaml", draft("kept")).Has("withdrawn", []string{"dropped"})
+}
+
+func TestAFreshPlanNamesWhatPeopleAddedAndNothingThatARunOrTheFolderBrings(t *testing.T) {
+	p := start(t, "extra")
+	const plan = `{"settings": {"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}, "beads": [%s, %s], %s}`
+	p.Patch(p.bead("extra"), `{"assignee": "ann"}`).OK()
+	p.Post(p.root+"/apply", fmt.Sprintf(plan, draft(`a "description": "one"`), draft(`b "assignee": "ann"`), `"fresh": false`)).OK()
+	worker := p.As(p.Agent("host", 1).Begin("a").Spec.Token)
+	worker.Patch(p.bead("a"), `{"notes": "by its worker"}`).OK()
+	worker.Post(p.bead("a")+"/comments", `{"text": "by its worker"}`).OK()
+	p.Patch(p.bead("b"), `{"notes": "hours of notes"}`).OK()
+	p.Post(p.root+"/apply", fmt.Sprintf(plan, draft(`a "description": "two"`), draft("b"), `"fresh": true, "dryRun": true`)).
+		Has("lost.#.id", []string{"b", "extra"}, "lost.#.reason", []string{"an edit of notes", "the bead"})
+}
+
+func TestAnEntryWithNoIDFindsItsBeadWhateverThePrefix(t *testing.T) {
+	a := start(t)
+	plan := []string{draft("db-schema"), draft("db-index"), `{"title": "Known by its title"}`}
+	a.applyFile("/a/heddle.yaml", plan...)
+	a.load(a.export()...).OK()
+	a.Get(a.root).Has("prefix", "p")
+	b := a.twin("b")
+	b.Get(b.root).Has("prefix", "db")
+	b.applyFile("/b/heddle.yaml", plan...).Has("created", []string{}, "unchanged", 3)
+}

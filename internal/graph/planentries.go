@@ -11,6 +11,8 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/merge"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -24,7 +26,16 @@ type planner struct {
 
 type planEntry = db.PlanEntryGetRow
 
-func (p *planner) apply(ctx context.Context, drafts []bead.Draft) error {
+func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
+	drafts, err := bead.ResolvePlan(p.Prefix(), entries)
+	if err != nil {
+		return problem.Under(err, "beads")
+	}
+	planned, err := p.Tx.PlanListBeads(ctx, p.Project.ID, p.source.File())
+	if err != nil {
+		return err
+	}
+	bead.Rename(drafts, p.newIDs(entries, planned))
 	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
 	if err := p.takeMany(ctx, ids); err != nil {
 		return err
@@ -51,11 +62,31 @@ func (p *planner) apply(ctx context.Context, drafts []bead.Draft) error {
 	if err := p.Tx.PlanEntryPut(ctx, changed); err != nil {
 		return err
 	}
-	if err := p.withdrawOthers(ctx, ids); err != nil {
+	if err := p.withdrawOthers(ctx, ids, planned); err != nil {
 		return err
 	}
 	p.warnOfUndispatched(ids)
 	return p.Flush(ctx)
+}
+
+// newIDs gives the ids of the planned beads that do not have their entries'. One may have lost
+// its id to an older bead. One that is known by its title may have been made under another prefix.
+func (p *planner) newIDs(entries []bead.Draft, planned []*db.PlanListBeadsRow) map[string]string {
+	byTitle := map[string]string{} // the entries' ids, by what follows the prefix
+	for _, entry := range entries {
+		if entry.ID == "" {
+			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Prefix(), entry.Title)
+		}
+	}
+	newIDs := map[string]string{}
+	for _, b := range planned {
+		if i := strings.LastIndex(b.ID, "_"); i > 0 && b.ID == merge.NewID(b.ID[:i], merge.Mark(time.UnixMicro(b.CreatedUs), b.CreatedBy)) {
+			newIDs[b.ID[:i]] = b.ID
+		} else if id := byTitle[b.ID[max(0, strings.LastIndex(b.ID, "-")):]]; id != "" && newIDs[id] != id {
+			newIDs[id] = b.ID
+		}
+	}
+	return newIDs
 }
 
 // applyDraft creates the plan's i-th bead, or gives it what changed in its entry since the last.
@@ -91,13 +122,21 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry) error {
 		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", d.ID, strings.Join(kept, ", "))
 	}
 	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
-	switch {
-	case last != nil && last.Withdrawn && c.after.Restore(&planned):
+	movedHere := last == nil && c.after.Plan != "" && c.after.Plan != p.source.File() // from another plan
+	if movedHere && c.before.Title != c.after.Title {
+		p.result.Warnings.add("%s was planned by %s, as %q; if this entry is for other work, give it another id", d.ID, c.after.Plan, c.before.Title)
+	}
+	switch changed := c.before.Fields().Differing(c.after.Fields()); {
+	case (movedHere || last != nil && last.Withdrawn) && c.after.Restore(&planned):
+		if movedHere {
+			c.after.Plan = p.source.File()
+		}
 		p.result.Restored = append(p.result.Restored, d.ID)
-	case bead.Compare(c.before, c.after).None():
+	case len(changed) == 0:
 		p.result.Unchanged++
 	default:
 		p.result.Updated = append(p.result.Updated, d.ID)
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: d.ID, Title: c.after.Title, Reason: strings.Join(db.Map(changed, bead.FieldWords), ", ")})
 	}
 	return nil
 }
@@ -115,40 +154,64 @@ func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, sinc
 	return was, since, cmp.Or(err, buildErr)
 }
 
-// withdrawOthers withdraws the beads that the plan's file last applied, and that are not among ids.
-func (p *planner) withdrawOthers(ctx context.Context, ids []string) error {
+// withdrawOthers withdraws the beads that are not among ids, and that the plan's file last applied. So it does with
+// those that the file planned on another controller: they came with the bd file, which is as old as the plan beside it.
+func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*db.PlanListBeadsRow) error {
 	if p.source == "" {
 		return nil
 	}
 	gone, err := p.Tx.PlanEntryWithdraw(ctx, p.Project.ID, string(p.source), ids)
-	if err != nil || len(gone) == 0 {
-		return err
-	}
-	others, err := p.Tx.PlanEntryListSources(ctx, p.Project.ID, gone)
 	if err != nil {
 		return err
 	}
-	moved := map[string]bool{} // to another plan
-	for _, other := range others {
-		moved[other.BeadID] = moved[other.BeadID] || other.Source != "" && bead.PlanSource(other.Source).File() != p.source.File()
-	}
-	slices.Sort(gone)
-	gone = slices.DeleteFunc(gone, func(id string) bool { return moved[id] })
-	if err := p.takeMany(ctx, gone); err != nil {
-		return err
-	}
-	for _, id := range gone {
-		switch t := p.get(id); {
-		case t == nil || !t.Status.Live() || t.Withdrawn():
-		case t.Status == bead.InProgress && t.Assignee != "":
-			p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", id, t.Assignee)
+	accounted := db.Set(slices.Concat(ids, gone))
+	var elsewhere []string
+	for _, b := range planned {
+		switch {
+		case accounted[b.ID] || !b.Live:
+		case b.AppliedHere:
+			elsewhere = append(elsewhere, b.ID)
 		default:
-			p.note(t, "bead.withdrawn", "it is no longer in "+p.source.File())
-			t.Withdraw(p.Now)
-			p.result.Withdrawn = append(p.result.Withdrawn, id)
+			gone = append(gone, b.ID)
 		}
 	}
+	others, err := p.Tx.PlanEntryListOfBeads(ctx, p.Project.ID, gone)
+	if err := cmp.Or(err, p.takeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
+		return err
+	}
+	movedTo := map[string]string{} // by id: another plan that has it
+	for _, other := range others {
+		if file := bead.PlanSource(other.Source).File(); other.Source != "" && file != p.source.File() {
+			movedTo[other.BeadID] = file
+		}
+	}
+	slices.Sort(gone)
+	for _, id := range gone {
+		if t := p.get(id); t != nil {
+			p.withdraw(t, movedTo[id])
+		}
+	}
+	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.get(id).Withdrawable() }); len(elsewhere) > 0 {
+		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
+			p.source.File(), problem.Few(elsewhere))
+	}
 	return nil
+}
+
+func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
+	switch {
+	case movedTo != "":
+		if t.Plan == p.source.File() {
+			t.Plan = movedTo
+		}
+	case !t.Withdrawable():
+	case t.Status == bead.InProgress && t.Assignee != "":
+		p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", t.ID, t.Assignee)
+	default:
+		p.note(t, "bead.withdrawn", "it is no longer in "+p.source.File())
+		t.Withdraw(p.Now)
+		p.result.Withdrawn = append(p.result.Withdrawn, t.ID)
+	}
 }
 
 // warnOfUndispatched names the planned beads that no worker would get as they are.

@@ -151,15 +151,15 @@ func (g *Graph) editProject(ctx context.Context, name string, fn func(e *Edit) e
 // BindFolder records the project's folder. One that it has stays, unless it is to be replaced.
 func (g *Graph) BindFolder(ctx context.Context, name string, folder *dispatch.Folder, replace bool) (Project, error) {
 	return g.editProject(ctx, name, func(e *Edit) error {
-		if stored := e.Project.Folder; stored == nil {
-			e.Project.Folder = folder
-		} else if replace {
-			if stored.String() != folder.String() {
-				e.noteEvent(events.Event{Kind: "project.updated", Detail: "it now belongs to " + folder.String()})
-			}
+		stored := e.Project.Folder
+		if stored == nil || replace {
 			e.Project.Folder = folder
 		}
-		return nil
+		if stored == nil || !replace || stored.String() == folder.String() {
+			return nil
+		}
+		e.noteEvent(events.Event{Kind: "project.updated", Detail: "it now belongs to " + folder.String()})
+		return e.Tx.PlanMoveSources(ctx, folder.Host+":"+folder.Path+"/", stored.Host+":"+stored.Path+"/", e.Project.ID)
 	})
 }
 

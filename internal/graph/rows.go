@@ -108,7 +108,7 @@ func updateRow(project int64, t *bead.Tracked) db.BeadUpdateParams {
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, RetryAt: t.RetryAt, Failure: t.Failure, Output: t.Output,
 		Phase: t.Phase, DocsBead: t.DocsBead, Listed: t.Listed(), Workable: t.Queueable(), Worker: t.Worker(),
 		HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since, LastAttempt: t.LastAttempt, Hosts: hostsColumn(t),
-		SpecID: t.SpecID, Metadata: t.Metadata, Stamps: stampsColumn(t),
+		SpecID: t.SpecID, Metadata: t.Metadata, Plan: t.Plan, Stamps: stampsColumn(t),
 	}
 }
 

@@ -3,9 +3,9 @@ package merge
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/beadsfile"
 )
 
 // This file works out what a line with no stamps has changed, from the history of the bead that it is merged with.
@@ -19,17 +19,19 @@ func isComment(name string) bool { return strings.HasPrefix(name, bead.CommentFi
 // Any other is left with no common base. file has all the bead's lines.
 func (m *merger) inferStamps(line *side, file []*side) {
 	ours, last := m.merged, m.lastPlain
-	followsLast, sharesBase := m.followsLastPlain(line, file), m.sharesBase(line, file)
+	followsLast, sharesBase := m.followsLastPlain(line), m.sharesBase(line, file)
 	older := line.UpdatedAt.Before(ours.Stamps.Since)
 	// Only an edit of a closed bead's line leaves it live and with the time of its close.
 	reopened := line.Status.Live() && !line.ClosedAt.IsZero() && ours.Status == bead.Closed && line.UpdatedAt.After(ours.UpdatedAt)
+	// Only the bead's own line, with its stamps removed, has the very time that Heddle gave that.
+	stripped := ours.Stamped && line.UpdatedAt.Equal(ours.UpdatedAt) && line.UpdatedAt.After(ours.Stamps.Since)
 	line.silent = map[string]bool{}
 	for _, name := range ours.fields.Differing(line.fields) {
 		stamp, value := ours.Stamps.Of(name), line.Stamps.Of(name).Value
 		switch {
-		case slices.Contains(ownFields, name):
+		case slices.Contains(ownFields, name), beadsfile.DroppedByBd(name) && line.fields[name] == "":
 			line.silent[name] = true
-		case reopened && (name == bead.FieldStatus || name == bead.FieldClosed):
+		case stripped, reopened && (name == bead.FieldStatus || name == bead.FieldClosed):
 			line.Stamps.Set(name, stamp.Next(value, line.UpdatedAt))
 		case followsLast && line.fields[name] == last.fields[name]:
 			line.silent[name] = true
@@ -53,18 +55,20 @@ func (m *merger) inferStamps(line *side, file []*side) {
 	m.noteDoubts(line, file)
 }
 
-// noteDoubts reports where a line may have meant to undo an edit made with bd, which looks just like not having heard of it.
-// That is likely if the line changes nothing else, and matters if it reopens the bead.
+// noteDoubts reports where a line may have meant to undo a change, which looks just like not having heard of it. That
+// is likely if the line is the latest and changes nothing else. It matters if it may reopen a bead that bd closed.
 func (m *merger) noteDoubts(line *side, file []*side) {
 	ours, last := m.merged, m.lastPlain
-	if last == nil || !line.UpdatedAt.After(last.UpdatedAt) || len(file) > 1 {
+	if !line.UpdatedAt.After(ours.UpdatedAt) || len(file) > 1 {
 		return
 	}
-	differing := ours.fields.Differing(line.fields)
+	differing := slices.DeleteFunc(ours.fields.Differing(line.fields), func(name string) bool {
+		return name == bead.FieldClosed || slices.Contains(ownFields, name) || beadsfile.DroppedByBd(name)
+	})
 	changesNothing := !slices.ContainsFunc(differing, func(name string) bool { return !line.silent[name] })
 	for _, name := range differing {
-		undoes := line.silent[name] && ours.fields[name] == last.fields[name] && name != bead.FieldClosed
-		if undoes && (changesNothing || name == bead.FieldStatus) {
+		mayReopen := name == bead.FieldStatus && last != nil && ours.fields[name] == last.fields[name]
+		if line.silent[name] && (changesNothing || mayReopen) {
 			m.conflicts = append(m.conflicts, Conflict{Field: name, Kept: ours.fields[name], Lost: line.fields[name], Doubtful: true})
 		}
 	}
@@ -72,15 +76,18 @@ func (m *merger) noteDoubts(line *side, file []*side) {
 
 // followsLastPlain reports whether the line was made by editing the one that was last imported:
 // it is later, and has one of the changes that that brought, or differs from it in just one thing.
-func (m *merger) followsLastPlain(line *side, file []*side) bool {
+func (m *merger) followsLastPlain(line *side) bool {
 	last := m.lastPlain
-	if last == nil || !line.UpdatedAt.After(last.UpdatedAt) {
+	if last == nil || line.UpdatedAt.Before(last.UpdatedAt) {
 		return false
 	}
 	differing := slices.DeleteFunc(last.fields.Differing(line.fields), func(name string) bool {
 		return name == bead.FieldClosed && (line.Status == bead.Open || !line.Status.Live())
 	})
-	if len(differing) == 1 && !standsBeside(last.UpdatedAt, line, file) {
+	if line.UpdatedAt.Equal(last.UpdatedAt) { // bd may leave the time alone when it adds a label or a comment, so this may be the line from before.
+		return slices.Equal(differing, []string{bead.FieldStatus})
+	}
+	if len(differing) == 1 {
 		return true
 	}
 	if slices.ContainsFunc(differing, func(name string) bool { return isComment(name) && line.fields[name] == "" }) {
@@ -94,11 +101,14 @@ func (m *merger) followsLastPlain(line *side, file []*side) bool {
 	return false
 }
 
-// sharesBase reports whether the line comes from the version in which the bead was first seen.
-// It does not if it is older, or stands beside that version, or lacks a comment or a close that that had.
+// sharesBase reports whether the line comes from the version in which the bead was first seen. It does not if it is older, or lacks
+// a comment or a close that that had, or if the file has both, as it does when each was made on its own branch.
 func (m *merger) sharesBase(line *side, file []*side) bool {
 	ours := m.merged
-	if since := ours.Stamps.Since; line.UpdatedAt.Before(since) || standsBeside(since, line, file) {
+	isBase := func(other *side) bool {
+		return other != line && !other.Stamped && other.UpdatedAt.Equal(ours.Stamps.Since)
+	}
+	if line.UpdatedAt.Before(ours.Stamps.Since) || slices.ContainsFunc(file, isBase) {
 		return false
 	}
 	for name, stamp := range ours.Stamps.Fields {
@@ -107,11 +117,4 @@ func (m *merger) sharesBase(line *side, file []*side) bool {
 		}
 	}
 	return true
-}
-
-// standsBeside reports whether the file has the version of that time as well as the line, as it does when each was made on its own branch.
-func standsBeside(updatedAt time.Time, line *side, file []*side) bool {
-	return slices.ContainsFunc(file, func(other *side) bool {
-		return other != line && !other.Stamped && other.UpdatedAt.Equal(updatedAt)
-	})
 }

@@ -9,9 +9,17 @@ import (
 	"github.com/heddle-run/heddle/internal/beadsfile"
 )
 
+// Record is a stored line that is no bead.
+type Record struct {
+	beadsfile.Record
+	// HasHistory is false of one that was stored before stamps were kept.
+	HasHistory bool
+}
+
 // Memory merges a line for a memory into the one that is kept so far. A line with no
 // stamp has no time either: a value in it that the memory never had counts as set now.
-func Memory(kept, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conflict) {
+func Memory(stored Record, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conflict) {
+	kept := stored.Record
 	ours, _ := kept.Memory()
 	theirs, _ := line.Memory()
 	value := bead.DigestOf(theirs.Value)
@@ -22,6 +30,9 @@ func Memory(kept, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conf
 	case theirs.Stamp.Changed():
 	case theirs.Value == ours.Value || ours.Stamp.Had(value):
 		return kept, nil
+	case !stored.HasHistory: // The line may be from any commit before.
+		ours.Stamp = theirs.Stamp.Next(bead.DigestOf(ours.Value), now)
+		return ours.Record(), &Conflict{Field: "value", Kept: ours.Value, Lost: theirs.Value, Doubtful: true}
 	default:
 		theirs.Stamp = bead.Stamp{Value: value, At: ours.Stamp.Next(value, now).At}
 	}
@@ -36,4 +47,11 @@ func Memory(kept, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conf
 	}
 	ours.Stamp = ours.Stamp.Over(theirs.Stamp)
 	return ours.Record(), &Conflict{Field: "value", Kept: ours.Value, Lost: theirs.Value}
+}
+
+// AddsToMemory reports whether a line has a value for a memory that another line has never had.
+func AddsToMemory(line, other beadsfile.Record) bool {
+	mine, _ := line.Memory()
+	theirs, _ := other.Memory()
+	return mine.Value != theirs.Value && !theirs.Stamp.Had(bead.DigestOf(mine.Value))
 }

@@ -45,12 +45,18 @@ func (c Conflict) String() string {
 		if runes := []rune(value); len(runes) > shown {
 			value = string(runes[:shown]) + "…"
 		}
+		switch {
+		case value == "":
+			return "nothing"
+		case c.Field == bead.FieldStatus && value == string(bead.Tombstone):
+			return "its deletion"
+		}
 		return strconv.Quote(value)
 	}
 	if c.Doubtful {
-		return fmt.Sprintf("kept %s as %s: its line has %s, which is taken for the old value; if that was meant, change it with heddle", c.Field, quoted(c.Kept), quoted(c.Lost))
+		return fmt.Sprintf("its line seems out of date in %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
 	}
-	return fmt.Sprintf("both sides changed %s: kept %s over %s, which stays in the history", c.Field, quoted(c.Kept), quoted(c.Lost))
+	return fmt.Sprintf("both sides changed %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
 }
 
 // side is a version that is being merged.
@@ -116,11 +122,23 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 	return Result{Version: final, Before: before, After: m.merged.fields, Outdated: outdated, Conflicts: m.conflicts}, err
 }
 
+// Adds reports whether a line has anything that another with its id lacks, which may be nil.
+func Adds(line, other []byte) bool {
+	mine, mineErr := beadsfile.Parse(line)
+	theirs, theirsErr := beadsfile.Parse(other)
+	if mineErr != nil || theirsErr != nil || !sameBead(&mine, &theirs) {
+		return true
+	}
+	result, err := Merge(&Stored{Version: theirs, Line: other}, []Version{mine})
+	return err != nil || !maps.Equal(result.Before, result.After)
+}
+
 // readLine stamps what someone has changed in a line since Heddle wrote it.
 func readLine(line Version) *side {
 	s := &side{Version: line, fields: line.Fields()}
 	s.Stamps, s.UpdatedAt = s.Stamps.Clone(), s.UpdatedAt.Truncate(time.Microsecond)
 	if s.Stamped {
+		maps.DeleteFunc(s.Stamps.Fields, func(name string, _ bead.Stamp) bool { return beadsfile.DroppedByBd(name) && s.fields[name] == "" })
 		s.stale = s.Stamps.Notice(s.fields, s.UpdatedAt)
 	} else {
 		s.Stamps.StartFrom(s.fields)
@@ -155,7 +173,7 @@ func (m *merger) add(line *side) {
 	merged.Stamps, merged.Stamped = stamps, true
 	merged.Take(&earlier.Version, fromEarlier)
 	merged.Targets = mergeTargets(ours, line)
-	if merged.CreatedAt.IsZero() {
+	if merged.CreatedAt.IsZero() || !earlier.CreatedAt.IsZero() && earlier.CreatedAt.Before(merged.CreatedAt) && !createdTogether(&earlier.Version, &later.Version) {
 		merged.CreatedAt, merged.CreatedBy = earlier.CreatedAt, earlier.CreatedBy
 	}
 	m.reconcile(merged, ours, line)
@@ -166,7 +184,7 @@ func (m *merger) add(line *side) {
 	switch {
 	case later == line && line.standsFor(merged, ours):
 		merged.Version, merged.stale = line.Version, line.stale
-	case sameAsOurs && !line.UpdatedAt.After(ours.UpdatedAt) && (ours.Stamped && sameStamps(merged, ours) || !ours.Stamped && !line.Stamped):
+	case sameAsOurs && merged.CreatedAt.Equal(ours.CreatedAt) && !line.UpdatedAt.After(ours.UpdatedAt) && (ours.Stamped && sameStamps(merged, ours) || !ours.Stamped && !line.Stamped):
 		merged.Version, merged.stale = ours.Version, ours.stale
 	default:
 		merged.stale = true
@@ -180,7 +198,7 @@ func (m *merger) add(line *side) {
 // standsFor reports whether the line, as it is, says all that the merge has come to.
 func (s *side) standsFor(merged, ours *side) bool {
 	switch {
-	case !maps.Equal(s.fields, merged.fields) || s.CreatedAt.IsZero() != merged.CreatedAt.IsZero():
+	case !maps.Equal(s.fields, merged.fields) || !s.CreatedAt.Equal(merged.CreatedAt):
 		return false
 	case s.Stamped:
 		return sameStamps(s, merged)
@@ -219,12 +237,15 @@ func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
 	}
 	kept, lost := winner.Stamps.Of(name), loser.Stamps.Of(name)
 	contested := kept.Value != lost.Value && (lost.Changed() || loser.fields[name] != "")
-	if contested && !kept.Had(lost.Value) {
+	extended := bead.IsProse(name) && loser.fields[name] != "" && strings.HasPrefix(winner.fields[name], loser.fields[name]+"\n") // as by appending
+	if contested && !kept.Had(lost.Value) && !extended {
 		m.conflict(name, winner.fields[name], loser.fields[name])
 	}
 	switch {
 	case kept.Changed():
 		return winner, kept.Over(lost)
+	case contested && ours.Plan != "" && line.Plan != "": // Each has one version of the plan. The other is no past value, so it can still be applied.
+		return winner, bead.Stamp{Value: kept.Value, At: winner.Stamps.Since}
 	case contested: // Neither is known to have changed. A stamp has every other clone decide alike.
 		return winner, lost.Next(kept.Value, winner.Stamps.Since)
 	}

@@ -67,20 +67,32 @@ func SameCreation(a, b beadsfile.Line) bool {
 
 var childID = regexp.MustCompile(`\.\d+$`)
 
-func sameBead(a, b *Version) bool {
+func createdTogether(a, b *Version) bool {
 	creation := func(v *Version) beadsfile.Line { return beadsfile.Line{CreatedAt: v.CreatedAt, CreatedBy: v.CreatedBy} }
+	return SameCreation(creation(a), creation(b))
+}
+
+func sameBead(a, b *Version) bool {
 	switch {
-	case anonymous(a) || anonymous(b) || SameCreation(creation(a), creation(b)):
+	case anonymous(a) || anonymous(b) || createdTogether(a, b):
 		return true
-	case a.Plan != "" && b.Plan != "": // Each controller made it from the plan.
+	case a.Plan != "" && a.Plan == b.Plan: // Each controller made it from the plan.
 		return true
-	case a.Stamped && b.Stamped && a.Plan+b.Plan == "" && childID.MatchString(a.ID): // Each took the next number.
+	case !a.Stamped || !b.Stamped || a.Plan+b.Plan != "":
+		return haveShared(a, b, bead.FieldTitle)
+	case childID.MatchString(a.ID): // Each took the next number.
 		return false
 	}
-	titles := func(v *Version) []bead.Digest {
-		return append(slices.Clone(v.Stamps.Of(bead.FieldTitle).Was), bead.DigestOf(v.Title))
+	return haveShared(a, b, bead.FieldTitle) && haveShared(a, b, "description")
+}
+
+// haveShared reports whether the field has had the same value in both, at any time.
+func haveShared(a, b *Version, name string) bool {
+	values := func(v *Version) []bead.Digest {
+		return append(slices.Clone(v.Stamps.Of(name).Was), bead.DigestOf(v.Tracked.Fields()[name]))
 	}
-	return slices.ContainsFunc(titles(a), func(title bead.Digest) bool { return slices.Contains(titles(b), title) })
+	theirs := values(b)
+	return slices.ContainsFunc(values(a), func(value bead.Digest) bool { return slices.Contains(theirs, value) })
 }
 
 // Meant gives the ids of the namesakes that an edge may mean, where its line does not say. stored

@@ -39,6 +39,7 @@ func Sync(ctx context.Context, api *client.Client, project, path string) (Synced
 		}
 		earlier := synced.Import
 		imported.Created, imported.Updated = earlier.Created+imported.Created, earlier.Updated+imported.Updated
+		imported.Memories += earlier.Memories
 		imported.Conflicts, imported.Renamed = append(earlier.Conflicts, imported.Conflicts...), append(earlier.Renamed, imported.Renamed...)
 		synced.Import = imported
 

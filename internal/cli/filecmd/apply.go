@@ -2,7 +2,6 @@ package filecmd
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -78,9 +77,6 @@ func printApplied(con *console.Console, project *projectfile.Project, result cli
 	printWarnings(con, result.Warnings)
 	con.Confirmf("%s %s to project %s: %s created, %d updated, %d unchanged", applied, projectfile.Display(project.Path), project.Name,
 		console.Count(len(result.Created), "bead"), len(result.Updated), result.Unchanged)
-	if len(result.Updated) > 0 && !con.Quiet {
-		con.Printf("  updated: %s\n", strings.Join(result.Updated, ", "))
-	}
 	PrintChanges(con, result)
 	if result.Preview != nil {
 		PrintPreview(con, *result.Preview)

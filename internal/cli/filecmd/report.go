@@ -59,6 +59,9 @@ func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	if taken := synced.Import; taken.Created+taken.Updated > 0 {
 		con.Confirmf("Took in from %s: %s created, %d updated", path, console.Count(taken.Created, "bead"), taken.Updated)
 	}
+	if synced.Import.Memories > 0 {
+		con.Confirmf("Took in from %s: %d of its memories", path, synced.Import.Memories)
+	}
 	var changes []string
 	if len(synced.Added) > 0 {
 		changes = append(changes, "added "+some(synced.Added))
@@ -111,13 +114,16 @@ func PrintMerges(con *console.Console, result client.ImportResult) {
 	printWarnings(con, notes)
 }
 
-// PrintChanges names the settings that a plan changed, and the beads that left it or came back.
+// PrintChanges names the settings and the fields that a plan changed, and the beads that left it or came back.
 func PrintChanges(con *console.Console, result client.PlanResult) {
 	if con.Quiet || con.JSON {
 		return
 	}
 	for _, change := range result.Settings {
 		con.Printf("  setting %s\n", change)
+	}
+	for _, change := range result.Changes {
+		con.Printf("  updated %s: %s\n", change.ID, change.Reason)
 	}
 	if len(result.Withdrawn) > 0 {
 		con.Printf("  withdrawn (no longer in the plan, so deferred): %s\n", strings.Join(result.Withdrawn, ", "))

@@ -121,7 +121,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 			if path == "-" {
 				return printExport(con, reply.Body)
 			}
-			if err := projectfile.Replace(path, reply.Body, nil); err != nil {
+			if err := projectfile.WriteExport(path, reply.Body); err != nil {
 				return err
 			}
 			return con.Result(map[string]string{"output": path}, func() { con.Confirmf("Wrote %s", path) })
