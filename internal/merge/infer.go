@@ -23,8 +23,9 @@ func (m *merger) inferStamps(line *side, file []*side) {
 	older := line.UpdatedAt.Before(ours.Stamps.Since)
 	// Only an edit of a closed bead's line leaves it live and with the time of its close.
 	reopened := line.Status.Live() && !line.ClosedAt.IsZero() && ours.Status == bead.Closed && line.UpdatedAt.After(ours.UpdatedAt)
-	// Only the bead's own line, with its stamps removed, has the very time that Heddle gave that.
-	stripped := ours.Stamped && line.UpdatedAt.Equal(ours.UpdatedAt) && line.UpdatedAt.After(ours.Stamps.Since)
+	// Only the bead's own line, with its stamps removed, has the very microsecond that Heddle gave that.
+	stripped := ours.Stamped && len(file) == 1 && line.UpdatedAt.Equal(ours.UpdatedAt) && line.UpdatedAt.Nanosecond() != 0 &&
+		line.UpdatedAt.After(ours.Stamps.Since)
 	line.silent = map[string]bool{}
 	for _, name := range ours.fields.Differing(line.fields) {
 		stamp, value := ours.Stamps.Of(name), line.Stamps.Of(name).Value

@@ -6,11 +6,8 @@ package merge
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
@@ -29,34 +26,6 @@ type Result struct {
 	// Outdated is true if none of the lines says all that the merged bead does.
 	Outdated  bool
 	Conflicts []Conflict
-}
-
-// Conflict is a field that both sides changed.
-type Conflict struct {
-	Field, Kept, Lost string
-	// Doubtful is true if the line may not have changed it: a line with no stamps has a value that the field had before.
-	Doubtful bool
-}
-
-// String says what became of the field.
-func (c Conflict) String() string {
-	quoted := func(value string) string {
-		const shown = 60
-		if runes := []rune(value); len(runes) > shown {
-			value = string(runes[:shown]) + "…"
-		}
-		switch {
-		case value == "":
-			return "nothing"
-		case c.Field == bead.FieldStatus && value == string(bead.Tombstone):
-			return "its deletion"
-		}
-		return strconv.Quote(value)
-	}
-	if c.Doubtful {
-		return fmt.Sprintf("its line seems out of date in %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
-	}
-	return fmt.Sprintf("both sides changed %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
 }
 
 // side is a version that is being merged.
@@ -153,7 +122,7 @@ type merger struct {
 	conflicts []Conflict
 }
 
-// add merges one more line.
+// add merges one more line. If it or the bead so far already says all that they come to, that one's line is kept as it is.
 func (m *merger) add(line *side) {
 	ours := m.merged
 	// What is no field, such as the spelling of the line, comes from the later side.
@@ -161,38 +130,56 @@ func (m *merger) add(line *side) {
 	if line.UpdatedAt.Before(ours.UpdatedAt) {
 		later, earlier = ours, line
 	}
-	stamps := bead.Stamps{Since: ours.Stamps.Since}
+	merged := m.combine(line, later, earlier)
+	stamps := merged.Stamps
+	switch {
+	case later == line && line.standsFor(merged, ours):
+		merged.Version, merged.stale = line.Version, line.stale
+	case !line.UpdatedAt.After(ours.UpdatedAt) && ours.stillStandsFor(merged, line):
+		merged.Version, merged.stale = ours.Version, ours.stale
+	default:
+		merged.stale = true
+		// bd would not take a line that is no later than the one that it has.
+		if !maps.Equal(merged.fields, later.fields) || line.UpdatedAt.Equal(ours.UpdatedAt) && !maps.Equal(merged.fields, ours.fields) {
+			merged.UpdatedAt = bead.Touch(merged.UpdatedAt, time.Unix(0, 0)) // A line need not have a time.
+		}
+	}
+	merged.Stamps, m.merged = stamps, merged
+}
+
+// combine gives the later side, with the fields that the earlier one wins.
+func (m *merger) combine(line, later, earlier *side) *side {
+	ours, merged := m.merged, &side{Version: later.Version}
+	merged.Stamps, merged.Stamped, merged.Targets = bead.Stamps{Since: ours.Stamps.Since}, true, mergeTargets(ours, line)
 	var fromEarlier []string
 	for _, name := range fieldNames(ours, line) {
 		winner, stamp := m.decide(name, ours, line)
-		if stamps.Set(name, stamp); winner.fields[name] != later.fields[name] {
+		merged.Stamps.Set(name, stamp)
+		if winner.fields[name] != later.fields[name] {
 			fromEarlier = append(fromEarlier, name)
 		}
 	}
-	merged := &side{Version: later.Version}
-	merged.Stamps, merged.Stamped = stamps, true
 	merged.Take(&earlier.Version, fromEarlier)
-	merged.Targets = mergeTargets(ours, line)
-	if merged.CreatedAt.IsZero() || !earlier.CreatedAt.IsZero() && earlier.CreatedAt.Before(merged.CreatedAt) && !createdTogether(&earlier.Version, &later.Version) {
+	createdFirst := !earlier.CreatedAt.IsZero() && earlier.CreatedAt.Before(later.CreatedAt) && !createdTogether(&earlier.Version, &later.Version)
+	if createdFirst || later.CreatedAt.IsZero() {
 		merged.CreatedAt, merged.CreatedBy = earlier.CreatedAt, earlier.CreatedBy
 	}
 	m.reconcile(merged, ours, line)
 	merged.fields = merged.Fields()
 	merged.Stamps.Notice(merged.fields, merged.UpdatedAt)
+	return merged
+}
 
-	sameAsOurs := maps.Equal(merged.fields, ours.fields)
+// stillStandsFor reports whether the bead so far needs no new line. One with no stamps does once a
+// stamped line has lost to it: that line's controller would otherwise go on taking it for out of date.
+func (s *side) stillStandsFor(merged, line *side) bool {
 	switch {
-	case later == line && line.standsFor(merged, ours):
-		merged.Version, merged.stale = line.Version, line.stale
-	case sameAsOurs && merged.CreatedAt.Equal(ours.CreatedAt) && !line.UpdatedAt.After(ours.UpdatedAt) && (ours.Stamped && sameStamps(merged, ours) || !ours.Stamped && !line.Stamped):
-		merged.Version, merged.stale = ours.Version, ours.stale
-	default:
-		merged.stale = true
-		if len(fromEarlier) > 0 || !sameAsOurs && line.UpdatedAt.Equal(ours.UpdatedAt) { // bd would not take a line that is no later than its own.
-			merged.UpdatedAt = bead.Touch(merged.UpdatedAt, time.Unix(0, 0)) // A line need not have a time.
-		}
+	case !maps.Equal(s.fields, merged.fields) || !s.CreatedAt.Equal(merged.CreatedAt):
+		return false
+	case s.Stamped:
+		return sameStamps(s, merged)
 	}
-	merged.Stamps, m.merged = stamps, merged
+	return !line.Stamped
 }
 
 // standsFor reports whether the line, as it is, says all that the merge has come to.
@@ -224,105 +211,4 @@ func mergeTargets(a, b *side) map[string]string {
 	maps.Copy(targets, b.Targets)
 	maps.Copy(targets, a.Targets)
 	return targets
-}
-
-// decide gives the side whose value a field takes, and the field's stamp.
-func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
-	if line.silent[name] {
-		return ours, ours.Stamps.Of(name)
-	}
-	winner, loser := ours, line
-	if prefer(name, line, ours) {
-		winner, loser = line, ours
-	}
-	kept, lost := winner.Stamps.Of(name), loser.Stamps.Of(name)
-	contested := kept.Value != lost.Value && (lost.Changed() || loser.fields[name] != "")
-	extended := bead.IsProse(name) && loser.fields[name] != "" && strings.HasPrefix(winner.fields[name], loser.fields[name]+"\n") // as by appending
-	if contested && !kept.Had(lost.Value) && !extended {
-		m.conflict(name, winner.fields[name], loser.fields[name])
-	}
-	switch {
-	case kept.Changed():
-		return winner, kept.Over(lost)
-	case contested && ours.Plan != "" && line.Plan != "": // Each has one version of the plan. The other is no past value, so it can still be applied.
-		return winner, bead.Stamp{Value: kept.Value, At: winner.Stamps.Since}
-	case contested: // Neither is known to have changed. A stamp has every other clone decide alike.
-		return winner, lost.Next(kept.Value, winner.Stamps.Since)
-	}
-	return winner, kept
-}
-
-// prefer reports whether a field takes its value from a rather than from b.
-func prefer(name string, a, b *side) bool {
-	isState := name == bead.FieldStatus || name == bead.FieldClosed
-	switch deleted := compareBool(a.Status == bead.Tombstone, b.Status == bead.Tombstone); {
-	case isState && deleted != 0:
-		return deleted > 0
-	case name == bead.FieldStatus && a.fields[bead.FieldClosed] != b.fields[bead.FieldClosed]:
-		name = bead.FieldClosed
-	}
-	x, y := a.Stamps.Of(name), b.Stamps.Of(name)
-	if x.Changed() || y.Changed() {
-		return cmp.Or(x.At.Compare(y.At), compareBool(x.Had(y.Value), y.Had(x.Value)), cmp.Compare(x.Value, y.Value)) > 0
-	}
-	// With no common base to compare with, a value is kept rather than its absence.
-	return cmp.Or(compareBool(a.fields[name] != "", b.fields[name] != ""), a.Stamps.Since.Compare(b.Stamps.Since), cmp.Compare(x.Value, y.Value)) > 0
-}
-
-func (m *merger) conflict(name, kept, lost string) {
-	// The status says what these would, or they only describe the bead's past.
-	if name != bead.FieldClosed && name != bead.FieldPlan && name != bead.FieldOrigin && !strings.HasPrefix(name, bead.LabelField) {
-		m.conflicts = append(m.conflicts, Conflict{Field: name, Kept: kept, Lost: lost})
-	}
-}
-
-// reconcile corrects fields that were each merged rightly, and cannot stand together.
-func (m *merger) reconcile(merged, a, b *side) {
-	statusFrom := func(match func(*side) bool) bool {
-		return match(a) && a.Status == merged.Status || match(b) && b.Status == merged.Status
-	}
-	if merged.Status == bead.Deferred && !statusFrom(func(s *side) bool { return !s.WakesByItself() }) && merged.DeferUntil.IsZero() {
-		merged.Status = bead.Open // The other side has taken away the time that it was deferred until.
-	}
-	if !merged.Hold.NeedsApproval() && !statusFrom(func(s *side) bool { return s.Hold.Kind == merged.Hold.Kind }) {
-		merged.Hold = bead.Hold{}
-	}
-	if merged.Status == bead.Tombstone && statusFrom(func(s *side) bool { return len(s.Edges) == 0 }) {
-		merged.Edges = nil
-	}
-	if ours, theirs := parents(a), parents(b); len(ours) == 1 && len(theirs) == 1 && len(parents(merged)) == 2 {
-		m.keepOneParent(merged, ours[0], theirs[0])
-	}
-}
-
-// keepOneParent settles a bead that each side has moved under another parent.
-func (m *merger) keepOneParent(merged *side, kept, lost string) {
-	x, y := merged.Stamps.Of(bead.EdgeField+kept), merged.Stamps.Of(bead.EdgeField+lost)
-	if !x.Changed() && !y.Changed() {
-		return
-	}
-	if cmp.Or(x.At.Compare(y.At), cmp.Compare(kept, lost)) < 0 {
-		kept, lost = lost, kept
-	}
-	merged.RemoveEdges(func(e bead.Edge) bool { return e.Target == lost })
-	m.conflict("parent", kept, lost)
-}
-
-func parents(s *side) (ids []string) {
-	for _, e := range s.Edges {
-		if e.Type == bead.ParentChild {
-			ids = append(ids, e.Target)
-		}
-	}
-	return ids
-}
-
-func compareBool(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }
