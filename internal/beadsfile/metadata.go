@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/problem"
 )
 
 // own is Heddle's part of a line's metadata, which is the one place where bd keeps what it does not know.
@@ -22,15 +22,16 @@ type own struct {
 	Generation int    `json:"generation,omitempty"`
 	Plan       string `json:"plan,omitempty"`
 	// Metadata is the bead's, if it cannot stand beside this: it is no object, or has the reserved key.
-	Metadata json.RawMessage   `json:"metadata,omitempty"`
-	Targets  map[string]string `json:"targets,omitempty"`
-	bead.Stamps
+	Metadata json.RawMessage       `json:"metadata,omitempty"`
+	Targets  map[string]string     `json:"targets,omitempty"`
+	Since    Date                  `json:"since,omitzero"`
+	Stamps   map[string]bead.Stamp `json:"stamps"`
 }
 
 type hold struct {
 	Kind   bead.HoldKind `json:"kind"`
 	Reason string        `json:"reason"`
-	Since  time.Time     `json:"since,omitzero"`
+	Since  Date          `json:"since,omitzero"`
 	// Status is the one that the hold ends with. One that needs approval has none.
 	Status bead.Status `json:"status,omitempty"`
 }
@@ -62,7 +63,8 @@ func (v *Version) readMetadata(raw string) error {
 	if err := cmp.Or(err, o.check()); err != nil {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
-	v.Stamps, v.Targets, v.Lineage = o.Stamps, o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
+	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
+	v.Targets, v.Lineage = o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
 	if v.Metadata == nil {
 		v.Metadata = o.Metadata
 	}
@@ -70,14 +72,14 @@ func (v *Version) readMetadata(raw string) error {
 		v.Output = json.RawMessage(o.Output)
 	}
 	if h := o.Hold; h != nil && (h.Kind == bead.HoldApproval || h.Status == v.Status) {
-		v.Hold = bead.NewHold(h.Kind, h.Reason, cmp.Or(h.Since, v.UpdatedAt))
+		v.Hold = bead.NewHold(h.Kind, h.Reason, cmp.Or(h.Since.At, v.UpdatedAt))
 	}
 	return nil
 }
 
 func (o *own) check() error {
 	names := []string{o.Origin, o.Plan}
-	for name := range o.Fields {
+	for name := range o.Stamps {
 		names = append(names, name)
 	}
 	for id, birth := range o.Targets {
@@ -92,10 +94,8 @@ func (o *own) check() error {
 		return errors.New("its origin is out of range")
 	case strings.Contains(strings.Join(names, ""), "\x00"):
 		return errors.New("it has a NUL")
-	case o.Hold != nil:
-		return problem.Under(cmp.Or(bead.CheckTime(o.Hold.Since), bead.CheckTime(o.Since)), "since")
 	}
-	return problem.Under(bead.CheckTime(o.Since), "since")
+	return nil
 }
 
 // metadata writes the version's metadata, keeping the line's spelling of the bead's part if that has not changed.
@@ -110,15 +110,14 @@ func (p *patch) metadata(was, is *Version) {
 		p.value("metadata", string(was.Metadata), others)
 		return
 	}
-	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, Stamps: is.Stamps}
-	if ours.Fields == nil {
-		ours.Fields = map[string]bead.Stamp{}
-	}
+	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
+	maps.Copy(ours.Stamps, is.Stamps.Fields)
 	if is.Status == bead.Closed {
 		ours.Output = string(is.Output)
 	}
 	if h := is.Hold; h.Travels() {
-		if ours.Hold = (&hold{Kind: h.Kind, Reason: h.Reason, Since: h.Since.UTC()}); !h.NeedsApproval() {
+		ours.Hold = &hold{Kind: h.Kind, Reason: h.Reason, Since: Date{h.Since}}
+		if !h.NeedsApproval() {
 			ours.Hold.Status = is.Status
 		}
 	}
@@ -126,8 +125,8 @@ func (p *patch) metadata(was, is *Version) {
 	if others != "" && (others[0] != '{' || o.get(bead.ReservedMetadataKey) != "") {
 		ours.Metadata, o = json.RawMessage(others), nil
 	}
-	ours.Since = ours.Since.UTC()
-	if o.set(bead.ReservedMetadataKey, encode(ours), nil); !SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
+	o.set(bead.ReservedMetadataKey, encode(ours), nil)
+	if !SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
 		p.set("metadata", o.String())
 	}
 }

@@ -67,6 +67,7 @@ func TestUntidyValuesAreNormalisedOrLeftOut(t *testing.T) {
 		{`"status":"In Progress","issue_type":"Bug"`, func(b *bead.Bead) { b.Status, b.Type = bead.InProgress, bead.Bug }, ""},
 		{`"status":"Deleted"`, func(b *bead.Bead) { b.Status = bead.Tombstone }, ""},
 		{`"spec_id":"s","metadata":{"n": 1.0}`, func(b *bead.Bead) { b.SpecID, b.Metadata = "s", []byte(`{"n": 1.0}`) }, ""},
+		{`"metadata":{"heddle":{"since":"2026-01-02 00:00:00 +0000","stamps":{}}}`, func(*bead.Bead) {}, ""},
 		{`"priority":"P1"`, func(b *bead.Bead) { b.Priority = 1 }, ""},
 		{`"priority":"3"`, func(b *bead.Bead) { b.Priority = 3 }, ""},
 		{`"priority":1.0`, func(b *bead.Bead) { b.Priority = 1 }, ""},

@@ -26,3 +26,6 @@ func (d *Date) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// MarshalText writes it in UTC.
+func (d Date) MarshalText() ([]byte, error) { return d.At.UTC().MarshalText() }
