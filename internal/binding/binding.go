@@ -5,13 +5,12 @@ package binding
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/identity"
+	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
 // Request asks for a folder's project.
@@ -32,11 +31,42 @@ type Match struct {
 	Project *client.Project // nil if it does not exist yet
 	// Note, if not empty, tells of an older project that may have been this folder's.
 	Note string
+	// Moved, if not empty, tells of projects whose folders are gone, for a folder that has none.
+	Moved string
 
 	api      *client.Client
 	request  Request
 	here     *local
 	mayStore func() bool
+	relation Relation
+}
+
+// Relation says what a folder is to the one that its project belongs to.
+type Relation int
+
+// The relations.
+const (
+	Home     Relation = iota // it is that folder, or the project has none
+	Clone                    // it is the same part of the same repository
+	Stranger                 // it can share the project only by naming it
+)
+
+func relationOf(bound, caller identity.Folder) Relation {
+	switch {
+	case identity.SamePlace(bound, caller):
+		return Home
+	case identity.IsClone(bound, caller):
+		return Clone
+	}
+	return Stranger
+}
+
+// Relation says what the folder is to that of a project that exists.
+func (m *Match) Relation() Relation {
+	if m.Project == nil || m.Project.Folder == nil {
+		return Home
+	}
+	return m.relation
 }
 
 // Find returns the project that a folder may use, or an error that gives the ways on.
@@ -53,10 +83,23 @@ func Find(ctx context.Context, api *client.Client, request Request) (*Match, err
 	if m.Project != nil {
 		return m, m.admit(ctx, m.Project)
 	}
-	if !request.Explicit {
-		err = m.findUnderAnotherName(ctx)
+	if request.Explicit {
+		return m, nil
 	}
-	return m, err
+	projects, err := client.Collect(api.Projects(ctx, client.ListProjectsParams{Limit: new(client.MaxLimit)}), 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.findUnderAnotherName(ctx, projects); err != nil || m.Project != nil {
+		return m, err
+	}
+	// A symbolic link names only a project that exists already. Otherwise the folder's own name counts.
+	if target := m.here.facts.Path; target != request.Dir && projectfile.DefaultName(target) != request.Name {
+		request.Dir, request.Name = target, projectfile.DefaultName(target)
+		return Find(ctx, api, request)
+	}
+	m.Moved = m.suggestAdopting(projects)
+	return m, nil
 }
 
 // get returns nil for a project that does not exist.
@@ -79,7 +122,9 @@ func mayWrite(ctx context.Context, api *client.Client) bool {
 // admit refuses a project that belongs to an unrelated folder, and brings its record of the folder up to date.
 func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	if project.Folder == nil {
-		return nil
+		if err := m.bindToWorkersFolder(ctx, project); err != nil || project.Folder == nil {
+			return err
+		}
 	}
 	stored := m.boundFolder(project)
 	caller, err := m.here.against(ctx, stored)
@@ -98,6 +143,14 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	if bound, err = m.here.teach(ctx, bound, caller, m.mayStore); err != nil {
 		return err
 	}
+	if verdict == identity.Shares && identity.IsPlain(bound) && caller.FullHistory && m.mayStore() {
+		roots, err := m.here.repo.Roots(ctx)
+		if err != nil {
+			return err
+		}
+		bound = identity.Lend(bound, roots)
+	}
+	m.relation = relationOf(bound, caller.Folder)
 	if !identity.Equal(bound, stored) && m.mayStore() {
 		reply, err := m.api.BindFolderWithResponse(ctx, project.Name, client.FolderBinding{Folder: client.Folder(bound), Replace: true})
 		if err != nil {
@@ -136,22 +189,21 @@ func (m *Match) revisit(ctx context.Context, bound identity.Folder) identity.Fol
 	return learnt
 }
 
-// Bind gives the folder a project that exists and belongs to none yet, if the token may.
+// Unbound reports whether the project exists and belongs to no folder, and this call may bind it.
+func (m *Match) Unbound() bool { return m.Project != nil && m.Project.Folder == nil && m.mayStore() }
+
+// Bind gives the folder a project that is Unbound.
 func (m *Match) Bind(ctx context.Context) error {
-	if m.Project == nil || m.Project.Folder != nil || !m.mayStore() {
+	if !m.Unbound() {
 		return nil
 	}
 	folder, err := m.Folder(ctx)
 	if err != nil {
 		return err
 	}
-	reply, err := m.api.BindFolderWithResponse(ctx, m.Name, client.FolderBinding{Folder: *folder})
-	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusNotFound {
-		return nil // The controller is older than this command, or the project has just gone.
-	} else if err != nil {
+	if err := store(ctx, m.api, m.Project, *folder); err != nil {
 		return err
 	}
-	m.Project = reply.JSON200
 	return m.admit(ctx, m.Project) // Another folder may have come first.
 }
 

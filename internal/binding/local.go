@@ -84,7 +84,7 @@ func (l *local) teach(ctx context.Context, bound identity.Folder, caller identit
 	var err error
 	switch atHome := identity.SamePlace(bound, caller.Folder); {
 	case !caller.FullHistory, identity.Judge(bound, caller, false) != identity.Shares:
-	case len(bound.Roots) == 0 && walk():
+	case len(identity.Own(bound).Roots) == 0 && walk():
 		roots, err = l.repo.Roots(ctx)
 	case atHome:
 		roots, err = l.repo.RootsWithin(ctx, youngHistory)

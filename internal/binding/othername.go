@@ -12,14 +12,10 @@ import (
 
 // findUnderAnotherName looks for the project of a folder whose own name has none. It may have been
 // named after a clone or worktree in a folder of another name, or by a release that dropped all but ASCII.
-func (m *Match) findUnderAnotherName(ctx context.Context) error {
+func (m *Match) findUnderAnotherName(ctx context.Context, projects []client.Project) error {
 	legacyName := projectfile.LegacyName(m.request.Dir)
 	if m.here.repo == nil && legacyName == m.Name {
 		return nil
-	}
-	projects, err := client.Collect(m.api.Projects(ctx, client.ListProjectsParams{Limit: new(client.MaxLimit)}), 0)
-	if err != nil {
-		return err
 	}
 	clone, err := m.findClone(ctx, projects)
 	if err != nil {
@@ -49,8 +45,8 @@ func (m *Match) findClone(ctx context.Context, projects []client.Project) (oldes
 	var candidates []*client.Project
 	var all identity.Folder
 	for i, project := range projects {
-		if f := project.Folder; f != nil && (project.Name == projectfile.DefaultName(f.Path) || project.Name == projectfile.LegacyName(f.Path)) {
-			candidates, all.Roots = append(candidates, &projects[i]), append(all.Roots, f.Roots...)
+		if project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) {
+			candidates, all.Roots = append(candidates, &projects[i]), append(all.Roots, project.Folder.Roots...)
 		}
 	}
 	caller, err := m.here.against(ctx, all)
@@ -63,4 +59,8 @@ func (m *Match) findClone(ctx context.Context, projects []client.Project) (oldes
 		}
 	}
 	return oldest, nil
+}
+
+func isNamedAfter(name, dir string) bool {
+	return name == projectfile.DefaultName(dir) || name == projectfile.LegacyName(dir)
 }

@@ -2,6 +2,8 @@ package binding
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -27,6 +29,8 @@ func (r *refusal) Error() string {
 	switch {
 	case r.verdict == identity.OtherRepository && identity.SamePlace(r.bound, r.here.facts.Folder):
 		relation = "now holds another repository, with no commit or remote of the one that was there"
+	case r.verdict == identity.OtherRepository && r.bound.Subfolder == identity.Outside:
+		relation = "is in a repository that is unrelated to the first one that used the project"
 	case r.verdict == identity.OtherRepository:
 		relation = "is in an unrelated repository"
 	case r.verdict == identity.OtherSubfolder:
@@ -38,12 +42,16 @@ func (r *refusal) Error() string {
 	default:
 		relation = "has only its name in common with it"
 	}
+	own, share := "put another name: in its heddle.yaml, or pass --project NAME", "put name: "+r.project+" in its heddle.yaml, or pass --project "+r.project
+	if _, err := os.Stat(filepath.Join(r.here.facts.Path, projectfile.Name)); err != nil {
+		own, share = "run `heddle init --project NAME` "+there, "run `heddle init --project "+r.project+"` "+there
+	}
 	lines := []string{
 		fmt.Sprintf("project %s belongs to %s, and %s %s", r.project, oneLine(Describe(client.Folder(r.bound))), here, relation),
-		"  For a project of its own: put another name: in its heddle.yaml, or pass --project NAME",
+		"  For a project of its own: " + own,
 	}
 	if r.verdict != identity.OtherRepository {
-		lines = append(lines, fmt.Sprintf("  To share that one:        put name: %s in its heddle.yaml, or pass --project %[1]s", r.project))
+		lines = append(lines, "  To share that one:        "+share)
 	}
 	lines = append(lines, fmt.Sprintf("  If the project has moved: run `heddle projects adopt %s` %s", r.project, there))
 	return strings.Join(lines, "\n")

@@ -46,7 +46,7 @@ func Run(ctx context.Context, args []string, con *console.Console) int {
 		con.Local = stackcmd.Local(con)
 	}
 	root := newRoot(filepath.Base(args[0]), con)
-	root.SetArgs(args[1:])
+	root.SetArgs(protectText(root, args[1:]))
 	root.SetContext(ctx)
 	err := execute(root)
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
@@ -82,6 +82,8 @@ stack. Linked as bd, this program stands in for bd.`,
 		Version:       versionLine,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: refuseExclusiveFlags,
 	}
 	root.SetIn(con.In)
 	root.SetOut(con.Out)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -31,7 +30,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	out, err := run(ctx, dir, "rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix", "--is-shallow-repository", "--verify", "--quiet", "HEAD")
 	lines := strings.Split(out, "\n")
 	if len(lines) < 5 { // With no commit yet, git fails only after it has answered the rest.
-		if errors.Is(err, exec.ErrNotFound) || ctx.Err() == nil && !belowDotGit(dir) {
+		if _, belowDotGit := Top(dir); errors.Is(err, exec.ErrNotFound) || ctx.Err() == nil && !belowDotGit {
 			return nil, nil
 		}
 		return nil, err
@@ -40,17 +39,6 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		Dir: dir, Top: lines[0], CommonDir: Resolve(dir, lines[1]), Subfolder: strings.TrimSuffix(lines[2], "/"),
 		Shallow: lines[3] == "true", HasCommit: err == nil,
 	}, nil
-}
-
-func belowDotGit(dir string) bool {
-	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return true
-		}
-		if dir == filepath.Dir(dir) {
-			return false
-		}
-	}
 }
 
 // Resolve takes a path from dir, and follows its symbolic links if it exists.
@@ -110,6 +98,12 @@ func (r *Repo) Ignores(ctx context.Context, path string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Tracked returns the files at or below the paths that git tracks, from the repository's Dir.
+func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
+	out, err := run(ctx, r.Dir, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, paths...)...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
 // Unhide has git notice changes to a tracked file again, and reports whether it had been told not to.

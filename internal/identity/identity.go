@@ -10,6 +10,10 @@ import (
 // maxKept bounds the roots and the remotes that are kept of a repository.
 const maxKept = 100
 
+// Outside is the Subfolder of a folder that is in no known repository, once a repository has used
+// its project. The Roots are then that repository's, and only keep unrelated ones out.
+const Outside = "/"
+
 // Folder is where a project's files are, and how to know a clone of them. All but Path may be unknown.
 type Folder struct {
 	Host      string
@@ -41,6 +45,9 @@ const (
 // Judge decides whether a caller may use a project that is bound to a folder.
 // A name is explicit if a person gave it, and not if it is only the folder's.
 func Judge(bound Folder, caller Caller, explicit bool) Verdict {
+	if bound.Subfolder == Outside && (SamePlace(bound, caller.Folder) || overlap(bound.Roots, caller.Roots)) {
+		bound = Own(bound)
+	}
 	related := SameRepository(bound, caller.Folder)
 	switch {
 	case !related && len(bound.Roots) > 0 && caller.FullHistory:
@@ -53,12 +60,29 @@ func Judge(bound Folder, caller Caller, explicit bool) Verdict {
 	return OtherFolder
 }
 
+// Own returns a folder without the roots that another repository lent it.
+func Own(f Folder) Folder {
+	if f.Subfolder == Outside {
+		f.Subfolder, f.Roots = "", nil
+	}
+	return f
+}
+
+// IsPlain reports whether nothing is known of any repository for the folder.
+func IsPlain(f Folder) bool { return f.Subfolder == "" && len(f.Roots)+len(f.Remotes) == 0 }
+
+// Lend gives a plain folder the roots of the first repository that uses its project.
+func Lend(plain Folder, roots []string) Folder {
+	plain.Subfolder, plain.Roots = Outside, roots[:min(len(roots), maxKept)]
+	return plain
+}
+
 // SamePlace reports whether both have one path on one host.
 func SamePlace(a, b Folder) bool { return a.Host == b.Host && a.Path == b.Path }
 
 // SameRepository reports whether both are known to be in clones or worktrees of one repository.
 func SameRepository(a, b Folder) bool {
-	return overlap(a.Roots, b.Roots) || overlap(a.Remotes, b.Remotes) || clonedFrom(a, b) || clonedFrom(b, a)
+	return overlap(Own(a).Roots, Own(b).Roots) || overlap(a.Remotes, b.Remotes) || clonedFrom(a, b) || clonedFrom(b, a)
 }
 
 // IsClone reports whether both are the same part of one repository.
@@ -82,6 +106,7 @@ func Learn(bound Folder, caller Caller) Folder {
 	switch {
 	case SamePlace(bound, caller.Folder) && Judge(bound, caller, false) == Shares:
 		if len(caller.Roots)+len(caller.Remotes) > 0 {
+			bound = Own(bound)
 			bound.Subfolder, bound.Remotes = caller.Subfolder, caller.Remotes
 		}
 		fresh := slices.DeleteFunc(slices.Clone(caller.Roots), func(root string) bool { return slices.Contains(bound.Roots, root) })

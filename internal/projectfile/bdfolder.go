@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/heddle-run/heddle/internal/gitrepo"
 )
 
 // BeadsDir is the folder of bd's files, and MetadataName is the file by which tools know it for a workspace.
@@ -175,6 +177,30 @@ func (f *BdFolder) Tracker() (_ Tracker, found bool) {
 		return Tracker{f.configPath(), "says that bd keeps the beads on a remote or a branch"}, true
 	}
 	return Tracker{}, false
+}
+
+// TrackerAbove finds beads of bd's that no project has taken in, in a folder above this one in its git repository.
+func (f *BdFolder) TrackerAbove() (dir string, _ Tracker, found bool) {
+	dir = gitrepo.Resolve("", f.dir)
+	top, inRepository := gitrepo.Top(dir)
+	for inRepository && dir != top {
+		dir = filepath.Dir(dir)
+		if exists(filepath.Join(dir, Name)) {
+			break
+		}
+		if !hasOwnBeads(dir) {
+			continue
+		}
+		above := ReadBdFolder(dir)
+		if database, found := above.Database(); found {
+			return dir, database, true
+		}
+		// A file that cannot be read may hold beads too.
+		if issues, err := ReadIssues(above.IssuesPath()); err != nil || issues.HasBeads() {
+			return dir, Tracker{above.IssuesPath(), "holds beads"}, true
+		}
+	}
+	return "", Tracker{}, false
 }
 
 // WriteMetadata marks the folder as a workspace for tools that look for one, unless bd has done so.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/gitrepo"
 )
 
 // ErrNoProject means that no heddle.yaml says which project the working folder belongs to.
@@ -18,7 +19,7 @@ var ErrNoProject = errors.New("there is no heddle.yaml here or in a folder above
 type uninitialisedError struct{ dir string }
 
 func (e uninitialisedError) Error() string {
-	return fmt.Sprintf("there is no heddle.yaml beside %s, and no project above that counts: run `heddle init` in %s, or name a project with --project or HEDDLE_PROJECT",
+	return fmt.Sprintf("there is no heddle.yaml beside %s, so its beads are in no project yet: run `heddle init` in %s, or name a project with --project or HEDDLE_PROJECT",
 		Display(filepath.Join(e.dir, BeadsDir)), e.dir)
 }
 
@@ -91,9 +92,42 @@ func LoadNearest() (*Project, error) {
 	return Load(path)
 }
 
+// LoadForBeads loads the file that says which project a command on beads is for. That is
+// the nearest, or else the main checkout's for a git worktree whose branch lacks the file.
+func LoadForBeads() (*Project, error) {
+	file, err := LoadNearest()
+	if !errors.Is(err, ErrNoProject) {
+		return file, err
+	}
+	dir, _ := NearestFolder() // LoadNearest has found it.
+	if main, found := InMainCheckout(dir); found {
+		return Load(main)
+	}
+	return nil, err
+}
+
+// InMainCheckout returns the project's folder in the main checkout, for a folder of a git worktree.
+// As in the worktree, the search goes up, and stops at a .beads.
+func InMainCheckout(dir string) (main string, found bool) {
+	top, subfolder, found := gitrepo.MainCheckout(dir)
+	if !found {
+		return "", false
+	}
+	for main = filepath.Join(top, subfolder); !exists(filepath.Join(main, Name)); main = filepath.Dir(main) {
+		if main == top || hasOwnBeads(main) || hasOwnBeads(dir) {
+			return "", false
+		}
+	}
+	return main, true
+}
+
 // FindIssues returns where the bd file of NearestFolder is, or would be.
+// A git worktree with neither a heddle.yaml nor a .beads has the main checkout's.
 func FindIssues() string {
 	dir, _ := NearestFolder() // If the working folder is gone, opening the file says so.
+	if main, found := InMainCheckout(dir); found && !exists(filepath.Join(dir, Name)) && !hasOwnBeads(dir) {
+		dir = main
+	}
 	return ReadBdFolder(dir).IssuesPath()
 }
 

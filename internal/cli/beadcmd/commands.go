@@ -45,7 +45,7 @@ func Teaching(con *console.Console) []*cobra.Command {
 // Workspace returns bd's commands about the folder that a project is kept in.
 func Workspace(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.where(), c.info(), c.config(), c.hooks()}
+	return []*cobra.Command{c.where(), c.info(), c.config(), c.hooks(), c.olderHook()}
 }
 
 type commands struct{ con *console.Console }

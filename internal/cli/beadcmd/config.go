@@ -1,13 +1,9 @@
 package beadcmd
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +16,7 @@ import (
 
 const (
 	issuePrefix = "issue_prefix"
-	noGitOps    = "no-git-ops"
+	noGitOps    = projectfile.NoGitOps
 )
 
 // settableKeys are those that `config set` stores. Heddle reads only the first; other tools look for the rest.
@@ -80,7 +76,7 @@ func (s *session) setting(key string) (string, error) {
 	if errors.Is(err, errNoFolder) {
 		return "", nil
 	}
-	return config.get(key), err
+	return config.Get(key), err
 }
 
 func storeSetting(key, value string) (setting, error) {
@@ -104,91 +100,13 @@ func storeSetting(key, value string) (setting, error) {
 	if err != nil {
 		return setting{}, err
 	}
-	return setting{key, node.Value}, config.set(key, node)
+	return setting{key, node.Value}, config.Set(key, node)
 }
 
-// configFile is bd's .beads/config.yaml.
-type configFile struct {
-	path string
-	text []byte
-	doc  yaml.Node // It has no content if the file is absent, or holds only comments.
-}
-
-func loadConfig() (f configFile, err error) {
+func loadConfig() (projectfile.BdConfig, error) {
 	dir, err := beadsDir()
 	if err != nil {
-		return f, err
+		return projectfile.BdConfig{}, err
 	}
-	f.path = filepath.Join(dir, "config.yaml")
-	if f.text, err = os.ReadFile(f.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return f, err
-	}
-	if err := yaml.Unmarshal(f.text, &f.doc); err != nil {
-		return f, fmt.Errorf("%s: %w", projectfile.Display(f.path), err)
-	}
-	if len(f.doc.Content) > 0 && f.doc.Content[0].Tag == "!!null" {
-		f.doc.Content = nil
-	}
-	if len(f.doc.Content) > 0 && f.doc.Content[0].Kind != yaml.MappingNode {
-		return f, fmt.Errorf("%s must hold keys and values", projectfile.Display(f.path))
-	}
-	return f, nil
-}
-
-// lookUp finds a key's value. bd takes sync.remote both as one key and as remote under sync.
-func lookUp(mapping *yaml.Node, key string) *yaml.Node {
-	if mapping.Kind != yaml.MappingNode {
-		return nil
-	}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Value == key {
-			return pair[1]
-		}
-		if rest, nested := strings.CutPrefix(key, pair[0].Value+"."); nested {
-			if value := lookUp(pair[1], rest); value != nil {
-				return value
-			}
-		}
-	}
-	return nil
-}
-
-// get returns a key's value, with commas between the items of a list, or "".
-func (f configFile) get(key string) string {
-	if len(f.doc.Content) == 0 {
-		return ""
-	}
-	node := orZero(lookUp(f.doc.Content[0], key))
-	if node.Kind != yaml.SequenceNode {
-		return node.Value
-	}
-	var items []string
-	for _, item := range node.Content {
-		items = append(items, item.Value)
-	}
-	return strings.Join(items, ",")
-}
-
-// set writes the file with one key changed. Its other keys and its comments stay.
-func (f configFile) set(key string, value yaml.Node) error {
-	var out bytes.Buffer
-	if len(f.doc.Content) == 0 { // The parser keeps no comment of a file that has nothing else, as bd's starter has.
-		if comments := bytes.TrimRight(f.text, "\n"); len(comments) > 0 {
-			fmt.Fprintf(&out, "%s\n", comments)
-		}
-		f.doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	}
-	root := f.doc.Content[0]
-	if old := lookUp(root, key); old != nil {
-		value.LineComment = old.LineComment
-		*old = value
-	} else {
-		root.Content = append(root.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &value)
-	}
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(&f.doc), encoder.Close()); err != nil {
-		return err
-	}
-	return projectfile.Replace(f.path, &out, nil)
+	return projectfile.LoadBdConfig(dir)
 }

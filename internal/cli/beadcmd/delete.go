@@ -21,7 +21,7 @@ As in bd, it only shows what it would delete unless --force is given.`,
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if dryRun || !force {
-				return s.previewDelete(ids)
+				return s.previewDelete(ids, dryRun)
 			}
 			deleted, failure := each(s, ids, func(b client.Bead) (string, error) {
 				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: given(reason)})
@@ -43,10 +43,14 @@ As in bd, it only shows what it would delete unless --force is given.`,
 	return cmd
 }
 
-func (s *session) previewDelete(ids []string) error {
+func (s *session) previewDelete(ids []string, dryRun bool) error {
 	doomed, failure := each(s, ids, s.details)
+	how := "add --force"
+	if dryRun {
+		how = "give --force without --dry-run"
+	}
 	if len(doomed) > 0 {
-		defer s.Notef("Nothing was deleted. To delete, give --force without --dry-run.\n")
+		defer s.Notef("Nothing was deleted. To delete, %s.\n", how)
 	}
 	return printEach(s, doomed, failure, func(b beadview.Shown) {
 		s.Printf("Would delete %s\n", beadview.Summary(s.Console, b.Issue))

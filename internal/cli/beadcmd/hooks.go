@@ -21,8 +21,20 @@ import (
 
 func (c commands) hooks() *cobra.Command {
 	cmd := &cobra.Command{Use: "hooks", Short: "Answer the git hooks that bd installed"}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "run NAME [ARGUMENT…]",
+	cmd.AddCommand(c.runHook("run"))
+	return cmd
+}
+
+// olderHook is what the hooks of bd's earlier releases call.
+func (c commands) olderHook() *cobra.Command {
+	cmd := c.runHook("hook")
+	cmd.Hidden = true
+	return cmd
+}
+
+func (c commands) runHook(name string) *cobra.Command {
+	return &cobra.Command{
+		Use:   name + " NAME [ARGUMENT…]",
 		Short: "Let git go on: it exits 0 in any repository, and changes nothing",
 		// Git's arguments are no flags, and none of them may fail a commit.
 		DisableFlagParsing: true,
@@ -35,8 +47,7 @@ func (c commands) hooks() *cobra.Command {
 			}
 			return nil
 		},
-	})
-	return cmd
+	}
 }
 
 // chainedHook returns the repository's own hook, which bd renamed and ran before its own, or "".
@@ -49,7 +60,7 @@ func chainedHook(ctx context.Context, name string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return ""
 	}
-	if script, err := os.ReadFile(path); err != nil || bytes.Contains(script, []byte("bd hooks run")) {
+	if script, err := os.ReadFile(path); err != nil || bytes.Contains(script, []byte("bd hook")) {
 		return ""
 	}
 	return path

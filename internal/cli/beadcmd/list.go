@@ -66,7 +66,9 @@ func (s *session) claimNext(q *query, lease string) error {
 	reply, err := s.api.ClaimNextWithResponse(s.ctx, s.project, nil, client.ClaimNextRequest{
 		Lease: lease, Parent: orZero(p.Parent), Labels: orZero(p.Label), LabelsAny: orZero(p.LabelAny), Type: orZero(p.Type), Priority: p.Priority,
 	})
-	if err != nil {
+	if deniedToWorker(err) {
+		return fmt.Errorf("a worker does one bead, and %s is claimed for it already; `bd show %[1]s` shows it", ownBead())
+	} else if err != nil {
 		return err
 	}
 	if reply.JSON200 == nil {

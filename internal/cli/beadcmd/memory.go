@@ -38,7 +38,10 @@ func (c commands) remember() *cobra.Command {
 			if err := pathStep("key", key); err != nil {
 				return err
 			}
-			if _, err := s.api.PutMemoryWithResponse(s.ctx, s.project, key, client.MemoryValue{Value: text}); err != nil {
+			_, err = s.api.PutMemoryWithResponse(s.ctx, s.project, key, client.MemoryValue{Value: text})
+			if deniedToWorker(err) {
+				return fmt.Errorf("a worker cannot store a memory, which every later agent would be told; put it in a comment: bd comment %s TEXT", ownBead())
+			} else if err != nil {
 				return err
 			}
 			verb := "Remembered"

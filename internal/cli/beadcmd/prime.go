@@ -108,7 +108,7 @@ func (c commands) brief(ctx context.Context, b briefing) string {
 	}
 	memories, err := c.memoriesSection(ctx)
 	if err != nil && !errors.Is(err, console.ErrNoProject) {
-		c.con.Warnf("the project's memories are left out: %v", err)
+		c.con.Warnf("the project's memories are left out: %s", console.Text(err.Error()))
 	}
 	return strings.TrimPrefix(text+memories, "\n")
 }
@@ -128,7 +128,7 @@ func (c commands) guide(b briefing) string {
 	if !errors.Is(err, fs.ErrNotExist) {
 		c.con.Warnf("PRIME.md is left out: %v", err)
 	}
-	if config, err := loadConfig(); err == nil && config.get(noGitOps) == "true" {
+	if config, err := loadConfig(); err == nil && config.Get(noGitOps) == "true" {
 		b.stealth = true
 	}
 	return b.builtIn()

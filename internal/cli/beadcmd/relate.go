@@ -2,6 +2,7 @@ package beadcmd
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +34,27 @@ func (s *session) directions(ids []string) ([]direction, error) {
 	return []direction{{a.ID, b.ID, beadview.EdgeType(a, b.ID)}, {b.ID, a.ID, beadview.EdgeType(b, a.ID)}}, nil
 }
 
+// changeWays changes each way between two beads. A worker may be allowed only one of them, which is then enough.
+func (s *session) changeWays(ways []direction, change func(direction) error) error {
+	var denied []direction
+	for i, way := range ways {
+		err := change(way)
+		switch {
+		case err == nil:
+		case deniedToWorker(err) && len(denied) < len(ways)-1:
+			denied = append(denied, way)
+		case i > len(denied):
+			return fmt.Errorf("the link from %s to %s was changed, but not the reverse: %w", way.to, way.from, err)
+		default:
+			return err
+		}
+	}
+	for _, way := range denied {
+		s.Notef("Only the link from %s to %s was changed, since this worker may not change %[2]s.\n", way.to, way.from)
+	}
+	return nil
+}
+
 func (c commands) depRelate() *cobra.Command {
 	return &cobra.Command{
 		Use:               "relate ID OTHER",
@@ -49,13 +71,12 @@ func (c commands) depRelate() *cobra.Command {
 					return fmt.Errorf("%s has a %s edge to %s, which this would replace; `dep remove %[1]s %[3]s` removes it", way.from, way.edge, way.to)
 				}
 			}
-			for i, way := range ways {
+			err = s.changeWays(ways, func(way direction) error {
 				_, err := s.api.PutDependencyWithResponse(s.ctx, s.project, way.from, way.to, client.DependencyRequest{Type: relatesTo})
-				if err != nil && i > 0 {
-					return fmt.Errorf("%s now relates to %s, but not the reverse: %w", way.to, way.from, err)
-				} else if err != nil {
-					return err
-				}
+				return err
+			})
+			if err != nil {
+				return err
 			}
 			a, b := ways[0].from, ways[0].to
 			return s.Result(map[string]any{"id1": a, "id2": b, "related": true}, func() { s.Confirmf("Linked %s and %s", a, b) })
@@ -75,16 +96,16 @@ func (c commands) depUnrelate() *cobra.Command {
 				return err
 			}
 			a, b := ways[0].from, ways[0].to
-			if ways[0].edge != relatesTo && ways[1].edge != relatesTo {
+			ways = slices.DeleteFunc(ways, func(way direction) bool { return way.edge != relatesTo })
+			if len(ways) == 0 {
 				return fmt.Errorf("%s and %s have no %s edge", a, b, relatesTo)
 			}
-			for _, way := range ways {
-				if way.edge != relatesTo {
-					continue
-				}
-				if _, err := s.api.DeleteDependencyWithResponse(s.ctx, s.project, way.from, way.to); err != nil {
-					return err
-				}
+			err = s.changeWays(ways, func(way direction) error {
+				_, err := s.api.DeleteDependencyWithResponse(s.ctx, s.project, way.from, way.to)
+				return err
+			})
+			if err != nil {
+				return err
 			}
 			return s.Result(map[string]any{"id1": a, "id2": b, "unrelated": true}, func() { s.Confirmf("Unlinked %s and %s", a, b) })
 		}),

@@ -3,6 +3,7 @@ package beadcmd
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -55,6 +56,11 @@ func (c commands) writing(act action) runFunc {
 
 // ownBead is the bead that this process is a worker for, or "".
 func ownBead() string { return os.Getenv("HEDDLE_BEAD_ID") }
+
+// deniedToWorker reports whether the controller refused something because a worker asked for it.
+func deniedToWorker(err error) bool {
+	return ownBead() != "" && console.Status(err) == http.StatusForbidden
+}
 
 // beads returns a whole list.
 func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {

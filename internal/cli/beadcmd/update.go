@@ -12,6 +12,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
 // edit is a change as flags describe it.
@@ -45,6 +46,9 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 			patch, err := e.build()
 			if err != nil {
 				return err
+			}
+			if reflect.ValueOf(patch).IsZero() {
+				return s.updateNothing(ids)
 			}
 			verb := "Updated"
 			if e.claim {
@@ -85,6 +89,13 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 	return cmd
 }
 
+// updateNothing succeeds, as bd does. beads-mcp calls update with no field, and wants the bead back.
+func (s *session) updateNothing(ids []string) error {
+	s.Notef("There is nothing to change: give --claim, --status or another flag.\n")
+	unchanged, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) { return &b, nil })
+	return printEach(s, unchanged, failure, func(beadview.Issue) {})
+}
+
 func (e *edit) build() (client.BeadPatch, error) {
 	p := e.patch
 	p.Title, p.Type, p.Priority = e.title, e.kind, e.priority
@@ -100,7 +111,7 @@ func (e *edit) build() (client.BeadPatch, error) {
 		return p, errLeaseAlone
 	case e.terms.Force:
 		return p, errors.New("--force needs --claim; to close a blocked bead, use close --force")
-	case reflect.DeepEqual(p, client.BeadPatch{IfVersion: p.IfVersion}):
+	case p.IfVersion != 0 && reflect.DeepEqual(p, client.BeadPatch{IfVersion: p.IfVersion}):
 		return p, errors.New("there is nothing to change: give --claim, --status or another flag")
 	}
 	return p, nil

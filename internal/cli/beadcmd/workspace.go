@@ -1,6 +1,7 @@
 package beadcmd
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"path/filepath"
@@ -34,7 +35,10 @@ type location struct {
 
 func (s *session) location() (l location, err error) {
 	l.Project = s.project
-	l.Path, _ = beadsDir() // A worker has a project and no folder.
+	// A worker is given its project, and may work in a folder that is another's, or none's.
+	if file, err := projectfile.LoadForBeads(); ownBead() == "" || err == nil && file.Name == s.project {
+		l.Path, _ = beadsDir() // Without a folder there is no path to show.
+	}
 	if l.Prefix, err = s.prefix(); err != nil {
 		return l, err
 	}
@@ -106,7 +110,7 @@ func (c commands) info() *cobra.Command {
 					{"Prefix:", info.Prefix},
 					{"Beads:", info.Count},
 					{"Controller:", info.Controller},
-					{"Folder:", info.Path},
+					{"Folder:", cmp.Or(info.Path, "none")},
 					{"Version:", "Heddle " + info.Version + ", standing in for bd " + BdVersion},
 				})
 			})

@@ -35,6 +35,7 @@ type Console struct {
 	readOnly, verbose   bool
 
 	controller *Controller
+	moved      string // the advice for a folder that has no project, and may have been renamed
 	colour     bool
 	failure    firstError
 }
@@ -88,7 +89,7 @@ func (c *Console) Report(err error) {
 
 func (c *Console) advice(err error) string {
 	if client.Code(err) == "project_not_found" {
-		return "; `heddle init` creates it"
+		return strings.TrimSpace("; `heddle init` creates it\n" + string(Text(c.moved)))
 	}
 	if c.controller == nil || c.controller.Local {
 		return ""

@@ -44,6 +44,13 @@ func (c *Console) Confirmf(format string, args ...any) {
 // Notef prints, on stderr, what is no part of the result.
 func (c *Console) Notef(format string, args ...any) { fmt.Fprint(c.Err, Sprintf(format, args...)) }
 
+// Hintf prints a line on stderr that a person may want to act on, unless --quiet is set.
+func (c *Console) Hintf(format string, args ...any) {
+	if !c.Quiet {
+		c.Notef("%s\n", Sprintf(format, args...))
+	}
+}
+
 // Warnf prints one warning on stderr.
 func (c *Console) Warnf(format string, args ...any) {
 	c.Notef("Warning: %s\n", Sprintf(format, args...))

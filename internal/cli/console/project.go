@@ -26,7 +26,7 @@ func (c *Console) Project() (string, error) {
 	if name := c.NamedProject(); name != "" {
 		return name, nil
 	}
-	file, err := projectfile.LoadNearest()
+	file, err := projectfile.LoadForBeads()
 	if err != nil {
 		return "", err
 	}
@@ -37,7 +37,7 @@ func (c *Console) Project() (string, error) {
 // It refuses a project that belongs to a folder unrelated to the current one.
 func (c *Console) OpenProject(ctx context.Context, connect func(context.Context) (*client.Client, error)) (*client.Client, string, error) {
 	named := c.NamedProject()
-	file, err := projectfile.LoadNearest()
+	file, err := projectfile.LoadForBeads()
 	if err != nil && named == "" {
 		return nil, "", err
 	}
@@ -77,11 +77,44 @@ func (c *Console) open(ctx context.Context, connect func(context.Context) (*clie
 	if err != nil {
 		return nil, "", err
 	}
+	c.moved = match.Moved
 	if own {
-		err = match.Bind(ctx)
+		err = c.Bind(ctx, match)
 	}
 	return api, match.Name, err
 }
+
+// CheckProject returns what OpenProject would refuse, and stores nothing.
+func (c *Console) CheckProject(ctx context.Context) error {
+	defer func(was bool) { c.readOnly = was }(c.readOnly)
+	c.readOnly = true
+	_, _, err := c.OpenProject(ctx, c.Reader)
+	return err
+}
+
+// Bind is match.Bind, and says so if the folder takes an older project.
+func (c *Console) Bind(ctx context.Context, match *binding.Match) error {
+	unbound := match.Unbound()
+	err := match.Bind(ctx)
+	if err == nil && unbound && match.Project.Folder != nil {
+		c.sayBound(match.Name, *match.Project.Folder)
+	}
+	return err
+}
+
+func (c *Console) sayBound(name string, folder client.Folder) {
+	c.Hintf("Project %s had no folder, so %s takes it. If it is another folder's, run `heddle projects adopt %[1]s --yes` there.", name, binding.Describe(folder))
+}
+
+// SayIfMoved tells a folder that is about to get a new project of those that it may have had.
+func (c *Console) SayIfMoved(match *binding.Match) {
+	if match.Moved != "" {
+		c.Hintf("Project %s is new. %s", match.Name, Text(match.Moved))
+	}
+}
+
+// OneHost reports whether the controller that has been found serves only this host.
+func (c *Console) OneHost() bool { return c.controller != nil && c.controller.Local }
 
 func requestOf(file *projectfile.Project) binding.Request {
 	return binding.Request{Dir: file.Dir, Name: file.Name, Explicit: file.Named}
@@ -96,7 +129,7 @@ func (c *Console) FindProject(ctx context.Context, api *client.Client, request b
 		return nil, err
 	}
 	request.ReadOnly = request.ReadOnly || c.readOnly
-	request.OneHost = c.controller != nil && c.controller.Local
+	request.OneHost = c.OneHost()
 	match, err := binding.Find(ctx, api, request)
 	if err == nil && match.Note != "" {
 		c.Warnf("%s", match.Note)
@@ -120,16 +153,27 @@ func (c *Console) AddressPlan(ctx context.Context, api *client.Client, file *pro
 		}
 	}
 	request := requestOf(owner)
-	request.ReadOnly = plan.DryRun
+	ownsFolder := filepath.Base(owner.Path) == projectfile.Name
+	request.ReadOnly = plan.DryRun || !ownsFolder
 	match, err := c.FindProject(ctx, api, request)
 	if err != nil {
 		return err
 	}
-	if filepath.Base(owner.Path) == projectfile.Name {
-		if plan.Folder, err = match.Folder(ctx); err != nil {
-			return err
-		}
-	}
 	file.Name = match.Name
+	if !ownsFolder {
+		return nil
+	}
+	if plan.Folder, err = match.Folder(ctx); err != nil {
+		return err
+	}
+	switch {
+	case match.Unbound():
+		c.sayBound(match.Name, *plan.Folder)
+	case match.Relation() == binding.Stranger:
+		c.Hintf("Project %s belongs to %s, and this folder shares it by name. For one of its own, put another name: in %s.",
+			match.Name, binding.Describe(*plan.Folder), projectfile.Display(owner.Path))
+	default:
+		c.SayIfMoved(match)
+	}
 	return nil
 }

@@ -2,8 +2,10 @@ package doctorcmd
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
@@ -38,7 +40,20 @@ func examine(ctx context.Context, con *console.Console) []finding {
 	for i, name := range []string{"database", "controller", "token", "agents", "docker", "inbox"} {
 		findings[i].Check = name
 	}
-	return findings
+	return append(findings, checkFolder(ctx, con, &v)...)
+}
+
+// checkFolder has a finding only where commands could not use the folder's project.
+func checkFolder(ctx context.Context, con *console.Console, v *visit) []finding {
+	if v.err != nil {
+		return nil
+	}
+	err := con.CheckProject(ctx)
+	if err == nil || errors.Is(err, console.ErrNoProject) {
+		return nil
+	}
+	cause, waysOn, _ := strings.Cut(err.Error(), "\n")
+	return []finding{{Check: "folder", Verdict: broken, Detail: cause, Mend: waysOn}}
 }
 
 func checkController(v *visit) finding {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +52,8 @@ func Command(con *console.Console) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the database, the controller, the token, the agents, Docker and the inbox",
 		Long: `Check the database, the controller, the token, the agents and this host's Docker,
-say how to fix each, and list what needs a person. It exits 1 if a check failed; a warning does not count.`,
+and that this folder may use its project. Say how to fix each, and list what needs
+a person. It exits 1 if a check failed; a warning does not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := examine(cmd.Context(), con)
@@ -69,8 +71,8 @@ say how to fix each, and list what needs a person. It exits 1 if a check failed;
 func printFindings(con *console.Console, findings []finding) {
 	for _, f := range findings {
 		con.Printf("%s %s %s\n", fmt.Sprintf("%-11s", f.Check), con.Paint(colours[f.Verdict], fmt.Sprintf("%-8s", f.Verdict)), f.Detail)
-		if f.Mend != "" {
-			con.Printf("%s%s\n", fmt.Sprintf("%21s", ""), con.Paint(console.Bold, f.Mend))
+		for line := range strings.Lines(f.Mend) {
+			con.Printf("%s%s\n", fmt.Sprintf("%21s", ""), con.Paint(console.Bold, strings.TrimSpace(line)))
 		}
 		if len(f.Items) > 0 {
 			con.Printf("\n")

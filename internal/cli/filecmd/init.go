@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/binding"
 	"github.com/heddle-run/heddle/internal/cli/console"
+	"github.com/heddle-run/heddle/internal/problem"
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
@@ -36,9 +37,11 @@ type initialised struct {
 	MergeRule      bool                 `json:"createdMergeRule"`
 	IssuesFile     string               `json:"issuesFile"`
 	Written        []string             `json:"written"`
+	Stealth        bool                 `json:"stealth,omitempty"`
 	Import         *client.ImportResult `json:"import,omitempty"`
 
 	unhidden bool
+	shared   console.Safe // why the folder has joined another's project, or ""
 }
 
 // initialiser is one `heddle init`.
@@ -46,8 +49,8 @@ type initialiser struct {
 	con *console.Console
 	api *client.Client
 
-	prefix, remote   string
-	ifMissing, empty bool
+	prefix, remote            string
+	ifMissing, empty, stealth bool
 
 	dir    string
 	folder *projectfile.BdFolder
@@ -82,10 +85,12 @@ second clone. If bd keeps its beads only in a database, it says how to export th
 	flags.StringVarP(&in.prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
 	flags.BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
 	flags.BoolVar(&in.empty, "empty", false, "go on with no beads, although a tracker of bd's may hold some")
+	flags.BoolVar(&in.stealth, "stealth", false, "keep .beads and heddle.yaml out of git, in this clone only")
 	flags.BoolVar(&in.ifMissing, "init-if-missing", false, "as in bd: join a project that exists, whatever its prefix")
 	flags.StringVar(&in.remote, "remote", "", "as in bd: a git `URL`; nothing is cloned, and init fails if bd keeps beads there")
 	flags.Lookup("remote").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
+	cmd.MarkFlagsMutuallyExclusive("example", "stealth")
 	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
 		flags.Bool(always, true, "")
 		flags.Lookup(always).Hidden = true
@@ -94,7 +99,7 @@ second clone. If bd keeps its beads only in a database, it says how to export th
 }
 
 func (in *initialiser) run(ctx context.Context) (err error) {
-	if in.dir, err = os.Getwd(); err != nil {
+	if in.dir, err = folderToInitialise(); err != nil {
 		return err
 	}
 	in.folder = projectfile.ReadBdFolder(in.dir)
@@ -103,10 +108,11 @@ func (in *initialiser) run(ctx context.Context) (err error) {
 	}
 	in.done = initialised{IssuesFile: projectfile.Display(in.issues.Path), Written: []string{}}
 	request := binding.Request{Dir: in.dir, Name: projectfile.DefaultName(in.dir)}
+	path := filepath.Join(in.dir, projectfile.Name)
 	file, err := projectfile.Load(in.dir)
 	if err == nil {
 		request.Name, request.Explicit = file.Name, file.Named
-	} else if _, statErr := os.Lstat(projectfile.Name); !errors.Is(statErr, fs.ErrNotExist) {
+	} else if _, statErr := os.Lstat(path); !errors.Is(statErr, fs.ErrNotExist) {
 		return err
 	}
 	if in.api, err = in.con.Writer(ctx); err != nil {
@@ -127,11 +133,48 @@ func (in *initialiser) run(ctx context.Context) (err error) {
 	}
 	if err := in.store(ctx, match); err != nil {
 		if in.done.CreatedFile {
-			err = errors.Join(err, os.Remove(projectfile.Name))
+			err = errors.Join(err, os.Remove(path))
 		}
 		return err
 	}
-	return in.prepareFolder(ctx)
+	in.done.shared = whyShared(match)
+	in.con.SayIfMoved(match)
+	if file != nil && in.con.NamedProject() != "" && file.Name != match.Name {
+		in.con.Warnf("later commands here will ask for project %s, not %s: put name: %[2]s in %s, or pass --project %[2]s to each",
+			file.Name, match.Name, projectfile.Display(path))
+	}
+	if err := in.prepareFolder(ctx); err != nil {
+		return err
+	}
+	for i, written := range in.done.Written {
+		if !filepath.IsAbs(written) {
+			in.done.Written[i] = projectfile.Display(filepath.Join(in.dir, written))
+		}
+	}
+	return nil
+}
+
+// folderToInitialise is the working folder, unless BEADS_DIR names another.
+func folderToInitialise() (string, error) {
+	if os.Getenv("BEADS_DIR") != "" {
+		return projectfile.NearestFolder()
+	}
+	return os.Getwd()
+}
+
+// whyShared says why a folder has another's project, and how it could have its own; or "".
+func whyShared(match *binding.Match) console.Safe {
+	var why string
+	switch match.Relation() {
+	case binding.Home:
+		return ""
+	case binding.Clone:
+		why = "their repositories have a first commit or a remote in common"
+	case binding.Stranger:
+		why = "it asks for that name"
+	}
+	return console.Sprintf("  It belongs to %s, and this folder shares its beads because %s.\n  To stay apart, put another name: in %s, and run `heddle init` again.\n",
+		binding.Describe(*match.Project.Folder), why, projectfile.Name)
 }
 
 // statedPrefix is --prefix, unless the project has its own already.
@@ -157,7 +200,10 @@ func (in *initialiser) check(ctx context.Context, match *binding.Match, namedByF
 	}
 	switch {
 	case stored == 0 && !in.issues.HasBeads() && !in.empty:
-		return refuseToLeaveBeadsBehind(ctx, in.folder, in.remote)
+		if err := refuseToLeaveBeadsBehind(ctx, in.folder, in.remote); err != nil || match.Project != nil {
+			return err
+		}
+		return refuseBelowTracker(in.folder)
 	case stored > 0 && namedByFolder && match.Project.Folder == nil:
 		return in.refuseNamesake(ctx, match.Name)
 	}
@@ -179,7 +225,7 @@ func (in *initialiser) store(ctx context.Context, match *binding.Match) (err err
 	if in.done.CreatedProject = match.Project == nil; in.done.CreatedProject {
 		err = in.create(ctx, match)
 	} else {
-		err = match.Bind(ctx)
+		err = in.con.Bind(ctx, match)
 	}
 	if err != nil {
 		return err
@@ -238,6 +284,9 @@ func (in *initialiser) prepareFolder(ctx context.Context) error {
 	if err != nil {
 		in.con.Warnf("git was not asked whether it tracks and merges %s: %v", in.done.IssuesFile, err)
 	}
+	if in.done.Stealth = in.stealth || rules.IsStealthy(); in.done.Stealth {
+		return in.keepOutOfGit(ctx, rules)
+	}
 	attributes, err := rules.EnsureUnionMerge(ctx)
 	if err != nil {
 		return err
@@ -252,6 +301,18 @@ func (in *initialiser) prepareFolder(ctx context.Context) error {
 	in.done.MergeRule, in.done.unhidden = len(attributes) > 0, tracking.Unhidden
 	in.done.Written = append(in.done.Written, slices.Concat(attributes, tracking.Written)...)
 	return nil
+}
+
+func (in *initialiser) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules) error {
+	written, exposed, err := rules.EnsureStealth(ctx)
+	in.done.Written = append(in.done.Written, written...)
+	if !rules.CanExclude() {
+		in.con.Warnf("no git repository was told to ignore the beads; run `heddle init --stealth` again once %s is in one", projectfile.BeadsDir)
+	}
+	if len(exposed) > 0 {
+		in.con.Warnf("stealth does not hide what git tracks already, or what a .gitignore makes an exception for: %s", problem.Few(exposed))
+	}
+	return err
 }
 
 func writeStarter(dir, name, prefix string) error {
@@ -270,21 +331,29 @@ func (done initialised) print(con *console.Console) {
 		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
 	} else {
 		con.Confirmf("Joined project %s, which exists; its settings are as they were", done.Project)
+		if !con.Quiet {
+			con.Printf("%s", done.shared)
+		}
 	}
 	if done.Import != nil {
 		printImport(con, "Imported", done.IssuesFile, *done.Import)
 	}
 	for _, path := range done.Written {
-		switch filepath.Base(path) {
-		case ".gitattributes":
+		switch name := filepath.Base(path); {
+		case done.Stealth:
+			con.Confirmf("Wrote %s", path)
+		case name == ".gitattributes":
 			con.Confirmf("Wrote %s, which lets git merge the beads; commit it", path)
-		case "attributes":
+		case name == "attributes":
 			con.Confirmf("Wrote %s, where a rule kept git from merging the beads", path)
-		case ".gitignore":
+		case name == ".gitignore":
 			con.Confirmf("Wrote %s, so that git tracks the beads; commit it", path)
 		default:
 			con.Confirmf("Wrote %s; commit it", path)
 		}
+	}
+	if done.Stealth {
+		con.Confirmf("Stealth mode: %s and %s stay out of git, so the beads reach no other clone", projectfile.BeadsDir, projectfile.Name)
 	}
 	if done.unhidden {
 		con.Confirmf("Told git to notice changes to %s again", done.IssuesFile)

@@ -68,7 +68,8 @@ func dispatchState(project client.Project) string {
 }
 
 func adoptCommand(con *console.Console) *cobra.Command {
-	return &cobra.Command{
+	var yes bool
+	cmd := &cobra.Command{
 		Use:   "adopt [NAME]",
 		Short: "Make a project belong to this folder, as after a move",
 		Long: `Make a project belong to this folder, in place of the one that it belonged to.
@@ -80,12 +81,14 @@ this folder asks for. If heddle.yaml needs the name to find it, the name is adde
 			if len(args) > 0 {
 				name = args[0]
 			}
-			return adopt(cmd.Context(), con, name)
+			return adopt(cmd.Context(), con, name, yes)
 		},
 	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "take it from an unrelated folder that may still exist")
+	return cmd
 }
 
-func adopt(ctx context.Context, con *console.Console, name string) error {
+func adopt(ctx context.Context, con *console.Console, name string, yes bool) error {
 	dir, err := projectfile.NearestFolder()
 	if err != nil {
 		return err
@@ -102,6 +105,12 @@ func adopt(ctx context.Context, con *console.Console, name string) error {
 	api, before, err := openIdle(ctx, con, name)
 	if err != nil {
 		return err
+	}
+	if takes, err := binding.WouldTake(ctx, before, dir, con.OneHost()); err != nil {
+		return err
+	} else if takes && !yes {
+		return fmt.Errorf("project %s belongs to %s, which is not known to be gone, and this folder is no clone of it; add --yes to take the project from it",
+			name, console.Line(binding.Describe(*before.Folder)))
 	}
 	project, err := binding.Adopt(ctx, api, name, dir)
 	if err != nil {

@@ -51,6 +51,9 @@ func (r *runner) runProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.refuseEmpty(ctx, adapted); err != nil {
+		return err
+	}
 	if r.dryRun {
 		return p.preview(ctx, adapted)
 	}
@@ -89,6 +92,20 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
 	}
 	return plan, err
+}
+
+// refuseEmpty keeps a run with no beads from reporting success beside a tracker of bd's.
+func (p *projectRun) refuseEmpty(ctx context.Context, plan client.Plan) error {
+	if len(plan.Beads) > 0 {
+		return nil
+	}
+	if p.exists {
+		stats, err := p.api.GetStatsWithResponse(ctx, p.name)
+		if err != nil || stats.JSON200.Total > 0 {
+			return err
+		}
+	}
+	return filecmd.RefuseEmptyRun(p.file.Dir)
 }
 
 func (p *projectRun) rehearse(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
