@@ -2103,7 +2103,7 @@ components:
       properties:
         host: {type: string, maxLength: 255}
         path: {type: string, minLength: 1, maxLength: 4096}
-        subfolder: {type: string, maxLength: 4096, description: Its path within its git repository.}
+        subfolder: {type: string, maxLength: 4096, description: "Its path within its git repository. It is `/` if the folder is in none, and `roots` are those of the first repository that used the project."}
         roots: {type: array, maxItems: 1000, items: {type: string, maxLength: 64}, description: The repository's commits that have no parent.}
         remotes: {type: array, maxItems: 1000, items: {type: string, maxLength: 4096}, description: "The repository's remotes, without credentials."}
 

@@ -1218,7 +1218,7 @@ type Folder struct {
 	// Roots The repository's commits that have no parent.
 	Roots []string `json:"roots,omitempty,omitzero"`
 
-	// Subfolder Its path within its git repository.
+	// Subfolder Its path within its git repository. It is `/` if the folder is in none, and `roots` are those of the first repository that used the project.
 	Subfolder string `json:"subfolder,omitempty,omitzero"`
 }
 

@@ -154,3 +154,14 @@ func TestControllersAgreeWhateverWasEditedAndHoweverTheirClocksDiffer(t *testing
 		}
 	})
 }
+
+func BenchmarkALineFromOneControllerToAnother(b *testing.B) {
+	made := testkit.Must((&bead.Draft{ID: "x", Title: "X", Labels: []string{"a"}, DependsOn: []string{"y"}}).Build("ann", time.Now()))
+	here := &controller{bead: &bead.Tracked{Bead: made}}
+	b.ReportAllocs()
+	for b.Loop() {
+		there := &controller{}
+		there.take(here.line())
+		there.line()
+	}
+}

@@ -60,7 +60,7 @@ func (s section) text() string { return strings.TrimSpace(strings.Join(s.body, "
 // splitSections leaves out what comes before the first heading. A line in a code block is no heading.
 func splitSections(text string) (sections []section) {
 	var fence string
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		heading := strings.TrimLeft(line, "#")
 		level := len(line) - len(heading)
 		if fence == "" && (level == 2 || level == 3) && strings.IndexFunc(heading, unicode.IsSpace) == 0 {
