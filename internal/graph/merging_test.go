@@ -357,6 +357,24 @@ func TestABeadIsNotRenamedWhileAPeerWorksOnIt(t *testing.T) {
 	agent.Begin("e.1")
 }
 
+func TestAGraphThatIsFinishedElsewhereHasItsOutputsAndMemories(t *testing.T) {
+	const working = `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}`
+	a := start(t, "half", `sum "dependsOn": ["half"], "labels": ["no-dispatch"]`)
+	a.Put(a.root+"/memories/style", `{"value": "Tabs"}`).OK()
+	b := a.twin("b")
+	a.Put(a.root, working).OK()
+	agent := a.Agent("host", 1)
+	agent.Sync(agent.Begin("half").Result(`{"output": {"n": 21}}`))
+	a.Await(a.bead("half"), "status", "closed")
+	a.Put(a.root+"/memories/style", `{"value": "Spaces"}`).OK()
+
+	b.load(a.export()...).OK()
+	b.Patch(b.bead("sum"), `{"labels": []}`).OK()
+	b.Put(b.root, working).OK()
+	b.As(agent.Begin("sum").Spec.Token).Get("/bead-file").Has("results.0.output.n", 21)
+	b.Get(b.root+"/memories").Has("items.0.value", "Spaces")
+}
+
 func TestHistoryKeepsTheTextThatAChangeReplaced(t *testing.T) {
 	p := start(t, `x "description": "precious", "notes": "first"`)
 	p.Patch(p.bead("x"), `{"description": "", "appendNotes": "second", "claim": {}}`).OK()
