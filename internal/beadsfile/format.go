@@ -1,6 +1,7 @@
 package beadsfile
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -37,7 +38,11 @@ func Format(v *Version) ([]byte, error) {
 	if was.ID != v.ID {
 		line.holder(v.ID)
 	}
-	line.fields(&was.Bead, &v.Bead)
+	is := v.Bead
+	if v.Stamped { // bd refuses a line whose status and closed_at disagree, as they may after an edit by hand.
+		is.ClosedAt = closedAt(&is)
+	}
+	line.fields(&was.Bead, &is)
 	line.labels(was.Labels, v.Labels)
 	line.edges(&was.Bead, &v.Bead)
 	line.comments(&v.Bead)
@@ -46,6 +51,17 @@ func Format(v *Version) ([]byte, error) {
 		return v.Source, nil
 	}
 	return []byte(line.String()), nil
+}
+
+func closedAt(b *bead.Bead) time.Time {
+	switch b.Status {
+	case bead.Closed:
+		return cmp.Or(b.ClosedAt, b.UpdatedAt)
+	case bead.Tombstone:
+		return b.ClosedAt
+	default:
+		return time.Time{}
+	}
 }
 
 // patch edits an object where what it was differs from what it is.

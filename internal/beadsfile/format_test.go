@@ -97,6 +97,11 @@ func checkRoundTrip(t *testing.T, entry *beadsfile.Entry) {
 		if edited.Source == nil { // What could not be read may be only in the source.
 			got.Unreadable = edited.Unreadable
 		}
+		if isClosed := got.Status == bead.Closed; got.Status != bead.Tombstone && !got.UpdatedAt.IsZero() && isClosed == got.ClosedAt.IsZero() {
+			t.Fatalf("bd would refuse %s", got.Source)
+		} else if isClosed == edited.ClosedAt.IsZero() {
+			got.ClosedAt = edited.ClosedAt
+		}
 		if diff := cmp.Diff(edited.Bead, got.Bead, sameJSON); err != nil || diff != "" {
 			t.Fatalf("%s: %v\n%s", entry.Source, err, diff)
 		}
@@ -123,6 +128,7 @@ func TestPublicFilesComeBackAsTheyWere(t *testing.T) {
 
 func FuzzWhatIsReadCanBeStoredAndWrittenBack(f *testing.F) {
 	f.Add(untidy)
+	f.Add(`{"id":"a","title":"A","status":"closed","updated_at":"2026-01-01"}` + "\n" + `{"id":"b","title":"B","closed_at":"2026-01-01","updated_at":"2026-01-01"}`)
 	f.Add(`{"id":"a","title":"A","metadata":{"heddle":"theirs"}}` + "\n" + `{"id":"a","title":"A","metadata":[1, 2]}`)
 	f.Add(`{"id":7,"title":"\ud800\u0000","title":"twice","due_at":"9999-12-31T23:00:00-08:00","labels":{},"comments":[1,{}]}`)
 	f.Add("\uFEFF" + `{"_type":"memory","key":"k","value":"v"}` + "\r\n=======")

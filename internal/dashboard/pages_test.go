@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -227,6 +228,9 @@ func TestHostileTextIsShownAsText(t *testing.T) {
 	shows(".bead.tone-failed")
 	b.click(".bead.tone-failed", "")
 	shows("h1", "#text", ".log pre", "#edges", "#history")
+	c.Patch("/projects/shop/beads/"+url.PathEscape(id), `{"description": "Plain"}`).OK()
+	b.click("#history summary", "Earlier description")
+	shows("#history details[open] pre")
 	b.sees("title", id)
 	b.click("a", "Whole log")
 	b.until(`document.contentType + " " + document.body.textContent`, "text/plain "+hostile+"\n", equal)
