@@ -2239,11 +2239,21 @@ components:
           description: |
             Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
             that it states are changed, and those that it stated last time and has lost are reset.
+        file: {$ref: "#/components/schemas/PlanFile"}
         folder: {$ref: "#/components/schemas/Folder"}
         fresh: {type: boolean, description: Delete the project first.}
         dryRun: {type: boolean, description: "Store nothing, and add a preview to the result."}
         only: {type: string, description: Narrow the preview to this bead and its descendants.}
       example: {beads: [{id: api, title: Design the API}, {id: server, title: Write the server, dependsOn: [api]}]}
+
+    PlanFile:
+      type: object
+      description: Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
+      additionalProperties: false
+      properties:
+        name: {type: string, maxLength: 2000, description: "Its path, as every clone has it. Left out, it is the last part of `source`."}
+        version: {type: string, maxLength: 64, description: The id that git gives its content.}
+        earlier: {type: array, maxItems: 1000, items: {type: string, maxLength: 64}, description: The versions in its history.}
 
     PlanResult:
       type: object

@@ -34,7 +34,8 @@ func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) 
 
 func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ ApplyPlanResponseObject, err error) {
 	b := req.Body
-	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Source: bead.PlanSource(b.Source), Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	plan.File = bead.PlanFile{Source: b.Source, Name: b.File.Name, Version: b.File.Version, Earlier: b.File.Earlier}
 	if b.Issues != "" {
 		if plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues)); err != nil {
 			return nil, problem.Under(err, "issues")

@@ -1536,6 +1536,9 @@ type Plan struct {
 	// DryRun Store nothing, and add a preview to the result.
 	DryRun bool `json:"dryRun,omitempty,omitzero"`
 
+	// File Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
+	File PlanFile `json:"file,omitempty,omitzero"`
+
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
 	Folder *Folder `json:"folder,omitempty"`
 
@@ -1552,6 +1555,18 @@ type Plan struct {
 	// Source Names the plan's file, as `HOST:PATH`. Beads that this source last applied, and now lacks, are withdrawn. Only the settings
 	// that it states are changed, and those that it stated last time and has lost are reset.
 	Source string `json:"source,omitempty,omitzero"`
+}
+
+// PlanFile Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
+type PlanFile struct {
+	// Earlier The versions in its history.
+	Earlier []string `json:"earlier,omitempty,omitzero"`
+
+	// Name Its path, as every clone has it. Left out, it is the last part of `source`.
+	Name string `json:"name,omitempty,omitzero"`
+
+	// Version The id that git gives its content.
+	Version string `json:"version,omitempty,omitzero"`
 }
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}

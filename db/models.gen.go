@@ -150,6 +150,15 @@ type Peer struct {
 	RemovalError string
 }
 
+type PlanFile struct {
+	ProjectID int64
+	Source    string
+	Name      string
+	Version   string
+	Settings  []string
+	Since     time.Time
+}
+
 type Project struct {
 	ID            int64
 	Name          string

@@ -10,6 +10,17 @@ import (
 	"time"
 )
 
+const planEntryCopy = `-- name: PlanEntryCopy :exec
+INSERT INTO plan_entries (project_id, source, bead_id, entry, applied_at, withdrawn)
+SELECT p.project_id, $1, p.bead_id, p.entry, p.applied_at, p.withdrawn FROM plan_entries p WHERE p.project_id = $2 AND p.source = $3
+ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry, applied_at = excluded.applied_at, withdrawn = excluded.withdrawn
+`
+
+func (q *Queries) PlanEntryCopy(ctx context.Context, toSource string, projectID int64, fromSource string) error {
+	_, err := q.db.Exec(ctx, planEntryCopy, toSource, projectID, fromSource)
+	return err
+}
+
 const planEntryGet = `-- name: PlanEntryGet :many
 SELECT DISTINCT ON (p.bead_id) p.bead_id, p.source, p.entry, p.applied_at, p.withdrawn
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
@@ -53,14 +64,15 @@ func (q *Queries) PlanEntryGet(ctx context.Context, projectID int64, iDs []strin
 }
 
 const planEntryListOfBeads = `-- name: PlanEntryListOfBeads :many
-SELECT p.bead_id, p.source, p.entry FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT p.bead_id, p.entry, coalesce(f.name, '')::text AS file FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id AND NOT p.withdrawn
+LEFT JOIN plan_files f ON f.project_id = p.project_id AND f.source = p.source
 `
 
 type PlanEntryListOfBeadsRow struct {
 	BeadID string
-	Source string
 	Entry  []byte
+	File   string
 }
 
 func (q *Queries) PlanEntryListOfBeads(ctx context.Context, projectID int64, iDs []string) ([]*PlanEntryListOfBeadsRow, error) {
@@ -72,7 +84,7 @@ func (q *Queries) PlanEntryListOfBeads(ctx context.Context, projectID int64, iDs
 	var items []*PlanEntryListOfBeadsRow
 	for rows.Next() {
 		var i PlanEntryListOfBeadsRow
-		if err := rows.Scan(&i.BeadID, &i.Source, &i.Entry); err != nil {
+		if err := rows.Scan(&i.BeadID, &i.Entry, &i.File); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -137,24 +149,95 @@ func (q *Queries) PlanEntryWithdraw(ctx context.Context, projectID int64, source
 	return items, nil
 }
 
+const planFileDelete = `-- name: PlanFileDelete :exec
+WITH its_entries AS (DELETE FROM plan_entries p WHERE p.project_id = $1 AND p.source = ANY ($2::text[]))
+DELETE FROM plan_files f WHERE f.project_id = $1 AND f.source = ANY ($2::text[])
+`
+
+func (q *Queries) PlanFileDelete(ctx context.Context, projectID int64, sources []string) error {
+	_, err := q.db.Exec(ctx, planFileDelete, projectID, sources)
+	return err
+}
+
+const planFileList = `-- name: PlanFileList :many
+SELECT project_id, source, name, version, settings, since FROM plan_files WHERE project_id = $1 AND (name = $2 OR source = $3) ORDER BY since DESC NULLS LAST, source = $3 DESC, source
+`
+
+// The copies of a file, and the one at the source whatever it was called, from the one with the newest version.
+func (q *Queries) PlanFileList(ctx context.Context, projectID int64, name string, source string) ([]*PlanFile, error) {
+	rows, err := q.db.Query(ctx, planFileList, projectID, name, source)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PlanFile
+	for rows.Next() {
+		var i PlanFile
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Source,
+			&i.Name,
+			&i.Version,
+			&i.Settings,
+			&i.Since,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const planFilePut = `-- name: PlanFilePut :exec
+INSERT INTO plan_files (project_id, source, name, version, settings, since) VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT (project_id, source) DO UPDATE SET name = excluded.name, version = excluded.version, settings = excluded.settings, since = excluded.since
+`
+
+type PlanFilePutParams struct {
+	ProjectID int64
+	Source    string
+	Name      string
+	Version   string
+	Settings  []string
+	Since     time.Time
+}
+
+func (q *Queries) PlanFilePut(ctx context.Context, arg PlanFilePutParams) error {
+	_, err := q.db.Exec(ctx, planFilePut,
+		arg.ProjectID,
+		arg.Source,
+		arg.Name,
+		arg.Version,
+		arg.Settings,
+		arg.Since,
+	)
+	return err
+}
+
 const planListBeads = `-- name: PlanListBeads :many
-SELECT b.id, b.created_us, b.created_by, b.live,
-       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here
+SELECT b.id, b.title, b.created_us, b.created_by, b.live,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND p.withdrawn)::boolean AS withdrawn_here
 FROM beads b WHERE b.project_id = $1 AND b.plan = $2 AND b.status <> 'tombstone'
 ORDER BY b.id
 `
 
 type PlanListBeadsRow struct {
-	ID          string
-	CreatedUs   int64
-	CreatedBy   string
-	Live        bool
-	AppliedHere bool
+	ID            string
+	Title         string
+	CreatedUs     int64
+	CreatedBy     string
+	Live          bool
+	AppliedHere   bool
+	WithdrawnHere bool
 }
 
-// The beads that a file of this name planned, each with whether a file that is applied here still has it.
-func (q *Queries) PlanListBeads(ctx context.Context, projectID int64, file string) ([]*PlanListBeadsRow, error) {
-	rows, err := q.db.Query(ctx, planListBeads, projectID, file)
+// The beads that a file of this name planned, each with whether a file that is applied here has it, and whether one has lost it.
+func (q *Queries) PlanListBeads(ctx context.Context, projectID int64, name string) ([]*PlanListBeadsRow, error) {
+	rows, err := q.db.Query(ctx, planListBeads, projectID, name)
 	if err != nil {
 		return nil, err
 	}
@@ -164,10 +247,12 @@ func (q *Queries) PlanListBeads(ctx context.Context, projectID int64, file strin
 		var i PlanListBeadsRow
 		if err := rows.Scan(
 			&i.ID,
+			&i.Title,
 			&i.CreatedUs,
 			&i.CreatedBy,
 			&i.Live,
 			&i.AppliedHere,
+			&i.WithdrawnHere,
 		); err != nil {
 			return nil, err
 		}
@@ -184,34 +269,13 @@ WITH entries AS (
     UPDATE plan_entries p SET source = $1::text || substr(p.source, char_length($2::text) + 1)
     WHERE p.project_id = $3 AND starts_with(p.source, $2)
       AND NOT EXISTS (SELECT FROM plan_entries o WHERE o.bead_id = p.bead_id AND o.project_id = p.project_id AND starts_with(o.source, $1)))
-UPDATE plan_settings s SET source = $1 || substr(s.source, char_length($2::text) + 1)
+UPDATE plan_files s SET source = $1 || substr(s.source, char_length($2::text) + 1)
 WHERE s.project_id = $3 AND starts_with(s.source, $2)
-  AND NOT EXISTS (SELECT FROM plan_settings o WHERE o.project_id = s.project_id AND starts_with(o.source, $1))
+  AND NOT EXISTS (SELECT FROM plan_files o WHERE o.project_id = s.project_id AND starts_with(o.source, $1))
 `
 
 // Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
 func (q *Queries) PlanMoveSources(ctx context.Context, newPrefix string, oldPrefix string, projectID int64) error {
 	_, err := q.db.Exec(ctx, planMoveSources, newPrefix, oldPrefix, projectID)
-	return err
-}
-
-const planSettingsGet = `-- name: PlanSettingsGet :one
-SELECT names FROM plan_settings WHERE project_id = $1 AND source = $2
-`
-
-func (q *Queries) PlanSettingsGet(ctx context.Context, projectID int64, source string) ([]string, error) {
-	row := q.db.QueryRow(ctx, planSettingsGet, projectID, source)
-	var names []string
-	err := row.Scan(&names)
-	return names, err
-}
-
-const planSettingsPut = `-- name: PlanSettingsPut :exec
-INSERT INTO plan_settings (project_id, source, names) VALUES ($1, $2, $3)
-ON CONFLICT (project_id, source) DO UPDATE SET names = excluded.names
-`
-
-func (q *Queries) PlanSettingsPut(ctx context.Context, projectID int64, source string, names []string) error {
-	_, err := q.db.Exec(ctx, planSettingsPut, projectID, source, names)
 	return err
 }

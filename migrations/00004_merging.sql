@@ -26,10 +26,14 @@ ALTER TABLE plan_entries
     ADD PRIMARY KEY (bead_id, project_id, source);
 CREATE INDEX plan_entries_of_source ON plan_entries (source, project_id);
 
-CREATE TABLE plan_settings (
+-- The copies of plans' files that have been applied.
+CREATE TABLE plan_files (
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
     source     text COLLATE "C" NOT NULL,
-    names      text[] NOT NULL, -- of the settings that the file stated
+    name       text NOT NULL,   -- which is the same in every clone
+    version    text NOT NULL,   -- of the content that was last applied; '' if it is not known
+    settings   text[] NOT NULL, -- the names of those that it stated
+    since      timestamptz,     -- when that version was first applied; NULL if it may be older than all others
     PRIMARY KEY (project_id, source)
 );
 
@@ -64,7 +68,7 @@ WHERE status = 'deferred' AND defer_until < updated_at
 UPDATE projects SET due_at = now();
 
 -- +goose Down
-DROP TABLE plan_settings;
+DROP TABLE plan_files;
 DELETE FROM plan_entries p USING plan_entries later
 WHERE later.bead_id = p.bead_id AND later.project_id = p.project_id
   AND (coalesce(later.applied_at, '-infinity'), later.source) > (coalesce(p.applied_at, '-infinity'), p.source);

@@ -69,6 +69,8 @@ func TestAPlanThatVersion2AppliedRevertsNoEdit(t *testing.T) {
 		testkit.Must(conn.Exec(t.Context(), `UPDATE beads SET title = 'Ship it', priority = 0, version = 2, updated_at = updated_at + '1 hour' WHERE id = 'next'`))
 	})
 	const plan = `{"source": "host:/shop/heddle.yaml", "issues": %q, "beads": [{"id": "next", "title": "Ship", "dependsOn": ["running"]}]}`
+	c.Put("/projects/unstamped", `{}`).OK()
+	c.Post("/projects/unstamped/apply", fmt.Sprintf(plan, stamps.ReplaceAllString(c.Get(shop+"/export").Body, ""))).Has("unchanged", 1, "warnings.#", 1)
 	c.Post(shop+"/apply", fmt.Sprintf(plan, "")).Has("unchanged", 1)
 	c.Put("/projects/elsewhere", `{}`).OK()
 	c.Post("/projects/elsewhere/apply", fmt.Sprintf(plan, c.Get(shop+"/export").Body)).Has("unchanged", 1)

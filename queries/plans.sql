@@ -19,21 +19,33 @@ WHERE p.bead_id = gone.bead_id AND p.project_id = @project_id AND p.source = @so
 RETURNING p.bead_id;
 
 -- name: PlanEntryListOfBeads :many
-SELECT p.bead_id, p.source, p.entry FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id AND NOT p.withdrawn;
+SELECT p.bead_id, p.entry, coalesce(f.name, '')::text AS file FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN plan_entries p ON p.bead_id = k.id AND p.project_id = k.project_id AND NOT p.withdrawn
+LEFT JOIN plan_files f ON f.project_id = p.project_id AND f.source = p.source;
 
--- name: PlanSettingsGet :one
-SELECT names FROM plan_settings WHERE project_id = @project_id AND source = @source;
+-- The copies of a file, and the one at the source whatever it was called, from the one with the newest version.
+-- name: PlanFileList :many
+SELECT * FROM plan_files WHERE project_id = @project_id AND (name = @name OR source = @source) ORDER BY since DESC NULLS LAST, source = @source DESC, source;
 
--- name: PlanSettingsPut :exec
-INSERT INTO plan_settings (project_id, source, names) VALUES (@project_id, @source, @names)
-ON CONFLICT (project_id, source) DO UPDATE SET names = excluded.names;
+-- name: PlanFilePut :exec
+INSERT INTO plan_files (project_id, source, name, version, settings, since) VALUES (@project_id, @source, @name, @version, @settings, @since)
+ON CONFLICT (project_id, source) DO UPDATE SET name = excluded.name, version = excluded.version, settings = excluded.settings, since = excluded.since;
 
--- The beads that a file of this name planned, each with whether a file that is applied here still has it.
+-- name: PlanFileDelete :exec
+WITH its_entries AS (DELETE FROM plan_entries p WHERE p.project_id = @project_id AND p.source = ANY (@sources::text[]))
+DELETE FROM plan_files f WHERE f.project_id = @project_id AND f.source = ANY (@sources::text[]);
+
+-- name: PlanEntryCopy :exec
+INSERT INTO plan_entries (project_id, source, bead_id, entry, applied_at, withdrawn)
+SELECT p.project_id, @to_source, p.bead_id, p.entry, p.applied_at, p.withdrawn FROM plan_entries p WHERE p.project_id = @project_id AND p.source = @from_source
+ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry, applied_at = excluded.applied_at, withdrawn = excluded.withdrawn;
+
+-- The beads that a file of this name planned, each with whether a file that is applied here has it, and whether one has lost it.
 -- name: PlanListBeads :many
-SELECT b.id, b.created_us, b.created_by, b.live,
-       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here
-FROM beads b WHERE b.project_id = @project_id AND b.plan = @file AND b.status <> 'tombstone'
+SELECT b.id, b.title, b.created_us, b.created_by, b.live,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND NOT p.withdrawn)::boolean AS applied_here,
+       EXISTS (SELECT FROM plan_entries p WHERE p.bead_id = b.id AND p.project_id = b.project_id AND p.withdrawn)::boolean AS withdrawn_here
+FROM beads b WHERE b.project_id = @project_id AND b.plan = @name AND b.status <> 'tombstone'
 ORDER BY b.id;
 
 -- Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
@@ -42,6 +54,6 @@ WITH entries AS (
     UPDATE plan_entries p SET source = @new_prefix::text || substr(p.source, char_length(sqlc.arg(old_prefix)::text) + 1)
     WHERE p.project_id = @project_id AND starts_with(p.source, @old_prefix)
       AND NOT EXISTS (SELECT FROM plan_entries o WHERE o.bead_id = p.bead_id AND o.project_id = p.project_id AND starts_with(o.source, @new_prefix)))
-UPDATE plan_settings s SET source = @new_prefix || substr(s.source, char_length(sqlc.arg(old_prefix)::text) + 1)
+UPDATE plan_files s SET source = @new_prefix || substr(s.source, char_length(sqlc.arg(old_prefix)::text) + 1)
 WHERE s.project_id = @project_id AND starts_with(s.source, @old_prefix)
-  AND NOT EXISTS (SELECT FROM plan_settings o WHERE o.project_id = s.project_id AND starts_with(o.source, @new_prefix));
+  AND NOT EXISTS (SELECT FROM plan_files o WHERE o.project_id = s.project_id AND starts_with(o.source, @new_prefix));

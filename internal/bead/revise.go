@@ -1,21 +1,33 @@
 package bead
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 	"time"
 )
 
-// PlanSource tells one plan's file from every other, as HOST:PATH. It is "" for a plan that is in no file.
-type PlanSource string
+// PlanFile is one copy of a plan's file. It is zero for a plan that is in none.
+type PlanFile struct {
+	Source  string // HOST:PATH, which tells it from every other
+	Name    string // as every clone has it
+	Version string
+	Earlier []string // the versions in its history
+}
 
-// File gives the name that the file has in every clone.
-func (s PlanSource) File() string {
-	if s == "" {
-		return "a plan"
+// Named fills in a name that was left out.
+func (f PlanFile) Named() PlanFile {
+	if f.Source == "" {
+		return PlanFile{Name: "a plan"}
 	}
-	return path.Base(string(s))
+	f.Name = cmp.Or(f.Name, path.Base(f.Source))
+	return f
+}
+
+// Follows reports whether the copy is at that version of the file, or has moved on from it.
+func (f PlanFile) Follows(version string) bool {
+	return version != "" && (version == f.Version || slices.Contains(f.Earlier, version))
 }
 
 // Revise brings a bead up to its plan's new entry, given what the entry was and since when. What the
@@ -57,6 +69,11 @@ func (t *Tracked) StampEditsOf(planned *Bead) (found bool) {
 	return found
 }
 
+// EditedBeforeStamps reports whether Heddle made the bead, and it was then changed in ways that no stamp tells. bd keeps only whole seconds.
+func (t *Tracked) EditedBeforeStamps() bool {
+	return t.CreatedAt.Nanosecond() != 0 && cmp.Or(t.Stamps.Since, t.UpdatedAt).After(t.CreatedAt) && (len(t.Stamps.Fields) == 0 || !t.Stamps.Since.IsZero())
+}
+
 // LabelWithdrawn marks a bead that is deferred because it has left its plan.
 const LabelWithdrawn = "plan:withdrawn"
 
@@ -78,7 +95,8 @@ func (t *Tracked) Withdraw(now time.Time) {
 // Restore undoes Withdraw, and reports whether there was anything to undo.
 func (t *Tracked) Restore(planned *Bead) bool {
 	withdrawn := t.Withdrawn()
-	if t.RemoveLabels(LabelWithdrawn); withdrawn {
+	t.RemoveLabels(LabelWithdrawn)
+	if withdrawn {
 		t.Status, t.DeferUntil = Open, planned.DeferUntil
 	}
 	return withdrawn

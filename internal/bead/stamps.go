@@ -29,7 +29,9 @@ func DigestOf(value string) Digest {
 type Stamp struct {
 	Value Digest
 	At    time.Time // zero if the field is not known to have changed
-	Was   []Digest  // the first value, then the latest ones
+	// ByHand is true of a change that was found in a line, and that Heddle did not make.
+	ByHand bool
+	Was    []Digest // the first value, then the latest ones
 }
 
 // maxEarlierValues bounds a stamp's length.
@@ -62,11 +64,14 @@ func (s Stamp) Over(other Stamp) Stamp {
 	return s
 }
 
-// MarshalText writes the digest, and for a field that has changed, the time and the earlier digests.
+// MarshalText writes the digest, and for a field that has changed, the time, a * if it was by hand, and the earlier digests.
 func (s Stamp) MarshalText() ([]byte, error) {
 	text := []byte(s.Value)
 	if s.Changed() {
 		text = s.At.UTC().AppendFormat(append(text, ' '), time.RFC3339Nano)
+		if s.ByHand {
+			text = append(text, '*')
+		}
 		for _, value := range s.Was {
 			text = append(append(text, ' '), value...)
 		}
@@ -81,6 +86,7 @@ func (s *Stamp) UnmarshalText(text []byte) error {
 	for i, word := range strings.Split(string(text), " ") {
 		switch digest := Digest(word); {
 		case i == 1:
+			word, s.ByHand = strings.CutSuffix(word, "*")
 			at, err := time.Parse(time.RFC3339, word)
 			if err != nil || CheckTime(at) != nil {
 				return malformed()
@@ -143,12 +149,12 @@ func (s *Stamps) StartFrom(fields Fields) {
 	}
 }
 
-// Notice stamps each field whose value is not the one in its stamp, and reports whether there were any.
-func (s *Stamps) Notice(fields Fields, at time.Time) (found bool) {
+// Notice stamps each field whose value is not the one in its stamp, and names them.
+func (s *Stamps) Notice(fields Fields, at time.Time) (names []string) {
 	notice := func(name string) {
 		if stamp, value := s.Of(name), DigestOf(fields[name]); stamp.Value != value {
 			s.Set(name, stamp.Next(value, at))
-			found = true
+			names = append(names, name)
 		}
 	}
 	for name := range s.Fields {
@@ -157,7 +163,7 @@ func (s *Stamps) Notice(fields Fields, at time.Time) (found bool) {
 	for name := range fields {
 		notice(name)
 	}
-	return found
+	return names
 }
 
 // StampAttempts stamps what the start and the success of an attempt changed. The

@@ -24,6 +24,7 @@ type own struct {
 	// Metadata is the bead's, if it cannot stand beside this: it is no object, or has the reserved key.
 	Metadata json.RawMessage       `json:"metadata,omitempty"`
 	Targets  map[string]string     `json:"targets,omitempty"`
+	At       Date                  `json:"at,omitzero"`
 	Since    Date                  `json:"since,omitzero"`
 	Stamps   map[string]bead.Stamp `json:"stamps"`
 }
@@ -64,7 +65,7 @@ func (v *Version) readMetadata(raw string) error {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
 	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
-	v.Targets, v.Lineage = o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
+	v.StampedAt, v.Targets, v.Lineage = o.At.At, o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
 	if v.Metadata == nil {
 		v.Metadata = o.Metadata
 	}
@@ -110,7 +111,7 @@ func (p *patch) metadata(was, is *Version) {
 		p.value("metadata", string(was.Metadata), others)
 		return
 	}
-	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
+	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, At: Date{is.UpdatedAt}, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
 	maps.Copy(ours.Stamps, is.Stamps.Fields)
 	if is.Status == bead.Closed {
 		ours.Output = string(is.Output)

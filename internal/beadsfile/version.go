@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
 )
@@ -16,6 +17,8 @@ type Version struct {
 	Source []byte
 	// Stamped is true if its line has, or is to have, Heddle's part of the metadata.
 	Stamped bool
+	// StampedAt is the updated_at that its line had when Heddle wrote it.
+	StampedAt time.Time
 	// Targets tells, by id, which bead each of its edges means, should two have that id.
 	Targets map[string]string
 }

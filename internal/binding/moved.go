@@ -20,7 +20,9 @@ func (m *Match) suggestAdopting(projects []client.Project) string {
 	var lines []string
 	newestFirst := func(a, b client.Project) int { return b.CreatedAt.Compare(a.CreatedAt) }
 	for _, project := range slices.SortedFunc(slices.Values(projects), newestFirst) {
-		if len(lines) < most && project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) && isGone(m.boundFolder(&project)) {
+		// The same part of the same repository would have found its project already.
+		if len(lines) < most && project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) && isGone(m.boundFolder(&project)) &&
+			(len(project.Folder.Roots) == 0 || !m.here.facts.FullHistory || project.Folder.Subfolder != m.here.facts.Subfolder) {
 			lines = append(lines, fmt.Sprintf("If this folder was %s, which is gone, `heddle projects adopt %s` here gives it that project back.",
 				oneLine(project.Folder.Path), project.Name))
 		}

@@ -91,6 +91,30 @@ func (r *Repo) RootsWithin(ctx context.Context, commits int) (roots []string, er
 	return roots, err
 }
 
+// Version returns the id that git would give the content of a file in Dir.
+func (r *Repo) Version(ctx context.Context, name string) (string, error) {
+	out, err := run(ctx, r.Dir, "hash-object", "--", name)
+	return strings.TrimSpace(out), err
+}
+
+// Versions returns the ids of the contents that a file in Dir has had in the newest commits.
+func (r *Repo) Versions(ctx context.Context, name string, commits int) (versions []string, err error) {
+	if !r.HasCommit {
+		return nil, nil
+	}
+	out, err := run(ctx, r.Dir, "rev-list", "--max-count="+strconv.Itoa(commits), "HEAD", "--")
+	if err != nil {
+		return nil, err
+	}
+	out, err = runWithInput(ctx, r.Dir, strings.ReplaceAll(out, "\n", ":./"+name+"\n"), "cat-file", "--batch-check=%(objectname)")
+	for line := range strings.Lines(out) {
+		if id := strings.TrimSpace(line); !strings.Contains(id, " ") { // A commit that lacks the file gives "NAME missing".
+			versions = append(versions, id)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(versions))), err
+}
+
 // Ignores reports whether a rule of any kind has git ignore a path, tracked or not.
 func (r *Repo) Ignores(ctx context.Context, path string) (bool, error) {
 	_, err := run(ctx, r.Dir, "check-ignore", "--quiet", "--no-index", "--", path)
@@ -143,8 +167,12 @@ var redirecting = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_IN
 
 // run returns what git printed, even if it failed.
 func run(ctx context.Context, dir string, args ...string) (string, error) {
+	return runWithInput(ctx, dir, "", args...)
+}
+
+func runWithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Dir, cmd.WaitDelay, cmd.Stdin = dir, time.Second, strings.NewReader(input)
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(redirecting, name)

@@ -99,7 +99,7 @@ var machines = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
 // contents lists the project's beads, their fields and its memories. With onlyPeoples, it leaves out the
 // fields that no person gave a bead here: those from its line or its plan, and what running it did.
 func (v *View) contents(ctx context.Context, onlyPeoples bool) (contents []content, err error) {
-	if err := v.walk(ctx, db.BeadListParams{}, func(beads []*bead.Tracked) error {
+	if err := v.walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
 		if err := v.loadComments(ctx, beads); err != nil {
 			return err
 		}
@@ -126,21 +126,25 @@ func (v *View) contents(ctx context.Context, onlyPeoples bool) (contents []conte
 
 func keyOf(id, field, value string) contentKey { return contentKey{id, field, bead.DigestOf(value)} }
 
-// resetFields are those that starting over is meant to reset.
-var resetFields = []string{bead.FieldStatus, bead.FieldClosed, bead.FieldAssignee}
-
 func contentsOf(t *bead.Tracked) []content {
 	note := func(what string) dispatch.Note { return dispatch.Note{ID: t.ID, Title: t.Title, Reason: what} }
+	fields := (&bead.Tracked{Bead: t.Bead}).Fields()
+	if t.Status == bead.Tombstone {
+		return []content{{keyOf(t.ID, bead.FieldStatus, fields[bead.FieldStatus]), note("its deletion")}}
+	}
 	contents := []content{{contentKey{id: t.ID}, note("the bead")}}
 	for _, c := range t.Comments {
 		if !machines.MatchString(c.Author) {
 			contents = append(contents, content{keyOf(t.ID, bead.CommentField+c.Author, c.Text), note("a comment by " + c.Author)})
 		}
 	}
-	fields := (&bead.Tracked{Bead: t.Bead}).Fields()
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if !slices.Contains(resetFields, name) && !strings.HasPrefix(name, bead.CommentField) {
-			contents = append(contents, content{keyOf(t.ID, name, fields[name]), note("an edit of " + bead.FieldWords(name))})
+		switch key := keyOf(t.ID, name, fields[name]); {
+		case name == bead.FieldClosed, strings.HasPrefix(name, bead.CommentField):
+		case name == bead.FieldStatus:
+			contents = append(contents, content{key, note("its status, " + string(t.Status))})
+		default:
+			contents = append(contents, content{key, note("an edit of " + bead.FieldWords(name))})
 		}
 	}
 	return contents
@@ -169,6 +173,11 @@ func (v *View) fieldsOfNoPerson(ctx context.Context, beads []*bead.Tracked) (map
 		_ = json.Unmarshal(row.Entry, &draft) // So was this.
 		planned, _ := draft.Build("", v.Now)
 		add(row.BeadID, (&bead.Tracked{Bead: planned}).Fields())
+	}
+	for _, t := range beads { // The start and the success of an attempt leave no stamp.
+		if status := t.Fields()[bead.FieldStatus]; t.Status == bead.Open || t.Stamps.Of(bead.FieldStatus).Value != bead.DigestOf(status) {
+			keys[keyOf(t.ID, bead.FieldStatus, status)] = true
+		}
 	}
 	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
 	for _, change := range changes {

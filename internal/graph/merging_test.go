@@ -199,6 +199,32 @@ func TestOneChangeToTheLineThatWasLastImportedIsAnEdit(t *testing.T) {
 	}
 }
 
+func TestAnEditByHandMayUndoAnEarlierOneThatIsNotYetSynced(t *testing.T) {
+	p := start(t, `x "labels": ["no-dispatch"]`)
+	original := p.lineOfX()
+	first := edited(original, `"labels": null, "priority": 0, "status": "closed"`)
+	second := edited(first, `"labels": ["no-dispatch"], "status": "open"`)
+	for _, line := range []string{first, second} {
+		p.load(line).Has("updated", 1)
+	}
+	p.Get(p.bead("x")).Has("labels", []string{"no-dispatch"}, "status", "open", "priority", 0)
+	p.load(original).Has("skipped", 1)
+
+	original = p.lineOfX()
+	p.load(edited(original, `"priority": 4`)).OK()
+	p.load(edited(original, `"priority": 0`)).OK()
+	p.Get(p.bead("x")).Has("priority", 0)
+
+	// What Heddle has done is not undone by a line that was only touched.
+	original = p.lineOfX()
+	p.Post(p.bead("x")+"/close", `{"reason": "done"}`).OK()
+	p.load(edited(original, `"notes": null`)).Has("skipped", 1)
+	p.load(edited(p.lineOfX(), `"status": "open"`)).OK()
+	if got := p.Get(p.bead("x")).Has("status", "open"); got.Get("closeReason").Exists() || got.Get("closedAt").Exists() {
+		t.Errorf("it is %s", got.Body)
+	}
+}
+
 func TestALineWhoseStampsWereRemovedIsStillCompared(t *testing.T) {
 	p := start(t, `x "priority": 0`)
 	p.Patch(p.bead("x"), `{"priority": 1}`).OK()

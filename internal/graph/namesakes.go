@@ -117,13 +117,13 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 		for _, v := range n.Versions {
 			im.namesakes.newIDs[lines[v]] = n.ID
 		}
-		im.Renamed = append(im.Renamed, Renaming{From: id, To: n.ID, Title: n.Versions[0].Title})
 		if isStored {
 			if err := im.renameStored(ctx, id, n.ID, entries[0].Line); err != nil {
 				return err
 			}
 		}
 		if statuses[n.ID] == "" {
+			im.Renamed = append(im.Renamed, Renaming{From: id, To: n.ID, Title: n.Versions[0].Title})
 			im.log.Add(events.Event{Kind: "bead.renamed", Actor: im.actor, BeadID: n.ID, Detail: "it had the id " + id + ", which an older bead has too"})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
@@ -19,7 +18,7 @@ type Plan struct {
 	Settings *dispatch.Settings
 	Issues   *beadsfile.Skimmed
 	Beads    []bead.Draft
-	Source   bead.PlanSource
+	File     bead.PlanFile
 	Folder   *dispatch.Folder
 	Fresh    bool   // delete the project first
 	DryRun   bool   // store nothing, and preview
@@ -83,8 +82,12 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 		return nil, err
 	}
 	e.Project.Folder, result = cmp.Or(e.Project.Folder, plan.Folder), &Applied{}
+	p := &planner{Edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
+	if err := p.recall(ctx); err != nil {
+		return nil, err
+	}
 	if plan.Settings != nil {
-		if result.Settings, err = e.applySettings(ctx, plan, created); err != nil {
+		if result.Settings, err = p.applySettings(plan, created); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +96,7 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 			return nil, problem.Under(err, "issues")
 		}
 	}
-	if err := (&planner{e, plan.Source, result}).apply(ctx, plan.Beads); err != nil || !plan.DryRun {
+	if err := p.apply(ctx, plan.Beads); err != nil || !plan.DryRun {
 		return result, err
 	}
 	family, err := e.Family(ctx, plan.Only)
@@ -116,34 +119,9 @@ func (v *View) admit(plan *Plan) error {
 
 // refuseDuringOthersRun keeps one clone from changing what another's run is using.
 func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
-	if p := v.Project; v.Leased() && p.LeaseSource != "" && plan.Source != "" && string(plan.Source) != p.LeaseSource {
+	if p := v.Project; v.Leased() && p.LeaseSource != "" && plan.File.Source != "" && plan.File.Source != p.LeaseSource {
 		return problem.New(problem.Conflict, "dispatch_leased",
 			"project %s is being run from %s, and this would %s: wait until that run has ended", p.Name, p.LeaseSource, what)
 	}
 	return nil
-}
-
-// applySettings returns, in words, the changes to a project that was there already.
-func (e *Edit) applySettings(ctx context.Context, plan *Plan, created bool) (changes []string, err error) {
-	before, settings := e.Project.Settings, *plan.Settings
-	if plan.Source != "" {
-		earlier, err := e.Tx.PlanSettingsGet(ctx, e.Project.ID, string(plan.Source))
-		if err != nil && !errors.Is(err, db.ErrNoRows) {
-			return nil, err
-		}
-		if err := e.Tx.PlanSettingsPut(ctx, e.Project.ID, string(plan.Source), settings.Stated()); err != nil {
-			return nil, err
-		}
-		settings = before.Amended(settings, earlier)
-	}
-	if err := settings.Check(); err != nil {
-		return nil, problem.Under(err, "settings")
-	}
-	if e.configure(settings, created); created {
-		return nil, nil
-	}
-	if !reflect.DeepEqual(before.Workers, e.Project.Settings.Workers) {
-		err = e.refuseDuringOthersRun(plan, "change its workers")
-	}
-	return before.Changes(e.Project.Settings), err
 }

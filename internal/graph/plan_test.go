@@ -102,19 +102,22 @@ func TestAnEntryFollowsItsBeadToANewID(t *testing.T) {
 	}
 }
 
-func TestOnePlanGivesOneBeadOnAnyControllerAndTwoPlansGiveTwo(t *testing.T) {
+func TestOneEntryGivesOneBeadOnAnyControllerAndTwoWithOneIDGiveTwo(t *testing.T) {
 	a := start(t)
 	b := open(t, a.Cluster, "b")
-	a.applyFile("/a/heddle.yaml", `{"id": "q", "title": "Second version"}`)
-	a.applyFile("/a/api.yaml", `{"id": "docs", "title": "Write the docs"}`)
+	same := func(version string) string { return draft(`same "notes": "` + version + `"`) }
+	a.applyFile("/a/heddle.yaml", same("second"), `{"id": "t2", "title": "Alice's"}`)
+	a.Post(a.bead("t2")+"/close", nil).OK()
 	a.create(`fix "description": "unit tests"`).OK()
-	b.applyFile("/b/heddle.yaml", `{"id": "q", "title": "First version"}`)
-	b.applyFile("/b/tidy.yaml", `{"id": "docs", "title": "Delete the docs"}`)
+	bobs := []string{`{"id": "t2", "title": "Bob's"}`, draft(`w "dependsOn": ["t2"]`)}
+	b.applyFile("/b/heddle.yaml", append(bobs, same("first"))...)
 	b.create(`fix "description": "browser tests"`).OK()
-	b.load(a.export()...).Has("renamed.#.from", []string{"docs", "fix"})
-	b.applyFile("/b/heddle.yaml", `{"id": "q", "title": "Second version"}`).Has("changes.0.reason", "title")
+	renamed := b.load(a.export()...).Has("renamed.#.from", []string{"fix", "t2"}).Get("renamed.1.to").String()
+	b.applyFile("/b/heddle.yaml", append(bobs, same("second"))...).Has("changes.#.reason", []string{"notes"})
 	exchange(a, b)
-	a.Get(a.bead("q")).Has("title", "Second version")
+	a.Get(a.bead("same")).Has("notes", "second")
+	a.Get(a.bead("t2")).Has("title", "Alice's")
+	a.Get(a.bead("w")).Has("blockedBy", []string{renamed})
 }
 
 func TestAnEntryThatLeftThePlanBeforeANewControllerSawItIsWithdrawn(t *testing.T) {
@@ -140,15 +143,16 @@ func TestAnEntryThatLeftThePlanBeforeANewControllerSawItIsWithdrawn(t *testing.T
 
 func TestAFreshPlanNamesWhatPeopleAddedAndNothingThatARunOrTheFolderBrings(t *testing.T) {
 	p := start(t, "extra")
-	const plan = `{"settings": {"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}, "beads": [%s, %s], %s}`
+	const plan = `{"settings": {"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}}, "beads": [%s, %s, {"id": "c", "title": "C", "type": "feature"}], %s}`
 	p.Patch(p.bead("extra"), `{"assignee": "ann"}`).OK()
 	p.Post(p.root+"/apply", fmt.Sprintf(plan, draft(`a "description": "one"`), draft(`b "assignee": "ann"`), `"fresh": false`)).OK()
 	worker := p.As(p.Agent("host", 1).Begin("a").Spec.Token)
 	worker.Patch(p.bead("a"), `{"notes": "by its worker"}`).OK()
 	worker.Post(p.bead("a")+"/comments", `{"text": "by its worker"}`).OK()
-	p.Patch(p.bead("b"), `{"notes": "hours of notes"}`).OK()
+	p.Patch(p.bead("b"), `{"notes": "hours of notes", "status": "deferred"}`).OK()
+	p.Delete(p.bead("c")).OK()
 	p.Post(p.root+"/apply", fmt.Sprintf(plan, draft(`a "description": "two"`), draft("b"), `"fresh": true, "dryRun": true`)).
-		Has("lost.#.id", []string{"b", "extra"}, "lost.#.reason", []string{"an edit of notes", "the bead"})
+		Has("lost.#.id", []string{"b", "b", "c", "extra"}, "lost.#.reason", []string{"an edit of notes", "its status, deferred", "its deletion", "the bead"})
 }
 
 func TestAnEntryWithNoIDFindsItsBeadWhateverThePrefix(t *testing.T) {

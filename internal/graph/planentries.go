@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,22 +17,17 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// planner applies the entries of one plan. Each file has its own record of the entries that it
-// last applied, so that a clone which is behind, or another plan, undoes nothing.
-type planner struct {
-	*Edit
-	source bead.PlanSource
-	result *Applied
-}
-
-type planEntry = db.PlanEntryGetRow
+type (
+	planEntry   = db.PlanEntryGetRow
+	plannedBead = db.PlanListBeadsRow
+)
 
 func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	drafts, err := bead.ResolvePlan(p.Prefix(), entries)
 	if err != nil {
 		return problem.Under(err, "beads")
 	}
-	planned, err := p.Tx.PlanListBeads(ctx, p.Project.ID, p.source.File())
+	planned, err := p.Tx.PlanListBeads(ctx, p.Project.ID, p.file.Name)
 	if err != nil {
 		return err
 	}
@@ -40,22 +36,23 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	if err := p.takeMany(ctx, ids); err != nil {
 		return err
 	}
-	rows, err := p.Tx.PlanEntryGet(ctx, p.Project.ID, ids, string(p.source))
+	rows, err := p.Tx.PlanEntryGet(ctx, p.Project.ID, ids, p.file.Source)
 	if err != nil {
 		return err
 	}
 	applied := db.Index(rows, func(r *planEntry) string { return r.BeadID })
-	changed := db.PlanEntryPutParams{ProjectID: p.Project.ID, Source: string(p.source), Now: p.Now}
+	returned := p.returned(planned)
+	changed := db.PlanEntryPutParams{ProjectID: p.Project.ID, Source: p.file.Source, Now: p.Now}
 	for i := range drafts {
 		last := applied[ids[i]]
-		if err := p.applyDraft(&drafts[i], i, last); err != nil {
+		if err := p.applyDraft(&drafts[i], i, last, returned[ids[i]]); err != nil {
 			return problem.Under(err, "beads", i)
 		}
 		entry, err := json.Marshal(&drafts[i])
 		if err != nil {
 			return err
 		}
-		if last == nil || last.Withdrawn || last.Source != string(p.source) || last.AppliedAt.IsZero() || !bytes.Equal(entry, last.Entry) {
+		if last == nil || last.Withdrawn || last.Source != p.file.Source || last.AppliedAt.IsZero() || !bytes.Equal(entry, last.Entry) {
 			changed.IDs, changed.Entries = append(changed.IDs, ids[i]), append(changed.Entries, entry)
 		}
 	}
@@ -66,22 +63,26 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 		return err
 	}
 	p.warnOfUndispatched(ids)
-	return p.Flush(ctx)
+	return cmp.Or(p.record(ctx), p.Flush(ctx))
 }
 
 // newIDs gives the ids of the planned beads that do not have their entries'. One may have lost
 // its id to an older bead. One that is known by its title may have been made under another prefix.
-func (p *planner) newIDs(entries []bead.Draft, planned []*db.PlanListBeadsRow) map[string]string {
-	byTitle := map[string]string{} // the entries' ids, by what follows the prefix
+func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[string]string {
+	byTitle, titles := map[string]string{}, map[string]string{} // the entries' ids by what follows the prefix, and their titles by id
 	for _, entry := range entries {
+		titles[entry.ID] = entry.Title
 		if entry.ID == "" {
 			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Prefix(), entry.Title)
 		}
 	}
-	newIDs := map[string]string{}
+	byID, newIDs := db.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
 	for _, b := range planned {
-		if i := strings.LastIndex(b.ID, "_"); i > 0 && b.ID == merge.NewID(b.ID[:i], merge.Mark(time.UnixMicro(b.CreatedUs), b.CreatedBy)) {
-			newIDs[b.ID[:i]] = b.ID
+		if id, renamed := merge.FormerID(b.ID, merge.Mark(time.UnixMicro(b.CreatedUs), b.CreatedBy)); renamed {
+			// Two clones may each have added an entry with that id. The title tells which of them the file has kept.
+			if rival := byID[id]; rival == nil || rival.Title != titles[id] && (b.Title == titles[id] || b.AppliedHere && !rival.AppliedHere) {
+				newIDs[id] = b.ID
+			}
 		} else if id := byTitle[b.ID[max(0, strings.LastIndex(b.ID, "-")):]]; id != "" && newIDs[id] != id {
 			newIDs[id] = b.ID
 		}
@@ -89,8 +90,25 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*db.PlanListBeadsRow) m
 	return newIDs
 }
 
-// applyDraft creates the plan's i-th bead, or gives it what changed in its entry since the last.
-func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry) error {
+// returned gives the beads that no file here has withdrawn. If one is withdrawn, that came with the repository, and
+// the plan is no older than that: an entry that it has is back. A bd file beside the plan that is behind says otherwise.
+func (p *planner) returned(planned []*plannedBead) map[string]bool {
+	returned := map[string]bool{}
+	for _, b := range planned {
+		returned[b.ID] = !b.WithdrawnHere
+	}
+	if p.issues != nil {
+		deferred := map[string]bool{}
+		for _, line := range p.issues.Beads {
+			deferred[line.ID] = deferred[line.ID] || line.Status == bead.Deferred
+		}
+		maps.DeleteFunc(returned, func(id string, _ bool) bool { return !deferred[id] })
+	}
+	return returned
+}
+
+// applyDraft creates the plan's i-th bead, or revises it.
+func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, returned bool) error {
 	// A microsecond apart, so that beads of one priority are dispatched in the plan's order.
 	planned, err := d.Build(p.actor, p.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
@@ -104,39 +122,50 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry) error {
 	c := p.taken[d.ID]
 	switch {
 	case c == nil:
-		p.add(planned, d, "beads", i).Plan = p.source.File()
+		p.add(planned, d, "beads", i).Plan = p.file.Name
 		p.result.Created = append(p.result.Created, d.ID)
 		return nil
 	case c.after.Status == bead.Tombstone:
 		p.result.Warnings.add("%s was deleted, and a plan brings no bead back", d.ID)
 		return nil
 	}
-	was, since, err := p.earlier(c.after, last)
+	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
+	return p.revise(c, &planned, last, returned)
+}
+
+// revise gives a bead what changed in its entry since the last.
+func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, returned bool) error {
+	t := c.after
+	was, since, err := p.earlier(t, last)
 	if err != nil {
 		return err
 	}
-	if last != nil && last.AppliedAt.IsZero() { // The entry is older than stamps.
-		c.touched = c.after.StampEditsOf(&was)
+	switch {
+	case last != nil && last.AppliedAt.IsZero(): // The entry is older than stamps.
+		c.touched = t.StampEditsOf(&was)
+	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
+		c.touched = t.StampEditsOf(planned)
 	}
-	if kept := c.after.Revise(&was, &planned, since); len(kept) > 0 {
-		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", d.ID, strings.Join(kept, ", "))
+	if kept := t.Revise(&was, planned, since); len(kept) > 0 {
+		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", t.ID, strings.Join(kept, ", "))
 	}
-	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
-	movedHere := last == nil && c.after.Plan != "" && c.after.Plan != p.source.File() // from another plan
-	if movedHere && c.before.Title != c.after.Title {
-		p.result.Warnings.add("%s was planned by %s, as %q; if this entry is for other work, give it another id", d.ID, c.after.Plan, c.before.Title)
+	adopted := last == nil && !p.owns(t)
+	if adopted && c.before.Title != t.Title {
+		p.result.Warnings.add("%s was there already, as %q; if this entry is for other work, give it another id", t.ID, c.before.Title)
 	}
-	switch changed := c.before.Fields().Differing(c.after.Fields()); {
-	case (movedHere || last != nil && last.Withdrawn) && c.after.Restore(&planned):
-		if movedHere {
-			c.after.Plan = p.source.File()
-		}
-		p.result.Restored = append(p.result.Restored, d.ID)
+	changed := c.before.Fields().Differing(t.Fields())
+	restored := (adopted || returned || last != nil && last.Withdrawn) && t.Restore(planned)
+	if p.owns(t) || adopted && restored {
+		t.Plan = p.file.Name
+	}
+	switch {
+	case restored:
+		p.result.Restored = append(p.result.Restored, t.ID)
 	case len(changed) == 0:
 		p.result.Unchanged++
 	default:
-		p.result.Updated = append(p.result.Updated, d.ID)
-		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: d.ID, Title: c.after.Title, Reason: strings.Join(db.Map(changed, bead.FieldWords), ", ")})
+		p.result.Updated = append(p.result.Updated, t.ID)
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(db.Map(changed, bead.FieldWords), ", ")})
 	}
 	return nil
 }
@@ -147,7 +176,7 @@ func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, sinc
 	switch {
 	case last != nil:
 		since, err = last.AppliedAt, json.Unmarshal(last.Entry, &draft)
-	case t.Plan == p.source.File(): // It was made from this file elsewhere, and its stamps show what has been edited since.
+	case p.owns(t): // It was made from this file elsewhere, and its stamps show what has been edited since.
 		return t.Clone().Bead, since, nil
 	}
 	was, buildErr := draft.Build(p.actor, p.Now)
@@ -156,11 +185,11 @@ func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, sinc
 
 // withdrawOthers withdraws the beads that are not among ids, and that the plan's file last applied. So it does with
 // those that the file planned on another controller: they came with the bd file, which is as old as the plan beside it.
-func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*db.PlanListBeadsRow) error {
-	if p.source == "" {
+func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*plannedBead) error {
+	if p.file.Source == "" {
 		return nil
 	}
-	gone, err := p.Tx.PlanEntryWithdraw(ctx, p.Project.ID, string(p.source), ids)
+	gone, err := p.Tx.PlanEntryWithdraw(ctx, p.Project.ID, p.file.Source, ids)
 	if err != nil {
 		return err
 	}
@@ -181,8 +210,8 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*d
 	}
 	movedTo := map[string]string{} // by id: another plan that has it
 	for _, other := range others {
-		if file := bead.PlanSource(other.Source).File(); other.Source != "" && file != p.source.File() {
-			movedTo[other.BeadID] = file
+		if other.File != "" && other.File != p.file.Name && other.File != p.formerName {
+			movedTo[other.BeadID] = other.File
 		}
 	}
 	slices.Sort(gone)
@@ -193,7 +222,7 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*d
 	}
 	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.get(id).Withdrawable() }); len(elsewhere) > 0 {
 		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
-			p.source.File(), problem.Few(elsewhere))
+			p.file.Name, problem.Few(elsewhere))
 	}
 	return nil
 }
@@ -201,14 +230,14 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*d
 func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
 	switch {
 	case movedTo != "":
-		if t.Plan == p.source.File() {
+		if p.owns(t) {
 			t.Plan = movedTo
 		}
-	case !t.Withdrawable():
+	case t.Plan != "" && !p.owns(t), !t.Withdrawable():
 	case t.Status == bead.InProgress && t.Assignee != "":
 		p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", t.ID, t.Assignee)
 	default:
-		p.note(t, "bead.withdrawn", "it is no longer in "+p.source.File())
+		p.note(t, "bead.withdrawn", "it is no longer in "+p.file.Name)
 		t.Withdraw(p.Now)
 		p.result.Withdrawn = append(p.result.Withdrawn, t.ID)
 	}

@@ -3,12 +3,13 @@ package merge
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/beadsfile"
 )
 
-// This file works out what a line with no stamps has changed, from the history of the bead that it is merged with.
+// This file works out what a line has changed where its stamps do not say, from the history of the bead that it is merged with.
 
 // ownFields are in Heddle's part of a line, so a line without that says nothing of them.
 var ownFields = []string{bead.FieldOutput, bead.FieldHold, bead.FieldOrigin, bead.FieldPlan}
@@ -118,4 +119,32 @@ func (m *merger) sharesBase(line *side, file []*side) bool {
 		}
 	}
 	return true
+}
+
+// inferUndoing stamps the fields that a line has set back, by hand, to the values in its stamps. The line itself cannot show that.
+// It was made from one whose edit is known here if it has a part of that edit, or if it was touched and shows no edit at all.
+func (m *merger) inferUndoing(line *side) {
+	ours := m.merged
+	if line.StampedAt.IsZero() || sameMoment(line.UpdatedAt, line.StampedAt) {
+		return
+	}
+	isEarlierEdit := func(stamp bead.Stamp) bool {
+		return stamp.ByHand && stamp.At.After(line.StampedAt) && stamp.At.Before(line.UpdatedAt)
+	}
+	var edit time.Time
+	for name, stamp := range ours.Stamps.Fields {
+		shared := slices.Contains(line.edited, name) && stamp.Value == line.Stamps.Of(name).Value
+		if isEarlierEdit(stamp) && (shared || len(line.edited) == 0) && stamp.At.After(edit) {
+			edit = stamp.At
+		}
+	}
+	for _, name := range ours.fields.Differing(line.fields) {
+		stamp, value := ours.Stamps.Of(name), line.Stamps.Of(name).Value
+		mayBeUnheardOf := isComment(name) && len(line.edited) > 0 || beadsfile.DroppedByBd(name) && line.fields[name] == ""
+		if isEarlierEdit(stamp) && stamp.At.Equal(edit) && stamp.Had(value) && !mayBeUnheardOf {
+			undone := stamp.Next(value, line.UpdatedAt)
+			undone.ByHand, line.stale = true, true
+			line.Stamps.Set(name, undone)
+		}
+	}
 }

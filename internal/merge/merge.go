@@ -34,6 +34,8 @@ type side struct {
 	fields bead.Fields
 	// stale is true if Source must be written again before it can stand for the version.
 	stale bool
+	// edited are the fields that were changed by hand, after its stamps were written.
+	edited []string
 	// silent are the fields on which the version has nothing to say, whatever their values.
 	silent map[string]bool
 }
@@ -74,7 +76,9 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 		}
 	}
 	for _, line := range rest {
-		if !line.Stamped {
+		if line.Stamped {
+			m.inferUndoing(line)
+		} else {
 			m.inferStamps(line, sides)
 		}
 		m.add(line)
@@ -108,7 +112,17 @@ func readLine(line Version) *side {
 	s.Stamps, s.UpdatedAt = s.Stamps.Clone(), s.UpdatedAt.Truncate(time.Microsecond)
 	if s.Stamped {
 		maps.DeleteFunc(s.Stamps.Fields, func(name string, _ bead.Stamp) bool { return beadsfile.DroppedByBd(name) && s.fields[name] == "" })
-		s.stale = s.Stamps.Notice(s.fields, s.UpdatedAt)
+		if s.Status.Live() && s.Stamps.Of(bead.FieldClosed).Value != bead.DigestOf("") { // It was reopened, perhaps by its status alone.
+			s.CloseReason = ""
+			s.fields = s.Fields()
+		}
+		s.edited = s.Stamps.Notice(s.fields, s.UpdatedAt)
+		for _, name := range s.edited {
+			stamp := s.Stamps.Of(name)
+			stamp.ByHand = true
+			s.Stamps.Set(name, stamp)
+		}
+		s.stale = len(s.edited) > 0
 	} else {
 		s.Stamps.StartFrom(s.fields)
 	}

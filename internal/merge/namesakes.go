@@ -24,6 +24,9 @@ func NewID(id, mark string) string {
 	return strings.ToValidUTF8(id[:min(len(id), bead.MaxIDBytes-len(mark)-1)], "") + "_" + mark
 }
 
+// FormerID undoes NewID, if the id is one that it gave to the bead with this mark.
+func FormerID(id, mark string) (former string, renamed bool) { return strings.CutSuffix(id, "_"+mark) }
+
 // Namesake is one of the beads that have the same id.
 type Namesake struct {
 	ID       string // the one that it keeps, or gets
@@ -56,13 +59,18 @@ func anonymous(v *Version) bool {
 	return v.CreatedAt.IsZero() || v.Status == bead.Tombstone && !v.Stamped
 }
 
-// SameCreation reports whether two versions say that they were created together. bd keeps only whole seconds.
-func SameCreation(a, b beadsfile.Line) bool {
-	gap, precision := a.CreatedAt.Sub(b.CreatedAt).Abs(), time.Microsecond
-	if a.CreatedAt.Nanosecond() == 0 || b.CreatedAt.Nanosecond() == 0 {
+// sameMoment allows for bd, which keeps only whole seconds.
+func sameMoment(a, b time.Time) bool {
+	precision := time.Microsecond
+	if a.Nanosecond() == 0 || b.Nanosecond() == 0 {
 		precision = time.Second
 	}
-	return gap < precision && (a.CreatedBy == b.CreatedBy || a.CreatedBy == "" || b.CreatedBy == "")
+	return a.Sub(b).Abs() < precision
+}
+
+// SameCreation reports whether two versions say that they were created together.
+func SameCreation(a, b beadsfile.Line) bool {
+	return sameMoment(a.CreatedAt, b.CreatedAt) && (a.CreatedBy == b.CreatedBy || a.CreatedBy == "" || b.CreatedBy == "")
 }
 
 var childID = regexp.MustCompile(`\.\d+$`)
@@ -76,9 +84,7 @@ func sameBead(a, b *Version) bool {
 	switch {
 	case anonymous(a) || anonymous(b) || createdTogether(a, b):
 		return true
-	case a.Plan != "" && a.Plan == b.Plan: // Each controller made it from the plan.
-		return true
-	case !a.Stamped || !b.Stamped || a.Plan+b.Plan != "":
+	case !a.Stamped || !b.Stamped || a.Plan+b.Plan != "": // Each controller may have made it from a plan.
 		return haveShared(a, b, bead.FieldTitle)
 	case childID.MatchString(a.ID): // Each took the next number.
 		return false

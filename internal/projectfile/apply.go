@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/gitrepo"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -34,6 +36,23 @@ func (p *Project) Source() string {
 	return host + ":" + filepath.Join(dir, filepath.Base(p.Path))
 }
 
+// describe says what the plan's file is called in every clone, and what its history is. Where git cannot tell,
+// the plan goes without: the controller then knows only what this very copy has applied.
+func (p *Project) describe(ctx context.Context) (file client.PlanFile) {
+	const commits = 1000
+	name := filepath.Base(p.Path)
+	if repo, _ := gitrepo.Open(ctx, p.Dir); repo != nil {
+		file.Name = path.Join(repo.Subfolder, name)
+		file.Version, _ = repo.Version(ctx, name)
+		file.Earlier, _ = repo.Versions(ctx, name, commits)
+	} else if folder, err := NearestFolder(); err == nil && name != Name {
+		if within, inside := strings.CutPrefix(filepath.Join(p.Dir, name), folder+string(filepath.Separator)); inside {
+			file.Name = filepath.ToSlash(within)
+		}
+	}
+	return file
+}
+
 // Apply stores a plan that came from Plan under p.Name, all or nothing, and
 // creates the project if need be. A refusal names the file and the line.
 //
@@ -41,7 +60,7 @@ func (p *Project) Source() string {
 // unless the file says which, and a token that may not change settings applies
 // the rest, with a warning.
 func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Plan) (client.PlanResult, error) {
-	plan.Source = p.Source()
+	plan.Source, plan.File = p.Source(), p.describe(ctx)
 	current, err := api.GetProjectWithResponse(ctx, p.Name)
 	if err != nil && client.Code(err) != "project_not_found" {
 		return client.PlanResult{}, err
