@@ -74,15 +74,6 @@ func FindProject() (string, error) {
 	return "", ErrNoProject
 }
 
-// Nearest returns the file of that name in NearestFolder.
-func Nearest(name string) (path string, found bool) {
-	dir, err := NearestFolder()
-	if path = filepath.Join(dir, name); err != nil || !exists(path) {
-		return "", false
-	}
-	return path, true
-}
-
 // LoadNearest loads the file that FindProject finds.
 func LoadNearest() (*Project, error) {
 	path, err := FindProject()
