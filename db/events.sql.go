@@ -229,38 +229,6 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventL
 	return items, nil
 }
 
-const eventListByMachines = `-- name: EventListByMachines :many
-SELECT DISTINCT e.bead_id, batch.at FROM unnest($1::text[]) AS k (id)
-JOIN events e ON e.bead_id = k.id AND e.bead_id <> '' JOIN event_batches batch ON batch.id = e.batch_id
-WHERE batch.project = $2 AND e.actor ~ $3::text
-`
-
-type EventListByMachinesRow struct {
-	BeadID string
-	At     time.Time
-}
-
-// When a worker or Heddle itself changed each of the beads.
-func (q *Queries) EventListByMachines(ctx context.Context, iDs []string, project string, actors string) ([]*EventListByMachinesRow, error) {
-	rows, err := q.db.Query(ctx, eventListByMachines, iDs, project, actors)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*EventListByMachinesRow
-	for rows.Next() {
-		var i EventListByMachinesRow
-		if err := rows.Scan(&i.BeadID, &i.At); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const eventListOfBead = `-- name: EventListOfBead :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
        events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
@@ -323,6 +291,38 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 			&i.RunID,
 			&i.Replaced,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const eventListTimesByActors = `-- name: EventListTimesByActors :many
+SELECT DISTINCT e.bead_id, batch.at FROM unnest($1::text[]) AS k (id)
+JOIN events e ON e.bead_id = k.id AND e.bead_id <> '' JOIN event_batches batch ON batch.id = e.batch_id
+WHERE batch.project = $2 AND e.actor ~ $3::text
+`
+
+type EventListTimesByActorsRow struct {
+	BeadID string
+	At     time.Time
+}
+
+// When an actor whose name matches the pattern changed each of the beads.
+func (q *Queries) EventListTimesByActors(ctx context.Context, iDs []string, project string, actors string) ([]*EventListTimesByActorsRow, error) {
+	rows, err := q.db.Query(ctx, eventListTimesByActors, iDs, project, actors)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EventListTimesByActorsRow
+	for rows.Next() {
+		var i EventListTimesByActorsRow
+		if err := rows.Scan(&i.BeadID, &i.At); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -66,8 +66,8 @@ LIMIT @page_size::int;
 WITH gone AS (DELETE FROM event_batches WHERE project = @project AND project <> '' RETURNING id)
 DELETE FROM events WHERE batch_id IN (SELECT id FROM gone);
 
--- When a worker or Heddle itself changed each of the beads.
--- name: EventListByMachines :many
+-- When an actor whose name matches the pattern changed each of the beads.
+-- name: EventListTimesByActors :many
 SELECT DISTINCT e.bead_id, batch.at FROM unnest(@ids::text[]) AS k (id)
 JOIN events e ON e.bead_id = k.id AND e.bead_id <> '' JOIN event_batches batch ON batch.id = e.batch_id
 WHERE batch.project = @project AND e.actor ~ @actors::text;

@@ -186,6 +186,9 @@ func commentNames(comments []Comment) []string {
 // KeyField names the field for a key of a JSON object. PostgreSQL stores no NUL.
 func KeyField(kind, key string) string { return kind + strings.ReplaceAll(key, "\x00", "\uFFFD") }
 
+// Fields takes the bead apart, without its output, hold and lineage.
+func (b *Bead) Fields() Fields { return (&Tracked{Bead: *b}).Fields() }
+
 // Fields takes the bead apart.
 func (t *Tracked) Fields() Fields {
 	fields := make(Fields, 8+len(t.Labels)+len(t.Edges)+len(t.Comments))

@@ -35,7 +35,7 @@ func (f PlanFile) Follows(version string) bool {
 // been edited since: the plan is then only catching up. Those fields are returned.
 func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
 	planned := &Tracked{Bead: *now}
-	earlier, wanted, current := (&Tracked{Bead: *was}).Fields(), planned.Fields(), t.Fields()
+	earlier, wanted, current := was.Fields(), planned.Fields(), t.Fields()
 	t.Take(planned, slices.DeleteFunc(earlier.Differing(wanted), func(name string) bool {
 		switch stamp := t.Stamps.Of(name); {
 		case current[name] == wanted[name], name == FieldStatus, name == FieldClosed:
@@ -58,7 +58,7 @@ func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
 // StampEditsOf stamps the fields that were edited away from a plan's entry before stamps
 // were kept, so that other controllers keep those edits too. It reports whether there were any.
 func (t *Tracked) StampEditsOf(planned *Bead) (found bool) {
-	wanted, current := (&Tracked{Bead: *planned}).Fields(), t.Fields()
+	wanted, current := planned.Fields(), t.Fields()
 	t.Stamps = t.Stamps.Clone()
 	for name, value := range wanted {
 		if entry := (Stamp{Value: DigestOf(value)}); name != FieldStatus && current[name] != value && !t.Stamps.Of(name).Changed() {

@@ -93,24 +93,24 @@ func (e *Edit) replace(ctx context.Context, old *oldProject, result *Applied) er
 	return err
 }
 
-// machines matches the names that workers and Heddle itself act under.
-var machines = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
+// automatedActors matches the names that workers and Heddle itself act under.
+var automatedActors = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
 
-// contents lists the project's beads, their fields and its memories. With onlyPeoples, it leaves out the
-// fields that no person gave a bead here: those from its line or its plan, and what running it did.
-func (v *View) contents(ctx context.Context, onlyPeoples bool) (contents []content, err error) {
+// contents lists the project's beads, their fields and its memories. With skipReproducible, it leaves out
+// the fields that starting over would bring back: those from a line or a plan, and what running a bead did.
+func (v *View) contents(ctx context.Context, skipReproducible bool) (contents []content, err error) {
 	if err := v.walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
 		if err := v.loadComments(ctx, beads); err != nil {
 			return err
 		}
-		var others map[contentKey]bool
-		if onlyPeoples {
-			if others, err = v.fieldsOfNoPerson(ctx, beads); err != nil {
+		var reproducible map[contentKey]bool
+		if skipReproducible {
+			if reproducible, err = v.reproducibleFields(ctx, beads); err != nil {
 				return err
 			}
 		}
 		for _, t := range beads {
-			contents = append(contents, slices.DeleteFunc(contentsOf(t), func(c content) bool { return others[c.key] })...)
+			contents = append(contents, slices.DeleteFunc(contentsOf(t), func(c content) bool { return reproducible[c.key] })...)
 		}
 		return nil
 	}); err != nil {
@@ -128,13 +128,13 @@ func keyOf(id, field, value string) contentKey { return contentKey{id, field, be
 
 func contentsOf(t *bead.Tracked) []content {
 	note := func(what string) dispatch.Note { return dispatch.Note{ID: t.ID, Title: t.Title, Reason: what} }
-	fields := (&bead.Tracked{Bead: t.Bead}).Fields()
+	fields := t.Bead.Fields()
 	if t.Status == bead.Tombstone {
 		return []content{{keyOf(t.ID, bead.FieldStatus, fields[bead.FieldStatus]), note("its deletion")}}
 	}
 	contents := []content{{contentKey{id: t.ID}, note("the bead")}}
 	for _, c := range t.Comments {
-		if !machines.MatchString(c.Author) {
+		if !automatedActors.MatchString(c.Author) {
 			contents = append(contents, content{keyOf(t.ID, bead.CommentField+c.Author, c.Text), note("a comment by " + c.Author)})
 		}
 	}
@@ -150,8 +150,8 @@ func contentsOf(t *bead.Tracked) []content {
 	return contents
 }
 
-// fieldsOfNoPerson gives the keys of the beads' fields that came from a line or a plan, or that a worker or Heddle changed.
-func (v *View) fieldsOfNoPerson(ctx context.Context, beads []*bead.Tracked) (map[contentKey]bool, error) {
+// reproducibleFields gives the keys of the beads' fields that came from a line or a plan, or that a worker or Heddle changed.
+func (v *View) reproducibleFields(ctx context.Context, beads []*bead.Tracked) (map[contentKey]bool, error) {
 	ids, keys := idsOf(beads), map[contentKey]bool{}
 	add := func(id string, fields bead.Fields) {
 		for name, value := range fields {
@@ -160,7 +160,7 @@ func (v *View) fieldsOfNoPerson(ctx context.Context, beads []*bead.Tracked) (map
 	}
 	lines, linesErr := v.Tx.BeadLineGet(ctx, v.Project.ID, ids)
 	entries, entriesErr := v.Tx.PlanEntryListOfBeads(ctx, v.Project.ID, ids)
-	changes, err := v.Tx.EventListByMachines(ctx, ids, v.Project.Name, machines.String())
+	changes, err := v.Tx.EventListTimesByActors(ctx, ids, v.Project.Name, automatedActors.String())
 	if err := cmp.Or(linesErr, entriesErr, err); err != nil {
 		return nil, err
 	}
@@ -170,9 +170,9 @@ func (v *View) fieldsOfNoPerson(ctx context.Context, beads []*bead.Tracked) (map
 	}
 	for _, row := range entries {
 		var draft bead.Draft
-		_ = json.Unmarshal(row.Entry, &draft) // So was this.
+		_ = json.Unmarshal(row.Entry, &draft) // It was checked when it was stored.
 		planned, _ := draft.Build("", v.Now)
-		add(row.BeadID, (&bead.Tracked{Bead: planned}).Fields())
+		add(row.BeadID, planned.Fields())
 	}
 	for _, t := range beads { // The start and the success of an attempt leave no stamp.
 		if status := t.Fields()[bead.FieldStatus]; t.Status == bead.Open || t.Stamps.Of(bead.FieldStatus).Value != bead.DigestOf(status) {

@@ -41,11 +41,11 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 		return err
 	}
 	applied := db.Index(rows, func(r *planEntry) string { return r.BeadID })
-	returned := p.returned(planned)
+	restorable := p.restorable(planned)
 	changed := db.PlanEntryPutParams{ProjectID: p.Project.ID, Source: p.file.Source, Now: p.Now}
 	for i := range drafts {
 		last := applied[ids[i]]
-		if err := p.applyDraft(&drafts[i], i, last, returned[ids[i]]); err != nil {
+		if err := p.applyDraft(&drafts[i], i, last, restorable[ids[i]]); err != nil {
 			return problem.Under(err, "beads", i)
 		}
 		entry, err := json.Marshal(&drafts[i])
@@ -66,8 +66,8 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	return cmp.Or(p.record(ctx), p.Flush(ctx))
 }
 
-// newIDs gives the ids of the planned beads that do not have their entries'. One may have lost
-// its id to an older bead. One that is known by its title may have been made under another prefix.
+// newIDs maps an entry's id to its bead's, where the two differ. The bead may have been renamed because an older
+// one had its id, or, if the entry is known by its title, it may have been made under another prefix.
 func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[string]string {
 	byTitle, titles := map[string]string{}, map[string]string{} // the entries' ids by what follows the prefix, and their titles by id
 	for _, entry := range entries {
@@ -90,25 +90,25 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[strin
 	return newIDs
 }
 
-// returned gives the beads that no file here has withdrawn. If one is withdrawn, that came with the repository, and
-// the plan is no older than that: an entry that it has is back. A bd file beside the plan that is behind says otherwise.
-func (p *planner) returned(planned []*plannedBead) map[string]bool {
-	returned := map[string]bool{}
+// restorable gives the beads that an entry may bring back although this copy did not withdraw them. If no file here withdrew
+// one, its withdrawal came with the repository, and the plan is at least as new. That does not hold if the bd file beside the plan is older.
+func (p *planner) restorable(planned []*plannedBead) map[string]bool {
+	restorable := map[string]bool{}
 	for _, b := range planned {
-		returned[b.ID] = !b.WithdrawnHere
+		restorable[b.ID] = !b.WithdrawnHere
 	}
 	if p.issues != nil {
 		deferred := map[string]bool{}
 		for _, line := range p.issues.Beads {
 			deferred[line.ID] = deferred[line.ID] || line.Status == bead.Deferred
 		}
-		maps.DeleteFunc(returned, func(id string, _ bool) bool { return !deferred[id] })
+		maps.DeleteFunc(restorable, func(id string, _ bool) bool { return !deferred[id] })
 	}
-	return returned
+	return restorable
 }
 
 // applyDraft creates the plan's i-th bead, or revises it.
-func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, returned bool) error {
+func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
 	// A microsecond apart, so that beads of one priority are dispatched in the plan's order.
 	planned, err := d.Build(p.actor, p.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
@@ -130,11 +130,11 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, returned boo
 		return nil
 	}
 	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
-	return p.revise(c, &planned, last, returned)
+	return p.revise(c, &planned, last, restorable)
 }
 
 // revise gives a bead what changed in its entry since the last.
-func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, returned bool) error {
+func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restorable bool) error {
 	t := c.after
 	was, since, err := p.earlier(t, last)
 	if err != nil {
@@ -154,7 +154,7 @@ func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, returne
 		p.result.Warnings.add("%s was there already, as %q; if this entry is for other work, give it another id", t.ID, c.before.Title)
 	}
 	changed := c.before.Fields().Differing(t.Fields())
-	restored := (adopted || returned || last != nil && last.Withdrawn) && t.Restore(planned)
+	restored := (adopted || restorable || last != nil && last.Withdrawn) && t.Restore(planned)
 	if p.owns(t) || adopted && restored {
 		t.Plan = p.file.Name
 	}

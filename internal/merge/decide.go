@@ -41,7 +41,7 @@ func (c Conflict) String() string {
 
 // decide gives the side whose value a field takes, and the field's stamp.
 func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
-	if line.silent[name] {
+	if line.ignored[name] {
 		return ours, ours.Stamps.Of(name)
 	}
 	winner, loser := ours, line

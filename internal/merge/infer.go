@@ -16,43 +16,43 @@ var ownFields = []string{bead.FieldOutput, bead.FieldHold, bead.FieldOrigin, bea
 
 func isComment(name string) bool { return strings.HasPrefix(name, bead.CommentField) }
 
-// inferStamps stamps the fields that the line has changed, and silences those in which it is only out of date.
+// inferStamps stamps the fields that the line has changed, and ignores those in which it is only out of date.
 // Any other is left with no common base. file has all the bead's lines.
 func (m *merger) inferStamps(line *side, file []*side) {
-	ours, last := m.merged, m.lastPlain
-	followsLast, sharesBase := m.followsLastPlain(line), m.sharesBase(line, file)
+	ours, last := m.merged, m.lastUnstamped
+	followsLast, sharesBase := m.followsLastUnstamped(line), m.sharesBase(line, file)
 	older := line.UpdatedAt.Before(ours.Stamps.Since)
 	// Only an edit of a closed bead's line leaves it live and with the time of its close.
 	reopened := line.Status.Live() && !line.ClosedAt.IsZero() && ours.Status == bead.Closed && line.UpdatedAt.After(ours.UpdatedAt)
 	// Only the bead's own line, with its stamps removed, has the very microsecond that Heddle gave that.
 	stripped := ours.Stamped && len(file) == 1 && line.UpdatedAt.Equal(ours.UpdatedAt) && line.UpdatedAt.Nanosecond() != 0 &&
 		line.UpdatedAt.After(ours.Stamps.Since)
-	line.silent = map[string]bool{}
+	line.ignored = map[string]bool{}
 	for _, name := range ours.fields.Differing(line.fields) {
 		stamp, value := ours.Stamps.Of(name), line.Stamps.Of(name).Value
 		switch {
 		case slices.Contains(ownFields, name), beadsfile.DroppedByBd(name) && line.fields[name] == "":
-			line.silent[name] = true
+			line.ignored[name] = true
 		case stripped, reopened && (name == bead.FieldStatus || name == bead.FieldClosed):
 			line.Stamps.Set(name, stamp.Next(value, line.UpdatedAt))
 		case followsLast && line.fields[name] == last.fields[name]:
-			line.silent[name] = true
+			line.ignored[name] = true
 		case followsLast && ours.fields[name] == last.fields[name]:
 			line.Stamps.Set(name, stamp.Next(value, line.UpdatedAt))
 		case followsLast:
 			line.Stamps.Set(name, last.Stamps.Of(name).Next(value, line.UpdatedAt))
 		case stamp.Had(value), stamp.Changed() && line.fields[name] == "":
-			line.silent[name] = true
+			line.ignored[name] = true
 		case older && len(file) == 1 && !isComment(name): // It is from an old commit, far more often than from another branch.
-			line.silent[name] = true
+			line.ignored[name] = true
 		case stamp.Changed() && !older:
 			line.Stamps.Set(name, bead.Stamp{Value: value, At: line.UpdatedAt})
 		case sharesBase:
 			line.Stamps.Set(name, stamp.Next(value, line.UpdatedAt))
 		}
 	}
-	if line.silent[bead.FieldClosed] && line.Status != bead.Tombstone {
-		line.silent[bead.FieldStatus] = true
+	if line.ignored[bead.FieldClosed] && line.Status != bead.Tombstone {
+		line.ignored[bead.FieldStatus] = true
 	}
 	m.noteDoubts(line, file)
 }
@@ -60,26 +60,26 @@ func (m *merger) inferStamps(line *side, file []*side) {
 // noteDoubts reports where a line may have meant to undo a change, which looks just like not having heard of it. That
 // is likely if the line is the latest and changes nothing else. It matters if it may reopen a bead that bd closed.
 func (m *merger) noteDoubts(line *side, file []*side) {
-	ours, last := m.merged, m.lastPlain
+	ours, last := m.merged, m.lastUnstamped
 	if !line.UpdatedAt.After(ours.UpdatedAt) || len(file) > 1 {
 		return
 	}
 	differing := slices.DeleteFunc(ours.fields.Differing(line.fields), func(name string) bool {
 		return name == bead.FieldClosed || slices.Contains(ownFields, name) || beadsfile.DroppedByBd(name)
 	})
-	changesNothing := !slices.ContainsFunc(differing, func(name string) bool { return !line.silent[name] })
+	changesNothing := !slices.ContainsFunc(differing, func(name string) bool { return !line.ignored[name] })
 	for _, name := range differing {
 		mayReopen := name == bead.FieldStatus && last != nil && ours.fields[name] == last.fields[name]
-		if line.silent[name] && (changesNothing || mayReopen) {
+		if line.ignored[name] && (changesNothing || mayReopen) {
 			m.conflicts = append(m.conflicts, Conflict{Field: name, Kept: ours.fields[name], Lost: line.fields[name], Doubtful: true})
 		}
 	}
 }
 
-// followsLastPlain reports whether the line was made by editing the one that was last imported:
+// followsLastUnstamped reports whether the line was made by editing the one that was last imported:
 // it is later, and has one of the changes that that brought, or differs from it in just one thing.
-func (m *merger) followsLastPlain(line *side) bool {
-	last := m.lastPlain
+func (m *merger) followsLastUnstamped(line *side) bool {
+	last := m.lastUnstamped
 	if last == nil || line.UpdatedAt.Before(last.UpdatedAt) {
 		return false
 	}
@@ -140,8 +140,8 @@ func (m *merger) inferUndoing(line *side) {
 	}
 	for _, name := range ours.fields.Differing(line.fields) {
 		stamp, value := ours.Stamps.Of(name), line.Stamps.Of(name).Value
-		mayBeUnheardOf := isComment(name) && len(line.edited) > 0 || beadsfile.DroppedByBd(name) && line.fields[name] == ""
-		if isEarlierEdit(stamp) && stamp.At.Equal(edit) && stamp.Had(value) && !mayBeUnheardOf {
+		absenceMeansNothing := isComment(name) && len(line.edited) > 0 || beadsfile.DroppedByBd(name) && line.fields[name] == ""
+		if isEarlierEdit(stamp) && stamp.At.Equal(edit) && stamp.Had(value) && !absenceMeansNothing {
 			undone := stamp.Next(value, line.UpdatedAt)
 			undone.ByHand, line.stale = true, true
 			line.Stamps.Set(name, undone)

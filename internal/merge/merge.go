@@ -36,8 +36,8 @@ type side struct {
 	stale bool
 	// edited are the fields that were changed by hand, after its stamps were written.
 	edited []string
-	// silent are the fields on which the version has nothing to say, whatever their values.
-	silent map[string]bool
+	// ignored are the fields in which the version is only out of date, whatever their values.
+	ignored map[string]bool
 }
 
 // Stored is the bead that a controller has.
@@ -72,7 +72,7 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 		}
 		m.merged.Source = stored.Line
 		if last, err := beadsfile.Parse(stored.Source); err == nil && !last.Stamped {
-			m.lastPlain = readLine(last)
+			m.lastUnstamped = readLine(last)
 		}
 	}
 	for _, line := range rest {
@@ -131,9 +131,9 @@ func readLine(line Version) *side {
 
 type merger struct {
 	merged *side
-	// lastPlain is the line that the stored bead was last imported from, if that had no stamps.
-	lastPlain *side
-	conflicts []Conflict
+	// lastUnstamped is the line that the stored bead was last imported from, if that had no stamps.
+	lastUnstamped *side
+	conflicts     []Conflict
 }
 
 // add merges one more line. If it or the bead so far already says all that they come to, that one's line is kept as it is.

@@ -66,6 +66,9 @@ func (f BdConfig) Get(key string) string {
 		return ""
 	}
 	node := cmp.Or(lookUp(f.doc.Content[0], key), &yaml.Node{})
+	if node.Tag == "!!null" {
+		return ""
+	}
 	if node.Kind != yaml.SequenceNode {
 		return node.Value
 	}

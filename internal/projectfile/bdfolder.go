@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/heddle-run/heddle/internal/gitrepo"
 )
 
@@ -33,7 +31,7 @@ type BdFolder struct {
 		DoltMode string `json:"dolt_mode"`
 		Export   string `json:"jsonl_export"`
 	}
-	config map[string]any
+	config BdConfig
 }
 
 // ReadBdFolder reads bd's configuration in a project's folder. The files are
@@ -47,8 +45,8 @@ func ReadBdFolder(dir string) *BdFolder {
 			break
 		}
 	}
-	if text, err := os.ReadFile(f.configPath()); err == nil {
-		_ = yaml.Unmarshal(text, &f.config)
+	if config, err := LoadBdConfig(f.path("")); err == nil {
+		f.config = config
 	}
 	return f
 }
@@ -57,18 +55,8 @@ func (f *BdFolder) path(name string) string { return filepath.Join(f.dir, BeadsD
 
 func (f *BdFolder) configPath() string { return f.path("config.yaml") }
 
-// setting finds a key of config.yaml, where a.b may be written flat or nested.
-func (f *BdFolder) setting(key string) string {
-	value, isFlat := f.config[key].(string)
-	if section, name, dotted := strings.Cut(key, "."); dotted && !isFlat {
-		nested, _ := f.config[section].(map[string]any)
-		value, _ = nested[name].(string)
-	}
-	return value
-}
-
 // Prefix is the prefix of ids that the configuration states, or "".
-func (f *BdFolder) Prefix() string { return strings.TrimSuffix(f.setting("issue-prefix"), "-") }
+func (f *BdFolder) Prefix() string { return strings.TrimSuffix(f.config.Get("issue-prefix"), "-") }
 
 // candidate is a path that the bd file may have.
 type candidate struct {
@@ -80,8 +68,8 @@ type candidate struct {
 // inside the project's folder, or a cloned repository could have sync write anywhere.
 func (f *BdFolder) candidates() (all []candidate) {
 	for _, c := range []candidate{
-		{f.setting("export.path"), f.configPath()},
-		{f.setting("import.path"), f.configPath()},
+		{f.config.Get("export.path"), f.configPath()},
+		{f.config.Get("import.path"), f.configPath()},
 		{f.metadata.Export, f.metadataPath},
 		{"issues.jsonl", ""},
 		{"beads.jsonl", ""},
@@ -173,7 +161,7 @@ func (f *BdFolder) Tracker() (_ Tracker, found bool) {
 		return Tracker{}, false
 	case f.metadataPath != "":
 		return Tracker{f.metadataPath, "belongs to a tracker of bd's"}, true
-	case f.setting("sync.remote") != "", f.setting("sync-branch") != "", f.setting("sync.branch") != "":
+	case f.config.Get("sync.remote") != "", f.config.Get("sync-branch") != "", f.config.Get("sync.branch") != "":
 		return Tracker{f.configPath(), "says that bd keeps the beads on a remote or a branch"}, true
 	}
 	return Tracker{}, false

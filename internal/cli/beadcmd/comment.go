@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/beadview"
+	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
 // comment makes the command that bd has twice: comment, and comments add.
@@ -70,7 +71,7 @@ func (c commands) comments() *cobra.Command {
 			})
 		}),
 	}
-	alwaysSo(cmd.Flags(), "local-time")
+	console.AcceptBdFlags(cmd.Flags(), "local-time")
 	cmd.AddCommand(c.comment("add"))
 	return cmd
 }

@@ -74,14 +74,6 @@ func synonym(flags *pflag.FlagSet, of, name, short string) {
 	flags.Lookup(name).Hidden = true
 }
 
-// alwaysSo accepts flags of bd's that ask for what Heddle does anyway.
-func alwaysSo(flags *pflag.FlagSet, names ...string) {
-	for _, name := range names {
-		flags.Bool(name, true, "")
-		flags.Lookup(name).Hidden = true
-	}
-}
-
 // choice defines a flag that picks one of options.
 func choice[T any](cmd *cobra.Command, target *T, name, short, usage string, options map[string]T) {
 	names := slices.Sorted(maps.Keys(options))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/cli/console"
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -22,7 +23,7 @@ func pathStep(noun, name string) error {
 // resolve completes, in place, each id that is given and is not external.
 func (s *session) resolve(ids ...*string) error {
 	for _, id := range ids {
-		if id == nil || *id == "" || strings.HasPrefix(*id, "external:") {
+		if id == nil || *id == "" || bead.External(*id) {
 			continue
 		}
 		b, err := s.find(*id)

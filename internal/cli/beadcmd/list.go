@@ -51,7 +51,7 @@ func (c commands) ready() *cobra.Command {
 	leaseFlag(flags, &lease)
 	flags.BoolVar(&explain, "explain", false, "say why each is ready, and what blocks the others")
 	cmd.MarkFlagsMutuallyExclusive("claim", "explain")
-	alwaysSo(flags, "plain")
+	console.AcceptBdFlags(flags, "plain")
 	return cmd
 }
 
@@ -130,7 +130,7 @@ func (c commands) listing(cmd *cobra.Command, limit int, narrow func(q *query, a
 	tree := flags.Bool("tree", false, "put children under their parents")
 	flags.BoolVar(tree, "pretty", false, "")
 	flags.Lookup("pretty").Hidden = true
-	alwaysSo(flags, "flat", "no-pager")
+	console.AcceptBdFlags(flags, "flat", "no-pager")
 	cmd.RunE = c.reading(func(s *session, args []string) error {
 		if (q.all || draw != nil) && !flags.Changed("limit") {
 			q.limit = 0
@@ -292,6 +292,6 @@ func (c commands) status() *cobra.Command {
 			return s.Result(status, func() { status.Print(s.Console) })
 		}),
 	}
-	alwaysSo(cmd.Flags(), "all", "no-activity")
+	console.AcceptBdFlags(cmd.Flags(), "all", "no-activity")
 	return cmd
 }

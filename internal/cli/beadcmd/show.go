@@ -38,7 +38,7 @@ func (c commands) show() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&short, "short", false, "one line for each")
 	cmd.Flags().BoolVar(&children, "children", false, "show only their children")
-	alwaysSo(cmd.Flags(), "long", "local-time")
+	console.AcceptBdFlags(cmd.Flags(), "long", "local-time")
 	return cmd
 }
 

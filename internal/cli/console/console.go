@@ -57,10 +57,7 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each request on stderr")
 	flags.BoolVar(&c.readOnly, "readonly", false, "refuse to change anything")
 	flags.FuncP("directory", "C", "work as if started in this `folder`", os.Chdir)
-	for _, name := range []string{"sandbox", "no-auto-flush", "no-auto-import", "no-daemon"} {
-		flags.Bool(name, false, "as in bd: sync only when asked, which Heddle always does")
-		flags.Lookup(name).Hidden = true
-	}
+	AcceptBdFlags(flags, "sandbox", "no-auto-flush", "no-auto-import", "no-daemon")
 	flags.Func("format", "as in bd: json is --json", func(form string) error {
 		if c.JSON = strings.EqualFold(form, "json"); !c.JSON {
 			return errors.New("this command's only format is json")

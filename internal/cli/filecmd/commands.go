@@ -11,5 +11,5 @@ import (
 
 // Commands returns them all.
 func Commands(con *console.Console) []*cobra.Command {
-	return []*cobra.Command{initCommand(con), applyCommand(con), skipFlushOutsideProjects(con, syncCommand(con)), importCommand(con), exportCommand(con), projectsCommand(con)}
+	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con), projectsCommand(con)}
 }

@@ -91,10 +91,7 @@ second clone. If bd keeps its beads only in a database, it says how to export th
 	flags.Lookup("remote").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
 	cmd.MarkFlagsMutuallyExclusive("example", "stealth")
-	for _, always := range []string{"from-jsonl", "non-interactive", "skip-hooks", "skip-agents"} { // bd's, for what Heddle does anyway
-		flags.Bool(always, true, "")
-		flags.Lookup(always).Hidden = true
-	}
+	console.AcceptBdFlags(flags, "from-jsonl", "non-interactive", "skip-hooks", "skip-agents")
 	return cmd
 }
 

@@ -25,7 +25,11 @@ git command: commit the file as you would any other.`,
 				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
 			}
 			api, project, err := con.OpenFolderProject(cmd.Context(), con.Writer)
-			if err != nil {
+			// bd's older pre-commit hook flushes in every repository that bd has used, and a failure blocks the commit.
+			if errors.Is(err, console.ErrNoProject) && cmd.Flags().Changed("flush-only") {
+				con.Notef("This folder is no Heddle project, so nothing was flushed; `heddle init` makes it one.\n")
+				return con.Result(projectfile.Synced{}, func() {})
+			} else if err != nil {
 				return err
 			}
 			path := projectfile.FindIssues()
@@ -36,16 +40,8 @@ git command: commit the file as you would any other.`,
 			return con.Result(synced, func() { printSync(con, path, synced) })
 		},
 	}
-	acceptBdsFlags(cmd, "flush-only", "no-pull", "no-push")
+	console.AcceptBdFlags(cmd.Flags(), "flush-only", "no-pull", "no-push")
 	return cmd
-}
-
-// acceptBdsFlags adds, unlisted, the flags of bd's that ask for what the command does anyway.
-func acceptBdsFlags(cmd *cobra.Command, names ...string) {
-	for _, name := range names {
-		cmd.Flags().Bool(name, true, "")
-		cmd.Flags().Lookup(name).Hidden = true
-	}
 }
 
 func importCommand(con *console.Console) *cobra.Command {
@@ -128,7 +124,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "replace this `file`, in one step")
-	acceptBdsFlags(cmd, "all", "include-memories")
+	console.AcceptBdFlags(cmd.Flags(), "all", "include-memories")
 	return cmd
 }
 
