@@ -225,6 +225,24 @@ func TestAnEditByHandMayUndoAnEarlierOneThatIsNotYetSynced(t *testing.T) {
 	}
 }
 
+func TestNoEditOfALineGivesAnApproval(t *testing.T) {
+	a := start(t)
+	a.load(`{"id":"x","title":"X","status":"blocked","updated_at":"2020-01-01T00:00:00Z",` +
+		`"metadata":{"heddle":{"hold":{"kind":"approval","reason":"filed by a worker"},"stamps":{}}}}`).OK()
+	edit := edited(regexp.MustCompile(`"hold":\{[^}]*\},`).ReplaceAllString(a.lineOfX(), ""), `"status": "open"`)
+	a.load(edit).OK()
+	a.Get(a.bead("x")).Has("status", "open", "hold.kind", "approval")
+
+	// A controller that has seen only the edit cannot know of the hold, and gets it back.
+	b := open(t, a.Cluster, "b")
+	b.load(edit).OK()
+	exchange(a, b)
+	b.Get(b.bead("x")).Has("hold.kind", "approval")
+	b.Post(b.bead("x")+"/approve", nil).OK()
+	exchange(a, b)
+	a.Get(a.root+"/ready?dispatchable=true").Has("items.#.id", []string{"x"})
+}
+
 func TestALineWhoseStampsWereRemovedIsStillCompared(t *testing.T) {
 	p := start(t, `x "priority": 0`)
 	p.Patch(p.bead("x"), `{"priority": 1}`).OK()

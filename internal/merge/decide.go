@@ -44,6 +44,11 @@ func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
 	if line.ignored[name] {
 		return ours, ours.Stamps.Of(name)
 	}
+	// Only an approval ends the wait for one. The hold is stamped anew, so that it comes back wherever the edit was taken.
+	if stamp := line.Stamps.Of(name); name == bead.FieldHold && stamp.ByHand && ours.Hold.Kind == bead.HoldApproval && line.Hold.Kind != bead.HoldApproval {
+		own := ours.Stamps.Of(name)
+		return ours, stamp.Next(own.Value, own.At).Over(own)
+	}
 	winner, loser := ours, line
 	if prefer(name, line, ours) {
 		winner, loser = line, ours
