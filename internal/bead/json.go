@@ -7,6 +7,15 @@ import (
 	"strings"
 )
 
+// EncodeJSON returns a value as JSON, leaving <, > and & readable in a diff.
+func EncodeJSON(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Only strings, checked times and valid JSON come here.
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
 // CanonicalJSON returns one spelling for all spellings of a value, or nil if source is not JSON.
 func CanonicalJSON(source []byte) []byte {
 	var value any

@@ -1,7 +1,6 @@
 package bead
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 
@@ -27,11 +26,7 @@ func objectOf(m map[string]json.RawMessage) json.RawMessage {
 	if len(m) == 0 {
 		return nil
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(m) // Each member was read as JSON.
-	return bytes.TrimSpace(text.Bytes())
+	return json.RawMessage(EncodeJSON(m))
 }
 
 // EditMetadata sets the keys that an object has, and removes the others named.

@@ -88,7 +88,7 @@ func (p *patch) text(name, was, is string) {
 	case "":
 		p.set(name, "")
 	default:
-		p.set(name, encode(is))
+		p.set(name, bead.EncodeJSON(is))
 	}
 }
 
@@ -98,7 +98,7 @@ func (p *patch) time(name string, was, is time.Time) {
 	case is.IsZero():
 		p.set(name, "")
 	default:
-		p.set(name, encode(is.UTC().Format(time.RFC3339Nano)))
+		p.set(name, bead.EncodeJSON(is.UTC().Format(time.RFC3339Nano)))
 	}
 }
 
@@ -121,7 +121,7 @@ func (p *patch) holder(id string) {
 		items := elements(p.get(list))
 		for i, raw := range items {
 			if item := parseObject(nil, raw); item.get("issue_id") != "" {
-				item.set("issue_id", encode(id), nil)
+				item.set("issue_id", bead.EncodeJSON(id), nil)
 				items[i] = item.String()
 			}
 		}
@@ -193,7 +193,7 @@ func (p *patch) labels(was, is []string) {
 	})
 	for _, label := range is {
 		if !had[label] {
-			items = append(items, encode(label))
+			items = append(items, bead.EncodeJSON(label))
 		}
 	}
 	p.list("labels", items)
@@ -312,8 +312,8 @@ func formatComment(holder string, c bead.Comment) string {
 		p.text("id", "", c.ID)
 	}
 	p.text("issue_id", "", holder)
-	p.set("author", encode(c.Author))
-	p.set("text", encode(c.Text))
+	p.set("author", bead.EncodeJSON(c.Author))
+	p.set("text", bead.EncodeJSON(c.Text))
 	p.time("created_at", time.Time{}, c.CreatedAt)
 	return p.String()
 }

@@ -83,8 +83,8 @@ func (o *own) check() error {
 	for name := range o.Stamps {
 		names = append(names, name)
 	}
-	for id, birth := range o.Targets {
-		names = append(names, id, birth)
+	for id, mark := range o.Targets {
+		names = append(names, id, mark)
 	}
 	switch {
 	case o.Output != "" && !json.Valid([]byte(o.Output)):
@@ -126,7 +126,7 @@ func (p *patch) metadata(was, is *Version) {
 	if others != "" && (others[0] != '{' || o.get(bead.ReservedMetadataKey) != "") {
 		ours.Metadata, o = json.RawMessage(others), nil
 	}
-	o.set(bead.ReservedMetadataKey, encode(ours), nil)
+	o.set(bead.ReservedMetadataKey, bead.EncodeJSON(ours), nil)
 	if !SameJSON([]byte(p.get("metadata")), []byte(o.String())) {
 		p.set("metadata", o.String())
 	}

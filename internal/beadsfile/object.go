@@ -100,13 +100,13 @@ func (o *object) set(name, value string, order []string) {
 			}
 		}
 	case !slices.Contains(order, name):
-		*o = append(*o, member{name: name, key: encode(name), value: value})
+		*o = append(*o, member{name: name, key: bead.EncodeJSON(name), value: value})
 	default:
 		before, at := order[:slices.Index(order, name)], len(*o)
 		for at > 0 && !slices.Contains(before, (*o)[at-1].name) {
 			at--
 		}
-		*o = slices.Insert(*o, at, member{name: name, key: encode(name), value: value})
+		*o = slices.Insert(*o, at, member{name: name, key: bead.EncodeJSON(name), value: value})
 	}
 }
 
@@ -137,15 +137,6 @@ func scalar(raw string) (text string, ok bool) {
 	var decoded string
 	err := json.Unmarshal([]byte(raw), &decoded)
 	return strings.ReplaceAll(decoded, "\x00", "\uFFFD"), err == nil
-}
-
-// encode returns a value as JSON, leaving <, > and & readable in a diff.
-func encode(value any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Only strings, checked times and valid JSON come here.
-	return strings.TrimSuffix(out.String(), "\n")
 }
 
 // SameJSON reports whether a and b are the same JSON value, however each is

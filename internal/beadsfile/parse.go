@@ -164,7 +164,7 @@ func whole(raw, prefixes string) (float64, bool) {
 
 // ParsePriority reads a priority as bd's users type it, 1 or P1.
 func ParsePriority(s string) (int, error) {
-	n, ok := whole(encode(s), "Pp")
+	n, ok := whole(bead.EncodeJSON(s), "Pp")
 	if !ok || n < 0 || n > bead.LeastUrgent {
 		return 0, fmt.Errorf("%.40q is no priority: use 0 (the most urgent) to %d, or P0 to P%[2]d", s, bead.LeastUrgent)
 	}
@@ -276,7 +276,7 @@ func (d *decoder) checkEdgeType(t bead.EdgeType) {
 	}
 	for _, s := range edgeSpellings {
 		if problem.Resembles(string(t), s.name) {
-			d.ignore("the edge type", encode(string(t)), fmt.Sprintf("%q, which it seems to mean", s.means))
+			d.ignore("the edge type", bead.EncodeJSON(string(t)), fmt.Sprintf("%q, which it seems to mean", s.means))
 			return
 		}
 	}

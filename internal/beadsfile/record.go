@@ -31,7 +31,7 @@ type Memory struct {
 func (m Memory) Record() Record {
 	return Record{
 		Key:    MemoryPrefix + m.Key,
-		Source: fmt.Appendf(nil, `{"_type":"memory","key":%s,"value":%s,"stamp":%s}`, encode(m.Key), encode(m.Value), encode(m.Stamp)),
+		Source: fmt.Appendf(nil, `{"_type":"memory","key":%s,"value":%s,"stamp":%s}`, bead.EncodeJSON(m.Key), bead.EncodeJSON(m.Value), bead.EncodeJSON(m.Stamp)),
 	}
 }
 
