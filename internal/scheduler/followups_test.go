@@ -145,10 +145,11 @@ func TestRetryHandsAFollowUpThatWasLeftToAPersonToTheWorkers(t *testing.T) {
 	c := start(t, one, "", task("a"))
 	agent := c.Agent("host", 8)
 	a := agent.Begin("a")
-	for id, fields := range map[string]string{
-		"assigned": `"assignee": "ann"`, "labelled": `"labels": ["No-Dispatch", "gt:x", "ui"]`, "decision": `"type": "decision", "labels": ["human"]`,
+	// The order of filing is the order of starting, if one pass finds both retried.
+	for _, filed := range []struct{ id, fields string }{
+		{"assigned", `"assignee": "ann"`}, {"labelled", `"labels": ["No-Dispatch", "gt:x", "ui"]`}, {"decision", `"type": "decision", "labels": ["human"]`},
 	} {
-		c.As(a.Spec.Token).Post(project+"/beads", task(id, fields, `"blocks": ["a"]`)).OK()
+		c.As(a.Spec.Token).Post(project+"/beads", task(filed.id, filed.fields, `"blocks": ["a"]`)).OK()
 	}
 	agent.Sync(a.Exit(0))
 	items := c.Get(inbox).Has(`items.#(beadId=="decision").commands.#`, 2)
