@@ -2321,12 +2321,13 @@ components:
       properties:
         total: {type: integer, description: The sum of the six counts that follow.}
         done: {type: integer}
-        running: {type: integer}
+        running: {type: integer, description: "At the stage `running`: a peer or a claim holds it."}
+        claimed: {type: integer, description: How many of the running ones have no peer.}
         dispatchable: {type: integer}
         retrying: {type: integer, description: Waiting for their next attempt.}
-        failed: {type: integer, description: "Their attempts are spent, or they were canceled."}
-        waiting: {type: integer, description: "Every other live bead: blocked, deferred, claimed by someone, or of a type that is not dispatched."}
-        settled: {type: boolean, description: "No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost."}
+        failed: {type: integer, description: "At the stage `failed`."}
+        waiting: {type: integer, description: "Every other live bead: blocked, deferred, assigned, or of a type that is not dispatched."}
+        settled: {type: boolean, description: "No attempt is running, could be dispatched or awaits a retry, and every peer is gone or lost."}
         stalled: {type: boolean, description: "Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall."}
         attempts: {type: array, items: {$ref: "#/components/schemas/RunningAttempt"}, description: The first 100 peers at work.}
         obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "What holds up work that could otherwise start, or that has been placed."}
@@ -2343,6 +2344,7 @@ components:
         peerId: {type: string}
         agentId: {type: string}
         attempt: {type: integer}
+        kind: {type: string, description: "Of the attempt, such as `work` or `validate`. More kinds may be added."}
         validator: {type: boolean, description: It is an epic's validator.}
         state: {$ref: "#/components/schemas/PeerState"}
         since: {type: string, format: date-time, description: "When it began to run, or else was reserved."}
@@ -2766,7 +2768,7 @@ components:
       type: string
       description: |
         `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
-        `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+        `ready`: as `listReady` has it, but for an epic with open children and a bead that awaits a retry. `done`: closed. `blocked`: every other live bead.
       enum: [failed, blocked, ready, running, done]
 
     StageCounts:
@@ -2945,6 +2947,7 @@ components:
         labels: {type: array, items: {type: string}}
         secrets: {type: array, items: {type: string}, description: Names only.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        features: {type: array, items: {type: string}, description: "What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`."}
         version: {type: string, description: Of its agentd.}
         lastSeen: {type: string, format: date-time, description: When it last reported.}
         drainAt: {type: string, format: date-time, description: When its remaining peers are stopped.}
@@ -3000,6 +3003,11 @@ components:
         labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
         secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: The names of the variables that workers may ask for.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        features:
+          type: array
+          maxItems: 256
+          items: {type: string, maxLength: 255}
+          description: "What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks."
         version: {type: string, maxLength: 255}
       example: {id: lab-3, instance: q2w7xk4m, defaultCapacity: 200, runtimes: [docker], labels: [gpu], secrets: [API_KEY]}
 
@@ -3128,6 +3136,7 @@ components:
         project: {type: string}
         beadId: {type: string}
         attempt: {type: integer, description: From 1. No number is given twice for a bead.}
+        kind: {type: string, description: "Of the attempt, such as `work` or `validate`. More kinds may be added."}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
         runId: {type: string}

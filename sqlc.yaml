@@ -26,16 +26,19 @@ sql:
           - {db_type: timestamptz, go_type: time.Time, nullable: true}
           - {db_type: pg_catalog.timestamptz, go_type: time.Time}
           - {db_type: pg_catalog.timestamptz, go_type: time.Time, nullable: true}
-          - {column: beads.estimated_minutes, go_type: {type: int, pointer: true}}
+          - {column: "bead*.estimated_minutes", go_type: {type: int, pointer: true}}
           - {column: peers.exit_code, go_type: {type: int, pointer: true}}
-          - {column: beads.status, go_type: github.com/heddle-run/heddle/internal/bead.Status}
-          - {column: beads.type, go_type: github.com/heddle-run/heddle/internal/bead.Type}
-          - {column: beads.phase, go_type: github.com/heddle-run/heddle/internal/bead.Phase}
-          - {column: beads.hold_kind, go_type: github.com/heddle-run/heddle/internal/bead.HoldKind}
-          - {column: beads.hosts, go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Hosts, pointer: true}}
-          - {column: beads.stamps, go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Stamps, pointer: true}}
+          - {column: "bead*.status", go_type: github.com/heddle-run/heddle/internal/bead.Status}
+          - {column: "bead*.type", go_type: github.com/heddle-run/heddle/internal/bead.Type}
+          - {column: "bead*.phase", go_type: github.com/heddle-run/heddle/internal/bead.Phase}
+          - {column: "bead*.hold_kind", go_type: github.com/heddle-run/heddle/internal/bead.HoldKind}
+          - {column: "bead*.hosts", go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Hosts, pointer: true}}
+          - {column: "bead*.stamps", go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Stamps, pointer: true}}
           - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Folder, pointer: true}}
-          - {column: beads.filed_by, go_type: github.com/heddle-run/heddle/internal/peer.ID}
+          - {column: "bead*.filed_by", go_type: github.com/heddle-run/heddle/internal/peer.ID}
+          - {column: bead_states.stage, go_type: github.com/heddle-run/heddle/internal/bead.Stage}
+          - {column: peers.kind, go_type: github.com/heddle-run/heddle/internal/attempt.Kind}
+          - {column: queue.kind, go_type: github.com/heddle-run/heddle/internal/attempt.Kind}
           - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/bead.EdgeType}
           - {column: peers.id, go_type: github.com/heddle-run/heddle/internal/peer.ID}
           - {column: "*.peer_id", go_type: github.com/heddle-run/heddle/internal/peer.ID}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/placement"
 )
 
 var (
@@ -55,7 +56,7 @@ func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 4 * time.Second, PingTimeout: 2 * time.Second}
 	l := &link{log: log, http: &http.Client{Transport: transport}, registration: client.Registration{
 		ID: cfg.ID, Instance: rand.Text(), HostID: hostID, Version: heddle.Version(), DefaultCapacity: cfg.Capacity,
-		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts,
+		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts, Features: placement.BuiltIn(),
 	}}
 	for address := range strings.SplitSeq(cfg.URL, ",") {
 		parsed, err := url.Parse(strings.TrimRight(strings.TrimSpace(address), "/"))

@@ -2,9 +2,11 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/placement"
 )
 
 func (s *Server) ListAgents(ctx context.Context, req ListAgentsRequestObject) (ListAgentsResponseObject, error) {
@@ -44,7 +46,8 @@ func agentOf(a fleet.Agent) Agent {
 	return Agent{
 		ID: a.ID, State: state, Enabled: a.Enabled, Capacity: a.Capacity, DefaultCapacity: a.DefaultCapacity,
 		CapacityOverride: orNull(a.CapacityOverride), CapacityPending: a.Ratchet.Pending(), Occupied: a.Occupied,
-		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, BindMounts: a.BindMounts, Version: a.Version,
+		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Version: a.Version,
+		Features: a.Features, BindMounts: slices.Contains(a.Features, string(placement.BindMounts)),
 		LastSeen: a.LastSeen, DrainAt: a.DrainAt, Trouble: a.Trouble,
 	}
 }

@@ -30,7 +30,7 @@ func (s *Server) GetBoard(ctx context.Context, req GetBoardRequestObject) (GetBo
 func (s *Server) GetGraph(ctx context.Context, req GetGraphRequestObject) (GetGraphResponseObject, error) {
 	p := req.Params
 	part, err := s.Graph.Part(ctx, req.Project, graph.Focus{Family: p.Family, Around: p.Around, Depth: cmp.Or(p.Depth, defaultDepth), Limit: cmp.Or(p.Limit, defaultLimit)})
-	edges := db.Map(part.Edges, func(e *db.CardListEdgesRow) GraphEdge {
+	edges := db.Map(part.Edges, func(e *db.EdgeListRow) GraphEdge {
 		return GraphEdge{ID: e.BeadID, Target: e.TargetID, Type: string(e.Type)}
 	})
 	return GetGraph200JSONResponse{Cards: db.Map(part.Cards, cardOf), Edges: edges, Beyond: part.Beyond, Truncated: part.Truncated}, err
@@ -43,8 +43,8 @@ func stageCountsOf(c graph.StageCounts) StageCounts {
 
 func cardOf(c graph.Card) Card {
 	return Card{
-		ID: c.ID, Title: c.Title, Type: c.Type, Status: c.Status, Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
-		Phase: c.Phase, Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,
+		ID: c.ID, Title: c.Title, Type: string(c.Type), Status: string(c.Status), Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
+		Phase: string(c.Phase), Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,
 		StartedAt: c.StartedAt, ClosedAt: c.ClosedAt, RetryAt: c.RetryAt, HeldUntil: c.HeldUntil,
 		Hold: holdOf(bead.Hold{Kind: bead.HoldKind(c.HoldKind), Reason: c.HoldReason, Since: c.HoldSince}, bead.Status(c.Status)),
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
@@ -79,7 +80,7 @@ func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) 
 	p, err := s.Scheduler.Progress(ctx, req.Project, req.Params.Only)
 	return GetProgress200JSONResponse{
 		Total: p.Done + p.Running + p.Dispatchable + p.Retrying + p.Failed + p.Waiting,
-		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting,
+		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting, Claimed: p.Claimed,
 		Settled: p.Settled, Stalled: p.Stalled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
 	}, err
 }
@@ -129,7 +130,7 @@ func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse
 
 func attemptOf(a scheduler.Attempt) RunningAttempt {
 	return RunningAttempt{
-		BeadID: a.BeadID, Title: a.Title, PeerID: a.ID.String(), AgentID: a.AgentID, Attempt: a.Attempt, Validator: a.Validator,
+		BeadID: a.BeadID, Title: a.Title, PeerID: a.ID.String(), AgentID: a.AgentID, Attempt: a.Attempt, Kind: string(a.Kind), Validator: a.Kind == attempt.Validate,
 		State: a.State, Since: cmp.Or(a.RunningAt, a.ReservedAt),
 	}
 }

@@ -314,9 +314,12 @@ type Agent struct {
 	DrainAt time.Time `json:"drainAt,omitempty,omitzero"`
 
 	// Enabled It may get new peers.
-	Enabled bool     `json:"enabled"`
-	ID      string   `json:"id"`
-	Labels  []string `json:"labels"`
+	Enabled bool `json:"enabled"`
+
+	// Features What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`.
+	Features []string `json:"features,omitempty,omitzero"`
+	ID       string   `json:"id"`
+	Labels   []string `json:"labels"`
 
 	// LastSeen When it last reported.
 	LastSeen time.Time `json:"lastSeen"`
@@ -698,7 +701,7 @@ type Card struct {
 	RetryAt  time.Time `json:"retryAt,omitempty,omitzero"`
 
 	// Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
-	// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+	// `ready`: as `listReady` has it, but for an epic with open children and a bead that awaits a retry. `done`: closed. `blocked`: every other live bead.
 	Stage     Stage     `json:"stage"`
 	StartedAt time.Time `json:"startedAt,omitempty,omitzero"`
 	Status    string    `json:"status"`
@@ -1332,6 +1335,9 @@ type Peer struct {
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
 
+	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	Kind string `json:"kind,omitempty,omitzero"`
+
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
@@ -1624,11 +1630,14 @@ type Problem struct {
 // Progress Example: {"attempts":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","peerId":"41","since":"2030-01-31T09:10:01Z","state":"running","title":"Write the server"}],"dispatchable":0,"done":1,"failed":0,"obstacles":[],"retrying":0,"running":1,"settled":false,"total":3,"waiting":1}
 type Progress struct {
 	// Attempts The first 100 peers at work.
-	Attempts     []RunningAttempt `json:"attempts"`
-	Dispatchable int              `json:"dispatchable"`
-	Done         int              `json:"done"`
+	Attempts []RunningAttempt `json:"attempts"`
 
-	// Failed Their attempts are spent, or they were canceled.
+	// Claimed How many of the running ones have no peer.
+	Claimed      int `json:"claimed,omitempty,omitzero"`
+	Dispatchable int `json:"dispatchable"`
+	Done         int `json:"done"`
+
+	// Failed At the stage `failed`.
 	Failed int `json:"failed"`
 
 	// Obstacles What holds up work that could otherwise start, or that has been placed.
@@ -1636,9 +1645,11 @@ type Progress struct {
 
 	// Retrying Waiting for their next attempt.
 	Retrying int `json:"retrying"`
-	Running  int `json:"running"`
 
-	// Settled No bead or validator is running, dispatchable or awaiting a retry, and every peer is gone or lost.
+	// Running At the stage `running`: a peer or a claim holds it.
+	Running int `json:"running"`
+
+	// Settled No attempt is running, could be dispatched or awaits a retry, and every peer is gone or lost.
 	Settled bool `json:"settled"`
 
 	// Stalled Work is left, and none of it can go on until one of the `obstacles` is gone. A full fleet is no stall.
@@ -1647,7 +1658,7 @@ type Progress struct {
 	// Total The sum of the six counts that follow.
 	Total int `json:"total"`
 
-	// Waiting Every other live bead: blocked, deferred, claimed by someone, or of a type that is not dispatched.
+	// Waiting Every other live bead: blocked, deferred, assigned, or of a type that is not dispatched.
 	Waiting int `json:"waiting"`
 }
 
@@ -1698,6 +1709,9 @@ type Registration struct {
 	// BindMounts It allows workers with `mounts`.
 	BindMounts      bool `json:"bindMounts,omitempty,omitzero"`
 	DefaultCapacity int  `json:"defaultCapacity"`
+
+	// Features What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks.
+	Features []string `json:"features,omitempty,omitzero"`
 
 	// HostID Random for each state folder.
 	HostID string `json:"hostId,omitempty,omitzero"`
@@ -1799,7 +1813,10 @@ type RunningAttempt struct {
 	AgentID string `json:"agentId"`
 	Attempt int    `json:"attempt"`
 	BeadID  string `json:"beadId"`
-	PeerID  string `json:"peerId"`
+
+	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	Kind   string `json:"kind,omitempty,omitzero"`
+	PeerID string `json:"peerId"`
 
 	// Since When it began to run, or else was reserved.
 	Since time.Time `json:"since"`
@@ -1858,7 +1875,7 @@ type Span struct {
 }
 
 // Stage `failed`: its attempts are spent, it was canceled, or it is a parked or degraded epic. `running`: a peer or a claim holds it.
-// `ready`: as `listReady` has it, but for an epic with open children. `done`: closed. `blocked`: every other live bead.
+// `ready`: as `listReady` has it, but for an epic with open children and a bead that awaits a retry. `done`: closed. `blocked`: every other live bead.
 type Stage string
 
 // StageCounts defines model for StageCounts.

@@ -8,13 +8,18 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/placement"
 )
 
 func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObject) (RegisterAgentResponseObject, error) {
 	b := req.Body
+	features := b.Features
+	if b.BindMounts {
+		features = append(features, string(placement.BindMounts))
+	}
 	ratchet, err := s.Fleet.Register(ctx, &fleet.Registration{
 		ID: b.ID, Instance: b.Instance, HostID: b.HostID, Version: b.Version, DefaultCapacity: b.DefaultCapacity,
-		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, BindMounts: b.BindMounts,
+		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, Features: features,
 	})
 	return RegisterAgent200JSONResponse{Capacity: ratchet.Wanted(), CapacityRevision: ratchet.Revision, Installation: s.Fleet.Installation}, err
 }

@@ -55,7 +55,7 @@ func containers(l *lab) figures {
 
 	got := figures{"bare containers with a file": bare(tarOf("heddle/bead.json", []byte("{}")))}
 	got["bead containers"] = through(http.MethodPatch, "/projects/p/dispatch", `{"enabled":true}`, "project_id")
-	r.await(10*time.Millisecond, func() bool { return r.number("SELECT count(*) FROM peer_news") == 0 })
+	r.await(10*time.Millisecond, func() bool { return r.number("SELECT count(*) FROM peer_updates") == 0 })
 	r.expectGraphRan(n)
 	got["bare containers"] = bare(nil)
 	got["run containers"] = through(http.MethodPost, "/runs", fmt.Sprintf(`{"phases":[{"action":"join","count":%d,"parallel":true,"peer":{"image":%q}}]}`, n, name), "run_id")

@@ -63,7 +63,7 @@ func (r *replica) drain(f *fleet, n int, projects ...string) drained {
 		r.call(http.MethodPatch, "/projects/"+project+"/dispatch", `{"enabled":true}`)
 	}
 	r.await(2*time.Millisecond, func() bool {
-		return f.finished.Load() >= int64(n) && r.number("SELECT count(*) FROM peer_news") == 0
+		return f.finished.Load() >= int64(n) && r.number("SELECT count(*) FROM peer_updates") == 0
 	})
 	d := drained{float64(n) / time.Since(began).Seconds(), r.cpu().perBead(before, n)}
 	stop()

@@ -9,17 +9,21 @@ import (
 // fill writes a project's past straight into its tables: n beads, each with an
 // edge and a removed peer. A tenth are ready, a tenth wait on those, and the rest are closed.
 const fill = `
-INSERT INTO beads (project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes,
-    close_reason, external_ref, assignee, owner, created_by, created_us, updated_at, closed_at, deleted_by, delete_reason, peer_id, attempts, failure,
-    phase, docs_bead, listed, workable, worker, blocked, gated)
-SELECT 1, 'b-' || i, 1, 'Bead number ' || i, CASE WHEN i %% 10 < 8 THEN 'closed' ELSE 'open' END, 'task', 2, '{}', false, '', '', '', '',
-    '', '', '', '', '', i, now(), CASE WHEN i %% 10 < 8 THEN now() END, '', '', 0, 0, '', '', '', true, true, 'default', i %% 10 = 9, false
+INSERT INTO bead_details (project_id, id, title, description, design, acceptance_criteria, notes, external_ref, spec_id,
+    owner, created_by, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation)
+SELECT 1, 'b-' || i, 'Bead number ' || i, '', '', '', '', '', '', '', '', '', '', '', '', 0, '', 0 FROM generate_series(0, %[1]d - 1) i;
+INSERT INTO bead_states (project_id, id, version, type, priority, created_us, labels, unlisted, template, status, assignee, updated_at, closed_at, close_reason, peer_id, attempts,
+    last_attempt, failure, phase, hold_kind, hold_reason, blockers, gated, set_aside_by, deferred_by, stranded_by, stage, live, frontier, ready_unqueued, workable, unattended, has_parent)
+SELECT 1, 'b-' || i, 1, 'task', 2, i, '{}', false, false, CASE WHEN i %% 10 < 8 THEN 'closed' ELSE 'open' END, '', now(), CASE WHEN i %% 10 < 8 THEN now() END, '', 0, 0,
+    1, '', '', '', '', (i %% 10 = 9)::int, false, '', '', '', CASE i %% 10 WHEN 8 THEN 'ready' WHEN 9 THEN 'blocked' ELSE 'done' END, i %% 10 >= 8, i %% 10 = 8, false, true, false, false
 FROM generate_series(0, %[1]d - 1) i;
+INSERT INTO queue (project_id, bead_id, kind, worker, waits_on, priority, since_us, number, bead_updated_at)
+SELECT project_id, id, 'work', 'default', '', priority, created_us, 2, updated_at FROM bead_states WHERE frontier;
 INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_by)
 SELECT 1, 'b-' || i, 'b-' || i - 1, 0, 'blocks', '', '' FROM generate_series(0, %[1]d - 1) i WHERE i %% 10 > 0;
-INSERT INTO peers (agent_id, spec_id, project_id, bead_id, attempt, validator, run_id, generation, phase, group_name, group_index, lifetime_ms,
+INSERT INTO peers (agent_id, spec_id, project_id, bead_id, attempt, kind, run_id, generation, phase, group_name, group_index, lifetime_ms,
     reserved_at, state, outcome, exit_code, removed_at)
-SELECT 'agent', '', 1, 'b-' || i, 1, false, 0, 0, 0, '', 0, 0, now(), 'removed', CASE WHEN i %% 10 < 8 THEN 'succeeded' ELSE 'stopped' END, 0, now()
+SELECT 'agent', '', 1, 'b-' || i, 1, 'work', 0, 0, 0, '', 0, 0, now(), 'removed', CASE WHEN i %% 10 < 8 THEN 'succeeded' ELSE 'stopped' END, 0, now()
 FROM generate_series(0, %[1]d - 1) i`
 
 // largeHistory times everyday requests on a small project and on one a hundred times its size.

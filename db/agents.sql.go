@@ -33,7 +33,7 @@ func (q *Queries) AgentDelete(ctx context.Context, id string) error {
 }
 
 const agentGet = `-- name: AgentGet :one
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id = $1
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id = $1
 `
 
 func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
@@ -50,7 +50,6 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 		&i.Runtimes,
 		&i.Labels,
 		&i.Secrets,
-		&i.BindMounts,
 		&i.DefaultCapacity,
 		&i.CapacityOverride,
 		&i.Capacity,
@@ -61,6 +60,7 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 		&i.DrainAt,
 		&i.Health,
 		&i.NotedOffline,
+		&i.Features,
 	)
 	return &i, err
 }
@@ -96,9 +96,9 @@ func (q *Queries) AgentHold(ctx context.Context, ids []string) ([]*AgentHoldRow,
 }
 
 const agentInsert = `-- name: AgentInsert :exec
-INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts,
+INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets,
                     default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, health)
-VALUES ($1, '', '', 0, now(), true, '', '{}', '{}', '{}', false, $2, 0, $2, 1, 1, 0, true, '{}')
+VALUES ($1, '', '', 0, now(), true, '', '{}', '{}', '{}', $2, 0, $2, 1, 1, 0, true, '{}')
 ON CONFLICT DO NOTHING
 `
 
@@ -108,7 +108,7 @@ func (q *Queries) AgentInsert(ctx context.Context, iD string, capacity int) erro
 }
 
 const agentList = `-- name: AgentList :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
 func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]*Agent, error) {
@@ -131,7 +131,6 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 			&i.Runtimes,
 			&i.Labels,
 			&i.Secrets,
-			&i.BindMounts,
 			&i.DefaultCapacity,
 			&i.CapacityOverride,
 			&i.Capacity,
@@ -142,6 +141,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 			&i.DrainAt,
 			&i.Health,
 			&i.NotedOffline,
+			&i.Features,
 		); err != nil {
 			return nil, err
 		}
@@ -154,7 +154,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 }
 
 const agentListAll = `-- name: AgentListAll :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents
 `
 
 func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
@@ -177,7 +177,6 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 			&i.Runtimes,
 			&i.Labels,
 			&i.Secrets,
-			&i.BindMounts,
 			&i.DefaultCapacity,
 			&i.CapacityOverride,
 			&i.Capacity,
@@ -188,6 +187,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 			&i.DrainAt,
 			&i.Health,
 			&i.NotedOffline,
+			&i.Features,
 		); err != nil {
 			return nil, err
 		}
@@ -200,7 +200,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 }
 
 const agentLock = `-- name: AgentLock :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 // Always in id order, and all of a transaction's agents at once.
@@ -224,7 +224,6 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 			&i.Runtimes,
 			&i.Labels,
 			&i.Secrets,
-			&i.BindMounts,
 			&i.DefaultCapacity,
 			&i.CapacityOverride,
 			&i.Capacity,
@@ -235,6 +234,7 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 			&i.DrainAt,
 			&i.Health,
 			&i.NotedOffline,
+			&i.Features,
 		); err != nil {
 			return nil, err
 		}
@@ -340,7 +340,7 @@ func (q *Queries) AgentSetReported(ctx context.Context, arg AgentSetReportedPara
 const agentUpdate = `-- name: AgentUpdate :exec
 UPDATE agents
 SET instance = $1, host_id = $2, seq = $3, last_seen = $4, has_left = $5, version = $6,
-    runtimes = $7, labels = $8, secrets = $9, bind_mounts = $10,
+    runtimes = $7, labels = $8, secrets = $9, features = $10,
     default_capacity = $11, capacity_override = $12, capacity = $13,
     capacity_revision = $14, acked_revision = $15,
     enabled = $16, drain_at = $17, health = $18, noted_offline = $19
@@ -357,7 +357,7 @@ type AgentUpdateParams struct {
 	Runtimes         []string
 	Labels           []string
 	Secrets          []string
-	BindMounts       bool
+	Features         []string
 	DefaultCapacity  int
 	CapacityOverride int
 	Capacity         int
@@ -381,7 +381,7 @@ func (q *Queries) AgentUpdate(ctx context.Context, arg AgentUpdateParams) error 
 		arg.Runtimes,
 		arg.Labels,
 		arg.Secrets,
-		arg.BindMounts,
+		arg.Features,
 		arg.DefaultCapacity,
 		arg.CapacityOverride,
 		arg.Capacity,
@@ -400,54 +400,45 @@ const fleetAgenda = `-- name: FleetAgenda :one
 SELECT t.now::timestamptz AS now,
        (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
         OR EXISTS (SELECT FROM agents WHERE drain_at <= t.now))::boolean AS overdue,
-       EXISTS (SELECT FROM unnest($1::bigint[]) AS k (id), LATERAL (
-                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1)
-                   UNION ALL
-                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until <= t.now
-                    ORDER BY b.defer_until LIMIT 1)) lapsed) AS lapsed,
-       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = 0))::boolean AS runs
+       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_updates n WHERE n.project_id = 0))::boolean AS runs
 FROM (SELECT clock_timestamp() AS now) t
 `
 
 type FleetAgendaRow struct {
 	Now     time.Time
 	Overdue bool
-	Lapsed  bool
 	Runs    bool
 }
 
 // The clock of a pass, and which of its chores it need look into at all.
-func (q *Queries) FleetAgenda(ctx context.Context, projectIds []int64) (*FleetAgendaRow, error) {
-	row := q.db.QueryRow(ctx, fleetAgenda, projectIds)
+func (q *Queries) FleetAgenda(ctx context.Context) (*FleetAgendaRow, error) {
+	row := q.db.QueryRow(ctx, fleetAgenda)
 	var i FleetAgendaRow
-	err := row.Scan(
-		&i.Now,
-		&i.Overdue,
-		&i.Lapsed,
-		&i.Runs,
-	)
+	err := row.Scan(&i.Now, &i.Overdue, &i.Runs)
 	return &i, err
 }
 
 const fleetDue = `-- name: FleetDue :one
 SELECT clock_timestamp()::timestamptz AS now,
-       (coalesce(swept_at <= clock_timestamp() - make_interval(secs => $1::float), true)
-        OR EXISTS (SELECT FROM projects WHERE due_at <= clock_timestamp())
+       coalesce(swept_at <= clock_timestamp() - make_interval(secs => $1::float), true)::boolean AS sweep,
+       (EXISTS (SELECT FROM queue_states s JOIN projects p ON p.id = s.project_id
+                WHERE s.seen_revision <> p.revision OR s.due_at <= clock_timestamp() OR p.expires_at <= clock_timestamp())
         OR EXISTS (SELECT FROM runs WHERE ended_at IS NULL AND due_at <= clock_timestamp())
-        OR EXISTS (SELECT FROM peer_news))::boolean AS due
+        OR EXISTS (SELECT FROM peer_updates WHERE coalesce(retry_at <= clock_timestamp(), true)))::boolean AS pass
 FROM fleet
 `
 
 type FleetDueRow struct {
-	Now time.Time
-	Due bool
+	Now   time.Time
+	Sweep bool
+	Pass  bool
 }
 
-// Whether anything stored asks for a pass, with the clock that says so.
+// Whether anything stored asks for a sweep or a pass, with the clock that says so. A project that has something to settle asks for a pass.
 func (q *Queries) FleetDue(ctx context.Context, sweepSeconds float64) (*FleetDueRow, error) {
 	row := q.db.QueryRow(ctx, fleetDue, sweepSeconds)
 	var i FleetDueRow
-	err := row.Scan(&i.Now, &i.Due)
+	err := row.Scan(&i.Now, &i.Sweep, &i.Pass)
 	return &i, err
 }
 
@@ -469,16 +460,21 @@ func (q *Queries) FleetLock(ctx context.Context) (*FleetLockRow, error) {
 }
 
 const fleetNextDue = `-- name: FleetNextDue :one
+WITH soonest AS (
+    SELECT least(
+        (SELECT min(least(p.expires_at, s.due_at, CASE WHEN s.seen_revision <> p.revision THEN $1::timestamptz END))
+         FROM queue_states s JOIN projects p ON p.id = s.project_id),
+        (SELECT $1 FROM peer_updates WHERE retry_at IS NULL LIMIT 1)) AS at
+)
 SELECT least(
-    (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
-    (SELECT min(drain_at) FROM agents WHERE drain_at > $1::timestamptz),
-    (SELECT greatest(min(projects.due_at), $1 + interval '20 ms') FROM projects HAVING min(projects.due_at) IS NOT NULL),
+    (SELECT min(peers.expires_at) FROM peers WHERE peers.expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
+    (SELECT min(drain_at) FROM agents WHERE drain_at > $1),
     (SELECT min(runs.due_at) FROM runs WHERE ended_at IS NULL),
-    (SELECT $1 + interval '20 ms' FROM peer_news LIMIT 1)
+    (SELECT greatest(at, $1 + interval '20 ms') FROM soonest WHERE at IS NOT NULL)
 )::timestamptz
 `
 
-// When a pass will next have something to do, without a change. What this one had to skip is tried again soon.
+// When there will next be something to settle or place, without a change. What is due already had to be skipped, and is tried again soon.
 func (q *Queries) FleetNextDue(ctx context.Context, now time.Time) (time.Time, error) {
 	row := q.db.QueryRow(ctx, fleetNextDue, now)
 	var column_1 time.Time

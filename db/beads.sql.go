@@ -15,7 +15,7 @@ import (
 )
 
 const beadAny = `-- name: BeadAny :one
-SELECT EXISTS (SELECT FROM beads WHERE project_id = $1)
+SELECT EXISTS (SELECT FROM bead_states WHERE project_id = $1)
 `
 
 func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
@@ -26,7 +26,7 @@ func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
 }
 
 const beadAnyWith = `-- name: BeadAnyWith :one
-SELECT EXISTS (SELECT FROM beads WHERE project_id = $1 AND (status = $2::text OR type = $3::text))
+SELECT EXISTS (SELECT FROM bead_states WHERE project_id = $1 AND (status = $2::text OR type = $3::text))
 `
 
 // Whether any bead has the status, or the type.
@@ -38,7 +38,7 @@ func (q *Queries) BeadAnyWith(ctx context.Context, projectID int64, status strin
 }
 
 const beadCountFollowUps = `-- name: BeadCountFollowUps :one
-SELECT count(*)::int FROM beads WHERE origin = $1 AND origin <> '' AND project_id = $2
+SELECT count(*)::int FROM bead_details WHERE origin = $1 AND origin <> '' AND project_id = $2
 `
 
 // Deleted ones count too.
@@ -49,62 +49,11 @@ func (q *Queries) BeadCountFollowUps(ctx context.Context, origin string, project
 	return column_1, err
 }
 
-const beadCountProgress = `-- name: BeadCountProgress :many
-SELECT (CASE
-    WHEN NOT live THEN 'done'
-    WHEN peer_id <> 0 THEN 'running'
-    WHEN status = 'blocked' AND hold_kind IN ('failed', 'canceled') THEN 'failed'
-    WHEN NOT queued OR greatest(held_until, ancestors_until) > $1::timestamptz OR NOT worker = ANY ($2::text[]) THEN 'waiting'
-    WHEN retry_at > $1 THEN 'retrying'
-    ELSE 'dispatchable' END)::text AS stage, worker, count(*)::int AS count
-FROM beads
-WHERE project_id = $3 AND status NOT IN ('tombstone', 'pinned') AND ($4::text[] IS NULL OR id = ANY ($4::text[]))
-GROUP BY 1, 2
-`
-
-type BeadCountProgressParams struct {
-	Now       time.Time
-	Workers   []string
-	ProjectID int64
-	IDs       []string
-}
-
-type BeadCountProgressRow struct {
-	Stage  string
-	Worker string
-	Count  int
-}
-
-func (q *Queries) BeadCountProgress(ctx context.Context, arg BeadCountProgressParams) ([]*BeadCountProgressRow, error) {
-	rows, err := q.db.Query(ctx, beadCountProgress,
-		arg.Now,
-		arg.Workers,
-		arg.ProjectID,
-		arg.IDs,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadCountProgressRow
-	for rows.Next() {
-		var i BeadCountProgressRow
-		if err := rows.Scan(&i.Stage, &i.Worker, &i.Count); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const beadCountStats = `-- name: BeadCountStats :many
-SELECT status, type, priority, blocked, (frontier AND coalesce(held_until <= $1::timestamptz, true))::boolean AS ready, count(*)::int AS count,
+SELECT status, type, priority, (blockers > 0)::boolean AS blocked, (frontier AND coalesce(held_until <= $1::timestamptz, true))::boolean AS ready, count(*)::int AS count,
        count(*) FILTER (WHERE status = 'closed' AND created_us > 0 AND closed_at IS NOT NULL)::int AS timed,
        coalesce(sum(date_part('epoch', closed_at) - created_us / 1e6::float8) FILTER (WHERE status = 'closed' AND created_us > 0), 0)::float8 AS lead_seconds
-FROM beads WHERE project_id = $2 AND status <> 'tombstone'
+FROM bead_states WHERE project_id = $2 AND status <> 'tombstone'
 GROUP BY 1, 2, 3, 4, 5
 `
 
@@ -151,8 +100,10 @@ func (q *Queries) BeadCountStats(ctx context.Context, now time.Time, projectID i
 const beadDelete = `-- name: BeadDelete :exec
 WITH k AS (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id),
      its_edges AS (DELETE FROM edges e USING k WHERE e.bead_id = k.id AND e.project_id = k.project_id),
-     its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id)
-DELETE FROM beads b USING k WHERE b.project_id = k.project_id AND b.id = k.id
+     its_line AS (DELETE FROM bead_lines l USING k WHERE l.bead_id = k.id AND l.project_id = k.project_id),
+     its_entry AS (DELETE FROM queue q USING k WHERE q.bead_id = k.id AND q.project_id = k.project_id),
+     its_state AS (DELETE FROM bead_states s USING k WHERE s.project_id = k.project_id AND s.id = k.id)
+DELETE FROM bead_details d USING k WHERE d.id = k.id AND d.project_id = k.project_id
 `
 
 func (q *Queries) BeadDelete(ctx context.Context, projectID int64, iDs []string) error {
@@ -160,71 +111,29 @@ func (q *Queries) BeadDelete(ctx context.Context, projectID int64, iDs []string)
 	return err
 }
 
-const beadFinish = `-- name: BeadFinish :many
-WITH finished AS (
-    UPDATE beads b
-    SET version = b.version + 1, status = 'closed', updated_at = $1::timestamptz, closed_at = $1, close_reason = u.reason,
-        output = u.output, peer_id = 0, attempts = b.attempts + 1, failure = ''
-    FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id,
-                 unnest($5::text[]) AS reason, unnest($6::bytea[]) AS output) u
-    WHERE b.project_id = u.project_id AND b.id = u.id AND b.peer_id = u.peer_id
-      AND b.status = 'in_progress' AND b.type <> 'epic' AND b.close_reason = '' AND b.updated_at < $1
-      AND NOT b.blocked AND NOT b.gated AND b.held_until IS NULL AND b.workable AND b.assignee = ''
-    RETURNING b.project_id, b.id, b.worker, u.peer_id
-)
-SELECT f.id, f.worker, f.peer_id::bigint AS peer, e.target_id AS parent_id
-FROM finished f LEFT JOIN edges e ON e.bead_id = f.id AND e.project_id = f.project_id AND e.type LIKE 'parent-child'
-`
-
-type BeadFinishParams struct {
-	Now       time.Time
-	ProjectID int64
-	IDs       []string
-	PeerIDS   []int64
-	Reasons   []string
-	Outputs   [][]byte
-}
-
-type BeadFinishRow struct {
-	ID       string
-	Worker   string
-	Peer     int64
-	ParentID *string
-}
-
-// Closes, unread, the beads whose attempts succeeded and that nothing else has happened to. It writes what
-// Policy.Settle would, and leaves every other case to that. Only an epic can have both a peer and a lease,
-// a retry or a phase. Returns each once for each of its parents; LIKE is how edges_to_parents spells its condition.
-func (q *Queries) BeadFinish(ctx context.Context, arg BeadFinishParams) ([]*BeadFinishRow, error) {
-	rows, err := q.db.Query(ctx, beadFinish,
-		arg.Now,
-		arg.ProjectID,
-		arg.IDs,
-		arg.PeerIDS,
-		arg.Reasons,
-		arg.Outputs,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadFinishRow
-	for rows.Next() {
-		var i BeadFinishRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Worker,
-			&i.Peer,
-			&i.ParentID,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+type BeadDetailsInsertParams struct {
+	ProjectID          int64
+	ID                 string
+	Title              string
+	Description        string
+	Design             string
+	AcceptanceCriteria string
+	Notes              string
+	ExternalRef        string
+	SpecID             string
+	Metadata           []byte
+	Owner              string
+	CreatedBy          string
+	EstimatedMinutes   *int
+	DueAt              time.Time
+	DeletedAt          time.Time
+	DeletedBy          string
+	DeleteReason       string
+	DocsBead           string
+	Plan               string
+	FiledBy            peer.ID
+	Origin             string
+	Generation         int
 }
 
 const beadGetCounts = `-- name: BeadGetCounts :many
@@ -292,7 +201,7 @@ func (q *Queries) BeadGetCreations(ctx context.Context, projectID int64, iDs []s
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.title, b.status, b.type, b.priority, b.labels, b.unlisted, b.description, b.design, b.acceptance_criteria, b.notes, b.close_reason, b.external_ref, b.assignee, b.owner, b.created_by, b.estimated_minutes, b.created_us, b.updated_at, b.started_at, b.closed_at, b.defer_until, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.lease_until, b.peer_id, b.attempts, b.retry_at, b.failure, b.output, b.phase, b.docs_bead, b.listed, b.workable, b.worker, b.blocked, b.gated, b.held_until, b.live, b.frontier, b.queued, b.hold_kind, b.hold_reason, b.hold_since, b.template, b.last_attempt, b.hosts, b.filed_by, b.origin, b.generation, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.not_before, b.spec_id, b.metadata, b.plan, b.stamps FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -309,169 +218,65 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.ProjectID,
 			&i.ID,
 			&i.Version,
-			&i.Title,
-			&i.Status,
 			&i.Type,
 			&i.Priority,
+			&i.CreatedUs,
 			&i.Labels,
 			&i.Unlisted,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
+			&i.Assignee,
+			&i.UpdatedAt,
+			&i.StartedAt,
+			&i.ClosedAt,
+			&i.CloseReason,
+			&i.Stamps,
+			&i.LeaseUntil,
+			&i.PeerID,
+			&i.Attempts,
+			&i.LastAttempt,
+			&i.RetryAt,
+			&i.Failure,
+			&i.Hosts,
+			&i.Output,
+			&i.Phase,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
+			&i.StrandedBy,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.Title,
 			&i.Description,
 			&i.Design,
 			&i.AcceptanceCriteria,
 			&i.Notes,
-			&i.CloseReason,
 			&i.ExternalRef,
-			&i.Assignee,
+			&i.SpecID,
+			&i.Metadata,
 			&i.Owner,
 			&i.CreatedBy,
 			&i.EstimatedMinutes,
-			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
 			&i.DueAt,
 			&i.DeletedAt,
 			&i.DeletedBy,
 			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
 			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.HoldKind,
-			&i.HoldReason,
-			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
+			&i.Plan,
 			&i.FiledBy,
 			&i.Origin,
 			&i.Generation,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.StrandedBy,
-			&i.NotBefore,
-			&i.SpecID,
-			&i.Metadata,
-			&i.Plan,
-			&i.Stamps,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadGetReleased = `-- name: BeadGetReleased :many
-SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-WHERE b.blocked AND b.status = 'open' AND b.workable AND NOT b.gated AND b.assignee = '' AND b.peer_id = 0
-  AND coalesce(b.not_before <= $3::timestamptz, true)
-`
-
-type BeadGetReleasedRow struct {
-	ID          string
-	Priority    int
-	CreatedUs   int64
-	Worker      string
-	Labels      []string
-	LastAttempt int
-	Hosts       *bead.Hosts
-	UpdatedAt   time.Time
-}
-
-// What BeadListQueued would give of the beads, were they not blocked.
-func (q *Queries) BeadGetReleased(ctx context.Context, projectID int64, iDs []string, now time.Time) ([]*BeadGetReleasedRow, error) {
-	rows, err := q.db.Query(ctx, beadGetReleased, projectID, iDs, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadGetReleasedRow
-	for rows.Next() {
-		var i BeadGetReleasedRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Priority,
-			&i.CreatedUs,
-			&i.Worker,
-			&i.Labels,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.UpdatedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadGetStanding = `-- name: BeadGetStanding :many
-SELECT b.id, b.status, b.defer_until, b.phase, b.blocked, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.hold_kind
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
-`
-
-type BeadGetStandingRow struct {
-	ID             string
-	Status         bead.Status
-	DeferUntil     time.Time
-	Phase          bead.Phase
-	Blocked        bool
-	Gated          bool
-	HeldUntil      time.Time
-	SetAsideBy     string
-	DeferredBy     string
-	AncestorsUntil time.Time
-	StrandedBy     string
-	HoldKind       bead.HoldKind
-}
-
-func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStandingRow, error) {
-	rows, err := q.db.Query(ctx, beadGetStanding, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadGetStandingRow
-	for rows.Next() {
-		var i BeadGetStandingRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Status,
-			&i.DeferUntil,
-			&i.Phase,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.StrandedBy,
-			&i.HoldKind,
 		); err != nil {
 			return nil, err
 		}
@@ -485,7 +290,7 @@ func (q *Queries) BeadGetStanding(ctx context.Context, projectID int64, iDs []st
 
 const beadGetStatuses = `-- name: BeadGetStatuses :many
 SELECT b.id, b.status FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+JOIN bead_states b ON b.project_id = k.project_id AND b.id = k.id
 `
 
 type BeadGetStatusesRow struct {
@@ -513,74 +318,15 @@ func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []st
 	return items, nil
 }
 
-type BeadInsertParams struct {
-	ProjectID          int64
-	ID                 string
-	Version            int64
-	Title              string
-	Status             bead.Status
-	Type               bead.Type
-	Priority           int
-	Labels             []string
-	Unlisted           bool
-	Description        string
-	Design             string
-	AcceptanceCriteria string
-	Notes              string
-	CloseReason        string
-	ExternalRef        string
-	Assignee           string
-	Owner              string
-	CreatedBy          string
-	EstimatedMinutes   *int
-	CreatedUs          int64
-	UpdatedAt          time.Time
-	StartedAt          time.Time
-	ClosedAt           time.Time
-	DeferUntil         time.Time
-	DueAt              time.Time
-	DeletedAt          time.Time
-	DeletedBy          string
-	DeleteReason       string
-	LeaseUntil         time.Time
-	PeerID             peer.ID
-	Attempts           int
-	RetryAt            time.Time
-	Failure            string
-	Output             []byte
-	Phase              bead.Phase
-	DocsBead           string
-	Listed             bool
-	Workable           bool
-	Worker             string
-	Blocked            bool
-	Gated              bool
-	HeldUntil          time.Time
-	HoldKind           bead.HoldKind
-	HoldReason         string
-	HoldSince          time.Time
-	Template           bool
-	LastAttempt        int
-	Hosts              *bead.Hosts
-	FiledBy            peer.ID
-	Origin             string
-	Generation         int
-	StrandedBy         string
-	SpecID             string
-	Metadata           []byte
-	Plan               string
-	Stamps             *bead.Stamps
-}
-
 const beadLastChildNumber = `-- name: BeadLastChildNumber :one
-SELECT coalesce(max(substr(id, length($1::text) + 2)::int), 0)::int FROM beads
-WHERE project_id = $2 AND id > $1 || '.' AND id < $1 || '/' AND substr(id, length($1) + 2) ~ '^[0-9]{1,9}$'
+SELECT coalesce(max(substr(id, length($1::text) + 2)::numeric), 0)::text FROM bead_states
+WHERE project_id = $2 AND id > $1 || '.' AND id < $1 || '/' AND substr(id, length($1) + 2) ~ '^[0-9]+$'
 `
 
-// The highest n among the ids PARENT.n, deleted beads included. '/' follows '.' in ASCII.
-func (q *Queries) BeadLastChildNumber(ctx context.Context, parent string, projectID int64) (int, error) {
+// The highest n among the ids PARENT.n, deleted beads included. It may have any number of digits. '/' follows '.' in ASCII.
+func (q *Queries) BeadLastChildNumber(ctx context.Context, parent string, projectID int64) (string, error) {
 	row := q.db.QueryRow(ctx, beadLastChildNumber, parent, projectID)
-	var column_1 int
+	var column_1 string
 	err := row.Scan(&column_1)
 	return column_1, err
 }
@@ -622,13 +368,13 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation FROM beads b
 WHERE b.project_id = $1
   AND CASE WHEN $2::boolean THEN (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
            ELSE id > $5::text END
   AND CASE WHEN $6::text[] IS NULL THEN status <> 'tombstone' OR $7::boolean ELSE status = ANY ($6::text[]) END
   AND (NOT $8::boolean OR live)
-  AND (NOT $9::boolean OR blocked)
+  AND (NOT $9::boolean OR blockers > 0)
   AND (NOT $10::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
   AND ($11::text[] IS NULL OR id = ANY ($11::text[]))
   AND ($12::text[] IS NULL OR labels @> $12::text[])
@@ -701,66 +447,65 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.ProjectID,
 			&i.ID,
 			&i.Version,
-			&i.Title,
-			&i.Status,
 			&i.Type,
 			&i.Priority,
+			&i.CreatedUs,
 			&i.Labels,
 			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
 			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
 			&i.UpdatedAt,
 			&i.StartedAt,
 			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
+			&i.CloseReason,
+			&i.Stamps,
 			&i.LeaseUntil,
 			&i.PeerID,
 			&i.Attempts,
+			&i.LastAttempt,
 			&i.RetryAt,
 			&i.Failure,
+			&i.Hosts,
 			&i.Output,
 			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
 			&i.HoldKind,
 			&i.HoldReason,
 			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
 			&i.StrandedBy,
-			&i.NotBefore,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.Title,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.ExternalRef,
 			&i.SpecID,
 			&i.Metadata,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.DocsBead,
 			&i.Plan,
-			&i.Stamps,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
 		); err != nil {
 			return nil, err
 		}
@@ -772,87 +517,24 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 	return items, nil
 }
 
-const beadListAwaiting = `-- name: BeadListAwaiting :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND phase = 'awaiting' ORDER BY updated_at, id
+const beadListExpired = `-- name: BeadListExpired :many
+SELECT id FROM bead_states WHERE project_id = $1 AND expires_at <= $2
 `
 
-func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, beadListAwaiting, projectID)
+// The beads whose lease or deferral is over.
+func (q *Queries) BeadListExpired(ctx context.Context, projectID int64, now time.Time) ([]string, error) {
+	rows, err := q.db.Query(ctx, beadListExpired, projectID, now)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*Bead
+	var items []string
 	for rows.Next() {
-		var i Bead
-		if err := rows.Scan(
-			&i.ProjectID,
-			&i.ID,
-			&i.Version,
-			&i.Title,
-			&i.Status,
-			&i.Type,
-			&i.Priority,
-			&i.Labels,
-			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
-			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.HoldKind,
-			&i.HoldReason,
-			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.StrandedBy,
-			&i.NotBefore,
-			&i.SpecID,
-			&i.Metadata,
-			&i.Plan,
-			&i.Stamps,
-		); err != nil {
+		var id string
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, &i)
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -861,7 +543,7 @@ func (q *Queries) BeadListAwaiting(ctx context.Context, projectID int64) ([]*Bea
 }
 
 const beadListIDs = `-- name: BeadListIDs :many
-SELECT id FROM beads WHERE project_id = $1
+SELECT id FROM bead_states WHERE project_id = $1
 `
 
 func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, error) {
@@ -887,7 +569,7 @@ func (q *Queries) BeadListIDs(ctx context.Context, projectID int64) ([]string, e
 const beadListKnowingEdge = `-- name: BeadListKnowingEdge :many
 SELECT e.bead_id FROM edges e WHERE e.project_id = $1 AND e.target_id = $2
 UNION
-SELECT b.id FROM beads b WHERE b.project_id = $1 AND b.stamps -> 'stamps' -> $3::text IS NOT NULL
+SELECT b.id FROM bead_states b WHERE b.project_id = $1 AND b.stamps -> 'stamps' -> $3::text IS NOT NULL
 `
 
 // The beads that have an edge to the target, or a stamp for one that they had.
@@ -911,182 +593,20 @@ func (q *Queries) BeadListKnowingEdge(ctx context.Context, projectID int64, targ
 	return items, nil
 }
 
-const beadListLapsed = `-- name: BeadListLapsed :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND lease_until <= $2
-`
-
-func (q *Queries) BeadListLapsed(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, beadListLapsed, projectID, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*Bead
-	for rows.Next() {
-		var i Bead
-		if err := rows.Scan(
-			&i.ProjectID,
-			&i.ID,
-			&i.Version,
-			&i.Title,
-			&i.Status,
-			&i.Type,
-			&i.Priority,
-			&i.Labels,
-			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
-			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.HoldKind,
-			&i.HoldReason,
-			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.StrandedBy,
-			&i.NotBefore,
-			&i.SpecID,
-			&i.Metadata,
-			&i.Plan,
-			&i.Stamps,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadListQueued = `-- name: BeadListQueued :many
-SELECT beads.id, beads.priority, beads.created_us, beads.worker, beads.labels, beads.last_attempt, beads.hosts, beads.updated_at FROM unnest($1::text[]) AS w (name), LATERAL (
-    SELECT b.id, b.priority, b.created_us, b.worker, b.labels, b.last_attempt, b.hosts, b.updated_at FROM beads b
-    WHERE b.project_id = $2 AND b.queued AND b.worker = w.name AND coalesce(b.not_before <= $3::timestamptz, true)
-      AND (b.priority, b.created_us, b.id) > ($4::int, $5::bigint, $6::text)
-      AND ($7::text[] IS NULL OR b.id IN (SELECT unnest($7::text[])))
-    ORDER BY b.priority, b.created_us, b.id
-    LIMIT $8::int
-) beads
-ORDER BY beads.priority, beads.created_us, beads.id
-LIMIT $8::int
-`
-
-type BeadListQueuedParams struct {
-	Workers        []string
-	ProjectID      int64
-	Now            time.Time
-	AfterPriority  int
-	AfterCreatedUs int64
-	AfterID        string
-	IDs            []string
-	PageSize       int
-}
-
-type BeadListQueuedRow struct {
-	ID          string
-	Priority    int
-	CreatedUs   int64
-	Worker      string
-	Labels      []string
-	LastAttempt int
-	Hosts       *bead.Hosts
-	UpdatedAt   time.Time
-}
-
-// The next dispatchable beads of the given workers, in dispatch order. Each
-// worker has its own stretch of the index, so those left out cost nothing.
-func (q *Queries) BeadListQueued(ctx context.Context, arg BeadListQueuedParams) ([]*BeadListQueuedRow, error) {
-	rows, err := q.db.Query(ctx, beadListQueued,
-		arg.Workers,
-		arg.ProjectID,
-		arg.Now,
-		arg.AfterPriority,
-		arg.AfterCreatedUs,
-		arg.AfterID,
-		arg.IDs,
-		arg.PageSize,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*BeadListQueuedRow
-	for rows.Next() {
-		var i BeadListQueuedRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Priority,
-			&i.CreatedUs,
-			&i.Worker,
-			&i.Labels,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.UpdatedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const beadListReady = `-- name: BeadListReady :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
-WHERE b.project_id = $1 AND frontier AND coalesce(held_until <= $2::timestamptz, true)
-  AND (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
-  AND (NOT $6::boolean OR (queued AND coalesce(not_before <= $2, true)))
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation FROM frontier f JOIN beads b ON b.project_id = f.project_id AND b.id = f.id
+WHERE f.project_id = $1 AND f.ready AND coalesce(held_until <= $2::timestamptz, true)
+  AND (f.priority, f.newest_first, f.id) > ($3::int, -$4::bigint, $5::text)
+  AND (NOT $6::boolean OR (SELECT coalesce(greatest(q.deferred_until, q.retry_at) <= $2, true) FROM queue q
+                                      WHERE q.bead_id = b.id AND q.project_id = b.project_id AND q.kind = 'work'))
   AND (NOT $7::boolean OR peer_id = 0)
-  AND ($8::text[] IS NULL OR id = ANY ($8::text[]))
+  AND ($8::text[] IS NULL OR b.id = ANY ($8::text[]))
   AND ($9::text[] IS NULL OR labels @> $9::text[])
   AND ($10::text[] IS NULL OR labels && $10::text[])
   AND ($11::text[] IS NULL OR type = ANY ($11::text[]))
-  AND ($12::int < 0 OR priority = $12)
+  AND ($12::int < 0 OR b.priority = $12)
   AND ($13::text IS NULL OR assignee = $13)
-ORDER BY priority, -created_us, id
+ORDER BY f.priority, f.newest_first, f.id
 LIMIT $14::int
 `
 
@@ -1135,66 +655,65 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.ProjectID,
 			&i.ID,
 			&i.Version,
-			&i.Title,
-			&i.Status,
 			&i.Type,
 			&i.Priority,
+			&i.CreatedUs,
 			&i.Labels,
 			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
 			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
 			&i.UpdatedAt,
 			&i.StartedAt,
 			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
+			&i.CloseReason,
+			&i.Stamps,
 			&i.LeaseUntil,
 			&i.PeerID,
 			&i.Attempts,
+			&i.LastAttempt,
 			&i.RetryAt,
 			&i.Failure,
+			&i.Hosts,
 			&i.Output,
 			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
 			&i.HoldKind,
 			&i.HoldReason,
 			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
 			&i.StrandedBy,
-			&i.NotBefore,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.Title,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.ExternalRef,
 			&i.SpecID,
 			&i.Metadata,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.DocsBead,
 			&i.Plan,
-			&i.Stamps,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
 		); err != nil {
 			return nil, err
 		}
@@ -1204,113 +723,6 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		return nil, err
 	}
 	return items, nil
-}
-
-const beadListWaking = `-- name: BeadListWaking :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads WHERE project_id = $1 AND status = 'deferred' AND hold_kind = '' AND peer_id = 0 AND defer_until <= $2
-`
-
-// The deferred beads whose time has come.
-func (q *Queries) BeadListWaking(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, beadListWaking, projectID, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*Bead
-	for rows.Next() {
-		var i Bead
-		if err := rows.Scan(
-			&i.ProjectID,
-			&i.ID,
-			&i.Version,
-			&i.Title,
-			&i.Status,
-			&i.Type,
-			&i.Priority,
-			&i.Labels,
-			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
-			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
-			&i.UpdatedAt,
-			&i.StartedAt,
-			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
-			&i.LeaseUntil,
-			&i.PeerID,
-			&i.Attempts,
-			&i.RetryAt,
-			&i.Failure,
-			&i.Output,
-			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
-			&i.HoldKind,
-			&i.HoldReason,
-			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
-			&i.SetAsideBy,
-			&i.DeferredBy,
-			&i.AncestorsUntil,
-			&i.StrandedBy,
-			&i.NotBefore,
-			&i.SpecID,
-			&i.Metadata,
-			&i.Plan,
-			&i.Stamps,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const beadNextTimer = `-- name: BeadNextTimer :one
-SELECT least(
-    (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.queued AND b.not_before > $2::timestamptz),
-    (SELECT min(b.not_before) FROM beads b WHERE b.project_id = $1 AND b.phase = 'awaiting' AND b.not_before > $2),
-    (SELECT min(b.lease_until) FROM beads b WHERE b.project_id = $1 AND b.lease_until > $2),
-    (SELECT min(b.defer_until) FROM beads b
-     WHERE b.project_id = $1 AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until > $2)
-)::timestamptz
-`
-
-// When the clock alone will next make something dispatchable.
-func (q *Queries) BeadNextTimer(ctx context.Context, projectID int64, now time.Time) (time.Time, error) {
-	row := q.db.QueryRow(ctx, beadNextTimer, projectID, now)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
 }
 
 const beadRenameReferences = `-- name: BeadRenameReferences :exec
@@ -1320,7 +732,7 @@ WITH its_verdicts AS (UPDATE verdicts v SET bead_id = $2 WHERE v.bead_id = $1 AN
      its_events AS (
          UPDATE events e SET bead_id = $2 FROM event_batches batch
          WHERE e.bead_id = $1 AND e.bead_id <> '' AND batch.id = e.batch_id AND batch.project = $4)
-UPDATE beads b
+UPDATE bead_details b
 SET origin = CASE b.origin WHEN $1 THEN $2 ELSE b.origin END, docs_bead = CASE b.docs_bead WHEN $1 THEN $2 ELSE b.docs_bead END
 WHERE b.project_id = $3 AND (b.origin = $1 OR b.docs_bead = $1)
 `
@@ -1343,120 +755,25 @@ func (q *Queries) BeadRenameReferences(ctx context.Context, arg BeadRenameRefere
 	return err
 }
 
-const beadSetProgress = `-- name: BeadSetProgress :exec
-UPDATE beads b
-SET version = u.version, status = u.status, updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at,
-    close_reason = u.close_reason, assignee = u.assignee, lease_until = u.lease_until,
-    peer_id = u.peer_id, attempts = u.attempts, retry_at = u.retry_at, failure = u.failure, output = u.output,
-    hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since, last_attempt = u.last_attempt, hosts = u.hosts,
-    stamps = u.stamps
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigint[]) AS version, unnest($4::text[]) AS status,
-             unnest($5::timestamptz[]) AS updated_at, unnest($6::timestamptz[]) AS started_at,
-             unnest($7::timestamptz[]) AS closed_at, unnest($8::text[]) AS close_reason,
-             unnest($9::text[]) AS assignee, unnest($10::timestamptz[]) AS lease_until,
-             unnest($11::bigint[]) AS peer_id, unnest($12::int[]) AS attempts, unnest($13::timestamptz[]) AS retry_at,
-             unnest($14::text[]) AS failure, unnest($15::bytea[]) AS output,
-             unnest($16::text[]) AS hold_kind, unnest($17::text[]) AS hold_reason, unnest($18::timestamptz[]) AS hold_since,
-             unnest($19::int[]) AS last_attempt, unnest($20::jsonb[]) AS hosts, unnest($21::jsonb[]) AS stamps) u
-WHERE b.project_id = u.project_id AND b.id = u.id
+const beadSetHasParent = `-- name: BeadSetHasParent :exec
+UPDATE bead_states s SET has_parent = u.has_parent
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::boolean[]) AS has_parent) u
+WHERE s.project_id = u.project_id AND s.id = u.id AND s.has_parent <> u.has_parent
 `
 
-type BeadSetProgressParams struct {
-	ProjectID    int64
-	IDs          []string
-	Versions     []int64
-	Statuses     []string
-	UpdatedAts   []time.Time
-	StartedAts   []time.Time
-	ClosedAts    []time.Time
-	CloseReasons []string
-	Assignees    []string
-	LeaseUntils  []time.Time
-	PeerIDS      []int64
-	Attempts     []int
-	RetryAts     []time.Time
-	Failures     []string
-	Outputs      [][]byte
-	HoldKinds    []string
-	HoldReasons  []string
-	HoldSinces   []time.Time
-	LastAttempts []int
-	Hosts        [][]byte
-	Stamps       [][]byte
-}
-
-// What a claim or the end of an attempt changes, for a whole pass at once.
-func (q *Queries) BeadSetProgress(ctx context.Context, arg BeadSetProgressParams) error {
-	_, err := q.db.Exec(ctx, beadSetProgress,
-		arg.ProjectID,
-		arg.IDs,
-		arg.Versions,
-		arg.Statuses,
-		arg.UpdatedAts,
-		arg.StartedAts,
-		arg.ClosedAts,
-		arg.CloseReasons,
-		arg.Assignees,
-		arg.LeaseUntils,
-		arg.PeerIDS,
-		arg.Attempts,
-		arg.RetryAts,
-		arg.Failures,
-		arg.Outputs,
-		arg.HoldKinds,
-		arg.HoldReasons,
-		arg.HoldSinces,
-		arg.LastAttempts,
-		arg.Hosts,
-		arg.Stamps,
-	)
+func (q *Queries) BeadSetHasParent(ctx context.Context, projectID int64, iDs []string, hasParent []bool) error {
+	_, err := q.db.Exec(ctx, beadSetHasParent, projectID, iDs, hasParent)
 	return err
 }
 
-const beadSetStanding = `-- name: BeadSetStanding :exec
-UPDATE beads b SET blocked = u.blocked, gated = u.gated, held_until = u.held_until, set_aside_by = u.set_aside_by,
-                   deferred_by = u.deferred_by, ancestors_until = u.ancestors_until, stranded_by = u.stranded_by
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::boolean[]) AS blocked,
-             unnest($4::boolean[]) AS gated, unnest($5::timestamptz[]) AS held_until,
-             unnest($6::text[]) AS set_aside_by, unnest($7::text[]) AS deferred_by,
-             unnest($8::timestamptz[]) AS ancestors_until, unnest($9::text[]) AS stranded_by) u
-WHERE b.project_id = u.project_id AND b.id = u.id
-`
-
-type BeadSetStandingParams struct {
-	ProjectID      int64
-	IDs            []string
-	Blocked        []bool
-	Gated          []bool
-	HeldUntil      []time.Time
-	SetAsideBy     []string
-	DeferredBy     []string
-	AncestorsUntil []time.Time
-	StrandedBy     []string
-}
-
-func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams) error {
-	_, err := q.db.Exec(ctx, beadSetStanding,
-		arg.ProjectID,
-		arg.IDs,
-		arg.Blocked,
-		arg.Gated,
-		arg.HeldUntil,
-		arg.SetAsideBy,
-		arg.DeferredBy,
-		arg.AncestorsUntil,
-		arg.StrandedBy,
-	)
-	return err
-}
-
-const beadStart = `-- name: BeadStart :exec
-UPDATE beads b
-SET version = b.version + 1, status = 'in_progress', peer_id = u.peer_id, retry_at = NULL, blocked = false, last_attempt = b.last_attempt + 1,
-    updated_at = u.updated_at, started_at = coalesce(b.started_at, $1::timestamptz)
-FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id,
-             unnest($5::timestamptz[]) AS updated_at) u
-WHERE b.project_id = u.project_id AND b.id = u.id
+const beadStart = `-- name: BeadStart :execrows
+UPDATE bead_states s
+SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
+    status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
+    started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN $1::timestamptz END)
+FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id, unnest($5::int[]) AS number,
+             unnest($6::boolean[]) AS is_work, unnest($7::timestamptz[]) AS updated_at) u
+WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
 `
 
 type BeadStartParams struct {
@@ -1464,52 +781,89 @@ type BeadStartParams struct {
 	ProjectID  int64
 	IDs        []string
 	PeerIDS    []int64
+	Numbers    []int
+	IsWork     []bool
 	UpdatedAts []time.Time
 }
 
-// Gives queued or released beads their peers. Why the last attempt failed stays, for the next to read.
-func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) error {
-	_, err := q.db.Exec(ctx, beadStart,
+// Makes each peer the current attempt at its bead. A kind of attempt that is not the bead's own work leaves its status alone.
+// Why the last attempt failed stays, for the next to read.
+func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (int64, error) {
+	result, err := q.db.Exec(ctx, beadStart,
 		arg.Now,
 		arg.ProjectID,
 		arg.IDs,
 		arg.PeerIDS,
+		arg.Numbers,
+		arg.IsWork,
 		arg.UpdatedAts,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
-const beadUnblock = `-- name: BeadUnblock :many
-WITH freed AS (
-    UPDATE beads b SET blocked = false
-    FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-    WHERE b.project_id = k.project_id AND b.id = k.id AND b.blocked
-    RETURNING b.project_id, b.id, b.gated, b.phase
-)
-SELECT e.bead_id AS id, true AS is_child
-FROM freed JOIN edges e ON e.target_id = freed.id AND e.project_id = freed.project_id AND e.type = 'parent-child'
-WHERE freed.gated
-UNION ALL
-SELECT freed.id, false FROM freed WHERE freed.phase <> ''
+const beadStateGetMany = `-- name: BeadStateGetMany :many
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until, s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps, s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since, s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by, s.stage, s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at, s.has_parent FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 `
 
-type BeadUnblockRow struct {
-	ID      string
-	IsChild bool
-}
-
-// Of those that were blocked, returns the children, and the epics whose validation has begun.
-// One that is not gated has no live child.
-func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string) ([]*BeadUnblockRow, error) {
-	rows, err := q.db.Query(ctx, beadUnblock, projectID, iDs)
+func (q *Queries) BeadStateGetMany(ctx context.Context, projectID int64, iDs []string) ([]*BeadState, error) {
+	rows, err := q.db.Query(ctx, beadStateGetMany, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*BeadUnblockRow
+	var items []*BeadState
 	for rows.Next() {
-		var i BeadUnblockRow
-		if err := rows.Scan(&i.ID, &i.IsChild); err != nil {
+		var i BeadState
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.Version,
+			&i.Type,
+			&i.Priority,
+			&i.CreatedUs,
+			&i.Labels,
+			&i.Unlisted,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
+			&i.Assignee,
+			&i.UpdatedAt,
+			&i.StartedAt,
+			&i.ClosedAt,
+			&i.CloseReason,
+			&i.Stamps,
+			&i.LeaseUntil,
+			&i.PeerID,
+			&i.Attempts,
+			&i.LastAttempt,
+			&i.RetryAt,
+			&i.Failure,
+			&i.Hosts,
+			&i.Output,
+			&i.Phase,
+			&i.HoldKind,
+			&i.HoldReason,
+			&i.HoldSince,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
+			&i.SetAsideBy,
+			&i.DeferredBy,
+			&i.AncestorsUntil,
+			&i.StrandedBy,
+			&i.Stage,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.HasParent,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -1520,116 +874,204 @@ func (q *Queries) BeadUnblock(ctx context.Context, projectID int64, iDs []string
 	return items, nil
 }
 
+type BeadStateInsertParams struct {
+	ProjectID      int64
+	ID             string
+	Version        int64
+	Type           bead.Type
+	Priority       int
+	CreatedUs      int64
+	Labels         []string
+	Unlisted       bool
+	Template       bool
+	DeferUntil     time.Time
+	Status         bead.Status
+	Assignee       string
+	UpdatedAt      time.Time
+	StartedAt      time.Time
+	ClosedAt       time.Time
+	CloseReason    string
+	Stamps         *bead.Stamps
+	LeaseUntil     time.Time
+	PeerID         peer.ID
+	Attempts       int
+	LastAttempt    int
+	RetryAt        time.Time
+	Failure        string
+	Hosts          *bead.Hosts
+	Output         []byte
+	Phase          bead.Phase
+	HoldKind       bead.HoldKind
+	HoldReason     string
+	HoldSince      time.Time
+	Blockers       int
+	Gated          bool
+	HeldUntil      time.Time
+	SetAsideBy     string
+	DeferredBy     string
+	AncestorsUntil time.Time
+	StrandedBy     string
+	Stage          bead.Stage
+	Live           bool
+	Frontier       bool
+	ReadyUnqueued  bool
+	Workable       bool
+	Unattended     bool
+	ExpiresAt      time.Time
+	HasParent      bool
+}
+
+const beadStateUpdate = `-- name: BeadStateUpdate :exec
+UPDATE bead_states s
+SET version = u.version, status = u.status, assignee = u.assignee,
+    updated_at = u.updated_at, started_at = u.started_at, closed_at = u.closed_at, close_reason = u.close_reason, stamps = u.stamps,
+    lease_until = u.lease_until, peer_id = u.peer_id, attempts = u.attempts, last_attempt = u.last_attempt, retry_at = u.retry_at,
+    failure = u.failure, hosts = u.hosts, output = u.output, phase = u.phase, hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since,
+    stage = u.stage, live = u.live, frontier = u.frontier, ready_unqueued = u.ready_unqueued, workable = u.workable,
+    unattended = u.unattended, expires_at = u.expires_at
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigint[]) AS version,
+             unnest($4::text[]) AS status, unnest($5::text[]) AS assignee,
+             unnest($6::timestamptz[]) AS updated_at, unnest($7::timestamptz[]) AS started_at,
+             unnest($8::timestamptz[]) AS closed_at, unnest($9::text[]) AS close_reason, unnest($10::jsonb[]) AS stamps,
+             unnest($11::timestamptz[]) AS lease_until, unnest($12::bigint[]) AS peer_id, unnest($13::int[]) AS attempts,
+             unnest($14::int[]) AS last_attempt, unnest($15::timestamptz[]) AS retry_at, unnest($16::text[]) AS failure,
+             unnest($17::jsonb[]) AS hosts, unnest($18::bytea[]) AS output, unnest($19::text[]) AS phase,
+             unnest($20::text[]) AS hold_kind, unnest($21::text[]) AS hold_reason, unnest($22::timestamptz[]) AS hold_since,
+             unnest($23::text[]) AS stage, unnest($24::boolean[]) AS live, unnest($25::boolean[]) AS frontier,
+             unnest($26::boolean[]) AS ready_unqueued,
+             unnest($27::boolean[]) AS workable, unnest($28::boolean[]) AS unattended, unnest($29::timestamptz[]) AS expires_at) u
+WHERE s.project_id = u.project_id AND s.id = u.id
+`
+
+type BeadStateUpdateParams struct {
+	ProjectID     int64
+	IDs           []string
+	Versions      []int64
+	Statuses      []string
+	Assignees     []string
+	UpdatedAts    []time.Time
+	StartedAts    []time.Time
+	ClosedAts     []time.Time
+	CloseReasons  []string
+	Stamps        [][]byte
+	LeaseUntils   []time.Time
+	PeerIDS       []int64
+	Attempts      []int
+	LastAttempts  []int
+	RetryAts      []time.Time
+	Failures      []string
+	Hosts         [][]byte
+	Outputs       [][]byte
+	Phases        []string
+	HoldKinds     []string
+	HoldReasons   []string
+	HoldSinces    []time.Time
+	Stages        []string
+	Live          []bool
+	Frontier      []bool
+	ReadyUnqueued []bool
+	Workable      []bool
+	Unattended    []bool
+	ExpiresAts    []time.Time
+}
+
+// Writes what a claim or the end of an attempt may change, for many beads at once.
+func (q *Queries) BeadStateUpdate(ctx context.Context, arg BeadStateUpdateParams) error {
+	_, err := q.db.Exec(ctx, beadStateUpdate,
+		arg.ProjectID,
+		arg.IDs,
+		arg.Versions,
+		arg.Statuses,
+		arg.Assignees,
+		arg.UpdatedAts,
+		arg.StartedAts,
+		arg.ClosedAts,
+		arg.CloseReasons,
+		arg.Stamps,
+		arg.LeaseUntils,
+		arg.PeerIDS,
+		arg.Attempts,
+		arg.LastAttempts,
+		arg.RetryAts,
+		arg.Failures,
+		arg.Hosts,
+		arg.Outputs,
+		arg.Phases,
+		arg.HoldKinds,
+		arg.HoldReasons,
+		arg.HoldSinces,
+		arg.Stages,
+		arg.Live,
+		arg.Frontier,
+		arg.ReadyUnqueued,
+		arg.Workable,
+		arg.Unattended,
+		arg.ExpiresAts,
+	)
+	return err
+}
+
 const beadUpdate = `-- name: BeadUpdate :exec
-UPDATE beads
-SET version = $1, title = $2, status = $3, type = $4, priority = $5, labels = $6,
-    description = $7, design = $8, acceptance_criteria = $9, notes = $10,
-    close_reason = $11, external_ref = $12, assignee = $13, owner = $14, estimated_minutes = $15,
-    updated_at = $16, started_at = $17, closed_at = $18, defer_until = $19, due_at = $20,
-    deleted_at = $21, deleted_by = $22, delete_reason = $23,
-    lease_until = $24, peer_id = $25, attempts = $26, retry_at = $27, failure = $28, output = $29,
-    phase = $30, docs_bead = $31, listed = $32, workable = $33, worker = $34,
-    hold_kind = $35, hold_reason = $36, hold_since = $37, last_attempt = $38, hosts = $39,
-    spec_id = $40, metadata = $41, plan = $42, stamps = $43
-WHERE project_id = $44 AND id = $45
+WITH its_state AS (
+    UPDATE bead_states s SET type = $19, priority = $20, labels = $21, defer_until = $22 WHERE s.project_id = $17 AND s.id = $18
+)
+UPDATE bead_details d
+SET title = $1, description = $2, design = $3, acceptance_criteria = $4, notes = $5,
+    external_ref = $6, spec_id = $7, metadata = $8, owner = $9, estimated_minutes = $10,
+    due_at = $11, deleted_at = $12, deleted_by = $13, delete_reason = $14, docs_bead = $15, plan = $16
+WHERE d.project_id = $17 AND d.id = $18
 `
 
 type BeadUpdateParams struct {
-	Version            int64
 	Title              string
-	Status             bead.Status
-	Type               bead.Type
-	Priority           int
-	Labels             []string
 	Description        string
 	Design             string
 	AcceptanceCriteria string
 	Notes              string
-	CloseReason        string
 	ExternalRef        string
-	Assignee           string
+	SpecID             string
+	Metadata           []byte
 	Owner              string
 	EstimatedMinutes   *int
-	UpdatedAt          time.Time
-	StartedAt          time.Time
-	ClosedAt           time.Time
-	DeferUntil         time.Time
 	DueAt              time.Time
 	DeletedAt          time.Time
 	DeletedBy          string
 	DeleteReason       string
-	LeaseUntil         time.Time
-	PeerID             peer.ID
-	Attempts           int
-	RetryAt            time.Time
-	Failure            string
-	Output             []byte
-	Phase              bead.Phase
 	DocsBead           string
-	Listed             bool
-	Workable           bool
-	Worker             string
-	HoldKind           bead.HoldKind
-	HoldReason         string
-	HoldSince          time.Time
-	LastAttempt        int
-	Hosts              *bead.Hosts
-	SpecID             string
-	Metadata           []byte
 	Plan               string
-	Stamps             *bead.Stamps
 	ProjectID          int64
 	ID                 string
+	Type               bead.Type
+	Priority           int
+	Labels             []string
+	DeferUntil         time.Time
 }
 
-// Takes what BeadInsert does, but for the standing, which BeadSetStanding and BeadUnblock change.
+// Writes the fields that only an edit changes. BeadStateUpdate and BeadSetStanding write the rest.
 func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 	_, err := q.db.Exec(ctx, beadUpdate,
-		arg.Version,
 		arg.Title,
-		arg.Status,
-		arg.Type,
-		arg.Priority,
-		arg.Labels,
 		arg.Description,
 		arg.Design,
 		arg.AcceptanceCriteria,
 		arg.Notes,
-		arg.CloseReason,
 		arg.ExternalRef,
-		arg.Assignee,
+		arg.SpecID,
+		arg.Metadata,
 		arg.Owner,
 		arg.EstimatedMinutes,
-		arg.UpdatedAt,
-		arg.StartedAt,
-		arg.ClosedAt,
-		arg.DeferUntil,
 		arg.DueAt,
 		arg.DeletedAt,
 		arg.DeletedBy,
 		arg.DeleteReason,
-		arg.LeaseUntil,
-		arg.PeerID,
-		arg.Attempts,
-		arg.RetryAt,
-		arg.Failure,
-		arg.Output,
-		arg.Phase,
 		arg.DocsBead,
-		arg.Listed,
-		arg.Workable,
-		arg.Worker,
-		arg.HoldKind,
-		arg.HoldReason,
-		arg.HoldSince,
-		arg.LastAttempt,
-		arg.Hosts,
-		arg.SpecID,
-		arg.Metadata,
 		arg.Plan,
-		arg.Stamps,
 		arg.ProjectID,
 		arg.ID,
+		arg.Type,
+		arg.Priority,
+		arg.Labels,
+		arg.DeferUntil,
 	)
 	return err
 }

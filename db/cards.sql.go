@@ -19,7 +19,7 @@ SELECT k.id::text AS id, (
                      UNION ALL
                      SELECT e.bead_id FROM edges e WHERE e.target_id = k.id AND e.project_id = k.project_id) other
         WHERE other.id <> ALL ($1::text[])
-          AND (SELECT b.status FROM beads b WHERE b.project_id = k.project_id AND b.id = other.id) <> 'tombstone'
+          AND (SELECT b.status FROM bead_states b WHERE b.project_id = k.project_id AND b.id = other.id) <> 'tombstone'
         LIMIT 1000) counted
 )::int AS count
 FROM (SELECT $2::bigint AS project_id, unnest($1::text[]) AS id) k
@@ -53,7 +53,7 @@ func (q *Queries) CardCountBeyond(ctx context.Context, iDs []string, projectID i
 
 const cardCountClosings = `-- name: CardCountClosings :many
 SELECT floor(date_part('epoch', closed_at - $1::timestamptz) / 60)::int AS minute, count(*)::int AS count
-FROM beads WHERE project_id = $2 AND status = 'closed' AND closed_at >= $1 AND closed_at <= $3::timestamptz
+FROM bead_states WHERE project_id = $2 AND status = 'closed' AND closed_at >= $1 AND closed_at <= $3::timestamptz
 GROUP BY 1
 `
 
@@ -84,19 +84,23 @@ func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projec
 }
 
 const cardCountStages = `-- name: CardCountStages :many
-SELECT stage, count(*)::int AS count, coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:$1::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = $2 AND type <> 'epic'
-GROUP BY stage
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, count(*)::int AS count,
+       coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:$1::int], '{}')::text[] AS failed
+FROM staged_beads WHERE project_id = $2 AND ($3::text[] IS NULL OR id = ANY ($3::text[]))
+GROUP BY 1, 2, 3
 `
 
 type CardCountStagesRow struct {
-	Stage  string
-	Count  int
-	Failed []string
+	Stage    string
+	Epics    bool
+	WithPeer bool
+	Count    int
+	Failed   []string
 }
 
-func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID int64) ([]*CardCountStagesRow, error) {
-	rows, err := q.db.Query(ctx, cardCountStages, pageSize, projectID)
+// Every count of beads by stage comes from here. A NULL scope is every bead.
+func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID int64, scope []string) ([]*CardCountStagesRow, error) {
+	rows, err := q.db.Query(ctx, cardCountStages, pageSize, projectID, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +108,13 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 	var items []*CardCountStagesRow
 	for rows.Next() {
 		var i CardCountStagesRow
-		if err := rows.Scan(&i.Stage, &i.Count, &i.Failed); err != nil {
+		if err := rows.Scan(
+			&i.Stage,
+			&i.Epics,
+			&i.WithPeer,
+			&i.Count,
+			&i.Failed,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -116,29 +126,30 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 }
 
 const cardGetMany = `-- name: CardGetMany :many
-SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, b.stage, b.phase, b.assignee, b.failure,
+SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
        b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN staged_beads b ON b.project_id = k.project_id AND b.id = k.id
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
 LEFT JOIN peers p ON p.id = b.peer_id
 `
 
 type CardGetManyRow struct {
 	ID         string
 	Title      string
-	Type       string
-	Status     string
+	Type       bead.Type
+	Status     bead.Status
 	Priority   int
 	Labels     []string
 	Stage      string
-	Phase      string
+	Phase      bead.Phase
 	Assignee   string
 	Failure    string
 	StartedAt  time.Time
 	ClosedAt   time.Time
 	RetryAt    time.Time
 	HeldUntil  time.Time
-	HoldKind   string
+	HoldKind   bead.HoldKind
 	HoldReason string
 	HoldSince  time.Time
 	AgentID    string
@@ -183,42 +194,8 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 	return items, nil
 }
 
-const cardListEdges = `-- name: CardListEdges :many
-SELECT e.bead_id, e.target_id, e.type
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
-WHERE e.target_id || '' = ANY ($2::text[]) -- a filter: as an index condition it would be a search for every pair
-ORDER BY e.bead_id, e.position
-`
-
-type CardListEdgesRow struct {
-	BeadID   string
-	TargetID string
-	Type     bead.EdgeType
-}
-
-func (q *Queries) CardListEdges(ctx context.Context, projectID int64, iDs []string) ([]*CardListEdgesRow, error) {
-	rows, err := q.db.Query(ctx, cardListEdges, projectID, iDs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*CardListEdgesRow
-	for rows.Next() {
-		var i CardListEdgesRow
-		if err := rows.Scan(&i.BeadID, &i.TargetID, &i.Type); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const cardListFirst = `-- name: CardListFirst :many
-SELECT id FROM beads WHERE project_id = $1 AND status <> 'tombstone' ORDER BY id LIMIT $2::int
+SELECT id FROM bead_states WHERE project_id = $1 AND status <> 'tombstone' ORDER BY id LIMIT $2::int
 `
 
 // The first beads by id.
@@ -252,7 +229,7 @@ SELECT near.id::text FROM (
     WHERE $2::text[] IS NULL OR e.type = ANY ($2::text[])
     ORDER BY 1
 ) near
-JOIN beads b ON b.project_id = near.project_id AND b.id = near.id
+JOIN bead_states b ON b.project_id = near.project_id AND b.id = near.id
 WHERE b.status <> 'tombstone' AND near.id <> ALL ($3::text[])
 ORDER BY near.id LIMIT $4::int
 `
@@ -296,14 +273,15 @@ func (q *Queries) CardListNeighbours(ctx context.Context, arg CardListNeighbours
 
 const cardListStages = `-- name: CardListStages :many
 WITH matching AS MATERIALIZED (
-    SELECT id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at FROM staged_beads
-    WHERE project_id = $2
+    SELECT b.id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at
+    FROM staged_beads b LEFT JOIN bead_details d ON d.id = b.id AND d.project_id = b.project_id
+    WHERE b.project_id = $2
       AND CASE WHEN $3::text[] IS NULL THEN type <> 'epic' ELSE type = ANY ($3::text[]) END
-      AND ($4::text[] IS NULL OR id = ANY ($4::text[]))
+      AND ($4::text[] IS NULL OR b.id = ANY ($4::text[]))
       AND ($5::text[] IS NULL OR labels @> $5::text[])
       AND ($6::int < 0 OR priority = $6)
       AND ($7::text IS NULL OR assignee = $7)
-      AND ($8::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ $8)
+      AND ($8::text = '' OR concat_ws(E'\n', b.id COLLATE "default", title, description, notes) ~ $8)
 )
 SELECT s.stage, s.count::int AS count,
        ARRAY(SELECT m.id FROM matching m WHERE m.stage = s.stage
@@ -360,7 +338,7 @@ func (q *Queries) CardListStages(ctx context.Context, arg CardListStagesParams) 
 }
 
 const cardListStuckEpics = `-- name: CardListStuckEpics :many
-SELECT id FROM beads
+SELECT id FROM bead_states
 WHERE project_id = $1 AND type = 'epic' AND live AND (phase IN ('parked', 'degraded') OR (phase = 'awaiting' AND $2::boolean))
 ORDER BY id LIMIT $3::int
 `

@@ -9,13 +9,13 @@ import (
 	"context"
 )
 
-// iteratorForBeadInsert implements pgx.CopyFromSource.
-type iteratorForBeadInsert struct {
-	rows                 []BeadInsertParams
+// iteratorForBeadDetailsInsert implements pgx.CopyFromSource.
+type iteratorForBeadDetailsInsert struct {
+	rows                 []BeadDetailsInsertParams
 	skippedFirstNextCall bool
 }
 
-func (r *iteratorForBeadInsert) Next() bool {
+func (r *iteratorForBeadDetailsInsert) Next() bool {
 	if len(r.rows) == 0 {
 		return false
 	}
@@ -27,76 +27,41 @@ func (r *iteratorForBeadInsert) Next() bool {
 	return len(r.rows) > 0
 }
 
-func (r iteratorForBeadInsert) Values() ([]interface{}, error) {
+func (r iteratorForBeadDetailsInsert) Values() ([]interface{}, error) {
 	return []interface{}{
 		r.rows[0].ProjectID,
 		r.rows[0].ID,
-		r.rows[0].Version,
 		r.rows[0].Title,
-		r.rows[0].Status,
-		r.rows[0].Type,
-		r.rows[0].Priority,
-		r.rows[0].Labels,
-		r.rows[0].Unlisted,
 		r.rows[0].Description,
 		r.rows[0].Design,
 		r.rows[0].AcceptanceCriteria,
 		r.rows[0].Notes,
-		r.rows[0].CloseReason,
 		r.rows[0].ExternalRef,
-		r.rows[0].Assignee,
+		r.rows[0].SpecID,
+		r.rows[0].Metadata,
 		r.rows[0].Owner,
 		r.rows[0].CreatedBy,
 		r.rows[0].EstimatedMinutes,
-		r.rows[0].CreatedUs,
-		r.rows[0].UpdatedAt,
-		r.rows[0].StartedAt,
-		r.rows[0].ClosedAt,
-		r.rows[0].DeferUntil,
 		r.rows[0].DueAt,
 		r.rows[0].DeletedAt,
 		r.rows[0].DeletedBy,
 		r.rows[0].DeleteReason,
-		r.rows[0].LeaseUntil,
-		r.rows[0].PeerID,
-		r.rows[0].Attempts,
-		r.rows[0].RetryAt,
-		r.rows[0].Failure,
-		r.rows[0].Output,
-		r.rows[0].Phase,
 		r.rows[0].DocsBead,
-		r.rows[0].Listed,
-		r.rows[0].Workable,
-		r.rows[0].Worker,
-		r.rows[0].Blocked,
-		r.rows[0].Gated,
-		r.rows[0].HeldUntil,
-		r.rows[0].HoldKind,
-		r.rows[0].HoldReason,
-		r.rows[0].HoldSince,
-		r.rows[0].Template,
-		r.rows[0].LastAttempt,
-		r.rows[0].Hosts,
+		r.rows[0].Plan,
 		r.rows[0].FiledBy,
 		r.rows[0].Origin,
 		r.rows[0].Generation,
-		r.rows[0].StrandedBy,
-		r.rows[0].SpecID,
-		r.rows[0].Metadata,
-		r.rows[0].Plan,
-		r.rows[0].Stamps,
 	}, nil
 }
 
-func (r iteratorForBeadInsert) Err() error {
+func (r iteratorForBeadDetailsInsert) Err() error {
 	return nil
 }
 
-// Statements on many beads join a subquery that carries the project's id with
-// each bead's. That hides the project from the planner, which would take a new
-// one for empty and scan all of it for each bead.
-func (q *Queries) BeadInsert(ctx context.Context, arg []BeadInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"beads"}, []string{"project_id", "id", "version", "title", "status", "type", "priority", "labels", "unlisted", "description", "design", "acceptance_criteria", "notes", "close_reason", "external_ref", "assignee", "owner", "created_by", "estimated_minutes", "created_us", "updated_at", "started_at", "closed_at", "defer_until", "due_at", "deleted_at", "deleted_by", "delete_reason", "lease_until", "peer_id", "attempts", "retry_at", "failure", "output", "phase", "docs_bead", "listed", "workable", "worker", "blocked", "gated", "held_until", "hold_kind", "hold_reason", "hold_since", "template", "last_attempt", "hosts", "filed_by", "origin", "generation", "stranded_by", "spec_id", "metadata", "plan", "stamps"}, &iteratorForBeadInsert{rows: arg})
+// Statements on many beads join a list of whole keys. With the project's id as a constant, a planner
+// that has not seen the project yet takes it for empty, and scans all of it for each bead.
+func (q *Queries) BeadDetailsInsert(ctx context.Context, arg []BeadDetailsInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"bead_details"}, []string{"project_id", "id", "title", "description", "design", "acceptance_criteria", "notes", "external_ref", "spec_id", "metadata", "owner", "created_by", "estimated_minutes", "due_at", "deleted_at", "deleted_by", "delete_reason", "docs_bead", "plan", "filed_by", "origin", "generation"}, &iteratorForBeadDetailsInsert{rows: arg})
 }
 
 // iteratorForBeadLineInsert implements pgx.CopyFromSource.
@@ -131,6 +96,81 @@ func (r iteratorForBeadLineInsert) Err() error {
 
 func (q *Queries) BeadLineInsert(ctx context.Context, arg []BeadLineInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"bead_lines"}, []string{"project_id", "bead_id", "line"}, &iteratorForBeadLineInsert{rows: arg})
+}
+
+// iteratorForBeadStateInsert implements pgx.CopyFromSource.
+type iteratorForBeadStateInsert struct {
+	rows                 []BeadStateInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForBeadStateInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForBeadStateInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ProjectID,
+		r.rows[0].ID,
+		r.rows[0].Version,
+		r.rows[0].Type,
+		r.rows[0].Priority,
+		r.rows[0].CreatedUs,
+		r.rows[0].Labels,
+		r.rows[0].Unlisted,
+		r.rows[0].Template,
+		r.rows[0].DeferUntil,
+		r.rows[0].Status,
+		r.rows[0].Assignee,
+		r.rows[0].UpdatedAt,
+		r.rows[0].StartedAt,
+		r.rows[0].ClosedAt,
+		r.rows[0].CloseReason,
+		r.rows[0].Stamps,
+		r.rows[0].LeaseUntil,
+		r.rows[0].PeerID,
+		r.rows[0].Attempts,
+		r.rows[0].LastAttempt,
+		r.rows[0].RetryAt,
+		r.rows[0].Failure,
+		r.rows[0].Hosts,
+		r.rows[0].Output,
+		r.rows[0].Phase,
+		r.rows[0].HoldKind,
+		r.rows[0].HoldReason,
+		r.rows[0].HoldSince,
+		r.rows[0].Blockers,
+		r.rows[0].Gated,
+		r.rows[0].HeldUntil,
+		r.rows[0].SetAsideBy,
+		r.rows[0].DeferredBy,
+		r.rows[0].AncestorsUntil,
+		r.rows[0].StrandedBy,
+		r.rows[0].Stage,
+		r.rows[0].Live,
+		r.rows[0].Frontier,
+		r.rows[0].ReadyUnqueued,
+		r.rows[0].Workable,
+		r.rows[0].Unattended,
+		r.rows[0].ExpiresAt,
+		r.rows[0].HasParent,
+	}, nil
+}
+
+func (r iteratorForBeadStateInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) BeadStateInsert(ctx context.Context, arg []BeadStateInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent"}, &iteratorForBeadStateInsert{rows: arg})
 }
 
 // iteratorForCommentInsert implements pgx.CopyFromSource.
@@ -210,13 +250,13 @@ func (q *Queries) EdgeInsert(ctx context.Context, arg []EdgeInsertParams) (int64
 	return q.db.CopyFrom(ctx, []string{"edges"}, []string{"project_id", "bead_id", "target_id", "position", "type", "metadata", "created_at", "created_by"}, &iteratorForEdgeInsert{rows: arg})
 }
 
-// iteratorForEventCopy implements pgx.CopyFromSource.
-type iteratorForEventCopy struct {
-	rows                 []EventCopyParams
+// iteratorForEventInsert implements pgx.CopyFromSource.
+type iteratorForEventInsert struct {
+	rows                 []EventInsertParams
 	skippedFirstNextCall bool
 }
 
-func (r *iteratorForEventCopy) Next() bool {
+func (r *iteratorForEventInsert) Next() bool {
 	if len(r.rows) == 0 {
 		return false
 	}
@@ -228,7 +268,7 @@ func (r *iteratorForEventCopy) Next() bool {
 	return len(r.rows) > 0
 }
 
-func (r iteratorForEventCopy) Values() ([]interface{}, error) {
+func (r iteratorForEventInsert) Values() ([]interface{}, error) {
 	return []interface{}{
 		r.rows[0].BatchID,
 		r.rows[0].N,
@@ -243,12 +283,12 @@ func (r iteratorForEventCopy) Values() ([]interface{}, error) {
 	}, nil
 }
 
-func (r iteratorForEventCopy) Err() error {
+func (r iteratorForEventInsert) Err() error {
 	return nil
 }
 
-func (q *Queries) EventCopy(ctx context.Context, arg []EventCopyParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"events"}, []string{"batch_id", "n", "kind", "actor", "detail", "bead_id", "peer_id", "agent_id", "run_id", "replaced"}, &iteratorForEventCopy{rows: arg})
+func (q *Queries) EventInsert(ctx context.Context, arg []EventInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"events"}, []string{"batch_id", "n", "kind", "actor", "detail", "bead_id", "peer_id", "agent_id", "run_id", "replaced"}, &iteratorForEventInsert{rows: arg})
 }
 
 // iteratorForPeerInsert implements pgx.CopyFromSource.
@@ -277,7 +317,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].ProjectID,
 		r.rows[0].BeadID,
 		r.rows[0].Attempt,
-		r.rows[0].Validator,
+		r.rows[0].Kind,
 		r.rows[0].Footprint,
 		r.rows[0].RunID,
 		r.rows[0].Generation,
@@ -295,5 +335,49 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "validator", "footprint", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "footprint", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
+}
+
+// iteratorForQueueInsert implements pgx.CopyFromSource.
+type iteratorForQueueInsert struct {
+	rows                 []QueueInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForQueueInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForQueueInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ProjectID,
+		r.rows[0].BeadID,
+		r.rows[0].Kind,
+		r.rows[0].Worker,
+		r.rows[0].WaitsOn,
+		r.rows[0].Priority,
+		r.rows[0].SinceUs,
+		r.rows[0].DeferredUntil,
+		r.rows[0].RetryAt,
+		r.rows[0].Number,
+		r.rows[0].Labels,
+		r.rows[0].FailedOn,
+		r.rows[0].BeadUpdatedAt,
+	}, nil
+}
+
+func (r iteratorForQueueInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) QueueInsert(ctx context.Context, arg []QueueInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"queue"}, []string{"project_id", "bead_id", "kind", "worker", "waits_on", "priority", "since_us", "deferred_until", "retry_at", "number", "labels", "failed_on", "bead_updated_at"}, &iteratorForQueueInsert{rows: arg})
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const edgeCountChildren = `-- name: EdgeCountChildren :one
-SELECT count(*)::int AS children, (count(*) FILTER (WHERE NOT c.live))::int AS closed
-FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-WHERE e.target_id = $1 AND e.project_id = (SELECT $2::bigint) AND e.type = 'parent-child' AND c.status <> 'tombstone'
+SELECT count(live)::int AS children, (count(*) FILTER (WHERE NOT live))::int AS closed
+FROM (SELECT (SELECT c.live FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id AND c.status <> 'tombstone') AS live
+      FROM edges e WHERE e.target_id = $1 AND e.project_id = $2 AND e.type = 'parent-child') child
 `
 
 type EdgeCountChildrenRow struct {
@@ -49,6 +49,50 @@ type EdgeInsertParams struct {
 	Metadata  string
 	CreatedAt time.Time
 	CreatedBy string
+}
+
+const edgeList = `-- name: EdgeList :many
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.position
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
+`
+
+type EdgeListRow struct {
+	BeadID    string
+	TargetID  string
+	Type      bead.EdgeType
+	Metadata  string
+	CreatedAt time.Time
+	CreatedBy string
+	Position  int
+}
+
+func (q *Queries) EdgeList(ctx context.Context, projectID int64, iDs []string) ([]*EdgeListRow, error) {
+	rows, err := q.db.Query(ctx, edgeList, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EdgeListRow
+	for rows.Next() {
+		var i EdgeListRow
+		if err := rows.Scan(
+			&i.BeadID,
+			&i.TargetID,
+			&i.Type,
+			&i.Metadata,
+			&i.CreatedAt,
+			&i.CreatedBy,
+			&i.Position,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const edgeListAncestry = `-- name: EdgeListAncestry :many
@@ -111,52 +155,6 @@ func (q *Queries) EdgeListFamily(ctx context.Context, rootID string, projectID i
 	return items, nil
 }
 
-const edgeListFreed = `-- name: EdgeListFreed :many
-SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
-FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
-      FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
-      JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
-      GROUP BY e.bead_id, e.project_id ORDER BY e.bead_id) w
-LEFT JOIN LATERAL (
-    SELECT e.type FROM edges e
-    WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')
-      AND (e.type = 'waits-for' OR e.type IN ('blocks', 'conditional-blocks', 'parent-child') AND (
-           SELECT t.live AND (t.blocked OR e.type <> 'parent-child') FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
-    ORDER BY e.target_id DESC LIMIT 1
-) hold ON true
-WHERE hold.type IS NULL OR hold.type = 'waits-for'
-`
-
-type EdgeListFreedRow struct {
-	ID   string
-	Sure bool
-}
-
-// The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
-// still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
-// It is not sure of one that has a waits-for edge: that takes the whole rule.
-// Up to two of a bead's blockers are known to be closed, and are not looked up. The || keeps the type
-// out of the index's condition, where each type would cost a descent. The order keeps the look-ups close together.
-func (q *Queries) EdgeListFreed(ctx context.Context, projectID int64, closed []string) ([]*EdgeListFreedRow, error) {
-	rows, err := q.db.Query(ctx, edgeListFreed, projectID, closed)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*EdgeListFreedRow
-	for rows.Next() {
-		var i EdgeListFreedRow
-		if err := rows.Scan(&i.ID, &i.Sure); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const edgeListIncoming = `-- name: EdgeListIncoming :many
 SELECT e.bead_id, e.target_id, e.type
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
@@ -193,19 +191,20 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 const edgeListLinks = `-- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
-       coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
-       (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels, coalesce(t.template, false)::boolean AS target_template,
+       coalesce(t.blockers, 0)::int AS target_blockers,
+       t.defer_until AS parent_defer_until, (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels,
+       coalesce(t.template, false)::boolean AS parent_template,
        coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
        t.ancestors_until AS target_ancestors_until, coalesce(t.stranded_by, '')::text AS target_stranded_by,
        (e.type = 'waits-for' AND (
-           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           SELECT true FROM edges pc JOIN bead_states c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
        (e.type = 'waits-for' AND (
-           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           SELECT true FROM edges pc JOIN bead_states c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
-LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
+LEFT JOIN bead_states t ON t.project_id = e.project_id AND t.id = e.target_id
 ORDER BY e.position
 `
 
@@ -218,10 +217,10 @@ type EdgeListLinksRow struct {
 	CreatedBy            string
 	TargetExists         bool
 	TargetStatus         string
-	TargetBlocked        bool
-	TargetDeferUntil     time.Time
+	TargetBlockers       int
+	ParentDeferUntil     time.Time
 	ParentLabels         []string
-	TargetTemplate       bool
+	ParentTemplate       bool
 	TargetSetAsideBy     string
 	TargetDeferredBy     string
 	TargetAncestorsUntil time.Time
@@ -249,10 +248,10 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.CreatedBy,
 			&i.TargetExists,
 			&i.TargetStatus,
-			&i.TargetBlocked,
-			&i.TargetDeferUntil,
+			&i.TargetBlockers,
+			&i.ParentDeferUntil,
 			&i.ParentLabels,
-			&i.TargetTemplate,
+			&i.ParentTemplate,
 			&i.TargetSetAsideBy,
 			&i.TargetDeferredBy,
 			&i.TargetAncestorsUntil,
@@ -273,7 +272,7 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 const edgeListLiveChildren = `-- name: EdgeListLiveChildren :many
 SELECT k.id::text AS parent_id, child.id AS child_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k, LATERAL (
-    SELECT c.id FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+    SELECT c.id FROM edges e JOIN bead_states c ON c.project_id = e.project_id AND c.id = e.bead_id
     WHERE e.target_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child' AND c.live LIMIT 1
 ) child
 `
@@ -306,12 +305,12 @@ func (q *Queries) EdgeListLiveChildren(ctx context.Context, projectID int64, iDs
 
 const edgeListOfProject = `-- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
-FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
+FROM bead_states b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
 WHERE b.project_id = $1 AND b.id > $2 AND b.status <> 'tombstone' AND (b.live OR NOT $3::boolean)
   AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
   AND (NOT $3::boolean OR (
        SELECT t.live OR t.status <> 'tombstone' AND e.type IN ('waits-for', 'parent-child')
-       FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+       FROM bead_states t WHERE t.project_id = e.project_id AND t.id = e.target_id))
 ORDER BY b.id
 FETCH FIRST ($4::int) ROWS WITH TIES
 `
@@ -375,12 +374,9 @@ WITH RECURSIVE reached AS (
     ) step
 )
 SELECT e.bead_id, e.target_id, e.type, e.metadata
-FROM (SELECT DISTINCT reached.id, $1::bigint AS project_id FROM reached) k, LATERAL (
-    SELECT edges.project_id, edges.bead_id, edges.target_id, edges.position, edges.type, edges.metadata, edges.created_at, edges.created_by FROM edges
-    WHERE edges.bead_id = k.id AND edges.project_id = k.project_id AND edges.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-      AND (SELECT b.status FROM beads b WHERE b.project_id = k.project_id AND b.id = k.id) <> 'tombstone'
-    OFFSET 0
-) e
+FROM (SELECT DISTINCT reached.id FROM reached) k JOIN edges e ON e.bead_id = k.id AND e.project_id = $1
+WHERE e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+  AND (SELECT b.status FROM bead_states b WHERE b.project_id = e.project_id AND b.id = e.bead_id) <> 'tombstone'
 `
 
 type EdgeListReachableRow struct {
@@ -418,29 +414,35 @@ func (q *Queries) EdgeListReachable(ctx context.Context, projectID int64, iDs []
 	return items, nil
 }
 
-const edgeListStillBlocked = `-- name: EdgeListStillBlocked :many
-SELECT k.id::text FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k, LATERAL (
-    SELECT FROM edges e
-    WHERE e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks' AND NOT starts_with(e.target_id, 'external:')
-      AND (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id)
-    ORDER BY e.target_id DESC LIMIT 1
-) blocker
+const edgeListRootBlockers = `-- name: EdgeListRootBlockers :many
+WITH RECURSIVE upstream AS (
+    SELECT s.id, s.blockers FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id) k
+    JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
+    UNION
+    SELECT step.id, step.blockers FROM upstream u, LATERAL (
+        SELECT e.target_id AS id, e.type,
+               (SELECT t.blockers FROM bead_states t WHERE t.project_id = e.project_id AND t.id = e.target_id AND t.live) AS blockers
+        FROM edges e WHERE e.bead_id = u.id AND e.project_id = $2 AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+    ) step
+    WHERE u.blockers > 0 AND (step.blockers > 0 OR step.type <> 'parent-child')
+)
+SELECT upstream.id::text FROM upstream WHERE upstream.blockers = 0 LIMIT $1::int
 `
 
-// Those of the beads that a live bead plainly blocks.
-func (q *Queries) EdgeListStillBlocked(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, edgeListStillBlocked, projectID, iDs)
+// Follows edges up from the given beads, through beads that have blockers, and lists the first beads that have none, the given ones included.
+func (q *Queries) EdgeListRootBlockers(ctx context.Context, pageSize int, projectID int64, iDs []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, edgeListRootBlockers, pageSize, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var items []string
 	for rows.Next() {
-		var k_id string
-		if err := rows.Scan(&k_id); err != nil {
+		var upstream_id string
+		if err := rows.Scan(&upstream_id); err != nil {
 			return nil, err
 		}
-		items = append(items, k_id)
+		items = append(items, upstream_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

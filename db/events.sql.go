@@ -16,7 +16,6 @@ const eventBatchInsert = `-- name: EventBatchInsert :one
 INSERT INTO event_batches (at, project) VALUES ($1, $2) RETURNING id
 `
 
-// The next two do what EventInsert does, and faster for a long batch.
 func (q *Queries) EventBatchInsert(ctx context.Context, at time.Time, project string) (int64, error) {
 	row := q.db.QueryRow(ctx, eventBatchInsert, at, project)
 	var id int64
@@ -41,26 +40,13 @@ type EventBatchPlaceRow struct {
 	Placed       int
 }
 
-// Gives positions to committed batches. A project's batches are made under its
-// lock, so their ids are already in the order of their commits.
+// Gives positions to committed batches. A batch that follows from another is made after
+// that one's commit, so its id is higher.
 func (q *Queries) EventBatchPlace(ctx context.Context, afterPosition int64, batchSize int) (*EventBatchPlaceRow, error) {
 	row := q.db.QueryRow(ctx, eventBatchPlace, afterPosition, batchSize)
 	var i EventBatchPlaceRow
 	err := row.Scan(&i.LastPosition, &i.Placed)
 	return &i, err
-}
-
-type EventCopyParams struct {
-	BatchID  int64
-	N        int
-	Kind     string
-	Actor    string
-	Detail   string
-	BeadID   string
-	PeerID   peer.ID
-	AgentID  string
-	RunID    int64
-	Replaced []byte
 }
 
 const eventDeleteOfProject = `-- name: EventDeleteOfProject :exec
@@ -118,42 +104,17 @@ func (q *Queries) EventFeedState(ctx context.Context) (*EventFeedStateRow, error
 	return &i, err
 }
 
-const eventInsert = `-- name: EventInsert :exec
-WITH batch AS (
-    INSERT INTO event_batches (at, project) VALUES ($9, $10) RETURNING id
-)
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
-SELECT (SELECT id FROM batch), generate_subscripts($1::text[], 1), unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
-       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::bytea[])
-`
-
 type EventInsertParams struct {
-	Kinds    []string
-	Actors   []string
-	Details  []string
-	BeadIDS  []string
-	PeerIDS  []int64
-	AgentIDS []string
-	RunIDS   []int64
-	Replaced [][]byte
-	At       time.Time
-	Project  string
-}
-
-func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error {
-	_, err := q.db.Exec(ctx, eventInsert,
-		arg.Kinds,
-		arg.Actors,
-		arg.Details,
-		arg.BeadIDS,
-		arg.PeerIDS,
-		arg.AgentIDS,
-		arg.RunIDS,
-		arg.Replaced,
-		arg.At,
-		arg.Project,
-	)
-	return err
+	BatchID  int64
+	N        int
+	Kind     string
+	Actor    string
+	Detail   string
+	BeadID   string
+	PeerID   peer.ID
+	AgentID  string
+	RunID    int64
+	Replaced []byte
 }
 
 const eventList = `-- name: EventList :many

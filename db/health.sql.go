@@ -36,7 +36,7 @@ const tablespaceList = `-- name: TablespaceList :many
 SELECT ''::text AS name
 UNION
 SELECT quote_ident(t.spcname)::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_tablespace t ON t.oid = c.reltablespace
-WHERE c.relnamespace = (SELECT b.relnamespace FROM pg_catalog.pg_class b WHERE b.oid = to_regclass('beads'))
+WHERE c.relnamespace = (SELECT b.relnamespace FROM pg_catalog.pg_class b WHERE b.oid = to_regclass('bead_states'))
   AND NOT c.relisshared AND has_tablespace_privilege(t.oid, 'CREATE')
 `
 

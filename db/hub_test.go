@@ -2,10 +2,8 @@ package db_test
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -28,23 +26,15 @@ func TestStatisticsOfAHubDoNotMakeEachLookUpReadAllEdges(t *testing.T) {
 			s.exec(`INSERT INTO edges (project_id, bead_id, target_id, position, type, metadata, created_by)
 				SELECT 1, ` + ends + `, 0, 'blocks', '', '' FROM generate_series(0, 19999) n; ANALYZE edges`)
 			var ids []string
-			var beads []db.BeadInsertParams
-			running := db.BeadFinishParams{ProjectID: 1, Now: time.Now(), Reasons: make([]string, 200), PeerIDS: slices.Repeat([]int64{1}, 200)}
 			for n := range 200 {
-				ids, running.IDs = append(ids, fmt.Sprint(n)), append(running.IDs, fmt.Sprint(200+n))
-				beads = append(beads, db.BeadInsertParams{ProjectID: 1, ID: ids[n], Labels: []string{}, Blocked: true, Gated: true},
-					db.BeadInsertParams{ProjectID: 1, ID: running.IDs[n], Labels: []string{}, Status: "in_progress", Workable: true, PeerID: 1, UpdatedAt: time.Unix(0, 0)})
+				ids = append(ids, fmt.Sprint(n))
 			}
-			testkit.Must(db.New(s.Pool()).BeadInsert(ctx, beads))
 
 			for statement, run := range map[string]func(*db.Tx){
-				"BeadFinish":           func(tx *db.Tx) { testkit.Must(tx.BeadFinish(ctx, running)) },
-				"EdgeListFreed":        func(tx *db.Tx) { testkit.Must(tx.EdgeListFreed(ctx, 1, ids)) },
+				"EdgeList":             func(tx *db.Tx) { testkit.Must(tx.EdgeList(ctx, 1, ids)) },
 				"BeadGetCounts":        func(tx *db.Tx) { testkit.Must(tx.BeadGetCounts(ctx, 1, ids)) },
-				"BeadUnblock":          func(tx *db.Tx) { testkit.Must(tx.BeadUnblock(ctx, 1, ids)) },
 				"EdgeListIncoming":     func(tx *db.Tx) { testkit.Must(tx.EdgeListIncoming(ctx, 1, ids, nil)) },
 				"EdgeListLiveChildren": func(tx *db.Tx) { testkit.Must(tx.EdgeListLiveChildren(ctx, 1, ids)) },
-				"EdgeListStillBlocked": func(tx *db.Tx) { testkit.Must(tx.EdgeListStillBlocked(ctx, 1, ids)) },
 			} {
 				before := s.edgeReads()
 				if err := s.Routine(ctx, func(tx *db.Tx) error { run(tx); return nil }); err != nil {

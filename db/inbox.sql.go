@@ -26,7 +26,7 @@ WITH RECURSIVE held AS (
         UNION ALL
         SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = $4 AND e.type = 'parent-child'
     ) step
-    JOIN beads b ON b.project_id = $4 AND b.id = step.id
+    JOIN bead_states b ON b.project_id = $4 AND b.id = step.id
         AND (b.status = 'open' AND b.assignee = '' OR b.status IN ('open', 'in_progress') AND NOT b.workable)
 )
 SELECT held.id::text FROM held WHERE held.wanted AND ($1::text[] IS NULL OR held.id = ANY ($1::text[])) LIMIT 1
@@ -67,9 +67,9 @@ func (q *Queries) InboxFindWaiter(ctx context.Context, arg InboxFindWaiterParams
 }
 
 const inboxListAbandoned = `-- name: InboxListAbandoned :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation FROM beads
 WHERE project_id = $1 AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
-  AND NOT blocked AND peer_id = 0 AND set_aside_by = '' AND coalesce(not_before <= $2::timestamptz, true)
+  AND blockers = 0 AND peer_id = 0 AND set_aside_by = '' AND coalesce(greatest(held_until, ancestors_until, retry_at) <= $2::timestamptz, true)
 `
 
 // The beads that wait for nothing but a prerequisite that is gone.
@@ -86,66 +86,65 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 			&i.ProjectID,
 			&i.ID,
 			&i.Version,
-			&i.Title,
-			&i.Status,
 			&i.Type,
 			&i.Priority,
+			&i.CreatedUs,
 			&i.Labels,
 			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
 			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
 			&i.UpdatedAt,
 			&i.StartedAt,
 			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
+			&i.CloseReason,
+			&i.Stamps,
 			&i.LeaseUntil,
 			&i.PeerID,
 			&i.Attempts,
+			&i.LastAttempt,
 			&i.RetryAt,
 			&i.Failure,
+			&i.Hosts,
 			&i.Output,
 			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
 			&i.HoldKind,
 			&i.HoldReason,
 			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
 			&i.StrandedBy,
-			&i.NotBefore,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.Title,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.ExternalRef,
 			&i.SpecID,
 			&i.Metadata,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.DocsBead,
 			&i.Plan,
-			&i.Stamps,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
 		); err != nil {
 			return nil, err
 		}
@@ -214,79 +213,6 @@ func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID i
 	return items, nil
 }
 
-const inboxListQueueHeads = `-- name: InboxListQueueHeads :many
-WITH RECURSIVE workers AS (
-    (SELECT q.worker FROM beads q WHERE q.project_id = $1 AND q.queued ORDER BY q.worker LIMIT 1)
-    UNION ALL
-    SELECT (SELECT q.worker FROM beads q WHERE q.project_id = $1 AND q.queued AND q.worker > workers.worker ORDER BY q.worker LIMIT 1)
-    FROM workers WHERE workers.worker IS NOT NULL
-)
-SELECT head.id, head.title, head.worker, head.updated_at FROM workers, LATERAL (
-    SELECT b.id, b.title, b.worker, b.updated_at FROM beads b
-    WHERE b.project_id = $1 AND b.queued AND b.worker = workers.worker AND coalesce(greatest(b.held_until, b.ancestors_until) <= $2::timestamptz, true)
-      AND ($3::text[] IS NULL OR b.id = ANY ($3::text[]))
-    ORDER BY b.priority, b.created_us, b.id LIMIT 1
-) head
-`
-
-type InboxListQueueHeadsRow struct {
-	ID        string
-	Title     string
-	Worker    string
-	UpdatedAt time.Time
-}
-
-// The first bead in each worker's queue. It steps from worker to worker, and reads no more of a queue than that.
-func (q *Queries) InboxListQueueHeads(ctx context.Context, projectID int64, now time.Time, scope []string) ([]*InboxListQueueHeadsRow, error) {
-	rows, err := q.db.Query(ctx, inboxListQueueHeads, projectID, now, scope)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*InboxListQueueHeadsRow
-	for rows.Next() {
-		var i InboxListQueueHeadsRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Title,
-			&i.Worker,
-			&i.UpdatedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const inboxListQueuedLabels = `-- name: InboxListQueuedLabels :many
-SELECT DISTINCT unnest(labels)::text FROM beads
-WHERE project_id = $1 AND queued AND ($2::text[] IS NULL OR id = ANY ($2::text[]))
-`
-
-func (q *Queries) InboxListQueuedLabels(ctx context.Context, projectID int64, scope []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, inboxListQueuedLabels, projectID, scope)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var column_1 string
-		if err := rows.Scan(&column_1); err != nil {
-			return nil, err
-		}
-		items = append(items, column_1)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const inboxListStuckPeers = `-- name: InboxListStuckPeers :many
 SELECT p.id, p.agent_id, p.project_id, p.bead_id, p.run_id, p.footprint, p.written_off, p.removal_error, p.exited_at, a.last_seen
 FROM peers p JOIN agents a ON a.id = p.agent_id
@@ -346,8 +272,7 @@ func (q *Queries) InboxListStuckPeers(ctx context.Context, projectID int64, sile
 
 const inboxListUnattended = `-- name: InboxListUnattended :many
 SELECT id, title, status, updated_at FROM beads
-WHERE project_id = $1 AND live AND status NOT IN ('open', 'blocked', 'deferred') AND peer_id = 0 AND assignee = ''
-  AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= $2::timestamptz, true)
+WHERE project_id = $1 AND unattended AND coalesce(greatest(held_until, ancestors_until, retry_at) <= $2::timestamptz, true)
 `
 
 type InboxListUnattendedRow struct {
@@ -357,7 +282,6 @@ type InboxListUnattendedRow struct {
 	UpdatedAt time.Time
 }
 
-// The beads that are in progress, or have a status of bd's such as hooked, with neither a peer nor an assignee. Nothing else keeps them from dispatch.
 func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now time.Time) ([]*InboxListUnattendedRow, error) {
 	rows, err := q.db.Query(ctx, inboxListUnattended, projectID, now)
 	if err != nil {
@@ -384,15 +308,15 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 }
 
 const inboxListUnfinished = `-- name: InboxListUnfinished :many
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation FROM beads b
 WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
   AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
 UNION ALL
-SELECT project_id, id, version, title, status, type, priority, labels, unlisted, description, design, acceptance_criteria, notes, close_reason, external_ref, assignee, owner, created_by, estimated_minutes, created_us, updated_at, started_at, closed_at, defer_until, due_at, deleted_at, deleted_by, delete_reason, lease_until, peer_id, attempts, retry_at, failure, output, phase, docs_bead, listed, workable, worker, blocked, gated, held_until, live, frontier, queued, hold_kind, hold_reason, hold_since, template, last_attempt, hosts, filed_by, origin, generation, set_aside_by, deferred_by, ancestors_until, stranded_by, not_before, spec_id, metadata, plan, stamps FROM beads b
-WHERE b.project_id = $1 AND b.frontier AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation FROM beads b
+WHERE b.project_id = $1 AND b.ready_unqueued AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
   AND (b.origin <> '' OR (
        SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-          AND (SELECT c.status FROM beads c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1))
+          AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1))
 `
 
 // The beads of types that are not dispatched which only a person can move on: epics whose validation
@@ -410,66 +334,65 @@ func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*
 			&i.ProjectID,
 			&i.ID,
 			&i.Version,
-			&i.Title,
-			&i.Status,
 			&i.Type,
 			&i.Priority,
+			&i.CreatedUs,
 			&i.Labels,
 			&i.Unlisted,
-			&i.Description,
-			&i.Design,
-			&i.AcceptanceCriteria,
-			&i.Notes,
-			&i.CloseReason,
-			&i.ExternalRef,
+			&i.Template,
+			&i.DeferUntil,
+			&i.Status,
 			&i.Assignee,
-			&i.Owner,
-			&i.CreatedBy,
-			&i.EstimatedMinutes,
-			&i.CreatedUs,
 			&i.UpdatedAt,
 			&i.StartedAt,
 			&i.ClosedAt,
-			&i.DeferUntil,
-			&i.DueAt,
-			&i.DeletedAt,
-			&i.DeletedBy,
-			&i.DeleteReason,
+			&i.CloseReason,
+			&i.Stamps,
 			&i.LeaseUntil,
 			&i.PeerID,
 			&i.Attempts,
+			&i.LastAttempt,
 			&i.RetryAt,
 			&i.Failure,
+			&i.Hosts,
 			&i.Output,
 			&i.Phase,
-			&i.DocsBead,
-			&i.Listed,
-			&i.Workable,
-			&i.Worker,
-			&i.Blocked,
-			&i.Gated,
-			&i.HeldUntil,
-			&i.Live,
-			&i.Frontier,
-			&i.Queued,
 			&i.HoldKind,
 			&i.HoldReason,
 			&i.HoldSince,
-			&i.Template,
-			&i.LastAttempt,
-			&i.Hosts,
-			&i.FiledBy,
-			&i.Origin,
-			&i.Generation,
+			&i.Blockers,
+			&i.Gated,
+			&i.HeldUntil,
 			&i.SetAsideBy,
 			&i.DeferredBy,
 			&i.AncestorsUntil,
 			&i.StrandedBy,
-			&i.NotBefore,
+			&i.Live,
+			&i.Frontier,
+			&i.ReadyUnqueued,
+			&i.Workable,
+			&i.Unattended,
+			&i.ExpiresAt,
+			&i.Title,
+			&i.Description,
+			&i.Design,
+			&i.AcceptanceCriteria,
+			&i.Notes,
+			&i.ExternalRef,
 			&i.SpecID,
 			&i.Metadata,
+			&i.Owner,
+			&i.CreatedBy,
+			&i.EstimatedMinutes,
+			&i.DueAt,
+			&i.DeletedAt,
+			&i.DeletedBy,
+			&i.DeleteReason,
+			&i.DocsBead,
 			&i.Plan,
-			&i.Stamps,
+			&i.FiledBy,
+			&i.Origin,
+			&i.Generation,
 		); err != nil {
 			return nil, err
 		}
@@ -522,9 +445,9 @@ func (q *Queries) InboxListUnremovableOfRuns(ctx context.Context) ([]*InboxListU
 }
 
 const inboxListWanted = `-- name: InboxListWanted :many
-SELECT b.id FROM beads b
+SELECT b.id FROM bead_states b
 WHERE b.project_id = $1 AND b.id = ANY ($2::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
-  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by))
+  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM bead_states a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by))
 `
 
 // The given beads that a worker would run once nothing held them. An ancestor that a person set aside

@@ -47,7 +47,8 @@ func (q *Queries) MetricPeers(ctx context.Context) ([]*MetricPeersRow, error) {
 }
 
 const metricQueues = `-- name: MetricQueues :many
-SELECT p.name, (SELECT count(*) FROM beads b WHERE b.project_id = p.id AND b.queued AND coalesce(b.not_before <= now(), true))::int AS beads
+SELECT p.name, (SELECT count(*) FROM queue q
+                WHERE q.project_id = p.id AND q.kind = 'work' AND coalesce(greatest(q.deferred_until, q.retry_at) <= now(), true))::int AS beads
 FROM projects p
 `
 

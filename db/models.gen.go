@@ -7,6 +7,7 @@ package db
 import (
 	"time"
 
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/epic"
@@ -26,7 +27,6 @@ type Agent struct {
 	Runtimes         []string
 	Labels           []string
 	Secrets          []string
-	BindMounts       bool
 	DefaultCapacity  int
 	CapacityOverride int
 	Capacity         int
@@ -37,72 +37,119 @@ type Agent struct {
 	DrainAt          time.Time
 	Health           placement.Health
 	NotedOffline     bool
+	Features         []string
 }
 
 type Bead struct {
 	ProjectID          int64
 	ID                 string
 	Version            int64
-	Title              string
-	Status             bead.Status
 	Type               bead.Type
 	Priority           int
+	CreatedUs          int64
 	Labels             []string
 	Unlisted           bool
-	Description        string
-	Design             string
-	AcceptanceCriteria string
-	Notes              string
-	CloseReason        string
-	ExternalRef        string
+	Template           bool
+	DeferUntil         time.Time
+	Status             bead.Status
 	Assignee           string
-	Owner              string
-	CreatedBy          string
-	EstimatedMinutes   *int
-	CreatedUs          int64
 	UpdatedAt          time.Time
 	StartedAt          time.Time
 	ClosedAt           time.Time
-	DeferUntil         time.Time
-	DueAt              time.Time
-	DeletedAt          time.Time
-	DeletedBy          string
-	DeleteReason       string
+	CloseReason        string
+	Stamps             *bead.Stamps
 	LeaseUntil         time.Time
 	PeerID             peer.ID
 	Attempts           int
+	LastAttempt        int
 	RetryAt            time.Time
 	Failure            string
+	Hosts              *bead.Hosts
 	Output             []byte
 	Phase              bead.Phase
-	DocsBead           string
-	Listed             bool
-	Workable           bool
-	Worker             string
-	Blocked            bool
-	Gated              bool
-	HeldUntil          time.Time
-	Live               bool
-	Frontier           bool
-	Queued             bool
 	HoldKind           bead.HoldKind
 	HoldReason         string
 	HoldSince          time.Time
-	Template           bool
-	LastAttempt        int
-	Hosts              *bead.Hosts
-	FiledBy            peer.ID
-	Origin             string
-	Generation         int
+	Blockers           int
+	Gated              bool
+	HeldUntil          time.Time
 	SetAsideBy         string
 	DeferredBy         string
 	AncestorsUntil     time.Time
 	StrandedBy         string
-	NotBefore          time.Time
+	Live               bool
+	Frontier           bool
+	ReadyUnqueued      bool
+	Workable           bool
+	Unattended         bool
+	ExpiresAt          time.Time
+	Title              string
+	Description        string
+	Design             string
+	AcceptanceCriteria string
+	Notes              string
+	ExternalRef        string
 	SpecID             string
 	Metadata           []byte
+	Owner              string
+	CreatedBy          string
+	EstimatedMinutes   *int
+	DueAt              time.Time
+	DeletedAt          time.Time
+	DeletedBy          string
+	DeleteReason       string
+	DocsBead           string
 	Plan               string
-	Stamps             *bead.Stamps
+	FiledBy            peer.ID
+	Origin             string
+	Generation         int
+}
+
+type BeadState struct {
+	ProjectID      int64
+	ID             string
+	Version        int64
+	Type           bead.Type
+	Priority       int
+	CreatedUs      int64
+	Labels         []string
+	Unlisted       bool
+	Template       bool
+	DeferUntil     time.Time
+	Status         bead.Status
+	Assignee       string
+	UpdatedAt      time.Time
+	StartedAt      time.Time
+	ClosedAt       time.Time
+	CloseReason    string
+	Stamps         *bead.Stamps
+	LeaseUntil     time.Time
+	PeerID         peer.ID
+	Attempts       int
+	LastAttempt    int
+	RetryAt        time.Time
+	Failure        string
+	Hosts          *bead.Hosts
+	Output         []byte
+	Phase          bead.Phase
+	HoldKind       bead.HoldKind
+	HoldReason     string
+	HoldSince      time.Time
+	Blockers       int
+	Gated          bool
+	HeldUntil      time.Time
+	SetAsideBy     string
+	DeferredBy     string
+	AncestorsUntil time.Time
+	StrandedBy     string
+	Stage          bead.Stage
+	Live           bool
+	Frontier       bool
+	ReadyUnqueued  bool
+	Workable       bool
+	Unattended     bool
+	ExpiresAt      time.Time
+	HasParent      bool
 }
 
 type Comment struct {
@@ -122,7 +169,6 @@ type Peer struct {
 	ProjectID    int64
 	BeadID       string
 	Attempt      int
-	Validator    bool
 	Footprint    *dispatch.Footprint
 	RunID        int64
 	Generation   int
@@ -148,6 +194,7 @@ type Peer struct {
 	RemovedAt    time.Time
 	Nonce        string
 	RemovalError string
+	Kind         attempt.Kind
 }
 
 type PlanFile struct {
@@ -170,9 +217,6 @@ type Project struct {
 	LeaseUntil    time.Time
 	LeaseOnly     string
 	FailureStreak []string
-	DueAt         time.Time
-	Hungry        bool
-	ServedAt      time.Time
 	CreatedAt     time.Time
 	HostFailures  dispatch.HostFailures
 	Unplaceable   []string
@@ -180,6 +224,34 @@ type Project struct {
 	PausedAt      time.Time
 	Folder        *dispatch.Folder
 	LeaseSource   string
+	Revision      int64
+	ExpiresAt     time.Time
+}
+
+type Queue struct {
+	ProjectID     int64
+	BeadID        string
+	Kind          attempt.Kind
+	Worker        string
+	WaitsOn       string
+	Priority      int
+	SinceUs       int64
+	DeferredUntil time.Time
+	RetryAt       time.Time
+	Number        int
+	Labels        []string
+	FailedOn      []string
+	BeadUpdatedAt time.Time
+}
+
+type QueueState struct {
+	ProjectID    int64
+	SeenRevision int64
+	DueAt        time.Time
+	WantsSlot    bool
+	ServedAt     time.Time
+	Error        string
+	FailingSince time.Time
 }
 
 type Run struct {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/peer"
 )
@@ -25,7 +26,7 @@ func (q *Queries) PeerAnyHoldingOfBead(ctx context.Context, projectID int64, bea
 }
 
 const peerCountHoldingOfProject = `-- name: PeerCountHoldingOfProject :one
-SELECT count(*) FROM peers WHERE project_id + 0 = $1::bigint AND state <> 'removed'
+SELECT count(*) FILTER (WHERE project_id = $1) FROM peers WHERE state <> 'removed'
 `
 
 func (q *Queries) PeerCountHoldingOfProject(ctx context.Context, projectID int64) (int64, error) {
@@ -36,7 +37,7 @@ func (q *Queries) PeerCountHoldingOfProject(ctx context.Context, projectID int64
 }
 
 const peerDeleteOfProject = `-- name: PeerDeleteOfProject :exec
-WITH news AS (DELETE FROM peer_news WHERE peer_news.project_id = $1)
+WITH its_updates AS (DELETE FROM peer_updates WHERE peer_updates.project_id = $1)
 DELETE FROM peers WHERE peers.project_id = $1 AND peers.project_id <> 0
 `
 
@@ -47,7 +48,7 @@ func (q *Queries) PeerDeleteOfProject(ctx context.Context, projectID int64) erro
 
 const peerFilterKnown = `-- name: PeerFilterKnown :one
 SELECT EXISTS (SELECT FROM projects p WHERE p.name = $1::text) AS project,
-       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = $2::text WHERE p.name = $1) AS bead,
+       EXISTS (SELECT FROM projects p JOIN bead_states b ON b.project_id = p.id AND b.id = $2::text WHERE p.name = $1) AS bead,
        ($3::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = $3) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = $3)))::boolean AS agent,
        EXISTS (SELECT FROM runs r WHERE r.id = $4::bigint) AS run
 `
@@ -85,7 +86,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -105,7 +106,6 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.ProjectID,
 		&i.Peer.BeadID,
 		&i.Peer.Attempt,
-		&i.Peer.Validator,
 		&i.Peer.Footprint,
 		&i.Peer.RunID,
 		&i.Peer.Generation,
@@ -131,13 +131,14 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.RemovedAt,
 		&i.Peer.Nonce,
 		&i.Peer.RemovalError,
+		&i.Peer.Kind,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -156,7 +157,6 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.ProjectID,
 			&i.BeadID,
 			&i.Attempt,
-			&i.Validator,
 			&i.Footprint,
 			&i.RunID,
 			&i.Generation,
@@ -182,6 +182,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.RemovedAt,
 			&i.Nonce,
 			&i.RemovalError,
+			&i.Kind,
 		); err != nil {
 			return nil, err
 		}
@@ -200,7 +201,7 @@ type PeerInsertParams struct {
 	ProjectID  int64
 	BeadID     string
 	Attempt    int
-	Validator  bool
+	Kind       attempt.Kind
 	Footprint  *dispatch.Footprint
 	RunID      int64
 	Generation int
@@ -213,7 +214,7 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -230,7 +231,6 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.ProjectID,
 		&i.BeadID,
 		&i.Attempt,
-		&i.Validator,
 		&i.Footprint,
 		&i.RunID,
 		&i.Generation,
@@ -256,6 +256,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.RemovedAt,
 		&i.Nonce,
 		&i.RemovalError,
+		&i.Kind,
 	)
 	return &i, err
 }
@@ -263,7 +264,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 const peerLastSucceeded = `-- name: PeerLastSucceeded :one
 SELECT p.id, p.attempt, p.log_end, r.file AS result FROM peers p LEFT JOIN peer_results r ON r.peer_id = p.id
 WHERE p.bead_id = $1 AND p.project_id = $2 AND p.project_id <> 0 AND (p.state = 'removed' OR p.written_off)
-  AND p.outcome = 'succeeded' AND NOT p.validator
+  AND p.outcome = 'succeeded' AND p.kind = 'work'
 ORDER BY p.id DESC LIMIT 1
 `
 
@@ -287,7 +288,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.validator, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -346,7 +347,6 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.ProjectID,
 			&i.Peer.BeadID,
 			&i.Peer.Attempt,
-			&i.Peer.Validator,
 			&i.Peer.Footprint,
 			&i.Peer.RunID,
 			&i.Peer.Generation,
@@ -372,6 +372,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.RemovedAt,
 			&i.Peer.Nonce,
 			&i.Peer.RemovalError,
+			&i.Peer.Kind,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -479,19 +480,25 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 }
 
 const peerListHeld = `-- name: PeerListHeld :many
-SELECT bead_id, validator, footprint FROM peers
-WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
+SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+WHERE project_id = ANY ($1::bigint[]) AND project_id <> 0 AND state <> 'removed' AND NOT written_off
+UNION ALL
+SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+WHERE project_id = ANY ($1::bigint[]) AND written_off AND state <> 'removed' AND footprint IS NOT NULL
 `
 
 type PeerListHeldRow struct {
-	BeadID    string
-	Validator bool
-	Footprint *dispatch.Footprint
+	ProjectID  int64
+	BeadID     string
+	AgentID    string
+	Kind       attempt.Kind
+	Footprint  *dispatch.Footprint
+	WrittenOff bool
 }
 
-// The peers that hold a project's width and footprints.
-func (q *Queries) PeerListHeld(ctx context.Context, projectID int64) ([]*PeerListHeldRow, error) {
-	rows, err := q.db.Query(ctx, peerListHeld, projectID)
+// The projects' peers that are not removed. One that was written off is listed only if it has a footprint.
+func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*PeerListHeldRow, error) {
+	rows, err := q.db.Query(ctx, peerListHeld, projectIds)
 	if err != nil {
 		return nil, err
 	}
@@ -499,7 +506,14 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectID int64) ([]*PeerLis
 	var items []*PeerListHeldRow
 	for rows.Next() {
 		var i PeerListHeldRow
-		if err := rows.Scan(&i.BeadID, &i.Validator, &i.Footprint); err != nil {
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.BeadID,
+			&i.AgentID,
+			&i.Kind,
+			&i.Footprint,
+			&i.WrittenOff,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -511,7 +525,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectID int64) ([]*PeerLis
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -530,7 +544,6 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.ProjectID,
 			&i.BeadID,
 			&i.Attempt,
-			&i.Validator,
 			&i.Footprint,
 			&i.RunID,
 			&i.Generation,
@@ -556,6 +569,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.RemovedAt,
 			&i.Nonce,
 			&i.RemovalError,
+			&i.Kind,
 		); err != nil {
 			return nil, err
 		}
@@ -567,39 +581,8 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 	return items, nil
 }
 
-const peerListLostFootprints = `-- name: PeerListLostFootprints :many
-SELECT bead_id, agent_id, footprint FROM peers WHERE project_id = $1 AND written_off AND state <> 'removed' AND footprint IS NOT NULL
-`
-
-type PeerListLostFootprintsRow struct {
-	BeadID    string
-	AgentID   string
-	Footprint *dispatch.Footprint
-}
-
-// The peers that were declared lost and may still be running, of those that have a footprint.
-func (q *Queries) PeerListLostFootprints(ctx context.Context, projectID int64) ([]*PeerListLostFootprintsRow, error) {
-	rows, err := q.db.Query(ctx, peerListLostFootprints, projectID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*PeerListLostFootprintsRow
-	for rows.Next() {
-		var i PeerListLostFootprintsRow
-		if err := rows.Scan(&i.BeadID, &i.AgentID, &i.Footprint); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const peerListOfProject = `-- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, validator, footprint, state, removal_error, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at FROM peers
 WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 `
 
@@ -608,7 +591,7 @@ type PeerListOfProjectRow struct {
 	BeadID       string
 	AgentID      string
 	Attempt      int
-	Validator    bool
+	Kind         attempt.Kind
 	Footprint    *dispatch.Footprint
 	State        peer.State
 	RemovalError string
@@ -631,7 +614,7 @@ func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*Pe
 			&i.BeadID,
 			&i.AgentID,
 			&i.Attempt,
-			&i.Validator,
+			&i.Kind,
 			&i.Footprint,
 			&i.State,
 			&i.RemovalError,
@@ -652,11 +635,8 @@ const peerListOverdue = `-- name: PeerListOverdue :many
 SELECT id, 'its lifetime is over'::text AS reason FROM peers
 WHERE expires_at <= $2::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
 UNION ALL
-SELECT p.id, 'its agent was drained' FROM agents a, LATERAL (
-    SELECT held.id FROM peers held WHERE held.agent_id = a.id AND held.state <> 'removed' AND held.stop_reason = '' AND held.outcome = ''
-    OFFSET 0 -- or the planner may begin with the whole fleet's peers
-) p
-WHERE a.drain_at <= $2
+SELECT p.id, 'its agent was drained' FROM peers p
+WHERE p.agent_id = ANY (ARRAY(SELECT a.id FROM agents a WHERE a.drain_at <= $2)) AND p.state <> 'removed' AND p.stop_reason = '' AND p.outcome = ''
 LIMIT $1::int
 `
 
@@ -708,60 +688,6 @@ func (q *Queries) PeerListSilentAgents(ctx context.Context, silentSince time.Tim
 			return nil, err
 		}
 		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const peerListSucceeded = `-- name: PeerListSucceeded :many
-SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
-FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
-WHERE peers.id = $1 AND peers.outcome = 'succeeded'
-`
-
-type PeerListSucceededRow struct {
-	ID          peer.ID
-	AgentID     string
-	FailedSpec  string
-	BeadID      string
-	Validator   bool
-	Outcome     peer.Outcome
-	ExitCode    *int
-	Error       string
-	ReservedAt  time.Time
-	Result      []byte
-	ResultError string
-}
-
-// What PeerNewsTake will give for the peer, if it has succeeded.
-func (q *Queries) PeerListSucceeded(ctx context.Context, id peer.ID) ([]*PeerListSucceededRow, error) {
-	rows, err := q.db.Query(ctx, peerListSucceeded, id)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*PeerListSucceededRow
-	for rows.Next() {
-		var i PeerListSucceededRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.AgentID,
-			&i.FailedSpec,
-			&i.BeadID,
-			&i.Validator,
-			&i.Outcome,
-			&i.ExitCode,
-			&i.Error,
-			&i.ReservedAt,
-			&i.Result,
-			&i.ResultError,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -852,122 +778,21 @@ func (q *Queries) PeerLogTrim(ctx context.Context, peerIDS []int64, keepFrom []i
 	return err
 }
 
-const peerNewsCountUnsettled = `-- name: PeerNewsCountUnsettled :one
-SELECT count(*)::int FROM peer_news n JOIN peers p ON p.id = n.peer_id WHERE n.project_id = $1 AND n.ended AND NOT p.validator
+const peerNextIDs = `-- name: PeerNextIDs :one
+SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, $1::int))::bigint[] AS ids, clock_timestamp()::timestamptz AS now
 `
 
-// The attempts that have ended, and that no pass has settled yet.
-func (q *Queries) PeerNewsCountUnsettled(ctx context.Context, projectID int64) (int, error) {
-	row := q.db.QueryRow(ctx, peerNewsCountUnsettled, projectID)
-	var column_1 int
-	err := row.Scan(&column_1)
-	return column_1, err
+type PeerNextIDsRow struct {
+	IDs []int64
+	Now time.Time
 }
 
-const peerNewsInsert = `-- name: PeerNewsInsert :exec
-INSERT INTO peer_news (project_id, run_id, peer_id, ended)
-SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::boolean[])
-`
-
-type PeerNewsInsertParams struct {
-	ProjectIDS []int64
-	RunIDS     []int64
-	PeerIDS    []int64
-	Ended      []bool
-}
-
-func (q *Queries) PeerNewsInsert(ctx context.Context, arg PeerNewsInsertParams) error {
-	_, err := q.db.Exec(ctx, peerNewsInsert,
-		arg.ProjectIDS,
-		arg.RunIDS,
-		arg.PeerIDS,
-		arg.Ended,
-	)
-	return err
-}
-
-const peerNewsTake = `-- name: PeerNewsTake :many
-WITH taken AS (
-    DELETE FROM peer_news
-    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = $1 LIMIT $2::int))
-    RETURNING peer_id, ended
-)
-SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
-FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
-WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
-ORDER BY peers.id
-`
-
-type PeerNewsTakeRow struct {
-	ID          peer.ID
-	AgentID     string
-	FailedSpec  string
-	BeadID      string
-	Validator   bool
-	Outcome     peer.Outcome
-	ExitCode    *int
-	Error       string
-	ReservedAt  time.Time
-	Result      []byte
-	ResultError string
-}
-
-// Takes the news of one project, and returns the peers that it says have ended.
-func (q *Queries) PeerNewsTake(ctx context.Context, projectID int64, batchSize int) ([]*PeerNewsTakeRow, error) {
-	rows, err := q.db.Query(ctx, peerNewsTake, projectID, batchSize)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*PeerNewsTakeRow
-	for rows.Next() {
-		var i PeerNewsTakeRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.AgentID,
-			&i.FailedSpec,
-			&i.BeadID,
-			&i.Validator,
-			&i.Outcome,
-			&i.ExitCode,
-			&i.Error,
-			&i.ReservedAt,
-			&i.Result,
-			&i.ResultError,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const peerNextIDs = `-- name: PeerNextIDs :many
-SELECT nextval('peers_id_seq')::bigint FROM generate_series(1, $1::int)
-`
-
-func (q *Queries) PeerNextIDs(ctx context.Context, count int) ([]int64, error) {
-	rows, err := q.db.Query(ctx, peerNextIDs, count)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var column_1 int64
-		if err := rows.Scan(&column_1); err != nil {
-			return nil, err
-		}
-		items = append(items, column_1)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+// The ids of new peers, and the time.
+func (q *Queries) PeerNextIDs(ctx context.Context, count int) (*PeerNextIDsRow, error) {
+	row := q.db.QueryRow(ctx, peerNextIDs, count)
+	var i PeerNextIDsRow
+	err := row.Scan(&i.IDs, &i.Now)
+	return &i, err
 }
 
 const peerResultGet = `-- name: PeerResultGet :one
@@ -998,7 +823,7 @@ WITH lost AS (
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
     RETURNING p.id, p.project_id, p.run_id, p.outcome
 )
-INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost
+INSERT INTO peer_updates (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost
 `
 
 // The slot stays held: the peer may well be running still. One that had ended keeps its outcome.

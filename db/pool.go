@@ -114,6 +114,9 @@ func rootCause(err error) error {
 // Close waits for connections that are in use.
 func (d *DB) Close() { d.pool.Close() }
 
+// Size is how many connections the pool may have.
+func (d *DB) Size() int { return int(d.pool.Stat().MaxConns()) }
+
 // Pool is for the migration tool.
 func (d *DB) Pool() *pgxpool.Pool { return d.pool }
 

@@ -95,26 +95,6 @@ func (q *Queries) OtherLinePut(ctx context.Context, projectID int64, keys []stri
 	return err
 }
 
-const projectClock = `-- name: ProjectClock :one
-SELECT clock_timestamp()::timestamptz AS now,
-       (EXISTS (SELECT FROM beads b WHERE b.project_id = $1 AND b.lease_until <= statement_timestamp())
-        OR EXISTS (SELECT FROM beads b WHERE b.project_id = $1 AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0
-                                         AND b.defer_until <= statement_timestamp()))::boolean AS lapsed
-`
-
-type ProjectClockRow struct {
-	Now    time.Time
-	Lapsed bool
-}
-
-// The clock, and whether it has passed any claim's lease or deferred bead's time.
-func (q *Queries) ProjectClock(ctx context.Context, projectID int64) (*ProjectClockRow, error) {
-	row := q.db.QueryRow(ctx, projectClock, projectID)
-	var i ProjectClockRow
-	err := row.Scan(&i.Now, &i.Lapsed)
-	return &i, err
-}
-
 const projectDelete = `-- name: ProjectDelete :exec
 DELETE FROM projects WHERE id = $1
 `
@@ -125,7 +105,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name = $1
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
@@ -142,9 +122,6 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.LeaseUntil,
 		&i.LeaseOnly,
 		&i.FailureStreak,
-		&i.DueAt,
-		&i.Hungry,
-		&i.ServedAt,
 		&i.CreatedAt,
 		&i.HostFailures,
 		&i.Unplaceable,
@@ -152,12 +129,15 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.PausedAt,
 		&i.Folder,
 		&i.LeaseSource,
+		&i.Revision,
+		&i.ExpiresAt,
 	)
 	return &i, err
 }
 
 const projectInsert = `-- name: ProjectInsert :execrows
-INSERT INTO projects (name, settings, created_at) VALUES ($1, $2, now()) ON CONFLICT DO NOTHING
+WITH created AS (INSERT INTO projects (name, settings, created_at) VALUES ($1, $2, now()) ON CONFLICT DO NOTHING RETURNING id)
+INSERT INTO queue_states (project_id) SELECT id FROM created
 `
 
 func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispatch.Settings) (int64, error) {
@@ -169,7 +149,7 @@ func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispa
 }
 
 const projectList = `-- name: ProjectList :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
 func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
@@ -192,9 +172,6 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.LeaseUntil,
 			&i.LeaseOnly,
 			&i.FailureStreak,
-			&i.DueAt,
-			&i.Hungry,
-			&i.ServedAt,
 			&i.CreatedAt,
 			&i.HostFailures,
 			&i.Unplaceable,
@@ -202,10 +179,87 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.PausedAt,
 			&i.Folder,
 			&i.LeaseSource,
+			&i.Revision,
+			&i.ExpiresAt,
 		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const projectListForPass = `-- name: ProjectListForPass :many
+SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, pause_reason, pause_until, lease_until, lease_only
+FROM projects WHERE id = ANY ($1::bigint[])
+`
+
+type ProjectListForPassRow struct {
+	ID           int64
+	Name         string
+	Revision     int64
+	Settings     string
+	HostFailures string
+	PauseReason  string
+	PauseUntil   time.Time
+	LeaseUntil   time.Time
+	LeaseOnly    string
+}
+
+// What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
+func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*ProjectListForPassRow, error) {
+	rows, err := q.db.Query(ctx, projectListForPass, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*ProjectListForPassRow
+	for rows.Next() {
+		var i ProjectListForPassRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Revision,
+			&i.Settings,
+			&i.HostFailures,
+			&i.PauseReason,
+			&i.PauseUntil,
+			&i.LeaseUntil,
+			&i.LeaseOnly,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const projectListUnsettled = `-- name: ProjectListUnsettled :many
+SELECT id FROM projects p
+WHERE p.expires_at <= statement_timestamp()
+   OR (SELECT true FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true) LIMIT 1)
+`
+
+// The projects that have updates to settle, or a bead whose lease or deferral is over.
+func (q *Queries) ProjectListUnsettled(ctx context.Context) ([]int64, error) {
+	rows, err := q.db.Query(ctx, projectListUnsettled)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -214,46 +268,25 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 }
 
 const projectListWatched = `-- name: ProjectListWatched :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects
+SELECT name FROM projects
 WHERE unplaceable <> '{}'
-   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM beads b WHERE b.project_id = projects.id AND b.queued)
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM queue q WHERE q.project_id = projects.id)
 `
 
 // The projects that may have work which no agent can run, or were last said to.
-func (q *Queries) ProjectListWatched(ctx context.Context) ([]*Project, error) {
+func (q *Queries) ProjectListWatched(ctx context.Context) ([]string, error) {
 	rows, err := q.db.Query(ctx, projectListWatched)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*Project
+	var items []string
 	for rows.Next() {
-		var i Project
-		if err := rows.Scan(
-			&i.ID,
-			&i.Name,
-			&i.Settings,
-			&i.FilePrefix,
-			&i.PauseReason,
-			&i.PauseUntil,
-			&i.PauseIsFault,
-			&i.LeaseUntil,
-			&i.LeaseOnly,
-			&i.FailureStreak,
-			&i.DueAt,
-			&i.Hungry,
-			&i.ServedAt,
-			&i.CreatedAt,
-			&i.HostFailures,
-			&i.Unplaceable,
-			&i.MayHaveCycles,
-			&i.PausedAt,
-			&i.Folder,
-			&i.LeaseSource,
-		); err != nil {
+		var name string
+		if err := rows.Scan(&name); err != nil {
 			return nil, err
 		}
-		items = append(items, &i)
+		items = append(items, name)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -262,7 +295,7 @@ func (q *Queries) ProjectListWatched(ctx context.Context) ([]*Project, error) {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, due_at, hungry, served_at, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source FROM projects WHERE name = $1 FOR NO KEY UPDATE
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
 // Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
@@ -280,9 +313,6 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.LeaseUntil,
 		&i.LeaseOnly,
 		&i.FailureStreak,
-		&i.DueAt,
-		&i.Hungry,
-		&i.ServedAt,
 		&i.CreatedAt,
 		&i.HostFailures,
 		&i.Unplaceable,
@@ -290,113 +320,127 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.PausedAt,
 		&i.Folder,
 		&i.LeaseSource,
+		&i.Revision,
+		&i.ExpiresAt,
 	)
 	return &i, err
 }
 
-const projectLockDue = `-- name: ProjectLockDue :many
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.due_at, projects.hungry, projects.served_at, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
-FROM projects
-WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
-ORDER BY served_at NULLS FIRST
-FOR NO KEY UPDATE SKIP LOCKED
+const projectNoteChange = `-- name: ProjectNoteChange :exec
+UPDATE projects p
+SET revision = revision + $1::boolean::int,
+    expires_at = (SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL)
+WHERE p.id = $2
 `
 
-type ProjectLockDueRow struct {
-	Project Project
-	Due     bool
+// Notes when the clock will next change one of the project's beads. A new revision has the next pass look at its queue.
+func (q *Queries) ProjectNoteChange(ctx context.Context, newRevision bool, iD int64) error {
+	_, err := q.db.Exec(ctx, projectNoteChange, newRevision, iD)
+	return err
 }
 
-// A project that is being written is skipped, and stays due.
-func (q *Queries) ProjectLockDue(ctx context.Context) ([]*ProjectLockDueRow, error) {
-	rows, err := q.db.Query(ctx, projectLockDue)
+const projectPostponeExpiry = `-- name: ProjectPostponeExpiry :execrows
+UPDATE projects SET expires_at = clock_timestamp() + make_interval(secs => $1::float) WHERE id = $2 AND expires_at <= clock_timestamp()
+`
+
+func (q *Queries) ProjectPostponeExpiry(ctx context.Context, seconds float64, iD int64) (int64, error) {
+	result, err := q.db.Exec(ctx, projectPostponeExpiry, seconds, iD)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	defer rows.Close()
-	var items []*ProjectLockDueRow
-	for rows.Next() {
-		var i ProjectLockDueRow
-		if err := rows.Scan(
-			&i.Project.ID,
-			&i.Project.Name,
-			&i.Project.Settings,
-			&i.Project.FilePrefix,
-			&i.Project.PauseReason,
-			&i.Project.PauseUntil,
-			&i.Project.PauseIsFault,
-			&i.Project.LeaseUntil,
-			&i.Project.LeaseOnly,
-			&i.Project.FailureStreak,
-			&i.Project.DueAt,
-			&i.Project.Hungry,
-			&i.Project.ServedAt,
-			&i.Project.CreatedAt,
-			&i.Project.HostFailures,
-			&i.Project.Unplaceable,
-			&i.Project.MayHaveCycles,
-			&i.Project.PausedAt,
-			&i.Project.Folder,
-			&i.Project.LeaseSource,
-			&i.Due,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	return result.RowsAffected(), nil
+}
+
+const projectSettingsGet = `-- name: ProjectSettingsGet :one
+SELECT settings::text FROM projects WHERE id = $1
+`
+
+func (q *Queries) ProjectSettingsGet(ctx context.Context, id int64) (string, error) {
+	row := q.db.QueryRow(ctx, projectSettingsGet, id)
+	var settings string
+	err := row.Scan(&settings)
+	return settings, err
+}
+
+const projectSettingsSet = `-- name: ProjectSettingsSet :exec
+UPDATE projects SET settings = $1::text::jsonb WHERE id = $2
+`
+
+func (q *Queries) ProjectSettingsSet(ctx context.Context, settings string, iD int64) error {
+	_, err := q.db.Exec(ctx, projectSettingsSet, settings, iD)
+	return err
+}
+
+const projectTryLock = `-- name: ProjectTryLock :one
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
+`
+
+func (q *Queries) ProjectTryLock(ctx context.Context, id int64) (*Project, error) {
+	row := q.db.QueryRow(ctx, projectTryLock, id)
+	var i Project
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.Settings,
+		&i.FilePrefix,
+		&i.PauseReason,
+		&i.PauseUntil,
+		&i.PauseIsFault,
+		&i.LeaseUntil,
+		&i.LeaseOnly,
+		&i.FailureStreak,
+		&i.CreatedAt,
+		&i.HostFailures,
+		&i.Unplaceable,
+		&i.MayHaveCycles,
+		&i.PausedAt,
+		&i.Folder,
+		&i.LeaseSource,
+		&i.Revision,
+		&i.ExpiresAt,
+	)
+	return &i, err
 }
 
 const projectUpdate = `-- name: ProjectUpdate :exec
 UPDATE projects
-SET settings = $1, file_prefix = $2, pause_reason = $3, pause_until = $4, pause_is_fault = $5,
+SET file_prefix = $1, pause_reason = $2, pause_until = $3, pause_is_fault = $4, paused_at = $5,
     lease_until = $6, lease_only = $7, lease_source = $8, folder = $9,
-    failure_streak = coalesce($10::text[], '{}'),
-    due_at = $11, hungry = $12, served_at = $13, paused_at = $14, may_have_cycles = $15,
-    host_failures = coalesce($16::jsonb, '[]'), unplaceable = coalesce($17::text[], '{}')
-WHERE id = $18
+    failure_streak = coalesce($10::text[], '{}'), may_have_cycles = $11,
+    host_failures = coalesce($12::jsonb, '[]'), unplaceable = coalesce($13::text[], '{}')
+WHERE id = $14
 `
 
 type ProjectUpdateParams struct {
-	Settings      dispatch.Settings
 	FilePrefix    string
 	PauseReason   string
 	PauseUntil    time.Time
 	PauseIsFault  bool
+	PausedAt      time.Time
 	LeaseUntil    time.Time
 	LeaseOnly     string
 	LeaseSource   string
 	Folder        *dispatch.Folder
 	FailureStreak []string
-	DueAt         time.Time
-	Hungry        bool
-	ServedAt      time.Time
-	PausedAt      time.Time
 	MayHaveCycles bool
 	HostFailures  []byte
 	Unplaceable   []string
 	ID            int64
 }
 
+// Writes all but the settings.
 func (q *Queries) ProjectUpdate(ctx context.Context, arg ProjectUpdateParams) error {
 	_, err := q.db.Exec(ctx, projectUpdate,
-		arg.Settings,
 		arg.FilePrefix,
 		arg.PauseReason,
 		arg.PauseUntil,
 		arg.PauseIsFault,
+		arg.PausedAt,
 		arg.LeaseUntil,
 		arg.LeaseOnly,
 		arg.LeaseSource,
 		arg.Folder,
 		arg.FailureStreak,
-		arg.DueAt,
-		arg.Hungry,
-		arg.ServedAt,
-		arg.PausedAt,
 		arg.MayHaveCycles,
 		arg.HostFailures,
 		arg.Unplaceable,

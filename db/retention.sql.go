@@ -92,7 +92,7 @@ WITH seen AS (
         SELECT seen.id FROM seen
         WHERE seen.removed_at < $3::timestamptz
           AND NOT EXISTS (SELECT FROM runs WHERE runs.id = seen.run_id)
-          AND NOT EXISTS (SELECT FROM peer_news n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
+          AND NOT EXISTS (SELECT FROM peer_updates n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
 `

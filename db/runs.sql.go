@@ -134,14 +134,14 @@ SELECT count(*)::int FROM (
     WHERE peers.run_id = $2 AND peers.run_id <> 0 AND peers.phase = $3
       AND state <> 'removed' AND state IN ('reserved', 'starting', 'stopping', 'exited') AND outcome = '' AND running_at IS NULL
     UNION ALL
-    SELECT FROM peer_news n JOIN peers p ON p.id = n.peer_id
+    SELECT FROM peer_updates n JOIN peers p ON p.id = n.peer_id
     WHERE n.project_id = 0 AND n.run_id = $2 AND n.ended AND p.phase = $3 AND p.outcome IN ('start-failed', 'host-fault')
     LIMIT $1::int
 ) starting
 `
 
 // A peer that could not start counts until its news is taken. Otherwise one
-// that failed just after RunNewsTake would let its join end as if all were well.
+// that failed just after RunUpdatesTake would let its join end as if all were well.
 func (q *Queries) RunCountStarting(ctx context.Context, atMost int, runID int64, phase int) (int, error) {
 	row := q.db.QueryRow(ctx, runCountStarting, atMost, runID, phase)
 	var column_1 int
@@ -497,42 +497,6 @@ func (q *Queries) RunListUnstopped(ctx context.Context, runID int64) ([]peer.ID,
 	return items, nil
 }
 
-const runNewsTake = `-- name: RunNewsTake :many
-WITH taken AS (DELETE FROM peer_news WHERE project_id = 0 RETURNING run_id, peer_id, ended)
-SELECT t.run_id, coalesce(min(p.id) FILTER (WHERE p.outcome IN ('start-failed', 'host-fault')), 0)::bigint AS unstarted, count(p.id) > 0 AS failures
-FROM taken t
-LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
-GROUP BY t.run_id, p.phase
-`
-
-type RunNewsTakeRow struct {
-	RunID     int64
-	Unstarted int64
-	Failures  bool
-}
-
-// Takes the news of every run, ended ones too. It gives the first peer of each
-// phase that could not start, or else 0, and whether a peer may have failed.
-func (q *Queries) RunNewsTake(ctx context.Context) ([]*RunNewsTakeRow, error) {
-	rows, err := q.db.Query(ctx, runNewsTake)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []*RunNewsTakeRow
-	for rows.Next() {
-		var i RunNewsTakeRow
-		if err := rows.Scan(&i.RunID, &i.Unstarted, &i.Failures); err != nil {
-			return nil, err
-		}
-		items = append(items, &i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const runTallyPeers = `-- name: RunTallyPeers :many
 SELECT phase, outcome, (stop_reason NOT IN ('', 'lost') AND stopping_at IS NOT NULL)::boolean AS stopping,
        count(*)::int AS peers, min(id)::bigint AS first
@@ -604,4 +568,40 @@ func (q *Queries) RunUpdate(ctx context.Context, arg RunUpdateParams) error {
 		arg.ID,
 	)
 	return err
+}
+
+const runUpdatesTake = `-- name: RunUpdatesTake :many
+WITH taken AS (DELETE FROM peer_updates WHERE project_id = 0 RETURNING run_id, peer_id, ended)
+SELECT t.run_id, coalesce(min(p.id) FILTER (WHERE p.outcome IN ('start-failed', 'host-fault')), 0)::bigint AS unstarted, count(p.id) > 0 AS failures
+FROM taken t
+LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
+GROUP BY t.run_id, p.phase
+`
+
+type RunUpdatesTakeRow struct {
+	RunID     int64
+	Unstarted int64
+	Failures  bool
+}
+
+// Takes the news of every run, ended ones too. It gives the first peer of each
+// phase that could not start, or else 0, and whether a peer may have failed.
+func (q *Queries) RunUpdatesTake(ctx context.Context) ([]*RunUpdatesTakeRow, error) {
+	rows, err := q.db.Query(ctx, runUpdatesTake)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RunUpdatesTakeRow
+	for rows.Next() {
+		var i RunUpdatesTakeRow
+		if err := rows.Scan(&i.RunID, &i.Unstarted, &i.Failures); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

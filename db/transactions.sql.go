@@ -128,7 +128,7 @@ func (q *Queries) RoleReset(ctx context.Context) error {
 
 const tableSizes = `-- name: TableSizes :one
 SELECT sum(floor(ln(1 + pg_relation_size(t) / 8192.0::float) / ln(2::float)))::int
-FROM unnest('{agents,beads,edges,peer_logs,peer_news,peer_results,peers,projects,runs,specs}'::regclass[]) t
+FROM unnest('{agents,bead_details,bead_states,edges,peer_logs,peer_updates,peer_results,peers,projects,queue,runs,specs}'::regclass[]) t
 `
 
 // A number that rises whenever one of the tables that a sync reads doubles, committed or not.

@@ -12,13 +12,14 @@ UPDATE fleet SET storage_id = (SELECT storage.id FROM storage), storage_from = n
 -- name: FleetSetSwept :exec
 UPDATE fleet SET swept_at = @swept_at, silence_from = @silence_from;
 
--- Whether anything stored asks for a pass, with the clock that says so.
+-- Whether anything stored asks for a sweep or a pass, with the clock that says so. A project that has something to settle asks for a pass.
 -- name: FleetDue :one
 SELECT clock_timestamp()::timestamptz AS now,
-       (coalesce(swept_at <= clock_timestamp() - make_interval(secs => @sweep_seconds::float), true)
-        OR EXISTS (SELECT FROM projects WHERE due_at <= clock_timestamp())
+       coalesce(swept_at <= clock_timestamp() - make_interval(secs => @sweep_seconds::float), true)::boolean AS sweep,
+       (EXISTS (SELECT FROM queue_states s JOIN projects p ON p.id = s.project_id
+                WHERE s.seen_revision <> p.revision OR s.due_at <= clock_timestamp() OR p.expires_at <= clock_timestamp())
         OR EXISTS (SELECT FROM runs WHERE ended_at IS NULL AND due_at <= clock_timestamp())
-        OR EXISTS (SELECT FROM peer_news))::boolean AS due
+        OR EXISTS (SELECT FROM peer_updates WHERE coalesce(retry_at <= clock_timestamp(), true)))::boolean AS pass
 FROM fleet;
 
 -- The clock of a pass, and which of its chores it need look into at all.
@@ -26,28 +27,28 @@ FROM fleet;
 SELECT t.now::timestamptz AS now,
        (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
         OR EXISTS (SELECT FROM agents WHERE drain_at <= t.now))::boolean AS overdue,
-       EXISTS (SELECT FROM unnest(@project_ids::bigint[]) AS k (id), LATERAL (
-                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.lease_until <= t.now ORDER BY b.lease_until LIMIT 1)
-                   UNION ALL
-                   (SELECT FROM beads b WHERE b.project_id = k.id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0 AND b.defer_until <= t.now
-                    ORDER BY b.defer_until LIMIT 1)) lapsed) AS lapsed,
-       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = 0))::boolean AS runs
+       (EXISTS (SELECT FROM runs WHERE ended_at IS NULL) OR EXISTS (SELECT FROM peer_updates n WHERE n.project_id = 0))::boolean AS runs
 FROM (SELECT clock_timestamp() AS now) t;
 
--- When a pass will next have something to do, without a change. What this one had to skip is tried again soon.
+-- When there will next be something to settle or place, without a change. What is due already had to be skipped, and is tried again soon.
 -- name: FleetNextDue :one
+WITH soonest AS (
+    SELECT least(
+        (SELECT min(least(p.expires_at, s.due_at, CASE WHEN s.seen_revision <> p.revision THEN @now::timestamptz END))
+         FROM queue_states s JOIN projects p ON p.id = s.project_id),
+        (SELECT sqlc.arg(now) FROM peer_updates WHERE retry_at IS NULL LIMIT 1)) AS at
+)
 SELECT least(
-    (SELECT min(expires_at) FROM peers WHERE expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
-    (SELECT min(drain_at) FROM agents WHERE drain_at > @now::timestamptz),
-    (SELECT greatest(min(projects.due_at), sqlc.arg(now) + interval '20 ms') FROM projects HAVING min(projects.due_at) IS NOT NULL),
+    (SELECT min(peers.expires_at) FROM peers WHERE peers.expires_at IS NOT NULL AND stop_reason = '' AND outcome = ''),
+    (SELECT min(drain_at) FROM agents WHERE drain_at > @now),
     (SELECT min(runs.due_at) FROM runs WHERE ended_at IS NULL),
-    (SELECT sqlc.arg(now) + interval '20 ms' FROM peer_news LIMIT 1)
+    (SELECT greatest(at, sqlc.arg(now) + interval '20 ms') FROM soonest WHERE at IS NOT NULL)
 )::timestamptz;
 
 -- name: AgentInsert :exec
-INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, bind_mounts,
+INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets,
                     default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, health)
-VALUES (@id, '', '', 0, now(), true, '', '{}', '{}', '{}', false, @capacity, 0, @capacity, 1, 1, 0, true, '{}')
+VALUES (@id, '', '', 0, now(), true, '', '{}', '{}', '{}', @capacity, 0, @capacity, 1, 1, 0, true, '{}')
 ON CONFLICT DO NOTHING;
 
 -- Always in id order, and all of a transaction's agents at once.
@@ -70,7 +71,7 @@ SELECT * FROM agents;
 -- name: AgentUpdate :exec
 UPDATE agents
 SET instance = @instance, host_id = @host_id, seq = @seq, last_seen = @last_seen, has_left = @has_left, version = @version,
-    runtimes = @runtimes, labels = @labels, secrets = @secrets, bind_mounts = @bind_mounts,
+    runtimes = @runtimes, labels = @labels, secrets = @secrets, features = @features,
     default_capacity = @default_capacity, capacity_override = @capacity_override, capacity = @capacity,
     capacity_revision = @capacity_revision, acked_revision = @acked_revision,
     enabled = @enabled, drain_at = @drain_at, health = @health, noted_offline = @noted_offline

@@ -1,21 +1,23 @@
 -- name: CardGetMany :many
-SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, b.stage, b.phase, b.assignee, b.failure,
+SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
        b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN staged_beads b ON b.project_id = k.project_id AND b.id = k.id
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
 LEFT JOIN peers p ON p.id = b.peer_id;
 
 -- Each stage's count and first ids, from one reading of the project.
 -- name: CardListStages :many
 WITH matching AS MATERIALIZED (
-    SELECT id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at FROM staged_beads
-    WHERE project_id = @project_id
+    SELECT b.id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at
+    FROM staged_beads b LEFT JOIN bead_details d ON d.id = b.id AND d.project_id = b.project_id
+    WHERE b.project_id = @project_id
       AND CASE WHEN sqlc.narg(types)::text[] IS NULL THEN type <> 'epic' ELSE type = ANY (@types::text[]) END
-      AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
+      AND (sqlc.narg(ids)::text[] IS NULL OR b.id = ANY (@ids::text[]))
       AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
       AND (@priority::int < 0 OR priority = @priority)
       AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
-      AND (@pattern::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ @pattern)
+      AND (@pattern::text = '' OR concat_ws(E'\n', b.id COLLATE "default", title, description, notes) ~ @pattern)
 )
 SELECT s.stage, s.count::int AS count,
        ARRAY(SELECT m.id FROM matching m WHERE m.stage = s.stage
@@ -23,25 +25,27 @@ SELECT s.stage, s.count::int AS count,
 FROM (SELECT stage, count(*) AS count FROM matching GROUP BY stage) s
 ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], s.stage);
 
+-- Every count of beads by stage comes from here. A NULL scope is every bead.
 -- name: CardCountStages :many
-SELECT stage, count(*)::int AS count, coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = @project_id AND type <> 'epic'
-GROUP BY stage;
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, count(*)::int AS count,
+       coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed
+FROM staged_beads WHERE project_id = @project_id AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]))
+GROUP BY 1, 2, 3;
 
 -- name: CardListStuckEpics :many
-SELECT id FROM beads
+SELECT id FROM bead_states
 WHERE project_id = @project_id AND type = 'epic' AND live AND (phase IN ('parked', 'degraded') OR (phase = 'awaiting' AND @no_validator::boolean))
 ORDER BY id LIMIT @page_size::int;
 
 -- Beads closed in each minute from the given one on, numbered from 0.
 -- name: CardCountClosings :many
 SELECT floor(date_part('epoch', closed_at - @since::timestamptz) / 60)::int AS minute, count(*)::int AS count
-FROM beads WHERE project_id = @project_id AND status = 'closed' AND closed_at >= @since AND closed_at <= @now::timestamptz
+FROM bead_states WHERE project_id = @project_id AND status = 'closed' AND closed_at >= @since AND closed_at <= @now::timestamptz
 GROUP BY 1;
 
 -- The first beads by id.
 -- name: CardListFirst :many
-SELECT id FROM beads WHERE project_id = @project_id AND status <> 'tombstone' ORDER BY id LIMIT @page_size::int;
+SELECT id FROM bead_states WHERE project_id = @project_id AND status <> 'tombstone' ORDER BY id LIMIT @page_size::int;
 
 -- The beads one edge away from the given ones and not yet seen, by id. A NULL list of types allows any.
 -- name: CardListNeighbours :many
@@ -54,16 +58,9 @@ SELECT near.id::text FROM (
     WHERE sqlc.narg(inward)::text[] IS NULL OR e.type = ANY (@inward::text[])
     ORDER BY 1
 ) near
-JOIN beads b ON b.project_id = near.project_id AND b.id = near.id
+JOIN bead_states b ON b.project_id = near.project_id AND b.id = near.id
 WHERE b.status <> 'tombstone' AND near.id <> ALL (@seen::text[])
 ORDER BY near.id LIMIT @page_size::int;
-
--- name: CardListEdges :many
-SELECT e.bead_id, e.target_id, e.type
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
-JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
-WHERE e.target_id || '' = ANY (@ids::text[]) -- a filter: as an index condition it would be a search for every pair
-ORDER BY e.bead_id, e.position;
 
 -- How many edges lead from each of the beads to one that is not among them.
 -- name: CardCountBeyond :many
@@ -73,7 +70,7 @@ SELECT k.id::text AS id, (
                      UNION ALL
                      SELECT e.bead_id FROM edges e WHERE e.target_id = k.id AND e.project_id = k.project_id) other
         WHERE other.id <> ALL (@ids::text[])
-          AND (SELECT b.status FROM beads b WHERE b.project_id = k.project_id AND b.id = other.id) <> 'tombstone'
+          AND (SELECT b.status FROM bead_states b WHERE b.project_id = k.project_id AND b.id = other.id) <> 'tombstone'
         LIMIT 1000) counted
 )::int AS count
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k;

@@ -9,62 +9,39 @@ WHERE e.bead_id = k.id AND e.project_id = k.project_id;
 -- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
-       coalesce(t.blocked, false)::boolean AS target_blocked, t.defer_until AS target_defer_until,
-       (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels, coalesce(t.template, false)::boolean AS target_template,
+       coalesce(t.blockers, 0)::int AS target_blockers,
+       t.defer_until AS parent_defer_until, (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels,
+       coalesce(t.template, false)::boolean AS parent_template,
        coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
        t.ancestors_until AS target_ancestors_until, coalesce(t.stranded_by, '')::text AS target_stranded_by,
        (e.type = 'waits-for' AND (
-           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           SELECT true FROM edges pc JOIN bead_states c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.live LIMIT 1) IS NOT NULL)::boolean AS live_child,
        (e.type = 'waits-for' AND (
-           SELECT true FROM edges pc JOIN beads c ON c.project_id = pc.project_id AND c.id = pc.bead_id
+           SELECT true FROM edges pc JOIN bead_states c ON c.project_id = pc.project_id AND c.id = pc.bead_id
            WHERE pc.target_id = e.target_id AND pc.project_id = e.project_id AND pc.type = 'parent-child' AND c.status = 'closed' LIMIT 1) IS NOT NULL)::boolean AS closed_child
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id
-LEFT JOIN beads t ON t.project_id = e.project_id AND t.id = e.target_id
+LEFT JOIN bead_states t ON t.project_id = e.project_id AND t.id = e.target_id
 ORDER BY e.position;
 
--- The beads that the closed ones blocked, but for those that a live bead or a blocked parent plainly blocks
--- still. Beads tend to close in the order of their ids, so the search for one begins at the other end.
--- It is not sure of one that has a waits-for edge: that takes the whole rule.
--- Up to two of a bead's blockers are known to be closed, and are not looked up. The || keeps the type
--- out of the index's condition, where each type would cost a descent. The order keeps the look-ups close together.
--- name: EdgeListFreed :many
-SELECT w.id::text AS id, (hold.type IS NULL)::boolean AS sure
-FROM (SELECT e.project_id, e.bead_id AS id, min(e.target_id) AS closed, max(e.target_id) AS also_closed
-      FROM (SELECT @project_id::bigint AS project_id, unnest(@closed::text[]) AS id) k
-      JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id AND e.type || '' IN ('blocks', 'conditional-blocks')
-      GROUP BY e.bead_id, e.project_id ORDER BY e.bead_id) w
-LEFT JOIN LATERAL (
-    SELECT e.type FROM edges e
-    WHERE e.bead_id = w.id AND e.project_id = w.project_id AND e.target_id NOT IN (w.closed, w.also_closed) AND NOT starts_with(e.target_id, 'external:')
-      AND (e.type = 'waits-for' OR e.type IN ('blocks', 'conditional-blocks', 'parent-child') AND (
-           SELECT t.live AND (t.blocked OR e.type <> 'parent-child') FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
-    ORDER BY e.target_id DESC LIMIT 1
-) hold ON true
-WHERE hold.type IS NULL OR hold.type = 'waits-for';
-
--- Those of the beads that a live bead plainly blocks.
--- name: EdgeListStillBlocked :many
-SELECT k.id::text FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k, LATERAL (
-    SELECT FROM edges e
-    WHERE e.bead_id = k.id AND e.project_id = k.project_id AND e.type = 'blocks' AND NOT starts_with(e.target_id, 'external:')
-      AND (SELECT t.live FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id)
-    ORDER BY e.target_id DESC LIMIT 1
-) blocker;
+-- name: EdgeList :many
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by, e.position
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.bead_id = k.id AND e.project_id = k.project_id;
 
 -- One live child of each of the beads that has any.
 -- name: EdgeListLiveChildren :many
 SELECT k.id::text AS parent_id, child.id AS child_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k, LATERAL (
-    SELECT c.id FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
+    SELECT c.id FROM edges e JOIN bead_states c ON c.project_id = e.project_id AND c.id = e.bead_id
     WHERE e.target_id = k.id AND e.project_id = k.project_id AND e.type = 'parent-child' AND c.live LIMIT 1
 ) child;
 
 -- name: EdgeCountChildren :one
-SELECT count(*)::int AS children, (count(*) FILTER (WHERE NOT c.live))::int AS closed
-FROM edges e JOIN beads c ON c.project_id = e.project_id AND c.id = e.bead_id
-WHERE e.target_id = @parent_id AND e.project_id = (SELECT @project_id::bigint) AND e.type = 'parent-child' AND c.status <> 'tombstone';
+SELECT count(live)::int AS children, (count(*) FILTER (WHERE NOT live))::int AS closed
+FROM (SELECT (SELECT c.live FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id AND c.status <> 'tombstone') AS live
+      FROM edges e WHERE e.target_id = @parent_id AND e.project_id = @project_id AND e.type = 'parent-child') child;
 
 -- name: EdgeListIncoming :many
 SELECT e.bead_id, e.target_id, e.type
@@ -106,22 +83,34 @@ WITH RECURSIVE reached AS (
     ) step
 )
 SELECT e.bead_id, e.target_id, e.type, e.metadata
-FROM (SELECT DISTINCT reached.id, @project_id::bigint AS project_id FROM reached) k, LATERAL (
-    SELECT edges.* FROM edges
-    WHERE edges.bead_id = k.id AND edges.project_id = k.project_id AND edges.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-      AND (SELECT b.status FROM beads b WHERE b.project_id = k.project_id AND b.id = k.id) <> 'tombstone'
-    OFFSET 0
-) e;
+FROM (SELECT DISTINCT reached.id FROM reached) k JOIN edges e ON e.bead_id = k.id AND e.project_id = @project_id
+WHERE e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+  AND (SELECT b.status FROM bead_states b WHERE b.project_id = e.project_id AND b.id = e.bead_id) <> 'tombstone';
 
 -- The edges that can make a bead wait, of the next beads that have any. With live_only, both ends are live,
 -- except that an edge may name a closed bead as a parent, or wait for its children.
 -- name: EdgeListOfProject :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata
-FROM beads b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
+FROM bead_states b JOIN edges e ON e.bead_id = b.id AND e.project_id = b.project_id
 WHERE b.project_id = @project_id AND b.id > @after AND b.status <> 'tombstone' AND (b.live OR NOT @live_only::boolean)
   AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
   AND (NOT @live_only::boolean OR (
        SELECT t.live OR t.status <> 'tombstone' AND e.type IN ('waits-for', 'parent-child')
-       FROM beads t WHERE t.project_id = e.project_id AND t.id = e.target_id))
+       FROM bead_states t WHERE t.project_id = e.project_id AND t.id = e.target_id))
 ORDER BY b.id
 FETCH FIRST (@page_size::int) ROWS WITH TIES;
+
+-- Follows edges up from the given beads, through beads that have blockers, and lists the first beads that have none, the given ones included.
+-- name: EdgeListRootBlockers :many
+WITH RECURSIVE upstream AS (
+    SELECT s.id, s.blockers FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+    JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
+    UNION
+    SELECT step.id, step.blockers FROM upstream u, LATERAL (
+        SELECT e.target_id AS id, e.type,
+               (SELECT t.blockers FROM bead_states t WHERE t.project_id = e.project_id AND t.id = e.target_id AND t.live) AS blockers
+        FROM edges e WHERE e.bead_id = u.id AND e.project_id = @project_id AND e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+    ) step
+    WHERE u.blockers > 0 AND (step.blockers > 0 OR step.type <> 'parent-child')
+)
+SELECT upstream.id::text FROM upstream WHERE upstream.blockers = 0 LIMIT @page_size::int;

@@ -1,16 +1,7 @@
--- name: EventInsert :exec
-WITH batch AS (
-    INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id
-)
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
-SELECT (SELECT id FROM batch), generate_subscripts(@kinds::text[], 1), unnest(@kinds::text[]), unnest(@actors::text[]), unnest(@details::text[]),
-       unnest(@bead_ids::text[]), unnest(@peer_ids::bigint[]), unnest(@agent_ids::text[]), unnest(@run_ids::bigint[]), unnest(@replaced::bytea[]);
-
--- The next two do what EventInsert does, and faster for a long batch.
 -- name: EventBatchInsert :one
 INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id;
 
--- name: EventCopy :copyfrom
+-- name: EventInsert :copyfrom
 INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: EventFeedState :one
@@ -28,8 +19,8 @@ SELECT (EXISTS (SELECT FROM projects WHERE name = @project) OR EXISTS (SELECT FR
 -- name: EventFeedLock :one
 SELECT greatest(last_position, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)::bigint FROM event_feed FOR UPDATE;
 
--- Gives positions to committed batches. A project's batches are made under its
--- lock, so their ids are already in the order of their commits.
+-- Gives positions to committed batches. A batch that follows from another is made after
+-- that one's commit, so its id is higher.
 -- name: EventBatchPlace :one
 WITH placed AS (
     UPDATE event_batches b SET position = sqlc.arg(after_position)::bigint + next.rank

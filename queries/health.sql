@@ -13,7 +13,7 @@ SELECT (pg_current_xact_id_if_assigned() IS NOT NULL)::boolean;
 SELECT ''::text AS name
 UNION
 SELECT quote_ident(t.spcname)::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_tablespace t ON t.oid = c.reltablespace
-WHERE c.relnamespace = (SELECT b.relnamespace FROM pg_catalog.pg_class b WHERE b.oid = to_regclass('beads'))
+WHERE c.relnamespace = (SELECT b.relnamespace FROM pg_catalog.pg_class b WHERE b.oid = to_regclass('bead_states'))
   AND NOT c.relisshared AND has_tablespace_privilege(t.oid, 'CREATE');
 
 -- name: TablespaceSpillTo :exec

@@ -9,9 +9,9 @@ FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> '
 -- The given beads that a worker would run once nothing held them. An ancestor that a person set aside
 -- rules a bead out, but one that is in the inbox does not.
 -- name: InboxListWanted :many
-SELECT b.id FROM beads b
+SELECT b.id FROM bead_states b
 WHERE b.project_id = @project_id AND b.id = ANY (@ids::text[]) AND b.status = 'open' AND b.workable AND b.assignee = ''
-  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM beads a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by));
+  AND (b.set_aside_by = '' OR (SELECT a.hold_kind NOT IN ('', 'canceled') FROM bead_states a WHERE a.project_id = b.project_id AND a.id = b.set_aside_by));
 
 -- The beads of types that are not dispatched which only a person can move on: epics whose validation
 -- has stopped or that have no live child, and others with none that have had children, or that a worker filed.
@@ -21,16 +21,14 @@ WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind 
   AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
 UNION ALL
 SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.frontier AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+WHERE b.project_id = @project_id AND b.ready_unqueued AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
   AND (b.origin <> '' OR (
        SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-          AND (SELECT c.status FROM beads c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1));
+          AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1));
 
--- The beads that are in progress, or have a status of bd's such as hooked, with neither a peer nor an assignee. Nothing else keeps them from dispatch.
 -- name: InboxListUnattended :many
 SELECT id, title, status, updated_at FROM beads
-WHERE project_id = @project_id AND live AND status NOT IN ('open', 'blocked', 'deferred') AND peer_id = 0 AND assignee = ''
-  AND workable AND NOT blocked AND NOT gated AND hold_kind = '' AND coalesce(not_before <= @now::timestamptz, true);
+WHERE project_id = @project_id AND unattended AND coalesce(greatest(held_until, ancestors_until, retry_at) <= @now::timestamptz, true);
 
 -- One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 -- holds its parent and whatever waits for it. One that cannot start holds its children too.
@@ -46,7 +44,7 @@ WITH RECURSIVE held AS (
         UNION ALL
         SELECT e.target_id, false, true FROM edges e WHERE e.bead_id = h.id AND e.project_id = @project_id AND e.type = 'parent-child'
     ) step
-    JOIN beads b ON b.project_id = @project_id AND b.id = step.id
+    JOIN bead_states b ON b.project_id = @project_id AND b.id = step.id
         AND (b.status = 'open' AND b.assignee = '' OR b.status IN ('open', 'in_progress') AND NOT b.workable)
 )
 SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] IS NULL OR held.id = ANY (@scope::text[])) LIMIT 1;
@@ -55,26 +53,7 @@ SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] I
 -- name: InboxListAbandoned :many
 SELECT * FROM beads
 WHERE project_id = @project_id AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
-  AND NOT blocked AND peer_id = 0 AND set_aside_by = '' AND coalesce(not_before <= @now::timestamptz, true);
-
--- The first bead in each worker's queue. It steps from worker to worker, and reads no more of a queue than that.
--- name: InboxListQueueHeads :many
-WITH RECURSIVE workers AS (
-    (SELECT q.worker FROM beads q WHERE q.project_id = @project_id AND q.queued ORDER BY q.worker LIMIT 1)
-    UNION ALL
-    SELECT (SELECT q.worker FROM beads q WHERE q.project_id = @project_id AND q.queued AND q.worker > workers.worker ORDER BY q.worker LIMIT 1)
-    FROM workers WHERE workers.worker IS NOT NULL
-)
-SELECT head.id, head.title, head.worker, head.updated_at FROM workers, LATERAL (
-    SELECT b.id, b.title, b.worker, b.updated_at FROM beads b
-    WHERE b.project_id = @project_id AND b.queued AND b.worker = workers.worker AND coalesce(greatest(b.held_until, b.ancestors_until) <= @now::timestamptz, true)
-      AND (sqlc.narg(scope)::text[] IS NULL OR b.id = ANY (@scope::text[]))
-    ORDER BY b.priority, b.created_us, b.id LIMIT 1
-) head;
-
--- name: InboxListQueuedLabels :many
-SELECT DISTINCT unnest(labels)::text FROM beads
-WHERE project_id = @project_id AND queued AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]));
+  AND blockers = 0 AND peer_id = 0 AND set_aside_by = '' AND coalesce(greatest(held_until, ancestors_until, retry_at) <= @now::timestamptz, true);
 
 -- The peers that their agents cannot remove, or that are on agents which have long been silent.
 -- name: InboxListStuckPeers :many

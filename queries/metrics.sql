@@ -9,5 +9,6 @@ FROM peers WHERE state <> 'removed' GROUP BY state;
 SELECT state, count(*)::int AS runs FROM runs WHERE ended_at IS NULL GROUP BY state;
 
 -- name: MetricQueues :many
-SELECT p.name, (SELECT count(*) FROM beads b WHERE b.project_id = p.id AND b.queued AND coalesce(b.not_before <= now(), true))::int AS beads
+SELECT p.name, (SELECT count(*) FROM queue q
+                WHERE q.project_id = p.id AND q.kind = 'work' AND coalesce(greatest(q.deferred_until, q.retry_at) <= now(), true))::int AS beads
 FROM projects p;

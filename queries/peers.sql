@@ -4,11 +4,12 @@ INSERT INTO specs (id, worker) SELECT unnest(@ids::text[]), unnest(@workers::byt
 -- name: SpecGet :many
 SELECT * FROM specs WHERE id = ANY (@ids::text[]);
 
--- name: PeerNextIDs :many
-SELECT nextval('peers_id_seq')::bigint FROM generate_series(1, @count::int);
+-- The ids of new peers, and the time.
+-- name: PeerNextIDs :one
+SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, @count::int))::bigint[] AS ids, clock_timestamp()::timestamptz AS now;
 
 -- name: PeerInsert :copyfrom
-INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, validator, footprint,
+INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, footprint,
                    run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
 
@@ -41,7 +42,7 @@ LIMIT @page_size::int;
 -- Which of the things that a list of peers is narrowed by exist. An agent that was forgotten is known by its peers.
 -- name: PeerFilterKnown :one
 SELECT EXISTS (SELECT FROM projects p WHERE p.name = @project::text) AS project,
-       EXISTS (SELECT FROM projects p JOIN beads b ON b.project_id = p.id AND b.id = @bead_id::text WHERE p.name = @project) AS bead,
+       EXISTS (SELECT FROM projects p JOIN bead_states b ON b.project_id = p.id AND b.id = @bead_id::text WHERE p.name = @project) AS bead,
        (sqlc.arg(agent_id)::text <> '' AND (EXISTS (SELECT FROM agents a WHERE a.id = @agent_id) OR EXISTS (SELECT FROM peers WHERE peers.agent_id = @agent_id)))::boolean AS agent,
        EXISTS (SELECT FROM runs r WHERE r.id = @run_id::bigint) AS run;
 
@@ -107,39 +108,35 @@ WITH lost AS (
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
     RETURNING p.id, p.project_id, p.run_id, p.outcome
 )
-INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost;
+INSERT INTO peer_updates (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost;
 
 -- Peers whose lifetime is over, or whose agent's drain is.
 -- name: PeerListOverdue :many
 SELECT id, 'its lifetime is over'::text AS reason FROM peers
 WHERE expires_at <= @now::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
 UNION ALL
-SELECT p.id, 'its agent was drained' FROM agents a, LATERAL (
-    SELECT held.id FROM peers held WHERE held.agent_id = a.id AND held.state <> 'removed' AND held.stop_reason = '' AND held.outcome = ''
-    OFFSET 0 -- or the planner may begin with the whole fleet's peers
-) p
-WHERE a.drain_at <= @now
+SELECT p.id, 'its agent was drained' FROM peers p
+WHERE p.agent_id = ANY (ARRAY(SELECT a.id FROM agents a WHERE a.drain_at <= @now)) AND p.state <> 'removed' AND p.stop_reason = '' AND p.outcome = ''
 LIMIT @batch_size::int;
 
--- The peers that hold a project's width and footprints.
+-- The projects' peers that are not removed. One that was written off is listed only if it has a footprint.
 -- name: PeerListHeld :many
-SELECT bead_id, validator, footprint FROM peers
-WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
-
--- The peers that were declared lost and may still be running, of those that have a footprint.
--- name: PeerListLostFootprints :many
-SELECT bead_id, agent_id, footprint FROM peers WHERE project_id = @project_id AND written_off AND state <> 'removed' AND footprint IS NOT NULL;
+SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+WHERE project_id = ANY (@project_ids::bigint[]) AND project_id <> 0 AND state <> 'removed' AND NOT written_off
+UNION ALL
+SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+WHERE project_id = ANY (@project_ids::bigint[]) AND written_off AND state <> 'removed' AND footprint IS NOT NULL;
 
 -- The peers that hold a project's width, as people are told of them.
 -- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, validator, footprint, state, removal_error, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
 
 -- name: PeerCountHoldingOfProject :one
-SELECT count(*) FROM peers WHERE project_id + 0 = @project_id::bigint AND state <> 'removed';
+SELECT count(*) FILTER (WHERE project_id = @project_id) FROM peers WHERE state <> 'removed';
 
 -- name: PeerDeleteOfProject :exec
-WITH news AS (DELETE FROM peer_news WHERE peer_news.project_id = @project_id)
+WITH its_updates AS (DELETE FROM peer_updates WHERE peer_updates.project_id = @project_id)
 DELETE FROM peers WHERE peers.project_id = @project_id AND peers.project_id <> 0;
 
 -- A bead gets its next peer only once the last is removed or written off.
@@ -152,36 +149,8 @@ ORDER BY id DESC LIMIT 1;
 -- name: PeerLastSucceeded :one
 SELECT p.id, p.attempt, p.log_end, r.file AS result FROM peers p LEFT JOIN peer_results r ON r.peer_id = p.id
 WHERE p.bead_id = @bead_id AND p.project_id = @project_id AND p.project_id <> 0 AND (p.state = 'removed' OR p.written_off)
-  AND p.outcome = 'succeeded' AND NOT p.validator
+  AND p.outcome = 'succeeded' AND p.kind = 'work'
 ORDER BY p.id DESC LIMIT 1;
-
--- name: PeerNewsInsert :exec
-INSERT INTO peer_news (project_id, run_id, peer_id, ended)
-SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_ids::bigint[]), unnest(@ended::boolean[]);
-
--- The attempts that have ended, and that no pass has settled yet.
--- name: PeerNewsCountUnsettled :one
-SELECT count(*)::int FROM peer_news n JOIN peers p ON p.id = n.peer_id WHERE n.project_id = @project_id AND n.ended AND NOT p.validator;
-
--- Takes the news of one project, and returns the peers that it says have ended.
--- name: PeerNewsTake :many
-WITH taken AS (
-    DELETE FROM peer_news
-    WHERE ctid = ANY (ARRAY(SELECT n.ctid FROM peer_news n WHERE n.project_id = @project_id LIMIT @batch_size::int))
-    RETURNING peer_id, ended
-)
-SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
-FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
-WHERE peers.id = ANY (ARRAY(SELECT peer_id FROM taken WHERE ended))
-ORDER BY peers.id;
-
--- What PeerNewsTake will give for the peer, if it has succeeded.
--- name: PeerListSucceeded :many
-SELECT peers.id, agent_id, (CASE outcome WHEN 'start-failed' THEN spec_id ELSE '' END)::text AS failed_spec, bead_id, validator,
-       outcome, exit_code, peers.error, reserved_at, r.file AS result, coalesce(r.error, '')::text AS result_error
-FROM peers LEFT JOIN peer_results r ON r.peer_id = peers.id
-WHERE peers.id = @id AND peers.outcome = 'succeeded';
 
 -- name: PeerResultInsert :exec
 INSERT INTO peer_results (peer_id, file, error) SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]);

@@ -1,16 +1,13 @@
 -- name: ProjectInsert :execrows
-INSERT INTO projects (name, settings, created_at) VALUES (@name, @settings, now()) ON CONFLICT DO NOTHING;
+WITH created AS (INSERT INTO projects (name, settings, created_at) VALUES (@name, @settings, now()) ON CONFLICT DO NOTHING RETURNING id)
+INSERT INTO queue_states (project_id) SELECT id FROM created;
 
 -- Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
 -- name: ProjectLock :one
 SELECT * FROM projects WHERE name = @name FOR NO KEY UPDATE;
 
--- The clock, and whether it has passed any claim's lease or deferred bead's time.
--- name: ProjectClock :one
-SELECT clock_timestamp()::timestamptz AS now,
-       (EXISTS (SELECT FROM beads b WHERE b.project_id = @project_id AND b.lease_until <= statement_timestamp())
-        OR EXISTS (SELECT FROM beads b WHERE b.project_id = @project_id AND b.status = 'deferred' AND b.hold_kind = '' AND b.peer_id = 0
-                                         AND b.defer_until <= statement_timestamp()))::boolean AS lapsed;
+-- name: ProjectTryLock :one
+SELECT * FROM projects WHERE id = @id FOR NO KEY UPDATE SKIP LOCKED;
 
 -- name: ProjectGet :one
 SELECT * FROM projects WHERE name = @name;
@@ -20,26 +17,45 @@ SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = 
 
 -- The projects that may have work which no agent can run, or were last said to.
 -- name: ProjectListWatched :many
-SELECT * FROM projects
+SELECT name FROM projects
 WHERE unplaceable <> '{}'
-   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM beads b WHERE b.project_id = projects.id AND b.queued);
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM queue q WHERE q.project_id = projects.id);
 
--- A project that is being written is skipped, and stays due.
--- name: ProjectLockDue :many
-SELECT sqlc.embed(projects), (coalesce(due_at <= statement_timestamp(), false) OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id))::boolean AS due
-FROM projects
-WHERE hungry OR due_at <= statement_timestamp() OR EXISTS (SELECT FROM peer_news n WHERE n.project_id = projects.id)
-ORDER BY served_at NULLS FIRST
-FOR NO KEY UPDATE SKIP LOCKED;
+-- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
+-- name: ProjectListForPass :many
+SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, pause_reason, pause_until, lease_until, lease_only
+FROM projects WHERE id = ANY (@ids::bigint[]);
 
+-- The projects that have updates to settle, or a bead whose lease or deferral is over.
+-- name: ProjectListUnsettled :many
+SELECT id FROM projects p
+WHERE p.expires_at <= statement_timestamp()
+   OR (SELECT true FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true) LIMIT 1);
+
+-- Writes all but the settings.
 -- name: ProjectUpdate :exec
 UPDATE projects
-SET settings = @settings, file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault,
+SET file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault, paused_at = @paused_at,
     lease_until = @lease_until, lease_only = @lease_only, lease_source = @lease_source, folder = @folder,
-    failure_streak = coalesce(@failure_streak::text[], '{}'),
-    due_at = @due_at, hungry = @hungry, served_at = @served_at, paused_at = @paused_at, may_have_cycles = @may_have_cycles,
+    failure_streak = coalesce(@failure_streak::text[], '{}'), may_have_cycles = @may_have_cycles,
     host_failures = coalesce(@host_failures::jsonb, '[]'), unplaceable = coalesce(@unplaceable::text[], '{}')
 WHERE id = @id;
+
+-- Notes when the clock will next change one of the project's beads. A new revision has the next pass look at its queue.
+-- name: ProjectNoteChange :exec
+UPDATE projects p
+SET revision = revision + sqlc.arg(new_revision)::boolean::int,
+    expires_at = (SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL)
+WHERE p.id = @id;
+
+-- name: ProjectPostponeExpiry :execrows
+UPDATE projects SET expires_at = clock_timestamp() + make_interval(secs => @seconds::float) WHERE id = @id AND expires_at <= clock_timestamp();
+
+-- name: ProjectSettingsGet :one
+SELECT settings::text FROM projects WHERE id = @id;
+
+-- name: ProjectSettingsSet :exec
+UPDATE projects SET settings = sqlc.arg(settings)::text::jsonb WHERE id = @id;
 
 -- name: ProjectDelete :exec
 DELETE FROM projects WHERE id = @id;

@@ -49,22 +49,22 @@ WHERE id = @id;
 
 -- Takes the news of every run, ended ones too. It gives the first peer of each
 -- phase that could not start, or else 0, and whether a peer may have failed.
--- name: RunNewsTake :many
-WITH taken AS (DELETE FROM peer_news WHERE project_id = 0 RETURNING run_id, peer_id, ended)
+-- name: RunUpdatesTake :many
+WITH taken AS (DELETE FROM peer_updates WHERE project_id = 0 RETURNING run_id, peer_id, ended)
 SELECT t.run_id, coalesce(min(p.id) FILTER (WHERE p.outcome IN ('start-failed', 'host-fault')), 0)::bigint AS unstarted, count(p.id) > 0 AS failures
 FROM taken t
 LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
 GROUP BY t.run_id, p.phase;
 
 -- A peer that could not start counts until its news is taken. Otherwise one
--- that failed just after RunNewsTake would let its join end as if all were well.
+-- that failed just after RunUpdatesTake would let its join end as if all were well.
 -- name: RunCountStarting :one
 SELECT count(*)::int FROM (
     SELECT FROM peers
     WHERE peers.run_id = @run_id AND peers.run_id <> 0 AND peers.phase = @phase
       AND state <> 'removed' AND state IN ('reserved', 'starting', 'stopping', 'exited') AND outcome = '' AND running_at IS NULL
     UNION ALL
-    SELECT FROM peer_news n JOIN peers p ON p.id = n.peer_id
+    SELECT FROM peer_updates n JOIN peers p ON p.id = n.peer_id
     WHERE n.project_id = 0 AND n.run_id = @run_id AND n.ended AND p.phase = @phase AND p.outcome IN ('start-failed', 'host-fault')
     LIMIT @at_most::int
 ) starting;

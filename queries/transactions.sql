@@ -54,4 +54,4 @@ SELECT pg_backend_pid()::int;
 -- A number that rises whenever one of the tables that a sync reads doubles, committed or not.
 -- name: TableSizes :one
 SELECT sum(floor(ln(1 + pg_relation_size(t) / 8192.0::float) / ln(2::float)))::int
-FROM unnest('{agents,beads,edges,peer_logs,peer_news,peer_results,peers,projects,runs,specs}'::regclass[]) t;
+FROM unnest('{agents,bead_details,bead_states,edges,peer_logs,peer_updates,peer_results,peers,projects,queue,runs,specs}'::regclass[]) t;

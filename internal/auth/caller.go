@@ -5,6 +5,7 @@ package auth
 import (
 	"context"
 
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
 )
@@ -35,10 +36,10 @@ type Caller struct {
 	RunID   int64
 
 	// For a worker: its attempt.
-	Peer      peer.ID
-	BeadID    string
-	Attempt   int
-	Validator bool
+	Peer    peer.ID
+	BeadID  string
+	Attempt int
+	Kind    attempt.Kind
 
 	tokenID string // of a stored token
 	pass    string // the hash of the session or sign-in link that it came by

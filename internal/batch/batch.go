@@ -15,6 +15,9 @@ import (
 // patience ends a batch whose database has stopped answering, so that it cannot hold up all later ones.
 const patience = 30 * time.Second
 
+// Unlimited is a limit for a group whose work is the same for any number of callers.
+const Unlimited = 1 << 30
+
 // Group runs one batch at a time. An input joins the next to begin, never one under way.
 type Group[In comparable, Out any] struct {
 	limit int
@@ -57,14 +60,34 @@ func (g *Group[In, Out]) DoHeavy(ctx context.Context, input In, weight int) (out
 }
 
 // DoAfter is Do for a caller who needs only that a batch with such an input began after an instant. The one under way may have.
-func (g *Group[In, Out]) DoAfter(ctx context.Context, instant time.Time, input In) error {
+func (g *Group[In, Out]) DoAfter(ctx context.Context, instant time.Time, input In) (output Out, err error) {
 	g.mu.Lock()
-	b := g.latest
-	if b == nil || !b.began.After(instant) || !slices.Contains(b.inputs, input) {
-		b, _ = g.join(input, 1)
+	b, place := g.latest, -1
+	if b != nil && b.began.After(instant) {
+		place = slices.Index(b.inputs, input)
+	}
+	if place < 0 {
+		b, place = g.join(input, 1)
 	}
 	g.mu.Unlock()
-	return b.wait(ctx)
+	if err := b.wait(ctx); err != nil {
+		return output, err
+	}
+	return b.outputs[place], nil
+}
+
+// Start is Do for a caller who does not wait.
+func (g *Group[In, Out]) Start(input In) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.join(input, 1)
+}
+
+// Busy reports whether a batch is under way.
+func (g *Group[In, Out]) Busy() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.running
 }
 
 func (g *Group[In, Out]) join(input In, weight int) (b *batch[In, Out], place int) {

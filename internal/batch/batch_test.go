@@ -114,7 +114,7 @@ func TestABatchUnderWayDoesOnlyForItsOwnInputsAndAnInstantBeforeItBegan(t *testi
 		served := make(chan string, 4)
 		call := func(name string, instant time.Time, input int) {
 			go func() {
-				if g.DoAfter(t.Context(), instant, input) == nil {
+				if _, err := g.DoAfter(t.Context(), instant, input); err == nil {
 					served <- name
 				}
 			}()

@@ -14,6 +14,7 @@ type Diff struct {
 	Created        bool
 	Fields         []string // in words, for its history
 	Added, Removed []Edge
+	Commented      bool
 	Progress       bool // its claim, attempt or validation moved
 	// OnlyProgress is true if nothing changed but what a claim or the end of an attempt does.
 	OnlyProgress bool
@@ -40,13 +41,15 @@ func Compare(before, after *Tracked) Diff {
 
 	rest := after.Bead
 	rest.Status, rest.Assignee, rest.CloseReason = before.Status, before.Assignee, before.CloseReason
-	d.OnlyProgress = !validation && before.Plan == after.Plan && after.Status != Tombstone && before.Queueable() == after.Queueable() &&
+	d.OnlyProgress = !validation && before.Plan == after.Plan && after.Status != Tombstone &&
 		len(changedFields(&before.Bead, &rest)) == 0
 	return d
 }
 
 // InFile reports whether the bead's line in a bd file differs.
-func (d Diff) InFile() bool { return d.Created || len(d.Fields)+len(d.Added)+len(d.Removed) > 0 }
+func (d Diff) InFile() bool {
+	return d.Created || d.Commented || len(d.Fields)+len(d.Added)+len(d.Removed) > 0
+}
 
 // None reports whether nothing differs.
 func (d Diff) None() bool { return !d.InFile() && !d.Progress }

@@ -65,7 +65,7 @@ func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 // tell brings the links that lead to a bead up to date, and returns their holders.
 func (m *Model) tell(t *Tracked) (holders []*Tracked) {
 	for _, ref := range m.incoming[t.ID] {
-		ref.link.Status, ref.link.Blocked = t.Status, t.Blocked
+		ref.link.Status, ref.link.Blocked = t.Status, t.Blocked()
 		ref.link.SetsAside, ref.link.Ancestry = t.SetAside() != "", t.Ancestry
 		holders = append(holders, ref.holder)
 	}

@@ -7,10 +7,12 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// Obstacles lists what, in the bead and its edges, keeps it from being dispatchable.
+// Obstacles says in words why the bead is not Dispatchable.
 func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	var found problem.Obstacles
 	switch {
+	case t.Dispatchable(now):
+		return nil
 	case !t.Status.Live():
 		found.Add("closed", "%s is %s", t.ID, t.Status)
 		return found

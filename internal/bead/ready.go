@@ -14,12 +14,12 @@ type Link struct {
 	Exists      bool
 	Status      Status
 	Blocked     bool
-	DeferUntil  time.Time
 	LiveChild   bool // looked up for waits-for edges only
 	ClosedChild bool // likewise
 
 	// Of a parent.
-	SetsAside bool // a person has set it aside
+	DeferUntil time.Time
+	SetsAside  bool // a person has set it aside
 	Ancestry
 }
 
@@ -28,7 +28,7 @@ func External(id string) bool { return strings.HasPrefix(id, "external:") }
 
 func (l Link) gone() bool { return !l.Exists || l.Status == Tombstone || External(l.Target) }
 
-// Blocks reports whether the edge blocks the live bead that holds it. The query EdgeListFreed repeats the plain cases.
+// Blocks reports whether the edge blocks the live bead that holds it.
 func (l Link) Blocks() bool {
 	if l.gone() {
 		return false
@@ -60,13 +60,17 @@ func (e Edge) AnyChild() bool {
 // Standing is the part of readiness that depends on other beads. It is stored,
 // and worked out again whenever a neighbour changes.
 type Standing struct {
-	Blocked bool
+	// Blockers counts the edges that block the bead. With a count, the close of one of them need not read the others.
+	Blockers int
 	// Gated keeps a ready bead from dispatch: it has a live child or an ancestor that is set aside, or is stranded.
 	Gated bool
 	// HeldUntil is the later of its own deferral and its direct parents'.
 	HeldUntil time.Time
 	Ancestry
 }
+
+// Blocked reports whether any edge blocks the bead.
+func (s Standing) Blocked() bool { return s.Blockers > 0 }
 
 // Ancestry is how a bead's ancestors, at any depth, keep it from dispatch. It does
 // not change what is ready. A closed bead has it too, to pass it on to its children.
@@ -96,7 +100,9 @@ func (t *Tracked) Stand(liveChild bool, links []Link) Standing {
 	}
 	s := Standing{Gated: liveChild || ancestry.SetAsideBy != "" || ancestry.StrandedBy != "", HeldUntil: t.DeferUntil, Ancestry: ancestry}
 	for _, l := range links {
-		s.Blocked = s.Blocked || l.Blocks()
+		if l.Blocks() {
+			s.Blockers++
+		}
 		if l.Type == ParentChild && !l.gone() {
 			s.HeldUntil = later(s.HeldUntil, l.DeferUntil)
 		}
@@ -146,7 +152,7 @@ func (t *Tracked) GuessStanding(others map[string]Status) (sure bool) {
 
 // Equal compares times as instants.
 func (s Standing) Equal(other Standing) bool {
-	return s.Blocked == other.Blocked && s.Gated == other.Gated && s.HeldUntil.Equal(other.HeldUntil) && s.Ancestry.Equal(other.Ancestry)
+	return s.Blockers == other.Blockers && s.Gated == other.Gated && s.HeldUntil.Equal(other.HeldUntil) && s.Ancestry.Equal(other.Ancestry)
 }
 
 var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agent", "role", "rig"}
@@ -155,9 +161,7 @@ var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agen
 func (b *Bead) Listed() bool { return !b.Unlisted && !slices.Contains(unlistedTypes, b.Type) }
 
 // Workable reports whether the bead is of a kind that can ever be dispatched.
-func (b *Bead) Workable() bool {
-	return b.Listed() && b.Type.Work() && !b.Template && !slices.ContainsFunc(b.Labels, barsDispatch)
-}
+func (b *Bead) Workable() bool { return b.Unworkable() == "" }
 
 // The labels that keep a bead's descendants from dispatch too, in any case.
 const (

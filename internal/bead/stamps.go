@@ -166,8 +166,8 @@ func (s *Stamps) Notice(fields Fields, at time.Time) (names []string) {
 	return names
 }
 
-// StampAttempts stamps what the start and the success of an attempt changed. The
-// statements that store those write no stamps, so it is done when the bead is next read.
+// StampAttempts stamps what the start and the success of an attempt changed. Those two are
+// stored with no stamps, which would cost more than the rest of an attempt, and are stamped when the bead is next read.
 func (t *Tracked) StampAttempts() {
 	if t.LastAttempt == 0 {
 		return
@@ -204,8 +204,13 @@ func (t *Tracked) StampComments() {
 }
 
 // Stamp marks a change: in the bead's version, in its fields' stamps and, if its line differs, in updated_at.
-func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
-	if t.Version++; before == nil {
+func (t *Tracked) Stamp(before *Tracked, diff Diff, now time.Time) {
+	t.Version++
+	if before == nil {
+		return
+	}
+	if diff.OnlyProgress && t.closedByAttempt(before) { // StampAttempts will find it.
+		t.UpdatedAt = Touch(before.UpdatedAt, now)
 		return
 	}
 	stamped := *before
@@ -220,7 +225,12 @@ func (t *Tracked) Stamp(before *Tracked, inFile bool, now time.Time) {
 		t.Stamps.Set(name, stamp.Next(DigestOf(is[name]), now))
 	}
 	woke := before.Status == Deferred && t.Status == Open // Its line has said all along that it would.
-	if len(changed) > 0 || inFile && !woke {
+	if len(changed) > 0 || diff.InFile() && !woke {
 		t.UpdatedAt = Touch(before.UpdatedAt, now)
 	}
+}
+
+// closedByAttempt reports whether the bead's attempt has closed it, and no field but its status and its output has changed.
+func (t *Tracked) closedByAttempt(before *Tracked) bool {
+	return before.Peer != 0 && t.Status == Closed && t.Attempts > before.Attempts && t.Assignee == before.Assignee && t.Hold.Kind == before.Hold.Kind
 }

@@ -61,6 +61,8 @@ type Tracked struct {
 	Links       []Link // Edges, as they were when it was loaded
 	LiveChild   string // one of its live children, or ""
 	Version     int64
+	// StateOnly is true of a bead that was read without its details, and perhaps its edges. Only its progress may be stored.
+	StateOnly bool `json:"-"`
 }
 
 // Clone returns a copy that later edits do not reach.
@@ -69,19 +71,6 @@ func (t *Tracked) Clone() *Tracked {
 	c.Labels, c.Edges = slices.Clone(t.Labels), slices.Clone(t.Edges)
 	return &c
 }
-
-// Ready applies the ready rule.
-func (t *Tracked) Ready(now time.Time) bool {
-	return t.Status == Open && t.Listed() && !t.Blocked && !t.HeldUntil.After(now)
-}
-
-// Dispatchable reports whether the dispatcher would take the bead, given a worker and a slot.
-func (t *Tracked) Dispatchable(now time.Time) bool {
-	return t.Ready(now) && t.Queueable() && t.Assignee == "" && !t.Gated && t.Peer == 0 && !t.RetryAt.After(now) && !t.AncestorsUntil.After(now)
-}
-
-// Queueable reports whether the bead is of a kind that can be dispatched, and needs no approval.
-func (t *Tracked) Queueable() bool { return t.Workable() && !t.Hold.NeedsApproval() }
 
 // Prerequisites lists what keeps the bead from being done: the beads that block it,
 // those that it names and that are gone, and a live child.
@@ -135,7 +124,7 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 		return nil
 	case t.Status != Open && (!c.Force || !t.Status.Live()):
 		return conflict("not_open", "%s is %s, and only an open bead can be claimed", t.ID, t.Status)
-	case t.Blocked && !c.Force:
+	case t.Blocked() && !c.Force:
 		return t.blockedError()
 	case t.HeldUntil.After(now) && !c.Force:
 		return conflict("deferred", "%s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
@@ -153,7 +142,7 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	switch {
 	case t.Status == Closed:
 		return nil
-	case t.Blocked && !force:
+	case t.Blocked() && !force:
 		return t.blockedError()
 	case t.Type == Epic && t.LiveChild != "" && !force:
 		return conflict("open_children", "epic %s has open children, such as %s; close them first, or force it", t.ID, t.LiveChild)

@@ -26,6 +26,7 @@ import (
 	"github.com/heddle-run/heddle/internal/retention"
 	"github.com/heddle-run/heddle/internal/runs"
 	"github.com/heddle-run/heddle/internal/scheduler"
+	"github.com/heddle-run/heddle/internal/settle"
 	"github.com/heddle-run/heddle/internal/wake"
 	"github.com/heddle-run/heddle/migrations"
 )
@@ -79,7 +80,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	f.OwnAgents = c.cfg.OwnAgents
-	g := graph.New(c.db, c.hub)
+	g := graph.New(c.db, c.hub, settle.Early)
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,

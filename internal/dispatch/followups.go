@@ -16,7 +16,7 @@ func (l FollowUpLimits) withDefaults() FollowUpLimits {
 
 // Exceeded says which limit a follow-up is past, or "". filed counts those that its origin had before it.
 func (l FollowUpLimits) Exceeded(lineage bead.Lineage, filed int) string {
-	l = l.withDefaults() // A replica that does not know the limits drops them from the settings that it writes.
+	l = l.withDefaults()
 	switch {
 	case lineage.Generation > *l.Depth:
 		return fmt.Sprintf("it is generation %d of the follow-ups of %s, and dispatch.followUps.depth is %d", lineage.Generation, lineage.Origin, *l.Depth)

@@ -1,12 +1,11 @@
 package dispatch
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/problem"
 )
 
 // Footprint is what a bead holds while it has a peer. It is stored with the
@@ -17,9 +16,9 @@ type Footprint struct {
 	Resources []string `json:"resources,omitempty"`
 }
 
-// serialToken is written by every bead that has no footprint, where those run
+// SerialToken is written by every bead that has no footprint, where those run
 // one at a time. No label can name it.
-const serialToken = ""
+const SerialToken = ""
 
 // Footprint reads a bead's fp:, area: and res: labels.
 func (p *Policy) Footprint(labels []string) Footprint {
@@ -42,7 +41,7 @@ func (p *Policy) Footprint(labels []string) Footprint {
 		}
 	}
 	if p.SerialWithoutFootprint && len(f.Reads)+len(f.Writes) == 0 {
-		f.Writes = []string{serialToken}
+		f.Writes = []string{SerialToken}
 	}
 	return f
 }
@@ -50,88 +49,7 @@ func (p *Policy) Footprint(labels []string) Footprint {
 // IsZero reports whether the footprint holds nothing.
 func (f Footprint) IsZero() bool { return len(f.Reads)+len(f.Writes)+len(f.Resources) == 0 }
 
-// Locks are the tokens and resources that a project's peers hold. Beads are
-// offered to it in dispatch order.
-type Locks struct {
-	policy  *Policy
-	readers map[string]string   // by token: one bead that reads it
-	writers map[string]string   // by token: the bead that writes it
-	queued  map[string]string   // by token: a bead that waits to write it
-	users   map[string][]string // by resource
-}
-
-// NewLocks starts with nothing held.
-func NewLocks(policy *Policy) *Locks {
-	return &Locks{policy, map[string]string{}, map[string]string{}, map[string]string{}, map[string][]string{}}
-}
-
-// Hold gives a bead its footprint.
-func (l *Locks) Hold(id string, f Footprint) {
-	for _, token := range f.Reads {
-		l.readers[token] = id
-	}
-	for _, token := range f.Writes {
-		l.writers[token] = id
-	}
-	for _, kind := range f.Resources {
-		l.users[kind] = append(l.users[kind], id)
-	}
-}
-
-// Offer reports whether the bead may start now. If it may not, those behind it
-// go ahead, except readers of what it waits to write: a stream of them would
-// otherwise keep it out for ever.
-func (l *Locks) Offer(id string, f Footprint) bool {
-	if l.tokensFree(f) {
-		return !slices.ContainsFunc(f.Resources, l.exhausted)
-	}
-	for _, token := range f.Writes {
-		l.queued[token] = cmp.Or(l.queued[token], id)
-	}
-	return false
-}
-
-func (l *Locks) tokensFree(f Footprint) bool {
-	return !slices.ContainsFunc(f.Writes, func(token string) bool { return l.writers[token] != "" || l.readers[token] != "" }) &&
-		!slices.ContainsFunc(f.Reads, func(token string) bool { return l.writers[token] != "" || l.queued[token] != "" })
-}
-
-func (l *Locks) exhausted(kind string) bool {
-	return len(l.users[kind]) >= cmp.Or(l.policy.Resources[kind], 1)
-}
-
-// Explain says why Offer would refuse the bead.
-func (l *Locks) Explain(id string, f Footprint) []problem.Obstacle {
-	var found problem.Obstacles
-	for _, token := range f.Writes {
-		switch holder := cmp.Or(l.writers[token], l.readers[token]); {
-		case holder == "":
-		case token == serialToken:
-			found.Add("footprint_held", "%s has no footprint, such beads run one at a time, and %s has the turn", id, holder)
-		default:
-			found.Add("footprint_held", "%s writes %s, which %s holds", id, token, holder)
-		}
-	}
-	for _, token := range f.Reads {
-		if writer := l.writers[token]; writer != "" {
-			found.Add("footprint_held", "%s reads %s, which %s is writing", id, token, writer)
-		} else if writer := l.queued[token]; writer != "" {
-			found.Add("footprint_held", "%s reads %s, which %s is waiting ahead of it to write", id, token, writer)
-		}
-	}
-	for _, kind := range f.Resources {
-		if l.exhausted(kind) {
-			found.Add("resource_held", "%s needs the resource %s, all of which is held by %s", id, kind, problem.Few(l.users[kind]))
-		}
-	}
-	return found
-}
-
-// Room is how many more beads may start beside those whose peers are still there.
-func (p *Policy) Room(holding int) int {
-	const unbounded = 1 << 30
-	if p.Mode == Wave && holding > 0 {
-		return 0
-	}
-	return max(0, cmp.Or(p.Width, unbounded)-holding)
+// SameFootprints reports whether both policies give every bead the same footprint.
+func (p *Policy) SameFootprints(other *Policy) bool {
+	return p.SerialWithoutFootprint == other.SerialWithoutFootprint && maps.EqualFunc(p.Areas, other.Areas, slices.Equal)
 }

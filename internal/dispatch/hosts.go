@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -42,6 +43,12 @@ func (f HostFailure) suspect() bool { return len(f.Beads) >= suspectAfter }
 
 // Faulty reports whether the worker has since succeeded elsewhere.
 func (f HostFailure) Faulty() bool { return f.Backoffs > 0 }
+
+// Describe says, of a faulty host, why it is backed off.
+func (f HostFailure) Describe() string {
+	return fmt.Sprintf("worker %s failed at %d different beads in a row on agent %s, and succeeds elsewhere, so it is backed off there. The last failure: %s",
+		f.Worker, len(f.Beads), f.AgentID, f.Cause)
+}
 
 func (f *HostFailure) backOff(now time.Time) {
 	f.Backoffs++

@@ -32,6 +32,8 @@ type Ending struct {
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
 	StartsNowhere bool
 	Result        Result
+	// Final is true if another attempt would not help, however many the bead has left.
+	Final bool
 }
 
 // Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
@@ -82,6 +84,9 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 	}
 	progress.Attempts++
 	progress.Failure = e.Cause
+	if e.Final {
+		return GivenUp, e.Cause
+	}
 	if e.blamesWorker() {
 		earlier := progress.Hosts.Failed
 		progress.Hosts.Failed = slices.Concat(earlier[max(0, len(earlier)+1-failedHostsKept):], []string{e.AgentID})
@@ -105,7 +110,6 @@ func Asks(t *bead.Tracked) bool {
 
 // Settle applies the end of its current attempt to a bead, and says in words what happened.
 // The bead closes only on a success, and only if nothing that it waits for is open.
-// The query BeadFinish repeats that plain case.
 func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // The latter is from the worker's own close.
 	t.CloseReason = ""

@@ -38,7 +38,7 @@ func (s Settings) WithDefaults() Settings {
 
 // ClosesUnaided reports whether the epic can close with no person's word once its children have.
 func (s Settings) ClosesUnaided(t *bead.Tracked, now time.Time) bool {
-	return !stuck(t) && !t.Blocked && t.StrandedBy == "" && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
+	return !stuck(t) && !t.Blocked() && t.StrandedBy == "" && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
 }
 
 // SetAside says, as the rest of a sentence about the epic, what keeps its validator from starting; or "".
@@ -52,7 +52,7 @@ func SetAside(t *bead.Tracked, now time.Time) string {
 		return "is deferred until " + problem.Time(t.HeldUntil)
 	case t.AncestorsUntil.After(now):
 		return "is under " + t.DeferredBy + ", which is deferred until " + problem.Time(t.AncestorsUntil)
-	case t.Blocked:
+	case t.Blocked():
 		return "waits for another bead"
 	}
 	return t.Stranded()
@@ -116,7 +116,7 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 // Conclude closes an epic that has passed or needs no verdict, unless a child or a blocker is still open, or it is stranded.
 func Conclude(t *bead.Tracked, now time.Time) Step {
 	switch {
-	case t.Blocked || t.LiveChild != "" || t.StrandedBy != "":
+	case t.Blocked() || t.LiveChild != "" || t.StrandedBy != "":
 		return Nothing
 	case Excused(t):
 		return closeEpic(t, "all its children are closed", now)

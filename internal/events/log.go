@@ -19,6 +19,9 @@ type Kind string
 // System is the actor of the events that nobody asked for.
 const System = "heddle"
 
+// PeerActor is the name that a peer acts under.
+func PeerActor(id peer.ID) string { return "peer " + id.String() }
+
 // Event is one change. The ids that do not apply are zero.
 type Event struct {
 	Kind    Kind
@@ -54,38 +57,17 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 	}
 	log := *l
 	*l = nil
-	if len(log) >= worthCopying {
-		return log.copy(ctx, tx, project, now)
-	}
-	return tx.EventInsert(ctx, db.EventInsertParams{
-		At:       now,
-		Project:  project,
-		Kinds:    db.Map(log, func(e *Event) string { return string(e.Kind) }),
-		Actors:   db.Map(log, func(e *Event) string { return e.Actor }),
-		Details:  db.Map(log, func(e *Event) string { return problem.Clean(e.Detail, maxDetailBytes) }),
-		BeadIDS:  db.Map(log, func(e *Event) string { return e.BeadID }),
-		PeerIDS:  db.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
-		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
-		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
-		Replaced: db.Map(log, (*Event).replacedJSON),
-	})
-}
-
-// worthCopying is how many events make up for COPY's two more round trips.
-const worthCopying = 200
-
-func (l Log) copy(ctx context.Context, tx *db.Tx, project string, now time.Time) error {
 	batch, err := tx.EventBatchInsert(ctx, now, project)
 	if err != nil {
 		return err
 	}
-	rows := make([]db.EventCopyParams, len(l))
-	for i, e := range l {
-		rows[i] = db.EventCopyParams{
+	rows := make([]db.EventInsertParams, len(log))
+	for i, e := range log {
+		rows[i] = db.EventInsertParams{
 			BatchID: batch, N: i + 1, Kind: string(e.Kind), Actor: e.Actor, Detail: problem.Clean(e.Detail, maxDetailBytes),
 			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID, Replaced: e.replacedJSON(),
 		}
 	}
-	_, err = tx.EventCopy(ctx, rows)
+	_, err = tx.EventInsert(ctx, rows)
 	return err
 }

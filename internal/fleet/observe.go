@@ -29,9 +29,9 @@ func setObserved(p *db.Peer, o *peer.Observed) {
 
 // peerChanges gathers what reports do to peers, to be written in a few statements.
 type peerChanges struct {
-	peers  map[peer.ID]*db.Peer
-	news   db.PeerNewsInsertParams
-	failed []int64 // those whose error lacks their last line
+	peers   map[peer.ID]*db.Peer
+	updates db.PeerUpdateInsertParams
+	failed  []int64 // those whose error lacks their last line
 
 	resultOf     []int64
 	results      [][]byte
@@ -43,7 +43,7 @@ type peerChanges struct {
 }
 
 // step is what one report did to one peer.
-type step struct{ started, ended, removed, unremovable, news bool }
+type step struct{ started, ended, removed, unremovable, update bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
@@ -69,25 +69,30 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 		c.peers = map[peer.ID]*db.Peer{}
 	}
 	c.peers[p.ID] = p
+	resultBytes := 0
 	if s.ended && p.ProjectID != 0 {
-		c.keepResult(p.ID, r)
+		resultBytes = c.keepResult(p.ID, r)
 	}
 	// A project cares only for ends and removals; a run also paces itself by starts and readiness.
 	if s.ended || s.removed || p.RunID != 0 && (s.started || was.Ready() != o.Ready()) {
-		s.news = true
-		c.leaveWord(p, s.ended)
+		s.update = true
+		c.addUpdate(p, s.ended, resultBytes)
 	}
 	return s
 }
 
-// leaveWord tells the peer's project or run. A run looks only at peers that ended badly, so one word does for all its others.
-func (c *peerChanges) leaveWord(p *db.Peer, ended bool) {
+// addUpdate tells the peer's project or run. A run looks only at peers that ended badly, so one update does for all its others.
+func (c *peerChanges) addUpdate(p *db.Peer, ended bool, resultBytes int) {
+	u := &c.updates
 	endedBadly := ended && p.Outcome != peer.Succeeded && p.Outcome != peer.Stopped
-	if p.RunID != 0 && !endedBadly && slices.Contains(c.news.RunIDS, p.RunID) {
+	if p.RunID != 0 && !endedBadly && slices.Contains(u.RunIDS, p.RunID) {
 		return
 	}
-	c.news.ProjectIDS, c.news.RunIDS = append(c.news.ProjectIDS, p.ProjectID), append(c.news.RunIDS, p.RunID)
-	c.news.PeerIDS, c.news.Ended = append(c.news.PeerIDS, int64(p.ID)), append(c.news.Ended, ended)
+	u.ProjectIDS = append(u.ProjectIDS, p.ProjectID)
+	u.RunIDS = append(u.RunIDS, p.RunID)
+	u.PeerIDS = append(u.PeerIDS, int64(p.ID))
+	u.Ended = append(u.Ended, ended)
+	u.ResultBytes = append(u.ResultBytes, resultBytes)
 }
 
 func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
@@ -100,7 +105,7 @@ func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
 	}
 }
 
-func (c *peerChanges) keepResult(id peer.ID, r peer.Report) {
+func (c *peerChanges) keepResult(id peer.ID, r peer.Report) (bytes int) {
 	if len(r.Result) > peer.MaxResultBytes {
 		r.Result, r.ResultError = nil, fmt.Sprintf("it is over the limit of %d MiB", peer.MaxResultBytes>>20)
 	}
@@ -108,6 +113,7 @@ func (c *peerChanges) keepResult(id peer.ID, r peer.Report) {
 		c.resultOf, c.results = append(c.resultOf, int64(id)), append(c.results, db.NotNull(r.Result))
 		c.resultErrors = append(c.resultErrors, problem.Clean(r.ResultError, 500))
 	}
+	return len(r.Result) + len(r.ResultError)
 }
 
 func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
@@ -120,7 +126,7 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 		{len(c.failed), func() error { return c.addLastLines(ctx, tx) }},
 		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
 		{len(c.resultOf), func() error { return tx.PeerResultInsert(ctx, c.resultOf, c.results, c.resultErrors) }},
-		{len(c.news.PeerIDS), func() error { return tx.PeerNewsInsert(ctx, c.news) }},
+		{len(c.updates.PeerIDS), func() error { return tx.PeerUpdateInsert(ctx, c.updates) }},
 	} {
 		if statement.rows > 0 {
 			if err := statement.run(); err != nil {

@@ -39,28 +39,20 @@ func NewOrders(now time.Time, hub *wake.Hub) *Orders {
 	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
 }
 
-// Reservation is a slot taken from the pool. Orders fills in the row's ID, SpecID, ReservedAt and Nonce.
-type Reservation struct {
-	Spec peer.Spec
-	Row  db.PeerInsertParams
+// NewPeerIDs gives out the ids of n peers, and the time when it did. The fleet must be locked.
+func NewPeerIDs(ctx context.Context, tx *db.Tx, n int) ([]peer.ID, time.Time, error) {
+	next, err := tx.PeerNextIDs(ctx, n)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	return db.Map(next.IDs, func(id int64) peer.ID { return peer.ID(id) }), next.Now, nil
 }
 
-// Reserve returns the ids that the new peers will have. The fleet must be locked.
-func (o *Orders) Reserve(ctx context.Context, tx *db.Tx, reservations []Reservation) ([]peer.ID, error) {
-	if len(reservations) == 0 {
-		return nil, nil
-	}
-	numbers, err := tx.PeerNextIDs(ctx, len(reservations))
-	if err != nil {
-		return nil, err
-	}
-	ids := db.Map(numbers, func(n int64) peer.ID { return peer.ID(n) })
-	o.reserved = slices.Grow(o.reserved, len(reservations))
-	for i, r := range reservations {
-		r.Row.ID, r.Row.SpecID = ids[i], r.Spec.ID
-		o.reserved, o.specs[r.Spec.ID] = append(o.reserved, r.Row), r.Spec.JSON
-	}
-	return ids, nil
+// Reserve orders a peer. The row needs an id from NewPeerIDs, and Orders fills in its SpecID, ReservedAt and Nonce.
+func (o *Orders) Reserve(spec peer.Spec, row db.PeerInsertParams) {
+	row.SpecID = spec.ID
+	o.specs[spec.ID] = spec.JSON
+	o.reserved = append(o.reserved, row)
 }
 
 // Stop asks for a peer to be stopped and removed. Its slot stays held until then.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -25,8 +26,11 @@ type Report struct {
 
 // Receipt is for a report that was committed.
 type Receipt struct {
-	PassDue   bool
-	Committed time.Time // by this process's clock
+	// Projects are those that the report gave something to settle.
+	Projects []int64
+	// PassDue is true if the report, or anything else that is stored, asks for a pass. SweepDue asks for one that looks for silent agents.
+	PassDue, SweepDue bool
+	Committed         time.Time // by this process's clock
 
 	refusal error
 }
@@ -65,7 +69,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 				continue
 			}
 			was := *a
-			due := f.hear(a, r, clock.Now) || clock.Due
+			due := f.hear(a, r, clock.Now) || clock.Pass || clock.Sweep
 			for _, entry := range r.Peers {
 				p := peers[entry.ID]
 				if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
@@ -73,13 +77,17 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 				}
 				s := changes.observe(p, entry, clock.Now)
 				account(a, p, s, clock.Now)
-				due = due || s.news
+				due = due || s.update
+				if s.update && p.ProjectID != 0 && !slices.Contains(receipts[i].Projects, p.ProjectID) {
+					receipts[i].Projects = append(receipts[i].Projects, p.ProjectID)
+				}
 				if s.unremovable {
 					unremovable = append(unremovable, p.ID)
 				}
 			}
 			noteHealth(&log, &was, a)
-			heard[a.ID], receipts[i].PassDue = a, due
+			heard[a.ID] = a
+			receipts[i].PassDue, receipts[i].SweepDue = due, clock.Sweep
 		}
 		if err := changes.write(ctx, tx); err != nil {
 			return err

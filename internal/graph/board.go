@@ -76,7 +76,7 @@ func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit 
 		}
 		b.Cards, err = v.cards(ctx, ids)
 		for i, c := range b.Cards {
-			b.Cards[i].BlockedBy = (&bead.Tracked{Bead: bead.Bead{Status: bead.Status(c.Status)}, Links: links[c.ID]}).BlockedBy()
+			b.Cards[i].BlockedBy = (&bead.Tracked{Bead: bead.Bead{Status: c.Status}, Links: links[c.ID]}).BlockedBy()
 		}
 		return b, err
 	})
@@ -140,12 +140,15 @@ func (v *View) overview(ctx context.Context) (ProjectOverview, error) {
 	if err != nil {
 		return o, err
 	}
-	stages, err := v.Tx.CardCountStages(ctx, attentionSize, v.Project.ID)
+	stages, err := v.Tx.CardCountStages(ctx, attentionSize, v.Project.ID, nil)
 	if err != nil {
 		return o, err
 	}
 	for _, s := range stages {
-		o.Counts[s.Stage], ids = s.Count, append(ids, s.Failed...)
+		if !s.Epics {
+			o.Counts[s.Stage] += s.Count
+			ids = append(ids, s.Failed...)
+		}
 	}
 	o.Attention, err = v.cards(ctx, ids)
 	return o, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
@@ -70,7 +71,7 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil {
 			return b, err
 		}
-		if caller.Validator {
+		if caller.Kind == attempt.Validate {
 			return b, v.briefValidator(ctx, &b)
 		}
 		if caller.Attempt == 1 {

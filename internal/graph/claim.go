@@ -6,15 +6,14 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/events"
 )
 
 // Claim takes a bead for an assignee, or renews that assignee's lease.
 func (g *Graph) Claim(ctx context.Context, ref Ref, c bead.Claim, key db.Key) (Bead, error) {
-	return g.change(ctx, ref, key, func(e *Edit, t *bead.Tracked) error { return e.claim(ctx, t, c) })
+	return g.change(ctx, ref, key, func(e *Edit, t *bead.Tracked) error { return claim(ctx, e, t, c) })
 }
 
-func (e *Edit) claim(ctx context.Context, t *bead.Tracked, c bead.Claim) error {
+func claim(ctx context.Context, e *Edit, t *bead.Tracked, c bead.Claim) error {
 	if isOwn(ctx, t) { // coding agents claim by habit
 		return nil
 	}
@@ -34,8 +33,8 @@ func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c 
 			return nil, err
 		}
 		t := Track(rows[0])
-		e.hold(t)
-		if err := e.claim(ctx, t, c); err != nil {
+		e.adopt(t)
+		if err := claim(ctx, e, t, c); err != nil {
 			return nil, err
 		}
 		claimed, err := e.flushed(ctx, t.ID)
@@ -43,28 +42,27 @@ func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c 
 	})
 }
 
-// ReleaseLapsed opens the beads whose claim's lease is over, and those that were deferred until now.
-func (e *Edit) ReleaseLapsed(ctx context.Context) error {
-	rows, err := e.Tx.BeadListLapsed(ctx, e.Project.ID, e.Now)
+// Expire opens the beads whose claim's lease is over, and those that were deferred until now.
+func (e *Edit) Expire(ctx context.Context) error {
+	if !e.Project.HasExpired() {
+		return nil
+	}
+	e.Project.MarkChanged()
+	ids, err := e.Tx.BeadListExpired(ctx, e.Project.ID, e.Now)
 	if err != nil {
 		return err
 	}
-	for _, t := range db.Map(rows, Track) {
-		e.hold(t)
-		e.noteEvent(events.Event{Kind: "bead.released", Actor: events.System, BeadID: t.ID, Detail: "the lease of " + t.Assignee + " lapsed"})
-		t.SetStatus(bead.Open, e.Now)
-	}
-	if rows, err = e.Tx.BeadListWaking(ctx, e.Project.ID, e.Now); err != nil {
+	if err := e.TakeMany(ctx, ids); err != nil {
 		return err
 	}
-	waking, err := e.link(ctx, rows)
-	if err != nil {
-		return err
-	}
-	for _, t := range waking {
-		e.hold(t)
-		e.noteEvent(events.Event{Kind: "bead.updated", Actor: events.System, BeadID: t.ID, Detail: "status deferred → open, since its time has come"})
-		t.Status = bead.Open
+	for _, t := range db.Map(ids, e.Taken) {
+		if t.Status == bead.Deferred {
+			e.note(t, "bead.updated", "status deferred → open, since its time has come")
+			t.Status = bead.Open
+		} else {
+			e.note(t, "bead.released", "the lease of "+t.Assignee+" lapsed")
+			t.SetStatus(bead.Open, e.Now)
+		}
 	}
 	return e.Flush(ctx)
 }

@@ -15,7 +15,7 @@ import (
 // AddComment comments on a bead in the caller's name.
 func (g *Graph) AddComment(ctx context.Context, ref Ref, text string, key db.Key) (bead.Comment, error) {
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (bead.Comment, error) {
-		t, err := e.takeFenced(ctx, auth.From(ctx), ref.ID)
+		t, err := takeFenced(ctx, e, auth.From(ctx), ref.ID)
 		if err != nil {
 			return bead.Comment{}, err
 		}
@@ -23,18 +23,18 @@ func (g *Graph) AddComment(ctx context.Context, ref Ref, text string, key db.Key
 		if err := cmp.Or(err, bead.CheckComments(t.ID, has.Comments+1, has.Bytes+len(text))); err != nil {
 			return bead.Comment{}, err
 		}
-		return e.comment(ctx, t, text)
+		return e.Comment(ctx, t, text)
 	})
 }
 
-// comment adds a comment to a bead that was taken.
-func (e *Edit) comment(ctx context.Context, t *bead.Tracked, text string) (bead.Comment, error) {
+// Comment adds a comment to a bead that was taken.
+func (e *Edit) Comment(ctx context.Context, t *bead.Tracked, text string) (bead.Comment, error) {
 	c := bead.Comment{ID: strings.ToLower(rand.Text()[:12]), Author: e.actor, Text: text, CreatedAt: e.Now}
 	last, err := e.Tx.CommentLastPosition(ctx, t.ID, e.Project.ID)
 	if err != nil {
 		return c, err
 	}
-	e.taken[t.ID].touched = true
+	e.taken[t.ID].commented = true
 	e.log.Add(events.Event{Kind: "bead.commented", Actor: e.actor, BeadID: t.ID, Detail: text})
 	_, err = e.Tx.CommentInsert(ctx, []db.CommentInsertParams{commentRow(e.Project.ID, t.ID, last+1, c)})
 	return c, err

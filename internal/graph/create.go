@@ -2,14 +2,11 @@ package graph
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/auth"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/problem"
@@ -18,11 +15,7 @@ import (
 // Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
 func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
 	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
-		d, create := draft, e.create
-		if auth.From(ctx).Role == auth.Worker {
-			create = e.createAsWorker
-		}
-		t, err := create(ctx, &d)
+		t, err := createAs(ctx, e, new(draft))
 		if err != nil {
 			return Bead{}, err
 		}
@@ -33,7 +26,7 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 // CreateMany stores beads that may name each other by key, all or none.
 func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
 	err = g.edit(ctx, project, func(e *Edit) error {
-		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return e.createMany(ctx, batch) })
+		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return createMany(ctx, e, batch) })
 		if err == nil && dryRun {
 			return errDryRun
 		}
@@ -45,17 +38,15 @@ func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.Key
 	return created, err
 }
 
-func (e *Edit) createMany(ctx context.Context, batch []bead.KeyedDraft) ([]Bead, error) {
-	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) { return e.newIDExcept(ctx, parent, taken) })
+func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, error) {
+	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) {
+		return e.ids.nextExcept(ctx, parent, taken)
+	})
 	if err != nil {
 		return nil, problem.Under(err, "beads")
 	}
-	create := e.create
-	if auth.From(ctx).Role == auth.Worker {
-		create = e.createAsWorker
-	}
 	for _, i := range order {
-		if _, err := create(ctx, &drafts[i], "beads", i, "bead"); err != nil {
+		if _, err := createAs(ctx, e, &drafts[i], "beads", i, "bead"); err != nil {
 			return nil, err
 		}
 	}
@@ -84,20 +75,20 @@ func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tr
 		return nil, err
 	}
 	parent := b.Parent()
-	if err := e.takeMany(ctx, slices.Concat([]string{b.ID, parent}, d.Blocks)); err != nil {
+	if err := e.TakeMany(ctx, slices.Concat([]string{b.ID, parent}, d.Blocks)); err != nil {
 		return nil, err
 	}
-	switch existing := e.get(b.ID); {
+	switch existing := e.Taken(b.ID); {
 	case existing != nil && existing.Status == bead.Tombstone:
 		return nil, problem.New(problem.Conflict, "bead_exists", "%s was the id of a deleted bead, and cannot be used again", b.ID).At("id")
 	case existing != nil:
 		return nil, problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", b.ID).At("id")
 	case b.ID == "":
-		if b.ID, err = e.newID(ctx, parent); err != nil {
+		if b.ID, err = e.ids.next(ctx, parent); err != nil {
 			return nil, err
 		}
 	}
-	if p := e.get(parent); p != nil && (d.InheritLabels == nil || *d.InheritLabels) {
+	if p := e.Taken(parent); p != nil && (d.InheritLabels == nil || *d.InheritLabels) {
 		// How far the parent's validation has come says nothing of the child.
 		b.AddLabels(slices.DeleteFunc(slices.Clone(p.Labels), func(label string) bool {
 			return strings.HasPrefix(label, epic.LabelPrefix) || !bead.Inheritable(label)
@@ -119,44 +110,4 @@ func (e *Edit) add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
 	t := &bead.Tracked{Bead: b}
 	e.track(&change{after: t, where: func(target string) []any { return slices.Concat(at, d.Where(target)) }})
 	return t
-}
-
-// newID returns PARENT.n under a parent, and otherwise the prefix with a few random characters.
-func (e *Edit) newID(ctx context.Context, parent string) (string, error) {
-	return e.newIDExcept(ctx, parent, func(string) bool { return false })
-}
-
-// newIDExcept is newID for a caller that has given out ids which the edit does not know yet.
-func (e *Edit) newIDExcept(ctx context.Context, parent string, taken func(id string) bool) (string, error) {
-	const room = len(".999999999")
-	if parent != "" && len(parent)+room <= bead.MaxIDBytes {
-		next, err := e.childIDs(ctx, parent)
-		if err != nil {
-			return "", err
-		}
-		id := next()
-		for taken(id) {
-			id = next()
-		}
-		return id, nil
-	}
-	for length := 5; ; length++ {
-		id := bead.HashID(e.Prefix(), rand.Text(), length)
-		if err := e.takeMany(ctx, []string{id}); err != nil || e.get(id) == nil && !taken(id) {
-			return id, err
-		}
-	}
-}
-
-// childIDs returns a source of free ids for a bead's children.
-func (e *Edit) childIDs(ctx context.Context, parent string) (next func() string, err error) {
-	n, err := e.Tx.BeadLastChildNumber(ctx, parent, e.Project.ID)
-	return func() string {
-		for {
-			n++
-			if id := fmt.Sprintf("%s.%d", parent, n); e.get(id) == nil {
-				return id
-			}
-		}
-	}, err
 }

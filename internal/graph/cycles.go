@@ -20,8 +20,8 @@ func (n newEdge) refuse(p *problem.Error) error {
 // checkEdges refuses an edge to an unknown bead, and one that could never be
 // satisfied. The edges are stored by now, and the project's lock keeps out any
 // other edge that could close a cycle with them.
-func (e *Edit) checkEdges(ctx context.Context, added []newEdge) error {
-	statuses, err := e.statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
+func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
+	statuses, err := v.statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (e *Edit) checkEdges(ctx context.Context, added []newEdge) error {
 			return n.refuse(deletedError(n.Target))
 		}
 	}
-	return e.checkCycles(ctx, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
+	return v.checkCycles(ctx, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
 }
 
 // statuses finds those of the beads that exist.
@@ -55,7 +55,7 @@ func (v *View) statuses(ctx context.Context, ids []string) (map[string]bead.Stat
 	return found, nil
 }
 
-func (e *Edit) checkCycles(ctx context.Context, added []newEdge) error {
+func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
 	seeds := map[string]bool{} // by holder: whether it has a new parent, who then waits for its descendants too
 	for _, n := range added {
 		seeds[n.From] = seeds[n.From] || n.Type == bead.ParentChild
@@ -64,7 +64,7 @@ func (e *Edit) checkCycles(ctx context.Context, added []newEdge) error {
 		return nil
 	}
 	ids := slices.Collect(maps.Keys(seeds))
-	rows, err := e.Tx.EdgeListReachable(ctx, e.Project.ID, ids, db.Map(ids, func(id string) bool { return seeds[id] }))
+	rows, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, ids, db.Map(ids, func(id string) bool { return seeds[id] }))
 	if err != nil {
 		return err
 	}

@@ -2,42 +2,44 @@ package graph
 
 import (
 	"context"
-	"encoding/json"
-	"reflect"
 	"slices"
-	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/project"
+	"github.com/heddle-run/heddle/internal/queue"
+	"github.com/heddle-run/heddle/internal/wake"
 )
 
-// Edit is a change to a project whose row is locked. Beads are taken, changed in
-// memory by the rules, and flushed; Flush works out what follows from the changes.
+// Edit is a change to a project whose row is locked. Beads are taken, changed in memory
+// by the rules, and flushed. Flush works out what follows from the changes.
 type Edit struct {
-	View
-	actor  string
-	orders *fleet.Orders
-	stored db.Project
+	*View
+	// Orders are carried out when the edit is saved.
+	Orders *fleet.Orders
 
-	taken    map[string]*change
-	changes  []*change // the same, in order
-	ripple   ripple
-	released map[string]*Queued // nil outside a pass
-	log      events.Log
-	stops    []stop
-	stirred  bool // something changed that dispatch may care about
+	actor string
+	log   *events.Log
+	queue *queue.Writer
+	stops []stop
+
+	taken   map[string]*change
+	changes []*change // the same, in order
+	dirty   dirty
+	ids     idSource
 }
 
 // change is a bead as it was taken, and as it is now.
 type change struct {
 	before, after *bead.Tracked // before is nil for a new bead
 	noted         bool          // its event is written already
-	touched       bool          // its line differs in what Compare does not see, such as a comment
-	dismissed     bool          // its peer has ended by itself
+	commented     bool
+	peerEnded     bool // so ending its attempt need not stop the peer
 	// where places a refusal of its edge to a target in the request.
 	where func(target string) []any
 }
@@ -47,60 +49,87 @@ type stop struct {
 	reason string
 }
 
-// NewEdit begins a change that Heddle itself makes to a project that tx has locked.
-// The caller ends it with Finish, and then applies the orders.
-func NewEdit(tx *db.Tx, project db.Project, now time.Time, orders *fleet.Orders) *Edit {
-	return &Edit{View: View{Tx: tx, Project: &project, Now: now}, actor: events.System, orders: orders, stored: project, taken: map[string]*change{}, ripple: newRipple()}
+// NewEdit begins a change that Heddle itself makes to a project that project.TryLock has locked. The caller ends it with Save.
+// Passes go on starting the project's attempts meanwhile, unless the edit meets a bead that is in the queue.
+func NewEdit(tx *db.Tx, p *project.Project, hub *wake.Hub) *Edit { return newEdit(tx, p, hub, false) }
+
+func newEdit(tx *db.Tx, p *project.Project, hub *wake.Hub, queueLocked bool) *Edit {
+	e := &Edit{View: NewView(tx, p), Orders: fleet.NewOrders(p.Now, hub), actor: p.Actor, log: &p.Log, queue: queue.NewWriter(tx, &p.Project, queueLocked), dirty: newDirty()}
+	e.forgetTaken()
+	return e
 }
 
-// take loads a bead to change it. What is changed after the next Flush is not stored.
-func (e *Edit) take(ctx context.Context, id string) (*bead.Tracked, error) {
-	if err := e.takeMany(ctx, []string{id}); err != nil {
+func (e *Edit) forgetTaken() {
+	e.taken, e.changes, e.ids = map[string]*change{}, nil, idSource{edit: e}
+}
+
+// readToChange reads beads that are about to be changed. A pass may be starting one that is in the queue,
+// so if there is any such, it locks the queue and reads them again.
+func readToChange(ctx context.Context, q *queue.Writer, read func() ([]*bead.Tracked, error)) ([]*bead.Tracked, error) {
+	beads, err := read()
+	if err != nil || q.Locked() || !slices.ContainsFunc(beads, func(t *bead.Tracked) bool { return attempt.Next(t) != nil }) {
+		return beads, err
+	}
+	if err := q.Lock(ctx); err != nil {
 		return nil, err
 	}
-	if c := e.taken[id]; c != nil {
-		return c.after, nil
+	return read()
+}
+
+// take loads a bead to change it. It is the edit's until the next Flush, which stores it.
+func (e *Edit) take(ctx context.Context, id string) (*bead.Tracked, error) {
+	if err := e.TakeMany(ctx, []string{id}); err != nil {
+		return nil, err
+	}
+	if t := e.Taken(id); t != nil {
+		return t, nil
 	}
 	return nil, problem.Missing("bead", id)
 }
 
-// takeMany takes those of the beads that exist; get then gives each.
-func (e *Edit) takeMany(ctx context.Context, ids []string) error {
+// TakeMany takes those of the beads that exist. Taken then gives each.
+func (e *Edit) TakeMany(ctx context.Context, ids []string) error {
+	return e.takeWith(ctx, ids, e.GetMany)
+}
+
+func (e *Edit) takeWith(ctx context.Context, ids []string, read func(context.Context, []string) ([]*bead.Tracked, error)) error {
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return e.taken[id] != nil })
 	slices.Sort(ids)
 	for chunk := range slices.Chunk(slices.Compact(ids), chunkSize) {
-		beads, err := e.GetMany(ctx, chunk)
+		beads, err := readToChange(ctx, e.queue, func() ([]*bead.Tracked, error) { return read(ctx, chunk) })
 		if err != nil {
 			return err
 		}
 		for _, t := range beads {
-			e.hold(t)
+			e.adopt(t)
 		}
 	}
 	return nil
 }
 
-// get returns a bead that was taken, or nil.
-func (e *Edit) get(id string) *bead.Tracked {
+// Taken returns a bead that was taken since the last Flush, or nil.
+func (e *Edit) Taken(id string) *bead.Tracked {
 	if c := e.taken[id]; c != nil {
 		return c.after
 	}
 	return nil
 }
 
-// hold takes a bead that was already read.
-func (e *Edit) hold(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
+// adopt takes a bead that was read under the queue's lock.
+func (e *Edit) adopt(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
 
 func (e *Edit) track(c *change) {
-	e.taken[c.after.ID], e.changes = c, append(e.changes, c)
+	e.taken[c.after.ID] = c
+	e.changes = append(e.changes, c)
 }
 
 // note says in the bead's history what is being done to it. A change with no note describes itself.
 func (e *Edit) note(t *bead.Tracked, kind events.Kind, detail string) {
-	e.noteEvent(events.Event{Kind: kind, BeadID: t.ID, Detail: detail})
+	e.NoteEvent(events.Event{Kind: kind, BeadID: t.ID, Detail: detail})
 }
 
-func (e *Edit) noteEvent(event events.Event) {
+// NoteEvent adds an event to the history. One with no actor is the edit's.
+func (e *Edit) NoteEvent(event events.Event) {
 	if event.Actor == "" {
 		event.Actor = e.actor
 	}
@@ -110,81 +139,82 @@ func (e *Edit) noteEvent(event events.Event) {
 	e.log.Add(event)
 }
 
-// Flush stores the beads that changed, refuses edges that could never be
-// satisfied, and brings readiness up to date. Epics whose children changed then
-// move on, which is a change like any other, so it goes round until nothing moves.
+// Flush stores the beads that changed, refuses edges that could never be satisfied, and brings readiness and the
+// queue up to date. Epics whose children changed then move on, which is a change like any other, so it repeats until nothing moves.
 func (e *Edit) Flush(ctx context.Context) error {
-	actor := e.actor
-	defer func() { e.actor = actor }()
-	for len(e.changes) > 0 || !e.ripple.still() {
+	defer e.ActAs(e.actor)()
+	for len(e.changes) > 0 || !e.dirty.empty() {
 		changes := e.changes
-		e.taken, e.changes = map[string]*change{}, nil
-		added, err := e.store(ctx, changes)
+		e.forgetTaken()
+		added, err := store(ctx, e, changes)
 		if err != nil {
 			return err
 		}
 		if err := e.checkEdges(ctx, added); err != nil {
 			return err
 		}
-		r := e.ripple
-		e.ripple = newRipple()
-		if err := e.spread(ctx, &r); err != nil {
+		d := e.dirty
+		e.dirty = newDirty()
+		if err := (readiness{e.View, e.queue, &d}).propagate(ctx); err != nil {
 			return err
 		}
 		e.actor = events.System
-		if err := e.reviewEpics(ctx, &r); err != nil {
+		if err := (epics{e}).review(ctx, &d); err != nil {
 			return err
 		}
 	}
-	return nil
+	return e.queue.Write(ctx, &e.Project.Settings.Dispatch)
 }
 
-// Finish flushes, and stores the project's row and the history.
-func (e *Edit) Finish(ctx context.Context) error {
+// ActAs has the edit act in another's name, until restore is called.
+func (e *Edit) ActAs(actor string) (restore func()) {
+	previous := e.actor
+	e.actor = actor
+	return func() { e.actor = previous }
+}
+
+// Save ends the edit: it flushes, stores the project's row and the history, and carries out the orders.
+func (e *Edit) Save(ctx context.Context) error {
 	if err := e.Flush(ctx); err != nil {
 		return err
 	}
-	if err := e.storeReleased(ctx); err != nil {
+	if e.Project.Edited() { // No pass may go on by the old row, which may lack a pause.
+		if err := e.queue.Lock(ctx); err != nil {
+			return err
+		}
+	}
+	if err := e.Project.Save(ctx, e.Tx); err != nil {
 		return err
 	}
 	for _, s := range e.stops {
-		e.orders.Stop(s.peer, s.reason)
+		e.Orders.Stop(s.peer, s.reason)
 	}
-	if p := e.Project; !reflect.DeepEqual(*p, e.stored) {
-		hostFailures, err := json.Marshal(db.NotNull(p.HostFailures))
-		if err != nil {
-			return err
-		}
-		if err := e.Tx.ProjectUpdate(ctx, db.ProjectUpdateParams{
-			ID: p.ID, Settings: p.Settings, FilePrefix: p.FilePrefix, PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, PauseIsFault: p.PauseIsFault,
-			LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, LeaseSource: p.LeaseSource, Folder: p.Folder,
-			FailureStreak: p.FailureStreak, DueAt: p.DueAt, Hungry: p.Hungry, ServedAt: p.ServedAt,
-			PausedAt: p.PausedAt, MayHaveCycles: p.MayHaveCycles, HostFailures: hostFailures, Unplaceable: p.Unplaceable,
-		}); err != nil {
-			return err
-		}
+	if e.Orders.Empty() {
+		return nil
 	}
-	return e.log.Write(ctx, e.Tx, e.Project.Name, e.Now)
+	if err := e.Tx.Hurry(ctx); err != nil {
+		return err
+	}
+	return e.Orders.Apply(ctx, e.Tx)
 }
 
-// try makes a change on a worker's word. If that is refused, all of it is
-// undone and the edit goes on: one worker's bad result must not stop a pass.
-func (e *Edit) try(ctx context.Context, actor string, fn func() error) (refusal, err error) {
+// try makes a change that the graph may refuse. If it does, all of that change is undone and the edit goes on.
+func (e *Edit) try(ctx context.Context, fn func() error) (refusal, err error) {
 	if err := e.Flush(ctx); err != nil {
 		return nil, err
 	}
-	logged, stopped := len(e.log), len(e.stops)
-	e.actor, actor = actor, e.actor
+	logged, stopped, restoreQueue := len(*e.log), len(e.stops), e.queue.Checkpoint()
 	err = e.Tx.Savepoint(ctx, func() error {
 		if err := fn(); err != nil {
 			return err
 		}
 		return e.Flush(ctx)
 	})
-	e.actor = actor
 	if problem.Code(err) == "" || db.IsTrouble(err) {
 		return nil, err
 	}
-	e.taken, e.changes, e.ripple, e.log, e.stops = map[string]*change{}, nil, newRipple(), e.log[:logged], e.stops[:stopped]
+	e.forgetTaken()
+	e.dirty, *e.log, e.stops = newDirty(), (*e.log)[:logged], e.stops[:stopped]
+	restoreQueue()
 	return err, nil
 }

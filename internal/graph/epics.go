@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,31 +22,35 @@ type Epic struct {
 	Rounds                   []epic.Round
 }
 
-// reviewEpics moves on the epics whose children changed, and those that waited only for a blocker.
-func (e *Edit) reviewEpics(ctx context.Context, r *ripple) error {
-	parents := slices.Sorted(maps.Keys(r.children))
-	if err := e.takeMany(ctx, slices.Concat(parents, r.epics)); err != nil {
+// epics is the part of an edit that moves epics on.
+type epics struct{ edit *Edit }
+
+// review moves on the epics whose children changed, and those that waited only for a blocker.
+func (x epics) review(ctx context.Context, d *dirty) error {
+	e := x.edit
+	parents := slices.Sorted(maps.Keys(d.children))
+	if err := e.TakeMany(ctx, slices.Concat(parents, d.epics)); err != nil {
 		return err
 	}
 	for _, id := range parents {
-		t := e.get(id)
+		t := e.Taken(id)
 		if t == nil || t.Type != bead.Epic || !t.Status.Live() {
 			continue
 		}
-		change, err := e.describeChildren(ctx, t, r)
+		change, err := e.describeChildren(ctx, t, d)
 		if err != nil {
 			return err
 		}
-		e.noteStep(t, epic.ChildrenChanged(t, change, e.Now))
+		noteStep(e, t, epic.ChildrenChanged(t, change, e.Now))
 	}
-	for _, id := range r.epics {
-		epic.Conclude(e.get(id), e.Now)
+	for _, id := range d.epics {
+		epic.Conclude(e.Taken(id), e.Now)
 	}
 	return nil
 }
 
-func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, r *ripple) (c epic.Change, err error) {
-	c = epic.Change{Children: r.children[t.ID], Imported: r.imported}
+func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, d *dirty) (c epic.Change, err error) {
+	c = epic.Change{Children: d.children[t.ID], Imported: d.imported}
 	if c.ClosedChild, err = v.onlyClosedChildren(ctx, t); err != nil || !c.Imported || t.LiveChild == "" || !t.HasLabel(epic.LabelPassed) {
 		return c, err
 	}
@@ -67,7 +72,7 @@ func (v *View) onlyClosedChildren(ctx context.Context, t *bead.Tracked) (bool, e
 	return count.Closed > 0, err
 }
 
-func (e *Edit) noteStep(t *bead.Tracked, step epic.Step) {
+func noteStep(e *Edit, t *bead.Tracked, step epic.Step) {
 	switch step {
 	case epic.NowAwaiting:
 		e.note(t, "epic.awaiting", "all its children are closed; it awaits a verdict")
@@ -75,11 +80,6 @@ func (e *Edit) noteStep(t *bead.Tracked, step epic.Step) {
 		e.note(t, "epic.stale", "it has open children again, and is validated when they close")
 	case epic.NowClosed, epic.Nothing: // a close describes itself
 	}
-}
-
-func (e *Edit) degrade(t *bead.Tracked, reason string) {
-	epic.Degrade(t, reason)
-	e.note(t, "epic.degraded", reason)
 }
 
 // PostVerdict decides on an epic that awaits a verdict.
@@ -95,7 +95,7 @@ func (g *Graph) PostVerdict(ctx context.Context, ref Ref, v *epic.Verdict, key d
 			}
 			return problem.New(problem.Conflict, "no_verdict_awaited", "epic %s awaits no verdict: its state is %s", t.ID, epic.StateOf(t, closedChild))
 		}
-		return e.applyVerdict(ctx, t, v, nil)
+		return epics{e}.applyVerdict(ctx, t, v, nil)
 	})
 }
 
@@ -107,7 +107,7 @@ func (g *Graph) Revalidate(ctx context.Context, ref Ref) (Epic, error) {
 			return err
 		}
 		step, err := epic.Revalidate(t, closedChild, e.Now)
-		e.noteStep(t, step)
+		noteStep(e, t, step)
 		return err
 	})
 }
@@ -138,18 +138,18 @@ func onlyEpic(t *bead.Tracked, err error) (*bead.Tracked, error) {
 // Backfill starts the validation of the epics whose children were all closed by imports.
 func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) {
 	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) (started []string, err error) {
-		epics, err := e.all(ctx, db.BeadListParams{Types: []string{string(bead.Epic)}, Live: true})
+		live, err := e.all(ctx, db.BeadListParams{Types: []string{string(bead.Epic)}, Live: true})
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range epics {
+		for _, t := range live {
 			complete, err := e.onlyClosedChildren(ctx, t)
 			if err != nil {
 				return nil, err
 			}
 			if complete && t.Phase == bead.Working {
-				e.hold(t)
-				e.noteStep(t, epic.ChildrenChanged(t, epic.Change{ClosedChild: true}, e.Now))
+				e.adopt(t)
+				noteStep(e, t, epic.ChildrenChanged(t, epic.Change{ClosedChild: true}, e.Now))
 				started = append(started, t.ID)
 			}
 		}
@@ -158,17 +158,23 @@ func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) 
 }
 
 // applyVerdict records the round, and files what the verdict asks for. by is nil for a person's verdict.
-func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict, by *filer) error {
+func (x epics) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdict, by *filer) error {
+	e := x.edit
 	earlier, err := e.rounds(ctx, t.ID)
 	if err != nil {
 		return err
 	}
-	childID, err := e.childIDs(ctx, t.ID)
-	if err != nil {
-		return err
+	var idErr error
+	childID := func() string {
+		id, err := e.ids.next(ctx, t.ID)
+		idErr = cmp.Or(idErr, err)
+		return id
 	}
 	round := len(earlier) + 1
-	decision := e.Project.Settings.EpicValidation.Decide(t, v, round, e.Prefix(), childID, e.Now)
+	decision := e.Project.Settings.EpicValidation.Decide(t, v, round, e.Project.Prefix(), childID, e.Now)
+	if idErr != nil {
+		return idErr
+	}
 	e.note(t, "epic.verdict", fmt.Sprintf("round %d: %s", round, decision.Words))
 	switch {
 	case t.Phase == bead.Parked:
@@ -176,16 +182,16 @@ func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 	case t.Status == bead.Closed:
 		e.note(t, "bead.closed", t.CloseReason)
 	}
-	gaps, err := e.fileGaps(ctx, decision.Children)
+	gaps, err := x.fileGaps(ctx, decision.Children)
 	if err != nil {
 		return err
 	}
-	findings, err := e.fileFindings(ctx, decision.Findings)
+	findings, err := x.fileFindings(ctx, decision.Findings)
 	if err != nil {
 		return err
 	}
 	if by != nil {
-		if err := e.limitFollowUps(ctx, by, slices.Concat(gaps, findings)); err != nil {
+		if err := by.limit(ctx, slices.Concat(gaps, findings)); err != nil {
 			return err
 		}
 	}
@@ -194,7 +200,8 @@ func (e *Edit) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 
 // fileGaps files an epic's new children. A dependency that names no bead
 // becomes a note: a validator's loose wording should not cost the verdict.
-func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
+func (x epics) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
+	e := x.edit
 	var named []string
 	for _, d := range drafts {
 		named = append(named, d.DependsOn...)
@@ -228,12 +235,13 @@ func (e *Edit) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 }
 
 // fileFindings files the structural findings that were never filed before.
-func (e *Edit) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
-	if err := e.takeMany(ctx, db.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
+func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*bead.Tracked, err error) {
+	e := x.edit
+	if err := e.TakeMany(ctx, db.Map(drafts, func(d bead.Draft) string { return d.ID })); err != nil {
 		return nil, err
 	}
 	for i, d := range drafts {
-		if e.get(d.ID) != nil {
+		if e.Taken(d.ID) != nil {
 			continue
 		}
 		t, err := e.create(ctx, &d, "structural", i)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"math"
 	"regexp"
@@ -16,6 +15,8 @@ import (
 	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/events"
+	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/project"
 )
 
 // oldProject is what is remembered of a project that is being started over.
@@ -42,16 +43,13 @@ func (c content) isEdit() bool {
 
 // startOver deletes the project for a fresh plan. It returns nil if there is none.
 func startOver(ctx context.Context, tx *db.Tx, name string, plan *Plan) (*oldProject, error) {
-	p, err := tx.ProjectLock(ctx, name)
-	if errors.Is(err, db.ErrNoRows) {
+	p, err := project.Lock(ctx, tx, name)
+	if problem.Code(err) == "project_not_found" {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	v := &View{Tx: tx, Project: p}
-	if v.Now, err = tx.Now(ctx); err != nil {
-		return nil, err
-	}
+	v := NewView(tx, p)
 	if err := v.admit(plan); err != nil {
 		return nil, err
 	}

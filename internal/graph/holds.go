@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/epic"
 )
 
 // Approve lets a bead go that is held for approval.
@@ -31,7 +32,8 @@ func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error
 			cause += ": " + reason
 		}
 		if t.Type == bead.Epic && t.Phase == bead.Awaiting {
-			e.degrade(t, "its validation was "+cause)
+			epic.Degrade(t, "its validation was "+cause)
+			e.note(t, "epic.degraded", t.Failure)
 			t.Hold = bead.NewHold(bead.HoldCanceled, t.Failure, e.Now)
 			return nil
 		}
@@ -41,12 +43,12 @@ func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error
 		if err := t.Cancel(cause, e.Now); err != nil || t.LiveChild == "" {
 			return err
 		}
-		return e.interruptDescendants(ctx, t.ID, cause)
+		return g.interruptDescendants(ctx, e, t.ID, cause)
 	})
 }
 
 // interruptDescendants stops the attempts under a bead, which spend nothing.
-func (e *Edit) interruptDescendants(ctx context.Context, id, cause string) error {
+func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause string) error {
 	family, err := e.Tx.EdgeListFamily(ctx, id, e.Project.ID)
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func (e *Edit) interruptDescendants(ctx context.Context, id, cause string) error
 	}
 	below := db.Set(family)
 	for _, p := range slices.DeleteFunc(peers, func(p *db.PeerListOfProjectRow) bool { return !below[p.BeadID] }) {
-		if err := e.settleEarly(ctx, p.BeadID); err != nil {
+		if err := g.settleBead(ctx, e, p.BeadID); err != nil {
 			return err
 		}
 		t, err := e.take(ctx, p.BeadID)

@@ -82,7 +82,8 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 		if err := im.checkShape(ctx); err != nil {
 			return nil, err
 		}
-		e.stirred, e.ripple.imported = true, true
+		e.Project.MarkChanged()
+		e.dirty.imported = true
 	}
 	if err := im.importDeletions(ctx); err != nil {
 		return nil, err
@@ -242,14 +243,14 @@ func (im *importer) accept(w replacement) *bead.Tracked {
 	if before != nil && before.ID != t.ID {
 		before = nil
 	}
-	im.ripple.add(before, t, bead.Compare(before, t))
+	im.dirty.add(before, t, bead.Compare(before, t))
 	if im.first { // whatever has an edge to it is in the file too, and answers for itself
-		if delete(im.ripple.targets, t.ID); sure {
-			delete(im.ripple.stale, t.ID)
+		if delete(im.dirty.targets, t.ID); sure {
+			delete(im.dirty.beads, t.ID)
 		}
 	}
 	if w.before != nil { // The row is written anew with a guessed standing, so its children cannot go by what changed.
-		im.ripple.targets[t.ID], im.ripple.stale[t.ID] = true, true
+		im.dirty.targets[t.ID], im.dirty.beads[t.ID] = true, true
 	}
 	return t
 }
@@ -275,7 +276,10 @@ func (im *importer) write(ctx context.Context, writes []replacement) error {
 	if err := im.Tx.BeadDelete(ctx, project, replaced); err != nil {
 		return err
 	}
-	if err := im.insert(ctx, beads); err != nil {
+	if err := insertBeads(ctx, im.Edit, beads); err != nil {
+		return err
+	}
+	if err := im.queue.Write(ctx, &im.Project.Settings.Dispatch); err != nil {
 		return err
 	}
 	if _, err := im.Tx.CommentInsert(ctx, comments); err != nil {
@@ -289,11 +293,11 @@ func (im *importer) write(ctx context.Context, writes []replacement) error {
 
 // importDeletions deletes the beads that bd has listed as deleted. An id may have been given out again since.
 func (im *importer) importDeletions(ctx context.Context) error {
-	if err := im.takeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
+	if err := im.TakeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
 		return err
 	}
 	for _, d := range im.file.Deletions {
-		t := im.get(d.ID)
+		t := im.Taken(d.ID)
 		if t == nil || t.Status == bead.Tombstone || t.Peer != 0 || !d.At.IsZero() && t.CreatedAt.After(d.At) {
 			continue
 		}

@@ -268,7 +268,7 @@ func (v *View) hostItems() (items []inbox.Item) {
 		}
 		id := inbox.ID("host", v.Project.Name, f.Worker, f.AgentID)
 		items = append(items, inbox.Item{
-			ID: id, Kind: inbox.Stuck, Title: fmt.Sprintf("Worker %s fails on agent %s", f.Worker, f.AgentID), Detail: describeHost(f), Since: f.Since,
+			ID: id, Kind: inbox.Stuck, Title: fmt.Sprintf("Worker %s fails on agent %s", f.Worker, f.AgentID), Detail: f.Describe(), Since: f.Since,
 			Commands: []string{inbox.Command("inbox", "dismiss", id), inbox.Command("agents", "disable", f.AgentID)},
 			Project:  v.Project.Name, AgentID: f.AgentID, Worker: f.Worker, Dismissible: true,
 		})
@@ -281,7 +281,7 @@ func (g *Graph) NoteUnplaceable(ctx context.Context, project string, items []inb
 	return g.edit(ctx, project, func(e *Edit) error {
 		for _, item := range items {
 			if !slices.Contains(e.Project.Unplaceable, item.Worker) {
-				e.noteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail})
+				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail})
 			}
 		}
 		e.Project.Unplaceable = db.Map(items, func(item inbox.Item) string { return item.Worker })

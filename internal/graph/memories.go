@@ -43,7 +43,7 @@ func (e *Edit) noteMemory(detail, replaced string) {
 	if replaced != "" {
 		event.Replaced = map[string]string{"value": replaced}
 	}
-	e.noteEvent(event)
+	e.NoteEvent(event)
 }
 
 // Memories lists the project's memories, by key.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,7 +20,7 @@ type Focus struct {
 // Part is some beads, with the edges between them.
 type Part struct {
 	Cards     []Card
-	Edges     []*db.CardListEdgesRow
+	Edges     []*db.EdgeListRow
 	Beyond    map[string]int // by bead, its edges to beads that are left out
 	Truncated bool
 }
@@ -37,9 +38,15 @@ func (g *Graph) Part(ctx context.Context, project string, f Focus) (Part, error)
 		if p.Cards, err = v.cards(ctx, ids); err != nil {
 			return p, err
 		}
-		if p.Edges, err = v.Tx.CardListEdges(ctx, v.Project.ID, ids); err != nil {
+		edges, err := v.Tx.EdgeList(ctx, v.Project.ID, ids)
+		if err != nil {
 			return p, err
 		}
+		shown := db.Set(ids)
+		p.Edges = slices.DeleteFunc(edges, func(e *db.EdgeListRow) bool { return !shown[e.TargetID] })
+		slices.SortFunc(p.Edges, func(a, b *db.EdgeListRow) int {
+			return cmp.Or(cmp.Compare(a.BeadID, b.BeadID), cmp.Compare(a.Position, b.Position))
+		})
 		beyond, err := v.Tx.CardCountBeyond(ctx, ids, v.Project.ID)
 		p.Beyond = map[string]int{}
 		for _, b := range beyond {

@@ -11,6 +11,8 @@ import (
 	"github.com/heddle-run/heddle/internal/beadsfile"
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/project"
+	"github.com/heddle-run/heddle/internal/schedule"
 )
 
 // Plan is all that a project's folder holds.
@@ -42,25 +44,25 @@ type Applied struct {
 var errDryRun = errors.New("a dry run is rolled back")
 
 // Apply stores a plan, all or nothing. Applying it again changes nothing.
-func (g *Graph) Apply(ctx context.Context, project string, plan *Plan) (result *Applied, err error) {
+func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *Applied, err error) {
 	defines := plan.Settings != nil || plan.Fresh
 	if defines && auth.From(ctx).Role != auth.Admin {
 		return nil, auth.Forbid("only an admin may apply settings, or start a project afresh")
 	}
-	err = g.transact(ctx, project, db.Bulk, func(tx *db.Tx) error {
+	err = g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
 		var old *oldProject
 		if plan.Fresh {
-			if old, err = startOver(ctx, tx, project, plan); err != nil {
+			if old, err = startOver(ctx, tx, name, plan); err != nil {
 				return err
 			}
 		}
 		created := false
 		if defines {
-			if created, err = ensureProject(ctx, tx, project); err != nil {
+			if created, err = project.Ensure(ctx, tx, name); err != nil {
 				return err
 			}
 		}
-		return g.editIn(ctx, tx, project, func(e *Edit) error {
+		return g.editIn(ctx, tx, name, func(e *Edit) error {
 			result, err = e.apply(ctx, plan, created)
 			if err == nil && old != nil {
 				err = e.replace(ctx, old, result)
@@ -105,7 +107,7 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 	}
 	live, err := e.all(ctx, db.BeadListParams{Live: true})
 	scope := db.Set(family)
-	result.Preview = new(e.Project.Settings.Rehearse(live, func(id string) bool { return family == nil || scope[id] }, e.Now))
+	result.Preview = new(schedule.Rehearse(&e.Project.Settings, live, func(id string) bool { return family == nil || scope[id] }, e.Now))
 	return result, err
 }
 
@@ -119,7 +121,7 @@ func (v *View) admit(plan *Plan) error {
 
 // refuseDuringOthersRun keeps one clone from changing what another's run is using.
 func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
-	if p := v.Project; v.Leased() && p.LeaseSource != "" && plan.File.Source != "" && plan.File.Source != p.LeaseSource {
+	if p := v.Project; v.Project.Leased() && p.LeaseSource != "" && plan.File.Source != "" && plan.File.Source != p.LeaseSource {
 		return problem.New(problem.Conflict, "dispatch_leased",
 			"project %s is being run from %s, and this would %s: wait until that run has ended", p.Name, p.LeaseSource, what)
 	}

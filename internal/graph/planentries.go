@@ -23,7 +23,7 @@ type (
 )
 
 func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
-	drafts, err := bead.ResolvePlan(p.Prefix(), entries)
+	drafts, err := bead.ResolvePlan(p.Project.Prefix(), entries)
 	if err != nil {
 		return problem.Under(err, "beads")
 	}
@@ -33,7 +33,7 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	}
 	bead.Rename(drafts, p.newIDs(entries, planned))
 	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
-	if err := p.takeMany(ctx, ids); err != nil {
+	if err := p.TakeMany(ctx, ids); err != nil {
 		return err
 	}
 	rows, err := p.Tx.PlanEntryGet(ctx, p.Project.ID, ids, p.file.Source)
@@ -73,7 +73,7 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[strin
 	for _, entry := range entries {
 		titles[entry.ID] = entry.Title
 		if entry.ID == "" {
-			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Prefix(), entry.Title)
+			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Project.Prefix(), entry.Title)
 		}
 	}
 	byID, newIDs := db.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
@@ -142,9 +142,9 @@ func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restora
 	}
 	switch {
 	case last != nil && last.AppliedAt.IsZero(): // The entry is older than stamps.
-		c.touched = t.StampEditsOf(&was)
+		c.commented = t.StampEditsOf(&was)
 	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
-		c.touched = t.StampEditsOf(planned)
+		c.commented = t.StampEditsOf(planned)
 	}
 	if kept := t.Revise(&was, planned, since); len(kept) > 0 {
 		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", t.ID, strings.Join(kept, ", "))
@@ -205,7 +205,7 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 		}
 	}
 	others, err := p.Tx.PlanEntryListOfBeads(ctx, p.Project.ID, gone)
-	if err := cmp.Or(err, p.takeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
+	if err := cmp.Or(err, p.TakeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
 		return err
 	}
 	movedTo := map[string]string{} // by id: another plan that has it
@@ -216,11 +216,11 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	}
 	slices.Sort(gone)
 	for _, id := range gone {
-		if t := p.get(id); t != nil {
+		if t := p.Taken(id); t != nil {
 			p.withdraw(t, movedTo[id])
 		}
 	}
-	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.get(id).Withdrawable() }); len(elsewhere) > 0 {
+	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.Taken(id).Withdrawable() }); len(elsewhere) > 0 {
 		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
 			p.file.Name, problem.Few(elsewhere))
 	}
@@ -245,9 +245,9 @@ func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
 
 // warnOfUndispatched names the planned beads that no worker would get as they are.
 func (p *planner) warnOfUndispatched(ids []string) {
-	parents := db.Set(db.Map(ids, func(id string) string { return p.get(id).Parent() }))
+	parents := db.Set(db.Map(ids, func(id string) string { return p.Taken(id).Parent() }))
 	for _, id := range ids {
-		t := p.get(id)
+		t := p.Taken(id)
 		if !t.Status.Live() {
 			continue
 		}
@@ -255,7 +255,7 @@ func (p *planner) warnOfUndispatched(ids []string) {
 			p.result.Warnings.add("%s was withdrawn by a plan that lacks it, so it is not dispatched; `heddle undefer %[1]s` brings it back", id)
 		}
 		for _, edge := range t.Edges {
-			if target := p.get(edge.Target); edge.Type.Structural() && target != nil && target.Withdrawn() {
+			if target := p.Taken(edge.Target); edge.Type.Structural() && target != nil && target.Withdrawn() {
 				p.result.Warnings.add("%s is not dispatched while it has an edge to %s, which has left the plan", id, edge.Target)
 			}
 		}

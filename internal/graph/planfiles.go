@@ -82,7 +82,7 @@ func (p *planner) applySettings(plan *Plan, created bool) (changes []string, err
 	if err := settings.Check(); err != nil {
 		return nil, problem.Under(err, "settings")
 	}
-	p.configure(settings, created)
+	p.Project.Configure(settings, created)
 	if created {
 		return nil, nil
 	}

@@ -3,7 +3,7 @@ package graph
 import (
 	"cmp"
 	"context"
-	"reflect"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/project"
 )
 
 // Project is a project as callers are told it.
@@ -22,13 +23,13 @@ type Project struct {
 	Paused, Leased bool
 }
 
-func (v *View) project() Project {
-	return Project{Project: *v.Project, Prefix: v.Prefix(), Paused: v.Paused(), Leased: v.Leased()}
+func presentProject(p *project.Project) Project {
+	return Project{Project: p.Project, Prefix: p.Prefix(), Paused: p.Paused(), Leased: p.Leased()}
 }
 
 // Project reads one project.
 func (g *Graph) Project(ctx context.Context, name string) (Project, error) {
-	return read(ctx, g, name, func(v *View) (Project, error) { return v.project(), nil })
+	return read(ctx, g, name, func(v *View) (Project, error) { return presentProject(v.Project), nil })
 }
 
 // Projects lists the projects that the caller may see, by name.
@@ -43,7 +44,7 @@ func (g *Graph) Projects(ctx context.Context, paging db.Paging) (page db.Page[Pr
 			return err
 		}
 		now, err := tx.Now(ctx)
-		projects := db.Map(rows, func(p *db.Project) Project { return (&View{Project: p, Now: now}).project() })
+		projects := db.Map(rows, func(p *db.Project) Project { return presentProject(project.At(p, now)) })
 		page = db.PageOf(paging, projects, func(p Project) string { return p.Name })
 		return err
 	})
@@ -56,49 +57,24 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 		return p, false, err
 	}
 	err = g.transact(ctx, name, db.Brisk, func(tx *db.Tx) error {
-		if created, err = ensureProject(ctx, tx, name); err != nil {
+		if created, err = project.Ensure(ctx, tx, name); err != nil {
 			return err
 		}
 		return g.editIn(ctx, tx, name, func(e *Edit) error {
-			e.configure(settings, created)
-			p = e.project()
+			e.Project.Replace(settings, created)
+			p = presentProject(e.Project)
 			return nil
 		})
 	})
 	return p, created, err
 }
 
-func ensureProject(ctx context.Context, tx *db.Tx, name string) (created bool, err error) {
-	if err := problem.CheckName("project", name); err != nil {
-		return false, err
-	}
-	inserted, err := tx.ProjectInsert(ctx, name, dispatch.Settings{}.WithDefaults())
-	return inserted > 0, err
-}
-
-func (e *Edit) configure(settings dispatch.Settings, created bool) {
-	settings = settings.WithDefaults()
-	switch {
-	case created:
-		e.announce("project.updated", "created")
-	case !reflect.DeepEqual(settings, e.Project.Settings):
-		e.announce("project.updated", "its settings changed")
-	}
-	e.Project.Settings = settings
-}
-
-// announce records a change to the project itself.
-func (e *Edit) announce(kind events.Kind, detail string) {
-	e.noteEvent(events.Event{Kind: kind, Detail: detail})
-	e.stirred = true
-}
-
 // DeleteProject deletes a project with its beads, peers and history.
 func (g *Graph) DeleteProject(ctx context.Context, name string) error {
 	return g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
-		p, err := tx.ProjectLock(ctx, name)
+		p, err := project.Lock(ctx, tx, name)
 		if err != nil {
-			return orMissing(err, name)
+			return err
 		}
 		if err := checkIdle(ctx, tx, p); err != nil {
 			return err
@@ -107,7 +83,7 @@ func (g *Graph) DeleteProject(ctx context.Context, name string) error {
 	})
 }
 
-func checkIdle(ctx context.Context, tx *db.Tx, p *db.Project) error {
+func checkIdle(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	holding, err := tx.PeerCountHoldingOfProject(ctx, p.ID)
 	if err == nil && holding > 0 {
 		return problem.New(problem.Conflict, "project_busy", "project %s has peers that still hold slots (%d): stop them, and wait for their removal", p.Name, holding)
@@ -116,7 +92,7 @@ func checkIdle(ctx context.Context, tx *db.Tx, p *db.Project) error {
 }
 
 // deleteGraph deletes a project's row and its beads.
-func deleteGraph(ctx context.Context, tx *db.Tx, p *db.Project) error {
+func deleteGraph(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	ids, err := tx.BeadListIDs(ctx, p.ID)
 	if err != nil {
 		return err
@@ -129,7 +105,7 @@ func deleteGraph(ctx context.Context, tx *db.Tx, p *db.Project) error {
 	return tx.ProjectDelete(ctx, p.ID)
 }
 
-func deleteProject(ctx context.Context, tx *db.Tx, p *db.Project) error {
+func deleteProject(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), deleteGraph(ctx, tx, p)); err != nil {
 		return err
 	}
@@ -144,7 +120,7 @@ func deleteProject(ctx context.Context, tx *db.Tx, p *db.Project) error {
 func (g *Graph) editProject(ctx context.Context, name string, fn func(e *Edit) error) (Project, error) {
 	return editOnce(ctx, g, name, db.Key{}, func(e *Edit) (Project, error) {
 		err := fn(e)
-		return e.project(), err
+		return presentProject(e.Project), err
 	})
 }
 
@@ -158,7 +134,7 @@ func (g *Graph) BindFolder(ctx context.Context, name string, folder *dispatch.Fo
 		if stored == nil || !replace || stored.String() == folder.String() {
 			return nil
 		}
-		e.noteEvent(events.Event{Kind: "project.updated", Detail: "it now belongs to " + folder.String()})
+		e.NoteEvent(events.Event{Kind: "project.updated", Detail: "it now belongs to " + folder.String()})
 		return e.Tx.PlanMoveSources(ctx, folder.Host+":"+folder.Path+"/", stored.Host+":"+stored.Path+"/", e.Project.ID)
 	})
 }
@@ -168,7 +144,7 @@ func (g *Graph) UpdateDispatch(ctx context.Context, name string, change func(*di
 	return g.editProject(ctx, name, func(e *Edit) error {
 		settings := e.Project.Settings
 		change(&settings.Dispatch)
-		e.configure(settings, false)
+		e.Project.Configure(settings, false)
 		return nil
 	})
 }
@@ -181,19 +157,19 @@ func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duratio
 	return g.editProject(ctx, name, func(e *Edit) error {
 		p := e.Project
 		switch {
-		case e.Leased() && p.LeaseOnly != only:
+		case e.Project.Leased() && p.LeaseOnly != only:
 			return problem.New(problem.Conflict, "dispatch_leased", "another run is dispatching %s, until %s unless it renews that",
 				cmp.Or(p.LeaseOnly, "all of "+name), problem.Time(p.LeaseUntil))
-		case e.Leased():
+		case e.Project.Leased():
 		case only != "":
 			if _, err := usable(e.Get(ctx, only)); err != nil {
 				return err
 			}
-			e.announce("project.updated", "dispatching "+only+" for a run")
+			e.Project.Announce("project.updated", "dispatching "+only+" for a run")
 		default:
-			e.announce("project.updated", "dispatching for a run")
+			e.Project.Announce("project.updated", "dispatching for a run")
 		}
-		if !e.Leased() {
+		if !e.Project.Leased() {
 			p.LeaseSource = source
 		}
 		p.LeaseUntil, p.LeaseOnly = e.Now.Add(ttl), only
@@ -204,8 +180,8 @@ func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duratio
 // ReleaseDispatch ends the lease. If asked to, it stops the project's peers, whose beads spend no attempt.
 func (g *Graph) ReleaseDispatch(ctx context.Context, name string, stopPeers bool) (Project, error) {
 	return g.editProject(ctx, name, func(e *Edit) error {
-		if e.Leased() {
-			e.announce("project.updated", "no longer dispatching for a run")
+		if e.Project.Leased() {
+			e.Project.Announce("project.updated", "no longer dispatching for a run")
 		}
 		e.Project.LeaseUntil, e.Project.LeaseOnly, e.Project.LeaseSource = time.Time{}, "", ""
 		if !stopPeers {
@@ -228,31 +204,24 @@ func (g *Graph) Pause(ctx context.Context, name, reason string, until time.Time)
 		if !until.IsZero() && !until.After(e.Now) {
 			return problem.Invalidf("%s has passed already", problem.Time(until)).At("until")
 		}
-		e.pause(cmp.Or(reason, "paused by "+e.actor), until, false)
+		e.Project.Pause(cmp.Or(reason, "paused by "+e.actor), until, false)
 		return nil
 	})
-}
-
-func (e *Edit) pause(reason string, until time.Time, fault bool) {
-	e.Project.PauseReason, e.Project.PauseUntil, e.Project.PauseIsFault = reason, until, fault
-	e.Project.PausedAt = e.Now
-	e.announce("project.paused", reason)
 }
 
 // Resume ends a pause.
 func (g *Graph) Resume(ctx context.Context, name string) (Project, error) {
 	return g.editProject(ctx, name, func(e *Edit) error {
-		e.resume()
+		e.Project.Resume()
 		return nil
 	})
 }
 
-func (e *Edit) resume() {
-	if e.Paused() {
-		e.announce("project.resumed", "resumed")
-	}
-	p := e.Project
-	p.PauseReason, p.PauseUntil, p.PauseIsFault, p.FailureStreak = "", time.Time{}, false, nil
-	// A person has looked into the failures, so those that were never put down to a host count no longer.
-	p.HostFailures = p.HostFailures.Without(func(f dispatch.HostFailure) bool { return !f.Faulty() })
+// ForgiveHost forgets that a worker has failed on an agent, which then gets its beads again.
+func (g *Graph) ForgiveHost(ctx context.Context, project, worker, agentID string) error {
+	return g.edit(ctx, project, func(e *Edit) error {
+		e.Project.HostFailures = e.Project.HostFailures.Without(func(f dispatch.HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
+		e.Project.Announce("project.updated", fmt.Sprintf("worker %s is tried on agent %s again", worker, agentID))
+		return nil
+	})
 }

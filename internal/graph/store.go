@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/events"
 )
@@ -17,44 +18,54 @@ type newEdge struct {
 	where func(target string) []any
 }
 
-// store writes the beads that changed, and returns the edges that they gained.
-func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, err error) {
-	var created, advanced, relinked []*bead.Tracked
+// store writes the beads that changed, with their events, and returns the edges that they gained.
+func store(ctx context.Context, e *Edit, changes []*change) (added []newEdge, err error) {
+	var created, updated, relinked []*bead.Tracked
 	for _, c := range changes {
 		diff := bead.Compare(c.before, c.after)
-		if diff.None() && !c.touched {
+		diff.Commented = c.commented
+		if diff.None() {
 			continue
 		}
-		t := c.after
+		t, wanted := c.after, attempt.Next(c.before)
+		edgesChanged := len(diff.Added)+len(diff.Removed) > 0
+		if t.StateOnly && (edgesChanged || !diff.OnlyProgress) {
+			return nil, fmt.Errorf("%s was read without its details, which storing this change would erase", t.ID)
+		}
 		if err := t.CheckTimes(); err != nil {
 			return nil, err
 		}
-		t.Stamp(c.before, diff.InFile() || c.touched, e.Now)
-		e.describe(c, diff)
-		if t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
-			e.log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})
+		t.Stamp(c.before, diff, e.Now)
+		c.describe(diff, e.actor, e.log)
+		if c.abandonsPeer() {
+			e.stops = append(e.stops, stop{c.before.Peer, fmt.Sprintf("%s changed %s, which is now %s", e.actor, t.ID, t.Status)})
 		}
-		e.stopAbandoned(c)
-		e.ripple.add(c.before, t, diff)
-		e.stirred = true
+		e.dirty.add(c.before, t, diff)
+		e.Project.MarkChanged()
 		for _, edge := range diff.Added {
 			added = append(added, newEdge{bead.Arc{From: t.ID, Edge: edge}, c.where})
 		}
-		switch {
-		case c.before == nil:
+		if c.before == nil {
 			created = append(created, t)
 			continue
-		case diff.OnlyProgress:
-			advanced = append(advanced, t)
-		default:
-			if err := e.Tx.BeadUpdate(ctx, updateRow(e.Project.ID, t)); err != nil {
-				return nil, err
-			}
 		}
-		if len(diff.Added)+len(diff.Removed) > 0 {
+		e.queue.Replace(wanted, attempt.Next(t))
+		updated = append(updated, t)
+		if edgesChanged {
 			relinked = append(relinked, t)
 		}
+		if diff.OnlyProgress {
+			continue
+		}
+		if err := e.Tx.BeadUpdate(ctx, editedFields(e.Project.ID, t)); err != nil {
+			return nil, err
+		}
 	}
+	guessStandings(created)
+	return added, storeInBulk(ctx, e, created, updated, relinked)
+}
+
+func guessStandings(created []*bead.Tracked) {
 	statuses := make(map[string]bead.Status, len(created))
 	for _, t := range created {
 		statuses[t.ID] = t.Status
@@ -62,17 +73,16 @@ func (e *Edit) store(ctx context.Context, changes []*change) (added []newEdge, e
 	for _, t := range created {
 		t.GuessStanding(statuses)
 	}
-	return added, e.storeInBulk(ctx, created, advanced, relinked)
 }
 
-func (e *Edit) storeInBulk(ctx context.Context, created, advanced, relinked []*bead.Tracked) error {
+func storeInBulk(ctx context.Context, e *Edit, created, updated, relinked []*bead.Tracked) error {
 	for chunk := range slices.Chunk(created, chunkSize) {
-		if err := e.insert(ctx, chunk); err != nil {
+		if err := insertBeads(ctx, e, chunk); err != nil {
 			return err
 		}
 	}
-	for chunk := range slices.Chunk(advanced, chunkSize) {
-		if err := e.Tx.BeadSetProgress(ctx, progressColumns(e.Project.ID, chunk)); err != nil {
+	for chunk := range slices.Chunk(updated, chunkSize) {
+		if err := e.Tx.BeadStateUpdate(ctx, stateColumns(e.Project.ID, chunk)); err != nil {
 			return err
 		}
 	}
@@ -80,36 +90,55 @@ func (e *Edit) storeInBulk(ctx context.Context, created, advanced, relinked []*b
 		if err := e.Tx.EdgeDeleteOfBeads(ctx, e.Project.ID, idsOf(chunk)); err != nil {
 			return err
 		}
-		if err := e.insertEdges(ctx, chunk); err != nil {
+		if err := insertEdges(ctx, e.View, chunk); err != nil {
+			return err
+		}
+		if err := e.Tx.BeadSetHasParent(ctx, e.Project.ID, idsOf(chunk), db.Map(chunk, hasParent)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *Edit) insert(ctx context.Context, beads []*bead.Tracked) error {
-	if _, err := e.Tx.BeadInsert(ctx, db.Map(beads, func(t *bead.Tracked) db.BeadInsertParams { return insertRow(e.Project.ID, t) })); err != nil {
+// insertBeads writes new beads whole, with their edges and their entries in the queue.
+func insertBeads(ctx context.Context, e *Edit, beads []*bead.Tracked) error {
+	details, states := make([]db.BeadDetailsInsertParams, len(beads)), make([]db.BeadStateInsertParams, len(beads))
+	for i, t := range beads {
+		details[i], states[i] = detailsRow(e.Project.ID, t), stateRow(e.Project.ID, t)
+		e.queue.Replace(nil, attempt.Next(t))
+	}
+	if _, err := e.Tx.BeadDetailsInsert(ctx, details); err != nil {
 		return err
 	}
-	return e.insertEdges(ctx, beads)
+	if _, err := e.Tx.BeadStateInsert(ctx, states); err != nil {
+		return err
+	}
+	return insertEdges(ctx, e.View, beads)
 }
 
-func (e *Edit) insertEdges(ctx context.Context, beads []*bead.Tracked) (err error) {
-	if rows := edgeRows(e.Project.ID, beads); len(rows) > 0 {
-		_, err = e.Tx.EdgeInsert(ctx, rows)
+func insertEdges(ctx context.Context, v *View, beads []*bead.Tracked) (err error) {
+	if rows := edgeRows(v.Project.ID, beads); len(rows) > 0 {
+		_, err = v.Tx.EdgeInsert(ctx, rows)
 	}
 	return err
 }
 
 // describe writes the events of a change, as far as its maker has not.
-func (e *Edit) describe(c *change, diff bead.Diff) {
+func (c *change) describe(diff bead.Diff, actor string, log *events.Log) {
+	c.describeFields(diff, actor, log)
+	if t := c.after; t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
+		log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})
+	}
+}
+
+func (c *change) describeFields(diff bead.Diff, actor string, log *events.Log) {
 	t := c.after
 	var replaced map[string]string
 	if c.before != nil && !diff.OnlyProgress {
 		replaced = bead.Replaced(c.before.Fields(), t.Fields())
 	}
 	record := func(kind events.Kind, detail string) {
-		e.log.Add(events.Event{Kind: kind, Actor: e.actor, BeadID: t.ID, Detail: detail, Replaced: replaced})
+		log.Add(events.Event{Kind: kind, Actor: actor, BeadID: t.ID, Detail: detail, Replaced: replaced})
 		replaced = nil // The first event has it.
 	}
 	switch {
@@ -135,9 +164,7 @@ func (e *Edit) describe(c *change, diff bead.Diff) {
 	}
 }
 
-// stopAbandoned stops the peer of an attempt that the change has ended.
-func (e *Edit) stopAbandoned(c *change) {
-	if c.before != nil && c.before.Peer != 0 && c.before.Peer != c.after.Peer && !c.dismissed {
-		e.stops = append(e.stops, stop{c.before.Peer, fmt.Sprintf("%s changed %s, which is now %s", e.actor, c.after.ID, c.after.Status)})
-	}
+// abandonsPeer reports whether the change has ended an attempt whose peer may still run.
+func (c *change) abandonsPeer() bool {
+	return c.before != nil && c.before.Peer != 0 && c.before.Peer != c.after.Peer && !c.peerEnded
 }

@@ -17,15 +17,15 @@ type Ref struct{ Project, ID string }
 // change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
 func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Bead, error) {
-		if err := e.settleEarly(ctx, ref.ID); err != nil {
+		if err := g.settleBead(ctx, e, ref.ID); err != nil {
 			return Bead{}, err
 		}
-		t, err := e.takeAs(ctx, ref.ID)
+		t, err := takeAs(ctx, e, ref.ID)
 		if err == nil {
 			err = fn(e, t)
 		}
 		if err == nil && auth.From(ctx).Role == auth.Worker {
-			err = e.checkWorkersChange(ctx, t)
+			err = checkWorkersChange(ctx, e, t)
 		}
 		if err != nil {
 			return Bead{}, err
@@ -48,7 +48,7 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 			return problem.New(problem.Conflict, "version_conflict", "%s has changed: it is at version %d, not %d", t.ID, t.Version, u.IfVersion)
 		}
 		if u.Claim != nil {
-			if err := e.claim(ctx, t, *u.Claim); err != nil {
+			if err := claim(ctx, e, t, *u.Claim); err != nil {
 				return err
 			}
 			e.taken[t.ID].noted = u.IsZero() // the claim's event does not tell of other fields
@@ -87,10 +87,10 @@ func (g *Graph) Reopen(ctx context.Context, ref Ref, reason string, key db.Key) 
 
 // Retry gives a failed bead its attempts back, or ends its wait for the next one.
 func (g *Graph) Retry(ctx context.Context, ref Ref) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, (*Edit).retry)
+	return g.change(ctx, ref, db.Key{}, retry)
 }
 
-func (e *Edit) retry(t *bead.Tracked) error {
+func retry(e *Edit, t *bead.Tracked) error {
 	if t.Status != bead.Open || !t.RetryAt.IsZero() || t.Hold.Kind != "" {
 		e.note(t, "bead.reopened", "to be tried again")
 	}
@@ -106,13 +106,13 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 		}
 		failed = slices.DeleteFunc(failed, func(t *bead.Tracked) bool { return t.Peer != 0 || t.Phase != bead.Working })
 		for _, t := range failed {
-			e.hold(t)
-			if err := e.retry(t); err != nil {
+			e.adopt(t)
+			if err := retry(e, t); err != nil {
 				return nil, err
 			}
 		}
 		if e.Project.PauseIsFault {
-			e.resume()
+			e.Project.Resume()
 		}
 		return idsOf(failed), nil
 	})

@@ -1,12 +1,15 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/project"
 )
 
 // chunkSize bounds the beads in one statement, and so what a large change holds in memory twice.
@@ -15,9 +18,12 @@ const chunkSize = 5000
 // View is a project inside a transaction.
 type View struct {
 	Tx      *db.Tx
-	Project *db.Project
+	Project *project.Project
 	Now     time.Time
 }
+
+// NewView shows a project at the instant when it was read.
+func NewView(tx *db.Tx, p *project.Project) *View { return &View{Tx: tx, Project: p, Now: p.Now} }
 
 // Bead is a bead as callers are told it.
 type Bead struct {
@@ -26,29 +32,6 @@ type Bead struct {
 	Dependents   int
 	CommentCount int
 }
-
-// Prefix starts the ids of the project's new beads.
-func (v *View) Prefix() string {
-	switch p := v.Project; {
-	case p.Settings.Prefix != "":
-		return p.Settings.Prefix
-	case p.FilePrefix != "":
-		return p.FilePrefix
-	default:
-		return p.Name
-	}
-}
-
-// Paused reports whether a pause is in force.
-func (v *View) Paused() bool {
-	return v.Project.PauseReason != "" && (v.Project.PauseUntil.IsZero() || v.Project.PauseUntil.After(v.Now))
-}
-
-// Leased reports whether a dispatch lease is in force.
-func (v *View) Leased() bool { return v.Project.LeaseUntil.After(v.Now) }
-
-// Dispatching reports whether the project starts peers when it is not paused.
-func (v *View) Dispatching() bool { return v.Project.Settings.Dispatch.Enabled || v.Leased() }
 
 // Family lists a bead and its descendants. For "" it is nil, which narrows no query.
 func (v *View) Family(ctx context.Context, root string) ([]string, error) {
@@ -96,6 +79,30 @@ func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, erro
 		}
 	}
 	return beads, err
+}
+
+// loadEdges gives the beads their edges, and looks up nothing about the targets.
+func (v *View) loadEdges(ctx context.Context, beads []*bead.Tracked) error {
+	if len(beads) == 0 {
+		return nil
+	}
+	rows, err := v.Tx.EdgeList(ctx, v.Project.ID, idsOf(beads))
+	slices.SortStableFunc(rows, func(a, b *db.EdgeListRow) int { return cmp.Compare(a.Position, b.Position) })
+	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	for _, r := range rows {
+		t := byID[r.BeadID]
+		t.Edges = append(t.Edges, bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy})
+	}
+	return err
+}
+
+// incoming lists the edges to the targets: those of the given types, or all.
+func (v *View) incoming(ctx context.Context, targets []string, types ...bead.EdgeType) ([]*db.EdgeListIncomingRow, error) {
+	var names []string
+	for _, t := range types {
+		names = append(names, string(t))
+	}
+	return v.Tx.EdgeListIncoming(ctx, v.Project.ID, targets, names)
 }
 
 func (v *View) neighbours(ctx context.Context, ids []string) (links map[string][]bead.Link, liveChild map[string]string, err error) {

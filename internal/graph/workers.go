@@ -15,32 +15,33 @@ import (
 
 // filer is a peer that files beads.
 type filer struct {
+	edit *Edit
 	peer peer.ID
 	bead *bead.Tracked
 	// workers are those that it may give work to with no approval. Its own is the first.
 	workers []string
 }
 
-func workerOf(t *bead.Tracked) *filer {
-	return &filer{peer: t.Peer, bead: t, workers: []string{t.Worker()}}
+func workerOf(e *Edit, t *bead.Tracked) *filer {
+	return &filer{edit: e, peer: t.Peer, bead: t, workers: []string{t.Worker()}}
 }
 
 // validatorOf may also give work to the workers that gaps and findings get by default.
-func (e *Edit) validatorOf(t *bead.Tracked) *filer {
-	return &filer{peer: t.Peer, bead: t, workers: []string{e.Project.Settings.EpicValidation.Worker, t.Worker(), bead.DefaultWorker}}
+func validatorOf(e *Edit, t *bead.Tracked) *filer {
+	return &filer{edit: e, peer: t.Peer, bead: t, workers: []string{e.Project.Settings.EpicValidation.Worker, t.Worker(), bead.DefaultWorker}}
 }
 
 // takeAs takes a bead for the caller to change. A worker may change its own
 // and the follow-ups that it filed, for as long as its attempt is the current one.
-func (e *Edit) takeAs(ctx context.Context, id string) (*bead.Tracked, error) {
+func takeAs(ctx context.Context, e *Edit, id string) (*bead.Tracked, error) {
 	caller := auth.From(ctx)
-	if caller.Validator {
-		return nil, auth.Forbid("a validator changes nothing but by its verdict, which it writes to HEDDLE_RESULT_FILE")
+	if why := caller.Kind.Rules().ReadOnly; why != "" {
+		return nil, auth.Forbid("%s", why)
 	}
-	return e.takeFenced(ctx, caller, id)
+	return takeFenced(ctx, e, caller, id)
 }
 
-func (e *Edit) takeFenced(ctx context.Context, caller *auth.Caller, id string) (*bead.Tracked, error) {
+func takeFenced(ctx context.Context, e *Edit, caller *auth.Caller, id string) (*bead.Tracked, error) {
 	t, err := usable(e.take(ctx, id))
 	if err != nil || caller.Role != auth.Worker {
 		return t, err
@@ -54,7 +55,7 @@ func (e *Edit) takeFenced(ctx context.Context, caller *auth.Caller, id string) (
 		return nil, err
 	case own.Peer != caller.Peer:
 		return nil, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", own.ID, own.Status)
-	case t != own && !t.Hold.NeedsApproval() && e.escalation(workerOf(own), t) != "":
+	case t != own && !t.Hold.NeedsApproval() && workerOf(e, own).escalation(t) != "":
 		return nil, auth.Forbid("%s was approved as it was, so the worker that filed it can no longer change it", t.ID)
 	}
 	return t, nil
@@ -66,19 +67,19 @@ func isOwn(ctx context.Context, t *bead.Tracked) bool {
 }
 
 // checkWorkersChange holds a change that the calling worker made to the rules by which it files.
-func (e *Edit) checkWorkersChange(ctx context.Context, t *bead.Tracked) error {
-	before, own := e.taken[t.ID].before, e.get(auth.From(ctx).BeadID)
+func checkWorkersChange(ctx context.Context, e *Edit, t *bead.Tracked) error {
+	before, own := e.taken[t.ID].before, e.Taken(auth.From(ctx).BeadID)
 	added, _ := bead.DiffEdges(before.Edges, t.Edges)
-	if err := e.askAboutAwaited(ctx, workerOf(own), added); err != nil {
+	if err := workerOf(e, own).askAboutAwaited(ctx, added); err != nil {
 		return err
 	}
 	if t == own {
 		return bead.CheckOwnChange(before, t, e.actor)
 	}
-	if err := e.checkParents(ctx, workerOf(own), added); err != nil {
+	if err := workerOf(e, own).checkParents(ctx, added); err != nil {
 		return err
 	}
-	switch reason := e.escalation(workerOf(own), t); {
+	switch reason := workerOf(e, own).escalation(t); {
 	case t.Hold.Kind == bead.HoldApproval:
 	case reason != "":
 		t.HoldForApproval(reason, e.Now)
@@ -89,36 +90,42 @@ func (e *Edit) checkWorkersChange(ctx context.Context, t *bead.Tracked) error {
 }
 
 // askAboutAwaited holds as questions the follow-ups that their filer left to a person, and now makes a bead wait for.
-func (e *Edit) askAboutAwaited(ctx context.Context, by *filer, edges []bead.Edge) error {
+func (by *filer) askAboutAwaited(ctx context.Context, edges []bead.Edge) error {
+	e := by.edit
 	for _, edge := range edges {
 		if !edge.Type.Waits() {
 			continue
 		}
-		if err := e.takeMany(ctx, []string{edge.Target}); err != nil {
+		if err := e.TakeMany(ctx, []string{edge.Target}); err != nil {
 			return err
 		}
-		if t := e.get(edge.Target); t != nil && t.FiledBy == by.peer {
+		if t := e.Taken(edge.Target); t != nil && t.FiledBy == by.peer {
 			t.AskAbout(by.bead.ID, e.Now)
 		}
 	}
 	return nil
 }
 
-// createAsWorker is create for the calling worker.
-func (e *Edit) createAsWorker(ctx context.Context, d *bead.Draft, at ...any) (*bead.Tracked, error) {
-	own, err := e.takeAs(ctx, auth.From(ctx).BeadID)
+// createAs is create for the caller. A worker's bead is a follow-up of its own.
+func createAs(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (*bead.Tracked, error) {
+	caller := auth.From(ctx)
+	if caller.Role != auth.Worker {
+		return e.create(ctx, d, at...)
+	}
+	own, err := takeAs(ctx, e, caller.BeadID)
 	if err != nil {
 		return nil, err
 	}
-	filed, err := e.fileFollowUps(ctx, workerOf(own), []bead.Draft{*d}, func(int) []any { return at })
+	filed, err := workerOf(e, own).file(ctx, []bead.Draft{*d}, func(int) []any { return at })
 	if err != nil {
 		return nil, err
 	}
 	return filed[0], nil
 }
 
-// fileFollowUps creates beads in a worker's name. at says where each draft is in what it sent.
-func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft, at func(i int) []any) (filed []*bead.Tracked, err error) {
+// file creates beads in a worker's name. at says where each draft is in what it sent.
+func (by *filer) file(ctx context.Context, drafts []bead.Draft, at func(i int) []any) (filed []*bead.Tracked, err error) {
+	e := by.edit
 	for i, d := range drafts {
 		if err := d.FollowUp(by.bead.ID); err != nil {
 			return nil, problem.Under(err, at(i)...)
@@ -129,22 +136,23 @@ func (e *Edit) fileFollowUps(ctx context.Context, by *filer, drafts []bead.Draft
 		}
 		filed = append(filed, t)
 	}
-	if err := e.limitFollowUps(ctx, by, filed); err != nil {
+	if err := by.limit(ctx, filed); err != nil {
 		return nil, err
 	}
 	for i, t := range filed {
-		if err := e.checkParents(ctx, by, t.Edges); err != nil {
+		if err := by.checkParents(ctx, t.Edges); err != nil {
 			return nil, problem.Under(err, at(i)...)
 		}
-		if err := e.askAboutAwaited(ctx, by, t.Edges); err != nil {
+		if err := by.askAboutAwaited(ctx, t.Edges); err != nil {
 			return nil, err
 		}
 	}
 	return filed, nil
 }
 
-// limitFollowUps gives new beads their lineage, and holds those that their filer may not file by itself, or left to a person.
-func (e *Edit) limitFollowUps(ctx context.Context, by *filer, filed []*bead.Tracked) error {
+// limit gives new beads their lineage, and holds those that their filer may not file by itself, or left to a person.
+func (by *filer) limit(ctx context.Context, filed []*bead.Tracked) error {
+	e := by.edit
 	if len(filed) == 0 {
 		return nil
 	}
@@ -160,7 +168,7 @@ func (e *Edit) limitFollowUps(ctx context.Context, by *filer, filed []*bead.Trac
 	}
 	for i, t := range filed {
 		t.Lineage = lineage
-		reason := cmp.Or(e.escalation(by, t), e.Project.Settings.Dispatch.FollowUps.Exceeded(lineage, earlier+i))
+		reason := cmp.Or(by.escalation(t), e.Project.Settings.Dispatch.FollowUps.Exceeded(lineage, earlier+i))
 		if reason != "" && t.ID != by.bead.DocsBead { // Heddle, and no worker, asks for the docs bead.
 			t.HoldForApproval(reason, e.Now)
 		}
@@ -171,12 +179,13 @@ func (e *Edit) limitFollowUps(ctx context.Context, by *filer, filed []*bead.Trac
 	return nil
 }
 
-func (e *Edit) escalation(by *filer, t *bead.Tracked) string {
-	return e.Project.Settings.Escalation(t.Worker(), by.workers)
+func (by *filer) escalation(t *bead.Tracked) string {
+	return by.edit.Project.Settings.Escalation(t.Worker(), by.workers)
 }
 
 // checkParents refuses a parent that is not the filer's bead, one of that bead's ancestors, or another bead that it filed.
-func (e *Edit) checkParents(ctx context.Context, by *filer, edges []bead.Edge) error {
+func (by *filer) checkParents(ctx context.Context, edges []bead.Edge) error {
+	e := by.edit
 	for _, edge := range edges {
 		if edge.Type != bead.ParentChild || edge.Target == by.bead.ID {
 			continue

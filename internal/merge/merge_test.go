@@ -91,7 +91,7 @@ func (c *controller) edit(t *rapid.T, now time.Time) {
 	case 7:
 		_ = b.EditMetadata([]byte(`{"`+word+`": 1}`), []string{"a"})
 	}
-	b.Stamp(before, bead.Compare(before, b).InFile(), now)
+	b.Stamp(before, bead.Compare(before, b), now)
 }
 
 // editedOutside is a line after a random change that writes no stamps, and may drop them.

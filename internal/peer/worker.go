@@ -75,10 +75,18 @@ func (w *Worker) Needs() placement.Needs {
 	if w.Image == "" {
 		runtime = "process"
 	}
-	return placement.Needs{
-		Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels,
-		Secrets: w.Secrets, BindMounts: len(w.Mounts) > 0,
+	return placement.Needs{Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels, Secrets: w.Secrets, Features: w.features()}
+}
+
+// features lists those that an agent must have to run the worker as it is written.
+func (w *Worker) features() (used []placement.Feature) {
+	if len(w.Mounts) > 0 {
+		used = append(used, placement.BindMounts)
 	}
+	if w.StopGrace != nil && *w.StopGrace == 0 {
+		used = append(used, placement.ImmediateStop)
+	}
+	return used
 }
 
 // Check refuses a worker that no agent could start.

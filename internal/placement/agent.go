@@ -15,26 +15,26 @@ import (
 
 // Agent is a host as placement sees it.
 type Agent struct {
-	ID         string
-	Online     bool
-	Enabled    bool
-	Limit      int
-	Occupied   int
-	Runtimes   []string
-	Labels     []string
-	Secrets    []string
-	BindMounts bool
-	Health     Health
+	ID       string
+	Online   bool
+	Enabled  bool
+	Limit    int
+	Occupied int
+	Runtimes []string
+	Labels   []string
+	Secrets  []string
+	Features []string
+	Health   Health
 }
 
 // Needs says which agents a worker can run on.
 type Needs struct {
-	Spec       string // identifies the worker, whose start may have failed on some
-	Runtime    string
-	AgentID    string
-	Labels     []string
-	Secrets    []string
-	BindMounts bool
+	Spec     string // identifies the worker, whose start may have failed on some
+	Runtime  string
+	AgentID  string
+	Labels   []string
+	Secrets  []string
+	Features []Feature
 	// Avoid lists agents that it is kept off for as long as another could run it.
 	Avoid []string
 }
@@ -57,8 +57,10 @@ func (a *Agent) lacks(n *Needs) string {
 			return "the secret " + secret
 		}
 	}
-	if n.BindMounts && !a.BindMounts {
-		return "bind mounts turned on"
+	for _, feature := range n.Features {
+		if !slices.Contains(a.Features, string(feature)) {
+			return feature.describe()
+		}
 	}
 	return ""
 }

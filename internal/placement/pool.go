@@ -40,6 +40,17 @@ func NewPool(agents []*Agent, now time.Time) *Pool {
 	return &Pool{agents: agents, now: now}
 }
 
+// Clone returns a pool whose slots can be taken without changing this one's.
+func (p *Pool) Clone() *Pool {
+	copies := make([]Agent, len(p.agents))
+	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now}
+	for i, a := range p.agents {
+		copies[i] = *a
+		clone.agents[i] = &copies[i]
+	}
+	return clone
+}
+
 func (a *Agent) free() int { return max(0, a.Limit-a.Occupied) }
 
 // Free counts the slots that some worker could take.

@@ -75,7 +75,7 @@ func drawFleet(t *rapid.T) []placement.Agent {
 		agents[i] = placement.Agent{
 			ID: id, Online: mostly(t, "online"), Enabled: mostly(t, "enabled"), Limit: limit, Occupied: rapid.IntRange(0, limit+2).Draw(t, "occupied"),
 			Runtimes: []string{"docker", "process"}[:rapid.IntRange(1, 2).Draw(t, "runtimes")],
-			Labels:   someOf("gpu", "ssd").Draw(t, "labels"), Secrets: someOf("KEY").Draw(t, "secrets"), BindMounts: mostly(t, "bindMounts"),
+			Labels:   someOf("gpu", "ssd").Draw(t, "labels"), Secrets: someOf("KEY").Draw(t, "secrets"), Features: someOf("bind-mounts", "immediate-stop").Draw(t, "features"),
 		}
 		if !mostly(t, "fit") {
 			agents[i].Health.Unfit = map[string]string{"docker": "it is down"}
@@ -96,7 +96,8 @@ func drawNeeds(t *rapid.T) placement.Needs {
 		needs.AgentID = rapid.SampledFrom([]string{"a", "c", "unknown"}).Draw(t, "pin")
 	}
 	if !mostly(t, "undemanding") {
-		needs.Labels, needs.Secrets, needs.BindMounts = someOf("gpu", "ssd").Draw(t, "labels"), someOf("KEY").Draw(t, "secrets"), rapid.Bool().Draw(t, "mounts")
+		needs.Labels, needs.Secrets = someOf("gpu", "ssd").Draw(t, "labels"), someOf("KEY").Draw(t, "secrets")
+		needs.Features = rapid.SliceOfN(rapid.SampledFrom([]placement.Feature{placement.BindMounts, placement.ImmediateStop}), 0, 2).Draw(t, "features")
 	}
 	return needs
 }
@@ -115,7 +116,8 @@ func open(a *placement.Agent, n placement.Needs) bool {
 		return !slices.ContainsFunc(want, func(s string) bool { return !slices.Contains(have, s) })
 	}
 	return a.Online && a.Enabled && a.Occupied < a.Limit && (n.AgentID == "" || n.AgentID == a.ID) &&
-		slices.Contains(a.Runtimes, n.Runtime) && hasAll(a.Labels, n.Labels) && hasAll(a.Secrets, n.Secrets) && (a.BindMounts || !n.BindMounts) &&
+		slices.Contains(a.Runtimes, n.Runtime) && hasAll(a.Labels, n.Labels) && hasAll(a.Secrets, n.Secrets) &&
+		!slices.ContainsFunc(n.Features, func(f placement.Feature) bool { return !slices.Contains(a.Features, string(f)) }) &&
 		a.Health.Unfit[n.Runtime] == "" && a.Health.Faults.Count == 0
 }
 

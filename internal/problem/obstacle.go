@@ -3,6 +3,7 @@ package problem
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -19,6 +20,11 @@ type Obstacles []Obstacle
 // Add appends an obstacle whose detail is formatted as by fmt.Sprintf.
 func (o *Obstacles) Add(code, format string, args ...any) {
 	*o = append(*o, Obstacle{Code: code, Detail: fmt.Sprintf(format, args...)})
+}
+
+// Has reports whether any of the obstacles has one of the codes.
+func (o Obstacles) Has(codes ...string) bool {
+	return slices.ContainsFunc(o, func(obstacle Obstacle) bool { return slices.Contains(codes, obstacle.Code) })
 }
 
 // Details joins the obstacles' details into one line.

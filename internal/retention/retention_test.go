@@ -164,7 +164,7 @@ func TestAPeerStaysUntilAPassHasSettledItsEnd(t *testing.T) {
 	s := newSite(t)
 	s.work("b", 2)
 	s.Replicas[0].Stop()
-	s.exec("INSERT INTO peer_news (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM peers LIMIT 1")
+	s.exec("INSERT INTO peer_updates (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM peers LIMIT 1")
 	s.wait(31)
 	s.prune()
 	s.expect(map[string]int{"peers": 1, "peers JOIN peer_news ON peer_id = id": 1})

@@ -36,19 +36,19 @@ func newTurn(tx *db.Tx, row *db.Run, now time.Time, orders *fleet.Orders) *Turn 
 	return &Turn{tx: tx, now: now, orders: orders, stored: row, run: runOf(row)}
 }
 
-// Turns advances the runs that have news or are due, and returns them with those that wait for a slot,
+// Turns advances the runs that have updates or are due, and returns them with those that wait for a slot,
 // and the ended ones that have lost a peer. A run that only waits for a slot costs no further statement.
 func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) ([]*Turn, error) {
-	news, err := takeNews(ctx, tx)
+	updates, err := takeUpdates(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := tx.RunListAwake(ctx, news.runs, now)
+	rows, err := tx.RunListAwake(ctx, updates.runs, now)
 	if err != nil {
 		return nil, err
 	}
-	if len(news.withFailures) > 0 {
-		ended, err := tx.RunListEnded(ctx, news.withFailures)
+	if len(updates.withFailures) > 0 {
+		ended, err := tx.RunListEnded(ctx, updates.withFailures)
 		if err != nil {
 			return nil, err
 		}
@@ -59,8 +59,8 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 		switch id := t.stored.ID; {
 		case t.run.State.Ended():
 			err = t.run.Judge(t.peers(ctx))
-		case slices.Contains(news.runs, id) || isDue(t.stored, now):
-			err = t.advance(ctx, news.unstarted[id])
+		case slices.Contains(updates.runs, id) || isDue(t.stored, now):
+			err = t.advance(ctx, updates.unstarted[id])
 		}
 		if err != nil {
 			return nil, err
@@ -71,33 +71,33 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 
 func isDue(row *db.Run, now time.Time) bool { return !row.DueAt.IsZero() && !row.DueAt.After(now) }
 
-// peerNews is what has happened to the runs' peers since the last pass.
-type peerNews struct {
+// peerUpdates is what has happened to the runs' peers since the last pass.
+type peerUpdates struct {
 	runs, withFailures []int64
 	unstarted          map[int64][]*db.Peer // by run, peers that could not start
 }
 
-func takeNews(ctx context.Context, tx *db.Tx) (news peerNews, err error) {
-	rows, err := tx.RunNewsTake(ctx)
+func takeUpdates(ctx context.Context, tx *db.Tx) (updates peerUpdates, err error) {
+	rows, err := tx.RunUpdatesTake(ctx)
 	var unstarted []int64
 	for _, row := range rows {
-		news.runs = append(news.runs, row.RunID)
+		updates.runs = append(updates.runs, row.RunID)
 		if row.Failures {
-			news.withFailures = append(news.withFailures, row.RunID)
+			updates.withFailures = append(updates.withFailures, row.RunID)
 		}
 		if row.Unstarted != 0 {
 			unstarted = append(unstarted, row.Unstarted)
 		}
 	}
 	if err != nil || len(unstarted) == 0 {
-		return news, err
+		return updates, err
 	}
 	peers, err := tx.PeerGetMany(ctx, unstarted)
-	news.unstarted = map[int64][]*db.Peer{}
+	updates.unstarted = map[int64][]*db.Peer{}
 	for _, p := range peers {
-		news.unstarted[p.RunID] = append(news.unstarted[p.RunID], p)
+		updates.unstarted[p.RunID] = append(updates.unstarted[p.RunID], p)
 	}
-	return news, err
+	return updates, err
 }
 
 func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
@@ -117,16 +117,19 @@ func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
 // ServedAt is when the run last got a slot.
 func (t *Turn) ServedAt() time.Time { return t.stored.ServedAt }
 
-// Hungry reports whether the run lacks nothing but a slot.
-func (t *Turn) Hungry() bool { return t.run.Hungry(t.now) }
+// WantsSlot reports whether the run lacks nothing but a slot.
+func (t *Turn) WantsSlot() bool { return t.run.Hungry(t.now) }
+
+// Admit decides whether the run begins, if it waits behind others. It is for a pass that has a slot to offer.
+func (t *Turn) Admit(ctx context.Context, pool *placement.Pool) error {
+	if !t.run.Queued() {
+		return nil
+	}
+	return t.admission.decide(ctx, pool)
+}
 
 // Place takes up to n slots from the pool. Fewer means that it can take no more in this pass.
-func (t *Turn) Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error) {
-	if t.run.Queued() {
-		if err := t.admission.decide(ctx, pool); err != nil {
-			return 0, err
-		}
-	}
+func (t *Turn) Place(pool *placement.Pool, n int) (placed int) {
 	if t.joiner == nil {
 		t.joiner = t.run.Joiner(pool, t.now)
 	}
@@ -138,7 +141,7 @@ func (t *Turn) Place(ctx context.Context, pool *placement.Pool, n int) (placed i
 		t.arrivals = append(t.arrivals, arrival)
 	}
 	t.cutShort = placed == n
-	return placed, nil
+	return placed
 }
 
 // Finish reserves what was placed and stores what has changed. It returns when the run is next due, or zero.
@@ -180,16 +183,23 @@ func ending(run *scenario.Run) string {
 }
 
 func (t *Turn) reserve(ctx context.Context) error {
-	specs := map[int]peer.Spec{}
-	_, err := t.orders.Reserve(ctx, t.tx, db.Map(t.arrivals, func(a scenario.Arrival) fleet.Reservation {
+	if len(t.arrivals) == 0 {
+		return nil
+	}
+	ids, _, err := fleet.NewPeerIDs(ctx, t.tx, len(t.arrivals))
+	if err != nil {
+		return err
+	}
+	specs := map[int]peer.Spec{} // by phase
+	for i, a := range t.arrivals {
 		if _, known := specs[a.Phase]; !known {
 			worker := t.run.Scenario.Phases[a.Phase].Worker()
 			specs[a.Phase] = worker.Spec()
 		}
-		return fleet.Reservation{Spec: specs[a.Phase], Row: db.PeerInsertParams{
-			AgentID: a.AgentID, RunID: t.stored.ID, Generation: t.run.Generation,
+		t.orders.Reserve(specs[a.Phase], db.PeerInsertParams{
+			ID: ids[i], AgentID: a.AgentID, RunID: t.stored.ID, Generation: t.run.Generation,
 			Phase: a.Phase, GroupName: a.Group, GroupIndex: a.Index, LifetimeMs: a.Lifetime.Milliseconds(),
-		}}
-	}))
-	return err
+		})
+	}
+	return nil
 }

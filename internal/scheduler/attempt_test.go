@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
@@ -228,15 +229,22 @@ func TestAnEdgeAddedLaterDoesNotStopAnAttempt(t *testing.T) {
 	c.Await(path("a"), "status", "closed")
 }
 
-func TestASuccessThatAwaitsItsPassIsNotUndoneByAChangeToItsBead(t *testing.T) {
+func TestASuccessThatAwaitsSettlingIsNotUndoneByAChangeToItsBead(t *testing.T) {
 	c := start(t, controllertest.Options{}, "", task("a"))
 	agent := c.Agent("host", 1)
 	a := agent.Begin("a")
-	if _, err := connect(t, c).Exec(t.Context(), "BEGIN; SELECT FROM fleet FOR UPDATE"); err != nil { // no pass can run
-		t.Fatal(err)
-	}
+	conn := connect(t, c)
+	testkit.Must(conn.Exec(t.Context(), "BEGIN; SELECT FROM projects FOR UPDATE")) // Settling skips a project that is locked.
 	agent.Sync(a.Result(`{"output": 7}`))
 	c.Get(path("a")).Has("status", "in_progress")
-	c.Post(path("a")+"/cancel", nil).Refused(http.StatusConflict, "not_running", "closed")
+
+	// The request waits for the lock, and so has it before the project is next settled.
+	canceled := make(chan *controllertest.Reply)
+	go func() { canceled <- c.Post(path("a")+"/cancel", nil) }()
+	testkit.Eventually(t, func() error {
+		return conn.QueryRow(t.Context(), "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))").Scan()
+	})
+	testkit.Must(conn.Exec(t.Context(), "ROLLBACK"))
+	(<-canceled).Refused(http.StatusConflict, "not_running", "closed")
 	c.Post(path("a")+"/close", `{"reason": "by hand"}`).Has("status", "closed", "output", 7, "closeReason", nil)
 }

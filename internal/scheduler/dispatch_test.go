@@ -75,7 +75,7 @@ func TestAWaveIncludesWhatIsReleasedByAPeerThatEndsDuringAPass(t *testing.T) {
 
 	// The pass that settles a waits for this lock, until b has ended too.
 	conn := connect(t, c)
-	testkit.Must(conn.Exec(t.Context(), "BEGIN; SELECT FROM beads WHERE id = 'a' FOR UPDATE"))
+	testkit.Must(conn.Exec(t.Context(), "BEGIN; SELECT FROM bead_states WHERE id = 'a' FOR UPDATE"))
 	report := func(p controllertest.Peer) {
 		agent.Seq++
 		go c.Post("/agents/host/sync", client.Report{Instance: agent.Instance, Seq: agent.Seq, Peers: []client.PeerReport{p.Exit(0)}})
@@ -270,7 +270,7 @@ func TestAnIdleFleetWritesNoHistoryAndNoBead(t *testing.T) {
 	// xmin changes whenever a row is written, even with the values that it had.
 	written := func() (rows string) {
 		err := conn.QueryRow(t.Context(), `SELECT concat_ws(' / ', (SELECT count(*) FROM events),
-			(SELECT string_agg(xmin::text, ' ' ORDER BY id) FROM beads), (SELECT string_agg(xmin::text, ' ' ORDER BY id) FROM peers))`).Scan(&rows)
+			(SELECT string_agg(xmin::text, ' ' ORDER BY id) FROM bead_states), (SELECT string_agg(xmin::text, ' ' ORDER BY id) FROM peers))`).Scan(&rows)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -3,18 +3,21 @@ package scheduler
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/epic"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/inbox"
 	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/queue"
+	"github.com/heddle-run/heddle/internal/settle"
 )
 
 // Inbox lists what keeps a project's work from starting or ending, and needs a person.
@@ -28,7 +31,12 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 	if err != nil {
 		return nil, err
 	}
-	if p := v.Project; v.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
+	failures, err := failureItems(ctx, v, scope)
+	if err != nil {
+		return nil, err
+	}
+	items = append(items, failures...)
+	if p := v.Project; v.Project.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
 		items = append(items, pauseItem(v, len(heads) > 0))
 	}
 	if len(heads) == 0 || !v.RunsWork() {
@@ -55,22 +63,55 @@ func pauseItem(v *graph.View, holdsWork bool) inbox.Item {
 }
 
 // queueHead is the first bead that waits for a worker.
-type queueHead = db.InboxListQueueHeadsRow
+type queueHead struct {
+	ID, Title, Worker string
+	UpdatedAt         time.Time
+}
 
-// queueHeads gives one for each worker that has work waiting, the validator included.
+// queueHeads gives one for each worker that has an attempt waiting, in the order of their names.
 func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHead, error) {
-	heads, err := v.Tx.InboxListQueueHeads(ctx, v.Project.ID, v.Now, scope)
-	validator := v.Project.Settings.EpicValidation.Worker
-	if err != nil || validator == "" || slices.ContainsFunc(heads, func(h *queueHead) bool { return h.Worker == validator }) {
-		return heads, err
+	lanes, err := queue.Heads{ProjectIDs: []int64{v.Project.ID}, Scope: scope, Now: v.Now, WithRetries: true, PerLane: 1}.Read(ctx, v.Tx)
+	if err != nil {
+		return nil, err
 	}
-	epics, err := v.Tx.BeadListAwaiting(ctx, v.Project.ID)
-	for _, t := range db.Map(epics, graph.Track) {
-		if t.Peer == 0 && epic.SetAside(t, v.Now) == "" && graph.InScope(scope, t.ID) {
-			return append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: validator, UpdatedAt: t.UpdatedAt}), nil
+	first := map[string]*attempt.Request{} // by worker
+	for _, lane := range lanes[v.Project.ID] {
+		worker, head := lane.Kind.Rules().Worker(&v.Project.Settings, lane.Worker), lane.Requests[0]
+		leftToPeople := worker == "" && !lane.Kind.Rules().IsWork
+		if !leftToPeople && (first[worker] == nil || head.Compare(first[worker].Rank) < 0) {
+			first[worker] = head
 		}
 	}
-	return heads, err
+	var heads []*queueHead
+	for _, worker := range slices.Sorted(maps.Keys(first)) {
+		t, err := v.Get(ctx, first[worker].BeadID)
+		if err != nil {
+			return nil, err
+		}
+		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, UpdatedAt: t.UpdatedAt})
+	}
+	return heads, nil
+}
+
+// failureItems lists the errors that keep the project's results from being applied, or its work from being placed.
+func failureItems(ctx context.Context, v *graph.View, scope []string) ([]inbox.Item, error) {
+	items, err := settle.Inbox(ctx, v, scope)
+	if err != nil {
+		return nil, err
+	}
+	state, err := v.Tx.QueueStateGet(ctx, v.Project.ID)
+	if err != nil || state.Error == "" {
+		return items, err
+	}
+	name := v.Project.Name
+	return append(items, inbox.Item{
+		ID: inbox.ID("project", name, "placing"), Kind: inbox.Stuck, Title: "The work of project " + name + " cannot be placed",
+		Detail: describePassFailure(name, state), Since: state.FailingSince, Project: name, HoldsWork: true, Commands: []string{inbox.Command("doctor")},
+	}), nil
+}
+
+func describePassFailure(project string, state *db.QueueState) string {
+	return fmt.Sprintf("the controller fails when it places the work of project %s: %s. It tries again every %s", project, state.Error, retryFailedAfter)
 }
 
 // cannotStartItem begins the item about a worker that gets no slot. Its caller adds the cause and the commands.
@@ -86,19 +127,19 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 // while dispatch is off, neither does one whose agents are only away.
 func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item) {
 	for _, head := range heads {
-		obstacles := unplaced(v, pool, head.Worker, nil)
-		needsChange := hasCode(obstacles, "unknown_worker", "no_matching_agent")
-		if len(obstacles) == 0 || hasCode(obstacles, "agents_full") || !needsChange && !v.Dispatching() {
+		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, nil)
+		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
+		if len(obstacles) == 0 || obstacles.Has("agents_full") || !needsChange && !v.Project.Dispatching() {
 			continue
 		}
 		item := cannotStartItem(v, head)
 		item.Detail += ": " + obstacles.Details()
 		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}
 		switch {
-		case hasCode(obstacles, "unknown_worker"):
+		case obstacles.Has("unknown_worker"):
 			item.Detail += ". Define it in heddle.yaml, or give its beads the label of another"
 			item.Commands = []string{v.Command("apply"), v.Command("label", "add", head.ID, "no-dispatch")}
-		case hasCode(obstacles, "agents_disabled"):
+		case obstacles.Has("agents_disabled"):
 			item.Commands = []string{inbox.Command("agents", "enable", "AGENT"), inbox.Command("agents")}
 		}
 		items = append(items, item)
@@ -112,7 +153,7 @@ func (s *Scheduler) peerItems(ctx context.Context, v *graph.View, scope []string
 	if err != nil {
 		return nil, err
 	}
-	queuedLabels := sync.OnceValues(func() ([]string, error) { return v.Tx.InboxListQueuedLabels(ctx, v.Project.ID, scope) })
+	queuedLabels := sync.OnceValues(func() ([]string, error) { return v.Tx.QueueListLabels(ctx, v.Project.ID, scope) })
 	first := map[string]int{} // by agent and cause: the place of its item
 	for _, p := range peers {
 		cause, item := peerItem(v, p)

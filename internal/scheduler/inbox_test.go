@@ -311,7 +311,7 @@ func TestATokenOrAReportFromBeforeTheDatabaseWasSetBackPassesForNoNewPeer(t *tes
 	nonce := c.Post("/agents/host/sync", client.Report{Instance: agent.Instance, Seq: agent.Seq + 1}).Get("peers.0.nonce").String()
 	agent.Seq++
 	// A fail-over to a standby that lags leaves no sign in the database.
-	testkit.Must(connect(t, c).Exec(t.Context(), "DELETE FROM peers; DELETE FROM beads; UPDATE agents SET occupied = 0; ALTER SEQUENCE peers_id_seq RESTART"))
+	testkit.Must(connect(t, c).Exec(t.Context(), "DELETE FROM peers; DELETE FROM bead_states; DELETE FROM bead_details; DELETE FROM queue; UPDATE agents SET occupied = 0; ALTER SEQUENCE peers_id_seq RESTART"))
 	plan(c, task("new"))
 	if p := agent.Begin("new"); p.ID != old.ID {
 		t.Fatalf("peer %s does not have the id of peer %s", p.ID, old.ID)

@@ -74,7 +74,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 	})
 	return func(worker string) (keepers, error) {
 		k, err := all()
-		return k.filling(pool.Limits(needs(v, worker, nil))), err
+		return k.filling(pool.Limits(v.Project.Rules().Needs(worker, nil))), err
 	}
 }
 
@@ -83,7 +83,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads []*queueHead) (items []inbox.Item, _ error) {
 	keepersOf := keepersOfEverySlot(ctx, v, pool)
 	for _, head := range heads {
-		if !hasCode(unplaced(v, pool, head.Worker, nil), "agents_full") {
+		if !v.Project.Rules().Unplaceable(pool, head.Worker, nil).Has("agents_full") {
 			continue
 		}
 		k, err := keepersOf(head.Worker)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/inbox"
+	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -53,37 +55,40 @@ func (s *Scheduler) monitor(ctx context.Context) {
 
 // noteUnplaceable writes an event when no agent can run one of a project's workers any more.
 func (s *Scheduler) noteUnplaceable(ctx context.Context) error {
-	changed := map[string][]inbox.Item{}
-	err := s.reads.Read(ctx, func(tx *db.Tx) error {
-		projects, err := tx.ProjectListWatched(ctx)
-		if err != nil || len(projects) == 0 {
+	var names []string
+	var pool *placement.Pool
+	err := s.reads.Read(ctx, func(tx *db.Tx) (err error) {
+		names, err = tx.ProjectListWatched(ctx)
+		if err != nil || len(names) == 0 {
 			return err
 		}
 		now, err := tx.Now(ctx)
 		if err != nil {
 			return err
 		}
-		pool, err := s.fleet.Pool(ctx, tx, now)
-		if err != nil {
-			return err
-		}
-		for _, p := range projects {
-			v := &graph.View{Tx: tx, Project: p, Now: now}
-			heads, err := queueHeads(ctx, v, nil)
-			if err != nil {
-				return err
-			}
-			items := unplaceableItems(v, pool, heads)
-			if !slices.Equal(p.Unplaceable, db.Map(items, func(item inbox.Item) string { return item.Worker })) {
-				changed[p.Name] = items
-			}
-		}
-		return nil
+		pool, err = s.fleet.Pool(ctx, tx, now)
+		return err
 	})
-	for project, items := range changed {
-		if err == nil {
-			err = s.graph.NoteUnplaceable(ctx, project, items)
-		}
+	if err != nil {
+		return err
+	}
+	for _, name := range names { // One project's error keeps no other from its events.
+		err = cmp.Or(err, s.noteUnplaceableOf(ctx, name, pool))
 	}
 	return err
+}
+
+func (s *Scheduler) noteUnplaceableOf(ctx context.Context, project string, pool *placement.Pool) error {
+	var items []inbox.Item
+	changed := false
+	err := s.graph.Read(ctx, project, func(v *graph.View) error {
+		heads, err := queueHeads(ctx, v, nil)
+		items = unplaceableItems(v, pool, heads)
+		changed = !slices.Equal(v.Project.Unplaceable, db.Map(items, func(item inbox.Item) string { return item.Worker }))
+		return err
+	})
+	if err != nil || !changed {
+		return err
+	}
+	return s.graph.NoteUnplaceable(ctx, project, items)
 }

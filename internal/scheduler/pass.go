@@ -2,88 +2,74 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/runs"
+	"github.com/heddle-run/heddle/internal/schedule"
+	"github.com/heddle-run/heddle/internal/wake"
 )
 
-// A pass is bounded, so that those who wait for its locks never wait long. What it leaves stays due.
-const (
-	reservationsPerPass = 20_000
-	beadsPerPass        = 4000 // of those; a bead's peer costs several times what a run's does
-	newsPerPass         = 4000
-	projectsPerPass     = 100 // that are due
-)
-
-// turn is a project's or a run's part in one pass.
-type turn interface {
-	// ServedAt is when it last got a slot.
-	ServedAt() time.Time
-	// Hungry reports whether it may want one.
-	Hungry() bool
-	// Place takes up to n slots from the pool. Fewer means that it wants no more in this pass.
-	Place(ctx context.Context, pool *placement.Pool, n int) (placed int, err error)
-	// Finish orders the peers and stores its state. It returns when it next needs a pass, or the zero time.
-	Finish(ctx context.Context) (nextDue time.Time, err error)
-}
-
-// pass is the state of one pass.
+// pass is the state of one try at a pass.
 type pass struct {
 	tx     *db.Tx
-	agenda *db.FleetAgendaRow
+	fleet  *fleet.Fleet
 	now    time.Time
 	orders *fleet.Orders
-	pool   func() (*placement.Pool, error) // loaded only if somebody wants it
-
-	beadsLeft int
-	cutShort  bool // it reached a bound, so another should follow at once
+	// leftOut has the errors of the projects that spoilt an earlier try, by id. The runs share the id theRuns.
+	leftOut map[int64]error
 }
 
-func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
-	var now, due time.Time
-	var reserved int
-	began := time.Now()
-	err := s.db.Routine(ctx, func(tx *db.Tx) error {
-		last, err := tx.FleetLock(ctx)
-		if err != nil {
-			return err
-		}
-		if last.Restored {
-			if err := tx.FleetSkipPeerIDs(ctx); err != nil {
-				return err
-			}
-		}
-		projects, err := lockDueProjects(ctx, tx)
-		if err != nil {
-			return err
-		}
-		p := &pass{tx: tx, beadsLeft: beadsPerPass}
-		if p.agenda, err = tx.FleetAgenda(ctx, db.Map(projects, func(due dueProject) int64 { return due.Project.ID })); err != nil {
-			return err
-		}
-		p.now = p.agenda.Now
-		p.orders = fleet.NewOrders(p.now, s.hub)
-		p.pool = sync.OnceValues(func() (*placement.Pool, error) { return s.fleet.Pool(ctx, tx, p.now) })
-		if sweep {
-			if err := s.fleet.Sweep(ctx, tx, last, p.orders); err != nil {
-				return err
-			}
-		}
-		due, err = p.run(ctx, projects)
-		now, reserved = p.now, p.orders.Reserved()
-		return err
-	})
-	s.metrics.ObservePass(time.Since(began), reserved, err)
-	if err != nil {
-		return err
+const theRuns = 0
+
+// ownerError is an error that one project caused, or the runs.
+type ownerError struct {
+	owner int64
+	error
+}
+
+func (e *ownerError) Unwrap() error { return e.error }
+
+func blame(owner int64, err error) error {
+	if err == nil {
+		return nil
 	}
-	s.wakeMonitor()
-	return s.setAlarm(ctx, now, due)
+	return &ownerError{owner, err}
+}
+
+// pass places what can be placed. If one project makes that fail, it tries again without it.
+func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
+	began, leftOut := time.Now(), map[int64]error{}
+	for {
+		var p *pass
+		var due time.Time
+		err := s.db.Routine(ctx, func(tx *db.Tx) (err error) {
+			p = &pass{tx: tx, fleet: s.fleet, leftOut: leftOut}
+			due, err = p.run(ctx, s.hub, sweep)
+			return err
+		})
+		if caused, ok := errors.AsType[*ownerError](err); ok && !db.IsTransient(err) && ctx.Err() == nil {
+			leftOut[caused.owner] = caused.error
+			if caused.owner != theRuns {
+				s.logger.Warn("a project's work cannot be placed; the others go on without it", "project", caused.owner, "error", caused.error)
+			}
+			continue
+		}
+		if err != nil {
+			s.metrics.ObservePass(time.Since(began), 0, err)
+			return err
+		}
+		s.metrics.ObservePass(time.Since(began), p.orders.Reserved(), nil)
+		s.wakeMonitor()
+		s.runFailures.Record(ctx, leftOut[theRuns])
+		if leftOut[theRuns] != nil { // They are still due, so the alarm would ring at once.
+			return nil
+		}
+		return s.setAlarm(ctx, p.now, due)
+	}
 }
 
 // setAlarm follows the commit, so that neither the fleet's lock nor the new peers wait for it.
@@ -96,91 +82,119 @@ func (s *Scheduler) setAlarm(ctx context.Context, now, due time.Time) (err error
 			return err
 		})
 	}
-	if due = earliest(due, next); !due.IsZero() {
+	due = earliest(due, next)
+	if !due.IsZero() {
 		s.alarm.Reset(due.Sub(now))
 	}
 	return err
 }
 
-// run does the work of the pass, and returns when its projects and runs next need one.
-func (p *pass) run(ctx context.Context, projects []dueProject) (due time.Time, err error) {
-	if p.agenda.Overdue {
+// run locks, reads a snapshot, makes the plan and carries it out. It returns when its runs or its leftovers next need a pass, or zero.
+func (p *pass) run(ctx context.Context, hub *wake.Hub, sweep bool) (due time.Time, err error) {
+	last, err := p.tx.FleetLock(ctx)
+	if err != nil {
+		return due, err
+	}
+	if last.Restored {
+		if err := p.tx.FleetSkipPeerIDs(ctx); err != nil {
+			return due, err
+		}
+	}
+	states, err := p.tx.QueueStateLockDue(ctx)
+	if err != nil {
+		return due, err
+	}
+	agenda, err := p.tx.FleetAgenda(ctx)
+	if err != nil {
+		return due, err
+	}
+	p.now, p.orders = agenda.Now, fleet.NewOrders(agenda.Now, hub)
+	if sweep {
+		if err := p.fleet.Sweep(ctx, p.tx, last, p.orders); err != nil {
+			return due, err
+		}
+	}
+	if agenda.Overdue {
 		if err := p.orders.StopOverdue(ctx, p.tx); err != nil {
 			return due, err
 		}
 	}
-	turns, err := p.begin(ctx, projects)
+	queues, err := p.readQueues(ctx, states)
 	if err != nil {
 		return due, err
 	}
-	if err := p.share(ctx, turns); err != nil {
+	var turns []*runs.Turn
+	if agenda.Runs && p.leftOut[theRuns] == nil {
+		turns, err = runs.Turns(ctx, p.tx, p.now, p.orders)
+		if err != nil {
+			return due, blame(theRuns, err)
+		}
+	}
+	again, err := p.plan(ctx, queues, turns)
+	if err != nil {
+		return due, err
+	}
+	due, err = p.carryOut(ctx, queues, turns)
+	if again {
+		due = p.now
+	}
+	return due, err
+}
+
+// plan gives each queue its plan, and each run its slots. It reports whether another pass should follow at once.
+func (p *pass) plan(ctx context.Context, queues []*lockedQueue, turns []*runs.Turn) (again bool, err error) {
+	queues = slices.DeleteFunc(slices.Clone(queues), func(q *lockedQueue) bool { return !q.active() })
+	turns = slices.DeleteFunc(slices.Clone(turns), func(t *runs.Turn) bool { return !t.WantsSlot() })
+	if len(queues)+len(turns) == 0 {
+		return false, nil
+	}
+	pool, err := p.fleet.Pool(ctx, p.tx, p.now)
+	if err != nil || pool.Free() == 0 {
+		return false, err
+	}
+	snapshot := schedule.Snapshot{Pool: pool, Projects: db.Map(queues, func(q *lockedQueue) *schedule.Project { return q.project })}
+	if err := readWork(ctx, p.tx, snapshot.Projects, firstPage); err != nil {
+		return false, err
+	}
+	plan, err := placeWithEnough(ctx, p.tx, snapshot)
+	if err != nil {
+		return false, err
+	}
+	// Placing moves a run on, so the runs join only the last plan, once the queues have been read far enough.
+	for _, t := range turns {
+		if err := t.Admit(ctx, pool); err != nil {
+			return false, blame(theRuns, err)
+		}
+		snapshot.Runs = append(snapshot.Runs, t)
+	}
+	if len(turns) > 0 {
+		plan = schedule.Place(snapshot)
+	}
+	for i, q := range queues {
+		q.plan = plan.Projects[i]
+		again = again || q.unfinished()
+	}
+	return again || plan.Full, nil
+}
+
+// carryOut stores the plan, and orders its peers.
+func (p *pass) carryOut(ctx context.Context, queues []*lockedQueue, turns []*runs.Turn) (due time.Time, err error) {
+	for _, q := range queues {
+		if err := p.startAttempts(ctx, q); err != nil {
+			return due, blame(q.state.ProjectID, err)
+		}
+	}
+	if err := p.saveQueues(ctx, queues); err != nil {
 		return due, err
 	}
 	for _, t := range turns {
 		next, err := t.Finish(ctx)
 		if err != nil {
-			return due, err
+			return due, blame(theRuns, err)
 		}
 		due = earliest(due, next)
 	}
-	if err := p.orders.Apply(ctx, p.tx); err != nil {
-		return due, err
-	}
-	if p.cutShort {
-		return p.now, nil
-	}
-	return due, nil
-}
-
-// begin settles what has ended, and returns a turn for each source of peers.
-func (p *pass) begin(ctx context.Context, projects []dueProject) (turns []turn, err error) {
-	for _, project := range projects {
-		t, err := p.beginProject(ctx, project)
-		if err != nil {
-			return nil, err
-		}
-		if t != nil {
-			turns = append(turns, t)
-		}
-	}
-	if !p.agenda.Runs {
-		return turns, nil
-	}
-	running, err := runs.Turns(ctx, p.tx, p.now, p.orders)
-	for _, t := range running {
-		turns = append(turns, t)
-	}
-	return turns, err
-}
-
-// share deals the free slots out in rounds, beginning with whoever has waited longest.
-func (p *pass) share(ctx context.Context, turns []turn) error {
-	hungry := slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return !t.Hungry() })
-	if len(hungry) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(hungry, func(a, b turn) int { return a.ServedAt().Compare(b.ServedAt()) })
-	pool, err := p.pool()
-	if err != nil {
-		return err
-	}
-	for left := min(pool.Free(), reservationsPerPass); left > 0 && len(hungry) > 0; {
-		// One at a time while there is a rival, who may want the same few agents.
-		n := 1
-		if len(hungry) == 1 {
-			n = left
-		}
-		t := hungry[0]
-		placed, err := t.Place(ctx, pool, n)
-		if err != nil {
-			return err
-		}
-		if left, hungry = left-placed, hungry[1:]; placed == n {
-			hungry = append(hungry, t)
-		}
-	}
-	p.cutShort = p.cutShort || len(hungry) > 0 && pool.Free() > 0
-	return nil
+	return due, p.orders.Apply(ctx, p.tx)
 }
 
 // earliest ignores a zero time.

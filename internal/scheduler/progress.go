@@ -5,18 +5,23 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/attempt"
+	"github.com/heddle-run/heddle/internal/board"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/peer"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/queue"
+	"github.com/heddle-run/heddle/internal/schedule"
 )
 
 const attemptsShown = 100
 
 // Progress is where a project's work stands at one instant.
 type Progress struct {
-	Done, Running, Dispatchable, Retrying, Failed, Waiting int
+	board.Counts
 
 	// Settled is true when nothing more will happen without a person.
 	Settled bool
@@ -47,58 +52,55 @@ func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progr
 			return err
 		}
 		if family != nil {
-			x.scope = family
+			x.project.Scope = db.Set(family)
 		}
-		if p, err = x.progress(ctx, family); err != nil {
+		p, err = x.progress(ctx, family)
+		if err != nil {
 			return err
 		}
 		stuck, err := s.explainStuck(ctx, v, &p)
 		if err != nil {
 			return err
 		}
-		p.Stalled, err = x.stalled(ctx, &p, stuck)
+		known := len(p.Obstacles)
+		p.Obstacles, err = x.withPostponed(ctx, p.Obstacles, x.inScope)
+		if err != nil {
+			return err
+		}
+		p.Stalled, err = x.stalled(ctx, &p, stuck, len(p.Obstacles)-known)
 		return err
 	})
 	return p, err
 }
 
+func (x *explainer) inScope(id string) bool { return x.project.Scope == nil || x.project.Scope[id] }
+
 func (x *explainer) progress(ctx context.Context, family []string) (p Progress, err error) {
-	settings := &x.Project.Settings
-	rows, err := x.Tx.BeadCountProgress(ctx, db.BeadCountProgressParams{ProjectID: x.Project.ID, Now: x.Now, Workers: db.NotNull(settings.WorkerNames()), IDs: family})
+	p.Counts, err = board.Count(ctx, x.View, family)
 	if err != nil {
 		return p, err
-	}
-	stages := map[string]*int{"done": &p.Done, "running": &p.Running, "dispatchable": &p.Dispatchable, "retrying": &p.Retrying, "failed": &p.Failed, "waiting": &p.Waiting}
-	wanted := map[string]bool{}
-	for _, r := range rows {
-		*stages[r.Stage] += r.Count
-		if r.Stage == "dispatchable" {
-			wanted[r.Worker] = true
-		}
-	}
-	epics, err := x.awaiting(ctx)
-	if err != nil {
-		return p, err
-	}
-	if len(epics) > 0 {
-		wanted[settings.EpicValidation.Worker] = true
 	}
 	peers, err := x.Tx.PeerListOfProject(ctx, x.Project.ID)
 	if err != nil {
 		return p, err
 	}
 	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
-	p.Settled = p.Running+p.Dispatchable+p.Retrying+len(epics)+len(peers) == 0
-	if len(wanted)+p.Retrying > 0 {
-		p.Obstacles = x.halted("")
-	}
-	if p.Dispatchable > 0 {
-		p.Obstacles = append(p.Obstacles, x.crowded()...)
-		for _, lost := range x.lost {
-			p.Obstacles.Add("resource_lost", "%s", describeLost(lost.AgentID, lost.BeadID, lost.Footprint.Resources))
+	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0
+	if len(p.Workers)+p.Retrying > 0 {
+		p.Obstacles, err = x.withPassFailure(ctx, x.project.Halted())
+		if err != nil {
+			return p, err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+	if p.Dispatchable > 0 {
+		p.Obstacles = append(p.Obstacles, x.checks.Full(attempt.Work)...)
+		for _, h := range x.project.Holders {
+			if h.Lost && len(h.Footprint.Resources) > 0 {
+				p.Obstacles.Add("resource_lost", "%s", describeLost(h.AgentID, h.BeadID, h.Footprint.Resources))
+			}
+		}
+	}
+	for _, name := range p.Workers {
 		if err := x.explainWorker(name, &p); err != nil {
 			return p, err
 		}
@@ -109,11 +111,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 
 // explainWorker adds why no agent would take the worker now.
 func (x *explainer) explainWorker(name string, p *Progress) error {
-	obstacles := x.unplaced(name, nil)
+	obstacles := x.project.Unplaceable(x.pool, name, nil)
 	for _, o := range obstacles {
 		p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
 	}
-	if !hasCode(obstacles, "agents_full") {
+	if !obstacles.Has("agents_full") {
 		return nil
 	}
 	k, err := x.keepersOf(name)
@@ -142,10 +144,10 @@ func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectR
 // explainStuck names the agents that hold the project's peers and are not getting on with them, and counts those peers.
 func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress) (stuck int, err error) {
 	agents, told := map[string]*db.Agent{}, map[string]bool{}
-	for _, attempt := range p.Attempts {
-		a := agents[attempt.AgentID]
+	for _, running := range p.Attempts {
+		a := agents[running.AgentID]
 		if a == nil {
-			if a, err = v.Tx.AgentGet(ctx, attempt.AgentID); err != nil {
+			if a, err = v.Tx.AgentGet(ctx, running.AgentID); err != nil {
 				return 0, err
 			}
 			agents[a.ID] = a
@@ -153,11 +155,11 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 		var found problem.Obstacles
 		switch {
 		case !s.fleet.Online(a, v.Now):
-			found.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, attempt.BeadID, problem.Time(a.LastSeen))
-		case len(a.Health.Unfit) > 0 && attempt.State != peer.Running:
-			found.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, attempt.BeadID, a.Health.Trouble(v.Now))
-		case attempt.RemovalError != "":
-			found.Add("unremovable", "agent %s cannot remove the peer of %s: %s", a.ID, attempt.BeadID, attempt.RemovalError)
+			found.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, running.BeadID, problem.Time(a.LastSeen))
+		case len(a.Health.Unfit) > 0 && running.State != peer.Running:
+			found.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, running.BeadID, a.Health.Trouble(v.Now))
+		case running.RemovalError != "":
+			found.Add("unremovable", "agent %s cannot remove the peer of %s: %s", a.ID, running.BeadID, running.RemovalError)
 		default:
 			continue
 		}
@@ -171,24 +173,27 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 }
 
 // stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
-func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, error) {
-	switch {
-	case p.Settled || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && p.Running > 0:
+// stuck counts the peers that are not getting on, and postponed the results that cannot be settled.
+func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed int) (bool, error) {
+	switch underWay := p.Running - p.Claimed - postponed; {
+	case p.Settled || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
 		return false, nil
-	case x.Paused():
+	case x.Project.Paused():
 		return x.Project.PauseUntil.IsZero(), nil
+	case p.Obstacles.Has("placing_fails"):
+		return true, nil
 	case p.Retrying > 0 || p.awaitsSlot:
 		return false, nil
 	}
-	epics, err := x.awaiting(ctx)
-	if err != nil || len(epics) > 0 && x.validator == "" && len(x.unplaced(x.Project.Settings.EpicValidation.Worker, nil)) == 0 {
+	// A project whose dispatch is off is not stalled for that alone, so the plan is made as if it were on.
+	project := *x.project
+	project.LeaseUntil, project.LeaseOnly = x.Now.Add(time.Hour), ""
+	heads := queue.Heads{ProjectIDs: []int64{project.ID}, Scope: slices.Collect(maps.Keys(project.Scope)), Now: x.Now, WithRetries: true, PerLane: firstPage}
+	lanes, err := heads.Read(ctx, x.Tx)
+	if err != nil {
 		return false, err
 	}
-	x.query.IDs = x.scope
-	next, _, err := x.next(ctx, 1)
-	return next == nil, err
-}
-
-func hasCode(obstacles problem.Obstacles, codes ...string) bool {
-	return slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return slices.Contains(codes, o.Code) })
+	project.Lanes = lanes[project.ID]
+	plan, err := placeWithEnough(ctx, x.Tx, schedule.Snapshot{Pool: x.pool, Projects: []*schedule.Project{&project}})
+	return len(plan.Projects[0].Starts) == 0, err
 }

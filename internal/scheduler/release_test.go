@@ -45,36 +45,27 @@ func TestANarrowedRunStartsNoReleasedBeadOutsideIt(t *testing.T) {
 	why(c, "outside", "out_of_scope")
 }
 
-// A deferral that is over changes nothing, but keeps the bead from the statement that closes plain successes.
-func TestAPlainSuccessIsStoredAsTheRuleWouldStoreIt(t *testing.T) {
-	for name, result := range map[string]string{"no result": "", "a result": `{"reason": "built", "output": {"items": 3}}`} {
-		t.Run(name, func(t *testing.T) {
-			c := start(t, one, "", task("plain"), task("ruled", `"deferUntil": "2001-01-01T00:00:00Z"`))
-			agent := c.Agent("host", 2)
-			agent.Sync(agent.Begin("plain").Exit(1), agent.Begin("ruled").Exit(1))
-			agent.Sync(agent.Begin("plain").Result(result), agent.Begin("ruled").Result(result))
-			c.Await(project+"/progress", "done", 2)
+// A start and a success write no stamps. The next reader must come to those that any other close writes.
+func TestASuccessIsStampedAsAnyOtherCloseIs(t *testing.T) {
+	c := start(t, one, "", task("attempted"), task("by-hand", `"labels": ["no-dispatch"]`))
+	agent := c.Agent("host", 1)
+	agent.Sync(agent.Begin("attempted").Result(`{"reason": "built"}`))
+	c.Await(path("attempted"), "status", "closed")
+	c.Patch(path("by-hand"), `{"status": "in_progress"}`).OK()
+	c.Post(path("by-hand")+"/close", `{"reason": "built"}`).OK()
 
-			stored := func(id string) (row map[string]any, history []string) {
-				if err := connect(t, c).QueryRow(t.Context(),
-					"SELECT to_jsonb(b) - '{id,title,created_us,defer_until,stamps}'::text[] FROM beads b WHERE id = $1", id).Scan(&row); err != nil {
-					t.Fatal(err)
-				}
-				// The statement leaves the stamps to the next reader, who must come to those that the rule writes.
-				line := gjson.Get(c.Get(project+"/export").Body, `..#(id=="`+id+`")`)
-				for _, field := range []string{"status", "closed", "output"} {
-					stamp := strings.Replace(line.Get("metadata.heddle.stamps."+field).String(), line.Get("updated_at").String(), "then", 1)
-					value, earlier, _ := strings.Cut(stamp, " then ")
-					row["stamp of "+field] = append(slices.Sorted(strings.FieldsSeq(earlier)), value)
-				}
-				events := c.Get("/events?project=p&bead=" + id).OK()
-				return row, append(events.Strings("items.#.kind"), events.Strings("items.#.detail")[1:]...)
+	stamps := func(id string) map[string][]string {
+		line, found := gjson.Get(c.Get(project+"/export").Body, `..#(id=="`+id+`")`), map[string][]string{}
+		for _, field := range []string{"status", "closed"} {
+			value, earlier, stamped := strings.Cut(line.Get("metadata.heddle.stamps."+field).String(), " "+line.Get("updated_at").String()+" ")
+			if !stamped {
+				t.Fatalf("the %s of %s has no stamp of the time of its close: %s", field, id, line)
 			}
-			ruled, ruledHistory := stored("ruled")
-			plain, plainHistory := stored("plain")
-			if diff := cmp.Diff(ruled, plain) + cmp.Diff(ruledHistory, plainHistory); diff != "" {
-				t.Errorf("(-by the rule +by the statement):\n%s", diff)
-			}
-		})
+			found[field] = append(slices.Sorted(strings.FieldsSeq(earlier)), value)
+		}
+		return found
+	}
+	if diff := cmp.Diff(stamps("by-hand"), stamps("attempted")); diff != "" {
+		t.Errorf("(-by hand +by its attempt):\n%s", diff)
 	}
 }

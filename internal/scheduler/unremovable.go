@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/admit"
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -24,15 +24,15 @@ func describeUnremovable(p *unremovablePeer) string {
 
 // explainUnremovable names the first peer that cannot be removed, of those that hold what the bead was found to wait for.
 func (x *explainer) explainUnremovable(ctx context.Context, t *bead.Tracked, found problem.Obstacles) (problem.Obstacles, error) {
-	wantsSlot, wantsWidth := hasCode(found, "agents_full"), hasCode(found, "width", "wave")
-	if !wantsSlot && !wantsWidth && !hasCode(found, "peer_leaving", "footprint_held", "resource_held") {
+	wantsSlot, wantsWidth := found.Has("agents_full"), found.Has("width", "wave")
+	if !wantsSlot && !wantsWidth && !found.Has("peer_leaving", "footprint_held", "resource_held") {
 		return found, nil
 	}
 	peers, err := x.Tx.PeerListUnremovable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	limits := x.pool.Limits(needs(x.View, t.Worker(), t.Hosts.Failed))
+	limits := x.pool.Limits(x.project.Needs(t.Worker(), t.Hosts.Failed))
 	for _, p := range peers {
 		_, usable := limits[p.AgentID]
 		own := p.ProjectID == x.Project.ID && !p.WrittenOff
@@ -49,7 +49,6 @@ func (x *explainer) locksOut(p *unremovablePeer, t *bead.Tracked) bool {
 	if p.Footprint == nil {
 		return false
 	}
-	locks := dispatch.NewLocks(x.policy)
-	locks.Hold(p.BeadID, *p.Footprint)
-	return len(locks.Explain(t.ID, x.policy.Footprint(t.Labels))) > 0
+	policy := &x.Project.Settings.Dispatch
+	return admit.Conflict(policy, *p.Footprint, policy.Footprint(t.Labels))
 }

@@ -2,21 +2,23 @@ package scheduler
 
 import (
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/internal/admit"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/epic"
 	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/placement"
 	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/queue"
+	"github.com/heddle-run/heddle/internal/schedule"
+	"github.com/heddle-run/heddle/internal/settle"
 )
 
-// Bounds on the walk down a bead's blockers.
-const (
-	blockersTold    = 20
-	blockersVisited = 20_000
-)
+// blockersTold is how many links in the chains of a bead's blockers an answer names, and how many of their ends.
+const blockersTold = 20
 
 // Why lists every reason that a bead is not starting, down to the root blockers.
 // It is empty exactly when the bead could start now.
@@ -46,7 +48,10 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 
 // explainer answers for one project, at one instant.
 type explainer struct {
-	*line
+	*graph.View
+	project   *schedule.Project
+	checks    *admit.Checks
+	pool      *placement.Pool
 	keepersOf func(worker string) (keepers, error)
 }
 
@@ -55,8 +60,11 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 	if err != nil {
 		return nil, err
 	}
-	l, err := newLine(ctx, v, pool)
-	return &explainer{l, keepersOfEverySlot(ctx, v, pool)}, err
+	p := &schedule.Project{Project: v.Project.Rules(), ID: v.Project.ID}
+	if err := readWork(ctx, v.Tx, []*schedule.Project{p}, firstPage); err != nil {
+		return nil, err
+	}
+	return &explainer{View: v, project: p, checks: admit.New(p.Project, p.Scope, p.Holders), pool: pool, keepersOf: keepersOfEverySlot(ctx, v, pool)}, nil
 }
 
 // own lists what holds the bead itself: in the graph, in its project and in the fleet.
@@ -72,92 +80,74 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		}
 		return found, err
 	}
-	if !t.Status.Live() || t.Peer != 0 || !t.Workable() {
+	if t.Peer != 0 {
+		return x.withPostponed(ctx, found, func(id string) bool { return id == t.ID })
+	}
+	if !t.Status.Live() || !t.Workable() {
 		return found, nil
 	}
-	found = append(found, x.halted(t.ID)...)
-	if x.holding[t.ID] {
-		found.Add("peer_leaving", "the last peer of %s has yet to be removed", t.ID)
-	}
-	found = append(found, x.crowded()...)
-	footprint, locks := x.policy.Footprint(t.Labels), x.locks
-	if len(footprint.Reads) > 0 && t.Dispatchable(x.Now) {
+	request, _ := attempt.Work.RequestFor(t)
+	checks := x.checks
+	if len(checks.Footprint(request).Reads) > 0 && t.Dispatchable(x.Now) {
 		var err error
-		if locks, err = x.locksBefore(ctx, t); err != nil {
+		checks, err = x.checksBefore(ctx, request.Rank)
+		if err != nil {
 			return nil, err
 		}
 	}
-	found = slices.Concat(found, locks.Explain(t.ID, footprint), x.unplaced(t.Worker(), t.Hosts.Failed))
-	if hasCode(found, "agents_full") {
+	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.FailedOn))
+	if found.Has("agents_full") {
 		k, err := x.keepersOf(t.Worker())
 		if err != nil {
 			return nil, err
 		}
 		found = append(found, k.obstacles()...)
 	}
-	return x.explainUnremovable(ctx, t, found)
-}
-
-// locksBefore walks a line of its own up to t, as a pass would, so that its locks know which beads wait to write.
-func (x *explainer) locksBefore(ctx context.Context, t *bead.Tracked) (*dispatch.Locks, error) {
-	l, err := newLine(ctx, x.View, x.pool)
+	found, err := x.explainUnremovable(ctx, t, found)
 	if err != nil {
 		return nil, err
 	}
-	for l.until = t; ; {
-		if ahead, _, err := l.next(ctx, 100); err != nil || ahead == nil {
-			return l.locks, err
+	return x.withPassFailure(ctx, found)
+}
+
+// checksBefore walks the queue up to a rank, as a pass would, so that the checks know which beads ahead of it wait to write.
+func (x *explainer) checksBefore(ctx context.Context, rank attempt.Rank) (*admit.Checks, error) {
+	p := x.project
+	for _, lane := range p.Lanes {
+		if lane.More && lane.WaitsOn == "" {
+			if err := queue.Extend(ctx, x.Tx, p.ID, slices.Collect(maps.Keys(p.Scope)), lane, schedule.MaxAttempts, x.Now); err != nil {
+				return nil, err
+			}
 		}
 	}
+	return schedule.ChecksBefore(p, x.pool, rank), nil
 }
 
-// halted says why the project starts nothing, or at least not this bead.
-func (x *explainer) halted(id string) (found problem.Obstacles) {
-	switch p := x.Project; {
-	case !x.Dispatching():
-		found.Add("dispatch_disabled", "dispatch is off for project %s: enable it, or use heddle run", p.Name)
-	case id != "" && !x.inScope(id):
-		found.Add("out_of_scope", "the current run dispatches only %s and its descendants", p.LeaseOnly)
+// withPostponed adds the results of the matching beads that cannot be settled.
+func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, match func(beadID string) bool) (problem.Obstacles, error) {
+	rows, err := x.Tx.PeerUpdateListPostponed(ctx, x.Project.ID)
+	for _, row := range rows {
+		if match(row.BeadID) {
+			found.Add("unsettled", "%s", settle.Describe(row))
+		}
 	}
-	switch p := x.Project; {
-	case !x.Paused():
-	case p.PauseUntil.IsZero():
-		found.Add("paused", "project %s is paused: %s", p.Name, p.PauseReason)
-	default:
-		found.Add("paused", "project %s is paused until %s: %s", p.Name, problem.Time(p.PauseUntil), p.PauseReason)
-	}
-	return found
+	return found, err
 }
 
-// crowded says why the project has no room for another bead.
-func (x *explainer) crowded() (found problem.Obstacles) {
-	switch {
-	case x.room > 0:
-	case x.policy.Mode == dispatch.Wave:
-		found.Add("wave", "the next wave starts when this one has ended; still there: %d", x.working)
-	default:
-		found.Add("width", "the project runs at most %d beads at once, and has %d", x.policy.Width, x.working)
+// withPassFailure adds why the last pass had to leave the project out, if it did.
+func (x *explainer) withPassFailure(ctx context.Context, found problem.Obstacles) (problem.Obstacles, error) {
+	state, err := x.Tx.QueueStateGet(ctx, x.Project.ID)
+	if err == nil && state.Error != "" {
+		found.Add("placing_fails", "%s", describePassFailure(x.Project.Name, state))
 	}
-	return found
-}
-
-// unplaced says why no agent would take the worker now, for a bead that has failed on the given ones.
-func (x *explainer) unplaced(name string, failedOn []string) problem.Obstacles {
-	return unplaced(x.View, x.pool, name, failedOn)
-}
-
-func unplaced(v *graph.View, pool *placement.Pool, name string, failedOn []string) problem.Obstacles {
-	if err := v.Project.Settings.CheckWorker(name); err != nil {
-		return problem.Obstacles{{Code: problem.Code(err), Detail: err.Error()}}
-	}
-	return pool.Explain(needs(v, name, failedOn))
+	return found, err
 }
 
 // validation says what an epic whose children are done waits for.
 func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	validator := x.Project.Settings.EpicValidation.Worker
 	switch {
-	case t.Blocked && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
+	case t.Blocked() && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
 		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
 	case t.StrandedBy != "" && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
 		found = t.Obstacles(x.Now)
@@ -170,43 +160,46 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 	case validator == "":
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
-		found = append(x.halted(t.ID), x.unplaced(validator, t.Hosts.Failed)...)
+		request, _ := attempt.Validate.RequestFor(t)
+		found = append(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.FailedOn)...)
 		if how := epic.SetAside(t, x.Now); how != "" {
 			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}
 		if t.RetryAt.After(x.Now) {
 			found.Add("retry_wait", "the validator of %s is tried again at %s", t.ID, problem.Time(t.RetryAt))
 		}
-		if x.validator != "" {
-			found.Add("validator_busy", "epics are validated one at a time, and the validator of %s is still there", x.validator)
-		}
 	}
 	return found
 }
 
-// blockers follows the bead's blockers down, level by level. It tells of the
-// nearest links in the chains, and of what holds the beads at their ends.
+// blockers follows the bead's blockers down, level by level. It tells of the nearest links
+// in the chains, and of what holds the beads at their ends. It reads only the beads that it tells of.
 func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, err error) {
 	seen := map[string]bool{t.ID: true}
 	links, roots := 0, 0
-	for level := []*bead.Tracked{t}; len(level) > 0 && roots < blockersTold && len(seen) < blockersVisited; {
+	for level := []*bead.Tracked{t}; len(level) > 0 && roots < blockersTold; {
 		var ids []string
 		for _, b := range level {
-			for _, id := range awaited(b, b != t) {
-				if !seen[id] {
-					seen[id], ids = true, append(ids, id)
-				}
+			ids = append(ids, awaited(b, b != t)...)
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return seen[id] })
+		if links >= blockersTold && len(ids) > 0 {
+			ids, err = x.Tx.EdgeListRootBlockers(ctx, 2*blockersTold, x.Project.ID, ids)
+			if err != nil {
+				return nil, err
 			}
 		}
-		if level, err = x.GetMany(ctx, ids); err != nil {
+		level, err = x.GetMany(ctx, firstUnseen(ids, seen, 2*blockersTold))
+		if err != nil {
 			return nil, err
 		}
 		for _, b := range level {
 			told := &roots
-			if b.Blocked {
+			if b.Blocked() {
 				told = &links
 			}
-			if *told++; *told > blockersTold {
+			*told++
+			if *told > blockersTold {
 				continue
 			}
 			own, err := x.asBlocker(ctx, b)
@@ -217,6 +210,17 @@ func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found proble
 		}
 	}
 	return found, nil
+}
+
+// firstUnseen returns up to n of the ids that are not yet seen, and marks those.
+func firstUnseen(ids []string, seen map[string]bool, n int) (unseen []string) {
+	for _, id := range ids {
+		if !seen[id] && len(unseen) < n {
+			seen[id] = true
+			unseen = append(unseen, id)
+		}
+	}
+	return unseen
 }
 
 // awaited lists the beads that must move before b can. One that blocks another must close, so its children count.
@@ -235,7 +239,7 @@ func awaited(b *bead.Tracked, blocking bool) []string {
 }
 
 func (x *explainer) asBlocker(ctx context.Context, b *bead.Tracked) (problem.Obstacles, error) {
-	if b.Blocked {
+	if b.Blocked() {
 		return b.Obstacles(x.Now), nil
 	}
 	own, err := x.own(ctx, b)

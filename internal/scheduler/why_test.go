@@ -77,12 +77,12 @@ func TestWhyIsEmptyExactlyWhenABeadCouldStart(t *testing.T) {
 	agent := c.Agent("host", 5)
 	for running := []controllertest.Peer{}; len(ids) > 0; {
 		// Unlike a resume, this asks for no pass.
-		testkit.Must(conn.Exec(t.Context(), "UPDATE projects SET pause_reason = '', due_at = NULL, hungry = false"))
+		testkit.Must(conn.Exec(t.Context(), "UPDATE projects SET pause_reason = ''; UPDATE queue_states SET seen_revision = (SELECT revision FROM projects), wants_slot = false"))
 		could := unhindered()
-		testkit.Must(conn.Exec(t.Context(), "UPDATE projects SET due_at = now()"))
+		testkit.Must(conn.Exec(t.Context(), "UPDATE projects SET revision = revision + 1"))
 		testkit.Eventually(t, func() error {
 			agent.Sync()
-			return conn.QueryRow(t.Context(), "SELECT FROM projects WHERE due_at IS NULL").Scan()
+			return conn.QueryRow(t.Context(), "SELECT FROM projects JOIN queue_states ON seen_revision = revision").Scan()
 		})
 		peers := agent.Sync()
 		started := peers[len(running):]

@@ -205,7 +205,7 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 		panel = append(panel, console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", lasted(now.Sub(a.Since)))),
 			d.con.Paint(console.Cyan, pad(doing(a), 8)), pad(a.BeadID, d.idWidth), d.con.Paint(console.Dim, where(a)), a.Title))
 	}
-	if rest := max(progress.Running, len(progress.Attempts)) - len(shown); rest > 0 {
+	if rest := max(progress.Running-progress.Claimed, len(progress.Attempts)) - len(shown); rest > 0 {
 		panel = append(panel, d.con.Paint(console.Dim, fmt.Sprintf("%8sand %d more", "", rest)))
 	}
 	panel = append(panel, notes...)

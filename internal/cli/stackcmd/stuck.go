@@ -57,7 +57,7 @@ func givesUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedF
 
 // onlyRemovalsLeft reports whether a stalled project has no work to do, and only peers that cannot be removed.
 func onlyRemovalsLeft(p client.Progress) bool {
-	return p.Running+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != "unremovable" })
+	return p.Running-p.Claimed+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != "unremovable" })
 }
 
 // endsStalled reports whether the run should end although its project has not settled. It sets w.stuck if work cannot go on.

@@ -1,4 +1,4 @@
-package dispatch_test
+package schedule_test
 
 import (
 	"fmt"
@@ -9,9 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/heddle-run/heddle/internal/admit"
+	"github.com/heddle-run/heddle/internal/attempt"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/dispatch"
 	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/schedule"
 )
 
 func openTask(id string, labels []string, waitsFor ...string) *bead.Tracked {
@@ -25,7 +28,7 @@ func openTask(id string, labels []string, waitsFor ...string) *bead.Tracked {
 
 func rehearse(policy dispatch.Policy, beads ...*bead.Tracked) (waves [][]string, left []dispatch.Note) {
 	settings := dispatch.Settings{Dispatch: policy, Workers: map[string]peer.Worker{bead.DefaultWorker: {}}}
-	preview := settings.Rehearse(beads, func(string) bool { return true }, now)
+	preview := schedule.Rehearse(&settings, beads, func(string) bool { return true }, now)
 	for _, wave := range preview.Waves {
 		var ids []string
 		for _, note := range wave {
@@ -52,11 +55,11 @@ func TestARehearsalHasTheWavesOfOfferingEveryReadyBeadInOrder(t *testing.T) {
 
 		var want [][]string
 		for done := []string{}; len(done) < len(beads); done = slices.Concat(want...) {
-			locks, wave := dispatch.NewLocks(&policy), []string{}
-			for _, b := range slices.SortedFunc(slices.Values(beads), dispatch.Order) {
+			checks, wave := admit.New(dispatching(policy), nil, nil), []string{}
+			for _, b := range slices.SortedFunc(slices.Values(beads), func(a, b *bead.Tracked) int { return attempt.RankOf(a).Compare(attempt.RankOf(b)) }) {
 				ready := !slices.Contains(done, b.ID) && (b.Links == nil || slices.Contains(done, b.Links[0].Target))
-				if f := policy.Footprint(b.Labels); ready && len(wave) < policy.Room(0) && locks.Offer(b.ID, f) {
-					locks.Hold(b.ID, f)
+				if request, _ := attempt.Work.RequestFor(b); ready && !checks.Offer(request).Refused() {
+					checks.Start(request)
 					wave = append(wave, b.ID)
 				}
 			}

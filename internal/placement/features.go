@@ -1,0 +1,24 @@
+package placement
+
+// Feature is something that an agent says it can do. A worker is placed only on agents that have
+// each feature that it uses, so an older agentd never runs a worker with a field ignored.
+type Feature string
+
+// The features.
+const (
+	// BindMounts is for a worker with mounts. A host's operator turns it on.
+	BindMounts Feature = "bind-mounts"
+	// ImmediateStop is for a worker whose stopGrace is 0, which an agent without it takes for the default.
+	ImmediateStop Feature = "immediate-stop"
+)
+
+// BuiltIn lists the features that every agentd of this version has.
+func BuiltIn() []string { return []string{string(ImmediateStop)} }
+
+// describe names the feature as something that an agent lacks.
+func (f Feature) describe() string {
+	if f == BindMounts {
+		return "bind mounts turned on"
+	}
+	return "the feature " + string(f) + ", which a newer agentd has"
+}
