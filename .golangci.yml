@@ -26,7 +26,7 @@ linters:
       rules:
         rules-are-pure:
           list-mode: lax
-          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,identity,inbox,merge,peer,placement,scenario}/*.go", "!$test"]
+          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,identity,inbox,merge,peer,placement,scenario,search}/*.go", "!$test"]
           allow:
             - github.com/heddle-run/heddle/internal/bead
             - github.com/heddle-run/heddle/internal/beadsfile

@@ -521,6 +521,9 @@ paths:
         - $ref: "#/components/parameters/unassignedParam"
         - $ref: "#/components/parameters/limitParam"
         - $ref: "#/components/parameters/afterParam"
+        - $ref: "#/components/parameters/excludeLabelParam"
+        - $ref: "#/components/parameters/excludeTypeParam"
+        - {name: order, in: query, description: "By `priority` (the default); `oldest` first; or `hybrid`, which takes the last two days' beads by priority and then the rest, each oldest first.", schema: {type: string, enum: [priority, oldest, hybrid]}}
       responses:
         "200": {$ref: "#/components/responses/BeadPageReply"}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -618,7 +621,7 @@ paths:
         - {name: externalRef, in: query, description: Keep beads with exactly this external reference., schema: {type: string}}
         - {name: partialId, in: query, description: Keep beads whose id contains this., schema: {type: string}}
         - {name: q, in: query, description: "Keep beads whose id, title, description or notes contain this, in any case.", schema: {type: string, maxLength: 1000}}
-        - {name: order, in: query, description: "By id (the default), or as ready beads are listed.", schema: {type: string, enum: [id, priority]}}
+        - {name: order, in: query, description: "The field to sort by; `id` if left out. Times come newest first, and other texts than the id are compared in lower case. Ties go by priority, then newest first.", schema: {type: string, enum: [id, priority, title, status, type, assignee, created, updated, closed]}}
         - $ref: "#/components/parameters/labelParam"
         - $ref: "#/components/parameters/labelAnyParam"
         - $ref: "#/components/parameters/typeParam"
@@ -627,6 +630,25 @@ paths:
         - $ref: "#/components/parameters/unassignedParam"
         - $ref: "#/components/parameters/limitParam"
         - $ref: "#/components/parameters/afterParam"
+        - $ref: "#/components/parameters/excludeLabelParam"
+        - $ref: "#/components/parameters/excludeTypeParam"
+        - {name: id, in: query, description: "Keep the beads with these whole ids. One that no bead has is ignored.", schema: {type: array, items: {type: string}}}
+        - {name: ready, in: query, description: "Keep the beads that `listReady` lists.", schema: {type: boolean}}
+        - {name: noParent, in: query, description: "Keep beads that have no parent.", schema: {type: boolean}}
+        - {name: ancestor, in: query, description: "Keep this bead's descendants, at any depth.", schema: {type: string}}
+        - {name: neededBy, in: query, description: "Keep this bead and what it needs: its children and prerequisites, theirs, and so on.", schema: {type: string}}
+        - {name: depth, in: query, description: "How many edges `dependsOn` and `dependencyOf` follow; 1 if left out. No path goes through a deleted bead.", schema: {type: integer, minimum: 1}}
+        - {name: titleContains, in: query, description: "Keep beads whose title contains all of these, in any case.", schema: {type: array, maxItems: 100, items: {type: string, maxLength: 1000}}}
+        - {name: priorityMin, in: query, description: "Keep beads whose priority is this number or higher.", schema: {type: integer, format: int64, minimum: 0, maximum: 4}}
+        - {name: priorityMax, in: query, description: "Keep beads whose priority is this number or lower.", schema: {type: integer, format: int64, minimum: 0, maximum: 4}}
+        - {name: createdAfter, in: query, description: "Keep beads that were created after this time.", schema: {type: string, format: date-time}}
+        - {name: createdBefore, in: query, description: "Keep beads that were created before this time.", schema: {type: string, format: date-time}}
+        - {name: updatedAfter, in: query, description: "Keep beads that were updated after this time.", schema: {type: string, format: date-time}}
+        - {name: updatedBefore, in: query, description: "Keep beads that were updated before this time.", schema: {type: string, format: date-time}}
+        - {name: closedAfter, in: query, description: "Keep beads that were closed after this time.", schema: {type: string, format: date-time}}
+        - {name: closedBefore, in: query, description: "Keep beads that were closed before this time.", schema: {type: string, format: date-time}}
+        - {name: reverse, in: query, description: "Reverse the order.", schema: {type: boolean}}
+        - {name: count, in: query, description: "Also count the whole list, as `counts`: only its `total`, or by this field too.", schema: {type: string, enum: [total, status, type, priority, assignee, label]}}
       responses:
         "200": {$ref: "#/components/responses/BeadPageReply"}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -660,6 +682,35 @@ paths:
                 superseded: {$ref: "#/components/examples/superseded"}
                 idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/resolve:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: resolveBead
+      tags: [beads]
+      summary: Find the bead that a typed id means
+      description: |
+        It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+        An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: id, in: query, required: true, description: The id as it was typed., schema: {type: string}}
+        - {name: partial, in: query, description: "Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.", schema: {type: boolean}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: Several ids have that part
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                ambiguous_id: {$ref: "#/components/examples/ambiguous_id"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1715,6 +1766,8 @@ components:
     priorityParam: {name: priority, in: query, description: Keep beads of this priority., schema: {type: integer, minimum: 0, maximum: 4}}
     assigneeParam: {name: assignee, in: query, description: Keep beads with this assignee., schema: {type: string}}
     unassignedParam: {name: unassigned, in: query, description: Keep beads with no assignee., schema: {type: boolean}}
+    excludeLabelParam: {name: excludeLabel, in: query, description: Leave out beads with any of these labels., schema: {type: array, items: {type: string}}}
+    excludeTypeParam: {name: excludeType, in: query, description: "Leave out beads of this type, or of any of several with commas between.", schema: {type: string}}
     idempotencyKeyParam:
       name: Idempotency-Key
       in: header
@@ -1865,6 +1918,10 @@ components:
     bead_not_found:
       summary: A bead that the request names does not exist, or was deleted
       value: {title: Not Found, status: 404, code: bead_not_found, detail: 'there is no bead "shop-9"'}
+    ambiguous_id:
+      summary: The typed text is a part of several ids
+      value: {title: Conflict, status: 409, code: ambiguous_id, detail: '"a1" is ambiguous: it is part of 2 ids',
+              candidates: [{id: shop-a1b, title: Write the server}, {id: shop-ka1, title: Write the client}], candidateCount: 2}
     agent_not_found:
       summary: The agent never registered, or was forgotten
       value: {title: Not Found, status: 404, code: agent_not_found, detail: 'there is no agent "lab-3"'}
@@ -2003,6 +2060,15 @@ components:
         code: {type: string, description: Stable; for programs. More may come.}
         detail: {type: string, description: Names the cause; for people.}
         field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.}
+        candidates: {type: array, items: {$ref: "#/components/schemas/Candidate"}, description: "From `resolveBead`: up to ten beads that may have been meant. Near ids come nearest first."}
+        candidateCount: {type: integer, description: How many such beads there are in all.}
+
+    Candidate:
+      type: object
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
 
     Duration:
       type: string
@@ -2458,10 +2524,24 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Bead"}}
         next: {$ref: "#/components/schemas/Cursor"}
+        counts: {$ref: "#/components/schemas/BeadCounts"}
       example:
         {items: [{id: shop-2, title: Write the server, type: task, status: open, priority: 1, labels: ["fp:server"], assignee: "",
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: true, blockedBy: [], attempts: 0, version: 1,
          createdAt: "2030-01-31T09:00:00Z", updatedAt: "2030-01-31T09:00:00Z"}], next: null}
+
+    BeadCounts:
+      type: object
+      description: The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+      x-go-type-skip-optional-pointer: false
+      required: [total, groups]
+      properties:
+        total: {type: integer}
+        groups:
+          type: object
+          additionalProperties: {type: integer}
+          description: The beads with each value of the field. A bead counts under each of its labels, and under the empty key if it has no label or no assignee.
+      example: {total: 3, groups: {open: 2, closed: 1}}
 
     BeadIDs:
       type: object

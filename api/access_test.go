@@ -59,6 +59,7 @@ var policy = map[string]struct{ who, body string }{
 	"listBeads":        {who: projectReaders},
 	"createBead":       {beadWriters, `{"title": "t"}`},
 	"createBeads":      {beadWriters, `{"beads": [{"bead": {"title": "t"}}]}`},
+	"resolveBead":      {who: projectReaders},
 	"getBead":          {who: projectReaders},
 	"updateBead":       {beadWriters, `{"notes": "n"}`},
 	"deleteBead":       {who: projectWriters},
@@ -169,7 +170,7 @@ func routes() (all []route) {
 func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	fill := strings.NewReplacer("{project}", "p", "{id}", "p-1", "{other}", "p-2", "{key}", "k", "{agent}", "host",
-		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none")
+		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "/resolve", "/resolve?id=p-1")
 	peerToken := w.callers["p-worker"].Token
 	strangers := map[string]string{
 		"no token": "", "an unknown token": "ht_" + strings.Repeat("a", 43), "part of the admin's": controllertest.AdminToken[:16],

@@ -6,6 +6,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
 	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/search"
 )
 
 func ref(project, id string) graph.Ref { return graph.Ref{Project: project, ID: id} }
@@ -13,20 +14,41 @@ func ref(project, id string) graph.Ref { return graph.Ref{Project: project, ID: 
 func (s *Server) ListReady(ctx context.Context, req ListReadyRequestObject) (ListReadyResponseObject, error) {
 	p := req.Params
 	page, err := s.Graph.Ready(ctx, req.Project, graph.ReadyFilter{
-		Match:        graph.Match{Labels: p.Label, LabelsAny: p.LabelAny, Type: p.Type, Priority: p.Priority, Assignee: assignee(p.Assignee, p.Unassigned)},
-		Dispatchable: p.Dispatchable, Ancestor: p.Parent,
+		Match: graph.Match{
+			Labels: p.Label, LabelsAny: p.LabelAny, ExcludeLabels: p.ExcludeLabel, Type: p.Type, ExcludeType: p.ExcludeType,
+			Priority: p.Priority, Assignee: assignee(p.Assignee, p.Unassigned),
+		},
+		Dispatchable: p.Dispatchable, Ancestor: p.Parent, Order: search.Order(p.Order),
 	}, paging(p.After, p.Limit))
 	return ListReady200JSONResponse{beadPageReply(page)}, err
 }
 
 func (s *Server) ListBeads(ctx context.Context, req ListBeadsRequestObject) (ListBeadsResponseObject, error) {
-	p := req.Params
-	page, err := s.Graph.Beads(ctx, req.Project, graph.Filter{
-		Match:    graph.Match{Labels: p.Label, LabelsAny: p.LabelAny, Type: p.Type, Priority: p.Priority, Assignee: assignee(p.Assignee, p.Unassigned)},
-		Statuses: p.Status, Live: p.Live, Blocked: p.Blocked, Failed: p.Failed, Parent: p.Parent, DependsOn: p.DependsOn, DependencyOf: p.DependencyOf,
-		ExternalRef: p.ExternalRef, PartialID: p.PartialID, Text: p.Q, ByPriority: p.Order == ListBeadsParamsOrderPriority,
-	}, paging(p.After, p.Limit))
-	return ListBeads200JSONResponse{beadPageReply(page)}, err
+	list, err := s.Graph.Beads(ctx, req.Project, filterOf(&req.Params), paging(req.Params.After, req.Params.Limit))
+	reply := beadPageReply(list.Page)
+	if c := list.Counts; c != nil {
+		reply.Counts = &BeadCounts{Total: c.Total, Groups: c.Groups}
+	}
+	return ListBeads200JSONResponse{reply}, err
+}
+
+func filterOf(p *ListBeadsParams) graph.Filter {
+	return graph.Filter{
+		Match: graph.Match{
+			Labels: p.Label, LabelsAny: p.LabelAny, ExcludeLabels: p.ExcludeLabel, Type: p.Type, ExcludeType: p.ExcludeType,
+			Priority: p.Priority, Assignee: assignee(p.Assignee, p.Unassigned),
+		},
+		Relations: graph.Relations{
+			Parent: p.Parent, Ancestor: p.Ancestor, DependsOn: p.DependsOn, DependencyOf: p.DependencyOf, Depth: p.Depth, NeededBy: p.NeededBy,
+		},
+		IDs: p.ID, Statuses: p.Status, Live: p.Live, Ready: p.Ready, Blocked: p.Blocked, Failed: p.Failed, NoParent: p.NoParent,
+		ExternalRef: p.ExternalRef, PartialID: p.PartialID, Text: p.Q, TitleContains: p.TitleContains,
+		PriorityMin: p.PriorityMin, PriorityMax: p.PriorityMax,
+		Created: graph.Period{After: p.CreatedAfter, Before: p.CreatedBefore},
+		Updated: graph.Period{After: p.UpdatedAfter, Before: p.UpdatedBefore},
+		Closed:  graph.Period{After: p.ClosedAfter, Before: p.ClosedBefore},
+		Sort:    search.Sort{Order: search.Order(p.Order), Reverse: p.Reverse}, CountBy: string(p.Count),
+	}
 }
 
 func assignee(name string, unassigned bool) *string {
@@ -39,6 +61,11 @@ func assignee(name string, unassigned bool) *string {
 func (s *Server) GetBead(ctx context.Context, req GetBeadRequestObject) (GetBeadResponseObject, error) {
 	b, err := beadReply(s.Graph.Bead(ctx, ref(req.Project, req.ID)))
 	return GetBead200JSONResponse{b}, err
+}
+
+func (s *Server) ResolveBead(ctx context.Context, req ResolveBeadRequestObject) (ResolveBeadResponseObject, error) {
+	b, err := beadReply(s.Graph.Resolve(ctx, req.Project, req.Params.ID, req.Params.Partial))
+	return ResolveBead200JSONResponse{b}, err
 }
 
 func (s *Server) CreateBead(ctx context.Context, req CreateBeadRequestObject) (CreateBeadResponseObject, error) {

@@ -64,6 +64,9 @@ actions:
   - description: 0 is a priority, so it cannot stand for none.
     target: $.components.parameters.priorityParam
     update: {x-go-type-skip-optional-pointer: false}
+  - description: A bound that is zero is still a bound.
+    target: $.paths['/projects/{project}/beads'].get.parameters[?(@.schema.format == 'date-time' || @.schema.format == 'int64')]
+    update: {x-go-type-skip-optional-pointer: false}
   - description: Handlers return errors, which become replies in one place.
     target: $.paths.*.*.responses['400','401','403','404','409','413','503']
     remove: true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/heddle-run/heddle/internal/graph"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -48,7 +49,14 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	default:
 	}
-	writeProblem(w, Problem{Status: statuses[p.Kind], Code: p.Code, Detail: p.Error(), Field: p.Field})
+	reply := Problem{Status: statuses[p.Kind], Code: p.Code, Detail: p.Error(), Field: p.Field}
+	if unresolved, ok := errors.AsType[*graph.UnresolvedError](err); ok {
+		reply.CandidateCount = unresolved.Total
+		for _, c := range unresolved.Candidates {
+			reply.Candidates = append(reply.Candidates, Candidate{ID: c.ID, Title: c.Title})
+		}
+	}
+	writeProblem(w, reply)
 }
 
 func refuseMethod(w http.ResponseWriter, r *http.Request, router chi.Router) {

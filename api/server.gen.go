@@ -277,16 +277,88 @@ func (e Stage) Valid() bool {
 
 // Defines values for ListBeadsParamsOrder.
 const (
+	ListBeadsParamsOrderAssignee ListBeadsParamsOrder = "assignee"
+	ListBeadsParamsOrderClosed   ListBeadsParamsOrder = "closed"
+	ListBeadsParamsOrderCreated  ListBeadsParamsOrder = "created"
 	ListBeadsParamsOrderID       ListBeadsParamsOrder = "id"
 	ListBeadsParamsOrderPriority ListBeadsParamsOrder = "priority"
+	ListBeadsParamsOrderStatus   ListBeadsParamsOrder = "status"
+	ListBeadsParamsOrderTitle    ListBeadsParamsOrder = "title"
+	ListBeadsParamsOrderType     ListBeadsParamsOrder = "type"
+	ListBeadsParamsOrderUpdated  ListBeadsParamsOrder = "updated"
 )
 
 // Valid indicates whether the value is a known member of the ListBeadsParamsOrder enum.
 func (e ListBeadsParamsOrder) Valid() bool {
 	switch e {
+	case ListBeadsParamsOrderAssignee:
+		return true
+	case ListBeadsParamsOrderClosed:
+		return true
+	case ListBeadsParamsOrderCreated:
+		return true
 	case ListBeadsParamsOrderID:
 		return true
 	case ListBeadsParamsOrderPriority:
+		return true
+	case ListBeadsParamsOrderStatus:
+		return true
+	case ListBeadsParamsOrderTitle:
+		return true
+	case ListBeadsParamsOrderType:
+		return true
+	case ListBeadsParamsOrderUpdated:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ListBeadsParamsCount.
+const (
+	ListBeadsParamsCountAssignee ListBeadsParamsCount = "assignee"
+	ListBeadsParamsCountLabel    ListBeadsParamsCount = "label"
+	ListBeadsParamsCountPriority ListBeadsParamsCount = "priority"
+	ListBeadsParamsCountStatus   ListBeadsParamsCount = "status"
+	ListBeadsParamsCountTotal    ListBeadsParamsCount = "total"
+	ListBeadsParamsCountType     ListBeadsParamsCount = "type"
+)
+
+// Valid indicates whether the value is a known member of the ListBeadsParamsCount enum.
+func (e ListBeadsParamsCount) Valid() bool {
+	switch e {
+	case ListBeadsParamsCountAssignee:
+		return true
+	case ListBeadsParamsCountLabel:
+		return true
+	case ListBeadsParamsCountPriority:
+		return true
+	case ListBeadsParamsCountStatus:
+		return true
+	case ListBeadsParamsCountTotal:
+		return true
+	case ListBeadsParamsCountType:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ListReadyParamsOrder.
+const (
+	ListReadyParamsOrderHybrid   ListReadyParamsOrder = "hybrid"
+	ListReadyParamsOrderOldest   ListReadyParamsOrder = "oldest"
+	ListReadyParamsOrderPriority ListReadyParamsOrder = "priority"
+)
+
+// Valid indicates whether the value is a known member of the ListReadyParamsOrder enum.
+func (e ListReadyParamsOrder) Valid() bool {
+	switch e {
+	case ListReadyParamsOrderHybrid:
+		return true
+	case ListReadyParamsOrderOldest:
+		return true
+	case ListReadyParamsOrderPriority:
 		return true
 	default:
 		return false
@@ -469,6 +541,15 @@ type Bead struct {
 	Version int64 `json:"version"`
 }
 
+// BeadCounts The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+//
+// Example: {"groups":{"closed":1,"open":2},"total":3}
+type BeadCounts struct {
+	// Groups The beads with each value of the field. A bead counts under each of its labels, and under the empty key if it has no label or no assignee.
+	Groups map[string]int `json:"groups"`
+	Total  int            `json:"total"`
+}
+
 // BeadFile The bead, with what its worker needs to know.
 type BeadFile struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
@@ -587,7 +668,11 @@ type BeadNote = dispatch.Note
 
 // BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPage struct {
-	Items []Bead `json:"items"`
+	// Counts The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+	//
+	// Example: {"groups":{"closed":1,"open":2},"total":3}
+	Counts *BeadCounts `json:"counts,omitempty"`
+	Items  []Bead      `json:"items"`
 
 	// Next Pass it as `after` for the next page; null on the last.
 	Next nullable.Nullable[Cursor] `json:"next"`
@@ -668,6 +753,12 @@ type Caller struct {
 
 	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 	Role Role `json:"role"`
+}
+
+// Candidate defines model for Candidate.
+type Candidate struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
 }
 
 // CapacityRequest Example: {"capacity":100}
@@ -1613,6 +1704,12 @@ type Preview = dispatch.Preview
 
 // Problem An error, after RFC 9457.
 type Problem struct {
+	// CandidateCount How many such beads there are in all.
+	CandidateCount int `json:"candidateCount,omitempty,omitzero"`
+
+	// Candidates From `resolveBead`: up to ten beads that may have been meant. Near ids come nearest first.
+	Candidates []Candidate `json:"candidates,omitempty,omitzero"`
+
 	// Code Stable; for programs. More may come.
 	Code string `json:"code"`
 
@@ -1963,6 +2060,12 @@ type AssigneeParam = string
 // BeadParam defines model for beadParam.
 type BeadParam = string
 
+// ExcludeLabelParam defines model for excludeLabelParam.
+type ExcludeLabelParam = []string
+
+// ExcludeTypeParam defines model for excludeTypeParam.
+type ExcludeTypeParam = string
+
 // IdempotencyKeyParam defines model for idempotencyKeyParam.
 type IdempotencyKeyParam = string
 
@@ -2152,7 +2255,7 @@ type ListBeadsParams struct {
 	// Q Keep beads whose id, title, description or notes contain this, in any case.
 	Q string `form:"q,omitempty" json:"q,omitempty,omitzero"`
 
-	// Order By id (the default), or as ready beads are listed.
+	// Order The field to sort by; `id` if left out. Times come newest first, and other texts than the id are compared in lower case. Ties go by priority, then newest first.
 	Order ListBeadsParamsOrder `form:"order,omitempty" json:"order,omitempty,omitzero"`
 
 	// Label Keep beads with all of these labels.
@@ -2178,10 +2281,70 @@ type ListBeadsParams struct {
 
 	// After The `next` of the page before.
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+
+	// ExcludeLabel Leave out beads with any of these labels.
+	ExcludeLabel ExcludeLabelParam `form:"excludeLabel,omitempty" json:"excludeLabel,omitempty,omitzero"`
+
+	// ExcludeType Leave out beads of this type, or of any of several with commas between.
+	ExcludeType ExcludeTypeParam `form:"excludeType,omitempty" json:"excludeType,omitempty,omitzero"`
+
+	// ID Keep the beads with these whole ids. One that no bead has is ignored.
+	ID []string `form:"id,omitempty" json:"id,omitempty,omitzero"`
+
+	// Ready Keep the beads that `listReady` lists.
+	Ready bool `form:"ready,omitempty" json:"ready,omitempty,omitzero"`
+
+	// NoParent Keep beads that have no parent.
+	NoParent bool `form:"noParent,omitempty" json:"noParent,omitempty,omitzero"`
+
+	// Ancestor Keep this bead's descendants, at any depth.
+	Ancestor string `form:"ancestor,omitempty" json:"ancestor,omitempty,omitzero"`
+
+	// NeededBy Keep this bead and what it needs: its children and prerequisites, theirs, and so on.
+	NeededBy string `form:"neededBy,omitempty" json:"neededBy,omitempty,omitzero"`
+
+	// Depth How many edges `dependsOn` and `dependencyOf` follow; 1 if left out. No path goes through a deleted bead.
+	Depth int `form:"depth,omitempty" json:"depth,omitempty,omitzero"`
+
+	// TitleContains Keep beads whose title contains all of these, in any case.
+	TitleContains []string `form:"titleContains,omitempty" json:"titleContains,omitempty,omitzero"`
+
+	// PriorityMin Keep beads whose priority is this number or higher.
+	PriorityMin *int64 `form:"priorityMin,omitempty" json:"priorityMin,omitempty"`
+
+	// PriorityMax Keep beads whose priority is this number or lower.
+	PriorityMax *int64 `form:"priorityMax,omitempty" json:"priorityMax,omitempty"`
+
+	// CreatedAfter Keep beads that were created after this time.
+	CreatedAfter *time.Time `form:"createdAfter,omitempty" json:"createdAfter,omitempty"`
+
+	// CreatedBefore Keep beads that were created before this time.
+	CreatedBefore *time.Time `form:"createdBefore,omitempty" json:"createdBefore,omitempty"`
+
+	// UpdatedAfter Keep beads that were updated after this time.
+	UpdatedAfter *time.Time `form:"updatedAfter,omitempty" json:"updatedAfter,omitempty"`
+
+	// UpdatedBefore Keep beads that were updated before this time.
+	UpdatedBefore *time.Time `form:"updatedBefore,omitempty" json:"updatedBefore,omitempty"`
+
+	// ClosedAfter Keep beads that were closed after this time.
+	ClosedAfter *time.Time `form:"closedAfter,omitempty" json:"closedAfter,omitempty"`
+
+	// ClosedBefore Keep beads that were closed before this time.
+	ClosedBefore *time.Time `form:"closedBefore,omitempty" json:"closedBefore,omitempty"`
+
+	// Reverse Reverse the order.
+	Reverse bool `form:"reverse,omitempty" json:"reverse,omitempty,omitzero"`
+
+	// Count Also count the whole list, as `counts`: only its `total`, or by this field too.
+	Count ListBeadsParamsCount `form:"count,omitempty" json:"count,omitempty,omitzero"`
 }
 
 // ListBeadsParamsOrder defines parameters for ListBeads.
 type ListBeadsParamsOrder string
+
+// ListBeadsParamsCount defines parameters for ListBeads.
+type ListBeadsParamsCount string
 
 // CreateBeadParams defines parameters for CreateBead.
 type CreateBeadParams struct {
@@ -2346,6 +2509,27 @@ type ListReadyParams struct {
 
 	// After The `next` of the page before.
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+
+	// ExcludeLabel Leave out beads with any of these labels.
+	ExcludeLabel ExcludeLabelParam `form:"excludeLabel,omitempty" json:"excludeLabel,omitempty,omitzero"`
+
+	// ExcludeType Leave out beads of this type, or of any of several with commas between.
+	ExcludeType ExcludeTypeParam `form:"excludeType,omitempty" json:"excludeType,omitempty,omitzero"`
+
+	// Order By `priority` (the default); `oldest` first; or `hybrid`, which takes the last two days' beads by priority and then the rest, each oldest first.
+	Order ListReadyParamsOrder `form:"order,omitempty" json:"order,omitempty,omitzero"`
+}
+
+// ListReadyParamsOrder defines parameters for ListReady.
+type ListReadyParamsOrder string
+
+// ResolveBeadParams defines parameters for ResolveBead.
+type ResolveBeadParams struct {
+	// ID The id as it was typed.
+	ID string `form:"id" json:"id"`
+
+	// Partial Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.
+	Partial bool `form:"partial,omitempty" json:"partial,omitempty,omitzero"`
 }
 
 // ListRunsParams defines parameters for ListRuns.
@@ -2700,6 +2884,9 @@ type ServerInterface interface {
 	// ListReady List the beads that are ready, by priority, then newest first
 	// (GET /projects/{project}/ready)
 	ListReady(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListReadyParams)
+	// ResolveBead Find the bead that a typed id means
+	// (GET /projects/{project}/resolve)
+	ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams)
 	// ResumeProject End a pause
 	// (POST /projects/{project}/resume)
 	ResumeProject(w http.ResponseWriter, r *http.Request, project ProjectParam)
@@ -3107,6 +3294,12 @@ func (_ Unimplemented) GetProgress(w http.ResponseWriter, r *http.Request, proje
 // ListReady List the beads that are ready, by priority, then newest first
 // (GET /projects/{project}/ready)
 func (_ Unimplemented) ListReady(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListReadyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ResolveBead Find the bead that a typed id means
+// (GET /projects/{project}/resolve)
+func (_ Unimplemented) ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4363,6 +4556,253 @@ func (siw *ServerInterfaceWrapper) ListBeads(w http.ResponseWriter, r *http.Requ
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "excludeLabel" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "excludeLabel", r.URL.Query(), &params.ExcludeLabel, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "excludeLabel"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "excludeLabel", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "excludeType" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "excludeType", r.URL.Query(), &params.ExcludeType, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "excludeType"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "excludeType", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ready" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ready", r.URL.Query(), &params.Ready, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ready"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ready", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "noParent" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "noParent", r.URL.Query(), &params.NoParent, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "noParent"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "noParent", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ancestor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ancestor", r.URL.Query(), &params.Ancestor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ancestor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ancestor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "neededBy" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "neededBy", r.URL.Query(), &params.NeededBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "neededBy"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "neededBy", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "depth" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "depth", r.URL.Query(), &params.Depth, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "depth"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "depth", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "titleContains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "titleContains", r.URL.Query(), &params.TitleContains, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "titleContains"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "titleContains", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "priorityMin" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "priorityMin", r.URL.Query(), &params.PriorityMin, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "priorityMin"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "priorityMin", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "priorityMax" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "priorityMax", r.URL.Query(), &params.PriorityMax, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "priorityMax"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "priorityMax", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "createdAfter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "createdAfter", r.URL.Query(), &params.CreatedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "createdAfter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "createdAfter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "createdBefore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "createdBefore", r.URL.Query(), &params.CreatedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "createdBefore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "createdBefore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "updatedAfter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "updatedAfter", r.URL.Query(), &params.UpdatedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "updatedAfter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "updatedAfter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "updatedBefore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "updatedBefore", r.URL.Query(), &params.UpdatedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "updatedBefore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "updatedBefore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "closedAfter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "closedAfter", r.URL.Query(), &params.ClosedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "closedAfter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "closedAfter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "closedBefore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "closedBefore", r.URL.Query(), &params.ClosedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "closedBefore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "closedBefore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reverse" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reverse", r.URL.Query(), &params.Reverse, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reverse"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reverse", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
 		}
 		return
 	}
@@ -6077,8 +6517,102 @@ func (siw *ServerInterfaceWrapper) ListReady(w http.ResponseWriter, r *http.Requ
 		return
 	}
 
+	// ------------- Optional query parameter "excludeLabel" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "excludeLabel", r.URL.Query(), &params.ExcludeLabel, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "excludeLabel"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "excludeLabel", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "excludeType" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "excludeType", r.URL.Query(), &params.ExcludeType, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "excludeType"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "excludeType", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "order" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "order", r.URL.Query(), &params.Order, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "order"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "order", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListReady(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ResolveBead operation middleware
+func (siw *ServerInterfaceWrapper) ResolveBead(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ResolveBeadParams
+
+	// ------------- Required query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "partial" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "partial", r.URL.Query(), &params.Partial, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "partial"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "partial", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ResolveBead(w, r, project, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6781,6 +7315,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/ready", wrapper.ListReady)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/resolve", wrapper.ResolveBead)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/resume", wrapper.ResumeProject)
@@ -9324,6 +9861,46 @@ func (response ListReadydefaultApplicationProblemPlusJSONResponse) VisitListRead
 	return err
 }
 
+type ResolveBeadRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  ResolveBeadParams
+}
+
+type ResolveBeadResponseObject interface {
+	VisitResolveBeadResponse(w http.ResponseWriter) error
+}
+
+type ResolveBead200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response ResolveBead200JSONResponse) VisitResolveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ResolveBeaddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ResolveBeaddefaultApplicationProblemPlusJSONResponse) VisitResolveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ResumeProjectRequestObject struct {
 	Project ProjectParam `json:"project"`
 }
@@ -10077,6 +10654,9 @@ type StrictServerInterface interface {
 	// ListReady List the beads that are ready, by priority, then newest first
 	// (GET /projects/{project}/ready)
 	ListReady(ctx context.Context, request ListReadyRequestObject) (ListReadyResponseObject, error)
+	// ResolveBead Find the bead that a typed id means
+	// (GET /projects/{project}/resolve)
+	ResolveBead(ctx context.Context, request ResolveBeadRequestObject) (ResolveBeadResponseObject, error)
 	// ResumeProject End a pause
 	// (POST /projects/{project}/resume)
 	ResumeProject(ctx context.Context, request ResumeProjectRequestObject) (ResumeProjectResponseObject, error)
@@ -11949,6 +12529,33 @@ func (sh *strictHandler) ListReady(w http.ResponseWriter, r *http.Request, proje
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListReadyResponseObject); ok {
 		if err := validResponse.VisitListReadyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ResolveBead operation middleware
+func (sh *strictHandler) ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams) {
+	var request ResolveBeadRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ResolveBead(ctx, request.(ResolveBeadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ResolveBead")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ResolveBeadResponseObject); ok {
+		if err := validResponse.VisitResolveBeadResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

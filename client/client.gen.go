@@ -418,16 +418,88 @@ func (e Stage) Valid() bool {
 
 // Defines values for ListBeadsParamsOrder.
 const (
+	ListBeadsParamsOrderAssignee ListBeadsParamsOrder = "assignee"
+	ListBeadsParamsOrderClosed   ListBeadsParamsOrder = "closed"
+	ListBeadsParamsOrderCreated  ListBeadsParamsOrder = "created"
 	ListBeadsParamsOrderID       ListBeadsParamsOrder = "id"
 	ListBeadsParamsOrderPriority ListBeadsParamsOrder = "priority"
+	ListBeadsParamsOrderStatus   ListBeadsParamsOrder = "status"
+	ListBeadsParamsOrderTitle    ListBeadsParamsOrder = "title"
+	ListBeadsParamsOrderType     ListBeadsParamsOrder = "type"
+	ListBeadsParamsOrderUpdated  ListBeadsParamsOrder = "updated"
 )
 
 // Valid indicates whether the value is a known member of the ListBeadsParamsOrder enum.
 func (e ListBeadsParamsOrder) Valid() bool {
 	switch e {
+	case ListBeadsParamsOrderAssignee:
+		return true
+	case ListBeadsParamsOrderClosed:
+		return true
+	case ListBeadsParamsOrderCreated:
+		return true
 	case ListBeadsParamsOrderID:
 		return true
 	case ListBeadsParamsOrderPriority:
+		return true
+	case ListBeadsParamsOrderStatus:
+		return true
+	case ListBeadsParamsOrderTitle:
+		return true
+	case ListBeadsParamsOrderType:
+		return true
+	case ListBeadsParamsOrderUpdated:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ListBeadsParamsCount.
+const (
+	ListBeadsParamsCountAssignee ListBeadsParamsCount = "assignee"
+	ListBeadsParamsCountLabel    ListBeadsParamsCount = "label"
+	ListBeadsParamsCountPriority ListBeadsParamsCount = "priority"
+	ListBeadsParamsCountStatus   ListBeadsParamsCount = "status"
+	ListBeadsParamsCountTotal    ListBeadsParamsCount = "total"
+	ListBeadsParamsCountType     ListBeadsParamsCount = "type"
+)
+
+// Valid indicates whether the value is a known member of the ListBeadsParamsCount enum.
+func (e ListBeadsParamsCount) Valid() bool {
+	switch e {
+	case ListBeadsParamsCountAssignee:
+		return true
+	case ListBeadsParamsCountLabel:
+		return true
+	case ListBeadsParamsCountPriority:
+		return true
+	case ListBeadsParamsCountStatus:
+		return true
+	case ListBeadsParamsCountTotal:
+		return true
+	case ListBeadsParamsCountType:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ListReadyParamsOrder.
+const (
+	ListReadyParamsOrderHybrid   ListReadyParamsOrder = "hybrid"
+	ListReadyParamsOrderOldest   ListReadyParamsOrder = "oldest"
+	ListReadyParamsOrderPriority ListReadyParamsOrder = "priority"
+)
+
+// Valid indicates whether the value is a known member of the ListReadyParamsOrder enum.
+func (e ListReadyParamsOrder) Valid() bool {
+	switch e {
+	case ListReadyParamsOrderHybrid:
+		return true
+	case ListReadyParamsOrderOldest:
+		return true
+	case ListReadyParamsOrderPriority:
 		return true
 	default:
 		return false
@@ -613,6 +685,15 @@ type Bead struct {
 	Version int64 `json:"version"`
 }
 
+// BeadCounts The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+//
+// Example: {"groups":{"closed":1,"open":2},"total":3}
+type BeadCounts struct {
+	// Groups The beads with each value of the field. A bead counts under each of its labels, and under the empty key if it has no label or no assignee.
+	Groups map[string]int `json:"groups"`
+	Total  int            `json:"total"`
+}
+
 // BeadFile The bead, with what its worker needs to know.
 type BeadFile struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
@@ -738,7 +819,11 @@ type BeadNote struct {
 
 // BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPage struct {
-	Items []Bead `json:"items"`
+	// Counts The counts that the parameter `count` asks for. They are of the whole list, not of the page.
+	//
+	// Example: {"groups":{"closed":1,"open":2},"total":3}
+	Counts *BeadCounts `json:"counts,omitempty"`
+	Items  []Bead      `json:"items"`
 
 	// Next Pass it as `after` for the next page; null on the last.
 	Next nullable.Nullable[Cursor] `json:"next"`
@@ -819,6 +904,12 @@ type Caller struct {
 
 	// Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 	Role Role `json:"role"`
+}
+
+// Candidate defines model for Candidate.
+type Candidate struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
 }
 
 // CapacityRequest Example: {"capacity":100}
@@ -1889,6 +1980,12 @@ type Preview struct {
 
 // Problem An error, after RFC 9457.
 type Problem struct {
+	// CandidateCount How many such beads there are in all.
+	CandidateCount int `json:"candidateCount,omitempty,omitzero"`
+
+	// Candidates From `resolveBead`: up to ten beads that may have been meant. Near ids come nearest first.
+	Candidates []Candidate `json:"candidates,omitempty,omitzero"`
+
 	// Code Stable; for programs. More may come.
 	Code string `json:"code"`
 
@@ -2335,6 +2432,12 @@ type AssigneeParam = string
 // BeadParam defines model for beadParam.
 type BeadParam = string
 
+// ExcludeLabelParam defines model for excludeLabelParam.
+type ExcludeLabelParam = []string
+
+// ExcludeTypeParam defines model for excludeTypeParam.
+type ExcludeTypeParam = string
+
 // IdempotencyKeyParam defines model for idempotencyKeyParam.
 type IdempotencyKeyParam = string
 
@@ -2527,7 +2630,7 @@ type ListBeadsParams struct {
 	// Q Keep beads whose id, title, description or notes contain this, in any case.
 	Q *string `form:"q,omitempty" json:"q,omitempty"`
 
-	// Order By id (the default), or as ready beads are listed.
+	// Order The field to sort by; `id` if left out. Times come newest first, and other texts than the id are compared in lower case. Ties go by priority, then newest first.
 	Order *ListBeadsParamsOrder `form:"order,omitempty" json:"order,omitempty"`
 
 	// Label Keep beads with all of these labels.
@@ -2553,10 +2656,70 @@ type ListBeadsParams struct {
 
 	// After The `next` of the page before.
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+
+	// ExcludeLabel Leave out beads with any of these labels.
+	ExcludeLabel *ExcludeLabelParam `form:"excludeLabel,omitempty" json:"excludeLabel,omitempty"`
+
+	// ExcludeType Leave out beads of this type, or of any of several with commas between.
+	ExcludeType *ExcludeTypeParam `form:"excludeType,omitempty" json:"excludeType,omitempty"`
+
+	// ID Keep the beads with these whole ids. One that no bead has is ignored.
+	ID *[]string `form:"id,omitempty" json:"id,omitempty"`
+
+	// Ready Keep the beads that `listReady` lists.
+	Ready *bool `form:"ready,omitempty" json:"ready,omitempty"`
+
+	// NoParent Keep beads that have no parent.
+	NoParent *bool `form:"noParent,omitempty" json:"noParent,omitempty"`
+
+	// Ancestor Keep this bead's descendants, at any depth.
+	Ancestor *string `form:"ancestor,omitempty" json:"ancestor,omitempty"`
+
+	// NeededBy Keep this bead and what it needs: its children and prerequisites, theirs, and so on.
+	NeededBy *string `form:"neededBy,omitempty" json:"neededBy,omitempty"`
+
+	// Depth How many edges `dependsOn` and `dependencyOf` follow; 1 if left out. No path goes through a deleted bead.
+	Depth *int `form:"depth,omitempty" json:"depth,omitempty"`
+
+	// TitleContains Keep beads whose title contains all of these, in any case.
+	TitleContains *[]string `form:"titleContains,omitempty" json:"titleContains,omitempty"`
+
+	// PriorityMin Keep beads whose priority is this number or higher.
+	PriorityMin *int64 `form:"priorityMin,omitempty" json:"priorityMin,omitempty"`
+
+	// PriorityMax Keep beads whose priority is this number or lower.
+	PriorityMax *int64 `form:"priorityMax,omitempty" json:"priorityMax,omitempty"`
+
+	// CreatedAfter Keep beads that were created after this time.
+	CreatedAfter *time.Time `form:"createdAfter,omitempty" json:"createdAfter,omitempty"`
+
+	// CreatedBefore Keep beads that were created before this time.
+	CreatedBefore *time.Time `form:"createdBefore,omitempty" json:"createdBefore,omitempty"`
+
+	// UpdatedAfter Keep beads that were updated after this time.
+	UpdatedAfter *time.Time `form:"updatedAfter,omitempty" json:"updatedAfter,omitempty"`
+
+	// UpdatedBefore Keep beads that were updated before this time.
+	UpdatedBefore *time.Time `form:"updatedBefore,omitempty" json:"updatedBefore,omitempty"`
+
+	// ClosedAfter Keep beads that were closed after this time.
+	ClosedAfter *time.Time `form:"closedAfter,omitempty" json:"closedAfter,omitempty"`
+
+	// ClosedBefore Keep beads that were closed before this time.
+	ClosedBefore *time.Time `form:"closedBefore,omitempty" json:"closedBefore,omitempty"`
+
+	// Reverse Reverse the order.
+	Reverse *bool `form:"reverse,omitempty" json:"reverse,omitempty"`
+
+	// Count Also count the whole list, as `counts`: only its `total`, or by this field too.
+	Count *ListBeadsParamsCount `form:"count,omitempty" json:"count,omitempty"`
 }
 
 // ListBeadsParamsOrder defines parameters for ListBeads.
 type ListBeadsParamsOrder string
+
+// ListBeadsParamsCount defines parameters for ListBeads.
+type ListBeadsParamsCount string
 
 // CreateBeadParams defines parameters for CreateBead.
 type CreateBeadParams struct {
@@ -2721,6 +2884,27 @@ type ListReadyParams struct {
 
 	// After The `next` of the page before.
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+
+	// ExcludeLabel Leave out beads with any of these labels.
+	ExcludeLabel *ExcludeLabelParam `form:"excludeLabel,omitempty" json:"excludeLabel,omitempty"`
+
+	// ExcludeType Leave out beads of this type, or of any of several with commas between.
+	ExcludeType *ExcludeTypeParam `form:"excludeType,omitempty" json:"excludeType,omitempty"`
+
+	// Order By `priority` (the default); `oldest` first; or `hybrid`, which takes the last two days' beads by priority and then the rest, each oldest first.
+	Order *ListReadyParamsOrder `form:"order,omitempty" json:"order,omitempty"`
+}
+
+// ListReadyParamsOrder defines parameters for ListReady.
+type ListReadyParamsOrder string
+
+// ResolveBeadParams defines parameters for ResolveBead.
+type ResolveBeadParams struct {
+	// ID The id as it was typed.
+	ID string `form:"id" json:"id"`
+
+	// Partial Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.
+	Partial *bool `form:"partial,omitempty" json:"partial,omitempty"`
 }
 
 // ListRunsParams defines parameters for ListRuns.
@@ -3693,6 +3877,14 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ResolveBead Find the bead that a typed id means
+	//
+	// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+	// An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+	//
+	// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
+	ResolveBead(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResumeProject End a pause
 	//
@@ -5395,6 +5587,24 @@ func (c *RawClient) GetProgress(ctx context.Context, project ProjectParam, param
 // Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 func (c *RawClient) ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListReadyRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ResolveBead Find the bead that a typed id means
+//
+// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+// An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+//
+// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
+func (c *RawClient) ResolveBead(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewResolveBeadRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7244,6 +7454,234 @@ func NewListBeadsRequest(server string, project ProjectParam, params *ListBeadsP
 		if params.After != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ExcludeLabel != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "excludeLabel", *params.ExcludeLabel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ExcludeType != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "excludeType", *params.ExcludeType, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ready != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ready", *params.Ready, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.NoParent != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "noParent", *params.NoParent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ancestor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ancestor", *params.Ancestor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.NeededBy != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "neededBy", *params.NeededBy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Depth != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "depth", *params.Depth, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TitleContains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "titleContains", *params.TitleContains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PriorityMin != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "priorityMin", *params.PriorityMin, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PriorityMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "priorityMax", *params.PriorityMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.CreatedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "createdAfter", *params.CreatedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.CreatedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "createdBefore", *params.CreatedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.UpdatedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "updatedAfter", *params.UpdatedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.UpdatedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "updatedBefore", *params.UpdatedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ClosedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "closedAfter", *params.ClosedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ClosedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "closedBefore", *params.ClosedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reverse != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "reverse", *params.Reverse, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -9424,6 +9862,111 @@ func NewListReadyRequest(server string, project ProjectParam, params *ListReadyP
 
 		}
 
+		if params.ExcludeLabel != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "excludeLabel", *params.ExcludeLabel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ExcludeType != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "excludeType", *params.ExcludeType, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Order != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "order", *params.Order, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewResolveBeadRequest constructs an http.Request for the ResolveBead method
+func NewResolveBeadRequest(server string, project ProjectParam, params *ResolveBeadParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/resolve"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Partial != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "partial", *params.Partial, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -10864,6 +11407,16 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReadyWithResponse(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*ListReadyResponse, error)
+
+	// ResolveBeadWithResponse Find the bead that a typed id means
+	//
+	// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+	// An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
+	ResolveBeadWithResponse(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*ResolveBeadResponse, error)
 
 	// ResumeProjectWithResponse End a pause
 	//
@@ -13881,6 +14434,54 @@ func (r ListReadyResponse) ContentType() string {
 	return ""
 }
 
+type ResolveBeadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ResolveBeadResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ResolveBeadResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ResolveBeadResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ResolveBeadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ResolveBeadResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ResolveBeadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ResumeProjectResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15884,6 +16485,22 @@ func (c *ClientWithResponses) ListReadyWithResponse(ctx context.Context, project
 		return nil, err
 	}
 	return ParseListReadyResponse(rsp)
+}
+
+// ResolveBeadWithResponse Find the bead that a typed id means
+//
+// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
+// An error lists, as `candidates`, the beads that may have been meant. Every other operation takes only a whole id.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
+func (c *ClientWithResponses) ResolveBeadWithResponse(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*ResolveBeadResponse, error) {
+	rsp, err := c.ResolveBead(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseResolveBeadResponse(rsp)
 }
 
 // ResumeProjectWithResponse End a pause
@@ -18107,6 +18724,39 @@ func ParseListReadyResponse(rsp *http.Response) (*ListReadyResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadPageReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseResolveBeadResponse parses an HTTP response from a ResolveBeadWithResponse call
+func ParseResolveBeadResponse(rsp *http.Response) (*ResolveBeadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ResolveBeadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

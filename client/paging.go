@@ -85,7 +85,7 @@ func (c *Client) Beads(ctx context.Context, project string, params ListBeadsPara
 		if err != nil {
 			return page[Bead]{}, err
 		}
-		return *r.JSON200, nil
+		return page[Bead]{r.JSON200.Items, r.JSON200.Next}, nil
 	})
 }
 
@@ -96,7 +96,7 @@ func (c *Client) Ready(ctx context.Context, project string, params ListReadyPara
 		if err != nil {
 			return page[Bead]{}, err
 		}
-		return *r.JSON200, nil
+		return page[Bead]{r.JSON200.Items, r.JSON200.Next}, nil
 	})
 }
 

@@ -606,8 +606,10 @@ WHERE f.project_id = $1 AND f.ready AND coalesce(held_until <= $2::timestamptz, 
   AND ($11::text[] IS NULL OR type = ANY ($11::text[]))
   AND ($12::int < 0 OR b.priority = $12)
   AND ($13::text IS NULL OR assignee = $13)
+  AND ($14::text[] IS NULL OR NOT labels && $14::text[])
+  AND ($15::text[] IS NULL OR type <> ALL ($15::text[]))
 ORDER BY f.priority, f.newest_first, f.id
-LIMIT $14::int
+LIMIT $16::int
 `
 
 type BeadListReadyParams struct {
@@ -624,6 +626,8 @@ type BeadListReadyParams struct {
 	Types          []string
 	Priority       int
 	Assignee       *string
+	ExcludeLabels  []string
+	ExcludeTypes   []string
 	PageSize       int
 }
 
@@ -642,6 +646,8 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 		arg.Types,
 		arg.Priority,
 		arg.Assignee,
+		arg.ExcludeLabels,
+		arg.ExcludeTypes,
 		arg.PageSize,
 	)
 	if err != nil {

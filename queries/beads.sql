@@ -136,6 +136,8 @@ WHERE f.project_id = @project_id AND f.ready AND coalesce(held_until <= @now::ti
   AND (sqlc.narg(types)::text[] IS NULL OR type = ANY (@types::text[]))
   AND (@priority::int < 0 OR b.priority = @priority)
   AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
+  AND (sqlc.narg(exclude_labels)::text[] IS NULL OR NOT labels && @exclude_labels::text[])
+  AND (sqlc.narg(exclude_types)::text[] IS NULL OR type <> ALL (@exclude_types::text[]))
 ORDER BY f.priority, f.newest_first, f.id
 LIMIT @page_size::int;
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/search"
 )
 
 // Match is what all lists can be narrowed by. A zero field narrows nothing.
@@ -18,6 +19,9 @@ type Match struct {
 	Type              string // Commas separate several.
 	Priority          *int
 	Assignee          *string // "": unassigned
+	// A board takes neither of these.
+	ExcludeLabels []string
+	ExcludeType   string // Commas separate several.
 }
 
 func (m *Match) priority() int {
@@ -28,8 +32,10 @@ func (m *Match) priority() int {
 }
 
 // types gives nil if the match names none.
-func (m *Match) types() (types []string) {
-	for name := range strings.SplitSeq(m.Type, ",") {
+func (m *Match) types() []string { return parseTypes(m.Type) }
+
+func parseTypes(list string) (types []string) {
+	for name := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(name) != "" {
 			types = append(types, string(bead.ParseType(name)))
 		}
@@ -50,17 +56,8 @@ type ReadyFilter struct {
 	Match
 	Dispatchable bool
 	Ancestor     string
-	unattended   bool // leave out an epic whose validator is running
-}
-
-// Filter narrows a list of beads.
-type Filter struct {
-	Match
-	Statuses                        []string
-	Live, Blocked, Failed           bool
-	Parent, DependsOn, DependencyOf string
-	ExternalRef, PartialID, Text    string
-	ByPriority                      bool
+	Order        search.Order // Priority, if it is empty. Only Graph.Ready heeds it.
+	unattended   bool         // leave out an epic whose validator is running
 }
 
 // position is a place in a list. A list by id uses the id alone.
@@ -86,9 +83,12 @@ func (g *Graph) Bead(ctx context.Context, ref Ref) (Bead, error) {
 	})
 }
 
-// Ready lists the beads that are ready: by priority, then newest first.
+// Ready lists the beads that are ready: by priority, then newest first, unless the filter has another order.
 func (g *Graph) Ready(ctx context.Context, project string, f ReadyFilter, paging db.Paging) (db.Page[Bead], error) {
 	return read(ctx, g, project, func(v *View) (db.Page[Bead], error) {
+		if f.Order != "" && f.Order != search.ByPriority {
+			return v.sortedReady(ctx, f, paging)
+		}
 		rows, err := v.ready(ctx, f, paging)
 		if err != nil {
 			return db.Page[Bead]{}, err
@@ -113,74 +113,9 @@ func (v *View) ready(ctx context.Context, f ReadyFilter, paging db.Paging) ([]*d
 		ProjectID: v.Project.ID, Now: v.Now, Dispatchable: f.Dispatchable, Unattended: f.unattended,
 		IDs:    slices.DeleteFunc(family, func(id string) bool { return id == f.Ancestor }),
 		Labels: orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee,
+		ExcludeLabels: orNil(f.ExcludeLabels), ExcludeTypes: parseTypes(f.ExcludeType),
 		AfterPriority: int(after.Priority), AfterCreatedUs: after.CreatedUs, AfterID: after.ID, PageSize: paging.Fetch(),
 	})
-}
-
-// Beads lists and searches beads.
-func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.Paging) (db.Page[Bead], error) {
-	return read(ctx, g, project, func(v *View) (page db.Page[Bead], err error) {
-		after, err := positionAfter(paging)
-		if err != nil {
-			return page, err
-		}
-		statuses, err := v.readStatuses(ctx, f.Statuses)
-		if err != nil {
-			return page, err
-		}
-		if err := v.checkType(ctx, &f.Match); err != nil {
-			return page, err
-		}
-		related, err := v.related(ctx, &f)
-		if err != nil {
-			return page, err
-		}
-		rows, err := v.Tx.BeadList(ctx, db.BeadListParams{
-			ProjectID: v.Project.ID, ByPriority: f.ByPriority, Live: f.Live, Blocked: f.Blocked, Failed: f.Failed, IDs: related,
-			Statuses: statuses,
-			Labels:   orNil(f.Labels), LabelsAny: orNil(f.LabelsAny), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee,
-			ExternalRef: f.ExternalRef, PartialID: f.PartialID, Pattern: anyCase(f.Text),
-			AfterPriority: int(after.Priority), AfterCreatedUs: after.CreatedUs, AfterID: after.ID, PageSize: paging.Fetch(),
-		})
-		if err != nil {
-			return page, err
-		}
-		return v.page(ctx, paging, rows)
-	})
-}
-
-// related lists the beads that pass the filter's conditions on edges; nil if it has none.
-func (v *View) related(ctx context.Context, f *Filter) (ids []string, err error) {
-	keep := func(passing []string) {
-		if ids != nil {
-			earlier := db.Set(ids)
-			passing = slices.DeleteFunc(passing, func(id string) bool { return !earlier[id] })
-		}
-		ids = db.NotNull(passing)
-	}
-	for _, c := range []struct {
-		target string
-		types  []bead.EdgeType
-	}{{f.Parent, []bead.EdgeType{bead.ParentChild}}, {f.DependsOn, nil}} {
-		if c.target != "" {
-			edges, err := v.incoming(ctx, []string{c.target}, c.types...)
-			if err == nil && len(edges) == 0 && !bead.External(c.target) {
-				_, err = v.Get(ctx, c.target) // A mistyped id must not pass for one that nothing leads to.
-			}
-			if err != nil {
-				return nil, err
-			}
-			keep(db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID }))
-		}
-	}
-	if f.DependencyOf != "" {
-		t, err := v.Get(ctx, f.DependencyOf)
-		if err != nil {
-			return nil, err
-		}
-		keep(db.Map(t.Edges, func(e bead.Edge) string { return e.Target }))
-	}
-	return ids, nil
 }
 
 // anyCase makes a pattern that matches the text itself, in any case. Postgres
