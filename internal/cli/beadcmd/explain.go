@@ -1,9 +1,6 @@
 package beadcmd
 
 import (
-	"slices"
-
-	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
@@ -13,27 +10,20 @@ func (s *session) explainReady(q *query) error {
 	if err != nil {
 		return err
 	}
-	waiting := query{params: q.params, keep: q.keep}
-	waiting.params.Blocked, waiting.params.Parent = new(true), nil
+	waiting := query{params: q.params}
+	// To ready, a parent means all its descendants.
+	waiting.params.Blocked, waiting.params.Parent, waiting.params.Ancestor = new(true), nil, q.params.Parent
 	blocked, _, err := waiting.fetch(s)
 	if err != nil {
 		return err
 	}
-	all, err := s.beads(client.ListBeadsParams{})
+	var blockers []string
+	for _, b := range blocked {
+		blockers = append(blockers, b.BlockedBy...)
+	}
+	byID, err := s.beadsByID(blockers, blocked)
 	if err != nil {
 		return err
-	}
-	byID := map[string]client.Bead{}
-	for _, b := range all {
-		byID[b.ID] = b
-	}
-	if root := orZero(q.params.Parent); root != "" { // To ready, a parent means all its descendants.
-		blocked = slices.DeleteFunc(blocked, func(b client.Bead) bool {
-			for b.Parent != "" && b.Parent != root {
-				b = byID[b.Parent]
-			}
-			return b.Parent != root
-		})
 	}
 	cycles, err := s.api.ListCyclesWithResponse(s.ctx, s.project)
 	if err != nil {

@@ -68,11 +68,13 @@ func (c commands) labelListAll() *cobra.Command {
 		Short: "List the labels in use, and how many beads have each",
 		Args:  takes(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
-			beads, err := s.beads(client.ListBeadsParams{})
+			q := query{all: true}
+			counts, err := q.count(s, "label")
 			if err != nil {
 				return err
 			}
-			groups := countGroups(beads, func(b *client.Bead) []string { return b.Labels })
+			delete(counts.Groups, "") // These beads have no label.
+			groups := namedGroups(counts.Groups, "label")
 			return s.Result(beadview.Each(groups, func(g group) used { return used{g.Group, g.Count} }), func() {
 				s.Table(nil, beadview.Each(groups, group.row))
 			})

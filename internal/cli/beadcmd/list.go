@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,7 @@ func (c commands) ready() *cobra.Command {
 	q.commonFlags(flags)
 	q.limitFlag(flags, 100)
 	optional(flags, &q.params.Parent, "parent", "", "keep the descendants of this `id`", verbatim)
-	choice(cmd, &q.order, "sort", "s", "the `order`", readyOrders(time.Now()))
+	q.orderFlag(cmd, "s", "the `order`", "priority", "oldest", "hybrid")
 	flags.BoolVar(&q.dispatchable, "dispatchable", false, "keep the beads that the dispatcher would take")
 	flags.BoolVar(&claim, "claim", false, "claim the first one that is unassigned")
 	leaseFlag(flags, &lease)
@@ -57,7 +56,7 @@ func (c commands) ready() *cobra.Command {
 
 func (s *session) claimNext(q *query, lease string) error {
 	p := &q.params
-	if p.Assignee != nil || q.dispatchable || q.order != nil || len(q.keep) > 0 {
+	if p.Assignee != nil || q.dispatchable || q.order != "" || len(*p.ExcludeLabel) > 0 || p.ExcludeType != nil {
 		return errors.New("--claim takes the most urgent unassigned bead, so it does not go with --assignee, --dispatchable, --sort, --exclude-label or --exclude-type")
 	}
 	if err := s.resolve(p.Parent); err != nil {
@@ -146,21 +145,16 @@ func (c commands) listing(cmd *cobra.Command, limit int, narrow func(q *query, a
 }
 
 func (c commands) list() *cobra.Command {
-	var ready, orphans bool
 	cmd, q := c.listing(&cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List the beads that are not closed",
 		Example: "  heddle list --status in_progress --assignee ann\n  heddle list --all --format digraph",
 		Args:    takes(0, 0),
-	}, 50, func(q *query, _ []string) {
-		if ready || orphans {
-			q.keep = append(q.keep, func(b *client.Bead) bool { return (b.Ready || !ready) && (b.Parent == "" || !orphans) })
-		}
-	})
+	}, 50, func(*query, []string) {})
 	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", verbatim)
-	cmd.Flags().BoolVar(&ready, "ready", false, "keep the beads that are ready")
-	cmd.Flags().BoolVar(&orphans, "no-parent", false, "keep the beads that have no parent")
+	q.params.Ready = cmd.Flags().Bool("ready", false, "keep the beads that are ready")
+	q.params.NoParent = cmd.Flags().Bool("no-parent", false, "keep the beads that have no parent")
 	q.params.Failed = cmd.Flags().Bool("failed", false, "keep the beads whose attempts are spent")
 	return cmd
 }
@@ -207,18 +201,13 @@ func (c commands) blocked() *cobra.Command {
 	return cmd
 }
 
-// groupings name the groups that a bead is counted in, as bd names them.
-var groupings = map[string]func(*client.Bead) []string{
-	"status":   func(b *client.Bead) []string { return []string{b.Status} },
-	"type":     func(b *client.Bead) []string { return []string{b.Type} },
-	"priority": func(b *client.Bead) []string { return []string{fmt.Sprintf("P%d", b.Priority)} },
-	"assignee": func(b *client.Bead) []string { return []string{cmp.Or(b.Assignee, "(unassigned)")} },
-	"label": func(b *client.Bead) []string {
-		if len(b.Labels) == 0 {
-			return []string{"(no labels)"}
-		}
-		return b.Labels
-	},
+// groupNames turn the API's key of a group into bd's name for it, by the field that is counted.
+var groupNames = map[string]func(key string) string{
+	"status":   func(key string) string { return key },
+	"type":     func(key string) string { return key },
+	"priority": func(key string) string { return "P" + key },
+	"assignee": func(key string) string { return cmp.Or(key, "(unassigned)") },
+	"label":    func(key string) string { return cmp.Or(key, "(no labels)") },
 }
 
 type group struct {
@@ -228,12 +217,11 @@ type group struct {
 
 func (g group) row() []any { return []any{g.Group, g.Count} }
 
-func countGroups(beads []client.Bead, groupsOf func(*client.Bead) []string) []group {
+// namedGroups names the groups that the API counted, and sorts them by name.
+func namedGroups(byKey map[string]int, field string) []group {
 	counts := map[string]int{}
-	for i := range beads {
-		for _, name := range groupsOf(&beads[i]) {
-			counts[name]++
-		}
+	for key, count := range byKey {
+		counts[groupNames[field](key)] += count
 	}
 	return beadview.Each(slices.Sorted(maps.Keys(counts)), func(name string) group { return group{name, counts[name]} })
 }
@@ -246,24 +234,28 @@ func (c commands) count() *cobra.Command {
 		Short: "Count beads, closed ones too",
 		Args:  takes(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
-			beads, _, err := q.fetch(s)
+			field := "total"
+			for name, chosen := range by {
+				if *chosen {
+					field = name
+				}
+			}
+			counts, err := q.count(s, field)
 			if err != nil {
 				return err
 			}
-			for field, chosen := range by {
-				if *chosen {
-					groups := countGroups(beads, groupings[field])
-					return s.Result(map[string]any{"total": len(beads), "groups": groups}, func() {
-						s.Table(nil, append(beadview.Each(groups, group.row), []any{"total", len(beads)}))
-					})
-				}
+			if field == "total" {
+				return s.Result(map[string]int{"count": counts.Total}, func() { s.Printf("%d\n", counts.Total) })
 			}
-			return s.Result(map[string]int{"count": len(beads)}, func() { s.Printf("%d\n", len(beads)) })
+			groups := namedGroups(counts.Groups, field)
+			return s.Result(map[string]any{"total": counts.Total, "groups": groups}, func() {
+				s.Table(nil, append(beadview.Each(groups, group.row), []any{"total", counts.Total}))
+			})
 		}),
 	}
 	q.listFlags(cmd.Flags())
 	var names []string
-	for _, field := range slices.Sorted(maps.Keys(groupings)) {
+	for _, field := range slices.Sorted(maps.Keys(groupNames)) {
 		by[field], names = cmd.Flags().Bool("by-"+field, false, "count each "+field+" apart"), append(names, "by-"+field)
 	}
 	cmd.MarkFlagsMutuallyExclusive(names...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,6 +67,28 @@ func deniedToWorker(err error) bool {
 func (s *session) beads(params client.ListBeadsParams) ([]client.Bead, error) {
 	params.Limit = new(client.MaxLimit)
 	return client.Collect(s.api.Beads(s.ctx, s.project, params), 0)
+}
+
+// idsPerRequest keeps a URL short enough for a proxy.
+const idsPerRequest = 100
+
+// beadsByID indexes the known beads, and reads those with the given ids that are not among them.
+func (s *session) beadsByID(ids []string, known []client.Bead) (map[string]client.Bead, error) {
+	byID := map[string]client.Bead{}
+	for _, b := range known {
+		byID[b.ID] = b
+	}
+	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool { return byID[id].ID != "" })
+	for chunk := range slices.Chunk(missing, idsPerRequest) {
+		beads, err := s.beads(client.ListBeadsParams{ID: &chunk})
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range beads {
+			byID[b.ID] = b
+		}
+	}
+	return byID, nil
 }
 
 // each acts on every bead named, and returns the results of those that went
