@@ -1598,6 +1598,7 @@ paths:
       x-roles: [member, reader, worker]
       parameters:
         - {name: project, in: query, description: Keep this project's events., schema: {type: string}}
+        - {name: last, in: query, description: "Skip all but this many of the latest events. Leave it out for the following pages. `Last-Event-ID` overrides it.", schema: {type: integer, minimum: 1, maximum: 1000000000}}
         - {name: bead, in: query, description: Keep this bead's events. Needs `project`., schema: {type: string}}
         - {name: after, in: query, description: "A cursor, or `now` to skip the past.", schema: {type: string}}
         - {name: Last-Event-ID, in: header, description: Takes the place of `after` when a stream resumes., schema: {type: string}}

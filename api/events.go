@@ -20,6 +20,9 @@ const keepAlive = 15 * time.Second
 func (s *Server) ListEvents(ctx context.Context, req ListEventsRequestObject) (ListEventsResponseObject, error) {
 	p := req.Params
 	query := events.Query{Project: p.Project, BeadID: p.Bead, Paging: paging(cmp.Or(p.LastEventID, p.After), p.Limit)}
+	if p.LastEventID == "" { // A stream that resumes must skip nothing.
+		query.Last = p.Last
+	}
 	page, err := s.Events.Read(ctx, query)
 	if err != nil {
 		return nil, err
@@ -39,8 +42,8 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 	query.Limit = 1000
 	return stream{s, ctx, "text/event-stream", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
 		if !wrote.IsZero() {
-			query.After = page.Cursor.String()
-			if page, err = s.Events.Read(ctx, query); err != nil {
+			page, err = s.Events.ReadNext(ctx, query, page)
+			if err != nil {
 				return streamOver, err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/logtext"
 	"github.com/heddle-run/heddle/internal/peer"
 )
@@ -16,7 +17,12 @@ func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) 
 	sent := false
 	return stream{s, ctx, "text/plain; charset=utf-8", func(ctx context.Context, w io.Writer) (_ streamState, err error) {
 		if sent {
-			if output, err = s.Fleet.Output(ctx, req.Peer, output.Next); err != nil {
+			changed, err := s.logChecks.Do(ctx, fleet.LogFollower{Peer: peer.ParseID(req.Peer), Position: output.Next.Position()})
+			if err != nil || !changed {
+				return streamIdle, err
+			}
+			output, err = s.Fleet.Output(ctx, req.Peer, output.Next)
+			if err != nil {
 				return streamOver, err
 			}
 		}

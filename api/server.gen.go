@@ -2141,6 +2141,9 @@ type ListEventsParams struct {
 	// Project Keep this project's events.
 	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
 
+	// Last Skip all but this many of the latest events. Leave it out for the following pages. `Last-Event-ID` overrides it.
+	Last int `form:"last,omitempty" json:"last,omitempty,omitzero"`
+
 	// Bead Keep this bead's events. Needs `project`.
 	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
 
@@ -3650,6 +3653,19 @@ func (siw *ServerInterfaceWrapper) ListEvents(w http.ResponseWriter, r *http.Req
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "project"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "last" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "last", r.URL.Query(), &params.Last, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "last"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "last", Err: err})
 		}
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/batch"
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/fleet"
 	"github.com/heddle-run/heddle/internal/graph"
@@ -39,6 +40,7 @@ type Server struct {
 
 	operations map[string]*operation
 	streams    streamSeats
+	logChecks  *batch.Group[fleet.LogFollower, bool] // It asks for all followers of logs at once whether there is more.
 	uploads    *semaphore.Weighted
 	turns      map[*operation]*semaphore.Weighted
 }
@@ -50,6 +52,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		return nil, err
 	}
 	s.streams.byCaller, s.uploads, s.turns = map[string]int{}, semaphore.NewWeighted(s.UploadBytes), map[*operation]*semaphore.Weighted{}
+	s.logChecks = batch.New(maxStreams, s.Fleet.LogsChanged)
 	for _, op := range s.operations {
 		if op.maxAtOnce > 0 {
 			s.turns[op] = semaphore.NewWeighted(op.maxAtOnce)

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A stream asks the database for more this often, and holds no connection between.
+	// A stream looks for more this often, and holds no connection in between.
 	streamPoll = 250 * time.Millisecond
 	// Its token is checked this often, so that revoking one also ends its streams.
 	streamRecheck = time.Second
@@ -54,6 +54,12 @@ func (s stream) serve(w http.ResponseWriter) error {
 	return nil
 }
 
+// untilNextPoll makes all streams wake at the same instants, so that they can share their statements.
+func untilNextPoll() time.Duration {
+	now := time.Now()
+	return now.Truncate(streamPoll).Add(streamPoll).Sub(now)
+}
+
 func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
 	control := http.NewResponseController(w)
 	for checked := time.Now(); ; {
@@ -68,7 +74,7 @@ func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-time.After(streamPoll):
+			case <-time.After(untilNextPoll()):
 			}
 		}
 		if time.Since(checked) >= streamRecheck {

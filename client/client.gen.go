@@ -2516,6 +2516,9 @@ type ListEventsParams struct {
 	// Project Keep this project's events.
 	Project *string `form:"project,omitempty" json:"project,omitempty"`
 
+	// Last Skip all but this many of the latest events. Leave it out for the following pages. `Last-Event-ID` overrides it.
+	Last *int `form:"last,omitempty" json:"last,omitempty"`
+
 	// Bead Keep this bead's events. Needs `project`.
 	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
 
@@ -6354,6 +6357,18 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 		if params.Project != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "project", *params.Project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Last != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "last", *params.Last, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -168,8 +168,13 @@ func (c *Client) Runs(ctx context.Context, params ListRunsParams) iter.Seq2[Run,
 
 // Events walks the events so far.
 func (c *Client) Events(ctx context.Context, params ListEventsParams) iter.Seq2[Event, error] {
+	first := params.After
 	return pages(&params.After, func() (page[Event], error) {
-		r, err := c.ListEventsWithResponse(ctx, &params)
+		request := params
+		if params.After != first {
+			request.Last = nil // On a later page it would skip events.
+		}
+		r, err := c.ListEventsWithResponse(ctx, &request)
 		if err != nil {
 			return page[Event]{}, err
 		}

@@ -104,6 +104,49 @@ func (q *Queries) EventFeedState(ctx context.Context) (*EventFeedStateRow, error
 	return &i, err
 }
 
+const eventFindBeforeLast = `-- name: EventFindBeforeLast :one
+SELECT b.position::bigint AS position, e.n
+FROM (SELECT id, position FROM event_batches
+      WHERE position IS NOT NULL AND ($1::text = '' OR (project = $1 AND project <> ''))
+      ORDER BY position DESC LIMIT $2::int + 1) b,
+     LATERAL (SELECT events.n FROM events WHERE events.batch_id = b.id ORDER BY events.n DESC LIMIT $2::int + 1) e
+ORDER BY b.position DESC, e.n DESC
+LIMIT 1 OFFSET $2::int
+`
+
+type EventFindBeforeLastRow struct {
+	Position int64
+	N        int
+}
+
+// The event that has count others after it. There is no row if the feed is shorter.
+func (q *Queries) EventFindBeforeLast(ctx context.Context, project string, count int) (*EventFindBeforeLastRow, error) {
+	row := q.db.QueryRow(ctx, eventFindBeforeLast, project, count)
+	var i EventFindBeforeLastRow
+	err := row.Scan(&i.Position, &i.N)
+	return &i, err
+}
+
+const eventFindBeforeLastOfBead = `-- name: EventFindBeforeLastOfBead :one
+SELECT b.position::bigint AS position, events.n
+FROM events JOIN event_batches b ON b.id = events.batch_id
+WHERE events.bead_id = $1 AND events.bead_id <> '' AND b.project = $2 AND b.position IS NOT NULL
+ORDER BY b.position DESC, events.n DESC
+LIMIT 1 OFFSET $3::int
+`
+
+type EventFindBeforeLastOfBeadRow struct {
+	Position int64
+	N        int
+}
+
+func (q *Queries) EventFindBeforeLastOfBead(ctx context.Context, beadID string, project string, count int) (*EventFindBeforeLastOfBeadRow, error) {
+	row := q.db.QueryRow(ctx, eventFindBeforeLastOfBead, beadID, project, count)
+	var i EventFindBeforeLastOfBeadRow
+	err := row.Scan(&i.Position, &i.N)
+	return &i, err
+}
+
 type EventInsertParams struct {
 	BatchID  int64
 	N        int

@@ -53,6 +53,23 @@ WHERE events.bead_id = @bead_id AND events.bead_id <> '' AND b.project = @projec
 ORDER BY b.position, events.n
 LIMIT @page_size::int;
 
+-- The event that has count others after it. There is no row if the feed is shorter.
+-- name: EventFindBeforeLast :one
+SELECT b.position::bigint AS position, e.n
+FROM (SELECT id, position FROM event_batches
+      WHERE position IS NOT NULL AND (@project::text = '' OR (project = @project AND project <> ''))
+      ORDER BY position DESC LIMIT sqlc.arg(count)::int + 1) b,
+     LATERAL (SELECT events.n FROM events WHERE events.batch_id = b.id ORDER BY events.n DESC LIMIT sqlc.arg(count)::int + 1) e
+ORDER BY b.position DESC, e.n DESC
+LIMIT 1 OFFSET sqlc.arg(count)::int;
+
+-- name: EventFindBeforeLastOfBead :one
+SELECT b.position::bigint AS position, events.n
+FROM events JOIN event_batches b ON b.id = events.batch_id
+WHERE events.bead_id = @bead_id AND events.bead_id <> '' AND b.project = @project AND b.position IS NOT NULL
+ORDER BY b.position DESC, events.n DESC
+LIMIT 1 OFFSET sqlc.arg(count)::int;
+
 -- name: EventDeleteOfProject :exec
 WITH gone AS (DELETE FROM event_batches WHERE project = @project AND project <> '' RETURNING id)
 DELETE FROM events WHERE batch_id IN (SELECT id FROM gone);

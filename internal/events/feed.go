@@ -3,11 +3,15 @@ package events
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/batch"
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
@@ -34,6 +38,7 @@ type Entry struct {
 // Query asks for the events after a cursor; "" is the start, and "now" the end.
 type Query struct {
 	Project, BeadID string
+	Last            int // If it is set, all but the last so many events are skipped.
 	db.Paging
 }
 
@@ -42,13 +47,24 @@ type Page struct {
 	Entries []Entry
 	Cursor  Cursor // where to go on from
 	More    bool
+
+	project string // It is the project that was read, which the caller's token may have chosen.
 }
 
 // Feed reads events.
-type Feed struct{ db *db.DB }
+type Feed struct {
+	db *db.DB
+	// Streams share the recent activity, so that each need not ask the database whether it has more.
+	activity  atomic.Pointer[activity]
+	refreshes *batch.Group[struct{}, struct{}]
+}
 
 // NewFeed reads from the database.
-func NewFeed(database *db.DB) *Feed { return &Feed{database} }
+func NewFeed(database *db.DB) *Feed {
+	f := &Feed{db: database}
+	f.refreshes = batch.New(math.MaxInt, f.refreshActivity)
+	return f
+}
 
 // Read returns a page, which takes in everything that was committed before the call.
 func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
@@ -72,6 +88,10 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err != nil {
 			return err
 		}
+		page.Cursor, err = skipToLast(ctx, tx, q, page.Cursor)
+		if err != nil {
+			return err
+		}
 		if rows, err = list(ctx, tx, q, page.Cursor); err != nil || len(rows) > 0 || q.Project == "" {
 			return err
 		}
@@ -79,6 +99,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	}); err != nil {
 		return page, err
 	}
+	page.project = q.Project
 	page.More = len(rows) > q.Limit
 	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r *db.EventListRow) Entry {
 		page.Cursor = Cursor{r.Position, int32(r.N)}
@@ -105,6 +126,32 @@ func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cur
 		return pruned, nil
 	}
 	return after, problem.New(problem.Conflict, "cursor_pruned", "events after %s have been pruned: leave out the cursor to start from the oldest that is kept", after)
+}
+
+// skipToLast moves the cursor forward, so that at most q.Last events follow it.
+func skipToLast(ctx context.Context, tx *db.Tx, q Query, after Cursor) (Cursor, error) {
+	if q.Last == 0 {
+		return after, nil
+	}
+	row, err := findBeforeLast(ctx, tx, q)
+	if errors.Is(err, db.ErrNoRows) {
+		return after, nil
+	}
+	if err != nil {
+		return after, err
+	}
+	if start := (Cursor{row.Position, int32(row.N)}); after.before(start) {
+		return start, nil
+	}
+	return after, nil
+}
+
+func findBeforeLast(ctx context.Context, tx *db.Tx, q Query) (*db.EventFindBeforeLastRow, error) {
+	if q.BeadID == "" {
+		return tx.EventFindBeforeLast(ctx, q.Project, q.Last)
+	}
+	row, err := tx.EventFindBeforeLastOfBead(ctx, q.BeadID, q.Project, q.Last)
+	return (*db.EventFindBeforeLastRow)(row), err
 }
 
 // checkProject refuses a name that neither a project nor an event has.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/events"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -136,5 +137,35 @@ func TestALongBatchReadsAsShortOnesDo(t *testing.T) {
 	const fields = ".[at,project,kind,actor,detail,beadId,peerId,agentId,runId]"
 	if short, long := page.Get("items.0"+fields), page.Get("items.900"+fields); len(short.Array()) != 9 || long.Raw != short.Raw {
 		t.Errorf("an event reads %s in a long batch, and %s in a short one", long, short)
+	}
+}
+
+func TestLastSkipsAllButTheLatestEvents(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Put("/projects/p", `{}`).OK()
+	start := c.Get("/events?after=now").OK().Get("cursor").Str
+	c.Post("/projects/p/apply", `{"beads": [{"id": "a", "title": "1"}, {"title": "2"}, {"title": "3"}]}`).OK()
+	middle := c.Get("/events?after=now").OK().Get("cursor").Str
+	c.Post("/projects/p/beads/a/close", `{"reason": "4"}`).OK()
+	c.Put("/projects/other", `{}`).OK()
+	c.Post("/projects/other/beads", `{"title": "elsewhere"}`).OK()
+	for query, want := range map[string][]string{
+		"last=1": {"elsewhere"}, "project=p&last=1": {"4"}, "project=p&last=3": {"2", "3", "4"}, "project=p&last=3&after=" + middle: {"4"},
+		"project=p&last=99&after=" + start: {"1", "2", "3", "4"}, "project=p&bead=a&last=1": {"4"}, "project=p&bead=a&last=2": {"1", "4"},
+	} {
+		c.Get("/events?"+query).Has("items.#.detail", want)
+	}
+	c.Get("/events?last=0").Refused(http.StatusBadRequest, "invalid", "last")
+
+	var got []string
+	for event, err := range c.API.Events(t.Context(), client.ListEventsParams{Project: new("p"), Last: new(2), Limit: new(1)}) {
+		got = append(got, testkit.Must(event, err).Detail)
+		if len(got) == 1 {
+			c.Post("/projects/p/apply", `{"beads": [{"title": "5"}, {"title": "6"}]}`).OK()
+		}
+	}
+	if !slices.Equal(got, []string{"3", "4", "5", "6"}) {
+		t.Errorf("with events written between the pages, the client gave %q", got)
 	}
 }

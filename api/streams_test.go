@@ -1,0 +1,153 @@
+package api_test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+)
+
+// transactionCounter counts the transactions that pass through a proxy on their way to PostgreSQL.
+type transactionCounter struct{ atomic.Int64 }
+
+func (c *transactionCounter) Write(sent []byte) (int, error) {
+	c.Add(int64(bytes.Count(sent, []byte("BEGIN "))))
+	return len(sent), nil
+}
+
+// countTransactions makes a database, and returns a URL that reaches it through a counting proxy.
+func countTransactions(t *testing.T) (string, *transactionCounter) {
+	t.Helper()
+	config := testkit.Must(pgconn.ParseConfig(controllertest.Migrated.URL(t)))
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	counter := &transactionCounter{}
+	go func() {
+		for {
+			replica, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer replica.Close()
+				server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+				if err != nil {
+					return
+				}
+				go func() {
+					defer server.Close()
+					_, _ = io.Copy(server, io.TeeReader(replica, counter))
+				}()
+				_, _ = io.Copy(replica, server)
+			}()
+		}
+	}()
+	proxied := url.URL{Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: listener.Addr().String(), Path: config.Database, RawQuery: "sslmode=disable"}
+	return proxied.String(), counter
+}
+
+// openStream returns once the reply has begun. The stream ends with the test.
+func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *bufio.Reader {
+	t.Helper()
+	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL()+"/api/v1"+path, nil))
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/event-stream"}}
+	reply, err := (&http.Client{Timeout: testkit.Patience}).Do(request) //nolint:bodyclose // It is closed in the cleanup.
+	if err != nil || reply.StatusCode != http.StatusOK {
+		t.Fatalf("%s: got %v, %v", path, reply, err)
+	}
+	t.Cleanup(func() { reply.Body.Close() })
+	return bufio.NewReader(reply.Body)
+}
+
+// readUntil returns what a stream gives, up to the end of the first line that contains the text.
+func readUntil(t *testing.T, stream *bufio.Reader, text string) string {
+	t.Helper()
+	var read strings.Builder
+	for {
+		line, err := stream.ReadString('\n')
+		if err != nil {
+			t.Fatalf("the stream ended before %q: %v", text, err)
+		}
+		read.WriteString(line)
+		if strings.Contains(line, text) {
+			return read.String()
+		}
+	}
+}
+
+// Each round waits for a busy stream's next poll, during which every idle stream polls too.
+const idleStreams, pollRounds = 300, 6
+
+func TestIdleEventStreamsShareTheirTransactions(t *testing.T) {
+	t.Parallel()
+	databaseURL, transactions := countTransactions(t)
+	c := controllertest.Start(t, controllertest.Options{DatabaseURL: databaseURL})
+	c.Put("/projects/quiet", `{}`).OK()
+	c.Put("/projects/busy", `{}`).OK()
+	busy := openStream(t, c, c.Token, "/events?after=now")
+	// This stream names no project, and its token chooses one.
+	idle := []*bufio.Reader{openStream(t, c, c.Grant(`{"role": "reader", "project": "quiet"}`).Token, "/events?after=now")}
+	for len(idle) < idleStreams {
+		idle = append(idle, openStream(t, c, c.Token, "/events?after=now&project=quiet"))
+	}
+	round := func(i int) {
+		title := fmt.Sprint("Round ", i)
+		c.Post("/projects/busy/beads", `{"title": "`+title+`"}`).OK()
+		readUntil(t, busy, title)
+	}
+	round(-2) // A new stream may read once by itself.
+	round(-1)
+	before := transactions.Load()
+	for i := range pollRounds {
+		round(i)
+	}
+	if used := transactions.Load() - before; used == 0 || used >= idleStreams {
+		t.Errorf("%d idle streams took %d transactions in %d polls", idleStreams, used, pollRounds)
+	}
+
+	c.Post("/projects/quiet/beads", `{"title": "At last"}`).OK()
+	for _, stream := range idle {
+		if text := readUntil(t, stream, "At last"); strings.Count(text, "data:") != 1 {
+			t.Fatalf("a stream of the quiet project gave %s", text)
+		}
+	}
+}
+
+func TestIdleLogStreamsShareTheirTransactions(t *testing.T) {
+	databaseURL, transactions := countTransactions(t)
+	w := newTown(t, controllertest.Options{DatabaseURL: databaseURL})
+	busyPeer, quietPeer := w.peers["p-worker"], w.peers["q-worker"]
+	busy := openStream(t, w.Cluster, w.Token, "/peers/"+busyPeer.ID+"/logs?follow=true")
+	var idle []*bufio.Reader
+	for range idleStreams {
+		idle = append(idle, openStream(t, w.Cluster, w.Token, "/peers/"+quietPeer.ID+"/logs?follow=true"))
+	}
+	before := transactions.Load()
+	for i := range pollRounds {
+		line := fmt.Sprintln("round", i)
+		w.print(busyPeer, int64(i*len(line)), line)
+		readUntil(t, busy, line)
+	}
+	if used := transactions.Load() - before; used == 0 || used >= idleStreams {
+		t.Errorf("%d idle streams took %d transactions in %d polls", idleStreams, used, pollRounds)
+	}
+
+	w.print(quietPeer, 0, "at last\n")
+	w.host.Sync(quietPeer.Exit(0))
+	for _, stream := range idle {
+		if text := string(testkit.Must(io.ReadAll(stream))); text != "at last\n" {
+			t.Fatalf("a follower got %q", text)
+		}
+	}
+}
