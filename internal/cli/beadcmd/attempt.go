@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
 func (c commands) retry() *cobra.Command {
@@ -42,7 +43,17 @@ func (s *session) retryFailed() error {
 		return err
 	}
 	if s.JSON {
-		return s.change("", reply.JSON200.Ids, func(b client.Bead) (*client.Bead, error) { return &b, nil })
+		byID, err := s.beadsByID(reply.JSON200.Ids, nil)
+		if err != nil {
+			return err
+		}
+		retried := []beadview.Issue{}
+		for _, id := range reply.JSON200.Ids {
+			if b, found := byID[id]; found {
+				retried = append(retried, beadview.NewIssue(b))
+			}
+		}
+		return s.Result(retried, nil)
 	}
 	if pause := before.JSON200.Pause; pause != nil && pause.Fault {
 		s.Confirmf("Ended the pause that failures caused")

@@ -188,13 +188,13 @@ func (c commands) depTree() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			neighbours, next := s.dependencies, (*beadview.Graph).Dependencies
+			next := (*beadview.Graph).Dependencies
 			relations := map[bead.EdgeType]string{bead.Blocks: "needs ", bead.ParentChild: "parent "}
 			if up {
-				neighbours, next = s.dependents, (*beadview.Graph).Dependents
+				next = (*beadview.Graph).Dependents
 				relations = map[bead.EdgeType]string{bead.Blocks: "blocks ", bead.ParentChild: "child "}
 			}
-			g, err := explore(root, neighbours, depth)
+			g, err := s.loadTree(root, up, depth)
 			if err != nil {
 				return err
 			}
@@ -216,22 +216,19 @@ func (c commands) depTree() *cobra.Command {
 	return cmd
 }
 
-// explore loads what is near root, and one level more, which tells whether a branch was cut short.
-func explore(root client.Bead, neighbours func(client.Bead) ([]client.Bead, error), depth int) (*beadview.Graph, error) {
-	beads, distance := []client.Bead{root}, map[string]int{root.ID: 0}
-	for i := 0; i < len(beads) && distance[beads[i].ID] <= depth; i++ {
-		near, err := neighbours(beads[i])
-		if err != nil {
-			return nil, err
-		}
-		for _, b := range near {
-			if _, seen := distance[b.ID]; !seen {
-				distance[b.ID] = distance[beads[i].ID] + 1
-				beads = append(beads, b)
-			}
-		}
+// loadTree loads the beads within depth of root, and one level more, which tells whether a branch was cut short.
+func (s *session) loadTree(root client.Bead, up bool, depth int) (*beadview.Graph, error) {
+	params, next := client.ListBeadsParams{DependencyOf: &root.ID}, (*beadview.Graph).Dependencies
+	if up {
+		params, next = client.ListBeadsParams{DependsOn: &root.ID}, (*beadview.Graph).Dependents
 	}
-	return beadview.NewGraph(beads), nil
+	params.Depth = new(min(depth, many) + 1)
+	beads, err := s.beads(params)
+	if err != nil {
+		return nil, err
+	}
+	g := beadview.NewGraph(append(beads, root))
+	return g.BreadthFirst(root.ID, func(id string) []beadview.Step { return next(g, id) }), nil
 }
 
 func (c commands) depCycles() *cobra.Command {
@@ -244,14 +241,19 @@ func (c commands) depCycles() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cycles := [][]beadview.Issue{}
-			for _, ids := range reply.JSON200.Cycles {
-				cycle, err := each(s, ids, func(b client.Bead) (beadview.Issue, error) { return beadview.NewIssue(b), nil })
-				if err != nil {
-					return err
-				}
-				cycles = append(cycles, cycle)
+			byID, err := s.beadsByID(slices.Concat(reply.JSON200.Cycles...), nil)
+			if err != nil {
+				return err
 			}
+			cycles := beadview.Each(reply.JSON200.Cycles, func(ids []string) []beadview.Issue {
+				return beadview.Each(ids, func(id string) beadview.Issue {
+					b, found := byID[id]
+					if !found {
+						b = client.Bead{ID: id, Status: string(bead.Tombstone)}
+					}
+					return beadview.NewIssue(b)
+				})
+			})
 			return s.Result(cycles, func() {
 				for _, ids := range reply.JSON200.Cycles {
 					s.Printf("%s → %s\n", strings.Join(ids, " → "), ids[0])

@@ -66,7 +66,7 @@ func (s *session) epics(all bool) ([]beadview.Epic, error) {
 	if err != nil {
 		return nil, err
 	}
-	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic))})
+	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic)), Live: given(!all)})
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (s *session) epics(all bool) ([]beadview.Epic, error) {
 	for _, b := range beads {
 		byID[b.ID] = b
 	}
-	epics = slices.DeleteFunc(epics, func(e client.Epic) bool { return byID[e.ID].ID == "" }) // deleted in between
+	epics = slices.DeleteFunc(epics, func(e client.Epic) bool { return byID[e.ID].ID == "" }) // It was closed or deleted in between.
 	return beadview.Each(epics, func(e client.Epic) beadview.Epic { return beadview.NewEpic(byID[e.ID], e) }), nil
 }
 

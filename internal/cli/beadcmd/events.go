@@ -86,14 +86,21 @@ controller's restart. With --json it prints one object a line.`,
 	return cmd
 }
 
+// maxLastEvents is the most that the API takes for last.
+const maxLastEvents = 1_000_000_000
+
 func (s *session) printEvents(params client.ListEventsParams, latest int, forPeople func(client.Event)) error {
 	params.Limit = new(client.MaxLimit)
+	if latest > 0 {
+		params.Last = new(min(latest, maxLastEvents))
+	}
 	events := []client.Event{}
 	for event, err := range s.api.Events(s.ctx, params) {
 		if err != nil {
 			return err
 		}
-		if events = append(events, event); latest > 0 && len(events) > latest {
+		events = append(events, event)
+		if latest > 0 && len(events) > latest { // More were written between two pages.
 			events = events[1:]
 		}
 	}

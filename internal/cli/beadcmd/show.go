@@ -158,10 +158,6 @@ func (s *session) loadGraph(all bool, root []string) (*beadview.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	beads, err := s.beads(client.ListBeadsParams{})
-	g := beadview.NewGraph(beads)
-	if !g.Has(b.ID) { // it is deleted
-		return beadview.NewGraph([]client.Bead{b}), err
-	}
-	return g.Reach(b.ID, g.Needs), err
+	beads, err := s.beads(client.ListBeadsParams{NeededBy: &b.ID})
+	return beadview.NewGraph(beads), err
 }

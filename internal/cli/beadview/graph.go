@@ -61,18 +61,21 @@ func (g *Graph) Needs(id string) []Step {
 	return append(g.Children(id), slices.DeleteFunc(g.Dependencies(id), func(s Step) bool { return !s.Type.Waits() })...)
 }
 
-// Reach returns the part of the graph that next leads to from one bead.
-func (g *Graph) Reach(id string, next func(string) []Step) *Graph {
-	reached, queue := map[string]bool{id: true}, []string{id}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, step := range next(queue[0]) {
-			if !reached[step.ID] {
-				reached[step.ID] = true
-				queue = append(queue, step.ID)
+// BreadthFirst returns the part of the graph that next leads to from root, with the nearest beads first.
+// The beads that one bead leads to come in the order of their ids.
+func (g *Graph) BreadthFirst(root string, next func(string) []Step) *Graph {
+	beads, seen := []client.Bead{g.Beads[g.index[root]]}, map[string]bool{root: true}
+	for i := 0; i < len(beads); i++ {
+		ids := Each(next(beads[i].ID), func(s Step) string { return s.ID })
+		slices.Sort(ids)
+		for _, id := range ids {
+			if !seen[id] {
+				seen[id] = true
+				beads = append(beads, g.Beads[g.index[id]])
 			}
 		}
 	}
-	return NewGraph(slices.DeleteFunc(slices.Clone(g.Beads), func(b client.Bead) bool { return !reached[b.ID] }))
+	return NewGraph(beads)
 }
 
 // Node is one line of a tree, in the shape of bd's `dep tree`.

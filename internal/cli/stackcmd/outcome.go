@@ -18,10 +18,12 @@ import (
 const (
 	logTailLines = 10
 	logTailBytes = 4 << 10
-	// mostLogs bounds the calls for a run in which everything failed.
-	mostLogs  = 100
-	mostLeft  = 20
-	mostItems = 10
+	// maxLogs bounds the calls for a run in which everything failed.
+	maxLogs = 100
+	// These bound the lists of the summary. The JSON has them whole.
+	maxFailuresShown = 20
+	maxLeftShown     = 20
+	maxItemsShown    = 10
 )
 
 // outcome is how a project's run ended. It is what --json prints.
@@ -87,7 +89,11 @@ func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, i
 			o.Left = o.Left[:0]
 		}
 	}
-	for i := range o.Failures[:min(len(o.Failures), mostLogs)] {
+	withEvidence := maxFailuresShown
+	if p.con.JSON {
+		withEvidence = maxLogs
+	}
+	for i := range o.Failures[:min(len(o.Failures), withEvidence)] {
 		if err := p.addEvidence(ctx, &o.Failures[i]); err != nil {
 			return o, err
 		}
@@ -161,8 +167,11 @@ func (p *projectRun) printOutcome(o outcome) {
 	if con.Quiet && o.OK {
 		return
 	}
-	for _, f := range o.Failures {
+	for _, f := range o.Failures[:min(len(o.Failures), maxFailuresShown)] {
 		p.printFailure(f)
+	}
+	if rest := len(o.Failures) - maxFailuresShown; rest > 0 {
+		con.Printf("\nAnd %s, which --json lists\n", console.Count(rest, "more failure"))
 	}
 	if len(o.Stuck) > 0 && !o.Waiting { // Otherwise the inbox says the same, with the way on.
 		con.Printf("\n%s\n", con.Paint(console.Red, "Nothing more can start"))
@@ -173,7 +182,7 @@ func (p *projectRun) printOutcome(o outcome) {
 	p.printLeft(o)
 	if len(o.Inbox) > 0 {
 		con.Printf("\n%s\n", con.Paint(console.Bold, "Needs a person"))
-		inboxview.Print(con, o.Inbox[:min(len(o.Inbox), mostItems)], len(o.Inbox))
+		inboxview.Print(con, o.Inbox[:min(len(o.Inbox), maxItemsShown)], len(o.Inbox))
 	}
 	mark := con.Paint(console.Green, "✓")
 	switch {
@@ -190,32 +199,37 @@ func (p *projectRun) printOutcome(o outcome) {
 	}
 }
 
-// leavesItem reports whether a bead that is left is in the inbox.
-func (o outcome) leavesItem() bool {
-	return slices.ContainsFunc(o.Inbox, func(item client.InboxItem) bool {
-		return slices.ContainsFunc(o.Left, func(note client.BeadNote) bool { return note.ID == item.BeadID })
-	})
+// inboxBeads returns the ids of the beads that are in the inbox.
+func (o outcome) inboxBeads() map[string]bool {
+	ids := map[string]bool{}
+	for _, item := range o.Inbox {
+		ids[item.BeadID] = true
+	}
+	return ids
 }
 
-// printLeft leaves out the beads that the inbox tells of.
+// leavesItem reports whether a bead that is left is in the inbox.
+func (o outcome) leavesItem() bool {
+	inInbox := o.inboxBeads()
+	return slices.ContainsFunc(o.Left, func(note client.BeadNote) bool { return inInbox[note.ID] })
+}
+
+// printLeft leaves out the beads that are in the inbox, which is printed after it.
 func (p *projectRun) printLeft(o outcome) {
-	con, inInbox := p.con, map[string]bool{}
-	for _, item := range o.Inbox {
-		inInbox[item.BeadID] = true
-	}
+	con, inInbox := p.con, o.inboxBeads()
 	left := slices.DeleteFunc(slices.Clone(o.Left), func(note client.BeadNote) bool { return inInbox[note.ID] })
 	if len(left) == 0 {
 		return
 	}
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
-	shown, width := left[:min(len(left), mostLeft)], 0
+	shown, width := left[:min(len(left), maxLeftShown)], 0
 	for _, note := range shown {
 		width = min(max(width, len(note.ID)), widestID)
 	}
 	for _, note := range shown {
 		con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)
 	}
-	if rest := len(left) - mostLeft; rest > 0 {
+	if rest := len(left) - maxLeftShown; rest > 0 {
 		con.Printf("  and %d more, which --dry-run lists\n", rest)
 	}
 }
