@@ -30,6 +30,7 @@ func (c *transactionCounter) Write(sent []byte) (int, error) {
 func countTransactions(t *testing.T) (string, *transactionCounter) {
 	t.Helper()
 	config := testkit.Must(pgconn.ParseConfig(controllertest.Migrated.URL(t)))
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	counter := &transactionCounter{}
@@ -41,7 +42,7 @@ func countTransactions(t *testing.T) (string, *transactionCounter) {
 			}
 			go func() {
 				defer replica.Close()
-				server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+				server, err := net.Dial(network, address)
 				if err != nil {
 					return
 				}
