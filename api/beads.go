@@ -69,18 +69,18 @@ func (s *Server) ResolveBead(ctx context.Context, req ResolveBeadRequestObject) 
 }
 
 func (s *Server) CreateBead(ctx context.Context, req CreateBeadRequestObject) (CreateBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Create(ctx, req.Project, *req.Body, callOf(ctx).key))
+	b, err := beadReply(s.Graph.Create(ctx, req.Project, *req.Body, requestInfoOf(ctx).key))
 	return CreateBead201JSONResponse{b}, err
 }
 
 func (s *Server) CreateBeads(ctx context.Context, req CreateBeadsRequestObject) (CreateBeadsResponseObject, error) {
 	drafts := db.Map(req.Body.Beads, func(b KeyedBead) bead.KeyedDraft { return bead.KeyedDraft{Key: b.Key, Draft: b.Bead} })
-	beads, err := s.Graph.CreateMany(ctx, req.Project, drafts, req.Body.DryRun, callOf(ctx).key)
+	beads, err := s.Graph.CreateMany(ctx, req.Project, drafts, req.Body.DryRun, requestInfoOf(ctx).key)
 	return CreateBeads200JSONResponse{Items: db.Map(beads, beadOf)}, err
 }
 
 func (s *Server) UpdateBead(ctx context.Context, req UpdateBeadRequestObject) (UpdateBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Update(ctx, ref(req.Project, req.ID), updateOf(req.Body), callOf(ctx).key))
+	b, err := beadReply(s.Graph.Update(ctx, ref(req.Project, req.ID), updateOf(req.Body), requestInfoOf(ctx).key))
 	return UpdateBead200JSONResponse{b}, err
 }
 
@@ -100,14 +100,14 @@ func (s *Server) DeleteDependency(ctx context.Context, req DeleteDependencyReque
 }
 
 func (s *Server) ClaimBead(ctx context.Context, req ClaimBeadRequestObject) (ClaimBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Claim(ctx, ref(req.Project, req.ID), *claimOf(req.Body), callOf(ctx).key))
+	b, err := beadReply(s.Graph.Claim(ctx, ref(req.Project, req.ID), *claimOf(req.Body), requestInfoOf(ctx).key))
 	return ClaimBead200JSONResponse{b}, err
 }
 
 func (s *Server) ClaimNext(ctx context.Context, req ClaimNextRequestObject) (ClaimNextResponseObject, error) {
 	r := req.Body
 	filter := graph.ReadyFilter{Match: graph.Match{Labels: r.Labels, LabelsAny: r.LabelsAny, Type: r.Type, Priority: r.Priority}, Ancestor: r.Parent}
-	b, err := s.Graph.ClaimNext(ctx, req.Project, filter, bead.Claim{Assignee: r.Assignee, Lease: r.Lease.Std()}, callOf(ctx).key)
+	b, err := s.Graph.ClaimNext(ctx, req.Project, filter, bead.Claim{Assignee: r.Assignee, Lease: r.Lease.Std()}, requestInfoOf(ctx).key)
 	if b == nil || err != nil {
 		return ClaimNext204Response{}, err
 	}
@@ -121,7 +121,7 @@ func (s *Server) CloseBead(ctx context.Context, req CloseBeadRequestObject) (Clo
 }
 
 func (s *Server) ReopenBead(ctx context.Context, req ReopenBeadRequestObject) (ReopenBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason, callOf(ctx).key))
+	b, err := beadReply(s.Graph.Reopen(ctx, ref(req.Project, req.ID), orZero(req.Body).Reason, requestInfoOf(ctx).key))
 	return ReopenBead200JSONResponse{b}, err
 }
 
@@ -146,7 +146,7 @@ func (s *Server) ListComments(ctx context.Context, req ListCommentsRequestObject
 }
 
 func (s *Server) AddComment(ctx context.Context, req AddCommentRequestObject) (AddCommentResponseObject, error) {
-	c, err := s.Graph.AddComment(ctx, ref(req.Project, req.ID), req.Body.Text, callOf(ctx).key)
+	c, err := s.Graph.AddComment(ctx, ref(req.Project, req.ID), req.Body.Text, requestInfoOf(ctx).key)
 	return AddComment201JSONResponse(commentOf(c)), err
 }
 

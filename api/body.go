@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// smallBody is how much of each body the replica's budget does not count, so that uploads never hold up ordinary calls.
-	smallBody = 1 << 20
+	// unmeteredBytes is how much of each body the replica's budget does not count, so that uploads never hold up ordinary calls.
+	unmeteredBytes = 1 << 20
 	// maxValues bounds a JSON body by what decoding it costs: `{},` is three bytes to send, and some seventy to hold.
 	maxValues = 5_000_000
 )
 
 // upload is a body that counts against the replica's budget as it arrives, until its request is over.
-// What a client only announces counts for nothing, or a slow one could shut out the rest.
+// Content-Length reserves nothing, or one slow client could use up the budget.
 type upload struct {
 	io.ReadCloser
 	budget     *semaphore.Weighted
@@ -29,7 +29,7 @@ type upload struct {
 func (u *upload) Read(p []byte) (int, error) {
 	n, err := u.ReadCloser.Read(p)
 	u.read += int64(n)
-	if more := u.read - smallBody - u.held; more > 0 {
+	if more := u.read - unmeteredBytes - u.held; more > 0 {
 		if !u.budget.TryAcquire(more) {
 			return 0, problem.New(problem.Unavailable, "too_many_uploads", "this replica is taking in as much as HEDDLE_UPLOAD_MIB allows at once: try again")
 		}
@@ -40,8 +40,8 @@ func (u *upload) Read(p []byte) (int, error) {
 
 func (u *upload) release() { u.budget.Release(u.held) }
 
-// boundBody holds the request's body to its route's limit and the replica's budget.
-func (s *Server) boundBody(w http.ResponseWriter, r *http.Request, op *operation) (release func(), err error) {
+// limitBody limits the request's body to its route's maximum and the replica's upload budget.
+func (s *Server) limitBody(w http.ResponseWriter, r *http.Request, op *operation) (release func(), err error) {
 	limit := op.maxBody
 	if !op.report {
 		limit = min(limit, s.UploadBytes)
@@ -49,11 +49,11 @@ func (s *Server) boundBody(w http.ResponseWriter, r *http.Request, op *operation
 	if r.ContentLength > limit {
 		return nil, &http.MaxBytesError{Limit: limit}
 	}
-	if r.Body == nil { // from a caller in this process
+	if r.Body == nil { // A caller in this process may send no body.
 		r.Body = http.NoBody
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, limit)
-	if op.report { // no import may keep an agent from being heard
+	if op.report { // Reports skip the budget, so that imports cannot block agents.
 		return func() {}, nil
 	}
 	body := &upload{ReadCloser: r.Body, budget: s.uploads}
@@ -63,15 +63,15 @@ func (s *Server) boundBody(w http.ResponseWriter, r *http.Request, op *operation
 
 // readBody reads and checks the body, and leaves it to be read again, unless its handler takes it as a stream.
 func (op *operation) readBody(r *http.Request) ([]byte, error) {
-	if op.body == nil && !op.keyed {
+	if op.body == nil && !op.idempotent {
 		return nil, nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, bodyReadError(err)
 	}
 	if op.body != nil {
-		// Whatever it is labelled: curl -d calls everything a form.
+		// The body is taken for JSON whatever its Content-Type, since curl -d labels everything a form.
 		r.Header.Set("Content-Type", "application/json")
 		body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		err = op.checkBody(body)
@@ -90,7 +90,8 @@ func checkValueCount(document []byte) error {
 		case inString && c == '\\':
 			i++
 		case !inString && (c == ',' || c == '[' || c == '{'):
-			if values++; values > maxValues {
+			values++
+			if values > maxValues {
 				return problem.New(problem.TooLarge, "too_large", "the body is over the limit of %d JSON values", maxValues)
 			}
 		}
@@ -98,8 +99,8 @@ func checkValueCount(document []byte) error {
 	return nil
 }
 
-// unreadable blames the client for a body that broke off or came too slowly.
-func unreadable(err error) error {
+// bodyReadError returns a client error for a body that was cut off or came too slowly.
+func bodyReadError(err error) error {
 	if err == nil || problem.Code(err) != "" {
 		return err
 	}

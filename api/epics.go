@@ -22,7 +22,7 @@ func (s *Server) GetEpic(ctx context.Context, req GetEpicRequestObject) (GetEpic
 }
 
 func (s *Server) PostVerdict(ctx context.Context, req PostVerdictRequestObject) (PostVerdictResponseObject, error) {
-	e, err := epicReply(s.Graph.PostVerdict(ctx, ref(req.Project, req.ID), req.Body, callOf(ctx).key))
+	e, err := epicReply(s.Graph.PostVerdict(ctx, ref(req.Project, req.ID), req.Body, requestInfoOf(ctx).key))
 	return PostVerdict200JSONResponse{e}, err
 }
 

@@ -27,7 +27,7 @@ func (s *Server) ListEvents(ctx context.Context, req ListEventsRequestObject) (L
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(callOf(ctx).accept, "text/event-stream") {
+	if strings.Contains(requestInfoOf(ctx).accept, "text/event-stream") {
 		return s.eventStream(ctx, query, page), nil
 	}
 	next := ""
@@ -44,12 +44,12 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 		if !wrote.IsZero() {
 			page, err = s.Events.ReadNext(ctx, query, page)
 			if err != nil {
-				return streamOver, err
+				return streamDone, err
 			}
 		}
 		var text []byte
 		for _, entry := range page.Entries {
-			data, _ := json.Marshal(eventOf(entry)) // strings and a time from Postgres
+			data, _ := json.Marshal(eventOf(entry)) // Strings and a time from Postgres always encode.
 			text = fmt.Appendf(text, "id: %s\ndata: %s\n\n", entry.Cursor, data)
 		}
 		if text == nil && time.Since(wrote) > keepAlive {
@@ -60,7 +60,7 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 			_, err = w.Write(text)
 		}
 		if page.More {
-			return streamBehind, err
+			return streamHasMore, err
 		}
 		return streamIdle, err
 	}}

@@ -14,7 +14,7 @@ import (
 func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) (ImportBeadsResponseObject, error) {
 	file, err := beadsfile.Skim(req.Body)
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, bodyReadError(err)
 	}
 	result, err := s.Graph.Import(ctx, req.Project, file)
 	if err != nil {
@@ -27,7 +27,7 @@ func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) 
 	file, err := s.Graph.Export(ctx, req.Project)
 	reply := ExportBeads200ApplicationXNdjsonResponse{Body: &file}
 	for _, chunk := range file {
-		reply.ContentLength += int64(len(chunk)) // so that a client can tell a file that was cut off
+		reply.ContentLength += int64(len(chunk)) // The length lets a client detect a truncated file.
 	}
 	return reply, err
 }
@@ -37,7 +37,8 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	plan.File = bead.PlanFile{Source: b.Source, Name: b.File.Name, Version: b.File.Version, Earlier: b.File.Earlier}
 	if b.Issues != "" {
-		if plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues)); err != nil {
+		plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues))
+		if err != nil {
 			return nil, problem.Under(err, "issues")
 		}
 	}

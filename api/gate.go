@@ -25,46 +25,48 @@ const (
 	maxActorBytes = 255
 )
 
-// call is what handlers may need of a request that the generated code does not pass on.
-type call struct {
+// requestInfo holds the parts of a request that handlers need and the generated code does not pass on.
+type requestInfo struct {
 	secret string
 	key    db.Key
 	accept string
 }
 
-type callKey struct{}
+type requestInfoKey struct{}
 
-func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+func requestInfoOf(ctx context.Context) *requestInfo {
+	return ctx.Value(requestInfoKey{}).(*requestInfo)
+}
 
-// gate stands before every operation.
+// gate is the middleware that authenticates, authorises and validates every operation.
 func (s *Server) gate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if err := s.pass(w, r, next); err != nil {
+		if err := s.checkAndServe(w, r, next); err != nil {
 			s.fail(w, r, err)
 		}
 	})
 }
 
-// pass hands the request on, or says why not. It reads no body until it knows who sent it.
-func (s *Server) pass(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
+// checkAndServe checks the request and calls next, or returns why it is refused. It authenticates before it reads the body.
+func (s *Server) checkAndServe(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
 	defer recoverInto(&err)
 	op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-	c := &call{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept")}
+	c := &requestInfo{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept")}
 	caller, err := s.Auth.Authenticate(r.Context(), c.secret)
 	if err != nil {
 		return err
 	}
-	if err := op.admit(r, &caller); err != nil {
+	if err := op.checkRequest(r, &caller); err != nil {
 		return err
 	}
-	leave, err := s.takeTurn(r.Context(), op)
+	releaseSlot, err := s.acquireSlot(r.Context(), op)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	release, err := s.boundBody(w, r, op)
+	defer releaseSlot()
+	release, err := s.limitBody(w, r, op)
 	if err != nil {
 		return err
 	}
@@ -79,12 +81,12 @@ func (s *Server) pass(w http.ResponseWriter, r *http.Request, next http.Handler)
 			return err
 		}
 	}
-	if key := r.Header.Get(keyHeader); op.keyed && key != "" {
+	if key := r.Header.Get(keyHeader); op.idempotent && key != "" {
 		id := sha256.Sum256([]byte(caller.ID + "\x00" + key))
 		request := sha256.Sum256(append([]byte(r.Method+" "+r.URL.RequestURI()+"\x00"), body...))
 		c.key = db.Key{ID: id[:], Request: request[:]}
 	}
-	next.ServeHTTP(w, r.WithContext(context.WithValue(auth.With(r.Context(), &caller), callKey{}, c)))
+	next.ServeHTTP(w, r.WithContext(context.WithValue(auth.With(r.Context(), &caller), requestInfoKey{}, c)))
 	return nil
 }
 
@@ -123,7 +125,7 @@ func bearer(r *http.Request) string {
 	return ""
 }
 
-func (op *operation) admit(r *http.Request, caller *auth.Caller) error {
+func (op *operation) checkRequest(r *http.Request, caller *auth.Caller) error {
 	path := pathValues(r)
 	if err := op.authorize(caller, path); err != nil {
 		return err
@@ -131,15 +133,16 @@ func (op *operation) admit(r *http.Request, caller *auth.Caller) error {
 	if err := op.checkParameters(r, path); err != nil {
 		return err
 	}
-	return nameActor(r, caller)
+	return applyActorHeader(r, caller)
 }
 
 func pathValues(r *http.Request) map[string]string {
 	params := chi.RouteContext(r.Context()).URLParams
 	values := make(map[string]string, len(params.Keys))
 	for i, name := range params.Keys {
-		if values[name] = params.Values[i]; r.URL.RawPath != "" { // chi then routes on the escaped path
-			values[name], _ = url.PathUnescape(values[name]) // net/http has parsed it already
+		values[name] = params.Values[i]
+		if r.URL.RawPath != "" { // In this case chi routes on the escaped path.
+			values[name], _ = url.PathUnescape(values[name]) // It cannot fail, since net/http has parsed the path.
 		}
 	}
 	return values
@@ -163,8 +166,8 @@ func (op *operation) authorize(caller *auth.Caller, path map[string]string) erro
 	return nil
 }
 
-// nameActor lets a person or a program say whom it acts for. A peer always acts as itself.
-func nameActor(r *http.Request, caller *auth.Caller) error {
+// applyActorHeader lets a person or a program say whom it acts for. A peer always acts as itself.
+func applyActorHeader(r *http.Request, caller *auth.Caller) error {
 	header := r.Header.Get(actorHeader)
 	if header == "" || caller.Role != auth.Admin && caller.Role != auth.Member {
 		return nil

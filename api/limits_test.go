@@ -198,7 +198,8 @@ func TestOneTokenCannotTakeAllOfAReplicasStreams(t *testing.T) {
 	var last io.Closer
 	for i := range 200 {
 		var status int
-		if status, last = open(t, replica, "/events?after=now", reader.Token); status != http.StatusOK {
+		status, last = open(t, replica, "/events?after=now", reader.Token)
+		if status != http.StatusOK {
 			t.Fatalf("stream %d: got %d", i, status)
 		}
 	}

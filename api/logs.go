@@ -23,12 +23,13 @@ func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) 
 			}
 			output, err = s.Fleet.Output(ctx, req.Peer, output.Next)
 			if err != nil {
-				return streamOver, err
+				return streamDone, err
 			}
 		}
 		sent = true
-		if _, err = w.Write(output.Data); output.Final || !req.Params.Follow {
-			return streamOver, err
+		_, err = w.Write(output.Data)
+		if output.Final || !req.Params.Follow {
+			return streamDone, err
 		}
 		return streamIdle, err
 	}}, err

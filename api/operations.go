@@ -11,19 +11,19 @@ import (
 	"github.com/heddle-run/heddle/internal/auth"
 )
 
-// operation is what openapi.yaml says of one route that the generated code does not enforce.
+// operation holds the rules that openapi.yaml gives for a route and the generated code does not enforce.
 type operation struct {
-	roles      []auth.Role // besides admin. A route that names none is the admin's alone.
-	fleetWide  bool        // it belongs to no project, so a token for one project is kept out
+	roles      []auth.Role // These may call it, besides an admin.
+	fleetWide  bool        // It belongs to no project, so a token for one project is refused.
 	parameters openapi3.Parameters
-	keyed      bool // it honours Idempotency-Key
+	idempotent bool // It honours Idempotency-Key.
 
-	maxBody      int64
-	body         *openapi3.Schema // nil if it takes none, or its handler reads the text itself
-	bodyRequired bool
-	ignored      []string // fields of the body that are passed over, and not refused as unknown
-	report       bool     // it is an agent's report, whose text is cleaned, not refused
-	maxAtOnce    int64    // on one replica; 0: any number
+	maxBody       int64
+	body          *openapi3.Schema // It is nil if the route takes no body, or its handler reads the text itself.
+	bodyRequired  bool
+	ignored       []string // These fields of the body are ignored, and not refused as unknown.
+	report        bool     // The body is an agent's report, whose invalid text is cleaned and not refused.
+	maxConcurrent int64    // It limits the requests in progress on one replica; 0 means no limit.
 }
 
 // Prepare does ahead of time the slow part of Server.Handler, which reports any failure.
@@ -35,7 +35,7 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openapi.yaml: %w", err)
 	}
-	// One bad entry must not spoil a report, so the handler judges each by itself.
+	// One bad entry must not fail a whole report, so the handler validates each entry itself.
 	report := spec.Components.Schemas["Report"].Value
 	report.Properties["peers"].Value.Items = nil
 	report.Properties["peers"].Value.Nullable = true
@@ -45,7 +45,7 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 		for method, o := range item.Operations() {
 			op := &operation{
 				fleetWide: slices.Contains(o.Tags, "runs"), parameters: slices.Concat(item.Parameters, o.Parameters),
-				keyed: o.Parameters.GetByInAndName(openapi3.ParameterInHeader, keyHeader) != nil, maxBody: 1 << 20,
+				idempotent: o.Parameters.GetByInAndName(openapi3.ParameterInHeader, keyHeader) != nil, maxBody: 1 << 20,
 			}
 			roles, _ := o.Extensions["x-roles"].([]any)
 			for _, role := range roles {
@@ -59,7 +59,7 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 				op.maxBody = int64(mib) << 20
 			}
 			if n, ok := o.Extensions["x-max-at-once"].(float64); ok {
-				op.maxAtOnce = int64(n)
+				op.maxConcurrent = int64(n)
 			}
 			if o.RequestBody != nil && o.Extensions["x-streamed-body"] == nil {
 				op.body, op.bodyRequired = o.RequestBody.Value.Content["application/json"].Schema.Value, o.RequestBody.Value.Required

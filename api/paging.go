@@ -32,7 +32,7 @@ func given[T any](field nullable.Nullable[T]) *T {
 	return &value
 }
 
-// orZero stands in for a body that was left out.
+// orZero returns the zero value for a body that was left out.
 func orZero[T any](body *T) (value T) {
 	if body != nil {
 		value = *body

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// maxDetailBytes keeps an error that quotes its input from being as large.
+// maxDetailBytes bounds an error's detail, which may quote a large input.
 const maxDetailBytes = 16 << 10
 
 var statuses = map[problem.Kind]int{
@@ -26,8 +26,8 @@ var statuses = map[problem.Kind]int{
 	problem.Unavailable:     http.StatusServiceUnavailable,
 }
 
-// fail is the one place where an error becomes a reply. One that is no problem
-// of the caller's is logged, and its text stays here.
+// fail is the one place where an error becomes a reply. An error that is not a
+// problem.Error is logged, and its text is not sent to the caller.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p, known := errors.AsType[*problem.Error](err)
 	switch tooLarge, overLimit := errors.AsType[*http.MaxBytesError](err); {
@@ -37,7 +37,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case r.Context().Err() != nil || errors.Is(err, context.DeadlineExceeded):
 		p = problem.New(problem.Unavailable, "timeout", "the request could not be finished in time: try again")
 	default:
-		// The route, not the path: that may hold a secret, given in place of an id.
+		// The route is logged and not the path, which may hold a secret that was given in place of an id.
 		s.Logger.Error("a request failed", "method", r.Method, "route", chi.RouteContext(r.Context()).RoutePattern(), "error", err)
 		writeProblem(w, Problem{Status: http.StatusInternalServerError, Code: "internal", Detail: "the controller failed; its log has the cause"})
 		return
@@ -75,5 +75,5 @@ func writeProblem(w http.ResponseWriter, p Problem) {
 	w.WriteHeader(p.Status)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(p) // the client has gone
+	_ = encoder.Encode(p) // It fails only if the client has gone.
 }

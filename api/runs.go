@@ -14,7 +14,7 @@ func (s *Server) StartRun(ctx context.Context, req StartRunRequestObject) (Start
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.Runs.Start(ctx, parsed, callOf(ctx).key)
+	run, err := s.Runs.Start(ctx, parsed, requestInfoOf(ctx).key)
 	return StartRun202JSONResponse{RunReplyJSONResponse(runOf(run))}, err
 }
 
@@ -29,7 +29,7 @@ func (s *Server) ValidateScenario(_ context.Context, req ValidateScenarioRequest
 func readScenario(body io.Reader) (*scenario.Scenario, error) {
 	text, err := scenario.Text(body)
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, bodyReadError(err)
 	}
 	return scenario.Parse("", text)
 }

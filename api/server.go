@@ -35,27 +35,28 @@ type Server struct {
 	Logger    *slog.Logger
 	// Serving ends when the replica begins to shut down. Long polls and streams then return.
 	Serving context.Context
-	// UploadBytes bounds the large bodies that the replica holds at once, and so each of them.
+	// UploadBytes bounds the total size of the large bodies that the replica holds at once.
 	UploadBytes int64
 
 	operations map[string]*operation
-	streams    streamSeats
+	streams    streamLimiter
 	logChecks  *batch.Group[fleet.LogFollower, bool] // It asks for all followers of logs at once whether there is more.
 	uploads    *semaphore.Weighted
-	turns      map[*operation]*semaphore.Weighted
+	slots      map[*operation]*semaphore.Weighted
 }
 
 // Handler returns the routes under Prefix.
 func (s *Server) Handler() (http.Handler, error) {
 	var err error
-	if s.operations, err = loadOperations(); err != nil {
+	s.operations, err = loadOperations()
+	if err != nil {
 		return nil, err
 	}
-	s.streams.byCaller, s.uploads, s.turns = map[string]int{}, semaphore.NewWeighted(s.UploadBytes), map[*operation]*semaphore.Weighted{}
+	s.streams.byCaller, s.uploads, s.slots = map[string]int{}, semaphore.NewWeighted(s.UploadBytes), map[*operation]*semaphore.Weighted{}
 	s.logChecks = batch.New(maxStreams, s.Fleet.LogsChanged)
 	for _, op := range s.operations {
-		if op.maxAtOnce > 0 {
-			s.turns[op] = semaphore.NewWeighted(op.maxAtOnce)
+		if op.maxConcurrent > 0 {
+			s.slots[op] = semaphore.NewWeighted(op.maxConcurrent)
 		}
 	}
 	router := chi.NewRouter()
@@ -63,16 +64,16 @@ func (s *Server) Handler() (http.Handler, error) {
 		s.fail(w, r, problem.New(problem.NotFound, "no_such_route", "there is no route %.200q; /openapi.yaml lists them", r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, router) })
-	undecodable := func(w http.ResponseWriter, r *http.Request, err error) { s.fail(w, r, decodingProblem(err)) }
+	onDecodeError := func(w http.ResponseWriter, r *http.Request, err error) { s.fail(w, r, decodingProblem(err)) }
 	strict := NewStrictHandlerWithOptions(s, nil, StrictHTTPServerOptions{
-		RequestErrorHandlerFunc: undecodable, ResponseErrorHandlerFunc: s.fail,
+		RequestErrorHandlerFunc: onDecodeError, ResponseErrorHandlerFunc: s.fail,
 	})
-	HandlerWithOptions(strict, ChiServerOptions{BaseURL: Prefix, BaseRouter: router.With(s.gate), ErrorHandlerFunc: undecodable})
+	HandlerWithOptions(strict, ChiServerOptions{BaseURL: Prefix, BaseRouter: router.With(s.gate), ErrorHandlerFunc: onDecodeError})
 	return router, nil
 }
 
-// whileServing returns a context that also ends when the replica begins to shut down.
-func (s *Server) whileServing(ctx context.Context) (context.Context, context.CancelFunc) {
+// withShutdown returns a context that also ends when the replica begins to shut down.
+func (s *Server) withShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.Serving, cancel)
 	return ctx, func() {

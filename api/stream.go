@@ -11,17 +11,17 @@ import (
 
 const (
 	// A stream looks for more this often, and holds no connection in between.
-	streamPoll = 250 * time.Millisecond
-	// Its token is checked this often, so that revoking one also ends its streams.
-	streamRecheck = time.Second
+	streamPollInterval = 250 * time.Millisecond
+	// A stream's token is checked this often, so that revoking a token also ends its streams.
+	tokenCheckInterval = time.Second
 )
 
-// stream is a reply that goes on for as long as there is more.
+// stream is a reply that is written piece by piece, until its source ends or the client hangs up.
 type stream struct {
 	*Server
 	ctx         context.Context
 	contentType string
-	// next writes what there is, and says what follows. Its first call must not need the database.
+	// next writes the data that is available, and returns the stream's state. Its first call must not need the database.
 	next func(ctx context.Context, w io.Writer) (streamState, error)
 }
 
@@ -29,25 +29,25 @@ type streamState int
 
 const (
 	streamIdle streamState = iota
-	streamBehind
-	streamOver
+	streamHasMore
+	streamDone
 )
 
 func (s stream) VisitListEventsResponse(w http.ResponseWriter) error  { return s.serve(w) }
 func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error { return s.serve(w) }
 
 func (s stream) serve(w http.ResponseWriter) error {
-	leave, err := s.streams.take(auth.From(s.ctx))
+	releaseSlot, err := s.streams.acquire(auth.From(s.ctx))
 	if err != nil {
 		return err
 	}
-	defer leave()
-	ctx, cancel := s.whileServing(s.ctx)
+	defer releaseSlot()
+	ctx, cancel := s.withShutdown(s.ctx)
 	defer cancel()
 	w.Header().Set("Content-Type", s.contentType)
 	w.Header().Set("X-Accel-Buffering", "no")
-	if err := s.pump(ctx, w); err != nil && s.ctx.Err() == nil {
-		// The status is sent. Breaking the connection is the one way left to say that this is not the end.
+	if err := s.writeUntilDone(ctx, w); err != nil && s.ctx.Err() == nil {
+		// The status has been sent, so only a broken connection can tell the client that the stream is incomplete.
 		s.Logger.Debug("a stream broke off", "error", err)
 		panic(http.ErrAbortHandler)
 	}
@@ -57,14 +57,14 @@ func (s stream) serve(w http.ResponseWriter) error {
 // untilNextPoll makes all streams wake at the same instants, so that they can share their statements.
 func untilNextPoll() time.Duration {
 	now := time.Now()
-	return now.Truncate(streamPoll).Add(streamPoll).Sub(now)
+	return now.Truncate(streamPollInterval).Add(streamPollInterval).Sub(now)
 }
 
-func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
+func (s stream) writeUntilDone(ctx context.Context, w http.ResponseWriter) error {
 	control := http.NewResponseController(w)
 	for checked := time.Now(); ; {
 		state, err := s.next(ctx, w)
-		if err != nil || state == streamOver {
+		if err != nil || state == streamDone {
 			return err
 		}
 		if err := control.Flush(); err != nil {
@@ -77,8 +77,8 @@ func (s stream) pump(ctx context.Context, w http.ResponseWriter) error {
 			case <-time.After(untilNextPoll()):
 			}
 		}
-		if time.Since(checked) >= streamRecheck {
-			if _, err := s.Auth.Authenticate(ctx, callOf(ctx).secret); err != nil {
+		if time.Since(checked) >= tokenCheckInterval {
+			if _, err := s.Auth.Authenticate(ctx, requestInfoOf(ctx).secret); err != nil {
 				return err
 			}
 			checked = time.Now()

@@ -13,7 +13,7 @@ func (s *Server) ListTokens(ctx context.Context, req ListTokensRequestObject) (L
 }
 
 func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) (CreateTokenResponseObject, error) {
-	b, c := req.Body, callOf(ctx)
+	b, c := req.Body, requestInfoOf(ctx)
 	grant := auth.Grant{Role: b.Role, Name: b.Name, Project: b.Project, AgentID: b.AgentID, ExpiresIn: b.ExpiresIn}
 	row, secret, err := s.Auth.CreateToken(ctx, grant, c.key, c.secret)
 	token := tokenOf(&row)

@@ -44,7 +44,8 @@ func (op *operation) checkParameters(r *http.Request, path map[string]string) er
 			return problem.Invalidf("the parameter %s %s", name, err.Detail)
 		}
 		// An empty value narrows nothing, as in /peers?agent=&run=.
-		if query[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" }); len(query[name]) == 0 {
+		query[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+		if len(query[name]) == 0 {
 			delete(query, name)
 		}
 	}
@@ -109,7 +110,8 @@ func schemaProblem(err error) error {
 	var field problem.Path
 	for inner := wrong; ok; inner, ok = errors.AsType[*openapi3.SchemaError](inner.Origin) {
 		// An error inside allOf has the whole path already.
-		if wrong = inner; len(inner.JSONPointer()) > len(field) {
+		wrong = inner
+		if len(inner.JSONPointer()) > len(field) {
 			field = inner.JSONPointer()
 		}
 	}

@@ -113,7 +113,8 @@ func execute(root *cobra.Command) error {
 	var absent error
 	printHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if cmd, absent = helpTopic(cmd, cmd.Flags().Args()); absent == nil {
+		cmd, absent = helpTopic(cmd, cmd.Flags().Args())
+		if absent == nil {
 			printHelp(cmd, args)
 		}
 	})

@@ -24,11 +24,11 @@ import (
 // addCommands lists every command, in the order of the help's groups.
 func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Run work, and Heddle itself", append(stackcmd.Commands(con), doctorcmd.Command(con)))
-	addGroup(root, "Set up a project, and keep it with its repository", append(filecmd.Commands(con), beadcmd.Workspace(con)...))
-	addGroup(root, "Find work", beadcmd.Finding(con))
-	addGroup(root, "Change beads", beadcmd.Changing(con))
-	addGroup(root, "Steer dispatch", beadcmd.Steering(con))
-	addGroup(root, "Brief coding agents", beadcmd.Teaching(con))
+	addGroup(root, "Set up a project, and keep it with its repository", append(filecmd.Commands(con), beadcmd.WorkspaceCommands(con)...))
+	addGroup(root, "Find work", beadcmd.ReadCommands(con))
+	addGroup(root, "Change beads", beadcmd.WriteCommands(con))
+	addGroup(root, "Steer dispatch", beadcmd.DispatchCommands(con))
+	addGroup(root, "Brief coding agents", beadcmd.GuideCommands(con))
 	addGroup(root, "Operate the fleet", fleetcmd.Commands(con))
 	root.AddCommand(versionCommand(con))
 }
@@ -36,7 +36,7 @@ func addCommands(root *cobra.Command, con *console.Console) {
 // Main runs the process's command line, and exits.
 func Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second signal ends a slow shutdown
+	context.AfterFunc(ctx, stop) // A second signal then ends a slow shutdown.
 	os.Exit(Run(ctx, os.Args, console.New(os.Stdin, os.Stdout, os.Stderr)))
 }
 

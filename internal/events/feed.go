@@ -42,10 +42,10 @@ type Query struct {
 	db.Paging
 }
 
-// Page is a stretch of the feed.
+// Page is a run of consecutive events.
 type Page struct {
 	Entries []Entry
-	Cursor  Cursor // where to go on from
+	Cursor  Cursor // The next page starts after it.
 	More    bool
 
 	project string // It is the project that was read, which the caller's token may have chosen.
@@ -66,9 +66,10 @@ func NewFeed(database *db.DB) *Feed {
 	return f
 }
 
-// Read returns a page, which takes in everything that was committed before the call.
+// Read returns a page. It sees every event that was committed before the call.
 func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
-	if q.Project, err = auth.From(ctx).Narrow(q.Project); err != nil {
+	q.Project, err = auth.From(ctx).Narrow(q.Project)
+	if err != nil {
 		return page, err
 	}
 	if q.BeadID != "" && q.Project == "" {
@@ -84,19 +85,22 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		return page, err
 	}
 	var rows []*db.EventListRow
-	if err = f.db.Read(ctx, func(tx *db.Tx) error {
-		if page.Cursor, err = pastPruned(ctx, tx, q.After, after); err != nil {
+	err = f.db.Read(ctx, func(tx *db.Tx) error {
+		page.Cursor, err = pastPruned(ctx, tx, q.After, after)
+		if err != nil {
 			return err
 		}
 		page.Cursor, err = skipToLast(ctx, tx, q, page.Cursor)
 		if err != nil {
 			return err
 		}
-		if rows, err = list(ctx, tx, q, page.Cursor); err != nil || len(rows) > 0 || q.Project == "" {
+		rows, err = list(ctx, tx, q, page.Cursor)
+		if err != nil || len(rows) > 0 || q.Project == "" {
 			return err
 		}
 		return checkProject(ctx, tx, q.Project)
-	}); err != nil {
+	})
+	if err != nil {
 		return page, err
 	}
 	page.project = q.Project
@@ -109,14 +113,14 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		}
 		return Entry{event, page.Cursor, r.At, r.Project}
 	})
-	// Others' events are passed over too, or pruning them would overtake the reader of a quiet project.
+	// The cursor skips other projects' events too. Otherwise pruning them would invalidate the cursor of a quiet project's reader.
 	if !page.More && page.Cursor.before(end) {
 		page.Cursor = end
 	}
 	return page, nil
 }
 
-// pastPruned moves the start of the feed past what was pruned. A reader that would miss events is told so.
+// pastPruned moves the start of the feed past the pruned events. It refuses a cursor whose reader would miss some.
 func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cursor, error) {
 	row, err := tx.EventFeedPruned(ctx)
 	switch pruned := (Cursor{row.PrunedPosition, int32(row.PrunedN)}); {

@@ -73,7 +73,7 @@ func (c commands) cancel() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "cancel ID…",
 		Short:             "Stop beads' peers, and leave the beads blocked until they are retried",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Canceled", ids, func(b client.Bead) (*client.Bead, error) {

@@ -25,8 +25,8 @@ func (b *batch) add(line int, key string, bead client.NewBead) {
 // at puts the file and a line before an error.
 func (b *batch) at(line int, err error) error { return fmt.Errorf("%s:%d: %w", b.name, line, err) }
 
-// withoutPlace splits the controller's refusal of a batch into the index of the bead at fault, or -1, and the cause.
-func withoutPlace(err error) (index int, cause error) {
+// splitBatchError splits the controller's refusal of a batch into the index of the bead at fault, or -1, and the cause.
+func splitBatchError(err error) (index int, cause error) {
 	p, ok := errors.AsType[*client.Problem](err)
 	if !ok || len(p.Field) < 2 || p.Field[0] != "beads" {
 		return -1, err
@@ -42,7 +42,7 @@ func withoutPlace(err error) (index int, cause error) {
 // createBatch returns the new beads in the batch's order.
 func (s *session) createBatch(b *batch, dryRun bool) ([]beadview.Issue, error) {
 	created, err := s.createAll(b.beads, dryRun)
-	if i, cause := withoutPlace(err); 0 <= i && i < len(b.lines) {
+	if i, cause := splitBatchError(err); 0 <= i && i < len(b.lines) {
 		return nil, b.at(b.lines[i], cause)
 	}
 	return created, err
@@ -56,18 +56,18 @@ func (s *session) createAll(beads []client.KeyedBead, dryRun bool) ([]beadview.I
 	created := beadview.Each(reply.JSON200.Items, beadview.NewIssue)
 	var kinds []string
 	for i, b := range beads {
-		if dryRun { // An id that was only tried out is not the one that the bead will get.
+		if dryRun { // A dry run's id is not the one that the bead will get.
 			created[i].ID = b.Bead.ID
 		}
 		if !slices.Contains(kinds, b.Bead.Type) {
 			kinds = append(kinds, b.Bead.Type)
-			s.warnOfType(b.Bead.Type)
+			s.warnUnknownType(b.Bead.Type)
 		}
 	}
 	return created, nil
 }
 
-// printCreated tells people of new beads, or with silent prints only their ids.
+// printCreated confirms new beads, or with silent prints only their ids.
 func (s *session) printCreated(created []beadview.Issue, o createOptions) {
 	for _, i := range created {
 		switch {

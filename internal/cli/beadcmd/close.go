@@ -13,22 +13,22 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
-// closing is a close as flags describe it.
-type closing struct {
+// closeOptions holds the flags of `close`.
+type closeOptions struct {
 	reasons                   []string
 	reasonFile                *string
 	force, suggest, claimNext bool
 }
 
 func (c commands) close() *cobra.Command {
-	var o closing
+	var o closeOptions
 	var cmd *cobra.Command
 	cmd = &cobra.Command{
 		Use:               "close ID…",
 		Aliases:           []string{"done"},
 		Short:             "Close beads, releasing those that wait on them",
 		Example:           `  heddle close app-a1b app-k7q --reason "Fixed" --reason "A duplicate"`,
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if o.reasonFile != nil {
@@ -39,18 +39,18 @@ func (c commands) close() *cobra.Command {
 				o.reasons = []string{text}
 			}
 			if last := len(ids) - 1; cmd.CalledAs() == "done" && last > 0 && len(o.reasons) == 0 {
-				ids, o.reasons = ids[:last], ids[last:] // bd's `done ID REASON`
+				ids, o.reasons = ids[:last], ids[last:] // This is bd's form `done ID REASON`.
 			}
 			return s.close(ids, o)
 		}),
 	}
 	flags := cmd.Flags()
 	repeatable(flags, "reason", "r", "`text` that says what was done: one for all, or one for each id in turn (default \"Closed\")", func(text string) error {
-		reason, err := verbatim(text)
+		reason, err := parseUTF8(text)
 		o.reasons = append(o.reasons, reason)
 		return err
 	})
-	optional(flags, &o.reasonFile, "reason-file", "", "read the reason from this `file`; - is stdin", verbatim)
+	optional(flags, &o.reasonFile, "reason-file", "", "read the reason from this `file`; - is stdin", parseUTF8)
 	flags.BoolVarP(&o.force, "force", "f", false, "close it although it is blocked, or an epic with open children")
 	flags.BoolVar(&o.suggest, "suggest-next", false, "list the beads that this makes ready")
 	flags.BoolVar(&o.claimNext, "claim-next", false, "then claim the most urgent ready bead that is unassigned")
@@ -73,13 +73,13 @@ func pairReasons(reasons []string, n int) ([]string, error) {
 	return nil, fmt.Errorf("there are %d reasons for %s: give one for all, or one for each", len(reasons), console.Count(n, "bead"))
 }
 
-func (s *session) close(ids []string, o closing) error {
+func (s *session) close(ids []string, o closeOptions) error {
 	reasons, err := pairReasons(o.reasons, len(ids))
 	if err != nil {
 		return err
 	}
 	closed, failure := eachIndexed(s, ids, func(i int, b client.Bead) (beadview.Issue, error) {
-		after, err := forcible(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: reasons[i], Force: o.force})))
+		after, err := withForceHint(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: reasons[i], Force: o.force})))
 		return beadview.NewIssue(orZero(after)), err
 	})
 	if failure != nil {
@@ -102,7 +102,7 @@ type closeResult struct {
 }
 
 func (s *session) printClosed(r closeResult) error {
-	var shape any = r.Closed // bd's shape changes only if there is more to tell.
+	var shape any = r.Closed // As in bd, the JSON is a plain list unless there is more to report.
 	if len(r.Unblocked) > 0 || r.Claimed != nil {
 		shape = r
 	}
@@ -120,7 +120,7 @@ func (s *session) printClosed(r closeResult) error {
 }
 
 func (s *session) confirmClosed(i beadview.Issue) {
-	if bead.Status(i.Status) != bead.Closed && i.ID == ownBead() {
+	if bead.Status(i.Status) != bead.Closed && i.ID == workerBeadID() {
 		s.Confirmf("Recorded the reason; %s closes when this worker exits 0", i.ID)
 	} else {
 		s.confirm("Closed", i)
@@ -147,7 +147,7 @@ func (s *session) unblockedBy(closed []beadview.Issue) (unblocked []beadview.Iss
 // claimAfterClose returns nil, and says why, if there is nothing to claim.
 func (s *session) claimAfterClose() (*beadview.Issue, error) {
 	none := "A worker does one bead, so no other was claimed."
-	if ownBead() == "" {
+	if workerBeadID() == "" {
 		reply, err := s.api.ClaimNextWithResponse(s.ctx, s.project, nil, client.ClaimNextRequest{})
 		if err != nil {
 			return nil, fmt.Errorf("the beads are closed, but the claim failed: %w", err)
@@ -168,7 +168,7 @@ func (c commands) reopen() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "reopen ID…",
 		Short:             "Set beads back to open, and unassigned",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Closed)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Reopened", ids, func(b client.Bead) (*client.Bead, error) {

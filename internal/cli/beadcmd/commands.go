@@ -12,8 +12,8 @@ import (
 // BdVersion is the release of bd whose commands and shapes these follow.
 const BdVersion = "1.0.5"
 
-// Finding returns the commands that look at beads.
-func Finding(con *console.Console) []*cobra.Command {
+// ReadCommands returns the commands that read beads.
+func ReadCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
 		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(), c.inbox(),
@@ -21,8 +21,8 @@ func Finding(con *console.Console) []*cobra.Command {
 	}
 }
 
-// Changing returns the commands that change beads.
-func Changing(con *console.Console) []*cobra.Command {
+// WriteCommands returns the commands that change beads.
+func WriteCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
 		c.create(), c.update(), c.unclaim(), c.close(), c.reopen(), c.deferral(), c.undefer(), c.delete(),
@@ -30,20 +30,20 @@ func Changing(con *console.Console) []*cobra.Command {
 	}
 }
 
-// Steering returns the commands that decide what workers are given.
-func Steering(con *console.Console) []*cobra.Command {
+// DispatchCommands returns the commands that control dispatch.
+func DispatchCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.epic()}
 }
 
-// Teaching returns the commands that tell a coding agent how to work here.
-func Teaching(con *console.Console) []*cobra.Command {
+// GuideCommands returns the commands that tell a coding agent how to work here.
+func GuideCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{c.prime(), c.quickstart(), c.remember(), c.memories(), c.recall(), c.codexHook()}
 }
 
-// Workspace returns bd's commands about the folder that a project is kept in.
-func Workspace(con *console.Console) []*cobra.Command {
+// WorkspaceCommands returns bd's commands about the folder that a project is kept in.
+func WorkspaceCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{c.where(), c.info(), c.config(), c.hooks(), c.olderHook()}
 }

@@ -17,13 +17,13 @@ func (c commands) comment(name string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               name + " ID TEXT…",
 		Short:             "Comment on a bead",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			if (fromFile != nil) == (len(args) > 1) {
 				return errors.New("give the comment once: as arguments, with --file or with --stdin")
 			}
-			text, err := verbatim(strings.Join(args[1:], " "))
+			text, err := parseUTF8(strings.Join(args[1:], " "))
 			if fromFile != nil {
 				text, err = c.readText(*fromFile)
 			}
@@ -42,7 +42,7 @@ func (c commands) comment(name string) *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", verbatim)
+	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", parseUTF8)
 	stdinFlag(flags, "file", "read the comment from stdin")
 	synonym(flags, "actor", "author", "a")
 	return cmd
@@ -52,7 +52,7 @@ func (c commands) comments() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "comments ID",
 		Short:             "List a bead's comments",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -65,7 +65,8 @@ func (c commands) comments() *cobra.Command {
 			}
 			thread := beadview.Comments(b.ID, comments...)
 			return s.Result(thread, func() {
-				if beadview.Thread(s.Console, "", thread); len(thread) == 0 {
+				beadview.Thread(s.Console, "", thread)
+				if len(thread) == 0 {
 					s.Printf("%s has no comments.\n", b.ID)
 				}
 			})

@@ -38,7 +38,7 @@ func (c commands) config() *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use:   "get KEY",
 		Short: "Print issue_prefix, or a key of .beads/config.yaml",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: c.reading(func(s *session, args []string) error {
 			value, err := s.setting(args[0])
 			if err != nil {
@@ -49,7 +49,7 @@ func (c commands) config() *cobra.Command {
 	}, &cobra.Command{
 		Use:       "set KEY VALUE",
 		Short:     "Store one of " + strings.Join(settableKeys, ", "),
-		Args:      takes(2, 2),
+		Args:      argCount(2, 2),
 		ValidArgs: settableKeys,
 		RunE: c.writing(func(s *session, args []string) error {
 			stored, err := storeSetting(args[0], args[1])
@@ -93,7 +93,7 @@ func storeSetting(key, value string) (setting, error) {
 			return setting{}, fmt.Errorf("%s is true or false, not %q", key, value)
 		}
 		node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(on)}
-	} else if _, err := verbatim(value); err != nil {
+	} else if _, err := parseUTF8(value); err != nil {
 		return setting{}, err
 	}
 	config, err := loadConfig()

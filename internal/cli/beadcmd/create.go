@@ -14,7 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
-// draft is a new bead as flags describe it.
+// draft holds the flags that describe a new bead.
 type draft struct {
 	fields
 	id, waitsFor, gate string
@@ -36,7 +36,7 @@ func (c commands) create() *cobra.Command {
 		Example: `  heddle create "Rotate the signing key" -t chore -p 1 -l security
   heddle create "Fix the flaky test" -t bug --deps discovered-from:app-a1b --silent
   heddle create --graph plan.json --dry-run`,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = c.writing(func(s *session, args []string) error {
@@ -50,7 +50,7 @@ func (c commands) create() *cobra.Command {
 		if path == nil {
 			return c.createOne(s, &d, args, o)
 		}
-		if err := refuseFieldsBesideFile(cmd, args); err != nil {
+		if err := refuseFieldFlagsWithFile(cmd, args); err != nil {
 			return err
 		}
 		text, err := c.readText(*path)
@@ -72,15 +72,15 @@ func (c commands) create() *cobra.Command {
 	flags.BoolVar(&d.noInherit, "no-inherit-labels", false, "do not take the parent's labels")
 	flags.BoolVar(&o.silent, "silent", false, "print only the id")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check it, and store nothing")
-	optional(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", verbatim)
-	optional(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", verbatim)
+	optional(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", parseUTF8)
+	optional(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", parseUTF8)
 	flags.Lookup("graph").NoOptDefVal = stdinPath // koryph pipes the graph in, and names no file.
 	cmd.MarkFlagsMutuallyExclusive("file", "graph")
 	return cmd
 }
 
-// refuseFieldsBesideFile refuses what describes one bead, which a file of beads would leave unused.
-func refuseFieldsBesideFile(cmd *cobra.Command, args []string) (err error) {
+// refuseFieldFlagsWithFile refuses the flags that describe one bead, since a file of beads would ignore them.
+func refuseFieldFlagsWithFile(cmd *cobra.Command, args []string) (err error) {
 	if len(args) > 0 {
 		return fmt.Errorf("give either a title or a file of beads, and not both: %q", args[0])
 	}
@@ -141,7 +141,7 @@ func (d *draft) newBead(args []string) (client.NewBead, error) {
 			b.Dependencies = append(b.Dependencies, parseDependency(text))
 		}
 	}
-	_, err := verbatim(b.Title)
+	_, err := parseUTF8(b.Title)
 	return b, err
 }
 
@@ -173,7 +173,7 @@ func (s *session) createBead(b client.NewBead, dryRun bool) (beadview.Issue, err
 	if dryRun {
 		checked, err := s.createAll([]client.KeyedBead{{Bead: b}}, true)
 		if err != nil {
-			_, err = withoutPlace(err)
+			_, err = splitBatchError(err)
 			return beadview.Issue{}, err
 		}
 		return checked[0], nil
@@ -182,6 +182,6 @@ func (s *session) createBead(b client.NewBead, dryRun bool) (beadview.Issue, err
 	if err != nil {
 		return beadview.Issue{}, err
 	}
-	s.warnOfType(b.Type)
+	s.warnUnknownType(b.Type)
 	return beadview.NewIssue(*reply.JSON201), nil
 }

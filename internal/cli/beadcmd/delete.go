@@ -17,14 +17,14 @@ func (c commands) delete() *cobra.Command {
 		Short: "Delete beads for good",
 		Long: `Delete beads, leaving tombstones so that no file brings them back.
 As in bd, it only shows what it would delete unless --force is given.`,
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if dryRun || !force {
 				return s.previewDelete(ids, dryRun)
 			}
 			deleted, failure := each(s, ids, func(b client.Bead) (string, error) {
-				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: given(reason)})
+				_, err := s.api.DeleteBeadWithResponse(s.ctx, s.project, b.ID, &client.DeleteBeadParams{Force: &force, Reason: nilIfZero(reason)})
 				return b.ID, err
 			})
 			if !s.JSON || len(deleted) == 0 {
@@ -44,15 +44,15 @@ As in bd, it only shows what it would delete unless --force is given.`,
 }
 
 func (s *session) previewDelete(ids []string, dryRun bool) error {
-	doomed, failure := each(s, ids, s.details)
+	toDelete, failure := each(s, ids, s.details)
 	how := "add --force"
 	if dryRun {
 		how = "give --force without --dry-run"
 	}
-	if len(doomed) > 0 {
+	if len(toDelete) > 0 {
 		defer s.Notef("Nothing was deleted. To delete, %s.\n", how)
 	}
-	return printEach(s, doomed, failure, func(b beadview.Shown) {
+	return printEach(s, toDelete, failure, func(b beadview.Shown) {
 		s.Printf("Would delete %s\n", beadview.Summary(s.Console, b.Issue))
 		for _, holder := range b.Dependents {
 			s.Printf("  it has a %s edge from %s\n", holder.DependencyType, beadview.Summary(s.Console, holder.Issue))

@@ -50,7 +50,7 @@ func (c commands) depAdd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "add ID OTHER",
 		Short:             "Make a bead wait on another",
-		Args:              takes(1, 2),
+		Args:              argCount(1, 2),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			if other != "" {
@@ -93,7 +93,7 @@ func (c commands) depRemove() *cobra.Command {
 		Use:               "remove ID OTHER",
 		Aliases:           []string{"rm"},
 		Short:             "Remove the edge from a bead to another",
-		Args:              takes(2, 2),
+		Args:              argCount(2, 2),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -122,7 +122,7 @@ func (s *session) edgeTarget(b client.Bead, typed string) (string, error) {
 	target := typed
 	err := s.resolve(&target)
 	if client.Code(err) == "bead_not_found" {
-		if prefix, _ := s.prefix(); beadview.EdgeType(b, prefix+"-"+typed) != "" { // Without a prefix, err stands.
+		if prefix, _ := s.prefix(); beadview.EdgeType(b, prefix+"-"+typed) != "" { // If the prefix cannot be read, err is returned below.
 			return prefix + "-" + typed, nil
 		}
 	}
@@ -142,7 +142,7 @@ func (c commands) depList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "list ID…",
 		Short:             "List what beads depend on, or what depends on them",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
 			neighbours, pair := s.dependencies, beadview.LinksFrom
@@ -160,7 +160,8 @@ func (c commands) depList() *cobra.Command {
 				return len(kinds) > 0 && !slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(l.Type, parseEdgeType(kind)) })
 			})
 			return s.Result(links, func() {
-				if beadview.Links(s.Console, links); len(links) == 0 {
+				beadview.Links(s.Console, links)
+				if len(links) == 0 {
 					s.Printf("There are no such edges.\n")
 				}
 			})
@@ -174,11 +175,11 @@ func (c commands) depList() *cobra.Command {
 func (c commands) depTree() *cobra.Command {
 	var up bool
 	var depth int
-	var draw drawing
+	var draw graphPrinter
 	cmd := &cobra.Command{
 		Use:               "tree ID",
 		Short:             "Follow a bead's edges to the end",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			if depth < 1 {
@@ -212,7 +213,7 @@ func (c commands) depTree() *cobra.Command {
 	cmd.Flags().BoolVar(&up, "reverse", false, "short for --direction up")
 	cmd.MarkFlagsMutuallyExclusive("direction", "reverse")
 	cmd.Flags().IntVarP(&depth, "max-depth", "d", 50, "the most edges to follow")
-	c.formatFlag(cmd, &draw, drawings)
+	c.formatFlag(cmd, &draw, graphPrinters)
 	return cmd
 }
 
@@ -222,7 +223,7 @@ func (s *session) loadTree(root client.Bead, up bool, depth int) (*beadview.Grap
 	if up {
 		params, next = client.ListBeadsParams{DependsOn: &root.ID}, (*beadview.Graph).Dependents
 	}
-	params.Depth = new(min(depth, many) + 1)
+	params.Depth = new(min(depth, unlimited) + 1)
 	beads, err := s.beads(params)
 	if err != nil {
 		return nil, err
@@ -235,7 +236,7 @@ func (c commands) depCycles() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cycles",
 		Short: "Find beads that wait on each other, which only an import can bring",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			reply, err := s.api.ListCyclesWithResponse(s.ctx, s.project)
 			if err != nil {

@@ -22,7 +22,7 @@ func (c commands) dispatch() *cobra.Command {
 Turning dispatch off stops no peer. A later apply of a heddle.yaml that has
 settings puts its own mode and width back.`,
 		Example:   "  heddle dispatch on --width 8\n  heddle dispatch --mode wave\n  heddle dispatch off",
-		Args:      takes(0, 1),
+		Args:      argCount(0, 1),
 		ValidArgs: []cobra.Completion{"on", "off"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -31,7 +31,8 @@ settings puts its own mode and width back.`,
 				}
 				patch.Enabled = new(args[0] == "on")
 			}
-			if patch.Width = clearable(width); patch.Enabled == nil && patch.Mode == "" && width == nil {
+			patch.Width = clearable(width)
+			if patch.Enabled == nil && patch.Mode == "" && width == nil {
 				return c.reading(func(s *session, _ []string) error {
 					return s.printDispatch(s.api.GetProjectWithResponse(s.ctx, s.project))
 				})(cmd, args)
@@ -60,14 +61,14 @@ func (c commands) pause() *cobra.Command {
 		Use:     "pause",
 		Short:   "Start no more of the project's beads; those that run go on",
 		Example: "  heddle pause --reason \"the API is down\"\n  heddle pause --until 90m",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: c.writing(func(s *session, _ []string) error {
 			return s.printDispatch(s.api.PauseProjectWithResponse(s.ctx, s.project, client.PauseRequest{Reason: reason, Until: orZero(until)}))
 		}),
 	}
 	cmd.Flags().StringVarP(&reason, "reason", "r", "", "`text` that says why")
 	optional(cmd.Flags(), &until, "until", "", "the `time` it resumes by itself: 30m, 2h, tomorrow, 2026-03-01T09:30", func(text string) (time.Time, error) {
-		// To bd 30m is thirty months, but whoever pauses a fleet means minutes.
+		// In bd 30m means thirty months, but for a pause it means minutes.
 		if wait, err := time.ParseDuration(text); err == nil {
 			return time.Now().Add(wait), nil
 		}
@@ -80,7 +81,7 @@ func (c commands) resume() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume",
 		Short: "End a pause",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.writing(func(s *session, _ []string) error {
 			return s.printDispatch(s.api.ResumeProjectWithResponse(s.ctx, s.project))
 		}),

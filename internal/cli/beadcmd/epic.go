@@ -62,11 +62,11 @@ func (c commands) epicStatus() *cobra.Command {
 }
 
 func (s *session) epics(all bool) ([]beadview.Epic, error) {
-	epics, err := client.Collect(s.api.Epics(s.ctx, s.project, client.ListEpicsParams{Live: given(!all), Limit: new(client.MaxLimit)}), 0)
+	epics, err := client.Collect(s.api.Epics(s.ctx, s.project, client.ListEpicsParams{Live: nilIfZero(!all), Limit: new(client.MaxLimit)}), 0)
 	if err != nil {
 		return nil, err
 	}
-	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic)), Live: given(!all)})
+	beads, err := s.beads(client.ListBeadsParams{Type: new(string(bead.Epic)), Live: nilIfZero(!all)})
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func (s *session) epics(all bool) ([]beadview.Epic, error) {
 	return beadview.Each(epics, func(e client.Epic) beadview.Epic { return beadview.NewEpic(byID[e.ID], e) }), nil
 }
 
-// steerEpic makes one call about an epic, and shows where that leaves it.
-func (s *session) steerEpic(typed string, call func(id string) (epicReply, error)) error {
+// updateEpic makes one call about an epic, and prints the epic's new state.
+func (s *session) updateEpic(typed string, call func(id string) (epicReply, error)) error {
 	b, err := s.find(typed)
 	if err != nil {
 		return err
@@ -95,9 +95,9 @@ func (c commands) epicValidate() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate ID",
 		Short: "Run another round on an epic that is parked or degraded",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: c.writing(func(s *session, args []string) error {
-			return s.steerEpic(args[0], func(id string) (epicReply, error) { return s.api.ValidateEpicWithResponse(s.ctx, s.project, id) })
+			return s.updateEpic(args[0], func(id string) (epicReply, error) { return s.api.ValidateEpicWithResponse(s.ctx, s.project, id) })
 		}),
 	}
 }
@@ -106,7 +106,7 @@ func (c commands) epicBackfill() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backfill",
 		Short: "Validate the open epics that were imported complete",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.writing(func(s *session, _ []string) error {
 			reply, err := s.api.BackfillEpicsWithResponse(s.ctx, s.project)
 			if err != nil {
@@ -130,11 +130,12 @@ validated again when they close. A failing verdict without gaps parks it.`,
 		Example: `  heddle epic verdict app-e1 --met --summary "Shipped as designed"
   heddle epic verdict app-e1 --gap "Expire old sessions" --gap "Document the cookie"
   heddle epic verdict app-e1 --file verdict.json`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 		RunE: c.writing(func(s *session, args []string) (err error) {
 			switch {
 			case file != "":
-				if verdict, err = c.readVerdict(file); err != nil {
+				verdict, err = c.readVerdict(file)
+				if err != nil {
 					return err
 				}
 			case verdict.Met == (notMet || len(gaps) > 0):
@@ -143,7 +144,7 @@ validated again when they close. A failing verdict without gaps parks it.`,
 				verdict.Gaps = beadview.Each(gaps, func(title string) client.Gap { return client.Gap{Title: title} })
 				verdict.Structural = beadview.Each(findings, func(title string) client.Finding { return client.Finding{Title: title} })
 			}
-			return s.steerEpic(args[0], func(id string) (epicReply, error) {
+			return s.updateEpic(args[0], func(id string) (epicReply, error) {
 				return s.api.PostVerdictWithResponse(s.ctx, s.project, id, nil, verdict)
 			})
 		}),

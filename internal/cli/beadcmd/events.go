@@ -23,10 +23,10 @@ func (c commands) history() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "history ID",
 		Short:             "Show what happened to a bead, who did it, and the text that it replaced",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
-			known, err := s.hasHistory(args[0]) // a deleted bead has one too
+			known, err := s.hasHistory(args[0]) // A deleted bead has a history too.
 			if err == nil && !known {
 				err = s.resolve(&args[0])
 			}
@@ -55,21 +55,24 @@ func (c commands) events() *cobra.Command {
 
 --follow starts from now, unless --after is given, and misses nothing across a
 controller's restart. With --json it prints one object a line.`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			s := &session{Console: c.con, ctx: cmd.Context()}
 			if !everywhere {
-				if _, s.project, err = s.OpenProject(s.ctx, s.Reader); err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
+				_, s.project, err = s.OpenProject(s.ctx, s.Reader)
+				if err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
 					return err
 				}
 			}
-			if s.api, err = s.Reader(s.ctx); err != nil {
+			s.api, err = s.Reader(s.ctx)
+			if err != nil {
 				return err
 			}
 			if err := s.resolve(params.Bead); err != nil {
 				return err
 			}
-			if params.Project = given(s.project); follow {
+			params.Project = nilIfZero(s.project)
+			if follow {
 				return s.follow(params)
 			}
 			return s.printEvents(params, int(limit), func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
@@ -79,8 +82,8 @@ controller's restart. With --json it prints one object a line.`,
 	flags.BoolVarP(&follow, "follow", "f", false, "keep printing events until interrupted")
 	flags.BoolVar(&everywhere, "all-projects", false, "show every project's events, and the fleet's")
 	flags.UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
-	optional(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", verbatim)
-	optional(flags, &params.Bead, "bead", "", "keep the events of this `id`", verbatim)
+	optional(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", parseUTF8)
+	optional(flags, &params.Bead, "bead", "", "keep the events of this `id`", parseUTF8)
 	cmd.MarkFlagsMutuallyExclusive("bead", "all-projects")
 	cmd.MarkFlagsMutuallyExclusive("follow", "limit")
 	return cmd
@@ -89,7 +92,7 @@ controller's restart. With --json it prints one object a line.`,
 // maxLastEvents is the most that the API takes for last.
 const maxLastEvents = 1_000_000_000
 
-func (s *session) printEvents(params client.ListEventsParams, latest int, forPeople func(client.Event)) error {
+func (s *session) printEvents(params client.ListEventsParams, latest int, printText func(client.Event)) error {
 	params.Limit = new(client.MaxLimit)
 	if latest > 0 {
 		params.Last = new(min(latest, maxLastEvents))
@@ -104,12 +107,12 @@ func (s *session) printEvents(params client.ListEventsParams, latest int, forPeo
 			events = events[1:]
 		}
 	}
-	return printEach(s, events, nil, forPeople)
+	return printEach(s, events, nil, printText)
 }
 
 // follow ends only on a refusal or a signal. A stream that breaks is resumed from the last event.
 func (s *session) follow(params client.ListEventsParams) error {
-	// Asking for a page turns "now" into a cursor, and shows at once whether anyone is there.
+	// Asking for a page turns "now" into a cursor, and fails at once if the controller is unreachable.
 	params.After = cmp.Or(params.After, new("now"))
 	first, err := s.api.ListEventsWithResponse(s.ctx, &params)
 	if err != nil {
@@ -149,7 +152,7 @@ func (s *session) stream(params *client.ListEventsParams) error {
 	for lines := bufio.NewReader(reply.Body); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return nil // however it ended, the next stream goes on from here
+			return nil // However this stream ended, the next one resumes from params.After.
 		}
 		data, isData := bytes.CutPrefix(line, []byte("data:"))
 		if !isData {

@@ -11,7 +11,7 @@ func (s *session) explainReady(q *query) error {
 		return err
 	}
 	waiting := query{params: q.params}
-	// To ready, a parent means all its descendants.
+	// For `ready`, --parent selects descendants at any depth.
 	waiting.params.Blocked, waiting.params.Parent, waiting.params.Ancestor = new(true), nil, q.params.Parent
 	blocked, _, err := waiting.fetch(s)
 	if err != nil {

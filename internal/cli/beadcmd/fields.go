@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/beadsfile"
 )
 
-// fields are the flags that create and update share. Nil means not typed.
+// fields are the flags that create and update share. A field is nil if its flag was not given.
 type fields struct {
 	title, kind, assignee, parent                    *string
 	description, design, acceptance, notes, external *string
@@ -25,21 +25,21 @@ type fields struct {
 
 func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 	flags := cmd.Flags()
-	optional(flags, &f.title, "title", "", "its `title`", verbatim)
+	optional(flags, &f.title, "title", "", "its `title`", parseUTF8)
 	optional(flags, &f.kind, "type", "t", "its `type`: task, bug, chore, feature, epic, decision or your own", parseType)
 	optional(flags, &f.priority, "priority", "p", "its `priority`: 0 (the most urgent) to 4, or P0 to P4", beadsfile.ParsePriority)
-	optional(flags, &f.assignee, "assignee", "a", "the `name` of who does it", verbatim)
-	optional(flags, &f.parent, "parent", "", "the `id` of its parent", verbatim)
-	optional(flags, &f.description, "description", "d", "`text` that says what to do and why", verbatim)
-	optional(flags, &f.descriptionFile, "body-file", "", "read the description from this `file`; - is stdin", verbatim)
+	optional(flags, &f.assignee, "assignee", "a", "the `name` of who does it", parseUTF8)
+	optional(flags, &f.parent, "parent", "", "the `id` of its parent", parseUTF8)
+	optional(flags, &f.description, "description", "d", "`text` that says what to do and why", parseUTF8)
+	optional(flags, &f.descriptionFile, "body-file", "", "read the description from this `file`; - is stdin", parseUTF8)
 	stdinFlag(flags, "body-file", "read the description from stdin")
-	optional(flags, &f.design, "design", "", "`text` that says how", verbatim)
-	optional(flags, &f.designFile, "design-file", "", "read the design from this `file`; - is stdin", verbatim)
-	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", verbatim)
-	optional(flags, &f.notes, "notes", "", "any other `text`", verbatim)
-	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", verbatim)
-	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", verbatim)
-	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", verbatim)
+	optional(flags, &f.design, "design", "", "`text` that says how", parseUTF8)
+	optional(flags, &f.designFile, "design-file", "", "read the design from this `file`; - is stdin", parseUTF8)
+	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", parseUTF8)
+	optional(flags, &f.notes, "notes", "", "any other `text`", parseUTF8)
+	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", parseUTF8)
+	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", parseUTF8)
+	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", parseUTF8)
 	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
 	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
 	optional(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
@@ -84,8 +84,8 @@ func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
 // bdTypes are those that bd knows without being configured.
 var bdTypes = []string{"task", "bug", "chore", "feature", "epic", "decision", "merge-request", "molecule", "gate", "message", "spike", "story", "milestone"}
 
-// warnOfType catches a slip such as -t bgu, which bd would refuse and which no worker would ever be given.
-func (s *session) warnOfType(kind string) {
+// warnUnknownType warns of a typo such as -t bgu. bd would refuse that type, and Heddle would never dispatch it.
+func (s *session) warnUnknownType(kind string) {
 	if kind != "" && !slices.Contains(bdTypes, kind) {
 		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker", kind)
 	}

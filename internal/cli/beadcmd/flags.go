@@ -17,8 +17,8 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
-// given returns nil for a zero value, which leaves a parameter out.
-func given[T comparable](value T) *T {
+// nilIfZero returns nil for a zero value, which leaves a parameter out.
+func nilIfZero[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil
@@ -79,7 +79,8 @@ func choice[T any](cmd *cobra.Command, target *T, name, short, usage string, opt
 	names := slices.Sorted(maps.Keys(options))
 	cmd.Flags().FuncP(name, short, usage+": "+strings.Join(names, ", "), func(text string) error {
 		var ok bool
-		if *target, ok = options[text]; !ok {
+		*target, ok = options[text]
+		if !ok {
 			return fmt.Errorf("choose one of %s", strings.Join(names, ", "))
 		}
 		return nil
@@ -87,8 +88,8 @@ func choice[T any](cmd *cobra.Command, target *T, name, short, usage string, opt
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// takes accepts from least to most arguments, and else shows the command's form.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount accepts from least to most arguments. Its error shows the command's usage.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch form := cmd.Parent().CommandPath() + " " + cmd.Use; {
 		case len(args) < least:
@@ -100,10 +101,10 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-const many = 1 << 30
+const unlimited = 1 << 30
 
-// verbatim refuses what JSON would quietly turn into other text.
-func verbatim(text string) (string, error) {
+// parseUTF8 refuses invalid UTF-8, which JSON would silently replace.
+func parseUTF8(text string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", errors.New("the text is not UTF-8")
 	}
@@ -115,7 +116,7 @@ var typeNames = map[bead.Type]bead.Type{
 	"feat": "feature", "enhancement": "feature", "mr": "merge-request", "mol": "molecule", "dec": "decision", "adr": "decision",
 }
 
-// typeName and parseEdgeType leave the case to the controller, which would not know a worker's secret in another.
+// typeName expands a short name. Like parseEdgeType it keeps the text's case, since the controller could not mask a worker's secret in another case.
 func typeName(text string) string {
 	return cmp.Or(string(typeNames[bead.ParseType(text)]), text, string(bead.Task))
 }

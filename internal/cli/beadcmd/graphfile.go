@@ -62,7 +62,7 @@ func (s *session) createFromGraph(name, text string, o createOptions) error {
 	if err := doc.Decode(&file); err != nil {
 		return err
 	}
-	builder := graphBuilder{session: s, batch: &batch{name: name}, places: map[string]int{}}
+	builder := graphBuilder{session: s, batch: &batch{name: name}, indexByKey: map[string]int{}}
 	if err := builder.build(doc, file); err != nil {
 		return err
 	}
@@ -92,9 +92,9 @@ func (s *session) createFromGraph(name, text string, o createOptions) error {
 
 // graphBuilder turns a graphFile into a batch.
 type graphBuilder struct {
-	session *session
-	batch   *batch
-	places  map[string]int // It gives each key's place in the batch.
+	session    *session
+	batch      *batch
+	indexByKey map[string]int // It gives each key's place in the batch.
 }
 
 func (g graphBuilder) build(doc *yamldoc.Doc, file graphFile) error {
@@ -103,10 +103,10 @@ func (g graphBuilder) build(doc *yamldoc.Doc, file graphFile) error {
 	}
 	lineOf := func(list string, i int) int { return doc.Line(problem.Path{list, strconv.Itoa(i)}) }
 	for i, node := range file.Nodes {
-		if _, taken := g.places[node.Key]; taken || node.Key == "" {
+		if _, taken := g.indexByKey[node.Key]; taken || node.Key == "" {
 			return g.batch.at(lineOf("nodes", i), fmt.Errorf("each node needs a key of its own, and this one has %q", node.Key))
 		}
-		g.places[node.Key] = i
+		g.indexByKey[node.Key] = i
 	}
 	for i, node := range file.Nodes {
 		b, err := g.newBead(node)
@@ -129,7 +129,7 @@ func (g graphBuilder) newBead(n graphNode) (b client.NewBead, err error) {
 		Description: n.Description, Design: n.Design, AcceptanceCriteria: n.AcceptanceCriteria, Notes: n.Notes, Metadata: n.Metadata.object(),
 	}
 	for _, key := range n.MetadataRefs {
-		if _, known := g.places[key]; !known {
+		if _, known := g.indexByKey[key]; !known {
 			return b, fmt.Errorf("metadata_refs: no node has the key %q", key)
 		}
 	}
@@ -145,7 +145,7 @@ func (g graphBuilder) reference(field, key, id string) (string, error) {
 		return "", fmt.Errorf("give either %s_key or %[1]s_id", field)
 	}
 	if key != "" {
-		if _, known := g.places[key]; !known {
+		if _, known := g.indexByKey[key]; !known {
 			return "", fmt.Errorf("%s_key: no node has the key %q", field, key)
 		}
 		return key, nil
@@ -153,7 +153,7 @@ func (g graphBuilder) reference(field, key, id string) (string, error) {
 	if err := g.session.resolve(&id); err != nil {
 		return "", fmt.Errorf("%s_id: %w", field, err)
 	}
-	if _, isKey := g.places[id]; isKey {
+	if _, isKey := g.indexByKey[id]; isKey {
 		return "", fmt.Errorf("%s_id: %s is also a node's key; give that node another", field, id)
 	}
 	return id, nil
@@ -173,11 +173,11 @@ func (g graphBuilder) addEdge(e graphEdge) error {
 		if e.ToKey == "" || bead.ParseEdgeType(kind) != bead.Blocks {
 			return fmt.Errorf("a bead that exists can only be made to wait on a node; add this edge afterwards, with `dep add %s ID --type %s`", from, kind)
 		}
-		b := &g.batch.beads[g.places[to]].Bead
+		b := &g.batch.beads[g.indexByKey[to]].Bead
 		b.Blocks = append(b.Blocks, from)
 		return nil
 	}
-	b, dependency := &g.batch.beads[g.places[from]].Bead, client.NewDependency{ID: to, Type: kind}
+	b, dependency := &g.batch.beads[g.indexByKey[from]].Bead, client.NewDependency{ID: to, Type: kind}
 	switch isParent := bead.ParseEdgeType(kind) == bead.ParentChild; {
 	case isParent && (b.Parent == "" || b.Parent == to):
 		b.Parent = to

@@ -36,7 +36,7 @@ func (c commands) runHook(name string) *cobra.Command {
 	return &cobra.Command{
 		Use:   name + " NAME [ARGUMENT…]",
 		Short: "Let git go on: it exits 0 in any repository, and changes nothing",
-		// Git's arguments are no flags, and none of them may fail a commit.
+		// Git's arguments are not parsed as flags, so that none of them can fail a commit.
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || args[0] == "--help" || args[0] == "-h" {
@@ -66,7 +66,7 @@ func chainedHook(ctx context.Context, name string) string {
 	return path
 }
 
-// The events of a coding agent's session that Heddle acts on.
+// These are the events of a coding agent's session that Heddle acts on.
 const (
 	sessionStart     = "SessionStart"
 	postCompact      = "PostCompact"
@@ -96,7 +96,7 @@ func (c commands) codexHook() *cobra.Command {
 		Use:    "codex-hook EVENT",
 		Short:  "Brief Codex when a session starts, and again after its context is compacted",
 		Hidden: true,
-		Args:   takes(1, 1),
+		Args:   argCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !c.inProject() {
 				return nil
@@ -108,17 +108,17 @@ func (c commands) codexHook() *cobra.Command {
 				}
 			}
 			event.Name = cmp.Or(event.Name, args[0])
-			if due, err := event.needsBriefing(); !due {
+			if due, err := event.needsGuide(); !due {
 				return err
 			}
-			return c.con.PrintJSONLine(hookReply{Continue: true, Output: hookOutput{event.Name, c.brief(cmd.Context(), briefing{})}})
+			return c.con.PrintJSONLine(hookReply{Continue: true, Output: hookOutput{event.Name, c.guideWithMemories(cmd.Context(), guideOptions{})}})
 		},
 	}
 }
 
-// needsBriefing reports whether to answer the event with the guide. PostCompact
+// needsGuide reports whether to answer the event with the guide. PostCompact
 // cannot add context, so it leaves a marker file for the session's next prompt.
-func (e codexEvent) needsBriefing() (bool, error) {
+func (e codexEvent) needsGuide() (bool, error) {
 	if e.Name != postCompact && e.Name != userPromptSubmit {
 		return e.Name == sessionStart, nil
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
-// pathStep refuses a name that would change the meaning of a URL's path.
-func pathStep(noun, name string) error {
+// checkPathSegment refuses a name that would change the meaning of a URL's path.
+func checkPathSegment(noun, name string) error {
 	if strings.Trim(name, ". ") == "" {
 		return fmt.Errorf("%q is no %s", name, noun)
 	}
@@ -36,10 +36,10 @@ func (s *session) resolve(ids ...*string) error {
 // find returns the bead with the typed id, which may lack the project's prefix.
 // A command that only reads also takes any unique part of an id.
 func (s *session) find(typed string) (client.Bead, error) {
-	if err := pathStep("bead's id", typed); err != nil {
+	if err := checkPathSegment("bead's id", typed); err != nil {
 		return client.Bead{}, err
 	}
-	b, err := beadOf(s.api.ResolveBeadWithResponse(s.ctx, s.project, &client.ResolveBeadParams{ID: typed, Partial: given(!s.writes)}))
+	b, err := beadOf(s.api.ResolveBeadWithResponse(s.ctx, s.project, &client.ResolveBeadParams{ID: typed, Partial: nilIfZero(!s.writes)}))
 	if p, ok := errors.AsType[*client.Problem](err); ok && len(p.Candidates) > 0 {
 		switch {
 		case p.Code == "ambiguous_id":

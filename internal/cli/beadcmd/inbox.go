@@ -32,7 +32,7 @@ unless --project or HEDDLE_PROJECT names one project. An item leaves when its ca
 				return err
 			}
 			project := c.con.NamedProject()
-			items, err := client.Collect(api.Inbox(cmd.Context(), client.ListInboxParams{Project: given(project), Limit: new(client.MaxLimit)}), 0)
+			items, err := client.Collect(api.Inbox(cmd.Context(), client.ListInboxParams{Project: nilIfZero(project), Limit: new(client.MaxLimit)}), 0)
 			if err != nil {
 				return err
 			}
@@ -103,10 +103,10 @@ func (c commands) notCleared(ids []string, cleared []client.InboxItem) error {
 // inboxInStatus is how many items `status` prints for people.
 const inboxInStatus = 10
 
-// needsAPerson returns the items about the project and about agents: all for
+// inboxItems returns the items about the project and about agents: all for
 // --json, and otherwise the first. They are nil for a token that may not read
 // the inbox, such as a worker's.
-func (s *session) needsAPerson() (items []client.InboxItem, total int, err error) {
+func (s *session) inboxItems() (items []client.InboxItem, total int, err error) {
 	params := client.ListInboxParams{Project: &s.project, WithAgents: new(true), Limit: new(inboxInStatus)}
 	first, err := s.api.ListInboxWithResponse(s.ctx, &params)
 	switch {
@@ -126,19 +126,19 @@ func (c commands) heldID() cobra.CompletionFunc {
 	return c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}})
 }
 
-// decide is change for a route that also succeeds when there is nothing to decide.
-// A bead that was moot beforehand is not confirmed with verb: whyMoot is said of it.
-func (s *session) decide(verb, whyMoot string, moot func(client.Bead) bool, ids []string, act func(client.Bead) (*client.Bead, error)) error {
+// changeUnlessNoOp is like change, for a route that also succeeds when it has nothing to do.
+// For a bead that isNoOp is true of, it prints noOpReason in place of a confirmation.
+func (s *session) changeUnlessNoOp(verb, noOpReason string, isNoOp func(client.Bead) bool, ids []string, act func(client.Bead) (*client.Bead, error)) error {
 	changed := map[string]bool{}
 	after, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
-		changed[b.ID] = changed[b.ID] || !moot(b)
+		changed[b.ID] = changed[b.ID] || !isNoOp(b)
 		return act(b)
 	})
 	return printEach(s, after, failure, func(i beadview.Issue) {
 		if changed[i.ID] {
 			s.confirm(verb, i)
 		} else if !s.Quiet {
-			s.Printf("%s %s, so nothing changed.\n", i.ID, whyMoot)
+			s.Printf("%s %s, so nothing changed.\n", i.ID, noOpReason)
 		}
 	})
 }
@@ -147,11 +147,11 @@ func (c commands) approve() *cobra.Command {
 	return &cobra.Command{
 		Use:               "approve ID…",
 		Short:             "Let beads go that are held for approval",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			notHeld := func(b client.Bead) bool { return b.Hold == nil }
-			return s.decide("Approved", "was not held", notHeld, ids, func(b client.Bead) (*client.Bead, error) {
+			return s.changeUnlessNoOp("Approved", "was not held", notHeld, ids, func(b client.Bead) (*client.Bead, error) {
 				return beadOf(s.api.ApproveBeadWithResponse(s.ctx, s.project, b.ID))
 			})
 		}),
@@ -163,14 +163,14 @@ func (c commands) reject() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "reject ID… --reason TEXT",
 		Short:             "Close held beads with a reason, releasing those that wait on them",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if strings.TrimSpace(request.Reason) == "" {
 				return errors.New("say why with --reason TEXT")
 			}
 			closed := func(b client.Bead) bool { return b.Status == string(bead.Closed) }
-			return s.decide("Rejected", "was closed already", closed, ids, func(b client.Bead) (*client.Bead, error) {
+			return s.changeUnlessNoOp("Rejected", "was closed already", closed, ids, func(b client.Bead) (*client.Bead, error) {
 				return beadOf(s.api.RejectBeadWithResponse(s.ctx, s.project, b.ID, request))
 			})
 		}),

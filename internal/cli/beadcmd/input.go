@@ -19,7 +19,7 @@ const (
 	stdinPath    = "-"
 )
 
-// errEmpty is the refusal of an input with no text, which most often comes of a command that failed earlier in a pipe.
+// errEmpty refuses an empty input, whose usual cause is a command that failed earlier in a pipe.
 var errEmpty = errors.New("is empty")
 
 // inputName is what messages call a file.
@@ -51,7 +51,7 @@ func (c commands) readText(path string) (string, error) {
 	case strings.TrimSpace(string(text)) == "":
 		return "", fmt.Errorf("%s %w", inputName(path), errEmpty)
 	}
-	return verbatim(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	return parseUTF8(strings.ReplaceAll(string(text), "\r\n", "\n"))
 }
 
 // stdinFlag defines --stdin, which is short for giving "-" to fileFlag.

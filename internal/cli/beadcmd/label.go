@@ -26,7 +26,7 @@ func (c commands) relabel(status, confirmation string, patch func([]string) clie
 		Label   string `json:"label"`
 	}
 	return &cobra.Command{
-		Args:              takes(2, many),
+		Args:              argCount(2, unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.writing(func(s *session, args []string) error {
 			ids, label := args[:len(args)-1], args[len(args)-1]
@@ -46,7 +46,7 @@ func (c commands) labelList() *cobra.Command {
 	return &cobra.Command{
 		Use:               "list ID",
 		Short:             "List a bead's labels",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -66,7 +66,7 @@ func (c commands) labelListAll() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list-all",
 		Short: "List the labels in use, and how many beads have each",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			q := query{all: true}
 			counts, err := q.count(s, "label")

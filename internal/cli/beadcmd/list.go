@@ -24,7 +24,7 @@ func (c commands) ready() *cobra.Command {
 		Use:     "ready",
 		Short:   "List the open beads that nothing blocks",
 		Example: "  heddle ready --label backend\n  heddle ready --claim --lease 30m --json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case claim:
@@ -43,7 +43,7 @@ func (c commands) ready() *cobra.Command {
 	flags := cmd.Flags()
 	q.commonFlags(flags)
 	q.limitFlag(flags, 100)
-	optional(flags, &q.params.Parent, "parent", "", "keep the descendants of this `id`", verbatim)
+	optional(flags, &q.params.Parent, "parent", "", "keep the descendants of this `id`", parseUTF8)
 	q.orderFlag(cmd, "s", "the `order`", "priority", "oldest", "hybrid")
 	flags.BoolVar(&q.dispatchable, "dispatchable", false, "keep the beads that the dispatcher would take")
 	flags.BoolVar(&claim, "claim", false, "claim the first one that is unassigned")
@@ -66,7 +66,7 @@ func (s *session) claimNext(q *query, lease string) error {
 		Lease: lease, Parent: orZero(p.Parent), Labels: orZero(p.Label), LabelsAny: orZero(p.LabelAny), Type: orZero(p.Type), Priority: p.Priority,
 	})
 	if deniedToWorker(err) {
-		return fmt.Errorf("a worker does one bead, and %s is claimed for it already; `bd show %[1]s` shows it", ownBead())
+		return fmt.Errorf("a worker does one bead, and %s is claimed for it already; `bd show %[1]s` shows it", workerBeadID())
 	} else if err != nil {
 		return err
 	}
@@ -77,13 +77,13 @@ func (s *session) claimNext(q *query, lease string) error {
 	return s.Result([]beadview.Listed{claimed}, func() { s.confirm("Claimed", claimed.Issue) })
 }
 
-// drawing prints a graph in some form.
-type drawing = func(*beadview.Graph, *console.Console)
+// graphPrinter prints a graph in some form.
+type graphPrinter = func(*beadview.Graph, *console.Console)
 
-var drawings = map[string]drawing{"digraph": (*beadview.Graph).Digraph, "dot": (*beadview.Graph).DOT, "mermaid": (*beadview.Graph).Mermaid}
+var graphPrinters = map[string]graphPrinter{"digraph": (*beadview.Graph).Digraph, "dot": (*beadview.Graph).DOT, "mermaid": (*beadview.Graph).Mermaid}
 
 // formatFlag picks a drawing. As on every command, --format json means --json.
-func (c commands) formatFlag(cmd *cobra.Command, draw *drawing, forms map[string]drawing) {
+func (c commands) formatFlag(cmd *cobra.Command, draw *graphPrinter, forms map[string]graphPrinter) {
 	forms = maps.Clone(forms)
 	forms["json"] = nil
 	choice(cmd, draw, "format", "", "print it in this `form`", forms)
@@ -96,12 +96,12 @@ func drawFamilies(g *beadview.Graph, con *console.Console) {
 	beadview.PrintTree(con, g.Forest(g.Children), map[bead.EdgeType]string{bead.ParentChild: ""})
 }
 
-func (s *session) printList(q *query, draw drawing, none string) error {
+func (s *session) printList(q *query, draw graphPrinter, none string) error {
 	beads, more, err := q.fetch(s)
 	if err != nil {
 		return err
 	}
-	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // programs often read both streams as one
+	if more && !s.Quiet && (!s.JSON || console.IsTerminal(s.Err)) { // Programs often read stdout and stderr as one.
 		defer s.Notef("These are the first %d; --limit 0 lists all.\n", q.limit)
 	}
 	return s.Result(beadview.Each(beads, beadview.NewListed), func() {
@@ -116,16 +116,16 @@ func (s *session) printList(q *query, draw drawing, none string) error {
 	})
 }
 
-// listing gives cmd the flags and the output of `list`. narrow takes in its arguments.
+// listing gives cmd the flags and the output of `list`. It calls narrow to apply the arguments to the query.
 func (c commands) listing(cmd *cobra.Command, limit int, narrow func(q *query, args []string)) (*cobra.Command, *query) {
 	var q query
-	var draw drawing
+	var draw graphPrinter
 	flags := cmd.Flags()
 	q.listFlags(flags)
 	q.limitFlag(flags, limit)
 	q.sortFlags(cmd)
 	flags.BoolVar(&q.all, "all", false, "list closed beads too, with no limit")
-	c.formatFlag(cmd, &draw, drawings)
+	c.formatFlag(cmd, &draw, graphPrinters)
 	tree := flags.Bool("tree", false, "put children under their parents")
 	flags.BoolVar(tree, "pretty", false, "")
 	flags.Lookup("pretty").Hidden = true
@@ -150,9 +150,9 @@ func (c commands) list() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List the beads that are not closed",
 		Example: "  heddle list --status in_progress --assignee ann\n  heddle list --all --format digraph",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, 50, func(*query, []string) {})
-	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", verbatim)
+	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", parseUTF8)
 	q.params.Ready = cmd.Flags().Bool("ready", false, "keep the beads that are ready")
 	q.params.NoParent = cmd.Flags().Bool("no-parent", false, "keep the beads that have no parent")
 	q.params.Failed = cmd.Flags().Bool("failed", false, "keep the beads whose attempts are spent")
@@ -163,7 +163,7 @@ func (c commands) search() *cobra.Command {
 	cmd, _ := c.listing(&cobra.Command{
 		Use:   "search TEXT…",
 		Short: "List the beads with some text in their id, title, description or notes",
-		Args:  takes(1, many),
+		Args:  argCount(1, unlimited),
 	}, 50, func(q *query, args []string) { q.params.Q = new(strings.Join(args, " ")) })
 	return cmd
 }
@@ -172,7 +172,7 @@ func (c commands) children() *cobra.Command {
 	cmd, _ := c.listing(&cobra.Command{
 		Use:               "children ID",
 		Short:             "List a bead's children, closed ones too",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.anyID(),
 	}, 0, func(q *query, args []string) { q.params.Parent, q.all = &args[0], true })
 	return cmd
@@ -183,21 +183,22 @@ func (c commands) blocked() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "blocked",
 		Short: "List the beads that wait on others",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			beads, _, err := q.fetch(s)
 			if err != nil {
 				return err
 			}
 			return s.Result(beadview.Each(beads, beadview.NewBlocked), func() {
-				if beadview.List(s.Console, beads); len(beads) == 0 {
+				beadview.List(s.Console, beads)
+				if len(beads) == 0 {
 					s.Printf("No beads are blocked.\n")
 				}
 			})
 		}),
 	}
 	q.commonFlags(cmd.Flags())
-	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", verbatim)
+	optional(cmd.Flags(), &q.params.Parent, "parent", "", "keep the children of this `id`", parseUTF8)
 	return cmd
 }
 
@@ -232,7 +233,7 @@ func (c commands) count() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "count",
 		Short: "Count beads, closed ones too",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			field := "total"
 			for name, chosen := range by {
@@ -267,7 +268,7 @@ func (c commands) status() *cobra.Command {
 		Use:     "status",
 		Aliases: []string{"stats"},
 		Short:   "Sum up the project, and list what needs a person",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
 			if err != nil {
@@ -278,7 +279,8 @@ func (c commands) status() *cobra.Command {
 				return err
 			}
 			status := beadview.NewStatus(*project.JSON200, *stats.JSON200)
-			if status.Inbox, status.InboxTotal, err = s.needsAPerson(); err != nil {
+			status.Inbox, status.InboxTotal, err = s.inboxItems()
+			if err != nil {
 				return err
 			}
 			return s.Result(status, func() { status.Print(s.Console) })

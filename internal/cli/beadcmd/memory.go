@@ -22,9 +22,9 @@ func (c commands) remember() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remember TEXT",
 		Short: "Store something that prime tells everyone from now on",
-		Args:  takes(1, many),
+		Args:  argCount(1, unlimited),
 		RunE: c.writing(func(s *session, args []string) error {
-			text, err := verbatim(strings.Join(args, " "))
+			text, err := parseUTF8(strings.Join(args, " "))
 			if err != nil {
 				return err
 			}
@@ -35,12 +35,12 @@ func (c commands) remember() *cobra.Command {
 			if key == "" {
 				key = memoryKey(text, known)
 			}
-			if err := pathStep("key", key); err != nil {
+			if err := checkPathSegment("key", key); err != nil {
 				return err
 			}
 			_, err = s.api.PutMemoryWithResponse(s.ctx, s.project, key, client.MemoryValue{Value: text})
 			if deniedToWorker(err) {
-				return fmt.Errorf("a worker cannot store a memory, which every later agent would be told; put it in a comment: bd comment %s TEXT", ownBead())
+				return fmt.Errorf("a worker cannot store a memory, which every later agent would be told; put it in a comment: bd comment %s TEXT", workerBeadID())
 			} else if err != nil {
 				return err
 			}
@@ -99,7 +99,7 @@ func (c commands) recall() *cobra.Command {
 	return &cobra.Command{
 		Use:   "recall KEY",
 		Short: "Print one memory",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: c.reading(func(s *session, args []string) error {
 			memories, err := s.memories()
 			if err != nil {

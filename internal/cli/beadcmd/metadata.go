@@ -13,7 +13,8 @@ type metadata map[string]json.RawMessage
 // readMetadata reads --metadata, which is a JSON object, or @ and a file that holds one.
 func (c commands) readMetadata(text string) (m metadata, err error) {
 	if path, isFile := strings.CutPrefix(text, "@"); isFile {
-		if text, err = c.readText(path); err != nil {
+		text, err = c.readText(path)
+		if err != nil {
 			return nil, fmt.Errorf("--metadata: %w", err)
 		}
 	}
@@ -27,13 +28,13 @@ func (c commands) readMetadata(text string) (m metadata, err error) {
 	return m, nil
 }
 
-// setPair takes in KEY=VALUE. As in bd, a number, true, false and null keep their type, and all else is text.
+// setPair parses and stores KEY=VALUE. As in bd, a number, true, false and null keep their type, and all else is text.
 func (m metadata) setPair(pair string) error {
 	key, value, found := strings.Cut(pair, "=")
 	if !found || key == "" {
 		return errors.New("write KEY=VALUE")
 	}
-	if _, err := verbatim(pair); err != nil {
+	if _, err := parseUTF8(pair); err != nil {
 		return err
 	}
 	typed := jsonString(value)
@@ -52,7 +53,7 @@ func jsonString(text string) json.RawMessage {
 	return quoted
 }
 
-// object returns it as a request has it, or nil if it has no key.
+// object returns the metadata as a JSON object, or nil if it is empty.
 func (m metadata) object() json.RawMessage {
 	if len(m) == 0 {
 		return nil

@@ -30,11 +30,11 @@ const (
 	noGit     = " Keep beads out of git: stage, commit and push nothing for them.\n"
 )
 
-// briefing says which text a coding agent is given.
-type briefing struct{ mcp, stealth, memoriesOnly bool }
+// guideOptions says which text a coding agent is given.
+type guideOptions struct{ mcp, stealth, memoriesOnly bool }
 
 func (c commands) prime() *cobra.Command {
-	var b briefing
+	var b guideOptions
 	var hookJSON, export, full bool
 	cmd := &cobra.Command{
 		Use:   "prime",
@@ -42,17 +42,17 @@ func (c commands) prime() *cobra.Command {
 		Long: `Print a guide for a coding agent, and then the project's memories.
 .beads/PRIME.md takes the guide's place, except inside a worker.
 As a session hook, it prints no text in a folder that is no project.`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Claude Code sets the variable for its hooks, the older of which call prime with no flag.
-			isHook := hookJSON || b != briefing{} || os.Getenv("CLAUDE_PROJECT_DIR") != ""
+			isHook := hookJSON || b != guideOptions{} || os.Getenv("CLAUDE_PROJECT_DIR") != ""
 			b.mcp = b.mcp && !full
 			var text string
 			switch {
 			case export:
 				text = b.builtIn()
 			case !isHook || c.inProject():
-				text = c.brief(cmd.Context(), b)
+				text = c.guideWithMemories(cmd.Context(), b)
 			}
 			if hookJSON {
 				return c.con.PrintJSONLine(hookReply{Output: hookOutput{sessionStart, text}})
@@ -74,8 +74,8 @@ func (c commands) quickstart() *cobra.Command {
 	return &cobra.Command{
 		Use:   "quickstart",
 		Short: "Print the guide to the everyday commands",
-		Args:  takes(0, 0),
-		RunE:  func(*cobra.Command, []string) error { return c.printGuide(briefing{}.builtIn()) },
+		Args:  argCount(0, 0),
+		RunE:  func(*cobra.Command, []string) error { return c.printGuide(guideOptions{}.builtIn()) },
 	}
 }
 
@@ -83,13 +83,13 @@ func (c commands) printGuide(text string) error {
 	return c.con.Result(map[string]string{"text": text}, func() { c.con.Printf("%s", console.Text(text)) })
 }
 
-// inProject reports whether this folder or the environment names a project, be it in a file with a mistake.
+// inProject reports whether this folder or the environment names a project, even in a file that is invalid.
 func (c commands) inProject() bool {
 	_, err := c.con.Project()
 	return !errors.Is(err, console.ErrNoProject)
 }
 
-func (b briefing) builtIn() string {
+func (b guideOptions) builtIn() string {
 	guide, end := fullGuide, gitSteps
 	if b.mcp {
 		guide = mcpGuide
@@ -100,8 +100,8 @@ func (b briefing) builtIn() string {
 	return guide + lastSteps + end
 }
 
-// brief returns the guide and the memories. It runs from hooks, where a part of them is better than a failure.
-func (c commands) brief(ctx context.Context, b briefing) string {
+// guideWithMemories returns the guide and the memories. It runs from hooks, so on an error it returns what it has.
+func (c commands) guideWithMemories(ctx context.Context, b guideOptions) string {
 	var text string
 	if !b.memoriesOnly {
 		text = c.guide(b)
@@ -113,8 +113,8 @@ func (c commands) brief(ctx context.Context, b briefing) string {
 	return strings.TrimPrefix(text+memories, "\n")
 }
 
-func (c commands) guide(b briefing) string {
-	if id := ownBead(); id != "" {
+func (c commands) guide(b guideOptions) string {
+	if id := workerBeadID(); id != "" {
 		return strings.ReplaceAll(workerGuide, "$HEDDLE_BEAD_ID", id)
 	}
 	dir, err := beadsDir()

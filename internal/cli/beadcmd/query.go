@@ -34,7 +34,7 @@ func (q *query) commonFlags(flags *pflag.FlagSet) {
 	p.Label, p.LabelAny = new([]string), new([]string)
 	typesFlag(flags, &p.Type, "type", "t", "keep beads of any of these `types`")
 	optional(flags, &p.Priority, "priority", "p", "keep beads of this `priority`: 0 to 4, or P0 to P4", beadsfile.ParsePriority)
-	optional(flags, &p.Assignee, "assignee", "a", "keep beads assigned to this `name`", verbatim)
+	optional(flags, &p.Assignee, "assignee", "a", "keep beads assigned to this `name`", parseUTF8)
 	listFlag(flags, p.Label, "label", "l", "keep beads with all of these `labels`")
 	listFlag(flags, p.LabelAny, "label-any", "", "keep beads with any of these `labels`")
 	p.Unassigned = flags.BoolP("unassigned", "u", false, "keep beads that have no assignee")
@@ -48,7 +48,7 @@ func (q *query) commonFlags(flags *pflag.FlagSet) {
 // typesFlag defines a flag that collects types, with commas between them.
 func typesFlag(flags *pflag.FlagSet, target **string, name, short, usage string) {
 	repeatable(flags, name, short, usage, func(text string) error {
-		*target = given(strings.Join(append(split(orZero(*target)), parseTypes(text)...), ","))
+		*target = nilIfZero(strings.Join(append(split(orZero(*target)), parseTypes(text)...), ","))
 		return nil
 	})
 }
@@ -62,9 +62,9 @@ func (q *query) listFlags(flags *pflag.FlagSet) {
 		p.ID = new(append(orZero(p.ID), split(text)...))
 		return nil
 	})
-	optional(flags, &p.ExternalRef, "external-ref", "", "keep beads with exactly this `name` elsewhere", verbatim)
+	optional(flags, &p.ExternalRef, "external-ref", "", "keep beads with exactly this `name` elsewhere", parseUTF8)
 	repeatable(flags, "title-contains", "", "keep beads with this `text` in the title", func(text string) error {
-		text, err := verbatim(text)
+		text, err := parseUTF8(text)
 		p.TitleContains = new(append(orZero(p.TitleContains), text))
 		return err
 	})
@@ -101,7 +101,8 @@ func boundFlag[T any](flags *pflag.FlagSet, target **T, name, usage string, pars
 // split reads a list with commas between its items.
 func split(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -167,18 +168,18 @@ func (q *query) list(s *session, pageSize int) iter.Seq2[client.Bead, error] {
 		return s.api.Beads(s.ctx, s.project, p)
 	}
 	return s.api.Ready(s.ctx, s.project, client.ListReadyParams{
-		Dispatchable: given(q.dispatchable), Parent: p.Parent, Label: p.Label, LabelAny: p.LabelAny, ExcludeLabel: p.ExcludeLabel,
+		Dispatchable: nilIfZero(q.dispatchable), Parent: p.Parent, Label: p.Label, LabelAny: p.LabelAny, ExcludeLabel: p.ExcludeLabel,
 		Type: p.Type, ExcludeType: p.ExcludeType, Priority: p.Priority, Assignee: p.Assignee, Unassigned: p.Unassigned,
-		Order: given(client.ListReadyParamsOrder(q.order)), Limit: p.Limit,
+		Order: nilIfZero(client.ListReadyParamsOrder(q.order)), Limit: p.Limit,
 	})
 }
 
 // request returns the parameters to send, without those that narrow nothing.
 func (q *query) request(pageSize int) client.ListBeadsParams {
 	p := q.params
-	p.Limit, p.Order, p.Reverse = &pageSize, new(client.ListBeadsParamsOrder(cmp.Or(q.order, "priority"))), given(q.reverse)
+	p.Limit, p.Order, p.Reverse = &pageSize, new(client.ListBeadsParamsOrder(cmp.Or(q.order, "priority"))), nilIfZero(q.reverse)
 	for _, flag := range []**bool{&p.Unassigned, &p.Failed, &p.Ready, &p.NoParent} {
-		*flag = given(orZero(*flag))
+		*flag = nilIfZero(orZero(*flag))
 	}
 	for _, list := range []**[]string{&p.Label, &p.LabelAny, &p.ExcludeLabel} {
 		if len(orZero(*list)) == 0 {

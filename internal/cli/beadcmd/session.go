@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
-// session is one command's dealings with one project.
+// session holds the client and the project that one command works with.
 type session struct {
 	*console.Console
 	ctx     context.Context
@@ -55,12 +55,12 @@ func (c commands) writing(act action) runFunc {
 	})
 }
 
-// ownBead is the bead that this process is a worker for, or "".
-func ownBead() string { return os.Getenv("HEDDLE_BEAD_ID") }
+// workerBeadID is the bead that this process is a worker for, or "".
+func workerBeadID() string { return os.Getenv("HEDDLE_BEAD_ID") }
 
 // deniedToWorker reports whether the controller refused something because a worker asked for it.
 func deniedToWorker(err error) bool {
-	return ownBead() != "" && console.Status(err) == http.StatusForbidden
+	return workerBeadID() != "" && console.Status(err) == http.StatusForbidden
 }
 
 // beads returns a whole list.
@@ -120,13 +120,13 @@ func eachIndexed[T any](s *session, ids []string, act func(int, client.Bead) (T,
 }
 
 // printEach prints what each returned, and passes its failure on.
-func printEach[T any](s *session, results []T, failure error, forPeople func(T)) error {
+func printEach[T any](s *session, results []T, failure error, printText func(T)) error {
 	if len(results) == 0 && failure != nil {
 		return failure
 	}
 	if err := s.Result(results, func() {
 		for _, result := range results {
-			forPeople(result)
+			printText(result)
 		}
 	}); err != nil {
 		return err
@@ -163,8 +163,8 @@ func (s *session) confirm(verb string, i beadview.Issue) {
 	s.Confirmf("%s %s: %s%s", verb, s.Paint(console.Cyan, i.ID), i.Title, note)
 }
 
-// forcible adds, to a refusal that --force overrides, that it does.
-func forcible(b *client.Bead, err error) (*client.Bead, error) {
+// withForceHint adds a hint to an error that --force would override.
+func withForceHint(b *client.Bead, err error) (*client.Bead, error) {
 	if code := client.Code(err); code == "blocked" || code == "deferred" {
 		err = fmt.Errorf("%w; --force overrides that", err)
 	}
@@ -182,10 +182,10 @@ func beadOf(reply interface{ GetJSON200() *client.Bead }, err error) (*client.Be
 // completeIDs offers beads' ids to the shell, and nothing if the controller is slow to answer.
 func (c commands) completeIDs(params client.ListBeadsParams) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second) // the local stack may have to start
+		ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second) // The local stack may have to start first.
 		defer cancel()
 		if s, err := c.open(ctx, c.con.Reader); err == nil {
-			params.PartialID = given(typed)
+			params.PartialID = nilIfZero(typed)
 			beads, _ := client.Collect(s.api.Beads(ctx, s.project, params), 100)
 			for _, b := range beads {
 				if strings.HasPrefix(b.ID, typed) {

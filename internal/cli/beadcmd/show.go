@@ -17,7 +17,7 @@ func (c commands) show() *cobra.Command {
 		Use:               "show ID…",
 		Aliases:           []string{"view"},
 		Short:             "Show beads in full, with their edges and comments",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
 			if children {
@@ -94,7 +94,7 @@ func (c commands) why() *cobra.Command {
 	return &cobra.Command{
 		Use:               "why ID",
 		Short:             "Say why a bead is not starting",
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			b, err := s.find(args[0])
@@ -124,7 +124,7 @@ func (c commands) graph() *cobra.Command {
 In the tree, a bead's children and prerequisites are below it. In DOT and
 Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
 		Example:           "  heddle graph app-a1b\n  heddle graph --all --format dot | dot -Tsvg > graph.svg",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, args []string) error {
 			g, err := s.loadGraph(all, args)
@@ -132,14 +132,14 @@ Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
 				return err
 			}
 			if dot {
-				draw = drawings["dot"]
+				draw = graphPrinters["dot"]
 			} else if mermaid {
-				draw = drawings["mermaid"]
+				draw = graphPrinters["mermaid"]
 			}
 			return s.Result(beadview.Each(g.Beads, beadview.NewListed), func() { draw(g, s.Console) })
 		}),
 	}
-	formats := maps.Clone(drawings)
+	formats := maps.Clone(graphPrinters)
 	formats["text"], formats["tree"] = drawNeeds, drawNeeds
 	c.formatFlag(cmd, &draw, formats)
 	cmd.Flags().BoolVar(&all, "all", false, "draw closed beads too")
@@ -151,7 +151,7 @@ Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
 
 func (s *session) loadGraph(all bool, root []string) (*beadview.Graph, error) {
 	if len(root) == 0 {
-		beads, err := s.beads(client.ListBeadsParams{Live: given(!all)})
+		beads, err := s.beads(client.ListBeadsParams{Live: nilIfZero(!all)})
 		return beadview.NewGraph(beads), err
 	}
 	b, err := s.find(root[0])

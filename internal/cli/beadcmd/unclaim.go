@@ -17,7 +17,7 @@ func (c commands) unclaim() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "unclaim ID…",
 		Short:             "Give claimed beads back, open and unassigned",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if holder == nil {
@@ -34,8 +34,8 @@ func (c commands) unclaim() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	optional(flags, &reason, "reason", "r", "`text` that says why, which becomes a comment", verbatim)
-	optional(flags, &holder, "if-assignee", "", "release the claim of this `name`, in place of your own", verbatim)
+	optional(flags, &reason, "reason", "r", "`text` that says why, which becomes a comment", parseUTF8)
+	optional(flags, &holder, "if-assignee", "", "release the claim of this `name`, in place of your own", parseUTF8)
 	flags.BoolVarP(&force, "force", "f", false, "release the claim, whoever has it")
 	cmd.MarkFlagsMutuallyExclusive("force", "if-assignee")
 	return cmd

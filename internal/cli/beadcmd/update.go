@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/beadview"
 )
 
-// edit is a change as flags describe it.
+// edit holds the flags of `update`.
 type edit struct {
 	fields
 	patch client.BeadPatch
@@ -34,7 +34,7 @@ func (c commands) update() *cobra.Command {
 A claim is atomic: of all who ask at once, one gets the bead. It sets the
 assignee and the status in_progress. To give it up, use unclaim.`,
 		Example:           "  heddle update app-a1b --claim --lease 30m\n  heddle update app-a1b -p 0 --add-label urgent --if-version 7",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if err := c.readFiles(&e.fields, allowEmpty); err != nil {
@@ -54,13 +54,13 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 			if e.claim {
 				verb = "Claimed"
 			}
-			s.warnOfType(orZero(e.kind))
-			return s.change(verb, ids, func(b client.Bead) (*client.Bead, error) { return forcible(s.patch(b, patch)) })
+			s.warnUnknownType(orZero(e.kind))
+			return s.change(verb, ids, func(b client.Bead) (*client.Bead, error) { return withForceHint(s.patch(b, patch)) })
 		}),
 	}
 	flags := cmd.Flags()
 	c.fieldFlags(cmd, &e.fields)
-	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", verbatim)
+	optional(flags, &e.patch.Status, "status", "s", "its `status`: open, in_progress, blocked, deferred or closed", parseUTF8)
 	flags.StringVar(&e.patch.AppendNotes, "append-notes", "", "add this `text` to its notes")
 	listFlag(flags, &e.patch.AddLabels, "add-label", "", "add these `labels`")
 	listFlag(flags, &e.patch.RemoveLabels, "remove-label", "", "remove these `labels`")
@@ -70,7 +70,7 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 	})
 	repeatable(flags, "set-metadata", "", "set one key of its metadata, as `KEY=VALUE`", e.metadata.setPair)
 	repeatable(flags, "unset-metadata", "", "remove this `key` from its metadata", func(text string) error {
-		key, err := verbatim(text)
+		key, err := parseUTF8(text)
 		e.patch.UnsetMetadata = append(e.patch.UnsetMetadata, key)
 		return err
 	})
@@ -79,7 +79,8 @@ assignee and the status in_progress. To give it up, use unclaim.`,
 	leaseFlag(flags, &e.terms.Lease)
 	flags.BoolVarP(&e.terms.Force, "force", "f", false, "with --claim: take it although it is blocked or deferred")
 	flags.Func("if-version", "fail unless it still has this `version`, which show gives", func(text string) (err error) {
-		if e.patch.IfVersion, err = strconv.ParseInt(text, 10, 64); err != nil || e.patch.IfVersion < 1 {
+		e.patch.IfVersion, err = strconv.ParseInt(text, 10, 64)
+		if err != nil || e.patch.IfVersion < 1 {
 			return errors.New("a version is a whole number from 1")
 		}
 		return nil
@@ -122,7 +123,7 @@ func clearable[T comparable](value *T) nullable.Nullable[T] {
 	switch {
 	case value == nil:
 		return nil
-	case given(*value) == nil:
+	case nilIfZero(*value) == nil:
 		return nullable.NewNullNullable[T]()
 	}
 	return nullable.NewNullableWithValue(*value)
@@ -141,7 +142,7 @@ func (c commands) deferral() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "defer ID…",
 		Short:             "Put beads aside, for good or until a time",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			// With a time the status stays, so that the bead comes back by itself.
@@ -160,7 +161,7 @@ func (c commands) undefer() *cobra.Command {
 	return &cobra.Command{
 		Use:               "undefer ID…",
 		Short:             "Bring deferred beads back",
-		Args:              takes(1, many),
+		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			return s.change("Undeferred", ids, func(b client.Bead) (*client.Bead, error) {

@@ -13,14 +13,14 @@ import (
 var offset = regexp.MustCompile(`^(?:in |\+)?(-?\d{1,4}) ?(?:([a-z])|([a-z]{3,}?)s?)( ago)?$`)
 
 // parseWhen reads a time as people type it. A day means its start, in now's
-// zone. Nothing gives the zero time.
+// zone. An empty text gives the zero time.
 func parseWhen(text string, now time.Time) (time.Time, error) {
 	if t, ok := beadsfile.ParseTime(text, now.Location()); ok {
 		return t, nil
 	}
 	words := strings.Join(strings.Fields(strings.ToLower(text)), " ")
 	if parts := offset.FindStringSubmatch(words); parts != nil {
-		n, _ := strconv.Atoi(parts[1]) // the pattern allows only a few digits
+		n, _ := strconv.Atoi(parts[1]) // The pattern allows only a few digits.
 		if parts[4] != "" {
 			n = -n
 		}
@@ -57,7 +57,7 @@ func add(t time.Time, n int, unit string) (time.Time, bool) {
 		return t.AddDate(0, 0, n), true
 	case "w", "week":
 		return t.AddDate(0, 0, 7*n), true
-	case "m", "month": // m is a month, as in bd
+	case "m", "month": // As in bd, m means a month.
 		return t.AddDate(0, n, 0), true
 	case "y", "year":
 		return t.AddDate(n, 0, 0), true

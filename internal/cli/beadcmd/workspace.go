@@ -35,11 +35,12 @@ type location struct {
 
 func (s *session) location() (l location, err error) {
 	l.Project = s.project
-	// A worker is given its project, and may work in a folder that is another's, or none's.
-	if file, err := projectfile.LoadForBeads(); ownBead() == "" || err == nil && file.Name == s.project {
+	// A worker is given its project, and its folder may belong to another project or to none.
+	if file, err := projectfile.LoadForBeads(); workerBeadID() == "" || err == nil && file.Name == s.project {
 		l.Path, _ = beadsDir() // Without a folder there is no path to show.
 	}
-	if l.Prefix, err = s.prefix(); err != nil {
+	l.Prefix, err = s.prefix()
+	if err != nil {
 		return l, err
 	}
 	controller, err := s.Controller(s.ctx)
@@ -58,7 +59,7 @@ func (c commands) where() *cobra.Command {
 	return &cobra.Command{
 		Use:   "where",
 		Short: "Show the .beads folder, the project and the controller that commands use here",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			l, err := s.location()
 			if err != nil {
@@ -98,7 +99,7 @@ func (c commands) info() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info",
 		Short: "Show what `where` does, with the number of beads and the versions",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			info, err := s.info(schema)
 			if err != nil {

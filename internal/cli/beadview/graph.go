@@ -87,7 +87,7 @@ type Node struct {
 	Truncated bool          `json:"truncated"`
 	Edge      bead.EdgeType `json:"edge_from_parent,omitempty"`
 
-	repeat bool // an earlier line has the same bead, and what is below it
+	repeat bool // An earlier line shows the same bead, with its subtree.
 	branch string
 }
 

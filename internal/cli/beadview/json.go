@@ -161,7 +161,7 @@ func Comments(id string, comments ...client.Comment) []Comment {
 	return Each(comments, func(c client.Comment) Comment { return Comment{c.ID, id, c.Author, c.Text, c.CreatedAt.UTC()} })
 }
 
-// Shown is all that there is to say of one bead.
+// Shown is a bead with its edges and comments, as `show` prints it.
 type Shown struct {
 	Issue
 	Dependencies []Linked  `json:"dependencies,omitempty"`

@@ -23,12 +23,12 @@ type Dispatch struct {
 	Lease   *client.DispatchLease `json:"lease,omitempty"`
 }
 
-// NewDispatch picks it out of a project.
+// NewDispatch returns a project's dispatch settings.
 func NewDispatch(p client.Project) Dispatch {
 	return Dispatch{p.Name, p.Dispatch.Enabled, p.Dispatch.Mode, p.Dispatch.Width, slices.Sorted(maps.Keys(p.Workers)), p.Pause, p.Lease}
 }
 
-// Print says it in a line, and adds one for each thing that keeps work from starting.
+// Print prints the settings on one line, and a line for each thing that keeps work from starting.
 func (d Dispatch) Print(con *console.Console) {
 	state, width := con.Paint(console.Dim, "off"), "as wide as the fleet"
 	switch {

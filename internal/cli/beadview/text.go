@@ -51,7 +51,7 @@ func row(con *console.Console, i Issue, extra ...any) []any {
 // List prints beads as a table.
 func List(con *console.Console, beads []client.Bead) {
 	shown := 3
-	if width := con.Width(); 0 < width && width < 140 { // more would push the titles off the screen
+	if width := con.Width(); 0 < width && width < 140 { // More columns would push the titles off the screen.
 		shown = 1
 	}
 	con.Table([]string{"ID", "PRI", "TYPE", "STATUS", "ASSIGNEE", "BLOCKED BY", "TITLE"}, Each(beads, func(b client.Bead) []any {
@@ -193,7 +193,7 @@ func Thread(con *console.Console, indent string, comments []Comment) {
 	}
 }
 
-// Event prints one event on one line, which needs no other to line up with.
+// Event prints one event on one line, without measuring any other.
 func Event(con *console.Console, e client.Event, withProject bool) {
 	subject := cmp.Or(e.BeadID, e.RunID, e.AgentID, e.Project)
 	if withProject && e.BeadID != "" {

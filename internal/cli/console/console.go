@@ -35,7 +35,7 @@ type Console struct {
 	readOnly, verbose   bool
 
 	controller *Controller
-	moved      string // the advice for a folder that has no project, and may have been renamed
+	movedHint  string // It is the advice for a folder that has no project and may have been renamed.
 	colour     bool
 	failure    firstError
 }
@@ -59,7 +59,8 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.FuncP("directory", "C", "work as if started in this `folder`", os.Chdir)
 	AcceptBdFlags(flags, "sandbox", "no-auto-flush", "no-auto-import", "no-daemon")
 	flags.Func("format", "as in bd: json is --json", func(form string) error {
-		if c.JSON = strings.EqualFold(form, "json"); !c.JSON {
+		c.JSON = strings.EqualFold(form, "json")
+		if !c.JSON {
 			return errors.New("this command's only format is json")
 		}
 		return nil
@@ -67,7 +68,7 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.Lookup("format").Hidden = true
 }
 
-// Close lets go of a local stack that was started for the command, and returns
+// Close releases a local stack that was started for the command, and returns
 // any failure to print: output that was cut short must not exit 0.
 func (c *Console) Close() error {
 	err := c.failure.get()
@@ -86,7 +87,7 @@ func (c *Console) Report(err error) {
 
 func (c *Console) advice(err error) string {
 	if client.Code(err) == "project_not_found" {
-		return strings.TrimSpace("; `heddle init` creates it\n" + string(Text(c.moved)))
+		return strings.TrimSpace("; `heddle init` creates it\n" + string(Text(c.movedHint)))
 	}
 	if c.controller == nil || c.controller.Local {
 		return ""

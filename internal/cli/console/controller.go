@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// retryFor rides out a restart or a fail-over, yet tells a person soon that nothing is there.
+	// retryFor is long enough for a restart or a fail-over, and short enough to report soon that no controller is there.
 	retryFor    = 3 * time.Second
 	dialTimeout = 2 * time.Second
 	// A frozen controller accepts a connection and never answers. A write may be a large import.
-	readPatience  = 30 * time.Second
-	writePatience = 15 * time.Minute
+	readTimeout  = 30 * time.Second
+	writeTimeout = 15 * time.Minute
 )
 
 // Controller says where a controller is.
@@ -47,7 +47,8 @@ func (c *Console) Controller(ctx context.Context) (Controller, error) {
 		return Controller{}, errors.New("there is no controller to call: set HEDDLE_URL and HEDDLE_TOKEN")
 	case found.URL == "":
 		var err error
-		if found, err = c.Local(ctx); err != nil {
+		found, err = c.Local(ctx)
+		if err != nil {
 			return Controller{}, err
 		}
 		found.Local = true
@@ -60,30 +61,30 @@ func (c *Console) Controller(ctx context.Context) (Controller, error) {
 
 // Reader returns a client for a command that changes nothing.
 func (c *Console) Reader(ctx context.Context) (*client.Client, error) {
-	return c.connect(ctx, client.Config{RetryFor: retryFor}, readPatience)
+	return c.connect(ctx, client.Config{RetryFor: retryFor}, readTimeout)
 }
 
 // Writer returns a client whose changes are recorded under the actor's name.
 func (c *Console) Writer(ctx context.Context) (*client.Client, error) {
-	return c.PatientWriter(ctx, retryFor)
+	return c.WriterWithRetry(ctx, retryFor)
 }
 
-// PatientWriter is Writer for a command that should outlast an outage of the given length.
-func (c *Console) PatientWriter(ctx context.Context, outage time.Duration) (*client.Client, error) {
+// WriterWithRetry is Writer for a command that should outlast an outage of the given length.
+func (c *Console) WriterWithRetry(ctx context.Context, outage time.Duration) (*client.Client, error) {
 	if c.readOnly {
 		return nil, errors.New("this command makes changes, and --readonly forbids them")
 	}
-	return c.connect(ctx, client.Config{Actor: c.Actor(ctx), RetryFor: outage}, writePatience)
+	return c.connect(ctx, client.Config{Actor: c.Actor(ctx), RetryFor: outage}, writeTimeout)
 }
 
-func (c *Console) connect(ctx context.Context, cfg client.Config, patience time.Duration) (*client.Client, error) {
+func (c *Console) connect(ctx context.Context, cfg client.Config, timeout time.Duration) (*client.Client, error) {
 	controller, err := c.Controller(ctx)
 	if err != nil {
 		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
-	transport.ResponseHeaderTimeout = patience
+	transport.ResponseHeaderTimeout = timeout
 	cfg.URL, cfg.Token, cfg.HTTP = controller.URL, controller.Token, &http.Client{Transport: transport}
 	if c.verbose {
 		cfg.HTTP.Transport = loggingTransport{c, transport}
@@ -96,10 +97,11 @@ func (c *Console) connect(ctx context.Context, cfg client.Config, patience time.
 }
 
 // Actor returns the name that changes are recorded under, found as bd finds
-// it. It may have to ask git, which is why readers go without.
+// it. It may have to run git, so commands that only read do not call it.
 func (c *Console) Actor(ctx context.Context) string {
-	if c.actor = cmp.Or(c.actor, os.Getenv("BEADS_ACTOR"), os.Getenv("BD_ACTOR")); c.actor == "" {
-		name, _ := exec.CommandContext(ctx, "git", "config", "user.name").Output() // no git is no name
+	c.actor = cmp.Or(c.actor, os.Getenv("BEADS_ACTOR"), os.Getenv("BD_ACTOR"))
+	if c.actor == "" {
+		name, _ := exec.CommandContext(ctx, "git", "config", "user.name").Output() // Without git the name is empty.
 		c.actor = cmp.Or(strings.TrimSpace(string(name)), os.Getenv("USER"))
 	}
 	return c.actor

@@ -41,7 +41,7 @@ func (c *Console) Confirmf(format string, args ...any) {
 	}
 }
 
-// Notef prints, on stderr, what is no part of the result.
+// Notef prints a message on stderr, apart from the result.
 func (c *Console) Notef(format string, args ...any) { fmt.Fprint(c.Err, Sprintf(format, args...)) }
 
 // Hintf prints a line on stderr that a person may want to act on, unless --quiet is set.
@@ -56,12 +56,12 @@ func (c *Console) Warnf(format string, args ...any) {
 	c.Notef("Warning: %s\n", Sprintf(format, args...))
 }
 
-// Result prints value if --json is set, and otherwise calls forPeople.
-func (c *Console) Result(value any, forPeople func()) error {
+// Result prints value if --json is set, and otherwise calls printText.
+func (c *Console) Result(value any, printText func()) error {
 	if c.JSON {
 		return c.printJSON(value, "  ")
 	}
-	forPeople()
+	printText()
 	return nil
 }
 
@@ -115,7 +115,7 @@ func (c *Console) Width() (columns int) {
 // Colour is a way to set text off.
 type Colour string
 
-// The colours, as the parameters of an SGR sequence.
+// Each colour is the parameter of an SGR sequence.
 const (
 	Plain  Colour = ""
 	Bold   Colour = "1"

@@ -67,7 +67,7 @@ func (c *Console) OpenFolderProject(ctx context.Context, connect func(context.Co
 // isWorker reports whether an agent started the command, and gave it a project wherever it works.
 func (c *Console) isWorker() bool { return os.Getenv("HEDDLE_BEAD_ID") != "" && c.NamedProject() != "" }
 
-// open binds an older project to the folder only if the folder takes it for its own.
+// open binds a project that has no folder yet only if the project is this folder's own.
 func (c *Console) open(ctx context.Context, connect func(context.Context) (*client.Client, error), request binding.Request, own bool) (*client.Client, string, error) {
 	api, err := connect(ctx)
 	if err != nil {
@@ -77,7 +77,7 @@ func (c *Console) open(ctx context.Context, connect func(context.Context) (*clie
 	if err != nil {
 		return nil, "", err
 	}
-	c.moved = match.Moved
+	c.movedHint = match.Moved
 	if own {
 		err = c.Bind(ctx, match)
 	}
@@ -97,12 +97,12 @@ func (c *Console) Bind(ctx context.Context, match *binding.Match) error {
 	unbound := match.Unbound()
 	err := match.Bind(ctx)
 	if err == nil && unbound && match.Project.Folder != nil {
-		c.sayBound(match.Name, *match.Project.Folder)
+		c.reportBound(match.Name, *match.Project.Folder)
 	}
 	return err
 }
 
-func (c *Console) sayBound(name string, folder client.Folder) {
+func (c *Console) reportBound(name string, folder client.Folder) {
 	c.Hintf("Project %s had no folder, so %s takes it. If it is another folder's, run `heddle projects adopt %[1]s --yes` there.", name, binding.Describe(folder))
 }
 
@@ -163,12 +163,13 @@ func (c *Console) AddressPlan(ctx context.Context, api *client.Client, file *pro
 	if !ownsFolder {
 		return nil
 	}
-	if plan.Folder, err = match.Folder(ctx); err != nil {
+	plan.Folder, err = match.Folder(ctx)
+	if err != nil {
 		return err
 	}
 	switch {
 	case match.Unbound():
-		c.sayBound(match.Name, *plan.Folder)
+		c.reportBound(match.Name, *plan.Folder)
 	case match.Relation() == binding.Stranger:
 		c.Hintf("Project %s belongs to %s, and this folder shares it by name. For one of its own, put another name: in %s.",
 			match.Name, binding.Describe(*plan.Folder), projectfile.Display(owner.Path))

@@ -39,15 +39,15 @@ func Log(s string) Safe {
 	return Text(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
 }
 
-// obeyed reports whether a terminal acts on r: it is a control, or it reorders the text after it.
-func obeyed(r rune) bool {
+// isTerminalControl reports whether a terminal acts on r: it is a control, or it reorders the text after it.
+func isTerminalControl(r rune) bool {
 	return unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
 }
 
 func escape(s, keep string) Safe {
 	var out strings.Builder
 	for _, r := range s {
-		if obeyed(r) && !strings.ContainsRune(keep, r) {
+		if isTerminalControl(r) && !strings.ContainsRune(keep, r) {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -59,7 +59,7 @@ func escape(s, keep string) Safe {
 // SafeJSON escapes, in valid JSON, the characters that JSON allows in a string
 // and a terminal would obey. The value stays the same.
 func SafeJSON(text []byte) []byte {
-	risky := func(r rune) bool { return r > ' ' && obeyed(r) }
+	risky := func(r rune) bool { return r > ' ' && isTerminalControl(r) }
 	if !bytes.ContainsFunc(text, risky) {
 		return text
 	}

@@ -17,40 +17,40 @@ import (
 
 const fixDatabase = "Fix that in PostgreSQL, or correct the controller's HEDDLE_DATABASE_URL. The controller logs the error, and recovers by itself."
 
-func checkDatabase(ctx context.Context, v *visit) finding {
+func checkDatabase(ctx context.Context, v *probe) finding {
 	cfg, err := controller.ConfigFromEnv()
 	if err != nil {
-		return found(broken, "%v", err).mend("Correct that variable.")
+		return newFinding(failed, "%v", err).withFix("Correct that variable.")
 	}
 	if v.databaseDown() {
-		return found(broken, "%v", v.err).mend(fixDatabase)
+		return newFinding(failed, "%v", v.err).withFix(fixDatabase)
 	}
 	if causes := unreadyCauses(ctx, v); len(causes) > 0 {
-		return found(broken, "the controller cannot use its database just now: %s", strings.Join(causes, "; ")).mend(fixDatabase)
+		return newFinding(failed, "the controller cannot use its database just now: %s", strings.Join(causes, "; ")).withFix(fixDatabase)
 	}
 	switch {
 	case cfg.DatabaseURL != "":
 		return checkDirectly(ctx, cfg.DatabaseURL)
 	case v.err == nil:
-		return found(fine, "the controller reads from it")
+		return newFinding(passed, "the controller reads from it")
 	default:
-		return found(skipped, "it is seen through the controller, or through HEDDLE_DATABASE_URL")
+		return newFinding(skipped, "it is seen through the controller, or through HEDDLE_DATABASE_URL")
 	}
 }
 
 // unreadyCauses asks every replica what is wrong with the database. A read cannot tell, since
 // it succeeds on one that is read-only or full.
-func unreadyCauses(ctx context.Context, v *visit) []string {
+func unreadyCauses(ctx context.Context, v *probe) []string {
 	if !v.answered() {
 		return nil
 	}
 	replicas := strings.Split(v.controller.URL, ",")
 	causes := make([]string, len(replicas))
-	var asking sync.WaitGroup
+	var requests sync.WaitGroup
 	for i, replica := range replicas {
-		asking.Go(func() { causes[i] = unreadyCause(ctx, strings.TrimRight(strings.TrimSpace(replica), "/")) })
+		requests.Go(func() { causes[i] = unreadyCause(ctx, strings.TrimRight(strings.TrimSpace(replica), "/")) })
 	}
-	asking.Wait()
+	requests.Wait()
 	slices.Sort(causes)
 	return slices.DeleteFunc(slices.Compact(causes), func(cause string) bool { return cause == "" })
 }
@@ -82,18 +82,18 @@ func checkDirectly(ctx context.Context, url string) finding {
 	var steps []migrations.Step
 	err := checkWrites(ctx, url)
 	if trouble, ok := errors.AsType[*db.Trouble](err); ok {
-		return found(broken, "HEDDLE_DATABASE_URL: %v", trouble).mend("Fix that in PostgreSQL, or correct the variable.")
+		return newFinding(failed, "HEDDLE_DATABASE_URL: %v", trouble).withFix("Fix that in PostgreSQL, or correct the variable.")
 	}
 	if err == nil {
 		steps, err = migrations.Status(ctx, url)
 	}
 	if err != nil {
-		return found(broken, "HEDDLE_DATABASE_URL: %v", err).mend("Start PostgreSQL 15 or newer there, create the database, or correct the variable.")
+		return newFinding(failed, "HEDDLE_DATABASE_URL: %v", err).withFix("Start PostgreSQL 15 or newer there, create the database, or correct the variable.")
 	}
 	if i := slices.IndexFunc(steps, func(s migrations.Step) bool { return s.AppliedAt.IsZero() }); i >= 0 {
-		return found(warning, "it lacks migration %s", steps[i].Name).mend("Run `heddle migrate up`, or start `heddle serve`, which migrates first.")
+		return newFinding(warning, "it lacks migration %s", steps[i].Name).withFix("Run `heddle migrate up`, or start `heddle serve`, which migrates first.")
 	}
-	return found(fine, "it answers, and its schema is up to date")
+	return newFinding(passed, "it answers, and its schema is up to date")
 }
 
 func checkWrites(ctx context.Context, url string) error {

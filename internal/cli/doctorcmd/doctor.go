@@ -1,5 +1,5 @@
 // Package doctorcmd owns `heddle doctor`, which looks at each thing that Heddle
-// needs and says how to mend what is wrong. It mends nothing itself.
+// needs and says how to fix what is wrong. It fixes nothing itself.
 package doctorcmd
 
 import (
@@ -20,29 +20,29 @@ const itemsShown = 10
 type verdict string
 
 const (
-	fine    verdict = "ok"
+	passed  verdict = "ok"
 	warning verdict = "warning"
-	broken  verdict = "failed"
+	failed  verdict = "failed"
 	skipped verdict = "skipped"
 )
 
-var colours = map[verdict]console.Colour{fine: console.Green, warning: console.Yellow, broken: console.Red, skipped: console.Dim}
+var colours = map[verdict]console.Colour{passed: console.Green, warning: console.Yellow, failed: console.Red, skipped: console.Dim}
 
 // finding is the result of one check.
 type finding struct {
 	Check   string             `json:"check"`
 	Verdict verdict            `json:"verdict"`
 	Detail  string             `json:"detail"`
-	Mend    string             `json:"mend,omitempty"`
-	Items   []client.InboxItem `json:"items,omitempty"` // of the inbox
+	Fix     string             `json:"mend,omitempty"`
+	Items   []client.InboxItem `json:"items,omitempty"` // Only the check of the inbox has these.
 }
 
-func found(v verdict, format string, args ...any) finding {
+func newFinding(v verdict, format string, args ...any) finding {
 	return finding{Verdict: v, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (f finding) mend(how string) finding {
-	f.Mend = how
+func (f finding) withFix(how string) finding {
+	f.Fix = how
 	return f
 }
 
@@ -56,11 +56,11 @@ and that this folder may use its project. Say how to fix each, and list what nee
 a person. It exits 1 if a check failed; a warning does not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings := examine(cmd.Context(), con)
+			findings := runChecks(cmd.Context(), con)
 			if err := con.Result(findings, func() { printFindings(con, findings) }); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(findings, func(f finding) bool { return f.Verdict == broken }) {
+			if slices.ContainsFunc(findings, func(f finding) bool { return f.Verdict == failed }) {
 				return errors.New("a check failed")
 			}
 			return nil
@@ -71,7 +71,7 @@ a person. It exits 1 if a check failed; a warning does not count.`,
 func printFindings(con *console.Console, findings []finding) {
 	for _, f := range findings {
 		con.Printf("%s %s %s\n", fmt.Sprintf("%-11s", f.Check), con.Paint(colours[f.Verdict], fmt.Sprintf("%-8s", f.Verdict)), f.Detail)
-		for line := range strings.Lines(f.Mend) {
+		for line := range strings.Lines(f.Fix) {
 			con.Printf("%s%s\n", fmt.Sprintf("%21s", ""), con.Paint(console.Bold, strings.TrimSpace(line)))
 		}
 		if len(f.Items) > 0 {

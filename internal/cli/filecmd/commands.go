@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
-// Commands returns them all.
+// Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
 	return []*cobra.Command{initCommand(con), applyCommand(con), syncCommand(con), importCommand(con), exportCommand(con), projectsCommand(con)}
 }

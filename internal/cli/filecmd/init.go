@@ -28,8 +28,8 @@ import (
 //go:embed starter.yaml
 var starter string
 
-// initialised is what init did.
-type initialised struct {
+// initResult reports what init did.
+type initResult struct {
 	Project        string               `json:"project"`
 	Prefix         string               `json:"prefix"`
 	CreatedProject bool                 `json:"createdProject"`
@@ -41,11 +41,11 @@ type initialised struct {
 	Import         *client.ImportResult `json:"import,omitempty"`
 
 	unhidden bool
-	shared   console.Safe // why the folder has joined another's project, or ""
+	shared   console.Safe // It says why the folder has joined another folder's project, or is "".
 }
 
-// initialiser is one `heddle init`.
-type initialiser struct {
+// initRun holds the state of one `heddle init`.
+type initRun struct {
 	con *console.Console
 	api *client.Client
 
@@ -55,11 +55,11 @@ type initialiser struct {
 	dir    string
 	folder *projectfile.BdFolder
 	issues *projectfile.Issues
-	done   initialised
+	done   initResult
 }
 
 func initCommand(con *console.Console) *cobra.Command {
-	in := &initialiser{con: con}
+	in := &initRun{con: con}
 	var example bool
 	cmd := &cobra.Command{
 		Use:   "init",
@@ -95,15 +95,17 @@ second clone. If bd keeps its beads only in a database, it says how to export th
 	return cmd
 }
 
-func (in *initialiser) run(ctx context.Context) (err error) {
-	if in.dir, err = folderToInitialise(); err != nil {
+func (in *initRun) run(ctx context.Context) (err error) {
+	in.dir, err = folderToInitialise()
+	if err != nil {
 		return err
 	}
 	in.folder = projectfile.ReadBdFolder(in.dir)
-	if in.issues, err = projectfile.ReadIssues(in.folder.IssuesPath()); err != nil {
+	in.issues, err = projectfile.ReadIssues(in.folder.IssuesPath())
+	if err != nil {
 		return err
 	}
-	in.done = initialised{IssuesFile: projectfile.Display(in.issues.Path), Written: []string{}}
+	in.done = initResult{IssuesFile: projectfile.Display(in.issues.Path), Written: []string{}}
 	request := binding.Request{Dir: in.dir, Name: projectfile.DefaultName(in.dir)}
 	path := filepath.Join(in.dir, projectfile.Name)
 	file, err := projectfile.Load(in.dir)
@@ -112,7 +114,8 @@ func (in *initialiser) run(ctx context.Context) (err error) {
 	} else if _, statErr := os.Lstat(path); !errors.Is(statErr, fs.ErrNotExist) {
 		return err
 	}
-	if in.api, err = in.con.Writer(ctx); err != nil {
+	in.api, err = in.con.Writer(ctx)
+	if err != nil {
 		return err
 	}
 	match, err := in.con.FindProject(ctx, in.api, request)
@@ -175,15 +178,15 @@ func whyShared(match *binding.Match) console.Safe {
 }
 
 // statedPrefix is --prefix, unless the project has its own already.
-func (in *initialiser) statedPrefix(match *binding.Match) string {
+func (in *initRun) statedPrefix(match *binding.Match) string {
 	if in.prefix != "" && match.Project != nil {
 		return match.Project.Prefix
 	}
 	return in.prefix
 }
 
-// check makes the refusals that come before anything is written.
-func (in *initialiser) check(ctx context.Context, match *binding.Match, namedByFolder bool) error {
+// check runs the checks that must pass before anything is written.
+func (in *initRun) check(ctx context.Context, match *binding.Match, namedByFolder bool) error {
 	stored := 0
 	if project := match.Project; project != nil {
 		if in.prefix != "" && in.prefix != project.Prefix && !in.ifMissing {
@@ -202,24 +205,25 @@ func (in *initialiser) check(ctx context.Context, match *binding.Match, namedByF
 		}
 		return refuseBelowTracker(in.folder)
 	case stored > 0 && namedByFolder && match.Project.Folder == nil:
-		return in.refuseNamesake(ctx, match.Name)
+		return in.refuseUnrelatedProject(ctx, match.Name)
 	}
 	return nil
 }
 
-// refuseNamesake keeps a new folder from taking an older project, which belongs
+// refuseUnrelatedProject keeps a new folder from taking an older project, which belongs
 // to no folder yet, by its name alone. No command could sort their beads out again.
-func (in *initialiser) refuseNamesake(ctx context.Context, name string) error {
-	trial, err := in.issues.TryImport(ctx, in.api, name)
-	if err != nil || trial.Updated+trial.Unchanged+trial.Skipped > 0 {
+func (in *initRun) refuseUnrelatedProject(ctx context.Context, name string) error {
+	dryRunResult, err := in.issues.TryImport(ctx, in.api, name)
+	if err != nil || dryRunResult.Updated+dryRunResult.Unchanged+dryRunResult.Skipped > 0 {
 		return err
 	}
 	return fmt.Errorf("project %s exists, and this folder has none of its beads: join it with --project %[1]s, or give a new one another name", name)
 }
 
 // store creates or joins the project, and imports the file.
-func (in *initialiser) store(ctx context.Context, match *binding.Match) (err error) {
-	if in.done.CreatedProject = match.Project == nil; in.done.CreatedProject {
+func (in *initRun) store(ctx context.Context, match *binding.Match) (err error) {
+	in.done.CreatedProject = match.Project == nil
+	if in.done.CreatedProject {
 		err = in.create(ctx, match)
 	} else {
 		err = in.con.Bind(ctx, match)
@@ -245,7 +249,7 @@ func (in *initialiser) store(ctx context.Context, match *binding.Match) (err err
 	return err
 }
 
-func (in *initialiser) create(ctx context.Context, match *binding.Match) error {
+func (in *initRun) create(ctx context.Context, match *binding.Match) error {
 	file, err := projectfile.Load(in.dir)
 	if err != nil {
 		return err
@@ -262,7 +266,7 @@ func (in *initialiser) create(ctx context.Context, match *binding.Match) error {
 }
 
 // undoCreate deletes the new project, unless someone else has put beads in it meanwhile.
-func (in *initialiser) undoCreate(ctx context.Context, name string) error {
+func (in *initRun) undoCreate(ctx context.Context, name string) error {
 	stats, err := in.api.GetStatsWithResponse(ctx, name)
 	if err == nil && stats.JSON200.Total == 0 {
 		_, err = in.api.DeleteProjectWithResponse(ctx, name)
@@ -271,7 +275,7 @@ func (in *initialiser) undoCreate(ctx context.Context, name string) error {
 }
 
 // prepareFolder writes what other tools need: the mark of a workspace, and git's rules.
-func (in *initialiser) prepareFolder(ctx context.Context) error {
+func (in *initRun) prepareFolder(ctx context.Context) error {
 	if written, err := in.folder.WriteMetadata(); err != nil {
 		return err
 	} else if written {
@@ -281,7 +285,8 @@ func (in *initialiser) prepareFolder(ctx context.Context) error {
 	if err != nil {
 		in.con.Warnf("git was not asked whether it tracks and merges %s: %v", in.done.IssuesFile, err)
 	}
-	if in.done.Stealth = in.stealth || rules.IsStealthy(); in.done.Stealth {
+	in.done.Stealth = in.stealth || rules.IsStealthy()
+	if in.done.Stealth {
 		return in.keepOutOfGit(ctx, rules)
 	}
 	attributes, err := rules.EnsureUnionMerge(ctx)
@@ -300,7 +305,7 @@ func (in *initialiser) prepareFolder(ctx context.Context) error {
 	return nil
 }
 
-func (in *initialiser) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules) error {
+func (in *initRun) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules) error {
 	written, exposed, err := rules.EnsureStealth(ctx)
 	in.done.Written = append(in.done.Written, written...)
 	if !rules.CanExclude() {
@@ -323,7 +328,7 @@ func writeStarter(dir, name, prefix string) error {
 	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(string(head)+starter), nil)
 }
 
-func (done initialised) print(con *console.Console) {
+func (done initResult) print(con *console.Console) {
 	if done.CreatedProject {
 		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
 	} else {

@@ -7,7 +7,7 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/console"
 )
 
-// ListLost names the first of what a fresh plan deletes for good, each on an indented line after a line break.
+// ListLost lists the first few things that a fresh plan deletes for good, each on a new, indented line.
 func ListLost(result client.PlanResult) console.Safe {
 	const most = 20
 	shown := result.Lost[:min(len(result.Lost), most)]

@@ -192,13 +192,13 @@ func deleteProject(ctx context.Context, con *console.Console, name string, yes b
 	}
 	beads := console.Count(stats.JSON200.Total, "bead")
 	if !yes {
-		// All that the project holds is what an empty plan lacks.
-		trial, err := api.ApplyPlanWithResponse(ctx, name, client.Plan{Fresh: true, DryRun: true})
+		// A dry run of an empty, fresh plan lists everything that the project holds.
+		dryRunResult, err := api.ApplyPlanWithResponse(ctx, name, client.Plan{Fresh: true, DryRun: true})
 		if err != nil {
 			return err
 		}
 		return fmt.Errorf("this would delete project %s from this controller, with its %s, its history and its logs:%s\nAdd --yes to do so; `heddle export --project %[1]s -o FILE` saves the beads first",
-			name, beads, ListLost(*trial.JSON200))
+			name, beads, ListLost(*dryRunResult.JSON200))
 	}
 	if _, err := api.DeleteProjectWithResponse(ctx, name); err != nil {
 		return err

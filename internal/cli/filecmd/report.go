@@ -12,20 +12,20 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-// mostWarnings keeps an untidy file's warnings from pushing the result off the screen.
-const mostWarnings = 20
+// maxWarnings keeps an untidy file's warnings from pushing the result off the screen.
+const maxWarnings = 20
 
 func printWarnings(con *console.Console, warnings []string) {
-	for _, warning := range warnings[:min(len(warnings), mostWarnings)] {
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
 		con.Warnf("%s", warning)
 	}
-	if rest := len(warnings) - mostWarnings; rest > 0 {
+	if rest := len(warnings) - maxWarnings; rest > 0 {
 		con.Notef("And %s; --json lists them.\n", console.Count(rest, "more warning"))
 	}
 }
 
-// some lists the first few names.
-func some(names []string) string {
+// joinFirstFew lists the first few names.
+func joinFirstFew(names []string) string {
 	const shown = 10
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
@@ -48,11 +48,11 @@ func printImport(con *console.Console, verb, path string, result client.ImportRe
 		skipped[note.Reason] = append(skipped[note.Reason], note.ID)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
-		con.Printf("  skipped %s: %s\n", some(skipped[reason]), reason)
+		con.Printf("  skipped %s: %s\n", joinFirstFew(skipped[reason]), reason)
 	}
 }
 
-// printSync calls a line that was merely out of date updated, and not skipped.
+// printSync prints the result of a sync. It reports a line that was merely out of date as updated, and not as skipped.
 func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	path = projectfile.Display(path)
 	printWarnings(con, synced.Import.Warnings)
@@ -64,10 +64,10 @@ func printSync(con *console.Console, path string, synced projectfile.Synced) {
 	}
 	var changes []string
 	if len(synced.Added) > 0 {
-		changes = append(changes, "added "+some(synced.Added))
+		changes = append(changes, "added "+joinFirstFew(synced.Added))
 	}
 	if len(synced.Updated) > 0 {
-		changes = append(changes, "updated "+some(synced.Updated))
+		changes = append(changes, "updated "+joinFirstFew(synced.Updated))
 	}
 	if synced.Written {
 		con.Confirmf("Wrote %s: %s", path, cmp.Or(strings.Join(changes, "; "), "sorted it, with one line for each bead"))
@@ -81,7 +81,8 @@ func printSync(con *console.Console, path string, synced projectfile.Synced) {
 func PrintPreview(con *console.Console, preview client.Preview) {
 	table := func(notes []client.BeadNote) {
 		for _, note := range notes {
-			if con.Printf("  %s  %s", con.Paint(console.Cyan, note.ID), note.Title); note.Reason != "" {
+			con.Printf("  %s  %s", con.Paint(console.Cyan, note.ID), note.Title)
+			if note.Reason != "" {
 				con.Printf(": %s", note.Reason)
 			}
 			con.Printf("\n")

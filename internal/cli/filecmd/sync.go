@@ -21,7 +21,7 @@ write the graph back, changing only the lines of beads that changed. It runs no
 git command: commit the file as you would any other.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if os.Getenv("HEDDLE_BEAD_ID") != "" { // coding agents sync by habit, and a worker may not import
+			if os.Getenv("HEDDLE_BEAD_ID") != "" { // Coding agents sync by habit, and a worker may not import.
 				return con.Result(projectfile.Synced{}, func() { con.Confirmf("A worker's changes are stored at once; there is nothing to sync") })
 			}
 			api, project, err := con.OpenFolderProject(cmd.Context(), con.Writer)
@@ -128,7 +128,7 @@ func exportCommand(con *console.Console) *cobra.Command {
 	return cmd
 }
 
-// printExport keeps every byte, unless a terminal would act on some.
+// printExport prints the export byte for byte, except that it escapes control characters on a terminal.
 func printExport(con *console.Console, export io.Reader) error {
 	if con.Terminal() {
 		text, err := io.ReadAll(export)

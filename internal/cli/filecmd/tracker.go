@@ -16,7 +16,7 @@ const howToExport = `%s %s, and %s has no beads, so the project would start empt
                    (before 1.0.4, bd exports memories without that flag)
   To go without:   %[5]s`
 
-func leftBehind(where, is, issues string) error {
+func unimportedBeadsError(where, is, issues string) error {
 	return fmt.Errorf(howToExport, where, is, issues, "init again", "add --empty")
 }
 
@@ -50,7 +50,7 @@ func refuseBelowTracker(folder *projectfile.BdFolder) error {
 func refuseToLeaveBeadsBehind(ctx context.Context, folder *projectfile.BdFolder, remote string) error {
 	issues := projectfile.Display(folder.IssuesPath())
 	if tracker, found := folder.Tracker(); found {
-		return leftBehind(projectfile.Display(tracker.Path), tracker.Is, issues)
+		return unimportedBeadsError(projectfile.Display(tracker.Path), tracker.Is, issues)
 	}
 	if remote == "" {
 		return nil
@@ -60,12 +60,12 @@ func refuseToLeaveBeadsBehind(ctx context.Context, folder *projectfile.BdFolder,
 		// koryph tries again without --remote when the message has the word "clone".
 		return errors.Join(errors.New("--remote may hold a Dolt database, which Heddle cannot clone: export its beads with the real bd, or leave the flag out"), err)
 	case hasBeads:
-		return leftBehind("--remote", "holds a Dolt database of bd's", issues)
+		return unimportedBeadsError("--remote", "holds a Dolt database of bd's", issues)
 	}
 	return nil
 }
 
-const movingOver = `%s %s. %s is only an export of it, and may be stale.
+const migrationWarning = `%s %s. %s is only an export of it, and may be stale.
 To move over, so that there are never two trackers:
   1. Stop everyone who uses bd here. With the real bd, run: bd export --include-memories -o %[3]s
   2. Take that in: heddle sync
@@ -77,7 +77,7 @@ func warnOfOtherBeads(con *console.Console, folder *projectfile.BdFolder) {
 	issues := projectfile.Display(folder.IssuesPath())
 	if database, found := folder.Database(); found {
 		path := projectfile.Display(database.Path)
-		con.Warnf(movingOver, path, database.Is, issues, path)
+		con.Warnf(migrationWarning, path, database.Is, issues, path)
 	}
 	for _, other := range folder.OtherFiles() {
 		con.Warnf("only %s is read; if %s holds beads too, take them in with `heddle import %[2]s`", issues, projectfile.Display(other))

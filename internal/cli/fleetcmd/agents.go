@@ -14,7 +14,7 @@ import (
 )
 
 func (c commands) agents() *cobra.Command {
-	return noun("agents", "agent", "List the fleet's hosts, and set how much each takes",
+	return commandGroup("agents", "agent", "List the fleet's hosts, and set how much each takes",
 		c.listAgents(), c.showAgent(), c.setCapacity(), c.setEnabled(true), c.setEnabled(false), c.drain(), c.forget())
 }
 
@@ -22,7 +22,7 @@ func (c commands) listAgents() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List agents, with their capacity and how much of it is in use",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
 			agents, err := client.Collect(api.Agents(ctx, client.ListAgentsParams{Limit: new(client.MaxLimit)}), 0)
 			if err != nil {
@@ -41,7 +41,7 @@ func (c commands) showAgent() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show AGENT",
 		Short: "Show an agent",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetAgentWithResponse(ctx, args[0])
 			if err != nil {
@@ -58,10 +58,10 @@ func (c commands) showAgent() *cobra.Command {
 					{"Labels", strings.Join(a.Labels, ", ")},
 					{"Secrets", strings.Join(a.Secrets, ", ")},
 					{"Version", a.Version},
-					{"Last seen", clock(a.LastSeen)},
-					{"Drain deadline", clock(a.DrainAt)},
+					{"Last seen", formatLocalTime(a.LastSeen)},
+					{"Drain deadline", formatLocalTime(a.DrainAt)},
 				})
-				c.passage("Trouble", a.Trouble)
+				c.printSection("Trouble", a.Trouble)
 			})
 		}),
 	}
@@ -83,7 +83,7 @@ func (c commands) agentState(a client.Agent) console.Safe {
 	return state
 }
 
-// utilisation is against the limit now, and so passes 100% after a reduction.
+// utilisation is measured against the current limit, so it can exceed 100% after the limit is lowered.
 func utilisation(a client.Agent) string {
 	return fmt.Sprintf("%d/%d (%d%%)", a.Occupied, a.Capacity, 100*a.Occupied/max(a.Capacity, 1))
 }
@@ -107,7 +107,7 @@ func (c commands) setCapacity() *cobra.Command {
 
 A reduction limits placement at once, and stops no peer. An increase counts once
 the agent has acknowledged it. An agent that is offline gets it when it returns.`,
-		Args: asInUse,
+		Args: argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, args []string) error {
 			var request client.CapacityRequest
 			request.Capacity.SetNull()
@@ -141,7 +141,7 @@ func (c commands) setEnabled(enabled bool) *cobra.Command {
 	return &cobra.Command{
 		Use:   use,
 		Short: short,
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
 			return each(c, ids, func(id string) (*client.Agent, error) {
 				reply, err := api.SetAgentEnabledWithResponse(ctx, id, client.EnabledRequest{Enabled: enabled})
@@ -162,7 +162,7 @@ func (c commands) drain() *cobra.Command {
 		Long: `Disable agents, and stop the peers that are still there at a deadline.
 
 Their beads run elsewhere, and spend no attempt. A run's peers are not replaced.`,
-		Args: asInUse,
+		Args: argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
 			return each(c, ids, func(id string) (*client.Agent, error) {
 				reply, err := api.DrainAgentWithResponse(ctx, id, client.DrainRequest{Deadline: deadline.String()})
@@ -171,7 +171,7 @@ Their beads run elsewhere, and spend no attempt. A run's peers are not replaced.
 				}
 				return reply.JSON200, nil
 			}, func(a *client.Agent) {
-				c.Confirmf("Draining %s, which holds %s; what is left at %s is stopped", a.ID, console.Count(a.Occupied, "peer"), clock(a.DrainAt))
+				c.Confirmf("Draining %s, which holds %s; what is left at %s is stopped", a.ID, console.Count(a.Occupied, "peer"), formatLocalTime(a.DrainAt))
 			})
 		}),
 	}
@@ -186,7 +186,7 @@ func (c commands) forget() *cobra.Command {
 		Long: `Forget hosts that are gone for good, and free their slots.
 
 Their peers count as lost. An agent that still reports cannot be forgotten.`,
-		Args: asInUse,
+		Args: argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
 			return each(c, ids, func(id string) (string, error) {
 				_, err := api.ForgetAgentWithResponse(ctx, id)

@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/duration"
 )
 
-// Commands returns them all.
+// Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{c.agents(), c.runs(), c.peers(), c.logs(), c.token()}
@@ -43,8 +43,8 @@ func connected(connect func(context.Context) (*client.Client, error), call callF
 	}
 }
 
-// noun groups commands under a word that, given alone, runs the first of them: the list.
-func noun(name, alias, short string, list *cobra.Command, others ...*cobra.Command) *cobra.Command {
+// commandGroup groups commands under one word. The word alone runs list.
+func commandGroup(name, alias, short string, list *cobra.Command, others ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
 		Use:     name,
 		Aliases: []string{alias},
@@ -62,8 +62,8 @@ func noun(name, alias, short string, list *cobra.Command, others ...*cobra.Comma
 	return parent
 }
 
-// asInUse takes the arguments that a command's Use line names.
-func asInUse(cmd *cobra.Command, args []string) error {
+// argsFromUsage accepts the arguments that a command's Use line names.
+func argsFromUsage(cmd *cobra.Command, args []string) error {
 	named := strings.Fields(cmd.Use)[1:]
 	variadic := strings.HasSuffix(cmd.Use, "…")
 	if slices.Contains(args, "") {
@@ -124,16 +124,16 @@ func (c commands) details(rows [][]any) {
 	c.Table(nil, shown)
 }
 
-// clock writes an instant in local time, and nothing for none.
-func clock(t time.Time) string {
+// formatLocalTime formats a time in the local zone. The zero time gives "".
+func formatLocalTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.Local().Format(time.DateTime)
 }
 
-// lasted writes a length of time as finely as a person cares about it.
-func lasted(d time.Duration) string {
+// formatDuration formats a duration, rounded for people to read.
+func formatDuration(d time.Duration) string {
 	unit := time.Second
 	switch {
 	case d < 10*time.Second:
@@ -144,8 +144,8 @@ func lasted(d time.Duration) string {
 	return duration.Duration(max(d, 0).Round(unit)).String()
 }
 
-// given is nil for a filter that is empty.
-func given(value string) *string {
+// nilIfZero returns nil for an empty filter.
+func nilIfZero(value string) *string {
 	if value == "" {
 		return nil
 	}

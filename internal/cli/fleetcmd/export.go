@@ -20,7 +20,7 @@ func (c commands) export() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export RUN",
 		Short: "Print each peer's agent, drawn lifetime, times and outcome, as JSON lines or CSV",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			write := c.exportLines
 			if format == "csv" && !c.JSON {
@@ -64,7 +64,7 @@ func record(p client.Peer) []string {
 	}
 	return []string{
 		p.ID, p.RunID, p.Group, number(p.Index), p.AgentID, cell(p.Address), lifetime, string(p.State), string(p.Outcome), number(p.ExitCode),
-		instant(p.ReservedAt), instant(p.StartingAt), instant(p.RunningAt), instant(p.StoppingAt), instant(p.ExitedAt), instant(p.RemovedAt),
+		formatSortableTime(p.ReservedAt), formatSortableTime(p.StartingAt), formatSortableTime(p.RunningAt), formatSortableTime(p.StoppingAt), formatSortableTime(p.ExitedAt), formatSortableTime(p.RemovedAt),
 		cell(p.StopReason), cell(p.Error),
 	}
 }
@@ -93,15 +93,15 @@ func number(n *int) string {
 	return strconv.Itoa(*n)
 }
 
-// instant has a fixed width, so that times sort as text and every reader infers one format.
-func instant(t time.Time) string {
+// formatSortableTime formats a time with a fixed width, so that times sort as text and every reader infers one format.
+func formatSortableTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.UTC().Format("2006-01-02T15:04:05.000000Z")
 }
 
-// cell keeps an agent's words from being obeyed by a terminal, or taken for a formula by a spreadsheet.
+// cell escapes an agent's text, so that a terminal does not act on it and a spreadsheet does not take it for a formula.
 func cell(text string) string {
 	text = string(console.Line(text))
 	if strings.IndexAny(text, "=+-@") == 0 {

@@ -23,11 +23,12 @@ anything else names a bead, and stands for its last attempt.
 
 Into a pipe or a file, the output goes byte for byte. Wherever some was dropped,
 a line that starts with "[heddle:" says how much, and why.`,
-		Args: asInUse,
+		Args: argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) (err error) {
 			id := args[0]
 			if peer.ParseID(id) == 0 || attempt > 0 {
-				if id, err = c.attemptAt(ctx, api, id, int(attempt)); err != nil {
+				id, err = c.attemptAt(ctx, api, id, int(attempt))
+				if err != nil {
 					return err
 				}
 			}
@@ -40,7 +41,7 @@ a line that starts with "[heddle:" says how much, and why.`,
 				return err
 			}
 			defer reply.Body.Close()
-			if err := c.CopyLog(reply.Body); err != nil && ctx.Err() == nil { // a signal is one way for following to end
+			if err := c.CopyLog(reply.Body); err != nil && ctx.Err() == nil { // A signal is a normal way to stop following.
 				return fmt.Errorf("the log of peer %s was cut short: %w", id, err)
 			}
 			return nil

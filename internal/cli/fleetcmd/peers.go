@@ -14,7 +14,7 @@ import (
 )
 
 func (c commands) peers() *cobra.Command {
-	return noun("peers", "peer", "List and stop containers and host processes", c.listPeers(), c.showPeer(), c.stopPeers())
+	return commandGroup("peers", "peer", "List and stop containers and host processes", c.listPeers(), c.showPeer(), c.stopPeers())
 }
 
 func (c commands) listPeers() *cobra.Command {
@@ -25,20 +25,21 @@ func (c commands) listPeers() *cobra.Command {
 		Use:   "list",
 		Short: "List the peers that hold a slot, oldest first",
 		Long:  "List the peers that hold a slot, oldest first: those of the whole fleet, unless a flag or --project narrows it.",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) (err error) {
 			params := client.ListPeersParams{
-				Agent: given(agent), Run: given(run), Group: given(group), Bead: given(bead), Holding: new(!all), Limit: new(client.MaxLimit),
+				Agent: nilIfZero(agent), Run: nilIfZero(run), Group: nilIfZero(group), Bead: nilIfZero(bead), Holding: new(!all), Limit: new(client.MaxLimit),
 			}
 			project := ""
 			if bead != "" {
-				if _, project, err = c.OpenProject(ctx, c.Reader); err != nil {
+				_, project, err = c.OpenProject(ctx, c.Reader)
+				if err != nil {
 					return err
 				}
 			} else if run == "" && group == "" {
 				project = c.NamedProject()
 			}
-			params.Project = given(project)
+			params.Project = nilIfZero(project)
 			peers, err := client.Collect(api.Peers(ctx, params), int(limit))
 			if err != nil {
 				return err
@@ -66,7 +67,7 @@ func (c commands) showPeer() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show PEER",
 		Short: "Show a peer, with the time of each change",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetPeerWithResponse(ctx, args[0])
 			if err != nil {
@@ -85,23 +86,23 @@ func (c commands) showPeer() *cobra.Command {
 					{"State", c.peerState(p)},
 					{"Address", p.Address},
 					{"Lifetime", lifetime},
-					{"Reserved", clock(p.ReservedAt)},
-					{"Starting", clock(p.StartingAt)},
-					{"Running", clock(p.RunningAt)},
-					{"Stopping", clock(p.StoppingAt)},
-					{"Exited", clock(p.ExitedAt)},
-					{"Removed", clock(p.RemovedAt)},
+					{"Reserved", formatLocalTime(p.ReservedAt)},
+					{"Starting", formatLocalTime(p.StartingAt)},
+					{"Running", formatLocalTime(p.RunningAt)},
+					{"Stopping", formatLocalTime(p.StoppingAt)},
+					{"Exited", formatLocalTime(p.ExitedAt)},
+					{"Removed", formatLocalTime(p.RemovedAt)},
 				})
-				c.passage("Outcome", outcome(p))
-				c.passage("Cannot be removed", p.RemovalError)
-				c.passage("Result", p.Result)
+				c.printSection("Outcome", outcome(p))
+				c.printSection("Cannot be removed", p.RemovalError)
+				c.printSection("Result", p.Result)
 			})
 		}),
 	}
 }
 
-// passage prints, under a heading, a text that may be longer than a table's line. It leaves out an empty one.
-func (c commands) passage(heading, text string) {
+// printSection prints, under a heading, a text that may be longer than a table's line. It leaves out an empty one.
+func (c commands) printSection(heading, text string) {
 	if text != "" {
 		c.Printf("\n%s\n%s", heading, console.Indent("  ", text))
 	}
@@ -139,7 +140,7 @@ func ran(p client.Peer) string {
 	if p.RunningAt.IsZero() {
 		return ""
 	}
-	return lasted(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
+	return formatDuration(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
 }
 
 func outcome(p client.Peer) string {
@@ -169,7 +170,7 @@ func (c commands) stopPeers() *cobra.Command {
 		Long: `Ask for peers to be stopped and removed. Their slots are free once their agents confirm.
 
 A bead's peer spends no attempt, and the bead runs again. A run's peer is not replaced.`,
-		Args: asInUse,
+		Args: argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
 			return each(c, ids, func(id string) (*client.Peer, error) {
 				reply, err := api.StopPeerWithResponse(ctx, id)

@@ -13,7 +13,7 @@ import (
 )
 
 func (c commands) runs() *cobra.Command {
-	return noun("runs", "scenarios", "Start, follow and stop runs of scenarios",
+	return commandGroup("runs", "scenarios", "Start, follow and stop runs of scenarios",
 		c.listRuns(), c.startRun(), c.validate(), c.showRun(), c.watchRun(), c.stopRun(), c.export())
 }
 
@@ -21,7 +21,7 @@ func (c commands) validate() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate FILE",
 		Short: "Check a scenario without starting it; this needs no controller",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE:  func(_ *cobra.Command, args []string) error { return CheckScenario(c.Console, args[0]) },
 	}
 }
@@ -31,7 +31,7 @@ func (c commands) startRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start FILE",
 		Short: "Start a scenario, in YAML or JSON; - reads standard input",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := c.start(cmd.Context(), args[0])
 			if err != nil {
@@ -57,7 +57,7 @@ func (c commands) listRuns() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List runs, newest first",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
 			page := min(cmp.Or(int(limit), client.MaxLimit), client.MaxLimit)
 			runs, err := client.Collect(api.Runs(ctx, client.ListRunsParams{Limit: &page}), int(limit))
@@ -70,7 +70,7 @@ func (c commands) listRuns() *cobra.Command {
 					sum := totals(&r)
 					return []any{
 						r.ID, r.Name, c.runState(r.State), fmt.Sprintf("%d/%d", phasesDone(&r), len(r.Phases)),
-						fmt.Sprintf("%d/%d", sum.Reserved, sum.Planned), sum.Holding, clock(r.CreatedAt), took(&r), r.Error,
+						fmt.Sprintf("%d/%d", sum.Reserved, sum.Planned), sum.Holding, formatLocalTime(r.CreatedAt), took(&r), r.Error,
 					}
 				})
 		}),
@@ -83,7 +83,7 @@ func (c commands) showRun() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show RUN",
 		Short: "Show a run's phases and groups, and what it waits for",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetRunWithResponse(ctx, args[0])
 			if err != nil {
@@ -91,7 +91,7 @@ func (c commands) showRun() *cobra.Command {
 			}
 			run := reply.JSON200
 			return c.Result(run, func() {
-				for _, line := range c.picture(run, len(run.Phases)+len(run.Groups)) {
+				for _, line := range c.renderRun(run, len(run.Phases)+len(run.Groups)) {
 					c.Printf("%s\n", line)
 				}
 				if run.Error != "" {
@@ -107,7 +107,7 @@ func (c commands) watchRun() *cobra.Command {
 		Use:   "watch RUN",
 		Short: "Show a run's progress to its end, and exit 1 unless it completes",
 		Long:  "Show a run's progress to its end, and exit 1 unless it completes. Interrupting this leaves the run going.",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE:  func(cmd *cobra.Command, args []string) error { return c.watchToEnd(cmd.Context(), args[0], nil) },
 	}
 }
@@ -129,16 +129,16 @@ func (c commands) stopRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop RUN…",
 		Short: "Stop runs and remove their peers, or those that a finished run left",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			return each(c, ids, func(id string) (*client.Run, error) {
 				run, err := c.stop(cmd.Context(), id)
 				if err != nil || !wait {
 					return run, err
 				}
-				return c.awaitEmptied(cmd.Context(), run)
+				return c.awaitPeersRemoved(cmd.Context(), run)
 			}, func(run *client.Run) {
-				if emptied(run) {
+				if allPeersRemoved(run) {
 					c.Confirmf("No peers are left of %s; its state is %s", title(run), run.State)
 				} else {
 					c.Confirmf("Stopping %s: the agents have %s to remove", title(run), console.Count(totals(run).Holding, "peer"))
@@ -150,19 +150,21 @@ func (c commands) stopRun() *cobra.Command {
 	return cmd
 }
 
-// awaitEmptied says what it waits for once that takes long, as it does for ever if a host is gone.
-func (c commands) awaitEmptied(ctx context.Context, run *client.Run) (*client.Run, error) {
-	began, said := time.Now(), c.Quiet
+// awaitPeersRemoved waits until the run's peers are removed. It says so if that takes long, since it never ends if a host is gone.
+func (c commands) awaitPeersRemoved(ctx context.Context, run *client.Run) (*client.Run, error) {
+	began, reported := time.Now(), c.Quiet
 	return c.poll(ctx, run.ID, func(run *client.Run) bool {
-		if !said && !emptied(run) && time.Since(began) >= remindEvery {
-			said = true
+		if !reported && !allPeersRemoved(run) && time.Since(began) >= reminderInterval {
+			reported = true
 			c.Notef("Waiting for the agents to remove %s; `heddle peers --run %s` shows where.\n", console.Count(totals(run).Holding, "peer"), run.ID)
 		}
-		return emptied(run)
+		return allPeersRemoved(run)
 	})
 }
 
-func ended(run *client.Run) bool   { return !run.EndedAt.IsZero() }
-func emptied(run *client.Run) bool { return ended(run) && totals(run).Holding == 0 }
+func ended(run *client.Run) bool           { return !run.EndedAt.IsZero() }
+func allPeersRemoved(run *client.Run) bool { return ended(run) && totals(run).Holding == 0 }
 
-func took(run *client.Run) string { return lasted(cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt)) }
+func took(run *client.Run) string {
+	return formatDuration(cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt))
+}

@@ -17,16 +17,16 @@ import (
 )
 
 // RunScenario starts a scenario file and shows its progress to its end. It is an
-// error if the run fails or is canceled, and ErrStuck if givesUp says so. If ctx
+// error if the run fails or is canceled, and ErrStuck if shouldGiveUp says so. If ctx
 // ends first, the run is told to stop. The id is set once the run has started.
-func RunScenario(ctx context.Context, con *console.Console, path string, givesUp GivesUp) (runID string, err error) {
+func RunScenario(ctx context.Context, con *console.Console, path string, shouldGiveUp GivesUp) (runID string, err error) {
 	c := commands{con}
 	// An interrupt in mid-request would leave a run whose id nobody knows.
 	run, err := c.start(context.WithoutCancel(ctx), path)
 	if err != nil {
 		return "", err
 	}
-	err = c.watchToEnd(ctx, run.ID, givesUp)
+	err = c.watchToEnd(ctx, run.ID, shouldGiveUp)
 	if ctx.Err() == nil {
 		return run.ID, err
 	}

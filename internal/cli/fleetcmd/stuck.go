@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/inbox"
 )
 
-const inboxEvery = time.Second
+const inboxInterval = time.Second
 
 // ErrStuck says that a run waits for a person, that its items have been printed, and that it was left as it is.
 var ErrStuck = errors.New("the run is stuck")
@@ -22,34 +22,34 @@ type GivesUp func(obstacles []client.Obstacle, stuckFor time.Duration) bool
 
 // stuckWatch times how long a run has stood still with an item in the inbox.
 type stuckWatch struct {
-	api     *client.Client
-	givesUp GivesUp
+	api          *client.Client
+	shouldGiveUp GivesUp
 
 	counts   client.GroupProgress
-	since    time.Time // zero while the run is not stuck
+	since    time.Time // It is zero while the run is not stuck.
 	lastRead time.Time
 }
 
 // check returns the run's items once it is time to give up.
 func (w *stuckWatch) check(ctx context.Context, run *client.Run) ([]client.InboxItem, error) {
-	obstacles, counts := haltedBy(run), totals(run)
-	// Peers that were taken to stay may exit by themselves, and make room.
+	obstacles, counts := blockingObstacles(run), totals(run)
+	// Peers that were expected to keep running may exit by themselves, and free their slots.
 	if len(obstacles) == 0 || counts.Reserved != w.counts.Reserved || counts.Holding != w.counts.Holding {
 		w.counts, w.since = counts, time.Time{}
 		return nil, nil
 	}
-	if time.Since(w.lastRead) < inboxEvery {
+	if time.Since(w.lastRead) < inboxInterval {
 		return nil, nil
 	}
 	w.lastRead = time.Now()
 	items, err := client.Collect(w.api.Inbox(ctx, client.ListInboxParams{Limit: new(client.MaxLimit)}), 0)
 	if client.Transient(err) {
-		return nil, nil // Reading the run meets the same outage, and bounds it.
+		return nil, nil // The poll of the run hits the same outage, and times out on it.
 	}
 	if err != nil {
 		return nil, err
 	}
-	items = slices.DeleteFunc(items, func(item client.InboxItem) bool { return !holdsUp(item, run.ID) })
+	items = slices.DeleteFunc(items, func(item client.InboxItem) bool { return !blocksRun(item, run.ID) })
 	if len(items) == 0 {
 		w.since = time.Time{}
 		return nil, nil
@@ -57,18 +57,18 @@ func (w *stuckWatch) check(ctx context.Context, run *client.Run) ([]client.Inbox
 	if w.since.IsZero() {
 		w.since = w.lastRead
 	}
-	if !w.givesUp(obstacles, w.lastRead.Sub(w.since)) {
+	if !w.shouldGiveUp(obstacles, w.lastRead.Sub(w.since)) {
 		return nil, nil
 	}
 	return items, nil
 }
 
-func holdsUp(item client.InboxItem, runID string) bool {
+func blocksRun(item client.InboxItem, runID string) bool {
 	return item.Kind == string(inbox.Stuck) && (item.RunID == runID || slices.Contains(item.WaitingRunIds, runID))
 }
 
-// haltedBy lists what a run waits for. It is empty while a phase goes on by itself, as a wait does beside a background join.
-func haltedBy(run *client.Run) (obstacles []client.Obstacle) {
+// blockingObstacles lists what a run waits for. It is empty while a phase goes on by itself, as a wait does beside a background join.
+func blockingObstacles(run *client.Run) (obstacles []client.Obstacle) {
 	removal := client.Obstacle{Code: "removal"}
 	if run.State == client.RunStateStopping {
 		return []client.Obstacle{removal}
@@ -87,7 +87,7 @@ func haltedBy(run *client.Run) (obstacles []client.Obstacle) {
 	return obstacles
 }
 
-// reportStuck prints the items of a run that is given up on. They go to stderr if the result is JSON.
+// reportStuck prints the inbox items of a run that is no longer followed. They go to stderr if the result is JSON.
 func (c commands) reportStuck(run *client.Run, items []client.InboxItem) error {
 	if c.JSON {
 		for _, item := range items {

@@ -11,7 +11,7 @@ import (
 )
 
 func (c commands) token() *cobra.Command {
-	return noun("token", "tokens", "Create, list and revoke tokens", c.listTokens(), c.createToken(), c.revokeTokens())
+	return commandGroup("token", "tokens", "Create, list and revoke tokens", c.listTokens(), c.createToken(), c.revokeTokens())
 }
 
 func (c commands) createToken() *cobra.Command {
@@ -26,7 +26,7 @@ func (c commands) createToken() *cobra.Command {
   reader  only reads; --project confines it to one project
   agent   is for agentd; --agent confines it to one id`,
 		Example: "  heddle token create --role member --project shop --name ci --expires-in 720h",
-		Args:    asInUse,
+		Args:    argsFromUsage,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// HEDDLE_PROJECT says where a person works, not what their tokens are for.
 			if cmd.Flags().Changed("project") {
@@ -54,7 +54,7 @@ func (c commands) createToken() *cobra.Command {
 	flags.StringVar(&request.Name, "name", "", "what its changes are recorded under")
 	flags.StringVar(&request.AgentID, "agent", "", "for an agent's token: the one `id` that it may use")
 	flags.StringVar(&request.ExpiresIn, "expires-in", "", "a `duration` such as 720h (default: never)")
-	_ = cmd.MarkFlagRequired("role") // it fails only for a flag that does not exist
+	_ = cmd.MarkFlagRequired("role") // It fails only for a flag that does not exist.
 	return cmd
 }
 
@@ -75,18 +75,18 @@ func (c commands) listTokens() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List tokens, without their secrets",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
 			tokens, err := client.Collect(api.Tokens(ctx, client.ListTokensParams{Limit: new(client.MaxLimit)}), 0)
 			if err != nil {
 				return err
 			}
 			return table(c, tokens, "No tokens.", []string{"TOKEN", "NAME", "ROLE", "FOR", "CREATED", "EXPIRES"}, func(t client.Token) []any {
-				expires := cmp.Or(clock(t.ExpiresAt), "never")
+				expires := cmp.Or(formatLocalTime(t.ExpiresAt), "never")
 				if !t.ExpiresAt.IsZero() && t.ExpiresAt.Before(time.Now()) {
 					expires += " (expired)"
 				}
-				return []any{t.ID, t.Name, t.Role, scope(t), clock(t.CreatedAt), expires}
+				return []any{t.ID, t.Name, t.Role, scope(t), formatLocalTime(t.CreatedAt), expires}
 			})
 		}),
 	}
@@ -96,7 +96,7 @@ func (c commands) revokeTokens() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke TOKEN…",
 		Short: "Revoke tokens, by the ids that list shows",
-		Args:  asInUse,
+		Args:  argsFromUsage,
 		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
 			return each(c, ids, func(id string) (string, error) {
 				_, err := api.RevokeTokenWithResponse(ctx, id)

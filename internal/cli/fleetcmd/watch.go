@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	pollEvery = 200 * time.Millisecond
-	// A run outlives any controller, so watching it rides out a long outage.
-	outagePatience = 5 * time.Minute
+	pollInterval = 200 * time.Millisecond
+	// A run outlives any controller, so the watch keeps retrying through a long outage.
+	outageTimeout = 5 * time.Minute
 	// liveRows bounds the phases and groups of a live picture: what scrolls off the screen cannot be redrawn.
 	liveRows = 16
-	// remindEvery spaces the lines that only repeat counts in a pipe.
-	remindEvery = 5 * time.Second
+	// reminderInterval spaces the lines that only repeat counts in a pipe.
+	reminderInterval = 5 * time.Second
 )
 
-// poll reads a run again and again, until see is content.
-func (c commands) poll(ctx context.Context, id string, see func(*client.Run) (enough bool)) (*client.Run, error) {
+// poll reads a run repeatedly, until onUpdate returns true.
+func (c commands) poll(ctx context.Context, id string, onUpdate func(*client.Run) (done bool)) (*client.Run, error) {
 	api, err := c.Reader(ctx)
 	if err != nil {
 		return nil, err
@@ -34,16 +34,16 @@ func (c commands) poll(ctx context.Context, id string, see func(*client.Run) (en
 	for {
 		asked := time.Now()
 		reply, err := api.GetRunWithResponse(ctx, id)
-		pause := pollEvery
+		pause := pollInterval
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		case err == nil && see(reply.JSON200):
+		case err == nil && onUpdate(reply.JSON200):
 			return reply.JSON200, nil
 		case err == nil:
 			answered = time.Now()
-			pause = max(pause, 4*answered.Sub(asked)) // counting a huge run is work for the controller
-		case !client.Transient(err) || time.Since(answered) > outagePatience:
+			pause = max(pause, 4*answered.Sub(asked)) // Counting a huge run is costly for the controller.
+		case !client.Transient(err) || time.Since(answered) > outageTimeout:
 			return nil, err
 		}
 		select {
@@ -64,18 +64,18 @@ func (c commands) display() func(*client.Run) {
 	return (&transcript{commands: c}).show
 }
 
-// watchToEnd shows a run until it ends, or until givesUp says so of one that is stuck in the inbox. A nil givesUp never does.
-func (c commands) watchToEnd(ctx context.Context, id string, givesUp GivesUp) error {
+// watchToEnd shows a run until it ends, or until shouldGiveUp says so of one that is stuck in the inbox. A nil shouldGiveUp never does.
+func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesUp) error {
 	api, err := c.Reader(ctx)
 	if err != nil {
 		return err
 	}
-	show, stuck := c.display(), stuckWatch{api: api, givesUp: givesUp}
+	show, stuck := c.display(), stuckWatch{api: api, shouldGiveUp: shouldGiveUp}
 	var items []client.InboxItem
 	var inboxErr error
 	run, err := c.poll(ctx, id, func(run *client.Run) bool {
 		show(run)
-		if ended(run) || givesUp == nil {
+		if ended(run) || shouldGiveUp == nil {
 			return ended(run)
 		}
 		items, inboxErr = stuck.check(ctx, run)
@@ -124,7 +124,7 @@ type screen struct {
 }
 
 func (s *screen) show(run *client.Run) {
-	lines := s.picture(run, liveRows)
+	lines := s.renderRun(run, liveRows)
 	if slices.Equal(lines, s.drawn) {
 		return
 	}
@@ -143,8 +143,8 @@ func (s *screen) show(run *client.Run) {
 type transcript struct {
 	commands
 	last     *client.Run
-	counts   []console.Safe // of each group, as last printed
-	stuck    map[int]string // why each phase could have no slot, as last printed
+	counts   []console.Safe // These are each group's counts, as last printed.
+	stuck    map[int]string // It says why each phase got no slot, as last printed.
 	reminded time.Time
 }
 
@@ -155,14 +155,14 @@ func (t *transcript) show(run *client.Run) {
 		t.counts, t.stuck, t.reminded = make([]console.Safe, len(run.Groups)), map[int]string{}, time.Now()
 	}
 	say := func(line console.Safe) { t.Printf("[%6s] %s\n", took(run), line) }
-	remind := ended(run) || time.Since(t.reminded) >= remindEvery
+	remind := ended(run) || time.Since(t.reminded) >= reminderInterval
 	for i, phase := range run.Phases {
 		name := console.Sprintf("phase %d/%d", i+1, len(run.Phases))
 		if phase.State != t.last.Phases[i].State && phase.State != client.PhaseProgressStatePending {
 			say(console.Sprintf("%s %s: %s", name, phase.State, phase.Summary))
 		}
 		// The first reason is said at once. Under churn it may then change with every peer.
-		if _, said := t.stuck[i]; len(phase.Obstacles) > 0 && phase.WaitingFor != t.stuck[i] && (remind || !said) {
+		if _, reported := t.stuck[i]; len(phase.Obstacles) > 0 && phase.WaitingFor != t.stuck[i] && (remind || !reported) {
 			t.stuck[i] = phase.WaitingFor
 			say(console.Sprintf("%s waits for %s", name, phase.WaitingFor))
 		}

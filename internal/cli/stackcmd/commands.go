@@ -1,5 +1,5 @@
 // Package stackcmd owns the commands that run Heddle itself: run, up, serve and
-// migrate, and the way other commands come by the local stack. The stack is
+// migrate, and how other commands find or start the local stack. The stack is
 // localstack's; it knows no rule of the graph or the fleet.
 package stackcmd
 
@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/localstack"
 )
 
-// Commands returns them all.
+// Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
 	return []*cobra.Command{runCommand(con), upCommand(con), serveCommand(con), migrateCommand(con)}
 }
@@ -27,7 +27,8 @@ func Local(con *console.Console) console.LocalFunc {
 
 func useStack(con *console.Console, options localstack.Options, opened func(*localstack.Stack)) console.LocalFunc {
 	return func(ctx context.Context) (_ console.Controller, err error) {
-		if options.Home, err = localstack.FindHome(); err != nil {
+		options.Home, err = localstack.FindHome()
+		if err != nil {
 			return console.Controller{}, err
 		}
 		options.Notify = func(step string) { con.Notef("%s\n", con.Paint(console.Dim, "heddle: "+step)) }
@@ -40,13 +41,13 @@ func useStack(con *console.Console, options localstack.Options, opened func(*loc
 	}
 }
 
-// outliveTerminal lets a command clean up after its terminal or its pipe has
+// ignoreTerminalClose lets a command clean up after its terminal or its pipe has
 // closed, either of which would kill it. The first ends the returned context, as Ctrl-C does.
-func outliveTerminal(ctx context.Context) context.Context {
+func ignoreTerminalClose(ctx context.Context) context.Context {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if signal.Ignored(syscall.SIGHUP) { // under nohup
+	if signal.Ignored(syscall.SIGHUP) { // The process runs under nohup.
 		return ctx
 	}
-	ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP) // for the rest of the process's life
+	ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP) // The handler stays for the rest of the process's life.
 	return ctx
 }

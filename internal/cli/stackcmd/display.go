@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// remindEvery is the longest that a pipe goes without a line.
-	remindEvery = 30 * time.Second
-	// obstacleLasts keeps what clears by itself between two passes from being told.
-	obstacleLasts = time.Second
+	// reminderInterval is the longest that a pipe goes without a line.
+	reminderInterval = 30 * time.Second
+	// minObstacleAge is how long an obstacle must last to be shown, since many clear between two passes.
+	minObstacleAge = time.Second
 
-	mostRunningRows = 12
-	widestID        = 24
-	barWidth        = 24
+	maxRunningRows = 12
+	maxIDWidth     = 24
+	barWidth       = 24
 )
 
 // display shows a project's run as a line for each thing that happens. On a
@@ -43,14 +43,14 @@ type display struct {
 	// lines have yet to be printed; panel is what the terminal shows under them.
 	lines, panel []console.Safe
 	opened       bool
-	spoke        time.Time
-	// since says when each kind of obstacle arose, and told which a pipe has had a line for.
-	since map[string]time.Time
-	told  []client.Obstacle
+	lastPrinted  time.Time
+	// since says when each kind of obstacle arose. printedObstacles are those that have been printed to a pipe.
+	since            map[string]time.Time
+	printedObstacles []client.Obstacle
 }
 
 func newDisplay(con *console.Console, beads []client.Bead, now time.Time) *display {
-	d := &display{con: con, silent: con.Quiet || con.JSON, began: now, spoke: now, titles: map[string]string{}}
+	d := &display{con: con, silent: con.Quiet || con.JSON, began: now, lastPrinted: now, titles: map[string]string{}}
 	if con.Width() > 0 && os.Getenv("TERM") != "dumb" {
 		d.size = func() (columns, rows int) {
 			columns, rows, _ = term.GetSize(int(con.Out.(*os.File).Fd()))
@@ -64,10 +64,10 @@ func newDisplay(con *console.Console, beads []client.Bead, now time.Time) *displ
 }
 
 func (d *display) name(id, title string) {
-	d.titles[id], d.idWidth = title, min(max(d.idWidth, len(id)), widestID)
+	d.titles[id], d.idWidth = title, min(max(d.idWidth, len(id)), maxIDWidth)
 }
 
-func (d *display) learn(attempts []client.RunningAttempt) {
+func (d *display) recordTitles(attempts []client.RunningAttempt) {
 	for _, attempt := range attempts {
 		d.name(attempt.BeadID, attempt.Title)
 	}
@@ -96,11 +96,11 @@ var verbs = map[string]verb{
 	"project.resumed":  {"resumed", console.Cyan},
 }
 
-// tell takes events, which the next show prints.
-func (d *display) tell(events []client.Event) {
+// addEvents queues a line for each event, which the next call of show prints.
+func (d *display) addEvents(events []client.Event) {
 	for _, event := range events {
-		v, worthy := verbs[event.Kind]
-		if !worthy || event.Kind == "attempt.started" && d.size != nil { // the panel has it
+		v, known := verbs[event.Kind]
+		if !known || event.Kind == "attempt.started" && d.size != nil { // The panel shows started attempts.
 			continue
 		}
 		detail, title := console.Line(event.Detail), d.titles[event.BeadID]
@@ -125,33 +125,34 @@ func (d *display) add(v verb, id string, detail console.Safe) {
 	d.lines = append(d.lines, console.Sprintf("%s %s", d.con.Paint(v.colour, pad(v.word, 8)), detail))
 }
 
-// show prints what has been told, and how things stand.
+// show prints the queued lines and the current progress.
 func (d *display) show(progress client.Progress, now time.Time) {
-	obstacles := d.noteworthy(progress, now)
+	obstacles := d.lastingObstacles(progress, now)
 	if d.size != nil {
 		d.print(d.drawPanel(progress, obstacles, now), now)
 		return
 	}
 	for _, obstacle := range obstacles {
-		if !slices.Contains(d.told, obstacle) {
+		if !slices.Contains(d.printedObstacles, obstacle) {
 			d.add(verb{word: "waiting"}, "", console.Line(obstacle.Detail))
 		}
 	}
-	d.told = obstacles
-	if len(d.lines) == 0 && now.Sub(d.spoke) >= remindEvery {
+	d.printedObstacles = obstacles
+	if len(d.lines) == 0 && now.Sub(d.lastPrinted) >= reminderInterval {
 		d.add(verb{word: "so far"}, "", d.reminder(progress, now))
 	}
 	d.print(nil, now)
 }
 
-// noteworthy keeps the obstacles that have lasted. That there is no room for more goes without saying while work runs.
-func (d *display) noteworthy(progress client.Progress, now time.Time) (obstacles []client.Obstacle) {
+// lastingObstacles returns the obstacles that have lasted. While work runs, it leaves out those that only say that there is no more room.
+func (d *display) lastingObstacles(progress client.Progress, now time.Time) (obstacles []client.Obstacle) {
 	since := map[string]time.Time{}
 	for _, o := range progress.Obstacles {
 		if len(progress.Attempts) > 0 && slices.Contains([]string{"agents_full", "width", "wave"}, o.Code) {
 			continue
 		}
-		if since[o.Code] = cmp.Or(d.since[o.Code], now); now.Sub(since[o.Code]) >= obstacleLasts {
+		since[o.Code] = cmp.Or(d.since[o.Code], now)
+		if now.Sub(since[o.Code]) >= minObstacleAge {
 			obstacles = append(obstacles, o)
 		}
 	}
@@ -159,27 +160,28 @@ func (d *display) noteworthy(progress client.Progress, now time.Time) (obstacles
 	return obstacles
 }
 
-// finish prints what has been told, and takes the panel away.
+// finish prints the queued lines, and erases the panel.
 func (d *display) finish(now time.Time) { d.print(nil, now) }
 
 // print writes the waiting lines and a new panel over the old one, in one piece so that nothing flickers.
 func (d *display) print(panel []console.Safe, now time.Time) {
 	lines := d.lines
-	if d.lines = nil; d.silent || len(lines) == 0 && slices.Equal(panel, d.panel) {
+	d.lines = nil
+	if d.silent || len(lines) == 0 && slices.Equal(panel, d.panel) {
 		return
 	}
 	var frame strings.Builder
 	if len(d.panel) > 0 {
 		frame.WriteString("\r" + ansi.CursorUp(len(d.panel)) + ansi.EraseScreenBelow)
 	}
-	if !d.opened { // a blank line sets it off from the headings
+	if !d.opened { // A blank line separates the output from the headings.
 		d.opened = true
 		frame.WriteString("\n")
 	}
 	stamp := d.con.Paint(console.Dim, fmt.Sprintf("%6s", elapsed(now.Sub(d.began))))
 	for _, line := range lines {
 		fmt.Fprintf(&frame, "%s  %s\n", stamp, strings.TrimRight(string(line), " "))
-		d.spoke = now
+		d.lastPrinted = now
 	}
 	for _, line := range panel {
 		frame.WriteString(string(line) + "\n")
@@ -199,25 +201,25 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 			word = ""
 		}
 	}
-	shown := progress.Attempts[:min(len(progress.Attempts), mostRunningRows, max(rows-len(notes)-5, 0))]
+	shown := progress.Attempts[:min(len(progress.Attempts), maxRunningRows, max(rows-len(notes)-5, 0))]
 	var panel []console.Safe
 	for _, a := range shown {
-		panel = append(panel, console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", lasted(now.Sub(a.Since)))),
-			d.con.Paint(console.Cyan, pad(doing(a), 8)), pad(a.BeadID, d.idWidth), d.con.Paint(console.Dim, where(a)), a.Title))
+		panel = append(panel, console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", formatDuration(now.Sub(a.Since)))),
+			d.con.Paint(console.Cyan, pad(attemptActivity(a), 8)), pad(a.BeadID, d.idWidth), d.con.Paint(console.Dim, attemptLocation(a)), a.Title))
 	}
 	if rest := max(progress.Running-progress.Claimed, len(progress.Attempts)) - len(shown); rest > 0 {
 		panel = append(panel, d.con.Paint(console.Dim, fmt.Sprintf("%8sand %d more", "", rest)))
 	}
 	panel = append(panel, notes...)
 	panel = append(panel[:min(len(panel), max(rows-3, 0))], "",
-		console.Sprintf("%6s  %s%s", lasted(now.Sub(d.began)), d.bar(progress, columns), d.counts(progress)))
+		console.Sprintf("%6s  %s%s", formatDuration(now.Sub(d.began)), d.bar(progress, columns), d.counts(progress)))
 	for i, line := range panel {
 		panel[i] = console.Safe(ansi.Truncate(string(line), columns-1, "…"))
 	}
 	return panel
 }
 
-func doing(a client.RunningAttempt) string {
+func attemptActivity(a client.RunningAttempt) string {
 	switch {
 	case a.State == client.PeerStateReserved || a.State == client.PeerStateStarting:
 		return "starting"
@@ -229,14 +231,14 @@ func doing(a client.RunningAttempt) string {
 	return "running"
 }
 
-func where(a client.RunningAttempt) string {
+func attemptLocation(a client.RunningAttempt) string {
 	if a.Attempt > 1 {
 		return fmt.Sprintf("on %s, attempt %d", a.AgentID, a.Attempt)
 	}
 	return "on " + a.AgentID
 }
 
-// bar gives way to the counts on a narrow terminal.
+// bar draws the progress bar. On a narrow terminal it returns "", to leave room for the counts.
 func (d *display) bar(p client.Progress, columns int) console.Safe {
 	width := min(barWidth, columns-60)
 	if width < 8 {
@@ -267,31 +269,31 @@ func (d *display) counts(p client.Progress) console.Safe {
 	return text
 }
 
-// reminder says on one line what the panel would.
+// reminder returns the panel's content as one line, for a pipe.
 func (d *display) reminder(p client.Progress, now time.Time) console.Safe {
-	const most = 4
+	const maxShown = 4
 	text := d.counts(p)
-	for _, a := range p.Attempts[:min(len(p.Attempts), most)] {
-		text += console.Sprintf("; %s %s %s for %s", a.BeadID, doing(a), where(a), lasted(now.Sub(a.Since)))
+	for _, a := range p.Attempts[:min(len(p.Attempts), maxShown)] {
+		text += console.Sprintf("; %s %s %s for %s", a.BeadID, attemptActivity(a), attemptLocation(a), formatDuration(now.Sub(a.Since)))
 	}
-	for _, obstacle := range p.Obstacles[:min(len(p.Obstacles), most)] {
+	for _, obstacle := range p.Obstacles[:min(len(p.Obstacles), maxShown)] {
 		text += console.Sprintf("; %s", obstacle.Detail)
 	}
 	return text
 }
 
-// lasted writes a length of time in whole seconds, or minutes after an hour, which fits a column of six.
-func lasted(d time.Duration) string {
+// formatDuration writes a length of time in whole seconds, or minutes after an hour, which fits a column of six.
+func formatDuration(d time.Duration) string {
 	if d >= time.Hour {
 		d = d.Truncate(time.Minute)
 	}
 	return duration.Duration(max(d, 0).Truncate(time.Second)).String()
 }
 
-// elapsed is lasted with tenths of a second in the first minute.
+// elapsed is formatDuration with tenths of a second in the first minute.
 func elapsed(d time.Duration) string {
 	if d >= time.Minute {
-		return lasted(d)
+		return formatDuration(d)
 	}
 	return fmt.Sprintf("%.1fs", d.Seconds())
 }

@@ -74,7 +74,8 @@ func TestThePanelFitsAnyTerminalAndIsErasedWhole(t *testing.T) {
 			}
 		}
 		out.Reset()
-		if d.finish(at(3)); out.String() != "\r"+ansi.CursorUp(len(lines)-1)+ansi.EraseScreenBelow {
+		d.finish(at(3))
+		if out.String() != "\r"+ansi.CursorUp(len(lines)-1)+ansi.EraseScreenBelow {
 			t.Errorf("%v: %q does not erase %d rows", size, out.String(), len(lines)-1)
 		}
 	}
@@ -85,7 +86,7 @@ func TestWhatUsersAndWorkersWroteReachesATerminalAsText(t *testing.T) {
 	d, out := testDisplay(client.Bead{ID: "a" + hostile, Title: hostile})
 	d.size = func() (int, int) { return 300, 24 }
 
-	d.tell([]client.Event{{Kind: "bead.closed", BeadID: "a" + hostile, Detail: hostile}})
+	d.addEvents([]client.Event{{Kind: "bead.closed", BeadID: "a" + hostile, Detail: hostile}})
 	d.show(client.Progress{Attempts: []client.RunningAttempt{running(hostile, hostile)}}, at(1))
 	(&projectRun{runner: &runner{con: d.con}}).printFailure(failure{ID: hostile, Title: hostile, Cause: hostile, Peer: &client.Peer{}, LogTail: hostile + "last"})
 
@@ -96,9 +97,9 @@ func TestWhatUsersAndWorkersWroteReachesATerminalAsText(t *testing.T) {
 
 func TestAStalledRunWaitsOnlyForWhatMayPass(t *testing.T) {
 	for _, c := range []struct {
-		codes               string
-		stalledFor          time.Duration
-		fixedFleet, givesUp bool
+		codes                    string
+		stalledFor               time.Duration
+		fixedFleet, shouldGiveUp bool
 	}{
 		{"no_matching_agent", 0, true, true},
 		{"no_matching_agent", 29 * time.Second, false, false},
@@ -114,7 +115,7 @@ func TestAStalledRunWaitsOnlyForWhatMayPass(t *testing.T) {
 		for code := range strings.FieldsSeq(c.codes) {
 			obstacles = append(obstacles, client.Obstacle{Code: code})
 		}
-		if got := givesUp(obstacles, c.stalledFor, c.fixedFleet); got != c.givesUp {
+		if got := shouldGiveUp(obstacles, c.stalledFor, c.fixedFleet); got != c.shouldGiveUp {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// leaseFor is how long dispatch goes on after a run is killed.
-	leaseFor   = 15 * time.Second
-	renewEvery = 3 * time.Second
+	// leaseDuration is how long dispatch goes on after a run is killed.
+	leaseDuration = 15 * time.Second
+	renewInterval = 3 * time.Second
 
-	stopWithin = 2 * time.Minute
+	stopTimeout = 2 * time.Minute
 )
 
 // ErrWaiting makes a run exit 2: nothing failed, and it has said which work waits for a person.
@@ -37,22 +37,22 @@ func (p *projectRun) drive(ctx context.Context) error {
 		err = p.startAgents(ctx)
 	}
 	if err == nil {
-		err = watch.untilOver(ctx)
+		err = watch.waitUntilDone(ctx)
 	}
 	stopRenewing()
 	interrupted := ctx.Err() != nil && (p.stack == nil || !p.stack.Failed())
 	if err != nil && !interrupted {
-		return err // the lease lapses by itself
+		return err // The lease expires by itself.
 	}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopTimeout)
 	defer cancel()
 	// Some items are there only while the project dispatches.
 	waiting, err := client.Collect(p.api.Inbox(ctx, client.ListInboxParams{Project: &p.name, Only: &p.only, WithAgents: new(true), Limit: new(client.MaxLimit)}), 0)
 	if err := errors.Join(err, p.release(ctx, interrupted)); err != nil {
 		return err
 	}
-	outcome, err := p.conclude(ctx, watch, interrupted, waiting)
+	outcome, err := p.buildOutcome(ctx, watch, interrupted, waiting)
 	if err != nil {
 		return err
 	}
@@ -73,9 +73,9 @@ func (p *projectRun) drive(ctx context.Context) error {
 // lease takes the dispatch lease, and renews it on a goroutine of its own, so that a stalled terminal holds up no work.
 func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 	renew := func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, pollFor)
+		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
-		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseFor.String(), Only: p.only, Source: p.file.Source()})
+		_, err := p.api.LeaseDispatchWithResponse(ctx, p.name, client.DispatchLeaseRequest{TTL: leaseDuration.String(), Only: p.only, Source: p.file.Source()})
 		return err
 	}
 	if err := renew(ctx); err != nil {
@@ -89,8 +89,8 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 			select {
 			case <-done:
 				return
-			case <-time.After(renewEvery):
-				_ = renew(context.WithoutCancel(ctx)) // the watch meets the same trouble, and tells of it
+			case <-time.After(renewInterval):
+				_ = renew(context.WithoutCancel(ctx)) // The watch hits the same error, and reports it.
 			}
 		}
 	})
@@ -101,7 +101,7 @@ func (p *projectRun) lease(ctx context.Context) (stop func(), err error) {
 // unless the project dispatches by itself and would only start them again.
 func (p *projectRun) release(ctx context.Context, interrupted bool) error {
 	stopPeers := interrupted && !p.dispatches
-	if interrupted && p.chatty() {
+	if interrupted && p.showsProgress() {
 		p.con.Printf("Interrupted: stopping. Ctrl-C again leaves at once.\n")
 	}
 	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: &stopPeers}); err != nil {
@@ -118,7 +118,7 @@ func (p *projectRun) release(ctx context.Context, interrupted bool) error {
 
 // awaitRemoval waits until none of the given peers holds a slot, except those that their agents cannot remove.
 func (r *runner) awaitRemoval(ctx context.Context, peers client.ListPeersParams) error {
-	for began, said := time.Now(), false; ; {
+	for began, reported := time.Now(), false; ; {
 		peer, unremovable, err := localstack.FindLeaving(ctx, r.api, peers)
 		if err != nil {
 			return err
@@ -129,13 +129,13 @@ func (r *runner) awaitRemoval(ctx context.Context, peers client.ListPeersParams)
 				r.con.Warnf("%s", localstack.DescribeUnremovable(unremovable))
 			}
 			return nil
-		case waited > stopWithin:
+		case waited > stopTimeout:
 			return fmt.Errorf("agent %s has still not removed peer %s; `heddle agents` shows whether it is online", peer.AgentID, peer.ID)
-		case waited > 2*time.Second && !said:
-			said = true
+		case waited > 2*time.Second && !reported:
+			reported = true
 			r.con.Notef("Waiting for workers to stop, such as peer %s on %s (Ctrl-C stops waiting)\n", peer.ID, peer.AgentID)
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

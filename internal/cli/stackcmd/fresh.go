@@ -17,8 +17,8 @@ func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
 	if !p.fresh || !p.exists || p.yes {
 		return nil
 	}
-	trial, err := p.rehearse(ctx, plan)
-	if err != nil || trial.LostCount == 0 && p.stack != nil {
+	dryRunResult, err := p.dryRunPlan(ctx, plan)
+	if err != nil || dryRunResult.LostCount == 0 && p.stack != nil {
 		return err
 	}
 	reply, err := p.api.GetProgressWithResponse(ctx, p.name, nil)
@@ -27,11 +27,11 @@ func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
 	}
 	what := fmt.Sprintf("--fresh would delete project %s from this controller: %s (%d done, %d running), with their comments, attempts and logs",
 		p.name, console.Count(reply.JSON200.Total, "bead"), reply.JSON200.Done, reply.JSON200.Running)
-	if trial.LostCount == 0 {
+	if dryRunResult.LostCount == 0 {
 		return fmt.Errorf("%s; add --yes to do so", what)
 	}
 	return fmt.Errorf("%s\nThe folder lacks these, so they would be lost:%s\nAdd --yes to do so; `heddle export --project %s -o FILE` saves them first",
-		what, filecmd.ListLost(trial), p.name)
+		what, filecmd.ListLost(dryRunResult), p.name)
 }
 
 // printLost names what --fresh deletes for good, or would.
@@ -40,7 +40,7 @@ func (p *projectRun) printLost(result client.PlanResult) {
 	case result.LostCount == 0:
 	case p.dryRun:
 		p.con.Printf("--fresh would delete these, which the folder lacks, and so needs --yes:%s\n", filecmd.ListLost(result))
-	case p.chatty():
+	case p.showsProgress():
 		p.con.Printf("Deleted these, which the folder lacked:%s\n", filecmd.ListLost(result))
 	}
 }
@@ -49,7 +49,7 @@ func (p *projectRun) printLost(result client.PlanResult) {
 // keeps new ones away, and goes with the project or lapses.
 func (p *projectRun) clear(ctx context.Context, plan client.Plan) error {
 	p.con.Notef("Stopping the workers of project %s, to start it over\n", p.name)
-	pause := client.PauseRequest{Reason: "`heddle run --fresh` is starting it over", Until: time.Now().Add(stopWithin)}
+	pause := client.PauseRequest{Reason: "`heddle run --fresh` is starting it over", Until: time.Now().Add(stopTimeout)}
 	if _, err := p.api.PauseProjectWithResponse(ctx, p.name, pause); err != nil {
 		return err
 	}

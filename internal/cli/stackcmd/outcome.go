@@ -67,7 +67,7 @@ func (f failure) word() string {
 	return f.State
 }
 
-func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, items []client.InboxItem) (o outcome, err error) {
+func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted bool, items []client.InboxItem) (o outcome, err error) {
 	if err := w.readProgress(ctx); err != nil {
 		return o, err
 	}
@@ -76,36 +76,38 @@ func (p *projectRun) conclude(ctx context.Context, w *watch, interrupted bool, i
 		Seconds: time.Since(w.began).Seconds(), Stuck: append([]client.Obstacle{}, w.stuck...), Left: []client.BeadNote{},
 		Inbox: append([]client.InboxItem{}, items...),
 	}
-	if o.Failures, err = p.failures(ctx); err != nil {
+	o.Failures, err = p.failures(ctx)
+	if err != nil {
 		return o, err
 	}
-	// A rehearsal of what is stored finds what is left and why, and what is under --only.
+	// A dry run of the stored project finds what is left and why, and what is under --only.
 	if cameToEnd := !interrupted && w.stuck == nil; o.Done < o.Total && cameToEnd || p.only != "" {
 		reply, err := p.api.ApplyPlanWithResponse(ctx, p.name, client.Plan{DryRun: true, Only: p.only})
 		if err != nil {
 			return o, err
 		}
-		if o.Failures, o.Left = divide(o.Failures, reply.JSON200.Preview.Left); !cameToEnd {
+		o.Failures, o.Left = splitFailures(o.Failures, reply.JSON200.Preview.Left)
+		if !cameToEnd {
 			o.Left = o.Left[:0]
 		}
 	}
-	withEvidence := maxFailuresShown
+	withLogs := maxFailuresShown
 	if p.con.JSON {
-		withEvidence = maxLogs
+		withLogs = maxLogs
 	}
-	for i := range o.Failures[:min(len(o.Failures), withEvidence)] {
-		if err := p.addEvidence(ctx, &o.Failures[i]); err != nil {
+	for i := range o.Failures[:min(len(o.Failures), withLogs)] {
+		if err := p.addLastAttempt(ctx, &o.Failures[i]); err != nil {
 			return o, err
 		}
 	}
-	unharmed := !interrupted && len(o.Failures) == 0
-	o.Waiting = unharmed && slices.ContainsFunc(items, func(item client.InboxItem) bool { return item.HoldsWork })
-	o.OK = unharmed && !o.Waiting && len(o.Stuck) == 0
+	noFailure := !interrupted && len(o.Failures) == 0
+	o.Waiting = noFailure && slices.ContainsFunc(items, func(item client.InboxItem) bool { return item.HoldsWork })
+	o.OK = noFailure && !o.Waiting && len(o.Stuck) == 0
 	return o, nil
 }
 
-// divide splits the beads that are left into those that failed and the rest. A failure that is not among them is out of scope.
-func divide(all []failure, left []client.BeadNote) ([]failure, []client.BeadNote) {
+// splitFailures splits the beads that are left into those that failed and the rest. A failure that is not among them is out of scope.
+func splitFailures(all []failure, left []client.BeadNote) ([]failure, []client.BeadNote) {
 	byID := make(map[string]failure, len(all))
 	for _, f := range all {
 		byID[f.ID] = f
@@ -141,8 +143,8 @@ func (p *projectRun) failures(ctx context.Context) ([]failure, error) {
 	return failures, nil
 }
 
-// addEvidence adds the last attempt, if there was one, and the end of its log.
-func (p *projectRun) addEvidence(ctx context.Context, f *failure) error {
+// addLastAttempt adds the last attempt, if there was one, and the end of its log.
+func (p *projectRun) addLastAttempt(ctx context.Context, f *failure) error {
 	for peer, err := range p.api.Peers(ctx, client.ListPeersParams{Project: &p.name, Bead: &f.ID, Limit: new(client.MaxLimit)}) {
 		if err != nil {
 			return err
@@ -173,7 +175,7 @@ func (p *projectRun) printOutcome(o outcome) {
 	if rest := len(o.Failures) - maxFailuresShown; rest > 0 {
 		con.Printf("\nAnd %s, which --json lists\n", console.Count(rest, "more failure"))
 	}
-	if len(o.Stuck) > 0 && !o.Waiting { // Otherwise the inbox says the same, with the way on.
+	if len(o.Stuck) > 0 && !o.Waiting { // Otherwise the inbox says the same, with how to fix it.
 		con.Printf("\n%s\n", con.Paint(console.Red, "Nothing more can start"))
 		for _, obstacle := range o.Stuck {
 			con.Printf("  %s\n", obstacle.Detail)
@@ -224,7 +226,7 @@ func (p *projectRun) printLeft(o outcome) {
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
 	shown, width := left[:min(len(left), maxLeftShown)], 0
 	for _, note := range shown {
-		width = min(max(width, len(note.ID)), widestID)
+		width = min(max(width, len(note.ID)), maxIDWidth)
 	}
 	for _, note := range shown {
 		con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)

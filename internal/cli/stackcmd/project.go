@@ -25,7 +25,7 @@ type projectRun struct {
 	dispatches bool
 	// hasIssues is false for a folder with no bd file, which a run does not give one.
 	hasIssues bool
-	wrote     bool // to that file
+	wrote     bool // It is true once the run has written to that file.
 }
 
 func (r *runner) runProject(ctx context.Context) error {
@@ -57,8 +57,10 @@ func (r *runner) runProject(ctx context.Context) error {
 	if r.dryRun {
 		return p.preview(ctx, adapted)
 	}
-	if err = p.store(ctx, adapted); client.Code(err) == "other_folder" { // Another folder, which may be a clone, was bound meanwhile.
-		if adapted, err = p.adapt(ctx, plan); err == nil {
+	err = p.store(ctx, adapted)
+	if client.Code(err) == "other_folder" { // Another folder, which may be a clone, was bound meanwhile.
+		adapted, err = p.adapt(ctx, plan)
+		if err == nil {
 			err = p.store(ctx, adapted)
 		}
 	}
@@ -88,13 +90,13 @@ func (p *projectRun) adapt(ctx context.Context, plan client.Plan) (client.Plan, 
 	p.exists, p.wasPaused = true, stored.JSON200.Pause != nil
 	p.dispatches = stored.JSON200.Dispatch.Enabled
 	plan.Settings.Dispatch.Enabled = p.dispatches
-	if p.ownsStack() && stored.JSON200.Lease != nil && !p.dryRun { // its holder was killed with the last stack
+	if p.ownsStack() && stored.JSON200.Lease != nil && !p.dryRun { // The lease's holder was killed with the last stack.
 		_, err = p.api.ReleaseDispatchWithResponse(ctx, p.name, nil)
 	}
 	return plan, err
 }
 
-// refuseEmpty keeps a run with no beads from reporting success beside a tracker of bd's.
+// refuseEmpty fails a run with no beads if bd has a tracker in the folder, whose beads the run would miss.
 func (p *projectRun) refuseEmpty(ctx context.Context, plan client.Plan) error {
 	if len(plan.Beads) > 0 {
 		return nil
@@ -108,7 +110,7 @@ func (p *projectRun) refuseEmpty(ctx context.Context, plan client.Plan) error {
 	return filecmd.RefuseEmptyRun(p.file.Dir)
 }
 
-func (p *projectRun) rehearse(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
+func (p *projectRun) dryRunPlan(ctx context.Context, plan client.Plan) (client.PlanResult, error) {
 	plan.DryRun, plan.Only = true, p.only
 	result, err := p.file.Apply(ctx, p.api, plan)
 	if client.Code(err) == "bead_not_found" && p.only != "" {
@@ -118,7 +120,7 @@ func (p *projectRun) rehearse(ctx context.Context, plan client.Plan) (client.Pla
 }
 
 func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
-	result, err := p.rehearse(ctx, plan)
+	result, err := p.dryRunPlan(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -127,7 +129,7 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 		p.heading("Project", p.name+describeChanges(result))
 		filecmd.PrintChanges(p.con, result)
 		p.printLost(result)
-		p.gap()
+		p.printBlankLine()
 		filecmd.PrintPreview(p.con, *result.Preview)
 		beads := 0
 		for _, wave := range result.Preview.Waves {
@@ -143,14 +145,15 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	if err := p.confirmFresh(ctx, plan); err != nil {
 		return err
 	}
-	if p.only != "" { // so that a misspelt id stores nothing
-		if _, err := p.rehearse(ctx, plan); err != nil && client.Code(err) != "project_busy" {
+	if p.only != "" { // A dry run comes first, so that a misspelt id stores nothing.
+		if _, err := p.dryRunPlan(ctx, plan); err != nil && client.Code(err) != "project_busy" {
 			return err
 		}
 	}
 	result, err := p.file.Apply(ctx, p.api, plan)
 	if client.Code(err) == "project_busy" {
-		if err = p.clear(ctx, plan); err == nil {
+		err = p.clear(ctx, plan)
+		if err == nil {
 			result, err = p.file.Apply(ctx, p.api, plan)
 		}
 	}
@@ -162,7 +165,8 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	if p.fresh {
 		about += ", started over"
 	}
-	if about += describeChanges(result); p.only != "" {
+	about += describeChanges(result)
+	if p.only != "" {
 		about += "; running only " + p.only
 	}
 	p.heading("Project", about)
@@ -172,16 +176,16 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 }
 
 func (p *projectRun) warn(result client.PlanResult) {
-	const most = 10
+	const maxShown = 10
 	warnings := result.Warnings
 	if result.Import != nil {
 		warnings = append(warnings, result.Import.Warnings...)
 		filecmd.PrintMerges(p.con, *result.Import)
 	}
-	for _, warning := range warnings[:min(len(warnings), most)] {
+	for _, warning := range warnings[:min(len(warnings), maxShown)] {
 		p.con.Warnf("%s", warning)
 	}
-	if rest := len(warnings) - most; rest > 0 {
+	if rest := len(warnings) - maxShown; rest > 0 {
 		p.con.Notef("And %s; --dry-run --json lists them.\n", console.Count(rest, "more warning"))
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-// runner is one `heddle run`.
+// runner holds the state of one `heddle run`.
 type runner struct {
 	con *console.Console
 	api *client.Client
@@ -55,14 +55,14 @@ waits for a person, as "heddle inbox" lists.`,
 			if len(args) > 0 {
 				r.path = args[0]
 			}
-			if cmd.Flags().Changed("only") && r.only == "" { // an unset variable must not widen the run
+			if cmd.Flags().Changed("only") && r.only == "" { // An unset shell variable must not widen the run.
 				return errors.New("--only needs the id of a bead or an epic")
 			}
-			ctx := outliveTerminal(cmd.Context())
+			ctx := ignoreTerminalClose(cmd.Context())
 			err := r.run(ctx)
 			switch {
 			case r.stack != nil && r.stack.Failed():
-				return console.ErrReported // closing the stack says why
+				return console.ErrReported // Closing the stack reports the cause.
 			case ctx.Err() != nil && err != nil && !errors.Is(err, console.ErrReported):
 				return errors.New("interrupted")
 			}
@@ -106,7 +106,8 @@ func (r *runner) connect(ctx context.Context) (context.Context, context.CancelFu
 	}
 	local := useStack(r.con, localstack.Options{Purpose: purpose}, func(s *localstack.Stack) { r.stack = s })
 	r.con.Local = func(ctx context.Context) (_ console.Controller, err error) {
-		if r.agents, err = localstack.AgentConfig(); err != nil {
+		r.agents, err = localstack.AgentConfig()
+		if err != nil {
 			return console.Controller{}, err
 		}
 		return local(ctx)
@@ -115,7 +116,8 @@ func (r *runner) connect(ctx context.Context) (context.Context, context.CancelFu
 	if err != nil {
 		return nil, nil, err
 	}
-	if r.api, err = r.con.Writer(ctx); err != nil {
+	r.api, err = r.con.Writer(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	switch {
@@ -135,30 +137,31 @@ func (r *runner) connect(ctx context.Context) (context.Context, context.CancelFu
 // ownsStack reports whether the controller runs in this process, and ends with it.
 func (r *runner) ownsStack() bool { return r.stack != nil && r.stack.Owned() }
 
-// startAgents starts those of this process's stack, once. It is called as late
-// as can be, since they take up whatever work there is.
+// startAgents starts the agents of this process's stack, once. It is called as late
+// as possible, since they start on whatever work there is.
 func (r *runner) startAgents(ctx context.Context) (err error) {
 	if !r.ownsStack() || r.stack.Owner.Working {
 		return nil
 	}
-	if r.fleet, err = r.stack.StartAgents(ctx, r.agents); err == nil {
+	r.fleet, err = r.stack.StartAgents(ctx, r.agents)
+	if err == nil {
 		r.heading("Agents", describeFleet(r.fleet))
 	}
 	return err
 }
 
-// chatty reports whether progress is wanted, as well as the result.
-func (r *runner) chatty() bool { return !r.con.Quiet && !r.con.JSON }
+// showsProgress reports whether progress is wanted, as well as the result.
+func (r *runner) showsProgress() bool { return !r.con.Quiet && !r.con.JSON }
 
-// gap sets the headings off from what follows.
-func (r *runner) gap() {
-	if r.chatty() {
+// printBlankLine separates the headings from what follows.
+func (r *runner) printBlankLine() {
+	if r.showsProgress() {
 		r.con.Printf("\n")
 	}
 }
 
 func (r *runner) heading(name string, value any) {
-	if r.chatty() {
+	if r.showsProgress() {
 		r.con.Printf("%s %s\n", r.con.Paint(console.Dim, pad(name, 11)), value)
 	}
 }

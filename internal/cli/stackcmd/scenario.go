@@ -11,14 +11,14 @@ import (
 	"github.com/heddle-run/heddle/internal/cli/fleetcmd"
 )
 
-// runScenario needs to know whether its file can be read twice, as a pipe cannot.
+// runScenario runs a scenario file. rereadable says whether the file can be read twice, which a pipe cannot.
 func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	switch {
 	case r.only != "" || r.fresh:
 		return errors.New("--only and --fresh are for a project: name its folder, not a scenario file")
 	case r.dryRun:
 		return fleetcmd.CheckScenario(r.con, r.path)
-	case rereadable: // a mistake is found before a stack is started
+	case rereadable: // Checking first finds a mistake before a stack is started.
 		if err := fleetcmd.CheckScenario(console.New(nil, io.Discard, io.Discard), r.path); err != nil {
 			return err
 		}
@@ -31,13 +31,13 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	if err := r.startAgents(ctx); err != nil {
 		return err
 	}
-	r.gap()
+	r.printBlankLine()
 	id, err := fleetcmd.RunScenario(ctx, r.con, r.path, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
-		return givesUpScenario(obstacles, stuckFor, r.fixedFleet())
+		return shouldGiveUpScenario(obstacles, stuckFor, r.fixedFleet())
 	})
 	stuck := errors.Is(err, fleetcmd.ErrStuck)
 	if stuck {
-		r.tellFateOfStuck(id)
+		r.explainStuckRun(id)
 		err = nil
 	}
 	if id != "" && r.ownsStack() && !r.stack.Failed() {
@@ -49,7 +49,7 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	return err
 }
 
-func (r *runner) tellFateOfStuck(id string) {
+func (r *runner) explainStuckRun(id string) {
 	switch {
 	case r.con.JSON:
 	case r.ownsStack():
@@ -70,7 +70,7 @@ func (r *runner) stopScenario(ctx context.Context, id string) error {
 	for _, group := range run.JSON202.Groups {
 		holding += group.Holding
 	}
-	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.chatty() {
+	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.showsProgress() {
 		r.con.Printf("Removing %s now, as this local stack ends with the run; under `heddle up` they stay.\n", console.Count(holding, "peer"))
 	}
 	return r.awaitRemoval(ctx, client.ListPeersParams{Run: &id})

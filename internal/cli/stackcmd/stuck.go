@@ -30,12 +30,12 @@ func stallLimit(code string, fixedFleet bool) time.Duration {
 		if fixedFleet {
 			return 30 * time.Second
 		}
-		return outagePatience // A host may be restarting.
+		return outageTimeout // A host may be restarting.
 	}
 }
 
-// givesUp reports whether a run should end that has been stalled for so long.
-func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet bool) bool {
+// shouldGiveUp reports whether a run should end that has been stalled for so long.
+func shouldGiveUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet bool) bool {
 	var limit time.Duration
 	for _, o := range obstacles {
 		switch o.Code {
@@ -49,10 +49,10 @@ func givesUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet b
 	return stalledFor >= limit
 }
 
-// givesUpScenario is givesUp for a scenario that has been stuck in the inbox for so long.
-func givesUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
+// shouldGiveUpScenario is shouldGiveUp for a scenario that has been stuck in the inbox for so long.
+func shouldGiveUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
 	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" || o.Code == "behind_runs" })
-	return givesUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
+	return shouldGiveUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
 }
 
 // onlyRemovalsLeft reports whether a stalled project has no work to do, and only peers that cannot be removed.
@@ -73,7 +73,7 @@ func (w *watch) endsStalled(now time.Time) bool {
 	if onlyRemovalsLeft(w.progress) {
 		return stalledFor >= removalGrace
 	}
-	if givesUp(w.progress.Obstacles, stalledFor, w.fixedFleet()) {
+	if shouldGiveUp(w.progress.Obstacles, stalledFor, w.fixedFleet()) {
 		w.stuck = w.progress.Obstacles
 	}
 	return w.stuck != nil

@@ -9,9 +9,9 @@ import (
 
 func TestAStuckScenarioGivesItsPeersTimeToExitAndAgentsTimeToReturn(t *testing.T) {
 	for _, c := range []struct {
-		code                string
-		stuckFor            time.Duration
-		fixedFleet, givesUp bool
+		code                     string
+		stuckFor                 time.Duration
+		fixedFleet, shouldGiveUp bool
 	}{
 		{"no_matching_agent", 0, true, true},
 		{"no_matching_agent", 29 * time.Second, false, false},
@@ -23,7 +23,7 @@ func TestAStuckScenarioGivesItsPeersTimeToExitAndAgentsTimeToReturn(t *testing.T
 		{"no_agents", 9 * time.Minute, false, false},
 		{"removal", 30 * time.Second, true, true},
 	} {
-		if got := givesUpScenario([]client.Obstacle{{Code: c.code}}, c.stuckFor, c.fixedFleet); got != c.givesUp {
+		if got := shouldGiveUpScenario([]client.Obstacle{{Code: c.code}}, c.stuckFor, c.fixedFleet); got != c.shouldGiveUp {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

@@ -28,7 +28,7 @@ HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS, as agentd d
 		Example: "  heddle up\n  heddle up --listen 0.0.0.0:7420   # and print how another host joins",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return up(outliveTerminal(cmd.Context()), con, listen)
+			return up(ignoreTerminalClose(cmd.Context()), con, listen)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "listen on this `host:port` (default $HEDDLE_LISTEN, else 127.0.0.1:7420)")
@@ -69,7 +69,7 @@ func up(ctx context.Context, con *console.Console, listen string) error {
 	return cmp.Or(local.Close(), err)
 }
 
-// listenAddress stays on loopback for PORT, unlike serve's: on a workstation it is often set for something else.
+// listenAddress stays on loopback even if PORT is set, unlike serve's address. On a workstation PORT is often meant for another program.
 func listenAddress() string {
 	address := controller.DefaultListen
 	if port := os.Getenv("PORT"); port != "" {
@@ -80,7 +80,8 @@ func listenAddress() string {
 
 func announce(ctx context.Context, con *console.Console, stack *localstack.Stack, fleet localstack.Fleet, invite bool) (err error) {
 	report := upReport{URL: stack.URL, Home: stack.Home, TokenFile: stack.Home.TokenPath()}
-	if report.Dashboard, err = signInLink(ctx, stack, ""); err != nil {
+	report.Dashboard, err = signInLink(ctx, stack, "")
+	if err != nil {
 		return err
 	}
 	if invite {

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	pollEvery     = 100 * time.Millisecond
-	idlePollEvery = 800 * time.Millisecond
-	pollFor       = 10 * time.Second
+	pollInterval     = 100 * time.Millisecond
+	idlePollInterval = 800 * time.Millisecond
+	pollTimeout      = 10 * time.Second
 	// A controller may be restarting or failing over. A local stack that has gone does not come back by itself.
-	outagePatience      = 10 * time.Minute
-	localOutagePatience = 5 * time.Second
+	outageTimeout      = 10 * time.Minute
+	localOutageTimeout = 5 * time.Second
 )
 
-// noAnswer is shown in place of the obstacles that the controller cannot tell of.
-var noAnswer = client.Obstacle{Code: "unreachable", Detail: "the controller does not answer; running work goes on, and this keeps trying"}
+// unreachableObstacle is shown in place of the obstacles while the controller does not answer.
+var unreachableObstacle = client.Obstacle{Code: "unreachable", Detail: "the controller does not answer; running work goes on, and this keeps trying"}
 
 // watch follows a project's progress and events, and passes them to a display.
 type watch struct {
@@ -52,25 +52,25 @@ func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
 	return w, err
 }
 
-func (w *watch) untilOver(ctx context.Context) error {
+func (w *watch) waitUntilDone(ctx context.Context) error {
 	defer func() { w.display.finish(time.Now()) }()
-	if w.stack != nil && w.chatty() && w.con.Terminal() && !w.progress.Settled { // a link that signs in belongs in no log
+	if w.stack != nil && w.showsProgress() && w.con.Terminal() && !w.progress.Settled { // A sign-in link must not end up in a log.
 		if link, err := signInLink(ctx, w.stack, "/projects/"+w.name+"/graph"); err == nil {
 			w.heading("Dashboard", link)
 		}
 	}
-	patience := outagePatience
+	timeout := outageTimeout
 	if w.stack != nil {
-		patience = localOutagePatience
+		timeout = localOutageTimeout
 	}
-	for answered, pause := time.Now(), pollEvery; ; {
+	for answered, pause := time.Now(), pollInterval; ; {
 		began, cursor := time.Now(), w.cursor
 		over, err := w.poll(ctx)
 		switch outage := client.Transient(err) || errors.Is(err, context.DeadlineExceeded); {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case outage && time.Since(answered) < patience:
-			w.progress.Obstacles = []client.Obstacle{noAnswer}
+		case outage && time.Since(answered) < timeout:
+			w.progress.Obstacles = []client.Obstacle{unreachableObstacle}
 		case outage && w.stack != nil && !w.stack.Owned():
 			return fmt.Errorf("the local stack of %s has stopped; run again to resume", w.stack.Owner)
 		case err != nil || over:
@@ -85,11 +85,11 @@ func (w *watch) untilOver(ctx context.Context) error {
 	}
 }
 
-// nextPause spares the controller while nothing happens, and when a graph is large enough for counting it to take time.
-func nextPause(last, pollTook time.Duration, news bool) time.Duration {
-	pause := pollEvery
-	if !news {
-		pause = min(last+last/8, idlePollEvery)
+// nextPause returns the time until the next poll. It backs off while nothing happens, and when polls of a large graph are slow.
+func nextPause(last, pollTook time.Duration, hadEvents bool) time.Duration {
+	pause := pollInterval
+	if !hadEvents {
+		pause = min(last+last/8, idlePollInterval)
 	}
 	return max(pause, min(4*pollTook, 2*time.Second))
 }
@@ -106,7 +106,7 @@ func (w *watch) poll(ctx context.Context) (over bool, err error) {
 }
 
 func (w *watch) readProgress(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pollFor)
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	var params client.GetProgressParams
 	if w.only != "" {
@@ -115,20 +115,21 @@ func (w *watch) readProgress(ctx context.Context) error {
 	reply, err := w.api.GetProgressWithResponse(ctx, w.name, &params)
 	if err == nil {
 		w.progress = *reply.JSON200
-		w.display.learn(w.progress.Attempts)
+		w.display.recordTitles(w.progress.Attempts)
 	}
 	return err
 }
 
 func (w *watch) readEvents(ctx context.Context) error {
 	for more := true; more; {
-		ctx, cancel := context.WithTimeout(ctx, pollFor)
+		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		reply, err := w.api.ListEventsWithResponse(ctx, &client.ListEventsParams{Project: &w.name, After: &w.cursor, Limit: new(client.MaxLimit)})
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 		w.cursor, more = reply.JSON200.Cursor, len(reply.JSON200.Items) == client.MaxLimit
-		w.display.tell(reply.JSON200.Items)
+		w.display.addEvents(reply.JSON200.Items)
 	}
 	return nil
 }

@@ -54,9 +54,9 @@ func (c commands) runState(state client.RunState) console.Safe {
 	return c.Paint(runColours[state], state)
 }
 
-// picture draws a run. If it has more than the given rows of phases and groups,
+// renderRun draws a run. If it has more than the given rows of phases and groups,
 // it keeps the first groups, and the phases around the last that has begun.
-func (c commands) picture(run *client.Run, rows int) []console.Safe {
+func (c commands) renderRun(run *client.Run, rows int) []console.Safe {
 	lines := []console.Safe{console.Sprintf("%s  %s  %s  %s",
 		c.Paint(console.Bold, "R"+title(run)[1:]), c.runState(run.State), took(run), c.Paint(console.Dim, console.Sprintf("seed %d", run.Seed)))}
 
