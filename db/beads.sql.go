@@ -369,71 +369,37 @@ type BeadLineInsertParams struct {
 
 const beadList = `-- name: BeadList :many
 SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation FROM beads b
-WHERE b.project_id = $1
-  AND CASE WHEN $2::boolean THEN (priority, -created_us, id) > ($3::int, -$4::bigint, $5::text)
-           ELSE id > $5::text END
-  AND CASE WHEN $6::text[] IS NULL THEN status <> 'tombstone' OR $7::boolean ELSE status = ANY ($6::text[]) END
-  AND (NOT $8::boolean OR live)
-  AND (NOT $9::boolean OR blockers > 0)
-  AND (NOT $10::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
-  AND ($11::text[] IS NULL OR id = ANY ($11::text[]))
-  AND ($12::text[] IS NULL OR labels @> $12::text[])
-  AND ($13::text[] IS NULL OR labels && $13::text[])
-  AND ($14::text[] IS NULL OR type = ANY ($14::text[]))
-  AND ($15::int < 0 OR priority = $15)
-  AND ($16::text IS NULL OR assignee = $16)
-  AND ($17::text = '' OR external_ref = $17)
-  AND ($18::text = '' OR strpos(id, $18) > 0)
-  AND ($19::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ $19)
-ORDER BY CASE WHEN $2 THEN priority END, CASE WHEN $2 THEN -created_us END, id
-LIMIT $20::int
+WHERE b.project_id = $1 AND id > $2::text
+  AND (status <> 'tombstone' OR $3::boolean)
+  AND (NOT $4::boolean OR live)
+  AND (NOT $5::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
+  AND ($6::text[] IS NULL OR id = ANY ($6::text[]))
+  AND ($7::text[] IS NULL OR type = ANY ($7::text[]))
+ORDER BY id
+LIMIT $8::int
 `
 
 type BeadListParams struct {
-	ProjectID      int64
-	ByPriority     bool
-	AfterPriority  int
-	AfterCreatedUs int64
-	AfterID        string
-	Statuses       []string
-	WithDeleted    bool
-	Live           bool
-	Blocked        bool
-	Failed         bool
-	IDs            []string
-	Labels         []string
-	LabelsAny      []string
-	Types          []string
-	Priority       int
-	Assignee       *string
-	ExternalRef    string
-	PartialID      string
-	Pattern        string
-	PageSize       int
+	ProjectID   int64
+	AfterID     string
+	WithDeleted bool
+	Live        bool
+	Failed      bool
+	IDs         []string
+	Types       []string
+	PageSize    int
 }
 
-// Planned for its values, so the conditions and sort keys that do not apply fold away.
+// A project's beads by id, for the controller's own walks. It is planned for its values, so the conditions that do not apply fold away.
 func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, beadList,
 		arg.ProjectID,
-		arg.ByPriority,
-		arg.AfterPriority,
-		arg.AfterCreatedUs,
 		arg.AfterID,
-		arg.Statuses,
 		arg.WithDeleted,
 		arg.Live,
-		arg.Blocked,
 		arg.Failed,
 		arg.IDs,
-		arg.Labels,
-		arg.LabelsAny,
 		arg.Types,
-		arg.Priority,
-		arg.Assignee,
-		arg.ExternalRef,
-		arg.PartialID,
-		arg.Pattern,
 		arg.PageSize,
 	)
 	if err != nil {

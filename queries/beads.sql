@@ -141,26 +141,16 @@ WHERE f.project_id = @project_id AND f.ready AND coalesce(held_until <= @now::ti
 ORDER BY f.priority, f.newest_first, f.id
 LIMIT @page_size::int;
 
--- Planned for its values, so the conditions and sort keys that do not apply fold away.
+-- A project's beads by id, for the controller's own walks. It is planned for its values, so the conditions that do not apply fold away.
 -- name: BeadList :many
 SELECT * FROM beads b
-WHERE b.project_id = @project_id
-  AND CASE WHEN @by_priority::boolean THEN (priority, -created_us, id) > (@after_priority::int, -sqlc.arg(after_created_us)::bigint, @after_id::text)
-           ELSE id > @after_id::text END
-  AND CASE WHEN sqlc.narg(statuses)::text[] IS NULL THEN status <> 'tombstone' OR @with_deleted::boolean ELSE status = ANY (@statuses::text[]) END
+WHERE b.project_id = @project_id AND id > @after_id::text
+  AND (status <> 'tombstone' OR @with_deleted::boolean)
   AND (NOT @live::boolean OR live)
-  AND (NOT @blocked::boolean OR blockers > 0)
   AND (NOT @failed::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
   AND (sqlc.narg(ids)::text[] IS NULL OR id = ANY (@ids::text[]))
-  AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
-  AND (sqlc.narg(labels_any)::text[] IS NULL OR labels && @labels_any::text[])
   AND (sqlc.narg(types)::text[] IS NULL OR type = ANY (@types::text[]))
-  AND (@priority::int < 0 OR priority = @priority)
-  AND (sqlc.narg(assignee)::text IS NULL OR assignee = @assignee)
-  AND (@external_ref::text = '' OR external_ref = @external_ref)
-  AND (@partial_id::text = '' OR strpos(id, @partial_id) > 0)
-  AND (@pattern::text = '' OR concat_ws(E'\n', id COLLATE "default", title, description, notes) ~ @pattern)
-ORDER BY CASE WHEN @by_priority THEN priority END, CASE WHEN @by_priority THEN -created_us END, id
+ORDER BY id
 LIMIT @page_size::int;
 
 -- The beads whose lease or deferral is over.

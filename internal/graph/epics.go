@@ -261,7 +261,7 @@ func (g *Graph) Epic(ctx context.Context, ref Ref) (Epic, error) {
 // Epics lists epics by id.
 func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging db.Paging) (db.Page[Epic], error) {
 	return read(ctx, g, project, func(v *View) (page db.Page[Epic], err error) {
-		q := db.BeadListParams{ProjectID: v.Project.ID, Types: []string{string(bead.Epic)}, Live: liveOnly, Priority: -1, PageSize: paging.Fetch()}
+		q := db.BeadListParams{ProjectID: v.Project.ID, Types: []string{string(bead.Epic)}, Live: liveOnly, PageSize: paging.Fetch()}
 		if err := paging.Position(&q.AfterID); err != nil {
 			return page, err
 		}

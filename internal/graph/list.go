@@ -149,7 +149,7 @@ func (v *View) page(ctx context.Context, paging db.Paging, rows []*db.Bead) (pag
 
 // walk passes every bead that the query matches to fn, by id, a chunk at a time.
 func (v *View) walk(ctx context.Context, q db.BeadListParams, fn func([]*bead.Tracked) error) error {
-	q.ProjectID, q.Priority, q.PageSize = v.Project.ID, -1, chunkSize
+	q.ProjectID, q.PageSize = v.Project.ID, chunkSize
 	for {
 		rows, err := v.Tx.BeadList(ctx, q)
 		if err != nil || len(rows) == 0 {
