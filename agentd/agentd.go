@@ -33,9 +33,8 @@ func DockerReachable(ctx context.Context) error {
 	return docker.Endpoint{}.Reachable(ctx)
 }
 
-// Run is an agent. Cancelling ctx is a clean shutdown: the controller is told,
-// peers are left running for the next agent on this state folder, and the result is nil.
-// It returns an error only where trying again cannot help.
+// Run runs an agent. Cancelling ctx is a clean shutdown: the agent tells the controller, leaves its peers running for
+// the next agent on this state folder, and returns nil. Run returns an error only where a retry cannot help.
 func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	cfg, err := cfg.complete()
 	if err != nil {
@@ -56,7 +55,7 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	// Both runtimes exist whatever is offered now, since an earlier agentd may have left peers in either.
 	containers := docker.New(docker.Options{
 		Endpoint: cfg.Engine, StateDir: cfg.StateDir, Controller: link.replica, WorkerURL: cfg.WorkerURL,
-		PullFor: cfg.Budgets.Pull, DoubtFor: 2 * cfg.Budgets.Create, Log: log,
+		PullTimeout: cfg.Budgets.Pull, PendingCreateTimeout: 2 * cfg.Budgets.Create, Log: log,
 	})
 	defer containers.Close()
 	processes := process.New(filepath.Join(cfg.StateDir, "bin"))
@@ -66,13 +65,13 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		}
 	}
 	a := &agent{
-		cfg: cfg, log: log, folder: folder, link: link, news: newBell(), metrics: newMetrics(), fitness: newFitness(cfg.Runtimes),
+		cfg: cfg, log: log, folder: folder, link: link, reportDue: newNotifier(), metrics: newMetrics(), fitness: newFitness(cfg.Runtimes),
 		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
 	}
 	return a.run(ctx)
 }
 
-// agent is what lasts as long as the process.
+// agent holds the state that lasts as long as the process, across registrations.
 type agent struct {
 	cfg      Config
 	log      *slog.Logger
@@ -81,8 +80,8 @@ type agent struct {
 	runtimes map[string]host.Runtime
 	fitness  *fitness
 	metrics  *metrics
-	// news rings when there may be something to report.
-	news bell
+	// reportDue wakes the sync loop when there may be something to report.
+	reportDue notifier
 }
 
 func (a *agent) run(ctx context.Context) error {
@@ -106,7 +105,7 @@ func (a *agent) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = s.syncUntilOver(ctx)
+		err = s.runSyncLoop(ctx)
 		if !errors.Is(err, errForgotten) {
 			return err
 		}
@@ -114,16 +113,16 @@ func (a *agent) run(ctx context.Context) error {
 	}
 }
 
-// openFolder waits for its turn at the state folder. It returns nothing if ctx ends first.
+// openFolder opens the state folder, waiting while another agentd has it locked. It returns nil, nil if ctx ends first.
 func openFolder(ctx context.Context, dir string, log *slog.Logger) (*journal.Folder, error) {
-	for said := false; ; said = true {
+	for logged := false; ; logged = true {
 		folder, err := journal.Open(dir)
 		switch {
 		case err == nil:
 			return folder, nil
 		case !errors.Is(err, journal.ErrLocked):
 			return nil, fmt.Errorf("cannot use the state folder (HEDDLE_AGENT_STATE_DIR): %w", err)
-		case !said:
+		case !logged:
 			log.Warn("another agentd is using the state folder (HEDDLE_AGENT_STATE_DIR): waiting for it to end", "folder", dir)
 		}
 		if !sleep(ctx, 200*time.Millisecond) {
@@ -132,31 +131,31 @@ func openFolder(ctx context.Context, dir string, log *slog.Logger) (*journal.Fol
 	}
 }
 
-// bell wakes one goroutine. Rings that come while it is busy count as one.
-type bell chan struct{}
+// notifier wakes one goroutine. Notifications that arrive while the goroutine is busy are coalesced into one.
+type notifier chan struct{}
 
-func newBell() bell { return make(bell, 1) }
+func newNotifier() notifier { return make(notifier, 1) }
 
-func (b bell) ring() {
+func (b notifier) notify() {
 	select {
 	case b <- struct{}{}:
 	default:
 	}
 }
 
-// sleep reports whether the whole time passed.
-func sleep(ctx context.Context, length time.Duration) bool {
+// sleep waits for the duration, and returns false if ctx ended first.
+func sleep(ctx context.Context, duration time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(length):
+	case <-time.After(duration):
 		return true
 	}
 }
 
-// newPauses gives the pauses between tries of anything: jittered, and at most about 2 s.
+// newPauses returns the backoff for all of the agent's retries. Its delays are jittered, and at most about 2 s.
 func newPauses() *backoff.ExponentialBackOff {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 1300*time.Millisecond
-	return pauses
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = 50*time.Millisecond, 1300*time.Millisecond
+	return retry
 }

@@ -16,27 +16,29 @@ import (
 )
 
 const (
-	// defaultFetchLimit is how long the bead file may keep failing for a worker that has no startTimeout.
+	// defaultFetchLimit is how long requests for the bead file may keep failing if the worker has no startTimeout.
 	defaultFetchLimit = 45 * time.Second
-	// shortestFetch is the least time that one request for it gets.
-	shortestFetch = time.Second
-	// outageAfter is longer than any wait for a sync while the controller can be reached.
+	// minFetchTimeout is the shortest time-out of one such request.
+	minFetchTimeout = time.Second
+	// outageAfter is the gap between syncs that indicates an outage. No gap is this long while the controller is
+	// reachable.
 	outageAfter = 10 * time.Second
 )
 
-// fetchRetry decides how long failed requests for a bead file are repeated. An outage must end no work,
-// so it gives up only on a request that fails after a sync has got through past the deadline.
+// fetchRetry decides how long to retry failed requests for a bead file. A controller outage must not fail a peer, so it
+// gives up only if a request fails after a sync has succeeded past the deadline.
 type fetchRetry struct {
 	limit    time.Duration
 	deadline time.Time
-	pauses   *backoff.ExponentialBackOff
-	// overdueSpec is the peer's spec when a request first failed past the deadline, at overdueAt.
-	// Each sync's reply replaces the spec, so another one shows that the controller answers.
+	backoff  *backoff.ExponentialBackOff
+	// overdueSpec is the peer's spec at overdueAt, when a request first failed past the deadline. Each sync's reply
+	// replaces the spec, so a different pointer shows that a sync has succeeded since.
 	overdueSpec *client.PeerSpec
 	overdueAt   time.Time
 }
 
-// failed takes in a failed request, and reports whether to give up. The specs are the peer's as it began and as it ended.
+// failed records a failed request, and reports whether to give up. before and after are the peer's spec at the start
+// and at the end of that request.
 func (f *fetchRetry) failed(before, after *client.PeerSpec, began, now time.Time) (giveUp bool) {
 	switch {
 	case now.Before(f.deadline):
@@ -51,7 +53,7 @@ func (f *fetchRetry) failed(before, after *client.PeerSpec, began, now time.Time
 	return false
 }
 
-// fetchBeadFile makes one request. It returns a *host.NotYetError if another is worth making.
+// fetchBeadFile makes one request for the bead file. It returns a *host.NotYetError if the request should be retried.
 func (l *launcher) fetchBeadFile() error {
 	if !l.wantsBead {
 		return nil
@@ -59,19 +61,19 @@ func (l *launcher) fetchBeadFile() error {
 	began, before := time.Now(), l.latestSpec()
 	if l.fetch == nil {
 		limit := cmp.Or(l.startTimeout, defaultFetchLimit)
-		l.fetch = &fetchRetry{limit: limit, deadline: began.Add(limit), pauses: newPauses()}
+		l.fetch = &fetchRetry{limit: limit, deadline: began.Add(limit), backoff: newPauses()}
 	}
-	err := l.requestBeadFile(max(l.fetch.deadline.Sub(began), shortestFetch))
+	err := l.requestBeadFile(max(l.fetch.deadline.Sub(began), minFetchTimeout))
 	status := refusal(err)
 	switch {
 	case err == nil:
 		l.fetch = nil
 		return nil
-	// A token that is dead belongs to a peer whose stop is on its way.
+	// A 401 is retried: the token was revoked because the peer is being stopped, and a sync will soon bring that stop.
 	case status != 0 && status != http.StatusTooManyRequests && status != http.StatusUnauthorized:
 		return host.WorkerErrorf("fetching its bead file: %w", err)
 	case !l.fetch.failed(before, l.latestSpec(), began, time.Now()):
-		pause := l.fetch.pauses.NextBackOff()
+		pause := l.fetch.backoff.NextBackOff()
 		return &host.NotYetError{For: "its bead file", Await: func(ctx context.Context) error {
 			sleep(ctx, pause)
 			return ctx.Err()
@@ -84,9 +86,9 @@ func (l *launcher) fetchBeadFile() error {
 }
 
 func (l *launcher) requestBeadFile(timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(l.peer.wanted, timeout)
+	ctx, cancel := context.WithTimeout(l.peer.launchCtx, timeout)
 	defer cancel()
-	file, err := l.link.beadFile(ctx, redact.BareToken(l.spec.Env[envToken]))
+	file, err := l.agent.link.beadFile(ctx, redact.BareToken(l.spec.Env[envToken]))
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (l *launcher) requestBeadFile(timeout time.Duration) error {
 }
 
 func (l *launcher) latestSpec() *client.PeerSpec {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
 	return l.peer.spec
 }

@@ -51,7 +51,7 @@ Stopping agentd leaves its peers running, and the next one adopts them.`,
 			if check {
 				return checkHealth(command.Context(), cfg)
 			}
-			// To Run, a zero would mean the default.
+			// The counts are checked here because Run would replace a zero with the default.
 			if err := cmp.Or(envErr, cfg.checkCounts(), cfg.loadSecretFiles()); err != nil {
 				return err
 			}

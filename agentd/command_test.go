@@ -38,9 +38,9 @@ func TestABadSettingIsRefusedByName(t *testing.T) {
 			t.Setenv("HEDDLE_AGENT_STATE_DIR", t.TempDir())
 			t.Setenv(c.variable, c.value)
 			var stderr strings.Builder
-			code, said := Main([]string{}, io.Discard, &stderr), stderr.String()
-			if code != 1 || strings.Count(said, "\n") != 1 || !strings.Contains(said, c.variable) || !strings.Contains(said, c.says) || strings.Contains(said, "hunter2") {
-				t.Errorf("exit %d: %s", code, said)
+			code, logged := Main([]string{}, io.Discard, &stderr), stderr.String()
+			if code != 1 || strings.Count(logged, "\n") != 1 || !strings.Contains(logged, c.variable) || !strings.Contains(logged, c.says) || strings.Contains(logged, "hunter2") {
+				t.Errorf("exit %d: %s", code, logged)
 			}
 		})
 	}

@@ -50,7 +50,7 @@ type Config struct {
 	Budgets      Budgets         `ignored:"true"`
 }
 
-// Budgets are the times that the agent allows a runtime. Tests shorten them.
+// Budgets are the agent's time-outs and intervals for calls to a runtime. Tests shorten them.
 type Budgets struct {
 	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
 	Start  time.Duration // for copying its files in and starting it
@@ -75,7 +75,7 @@ func ConfigFromEnv() (Config, error) {
 // loadSecretFiles reads the token, and each secret that workers may ask for, from its file if it has one.
 func (c *Config) loadSecretFiles() error {
 	variables := []string{"HEDDLE_TOKEN_FILE"}
-	for _, name := range tidy(c.Secrets) {
+	for _, name := range cleanList(c.Secrets) {
 		variables = append(variables, name+"_FILE")
 	}
 	err := secretfile.Load(variables...)
@@ -94,7 +94,7 @@ func (c Config) complete() (Config, error) {
 		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
 		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
 	}
-	c.Runtimes, c.Labels, c.Secrets = tidy(c.Runtimes), tidy(c.Labels), tidy(c.Secrets)
+	c.Runtimes, c.Labels, c.Secrets = cleanList(c.Runtimes), cleanList(c.Labels), cleanList(c.Secrets)
 	if len(c.Runtimes) == 0 {
 		c.Runtimes = []string{Docker}
 	}
@@ -162,8 +162,8 @@ func (c Config) checkOffers() error {
 	return nil
 }
 
-// tidy makes "a, b," the same list as "a,b".
-func tidy(list []string) []string {
+// cleanList trims each item and drops empty and repeated ones, so that "a, b," is the same list as "a,b".
+func cleanList(list []string) []string {
 	var clean []string
 	for _, item := range list {
 		if item = strings.TrimSpace(item); item != "" && !slices.Contains(clean, item) {

@@ -10,26 +10,26 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// want is the controller's last word on a peer.
-type want int
+// desiredState is what the controller last asked the agent to do with a peer.
+type desiredState int
 
 const (
-	wantUnknown want = iota // no sync has succeeded yet
-	wantRun
-	wantStop
-	wantUnlisted // a sync that succeeded left it out
+	desiredUnknown desiredState = iota // no sync has succeeded yet
+	desiredRun
+	desiredStop
+	desiredUnlisted // the last successful sync did not list the peer
 )
 
-func (w want) ends() bool { return w == wantStop || w == wantUnlisted }
+func (d desiredState) shouldEnd() bool { return d == desiredStop || d == desiredUnlisted }
 
-// facts are all that the choice of a peer's next step rests on.
+// facts is the snapshot of a peer from which its next step is chosen.
 type facts struct {
-	want    want
+	desired desiredState
 	hasSpec bool
 	record  journal.Record
 	// status is fresh whenever the record has a start and no end.
 	status     host.Status
-	terminated bool // this process has sent it SIGTERM, or there is no grace left to do so in
+	terminated bool // this process has sent SIGTERM, or the grace ran out before it could
 	removed    bool
 	now        time.Time
 }
@@ -39,7 +39,7 @@ type step int
 const (
 	stepWait      step = iota
 	stepLaunch         // create and start it
-	stepEnd            // record its end: see conclude
+	stepEnd            // record its end: see classifyEnd
 	stepTerminate      // SIGTERM
 	stepKill           // SIGKILL
 	stepRemove
@@ -47,25 +47,25 @@ const (
 )
 
 const (
-	// startSettles is how long a start that an earlier agentd may have sent is given to show.
-	startSettles = 10 * time.Second
-	// lookEvery is the longest time between looks at a peer, in case a hint of its exit is lost.
-	lookEvery = 30 * time.Second
+	// startConfirmTimeout is how long to wait for a start that an earlier agentd may have sent to take effect.
+	startConfirmTimeout = 10 * time.Second
+	// maxInspectInterval is the longest time between inspections of a peer, in case the watch misses its exit.
+	maxInspectInterval = 30 * time.Second
 )
 
-// unrecorded is the first record of a peer that the journal does not have. If the controller has heard of
-// any progress, the record was lost: its slot is then not freed before every runtime has been searched.
-func unrecorded(assigned client.AssignedPeer) journal.Record {
+// initialRecord returns the first record of a peer that is not in the journal. If the controller has seen the peer get
+// past reserved, its record was lost, and its slot is not freed until every runtime has been searched.
+func initialRecord(assigned client.AssignedPeer) journal.Record {
 	if assigned.State == client.PeerStateReserved {
 		return journal.Record{Nonce: assigned.Nonce}
 	}
 	return journal.Record{Nonce: assigned.Nonce, Runtime: journal.AnyRuntime}
 }
 
-// next chooses a peer's step.
-func next(f facts) step {
+// nextStep chooses what to do next with a peer.
+func nextStep(f facts) step {
 	switch record := f.record; {
-	case f.removed && f.want == wantUnlisted:
+	case f.removed && f.desired == desiredUnlisted:
 		return stepForget
 	case f.removed:
 		return stepWait
@@ -75,7 +75,7 @@ func next(f facts) step {
 		return nextBeforeStart(f)
 	case f.status.Phase == host.Running:
 		return nextWhileRunning(f)
-	case f.status.Phase == host.Created && !f.want.ends() && f.now.Before(record.StartedAt.Add(startSettles)):
+	case f.status.Phase == host.Created && !f.desired.shouldEnd() && f.now.Before(record.StartedAt.Add(startConfirmTimeout)):
 		return stepWait
 	default:
 		return stepEnd
@@ -84,9 +84,9 @@ func next(f facts) step {
 
 func nextBeforeStart(f facts) step {
 	switch {
-	case f.want == wantUnknown:
+	case f.desired == desiredUnknown:
 		return stepWait
-	case f.want == wantRun && f.hasSpec:
+	case f.desired == desiredRun && f.hasSpec:
 		return stepLaunch
 	default:
 		return stepEnd
@@ -95,7 +95,7 @@ func nextBeforeStart(f facts) step {
 
 func nextWhileRunning(f facts) step {
 	switch stopped := !f.record.StoppedAt.IsZero(); {
-	case !stopped && !f.want.ends() && !f.overdue():
+	case !stopped && !f.desired.shouldEnd() && !f.overdue():
 		return stepWait
 	case !stopped || !f.terminated:
 		return stepTerminate
@@ -110,15 +110,15 @@ func (f facts) overdue() bool {
 	return f.record.Timeout > 0 && !f.now.Before(f.record.StartedAt.Add(f.record.Timeout))
 }
 
-// endedBeforeStop reports, of a peer that has ended, whether it ran and the agent did not signal it for a stop.
+// endedBeforeStop reports whether an ended peer ran, and ended without the agent signalling it for a controller's stop.
 func (f facts) endedBeforeStop() bool {
 	ran := !f.record.StartedAt.IsZero() && f.status.Phase != host.Created
 	return ran && (f.record.StoppedAt.IsZero() || f.record.TimedOut)
 }
 
-// patience is how long stepWait may last, unless something happens.
-func patience(f facts) time.Duration {
-	wait := lookEvery
+// maxWait returns how long stepWait may last if nothing wakes the reconciler.
+func maxWait(f facts) time.Duration {
+	wait := maxInspectInterval
 	switch record := f.record; {
 	case f.removed || record.StartedAt.IsZero():
 		return wait
@@ -139,15 +139,15 @@ func patience(f facts) time.Duration {
 	}
 }
 
-// conclude says how a peer ended, once next has chosen stepEnd.
-func conclude(f facts) journal.End {
+// classifyEnd works out how a peer ended, once nextStep has chosen stepEnd.
+func classifyEnd(f facts) journal.End {
 	record, status := f.record, f.status
 	var end journal.End
 	if status.Phase == host.Exited {
 		end.ExitCode = &status.ExitCode
 	}
 	switch started := !record.StartedAt.IsZero(); {
-	case f.want.ends() && (!started || status.Phase == host.Created):
+	case f.desired.shouldEnd() && (!started || status.Phase == host.Created):
 	case !started:
 		end.Fault, end.Error = client.FaultLost, "it is said to have started, but the agent has no record of that"
 	case status.Phase == host.Created:
@@ -159,63 +159,65 @@ func conclude(f facts) journal.End {
 	case status.ExitCode == 0 && status.Suspect != "":
 		return journal.End{Fault: client.FaultLost, Error: "its exit 0 cannot be trusted: " + status.Suspect}
 	case status.ExitCode == 0 && !record.StoppedAt.IsZero():
-		// The controller calls it stopped, unless its database has been set back to before it asked for that.
+		// The controller records this peer as stopped. The fault matters only if its database was restored to a point
+		// before it asked for the stop.
 		end.Fault = client.FaultLost
 	case status.ExitCode != 0 && status.OutOfMemory:
 		end.Error = "it ran out of memory"
 	}
-	if status.Trouble != "" {
-		end.Error = strings.TrimPrefix(end.Error+"; "+status.Trouble, "; ")
+	if status.StorageError != "" {
+		end.Error = strings.TrimPrefix(end.Error+"; "+status.StorageError, "; ")
 	}
 	return end
 }
 
-// giveUp says how a peer ends whose steps keep failing. One that should still be running is not given up.
+// giveUp returns the end to record for a peer whose steps keep failing. may is false if the peer should still be
+// running, or already has an end.
 func giveUp(f facts, cause string) (end journal.End, may bool) {
 	stopped := !f.record.StoppedAt.IsZero()
 	switch {
 	case f.record.End != nil:
 		return end, false
 	case f.status.Phase == host.Exited:
-		f.status.Suspect, f.status.Trouble = cause, cause
-		return conclude(f), true
-	case f.record.TimedOut || (!stopped && !f.want.ends() && f.overdue()):
-		f.record.TimedOut, f.status = true, host.Status{Trouble: cause}
-		return conclude(f), true
+		f.status.Suspect, f.status.StorageError = cause, cause
+		return classifyEnd(f), true
+	case f.record.TimedOut || (!stopped && !f.desired.shouldEnd() && f.overdue()):
+		f.record.TimedOut, f.status = true, host.Status{StorageError: cause}
+		return classifyEnd(f), true
 	default:
-		return journal.End{Fault: client.FaultLost, Error: cause}, stopped || f.want.ends()
+		return journal.End{Fault: client.FaultLost, Error: cause}, stopped || f.desired.shouldEnd()
 	}
 }
 
-// claim is a peer's part in admission.
-type claim struct {
-	holds     bool // its creation was begun, and it is not yet removed
-	queued    bool // it waits for a turn at creating
-	launching bool // it has that turn
+// admission is a peer's state in admission control.
+type admission struct {
+	holdsSlot bool // its creation has begun, and it is not yet removed
+	queued    bool // it is waiting for a turn to launch
+	launching bool // it has a turn to launch
 }
 
-// admit returns the indexes of the queued peers that get a turn now, first come first served.
-// At most parallelism have one at a time, and none takes the peers held above the limit.
-func admit(claims []claim, limit, parallelism int) []int {
-	room, turns := limit, parallelism
-	for _, c := range claims {
-		if c.holds {
-			room--
+// admit returns the indexes of the queued peers that may launch now, first come first served. At most parallelism peers
+// launch at a time, and the number that hold a slot never rises above limit.
+func admit(peers []admission, limit, parallelism int) []int {
+	freeSlots, freeTurns := limit, parallelism
+	for _, p := range peers {
+		if p.holdsSlot {
+			freeSlots--
 		}
-		if c.launching {
-			turns--
+		if p.launching {
+			freeTurns--
 		}
 	}
 	var admitted []int
-	for i, c := range claims {
-		if len(admitted) >= turns {
+	for i, p := range peers {
+		if len(admitted) >= freeTurns {
 			break
 		}
-		if !c.queued || (!c.holds && room <= 0) {
+		if !p.queued || (!p.holdsSlot && freeSlots <= 0) {
 			continue
 		}
-		if !c.holds {
-			room--
+		if !p.holdsSlot {
+			freeSlots--
 		}
 		admitted = append(admitted, i)
 	}

@@ -18,7 +18,7 @@ func anyFacts(t *rapid.T) facts {
 	moment := rapid.SampledFrom([]time.Time{{}, noon, noon.Add(-time.Second), noon.Add(-time.Hour)})
 	length := rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute})
 	f := facts{
-		want: want(rapid.IntRange(int(wantUnknown), int(wantUnlisted)).Draw(t, "want")), hasSpec: rapid.Bool().Draw(t, "spec"), now: noon,
+		desired: desiredState(rapid.IntRange(int(desiredUnknown), int(desiredUnlisted)).Draw(t, "want")), hasSpec: rapid.Bool().Draw(t, "spec"), now: noon,
 		record: journal.Record{StartedAt: moment.Draw(t, "started"), Timeout: length.Draw(t, "timeout"), Grace: length.Draw(t, "grace")},
 	}
 	if !f.record.StartedAt.IsZero() {
@@ -37,15 +37,15 @@ func TestNoStepBreaksAnInvariant(t *testing.T) {
 			f := anyFacts(t)
 			record, stopped := f.record, !f.record.StoppedAt.IsZero()
 			allowed := map[step]bool{
-				stepWait:      patience(f) > 0 && (f.removed || !f.want.ends() || stopped),
-				stepLaunch:    f.want == wantRun && record.StartedAt.IsZero() && record.End == nil,
+				stepWait:      maxWait(f) > 0 && (f.removed || !f.desired.shouldEnd() || stopped),
+				stepLaunch:    f.desired == desiredRun && record.StartedAt.IsZero() && record.End == nil,
 				stepEnd:       f.status.Phase != host.Running && record.End == nil,
-				stepTerminate: f.want.ends() || f.overdue() || stopped,
+				stepTerminate: f.desired.shouldEnd() || f.overdue() || stopped,
 				stepKill:      f.terminated && stopped && noon.Sub(record.StoppedAt) >= record.Grace,
 				stepRemove:    record.End != nil,
-				stepForget:    f.removed && f.want == wantUnlisted,
+				stepForget:    f.removed && f.desired == desiredUnlisted,
 			}
-			if chosen := next(f); !allowed[chosen] {
+			if chosen := nextStep(f); !allowed[chosen] {
 				t.Fatalf("step %d for %+v", chosen, f)
 			}
 		}
@@ -68,13 +68,13 @@ func TestAnEndNamesItsCause(t *testing.T) {
 		"a suspect exit 0":      {facts{record: started, status: host.Status{Phase: host.Exited, Suspect: "an outage"}}, client.FaultLost, "an outage", false},
 		"a suspect failure":     {facts{record: started, status: host.Status{Phase: host.Exited, ExitCode: 2, Suspect: "an outage"}}, "", "", true},
 		"exit 0 after a stop":   {facts{record: journal.Record{StartedAt: noon, StoppedAt: noon}, status: host.Status{Phase: host.Exited}}, client.FaultLost, "", true},
-		"output that was lost":  {facts{record: started, status: host.Status{Phase: host.Exited, Trouble: "no space"}}, "", "no space", true},
+		"output that was lost":  {facts{record: started, status: host.Status{Phase: host.Exited, StorageError: "no space"}}, "", "no space", true},
 		"removed by hand":       {facts{record: started}, client.FaultLost, "removed it", false},
 		"a start that was lost": {facts{record: started, status: host.Status{Phase: host.Created}}, client.FaultHost, "interrupted", false},
-		"stopped before start":  {facts{want: wantStop}, "", "", false},
-		"no record of it":       {facts{want: wantRun}, client.FaultLost, "no record", false},
+		"stopped before start":  {facts{desired: desiredStop}, "", "", false},
+		"no record of it":       {facts{desired: desiredRun}, client.FaultLost, "no record", false},
 	} {
-		end := conclude(c.facts)
+		end := classifyEnd(c.facts)
 		if end.Fault != c.fault || (end.ExitCode != nil) != c.hasCode || !strings.Contains(end.Error, c.says) || (end.Error == "") != (c.says == "") {
 			t.Errorf("%s: got %+v", name, end)
 		}
@@ -82,10 +82,10 @@ func TestAnEndNamesItsCause(t *testing.T) {
 }
 
 func TestAdmissionKeepsBothBoundsAndLeavesNoRoomUnused(t *testing.T) {
-	kinds := []claim{{}, {queued: true}, {holds: true}, {holds: true, queued: true}, {holds: true, launching: true}}
-	count := func(claims []claim) (held, launching int) {
-		for _, c := range claims {
-			if c.holds {
+	kinds := []admission{{}, {queued: true}, {holdsSlot: true}, {holdsSlot: true, queued: true}, {holdsSlot: true, launching: true}}
+	count := func(peers []admission) (held, launching int) {
+		for _, c := range peers {
+			if c.holdsSlot {
 				held++
 			}
 			if c.launching {
@@ -95,21 +95,21 @@ func TestAdmissionKeepsBothBoundsAndLeavesNoRoomUnused(t *testing.T) {
 		return held, launching
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		claims := rapid.SliceOf(rapid.SampledFrom(kinds)).Draw(t, "claims")
+		peers := rapid.SliceOf(rapid.SampledFrom(kinds)).Draw(t, "claims")
 		limit, parallelism := rapid.IntRange(1, 8).Draw(t, "limit"), rapid.IntRange(1, 4).Draw(t, "parallelism")
-		heldBefore, launchingBefore := count(claims)
-		for _, i := range admit(claims, limit, parallelism) {
-			if !claims[i].queued {
+		heldBefore, launchingBefore := count(peers)
+		for _, i := range admit(peers, limit, parallelism) {
+			if !peers[i].queued {
 				t.Fatalf("%d did not ask", i)
 			}
-			claims[i] = claim{holds: true, launching: true}
+			peers[i] = admission{holdsSlot: true, launching: true}
 		}
-		held, launching := count(claims)
+		held, launching := count(peers)
 		if held > max(limit, heldBefore) || launching > max(parallelism, launchingBefore) {
 			t.Fatalf("%d held and %d launching", held, launching)
 		}
-		for i, c := range claims {
-			if c.queued && launching < parallelism && (c.holds || held < limit) {
+		for i, c := range peers {
+			if c.queued && launching < parallelism && (c.holdsSlot || held < limit) {
 				t.Fatalf("%d waits for nothing", i)
 			}
 		}

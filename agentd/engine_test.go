@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
-// meddling says what befalls the calls of each kind. It is told which of them this is, from 1.
+// meddling says what goes wrong with the calls of each kind. It is given the number of the call, counting from 1.
 type meddling map[string]func(n int, call dockertest.Call)
 
 // meddled is for a new agent that reaches the real engine through a proxy.

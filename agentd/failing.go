@@ -5,45 +5,46 @@ import (
 	"time"
 )
 
-// reportFailingAfter keeps a step that works on one of its next tries from being reported.
+// reportFailingAfter is how long a step must keep failing before it is reported, so that transient failures are not.
 const reportFailingAfter = 3 * time.Second
 
-// stepFailed sees to it that no step is retried for long with only the log knowing. The peer is given
-// up if it is to end anyway. Until then the controller hears the cause, with the peer or else with its runtime.
+// stepFailed handles a failed step, so that a lasting failure shows in more than the log. After the retry budget, it
+// gives up on a peer that is due to end anyway. Until then it reports the cause to the controller, either as the peer's
+// removal error or as a reason why the runtime is unfit.
 func (r *reconciler) stepFailed(f facts, err error) {
-	if r.unreachable(r.life) {
-		r.blind = true
-		r.stepWorked() // the outage is reported in its own right, and ends no peer
+	if r.unreachable(r.session.ctx) {
+		r.sawOutage = true
+		r.stepWorked() // an outage is reported separately, and is no reason to give up on a peer
 		return
 	}
 	if r.failingSince.IsZero() {
 		r.failingSince = time.Now()
-		r.log.Warn("a step failed, and will be tried again", "peer", r.peer.ID, "error", err)
+		r.agent.log.Warn("a step failed, and will be tried again", "peer", r.peer.ID, "error", err)
 	}
 	lasted := time.Since(r.failingSince)
 	switch end, mayGiveUp := giveUp(f, err.Error()); {
-	case lasted >= r.cfg.Budgets.Retry && mayGiveUp:
+	case lasted >= r.agent.cfg.Budgets.Retry && mayGiveUp:
 		r.stopWatching()
 		r.recordEnd(end)
 		r.stepWorked()
 	case lasted < reportFailingAfter:
-	case f.record.End != nil && f.want != wantUnlisted:
+	case f.record.End != nil && f.desired != desiredUnlisted:
 		r.publish(func(seen *observed) {
-			if seen.removalError == "" { // a cause whose words vary would be news at each try
+			if seen.removalError == "" { // an error whose text varies would otherwise trigger a report at each retry
 				seen.removalError = err.Error()
 			}
 		})
 	default:
-		r.fitness.setStuck(r.peer.ID, r.record.Runtime, fmt.Sprintf("a step keeps failing for peer %s: %s", r.peer.ID, err))
-		r.news.ring()
+		r.agent.fitness.setStuck(r.peer.ID, r.record.Runtime, fmt.Sprintf("a step keeps failing for peer %s: %s", r.peer.ID, err))
+		r.agent.reportDue.notify()
 	}
 }
 
-// stepWorked withdraws what stepFailed said of the runtime.
+// stepWorked clears the failure that stepFailed reported against the runtime.
 func (r *reconciler) stepWorked() {
 	if !r.failingSince.IsZero() {
 		r.failingSince = time.Time{}
-		r.fitness.clearStuck(r.peer.ID)
-		r.news.ring()
+		r.agent.fitness.clearStuck(r.peer.ID)
+		r.agent.reportDue.notify()
 	}
 }

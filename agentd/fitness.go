@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	checkFor        = 10 * time.Second
+	checkTimeout    = 10 * time.Second
 	checkFitEvery   = 5 * time.Second
 	checkUnfitEvery = time.Second
-	// firstCheckFor is how long registering waits to learn whether the runtimes work.
-	firstCheckFor = 2 * time.Second
-	unchecked     = "it has not answered yet"
+	// firstCheckTimeout is how long registration waits for the first checks of the runtimes.
+	firstCheckTimeout = 2 * time.Second
+	unchecked         = "it has not answered yet"
 )
 
 // fitness holds the reasons why offered runtimes cannot be used now.
@@ -23,8 +23,8 @@ type fitness struct {
 	runtimes []string
 
 	mu    sync.Mutex
-	unfit map[string]string // what each runtime's own check said
-	// folder is why the state folder cannot be written. No runtime can do without it.
+	unfit map[string]string // the error from each runtime's own check
+	// folder is why the state folder cannot be written. That makes every runtime unfit.
 	folder string
 	stuck  map[string]stuckPeer // by id
 }
@@ -53,7 +53,8 @@ func (f *fitness) snapshot() map[string]string {
 	return unfit
 }
 
-// stuckIn counts a peer of no offered runtime against each of them.
+// stuckIn returns the cause of a peer that is stuck in the runtime, or "". A peer whose own runtime is not offered
+// counts against every offered runtime.
 func (f *fitness) stuckIn(runtime string) string {
 	for _, id := range slices.Sorted(maps.Keys(f.stuck)) {
 		if p := f.stuck[id]; p.runtime == runtime || !slices.Contains(f.runtimes, p.runtime) {
@@ -63,7 +64,7 @@ func (f *fitness) stuckIn(runtime string) string {
 	return ""
 }
 
-// setStuck keeps the first cause that it is given for a peer.
+// setStuck marks a peer as stuck. If it already is, the first cause is kept.
 func (f *fitness) setStuck(id, runtime, cause string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -76,10 +77,11 @@ func (f *fitness) clearStuck(id string) {
 	delete(f.stuck, id)
 }
 
-// keepChecking repeats a check until ctx ends, and more often while it fails.
+// keepChecking repeats a check until ctx ends, and more often while it fails. It signals checked after the first one.
 func keepChecking(ctx context.Context, checked chan<- struct{}, check func() error) {
 	err := check()
-	for checked <- struct{}{}; ; err = check() {
+	checked <- struct{}{}
+	for {
 		pause := checkFitEvery
 		if err != nil {
 			pause = checkUnfitEvery
@@ -87,6 +89,7 @@ func keepChecking(ctx context.Context, checked chan<- struct{}, check func() err
 		if !sleep(ctx, pause) {
 			return
 		}
+		err = check()
 	}
 }
 
@@ -94,25 +97,25 @@ func keepChecking(ctx context.Context, checked chan<- struct{}, check func() err
 func (a *agent) startProbes(ctx context.Context, probes *sync.WaitGroup) {
 	checks := []func() error{a.checkFolder}
 	for _, name := range a.cfg.Runtimes {
-		checks = append(checks, func() error { return a.check(ctx, name) })
+		checks = append(checks, func() error { return a.checkRuntime(ctx, name) })
 	}
 	checked := make(chan struct{}, len(checks))
 	for _, check := range checks {
 		probes.Go(func() { keepChecking(ctx, checked, check) })
 	}
-	enough := time.After(firstCheckFor)
+	timeout := time.After(firstCheckTimeout)
 	for range checks {
 		select {
 		case <-checked:
-		case <-enough:
+		case <-timeout:
 			return
 		}
 	}
 }
 
-// check asks a runtime whether it works, and passes any change on to the controller and the log.
-func (a *agent) check(ctx context.Context, name string) error {
-	bounded, cancel := context.WithTimeout(ctx, checkFor)
+// checkRuntime asks a runtime whether it works, and passes any change on to the controller and the log.
+func (a *agent) checkRuntime(ctx context.Context, name string) error {
+	bounded, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	err := a.runtimes[name].Check(bounded)
 	if ctx.Err() != nil || !slices.Contains(a.cfg.Runtimes, name) {
@@ -131,7 +134,7 @@ func (a *agent) check(ctx context.Context, name string) error {
 	default:
 		return err
 	}
-	a.news.ring()
+	a.reportDue.notify()
 	return err
 }
 
@@ -150,6 +153,6 @@ func (a *agent) checkFolder() error {
 	default:
 		return err
 	}
-	a.news.ring()
+	a.reportDue.notify()
 	return err
 }

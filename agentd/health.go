@@ -9,8 +9,8 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// serveHealth leaves the controller out: a supervisor that restarted agents
-// during an outage would stop them from enforcing time-outs until it was over.
+// serveHealth serves /healthz. It ignores whether the controller is reachable: a supervisor that restarted agents
+// during an outage would stop them from enforcing time-outs until the outage was over.
 func (a *agent) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	unfit := a.fitness.snapshot()
 	for _, name := range a.cfg.Runtimes {
@@ -22,7 +22,7 @@ func (a *agent) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintln(w, "ok")
 }
 
-// checkHealth asks the agentd that runs with the same settings.
+// checkHealth queries /healthz of the running agentd that has the same settings.
 func checkHealth(ctx context.Context, cfg Config) error {
 	if cfg.MetricsListen == "" {
 		return problem.Invalidf("--check needs HEDDLE_AGENT_METRICS_LISTEN (--metrics-listen), as the running agentd has it")

@@ -23,57 +23,63 @@ const (
 
 // launcher takes a peer from its reservation to its start.
 type launcher struct {
-	*reconciler
+	agent      *agent
+	session    *session
+	reconciler *reconciler
+	peer       *peer
+
 	spec         host.Spec
 	runtimeName  string
 	wantsBead    bool
 	timeout      time.Duration
 	startTimeout time.Duration
-	// spent is the time used of startTimeout. Waiting for a turn or for the bead file uses none.
+	// spent is how much of startTimeout has been used. Waiting for a turn or for the bead file does not count.
 	spent time.Duration
 	// fetch is nil unless the last request for the bead file failed.
 	fetch *fetchRetry
 }
 
-// launch leaves the peer started, ended, or no longer wanted.
+// launch creates and starts the peer. When it returns, the peer has started, has a recorded end, or is no longer
+// wanted.
 func (r *reconciler) launch(assigned client.PeerSpec) {
-	l := &launcher{reconciler: r}
+	l := &launcher{agent: r.agent, session: r.session, reconciler: r, peer: r.peer}
 	err := l.prepare(assigned)
 	if err == nil {
 		err = l.run()
 	}
 	switch {
 	case err == nil:
-		r.log.Debug("started", "peer", r.peer.ID)
-	case r.peer.wanted.Err() != nil:
+		r.agent.log.Debug("started", "peer", r.peer.ID)
+	case r.peer.launchCtx.Err() != nil:
 	default:
 		end := journal.End{Fault: client.FaultHost, Error: string(output.Mask(l.spec.Secrets())([]byte(err.Error())))}
-		if _, ofWorker := errors.AsType[*host.WorkerError](err); ofWorker {
+		if _, isWorkerError := errors.AsType[*host.WorkerError](err); isWorkerError {
 			end.Fault = client.FaultStart
 		}
 		r.recordEnd(end)
 	}
 }
 
-// prepare resolves the spec against this host. The controller places by the
-// same rules, but what may run here is for the agent's owner to say.
+// prepare builds the host.Spec, and checks the worker against this agent's settings. The controller applies the same
+// rules when it places a peer, but the agent's owner has the final say on what runs here.
 func (l *launcher) prepare(assigned client.PeerSpec) error {
 	worker := assigned.Worker
-	l.runtimeName, l.wantsBead = Docker, assigned.BeadFile
+	l.wantsBead = assigned.BeadFile
+	l.runtimeName = Docker
 	if worker.Image == "" {
 		l.runtimeName = Process
 	}
-	if !slices.Contains(l.cfg.Runtimes, l.runtimeName) {
+	if !slices.Contains(l.agent.cfg.Runtimes, l.runtimeName) {
 		return host.WorkerErrorf("this agent's HEDDLE_AGENT_RUNTIMES does not include %s", l.runtimeName)
 	}
-	if len(worker.Mounts) > 0 && !l.cfg.BindMounts {
+	if len(worker.Mounts) > 0 && !l.agent.cfg.BindMounts {
 		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
 	}
 	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
 	maps.Copy(l.spec.Env, worker.Env)
 	var secrets []string
 	for _, name := range worker.Secrets {
-		if !slices.Contains(l.cfg.Secrets, name) {
+		if !slices.Contains(l.agent.cfg.Secrets, name) {
 			return host.WorkerErrorf("this agent's HEDDLE_AGENT_SECRETS does not include %q", name)
 		}
 		l.spec.Env[name] = os.Getenv(name)
@@ -81,7 +87,7 @@ func (l *launcher) prepare(assigned client.PeerSpec) error {
 	}
 	maps.Copy(l.spec.Env, assigned.Env)
 	l.spec.Env[envToken] = assigned.Token
-	// Only a bead's peer can store text.
+	// Only a bead's peer can store text through the API, so only its token needs the secrets' fingerprints.
 	if assigned.TakesFingerprints && assigned.BeadFile {
 		token, err := redact.AddFingerprints(assigned.Token, secrets)
 		if err != nil {
@@ -97,54 +103,54 @@ func (l *launcher) prepare(assigned client.PeerSpec) error {
 	return errors.Join(errs[:]...)
 }
 
-// run gives up its turn while it waits for an image or the controller.
+// run launches the peer in its turn. It releases the turn while it waits for an image pull or for the controller.
 func (l *launcher) run() error {
-	for l.awaitTurn(l.peer) {
+	for l.session.awaitTurn(l.peer) {
 		err := l.createAndStart()
-		l.endTurn(l.peer)
+		l.session.endTurn(l.peer)
 		notYet, postponed := errors.AsType[*host.NotYetError](err)
 		if !postponed {
 			return err
 		}
-		l.log.Debug(notYet.Error(), "peer", l.peer.ID)
-		if err := notYet.Await(l.peer.wanted); err != nil {
+		l.agent.log.Debug(notYet.Error(), "peer", l.peer.ID)
+		if err := notYet.Await(l.peer.launchCtx); err != nil {
 			return err
 		}
 	}
-	return l.peer.wanted.Err()
+	return l.peer.launchCtx.Err()
 }
 
 func (l *launcher) createAndStart() error {
-	wanted, runtime := l.peer.wanted, l.runtimes[l.runtimeName]
-	l.publish(func(seen *observed) { seen.advance(client.PeerStateStarting) })
-	// Failing before the record is written frees the slot without the runtime's word.
-	if err := l.check(wanted, l.runtimeName); err != nil {
+	launchCtx, runtime := l.peer.launchCtx, l.agent.runtimes[l.runtimeName]
+	l.reconciler.publish(func(seen *observed) { seen.advance(client.PeerStateStarting) })
+	// The check precedes the record: with no runtime recorded, a failure frees the slot without asking the runtime.
+	if err := l.agent.checkRuntime(launchCtx, l.runtimeName); err != nil {
 		return err
 	}
-	l.spec.URL = l.link.replica()
+	l.spec.URL = l.agent.link.replica()
 	if err := l.fetchBeadFile(); err != nil {
 		return err
 	}
-	if err := wanted.Err(); err != nil {
+	if err := launchCtx.Err(); err != nil {
 		return err
 	}
-	err := l.save(func(record *journal.Record) {
+	err := l.reconciler.save(func(record *journal.Record) {
 		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
 	})
 	if err != nil {
 		return err
 	}
-	// A stop does not cancel the create: only its result says what there is to remove.
-	err = l.within(l.life, l.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return runtime.Create(ctx, l.spec) })
+	// A stop does not cancel the create, because only the create's result shows whether there is anything to remove.
+	err = l.withTimeouts(l.session.ctx, l.agent.cfg.Budgets.Create, "creating it", func(ctx context.Context) error { return runtime.Create(ctx, l.spec) })
 	if pull, postponed := errors.AsType[*host.NotYetError](err); postponed {
 		return &host.NotYetError{For: pull.For, Await: func(ctx context.Context) error {
-			return l.within(ctx, 0, pull.Error(), pull.Await)
+			return l.withTimeouts(ctx, 0, pull.Error(), pull.Await)
 		}}
 	}
 	if err != nil {
 		return err
 	}
-	return l.within(wanted, l.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
 }
 
 func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
@@ -153,7 +159,7 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return l.save(stamp)
+		return l.reconciler.save(stamp)
 	})
 	if err != nil && !errors.Is(err, host.ErrInDoubt) {
 		return err
@@ -162,30 +168,31 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 		return err
 	}
 	if l.timeout > 0 {
-		l.note(stamp) // a slow start takes nothing from the worker's time
+		l.reconciler.saveBestEffort(stamp) // so that a slow start does not count against the worker's time-out
 	}
 	return nil
 }
 
-// awaitStart looks until the start shows, and with it the peer's address. A start that got
-// no reply is never sent again, since the first could still arrive and run the container twice.
+// awaitStart polls until the runtime shows the peer as started, which also publishes its address. A start that got no
+// reply is never sent again, since the first could still arrive and run the container twice.
 func (l *launcher) awaitStart(ctx context.Context) error {
-	for pauses := newPauses(); ; {
-		status, err := l.inspect(ctx)
+	for retry := newPauses(); ; {
+		status, err := l.reconciler.inspect(ctx)
 		if err == nil && status.Phase != host.Created {
 			return nil
 		}
-		if err != nil && l.unreachable(ctx) {
-			l.blind = true
+		if err != nil && l.reconciler.unreachable(ctx) {
+			l.reconciler.sawOutage = true
 		}
-		if !sleep(ctx, pauses.NextBackOff()) {
+		if !sleep(ctx, retry.NextBackOff()) {
 			return ctx.Err()
 		}
 	}
 }
 
-// within makes a call under the agent's budget, if there is one, and under what is left of the worker's startTimeout.
-func (l *launcher) within(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
+// withTimeouts makes a call that is bounded by budget, unless that is zero, and by the rest of the worker's
+// startTimeout.
+func (l *launcher) withTimeouts(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
 	var cancel context.CancelFunc
 	if budget > 0 {
 		ctx, cancel = context.WithTimeoutCause(ctx, budget, fmt.Errorf("%s took more than %s", doing, budget))

@@ -68,7 +68,7 @@ func (c scriptedController) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // syncEvery3s makes the syncs that get through, until the context ends.
 func (c scriptedController) syncEvery3s(ctx context.Context, sync func()) {
-	for sleep(ctx, longestHold) {
+	for sleep(ctx, maxLongPoll) {
 		if at := time.Since(c.began); at < c.downFrom || at >= c.downUntil {
 			sync()
 		}
@@ -88,7 +88,7 @@ func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntim
 	defer folder.Close()
 	synctest.Test(t, func(t *testing.T) {
 		a := &agent{
-			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", log)), news: newBell(), metrics: newMetrics(),
+			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", log)), reportDue: newNotifier(), metrics: newMetrics(),
 			runtimes: map[string]host.Runtime{Docker: runtime}, fitness: newFitness(cfg.Runtimes),
 		}
 		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()
@@ -107,7 +107,7 @@ func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntim
 			time.AfterFunc(stopAfter, func() { assign(client.DesiredStop) })
 		}
 		for !seen.removed && seen.progress != client.PeerStateRunning {
-			<-a.news
+			<-a.reportDue
 			s.mu.Lock()
 			seen, took = s.byID["1"].seen, time.Since(began)
 			s.mu.Unlock()

@@ -23,7 +23,7 @@ var (
 	fitMetric      = prometheus.NewDesc("heddle_agentd_runtime_fit", "1 while a runtime can be used, else 0.", []string{"runtime"}, nil)
 )
 
-// metrics holds what cannot be read off the session at the time of a scrape.
+// metrics holds the counters, and the current session, from which a scrape reads the gauges.
 type metrics struct {
 	session      atomic.Pointer[session]
 	syncFailures prometheus.Counter
@@ -59,15 +59,15 @@ func (a *agent) collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	now := census{limit: a.cfg.Capacity}
+	counts := peerCounts{limit: a.cfg.Capacity}
 	if s := a.metrics.session.Load(); s != nil {
-		now = s.census()
+		counts = s.peerCounts()
 	}
-	gauge(capacityMetric, now.limit)
-	gauge(occupiedMetric, now.occupied)
-	gauge(cleanupMetric, now.cleanups)
+	gauge(capacityMetric, counts.limit)
+	gauge(occupiedMetric, counts.occupied)
+	gauge(cleanupMetric, counts.cleanups)
 	for _, state := range stateOrder {
-		gauge(peersMetric, now.states[state], string(state))
+		gauge(peersMetric, counts.states[state], string(state))
 	}
 	unfit := a.fitness.snapshot()
 	for _, name := range a.cfg.Runtimes {
@@ -79,23 +79,23 @@ func (a *agent) collect(out chan<- prometheus.Metric) {
 	}
 }
 
-type census struct {
+type peerCounts struct {
 	limit, occupied, cleanups int
 	states                    map[client.PeerState]int
 }
 
-func (s *session) census() census {
+func (s *session) peerCounts() peerCounts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := census{limit: s.limit, states: map[client.PeerState]int{}}
+	counts := peerCounts{limit: s.limit, states: map[client.PeerState]int{}}
 	for _, p := range s.peers {
-		now.states[cmp.Or(p.seen.state(), client.PeerStateReserved)]++
-		if p.claim.holds {
-			now.occupied++
+		counts.states[cmp.Or(p.seen.state(), client.PeerStateReserved)]++
+		if p.admission.holdsSlot {
+			counts.occupied++
 		}
-		if p.claim.holds && !p.endedAt.IsZero() {
-			now.cleanups++
+		if p.admission.holdsSlot && !p.endedAt.IsZero() {
+			counts.cleanups++
 		}
 	}
-	return now
+	return counts
 }

@@ -7,107 +7,112 @@ import (
 )
 
 const (
-	// The bounds of a report's output and results. In base64 the larger is under 6 MiB.
-	leastBudget = 32 << 10
-	mostBudget  = 4 << 20
-	// endTail is how much of its last output an end always carries.
+	// These bound the bytes of output and results in one report. In base64 the maximum is under 6 MiB.
+	minBudget = 32 << 10
+	maxBudget = 4 << 20
+	// endTail is how many of its last bytes of output always accompany a peer's end.
 	endTail = 8 << 10
-	// answerWithin is a replica's time for a try, beyond any hold. With a hold of
-	// 3 s, a frozen replica then costs half of the 10 s that keep an agent online.
-	answerWithin = 2 * time.Second
+	// baseSyncTimeout is how long a replica has to answer a sync, on top of any long poll. With a poll of 3 s, a frozen
+	// replica then costs half of the 10 s after which an agent is offline.
+	baseSyncTimeout = 2 * time.Second
 )
 
-// pace fits reports to the link, so that output never starves ends or heartbeats. It is pure.
-type pace struct {
+// flowControl adapts the size and time-out of reports to the connection, so that output never starves ends or
+// heartbeats. Its methods are pure.
+type flowControl struct {
 	// budget is the bytes of output and results that a report may carry.
 	budget int64
 	// failures counts the tries that failed in a row.
 	failures int
-	// stretch is the extra time for a report with one result that exceeds the budget, and cannot be split.
-	stretch time.Duration
+	// extraTime extends the time-out of a report whose one result exceeds the budget, since a result cannot be split.
+	extraTime time.Duration
 }
 
-func newPace() pace { return pace{budget: mostBudget / 2} }
+func newFlowControl() flowControl { return flowControl{budget: maxBudget / 2} }
 
-// deadline grows with failures, so that a controller that is merely slow is heard in the end.
-func (p pace) deadline(size int64) time.Duration {
-	deadline := answerWithin + time.Duration(min(max(p.failures-1, 0), 4))*time.Second
-	if size > p.budget {
-		deadline += p.stretch
+// timeout returns the time-out for a report of this size. It grows with failures, so that a sync with a controller that
+// is merely slow succeeds in the end.
+func (f flowControl) timeout(size int64) time.Duration {
+	timeout := baseSyncTimeout + time.Duration(min(max(f.failures-1, 0), 4))*time.Second
+	if size > f.budget {
+		timeout += f.extraTime
 	}
-	return deadline
+	return timeout
 }
 
-func (p pace) failed(size int64) pace {
-	if size > p.budget {
-		p.stretch = min(2*p.stretch+answerWithin, 2*time.Minute)
+func (f flowControl) failed(size int64) flowControl {
+	if size > f.budget {
+		f.extraTime = min(2*f.extraTime+baseSyncTimeout, 2*time.Minute)
 	} else if size > 0 {
-		p.budget = max(size/4, leastBudget)
+		f.budget = max(size/4, minBudget)
 	}
-	p.failures++
-	return p
+	f.failures++
+	return f
 }
 
-func (p pace) succeeded(size int64, took time.Duration) pace {
-	switch p.failures = 0; {
-	case size < p.budget/2:
-	case took < answerWithin/4:
-		p.budget, p.stretch = min(2*p.budget, mostBudget), 0
-	case took > answerWithin/2:
-		p.budget = max(p.budget/2, leastBudget)
+func (f flowControl) succeeded(size int64, took time.Duration) flowControl {
+	switch f.failures = 0; {
+	case size < f.budget/2:
+	case took < baseSyncTimeout/4:
+		f.budget, f.extraTime = min(2*f.budget, maxBudget), 0
+	case took > baseSyncTimeout/2:
+		f.budget = max(f.budget/2, minBudget)
 	}
-	return p
+	return f
 }
 
-// load is the bytes that one peer has to send.
-type load struct {
+// backlog is the output and result that one peer has yet to send.
+type backlog struct {
 	from, end int64 // the positions of its unsent output
 	result    int64
 	ended     bool
 	overdue   bool // its end has waited long enough for its output
 }
 
-// parcel is a peer's part of one report.
-type parcel struct {
+// chunk is the part of a peer's backlog that goes into one report.
+type chunk struct {
 	from, size int64
-	// final means that it carries the peer's end and result, after which no output can follow.
+	// final means that the report carries the peer's end and result, after which no output can follow.
 	final bool
 }
 
-// share divides the budget. First come the ends, each with its result and tail; then
-// the rest of their output; then running peers' output, in equal parts.
-func (p pace) share(loads []load) []parcel {
-	parcels, left := make([]parcel, len(loads)), p.budget
+// allocate divides the budget among the backlogs. Ended peers come first, each with its result and the tail of its
+// output. The rest of their output comes next, and running peers share what is left equally.
+func (f flowControl) allocate(backlogs []backlog) []chunk {
+	chunks, left := make([]chunk, len(backlogs)), f.budget
 	var running []int
-	for i, l := range loads {
-		parcels[i].from = l.from
-		tail := min(l.end-l.from, endTail)
+	for i, b := range backlogs {
+		chunks[i].from = b.from
+		tail := min(b.end-b.from, endTail)
 		// One result may exceed the budget, but not straight after a failure: a heartbeat must get through between.
-		switch need := l.result + tail; {
-		case !l.ended:
+		switch need := b.result + tail; {
+		case !b.ended:
 			running = append(running, i)
-		case need <= max(left, 0) || (left == p.budget && p.failures == 0):
-			parcels[i].size, parcels[i].final = tail, true
+		case need <= max(left, 0) || (left == f.budget && f.failures == 0):
+			chunks[i].size, chunks[i].final = tail, true
 			left -= need
 		}
 	}
 	left = max(left, 0)
-	for i, l := range loads {
-		part := &parcels[i]
+	for i, b := range backlogs {
+		part := &chunks[i]
 		if !part.final {
 			continue
 		}
-		more := min(l.end-l.from-part.size, left)
-		part.size, left = part.size+more, left-more
-		if part.final = l.overdue || part.size == l.end-l.from; part.final {
-			part.from = l.end - part.size
+		more := min(b.end-b.from-part.size, left)
+		part.size += more
+		left -= more
+		if part.final = b.overdue || part.size == b.end-b.from; part.final {
+			part.from = b.end - part.size
 		}
 	}
-	// The quietest go first, and leave what they do not need to the others.
-	slices.SortFunc(running, func(a, b int) int { return cmp.Compare(loads[a].end-loads[a].from, loads[b].end-loads[b].from) })
+	// The smallest backlogs go first, so that the others get the share that they do not need.
+	slices.SortFunc(running, func(a, b int) int {
+		return cmp.Compare(backlogs[a].end-backlogs[a].from, backlogs[b].end-backlogs[b].from)
+	})
 	for n, i := range running {
-		parcels[i].size = min(loads[i].end-loads[i].from, left/int64(len(running)-n))
-		left -= parcels[i].size
+		chunks[i].size = min(backlogs[i].end-backlogs[i].from, left/int64(len(running)-n))
+		left -= chunks[i].size
 	}
-	return parcels
+	return chunks
 }

@@ -13,21 +13,21 @@ import (
 // peer is what the sync loop and a peer's reconciler share, under the session's mutex. Each field has one writer.
 type peer struct {
 	host.Peer
-	wake bell // its want or its nonce has changed
-	turn bell // it has been admitted
-	// wanted ends when the peer is to end, and with it any step of its launch that can be cancelled.
-	wanted context.Context
-	unwant context.CancelFunc
-	claim  claim
+	wake     notifier // notified when desired or knownNonce changes
+	admitted notifier // notified when the peer is admitted to launch
+	// launchCtx is cancelled when the peer should end, which interrupts the steps of its launch that can be cancelled.
+	launchCtx    context.Context
+	cancelLaunch context.CancelFunc
+	admission    admission
 	// recordLost means that its folder was found without a record that can be read.
 	recordLost bool
 
 	// Written by the sync loop.
-	want want
-	// knownNonce is the one in its record, or else the first that it was assigned with.
+	desired desiredState
+	// knownNonce is the nonce in the peer's record, or else the first nonce that the controller sent for it.
 	knownNonce string
 	spec       *client.PeerSpec
-	told       observed // the last that the controller acknowledged
+	acked      observed // the last observation that the controller acknowledged
 	logSent    int64
 	resendAt   time.Time
 
@@ -36,7 +36,7 @@ type peer struct {
 	endedAt time.Time
 }
 
-// observed is what the agent has to say of a peer.
+// observed is the state of a peer that the agent reports to the controller.
 type observed struct {
 	// progress is the last state reached, short of its end.
 	progress        client.PeerState
@@ -53,12 +53,12 @@ var stateOrder = []client.PeerState{
 	client.PeerStateStopping, client.PeerStateExited, client.PeerStateRemoved,
 }
 
-func before(a, b client.PeerState) bool {
+func stateBefore(a, b client.PeerState) bool {
 	return slices.Index(stateOrder, a) < slices.Index(stateOrder, b)
 }
 
 func (o *observed) advance(state client.PeerState) {
-	if before(o.progress, state) {
+	if stateBefore(o.progress, state) {
 		o.progress = state
 	}
 }
@@ -75,42 +75,45 @@ func (o observed) state() client.PeerState {
 	}
 }
 
-// resendAfter paces a report that the controller acknowledged and yet did not apply.
+// resendAfter is the delay before resending a report that the controller acknowledged but did not apply.
 const resendAfter = time.Second
 
-// isNot reports whether an entry with the peer's id is of another peer. Ids are given again after the database is set back.
-func (p *peer) isNot(assigned client.AssignedPeer) bool {
+// isDifferentPeer reports whether an assignment with this peer's id is for another peer. The controller reuses ids
+// after its database is restored to an earlier point.
+func (p *peer) isDifferentPeer(assigned client.AssignedPeer) bool {
 	if p.knownNonce != "" {
 		return assigned.Nonce != "" && assigned.Nonce != p.knownNonce
 	}
-	// With no nonce to compare, the sign is that the controller calls new what is known to have begun.
-	toldWithoutNonce := p.told.state() != "" && assigned.Nonce != ""
-	return assigned.State == client.PeerStateReserved && (p.recordLost || toldWithoutNonce)
+	// With no nonce to compare, the evidence is that the controller lists as reserved a peer that is known to have
+	// begun.
+	ackedWithoutNonce := p.acked.state() != "" && assigned.Nonce != ""
+	return assigned.State == client.PeerStateReserved && (p.recordLost || ackedWithoutNonce)
 }
 
-// assign takes in the peer's entry of an assignment, and reports whether that changed its want.
+// assign applies the peer's entry in an assignment, and reports whether that changed its desired state.
 func (p *peer) assign(assigned client.AssignedPeer) bool {
 	if p.knownNonce == "" && assigned.Nonce != "" {
 		p.knownNonce = assigned.Nonce
-		p.wake.ring()
+		p.wake.notify()
 	}
-	if before(assigned.State, p.told.state()) {
-		p.told, p.resendAt = observed{}, time.Now().Add(resendAfter)
+	if stateBefore(assigned.State, p.acked.state()) {
+		p.acked = observed{}
+		p.resendAt = time.Now().Add(resendAfter)
 	}
 	p.spec = assigned.Spec
 	if assigned.Desired == client.DesiredStop {
-		return p.setWant(wantStop)
+		return p.setDesired(desiredStop)
 	}
-	return p.setWant(wantRun)
+	return p.setDesired(desiredRun)
 }
 
-func (p *peer) setWant(w want) bool {
-	if w == p.want || (p.want.ends() && !w.ends()) {
+func (p *peer) setDesired(desired desiredState) bool {
+	if desired == p.desired || (p.desired.shouldEnd() && !desired.shouldEnd()) {
 		return false
 	}
-	if p.want = w; w.ends() {
-		p.unwant()
+	if p.desired = desired; desired.shouldEnd() {
+		p.cancelLaunch()
 	}
-	p.wake.ring()
+	p.wake.notify()
 	return true
 }

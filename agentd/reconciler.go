@@ -14,23 +14,25 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// reconciler is one peer's goroutine. It does what next decides, until the peer is forgotten or the session ends.
+// reconciler is one peer's goroutine. It takes the steps that nextStep chooses, until the peer is forgotten or the
+// session ends.
 type reconciler struct {
-	*session
+	agent      *agent
+	session    *session
 	peer       *peer
 	record     journal.Record
 	terminated bool
 	killedAt   time.Time
 	removed    bool
 	forgotten  bool
-	// blind means that the runtime has been unreachable since the peer was last seen running.
-	blind bool
-	watch *watch
-	// failingSince is when its steps began to fail though the runtime answers, and is zero while they work.
+	// sawOutage means that the runtime has been unreachable at some time since the peer was last seen running.
+	sawOutage bool
+	watch     *watch
+	// failingSince is when steps began to fail although the runtime is reachable. It is zero while they succeed.
 	failingSince time.Time
 }
 
-// watch is a call of Runtime.Watch.
+// watch is a running call of Runtime.Watch.
 type watch struct {
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -38,34 +40,34 @@ type watch struct {
 
 func (r *reconciler) run() {
 	defer r.stopWatching()
-	// A stop is acknowledged at once, though a create that is under way must be waited for.
-	defer context.AfterFunc(r.peer.wanted, func() {
-		if r.life.Err() == nil {
+	// The stopping state is reported at once, even while the loop below waits for a create to finish.
+	defer context.AfterFunc(r.peer.launchCtx, func() {
+		if r.session.ctx.Err() == nil {
 			r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
 		}
 	})()
 	defer r.stepWorked()
-	pauses := newPauses()
-	for r.life.Err() == nil && !r.forgotten {
+	retry := newPauses()
+	for r.session.ctx.Err() == nil && !r.forgotten {
 		f, spec, err := r.gather()
 		if err == nil {
 			err = r.step(f, spec)
 		}
-		if err == nil || r.life.Err() != nil {
+		if err == nil || r.session.ctx.Err() != nil {
 			r.stepWorked()
-			pauses.Reset()
+			retry.Reset()
 			continue
 		}
 		r.stepFailed(f, err)
-		sleep(r.life, pauses.NextBackOff())
+		sleep(r.session.ctx, retry.NextBackOff())
 	}
 }
 
 func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
-	switch next(f) {
+	switch nextStep(f) {
 	case stepWait:
 		r.stepWorked() // the wait may be long
-		r.wait(f.status, patience(f))
+		r.wait(f.status, maxWait(f))
 	case stepLaunch:
 		r.launch(*spec)
 	case stepEnd:
@@ -77,70 +79,75 @@ func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 	case stepRemove:
 		return r.remove()
 	case stepForget:
-		if err := r.journal.Forget(r.peer.ID); err != nil {
+		if err := r.session.journal.Forget(r.peer.ID); err != nil {
 			return fmt.Errorf("deleting its folder: %w", err)
 		}
-		r.drop(r.peer)
+		r.session.drop(r.peer)
 		r.forgotten = true
 	}
 	return nil
 }
 
-func (r *reconciler) runtime() host.Runtime { return r.runtimes[r.record.Runtime] }
+func (r *reconciler) runtime() host.Runtime { return r.agent.runtimes[r.record.Runtime] }
 
-// call bounds one call of a runtime.
-func (r *reconciler) call() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(r.life, r.cfg.Budgets.Create)
+// callContext returns a context with the time-out for one call to a runtime.
+func (r *reconciler) callContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.session.ctx, r.agent.cfg.Budgets.Create)
 }
 
 func (r *reconciler) unreachable(ctx context.Context) bool {
-	return r.runtime() != nil && r.check(ctx, r.record.Runtime) != nil
+	return r.runtime() != nil && r.agent.checkRuntime(ctx, r.record.Runtime) != nil
 }
 
-// gather returns all the facts but the status, even if it fails.
+// gather collects the facts for nextStep. If it fails, every fact but the status is still valid.
 func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	if !r.record.StartedAt.IsZero() && r.record.End == nil {
-		ctx, cancel := r.call()
+		ctx, cancel := r.callContext()
 		defer cancel()
 		if f.status, err = r.inspect(ctx); err != nil {
 			f.status, err = host.Status{}, fmt.Errorf("inspecting it: %w", err)
 		}
 	}
-	r.mu.Lock()
-	f.want, spec = r.peer.want, r.peer.spec
+	r.session.mu.Lock()
+	f.desired, spec = r.peer.desired, r.peer.spec
 	nonce := r.peer.knownNonce
-	r.mu.Unlock()
+	r.session.mu.Unlock()
 	if nonce != r.record.Nonce {
-		r.note(func(record *journal.Record) { record.Nonce = nonce })
+		r.saveBestEffort(func(record *journal.Record) { record.Nonce = nonce })
 	}
-	f.record, f.terminated, f.removed, f.hasSpec, f.now = r.record, r.terminated, r.removed, spec != nil, time.Now()
+	f.record = r.record
+	f.terminated = r.terminated
+	f.removed = r.removed
+	f.hasSpec = spec != nil
+	f.now = time.Now()
 	return f, spec, err
 }
 
-// inspect looks at a peer that may have been started, and publishes what a running one shows.
+// inspect returns the status of a peer that may have been started. If the peer is running, inspect publishes its state,
+// address and health.
 func (r *reconciler) inspect(ctx context.Context) (host.Status, error) {
 	status, err := r.runtime().Inspect(ctx, r.peer.Peer)
 	switch {
 	case err != nil:
 	case status.Phase == host.Running:
-		r.blind = false
+		r.sawOutage = false
 		r.publish(func(seen *observed) {
 			seen.advance(client.PeerStateRunning)
 			seen.address, seen.health = status.Address, status.Health
 		})
-	case r.blind:
+	case r.sawOutage:
 		status.Suspect = "it was first seen after an outage of the runtime, which may have stopped it"
 	}
 	return status, err
 }
 
-// publish changes what the next sync says of the peer.
+// publish changes what the next sync reports about the peer, and wakes the sync loop.
 func (r *reconciler) publish(change func(*observed)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.session.mu.Lock()
+	defer r.session.mu.Unlock()
 	was := r.peer.seen
 	if change(&r.peer.seen); r.peer.seen != was {
-		r.news.ring()
+		r.agent.reportDue.notify()
 	}
 }
 
@@ -148,37 +155,38 @@ func (r *reconciler) publish(change func(*observed)) {
 func (r *reconciler) save(change func(*journal.Record)) error {
 	changed := r.record
 	change(&changed)
-	if err := r.journal.Save(r.peer.ID, changed); err != nil {
+	if err := r.session.journal.Save(r.peer.ID, changed); err != nil {
 		return fmt.Errorf("writing the agent's journal: %w", err)
 	}
 	r.record = changed
 	return nil
 }
 
-// note is save for the steps towards a peer's removal. A full disk must not stop those: they may be what frees it.
-func (r *reconciler) note(change func(*journal.Record)) {
+// saveBestEffort is like save, but applies the change in memory even if the write fails. A full disk must not block the
+// steps towards a peer's removal, since they may be what frees it.
+func (r *reconciler) saveBestEffort(change func(*journal.Record)) {
 	err := r.save(change)
 	if err == nil {
 		return
 	}
 	change(&r.record)
-	if r.checkFolder() == nil { // trouble with the whole folder is logged there, once
-		r.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.ID, "error", err)
+	if r.agent.checkFolder() == nil { // checkFolder logs a failure of the whole folder, once
+		r.agent.log.Error("a restart now could lose this peer's outcome", "peer", r.peer.ID, "error", err)
 	}
 }
 
-// rewatchAfter keeps a watch that cannot work from becoming a busy loop.
+// rewatchAfter is the delay before a watch is restarted, so that one that keeps failing is not a busy loop.
 const rewatchAfter = 250 * time.Millisecond
 
 func (r *reconciler) wait(status host.Status, longest time.Duration) {
-	var hint <-chan struct{}
+	var watchDone <-chan struct{}
 	if status.Phase == host.Running {
-		hint = r.keepWatching()
+		watchDone = r.keepWatching()
 	}
 	select {
-	case <-r.life.Done():
+	case <-r.session.ctx.Done():
 	case <-r.peer.wake:
-	case <-hint:
+	case <-watchDone:
 	case <-time.After(longest):
 	}
 }
@@ -193,8 +201,9 @@ func (r *reconciler) keepWatching() <-chan struct{} {
 			return r.watch.done
 		}
 	}
-	ctx, cancel := context.WithCancel(r.life)
-	w, runtime := &watch{cancel: cancel, done: make(chan struct{})}, r.runtime()
+	ctx, cancel := context.WithCancel(r.session.ctx)
+	w := &watch{cancel: cancel, done: make(chan struct{})}
+	runtime := r.runtime()
 	r.watch = w
 	go func() {
 		defer close(w.done)
@@ -217,7 +226,7 @@ func (r *reconciler) stopWatching() {
 func (r *reconciler) terminate(f facts) error {
 	first := r.record.StoppedAt.IsZero()
 	if first {
-		r.note(func(record *journal.Record) { record.StoppedAt, record.TimedOut = f.now, !f.want.ends() })
+		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt, record.TimedOut = f.now, !f.desired.shouldEnd() })
 	}
 	r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
 	if r.record.Grace == 0 {
@@ -226,21 +235,22 @@ func (r *reconciler) terminate(f facts) error {
 	}
 	err := r.signal(syscall.SIGTERM)
 	if err == nil && first {
-		r.note(func(record *journal.Record) { record.StoppedAt = time.Now() }) // a slow signal takes nothing from the grace
+		// The grace restarts here, so that a slow signal does not shorten it.
+		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt = time.Now() })
 	}
 	r.terminated = err == nil || time.Since(r.record.StoppedAt) >= r.record.Grace
 	return err
 }
 
-// killTakes is far longer than a peer takes to end after SIGKILL.
-const killTakes = 10 * time.Second
+// killTimeout is how long a peer may survive SIGKILL before that is an error. Peers normally end far sooner.
+const killTimeout = 10 * time.Second
 
 func (r *reconciler) kill(f facts) error {
 	if err := r.signal(syscall.SIGKILL); err != nil {
 		return err
 	}
 	r.killedAt = cmp.Or(r.killedAt, time.Now())
-	if time.Since(r.killedAt) > killTakes {
+	if time.Since(r.killedAt) > killTimeout {
 		return errors.New("it is still running after SIGKILL")
 	}
 	r.wait(f.status, time.Second)
@@ -248,7 +258,7 @@ func (r *reconciler) kill(f facts) error {
 }
 
 func (r *reconciler) signal(signal syscall.Signal) error {
-	ctx, cancel := r.call()
+	ctx, cancel := r.callContext()
 	defer cancel()
 	if err := r.runtime().Signal(ctx, r.peer.Peer, signal); err != nil {
 		return fmt.Errorf("signalling it: %w", err)
@@ -256,7 +266,7 @@ func (r *reconciler) signal(signal syscall.Signal) error {
 	return nil
 }
 
-// finish puts the evidence of a peer's end in the journal.
+// finish collects an ended peer's output and result, and journals its end.
 func (r *reconciler) finish(f facts) error {
 	r.stopWatching()
 	var result host.Result
@@ -267,20 +277,20 @@ func (r *reconciler) finish(f facts) error {
 		})
 		switch {
 		case errors.Is(err, host.ErrOutputLost):
-			f.status.Trouble = err.Error()
+			f.status.StorageError = err.Error()
 		case errors.Is(err, host.ErrGone):
 			f.status = host.Status{Phase: host.Missing}
 		case err != nil:
 			return fmt.Errorf("collecting its output: %w", err)
 		}
-		_ = output.Spool(r.peer.Dir).Sync() // whatever keeps it from the disk will show in the journal's write
+		_ = output.Spool(r.peer.Dir).Sync() // a disk error will also fail the journal's write, which reports it
 	}
-	if f.status.Trouble != "" || (f.status.Phase == host.Missing && !f.record.StartedAt.IsZero()) {
-		if err := r.checkFolder(); err != nil {
-			f.status.Trouble = cmp.Or(f.status.Trouble, err.Error())
+	if f.status.StorageError != "" || (f.status.Phase == host.Missing && !f.record.StartedAt.IsZero()) {
+		if err := r.agent.checkFolder(); err != nil {
+			f.status.StorageError = cmp.Or(f.status.StorageError, err.Error())
 		}
 	}
-	end := conclude(f)
+	end := classifyEnd(f)
 	end.Result, end.BeforeStop = result, f.endedBeforeStop()
 	r.recordEnd(end)
 	return nil
@@ -288,49 +298,49 @@ func (r *reconciler) finish(f facts) error {
 
 func (r *reconciler) recordEnd(end journal.End) {
 	if end.Fault != "" && end.Error != "" {
-		r.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
+		r.agent.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
 	}
-	r.note(func(record *journal.Record) { record.End = &end })
+	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
 }
 
 func (r *reconciler) remove() error {
-	r.mu.Lock()
+	r.session.mu.Lock()
 	r.peer.endedAt = cmp.Or(r.peer.endedAt, time.Now())
-	r.mu.Unlock()
+	r.session.mu.Unlock()
 	err := r.cleanUp(func(ctx context.Context) error {
 		if r.record.Runtime == "" {
 			return nil
 		}
-		places := []string{r.record.Runtime}
+		runtimes := []string{r.record.Runtime}
 		if r.record.Runtime == journal.AnyRuntime {
-			places = r.cfg.Runtimes
+			runtimes = r.agent.cfg.Runtimes
 		}
 		var errs []error
-		for _, name := range places {
-			errs = append(errs, r.runtimes[name].Remove(ctx, r.peer.Peer))
+		for _, name := range runtimes {
+			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.Peer))
 		}
 		return errors.Join(errs...)
 	})
-	if r.life.Err() != nil && err != nil {
+	if r.session.ctx.Err() != nil && err != nil {
 		return err
 	}
 	r.removed = err == nil
-	r.changeClaim(func() { r.peer.claim.holds = !r.removed })
+	r.session.updateAdmission(func() { r.peer.admission.holdsSlot = !r.removed })
 	r.publish(func(seen *observed) { seen.end, seen.removed = r.record.End, r.removed })
 	if err != nil {
 		return fmt.Errorf("removing it: %w", err)
 	}
-	r.log.Debug("removed", "peer", r.peer.ID)
+	r.agent.log.Debug("removed", "peer", r.peer.ID)
 	return nil
 }
 
-// cleanUp makes a call in its turn. Its time starts only then.
+// cleanUp makes a call under the session's limit on concurrent clean-ups. The call's time-out starts after the wait.
 func (r *reconciler) cleanUp(call func(context.Context) error) error {
-	if err := r.cleanups.Acquire(r.life, 1); err != nil {
+	if err := r.session.cleanups.Acquire(r.session.ctx, 1); err != nil {
 		return err
 	}
-	defer r.cleanups.Release(1)
-	ctx, cancel := r.call()
+	defer r.session.cleanups.Release(1)
+	ctx, cancel := r.callContext()
 	defer cancel()
 	return call(ctx)
 }

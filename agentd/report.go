@@ -9,114 +9,119 @@ import (
 )
 
 const (
-	// mostEntries bounds the peers in one report. The rest follow at once.
-	mostEntries = 2000
-	// endWaitsFor is how long a peer's end waits for its output to go first.
-	endWaitsFor = 3 * time.Second
+	// maxReportEntries bounds the peers in one report. The rest follow at once in the next.
+	maxReportEntries = 2000
+	// maxEndDelay is how long the report of a peer's end is held back so that its output can be sent first.
+	maxEndDelay = 3 * time.Second
 )
 
-// debt is what the controller has yet to hear of a peer.
-type debt struct {
-	peer  *peer
-	nonce string
-	seen  observed
-	load
-}
-
-// draft is a report, with what the controller will know once it has acknowledged it.
-type draft struct {
-	report   client.Report
-	size     int64 // of its output and results
-	receipts []receipt
-}
-
-type receipt struct {
+// pendingReport is what the agent has yet to report about one peer.
+type pendingReport struct {
 	peer    *peer
-	told    observed
-	logSent int64
+	nonce   string
+	seen    observed
+	backlog backlog
 }
 
-// owing returns the peers to report now: those that changed, and when shipping is due those that printed.
-func (s *syncer) owing() []debt {
+// draft is a report to send, with the updates to apply to its peers once the controller has acknowledged it.
+type draft struct {
+	report client.Report
+	size   int64 // of its output and results
+	acks   []ack
+}
+
+type ack struct {
+	peer     *peer
+	reported observed
+	logSent  int64
+}
+
+// pendingReports returns the peers to report now: those whose state changed and, if it is time to ship output, those
+// that have new output.
+func (s *syncer) pendingReports() []pendingReport {
 	now := time.Now()
 	shipping := !now.Before(s.shipAt)
-	var debts []debt
-	s.mu.Lock()
-	for _, p := range s.peers {
-		if p.want == wantUnlisted || now.Before(p.resendAt) || (p.seen == p.told && (!shipping || p.seen.end != nil)) {
+	var pending []pendingReport
+	s.session.mu.Lock()
+	for _, p := range s.session.peers {
+		if p.desired == desiredUnlisted || now.Before(p.resendAt) || (p.seen == p.acked && (!shipping || p.seen.end != nil)) {
 			continue
 		}
-		if p.want == wantUnknown && p.knownNonce == "" {
-			continue // the controller could take it for another peer, and the first reply settles that
+		if p.desired == desiredUnknown && p.knownNonce == "" {
+			continue // the controller could mistake it for another peer with its id; the first reply resolves that
 		}
-		d := debt{peer: p, nonce: p.knownNonce, seen: p.seen, load: load{from: p.logSent, end: p.logSent}}
+		entry := pendingReport{peer: p, nonce: p.knownNonce, seen: p.seen, backlog: backlog{from: p.logSent, end: p.logSent}}
 		if p.seen.end != nil {
-			d.ended, d.overdue, d.result = true, now.Sub(p.endedAt) > endWaitsFor, int64(len(p.seen.end.Result.Content))
+			entry.backlog.ended = true
+			entry.backlog.overdue = now.Sub(p.endedAt) > maxEndDelay
+			entry.backlog.result = int64(len(p.seen.end.Result.Content))
 		}
-		debts = append(debts, d)
+		pending = append(pending, entry)
 	}
-	s.mu.Unlock()
+	s.session.mu.Unlock()
 
-	for i := range debts {
-		d := &debts[i]
-		if end, err := output.Spool(d.peer.Dir).End(); err == nil && end > d.from && d.seen.state() != "" {
-			d.from, d.end = max(d.from, end-output.Kept), end
+	for i := range pending {
+		entry := &pending[i]
+		if end, err := output.Spool(entry.peer.Dir).End(); err == nil && end > entry.backlog.from && entry.seen.state() != "" {
+			entry.backlog.from, entry.backlog.end = max(entry.backlog.from, end-output.Kept), end
 		}
 	}
-	return slices.DeleteFunc(debts, func(d debt) bool { return d.seen == d.peer.told && d.from == d.end })
+	return slices.DeleteFunc(pending, func(entry pendingReport) bool {
+		return entry.seen == entry.peer.acked && entry.backlog.from == entry.backlog.end
+	})
 }
 
-func (s *syncer) compose() draft {
-	debts := s.owing()
+func (s *syncer) buildReport() draft {
+	pending := s.pendingReports()
 	if now := time.Now(); !now.Before(s.shipAt) {
 		s.shipAt = now.Add(shipEvery)
 	}
-	debts = debts[:min(len(debts), mostEntries)]
-	loads := make([]load, len(debts))
-	for i, d := range debts {
-		loads[i] = d.load
+	pending = pending[:min(len(pending), maxReportEntries)]
+	backlogs := make([]backlog, len(pending))
+	for i, entry := range pending {
+		backlogs[i] = entry.backlog
 	}
-	d := draft{report: client.Report{CapacityRevision: s.revision, Unfit: s.fitness.snapshot()}}
-	for i, part := range s.pace.share(loads) {
-		d.add(debts[i], part)
+	d := draft{report: client.Report{CapacityRevision: s.session.revision, Unfit: s.agent.fitness.snapshot()}}
+	for i, part := range s.flow.allocate(backlogs) {
+		d.add(pending[i], part)
 	}
 	return d
 }
 
-func (d *draft) add(owed debt, part parcel) {
-	told := owed.seen
+func (d *draft) add(pending pendingReport, part chunk) {
+	reported := pending.seen
 	if !part.final {
-		told.end, told.removed = nil, false
-		if owed.ended && part.size > 0 {
-			told.advance(client.PeerStateRunning) // it printed, though it was never seen to run
+		reported.end, reported.removed = nil, false
+		if pending.backlog.ended && part.size > 0 {
+			reported.advance(client.PeerStateRunning) // it printed, though it was never seen to run
 		}
 	}
-	if told.state() == "" {
+	if reported.state() == "" {
 		return
 	}
-	entry := client.PeerReport{ID: owed.peer.ID, Nonce: owed.nonce, State: told.state(), Address: told.address, Health: told.health}
-	if end := told.end; end != nil {
+	entry := client.PeerReport{ID: pending.peer.ID, Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
+	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
 		entry.BeforeStop = end.BeforeStop
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
-		if !told.removed {
-			entry.RemovalError = told.removalError
+		if !reported.removed {
+			entry.RemovalError = reported.removalError
 		}
 	}
-	// Output that has been overwritten meanwhile is a gap.
-	if text, err := output.Spool(owed.peer.Dir).Read(part.from, part.size); err == nil && len(text) > 0 {
+	// If the spool has dropped this output meanwhile, the log is left with a gap.
+	if text, err := output.Spool(pending.peer.Dir).Read(part.from, part.size); err == nil && len(text) > 0 {
 		entry.Log, entry.LogOffset = text, part.from
 	}
 	d.report.Peers = append(d.report.Peers, entry)
 	d.size += int64(len(entry.Log) + len(entry.Result))
-	d.receipts = append(d.receipts, receipt{owed.peer, told, part.from + part.size})
+	d.acks = append(d.acks, ack{pending.peer, reported, part.from + part.size})
 }
 
 func (s *syncer) acknowledge(d draft) {
-	s.unfitTold = d.report.Unfit
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, r := range d.receipts {
-		r.peer.told, r.peer.logSent = r.told, r.logSent
+	s.unfitAcked = d.report.Unfit
+	s.session.mu.Lock()
+	defer s.session.mu.Unlock()
+	for _, r := range d.acks {
+		r.peer.acked, r.peer.logSent = r.reported, r.logSent
 	}
 }

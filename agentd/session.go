@@ -15,18 +15,18 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// session is the agent's peers under one registration, and so of one installation.
-// It is where the sync loop and the peers' goroutines meet.
+// session holds the agent's peers for one registration, and therefore for one installation. It is the state that the
+// sync loop and the reconcilers share.
 type session struct {
-	*agent
+	agent   *agent
 	owner   host.Owner
 	journal journal.Journal
-	// life ends the goroutines. It outlasts Run's context, so that a shutdown can let launches finish.
-	life     context.Context
-	end      context.CancelFunc
+	// ctx ends the session's goroutines. It outlasts Run's context, so that a shutdown can let launches finish.
+	ctx      context.Context
+	cancel   context.CancelFunc
 	running  sync.WaitGroup
 	launches sync.WaitGroup
-	// cleanups bounds removals apart from creates, so that neither holds up the other.
+	// cleanups limits concurrent removals separately from creates, so that neither holds up the other.
 	cleanups *semaphore.Weighted
 
 	mu       sync.Mutex
@@ -35,16 +35,17 @@ type session struct {
 	limit    int
 	revision int64
 	closing  bool
-	// sighted is the runtime of each peer that a sweep saw, until a later sync says whether it is a stray.
-	sighted map[string]string
+	// possibleOrphans maps the id of each unknown peer that a sweep found to its runtime. A later sync decides whether
+	// it is an orphan.
+	possibleOrphans map[string]string
 }
 
-// openSession adopts the peers in the journal.
+// openSession starts a session, which adopts the peers in the journal.
 func (a *agent) openSession(ctx context.Context, welcome client.Welcome) (*session, error) {
 	owner := host.Owner{Installation: welcome.Installation, Agent: a.cfg.ID}
 	s := &session{
 		agent: a, owner: owner, journal: a.folder.Journal(owner), cleanups: semaphore.NewWeighted(int64(a.cfg.Parallelism)),
-		byID: map[string]*peer{}, sighted: map[string]string{}, limit: welcome.Capacity, revision: welcome.CapacityRevision,
+		byID: map[string]*peer{}, possibleOrphans: map[string]string{}, limit: welcome.Capacity, revision: welcome.CapacityRevision,
 	}
 	records, err := s.journal.Load()
 	if err != nil {
@@ -54,7 +55,7 @@ func (a *agent) openSession(ctx context.Context, welcome client.Welcome) (*sessi
 	for _, dir := range s.journal.Others() {
 		a.log.Warn("peers of another installation or agent id are left as they are", "folder", dir)
 	}
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, record := range records {
@@ -75,20 +76,21 @@ func (s *session) close(grace time.Duration) {
 	s.mu.Lock()
 	s.closing = true
 	s.mu.Unlock()
-	cutOff := time.AfterFunc(grace, s.end)
+	cutOff := time.AfterFunc(grace, s.cancel)
 	defer cutOff.Stop()
 	s.launches.Wait()
-	s.end()
+	s.cancel()
 	s.running.Wait()
 }
 
 // add starts reconciling a peer. The caller holds mu.
 func (s *session) add(id string, record journal.Record) *peer {
-	p := &peer{Peer: s.journal.Peer(id), wake: newBell(), turn: newBell(), claim: claim{holds: record.Runtime != ""}}
+	p := &peer{Peer: s.journal.Peer(id), wake: newNotifier(), admitted: newNotifier(), admission: admission{holdsSlot: record.Runtime != ""}}
 	p.Nonce, p.knownNonce, p.recordLost = record.Nonce, record.Nonce, record.Runtime == journal.AnyRuntime
-	p.wanted, p.unwant = context.WithCancel(s.life)
-	s.peers, s.byID[id] = append(s.peers, p), p
-	r := &reconciler{session: s, peer: p, record: record}
+	p.launchCtx, p.cancelLaunch = context.WithCancel(s.ctx)
+	s.peers = append(s.peers, p)
+	s.byID[id] = p
+	r := &reconciler{agent: s.agent, session: s, peer: p, record: record}
 	s.running.Go(r.run)
 	return p
 }
@@ -98,16 +100,16 @@ func (s *session) drop(p *peer) {
 	defer s.mu.Unlock()
 	s.peers = slices.DeleteFunc(s.peers, func(other *peer) bool { return other == p })
 	delete(s.byID, p.ID)
-	p.unwant()
+	p.cancelLaunch()
 }
 
-// assign takes in a sync's reply, and reports whether it held anything new.
-// The sightings must be from before that sync was sent: a later one could be a successor's container.
-func (s *session) assign(assignment client.Assignment, sighted map[string]string) (changed bool) {
+// assign applies a sync's reply, and reports whether it changed anything. possibleOrphans must have been read before
+// that sync was sent: a container found later could belong to an agentd that has replaced this one.
+func (s *session) assign(assignment client.Assignment, possibleOrphans map[string]string) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if assignment.Capacity != s.limit {
-		s.log.Info("capacity changed", "from", s.limit, "to", assignment.Capacity)
+		s.agent.log.Info("capacity changed", "from", s.limit, "to", assignment.Capacity)
 	}
 	changed = assignment.CapacityRevision != s.revision
 	s.limit, s.revision = assignment.Capacity, assignment.CapacityRevision
@@ -117,96 +119,97 @@ func (s *session) assign(assignment client.Assignment, sighted map[string]string
 		p := s.byID[assigned.ID]
 		switch {
 		case p == nil:
-			p = s.add(assigned.ID, unrecorded(assigned))
-		case p.want == wantUnlisted:
+			p = s.add(assigned.ID, initialRecord(assigned))
+		case p.desired == desiredUnlisted:
 			continue // once it is forgotten, a later sync brings the new peer
-		case p.isNot(assigned):
-			s.log.Warn("a new peer has the id of an earlier one, which is removed first", "peer", p.ID)
+		case p.isDifferentPeer(assigned):
+			s.agent.log.Warn("a new peer has the id of an earlier one, which is removed first", "peer", p.ID)
 			continue
 		}
 		listed[assigned.ID] = true
 		changed = p.assign(assigned) || changed
 	}
-	for id, runtime := range sighted {
-		if delete(s.sighted, id); s.byID[id] == nil {
-			s.log.Info("removing a container that holds no slot", "peer", id)
+	for id, runtime := range possibleOrphans {
+		if delete(s.possibleOrphans, id); s.byID[id] == nil {
+			s.agent.log.Info("removing a container that holds no slot", "peer", id)
 			s.add(id, journal.Record{Runtime: runtime})
 		}
 	}
 	for _, p := range s.peers {
 		if !listed[p.ID] {
-			changed = p.setWant(wantUnlisted) || changed
+			changed = p.setDesired(desiredUnlisted) || changed
 		}
 	}
-	s.giveTurns()
+	s.admitQueued()
 	return changed
 }
 
 // sweep looks for containers that the agent has no record of, such as one whose create finished very late.
 func (s *session) sweep(runtime string) {
 	for {
-		ctx, cancel := context.WithTimeout(s.life, s.cfg.Budgets.Create)
-		ids, err := s.runtimes[runtime].List(ctx, s.owner)
+		ctx, cancel := context.WithTimeout(s.ctx, s.agent.cfg.Budgets.Create)
+		ids, err := s.agent.runtimes[runtime].List(ctx, s.owner)
 		cancel()
 		if err != nil {
-			s.log.Debug("cannot list peers", "runtime", runtime, "error", err) // the probe tells the user
+			s.agent.log.Debug("cannot list peers", "runtime", runtime, "error", err) // the runtime's periodic check warns the user
 		}
 		s.mu.Lock()
 		for _, id := range ids {
 			if s.byID[id] == nil {
-				s.sighted[id] = runtime
+				s.possibleOrphans[id] = runtime
 			}
 		}
 		s.mu.Unlock()
-		if !sleep(s.life, s.cfg.Budgets.Sweep) {
+		if !sleep(s.ctx, s.agent.cfg.Budgets.Sweep) {
 			return
 		}
 	}
 }
 
-func (s *session) sightings() map[string]string {
+func (s *session) copyPossibleOrphans() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.sighted)
+	return maps.Clone(s.possibleOrphans)
 }
 
-// awaitTurn reports whether the peer got a turn at creating, which endTurn must then give back.
+// awaitTurn waits until the peer is admitted to launch, and returns false if it is cancelled first. After true, the
+// caller must call endTurn.
 func (s *session) awaitTurn(p *peer) bool {
-	s.changeClaim(func() { p.claim.queued = true })
+	s.updateAdmission(func() { p.admission.queued = true })
 	select {
-	case <-p.turn:
-	case <-p.wanted.Done():
+	case <-p.admitted:
+	case <-p.launchCtx.Done():
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p.claim.queued = false
-	return p.claim.launching
+	p.admission.queued = false
+	return p.admission.launching
 }
 
 func (s *session) endTurn(p *peer) {
-	s.changeClaim(func() { p.claim.launching = false })
+	s.updateAdmission(func() { p.admission.launching = false })
 	s.launches.Done()
 }
 
-func (s *session) changeClaim(change func()) {
+func (s *session) updateAdmission(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	s.giveTurns()
+	s.admitQueued()
 }
 
-// giveTurns applies admit. The caller holds mu.
-func (s *session) giveTurns() {
+// admitQueued gives a turn to each peer that admit chooses. The caller holds mu.
+func (s *session) admitQueued() {
 	if s.closing {
 		return
 	}
-	claims := make([]claim, len(s.peers))
+	admissions := make([]admission, len(s.peers))
 	for i, p := range s.peers {
-		claims[i] = p.claim
+		admissions[i] = p.admission
 	}
-	for _, i := range admit(claims, s.limit, s.cfg.Parallelism) {
-		s.peers[i].claim = claim{holds: true, launching: true}
+	for _, i := range admit(admissions, s.limit, s.agent.cfg.Parallelism) {
+		s.peers[i].admission = admission{holdsSlot: true, launching: true}
 		s.launches.Add(1)
-		s.peers[i].turn.ring()
+		s.peers[i].admitted.notify()
 	}
 }

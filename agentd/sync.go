@@ -10,121 +10,126 @@ import (
 )
 
 const (
-	// longestHold bounds a held poll, whatever the controller offers.
-	longestHold = 3 * time.Second
-	// shipEvery is how often running peers' output is looked for.
+	// maxLongPoll bounds a long poll, whatever the controller offers.
+	maxLongPoll = 3 * time.Second
+	// shipEvery is how often the sync loop checks running peers for new output.
 	shipEvery = time.Second
-	// settleFor lets the peers react to a reply before a poll is begun, which their news would cancel.
-	settleFor = 10 * time.Millisecond
-	// A clean shutdown gives this long to launches that are under way, and as long again to the last sync.
-	leaveFor = 3 * time.Second
+	// settleDelay lets the reconcilers react to a reply before the next long poll, which their changes would cancel.
+	settleDelay = 10 * time.Millisecond
+	// shutdownTimeout is how long a clean shutdown waits for launches under way, and then again for the last sync.
+	shutdownTimeout = 3 * time.Second
 )
 
-// errNews cancels a held poll.
-var errNews = errors.New("there is something to report")
+// errReportDue is the cause with which a long poll is cancelled.
+var errReportDue = errors.New("there is something to report")
 
 // syncer is the sync loop. One sync is in flight at a time.
 type syncer struct {
-	*session
-	pace pace
-	// hold is zero until the controller has said how long it holds a poll.
-	hold      time.Duration
-	unfitTold map[string]string
-	shipAt    time.Time
+	agent   *agent
+	session *session
+	flow    flowControl
+	// longPoll is how long to ask the controller to hold a sync. It is zero until the first reply.
+	longPoll   time.Duration
+	unfitAcked map[string]string
+	shipAt     time.Time
 }
 
-// syncUntilOver returns nil after a clean shutdown. The session is closed either way.
-func (s *session) syncUntilOver(ctx context.Context) error {
-	loop, pauses := &syncer{session: s, pace: newPace()}, newPauses()
+// runSyncLoop syncs until ctx ends, and then returns nil, or until the controller replaces or forgets this agent. It
+// closes the session either way.
+func (s *session) runSyncLoop(ctx context.Context) error {
+	loop := &syncer{agent: s.agent, session: s, flow: newFlowControl()}
+	retry := newPauses()
 	for ctx.Err() == nil {
-		rest, err := loop.once(ctx)
+		delay, err := loop.syncOnce(ctx)
 		switch {
 		case err == nil:
-			pauses.Reset()
-			loop.awaitNews(ctx, rest)
+			retry.Reset()
+			loop.awaitReportDue(ctx, delay)
 		case errors.Is(err, errReplaced), errors.Is(err, errForgotten):
 			s.close(0)
 			return err
-		case ctx.Err() == nil && !errors.Is(err, errNews):
-			s.metrics.syncFailures.Inc()
-			s.link.failed(err)
-			sleep(ctx, pauses.NextBackOff())
+		case ctx.Err() == nil && !errors.Is(err, errReportDue):
+			s.agent.metrics.syncFailures.Inc()
+			s.agent.link.failed(err)
+			sleep(ctx, retry.NextBackOff())
 		}
 	}
-	s.close(leaveFor)
+	s.close(shutdownTimeout)
 	loop.leave(context.WithoutCancel(ctx))
 	return nil
 }
 
-// once syncs, and returns how long to rest before the next unless there is news.
-func (s *syncer) once(ctx context.Context) (time.Duration, error) {
-	sighted := s.sightings()
-	draft := s.compose()
-	var hold time.Duration
-	if len(draft.report.Peers) == 0 && s.pace.failures == 0 && maps.Equal(draft.report.Unfit, s.unfitTold) {
-		hold = s.hold
+// syncOnce makes one sync, and returns how long to wait before the next unless a report becomes due.
+func (s *syncer) syncOnce(ctx context.Context) (time.Duration, error) {
+	possibleOrphans := s.session.copyPossibleOrphans()
+	draft := s.buildReport()
+	var longPoll time.Duration
+	if len(draft.report.Peers) == 0 && s.flow.failures == 0 && maps.Equal(draft.report.Unfit, s.unfitAcked) {
+		longPoll = s.longPoll
 	}
 	began := time.Now()
-	assignment, err := s.send(ctx, draft.report, hold, s.pace.deadline(draft.size))
+	assignment, err := s.send(ctx, draft.report, longPoll, s.flow.timeout(draft.size))
 	took := time.Since(began)
 	if err != nil {
-		if !errors.Is(err, errNews) {
-			s.pace = s.pace.failed(draft.size)
+		if !errors.Is(err, errReportDue) {
+			s.flow = s.flow.failed(draft.size)
 		}
 		return 0, err
 	}
-	s.pace = s.pace.succeeded(draft.size, took)
+	s.flow = s.flow.succeeded(draft.size, took)
 	s.acknowledge(draft)
-	if s.hold = longestHold; assignment.HeartbeatMs > 0 {
-		s.hold = min(s.hold, time.Duration(assignment.HeartbeatMs)*time.Millisecond)
+	if s.longPoll = maxLongPoll; assignment.HeartbeatMs > 0 {
+		s.longPoll = min(s.longPoll, time.Duration(assignment.HeartbeatMs)*time.Millisecond)
 	}
-	changed := s.assign(assignment, sighted)
-	if !changed && took < hold/2 {
-		// Peers that wait here for a turn are news to the controller, so it would answer at once again.
-		return min(s.hold, time.Second), nil
+	changed := s.session.assign(assignment, possibleOrphans)
+	if !changed && took < longPoll/2 {
+		// The controller ends a poll at once while peers are queued here for a turn, so polling again would be a busy
+		// loop.
+		return min(s.longPoll, time.Second), nil
 	}
-	return settleFor, nil
+	return settleDelay, nil
 }
 
-// send makes one try. If it is held, it gives way to news.
-func (s *syncer) send(ctx context.Context, report client.Report, hold, deadline time.Duration) (client.Assignment, error) {
-	ctx, cancel := context.WithTimeout(ctx, hold+deadline)
+// send makes one sync request. A long poll is cancelled with errReportDue as soon as there is something to report.
+func (s *syncer) send(ctx context.Context, report client.Report, longPoll, timeout time.Duration) (client.Assignment, error) {
+	ctx, cancel := context.WithTimeout(ctx, longPoll+timeout)
 	defer cancel()
-	if hold == 0 {
-		return s.link.sync(ctx, report)
+	if longPoll == 0 {
+		return s.agent.link.sync(ctx, report)
 	}
-	report.WaitMs = int(hold.Milliseconds())
+	report.WaitMs = int(longPoll.Milliseconds())
 	ctx, interrupt := context.WithCancelCause(ctx)
-	listened := make(chan struct{})
+	watcherDone := make(chan struct{})
 	go func() {
-		defer close(listened)
-		if s.awaitNews(ctx, hold+deadline) {
-			interrupt(errNews)
+		defer close(watcherDone)
+		if s.awaitReportDue(ctx, longPoll+timeout) {
+			interrupt(errReportDue)
 		}
 	}()
-	assignment, err := s.link.sync(ctx, report)
+	assignment, err := s.agent.link.sync(ctx, report)
 	interrupt(nil)
-	<-listened
-	if err != nil && errors.Is(context.Cause(ctx), errNews) {
-		err = errNews
+	<-watcherDone
+	if err != nil && errors.Is(context.Cause(ctx), errReportDue) {
+		err = errReportDue
 	}
 	return assignment, err
 }
 
-// awaitNews reports whether there came to be something to report within the time.
-func (s *syncer) awaitNews(ctx context.Context, longest time.Duration) bool {
-	for enough := time.After(longest); ; {
-		if !maps.Equal(s.fitness.snapshot(), s.unfitTold) || len(s.owing()) > 0 {
+// awaitReportDue waits for something to report, and returns false if longest passes or ctx ends first.
+func (s *syncer) awaitReportDue(ctx context.Context, longest time.Duration) bool {
+	for timeout := time.After(longest); ; {
+		if !maps.Equal(s.agent.fitness.snapshot(), s.unfitAcked) || len(s.pendingReports()) > 0 {
 			return true
 		}
 		untilShipping := time.Until(s.shipAt)
 		if untilShipping <= 0 {
-			untilShipping, s.shipAt = shipEvery, time.Now().Add(shipEvery)
+			untilShipping = shipEvery
+			s.shipAt = time.Now().Add(shipEvery)
 		}
 		select {
-		case <-s.news:
+		case <-s.agent.reportDue:
 		case <-time.After(untilShipping):
-		case <-enough:
+		case <-timeout:
 			return false
 		case <-ctx.Done():
 			return false
@@ -132,18 +137,19 @@ func (s *syncer) awaitNews(ctx context.Context, longest time.Duration) bool {
 	}
 }
 
-// leave tells the controller, so that the next agentd can register at once. What it cannot say stays in the journal.
+// leave tells the controller that this agent is leaving, so that the next agentd can register at once. Whatever it
+// fails to report stays in the journal.
 func (s *syncer) leave(ctx context.Context) {
 	s.shipAt = time.Time{}
-	report := s.compose().report
+	report := s.buildReport().report
 	report.Leaving = true
 	var err error
-	for range s.link.replicas {
-		if _, err = s.send(ctx, report, 0, leaveFor/time.Duration(len(s.link.replicas))); err == nil {
-			s.log.Info("left")
+	for range s.agent.link.replicas {
+		if _, err = s.send(ctx, report, 0, shutdownTimeout/time.Duration(len(s.agent.link.replicas))); err == nil {
+			s.agent.log.Info("left")
 			return
 		}
-		s.link.turnToNext()
+		s.agent.link.turnToNext()
 	}
-	s.log.Warn("left without reaching the controller", "error", err)
+	s.agent.log.Warn("left without reaching the controller", "error", err)
 }

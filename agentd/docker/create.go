@@ -20,8 +20,8 @@ import (
 	"github.com/heddle-run/heddle/agentd/host"
 )
 
-// doubtFile, in a peer's folder, names the image of a create that the engine has not answered.
-const doubtFile = "creating"
+// pendingCreateFile, in a peer's folder, exists while the engine has not answered a create. It holds the image's name.
+const pendingCreateFile = "creating"
 
 // Create implements host.Runtime.
 func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
@@ -34,7 +34,8 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	if err != nil {
 		return err
 	}
-	config.Env, hostConfig.ExtraHosts = append(config.Env, host.EnvURL+"="+url), extraHosts
+	config.Env = append(config.Env, host.EnvURL+"="+url)
+	hostConfig.ExtraHosts = extraHosts
 
 	err = r.createWithLog(ctx, spec.Peer, config, hostConfig)
 	if errdefs.IsNotFound(err) {
@@ -42,7 +43,7 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 			return &host.NotYetError{For: "the image " + image, Await: func(ctx context.Context) error { return r.awaitPull(ctx, image) }}
 		}
 	}
-	if blamesRequest(err) {
+	if isRequestError(err) {
 		return &host.WorkerError{Cause: err}
 	}
 	return err
@@ -54,12 +55,12 @@ var logConfigs = []container.LogConfig{
 	{Type: "json-file", Config: map[string]string{"max-size": "32m", "max-file": "2"}},
 }
 
-// createWithLog creates the container with the first log driver that the engine takes. Engines
-// refuse a driver with no status of its own, so any refusal that could mean that leads to the next.
+// createWithLog creates the container with the first log driver that the engine accepts. Engines have no distinct
+// status for an unsupported driver, so after any refusal that could mean that, it tries the next driver.
 func (r *Runtime) createWithLog(ctx context.Context, peer host.Peer, config *container.Config, hostConfig *container.HostConfig) (err error) {
 	for _, logConfig := range logConfigs {
 		hostConfig.LogConfig = logConfig
-		if err := os.WriteFile(filepath.Join(peer.Dir, doubtFile), []byte(config.Image), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(peer.Dir, pendingCreateFile), []byte(config.Image), 0o600); err != nil {
 			return err
 		}
 		err = r.create(ctx, peer, config, hostConfig)
@@ -70,9 +71,9 @@ func (r *Runtime) createWithLog(ctx context.Context, peer host.Peer, config *con
 	return err
 }
 
-// create asks until the engine has made the container or refused to, and then clears the doubt.
+// create retries until the engine has created the container or refused to, and then deletes pendingCreateFile.
 func (r *Runtime) create(ctx context.Context, peer host.Peer, config *container.Config, hostConfig *container.HostConfig) error {
-	err := r.persist(ctx, func() error {
+	err := r.retry(ctx, func() error {
 		_, err := r.api.ContainerCreate(ctx, config, hostConfig, nil, nil, Name(peer))
 		if err == nil || (refused(err) && !errdefs.IsConflict(err)) {
 			return err
@@ -89,17 +90,17 @@ func (r *Runtime) create(ctx context.Context, peer host.Peer, config *container.
 		return fmt.Errorf("creating its container: %w", host.ErrInDoubt)
 	})
 	if err == nil || refused(err) || errors.Is(err, errNotOurs) {
-		_ = os.Remove(filepath.Join(peer.Dir, doubtFile)) // a doubt left over costs one more create
+		_ = os.Remove(filepath.Join(peer.Dir, pendingCreateFile)) // a leftover file only costs one more create
 	}
 	return err
 }
 
-// settleDoubt makes "not found" mean absent. If a create may still be under
-// way it competes for the name, so that there is then a container to remove.
-func (r *Runtime) settleDoubt(ctx context.Context, peer host.Peer) error {
-	path := filepath.Join(peer.Dir, doubtFile)
+// resolvePendingCreate makes sure that a container that is not found will not appear later. If a create may still be
+// under way, it creates a placeholder with the same name. Whichever create wins, there is then a container to remove.
+func (r *Runtime) resolvePendingCreate(ctx context.Context, peer host.Peer) error {
+	path := filepath.Join(peer.Dir, pendingCreateFile)
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > r.DoubtFor) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > r.PendingCreateTimeout) {
 		return nil // a container that comes later still is never started, and the next sweep finds it
 	}
 	image, err := os.ReadFile(path)
@@ -113,7 +114,7 @@ func (r *Runtime) settleDoubt(ctx context.Context, peer host.Peer) error {
 	return nil
 }
 
-// configure describes the peer's container, but for how it reaches the controller.
+// configure builds the configuration of the peer's container, except for how it reaches the controller.
 func configure(spec host.Spec) (*container.Config, *container.HostConfig, error) {
 	worker := spec.Worker
 	env := maps.Clone(spec.Env)

@@ -32,7 +32,7 @@ const (
 	LabelPeer         = "run.heddle.peer"
 	// labelMasked names the variables to mask, so that a later agentd masks the values that the container really has.
 	labelMasked = "run.heddle.masked"
-	// labelNonce tells the container from that of an earlier peer with the same id.
+	// labelNonce distinguishes the container from that of an earlier peer with the same id.
 	labelNonce = "run.heddle.nonce"
 )
 
@@ -44,39 +44,39 @@ type Options struct {
 	Controller func() string
 	// WorkerURL, if set, is the controller's address for every container.
 	WorkerURL string
-	// PullFor bounds a pull.
-	PullFor time.Duration
-	// DoubtFor is how long a create that got no reply is expected to be still under way.
-	DoubtFor time.Duration
-	Log      *slog.Logger
+	// PullTimeout bounds a pull.
+	PullTimeout time.Duration
+	// PendingCreateTimeout is how long a create that got no reply is assumed to be still under way.
+	PendingCreateTimeout time.Duration
+	Log                  *slog.Logger
 }
 
 // Runtime is the host.Runtime of containers.
 type Runtime struct {
 	Options
-	api      *engine.Client
-	unusable error           // why there is no api
-	life     context.Context // ends pulls, which outlast any one peer
-	end      context.CancelFunc
-	pulls    singleflight.Group
-	commands sync.Map // the keys of commands that were found in their image
-	users    sync.Map // the owner that each image and user come to
-	added    sync.Map // the paths that the engine adds to an image, for a workdir and mounts
-	route    route
+	api        *engine.Client
+	connectErr error           // why api is nil
+	ctx        context.Context // ends pulls, which outlast any one peer
+	cancel     context.CancelFunc
+	pulls      singleflight.Group
+	commands   sync.Map // a cache of the commands that were found in their image
+	users      sync.Map // a cache of the uid and gid for each image and user
+	added      sync.Map // a cache of the paths that the engine adds to an image for a workdir and mounts
+	route      route
 }
 
-// New returns a runtime without calling the engine. Settings that name no usable engine show in Check.
+// New returns a runtime without calling the engine. If the settings name no usable engine, Check reports that.
 func New(options Options) *Runtime {
 	r := &Runtime{Options: options}
-	r.life, r.end = context.WithCancel(context.Background())
-	r.api, r.unusable = options.Endpoint.Connect()
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.api, r.connectErr = options.Endpoint.Connect()
 	r.resumeForwarder()
 	return r
 }
 
-// Close leaves every container as it is.
+// Close releases the runtime's connections, and leaves every container as it is.
 func (r *Runtime) Close() error {
-	r.end()
+	r.cancel()
 	r.route.close()
 	if r.api == nil {
 		return nil
@@ -86,8 +86,8 @@ func (r *Runtime) Close() error {
 
 // Check implements host.Runtime.
 func (r *Runtime) Check(ctx context.Context) error {
-	if r.unusable != nil {
-		return r.unusable
+	if r.connectErr != nil {
+		return r.connectErr
 	}
 	_, err := r.api.Ping(ctx)
 	return err
@@ -95,10 +95,10 @@ func (r *Runtime) Check(ctx context.Context) error {
 
 // List implements host.Runtime.
 func (r *Runtime) List(ctx context.Context, owner host.Owner) ([]string, error) {
-	if r.unusable != nil {
-		return nil, r.unusable
+	if r.connectErr != nil {
+		return nil, r.connectErr
 	}
-	// This negotiates the API's version, which ContainerList would read while another call is settling it.
+	// This call negotiates the API version. Without it, ContainerList would race with another call's negotiation.
 	if err := r.api.NewVersionError(ctx, "1.25", "an init process"); err != nil {
 		return nil, err
 	}
@@ -126,13 +126,13 @@ func labels(peer host.Peer) map[string]string {
 	return map[string]string{LabelInstallation: peer.Installation, LabelAgent: peer.Agent, LabelPeer: peer.ID}
 }
 
-// errNotOurs means that the peer has no container, and that another holds its name.
+// errNotOurs means that the peer has no container, and that another container has its name.
 var errNotOurs = fmt.Errorf("a container that is not this peer's has its name: %w", host.ErrGone)
 
 // find returns the peer's container, or host.ErrGone.
 func (r *Runtime) find(ctx context.Context, peer host.Peer) (container.InspectResponse, error) {
-	if r.unusable != nil {
-		return container.InspectResponse{}, r.unusable
+	if r.connectErr != nil {
+		return container.InspectResponse{}, r.connectErr
 	}
 	found, err := r.api.ContainerInspect(ctx, Name(peer))
 	if errdefs.IsNotFound(err) {
@@ -168,7 +168,7 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 		return host.Status{Phase: host.Missing}, nil
 	case container.StateExited:
 		status := host.Status{Phase: host.Exited, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled}
-		status.Suspect, err = r.suspect(ctx, state)
+		status.Suspect, err = r.suspectExit(ctx, state)
 		return status, err
 	default:
 		status := host.Status{Phase: host.Running, Address: address(found)}
@@ -190,9 +190,10 @@ func address(found container.InspectResponse) string {
 	return ""
 }
 
-// suspect says whether the engine may have stopped a container that exited 0. A restart need not fail any call:
-// under socket activation the calls wait. But an engine makes its default network anew at each start.
-func (r *Runtime) suspect(ctx context.Context, state *container.State) (string, error) {
+// suspectExit returns a reason if an engine restart may have stopped a container that exited 0. Failed calls do not
+// reveal a restart, because under socket activation the calls wait. The default network's creation time does, because
+// the engine recreates that network at each start.
+func (r *Runtime) suspectExit(ctx context.Context, state *container.State) (string, error) {
 	if state.ExitCode != 0 {
 		return "", nil
 	}
@@ -211,7 +212,7 @@ func (r *Runtime) suspect(ctx context.Context, state *container.State) (string, 
 func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 	found, err := r.find(ctx, peer)
 	if errors.Is(err, host.ErrGone) {
-		if err := r.settleDoubt(ctx, peer); err != nil {
+		if err := r.resolvePendingCreate(ctx, peer); err != nil {
 			return err
 		}
 		found, err = r.find(ctx, peer)
@@ -235,25 +236,25 @@ func (r *Runtime) removeContainer(ctx context.Context, id string) error {
 
 // refused reports whether the engine answered, with an error. After any other failure a call may yet take effect.
 func refused(err error) bool {
-	return blamesRequest(err) || errdefs.IsConflict(err) || errdefs.IsInternal(err) || errdefs.IsNotImplemented(err) || errdefs.IsUnauthorized(err)
+	return isRequestError(err) || errdefs.IsConflict(err) || errdefs.IsInternal(err) || errdefs.IsNotImplemented(err) || errdefs.IsUnauthorized(err)
 }
 
-// blamesRequest reports whether the engine found fault with what was asked for, and not with itself.
-func blamesRequest(err error) bool {
+// isRequestError reports whether the engine blamed the request, and not itself.
+func isRequestError(err error) bool {
 	return errdefs.IsInvalidArgument(err) || errdefs.IsNotFound(err) || errdefs.IsPermissionDenied(err)
 }
 
-// persist repeats a call that is safe to repeat until the engine answers it, or is plainly down.
-func (r *Runtime) persist(ctx context.Context, call func() error) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, time.Second
+// retry repeats an idempotent call until the engine answers it, or is clearly down.
+func (r *Runtime) retry(ctx context.Context, call func() error) error {
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval, delays.MaxInterval = 50*time.Millisecond, time.Second
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := call()
-		_, ofWorker := errors.AsType[*host.WorkerError](err)
-		if err != nil && (ofWorker || refused(err) || errors.Is(err, errNotOurs) || r.Check(ctx) != nil) {
+		_, isWorkerError := errors.AsType[*host.WorkerError](err)
+		if err != nil && (isWorkerError || refused(err) || errors.Is(err, errNotOurs) || r.Check(ctx) != nil) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(pauses))
+	}, backoff.WithBackOff(delays))
 	return err
 }

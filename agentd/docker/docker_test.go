@@ -34,7 +34,7 @@ func open(t *testing.T, options docker.Options) *docker.Runtime {
 	if options.StateDir == "" {
 		options.StateDir = t.TempDir()
 	}
-	options.PullFor, options.DoubtFor, options.Log = time.Minute, time.Hour, slog.New(slog.NewTextHandler(t.Output(), nil))
+	options.PullTimeout, options.PendingCreateTimeout, options.Log = time.Minute, time.Hour, slog.New(slog.NewTextHandler(t.Output(), nil))
 	runtime := docker.New(options)
 	t.Cleanup(func() { runtime.Close() })
 	return runtime
@@ -68,9 +68,9 @@ func TestAContainerIsHardenedAndHasItsWorkersLimits(t *testing.T) {
 	if want := "CapBnd:\t0000000000000000\nNoNewPrivs:\t1\ndocker-init\n1234\n/tmp\nmounted\nread-only\n"; p.Output() != want || string(result.Content) != "written\n" {
 		t.Errorf("it printed %q, want %q; its result is %q", p.Output(), want, result)
 	}
-	made := testkit.Must(dockertest.Engine(t).ContainerInspect(t.Context(), docker.Name(p.Peer)))
-	if got := made.HostConfig; got.NanoCPUs != 5e8 || got.Memory != 64<<20 || *made.Config.StopTimeout != 2 || got.LogConfig.Config["max-size"] == "" || got.AutoRemove {
-		t.Errorf("stop time-out %d, and %+v", *made.Config.StopTimeout, got)
+	ctr := testkit.Must(dockertest.Engine(t).ContainerInspect(t.Context(), docker.Name(p.Peer)))
+	if got := ctr.HostConfig; got.NanoCPUs != 5e8 || got.Memory != 64<<20 || *ctr.Config.StopTimeout != 2 || got.LogConfig.Config["max-size"] == "" || got.AutoRemove {
+		t.Errorf("stop time-out %d, and %+v", *ctr.Config.StopTimeout, got)
 	}
 }
 
@@ -146,11 +146,11 @@ func TestRemovalTakesAContainersAnonymousVolumes(t *testing.T) {
 	t.Parallel()
 	p, api := newPeer(t, ""), dockertest.Engine(t)
 	// As an image with a VOLUME would make it.
-	made := testkit.Must(api.ContainerCreate(t.Context(), &container.Config{
+	ctr := testkit.Must(api.ContainerCreate(t.Context(), &container.Config{
 		Image: p.Worker.Image, Cmd: []string{"true"}, Volumes: map[string]struct{}{"/data": {}},
 		Labels: map[string]string{docker.LabelInstallation: p.Installation, docker.LabelAgent: p.Agent, docker.LabelPeer: p.ID},
 	}, nil, nil, nil, docker.Name(p.Peer)))
-	volume := testkit.Must(api.ContainerInspect(t.Context(), made.ID)).Mounts[0].Name
+	volume := testkit.Must(api.ContainerInspect(t.Context(), ctr.ID)).Mounts[0].Name
 	p.Remove()
 	if _, err := api.VolumeInspect(t.Context(), volume); !errdefs.IsNotFound(err) {
 		t.Errorf("looking for its volume gave %v", err)

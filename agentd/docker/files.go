@@ -27,10 +27,10 @@ const (
 	resultPath = filesDir + "/result.json"
 )
 
-func (r *Runtime) copyIn(ctx context.Context, made container.InspectResponse, spec host.Spec) error {
+func (r *Runtime) copyIn(ctx context.Context, ctr container.InspectResponse, spec host.Spec) error {
 	var plan layout
-	err := r.persist(ctx, func() (err error) {
-		plan, err = r.planLayout(ctx, made, spec)
+	err := r.retry(ctx, func() (err error) {
+		plan, err = r.planLayout(ctx, ctr, spec)
 		return err
 	})
 	if err != nil {
@@ -43,20 +43,21 @@ func (r *Runtime) copyIn(ctx context.Context, made container.InspectResponse, sp
 	if err != nil {
 		return host.WorkerErrorf("its files: %w", err)
 	}
-	err = r.persist(ctx, func() error {
-		return r.api.CopyToContainer(ctx, made.ID, "/", bytes.NewReader(archive), container.CopyToContainerOptions{})
+	err = r.retry(ctx, func() error {
+		return r.api.CopyToContainer(ctx, ctr.ID, "/", bytes.NewReader(archive), container.CopyToContainerOptions{})
 	})
 	switch {
 	case err == nil:
 		return nil
-	case blamesRequest(err), refused(err) && len(plan.files)+len(plan.folders) > 0:
+	case isRequestError(err), refused(err) && len(plan.files)+len(plan.folders) > 0:
 		return host.WorkerErrorf("copying its files in: %w", err)
 	default:
 		return fmt.Errorf("copying its files in: %w", err)
 	}
 }
 
-// pack names no folder that the image has, so those keep their owners and modes.
+// pack builds the tar archive to copy in. It has no entry for a folder that the image already has, so those keep their
+// owners and modes.
 func pack(plan layout, beadFile []byte) ([]byte, error) {
 	var archive bytes.Buffer
 	var errs []error
@@ -105,7 +106,7 @@ func (r *Runtime) Collect(ctx context.Context, peer host.Peer) (host.Result, err
 }
 
 func (r *Runtime) collectResult(ctx context.Context, peer host.Peer, ended container.InspectResponse) (host.Result, error) {
-	if variable(ended, host.EnvResultFile) != resultPath {
+	if containerEnv(ended, host.EnvResultFile) != resultPath {
 		return host.Result{}, nil
 	}
 	result, err := r.copyResult(ctx, ended)
@@ -115,7 +116,7 @@ func (r *Runtime) collectResult(ctx context.Context, peer host.Peer, ended conta
 	case !errdefs.IsNotFound(err):
 		result.Refusal = err.Error()
 	}
-	// The engine says "not found" alike of the file and of the container.
+	// The engine returns the same "not found" for a missing file and for a missing container.
 	_, err = r.find(ctx, peer)
 	return result, err
 }
@@ -135,10 +136,10 @@ func (r *Runtime) copyResult(ctx context.Context, ended container.InspectRespons
 	return host.ReadResult(stat.Mode, content, output.Mask(secrets(ended)))
 }
 
-func secrets(made container.InspectResponse) []string {
+func secrets(ctr container.InspectResponse) []string {
 	var values []string
-	for name := range strings.SplitSeq(made.Config.Labels[labelMasked], ",") {
-		values = append(values, variable(made, name))
+	for name := range strings.SplitSeq(ctr.Config.Labels[labelMasked], ",") {
+		values = append(values, containerEnv(ctr, name))
 	}
 	return values
 }

@@ -26,21 +26,21 @@ type layout struct {
 
 // planLayout fails if a file would land in a mount, and so on the host. It follows
 // the image's links, which the controller could not when it checked the worker.
-func (r *Runtime) planLayout(ctx context.Context, made container.InspectResponse, spec host.Spec) (plan layout, err error) {
+func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse, spec host.Spec) (plan layout, err error) {
 	worker := spec.Worker
-	if plan.owner, err = r.ownerOf(ctx, made, spec); err != nil {
+	if plan.owner, err = r.ownerOf(ctx, ctr, spec); err != nil {
 		return plan, err
 	}
-	// The engine makes missing folders as root, so most workers need no look at the container.
+	// The engine creates missing folders as root, so for most workers the container's files need not be inspected.
 	asRoot := plan.owner == owner{}
-	t := &tree{runtime: r, made: made, lexical: asRoot && (len(worker.Files) == 0 || len(worker.Mounts) == 0), seen: map[string]*container.PathStat{}}
-	var mounts, engineMakes []string
+	t := &tree{runtime: r, ctr: ctr, lexical: asRoot && (len(worker.Files) == 0 || len(worker.Mounts) == 0), seen: map[string]*container.PathStat{}}
+	var mounts, engineFolders []string
 	for _, m := range worker.Mounts {
 		target, err := t.resolve(ctx, m.Target)
 		if err != nil {
 			return plan, err
 		}
-		mounts, engineMakes = append(mounts, target), append(engineMakes, path.Dir(target))
+		mounts, engineFolders = append(mounts, target), append(engineFolders, path.Dir(target))
 	}
 	if spec.BeadFile != nil && (within(beadPath, mounts) || within(resultPath, mounts)) {
 		return plan, host.WorkerErrorf("a mount is at %s, where its bead file and result file go", filesDir)
@@ -64,7 +64,7 @@ func (r *Runtime) planLayout(ctx context.Context, made container.InspectResponse
 	if err != nil {
 		return plan, err
 	}
-	plan.folders, err = t.newFolders(ctx, append(engineMakes, workdir), mounts)
+	plan.folders, err = t.newFolders(ctx, append(engineFolders, workdir), mounts)
 	return plan, err
 }
 
@@ -73,10 +73,10 @@ func within(name string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
-// tree looks at the folders of a container that has not been started.
+// tree inspects the folders of a container that has not been started.
 type tree struct {
 	runtime *Runtime
-	made    container.InspectResponse
+	ctr     container.InspectResponse
 	// lexical makes resolve take each path as it is written.
 	lexical bool
 	// seen has each folder that resolve has passed through, with nil for one that is missing.
@@ -102,7 +102,7 @@ func (t *tree) follow(ctx context.Context, name string, depth int) (string, erro
 	}
 	name = path.Join(parent, path.Base(name))
 	if _, known := t.seen[name]; !known {
-		switch stat, err := t.runtime.api.ContainerStatPath(ctx, t.made.ID, name); {
+		switch stat, err := t.runtime.api.ContainerStatPath(ctx, t.ctr.ID, name); {
 		case err == nil:
 			t.seen[name] = &stat
 		case errdefs.IsNotFound(err):
@@ -125,14 +125,14 @@ func (t *tree) follow(ctx context.Context, name string, depth int) (string, erro
 
 // newFolders returns the folders seen that the image lacks. The engine has made some of them
 // already, as root: the workdir, the folders that hold the mounts, and their parents.
-func (t *tree) newFolders(ctx context.Context, engineMakes, mounts []string) ([]string, error) {
+func (t *tree) newFolders(ctx context.Context, engineFolders, mounts []string) ([]string, error) {
 	var folders []string
 	for _, name := range slices.Sorted(maps.Keys(t.seen)) {
 		stat := t.seen[name]
 		isNew := stat == nil
-		mayBeEngines := slices.ContainsFunc(engineMakes, func(made string) bool { return within(made, []string{name}) })
-		if !isNew && mayBeEngines && !within(name, mounts) && t.changedSinceCreate(stat) {
-			added, err := t.addedByEngine(ctx, engineMakes)
+		mayBeEngineMade := slices.ContainsFunc(engineFolders, func(folder string) bool { return within(folder, []string{name}) })
+		if !isNew && mayBeEngineMade && !within(name, mounts) && t.changedSinceCreate(stat) {
+			added, err := t.addedByEngine(ctx, engineFolders)
 			if err != nil {
 				return nil, err
 			}
@@ -145,19 +145,20 @@ func (t *tree) newFolders(ctx context.Context, engineMakes, mounts []string) ([]
 	return folders, nil
 }
 
-// changedSinceCreate spares most containers addedByEngine. The margin is for file systems with coarse times.
+// changedSinceCreate is a cheap test that saves most containers the call of addedByEngine. The margin is for file
+// systems with coarse timestamps.
 func (t *tree) changedSinceCreate(stat *container.PathStat) bool {
-	created, _ := time.Parse(time.RFC3339Nano, t.made.Created) // every folder has changed since the zero time
+	created, _ := time.Parse(time.RFC3339Nano, t.ctr.Created) // every folder has changed since the zero time
 	return stat.Mtime.After(created.Add(-5 * time.Second))
 }
 
 // addedByEngine asks once for each image and set of folders, since the engine may walk the whole image to answer.
-func (t *tree) addedByEngine(ctx context.Context, engineMakes []string) ([]string, error) {
-	key := fmt.Sprintf("%s %q", t.made.Image, engineMakes)
+func (t *tree) addedByEngine(ctx context.Context, engineFolders []string) ([]string, error) {
+	key := fmt.Sprintf("%s %q", t.ctr.Image, engineFolders)
 	if added, known := t.runtime.added.Load(key); known {
 		return added.([]string), nil
 	}
-	changes, err := t.runtime.api.ContainerDiff(ctx, t.made.ID)
+	changes, err := t.runtime.api.ContainerDiff(ctx, t.ctr.ID)
 	if err != nil {
 		return nil, fmt.Errorf("asking which folders its image lacks: %w", err)
 	}

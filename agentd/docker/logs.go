@@ -22,12 +22,13 @@ import (
 )
 
 const (
-	// followAfter spares a short-lived container a stream, and paces new tries of a broken one.
+	// followAfter is the delay before a log is followed. It saves opening a stream for a short-lived container, and
+	// spaces out the retries of a broken stream.
 	followAfter = 700 * time.Millisecond
-	// markFile, in a peer's folder, holds a mark that moves on with every markEvery bytes.
-	markFile  = "mark.json"
-	markEvery = 16 << 10
-	// pieceSize is where the engine cuts a long line.
+	// checkpointFile, in a peer's folder, holds a checkpoint, which advances after every checkpointEvery bytes.
+	checkpointFile  = "mark.json"
+	checkpointEvery = 16 << 10
+	// pieceSize is the length at which the engine splits a long line.
 	pieceSize = 16 << 10
 )
 
@@ -58,23 +59,23 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 }
 
 // copyOutput brings the spool up to date with the container's log, and with follow keeps it so.
-func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, made container.InspectResponse, follow bool) error {
+func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, ctr container.InspectResponse, follow bool) error {
 	spool, err := output.Spool(peer.Dir).Append()
 	if err != nil {
 		return fmt.Errorf("%w: %w", host.ErrOutputLost, err)
 	}
 	defer spool.Close()
-	// Not Since: the two streams' times are not quite in order, and it would drop lines from the middle.
-	log, err := r.api.ContainerLogs(ctx, made.ID, container.LogsOptions{ShowStdout: true, ShowStderr: true, Timestamps: true, Follow: follow})
+	// The Since option is not used: the two streams' timestamps are not quite in order, so it would drop lines.
+	log, err := r.api.ContainerLogs(ctx, ctr.ID, container.LogsOptions{ShowStdout: true, ShowStderr: true, Timestamps: true, Follow: follow})
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	replay := newReplay(peer.Dir, spool, secrets(made))
-	source := &watchedReader{Reader: log}
+	replay := newReplay(peer.Dir, spool, secrets(ctr))
+	source := &errorTrackingReader{Reader: log}
 	_, err = stdcopy.StdCopy(replay.stdout, replay.stderr, source)
-	if source.broke != nil {
-		return source.broke
+	if source.readErr != nil {
+		return source.readErr
 	}
 	if !follow {
 		err = errors.Join(err, replay.stdout.masker.Flush(), replay.stderr.masker.Flush())
@@ -85,23 +86,24 @@ func (r *Runtime) copyOutput(ctx context.Context, peer host.Peer, made container
 	return nil
 }
 
-// watchedReader tells a broken connection, which is worth another try, from a broken log.
-type watchedReader struct {
+// errorTrackingReader remembers a read error, to distinguish a broken connection, which is worth a retry, from a
+// corrupt log.
+type errorTrackingReader struct {
 	io.Reader
-	broke error
+	readErr error
 }
 
-func (r *watchedReader) Read(p []byte) (int, error) {
+func (r *errorTrackingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		r.broke = err
+		r.readErr = err
 	}
 	return n, err
 }
 
-// mark ties the engine's log, which has times and loses its start, to the spool, which has positions.
-// It is of a line that is later than all before it, and that cuts no secret in two.
-type mark struct {
+// checkpoint maps a timestamp in the engine's log, whose start is lost to rotation, to a position in the spool. It is
+// only taken at a line that is later than all before it, and where no secret is split in two.
+type checkpoint struct {
 	Time     time.Time `json:"time"`
 	Position int64     `json:"position"`
 }
@@ -111,31 +113,31 @@ type replay struct {
 	path           string
 	spool          *output.Writer
 	stdout, stderr *stream
-	mark           mark
+	checkpoint     checkpoint
 	seeking        bool
 	latest         time.Time
 }
 
 func newReplay(dir string, spool *output.Writer, secrets []string) *replay {
-	r := &replay{path: filepath.Join(dir, markFile), spool: spool}
+	r := &replay{path: filepath.Join(dir, checkpointFile), spool: spool}
 	r.stdout = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
 	r.stderr = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
-	if r.seeking = journal.Read(r.path, &r.mark) == nil; !r.seeking {
+	if r.seeking = journal.Read(r.path, &r.checkpoint) == nil; !r.seeking {
 		spool.Rewind(0)
 	}
 	return r
 }
 
-// stream takes one line of the log with each Write, as stdcopy gives them.
+// stream receives stdout or stderr from stdcopy, one line of the log with each Write.
 type stream struct {
-	*replay
+	replay *replay
 	masker *output.Masker
 	// midLine means that the last Write was a piece of a long line, with more to come.
 	midLine bool
 }
 
-// settled reports whether a replay that began here would give the same bytes.
-func (s *stream) settled() bool { return !s.midLine && !s.masker.Holding() }
+// resumable reports whether a replay that began here would give the same bytes.
+func (s *stream) resumable() bool { return !s.midLine && !s.masker.Holding() }
 
 func (s *stream) Write(line []byte) (int, error) {
 	stamp, text, _ := bytes.Cut(line, []byte(" "))
@@ -143,21 +145,22 @@ func (s *stream) Write(line []byte) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("a line of the engine's log has no time: %w", err)
 	}
-	if s.seeking {
-		if at.Before(s.mark.Time) {
+	r := s.replay
+	if r.seeking {
+		if at.Before(r.checkpoint.Time) {
 			return len(line), nil
 		}
-		// If the marked line has rotated away, all that is left counts as new.
-		s.seeking = false
-		if at.Equal(s.mark.Time) {
-			s.spool.Rewind(s.mark.Position)
-		} else if err := s.spool.NoteGap("an unknown amount", "the engine's own log rotated before it was read"); err != nil {
+		// If the checkpoint's line has rotated away, all that is left counts as new.
+		r.seeking = false
+		if at.Equal(r.checkpoint.Time) {
+			r.spool.Rewind(r.checkpoint.Position)
+		} else if err := r.spool.NoteGap("an unknown amount", "the engine's own log rotated before it was read"); err != nil {
 			return 0, err
 		}
 	}
-	if at.After(s.latest) {
-		s.latest = at
-		s.moveMark()
+	if at.After(r.latest) {
+		r.latest = at
+		r.advanceCheckpoint()
 	}
 	if s.midLine && !endsLine(text) && len(text) < pieceSize {
 		text = append(slices.Clip(text), '\n') // engine 20.10 drops it from a long line's last piece
@@ -169,14 +172,15 @@ func (s *stream) Write(line []byte) (int, error) {
 
 func endsLine(text []byte) bool { return bytes.HasSuffix(text, []byte("\n")) }
 
-func (r *replay) moveMark() {
-	due := r.mark.Time.IsZero() || r.spool.Position() >= r.mark.Position+markEvery
-	if !due || !r.stdout.settled() || !r.stderr.settled() {
+func (r *replay) advanceCheckpoint() {
+	due := r.checkpoint.Time.IsZero() || r.spool.Position() >= r.checkpoint.Position+checkpointEvery
+	if !due || !r.stdout.resumable() || !r.stderr.resumable() {
 		return
 	}
-	r.mark = mark{Time: r.latest, Position: r.spool.Position()}
-	// Not durable, being written often: without it a replay starts from position 0, which repeats nothing.
-	if text, err := json.Marshal(r.mark); err == nil {
+	r.checkpoint = checkpoint{Time: r.latest, Position: r.spool.Position()}
+	// The write is frequent, so it is not synced. If it is lost, a replay starts from position 0, which repeats
+	// nothing.
+	if text, err := json.Marshal(r.checkpoint); err == nil {
 		_ = os.WriteFile(r.path, text, 0o600)
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // awaitPull waits for the one pull that all peers of an image share.
 func (r *Runtime) awaitPull(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.PullFor, fmt.Errorf("it took more than %s", r.PullFor))
+	ctx, cancel := context.WithTimeoutCause(ctx, r.PullTimeout, fmt.Errorf("it took more than %s", r.PullTimeout))
 	defer cancel()
 	var err error
 	select {
@@ -36,7 +36,7 @@ func (r *Runtime) awaitPull(ctx context.Context, name string) error {
 }
 
 func (r *Runtime) pull(name string) error {
-	ctx, cancel := context.WithTimeout(r.life, r.PullFor)
+	ctx, cancel := context.WithTimeout(r.ctx, r.PullTimeout)
 	defer cancel()
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
@@ -57,7 +57,7 @@ func (r *Runtime) fetch(ctx context.Context, name, login string) error {
 		return err
 	}
 	defer progress.Close()
-	// A pull fails inside a reply that began with 200.
+	// The engine reports a failed pull in the body of a 200 reply.
 	for messages := json.NewDecoder(progress); ; {
 		var message struct{ ErrorDetail struct{ Message string } }
 		switch err := messages.Decode(&message); {

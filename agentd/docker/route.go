@@ -43,7 +43,7 @@ type forwarderRecord struct {
 	Address string `json:"address"`
 }
 
-// workerURL returns the controller's address as the peer's container sees it, and any names that this needs.
+// workerURL returns the controller's address as the peer's container sees it, and any extra hosts that it needs.
 func (r *Runtime) workerURL(ctx context.Context, spec host.Spec) (address string, extraHosts []string, err error) {
 	if r.WorkerURL != "" {
 		return r.WorkerURL, nil, nil
@@ -55,7 +55,7 @@ func (r *Runtime) workerURL(ctx context.Context, spec host.Spec) (address string
 	r.route.mu.Lock()
 	defer r.route.mu.Unlock()
 	if !r.route.chosen {
-		if err := r.persist(ctx, func() error { return r.chooseRoute(ctx) }); err != nil {
+		if err := r.retry(ctx, func() error { return r.chooseRoute(ctx) }); err != nil {
 			return "", nil, err
 		}
 		r.route.chosen = true

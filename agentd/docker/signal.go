@@ -43,8 +43,9 @@ func (r *Runtime) Signal(ctx context.Context, peer host.Peer, signal syscall.Sig
 	return r.signalInit(ctx, peer, signal)
 }
 
-// terminate works around two things. The engine signals only the init process. And init exits as soon as
-// the worker's first process has, upon which the kernel kills the others. So init is held stopped meanwhile.
+// terminate sends SIGTERM to every process in the container. The engine signals only the init process, so a script in
+// the container signals the rest. Init exits as soon as the worker's first process does, and the kernel then kills the
+// others, so init is suspended until they have all ended.
 func (r *Runtime) terminate(ctx context.Context, peer host.Peer) error {
 	if err := r.signalInit(ctx, peer, sigStop); err != nil {
 		return err
@@ -63,11 +64,11 @@ func (r *Runtime) terminate(ctx context.Context, peer host.Peer) error {
 }
 
 func (r *Runtime) runDetached(ctx context.Context, peer host.Peer, command ...string) error {
-	made, err := r.api.ContainerExecCreate(ctx, Name(peer), container.ExecOptions{Cmd: command, WorkingDir: "/"})
+	exec, err := r.api.ContainerExecCreate(ctx, Name(peer), container.ExecOptions{Cmd: command, WorkingDir: "/"})
 	if err != nil {
 		return err
 	}
-	return r.api.ContainerExecStart(ctx, made.ID, container.ExecStartOptions{Detach: true})
+	return r.api.ContainerExecStart(ctx, exec.ID, container.ExecStartOptions{Detach: true})
 }
 
 func (r *Runtime) signalInit(ctx context.Context, peer host.Peer, signal syscall.Signal) error {

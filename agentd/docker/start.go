@@ -16,9 +16,9 @@ import (
 
 // Start implements host.Runtime.
 func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error) error {
-	var made container.InspectResponse
-	err := r.persist(ctx, func() (err error) {
-		if made, err = r.find(ctx, spec.Peer); errors.Is(err, host.ErrGone) {
+	var ctr container.InspectResponse
+	err := r.retry(ctx, func() (err error) {
+		if ctr, err = r.find(ctx, spec.Peer); errors.Is(err, host.ErrGone) {
 			return fmt.Errorf("%w: %w", err, errdefs.ErrNotFound)
 		}
 		return err
@@ -27,94 +27,95 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 		return err
 	}
 	// Starting a container that has exited would run it again.
-	if made.State.Status != container.StateCreated {
-		return fmt.Errorf("its container is %s, though the agent has not started it", made.State.Status)
+	if ctr.State.Status != container.StateCreated {
+		return fmt.Errorf("its container is %s, though the agent has not started it", ctr.State.Status)
 	}
-	if err := r.copyIn(ctx, made, spec); err != nil {
+	if err := r.copyIn(ctx, ctr, spec); err != nil {
 		return err
 	}
-	if err := r.findCommand(ctx, made, spec); err != nil {
+	if err := r.findCommand(ctx, ctr, spec); err != nil {
 		return err
 	}
 	if err := commit(); err != nil {
 		return err
 	}
-	switch err := r.api.ContainerStart(ctx, made.ID, container.StartOptions{}); {
+	switch err := r.api.ContainerStart(ctx, ctr.ID, container.StartOptions{}); {
 	case err == nil || ctx.Err() != nil:
 		return err
 	case !refused(err):
 		return fmt.Errorf("%w: %w", host.ErrInDoubt, err)
 	default:
-		return r.blameStart(ctx, spec.Peer, err)
+		return r.classifyStartError(ctx, spec.Peer, err)
 	}
 }
 
-// blameStart tells the worker's faults from the host's. The engine calls some of the
-// worker's, such as an unknown user, its own, but then it notes them on the container.
-func (r *Runtime) blameStart(ctx context.Context, peer host.Peer, refusal error) error {
+// classifyStartError decides whether a refused start is the worker's fault or the host's. The engine returns some of
+// the worker's faults, such as an unknown user, as internal errors, but it also records those in the container's state.
+func (r *Runtime) classifyStartError(ctx context.Context, peer host.Peer, refusal error) error {
 	switch found, err := r.find(ctx, peer); {
 	case err != nil:
-	case blamesRequest(refusal) || found.State.Error != "":
+	case isRequestError(refusal) || found.State.Error != "":
 		return &host.WorkerError{Cause: refusal}
 	case found.State.Status != container.StateCreated:
-		return nil // the error was a proxy's
+		return nil // the container did start, so the error came from a proxy
 	}
 	return refusal
 }
 
-// findCommand fails if the container lacks its program. The init process would
-// start all the same, and its exit would look like the worker's own.
-func (r *Runtime) findCommand(ctx context.Context, made container.InspectResponse, spec host.Spec) error {
-	places := commandPlaces(made)
-	// Each look mounts the container, so what depends only on the image is looked for once.
-	key := fmt.Sprint(made.Image, places)
+// findCommand fails if the container lacks its program. Without this check the init process would start anyway, and its
+// exit would look like the worker's own.
+func (r *Runtime) findCommand(ctx context.Context, ctr container.InspectResponse, spec host.Spec) error {
+	candidates := commandPaths(ctr)
+	// Each stat mounts the container, so a result that depends only on the image is cached.
+	key := fmt.Sprint(ctr.Image, candidates)
 	if _, known := r.commands.Load(key); known {
 		return nil
 	}
-	for _, place := range places {
-		switch _, err := r.api.ContainerStatPath(ctx, made.ID, place); {
+	for _, file := range candidates {
+		switch _, err := r.api.ContainerStatPath(ctx, ctr.ID, file); {
 		case errdefs.IsNotFound(err):
 			continue
-		case err == nil && !brings(spec, place):
+		case err == nil && !suppliedByWorker(spec, file):
 			r.commands.Store(key, nil)
 		}
-		return ctx.Err() // where the engine cannot tell, the start will
+		return ctx.Err() // if the engine cannot tell, the start will find out
 	}
-	return host.WorkerErrorf("the image %s has no command %q", spec.Worker.Image, made.Path)
+	return host.WorkerErrorf("the image %s has no command %q", spec.Worker.Image, ctr.Path)
 }
 
-// commandPlaces returns the paths at which the container's program may be.
-func commandPlaces(made container.InspectResponse) []string {
+// commandPaths returns the paths at which the container's program may be.
+func commandPaths(ctr container.InspectResponse) []string {
 	absolute := func(name string) string {
 		if path.IsAbs(name) {
 			return name
 		}
-		return path.Join("/", made.Config.WorkingDir, name)
+		return path.Join("/", ctr.Config.WorkingDir, name)
 	}
-	if strings.Contains(made.Path, "/") {
-		return []string{absolute(made.Path)}
+	if strings.Contains(ctr.Path, "/") {
+		return []string{absolute(ctr.Path)}
 	}
-	var places []string
-	for dir := range strings.SplitSeq(cmp.Or(variable(made, "PATH"), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ":") {
-		places = append(places, absolute(path.Join(dir, made.Path)))
+	var candidates []string
+	for dir := range strings.SplitSeq(cmp.Or(containerEnv(ctr, "PATH"), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ":") {
+		candidates = append(candidates, absolute(path.Join(dir, ctr.Path)))
 	}
-	return places
+	return candidates
 }
 
-// brings reports whether a path in the container comes from the worker's mounts or files, and not from its image.
-func brings(spec host.Spec, place string) bool {
+// suppliedByWorker reports whether a path in the container comes from the worker's mounts or files, and not from its
+// image.
+func suppliedByWorker(spec host.Spec, file string) bool {
 	for _, m := range spec.Worker.Mounts {
-		if strings.HasPrefix(place, path.Clean(m.Target)) {
+		if strings.HasPrefix(file, path.Clean(m.Target)) {
 			return true
 		}
 	}
-	_, copied := spec.Worker.Files[place]
+	_, copied := spec.Worker.Files[file]
 	return copied
 }
 
-// variable returns a value from the container's environment.
-func variable(made container.InspectResponse, name string) string {
-	for _, entry := range made.Config.Env {
+// containerEnv returns a value from the container's environment.
+func containerEnv(ctr container.InspectResponse, name string) string {
+	for _, entry := range ctr.Config.Env {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value
 		}

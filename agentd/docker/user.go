@@ -27,12 +27,13 @@ const (
 type owner struct{ uid, gid int }
 
 // ownerOf resolves the worker's user, or else the image's, in the container's own accounts.
-func (r *Runtime) ownerOf(ctx context.Context, made container.InspectResponse, spec host.Spec) (owner, error) {
-	user := made.Config.User
+func (r *Runtime) ownerOf(ctx context.Context, ctr container.InspectResponse, spec host.Spec) (owner, error) {
+	user := ctr.Config.User
 	if user == "" {
 		return owner{}, nil
 	}
-	key, fromImage := made.Image+" "+user, !brings(spec, passwdPath) && !brings(spec, groupPath)
+	key := ctr.Image + " " + user
+	fromImage := !suppliedByWorker(spec, passwdPath) && !suppliedByWorker(spec, groupPath)
 	if found, known := r.users.Load(key); known && fromImage {
 		return found.(owner), nil
 	}
@@ -41,7 +42,7 @@ func (r *Runtime) ownerOf(ctx context.Context, made container.InspectResponse, s
 		text, given := spec.Worker.Files[name]
 		if !given {
 			var err error
-			if text, err = r.readAccounts(ctx, made.ID, name); err != nil {
+			if text, err = r.readAccounts(ctx, ctr.ID, name); err != nil {
 				return owner{}, fmt.Errorf("reading its %s: %w", name, err)
 			}
 		}
@@ -54,7 +55,7 @@ func (r *Runtime) ownerOf(ctx context.Context, made container.InspectResponse, s
 	return found, err
 }
 
-// readAccounts returns nothing for a file that the container lacks.
+// readAccounts reads the container's passwd or group file. It returns "" if the file is missing.
 func (r *Runtime) readAccounts(ctx context.Context, id, name string) (string, error) {
 	archive, stat, err := r.api.CopyFromContainer(ctx, id, name)
 	if err == nil && stat.Mode&fs.ModeSymlink != 0 {
@@ -64,7 +65,7 @@ func (r *Runtime) readAccounts(ctx context.Context, id, name string) (string, er
 	switch {
 	case errdefs.IsNotFound(err):
 		return "", nil
-	case blamesRequest(err):
+	case isRequestError(err):
 		return "", &host.WorkerError{Cause: err}
 	case err != nil:
 		return "", err

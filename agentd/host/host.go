@@ -25,7 +25,7 @@ type Runtime interface {
 	// Start puts the peer's files in place, calls commit, and only if that succeeds starts it, once.
 	// After ErrInDoubt, only Inspect can tell whether it did.
 	Start(ctx context.Context, spec Spec, commit func() error) error
-	// Inspect tells the truth about a peer, or fails.
+	// Inspect returns the peer's current status. It fails rather than guess.
 	Inspect(ctx context.Context, peer Peer) (Status, error)
 	// Watch returns when a running peer may have ended. Meanwhile its output reaches its spool.
 	Watch(ctx context.Context, peer Peer)
@@ -49,7 +49,7 @@ type Owner struct {
 type Peer struct {
 	Owner
 	ID string
-	// Nonce tells it from an earlier peer with the same id, whose remains Create must not take for its own.
+	// Nonce distinguishes it from an earlier peer with the same id, whose leftovers Create must not adopt.
 	Nonce string
 	// Dir is its folder in the journal. It holds the spool, and whatever the runtime must remember.
 	Dir string
@@ -66,7 +66,7 @@ const (
 type Spec struct {
 	Peer
 	Worker client.Worker
-	// Env is the worker's variables, its secrets, its token and who it is.
+	// Env holds the worker's variables, its secrets, its token and the variables that identify the peer.
 	Env map[string]string
 	// Masked names the variables whose values must not leave the host.
 	Masked []string
@@ -106,10 +106,10 @@ type Status struct {
 
 	ExitCode    int
 	OutOfMemory bool
-	// Suspect says why an exit 0 may be no success, as when the host's shutting down caused it.
+	// Suspect is why an exit 0 may not be a success, as when the host's shutdown caused it.
 	Suspect string
-	// Trouble says what the host failed to keep of the peer.
-	Trouble string
+	// StorageError says which of the peer's output or result the host failed to keep, and why.
+	StorageError string
 }
 
 var (
@@ -141,7 +141,7 @@ type NotYetError struct {
 
 func (e *NotYetError) Error() string { return "waiting for " + e.For }
 
-// Duration reads one of a worker's lengths of time.
+// Duration parses one of a worker's duration fields. It returns otherwise if the field is empty.
 func Duration(field string, text client.Duration, otherwise time.Duration) (time.Duration, error) {
 	if text == "" {
 		return otherwise, nil

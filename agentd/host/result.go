@@ -16,8 +16,8 @@ type Result struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-// ReadResult takes in a file that a worker made, and so trusts nothing about it.
-// Only a failure to read is an error.
+// ReadResult reads and validates a result file, which is untrusted because a worker wrote it. An invalid file gives a
+// Refusal, and only a failure to read is an error.
 func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (Result, error) {
 	if !mode.IsRegular() {
 		return Result{Refusal: "it is not a regular file"}, nil

@@ -94,7 +94,8 @@ func (f *Folder) Check() error {
 // Close lets another process open the folder.
 func (f *Folder) Close() error { return f.lock.Close() }
 
-// Write stores a value as JSON. After any crash the file is whole, and once Write has returned it is the new one.
+// Write stores a value as JSON, atomically and durably: a crash leaves either the old file or the new one, and after
+// Write has returned, the new one.
 func Write(path string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {

@@ -13,20 +13,20 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// Record is what must not be forgotten about a peer. Each part is written before the act that it describes.
+// Record is the durable state of a peer. Each field is written before the action that it describes is taken.
 type Record struct {
-	// Nonce tells the peer from another that has had its id. It is empty until a controller has given one.
+	// Nonce distinguishes the peer from an earlier one with the same id. It is empty until a controller has sent one.
 	Nonce string `json:"nonce,omitempty"`
-	// Runtime is set once something of the peer may exist there.
+	// Runtime is set before the peer is created in that runtime.
 	Runtime string        `json:"runtime,omitempty"`
 	Timeout time.Duration `json:"timeoutNs,omitempty"`
 	Grace   time.Duration `json:"graceNs,omitempty"`
-	// StartedAt is set once it may have been started. It is then never started again.
+	// StartedAt is set before the peer is started. Once it is set, the peer is never started again.
 	StartedAt time.Time `json:"startedAt,omitzero"`
-	// StoppedAt is set once it may have been sent SIGTERM.
+	// StoppedAt is set before the peer is sent SIGTERM.
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 	TimedOut  bool      `json:"timedOut,omitempty"`
-	// End is set once its evidence may have been destroyed.
+	// End is set before the peer is removed, which destroys the evidence of how it ended.
 	End *End `json:"end,omitempty"`
 }
 
@@ -77,7 +77,7 @@ func (j Journal) Others() []string {
 	return others
 }
 
-// Peer names a peer to its runtime.
+// Peer returns the identity by which a runtime knows the peer with this id.
 func (j Journal) Peer(id string) host.Peer {
 	return host.Peer{Owner: j.owner, ID: id, Dir: filepath.Join(j.dir, peerPrefix+url.QueryEscape(id))}
 }

@@ -34,16 +34,16 @@ func Mask(secrets []string) func([]byte) []byte {
 }
 
 func (m *Masker) Write(p []byte) (int, error) {
-	return len(p), m.pass(append(m.held, p...), false)
+	return len(p), m.emit(append(m.held, p...), false)
 }
 
 // Flush passes on what is held back. Call it only when the stream has ended.
-func (m *Masker) Flush() error { return m.pass(m.held, true) }
+func (m *Masker) Flush() error { return m.emit(m.held, true) }
 
 // Holding reports whether any bytes are held back.
 func (m *Masker) Holding() bool { return len(m.held) > 0 }
 
-func (m *Masker) pass(text []byte, last bool) error {
+func (m *Masker) emit(text []byte, last bool) error {
 	masked, undecided := m.replace(text, last)
 	m.held = bytes.Clone(undecided)
 	_, err := m.out.Write(masked)

@@ -1,6 +1,5 @@
-// Package output owns what a peer prints: masking secrets in it, and keeping
-// its end on disk, at positions that never change. One process may write a
-// spool while another reads it. It knows nothing of runtimes or the controller.
+// Package output owns a peer's output: it masks secrets, and keeps the tail on disk, at offsets that never change. One
+// process may write a spool while another reads it. The package knows nothing of runtimes or the controller.
 package output
 
 import (
@@ -15,7 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/logtext"
 )
 
-// Kept is how much of the end of its output a spool always has. It never holds more than twice that.
+// Kept is how many of the last bytes of output a spool always has. It never holds more than twice that.
 const Kept = 1 << 20
 
 // A spool is the files output.N, where N counts from 0 and each but the last holds Kept bytes.
@@ -93,7 +92,7 @@ type Writer struct {
 	file     *os.File // the segment that end falls in, once it is needed
 	end      int64
 	position int64
-	// lost is the bytes that could not be written, and that the spool does not yet say are missing.
+	// lost counts the bytes that could not be written, and for which the spool has no gap note yet.
 	lost int64
 }
 
@@ -108,11 +107,11 @@ func (s Spool) Append() (*Writer, error) {
 // Position is where the next byte written belongs.
 func (w *Writer) Position() int64 { return w.position }
 
-// Rewind says that the output is about to be replayed from an earlier position.
-// What the spool has had already is then dropped.
+// Rewind declares that the output is about to be replayed from an earlier position. Write then skips the bytes that the
+// spool already has.
 func (w *Writer) Rewind(position int64) { w.position = min(position, w.end) }
 
-// Write adds output. After a write has failed, as on a full disk, the next that works first says how much is missing.
+// Write adds output. After a failed write, as on a full disk, the next successful one first notes how much is missing.
 func (w *Writer) Write(p []byte) (int, error) {
 	if w.lost > 0 {
 		if err := w.NoteGap(logtext.Bytes(w.lost), "its host could not write it to disk"); err != nil {
@@ -147,7 +146,8 @@ func (w *Writer) write(p []byte) (int, error) {
 		}
 		n, err := w.file.Write(rest[:min(int64(len(rest)), Kept-w.end%Kept)])
 		w.end += int64(n)
-		w.position, rest = w.end, rest[n:]
+		w.position = w.end
+		rest = rest[n:]
 		if err == nil && w.end%Kept == 0 {
 			err = w.Close()
 		}

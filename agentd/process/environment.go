@@ -14,17 +14,17 @@ import (
 	"github.com/heddle-run/heddle/agentd/host"
 )
 
-// inherited are the agent's variables that a worker gets unasked, with those that start with LC_.
-// None can hold a credential, as a proxy's address can.
+// inherited lists the agent's variables that every worker inherits, besides those that start with LC_. It has none that
+// can hold a credential, which rules out the proxy variables.
 var inherited = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR",
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
 
-func (r *Runtime) launchOf(spec host.Spec) launch {
-	l := launch{
+func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
+	l := launchSpec{
 		Command: spec.Worker.Command,
-		Workdir: filepath.Join(spec.Dir, ownDir, spec.Worker.Workdir),
+		Workdir: filepath.Join(spec.Dir, defaultWorkdir, spec.Worker.Workdir),
 		Env:     map[string]string{},
 		Secrets: spec.Secrets(),
 		Grace:   spec.Grace,
@@ -47,8 +47,8 @@ func (r *Runtime) launchOf(spec host.Spec) launch {
 	return l
 }
 
-// LinkTools makes heddle and bd in the runtime's folder of programs lead to a
-// heddle binary: the one given, else the one beside this program, else the one on PATH.
+// LinkTools creates the symlinks heddle and bd in the runtime's bin folder. They point to the given heddle binary, else
+// to the one beside this program, else to the one on PATH.
 func (r *Runtime) LinkTools(binary string) error {
 	binary, err := findHeddle(binary)
 	if err != nil {

@@ -12,11 +12,11 @@ import (
 // leader is the content of leaderFile: the worker's first process, whose pid names its group.
 type leader struct {
 	PID int `json:"pid"`
-	// Birth tells it from any other process that has had or will have that pid.
+	// Birth is the process's start time, which distinguishes it from any other process with the same pid.
 	Birth string `json:"birth"`
 }
 
-// recordLeader need not be durable, since no process outlives a loss of power.
+// recordLeader writes leaderFile. The write need not be durable, since no process outlives a loss of power.
 func recordLeader(dir string, pid int) error {
 	birth, err := birthOf(pid)
 	if err != nil {
@@ -29,13 +29,14 @@ func recordLeader(dir string, pid int) error {
 	return os.WriteFile(filepath.Join(dir, leaderFile), text, 0o600)
 }
 
-// killAbandoned ends the processes of a worker whose shim was killed, if its leader is provably still the worker's.
+// killAbandoned kills the processes of a worker whose shim was killed, provided that the leader's pid has not been
+// reused.
 func killAbandoned(dir string) error {
 	var l leader
 	if journal.Read(filepath.Join(dir, leaderFile), &l) != nil || !l.exists() {
-		return nil //nolint:nilerr // with no whole record there is no one to prove ours
+		return nil //nolint:nilerr // without a complete record, no process can be proved to be the worker's
 	}
-	abandoned := family{root: l.PID, groups: []int{l.PID}}
+	abandoned := processTree{root: l.PID, groups: []int{l.PID}}
 	return abandoned.signal(syscall.SIGKILL)
 }
 

@@ -1,7 +1,7 @@
-// Package process runs peers as processes of the host. Each runs under a shim:
-// a detached copy of this program that outlives the agent, keeps the worker's
-// output and records its exit. The two meet only in the peer's folder, and never
-// by process id. It knows nothing of the controller, nor of when a peer should end.
+// Package process runs peers as processes of the host. Each runs under a shim: a detached copy of this program that
+// outlives the agent, keeps the worker's output and records its exit. The agent and the shim communicate only through
+// the peer's folder, and never by process id. The package knows nothing of the controller, nor of when a peer should
+// end.
 package process
 
 import (
@@ -30,19 +30,19 @@ const (
 	// controlFile is a named pipe that the shim reads signals from. It has a
 	// reader exactly as long as the shim lives, whatever becomes of its pid.
 	controlFile = "control"
-	// leaderFile is made, empty, before the worker starts. Without it the worker never did.
+	// leaderFile is created, empty, before the worker starts. If it is missing, the worker never started.
 	leaderFile = "leader.json"
 	exitFile   = "exit.json"
 	// spareFile is made before the worker starts, and becomes exitFile if the disk has no room for a new file.
 	spareFile = "exit.spare"
-	// workerDir holds all that the worker is told of.
-	workerDir  = "worker"
-	ownDir     = workerDir + "/work"
-	beadFile   = workerDir + "/bead.json"
-	resultFile = workerDir + "/result.json"
+	// workerDir holds every path that the worker is given.
+	workerDir      = "worker"
+	defaultWorkdir = workerDir + "/work"
+	beadFile       = workerDir + "/bead.json"
+	resultFile     = workerDir + "/result.json"
 )
 
-// pollEvery is how often a shim is looked at when an earlier agentd started it.
+// pollEvery is how often Watch polls a shim that an earlier agentd started.
 const pollEvery = 250 * time.Millisecond
 
 // Runtime is the host.Runtime of host processes.
@@ -66,7 +66,7 @@ func (*Runtime) Check(context.Context) error {
 	return err
 }
 
-// List implements host.Runtime. A process exists only with its folder.
+// List implements host.Runtime. It returns nothing, because no process exists without its peer's folder.
 func (*Runtime) List(context.Context, host.Owner) ([]string, error) { return nil, nil }
 
 // Create implements host.Runtime.
@@ -77,7 +77,7 @@ func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	if _, err := os.Stat(filepath.Join(spec.Dir, leaderFile)); err == nil {
 		return errors.New("a worker has run in its folder, though the agent has no record of starting one")
 	}
-	if err := os.MkdirAll(filepath.Join(spec.Dir, ownDir), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(spec.Dir, defaultWorkdir), 0o700); err != nil {
 		return err
 	}
 	if err := unix.Mkfifo(filepath.Join(spec.Dir, controlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -95,11 +95,12 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	if err != nil {
 		return err
 	}
-	orders, err := json.Marshal(r.launchOf(spec))
+	input, err := json.Marshal(r.launchSpecFor(spec))
 	if err != nil {
 		return err
 	}
-	// Before the pipe is opened: any child that is forked meanwhile holds it until its exec, and would pass for the shim.
+	// commit must run before the pipe is opened. Any child that is forked while the pipe is open holds it until its
+	// exec, and would be mistaken for the shim.
 	if err := commit(); err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	defer replies.Close()
 	shim := &exec.Cmd{
 		Path: self, Args: []string{shimName, spec.Dir}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
-		Stdin: bytes.NewReader(orders), ExtraFiles: []*os.File{control, replyTo},
+		Stdin: bytes.NewReader(input), ExtraFiles: []*os.File{control, replyTo},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	err = shim.Start()
@@ -127,7 +128,7 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	exited := make(chan struct{})
 	r.shims.Store(spec.Dir, exited)
 	go func() {
-		_ = shim.Wait() // how the worker ended is in its folder
+		_ = shim.Wait() // the shim records the worker's exit in the peer's folder
 		r.shims.Delete(spec.Dir)
 		close(exited)
 	}()
@@ -152,8 +153,9 @@ func awaitReply(ctx context.Context, replies *os.File) error {
 	return nil
 }
 
-// tell sends bytes to the shim, each a signal, and reports whether it lives.
-func tell(peer host.Peer, signals ...byte) (alive bool, err error) {
+// signalShim sends signals to the shim, one byte each, and reports whether the shim is alive. With no signals it only
+// checks that.
+func signalShim(peer host.Peer, signals ...byte) (alive bool, err error) {
 	control, err := os.OpenFile(filepath.Join(peer.Dir, controlFile), os.O_WRONLY|unix.O_NONBLOCK, 0)
 	if err == nil {
 		defer control.Close()
@@ -167,12 +169,12 @@ func tell(peer host.Peer, signals ...byte) (alive bool, err error) {
 
 // Inspect implements host.Runtime.
 func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) {
-	// In this order, because a shim records the exit before it dies.
-	alive, err := tell(peer)
+	// Liveness is checked before exitFile is read, because a shim records the exit before it dies.
+	alive, err := signalShim(peer)
 	if err != nil {
 		return host.Status{}, err
 	}
-	var ended exit
+	var ended exitRecord
 	switch err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended); {
 	case err == nil:
 		status := host.Status{Phase: host.Exited, ExitCode: ended.Code}
@@ -180,23 +182,23 @@ func (*Runtime) Inspect(_ context.Context, peer host.Peer) (host.Status, error) 
 			status.Suspect = "its shim was told to end, as happens when the host shuts down"
 		}
 		if ended.DiskError != "" {
-			// Its result file and its own folder are on the same disk.
+			// The worker's result file and working folder are on the same disk.
 			status.Suspect = "the agent's state folder could not be written, so what it wrote there may be cut short: " + ended.DiskError
-			status.Trouble = "its output or result could not be kept in the agent's state folder: " + ended.DiskError
+			status.StorageError = "its output or result could not be kept in the agent's state folder: " + ended.DiskError
 		}
 		return status, nil
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrDamaged):
 		return host.Status{}, err
 	case alive:
 		return host.Status{Phase: host.Running}, nil
-	case !lacks(peer, ownDir) && lacks(peer, leaderFile):
+	case !isMissing(peer, defaultWorkdir) && isMissing(peer, leaderFile):
 		return host.Status{Phase: host.Created}, nil
 	default:
 		return host.Status{Phase: host.Missing}, nil
 	}
 }
 
-func lacks(peer host.Peer, name string) bool {
+func isMissing(peer host.Peer, name string) bool {
 	_, err := os.Stat(filepath.Join(peer.Dir, name))
 	return errors.Is(err, fs.ErrNotExist)
 }
@@ -211,7 +213,7 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 		return
 	}
 	for ticks := time.Tick(pollEvery); ctx.Err() == nil; {
-		if alive, _ := tell(peer); !alive {
+		if alive, _ := signalShim(peer); !alive {
 			return
 		}
 		select {
@@ -223,20 +225,20 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 
 // Signal implements host.Runtime.
 func (*Runtime) Signal(_ context.Context, peer host.Peer, signal syscall.Signal) error {
-	_, err := tell(peer, byte(signal))
+	_, err := signalShim(peer, byte(signal))
 	return err
 }
 
 // Collect implements host.Runtime.
 func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) {
-	var ended exit
+	var ended exitRecord
 	err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended)
 	return ended.Result, err
 }
 
 // Remove implements host.Runtime.
 func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
-	alive, err := tell(peer, byte(syscall.SIGKILL))
+	alive, err := signalShim(peer, byte(syscall.SIGKILL))
 	if err != nil {
 		return err
 	}
@@ -245,14 +247,14 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 			return fmt.Errorf("its processes have not ended: %w", ctx.Err())
 		}
 	}
-	if lacks(peer, exitFile) {
+	if isMissing(peer, exitFile) {
 		if err := killAbandoned(peer.Dir); err != nil {
 			return err
 		}
 	}
 	err = journal.RemoveTree(filepath.Join(peer.Dir, workerDir))
 	if errors.Is(err, unix.EROFS) {
-		return nil // nothing of the peer runs, and its files go with its record
+		return nil // none of the peer's processes is left, and its files are deleted with its record
 	}
 	return err
 }

@@ -24,17 +24,17 @@ import (
 // shimName is the argv[0] of a shim, and what ps shows.
 const shimName = "heddle-shim"
 
-// drainFor bounds each wait for a process that the shim cannot kill, such as one of another user.
-const drainFor = 2 * time.Second
+// drainTimeout bounds each wait for a process that the shim cannot kill, such as one of another user.
+const drainTimeout = 2 * time.Second
 
 // spareSize is room for an exit record that has no result.
 const spareSize = 512
 
-// canBeShim keeps a program that would not notice being a shim from being started as one.
+// canBeShim is set once the program has called RunShimIfAsked. A program that has not must never be started as a shim.
 var canBeShim atomic.Bool
 
-// launch reaches the shim on its standard input, so that no secret is stored.
-type launch struct {
+// launchSpec tells the shim what to run. It is sent on standard input, so that no secret is written to disk.
+type launchSpec struct {
 	Command []string
 	Workdir string
 	Env     map[string]string
@@ -45,8 +45,8 @@ type launch struct {
 // reply tells the agent whether the worker started.
 type reply struct{ WorkerError, HostError string }
 
-// exit is the content of exitFile.
-type exit struct {
+// exitRecord is the content of exitFile.
+type exitRecord struct {
 	Code int `json:"code"`
 	// Interrupted means that the shim was signalled by something other than the agent.
 	Interrupted bool `json:"interrupted,omitempty"`
@@ -69,7 +69,7 @@ func RunShimIfAsked() {
 
 	var answer reply
 	err := s.start()
-	if _, ofWorker := errors.AsType[*host.WorkerError](err); ofWorker {
+	if _, isWorkerError := errors.AsType[*host.WorkerError](err); isWorkerError {
 		answer.WorkerError = err.Error()
 	} else if err != nil {
 		answer.HostError = err.Error()
@@ -78,30 +78,30 @@ func RunShimIfAsked() {
 	if err == nil {
 		s.record(s.supervise())
 	}
-	// Not os.Exit, which under the race detector waits a second.
+	// syscall.Exit is used because os.Exit waits a second under the race detector.
 	syscall.Exit(0)
 }
 
 type shim struct {
-	launch
-	dir        string
-	control    *os.File
-	interrupts chan os.Signal
-	worker     *exec.Cmd
-	printed    *os.File
-	spool      *output.Writer
+	launchSpec
+	dir          string
+	control      *os.File
+	interrupts   chan os.Signal
+	worker       *exec.Cmd
+	outputReader *os.File
+	spool        *output.Writer
 	// spoolErr is the first failure to keep the worker's output.
 	spoolErr error
 }
 
 func (s *shim) start() (err error) {
-	if err := json.NewDecoder(os.Stdin).Decode(&s.launch); err != nil {
+	if err := json.NewDecoder(os.Stdin).Decode(&s.launchSpec); err != nil {
 		return fmt.Errorf("reading the shim's orders: %w", err)
 	}
 	if s.spool, err = output.Spool(s.dir).Append(); err != nil {
 		return err
 	}
-	// The command is looked for as the worker's own shell would.
+	// The shim takes the worker's workdir and PATH, so that the command is looked up as the worker's own shell would.
 	if err := os.Chdir(s.Workdir); err != nil {
 		return host.WorkerErrorf("cannot use the workdir %s: %w", s.Workdir, errors.Unwrap(err))
 	}
@@ -112,12 +112,13 @@ func (s *shim) start() (err error) {
 	for name, value := range s.Env {
 		s.worker.Env = append(s.worker.Env, name+"="+value)
 	}
-	printed, printTo, err := os.Pipe()
+	outputReader, outputWriter, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer printTo.Close()
-	s.printed, s.worker.Stdout, s.worker.Stderr = printed, printTo, printTo
+	defer outputWriter.Close()
+	s.outputReader = outputReader
+	s.worker.Stdout, s.worker.Stderr = outputWriter, outputWriter
 	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	adoptOrphans()
 	if err := os.WriteFile(filepath.Join(s.dir, spareFile), bytes.Repeat([]byte(" "), spareSize), 0o600); err != nil {
@@ -146,34 +147,44 @@ func cause(err error) error {
 }
 
 // supervise returns once the worker's processes are dead and its output is kept.
-func (s *shim) supervise() (ended exit) {
+func (s *shim) supervise() (ended exitRecord) {
 	var status syscall.WaitStatus
-	exited, childless := make(chan struct{}), make(chan struct{})
-	drained, orders := make(chan struct{}), make(chan syscall.Signal)
+	exited := make(chan struct{})
+	childless := make(chan struct{})
+	drained := make(chan struct{})
+	signals := make(chan syscall.Signal)
 	go func() {
 		defer close(childless)
-		reap(s.worker.Process.Pid, func(final syscall.WaitStatus) { status = final; close(exited) })
+		reap(s.worker.Process.Pid, func(final syscall.WaitStatus) {
+			status = final
+			close(exited)
+		})
 	}()
-	go func() { s.keepOutput(); close(drained) }()
 	go func() {
-		for order := make([]byte, 1); ; orders <- syscall.Signal(order[0]) {
-			if _, err := s.control.Read(order); err != nil {
+		s.copyOutput()
+		close(drained)
+	}()
+	go func() {
+		received := make([]byte, 1)
+		for {
+			if _, err := s.control.Read(received); err != nil {
 				return
 			}
+			signals <- syscall.Signal(received[0])
 		}
 	}()
 
-	family := &family{groups: []int{s.worker.Process.Pid}, root: os.Getpid()}
-	order, interrupted := s.awaitOrder(orders, exited)
-	if order == syscall.SIGTERM {
-		_ = family.signal(syscall.SIGTERM) // a process of another user cannot be signalled
-		s.awaitGrace(family, orders, childless)
+	tree := &processTree{groups: []int{s.worker.Process.Pid}, root: os.Getpid()}
+	received, interrupted := s.awaitSignal(signals, exited)
+	if received == syscall.SIGTERM {
+		_ = tree.signal(syscall.SIGTERM) // a process of another user cannot be signalled
+		s.awaitGrace(tree, signals, childless)
 	}
-	_ = family.signal(syscall.SIGKILL)
+	_ = tree.signal(syscall.SIGKILL)
 	_ = s.worker.Process.Kill() // it may have left its own group
 	<-exited
 	killOrphans(childless)
-	_ = s.printed.SetReadDeadline(time.Now().Add(drainFor))
+	_ = s.outputReader.SetReadDeadline(time.Now().Add(drainTimeout))
 	<-drained
 
 	ended.Interrupted = interrupted || len(s.interrupts) > 0
@@ -186,11 +197,11 @@ func (s *shim) supervise() (ended exit) {
 	return ended
 }
 
-// awaitOrder returns the signal with which the worker's processes are to be ended.
-func (s *shim) awaitOrder(orders <-chan syscall.Signal, exited <-chan struct{}) (signal syscall.Signal, interrupted bool) {
+// awaitSignal waits until the worker exits or must be stopped, and returns the signal to send to its processes.
+func (s *shim) awaitSignal(signals <-chan syscall.Signal, exited <-chan struct{}) (signal syscall.Signal, interrupted bool) {
 	select {
-	case order := <-orders:
-		return order, false
+	case received := <-signals:
+		return received, false
 	case <-s.interrupts:
 		return syscall.SIGTERM, true
 	case <-exited:
@@ -198,23 +209,23 @@ func (s *shim) awaitOrder(orders <-chan syscall.Signal, exited <-chan struct{}) 
 	}
 }
 
-// awaitGrace returns when every process of the worker has ended, or the grace has. A leader
-// that obeys SIGTERM at once, as a shell does, takes nothing from the time of the others.
-func (s *shim) awaitGrace(family *family, orders <-chan syscall.Signal, childless <-chan struct{}) {
+// awaitGrace returns when every process of the worker has ended, or the grace is over. A leader that exits at once on
+// SIGTERM, as a shell does, does not shorten the grace of the others.
+func (s *shim) awaitGrace(tree *processTree, signals <-chan syscall.Signal, childless <-chan struct{}) {
 	graceOver, ticks := time.After(s.Grace), time.Tick(50*time.Millisecond)
 	for {
 		select {
 		case <-graceOver:
 			return
-		case order := <-orders:
-			if order != syscall.SIGTERM {
+		case received := <-signals:
+			if received != syscall.SIGTERM {
 				return
 			}
 		case <-childless:
 			childless = nil
 		case <-ticks:
 		}
-		if !family.lives() && childless == nil {
+		if !tree.alive() && childless == nil {
 			return
 		}
 	}
@@ -229,19 +240,20 @@ func reap(leader int, exited func(syscall.WaitStatus)) {
 		case err != nil:
 			return
 		case pid == leader:
-			leader = 0 // an orphan may be given the same number
+			leader = 0 // an orphan may reuse the pid
 			exited(status)
 		}
 	}
 }
 
-// killOrphans ends what left the worker's group. Each death hands the shim the next generation.
+// killOrphans kills the processes that left the worker's group. It repeats, because the shim adopts the children of
+// each process that it kills.
 func killOrphans(childless <-chan struct{}) {
-	for enough := time.After(drainFor); ; {
+	for timeout := time.After(drainTimeout); ; {
 		select {
 		case <-childless:
 			return
-		case <-enough:
+		case <-timeout:
 			return
 		case <-time.After(5 * time.Millisecond):
 		}
@@ -251,10 +263,10 @@ func killOrphans(childless <-chan struct{}) {
 	}
 }
 
-func (s *shim) keepOutput() {
+func (s *shim) copyOutput() {
 	masker := output.NewMasker(s.spool, s.Secrets)
 	for chunk := make([]byte, 32<<10); ; {
-		n, err := s.printed.Read(chunk)
+		n, err := s.outputReader.Read(chunk)
 		// Reading goes on after a failure to write, since a full disk must not block the worker.
 		_, writeErr := masker.Write(chunk[:n])
 		s.spoolErr = cmp.Or(s.spoolErr, writeErr)
@@ -265,8 +277,8 @@ func (s *shim) keepOutput() {
 	}
 }
 
-// record never waits for room on the disk, since only the peer's removal may make any.
-func (s *shim) record(ended exit) {
+// record writes exitFile. It never waits for disk space, since only the peer's removal may free any.
+func (s *shim) record(ended exitRecord) {
 	if s.Env[host.EnvResultFile] != "" {
 		var err error
 		if ended.Result, err = s.readResult(); err != nil {
@@ -282,7 +294,7 @@ func (s *shim) record(ended exit) {
 }
 
 // recordInSpare writes a short record over the spaces of spareFile, which takes no more room.
-func (s *shim) recordInSpare(ended exit) error {
+func (s *shim) recordInSpare(ended exitRecord) error {
 	path := filepath.Join(s.dir, spareFile)
 	spare, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
@@ -311,7 +323,7 @@ func (s *shim) readResult() (host.Result, error) {
 			return host.Result{}, err
 		}
 		defer file.Close()
-		_ = file.SetReadDeadline(time.Now().Add(drainFor)) // only a pipe takes one
+		_ = file.SetReadDeadline(time.Now().Add(drainTimeout)) // only a pipe supports a deadline
 		content = file
 	}
 	return host.ReadResult(info.Mode(), content, output.Mask(s.Secrets))

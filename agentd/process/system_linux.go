@@ -28,7 +28,7 @@ func children(parent int) (pids []int) {
 	return pids
 }
 
-// ownProgram stays valid when the program's file is replaced or deleted.
+// ownProgram returns a path to this executable that stays valid when its file is replaced or deleted.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
 // birthOf returns the boot's id and the process's start time since that boot.

@@ -131,7 +131,7 @@ func (c contract) results(t *testing.T) { //nolint:thelper // it is a test
 }
 
 func (c contract) flood(t *testing.T) { //nolint:thelper // it is a test
-	// More than a spool or the engine's log holds, with a look in the middle.
+	// The worker prints more than a spool or the engine's log holds, and the test reads the output once part-way.
 	const lines, width = 3000, 4000
 	p := c.peer(t, `flood() { awk "BEGIN { for (i = $1; i <= $2; i++) { printf \"%03999d\n\", i } }"; }
 		trap 'flood 101 3000; exit' TERM; flood 1 100; sleep 600 & wait`).Start()

@@ -1,5 +1,5 @@
-// Package hosttest holds what every host.Runtime must do, as tests, and the
-// steps that a runtime's own tests share with them. It knows no runtime.
+// Package hosttest holds the contract tests that every host.Runtime must pass, and the helpers that a runtime's own
+// tests share with them. It knows no runtime.
 package hosttest
 
 import (
@@ -28,7 +28,8 @@ type Peer struct {
 	t       *testing.T
 }
 
-// NewPeer describes a bead's peer that runs a shell script. It makes nothing, and removes whatever comes to be made.
+// NewPeer describes a bead's peer that runs a shell script. It creates nothing, but removes the peer when the test
+// ends.
 func NewPeer(t *testing.T, runtime host.Runtime, image, script string) *Peer {
 	t.Helper()
 	p := &Peer{Runtime: runtime, t: t, Spec: host.Spec{
