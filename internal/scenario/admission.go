@@ -8,9 +8,9 @@ import (
 	"github.com/heddle-run/heddle/internal/placement"
 )
 
-// Contention is the runs that compete for the fleet's slots, at one instant.
+// Contention is a snapshot of the runs that compete for the fleet's slots.
 type Contention struct {
-	// Runs has, by id, those that are running, and the others that still have peers.
+	// Runs holds, by id, the running runs and any others that still have peers.
 	Runs     map[int64]*Run
 	Holdings []Holding
 	// Unremovable counts, by agent, the peers of runs and beads whose removal keeps failing.
@@ -30,7 +30,8 @@ type Holding struct {
 
 func (c *Contention) ids() []int64 { return slices.Sorted(maps.Keys(c.Runs)) }
 
-// Alone reports whether no other run could keep a queued one waiting, whatever the agents are. It reads only Runs.
+// Alone reports whether no other run could keep the queued run with this id waiting, whatever the fleet's size. It
+// reads only Runs.
 func (c *Contention) Alone(id int64) bool {
 	for other, run := range c.Runs {
 		if other < id && run.Queued() || run.admitted() && run.need().whileWaiting > 0 {
@@ -40,8 +41,9 @@ func (c *Contention) Alone(id int64) bool {
 	return true
 }
 
-// MayLeavePeers reports whether the run may have peers that nothing will stop. Queue reads the holdings of no other run.
-func (r *Run) MayLeavePeers() bool { return r.anyJoin(r.leaves) }
+// MayLeavePeers reports whether the run may have peers that nothing will stop. Queue needs the holdings of only such
+// runs.
+func (r *Run) MayLeavePeers() bool { return r.anyJoin(r.neverStops) }
 
 // anyJoin reports whether a join that has begun matches.
 func (r *Run) anyJoin(match func(join int) bool) bool {
@@ -53,44 +55,44 @@ func (r *Run) anyJoin(match func(join int) bool) bool {
 	return false
 }
 
-// leaves reports whether nothing will stop the peers of a join.
-func (r *Run) leaves(join int) bool {
-	tenure := r.Scenario.tenure(join)
-	return tenure == indefinite || tenure == untilPhase && r.State.Ended()
+// neverStops reports whether nothing will stop the peers of a join.
+func (r *Run) neverStops(join int) bool {
+	endCondition := r.Scenario.endCondition(join)
+	return endCondition == indefinite || endCondition == untilPhase && r.State.Ended()
 }
 
-// Queue returns, for each queued run, the runs that it must wait behind. One with none may be admitted.
+// Queue returns, for each queued run, the runs that it must wait behind. A run with none may be admitted.
 //
-// A run waits behind admitted runs that it could deadlock with. It passes an older run in the queue,
-// unless only younger ones keep that run out: a stream of small runs would otherwise starve a large one.
+// A run waits behind the admitted runs that it could deadlock with. It may overtake an older queued run, unless that
+// run is blocked only by younger ones: a stream of small runs would otherwise starve a large one.
 func (c *Contention) Queue() map[int64][]int64 {
-	left := map[string]int{}
+	unstoppable := map[string]int{}
 	for _, h := range c.Holdings {
-		if c.Runs[h.RunID].leaves(h.Phase) {
-			left[h.AgentID] += h.Peers
+		if c.Runs[h.RunID].neverStops(h.Phase) {
+			unstoppable[h.AgentID] += h.Peers
 		}
 	}
 	var ahead, queued []claim
 	for _, id := range c.ids() {
 		switch run := c.Runs[id]; {
 		case run.Queued():
-			queued = append(queued, c.claim(id, left))
+			queued = append(queued, c.claim(id, unstoppable))
 		case run.admitted():
-			ahead = append(ahead, c.claim(id, left))
+			ahead = append(ahead, c.claim(id, unstoppable))
 		}
 	}
 	behind := map[int64][]int64{}
 	for _, next := range queued {
-		behind[next.runID] = next.rivals(ahead)
+		behind[next.runID] = next.deadlocksWith(ahead)
 		older := slices.DeleteFunc(slices.Clone(ahead), func(other claim) bool { return other.runID > next.runID })
-		if len(next.rivals(older)) == 0 {
+		if len(next.deadlocksWith(older)) == 0 {
 			ahead = append(ahead, next)
 		}
 	}
 	return behind
 }
 
-// slots counts, by agent, the slots that are or will become free. Those of beads count, since beads end.
+// slots counts, by agent, the slots that are or will become free. Slots that beads hold are included, since beads end.
 type slots map[string]int
 
 func (s slots) total() (n int) {
@@ -107,7 +109,8 @@ func (s slots) shared(other slots) (n int, overlap bool) {
 	}
 	for id, count := range s {
 		if _, both := other[id]; both {
-			n, overlap = n+count, true
+			n += count
+			overlap = true
 		}
 	}
 	return n, overlap
@@ -120,14 +123,14 @@ type claim struct {
 	slots []slots
 }
 
-func (c *Contention) claim(id int64, left map[string]int) claim {
+func (c *Contention) claim(id int64, unstoppable map[string]int) claim {
 	cl := claim{runID: id, need: c.Runs[id].need()}
 	for _, d := range cl.need.demands {
 		usable := slots(c.Pool.Limits(d.needs))
 		for agent, limit := range usable {
-			usable[agent] = max(0, limit-left[agent])
+			usable[agent] = max(0, limit-unstoppable[agent])
 		}
-		if len(usable) == 0 { // The agent that it waits for may be the one that another run waits for.
+		if len(usable) == 0 { // An absent agent still gets an entry, since another run may be waiting for the same one.
 			usable[d.needs.AgentID] = 0
 		}
 		cl.slots = append(cl.slots, usable)
@@ -135,18 +138,18 @@ func (c *Contention) claim(id int64, left map[string]int) claim {
 	return cl
 }
 
-// rivals returns the runs among the others that this one could deadlock with. It drops each run
-// that is sure to get its slots, since that run then frees them, until only those are left that are not.
-func (cl claim) rivals(others []claim) (ids []int64) {
-	unsure := append(slices.Clone(others), cl)
-	for before := 0; len(unsure) != before; {
-		before = len(unsure)
-		unsure = slices.DeleteFunc(slices.Clone(unsure), func(one claim) bool { return !one.couldStarve(unsure) })
+// deadlocksWith returns the runs among others that this one could deadlock with. Like the banker's algorithm, it
+// repeatedly drops each run that is sure to get its slots, since that run will then free them.
+func (cl claim) deadlocksWith(others []claim) (ids []int64) {
+	atRisk := append(slices.Clone(others), cl)
+	for before := 0; len(atRisk) != before; {
+		before = len(atRisk)
+		atRisk = slices.DeleteFunc(slices.Clone(atRisk), func(one claim) bool { return !one.couldStarve(atRisk) })
 	}
-	if !slices.ContainsFunc(unsure, func(one claim) bool { return one.runID == cl.runID }) {
+	if !slices.ContainsFunc(atRisk, func(one claim) bool { return one.runID == cl.runID }) {
 		return nil
 	}
-	for _, other := range unsure {
+	for _, other := range atRisk {
 		if other.runID != cl.runID && other.need.whileWaiting > 0 && cl.overlaps(other) {
 			ids = append(ids, other.runID)
 		}
@@ -155,7 +158,8 @@ func (cl claim) rivals(others []claim) (ids []int64) {
 	return ids
 }
 
-// couldStarve reports whether the runs, while they all wait, could keep every slot that one of this run's joins can use.
+// couldStarve reports whether the runs in all, while they wait, could hold every slot that one of this run's joins can
+// use.
 func (cl claim) couldStarve(all []claim) bool {
 	for i, d := range cl.need.demands {
 		choices := []slots{cl.slots[i]}
@@ -172,7 +176,8 @@ func (cl claim) couldStarve(all []claim) bool {
 	return false
 }
 
-// keptWhileWaiting is the most of the slots that the runs could keep while this one wants a slot for a demand.
+// keptWhileWaiting returns the most usable slots that the runs in all could hold while this run waits for a slot for
+// the demand at index wanted.
 func (cl claim) keptWhileWaiting(wanted int, usable slots, all []claim) (total int) {
 	for _, one := range all {
 		kept := 0

@@ -10,22 +10,22 @@ import (
 	"github.com/heddle-run/heddle/internal/peer"
 )
 
-// startupWatch is how long peers must have run before their run completes and leaves them.
-// A join is done once its peers run, and a peer that is set up wrongly exits just after that.
+// startupWatch is how long peers must have run before their run may complete and leave them running. A join is done as
+// soon as its peers run, and a misconfigured peer exits just after that.
 const startupWatch = 3 * time.Second
 
-// Tally counts the peers of one join that stand alike.
+// Tally counts the peers of one join that have the same Outcome and Stopping.
 type Tally struct {
 	Phase   int
 	Outcome peer.Outcome // "" for those that have not ended
-	// Stopping means that they were told to stop, and their agent said that it had begun to.
+	// Stopping means that they were told to stop, and that their agent acknowledged it.
 	Stopping bool
 	Peers    int
 	First    peer.ID
 }
 
-// failed reports whether the peers ended unasked, and not with exit 0. A peer that was
-// lost before its agent took up the stop may have been dead for a long time, so it counts.
+// failed reports whether the peers ended without being asked to, and not with exit 0. A peer that was lost before its
+// agent acknowledged the stop may have been dead for a long time, so it counts as failed.
 func (t Tally) failed() bool {
 	switch t.Outcome {
 	case "", peer.Succeeded, peer.Stopped:
@@ -48,29 +48,32 @@ func (r *Run) finish(peers Peers, now time.Time) error {
 	return r.Judge(peers)
 }
 
-// Judge fails a run whose phases are done if any of its peers has failed. It applies again
-// when a peer fails that the run has left. It stops no peer: the others may be doing good work.
+// Judge fails a run whose phases are done if any of its peers has failed. It is called again when a peer
+// that the run left running fails. It stops no peer, since the others may be doing useful work.
 func (r *Run) Judge(peers Peers) error {
 	if r.State != Completed && !r.Progress.FailedByPeers {
 		return nil
 	}
-	phase, failures, err := r.failures(peers)
+	phase, failures, err := r.describeFailures(peers)
 	if err != nil || failures == "" {
 		return err
 	}
-	r.State, r.Error, r.Progress.FailedByPeers = Failed, r.inPhase(phase, failures), true
+	r.State = Failed
+	r.Error = r.inPhase(phase, failures)
+	r.Progress.FailedByPeers = true
 	return nil
 }
 
-// failures counts the failed peers by outcome, and gives the cause and the phase of one.
-// The text is empty if there are none outside the joins that say to continue.
-func (r *Run) failures(peers Peers) (phase int, text string, err error) {
+// describeFailures counts the failed peers by outcome, and returns the cause and the phase of the first. It ignores
+// joins with onError: continue, and the text is empty if no other peer failed.
+func (r *Run) describeFailures(peers Peers) (phase int, text string, err error) {
 	tallies, err := peers.Tallies()
 	if err != nil {
 		return 0, "", err
 	}
 	var example Tally
-	all, failed, byOutcome := 0, 0, map[peer.Outcome]int{}
+	var all, failed int
+	byOutcome := map[peer.Outcome]int{}
 	for _, tally := range tallies {
 		all += tally.Peers
 		if !tally.failed() || r.Scenario.Phases[tally.Phase].OnError == Continue {

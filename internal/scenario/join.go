@@ -8,10 +8,9 @@ import (
 	"github.com/heddle-run/heddle/internal/placement"
 )
 
-// catchUp is how far behind its drawn arrivals a parallel join may fall and
-// still make them up. Passes come seconds apart at worst; more is an outage,
-// and a burst after it would be no part of the scenario.
-const catchUp = 5 * time.Second
+// maxCatchUp is how far a parallel join may fall behind its arrival times and still make them up. Passes are seconds
+// apart at worst. A longer gap is an outage, and a burst after it would distort the scenario.
+const maxCatchUp = 5 * time.Second
 
 // Arrival is a peer that a join has found a slot for.
 type Arrival struct {
@@ -19,13 +18,13 @@ type Arrival struct {
 	Group    string
 	Index    int
 	AgentID  string
-	Lifetime time.Duration // 0: it stays
+	Lifetime time.Duration // 0 means no limit
 }
 
-// Hungry reports whether a join lacks nothing but a slot, or waits to be admitted.
-func (r *Run) Hungry(now time.Time) bool { return r.Queued() || len(r.hungryJoins(now)) > 0 }
+// Hungry reports whether the run waits to be admitted, or has a join that is waiting only for a slot.
+func (r *Run) Hungry(now time.Time) bool { return r.Queued() || len(r.joinsWantingSlots(now)) > 0 }
 
-func (r *Run) hungryJoins(now time.Time) []int {
+func (r *Run) joinsWantingSlots(now time.Time) []int {
 	return slices.DeleteFunc(r.active(), func(i int) bool { return !r.wantsSlot(i, now) })
 }
 
@@ -34,10 +33,10 @@ func (r *Run) wantsSlot(i int, now time.Time) bool {
 	switch {
 	case step.Queued || step.Reserved == p.planned() || step.Due.After(now):
 		return false
-	case step.Reserved%p.count() == 0: // executions come one after another
+	case step.Reserved%p.count() == 0: // a repeat begins only once the previous one's peers have started
 		return step.Starting == 0
 	default:
-		return p.bound() == 0 || step.Starting < p.bound()
+		return p.maxStarting() == 0 || step.Starting < p.maxStarting()
 	}
 }
 
@@ -54,11 +53,11 @@ type Joiner struct {
 	run   *Run
 	pool  *placement.Pool
 	now   time.Time
-	joins []*joining // those that may still place a peer, the next one first
+	joins []*joinPlacer // those that may still place a peer, the next one first
 }
 
-// joining is a join during one pass.
-type joining struct {
+// joinPlacer places one join's peers during one pass.
+type joinPlacer struct {
 	phase      int
 	firstIndex int // a join's indexes follow those planned before it, however the joins interleave
 	strategy   placement.Strategy
@@ -68,11 +67,11 @@ type joining struct {
 // Joiner prepares to take slots from the pool.
 func (r *Run) Joiner(pool *placement.Pool, now time.Time) *Joiner {
 	j := &Joiner{run: r, pool: pool, now: now}
-	hungry := r.hungryJoins(now)
-	next, _ := slices.BinarySearch(hungry, r.Progress.NextJoin)
-	for _, i := range slices.Concat(hungry[next:], hungry[:next]) {
+	wanting := r.joinsWantingSlots(now)
+	next, _ := slices.BinarySearch(wanting, r.Progress.NextJoin)
+	for _, i := range slices.Concat(wanting[next:], wanting[:next]) {
 		p := &r.Scenario.Phases[i]
-		j.joins = append(j.joins, &joining{
+		j.joins = append(j.joins, &joinPlacer{
 			phase: i, firstIndex: plannedFor(r.Scenario.Phases[:i], p.group()),
 			strategy: p.Worker().Placement, placer: pool.For(r.needs(i)),
 		})
@@ -80,7 +79,7 @@ func (r *Run) Joiner(pool *placement.Pool, now time.Time) *Joiner {
 	return j
 }
 
-// Next takes a slot for the join whose turn it is. One that can have none does not keep the others waiting.
+// Next takes a slot for the next join, in round-robin order. A join that can get no slot does not hold up the others.
 func (j *Joiner) Next() (Arrival, bool) {
 	for len(j.joins) > 0 {
 		join := j.joins[0]
@@ -96,7 +95,7 @@ func (j *Joiner) Next() (Arrival, bool) {
 	return Arrival{}, false
 }
 
-func (j *Joiner) choose(join *joining) (agentID string, ok bool) {
+func (j *Joiner) choose(join *joinPlacer) (agentID string, ok bool) {
 	step := j.run.step(join.phase)
 	if join.strategy == placement.Random {
 		return join.placer.Random(j.run.Scenario.source(join.phase, forPlacement, step.Reserved))
@@ -109,7 +108,7 @@ func (j *Joiner) choose(join *joining) (agentID string, ok bool) {
 	return agentID, ok
 }
 
-func (r *Run) arrive(join *joining, agentID string, now time.Time) Arrival {
+func (r *Run) arrive(join *joinPlacer, agentID string, now time.Time) Arrival {
 	i := join.phase
 	p, step := &r.Scenario.Phases[i], r.step(i)
 	n := step.Reserved
@@ -125,7 +124,7 @@ func (r *Run) arrive(join *joining, agentID string, now time.Time) Arrival {
 	}
 	// Counting from when this peer was due, not from the pass that placed it, keeps the rate of arrivals exact.
 	from := step.Due
-	if !p.parallel() || now.Sub(from) > catchUp {
+	if !p.parallel() || now.Sub(from) > maxCatchUp {
 		from = now
 	}
 	step.Due = time.Time{}
@@ -135,8 +134,8 @@ func (r *Run) arrive(join *joining, agentID string, now time.Time) Arrival {
 	return arrival
 }
 
-// EndPass notes the joins whose next peer was due and was held up. Their
-// arrivals start afresh from that peer, rather than in a burst when it is placed.
+// EndPass clears the due time of each join whose next peer was due but was not placed. Its arrivals then restart from
+// that peer, instead of coming in a burst once there is room.
 func (r *Run) EndPass(now time.Time) {
 	for _, i := range r.active() {
 		if step := r.step(i); r.Scenario.Phases[i].Action == Join && !step.Due.After(now) {

@@ -7,16 +7,16 @@ import (
 	"github.com/heddle-run/heddle/internal/placement"
 )
 
-// tenure says what ends a join's peers, if they do not exit.
-type tenure int
+// endCondition says what ends a join's peers, if they do not exit by themselves.
+type endCondition int
 
 const (
-	untilDeadline tenure = iota // their lifetime or time-out
-	untilPhase                  // only a later leave or stop-all
-	indefinite                  // nothing in the scenario
+	untilDeadline endCondition = iota // their lifetime or time-out
+	untilPhase                        // only a later leave or stop-all
+	indefinite                        // nothing in the scenario
 )
 
-func (s *Scenario) tenure(join int) tenure {
+func (s *Scenario) endCondition(join int) endCondition {
 	p := &s.Phases[join]
 	if p.Lifetime != nil || p.Peer.Timeout != 0 {
 		return untilDeadline
@@ -29,15 +29,16 @@ func (s *Scenario) tenure(join int) tenure {
 	return indefinite
 }
 
-// need is what a run may hold from now until its next stop-all. It counts the peers that only a later
-// phase would stop, which are called kept here. Where the scenario leaves room for doubt, it counts too many.
+// need is what a run may hold from now until its next stop-all. It counts "kept" peers, which are those that only a
+// later phase will stop. Where the scenario is ambiguous, it overestimates.
 type need struct {
-	// whileWaiting is the most peers that the run keeps while it still wants a slot. With none, it can cause no deadlock.
+	// whileWaiting is the most peers that the run keeps while it still wants a slot. If it is 0, the run cannot cause a
+	// deadlock.
 	whileWaiting int
 	demands      []demand
 }
 
-// demand is the part of a need that falls on one choice of agents.
+// demand is the part of a need that must be met by one set of agents.
 type demand struct {
 	needs       placement.Needs
 	singleAgent bool
@@ -48,7 +49,7 @@ type demand struct {
 // members counts a group's peers while a need is worked out.
 type members struct{ kept, others int }
 
-// need follows the phases of the present generation, as if no peer exited.
+// need computes the run's need by walking the phases of the current generation, as if no peer exited.
 func (r *Run) need() (n need) {
 	var (
 		kept    int
@@ -57,7 +58,7 @@ func (r *Run) need() (n need) {
 		demands = map[string]int{}     // positions in n.demands
 	)
 	arrive := func(i int) {
-		if p := &r.Scenario.Phases[i]; r.Scenario.tenure(i) == untilPhase {
+		if p := &r.Scenario.Phases[i]; r.Scenario.endCondition(i) == untilPhase {
 			groups[p.group()] = members{groups[p.group()].kept + p.planned(), groups[p.group()].others}
 		}
 	}
@@ -69,7 +70,7 @@ func (r *Run) need() (n need) {
 		switch p.Action {
 		case Join:
 			d := n.demandOf(p, demands)
-			if r.Scenario.tenure(i) == untilPhase {
+			if r.Scenario.endCondition(i) == untilPhase {
 				kept += p.planned()
 				d.kept += p.planned()
 			} else {
@@ -91,7 +92,7 @@ func (r *Run) need() (n need) {
 				return awaited
 			})
 		case Leave:
-			// The lots may fall on the group's other peers first.
+			// The random choice may pick the group's other peers first.
 			leaving := min(group.kept, max(0, orElse(p.Count, MaxPeers)-group.others))
 			groups[p.group()] = members{group.kept - leaving, group.others}
 			kept -= leaving
@@ -100,7 +101,7 @@ func (r *Run) need() (n need) {
 			}
 		default:
 		}
-		waiting := kept - 1 // the last kept peer is the one that it waits for
+		waiting := kept - 1 // the run does not yet hold the last kept peer while it waits for its slot
 		if othersWanted[i] || slices.ContainsFunc(jobs, func(job int) bool { return othersWanted[job] }) {
 			waiting = kept
 		}
@@ -143,7 +144,7 @@ func (r *Run) Queued() bool {
 	return begun > 0 && r.step(begun-1).Queued
 }
 
-// Admit lets a queued join begin. The run is then to be advanced.
+// Admit lets a queued join begin. The caller must then call Advance.
 func (r *Run) Admit() { r.step(len(r.Progress.Steps) - 1).Queued = false }
 
 // admitted reports whether the run has begun to take the slots of its need.

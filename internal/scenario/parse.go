@@ -16,13 +16,13 @@ import (
 
 // The limits of a scenario.
 const (
-	MaxBytes      = 1 << 20 // as it is written, and again with its aliases written out
+	MaxBytes      = 1 << 20 // applies to the text as written, and again with its aliases expanded
 	MaxPhases     = 1000
 	MaxPeers      = 1_000_000
 	maxNameLength = 200
 )
 
-// Text reads a scenario's text, and stops just past the limit.
+// Text reads a scenario's text. It reads at most one byte past MaxBytes, so that Parse can refuse it.
 func Text(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, MaxBytes+1)) }
 
 // Parse reads a scenario in YAML or JSON, and refuses one that could not be
@@ -83,8 +83,8 @@ func (s *Scenario) check() error {
 	return nil
 }
 
-// takes lists the fields of each action.
-var takes = map[Action][]string{
+// actionFields lists the fields that each action accepts.
+var actionFields = map[Action][]string{
 	Join: {
 		"group", "count", "repeat", "parallel", "parallelism", "interval", "lifetime",
 		"await", "job", "onError", "placement", "agentId", "agentLabels", "peer",
@@ -129,9 +129,9 @@ func (s *Scenario) checkPhase(i int) error {
 	return nil
 }
 
-// checkFields refuses a field of another action, which would be ignored in silence.
+// checkFields refuses a field of another action, which would otherwise be silently ignored.
 func (p *Phase) checkFields() error {
-	fields, known := takes[p.Action]
+	fields, known := actionFields[p.Action]
 	switch {
 	case p.Action == "":
 		return problem.Invalidf("a phase needs an action: %s", actionList)

@@ -12,13 +12,13 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// advancePhase looks at an active phase. The first look is the one that begins it.
+// advancePhase advances an active phase, and reports whether it is done. begins is true on the phase's first call.
 func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done bool, err error) {
 	p, step := &r.Scenario.Phases[i], r.step(i)
 	switch p.Action {
 	case Join:
 		if step.Starting > 0 {
-			step.Starting, err = peers.Starting(i, max(p.bound(), 1))
+			step.Starting, err = peers.Starting(i, max(p.maxStarting(), 1))
 		}
 		return step.Reserved == p.planned() && step.Starting == 0, err
 	case WaitReady:
@@ -31,7 +31,7 @@ func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done
 		if begins {
 			return r.leave(i, peers, reason)
 		}
-		return noneLinger(peers, reason)
+		return allRemoved(peers, reason)
 	case Wait:
 		if begins {
 			step.Due = now.Add(p.Duration.Draw(r.Scenario.source(i, forWaiting, 0)))
@@ -41,22 +41,23 @@ func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done
 		return len(r.awaitedJobs(i)) == 0, nil
 	default:
 		if begins {
-			if err := r.fence(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1)); err != nil {
+			if err := r.newGeneration(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1)); err != nil {
 				return false, err
 			}
 		}
-		return noneLinger(peers, "")
+		return allRemoved(peers, "")
 	}
 }
 
-// noneLinger does not wait for lost peers: a host that has died must not hold up the scenario.
-func noneLinger(peers Peers, reason string) (bool, error) {
+// allRemoved reports whether the peers have been removed. It ignores lost peers, because a dead host must not hold up
+// the scenario.
+func allRemoved(peers Peers, reason string) (bool, error) {
 	lingering, err := peers.Lingering(reason)
 	return !lingering, err
 }
 
-// awaitReady expects every peer that the group's joins have planned, started yet
-// or not, less those that were told to stop.
+// awaitReady advances a wait-ready. It expects every peer that the group's joins have planned, whether or not it has
+// started, except those that were told to stop.
 func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err error) {
 	p, step := &r.Scenario.Phases[i], r.step(i)
 	group, err := peers.Readiness(p.group(), r.Generation)
@@ -81,7 +82,7 @@ func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err erro
 
 // failUnready fails a wait-ready, and adds what is known of why peers have ended.
 func (r *Run) failUnready(peers Peers, i int, cause string) error {
-	_, failures, err := r.failures(peers)
+	_, failures, err := r.describeFailures(peers)
 	if err != nil {
 		return err
 	}
@@ -91,8 +92,8 @@ func (r *Run) failUnready(peers Peers, i int, cause string) error {
 	return r.fail(peers, i, cause)
 }
 
-// leave gives each member a lot, and stops those with the lowest. A member's lot
-// is its own, so one that has ended does not change who else is chosen.
+// leave stops random members of a group: it draws a rank for each, and stops the lowest. A rank depends only on the
+// member's index, so a member that has ended does not change which others are chosen.
 func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
 	p := &r.Scenario.Phases[i]
 	members, err := peers.Members(p.group())
@@ -100,11 +101,11 @@ func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
 		return false, err
 	}
 	if count := orElse(p.Count, len(members)); count < len(members) {
-		lots := make(map[int]uint64, len(members))
+		ranks := make(map[int]uint64, len(members))
 		for _, m := range members {
-			lots[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
+			ranks[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
 		}
-		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(lots[a.Index], lots[b.Index]) })
+		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(ranks[a.Index], ranks[b.Index]) })
 		members = members[:count]
 	}
 	for _, m := range members {
@@ -123,8 +124,8 @@ func (r *Run) awaitedJobs(i int) (jobs []string) {
 	return jobs
 }
 
-// WaitingFor says what an active phase waits for and, if that is a slot, why it
-// can have none. The pool is only looked at while the run is Hungry. behind is what Queue gave for the run.
+// WaitingFor says what an active phase waits for and, if that is a slot, why it cannot get one. pool is read only while
+// the run is Hungry. behind is the run's entry in the result of Queue.
 func (r *Run) WaitingFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
 	if r.PhaseState(i) != Active {
 		return "", nil

@@ -19,7 +19,7 @@ const (
 	Canceled  State = "canceled"
 )
 
-// Ended reports whether the run is over. A Completed one may yet become Failed: see Judge.
+// Ended reports whether the run is over. A Completed run may still become Failed: see Judge.
 func (s State) Ended() bool { return s != Running && s != Stopping }
 
 // PhaseState is where one phase stands.
@@ -45,7 +45,7 @@ type Run struct {
 // Progress is how far a run has come. It is stored in this form.
 type Progress struct {
 	Steps []Step `json:"steps,omitempty"` // one for each phase that has begun
-	// NextJoin takes the next slot, if it wants one, so that joins share scarce slots in turn.
+	// NextJoin is the join that is offered the next slot, so that joins share scarce slots in round-robin order.
 	NextJoin int `json:"nextJoin,omitempty"`
 	// Hungry is what Run.Hungry said at the end of the last pass. Such a run takes part in every pass.
 	Hungry bool `json:"hungry,omitempty"`
@@ -63,13 +63,13 @@ type Step struct {
 
 	Queued   bool   `json:"queued,omitempty"`   // join: it waits to be admitted, and so do the phases after it
 	Reserved int    `json:"reserved,omitempty"` // join: so far
-	Starting int    `json:"starting,omitempty"` // join: counted no further than its bound needs
-	Agent    string `json:"agent,omitempty"`    // join: the single agent of this execution
+	Starting int    `json:"starting,omitempty"` // join: peers still starting, counted only up to its parallelism
+	Agent    string `json:"agent,omitempty"`    // join: the agent of the current repeat, under single-agent placement
 	Missing  int    `json:"missing,omitempty"`  // wait-ready: peers yet to be ready
 }
 
-// Peers is a run's peers, as its phases ask about them. There may be a million,
-// so each question is narrow. Stops take effect only after Advance has returned.
+// Peers is how phases query and stop a run's peers. A run may have a million, so each query is narrow. Stops take
+// effect only after Advance has returned.
 type Peers interface {
 	// Starting counts a join's peers that have neither run nor ended, up to a limit.
 	Starting(phase, limit int) (int, error)
@@ -83,7 +83,7 @@ type Peers interface {
 	Holding() (bool, error)
 	// Live reports whether any peer has neither ended nor been told to stop.
 	Live() (bool, error)
-	// Tallies counts all the peers. It is the one question that is not narrow.
+	// Tallies counts all the peers. It is the only query that reads them all.
 	Tallies() ([]Tally, error)
 	// Cause names a peer and its agent, and says how it ended.
 	Cause(id peer.ID) (string, error)
@@ -174,13 +174,13 @@ func (r *Run) Stop(peers Peers) (bool, error) {
 	default:
 		return false, nil
 	}
-	if err := r.fence(peers, len(r.Progress.Steps), "its run was stopped"); err != nil {
+	if err := r.newGeneration(peers, len(r.Progress.Steps), "its run was stopped"); err != nil {
 		return false, err
 	}
 	return true, r.settle(peers)
 }
 
-// CouldNotStart accounts for a peer of a join that never ran.
+// CouldNotStart handles a join's peer that never ran. It fails the run, unless the join has onError: continue.
 func (r *Run) CouldNotStart(peers Peers, phase int, cause string) error {
 	if r.State != Running || r.step(phase).State != Active || r.Scenario.Phases[phase].OnError == Continue {
 		return nil
@@ -190,16 +190,16 @@ func (r *Run) CouldNotStart(peers Peers, phase int, cause string) error {
 
 func (r *Run) fail(peers Peers, phase int, cause string) error {
 	r.State, r.Error = Stopping, r.inPhase(phase, cause)
-	return r.fence(peers, len(r.Progress.Steps), "its run failed")
+	return r.newGeneration(peers, len(r.Progress.Steps), "its run failed")
 }
 
 func (r *Run) inPhase(phase int, text string) string {
 	return fmt.Sprintf("phase %d (%s): %s", phase+1, r.Scenario.Phases[phase].Summary(), text)
 }
 
-// fence starts a new generation: the phases before the given one reserve
-// nothing more, and every peer so far is told to stop.
-func (r *Run) fence(peers Peers, before int, reason string) error {
+// newGeneration aborts the active phases before the given one, so that they reserve nothing more, and tells every
+// existing peer to stop.
+func (r *Run) newGeneration(peers Peers, before int, reason string) error {
 	r.Generation++
 	for _, i := range r.active() {
 		if i < before {

@@ -44,7 +44,7 @@ const (
 	Continue OnError = "continue"
 )
 
-// Phase is one step of a scenario. A pointer tells a field that was left out from a zero.
+// Phase is one step of a scenario. Fields are pointers where an omitted value differs from zero.
 type Phase struct {
 	Action Action `json:"action"`
 	Group  string `json:"group,omitempty"`
@@ -99,8 +99,8 @@ func (p *Phase) planned() int {
 	return p.count() * orElse(p.Repeat, 1)
 }
 
-// bound is how many of a join's peers may be on their way to running at once; 0 is any number.
-func (p *Phase) bound() int {
+// maxStarting is how many of a join's peers may be starting at once. 0 means no limit.
+func (p *Phase) maxStarting() int {
 	if !p.parallel() {
 		return 1
 	}

@@ -33,32 +33,32 @@ type Span struct {
 	Max          duration.Duration `json:"max,omitempty"`
 }
 
-// distribution gives its parameters, and draws a number of nanoseconds.
+// distribution lists a distribution's parameters, and draws a number of nanoseconds from it.
 type distribution struct {
-	needs, optional []string
-	draw            func(s *Span, source rand.Source) float64
+	required, optional []string
+	draw               func(s *Span, source rand.Source) float64
 }
 
 var distributions = map[string]distribution{
-	"exponential": {needs: []string{"mean"}, draw: func(s *Span, source rand.Source) float64 {
+	"exponential": {required: []string{"mean"}, draw: func(s *Span, source rand.Source) float64 {
 		return distuv.Exponential{Rate: 1 / float64(s.Mean), Src: source}.Rand()
 	}},
-	"normal": {needs: []string{"mean", "stddev"}, draw: func(s *Span, source rand.Source) float64 {
+	"normal": {required: []string{"mean", "stddev"}, draw: func(s *Span, source rand.Source) float64 {
 		return distuv.Normal{Mu: float64(s.Mean), Sigma: float64(s.StdDev), Src: source}.Rand()
 	}},
 	// The mean and deviation are those of the draws, not of their logarithms, so that both are durations.
-	"log-normal": {needs: []string{"mean", "stddev"}, draw: func(s *Span, source rand.Source) float64 {
+	"log-normal": {required: []string{"mean", "stddev"}, draw: func(s *Span, source rand.Source) float64 {
 		spread := float64(s.StdDev) / float64(s.Mean)
 		variance := math.Log1p(spread * spread)
 		return distuv.LogNormal{Mu: math.Log(float64(s.Mean)) - variance/2, Sigma: math.Sqrt(variance), Src: source}.Rand()
 	}},
-	"pareto": {needs: []string{"shape", "scale"}, draw: func(s *Span, source rand.Source) float64 {
+	"pareto": {required: []string{"shape", "scale"}, draw: func(s *Span, source rand.Source) float64 {
 		return distuv.Pareto{Alpha: s.Shape, Xm: float64(s.Scale), Src: source}.Rand()
 	}},
-	"gamma": {needs: []string{"shape", "scale"}, draw: func(s *Span, source rand.Source) float64 {
+	"gamma": {required: []string{"shape", "scale"}, draw: func(s *Span, source rand.Source) float64 {
 		return distuv.Gamma{Alpha: s.Shape, Beta: 1 / float64(s.Scale), Src: source}.Rand()
 	}},
-	"poisson": {needs: []string{"mean"}, optional: []string{"unit"}, draw: func(s *Span, source rand.Source) float64 {
+	"poisson": {required: []string{"mean"}, optional: []string{"unit"}, draw: func(s *Span, source rand.Source) float64 {
 		unit := float64(cmp.Or(s.Unit.Std(), time.Second))
 		return unit * distuv.Poisson{Lambda: float64(s.Mean) / unit, Src: source}.Rand()
 	}},
@@ -69,7 +69,7 @@ const (
 	minShape, maxShape = 0.01, 1000.0
 )
 
-// Draw gives the next length. No span gives 0.
+// Draw returns a length of time from the span. A nil span gives 0.
 func (s *Span) Draw(source rand.Source) time.Duration {
 	switch {
 	case s == nil:
@@ -78,7 +78,7 @@ func (s *Span) Draw(source rand.Source) time.Duration {
 		return s.Fixed.Std()
 	}
 	drawn := distributions[s.Distribution].draw(s, source)
-	// A heavy tail can pass what a Duration holds, so the bounds come before the conversion.
+	// A heavy tail can overflow a Duration, so the value is clamped before the conversion.
 	return time.Duration(math.Round(min(max(drawn, float64(s.Min)), float64(cmp.Or(s.Max, duration.Max)))))
 }
 
@@ -122,18 +122,18 @@ func (s *Span) UnmarshalJSON(text []byte) (err error) {
 	case !known:
 		return problem.Invalidf("%.100q is not a distribution: use %s", s.Distribution, distributionList).At("distribution")
 	}
-	takes := slices.Concat(d.needs, d.optional, []string{"min", "max"})
+	accepted := slices.Concat(d.required, d.optional, []string{"min", "max"})
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(takes, key) {
-			return problem.Invalidf("the %s distribution does not take this; it takes %s", s.Distribution, strings.Join(takes, ", ")).At(key)
+		if !slices.Contains(accepted, key) {
+			return problem.Invalidf("the %s distribution does not take this; it takes %s", s.Distribution, strings.Join(accepted, ", ")).At(key)
 		}
 		if err := s.set(key, given[key]); err != nil {
 			return problem.Under(err, key)
 		}
 	}
-	for _, key := range d.needs {
+	for _, key := range d.required {
 		if given[key] == nil {
-			return problem.Invalidf("the %s distribution needs %s", s.Distribution, strings.Join(d.needs, " and "))
+			return problem.Invalidf("the %s distribution needs %s", s.Distribution, strings.Join(d.required, " and "))
 		}
 	}
 	if s.Max != 0 && s.Min > s.Max {
@@ -164,7 +164,7 @@ func unquoted(value []byte) (text string) {
 	return text
 }
 
-// purpose keeps draws apart, so that adding a lifetime to a join does not change its intervals.
+// purpose separates the random streams, so that adding a lifetime to a join does not change its intervals.
 type purpose uint64
 
 const (
@@ -175,9 +175,9 @@ const (
 	forWaiting
 )
 
-// source serves one draw: the nth for a purpose in a phase. It depends on no
-// earlier draw, so there is no generator to store, and a seed gives the same
-// values however the run is cut into passes and whichever replica makes them.
+// source returns the generator for one draw: the nth for a purpose in a phase. It depends on no earlier draw, so no
+// generator state is stored, and a seed gives the same values however the run is split into passes and whichever
+// replica makes them.
 func (s *Scenario) source(phase int, p purpose, n int) *rand.Rand {
 	var key [32]byte
 	for i, word := range []uint64{uint64(*s.Seed), uint64(phase), uint64(p), uint64(n)} {

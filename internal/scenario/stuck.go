@@ -10,25 +10,25 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// presumedServer is how long peers that nothing stops may fill a join's agents before they are taken for servers.
-// Until then they may as well be jobs, which exit and make room.
-const presumedServer = 5 * time.Minute
+// presumedServerAfter is how long peers that nothing stops must have run before they are presumed to be servers. Until
+// then they could be jobs, which will exit and free their slots.
+const presumedServerAfter = 5 * time.Minute
 
 // Stuck is a run that gets no slot until a person acts.
 type Stuck struct {
 	RunID int64
 	Cause string
-	// Agents are those that its join can use, if any. Holders are the runs whose peers fill them.
+	// Agents are the agents that its join can use, if any. Holders are the runs whose peers fill those agents.
 	Agents  []string
 	Holders []int64
-	// Waiting are the runs that have nothing in their way but this one, and others that are stuck.
+	// Waiting are the runs that are blocked only by this run and other stuck runs.
 	Waiting []int64
 }
 
-// Stuck lists the runs that have a join for which no slot will become free. A run that only
-// waits for one of these is not listed but named with it, since that is the same cause.
+// Stuck lists the runs that have a join for which no slot will become free. A run that only waits for one of those has
+// the same cause, so it appears in that run's Waiting and is not listed itself.
 func (c *Contention) Stuck() (stuck []Stuck) {
-	starved, halted := c.starvation()
+	starved, halted := c.findStarved()
 	behind := c.Queue()
 	for _, id := range c.ids() {
 		for _, join := range slices.Sorted(maps.Keys(starved[id])) {
@@ -47,12 +47,13 @@ func (c *Contention) Stuck() (stuck []Stuck) {
 
 // Staying lists the holdings that keep their slots until a person acts.
 func (c *Contention) Staying() []Holding {
-	_, halted := c.starvation()
+	_, halted := c.findStarved()
 	return slices.DeleteFunc(slices.Clone(c.Holdings), func(h Holding) bool { return !c.stays(h, halted[h.RunID]) })
 }
 
-// starvation finds, by run and join, those that get no slot. A run is halted if it cannot reach its next phase.
-func (c *Contention) starvation() (starved map[int64]map[int]Stuck, halted map[int64]bool) {
+// findStarved returns, by run and join, the joins that will get no slot. It also returns which runs are halted, meaning
+// that they cannot reach their next phase.
+func (c *Contention) findStarved() (starved map[int64]map[int]Stuck, halted map[int64]bool) {
 	byAgent := map[string][]Holding{}
 	for _, h := range c.Holdings {
 		byAgent[h.AgentID] = append(byAgent[h.AgentID], h)
@@ -67,7 +68,7 @@ func (c *Contention) starvation() (starved map[int64]map[int]Stuck, halted map[i
 		changed = false
 		for id, run := range c.Runs {
 			starved[id] = map[int]Stuck{}
-			for _, join := range run.hungryJoins(c.Now) {
+			for _, join := range run.joinsWantingSlots(c.Now) {
 				if found, ok := c.starved(id, join, byAgent, halted); ok {
 					starved[id][join] = found
 				}
@@ -80,8 +81,8 @@ func (c *Contention) starvation() (starved map[int64]map[int]Stuck, halted map[i
 	return starved, halted
 }
 
-// addWaiting names, with each stuck run, those that wait behind it and behind no run that goes on.
-// A queued run waits only behind admitted runs and older queued ones, so one round in that order finds them all.
+// addWaiting fills in each stuck run's Waiting: the runs that wait behind it, and behind no run that makes progress. A
+// queued run waits only behind admitted runs and older queued ones, so one round in that order finds them all.
 func (c *Contention) addWaiting(stuck []Stuck, behind map[int64][]int64, halted map[int64]bool) {
 	admitted := slices.DeleteFunc(c.ids(), func(id int64) bool { return c.Runs[id].Queued() })
 	queued := slices.DeleteFunc(c.ids(), func(id int64) bool { return !c.Runs[id].Queued() })
@@ -106,9 +107,10 @@ func (s Stuck) Describe() string {
 	return "it waits in " + s.Cause + ". It holds up " + nameRuns(s.Waiting)
 }
 
-// MayKeepPeers reports whether the run has begun a join with no lifetime or time-out. Stuck reads the holdings of no other run.
+// MayKeepPeers reports whether the run has begun a join with no lifetime or time-out. Stuck needs the holdings of only
+// such runs.
 func (r *Run) MayKeepPeers() bool {
-	return r.anyJoin(func(join int) bool { return r.Scenario.tenure(join) != untilDeadline })
+	return r.anyJoin(func(join int) bool { return r.Scenario.endCondition(join) != untilDeadline })
 }
 
 // waitsForJoin reports whether the run gets no further until an active join is done.
@@ -118,13 +120,13 @@ func (r *Run) waitsForJoin(join int) bool {
 	return last == join || r.step(last).State != Active || p.background() || p.Action == WaitJobs && p.awaits(r.Scenario.Phases[join].Job)
 }
 
-// starved reports whether every slot that a join can use is held by a peer that stays.
+// starved reports whether every slot that a join can use is held by a peer that will not end without a person.
 func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, halted map[int64]bool) (Stuck, bool) {
 	run := c.Runs[id]
 	limits := c.Pool.Limits(run.needs(join))
 	if len(limits) == 0 {
 		obstacles := c.Pool.Explain(run.needs(join))
-		// An agent that is in trouble is tried again by itself.
+		// An unfit agent is retried automatically, so it needs no person.
 		retried := slices.ContainsFunc(obstacles, func(o problem.Obstacle) bool { return o.Code == "agents_unfit" })
 		return Stuck{RunID: id, Cause: run.inPhase(join, obstacles.Details())}, !retried
 	}
@@ -156,18 +158,18 @@ func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, h
 	return found, true
 }
 
-// stays reports whether the peers keep their slots until a person acts, given whether their run waits too.
+// stays reports whether the peers keep their slots until a person acts. runWaits says whether their own run is blocked.
 func (c *Contention) stays(h Holding, runWaits bool) bool {
 	run := c.Runs[h.RunID]
-	switch tenure := run.Scenario.tenure(h.Phase); {
-	case tenure == untilDeadline:
+	switch endCondition := run.Scenario.endCondition(h.Phase); {
+	case endCondition == untilDeadline:
 		return false
 	case run.State.Ended():
 		return true
-	case tenure == untilPhase:
+	case endCondition == untilPhase:
 		return runWaits
 	default:
-		return c.Now.Sub(h.Newest) >= presumedServer
+		return c.Now.Sub(h.Newest) >= presumedServerAfter
 	}
 }
 
