@@ -30,7 +30,7 @@ var (
 	heddleFiles = []string{"/heddle/bead.json", "/heddle/result.json"}
 	// enginePaths are mounted by the engine, over whatever was copied there.
 	enginePaths = []string{"/dev", "/proc", "/sys", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf"}
-	userForm    = regexp.MustCompile(`^[^:\s]*(:[^:\s]*)?$`)
+	userPattern = regexp.MustCompile(`^[^:\s]*(:[^:\s]*)?$`)
 )
 
 func (w *Worker) checkContainer() error {
@@ -77,7 +77,7 @@ func checkCPUs(cpus float64) error {
 }
 
 func checkUser(user string) error {
-	if !userForm.MatchString(user) {
+	if !userPattern.MatchString(user) {
 		return problem.Invalidf("%q is not USER or USER:GROUP, such as node or 1000:1000", user)
 	}
 	for part := range strings.SplitSeq(user, ":") {
@@ -128,7 +128,7 @@ func (w *Worker) checkMounts() error {
 		case target == "/" || target == "/proc":
 			return problem.Invalidf("Docker mounts nothing at %s: choose a folder such as /src", target).At("mounts", i, "target")
 		case overlapsHeddleFiles(target):
-			return inHeddlesWay(m.Target).At("mounts", i, "target")
+			return heddleFilesConflict(m.Target).At("mounts", i, "target")
 		case slices.ContainsFunc(w.Mounts[:i], func(earlier Mount) bool { return path.Clean(earlier.Target) == target }):
 			return problem.Invalidf("another mount is at %s already", target).At("mounts", i, "target")
 		}
@@ -149,7 +149,7 @@ func (w *Worker) checkFiles() error {
 	return nil
 }
 
-// checkFile is given the name as written of each of the worker's files, by its clean path.
+// checkFile checks one of the worker's files. written maps the clean path of each file to its name as written.
 func (w *Worker) checkFile(name string, written map[string]string) *problem.Error {
 	file := path.Clean(name)
 	switch {
@@ -160,7 +160,7 @@ func (w *Worker) checkFile(name string, written map[string]string) *problem.Erro
 	case written[file] != name:
 		return problem.Invalidf("%q is the same file", written[file])
 	case overlapsHeddleFiles(file):
-		return inHeddlesWay(name)
+		return heddleFilesConflict(name)
 	case within(path.Clean(w.Workdir), file):
 		return problem.Invalidf("the workdir %s needs a folder there", w.Workdir)
 	}
@@ -192,7 +192,7 @@ func overlapsHeddleFiles(name string) bool {
 	return slices.ContainsFunc(heddleFiles, func(file string) bool { return within(file, name) || within(name, file) })
 }
 
-func inHeddlesWay(p string) *problem.Error {
+func heddleFilesConflict(p string) *problem.Error {
 	return problem.Invalidf("%q is in the way of Heddle's own %s: choose another path", p, strings.Join(heddleFiles, " and "))
 }
 

@@ -13,7 +13,7 @@ import (
 // ID identifies a peer within one database. 0 is no peer.
 type ID int64
 
-// ParseID returns 0 for text that is no id.
+// ParseID returns 0 if the text is not an id.
 func ParseID(text string) ID {
 	n, err := strconv.ParseUint(text, 10, 63)
 	if err != nil {

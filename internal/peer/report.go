@@ -18,7 +18,7 @@ const (
 	MaxErrorBytes  = 2000
 )
 
-// Fault is an agent's word on why a peer ended other than by its own exit.
+// Fault is the reason that an agent reports for a peer that did not end by its own exit.
 type Fault string
 
 // The faults.
@@ -56,7 +56,9 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	hasEvidence := r.ExitCode != nil || r.Error != "" || r.Fault != ""
 	ended = o.Outcome == "" && (r.State == Removed || r.State == Exited && hasEvidence)
 	if ended {
-		o.Outcome, o.ExitCode, o.Error = o.outcome(r, toldToStop), r.ExitCode, problem.Clean(r.Error, MaxErrorBytes)
+		o.Outcome = o.outcome(r, toldToStop)
+		o.ExitCode = r.ExitCode
+		o.Error = problem.Clean(r.Error, MaxErrorBytes)
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}
@@ -84,7 +86,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 
 func (o *Observed) outcome(r Report, toldToStop bool) Outcome {
 	switch {
-	case toldToStop: // an exit 0 on SIGTERM is no success
+	case toldToStop: // an exit 0 on SIGTERM is not a success
 		return Stopped
 	case r.Fault == FaultHost:
 		return HostFault

@@ -40,7 +40,7 @@ func DecodeResult(file []byte, v any) error {
 	return ExplainJSON(json.Unmarshal(Storable(text), v))
 }
 
-// ExplainJSON words an error of encoding/json's about a result file for the worker's author.
+// ExplainJSON rewords an encoding/json error about a result file, for the worker's author.
 func ExplainJSON(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {

@@ -128,8 +128,8 @@ func (w *Worker) checkProcess() error {
 	return nil
 }
 
-// givenVariables are set by Heddle for every peer that they apply to.
-var givenVariables = []string{
+// reservedVariables are set by Heddle for every peer that they apply to.
+var reservedVariables = []string{
 	"HEDDLE_URL", "HEDDLE_TOKEN", "HEDDLE_PROJECT", "HEDDLE_BEAD_ID", "HEDDLE_ATTEMPT", "HEDDLE_BEAD_FILE", "HEDDLE_RESULT_FILE",
 	"HEDDLE_PEER_ID", "HEDDLE_AGENT_ID", "HEDDLE_RUN_ID", "HEDDLE_GROUP", "HEDDLE_INDEX",
 }
@@ -139,7 +139,7 @@ func (w *Worker) checkVariables() error {
 		switch {
 		case name == "" || strings.ContainsAny(name, "= \t\n"):
 			return problem.Invalidf("%q cannot name a variable", name)
-		case slices.Contains(givenVariables, name):
+		case slices.Contains(reservedVariables, name):
 			return problem.Invalidf("Heddle sets %s itself", name)
 		}
 		return nil
