@@ -7,8 +7,8 @@ import (
 	"regexp"
 )
 
-// longestFragment is the most that is dropped of a line that lost its start. A longer rest is worth showing.
-const longestFragment = 64 << 10
+// maxFragment is the most that is dropped of a line whose start is missing. A longer remainder is worth showing.
+const maxFragment = 64 << 10
 
 // Note is the line that stands in a log where output is missing. The amount is a phrase, such as "12 bytes".
 // If the log so far ends in the middle of a line, the note ends that line first.
@@ -50,8 +50,8 @@ type Cursor struct {
 // Position is how much of the peer's output the reader is past.
 func (c *Cursor) Position() int64 { return c.position }
 
-// Read returns the text from the cursor to end, and moves the cursor there. The chunks are in order. Of them it
-// shows the last limit bytes, and a note for each stretch that it does not show.
+// Read returns the text from the cursor to end, and moves the cursor there. The chunks must be in order. It returns at
+// most their last limit bytes, with a note for each gap.
 func (c *Cursor) Read(chunks []Chunk, end, limit int64) []byte {
 	var text []byte
 	for _, run := range join(chunks) {
@@ -61,9 +61,9 @@ func (c *Cursor) Read(chunks []Chunk, end, limit int64) []byte {
 		}
 		data := run.Data[from-run.start():]
 		if from > c.position {
-			var torn bool
-			data, torn = fromLineStart(run, from)
-			text = append(text, c.note(run.End-int64(len(data)), end-limit >= run.start(), torn)...)
+			var partial bool
+			data, partial = fromLineStart(run, from)
+			text = append(text, c.note(run.End-int64(len(data)), end-limit >= run.start(), partial)...)
 		}
 		text = append(text, data...)
 		c.position, c.midLine = run.End, !bytes.HasSuffix(data, []byte("\n"))
@@ -75,12 +75,12 @@ func (c *Cursor) Read(chunks []Chunk, end, limit int64) []byte {
 	return text
 }
 
-func (c *Cursor) note(until int64, pastLimit, torn bool) []byte {
+func (c *Cursor) note(until int64, pastLimit, partial bool) []byte {
 	cause := "it was printed faster than it could be sent"
 	if pastLimit {
 		cause = "only the end of a log is kept"
 	}
-	if torn {
+	if partial {
 		cause += "; the next line may lack its start"
 	}
 	return Note(Bytes(until-c.position), cause, c.midLine)
@@ -101,16 +101,16 @@ func Since(chunks []Chunk, position, limit int64) []byte {
 	return cursor.Read(runs, runs[len(runs)-1].End, limit)
 }
 
-// fromLineStart returns a run's data from a position, without the rest of a line that began earlier.
-// If that rest is long, or is all that there is, it stays, and torn is true.
-func fromLineStart(run Chunk, from int64) (data []byte, torn bool) {
+// fromLineStart returns a run's data from a position, without the remainder of a line that began earlier. If that
+// remainder is long, or is all of the data, it is kept and partial is true.
+func fromLineStart(run Chunk, from int64) (data []byte, partial bool) {
 	skipped := from - run.start()
 	data = run.Data[skipped:]
 	if skipped > 0 && run.Data[skipped-1] == '\n' {
 		return data, false
 	}
 	fragment, rest, _ := bytes.Cut(data, []byte("\n"))
-	if len(rest) == 0 || len(fragment) > longestFragment {
+	if len(rest) == 0 || len(fragment) > maxFragment {
 		return data, true
 	}
 	return rest, false
