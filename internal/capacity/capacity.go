@@ -39,7 +39,8 @@ func (r Ratchet) WithOverride(override int) Ratchet {
 	return r
 }
 
-// Restarted accounts for a new process, which enforces its default until it is told otherwise.
+// Restarted returns the ratchet after agentd has restarted. A new process enforces its default until it is told
+// otherwise.
 func (r Ratchet) Restarted(defaultCapacity int) Ratchet {
 	before := r.Wanted()
 	r.Default = defaultCapacity
@@ -53,7 +54,7 @@ func (r Ratchet) Restarted(defaultCapacity int) Ratchet {
 	return r
 }
 
-// Echoed accounts for a report that names the revision that the agent has applied.
+// Echoed returns the ratchet after a report in which the agent acknowledges a revision.
 func (r Ratchet) Echoed(revision int64) Ratchet {
 	if revision == r.Revision {
 		r.Limit, r.Acked = r.Wanted(), revision
