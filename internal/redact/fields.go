@@ -15,16 +15,16 @@ type role int
 const (
 	// prose is masked.
 	prose role = iota
-	// exact would mean something else if it were masked, as a status or a new id would.
+	// exact cannot be masked, because that would change its meaning, as it would for a status or a new id.
 	exact
-	// reference is exact, and names something that exists already. A request stores nothing new by it.
+	// reference is like exact, but names something that already exists, so a request stores no new text through it.
 	reference
 	// embedded is JSON in a string, which must still be JSON once it is masked.
 	embedded
 )
 
-// roles has the fields of workers' requests, results and verdicts, in lower case, since a result may spell them in any.
-// The value of a field that is not here is prose.
+// roles lists the fields of workers' requests, results and verdicts. The names are in lower case, since a result may
+// use any case. A field that is not listed is prose.
 var roles = map[string]role{
 	"id": exact, "type": exact, "status": exact, "priority": exact, "estimatedminutes": exact,
 	"deferuntil": exact, "dueat": exact, "lease": exact,
@@ -60,7 +60,7 @@ func (s scalar) role() role {
 	return named
 }
 
-// maskField returns what may be stored of a scalar that holds a secret, or why nothing may.
+// maskField returns the text to store for a scalar that holds a secret, or an error if it cannot be stored.
 func maskField(s scalar, masked string, mask Mask) (string, error) {
 	switch s.role() {
 	case prose:
@@ -68,7 +68,7 @@ func maskField(s scalar, masked string, mask Mask) (string, error) {
 	case embedded:
 		return maskEmbedded(s.text, mask)
 	default:
-		if coincidence(s.text, masked) {
+		if isCoincidence(s.text, masked) {
 			return s.text, nil
 		}
 		return "", refuse(s, mask)
@@ -80,15 +80,16 @@ func maskEmbedded(text string, mask Mask) (string, error) {
 		return mask.text(text), nil
 	}
 	masked, err := maskAll([]byte(text), mask)
-	// What is still there spans several values, as when the secret is itself JSON.
-	if rest := mask(masked); err == nil && !coincidence(string(masked), string(rest)) {
+	// A secret that is still there spans several values, as when it is itself JSON.
+	if rest := mask(masked); err == nil && !isCoincidence(string(masked), string(rest)) {
 		return `"` + escape(string(rest), false) + `"`, nil
 	}
 	return string(masked), err
 }
 
-// coincidence reports whether what was masked in a text is short enough to be there by chance, as 4821 is in shop-4821a.
-func coincidence(text, masked string) bool {
+// isCoincidence reports whether what was masked in a text is short enough to be there by chance, as 4821 is in
+// shop-4821a.
+func isCoincidence(text, masked string) bool {
 	const shortestPart, shortestWhole = 6, 4
 	if masked == Stars {
 		return len(text) < shortestWhole
@@ -98,7 +99,7 @@ func coincidence(text, masked string) bool {
 	return masked == text || hidden < matches*shortestPart
 }
 
-// refuse names the field, and not the value.
+// refuse returns an error that names the field, but not its value.
 func refuse(s scalar, mask Mask) error {
 	refusal := problem.Invalidf("holds one of the worker's secrets, and masking it would change what it means")
 	if s.kind == kindName {
@@ -114,7 +115,8 @@ func refuse(s scalar, mask Mask) error {
 // It refuses a body that would store one in a field that cannot be masked.
 func Request(body []byte, mask Mask) ([]byte, error) {
 	return rewrite(body, mask, func(s scalar, masked string) (string, error) {
-		// The schema has fixed the names. An external target need not exist, so it is new text.
+		// Field names come from the schema, so they need no masking. An external target need not exist, so unlike other
+		// references it is new text.
 		if s.kind == kindName && !s.inMetadata() || s.role() == reference && !bead.External(s.text) {
 			return s.text, nil
 		}
@@ -124,7 +126,7 @@ func Request(body []byte, mask Mask) ([]byte, error) {
 
 // Target refuses the target of a new edge if that would store a secret.
 func Target(id string, mask Mask) error {
-	if bead.External(id) && !coincidence(id, mask.text(id)) {
+	if bead.External(id) && !isCoincidence(id, mask.text(id)) {
 		return problem.Invalidf("the edge's target holds one of the worker's secrets, and masking it would change what it means")
 	}
 	return nil

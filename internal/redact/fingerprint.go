@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// tokenSeparator stands between a peer's token and its fingerprints. It names their format.
+	// tokenSeparator separates a peer's token from its fingerprints, and names their format.
 	tokenSeparator = ".fp1."
 	// maxFingerprints keeps a token within the 64 KiB of headers that the controller reads.
 	maxFingerprints = 4000
@@ -94,7 +94,7 @@ type Matcher struct {
 	work    int
 }
 
-// head is the anchor of so many bytes.
+// head is an anchor, with the number of bytes that it covers.
 type head struct {
 	anchor anchor
 	size   uint16
@@ -130,7 +130,8 @@ func NewMatcher(sent string) (*Matcher, error) {
 func (m *Matcher) add(length int, start anchor, sum digest) {
 	size := min(length, headBytes)
 	key := head{start, uint16(size)}
-	m.heads, m.lengths[key] = insertDescending(m.heads, size), insertDescending(m.lengths[key], length)
+	m.heads = insertDescending(m.heads, size)
+	m.lengths[key] = insertDescending(m.lengths[key], length)
 	m.digests[sum] = true
 }
 
@@ -142,7 +143,7 @@ func insertDescending(set []int, n int) []int {
 	return slices.Insert(set, at, n)
 }
 
-// Mask replaces each match with Stars, the longest first. Its answers are complete only while Err is nil.
+// Mask replaces each match with Stars, the longest first. The result is fully masked only if Err is nil afterwards.
 func (m *Matcher) Mask(text []byte) []byte {
 	var masked []byte
 	for len(text) > 0 {
@@ -175,7 +176,7 @@ func (m *Matcher) match(text []byte) int {
 	return 0
 }
 
-// Err refuses a request that Mask gave up on.
+// Err returns an error if Mask exceeded maxWork and gave up. The request must then be refused.
 func (m *Matcher) Err() error {
 	if m.work > maxWork {
 		return problem.New(problem.TooLarge, "too_large", "too much of the body resembles this worker's secrets for it to be searched for them: send less text")

@@ -17,8 +17,8 @@ import (
 // Stars takes the place of a secret.
 const Stars = "***"
 
-// Forms returns each text that gives one of the secrets away, longest first: a
-// secret, each line of it that is not trivial, and the spellings of those in a JSON string.
+// Forms returns each text that would reveal one of the secrets, longest first: the secret, each line of it that is not
+// trivial, and the spellings of those in a JSON string.
 func Forms(secrets []string) []string {
 	var forms []string
 	for _, secret := range secrets {

@@ -28,7 +28,7 @@ type scalar struct {
 	kind scalarKind
 	// text is decoded, so it is the same however a string was escaped.
 	text string
-	// fields are the names that lead to it. A name's own is not among them.
+	// fields is the path of field names that leads to the scalar. For a field's name, it excludes that name.
 	fields []string
 }
 
@@ -53,8 +53,8 @@ func (s scalar) masked(mask Mask) (string, bool) {
 	return mask.text(plain), true
 }
 
-// rewrite calls replace for each scalar of a valid JSON document that holds a secret, with its masked text.
-// An answer other than the scalar's own text takes its place, as a string. All other bytes stay as they are.
+// rewrite calls replace, with the masked text, for each scalar of a valid JSON document that holds a secret. If replace
+// returns a different text, that replaces the scalar, as a string. All other bytes stay as they are.
 func rewrite(document []byte, mask Mask, replace func(s scalar, masked string) (string, error)) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
@@ -124,11 +124,13 @@ func (p *position) next(token json.Token) (s scalar, isScalar bool) {
 func (p *position) nest(delimiter json.Delim) {
 	switch delimiter {
 	case '{':
-		p.inObject, p.fields = append(p.inObject, true), append(p.fields, "")
+		p.inObject = append(p.inObject, true)
+		p.fields = append(p.fields, "")
 	case '[':
 		p.inObject = append(p.inObject, false)
 	case '}':
-		p.inObject, p.fields = p.inObject[:len(p.inObject)-1], p.fields[:len(p.fields)-1]
+		p.inObject = p.inObject[:len(p.inObject)-1]
+		p.fields = p.fields[:len(p.fields)-1]
 	default:
 		p.inObject = p.inObject[:len(p.inObject)-1]
 	}

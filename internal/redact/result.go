@@ -31,12 +31,12 @@ func Result(file []byte, mask Mask) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// What is left once every value is masked spans several, as when the secret is itself JSON.
+	// A secret that is left once every value is masked spans several values, as when it is itself JSON.
 	rest, err := maskAll(masked, mask)
 	switch {
 	case err != nil:
 		return nil, err
-	case !coincidence(string(rest), string(mask(rest))):
+	case !isCoincidence(string(rest), string(mask(rest))):
 		return nil, errNotInText
 	case bytes.Equal(masked, text):
 		return file, nil
@@ -88,7 +88,7 @@ func maskInvalid(file, text []byte, mask Mask) ([]byte, error) {
 	masked := mask(text)
 	switch {
 	case bytes.Equal(masked, text):
-		return mask(file), nil // Decoding may have hidden a secret, behind a byte-order mark that is wrong.
+		return mask(file), nil // A wrong byte-order mark may have made decoding hide a secret.
 	case json.Valid(masked):
 		// A secret with a quote in it was written unescaped. Masked, the file would pass with an altered output.
 		return nil, errors.New("it is not valid JSON, at a place that holds one of the worker's secrets")
