@@ -36,7 +36,7 @@ func Format(v *Version) ([]byte, error) {
 		}
 	}
 	if was.ID != v.ID {
-		line.holder(v.ID)
+		line.issueID(v.ID)
 	}
 	is := v.Bead
 	if v.Stamped { // bd refuses a line whose status and closed_at disagree, as they may after an edit by hand.
@@ -64,7 +64,7 @@ func closedAt(b *bead.Bead) time.Time {
 	}
 }
 
-// patch edits an object where what it was differs from what it is.
+// patch edits an object. Its methods take a field's old and new values, and write the field only if they differ.
 type patch struct {
 	object
 	order   []string
@@ -108,15 +108,15 @@ func (p *patch) list(name string, items []string) {
 	}
 }
 
-// count keeps a derived number true, if the line has it.
+// count updates a derived count, if the line has it.
 func (p *patch) count(name string, was, is int) {
 	if p.get(name) != "" {
 		p.value(name, strconv.Itoa(was), strconv.Itoa(is))
 	}
 }
 
-// holder gives the line's edges and comments the bead's new id.
-func (p *patch) holder(id string) {
+// issueID writes the bead's new id into the line's edges and comments.
+func (p *patch) issueID(id string) {
 	for _, list := range []string{"dependencies", "comments"} {
 		items := elements(p.get(list))
 		for i, raw := range items {
@@ -184,7 +184,7 @@ func originalType(b *bead.Bead) string {
 	return string(b.Type)
 }
 
-// labels treats them as a set, so the order in which they were stored changes no line.
+// labels compares labels as sets, so that the order in which they were stored never changes a line.
 func (p *patch) labels(was, is []string) {
 	had, has := setOf(was), setOf(is)
 	items := slices.DeleteFunc(elements(p.get("labels")), func(raw string) bool {
@@ -220,7 +220,7 @@ func (p *patch) edges(was, is *bead.Bead) {
 		switch {
 		case !usable || written[edge.Target]:
 			items = append(items, raw)
-		case kept: // Otherwise every edge to the target goes, or a second would take the first one's place.
+		case kept: // If the target is not kept, every edge to it is dropped, or a duplicate would take the first one's place.
 			written[edge.Target] = true
 			items = append(items, formatEdge(is.ID, raw, edge, now))
 		}
@@ -250,10 +250,10 @@ func blockers(b *bead.Bead) (n int) {
 	return n
 }
 
-func formatEdge(holder, raw string, was, is bead.Edge) string {
+func formatEdge(beadID, raw string, was, is bead.Edge) string {
 	p := patch{object: parseObject(nil, raw), order: edgeKeys}
 	if raw == "" {
-		p.text("issue_id", "", holder)
+		p.text("issue_id", "", beadID)
 	}
 	p.text("depends_on_id", was.Target, is.Target)
 	p.text("type", string(was.Type), string(is.Type))
@@ -266,17 +266,17 @@ func formatEdge(holder, raw string, was, is bead.Edge) string {
 	return p.String()
 }
 
-// comments are never edited, so each is known by what it says: files repeat
-// their ids, or have none.
+// comments adds and removes comments. A comment is never edited, and files repeat or omit ids, so a comment is
+// identified by its author, text and time.
 func (p *patch) comments(is *bead.Bead) {
-	type remark struct {
+	type commentKey struct {
 		author, text string
 		at           int64
 	}
-	of := func(c bead.Comment) remark { return remark{c.Author, c.Text, c.CreatedAt.UnixMicro()} }
-	wanted, written := map[remark]int{}, map[remark]int{}
+	keyOf := func(c bead.Comment) commentKey { return commentKey{c.Author, c.Text, c.CreatedAt.UnixMicro()} }
+	wanted, written := map[commentKey]int{}, map[commentKey]int{}
 	for _, comment := range is.Comments {
-		wanted[of(comment)]++
+		wanted[keyOf(comment)]++
 	}
 	had := 0
 	items := slices.DeleteFunc(elements(p.get("comments")), func(raw string) bool {
@@ -285,12 +285,12 @@ func (p *patch) comments(is *bead.Bead) {
 			return false
 		}
 		had++
-		written[of(comment)]++
-		return written[of(comment)] > wanted[of(comment)]
+		written[keyOf(comment)]++
+		return written[keyOf(comment)] > wanted[keyOf(comment)]
 	})
 	for _, comment := range is.Comments {
-		if written[of(comment)]--; written[of(comment)] < 0 {
-			at := len(items) // One from another clone may be older than the last here.
+		if written[keyOf(comment)]--; written[keyOf(comment)] < 0 {
+			at := len(items) // A comment from another clone may be older than the last one here.
 			for ; at > 0; at-- {
 				if earlier, _ := new(decoder).comment(items[at-1]); comment.CreatedAt.IsZero() || !earlier.CreatedAt.After(comment.CreatedAt) {
 					break
@@ -303,7 +303,7 @@ func (p *patch) comments(is *bead.Bead) {
 	p.count("comment_count", had, len(is.Comments))
 }
 
-func formatComment(holder string, c bead.Comment) string {
+func formatComment(beadID string, c bead.Comment) string {
 	p := patch{order: commentKeys}
 	// Older versions of bd read only numbers here.
 	if n, err := strconv.Atoi(c.ID); err == nil && strconv.Itoa(n) == c.ID {
@@ -311,7 +311,7 @@ func formatComment(holder string, c bead.Comment) string {
 	} else {
 		p.text("id", "", c.ID)
 	}
-	p.text("issue_id", "", holder)
+	p.text("issue_id", "", beadID)
 	p.set("author", bead.EncodeJSON(c.Author))
 	p.set("text", bead.EncodeJSON(c.Text))
 	p.time("created_at", time.Time{}, c.CreatedAt)

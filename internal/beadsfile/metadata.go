@@ -13,15 +13,17 @@ import (
 	"github.com/heddle-run/heddle/internal/bead"
 )
 
-// own is Heddle's part of a line's metadata, which is the one place where bd keeps what it does not know.
-type own struct {
+// heddleMetadata is Heddle's part of a line's metadata. Metadata is the only place where bd preserves data that it does
+// not know.
+type heddleMetadata struct {
 	// Output is JSON text in a string, since bd's database would round its numbers.
 	Output     string `json:"output,omitempty"`
 	Hold       *hold  `json:"hold,omitempty"`
 	Origin     string `json:"origin,omitempty"`
 	Generation int    `json:"generation,omitempty"`
 	Plan       string `json:"plan,omitempty"`
-	// Metadata is the bead's, if it cannot stand beside this: it is no object, or has the reserved key.
+	// Metadata holds the bead's own metadata if that cannot share an object with this: it is not an object, or has the
+	// reserved key.
 	Metadata json.RawMessage       `json:"metadata,omitempty"`
 	Targets  map[string]string     `json:"targets,omitempty"`
 	At       Date                  `json:"at,omitzero"`
@@ -33,11 +35,12 @@ type hold struct {
 	Kind   bead.HoldKind `json:"kind"`
 	Reason string        `json:"reason"`
 	Since  Date          `json:"since,omitzero"`
-	// Status is the one that the hold ends with. One that needs approval has none.
+	// Status is the status that the hold depends on: the hold ends when the bead leaves it. It is empty for a hold that
+	// needs approval.
 	Status bead.Status `json:"status,omitempty"`
 }
 
-// splitMetadata parts a line's metadata into the bead's and Heddle's, which is "" if the line has none.
+// splitMetadata splits a line's metadata into the bead's part and Heddle's part, which is "" if the line has none.
 func splitMetadata(raw string) (others, ours string) {
 	o := parseObject(nil, raw)
 	if ours = o.get(bead.ReservedMetadataKey); parseObject(nil, ours).get("stamps") == "" {
@@ -49,7 +52,7 @@ func splitMetadata(raw string) (others, ours string) {
 	return o.String(), ours
 }
 
-// readMetadata gives the version what its line's metadata holds.
+// readMetadata fills in the version from its line's metadata.
 func (v *Version) readMetadata(raw string) error {
 	others, ours := splitMetadata(raw)
 	if others != "" {
@@ -59,13 +62,15 @@ func (v *Version) readMetadata(raw string) error {
 		v.Stamps.Since = v.UpdatedAt.Truncate(time.Microsecond)
 		return nil
 	}
-	var o own
+	var o heddleMetadata
 	err := json.Unmarshal([]byte(ours), &o)
 	if err := cmp.Or(err, o.check()); err != nil {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
 	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
-	v.StampedAt, v.Targets, v.Lineage = o.At.At, o.Targets, bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
+	v.StampedAt = o.At.At
+	v.Targets = o.Targets
+	v.Lineage = bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
 	if v.Metadata == nil {
 		v.Metadata = o.Metadata
 	}
@@ -78,7 +83,7 @@ func (v *Version) readMetadata(raw string) error {
 	return nil
 }
 
-func (o *own) check() error {
+func (o *heddleMetadata) check() error {
 	names := []string{o.Origin, o.Plan}
 	for name := range o.Stamps {
 		names = append(names, name)
@@ -111,7 +116,7 @@ func (p *patch) metadata(was, is *Version) {
 		p.value("metadata", string(was.Metadata), others)
 		return
 	}
-	ours := own{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, At: Date{is.UpdatedAt}, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
+	ours := heddleMetadata{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, At: Date{is.UpdatedAt}, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
 	maps.Copy(ours.Stamps, is.Stamps.Fields)
 	if is.Status == bead.Closed {
 		ours.Output = string(is.Output)

@@ -35,32 +35,32 @@ func parse(source []byte) (object, Version, error) {
 	return o, v, nil
 }
 
-// decoder reads the fields of one bead. A value that it cannot use is an
-// oddity: it stays in the source and is left out of the bead.
+// decoder reads the fields of one bead. A value that it cannot use gives a warning: the value stays in the source and
+// is left out of the bead.
 type decoder struct {
-	oddities []string
-	// unreadable is the first oddity in a field that decides whether the bead is dispatched.
+	warnings []string
+	// unreadable is the first warning about a field that decides whether the bead is dispatched.
 	unreadable   string
-	unreadableAt int // its place in oddities
+	unreadableAt int // its index in warnings
 	err          error
 }
 
-// decidingFields are those without which dispatching a bead would be a guess.
-var decidingFields = []string{
+// dispatchFields are the fields that must be readable to decide whether to dispatch a bead.
+var dispatchFields = []string{
 	"dependencies", "the dependency", "the edge type", "labels", "the label", "status", "issue_type", "assignee", "defer_until", "is_template",
 	"pinned", "ephemeral", "wisp", "no_history",
 }
 
 func (d *decoder) ignore(what, raw, want string) {
-	if slices.Contains(decidingFields, what) && raw != `""` && raw != "null" {
-		oddity := fmt.Sprintf("%s %.60s is not %s", what, raw, want)
+	if slices.Contains(dispatchFields, what) && raw != `""` && raw != "null" {
+		warning := fmt.Sprintf("%s %.60s is not %s", what, raw, want)
 		if d.unreadable == "" {
-			d.unreadable, d.unreadableAt = oddity, len(d.oddities)
+			d.unreadable, d.unreadableAt = warning, len(d.warnings)
 		}
-		d.oddities = append(d.oddities, oddity+"; it is kept as written")
+		d.warnings = append(d.warnings, warning+"; it is kept as written")
 		return
 	}
-	d.oddities = append(d.oddities, fmt.Sprintf("%s %.60s is not %s; it is kept as written and has no effect", what, raw, want))
+	d.warnings = append(d.warnings, fmt.Sprintf("%s %.60s is not %s; it is kept as written and has no effect", what, raw, want))
 }
 
 func (d *decoder) version(o object) (v Version, err error) {
@@ -94,10 +94,10 @@ func (d *decoder) bead(o object) bead.Bead {
 		EstimatedMinutes: d.minutes(o.get("estimated_minutes")),
 
 		CreatedAt:  d.time(o, "created_at"),
-		UpdatedAt:  d.decidingTime(o, "updated_at"),
+		UpdatedAt:  d.strictTime(o, "updated_at"),
 		StartedAt:  d.time(o, "started_at"),
 		ClosedAt:   d.time(o, "closed_at"),
-		DeferUntil: d.decidingTime(o, "defer_until"),
+		DeferUntil: d.strictTime(o, "defer_until"),
 		DueAt:      d.time(o, "due_at"),
 
 		DeletedAt:    d.time(o, "deleted_at"),
@@ -155,8 +155,8 @@ func (d *decoder) flag(o object, name string) bool {
 	return set
 }
 
-// whole reads 1, 1.0 and "1" alike, with one of prefixes before the digits or none.
-func whole(raw, prefixes string) (float64, bool) {
+// parseWhole parses a whole number written as 1, 1.0 or "1", ignoring any of the characters in prefixes before it.
+func parseWhole(raw, prefixes string) (float64, bool) {
 	text, _ := scalar(raw)
 	n, err := strconv.ParseFloat(strings.TrimLeft(strings.TrimSpace(text), prefixes), 64)
 	return n, err == nil && n == math.Trunc(n)
@@ -164,7 +164,7 @@ func whole(raw, prefixes string) (float64, bool) {
 
 // ParsePriority reads a priority as bd's users type it, 1 or P1.
 func ParsePriority(s string) (int, error) {
-	n, ok := whole(bead.EncodeJSON(s), "Pp")
+	n, ok := parseWhole(bead.EncodeJSON(s), "Pp")
 	if !ok || n < 0 || n > bead.LeastUrgent {
 		return 0, fmt.Errorf("%.40q is no priority: use 0 (the most urgent) to %d, or P0 to P%[2]d", s, bead.LeastUrgent)
 	}
@@ -175,13 +175,13 @@ func (d *decoder) priority(raw string) int {
 	if raw == "" {
 		return 0
 	}
-	n, ok := whole(raw, "Pp")
+	n, ok := parseWhole(raw, "Pp")
 	if !ok {
 		n = bead.DefaultPriority
 	}
 	priority := int(min(max(n, 0), bead.LeastUrgent))
 	if !ok || float64(priority) != n {
-		d.oddities = append(d.oddities, fmt.Sprintf("priority %.60s is not one of 0 to %d; it counts as %d", raw, bead.LeastUrgent, priority))
+		d.warnings = append(d.warnings, fmt.Sprintf("priority %.60s is not one of 0 to %d; it counts as %d", raw, bead.LeastUrgent, priority))
 	}
 	return priority
 }
@@ -190,7 +190,7 @@ func (d *decoder) minutes(raw string) *int {
 	if raw == "" {
 		return nil
 	}
-	n, ok := whole(raw, "")
+	n, ok := parseWhole(raw, "")
 	if !ok || n < 0 || n > math.MaxInt32 {
 		d.ignore("estimated_minutes", raw, "a number of minutes")
 		return nil
@@ -206,9 +206,9 @@ func (d *decoder) time(o object, name string) time.Time {
 	return t
 }
 
-// decidingTime reads a time that decides which change wins or whether work
-// starts, where going on without it would be a silent guess.
-func (d *decoder) decidingTime(o object, name string) time.Time {
+// strictTime reads a time that decides which change wins or whether work starts. An unreadable string is an error and
+// not a warning, since going on without it would be a silent guess.
+func (d *decoder) strictTime(o object, name string) time.Time {
 	raw := o.get(name)
 	if !strings.HasPrefix(raw, `"`) {
 		return d.time(o, name)
@@ -269,7 +269,8 @@ var edgeSpellings = []struct {
 	{"child-of", bead.ParentChild},
 }
 
-// checkEdgeType catches a type that was meant to hold work. To bd it is a custom type, which holds nothing, so the edge stays one.
+// checkEdgeType warns of a misspelling of a type that blocks work. bd takes it for a custom type, which blocks nothing,
+// so the edge keeps the type as written.
 func (d *decoder) checkEdgeType(t bead.EdgeType) {
 	if t.Structural() {
 		return

@@ -40,7 +40,7 @@ type Entry struct {
 	Line int
 }
 
-// Line is what is kept at hand of a bead's line that has been checked.
+// Line is the summary of a validated bead's line that is kept in memory.
 type Line struct {
 	ID        string
 	Status    bead.Status
@@ -49,15 +49,15 @@ type Line struct {
 	CreatedBy string
 }
 
-// Skimmed is what a file holds, in its order. Its beads are not yet read in full, so that
-// a reader can take a few at a time. A union merge leaves several lines for one bead or memory.
+// Skimmed is the content of a file, in order. Its beads are only summarised, so that a caller can parse a few at a
+// time. A union merge leaves several lines for one bead or memory.
 type Skimmed struct {
 	Beads     []Line
 	Records   []Record
 	Deletions []Deletion
 	Warnings  []string
-	// Unreadable gives, by a line's number, the place in Warnings of the one about its bead's Unreadable.
-	// Whether that holds the bead depends on what is stored.
+	// Unreadable maps a line's number to the index in Warnings of the warning about its bead's Unreadable. Whether the
+	// bead is held for it depends on what is stored.
 	Unreadable map[int]int
 
 	deflated []byte // the file's text, which would otherwise be most of an import's memory
@@ -79,7 +79,7 @@ func (s *Skimmed) Sources(wanted []Line) iter.Seq2[Line, []byte] {
 	}
 }
 
-// Entries is Sources, with each line read in full. Skim has seen to it that none fails.
+// Entries is like Sources, but parses each line. Skim has already checked that they all parse.
 func (s *Skimmed) Entries(wanted []Line) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		for l, source := range s.Sources(wanted) {
@@ -96,7 +96,8 @@ func scanLines(text io.Reader) *bufio.Scanner {
 	return lines
 }
 
-// sourceOf gives the current line. Files that were joined have byte-order marks further in.
+// sourceOf returns the current line without a byte-order mark. Concatenated files have such marks after the first line
+// too.
 func sourceOf(lines *bufio.Scanner) []byte { return bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")) }
 
 // Skim checks a whole file. What is wrong with the file is a *problem.Error
@@ -134,7 +135,7 @@ func Skim(r io.Reader) (*Skimmed, error) {
 		return nil, problem.New(problem.TooLarge, "too_large", "line %d: the file is over the limit of %d MiB", line, MaxFileBytes>>20)
 	}
 	err := deflater.Close()
-	skimmed := c.Skimmed // a copy, which lets go of the collector's maps
+	skimmed := c.Skimmed // a copy, so that the collector's maps can be freed
 	skimmed.deflated = deflated.Bytes()
 	return &skimmed, err
 }
@@ -179,10 +180,11 @@ func (c *collector) addBead(line int) error {
 	if at := len(c.Warnings) + d.unreadableAt; d.unreadable != "" && at < maxWarnings {
 		c.Unreadable[line] = at
 	}
-	for _, oddity := range d.oddities {
-		c.warn(line, "%s: %s", v.ID, oddity)
+	for _, warning := range d.warnings {
+		c.warn(line, "%s: %s", v.ID, warning)
 	}
-	// Its strings point into a copy of the whole line, which they would keep alive.
+	// The version's strings point into a copy of the whole line. They are cloned or interned so as not to keep it
+	// alive.
 	l := Line{ID: strings.Clone(v.ID), Status: unique.Make(v.Status).Value(), Number: line, CreatedAt: v.CreatedAt, CreatedBy: unique.Make(v.CreatedBy).Value()}
 	c.Beads = append(c.Beads, l)
 	if v.Stamped {

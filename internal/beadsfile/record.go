@@ -13,7 +13,7 @@ import (
 // MemoryPrefix starts the key of every record that is a memory.
 const MemoryPrefix = "memory:"
 
-// Record is a line that is no bead.
+// Record is a line that is not a bead.
 type Record struct {
 	// Key is MemoryPrefix and the memory's key, or else "line:" and a hash of the line's value.
 	Key    string
@@ -24,7 +24,7 @@ type Record struct {
 // Memory is what `bd remember` stores.
 type Memory struct {
 	Key, Value string
-	Stamp      bead.Stamp // It says that the value has not changed, if the line has none.
+	Stamp      bead.Stamp // If the line has no stamp, this one says that the value has not changed.
 }
 
 // Record returns the memory's line: the one that bd writes, and a stamp.

@@ -15,7 +15,7 @@ func (p *Priority) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Date is a date or a time as people type it there.
+// Date is a date or a time as people type it in a plan or a result file.
 type Date struct{ At time.Time }
 
 // UnmarshalText reads it with ParseTime.

@@ -13,18 +13,19 @@ import (
 // Version is a bead as one line has it, or as it is stored.
 type Version struct {
 	bead.Tracked
-	// Source is the line that it came from, without a byte-order mark or a line ending. It has all that Heddle does not know.
+	// Source is the line that it came from, without a byte-order mark or a line ending. It preserves the fields that
+	// Heddle does not know.
 	Source []byte
 	// Stamped is true if its line has, or is to have, Heddle's part of the metadata.
 	Stamped bool
 	// StampedAt is the updated_at that its line had when Heddle wrote it.
 	StampedAt time.Time
-	// Targets tells, by id, which bead each of its edges means, should two have that id.
+	// Targets maps the id of each edge's target to its merge.Mark, which picks the right bead if two have that id.
 	Targets map[string]string
 }
 
-// Stored gives the version of a stored bead, which must have its comments. source is the line that
-// it was last imported from, if any. If unchanged, that is still its line; otherwise Format writes one.
+// Stored returns the version of a stored bead, whose comments must be loaded. source is the line that it was last
+// imported from, if any. If unchanged is true, source still describes the bead; otherwise Format writes a new line.
 func Stored(t *bead.Tracked, source []byte) (v Version, unchanged bool, err error) {
 	v = Version{Tracked: *t, Source: source, Stamped: true}
 	v.Stamps = t.Stamps.Clone()
@@ -33,8 +34,9 @@ func Stored(t *bead.Tracked, source []byte) (v Version, unchanged bool, err erro
 		return v, false, nil
 	}
 	was, err := Parse(source)
-	v.Stamps.Since, v.Unreadable = cmp.Or(t.Stamps.Since, was.Stamps.Since), was.Unreadable
-	if _, ours := splitMetadata(string(t.Metadata)); ours != "" { // The line was stored before Heddle read that part.
+	v.Stamps.Since = cmp.Or(t.Stamps.Since, was.Stamps.Since)
+	v.Unreadable = was.Unreadable
+	if _, ours := splitMetadata(string(t.Metadata)); ours != "" { // A release that did not read Heddle's part stored it as plain metadata.
 		v.Metadata, v.Lineage, v.Stamps = was.Metadata, was.Lineage, was.Stamps.OnlyChanged()
 		if v.Status == was.Status {
 			v.Hold, v.Output = was.Hold, was.Output
@@ -71,7 +73,7 @@ func (v *Version) CompleteStamps() error {
 const (
 	otherField   = "other:"   // a key of bd's that Heddle does not keep in a column
 	unknownField = "unknown:" // a key that bd does not know either
-	unreadField  = "unread:"  // what could not be read under a key that it does
+	unreadField  = "unread:"  // the unreadable part of a key that Heddle does know
 )
 
 // derivedKeys say nothing that the rest of the line does not.
@@ -82,12 +84,13 @@ var bdsOtherKeys = slices.Concat(unlistedFlags, strings.Fields(`is_template clos
 	compacted_at_commit original_size sender wisp_type bonded_from await_type await_id timeout waiters source_formula source_location
 	mol_type work_type event_kind actor target payload`))
 
-// DroppedByBd reports whether bd leaves the field out of a line that it writes, so that its absence says nothing. A null clears it.
+// DroppedByBd reports whether bd omits the field from the lines that it writes. Its absence then does not mean that it
+// was cleared; only a null does.
 func DroppedByBd(field string) bool { return strings.HasPrefix(field, unknownField) }
 
 var listKeys = []string{"labels", "dependencies", "comments"}
 
-// Fields takes the version apart, with what only its line has.
+// Fields splits the version into fields, including those that only its line has.
 func (v *Version) Fields() bead.Fields {
 	fields := v.Tracked.Fields()
 	for name, m := range lineOnly(v.Source) {
@@ -96,7 +99,8 @@ func (v *Version) Fields() bead.Fields {
 	return fields
 }
 
-// lineOnly gives, by field, the members of a line that the bead does not have, and the parts of others that cannot be read.
+// lineOnly returns, by field name, the members of a line that bead.Bead has no place for, and the unreadable parts of
+// the others.
 func lineOnly(source []byte) map[string]member {
 	o, only := parseObject(nil, strings.TrimSpace(string(source))), map[string]member{}
 	for _, m := range o {
@@ -118,24 +122,24 @@ func lineOnly(source []byte) map[string]member {
 	return only
 }
 
-// splitUnread parts a known key's value into what cannot be read and, for a list, the items that can.
+// splitUnread splits a known key's value into what cannot be read and, for a list, the items that can.
 func splitUnread(key, value string) (unread string, items []string) {
 	var d decoder
 	if !slices.Contains(listKeys, key) || !strings.HasPrefix(value, "[") {
-		if d.bead(object{{name: key, value: value}}); len(d.oddities) > 0 && key != "priority" {
+		if d.bead(object{{name: key, value: value}}); len(d.warnings) > 0 && key != "priority" {
 			return value, nil
 		}
 		return "", nil
 	}
-	var odd []string
+	var unreadable []string
 	for _, item := range elements(value) {
 		if d.readable(key, item) {
 			items = append(items, item)
 		} else {
-			odd = append(odd, item)
+			unreadable = append(unreadable, item)
 		}
 	}
-	return array(odd), items
+	return array(unreadable), items
 }
 
 func (d *decoder) readable(list, item string) (ok bool) {
