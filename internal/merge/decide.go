@@ -14,7 +14,8 @@ import (
 // Conflict is a field that both sides changed.
 type Conflict struct {
 	Field, Kept, Lost string
-	// Doubtful is true if the line may not have changed it: a line with no stamps has a value that the field had before.
+	// Doubtful is true if the line may be merely out of date: it has no stamps, and its value is one that the field had
+	// before.
 	Doubtful bool
 }
 
@@ -39,12 +40,13 @@ func (c Conflict) String() string {
 	return fmt.Sprintf("both sides changed %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
 }
 
-// decide gives the side whose value a field takes, and the field's stamp.
+// decide returns the side whose value a field takes, and the field's stamp.
 func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
 	if line.ignored[name] {
 		return ours, ours.Stamps.Of(name)
 	}
-	// Only an approval ends the wait for one. The hold is stamped anew, so that it comes back wherever the edit was taken.
+	// Only an approval ends an approval hold, and an edit by hand does not. The hold gets a newer stamp, so that it is
+	// restored in every clone that took the edit.
 	if stamp := line.Stamps.Of(name); name == bead.FieldHold && stamp.ByHand && ours.Hold.Kind == bead.HoldApproval && line.Hold.Kind != bead.HoldApproval {
 		own := ours.Stamps.Of(name)
 		return ours, stamp.Next(own.Value, own.At).Over(own)
@@ -62,9 +64,11 @@ func (m *merger) decide(name string, ours, line *side) (*side, bead.Stamp) {
 	switch {
 	case kept.Changed():
 		return winner, kept.Over(lost)
-	case contested && ours.Plan != "" && line.Plan != "": // Each has one version of the plan. The other is no past value, so it can still be applied.
+	case contested && ours.Plan != "" && line.Plan != "":
+		// Each side has one version of the plan. The loser is not recorded as a past value, so it can still be applied.
 		return winner, bead.Stamp{Value: kept.Value, At: winner.Stamps.Since}
-	case contested: // Neither is known to have changed. A stamp has every other clone decide alike.
+	case contested:
+		// Neither side is known to have changed. Stamping the winner makes every other clone decide the same way.
 		return winner, lost.Next(kept.Value, winner.Stamps.Since)
 	}
 	return winner, kept
@@ -88,13 +92,13 @@ func prefer(name string, a, b *side) bool {
 }
 
 func (m *merger) conflict(name, kept, lost string) {
-	// The status says what these would, or they only describe the bead's past.
+	// These fields are not reported: the status's conflict already covers them, or they only describe the bead's past.
 	if name != bead.FieldClosed && name != bead.FieldPlan && name != bead.FieldOrigin && !strings.HasPrefix(name, bead.LabelField) {
 		m.conflicts = append(m.conflicts, Conflict{Field: name, Kept: kept, Lost: lost})
 	}
 }
 
-// reconcile corrects fields that were each merged rightly, and cannot stand together.
+// reconcile fixes fields that were each merged correctly, but are inconsistent with each other.
 func (m *merger) reconcile(merged, a, b *side) {
 	statusFrom := func(match func(*side) bool) bool {
 		return match(a) && a.Status == merged.Status || match(b) && b.Status == merged.Status

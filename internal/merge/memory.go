@@ -9,28 +9,28 @@ import (
 	"github.com/heddle-run/heddle/internal/beadsfile"
 )
 
-// Record is a stored line that is no bead.
+// Record is a stored line that is not a bead.
 type Record struct {
 	beadsfile.Record
-	// HasHistory is false of one that was stored before stamps were kept.
+	// HasHistory is false for a record that was stored without stamps.
 	HasHistory bool
 }
 
-// Memory merges a line for a memory into the one that is kept so far. A line with no
-// stamp has no time either: a value in it that the memory never had counts as set now.
+// Memory merges a memory's line into the stored one. A line with no stamp has no time either, so if its value is one
+// that the memory never had, it counts as set now.
 func Memory(stored Record, line beadsfile.Record, now time.Time) (beadsfile.Record, *Conflict) {
 	kept := stored.Record
 	ours, _ := kept.Memory()
 	theirs, _ := line.Memory()
 	value := bead.DigestOf(theirs.Value)
 	switch {
-	case theirs.Stamp.Value != value: // It was edited, and its stamp left as it was.
+	case theirs.Stamp.Value != value: // The value was edited without updating the stamp.
 		theirs.Stamp = theirs.Stamp.Next(value, theirs.Stamp.At)
 		line = theirs.Record()
 	case theirs.Stamp.Changed():
 	case theirs.Value == ours.Value || ours.Stamp.Had(value):
 		return kept, nil
-	case !stored.HasHistory: // The line may be from any commit before.
+	case !stored.HasHistory: // The line may come from any earlier commit.
 		ours.Stamp = theirs.Stamp.Next(bead.DigestOf(ours.Value), now)
 		return ours.Record(), &Conflict{Field: "value", Kept: ours.Value, Lost: theirs.Value, Doubtful: true}
 	default:
@@ -39,7 +39,8 @@ func Memory(stored Record, line beadsfile.Record, now time.Time) (beadsfile.Reco
 	order := cmp.Or(theirs.Stamp.At.Compare(ours.Stamp.At), cmp.Compare(theirs.Value, ours.Value),
 		cmp.Compare(len(theirs.Stamp.Was), len(ours.Stamp.Was)), bytes.Compare(line.Source, kept.Source))
 	if order > 0 {
-		ours, theirs, kept = theirs, ours, line
+		ours, theirs = theirs, ours
+		kept = line
 	}
 	ours.Stamp.Value, theirs.Stamp.Value = bead.DigestOf(ours.Value), bead.DigestOf(theirs.Value)
 	if ours.Value == theirs.Value || ours.Stamp.Had(theirs.Stamp.Value) {

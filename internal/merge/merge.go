@@ -17,13 +17,13 @@ import (
 // Version is a bead as one side has it.
 type Version = beadsfile.Version
 
-// Result is what the versions of a bead come to.
+// Result is the outcome of merging a bead's versions.
 type Result struct {
 	// Version is the merged bead. Its Source is its line.
 	Version
 	// Before and After are the fields of the stored bead, if there is one, and of the merged one.
 	Before, After bead.Fields
-	// Outdated is true if none of the lines says all that the merged bead does.
+	// Outdated is true if no line has the same fields as the merged bead.
 	Outdated  bool
 	Conflicts []Conflict
 }
@@ -32,7 +32,7 @@ type Result struct {
 type side struct {
 	Version
 	fields bead.Fields
-	// stale is true if Source must be written again before it can stand for the version.
+	// stale is true if Source no longer matches the version, and must be formatted again.
 	stale bool
 	// edited are the fields that were changed by hand, after its stamps were written.
 	edited []string
@@ -43,12 +43,12 @@ type side struct {
 // Stored is the bead that a controller has.
 type Stored struct {
 	Version        // Its Source is the line that it was last imported from.
-	Line    []byte // that an export would give
+	Line    []byte // the line that an export would write
 }
 
 // Merge merges lines for one bead with each other and with the stored bead, which is nil if there is none.
 func Merge(stored *Stored, lines []Version) (Result, error) {
-	if stored == nil && len(lines) == 1 && !lines[0].Stamped { // This is all of a first import from bd.
+	if stored == nil && len(lines) == 1 && !lines[0].Stamped { // Every bead of a first import from bd takes this path.
 		return Result{Version: lines[0]}, nil
 	}
 	sides := make([]*side, len(lines))
@@ -95,7 +95,7 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 	return Result{Version: final, Before: before, After: m.merged.fields, Outdated: outdated, Conflicts: m.conflicts}, err
 }
 
-// Adds reports whether a line has anything that another with its id lacks, which may be nil.
+// Adds reports whether a line has anything that other, a line with the same id, lacks. other may be nil.
 func Adds(line, other []byte) bool {
 	mine, mineErr := beadsfile.Parse(line)
 	theirs, theirsErr := beadsfile.Parse(other)
@@ -106,10 +106,11 @@ func Adds(line, other []byte) bool {
 	return err != nil || !maps.Equal(result.Before, result.After)
 }
 
-// readLine stamps what someone has changed in a line since Heddle wrote it.
+// readLine makes a side of a line, and stamps the fields that were edited since Heddle wrote it.
 func readLine(line Version) *side {
 	s := &side{Version: line, fields: line.Fields()}
-	s.Stamps, s.UpdatedAt = s.Stamps.Clone(), s.UpdatedAt.Truncate(time.Microsecond)
+	s.Stamps = s.Stamps.Clone()
+	s.UpdatedAt = s.UpdatedAt.Truncate(time.Microsecond)
 	if s.Stamped {
 		maps.DeleteFunc(s.Stamps.Fields, func(name string, _ bead.Stamp) bool { return beadsfile.DroppedByBd(name) && s.fields[name] == "" })
 		if s.Status.Live() && s.Stamps.Of(bead.FieldClosed).Value != bead.DigestOf("") { // It was reopened, perhaps by its status alone.
@@ -136,10 +137,10 @@ type merger struct {
 	conflicts     []Conflict
 }
 
-// add merges one more line. If it or the bead so far already says all that they come to, that one's line is kept as it is.
+// add merges one more line. If that line, or the bead so far, already matches the result, its text is kept unchanged.
 func (m *merger) add(line *side) {
 	ours := m.merged
-	// What is no field, such as the spelling of the line, comes from the later side.
+	// Whatever is not a field, such as the line's formatting, comes from the later side.
 	later, earlier := line, ours
 	if line.UpdatedAt.Before(ours.UpdatedAt) {
 		later, earlier = ours, line
@@ -147,24 +148,27 @@ func (m *merger) add(line *side) {
 	merged := m.combine(line, later, earlier)
 	stamps := merged.Stamps
 	switch {
-	case later == line && line.standsFor(merged, ours):
+	case later == line && line.canKeepLine(merged, ours):
 		merged.Version, merged.stale = line.Version, line.stale
-	case !line.UpdatedAt.After(ours.UpdatedAt) && ours.stillStandsFor(merged, line):
+	case !line.UpdatedAt.After(ours.UpdatedAt) && ours.canKeepOurs(merged, line):
 		merged.Version, merged.stale = ours.Version, ours.stale
 	default:
 		merged.stale = true
-		// bd would not take a line that is no later than the one that it has.
+		// bd ignores a line unless it is later than the one that bd has.
 		if !maps.Equal(merged.fields, later.fields) || line.UpdatedAt.Equal(ours.UpdatedAt) && !maps.Equal(merged.fields, ours.fields) {
 			merged.UpdatedAt = bead.Touch(merged.UpdatedAt, time.Unix(0, 0)) // A line need not have a time.
 		}
 	}
-	merged.Stamps, m.merged = stamps, merged
+	merged.Stamps = stamps
+	m.merged = merged
 }
 
-// combine gives the later side, with the fields that the earlier one wins.
+// combine returns the later side, with the fields that the earlier one wins.
 func (m *merger) combine(line, later, earlier *side) *side {
 	ours, merged := m.merged, &side{Version: later.Version}
-	merged.Stamps, merged.Stamped, merged.Targets = bead.Stamps{Since: ours.Stamps.Since}, true, mergeTargets(ours, line)
+	merged.Stamps = bead.Stamps{Since: ours.Stamps.Since}
+	merged.Stamped = true
+	merged.Targets = mergeTargets(ours, line)
 	var fromEarlier []string
 	for _, name := range fieldNames(ours, line) {
 		winner, stamp := m.decide(name, ours, line)
@@ -184,9 +188,9 @@ func (m *merger) combine(line, later, earlier *side) *side {
 	return merged
 }
 
-// stillStandsFor reports whether the bead so far needs no new line. One with no stamps does once a
-// stamped line has lost to it: that line's controller would otherwise go on taking it for out of date.
-func (s *side) stillStandsFor(merged, line *side) bool {
+// canKeepOurs reports whether s, the bead so far, needs no new line. An unstamped bead does need one once a stamped
+// line has lost to it, or that line's controller would keep treating it as out of date.
+func (s *side) canKeepOurs(merged, line *side) bool {
 	switch {
 	case !maps.Equal(s.fields, merged.fields) || !s.CreatedAt.Equal(merged.CreatedAt):
 		return false
@@ -196,8 +200,8 @@ func (s *side) stillStandsFor(merged, line *side) bool {
 	return !line.Stamped
 }
 
-// standsFor reports whether the line, as it is, says all that the merge has come to.
-func (s *side) standsFor(merged, ours *side) bool {
+// canKeepLine reports whether s, the incoming line, already matches the merged bead as it is written.
+func (s *side) canKeepLine(merged, ours *side) bool {
 	switch {
 	case !maps.Equal(s.fields, merged.fields) || !s.CreatedAt.Equal(merged.CreatedAt):
 		return false
@@ -209,7 +213,7 @@ func (s *side) standsFor(merged, ours *side) bool {
 	return !ours.Stamped
 }
 
-// sameStamps leaves out the earlier values, so that learning of one changes no line.
+// sameStamps compares stamps without their earlier values, so that learning of an earlier value never changes a line.
 func sameStamps(a, b *side) bool {
 	return maps.EqualFunc(a.Stamps.Fields, b.Stamps.Fields, func(x, y bead.Stamp) bool { return x.Value == y.Value && x.At.Equal(y.At) })
 }

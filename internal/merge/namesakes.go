@@ -14,12 +14,13 @@ import (
 
 // This file tells apart beads that two controllers gave one id.
 
-// Mark tells a bead from others with its id, by when and by whom it was created.
+// Mark returns a hash of when and by whom a bead was created, which distinguishes it from others with its id.
 func Mark(createdAt time.Time, createdBy string) string {
 	return strings.TrimPrefix(bead.HashID("", createdAt.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)+createdBy, 6), "-")
 }
 
-// NewID is the id that a bead gets if an older one has its own. It depends on nothing but the bead, so every clone gives the same.
+// NewID returns the id that a bead gets if an older bead has the same id. It depends only on the bead, so every clone
+// computes the same one.
 func NewID(id, mark string) string {
 	return strings.ToValidUTF8(id[:min(len(id), bead.MaxIDBytes-len(mark)-1)], "") + "_" + mark
 }
@@ -29,14 +30,15 @@ func FormerID(id, mark string) (former string, renamed bool) { return strings.Cu
 
 // Namesake is one of the beads that have the same id.
 type Namesake struct {
-	ID       string // the one that it keeps, or gets
+	ID       string // the id that it keeps, or is given
 	Versions []*Version
 }
 
-// Separate sorts versions with one id into the beads that they are versions of. The oldest comes first, and keeps the id.
+// Separate groups versions that have one id by the bead that they belong to. The oldest bead comes first, and keeps the
+// id.
 func Separate(versions []*Version) (beads []Namesake) {
 	versions = slices.SortedStableFunc(slices.Values(versions), func(a, b *Version) int {
-		return cmp.Or(compareBool(anonymous(a), anonymous(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.CreatedBy, b.CreatedBy))
+		return cmp.Or(compareBool(creationUnknown(a), creationUnknown(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.CreatedBy, b.CreatedBy))
 	})
 	for _, v := range versions {
 		i := slices.IndexFunc(beads, func(n Namesake) bool {
@@ -54,12 +56,14 @@ func Separate(versions []*Version) (beads []Namesake) {
 	return beads
 }
 
-// anonymous reports whether a version does not say when its bead was created. bd's tombstones may give any time.
-func anonymous(v *Version) bool {
+// creationUnknown reports whether a version does not say when its bead was created. The time in one of bd's tombstones
+// is unreliable.
+func creationUnknown(v *Version) bool {
 	return v.CreatedAt.IsZero() || v.Status == bead.Tombstone && !v.Stamped
 }
 
-// sameMoment allows for bd, which keeps only whole seconds.
+// sameMoment compares times to the microsecond, or to the second if either may come from bd, which keeps only whole
+// seconds.
 func sameMoment(a, b time.Time) bool {
 	precision := time.Microsecond
 	if a.Nanosecond() == 0 || b.Nanosecond() == 0 {
@@ -82,18 +86,18 @@ func createdTogether(a, b *Version) bool {
 
 func sameBead(a, b *Version) bool {
 	switch {
-	case anonymous(a) || anonymous(b) || createdTogether(a, b):
+	case creationUnknown(a) || creationUnknown(b) || createdTogether(a, b):
 		return true
 	case !a.Stamped || !b.Stamped || a.Plan+b.Plan != "": // Each controller may have made it from a plan.
-		return haveShared(a, b, bead.FieldTitle)
-	case childID.MatchString(a.ID): // Each took the next number.
+		return everEqual(a, b, bead.FieldTitle)
+	case childID.MatchString(a.ID): // Two controllers each gave a new child the next number.
 		return false
 	}
-	return haveShared(a, b, bead.FieldTitle) && haveShared(a, b, "description")
+	return everEqual(a, b, bead.FieldTitle) && everEqual(a, b, "description")
 }
 
-// haveShared reports whether the field has had the same value in both, at any time.
-func haveShared(a, b *Version, name string) bool {
+// everEqual reports whether the field has had some value in both versions, at any time.
+func everEqual(a, b *Version, name string) bool {
 	values := func(v *Version) []bead.Digest {
 		return append(slices.Clone(v.Stamps.Of(name).Was), bead.DigestOf(v.Tracked.Fields()[name]))
 	}
@@ -101,8 +105,8 @@ func haveShared(a, b *Version, name string) bool {
 	return slices.ContainsFunc(values(a), func(value bead.Digest) bool { return slices.Contains(theirs, value) })
 }
 
-// Meant gives the ids of the namesakes that an edge may mean, where its line does not say. stored
-// are the edges that its holder is stored with, and known says which of the namesakes were stored.
+// Meant returns the ids of the namesakes that an edge may refer to, when its line does not say. stored holds the stored
+// edges of the bead that has the edge, and known says which of the namesakes were already stored.
 func Meant(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
 	isThisEdge := func(n Namesake) bool {
 		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && e.CreatedAt.Sub(edge.CreatedAt).Abs() < time.Second })
@@ -123,9 +127,11 @@ func Meant(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[s
 	return ids
 }
 
-// Rename gives a version the id, and turns each edge to a key of targets into one to each of those ids. The edges keep their stamps.
+// Rename gives a version a new id, and replaces each edge to a key of targets with an edge to each of that key's ids.
+// The edges keep their stamps.
 func Rename(v *Version, id string, targets map[string][]string) (err error) {
-	v.ID, v.Edges, v.Stamps, v.Targets = id, slices.Clone(v.Edges), v.Stamps.Clone(), maps.Clone(v.Targets)
+	v.ID = id
+	v.Edges, v.Stamps, v.Targets = slices.Clone(v.Edges), v.Stamps.Clone(), maps.Clone(v.Targets)
 	for _, from := range slices.Sorted(maps.Keys(targets)) {
 		stamp, mark := v.Stamps.Of(bead.EdgeField+from), v.Targets[from]
 		i := slices.IndexFunc(v.Edges, func(e bead.Edge) bool { return e.Target == from })
