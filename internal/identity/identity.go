@@ -7,14 +7,15 @@ import (
 	"slices"
 )
 
-// maxKept bounds the roots and the remotes that are kept of a repository.
+// maxKept bounds how many of a repository's roots, and of its remotes, are stored.
 const maxKept = 100
 
-// Outside is the Subfolder of a folder that is in no known repository, once a repository has used
-// its project. The Roots are then that repository's, and only keep unrelated ones out.
+// Outside is the Subfolder of a folder that is in no known repository, once a repository has used its project. Roots
+// then holds that repository's roots, which serve only to refuse unrelated repositories.
 const Outside = "/"
 
-// Folder is where a project's files are, and how to know a clone of them. All but Path may be unknown.
+// Folder is where a project's files are, with the facts that identify a clone of them. Every field but Path may be
+// unknown.
 type Folder struct {
 	Host      string
 	Path      string
@@ -23,8 +24,8 @@ type Folder struct {
 	Subfolder string   // within the repository; empty at its top
 }
 
-// Caller is the folder that a command takes its project from. Its Roots need
-// not be complete, but must include each of the project's that it has.
+// Caller is the folder that a command takes its project from. Its Roots need not be complete, but must include each of
+// the project's roots that its repository has.
 type Caller struct {
 	Folder
 	// FullHistory is true of a repository that has a commit and is not shallow.
@@ -42,8 +43,8 @@ const (
 	OtherFolder             // nothing shows that the two are related
 )
 
-// Judge decides whether a caller may use a project that is bound to a folder.
-// A name is explicit if a person gave it, and not if it is only the folder's.
+// Judge decides whether a caller may use a project that is bound to a folder. explicit is true if a person gave the
+// project's name, and false if it was derived from the folder's name.
 func Judge(bound Folder, caller Caller, explicit bool) Verdict {
 	if bound.Subfolder == Outside && (SamePlace(bound, caller.Folder) || overlap(bound.Roots, caller.Roots)) {
 		bound = Own(bound)
@@ -60,7 +61,7 @@ func Judge(bound Folder, caller Caller, explicit bool) Verdict {
 	return OtherFolder
 }
 
-// Own returns a folder without the roots that another repository lent it.
+// Own returns the folder without the roots that Lend gave it.
 func Own(f Folder) Folder {
 	if f.Subfolder == Outside {
 		f.Subfolder, f.Roots = "", nil
@@ -88,7 +89,7 @@ func SameRepository(a, b Folder) bool {
 // IsClone reports whether both are the same part of one repository.
 func IsClone(a, b Folder) bool { return SameRepository(a, b) && a.Subfolder == b.Subfolder }
 
-// clonedFrom reports whether one of a clone's remotes is the very repository that origin is in.
+// clonedFrom reports whether one of clone's remotes is the local repository that contains origin.
 func clonedFrom(clone, origin Folder) bool {
 	return slices.ContainsFunc(clone.Remotes, func(remote string) bool {
 		return path.Join(remote, origin.Subfolder) == LocalRemote(origin.Host, origin.Path)
@@ -99,9 +100,9 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(s string) bool { return slices.Contains(b, s) })
 }
 
-// Learn returns the bound folder with what a caller adds to it. The folder
-// itself may have become a repository, or have new roots and remotes. A clone
-// can only supply roots where none are known. Any other caller adds nothing.
+// Learn returns the bound folder, updated with what the caller shows. If the caller is that folder, it may have become
+// a repository, or have new roots and remotes. A clone only supplies roots if none are known. Any other caller changes
+// nothing.
 func Learn(bound Folder, caller Caller) Folder {
 	switch {
 	case SamePlace(bound, caller.Folder) && Judge(bound, caller, false) == Shares:
@@ -120,7 +121,7 @@ func Learn(bound Folder, caller Caller) Folder {
 	return bound
 }
 
-// Equal reports whether both say the same.
+// Equal reports whether all the fields of the two folders are equal.
 func Equal(a, b Folder) bool {
 	return SamePlace(a, b) && a.Subfolder == b.Subfolder && slices.Equal(a.Roots, b.Roots) && slices.Equal(a.Remotes, b.Remotes)
 }

@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// Remote spells a remote's URL as HOST/PATH, which is the same over SSH and
-// HTTPS and holds no credentials. It returns "" for a URL in which those cannot
-// be told from the rest. A remote that is a folder is LocalRemote's to spell.
+// Remote normalises a remote's URL to HOST/PATH, which is the same over SSH and HTTPS and holds no credentials. It
+// returns "" if it cannot separate the credentials from the rest. For a remote that is a folder, use LocalRemote.
 func Remote(url string) string {
 	scheme, address, hasScheme := strings.Cut(url, "://")
 	if !hasScheme {
@@ -48,7 +47,7 @@ func LocalPath(url string) (dir string, isLocal bool) {
 	return url, !hasColon || strings.Contains(beforeColon, "/")
 }
 
-// LocalRemote spells a remote that is a folder, given by its absolute path.
+// LocalRemote normalises a remote that is a folder, given by its absolute path.
 func LocalRemote(host, dir string) string {
 	return host + ":" + strings.TrimSuffix(path.Clean(dir), "/.git")
 }
