@@ -26,9 +26,9 @@ func (p *Project) Plan() (client.Plan, error) {
 	return client.Plan{Settings: new(p.Settings), Issues: issues.forController(), Beads: p.Beads}, nil
 }
 
-// Source tells the plan's file from every other, such as the same file in another clone.
+// Source returns an id for the plan's file that differs from every other file's, even the same file's in another clone.
 func (p *Project) Source() string {
-	host, _ := os.Hostname() // Without one, the path must do.
+	host, _ := os.Hostname() // Without a host name, the path alone is used.
 	dir, err := filepath.EvalSymlinks(p.Dir)
 	if err != nil {
 		dir = p.Dir
@@ -36,9 +36,9 @@ func (p *Project) Source() string {
 	return host + ":" + filepath.Join(dir, filepath.Base(p.Path))
 }
 
-// describe says what the plan's file is called in every clone, and what its history is. Where git cannot tell,
-// the plan goes without: the controller then knows only what this very copy has applied.
-func (p *Project) describe(ctx context.Context) (file client.PlanFile) {
+// planFile returns the name that the plan's file has in every clone, and its versions in git. Whatever git cannot
+// supply is left empty, and the controller then knows only what this copy has applied.
+func (p *Project) planFile(ctx context.Context) (file client.PlanFile) {
 	const commits = 1000
 	name := filepath.Base(p.Path)
 	if repo, _ := gitrepo.Open(ctx, p.Dir); repo != nil {
@@ -56,24 +56,23 @@ func (p *Project) describe(ctx context.Context) (file client.PlanFile) {
 // Apply stores a plan that came from Plan under p.Name, all or nothing, and
 // creates the project if need be. A refusal names the file and the line.
 //
-// It springs no surprise on a project that exists. Dispatch stays on or off
-// unless the file says which, and a token that may not change settings applies
-// the rest, with a warning.
+// In a project that exists, dispatch stays on or off unless the file sets it. If the token may not change settings,
+// Apply applies the rest and adds a warning.
 func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Plan) (client.PlanResult, error) {
-	plan.Source, plan.File = p.Source(), p.describe(ctx)
+	plan.Source, plan.File = p.Source(), p.planFile(ctx)
 	current, err := api.GetProjectWithResponse(ctx, p.Name)
 	if err != nil && client.Code(err) != "project_not_found" {
 		return client.PlanResult{}, err
 	}
-	amends := err == nil && !plan.Fresh && plan.Settings != nil
-	if amends && !p.saysEnabled {
+	updatesSettings := err == nil && !plan.Fresh && plan.Settings != nil
+	if updatesSettings && !p.setsEnabled {
 		plan.Settings = new(*plan.Settings)
 		plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
 	}
 	var warnings []string
 	reply, err := api.ApplyPlanWithResponse(ctx, p.Name, plan)
-	if refusal, ok := errors.AsType[*client.Problem](err); ok && amends && refusal.Status == http.StatusForbidden {
-		if plan.Settings = nil; p.saysEnabled || !reflect.ValueOf(p.Settings).IsZero() {
+	if refusal, ok := errors.AsType[*client.Problem](err); ok && updatesSettings && refusal.Status == http.StatusForbidden {
+		if plan.Settings = nil; p.setsEnabled || !reflect.ValueOf(p.Settings).IsZero() {
 			warnings = []string{"the settings were left as they are: only an admin's token may apply them"}
 		}
 		reply, err = api.ApplyPlanWithResponse(ctx, p.Name, plan)

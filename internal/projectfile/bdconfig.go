@@ -82,7 +82,7 @@ func (f BdConfig) Get(key string) string {
 // Set writes the file with one key changed. Its other keys and its comments stay.
 func (f BdConfig) Set(key string, value yaml.Node) error {
 	var out bytes.Buffer
-	if len(f.doc.Content) == 0 { // The parser keeps no comment of a file that has nothing else, as bd's starter has.
+	if len(f.doc.Content) == 0 { // The parser drops the comments of a file that has nothing else, such as bd's starter file.
 		if comments := bytes.TrimRight(f.text, "\n"); len(comments) > 0 {
 			fmt.Fprintf(&out, "%s\n", comments)
 		}

@@ -16,10 +16,10 @@ const (
 	MetadataName = BeadsDir + "/metadata.json"
 )
 
-// notBeads are the other files of lines that bd keeps. Some releases named one of them as their export by mistake.
+// notBeads are bd's other JSONL files. Some releases of bd named one of them as their export by mistake.
 var notBeads = []string{"deletions.jsonl", "interactions.jsonl", "routes.jsonl", "molecules.jsonl", "events.jsonl", "sync_base.jsonl"}
 
-// BdFolder is what the .beads of a project's folder says of itself.
+// BdFolder is the configuration in a project's .beads folder.
 type BdFolder struct {
 	dir string // the project's folder
 
@@ -34,8 +34,8 @@ type BdFolder struct {
 	config BdConfig
 }
 
-// ReadBdFolder reads bd's configuration in a project's folder. The files are
-// bd's, so one that is absent or cannot be read says nothing.
+// ReadBdFolder reads bd's configuration in a project's folder. The files belong to bd, so one that is absent or
+// unreadable is ignored.
 func ReadBdFolder(dir string) *BdFolder {
 	f := &BdFolder{dir: dir}
 	for _, name := range []string{MetadataName, BeadsDir + "/config.json"} {
@@ -64,8 +64,8 @@ type candidate struct {
 	namedIn string // empty for one of the usual names
 }
 
-// candidates come in order of preference. A configured name counts only for a .jsonl
-// inside the project's folder, or a cloned repository could have sync write anywhere.
+// candidates returns the possible paths of the bd file, in order of preference. A configured name is used only if it is
+// a .jsonl inside the project's folder; otherwise a cloned repository could make sync write anywhere.
 func (f *BdFolder) candidates() (all []candidate) {
 	for _, c := range []candidate{
 		{f.config.Get("export.path"), f.configPath()},
@@ -104,7 +104,7 @@ func hasContent(path string) bool {
 // IssuesPath is where the bd file is, or would be.
 func (f *BdFolder) IssuesPath() string { return f.issues().path }
 
-// IssuesNamedIn is the file of configuration without which a clone would not find the bd file, or "".
+// IssuesNamedIn returns the configuration file that a clone needs in order to find the bd file, or "".
 func (f *BdFolder) IssuesNamedIn() string { return f.issues().namedIn }
 
 // OtherFiles lists the files beside the bd file that may hold beads too, and are not read.
@@ -121,10 +121,10 @@ func (f *BdFolder) OtherFiles() (paths []string) {
 	return paths
 }
 
-// Tracker is a sign that bd keeps beads somewhere other than in the bd file.
+// Tracker is evidence that bd keeps beads somewhere other than in the bd file.
 type Tracker struct {
-	Path string // the file or folder that is the sign
-	Is   string // what that is, as the rest of a sentence
+	Path string // the file or folder that is the evidence
+	Is   string // what Path is, worded to follow it in a sentence
 }
 
 // Database finds a database of bd's: in the folder, or elsewhere by its configuration.
@@ -149,7 +149,7 @@ func (f *BdFolder) Database() (_ Tracker, found bool) {
 	return Tracker{}, false
 }
 
-// Tracker is Database, or else any lesser sign that bd has been in use here.
+// Tracker returns what Database finds, or else any weaker evidence that bd has been used here.
 func (f *BdFolder) Tracker() (_ Tracker, found bool) {
 	if database, found := f.Database(); found {
 		return database, true
@@ -167,7 +167,8 @@ func (f *BdFolder) Tracker() (_ Tracker, found bool) {
 	return Tracker{}, false
 }
 
-// TrackerAbove finds beads of bd's that no project has taken in, in a folder above this one in its git repository.
+// TrackerAbove looks in the folders above this one, within its git repository, for bd's beads that belong to no
+// project.
 func (f *BdFolder) TrackerAbove() (dir string, _ Tracker, found bool) {
 	dir = gitrepo.Resolve("", f.dir)
 	top, inRepository := gitrepo.Top(dir)

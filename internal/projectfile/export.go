@@ -12,7 +12,8 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// WriteExport replaces the file at path with an export. It refuses to replace the project's own bd file while that has what the export lacks.
+// WriteExport replaces the file at path with an export. It refuses to replace the project's own bd file while that has
+// changes that the export lacks.
 func WriteExport(path string, export io.Reader) error {
 	target, targetErr := os.Stat(path)
 	own, ownErr := os.Stat(FindIssues())
@@ -34,7 +35,7 @@ func WriteExport(path string, export io.Reader) error {
 	return Replace(path, bytes.NewReader(exported.Text), nil)
 }
 
-// unsynced names the beads and memories to which a local file has something to add.
+// unsynced returns the beads and memories for which the local file has changes that the export lacks.
 func unsynced(local, exported *beadsfile.Skimmed) (names []string) {
 	lines := map[string][]byte{}
 	for l, source := range exported.Sources(exported.Beads) {

@@ -13,9 +13,8 @@ import (
 	"github.com/heddle-run/heddle/internal/gitrepo"
 )
 
-// GitRules has git carry and merge a folder's bd file. It only adds to the
-// files that hold git's rules, and changes none that is right already. The
-// paths that it returns are from the project's folder.
+// GitRules configures git to track and merge a folder's bd file. It only appends to git's rule files, and leaves alone
+// those that are already right. The paths that it returns are relative to the project's folder.
 type GitRules struct {
 	dir     string // the project's folder, without symbolic links, which git does not follow
 	issues  string
@@ -23,14 +22,14 @@ type GitRules struct {
 	repo    *gitrepo.Repo // nil for a folder that is in no repository
 }
 
-// NewGitRules takes a project's folder. The rules can be written even with an
-// error, which says that git will not be asked whether they are in force.
+// NewGitRules returns the rules for a project's folder. The result is usable even with an error: the rules can still be
+// written, but git cannot be asked whether they are in force.
 func NewGitRules(ctx context.Context, dir string) (*GitRules, error) {
 	dir = gitrepo.Resolve("", dir)
 	folder := ReadBdFolder(dir)
 	repo, err := gitrepo.Open(ctx, dir)
 	if beads := filepath.Join(dir, BeadsDir); gitrepo.Resolve("", beads) != beads {
-		repo = nil // git answers no question about a path beyond a link.
+		repo = nil // git refuses to answer about a path beyond a symbolic link.
 	}
 	return &GitRules{dir: dir, issues: folder.IssuesPath(), namedIn: folder.IssuesNamedIn(), repo: repo}, err
 }
@@ -58,25 +57,25 @@ func (g *GitRules) EnsureUnionMerge(ctx context.Context) (written []string, err 
 	}
 	// Only this clone's own attributes outrank that rule.
 	private := filepath.Join(g.repo.CommonDir, "info", "attributes")
-	return append(written, g.relative(private)), appendLines(private, why, attributePattern(fromFolder(g.repo.Top, g.issues))+" merge=union")
+	return append(written, g.relative(private)), appendLines(private, why, attributePattern(patternFor(g.repo.Top, g.issues))+" merge=union")
 }
 
 // Tracking is what EnsureTracked did.
 type Tracking struct {
 	Written []string
-	// Unhidden says that git had been told to overlook changes to the bd file.
+	// Unhidden means that the bd file's skip-worktree or assume-unchanged flag was cleared.
 	Unhidden bool
 	// FolderIgnored says that git ignores the project's whole folder, which no rule inside it can undo.
 	FolderIgnored bool
 }
 
-// EnsureTracked has a plain `git add` take the bd file, and the files that a
-// clone needs with it. Whatever else git ignores in .beads stays ignored.
+// EnsureTracked makes sure that a plain `git add` adds the bd file, and the files that a clone needs with it. Whatever
+// else git ignores in .beads stays ignored.
 func (g *GitRules) EnsureTracked(ctx context.Context) (done Tracking, err error) {
 	const why = "Heddle's beads travel with the repository."
 	ignoreFile := g.besideIssues(".gitignore")
 	// The exception is written even where nothing ignores the file, since koryph ignores it unless this file names it.
-	changed, err := ensureLast(ignoreFile, filepath.Base(g.issues), why, "!"+fromFolder(filepath.Dir(g.issues), g.issues))
+	changed, err := ensureLast(ignoreFile, filepath.Base(g.issues), why, "!"+patternFor(filepath.Dir(g.issues), g.issues))
 	if changed {
 		done.Written = append(done.Written, g.relative(ignoreFile))
 	}
@@ -120,7 +119,7 @@ func (g *GitRules) unignore(ctx context.Context, path, why string) (written []st
 	if ignored, err := g.repo.Ignores(ctx, path); err != nil || !ignored {
 		return written, err
 	}
-	pattern := fromFolder(parent, path)
+	pattern := patternFor(parent, path)
 	lines := []string{"!" + pattern}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		lines = []string{"!" + pattern + "/", pattern + "/*"}
@@ -131,12 +130,12 @@ func (g *GitRules) unignore(ctx context.Context, path, why string) (written []st
 
 var wildcards = regexp.MustCompile(`[\\*?\[]`)
 
-// fromFolder returns the pattern that matches only this path, for a file of rules in dir.
-func fromFolder(dir, path string) string {
+// patternFor returns the pattern that matches only this path, for a rule file in dir.
+func patternFor(dir, path string) string {
 	return wildcards.ReplaceAllString(strings.TrimPrefix(path, strings.TrimSuffix(dir, "/")), `\$0`)
 }
 
-// attributePattern keeps a space from ending a pattern.
+// attributePattern escapes spaces, which would otherwise end a pattern in .gitattributes.
 func attributePattern(pattern string) string { return strings.ReplaceAll(pattern, " ", "[[:space:]]") }
 
 // ensureLast appends a rule, unless it is the last of the file's rules that mention the topic.

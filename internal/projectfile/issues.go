@@ -22,7 +22,7 @@ type Issues struct {
 	Path string
 	Text []byte // as UTF-8; empty if there is no file
 	file *beadsfile.Skimmed
-	// deletions are the lines that stand for the deletions.jsonl beside it.
+	// deletions holds the entries of the deletions.jsonl beside the file, converted to lines for import.
 	deletions []byte
 }
 
@@ -111,7 +111,7 @@ func (i *Issues) TryImport(ctx context.Context, api *client.Client, project stri
 	return *cmp.Or(reply.JSON200.Import, &client.ImportResult{}), nil
 }
 
-// explain names the file in a refusal of what it holds.
+// explain adds the file's name to the controller's refusal of its content.
 func (i *Issues) explain(err error) error {
 	refusal, ok := errors.AsType[*client.Problem](err)
 	if !ok || refusal.Status != http.StatusBadRequest && refusal.Status != http.StatusConflict {

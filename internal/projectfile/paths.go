@@ -49,12 +49,13 @@ func NearestFolder() (string, error) {
 	}
 }
 
-// hasOwnBeads does not count the .beads in which bd keeps a user's settings and servers.
+// hasOwnBeads reports whether dir has a .beads folder. The one in the home folder, where bd keeps a user's settings and
+// servers, counts only if it has a bd file.
 func hasOwnBeads(dir string) bool {
 	if info, err := os.Stat(filepath.Join(dir, BeadsDir)); err != nil || !info.IsDir() {
 		return false
 	}
-	home, _ := os.UserHomeDir() // With no home, no folder is it.
+	home, _ := os.UserHomeDir() // If the home folder is unknown, dir is not taken for it.
 	return dir != filepath.Clean(home) || exists(ReadBdFolder(dir).IssuesPath())
 }
 
@@ -127,7 +128,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Display returns a path for a message: from the working folder, if that is shorter.
+// Display returns a path for a message. It is relative to the working folder, if that is shorter.
 func Display(path string) string {
 	if here, err := os.Getwd(); err == nil {
 		if relative, err := filepath.Rel(here, path); err == nil && len(relative) < len(path) {

@@ -29,16 +29,16 @@ type Project struct {
 	Path     string // of the file, as it was given
 	Dir      string // absolute
 	Name     string
-	Named    bool // the file gives the name, and not the folder
+	Named    bool // the name comes from the file, and not from the folder
 	Settings client.Settings
 	Beads    []client.NewBead
 
-	saysEnabled bool
+	setsEnabled bool
 	doc         *yamldoc.Doc
 }
 
-// document is the file's form. Fields that are repeated from the client's
-// types tell absent from zero, or take more spellings than the API does.
+// document is the structure of heddle.yaml. It redeclares some fields of the client's types, to distinguish absent from
+// zero, or to accept more spellings than the API does.
 type document struct {
 	Name string `json:"name"`
 	client.Settings
@@ -77,7 +77,7 @@ func Load(path string) (*Project, error) {
 	if err := doc.Decode(&d); err != nil {
 		return nil, err
 	}
-	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), saysEnabled: d.Dispatch.Enabled != nil, doc: doc}
+	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), setsEnabled: d.Dispatch.Enabled != nil, doc: doc}
 	if err := CheckName(p.Name); err != nil {
 		return nil, doc.Locate(problem.Under(err, "name"))
 	}

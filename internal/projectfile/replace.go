@@ -9,9 +9,9 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Replace gives the file at path a new content in one step, keeping its mode
-// and any symbolic link to it. lastCheck, if given, runs once the content is
-// safely on disk, just before that step, and can call it off.
+// Replace atomically replaces the content of the file at path, keeping its mode and any symbolic link to it. lastCheck,
+// if not nil, runs once the content is safely on disk and just before the rename, and an error from it cancels the
+// replacement.
 func Replace(path string, content io.Reader, lastCheck func() error) error {
 	if _, err := os.Lstat(path); err == nil {
 		if path, err = filepath.EvalSymlinks(path); err != nil {

@@ -13,18 +13,18 @@ func (g *GitRules) excludeFile() string { return filepath.Join(g.repo.CommonDir,
 
 // excludes reports whether this clone's own rules have a line for a name in the project's folder.
 func (g *GitRules) excludes(name string) bool {
-	text, _ := readIfPresent(g.excludeFile()) // git too passes over a file that it cannot read.
+	text, _ := readIfPresent(g.excludeFile()) // git also ignores a file that it cannot read.
 	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
 		line = strings.TrimSuffix(strings.TrimSpace(line), "/")
-		return line == name || line == fromFolder(g.repo.Top, filepath.Join(g.dir, name))
+		return line == name || line == patternFor(g.repo.Top, filepath.Join(g.dir, name))
 	})
 }
 
 // CanExclude reports whether there is a repository whose own rules can be read and written.
 func (g *GitRules) CanExclude() bool { return g.repo != nil }
 
-// IsStealthy reports whether the folder is in bd's stealth mode. Either of
-// its two signs alone may have another cause, such as a fork's set-up.
+// IsStealthy reports whether the folder is in bd's stealth mode. It requires both the setting and the exclude rule,
+// since either alone may have another cause, such as a fork's set-up.
 func (g *GitRules) IsStealthy() bool {
 	config, err := LoadBdConfig(filepath.Join(g.dir, BeadsDir))
 	return err == nil && config.Get(NoGitOps) == "true" && g.CanExclude() && g.excludes(BeadsDir)
@@ -52,7 +52,7 @@ func (g *GitRules) exclude(ctx context.Context) (written, exposed []string, err 
 			continue
 		}
 		written = []string{g.relative(g.excludeFile())}
-		if err := appendLines(g.excludeFile(), "Heddle's beads stay out of this repository.", fromFolder(g.repo.Top, filepath.Join(g.dir, name))); err != nil {
+		if err := appendLines(g.excludeFile(), "Heddle's beads stay out of this repository.", patternFor(g.repo.Top, filepath.Join(g.dir, name))); err != nil {
 			return nil, nil, err
 		}
 	}

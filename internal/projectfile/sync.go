@@ -38,9 +38,11 @@ func Sync(ctx context.Context, api *client.Client, project, path string) (Synced
 			return synced, err
 		}
 		earlier := synced.Import
-		imported.Created, imported.Updated = earlier.Created+imported.Created, earlier.Updated+imported.Updated
+		imported.Created += earlier.Created
+		imported.Updated += earlier.Updated
 		imported.Memories += earlier.Memories
-		imported.Conflicts, imported.Renamed = append(earlier.Conflicts, imported.Conflicts...), append(earlier.Renamed, imported.Renamed...)
+		imported.Conflicts = append(earlier.Conflicts, imported.Conflicts...)
+		imported.Renamed = append(earlier.Renamed, imported.Renamed...)
 		synced.Import = imported
 
 		stored, err := export(ctx, api, project)
@@ -74,10 +76,11 @@ func export(ctx context.Context, api *client.Client, project string) (*beadsfile
 // rewritten is what a file becomes, once the controller has merged it.
 type rewritten struct {
 	lines          [][]byte
-	added, updated []string // ids, and the keys of lines that are no bead
+	added, updated []string // ids, and the keys of lines that are not beads
 }
 
-// rewrite takes the stored lines, each in its local spelling where the two are equal as JSON. Lines that wait to be merged stay.
+// rewrite builds the file's new lines from the stored ones. It keeps a local line if it is equal as JSON to the stored
+// one, or if it is still waiting to be merged.
 func rewrite(local, stored *beadsfile.Skimmed, imported client.ImportResult) (r rewritten, err error) {
 	unmatched, records := map[string][][]byte{}, map[string][][]byte{}
 	for l, source := range local.Sources(local.Beads) {
@@ -134,7 +137,9 @@ func (i *Issues) writeBack(r rewritten, synced *Synced) error {
 	}); err != nil {
 		return err
 	}
-	synced.Written, synced.Added, synced.Updated = true, append(synced.Added, r.added...), append(synced.Updated, r.updated...)
+	synced.Written = true
+	synced.Added = append(synced.Added, r.added...)
+	synced.Updated = append(synced.Updated, r.updated...)
 	return nil
 }
 
