@@ -1,6 +1,6 @@
-// Package binding owns the tie between a folder and its project on a
-// controller: it finds the project, refuses one that belongs to an unrelated
-// folder, and keeps the record of that folder true. The rule is identity's.
+// Package binding owns the link between a folder and its project on a controller: it finds the project, refuses one
+// that belongs to an unrelated folder, and keeps the controller's record of the folder up to date. Package identity has
+// the rule that it applies.
 package binding
 
 import (
@@ -29,19 +29,19 @@ type Request struct {
 type Match struct {
 	Name    string
 	Project *client.Project // nil if it does not exist yet
-	// Note, if not empty, tells of an older project that may have been this folder's.
+	// Note, if not empty, is a message about an older project that may have been this folder's.
 	Note string
-	// Moved, if not empty, tells of projects whose folders are gone, for a folder that has none.
+	// Moved, if not empty, is a message for a folder with no project, which lists projects whose folders are gone.
 	Moved string
 
 	api      *client.Client
 	request  Request
-	here     *local
+	here     *localFolder
 	mayStore func() bool
 	relation Relation
 }
 
-// Relation says what a folder is to the one that its project belongs to.
+// Relation says how a folder is related to the folder that its project is bound to.
 type Relation int
 
 // The relations.
@@ -61,7 +61,7 @@ func relationOf(bound, caller identity.Folder) Relation {
 	return Stranger
 }
 
-// Relation says what the folder is to that of a project that exists.
+// Relation returns how the folder is related to the one that its project is bound to.
 func (m *Match) Relation() Relation {
 	if m.Project == nil || m.Project.Folder == nil {
 		return Home
@@ -69,7 +69,8 @@ func (m *Match) Relation() Relation {
 	return m.relation
 }
 
-// Find returns the project that a folder may use, or an error that gives the ways on.
+// Find returns the project that a folder may use. If the project belongs to another folder, the error lists the user's
+// options.
 func Find(ctx context.Context, api *client.Client, request Request) (*Match, error) {
 	m := &Match{Name: request.Name, api: api, request: request}
 	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
@@ -77,7 +78,7 @@ func Find(ctx context.Context, api *client.Client, request Request) (*Match, err
 	if m.Project, err = get(ctx, api, request.Name); err != nil {
 		return nil, err
 	}
-	if m.here, err = look(ctx, request.Dir); err != nil {
+	if m.here, err = inspect(ctx, request.Dir); err != nil {
 		return nil, err
 	}
 	if m.Project != nil {
@@ -93,7 +94,7 @@ func Find(ctx context.Context, api *client.Client, request Request) (*Match, err
 	if err := m.findUnderAnotherName(ctx, projects); err != nil || m.Project != nil {
 		return m, err
 	}
-	// A symbolic link names only a project that exists already. Otherwise the folder's own name counts.
+	// A symbolic link's name is used only if that project already exists. Otherwise the name of its target is used.
 	if target := m.here.facts.Path; target != request.Dir && projectfile.DefaultName(target) != request.Name {
 		request.Dir, request.Name = target, projectfile.DefaultName(target)
 		return Find(ctx, api, request)
@@ -113,7 +114,8 @@ func get(ctx context.Context, api *client.Client, name string) (*client.Project,
 	return reply.JSON200, nil
 }
 
-// mayWrite spares a reader's token a walk of the history whose result it could not store.
+// mayWrite reports whether the token may store a binding. For a reader's token, that saves a walk of the history whose
+// result could not be stored.
 func mayWrite(ctx context.Context, api *client.Client) bool {
 	reply, err := api.GetCallerWithResponse(ctx)
 	return err == nil && reply.JSON200.Role != client.RoleReader
@@ -127,20 +129,20 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 		}
 	}
 	stored := m.boundFolder(project)
-	caller, err := m.here.against(ctx, stored)
+	caller, err := m.here.asCaller(ctx, stored)
 	if err != nil {
 		return err
 	}
 	bound := stored
 	if bound.Host == caller.Host && bound.Path != caller.Path && !identity.SameRepository(bound, caller.Folder) {
 		// The bound folder may have gained its first commit or a remote since it last called.
-		bound = m.revisit(ctx, bound)
-		if caller, err = m.here.against(ctx, bound); err != nil {
+		bound = m.refresh(ctx, bound)
+		if caller, err = m.here.asCaller(ctx, bound); err != nil {
 			return err
 		}
 	}
 	verdict := identity.Judge(bound, caller, m.request.Explicit)
-	if bound, err = m.here.teach(ctx, bound, caller, m.mayStore); err != nil {
+	if bound, err = m.here.updateBinding(ctx, bound, caller, m.mayStore); err != nil {
 		return err
 	}
 	if verdict == identity.Shares && identity.IsPlain(bound) && caller.FullHistory && m.mayStore() {
@@ -172,17 +174,18 @@ func (m *Match) boundFolder(project *client.Project) identity.Folder {
 	return bound
 }
 
-// revisit looks at a bound folder on this host. One that is gone or cannot be read stays as it is recorded.
-func (m *Match) revisit(ctx context.Context, bound identity.Folder) identity.Folder {
-	there, err := look(ctx, bound.Path)
+// refresh inspects a bound folder on this host, and returns its updated record. The record of a folder that is gone or
+// unreadable is returned unchanged.
+func (m *Match) refresh(ctx context.Context, bound identity.Folder) identity.Folder {
+	there, err := inspect(ctx, bound.Path)
 	if err != nil {
 		return bound
 	}
-	caller, err := there.against(ctx, bound)
+	caller, err := there.asCaller(ctx, bound)
 	if err != nil {
 		return bound
 	}
-	learnt, err := there.teach(ctx, bound, caller, m.mayStore)
+	learnt, err := there.updateBinding(ctx, bound, caller, m.mayStore)
 	if err != nil {
 		return bound
 	}
@@ -192,7 +195,7 @@ func (m *Match) revisit(ctx context.Context, bound identity.Folder) identity.Fol
 // Unbound reports whether the project exists and belongs to no folder, and this call may bind it.
 func (m *Match) Unbound() bool { return m.Project != nil && m.Project.Folder == nil && m.mayStore() }
 
-// Bind gives the folder a project that is Unbound.
+// Bind binds the project to the folder, if the project is Unbound.
 func (m *Match) Bind(ctx context.Context) error {
 	if !m.Unbound() {
 		return nil
@@ -218,7 +221,7 @@ func (m *Match) Folder(ctx context.Context) (*client.Folder, error) {
 
 // Adopt binds a project to a folder, whichever it belonged to.
 func Adopt(ctx context.Context, api *client.Client, name, dir string) (*client.Project, error) {
-	here, err := look(ctx, dir)
+	here, err := inspect(ctx, dir)
 	if err != nil {
 		return nil, err
 	}

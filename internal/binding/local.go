@@ -10,12 +10,12 @@ import (
 	"github.com/heddle-run/heddle/internal/identity"
 )
 
-// youngHistory is how many commits a call may walk. That is enough to notice
-// that a first commit was amended, which happens while there are few.
-const youngHistory = 200
+// recentCommits is how many commits a routine call may walk. That is enough to notice that a first commit was amended,
+// which happens only while there are few.
+const recentCommits = 200
 
-// local is a folder on this host.
-type local struct {
+// localFolder is a folder on this host.
+type localFolder struct {
 	facts identity.Caller // without roots, which cost more to find
 	repo  *gitrepo.Repo   // nil if it is in none
 	// unreadable says why git would not describe its repository. The folder then counts as a plain one.
@@ -23,13 +23,13 @@ type local struct {
 }
 
 func hostname() string {
-	host, _ := os.Hostname() // Without one, the path must do.
+	host, _ := os.Hostname() // Without a host name, the path alone is used.
 	return host
 }
 
-func look(ctx context.Context, dir string) (*local, error) {
+func inspect(ctx context.Context, dir string) (*localFolder, error) {
 	host := hostname()
-	l := &local{}
+	l := &localFolder{}
 	l.facts.Host, l.facts.Path = host, gitrepo.Resolve("", dir)
 	l.repo, l.unreadable = gitrepo.Open(ctx, l.facts.Path)
 	if l.repo == nil {
@@ -46,7 +46,7 @@ func look(ctx context.Context, dir string) (*local, error) {
 			l.facts.Remotes = append(l.facts.Remotes, remote)
 		}
 	}
-	if filepath.Dir(l.repo.CommonDir) != l.repo.Top { // A worktree's own repository is as good as a remote.
+	if filepath.Dir(l.repo.CommonDir) != l.repo.Top { // A worktree's main repository counts as a remote.
 		l.facts.Remotes = append(l.facts.Remotes, identity.LocalRemote(host, l.repo.CommonDir))
 	}
 	slices.Sort(l.facts.Remotes)
@@ -54,8 +54,8 @@ func look(ctx context.Context, dir string) (*local, error) {
 	return l, err
 }
 
-// against describes the folder for a comparison with a bound one, and walks no history.
-func (l *local) against(ctx context.Context, bound identity.Folder) (caller identity.Caller, err error) {
+// asCaller describes the folder for a comparison with a bound one. It walks no history.
+func (l *localFolder) asCaller(ctx context.Context, bound identity.Folder) (caller identity.Caller, err error) {
 	caller = l.facts
 	if l.repo != nil {
 		caller.Roots, err = l.repo.Has(ctx, bound.Roots)
@@ -63,9 +63,9 @@ func (l *local) against(ctx context.Context, bound identity.Folder) (caller iden
 	return caller, err
 }
 
-// describe returns the folder as a project is bound to it, which walks its whole history.
-// A shallow clone's oldest commits only look like roots, so it gives none.
-func (l *local) describe(ctx context.Context) (identity.Folder, error) {
+// describe returns the record that binds a project to this folder, which takes a walk of its whole history. It gives no
+// roots for a shallow clone, whose oldest commits only look like roots.
+func (l *localFolder) describe(ctx context.Context) (identity.Folder, error) {
 	caller := l.facts
 	if caller.FullHistory {
 		roots, err := l.repo.Roots(ctx)
@@ -77,17 +77,17 @@ func (l *local) describe(ctx context.Context) (identity.Folder, error) {
 	return identity.Learn(identity.Folder{Host: caller.Host, Path: caller.Path, Subfolder: caller.Subfolder}, caller), nil
 }
 
-// teach returns a bound folder with what this one adds to it. Only a
-// binding that has no roots yet costs a whole walk, and only if walk allows it.
-func (l *local) teach(ctx context.Context, bound identity.Folder, caller identity.Caller, walk func() bool) (identity.Folder, error) {
+// updateBinding returns the bound folder, updated with what this folder shows. It walks the whole history only if the
+// binding has no roots yet, and mayWalk allows it.
+func (l *localFolder) updateBinding(ctx context.Context, bound identity.Folder, caller identity.Caller, mayWalk func() bool) (identity.Folder, error) {
 	var roots []string
 	var err error
 	switch atHome := identity.SamePlace(bound, caller.Folder); {
 	case !caller.FullHistory, identity.Judge(bound, caller, false) != identity.Shares:
-	case len(identity.Own(bound).Roots) == 0 && walk():
+	case len(identity.Own(bound).Roots) == 0 && mayWalk():
 		roots, err = l.repo.Roots(ctx)
 	case atHome:
-		roots, err = l.repo.RootsWithin(ctx, youngHistory)
+		roots, err = l.repo.RootsWithin(ctx, recentCommits)
 	}
 	caller.Roots = slices.Compact(slices.Sorted(slices.Values(slices.Concat(caller.Roots, roots))))
 	return identity.Learn(bound, caller), err

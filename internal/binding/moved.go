@@ -30,7 +30,8 @@ func (m *Match) suggestAdopting(projects []client.Project) string {
 	return strings.Join(lines, "\n")
 }
 
-// isGone is false of a folder on another host, where it cannot be looked for.
+// isGone reports whether the folder no longer exists. It is false for a folder on another host, which cannot be
+// checked.
 func isGone(folder identity.Folder) bool {
 	_, err := os.Stat(folder.Path)
 	return folder.Host == hostname() && errors.Is(err, fs.ErrNotExist)
@@ -45,10 +46,10 @@ func WouldTake(ctx context.Context, project *client.Project, dir string, oneHost
 	if oneHost {
 		bound.Host = hostname()
 	}
-	here, err := look(ctx, dir)
+	here, err := inspect(ctx, dir)
 	if err != nil {
 		return false, err
 	}
-	caller, err := here.against(ctx, bound)
+	caller, err := here.asCaller(ctx, bound)
 	return relationOf(bound, caller.Folder) == Stranger && !isGone(bound), err
 }

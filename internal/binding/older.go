@@ -13,14 +13,14 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-// bindToWorkersFolder gives a project that has no folder to the one that its workers' paths
-// show, if that is not the caller's. A call that may store nothing is still judged against it.
+// bindToWorkersFolder binds a project that has no folder to the folder that its workers' paths point into, unless that
+// is the caller's. A call that may not store the binding is still checked against it.
 func (m *Match) bindToWorkersFolder(ctx context.Context, project *client.Project) error {
 	dirs := workersFolders(project)
 	if len(dirs) == 0 || slices.Contains(dirs, m.here.facts.Path) {
 		return nil
 	}
-	there, err := look(ctx, dirs[0])
+	there, err := inspect(ctx, dirs[0])
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,8 @@ func store(ctx context.Context, api *client.Client, project *client.Project, fol
 	return nil
 }
 
-// workersFolders returns the folders on this host that hold a path of a project's workers, and ask for that project.
+// workersFolders returns the folders on this host that contain a path of the project's workers, and whose heddle.yaml
+// names that project.
 func workersFolders(project *client.Project) (dirs []string) {
 	for _, name := range slices.Sorted(maps.Keys(project.Workers)) {
 		var paths []string
@@ -59,7 +60,7 @@ func workersFolders(project *client.Project) (dirs []string) {
 			paths = append(paths, mount.Source)
 		}
 		for _, path := range paths {
-			if dir, found := folderAsking(path, project.Name); found {
+			if dir, found := projectFolderAbove(path, project.Name); found {
 				dirs = append(dirs, gitrepo.Resolve("", dir))
 			}
 		}
@@ -67,8 +68,9 @@ func workersFolders(project *client.Project) (dirs []string) {
 	return dirs
 }
 
-// folderAsking finds the folder, at or above an absolute path, whose heddle.yaml asks for a project.
-func folderAsking(path, name string) (dir string, found bool) {
+// projectFolderAbove finds the nearest folder with a heddle.yaml at or above an absolute path, and reports whether that
+// file names the project.
+func projectFolderAbove(path, name string) (dir string, found bool) {
 	for dir = filepath.Clean(path); filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if file, err := projectfile.Load(filepath.Join(dir, projectfile.Name)); err == nil {
 			return dir, file.Name == name || !file.Named && isNamedAfter(name, dir)

@@ -10,8 +10,8 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-// findUnderAnotherName looks for the project of a folder whose own name has none. It may have been
-// named after a clone or worktree in a folder of another name, or by a release that dropped all but ASCII.
+// findUnderAnotherName looks for a folder's project when none has the folder's name. The project may be named after a
+// clone or worktree in another folder, or may have a legacy name, which drops all but ASCII.
 func (m *Match) findUnderAnotherName(ctx context.Context, projects []client.Project) error {
 	legacyName := projectfile.LegacyName(m.request.Dir)
 	if m.here.repo == nil && legacyName == m.Name {
@@ -39,17 +39,18 @@ func (m *Match) findUnderAnotherName(ctx context.Context, projects []client.Proj
 	return nil
 }
 
-// findClone returns the oldest project that is named after a clone or worktree of the folder, or nil.
-// One that was given another name, as by --project, was meant to be apart.
+// findClone returns the oldest project that is named after a clone or worktree of the folder, or nil. It skips a
+// project that was given another name, as by --project, since that one was meant to be separate.
 func (m *Match) findClone(ctx context.Context, projects []client.Project) (oldest *client.Project, err error) {
 	var candidates []*client.Project
 	var all identity.Folder
 	for i, project := range projects {
 		if project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) {
-			candidates, all.Roots = append(candidates, &projects[i]), append(all.Roots, project.Folder.Roots...)
+			candidates = append(candidates, &projects[i])
+			all.Roots = append(all.Roots, project.Folder.Roots...)
 		}
 	}
-	caller, err := m.here.against(ctx, all)
+	caller, err := m.here.asCaller(ctx, all)
 	if err != nil {
 		return nil, err
 	}

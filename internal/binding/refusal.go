@@ -12,11 +12,11 @@ import (
 	"github.com/heddle-run/heddle/internal/projectfile"
 )
 
-// refusal says that a project belongs to another folder, and gives the ways on.
+// refusal is the error for a project that belongs to another folder. It lists the user's options.
 type refusal struct {
 	project string
 	bound   identity.Folder
-	here    *local
+	here    *localFolder
 	verdict identity.Verdict
 }
 
