@@ -41,7 +41,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}, nil
 }
 
-// Resolve takes a path from dir, and follows its symbolic links if it exists.
+// Resolve makes a path absolute, relative to dir, and follows its symbolic links if it exists.
 func Resolve(dir, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
@@ -74,7 +74,7 @@ func (r *Repo) Has(ctx context.Context, commits []string) ([]string, error) {
 	return strings.Fields(out), err
 }
 
-// Roots returns the commits with no parent that HEAD comes from. That is a walk of its whole history.
+// Roots returns the ancestors of HEAD that have no parent. It walks the whole history.
 func (r *Repo) Roots(ctx context.Context) ([]string, error) {
 	out, err := run(ctx, r.Dir, "rev-list", "--max-parents=0", "HEAD", "--")
 	return strings.Fields(out), err
@@ -115,7 +115,7 @@ func (r *Repo) Versions(ctx context.Context, name string, commits int) (versions
 	return slices.Compact(slices.Sorted(slices.Values(versions))), err
 }
 
-// Ignores reports whether a rule of any kind has git ignore a path, tracked or not.
+// Ignores reports whether any ignore rule matches a path, tracked or not.
 func (r *Repo) Ignores(ctx context.Context, path string) (bool, error) {
 	_, err := run(ctx, r.Dir, "check-ignore", "--quiet", "--no-index", "--", path)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
@@ -130,7 +130,7 @@ func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
-// Unhide has git notice changes to a tracked file again, and reports whether it had been told not to.
+// Unhide clears a tracked file's skip-worktree and assume-unchanged flags, and reports whether either was set.
 func (r *Repo) Unhide(ctx context.Context, path string) (wasHidden bool, err error) {
 	out, err := run(ctx, r.Dir, "--literal-pathspecs", "ls-files", "-v", "--", path)
 	if err != nil || out == "" || !strings.ContainsAny(out[:1], "Ssh") {
@@ -162,8 +162,9 @@ func RemoteHasRef(ctx context.Context, url, ref string) (bool, error) {
 	return out != "", nil
 }
 
-// redirecting are the variables with which git tells a hook of its repository, which need not be the folder's.
-var redirecting = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+// repoVariables are the variables by which git points a hook at its repository. They are removed from git's
+// environment, since that repository need not be the folder's.
+var repoVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 
 // run returns what git printed, even if it failed.
 func run(ctx context.Context, dir string, args ...string) (string, error) {
@@ -175,7 +176,7 @@ func runWithInput(ctx context.Context, dir, input string, args ...string) (strin
 	cmd.Dir, cmd.WaitDelay, cmd.Stdin = dir, time.Second, strings.NewReader(input)
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(redirecting, name)
+		return slices.Contains(repoVariables, name)
 	})
 	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0")
 	var stderr bytes.Buffer
