@@ -17,8 +17,8 @@ import (
 
 const (
 	peerPrefix = "hp_"
-	// cacheFor is how long a revoked or expired token may still pass.
-	cacheFor = time.Second
+	// cacheTTL is how long a revoked or expired token may still be accepted.
+	cacheTTL = time.Second
 )
 
 type digest = [sha256.Size]byte
@@ -36,14 +36,14 @@ type Authority struct {
 	cachedAt time.Time
 }
 
-// New makes an authority that also accepts adminToken, which is never stored.
-// The key is the installation's, so every replica signs alike.
+// New makes an authority that also accepts adminToken, which is never stored. The key belongs to the installation, so
+// every replica makes the same signatures.
 func New(database *db.DB, adminToken string, key []byte) *Authority {
 	return &Authority{db: database, admin: sha256.Sum256([]byte(adminToken)), key: key}
 }
 
-// PeerToken returns a peer's token, which is the same each time. Its nonce keeps the
-// token from passing for that of a later peer with the same id, should the database be set back.
+// PeerToken returns a peer's token, which is the same each time. The nonce stops it from being accepted for a later
+// peer with the same id, after the database is restored to an earlier point.
 func (a *Authority) PeerToken(id peer.ID, nonce string) string {
 	return peerPrefix + id.String() + "_" + sign(a.key, strings.TrimSpace("peer "+id.String()+" "+nonce))
 }
@@ -78,7 +78,8 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 	if err == nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		cache[hash] = caller // the cache as it was before the look-up, which may since have been dropped
+		// This is the map from before the look-up, so a result that raced with dropCache is not cached.
+		cache[hash] = caller
 	}
 	return caller, err
 }
@@ -86,7 +87,7 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 func (a *Authority) cached(hash digest) (cache map[digest]Caller, caller Caller, known bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if time.Since(a.cachedAt) > cacheFor {
+	if time.Since(a.cachedAt) > cacheTTL {
 		a.cache, a.cachedAt = map[digest]Caller{}, time.Now()
 	}
 	caller, known = a.cache[hash]

@@ -13,7 +13,7 @@ import (
 // Role says what a token may do.
 type Role string
 
-// The roles. The last three are peers' and sign-in links', and cannot be given to a token.
+// The roles. The last three belong to peers and sign-in links, and cannot be given to a stored token.
 const (
 	Admin   Role = "admin"
 	Member  Role = "member"
@@ -26,11 +26,11 @@ const (
 
 // Caller is whoever a request's token stands for.
 type Caller struct {
-	ID   string // tells callers apart, and never changes
+	ID   string // unique, and never changes
 	Name string // what its changes are recorded under
 	Role Role
 
-	// What it is confined to. A zero value confines nothing.
+	// These confine the caller. A zero value means no restriction.
 	Project string
 	AgentID string
 	RunID   int64
@@ -42,7 +42,7 @@ type Caller struct {
 	Kind    attempt.Kind
 
 	tokenID string // of a stored token
-	pass    string // the hash of the session or sign-in link that it came by
+	pass    string // the hash of the session or sign-in link that it authenticated with
 }
 
 // CheckProject refuses a project that the caller is kept out of.
@@ -81,7 +81,7 @@ func With(ctx context.Context, c *Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, c)
 }
 
-// From returns the context's caller. Without one, it is Heddle itself that acts.
+// From returns the context's caller. If there is none, the caller is Heddle itself.
 func From(ctx context.Context) *Caller {
 	if c, ok := ctx.Value(callerKey{}).(*Caller); ok {
 		return c

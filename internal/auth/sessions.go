@@ -16,8 +16,8 @@ const (
 	sessionPrefix = "hs_"
 	linkPrefix    = "hl_"
 
-	sessionLife = 7 * 24 * time.Hour
-	linkLife    = time.Hour
+	sessionTTL = 7 * 24 * time.Hour
+	linkTTL    = time.Hour
 )
 
 // Pass is a secret that stands for a token until it expires: a session's, or a sign-in link's code.
@@ -30,15 +30,15 @@ var errNoSession = unauthenticated("this session or sign-in link has ended: it e
 
 // CreateLink makes a code that can be exchanged, once, for a session of the caller's token.
 func (a *Authority) CreateLink(ctx context.Context) (Pass, error) {
-	return a.issue(ctx, linkPrefix, linkLife)
+	return a.issue(ctx, linkPrefix, linkTTL)
 }
 
-// CreateSession makes a session of the caller's token. If the caller is a link's code, that is spent.
+// CreateSession makes a session of the caller's token. If the caller used a sign-in link, the link is consumed.
 func (a *Authority) CreateSession(ctx context.Context) (Pass, error) {
-	return a.issue(ctx, sessionPrefix, sessionLife)
+	return a.issue(ctx, sessionPrefix, sessionTTL)
 }
 
-func (a *Authority) issue(ctx context.Context, prefix string, life time.Duration) (Pass, error) {
+func (a *Authority) issue(ctx context.Context, prefix string, ttl time.Duration) (Pass, error) {
 	caller := From(ctx)
 	if caller.pass != "" && caller.Role != Link {
 		return Pass{}, Forbid("a session cannot be made to outlive itself: sign in with a token")
@@ -46,20 +46,22 @@ func (a *Authority) issue(ctx context.Context, prefix string, life time.Duration
 	pass := Pass{Secret: prefix + rand.Text()}
 	err := a.db.Write(ctx, db.Brisk, func(tx *db.Tx) (err error) {
 		if caller.Role == Link {
-			if spent, err := tx.SessionDelete(ctx, []byte(caller.pass)); err != nil {
+			deleted, err := tx.SessionDelete(ctx, []byte(caller.pass))
+			if err != nil {
 				return err
-			} else if spent == 0 {
+			}
+			if deleted == 0 {
 				return errNoSession
 			}
 		}
-		pass.ExpiresAt, err = tx.SessionInsert(ctx, a.passHash(pass.Secret, caller.tokenID == ""), caller.tokenID, life.Seconds())
+		pass.ExpiresAt, err = tx.SessionInsert(ctx, a.passHash(pass.Secret, caller.tokenID == ""), caller.tokenID, ttl.Seconds())
 		return err
 	})
 	return pass, err
 }
 
-// passHash is what a pass is stored under. The admin token has no row to end its
-// passes with, so it goes into their hashes: once it is changed, none is found.
+// passHash returns the key under which a pass is stored. The admin token has no row whose deletion would end its
+// passes, so it is mixed into their hashes: once it is changed, none of them is found.
 func (a *Authority) passHash(secret string, ofAdminToken bool) []byte {
 	if ofAdminToken {
 		secret = sign(a.admin[:], secret)
@@ -91,7 +93,7 @@ func (a *Authority) findPass(ctx context.Context, secret string) (Caller, error)
 	return caller, err
 }
 
-// EndSession deletes the caller's session. Other replicas notice within cacheFor.
+// EndSession deletes the caller's session. Other replicas notice within cacheTTL.
 func (a *Authority) EndSession(ctx context.Context) error {
 	pass := From(ctx).pass
 	if pass == "" {

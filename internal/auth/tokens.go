@@ -38,24 +38,23 @@ func (g *Grant) check() error {
 	return nil
 }
 
-// CreateToken stores a token's hash, and returns its secret. That is derived
-// from the creator's own secret, so that a repeated request gets it again
-// although the database has no way to it.
+// CreateToken stores a token's hash, and returns its secret. The secret is derived from the creator's own, so that a
+// retried request gets the same one although it cannot be recovered from the database.
 func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creatorSecret string) (token db.Token, secret string, err error) {
 	if err := g.check(); err != nil {
 		return token, "", err
 	}
-	type made struct {
+	type created struct {
 		Token db.Token
 		Salt  string
 	}
 	derive := func(salt string) string { return tokenPrefix + sign([]byte(creatorSecret), salt) }
-	var result made
+	var result created
 	err = a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
-		result, err = db.Once(ctx, tx, key, func() (made, error) {
+		result, err = db.Once(ctx, tx, key, func() (created, error) {
 			now, err := tx.Now(ctx)
 			if err != nil {
-				return made{}, err
+				return created{}, err
 			}
 			id, salt := strings.ToLower(rand.Text()[:10]), rand.Text()
 			hash := sha256.Sum256([]byte(derive(salt)))
@@ -67,7 +66,7 @@ func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creato
 				row.ExpiresAt = now.Add(g.ExpiresIn.Std())
 			}
 			stored, err := tx.TokenInsert(ctx, row)
-			return made{*stored, salt}, err
+			return created{*stored, salt}, err
 		})
 		return err
 	})
@@ -92,7 +91,7 @@ func (a *Authority) Tokens(ctx context.Context, paging db.Paging) (page db.Page[
 	return page, err
 }
 
-// Revoke deletes a token. Other replicas notice within cacheFor.
+// Revoke deletes a token. Other replicas notice within cacheTTL.
 func (a *Authority) Revoke(ctx context.Context, id string) error {
 	err := a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
 		deleted, err := tx.TokenDelete(ctx, id)
