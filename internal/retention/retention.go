@@ -13,12 +13,12 @@ import (
 	"github.com/heddle-run/heddle/internal/events"
 )
 
-// What one transaction looks at.
+// These are the batch sizes of one transaction.
 const (
-	logsWindow   = 50 // peers, each with up to a mebibyte
-	runsWindow   = 20
-	peersWindow  = 200
-	eventsWindow = 2000
+	logsBatch   = 50 // peers, each with up to a mebibyte
+	runsBatch   = 20
+	peersBatch  = 200
+	eventsBatch = 2000
 )
 
 // Pruner deletes what has outlived a policy.
@@ -45,11 +45,11 @@ func (p *Pruner) Run(ctx context.Context, logger *slog.Logger) {
 	}
 }
 
-// step is one transaction's work on what is older than before. It goes on from
-// the position that the last one returned.
+// step prunes, in one transaction, a batch of what is older than before. after is the position that the previous step
+// returned.
 type step func(ctx context.Context, tx *db.Tx, after int64, before time.Time) (last int64, more bool, err error)
 
-// Prune makes one round. It leaves the work to another replica that is at it.
+// Prune makes one round of pruning. It skips work that another replica is already doing.
 func (p *Pruner) Prune(ctx context.Context) error {
 	var errs []error
 	if p.policy.Events != Forever {
@@ -81,7 +81,7 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 		began := time.Now()
 		err := p.db.Write(ctx, db.Bulk, func(tx *db.Tx) error {
 			more = false
-			if mine, err := tx.RetentionTryLock(ctx); err != nil || !mine {
+			if locked, err := tx.RetentionTryLock(ctx); err != nil || !locked {
 				return err
 			}
 			now, err := tx.Now(ctx)
@@ -94,7 +94,8 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 			return err
 		}
 		after = last
-		// Resting for as long as it worked, it takes half of one connection, and slows down with a busy database.
+		// Sleeping for as long as the step took limits pruning to half of one connection, and slows it when the
+		// database is busy.
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -104,30 +105,30 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 }
 
 func pruneLogs(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
-	row, err := tx.RetentionPruneLogs(ctx, after, logsWindow, before)
+	row, err := tx.RetentionPruneLogs(ctx, after, logsBatch, before)
 	return row.Last, row.Oldest.Before(before), err
 }
 
 func pruneRuns(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
-	row, err := tx.RetentionPruneRuns(ctx, after, runsWindow, before)
+	row, err := tx.RetentionPruneRuns(ctx, after, runsBatch, before)
 	return row.Last, row.Oldest.Before(before), err
 }
 
 func prunePeers(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
-	row, err := tx.RetentionPrunePeers(ctx, after, peersWindow, before)
+	row, err := tx.RetentionPrunePeers(ctx, after, peersBatch, before)
 	return row.Last, row.Oldest.Before(before), err
 }
 
 func cutFeed(ctx context.Context, tx *db.Tx, _ int64, before time.Time) (int64, bool, error) {
-	moved, err := tx.RetentionCutFeed(ctx, before, eventsWindow)
+	moved, err := tx.RetentionCutFeed(ctx, before, eventsBatch)
 	return 0, moved > 0, err
 }
 
 func deleteCutEvents(ctx context.Context, tx *db.Tx, _ int64, _ time.Time) (int64, bool, error) {
-	deleted, err := tx.RetentionDeleteCutEvents(ctx, eventsWindow)
+	deleted, err := tx.RetentionDeleteCutEvents(ctx, eventsBatch)
 	if err != nil {
 		return 0, false, err
 	}
-	emptied, err := tx.RetentionDeleteCutBatches(ctx, eventsWindow)
+	emptied, err := tx.RetentionDeleteCutBatches(ctx, eventsBatch)
 	return 0, deleted+emptied > 0, err
 }
