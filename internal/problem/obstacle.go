@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Obstacle is a reason that work is not starting. It is no error: it may pass by itself.
+// Obstacle is a reason that work is not starting. It is not an error, and may clear by itself.
 type Obstacle struct {
 	Code   string `json:"code"`
 	Detail string `json:"detail"`

@@ -64,7 +64,7 @@ func (e *Error) At(steps ...any) *Error {
 	return &placed
 }
 
-// Under is At for any error: nil, and errors that are no problem, pass through.
+// Under is At for any error. nil, and errors that are not an *Error, are returned unchanged.
 func Under(err error, steps ...any) error {
 	if p, ok := errors.AsType[*Error](err); ok {
 		return p.At(steps...)
