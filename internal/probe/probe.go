@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience is below the images' time-out, so that a hung server is reported in words.
-const patience = 4 * time.Second
+// timeout is shorter than the images' health check time-out, so that a hung server is reported with a message.
+const timeout = 4 * time.Second
 
 // Healthy returns nil if the server that listens on the given host:port answers 200.
 func Healthy(ctx context.Context, listen string, overTLS bool) error {
@@ -36,7 +36,7 @@ func Healthy(ctx context.Context, listen string, overTLS bool) error {
 	}
 	// The certificate is for the server's public name, and the request carries no token.
 	direct := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	reply, err := (&http.Client{Transport: direct, Timeout: patience}).Do(request)
+	reply, err := (&http.Client{Transport: direct, Timeout: timeout}).Do(request)
 	if err != nil {
 		return err
 	}
