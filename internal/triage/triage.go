@@ -1,5 +1,5 @@
-// Package triage owns the inbox as one list. It stores nothing: each item is read from
-// the stored state of its cause, by the package that owns that, and so leaves with it.
+// Package triage assembles the inbox into one list. It stores nothing: the package that owns a cause derives its item
+// from stored state, so the item disappears when the cause does.
 package triage
 
 import (
@@ -28,7 +28,7 @@ type Triage struct {
 	Scheduler *scheduler.Scheduler
 }
 
-// Filter narrows the inbox. Only and WithAgents apply beside a project.
+// Filter narrows the inbox. Only and WithAgents apply only when Project is set.
 type Filter struct {
 	Project, Only string
 	WithAgents    bool
