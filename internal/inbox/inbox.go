@@ -36,7 +36,7 @@ type Item struct {
 	// WaitingRuns are the other runs that cannot go on until it is resolved.
 	WaitingRuns []int64
 
-	// Replaces is the id of a more general item about the same cause, which is left out beside this one.
+	// Replaces is the id of a more general item about the same cause, which is hidden while this one is listed.
 	Replaces string
 
 	HoldsWork   bool // a bead that would otherwise be dispatched waits on it
