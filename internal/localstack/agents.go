@@ -16,10 +16,10 @@ import (
 var agentIDs = []string{"local-1", "local-2"}
 
 const (
-	// leastCapacity suits workers that mostly wait, as coding agents do, on a small machine.
-	leastCapacity = 4
-	// drainWithin leaves room for workers' stop grace.
-	drainWithin = 2 * time.Minute
+	// minCapacity suits workers that mostly wait, as coding agents do, on a small machine.
+	minCapacity = 4
+	// drainTimeout leaves room for workers' stop grace.
+	drainTimeout = 2 * time.Minute
 )
 
 // Fleet describes the local agents.
@@ -33,7 +33,7 @@ type Fleet struct {
 func AgentConfig() (agentd.Config, error) {
 	env, err := agentd.ConfigFromEnv()
 	cfg := agentd.Config{
-		Capacity: max(leastCapacity, runtime.NumCPU()), Labels: env.Labels, Secrets: env.Secrets,
+		Capacity: max(minCapacity, runtime.NumCPU()), Labels: env.Labels, Secrets: env.Secrets,
 		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL,
 	}
 	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPACITY"); set && err == nil {
@@ -49,7 +49,9 @@ func AgentConfig() (agentd.Config, error) {
 func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet, err error) {
 	ctx, cancel := s.Watch(ctx)
 	defer cancel()
-	cfg.URL, cfg.Token, cfg.Runtimes, cfg.BindMounts = s.URL, s.Token, []string{agentd.Process}, true
+	cfg.URL, cfg.Token = s.URL, s.Token
+	cfg.Runtimes = []string{agentd.Process}
+	cfg.BindMounts = true
 	if fleet.NoDocker = agentd.DockerReachable(ctx); fleet.NoDocker == nil {
 		cfg.Runtimes = append(cfg.Runtimes, agentd.Docker)
 	}
@@ -62,10 +64,10 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 		cfg.ID, cfg.StateDir = id, s.Home.path("agents", id)
 		agents = append(agents, func(ctx context.Context) error { return agentd.Run(ctx, cfg, s.parts.log) })
 	}
-	began := time.Now() // by the database's clock too, on this host
+	began := time.Now() // the database is on this host, so its clock agrees
 	stop := s.parts.run(agents...)
 	s.parts.stopAgents = func() error {
-		ctx, cancel := context.WithTimeoutCause(s.parts.healthy, drainWithin, errors.New("they are taking too long"))
+		ctx, cancel := context.WithTimeoutCause(s.parts.healthy, drainTimeout, errors.New("they are taking too long"))
 		defer cancel()
 		err := s.drain(ctx)
 		if err != nil {
@@ -117,10 +119,10 @@ func (s *Stack) localAgents(ctx context.Context) (agents []client.Agent, err err
 	return agents, nil
 }
 
-// drain removes the local agents' peers, whose beads spend no attempt. Other hosts' peers go on.
+// drain removes the local agents' peers, without costing their beads an attempt. Other hosts' peers keep running.
 //
-// A drain disables an agent, or a project that dispatches by itself would
-// refill it. So it is noted first, for the next start to undo if this process is killed.
+// A drain disables the agent, since a project with dispatch enabled would otherwise refill it. The agents are recorded
+// first, so that the next start can enable them again if this process is killed.
 func (s *Stack) drain(ctx context.Context) error {
 	agents, err := s.localAgents(ctx)
 	if err != nil {

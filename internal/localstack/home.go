@@ -65,7 +65,7 @@ func (h Home) makeToken() (string, error) {
 	return token, renameio.WriteFile(h.TokenPath(), []byte(token+"\n"), 0o600, renameio.WithTempDir(string(h)))
 }
 
-// maxLogBytes is the size past which a start sets the log aside, in place of the one before.
+// maxLogBytes is the size past which a start rotates the log. One older file is kept.
 const maxLogBytes = 8 << 20
 
 func (h Home) openLog() (*os.File, error) {

@@ -30,9 +30,9 @@ const (
 
 const (
 	pollEvery = 20 * time.Millisecond
-	// feltAfter is how long a wait goes unexplained.
-	feltAfter = 2 * time.Second
-	// commandGrace is how long an owner that is done stays for other commands, some of which never end.
+	// notifyAfter is how long a wait lasts before the user is told what it is for.
+	notifyAfter = 2 * time.Second
+	// commandGrace is how long an owner that has finished waits for other commands, some of which never end.
 	commandGrace = 5 * time.Second
 )
 
@@ -42,7 +42,7 @@ type Options struct {
 	Purpose Purpose
 	// Listen is the controller's address. Empty means the last one on loopback, or else any free port.
 	Listen string
-	// Notify is told of each step that takes long enough to be felt.
+	// Notify is called with a message for each step that takes noticeably long.
 	Notify func(string)
 	// Log, if set, gets what goes to the stack's log.
 	Log slog.Handler
@@ -92,19 +92,20 @@ func (h Home) guestLock(purpose Purpose) *flock.Flock {
 
 // join becomes a guest, or says what it would have to wait for.
 func (s *Stack) join() (waitingFor string, err error) {
-	const turn = "another heddle command to start or stop the local stack"
+	const otherCommand = "another heddle command to start or stop the local stack"
 	if s.Purpose != Up {
-		// The lock comes first: an owner withdraws its record, and then waits for the lock.
+		// The lock is taken before the record is read, because a stopping owner clears its record and then waits for
+		// the lock.
 		s.lock = s.Home.guestLock(s.Purpose)
 		if held, err := s.lock.TryRLock(); !held {
-			return turn, err
+			return otherCommand, err
 		}
 	}
 	found := s.Home.read()
 	s.Owner, s.URL = found.Owner, urlOf(found.Address)
 	switch {
 	case s.Owner.PID == 0 || syscall.Kill(s.Owner.PID, 0) == syscall.ESRCH:
-		waitingFor = turn
+		waitingFor = otherCommand
 	case s.Purpose == Up && s.Owner.Purpose == Up:
 		return "", fmt.Errorf("the local stack is already running at %s, in %s; HEDDLE_HOME names another", s.URL, s.Owner)
 	case s.Purpose == Up || s.Purpose == Run && !s.Owner.Working:
@@ -146,15 +147,15 @@ func (s *Stack) awaitGuests(ctx context.Context, lock *flock.Flock, who string) 
 	})
 }
 
-// await calls check until it names nothing to wait for, and explains a wait that is felt.
+// await polls check until it returns nothing to wait for. It tells the user about a wait that exceeds notifyAfter.
 func (s *Stack) await(ctx context.Context, check func() (waitingFor string, err error)) error {
-	for began, said := time.Now(), ""; ; {
+	for began, notified := time.Now(), ""; ; {
 		waitingFor, err := check()
 		if waitingFor == "" || err != nil {
 			return err
 		}
-		if waitingFor != said && time.Since(began) > feltAfter {
-			said = waitingFor
+		if waitingFor != notified && time.Since(began) > notifyAfter {
+			notified = waitingFor
 			s.Notify("waiting for " + waitingFor)
 		}
 		select {

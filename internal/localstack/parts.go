@@ -39,7 +39,8 @@ type parts struct {
 func (s *Stack) start(ctx context.Context) (err error) {
 	p := &parts{}
 	p.healthy, p.fail = context.WithCancelCause(context.Background())
-	s.parts, s.Owner = p, Owner{PID: os.Getpid(), Purpose: s.Purpose}
+	s.parts = p
+	s.Owner = Owner{PID: os.Getpid(), Purpose: s.Purpose}
 	defer func() {
 		if err != nil {
 			err = s.stop(err)
@@ -78,7 +79,8 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	return s.Home.update(func(r *record) { r.Owner, r.Address = s.Owner, p.address.String() })
 }
 
-// controllerConfig takes from the environment only the times: the rest there is meant for some other controller.
+// controllerConfig takes only the time-outs and retention from the environment. The other settings there are meant for
+// some other controller.
 func (s *Stack) controllerConfig() (controller.Config, error) {
 	env, err := controller.ConfigFromEnv()
 	cfg := controller.Config{
@@ -158,7 +160,7 @@ func (s *Stack) stop(err error) error {
 		err = errors.Join(err, stop())
 	}
 	if failure := context.Cause(s.parts.healthy); failure != nil {
-		return fmt.Errorf("the local stack failed: %w", failure) // the rest follows from it
+		return fmt.Errorf("the local stack failed: %w", failure) // any other errors are its consequences
 	}
 	return err
 }
@@ -169,8 +171,8 @@ func (s *Stack) Watch(ctx context.Context) (context.Context, context.CancelFunc)
 	if !s.Owned() {
 		return ctx, cancel
 	}
-	forget := context.AfterFunc(s.parts.healthy, cancel)
-	return ctx, func() { forget(); cancel() }
+	unregister := context.AfterFunc(s.parts.healthy, cancel)
+	return ctx, func() { unregister(); cancel() }
 }
 
 // Failed reports whether a part of this process's stack has failed.
