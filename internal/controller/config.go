@@ -28,7 +28,7 @@ type Config struct {
 	AutoMigrate  bool          `envconfig:"HEDDLE_AUTO_MIGRATE" default:"true"`
 	OnlineWindow time.Duration `envconfig:"HEDDLE_ONLINE_WINDOW"`
 	LostAfter    time.Duration `envconfig:"HEDDLE_LOST_AFTER"`
-	// NoListen does without Postgres's LISTEN, which a pooler in transaction mode cannot pass on.
+	// NoListen turns off Postgres's LISTEN, which a pooler in transaction mode cannot pass on.
 	NoListen bool `envconfig:"HEDDLE_DATABASE_NO_LISTEN"`
 
 	TLSCertFile string `envconfig:"HEDDLE_TLS_CERT_FILE"`
@@ -39,7 +39,8 @@ type Config struct {
 	UploadMiB uint32 `envconfig:"HEDDLE_UPLOAD_MIB"`
 	retention.Policy
 
-	// OwnAgents are the ids of agents that start and stop with this replica, so that their being offline needs nobody.
+	// OwnAgents are the ids of agents that start and stop with this replica, so nobody needs to act when they are
+	// offline.
 	OwnAgents []string `ignored:"true"`
 }
 

@@ -6,25 +6,25 @@ import (
 	"time"
 )
 
-// slowestRate is the bytes a second that a client must keep up, sending or taking.
-const slowestRate = 32 << 10
+// minTransferRate is the bytes per second that a client must sustain, in either direction.
+const minTransferRate = 32 << 10
 
-// paced cuts off a client that falls more than patience behind slowestRate. Only
-// the time spent waiting for the client counts, so a long import or a quiet stream is not slow.
+// paced disconnects a client that falls more than timeout behind minTransferRate. Only the time spent waiting for the
+// client counts, so a long import or a quiet stream is not treated as slow.
 //
 // Errors in setting a deadline are dropped: the connection has gone, and its next use says so.
-func paced(next http.Handler, patience time.Duration) http.Handler {
+func paced(next http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		if r.ContentLength != 0 {
-			// Also for a body that the handler refuses unread: net/http waits for that before it replies.
-			_ = control.SetReadDeadline(time.Now().Add(patience))
+			// This also covers a body that the handler refuses unread, which net/http waits for before it replies.
+			_ = control.SetReadDeadline(time.Now().Add(timeout))
 			r = r.WithContext(r.Context())
-			r.Body = &pacedBody{ReadCloser: r.Body, control: control, credit: credit{limit: patience, left: patience}}
+			r.Body = &pacedBody{ReadCloser: r.Body, control: control, credit: credit{limit: timeout, left: timeout}}
 		}
 		// After the handler returns, net/http may wait for the body, and then sends the rest of the reply.
-		defer func() { _ = control.SetWriteDeadline(time.Now().Add(2 * patience)) }()
-		next.ServeHTTP(&pacedWriter{ResponseWriter: w, control: control, credit: credit{limit: patience, left: patience}}, r)
+		defer func() { _ = control.SetWriteDeadline(time.Now().Add(2 * timeout)) }()
+		next.ServeHTTP(&pacedWriter{ResponseWriter: w, control: control, credit: credit{limit: timeout, left: timeout}}, r)
 	})
 }
 
@@ -35,7 +35,7 @@ func (c *credit) spend(setDeadline func(time.Time) error, transfer func([]byte) 
 	began := time.Now()
 	_ = setDeadline(began.Add(c.left))
 	n, err := transfer(p)
-	c.left = min(c.limit, c.left-time.Since(began)+time.Duration(n)*time.Second/slowestRate)
+	c.left = min(c.limit, c.left-time.Since(began)+time.Duration(n)*time.Second/minTransferRate)
 	return n, err
 }
 
@@ -60,10 +60,10 @@ type pacedWriter struct {
 }
 
 func (w *pacedWriter) Write(p []byte) (written int, err error) {
-	defer w.rest()
+	defer w.clearDeadline()
 	for written < len(p) && err == nil {
 		var n int
-		n, err = w.credit.spend(w.control.SetWriteDeadline, w.ResponseWriter.Write, p[written:min(len(p), written+slowestRate)])
+		n, err = w.credit.spend(w.control.SetWriteDeadline, w.ResponseWriter.Write, p[written:min(len(p), written+minTransferRate)])
 		written += n
 	}
 	return written, err
@@ -71,12 +71,12 @@ func (w *pacedWriter) Write(p []byte) (written int, err error) {
 
 // FlushError is what http.ResponseController calls.
 func (w *pacedWriter) FlushError() error {
-	defer w.rest()
+	defer w.clearDeadline()
 	_ = w.control.SetWriteDeadline(time.Now().Add(w.credit.limit))
 	return w.control.Flush()
 }
 
-// rest lifts the deadline between writes. In HTTP/2 it would end the reply with no write under way.
-func (w *pacedWriter) rest() { _ = w.control.SetWriteDeadline(time.Time{}) }
+// clearDeadline clears the deadline between writes. In HTTP/2 it would end the reply even with no write under way.
+func (w *pacedWriter) clearDeadline() { _ = w.control.SetWriteDeadline(time.Time{}) }
 
 func (w *pacedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

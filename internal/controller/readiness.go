@@ -8,13 +8,14 @@ import (
 	"github.com/heddle-run/heddle/db"
 )
 
-// UnreadyHeader is on a refusal by /readyz that is the database's doing, with the value UnreadyDatabase.
+// When /readyz fails because of the database, its reply has UnreadyHeader with the value UnreadyDatabase.
 const (
 	UnreadyHeader   = "Heddle-Unready"
 	UnreadyDatabase = "database"
 )
 
-// serveReadiness needs no token, so it gives the cause of trouble and never the error, which may name a host or a user.
+// serveReadiness serves /readyz. That needs no token, so it gives only the kind of failure and never the error, which
+// may name a host or a user.
 func (c *Controller) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	cause := "shutting down"
 	if c.api.Serving.Err() == nil {
