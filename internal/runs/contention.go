@@ -9,7 +9,8 @@ import (
 	"github.com/heddle-run/heddle/internal/scenario"
 )
 
-// contentionOf has the runs alone. The pool and the holdings cost more, and are added by those who need them.
+// contentionOf returns a Contention with only the runs. The pool and the holdings cost more to load, so the callers
+// that need them add them.
 func contentionOf(rows []*db.Run, now time.Time) *scenario.Contention {
 	c := &scenario.Contention{Runs: map[int64]*scenario.Run{}, Now: now}
 	for _, row := range rows {
@@ -34,8 +35,8 @@ func loadHoldings(ctx context.Context, tx *db.Tx, c *scenario.Contention, match 
 	return err
 }
 
-// loadKeepers adds the pool, and the peers that may keep their slots for good.
-func loadKeepers(ctx context.Context, tx *db.Tx, c *scenario.Contention, pool *placement.Pool) error {
+// loadLongLivedPeers adds the pool, and the peers that may hold their slots indefinitely.
+func loadLongLivedPeers(ctx context.Context, tx *db.Tx, c *scenario.Contention, pool *placement.Pool) error {
 	unremovable, err := tx.PeerListUnremovable(ctx)
 	if err != nil {
 		return err
@@ -54,7 +55,7 @@ func Staying(ctx context.Context, tx *db.Tx, pool *placement.Pool, now time.Time
 		return nil, err
 	}
 	c := contentionOf(rows, now)
-	if err := loadKeepers(ctx, tx, c, pool); err != nil {
+	if err := loadLongLivedPeers(ctx, tx, c, pool); err != nil {
 		return nil, err
 	}
 	return c.Staying(), nil
@@ -77,12 +78,14 @@ type admission struct {
 	decided    bool
 }
 
-// admitAlone lets a queued run begin if it has no rival. The others are decided when the pass has a slot to offer.
+// admitAlone admits each queued run that no other run could block. The rest are decided when the pass has a slot to
+// offer.
 func admitAlone(ctx context.Context, tx *db.Tx, now time.Time, turns []*Turn) error {
 	a := &admission{tx: tx}
 	for _, t := range turns {
 		if t.run.Queued() {
-			t.admission, a.queued = a, append(a.queued, t)
+			t.admission = a
+			a.queued = append(a.queued, t)
 		}
 	}
 	if len(a.queued) == 0 {
@@ -93,7 +96,7 @@ func admitAlone(ctx context.Context, tx *db.Tx, now time.Time, turns []*Turn) er
 		return err
 	}
 	a.contention = contentionOf(rows, now)
-	for _, t := range turns { // These have moved on from their rows.
+	for _, t := range turns { // These runs have advanced since their rows were stored.
 		a.contention.Runs[t.stored.ID] = t.run
 	}
 	for _, t := range a.queued {

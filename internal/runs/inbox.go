@@ -47,7 +47,7 @@ func (r *Runs) stuckItems(ctx context.Context, tx *db.Tx) ([]inbox.Item, error) 
 		return nil, err
 	}
 	c := contentionOf(rows, now)
-	if err := loadKeepers(ctx, tx, c, pool); err != nil {
+	if err := loadLongLivedPeers(ctx, tx, c, pool); err != nil {
 		return nil, err
 	}
 	byID := db.Index(rows, func(row *db.Run) int64 { return row.ID })

@@ -33,12 +33,12 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet) *Runs {
 	return &Runs{db: database, hub: hub, fleet: f}
 }
 
-// seeds bounds a seed that is chosen, so that it is easy to copy and exact in any reader of JSON.
-const seeds = 1_000_000_000
+// maxSeed bounds a generated seed, so that it is easy to copy and exact in any reader of JSON.
+const maxSeed = 1_000_000_000
 
 // Start stores a run of the scenario. The next pass begins it.
 func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, key db.Key) (view View, err error) {
-	run := scenario.Start(*s, rand.Int64N(seeds))
+	run := scenario.Start(*s, rand.Int64N(maxSeed))
 	err = r.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
 		view, err = db.Once(ctx, tx, key, func() (View, error) {
 			now, err := tx.Now(ctx)
@@ -132,7 +132,7 @@ func (r *Runs) List(ctx context.Context, paging db.Paging) (page db.Page[View], 
 }
 
 func find(ctx context.Context, tx *db.Tx, id string) (*db.Run, error) {
-	number, _ := strconv.ParseInt(id, 10, 64) // what is no number finds no run
+	number, _ := strconv.ParseInt(id, 10, 64) // an id that is not a number finds no run
 	row, err := tx.RunGet(ctx, number)
 	if errors.Is(err, db.ErrNoRows) {
 		return row, problem.Missing("run", id)
@@ -140,7 +140,7 @@ func find(ctx context.Context, tx *db.Tx, id string) (*db.Run, error) {
 	return row, err
 }
 
-// runOf leaves the row as it was read, so that a turn can tell whether it has changed anything.
+// runOf copies the row's progress, so that a turn can compare the two to see whether it has changed anything.
 func runOf(row *db.Run) *scenario.Run {
 	progress := row.Progress
 	progress.Steps = slices.Clone(progress.Steps)

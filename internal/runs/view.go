@@ -80,7 +80,7 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 				return nil, err
 			}
 		}
-		// With no agent to ask for passes, and the timer gone with another replica, a reader's hint is all that moves a run on.
+		// If no agent is syncing, and the replica that had the timer is gone, only this kick advances the run.
 		if isDue(row, now) {
 			tx.AfterCommit(r.hub.Kick)
 		}
