@@ -12,8 +12,8 @@ import (
 	"github.com/heddle-run/heddle/internal/merge"
 )
 
-// Export returns the graph as a bd file: beads by id, then the lines that are no
-// bead. All of it is read before any is sent, so that a slow client holds no snapshot.
+// Export returns the graph as a bd file: beads by id, then the lines that are not beads. It reads everything before any
+// is sent, so that a slow client does not keep a snapshot open.
 func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error) {
 	return read(ctx, g, project, func(v *View) (file net.Buffers, err error) {
 		write := func(lines [][]byte) {
@@ -51,7 +51,7 @@ func (v *View) storedByID(ctx context.Context, ids []string) (map[string]*merge.
 	return db.Index(stored, func(s *merge.Stored) string { return s.ID }), err
 }
 
-// withLines writes each bead's line: the one that it was imported from, with what has changed since.
+// withLines pairs each bead with its line: the one that it was imported from, updated with what has changed since.
 func (v *View) withLines(ctx context.Context, beads []*bead.Tracked) ([]*merge.Stored, error) {
 	if len(beads) == 0 {
 		return nil, nil
@@ -107,7 +107,7 @@ func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
 	return err
 }
 
-// marks gives, for those of the beads that exist, what tells each from others with its id.
+// marks returns the merge.Mark of each of the beads that exists, which distinguishes it from others with its id.
 func (v *View) marks(ctx context.Context, ids []string) (map[string]string, error) {
 	if len(ids) == 0 {
 		return nil, nil

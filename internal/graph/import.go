@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/merge"
 )
 
-// linesAtOnce is how many are read in full, which takes some ten times their size.
+// linesAtOnce is how many lines are parsed at a time. A parsed line takes about ten times its size in memory.
 const linesAtOnce = 1000
 
 // Import merges a bd file into the graph, all or nothing.
@@ -30,8 +30,8 @@ func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skim
 	return result, err
 }
 
-// importer writes past the edit, a chunk at a time: a file's beads keep their own
-// times and their untidy edges, and there may be too many to hold twice.
+// importer writes beads directly, a chunk at a time, bypassing the Edit's tracking of changes: a file's beads keep
+// their own times and their irregular edges, and there may be too many to hold in memory twice.
 type importer struct {
 	*Edit
 	Imported
@@ -43,14 +43,14 @@ type importer struct {
 	taken     map[string]int         // by id: a line of each that was created or replaced
 }
 
-// group is all that an import has of one bead.
+// group is the lines of one bead in an import, with its stored version.
 type group struct {
 	id      string
 	entries []*beadsfile.Entry
 	stored  *merge.Stored
 }
 
-// replacement is a bead that is to be written anew.
+// replacement is a bead whose rows are to be inserted, replacing any that exist.
 type replacement struct {
 	before *bead.Tracked // nil for a new bead
 	after  *merge.Version
@@ -94,7 +94,7 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 // listIDs notes which beads the file has, and takes the project's prefix from them if it has none.
 func (im *importer) listIDs() {
 	im.inFile, im.repeats = make(map[string]bead.Status, len(im.file.Beads)), map[string]int{}
-	var ids []string // without tombstones, which are often another project's beads, cleared out
+	var ids []string // without tombstones, which are often another project's beads that were deleted
 	for _, l := range im.file.Beads {
 		id := im.namesakes.idOf(l.ID, l.Number)
 		if im.inFile[id] != "" {
@@ -113,7 +113,7 @@ func (im *importer) listIDs() {
 	}
 }
 
-// groups reads the file's beads in full, a chunk at a time, each with all its lines.
+// groups parses the file's beads and yields them a chunk at a time, each bead with all its lines.
 func (im *importer) groups(yield func([]*group) bool) {
 	var chunk []*group
 	incomplete := map[string]*group{}
@@ -172,7 +172,8 @@ func (im *importer) importBeads(ctx context.Context, groups []*group) error {
 	return im.write(ctx, writes)
 }
 
-// mergeGroup merges a bead's lines into it, and records what came of that. It gives a zero replacement if nothing is to be written.
+// mergeGroup merges a bead's lines into it, and records the outcome in the report and the event log. It returns a zero
+// replacement if there is nothing to write.
 func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 	last := g.entries[len(g.entries)-1]
 	result, err := merge.Merge(g.stored, db.Map(g.entries, func(e *beadsfile.Entry) merge.Version { return e.Version }))
@@ -232,7 +233,7 @@ func describeMerge(before, after *bead.Tracked, fields []string) string {
 	return strings.Join(append([]string{"merged a line"}, changes...), "; ")
 }
 
-// accept makes the bead that is to be stored, and accounts for what it means for others.
+// accept builds the bead to store, and marks the beads whose readiness must be recomputed because of it.
 func (im *importer) accept(w replacement) *bead.Tracked {
 	t, before := bead.FromLine(w.before, &w.after.Tracked, im.Now), w.before
 	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
@@ -291,7 +292,8 @@ func (im *importer) write(ctx context.Context, writes []replacement) error {
 	return im.log.Write(ctx, im.Tx, im.Project.Name, im.Now)
 }
 
-// importDeletions deletes the beads that bd has listed as deleted. An id may have been given out again since.
+// importDeletions deletes the beads that bd has listed as deleted. It skips a bead that was created after its deletion,
+// since the id has been reused.
 func (im *importer) importDeletions(ctx context.Context) error {
 	if err := im.TakeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 
 // This file has what an import reports, and the checks that lead to its warnings and refusals.
 
-// maxNotes bounds each list of remarks in a result.
+// maxNotes bounds each list of notes or warnings in a result.
 const maxNotes = 1000
 
 // Imported says what an import did.
@@ -48,7 +48,7 @@ func (r *Imported) noteConflict(id, title, reason string) {
 	}
 }
 
-// checkShape refuses a cycle of parents, and warns of any other cycle that the file has a part in.
+// checkShape refuses a cycle of parents, and warns of any other cycle that includes a bead from the file.
 func (im *importer) checkShape(ctx context.Context) error {
 	web, toParents, err := im.web(ctx, false)
 	if err != nil {
@@ -74,7 +74,8 @@ func (im *importer) checkShape(ctx context.Context) error {
 	return nil
 }
 
-// warnOfHold adds, to the warning about a line, that it holds its bead. It does not once that is approved or closed.
+// warnOfHold extends the warning about an unreadable line to say that its bead is held, unless the bead has been
+// approved or closed.
 func (im *importer) warnOfHold(line int, t *bead.Tracked) {
 	at, warned := im.file.Unreadable[line]
 	if warned && at < len(im.Warnings) && t.Hold.Kind == bead.HoldStuck && t.Status.Live() {

@@ -72,7 +72,7 @@ func (v *View) records(ctx context.Context, keys []string) (map[string]merge.Rec
 	return records, err
 }
 
-// importRecords takes in the lines that are no bead. Only a memory can differ from the stored line with its key.
+// importRecords imports the lines that are not beads. Only a memory can differ from the stored line with its key.
 func (im *importer) importRecords(ctx context.Context, records []beadsfile.Record) error {
 	kept, err := im.records(ctx, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
 	if err != nil {

@@ -20,14 +20,14 @@ import (
 // Renaming is a bead that got a new id.
 type Renaming struct{ From, To, Title string }
 
-// namesakes is what an import has found of them.
+// namesakes holds what an import has found about different beads that share an id.
 type namesakes struct {
 	byID   map[string][]merge.Namesake // by the id that they share
 	newIDs map[int]string              // by line
-	known  map[string]bool             // the ids that they end with, of those that were stored already
+	known  map[string]bool             // the final ids of those that were already stored
 }
 
-// idOf gives the id that a line's bead ends with.
+// idOf returns the final id of a line's bead.
 func (n *namesakes) idOf(id string, line int) string {
 	if renamed, found := n.newIDs[line]; found {
 		return renamed
@@ -60,7 +60,8 @@ func (im *importer) separateNamesakes(ctx context.Context) error {
 	return nil
 }
 
-// createdTwice finds the ids whose lines disagree, with each other or with the stored bead, on its creation.
+// createdTwice finds the ids whose lines disagree, with each other or with the stored bead, about when or by whom it
+// was created.
 func (im *importer) createdTwice(ctx context.Context) (map[string]bool, error) {
 	suspects, first := map[string]bool{}, make(map[string]*beadsfile.Line, len(im.file.Beads))
 	compare := func(a, b beadsfile.Line) {
@@ -130,7 +131,7 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 	return nil
 }
 
-// renameStored gives a stored bead a new id, with its history, and has the edges to it follow.
+// renameStored gives a stored bead a new id, keeping its history, and repoints the edges that lead to it.
 func (im *importer) renameStored(ctx context.Context, from, to string, line int) error {
 	holders, err := im.Tx.BeadListKnowingEdge(ctx, im.Project.ID, from, bead.EdgeField+from)
 	if err != nil {
@@ -169,7 +170,8 @@ func (im *importer) renameStored(ctx context.Context, from, to string, line int)
 	return im.write(ctx, writes)
 }
 
-// renamed gives what a stored bead becomes when the one with the id from gets the id to. twin is a copy of that one which has it already.
+// renamed returns what a stored bead becomes when the bead with the id from gets the id to. twin, if not nil, is a copy
+// of the renamed bead that is already stored under the new id.
 func renamed(stored, twin *merge.Stored, from, to string) (w replacement, err error) {
 	v, id := stored.Version, stored.ID
 	if err := v.CompleteStamps(); err != nil {
@@ -185,7 +187,7 @@ func renamed(stored, twin *merge.Stored, from, to string) (w replacement, err er
 	return replacement{before: &twin.Tracked, after: &result.Version}, err
 }
 
-// followRenamings gives the lines their beads' new ids, and turns their edges to the beads that they mean.
+// followRenamings gives the lines their beads' new ids, and repoints their edges at the beads that they refer to.
 func (im *importer) followRenamings(ctx context.Context, groups []*group) error {
 	var candidates []string
 	for _, g := range groups {
@@ -220,7 +222,8 @@ func (im *importer) followRenamings(ctx context.Context, groups []*group) error 
 	return nil
 }
 
-// unmarkedTargets gives the beads that a line's edges mean, where several have the target's id and the line does not say.
+// unmarkedTargets returns the beads that a line's edges refer to, for the edges whose target id is shared and has no
+// mark in the line.
 func (im *importer) unmarkedTargets(entry *beadsfile.Entry, stored *merge.Stored) map[string][]string {
 	targets := map[string][]string{}
 	for _, edge := range entry.Edges {

@@ -90,8 +90,9 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[strin
 	return newIDs
 }
 
-// restorable gives the beads that an entry may bring back although this copy did not withdraw them. If no file here withdrew
-// one, its withdrawal came with the repository, and the plan is at least as new. That does not hold if the bd file beside the plan is older.
+// restorable returns the beads that an entry may restore although this copy of the plan did not withdraw them. If no
+// plan withdrew a bead on this controller, the withdrawal came with the repository, and the plan is at least as new.
+// That does not hold if the bd file beside the plan is from before the withdrawal.
 func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 	restorable := map[string]bool{}
 	for _, b := range planned {
@@ -133,7 +134,7 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable b
 	return p.revise(c, &planned, last, restorable)
 }
 
-// revise gives a bead what changed in its entry since the last.
+// revise applies to a bead what has changed in its entry since the entry was last applied.
 func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restorable bool) error {
 	t := c.after
 	was, since, err := p.earlier(t, last)
@@ -141,7 +142,7 @@ func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restora
 		return err
 	}
 	switch {
-	case last != nil && last.AppliedAt.IsZero(): // The entry is older than stamps.
+	case last != nil && last.AppliedAt.IsZero(): // The entry was stored without stamps.
 		c.commented = t.StampEditsOf(&was)
 	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
 		c.commented = t.StampEditsOf(planned)
@@ -170,7 +171,7 @@ func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restora
 	return nil
 }
 
-// earlier gives what the bead's entry was when it was last applied, and when that was, as far as either is known.
+// earlier returns the bead's entry as it was last applied, and when that was, as far as either is known.
 func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, since time.Time, err error) {
 	draft := bead.Draft{Title: t.Title} // A bead that no plan has named takes all that this one states.
 	switch {
@@ -183,7 +184,7 @@ func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, sinc
 	return was, since, cmp.Or(err, buildErr)
 }
 
-// withdrawOthers withdraws the beads that are not among ids, and that the plan's file last applied. So it does with
+// withdrawOthers withdraws the beads that the plan's file last applied and that are not among ids. It also withdraws
 // those that the file planned on another controller: they came with the bd file, which is as old as the plan beside it.
 func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*plannedBead) error {
 	if p.file.Source == "" {

@@ -12,24 +12,26 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// planner applies one plan. Each copy of a file has its own record of what
-// it last applied, so that a clone which is behind, or another plan, undoes nothing.
+// planner applies one plan. Each copy of a plan's file has its own record of what it last applied, so that neither an
+// out-of-date clone nor another plan can undo changes.
 type planner struct {
 	*Edit
 	file   bead.PlanFile
 	issues *beadsfile.Skimmed // the bd file beside it, or nil
 	result *Applied
 
-	formerName string // the file's, when it was last applied
-	// since is when its version was first applied. It is zero if the copy may be behind all others, which must then not follow it.
+	formerName string // the file's name when it was last applied
+	// since is when the file's version was first applied. It is zero if this copy may be behind all the others, which
+	// must then not take over its record.
 	since  time.Time
-	stated []string // the settings that the file had then, and once they are applied, those that it has
+	stated []string // the settings that the file last stated; applySettings updates it
 }
 
 // copiesKept bounds the records of one file, since CI may apply each time from another place.
 const copiesKept = 20
 
-// recall reads the file's record. If another copy has since applied a version that this one comes from, it takes that one's.
+// recall loads the record of what the file last applied. If another copy has since applied a version that this one
+// descends from, it takes over that copy's record.
 func (p *planner) recall(ctx context.Context) error {
 	if p.file.Source == "" {
 		return nil
@@ -68,7 +70,8 @@ func (p *planner) record(ctx context.Context) error {
 	})
 }
 
-// owns reports whether the bead was planned by the file, which is renamed when its folder becomes part of a repository.
+// owns reports whether the bead was planned by this file, under its current name or its former one. The name changes
+// when its folder becomes part of a repository.
 func (p *planner) owns(t *bead.Tracked) bool {
 	return t.Plan == p.file.Name || t.Plan != "" && t.Plan == p.formerName
 }
