@@ -78,7 +78,7 @@ func drainAgent(v *visit) (outcome, error) {
 		return outcome{}, invalid("deadline", "Enter a duration, such as 10m, or 0s to stop them now.")
 	}
 	_, err := v.api.DrainAgentWithResponse(v.Context(), v.PathValue("agent"), client.DrainRequest{Deadline: v.text("deadline")})
-	return noticef("Draining %s", v.PathValue("agent")), beside("deadline", err)
+	return noticef("Draining %s", v.PathValue("agent")), atField("deadline", err)
 }
 
 func forgetAgent(v *visit) (outcome, error) {

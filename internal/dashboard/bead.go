@@ -24,7 +24,7 @@ func showBead(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	b := view.BeadData{Project: project, Bead: *found.JSON200}
-	if err := loadStanding(v, &b); err != nil {
+	if err := loadRelations(v, &b); err != nil {
 		return view.Page{}, err
 	}
 	all := new(client.MaxLimit)
@@ -48,8 +48,8 @@ func showBead(v *visit) (view.Page, error) {
 	return view.Bead(b), err
 }
 
-// loadStanding reads where a bead stands among the others.
-func loadStanding(v *visit, b *view.BeadData) error {
+// loadRelations reads a bead's neighbours, its obstacles and, for an epic, its progress.
+func loadRelations(v *visit, b *view.BeadData) error {
 	near, err := v.api.GetGraphWithResponse(v.Context(), b.Project, &client.GetGraphParams{Around: &b.ID, Depth: new(1), Limit: new(edgesShown)})
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func addComment(v *visit) (outcome, error) {
 		return outcome{}, invalid("text", "Write something first.")
 	}
 	_, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), &client.AddCommentParams{IdempotencyKey: v.key()}, client.NewComment{Text: v.text("text")})
-	return outcome{}, beside("text", err)
+	return outcome{}, atField("text", err)
 }
 
 func postVerdict(v *visit) (outcome, error) {

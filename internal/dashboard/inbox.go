@@ -49,7 +49,7 @@ func rejectBead(v *visit) (outcome, error) {
 		return outcome{}, invalid("reason", "Say why.")
 	}
 	_, err := v.api.RejectBeadWithResponse(v.Context(), v.project(), v.bead(), client.Rejection{Reason: v.text("reason")})
-	return noticef("Rejected %s", v.bead()), beside("reason", err)
+	return noticef("Rejected %s", v.bead()), atField("reason", err)
 }
 
 // answerBead comments before it retries, so that the next attempt's bead file has the answer.
@@ -59,7 +59,7 @@ func answerBead(v *visit) (outcome, error) {
 	}
 	once := &client.AddCommentParams{IdempotencyKey: v.key()}
 	if _, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), once, client.NewComment{Text: v.text("answer")}); err != nil {
-		return outcome{}, beside("answer", err)
+		return outcome{}, atField("answer", err)
 	}
 	return retryBead(v)
 }

@@ -7,9 +7,8 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// inProcess hands a client's requests straight to the API's handler. A reply is
-// whole before it is read, so it cannot carry a stream. A handler that aborts takes
-// the browser's request with it, as they share a goroutine.
+// inProcess passes a client's requests straight to the API's handler. It buffers the whole reply, so it cannot carry a
+// stream. A handler that aborts also aborts the browser's request, since they share a goroutine.
 type inProcess struct{ api http.Handler }
 
 func (t inProcess) RoundTrip(out *http.Request) (*http.Response, error) {

@@ -25,7 +25,7 @@ func projects(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	if len(first) == 1 {
-		return view.Page{}, elsewhere(view.ProjectPath(first[0].Name))
+		return view.Page{}, redirectTo(view.ProjectPath(first[0].Name))
 	}
 	work, err := loadWork(v)
 	return view.Projects(work), err

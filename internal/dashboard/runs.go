@@ -32,7 +32,7 @@ func (v *visit) scenario() io.Reader { return strings.NewReader(v.FormValue("sce
 func validateScenario(v *visit) (outcome, error) {
 	valid, err := v.api.ValidateScenarioWithBodyWithResponse(v.Context(), "application/yaml", v.scenario())
 	if err != nil {
-		return outcome{}, beside("scenario", err)
+		return outcome{}, atField("scenario", err)
 	}
 	return noticef("Valid: %s, starting %s in all.", view.Counted(valid.JSON200.Phases, "phase"), view.Counted(valid.JSON200.Peers, "peer")), nil
 }
@@ -40,7 +40,7 @@ func validateScenario(v *visit) (outcome, error) {
 func startRun(v *visit) (outcome, error) {
 	run, err := v.api.StartRunWithBodyWithResponse(v.Context(), &client.StartRunParams{IdempotencyKey: v.key()}, "application/yaml", v.scenario())
 	if err != nil {
-		return outcome{}, beside("scenario", err)
+		return outcome{}, atField("scenario", err)
 	}
 	return outcome{Location: view.RunPath(run.JSON202.ID)}, nil
 }
@@ -51,7 +51,7 @@ func showRun(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	run := view.RunData{Run: *found.JSON200}
-	// Of too many to draw, those at work say more than those that came first.
+	// If there are too many peers to draw, the ones that hold a slot are more useful than the earliest.
 	total := view.AllGroups(run.Run)
 	run.OnlyHolding = total.Reserved > peersOfRun && total.Holding > 0
 	run.Peers, err = client.Collect(v.api.Peers(v.Context(), client.ListPeersParams{Run: &run.ID, Holding: &run.OnlyHolding, Limit: new(peersOfRun)}), peersOfRun)

@@ -12,7 +12,8 @@ import (
 
 const sessionCookie = "heddle_session"
 
-// identify asks the API whose session the cookie holds. The visit is usable, as nobody's, even with an error.
+// identify asks the API whose session the cookie holds. Even with an error it returns a usable visit, which is
+// anonymous.
 func (d *dashboard) identify(r *http.Request) (*visit, error) {
 	v := &visit{Request: r}
 	cookie, err := r.Cookie(sessionCookie)
@@ -31,12 +32,12 @@ func (d *dashboard) identify(r *http.Request) (*visit, error) {
 // signInPage shows the form, or follows a link that signs in once.
 func (d *dashboard) signInPage(w http.ResponseWriter, r *http.Request) {
 	v, err := d.identify(r)
-	form := view.SignInForm{Next: onThisSite(v.text("next"))}
+	form := view.SignInForm{Next: localPath(v.text("next"))}
 	code := v.text("code")
 	switch {
 	case code == "":
 	case r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Site") == "cross-site":
-		// Another site must not choose whom a visitor is signed in as, so its link takes a click.
+		// Another site must not be able to choose whom a visitor is signed in as, so a cross-site link needs a click.
 		form.Code = code
 	case d.openSession(w, v, code) == nil || err == nil: // a used link still leads a signed-in user in
 		http.Redirect(w, r, form.Next, http.StatusSeeOther)
@@ -49,7 +50,7 @@ func (d *dashboard) signInPage(w http.ResponseWriter, r *http.Request) {
 
 func (d *dashboard) signIn(w http.ResponseWriter, r *http.Request) {
 	v := &visit{Request: r}
-	form := view.SignInForm{Next: onThisSite(v.text("next"))}
+	form := view.SignInForm{Next: localPath(v.text("next"))}
 	err := d.openSession(w, v, strings.TrimSpace(r.PostFormValue("token")))
 	if err == nil {
 		http.Redirect(w, r, form.Next, http.StatusSeeOther)
@@ -65,7 +66,7 @@ func (d *dashboard) openSession(w http.ResponseWriter, v *visit, token string) e
 	if err != nil {
 		return err
 	}
-	// An age, not a time, as the browser's clock may be wrong.
+	// The cookie gets a Max-Age and not an expiry time, because the browser's clock may be wrong.
 	setSession(w, v.Request, session.JSON201.Secret, int(time.Until(session.JSON201.ExpiresAt).Seconds()))
 	return nil
 }
@@ -75,7 +76,7 @@ func (d *dashboard) signOut(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		_, err = v.api.EndSessionWithResponse(r.Context())
 	}
-	if client.Transient(err) { // the session may live on: do not pretend otherwise
+	if client.Transient(err) { // the session may still be valid, so do not show the user as signed out
 		d.refuse(w, v, err)
 		return
 	}
@@ -95,8 +96,9 @@ func encrypted(r *http.Request) bool {
 	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
-// onThisSite returns target if it is a path here, else the overview's. Browsers read a backslash as a slash.
-func onThisSite(target string) string {
+// localPath returns target if it is a path on this site, and otherwise "/". It refuses backslashes, which browsers read
+// as slashes.
+func localPath(target string) string {
 	if _, err := url.Parse(target); err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
 		return "/"
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/dashboard/view"
 )
 
-// visit is a browser's request, with the API as its user may call it.
+// visit is a browser's request, with an API client that acts as its user.
 type visit struct {
 	*http.Request
 	api    *client.Client
@@ -25,7 +25,7 @@ type visit struct {
 func (v *visit) project() string { return v.PathValue("project") }
 func (v *visit) bead() string    { return v.PathValue("bead") }
 
-// text is a field of the query or the form, with line ends as a program would send them.
+// text returns a field of the query or the form, trimmed, with CRLF turned into LF.
 func (v *visit) text(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.FormValue(name), "\r\n", "\n"))
 }
@@ -38,7 +38,7 @@ func (v *visit) optional(name string) *string {
 	return new(v.text(name))
 }
 
-// number is a field held between least and most, or fallback if it is no number.
+// number returns a field clamped between least and most, or fallback if it is not a number.
 func (v *visit) number(name string, fallback, least, most int) int {
 	n, err := strconv.Atoi(v.text(name))
 	if err != nil {
@@ -62,16 +62,16 @@ func split(text, separators string) []string {
 	return items
 }
 
-// key makes a form that is sent twice, as after a lost reply, act once.
+// key returns the form's idempotency key, so that a form that is sent twice, as after a lost reply, acts once.
 func (v *visit) key() *string { return v.optional("key") }
 
-// scripted reports whether the dashboard's script sent the request, and wants trouble told as JSON.
+// scripted reports whether the dashboard's script sent the request, and so wants errors as JSON.
 func (v *visit) scripted() bool { return v.Header.Get("Heddle-Script") != "" }
 
 // elsewhere, returned as an error, sends the browser to another page.
-type elsewhere string
+type redirectTo string
 
-func (e elsewhere) Error() string { return "see " + string(e) }
+func (e redirectTo) Error() string { return "see " + string(e) }
 
 // outcome is what a form did.
 type outcome struct {
@@ -93,7 +93,7 @@ func (d *dashboard) page(load func(*visit) (view.Page, error)) http.HandlerFunc 
 	})
 }
 
-// dialog serves a form that the script shows over the page, out of reach of the page's updates.
+// dialog serves a form that the script shows over the page, where the page's live updates do not touch it.
 func (d *dashboard) dialog(load func(*visit) (templ.Component, error)) http.HandlerFunc {
 	return d.signedIn(func(w http.ResponseWriter, v *visit) error {
 		dialog, err := load(v)
@@ -139,22 +139,22 @@ func (d *dashboard) notFound(w http.ResponseWriter, r *http.Request) {
 
 var errNoPage = &client.Problem{Status: http.StatusNotFound, Code: "not_found", Detail: "there is no such page"}
 
-// invalid is a refusal that belongs beside a form's field.
+// invalid returns an error to show beside a form's field.
 func invalid(field, format string, args ...any) error {
 	return &client.Problem{Status: http.StatusBadRequest, Code: "invalid", Detail: fmt.Sprintf(format, args...), Field: strings.Fields(field)}
 }
 
-// beside places the API's refusal of some input beside the form's field that it came from.
-func beside(field string, err error) error {
+// atField attaches the API's refusal of some input to the form's field that it came from.
+func atField(field string, err error) error {
 	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusBadRequest {
 		return invalid(field, "%s", p.Detail)
 	}
 	return err
 }
 
-// refuse is the one place where an error becomes a reply.
+// refuse is the only place where an error becomes a reply.
 func (d *dashboard) refuse(w http.ResponseWriter, v *visit, err error) {
-	if to, ok := errors.AsType[elsewhere](err); ok {
+	if to, ok := errors.AsType[redirectTo](err); ok {
 		http.Redirect(w, v.Request, string(to), http.StatusSeeOther)
 		return
 	}
@@ -169,7 +169,7 @@ func (d *dashboard) refuse(w http.ResponseWriter, v *visit, err error) {
 	}
 }
 
-// problem is err as the user is told it.
+// problem converts err to what the user is shown. It logs an unexpected error, and hides its text.
 func (d *dashboard) problem(v *visit, err error) *client.Problem {
 	if p, ok := errors.AsType[*client.Problem](err); ok {
 		return p

@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	// wholeGraph is the most beads of a project that is drawn whole.
-	wholeGraph = 100
-	// partOfGraph is the most beads drawn of an epic or a neighbourhood.
-	partOfGraph  = 200
-	epicsInMenu  = 200
-	epicsPerPage = 30
+	// maxWholeGraph is the most beads that a project may have for its graph to be drawn whole.
+	maxWholeGraph = 100
+	// maxPartialGraph is the most beads drawn of an epic or a neighbourhood.
+	maxPartialGraph = 200
+	epicsInMenu     = 200
+	epicsPerPage    = 30
 )
 
 func loadProject(v *visit) (client.Project, error) {
@@ -80,7 +80,7 @@ func graph(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	g := view.GraphData{ProjectFrame: frame, Depth: v.number("depth", 2, 1, view.Deepest)}
-	part := client.GetGraphParams{Limit: new(partOfGraph)}
+	part := client.GetGraphParams{Limit: new(maxPartialGraph)}
 	switch {
 	case v.text("around") != "":
 		g.Around = v.text("around")
@@ -89,7 +89,7 @@ func graph(v *visit) (view.Page, error) {
 		g.Family = v.text("family")
 		part.Family = &g.Family
 	default:
-		part.Limit = new(wholeGraph)
+		part.Limit = new(maxWholeGraph)
 	}
 	found, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &part)
 	switch {
@@ -99,7 +99,7 @@ func graph(v *visit) (view.Page, error) {
 	case err != nil:
 		return view.Page{}, err
 	case found.JSON200.Truncated && g.Around == "" && g.Family == "":
-		return view.Page{}, whereTheWorkIs(v, frame.Epics, found.JSON200.Cards[0].ID)
+		return view.Page{}, redirectToBestView(v, frame.Epics, found.JSON200.Cards[0].ID)
 	}
 	g.Graph = *found.JSON200
 	return view.Graph(g), nil

@@ -27,8 +27,8 @@ var version = sync.OnceValue(func() string {
 // Path is the address of the named file.
 func Path(name string) string { return "/assets/" + version() + "/" + name }
 
-// Serve answers for /assets/{version}/{name}. During an upgrade a page may come
-// from one version and ask another for its files: it gets them, but not to keep.
+// Serve serves /assets/{version}/{name}. During an upgrade, a page from one version may request its files from another.
+// Those are served, but not marked as cacheable.
 func Serve(w http.ResponseWriter, r *http.Request) {
 	if r.PathValue("version") == version() {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")

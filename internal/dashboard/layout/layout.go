@@ -16,10 +16,10 @@ const (
 )
 
 const (
-	layerGap = 52
-	boxGap   = 14
-	partGap  = 28 // between parts of the graph that share no edge
-	pitch    = BoxWidth + layerGap
+	layerGap     = 52
+	boxGap       = 14
+	componentGap = 28 // between components
+	pitch        = BoxWidth + layerGap
 	// aspect is the width over the height that a drawing aims for, as in a wide window.
 	aspect = 2
 )
@@ -35,42 +35,42 @@ type Drawing struct {
 	Width, Height float64
 	// Boxes has each node's top left corner.
 	Boxes []Point
-	// Routes has the points that each edge passes through, from its From to its To.
-	// It crosses layers level, between their boxes. An edge from a node to itself has none.
+	// Routes has the points that each edge passes through, from its From to its To. An edge crosses a layer
+	// horizontally, between its boxes. An edge from a node to itself has no points.
 	Routes [][]Point
 }
 
 // Arrange draws the nodes 0 to n-1.
 func Arrange(n int, edges []Edge) Drawing {
 	d := Drawing{Boxes: make([]Point, n), Routes: make([][]Point, len(edges))}
-	parts := split(n, edges)
+	components := split(n, edges)
 	var area, widest float64
-	for _, p := range parts {
-		p.rank()
-		p.thread()
-		p.order()
-		p.place()
-		area += (p.width() + layerGap) * (p.height + partGap)
-		widest = max(widest, p.width())
+	for _, c := range components {
+		c.rank()
+		c.addLanes()
+		c.order()
+		c.place()
+		area += (c.width() + layerGap) * (c.height + componentGap)
+		widest = max(widest, c.width())
 	}
 
-	// The parts go on shelves, the largest first.
-	slices.SortStableFunc(parts, func(a, b *part) int { return cmp.Compare(len(b.nodes), len(a.nodes)) })
-	shelf := max(widest, math.Sqrt(area*aspect))
+	// The components are packed in rows, the largest first.
+	slices.SortStableFunc(components, func(a, b *component) int { return cmp.Compare(len(b.nodes), len(a.nodes)) })
+	rowWidth := max(widest, math.Sqrt(area*aspect))
 	var at Point
-	for _, p := range parts {
-		if at.X > 0 && at.X+p.width() > shelf {
-			at = Point{0, d.Height + partGap}
+	for _, c := range components {
+		if at.X > 0 && at.X+c.width() > rowWidth {
+			at = Point{0, d.Height + componentGap}
 		}
-		p.draw(&d, at)
-		d.Width, d.Height = max(d.Width, at.X+p.width()), max(d.Height, at.Y+p.height)
-		at.X += p.width() + layerGap
+		c.draw(&d, at)
+		d.Width, d.Height = max(d.Width, at.X+c.width()), max(d.Height, at.Y+c.height)
+		at.X += c.width() + layerGap
 	}
 	return d
 }
 
-// part is a piece of the graph that hangs together.
-type part struct {
+// component is a connected component of the graph.
+type component struct {
 	nodes  []*slot
 	links  []*link
 	layers [][]*slot
@@ -87,64 +87,64 @@ type slot struct {
 
 const lane = -1
 
-// link is an edge, turned round if it closed a cycle.
+// link is an edge, reversed if it closed a cycle.
 type link struct {
 	edge     int
 	from, to *slot
-	turned   bool
+	reversed bool
 	lanes    []*slot
 }
 
-// split finds the parts, in the order of their first nodes.
-func split(n int, edges []Edge) []*part {
+// split finds the connected components, in the order of their first nodes.
+func split(n int, edges []Edge) []*component {
 	neighbours := make([][]int, n)
 	for _, e := range edges {
 		neighbours[e.From] = append(neighbours[e.From], e.To)
 		neighbours[e.To] = append(neighbours[e.To], e.From)
 	}
-	var parts []*part
-	partOf, slots := make([]*part, n), make([]*slot, n)
-	var join func(v int, p *part)
-	join = func(v int, p *part) {
-		partOf[v] = p
+	var components []*component
+	componentOf, slots := make([]*component, n), make([]*slot, n)
+	var join func(v int, c *component)
+	join = func(v int, c *component) {
+		componentOf[v] = c
 		for _, w := range neighbours[v] {
-			if partOf[w] == nil {
-				join(w, p)
+			if componentOf[w] == nil {
+				join(w, c)
 			}
 		}
 	}
 	for v := range n {
-		if partOf[v] == nil {
-			parts = append(parts, &part{})
-			join(v, parts[len(parts)-1])
+		if componentOf[v] == nil {
+			components = append(components, &component{})
+			join(v, components[len(components)-1])
 		}
 		slots[v] = &slot{node: v}
-		partOf[v].nodes = append(partOf[v].nodes, slots[v])
+		componentOf[v].nodes = append(componentOf[v].nodes, slots[v])
 	}
 	for i, e := range edges {
-		if p := partOf[e.From]; e.From != e.To {
-			p.links = append(p.links, &link{edge: i, from: slots[e.From], to: slots[e.To]})
+		if c := componentOf[e.From]; e.From != e.To {
+			c.links = append(c.links, &link{edge: i, from: slots[e.From], to: slots[e.To]})
 		}
 	}
-	return parts
+	return components
 }
 
-func (p *part) width() float64 { return float64(len(p.layers)*pitch - layerGap) }
+func (c *component) width() float64 { return float64(len(c.layers)*pitch - layerGap) }
 
-// draw puts the part into the drawing, with its top left corner at the given point.
-func (p *part) draw(d *Drawing, at Point) {
+// draw puts the component into the drawing, with its top left corner at the given point.
+func (c *component) draw(d *Drawing, at Point) {
 	enter := func(s *slot) Point { return Point{at.X + float64(s.layer*pitch), at.Y + s.y} }
 	leave := func(s *slot) Point { return Point{enter(s).X + BoxWidth, at.Y + s.y} }
-	for _, s := range p.nodes {
+	for _, s := range c.nodes {
 		d.Boxes[s.node] = Point{enter(s).X, at.Y + s.y - BoxHeight/2}
 	}
-	for _, l := range p.links {
+	for _, l := range c.links {
 		route := []Point{leave(l.from)}
 		for _, s := range l.lanes {
 			route = append(route, enter(s), leave(s))
 		}
 		route = append(route, enter(l.to))
-		if l.turned {
+		if l.reversed {
 			slices.Reverse(route)
 		}
 		d.Routes[l.edge] = route

@@ -46,8 +46,8 @@ func TestRoutesJoinTheirBoxesAndCrossNoOther(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, edges := graph(t)
 		d := layout.Arrange(n, edges)
-		onSide := func(p, box layout.Point) bool {
-			return p.Y == box.Y+layout.BoxHeight/2 && (p.X == box.X || p.X == box.X+layout.BoxWidth)
+		onSide := func(c, box layout.Point) bool {
+			return c.Y == box.Y+layout.BoxHeight/2 && (c.X == box.X || c.X == box.X+layout.BoxWidth)
 		}
 		for i, e := range edges {
 			route := d.Routes[i]

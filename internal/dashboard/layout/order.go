@@ -5,24 +5,24 @@ import (
 	"slices"
 )
 
-// sweeps is how often the layers are gone through, each way in turn. More gain next to nothing.
+// sweeps is the number of passes over the layers, in alternating directions. More would gain almost nothing.
 const sweeps = 12
 
 // order sorts each layer by where its neighbours are, and keeps the attempt with the fewest crossings.
-func (p *part) order() {
+func (c *component) order() {
 	snapshot := func() [][]*slot {
-		layers := make([][]*slot, len(p.layers))
-		for i, layer := range p.layers {
+		layers := make([][]*slot, len(c.layers))
+		for i, layer := range c.layers {
 			layers[i] = slices.Clone(layer)
 		}
 		return layers
 	}
-	for _, layer := range p.layers {
+	for _, layer := range c.layers {
 		number(layer)
 	}
-	best, fewest := snapshot(), p.crossings()
+	best, fewest := snapshot(), c.crossings()
 	for sweep := 0; sweep < sweeps && fewest > 0; sweep++ {
-		p.sweep(sweep, func(layer []*slot, behind func(*slot) []*slot) {
+		c.sweep(sweep, func(layer []*slot, behind func(*slot) []*slot) {
 			// A slot with no neighbour behind it keeps its place, and the others are sorted around it.
 			var moving []*slot
 			for _, s := range layer {
@@ -40,23 +40,23 @@ func (p *part) order() {
 			number(layer)
 			untangle(layer)
 		})
-		if n := p.crossings(); n < fewest {
+		if n := c.crossings(); n < fewest {
 			best, fewest = snapshot(), n
 		}
 	}
-	p.layers = best
+	c.layers = best
 }
 
 // sweep visits the layers, rightwards on an even turn and leftwards on an odd
 // one. behind gives a slot's neighbours in the layer visited before.
-func (p *part) sweep(turn int, visit func(layer []*slot, behind func(*slot) []*slot)) {
+func (c *component) sweep(turn int, visit func(layer []*slot, behind func(*slot) []*slot)) {
 	if turn%2 == 0 {
-		for _, layer := range p.layers {
+		for _, layer := range c.layers {
 			visit(layer, func(s *slot) []*slot { return s.left })
 		}
 		return
 	}
-	for _, layer := range slices.Backward(p.layers) {
+	for _, layer := range slices.Backward(c.layers) {
 		visit(layer, func(s *slot) []*slot { return s.right })
 	}
 }
@@ -72,9 +72,9 @@ func untangle(layer []*slot) {
 	}
 }
 
-func (p *part) crossings() int {
+func (c *component) crossings() int {
 	n := 0
-	for _, layer := range p.layers {
+	for _, layer := range c.layers {
 		for i, upper := range layer {
 			for _, lower := range layer[i+1:] {
 				n += crossed(upper.right, lower.right)

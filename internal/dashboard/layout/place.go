@@ -6,18 +6,18 @@ import "math"
 const laneWeight = 4
 
 // place moves each slot as near to its neighbours' height as its layer's order allows.
-func (p *part) place() {
-	// No slot goes more than a box beyond the tallest layer, or a lopsided graph would climb like a stair.
+func (c *component) place() {
+	// No slot goes more than a box beyond the tallest layer, or a lopsided graph would drift diagonally.
 	var bound float64
-	for _, layer := range p.layers {
-		settle(layer, math.Inf(1), func(*slot) float64 { return 0 })
+	for _, layer := range c.layers {
+		fitHeights(layer, math.Inf(1), func(*slot) float64 { return 0 })
 		for _, s := range layer {
 			bound = max(bound, (s.y-layer[0].y)/2+BoxHeight)
 		}
 	}
 	for turn := range 2*sweeps + 1 {
-		p.sweep(turn, func(layer []*slot, behind func(*slot) []*slot) {
-			settle(layer, bound, func(s *slot) float64 {
+		c.sweep(turn, func(layer []*slot, behind func(*slot) []*slot) {
+			fitHeights(layer, bound, func(s *slot) float64 {
 				// The last turn makes chains level.
 				if turn == 2*sweeps && len(behind(s)) == 1 && len(behind(s)[0].right) == 1 {
 					return behind(s)[0].y
@@ -28,16 +28,16 @@ func (p *part) place() {
 	}
 
 	top := math.Inf(1)
-	for _, layer := range p.layers {
+	for _, layer := range c.layers {
 		for _, s := range layer {
 			s.y = math.Round(s.y)
-			top = min(top, s.y-s.reach())
+			top = min(top, s.y-s.halfHeight())
 		}
 	}
-	for _, layer := range p.layers {
+	for _, layer := range c.layers {
 		for _, s := range layer {
 			s.y -= top
-			p.height = max(p.height, s.y+s.reach())
+			c.height = max(c.height, s.y+s.halfHeight())
 		}
 	}
 }
@@ -56,28 +56,28 @@ func (s *slot) between() float64 {
 	}
 }
 
-// reach is how far a slot extends above and below its middle.
-func (s *slot) reach() float64 {
+// halfHeight is how far a slot extends above and below its middle.
+func (s *slot) halfHeight() float64 {
 	if s.node == lane {
 		return 0
 	}
 	return BoxHeight / 2
 }
 
-// settle finds the heights nearest to those wanted, by least squares, that keep
+// fitHeights finds the heights nearest to those wanted, by least squares, that keep
 // the slots in order, apart and within bound of 0. Slots that would collide move
 // as one block (the method of pooling adjacent violators).
-func settle(layer []*slot, bound float64, wanted func(*slot) float64) {
+func fitHeights(layer []*slot, bound float64, wanted func(*slot) float64) {
 	type block struct {
 		size   int
 		weight float64
-		sum    float64 // of its slots' weighted wishes for the height of the layer's first slot
+		sum    float64 // the weighted sum of the heights that its slots want for the layer's first slot
 	}
 	var blocks []block
 	offsets := make([]float64, len(layer))
 	for i, s := range layer {
 		if i > 0 {
-			offsets[i] = offsets[i-1] + layer[i-1].reach() + boxGap + s.reach()
+			offsets[i] = offsets[i-1] + layer[i-1].halfHeight() + boxGap + s.halfHeight()
 		}
 		weight := 1.0
 		if s.node == lane {
@@ -89,7 +89,8 @@ func settle(layer []*slot, bound float64, wanted func(*slot) float64) {
 			if above.sum/above.weight <= b.sum/b.weight {
 				break
 			}
-			b, blocks = block{above.size + b.size, above.weight + b.weight, above.sum + b.sum}, blocks[:len(blocks)-1]
+			b = block{above.size + b.size, above.weight + b.weight, above.sum + b.sum}
+			blocks = blocks[:len(blocks)-1]
 		}
 		blocks = append(blocks, b)
 	}

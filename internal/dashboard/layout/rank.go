@@ -5,18 +5,18 @@ import (
 	"slices"
 )
 
-// fewestRows is the height, in boxes, below which a layer is never split.
-const fewestRows = 9
+// minRows is the height, in boxes, below which a layer is never split.
+const minRows = 9
 
 // rank gives each node a layer after those of all that lead to it. A layer that
 // would be far taller than the drawing is wide spills into the next ones.
-func (p *part) rank() {
-	sorted := p.sort()
+func (c *component) rank() {
+	sorted := c.sort()
 	before, after := map[*slot][]*slot{}, map[*slot][]*slot{}
-	for _, l := range p.links {
+	for _, l := range c.links {
 		before[l.to], after[l.from] = append(before[l.to], l.from), append(after[l.from], l.to)
 	}
-	rows := max(fewestRows, int(math.Sqrt(float64(len(sorted)*pitch)/(BoxHeight+boxGap)/aspect))+1)
+	rows := max(minRows, int(math.Sqrt(float64(len(sorted)*pitch)/(BoxHeight+boxGap)/aspect))+1)
 	filled := make([]int, len(sorted)+1)
 	last := 0
 	for _, s := range sorted {
@@ -46,16 +46,16 @@ func (p *part) rank() {
 		filled[layer]++
 		s.layer = layer
 	}
-	p.layers = make([][]*slot, last+1)
+	c.layers = make([][]*slot, last+1)
 	for _, s := range sorted {
-		p.layers[s.layer] = append(p.layers[s.layer], s)
+		c.layers[s.layer] = append(c.layers[s.layer], s)
 	}
 }
 
-// sort lists each node after those that lead to it, and turns the links that make that impossible.
-func (p *part) sort() []*slot {
+// sort returns the nodes in topological order, and reverses the links that close a cycle.
+func (c *component) sort() []*slot {
 	incoming := map[*slot][]*link{}
-	for _, l := range p.links {
+	for _, l := range c.links {
 		incoming[l.to] = append(incoming[l.to], l)
 	}
 	var sorted []*slot
@@ -68,13 +68,14 @@ func (p *part) sort() []*slot {
 			case !begun[l.from]:
 				visit(l.from)
 			case !ended[l.from]:
-				l.from, l.to, l.turned = l.to, l.from, true
+				l.from, l.to = l.to, l.from
+				l.reversed = true
 			}
 		}
 		ended[s] = true
 		sorted = append(sorted, s)
 	}
-	for _, s := range p.nodes {
+	for _, s := range c.nodes {
 		if !begun[s] {
 			visit(s)
 		}
@@ -82,13 +83,12 @@ func (p *part) sort() []*slot {
 	return sorted
 }
 
-// thread gives each link a lane in every layer that it crosses. Links that fan
-// out from one node share their lanes, as do those that fan in to one, so that a
-// hub makes a trunk and not a thicket. No lane mixes the two, which would show a
-// path that is not there.
-func (p *part) thread() {
+// addLanes gives each link a lane in every layer that it crosses. Links that fan out from one node share their lanes,
+// as do those that fan in to one, so that a hub's edges are bundled. No lane mixes the two, which would show a path
+// that does not exist.
+func (c *component) addLanes() {
 	out, in := map[*slot]int{}, map[*slot]int{}
-	for _, l := range p.links {
+	for _, l := range c.links {
 		if l.to.layer-l.from.layer > 1 {
 			out[l.from]++
 			in[l.to]++
@@ -99,7 +99,7 @@ func (p *part) thread() {
 		layer int
 	}
 	lanes := map[trunk]*slot{}
-	for _, l := range p.links {
+	for _, l := range c.links {
 		hub := l.to
 		if out[l.from] > in[l.to] {
 			hub = l.from
@@ -110,8 +110,9 @@ func (p *part) thread() {
 			if s == nil {
 				s = &slot{node: lane, layer: layer}
 				lanes[trunk{hub, layer}] = s
-				// It stays in the middle unless that costs crossings: at the rim, it would tilt the drawing.
-				p.layers[layer] = slices.Insert(p.layers[layer], len(p.layers[layer])/2, s)
+				// A lane starts in the middle, and moves only to avoid crossings. At the edge, it would tilt the
+				// drawing.
+				c.layers[layer] = slices.Insert(c.layers[layer], len(c.layers[layer])/2, s)
 			}
 			l.lanes = append(l.lanes, s)
 			connect(previous, s)

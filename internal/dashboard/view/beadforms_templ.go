@@ -9,7 +9,7 @@ package view
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-// NewBead is the dialog that creates a bead. Its fields have the API's names, so that a refusal finds its own.
+// NewBead is the dialog that creates a bead. Its fields have the API's names, so that an error is shown beside the right field.
 func NewBead(project, parent string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -404,7 +404,7 @@ func boardColumn(b BoardData, col column) templ.Component {
 	})
 }
 
-// boardCard puts a held bead's buttons after its card, since a link may hold none.
+// boardCard puts a held bead's buttons after its card, since a link may not contain buttons.
 func boardCard(b BoardData, c client.Card) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -502,7 +502,7 @@ func boardCard(b BoardData, c client.Card) templ.Component {
 	})
 }
 
-// card shows what a bead needs of a person, if it needs anything, in place of its stage.
+// card shows a bead. If the bead needs a person, the card shows why in place of its stage.
 func card(project string, c client.Card, need *client.Hold) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

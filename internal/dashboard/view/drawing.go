@@ -51,7 +51,8 @@ func draw(g client.Graph) drawing {
 	return d
 }
 
-// impliedParents finds the edges to a parent that say nothing new, as a sibling waits for the child and so leads there too.
+// impliedParents finds the redundant edges to a parent: those of a child that a sibling waits for, since the path
+// through that sibling leads to the parent too.
 func impliedParents(edges []client.GraphEdge) map[client.GraphEdge]bool {
 	parents := map[string][]string{}
 	for _, e := range edges {
@@ -70,7 +71,7 @@ func impliedParents(edges []client.GraphEdge) map[client.GraphEdge]bool {
 	return implied
 }
 
-// curve is an SVG path that passes through each point level.
+// curve returns an SVG path that is horizontal at each point of the route.
 func curve(route []layout.Point) string {
 	var path strings.Builder
 	fmt.Fprintf(&path, "M%g %g", route[0].X, route[0].Y)

@@ -49,7 +49,7 @@ func (u usage) percent() string {
 	return number((100*u.used+u.slots/2)/u.slots) + "%"
 }
 
-// wanted is the capacity that an agent will have once it has acknowledged.
+// wanted is the capacity that an agent will have once it has acknowledged the last change.
 func wanted(a client.Agent) int {
 	if overridden(a) {
 		return a.CapacityOverride.MustGet()

@@ -28,7 +28,7 @@ type GraphData struct {
 	Error          string // why the part could not be read
 }
 
-// Graph is the page that draws it.
+// Graph is the page that draws a GraphData.
 func Graph(g GraphData) Page { return projectPage(g.Project, "Graph", graphBody(g)) }
 
 func (g GraphData) caption() string {

@@ -36,8 +36,8 @@ func holdChoices(hold *client.Hold) choices {
 	}
 }
 
-// itemChoices goes by an item's commands, as its kind does not say enough: a
-// parked epic has `failed` and takes no retry, and few `stuck` beads are held.
+// itemChoices derives the choices from an item's commands, since its kind is not enough: a parked epic is `failed` but
+// cannot be retried, and few `stuck` beads are held.
 func itemChoices(item client.InboxItem) choices {
 	if item.Kind == "question" {
 		return holdChoices(&client.Hold{Kind: item.Kind})
@@ -106,8 +106,8 @@ func (b BoardData) need(c client.Card) *client.Hold {
 	return nil
 }
 
-// waitsForWorker reports whether a card would be given to the worker that an item
-// says no agent can run. Such an item names only the first of those beads.
+// waitsForWorker reports whether the card's bead is waiting for the worker that, according to the item, no agent can
+// run. Such an item names only the first of those beads.
 func waitsForWorker(c client.Card, item client.InboxItem) bool {
 	b := bead.Bead{Type: bead.Type(c.Type), Labels: c.Labels}
 	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.BeadID != "" && item.Worker == b.Worker()

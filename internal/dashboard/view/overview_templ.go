@@ -371,7 +371,7 @@ func minutesAgo(n int) string {
 	return Counted(n, "minute") + " ago"
 }
 
-// throughput is placed in percent, so that it fills any width while its text keeps its size.
+// throughput is laid out in percentages, so that it fills any width while its text keeps its size.
 func throughput(c chart.Columns) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -575,7 +575,7 @@ func throughput(c chart.Columns) templ.Component {
 	})
 }
 
-// Projects is the page that lists them.
+// Projects is the page that lists projects.
 func Projects(work Work) Page {
 	return Page{title: "Work", section: "/projects", live: true, body: projectsBody(work)}
 }

@@ -164,7 +164,7 @@ func badge(s status) templ.Component {
 	})
 }
 
-// mark is a badge with no room for its word.
+// mark is a badge that shows only its icon, for where its text does not fit.
 func mark(s status) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

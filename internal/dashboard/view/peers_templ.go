@@ -27,7 +27,7 @@ type Log struct {
 	Partial, Dropped bool
 }
 
-// Text is the output without what was meant for a terminal. A line that was redrawn shows as it was left.
+// Text returns the output without terminal escape codes. A line that was redrawn appears in its final form.
 func (l Log) Text() string {
 	var text strings.Builder
 	for line := range strings.Lines(ansi.Strip(strings.ToValidUTF8(string(l.Output), "\uFFFD"))) {

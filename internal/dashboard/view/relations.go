@@ -50,7 +50,7 @@ func (b BeadData) relations() []relation {
 	return slices.DeleteFunc([]relation{parents, needs, holds, children, others}, func(r relation) bool { return r.neighbours == nil })
 }
 
-// card is the bead's own, which knows its stage.
+// card returns the bead's own card, which has its stage.
 func (b BeadData) card() client.Card {
 	for _, c := range b.Near.Cards {
 		if c.ID == b.ID {

@@ -41,7 +41,7 @@ func phasesDone(r client.Run) (n int) {
 	return n
 }
 
-// Runs is the page that lists them.
+// Runs is the page that lists runs.
 func Runs(page client.RunPage) Page {
 	return Page{title: "Runs", section: "/runs", live: true, body: runsBody(page)}
 }
@@ -656,7 +656,7 @@ func runBody(r RunData, all client.GroupProgress) templ.Component {
 	})
 }
 
-// groupShares has those that ended, by how, then those that are ready, then the rest that are placed.
+// groupShares divides a group's bar: ended peers by outcome, then ready peers, then the other placed ones.
 func groupShares(g client.GroupProgress) (shares []share, ended string) {
 	rest := g.Reserved - g.Ready
 	for _, outcome := range slices.Sorted(maps.Keys(g.Outcomes)) {

@@ -23,7 +23,7 @@ type Page struct {
 	body    templ.Component
 }
 
-// Viewer is who looks at a page, and at which.
+// Viewer is the user who requested a page, and the page's address.
 type Viewer struct {
 	client.Caller // zero for nobody
 	URL           *url.URL

@@ -12,7 +12,7 @@ import (
 
 var english = message.NewPrinter(language.English)
 
-// number has its thousands marked.
+// number formats n with thousands separators.
 func number(n int) string { return english.Sprint(n) }
 
 // Counted is a number with its noun: "1 bead", "2,000 beads".
