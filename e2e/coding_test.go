@@ -113,7 +113,7 @@ func TestTheCodingExampleTakesAnEpicThroughAFailedRoundItsGapsAPassAndItsDocs(t 
 	}
 }
 
-// unrulyCoder is a coding command with one mishap for each bead.
+// unrulyCoder is a coding command that misbehaves in a different way for each bead.
 const unrulyCoder = `
 task=$(cat)
 rival() { # pushes a file while this attempt is at work

@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-// outage is one replica with a project p, whose database a test puts in trouble.
+// outage is one replica with a project p, whose database a test makes fail.
 type outage struct {
 	*rig.Cluster
 	t *testing.T

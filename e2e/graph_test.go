@@ -17,8 +17,8 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
-// Each container appends to one file, which so orders all their starts and ends
-// without a clock. None ends until five have started: the fleet must fill up.
+// Each container appends to one file, which orders all their starts and ends without a clock. None ends until five have
+// started, so the fleet must fill up.
 const recordingWorker = `
 set -e
 echo "start $HEDDLE_BEAD_ID $HEDDLE_AGENT_ID $HEDDLE_TOKEN" >>/record/log

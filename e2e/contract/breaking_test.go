@@ -9,7 +9,8 @@ import (
 	"github.com/heddle-run/heddle/e2e/rig"
 )
 
-// .ci/run compares openapi.yaml with baseline.yaml. This holds that check's settings to what they must catch.
+// .ci/run compares openapi.yaml with baseline.yaml. This test checks that the comparison's settings catch what they
+// must.
 func TestOasdiffRefusesABreakAndAllowsAnAddition(t *testing.T) {
 	t.Parallel()
 	const optionalField = "        trouble: {type: string, description: Why it is unfit or backed off.}\n"

@@ -53,7 +53,7 @@ func TestTheLinterFindsAPathParameterThatIsNotDeclared(t *testing.T) {
 func TestEveryOperationIsDocumented(t *testing.T) {
 	t.Parallel()
 	doc := testkit.Must(openapi3.NewLoader().LoadFromData(heddle.OpenAPI))
-	if err := doc.Validate(t.Context()); err != nil { // which holds each example to its schema
+	if err := doc.Validate(t.Context()); err != nil { // this also checks each example against its schema
 		t.Error(err)
 	}
 	for _, item := range doc.Paths.Map() {

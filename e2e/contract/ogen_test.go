@@ -21,8 +21,8 @@ func (t token) Bearer(context.Context, api.OperationName) (api.Bearer, error) {
 	return api.Bearer{Token: string(t)}, nil
 }
 
-// as returns a call's reply as the one that was expected of it, and panics as testkit.Must does on any other.
-// The client has by then checked the reply against its schema.
+// as returns a call's reply as the expected type, and panics as testkit.Must does on any other. The client has already
+// checked the reply against its schema.
 func as[T any](reply any, err error) *T {
 	expected, ok := testkit.Must(reply, err).(*T)
 	if !ok {

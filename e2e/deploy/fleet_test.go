@@ -82,7 +82,7 @@ func (f *fleet) awaitAgent(id, version string, capacity int) {
 	})
 }
 
-// awaitHealthy waits until the containers that have a label are so many, all of one image and past their health check.
+// awaitHealthy waits until count containers have the labels, and all of them run the image and are healthy.
 func (f *fleet) awaitHealthy(count int, image string, labels ...string) {
 	f.t.Helper()
 	testkit.Eventually(f.t, func() error {

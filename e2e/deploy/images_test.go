@@ -21,7 +21,7 @@ const (
 
 var buildImages = sync.OnceValues(func() (string, error) { return shell{}.try("e2e/deploy/images.sh") })
 
-// image returns the id of one that images.sh makes. Given a name, Swarm would ask a registry for it first.
+// image returns the id of an image that images.sh builds. Given a name, Swarm would ask a registry for it first.
 func image(t *testing.T, name string) string {
 	t.Helper()
 	if _, err := buildImages(); err != nil {

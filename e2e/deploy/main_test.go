@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	fmt.Println("the tests of deployment run only with -deploy")
 }
 
-// shell runs other people's programs, in a folder and with variables added to the caller's.
+// shell runs third-party programs, in a folder and with variables added to the caller's.
 type shell struct {
 	t     *testing.T
 	dir   string
@@ -77,7 +77,7 @@ func (s shell) reading(stdin string) shell {
 	return s
 }
 
-// logOnFailure logs what a command prints, as a test that has failed ends.
+// logOnFailure runs a script at the end of a failed test, and logs its output.
 func (s shell) logOnFailure(script string) {
 	s.t.Cleanup(func() {
 		if s.t.Failed() {

@@ -16,7 +16,7 @@ func TestSystemdFindsNothingWrongWithTheUnit(t *testing.T) {
 	if err := os.WriteFile(path, []byte(strings.Replace(unit, "/usr/local/bin/agentd", rig.Program(t, "agentd"), 1)), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	// It exits 0 for a setting that it does not know, and only says so.
+	// systemd-analyze exits 0 for an unknown setting, and only prints a warning.
 	if said := (shell{t: t}).run("sh", "-c", `systemd-analyze verify "$0" 2>&1`, path); said != "" {
 		t.Error(said)
 	}

@@ -34,8 +34,8 @@ func (v violation) String() string {
 
 // checker replays a history. A line is a place in it, from 1; 0 is "never".
 //
-// An answer shows the database at some moment between its call's line and its own.
-// Each rule takes whichever end is kinder to the controller, so that no delay can raise a false alarm.
+// An answer shows the database at some moment between its call's line and its own. Each rule assumes whichever end of
+// that interval favours the controller, so that no delay can raise a false alarm.
 type checker struct {
 	line       int
 	violations []violation
@@ -195,7 +195,7 @@ func (c *checker) takeAnswer(q call, answer entry) {
 	a := c.agent(q.Agent)
 	c.checkFence(a, q)
 	if a.capacities[answer.Revision] = answer.Capacity; q.Seq == 0 {
-		return // a registration lists no peers, so it does not show that one was yet to be placed
+		return // a registration lists no peers, so it is no evidence that a peer was not yet placed
 	}
 	a.heard = append(a.heard, interval{q.At, answer.At})
 	c.checkLimit(a, q, answer)
@@ -227,8 +227,9 @@ func (c *checker) checkFence(a *agentFacts, q call) {
 	}
 }
 
-// checkLimit judges the placement of an assignment's newest peer, when every other one there held its slot already.
-// That came after each answer that lacked the peer, so the limit was that of one of the revisions since.
+// checkLimit checks the placement of an assignment's newest peer, at which time every other peer in it already held its
+// slot. The placement came after each answer that lacked the peer, so the limit in force was that of one of the
+// revisions since.
 func (c *checker) checkLimit(a *agentFacts, q call, answer entry) {
 	var newest int64
 	for _, s := range answer.Slots {
@@ -285,8 +286,8 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 	}
 }
 
-// checkReady wants each bead that this one needs to have been finished, by a claimant or by its last attempt.
-// What workers and verdicts add to the graph is known only at the end, when checkOrder judges it.
+// checkReady checks that each bead that this one needs was finished, by a claimant or by its last attempt. What workers
+// and verdicts add to the graph is known only at the end, when checkOrder checks it.
 func (c *checker) checkReady(id, taker string) {
 	for _, need := range get(c.beads, id).needs {
 		b := get(c.beads, need)
@@ -296,7 +297,7 @@ func (c *checker) checkReady(id, taker string) {
 	}
 }
 
-// checkAlone is for an attempt that the controller still wants to run.
+// checkAlone checks that an attempt that the controller still wants to run has no claimant or later attempt beside it.
 func (c *checker) checkAlone(id int64, p *peerFacts, q call) {
 	b := c.beads[p.bead]
 	if earlier(b.claimed, q.line) {

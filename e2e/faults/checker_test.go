@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 )
 
-// story is a history and its outcome, written by hand.
+// story is a scripted history, with its outcome.
 type story struct {
 	entries []entry
 	outcome
@@ -38,7 +38,7 @@ func (s *story) sync(removed []int64, slots ...slot) {
 
 func (s *story) worker(event what, peer int64) { s.add(entry{What: event, Agent: "a", Peer: peer}) }
 
-// tell is the story of bead x, then y which needs it. twist happens while x's peer, 1, runs.
+// tell builds the story of bead x, and then of y, which needs it. twist runs while x's peer, 1, is running.
 func tell(twist func(*story)) *story {
 	s := &story{now: time.Unix(1e9, 0)}
 	s.add(entry{What: created, Bead: "x", Text: "X"})

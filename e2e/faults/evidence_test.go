@@ -9,8 +9,8 @@ import (
 
 // This file judges what attempts left behind: closes, outputs, verdicts and new beads.
 
-// ending is what a worker means to do before it exits. testdata/worker.sh acts each out.
-// A bead that comes of it has the title "ENDING by PEER".
+// ending is what a worker intends to do before it exits. testdata/worker.sh implements each one. A bead that an ending
+// creates has the title "ENDING by PEER".
 type ending string
 
 const (
@@ -26,7 +26,7 @@ const (
 	unknownKey  ending = "unknown-key"
 	badFollowUp ending = "bad-follow-up"
 
-	// A validator's.
+	// These are a validator's endings.
 	met       ending = "met"
 	gap       ending = "gap"
 	noVerdict ending = "no-verdict" // must be refused too
@@ -62,7 +62,8 @@ type prerequisite struct {
 	feeds bool  // its output is in the bead file
 }
 
-// learnPrerequisites takes them from the history wherever it can, so that a lost edge excuses nothing.
+// learnPrerequisites takes the prerequisites from the history wherever it can, so that an edge that the controller lost
+// cannot hide a violation.
 func (c *checker) learnPrerequisites(o *outcome) {
 	add := func(to string, p prerequisite) {
 		b := get(c.beads, to)
@@ -98,7 +99,7 @@ func (c *checker) doneAt(id string) int {
 	return b.done
 }
 
-// checkOrder wants each attempt and claim to come after all that the bead waited for at the time.
+// checkOrder checks that each attempt and claim came after everything that the bead waited for at the time.
 func (c *checker) checkOrder(id string) {
 	b := c.beads[id]
 	for _, p := range b.prerequisites {
@@ -114,7 +115,8 @@ func (c *checker) checkOrder(id string) {
 	}
 }
 
-// checkInputs wants a worker to have been given the output that closed each bead that feeds it, and none that closed nothing.
+// checkInputs checks that a worker was given the output that closed each bead that feeds it, and no output of an
+// attempt that closed nothing.
 func (c *checker) checkInputs(attempt int64) {
 	p := c.peers[attempt]
 	if p.started == 0 || p.toldToStop { // A signal may have cut its reading short.
@@ -135,7 +137,7 @@ func (c *checker) checkInputs(attempt int64) {
 
 func (b *beadFacts) hasOutput() bool { return b.claimed == 0 && b.shown.Type != "epic" }
 
-// checkClose wants a closed bead to rest on its last attempt's whole result, with nothing that it waits for open.
+// checkClose checks that a closed bead has its last attempt's whole result, and that nothing that it waits for is open.
 func (c *checker) checkClose(id string) {
 	b := c.beads[id]
 	closer := b.lastAttempt()
@@ -160,7 +162,8 @@ func (c *checker) checkClose(id string) {
 	}
 }
 
-// checkFiled wants one bead, rightly linked, from each attempt that filed one, and none from a result that was not taken.
+// checkFiled checks that each attempt that filed a bead produced exactly one, correctly linked, and that a refused
+// result produced none.
 func (c *checker) checkFiled(o *outcome) {
 	filed := map[int64]int{}
 	for _, b := range o.beads {
@@ -212,7 +215,7 @@ func (c *checker) linked(b client.Bead, filer *peerFacts) bool {
 	}
 }
 
-// checkEpic wants one round for each validator that succeeded, in their order, and one docs bead.
+// checkEpic checks that there is one round for each validator that succeeded, in their order, and one docs bead.
 func (c *checker) checkEpic(shown client.Epic, o *outcome) {
 	var want, got []string
 	for _, id := range slices.Sorted(slices.Values(get(c.beads, shown.ID).attempts)) {

@@ -13,17 +13,18 @@ import (
 type what string
 
 const (
-	// By the proxy. A call is a sync or, with Seq 0, a registration. It is
-	// noted before a replica can see it, and its answer before the agent can.
+	// The proxy records these. A call is a sync or, with Seq 0, a registration. It is recorded before a replica can see
+	// it, and its answer before the agent can.
 	asked    what = "asked"
 	answered what = "answered" // with 200
 	broke    what = "broke"    // any request got a 500
 
-	// By workers.
+	// Workers record these.
 	started what = "started"
 	ended   what = "ended"
 
-	// By clients: once acknowledged, but for closing and stopping, which are noted before they are sent.
+	// Clients record these once they are acknowledged, except for closing and stopping, which are recorded before they
+	// are sent.
 	created   what = "created"
 	commented what = "commented"
 	claimed   what = "claimed"
@@ -68,7 +69,7 @@ type slot struct {
 	Stop bool   `json:"stop,omitempty"`
 }
 
-// history is a file that many processes append to, a line to a write.
+// history is a file that many processes append to, one line with each write.
 type history struct{ file *os.File }
 
 func openHistory(path string) history {

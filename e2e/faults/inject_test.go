@@ -20,7 +20,7 @@ const (
 	restartAgent = "agentd restarted cleanly"
 )
 
-// fault does its harm, and mends it before it returns.
+// fault injects a failure, and undoes it before it returns.
 type fault func(random *rand.Rand)
 
 // startFaults gives each process a lane of faults. Lanes overlap freely, so every replica may be down at once.
@@ -39,7 +39,7 @@ func (w *world) startFaults() *crew {
 	return c
 }
 
-// lane deals its faults like cards, so that a short run has most kinds.
+// lane injects its faults in shuffled order, each once before any repeats, so that a short run has most kinds.
 func (w *world) lane(c *crew, name string, least, most time.Duration, deck []fault) {
 	random := w.random(name)
 	c.Go(func() {
@@ -99,7 +99,7 @@ func (w *world) replicaFaults(r *replica, round int) []fault {
 	return []fault{kill, kill, drain, freeze, freezeWithLock, sever, slow}
 }
 
-// revive does what a supervisor would: a replica exits if Postgres is away as it starts.
+// revive restarts a replica as a supervisor would, since a replica exits if Postgres is down when it starts.
 func (w *world) revive(r *replica) {
 	for ctx := w.t.Context(); r.Ended() || r.ready() != nil; {
 		if r.Ended() {
@@ -178,7 +178,7 @@ func (w *world) agentFaults(a *agent) []fault {
 	}
 }
 
-// restart returns once the new agentd has registered, before which it would not take a SIGTERM in good order.
+// restart returns once the new agentd has registered. Before that it would not shut down cleanly on SIGTERM.
 func (w *world) restart(a *agent) {
 	registrations := func() int { return strings.Count(a.Stderr(), "msg=registered") }
 	before := registrations()

@@ -35,7 +35,8 @@ type object = map[string]any
 
 func body(o object) io.Reader { return bytes.NewReader(testkit.Must(json.Marshal(o))) }
 
-// worker takes under a second, but for one attempt in twelve. It draws one of the endings, of which the first must let its bead close.
+// worker returns a worker that takes under a second, except for one attempt in twelve. It picks one of the endings at
+// random, and the first of them must let its bead close.
 func (w *world) worker(longest time.Duration, endings ...ending) object {
 	var list strings.Builder
 	for _, e := range endings {
@@ -60,14 +61,14 @@ func (w *world) makeProject(name string, workers object) {
 	})))
 }
 
-// makeProjects makes them with a worker that always leaves a plain result.
+// makeProjects makes the projects, with a worker that always leaves a plain result.
 func (w *world) makeProjects(longest time.Duration) {
 	for _, project := range projects {
 		w.makeProject(project, object{"default": w.worker(longest, plain)})
 	}
 }
 
-// makeLoadProject makes one whose workers draw from all the endings that suit it.
+// makeLoadProject makes a project whose workers pick from all the endings that suit it.
 func (w *world) makeLoadProject(name string, longest time.Duration) {
 	endings := append(slices.Repeat([]ending{plain}, 15), cutShort, unknownKey, badFollowUp)
 	workers := object{}
@@ -85,7 +86,8 @@ func (w *world) makeLoadProject(name string, longest time.Duration) {
 	w.makeProject(name, workers)
 }
 
-// startLoad keeps the fleet busy until its crew is stopped. No call is given up, so each has a known result.
+// startLoad keeps the fleet busy until its crew is stopped. Every call is retried until it is answered, so each has a
+// known result.
 func (w *world) startLoad(longest time.Duration) *crew {
 	c := w.newCrew()
 	for _, project := range projects {
@@ -156,8 +158,8 @@ func (w *world) planner(project string) func(context.Context) error {
 	}
 }
 
-// createEpic makes one with children and a bead that waits for it, and says how many beads that left open.
-// One more child, which is the planner's own, keeps the epic from being validated before it has the others.
+// createEpic makes an epic with children, and a bead that waits for it, and returns how many beads that left open. One
+// more child, which is the planner's own, keeps the epic from being validated before it has the others.
 func (w *world) createEpic(ctx context.Context, project, title string, children int) (id string, open int, err error) {
 	const planner = "planner"
 	id, err = w.create(ctx, project, client.NewBead{Title: title, Type: "epic"})
@@ -251,7 +253,7 @@ func (w *world) startRun(ctx context.Context, seed int) (id string, err error) {
 	return reply.JSON202.ID, nil
 }
 
-// haunt writes with the token of an attempt that has a successor.
+// haunt tries a write with the token of a superseded attempt.
 func (w *world) haunt(ctx context.Context) error {
 	select {
 	case old := <-w.proxy.superseded:

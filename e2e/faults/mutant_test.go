@@ -58,7 +58,7 @@ func (w *world) awaitViolation(of invariant) {
 	})
 }
 
-// The guard on capacity goes too, since it alone would keep the limit.
+// The capacity guard is removed too, since it alone would enforce the limit.
 func TestTheCheckerCatchesAControllerWithoutTheFleetLock(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setting{agents: 3, program: mutant(t, "heddle-unlocked",

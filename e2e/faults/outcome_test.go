@@ -19,7 +19,7 @@ type outcome struct {
 	inbox    []client.InboxItem
 }
 
-// judge replays a whole history, and holds the outcome against it.
+// judge replays a whole history, and checks the outcome against it.
 func judge(entries []entry, o *outcome) []violation {
 	c := replay(entries)
 	c.learnPrerequisites(o)
@@ -55,7 +55,7 @@ func judge(entries []entry, o *outcome) []violation {
 	return c.violations
 }
 
-// checkStored wants each client's create that was acknowledged to be there once, and nothing else.
+// checkStored checks that each acknowledged create by a client is stored exactly once, and that nothing else is.
 func (c *checker) checkStored(entries []entry, o *outcome) {
 	surplus := map[string]int{}
 	describe := func(id, title, parent string, needs []string) string {
@@ -131,7 +131,7 @@ func (c *checker) checkAttemptNumbers(o *outcome) {
 	}
 }
 
-// checkBead wants it closed by its claimant, or else by its last attempt.
+// checkBead checks that the bead was closed by its claimant, or else by its last attempt.
 func (c *checker) checkBead(shown client.Bead) {
 	b := get(c.beads, shown.ID)
 	closer, last := b.claimant, get(c.peers, b.lastAttempt())
@@ -154,7 +154,8 @@ func (c *checker) checkPeer(shown client.Peer) {
 	id := number(shown.ID)
 	p, a := get(c.peers, id), c.agent(shown.AgentID)
 	life := interval{shown.ReservedAt, shown.RemovedAt}
-	// agentd also reports a fault for an exit 0 that follows its own SIGTERM, which gives nothing up.
+	// agentd also reports a fault for an exit 0 that follows its own SIGTERM, which does not count as giving the peer
+	// up.
 	obeyedStop := p.toldToStop && p.ended != 0
 	switch {
 	case shown.State != client.PeerStateRemoved || p.started != 0 && p.ended == 0:
@@ -187,7 +188,7 @@ func (i interval) touches(other interval) bool {
 	return i.from.Before(other.to) && other.from.Before(i.to)
 }
 
-// longestSilence is the most that can have passed between two reports, for a silence that touches the interval.
+// longestSilence returns the longest possible gap between two of the agent's reports that overlaps the interval.
 func (a *agentFacts) longestSilence(during interval) (longest time.Duration) {
 	var last time.Time // no report since this was sent had been acknowledged
 	for _, call := range a.heard {

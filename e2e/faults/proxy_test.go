@@ -20,7 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-// mishap is what the network does to one request.
+// mishap is a network fault that affects one request.
 type mishap string
 
 const (
@@ -58,10 +58,10 @@ type attempt struct {
 	project, bead, token string
 }
 
-// door is one party's way in.
+// door is one client's own address on the proxy.
 type door struct {
 	*httptest.Server
-	// partition, if it holds one, is the mishap of every request.
+	// partition, if set, is the fault applied to every request.
 	partition atomic.Pointer[mishap]
 }
 

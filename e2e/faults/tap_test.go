@@ -25,8 +25,8 @@ const (
 
 var points = []point{betweenStatements, midStatement, midCopy}
 
-// tap carries one replica's connections to Postgres, and reads enough of them
-// to know when the replica holds the fleet's lock. A signal alone could not be aimed so well.
+// tap proxies one replica's connections to Postgres, and parses enough of them to know when the replica holds the
+// fleet's lock. A signal alone could not be timed so precisely.
 type tap struct {
 	net.Listener
 	lag  atomic.Int64 // nanoseconds added to each round trip

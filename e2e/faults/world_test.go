@@ -25,7 +25,7 @@ import (
 
 const (
 	adminToken = "an-admin-token-for-tests"
-	// The real 10 s and 60 s would leave a minute's run no time to lose anything.
+	// With the default 10 s and 60 s, a run of a minute would be too short for any peer to be declared lost.
 	onlineWindow    = 3 * time.Second
 	lostAfter       = 7 * time.Second
 	defaultCapacity = 3
@@ -56,7 +56,7 @@ type world struct {
 	proxy    *proxy
 	replicas []*replica
 	agents   []*agent
-	// url is the clients' door, which api calls as the admin until it gets an answer.
+	// url is the clients' address on the proxy. api calls it as the admin, and retries until it gets an answer.
 	url string
 	api *client.Client
 }
@@ -160,7 +160,7 @@ func (w *world) startAgent(id string, env ...string) {
 	w.agents = append(w.agents, a)
 }
 
-// crew is goroutines that end together.
+// crew is a group of goroutines that are stopped together.
 type crew struct {
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -174,7 +174,7 @@ func (w *world) newCrew() *crew {
 	return c
 }
 
-// stop lets each finish the step that it is in.
+// stop lets each goroutine finish its current step.
 func (c *crew) stop() {
 	c.cancel()
 	c.Wait()
@@ -208,7 +208,7 @@ func (w *world) finish() *outcome {
 	return o
 }
 
-// awaitQuiet is patient for as long as work gets done, so that a slow machine fails no test.
+// awaitQuiet keeps waiting for as long as work makes progress, so that a slow machine fails no test.
 func (w *world) awaitQuiet() {
 	w.t.Helper()
 	for done, quiet := -1, false; !quiet; {
