@@ -57,7 +57,7 @@ func (f *Feed) recentActivity(ctx context.Context) (*activity, error) {
 	if a := f.activity.Load(); a != nil && a.readAt.After(oldest) {
 		return a, nil
 	}
-	if err := f.refreshes.DoAfter(ctx, oldest, struct{}{}); err != nil {
+	if _, err := f.refreshes.DoAfter(ctx, oldest, struct{}{}); err != nil {
 		return nil, err
 	}
 	return f.activity.Load(), nil

@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
-
-	embedded "github.com/fergusstrange/embedded-postgres"
 )
 
 const (
@@ -26,9 +22,8 @@ const (
 	downloadWithin = 15 * time.Minute
 )
 
-var releases = map[int]embedded.PostgresVersion{
-	15: embedded.V15, 16: embedded.V16, 17: embedded.V17, 18: embedded.V18,
-}
+// releases names the release that is downloaded for each major version.
+var releases = map[int]string{15: "15.13.0", 16: "16.9.0", 17: "17.5.0", 18: "18.3.0"}
 
 // downloaded gives programs from the cache, filling it first if need be.
 func (s *Server) downloaded(ctx context.Context, major int) (programs, error) {
@@ -92,57 +87,34 @@ func (s *Server) cacheDir(ctx context.Context) (string, error) {
 	return dir, os.Chmod(dir, 0o755) // whatever the umask
 }
 
-// download puts a release in home, whole or not at all. The library cannot be
-// interrupted, so when ctx ends it is left to finish by itself.
-func download(ctx context.Context, mirror string, release embedded.PostgresVersion, home string) error {
+// download puts a release in home, whole or not at all.
+func download(ctx context.Context, mirror, release, home string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, downloadWithin, fmt.Errorf("not done after %s", downloadWithin))
+	defer cancel()
 	scratch, err := os.MkdirTemp(filepath.Dir(home), "download-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
 
-	ctx, cancel := context.WithTimeoutCause(ctx, downloadWithin, fmt.Errorf("not done after %s", downloadWithin))
-	defer cancel()
-	done := make(chan error, 1)
-	go func() {
-		defer os.RemoveAll(scratch)
-		done <- unpack(mirror, release, scratch, home)
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	jar, err := fetchJar(ctx, mirror, release)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
-}
-
-// unpack has the library fetch, verify and unpack a release, and nothing more.
-//
-// Its only entry point goes on to wipe a data folder and run a server, which
-// fails for root. So it is given a data path that ends in a dot, which
-// os.RemoveAll refuses, and always stops there. It makes its runtime folder
-// just before that step, which tells this stop from a failure.
-func unpack(mirror string, release embedded.PostgresVersion, scratch, home string) error {
-	unpacked, marker := filepath.Join(scratch, "unpacked"), filepath.Join(scratch, "runtime")
-	cfg := embedded.DefaultConfig().Version(release).Port(0).Logger(io.Discard).
-		CachePath(scratch).BinariesPath(unpacked).RuntimePath(marker).DataPath(marker + "/.")
-	if mirror != "" {
-		cfg = cfg.BinaryRepositoryURL(strings.TrimRight(mirror, "/"))
+	if err := unpackJar(ctx, jar, scratch); err != nil {
+		return fmt.Errorf("unable to extract postgres archive: %w", err)
 	}
-	stopped := embedded.NewDatabase(cfg).Start()
-	if _, err := os.Stat(marker); err != nil {
-		return cmp.Or(stopped, err)
-	}
-	if len(serverFolders([]string{filepath.Join(unpacked, "bin")})) == 0 {
+	if len(serverFolders([]string{filepath.Join(scratch, "bin")})) == 0 {
 		return errors.New("the archive has no bin/postgres and bin/initdb")
 	}
-	if err := makeReadable(unpacked); err != nil {
+	if err := makeReadable(scratch); err != nil {
 		return err
 	}
-	if err := os.Rename(unpacked, home); !errors.Is(err, fs.ErrExist) { // another process was quicker
-		return err
+	err = os.Rename(scratch, home)
+	if errors.Is(err, fs.ErrExist) {
+		return nil // Another process finished the same download first.
 	}
-	return nil
+	return err
 }
 
 // makeReadable lets a borrowed account read and run a tree, whatever the umask.

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"context"
@@ -12,6 +13,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -23,7 +26,6 @@ import (
 func withMirror(t *testing.T, handler http.HandlerFunc) Config {
 	t.Helper()
 	cfg := newConfig(t)
-	t.Setenv("TMPDIR", publicDir(t)) // the library leaves an empty log there
 	mirror := httptest.NewServer(handler)
 	t.Cleanup(mirror.Close)
 	cfg.Mirror, cfg.Offline = mirror.URL+"/", false
@@ -45,11 +47,17 @@ func serve(jar []byte) http.HandlerFunc {
 // jarOf packs files as releases are packed: a tar.xz in a zip.
 func jarOf(t *testing.T, dir string, files ...string) []byte {
 	t.Helper()
+	pack := exec.Command("sh", append([]string{"-c", `tar -cf - --exclude bitcode --exclude pgxs "$@" | xz -0`, "sh"}, files...)...)
+	pack.Dir = dir
+	return jarFrom(t, pack)
+}
+
+// jarFrom zips the tar.xz that a command prints.
+func jarFrom(t *testing.T, pack *exec.Cmd) []byte {
+	t.Helper()
 	if _, err := exec.LookPath("xz"); err != nil {
 		testkit.Lacks(t, "xz", err)
 	}
-	pack := exec.Command("sh", append([]string{"-c", `tar -cf - --exclude bitcode --exclude pgxs "$@" | xz -0`, "sh"}, files...)...)
-	pack.Dir = dir
 	var jar bytes.Buffer
 	archive := zip.NewWriter(&jar)
 	pack.Stdout = testkit.Must(archive.CreateHeader(&zip.FileHeader{Name: "postgres.txz"}))
@@ -114,6 +122,66 @@ func TestAFailedDownloadSaysWhatToInstall(t *testing.T) {
 			}
 			wantEmptyCaches(t, cfg)
 		})
+	}
+}
+
+// entry is a file in a release or, if it has a target, a symbolic link.
+type entry struct{ name, target string }
+
+// jarWith packs entries that no folder could hold, such as those that lead out of it.
+func jarWith(t *testing.T, entries ...entry) []byte {
+	t.Helper()
+	var tarball bytes.Buffer
+	archive := tar.NewWriter(&tarball)
+	for _, e := range entries {
+		header := &tar.Header{Name: e.name, Mode: 0o700}
+		if e.target != "" {
+			header.Typeflag, header.Linkname = tar.TypeSymlink, e.target
+		}
+		must(t, archive.WriteHeader(header))
+	}
+	must(t, archive.Close())
+	compress := exec.Command("xz", "-0")
+	compress.Stdin = &tarball
+	return jarFrom(t, compress)
+}
+
+// downloadFrom downloads the newest release from handler into home.
+func downloadFrom(t *testing.T, handler http.HandlerFunc, home string) error {
+	t.Helper()
+	mirror := httptest.NewServer(handler)
+	defer mirror.Close()
+	return download(t.Context(), mirror.URL+"/maven/", releases[newestMajor], home)
+}
+
+func TestAReleaseComesFromItsMavenPathEvenWithNoChecksum(t *testing.T) {
+	jar := jarWith(t, entry{name: "bin/postgres"}, entry{name: "./bin/initdb"}, entry{"lib/alias", "../bin/initdb"})
+	artifact := `embedded-postgres-binaries-` + runtime.GOOS + `-(amd64|arm64v8)(-alpine)?`
+	jarPath := regexp.MustCompile(`^/maven/io/zonky/test/postgres/` + artifact + `/18\.3\.0/` + artifact + `-18\.3\.0\.jar$`)
+	home := filepath.Join(t.TempDir(), "home")
+	must(t, downloadFrom(t, func(w http.ResponseWriter, r *http.Request) {
+		if !jarPath.MatchString(r.URL.Path) {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write(jar)
+	}, home))
+	if info, err := os.Stat(filepath.Join(home, "lib", "alias")); err != nil || info.Mode() != 0o755 {
+		t.Errorf("the link leads to %v, %v, want a program that anyone may run", info, err)
+	}
+}
+
+func TestAnArchiveCannotWriteOutsideItsFolder(t *testing.T) {
+	cache := t.TempDir()
+	for name, entries := range map[string][]entry{
+		"by dots":   {{name: "../../escaped"}},
+		"by a link": {{"out", cache}, {name: "out/escaped"}},
+	} {
+		jar := jarWith(t, append(entries, entry{name: "bin/postgres"}, entry{name: "bin/initdb"})...)
+		err := downloadFrom(t, serve(jar), filepath.Join(cache, "home"))
+		if left := testkit.Must(os.ReadDir(cache)); err == nil || len(left) > 0 {
+			t.Errorf("%s: got %v, and %v is left", name, err, left)
+		}
 	}
 }
 
