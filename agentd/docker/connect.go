@@ -3,15 +3,17 @@ package docker
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/docker/cli/cli/config"
 	"github.com/docker/cli/cli/connhelper"
+	dockercontext "github.com/docker/cli/cli/context"
+	"github.com/docker/cli/cli/context/store"
 	engine "github.com/docker/docker/client"
 	"github.com/docker/go-connections/tlsconfig"
 )
@@ -69,47 +71,47 @@ func (e Endpoint) resolve() (address string, security engine.Opt, err error) {
 	if name == "default" {
 		return engine.DefaultDockerHost, engine.WithTLSClientConfigFromEnv(), nil
 	}
-	if address, security, err = e.context(name); err != nil {
+	address, security, err = e.fromContext(name)
+	if err != nil {
 		return "", nil, fmt.Errorf("the Docker context %q: %w", name, err)
 	}
 	return address, security, nil
 }
 
-// context reads the docker command's store. Its own reader makes clients of another module only.
-func (e Endpoint) context(name string) (string, engine.Opt, error) {
-	store, key := filepath.Join(e.configDir(), "contexts"), fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	text, err := os.ReadFile(filepath.Join(store, "meta", key, "meta.json"))
+// fromContext reads a context from the docker command's store. The docker command's own
+// helper for this is no use here, because it configures the client of another module.
+func (e Endpoint) fromContext(name string) (address string, security engine.Opt, err error) {
+	const endpointName = "docker"
+	endpointType := store.EndpointTypeGetter(endpointName, func() any { return new(dockercontext.EndpointMetaBase) })
+	contexts := store.New(filepath.Join(e.configDir(), "contexts"), store.NewConfig(nil, endpointType))
+	metadata, err := contexts.GetMetadata(name)
 	if err != nil {
 		return "", nil, err
 	}
-	var meta struct {
-		Endpoints struct {
-			Docker struct {
-				Host          string
-				SkipTLSVerify bool
-			}
-		}
+	endpoint, ok := metadata.Endpoints[endpointName].(dockercontext.EndpointMetaBase)
+	if !ok {
+		return "", nil, errors.New("it has no Docker endpoint")
 	}
-	if err := json.Unmarshal(text, &meta); err != nil {
+	tlsFiles, err := contexts.ListTLSFiles(name)
+	if err != nil {
 		return "", nil, err
 	}
-	material := func(file string) string {
-		path := filepath.Join(store, "tls", key, "docker", file)
-		if _, err := os.Stat(path); err != nil {
+	tlsPath := func(file string) string {
+		if !slices.Contains(tlsFiles[endpointName], file) {
 			return ""
 		}
-		return path
+		return filepath.Join(contexts.GetStorageInfo(name).TLSPath, endpointName, file)
 	}
-	target := meta.Endpoints.Docker
 	options := tlsconfig.Options{
-		CAFile: material("ca.pem"), CertFile: material("cert.pem"), KeyFile: material("key.pem"),
-		InsecureSkipVerify: target.SkipTLSVerify, ExclusiveRootPools: true,
+		CAFile: tlsPath("ca.pem"), CertFile: tlsPath("cert.pem"), KeyFile: tlsPath("key.pem"),
+		InsecureSkipVerify: endpoint.SkipTLSVerify, ExclusiveRootPools: true,
 	}
 	transport := &http.Transport{}
 	if options.CAFile != "" || options.CertFile != "" || options.InsecureSkipVerify {
-		if transport.TLSClientConfig, err = tlsconfig.Client(options); err != nil {
+		transport.TLSClientConfig, err = tlsconfig.Client(options)
+		if err != nil {
 			return "", nil, err
 		}
 	}
-	return target.Host, engine.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: engine.CheckRedirect}), nil
+	return endpoint.Host, engine.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: engine.CheckRedirect}), nil
 }
