@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -29,16 +30,25 @@ type operation struct {
 // Prepare does ahead of time the slow part of Server.Handler, which reports any failure.
 func Prepare() { _, _ = loadOperations() }
 
+// Spec returns the model of openapi.yaml, with the position of each part. It is loaded once and shared, so nobody may change it.
+var Spec = sync.OnceValues(func() (*openapi3.T, error) {
+	loader := openapi3.NewLoader()
+	loader.IncludeOrigin = true
+	return loader.LoadFromData(heddle.OpenAPI)
+})
+
 // loadOperations returns the operations by method and route pattern.
 var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
-	spec, err := openapi3.NewLoader().LoadFromData(heddle.OpenAPI)
+	spec, err := Spec()
 	if err != nil {
 		return nil, fmt.Errorf("openapi.yaml: %w", err)
 	}
 	// One bad entry must not fail a whole report, so the handler validates each entry itself.
 	report := spec.Components.Schemas["Report"].Value
-	report.Properties["peers"].Value.Items = nil
-	report.Properties["peers"].Value.Nullable = true
+	lenientReport, peers := *report, *report.Properties["peers"].Value
+	peers.Items, peers.Nullable = nil, true
+	lenientReport.Properties = maps.Clone(report.Properties)
+	lenientReport.Properties["peers"] = peers.NewRef()
 
 	operations := map[string]*operation{}
 	for path, item := range spec.Paths.Map() {
@@ -64,6 +74,9 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 			if o.RequestBody != nil && o.Extensions["x-streamed-body"] == nil {
 				op.body, op.bodyRequired = o.RequestBody.Value.Content["application/json"].Schema.Value, o.RequestBody.Value.Required
 				op.report = op.body == report
+			}
+			if op.report {
+				op.body = &lenientReport
 			}
 			operations[method+" "+Prefix+path] = op
 		}

@@ -92,6 +92,10 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	spec, err := api.Spec()
+	if err != nil {
+		return err
+	}
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix+"/", operations)
 	mux.Handle("GET /metrics", c.api.Protect(m, auth.Member, auth.Reader))
@@ -101,7 +105,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(heddle.OpenAPI) // the client has gone
 	})
-	mux.Handle("/", dashboard.New(operations, logger))
+	mux.Handle("/", dashboard.New(operations, spec, logger))
 	c.handler = mux
 	return nil
 }

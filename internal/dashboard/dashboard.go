@@ -6,10 +6,14 @@ package dashboard
 import (
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/dashboard/assets"
+	"github.com/heddle-run/heddle/internal/dashboard/reference"
 )
 
 // policy allows nothing inline and nothing from elsewhere, so text that escaped its quoting could still do nothing.
@@ -22,13 +26,15 @@ const maxForm = 4 << 20
 const formPatience = 30 * time.Second
 
 type dashboard struct {
-	api *http.Client
-	log *slog.Logger
+	api       *http.Client
+	log       *slog.Logger
+	reference func() *reference.API
 }
 
-// New serves the dashboard over api, which must answer under /api/v1.
-func New(api http.Handler, log *slog.Logger) http.Handler {
+// New serves the dashboard over api, which must answer under /api/v1 as spec describes.
+func New(api http.Handler, spec *openapi3.T, log *slog.Logger) http.Handler {
 	d := &dashboard{api: &http.Client{Transport: inProcess{api}}, log: log}
+	d.reference = sync.OnceValue(func() *reference.API { return reference.New(spec) })
 	sameSite := http.NewCrossOriginProtection()
 	sameSite.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d.refuse(w, &visit{Request: r}, &client.Problem{Status: http.StatusForbidden, Code: "cross_site", Detail: "this request came from another site"})

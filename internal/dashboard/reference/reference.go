@@ -1,4 +1,4 @@
-// Package reference owns what the API's reference says: it turns openapi.yaml
+// Package reference owns what the API's reference says: it turns the loaded openapi.yaml
 // into operations, each with a curl line, error codes and schemas. It knows nothing of HTML.
 package reference
 
@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/getkin/kin-openapi/openapi3"
 )
 
 // API is the whole reference.
@@ -75,129 +75,141 @@ type Word struct {
 	Schema bool // it names one
 }
 
-// Read makes the reference from the text of an OpenAPI document.
-func Read(text []byte) (*API, error) {
-	var doc document
-	if err := yaml.Unmarshal(text, &doc); err != nil {
-		return nil, err
-	}
+// New makes the reference from an OpenAPI document, which it does not change. The
+// document must have been loaded with IncludeOrigin, which keeps its order.
+func New(spec *openapi3.T) *API {
 	byTag := map[string][]Operation{}
-	for _, item := range doc.Paths {
-		var shared []parameter
-		for _, part := range item.Value {
-			var op operation
-			var err error
-			if part.Key == "parameters" {
-				err = part.Value.Decode(&shared)
-			} else if err = part.Value.Decode(&op); err == nil {
-				op.Parameters = slices.Concat(shared, op.Parameters)
-				byTag[op.Tags[0]] = append(byTag[op.Tags[0]], doc.describe(strings.ToUpper(part.Key), item.Key, &op))
-			}
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", item.Key, err)
-			}
+	for route, item := range inOrder(spec.Paths.Map(), func(p *openapi3.PathItem) *openapi3.Origin { return p.Origin }) {
+		for method, op := range inOrder(item.Operations(), func(o *openapi3.Operation) *openapi3.Origin { return o.Origin }) {
+			o := describe(op, item.Parameters)
+			o.Method, o.Path = method, route
+			o.Curl = curl(method, spec.Servers[0].URL+route, op.RequestBody)
+			byTag[op.Tags[0]] = append(byTag[op.Tags[0]], o)
 		}
 	}
-	api := &API{Description: doc.Info.Description}
-	for _, tag := range doc.Tags {
+	api := &API{Description: spec.Info.Description}
+	for _, tag := range spec.Tags {
 		api.Topics = append(api.Topics, Topic{tag.Name, tag.Description, byTag[tag.Name]})
 	}
-	for _, e := range doc.Components.Examples {
-		api.Codes = append(api.Codes, Code{e.Key, e.Value.Summary, e.Value.Value.Status, e.Value.Value.Detail})
+	for name, e := range examplesInOrder(spec.Components.Examples) {
+		problem, _ := e.Value.Value.(map[string]any)
+		status, _ := problem["status"].(float64)
+		detail, _ := problem["detail"].(string)
+		api.Codes = append(api.Codes, Code{name, e.Value.Summary, int(status), detail})
 	}
-	for _, s := range doc.Components.Schemas {
-		named := Field{Name: s.Key, Description: s.Value.Description, Type: s.Value.words()}
-		if s.Value.Example != nil {
-			text, _ := json.MarshalIndent(s.Value.Example, "", "  ") // it was read from YAML
+	for name, s := range schemasInOrder(spec.Components.Schemas) {
+		named := Field{Name: name, Description: inline(s).Description, Type: words(s)}
+		if example := inline(s).Example; example != nil {
+			text, _ := json.MarshalIndent(example, "", "  ") // A decoded value always encodes.
 			named.Example = string(text)
 		}
-		api.Schemas = append(api.Schemas, Schema{named, s.Value.fields()})
+		api.Schemas = append(api.Schemas, Schema{named, fields(s)})
 	}
-	return api, nil
+	return api
 }
 
-func (doc *document) describe(method, route string, op *operation) Operation {
-	o := Operation{ID: op.ID, Method: method, Path: route, Summary: op.Summary, Description: op.Description, Roles: append([]string{"admin"}, op.Roles...)}
-	for _, p := range op.Parameters {
-		if p.Ref != "" {
-			p = doc.Components.Parameters[path.Base(p.Ref)]
-		}
-		o.Parameters = append(o.Parameters, Field{Name: p.Name, Description: p.Description, Type: append(p.Schema.words(), Word{Text: "(" + p.In + ")"}), Required: p.Required})
+// describe takes an operation and the parameters that it shares with the others on its path.
+func describe(op *openapi3.Operation, shared openapi3.Parameters) Operation {
+	o := Operation{ID: op.OperationID, Summary: op.Summary, Description: op.Description, Roles: []string{"admin"}}
+	roles, _ := op.Extensions["x-roles"].([]any)
+	for _, role := range roles {
+		o.Roles = append(o.Roles, fmt.Sprint(role))
 	}
-	var body message
+	for _, ref := range slices.Concat(shared, op.Parameters) {
+		p := ref.Value
+		o.Parameters = append(o.Parameters, Field{Name: p.Name, Description: p.Description, Type: append(words(p.Schema), Word{Text: "(" + p.In + ")"}), Required: p.Required})
+	}
 	if op.RequestBody != nil {
-		body = op.RequestBody.resolve(doc.Components.RequestBodies)
+		description := op.RequestBody.Value.Description
+		if mib, ok := op.Extensions["x-max-body-mib"].(float64); ok {
+			description = fmt.Sprintf("Up to %d MiB.", int(mib))
+		}
+		for mediaType, media := range contentInOrder(op.RequestBody.Value.Content) {
+			o.Body = append(o.Body, Field{Name: mediaType, Description: description, Type: words(media.Schema), Example: textExample(media)})
+		}
 	}
-	if op.MaxBodyMiB > 0 {
-		body.Description = fmt.Sprintf("Up to %d MiB.", op.MaxBodyMiB)
+	for status, reply := range inOrder(op.Responses.Map(), func(r *openapi3.ResponseRef) *openapi3.Origin { return r.Origin }) {
+		o.addReply(status, reply.Value)
 	}
-	for _, media := range body.Content {
-		o.Body = append(o.Body, Field{Name: media.Key, Description: body.Description, Type: media.Value.Schema.words(), Example: media.Value.Example})
-	}
-	for _, r := range op.Responses {
-		o.addReply(r.Key, r.Value.resolve(doc.Components.Responses))
-	}
-	o.Curl = doc.curl(method, route, body)
 	return o
 }
 
-func (o *Operation) addReply(status string, reply message) {
-	if problem := reply.Content.get("application/problem+json"); problem.Schema != nil {
+func (o *Operation) addReply(status string, reply *openapi3.Response) {
+	if problem, ok := reply.Content["application/problem+json"]; ok {
 		refusal := Refusal{Status: strings.Replace(status, "default", "other", 1)}
-		for _, code := range problem.Examples {
-			refusal.Codes = append(refusal.Codes, code.Key)
+		// An error's examples are named for its codes.
+		for code := range examplesInOrder(problem.Examples) {
+			refusal.Codes = append(refusal.Codes, code)
 		}
 		o.Errors = append(o.Errors, refusal)
 		return
 	}
-	f := Field{Name: status, Description: reply.Description}
-	for i, media := range reply.Content {
-		if i > 0 {
+	f := Field{Name: status}
+	if reply.Description != nil {
+		f.Description = *reply.Description
+	}
+	for mediaType, media := range contentInOrder(reply.Content) {
+		if len(f.Type) > 0 {
 			f.Type = append(f.Type, Word{Text: "or"})
 		}
-		if media.Key == "application/json" {
-			f.Type = append(f.Type, media.Value.Schema.words()...)
+		if mediaType == "application/json" {
+			f.Type = append(f.Type, words(media.Schema)...)
 		} else {
-			f.Type, f.Example = append(f.Type, Word{Text: media.Key}), media.Value.Example
+			f.Type = append(f.Type, Word{Text: mediaType})
+			f.Example = textExample(media)
 		}
 	}
 	o.Replies = append(o.Replies, f)
 }
 
-func (m message) resolve(shared map[string]message) message {
-	if m.Ref != "" {
-		return shared[path.Base(m.Ref)]
-	}
-	return m
+// textExample returns the example of a body that is not JSON, or "".
+func textExample(media *openapi3.MediaType) string {
+	text, _ := media.Example.(string)
+	return text
 }
 
-func (s *schema) fields() []Field {
-	var fields []Field
+// inline returns a schema that is written in place. For a reference it returns an
+// empty one, because the page links to a named schema and does not repeat it.
+func inline(ref *openapi3.SchemaRef) *openapi3.Schema {
+	if ref.Ref != "" {
+		return &openapi3.Schema{}
+	}
+	return ref.Value
+}
+
+func fields(ref *openapi3.SchemaRef) []Field {
+	s := inline(ref)
+	var all []Field
 	for _, part := range s.AllOf {
-		fields = append(fields, part.fields()...)
+		all = append(all, fields(part)...)
 	}
-	for _, p := range s.Properties {
-		fields = append(fields, Field{Name: p.Key, Description: p.Value.Description, Type: p.Value.words(), Required: slices.Contains(s.Required, p.Key)})
+	for name, p := range schemasInOrder(s.Properties) {
+		all = append(all, Field{Name: name, Description: inline(p).Description, Type: words(p), Required: slices.Contains(s.Required, name)})
 	}
-	return fields
+	return all
 }
 
-func (s *schema) words() Type {
+func words(ref *openapi3.SchemaRef) Type {
+	if ref.Ref != "" {
+		return Type{{path.Base(ref.Ref), true}}
+	}
 	var t Type
-	var values schema
+	s := ref.Value
 	switch {
-	case s.Ref != "":
-		t = Type{{path.Base(s.Ref), true}}
 	case s.Items != nil:
-		t = append(Type{{Text: "list of"}}, s.Items.words()...)
-	case s.Values.Kind == yaml.MappingNode && s.Values.Decode(&values) == nil:
-		t = append(Type{{Text: "map of"}}, values.words()...)
+		t = append(Type{{Text: "list of"}}, words(s.Items)...)
+	case s.AdditionalProperties.Schema != nil:
+		t = append(Type{{Text: "map of"}}, words(s.AdditionalProperties.Schema)...)
 	case s.AllOf != nil:
 		t = join(s.AllOf, "and")
 	case s.OneOf != nil:
 		t = join(s.OneOf, "or")
 	case s.Enum != nil:
-		t = Type{{Text: strings.Join(s.Enum, " | ")}}
+		values := make([]string, len(s.Enum))
+		for i, value := range s.Enum {
+			values[i] = fmt.Sprint(value)
+		}
+		t = Type{{Text: strings.Join(values, " | ")}}
 	case s.Format == "date-time":
 		t = Type{{Text: "time"}}
 	case s.Format == "binary":
@@ -205,7 +217,7 @@ func (s *schema) words() Type {
 	case s.Format == "byte":
 		t = Type{{Text: "base64"}}
 	default:
-		t = Type{{Text: cmp.Or(s.Type, "any")}}
+		t = Type{{Text: cmp.Or(strings.Join(s.Type.Slice(), " or "), "any")}}
 	}
 	if s.Nullable {
 		t = append(t, Word{Text: "or null"})
@@ -213,10 +225,10 @@ func (s *schema) words() Type {
 	return t
 }
 
-func join(parts []*schema, conjunction string) Type {
-	t := parts[0].words()
+func join(parts openapi3.SchemaRefs, conjunction string) Type {
+	t := words(parts[0])
 	for _, part := range parts[1:] {
-		t = slices.Concat(t, Type{{Text: conjunction}}, part.words())
+		t = slices.Concat(t, Type{{Text: conjunction}}, words(part))
 	}
 	return t
 }

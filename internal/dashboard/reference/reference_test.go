@@ -11,14 +11,21 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/api"
 	"github.com/heddle-run/heddle/internal/dashboard/reference"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
+// load makes the reference from the model that the API validates requests with, as a controller does.
+func load() *reference.API {
+	testkit.Must(new(api.Server).Handler())
+	return reference.New(testkit.Must(api.Spec()))
+}
+
 // A shell reads each line, with a curl that only prints its arguments; an OpenAPI library judges them.
 func TestEveryOperationHasACurlLineThatTheContractAllows(t *testing.T) {
 	listed := map[string]reference.Operation{}
-	for _, topic := range testkit.Must(reference.Read(heddle.OpenAPI)).Topics {
+	for _, topic := range load().Topics {
 		for _, op := range topic.Operations {
 			listed[op.ID] = op
 		}
@@ -47,9 +54,39 @@ func TestEveryOperationHasACurlLineThatTheContractAllows(t *testing.T) {
 	}
 }
 
+func TestOperationsAndFieldsKeepTheDocumentsOrder(t *testing.T) {
+	// wantInOrder looks for each passage after the one before it.
+	wantInOrder := func(passages []string) {
+		rest := string(heddle.OpenAPI)
+		for _, passage := range passages {
+			_, after, found := strings.Cut(rest, passage)
+			if !found {
+				t.Fatalf("%q is out of order", passage)
+			}
+			rest = after
+		}
+	}
+	ref := load()
+	for _, topic := range ref.Topics {
+		var ids []string
+		for _, op := range topic.Operations {
+			ids = append(ids, "operationId: "+op.ID)
+		}
+		wantInOrder(ids)
+	}
+	var keys []string
+	for _, s := range ref.Schemas {
+		keys = append(keys, "\n    "+s.Name+":")
+		for _, f := range s.Fields {
+			keys = append(keys, f.Name+":")
+		}
+	}
+	wantInOrder(keys)
+}
+
 func TestTypesAreToldInWords(t *testing.T) {
 	got := map[string]string{}
-	for _, s := range testkit.Must(reference.Read(heddle.OpenAPI)).Schemas {
+	for _, s := range load().Schemas {
 		for _, f := range s.Fields {
 			for _, w := range f.Type {
 				got[s.Name+"."+f.Name] += " " + w.Text
@@ -58,7 +95,7 @@ func TestTypesAreToldInWords(t *testing.T) {
 	}
 	for field, want := range map[string]string{
 		"Preview.waves": "list of list of BeadNote", "Settings.workers": "map of Worker", "Agent.capacityOverride": "integer or null",
-		"Agent.state": "online | offline", "BeadFile.attempt": "integer", "Bead.output": "any",
+		"Agent.state": "online | offline", "BeadFile.attempt": "integer", "Bead.output": "any", "Report.peers": "list of PeerReport",
 	} {
 		if got[field] != " "+want {
 			t.Errorf("%s is%s, want %s", field, got[field], want)
@@ -67,14 +104,15 @@ func TestTypesAreToldInWords(t *testing.T) {
 }
 
 func TestEveryErrorOfAnOperationIsExplainedUnderItsStatus(t *testing.T) {
-	api := testkit.Must(reference.Read(heddle.OpenAPI))
+	ref := load()
 	statuses := map[string]string{}
-	for _, code := range api.Codes {
-		if statuses[code.Name] = strconv.Itoa(code.Status); code.Meaning == "" || code.Detail == "" {
+	for _, code := range ref.Codes {
+		statuses[code.Name] = strconv.Itoa(code.Status)
+		if code.Meaning == "" || code.Detail == "" {
 			t.Errorf("%+v lacks its meaning or its example", code)
 		}
 	}
-	for _, topic := range api.Topics {
+	for _, topic := range ref.Topics {
 		for _, op := range topic.Operations {
 			if len(op.Errors) == 0 {
 				t.Errorf("%s lists no errors", op.ID)
