@@ -57,6 +57,7 @@ linters:
           allow:
             - github.com/heddle-run/heddle/internal/bead
             - github.com/heddle-run/heddle/internal/dashboard
+            - github.com/heddle-run/heddle/internal/failover
             - github.com/heddle-run/heddle/internal/gitrepo
             - github.com/heddle-run/heddle/internal/logtext
             - github.com/heddle-run/heddle/internal/merge

@@ -9,12 +9,11 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/failover"
 	"github.com/heddle-run/heddle/internal/placement"
 )
 
@@ -33,8 +32,8 @@ const (
 type link struct {
 	log          *slog.Logger
 	http         *http.Client
-	replicas     []replica
-	current      atomic.Int64
+	replicas     *failover.Replicas
+	token        string
 	registration client.Registration
 	welcomed     bool
 	seq          int64
@@ -43,55 +42,48 @@ type link struct {
 	failures int // in a row
 }
 
-// replica has a client of its own, so that the link knows which one answers. Workers are given that one.
-type replica struct {
-	url *url.URL
-	api *client.Client
-}
-
 func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
+	replicas, err := failover.Parse(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = cfg.Parallelism + 1
 	// A connection that has died silently would otherwise be used for every try.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 4 * time.Second, PingTimeout: 2 * time.Second}
-	l := &link{log: log, http: &http.Client{Transport: transport}, registration: client.Registration{
+	return &link{log: log, http: &http.Client{Transport: transport}, replicas: replicas, token: cfg.Token, registration: client.Registration{
 		ID: cfg.ID, Instance: rand.Text(), HostID: hostID, Version: heddle.Version(), DefaultCapacity: cfg.Capacity,
 		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts, Features: placement.BuiltIn(),
-	}}
-	for address := range strings.SplitSeq(cfg.URL, ",") {
-		parsed, err := url.Parse(strings.TrimRight(strings.TrimSpace(address), "/"))
-		if err != nil {
-			return nil, err
-		}
-		api, err := client.New(client.Config{URL: address, Token: cfg.Token, HTTP: l.http})
-		if err != nil {
-			return nil, err
-		}
-		l.replicas = append(l.replicas, replica{parsed, api})
-	}
-	return l, nil
+	}}, nil
 }
 
-func (l *link) inUse() replica { return l.replicas[l.current.Load()] }
+// replica returns the address of the replica in use, which is the one that new workers are given.
+func (l *link) replica() string { return l.replicas.Current().String() }
 
-func (l *link) turnToNext() { l.current.Store((l.current.Load() + 1) % int64(len(l.replicas))) }
-
-// replica returns the address of the replica in use.
-func (l *link) replica() string { return l.inUse().url.String() }
+// call makes one request to the replica in use. If that fails or is late, the next call goes to the next replica.
+func (l *link) call(ctx context.Context, request func(*client.Client) error) error {
+	isFailure := func(err error) bool {
+		// A poll that the agent cancels itself, to report something or to shut down, is not the replica's fault.
+		canceled := errors.Is(ctx.Err(), context.Canceled)
+		return !canceled && !errors.Is(err, errForgotten)
+	}
+	return l.replicas.Try(ctx, 1, isFailure, func(replica *url.URL) error {
+		api, err := client.New(client.Config{URL: replica.String(), Token: l.token, HTTP: l.http})
+		if err != nil {
+			return err
+		}
+		return request(api)
+	})
+}
 
 // register tries until it is welcomed, or refused for good. It returns nothing if ctx ends first.
 func (l *link) register(ctx context.Context) (*client.Welcome, error) {
 	for pauses := newPauses(); ; {
-		try, cancel := context.WithTimeout(ctx, registerFor)
-		reply, err := l.inUse().api.RegisterAgentWithResponse(try, l.registration)
-		cancel()
-		if err == nil && reply.JSON200 == nil {
-			err = errNotHeddle
-		}
+		welcome, err := l.registerOnce(ctx)
 		switch status := refusal(err); {
 		case err == nil:
 			l.welcomed, l.trouble, l.failures = true, "", 0
-			return reply.JSON200, nil
+			return welcome, nil
 		case ctx.Err() != nil:
 			return nil, nil //nolint:nilerr // a shutdown is no failure
 		case client.Code(err) == "replaced":
@@ -108,32 +100,58 @@ func (l *link) register(ctx context.Context) (*client.Welcome, error) {
 	}
 }
 
+func (l *link) registerOnce(ctx context.Context) (*client.Welcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, registerFor)
+	defer cancel()
+	var welcome *client.Welcome
+	err := l.call(ctx, func(api *client.Client) error {
+		reply, err := api.RegisterAgentWithResponse(ctx, l.registration)
+		if err != nil {
+			return err
+		}
+		if reply.JSON200 == nil {
+			return errNotHeddle
+		}
+		welcome = reply.JSON200
+		return nil
+	})
+	return welcome, err
+}
+
 // sync makes one try.
 func (l *link) sync(ctx context.Context, report client.Report) (client.Assignment, error) {
 	l.seq++
 	report.Instance, report.Seq = l.registration.Instance, l.seq
-	reply, err := l.inUse().api.SyncAgentWithResponse(ctx, l.registration.ID, report)
-	switch {
-	case client.Code(err) == "replaced":
-		return client.Assignment{}, errReplaced
-	case refusal(err) == http.StatusNotFound:
-		return client.Assignment{}, errForgotten
-	case err != nil:
+	var assignment client.Assignment
+	err := l.call(ctx, func(api *client.Client) error {
+		reply, err := api.SyncAgentWithResponse(ctx, l.registration.ID, report)
+		switch {
+		case client.Code(err) == "replaced":
+			return errReplaced
+		case refusal(err) == http.StatusNotFound:
+			return errForgotten
+		case err != nil:
+			return err
+		case reply.JSON200 == nil || reply.JSON200.Capacity < 1:
+			// If such a reply were taken for an empty assignment, it would stop every peer.
+			return errNotHeddle
+		}
+		assignment = *reply.JSON200
+		return nil
+	})
+	if err != nil {
 		return client.Assignment{}, err
-	case reply.JSON200 == nil || reply.JSON200.Capacity < 1:
-		// Taken for an empty assignment, it would stop every peer.
-		return client.Assignment{}, errNotHeddle
 	}
-	if l.failures = 0; l.trouble != "" {
+	l.failures = 0
+	if l.trouble != "" {
 		l.trouble = ""
 		l.log.Info("in touch with the controller again")
 	}
-	return *reply.JSON200, nil
+	return assignment, nil
 }
 
-// failed turns to the next replica, and says what is wrong if that is new.
+// failed counts a failed call, and logs what is wrong if that is new.
 func (l *link) failed(err error) {
-	l.turnToNext()
 	l.failures++
 	trouble := "no answer from the controller at HEDDLE_URL: trying until there is one"
 	switch code := client.Code(err); {
@@ -147,7 +165,7 @@ func (l *link) failed(err error) {
 		trouble = "the controller no longer accepts HEDDLE_TOKEN: peers go on, but none can start or be reported"
 	case refusal(err) != 0:
 		trouble = "the controller refused a request: trying until it does not"
-	case l.failures <= len(l.replicas):
+	case l.failures <= l.replicas.Len():
 		return // one slow reply, or one dead replica, is no outage
 	}
 	if trouble != l.trouble {

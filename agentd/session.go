@@ -51,7 +51,7 @@ func (a *agent) openSession(ctx context.Context, welcome client.Welcome) (*sessi
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder (HEDDLE_AGENT_STATE_DIR): %w", err)
 	}
-	a.log.Info("registered", "controller", a.link.inUse().url.Redacted(), "capacity", s.limit, "runtimes", a.cfg.Runtimes, "adopted", len(records))
+	a.log.Info("registered", "controller", a.link.replicas.Current().Redacted(), "capacity", s.limit, "runtimes", a.cfg.Runtimes, "adopted", len(records))
 	for _, dir := range s.journal.Others() {
 		a.log.Warn("peers of another installation or agent id are left as they are", "folder", dir)
 	}

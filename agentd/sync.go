@@ -144,12 +144,12 @@ func (s *syncer) leave(ctx context.Context) {
 	report := s.buildReport().report
 	report.Leaving = true
 	var err error
-	for range s.agent.link.replicas {
-		if _, err = s.send(ctx, report, 0, shutdownTimeout/time.Duration(len(s.agent.link.replicas))); err == nil {
+	// Each failed try moves the link to the next replica.
+	for range s.agent.link.replicas.Len() {
+		if _, err = s.send(ctx, report, 0, shutdownTimeout/time.Duration(s.agent.link.replicas.Len())); err == nil {
 			s.agent.log.Info("left")
 			return
 		}
-		s.agent.link.turnToNext()
 	}
 	s.agent.log.Warn("left without reaching the controller", "error", err)
 }

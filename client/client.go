@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/failover"
 )
 
 // Config says which controller to call, and as whom.
@@ -38,14 +38,11 @@ type Client struct {
 
 // New makes a client. It sends nothing.
 func New(cfg Config) (*Client, error) {
-	t := &transport{cfg: cfg}
-	for address := range strings.SplitSeq(cfg.URL, ",") {
-		u, err := url.Parse(strings.TrimRight(strings.TrimSpace(address), "/"))
-		if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-			return nil, fmt.Errorf("%q is not a controller's URL, such as http://127.0.0.1:7420", address)
-		}
-		t.replicas = append(t.replicas, u)
+	replicas, err := failover.Parse(cfg.URL)
+	if err != nil {
+		return nil, err
 	}
+	t := &transport{cfg: cfg, replicas: replicas}
 	if t.cfg.HTTP == nil {
 		t.cfg.HTTP = http.DefaultClient
 	}

@@ -11,17 +11,17 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/heddle-run/heddle/internal/failover"
 )
 
 // transport sends the generated client's requests to whichever replica answers.
 type transport struct {
 	cfg      Config
-	replicas []*url.URL
-	current  atomic.Uint64
+	replicas *failover.Replicas
 }
 
 func (t *transport) Do(req *http.Request) (*http.Response, error) {
@@ -40,7 +40,7 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
 	return backoff.Retry(req.Context(), func() (*http.Response, error) {
-		resp, err := t.try(req, len(t.replicas))
+		resp, err := t.try(req, t.replicas.Len())
 		if err != nil && !Transient(err) {
 			return nil, backoff.Permanent(err)
 		}
@@ -48,23 +48,19 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(t.cfg.RetryFor))
 }
 
-// try sends the request to up to n replicas in turn, until one is not in trouble. Later calls begin with that one.
-func (t *transport) try(req *http.Request, n int) (resp *http.Response, err error) {
-	first := t.current.Load()
-	for turn := first; turn < first+uint64(n); turn++ {
-		if resp, err = t.send(req, t.replicas[turn%uint64(len(t.replicas))]); !Transient(err) {
-			break
-		}
-		if t.current.CompareAndSwap(turn, turn+1); req.Context().Err() != nil {
-			break
-		}
-	}
+// try sends the request to up to n replicas in turn, until one gives an answer that is not a transient error.
+func (t *transport) try(req *http.Request, n int) (*http.Response, error) {
+	var resp *http.Response
+	err := t.replicas.Try(req.Context(), n, Transient, func(replica *url.URL) (err error) {
+		resp, err = t.send(req, replica) //nolint:bodyclose // the caller closes it
+		return err
+	})
 	return resp, err
 }
 
 func (t *transport) send(original *http.Request, replica *url.URL) (*http.Response, error) {
 	ctx, abandon := context.WithCancelCause(original.Context())
-	if len(t.replicas) > 1 {
+	if t.replicas.Len() > 1 {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
 		go t.watch(watching, replica, abandon)
