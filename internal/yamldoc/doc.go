@@ -4,6 +4,11 @@
 //
 // Every error about a document is a *problem.Error whose message starts
 // "name:line: ", or "line N: " if the document has no name.
+//
+// The parser is go.yaml.in/yaml/v3, and the decoding is this package's own.
+// goccy/go-yaml (v1.19.2) can replace neither: its decoder reads the text 1.10
+// as "1.1" and takes 1.5 for the integer 1, and its parser drops a tab inside
+// plain text and allocates 1.6 GiB for 20,000 keys, where this one needs 9 MiB.
 package yamldoc
 
 import (
