@@ -24,8 +24,8 @@ var (
 )
 
 const (
-	registerFor = 4 * time.Second
-	beadFileFor = 15 * time.Second
+	registerTimeout = 4 * time.Second
+	beadFileTimeout = 15 * time.Second
 )
 
 // link makes the agent's calls to the controller. Only the sync loop registers and syncs.
@@ -35,11 +35,11 @@ type link struct {
 	replicas     *failover.Replicas
 	token        string
 	registration client.Registration
-	welcomed     bool
+	registered   bool // at least once
 	seq          int64
-	// trouble is the kind of failure last logged, so that an outage is told once.
-	trouble  string
-	failures int // in a row
+	// lastWarning is the kind of failure last logged, so that an outage is logged only once.
+	lastWarning string
+	failures    int // in a row
 }
 
 func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
@@ -49,7 +49,7 @@ func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = cfg.Parallelism + 1
-	// A connection that has died silently would otherwise be used for every try.
+	// Without pings, an HTTP/2 connection that has died silently would be used for every retry.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 4 * time.Second, PingTimeout: 2 * time.Second}
 	return &link{log: log, http: &http.Client{Transport: transport}, replicas: replicas, token: cfg.Token, registration: client.Registration{
 		ID: cfg.ID, Instance: rand.Text(), HostID: hostID, Version: heddle.Version(), DefaultCapacity: cfg.Capacity,
@@ -76,19 +76,19 @@ func (l *link) call(ctx context.Context, request func(*client.Client) error) err
 	})
 }
 
-// register tries until it is welcomed, or refused for good. It returns nothing if ctx ends first.
+// register retries until the controller accepts the agent or refuses it permanently. It returns nil, nil if ctx ends first.
 func (l *link) register(ctx context.Context) (*client.Welcome, error) {
 	for pauses := newPauses(); ; {
 		welcome, err := l.registerOnce(ctx)
 		switch status := refusal(err); {
 		case err == nil:
-			l.welcomed, l.trouble, l.failures = true, "", 0
+			l.registered, l.lastWarning, l.failures = true, "", 0
 			return welcome, nil
 		case ctx.Err() != nil:
-			return nil, nil //nolint:nilerr // a shutdown is no failure
+			return nil, nil //nolint:nilerr // a shutdown is not a failure
 		case client.Code(err) == "replaced":
 			return nil, errReplaced
-		case isDenial(status) && !l.welcomed:
+		case isDenial(status) && !l.registered:
 			return nil, fmt.Errorf("the controller refused HEDDLE_TOKEN: %w", err)
 		case status == http.StatusBadRequest:
 			return nil, fmt.Errorf("the controller refused this agent's settings: %w", err)
@@ -101,7 +101,7 @@ func (l *link) register(ctx context.Context) (*client.Welcome, error) {
 }
 
 func (l *link) registerOnce(ctx context.Context) (*client.Welcome, error) {
-	ctx, cancel := context.WithTimeout(ctx, registerFor)
+	ctx, cancel := context.WithTimeout(ctx, registerTimeout)
 	defer cancel()
 	var welcome *client.Welcome
 	err := l.call(ctx, func(api *client.Client) error {
@@ -118,7 +118,7 @@ func (l *link) registerOnce(ctx context.Context) (*client.Welcome, error) {
 	return welcome, err
 }
 
-// sync makes one try.
+// sync sends a report once, and returns the assignment in the reply.
 func (l *link) sync(ctx context.Context, report client.Report) (client.Assignment, error) {
 	l.seq++
 	report.Instance, report.Seq = l.registration.Instance, l.seq
@@ -143,8 +143,8 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 		return client.Assignment{}, err
 	}
 	l.failures = 0
-	if l.trouble != "" {
-		l.trouble = ""
+	if l.lastWarning != "" {
+		l.lastWarning = ""
 		l.log.Info("in touch with the controller again")
 	}
 	return assignment, nil
@@ -153,30 +153,30 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 // failed counts a failed call, and logs what is wrong if that is new.
 func (l *link) failed(err error) {
 	l.failures++
-	trouble := "no answer from the controller at HEDDLE_URL: trying until there is one"
+	warning := "no answer from the controller at HEDDLE_URL: trying until there is one"
 	switch code := client.Code(err); {
 	case code == "stale_seq":
-		return // a repeated request overtook it
+		return // A later sync reached the controller first, so nothing is wrong.
 	case code == "agent_online":
-		trouble = "another agentd is online with this id (HEDDLE_AGENT_ID): waiting for it to go"
+		warning = "another agentd is online with this id (HEDDLE_AGENT_ID): waiting for it to go"
 	case code == "other_host":
-		trouble = "this id (HEDDLE_AGENT_ID) has peers under another host or state folder: waiting for them to end, or for the agent to be forgotten"
+		warning = "this id (HEDDLE_AGENT_ID) has peers under another host or state folder: waiting for them to end, or for the agent to be forgotten"
 	case isDenial(refusal(err)):
-		trouble = "the controller no longer accepts HEDDLE_TOKEN: peers go on, but none can start or be reported"
+		warning = "the controller no longer accepts HEDDLE_TOKEN: peers go on, but none can start or be reported"
 	case refusal(err) != 0:
-		trouble = "the controller refused a request: trying until it does not"
+		warning = "the controller refused a request: trying until it does not"
 	case l.failures <= l.replicas.Len():
-		return // one slow reply, or one dead replica, is no outage
+		return // One slow reply, or one dead replica, is not an outage.
 	}
-	if trouble != l.trouble {
-		l.trouble = trouble
-		l.log.Warn(trouble, "error", err)
+	if warning != l.lastWarning {
+		l.lastWarning = warning
+		l.log.Warn(warning, "error", err)
 	}
 }
 
-// beadFile makes one try, as the peer.
+// beadFile makes one request for a peer's bead file, with the peer's token.
 func (l *link) beadFile(ctx context.Context, token string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, beadFileFor)
+	ctx, cancel := context.WithTimeout(ctx, beadFileTimeout)
 	defer cancel()
 	api, err := client.New(client.Config{URL: l.replica(), Token: token, HTTP: l.http})
 	if err != nil {
@@ -191,7 +191,7 @@ func (l *link) beadFile(ctx context.Context, token string) ([]byte, error) {
 	return io.ReadAll(reply.Body)
 }
 
-// refusal returns the status with which the controller itself turned a request down, or 0.
+// refusal returns the status with which the controller itself refused a request, or 0.
 func refusal(err error) int {
 	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status < http.StatusInternalServerError && p.Code != "unexpected_reply" {
 		return p.Status

@@ -75,7 +75,7 @@ func (o *output) UnmarshalJSON(data []byte) error {
 func withFloats(value any) any {
 	switch v := value.(type) {
 	case json.Number:
-		if f, err := v.Float64(); err == nil && holds(f, v.String()) {
+		if f, err := v.Float64(); err == nil && isExact(f, v.String()) {
 			return f
 		}
 	case []any:
@@ -90,9 +90,9 @@ func withFloats(value any) any {
 	return value
 }
 
-// holds reports whether f, the float64 nearest to a number, prints as the same
+// isExact reports whether f, the float64 nearest to a number, prints as the same
 // value. An integer must also be exact, since a program may convert it to one.
-func holds(f float64, number string) bool {
+func isExact(f float64, number string) bool {
 	integer := !strings.ContainsAny(number, ".eE")
 	if integer && strconv.FormatFloat(f, 'f', 0, 64) != number {
 		return false

@@ -33,19 +33,19 @@ func (t *transport) Do(req *http.Request) (*http.Response, error) {
 	if t.cfg.RetryFor == 0 || !replayable {
 		return t.try(req, 1)
 	}
-	// With a key, trying again after a lost reply creates and claims nothing twice.
+	// The idempotency key keeps a retry after a lost reply from creating or claiming anything twice.
 	if req.Method != http.MethodGet && req.Header.Get("Idempotency-Key") == "" {
 		req.Header.Set("Idempotency-Key", rand.Text())
 	}
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval, delays.MaxInterval = 50*time.Millisecond, 2*time.Second
 	return backoff.Retry(req.Context(), func() (*http.Response, error) {
 		resp, err := t.try(req, t.replicas.Len())
 		if err != nil && !Transient(err) {
 			return nil, backoff.Permanent(err)
 		}
 		return resp, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(t.cfg.RetryFor))
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(t.cfg.RetryFor))
 }
 
 // try sends the request to up to n replicas in turn, until one gives an answer that is not a transient error.
@@ -59,54 +59,56 @@ func (t *transport) try(req *http.Request, n int) (*http.Response, error) {
 }
 
 func (t *transport) send(original *http.Request, replica *url.URL) (*http.Response, error) {
-	ctx, abandon := context.WithCancelCause(original.Context())
+	ctx, cancel := context.WithCancelCause(original.Context())
 	if t.replicas.Len() > 1 {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
-		go t.watch(watching, replica, abandon)
+		go t.cancelIfFrozen(watching, replica, cancel)
 	}
 	resp, err := t.exchange(original.Clone(ctx), replica)
 	if err != nil {
-		abandon(nil)
+		cancel(nil)
 		return nil, err
 	}
-	resp.Body = &releasing{resp.Body, abandon}
+	resp.Body = &cancelOnClose{resp.Body, cancel}
 	return resp, nil
 }
 
-// releasing is a body that ends its request's context when it is closed.
-type releasing struct {
+// cancelOnClose is a body that cancels its request's context when it is closed.
+type cancelOnClose struct {
 	io.ReadCloser
-	release context.CancelCauseFunc
+	cancel context.CancelCauseFunc
 }
 
-func (r *releasing) Close() error {
-	defer r.release(nil)
-	return r.ReadCloser.Close()
+func (c *cancelOnClose) Close() error {
+	defer c.cancel(nil)
+	return c.ReadCloser.Close()
 }
 
-// probeEvery is how long a reply may take before its replica is asked whether it lives, and how long that answer may.
+// probeEvery is how long a reply may take before its replica's health is checked. It is also that check's time-out.
 const probeEvery = 3 * time.Second
 
 var errFrozen = errors.New("it took the request, and answers nothing")
 
-// watch abandons a request whose replica has frozen. No time-out could tell that from a long import.
-func (t *transport) watch(ctx context.Context, replica *url.URL, abandon context.CancelCauseFunc) {
+// cancelIfFrozen cancels a request whose replica stops answering health checks. A time-out on the
+// request itself could not tell a frozen replica from a long import.
+func (t *transport) cancelIfFrozen(ctx context.Context, replica *url.URL, cancel context.CancelCauseFunc) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(probeEvery):
 		}
-		if t.silent(ctx, replica) {
-			abandon(errFrozen)
+		if t.probeTimesOut(ctx, replica) {
+			cancel(errFrozen)
 			return
 		}
 	}
 }
 
-// silent is false of a replica that refuses the connection: it may be finishing its requests before it exits.
-func (t *transport) silent(ctx context.Context, replica *url.URL) bool {
+// probeTimesOut reports whether a health check gets no answer in time. A refused connection does not
+// count, because the replica may be finishing its requests before it exits.
+func (t *transport) probeTimesOut(ctx context.Context, replica *url.URL) bool {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeEvery, errFrozen)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, replica.String()+"/healthz", nil)
@@ -121,21 +123,23 @@ func (t *transport) silent(ctx context.Context, replica *url.URL) bool {
 }
 
 func (t *transport) exchange(req *http.Request, replica *url.URL) (*http.Response, error) {
-	var err error
-	if req.URL, err = url.Parse(replica.String() + req.URL.RequestURI()); err != nil {
+	target, err := url.Parse(replica.String() + req.URL.RequestURI())
+	if err != nil {
 		return nil, err
 	}
+	req.URL = target
 	if req.GetBody != nil {
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}
 	resp, err := t.cfg.HTTP.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // the URL is in our own message
+		err = failed.Err // UnreachableError names the URL itself.
 	}
 	if err == nil && strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
-		err = buffer(resp)
+		err = bufferBody(resp)
 	}
 	if err != nil {
 		return nil, &UnreachableError{URL: replica.Redacted(), Cause: err}
@@ -147,15 +151,15 @@ func (t *transport) exchange(req *http.Request, replica *url.URL) (*http.Respons
 	return nil, readProblem(resp, replica)
 }
 
-// buffer reads the reply now, so that one that breaks off is tried again like one that never came.
-func buffer(resp *http.Response) error {
+// bufferBody reads the reply now, so that one that breaks off is tried again like one that never came.
+func bufferBody(resp *http.Response) error {
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return err
 }
 
-// readProblem also copes with a reply that is not the controller's, such as a proxy's page.
+// readProblem decodes an error reply. It makes up a problem for one that is not the controller's, such as a proxy's page.
 func readProblem(resp *http.Response, replica *url.URL) *Problem {
 	var p Problem
 	if err := json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&p); err != nil || p.Code == "" {

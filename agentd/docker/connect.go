@@ -20,9 +20,9 @@ import (
 
 // Endpoint says which engine to use. The zero value is the one that the docker command would use.
 type Endpoint struct {
-	// Host stands in for DOCKER_HOST.
+	// Host overrides DOCKER_HOST.
 	Host string
-	// ConfigDir stands in for DOCKER_CONFIG: the folder of contexts and logins.
+	// ConfigDir overrides DOCKER_CONFIG, the folder of contexts and logins.
 	ConfigDir string
 }
 
@@ -58,7 +58,7 @@ func (e Endpoint) Reachable(ctx context.Context) error {
 	return err
 }
 
-// resolve chooses as the docker command does: DOCKER_HOST, DOCKER_CONTEXT, the current context, the usual socket.
+// resolve chooses the engine in the docker command's order: DOCKER_HOST, DOCKER_CONTEXT, the current context, the default socket.
 func (e Endpoint) resolve() (address string, security engine.Opt, err error) {
 	if address := cmp.Or(e.Host, os.Getenv(engine.EnvOverrideHost)); address != "" {
 		return address, engine.WithTLSClientConfigFromEnv(), nil

@@ -32,7 +32,7 @@ type nullable interface {
 	SetUnspecified()
 }
 
-func decode(v *value, out reflect.Value) *mistake {
+func decode(v *value, out reflect.Value) *lineError {
 	target := out.Addr().Interface()
 	if n, ok := target.(nullable); ok && out.Kind() == reflect.Map {
 		return decodeNullable(v, n, out)
@@ -47,14 +47,14 @@ func decode(v *value, out reflect.Value) *mistake {
 		if !v.isScalar() {
 			return mismatch(v, out.Type())
 		}
-		return rejection(v, target.UnmarshalText([]byte(v.text)))
+		return unmarshalError(v, target.UnmarshalText([]byte(v.text)))
 	case *any:
 		return decodeAsJSON(v, func(data []byte) error { return json.Unmarshal(data, target) })
 	}
 	return decodeByKind(v, out)
 }
 
-func decodeByKind(v *value, out reflect.Value) *mistake {
+func decodeByKind(v *value, out reflect.Value) *lineError {
 	switch k := out.Kind(); {
 	case k == reflect.Pointer:
 		return decode(v, pointee(out))
@@ -86,7 +86,7 @@ func pointee(pointer reflect.Value) reflect.Value {
 	return pointer.Elem()
 }
 
-func decodeNullable(v *value, n nullable, out reflect.Value) *mistake {
+func decodeNullable(v *value, n nullable, out reflect.Value) *lineError {
 	if v.kind == null {
 		n.SetNull()
 		return nil
@@ -100,7 +100,7 @@ func decodeNullable(v *value, n nullable, out reflect.Value) *mistake {
 	return nil
 }
 
-func decodeStruct(v *value, out reflect.Value) *mistake {
+func decodeStruct(v *value, out reflect.Value) *lineError {
 	fields := fieldsOf(out.Type())
 	for _, e := range v.entries {
 		f, ok := fields.named(e.key.text)
@@ -114,7 +114,7 @@ func decodeStruct(v *value, out reflect.Value) *mistake {
 	return nil
 }
 
-func decodeMap(v *value, out reflect.Value) *mistake {
+func decodeMap(v *value, out reflect.Value) *lineError {
 	if out.IsNil() {
 		out.Set(reflect.MakeMapWithSize(out.Type(), len(v.entries)))
 	}
@@ -132,7 +132,7 @@ func decodeMap(v *value, out reflect.Value) *mistake {
 	return nil
 }
 
-func decodeList(v *value, out reflect.Value) *mistake {
+func decodeList(v *value, out reflect.Value) *lineError {
 	if out.Kind() == reflect.Slice {
 		out.Set(reflect.MakeSlice(out.Type(), len(v.items), len(v.items)))
 	} else if out.Len() != len(v.items) {
@@ -149,8 +149,8 @@ func decodeList(v *value, out reflect.Value) *mistake {
 	return nil
 }
 
-// mismatch reports a value of the wrong shape, with the likely cure.
-func mismatch(v *value, want reflect.Type) *mistake {
+// mismatch reports a value of the wrong shape, with the likely fix.
+func mismatch(v *value, want reflect.Type) *lineError {
 	hint := ""
 	unquoted := &value{kind: bare, text: v.text}
 	_, isNumber := unquoted.number()

@@ -38,9 +38,9 @@ type Doc struct {
 // Parse reads one YAML or JSON document, in UTF-8 or, with a byte order mark,
 // UTF-16. The name is for messages, and may be empty.
 func Parse(name string, data []byte) (*Doc, error) {
-	doc := &Doc{name: name}
-	var m *mistake
-	if doc.root, m = parse(data); m != nil {
+	root, m := parse(data)
+	doc := &Doc{name: name, root: root}
+	if m != nil {
 		return nil, doc.report(m)
 	}
 	return doc, nil
@@ -57,35 +57,35 @@ func (d *Doc) Locate(err error) error {
 	if !ok || len(p.Field) == 0 {
 		return err
 	}
-	return d.report(&mistake{line: d.Line(p.Field), problem: p})
+	return d.report(&lineError{line: d.Line(p.Field), problem: p})
 }
 
-// mistake is a problem at a line.
-type mistake struct {
+// lineError is a problem at a line of the document.
+type lineError struct {
 	line    int
 	problem *problem.Error
 }
 
-func invalid(line int, format string, args ...any) *mistake {
-	return &mistake{line, problem.Invalidf(format, args...)}
+func invalid(line int, format string, args ...any) *lineError {
+	return &lineError{line, problem.Invalidf(format, args...)}
 }
 
-func tooLarge(line int, format string, args ...any) *mistake {
-	return &mistake{line, problem.New(problem.TooLarge, "too_large", format, args...)}
+func tooLarge(line int, format string, args ...any) *lineError {
+	return &lineError{line, problem.New(problem.TooLarge, "too_large", format, args...)}
 }
 
-// under places a mistake below a key or list index. A limit is the whole
-// document's, so a mistake about one has no path.
-func (m *mistake) under(step any) *mistake {
+// under prefixes the error's path with a key or list index. A limit applies to
+// the whole document, so an error about one gets no path.
+func (m *lineError) under(step any) *lineError {
 	if m.problem.Kind == problem.TooLarge {
 		return m
 	}
-	return &mistake{m.line, m.problem.At(step)}
+	return &lineError{m.line, m.problem.At(step)}
 }
 
-// report folds the field into the detail, so that the place comes first and a
-// second Locate changes nothing.
-func (d *Doc) report(m *mistake) error {
+// report moves the field's path into the message, so that the file and line
+// come first and a second Locate changes nothing.
+func (d *Doc) report(m *lineError) error {
 	place := fmt.Sprintf("%s:%d: ", d.name, m.line)
 	if d.name == "" {
 		place = fmt.Sprintf("line %d: ", m.line)
@@ -108,7 +108,7 @@ func shorten(text string) string {
 
 func quote(text string) string { return strconv.Quote(shorten(text)) }
 
-// printable spells out the characters that a terminal would act on.
+// printable escapes the characters that a terminal would act on.
 func printable(text string) string {
 	var b strings.Builder
 	for _, r := range text {

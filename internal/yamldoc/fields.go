@@ -17,6 +17,7 @@ type field struct {
 	index []int // leads through embedded structs
 }
 
+// in returns the field of the struct v, allocating any embedded pointers on the way.
 func (f field) in(v reflect.Value) reflect.Value {
 	for _, i := range f.index {
 		if v.Kind() == reflect.Pointer {
@@ -79,9 +80,9 @@ func (fs fields) named(name string) (field, bool) {
 	return field{}, false
 }
 
-// hint offers the name that an unknown key is nearest to or, if it is near to
-// none, all of them. Case and separators cost nothing: max_attempts is
-// maxAttempts.
+// hint suggests the name that an unknown key is nearest to or, if it is near to
+// none, all of them. Case and separators are ignored, so max_attempts
+// matches maxAttempts.
 func (fs fields) hint(key string) string {
 	if len(fs) == 0 {
 		return ""

@@ -16,12 +16,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-func parse(data []byte) (*value, *mistake) {
+func parse(data []byte) (*value, *lineError) {
 	text, m := toText(data)
 	if m != nil {
 		return nil, m
 	}
-	// JSON is read apart: the YAML library refuses some of its escapes and tabs.
+	// JSON is read separately, because the YAML library refuses some of its escapes and tabs.
 	if json.Valid([]byte(text)) {
 		root, m := readJSON(text)
 		if m != nil {
@@ -45,7 +45,7 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // toText gives UTF-8 with plain line ends, and refuses what is not a document
 // whatever its syntax.
-func toText(data []byte) (string, *mistake) {
+func toText(data []byte) (string, *lineError) {
 	if len(data) > MaxBytes {
 		return "", tooLarge(1, "the document is larger than the limit of %d MiB", MaxBytes>>20)
 	}
@@ -96,8 +96,8 @@ var (
 	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 )
 
-// explainSyntax words the failure of text that is neither JSON nor YAML.
-func explainSyntax(text string, err error) *mistake {
+// explainSyntax makes the error for text that is neither JSON nor YAML.
+func explainSyntax(text string, err error) *lineError {
 	if startsAsJSON.MatchString(text) {
 		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
 			return invalid(1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), "not valid JSON: %v", bad)
@@ -121,12 +121,12 @@ func explainSyntax(text string, err error) *mistake {
 // bisectUpTo is the largest text that is worth parsing many times over.
 const bisectUpTo = 256 << 10
 
-// firstBadLine finds the shortest start of a document that fails as the whole
+// firstBadLine finds the shortest prefix of a document that fails as the whole
 // does. The library's own line is often that of the enclosing block, or none.
 func firstBadLine(lines []string) int {
 	failure := func(lines []string) string {
-		// A blank line goes first, because the library words errors in a block
-		// that starts on line one by where the text ends.
+		// A blank line goes first. For a block that starts on line one, the library
+		// reports the line where the text ends, which differs with each prefix.
 		if _, err := readYAML("\n" + strings.Join(lines, "")); err != nil {
 			return err.Error()
 		}
@@ -137,7 +137,7 @@ func firstBadLine(lines []string) int {
 }
 
 // readJSON turns valid JSON into the nodes that the YAML library would give.
-func readJSON(text string) (*yaml.Node, *mistake) {
+func readJSON(text string) (*yaml.Node, *lineError) {
 	data := []byte(text)
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()

@@ -12,9 +12,9 @@ const (
 	textTag  = "!!str"
 	mergeTag = "!!merge"
 
-	// valueWeight is charged for each value on top of its text, so that aliases
+	// valueOverhead is counted for each value on top of its text, so that aliases
 	// cannot add more than about a million of them.
-	valueWeight = 16
+	valueOverhead = 16
 )
 
 var knownTags = []string{nullTag, textTag, mergeTag, "!!bool", "!!int", "!!float", "!!timestamp", "!!seq", "!!map"}
@@ -23,15 +23,15 @@ var knownTags = []string{nullTag, textTag, mergeTag, "!!bool", "!!int", "!!float
 // value, so the cost of expanding it is known without doing so.
 type resolver struct {
 	anchored map[*yaml.Node]*value
-	added    int // the weight of all aliases so far
+	added    int // the expanded size of all aliases so far
 }
 
-func resolve(root *yaml.Node) (*value, *mistake) {
+func resolve(root *yaml.Node) (*value, *lineError) {
 	r := resolver{anchored: map[*yaml.Node]*value{}}
 	return r.node(root, 0)
 }
 
-func (r *resolver) node(n *yaml.Node, depth int) (v *value, m *mistake) {
+func (r *resolver) node(n *yaml.Node, depth int) (v *value, m *lineError) {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, n.ShortTag()):
 		return nil, invalid(n.Line, "unknown tag %s; put text that starts with ! in quotes", quote(n.Tag))
@@ -52,16 +52,17 @@ func (r *resolver) node(n *yaml.Node, depth int) (v *value, m *mistake) {
 	return v, m
 }
 
-func tooDeep(n *yaml.Node) *mistake {
+func tooDeep(n *yaml.Node) *lineError {
 	return tooLarge(n.Line, "lists and mappings nest deeper than the limit of %d", MaxDepth)
 }
 
-func (r *resolver) alias(n *yaml.Node, depth int) (*value, *mistake) {
+func (r *resolver) alias(n *yaml.Node, depth int) (*value, *lineError) {
 	target := r.anchored[n.Alias]
 	if target == nil {
 		return nil, invalid(n.Line, "the alias %s is inside its own anchor", quote("*"+n.Value))
 	}
-	if r.added += target.weight; r.added > MaxBytes {
+	r.added += target.size
+	if r.added > MaxBytes {
 		return nil, tooLarge(n.Line, "aliases add more to the document than the limit of %d MiB", MaxBytes>>20)
 	}
 	if depth+target.height > MaxDepth {
@@ -72,11 +73,11 @@ func (r *resolver) alias(n *yaml.Node, depth int) (*value, *mistake) {
 	return &here, nil
 }
 
-func scalar(n *yaml.Node) (*value, *mistake) {
+func scalar(n *yaml.Node) (*value, *lineError) {
 	if strings.ContainsRune(n.Value, 0) {
 		return nil, invalid(n.Line, "text cannot hold a NUL character")
 	}
-	v := &value{kind: bare, line: n.Line, text: n.Value, weight: valueWeight + len(n.Value)}
+	v := &value{kind: bare, line: n.Line, text: n.Value, size: valueOverhead + len(n.Value)}
 	switch tag := n.ShortTag(); {
 	case tag == nullTag:
 		v.kind = null
@@ -86,20 +87,20 @@ func scalar(n *yaml.Node) (*value, *mistake) {
 	return v, nil
 }
 
-// within resolves a child of parent, and counts it towards parent's size.
-func (r *resolver) within(parent *value, n *yaml.Node, depth int) (*value, *mistake) {
+// child resolves a child of parent, and counts it towards parent's size.
+func (r *resolver) child(parent *value, n *yaml.Node, depth int) (*value, *lineError) {
 	child, m := r.node(n, depth+1)
 	if m == nil {
-		parent.weight += child.weight
+		parent.size += child.size
 		parent.height = max(parent.height, child.height+1)
 	}
 	return child, m
 }
 
-func (r *resolver) list(n *yaml.Node, depth int) (*value, *mistake) {
-	v := &value{kind: list, line: n.Line, weight: valueWeight, height: 1}
+func (r *resolver) list(n *yaml.Node, depth int) (*value, *lineError) {
+	v := &value{kind: list, line: n.Line, size: valueOverhead, height: 1}
 	for i, node := range n.Content {
-		item, m := r.within(v, node, depth)
+		item, m := r.child(v, node, depth)
 		if m != nil {
 			return nil, m.under(i)
 		}
@@ -108,12 +109,12 @@ func (r *resolver) list(n *yaml.Node, depth int) (*value, *mistake) {
 	return v, nil
 }
 
-func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *mistake) {
-	v := &value{kind: mapping, line: n.Line, weight: valueWeight, height: 1}
+func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *lineError) {
+	v := &value{kind: mapping, line: n.Line, size: valueOverhead, height: 1}
 	lines := map[string]int{}
 	var merged *value
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, m := r.within(v, pair[0], depth)
+		key, m := r.child(v, pair[0], depth)
 		if m != nil {
 			return nil, m
 		}
@@ -124,7 +125,7 @@ func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *mistake) {
 			return nil, invalid(key.line, "duplicate key %s (first on line %d)", quote(key.text), first)
 		}
 		lines[key.text] = key.line
-		item, m := r.within(v, pair[1], depth)
+		item, m := r.child(v, pair[1], depth)
 		if m != nil {
 			return nil, m.under(key.text)
 		}
@@ -142,7 +143,7 @@ func (r *resolver) mapping(n *yaml.Node, depth int) (*value, *mistake) {
 
 // merge adds the keys that v lacks from a mapping, or from the first in a list
 // of mappings that has them.
-func (v *value) merge(from *value, lines map[string]int) *mistake {
+func (v *value) merge(from *value, lines map[string]int) *lineError {
 	sources := []*value{from}
 	if from.kind == list {
 		sources = from.items

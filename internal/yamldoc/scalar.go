@@ -32,7 +32,7 @@ func (v *value) boolean() (truth, ok bool) {
 	return false, false
 }
 
-func decodeBool(v *value, out reflect.Value) *mistake {
+func decodeBool(v *value, out reflect.Value) *lineError {
 	truth, ok := v.boolean()
 	if !ok {
 		return mismatch(v, out.Type())
@@ -41,7 +41,7 @@ func decodeBool(v *value, out reflect.Value) *mistake {
 	return nil
 }
 
-func decodeFloat(v *value, out reflect.Value) *mistake {
+func decodeFloat(v *value, out reflect.Value) *lineError {
 	n, ok := v.number()
 	if !ok {
 		return mismatch(v, out.Type())
@@ -54,7 +54,7 @@ func decodeFloat(v *value, out reflect.Value) *mistake {
 	return nil
 }
 
-func decodeInteger(v *value, out reflect.Value) *mistake {
+func decodeInteger(v *value, out reflect.Value) *lineError {
 	n, ok := v.number()
 	if !ok || !n.IsInt() {
 		return mismatch(v, out.Type())

@@ -9,26 +9,26 @@ import (
 	"github.com/heddle-run/heddle/internal/problem"
 )
 
-// decodeAsJSON serves a type that reads its own JSON. Such a type does not say
-// what it wants, so a bare 30 is offered as a number first, and then as text.
-func decodeAsJSON(v *value, unmarshal func([]byte) error) *mistake {
+// decodeAsJSON fills a type that unmarshals its own JSON. Such a type does not say
+// what it accepts, so a bare 30 is offered as a number first, and then as text.
+func decodeAsJSON(v *value, unmarshal func([]byte) error) *lineError {
 	err := unmarshal(v.appendJSON(nil))
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && v.kind == bare && wrong.Type.Kind() == reflect.String {
 		err = unmarshal(appendString(nil, v.text))
 	}
-	return rejection(v, err)
+	return unmarshalError(v, err)
 }
 
-// rejection words the error of a type that read v by itself, if there was one.
-func rejection(v *value, err error) *mistake {
+// unmarshalError adds the line to the error of a type that unmarshaled v itself. It returns nil for nil.
+func unmarshalError(v *value, err error) *lineError {
 	if err == nil {
 		return nil
 	}
 	if p, ok := errors.AsType[*problem.Error](err); ok {
-		return &mistake{v.lineOf(p.Field), p}
+		return &lineError{v.lineOf(p.Field), p}
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		// Its own message is in Go's terms.
+		// The library's message names Go types, which mean nothing to the document's author.
 		m := invalid(v.line, "expected %s", expectation(wrong.Type))
 		if wrong.Field != "" {
 			m.problem.Field = strings.Split(wrong.Field, ".")

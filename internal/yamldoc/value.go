@@ -25,7 +25,7 @@ type value struct {
 	items   []*value
 	entries []entry
 
-	weight int // roughly its bytes, were every alias in it written out
+	size   int // roughly its bytes, were every alias in it written out
 	height int // levels of lists and mappings
 }
 

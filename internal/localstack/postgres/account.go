@@ -15,13 +15,13 @@ import (
 )
 
 // account is who PostgreSQL's programs run as. They refuse to run as root, so
-// root borrows another account; everyone else uses their own.
+// root switches to an unprivileged account; everyone else uses their own.
 type account struct {
-	borrowed *syscall.Credential
+	credential *syscall.Credential // nil for this process's own account
 }
 
 // accountFor picks the account for a data folder, which need not exist yet.
-// Root keeps to the data's owner, who may be an earlier choice or the user
+// Root uses the data's owner, who may be an earlier choice or the user
 // behind sudo.
 func accountFor(data string) (account, error) {
 	if os.Geteuid() != 0 {
@@ -35,7 +35,7 @@ func accountFor(data string) (account, error) {
 		return account{&syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}, nil
 	}
 	a := unprivileged() // root copied or restored this data
-	return a, a.give(data)
+	return a, a.chown(data)
 }
 
 func unprivileged() account {
@@ -65,44 +65,44 @@ func (a account) command(ctx context.Context, program string, args ...string) *e
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: a.borrowed}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: a.credential}
 	interruptOnOurDeath(cmd.SysProcAttr)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	return cmd
 }
 
-// hand passes an open folder to cmd, and returns the path by which cmd reaches
-// it. A borrowed account cannot walk through /root, but on Linux a path that
+// passDir passes an open folder to cmd, and returns the path by which cmd reaches
+// it. An unprivileged account cannot walk through /root, but on Linux a path that
 // starts at an inherited descriptor skips the folders above. That takes no
 // capability, so it works in a container too.
-func (a account) hand(cmd *exec.Cmd, dir *os.File) string {
+func (a account) passDir(cmd *exec.Cmd, dir *os.File) string {
 	cmd.ExtraFiles = []*os.File{dir}
-	if a.borrowed != nil && runtime.GOOS == "linux" {
+	if a.credential != nil && runtime.GOOS == "linux" {
 		return "/proc/self/fd/3"
 	}
 	return dir.Name()
 }
 
-// give makes the account the owner of a folder and all that is in it.
-func (a account) give(dir string) error {
-	if a.borrowed == nil {
+// chown makes the account the owner of a folder and all that is in it.
+func (a account) chown(dir string) error {
+	if a.credential == nil {
 		return nil
 	}
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		return os.Lchown(path, int(a.borrowed.Uid), int(a.borrowed.Gid))
+		return os.Lchown(path, int(a.credential.Uid), int(a.credential.Gid))
 	})
 	if err != nil {
-		return fmt.Errorf("PostgreSQL does not run as root, and its folder cannot be given to user %d: %w", a.borrowed.Uid, err)
+		return fmt.Errorf("PostgreSQL does not run as root, and its folder cannot be given to user %d: %w", a.credential.Uid, err)
 	}
 	return nil
 }
 
-// reaches tells whether the account can walk to a folder by its path.
-func (a account) reaches(ctx context.Context, dir string) bool {
-	if a.borrowed == nil {
+// canReach tells whether the account can walk to a folder by its path.
+func (a account) canReach(ctx context.Context, dir string) bool {
+	if a.credential == nil {
 		return true
 	}
 	cmd := a.command(ctx, "/bin/sh", "-c", ":")

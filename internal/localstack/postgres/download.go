@@ -15,18 +15,18 @@ import (
 const (
 	newestMajor = 18
 
-	// systemCache serves root, whose own cache a borrowed account cannot reach.
-	// PostgreSQL finds its files by its real path, so account.hand is no help.
+	// systemCache is used by root, whose own cache an unprivileged account cannot reach.
+	// PostgreSQL finds its files by its real path, so account.passDir does not help.
 	systemCache = "/var/cache/heddle-postgres"
 
-	downloadWithin = 15 * time.Minute
+	downloadTimeout = 15 * time.Minute
 )
 
 // releases names the release that is downloaded for each major version.
 var releases = map[int]string{15: "15.13.0", 16: "16.9.0", 17: "17.5.0", 18: "18.3.0"}
 
-// downloaded gives programs from the cache, filling it first if need be.
-func (s *Server) downloaded(ctx context.Context, major int) (programs, error) {
+// cachedPrograms returns programs from the cache, and downloads them first if it has none that suit.
+func (s *Server) cachedPrograms(ctx context.Context, major int) (programs, error) {
 	cache, err := s.cacheDir(ctx)
 	if err != nil {
 		return programs{}, fmt.Errorf("there is nowhere to keep a download: %w", err)
@@ -36,7 +36,7 @@ func (s *Server) downloaded(ctx context.Context, major int) (programs, error) {
 	}
 	// Any release that is already here is better than a new download.
 	for cached := newestMajor; cached >= oldestMajor; cached-- {
-		if found, err := s.account.inspect(ctx, filepath.Join(home(cached), "bin")); err == nil && found.suit(major) {
+		if found, err := s.account.inspect(ctx, filepath.Join(home(cached), "bin")); err == nil && found.canServe(major) {
 			return found, nil
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Server) downloaded(ctx context.Context, major int) (programs, error) {
 		}
 	}
 	found, err := s.account.inspect(ctx, filepath.Join(home(wanted), "bin"))
-	if err == nil && !found.suit(major) {
+	if err == nil && !found.canServe(major) {
 		err = fmt.Errorf("the download in %s has version %d", home(wanted), found.major)
 	}
 	return found, err
@@ -66,30 +66,32 @@ func (s *Server) cacheDir(ctx context.Context) (string, error) {
 	var err error
 	dir := s.cfg.CacheDir
 	if dir == "" {
-		if dir, err = os.UserCacheDir(); err != nil {
+		dir, err = os.UserCacheDir()
+		if err != nil {
 			return "", err
 		}
 		dir = filepath.Join(dir, "heddle", "postgres")
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return "", err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	if s.account.reaches(ctx, dir) {
+	if s.account.canReach(ctx, dir) {
 		return dir, nil
 	}
 	dir = cmp.Or(s.cfg.systemCache, systemCache)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	return dir, os.Chmod(dir, 0o755) // whatever the umask
+	return dir, os.Chmod(dir, 0o755) // The umask may have made it private.
 }
 
 // download puts a release in home, whole or not at all.
 func download(ctx context.Context, mirror, release, home string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, downloadWithin, fmt.Errorf("not done after %s", downloadWithin))
+	ctx, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("not done after %s", downloadTimeout))
 	defer cancel()
 	scratch, err := os.MkdirTemp(filepath.Dir(home), "download-")
 	if err != nil {
@@ -117,7 +119,7 @@ func download(ctx context.Context, mirror, release, home string) error {
 	return err
 }
 
-// makeReadable lets a borrowed account read and run a tree, whatever the umask.
+// makeReadable lets an unprivileged account read and run a tree, whatever the umask.
 func makeReadable(dir string) error {
 	return filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		switch {

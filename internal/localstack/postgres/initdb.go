@@ -15,14 +15,14 @@ import (
 
 const stagePrefix = "init-"
 
-// initData makes the data in a folder apart and moves it into place when it is
+// initData makes the data in a staging folder and moves it into place when it is
 // whole, so that an interruption leaves nothing to repair.
 func (s *Server) initData(ctx context.Context) error {
 	s.cfg.notify("setting up PostgreSQL %d in %s", s.programs.major, s.folder)
 	s.folder.removeStages()
 	defer s.folder.removeStages()
 
-	// The name is new each time: a killed owner's initdb may still be at work.
+	// The name is new each time, because the initdb of a killed process may still be writing to the last one.
 	stage, err := os.MkdirTemp(string(s.folder), stagePrefix)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (s *Server) initData(ctx context.Context) error {
 	if err := renameio.WriteFile(filepath.Join(stage, passwordFile), []byte(rand.Text()), 0o600); err != nil {
 		return err
 	}
-	if err := s.account.give(stage); err != nil {
+	if err := s.account.chown(stage); err != nil {
 		return err
 	}
 	if err := s.initdb(ctx, stage); err != nil {
@@ -59,8 +59,8 @@ func (s *Server) initdb(ctx context.Context, stage string) error {
 
 	cmd := s.account.command(ctx, s.programs.initdb(),
 		"--username", superuser, "--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C")
-	seen := s.account.hand(cmd, dir)
-	cmd.Args = append(cmd.Args, "--pgdata", filepath.Join(seen, "data"), "--pwfile", filepath.Join(seen, passwordFile))
+	childPath := s.account.passDir(cmd, dir)
+	cmd.Args = append(cmd.Args, "--pgdata", filepath.Join(childPath, "data"), "--pwfile", filepath.Join(childPath, passwordFile))
 	if s.cfg.Settings["fsync"] == "off" {
 		cmd.Args = append(cmd.Args, "--no-sync")
 	}
@@ -79,8 +79,8 @@ func (s *Server) initdb(ctx context.Context, stage string) error {
 	return nil
 }
 
-// removeStages clears away unfinished data. What it cannot remove is in
-// nobody's way.
+// removeStages clears away unfinished data. It ignores errors, because a
+// staging folder that is left does no harm.
 func (f folder) removeStages() {
 	entries, _ := os.ReadDir(string(f))
 	for _, entry := range entries {

@@ -39,15 +39,15 @@ func (s *Server) claimData(ctx context.Context) (*os.File, error) {
 // stopLeftover takes the lock on data, stopping the server of a killed owner
 // if that is what holds it.
 func (s *Server) stopLeftover(ctx context.Context, data *os.File) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, stopWithin,
-		fmt.Errorf("processes of an earlier PostgreSQL still use %s after %s; end them and try again", data.Name(), stopWithin))
+	ctx, cancel := context.WithTimeoutCause(ctx, stopTimeout,
+		fmt.Errorf("processes of an earlier PostgreSQL still use %s after %s; end them and try again", data.Name(), stopTimeout))
 	defer cancel()
 	return poll(ctx, func() (bool, error) {
 		err := syscall.Flock(int(data.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return true, os.NewSyscallError("flock", err)
 		}
-		if pid, ok := s.serving(ctx); ok {
+		if pid, ok := s.livePID(ctx); ok {
 			s.cfg.notify("stopping the PostgreSQL that an earlier run left behind")
 			if err := syscall.Kill(pid, syscall.SIGINT); err != nil && !errors.Is(err, syscall.ESRCH) {
 				return false, fmt.Errorf("stop the earlier PostgreSQL (pid %d): %w", pid, err)
@@ -60,12 +60,12 @@ func (s *Server) stopLeftover(ctx context.Context, data *os.File) error {
 // removeStalePID deletes postmaster.pid, unless it belongs to a server that
 // was started by hand and so holds no lock.
 func (s *Server) removeStalePID(ctx context.Context) error {
-	if pid, ok := s.serving(ctx); ok {
+	if pid, ok := s.livePID(ctx); ok {
 		return problem.New(problem.Conflict, CodeInUse,
 			"a PostgreSQL that Heddle did not start (pid %d) is running in %s; stop it first", pid, s.folder.data())
 	}
 	if ctx.Err() != nil {
-		return context.Cause(ctx) // the question went unanswered
+		return context.Cause(ctx) // The check was interrupted, so a server may be running.
 	}
 	if err := os.Remove(s.folder.path("data", "postmaster.pid")); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -73,9 +73,9 @@ func (s *Server) removeStalePID(ctx context.Context) error {
 	return nil
 }
 
-// serving gives the pid in postmaster.pid if the file is shown to be current:
+// livePID gives the pid in postmaster.pid if the file is shown to be current:
 // the port in it is served, and by a server that knows this data's password.
-func (s *Server) serving(ctx context.Context) (pid int, ok bool) {
+func (s *Server) livePID(ctx context.Context) (pid int, ok bool) {
 	file := s.folder.pidFile()
 	if file.pid <= 0 || !file.ready {
 		return 0, false

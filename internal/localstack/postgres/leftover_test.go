@@ -147,7 +147,7 @@ func TestAServerStartedByHandIsLeftAlone(t *testing.T) {
 	data := testkit.Must(os.Open(s.folder.data()))
 	defer data.Close()
 	cmd := s.account.command(t.Context(), s.programs.postgres(), s.settings()...)
-	cmd.Args = append(cmd.Args, "-D", s.account.hand(cmd, data))
+	cmd.Args = append(cmd.Args, "-D", s.account.passDir(cmd, data))
 	byHand := testkit.Must(spawn(cmd))
 	defer byHand.end(syscall.SIGQUIT)
 	testkit.Eventually(t, func() error {

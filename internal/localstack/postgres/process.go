@@ -11,7 +11,7 @@ import (
 // process is a running child.
 type process struct {
 	cmd      *exec.Cmd
-	asked    atomic.Bool   // it was told to end
+	signaled atomic.Bool   // this process told it to end
 	exited   chan struct{} // closed once cmd.ProcessState is set
 	released chan struct{} // closed, after that, once its folder is unlocked
 }
@@ -49,11 +49,11 @@ func (p *process) end(signal syscall.Signal) {
 	if p.hasExited() {
 		return
 	}
-	p.asked.Store(true)
+	p.signaled.Store(true)
 	_ = p.cmd.Process.Signal(signal) // fails only if it has just exited
 	select {
 	case <-p.exited:
-	case <-time.After(stopWithin):
+	case <-time.After(stopTimeout):
 		_ = p.cmd.Process.Kill()
 		<-p.exited
 	}

@@ -28,8 +28,8 @@ type programs struct {
 func (p programs) postgres() string { return filepath.Join(p.dir, "postgres") }
 func (p programs) initdb() string   { return filepath.Join(p.dir, "initdb") }
 
-// suit tells whether the programs can serve data of a major version.
-func (p programs) suit(major int) bool {
+// canServe tells whether the programs can serve data of a major version.
+func (p programs) canServe(major int) bool {
 	return p.major == major || major == noData && p.major >= oldestMajor
 }
 
@@ -39,24 +39,24 @@ func (s *Server) findPrograms(ctx context.Context, major int) (programs, error) 
 	if search == nil {
 		search = searchPath
 	}
-	var passedOver []string
+	var rejected []string
 	for _, dir := range serverFolders(search(ctx)) {
 		found, err := s.account.inspect(ctx, dir)
 		switch {
 		case err != nil:
-			passedOver = append(passedOver, err.Error())
-		case found.suit(major):
+			rejected = append(rejected, err.Error())
+		case found.canServe(major):
 			return found, nil
 		default:
-			passedOver = append(passedOver, fmt.Sprintf("%s has version %d", dir, found.major))
+			rejected = append(rejected, fmt.Sprintf("%s has version %d", dir, found.major))
 		}
 	}
-	found, err := s.downloaded(ctx, major)
+	found, err := s.cachedPrograms(ctx, major)
 	if ctx.Err() != nil {
 		return programs{}, context.Cause(ctx)
 	}
 	if err != nil {
-		return programs{}, s.notInstalled(major, append(passedOver, err.Error()))
+		return programs{}, s.notInstalled(major, append(rejected, err.Error()))
 	}
 	return found, nil
 }
@@ -122,8 +122,8 @@ func (a account) inspect(ctx context.Context, dir string) (programs, error) {
 	version := versionLine.FindSubmatch(out)
 	if err != nil || version == nil {
 		who := ""
-		if a.borrowed != nil {
-			who = fmt.Sprintf(" as user %d", a.borrowed.Uid)
+		if a.credential != nil {
+			who = fmt.Sprintf(" as user %d", a.credential.Uid)
 		}
 		said := strings.TrimSpace(string(out))
 		if said == "" && err != nil {

@@ -27,10 +27,10 @@ const (
 	superuser = "heddle"
 
 	pollEvery = 5 * time.Millisecond
-	// startWithin leaves room for recovery after a crash.
-	startWithin = 5 * time.Minute
-	stopWithin  = time.Minute
-	portTries   = 5
+	// startTimeout leaves room for recovery after a crash.
+	startTimeout = 5 * time.Minute
+	stopTimeout  = time.Minute
+	portTries    = 5
 )
 
 // Config says where a server lives and where its programs may come from.
@@ -48,7 +48,7 @@ type Config struct {
 	// Offline forbids a download.
 	Offline bool
 
-	// Notify, if set, is told of each step that takes long enough to be felt.
+	// Notify, if set, is told of each step that is slow enough for a user to notice.
 	Notify func(string)
 
 	// For tests: where to look for installed programs, and a stand-in for
@@ -78,14 +78,14 @@ type Server struct {
 
 // Start starts the server in cfg.Dir, making its data if there is none, and
 // returns once it takes connections. ctx bounds the start, not the server's
-// life. If there are no programs to be had, the error is ErrNotInstalled.
+// life. If no programs can be found or downloaded, the error is ErrNotInstalled.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	dir, err := openFolder(cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{cfg: cfg, folder: dir}
-	if err := s.own(func() error { return s.firstStart(ctx) }); err != nil {
+	if err := s.startLocked(func() error { return s.firstStart(ctx) }); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -94,13 +94,13 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 // Restart starts the server again at the same address, after Stop, Crash or
 // its own death. A server that still runs is stopped first.
 func (s *Server) Restart(ctx context.Context) error {
-	_ = s.Stop() // how the last run ended is no obstacle to the next
-	return s.own(func() error { return s.launch(ctx) })
+	_ = s.Stop() // An error from the last run does not prevent the next.
+	return s.startLocked(func() error { return s.launch(ctx) })
 }
 
-// own calls start with the folder locked, and keeps the lock for as long as
+// startLocked calls start with the folder locked, and keeps the lock for as long as
 // the postmaster that it started lives.
-func (s *Server) own(start func() error) error {
+func (s *Server) startLocked(start func() error) error {
 	unlock, err := s.folder.lock()
 	if err != nil {
 		return err
@@ -123,10 +123,12 @@ func (s *Server) firstStart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.account, err = accountFor(s.folder.data()); err != nil {
+	s.account, err = accountFor(s.folder.data())
+	if err != nil {
 		return err
 	}
-	if s.programs, err = s.findPrograms(ctx, major); err != nil {
+	s.programs, err = s.findPrograms(ctx, major)
+	if err != nil {
 		return err
 	}
 	if major == noData {
@@ -134,15 +136,18 @@ func (s *Server) firstStart(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.password, err = s.folder.password(); err != nil {
+	s.password, err = s.folder.password()
+	if err != nil {
 		return err
 	}
-	// Another program may take the port between our choosing and its use.
+	// Another program may take the port after it is chosen and before PostgreSQL binds it.
 	for try := 1; ; try++ {
-		if s.port, err = freePort(0); err != nil {
+		s.port, err = freePort(0)
+		if err != nil {
 			return err
 		}
-		if err = s.launch(ctx); err == nil {
+		err = s.launch(ctx)
+		if err == nil {
 			return nil
 		}
 		if _, taken := freePort(s.port); taken == nil || try == portTries {
@@ -165,7 +170,7 @@ func (s *Server) launch(ctx context.Context) error {
 	defer log.Close()
 
 	cmd := s.account.command(context.WithoutCancel(ctx), s.programs.postgres())
-	cmd.Args = append(cmd.Args, "-D", s.account.hand(cmd, data))
+	cmd.Args = append(cmd.Args, "-D", s.account.passDir(cmd, data))
 	cmd.Args = append(cmd.Args, s.settings()...)
 	cmd.Stdout, cmd.Stderr = log, log
 	p, err := spawn(cmd)
@@ -173,7 +178,7 @@ func (s *Server) launch(ctx context.Context) error {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, fmt.Errorf("not ready after %s", startWithin))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
 	err = poll(ctx, func() (bool, error) {
 		if p.hasExited() {
@@ -232,7 +237,7 @@ func (s *Server) Done() <-chan struct{} { return s.postmaster.Load().released }
 // server runs, and after an end that Stop or Crash asked for.
 func (s *Server) Err() error {
 	p := s.postmaster.Load()
-	if !p.hasExited() || p.asked.Load() && p.cmd.ProcessState.Success() {
+	if !p.hasExited() || p.signaled.Load() && p.cmd.ProcessState.Success() {
 		return nil
 	}
 	return s.folder.withLog(fmt.Errorf("PostgreSQL stopped unexpectedly: %s", p.cmd.ProcessState))

@@ -25,7 +25,7 @@ import (
 func installed(t *testing.T) programs {
 	t.Helper()
 	for _, dir := range serverFolders(searchPath(t.Context())) {
-		if found, err := testkit.Must(accountFor("")).inspect(t.Context(), dir); err == nil && found.suit(noData) {
+		if found, err := testkit.Must(accountFor("")).inspect(t.Context(), dir); err == nil && found.canServe(noData) {
 			return found
 		}
 	}
@@ -63,7 +63,7 @@ func withData(t *testing.T) Config {
 	return cfg
 }
 
-// publicDir is a temporary folder that a borrowed account can reach.
+// publicDir is a temporary folder that an unprivileged account can reach.
 func publicDir(t *testing.T) string {
 	t.Helper()
 	dir := testkit.Must(os.MkdirTemp("", "heddle-postgres-test-"))
@@ -305,7 +305,7 @@ func TestProgramsAreChosenToSuitTheData(t *testing.T) {
 func TestRootCanUseDataThatItCopied(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {
-		t.Skip("only root borrows an account")
+		t.Skip("only root switches to another account")
 	}
 	cfg := withData(t)
 	first := start(t, cfg)
@@ -324,7 +324,7 @@ func TestItWorksForAnOrdinaryUserToo(t *testing.T) {
 	home, user := publicDir(t), unprivileged()
 	tests := filepath.Join(home, "tests")
 	must(t, exec.Command("cp", testkit.Must(os.Executable()), tests).Run())
-	must(t, user.give(home))
+	must(t, user.chown(home))
 	cmd := user.command(t.Context(), tests, "-test.v", "-test.run", "TestDataSurvives|TestAKilledOwner")
 	cmd.Env = append(cmd.Env, "TMPDIR="+home)
 	if out, err := cmd.CombinedOutput(); err != nil || strings.Count(string(out), "--- PASS") != 2 {
