@@ -24,53 +24,64 @@ linters:
   settings:
     depguard:
       rules:
+        # The layers of docs/architecture.md. Each may import only those below it.
+        support-knows-no-heddle:
+          list-mode: lax
+          files: ["**/internal/support/**.go", "!$test"]
+          allow:
+            - github.com/heddle-run/heddle/internal/support/
+          deny:
+            - {pkg: github.com/heddle-run/heddle/, desc: support packages know only each other}
+            - {pkg: github.com/jackc, desc: support packages know no SQL}
         rules-are-pure:
           list-mode: lax
-          files: ["**/internal/{bead,beadsfile,capacity,dispatch,epic,identity,inbox,merge,peer,placement,scenario,search}/*.go", "!$test"]
+          files: ["**/internal/rules/**.go", "!$test"]
           allow:
-            - github.com/heddle-run/heddle/internal/bead
-            - github.com/heddle-run/heddle/internal/beadsfile
-            - github.com/heddle-run/heddle/internal/duration
-            - github.com/heddle-run/heddle/internal/epic
-            - github.com/heddle-run/heddle/internal/inbox
-            - github.com/heddle-run/heddle/internal/peer
-            - github.com/heddle-run/heddle/internal/placement
-            - github.com/heddle-run/heddle/internal/problem
-            - github.com/heddle-run/heddle/internal/yamldoc
+            - github.com/heddle-run/heddle/internal/rules/
+            - github.com/heddle-run/heddle/internal/support/
           deny:
             - {pkg: github.com/heddle-run/heddle/, desc: rules know only each other}
             - {pkg: github.com/jackc, desc: rules know no SQL}
             - {pkg: net/http, desc: rules know no HTTP}
-        transactions-know-no-http:
-          files: ["**/db/*.go", "**/internal/{auth,events,fleet,graph,retention,runs,scheduler,triage,wake}/*.go", "!$test"]
+        storage-knows-no-transaction:
+          list-mode: lax
+          files: ["**/db/*.go", "!$test"]
+          allow:
+            - github.com/heddle-run/heddle/internal/rules/
+            - github.com/heddle-run/heddle/internal/support/
           deny:
-            - {pkg: github.com/heddle-run/heddle/api, desc: handlers call transactions}
-            - {pkg: github.com/heddle-run/heddle/client, desc: transactions know no HTTP}
+            - {pkg: github.com/heddle-run/heddle/, desc: storage knows only the types that it stores}
+            - {pkg: net/http, desc: storage knows no HTTP}
+        server-is-below-the-api:
+          list-mode: lax
+          files: ["**/internal/server/**.go", "!$test"]
+          allow:
+            - github.com/heddle-run/heddle/db
+            - github.com/heddle-run/heddle/internal/rules/
+            - github.com/heddle-run/heddle/internal/server/
+            - github.com/heddle-run/heddle/internal/support/
+          deny:
+            - {pkg: github.com/heddle-run/heddle/, desc: handlers and programs call the server}
+        transactions-know-no-http:
+          list-mode: lax
+          files: ["**/internal/server/**.go", "!**/internal/server/metrics/*.go", "!$test"]
+          deny:
             - {pkg: net/http, desc: transactions know no HTTP}
         handlers-know-no-sql:
+          list-mode: lax
           files: ["**/api/*.go", "!$test"]
           deny:
             - {pkg: github.com/jackc, desc: a handler calls one method}
-        only-over-http:
+            - {pkg: github.com/heddle-run/heddle/internal/clients/, desc: clients call the API}
+            - {pkg: github.com/heddle-run/heddle/internal/programs/, desc: programs put the API together}
+        clients-use-only-http:
           list-mode: lax
-          files: ["**/{agentd,client}/**.go", "**/internal/{dashboard,projectfile}/**.go", "!$test"]
-          allow:
-            - github.com/heddle-run/heddle/internal/bead
-            - github.com/heddle-run/heddle/internal/dashboard
-            - github.com/heddle-run/heddle/internal/failover
-            - github.com/heddle-run/heddle/internal/gitrepo
-            - github.com/heddle-run/heddle/internal/logtext
-            - github.com/heddle-run/heddle/internal/merge
-            - github.com/heddle-run/heddle/internal/probe
-            - github.com/heddle-run/heddle/internal/problem
-            - github.com/heddle-run/heddle/internal/redact
-            - github.com/heddle-run/heddle/internal/secretfile
-            - github.com/heddle-run/heddle/internal/testkit$
-            - github.com/heddle-run/heddle/internal/yamldoc
+          files: ["**/{agentd,client}/**.go", "**/internal/clients/**.go", "!$test"]
           deny:
             - {pkg: github.com/heddle-run/heddle/api, desc: clients reach the controller over HTTP}
             - {pkg: github.com/heddle-run/heddle/db, desc: clients reach the controller over HTTP}
-            - {pkg: github.com/heddle-run/heddle/internal/, desc: clients reach the controller over HTTP}
+            - {pkg: github.com/heddle-run/heddle/internal/server/, desc: clients reach the controller over HTTP}
+            - {pkg: github.com/heddle-run/heddle/internal/programs/, desc: programs put clients together}
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:

@@ -28,27 +28,27 @@ sql:
           - {db_type: pg_catalog.timestamptz, go_type: time.Time, nullable: true}
           - {column: "bead*.estimated_minutes", go_type: {type: int, pointer: true}}
           - {column: peers.exit_code, go_type: {type: int, pointer: true}}
-          - {column: "bead*.status", go_type: github.com/heddle-run/heddle/internal/bead.Status}
-          - {column: "bead*.type", go_type: github.com/heddle-run/heddle/internal/bead.Type}
-          - {column: "bead*.phase", go_type: github.com/heddle-run/heddle/internal/bead.Phase}
-          - {column: "bead*.hold_kind", go_type: github.com/heddle-run/heddle/internal/bead.HoldKind}
-          - {column: "bead*.hosts", go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Hosts, pointer: true}}
-          - {column: "bead*.stamps", go_type: {import: github.com/heddle-run/heddle/internal/bead, type: Stamps, pointer: true}}
-          - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Folder, pointer: true}}
-          - {column: "bead*.filed_by", go_type: github.com/heddle-run/heddle/internal/peer.ID}
-          - {column: bead_states.stage, go_type: github.com/heddle-run/heddle/internal/bead.Stage}
-          - {column: peers.kind, go_type: github.com/heddle-run/heddle/internal/attempt.Kind}
-          - {column: queue.kind, go_type: github.com/heddle-run/heddle/internal/attempt.Kind}
-          - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/bead.EdgeType}
-          - {column: peers.id, go_type: github.com/heddle-run/heddle/internal/peer.ID}
-          - {column: "*.peer_id", go_type: github.com/heddle-run/heddle/internal/peer.ID}
-          - {column: peers.state, go_type: github.com/heddle-run/heddle/internal/peer.State}
-          - {column: peers.outcome, go_type: github.com/heddle-run/heddle/internal/peer.Outcome}
-          - {column: agents.health, go_type: github.com/heddle-run/heddle/internal/placement.Health}
-          - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/dispatch, type: Footprint, pointer: true}}
-          - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/dispatch.Settings}
-          - {column: projects.host_failures, go_type: github.com/heddle-run/heddle/internal/dispatch.HostFailures}
-          - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/epic.Verdict}
-          - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/scenario.Scenario}
-          - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/scenario.Progress}
-          - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/scenario.State}
+          - {column: "bead*.status", go_type: github.com/heddle-run/heddle/internal/rules/bead.Status}
+          - {column: "bead*.type", go_type: github.com/heddle-run/heddle/internal/rules/bead.Type}
+          - {column: "bead*.phase", go_type: github.com/heddle-run/heddle/internal/rules/bead.Phase}
+          - {column: "bead*.hold_kind", go_type: github.com/heddle-run/heddle/internal/rules/bead.HoldKind}
+          - {column: "bead*.hosts", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Hosts, pointer: true}}
+          - {column: "bead*.stamps", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Stamps, pointer: true}}
+          - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Folder, pointer: true}}
+          - {column: "bead*.filed_by", go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}
+          - {column: bead_states.stage, go_type: github.com/heddle-run/heddle/internal/rules/bead.Stage}
+          - {column: peers.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}
+          - {column: queue.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}
+          - {column: edges.type, go_type: github.com/heddle-run/heddle/internal/rules/bead.EdgeType}
+          - {column: peers.id, go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}
+          - {column: "*.peer_id", go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}
+          - {column: peers.state, go_type: github.com/heddle-run/heddle/internal/rules/peer.State}
+          - {column: peers.outcome, go_type: github.com/heddle-run/heddle/internal/rules/peer.Outcome}
+          - {column: agents.health, go_type: github.com/heddle-run/heddle/internal/rules/placement.Health}
+          - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Footprint, pointer: true}}
+          - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.Settings}
+          - {column: projects.host_failures, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.HostFailures}
+          - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/rules/epic.Verdict}
+          - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
+          - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}
+          - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 const (

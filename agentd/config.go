@@ -15,8 +15,8 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/docker"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/problem"
-	"github.com/heddle-run/heddle/internal/secretfile"
+	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/secretfile"
 )
 
 // The names of the runtimes.

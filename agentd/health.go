@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/heddle-run/heddle/internal/probe"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/support/probe"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // serveHealth serves /healthz. It ignores whether the controller is reachable: a supervisor that restarted agents

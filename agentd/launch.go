@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/failover"
-	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/support/failover"
 )
 
 var (

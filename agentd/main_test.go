@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/agentd"
-	"github.com/heddle-run/heddle/internal/cli"
+	"github.com/heddle-run/heddle/internal/programs/cli"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 

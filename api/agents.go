@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/fleet"
 )
 
 func (s *Server) ListAgents(ctx context.Context, req ListAgentsRequestObject) (ListAgentsResponseObject, error) {

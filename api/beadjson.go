@@ -2,8 +2,8 @@ package api
 
 import (
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/graph"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
 func beadOf(b graph.Bead) Bead {

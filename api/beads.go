@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/graph"
-	"github.com/heddle-run/heddle/internal/search"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/search"
+	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
 func ref(project, id string) graph.Ref { return graph.Ref{Project: project, ID: id} }

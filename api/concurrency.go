@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/auth"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // These limit the open streams on one replica. Only the first applies to an admin.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/events"
+	"github.com/heddle-run/heddle/internal/server/events"
 )
 
 // keepAlive is how often a quiet stream sends a comment, so that proxies leave it open.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/beadsfile"
-	"github.com/heddle-run/heddle/internal/graph"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) (ImportBeadsResponseObject, error) {

@@ -14,9 +14,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/auth"
-	"github.com/heddle-run/heddle/internal/problem"
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/inbox"
-	"github.com/heddle-run/heddle/internal/triage"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/server/triage"
 )
 
 func (s *Server) triage() *triage.Triage {

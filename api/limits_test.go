@@ -12,7 +12,7 @@ import (
 
 	"github.com/heddle-run/heddle/api"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/logtext"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/logtext"
 )
 
 func (s *Server) GetPeerLogs(ctx context.Context, req GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/heddle-run/heddle"
-	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/server/auth"
 )
 
 // operation holds the rules that openapi.yaml gives for a route and the generated code does not enforce.

@@ -4,41 +4,41 @@ info: {title: Go types for the server, version: "1"}
 # handlers pass through. Tests check every reply against openapi.yaml.
 actions:
   - target: $.components.schemas.Duration
-    update: {x-go-type: duration.Duration, x-go-type-import: {path: github.com/heddle-run/heddle/internal/duration}}
+    update: {x-go-type: duration.Duration, x-go-type-import: {path: github.com/heddle-run/heddle/internal/support/duration}}
   - target: $.components.schemas.Obstacle
-    update: {x-go-type: problem.Obstacle, x-go-type-import: {path: github.com/heddle-run/heddle/internal/problem}}
+    update: {x-go-type: problem.Obstacle, x-go-type-import: {path: github.com/heddle-run/heddle/internal/support/problem}}
   - target: $.components.schemas.Settings
-    update: {x-go-type: dispatch.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.Worker
-    update: {x-go-type: peer.Worker, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+    update: {x-go-type: peer.Worker, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Dispatch
-    update: {x-go-type: dispatch.Policy, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Policy, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.FollowUpLimits
-    update: {x-go-type: dispatch.FollowUpLimits, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.FollowUpLimits, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.DispatchMode
-    update: {x-go-type: dispatch.Mode, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Mode, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.EpicValidation
-    update: {x-go-type: epic.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+    update: {x-go-type: epic.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/epic}}
   - target: $.components.schemas.Preview
-    update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.BeadNote
-    update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.NewBead
-    update: {x-go-type: bead.Draft, x-go-type-import: {path: github.com/heddle-run/heddle/internal/bead}}
+    update: {x-go-type: bead.Draft, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/bead}}
   - target: $.components.schemas.Folder
-    update: {x-go-type: dispatch.Folder, x-go-type-import: {path: github.com/heddle-run/heddle/internal/dispatch}}
+    update: {x-go-type: dispatch.Folder, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.Verdict
-    update: {x-go-type: epic.Verdict, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+    update: {x-go-type: epic.Verdict, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/epic}}
   - target: $.components.schemas.Round
-    update: {x-go-type: epic.Round, x-go-type-import: {path: github.com/heddle-run/heddle/internal/epic}}
+    update: {x-go-type: epic.Round, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/epic}}
   - target: $.components.schemas.PeerState
-    update: {x-go-type: peer.State, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+    update: {x-go-type: peer.State, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Outcome
-    update: {x-go-type: peer.Outcome, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+    update: {x-go-type: peer.Outcome, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Fault
-    update: {x-go-type: peer.Fault, x-go-type-import: {path: github.com/heddle-run/heddle/internal/peer}}
+    update: {x-go-type: peer.Fault, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Role
-    update: {x-go-type: auth.Role, x-go-type-import: {path: github.com/heddle-run/heddle/internal/auth}}
+    update: {x-go-type: auth.Role, x-go-type-import: {path: github.com/heddle-run/heddle/internal/server/auth}}
   - description: Constants of these enums live with their types.
     target: $.components.schemas['DispatchMode','PeerState','Outcome','Fault','Role'].enum
     remove: true

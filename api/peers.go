@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/attempt"
-	"github.com/heddle-run/heddle/internal/fleet"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/server/fleet"
 )
 
 func (s *Server) ListPeers(ctx context.Context, req ListPeersRequestObject) (ListPeersResponseObject, error) {

@@ -5,12 +5,12 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/attempt"
-	"github.com/heddle-run/heddle/internal/auth"
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/dispatch"
-	"github.com/heddle-run/heddle/internal/graph"
-	"github.com/heddle-run/heddle/internal/scheduler"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/scheduler"
 )
 
 func (s *Server) ListProjects(ctx context.Context, req ListProjectsRequestObject) (ListProjectsResponseObject, error) {

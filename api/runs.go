@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/runs"
-	"github.com/heddle-run/heddle/internal/scenario"
+	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/server/runs"
 )
 
 func (s *Server) StartRun(ctx context.Context, req StartRunRequestObject) (StartRunResponseObject, error) {

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/heddle-run/heddle/internal/problem"
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // maskSecrets takes a worker's token and secrets out of its request's checked body, which it returns and leaves

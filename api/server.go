@@ -11,14 +11,14 @@ import (
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/heddle-run/heddle/internal/auth"
-	"github.com/heddle-run/heddle/internal/batch"
-	"github.com/heddle-run/heddle/internal/events"
-	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/graph"
-	"github.com/heddle-run/heddle/internal/problem"
-	"github.com/heddle-run/heddle/internal/runs"
-	"github.com/heddle-run/heddle/internal/scheduler"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/runs"
+	"github.com/heddle-run/heddle/internal/server/scheduler"
+	"github.com/heddle-run/heddle/internal/support/batch"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Prefix is where the API's routes are.

@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/server/auth"
 )
 
 func (s *Server) CreateSignInLink(ctx context.Context, _ CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/auth"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/server/auth"
 )
 
 const (

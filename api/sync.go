@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/fleet"
-	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/fleet"
 )
 
 func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObject) (RegisterAgentResponseObject, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/auth"
+	"github.com/heddle-run/heddle/internal/server/auth"
 )
 
 func (s *Server) ListTokens(ctx context.Context, req ListTokensRequestObject) (ListTokensResponseObject, error) {

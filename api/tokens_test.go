@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/heddle-run/heddle/api"
-	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
 )
 
 // lab is what experiments share: the programs, and one PostgreSQL.

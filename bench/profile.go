@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/heddle-run/heddle/internal/controller"
+	"github.com/heddle-run/heddle/internal/programs/controller"
 )
 
 // serveProfiled stands in for `heddle serve`, which has no way to be profiled.

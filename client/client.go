@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/failover"
+	"github.com/heddle-run/heddle/internal/support/failover"
 )
 
 // Config says which controller to call, and as whom.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/localstack"
+	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
 // File two beads, and work through them in the order of their edges.

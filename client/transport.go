@@ -15,7 +15,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/heddle-run/heddle/internal/failover"
+	"github.com/heddle-run/heddle/internal/support/failover"
 )
 
 // transport sends the generated client's requests to whichever replica answers.

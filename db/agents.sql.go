@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/placement"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 const agentAnyUnnoted = `-- name: AgentAnyUnnoted :one

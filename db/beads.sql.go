@@ -9,9 +9,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/epic"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const beadAny = `-- name: BeadAny :one

@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const eventBatchInsert = `-- name: EventBatchInsert :one

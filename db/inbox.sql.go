@@ -9,9 +9,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/dispatch"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const inboxFindWaiter = `-- name: InboxFindWaiter :many

@@ -8,8 +8,8 @@ package db
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/scenario"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
 
 const metricPeers = `-- name: MetricPeers :many

@@ -7,13 +7,13 @@ package db
 import (
 	"time"
 
-	"github.com/heddle-run/heddle/internal/attempt"
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/dispatch"
-	"github.com/heddle-run/heddle/internal/epic"
-	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/placement"
-	"github.com/heddle-run/heddle/internal/scenario"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
 
 type Agent struct {

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Key makes a request safe to repeat. The zero Key does nothing.

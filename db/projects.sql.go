@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
 )
 
 const otherLineGet = `-- name: OtherLineGet :many

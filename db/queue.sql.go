@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/attempt"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 )
 
 const queueCount = `-- name: QueueCount :many

@@ -9,8 +9,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/bead"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const beadGetOutlines = `-- name: BeadGetOutlines :many

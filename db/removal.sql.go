@@ -9,8 +9,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/dispatch"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const peerListUnremovable = `-- name: PeerListUnremovable :many

@@ -9,8 +9,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/peer"
-	"github.com/heddle-run/heddle/internal/scenario"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
 
 const runAnyWantsSlot = `-- name: RunAnyWantsSlot :one

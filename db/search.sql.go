@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/bead"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
 const searchBeads = `-- name: SearchBeads :many

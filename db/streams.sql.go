@@ -8,7 +8,7 @@ package db
 import (
 	"context"
 
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const streamListChangedProjects = `-- name: StreamListChangedProjects :many

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Patience is how long a transaction may go without beginning a statement

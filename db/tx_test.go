@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/problem"
+	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 	"github.com/heddle-run/heddle/migrations"

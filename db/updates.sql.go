@@ -9,8 +9,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heddle-run/heddle/internal/attempt"
-	"github.com/heddle-run/heddle/internal/peer"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const peerUpdateDelete = `-- name: PeerUpdateDelete :exec

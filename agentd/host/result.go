@@ -4,7 +4,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // MaxResult is the size of the largest result file.

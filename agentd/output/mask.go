@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/heddle-run/heddle/internal/redact"
+	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // Masker passes on what is written to it, with each secret replaced by stars.

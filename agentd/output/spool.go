@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-run/heddle/internal/logtext"
+	"github.com/heddle-run/heddle/internal/support/logtext"
 )
 
 // Kept is how many of the last bytes of output a spool always has. It never holds more than twice that.

@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/heddle-run/heddle/agentd"
-	"github.com/heddle-run/heddle/internal/cli"
+	"github.com/heddle-run/heddle/internal/programs/cli"
 )
 
 func main() {

@@ -86,8 +86,8 @@ func TestTheCheckerCatchesAControllerWithoutTheFleetLock(t *testing.T) {
 func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setting{agents: 5, program: mutant(t, "heddle-unfenced",
-		cut{"internal/fleet/report.go", "a.Instance != r.Instance", "false"},
-		cut{"internal/fleet/report.go", "r.Seq <= a.Seq", "false"},
+		cut{"internal/server/fleet/report.go", "a.Instance != r.Instance", "false"},
+		cut{"internal/server/fleet/report.go", "r.Seq <= a.Seq", "false"},
 	)})
 	w.proxy.set(func() { w.proxy.trouble = 0.5 })
 	w.awaitViolation(fenced)
@@ -96,8 +96,8 @@ func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
 func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setting{program: mutant(t, "heddle-credulous",
-		cut{"internal/dispatch/settle.go", `e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}`, ""},
-		cut{"internal/dispatch/settle.go", `case unfinished(t, now) != "":`, "case false:"},
+		cut{"internal/rules/dispatch/settle.go", `e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}`, ""},
+		cut{"internal/rules/dispatch/settle.go", `case unfinished(t, now) != "":`, "case false:"},
 	)})
 	// With one slot, a blocker cannot be done before the worker that filed it.
 	w.startAgent("host-1", "HEDDLE_AGENT_CAPACITY=1")

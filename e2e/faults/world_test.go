@@ -18,7 +18,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/e2e/rig"
-	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"testing"
 
-	_ "github.com/heddle-run/heddle/internal/cli" // so that a change to the programs voids cached test results
+	_ "github.com/heddle-run/heddle/internal/programs/cli" // so that a change to the programs voids cached test results
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/controller"
-	"github.com/heddle-run/heddle/internal/retention"
+	"github.com/heddle-run/heddle/internal/programs/controller"
+	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 

@@ -20,7 +20,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/heddle-run/heddle/internal/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 

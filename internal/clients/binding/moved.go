@@ -1,0 +1,55 @@
+package binding
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/identity"
+)
+
+// suggestAdopting names the newest projects that the folder may have had before it was renamed, or returns "".
+// A project that is not named after its folder is left out, since its name moves with its heddle.yaml.
+func (m *Match) suggestAdopting(projects []client.Project) string {
+	const most = 3
+	var lines []string
+	newestFirst := func(a, b client.Project) int { return b.CreatedAt.Compare(a.CreatedAt) }
+	for _, project := range slices.SortedFunc(slices.Values(projects), newestFirst) {
+		// The same part of the same repository would have found its project already.
+		if len(lines) < most && project.Folder != nil && isNamedAfter(project.Name, project.Folder.Path) && isGone(m.boundFolder(&project)) &&
+			(len(project.Folder.Roots) == 0 || !m.here.facts.FullHistory || project.Folder.Subfolder != m.here.facts.Subfolder) {
+			lines = append(lines, fmt.Sprintf("If this folder was %s, which is gone, `heddle projects adopt %s` here gives it that project back.",
+				oneLine(project.Folder.Path), project.Name))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// isGone reports whether the folder no longer exists. It is false for a folder on another host, which cannot be
+// checked.
+func isGone(folder identity.Folder) bool {
+	_, err := os.Stat(folder.Path)
+	return folder.Host == hostname() && errors.Is(err, fs.ErrNotExist)
+}
+
+// WouldTake reports whether Adopt would take a project from an unrelated folder that may still be there.
+func WouldTake(ctx context.Context, project *client.Project, dir string, oneHost bool) (bool, error) {
+	if project.Folder == nil {
+		return false, nil
+	}
+	bound := identity.Folder(*project.Folder)
+	if oneHost {
+		bound.Host = hostname()
+	}
+	here, err := inspect(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	caller, err := here.asCaller(ctx, bound)
+	return relationOf(bound, caller.Folder) == Stranger && !isGone(bound), err
+}

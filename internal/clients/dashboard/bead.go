@@ -1,0 +1,156 @@
+package dashboard
+
+import (
+	"iter"
+
+	"github.com/a-h/templ"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+)
+
+// How much of each list a bead's page shows.
+const (
+	edgesShown    = 100
+	attemptsShown = 20
+	eventsShown   = 50
+	commentsShown = 100
+)
+
+func showBead(v *visit) (view.Page, error) {
+	ctx, project, id := v.Context(), v.project(), v.bead()
+	found, err := v.api.GetBeadWithResponse(ctx, project, id)
+	if err != nil {
+		return view.Page{}, err
+	}
+	b := view.BeadData{Project: project, Bead: *found.JSON200}
+	if err := loadRelations(v, &b); err != nil {
+		return view.Page{}, err
+	}
+	all := new(client.MaxLimit)
+	if b.History, err = last(v.api.Events(ctx, client.ListEventsParams{Project: &project, Bead: &id, Limit: all}), eventsShown); err != nil {
+		return view.Page{}, err
+	}
+	if b.Comments, err = last(v.api.Comments(ctx, project, id, client.ListCommentsParams{Limit: all}), commentsShown); err != nil {
+		return view.Page{}, err
+	}
+	if b.Peers, err = last(v.api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &id, Limit: all}), attemptsShown); err != nil {
+		return view.Page{}, err
+	}
+	for _, p := range b.Peers { // the one asked for, else the latest
+		if b.Log.Peer = p; p.ID == v.text("peer") {
+			break
+		}
+	}
+	if len(b.Peers) > 0 {
+		b.Log, err = loadLog(v, b.Log.Peer)
+	}
+	return view.Bead(b), err
+}
+
+// loadRelations reads a bead's neighbours, its obstacles and, for an epic, its progress.
+func loadRelations(v *visit, b *view.BeadData) error {
+	near, err := v.api.GetGraphWithResponse(v.Context(), b.Project, &client.GetGraphParams{Around: &b.ID, Depth: new(1), Limit: new(edgesShown)})
+	if err != nil {
+		return err
+	}
+	b.Near = *near.JSON200
+	if b.Type == "epic" {
+		epic, err := v.api.GetEpicWithResponse(v.Context(), b.Project, b.ID)
+		if err != nil {
+			return err
+		}
+		b.Epic = epic.JSON200
+	}
+	why, err := v.api.ExplainBeadWithResponse(v.Context(), b.Project, b.ID)
+	if err != nil {
+		return err
+	}
+	b.Obstacles = why.JSON200.Obstacles
+	return nil
+}
+
+// last keeps the final n items of a list.
+func last[T any](list iter.Seq2[T, error], n int) ([]T, error) {
+	items, err := client.Collect(list, 0)
+	return items[max(0, len(items)-n):], err
+}
+
+func newBeadDialog(v *visit) (templ.Component, error) {
+	return view.NewBead(v.project(), v.text("parent")), nil
+}
+
+func beadDialog(v *visit) (templ.Component, error) {
+	switch v.PathValue("dialog") {
+	case "close":
+		return view.CloseBead(v.project(), v.bead()), nil
+	case "cancel":
+		return view.CancelBead(v.project(), v.bead()), nil
+	case "reject":
+		return view.RejectBead(v.project(), v.bead()), nil
+	case "answer":
+		found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
+		if err != nil {
+			return nil, err
+		}
+		return view.AnswerBead(v.project(), *found.JSON200), nil
+	case "verdict":
+		return view.Verdict(v.project(), v.bead()), nil
+	}
+	return nil, errNoPage
+}
+
+func createBead(v *visit) (outcome, error) {
+	created, err := v.api.CreateBeadWithResponse(v.Context(), v.project(), &client.CreateBeadParams{IdempotencyKey: v.key()}, client.NewBead{
+		Title: v.text("title"), Description: v.text("description"), Type: v.text("type"), Priority: new(v.number("priority", 2, 0, 4)),
+		Labels: v.list("labels"), Parent: v.text("parent"), DependsOn: split(v.text("dependsOn"), ", "),
+	})
+	if err != nil {
+		return outcome{}, err
+	}
+	return outcome{Location: view.BeadPath(v.project(), created.JSON201.ID)}, nil
+}
+
+func closeBead(v *visit) (outcome, error) {
+	_, err := v.api.CloseBeadWithResponse(v.Context(), v.project(), v.bead(), client.CloseRequest{Reason: v.text("reason"), Force: v.text("force") != ""})
+	return noticef("Closed %s", v.bead()), err
+}
+
+func reopenBead(v *visit) (outcome, error) {
+	_, err := v.api.ReopenBeadWithResponse(v.Context(), v.project(), v.bead(), nil, client.Reason{})
+	return noticef("Reopened %s", v.bead()), err
+}
+
+func retryBead(v *visit) (outcome, error) {
+	_, err := v.api.RetryBeadWithResponse(v.Context(), v.project(), v.bead())
+	return noticef("Retrying %s", v.bead()), err
+}
+
+func cancelBead(v *visit) (outcome, error) {
+	_, err := v.api.CancelBeadWithResponse(v.Context(), v.project(), v.bead(), client.Reason{Reason: v.text("reason")})
+	return noticef("Canceled %s", v.bead()), err
+}
+
+func addComment(v *visit) (outcome, error) {
+	if v.text("text") == "" {
+		return outcome{}, invalid("text", "Write something first.")
+	}
+	_, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), &client.AddCommentParams{IdempotencyKey: v.key()}, client.NewComment{Text: v.text("text")})
+	return outcome{}, atField("text", err)
+}
+
+func postVerdict(v *visit) (outcome, error) {
+	verdict := client.Verdict{Met: v.text("met") == "yes", Summary: v.text("summary")}
+	if !verdict.Met {
+		for _, title := range split(v.text("gaps"), "\n") {
+			verdict.Gaps = append(verdict.Gaps, client.Gap{Title: title})
+		}
+	}
+	_, err := v.api.PostVerdictWithResponse(v.Context(), v.project(), v.bead(), &client.PostVerdictParams{IdempotencyKey: v.key()}, verdict)
+	return noticef("Verdict on %s recorded", v.bead()), err
+}
+
+func validateEpic(v *visit) (outcome, error) {
+	_, err := v.api.ValidateEpicWithResponse(v.Context(), v.project(), v.bead())
+	return noticef("%s gets another round", v.bead()), err
+}

@@ -1,0 +1,65 @@
+package dashboard
+
+import (
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+)
+
+// How many items of the inbox a page shows.
+const (
+	inboxOnOverview = 5
+	inboxPerPage    = 50
+)
+
+func loadInbox(v *visit, params client.ListInboxParams) (client.InboxPage, error) {
+	page, err := v.api.ListInboxWithResponse(v.Context(), &params)
+	if err != nil {
+		return client.InboxPage{}, err
+	}
+	return *page.JSON200, nil
+}
+
+// inboxParams asks for a project's items, or for all that the viewer may see.
+func inboxParams(v *visit, project *string, limit int) client.ListInboxParams {
+	if project == nil && v.caller.Project != "" {
+		return client.ListInboxParams{Project: &v.caller.Project, WithAgents: new(true), Limit: &limit}
+	}
+	return client.ListInboxParams{Project: project, Limit: &limit}
+}
+
+func inbox(v *visit) (view.Page, error) {
+	params := inboxParams(v, v.optional("project"), inboxPerPage)
+	params.After = v.optional("after")
+	page, err := loadInbox(v, params)
+	return view.Inbox(page), err
+}
+
+func dismissItem(v *visit) (outcome, error) {
+	_, err := v.api.DismissInboxWithResponse(v.Context(), client.DismissRequest{Ids: []string{v.FormValue("id")}})
+	return noticef("Dismissed"), err
+}
+
+func approveBead(v *visit) (outcome, error) {
+	_, err := v.api.ApproveBeadWithResponse(v.Context(), v.project(), v.bead())
+	return noticef("Approved %s", v.bead()), err
+}
+
+func rejectBead(v *visit) (outcome, error) {
+	if v.text("reason") == "" {
+		return outcome{}, invalid("reason", "Say why.")
+	}
+	_, err := v.api.RejectBeadWithResponse(v.Context(), v.project(), v.bead(), client.Rejection{Reason: v.text("reason")})
+	return noticef("Rejected %s", v.bead()), atField("reason", err)
+}
+
+// answerBead comments before it retries, so that the next attempt's bead file has the answer.
+func answerBead(v *visit) (outcome, error) {
+	if v.text("answer") == "" {
+		return outcome{}, invalid("answer", "Write something first.")
+	}
+	once := &client.AddCommentParams{IdempotencyKey: v.key()}
+	if _, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), once, client.NewComment{Text: v.text("answer")}); err != nil {
+		return outcome{}, atField("answer", err)
+	}
+	return retryBead(v)
+}

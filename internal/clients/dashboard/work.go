@@ -1,0 +1,136 @@
+package dashboard
+
+import (
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+)
+
+const (
+	// maxWholeGraph is the most beads that a project may have for its graph to be drawn whole.
+	maxWholeGraph = 100
+	// maxPartialGraph is the most beads drawn of an epic or a neighbourhood.
+	maxPartialGraph = 200
+	epicsInMenu     = 200
+	epicsPerPage    = 30
+)
+
+func loadProject(v *visit) (client.Project, error) {
+	p, err := v.api.GetProjectWithResponse(v.Context(), v.project())
+	if err != nil {
+		return client.Project{}, err
+	}
+	return *p.JSON200, nil
+}
+
+// loadFrame reads a project with its open epics, which the board and the graph offer in a menu.
+func loadFrame(v *visit) (frame view.ProjectFrame, err error) {
+	if frame.Project, err = loadProject(v); err != nil {
+		return frame, err
+	}
+	open := client.ListBeadsParams{Type: new("epic"), Live: new(true), Limit: new(epicsInMenu)}
+	frame.Epics, err = client.Collect(v.api.Beads(v.Context(), v.project(), open), epicsInMenu)
+	return frame, err
+}
+
+func board(v *visit) (view.Page, error) {
+	frame, err := loadFrame(v)
+	if err != nil {
+		return view.Page{}, err
+	}
+	b := view.BoardData{ProjectFrame: frame, Limit: v.number("limit", view.CardsAtFirst, 1, view.MostCards)}
+	filter := client.GetBoardParams{Q: v.optional("q"), Parent: v.optional("parent"), Type: v.optional("type"), Assignee: v.optional("assignee")}
+	if labels := v.list("label"); labels != nil {
+		filter.Label = &labels
+	}
+	if priority := v.number("priority", -1, 0, 4); priority >= 0 {
+		filter.Priority = &priority
+	}
+	b.Filtered = filter != client.GetBoardParams{}
+	filter.Limit = &b.Limit
+	found, err := v.api.GetBoardWithResponse(v.Context(), v.project(), &filter)
+	if err != nil {
+		return view.Page{}, err
+	}
+	b.Board = *found.JSON200
+	if b.Inbox, err = loadInbox(v, inboxParams(v, new(v.project()), client.MaxLimit)); err != nil {
+		return view.Page{}, err
+	}
+	if b.Stalled() {
+		b.Obstacles, err = whyStalled(v)
+	}
+	return view.Board(b), err
+}
+
+// whyStalled asks what holds up a bead that the dispatcher would take, if there is one.
+func whyStalled(v *visit) ([]client.Obstacle, error) {
+	next, err := client.Collect(v.api.Ready(v.Context(), v.project(), client.ListReadyParams{Dispatchable: new(true), Limit: new(1)}), 1)
+	if err != nil || len(next) == 0 {
+		return nil, err
+	}
+	why, err := v.api.ExplainBeadWithResponse(v.Context(), v.project(), next[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	return why.JSON200.Obstacles, nil
+}
+
+func graph(v *visit) (view.Page, error) {
+	frame, err := loadFrame(v)
+	if err != nil {
+		return view.Page{}, err
+	}
+	g := view.GraphData{ProjectFrame: frame, Depth: v.number("depth", 2, 1, view.Deepest)}
+	part := client.GetGraphParams{Limit: new(maxPartialGraph)}
+	switch {
+	case v.text("around") != "":
+		g.Around = v.text("around")
+		part.Around, part.Depth = &g.Around, &g.Depth
+	case v.text("family") != "":
+		g.Family = v.text("family")
+		part.Family = &g.Family
+	default:
+		part.Limit = new(maxWholeGraph)
+	}
+	found, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &part)
+	switch {
+	case client.Code(err) == "bead_not_found":
+		g.Error = err.Error()
+		return view.Graph(g), nil
+	case err != nil:
+		return view.Page{}, err
+	case found.JSON200.Truncated && g.Around == "" && g.Family == "":
+		return view.Page{}, redirectToBestView(v, frame.Epics, found.JSON200.Cards[0].ID)
+	}
+	g.Graph = *found.JSON200
+	return view.Graph(g), nil
+}
+
+func epics(v *visit) (view.Page, error) {
+	project, err := loadProject(v)
+	if err != nil {
+		return view.Page{}, err
+	}
+	page, err := v.api.ListEpicsWithResponse(v.Context(), v.project(), &client.ListEpicsParams{Live: new(v.text("show") != "all"), After: v.optional("after"), Limit: new(epicsPerPage)})
+	if err != nil {
+		return view.Page{}, err
+	}
+	return view.Epics(project, *page.JSON200), nil
+}
+
+func pauseProject(v *visit) (outcome, error) {
+	_, err := v.api.PauseProjectWithResponse(v.Context(), v.project(), client.PauseRequest{Reason: "Paused by " + v.caller.Name})
+	return noticef("%s starts no more peers", v.project()), err
+}
+
+func resumeProject(v *visit) (outcome, error) {
+	_, err := v.api.ResumeProjectWithResponse(v.Context(), v.project())
+	return noticef("Resumed %s", v.project()), err
+}
+
+func retryFailed(v *visit) (outcome, error) {
+	retried, err := v.api.RetryFailedWithResponse(v.Context(), v.project())
+	if err != nil {
+		return outcome{}, err
+	}
+	return noticef("Retrying %s", view.Counted(len(retried.JSON200.Ids), "bead")), nil
+}

@@ -1,0 +1,142 @@
+// Package projectfile owns a project's folder: heddle.yaml, which it turns into
+// a plan for the controller, and .beads/issues.jsonl, which it keeps in step
+// with the graph. It checks only the form of either; what they mean is the
+// controller's to judge. It knows nothing of commands or terminals.
+package projectfile
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/yamldoc"
+)
+
+// The files of a project, relative to its folder. The bd file may have another name: see BdFolder.
+const (
+	Name       = "heddle.yaml"
+	IssuesName = ".beads/issues.jsonl"
+)
+
+// Project is a heddle.yaml, with its paths made absolute.
+type Project struct {
+	Path     string // of the file, as it was given
+	Dir      string // absolute
+	Name     string
+	Named    bool // the name comes from the file, and not from the folder
+	Settings client.Settings
+	Beads    []client.NewBead
+
+	setsEnabled bool
+	doc         *yamldoc.Doc
+}
+
+// document is the structure of heddle.yaml. It redeclares some fields of the client's types, to distinguish absent from
+// zero, or to accept more spellings than the API does.
+type document struct {
+	Name string `json:"name"`
+	client.Settings
+	Dispatch struct {
+		client.Dispatch
+		Enabled     *bool `json:"enabled"`
+		Width       *int  `json:"width"`
+		MaxAttempts *int  `json:"maxAttempts"`
+	} `json:"dispatch"`
+	EpicValidation struct {
+		client.EpicValidation
+		MaxRounds *int `json:"maxRounds"`
+	} `json:"epicValidation"`
+	Beads []struct {
+		client.NewBead
+		Priority   beadsfile.Priority `json:"priority"`
+		DeferUntil localTime          `json:"deferUntil"`
+		DueAt      localTime          `json:"dueAt"`
+	} `json:"beads"`
+}
+
+// Load reads the file at path or, if that is a folder, its heddle.yaml.
+func Load(path string) (*Project, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, Name)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	doc, err := parseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var d document
+	if err := doc.Decode(&d); err != nil {
+		return nil, err
+	}
+	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), setsEnabled: d.Dispatch.Enabled != nil, doc: doc}
+	if err := CheckName(p.Name); err != nil {
+		return nil, doc.Locate(problem.Under(err, "name"))
+	}
+	if p.Settings, err = d.settings(); err != nil {
+		return nil, doc.Locate(err)
+	}
+	for name, worker := range p.Settings.Workers {
+		p.Settings.Workers[name] = ResolvePaths(worker, dir)
+	}
+	for _, b := range d.Beads {
+		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.at, b.DueAt.at
+		p.Beads = append(p.Beads, b.NewBead)
+	}
+	return p, nil
+}
+
+// parseFile reads no more of a file than a document may hold.
+func parseFile(path string) (*yamldoc.Doc, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, yamldoc.MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return yamldoc.Parse(Display(path), text)
+}
+
+func (d *document) settings() (_ client.Settings, err error) {
+	// A zero would be left out of the request, and so mean the default.
+	positive := func(n *int, path ...any) int {
+		if n == nil {
+			return 0
+		}
+		if *n < 1 {
+			err = problem.Invalidf("must be at least 1, or left out").At(path...)
+		}
+		return *n
+	}
+	s := d.Settings
+	s.Dispatch, s.EpicValidation = d.Dispatch.Dispatch, d.EpicValidation.EpicValidation
+	s.Dispatch.Mode = client.DispatchMode(strings.ToLower(string(s.Dispatch.Mode)))
+	s.Dispatch.Enabled = d.Dispatch.Enabled != nil && *d.Dispatch.Enabled
+	s.Dispatch.Width = positive(d.Dispatch.Width, "dispatch", "width")
+	s.Dispatch.MaxAttempts = positive(d.Dispatch.MaxAttempts, "dispatch", "maxAttempts")
+	s.EpicValidation.MaxRounds = positive(d.EpicValidation.MaxRounds, "epicValidation", "maxRounds")
+	return s, err
+}
+
+// IssuesPath is where the project's bd file is, or would be.
+func (p *Project) IssuesPath() string { return ReadBdFolder(p.Dir).IssuesPath() }
+
+// localTime is a time as a person writes it, which is in their own zone unless it says otherwise.
+type localTime struct{ at time.Time }
+
+// UnmarshalText takes and refuses the same spellings as beadsfile.Date.
+func (t *localTime) UnmarshalText(text []byte) error {
+	t.at, _ = beadsfile.ParseTime(string(text), time.Local)
+	return new(beadsfile.Date).UnmarshalText(text)
+}

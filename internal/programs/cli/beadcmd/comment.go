@@ -1,0 +1,85 @@
+package beadcmd
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+)
+
+// comment makes the command that bd has twice: comment, and comments add.
+func (c commands) comment(name string) *cobra.Command {
+	var fromFile *string
+	cmd := &cobra.Command{
+		Use:               name + " ID TEXT…",
+		Short:             "Comment on a bead",
+		Args:              argCount(1, unlimited),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.writing(func(s *session, args []string) error {
+			if (fromFile != nil) == (len(args) > 1) {
+				return errors.New("give the comment once: as arguments, with --file or with --stdin")
+			}
+			text, err := parseUTF8(strings.Join(args[1:], " "))
+			if fromFile != nil {
+				text, err = c.readText(*fromFile)
+			}
+			if err != nil {
+				return err
+			}
+			b, err := s.find(args[0])
+			if err != nil {
+				return err
+			}
+			reply, err := s.api.AddCommentWithResponse(s.ctx, s.project, b.ID, nil, client.NewComment{Text: text})
+			if err != nil {
+				return err
+			}
+			return s.Result(beadview.Comments(b.ID, *reply.JSON201)[0], func() { s.Confirmf("Comment added to %s", b.ID) })
+		}),
+	}
+	flags := cmd.Flags()
+	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", parseUTF8)
+	stdinFlag(flags, "file", "read the comment from stdin")
+	synonym(flags, "actor", "author", "a")
+	return cmd
+}
+
+func (c commands) comments() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "comments ID",
+		Short:             "List a bead's comments",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			b, err := s.find(args[0])
+			if err != nil {
+				return err
+			}
+			comments, err := s.commentsOn(b)
+			if err != nil {
+				return err
+			}
+			thread := beadview.Comments(b.ID, comments...)
+			return s.Result(thread, func() {
+				beadview.Thread(s.Console, "", thread)
+				if len(thread) == 0 {
+					s.Printf("%s has no comments.\n", b.ID)
+				}
+			})
+		}),
+	}
+	console.AcceptBdFlags(cmd.Flags(), "local-time")
+	cmd.AddCommand(c.comment("add"))
+	return cmd
+}
+
+func (s *session) commentsOn(b client.Bead) ([]client.Comment, error) {
+	if b.CommentCount == 0 {
+		return nil, nil
+	}
+	return client.Collect(s.api.Comments(s.ctx, s.project, b.ID, client.ListCommentsParams{Limit: new(client.MaxLimit)}), 0)
+}

@@ -1,0 +1,172 @@
+package beadcmd
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+)
+
+func (c commands) history() *cobra.Command {
+	var limit uint
+	cmd := &cobra.Command{
+		Use:               "history ID",
+		Short:             "Show what happened to a bead, who did it, and the text that it replaced",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			known, err := s.hasHistory(args[0]) // A deleted bead has a history too.
+			if err == nil && !known {
+				err = s.resolve(&args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return s.printEvents(client.ListEventsParams{Project: &s.project, Bead: &args[0]}, int(limit), func(e client.Event) {
+				beadview.Event(s.Console, e, false)
+				beadview.Replaced(s.Console, e)
+			})
+		}),
+	}
+	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
+	return cmd
+}
+
+func (c commands) events() *cobra.Command {
+	var params client.ListEventsParams
+	var follow, everywhere bool
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Show what changed, or follow changes as they happen",
+		Long: `Show the project's events, oldest first. Outside a project, or with
+--all-projects, show those of every project and of the fleet.
+
+--follow starts from now, unless --after is given, and misses nothing across a
+controller's restart. With --json it prints one object a line.`,
+		Args: argCount(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			s := &session{Console: c.con, ctx: cmd.Context()}
+			if !everywhere {
+				_, s.project, err = s.OpenProject(s.ctx, s.Reader)
+				if err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
+					return err
+				}
+			}
+			s.api, err = s.Reader(s.ctx)
+			if err != nil {
+				return err
+			}
+			if err := s.resolve(params.Bead); err != nil {
+				return err
+			}
+			params.Project = nilIfZero(s.project)
+			if follow {
+				return s.follow(params)
+			}
+			return s.printEvents(params, int(limit), func(e client.Event) { beadview.Event(s.Console, e, params.Project == nil) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&follow, "follow", "f", false, "keep printing events until interrupted")
+	flags.BoolVar(&everywhere, "all-projects", false, "show every project's events, and the fleet's")
+	flags.UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
+	optional(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", parseUTF8)
+	optional(flags, &params.Bead, "bead", "", "keep the events of this `id`", parseUTF8)
+	cmd.MarkFlagsMutuallyExclusive("bead", "all-projects")
+	cmd.MarkFlagsMutuallyExclusive("follow", "limit")
+	return cmd
+}
+
+// maxLastEvents is the most that the API takes for last.
+const maxLastEvents = 1_000_000_000
+
+func (s *session) printEvents(params client.ListEventsParams, latest int, printText func(client.Event)) error {
+	params.Limit = new(client.MaxLimit)
+	if latest > 0 {
+		params.Last = new(min(latest, maxLastEvents))
+	}
+	events := []client.Event{}
+	for event, err := range s.api.Events(s.ctx, params) {
+		if err != nil {
+			return err
+		}
+		events = append(events, event)
+		if latest > 0 && len(events) > latest { // More were written between two pages.
+			events = events[1:]
+		}
+	}
+	return printEach(s, events, nil, printText)
+}
+
+// follow ends only on a refusal or a signal. A stream that breaks is resumed from the last event.
+func (s *session) follow(params client.ListEventsParams) error {
+	// Asking for a page turns "now" into a cursor, and fails at once if the controller is unreachable.
+	params.After = cmp.Or(params.After, new("now"))
+	first, err := s.api.ListEventsWithResponse(s.ctx, &params)
+	if err != nil {
+		return err
+	}
+	if *params.After == "now" {
+		params.After = &first.JSON200.Cursor
+	}
+	for connected := true; ; {
+		err := s.stream(&params)
+		switch {
+		case s.ctx.Err() != nil:
+			return nil //nolint:nilerr // a signal is how following ends
+		case err != nil && !client.Transient(err):
+			return err
+		case err != nil && connected:
+			s.Warnf("%v; still trying", err)
+		}
+		connected = err == nil
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// stream prints server-sent events until the connection ends, moving params.After along.
+func (s *session) stream(params *client.ListEventsParams) error {
+	reply, err := s.api.ListEvents(s.ctx, params, func(_ context.Context, req *http.Request) error {
+		req.Header.Set("Accept", "text/event-stream")
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	for lines := bufio.NewReader(reply.Body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return nil // However this stream ended, the next one resumes from params.After.
+		}
+		data, isData := bytes.CutPrefix(line, []byte("data:"))
+		if !isData {
+			continue
+		}
+		var event client.Event
+		if err := json.Unmarshal(data, &event); err != nil {
+			return fmt.Errorf("the controller's event: %w", err)
+		}
+		params.After = &event.Cursor
+		if !s.JSON {
+			beadview.Event(s.Console, event, params.Project == nil)
+		} else if err := s.PrintJSONLine(event); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package beadcmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+)
+
+// fields are the flags that create and update share. A field is nil if its flag was not given.
+type fields struct {
+	title, kind, assignee, parent                    *string
+	description, design, acceptance, notes, external *string
+	spec                                             *string
+	descriptionFile, designFile, metadataText        *string
+	priority, estimate                               *int
+	deferUntil, due                                  *time.Time
+	metadata                                         metadata // readFiles fills it in from metadataText.
+}
+
+func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
+	flags := cmd.Flags()
+	optional(flags, &f.title, "title", "", "its `title`", parseUTF8)
+	optional(flags, &f.kind, "type", "t", "its `type`: task, bug, chore, feature, epic, decision or your own", parseType)
+	optional(flags, &f.priority, "priority", "p", "its `priority`: 0 (the most urgent) to 4, or P0 to P4", beadsfile.ParsePriority)
+	optional(flags, &f.assignee, "assignee", "a", "the `name` of who does it", parseUTF8)
+	optional(flags, &f.parent, "parent", "", "the `id` of its parent", parseUTF8)
+	optional(flags, &f.description, "description", "d", "`text` that says what to do and why", parseUTF8)
+	optional(flags, &f.descriptionFile, "body-file", "", "read the description from this `file`; - is stdin", parseUTF8)
+	stdinFlag(flags, "body-file", "read the description from stdin")
+	optional(flags, &f.design, "design", "", "`text` that says how", parseUTF8)
+	optional(flags, &f.designFile, "design-file", "", "read the design from this `file`; - is stdin", parseUTF8)
+	optional(flags, &f.acceptance, "acceptance", "", "`text` that says when it is done", parseUTF8)
+	optional(flags, &f.notes, "notes", "", "any other `text`", parseUTF8)
+	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", parseUTF8)
+	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", parseUTF8)
+	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", parseUTF8)
+	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
+	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
+	optional(flags, &f.due, "due", "", "the `time` it is due", parseWhenNow)
+	synonym(flags, "description", "message", "m")
+	aliases(flags, map[string]string{"body": "description", "description-file": "body-file", "acceptance-criteria": "acceptance"})
+	cmd.MarkFlagsMutuallyExclusive("description", "body-file")
+	cmd.MarkFlagsMutuallyExclusive("design", "design-file")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("parent", c.liveID()))
+}
+
+// readFiles fills in the fields that are given as files. An empty file is
+// refused, except for a description if emptyDescription is true.
+func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
+	if orZero(f.description) == stdinPath {
+		f.descriptionFile = new(stdinPath)
+	}
+	if f.descriptionFile != nil {
+		text, err := c.readText(*f.descriptionFile)
+		if errors.Is(err, errEmpty) && emptyDescription {
+			text, err = "", nil
+		} else if errors.Is(err, errEmpty) {
+			err = fmt.Errorf("%w; to clear the description, give --description '' or --allow-empty-description", err)
+		}
+		if err != nil {
+			return fmt.Errorf("the description: %w", err)
+		}
+		f.description = &text
+	}
+	if f.designFile != nil {
+		text, err := c.readText(*f.designFile)
+		if err != nil {
+			return fmt.Errorf("the design: %w", err)
+		}
+		f.design = &text
+	}
+	if f.metadataText != nil {
+		f.metadata, err = c.readMetadata(*f.metadataText)
+	}
+	return err
+}
+
+// bdTypes are those that bd knows without being configured.
+var bdTypes = []string{"task", "bug", "chore", "feature", "epic", "decision", "merge-request", "molecule", "gate", "message", "spike", "story", "milestone"}
+
+// warnUnknownType warns of a typo such as -t bgu. bd would refuse that type, and Heddle would never dispatch it.
+func (s *session) warnUnknownType(kind string) {
+	if kind != "" && !slices.Contains(bdTypes, kind) {
+		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker", kind)
+	}
+}
+
+func parseMinutes(text string) (int, error) {
+	if n, err := strconv.Atoi(text); err == nil && n >= 0 {
+		return n, nil
+	}
+	return 0, errors.New("write a whole number of minutes")
+}

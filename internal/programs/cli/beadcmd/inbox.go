@@ -1,0 +1,180 @@
+package beadcmd
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+)
+
+func (c commands) inbox() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inbox",
+		Short: "List all that needs a person, with the cause and the commands that resolve it",
+		Long: `List all that needs a person, oldest first: across projects, agents and runs,
+unless --project or HEDDLE_PROJECT names one project. An item leaves when its cause does.`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return console.NoSuchCommand(cmd, args)
+			}
+			api, err := c.con.Reader(cmd.Context())
+			if err != nil {
+				return err
+			}
+			project := c.con.NamedProject()
+			items, err := client.Collect(api.Inbox(cmd.Context(), client.ListInboxParams{Project: nilIfZero(project), Limit: new(client.MaxLimit)}), 0)
+			if err != nil {
+				return err
+			}
+			return c.con.Result(items, func() {
+				switch {
+				case len(items) > 0:
+					inboxview.Print(c.con, items, len(items))
+				case project != "":
+					c.con.Printf("Nothing in %s needs a person.\n", project)
+				default:
+					c.con.Printf("Nothing needs a person.\n")
+				}
+			})
+		},
+	}
+	cmd.AddCommand(c.dismiss())
+	return cmd
+}
+
+func (c commands) dismiss() *cobra.Command {
+	return &cobra.Command{
+		Use:   "dismiss [ID…]",
+		Short: "Clear the items about things that have ended, or only those named",
+		Long: `Clear the items about things that have ended, such as a run that failed.
+With no ids it clears all of them, or those of the project that --project or HEDDLE_PROJECT names.`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			api, err := c.con.Writer(cmd.Context())
+			if err != nil {
+				return err
+			}
+			reply, err := api.DismissInboxWithResponse(cmd.Context(), client.DismissRequest{Ids: ids, Project: c.con.NamedProject()})
+			if err != nil {
+				return err
+			}
+			cleared := reply.JSON200.Items
+			err = c.con.Result(cleared, func() {
+				for _, item := range cleared {
+					c.con.Confirmf("Dismissed %s: %s", item.ID, item.Title)
+				}
+				if len(cleared) == 0 && len(ids) == 0 {
+					c.con.Printf("There is nothing to dismiss.\n")
+				}
+			})
+			return errors.Join(err, c.notCleared(ids, cleared))
+		},
+	}
+}
+
+// notCleared names the ids that the controller ignored, so that a misspelt one does not pass for dismissed.
+func (c commands) notCleared(ids []string, cleared []client.InboxItem) error {
+	var unknown []string
+	for _, id := range ids {
+		if !slices.ContainsFunc(cleared, func(item client.InboxItem) bool { return item.ID == id }) {
+			unknown = append(unknown, fmt.Sprintf("%q", id))
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	where := "the inbox"
+	if project := c.con.NamedProject(); project != "" {
+		where += " of " + project
+	}
+	return fmt.Errorf("%s has no item %s; `heddle inbox` gives the command for each that can be dismissed", where, strings.Join(unknown, " or "))
+}
+
+// inboxInStatus is how many items `status` prints for people.
+const inboxInStatus = 10
+
+// inboxItems returns the items about the project and about agents: all for
+// --json, and otherwise the first. They are nil for a token that may not read
+// the inbox, such as a worker's.
+func (s *session) inboxItems() (items []client.InboxItem, total int, err error) {
+	params := client.ListInboxParams{Project: &s.project, WithAgents: new(true), Limit: new(inboxInStatus)}
+	first, err := s.api.ListInboxWithResponse(s.ctx, &params)
+	switch {
+	case console.Status(err) == http.StatusForbidden:
+		return nil, 0, nil
+	case err != nil:
+		return nil, 0, err
+	case !s.JSON || first.JSON200.Next.IsNull():
+		return first.JSON200.Items, first.JSON200.Total, nil
+	}
+	params.Limit = new(client.MaxLimit)
+	items, err = client.Collect(s.api.Inbox(s.ctx, params), 0)
+	return items, len(items), err
+}
+
+func (c commands) heldID() cobra.CompletionFunc {
+	return c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}})
+}
+
+// changeUnlessNoOp is like change, for a route that also succeeds when it has nothing to do.
+// For a bead that isNoOp is true of, it prints noOpReason in place of a confirmation.
+func (s *session) changeUnlessNoOp(verb, noOpReason string, isNoOp func(client.Bead) bool, ids []string, act func(client.Bead) (*client.Bead, error)) error {
+	changed := map[string]bool{}
+	after, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
+		changed[b.ID] = changed[b.ID] || !isNoOp(b)
+		return act(b)
+	})
+	return printEach(s, after, failure, func(i beadview.Issue) {
+		if changed[i.ID] {
+			s.confirm(verb, i)
+		} else if !s.Quiet {
+			s.Printf("%s %s, so nothing changed.\n", i.ID, noOpReason)
+		}
+	})
+}
+
+func (c commands) approve() *cobra.Command {
+	return &cobra.Command{
+		Use:               "approve ID…",
+		Short:             "Let beads go that are held for approval",
+		Args:              argCount(1, unlimited),
+		ValidArgsFunction: c.heldID(),
+		RunE: c.writing(func(s *session, ids []string) error {
+			notHeld := func(b client.Bead) bool { return b.Hold == nil }
+			return s.changeUnlessNoOp("Approved", "was not held", notHeld, ids, func(b client.Bead) (*client.Bead, error) {
+				return beadOf(s.api.ApproveBeadWithResponse(s.ctx, s.project, b.ID))
+			})
+		}),
+	}
+}
+
+func (c commands) reject() *cobra.Command {
+	var request client.Rejection
+	cmd := &cobra.Command{
+		Use:               "reject ID… --reason TEXT",
+		Short:             "Close held beads with a reason, releasing those that wait on them",
+		Args:              argCount(1, unlimited),
+		ValidArgsFunction: c.heldID(),
+		RunE: c.writing(func(s *session, ids []string) error {
+			if strings.TrimSpace(request.Reason) == "" {
+				return errors.New("say why with --reason TEXT")
+			}
+			closed := func(b client.Bead) bool { return b.Status == string(bead.Closed) }
+			return s.changeUnlessNoOp("Rejected", "was closed already", closed, ids, func(b client.Bead) (*client.Bead, error) {
+				return beadOf(s.api.RejectBeadWithResponse(s.ctx, s.project, b.ID, request))
+			})
+		}),
+	}
+	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why; it is required")
+	return cmd
+}

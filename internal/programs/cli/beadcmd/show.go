@@ -1,0 +1,163 @@
+package beadcmd
+
+import (
+	"maps"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+)
+
+func (c commands) show() *cobra.Command {
+	var short, children bool
+	cmd := &cobra.Command{
+		Use:               "show ID…",
+		Aliases:           []string{"view"},
+		Short:             "Show beads in full, with their edges and comments",
+		Args:              argCount(1, unlimited),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, ids []string) error {
+			if children {
+				return s.showChildren(ids)
+			}
+			shown, failure := each(s, ids, s.details)
+			return printEach(s, shown, failure, func(b beadview.Shown) {
+				if short {
+					s.Printf("%s\n", beadview.Summary(s.Console, b.Issue))
+					return
+				}
+				if b.ID != shown[0].ID {
+					s.Printf("\n")
+				}
+				beadview.Show(s.Console, b)
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&short, "short", false, "one line for each")
+	cmd.Flags().BoolVar(&children, "children", false, "show only their children")
+	console.AcceptBdFlags(cmd.Flags(), "long", "local-time")
+	return cmd
+}
+
+func (s *session) showChildren(ids []string) error {
+	byParent := map[string][]beadview.Linked{}
+	parents, failure := each(s, ids, func(b client.Bead) (string, error) {
+		children, err := s.beads(client.ListBeadsParams{Parent: &b.ID})
+		byParent[b.ID] = beadview.Dependents(b, children)
+		return b.ID, err
+	})
+	if failure != nil {
+		return failure
+	}
+	return s.Result(byParent, func() {
+		for _, id := range parents {
+			if len(byParent[id]) == 0 {
+				s.Printf("%s has no children.\n", id)
+				continue
+			}
+			s.Printf("%s\n", s.Paint(console.Bold, "Children of "+id))
+			for _, child := range byParent[id] {
+				s.Printf("  %s\n", beadview.Summary(s.Console, child.Issue))
+			}
+		}
+	})
+}
+
+func (s *session) details(b client.Bead) (beadview.Shown, error) {
+	targets, err := s.dependencies(b)
+	if err != nil {
+		return beadview.Shown{}, err
+	}
+	holders, err := s.dependents(b)
+	if err != nil {
+		return beadview.Shown{}, err
+	}
+	comments, err := s.commentsOn(b)
+	return beadview.NewShown(b, targets, holders, comments), err
+}
+
+func (s *session) dependencies(b client.Bead) ([]client.Bead, error) {
+	if len(b.Dependencies) == 0 {
+		return nil, nil
+	}
+	return s.beads(client.ListBeadsParams{DependencyOf: &b.ID})
+}
+
+func (s *session) dependents(b client.Bead) ([]client.Bead, error) {
+	return s.beads(client.ListBeadsParams{DependsOn: &b.ID})
+}
+
+func (c commands) why() *cobra.Command {
+	return &cobra.Command{
+		Use:               "why ID",
+		Short:             "Say why a bead is not starting",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			b, err := s.find(args[0])
+			if err != nil {
+				return err
+			}
+			reply, err := s.api.ExplainBeadWithResponse(s.ctx, s.project, b.ID)
+			if err != nil {
+				return err
+			}
+			return s.Result(reply.JSON200, func() { beadview.Why(s.Console, b, reply.JSON200.Obstacles) })
+		}),
+	}
+}
+
+func drawNeeds(g *beadview.Graph, con *console.Console) {
+	beadview.PrintTree(con, g.Forest(g.Needs), map[bead.EdgeType]string{bead.ParentChild: "", bead.Blocks: "needs "})
+}
+
+func (c commands) graph() *cobra.Command {
+	var all, dot, mermaid bool
+	draw := drawNeeds
+	cmd := &cobra.Command{
+		Use:   "graph [ID]",
+		Short: "Draw the graph as a text tree, or for Graphviz or Mermaid",
+		Long: `Draw the beads that are not closed or, given an id, that bead and all it needs.
+In the tree, a bead's children and prerequisites are below it. In DOT and
+Mermaid, an arrow leads from a bead to what it waits on, or to its parent.`,
+		Example:           "  heddle graph app-a1b\n  heddle graph --all --format dot | dot -Tsvg > graph.svg",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			g, err := s.loadGraph(all, args)
+			if err != nil {
+				return err
+			}
+			if dot {
+				draw = graphPrinters["dot"]
+			} else if mermaid {
+				draw = graphPrinters["mermaid"]
+			}
+			return s.Result(beadview.Each(g.Beads, beadview.NewListed), func() { draw(g, s.Console) })
+		}),
+	}
+	formats := maps.Clone(graphPrinters)
+	formats["text"], formats["tree"] = drawNeeds, drawNeeds
+	c.formatFlag(cmd, &draw, formats)
+	cmd.Flags().BoolVar(&all, "all", false, "draw closed beads too")
+	cmd.Flags().BoolVar(&dot, "dot", false, "short for --format dot")
+	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "short for --format mermaid")
+	cmd.MarkFlagsMutuallyExclusive("format", "dot", "mermaid")
+	return cmd
+}
+
+func (s *session) loadGraph(all bool, root []string) (*beadview.Graph, error) {
+	if len(root) == 0 {
+		beads, err := s.beads(client.ListBeadsParams{Live: nilIfZero(!all)})
+		return beadview.NewGraph(beads), err
+	}
+	b, err := s.find(root[0])
+	if err != nil {
+		return nil, err
+	}
+	beads, err := s.beads(client.ListBeadsParams{NeededBy: &b.ID})
+	return beadview.NewGraph(beads), err
+}

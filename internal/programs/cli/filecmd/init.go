@@ -1,0 +1,366 @@
+package filecmd
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/binding"
+	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// starter follows the name in a new heddle.yaml. It is all comments, so applying it changes no setting.
+//
+//go:embed starter.yaml
+var starter string
+
+// initResult reports what init did.
+type initResult struct {
+	Project        string               `json:"project"`
+	Prefix         string               `json:"prefix"`
+	CreatedProject bool                 `json:"createdProject"`
+	CreatedFile    bool                 `json:"createdFile"`
+	MergeRule      bool                 `json:"createdMergeRule"`
+	IssuesFile     string               `json:"issuesFile"`
+	Written        []string             `json:"written"`
+	Stealth        bool                 `json:"stealth,omitempty"`
+	Import         *client.ImportResult `json:"import,omitempty"`
+
+	unhidden bool
+	shared   console.Safe // It says why the folder has joined another folder's project, or is "".
+}
+
+// initRun holds the state of one `heddle init`.
+type initRun struct {
+	con *console.Console
+	api *client.Client
+
+	prefix, remote            string
+	ifMissing, empty, stealth bool
+
+	dir    string
+	folder *projectfile.BdFolder
+	issues *projectfile.Issues
+	done   initResult
+}
+
+func initCommand(con *console.Console) *cobra.Command {
+	in := &initRun{con: con}
+	var example bool
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Make this folder a project, taking in its bd file",
+		Long: `Create the project, import the bd file in .beads if there is one, write a starter
+heddle.yaml, and have git track and merge that file. It starts no work, and changes
+neither a heddle.yaml nor the settings of a project that exists, so it is safe in a
+second clone. If bd keeps its beads only in a database, it says how to export them.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if example {
+				return writeExample(con)
+			}
+			in.prefix = strings.TrimSuffix(in.prefix, "-")
+			if err := in.run(cmd.Context()); err != nil {
+				return err
+			}
+			warnOfOtherBeads(con, in.folder)
+			return con.Result(in.done, func() { in.done.print(con) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&in.prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
+	flags.BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	flags.BoolVar(&in.empty, "empty", false, "go on with no beads, although a tracker of bd's may hold some")
+	flags.BoolVar(&in.stealth, "stealth", false, "keep .beads and heddle.yaml out of git, in this clone only")
+	flags.BoolVar(&in.ifMissing, "init-if-missing", false, "as in bd: join a project that exists, whatever its prefix")
+	flags.StringVar(&in.remote, "remote", "", "as in bd: a git `URL`; nothing is cloned, and init fails if bd keeps beads there")
+	flags.Lookup("remote").Hidden = true
+	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
+	cmd.MarkFlagsMutuallyExclusive("example", "stealth")
+	console.AcceptBdFlags(flags, "from-jsonl", "non-interactive", "skip-hooks", "skip-agents")
+	return cmd
+}
+
+func (in *initRun) run(ctx context.Context) (err error) {
+	in.dir, err = folderToInitialise()
+	if err != nil {
+		return err
+	}
+	in.folder = projectfile.ReadBdFolder(in.dir)
+	in.issues, err = projectfile.ReadIssues(in.folder.IssuesPath())
+	if err != nil {
+		return err
+	}
+	in.done = initResult{IssuesFile: projectfile.Display(in.issues.Path), Written: []string{}}
+	request := binding.Request{Dir: in.dir, Name: projectfile.DefaultName(in.dir)}
+	path := filepath.Join(in.dir, projectfile.Name)
+	file, err := projectfile.Load(in.dir)
+	if err == nil {
+		request.Name, request.Explicit = file.Name, file.Named
+	} else if _, statErr := os.Lstat(path); !errors.Is(statErr, fs.ErrNotExist) {
+		return err
+	}
+	in.api, err = in.con.Writer(ctx)
+	if err != nil {
+		return err
+	}
+	match, err := in.con.FindProject(ctx, in.api, request)
+	if err != nil {
+		return err
+	}
+	if err := in.check(ctx, match, file == nil && in.con.NamedProject() == ""); err != nil {
+		return err
+	}
+	if file == nil {
+		if err := writeStarter(in.dir, match.Name, cmp.Or(in.statedPrefix(match), in.folder.Prefix())); err != nil {
+			return err
+		}
+		in.done.CreatedFile, in.done.Written = true, []string{projectfile.Name}
+	}
+	if err := in.store(ctx, match); err != nil {
+		if in.done.CreatedFile {
+			err = errors.Join(err, os.Remove(path))
+		}
+		return err
+	}
+	in.done.shared = whyShared(match)
+	in.con.SayIfMoved(match)
+	if file != nil && in.con.NamedProject() != "" && file.Name != match.Name {
+		in.con.Warnf("later commands here will ask for project %s, not %s: put name: %[2]s in %s, or pass --project %[2]s to each",
+			file.Name, match.Name, projectfile.Display(path))
+	}
+	if err := in.prepareFolder(ctx); err != nil {
+		return err
+	}
+	for i, written := range in.done.Written {
+		if !filepath.IsAbs(written) {
+			in.done.Written[i] = projectfile.Display(filepath.Join(in.dir, written))
+		}
+	}
+	return nil
+}
+
+// folderToInitialise is the working folder, unless BEADS_DIR names another.
+func folderToInitialise() (string, error) {
+	if os.Getenv("BEADS_DIR") != "" {
+		return projectfile.NearestFolder()
+	}
+	return os.Getwd()
+}
+
+// whyShared says why a folder has another's project, and how it could have its own; or "".
+func whyShared(match *binding.Match) console.Safe {
+	var why string
+	switch match.Relation() {
+	case binding.Home:
+		return ""
+	case binding.Clone:
+		why = "their repositories have a first commit or a remote in common"
+	case binding.Stranger:
+		why = "it asks for that name"
+	}
+	return console.Sprintf("  It belongs to %s, and this folder shares its beads because %s.\n  To stay apart, put another name: in %s, and run `heddle init` again.\n",
+		binding.Describe(*match.Project.Folder), why, projectfile.Name)
+}
+
+// statedPrefix is --prefix, unless the project has its own already.
+func (in *initRun) statedPrefix(match *binding.Match) string {
+	if in.prefix != "" && match.Project != nil {
+		return match.Project.Prefix
+	}
+	return in.prefix
+}
+
+// check runs the checks that must pass before anything is written.
+func (in *initRun) check(ctx context.Context, match *binding.Match, namedByFolder bool) error {
+	stored := 0
+	if project := match.Project; project != nil {
+		if in.prefix != "" && in.prefix != project.Prefix && !in.ifMissing {
+			return fmt.Errorf("project %s exists, with the prefix %s; leave out --prefix to join it, or name a new one with --project", project.Name, project.Prefix)
+		}
+		stats, err := in.api.GetStatsWithResponse(ctx, project.Name)
+		if err != nil {
+			return err
+		}
+		stored = stats.JSON200.Total
+	}
+	switch {
+	case stored == 0 && !in.issues.HasBeads() && !in.empty:
+		if err := refuseToLeaveBeadsBehind(ctx, in.folder, in.remote); err != nil || match.Project != nil {
+			return err
+		}
+		return refuseBelowTracker(in.folder)
+	case stored > 0 && namedByFolder && match.Project.Folder == nil:
+		return in.refuseUnrelatedProject(ctx, match.Name)
+	}
+	return nil
+}
+
+// refuseUnrelatedProject keeps a new folder from taking an older project, which belongs
+// to no folder yet, by its name alone. No command could sort their beads out again.
+func (in *initRun) refuseUnrelatedProject(ctx context.Context, name string) error {
+	dryRunResult, err := in.issues.TryImport(ctx, in.api, name)
+	if err != nil || dryRunResult.Updated+dryRunResult.Unchanged+dryRunResult.Skipped > 0 {
+		return err
+	}
+	return fmt.Errorf("project %s exists, and this folder has none of its beads: join it with --project %[1]s, or give a new one another name", name)
+}
+
+// store creates or joins the project, and imports the file.
+func (in *initRun) store(ctx context.Context, match *binding.Match) (err error) {
+	in.done.CreatedProject = match.Project == nil
+	if in.done.CreatedProject {
+		err = in.create(ctx, match)
+	} else {
+		err = in.con.Bind(ctx, match)
+	}
+	if err != nil {
+		return err
+	}
+	// The file goes apart from the settings, because an import may be larger than a plan.
+	if len(in.issues.Text) > 0 {
+		imported, err := in.issues.Import(ctx, in.api, match.Name)
+		if in.done.CreatedProject && console.Status(err) == http.StatusBadRequest {
+			err = errors.Join(err, in.undoCreate(ctx, match.Name))
+		}
+		if err != nil {
+			return err
+		}
+		in.done.Import = &imported
+	}
+	reply, err := in.api.GetProjectWithResponse(ctx, match.Name)
+	if err == nil {
+		in.done.Project, in.done.Prefix = match.Name, reply.JSON200.Prefix
+	}
+	return err
+}
+
+func (in *initRun) create(ctx context.Context, match *binding.Match) error {
+	file, err := projectfile.Load(in.dir)
+	if err != nil {
+		return err
+	}
+	folder, err := match.Folder(ctx)
+	if err != nil {
+		return err
+	}
+	file.Name = match.Name
+	settings := file.Settings
+	settings.Dispatch.Enabled, settings.Prefix = false, cmp.Or(in.prefix, settings.Prefix)
+	_, err = file.Apply(ctx, in.api, client.Plan{Settings: &settings, Folder: folder})
+	return err
+}
+
+// undoCreate deletes the new project, unless someone else has put beads in it meanwhile.
+func (in *initRun) undoCreate(ctx context.Context, name string) error {
+	stats, err := in.api.GetStatsWithResponse(ctx, name)
+	if err == nil && stats.JSON200.Total == 0 {
+		_, err = in.api.DeleteProjectWithResponse(ctx, name)
+	}
+	return err
+}
+
+// prepareFolder writes what other tools need: the mark of a workspace, and git's rules.
+func (in *initRun) prepareFolder(ctx context.Context) error {
+	if written, err := in.folder.WriteMetadata(); err != nil {
+		return err
+	} else if written {
+		in.done.Written = append(in.done.Written, projectfile.MetadataName)
+	}
+	rules, err := projectfile.NewGitRules(ctx, in.dir)
+	if err != nil {
+		in.con.Warnf("git was not asked whether it tracks and merges %s: %v", in.done.IssuesFile, err)
+	}
+	in.done.Stealth = in.stealth || rules.IsStealthy()
+	if in.done.Stealth {
+		return in.keepOutOfGit(ctx, rules)
+	}
+	attributes, err := rules.EnsureUnionMerge(ctx)
+	if err != nil {
+		return err
+	}
+	tracking, err := rules.EnsureTracked(ctx)
+	if err != nil {
+		return err
+	}
+	if tracking.FolderIgnored {
+		in.con.Warnf("git ignores this whole folder, so its beads will not reach the repository; `git check-ignore -v .` names the rule")
+	}
+	in.done.MergeRule, in.done.unhidden = len(attributes) > 0, tracking.Unhidden
+	in.done.Written = append(in.done.Written, slices.Concat(attributes, tracking.Written)...)
+	return nil
+}
+
+func (in *initRun) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules) error {
+	written, exposed, err := rules.EnsureStealth(ctx)
+	in.done.Written = append(in.done.Written, written...)
+	if !rules.CanExclude() {
+		in.con.Warnf("no git repository was told to ignore the beads; run `heddle init --stealth` again once %s is in one", projectfile.BeadsDir)
+	}
+	if len(exposed) > 0 {
+		in.con.Warnf("stealth does not hide what git tracks already, or what a .gitignore makes an exception for: %s", problem.Few(exposed))
+	}
+	return err
+}
+
+func writeStarter(dir, name, prefix string) error {
+	head, err := yaml.Marshal(struct {
+		Name   string `yaml:"name"`
+		Prefix string `yaml:"prefix,omitempty"`
+	}{name, prefix})
+	if err != nil {
+		return err
+	}
+	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(string(head)+starter), nil)
+}
+
+func (done initResult) print(con *console.Console) {
+	if done.CreatedProject {
+		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
+	} else {
+		con.Confirmf("Joined project %s, which exists; its settings are as they were", done.Project)
+		if !con.Quiet {
+			con.Printf("%s", done.shared)
+		}
+	}
+	if done.Import != nil {
+		printImport(con, "Imported", done.IssuesFile, *done.Import)
+	}
+	for _, path := range done.Written {
+		switch name := filepath.Base(path); {
+		case done.Stealth:
+			con.Confirmf("Wrote %s", path)
+		case name == ".gitattributes":
+			con.Confirmf("Wrote %s, which lets git merge the beads; commit it", path)
+		case name == "attributes":
+			con.Confirmf("Wrote %s, where a rule kept git from merging the beads", path)
+		case name == ".gitignore":
+			con.Confirmf("Wrote %s, so that git tracks the beads; commit it", path)
+		default:
+			con.Confirmf("Wrote %s; commit it", path)
+		}
+	}
+	if done.Stealth {
+		con.Confirmf("Stealth mode: %s and %s stay out of git, so the beads reach no other clone", projectfile.BeadsDir, projectfile.Name)
+	}
+	if done.unhidden {
+		con.Confirmf("Told git to notice changes to %s again", done.IssuesFile)
+	}
+	if !con.Quiet {
+		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
+	}
+}

@@ -1,0 +1,197 @@
+package fleetcmd
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+)
+
+func (c commands) agents() *cobra.Command {
+	return commandGroup("agents", "agent", "List the fleet's hosts, and set how much each takes",
+		c.listAgents(), c.showAgent(), c.setCapacity(), c.setEnabled(true), c.setEnabled(false), c.drain(), c.forget())
+}
+
+func (c commands) listAgents() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List agents, with their capacity and how much of it is in use",
+		Args:  argsFromUsage,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) error {
+			agents, err := client.Collect(api.Agents(ctx, client.ListAgentsParams{Limit: new(client.MaxLimit)}), 0)
+			if err != nil {
+				return err
+			}
+			return table(c, agents, "No agent has registered. Start agentd on a host.",
+				[]string{"AGENT", "STATE", "IN USE", "CAPACITY", "RUNTIMES", "LABELS", "TROUBLE"},
+				func(a client.Agent) []any {
+					return []any{a.ID, c.agentState(a), utilisation(a), c.capacity(a), strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), a.Trouble}
+				})
+		}),
+	}
+}
+
+func (c commands) showAgent() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show AGENT",
+		Short: "Show an agent",
+		Args:  argsFromUsage,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
+			reply, err := api.GetAgentWithResponse(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			a := *reply.JSON200
+			return c.Result(a, func() {
+				c.details([][]any{
+					{"Agent", a.ID},
+					{"State", c.agentState(a)},
+					{"In use", utilisation(a)},
+					{"Capacity", c.capacity(a)},
+					{"Runtimes", strings.Join(a.Runtimes, ", ")},
+					{"Labels", strings.Join(a.Labels, ", ")},
+					{"Secrets", strings.Join(a.Secrets, ", ")},
+					{"Version", a.Version},
+					{"Last seen", formatLocalTime(a.LastSeen)},
+					{"Drain deadline", formatLocalTime(a.DrainAt)},
+				})
+				c.printSection("Trouble", a.Trouble)
+			})
+		}),
+	}
+}
+
+func (c commands) agentState(a client.Agent) console.Safe {
+	state := c.Paint(console.Green, a.State)
+	if a.State != client.AgentStateOnline {
+		state = c.Paint(console.Red, a.State)
+	}
+	switch {
+	case !a.DrainAt.IsZero() && a.Occupied > 0:
+		return state + ", " + c.Paint(console.Yellow, "draining")
+	case !a.DrainAt.IsZero():
+		return state + ", " + c.Paint(console.Yellow, "drained")
+	case !a.Enabled:
+		return state + ", " + c.Paint(console.Yellow, "disabled")
+	}
+	return state
+}
+
+// utilisation is measured against the current limit, so it can exceed 100% after the limit is lowered.
+func utilisation(a client.Agent) string {
+	return fmt.Sprintf("%d/%d (%d%%)", a.Occupied, a.Capacity, 100*a.Occupied/max(a.Capacity, 1))
+}
+
+func (c commands) capacity(a client.Agent) console.Safe {
+	text := console.Sprintf("%d (default)", a.DefaultCapacity)
+	if override, err := a.CapacityOverride.Get(); err == nil {
+		text = console.Sprintf("%d (override of %d)", override, a.DefaultCapacity)
+	}
+	if a.CapacityPending {
+		text += " " + c.Paint(console.Yellow, "Applying…")
+	}
+	return text
+}
+
+func (c commands) setCapacity() *cobra.Command {
+	return &cobra.Command{
+		Use:   "capacity AGENT NUMBER|default",
+		Short: "Override how many peers an agent takes, or go back to its default",
+		Long: `Override how many peers an agent takes, or go back to its default.
+
+A reduction limits placement at once, and stops no peer. An increase counts once
+the agent has acknowledged it. An agent that is offline gets it when it returns.`,
+		Args: argsFromUsage,
+		RunE: c.writing(func(ctx context.Context, api *client.Client, args []string) error {
+			var request client.CapacityRequest
+			request.Capacity.SetNull()
+			if args[1] != "default" {
+				capacity, err := strconv.Atoi(args[1])
+				if err != nil || capacity < 1 {
+					return fmt.Errorf("%q is not a capacity: give a whole number from 1, or default; `heddle agents disable` allows no new peers", args[1])
+				}
+				request.Capacity.Set(capacity)
+			}
+			reply, err := api.SetAgentCapacityWithResponse(ctx, args[0], request)
+			if err != nil {
+				return err
+			}
+			a := *reply.JSON200
+			return c.Result(a, func() {
+				c.Confirmf("Capacity of %s: %s", a.ID, c.capacity(a))
+				if a.Occupied > a.Capacity && !c.Quiet {
+					c.Printf("  It holds %s. None is stopped, and no more start until it is below its limit.\n", console.Count(a.Occupied, "peer"))
+				}
+			})
+		}),
+	}
+}
+
+func (c commands) setEnabled(enabled bool) *cobra.Command {
+	use, short, done := "enable AGENT…", "Allow new peers on agents, and end their drain", "Enabled"
+	if !enabled {
+		use, short, done = "disable AGENT…", "Allow no new peers on agents; those that run go on", "Disabled"
+	}
+	return &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  argsFromUsage,
+		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
+			return each(c, ids, func(id string) (*client.Agent, error) {
+				reply, err := api.SetAgentEnabledWithResponse(ctx, id, client.EnabledRequest{Enabled: enabled})
+				if err != nil {
+					return nil, err
+				}
+				return reply.JSON200, nil
+			}, func(a *client.Agent) { c.Confirmf("%s %s", done, a.ID) })
+		}),
+	}
+}
+
+func (c commands) drain() *cobra.Command {
+	var deadline time.Duration
+	cmd := &cobra.Command{
+		Use:   "drain AGENT…",
+		Short: "Disable agents, and stop the peers that are still there at a deadline",
+		Long: `Disable agents, and stop the peers that are still there at a deadline.
+
+Their beads run elsewhere, and spend no attempt. A run's peers are not replaced.`,
+		Args: argsFromUsage,
+		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
+			return each(c, ids, func(id string) (*client.Agent, error) {
+				reply, err := api.DrainAgentWithResponse(ctx, id, client.DrainRequest{Deadline: deadline.String()})
+				if err != nil {
+					return nil, err
+				}
+				return reply.JSON200, nil
+			}, func(a *client.Agent) {
+				c.Confirmf("Draining %s, which holds %s; what is left at %s is stopped", a.ID, console.Count(a.Occupied, "peer"), formatLocalTime(a.DrainAt))
+			})
+		}),
+	}
+	cmd.Flags().DurationVar(&deadline, "deadline", 0, "how long peers have to end by themselves, such as 10m (default: stop them now)")
+	return cmd
+}
+
+func (c commands) forget() *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget AGENT…",
+		Short: "Forget hosts that are gone for good, and free their slots",
+		Long: `Forget hosts that are gone for good, and free their slots.
+
+Their peers count as lost. An agent that still reports cannot be forgotten.`,
+		Args: argsFromUsage,
+		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
+			return each(c, ids, func(id string) (string, error) {
+				_, err := api.ForgetAgentWithResponse(ctx, id)
+				return id, err
+			}, func(id string) { c.Confirmf("Forgot %s", id) })
+		}),
+	}
+}

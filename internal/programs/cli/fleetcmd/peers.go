@@ -1,0 +1,190 @@
+package fleetcmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+)
+
+func (c commands) peers() *cobra.Command {
+	return commandGroup("peers", "peer", "List and stop containers and host processes", c.listPeers(), c.showPeer(), c.stopPeers())
+}
+
+func (c commands) listPeers() *cobra.Command {
+	var agent, run, group, bead string
+	var all bool
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the peers that hold a slot, oldest first",
+		Long:  "List the peers that hold a slot, oldest first: those of the whole fleet, unless a flag or --project narrows it.",
+		Args:  argsFromUsage,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, _ []string) (err error) {
+			params := client.ListPeersParams{
+				Agent: nilIfZero(agent), Run: nilIfZero(run), Group: nilIfZero(group), Bead: nilIfZero(bead), Holding: new(!all), Limit: new(client.MaxLimit),
+			}
+			project := ""
+			if bead != "" {
+				_, project, err = c.OpenProject(ctx, c.Reader)
+				if err != nil {
+					return err
+				}
+			} else if run == "" && group == "" {
+				project = c.NamedProject()
+			}
+			params.Project = nilIfZero(project)
+			peers, err := client.Collect(api.Peers(ctx, params), int(limit))
+			if err != nil {
+				return err
+			}
+			none := "No peers."
+			if !all {
+				none = "No peer holds a slot. --all lists removed ones too."
+			}
+			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "ADDRESS", "OUTCOME"}, func(p client.Peer) []any {
+				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), p.Address, outcomeAndRemoval(p)}
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&agent, "agent", "", "keep the peers on this `agent`")
+	flags.StringVar(&run, "run", "", "keep the peers of this `run`")
+	flags.StringVar(&group, "group", "", "keep the peers of this `group` of a run")
+	flags.StringVar(&bead, "bead", "", "keep the attempts at this `bead`")
+	flags.BoolVarP(&all, "all", "a", false, "list removed peers too")
+	flags.UintVarP(&limit, "limit", "n", 0, "list only this many; 0 for all")
+	return cmd
+}
+
+func (c commands) showPeer() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show PEER",
+		Short: "Show a peer, with the time of each change",
+		Args:  argsFromUsage,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
+			reply, err := api.GetPeerWithResponse(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			p := *reply.JSON200
+			lifetime := ""
+			if p.LifetimeMs > 0 {
+				lifetime = (time.Duration(p.LifetimeMs) * time.Millisecond).String()
+			}
+			return c.Result(p, func() {
+				c.details([][]any{
+					{"Peer", p.ID},
+					{"Agent", p.AgentID},
+					{"For", purpose(p)},
+					{"State", c.peerState(p)},
+					{"Address", p.Address},
+					{"Lifetime", lifetime},
+					{"Reserved", formatLocalTime(p.ReservedAt)},
+					{"Starting", formatLocalTime(p.StartingAt)},
+					{"Running", formatLocalTime(p.RunningAt)},
+					{"Stopping", formatLocalTime(p.StoppingAt)},
+					{"Exited", formatLocalTime(p.ExitedAt)},
+					{"Removed", formatLocalTime(p.RemovedAt)},
+				})
+				c.printSection("Outcome", outcome(p))
+				c.printSection("Cannot be removed", p.RemovalError)
+				c.printSection("Result", p.Result)
+			})
+		}),
+	}
+}
+
+// printSection prints, under a heading, a text that may be longer than a table's line. It leaves out an empty one.
+func (c commands) printSection(heading, text string) {
+	if text != "" {
+		c.Printf("\n%s\n%s", heading, console.Indent("  ", text))
+	}
+}
+
+func purpose(p client.Peer) string {
+	switch {
+	case p.Index != nil:
+		return fmt.Sprintf("run %s %s/%d", p.RunID, p.Group, *p.Index)
+	case p.Validator:
+		return fmt.Sprintf("%s %s validator", p.Project, p.BeadID)
+	default:
+		return fmt.Sprintf("%s %s attempt %d", p.Project, p.BeadID, p.Attempt)
+	}
+}
+
+func (c commands) peerState(p client.Peer) console.Safe {
+	switch {
+	case p.State == client.PeerStateRemoved:
+		return c.Paint(console.Dim, p.State)
+	case p.RemovalError != "":
+		return c.Paint(console.Red, p.State+", not removed")
+	case p.Desired == client.DesiredStop && p.State != client.PeerStateStopping && p.State != client.PeerStateExited:
+		return c.Paint(console.Yellow, p.State+", to stop")
+	case p.Ready:
+		return c.Paint(console.Green, p.State)
+	case p.State == client.PeerStateRunning:
+		return c.Paint(console.Yellow, p.State+", not ready")
+	default:
+		return c.Paint(console.Plain, p.State)
+	}
+}
+
+func ran(p client.Peer) string {
+	if p.RunningAt.IsZero() {
+		return ""
+	}
+	return formatDuration(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
+}
+
+func outcome(p client.Peer) string {
+	switch {
+	case p.Outcome == "":
+		return p.Error
+	case p.Outcome == client.OutcomeStopped && p.Error != "":
+		return "stopped: " + p.StopReason + "; " + p.Error
+	case p.Outcome == client.OutcomeStopped:
+		return "stopped: " + p.StopReason
+	}
+	observed := peer.Observed{Outcome: peer.Outcome(p.Outcome), ExitCode: p.ExitCode, Error: p.Error}
+	return observed.Cause()
+}
+
+func outcomeAndRemoval(p client.Peer) string {
+	if p.RemovalError == "" {
+		return outcome(p)
+	}
+	return outcome(p) + "; cannot be removed: " + p.RemovalError
+}
+
+func (c commands) stopPeers() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop PEER…",
+		Short: "Ask for peers to be stopped and removed",
+		Long: `Ask for peers to be stopped and removed. Their slots are free once their agents confirm.
+
+A bead's peer spends no attempt, and the bead runs again. A run's peer is not replaced.`,
+		Args: argsFromUsage,
+		RunE: c.writing(func(ctx context.Context, api *client.Client, ids []string) error {
+			return each(c, ids, func(id string) (*client.Peer, error) {
+				reply, err := api.StopPeerWithResponse(ctx, id)
+				if err != nil {
+					return nil, err
+				}
+				return reply.JSON202, nil
+			}, func(p *client.Peer) {
+				if p.State == client.PeerStateRemoved {
+					c.Confirmf("Peer %s is removed already", p.ID)
+				} else {
+					c.Confirmf("Stopping peer %s on %s", p.ID, p.AgentID)
+				}
+			})
+		}),
+	}
+}

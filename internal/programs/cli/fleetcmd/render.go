@@ -1,0 +1,124 @@
+package fleetcmd
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+)
+
+const barWidth = 16
+
+func title(run *client.Run) string {
+	if run.Name == "" {
+		return "run " + run.ID
+	}
+	return "run " + run.ID + " (" + run.Name + ")"
+}
+
+func totals(run *client.Run) (sum client.GroupProgress) {
+	for _, group := range run.Groups {
+		sum.Planned += group.Planned
+		sum.Reserved += group.Reserved
+		sum.Holding += group.Holding
+	}
+	return sum
+}
+
+func phasesDone(run *client.Run) (done int) {
+	for _, phase := range run.Phases {
+		if phase.State == client.PhaseProgressStateDone {
+			done++
+		}
+	}
+	return done
+}
+
+const watchNote = "the phases are done: waiting a moment, to see that its peers stay up"
+
+// watchingPeers reports whether the run has no phase left to do, and has not ended yet.
+func watchingPeers(run *client.Run) bool {
+	return run.State == client.RunStateRunning && !slices.ContainsFunc(run.Phases, func(phase client.PhaseProgress) bool {
+		return phase.State == client.PhaseProgressStatePending || phase.State == client.PhaseProgressStateActive
+	})
+}
+
+var runColours = map[client.RunState]console.Colour{
+	client.RunStateRunning: console.Cyan, client.RunStateStopping: console.Yellow,
+	client.RunStateCompleted: console.Green, client.RunStateFailed: console.Red,
+}
+
+func (c commands) runState(state client.RunState) console.Safe {
+	return c.Paint(runColours[state], state)
+}
+
+// renderRun draws a run. If it has more than the given rows of phases and groups,
+// it keeps the first groups, and the phases around the last that has begun.
+func (c commands) renderRun(run *client.Run, rows int) []console.Safe {
+	lines := []console.Safe{console.Sprintf("%s  %s  %s  %s",
+		c.Paint(console.Bold, "R"+title(run)[1:]), c.runState(run.State), took(run), c.Paint(console.Dim, console.Sprintf("seed %d", run.Seed)))}
+
+	groups := run.Groups[:min(len(run.Groups), max(rows-len(run.Phases), rows/3))]
+	shown := min(len(run.Phases), rows-len(groups))
+	begun := len(run.Phases)
+	for begun > 0 && run.Phases[begun-1].State == client.PhaseProgressStatePending {
+		begun--
+	}
+	first := max(0, min(begun+2, len(run.Phases))-shown)
+	for i := first; i < first+shown; i++ {
+		lines = append(lines, c.phaseLines(i+1, run.Phases[i])...)
+	}
+	if watchingPeers(run) {
+		lines = append(lines, "       "+c.Paint(console.Dim, watchNote))
+	}
+
+	width := 0
+	for _, group := range groups {
+		width = max(width, len(group.Name))
+	}
+	for i, group := range groups {
+		if i == 0 {
+			lines = append(lines, "")
+		}
+		filled := min(barWidth, barWidth*group.Reserved/max(group.Planned, 1))
+		bar := c.Paint(console.Cyan, strings.Repeat("█", filled)) + c.Paint(console.Dim, strings.Repeat("░", barWidth-filled))
+		lines = append(lines, console.Sprintf("  %-*s %s %s", width, group.Name, bar, c.groupCounts(group)))
+	}
+	return lines
+}
+
+func (c commands) phaseLines(number int, phase client.PhaseProgress) []console.Safe {
+	mark, text := c.Paint(console.Dim, "·"), c.Paint(console.Plain, phase.Summary)
+	switch phase.State {
+	case client.PhaseProgressStatePending:
+		text = c.Paint(console.Dim, phase.Summary)
+	case client.PhaseProgressStateActive:
+		mark = c.Paint(console.Cyan, "▸")
+	case client.PhaseProgressStateDone:
+		mark = c.Paint(console.Green, "✓")
+	case client.PhaseProgressStateAborted:
+		mark, text = c.Paint(console.Yellow, "✗"), text+c.Paint(console.Dim, "  aborted")
+	}
+	if phase.WaitingFor != "" && len(phase.Obstacles) == 0 {
+		text += c.Paint(console.Dim, "  waits for "+phase.WaitingFor)
+	}
+	lines := []console.Safe{console.Sprintf("  %s %2d %s", mark, number, text)}
+	for _, obstacle := range phase.Obstacles {
+		lines = append(lines, "       "+c.Paint(console.Yellow, obstacle.Detail))
+	}
+	return lines
+}
+
+func (c commands) groupCounts(group client.GroupProgress) console.Safe {
+	text := console.Sprintf("%d/%d joined, %d ready", group.Reserved, group.Planned, group.Ready)
+	for _, outcome := range slices.Sorted(maps.Keys(group.Outcomes)) {
+		colour := console.Red
+		if outcome == string(client.OutcomeSucceeded) || outcome == string(client.OutcomeStopped) {
+			colour = console.Plain
+		}
+		text += ", " + c.Paint(colour, console.Sprintf("%d %s", group.Outcomes[outcome], outcome))
+	}
+	return text
+}

@@ -1,0 +1,167 @@
+package fleetcmd_test
+
+import (
+	"encoding/csv"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/creack/pty"
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+)
+
+const pair = "name: pair\nseed: 7\nphases:\n- {action: join, group: g, count: 2, parallel: true, lifetime: 1h, peer: {image: x}}\n"
+
+func TestAMistakeInAScenarioIsNamedByFileAndLineAndStartsNothing(t *testing.T) {
+	s := newShell(t)
+	s.ok("runs validate "+s.file(pair), "is valid: 1 phase, 2 peers")
+	path := s.file(pair + "- action: leave\n  grup: g\n")
+	for _, command := range []string{"runs validate ", "runs start ", "run "} {
+		s.fails(command+path, regexp.QuoteMeta(path)+`:6: phases.1: unknown key "grup" \(did you mean "group"\?\)`)
+	}
+	s.ok("runs", "No runs")
+}
+
+func TestWatchingInAPipeSaysWhyNothingStartsAndOutlastsTheController(t *testing.T) {
+	s := newShell(t)
+	watch := s.begin("runs start --wait " + s.file(pair))
+	watch.prints(`^Following run 1 \(pair\), seed 7$`, "phase 1/1 waits for a slot: no agent has registered")
+	s.Replicas[0].Stop()
+	s.Replicas[0].Start()
+	s.Agent("a", 2).Work(controllertest.Linger)
+	watch.ends(0, "phase 1/1 done: join 2 to g$", "g: 2/2 joined, 2 ready$", "leaving 2 peers still running; `heddle runs stop 1` removes them")
+	if out := watch.stdout.String(); out != ansi.Strip(out) {
+		t.Errorf("a pipe got %q", out)
+	}
+
+	s.ok("runs", `^1 pair completed 1/1 2/2 2 `)
+	s.ok("runs stop 1 --wait", "No peers are left of run 1")
+	s.Get("/agents/a").Has("occupied", 0)
+}
+
+func TestWatchingOnATerminalRedrawsOnePictureThatFits(t *testing.T) {
+	s := newShell(t)
+	screen, terminal, err := pty.Open()
+	if err != nil {
+		testkit.Lacks(t, "a pseudo-terminal", err)
+	}
+	defer screen.Close()
+	defer terminal.Close()
+	const rows, columns = 24, 50
+	if err := pty.Setsize(terminal, &pty.Winsize{Rows: rows, Cols: columns}); err != nil {
+		t.Fatal(err)
+	}
+	long := pair + strings.Repeat("- {action: wait, duration: 0s}\n", 60) + "- {action: stop-all}"
+	watch := &command{t: t, line: "runs start --wait " + s.file(long)}
+	go io.Copy(&watch.stdout, screen) //nolint:errcheck // it ends when the terminal is closed
+	watch.start(s, console.New(terminal, terminal, terminal))
+	watch.prints("no agent has registered")
+	s.Agent("a", 2).Work(controllertest.Linger)
+	watch.ends(0).prints("Completed run 1")
+
+	frames := strings.Split(watch.stdout.String(), ansi.EraseScreenBelow)
+	for _, frame := range frames[:len(frames)-1] {
+		lines := strings.Split(frame, "\r\n")
+		if up := ansi.CursorUp(len(lines) - 1); !strings.HasSuffix(frame, up) || len(lines) > rows {
+			t.Fatalf("a frame of %d lines is not wholly erased: %q", len(lines)-1, frame)
+		}
+		for _, line := range lines {
+			if ansi.StringWidth(line) > columns {
+				t.Fatalf("this line would wrap: %q", line)
+			}
+		}
+	}
+	if last := ansi.Strip(frames[len(frames)-1]); len(frames) < 2 || !strings.Contains(last, "✓ 62 stop all peers") {
+		t.Errorf("the last of %d frames:\n%s", len(frames), last)
+	}
+}
+
+func TestARunThatFailsOrIsStoppedExits1(t *testing.T) {
+	s := newShell(t)
+	s.ok("runs start --quiet "+s.file(pair), `\A1\n\z`)
+	s.ok("runs stop 1")
+	s.fails("runs watch 1", `run 1 \(pair\) was stopped`)
+
+	s.Agent("a", 1).Work(func(p controllertest.Peer) *client.PeerReport {
+		return new(p.Fault(client.FaultStart, "no such image"))
+	})
+	// In parallel, a pass under way might give the freed slot to the second peer before it hears of the failure.
+	oneByOne := strings.Replace(pair, "parallel: true", "parallel: false", 1)
+	watch := s.begin("runs start --wait --json "+s.file(oneByOne)).ends(1, `run 2 \(pair\) failed in phase 1 \(join 2 to g\): peer 1 could not start on a: no such image`)
+	if out := watch.stdout.String(); !gjson.Valid(out) || gjson.Get(out, "state").String() != "failed" {
+		t.Errorf("a script got %s", out)
+	}
+	s.ok("runs show 2", "✗ 1 join 2 to g aborted", "1/2 joined, 0 ready, 1 start-failed", "no such image")
+}
+
+func TestAnInterruptStopsTheRunOfHeddleRunAndLeavesOneThatIsOnlyWatched(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 1).Work(controllertest.Linger)
+	owner := s.begin("run " + s.file(pair))
+	owner.prints("no free slot")
+	watcher := s.begin("runs watch 1")
+	watcher.prints("no free slot")
+	watcher.interrupt()
+	watcher.ends(1, "interrupted")
+	s.Get("/runs/1").Has("state", "running")
+	owner.interrupt()
+	owner.ends(1, "Stopping run 1")
+	s.Await("/runs/1", "state", "canceled")
+}
+
+func TestRelativePathsAreTakenFromTheScenariosFolder(t *testing.T) {
+	s := newShell(t)
+	a := s.Agent("a", 2, func(r *client.Registration) { r.BindMounts = true })
+	path := s.file(`phases:
+- {action: join, await: false, job: j, peer: {command: [./peer]}}
+- {action: join, peer: {image: x, command: [./peer], mounts: [{source: data, target: /data}]}}`)
+	s.ok("runs start " + path)
+	peers, folder := a.AwaitCount(2), filepath.Dir(path)
+	if process, container := peers[0].Spec.Worker, peers[1].Spec.Worker; process.Command[0] != filepath.Join(folder, "peer") ||
+		container.Command[0] != "./peer" || container.Mounts[0].Source != filepath.Join(folder, "data") {
+		t.Errorf("the agent is given %+v and %+v", process, container)
+	}
+}
+
+func TestAnExportHasTheSamePeersAsJSONLinesAndAsCSV(t *testing.T) {
+	s := newShell(t)
+	a := s.Agent("a", 2)
+	s.ok("runs start " + s.file(pair))
+	peers := a.AwaitCount(2)
+	a.Sync(peers[0].Running())
+	a.Sync(peers[0].Exit(0), peers[1].Fault(client.FaultLost, `=HYPERLINK("x"), and more`))
+
+	lines := strings.Split(strings.TrimSpace(s.ok("runs export 1")), "\n")
+	table := testkit.Must(csv.NewReader(strings.NewReader(s.ok("runs export 1 --format csv"))).ReadAll())
+	if len(lines) != 2 || len(table) != 3 {
+		t.Fatalf("%d lines and %d rows", len(lines), len(table))
+	}
+	if got := gjson.Get(lines[0], "[agentId,index,lifetimeMs,outcome,exitCode]").Raw; got != `["a",0,3600000,"succeeded",0]` {
+		t.Errorf("the first peer has %s", got)
+	}
+	for i, line := range lines {
+		for column, name := range table[0] {
+			got, field := table[i+1][column], gjson.Get(line, name)
+			want := field.String()
+			if at, err := time.Parse(time.RFC3339, got); err == nil && at.Equal(field.Time()) {
+				continue
+			} else if name == "error" && want != "" {
+				want = "'" + want
+			}
+			if got != want {
+				t.Errorf("%s of peer %d is %q in CSV, want %q", name, i, got, want)
+			}
+		}
+	}
+	s.fails("runs export 2", `there is no run "2"`)
+	s.fails("runs export 1 --format xml", "use jsonl or")
+}

@@ -1,0 +1,351 @@
+package stackcmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+)
+
+const (
+	logTailLines = 10
+	logTailBytes = 4 << 10
+	// maxLogs bounds the calls for a run in which everything failed.
+	maxLogs = 100
+	// These bound the lists of the summary. The JSON has them whole.
+	maxFailuresShown = 20
+	maxLeftShown     = 20
+	maxItemsShown    = 10
+)
+
+// outcome is how a project's run ended. It is what --json prints.
+type outcome struct {
+	Project     string `json:"project"`
+	OK          bool   `json:"ok"`
+	Interrupted bool   `json:"interrupted"`
+	// Waiting is true if nothing failed, and work that the run would have done waits on an item of Inbox.
+	Waiting bool `json:"waiting"`
+	Total   int  `json:"total"`
+	Done    int  `json:"done"`
+	// DoneBefore counts those of Done that were closed when the run began.
+	DoneBefore int       `json:"doneBefore"`
+	Seconds    float64   `json:"seconds"`
+	Failures   []failure `json:"failures"`
+	// Stuck says why work that was ready could not start.
+	Stuck []client.Obstacle `json:"stuck"`
+	// Left lists, for a run that came to its end, the other beads that are not closed.
+	Left []client.BeadNote `json:"left"`
+	// Inbox lists what needs a person, in the project and among the agents.
+	Inbox []client.InboxItem `json:"inbox"`
+}
+
+// failure is a bead whose attempts are spent or that was canceled, or an epic that is parked or degraded.
+type failure struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	State string `json:"state"`
+	Cause string `json:"cause"`
+	// Peer is the last attempt.
+	Peer    *client.Peer `json:"peer,omitempty"`
+	LogTail string       `json:"logTail"`
+	// Canceled tells a bead that a person stopped from one that failed by itself. The State of both is "failed".
+	Canceled bool `json:"canceled,omitempty"`
+}
+
+func (f failure) word() string {
+	if f.Canceled {
+		return "canceled"
+	}
+	return f.State
+}
+
+func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted bool, items []client.InboxItem) (o outcome, err error) {
+	if err := w.readProgress(ctx); err != nil {
+		return o, err
+	}
+	o = outcome{
+		Project: p.name, Interrupted: interrupted, Total: w.progress.Total, Done: w.progress.Done, DoneBefore: w.doneBefore,
+		Seconds: time.Since(w.began).Seconds(), Stuck: append([]client.Obstacle{}, w.stuck...), Left: []client.BeadNote{},
+		Inbox: append([]client.InboxItem{}, items...),
+	}
+	o.Failures, err = p.failures(ctx)
+	if err != nil {
+		return o, err
+	}
+	// A dry run of the stored project finds what is left and why, and what is under --only.
+	if cameToEnd := !interrupted && w.stuck == nil; o.Done < o.Total && cameToEnd || p.only != "" {
+		reply, err := p.api.ApplyPlanWithResponse(ctx, p.name, client.Plan{DryRun: true, Only: p.only})
+		if err != nil {
+			return o, err
+		}
+		o.Failures, o.Left = splitFailures(o.Failures, reply.JSON200.Preview.Left)
+		if !cameToEnd {
+			o.Left = o.Left[:0]
+		}
+	}
+	withLogs := maxFailuresShown
+	if p.con.JSON {
+		withLogs = maxLogs
+	}
+	for i := range o.Failures[:min(len(o.Failures), withLogs)] {
+		if err := p.addLastAttempt(ctx, &o.Failures[i]); err != nil {
+			return o, err
+		}
+	}
+	noFailure := !interrupted && len(o.Failures) == 0
+	o.Waiting = noFailure && slices.ContainsFunc(items, func(item client.InboxItem) bool { return item.HoldsWork })
+	o.OK = noFailure && !o.Waiting && len(o.Stuck) == 0
+	return o, nil
+}
+
+// splitFailures splits the beads that are left into those that failed and the rest. A failure that is not among them is out of scope.
+func splitFailures(all []failure, left []client.BeadNote) ([]failure, []client.BeadNote) {
+	byID := make(map[string]failure, len(all))
+	for _, f := range all {
+		byID[f.ID] = f
+	}
+	failures, rest := []failure{}, []client.BeadNote{}
+	for _, note := range left {
+		if f, failed := byID[note.ID]; failed {
+			failures = append(failures, f)
+		} else {
+			rest = append(rest, note)
+		}
+	}
+	return failures, rest
+}
+
+func (p *projectRun) failures(ctx context.Context) ([]failure, error) {
+	failures := []failure{}
+	for bead, err := range p.api.Beads(ctx, p.name, client.ListBeadsParams{Failed: new(true), Limit: new(client.MaxLimit)}) {
+		if err != nil {
+			return nil, err
+		}
+		canceled := bead.Hold != nil && bead.Hold.Kind == "canceled"
+		failures = append(failures, failure{ID: bead.ID, Title: bead.Title, State: "failed", Cause: bead.Failure, Canceled: canceled})
+	}
+	for epic, err := range p.api.Epics(ctx, p.name, client.ListEpicsParams{Live: new(true), Limit: new(client.MaxLimit)}) {
+		if err != nil {
+			return nil, err
+		}
+		if epic.State == client.EpicStateParked || epic.State == client.EpicStateDegraded {
+			failures = append(failures, failure{ID: epic.ID, Title: epic.Title, State: string(epic.State), Cause: epic.Reason})
+		}
+	}
+	return failures, nil
+}
+
+// addLastAttempt adds the last attempt, if there was one, and the end of its log.
+func (p *projectRun) addLastAttempt(ctx context.Context, f *failure) error {
+	for peer, err := range p.api.Peers(ctx, client.ListPeersParams{Project: &p.name, Bead: &f.ID, Limit: new(client.MaxLimit)}) {
+		if err != nil {
+			return err
+		}
+		f.Peer = &peer
+	}
+	if f.Peer == nil {
+		return nil
+	}
+	reply, err := p.api.GetPeerLogs(ctx, f.Peer.ID, &client.GetPeerLogsParams{Tail: new(logTailLines)})
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	tail, err := io.ReadAll(reply.Body)
+	f.LogTail = string(tail[max(len(tail)-logTailBytes, 0):])
+	return err
+}
+
+func (p *projectRun) printOutcome(o outcome) {
+	con := p.con
+	if con.Quiet && o.OK {
+		return
+	}
+	for _, f := range o.Failures[:min(len(o.Failures), maxFailuresShown)] {
+		p.printFailure(f)
+	}
+	if rest := len(o.Failures) - maxFailuresShown; rest > 0 {
+		con.Printf("\nAnd %s, which --json lists\n", console.Count(rest, "more failure"))
+	}
+	if len(o.Stuck) > 0 && !o.Waiting { // Otherwise the inbox says the same, with how to fix it.
+		con.Printf("\n%s\n", con.Paint(console.Red, "Nothing more can start"))
+		for _, obstacle := range o.Stuck {
+			con.Printf("  %s\n", obstacle.Detail)
+		}
+	}
+	p.printLeft(o)
+	if len(o.Inbox) > 0 {
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Needs a person"))
+		inboxview.Print(con, o.Inbox[:min(len(o.Inbox), maxItemsShown)], len(o.Inbox))
+	}
+	mark := con.Paint(console.Green, "✓")
+	switch {
+	case o.Waiting:
+		mark = con.Paint(console.Yellow, "!")
+	case !o.OK:
+		mark = con.Paint(console.Red, "✗")
+	case len(o.Left) > 0 && o.Done == o.DoneBefore, o.leavesItem(): // Nothing failed, but nothing was achieved, or a person has more to do.
+		mark = con.Paint(console.Yellow, "•")
+	}
+	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))
+	for _, step := range p.nextSteps(o) {
+		con.Printf("  %s\n", step)
+	}
+}
+
+// inboxBeads returns the ids of the beads that are in the inbox.
+func (o outcome) inboxBeads() map[string]bool {
+	ids := map[string]bool{}
+	for _, item := range o.Inbox {
+		ids[item.BeadID] = true
+	}
+	return ids
+}
+
+// leavesItem reports whether a bead that is left is in the inbox.
+func (o outcome) leavesItem() bool {
+	inInbox := o.inboxBeads()
+	return slices.ContainsFunc(o.Left, func(note client.BeadNote) bool { return inInbox[note.ID] })
+}
+
+// printLeft leaves out the beads that are in the inbox, which is printed after it.
+func (p *projectRun) printLeft(o outcome) {
+	con, inInbox := p.con, o.inboxBeads()
+	left := slices.DeleteFunc(slices.Clone(o.Left), func(note client.BeadNote) bool { return inInbox[note.ID] })
+	if len(left) == 0 {
+		return
+	}
+	con.Printf("\n%s\n", con.Paint(console.Bold, "Left"))
+	shown, width := left[:min(len(left), maxLeftShown)], 0
+	for _, note := range shown {
+		width = min(max(width, len(note.ID)), maxIDWidth)
+	}
+	for _, note := range shown {
+		con.Printf("  %s  %s %s\n", con.Paint(console.Cyan, pad(note.ID, width)), con.Paint(console.Dim, note.Title+":"), note.Reason)
+	}
+	if rest := len(left) - maxLeftShown; rest > 0 {
+		con.Printf("  and %d more, which --dry-run lists\n", rest)
+	}
+}
+
+func (p *projectRun) printFailure(f failure) {
+	con := p.con
+	con.Printf("\n%s  %s\n", con.Paint(console.Red, f.ID+" "+f.word()), f.Title)
+	if f.Peer == nil {
+		con.Printf("  %s\n", f.Cause)
+		return
+	}
+	con.Printf("  %s %s\n", f.Cause, con.Paint(console.Dim, fmt.Sprintf("(attempt %d, peer %s on %s)", f.Peer.Attempt, f.Peer.ID, f.Peer.AgentID)))
+	if tail := strings.TrimSpace(f.LogTail); tail != "" {
+		// Redrawn lines have become lines of their own.
+		lines := slices.Collect(strings.Lines(string(console.Indent("  │ ", string(console.Log(f.LogTail))))))
+		con.Printf("%s", console.Safe(strings.Join(lines[max(len(lines)-logTailLines, 0):], "")))
+	}
+}
+
+func (o outcome) headline() string {
+	switch {
+	case o.Total == 0:
+		return fmt.Sprintf("Project %s has no beads", o.Project)
+	case o.OK && o.DoneBefore == o.Total:
+		return fmt.Sprintf("Nothing to do: %d of %s done already", o.Done, console.Count(o.Total, "bead"))
+	}
+	text := fmt.Sprintf("%d of %s done", o.Done, console.Count(o.Total, "bead"))
+	if o.DoneBefore > 0 {
+		text += fmt.Sprintf(" (%d in this run)", max(o.Done-o.DoneBefore, 0))
+	}
+	counts := []string{text}
+	for _, state := range []string{"failed", "canceled", "parked", "degraded"} {
+		if n := o.count(state); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, state))
+		}
+	}
+	if left := o.Total - o.Done - len(o.Failures); left > 0 {
+		counts = append(counts, fmt.Sprintf("%d left", left))
+	}
+	text = strings.Join(counts, ", ")
+	took := elapsed(time.Duration(o.Seconds * float64(time.Second)))
+	if o.Interrupted {
+		return fmt.Sprintf("Interrupted after %s: %s", took, text)
+	}
+	if o.Waiting {
+		return fmt.Sprintf("%s, in %s: the rest waits for a person", text, took)
+	}
+	return fmt.Sprintf("%s, in %s", text, took)
+}
+
+func (o outcome) count(state string) (n int) {
+	for _, f := range o.Failures {
+		if f.word() == state {
+			n++
+		}
+	}
+	return n
+}
+
+// nextSteps says what a person would do next, as commands that work from where they are.
+func (p *projectRun) nextSteps(o outcome) (steps []string) {
+	step := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
+	project := " --project " + p.name
+	if here, err := p.con.Project(); err == nil && here == p.name && p.con.NamedProject() == "" {
+		project = ""
+	}
+	stuckOn := func(code string) bool {
+		return slices.ContainsFunc(o.Stuck, func(obstacle client.Obstacle) bool { return obstacle.Code == code })
+	}
+	if p.wrote {
+		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
+	}
+	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
+		step("For more of a log: heddle logs %s", o.Failures[i].Peer.ID)
+	}
+	if o.count("canceled") > 0 { // The flag --failed would revive those too.
+		step("To try a bead again: heddle retry ID%s, then run again", project)
+	} else if o.count("failed") > 0 {
+		step("To try again: heddle retry --failed%s, then run again", project)
+	}
+	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.State != "failed" }); i >= 0 {
+		step("For another round: %s%s, then run again", inbox.Command("epic", "validate", o.Failures[i].ID), project)
+	}
+	if stuckOn("no_matching_agent") {
+		if p.fleet.NoDocker != nil && p.usesContainers() {
+			step("Containers need Docker: %v", p.fleet.NoDocker)
+		} else {
+			step("The local agents offer what HEDDLE_AGENT_SECRETS and HEDDLE_AGENT_LABELS name")
+		}
+	}
+	switch _, hasDefault := p.file.Settings.Workers["default"]; {
+	case o.Interrupted && p.dispatches && !p.ownsStack():
+		step("Its work goes on, since the project has dispatch enabled")
+	case o.Interrupted:
+		step("Run again to resume; the beads that were stopped spent no attempt")
+	case o.Done < o.Total && !hasDefault && o.Done == o.DoneBefore:
+		step("To have beads worked on, define workers.default in %s", projectfile.Display(p.file.Path))
+	case o.Waiting:
+		step("Resolve what is listed above, then run again")
+	case o.Total == 0:
+		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))
+	case o.DoneBefore == o.Total && p.hasIssues:
+		step("To start over: restore %s, then add --fresh", projectfile.Display(p.file.IssuesPath()))
+	case o.DoneBefore == o.Total:
+		step("To start over, add --fresh")
+	}
+	return steps
+}
+
+func (p *projectRun) usesContainers() bool {
+	for _, worker := range p.file.Settings.Workers {
+		if worker.Image != "" {
+			return true
+		}
+	}
+	return false
+}

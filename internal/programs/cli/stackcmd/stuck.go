@@ -1,0 +1,80 @@
+package stackcmd
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/localstack"
+)
+
+const (
+	// exitGrace is how long the peers that fill a stuck scenario's slots get to exit by themselves.
+	exitGrace = 30 * time.Second
+	// removalGrace lets an agent that has just started try a removal again, when nothing else is left to do.
+	removalGrace = 3 * time.Second
+)
+
+// fixedFleet reports whether no agent can join the controller's fleet.
+func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purpose != localstack.Up }
+
+// stallLimit is how long a run waits on an obstacle while none of its work can go on.
+func stallLimit(code string, fixedFleet bool) time.Duration {
+	switch code {
+	case "no_matching_agent", "agents_disabled", "resource_lost":
+		if fixedFleet {
+			return 0
+		}
+		return 30 * time.Second // Someone may be about to start an agent.
+	default:
+		if fixedFleet {
+			return 30 * time.Second
+		}
+		return outageTimeout // A host may be restarting.
+	}
+}
+
+// shouldGiveUp reports whether a run should end that has been stalled for so long.
+func shouldGiveUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFleet bool) bool {
+	var limit time.Duration
+	for _, o := range obstacles {
+		switch o.Code {
+		case "paused":
+			return true
+		case "width", "wave", "agents_full", "behind_runs": // These follow from another.
+		default:
+			limit = max(limit, stallLimit(o.Code, fixedFleet))
+		}
+	}
+	return stalledFor >= limit
+}
+
+// shouldGiveUpScenario is shouldGiveUp for a scenario that has been stuck in the inbox for so long.
+func shouldGiveUpScenario(obstacles []client.Obstacle, stuckFor time.Duration, fixedFleet bool) bool {
+	full := slices.ContainsFunc(obstacles, func(o client.Obstacle) bool { return o.Code == "agents_full" || o.Code == "behind_runs" })
+	return shouldGiveUp(obstacles, stuckFor, fixedFleet) && (!full || stuckFor >= exitGrace)
+}
+
+// onlyRemovalsLeft reports whether a stalled project has no work to do, and only peers that cannot be removed.
+func onlyRemovalsLeft(p client.Progress) bool {
+	return p.Running-p.Claimed+p.Dispatchable+p.Retrying == 0 && !slices.ContainsFunc(p.Obstacles, func(o client.Obstacle) bool { return o.Code != "unremovable" })
+}
+
+// endsStalled reports whether the run should end although its project has not settled. It sets w.stuck if work cannot go on.
+func (w *watch) endsStalled(now time.Time) bool {
+	if !w.progress.Stalled {
+		w.stalledSince = time.Time{}
+		return false
+	}
+	if w.stalledSince.IsZero() {
+		w.stalledSince = now
+	}
+	stalledFor := now.Sub(w.stalledSince)
+	if onlyRemovalsLeft(w.progress) {
+		return stalledFor >= removalGrace
+	}
+	if shouldGiveUp(w.progress.Obstacles, stalledFor, w.fixedFleet()) {
+		w.stuck = w.progress.Obstacles
+	}
+	return w.stuck != nil
+}

@@ -1,0 +1,175 @@
+// Package controller owns one replica as a whole: its settings, how its parts
+// are put together, and how it starts and drains. It knows nothing of what they do.
+package controller
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/api"
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/clients/dashboard"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/metrics"
+	"github.com/heddle-run/heddle/internal/server/retention"
+	"github.com/heddle-run/heddle/internal/server/runs"
+	"github.com/heddle-run/heddle/internal/server/scheduler"
+	"github.com/heddle-run/heddle/internal/server/settle"
+	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/migrations"
+)
+
+// drainFor is how long requests under way get to finish.
+const drainFor = 20 * time.Second
+
+// Controller is one replica.
+type Controller struct {
+	cfg     Config
+	db      *db.DB
+	hub     *wake.Hub
+	api     *api.Server
+	handler http.Handler
+	tls     *tls.Config
+	drain   context.CancelFunc
+}
+
+// New checks the settings, connects to the database and, if it may, migrates it.
+func New(ctx context.Context, cfg Config, logger *slog.Logger) (*Controller, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	tlsConfig, err := cfg.tlsConfig(logger)
+	if err != nil {
+		return nil, err
+	}
+	go api.Prepare() // while the database is reached
+	database, err := db.Open(ctx, cfg.DatabaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("HEDDLE_DATABASE_URL: %w", err)
+	}
+	c := &Controller{cfg: cfg, db: database, hub: wake.New(database, logger), tls: tlsConfig}
+	if err := c.assemble(ctx, logger); err != nil {
+		database.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
+	if err := c.prepareSchema(ctx, logger); err != nil {
+		return err
+	}
+	var installation *db.InstallationGetRow
+	if err := c.db.Single(func(q *db.Queries) (err error) {
+		installation, err = q.InstallationGet(ctx)
+		return err
+	}); err != nil {
+		return fmt.Errorf("the database's migrations are recorded as applied, but Heddle's tables cannot be read; does it belong to another program? %w", err)
+	}
+	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
+	f.OwnAgents = c.cfg.OwnAgents
+	g := graph.New(c.db, c.hub, settle.Early)
+	m := metrics.New(c.db, f.Timing, logger)
+	c.api = &api.Server{
+		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,
+		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
+		UploadBytes: int64(c.cfg.UploadMiB) << 20,
+	}
+	c.api.Serving, c.drain = context.WithCancel(context.Background())
+	operations, err := c.api.Handler()
+	if err != nil {
+		return err
+	}
+	spec, err := api.Spec()
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle(api.Prefix+"/", operations)
+	mux.Handle("GET /metrics", c.api.Protect(m, auth.Member, auth.Reader))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", c.serveReadiness)
+	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(heddle.OpenAPI) // the client has gone
+	})
+	mux.Handle("/", dashboard.New(operations, spec, logger))
+	c.handler = mux
+	return nil
+}
+
+func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) error {
+	if migrations.Current(ctx, c.db) {
+		return nil
+	}
+	if c.cfg.AutoMigrate {
+		applied, err := migrations.Up(ctx, c.cfg.DatabaseURL)
+		for _, name := range applied {
+			logger.Info("migrated the database", "migration", name)
+		}
+		return err
+	}
+	steps, err := migrations.Status(ctx, c.cfg.DatabaseURL)
+	if i := slices.IndexFunc(steps, func(s migrations.Step) bool { return s.AppliedAt.IsZero() }); i >= 0 {
+		return fmt.Errorf("the database lacks migration %s, and HEDDLE_AUTO_MIGRATE is false: run heddle migrate up", steps[i].Name)
+	}
+	return err
+}
+
+// Serve answers on the listener until ctx ends. Then readiness fails, long polls
+// return and requests finish, and it closes the database.
+func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
+	defer c.db.Close()
+	hints, stopHints := context.WithCancel(context.WithoutCancel(ctx))
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stopHints()
+	c.db.LogTo(c.api.Logger)
+	background.Go(func() { c.db.Watch(hints) })
+	background.Go(func() { c.api.Scheduler.Run(hints) })
+	background.Go(func() { c.hub.Notify(hints) })
+	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(hints, c.api.Logger) })
+	if !c.cfg.NoListen {
+		background.Go(func() { c.hub.Listen(hints) })
+	}
+
+	server := &http.Server{
+		Handler: paced(c.handler, c.cfg.ClientTimeout), TLSConfig: c.tls,
+		ReadHeaderTimeout: min(10*time.Second, c.cfg.ClientTimeout), IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: c.cfg.ClientTimeout},
+		ErrorLog: slog.NewLogLogger(c.api.Logger.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	scheme, serve := "http", server.Serve
+	if c.tls != nil {
+		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
+	}
+	c.api.Logger.Info("serving", "url", scheme+"://"+listener.Addr().String())
+	go func() { failed <- serve(listener) }()
+	select {
+	case err := <-failed:
+		c.drain()
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+	}
+	c.drain()
+	patience, cancel := context.WithTimeout(hints, drainFor)
+	defer cancel()
+	if err := server.Shutdown(patience); err != nil {
+		c.api.Logger.Warn("some requests did not finish in time, and were cut off")
+		return server.Close()
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package admit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Holder is an attempt that holds something of its project's.
+type Holder struct {
+	BeadID, AgentID string
+	Kind            attempt.Kind
+	Footprint       dispatch.Footprint
+	// Lost is true if its agent was declared lost. It then holds only its resources, which it may still be using.
+	Lost bool
+}
+
+// Checks admits one project's attempts. Requests are offered in the order of their ranks.
+type Checks struct {
+	project Project
+	scope   map[string]bool // nil for every bead
+	locks   *locks
+
+	hasPeer map[string]bool         // by bead
+	busy    map[attempt.Kind]string // by kind that runs one at a time: the bead that has the turn
+	working int                     // attempts that count towards the width
+	// waveEnded is true if no work was left when the checks were made, so that what they admit is the next wave.
+	waveEnded bool
+}
+
+// New makes the checks of a project whose dispatch is narrowed to scope, or not at all if that is nil.
+func New(project Project, scope map[string]bool, holders []Holder) *Checks {
+	c := &Checks{
+		project: project, scope: scope, locks: newLocks(&project.Settings.Dispatch),
+		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{},
+	}
+	for _, h := range holders {
+		switch {
+		case h.Lost:
+			c.locks.hold("the lost attempt at "+h.BeadID+" on agent "+h.AgentID, dispatch.Footprint{Resources: h.Footprint.Resources})
+		case !c.hasPeer[h.BeadID]:
+			c.hold(h)
+		}
+	}
+	c.waveEnded = c.working == 0
+	return c
+}
+
+func (c *Checks) hold(h Holder) {
+	c.hasPeer[h.BeadID] = true
+	c.locks.hold(h.BeadID, h.Footprint)
+	rules := h.Kind.Rules()
+	if rules.IsWork {
+		c.working++
+	}
+	if rules.IfBusy != nil {
+		c.busy[h.Kind] = h.BeadID
+	}
+}
+
+// Room is how many more attempts of the kind may start.
+func (c *Checks) Room(kind attempt.Kind) int {
+	policy, rules := &c.project.Settings.Dispatch, kind.Rules()
+	switch {
+	case rules.IfBusy != nil && c.busy[kind] == "":
+		return 1
+	case rules.IfBusy != nil, rules.IsWork && policy.Mode == dispatch.Wave && !c.waveEnded:
+		return 0
+	case rules.IsWork:
+		return max(0, cmp.Or(policy.Width, math.MaxInt32)-c.working)
+	}
+	return math.MaxInt32
+}
+
+// Full says why the kind has no Room.
+func (c *Checks) Full(kind attempt.Kind) (found problem.Obstacles) {
+	switch policy, ifBusy := &c.project.Settings.Dispatch, kind.Rules().IfBusy; {
+	case c.Room(kind) > 0:
+	case ifBusy != nil:
+		found.Add(ifBusy.Code, ifBusy.Detail, c.busy[kind])
+	case policy.Mode == dispatch.Wave:
+		found.Add("wave", "the next wave starts when this one has ended; still there: %d", c.working)
+	default:
+		found.Add("width", "the project runs at most %d beads at once, and has %d", policy.Width, c.working)
+	}
+	return found
+}
+
+// Footprint is what the request would hold.
+func (c *Checks) Footprint(r *attempt.Request) dispatch.Footprint {
+	return footprintOf(&c.project.Settings.Dispatch, r)
+}
+
+// Refusal is why a request may not start. It is zero if the request may.
+type Refusal struct {
+	Obstacles problem.Obstacles
+	// Claims are the tokens and resources that it waits for, if it waits for nothing else.
+	Claims []Claim
+}
+
+// Refused reports whether there is any obstacle.
+func (r Refusal) Refused() bool { return len(r.Obstacles) > 0 }
+
+// Check lists all that keeps the request from starting, but for the lack of a slot.
+func (c *Checks) Check(r *attempt.Request) Refusal {
+	var found problem.Obstacles
+	if c.scope != nil && !c.scope[r.BeadID] {
+		found.Add("out_of_scope", "the current run dispatches only %s and its descendants", c.project.LeaseOnly)
+	}
+	found = append(found, c.project.Halted()...)
+	if c.hasPeer[r.BeadID] {
+		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
+	}
+	found = append(found, c.Full(r.Kind)...)
+	conflicts := c.locks.conflicts(r.BeadID, c.Footprint(r))
+	if len(found) > 0 {
+		return Refusal{Obstacles: slices.Concat(found, conflicts.Obstacles)}
+	}
+	return conflicts
+}
+
+// Offer is Check for a request whose turn has come. If it waits to write a token, later requests
+// may not read that token: a stream of readers would otherwise keep it out for ever.
+func (c *Checks) Offer(r *attempt.Request) Refusal {
+	refusal := c.Check(r)
+	if slices.ContainsFunc(refusal.Claims, Claim.isToken) {
+		c.locks.wait(r.BeadID, c.Footprint(r))
+	}
+	return refusal
+}
+
+// Start accounts for a request that got a slot, and returns what it now holds.
+func (c *Checks) Start(r *attempt.Request) dispatch.Footprint {
+	footprint := c.Footprint(r)
+	c.hold(Holder{BeadID: r.BeadID, Kind: r.Kind, Footprint: footprint})
+	return footprint
+}

@@ -1,0 +1,85 @@
+// Package admit owns the checks that a project puts an attempt through before it gets a slot: pause, scope,
+// width and footprints. Each gives an obstacle. Placing, why, a dry run and the counts all ask
+// these checks, so they cannot disagree. The package knows no SQL, HTTP or clock.
+package admit
+
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Project is what the checks read of a project, at one instant.
+type Project struct {
+	Name         string
+	Settings     *dispatch.Settings
+	HostFailures dispatch.HostFailures
+	PauseReason  string    // "" if it is not paused
+	PauseUntil   time.Time // zero for a pause with no end
+	LeaseUntil   time.Time
+	LeaseOnly    string // the bead that the lease narrows dispatch to, with its descendants
+	Now          time.Time
+}
+
+// Paused reports whether a pause is in force.
+func (p Project) Paused() bool {
+	return p.PauseReason != "" && (p.PauseUntil.IsZero() || p.PauseUntil.After(p.Now))
+}
+
+// Leased reports whether a dispatch lease is in force.
+func (p Project) Leased() bool { return p.LeaseUntil.After(p.Now) }
+
+// Dispatching reports whether the project starts peers when it is not paused.
+func (p Project) Dispatching() bool { return p.Settings.Dispatch.Enabled || p.Leased() }
+
+// Only names the bead that dispatch is narrowed to now, or "".
+func (p Project) Only() string {
+	if !p.Leased() {
+		return ""
+	}
+	return p.LeaseOnly
+}
+
+// Halted says why the project starts nothing at all.
+func (p Project) Halted() (found problem.Obstacles) {
+	if !p.Dispatching() {
+		found.Add("dispatch_disabled", "dispatch is off for project %s: enable it, or use heddle run", p.Name)
+	}
+	switch {
+	case !p.Paused():
+	case p.PauseUntil.IsZero():
+		found.Add("paused", "project %s is paused: %s", p.Name, p.PauseReason)
+	default:
+		found.Add("paused", "project %s is paused until %s: %s", p.Name, problem.Time(p.PauseUntil), p.PauseReason)
+	}
+	return found
+}
+
+// NextChange is when the clock alone will let the project start more, by ending its pause or its narrowed lease. It is zero if it never will.
+func (p Project) NextChange() time.Time {
+	switch {
+	case p.Dispatching() && p.Paused():
+		return p.PauseUntil
+	case p.Only() != "":
+		return p.LeaseUntil
+	}
+	return time.Time{}
+}
+
+// Needs says which agents can run one of the project's workers, for a bead that has failed on the given ones.
+func (p Project) Needs(worker string, failedOn []string) placement.Needs {
+	w := p.Settings.Workers[worker]
+	needs := w.Needs()
+	needs.Avoid = p.HostFailures.Avoid(worker, failedOn, p.Now)
+	return needs
+}
+
+// Unplaceable says why no agent would take the worker now, for a bead that has failed on the given ones.
+func (p Project) Unplaceable(pool *placement.Pool, worker string, failedOn []string) problem.Obstacles {
+	if err := p.Settings.CheckWorker(worker); err != nil {
+		return problem.Obstacles{{Code: problem.Code(err), Detail: err.Error()}}
+	}
+	return pool.Explain(p.Needs(worker, failedOn))
+}

@@ -1,0 +1,87 @@
+// Package attempt owns the kinds of attempt: when a bead wants one, how it is limited, how its
+// result is read and what its end does. Each kind is one file. The package knows nothing of placement, SQL, HTTP or the clock.
+package attempt
+
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+)
+
+// Kind names what an attempt is for. It is stored with the queue's entry, and then with the peer.
+type Kind string
+
+// Rules are all that the rest of Heddle knows of a kind.
+type Rules struct {
+	// Noun names an attempt in its bead's history.
+	Noun string
+	// IsWork is true of the bead's own work. Such an attempt puts its bead in progress, and counts
+	// towards its project's width, its project's run of failures and its host's.
+	IsWork bool
+	// IfBusy, when it is set, limits a project to one such attempt at a time. It is the obstacle for
+	// the others, and its detail is a format for the id of the bead that has the turn.
+	IfBusy *Obstacle
+	// ReadOnly, when it is set, is why the attempt's token may not change beads.
+	ReadOnly string
+
+	// Request fills in the rank and the rest of what is particular to the kind, and reports whether the bead wants such an attempt.
+	// It may read only what the query BeadGetOutlines does.
+	Request func(t *bead.Tracked, r *Request) bool
+	// Worker names the worker that runs a request for the given one, or "" if the project leaves such attempts to people.
+	Worker func(s *dispatch.Settings, requested string) string
+	// Read reads the result file of an exit 0 into the ending. It returns what the file adds to the graph, or nil for nothing.
+	Read func(file []byte, ending *dispatch.Ending) (*Filing, error)
+	// Refusal begins the cause of an attempt whose result was refused.
+	Refusal string
+	// End applies an ending to the bead, whose current attempt it is.
+	End func(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome
+}
+
+// Obstacle is the code and the wording of a reason not to start.
+type Obstacle struct{ Code, Detail string }
+
+// Filing is the part of a result that adds beads to the graph. If the graph refuses any of it, the attempt has failed.
+type Filing struct {
+	// Beads is about how many it adds, which bounds the work of one transaction.
+	Beads int
+	Apply func(g Graph, t *bead.Tracked) error
+}
+
+// Graph is what a result may do to the graph, in the name of the given bead's current attempt.
+type Graph interface {
+	FileFollowUps(t *bead.Tracked, drafts []bead.Draft) error
+	ApplyVerdict(t *bead.Tracked, verdict *epic.Verdict) error
+}
+
+// Outcome is what an ending did to its bead, for its history.
+type Outcome struct {
+	Fate    dispatch.Fate
+	Comment string // to be added to the bead, or ""
+	Events  []Event
+}
+
+// Event is a line of a bead's history.
+type Event struct {
+	Kind, Detail string
+	BySystem     bool // Heddle did it, and not the peer
+}
+
+var (
+	kinds []Kind
+	rules = map[Kind]*Rules{}
+)
+
+func define(name Kind, r Rules) Kind {
+	kinds, rules[name] = append(kinds, name), &r
+	return name
+}
+
+// Rules gives the kind's rules. A run's peer has no kind, and gets zero rules.
+func (k Kind) Rules() *Rules {
+	if r := rules[k]; r != nil {
+		return r
+	}
+	return &Rules{}
+}

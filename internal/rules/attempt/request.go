@@ -1,0 +1,68 @@
+package attempt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+)
+
+// Request is an attempt that wants a slot. It has all that placing needs, so placing reads no bead.
+type Request struct {
+	Rank
+	Kind   Kind
+	Worker string   // as the bead asks for it: see Rules.Worker
+	Number int      // of the attempt, from 1
+	Labels []string // those that may give it a footprint
+	// FailedOn lists the agents that the bead's last attempts failed on.
+	FailedOn []string
+	// It does not start before either of these.
+	DeferredUntil, RetryAt time.Time
+	// BeadUpdatedAt is when the bead last changed, so that the start can be stamped after that.
+	BeadUpdatedAt time.Time
+}
+
+// Rank is a request's place in its project's queue: by priority, then oldest, then id.
+type Rank struct {
+	Priority int
+	SinceUs  int64 // Unix microseconds
+	BeadID   string
+}
+
+// RankOf gives the place of a bead's own work.
+func RankOf(t *bead.Tracked) Rank { return Rank{t.Priority, t.CreatedAt.UnixMicro(), t.ID} }
+
+// Compare is negative if r goes first.
+func (r Rank) Compare(other Rank) int {
+	return cmp.Or(cmp.Compare(r.Priority, other.Priority), cmp.Compare(r.SinceUs, other.SinceUs), cmp.Compare(r.BeadID, other.BeadID))
+}
+
+// Next gives the attempt that the bead wants, or nil. A bead has at most one attempt, and none while it is closed or blocked.
+func Next(t *bead.Tracked) *Request {
+	if t == nil || t.Peer != 0 || !t.Status.Live() || t.Blocked() {
+		return nil
+	}
+	for _, kind := range kinds {
+		if r, wanted := kind.RequestFor(t); wanted {
+			return r
+		}
+	}
+	return nil
+}
+
+// RequestFor gives the bead's request for this kind of attempt, and whether the bead wants that as it stands.
+func (k Kind) RequestFor(t *bead.Tracked) (r *Request, wanted bool) {
+	r = &Request{Kind: k, Number: t.LastAttempt + 1, FailedOn: t.Hosts.Failed, DeferredUntil: t.DeferredUntil(), RetryAt: t.RetryAt, BeadUpdatedAt: t.UpdatedAt}
+	return r, k.Rules().Request(t, r)
+}
+
+// Equal reports whether both ask the same. Either may be nil.
+func (r *Request) Equal(other *Request) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
+	return r.Rank == other.Rank && r.Kind == other.Kind && r.Worker == other.Worker && r.Number == other.Number &&
+		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.FailedOn, other.FailedOn) &&
+		r.DeferredUntil.Equal(other.DeferredUntil) && r.RetryAt.Equal(other.RetryAt) && r.BeadUpdatedAt.Equal(other.BeadUpdatedAt)
+}

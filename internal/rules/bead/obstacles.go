@@ -1,0 +1,117 @@
+package bead
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Obstacles says in words why the bead is not Dispatchable.
+func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
+	var found problem.Obstacles
+	switch {
+	case t.Dispatchable(now):
+		return nil
+	case !t.Status.Live():
+		found.Add("closed", "%s is %s", t.ID, t.Status)
+		return found
+	case t.Peer != 0:
+		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
+		return found
+	case t.Hold.Kind == HoldQuestion:
+		found.Add("question", "%s waits for the answer to a question: %s", t.ID, t.Hold.Reason)
+	case t.Hold.Kind == HoldApproval:
+		found.Add("approval", "%s is held for approval (%s); heddle approve lets it go", t.ID, t.Hold.Reason)
+	case t.Hold.Kind == HoldStuck:
+		found.Add("unreadable", "%s is held: %s; correct the line, or let it go with heddle approve", t.ID, t.Hold.Reason)
+	case t.Failed():
+		found.Add("failed", "%s failed (%s); heddle retry runs it again", t.ID, t.Failure)
+	case t.Status == InProgress && t.Assignee != "":
+		found.Add("claimed", "%s is claimed by %s", t.ID, t.Assignee)
+	case t.Status != Open:
+		found.Add("not_open", "the status of %s is %s, not open", t.ID, t.Status)
+	case t.Assignee != "":
+		found.Add("assigned", "%s is assigned to %s", t.ID, t.Assignee)
+	}
+	if why := t.Unworkable(); why != "" {
+		found.Add("not_dispatched", "%s %s", t.ID, why)
+	}
+	if t.LiveChild != "" {
+		found.Add("open_children", "%s has open children, such as %s", t.ID, t.LiveChild)
+	}
+	if t.DeferUntil.After(now) {
+		found.Add("deferred", "%s is deferred until %s", t.ID, problem.Time(t.DeferUntil))
+	} else if t.HeldUntil.After(later(now, t.AncestorsUntil)) {
+		found.Add("deferred", "the parent of %s is deferred until %s", t.ID, problem.Time(t.HeldUntil))
+	}
+	if t.AncestorsUntil.After(now) {
+		found.Add("deferred", "%s is under %s, which is deferred until %s", t.ID, t.DeferredBy, problem.Time(t.AncestorsUntil))
+	}
+	if t.SetAsideBy != "" {
+		found.Add("ancestor_set_aside", "%s is under %s, which is set aside", t.ID, t.SetAsideBy)
+	}
+	if t.StrandedBy != "" && t.StrandedBy != t.ID {
+		found.Add("ancestor_stuck", "%s %s", t.ID, t.Stranded())
+	}
+	if t.RetryAt.After(now) {
+		found.Add("retry_wait", "%s is tried again at %s", t.ID, problem.Time(t.RetryAt))
+	}
+	for _, l := range t.Links {
+		switch {
+		case l.Abandoned():
+			found.Add("abandoned_dependency", "%s", t.DescribeAbandoned(l))
+		case !l.Blocks():
+		case l.Type == ParentChild:
+			found.Add("blocked", "%s waits for its parent %s to be unblocked", t.ID, l.Target)
+		case l.Type == WaitsFor:
+			found.Add("blocked", "%s waits for the children of %s", t.ID, l.Target)
+		default:
+			found.Add("blocked", "%s waits for %s, which is %s", t.ID, l.Target, l.Status)
+		}
+	}
+	return found
+}
+
+// Stranded says, as the rest of a sentence about the bead, how it is stranded; or "".
+func (t *Tracked) Stranded() string {
+	const cause = "depends on a bead that is gone, or has a line that cannot be read"
+	switch t.StrandedBy {
+	case "":
+		return ""
+	case t.ID:
+		return cause
+	}
+	return "is under " + t.StrandedBy + ", which " + cause
+}
+
+// DescribeAbandoned tells of a link to a prerequisite that is gone.
+func (t *Tracked) DescribeAbandoned(l Link) string {
+	return fmt.Sprintf("%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.absence())
+}
+
+func (l Link) absence() string {
+	switch {
+	case External(l.Target):
+		return "outside this project"
+	case l.Exists:
+		return "deleted"
+	default:
+		return "not in this project"
+	}
+}
+
+// Unworkable says, as the rest of a sentence about the bead, why it is never dispatched; or "".
+func (b *Bead) Unworkable() string {
+	switch {
+	case !b.Type.Work():
+		return "is of type " + string(b.Type) + ", and only tasks, bugs and chores are dispatched"
+	case b.Unlisted:
+		return "is pinned or ephemeral, so it is never ready"
+	case b.Template:
+		return "is a template, so it is never dispatched"
+	case b.firstLabel(barsDispatch) != "":
+		return "has the label " + b.firstLabel(barsDispatch) + ", so it is never dispatched"
+	}
+	return ""
+}

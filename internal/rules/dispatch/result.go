@@ -1,0 +1,105 @@
+package dispatch
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+	"github.com/heddle-run/heddle/internal/support/yamldoc"
+)
+
+// MaxFollowUps bounds the beads that one result may file.
+const MaxFollowUps = 100
+
+// Result is what a bead's worker may write to its result file.
+type Result struct {
+	Reason    string
+	Output    json.RawMessage // exactly as it was written
+	FollowUps []bead.Draft
+}
+
+// resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
+type resultFile struct {
+	Reason    string `json:"reason"`
+	Output    any    `json:"output"`
+	FollowUps []struct {
+		bead.Draft
+		Priority   beadsfile.Priority `json:"priority"`
+		DeferUntil beadsfile.Date     `json:"deferUntil"`
+		DueAt      beadsfile.Date     `json:"dueAt"`
+	} `json:"followUps"`
+}
+
+// ReadResult reads all of a result file, or refuses it. No bytes stand for no file: agentd refuses an empty one.
+func ReadResult(file []byte) (Result, error) {
+	if len(file) == 0 {
+		return Result{}, nil
+	}
+	text, err := peer.ResultText(file)
+	if err != nil {
+		return Result{}, err
+	}
+	switch string(bytes.TrimSpace(text)) {
+	case "":
+		return Result{}, problem.Invalidf("it is blank, and must hold a JSON object if it exists")
+	case "null":
+		return Result{}, problem.Invalidf("it must be a JSON object, not null")
+	}
+	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
+		return Result{}, peer.ExplainJSON(err)
+	}
+	output, rest, err := cutOutput(text)
+	if err != nil {
+		return Result{}, err
+	}
+	if !utf8.Valid(output) {
+		return Result{}, problem.Invalidf("it is not UTF-8").At("output")
+	}
+	doc, err := yamldoc.Parse("", peer.Storable(rest))
+	if err != nil {
+		return Result{}, err
+	}
+	var form resultFile
+	if err := doc.Decode(&form); err != nil {
+		return Result{}, err
+	}
+	if len(form.FollowUps) > MaxFollowUps {
+		return Result{}, problem.Invalidf("a result may file at most %d beads", MaxFollowUps).At("followUps")
+	}
+	r := Result{Reason: form.Reason, Output: output}
+	for _, f := range form.FollowUps {
+		f.Draft.Priority, f.Draft.DeferUntil, f.Draft.DueAt = f.Priority.Level, f.DeferUntil.At, f.DueAt.At
+		r.FollowUps = append(r.FollowUps, f.Draft)
+	}
+	return r, nil
+}
+
+// cutOutput takes the output out of a valid JSON object, since no reader may touch it.
+// In the rest it is null, and every other value is on the line where it was.
+func cutOutput(object []byte) (output json.RawMessage, rest []byte, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return nil, nil, err
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return nil, nil, err
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return nil, nil, err
+		}
+		if key == "output" {
+			end := int(decoder.InputOffset())
+			lines := bytes.Repeat([]byte("\n"), bytes.Count(value, []byte("\n")))
+			return value, slices.Concat(object[:end-len(value)], []byte("null"), lines, object[end:]), nil
+		}
+	}
+	return nil, object, nil
+}

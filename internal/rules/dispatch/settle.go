@@ -1,0 +1,204 @@
+package dispatch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/duration"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+const (
+	// maxRetryDelay is where the doubling of a retry's delay stops.
+	maxRetryDelay = 10 * time.Minute
+	// failedHostsKept bounds a bead's memory of where it failed.
+	failedHostsKept = 32
+	// questionBytes is how much of a hold's reason a worker's earlier comments may fill.
+	questionBytes = 3000
+)
+
+// Ending is how an attempt ended.
+type Ending struct {
+	Outcome peer.Outcome
+	Cause   string
+	AgentID string
+	// Comments are the last that its worker made on the bead, the newest first. They are looked up only if the worker Asks.
+	Comments []string
+	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
+	StartsNowhere bool
+	Result        Result
+	// Final is true if another attempt would not help, however many the bead has left.
+	Final bool
+}
+
+// Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
+func (e *Ending) Refuse(cause string) {
+	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
+}
+
+// Spends reports whether the ending uses up one of the bead's attempts. It does
+// not when the fault is Heddle's, a host's or an operator's.
+func (e *Ending) Spends() bool {
+	switch e.Outcome {
+	case peer.Failed, peer.TimedOut, peer.Lost:
+		return true
+	case peer.StartFailed:
+		return e.StartsNowhere
+	default:
+		return false
+	}
+}
+
+// blamesWorker reports whether the worker ran and failed, which its bead or its host may have caused.
+func (e *Ending) blamesWorker() bool { return e.Outcome == peer.Failed || e.Outcome == peer.TimedOut }
+
+// Fate is what an ending does to its bead.
+type Fate int
+
+// The fates.
+const (
+	Done    Fate = iota // closed
+	Again               // will be tried again
+	GivenUp             // its attempts are spent
+	Waits               // its worker succeeded, but it is not done until something else is; it runs again then
+	Asked               // its worker set it aside for a person
+)
+
+// Spend ends the attempt without success, and says in words what follows.
+func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
+	progress := &t.Progress
+	progress.Peer = 0
+	if e.Outcome == peer.Postponed {
+		// Never at once, or a worker that always exits 75 would spin.
+		delay := max(p.RetryDelay.Std(), time.Second)
+		progress.RetryAt = now.Add(delay)
+		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay))
+	}
+	if !e.Spends() {
+		return Again, e.Cause + "; no attempt spent"
+	}
+	progress.Attempts++
+	progress.Failure = e.Cause
+	if e.Final {
+		return GivenUp, e.Cause
+	}
+	if e.blamesWorker() {
+		earlier := progress.Hosts.Failed
+		progress.Hosts.Failed = slices.Concat(earlier[max(0, len(earlier)+1-failedHostsKept):], []string{e.AgentID})
+	}
+	tally := fmt.Sprintf("%s (attempt %d of %d)", e.Cause, progress.Attempts, p.MaxAttempts)
+	if t.LastAttempt > progress.Attempts { // Some attempts were not spent, or were given back.
+		tally = fmt.Sprintf("%s (attempt %d, failure %d of %d)", e.Cause, t.LastAttempt, progress.Attempts, p.MaxAttempts)
+	}
+	if progress.Attempts >= p.MaxAttempts {
+		return GivenUp, tally
+	}
+	delay := duration.Backoff(p.RetryDelay.Std(), maxRetryDelay, progress.Attempts)
+	progress.RetryAt = now.Add(delay)
+	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))
+}
+
+// Asks reports whether the bead's worker has set it aside for a person.
+func Asks(t *bead.Tracked) bool {
+	return t.Status != bead.InProgress || t.FindLabel(bead.LabelHuman) != ""
+}
+
+// Settle applies the end of its current attempt to a bead, and says in words what happened.
+// The bead closes only on a success, and only if nothing that it waits for is open.
+func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
+	reason := cmp.Or(e.Result.Reason, t.CloseReason) // The latter is from the worker's own close.
+	t.CloseReason = ""
+	switch {
+	case Asks(t):
+		return Asked, ask(t, e, reason, now)
+	case e.Outcome != peer.Succeeded:
+		fate, words := p.Spend(t, e, now)
+		t.Status = bead.Open
+		if fate == GivenUp {
+			t.Status, t.Hold = bead.Blocked, bead.NewHold(bead.HoldFailed, words, now)
+		}
+		return fate, words
+	case unfinished(t, now) != "":
+		t.Status, t.Peer, t.Failure = bead.Open, 0, ""
+		return Waits, joinWords("not closed, since "+unfinished(t, now), reason)
+	default:
+		t.SetStatus(bead.Closed, now)
+		t.Attempts++
+		t.CloseReason, t.Output = reason, e.Result.Output
+		return Done, reason
+	}
+}
+
+// ask holds the bead for a person. That spends no attempt, however the worker then ended.
+func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
+	question := cmp.Or(lastWords(e.Comments, reason), strings.TrimSpace(t.Notes), "no question or reason was given")
+	if e.Outcome != peer.Succeeded {
+		question += " (" + e.Cause + ")"
+	}
+	if t.Status == bead.InProgress {
+		t.Status = bead.Blocked
+	}
+	t.Peer, t.Failure, t.Hold = 0, "", bead.NewHold(bead.HoldQuestion, question, now)
+	return "its worker set it aside: " + question
+}
+
+// lastWords joins a worker's reason and as many of its last comments as fit in a hold, in the order that it wrote them.
+func lastWords(comments []string, reason string) (words string) {
+	for _, comment := range comments {
+		if words != "" && len(comment)+len(words)+len(reason) > questionBytes {
+			break
+		}
+		words = comment + "\n" + words
+	}
+	if !slices.Contains(comments, reason) {
+		words += reason
+	}
+	return strings.TrimSpace(words)
+}
+
+// unfinished says why a bead whose worker succeeded is not done yet, or "".
+func unfinished(t *bead.Tracked, now time.Time) string {
+	switch open := t.Prerequisites(); {
+	case t.Assignee != "":
+		return "it is assigned to " + t.Assignee
+	case len(open) > 0:
+		return "it waits for " + problem.Few(open)
+	case t.DeferUntil.After(now):
+		return "it is deferred until " + problem.Time(t.DeferUntil)
+	}
+	return ""
+}
+
+func joinWords(what, said string) string {
+	if said == "" {
+		return what
+	}
+	return what + "; its worker said: " + said
+}
+
+// Streak lists the different beads whose attempts have failed since the last success.
+type Streak []string
+
+// After accounts for an ending. If the project should now pause, it also returns the beads
+// that count towards that. A lost attempt says nothing about the worker, so it does not
+// count, and nor does a bead for as long as its failure is put down to its host.
+func (p *Policy) After(s Streak, id string, e *Ending, excused func(id string) bool) (_ Streak, pauseFor []string) {
+	limit := *p.PauseAfterFailures
+	switch {
+	case e.Outcome == peer.Succeeded || limit == 0:
+		return nil, nil
+	case !e.Spends() || e.Outcome == peer.Lost:
+		return s, nil
+	case !slices.Contains(s, id):
+		s = append(slices.Clip(s), id)
+	}
+	if counted := slices.DeleteFunc(slices.Clone(s), excused); len(counted) >= limit {
+		return nil, counted
+	}
+	return s, nil
+}

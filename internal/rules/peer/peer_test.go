@@ -1,0 +1,131 @@
+package peer_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may still give another
+	m.Run()
+}
+
+var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func TestTheReportThatEndsAPeerDecidesItsOutcome(t *testing.T) {
+	for name, c := range map[string]struct {
+		was        peer.State
+		report     peer.Report
+		toldToStop bool
+		want       peer.Outcome
+	}{
+		"exit 0":                    {peer.Reserved, peer.Report{ExitCode: new(0)}, false, peer.Succeeded},
+		"exit 75":                   {peer.Running, peer.Report{ExitCode: new(75)}, false, peer.Postponed},
+		"exit 1":                    {peer.Running, peer.Report{ExitCode: new(1)}, false, peer.Failed},
+		"exit 0 on SIGTERM":         {peer.Running, peer.Report{ExitCode: new(0)}, true, peer.Stopped},
+		"exit 0 after its time-out": {peer.Running, peer.Report{ExitCode: new(0), Fault: peer.FaultTimeout}, false, peer.TimedOut},
+		"an exit 0 that is suspect": {peer.Running, peer.Report{ExitCode: new(0), Fault: peer.FaultLost}, false, peer.Lost},
+		"the engine is down":        {peer.Starting, peer.Report{Fault: peer.FaultHost}, false, peer.HostFault},
+		"an error before it ran":    {peer.Starting, peer.Report{Error: "no such image"}, false, peer.StartFailed},
+		"an error once it ran":      {peer.Running, peer.Report{Error: "it is gone"}, false, peer.Lost},
+	} {
+		o := peer.Observed{State: c.was}
+		c.report.State = peer.Removed
+		if ended := o.Observe(c.report, c.toldToStop, now); !ended || o.Outcome != c.want {
+			t.Errorf("%s: ended is %t with the outcome %q, want %q", name, ended, o.Outcome, c.want)
+		}
+	}
+}
+
+func TestAPeerOnlyMovesForwardAndEndsOnce(t *testing.T) {
+	states := []peer.State{"nonsense", peer.Reserved, peer.Starting, peer.Running, peer.Stopping, peer.Exited, peer.Removed}
+	rapid.Check(t, func(t *rapid.T) {
+		o := peer.Observed{State: peer.Reserved}
+		for i := range 10 {
+			was := o
+			report := peer.Report{State: rapid.SampledFrom(states).Draw(t, "state"), ExitCode: rapid.Ptr(rapid.IntRange(0, 1), true).Draw(t, "code")}
+			ended := o.Observe(report, rapid.Bool().Draw(t, "stop"), now.Add(time.Duration(i)))
+			switch {
+			case o.State.Before(was.State), o.State == peer.Removed && o.Outcome == "":
+				t.Fatalf("it went from %+v to %+v", was, o)
+			case ended != (was.Outcome == "" && o.Outcome != ""):
+				t.Fatalf("ended is %t as the outcome goes from %q to %q", ended, was.Outcome, o.Outcome)
+			case was.Outcome != "" && (o.Outcome != was.Outcome || o.ExitCode != was.ExitCode || o.ExitedAt != was.ExitedAt):
+				t.Fatalf("its end changed from %+v to %+v", was, o)
+			}
+		}
+	})
+}
+
+func TestOutputThatIsSentAgainIsKeptOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		printed := rapid.SliceOfN(rapid.Byte(), 1, 40).Draw(t, "printed")
+		var o peer.Observed
+		var kept []byte
+		for range 10 {
+			from := rapid.IntRange(0, len(kept)).Draw(t, "from")
+			to := rapid.IntRange(from, len(printed)).Draw(t, "to")
+			want := printed[:max(to, len(kept))]
+			if kept = append(kept, o.TakeLog(peer.Report{Log: printed[from:to], LogOffset: int64(from)})...); !bytes.Equal(kept, want) {
+				t.Fatalf("kept %q, want %q", kept, want)
+			}
+		}
+	})
+}
+
+func TestTailCountsAnUnendedLine(t *testing.T) {
+	for output, want := range map[string]string{"": "", "a": "a", "a\nb\nc\n": "b\nc\n", "a\nb\nc": "b\nc", "a\n\n\n": "\n\n"} {
+		if got := peer.Tail([]byte(output), 2); string(got) != want {
+			t.Errorf("the last two lines of %q are %q, want %q", output, got, want)
+		}
+	}
+}
+
+func TestAResultIsReadHoweverItWasSaved(t *testing.T) {
+	const clean = "{\n\"reason\": \"é\"\n}\n"
+	for name, c := range map[string][2]string{
+		"clean":         {clean, "é"},
+		"BOM and CRLF":  {"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "é"},
+		"UTF-16":        {testkit.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)), "é"},
+		"blank":         {" \n", ""},
+		"NUL":           {"{\"reason\": \"\x00 \\u0000\"}", "\uFFFD \uFFFD"},
+		"invalid UTF-8": {"{\"reason\": \"a\xffb\"}", "a\uFFFDb"},
+		"text on a NUL": {`{"reason": "\\u0000"}`, `\u0000`},
+	} {
+		var result struct{ Reason string }
+		if err := peer.DecodeResult([]byte(c[0]), &result); err != nil || result.Reason != c[1] {
+			t.Errorf("%s: got %q and %v, want %q", name, result.Reason, err, c[1])
+		}
+	}
+}
+
+func TestAWorkerThatCouldNotStartIsRefusedByItsField(t *testing.T) {
+	for text, want := range map[string]string{
+		`{}`:                                 "an image, or a command",
+		`{"command": ["w"], "memory": "1g"}`: "memory: only a container",
+		`{"image": "Not An Image"}`:          "image:",
+		`{"image": "i", "memory": "lots"}`:   "memory:",
+		`{"image": "i", "mounts": [{"source": "/a", "target": "b"}]}`:                           "mounts.0.target",
+		`{"image": "i", "env": {"HEDDLE_TOKEN": "x"}}`:                                          "env.HEDDLE_TOKEN",
+		`{"image": "i", "secrets": ["KEY=value"]}`:                                              "secrets.0",
+		`{"image": "i", "files": {"/big": "` + strings.Repeat("x", peer.MaxWorkerBytes) + `"}}`: "the limit is 256 KiB",
+	} {
+		var w peer.Worker
+		if err := json.Unmarshal([]byte(text), &w); err != nil {
+			t.Fatal(err)
+		}
+		if err := w.Check(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.80s: want an error with %q, got %v", text, want, err)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package peer
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Limits on what is kept of a peer.
+const (
+	MaxLogBytes    = 1 << 20
+	MaxResultBytes = 1 << 20
+	MaxErrorBytes  = 2000
+)
+
+// Fault is the reason that an agent reports for a peer that did not end by its own exit.
+type Fault string
+
+// The faults.
+const (
+	FaultHost    Fault = "host"
+	FaultStart   Fault = "start"
+	FaultTimeout Fault = "timeout"
+	FaultLost    Fault = "lost"
+)
+
+// Report is what an agent says of one peer.
+type Report struct {
+	ID           ID
+	Nonce        string // "" from an agentd that keeps none
+	State        State
+	ExitCode     *int
+	Error        string
+	RemovalError string
+	Fault        Fault
+	BeforeStop   bool // it had ended before its agent heard of the stop
+	Result       []byte
+	ResultError  string
+	Log          []byte
+	LogOffset    int64
+	Address      string
+	Health       string
+}
+
+// Observe applies a report, and says whether it ended the peer. Repeating a
+// report, or sending an older one, changes nothing.
+func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool) {
+	if r.State.Before(o.State) {
+		return false
+	}
+	hasEvidence := r.ExitCode != nil || r.Error != "" || r.Fault != ""
+	ended = o.Outcome == "" && (r.State == Removed || r.State == Exited && hasEvidence)
+	if ended {
+		o.Outcome = o.outcome(r, toldToStop)
+		o.ExitCode = r.ExitCode
+		o.Error = problem.Clean(r.Error, MaxErrorBytes)
+		if o.ExitedAt.IsZero() {
+			o.ExitedAt = now
+		}
+	}
+	if o.State != r.State {
+		o.State = r.State
+		if at := o.timeOf(r.State); at.IsZero() {
+			*at = now
+		}
+	}
+	switch {
+	case o.State == Removed:
+		o.RemovalError = ""
+	case r.RemovalError != "":
+		o.RemovalError = problem.Clean(r.RemovalError, MaxErrorBytes)
+	}
+	if r.Address != "" {
+		o.Address = problem.Clean(r.Address, 100)
+	}
+	if r.Health != "" {
+		o.Health = problem.Clean(r.Health, 100)
+	}
+	return ended
+}
+
+func (o *Observed) outcome(r Report, toldToStop bool) Outcome {
+	switch {
+	case toldToStop: // an exit 0 on SIGTERM is not a success
+		return Stopped
+	case r.Fault == FaultHost:
+		return HostFault
+	case r.Fault == FaultStart:
+		return StartFailed
+	case r.Fault == FaultTimeout:
+		return TimedOut
+	case r.Fault == FaultLost:
+		return Lost
+	case r.ExitCode == nil && r.Error != "" && o.State.Before(Running):
+		return StartFailed
+	case r.ExitCode == nil:
+		return Lost
+	case *r.ExitCode == 0:
+		return Succeeded
+	case *r.ExitCode == ExitPostpone:
+		return Postponed
+	default:
+		return Failed
+	}
+}
+
+func (o *Observed) timeOf(s State) *time.Time {
+	switch s {
+	case Starting:
+		return &o.StartingAt
+	case Running:
+		return &o.RunningAt
+	case Stopping:
+		return &o.StoppingAt
+	case Exited:
+		return &o.ExitedAt
+	default:
+		return &o.RemovedAt
+	}
+}
+
+// TakeLog returns the part of the report's output that is new, which ends at LogEnd.
+func (o *Observed) TakeLog(r Report) []byte {
+	end := r.LogOffset + int64(len(r.Log))
+	if r.LogOffset < 0 || len(r.Log) == 0 || end <= o.LogEnd {
+		return nil
+	}
+	fresh := min(end-o.LogEnd, int64(len(r.Log)), MaxLogBytes)
+	o.LogEnd = end
+	return r.Log[int64(len(r.Log))-fresh:]
+}
+
+// WithLastLine adds to a failed peer's error the last line of its output that is not blank.
+func WithLastLine(cause string, output []byte) string {
+	const maxLineBytes = 300
+	lines := strings.FieldsFunc(ansi.Strip(problem.Clean(string(output), len(output))), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range slices.Backward(lines) {
+		line = problem.Clean(strings.TrimSpace(line), maxLineBytes)
+		switch {
+		case line == "":
+		case cause == "":
+			return line
+		default:
+			return cause + "; its last line: " + line
+		}
+	}
+	return cause
+}
+
+// Tail returns the last lines of some output. A line that is not yet ended counts as one.
+func Tail(output []byte, lines int) []byte {
+	start := len(bytes.TrimSuffix(output, []byte("\n")))
+	for ; lines > 0 && start >= 0; lines-- {
+		start = bytes.LastIndexByte(output[:start], '\n')
+	}
+	return output[start+1:]
+}

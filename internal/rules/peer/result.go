@@ -1,0 +1,55 @@
+package peer
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// escapes matches an escaped backslash too, so that `\\u0000` is not taken for a NUL.
+var escapes = regexp.MustCompile(`\\\\|\\u0000|\x00`)
+
+// ResultText gives a result file as UTF-8, as far as it is valid, with no byte-order mark.
+func ResultText(file []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	return text, err
+}
+
+// Storable replaces, in JSON text, what Postgres cannot hold (NUL, invalid UTF-8) with U+FFFD.
+func Storable(text []byte) []byte {
+	return escapes.ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\uFFFD")), func(match []byte) []byte {
+		if string(match) == `\\` {
+			return match
+		}
+		return []byte("\uFFFD")
+	})
+}
+
+// DecodeResult reads the JSON that a worker wrote, made Storable. An empty file leaves v as it is.
+func DecodeResult(file []byte, v any) error {
+	text, err := ResultText(file)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return err
+	}
+	return ExplainJSON(json.Unmarshal(Storable(text), v))
+}
+
+// ExplainJSON rewords an encoding/json error about a result file, for the worker's author.
+func ExplainJSON(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return problem.Invalidf("it must be a JSON object, not a JSON %s", wrong.Value)
+		}
+		return problem.Invalidf("cannot be a JSON %s", wrong.Value).At(wrong.Field)
+	}
+	if err != nil && problem.Code(err) == "" {
+		return problem.Invalidf("it is not valid JSON: %v", err)
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package peer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/support/duration"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// MaxWorkerBytes bounds a worker as JSON: it travels in sync replies, once for each new peer.
+const MaxWorkerBytes = 256 << 10
+
+// Worker is what a peer runs, and where it may. It is stored and sent in this form.
+type Worker struct {
+	Image        string             `json:"image,omitempty"`
+	Command      []string           `json:"command,omitempty"`
+	Entrypoint   []string           `json:"entrypoint,omitempty"`
+	Env          map[string]string  `json:"env,omitempty"`
+	Secrets      []string           `json:"secrets,omitempty"`
+	Workdir      string             `json:"workdir,omitempty"`
+	Timeout      duration.Duration  `json:"timeout,omitempty"`
+	StartTimeout duration.Duration  `json:"startTimeout,omitempty"`
+	StopGrace    *duration.Duration `json:"stopGrace,omitempty"` // 0 is an immediate kill, and nil the agent's default
+	User         string             `json:"user,omitempty"`
+	Network      string             `json:"network,omitempty"`
+	CPUs         float64            `json:"cpus,omitempty"`
+	Memory       string             `json:"memory,omitempty"`
+	Mounts       []Mount            `json:"mounts,omitempty"`
+	Files        map[string]string  `json:"files,omitempty"`
+	HealthCheck  *HealthCheck       `json:"healthCheck,omitempty"`
+
+	Placement   placement.Strategy `json:"placement,omitempty"`
+	AgentID     string             `json:"agentId,omitempty"`
+	AgentLabels []string           `json:"agentLabels,omitempty"`
+}
+
+// Mount binds a path of the host into a container.
+type Mount struct {
+	Source   string `json:"source"`
+	Target   string `json:"target"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+// HealthCheck is a command that the engine runs inside a container.
+type HealthCheck struct {
+	Command  []string          `json:"command"`
+	Interval duration.Duration `json:"interval,omitempty"`
+}
+
+// Spec is a worker in the form that peers refer to: its JSON, named by its hash.
+type Spec struct {
+	ID   string
+	JSON json.RawMessage
+}
+
+// Spec freezes the worker, so that later changes to it do not reach a peer that is already reserved.
+func (w *Worker) Spec() Spec {
+	text, _ := json.Marshal(w) // it came from JSON, so this cannot fail
+	sum := sha256.Sum256(text)
+	return Spec{ID: hex.EncodeToString(sum[:12]), JSON: text}
+}
+
+// Needs says which agents can run the worker.
+func (w *Worker) Needs() placement.Needs {
+	runtime := "docker"
+	if w.Image == "" {
+		runtime = "process"
+	}
+	return placement.Needs{Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels, Secrets: w.Secrets, Features: w.features()}
+}
+
+// features lists those that an agent must have to run the worker as it is written.
+func (w *Worker) features() (used []placement.Feature) {
+	if len(w.Mounts) > 0 {
+		used = append(used, placement.BindMounts)
+	}
+	if w.StopGrace != nil && *w.StopGrace == 0 {
+		used = append(used, placement.ImmediateStop)
+	}
+	return used
+}
+
+// Check refuses a worker that no agent could start.
+func (w *Worker) Check() error {
+	if size := len(w.Spec().JSON); size > MaxWorkerBytes {
+		return problem.Invalidf("it takes %d KiB, and the limit is %d KiB", size>>10, MaxWorkerBytes>>10)
+	}
+	checkRuntime := w.checkContainer
+	if w.Image == "" {
+		checkRuntime = w.checkProcess
+	}
+	return cmp.Or(checkRuntime(), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+}
+
+func (w *Worker) checkProcess() error {
+	if len(w.Command) == 0 || w.Command[0] == "" {
+		return problem.Invalidf("it needs an image, or a command to run as a host process")
+	}
+	for _, field := range []struct {
+		name string
+		set  bool
+	}{
+		{"entrypoint", len(w.Entrypoint) > 0},
+		{"user", w.User != ""},
+		{"network", w.Network != ""},
+		{"cpus", w.CPUs != 0},
+		{"memory", w.Memory != ""},
+		{"mounts", len(w.Mounts) > 0},
+		{"files", len(w.Files) > 0},
+		{"healthCheck", w.HealthCheck != nil},
+	} {
+		if field.set {
+			return problem.Invalidf("only a container can have this, and there is no image").At(field.name)
+		}
+	}
+	if workdir := path.Clean(w.Workdir); filepath.IsLocal(workdir) && workdir != "." {
+		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
+	}
+	return nil
+}
+
+// reservedVariables are set by Heddle for every peer that they apply to.
+var reservedVariables = []string{
+	"HEDDLE_URL", "HEDDLE_TOKEN", "HEDDLE_PROJECT", "HEDDLE_BEAD_ID", "HEDDLE_ATTEMPT", "HEDDLE_BEAD_FILE", "HEDDLE_RESULT_FILE",
+	"HEDDLE_PEER_ID", "HEDDLE_AGENT_ID", "HEDDLE_RUN_ID", "HEDDLE_GROUP", "HEDDLE_INDEX",
+}
+
+func (w *Worker) checkVariables() error {
+	check := func(name string) error {
+		switch {
+		case name == "" || strings.ContainsAny(name, "= \t\n"):
+			return problem.Invalidf("%q cannot name a variable", name)
+		case slices.Contains(reservedVariables, name):
+			return problem.Invalidf("Heddle sets %s itself", name)
+		}
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		if err := check(name); err != nil {
+			return problem.Under(err, "env", name)
+		}
+	}
+	for i, name := range w.Secrets {
+		if err := check(name); err != nil {
+			return problem.Under(err, "secrets", i)
+		}
+	}
+	return nil
+}

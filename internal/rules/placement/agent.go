@@ -1,0 +1,146 @@
+// Package placement owns the choice of an agent for a peer, for beads and runs
+// alike, and the reasons when there is none. Values go in and decisions come
+// out; it knows no SQL, HTTP or clock.
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/support/duration"
+)
+
+// Agent is a host as placement sees it.
+type Agent struct {
+	ID       string
+	Online   bool
+	Enabled  bool
+	Limit    int
+	Occupied int
+	Runtimes []string
+	Labels   []string
+	Secrets  []string
+	Features []string
+	Health   Health
+}
+
+// Needs says which agents a worker can run on.
+type Needs struct {
+	Spec     string // identifies the worker, whose start may have failed on some
+	Runtime  string
+	AgentID  string
+	Labels   []string
+	Secrets  []string
+	Features []Feature
+	// Avoid lists agents that it is kept off for as long as another could run it.
+	Avoid []string
+}
+
+// lacks names the first need that the agent does not meet, or "".
+func (a *Agent) lacks(n *Needs) string {
+	if n.AgentID != "" && n.AgentID != a.ID {
+		return "the id " + n.AgentID
+	}
+	if !slices.Contains(a.Runtimes, n.Runtime) {
+		return "the " + n.Runtime + " runtime"
+	}
+	for _, label := range n.Labels {
+		if !slices.Contains(a.Labels, label) {
+			return "the label " + label
+		}
+	}
+	for _, secret := range n.Secrets {
+		if !slices.Contains(a.Secrets, secret) {
+			return "the secret " + secret
+		}
+	}
+	for _, feature := range n.Features {
+		if !slices.Contains(a.Features, string(feature)) {
+			return feature.describe()
+		}
+	}
+	return ""
+}
+
+// Health is what has gone wrong on an agent lately. It is stored in this form.
+type Health struct {
+	// Unfit holds the runtimes that the agent says it cannot use, with its reasons.
+	Unfit      map[string]string `json:"unfit,omitempty"`
+	UnfitSince time.Time         `json:"unfitSince,omitzero"`
+	// Faults backs the whole agent off.
+	Faults Backoff `json:"faults,omitzero"`
+	// Refusals backs off only the workers that could not start here, by spec.
+	Refusals map[string]Backoff `json:"refusals,omitempty"`
+}
+
+// Backoff is a streak of failures, and how long to stay away.
+type Backoff struct {
+	Count int       `json:"count"`
+	Until time.Time `json:"until"`
+	Cause string    `json:"cause"`
+	Since time.Time `json:"since,omitzero"` // the first of the streak
+}
+
+// maxRefusals bounds the memory of one agent's refusals; the oldest is forgotten.
+const maxRefusals = 64
+
+// failed extends the streak. Peers that were placed together and fail together count once.
+func (b Backoff) failed(cause string, first, limit time.Duration, now time.Time) Backoff {
+	if b.Until.After(now) {
+		return b
+	}
+	return Backoff{Count: b.Count + 1, Until: now.Add(duration.Backoff(first, limit, b.Count+1)), Cause: cause, Since: cmp.Or(b.Since, now)}
+}
+
+// HostFault notes that the agent could start nothing.
+func (h *Health) HostFault(cause string, now time.Time) {
+	h.Faults = h.Faults.failed(cause, 2*time.Second, time.Minute, now)
+}
+
+// Refused notes that a worker could not start on the agent.
+func (h *Health) Refused(spec, cause string, now time.Time) {
+	if h.Refusals == nil {
+		h.Refusals = map[string]Backoff{}
+	}
+	h.Refusals[spec] = h.Refusals[spec].failed(cause, 10*time.Second, 10*time.Minute, now)
+	if len(h.Refusals) > maxRefusals {
+		delete(h.Refusals, slices.MinFunc(slices.Collect(maps.Keys(h.Refusals)), func(a, b string) int {
+			return h.Refusals[a].Until.Compare(h.Refusals[b].Until)
+		}))
+	}
+}
+
+// Started notes that a worker did start on the agent.
+func (h *Health) Started(spec string) {
+	h.Faults = Backoff{}
+	delete(h.Refusals, spec)
+}
+
+// Unfitness says which runtimes the agent cannot use, and why; or "".
+func (h *Health) Unfitness() string {
+	var reasons []string
+	for _, runtime := range slices.Sorted(maps.Keys(h.Unfit)) {
+		reasons = append(reasons, runtime+" is unusable: "+h.Unfit[runtime])
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// Trouble says why the agent is unfit or backed off as a whole, or "".
+func (h *Health) Trouble(now time.Time) string {
+	var reasons []string
+	if len(h.Unfit) > 0 {
+		reasons = append(reasons, h.Unfitness())
+	}
+	if h.Faults.Until.After(now) {
+		reasons = append(reasons, "backed off after a fault: "+h.Faults.Cause)
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func (h *Health) fit(runtime string, now time.Time) bool {
+	_, unfit := h.Unfit[runtime]
+	return !unfit && !h.Faults.Until.After(now)
+}

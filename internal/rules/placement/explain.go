@@ -1,0 +1,61 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Explain says why the worker cannot be placed. It is empty exactly when it can.
+func (p *Pool) Explain(n Needs) problem.Obstacles {
+	var found problem.Obstacles
+	if p.For(n).HasRoom() {
+		return nil
+	}
+	if len(p.agents) == 0 {
+		found.Add("no_agents", "no agent has registered: start agentd on a host")
+		return found
+	}
+	var lacks, offline, disabled, unfit, full []string
+	for _, a := range p.agents {
+		switch lack := a.lacks(&n); {
+		case lack != "":
+			if (n.AgentID == "" || n.AgentID == a.ID) && !slices.Contains(lacks, lack) {
+				lacks = append(lacks, lack)
+			}
+		case !a.Online:
+			offline = append(offline, a.ID)
+		case !a.Enabled:
+			disabled = append(disabled, a.ID)
+		case !a.Health.fit(n.Runtime, p.now):
+			unfit = append(unfit, a.ID+" ("+a.Health.Trouble(p.now)+")")
+		case a.free() == 0:
+			full = append(full, fmt.Sprintf("%s (%d of %d)", a.ID, a.Occupied, a.Limit))
+		case slices.Contains(n.Avoid, a.ID):
+			unfit = append(unfit, a.ID+" (this worker keeps failing there)")
+		default:
+			unfit = append(unfit, a.ID+" (this worker could not start there: "+a.Health.Refusals[n.Spec].Cause+")")
+		}
+	}
+	add := func(code, what string, agents []string) {
+		if len(agents) > 0 {
+			found.Add(code, what, problem.Few(agents))
+		}
+	}
+	add("agents_full", "there is no free slot on %s", full)
+	add("agents_offline", "it could run on %s, but that is offline", offline)
+	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
+	add("agents_unfit", "it is kept off %s", unfit)
+	switch {
+	case len(found) > 0:
+	case len(lacks) == 0:
+		found.Add("no_matching_agent", "it is pinned to agent %s, which has never registered", n.AgentID)
+	case n.AgentID != "":
+		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s", n.AgentID, lacks[0])
+	default:
+		found.Add("no_matching_agent", "no agent can run it: each lacks %s", strings.Join(lacks, " or "))
+	}
+	return found
+}

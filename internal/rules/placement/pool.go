@@ -1,0 +1,204 @@
+package placement
+
+import (
+	"cmp"
+	"container/heap"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Strategy is a way to choose among the agents that have room.
+type Strategy string
+
+// The strategies. The empty one is Balanced.
+const (
+	Balanced    Strategy = "balanced"
+	Random      Strategy = "random"
+	SingleAgent Strategy = "single-agent"
+)
+
+// Check refuses an unknown strategy.
+func (s Strategy) Check() error {
+	if s == "" || s == Balanced || s == Random || s == SingleAgent {
+		return nil
+	}
+	return problem.Invalidf("%q is not a placement: use balanced, random or single-agent", s)
+}
+
+// Pool is the fleet at one instant. Taking slots from it changes only the pool.
+type Pool struct {
+	agents []*Agent // by id
+	now    time.Time
+}
+
+// NewPool takes over the agents.
+func NewPool(agents []*Agent, now time.Time) *Pool {
+	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Compare(a.ID, b.ID) })
+	return &Pool{agents: agents, now: now}
+}
+
+// Clone returns a pool whose slots can be taken without changing this one's.
+func (p *Pool) Clone() *Pool {
+	copies := make([]Agent, len(p.agents))
+	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now}
+	for i, a := range p.agents {
+		copies[i] = *a
+		clone.agents[i] = &copies[i]
+	}
+	return clone
+}
+
+func (a *Agent) free() int { return max(0, a.Limit-a.Occupied) }
+
+// Free counts the slots that some worker could take.
+func (p *Pool) Free() (slots int) {
+	for _, a := range p.agents {
+		if a.Online && a.Enabled {
+			slots += a.free()
+		}
+	}
+	return slots
+}
+
+// able lists the agents that could run the worker now, full or not.
+func (p *Pool) able(n *Needs) (agents []*Agent) {
+	for _, a := range p.agents {
+		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) {
+			agents = append(agents, a)
+		}
+	}
+	return agents
+}
+
+// Limits returns, by id, the limit of each agent that could run the worker now, full or not.
+func (p *Pool) Limits(n Needs) map[string]int {
+	limits := map[string]int{}
+	for _, a := range p.able(&n) {
+		limits[a.ID] = a.Limit
+	}
+	return limits
+}
+
+// Enabled reports whether the agent is known, and nobody has disabled it.
+func (p *Pool) Enabled(id string) bool {
+	return slices.ContainsFunc(p.agents, func(a *Agent) bool { return a.ID == id && a.Enabled })
+}
+
+// StartsNowhere reports whether the worker has failed to start on every agent that could run it.
+func (p *Pool) StartsNowhere(n Needs) bool { return refusedByAll(p.able(&n), n.Spec) }
+
+func refusedByAll(agents []*Agent, spec string) bool {
+	return !slices.ContainsFunc(agents, func(a *Agent) bool { return a.Health.Refusals[spec].Count == 0 })
+}
+
+// willing leaves out the agents where the worker lately failed to start. Once it
+// has failed on all, it is tried on any, so that its attempts run out and it ends.
+func (p *Pool) willing(n *Needs) []*Agent {
+	agents := p.able(n)
+	if !refusedByAll(agents, n.Spec) {
+		agents = slices.DeleteFunc(agents, func(a *Agent) bool { return a.Health.Refusals[n.Spec].Until.After(p.now) })
+	}
+	avoided := func(a *Agent) bool { return slices.Contains(n.Avoid, a.ID) }
+	if slices.ContainsFunc(agents, func(a *Agent) bool { return !avoided(a) }) {
+		agents = slices.DeleteFunc(agents, avoided)
+	}
+	return agents
+}
+
+// Placer takes slots for one worker. Several may share a pool.
+type Placer struct {
+	open queue // the agents that had room when last looked at
+	heap bool
+}
+
+// For prepares to place a worker.
+func (p *Pool) For(n Needs) *Placer {
+	placer := &Placer{}
+	for _, a := range p.willing(&n) {
+		if a.free() > 0 {
+			placer.open = append(placer.open, entry{a, a.Occupied})
+		}
+	}
+	return placer
+}
+
+// Preferring returns a placer that leaves the given agents out, if another has room.
+func (p *Placer) Preferring(not []string) *Placer {
+	others := &Placer{open: slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return slices.Contains(not, e.agent.ID) })}
+	if others.HasRoom() {
+		return others
+	}
+	return p
+}
+
+// HasRoom reports whether a slot could be taken.
+func (p *Placer) HasRoom() bool {
+	return slices.ContainsFunc(p.open, func(e entry) bool { return e.agent.free() > 0 })
+}
+
+// Balanced takes a slot on the agent that it leaves least utilised.
+func (p *Placer) Balanced() (agentID string, ok bool) {
+	if !p.heap {
+		heap.Init(&p.open)
+		p.heap = true
+	}
+	// Another placer may have filled an agent since it was queued. That only
+	// makes it a worse choice, so it is enough to check the one on top.
+	for len(p.open) > 0 {
+		top := &p.open[0]
+		switch {
+		case top.agent.free() == 0:
+			heap.Pop(&p.open)
+		case top.occupied != top.agent.Occupied:
+			top.occupied = top.agent.Occupied
+			heap.Fix(&p.open, 0)
+		default:
+			top.agent.Occupied++
+			return top.agent.ID, true
+		}
+	}
+	return "", false
+}
+
+// Random takes a slot on any agent with room. The same source and fleet give the same choice.
+// A placer serves one strategy: Balanced would disturb the order that this relies on.
+func (p *Placer) Random(source *rand.Rand) (agentID string, ok bool) {
+	p.open = slices.DeleteFunc(p.open, func(e entry) bool { return e.agent.free() == 0 })
+	if len(p.open) == 0 {
+		return "", false
+	}
+	chosen := p.open[source.IntN(len(p.open))].agent
+	chosen.Occupied++
+	return chosen.ID, true
+}
+
+// entry is an agent, with its occupancy when it was last ordered.
+type entry struct {
+	agent    *Agent
+	occupied int
+}
+
+// queue orders agents by (occupied + 1) / limit, then occupied / limit, then
+// id. The fractions are cross-multiplied, so that ties are exact.
+type queue []entry
+
+func (q queue) Less(i, j int) bool {
+	a, b := q[i], q[j]
+	return cmp.Or(
+		cmp.Compare((a.occupied+1)*b.agent.Limit, (b.occupied+1)*a.agent.Limit),
+		cmp.Compare(a.occupied*b.agent.Limit, b.occupied*a.agent.Limit),
+		cmp.Compare(a.agent.ID, b.agent.ID),
+	) < 0
+}
+func (q queue) Len() int      { return len(q) }
+func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(e any)   { *q = append(*q, e.(entry)) }
+
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}

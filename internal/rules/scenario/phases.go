@@ -1,0 +1,165 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/support/duration"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// advancePhase advances an active phase, and reports whether it is done. begins is true on the phase's first call.
+func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done bool, err error) {
+	p, step := &r.Scenario.Phases[i], r.step(i)
+	switch p.Action {
+	case Join:
+		if step.Starting > 0 {
+			step.Starting, err = peers.Starting(i, max(p.maxStarting(), 1))
+		}
+		return step.Reserved == p.planned() && step.Starting == 0, err
+	case WaitReady:
+		if begins {
+			step.Due = now.Add(orElse(p.Timeout, defaultTimeout).Std())
+		}
+		return r.awaitReady(i, peers, now)
+	case Leave:
+		reason := fmt.Sprintf("it left in phase %d", i+1)
+		if begins {
+			return r.leave(i, peers, reason)
+		}
+		return allRemoved(peers, reason)
+	case Wait:
+		if begins {
+			step.Due = now.Add(p.Duration.Draw(r.Scenario.source(i, forWaiting, 0)))
+		}
+		return !now.Before(step.Due), nil
+	case WaitJobs:
+		return len(r.awaitedJobs(i)) == 0, nil
+	default:
+		if begins {
+			if err := r.newGeneration(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1)); err != nil {
+				return false, err
+			}
+		}
+		return allRemoved(peers, "")
+	}
+}
+
+// allRemoved reports whether the peers have been removed. It ignores lost peers, because a dead host must not hold up
+// the scenario.
+func allRemoved(peers Peers, reason string) (bool, error) {
+	lingering, err := peers.Lingering(reason)
+	return !lingering, err
+}
+
+// awaitReady advances a wait-ready. It expects every peer that the group's joins have planned, whether or not it has
+// started, except those that were told to stop.
+func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err error) {
+	p, step := &r.Scenario.Phases[i], r.step(i)
+	group, err := peers.Readiness(p.group(), r.Generation)
+	if err != nil {
+		return false, err
+	}
+	expected := plannedFor(r.Scenario.generationBefore(i), p.group()) - group.Dismissed
+	// In floating point 0.07 × 100 is just over 7.
+	needed := int(math.Ceil(orElse(p.Ratio, 1)*float64(expected) - 1e-9))
+	step.Missing = needed - group.Ready
+	switch {
+	case step.Missing <= 0:
+		return true, nil
+	case expected-group.Dead < needed:
+		return false, r.failUnready(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead))
+	case !now.Before(step.Due):
+		timeout := orElse(p.Timeout, defaultTimeout)
+		return false, r.failUnready(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed))
+	}
+	return false, nil
+}
+
+// failUnready fails a wait-ready, and adds what is known of why peers have ended.
+func (r *Run) failUnready(peers Peers, i int, cause string) error {
+	_, failures, err := r.describeFailures(peers)
+	if err != nil {
+		return err
+	}
+	if failures != "" {
+		cause += "; " + failures
+	}
+	return r.fail(peers, i, cause)
+}
+
+// leave stops random members of a group: it draws a rank for each, and stops the lowest. A rank depends only on the
+// member's index, so a member that has ended does not change which others are chosen.
+func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
+	p := &r.Scenario.Phases[i]
+	members, err := peers.Members(p.group())
+	if err != nil {
+		return false, err
+	}
+	if count := orElse(p.Count, len(members)); count < len(members) {
+		ranks := make(map[int]uint64, len(members))
+		for _, m := range members {
+			ranks[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
+		}
+		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(ranks[a.Index], ranks[b.Index]) })
+		members = members[:count]
+	}
+	for _, m := range members {
+		peers.Stop(m.ID, reason)
+	}
+	return len(members) == 0, nil
+}
+
+// awaitedJobs names the jobs that a wait-jobs phase still waits for.
+func (r *Run) awaitedJobs(i int) (jobs []string) {
+	for _, earlier := range r.active() {
+		if job := r.Scenario.Phases[earlier].Job; r.Scenario.Phases[i].awaits(job) {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// WaitingFor says what an active phase waits for and, if that is a slot, why it cannot get one. pool is read only while
+// the run is Hungry. behind is the run's entry in the result of Queue.
+func (r *Run) WaitingFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
+	if r.PhaseState(i) != Active {
+		return "", nil
+	}
+	switch step := r.step(i); r.Scenario.Phases[i].Action {
+	case Join:
+		return r.joinWaitsFor(i, pool, behind, now)
+	case WaitReady:
+		return fmt.Sprintf("%d more to be ready", step.Missing), nil
+	case Wait:
+		return fmt.Sprintf("%s more to pass", duration.Duration(max(step.Due.Sub(now), 0).Round(time.Second))), nil
+	case WaitJobs:
+		return "job " + problem.Few(r.awaitedJobs(i)), nil
+	default:
+		return "the agents to remove its peers", nil
+	}
+}
+
+func (r *Run) joinWaitsFor(i int, pool *placement.Pool, behind []int64, now time.Time) (string, []problem.Obstacle) {
+	switch {
+	case r.step(i).Queued:
+	case r.step(i).Due.After(now):
+		return "its next arrival", nil
+	case !r.wantsSlot(i, now):
+		return "its peers to start", nil
+	}
+	obstacles := pool.Explain(r.needs(i))
+	if len(behind) > 0 {
+		var queue problem.Obstacles
+		queue.Add("behind_runs", "it begins after %s: there are too few slots for all their peers, so they could deadlock", nameRuns(behind))
+		obstacles = append(queue, obstacles...)
+	}
+	if len(obstacles) == 0 {
+		return "its turn", nil
+	}
+	return "a slot: " + obstacles.Details(), obstacles
+}

@@ -1,0 +1,151 @@
+package schedule
+
+import (
+	"cmp"
+	"container/heap"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+)
+
+// Rehearse is a dry run: it plays the project to its end as if its dispatch were on. It changes
+// the beads, which must be copies of the live ones. Those that inScope refuses are neither run nor listed.
+func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string) bool, now time.Time) dispatch.Preview {
+	r := rehearsal{settings: s, model: bead.NewModel(live), inScope: inScope, now: now, seen: map[string]bool{}, behind: map[string]*queue{}}
+	var running []*bead.Tracked
+	for _, t := range live {
+		t.RetryAt = time.Time{} // a run waits that out
+	}
+	for _, t := range live {
+		r.consider(t)
+		switch {
+		case !inScope(t.ID):
+		case t.Phase == bead.Awaiting:
+			r.closeIfComplete(t)
+		case t.Peer != 0:
+			running = append(running, t)
+		}
+	}
+	preview := dispatch.Preview{Waves: [][]dispatch.Note{}, Left: []dispatch.Note{}}
+	if len(running) == 0 {
+		running = r.nextWave()
+	}
+	for wave := running; len(wave) > 0; wave = r.nextWave() {
+		notes := make([]dispatch.Note, len(wave))
+		for i, t := range wave {
+			notes[i] = dispatch.Note{ID: t.ID, Title: t.Title}
+			if t.Peer != 0 {
+				notes[i].Reason = "already running"
+			}
+			r.close(t)
+		}
+		preview.Waves = append(preview.Waves, notes)
+	}
+	for _, t := range slices.SortedFunc(slices.Values(live), byRank) {
+		if t.Status.Live() && inScope(t.ID) {
+			preview.Left = append(preview.Left, dispatch.Note{ID: t.ID, Title: t.Title, Reason: r.obstacle(t)})
+		}
+	}
+	return preview
+}
+
+type rehearsal struct {
+	settings *dispatch.Settings
+	model    *bead.Model
+	inScope  func(id string) bool
+	now      time.Time
+	seen     map[string]bool
+	frontier queue
+	// behind holds, by footprint, the beads that wait behind one with the same.
+	// Offering each to every wave would take time quadratic in their number.
+	behind map[string]*queue
+}
+
+func (r *rehearsal) consider(t *bead.Tracked) {
+	_, hasWorker := r.settings.Workers[t.Worker()]
+	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.now) {
+		r.seen[t.ID] = true
+		heap.Push(&r.frontier, t)
+	}
+}
+
+func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
+	checks := admit.New(admit.Project{Settings: r.settings, Now: r.now, LeaseUntil: r.now.Add(time.Hour)}, nil, nil)
+	refused := map[string]*bead.Tracked{}
+	for len(r.frontier) > 0 && checks.Room(attempt.Work) > 0 {
+		t := heap.Pop(&r.frontier).(*bead.Tracked)
+		request, _ := attempt.Work.RequestFor(t)
+		key := fmt.Sprintf("%q", checks.Footprint(request))
+		behind := cmp.Or(r.behind[key], &queue{})
+		switch {
+		case refused[key] != nil:
+			r.behind[key] = behind
+			heap.Push(behind, t)
+		case checks.Offer(request).Refused():
+			refused[key] = t
+		default:
+			checks.Start(request)
+			wave = append(wave, t)
+			if behind.Len() > 0 {
+				heap.Push(&r.frontier, heap.Pop(behind))
+			}
+		}
+	}
+	for _, t := range refused {
+		heap.Push(&r.frontier, t)
+	}
+	return wave
+}
+
+func (r *rehearsal) close(t *bead.Tracked) {
+	for _, neighbour := range r.model.Close(t, r.now) {
+		r.consider(neighbour)
+		if neighbour.Phase != bead.Working {
+			r.closeIfComplete(neighbour)
+		}
+	}
+	for _, parent := range r.model.Parents(t) {
+		r.closeIfComplete(parent)
+	}
+}
+
+func (r *rehearsal) closeIfComplete(t *bead.Tracked) {
+	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.settings.EpicValidation.ClosesUnaided(t, r.now) {
+		r.close(t)
+	}
+}
+
+func (r *rehearsal) obstacle(t *bead.Tracked) string {
+	if t.Type == bead.Epic && t.LiveChild == "" && !t.Blocked() && t.StrandedBy == "" {
+		return t.ID + " is an epic, which stays open until a verdict or a person closes it"
+	}
+	obstacles := t.Obstacles(r.now)
+	if len(obstacles) == 0 {
+		return r.settings.CheckWorker(t.Worker()).Error()
+	}
+	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic {
+		return last.Detail // that an epic is not dispatched goes without saying
+	}
+	return obstacles[0].Detail
+}
+
+// queue is a heap of beads in dispatch order.
+type queue []*bead.Tracked
+
+func (q queue) Len() int           { return len(q) }
+func (q queue) Less(i, j int) bool { return byRank(q[i], q[j]) < 0 }
+func (q queue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(t any)        { *q = append(*q, t.(*bead.Tracked)) }
+
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
+
+func byRank(a, b *bead.Tracked) int { return attempt.RankOf(a).Compare(attempt.RankOf(b)) }

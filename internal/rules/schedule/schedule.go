@@ -1,0 +1,127 @@
+// Package schedule owns the plan of a pass: which of the queued attempts and which runs get the fleet's
+// free slots, and where. A snapshot goes in and a plan comes out. The package knows no SQL, HTTP or
+// clock, and placing reads no bead.
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+)
+
+// A plan is bounded, so that those who wait for the locks of its pass never wait long.
+const (
+	maxPeers = 20_000
+	// MaxAttempts is how many of those may be beads' peers, which cost several times what a run's do.
+	MaxAttempts = 4000
+	// maxProjects is how many projects may start something, since each costs statements of its own.
+	maxProjects = 100
+)
+
+// budget is what is left of a plan's bounds on projects.
+type budget struct{ attempts, projects int }
+
+// Snapshot is the fleet and all that wants a slot of it, at one instant.
+type Snapshot struct {
+	Pool     *placement.Pool
+	Projects []*Project
+	Runs     []Run
+}
+
+// Project is one project's queue, with what its attempts hold.
+type Project struct {
+	admit.Project
+	ID       int64
+	ServedAt time.Time       // when it last got a slot
+	Scope    map[string]bool // the beads that a narrowed run dispatches; nil for all
+	Holders  []admit.Holder
+	Lanes    []*Lane
+}
+
+// LaneKey is what the requests of a lane share. What stops one of them for these reasons stops them all,
+// so a plan reads no further in that lane, and a start costs the same at any length of queue.
+type LaneKey struct {
+	Kind    attempt.Kind
+	Worker  string
+	WaitsOn admit.Claim // a part of the footprint of each, or ""
+}
+
+// Lane is the start of one lane of a queue.
+type Lane struct {
+	LaneKey
+	Requests []*attempt.Request // by rank
+	More     bool               // the lane may go on past them
+}
+
+// Run is a run that lacks only slots. It chooses its own agents, and remembers them.
+type Run interface {
+	ServedAt() time.Time
+	// Place takes up to n slots from the pool. Fewer means that it wants no more in this plan.
+	Place(pool *placement.Pool, n int) (placed int)
+}
+
+// Plan is what a pass should do.
+type Plan struct {
+	Projects []*ProjectPlan // in the snapshot's order
+	// Full is true if the plan reached its bound while slots were free, so that another pass should follow.
+	Full bool
+}
+
+// ProjectPlan is one project's part of a plan.
+type ProjectPlan struct {
+	Starts []Start
+	Parked []Parked
+	// WantsSlot is true if the project may have more to start once a slot is free.
+	WantsSlot bool
+	// Short is a lane of which the snapshot had too little, or nil. The project's turn ended there, because the next request might outrank all others.
+	Short *Lane
+	// Room is how many more attempts of that lane's kind the project could have started.
+	Room int
+}
+
+// Start gives a request a slot.
+type Start struct {
+	*attempt.Request
+	RunBy     string // the worker
+	AgentID   string
+	Footprint dispatch.Footprint
+}
+
+// Parked moves a request to the lane of the claim that it waits for.
+type Parked struct {
+	BeadID  string
+	WaitsOn admit.Claim
+}
+
+// Place deals out the free slots in rounds, beginning with whoever has waited longest. It changes nothing in the snapshot but its runs.
+func Place(s Snapshot) Plan {
+	pool, allowed := s.Pool.Clone(), &budget{MaxAttempts, maxProjects}
+	var plan Plan
+	var rivals []Run
+	for _, p := range s.Projects {
+		t := newTurn(p, pool, allowed)
+		plan.Projects, rivals = append(plan.Projects, t.plan), append(rivals, t)
+	}
+	rivals = append(rivals, s.Runs...)
+	slices.SortStableFunc(rivals, func(a, b Run) int { return a.ServedAt().Compare(b.ServedAt()) })
+	for left := min(pool.Free(), maxPeers); left > 0 && len(rivals) > 0; {
+		next := rivals[0]
+		rivals = rivals[1:]
+		// One slot at a time while there is a rival, who may want the same few agents.
+		n := 1
+		if len(rivals) == 0 {
+			n = left
+		}
+		placed := next.Place(pool, n)
+		left -= placed
+		if placed == n {
+			rivals = append(rivals, next)
+		}
+	}
+	plan.Full = (len(rivals) > 0 || allowed.attempts == 0 || allowed.projects == 0) && pool.Free() > 0
+	return plan
+}

@@ -1,0 +1,64 @@
+// Package board owns the counts of a project's beads. They all go by one stored stage, so no two can disagree. It writes nothing.
+package board
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
+)
+
+// Counts divides a project's beads by how far they have come. It splits the stages more finely: a dispatchable bead
+// is at the stage ready, one that is retrying is at the stage blocked, and the rest of those two are waiting.
+type Counts struct {
+	Done, Running, Dispatchable, Retrying, Failed, Waiting int
+	// Claimed is how many of the running ones have no peer.
+	Claimed int
+	// Workers are those that an attempt of any kind waits for, in order.
+	Workers []string
+}
+
+// Count counts the beads in scope. A nil scope is the whole project.
+func Count(ctx context.Context, v *graph.View, scope []string) (c Counts, err error) {
+	stages, err := v.Tx.CardCountStages(ctx, 0, v.Project.ID, scope)
+	if err != nil {
+		return c, err
+	}
+	for _, row := range stages {
+		switch bead.Stage(row.Stage) {
+		case bead.StageDone:
+			c.Done += row.Count
+		case bead.StageFailed:
+			c.Failed += row.Count
+		case bead.StageRunning:
+			c.Running += row.Count
+			if !row.WithPeer {
+				c.Claimed += row.Count
+			}
+		case bead.StageReady, bead.StageBlocked:
+			c.Waiting += row.Count
+		}
+	}
+	queued, err := v.Tx.QueueCount(ctx, v.Now, v.Project.ID, scope)
+	settings := &v.Project.Settings
+	for _, row := range queued {
+		rules := row.Kind.Rules()
+		worker := rules.Worker(settings, row.Worker)
+		if settings.CheckWorker(worker) != nil {
+			continue
+		}
+		if rules.IsWork && row.Retrying {
+			c.Retrying += row.Count
+			continue
+		}
+		if rules.IsWork {
+			c.Dispatchable += row.Count
+		}
+		c.Workers = append(c.Workers, worker)
+	}
+	c.Waiting -= c.Dispatchable + c.Retrying
+	slices.Sort(c.Workers)
+	c.Workers = slices.Compact(c.Workers)
+	return c, err
+}

@@ -1,0 +1,73 @@
+// Package events owns the record of what changed and who changed it: written
+// with the change, and read as one feed that any replica can resume without
+// gaps. It knows nothing of what an event means.
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Kind names what happened, as noun.verb. openapi.yaml lists them.
+type Kind string
+
+// System is the actor of the events that nobody asked for.
+const System = "heddle"
+
+// PeerActor is the name that a peer acts under.
+func PeerActor(id peer.ID) string { return "peer " + id.String() }
+
+// Event is one change. The ids that do not apply are zero.
+type Event struct {
+	Kind    Kind
+	Actor   string
+	Detail  string
+	BeadID  string
+	Peer    peer.ID
+	AgentID string
+	RunID   int64
+	// Replaced keeps, whole and by field, the texts that the change overwrote.
+	Replaced map[string]string
+}
+
+func (e *Event) replacedJSON() (text []byte) {
+	if len(e.Replaced) > 0 {
+		text, _ = json.Marshal(e.Replaced) // Strings always encode.
+	}
+	return text
+}
+
+const maxDetailBytes = 2000
+
+// Log gathers a transaction's events.
+type Log []*Event
+
+// Add appends an event.
+func (l *Log) Add(e Event) { *l = append(*l, &e) }
+
+// Write stores the events, if there are any, and empties the log. The project is "" for the fleet's.
+func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Time) error {
+	if len(*l) == 0 {
+		return nil
+	}
+	log := *l
+	*l = nil
+	batch, err := tx.EventBatchInsert(ctx, now, project)
+	if err != nil {
+		return err
+	}
+	rows := make([]db.EventInsertParams, len(log))
+	for i, e := range log {
+		rows[i] = db.EventInsertParams{
+			BatchID: batch, N: i + 1, Kind: string(e.Kind), Actor: e.Actor, Detail: problem.Clean(e.Detail, maxDetailBytes),
+			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID, Replaced: e.replacedJSON(),
+		}
+	}
+	_, err = tx.EventInsert(ctx, rows)
+	return err
+}

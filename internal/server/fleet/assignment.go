@@ -1,0 +1,144 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/capacity"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Assignment is the second half of a sync: all that an agent should have.
+type Assignment struct {
+	Capacity int // wanted
+	Revision int64
+	Peers    []Assigned
+
+	instance string
+}
+
+// Assigned is a peer that holds a slot on the agent.
+type Assigned struct {
+	ID    peer.ID
+	Nonce string
+	State peer.State
+	Stop  bool
+
+	// The rest is set only while the peer may still need creating.
+	Worker  json.RawMessage
+	ForBead bool
+	row     *db.PeerListAssignedRow
+}
+
+// Assignment reads the assignment of the agent that made the report. Until there
+// is news in it, it waits, holding no connection, for as long as patience lasts.
+func (f *Fleet) Assignment(ctx context.Context, r *Report, patience <-chan struct{}) (*Assignment, error) {
+	woken, stop := f.hub.Watch(r.AgentID) // before the read, so that no hint falls between
+	defer stop()
+	for {
+		a, err := f.assignments.Do(ctx, r.AgentID)
+		switch {
+		case err != nil:
+			return nil, err
+		case a == nil:
+			return nil, problem.Missing("agent", r.AgentID)
+		case a.instance != r.Instance:
+			return nil, errReplaced(r.AgentID)
+		case a.Revision != r.CapacityRevision || slices.ContainsFunc(a.Peers, Assigned.isNews):
+			return a, nil
+		}
+		select {
+		case <-woken:
+		case <-patience:
+			return a, nil // if a hint was lost, the next sync brings what it was about
+		}
+	}
+}
+
+func (p Assigned) isNews() bool {
+	return p.State == peer.Reserved || p.Stop && p.State.Before(peer.Stopping)
+}
+
+func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
+	var rows []*db.PeerListAssignedRow
+	if err := f.assignmentLane.Glance(ctx, func(q *db.Queries) (err error) {
+		if rows, err = q.PeerListAssigned(ctx, ids); err != nil {
+			return err
+		}
+		return f.loadSpecs(ctx, q, rows)
+	}); err != nil {
+		return nil, err
+	}
+	byAgent := make(map[string]*Assignment, len(ids))
+	for _, row := range rows {
+		a := byAgent[row.AgentID]
+		if a == nil {
+			wanted := capacity.Ratchet{Default: row.DefaultCapacity, Override: row.CapacityOverride}.Wanted()
+			a = &Assignment{Capacity: wanted, Revision: row.CapacityRevision, instance: row.Instance}
+			byAgent[row.AgentID] = a
+		}
+		if row.PeerID == 0 {
+			continue
+		}
+		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop}
+		if mayNeedCreating(row) {
+			p.Worker, p.ForBead, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row
+		}
+		a.Peers = append(a.Peers, p)
+	}
+	return db.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
+}
+
+// specsKept bounds a replica's memory of specs, which may hold files.
+const specsKept = 16
+
+// loadSpecs sees to it that f.specs has what the rows need. A spec's id is its hash, so one that is there is right.
+func (f *Fleet) loadSpecs(ctx context.Context, q *db.Queries, rows []*db.PeerListAssignedRow) error {
+	if len(f.specs) > specsKept {
+		clear(f.specs)
+	}
+	missing := map[string]bool{}
+	for _, row := range rows {
+		if mayNeedCreating(row) && f.specs[row.SpecID] == nil {
+			missing[row.SpecID] = true
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	specs, err := q.SpecGet(ctx, slices.Collect(maps.Keys(missing)))
+	for _, s := range specs {
+		f.specs[s.ID] = s
+	}
+	return err
+}
+
+func mayNeedCreating(row *db.PeerListAssignedRow) bool {
+	return row.PeerID != 0 && !row.Stop && peer.State(row.State).Before(peer.Running)
+}
+
+// Env gives the variables that tell a peer who it is, if it has a Worker.
+func (p Assigned) Env() map[string]string {
+	row := p.row
+	env := map[string]string{"HEDDLE_PEER_ID": peer.ID(row.PeerID).String(), "HEDDLE_AGENT_ID": row.AgentID}
+	if row.RunID != 0 {
+		env["HEDDLE_RUN_ID"], env["HEDDLE_GROUP"], env["HEDDLE_INDEX"] = strconv.FormatInt(row.RunID, 10), row.GroupName, strconv.Itoa(row.GroupIndex)
+	} else {
+		env["HEDDLE_PROJECT"], env["HEDDLE_BEAD_ID"], env["HEDDLE_ATTEMPT"] = row.Project, row.BeadID, strconv.Itoa(row.Attempt)
+	}
+	return env
+}
+
+// Patience is how long the reply to a report may be held, given what the agent asked for.
+func (f *Fleet) Patience(r *Report, asked time.Duration) time.Duration {
+	if len(r.Peers) > 0 || r.Leaving { // the agent waits to hear that these were taken
+		return 0
+	}
+	return min(asked, f.Heartbeat())
+}

@@ -1,0 +1,173 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Observed returns the part of a peer's row that reports change.
+func Observed(p *db.Peer) *peer.Observed {
+	return &peer.Observed{
+		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
+		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
+	}
+}
+
+func setObserved(p *db.Peer, o *peer.Observed) {
+	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
+	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
+	p.RemovalError = o.RemovalError
+}
+
+// peerChanges gathers what reports do to peers, to be written in a few statements.
+type peerChanges struct {
+	peers   map[peer.ID]*db.Peer
+	updates db.PeerUpdateInsertParams
+	failed  []int64 // those whose error lacks their last line
+
+	resultOf     []int64
+	results      [][]byte
+	resultErrors []string
+
+	logOf, logEnds []int64
+	logs           [][]byte
+	trimOf, trimTo []int64
+}
+
+// step is what one report did to one peer.
+type step struct{ started, ended, removed, unremovable, update bool }
+
+// observe applies a report to the peer's row. Its agent must be locked.
+func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
+	if p.State == peer.Removed {
+		return s
+	}
+	was, o := Observed(p), Observed(p)
+	// A stop that came too late must not hide from a run that its peer had crashed.
+	stopped := p.StopReason != "" && (p.RunID == 0 || !r.BeforeStop)
+	s.ended = o.Observe(r, stopped, now)
+	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
+	s.removed = o.State == peer.Removed
+	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
+	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) {
+		c.failed = append(c.failed, int64(p.ID))
+	}
+	c.appendLog(p.ID, o.TakeLog(r), o.LogEnd)
+	if *o == *was {
+		return s
+	}
+	setObserved(p, o)
+	if c.peers == nil {
+		c.peers = map[peer.ID]*db.Peer{}
+	}
+	c.peers[p.ID] = p
+	resultBytes := 0
+	if s.ended && p.ProjectID != 0 {
+		resultBytes = c.keepResult(p.ID, r)
+	}
+	// A project cares only for ends and removals; a run also paces itself by starts and readiness.
+	if s.ended || s.removed || p.RunID != 0 && (s.started || was.Ready() != o.Ready()) {
+		s.update = true
+		c.addUpdate(p, s.ended, resultBytes)
+	}
+	return s
+}
+
+// addUpdate tells the peer's project or run. A run looks only at peers that ended badly, so one update does for all its others.
+func (c *peerChanges) addUpdate(p *db.Peer, ended bool, resultBytes int) {
+	u := &c.updates
+	endedBadly := ended && p.Outcome != peer.Succeeded && p.Outcome != peer.Stopped
+	if p.RunID != 0 && !endedBadly && slices.Contains(u.RunIDS, p.RunID) {
+		return
+	}
+	u.ProjectIDS = append(u.ProjectIDS, p.ProjectID)
+	u.RunIDS = append(u.RunIDS, p.RunID)
+	u.PeerIDS = append(u.PeerIDS, int64(p.ID))
+	u.Ended = append(u.Ended, ended)
+	u.ResultBytes = append(u.ResultBytes, resultBytes)
+}
+
+func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
+	if len(data) == 0 {
+		return
+	}
+	c.logOf, c.logEnds, c.logs = append(c.logOf, int64(id)), append(c.logEnds, end), append(c.logs, data)
+	if end > peer.MaxLogBytes {
+		c.trimOf, c.trimTo = append(c.trimOf, int64(id)), append(c.trimTo, end-peer.MaxLogBytes)
+	}
+}
+
+func (c *peerChanges) keepResult(id peer.ID, r peer.Report) (bytes int) {
+	if len(r.Result) > peer.MaxResultBytes {
+		r.Result, r.ResultError = nil, fmt.Sprintf("it is over the limit of %d MiB", peer.MaxResultBytes>>20)
+	}
+	if len(r.Result) > 0 || r.ResultError != "" {
+		c.resultOf, c.results = append(c.resultOf, int64(id)), append(c.results, db.NotNull(r.Result))
+		c.resultErrors = append(c.resultErrors, problem.Clean(r.ResultError, 500))
+	}
+	return len(r.Result) + len(r.ResultError)
+}
+
+func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
+	for _, statement := range []struct {
+		rows int
+		run  func() error
+	}{
+		{len(c.logOf), func() error { return tx.PeerLogAppend(ctx, c.logOf, c.logEnds, c.logs) }},
+		{len(c.trimOf), func() error { return tx.PeerLogTrim(ctx, c.trimOf, c.trimTo) }},
+		{len(c.failed), func() error { return c.addLastLines(ctx, tx) }},
+		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
+		{len(c.resultOf), func() error { return tx.PeerResultInsert(ctx, c.resultOf, c.results, c.resultErrors) }},
+		{len(c.updates.PeerIDS), func() error { return tx.PeerUpdateInsert(ctx, c.updates) }},
+	} {
+		if statement.rows > 0 {
+			if err := statement.run(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addLastLines reads the ends of the failed peers' logs, which may have come in earlier reports.
+func (c *peerChanges) addLastLines(ctx context.Context, tx *db.Tx) error {
+	chunks, err := tx.PeerLogListTails(ctx, c.failed)
+	tails := map[peer.ID][]byte{}
+	for _, chunk := range chunks {
+		id := peer.ID(chunk.Peer)
+		tails[id] = append(tails[id], chunk.Data...)
+	}
+	for id, tail := range tails {
+		c.peers[id].Error = peer.WithLastLine(c.peers[id].Error, tail)
+	}
+	return err
+}
+
+func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
+	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *db.Peer) int { return cmp.Compare(a.ID, b.ID) })
+	return db.PeerSetObservedParams{
+		IDs:           db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
+		States:        db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
+		Outcomes:      db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
+		HasExitCodes:  db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),
+		ExitCodes:     db.Map(peers, func(p *db.Peer) int64 { return int64(*cmp.Or(p.ExitCode, new(0))) }),
+		Errors:        db.Map(peers, func(p *db.Peer) string { return p.Error }),
+		RemovalErrors: db.Map(peers, func(p *db.Peer) string { return p.RemovalError }),
+		Addresses:     db.Map(peers, func(p *db.Peer) string { return p.Address }),
+		Healths:       db.Map(peers, func(p *db.Peer) string { return p.Health }),
+		LogEnds:       db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
+		StartingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),
+		RunningAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
+		StoppingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
+		ExitedAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
+		RemovedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
+	}
+}

@@ -1,0 +1,196 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Report is the first half of a sync: what an agent has to say.
+type Report struct {
+	AgentID, Instance string
+	Seq               int64
+	CapacityRevision  int64
+	Peers             []peer.Report
+	Unfit             map[string]string
+	Leaving           bool
+}
+
+// Receipt is for a report that was committed.
+type Receipt struct {
+	// Projects are those that the report gave something to settle.
+	Projects []int64
+	// PassDue is true if the report, or anything else that is stored, asks for a pass. SweepDue asks for one that looks for silent agents.
+	PassDue, SweepDue bool
+	Committed         time.Time // by this process's clock
+
+	refusal error
+}
+
+// Record commits a report, together with those that came at the same time.
+func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
+	if err := auth.From(ctx).CheckAgent(r.AgentID); err != nil {
+		return Receipt{}, err
+	}
+	got, err := f.reports.DoHeavy(ctx, r, 1+len(r.Peers)/peersPerSync)
+	return got, cmp.Or(err, got.refusal)
+}
+
+func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []Receipt, err error) {
+	err = f.reportLane.Routine(ctx, func(tx *db.Tx) error {
+		agents, peers, err := lockReported(ctx, tx, reports)
+		if err != nil {
+			return err
+		}
+		clock, err := tx.FleetDue(ctx, f.Heartbeat().Seconds())
+		if err != nil {
+			return err
+		}
+		var changes peerChanges
+		var log events.Log
+		var unremovable []peer.ID
+		heard := map[string]*db.Agent{}
+		receipts = make([]Receipt, len(reports))
+		for i, r := range reports {
+			a := agents[r.AgentID]
+			receipts[i].refusal, err = admit(ctx, tx, a, r)
+			if err != nil {
+				return err
+			}
+			if receipts[i].refusal != nil {
+				continue
+			}
+			was := *a
+			due := f.hear(a, r, clock.Now) || clock.Pass || clock.Sweep
+			for _, entry := range r.Peers {
+				p := peers[entry.ID]
+				if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
+					continue
+				}
+				s := changes.observe(p, entry, clock.Now)
+				account(a, p, s, clock.Now)
+				due = due || s.update
+				if s.update && p.ProjectID != 0 && !slices.Contains(receipts[i].Projects, p.ProjectID) {
+					receipts[i].Projects = append(receipts[i].Projects, p.ProjectID)
+				}
+				if s.unremovable {
+					unremovable = append(unremovable, p.ID)
+				}
+			}
+			noteHealth(&log, &was, a)
+			heard[a.ID] = a
+			receipts[i].PassDue, receipts[i].SweepDue = due, clock.Sweep
+		}
+		if err := changes.write(ctx, tx); err != nil {
+			return err
+		}
+		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {
+			return err
+		}
+		if err := log.Write(ctx, tx, "", clock.Now); err != nil {
+			return err
+		}
+		return saveReported(ctx, tx, heard, clock.Now)
+	})
+	committed := time.Now()
+	for i := range receipts {
+		receipts[i].Committed = committed
+	}
+	return receipts, err
+}
+
+func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string]*db.Agent, map[peer.ID]*db.Peer, error) {
+	var peerIDs []int64
+	for _, r := range reports {
+		for _, entry := range r.Peers {
+			peerIDs = append(peerIDs, int64(entry.ID))
+		}
+	}
+	agents, err := tx.AgentLock(ctx, db.Map(reports, func(r *Report) string { return r.AgentID }))
+	var peers []*db.Peer
+	if err == nil && len(peerIDs) > 0 {
+		peers, err = tx.PeerGetMany(ctx, peerIDs)
+	}
+	return db.Index(agents, func(a *db.Agent) string { return a.ID }), db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }), err
+}
+
+// admit is the fence: what it refuses changes nothing, liveness included.
+func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err error) {
+	switch {
+	case a == nil:
+		return problem.Missing("agent", r.AgentID), nil
+	case a.Instance != r.Instance:
+		replaced, err := tx.InstanceIsReplaced(ctx, a.ID, r.Instance)
+		if replaced {
+			return errReplaced(a.ID), nil
+		}
+		// It registered after the dump that this database was restored from, and must do so again.
+		return problem.New(problem.NotFound, "agent_not_found", "this agentd process is not registered as %s", a.ID), err
+	case r.Seq <= a.Seq:
+		return problem.New(problem.Conflict, "stale_seq", "report %d is not newer than report %d", r.Seq, a.Seq), nil
+	}
+	return nil, nil
+}
+
+// hear applies what the report says of the agent itself, and says whether it may take more work for that.
+func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
+	wasOnline, limit, wasUnfit := f.Online(a, now), a.Capacity, len(a.Health.Unfit)
+	a.Seq, a.LastSeen, a.HasLeft, a.Health.Unfit = r.Seq, now, r.Leaving, nil
+	setRatchet(a, ratchetOf(a).Echoed(r.CapacityRevision))
+	for _, runtime := range a.Runtimes {
+		if reason, unfit := r.Unfit[runtime]; unfit {
+			if a.Health.Unfit == nil {
+				a.Health.Unfit = map[string]string{}
+			}
+			a.Health.Unfit[runtime] = problem.Clean(reason, 500)
+		}
+	}
+	a.NotedOffline = r.Leaving
+	if a.Health.Unfit == nil {
+		a.Health.UnfitSince = time.Time{}
+	} else if wasUnfit == 0 {
+		a.Health.UnfitSince = now
+	}
+	return !wasOnline || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
+}
+
+// account carries what happened to a peer over to its agent.
+func account(a *db.Agent, p *db.Peer, s step, now time.Time) {
+	if s.removed {
+		a.Occupied--
+	}
+	switch {
+	case s.ended && p.Outcome == peer.HostFault:
+		a.Health.HostFault(p.Error, now)
+	case s.ended && p.Outcome == peer.StartFailed:
+		a.Health.Refused(p.SpecID, p.Error, now)
+	case s.started:
+		a.Health.Started(p.SpecID)
+	}
+}
+
+func saveReported(ctx context.Context, tx *db.Tx, agents map[string]*db.Agent, now time.Time) error {
+	columns := db.AgentSetReportedParams{Now: now}
+	for _, a := range agents {
+		health, err := json.Marshal(a.Health)
+		if err != nil {
+			return err
+		}
+		columns.IDs = append(columns.IDs, a.ID)
+		columns.Seqs = append(columns.Seqs, a.Seq)
+		columns.HasLeft = append(columns.HasLeft, a.HasLeft)
+		columns.Capacities = append(columns.Capacities, a.Capacity)
+		columns.AckedRevisions = append(columns.AckedRevisions, a.AckedRevision)
+		columns.Occupied = append(columns.Occupied, a.Occupied)
+		columns.Healths = append(columns.Healths, health)
+	}
+	return tx.AgentSetReported(ctx, columns)
+}

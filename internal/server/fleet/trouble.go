@@ -1,0 +1,170 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// This file tells of agents' trouble: as an event when it begins, and in the inbox while it lasts.
+
+// lastingFaults is how many host faults in a row, with a back-off after each, need a person.
+const lastingFaults = 3
+
+// noteHealth writes the events of what a report changed about its agent.
+func noteHealth(log *events.Log, was, a *db.Agent) {
+	note := func(kind events.Kind, detail string) {
+		log.Add(events.Event{Kind: kind, Actor: events.System, AgentID: a.ID, Detail: detail})
+	}
+	switch {
+	case a.NotedOffline && !was.NotedOffline:
+		note("agent.offline", "its agentd shut down")
+	case was.NotedOffline && !a.NotedOffline:
+		note("agent.online", "it reports again")
+	}
+	switch unfit, wasUnfit := len(a.Health.Unfit) > 0, len(was.Health.Unfit) > 0; {
+	case unfit && !wasUnfit:
+		note("agent.unfit", a.Health.Unfitness())
+	case wasUnfit && !unfit:
+		note("agent.fit", "it can use its runtimes again")
+	}
+	if was.Health.Faults.Count < lastingFaults && a.Health.Faults.Count >= lastingFaults {
+		note("agent.backed-off", describeFaults(a.Health.Faults))
+	}
+}
+
+func describeFaults(b placement.Backoff) string {
+	return fmt.Sprintf("it has failed to start peers %d times in a row: %s", b.Count, b.Cause)
+}
+
+func noteUnremovable(ctx context.Context, tx *db.Tx, ids []peer.ID, now time.Time) error {
+	for _, id := range ids {
+		row, err := tx.PeerGet(ctx, id)
+		if err != nil {
+			return err
+		}
+		p := row.Peer
+		log := events.Log{{
+			Kind: "peer.unremovable", Actor: events.System, Detail: "it cannot be removed: " + p.RemovalError, BeadID: p.BeadID, Peer: p.ID, AgentID: p.AgentID, RunID: p.RunID,
+		}}
+		if err := log.Write(ctx, tx, row.Project, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NoteOffline writes an event for each agent that has fallen silent, and reports whether any other still may.
+func (f *Fleet) NoteOffline(ctx context.Context) (more bool, err error) {
+	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+		now, err := tx.Now(ctx)
+		if err != nil {
+			return err
+		}
+		silent, err := tx.AgentNoteOffline(ctx, now.Add(-f.OnlineWindow))
+		if err != nil {
+			return err
+		}
+		var log events.Log
+		for _, a := range silent {
+			log.Add(events.Event{Kind: "agent.offline", Actor: events.System, AgentID: a.ID, Detail: "it last reported at " + problem.Time(a.LastSeen)})
+		}
+		if more, err = tx.AgentAnyUnnoted(ctx); err != nil {
+			return err
+		}
+		return log.Write(ctx, tx, "", now)
+	})
+	return more, err
+}
+
+// Inbox lists what, about agents, needs a person.
+func (f *Fleet) Inbox(ctx context.Context) (items []inbox.Item, err error) {
+	err = f.db.Read(ctx, func(tx *db.Tx) error {
+		now, err := tx.Now(ctx)
+		if err != nil {
+			return err
+		}
+		agents, err := tx.AgentListAll(ctx)
+		if err != nil {
+			return err
+		}
+		items = nil
+		for _, a := range agents {
+			if item, needed := f.agentItem(a, now); needed {
+				items = append(items, item)
+			}
+		}
+		peers, err := tx.InboxListUnremovableOfRuns(ctx)
+		told := map[string]bool{}
+		for _, p := range peers {
+			if !told[p.AgentID] {
+				told[p.AgentID] = true
+				item := UnremovableItem(p.AgentID, p.ID, p.RemovalError, p.ExitedAt)
+				item.RunID = p.RunID
+				items = append(items, item)
+			}
+		}
+		return err
+	})
+	return items, err
+}
+
+// agentItem is not needed for an agent that a person has taken out, once it holds nothing.
+func (f *Fleet) agentItem(a *db.Agent, now time.Time) (item inbox.Item, needed bool) {
+	item = inbox.Item{Kind: inbox.Stuck, AgentID: a.ID}
+	show, disable := inbox.Command("agents", "show", a.ID), inbox.Command("agents", "disable", a.ID)
+	switch online := f.Online(a, now); {
+	case a.Occupied == 0 && (!a.Enabled || !online && slices.Contains(f.OwnAgents, a.ID)):
+		return item, false
+	case !online:
+		how := "it last reported at "
+		if a.HasLeft {
+			how = "its agentd shut down at "
+		}
+		item.ID, item.Title, item.Since = OfflineID(a.ID), "Agent "+a.ID+" is offline", a.LastSeen
+		item.Detail = fmt.Sprintf("agent %s is offline: %s%s; slots held: %d. Start its agentd, or forget it if the host is gone for good",
+			a.ID, how, problem.Time(a.LastSeen), a.Occupied)
+		item.Commands = []string{inbox.Command("agents", "forget", a.ID)}
+	case len(a.Health.Unfit) > 0:
+		item.ID, item.Title, item.Since = inbox.ID("agent", a.ID, "unfit"), "Agent "+a.ID+" cannot use a runtime", cmp.Or(a.Health.UnfitSince, a.LastSeen)
+		item.Detail, item.Commands = a.Health.Unfitness()+". Fix that on the host, and it recovers by itself", []string{show, disable}
+	case a.Health.Faults.Count >= lastingFaults:
+		item.ID, item.Title, item.Since = inbox.ID("agent", a.ID, "faults"), "Agent "+a.ID+" cannot start peers", cmp.Or(a.Health.Faults.Since, a.LastSeen)
+		item.Detail, item.Commands = describeFaults(a.Health.Faults), []string{inbox.Command("inbox", "dismiss", item.ID), disable}
+		item.Dismissible = true
+	default:
+		return item, false
+	}
+	return item, true
+}
+
+// OfflineID is the id of the item that says an agent is offline.
+func OfflineID(agentID string) string { return inbox.ID("agent", agentID, "offline") }
+
+// UnremovableItem tells of a peer that its agent cannot remove.
+func UnremovableItem(agentID string, id peer.ID, cause string, since time.Time) inbox.Item {
+	return inbox.Item{
+		ID: inbox.ID("peer", id.String(), "unremovable"), Kind: inbox.Stuck, Title: "Agent " + agentID + " cannot remove a peer", Since: since, AgentID: agentID,
+		Detail: fmt.Sprintf("peer %s keeps its slot on agent %s until it is removed, which keeps failing: %s. "+
+			"The agent keeps trying, so this clears once the engine or the host allows the removal", id, agentID, cause),
+		Commands: []string{inbox.Command("peers", "show", id.String())},
+	}
+}
+
+// ForgiveFaults forgets an agent's host faults, so that it gets peers again at once.
+func (f *Fleet) ForgiveFaults(ctx context.Context, id string) error {
+	_, err := f.update(ctx, id, func(a *db.Agent, _ time.Time) string {
+		a.Health.Faults = placement.Backoff{}
+		return "no longer backed off"
+	})
+	return err
+}

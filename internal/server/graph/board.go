@@ -1,0 +1,155 @@
+package graph
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Card is a bead in brief, with its stage.
+type Card struct {
+	db.CardGetManyRow
+	BlockedBy []string // on a board only
+}
+
+// StageCounts counts beads by the name of their stage.
+type StageCounts map[string]int
+
+// cards reads those of the beads that exist and are not deleted, in the order given.
+func (v *View) cards(ctx context.Context, ids []string) ([]Card, error) {
+	rows, err := v.Tx.CardGetMany(ctx, v.Project.ID, ids)
+	byID := db.Index(rows, func(r *db.CardGetManyRow) string { return r.ID })
+	cards := make([]Card, 0, len(rows))
+	for _, id := range ids {
+		if row := byID[id]; row != nil {
+			cards = append(cards, Card{CardGetManyRow: *row})
+		}
+	}
+	return cards, err
+}
+
+// BoardFilter narrows a board.
+type BoardFilter struct {
+	Match
+	Text, Ancestor string
+}
+
+// Board is how many beads are at each stage, and the first of each.
+type Board struct {
+	Counts StageCounts
+	Cards  []Card
+}
+
+// Board lists up to limit beads at each stage.
+func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit int) (Board, error) {
+	return read(ctx, g, project, func(v *View) (b Board, err error) {
+		if err := v.checkType(ctx, &f.Match); err != nil {
+			return b, err
+		}
+		family, err := v.Family(ctx, f.Ancestor)
+		if err != nil {
+			return b, err
+		}
+		stages, err := v.Tx.CardListStages(ctx, db.CardListStagesParams{
+			ProjectID: v.Project.ID, IDs: slices.DeleteFunc(family, func(id string) bool { return id == f.Ancestor }),
+			Labels: orNil(f.Labels), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee, Pattern: anyCase(f.Text), PageSize: limit,
+		})
+		if err != nil {
+			return b, err
+		}
+		b.Counts = StageCounts{}
+		var ids, waiting []string
+		for _, s := range stages {
+			b.Counts[s.Stage], ids = s.Count, append(ids, s.First...)
+			if s.Stage == "blocked" {
+				waiting = s.First
+			}
+		}
+		links, _, err := v.neighbours(ctx, waiting)
+		if err != nil {
+			return b, err
+		}
+		b.Cards, err = v.cards(ctx, ids)
+		for i, c := range b.Cards {
+			b.Cards[i].BlockedBy = (&bead.Tracked{Bead: bead.Bead{Status: c.Status}, Links: links[c.ID]}).BlockedBy()
+		}
+		return b, err
+	})
+}
+
+const (
+	overviewMinutes = 60
+	// attentionSize is how many epics, and how many failed beads, an overview names in a project.
+	attentionSize = 5
+)
+
+// Overview is the work of every project that the caller may see.
+type Overview struct {
+	Projects   []ProjectOverview
+	Throughput []int // beads closed in each minute, oldest first
+}
+
+// ProjectOverview is one project's part of an Overview.
+type ProjectOverview struct {
+	Name      string
+	Counts    StageCounts
+	Attention []Card
+}
+
+// Overview reads each project on a snapshot of its own.
+func (g *Graph) Overview(ctx context.Context) (Overview, error) {
+	projects, err := g.Projects(ctx, db.Paging{Limit: math.MaxInt32 - 1})
+	if err != nil {
+		return Overview{}, err
+	}
+	o := Overview{Throughput: make([]int, overviewMinutes)}
+	var now time.Time // the first project's, so that all count the same minutes
+	for _, p := range projects.Items {
+		var closings []*db.CardCountClosingsRow
+		one, err := read(ctx, g, p.Name, func(v *View) (one ProjectOverview, err error) {
+			if now.IsZero() {
+				now = v.Now
+			}
+			since := now.Truncate(time.Minute).Add(-(overviewMinutes - 1) * time.Minute)
+			if closings, err = v.Tx.CardCountClosings(ctx, since, v.Project.ID, now); err != nil {
+				return one, err
+			}
+			return v.overview(ctx)
+		})
+		if problem.Code(err) == "project_not_found" { // deleted meanwhile
+			continue
+		} else if err != nil {
+			return Overview{}, err
+		}
+		o.Projects = append(o.Projects, one)
+		for _, c := range closings {
+			o.Throughput[c.Minute] += c.Count
+		}
+	}
+	return o, nil
+}
+
+func (v *View) overview(ctx context.Context) (ProjectOverview, error) {
+	o := ProjectOverview{Name: v.Project.Name, Counts: StageCounts{}}
+	ids, err := v.Tx.CardListStuckEpics(ctx, v.Project.ID, v.Project.Settings.EpicValidation.Worker == "", attentionSize)
+	if err != nil {
+		return o, err
+	}
+	stages, err := v.Tx.CardCountStages(ctx, attentionSize, v.Project.ID, nil)
+	if err != nil {
+		return o, err
+	}
+	for _, s := range stages {
+		if !s.Epics {
+			o.Counts[s.Stage] += s.Count
+			ids = append(ids, s.Failed...)
+		}
+	}
+	o.Attention, err = v.cards(ctx, ids)
+	return o, err
+}

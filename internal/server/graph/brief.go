@@ -1,0 +1,141 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Brief is what a worker is told of its bead.
+type Brief struct {
+	Bead
+	Attempt     int
+	Results     []*bead.Tracked // the closed beads that it has an edge to
+	LastFailure *Failure
+	LastSuccess *Success
+
+	Descendants []*bead.Tracked // for a validator, and beside LastSuccess
+
+	// For a validator.
+	Rounds []epic.Round
+	Round  int
+}
+
+// Failure is how an earlier attempt went wrong.
+type Failure struct {
+	Cause    string
+	ExitCode *int
+	LogTail  string
+}
+
+// Success is what an earlier attempt left that exited 0.
+type Success struct {
+	Attempt int
+	dispatch.Result
+	LogTail string
+}
+
+// Brief gathers what goes into the calling worker's bead file.
+func (g *Graph) Brief(ctx context.Context) (Brief, error) {
+	caller := auth.From(ctx)
+	if caller.Role != auth.Worker {
+		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
+	}
+	return read(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
+		if b.Bead, err = v.presentOne(ctx, caller.BeadID); err != nil {
+			return b, err
+		}
+		b.Attempt = caller.Attempt
+		if err := v.loadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
+			return b, err
+		}
+		var closed []string
+		for _, l := range b.Links {
+			if l.Status == bead.Closed {
+				closed = append(closed, l.Target)
+			}
+		}
+		if b.Results, err = v.GetMany(ctx, closed); err != nil {
+			return b, err
+		}
+		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil {
+			return b, err
+		}
+		if caller.Kind == attempt.Validate {
+			return b, v.briefValidator(ctx, &b)
+		}
+		if caller.Attempt == 1 {
+			return b, nil
+		}
+		if b.LastSuccess, err = v.lastSuccess(ctx, b.ID); err != nil || b.LastSuccess == nil {
+			return b, err
+		}
+		b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
+		return b, err
+	})
+}
+
+// lastFailure tells of the attempt before, also when the bead was since retried by hand.
+func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, current peer.ID) (*Failure, error) {
+	p, err := v.Tx.PeerLastFailed(ctx, t.ID, v.Project.ID, int64(current))
+	if errors.Is(err, db.ErrNoRows) || err == nil && p.Outcome == peer.Succeeded && t.Failure == "" {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
+	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
+	if failure.Cause == "" {
+		failure.Cause = fleet.Observed(p).Cause()
+	}
+	return failure, err
+}
+
+// lastSuccess tells a worker what it did before, when its bead runs again after an exit 0.
+func (v *View) lastSuccess(ctx context.Context, id string) (*Success, error) {
+	p, err := v.Tx.PeerLastSucceeded(ctx, id, v.Project.ID)
+	if errors.Is(err, db.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	success := &Success{Attempt: p.Attempt}
+	if result, refusal := dispatch.ReadResult(p.Result); refusal == nil { // One that came after its bead had moved on was never judged.
+		success.Result = result
+	}
+	success.LogTail, err = v.logTail(ctx, p.ID, p.LogEnd)
+	return success, err
+}
+
+func (v *View) logTail(ctx context.Context, id peer.ID, end int64) (string, error) {
+	const lines, bytes = 100, 16 << 10
+	output, err := fleet.ReadLog(ctx, v.Tx, id, end-bytes)
+	return problem.Clean(string(peer.Tail(output[max(0, len(output)-bytes):], lines)), bytes), err
+}
+
+func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, error) {
+	family, err := v.Family(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return v.all(ctx, db.BeadListParams{IDs: slices.DeleteFunc(family, func(member string) bool { return member == id })})
+}
+
+func (v *View) briefValidator(ctx context.Context, b *Brief) (err error) {
+	if b.Descendants, err = v.descendants(ctx, b.ID); err != nil {
+		return err
+	}
+	b.Rounds, err = v.rounds(ctx, b.ID)
+	b.Round = len(b.Rounds) + 1
+	return err
+}

@@ -1,0 +1,113 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
+func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
+	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
+		t, err := createAs(ctx, e, new(draft))
+		if err != nil {
+			return Bead{}, err
+		}
+		return e.flushed(ctx, t.ID)
+	})
+}
+
+// CreateMany stores beads that may name each other by key, all or none.
+func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
+	err = g.edit(ctx, project, func(e *Edit) error {
+		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return createMany(ctx, e, batch) })
+		if err == nil && dryRun {
+			return errDryRun
+		}
+		return err
+	})
+	if errors.Is(err, errDryRun) {
+		err = nil
+	}
+	return created, err
+}
+
+func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, error) {
+	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) {
+		return e.ids.nextExcept(ctx, parent, taken)
+	})
+	if err != nil {
+		return nil, problem.Under(err, "beads")
+	}
+	for _, i := range order {
+		if _, err := createAs(ctx, e, &drafts[i], "beads", i, "bead"); err != nil {
+			return nil, err
+		}
+	}
+	created := make([]Bead, len(drafts))
+	for i := range drafts {
+		if created[i], err = e.flushed(ctx, drafts[i].ID); err != nil {
+			return nil, err
+		}
+	}
+	return created, nil
+}
+
+// flushed returns the bead as it stands after the changes so far.
+func (e *Edit) flushed(ctx context.Context, id string) (Bead, error) {
+	if err := e.Flush(ctx); err != nil {
+		return Bead{}, err
+	}
+	return e.presentOne(ctx, id)
+}
+
+// create adds a bead to the edit. at says where in the request its draft is.
+func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
+	defer func() { err = problem.Under(err, at...) }()
+	b, err := d.Build(e.actor, e.Now)
+	if err != nil {
+		return nil, err
+	}
+	parent := b.Parent()
+	if err := e.TakeMany(ctx, slices.Concat([]string{b.ID, parent}, d.Blocks)); err != nil {
+		return nil, err
+	}
+	switch existing := e.Taken(b.ID); {
+	case existing != nil && existing.Status == bead.Tombstone:
+		return nil, problem.New(problem.Conflict, "bead_exists", "%s was the id of a deleted bead, and cannot be used again", b.ID).At("id")
+	case existing != nil:
+		return nil, problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", b.ID).At("id")
+	case b.ID == "":
+		if b.ID, err = e.ids.next(ctx, parent); err != nil {
+			return nil, err
+		}
+	}
+	if p := e.Taken(parent); p != nil && (d.InheritLabels == nil || *d.InheritLabels) {
+		// How far the parent's validation has come says nothing of the child.
+		b.AddLabels(slices.DeleteFunc(slices.Clone(p.Labels), func(label string) bool {
+			return strings.HasPrefix(label, epic.LabelPrefix) || !bead.Inheritable(label)
+		})...)
+	}
+	t = e.add(b, d, at...)
+	for i, id := range d.Blocks {
+		waiter, err := usable(e.take(ctx, id))
+		if err != nil {
+			return nil, problem.Under(err, "blocks", i)
+		}
+		waiter.PutEdge(bead.Edge{Target: t.ID, Type: bead.Blocks, CreatedAt: e.Now, CreatedBy: e.actor})
+	}
+	return t, nil
+}
+
+// add puts a bead whose id is known to be free into the edit.
+func (e *Edit) add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
+	t := &bead.Tracked{Bead: b}
+	e.track(&change{after: t, where: func(target string) []any { return slices.Concat(at, d.Where(target)) }})
+	return t
+}

@@ -1,0 +1,121 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+func (n newEdge) refuse(p *problem.Error) error {
+	if n.where == nil {
+		return p
+	}
+	return p.At(n.where(n.Target)...)
+}
+
+// checkEdges refuses an edge to an unknown bead, and one that could never be
+// satisfied. The edges are stored by now, and the project's lock keeps out any
+// other edge that could close a cycle with them.
+func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
+	statuses, err := v.statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
+	if err != nil {
+		return err
+	}
+	for _, n := range added {
+		switch status := statuses[n.Target]; {
+		case n.Target == n.From:
+			return n.refuse(cycleError(bead.Cycle{n.From}))
+		case bead.External(n.Target) && n.Type != bead.ParentChild:
+		case status == "":
+			return n.refuse(problem.Missing("bead", n.Target))
+		case status == bead.Tombstone:
+			return n.refuse(deletedError(n.Target))
+		}
+	}
+	return v.checkCycles(ctx, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
+}
+
+// statuses finds those of the beads that exist.
+func (v *View) statuses(ctx context.Context, ids []string) (map[string]bead.Status, error) {
+	found := map[string]bead.Status{}
+	slices.Sort(ids)
+	for chunk := range slices.Chunk(slices.Compact(ids), chunkSize) {
+		rows, err := v.Tx.BeadGetStatuses(ctx, v.Project.ID, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range rows {
+			found[r.ID] = r.Status
+		}
+	}
+	return found, nil
+}
+
+func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
+	seeds := map[string]bool{} // by holder: whether it has a new parent, who then waits for its descendants too
+	for _, n := range added {
+		seeds[n.From] = seeds[n.From] || n.Type == bead.ParentChild
+	}
+	if len(seeds) == 0 {
+		return nil
+	}
+	ids := slices.Collect(maps.Keys(seeds))
+	rows, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, ids, db.Map(ids, func(id string) bool { return seeds[id] }))
+	if err != nil {
+		return err
+	}
+	arcs := db.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
+	web := bead.NewWeb(arcs...)
+	for _, n := range slices.Backward(added) { // the last to be written is the one that closed it
+		if cycle := web.CycleThrough(n.Arc); cycle != nil {
+			return n.refuse(cycleError(cycle))
+		}
+	}
+	if first := slices.IndexFunc(added, func(n newEdge) bool { return n.Type == bead.ParentChild }); first >= 0 {
+		if _, tooDeep := bead.CheckParents(arcs); tooDeep != "" {
+			return added[first].refuse(depthError(tooDeep))
+		}
+	}
+	return nil
+}
+
+func arcOf(r *db.EdgeListOfProjectRow) bead.Arc {
+	return bead.Arc{From: r.BeadID, Edge: bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata}}
+}
+
+func cycleError(cycle bead.Cycle) *problem.Error {
+	return problem.New(problem.Conflict, "cycle", "that would make a cycle, in which each bead waits for the next: %s", cycle)
+}
+
+func depthError(id string) *problem.Error {
+	return problem.New(problem.Invalid, "too_deep", "%s would be more than %d parents deep, which is the limit", id, bead.MaxDepth)
+}
+
+// Cycles finds beads that wait on each other, which only an import can store.
+func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error) {
+	return read(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
+		web, _, err := v.web(ctx, false)
+		return web.Cycles(), err
+	})
+}
+
+// web reads the edges that can make a bead wait, of all beads or of the live ones, and lists those to parents.
+func (v *View) web(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
+	web = bead.NewWeb()
+	for after := ""; ; {
+		rows, err := v.Tx.EdgeListOfProject(ctx, db.EdgeListOfProjectParams{ProjectID: v.Project.ID, After: after, LiveOnly: liveOnly, PageSize: chunkSize})
+		for _, row := range rows {
+			if web.Add(arcOf(row)); row.Type == bead.ParentChild {
+				toParents = append(toParents, arcOf(row))
+			}
+			after = row.BeadID
+		}
+		if err != nil || len(rows) < chunkSize {
+			return web, toParents, err
+		}
+	}
+}

@@ -1,0 +1,220 @@
+package graph
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/server/project"
+	"github.com/heddle-run/heddle/internal/server/queue"
+	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Edit is a change to a project whose row is locked. Beads are taken, changed in memory
+// by the rules, and flushed. Flush works out what follows from the changes.
+type Edit struct {
+	*View
+	// Orders are carried out when the edit is saved.
+	Orders *fleet.Orders
+
+	actor string
+	log   *events.Log
+	queue *queue.Writer
+	stops []stop
+
+	taken   map[string]*change
+	changes []*change // the same, in order
+	dirty   dirty
+	ids     idSource
+}
+
+// change is a bead as it was taken, and as it is now.
+type change struct {
+	before, after *bead.Tracked // before is nil for a new bead
+	noted         bool          // its event is written already
+	commented     bool
+	peerEnded     bool // so ending its attempt need not stop the peer
+	// where places a refusal of its edge to a target in the request.
+	where func(target string) []any
+}
+
+type stop struct {
+	peer   peer.ID
+	reason string
+}
+
+// NewEdit begins a change that Heddle itself makes to a project that project.TryLock has locked. The caller ends it with Save.
+// Passes go on starting the project's attempts meanwhile, unless the edit meets a bead that is in the queue.
+func NewEdit(tx *db.Tx, p *project.Project, hub *wake.Hub) *Edit { return newEdit(tx, p, hub, false) }
+
+func newEdit(tx *db.Tx, p *project.Project, hub *wake.Hub, queueLocked bool) *Edit {
+	e := &Edit{View: NewView(tx, p), Orders: fleet.NewOrders(p.Now, hub), actor: p.Actor, log: &p.Log, queue: queue.NewWriter(tx, &p.Project, queueLocked), dirty: newDirty()}
+	e.forgetTaken()
+	return e
+}
+
+func (e *Edit) forgetTaken() {
+	e.taken, e.changes, e.ids = map[string]*change{}, nil, idSource{edit: e}
+}
+
+// readToChange reads beads that are about to be changed. A pass may be starting one that is in the queue,
+// so if there is any such, it locks the queue and reads them again.
+func readToChange(ctx context.Context, q *queue.Writer, read func() ([]*bead.Tracked, error)) ([]*bead.Tracked, error) {
+	beads, err := read()
+	if err != nil || q.Locked() || !slices.ContainsFunc(beads, func(t *bead.Tracked) bool { return attempt.Next(t) != nil }) {
+		return beads, err
+	}
+	if err := q.Lock(ctx); err != nil {
+		return nil, err
+	}
+	return read()
+}
+
+// take loads a bead to change it. It is the edit's until the next Flush, which stores it.
+func (e *Edit) take(ctx context.Context, id string) (*bead.Tracked, error) {
+	if err := e.TakeMany(ctx, []string{id}); err != nil {
+		return nil, err
+	}
+	if t := e.Taken(id); t != nil {
+		return t, nil
+	}
+	return nil, problem.Missing("bead", id)
+}
+
+// TakeMany takes those of the beads that exist. Taken then gives each.
+func (e *Edit) TakeMany(ctx context.Context, ids []string) error {
+	return e.takeWith(ctx, ids, e.GetMany)
+}
+
+func (e *Edit) takeWith(ctx context.Context, ids []string, read func(context.Context, []string) ([]*bead.Tracked, error)) error {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return e.taken[id] != nil })
+	slices.Sort(ids)
+	for chunk := range slices.Chunk(slices.Compact(ids), chunkSize) {
+		beads, err := readToChange(ctx, e.queue, func() ([]*bead.Tracked, error) { return read(ctx, chunk) })
+		if err != nil {
+			return err
+		}
+		for _, t := range beads {
+			e.adopt(t)
+		}
+	}
+	return nil
+}
+
+// Taken returns a bead that was taken since the last Flush, or nil.
+func (e *Edit) Taken(id string) *bead.Tracked {
+	if c := e.taken[id]; c != nil {
+		return c.after
+	}
+	return nil
+}
+
+// adopt takes a bead that was read under the queue's lock.
+func (e *Edit) adopt(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
+
+func (e *Edit) track(c *change) {
+	e.taken[c.after.ID] = c
+	e.changes = append(e.changes, c)
+}
+
+// note says in the bead's history what is being done to it. A change with no note describes itself.
+func (e *Edit) note(t *bead.Tracked, kind events.Kind, detail string) {
+	e.NoteEvent(events.Event{Kind: kind, BeadID: t.ID, Detail: detail})
+}
+
+// NoteEvent adds an event to the history. One with no actor is the edit's.
+func (e *Edit) NoteEvent(event events.Event) {
+	if event.Actor == "" {
+		event.Actor = e.actor
+	}
+	if c := e.taken[event.BeadID]; c != nil {
+		c.noted = true
+	}
+	e.log.Add(event)
+}
+
+// Flush stores the beads that changed, refuses edges that could never be satisfied, and brings readiness and the
+// queue up to date. Epics whose children changed then move on, which is a change like any other, so it repeats until nothing moves.
+func (e *Edit) Flush(ctx context.Context) error {
+	defer e.ActAs(e.actor)()
+	for len(e.changes) > 0 || !e.dirty.empty() {
+		changes := e.changes
+		e.forgetTaken()
+		added, err := store(ctx, e, changes)
+		if err != nil {
+			return err
+		}
+		if err := e.checkEdges(ctx, added); err != nil {
+			return err
+		}
+		d := e.dirty
+		e.dirty = newDirty()
+		if err := (readiness{e.View, e.queue, &d}).propagate(ctx); err != nil {
+			return err
+		}
+		e.actor = events.System
+		if err := (epics{e}).review(ctx, &d); err != nil {
+			return err
+		}
+	}
+	return e.queue.Write(ctx, &e.Project.Settings.Dispatch)
+}
+
+// ActAs has the edit act in another's name, until restore is called.
+func (e *Edit) ActAs(actor string) (restore func()) {
+	previous := e.actor
+	e.actor = actor
+	return func() { e.actor = previous }
+}
+
+// Save ends the edit: it flushes, stores the project's row and the history, and carries out the orders.
+func (e *Edit) Save(ctx context.Context) error {
+	if err := e.Flush(ctx); err != nil {
+		return err
+	}
+	if e.Project.Edited() { // No pass may go on by the old row, which may lack a pause.
+		if err := e.queue.Lock(ctx); err != nil {
+			return err
+		}
+	}
+	if err := e.Project.Save(ctx, e.Tx); err != nil {
+		return err
+	}
+	for _, s := range e.stops {
+		e.Orders.Stop(s.peer, s.reason)
+	}
+	if e.Orders.Empty() {
+		return nil
+	}
+	if err := e.Tx.Hurry(ctx); err != nil {
+		return err
+	}
+	return e.Orders.Apply(ctx, e.Tx)
+}
+
+// try makes a change that the graph may refuse. If it does, all of that change is undone and the edit goes on.
+func (e *Edit) try(ctx context.Context, fn func() error) (refusal, err error) {
+	if err := e.Flush(ctx); err != nil {
+		return nil, err
+	}
+	logged, stopped, restoreQueue := len(*e.log), len(e.stops), e.queue.Checkpoint()
+	err = e.Tx.Savepoint(ctx, func() error {
+		if err := fn(); err != nil {
+			return err
+		}
+		return e.Flush(ctx)
+	})
+	if problem.Code(err) == "" || db.IsTrouble(err) {
+		return nil, err
+	}
+	e.forgetTaken()
+	e.dirty, *e.log, e.stops = newDirty(), (*e.log)[:logged], e.stops[:stopped]
+	restoreQueue()
+	return err, nil
+}

@@ -1,0 +1,50 @@
+package graph
+
+import (
+	"context"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Statuses and types are open sets, since a file may bring any. So a filter by one that
+// is not known is refused only if no bead has it: an empty list would hide the slip.
+
+// readStatuses reads the statuses of a filter, which commas may separate.
+func (v *View) readStatuses(ctx context.Context, given []string) (statuses []string, err error) {
+	for name := range strings.SplitSeq(strings.Join(given, ","), ",") {
+		status := bead.ParseStatus(name)
+		if status == "" {
+			continue
+		}
+		statuses = append(statuses, string(status))
+		if status.Known() {
+			continue
+		}
+		used, err := v.Tx.BeadAnyWith(ctx, v.Project.ID, string(status), "")
+		if err != nil {
+			return nil, err
+		}
+		if !used {
+			return nil, problem.Invalidf("%.100q is not one of the statuses open, in_progress, blocked, deferred, closed and pinned, and no bead has it", name)
+		}
+	}
+	return statuses, nil
+}
+
+func (v *View) checkType(ctx context.Context, m *Match) error {
+	for _, name := range m.types() {
+		if bead.Type(name).Known() {
+			continue
+		}
+		used, err := v.Tx.BeadAnyWith(ctx, v.Project.ID, "", name)
+		if err != nil {
+			return err
+		}
+		if !used {
+			return problem.Invalidf("%.100q is not a type such as task, bug, chore, feature or epic, and no bead has it", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+// Package graph owns a project's beads in the database. Every change is an Edit: it holds the
+// project's row, lets the rules in bead and epic decide, and keeps readiness, the queue, epics and the
+// history up to date in the same transaction. It does not choose what runs, or where; the scheduler does.
+package graph
+
+import (
+	"context"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/project"
+	"github.com/heddle-run/heddle/internal/server/wake"
+)
+
+// Graph is the projects of one database.
+type Graph struct {
+	db          *db.DB
+	hub         *wake.Hub
+	writers     writerLocks
+	settleEarly SettleFunc
+}
+
+// SettleFunc applies a peer's success to its bead, if that is reported and not settled yet.
+type SettleFunc func(ctx context.Context, e *Edit, id peer.ID) error
+
+// New makes a graph. It calls settleEarly before it changes a bead that has a peer, so that the
+// change comes after a success that was acknowledged, and cannot undo it.
+func New(database *db.DB, hub *wake.Hub, settleEarly SettleFunc) *Graph {
+	return &Graph{db: database, hub: hub, settleEarly: settleEarly}
+}
+
+// edit runs fn as one change to a project. fn may be run again.
+func (g *Graph) edit(ctx context.Context, name string, fn func(e *Edit) error) error {
+	return g.transact(ctx, name, db.Brisk, func(tx *db.Tx) error { return g.editIn(ctx, tx, name, fn) })
+}
+
+func (g *Graph) transact(ctx context.Context, name string, limit db.Patience, fn func(tx *db.Tx) error) error {
+	unlock, err := g.writers.lock(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return g.db.Write(ctx, limit, fn)
+}
+
+func (g *Graph) editIn(ctx context.Context, tx *db.Tx, name string, fn func(e *Edit) error) error {
+	p, err := project.Lock(ctx, tx, name)
+	if err != nil {
+		return err
+	}
+	e := newEdit(tx, p, g.hub, true)
+	if err := e.Expire(ctx); err != nil {
+		return err
+	}
+	p.Actor = auth.From(ctx).Name
+	e.actor = p.Actor
+	if err := fn(e); err != nil {
+		return err
+	}
+	if err := e.Save(ctx); err != nil {
+		return err
+	}
+	if p.NeedsPass() {
+		tx.AfterCommit(g.hub.Kick)
+	}
+	return nil
+}
+
+// editOnce is edit for a request that may carry an idempotency key.
+func editOnce[T any](ctx context.Context, g *Graph, name string, key db.Key, fn func(e *Edit) (T, error)) (result T, err error) {
+	err = g.edit(ctx, name, func(e *Edit) error {
+		result, err = db.Once(ctx, e.Tx, key, func() (T, error) { return fn(e) })
+		return err
+	})
+	return result, err
+}
+
+// Read runs fn on one snapshot of a project. A lease or a deferral that is over is
+// ended first, so that it is over for every reader, with no timer.
+func (g *Graph) Read(ctx context.Context, name string, fn func(v *View) error) error {
+	for firstTry := true; ; firstTry = false {
+		expired := false
+		err := g.db.Read(ctx, func(tx *db.Tx) error {
+			p, err := project.Get(ctx, tx, name)
+			if err != nil {
+				return err
+			}
+			expired = firstTry && p.HasExpired()
+			if expired {
+				return nil
+			}
+			return fn(NewView(tx, p))
+		})
+		if err != nil || !expired {
+			return err
+		}
+		if err := g.edit(ctx, name, func(*Edit) error { return nil }); err != nil {
+			return err
+		}
+	}
+}
+
+// read is Read for a function with a result.
+func read[T any](ctx context.Context, g *Graph, name string, fn func(v *View) (T, error)) (result T, err error) {
+	err = g.Read(ctx, name, func(v *View) error {
+		result, err = fn(v)
+		return err
+	})
+	return result, err
+}

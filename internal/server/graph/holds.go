@@ -1,0 +1,75 @@
+package graph
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+)
+
+// Approve lets a bead go that is held for approval.
+func (g *Graph) Approve(ctx context.Context, ref Ref) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		if t.Hold.NeedsApproval() {
+			e.note(t, "bead.approved", "it was held: "+t.Hold.Reason)
+		}
+		return t.Approve()
+	})
+}
+
+// Reject closes a held bead.
+func (g *Graph) Reject(ctx context.Context, ref Ref, reason string) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error { return t.Reject(reason, e.Now) })
+}
+
+// Cancel stops the peers of a bead and its descendants, and keeps them from others until the bead is retried.
+func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+		cause := "canceled by " + e.actor
+		if reason != "" {
+			cause += ": " + reason
+		}
+		if t.Type == bead.Epic && t.Phase == bead.Awaiting {
+			epic.Degrade(t, "its validation was "+cause)
+			e.note(t, "epic.degraded", t.Failure)
+			t.Hold = bead.NewHold(bead.HoldCanceled, t.Failure, e.Now)
+			return nil
+		}
+		if t.Hold.Kind != bead.HoldCanceled {
+			e.note(t, "bead.canceled", cause)
+		}
+		if err := t.Cancel(cause, e.Now); err != nil || t.LiveChild == "" {
+			return err
+		}
+		return g.interruptDescendants(ctx, e, t.ID, cause)
+	})
+}
+
+// interruptDescendants stops the attempts under a bead, which spend nothing.
+func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause string) error {
+	family, err := e.Tx.EdgeListFamily(ctx, id, e.Project.ID)
+	if err != nil {
+		return err
+	}
+	peers, err := e.Tx.PeerListOfProject(ctx, e.Project.ID)
+	if err != nil {
+		return err
+	}
+	below := db.Set(family)
+	for _, p := range slices.DeleteFunc(peers, func(p *db.PeerListOfProjectRow) bool { return !below[p.BeadID] }) {
+		if err := g.settleBead(ctx, e, p.BeadID); err != nil {
+			return err
+		}
+		t, err := e.take(ctx, p.BeadID)
+		if err != nil {
+			return err
+		}
+		if t.Peer != 0 {
+			e.note(t, "attempt.ended", "stopped, since its ancestor "+id+" was "+cause+"; no attempt spent")
+			t.Interrupt()
+		}
+	}
+	return nil
+}

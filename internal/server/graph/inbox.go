@@ -1,0 +1,290 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/server/events"
+)
+
+// Inbox lists what, in the project's beads and their failures, needs a person. An item holds work
+// only if that work is in scope; a nil scope is the whole project.
+func (v *View) Inbox(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	sources := []func(context.Context, []string) ([]inbox.Item, error){v.heldItems, v.unfinishedItems}
+	if v.RunsWork() {
+		sources = append(sources, v.unattendedItems, v.abandonedItems, v.cycleItems)
+	}
+	for _, source := range sources {
+		found, err := source(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	return append(items, v.hostItems()...), nil
+}
+
+// InboxScope lists a bead, its descendants, and all that their work waits for. For "" it is nil, which is the whole project.
+func (v *View) InboxScope(ctx context.Context, root string) ([]string, error) {
+	family, err := v.Family(ctx, root)
+	if err != nil || family == nil {
+		return nil, err
+	}
+	wanted, err := v.Tx.InboxListWanted(ctx, v.Project.ID, family)
+	if err != nil || len(wanted) == 0 {
+		return family, err
+	}
+	web, _, err := v.web(ctx, true)
+	return append(family, web.Upstream(wanted)...), err
+}
+
+// RunsWork reports whether the project is more than a tracker, so that a bead which cannot be dispatched is a matter for its inbox.
+func (v *View) RunsWork() bool {
+	return len(v.Project.Settings.Workers) > 0 || v.Project.Settings.Dispatch.Enabled
+}
+
+// Command writes a heddle command on this project, for an item of the inbox.
+func (v *View) Command(args ...string) string {
+	return inbox.Command(append(args, "--project", v.Project.Name)...)
+}
+
+func (v *View) beadItem(kind inbox.Kind, cause, id, title string) inbox.Item {
+	return inbox.Item{ID: inbox.ID("bead", v.Project.Name, id, cause), Kind: kind, Title: title, Project: v.Project.Name, BeadID: id}
+}
+
+// InScope reports whether a bead is in a scope. A nil scope is the whole project.
+func InScope(scope []string, id string) bool { return scope == nil || slices.Contains(scope, id) }
+
+// waiter names a bead in scope that would be dispatched once the given one closed; or "". If that is stranded, its descendants count.
+func (v *View) waiter(ctx context.Context, scope []string, id string, stranded bool) (string, error) {
+	ids, err := v.Tx.InboxFindWaiter(ctx, db.InboxFindWaiterParams{ProjectID: v.Project.ID, BeadID: id, CannotStart: stranded, Scope: scope})
+	return cmp.Or(ids...), err
+}
+
+func describeWaiter(waiter string) string {
+	if waiter == "" {
+		return ""
+	}
+	return ". Meanwhile " + waiter + " waits for it"
+}
+
+func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListHeld(ctx, scope, v.Project.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		t := &bead.Tracked{
+			Bead: bead.Bead{ID: r.ID, Type: r.Type, Status: r.Status, Labels: r.Labels, Template: r.Template, Unlisted: r.Unlisted},
+			Hold: bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince}, LastAttempt: r.LastAttempt,
+		}
+		if t.Hold.NeedsApproval() && t.Status == bead.Deferred {
+			continue
+		}
+		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
+		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
+		if t.Hold.Kind == bead.HoldStuck {
+			waiter, err := v.waiter(ctx, scope, t.ID, true)
+			if err != nil {
+				return nil, err
+			}
+			item.HoldsWork = v.RunsWork() && r.Wanted && (t.Workable() && t.Status == bead.Open || waiter != "")
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// resolvingCommands lists the commands that end a bead's hold.
+func (v *View) resolvingCommands(t *bead.Tracked) []string {
+	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
+	answer, closeIt := v.Command("comment", t.ID, "ANSWER")+" && "+retry, v.Command("close", t.ID, "--reason", "ANSWER")
+	switch {
+	case t.Hold.NeedsApproval():
+		return []string{v.Command("approve", t.ID), reject}
+	case t.FiledForPerson() && t.Type.Work():
+		return []string{closeIt, answer, reject}
+	case t.FiledForPerson():
+		return []string{closeIt, reject}
+	case t.Hold.Kind == bead.HoldQuestion:
+		return []string{answer, reject}
+	default:
+		return []string{retry, v.Command("logs", t.ID)}
+	}
+}
+
+// unfinishedItems lists the epics that no validator will move on, and the like of other types. One for which no validation
+// has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
+func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID)
+	if err != nil {
+		return nil, err
+	}
+	validator := v.Project.Settings.EpicValidation.Worker
+	unfinished := slices.DeleteFunc(db.Map(rows, Track), func(t *bead.Tracked) bool {
+		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
+	})
+	for _, t := range unfinished {
+		waiter, err := v.waiter(ctx, scope, t.ID, false)
+		if err != nil {
+			return nil, err
+		}
+		if waiter == "" && t.Phase == bead.Working && validator == "" {
+			continue
+		}
+		complete, err := v.onlyClosedChildren(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
+			item := v.unfinishedItem(t, complete)
+			item.Detail, item.HoldsWork = item.Detail+describeWaiter(waiter), waiter != "" && v.RunsWork()
+			items = append(items, item)
+		}
+	}
+	return items, nil
+}
+
+func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
+	item := v.beadItem(inbox.Stuck, "verdict", t.ID, t.Title)
+	validate, closeIt := v.Command("epic", "validate", t.ID), v.Command("close", t.ID)
+	switch {
+	case t.Type != bead.Epic || t.Phase == bead.Working && !complete:
+		item.Detail = fmt.Sprintf("this %s has no open child, and no worker is given its type: close it, or make it a task", t.Type)
+		item.Commands = []string{closeIt, v.Command("update", t.ID, "--type", "task")}
+	case t.Phase == bead.Working:
+		item.Detail = "the children of this epic are closed, and no validation has started: validate it, or close it"
+		item.Commands = []string{validate, closeIt}
+	case t.Phase == bead.Awaiting:
+		item.Detail = "the children of this epic are closed, and the project has no validator: give a verdict, close it, or set epicValidation.worker"
+		item.Commands = []string{v.Command("epic", "verdict", t.ID, "--met"), v.Command("epic", "verdict", t.ID, "--gap", "TITLE"), closeIt}
+	default:
+		item = v.beadItem(inbox.Failed, string(t.Phase), t.ID, t.Title)
+		item.Detail, item.Commands = fmt.Sprintf("this epic is %s: %s", t.Phase, t.Failure), []string{validate, closeIt}
+	}
+	item.Since = t.UpdatedAt
+	return item
+}
+
+// unattendedItems lists the beads that are under way with nobody. A coding agent that crashed leaves such beads in a bd file.
+func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListUnattended(ctx, v.Project.ID, v.Now)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		waiter, err := v.waiter(ctx, scope, r.ID, false)
+		if err != nil {
+			return nil, err
+		}
+		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
+		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, describeWaiter(waiter))
+		item.Since, item.HoldsWork = r.UpdatedAt, waiter != ""
+		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// abandonedItems lists the beads that wait for one that is absent, deleted or external, if that keeps them or their children from going on.
+func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	rows, err := v.Tx.InboxListAbandoned(ctx, v.Project.ID, v.Now)
+	if err != nil {
+		return nil, err
+	}
+	beads, err := v.link(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range beads {
+		i := slices.IndexFunc(t.Links, bead.Link.Abandoned)
+		isWork := t.Workable() && t.Assignee == ""
+		if i < 0 || t.SetAside() != "" || !isWork && t.Type != bead.Epic && t.LiveChild == "" {
+			continue
+		}
+		waiter, err := v.waiter(ctx, scope, t.ID, true)
+		if err != nil {
+			return nil, err
+		}
+		item := v.beadItem(inbox.Stuck, "abandoned", t.ID, t.Title)
+		item.Detail, item.Since = t.DescribeAbandoned(t.Links[i])+describeWaiter(waiter), t.UpdatedAt
+		item.HoldsWork = InScope(scope, t.ID) && (isWork || waiter != "" || t.Phase != bead.Working)
+		item.Commands = []string{v.Command("dep", "remove", t.ID, t.Links[i].Target)}
+		if t.LiveChild == "" {
+			item.Commands = append(item.Commands, v.Command("close", t.ID))
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// cycleItems lists the live beads that wait for each other.
+func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
+	if !v.Project.MayHaveCycles {
+		return nil, nil
+	}
+	web, _, err := v.web(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	for _, cycle := range web.Cycles() {
+		members, err := v.GetMany(ctx, cycle)
+		if err != nil {
+			return nil, err
+		}
+		// A cycle may pass through a closed bead, to the children that another waits for.
+		members = slices.DeleteFunc(members, func(t *bead.Tracked) bool { return !t.Status.Live() })
+		if len(members) == 0 {
+			continue
+		}
+		first := slices.MinFunc(members, func(a, b *bead.Tracked) int { return cmp.Compare(a.ID, b.ID) })
+		item := v.beadItem(inbox.Stuck, "cycle", first.ID, first.Title)
+		item.Detail, item.Since = "these beads wait for each other, so none can start: "+cycle.String(), first.UpdatedAt
+		item.HoldsWork = slices.ContainsFunc(members, func(t *bead.Tracked) bool {
+			return InScope(scope, t.ID) && t.Status == bead.Open && t.Queueable() && t.Assignee == "" && t.SetAsideBy == ""
+		})
+		for _, t := range members {
+			if j := slices.IndexFunc(t.Edges, func(e bead.Edge) bool { return e.Type.Waits() && slices.Contains(cycle, e.Target) }); j >= 0 {
+				item.Commands = []string{v.Command("dep", "remove", t.ID, t.Edges[j].Target)}
+			}
+		}
+		item.Commands = append(item.Commands, v.Command("dep", "cycles"))
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// hostItems lists the hosts on which one of the project's workers is backed off.
+func (v *View) hostItems() (items []inbox.Item) {
+	for _, f := range v.Project.HostFailures {
+		if _, defined := v.Project.Settings.Workers[f.Worker]; !f.Faulty() || !defined {
+			continue
+		}
+		id := inbox.ID("host", v.Project.Name, f.Worker, f.AgentID)
+		items = append(items, inbox.Item{
+			ID: id, Kind: inbox.Stuck, Title: fmt.Sprintf("Worker %s fails on agent %s", f.Worker, f.AgentID), Detail: f.Describe(), Since: f.Since,
+			Commands: []string{inbox.Command("inbox", "dismiss", id), inbox.Command("agents", "disable", f.AgentID)},
+			Project:  v.Project.Name, AgentID: f.AgentID, Worker: f.Worker, Dismissible: true,
+		})
+	}
+	return items
+}
+
+// NoteUnplaceable records which of a project's workers no agent can run, with an event for each that is new.
+func (g *Graph) NoteUnplaceable(ctx context.Context, project string, items []inbox.Item) error {
+	return g.edit(ctx, project, func(e *Edit) error {
+		for _, item := range items {
+			if !slices.Contains(e.Project.Unplaceable, item.Worker) {
+				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail})
+			}
+		}
+		e.Project.Unplaceable = db.Map(items, func(item inbox.Item) string { return item.Worker })
+		return nil
+	})
+}

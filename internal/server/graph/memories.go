@@ -1,0 +1,105 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/rules/merge"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Memory is something that everyone who works on the project should know.
+type Memory struct{ Key, Value string }
+
+// Remember stores a memory, replacing the one with the same key.
+func (g *Graph) Remember(ctx context.Context, project string, m Memory) error {
+	if len(m.Key) > bead.MaxIDBytes {
+		return problem.Invalidf("a memory's key may have at most %d bytes", bead.MaxIDBytes)
+	}
+	return g.edit(ctx, project, func(e *Edit) error {
+		key := beadsfile.MemoryPrefix + m.Key
+		stored, err := e.records(ctx, []string{key})
+		old, existed := stored[key].Memory()
+		if err != nil || existed && old.Value == m.Value {
+			return err
+		}
+		if !existed {
+			old.Stamp.Value = bead.DigestOf("")
+		}
+		e.noteMemory("remembered "+m.Key, old.Value)
+		record := beadsfile.Memory{Key: m.Key, Value: m.Value, Stamp: old.Stamp.Next(bead.DigestOf(m.Value), e.Now)}.Record()
+		return e.Tx.OtherLinePut(ctx, e.Project.ID, []string{key}, [][]byte{record.Source})
+	})
+}
+
+func (e *Edit) noteMemory(detail, replaced string) {
+	event := events.Event{Kind: "project.updated", Detail: detail}
+	if replaced != "" {
+		event.Replaced = map[string]string{"value": replaced}
+	}
+	e.NoteEvent(event)
+}
+
+// Memories lists the project's memories, by key.
+func (g *Graph) Memories(ctx context.Context, project string, paging db.Paging) (db.Page[Memory], error) {
+	return read(ctx, g, project, func(v *View) (page db.Page[Memory], err error) {
+		q := db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: paging.Fetch()}
+		if err := paging.Position(&q.After); err != nil {
+			return page, err
+		}
+		rows, err := v.Tx.OtherLineList(ctx, q)
+		cut := db.PageOf(paging, rows, func(r *db.OtherLineListRow) string { return r.Key })
+		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, func(r *db.OtherLineListRow) Memory {
+			m, _ := beadsfile.Record{Source: r.Line}.Memory()
+			return Memory{m.Key, m.Value}
+		})}, err
+	})
+}
+
+// records reads those of the lines that are stored, by key.
+func (v *View) records(ctx context.Context, keys []string) (map[string]merge.Record, error) {
+	rows, err := v.Tx.OtherLineGet(ctx, v.Project.ID, keys)
+	records := make(map[string]merge.Record, len(rows))
+	for _, row := range rows {
+		records[row.Key] = merge.Record{Record: beadsfile.Record{Key: row.Key, Source: row.Line}, HasHistory: row.HasHistory}
+	}
+	return records, err
+}
+
+// importRecords imports the lines that are not beads. Only a memory can differ from the stored line with its key.
+func (im *importer) importRecords(ctx context.Context, records []beadsfile.Record) error {
+	kept, err := im.records(ctx, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
+	if err != nil {
+		return err
+	}
+	changed := map[string]bool{}
+	for _, line := range records {
+		stored, exists := kept[line.Key]
+		if exists && beadsfile.SameJSON(stored.Source, line.Source) {
+			continue
+		}
+		merged := line
+		if exists {
+			var conflict *merge.Conflict
+			if merged, conflict = merge.Memory(stored, line, im.Now); conflict != nil {
+				im.noteConflict(line.Key, "", conflict.String()+"; `heddle events` has the other")
+				im.noteMemory(line.Key+": "+conflict.String(), conflict.Lost)
+			}
+		}
+		was, _ := stored.Memory()
+		if is, isMemory := merged.Memory(); isMemory && is.Value != was.Value {
+			im.Memories++
+		}
+		kept[line.Key] = merge.Record{Record: merged, HasHistory: true}
+		changed[line.Key] = changed[line.Key] || !bytes.Equal(merged.Source, stored.Source)
+	}
+	maps.DeleteFunc(kept, func(key string, _ merge.Record) bool { return !changed[key] })
+	keys := slices.Sorted(maps.Keys(kept))
+	return im.Tx.OtherLinePut(ctx, im.Project.ID, keys, db.Map(keys, func(key string) []byte { return kept[key].Source }))
+}

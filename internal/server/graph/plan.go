@@ -1,0 +1,129 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/project"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Plan is all that a project's folder holds.
+type Plan struct {
+	Settings *dispatch.Settings
+	Issues   *beadsfile.Skimmed
+	Beads    []bead.Draft
+	File     bead.PlanFile
+	Folder   *dispatch.Folder
+	Fresh    bool   // delete the project first
+	DryRun   bool   // store nothing, and preview
+	Only     string // narrows the preview
+}
+
+// Applied says what a plan did.
+type Applied struct {
+	Created, Updated    []string
+	Withdrawn, Restored []string
+	Changes             []dispatch.Note // the fields of each that was updated
+	Unchanged           int
+	Settings            []string        // each that changed, in words
+	Lost                []dispatch.Note // the first of what a fresh start deleted for good
+	LostCount           int
+	Warnings            Warnings
+	Import              *Imported
+	Preview             *dispatch.Preview
+}
+
+var errDryRun = errors.New("a dry run is rolled back")
+
+// Apply stores a plan, all or nothing. Applying it again changes nothing.
+func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *Applied, err error) {
+	defines := plan.Settings != nil || plan.Fresh
+	if defines && auth.From(ctx).Role != auth.Admin {
+		return nil, auth.Forbid("only an admin may apply settings, or start a project afresh")
+	}
+	err = g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
+		var old *oldProject
+		if plan.Fresh {
+			if old, err = startOver(ctx, tx, name, plan); err != nil {
+				return err
+			}
+		}
+		created := false
+		if defines {
+			if created, err = project.Ensure(ctx, tx, name); err != nil {
+				return err
+			}
+		}
+		return g.editIn(ctx, tx, name, func(e *Edit) error {
+			result, err = e.apply(ctx, plan, created)
+			if err == nil && old != nil {
+				err = e.replace(ctx, old, result)
+			}
+			if err == nil && plan.DryRun {
+				err = errDryRun
+			}
+			return err
+		})
+	})
+	if errors.Is(err, errDryRun) {
+		err = nil
+	}
+	return result, err
+}
+
+func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *Applied, err error) {
+	if err := e.admit(plan); err != nil {
+		return nil, err
+	}
+	e.Project.Folder, result = cmp.Or(e.Project.Folder, plan.Folder), &Applied{}
+	p := &planner{Edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
+	if err := p.recall(ctx); err != nil {
+		return nil, err
+	}
+	if plan.Settings != nil {
+		if result.Settings, err = p.applySettings(plan, created); err != nil {
+			return nil, err
+		}
+	}
+	if plan.Issues != nil {
+		if result.Import, err = e.importFile(ctx, plan.Issues); err != nil {
+			return nil, problem.Under(err, "issues")
+		}
+	}
+	if err := p.apply(ctx, plan.Beads); err != nil || !plan.DryRun {
+		return result, err
+	}
+	family, err := e.Family(ctx, plan.Only)
+	if err != nil {
+		return nil, err
+	}
+	live, err := e.all(ctx, db.BeadListParams{Live: true})
+	scope := db.Set(family)
+	result.Preview = new(schedule.Rehearse(&e.Project.Settings, live, func(id string) bool { return family == nil || scope[id] }, e.Now))
+	return result, err
+}
+
+// admit refuses a plan from a folder that the project does not belong to.
+func (v *View) admit(plan *Plan) error {
+	if stored := v.Project.Folder; stored != nil && plan.Folder != nil && !stored.Equal(plan.Folder) {
+		return problem.New(problem.Conflict, "other_folder", "project %s belongs to %s", v.Project.Name, stored)
+	}
+	return nil
+}
+
+// refuseDuringOthersRun keeps one clone from changing what another's run is using.
+func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
+	if p := v.Project; v.Project.Leased() && p.LeaseSource != "" && plan.File.Source != "" && plan.File.Source != p.LeaseSource {
+		return problem.New(problem.Conflict, "dispatch_leased",
+			"project %s is being run from %s, and this would %s: wait until that run has ended", p.Name, p.LeaseSource, what)
+	}
+	return nil
+}

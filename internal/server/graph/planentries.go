@@ -1,0 +1,267 @@
+package graph
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/merge"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+type (
+	planEntry   = db.PlanEntryGetRow
+	plannedBead = db.PlanListBeadsRow
+)
+
+func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
+	drafts, err := bead.ResolvePlan(p.Project.Prefix(), entries)
+	if err != nil {
+		return problem.Under(err, "beads")
+	}
+	planned, err := p.Tx.PlanListBeads(ctx, p.Project.ID, p.file.Name)
+	if err != nil {
+		return err
+	}
+	bead.Rename(drafts, p.newIDs(entries, planned))
+	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
+	if err := p.TakeMany(ctx, ids); err != nil {
+		return err
+	}
+	rows, err := p.Tx.PlanEntryGet(ctx, p.Project.ID, ids, p.file.Source)
+	if err != nil {
+		return err
+	}
+	applied := db.Index(rows, func(r *planEntry) string { return r.BeadID })
+	restorable := p.restorable(planned)
+	changed := db.PlanEntryPutParams{ProjectID: p.Project.ID, Source: p.file.Source, Now: p.Now}
+	for i := range drafts {
+		last := applied[ids[i]]
+		if err := p.applyDraft(&drafts[i], i, last, restorable[ids[i]]); err != nil {
+			return problem.Under(err, "beads", i)
+		}
+		entry, err := json.Marshal(&drafts[i])
+		if err != nil {
+			return err
+		}
+		if last == nil || last.Withdrawn || last.Source != p.file.Source || last.AppliedAt.IsZero() || !bytes.Equal(entry, last.Entry) {
+			changed.IDs, changed.Entries = append(changed.IDs, ids[i]), append(changed.Entries, entry)
+		}
+	}
+	if err := p.Tx.PlanEntryPut(ctx, changed); err != nil {
+		return err
+	}
+	if err := p.withdrawOthers(ctx, ids, planned); err != nil {
+		return err
+	}
+	p.warnOfUndispatched(ids)
+	return cmp.Or(p.record(ctx), p.Flush(ctx))
+}
+
+// newIDs maps an entry's id to its bead's, where the two differ. The bead may have been renamed because an older
+// one had its id, or, if the entry is known by its title, it may have been made under another prefix.
+func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[string]string {
+	byTitle, titles := map[string]string{}, map[string]string{} // the entries' ids by what follows the prefix, and their titles by id
+	for _, entry := range entries {
+		titles[entry.ID] = entry.Title
+		if entry.ID == "" {
+			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Project.Prefix(), entry.Title)
+		}
+	}
+	byID, newIDs := db.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
+	for _, b := range planned {
+		if id, renamed := merge.FormerID(b.ID, merge.Mark(time.UnixMicro(b.CreatedUs), b.CreatedBy)); renamed {
+			// Two clones may each have added an entry with that id. The title tells which of them the file has kept.
+			if rival := byID[id]; rival == nil || rival.Title != titles[id] && (b.Title == titles[id] || b.AppliedHere && !rival.AppliedHere) {
+				newIDs[id] = b.ID
+			}
+		} else if id := byTitle[b.ID[max(0, strings.LastIndex(b.ID, "-")):]]; id != "" && newIDs[id] != id {
+			newIDs[id] = b.ID
+		}
+	}
+	return newIDs
+}
+
+// restorable returns the beads that an entry may restore although this copy of the plan did not withdraw them. If no
+// plan withdrew a bead on this controller, the withdrawal came with the repository, and the plan is at least as new.
+// That does not hold if the bd file beside the plan is from before the withdrawal.
+func (p *planner) restorable(planned []*plannedBead) map[string]bool {
+	restorable := map[string]bool{}
+	for _, b := range planned {
+		restorable[b.ID] = !b.WithdrawnHere
+	}
+	if p.issues != nil {
+		deferred := map[string]bool{}
+		for _, line := range p.issues.Beads {
+			deferred[line.ID] = deferred[line.ID] || line.Status == bead.Deferred
+		}
+		maps.DeleteFunc(restorable, func(id string, _ bool) bool { return !deferred[id] })
+	}
+	return restorable
+}
+
+// applyDraft creates the plan's i-th bead, or revises it.
+func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
+	// A microsecond apart, so that beads of one priority are dispatched in the plan's order.
+	planned, err := d.Build(p.actor, p.Now.Add(time.Duration(i)*time.Microsecond))
+	if err != nil {
+		return err
+	}
+	if name := planned.Worker(); name != bead.DefaultWorker {
+		if err := p.Project.Settings.CheckWorker(name); err != nil {
+			return problem.Under(err, "labels")
+		}
+	}
+	c := p.taken[d.ID]
+	switch {
+	case c == nil:
+		p.add(planned, d, "beads", i).Plan = p.file.Name
+		p.result.Created = append(p.result.Created, d.ID)
+		return nil
+	case c.after.Status == bead.Tombstone:
+		p.result.Warnings.add("%s was deleted, and a plan brings no bead back", d.ID)
+		return nil
+	}
+	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
+	return p.revise(c, &planned, last, restorable)
+}
+
+// revise applies to a bead what has changed in its entry since the entry was last applied.
+func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restorable bool) error {
+	t := c.after
+	was, since, err := p.earlier(t, last)
+	if err != nil {
+		return err
+	}
+	switch {
+	case last != nil && last.AppliedAt.IsZero(): // The entry was stored without stamps.
+		c.commented = t.StampEditsOf(&was)
+	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
+		c.commented = t.StampEditsOf(planned)
+	}
+	if kept := t.Revise(&was, planned, since); len(kept) > 0 {
+		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", t.ID, strings.Join(kept, ", "))
+	}
+	adopted := last == nil && !p.owns(t)
+	if adopted && c.before.Title != t.Title {
+		p.result.Warnings.add("%s was there already, as %q; if this entry is for other work, give it another id", t.ID, c.before.Title)
+	}
+	changed := c.before.Fields().Differing(t.Fields())
+	restored := (adopted || restorable || last != nil && last.Withdrawn) && t.Restore(planned)
+	if p.owns(t) || adopted && restored {
+		t.Plan = p.file.Name
+	}
+	switch {
+	case restored:
+		p.result.Restored = append(p.result.Restored, t.ID)
+	case len(changed) == 0:
+		p.result.Unchanged++
+	default:
+		p.result.Updated = append(p.result.Updated, t.ID)
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(db.Map(changed, bead.FieldWords), ", ")})
+	}
+	return nil
+}
+
+// earlier returns the bead's entry as it was last applied, and when that was, as far as either is known.
+func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, since time.Time, err error) {
+	draft := bead.Draft{Title: t.Title} // A bead that no plan has named takes all that this one states.
+	switch {
+	case last != nil:
+		since, err = last.AppliedAt, json.Unmarshal(last.Entry, &draft)
+	case p.owns(t): // It was made from this file elsewhere, and its stamps show what has been edited since.
+		return t.Clone().Bead, since, nil
+	}
+	was, buildErr := draft.Build(p.actor, p.Now)
+	return was, since, cmp.Or(err, buildErr)
+}
+
+// withdrawOthers withdraws the beads that the plan's file last applied and that are not among ids. It also withdraws
+// those that the file planned on another controller: they came with the bd file, which is as old as the plan beside it.
+func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*plannedBead) error {
+	if p.file.Source == "" {
+		return nil
+	}
+	gone, err := p.Tx.PlanEntryWithdraw(ctx, p.Project.ID, p.file.Source, ids)
+	if err != nil {
+		return err
+	}
+	accounted := db.Set(slices.Concat(ids, gone))
+	var elsewhere []string
+	for _, b := range planned {
+		switch {
+		case accounted[b.ID] || !b.Live:
+		case b.AppliedHere:
+			elsewhere = append(elsewhere, b.ID)
+		default:
+			gone = append(gone, b.ID)
+		}
+	}
+	others, err := p.Tx.PlanEntryListOfBeads(ctx, p.Project.ID, gone)
+	if err := cmp.Or(err, p.TakeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
+		return err
+	}
+	movedTo := map[string]string{} // by id: another plan that has it
+	for _, other := range others {
+		if other.File != "" && other.File != p.file.Name && other.File != p.formerName {
+			movedTo[other.BeadID] = other.File
+		}
+	}
+	slices.Sort(gone)
+	for _, id := range gone {
+		if t := p.Taken(id); t != nil {
+			p.withdraw(t, movedTo[id])
+		}
+	}
+	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.Taken(id).Withdrawable() }); len(elsewhere) > 0 {
+		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
+			p.file.Name, problem.Few(elsewhere))
+	}
+	return nil
+}
+
+func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
+	switch {
+	case movedTo != "":
+		if p.owns(t) {
+			t.Plan = movedTo
+		}
+	case t.Plan != "" && !p.owns(t), !t.Withdrawable():
+	case t.Status == bead.InProgress && t.Assignee != "":
+		p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", t.ID, t.Assignee)
+	default:
+		p.note(t, "bead.withdrawn", "it is no longer in "+p.file.Name)
+		t.Withdraw(p.Now)
+		p.result.Withdrawn = append(p.result.Withdrawn, t.ID)
+	}
+}
+
+// warnOfUndispatched names the planned beads that no worker would get as they are.
+func (p *planner) warnOfUndispatched(ids []string) {
+	parents := db.Set(db.Map(ids, func(id string) string { return p.Taken(id).Parent() }))
+	for _, id := range ids {
+		t := p.Taken(id)
+		if !t.Status.Live() {
+			continue
+		}
+		if t.Withdrawn() {
+			p.result.Warnings.add("%s was withdrawn by a plan that lacks it, so it is not dispatched; `heddle undefer %[1]s` brings it back", id)
+		}
+		for _, edge := range t.Edges {
+			if target := p.Taken(edge.Target); edge.Type.Structural() && target != nil && target.Withdrawn() {
+				p.result.Warnings.add("%s is not dispatched while it has an edge to %s, which has left the plan", id, edge.Target)
+			}
+		}
+		if why := p.Project.Settings.NeverDispatched(&t.Bead); why != "" && !parents[id] && t.LiveChild == "" {
+			p.result.Warnings.add("%s %s", id, why)
+		}
+	}
+}

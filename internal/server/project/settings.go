@@ -1,0 +1,59 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"reflect"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+)
+
+// Configure changes the settings in which the given ones differ. A setting that this replica does not know is kept.
+func (p *Project) Configure(settings dispatch.Settings, created bool) {
+	settings = settings.WithDefaults()
+	switch {
+	case created:
+		p.Announce("project.updated", "created")
+	case !reflect.DeepEqual(settings, p.Settings):
+		p.Announce("project.updated", "its settings changed")
+	}
+	p.Settings = settings
+}
+
+// Replace is Configure for a caller who gives all the settings that the project should have.
+func (p *Project) Replace(settings dispatch.Settings, created bool) {
+	p.Configure(settings, created)
+	p.replaceSettings = true
+}
+
+func (p *Project) saveSettings(ctx context.Context, tx *db.Tx) error {
+	if reflect.DeepEqual(p.Settings, p.stored.Settings) {
+		return nil
+	}
+	settings, err := json.Marshal(p.Settings)
+	if err == nil && !p.replaceSettings {
+		settings, err = p.mergeIntoStored(ctx, tx, settings)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.ProjectSettingsSet(ctx, string(settings), p.ID)
+}
+
+// mergeIntoStored applies to the stored JSON only the difference between the settings that were read and the given ones.
+func (p *Project) mergeIntoStored(ctx context.Context, tx *db.Tx, settings []byte) ([]byte, error) {
+	stored, storedErr := tx.ProjectSettingsGet(ctx, p.ID)
+	known, err := json.Marshal(p.stored.Settings)
+	if err := cmp.Or(storedErr, err); err != nil {
+		return nil, err
+	}
+	difference, err := jsonpatch.CreateMergePatch(known, settings)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch([]byte(stored), difference)
+}

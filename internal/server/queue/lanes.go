@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
+)
+
+// Heads asks for the first requests of each lane of some projects.
+type Heads struct {
+	ProjectIDs []int64
+	Scope      []string // the beads that count; nil for all
+	Now        time.Time
+	// WithRetries includes the requests that wait out a retry's delay.
+	WithRetries bool
+	PerLane     int
+}
+
+// Read gives the lanes that have any request which may start now, by project.
+func (h Heads) Read(ctx context.Context, tx *db.Tx) (map[int64][]*schedule.Lane, error) {
+	retryBy := h.Now
+	if h.WithRetries {
+		retryBy = h.Now.AddDate(100, 0, 0)
+	}
+	rows, err := tx.QueueListHeads(ctx, db.QueueListHeadsParams{ProjectIDS: h.ProjectIDs, Scope: h.Scope, Now: h.Now, RetryBy: retryBy, PerLane: h.PerLane})
+	byProject := map[int64][]*schedule.Lane{}
+	for _, row := range rows { // A lane's rows come together, by rank.
+		key, lanes := schedule.LaneKey{Kind: row.Kind, Worker: row.Worker, WaitsOn: admit.Claim(row.WaitsOn)}, byProject[row.ProjectID]
+		if len(lanes) == 0 || lanes[len(lanes)-1].LaneKey != key {
+			lanes = append(lanes, &schedule.Lane{LaneKey: key})
+			byProject[row.ProjectID] = lanes
+		}
+		lane := lanes[len(lanes)-1]
+		lane.Requests = append(lane.Requests, requestOf(row))
+		lane.More = len(lane.Requests) == h.PerLane
+	}
+	return byProject, err
+}
+
+// Extend reads a lane again, up to the given length.
+func Extend(ctx context.Context, tx *db.Tx, projectID int64, scope []string, lane *schedule.Lane, length int, now time.Time) error {
+	rows, err := tx.QueueListLane(ctx, db.QueueListLaneParams{
+		ProjectID: projectID, Kind: lane.Kind, Worker: lane.Worker, WaitsOn: string(lane.WaitsOn), Scope: scope, Now: now, PageSize: length,
+	})
+	lane.Requests, lane.More = db.Map(rows, requestOf), len(rows) == length
+	return err
+}
+
+func requestOf(row *db.Queue) *attempt.Request {
+	return &attempt.Request{
+		Rank: attempt.Rank{Priority: row.Priority, SinceUs: row.SinceUs, BeadID: row.BeadID},
+		Kind: row.Kind, Worker: row.Worker, Number: row.Number, Labels: row.Labels, FailedOn: row.FailedOn,
+		DeferredUntil: row.DeferredUntil, RetryAt: row.RetryAt, BeadUpdatedAt: row.BeadUpdatedAt,
+	}
+}
+
+// Apply takes out of a project's queue what a plan starts, and moves what it parks.
+func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.ProjectPlan) error {
+	if len(plan.Starts) > 0 {
+		if err := tx.QueueDelete(ctx, projectID, db.Map(plan.Starts, func(s schedule.Start) string { return s.BeadID })); err != nil {
+			return err
+		}
+	}
+	if len(plan.Parked) == 0 {
+		return nil
+	}
+	return tx.QueuePark(ctx, projectID,
+		db.Map(plan.Parked, func(p schedule.Parked) string { return p.BeadID }), db.Map(plan.Parked, func(p schedule.Parked) string { return string(p.WaitsOn) }))
+}

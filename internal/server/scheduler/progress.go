@@ -1,0 +1,199 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/board"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/queue"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+const attemptsShown = 100
+
+// Progress is where a project's work stands at one instant.
+type Progress struct {
+	board.Counts
+
+	// Settled is true when nothing more will happen without a person.
+	Settled bool
+	// Stalled is true when work is left, and none of it can go on until one of the Obstacles is gone.
+	Stalled   bool
+	Attempts  []Attempt
+	Obstacles problem.Obstacles
+
+	// awaitsSlot is true when a worker's agents are full, and one of their slots will become free.
+	awaitsSlot bool
+}
+
+// Attempt is a peer at work.
+type Attempt struct {
+	*db.PeerListOfProjectRow
+	Title string
+}
+
+// Progress counts a project's beads, or only one and its descendants.
+func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progress, err error) {
+	err = s.graph.Read(ctx, project, func(v *graph.View) error {
+		family, err := v.Family(ctx, only)
+		if err != nil {
+			return err
+		}
+		x, err := s.newExplainer(ctx, v)
+		if err != nil {
+			return err
+		}
+		if family != nil {
+			x.project.Scope = db.Set(family)
+		}
+		p, err = x.progress(ctx, family)
+		if err != nil {
+			return err
+		}
+		stuck, err := s.explainStuck(ctx, v, &p)
+		if err != nil {
+			return err
+		}
+		known := len(p.Obstacles)
+		p.Obstacles, err = x.withPostponed(ctx, p.Obstacles, x.inScope)
+		if err != nil {
+			return err
+		}
+		p.Stalled, err = x.stalled(ctx, &p, stuck, len(p.Obstacles)-known)
+		return err
+	})
+	return p, err
+}
+
+func (x *explainer) inScope(id string) bool { return x.project.Scope == nil || x.project.Scope[id] }
+
+func (x *explainer) progress(ctx context.Context, family []string) (p Progress, err error) {
+	p.Counts, err = board.Count(ctx, x.View, family)
+	if err != nil {
+		return p, err
+	}
+	peers, err := x.Tx.PeerListOfProject(ctx, x.Project.ID)
+	if err != nil {
+		return p, err
+	}
+	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
+	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0
+	if len(p.Workers)+p.Retrying > 0 {
+		p.Obstacles, err = x.withPassFailure(ctx, x.project.Halted())
+		if err != nil {
+			return p, err
+		}
+	}
+	if p.Dispatchable > 0 {
+		p.Obstacles = append(p.Obstacles, x.checks.Full(attempt.Work)...)
+		for _, h := range x.project.Holders {
+			if h.Lost && len(h.Footprint.Resources) > 0 {
+				p.Obstacles.Add("resource_lost", "%s", describeLost(h.AgentID, h.BeadID, h.Footprint.Resources))
+			}
+		}
+	}
+	for _, name := range p.Workers {
+		if err := x.explainWorker(name, &p); err != nil {
+			return p, err
+		}
+	}
+	p.Attempts, err = x.attempts(ctx, peers)
+	return p, err
+}
+
+// explainWorker adds why no agent would take the worker now.
+func (x *explainer) explainWorker(name string, p *Progress) error {
+	obstacles := x.project.Unplaceable(x.pool, name, nil)
+	for _, o := range obstacles {
+		p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+	}
+	if !obstacles.Has("agents_full") {
+		return nil
+	}
+	k, err := x.keepersOf(name)
+	switch peers := k.unremovable; {
+	case k.none():
+		p.awaitsSlot = true
+	case len(k.ofRuns) > 0:
+		p.Obstacles.Add("slots_kept", "worker %s: %s", name, k.obstacles()[0].Detail)
+	case peers[0].ProjectID != x.Project.ID || !x.inScope(peers[0].BeadID): // The others are among the attempts.
+		p.Obstacles.Add("unremovable", "worker %s: %s", name, describeUnremovable(peers[0]))
+	}
+	return err
+}
+
+func (x *explainer) attempts(ctx context.Context, peers []*db.PeerListOfProjectRow) ([]Attempt, error) {
+	slices.SortFunc(peers, func(a, b *db.PeerListOfProjectRow) int { return cmp.Compare(a.ID, b.ID) })
+	peers = peers[:min(len(peers), attemptsShown)]
+	rows, err := x.Tx.BeadGetMany(ctx, x.Project.ID, db.Map(peers, func(p *db.PeerListOfProjectRow) string { return p.BeadID }))
+	if err != nil {
+		return nil, err
+	}
+	beads := db.Index(rows, func(b *db.Bead) string { return b.ID })
+	return db.Map(peers, func(p *db.PeerListOfProjectRow) Attempt { return Attempt{p, beads[p.BeadID].Title} }), nil
+}
+
+// explainStuck names the agents that hold the project's peers and are not getting on with them, and counts those peers.
+func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress) (stuck int, err error) {
+	agents, told := map[string]*db.Agent{}, map[string]bool{}
+	for _, running := range p.Attempts {
+		a := agents[running.AgentID]
+		if a == nil {
+			if a, err = v.Tx.AgentGet(ctx, running.AgentID); err != nil {
+				return 0, err
+			}
+			agents[a.ID] = a
+		}
+		var found problem.Obstacles
+		switch {
+		case !s.fleet.Online(a, v.Now):
+			found.Add("agent_silent", "agent %s has the peer of %s, and last reported at %s", a.ID, running.BeadID, problem.Time(a.LastSeen))
+		case len(a.Health.Unfit) > 0 && running.State != peer.Running:
+			found.Add("agent_unfit", "agent %s has the peer of %s, and is in trouble: %s", a.ID, running.BeadID, a.Health.Trouble(v.Now))
+		case running.RemovalError != "":
+			found.Add("unremovable", "agent %s cannot remove the peer of %s: %s", a.ID, running.BeadID, running.RemovalError)
+		default:
+			continue
+		}
+		stuck++
+		if !told[a.ID] {
+			told[a.ID] = true
+			p.Obstacles = append(p.Obstacles, found...)
+		}
+	}
+	return stuck, nil
+}
+
+// stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
+// stuck counts the peers that are not getting on, and postponed the results that cannot be settled.
+func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed int) (bool, error) {
+	switch underWay := p.Running - p.Claimed - postponed; {
+	case p.Settled || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
+		return false, nil
+	case x.Project.Paused():
+		return x.Project.PauseUntil.IsZero(), nil
+	case p.Obstacles.Has("placing_fails"):
+		return true, nil
+	case p.Retrying > 0 || p.awaitsSlot:
+		return false, nil
+	}
+	// A project whose dispatch is off is not stalled for that alone, so the plan is made as if it were on.
+	project := *x.project
+	project.LeaseUntil, project.LeaseOnly = x.Now.Add(time.Hour), ""
+	heads := queue.Heads{ProjectIDs: []int64{project.ID}, Scope: slices.Collect(maps.Keys(project.Scope)), Now: x.Now, WithRetries: true, PerLane: firstPage}
+	lanes, err := heads.Read(ctx, x.Tx)
+	if err != nil {
+		return false, err
+	}
+	project.Lanes = lanes[project.ID]
+	plan, err := placeWithEnough(ctx, x.Tx, schedule.Snapshot{Pool: x.pool, Projects: []*schedule.Project{&project}})
+	return len(plan.Projects[0].Starts) == 0, err
+}

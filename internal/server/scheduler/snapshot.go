@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/queue"
+)
+
+// This file reads the snapshot that a plan is made of. A pass and an explanation read the same.
+
+const (
+	// firstPage is how much of each lane is read at first: one request to start, and one to show whether the next could.
+	firstPage = 2
+	// maxRead and maxRounds bound how much more is read for one plan, and in how many steps.
+	maxRead, maxRounds = 2 * schedule.MaxAttempts, 12
+)
+
+// readWork gives the projects what their attempts hold, and the first requests of each lane.
+// It reads in the order in which an attempt moves on, so that one which ends meanwhile is counted somewhere, or has released what waited for it.
+func readWork(ctx context.Context, tx *db.Tx, projects []*schedule.Project, perLane int) error {
+	if len(projects) == 0 {
+		return nil
+	}
+	if err := readHolders(ctx, tx, projects); err != nil {
+		return err
+	}
+	whole := queue.Heads{Now: projects[0].Now, PerLane: perLane}
+	for _, p := range projects {
+		if p.Only() == "" {
+			whole.ProjectIDs = append(whole.ProjectIDs, p.ID)
+		} else if err := readNarrowed(ctx, tx, p, perLane); err != nil {
+			return blame(p.ID, err)
+		}
+	}
+	lanes, err := whole.Read(ctx, tx)
+	for _, p := range projects {
+		if p.Scope == nil {
+			p.Lanes = lanes[p.ID]
+		}
+	}
+	return err
+}
+
+// readNarrowed reads the lanes of a project that dispatches only one bead and its descendants.
+func readNarrowed(ctx context.Context, tx *db.Tx, p *schedule.Project, perLane int) error {
+	family, err := tx.EdgeListFamily(ctx, p.Only(), p.ID)
+	if err != nil {
+		return err
+	}
+	lanes, err := queue.Heads{ProjectIDs: []int64{p.ID}, Scope: family, Now: p.Now, PerLane: perLane}.Read(ctx, tx)
+	p.Scope, p.Lanes = db.Set(family), lanes[p.ID]
+	return err
+}
+
+func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) error {
+	byID := db.Index(projects, func(p *schedule.Project) int64 { return p.ID })
+	peers, err := tx.PeerListHeld(ctx, slices.Collect(maps.Keys(byID)))
+	if err != nil {
+		return err
+	}
+	for _, row := range peers {
+		holder := admit.Holder{BeadID: row.BeadID, AgentID: row.AgentID, Kind: row.Kind, Lost: row.WrittenOff}
+		if row.Footprint != nil {
+			holder.Footprint = *row.Footprint
+		}
+		byID[row.ProjectID].Holders = append(byID[row.ProjectID].Holders, holder)
+	}
+	// An attempt counts towards a width or a wave until it is settled, so that what it releases can take its place.
+	var limited []int64
+	for _, p := range projects {
+		if policy := p.Settings.Dispatch; policy.Width > 0 || policy.Mode == dispatch.Wave {
+			limited = append(limited, p.ID)
+		}
+	}
+	if len(limited) == 0 {
+		return nil
+	}
+	unsettled, err := tx.PeerUpdateListUnsettled(ctx, limited)
+	for _, row := range unsettled {
+		byID[row.ProjectID].Holders = append(byID[row.ProjectID].Holders, admit.Holder{BeadID: row.BeadID, Kind: row.Kind})
+	}
+	return err
+}
+
+// placeWithEnough makes a plan, and for as long as it comes to the end of what was read of a lane, reads more and makes it again.
+func placeWithEnough(ctx context.Context, tx *db.Tx, s schedule.Snapshot) (schedule.Plan, error) {
+	for round, read := 1, 0; ; round++ {
+		plan := schedule.Place(s)
+		free, short := s.Pool.Free(), 0
+		for _, p := range plan.Projects {
+			if p.Short != nil {
+				short++
+			}
+		}
+		if short == 0 || round == maxRounds || read >= maxRead {
+			return plan, nil
+		}
+		for i, p := range plan.Projects {
+			if p.Short == nil {
+				continue
+			}
+			length := 4 * len(p.Short.Requests)
+			if p.Short.WaitsOn == "" { // Most of such a lane can start, so its share of the slots is read at once.
+				length = max(length, min(p.Room+len(p.Starts), free/short)+1)
+			}
+			length = min(length, schedule.MaxAttempts+1)
+			project := s.Projects[i]
+			if err := queue.Extend(ctx, tx, project.ID, slices.Collect(maps.Keys(project.Scope)), p.Short, length, project.Now); err != nil {
+				return plan, blame(project.ID, err)
+			}
+			read += len(p.Short.Requests)
+		}
+	}
+}

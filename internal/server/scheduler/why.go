@@ -1,0 +1,250 @@
+package scheduler
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/queue"
+	"github.com/heddle-run/heddle/internal/server/settle"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// blockersTold is how many links in the chains of a bead's blockers an answer names, and how many of their ends.
+const blockersTold = 20
+
+// Why lists every reason that a bead is not starting, down to the root blockers.
+// It is empty exactly when the bead could start now.
+func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obstacles, err error) {
+	err = s.graph.Read(ctx, ref.Project, func(v *graph.View) error {
+		t, err := v.Get(ctx, ref.ID)
+		if err != nil {
+			return err
+		}
+		x, err := s.newExplainer(ctx, v)
+		if err != nil {
+			return err
+		}
+		if found, err = x.own(ctx, t); err != nil {
+			return err
+		}
+		below, err := x.blockers(ctx, t)
+		for _, o := range below {
+			if !slices.Contains(found, o) {
+				found = append(found, o)
+			}
+		}
+		return err
+	})
+	return found, err
+}
+
+// explainer answers for one project, at one instant.
+type explainer struct {
+	*graph.View
+	project   *schedule.Project
+	checks    *admit.Checks
+	pool      *placement.Pool
+	keepersOf func(worker string) (keepers, error)
+}
+
+func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer, error) {
+	pool, err := s.fleet.Pool(ctx, v.Tx, v.Now)
+	if err != nil {
+		return nil, err
+	}
+	p := &schedule.Project{Project: v.Project.Rules(), ID: v.Project.ID}
+	if err := readWork(ctx, v.Tx, []*schedule.Project{p}, firstPage); err != nil {
+		return nil, err
+	}
+	return &explainer{View: v, project: p, checks: admit.New(p.Project, p.Scope, p.Holders), pool: pool, keepersOf: keepersOfEverySlot(ctx, v, pool)}, nil
+}
+
+// own lists what holds the bead itself: in the graph, in its project and in the fleet.
+func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
+	if t.Phase != bead.Working {
+		return x.validation(t), nil
+	}
+	found := problem.Obstacles(t.Obstacles(x.Now))
+	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" {
+		children, err := x.Tx.EdgeCountChildren(ctx, t.ID, x.Project.ID)
+		if children.Closed > 0 {
+			found.Add("not_validated", "the children of epic %s are closed, and no validation has started: use heddle epic validate, or close it", t.ID)
+		}
+		return found, err
+	}
+	if t.Peer != 0 {
+		return x.withPostponed(ctx, found, func(id string) bool { return id == t.ID })
+	}
+	if !t.Status.Live() || !t.Workable() {
+		return found, nil
+	}
+	request, _ := attempt.Work.RequestFor(t)
+	checks := x.checks
+	if len(checks.Footprint(request).Reads) > 0 && t.Dispatchable(x.Now) {
+		var err error
+		checks, err = x.checksBefore(ctx, request.Rank)
+		if err != nil {
+			return nil, err
+		}
+	}
+	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.FailedOn))
+	if found.Has("agents_full") {
+		k, err := x.keepersOf(t.Worker())
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, k.obstacles()...)
+	}
+	found, err := x.explainUnremovable(ctx, t, found)
+	if err != nil {
+		return nil, err
+	}
+	return x.withPassFailure(ctx, found)
+}
+
+// checksBefore walks the queue up to a rank, as a pass would, so that the checks know which beads ahead of it wait to write.
+func (x *explainer) checksBefore(ctx context.Context, rank attempt.Rank) (*admit.Checks, error) {
+	p := x.project
+	for _, lane := range p.Lanes {
+		if lane.More && lane.WaitsOn == "" {
+			if err := queue.Extend(ctx, x.Tx, p.ID, slices.Collect(maps.Keys(p.Scope)), lane, schedule.MaxAttempts, x.Now); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return schedule.ChecksBefore(p, x.pool, rank), nil
+}
+
+// withPostponed adds the results of the matching beads that cannot be settled.
+func (x *explainer) withPostponed(ctx context.Context, found problem.Obstacles, match func(beadID string) bool) (problem.Obstacles, error) {
+	rows, err := x.Tx.PeerUpdateListPostponed(ctx, x.Project.ID)
+	for _, row := range rows {
+		if match(row.BeadID) {
+			found.Add("unsettled", "%s", settle.Describe(row))
+		}
+	}
+	return found, err
+}
+
+// withPassFailure adds why the last pass had to leave the project out, if it did.
+func (x *explainer) withPassFailure(ctx context.Context, found problem.Obstacles) (problem.Obstacles, error) {
+	state, err := x.Tx.QueueStateGet(ctx, x.Project.ID)
+	if err == nil && state.Error != "" {
+		found.Add("placing_fails", "%s", describePassFailure(x.Project.Name, state))
+	}
+	return found, err
+}
+
+// validation says what an epic whose children are done waits for.
+func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
+	validator := x.Project.Settings.EpicValidation.Worker
+	switch {
+	case t.Blocked() && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
+		found.Add("blocked", "the children of epic %s are closed, and it waits for %s", t.ID, problem.Few(t.BlockedBy()))
+	case t.StrandedBy != "" && t.LiveChild == "" && (t.Phase == bead.Passed || t.Phase == bead.Awaiting):
+		found = t.Obstacles(x.Now)
+	case t.Phase == bead.Passed:
+		found.Add("open_children", "epic %s passed validation, and closes with its docs bead, %s", t.ID, t.DocsBead)
+	case t.Phase != bead.Awaiting:
+		found.Add(string(t.Phase), "epic %s is %s (%s): validate it again, or close it", t.ID, t.Phase, t.Failure)
+	case t.Peer != 0:
+		found.Add("running", "epic %s is being validated, by peer %s", t.ID, t.Peer)
+	case validator == "":
+		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
+	default:
+		request, _ := attempt.Validate.RequestFor(t)
+		found = append(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.FailedOn)...)
+		if how := epic.SetAside(t, x.Now); how != "" {
+			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
+		}
+		if t.RetryAt.After(x.Now) {
+			found.Add("retry_wait", "the validator of %s is tried again at %s", t.ID, problem.Time(t.RetryAt))
+		}
+	}
+	return found
+}
+
+// blockers follows the bead's blockers down, level by level. It tells of the nearest links
+// in the chains, and of what holds the beads at their ends. It reads only the beads that it tells of.
+func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, err error) {
+	seen := map[string]bool{t.ID: true}
+	links, roots := 0, 0
+	for level := []*bead.Tracked{t}; len(level) > 0 && roots < blockersTold; {
+		var ids []string
+		for _, b := range level {
+			ids = append(ids, awaited(b, b != t)...)
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return seen[id] })
+		if links >= blockersTold && len(ids) > 0 {
+			ids, err = x.Tx.EdgeListRootBlockers(ctx, 2*blockersTold, x.Project.ID, ids)
+			if err != nil {
+				return nil, err
+			}
+		}
+		level, err = x.GetMany(ctx, firstUnseen(ids, seen, 2*blockersTold))
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range level {
+			told := &roots
+			if b.Blocked() {
+				told = &links
+			}
+			*told++
+			if *told > blockersTold {
+				continue
+			}
+			own, err := x.asBlocker(ctx, b)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, own...)
+		}
+	}
+	return found, nil
+}
+
+// firstUnseen returns up to n of the ids that are not yet seen, and marks those.
+func firstUnseen(ids []string, seen map[string]bool, n int) (unseen []string) {
+	for _, id := range ids {
+		if !seen[id] && len(unseen) < n {
+			seen[id] = true
+			unseen = append(unseen, id)
+		}
+	}
+	return unseen
+}
+
+// awaited lists the beads that must move before b can. One that blocks another must close, so its children count.
+func awaited(b *bead.Tracked, blocking bool) []string {
+	ids := b.BlockedBy()
+	if b.SetAsideBy != "" {
+		ids = append(ids, b.SetAsideBy)
+	}
+	if b.StrandedBy != "" && b.StrandedBy != b.ID {
+		ids = append(ids, b.StrandedBy)
+	}
+	if blocking && b.LiveChild != "" && b.SetAside() == "" {
+		ids = append(ids, b.LiveChild)
+	}
+	return ids
+}
+
+func (x *explainer) asBlocker(ctx context.Context, b *bead.Tracked) (problem.Obstacles, error) {
+	if b.Blocked() {
+		return b.Obstacles(x.Now), nil
+	}
+	own, err := x.own(ctx, b)
+	if len(own) == 0 {
+		own.Add("blocker_ready", "%s can start now", b.ID)
+	}
+	return own, err
+}

@@ -1,0 +1,205 @@
+package settle
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// A batch is bounded by its results' number, their bytes and their work, so that the project's lock is soon free again. One result is always taken.
+const (
+	maxPeers = 4000
+	maxBytes = 1 << 20
+	maxWork  = 4000
+	// Work is counted in plain endings. A result that files beads costs filingWork, and beadWork for each.
+	filingWork, beadWork = 50, 5
+)
+
+// extent is what a batch took on.
+type extent struct {
+	peers []peer.ID
+	any   bool // it had something to do
+	more  bool // it may have left something
+}
+
+// ended is an attempt that has ended, with its result read.
+type ended struct {
+	*db.PeerUpdateListRow
+	ending  *dispatch.Ending
+	filing  *attempt.Filing
+	refusal error // of its result file
+}
+
+// settleBatch applies the first of a project's updates, up to limit. It notes what it takes on before anything can fail for that.
+func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, taken *extent) error {
+	if e.Project.HasExpired() { // This has a batch to itself, so that no result is blamed for its failure.
+		*taken = extent{any: true, more: true}
+		return e.Expire(ctx)
+	}
+	rows, err := listUpdates(ctx, e.Tx, e.Project.ID, 0, limit, e.Now)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	var attempts []*ended
+	*taken = extent{any: true}
+	work, bytes := 0, 0
+	for _, row := range rows {
+		if work >= maxWork {
+			break
+		}
+		taken.peers = append(taken.peers, row.ID)
+		work, bytes = work+1, bytes+len(row.Result)
+		if !row.Ended {
+			continue
+		}
+		a := readEnded(row)
+		attempts = append(attempts, a)
+		if a.filing != nil {
+			work += filingWork + beadWork*a.filing.Beads
+		}
+	}
+	taken.more = len(rows) == limit || work >= maxWork || bytes >= maxBytes
+	pool := sync.OnceValues(func() (*placement.Pool, error) { return s.fleet.Pool(ctx, e.Tx, e.Now) })
+	if err := apply(ctx, e, attempts, pool); err != nil {
+		return err
+	}
+	return dropUpdates(ctx, e, taken.peers...)
+}
+
+func listUpdates(ctx context.Context, tx *db.Tx, projectID int64, first peer.ID, limit int, now time.Time) ([]*db.PeerUpdateListRow, error) {
+	return tx.PeerUpdateList(ctx, db.PeerUpdateListParams{ProjectID: projectID, FirstPeer: first, MaxPeers: limit, MaxBytes: maxBytes, Now: now})
+}
+
+// dropUpdates also asks for a pass: a peer that has gone frees width and a footprint, even if its bead does not change.
+func dropUpdates(ctx context.Context, e *graph.Edit, peers ...peer.ID) error {
+	e.Project.MarkChanged()
+	return e.Tx.PeerUpdateDelete(ctx, e.Project.ID, db.Map(peers, func(id peer.ID) int64 { return int64(id) }), e.Now)
+}
+
+// Early is the graph.SettleFunc. The peer's update stays, and changes nothing when its batch comes, since the peer is then no longer its bead's.
+func Early(ctx context.Context, e *graph.Edit, id peer.ID) error {
+	rows, err := listUpdates(ctx, e.Tx, e.Project.ID, id, 1, e.Now)
+	if err != nil || len(rows) == 0 || rows[0].ID != id || !rows[0].Ended || rows[0].Outcome != peer.Succeeded {
+		return err
+	}
+	defer e.ActAs(events.System)()
+	noAgents := func() (*placement.Pool, error) { return placement.NewPool(nil, e.Now), nil } // Only a failure asks about them.
+	if err := apply(ctx, e, []*ended{readEnded(rows[0])}, noAgents); err != nil {
+		return err
+	}
+	return e.Flush(ctx)
+}
+
+func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
+	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
+	return &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID}
+}
+
+// readEnded reads how an attempt ended, and the result file of an exit 0.
+func readEnded(row *db.PeerUpdateListRow) *ended {
+	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
+	switch {
+	case row.Outcome != peer.Succeeded:
+	case row.ResultError != "":
+		a.refusal = problem.Invalidf("%s", row.ResultError)
+	default:
+		a.filing, a.refusal = row.Kind.Rules().Read(row.Result, a.ending)
+	}
+	return a
+}
+
+// apply ends the attempts. The end of one that is no longer its bead's current attempt changes nothing.
+func apply(ctx context.Context, e *graph.Edit, attempts []*ended, pool func() (*placement.Pool, error)) error {
+	// Filing comes first: a new child of an epic must keep that epic from completing.
+	for _, a := range attempts {
+		if err := a.file(ctx, e); err != nil {
+			return err
+		}
+	}
+	if err := e.Attempts().Take(ctx, db.Map(attempts, func(a *ended) string { return a.BeadID })); err != nil {
+		return err
+	}
+	var work []workEnd
+	for _, a := range attempts {
+		t := e.Attempts().Ended(a.BeadID, a.ID)
+		if t == nil {
+			continue
+		}
+		if a.Outcome == peer.StartFailed {
+			agents, err := pool()
+			if err != nil {
+				return err
+			}
+			a.ending.StartsNowhere = startsNowhere(agents, &e.Project.Settings, a.SpecID)
+		}
+		fate, err := a.end(ctx, e, t)
+		if err != nil {
+			return err
+		}
+		if a.Kind.Rules().IsWork {
+			work = append(work, workEnd{t, a.ending, fate})
+		}
+	}
+	return countFailures(ctx, e, work, pool)
+}
+
+// file applies the part of a result that adds beads. If any of the file is refused, none of it is applied, and the attempt has failed.
+func (a *ended) file(ctx context.Context, e *graph.Edit) (err error) {
+	if a.filing != nil {
+		a.refusal, err = e.Attempts().File(ctx, a.BeadID, a.ID, a.filing)
+	}
+	if a.refusal != nil {
+		a.refuse(e, a.Kind.Rules().Refusal+a.refusal.Error())
+	}
+	return err
+}
+
+func (a *ended) refuse(e *graph.Edit, cause string) {
+	a.ending.Refuse(problem.Clean(cause, peer.MaxErrorBytes))
+	e.Orders.Refuse(a.ID, a.ending.Cause)
+}
+
+// end has the attempt's kind decide what becomes of its bead, and records that.
+func (a *ended) end(ctx context.Context, e *graph.Edit, t *bead.Tracked) (_ dispatch.Fate, err error) {
+	actor := events.PeerActor(a.ID)
+	if dispatch.Asks(t) {
+		a.ending.Comments, err = e.Tx.CommentListLastBy(ctx, db.CommentListLastByParams{ProjectID: e.Project.ID, BeadID: t.ID, Author: actor, Since: a.ReservedAt})
+		if err != nil {
+			return 0, err
+		}
+	}
+	outcome := a.Kind.Rules().End(t, a.ending, &e.Project.Settings.Dispatch, e.Now)
+	if outcome.Comment != "" {
+		if _, err := e.Comment(ctx, t, outcome.Comment); err != nil {
+			return 0, err
+		}
+	}
+	for _, note := range outcome.Events {
+		event := events.Event{Kind: events.Kind(note.Kind), BeadID: t.ID, Detail: note.Detail}
+		if !note.BySystem {
+			event.Actor, event.Peer, event.AgentID = actor, a.ID, a.AgentID
+		}
+		e.NoteEvent(event)
+	}
+	return outcome.Fate, nil
+}
+
+// startsNowhere is false of a worker that the project has since changed, because the new one has not been tried.
+func startsNowhere(pool *placement.Pool, settings *dispatch.Settings, spec string) bool {
+	for _, w := range settings.Workers {
+		if needs := w.Needs(); needs.Spec == spec {
+			return pool.StartsNowhere(needs)
+		}
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package yamldoc
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// field is a struct's field by its JSON name.
+type field struct {
+	name  string
+	index []int // leads through embedded structs
+}
+
+// in returns the field of the struct v, allocating any embedded pointers on the way.
+func (f field) in(v reflect.Value) reflect.Value {
+	for _, i := range f.index {
+		if v.Kind() == reflect.Pointer {
+			v = pointee(v)
+		}
+		v = v.Field(i)
+	}
+	return v
+}
+
+type fields []field
+
+var fieldsByType sync.Map
+
+// fieldsOf lists a struct's own fields, then those of the structs it embeds
+// that are not hidden by a shallower one.
+func fieldsOf(t reflect.Type) fields {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.(fields)
+	}
+	all := declared(t, nil)
+	slices.SortStableFunc(all, func(a, b field) int { return len(a.index) - len(b.index) })
+	var visible fields
+	for _, f := range all {
+		if _, hidden := visible.named(f.name); !hidden {
+			visible = append(visible, f)
+		}
+	}
+	fieldsByType.Store(t, visible)
+	return visible
+}
+
+func declared(t reflect.Type, above []int) fields {
+	var all fields
+	for f := range t.Fields() {
+		tag := f.Tag.Get("json")
+		name, _, _ := strings.Cut(tag, ",")
+		index := slices.Concat(above, f.Index)
+		inner := f.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case tag == "-":
+		case f.Anonymous && name == "" && inner.Kind() == reflect.Struct:
+			all = append(all, declared(inner, index)...)
+		case f.IsExported():
+			all = append(all, field{cmp.Or(name, f.Name), index})
+		}
+	}
+	return all
+}
+
+func (fs fields) named(name string) (field, bool) {
+	for _, f := range fs {
+		if f.name == name {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// hint suggests the name that an unknown key is nearest to or, if it is near to
+// none, all of them. Case and separators are ignored, so max_attempts
+// matches maxAttempts.
+func (fs fields) hint(key string) string {
+	if len(fs) == 0 {
+		return ""
+	}
+	names := make([]string, len(fs))
+	for i, f := range fs {
+		names[i] = f.name
+	}
+	typed := shorten(key)
+	distance := func(name string) int { return problem.Distance(typed, name) }
+	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= min(len(nearest)/2, max(2, len(nearest)/3)) {
+		return fmt.Sprintf(" (did you mean %q?)", nearest)
+	}
+	return " (the keys here are " + strings.Join(names, ", ") + ")"
+}
