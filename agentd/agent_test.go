@@ -41,7 +41,8 @@ type agent struct {
 func (s *stage) newAgent() *agent {
 	a := &agent{stage: s, ended: make(chan struct{})}
 	s.Cleanup(func() {
-		if a.stop(); s.Failed() {
+		a.stop()
+		if s.Failed() {
 			s.Logf("an agent ended with %v, and logged:\n%s", a.err, a.logged())
 		}
 	})

@@ -100,7 +100,8 @@ func (c Config) complete() (Config, error) {
 	}
 	var err error
 	if c.ID == "" {
-		if c.ID, err = os.Hostname(); err != nil {
+		c.ID, err = os.Hostname()
+		if err != nil {
 			return c, fmt.Errorf("set HEDDLE_AGENT_ID: %w", err)
 		}
 	}
@@ -111,7 +112,8 @@ func (c Config) complete() (Config, error) {
 		}
 		c.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "heddle", "agentd", c.ID)
 	}
-	if c.StateDir, err = filepath.Abs(c.StateDir); err != nil {
+	c.StateDir, err = filepath.Abs(c.StateDir)
+	if err != nil {
 		return c, err
 	}
 	return c, errors.Join(c.checkController(), c.checkCounts(), c.checkOffers())
@@ -166,7 +168,8 @@ func (c Config) checkOffers() error {
 func cleanList(list []string) []string {
 	var clean []string
 	for _, item := range list {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(clean, item) {
+		item = strings.TrimSpace(item)
+		if item != "" && !slices.Contains(clean, item) {
 			clean = append(clean, item)
 		}
 	}

@@ -188,7 +188,8 @@ func TestACancelDuringStartDoesNotWaitForTheEngine(t *testing.T) {
 	start.awaitCall()
 	s.cancel("w-1")
 	s.awaitOutcome("w-1", 0, client.OutcomeStopped)
-	if close(start.opened); <-answered != http.StatusNotFound {
+	close(start.opened)
+	if <-answered != http.StatusNotFound {
 		t.Error("the late start found a container")
 	}
 	s.wantRan()

@@ -128,7 +128,8 @@ func (a *agent) checkRuntime(ctx context.Context, name string) error {
 		a.log.Warn("a runtime cannot be used: it gets no new peers until it can", "runtime", name, "error", err)
 		a.fitness.unfit[name] = err.Error()
 	case err == nil && was != "":
-		if delete(a.fitness.unfit, name); was != unchecked {
+		delete(a.fitness.unfit, name)
+		if was != unchecked {
 			a.log.Info("a runtime can be used again", "runtime", name)
 		}
 	default:

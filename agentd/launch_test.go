@@ -103,7 +103,8 @@ func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntim
 			a.link.http.Transport = controller
 			go controller.syncEvery3s(t.Context(), func() { assign(client.DesiredRun) })
 		}
-		if assign(client.DesiredRun); stopAfter > 0 {
+		assign(client.DesiredRun)
+		if stopAfter > 0 {
 			time.AfterFunc(stopAfter, func() { assign(client.DesiredStop) })
 		}
 		for !seen.removed && seen.progress != client.PeerStateRunning {

@@ -51,7 +51,8 @@ func (f flowControl) failed(size int64) flowControl {
 }
 
 func (f flowControl) succeeded(size int64, took time.Duration) flowControl {
-	switch f.failures = 0; {
+	f.failures = 0
+	switch {
 	case size < f.budget/2:
 	case took < baseSyncTimeout/4:
 		f.budget, f.extraTime = min(2*f.budget, maxBudget), 0
@@ -102,7 +103,8 @@ func (f flowControl) allocate(backlogs []backlog) []chunk {
 		more := min(b.end-b.from-part.size, left)
 		part.size += more
 		left -= more
-		if part.final = b.overdue || part.size == b.end-b.from; part.final {
+		part.final = b.overdue || part.size == b.end-b.from
+		if part.final {
 			part.from = b.end - part.size
 		}
 	}

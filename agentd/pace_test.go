@@ -31,7 +31,8 @@ func TestReportsKeepToTheBudgetAndEveryEndGetsThroughWithAllItsOutput(t *testing
 				if part.from != l.from || part.from+part.size > l.end || (part.final && (!l.ended || part.from+part.size != l.end)) {
 					t.Fatalf("%+v is no next part of %+v", part, l)
 				}
-				if size, l.from = size+part.size, l.from+part.size; part.final {
+				size, l.from = size+part.size, l.from+part.size
+				if part.final {
 					size, results = size+l.result, results+min(l.result, 1)
 				} else if l.ended || l.from < l.end {
 					left = append(left, l)

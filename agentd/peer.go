@@ -111,7 +111,8 @@ func (p *peer) setDesired(desired desiredState) bool {
 	if desired == p.desired || (p.desired.shouldEnd() && !desired.shouldEnd()) {
 		return false
 	}
-	if p.desired = desired; desired.shouldEnd() {
+	p.desired = desired
+	if desired.shouldEnd() {
 		p.cancelLaunch()
 	}
 	p.wake.notify()

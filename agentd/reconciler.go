@@ -104,7 +104,8 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	if !r.record.StartedAt.IsZero() && r.record.End == nil {
 		ctx, cancel := r.callContext()
 		defer cancel()
-		if f.status, err = r.inspect(ctx); err != nil {
+		f.status, err = r.inspect(ctx)
+		if err != nil {
 			f.status, err = host.Status{}, fmt.Errorf("inspecting it: %w", err)
 		}
 	}
@@ -146,7 +147,8 @@ func (r *reconciler) publish(change func(*observed)) {
 	r.session.mu.Lock()
 	defer r.session.mu.Unlock()
 	was := r.peer.seen
-	if change(&r.peer.seen); r.peer.seen != was {
+	change(&r.peer.seen)
+	if r.peer.seen != was {
 		r.agent.reportDue.notify()
 	}
 }

@@ -75,7 +75,8 @@ func TestASecondAgentdWithALiveIDSaysSoWaitsAndRemovesNothing(t *testing.T) {
 	otherFolder.awaitLog("another agentd is online with this id")
 	sameFolder.awaitLog("another agentd is using the state folder")
 	sameFolder.stop()
-	if first.stop(); first.err != nil || sameFolder.err != nil {
+	first.stop()
+	if first.err != nil || sameFolder.err != nil {
 		t.Errorf("clean shutdowns gave %v and %v", first.err, sameFolder.err)
 	}
 	otherFolder.awaitLog("has peers under another host or state folder")
@@ -98,7 +99,8 @@ func TestAReplacedAgentdEndsAndSaysWhy(t *testing.T) {
 	cable.sever()
 	s.start(s.config("a")).awaitLog("registered")
 	cable.mend()
-	if <-first.ended; first.err == nil || !strings.Contains(first.err.Error(), "taken over") {
+	<-first.ended
+	if first.err == nil || !strings.Contains(first.err.Error(), "taken over") {
 		t.Errorf("it ended with %v", first.err)
 	}
 }
@@ -194,7 +196,8 @@ func TestWhatTheControllerRefusesForGoodEndsTheAgentWithItsCause(t *testing.T) {
 	badToken := s.config("a")
 	badToken.Token = "not-a-token-of-this-controller"
 	for says, a := range map[string]*agent{"refused HEDDLE_TOKEN": s.start(badToken), "cannot name an agent": s.start(s.config("a b"))} {
-		if <-a.ended; a.err == nil || !strings.Contains(a.err.Error(), says) {
+		<-a.ended
+		if a.err == nil || !strings.Contains(a.err.Error(), says) {
 			t.Errorf("got %v, want %q", a.err, says)
 		}
 	}

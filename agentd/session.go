@@ -130,7 +130,8 @@ func (s *session) assign(assignment client.Assignment, possibleOrphans map[strin
 		changed = p.assign(assigned) || changed
 	}
 	for id, runtime := range possibleOrphans {
-		if delete(s.possibleOrphans, id); s.byID[id] == nil {
+		delete(s.possibleOrphans, id)
+		if s.byID[id] == nil {
 			s.agent.log.Info("removing a container that holds no slot", "peer", id)
 			s.add(id, journal.Record{Runtime: runtime})
 		}

@@ -78,7 +78,8 @@ func (c *onePeer) awaitEntry(state, printed string) (entry gjson.Result) {
 	testkit.Eventually(c, func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if entry = c.last; c.state != state || c.log != printed {
+		entry = c.last
+		if c.state != state || c.log != printed {
 			return fmt.Errorf("the peer is %s and printed %q: %s", c.state, c.log, entry.Raw)
 		}
 		return nil

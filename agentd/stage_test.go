@@ -127,7 +127,8 @@ func (s *stage) awaitThat(bead string, n int, holds func(client.Peer) bool) clie
 	s.Helper()
 	var peers []client.Peer
 	testkit.Eventually(s, func() error {
-		if peers = s.peers(bead); len(peers) <= n || !holds(peers[n]) {
+		peers = s.peers(bead)
+		if len(peers) <= n || !holds(peers[n]) {
 			return fmt.Errorf("the peers of %s are %+v", bead, peers)
 		}
 		return nil
@@ -148,7 +149,8 @@ func (s *stage) awaitOutcome(bead string, n int, want client.Outcome) client.Pee
 func (s *stage) awaitBead(id, status string) (bead *client.Bead) {
 	s.Helper()
 	testkit.Eventually(s, func() error {
-		if bead = testkit.Must(s.api.GetBeadWithResponse(s.Context(), project, id)).JSON200; bead.Status != status {
+		bead = testkit.Must(s.api.GetBeadWithResponse(s.Context(), project, id)).JSON200
+		if bead.Status != status {
 			return fmt.Errorf("%s is %s, with the peers %+v", id, bead.Status, s.peers(id))
 		}
 		return nil

@@ -78,7 +78,8 @@ func (s *syncer) syncOnce(ctx context.Context) (time.Duration, error) {
 	}
 	s.flow = s.flow.succeeded(draft.size, took)
 	s.acknowledge(draft)
-	if s.longPoll = maxLongPoll; assignment.HeartbeatMs > 0 {
+	s.longPoll = maxLongPoll
+	if assignment.HeartbeatMs > 0 {
 		s.longPoll = min(s.longPoll, time.Duration(assignment.HeartbeatMs)*time.Millisecond)
 	}
 	changed := s.session.assign(assignment, possibleOrphans)
@@ -146,7 +147,8 @@ func (s *syncer) leave(ctx context.Context) {
 	var err error
 	// Each failed try moves the link to the next replica.
 	for range s.agent.link.replicas.Len() {
-		if _, err = s.send(ctx, report, 0, shutdownTimeout/time.Duration(s.agent.link.replicas.Len())); err == nil {
+		_, err = s.send(ctx, report, 0, shutdownTimeout/time.Duration(s.agent.link.replicas.Len()))
+		if err == nil {
 			s.agent.log.Info("left")
 			return
 		}

@@ -65,7 +65,8 @@ func (r *replica) fleet(agents, capacity int) *fleet {
 		polling.background(func() (err error) {
 			for mine := []string(nil); err == nil; {
 				reported := len(mine)
-				if mine, err = a.sync(mine, longPoll); err == nil {
+				mine, err = a.sync(mine, longPoll)
+				if err == nil {
 					f.finished.Add(int64(reported))
 				}
 			}

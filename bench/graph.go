@@ -130,7 +130,8 @@ func handOver(l *lab) figures {
 		a := polling.register(fmt.Sprint("a", i), r.agentToken(), 1)
 		polling.background(func() (err error) {
 			for mine := []string(nil); err == nil; {
-				if mine, err = a.sync(mine, longPoll); len(mine) > 0 {
+				mine, err = a.sync(mine, longPoll)
+				if len(mine) > 0 {
 					latencies <- milliseconds(time.Since(<-sent))
 					time.Sleep(pace)
 					sent <- time.Now()

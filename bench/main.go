@@ -85,7 +85,8 @@ func run(chosen []string, tries int, scale float64, profile string) (err error) 
 			if !ok {
 				panic(cause)
 			}
-			if err = context.Cause(l.ctx); err == nil {
+			err = context.Cause(l.ctx)
+			if err == nil {
 				err = failure.error
 			}
 		}

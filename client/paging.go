@@ -49,7 +49,8 @@ func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, item); len(items) == limit {
+		items = append(items, item)
+		if len(items) == limit {
 			break
 		}
 	}

@@ -95,7 +95,8 @@ func (d *DB) checkWritable(ctx context.Context, doubt bool) error {
 	for {
 		var readOnly, isNew bool
 		err := d.try(ctx, manner{readCommitted, Brisk, planEachTime}, func(tx *Tx) (err error) {
-			if readOnly, err = tx.SessionReadOnly(ctx); err != nil {
+			readOnly, err = tx.SessionReadOnly(ctx)
+			if err != nil {
 				return err
 			}
 			doubt = doubt || readOnly

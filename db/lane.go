@@ -44,7 +44,8 @@ func (d *DB) use(ctx context.Context, fn func(conn *pgx.Conn) error) (err error)
 	}
 	conn := d.lane.kept.Swap(nil)
 	if conn == nil {
-		if conn, err = d.pool.Acquire(ctx); err != nil {
+		conn, err = d.pool.Acquire(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,8 @@ func Once[T any](ctx context.Context, tx *Tx, key Key, fn func() (T, error)) (re
 	case !errors.Is(err, ErrNoRows):
 		return result, err
 	}
-	if result, err = fn(); err != nil {
+	result, err = fn()
+	if err != nil {
 		return result, err
 	}
 	reply, err := json.Marshal(result)

@@ -15,7 +15,8 @@ import (
 // plan does not depend on their values belong in one.
 func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
 	return d.write(ctx, manner{readCommitted, Brisk, planOnce}, func(tx *Tx) (err error) {
-		if tx.Queries, err = d.keepingPlans(ctx, tx.inner.Conn()); err != nil {
+		tx.Queries, err = d.keepingPlans(ctx, tx.inner.Conn())
+		if err != nil {
 			return err
 		}
 		return fn(tx)
@@ -27,7 +28,8 @@ func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
 func (d *DB) Glance(ctx context.Context, fn func(q *Queries) error) error {
 	var pooled bool
 	err := d.borrow(func(conn *pgx.Conn) error {
-		if pooled = directOf(conn) == nil; pooled {
+		pooled = directOf(conn) == nil
+		if pooled {
 			return nil
 		}
 		q, err := d.keepingPlans(ctx, conn)
@@ -98,7 +100,8 @@ func (d *DB) keepingPlans(ctx context.Context, conn *pgx.Conn) (*Queries, error)
 	if err != nil || sizes == session.plannedFor {
 		return q, err
 	}
-	if _, err = conn.Exec(ctx, "DISCARD PLANS"); err == nil { // which sqlc cannot generate
+	_, err = conn.Exec(ctx, "DISCARD PLANS")
+	if err == nil { // which sqlc cannot generate
 		session.plannedFor = sizes
 	}
 	return q, err

@@ -63,7 +63,8 @@ func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
 		t.Fatalf("Postgres itself changed the plan from %q to %q", first, got)
 	}
 	testkit.Eventually(t, func() error {
-		if s.readSpecs(); s.keptPlans()[0] == first[0] {
+		s.readSpecs()
+		if s.keptPlans()[0] == first[0] {
 			return fmt.Errorf("the plan for the empty table is still kept: %q", first)
 		}
 		return nil

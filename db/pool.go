@@ -66,7 +66,8 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	// Behind a pooler, any connection may hear what another one listens for. pgx would keep it all.
 	cfg.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
 	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		if registerTime(conn.TypeMap()); modeChosen {
+		registerTime(conn.TypeMap())
+		if modeChosen {
 			return nil
 		}
 		ctx, cancel := context.WithTimeout(ctx, answerWithin)

@@ -105,7 +105,8 @@ func TestTheCodingExampleTakesAnEpicThroughAFailedRoundItsGapsAPassAndItsDocs(t 
 		}
 	}
 	commits := x.git("log", "--reverse", "--format=%(trailers:key=Bead,valueonly,separator=%x20)")
-	if slices.Sort(commits[:2]); !slices.Equal(commits, []string{"calc.1", "calc.2", "calc.3", "calc.4"}) {
+	slices.Sort(commits[:2])
+	if !slices.Equal(commits, []string{"calc.1", "calc.2", "calc.3", "calc.4"}) {
 		t.Errorf("the commits are for %q", commits)
 	}
 	if readme := x.git("show", "main:README.md"); !slices.Contains(readme, "- `sh ops/multiply 7 3` prints 21.") {

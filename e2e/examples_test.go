@@ -24,7 +24,8 @@ func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if files[path] = ""; err == nil && !entry.IsDir() {
+		files[path] = ""
+		if err == nil && !entry.IsDir() {
 			files[path] = string(testkit.Must(os.ReadFile(path)))
 		}
 		return err

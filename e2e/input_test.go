@@ -95,7 +95,8 @@ func TestABadSettingIsNamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			command := rig.Start(t, "heddle", c.env, c.args...)
-			if refused(t, command, c.want...); strings.Contains(command.Output(), "hunter2") {
+			refused(t, command, c.want...)
+			if strings.Contains(command.Output(), "hunter2") {
 				t.Error("it printed a secret")
 			}
 		})

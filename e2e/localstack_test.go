@@ -145,7 +145,8 @@ func TestUpServesOtherCommandsAndHostsUntilCtrlC(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if page.Body.Close(); page.StatusCode != http.StatusOK || page.Request.URL.Path != "/" {
+	page.Body.Close()
+	if page.StatusCode != http.StatusOK || page.Request.URL.Path != "/" {
 		t.Errorf("its link led to %s (%s), and not to the dashboard", page.Request.URL, page.Status)
 	}
 

@@ -213,7 +213,8 @@ func TestATerminalShowsWhatRunsWhereAndClosingItStopsTheRun(t *testing.T) {
 	}
 
 	defer time.AfterFunc(testkit.Patience, func() { _ = run.Process.Kill() }).Stop()
-	if _ = run.Wait(); run.ProcessState.ExitCode() != 1 {
+	_ = run.Wait()
+	if run.ProcessState.ExitCode() != 1 {
 		t.Errorf("it ended with %s, want exit code 1", run.ProcessState)
 	}
 	if occupied := testkit.Must(cluster.API.GetAgentWithResponse(t.Context(), "host")).JSON200.Occupied; occupied != 0 {

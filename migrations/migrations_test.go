@@ -54,7 +54,8 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	for i := range applied {
 		starting.Go(func() {
 			var err error
-			if applied[i], err = migrations.Up(t.Context(), url); err != nil {
+			applied[i], err = migrations.Up(t.Context(), url)
+			if err != nil {
 				t.Error(err)
 			}
 		})

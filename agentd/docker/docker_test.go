@@ -124,7 +124,8 @@ func TestAContainerThatHasExitedIsNotStartedAgain(t *testing.T) {
 	if err := p.Launch(); err == nil {
 		t.Error("it was launched twice")
 	}
-	if p.Finish(); p.Output() != "ran\n" {
+	p.Finish()
+	if p.Output() != "ran\n" {
 		t.Errorf("it printed %q", p.Output())
 	}
 }
@@ -230,7 +231,8 @@ func TestAContainerReachesAControllerOnLoopbackThroughRestartsAndFailovers(t *te
 	earlier.Close()
 	p.Runtime = open(t, docker.Options{StateDir: state, Controller: func() string { return second }})
 	p.Signal(syscall.SIGTERM)
-	if p.Finish(); p.Output() != "first /healthz t\nsecond /healthz t\n" {
+	p.Finish()
+	if p.Output() != "first /healthz t\nsecond /healthz t\n" {
 		t.Errorf("it printed %q", p.Output())
 	}
 }
@@ -239,7 +241,8 @@ func TestAWorkerURLIsGivenAsItIs(t *testing.T) {
 	t.Parallel()
 	p := hosttest.NewPeer(t, open(t, docker.Options{WorkerURL: "http://heddle.invalid"}), dockertest.Busybox(t), "echo $HEDDLE_URL")
 	p.URL = "http://127.0.0.1:1"
-	if p.Start().Finish(); !strings.HasPrefix(p.Output(), "http://heddle.invalid\n") {
+	p.Start().Finish()
+	if !strings.HasPrefix(p.Output(), "http://heddle.invalid\n") {
 		t.Errorf("it printed %q", p.Output())
 	}
 }

@@ -28,7 +28,8 @@ type layout struct {
 // the image's links, which the controller could not when it checked the worker.
 func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse, spec host.Spec) (plan layout, err error) {
 	worker := spec.Worker
-	if plan.owner, err = r.ownerOf(ctx, ctr, spec); err != nil {
+	plan.owner, err = r.ownerOf(ctx, ctr, spec)
+	if err != nil {
 		return plan, err
 	}
 	// The engine creates missing folders as root, so for most workers the container's files need not be inspected.
@@ -48,7 +49,8 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 	plan.files = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(worker.Files)) {
 		folder, base := path.Split(path.Clean(name))
-		if folder, err = t.resolve(ctx, folder); err != nil {
+		folder, err = t.resolve(ctx, folder)
+		if err != nil {
 			return plan, err
 		}
 		resolved := path.Join(folder, base)

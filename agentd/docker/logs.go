@@ -122,7 +122,8 @@ func newReplay(dir string, spool *output.Writer, secrets []string) *replay {
 	r := &replay{path: filepath.Join(dir, checkpointFile), spool: spool}
 	r.stdout = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
 	r.stderr = &stream{replay: r, masker: output.NewMasker(spool, secrets)}
-	if r.seeking = journal.Read(r.path, &r.checkpoint) == nil; !r.seeking {
+	r.seeking = journal.Read(r.path, &r.checkpoint) == nil
+	if !r.seeking {
 		spool.Rewind(0)
 	}
 	return r

@@ -44,7 +44,8 @@ func TestAMissingImageIsPulledWithTheHostsLogin(t *testing.T) {
 	if err := pull.Await(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if p.Start().Finish(); p.Output() != "pulled\n" {
+	p.Start().Finish()
+	if p.Output() != "pulled\n" {
 		t.Errorf("it printed %q", p.Output())
 	}
 }

@@ -52,7 +52,8 @@ func (r *Runtime) terminate(ctx context.Context, peer host.Peer) error {
 	}
 	var err error
 	for _, shell := range []string{"/bin/sh", "sh"} {
-		if err = r.runDetached(ctx, peer, shell, "-c", terminateScript); !refused(err) {
+		err = r.runDetached(ctx, peer, shell, "-c", terminateScript)
+		if !refused(err) {
 			return err
 		}
 	}

@@ -18,7 +18,8 @@ import (
 func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error) error {
 	var ctr container.InspectResponse
 	err := r.retry(ctx, func() (err error) {
-		if ctr, err = r.find(ctx, spec.Peer); errors.Is(err, host.ErrGone) {
+		ctr, err = r.find(ctx, spec.Peer)
+		if errors.Is(err, host.ErrGone) {
 			return fmt.Errorf("%w: %w", err, errdefs.ErrNotFound)
 		}
 		return err

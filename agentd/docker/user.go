@@ -42,7 +42,8 @@ func (r *Runtime) ownerOf(ctx context.Context, ctr container.InspectResponse, sp
 		text, given := spec.Worker.Files[name]
 		if !given {
 			var err error
-			if text, err = r.readAccounts(ctx, ctr.ID, name); err != nil {
+			text, err = r.readAccounts(ctx, ctr.ID, name)
+			if err != nil {
 				return owner{}, fmt.Errorf("reading its %s: %w", name, err)
 			}
 		}

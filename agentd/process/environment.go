@@ -54,7 +54,8 @@ func (r *Runtime) LinkTools(binary string) error {
 	if err != nil {
 		return err
 	}
-	if binary, err = filepath.Abs(binary); err != nil {
+	binary, err = filepath.Abs(binary)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(r.binDir, 0o700); err != nil {

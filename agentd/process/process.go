@@ -243,7 +243,8 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 		return err
 	}
 	if alive {
-		if r.Watch(ctx, peer); ctx.Err() != nil {
+		r.Watch(ctx, peer)
+		if ctx.Err() != nil {
 			return fmt.Errorf("its processes have not ended: %w", ctx.Err())
 		}
 	}

@@ -79,7 +79,8 @@ func TestAWorkerFindsBdAndHeddleOnItsPath(t *testing.T) {
 	if err := p.Runtime.(*Runtime).LinkTools(binary); err != nil {
 		t.Fatal(err)
 	}
-	if p.Start().Finish(); p.Output() != "bd ready\nheddle show\n" {
+	p.Start().Finish()
+	if p.Output() != "bd ready\nheddle show\n" {
 		t.Errorf("it printed %q", p.Output())
 	}
 }

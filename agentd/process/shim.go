@@ -98,7 +98,8 @@ func (s *shim) start() (err error) {
 	if err := json.NewDecoder(os.Stdin).Decode(&s.launchSpec); err != nil {
 		return fmt.Errorf("reading the shim's orders: %w", err)
 	}
-	if s.spool, err = output.Spool(s.dir).Append(); err != nil {
+	s.spool, err = output.Spool(s.dir).Append()
+	if err != nil {
 		return err
 	}
 	// The shim takes the worker's workdir and PATH, so that the command is looked up as the worker's own shell would.
@@ -191,7 +192,8 @@ func (s *shim) supervise() (ended exitRecord) {
 	if s.spoolErr != nil {
 		ended.DiskError = cause(s.spoolErr).Error()
 	}
-	if ended.Code = status.ExitStatus(); status.Signaled() {
+	ended.Code = status.ExitStatus()
+	if status.Signaled() {
 		ended.Code = 128 + int(status.Signal())
 	}
 	return ended
@@ -281,7 +283,8 @@ func (s *shim) copyOutput() {
 func (s *shim) record(ended exitRecord) {
 	if s.Env[host.EnvResultFile] != "" {
 		var err error
-		if ended.Result, err = s.readResult(); err != nil {
+		ended.Result, err = s.readResult()
+		if err != nil {
 			ended.Result.Refusal = cause(err).Error()
 		}
 	}

@@ -44,7 +44,8 @@ func TestTheImagesAreSmallAndStampedAndTheControllerIsNotRoot(t *testing.T) {
 			t.Errorf("%s gives its version as %q", name, said)
 		}
 		size := testkit.Must(strconv.Atoi(sh.run("docker", "inspect", "--format", "{{.Size}}", id)))
-		if t.Logf("%s: %.1f MB", name, float64(size)/1e6); size > 50e6 {
+		t.Logf("%s: %.1f MB", name, float64(size)/1e6)
+		if size > 50e6 {
 			t.Error("that is over 50 MB")
 		}
 	}

@@ -22,7 +22,8 @@ var wanted = flag.Bool("deploy", false, "build images and archives, and deploy o
 const repository = "../.."
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *wanted {
+	flag.Parse()
+	if *wanted {
 		os.Exit(rig.Main(m))
 	}
 	fmt.Println("the tests of deployment run only with -deploy")

@@ -194,7 +194,8 @@ func (c *checker) takeCall(e entry) {
 func (c *checker) takeAnswer(q call, answer entry) {
 	a := c.agent(q.Agent)
 	c.checkFence(a, q)
-	if a.capacities[answer.Revision] = answer.Capacity; q.Seq == 0 {
+	a.capacities[answer.Revision] = answer.Capacity
+	if q.Seq == 0 {
 		return // a registration lists no peers, so it is no evidence that a peer was not yet placed
 	}
 	a.heard = append(a.heard, interval{q.At, answer.At})
@@ -210,7 +211,8 @@ func (c *checker) checkFence(a *agentFacts, q call) {
 			c.fail(fenced, "%s heard the process %s after %s had replaced it", q.Agent, q.Instance, name)
 		}
 	}
-	if c.once(&own.firstAnswered); q.Seq == 0 {
+	c.once(&own.firstAnswered)
+	if q.Seq == 0 {
 		return
 	}
 	if own.accepted[q.Seq] {
@@ -259,7 +261,8 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 	for id := range a.holding {
 		listed := slices.ContainsFunc(answer.Slots, func(s slot) bool { return s.Peer == id })
 		if p := c.peers[id]; !listed && p.listed < q.line {
-			if delete(a.holding, id); p.removalSent == 0 {
+			delete(a.holding, id)
+			if p.removalSent == 0 {
 				c.fail(slotHeld, "peer %d lost its slot on %s, which had not reported it removed", id, q.Agent)
 			}
 		}
@@ -280,7 +283,8 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 			b.attempts = append(b.attempts, s.Peer)
 			c.checkReady(s.Bead, fmt.Sprint("peer ", s.Peer))
 		}
-		if p.toldToStop = p.toldToStop || s.Stop; p.bead != "" && !s.Stop {
+		p.toldToStop = p.toldToStop || s.Stop
+		if p.bead != "" && !s.Stop {
 			c.checkAlone(s.Peer, p, q)
 		}
 	}

@@ -67,7 +67,8 @@ func summary(entries []entry, o *outcome) string {
 		if e.What != injected {
 			continue
 		}
-		if faults[e.Text]++; isMishap(e.Text) {
+		faults[e.Text]++
+		if isMishap(e.Text) {
 			small++
 		} else {
 			large++
@@ -84,7 +85,8 @@ func summary(entries []entry, o *outcome) string {
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		fmt.Fprintf(&text, "%6d %s\n", faults[name], name)
 	}
-	if slices.Sort(holds); len(holds) > 0 {
+	slices.Sort(holds)
+	if len(holds) > 0 {
 		fmt.Fprintf(&text, "a frozen replica kept the fleet's lock for %s at the median, and %s at most\n", holds[len(holds)/2], slices.Max(holds))
 	}
 	fmt.Fprintf(&text, "workers and validators drew these endings: %v\n", endings)

@@ -147,11 +147,13 @@ func (w *world) planner(project string) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		if ids = append(ids, id); random.IntN(4) > 0 {
+		ids = append(ids, id)
+		if random.IntN(4) > 0 {
 			return nil
 		}
 		text := "on " + draft.Title
-		if _, err = w.api.AddCommentWithResponse(ctx, project, id, nil, client.NewComment{Text: text}); err == nil {
+		_, err = w.api.AddCommentWithResponse(ctx, project, id, nil, client.NewComment{Text: text})
+		if err == nil {
 			w.history.note(entry{What: commented, Bead: id, Text: text})
 		}
 		return err
@@ -219,7 +221,8 @@ func (w *world) churner() func(context.Context) error {
 	var stopAt time.Time
 	return func(ctx context.Context) (err error) {
 		if current == "" {
-			if current, err = w.startRun(ctx, random.IntN(1000)); random.IntN(3) == 0 {
+			current, err = w.startRun(ctx, random.IntN(1000))
+			if random.IntN(3) == 0 {
 				stopAt = time.Now().Add(between(random, 0, 4*time.Second))
 			}
 			return err

@@ -122,7 +122,8 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, m mishap, length t
 	}
 	maps.Copy(w.Header(), resp.header)
 	w.Header().Set("Content-Length", strconv.Itoa(len(resp.body)))
-	if w.WriteHeader(resp.status); m == cutReply {
+	w.WriteHeader(resp.status)
+	if m == cutReply {
 		resp.body = resp.body[:len(resp.body)/2]
 	}
 	_, _ = w.Write(resp.body) // the client may have gone
@@ -215,7 +216,8 @@ func (p *proxy) sight(a attempt) {
 	if a.peer <= earlier.peer {
 		return
 	}
-	if p.latest[a.bead] = a; earlier.peer != 0 {
+	p.latest[a.bead] = a
+	if earlier.peer != 0 {
 		select {
 		case p.superseded <- earlier:
 		default:

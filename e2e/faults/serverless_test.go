@@ -149,7 +149,8 @@ func wantUnavailable(t *testing.T, url, token string) error {
 	if err != nil {
 		return err
 	}
-	if resp.Body.Close(); resp.StatusCode != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "" {
+	resp.Body.Close()
+	if resp.StatusCode != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "" {
 		return fmt.Errorf("%s answers %s with Retry-After %q, want 503 with one", url, resp.Status, resp.Header.Get("Retry-After"))
 	}
 	return nil

@@ -98,7 +98,8 @@ func (p *tap) carry(replica net.Conn, address string) {
 		if p.mute.Load() {
 			continue
 		}
-		if _, _ = out.Write(message); in.Buffered() == 0 {
+		_, _ = out.Write(message)
+		if in.Buffered() == 0 {
 			time.Sleep(time.Duration(p.lag.Load()))
 			if out.Flush() != nil {
 				return
@@ -128,7 +129,8 @@ type session struct {
 func (s *session) follow(message []byte) (at point) {
 	const parse, bind, execute, sync, query, copyDone = 'P', 'B', 'E', 'S', 'Q', 'c'
 	kind, last := message[0], s.last
-	switch s.last = kind; {
+	s.last = kind
+	switch {
 	case kind == query && (bytes.HasPrefix(message[5:], []byte("commit")) || bytes.HasPrefix(message[5:], []byte("rollback"))):
 		s.locking, s.locked = false, false // a lock that was refused is followed by this, and nothing else
 	case !s.locked && kind == parse && bytes.Contains(message, []byte("-- name: FleetLock ")):

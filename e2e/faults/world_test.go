@@ -78,7 +78,8 @@ func newWorld(t *testing.T, s setting) *world {
 	w := &world{setting: s, t: t, dir: rig.Dir(t), postgres: pgtest.Server(t)}
 	w.history = openHistory(cmp.Or(s.history, filepath.Join(w.dir, "history.jsonl")))
 	t.Cleanup(func() { w.history.file.Close() })
-	if w.database = w.postgres.URL("postgres"); s.pgbouncer {
+	w.database = w.postgres.URL("postgres")
+	if s.pgbouncer {
 		w.database = pgtest.PgBouncer(t, w.database, rig.FreeAddress())
 	}
 	w.proxy = &proxy{
@@ -144,7 +145,8 @@ func (r *replica) ready() error {
 	if err != nil {
 		return err
 	}
-	if resp.Body.Close(); resp.StatusCode != http.StatusOK {
+	resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s/readyz answers %s", r.url, resp.Status)
 	}
 	return nil
@@ -215,7 +217,8 @@ func (w *world) awaitQuiet() {
 		testkit.Eventually(w.t, func() error {
 			time.Sleep(200 * time.Millisecond)
 			was, left := done, w.unfinished(&done)
-			if quiet = left == nil; done > was {
+			quiet = left == nil
+			if done > was {
 				return nil
 			}
 			return left
@@ -228,7 +231,8 @@ func (w *world) unfinished(done *int) (left error) {
 	*done = 0
 	for _, project := range projects {
 		p := testkit.Must(w.api.GetProgressWithResponse(ctx, project, nil)).JSON200
-		if *done += p.Done; p.Done != p.Total {
+		*done += p.Done
+		if p.Done != p.Total {
 			left = fmt.Errorf("project %s has not finished: %+v", project, *p)
 		}
 	}

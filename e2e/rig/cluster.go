@@ -78,7 +78,8 @@ func (r *Replica) awaitReady() {
 		if err != nil {
 			return err
 		}
-		if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+		reply.Body.Close()
+		if reply.StatusCode != http.StatusOK {
 			return fmt.Errorf("%s/readyz answers %s", r.URL, reply.Status)
 		}
 		return nil

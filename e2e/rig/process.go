@@ -49,7 +49,8 @@ func Start(tb testing.TB, program string, env []string, args ...string) *Process
 	p := &Process{t: tb, program: program, args: args, env: env, stdout: filepath.Join(dir, "out"), stderr: filepath.Join(dir, "err")}
 	p.start()
 	tb.Cleanup(func() {
-		if p.Kill(); tb.Failed() {
+		p.Kill()
+		if tb.Failed() {
 			tb.Logf("%s printed:\n%s", p, p.Output())
 		}
 	})

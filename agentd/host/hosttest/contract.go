@@ -61,7 +61,8 @@ func (c contract) commit(t *testing.T) { //nolint:thelper // it is a test
 		t.Fatalf("got %v", err)
 	}
 	// A later agentd must be able to tell this from a peer that ran and is lost, which spends an attempt.
-	if p.Runtime = c.open(t); p.Status().Phase != host.Created {
+	p.Runtime = c.open(t)
+	if p.Status().Phase != host.Created {
 		t.Fatalf("it is %+v", p.Status())
 	}
 	if status, result := p.Start().Finish(); status != (host.Status{Phase: host.Exited}) || result.Content != nil || result.Refusal != "" || p.Output() != "ran\n" {

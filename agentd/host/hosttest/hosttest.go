@@ -69,7 +69,8 @@ func (p *Peer) Status() host.Status { return testkit.Must(p.Runtime.Inspect(p.t.
 func (p *Peer) Await(phase host.Phase) (status host.Status) {
 	p.t.Helper()
 	testkit.Eventually(p.t, func() error {
-		if status = p.Status(); status.Phase != phase {
+		status = p.Status()
+		if status.Phase != phase {
 			return fmt.Errorf("it is %+v, and printed %q", status, p.Output())
 		}
 		return nil

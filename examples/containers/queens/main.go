@@ -55,7 +55,8 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if text, err = json.Marshal(result); err != nil {
+	text, err = json.Marshal(result)
+	if err != nil {
 		return err
 	}
 	fmt.Println(string(text))

@@ -75,10 +75,12 @@ func Find(ctx context.Context, api *client.Client, request Request) (*Match, err
 	m := &Match{Name: request.Name, api: api, request: request}
 	m.mayStore = sync.OnceValue(func() bool { return !request.ReadOnly && mayWrite(ctx, api) })
 	var err error
-	if m.Project, err = get(ctx, api, request.Name); err != nil {
+	m.Project, err = get(ctx, api, request.Name)
+	if err != nil {
 		return nil, err
 	}
-	if m.here, err = inspect(ctx, request.Dir); err != nil {
+	m.here, err = inspect(ctx, request.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if m.Project != nil {
@@ -137,12 +139,14 @@ func (m *Match) admit(ctx context.Context, project *client.Project) error {
 	if bound.Host == caller.Host && bound.Path != caller.Path && !identity.SameRepository(bound, caller.Folder) {
 		// The bound folder may have gained its first commit or a remote since it last called.
 		bound = m.refresh(ctx, bound)
-		if caller, err = m.here.asCaller(ctx, bound); err != nil {
+		caller, err = m.here.asCaller(ctx, bound)
+		if err != nil {
 			return err
 		}
 	}
 	verdict := identity.Judge(bound, caller, m.request.Explicit)
-	if bound, err = m.here.updateBinding(ctx, bound, caller, m.mayStore); err != nil {
+	bound, err = m.here.updateBinding(ctx, bound, caller, m.mayStore)
+	if err != nil {
 		return err
 	}
 	if verdict == identity.Shares && identity.IsPlain(bound) && caller.FullHistory && m.mayStore() {

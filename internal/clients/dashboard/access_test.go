@@ -30,7 +30,8 @@ type page struct {
 func (v *visitor) ask(path string, form url.Values, wantStatus int, headers ...string) page {
 	v.t.Helper()
 	req := testkit.Must(http.NewRequest(http.MethodGet, v.cluster.URL()+path, strings.NewReader(form.Encode())))
-	if req.Close = true; form != nil {
+	req.Close = true
+	if form != nil {
 		req.Method = http.MethodPost
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
@@ -96,7 +97,8 @@ func TestALinkSignsInOnceAndLeadsOnlyWithinTheSite(t *testing.T) {
 	link := c.Post("/sign-in-links", nil).OK().Get("path").String()
 	first, second := &visitor{t: t, cluster: c}, &visitor{t: t, cluster: c}
 
-	if first.ask(link, nil, http.StatusOK, "Sec-Fetch-Site", "cross-site"); first.cookie != nil {
+	first.ask(link, nil, http.StatusOK, "Sec-Fetch-Site", "cross-site")
+	if first.cookie != nil {
 		t.Error("another site signed the visitor in")
 	}
 	first.ask(link, nil, http.StatusSeeOther)

@@ -28,17 +28,21 @@ func showBead(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	all := new(client.MaxLimit)
-	if b.History, err = last(v.api.Events(ctx, client.ListEventsParams{Project: &project, Bead: &id, Limit: all}), eventsShown); err != nil {
+	b.History, err = last(v.api.Events(ctx, client.ListEventsParams{Project: &project, Bead: &id, Limit: all}), eventsShown)
+	if err != nil {
 		return view.Page{}, err
 	}
-	if b.Comments, err = last(v.api.Comments(ctx, project, id, client.ListCommentsParams{Limit: all}), commentsShown); err != nil {
+	b.Comments, err = last(v.api.Comments(ctx, project, id, client.ListCommentsParams{Limit: all}), commentsShown)
+	if err != nil {
 		return view.Page{}, err
 	}
-	if b.Peers, err = last(v.api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &id, Limit: all}), attemptsShown); err != nil {
+	b.Peers, err = last(v.api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &id, Limit: all}), attemptsShown)
+	if err != nil {
 		return view.Page{}, err
 	}
 	for _, p := range b.Peers { // the one asked for, else the latest
-		if b.Log.Peer = p; p.ID == v.text("peer") {
+		b.Log.Peer = p
+		if p.ID == v.text("peer") {
 			break
 		}
 	}

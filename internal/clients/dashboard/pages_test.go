@@ -153,7 +153,8 @@ func TestAGraphRunsToItsEndWithoutReloading(t *testing.T) {
 		"a key":    func() { b.eval(find("[data-graph]") + ".focus()"); b.press(kb.ArrowLeft) },
 		"dragging": func() { b.do(chromedp.DragAndDropXY(600, 220, 640, 290)) },
 	} {
-		if move(); seen[b.eval(place)] {
+		move()
+		if seen[b.eval(place)] {
 			t.Errorf("%s did not move the graph", name)
 		}
 		seen[b.eval(place)] = true

@@ -24,7 +24,8 @@ func loadProject(v *visit) (client.Project, error) {
 
 // loadFrame reads a project with its open epics, which the board and the graph offer in a menu.
 func loadFrame(v *visit) (frame view.ProjectFrame, err error) {
-	if frame.Project, err = loadProject(v); err != nil {
+	frame.Project, err = loadProject(v)
+	if err != nil {
 		return frame, err
 	}
 	open := client.ListBeadsParams{Type: new("epic"), Live: new(true), Limit: new(epicsInMenu)}
@@ -52,7 +53,8 @@ func board(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	b.Board = *found.JSON200
-	if b.Inbox, err = loadInbox(v, inboxParams(v, new(v.project()), client.MaxLimit)); err != nil {
+	b.Inbox, err = loadInbox(v, inboxParams(v, new(v.project()), client.MaxLimit))
+	if err != nil {
 		return view.Page{}, err
 	}
 	if b.Stalled() {

@@ -72,7 +72,8 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 	var warnings []string
 	reply, err := api.ApplyPlanWithResponse(ctx, p.Name, plan)
 	if refusal, ok := errors.AsType[*client.Problem](err); ok && updatesSettings && refusal.Status == http.StatusForbidden {
-		if plan.Settings = nil; p.setsEnabled || !reflect.ValueOf(p.Settings).IsZero() {
+		plan.Settings = nil
+		if p.setsEnabled || !reflect.ValueOf(p.Settings).IsZero() {
 			warnings = []string{"the settings were left as they are: only an admin's token may apply them"}
 		}
 		reply, err = api.ApplyPlanWithResponse(ctx, p.Name, plan)

@@ -27,7 +27,8 @@ type BdConfig struct {
 // LoadBdConfig reads the file in a .beads folder, neither of which need exist.
 func LoadBdConfig(dir string) (f BdConfig, err error) {
 	f.path = filepath.Join(dir, "config.yaml")
-	if f.text, err = os.ReadFile(f.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	f.text, err = os.ReadFile(f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return f, err
 	}
 	if err := yaml.Unmarshal(f.text, &f.doc); err != nil {

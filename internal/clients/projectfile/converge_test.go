@@ -150,7 +150,8 @@ func (h *history) edit(c *clone) {
 		h.want[name+" comment "+text] = "yes"
 	case 3, 4:
 		closed := b.Get("status").String() == "closed"
-		if h.want[name+" closed"] = yesIf(!closed); closed {
+		h.want[name+" closed"] = yesIf(!closed)
+		if closed {
 			api.Post(path+"/reopen", nil).OK()
 		} else {
 			api.Post(path+"/close", `{"force": true}`).OK()
@@ -180,7 +181,8 @@ func (h *history) edit(c *clone) {
 // toggleEdge links a bead to an older one, so that no merge makes a cycle.
 func (h *history) toggleEdge(c *clone, beads map[string]gjson.Result, name string) {
 	other := h.pick(beads)
-	if name, other = max(name, other), min(name, other); name == other || other == "first" {
+	name, other = max(name, other), min(name, other)
+	if name == other || other == "first" {
 		return
 	}
 	target := beads[other].Get("id").String()
@@ -228,7 +230,8 @@ func threeClones(t *testing.T, cluster *controllertest.Cluster, projects [3]stri
 	for i, project := range projects {
 		c := &clone{t, cluster, project, t.TempDir()}
 		cluster.Call(http.MethodPut, c.root(), `{}`).OK()
-		if clones = append(clones, c); i > 0 {
+		clones = append(clones, c)
+		if i > 0 {
 			c.git("clone", "-q", clones[0].dir, ".")
 		} else {
 			write(t, c.file(), `{"id":"p-1","title":"first","description":"first","priority":2,"created_at":"2020-01-01T00:00:00Z","updated_at":"2020-01-01T00:00:00Z"}`+"\n")

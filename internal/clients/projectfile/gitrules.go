@@ -83,7 +83,8 @@ func (g *GitRules) EnsureTracked(ctx context.Context) (done Tracking, err error)
 		return done, err
 	}
 	if g.repo.Subfolder != "" {
-		if done.FolderIgnored, err = g.repo.Ignores(ctx, g.dir); err != nil || done.FolderIgnored {
+		done.FolderIgnored, err = g.repo.Ignores(ctx, g.dir)
+		if err != nil || done.FolderIgnored {
 			return done, err
 		}
 	}
@@ -112,7 +113,8 @@ func (g *GitRules) EnsureTracked(ctx context.Context) (done Tracking, err error)
 func (g *GitRules) unignore(ctx context.Context, path, why string) (written []string, err error) {
 	parent := filepath.Dir(path)
 	if parent != g.dir {
-		if written, err = g.unignore(ctx, parent, why); err != nil {
+		written, err = g.unignore(ctx, parent, why)
+		if err != nil {
 			return nil, err
 		}
 	}

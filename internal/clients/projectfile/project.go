@@ -81,7 +81,8 @@ func Load(path string) (*Project, error) {
 	if err := CheckName(p.Name); err != nil {
 		return nil, doc.Locate(problem.Under(err, "name"))
 	}
-	if p.Settings, err = d.settings(); err != nil {
+	p.Settings, err = d.settings()
+	if err != nil {
 		return nil, doc.Locate(err)
 	}
 	for name, worker := range p.Settings.Workers {

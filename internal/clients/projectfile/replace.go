@@ -14,7 +14,8 @@ import (
 // replacement.
 func Replace(path string, content io.Reader, lastCheck func() error) error {
 	if _, err := os.Lstat(path); err == nil {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

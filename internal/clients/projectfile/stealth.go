@@ -34,7 +34,8 @@ func (g *GitRules) IsStealthy() bool {
 // It returns the files that it wrote, and those that git tracks or would add all the same.
 func (g *GitRules) EnsureStealth(ctx context.Context) (written, exposed []string, err error) {
 	if g.CanExclude() {
-		if written, exposed, err = g.exclude(ctx); err != nil {
+		written, exposed, err = g.exclude(ctx)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -56,7 +57,8 @@ func (g *GitRules) exclude(ctx context.Context) (written, exposed []string, err 
 			return nil, nil, err
 		}
 	}
-	if exposed, err = g.repo.Tracked(ctx, BeadsDir, Name); err != nil {
+	exposed, err = g.repo.Tracked(ctx, BeadsDir, Name)
+	if err != nil {
 		return nil, nil, err
 	}
 	// An exception in a .gitignore outranks this clone's own rules.

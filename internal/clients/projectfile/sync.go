@@ -53,7 +53,8 @@ func Sync(ctx context.Context, api *client.Client, project, path string) (Synced
 		if err != nil {
 			return synced, err
 		}
-		if err = local.writeBack(next, &synced); !errors.Is(err, errEdited) {
+		err = local.writeBack(next, &synced)
+		if !errors.Is(err, errEdited) {
 			return synced, err
 		}
 	}

@@ -37,7 +37,8 @@ func AgentConfig() (agentd.Config, error) {
 		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL,
 	}
 	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPACITY"); set && err == nil {
-		if cfg.Capacity = env.Capacity; cfg.Capacity < 1 {
+		cfg.Capacity = env.Capacity
+		if cfg.Capacity < 1 {
 			err = fmt.Errorf("HEDDLE_AGENT_CAPACITY must be at least 1, not %d", cfg.Capacity)
 		}
 	}
@@ -52,10 +53,12 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 	cfg.URL, cfg.Token = s.URL, s.Token
 	cfg.Runtimes = []string{agentd.Process}
 	cfg.BindMounts = true
-	if fleet.NoDocker = agentd.DockerReachable(ctx); fleet.NoDocker == nil {
+	fleet.NoDocker = agentd.DockerReachable(ctx)
+	if fleet.NoDocker == nil {
 		cfg.Runtimes = append(cfg.Runtimes, agentd.Docker)
 	}
-	if cfg.HeddleBinary, err = os.Executable(); err != nil {
+	cfg.HeddleBinary, err = os.Executable()
+	if err != nil {
 		return fleet, err
 	}
 	var agents []func(context.Context) error
@@ -78,7 +81,8 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 	s.parts.stops = append(s.parts.stops, s.StopAgents)
 
 	err = s.await(ctx, func() (string, error) {
-		if fleet.Agents, err = s.localAgents(ctx); err != nil {
+		fleet.Agents, err = s.localAgents(ctx)
+		if err != nil {
 			return "", err
 		}
 		stale := func(a client.Agent) bool { return a.LastSeen.Before(began) }
@@ -100,7 +104,8 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 // StopAgents removes the peers of the owner's agents and stops them, as Close would. The controller goes on.
 func (s *Stack) StopAgents() error {
 	stop := s.parts.stopAgents
-	if s.parts.stopAgents = nil; stop == nil {
+	s.parts.stopAgents = nil
+	if stop == nil {
 		return nil
 	}
 	return stop()

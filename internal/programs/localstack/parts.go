@@ -57,7 +57,8 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	p.stops = append(p.stops, func() error { listener.Close(); return nil })
 	p.address = listener.Addr().(*net.TCPAddr)
 	s.URL = urlOf(p.address.String())
-	if p.api, err = client.New(client.Config{URL: s.URL, Token: s.Token, Actor: "local stack", RetryFor: time.Second}); err != nil {
+	p.api, err = client.New(client.Config{URL: s.URL, Token: s.Token, Actor: "local stack", RetryFor: time.Second})
+	if err != nil {
 		return err
 	}
 
@@ -65,7 +66,8 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if cfg.DatabaseURL, err = s.startPostgres(ctx); err != nil {
+	cfg.DatabaseURL, err = s.startPostgres(ctx)
+	if err != nil {
 		return err
 	}
 	replica, err := controller.New(ctx, cfg, p.log)
@@ -93,7 +95,8 @@ func (s *Stack) controllerConfig() (controller.Config, error) {
 }
 
 func (s *Stack) prepareHome() (err error) {
-	if s.Token, err = s.Home.makeToken(); err != nil {
+	s.Token, err = s.Home.makeToken()
+	if err != nil {
 		return err
 	}
 	file, err := s.Home.openLog()

@@ -209,7 +209,8 @@ func CommonPrefix(ids []string) string {
 	counts, best := map[string]int{}, ""
 	for _, id := range ids {
 		if m := prefixed.FindStringSubmatch(id); m != nil {
-			if counts[m[1]]++; counts[m[1]] > counts[best] {
+			counts[m[1]]++
+			if counts[m[1]] > counts[best] {
 				best = m[1]
 			}
 		}

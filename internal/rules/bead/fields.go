@@ -175,7 +175,8 @@ func commentNames(comments []Comment) []string {
 	names, seen := make([]string, len(comments)), make(map[Digest]int, len(comments))
 	for i, c := range comments {
 		digest := DigestOf(c.Author + "\n" + timeText(c.CreatedAt) + "\n" + c.Text)
-		if names[i] = CommentField + string(digest); seen[digest] > 0 {
+		names[i] = CommentField + string(digest)
+		if seen[digest] > 0 {
 			names[i] += "." + strconv.Itoa(seen[digest])
 		}
 		seen[digest]++

@@ -48,7 +48,8 @@ func (b *Bead) EditMetadata(set json.RawMessage, unset []string) error {
 	for _, key := range unset {
 		delete(m, key)
 	}
-	if b.Metadata = objectOf(m); len(added) > 0 && len(b.Metadata) > MaxBeadMetadataBytes {
+	b.Metadata = objectOf(m)
+	if len(added) > 0 && len(b.Metadata) > MaxBeadMetadataBytes {
 		return full("a bead's metadata may have at most %d MiB", MaxBeadMetadataBytes>>20)
 	}
 	return nil

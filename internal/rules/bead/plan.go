@@ -73,7 +73,8 @@ func ResolveTitles(drafts []Draft, newID func() (string, error)) (err error) {
 				return problem.Invalidf("several have the title %q: give each an id", *name).At(i)
 			}
 			if named[0].ID == "" {
-				if named[0].ID, err = newID(); err != nil {
+				named[0].ID, err = newID()
+				if err != nil {
 					return err
 				}
 			}

@@ -182,7 +182,8 @@ func (t *Tracked) StampAttempts() {
 		if stamp.Value == value {
 			continue
 		}
-		if stamp = stamp.Next(value, t.UpdatedAt); name == FieldStatus {
+		stamp = stamp.Next(value, t.UpdatedAt)
+		if name == FieldStatus {
 			stamp = stamp.Over(Stamp{Value: DigestOf(string(InProgress))})
 		}
 		t.Stamps.Set(name, stamp)

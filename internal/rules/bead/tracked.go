@@ -285,7 +285,8 @@ func (e Edge) Same(other Edge) bool {
 // AddLabels adds those of the labels that the bead lacks.
 func (b *Bead) AddLabels(labels ...string) {
 	for _, label := range labels {
-		if label = strings.TrimSpace(label); !b.HasLabel(label) {
+		label = strings.TrimSpace(label)
+		if !b.HasLabel(label) {
 			b.Labels = append(b.Labels, label)
 		}
 	}

@@ -31,7 +31,8 @@ func Format(v *Version) ([]byte, error) {
 		line.set("_type", `"issue"`)
 	} else {
 		var err error
-		if line.object, was, err = parse(v.Source); err != nil {
+		line.object, was, err = parse(v.Source)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -231,7 +232,8 @@ func (p *patch) edges(was, is *bead.Bead) {
 		}
 	}
 	before := p.get("dependencies")
-	if p.list("dependencies", items); p.get("dependencies") == before {
+	p.list("dependencies", items)
+	if p.get("dependencies") == before {
 		return
 	}
 	p.count("dependency_count", blockers(was), blockers(is))
@@ -289,7 +291,8 @@ func (p *patch) comments(is *bead.Bead) {
 		return written[keyOf(comment)] > wanted[keyOf(comment)]
 	})
 	for _, comment := range is.Comments {
-		if written[keyOf(comment)]--; written[keyOf(comment)] < 0 {
+		written[keyOf(comment)]--
+		if written[keyOf(comment)] < 0 {
 			at := len(items) // A comment from another clone may be older than the last one here.
 			for ; at > 0; at-- {
 				if earlier, _ := new(decoder).comment(items[at-1]); comment.CreatedAt.IsZero() || !earlier.CreatedAt.After(comment.CreatedAt) {

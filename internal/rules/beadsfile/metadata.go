@@ -43,10 +43,12 @@ type hold struct {
 // splitMetadata splits a line's metadata into the bead's part and Heddle's part, which is "" if the line has none.
 func splitMetadata(raw string) (others, ours string) {
 	o := parseObject(nil, raw)
-	if ours = o.get(bead.ReservedMetadataKey); parseObject(nil, ours).get("stamps") == "" {
+	ours = o.get(bead.ReservedMetadataKey)
+	if parseObject(nil, ours).get("stamps") == "" {
 		return raw, ""
 	}
-	if o.set(bead.ReservedMetadataKey, "", nil); len(o) == 0 {
+	o.set(bead.ReservedMetadataKey, "", nil)
+	if len(o) == 0 {
 		return "", ours
 	}
 	return o.String(), ours
@@ -58,7 +60,8 @@ func (v *Version) readMetadata(raw string) error {
 	if others != "" {
 		v.Metadata = json.RawMessage(others)
 	}
-	if v.Stamped = ours != ""; !v.Stamped {
+	v.Stamped = ours != ""
+	if !v.Stamped {
 		v.Stamps.Since = v.UpdatedAt.Truncate(time.Microsecond)
 		return nil
 	}

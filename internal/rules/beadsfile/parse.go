@@ -64,7 +64,8 @@ func (d *decoder) ignore(what, raw, want string) {
 }
 
 func (d *decoder) version(o object) (v Version, err error) {
-	if v.Bead = d.bead(o); d.err != nil {
+	v.Bead = d.bead(o)
+	if d.err != nil {
 		return v, d.err
 	}
 	err = v.readMetadata(o.get("metadata"))
@@ -301,7 +302,8 @@ func (d *decoder) edge(raw string) (bead.Edge, bool) {
 	}
 	// bd wraps the metadata in a string; other writers leave it as it is.
 	var wrapped bool
-	if edge.Metadata, wrapped = scalar(o.get("metadata")); !wrapped {
+	edge.Metadata, wrapped = scalar(o.get("metadata"))
+	if !wrapped {
 		edge.Metadata = o.get("metadata")
 	}
 	return edge, true

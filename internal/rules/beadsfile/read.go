@@ -157,7 +157,8 @@ type collector struct {
 }
 
 func (c *collector) add(line int, source []byte) (err error) {
-	if c.scratch, err = parseLine(c.scratch[:0], source); err != nil {
+	c.scratch, err = parseLine(c.scratch[:0], source)
+	if err != nil {
 		return err
 	}
 	if isBead(c.scratch) {

@@ -18,7 +18,8 @@ var lastTime = time.Date(9999, 12, 31, 23, 59, 59, 999999999, time.UTC)
 // ParseTime reads a time or a date that is written year first, and returns it in UTC. One without a zone is taken to be
 // in zone. An empty string, and year 1, give the zero time.
 func ParseTime(s string, zone *time.Location) (time.Time, bool) {
-	if s = strings.TrimSpace(s); s == "" {
+	s = strings.TrimSpace(s)
+	if s == "" {
 		return time.Time{}, true
 	}
 	t, err := time.Parse(time.RFC3339, s)

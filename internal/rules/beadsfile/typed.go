@@ -21,7 +21,8 @@ type Date struct{ At time.Time }
 // UnmarshalText reads it with ParseTime.
 func (d *Date) UnmarshalText(text []byte) error {
 	var ok bool
-	if d.At, ok = ParseTime(string(text), time.UTC); !ok {
+	d.At, ok = ParseTime(string(text), time.UTC)
+	if !ok {
 		return fmt.Errorf("%.40q is ambiguous or no time; write it year first, as 2026-01-31 or 2026-01-31T09:30:00Z", text)
 	}
 	return nil

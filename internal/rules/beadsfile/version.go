@@ -58,7 +58,8 @@ func (v *Version) CompleteStamps() error {
 	first.Comments = nil
 	if v.Source != nil {
 		var err error
-		if first, err = Parse(v.Source); err != nil {
+		first, err = Parse(v.Source)
+		if err != nil {
 			return err
 		}
 	}
@@ -104,7 +105,8 @@ func (v *Version) Fields() bead.Fields {
 func lineOnly(source []byte) map[string]member {
 	o, only := parseObject(nil, strings.TrimSpace(string(source))), map[string]member{}
 	for _, m := range o {
-		switch m.value = o.get(m.name); {
+		m.value = o.get(m.name)
+		switch {
 		case slices.Contains(derivedKeys, m.name):
 		case slices.Contains(bdsOtherKeys, m.name):
 			if !slices.Contains([]string{"", "false", "0", `""`}, m.value) { // bd leaves these out.
@@ -114,7 +116,8 @@ func lineOnly(source []byte) map[string]member {
 			m.value = cmp.Or(m.value, "null")
 			only[bead.KeyField(unknownField, m.name)] = m
 		case m.value != "":
-			if m.value, _ = splitUnread(m.name, m.value); m.value != "" {
+			m.value, _ = splitUnread(m.name, m.value)
+			if m.value != "" {
 				only[unreadField+m.name] = m
 			}
 		}
@@ -126,7 +129,8 @@ func lineOnly(source []byte) map[string]member {
 func splitUnread(key, value string) (unread string, items []string) {
 	var d decoder
 	if !slices.Contains(listKeys, key) || !strings.HasPrefix(value, "[") {
-		if d.bead(object{{name: key, value: value}}); len(d.warnings) > 0 && key != "priority" {
+		d.bead(object{{name: key, value: value}})
+		if len(d.warnings) > 0 && key != "priority" {
 			return value, nil
 		}
 		return "", nil

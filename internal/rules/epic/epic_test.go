@@ -15,7 +15,8 @@ var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func anEpic(phase bead.Phase, liveChild string, labels ...string) *bead.Tracked {
 	t := &bead.Tracked{Bead: bead.Bead{ID: "e", Title: "Epic", Type: bead.Epic, Status: bead.Open, Labels: labels}, LiveChild: liveChild}
-	if t.Phase = phase; phase == bead.Passed {
+	t.Phase = phase
+	if phase == bead.Passed {
 		t.DocsBead = "docs"
 	}
 	return t

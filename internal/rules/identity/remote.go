@@ -40,7 +40,8 @@ func Remote(url string) string {
 
 // LocalPath returns the path in a remote's URL, if git takes that URL for a folder.
 func LocalPath(url string) (dir string, isLocal bool) {
-	if dir, isLocal = strings.CutPrefix(url, "file://"); isLocal {
+	dir, isLocal = strings.CutPrefix(url, "file://")
+	if isLocal {
 		return dir, true
 	}
 	beforeColon, _, hasColon := strings.Cut(url, ":")

@@ -85,7 +85,8 @@ func Merge(stored *Stored, lines []Version) (Result, error) {
 	}
 	if m.merged.stale {
 		var err error
-		if m.merged.Source, err = beadsfile.Format(&m.merged.Version); err != nil {
+		m.merged.Source, err = beadsfile.Format(&m.merged.Version)
+		if err != nil {
 			return Result{}, err
 		}
 	}

@@ -73,7 +73,8 @@ func (c *controller) edit(t *rapid.T, now time.Time) {
 	case 2:
 		b.SetStatus(rapid.SampledFrom([]bead.Status{bead.Open, bead.Closed, bead.InProgress, bead.Deferred}).Draw(t, "status"), now)
 	case 3:
-		if b.Edges = nil; word != "" {
+		b.Edges = nil
+		if word != "" {
 			b.PutEdge(bead.Edge{Target: word, Type: bead.ParentChild})
 		}
 	case 4:
@@ -85,7 +86,8 @@ func (c *controller) edit(t *rapid.T, now time.Time) {
 			b.HoldForApproval("because", now)
 		}
 	case 6:
-		if b.DeferUntil = (time.Time{}); word != "" {
+		b.DeferUntil = (time.Time{})
+		if word != "" {
 			b.DeferUntil = now.AddDate(1, 0, 0)
 		}
 	case 7:

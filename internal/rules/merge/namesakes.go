@@ -143,7 +143,8 @@ func Rename(v *Version, id string, targets map[string][]string) (err error) {
 		delete(v.Stamps.Fields, bead.EdgeField+from)
 		delete(v.Targets, from)
 		for _, to := range targets[from] {
-			if v.Stamps.Set(bead.EdgeField+to, stamp); mark != "" {
+			v.Stamps.Set(bead.EdgeField+to, stamp)
+			if mark != "" {
 				v.Targets[to] = mark
 			}
 			for _, edge := range edges {

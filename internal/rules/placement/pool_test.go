@@ -233,12 +233,14 @@ func TestAHostFaultBacksAnAgentOffForLongerEachTimeUntilAPeerStarts(t *testing.T
 	for _, pause := range []time.Duration{2 * time.Second, 4 * time.Second, 8 * time.Second} {
 		a.Health.HostFault("the engine is down", at)
 		a.Health.HostFault("the engine is down", at) // its neighbour in the same batch
-		if at = at.Add(pause); hasRoom(at.Add(-time.Millisecond)) || !hasRoom(at) {
+		at = at.Add(pause)
+		if hasRoom(at.Add(-time.Millisecond)) || !hasRoom(at) {
 			t.Fatalf("it is not backed off for %s: %+v", pause, a.Health.Faults)
 		}
 	}
 	a.Health.HostFault("the engine is down", at)
-	if a.Health.Started(docker.Spec); !hasRoom(at) {
+	a.Health.Started(docker.Spec)
+	if !hasRoom(at) {
 		t.Error("it is backed off although a peer has started")
 	}
 }

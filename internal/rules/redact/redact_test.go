@@ -90,7 +90,8 @@ func TestFingerprintsAndTheSearchForThemAreBounded(t *testing.T) {
 		t.Error("past the limit there is no error")
 	}
 	m := matcher(strings.Repeat("a", 100_000) + "b")
-	if m.Mask([]byte(strings.Repeat("a", 1<<20))); problem.Code(m.Err()) != "too_large" {
+	m.Mask([]byte(strings.Repeat("a", 1<<20)))
+	if problem.Code(m.Err()) != "too_large" {
 		t.Errorf("a search that would hash 100 GB ended with %v", m.Err())
 	}
 }

@@ -76,7 +76,8 @@ func (s *Scenario) check() error {
 		if err := s.checkPhase(i); err != nil {
 			return problem.Under(err, "phases", i)
 		}
-		if peers += s.Phases[i].planned(); peers > MaxPeers {
+		peers += s.Phases[i].planned()
+		if peers > MaxPeers {
 			return problem.Invalidf("this brings the scenario to %d peers, and the limit is %d", peers, MaxPeers).At("phases", i, "count")
 		}
 	}

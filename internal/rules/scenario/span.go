@@ -150,7 +150,8 @@ func (s *Span) set(key string, value json.RawMessage) (err error) {
 		return nil
 	}
 	field := map[string]*duration.Duration{"mean": &s.Mean, "stddev": &s.StdDev, "scale": &s.Scale, "unit": &s.Unit, "min": &s.Min, "max": &s.Max}[key]
-	if *field, err = duration.Parse(unquoted(value)); err == nil && *field == 0 && key != "min" {
+	*field, err = duration.Parse(unquoted(value))
+	if err == nil && *field == 0 && key != "min" {
 		return problem.Invalidf("must be longer than 0s")
 	}
 	return err

@@ -108,7 +108,8 @@ func stream(t *testing.T, c *controllertest.Cluster, lastID string, n int) (ids 
 			t.Fatalf("the stream ended after %d events: %v", len(ids), lines.Err())
 		}
 		if id, ok := strings.CutPrefix(lines.Text(), "id: "); ok {
-			if lines.Scan(); gjson.Get(strings.TrimPrefix(lines.Text(), "data: "), "cursor").String() != id {
+			lines.Scan()
+			if gjson.Get(strings.TrimPrefix(lines.Text(), "data: "), "cursor").String() != id {
 				t.Fatalf("event %s has the data %s", id, lines.Text())
 			}
 			ids = append(ids, id)

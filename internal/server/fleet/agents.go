@@ -81,7 +81,8 @@ func (f *Fleet) SetEnabled(ctx context.Context, id string, enabled bool) (Agent,
 		if a.Enabled == enabled {
 			return ""
 		}
-		if a.Enabled, a.DrainAt = enabled, (time.Time{}); enabled {
+		a.Enabled, a.DrainAt = enabled, (time.Time{})
+		if enabled {
 			return "enabled"
 		}
 		return "disabled"
@@ -104,7 +105,8 @@ func (f *Fleet) update(ctx context.Context, id string, change func(*db.Agent, ti
 			return err
 		}
 		detail := change(a, now)
-		if agent = f.view(a, now); detail == "" {
+		agent = f.view(a, now)
+		if detail == "" {
 			return nil
 		}
 		return f.save(ctx, tx, a, "agent.updated", detail, now)

@@ -68,7 +68,8 @@ func (p Assigned) isNews() bool {
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
 	if err := f.assignmentLane.Glance(ctx, func(q *db.Queries) (err error) {
-		if rows, err = q.PeerListAssigned(ctx, ids); err != nil {
+		rows, err = q.PeerListAssigned(ctx, ids)
+		if err != nil {
 			return err
 		}
 		return f.loadSpecs(ctx, q, rows)

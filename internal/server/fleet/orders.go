@@ -85,7 +85,8 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 	}
 	var stopping []string
 	if changed := slices.Concat(o.stopIDs, o.refusedIDs); len(changed) > 0 {
-		if stopping, err = tx.PeerListAgents(ctx, changed); err != nil {
+		stopping, err = tx.PeerListAgents(ctx, changed)
+		if err != nil {
 			return err
 		}
 	}

@@ -31,11 +31,13 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 	q := db.PeerListParams{
 		AgentID: filter.AgentID, RunID: caller.RunID, GroupName: filter.Group, BeadID: filter.BeadID, Holding: filter.Holding, PageSize: paging.Fetch(),
 	}
-	if q.Project, err = caller.Narrow(filter.Project); err != nil {
+	q.Project, err = caller.Narrow(filter.Project)
+	if err != nil {
 		return page, err
 	}
 	if filter.RunID != "" {
-		if q.RunID, err = strconv.ParseInt(filter.RunID, 10, 64); err != nil || q.RunID <= 0 {
+		q.RunID, err = strconv.ParseInt(filter.RunID, 10, 64)
+		if err != nil || q.RunID <= 0 {
 			return page, problem.Missing("run", filter.RunID)
 		}
 		if caller.RunID != 0 && caller.RunID != q.RunID {
@@ -79,10 +81,12 @@ func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams, ofProject 
 // Peer reads one peer, with its result file.
 func (f *Fleet) Peer(ctx context.Context, id string) (p Peer, err error) {
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
-		if p, err = visiblePeer(ctx, tx, id); err != nil {
+		p, err = visiblePeer(ctx, tx, id)
+		if err != nil {
 			return err
 		}
-		if p.Result, err = tx.PeerResultGet(ctx, p.ID); errors.Is(err, db.ErrNoRows) {
+		p.Result, err = tx.PeerResultGet(ctx, p.ID)
+		if errors.Is(err, db.ErrNoRows) {
 			return nil
 		}
 		return err
@@ -94,7 +98,8 @@ func (f *Fleet) Peer(ctx context.Context, id string) (p Peer, err error) {
 func (f *Fleet) StopPeer(ctx context.Context, id string) (p Peer, err error) {
 	actor := auth.From(ctx).Name
 	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
-		if p, err = visiblePeer(ctx, tx, id); err != nil || p.State == peer.Removed || p.StopReason != "" {
+		p, err = visiblePeer(ctx, tx, id)
+		if err != nil || p.State == peer.Removed || p.StopReason != "" {
 			return err
 		}
 		now, err := tx.Now(ctx)

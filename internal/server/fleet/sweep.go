@@ -33,7 +33,8 @@ func (f *Fleet) Sweep(ctx context.Context, tx *db.Tx, last *db.FleetLockRow, ord
 	}
 	if now.Sub(silenceFrom) > f.LostAfter {
 		orders.silentSince = now.Add(-f.LostAfter)
-		if orders.silent, err = tx.PeerListSilentAgents(ctx, orders.silentSince); err != nil {
+		orders.silent, err = tx.PeerListSilentAgents(ctx, orders.silentSince)
+		if err != nil {
 			return err
 		}
 	}

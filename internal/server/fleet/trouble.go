@@ -78,7 +78,8 @@ func (f *Fleet) NoteOffline(ctx context.Context) (more bool, err error) {
 		for _, a := range silent {
 			log.Add(events.Event{Kind: "agent.offline", Actor: events.System, AgentID: a.ID, Detail: "it last reported at " + problem.Time(a.LastSeen)})
 		}
-		if more, err = tx.AgentAnyUnnoted(ctx); err != nil {
+		more, err = tx.AgentAnyUnnoted(ctx)
+		if err != nil {
 			return err
 		}
 		return log.Write(ctx, tx, "", now)

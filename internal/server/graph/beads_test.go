@@ -30,7 +30,8 @@ func TestARepeatedRequestWithItsKeyDoesNothingMore(t *testing.T) {
 		})
 		for _, same := range replies {
 			for _, r := range same {
-				if r.OK(); len(replies) != 1 || r.Body != same[0].Body {
+				r.OK()
+				if len(replies) != 1 || r.Body != same[0].Body {
 					t.Fatalf("%s gave both %s and %s", path, r.Body, same[0].Body)
 				}
 			}

@@ -116,7 +116,8 @@ func (g *Graph) Overview(ctx context.Context) (Overview, error) {
 				now = v.Now
 			}
 			since := now.Truncate(time.Minute).Add(-(overviewMinutes - 1) * time.Minute)
-			if closings, err = v.Tx.CardCountClosings(ctx, since, v.Project.ID, now); err != nil {
+			closings, err = v.Tx.CardCountClosings(ctx, since, v.Project.ID, now)
+			if err != nil {
 				return one, err
 			}
 			return v.overview(ctx)

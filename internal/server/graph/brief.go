@@ -52,7 +52,8 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
 	}
 	return read(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
-		if b.Bead, err = v.presentOne(ctx, caller.BeadID); err != nil {
+		b.Bead, err = v.presentOne(ctx, caller.BeadID)
+		if err != nil {
 			return b, err
 		}
 		b.Attempt = caller.Attempt
@@ -65,10 +66,12 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 				closed = append(closed, l.Target)
 			}
 		}
-		if b.Results, err = v.GetMany(ctx, closed); err != nil {
+		b.Results, err = v.GetMany(ctx, closed)
+		if err != nil {
 			return b, err
 		}
-		if b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer); err != nil {
+		b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer)
+		if err != nil {
 			return b, err
 		}
 		if caller.Kind == attempt.Validate {
@@ -77,7 +80,8 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		if caller.Attempt == 1 {
 			return b, nil
 		}
-		if b.LastSuccess, err = v.lastSuccess(ctx, b.ID); err != nil || b.LastSuccess == nil {
+		b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
+		if err != nil || b.LastSuccess == nil {
 			return b, err
 		}
 		b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
@@ -132,7 +136,8 @@ func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, err
 }
 
 func (v *View) briefValidator(ctx context.Context, b *Brief) (err error) {
-	if b.Descendants, err = v.descendants(ctx, b.ID); err != nil {
+	b.Descendants, err = v.descendants(ctx, b.ID)
+	if err != nil {
 		return err
 	}
 	b.Rounds, err = v.rounds(ctx, b.ID)

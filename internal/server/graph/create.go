@@ -52,7 +52,8 @@ func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, 
 	}
 	created := make([]Bead, len(drafts))
 	for i := range drafts {
-		if created[i], err = e.flushed(ctx, drafts[i].ID); err != nil {
+		created[i], err = e.flushed(ctx, drafts[i].ID)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +85,8 @@ func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tr
 	case existing != nil:
 		return nil, problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", b.ID).At("id")
 	case b.ID == "":
-		if b.ID, err = e.ids.next(ctx, parent); err != nil {
+		b.ID, err = e.ids.next(ctx, parent)
+		if err != nil {
 			return nil, err
 		}
 	}

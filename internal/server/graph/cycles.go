@@ -109,7 +109,8 @@ func (v *View) web(ctx context.Context, liveOnly bool) (web *bead.Web, toParents
 	for after := ""; ; {
 		rows, err := v.Tx.EdgeListOfProject(ctx, db.EdgeListOfProjectParams{ProjectID: v.Project.ID, After: after, LiveOnly: liveOnly, PageSize: chunkSize})
 		for _, row := range rows {
-			if web.Add(arcOf(row)); row.Type == bead.ParentChild {
+			web.Add(arcOf(row))
+			if row.Type == bead.ParentChild {
 				toParents = append(toParents, arcOf(row))
 			}
 			after = row.BeadID

@@ -51,7 +51,8 @@ func (x epics) review(ctx context.Context, d *dirty) error {
 
 func (v *View) describeChildren(ctx context.Context, t *bead.Tracked, d *dirty) (c epic.Change, err error) {
 	c = epic.Change{Children: d.children[t.ID], Imported: d.imported}
-	if c.ClosedChild, err = v.onlyClosedChildren(ctx, t); err != nil || !c.Imported || t.LiveChild == "" || !t.HasLabel(epic.LabelPassed) {
+	c.ClosedChild, err = v.onlyClosedChildren(ctx, t)
+	if err != nil || !c.Imported || t.LiveChild == "" || !t.HasLabel(epic.LabelPassed) {
 		return c, err
 	}
 	count, err := v.Tx.EdgeCountChildren(ctx, t.ID, v.Project.ID)
@@ -129,7 +130,8 @@ func (g *Graph) changeEpic(ctx context.Context, ref Ref, key db.Key, fn func(e *
 }
 
 func onlyEpic(t *bead.Tracked, err error) (*bead.Tracked, error) {
-	if t, err = usable(t, err); err == nil && t.Type != bead.Epic {
+	t, err = usable(t, err)
+	if err == nil && t.Type != bead.Epic {
 		return nil, problem.New(problem.Conflict, "not_an_epic", "%s is of type %s, not an epic", t.ID, t.Type)
 	}
 	return t, err

@@ -74,7 +74,8 @@ func (v *View) withLines(ctx context.Context, beads []*bead.Tracked) ([]*merge.S
 			return nil, err
 		}
 		s := &merge.Stored{Version: version, Line: version.Source}
-		if all = append(all, s); !unchanged {
+		all = append(all, s)
+		if !unchanged {
 			changed = append(changed, s)
 		}
 	}
@@ -98,7 +99,8 @@ func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
 	for i := 0; i < len(beads) && err == nil; i++ {
 		s := beads[i]
 		for target := range s.Targets {
-			if s.Targets[target] = marks[target]; marks[target] == "" {
+			s.Targets[target] = marks[target]
+			if marks[target] == "" {
 				delete(s.Targets, target)
 			}
 		}

@@ -57,7 +57,8 @@ func startOver(ctx context.Context, tx *db.Tx, name string, plan *Plan) (*oldPro
 		return nil, err
 	}
 	old := &oldProject{folder: p.Folder}
-	if old.contents, err = v.contents(ctx, true); err != nil {
+	old.contents, err = v.contents(ctx, true)
+	if err != nil {
 		return nil, err
 	}
 	if !plan.DryRun { // A dry run must be able to say what would be lost before any peer is stopped for it.
@@ -103,7 +104,8 @@ func (v *View) contents(ctx context.Context, skipReproducible bool) (contents []
 		}
 		var reproducible map[contentKey]bool
 		if skipReproducible {
-			if reproducible, err = v.reproducibleFields(ctx, beads); err != nil {
+			reproducible, err = v.reproducibleFields(ctx, beads)
+			if err != nil {
 				return err
 			}
 		}

@@ -100,7 +100,8 @@ func (im *importer) listIDs() {
 		if im.inFile[id] != "" {
 			im.repeats[id]++
 		}
-		if im.inFile[id] = l.Status; l.Status != bead.Tombstone {
+		im.inFile[id] = l.Status
+		if l.Status != bead.Tombstone {
 			ids = append(ids, id)
 		}
 	}
@@ -120,12 +121,14 @@ func (im *importer) groups(yield func([]*group) bool) {
 	for entry := range im.file.Entries(im.file.Beads) {
 		id := im.namesakes.idOf(entry.ID, entry.Line)
 		g := cmp.Or(incomplete[id], &group{id: id})
-		if g.entries = append(g.entries, entry); len(g.entries) <= im.repeats[id] {
+		g.entries = append(g.entries, entry)
+		if len(g.entries) <= im.repeats[id] {
 			incomplete[id] = g
 			continue
 		}
 		delete(incomplete, id)
-		if chunk = append(chunk, g); len(chunk) == linesAtOnce {
+		chunk = append(chunk, g)
+		if len(chunk) == linesAtOnce {
 			if !yield(chunk) {
 				return
 			}
@@ -191,7 +194,8 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 		return w, nil
 	case stored.Status == bead.Tombstone && last.Status != bead.Tombstone && result.Outdated:
 		const reason = "it was deleted here, and a file brings no bead back"
-		if im.skip(g.id, last.Title, reason); len(changed) > 0 {
+		im.skip(g.id, last.Title, reason)
+		if len(changed) > 0 {
 			im.noteConflict(g.id, last.Title, reason)
 		}
 	case len(changed) > 0:
@@ -246,7 +250,8 @@ func (im *importer) accept(w replacement) *bead.Tracked {
 	}
 	im.dirty.add(before, t, bead.Compare(before, t))
 	if im.first { // whatever has an edge to it is in the file too, and answers for itself
-		if delete(im.dirty.targets, t.ID); sure {
+		delete(im.dirty.targets, t.ID)
+		if sure {
 			delete(im.dirty.beads, t.ID)
 		}
 	}

@@ -70,7 +70,8 @@ func (p *tracker) export() []string {
 func (p *tracker) list(query string) (ids []string) {
 	for after := ""; ; {
 		page := p.Get(p.root + query + "&after=" + after).OK()
-		if ids, after = append(ids, page.Strings("items.#.id")...), page.Get("next").String(); after == "" {
+		ids, after = append(ids, page.Strings("items.#.id")...), page.Get("next").String()
+		if after == "" {
 			return ids
 		}
 	}

@@ -87,7 +87,8 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 		merged := line
 		if exists {
 			var conflict *merge.Conflict
-			if merged, conflict = merge.Memory(stored, line, im.Now); conflict != nil {
+			merged, conflict = merge.Memory(stored, line, im.Now)
+			if conflict != nil {
 				im.noteConflict(line.Key, "", conflict.String()+"; `heddle events` has the other")
 				im.noteMemory(line.Key+": "+conflict.String(), conflict.Lost)
 			}

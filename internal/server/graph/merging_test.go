@@ -179,7 +179,8 @@ func TestEditsMadeWithBdAreComparedWithTheStoredHistory(t *testing.T) {
 	// A reopening with a comment looks just like a comment on the line from before the close.
 	q.load(edited(line, `"status": "closed"`)).Has("updated", 1)
 	doubt := q.load(edited(line, `"comments": [{"text": "again"}]`)).Has("conflicts.#", 1).Get("conflicts.0.reason").String()
-	if q.Get(q.bead("x")).Has("status", "closed", "commentCount", 1); !strings.HasPrefix(doubt, `its line seems out of date in status: kept "closed" over "open"`) {
+	q.Get(q.bead("x")).Has("status", "closed", "commentCount", 1)
+	if !strings.HasPrefix(doubt, `its line seems out of date in status: kept "closed" over "open"`) {
 		t.Errorf("it says: %s", doubt)
 	}
 }

@@ -177,7 +177,8 @@ func renamed(stored, twin *merge.Stored, from, to string) (w replacement, err er
 	if err := v.CompleteStamps(); err != nil {
 		return w, err
 	}
-	if v.Source = stored.Line; id == from {
+	v.Source = stored.Line
+	if id == from {
 		id = to
 	}
 	if err := merge.Rename(&v, id, map[string][]string{from: {to}}); err != nil || id != to || twin == nil {

@@ -35,7 +35,8 @@ func (g *Graph) Part(ctx context.Context, project string, f Focus) (Part, error)
 		p.Truncated = len(ids) > f.Limit
 		ids = ids[:min(len(ids), f.Limit)]
 		slices.Sort(ids)
-		if p.Cards, err = v.cards(ctx, ids); err != nil {
+		p.Cards, err = v.cards(ctx, ids)
+		if err != nil {
 			return p, err
 		}
 		edges, err := v.Tx.EdgeList(ctx, v.Project.ID, ids)

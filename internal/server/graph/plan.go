@@ -52,13 +52,15 @@ func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *App
 	err = g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
 		var old *oldProject
 		if plan.Fresh {
-			if old, err = startOver(ctx, tx, name, plan); err != nil {
+			old, err = startOver(ctx, tx, name, plan)
+			if err != nil {
 				return err
 			}
 		}
 		created := false
 		if defines {
-			if created, err = project.Ensure(ctx, tx, name); err != nil {
+			created, err = project.Ensure(ctx, tx, name)
+			if err != nil {
 				return err
 			}
 		}
@@ -89,12 +91,14 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 		return nil, err
 	}
 	if plan.Settings != nil {
-		if result.Settings, err = p.applySettings(plan, created); err != nil {
+		result.Settings, err = p.applySettings(plan, created)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if plan.Issues != nil {
-		if result.Import, err = e.importFile(ctx, plan.Issues); err != nil {
+		result.Import, err = e.importFile(ctx, plan.Issues)
+		if err != nil {
 			return nil, problem.Under(err, "issues")
 		}
 	}

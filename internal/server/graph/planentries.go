@@ -221,7 +221,8 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 			p.withdraw(t, movedTo[id])
 		}
 	}
-	if elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.Taken(id).Withdrawable() }); len(elsewhere) > 0 {
+	elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.Taken(id).Withdrawable() })
+	if len(elsewhere) > 0 {
 		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
 			p.file.Name, problem.Few(elsewhere))
 	}

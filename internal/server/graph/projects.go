@@ -57,7 +57,8 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 		return p, false, err
 	}
 	err = g.transact(ctx, name, db.Brisk, func(tx *db.Tx) error {
-		if created, err = project.Ensure(ctx, tx, name); err != nil {
+		created, err = project.Ensure(ctx, tx, name)
+		if err != nil {
 			return err
 		}
 		return g.editIn(ctx, tx, name, func(e *Edit) error {

@@ -67,7 +67,8 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 	for i, row := range rows {
 		run := runOf(row)
 		if pool == nil && run.Hungry(now) {
-			if pool, err = r.fleet.Pool(ctx, tx, now); err != nil {
+			pool, err = r.fleet.Pool(ctx, tx, now)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -76,7 +77,8 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 			if err != nil {
 				return nil, err
 			}
-			if behind, err = queueOf(ctx, tx, contentionOf(live, now), pool); err != nil {
+			behind, err = queueOf(ctx, tx, contentionOf(live, now), pool)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -260,7 +260,8 @@ func TestAVerdictIsAppliedWholeAndOnce(t *testing.T) {
 		posting.Go(func() { statuses[i] = verdict(c, "e", oneGap).Status })
 	}
 	posting.Wait()
-	if slices.Sort(statuses); statuses[0] != http.StatusOK || statuses[1] != http.StatusConflict || statuses[7] != http.StatusConflict {
+	slices.Sort(statuses)
+	if statuses[0] != http.StatusOK || statuses[1] != http.StatusConflict || statuses[7] != http.StatusConflict {
 		t.Errorf("verdicts that were posted together gave %v", statuses)
 	}
 	c.Get(epicPath("e")).Has("children", 2, "rounds.#", 1)

@@ -66,7 +66,8 @@ func (k keepers) obstacles() (found problem.Obstacles) {
 // their slots will become free. It reads the fleet's peers at most once, however many workers it is asked about.
 func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool) func(worker string) (keepers, error) {
 	all := sync.OnceValues(func() (k keepers, err error) {
-		if k.unremovable, err = v.Tx.PeerListUnremovable(ctx); err != nil {
+		k.unremovable, err = v.Tx.PeerListUnremovable(ctx)
+		if err != nil {
 			return k, err
 		}
 		k.ofRuns, err = runs.Staying(ctx, v.Tx, pool, v.Now)

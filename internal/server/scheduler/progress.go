@@ -147,7 +147,8 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 	for _, running := range p.Attempts {
 		a := agents[running.AgentID]
 		if a == nil {
-			if a, err = v.Tx.AgentGet(ctx, running.AgentID); err != nil {
+			a, err = v.Tx.AgentGet(ctx, running.AgentID)
+			if err != nil {
 				return 0, err
 			}
 			agents[a.ID] = a

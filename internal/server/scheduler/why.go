@@ -32,7 +32,8 @@ func (s *Scheduler) Why(ctx context.Context, ref graph.Ref) (found problem.Obsta
 		if err != nil {
 			return err
 		}
-		if found, err = x.own(ctx, t); err != nil {
+		found, err = x.own(ctx, t)
+		if err != nil {
 			return err
 		}
 		below, err := x.blockers(ctx, t)

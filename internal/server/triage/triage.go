@@ -59,7 +59,8 @@ func (t *Triage) List(ctx context.Context, f Filter, paging db.Paging) (page db.
 }
 
 func (t *Triage) gather(ctx context.Context, f Filter) (items []inbox.Item, err error) {
-	if f.Project, err = auth.From(ctx).Narrow(f.Project); err != nil {
+	f.Project, err = auth.From(ctx).Narrow(f.Project)
+	if err != nil {
 		return nil, err
 	}
 	if f.Project == "" && f.Only != "" {

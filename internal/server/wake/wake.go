@@ -74,7 +74,8 @@ func (h *Hub) Watch(id string) (woken <-chan struct{}, stop func()) {
 	return watcher, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.watchers[id] = slices.DeleteFunc(h.watchers[id], func(c chan struct{}) bool { return c == watcher }); len(h.watchers[id]) == 0 {
+		h.watchers[id] = slices.DeleteFunc(h.watchers[id], func(c chan struct{}) bool { return c == watcher })
+		if len(h.watchers[id]) == 0 {
 			delete(h.watchers, id)
 		}
 	}

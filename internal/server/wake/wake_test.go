@@ -38,7 +38,8 @@ func awaitHint(t *testing.T, from, to *wake.Hub, ids ...string) {
 	for _, id := range []string{ids[0], ids[len(ids)-1]} {
 		woken, stop := to.Watch(id)
 		testkit.Eventually(t, func() error {
-			if from.Agents(ids...); len(woken) == 0 {
+			from.Agents(ids...)
+			if len(woken) == 0 {
 				return errors.New("no hint has come for " + id)
 			}
 			return nil

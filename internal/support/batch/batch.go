@@ -128,7 +128,8 @@ func (g *Group[In, Out]) drain() {
 func (g *Group[In, Out]) next() *batch[In, Out] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.running = len(g.waiting) > 0; !g.running {
+	g.running = len(g.waiting) > 0
+	if !g.running {
 		g.latest = nil
 		return nil
 	}

@@ -52,7 +52,8 @@ func (a *Agent) Send(ctx context.Context, report client.Report) ([]Peer, error) 
 	a.Revision = reply.JSON200.CapacityRevision
 	peers := make([]Peer, len(reply.JSON200.Peers))
 	for i, p := range reply.JSON200.Peers {
-		if peers[i].AssignedPeer = p; p.Spec != nil {
+		peers[i].AssignedPeer = p
+		if p.Spec != nil {
 			peers[i].BeadID = p.Spec.Env["HEDDLE_BEAD_ID"]
 		}
 	}

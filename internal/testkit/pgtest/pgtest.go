@@ -151,7 +151,8 @@ func mustHaveStarted(tb testing.TB, err error) {
 
 func startShared() {
 	removeAbandoned()
-	if shared.dir, shared.err = os.MkdirTemp("", dirPrefix); shared.err == nil {
+	shared.dir, shared.err = os.MkdirTemp("", dirPrefix)
+	if shared.err == nil {
 		shared.err = copyBlank(shared.dir)
 	}
 	if shared.err == nil {

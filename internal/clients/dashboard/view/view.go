@@ -50,7 +50,8 @@ func here(ctx context.Context, pairs ...string) string {
 	u := *viewer(ctx).URL
 	q := u.Query()
 	for i := 0; i < len(pairs); i += 2 {
-		if q.Del(pairs[i]); pairs[i+1] != "" {
+		q.Del(pairs[i])
+		if pairs[i+1] != "" {
 			q.Set(pairs[i], pairs[i+1])
 		}
 	}
