@@ -153,8 +153,8 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 	}
 }
 
-// newPauses returns the backoff for all of the agent's retries. Its delays are jittered, and at most about 2 s.
-func newPauses() *backoff.ExponentialBackOff {
+// newBackoff returns the backoff for all of the agent's retries. Its delays are jittered, and at most about 2 s.
+func newBackoff() *backoff.ExponentialBackOff {
 	retry := backoff.NewExponentialBackOff()
 	retry.InitialInterval, retry.MaxInterval = 50*time.Millisecond, 1300*time.Millisecond
 	return retry

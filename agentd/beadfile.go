@@ -61,7 +61,7 @@ func (l *launcher) fetchBeadFile() error {
 	began, before := time.Now(), l.latestSpec()
 	if l.fetch == nil {
 		limit := cmp.Or(l.startTimeout, defaultFetchLimit)
-		l.fetch = &fetchRetry{limit: limit, deadline: began.Add(limit), backoff: newPauses()}
+		l.fetch = &fetchRetry{limit: limit, deadline: began.Add(limit), backoff: newBackoff()}
 	}
 	err := l.requestBeadFile(max(l.fetch.deadline.Sub(began), minFetchTimeout))
 	status := refusal(err)

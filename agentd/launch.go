@@ -176,7 +176,7 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 // awaitStart polls until the runtime shows the peer as started, which also publishes its address. A start that got no
 // reply is never sent again, since the first could still arrive and run the container twice.
 func (l *launcher) awaitStart(ctx context.Context) error {
-	for retry := newPauses(); ; {
+	for retry := newBackoff(); ; {
 		status, err := l.reconciler.inspect(ctx)
 		if err == nil && status.Phase != host.Created {
 			return nil

@@ -78,7 +78,7 @@ func (l *link) call(ctx context.Context, request func(*client.Client) error) err
 
 // register retries until the controller accepts the agent or refuses it permanently. It returns nil, nil if ctx ends first.
 func (l *link) register(ctx context.Context) (*client.Welcome, error) {
-	for pauses := newPauses(); ; {
+	for pauses := newBackoff(); ; {
 		welcome, err := l.registerOnce(ctx)
 		switch status := refusal(err); {
 		case err == nil:

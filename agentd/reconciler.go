@@ -47,7 +47,7 @@ func (r *reconciler) run() {
 		}
 	})()
 	defer r.stepWorked()
-	retry := newPauses()
+	retry := newBackoff()
 	for r.session.ctx.Err() == nil && !r.forgotten {
 		f, spec, err := r.gather()
 		if err == nil {

@@ -38,7 +38,7 @@ type syncer struct {
 // closes the session either way.
 func (s *session) runSyncLoop(ctx context.Context) error {
 	loop := &syncer{agent: s.agent, session: s, flow: newFlowControl()}
-	retry := newPauses()
+	retry := newBackoff()
 	for ctx.Err() == nil {
 		delay, err := loop.syncOnce(ctx)
 		switch {

@@ -63,7 +63,7 @@ func openStream(t *testing.T, c *controllertest.Cluster, token, path string) *bu
 	t.Helper()
 	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL()+"/api/v1"+path, nil))
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/event-stream"}}
-	reply, err := (&http.Client{Timeout: testkit.Patience}).Do(request)
+	reply, err := (&http.Client{Timeout: testkit.Timeout}).Do(request)
 	if err != nil || reply.StatusCode != http.StatusOK {
 		t.Fatalf("%s: got %v, %v", path, reply, err)
 	}

@@ -94,7 +94,7 @@ func (d *DB) checkWritable(ctx context.Context, doubt bool) error {
 	began := time.Now()
 	for {
 		var readOnly, isNew bool
-		err := d.try(ctx, manner{readCommitted, Brisk, planEachTime}, func(tx *Tx) (err error) {
+		err := d.try(ctx, manner{readCommitted, Short, planEachTime}, func(tx *Tx) (err error) {
 			readOnly, err = tx.SessionReadOnly(ctx)
 			if err != nil {
 				return err
@@ -124,7 +124,7 @@ func (d *DB) checkWritable(ctx context.Context, doubt bool) error {
 
 // checkDisks writes a temporary file in each tablespace.
 func (d *DB) checkDisks(ctx context.Context) error {
-	err := d.try(ctx, manner{snapshot, Brisk, planEachTime}, func(tx *Tx) error {
+	err := d.try(ctx, manner{snapshot, Short, planEachTime}, func(tx *Tx) error {
 		names, err := tx.TablespaceList(ctx)
 		if err != nil {
 			return err

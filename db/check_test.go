@@ -40,7 +40,7 @@ func TestALaneWritesThoughItsSessionStayedReadOnly(t *testing.T) {
 		testkit.Must(conn.Exec(t.Context(), "SET default_transaction_read_only = on"))
 		conn.Release()
 	}
-	if err := d.Lane().Routine(t.Context(), lockFleet(t.Context())); err != nil {
+	if err := d.Lane().WriteWithKeptPlans(t.Context(), lockFleet(t.Context())); err != nil {
 		t.Error(err)
 	}
 }
@@ -48,7 +48,7 @@ func TestALaneWritesThoughItsSessionStayedReadOnly(t *testing.T) {
 func TestARefusedWriteStandsUntilATransactionHasWritten(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "")
-	write := func(outcome func(*db.Tx) error) error { return s.Write(t.Context(), db.Brisk, outcome) }
+	write := func(outcome func(*db.Tx) error) error { return s.Write(t.Context(), db.Short, outcome) }
 	refusal := write(func(*db.Tx) error { return &pgconn.PgError{Code: pgerrcode.DiskFull} })
 	if err := write(func(*db.Tx) error { return nil }); err != nil || !db.IsTrouble(refusal) || !db.IsTrouble(s.Check(t.Context())) {
 		t.Errorf("the check passes after %v, and an empty transaction that gave %v", refusal, err)

@@ -37,7 +37,7 @@ func TestStatisticsOfAHubDoNotMakeEachLookUpReadAllEdges(t *testing.T) {
 				"EdgeListLiveChildren": func(tx *db.Tx) { testkit.Must(tx.EdgeListLiveChildren(ctx, 1, ids)) },
 			} {
 				before := s.edgeReads()
-				if err := s.Routine(ctx, func(tx *db.Tx) error { run(tx); return nil }); err != nil {
+				if err := s.WriteWithKeptPlans(ctx, func(tx *db.Tx) error { run(tx); return nil }); err != nil {
 					t.Fatal(err)
 				}
 				if each := (s.edgeReads() - before) / len(ids); each < 1 || each > 5 {

@@ -9,12 +9,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Routine is Write for the transactions that every sync may run. Planning their
+// WriteWithKeptPlans is Write for the transactions that every sync may run. Planning their
 // few dozen statements takes longer than running them, so a connection keeps
 // each one's plan until a table has doubled in size. Only statements whose best
 // plan does not depend on their values belong in one.
-func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.write(ctx, manner{readCommitted, Brisk, planOnce}, func(tx *Tx) (err error) {
+func (d *DB) WriteWithKeptPlans(ctx context.Context, fn func(tx *Tx) error) error {
+	return d.write(ctx, manner{readCommitted, Short, planOnce}, func(tx *Tx) (err error) {
 		tx.Queries, err = d.keepingPlans(ctx, tx.inner.Conn())
 		if err != nil {
 			return err
@@ -23,9 +23,9 @@ func (d *DB) Routine(ctx context.Context, fn func(tx *Tx) error) error {
 	})
 }
 
-// Glance is Routine for short reads that need no common snapshot. On a direct
+// ReadNoTx is WriteWithKeptPlans for short reads that need no common snapshot. On a direct
 // connection they need no transaction either, which spares two round trips.
-func (d *DB) Glance(ctx context.Context, fn func(q *Queries) error) error {
+func (d *DB) ReadNoTx(ctx context.Context, fn func(q *Queries) error) error {
 	var pooled bool
 	err := d.borrow(func(conn *pgx.Conn) error {
 		pooled = directOf(conn) == nil
@@ -39,7 +39,7 @@ func (d *DB) Glance(ctx context.Context, fn func(q *Queries) error) error {
 		return fn(q)
 	})
 	if pooled {
-		return d.Routine(ctx, func(tx *Tx) error { return fn(tx.Queries) })
+		return d.WriteWithKeptPlans(ctx, func(tx *Tx) error { return fn(tx.Queries) })
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func (s session) column(sql string) []string {
 
 func (s session) readSpecs() {
 	s.t.Helper()
-	if err := s.Routine(s.t.Context(), func(tx *db.Tx) error {
+	if err := s.WriteWithKeptPlans(s.t.Context(), func(tx *db.Tx) error {
 		_, err := tx.SpecGet(s.t.Context(), []string{"a"})
 		return err
 	}); err != nil {
@@ -82,7 +82,7 @@ func TestAGlancePlansAsARoutineDoesWithOrWithoutADirectConnection(t *testing.T) 
 		}
 		before := scans()
 		var specs []*db.Spec
-		err := s.Glance(t.Context(), func(q *db.Queries) (err error) {
+		err := s.ReadNoTx(t.Context(), func(q *db.Queries) (err error) {
 			specs, err = q.SpecGet(t.Context(), []string{"a"})
 			return err
 		})

@@ -57,7 +57,7 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	modeChosen := strings.Contains(url, "default_query_exec_mode")
 	if !modeChosen {
 		// A named statement belongs to a session, which a pooler in transaction mode hands
-		// from client to client. Only Routine and Glance name any, and only where that is safe.
+		// from client to client. Only WriteWithKeptPlans and ReadNoTx name any, and only where that is safe.
 		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if cfg.ConnConfig.ConnectTimeout == 0 {
@@ -194,7 +194,7 @@ func (d *DB) reset() {
 // and a replica that freezes loses it like any other.
 func (d *DB) Exclusively(ctx context.Context, fn func() error) error {
 	for {
-		err := d.Write(ctx, Brisk, func(tx *Tx) error {
+		err := d.Write(ctx, Short, func(tx *Tx) error {
 			const oldest = 15
 			major, err := tx.MigrationLock(ctx)
 			if err != nil {
@@ -217,7 +217,7 @@ func (tx *Tx) keepAlive(ctx context.Context) (stop func()) {
 	done := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		for ticks := time.Tick(time.Duration(Brisk) / 8); ; {
+		for ticks := time.Tick(time.Duration(Short) / 8); ; {
 			_ = tx.Pulse(ctx) // the commit will tell of a failure
 			select {
 			case <-done:

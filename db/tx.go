@@ -14,20 +14,20 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Patience is how long a transaction may go without beginning a statement
+// IdleLimit is how long a transaction may go without beginning a statement
 // before another replica takes it for frozen, and ends it.
 // Time-outs alone would not do: a client that stalls in mid-result, mid-COPY or
 // mid-pipeline keeps its locks through all of them.
-type Patience time.Duration
+type IdleLimit time.Duration
 
 const (
-	// Brisk is for whatever may hold the fleet or an agent: well inside an agent's 10 s window.
-	Brisk = Patience(4 * time.Second)
-	// Bulk is for imports and exports, which hold one project at most.
-	Bulk = Patience(60 * time.Second)
+	// Short is for whatever may hold the fleet or an agent: well inside an agent's 10 s window.
+	Short = IdleLimit(4 * time.Second)
+	// Long is for imports and exports, which hold one project at most.
+	Long = IdleLimit(60 * time.Second)
 )
 
-func (p Patience) name() string {
+func (p IdleLimit) name() string {
 	return fmt.Sprintf("heddle patience=%dms", time.Duration(p).Milliseconds())
 }
 
@@ -37,7 +37,7 @@ const retryFor = 15 * time.Second
 // manner is how a transaction runs.
 type manner struct {
 	mode     string
-	patience Patience
+	patience IdleLimit
 	planning planning
 }
 
@@ -73,8 +73,10 @@ func (tx *Tx) Savepoint(ctx context.Context, fn func() error) error {
 	return pgx.BeginFunc(ctx, tx.inner, func(pgx.Tx) error { return fn() })
 }
 
-// Hurry lowers the patience of a bulk transaction that is about to lock agents.
-func (tx *Tx) Hurry(ctx context.Context) error { return tx.TransactionName(ctx, Brisk.name()) }
+// ShortenIdleLimit lowers the patience of a bulk transaction that is about to lock agents.
+func (tx *Tx) ShortenIdleLimit(ctx context.Context) error {
+	return tx.TransactionName(ctx, Short.name())
+}
 
 // ErrRetry is returned from a transaction to run it again: what it decided on has changed.
 var ErrRetry = errors.New("the transaction lost a race")
@@ -84,7 +86,7 @@ var ErrNoRows = pgx.ErrNoRows
 
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
-func (d *DB) Write(ctx context.Context, patience Patience, fn func(tx *Tx) error) error {
+func (d *DB) Write(ctx context.Context, patience IdleLimit, fn func(tx *Tx) error) error {
 	return d.write(ctx, manner{readCommitted, patience, planEachTime}, func(tx *Tx) error {
 		if err := fn(tx); err != nil || d.health.causes() == nil {
 			return err
@@ -125,7 +127,7 @@ func (d *DB) endStuck(ctx context.Context) error {
 
 // Read runs fn on one snapshot, without locks.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.run(ctx, manner{snapshot, Bulk, planEachTime}, fn)
+	return d.run(ctx, manner{snapshot, Long, planEachTime}, fn)
 }
 
 // readOnlyRetries bounds how often a write is run again because its session had stayed read-only.

@@ -41,7 +41,7 @@ func hold(t *testing.T, d *db.DB) (thaw func() error) {
 	t.Helper()
 	held, thawed, result := make(chan struct{}), make(chan struct{}), make(chan error)
 	go func() {
-		result <- d.Write(t.Context(), db.Brisk, func(tx *db.Tx) error {
+		result <- d.Write(t.Context(), db.Short, func(tx *db.Tx) error {
 			err := lockFleet(t.Context())(tx)
 			close(held)
 			<-thawed
@@ -61,7 +61,7 @@ func TestASilentHolderIsEndedByOneWhoWantsItsLock(t *testing.T) {
 	t.Parallel()
 	frozen, other := twoReplicas(t)
 	thaw := hold(t, frozen)
-	if err := other.Write(t.Context(), db.Brisk, lockFleet(t.Context())); err != nil {
+	if err := other.Write(t.Context(), db.Short, lockFleet(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	if err := thaw(); problem.Code(err) != "database_unavailable" {
@@ -75,7 +75,7 @@ func TestASilentHolderIsEndedThoughNobodyWaitsForItsLock(t *testing.T) {
 	frozen, other := twoReplicas(t)
 	thaw := hold(t, frozen)
 	testkit.Eventually(t, func() error {
-		if err := other.Write(t.Context(), db.Brisk, func(*db.Tx) error { return nil }); err != nil {
+		if err := other.Write(t.Context(), db.Short, func(*db.Tx) error { return nil }); err != nil {
 			return err
 		}
 		return other.Pool().QueryRow(t.Context(), "SELECT FROM fleet FOR UPDATE SKIP LOCKED").Scan()
@@ -94,11 +94,11 @@ func TestASlowStatementKeepsItsLocks(t *testing.T) {
 		CREATE TRIGGER dawdle BEFORE UPDATE ON fleet FOR EACH ROW EXECUTE FUNCTION dawdle()`))
 	var rival sync.WaitGroup
 	defer rival.Wait()
-	if err := slow.Write(t.Context(), db.Brisk, func(tx *db.Tx) error {
+	if err := slow.Write(t.Context(), db.Short, func(tx *db.Tx) error {
 		if err := lockFleet(t.Context())(tx); err != nil {
 			return err
 		}
-		rival.Go(func() { _ = other.Write(t.Context(), db.Brisk, lockFleet(t.Context())) })
+		rival.Go(func() { _ = other.Write(t.Context(), db.Short, lockFleet(t.Context())) })
 		return tx.FleetSetSwept(t.Context(), time.Now(), time.Now())
 	}); err != nil {
 		t.Fatal(err)
@@ -108,7 +108,7 @@ func TestASlowStatementKeepsItsLocks(t *testing.T) {
 func TestAReplicaThatFreezesWhileStartingDoesNotKeepOthersFromIt(t *testing.T) {
 	t.Parallel()
 	frozen, other := twoReplicas(t)
-	if err := frozen.Write(t.Context(), db.Brisk, func(tx *db.Tx) error {
+	if err := frozen.Write(t.Context(), db.Short, func(tx *db.Tx) error {
 		testkit.Must(tx.MigrationLock(t.Context()))
 		if err := other.Exclusively(t.Context(), func() error { return nil }); err != nil {
 			t.Error(err)
@@ -123,7 +123,7 @@ func TestALongMigrationKeepsItsLock(t *testing.T) {
 	t.Parallel()
 	first, second := twoReplicas(t)
 	if err := first.Exclusively(t.Context(), func() error {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(db.Brisk)+2*time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(db.Short)+2*time.Second)
 		defer cancel()
 		if err := second.Exclusively(ctx, func() error { return nil }); err == nil {
 			return errors.New("a second replica got the lock")
@@ -138,7 +138,7 @@ func TestAHintIsGivenOnceAndOnlyAfterACommit(t *testing.T) {
 	d, _ := twoReplicas(t)
 	hints, outcomes := 0, []error{errors.New("refused"), db.ErrRetry, nil}
 	for range 2 {
-		_ = d.Write(t.Context(), db.Brisk, func(tx *db.Tx) (err error) {
+		_ = d.Write(t.Context(), db.Short, func(tx *db.Tx) (err error) {
 			tx.AfterCommit(func() { hints++ })
 			err, outcomes = outcomes[0], outcomes[1:]
 			return err

@@ -212,7 +212,7 @@ func TestATerminalShowsWhatRunsWhereAndClosingItStopsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	defer time.AfterFunc(testkit.Patience, func() { _ = run.Process.Kill() }).Stop()
+	defer time.AfterFunc(testkit.Timeout, func() { _ = run.Process.Kill() }).Stop()
 	_ = run.Wait()
 	if run.ProcessState.ExitCode() != 1 {
 		t.Errorf("it ended with %s, want exit code 1", run.ProcessState)

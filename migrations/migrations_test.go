@@ -70,7 +70,7 @@ func TestAReplicaStartsOnACurrentSchemaWhileAnotherHoldsTheMigrationLock(t *test
 	t.Parallel()
 	url := controllertest.Migrated.URL(t)
 	testkit.Must(db.New(testkit.Must(connect(t, url).Begin(t.Context()))).MigrationLock(t.Context()))
-	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 	replica, err := controller.New(ctx, controller.Config{DatabaseURL: url, AdminToken: controllertest.AdminToken, AutoMigrate: true}, slog.New(slog.DiscardHandler))
 	if err != nil {

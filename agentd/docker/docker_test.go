@@ -90,7 +90,7 @@ func TestRunningOutOfMemoryIsFlagged(t *testing.T) {
 	case <-kills:
 	case err := <-broken:
 		t.Fatal(err)
-	case <-time.After(testkit.Patience):
+	case <-time.After(testkit.Timeout):
 		t.Fatal("the engine has reported no kill")
 	}
 	p.Signal(syscall.SIGTERM)

@@ -12,9 +12,9 @@ import (
 	"time"
 )
 
-// Patience bounds a wait. It is far above what any condition needs, so that a
+// Timeout bounds a wait. It is far above what any condition needs, so that a
 // slow machine fails no test.
-const Patience = 90 * time.Second
+const Timeout = 90 * time.Second
 
 // Eventually calls check until it returns nil, and fails the test with its
 // last error if it never does. The longer it has waited, the less often it looks.
@@ -25,8 +25,8 @@ func Eventually(tb testing.TB, check func() error) {
 		if err == nil {
 			return
 		}
-		if time.Since(began) > Patience {
-			tb.Fatalf("still not so after %s: %v", Patience, err)
+		if time.Since(began) > Timeout {
+			tb.Fatalf("still not so after %s: %v", Timeout, err)
 		}
 		time.Sleep(min(2*time.Millisecond+time.Since(began)/4, 400*time.Millisecond))
 	}

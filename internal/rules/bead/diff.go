@@ -14,7 +14,7 @@ type Diff struct {
 	Created        bool
 	Fields         []string // in words, for its history
 	Added, Removed []Edge
-	Commented      bool
+	Unseen         bool
 	Progress       bool // its claim, attempt or validation moved
 	// OnlyProgress is true if nothing changed but what a claim or the end of an attempt does.
 	OnlyProgress bool
@@ -48,7 +48,7 @@ func Compare(before, after *Tracked) Diff {
 
 // InFile reports whether the bead's line in a bd file differs.
 func (d Diff) InFile() bool {
-	return d.Created || d.Commented || len(d.Fields)+len(d.Added)+len(d.Removed) > 0
+	return d.Created || d.Unseen || len(d.Fields)+len(d.Added)+len(d.Removed) > 0
 }
 
 // None reports whether nothing differs.

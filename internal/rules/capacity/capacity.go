@@ -54,8 +54,8 @@ func (r Ratchet) Restarted(defaultCapacity int) Ratchet {
 	return r
 }
 
-// Echoed returns the ratchet after a report in which the agent acknowledges a revision.
-func (r Ratchet) Echoed(revision int64) Ratchet {
+// Acknowledged returns the ratchet after a report in which the agent acknowledges a revision.
+func (r Ratchet) Acknowledged(revision int64) Ratchet {
 	if revision == r.Revision {
 		r.Limit, r.Acked = r.Wanted(), revision
 	}

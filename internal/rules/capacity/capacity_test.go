@@ -27,25 +27,25 @@ func TestDownThenUpStaysDownUntilTheLastRevisionIsEchoed(t *testing.T) {
 	check(t, "after the reduction", down, 100, true)
 	up := down.WithOverride(300)
 	check(t, "after the increase", up, 100, true)
-	check(t, "after an echo of the first revision", up.Echoed(start.Revision), 100, true)
-	check(t, "after an echo of the reduction", up.Echoed(down.Revision), 100, true)
-	check(t, "after an echo of a revision that was never made", up.Echoed(up.Revision+1), 100, true)
-	check(t, "after an echo of the increase", up.Echoed(up.Revision), 300, false)
+	check(t, "after an echo of the first revision", up.Acknowledged(start.Revision), 100, true)
+	check(t, "after an echo of the reduction", up.Acknowledged(down.Revision), 100, true)
+	check(t, "after an echo of a revision that was never made", up.Acknowledged(up.Revision+1), 100, true)
+	check(t, "after an echo of the increase", up.Acknowledged(up.Revision), 300, false)
 }
 
 func TestClearingAnOverrideIsAChangeLikeAnyOther(t *testing.T) {
 	low := capacity.New(10).WithOverride(4)
-	cleared := low.Echoed(low.Revision).WithOverride(0)
+	cleared := low.Acknowledged(low.Revision).WithOverride(0)
 	check(t, "back up to the default", cleared, 4, true)
-	check(t, "once that is echoed", cleared.Echoed(cleared.Revision), 10, false)
+	check(t, "once that is echoed", cleared.Acknowledged(cleared.Revision), 10, false)
 
 	high := capacity.New(10).WithOverride(40)
-	check(t, "back down to the default", high.Echoed(high.Revision).WithOverride(0), 10, true)
+	check(t, "back down to the default", high.Acknowledged(high.Revision).WithOverride(0), 10, true)
 }
 
 func TestTheSameOverrideAgainChangesNothing(t *testing.T) {
 	r := capacity.New(10).WithOverride(20)
-	r = r.Echoed(r.Revision)
+	r = r.Acknowledged(r.Revision)
 	if again := r.WithOverride(20); again != r {
 		t.Errorf("got %+v, want %+v", again, r)
 	}
@@ -53,11 +53,11 @@ func TestTheSameOverrideAgainChangesNothing(t *testing.T) {
 
 func TestANewProcessStartsAtTheLowerOfItsDefaultAndTheOverride(t *testing.T) {
 	r := capacity.New(10).WithOverride(30)
-	r = r.Echoed(r.Revision)
+	r = r.Acknowledged(r.Revision)
 
 	restarted := r.Restarted(10)
 	check(t, "with a default below the override", restarted, 10, true)
-	check(t, "once it has echoed", restarted.Echoed(restarted.Revision), 30, false)
+	check(t, "once it has echoed", restarted.Acknowledged(restarted.Revision), 30, false)
 	check(t, "with a default above the override", r.Restarted(50), 30, false)
 	check(t, "with a new default and no override", capacity.New(10).Restarted(50), 50, false)
 }
@@ -82,7 +82,7 @@ func TestTheLimitNeverExceedsWhatTheAgentEnforcesOrWillNext(t *testing.T) {
 				}
 				enforced, inFlight = inFlight[0], inFlight[1:]
 			},
-			"echo": func(*rapid.T) { r = r.Echoed(enforced.revision) },
+			"echo": func(*rapid.T) { r = r.Acknowledged(enforced.revision) },
 			"restart": func(t *rapid.T) {
 				enforced, inFlight = reply{capacity: size.Draw(t, "default")}, nil
 				r = r.Restarted(enforced.capacity)

@@ -105,9 +105,9 @@ func everEqual(a, b *Version, name string) bool {
 	return slices.ContainsFunc(values(a), func(value bead.Digest) bool { return slices.Contains(theirs, value) })
 }
 
-// Meant returns the ids of the namesakes that an edge may refer to, when its line does not say. stored holds the stored
+// ResolveEdgeTarget returns the ids of the namesakes that an edge may refer to, when its line does not say. stored holds the stored
 // edges of the bead that has the edge, and known says which of the namesakes were already stored.
-func Meant(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
+func ResolveEdgeTarget(edge bead.Edge, namesakes []Namesake, stored []bead.Edge, known map[string]bool) (ids []string) {
 	isThisEdge := func(n Namesake) bool {
 		return slices.ContainsFunc(stored, func(e bead.Edge) bool { return e.Target == n.ID && e.CreatedAt.Sub(edge.CreatedAt).Abs() < time.Second })
 	}

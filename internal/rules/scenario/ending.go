@@ -45,12 +45,12 @@ func (r *Run) finish(peers Peers, now time.Time) error {
 		}
 	}
 	r.State = Completed
-	return r.Judge(peers)
+	return r.FailIfPeersFailed(peers)
 }
 
-// Judge fails a run whose phases are done if any of its peers has failed. It is called again when a peer
+// FailIfPeersFailed fails a run whose phases are done if any of its peers has failed. It is called again when a peer
 // that the run left running fails. It stops no peer, since the others may be doing useful work.
-func (r *Run) Judge(peers Peers) error {
+func (r *Run) FailIfPeersFailed(peers Peers) error {
 	if r.State != Completed && !r.Progress.FailedByPeers {
 		return nil
 	}

@@ -63,7 +63,7 @@ func TestAPeerThatFailsAfterItsRunCompletedFailsItAndStopsNoOther(t *testing.T) 
 	w.expect(3, completed, done)
 	w.exit(1, 2)
 	w.exit(2, 75)
-	if err := w.run.Judge(w); err != nil {
+	if err := w.run.FailIfPeersFailed(w); err != nil {
 		t.Fatal(err)
 	}
 	w.expect(3, scenario.Failed, done)

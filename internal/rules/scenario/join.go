@@ -21,8 +21,8 @@ type Arrival struct {
 	Lifetime time.Duration // 0 means no limit
 }
 
-// Hungry reports whether the run waits to be admitted, or has a join that is waiting only for a slot.
-func (r *Run) Hungry(now time.Time) bool { return r.Queued() || len(r.joinsWantingSlots(now)) > 0 }
+// WantsSlot reports whether the run waits to be admitted, or has a join that is waiting only for a slot.
+func (r *Run) WantsSlot(now time.Time) bool { return r.Queued() || len(r.joinsWantingSlots(now)) > 0 }
 
 func (r *Run) joinsWantingSlots(now time.Time) []int {
 	return slices.DeleteFunc(r.active(), func(i int) bool { return !r.wantsSlot(i, now) })
@@ -142,5 +142,5 @@ func (r *Run) EndPass(now time.Time) {
 			step.Due = time.Time{}
 		}
 	}
-	r.Progress.Hungry = r.Hungry(now)
+	r.Progress.WantsSlot = r.WantsSlot(now)
 }

@@ -19,7 +19,7 @@ const (
 	Canceled  State = "canceled"
 )
 
-// Ended reports whether the run is over. A Completed run may still become Failed: see Judge.
+// Ended reports whether the run is over. A Completed run may still become Failed: see FailIfPeersFailed.
 func (s State) Ended() bool { return s != Running && s != Stopping }
 
 // PhaseState is where one phase stands.
@@ -47,8 +47,8 @@ type Progress struct {
 	Steps []Step `json:"steps,omitempty"` // one for each phase that has begun
 	// NextJoin is the join that is offered the next slot, so that joins share scarce slots in round-robin order.
 	NextJoin int `json:"nextJoin,omitempty"`
-	// Hungry is what Run.Hungry said at the end of the last pass. Such a run takes part in every pass.
-	Hungry bool `json:"hungry,omitempty"`
+	// WantsSlot is what Run.WantsSlot said at the end of the last pass. Such a run takes part in every pass.
+	WantsSlot bool `json:"hungry,omitempty"`
 	// WatchUntil is the earliest that the run completes while any of its peers is live.
 	WatchUntil time.Time `json:"watchUntil,omitzero"`
 	// FailedByPeers means that every phase was done, and the run failed because peers did.

@@ -45,8 +45,8 @@ func (c *Contention) Stuck() (stuck []Stuck) {
 	return stuck
 }
 
-// Staying lists the holdings that keep their slots until a person acts.
-func (c *Contention) Staying() []Holding {
+// LongLivedHoldings lists the holdings that keep their slots until a person acts.
+func (c *Contention) LongLivedHoldings() []Holding {
 	_, halted := c.findStarved()
 	return slices.DeleteFunc(slices.Clone(c.Holdings), func(h Holding) bool { return !c.stays(h, halted[h.RunID]) })
 }

@@ -44,7 +44,7 @@ func (a *Authority) issue(ctx context.Context, prefix string, ttl time.Duration)
 		return Pass{}, Forbid("a session cannot be made to outlive itself: sign in with a token")
 	}
 	pass := Pass{Secret: prefix + rand.Text()}
-	err := a.db.Write(ctx, db.Brisk, func(tx *db.Tx) (err error) {
+	err := a.db.Write(ctx, db.Short, func(tx *db.Tx) (err error) {
 		if caller.Role == Link {
 			deleted, err := tx.SessionDelete(ctx, []byte(caller.pass))
 			if err != nil {
@@ -100,7 +100,7 @@ func (a *Authority) EndSession(ctx context.Context) error {
 		return problem.New(problem.Conflict, "not_a_session", "this is a token, not a session: revoke it to end it")
 	}
 	defer a.dropCache()
-	return a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	return a.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		_, err := tx.SessionDelete(ctx, []byte(pass))
 		return err
 	})

@@ -50,7 +50,7 @@ func (a *Authority) CreateToken(ctx context.Context, g Grant, key db.Key, creato
 	}
 	derive := func(salt string) string { return tokenPrefix + sign([]byte(creatorSecret), salt) }
 	var result created
-	err = a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = a.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		result, err = db.Once(ctx, tx, key, func() (created, error) {
 			now, err := tx.Now(ctx)
 			if err != nil {
@@ -93,7 +93,7 @@ func (a *Authority) Tokens(ctx context.Context, paging db.Paging) (page db.Page[
 
 // Revoke deletes a token. Other replicas notice within cacheTTL.
 func (a *Authority) Revoke(ctx context.Context, id string) error {
-	err := a.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err := a.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		deleted, err := tx.TokenDelete(ctx, id)
 		if err == nil && deleted == 0 {
 			// The id is not echoed: it may be a secret, given by mistake.

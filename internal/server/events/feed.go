@@ -209,7 +209,7 @@ func (f *Feed) CatchUp(ctx context.Context) (last int64, err error) {
 	}
 	last = state.LastPosition
 	for more := state.Behind; more && err == nil; {
-		err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+		err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 			after, err := tx.EventFeedLock(ctx)
 			if err != nil {
 				return err

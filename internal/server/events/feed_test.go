@@ -30,7 +30,7 @@ func TestAnEventThatCommitsLateIsNotSkipped(t *testing.T) {
 	database := testkit.Must(db.Open(t.Context(), c.DatabaseURL))
 	defer database.Close()
 	var cursor string
-	if err := database.Write(t.Context(), db.Bulk, func(tx *db.Tx) error {
+	if err := database.Write(t.Context(), db.Long, func(tx *db.Tx) error {
 		slow := events.Log{{Kind: "slow.written"}}
 		if err := slow.Write(t.Context(), tx, "", time.Now()); err != nil {
 			return err
@@ -125,7 +125,7 @@ func TestALongBatchReadsAsShortOnesDo(t *testing.T) {
 	defer database.Close()
 	event := events.Event{Kind: "test.written", Actor: "someone", Detail: "with\x00NUL", BeadID: "b", Peer: 7, AgentID: "host", RunID: 9}
 	for _, length := range []int{1, 900} {
-		if err := database.Write(t.Context(), db.Bulk, func(tx *db.Tx) error {
+		if err := database.Write(t.Context(), db.Long, func(tx *db.Tx) error {
 			log := slices.Repeat(events.Log{&event}, length)
 			return log.Write(t.Context(), tx, "p", time.Unix(1e9, 0))
 		}); err != nil {

@@ -99,7 +99,7 @@ func (f *Fleet) Drain(ctx context.Context, id string, deadline time.Duration) (A
 
 // update applies an operator's change, which says what it did, or "" if nothing.
 func (f *Fleet) update(ctx context.Context, id string, change func(*db.Agent, time.Time) string) (agent Agent, err error) {
-	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		a, now, err := lockAgent(ctx, tx, id)
 		if err != nil {
 			return err
@@ -116,7 +116,7 @@ func (f *Fleet) update(ctx context.Context, id string, change func(*db.Agent, ti
 
 // Forget frees the slots of a host that is gone for good. Its peers count as lost.
 func (f *Fleet) Forget(ctx context.Context, id string) error {
-	return f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	return f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		a, now, err := lockAgent(ctx, tx, id)
 		if err != nil {
 			return err

@@ -67,7 +67,7 @@ func (p Assigned) isNews() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
-	if err := f.assignmentLane.Glance(ctx, func(q *db.Queries) (err error) {
+	if err := f.assignmentLane.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 		rows, err = q.PeerListAssigned(ctx, ids)
 		if err != nil {
 			return err
@@ -137,7 +137,7 @@ func (p Assigned) Env() map[string]string {
 }
 
 // Patience is how long the reply to a report may be held, given what the agent asked for.
-func (f *Fleet) Patience(r *Report, asked time.Duration) time.Duration {
+func (f *Fleet) PollTimeout(r *Report, asked time.Duration) time.Duration {
 	if len(r.Peers) > 0 || r.Leaving { // the agent waits to hear that these were taken
 		return 0
 	}

@@ -97,7 +97,7 @@ func (f *Fleet) Peer(ctx context.Context, id string) (p Peer, err error) {
 // StopPeer asks for a peer to be stopped and removed.
 func (f *Fleet) StopPeer(ctx context.Context, id string) (p Peer, err error) {
 	actor := auth.From(ctx).Name
-	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		p, err = visiblePeer(ctx, tx, id)
 		if err != nil || p.State == peer.Removed || p.StopReason != "" {
 			return err

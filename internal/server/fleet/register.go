@@ -31,7 +31,7 @@ func (f *Fleet) Register(ctx context.Context, r *Registration) (ratchet capacity
 	if err := auth.From(ctx).CheckAgent(r.ID); err != nil {
 		return ratchet, err
 	}
-	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		if err := tx.AgentInsert(ctx, r.ID, r.DefaultCapacity); err != nil {
 			return err
 		}

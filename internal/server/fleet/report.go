@@ -45,7 +45,7 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
 }
 
 func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []Receipt, err error) {
-	err = f.reportLane.Routine(ctx, func(tx *db.Tx) error {
+	err = f.reportLane.WriteWithKeptPlans(ctx, func(tx *db.Tx) error {
 		agents, peers, err := lockReported(ctx, tx, reports)
 		if err != nil {
 			return err
@@ -144,7 +144,7 @@ func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err
 func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
 	wasOnline, limit, wasUnfit := f.Online(a, now), a.Capacity, len(a.Health.Unfit)
 	a.Seq, a.LastSeen, a.HasLeft, a.Health.Unfit = r.Seq, now, r.Leaving, nil
-	setRatchet(a, ratchetOf(a).Echoed(r.CapacityRevision))
+	setRatchet(a, ratchetOf(a).Acknowledged(r.CapacityRevision))
 	for _, runtime := range a.Runtimes {
 		if reason, unfit := r.Unfit[runtime]; unfit {
 			if a.Health.Unfit == nil {

@@ -65,7 +65,7 @@ func noteUnremovable(ctx context.Context, tx *db.Tx, ids []peer.ID, now time.Tim
 
 // NoteOffline writes an event for each agent that has fallen silent, and reports whether any other still may.
 func (f *Fleet) NoteOffline(ctx context.Context) (more bool, err error) {
-	err = f.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		now, err := tx.Now(ctx)
 		if err != nil {
 			return err

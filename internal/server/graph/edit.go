@@ -38,7 +38,7 @@ type Edit struct {
 type change struct {
 	before, after *bead.Tracked // before is nil for a new bead
 	noted         bool          // its event is written already
-	commented     bool
+	unseen        bool
 	peerEnded     bool // so ending its attempt need not stop the peer
 	// where places a refusal of its edge to a target in the request.
 	where func(target string) []any
@@ -192,7 +192,7 @@ func (e *Edit) Save(ctx context.Context) error {
 	if e.Orders.Empty() {
 		return nil
 	}
-	if err := e.Tx.Hurry(ctx); err != nil {
+	if err := e.Tx.ShortenIdleLimit(ctx); err != nil {
 		return err
 	}
 	return e.Orders.Apply(ctx, e.Tx)

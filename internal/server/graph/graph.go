@@ -32,10 +32,10 @@ func New(database *db.DB, hub *wake.Hub, settleEarly SettleFunc) *Graph {
 
 // edit runs fn as one change to a project. fn may be run again.
 func (g *Graph) edit(ctx context.Context, name string, fn func(e *Edit) error) error {
-	return g.transact(ctx, name, db.Brisk, func(tx *db.Tx) error { return g.editIn(ctx, tx, name, fn) })
+	return g.transact(ctx, name, db.Short, func(tx *db.Tx) error { return g.editIn(ctx, tx, name, fn) })
 }
 
-func (g *Graph) transact(ctx context.Context, name string, limit db.Patience, fn func(tx *db.Tx) error) error {
+func (g *Graph) transact(ctx context.Context, name string, limit db.IdleLimit, fn func(tx *db.Tx) error) error {
 	unlock, err := g.writers.lock(ctx, name)
 	if err != nil {
 		return err

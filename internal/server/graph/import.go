@@ -21,7 +21,7 @@ const linesAtOnce = 1000
 
 // Import merges a bd file into the graph, all or nothing.
 func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skimmed) (result *Imported, err error) {
-	err = g.transact(ctx, project, db.Bulk, func(tx *db.Tx) error {
+	err = g.transact(ctx, project, db.Long, func(tx *db.Tx) error {
 		return g.editIn(ctx, tx, project, func(e *Edit) error {
 			result, err = e.importFile(ctx, file)
 			return err

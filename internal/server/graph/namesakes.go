@@ -236,7 +236,7 @@ func (im *importer) unmarkedTargets(entry *beadsfile.Entry, stored *merge.Stored
 		if stored != nil {
 			storedEdges = stored.Edges
 		}
-		targets[edge.Target] = merge.Meant(edge, beads, storedEdges, im.namesakes.known)
+		targets[edge.Target] = merge.ResolveEdgeTarget(edge, beads, storedEdges, im.namesakes.known)
 	}
 	return targets
 }

@@ -49,7 +49,7 @@ func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *App
 	if defines && auth.From(ctx).Role != auth.Admin {
 		return nil, auth.Forbid("only an admin may apply settings, or start a project afresh")
 	}
-	err = g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
+	err = g.transact(ctx, name, db.Long, func(tx *db.Tx) error {
 		var old *oldProject
 		if plan.Fresh {
 			old, err = startOver(ctx, tx, name, plan)

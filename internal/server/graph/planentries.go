@@ -143,9 +143,9 @@ func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restora
 	}
 	switch {
 	case last != nil && last.AppliedAt.IsZero(): // The entry was stored without stamps.
-		c.commented = t.StampEditsOf(&was)
+		c.unseen = t.StampEditsOf(&was)
 	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
-		c.commented = t.StampEditsOf(planned)
+		c.unseen = t.StampEditsOf(planned)
 	}
 	if kept := t.Revise(&was, planned, since); len(kept) > 0 {
 		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", t.ID, strings.Join(kept, ", "))

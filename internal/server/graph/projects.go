@@ -56,7 +56,7 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 	if err := settings.Check(); err != nil {
 		return p, false, err
 	}
-	err = g.transact(ctx, name, db.Brisk, func(tx *db.Tx) error {
+	err = g.transact(ctx, name, db.Short, func(tx *db.Tx) error {
 		created, err = project.Ensure(ctx, tx, name)
 		if err != nil {
 			return err
@@ -72,7 +72,7 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 
 // DeleteProject deletes a project with its beads, peers and history.
 func (g *Graph) DeleteProject(ctx context.Context, name string) error {
-	return g.transact(ctx, name, db.Bulk, func(tx *db.Tx) error {
+	return g.transact(ctx, name, db.Long, func(tx *db.Tx) error {
 		p, err := project.Lock(ctx, tx, name)
 		if err != nil {
 			return err

@@ -79,7 +79,7 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 		var last int64
 		var more bool
 		began := time.Now()
-		err := p.db.Write(ctx, db.Bulk, func(tx *db.Tx) error {
+		err := p.db.Write(ctx, db.Long, func(tx *db.Tx) error {
 			more = false
 			if locked, err := tx.RetentionTryLock(ctx); err != nil || !locked {
 				return err

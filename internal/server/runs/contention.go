@@ -48,8 +48,8 @@ func loadLongLivedPeers(ctx context.Context, tx *db.Tx, c *scenario.Contention, 
 	return loadHoldings(ctx, tx, c, (*scenario.Run).MayKeepPeers)
 }
 
-// Staying counts the peers of runs that keep their slots until a person acts.
-func Staying(ctx context.Context, tx *db.Tx, pool *placement.Pool, now time.Time) ([]scenario.Holding, error) {
+// LongLivedHoldings counts the peers of runs that keep their slots until a person acts.
+func LongLivedHoldings(ctx context.Context, tx *db.Tx, pool *placement.Pool, now time.Time) ([]scenario.Holding, error) {
 	rows, err := tx.RunListLive(ctx)
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -58,7 +58,7 @@ func Staying(ctx context.Context, tx *db.Tx, pool *placement.Pool, now time.Time
 	if err := loadLongLivedPeers(ctx, tx, c, pool); err != nil {
 		return nil, err
 	}
-	return c.Staying(), nil
+	return c.LongLivedHoldings(), nil
 }
 
 // queueOf returns, for each queued run, the runs that it waits behind.

@@ -27,7 +27,7 @@ func (r *Runs) Inbox(ctx context.Context) (items []inbox.Item, err error) {
 
 // Dismiss takes failed runs out of the inbox. Any other id is ignored.
 func (r *Runs) Dismiss(ctx context.Context, ids []int64) error {
-	return r.db.Write(ctx, db.Brisk, func(tx *db.Tx) error { return tx.RunDismiss(ctx, ids) })
+	return r.db.Write(ctx, db.Short, func(tx *db.Tx) error { return tx.RunDismiss(ctx, ids) })
 }
 
 func (r *Runs) stuckItems(ctx context.Context, tx *db.Tx) ([]inbox.Item, error) {

@@ -39,7 +39,7 @@ const maxSeed = 1_000_000_000
 // Start stores a run of the scenario. The next pass begins it.
 func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, key db.Key) (view View, err error) {
 	run := scenario.Start(*s, rand.Int64N(maxSeed))
-	err = r.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err = r.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		view, err = db.Once(ctx, tx, key, func() (View, error) {
 			now, err := tx.Now(ctx)
 			if err != nil {
@@ -68,7 +68,7 @@ func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, key db.Key) (vie
 
 // Stop tells a run's peers to stop, and cancels the run unless it has ended or failed already.
 func (r *Runs) Stop(ctx context.Context, id string) (View, error) {
-	err := r.db.Write(ctx, db.Brisk, func(tx *db.Tx) error {
+	err := r.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		// Without the fleet's lock, this would miss the peers that a pass is reserving.
 		if _, err := tx.FleetLock(ctx); err != nil {
 			return err

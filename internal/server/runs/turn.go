@@ -58,7 +58,7 @@ func Turns(ctx context.Context, tx *db.Tx, now time.Time, orders *fleet.Orders) 
 	for _, t := range turns {
 		switch id := t.stored.ID; {
 		case t.run.State.Ended():
-			err = t.run.Judge(t.peers(ctx))
+			err = t.run.FailIfPeersFailed(t.peers(ctx))
 		case slices.Contains(updates.runs, id) || isDue(t.stored, now):
 			err = t.advance(ctx, updates.unstarted[id])
 		}
@@ -118,7 +118,7 @@ func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
 func (t *Turn) ServedAt() time.Time { return t.stored.ServedAt }
 
 // WantsSlot reports whether the run lacks nothing but a slot.
-func (t *Turn) WantsSlot() bool { return t.run.Hungry(t.now) }
+func (t *Turn) WantsSlot() bool { return t.run.WantsSlot(t.now) }
 
 // Admit decides whether the run begins, if it waits behind others. It is for a pass that has a slot to offer.
 func (t *Turn) Admit(ctx context.Context, pool *placement.Pool) error {
@@ -157,7 +157,7 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 	if len(t.arrivals) > 0 {
 		row.ServedAt = t.now
 	}
-	if t.cutShort && t.run.Progress.Hungry { // the pass may have ended for its size alone
+	if t.cutShort && t.run.Progress.WantsSlot { // the pass may have ended for its size alone
 		row.DueAt = t.now
 	}
 	if t.run.State.Ended() && row.EndedAt.IsZero() {

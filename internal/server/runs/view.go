@@ -66,7 +66,7 @@ func (r *Runs) views(ctx context.Context, tx *db.Tx, rows []*db.Run) ([]View, er
 	views := make([]View, len(rows))
 	for i, row := range rows {
 		run := runOf(row)
-		if pool == nil && run.Hungry(now) {
+		if pool == nil && run.WantsSlot(now) {
 			pool, err = r.fleet.Pool(ctx, tx, now)
 			if err != nil {
 				return nil, err

@@ -70,7 +70,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 		if err != nil {
 			return k, err
 		}
-		k.ofRuns, err = runs.Staying(ctx, v.Tx, pool, v.Now)
+		k.ofRuns, err = runs.LongLivedHoldings(ctx, v.Tx, pool, v.Now)
 		return k, err
 	})
 	return func(worker string) (keepers, error) {

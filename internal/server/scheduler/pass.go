@@ -46,7 +46,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	for {
 		var p *pass
 		var due time.Time
-		err := s.db.Routine(ctx, func(tx *db.Tx) (err error) {
+		err := s.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) (err error) {
 			p = &pass{tx: tx, fleet: s.fleet, leftOut: leftOut}
 			due, err = p.run(ctx, s.hub, sweep)
 			return err
@@ -77,7 +77,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 func (s *Scheduler) setAlarm(ctx context.Context, now, due time.Time) (err error) {
 	var next time.Time
 	if !s.passes.Pending() {
-		err = s.db.Glance(ctx, func(q *db.Queries) (err error) {
+		err = s.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 			next, err = q.FleetNextDue(ctx, now)
 			return err
 		})

@@ -21,7 +21,7 @@ func (s *Settler) setAside(projectID int64, id peer.ID, cause error) error {
 			return err
 		}
 	}
-	return s.db.Write(s.ctx, db.Brisk, func(tx *db.Tx) error {
+	return s.db.Write(s.ctx, db.Short, func(tx *db.Tx) error {
 		if id == 0 {
 			if postponed, err := tx.ProjectPostponeExpiry(s.ctx, retryAfter.Seconds(), projectID); err != nil || postponed > 0 {
 				return err

@@ -77,7 +77,7 @@ func (s *Settler) Settle(ctx context.Context, projectIDs []int64, after time.Tim
 // Overdue lists the projects that have something to settle, and that this replica is not at work on.
 func (s *Settler) Overdue(ctx context.Context) (idle []int64, err error) {
 	var ids []int64
-	err = s.db.Glance(ctx, func(q *db.Queries) (err error) {
+	err = s.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 		ids, err = q.ProjectListUnsettled(ctx)
 		return err
 	})
@@ -149,7 +149,7 @@ func (s *Settler) settleOrSetAside(projectID int64) (taken extent, err error) {
 func (s *Settler) edit(projectID int64, timeout time.Duration, fn func(context.Context, *graph.Edit) error) (err error) {
 	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
-	return s.db.Routine(ctx, func(tx *db.Tx) (err error) {
+	return s.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) (err error) {
 		defer func() { // A bug that one result meets is that result's failure.
 			if cause := recover(); cause != nil {
 				s.logger.Error("settling panicked", "project", projectID, "cause", cause, "stack", string(debug.Stack()))
