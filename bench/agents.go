@@ -32,13 +32,18 @@ func (r *replica) agentToken() string {
 
 // sync reports that the peers exited 0 and were removed, and returns those that the agent now has.
 func (a *agent) sync(finished []string, more string) (peers []string, err error) {
+	return a.report(finished, `"state":"removed","exitCode":0`, more)
+}
+
+// report is sync with the fields of each peer's entry given.
+func (a *agent) report(finished []string, ending, more string) (peers []string, err error) {
 	a.seq++
 	body := fmt.Appendf(nil, `{"instance":"one","seq":%d,"capacityRevision":%d,%s,"peers":[`, a.seq, a.revision, more)
 	for i, id := range finished {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		body = fmt.Appendf(body, `{"id":"%s","state":"removed","exitCode":0}`, id)
+		body = fmt.Appendf(body, `{"id":"%s",%s}`, id, ending)
 	}
 	reply, err := a.send(a.token, http.MethodPost, "/agents/"+a.id+"/sync", append(body, "]}"...))
 	gjson.GetBytes(reply, "peers").ForEach(func(_, peer gjson.Result) bool {

@@ -39,6 +39,8 @@ var experiments = []experiment{
 	{"join", parallelJoin},
 	{"river-latency", riverLatency},
 	{"latency", handOver},
+	{"contended", contendedStarts},
+	{"flood", flood},
 	{"idle", func(l *lab) figures { return idleAgents(l, "idle", 2000) }},
 	{"crowd", func(l *lab) figures { return idleAgents(l, "crowd", 10_000) }},
 	{"history", largeHistory},

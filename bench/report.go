@@ -17,10 +17,12 @@ type row struct {
 }
 
 var rows = []row{
-	{"A graph of 100,000 beads; 100 agents × 32 slots", "graph", " beads/s", "river jobs", "River's jobs/s", 0.5, 1},
-	{"The same on 1,000 agents × 8", "wide", " beads/s", "river jobs", "River's jobs/s", 0.25, 0.5},
+	{"A graph of 100,000 beads; 100 agents × 32 slots", "graph", " beads/s", "river jobs", "River's jobs/s", 0.7, 1},
+	{"The same on 1,000 agents × 8", "wide", " beads/s", "river jobs", "River's jobs/s", 0.5, 0.75},
 	{"A parallel join of 100,000 peers over 1,000 agents", "join", " peers/s", "river jobs", "River's jobs/s", 1.5, 4},
-	{"From a bead's end to its dependent, on another replica", "latency", " ms", "river latency", "ms, River's insert to start", 4, 2},
+	{"From a bead's end to its dependent, on another replica", "latency", " ms", "river latency", "ms, River's insert to start", 4.5, 2},
+	{"A start among 50,000 beads that want one resource", "contended long", " ms", "contended short", "ms among 500", 2, 1.2},
+	{"Another project's slowest hand-over, while 450 results file 45,000 beads", "flood slowest", " s", "", "", 1, 0.1},
 	{"Importing 100,000 beads with their edges", "graph import", " beads/s", "river inserts", "River's inserts/s", 0.25, 0.5},
 	{"Ready (first 100) at 1,000,000 beads", "ready large", " ms", "ready small", "ms at 10,000", 2, 1.2},
 	{"Claim at 1,000,000 beads", "claim large", " ms", "claim small", "ms at 10,000", 2, 1.2},
