@@ -270,7 +270,7 @@ func (q *Queries) ProjectListUnsettled(ctx context.Context) ([]int64, error) {
 const projectListWatched = `-- name: ProjectListWatched :many
 SELECT name FROM projects
 WHERE unplaceable <> '{}'
-   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM queue q WHERE q.project_id = projects.id)
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND (SELECT true FROM queue q WHERE q.project_id = projects.id LIMIT 1)
 `
 
 // The projects that may have work which no agent can run, or were last said to.

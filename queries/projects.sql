@@ -19,7 +19,7 @@ SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = 
 -- name: ProjectListWatched :many
 SELECT name FROM projects
 WHERE unplaceable <> '{}'
-   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND EXISTS (SELECT FROM queue q WHERE q.project_id = projects.id);
+   OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND (SELECT true FROM queue q WHERE q.project_id = projects.id LIMIT 1);
 
 -- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
 -- name: ProjectListForPass :many

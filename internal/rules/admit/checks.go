@@ -24,6 +24,7 @@ type Checks struct {
 	project Project
 	scope   map[string]bool // nil for every bead
 	locks   *locks
+	awaited map[Claim]bool // the tokens that a request which was offered waits for
 
 	hasPeer map[string]bool         // by bead
 	busy    map[attempt.Kind]string // by kind that runs one at a time: the bead that has the turn
@@ -36,7 +37,7 @@ type Checks struct {
 func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 	c := &Checks{
 		project: project, scope: scope, locks: newLocks(&project.Settings.Dispatch),
-		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{},
+		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{}, awaited: map[Claim]bool{},
 	}
 	for _, h := range holders {
 		switch {
@@ -123,12 +124,15 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 	return conflicts
 }
 
-// Offer is Check for a request whose turn has come. If it waits to write a token, later requests
-// may not read that token: a stream of readers would otherwise keep it out for ever.
+// Offer is Check for a request whose turn has come. If it is the first to wait for a token, later requests may not read
+// what it would write: a stream of readers would otherwise keep it out for ever. Those behind it get that right in their turn.
 func (c *Checks) Offer(r *attempt.Request) Refusal {
 	refusal := c.Check(r)
-	if slices.ContainsFunc(refusal.Claims, Claim.isToken) {
-		c.locks.wait(r.BeadID, c.Footprint(r))
+	for _, claim := range refusal.Claims {
+		if claim.isToken() && !c.awaited[claim] {
+			c.awaited[claim] = true
+			c.locks.wait(r.BeadID, c.Footprint(r))
+		}
 	}
 	return refusal
 }
