@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -62,7 +61,7 @@ type Feed struct {
 // NewFeed reads from the database.
 func NewFeed(database *db.DB) *Feed {
 	f := &Feed{db: database}
-	f.refreshes = batch.New(math.MaxInt, f.refreshActivity)
+	f.refreshes = batch.New(batch.Unlimited, f.refreshActivity)
 	return f
 }
 

@@ -64,7 +64,7 @@ func (f *Feed) recentActivity(ctx context.Context) (*activity, error) {
 }
 
 // refreshActivity extends the stretch to the end of the feed. It is the work of f.refreshes, so only one call runs at a time.
-func (f *Feed) refreshActivity(ctx context.Context, _ []struct{}) ([]struct{}, error) {
+func (f *Feed) refreshActivity(ctx context.Context, callers []struct{}) ([]struct{}, error) {
 	last, err := f.CatchUp(ctx)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (f *Feed) refreshActivity(ctx context.Context, _ []struct{}) ([]struct{}, e
 	}
 	next.readAt = time.Now()
 	f.activity.Store(next)
-	return nil, nil
+	return callers, nil
 }
 
 // extend makes the stretch start where the old one did, unless events between the two have been pruned unseen.
