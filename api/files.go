@@ -7,7 +7,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
-	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -16,7 +16,7 @@ func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) 
 	if err != nil {
 		return nil, bodyReadError(err)
 	}
-	result, err := s.Graph.Import(ctx, req.Project, file)
+	result, err := s.Files.Import(ctx, req.Project, file)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +24,7 @@ func (s *Server) ImportBeads(ctx context.Context, req ImportBeadsRequestObject) 
 }
 
 func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) (ExportBeadsResponseObject, error) {
-	file, err := s.Graph.Export(ctx, req.Project)
+	file, err := s.Files.Export(ctx, req.Project)
 	reply := ExportBeads200ApplicationXNdjsonResponse{Body: &file}
 	for _, chunk := range file {
 		reply.ContentLength += int64(len(chunk)) // The length lets a client detect a truncated file.
@@ -34,7 +34,7 @@ func (s *Server) ExportBeads(ctx context.Context, req ExportBeadsRequestObject) 
 
 func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ ApplyPlanResponseObject, err error) {
 	b := req.Body
-	plan := &graph.Plan{Settings: b.Settings, Beads: b.Beads, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
+	plan := &graphfile.Plan{Settings: b.Settings, Beads: b.Beads, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	plan.File = bead.PlanFile{Source: b.Source, Name: b.File.Name, Version: b.File.Version, Earlier: b.File.Earlier}
 	if b.Issues != "" {
 		plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues))
@@ -42,7 +42,7 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 			return nil, problem.Under(err, "issues")
 		}
 	}
-	r, err := s.Graph.Apply(ctx, req.Project, plan)
+	r, err := s.Files.Apply(ctx, req.Project, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +53,13 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	}, nil
 }
 
-func importResultOf(r *graph.Imported) *ImportResult {
+func importResultOf(r *graphfile.Imported) *ImportResult {
 	if r == nil {
 		return nil
 	}
 	return &ImportResult{
 		Created: r.Created, Updated: r.Updated, Unchanged: r.Unchanged, Skipped: r.Skipped,
 		SkippedBeads: db.NotNull(r.SkippedBeads), Warnings: db.NotNull(r.Warnings), Conflicts: r.Conflicts, Waiting: r.Waiting, Memories: r.Memories,
-		Renamed: db.Map(r.Renamed, func(r graph.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
+		Renamed: db.Map(r.Renamed, func(r graphfile.Renaming) Renaming { return Renaming{From: r.From, To: r.To, Title: r.Title} }),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 )
 
@@ -99,13 +100,13 @@ func (s *Server) ListCycles(ctx context.Context, req ListCyclesRequestObject) (L
 }
 
 func (s *Server) ListMemories(ctx context.Context, req ListMemoriesRequestObject) (ListMemoriesResponseObject, error) {
-	page, err := s.Graph.Memories(ctx, req.Project, paging(req.Params.After, req.Params.Limit))
-	return ListMemories200JSONResponse{Items: db.Map(page.Items, func(m graph.Memory) Memory { return Memory(m) }), Next: orNull(page.Next)}, err
+	page, err := s.Files.Memories(ctx, req.Project, paging(req.Params.After, req.Params.Limit))
+	return ListMemories200JSONResponse{Items: db.Map(page.Items, func(m graphfile.Memory) Memory { return Memory(m) }), Next: orNull(page.Next)}, err
 }
 
 func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (PutMemoryResponseObject, error) {
-	m := graph.Memory{Key: req.Key, Value: req.Body.Value}
-	return PutMemory200JSONResponse(m), s.Graph.Remember(ctx, req.Project, m)
+	m := graphfile.Memory{Key: req.Key, Value: req.Body.Value}
+	return PutMemory200JSONResponse(m), s.Files.Remember(ctx, req.Project, m)
 }
 
 func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {

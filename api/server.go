@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/support/batch"
@@ -28,6 +29,7 @@ const Prefix = "/api/v1"
 type Server struct {
 	Auth      *auth.Authority
 	Events    *events.Feed
+	Files     *graphfile.Files
 	Fleet     *fleet.Fleet
 	Graph     *graph.Graph
 	Runs      *runs.Runs

@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/metrics"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/runs"
@@ -83,7 +84,8 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	g := graph.New(c.db, c.hub, settle.Early)
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
-		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f, Graph: g,
+		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
+		Graph: g, Files: graphfile.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}

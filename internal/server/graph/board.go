@@ -47,7 +47,7 @@ type Board struct {
 
 // Board lists up to limit beads at each stage.
 func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit int) (Board, error) {
-	return read(ctx, g, project, func(v *View) (b Board, err error) {
+	return ReadValue(ctx, g, project, func(v *View) (b Board, err error) {
 		if err := v.checkType(ctx, &f.Match); err != nil {
 			return b, err
 		}
@@ -111,7 +111,7 @@ func (g *Graph) Overview(ctx context.Context) (Overview, error) {
 	var now time.Time // the first project's, so that all count the same minutes
 	for _, p := range projects.Items {
 		var closings []*db.CardCountClosingsRow
-		one, err := read(ctx, g, p.Name, func(v *View) (one ProjectOverview, err error) {
+		one, err := ReadValue(ctx, g, p.Name, func(v *View) (one ProjectOverview, err error) {
 			if now.IsZero() {
 				now = v.Now
 			}

@@ -51,13 +51,13 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 	if caller.Role != auth.Worker {
 		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
 	}
-	return read(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
+	return ReadValue(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
 		b.Bead, err = v.presentOne(ctx, caller.BeadID)
 		if err != nil {
 			return b, err
 		}
 		b.Attempt = caller.Attempt
-		if err := v.loadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
+		if err := v.LoadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
 			return b, err
 		}
 		var closed []string
@@ -132,7 +132,7 @@ func (v *View) descendants(ctx context.Context, id string) ([]*bead.Tracked, err
 	if err != nil {
 		return nil, err
 	}
-	return v.all(ctx, db.BeadListParams{IDs: slices.DeleteFunc(family, func(member string) bool { return member == id })})
+	return v.All(ctx, db.BeadListParams{IDs: slices.DeleteFunc(family, func(member string) bool { return member == id })})
 }
 
 func (v *View) briefValidator(ctx context.Context, b *Brief) (err error) {

@@ -42,7 +42,7 @@ func (e *Edit) Comment(ctx context.Context, t *bead.Tracked, text string) (bead.
 
 // Comments lists a bead's comments, oldest first.
 func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Page[bead.Comment], error) {
-	return read(ctx, g, ref.Project, func(v *View) (page db.Page[bead.Comment], err error) {
+	return ReadValue(ctx, g, ref.Project, func(v *View) (page db.Page[bead.Comment], err error) {
 		var after int32
 		if err := paging.Position(&after); err != nil {
 			return page, err
@@ -56,8 +56,8 @@ func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Pag
 	})
 }
 
-// loadComments gives the beads their comments.
-func (v *View) loadComments(ctx context.Context, beads []*bead.Tracked) error {
+// LoadComments gives the beads their comments.
+func (v *View) LoadComments(ctx context.Context, beads []*bead.Tracked) error {
 	rows, err := v.Tx.CommentGetMany(ctx, v.Project.ID, idsOf(beads))
 	byBead := map[string][]bead.Comment{}
 	for _, r := range rows {

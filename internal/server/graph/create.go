@@ -12,6 +12,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
+var errDryRun = errors.New("a dry run is rolled back")
+
 // Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
 func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
 	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
@@ -19,13 +21,13 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 		if err != nil {
 			return Bead{}, err
 		}
-		return e.flushed(ctx, t.ID)
+		return flushAndRead(ctx, e, t.ID)
 	})
 }
 
 // CreateMany stores beads that may name each other by key, all or none.
 func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
-	err = g.edit(ctx, project, func(e *Edit) error {
+	err = g.Edit(ctx, project, func(e *Edit) error {
 		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return createMany(ctx, e, batch) })
 		if err == nil && dryRun {
 			return errDryRun
@@ -52,7 +54,7 @@ func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, 
 	}
 	created := make([]Bead, len(drafts))
 	for i := range drafts {
-		created[i], err = e.flushed(ctx, drafts[i].ID)
+		created[i], err = flushAndRead(ctx, e, drafts[i].ID)
 		if err != nil {
 			return nil, err
 		}
@@ -60,8 +62,8 @@ func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, 
 	return created, nil
 }
 
-// flushed returns the bead as it stands after the changes so far.
-func (e *Edit) flushed(ctx context.Context, id string) (Bead, error) {
+// flushAndRead returns the bead as it stands after the changes so far.
+func flushAndRead(ctx context.Context, e *Edit, id string) (Bead, error) {
 	if err := e.Flush(ctx); err != nil {
 		return Bead{}, err
 	}
@@ -69,7 +71,7 @@ func (e *Edit) flushed(ctx context.Context, id string) (Bead, error) {
 }
 
 // create adds a bead to the edit. at says where in the request its draft is.
-func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
+func create(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (t *bead.Tracked, err error) {
 	defer func() { err = problem.Under(err, at...) }()
 	b, err := d.Build(e.actor, e.Now)
 	if err != nil {
@@ -96,7 +98,7 @@ func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tr
 			return strings.HasPrefix(label, epic.LabelPrefix) || !bead.Inheritable(label)
 		})...)
 	}
-	t = e.add(b, d, at...)
+	t = e.Add(b, d, at...)
 	for i, id := range d.Blocks {
 		waiter, err := usable(e.take(ctx, id))
 		if err != nil {
@@ -105,11 +107,4 @@ func (e *Edit) create(ctx context.Context, d *bead.Draft, at ...any) (t *bead.Tr
 		waiter.PutEdge(bead.Edge{Target: t.ID, Type: bead.Blocks, CreatedAt: e.Now, CreatedBy: e.actor})
 	}
 	return t, nil
-}
-
-// add puts a bead whose id is known to be free into the edit.
-func (e *Edit) add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
-	t := &bead.Tracked{Bead: b}
-	e.track(&change{after: t, where: func(target string) []any { return slices.Concat(at, d.Where(target)) }})
-	return t
 }

@@ -21,7 +21,7 @@ func (n newEdge) refuse(p *problem.Error) error {
 // satisfied. The edges are stored by now, and the project's lock keeps out any
 // other edge that could close a cycle with them.
 func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
-	statuses, err := v.statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
+	statuses, err := v.Statuses(ctx, db.Map(added, func(n newEdge) string { return n.Target }))
 	if err != nil {
 		return err
 	}
@@ -39,8 +39,8 @@ func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
 	return v.checkCycles(ctx, slices.DeleteFunc(added, func(n newEdge) bool { return !n.Type.Structural() }))
 }
 
-// statuses finds those of the beads that exist.
-func (v *View) statuses(ctx context.Context, ids []string) (map[string]bead.Status, error) {
+// Statuses reads the status of each of the beads that exists. It reorders ids.
+func (v *View) Statuses(ctx context.Context, ids []string) (map[string]bead.Status, error) {
 	found := map[string]bead.Status{}
 	slices.Sort(ids)
 	for chunk := range slices.Chunk(slices.Compact(ids), chunkSize) {
@@ -77,7 +77,7 @@ func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
 	}
 	if first := slices.IndexFunc(added, func(n newEdge) bool { return n.Type == bead.ParentChild }); first >= 0 {
 		if _, tooDeep := bead.CheckParents(arcs); tooDeep != "" {
-			return added[first].refuse(depthError(tooDeep))
+			return added[first].refuse(DepthError(tooDeep))
 		}
 	}
 	return nil
@@ -91,20 +91,21 @@ func cycleError(cycle bead.Cycle) *problem.Error {
 	return problem.New(problem.Conflict, "cycle", "that would make a cycle, in which each bead waits for the next: %s", cycle)
 }
 
-func depthError(id string) *problem.Error {
+// DepthError refuses a bead that has too many ancestors.
+func DepthError(id string) *problem.Error {
 	return problem.New(problem.Invalid, "too_deep", "%s would be more than %d parents deep, which is the limit", id, bead.MaxDepth)
 }
 
 // Cycles finds beads that wait on each other, which only an import can store.
 func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error) {
-	return read(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
-		web, _, err := v.web(ctx, false)
+	return ReadValue(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
+		web, _, err := v.WaitGraph(ctx, false)
 		return web.Cycles(), err
 	})
 }
 
-// web reads the edges that can make a bead wait, of all beads or of the live ones, and lists those to parents.
-func (v *View) web(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
+// WaitGraph reads the edges that can make a bead wait, of all beads or of the live ones, and lists those to parents.
+func (v *View) WaitGraph(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
 	web = bead.NewWeb()
 	for after := ""; ; {
 		rows, err := v.Tx.EdgeListOfProject(ctx, db.EdgeListOfProjectParams{ProjectID: v.Project.ID, After: after, LiveOnly: liveOnly, PageSize: chunkSize})

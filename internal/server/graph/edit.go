@@ -44,6 +44,17 @@ type change struct {
 	where func(target string) []any
 }
 
+// Revision is a taken bead that a draft is being applied to.
+type Revision struct {
+	Before *bead.Tracked // This is the bead as it was taken. It must not be changed.
+	Bead   *bead.Tracked
+
+	change *change
+}
+
+// MarkStampsChanged has the bead stored even if none of its fields has changed.
+func (r Revision) MarkStampsChanged() { r.change.unseen = true }
+
 type stop struct {
 	peer   peer.ID
 	reason string
@@ -115,6 +126,24 @@ func (e *Edit) Taken(id string) *bead.Tracked {
 	return nil
 }
 
+// Add takes a new bead, whose id the caller knows to be free. at says where in the request its draft is.
+func (e *Edit) Add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
+	t := &bead.Tracked{Bead: b}
+	e.track(&change{after: t, where: edgeLocator(d, at)})
+	return t
+}
+
+// Revise begins to apply a draft to the taken bead that has its id. at says where in the request the draft is.
+func (e *Edit) Revise(d *bead.Draft, at ...any) Revision {
+	c := e.taken[d.ID]
+	c.where = edgeLocator(d, at)
+	return Revision{Before: c.before, Bead: c.after, change: c}
+}
+
+func edgeLocator(d *bead.Draft, at []any) func(target string) []any {
+	return func(target string) []any { return slices.Concat(at, d.Where(target)) }
+}
+
 // adopt takes a bead that was read under the queue's lock.
 func (e *Edit) adopt(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
 
@@ -165,6 +194,9 @@ func (e *Edit) Flush(ctx context.Context) error {
 	}
 	return e.queue.Write(ctx, &e.Project.Settings.Dispatch)
 }
+
+// Actor returns the name that the edit acts under.
+func (e *Edit) Actor() string { return e.actor }
 
 // ActAs has the edit act in another's name, until restore is called.
 func (e *Edit) ActAs(actor string) (restore func()) {

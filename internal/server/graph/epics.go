@@ -140,7 +140,7 @@ func onlyEpic(t *bead.Tracked, err error) (*bead.Tracked, error) {
 // Backfill starts the validation of the epics whose children were all closed by imports.
 func (g *Graph) Backfill(ctx context.Context, project string) ([]string, error) {
 	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) (started []string, err error) {
-		live, err := e.all(ctx, db.BeadListParams{Types: []string{string(bead.Epic)}, Live: true})
+		live, err := e.All(ctx, db.BeadListParams{Types: []string{string(bead.Epic)}, Live: true})
 		if err != nil {
 			return nil, err
 		}
@@ -208,7 +208,7 @@ func (x epics) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 	for _, d := range drafts {
 		named = append(named, d.DependsOn...)
 	}
-	statuses, err := e.statuses(ctx, named)
+	statuses, err := e.Statuses(ctx, named)
 	if err != nil {
 		return nil, err
 	}
@@ -227,7 +227,7 @@ func (x epics) fileGaps(ctx context.Context, drafts []bead.Draft) (filed []*bead
 		if len(unknown) > 0 {
 			d.Notes += "The verdict had this depend on what is neither a gap nor a bead: " + strings.Join(unknown, "; ")
 		}
-		t, err := e.create(ctx, &d, "gaps", i)
+		t, err := create(ctx, e, &d, "gaps", i)
 		if err != nil {
 			return nil, err
 		}
@@ -246,7 +246,7 @@ func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*
 		if e.Taken(d.ID) != nil {
 			continue
 		}
-		t, err := e.create(ctx, &d, "structural", i)
+		t, err := create(ctx, e, &d, "structural", i)
 		if err != nil {
 			return nil, err
 		}
@@ -257,12 +257,12 @@ func (x epics) fileFindings(ctx context.Context, drafts []bead.Draft) (filed []*
 
 // Epic reads one epic.
 func (g *Graph) Epic(ctx context.Context, ref Ref) (Epic, error) {
-	return read(ctx, g, ref.Project, func(v *View) (Epic, error) { return v.epicByID(ctx, ref.ID) })
+	return ReadValue(ctx, g, ref.Project, func(v *View) (Epic, error) { return v.epicByID(ctx, ref.ID) })
 }
 
 // Epics lists epics by id.
 func (g *Graph) Epics(ctx context.Context, project string, liveOnly bool, paging db.Paging) (db.Page[Epic], error) {
-	return read(ctx, g, project, func(v *View) (page db.Page[Epic], err error) {
+	return ReadValue(ctx, g, project, func(v *View) (page db.Page[Epic], err error) {
 		q := db.BeadListParams{ProjectID: v.Project.ID, Types: []string{string(bead.Epic)}, Live: liveOnly, PageSize: paging.Fetch()}
 		if err := paging.Position(&q.AfterID); err != nil {
 			return page, err

@@ -30,9 +30,22 @@ func New(database *db.DB, hub *wake.Hub, settleEarly SettleFunc) *Graph {
 	return &Graph{db: database, hub: hub, settleEarly: settleEarly}
 }
 
-// edit runs fn as one change to a project. fn may be run again.
-func (g *Graph) edit(ctx context.Context, name string, fn func(e *Edit) error) error {
+// Edit runs fn as one change to a project. fn may be run again.
+func (g *Graph) Edit(ctx context.Context, name string, fn func(e *Edit) error) error {
 	return g.transact(ctx, name, db.Short, func(tx *db.Tx) error { return g.editIn(ctx, tx, name, fn) })
+}
+
+// BulkEdit is Edit for a change that may take long. If prepare is not nil, it runs first in the same transaction,
+// before the project is locked, so it may create or delete the project.
+func (g *Graph) BulkEdit(ctx context.Context, name string, prepare func(tx *db.Tx) error, fn func(e *Edit) error) error {
+	return g.transact(ctx, name, db.Long, func(tx *db.Tx) error {
+		if prepare != nil {
+			if err := prepare(tx); err != nil {
+				return err
+			}
+		}
+		return g.editIn(ctx, tx, name, fn)
+	})
 }
 
 func (g *Graph) transact(ctx context.Context, name string, limit db.IdleLimit, fn func(tx *db.Tx) error) error {
@@ -67,9 +80,9 @@ func (g *Graph) editIn(ctx context.Context, tx *db.Tx, name string, fn func(e *E
 	return nil
 }
 
-// editOnce is edit for a request that may carry an idempotency key.
+// editOnce is Edit for a request that may carry an idempotency key.
 func editOnce[T any](ctx context.Context, g *Graph, name string, key db.Key, fn func(e *Edit) (T, error)) (result T, err error) {
-	err = g.edit(ctx, name, func(e *Edit) error {
+	err = g.Edit(ctx, name, func(e *Edit) error {
 		result, err = db.Once(ctx, e.Tx, key, func() (T, error) { return fn(e) })
 		return err
 	})
@@ -95,14 +108,14 @@ func (g *Graph) Read(ctx context.Context, name string, fn func(v *View) error) e
 		if err != nil || !expired {
 			return err
 		}
-		if err := g.edit(ctx, name, func(*Edit) error { return nil }); err != nil {
+		if err := g.Edit(ctx, name, func(*Edit) error { return nil }); err != nil {
 			return err
 		}
 	}
 }
 
-// read is Read for a function with a result.
-func read[T any](ctx context.Context, g *Graph, name string, fn func(v *View) (T, error)) (result T, err error) {
+// ReadValue is Read for a function with a result.
+func ReadValue[T any](ctx context.Context, g *Graph, name string, fn func(v *View) (T, error)) (result T, err error) {
 	err = g.Read(ctx, name, func(v *View) error {
 		result, err = fn(v)
 		return err

@@ -40,7 +40,7 @@ func (v *View) InboxScope(ctx context.Context, root string) ([]string, error) {
 	if err != nil || len(wanted) == 0 {
 		return family, err
 	}
-	web, _, err := v.web(ctx, true)
+	web, _, err := v.WaitGraph(ctx, true)
 	return append(family, web.Upstream(wanted)...), err
 }
 
@@ -229,7 +229,7 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 	if !v.Project.MayHaveCycles {
 		return nil, nil
 	}
-	web, _, err := v.web(ctx, true)
+	web, _, err := v.WaitGraph(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -278,7 +278,7 @@ func (v *View) hostItems() (items []inbox.Item) {
 
 // NoteUnplaceable records which of a project's workers no agent can run, with an event for each that is new.
 func (g *Graph) NoteUnplaceable(ctx context.Context, project string, items []inbox.Item) error {
-	return g.edit(ctx, project, func(e *Edit) error {
+	return g.Edit(ctx, project, func(e *Edit) error {
 		for _, item := range items {
 			if !slices.Contains(e.Project.Unplaceable, item.Worker) {
 				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail})

@@ -76,7 +76,7 @@ func positionAfter(paging db.Paging) (position, error) {
 
 // Bead reads one bead.
 func (g *Graph) Bead(ctx context.Context, ref Ref) (Bead, error) {
-	return read(ctx, g, ref.Project, func(v *View) (Bead, error) {
+	return ReadValue(ctx, g, ref.Project, func(v *View) (Bead, error) {
 		b, err := v.presentOne(ctx, ref.ID)
 		_, err = usable(b.Tracked, err)
 		return b, err
@@ -85,7 +85,7 @@ func (g *Graph) Bead(ctx context.Context, ref Ref) (Bead, error) {
 
 // Ready lists the beads that are ready: by priority, then newest first, unless the filter has another order.
 func (g *Graph) Ready(ctx context.Context, project string, f ReadyFilter, paging db.Paging) (db.Page[Bead], error) {
-	return read(ctx, g, project, func(v *View) (db.Page[Bead], error) {
+	return ReadValue(ctx, g, project, func(v *View) (db.Page[Bead], error) {
 		if f.Order != "" && f.Order != search.ByPriority {
 			return v.sortedReady(ctx, f, paging)
 		}
@@ -147,8 +147,8 @@ func (v *View) page(ctx context.Context, paging db.Paging, rows []*db.Bead) (pag
 	return page, err
 }
 
-// walk passes every bead that the query matches to fn, by id, a chunk at a time.
-func (v *View) walk(ctx context.Context, q db.BeadListParams, fn func([]*bead.Tracked) error) error {
+// Walk passes every bead that the query matches to fn, by id, a chunk at a time.
+func (v *View) Walk(ctx context.Context, q db.BeadListParams, fn func([]*bead.Tracked) error) error {
 	q.ProjectID, q.PageSize = v.Project.ID, chunkSize
 	for {
 		rows, err := v.Tx.BeadList(ctx, q)
@@ -166,8 +166,9 @@ func (v *View) walk(ctx context.Context, q db.BeadListParams, fn func([]*bead.Tr
 	}
 }
 
-func (v *View) all(ctx context.Context, q db.BeadListParams) (beads []*bead.Tracked, err error) {
-	err = v.walk(ctx, q, func(chunk []*bead.Tracked) error {
+// All reads every bead that the query matches.
+func (v *View) All(ctx context.Context, q db.BeadListParams) (beads []*bead.Tracked, err error) {
+	err = v.Walk(ctx, q, func(chunk []*bead.Tracked) error {
 		beads = append(beads, chunk...)
 		return nil
 	})
@@ -185,7 +186,7 @@ type Stats struct {
 
 // Stats counts the project's beads.
 func (g *Graph) Stats(ctx context.Context, project string) (Stats, error) {
-	return read(ctx, g, project, func(v *View) (Stats, error) {
+	return ReadValue(ctx, g, project, func(v *View) (Stats, error) {
 		rows, err := v.Tx.BeadCountStats(ctx, v.Now, v.Project.ID)
 		s := Stats{ByStatus: map[string]int{}, ByType: map[string]int{}, ByPriority: map[string]int{}}
 		timed, seconds := 0, 0.0

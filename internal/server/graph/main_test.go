@@ -62,6 +62,10 @@ func (p *tracker) load(lines ...string) *controllertest.Reply {
 	return p.Call(http.MethodPost, p.root+"/import", strings.Join(lines, "\n"), "Content-Type", "application/x-ndjson")
 }
 
+func (p *tracker) apply(drafts ...string) *controllertest.Reply {
+	return p.Post(p.root+"/apply", `{"beads": [`+strings.Join(drafts, ",")+`]}`)
+}
+
 func (p *tracker) export() []string {
 	return slices.Collect(strings.Lines(p.Get(p.root + "/export").OK().Body))
 }

@@ -27,7 +27,7 @@ type Part struct {
 
 // Part reads part of a project's graph. It costs what it returns and the edges of that, not what the project holds.
 func (g *Graph) Part(ctx context.Context, project string, f Focus) (Part, error) {
-	return read(ctx, g, project, func(v *View) (p Part, err error) {
+	return ReadValue(ctx, g, project, func(v *View) (p Part, err error) {
 		ids, err := v.gather(ctx, f)
 		if err != nil {
 			return p, err

@@ -29,7 +29,7 @@ func presentProject(p *project.Project) Project {
 
 // Project reads one project.
 func (g *Graph) Project(ctx context.Context, name string) (Project, error) {
-	return read(ctx, g, name, func(v *View) (Project, error) { return presentProject(v.Project), nil })
+	return ReadValue(ctx, g, name, func(v *View) (Project, error) { return presentProject(v.Project), nil })
 }
 
 // Projects lists the projects that the caller may see, by name.
@@ -77,10 +77,7 @@ func (g *Graph) DeleteProject(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if err := checkIdle(ctx, tx, p); err != nil {
-			return err
-		}
-		return deleteProject(ctx, tx, p)
+		return DeleteLocked(ctx, tx, p)
 	})
 }
 
@@ -92,8 +89,9 @@ func checkIdle(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	return err
 }
 
-// deleteGraph deletes a project's row and its beads.
-func deleteGraph(ctx context.Context, tx *db.Tx, p *project.Project) error {
+// DeleteRowAndBeads deletes a locked project's row and its beads. It leaves the peers and the history, so on its own
+// it suits only a dry run, which is rolled back.
+func DeleteRowAndBeads(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	ids, err := tx.BeadListIDs(ctx, p.ID)
 	if err != nil {
 		return err
@@ -106,8 +104,12 @@ func deleteGraph(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	return tx.ProjectDelete(ctx, p.ID)
 }
 
-func deleteProject(ctx context.Context, tx *db.Tx, p *project.Project) error {
-	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), deleteGraph(ctx, tx, p)); err != nil {
+// DeleteLocked is DeleteProject for a project that the transaction has locked. It refuses one whose peers hold slots.
+func DeleteLocked(ctx context.Context, tx *db.Tx, p *project.Project) error {
+	if err := checkIdle(ctx, tx, p); err != nil {
+		return err
+	}
+	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), DeleteRowAndBeads(ctx, tx, p)); err != nil {
 		return err
 	}
 	now, err := tx.Now(ctx)
@@ -220,7 +222,7 @@ func (g *Graph) Resume(ctx context.Context, name string) (Project, error) {
 
 // ForgiveHost forgets that a worker has failed on an agent, which then gets its beads again.
 func (g *Graph) ForgiveHost(ctx context.Context, project, worker, agentID string) error {
-	return g.edit(ctx, project, func(e *Edit) error {
+	return g.Edit(ctx, project, func(e *Edit) error {
 		e.Project.HostFailures = e.Project.HostFailures.Without(func(f dispatch.HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
 		e.Project.Announce("project.updated", fmt.Sprintf("worker %s is tried on agent %s again", worker, agentID))
 		return nil

@@ -26,7 +26,7 @@ func (e *UnresolvedError) Unwrap() error { return e.Problem }
 // project's prefix, or else, if partial is set, the only one whose id contains it.
 // The id of a deleted bead stands for no other.
 func (g *Graph) Resolve(ctx context.Context, project, text string, partial bool) (Bead, error) {
-	return read(ctx, g, project, func(v *View) (Bead, error) {
+	return ReadValue(ctx, g, project, func(v *View) (Bead, error) {
 		id, err := v.resolve(ctx, search.TypedID{Text: text, Prefix: v.Project.Prefix()}, partial)
 		if err != nil {
 			return Bead{}, err

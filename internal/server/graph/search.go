@@ -53,7 +53,7 @@ type BeadList struct {
 // Beads lists and searches beads.
 func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.Paging) (BeadList, error) {
 	f.Sort.Order = cmp.Or(f.Sort.Order, search.ByID)
-	return read(ctx, g, project, func(v *View) (list BeadList, err error) {
+	return ReadValue(ctx, g, project, func(v *View) (list BeadList, err error) {
 		params, err := v.searchParams(ctx, &f)
 		if err != nil {
 			return list, err

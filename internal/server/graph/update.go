@@ -30,7 +30,7 @@ func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit
 		if err != nil {
 			return Bead{}, err
 		}
-		return e.flushed(ctx, ref.ID)
+		return flushAndRead(ctx, e, ref.ID)
 	})
 }
 
@@ -100,7 +100,7 @@ func retry(e *Edit, t *bead.Tracked) error {
 // RetryFailed retries every failed bead, and ends a pause that failures caused.
 func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, error) {
 	return editOnce(ctx, g, project, db.Key{}, func(e *Edit) ([]string, error) {
-		failed, err := e.all(ctx, db.BeadListParams{Failed: true})
+		failed, err := e.All(ctx, db.BeadListParams{Failed: true})
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 
 // Delete leaves a tombstone, so that no file brings the bead back. Deleting one again changes nothing.
 func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) error {
-	return g.edit(ctx, ref.Project, func(e *Edit) error {
+	return g.Edit(ctx, ref.Project, func(e *Edit) error {
 		t, err := e.take(ctx, ref.ID)
 		if err != nil || t.Status == bead.Tombstone {
 			return err
@@ -142,7 +142,7 @@ func (v *View) checkUnneeded(ctx context.Context, id string) error {
 		return err
 	}
 	holders := db.Map(edges, func(e *db.EdgeListIncomingRow) string { return e.BeadID })
-	statuses, err := v.statuses(ctx, holders)
+	statuses, err := v.Statuses(ctx, holders)
 	if live := slices.DeleteFunc(holders, func(id string) bool { return !statuses[id].Live() }); err == nil && len(live) > 0 {
 		return problem.New(problem.Conflict, "has_dependents", "%s is the parent or a prerequisite of %s: remove those edges, or force it", id, problem.Few(live))
 	}

@@ -110,7 +110,7 @@ func (by *filer) askAboutAwaited(ctx context.Context, edges []bead.Edge) error {
 func createAs(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (*bead.Tracked, error) {
 	caller := auth.From(ctx)
 	if caller.Role != auth.Worker {
-		return e.create(ctx, d, at...)
+		return create(ctx, e, d, at...)
 	}
 	own, err := takeAs(ctx, e, caller.BeadID)
 	if err != nil {
@@ -130,7 +130,7 @@ func (by *filer) file(ctx context.Context, drafts []bead.Draft, at func(i int) [
 		if err := d.FollowUp(by.bead.ID); err != nil {
 			return nil, problem.Under(err, at(i)...)
 		}
-		t, err := e.create(ctx, &d, at(i)...)
+		t, err := create(ctx, e, &d, at(i)...)
 		if err != nil {
 			return nil, err
 		}

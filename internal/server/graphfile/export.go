@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"context"
@@ -10,12 +10,13 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/merge"
+	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
 // Export returns the graph as a bd file: beads by id, then the lines that are not beads. It reads everything before any
 // is sent, so that a slow client does not keep a snapshot open.
-func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error) {
-	return read(ctx, g, project, func(v *View) (file net.Buffers, err error) {
+func (f *Files) Export(ctx context.Context, project string) (net.Buffers, error) {
+	return graph.ReadValue(ctx, f.graph, project, func(v *graph.View) (file net.Buffers, err error) {
 		write := func(lines [][]byte) {
 			var chunk []byte
 			for _, line := range lines {
@@ -23,8 +24,8 @@ func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error)
 			}
 			file = append(file, chunk)
 		}
-		if err := v.walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
-			stored, err := v.withLines(ctx, beads)
+		if err := v.Walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
+			stored, err := withLines(ctx, v, beads)
 			write(db.Map(stored, func(s *merge.Stored) []byte { return s.Line }))
 			return err
 		}); err != nil {
@@ -42,21 +43,21 @@ func (g *Graph) Export(ctx context.Context, project string) (net.Buffers, error)
 }
 
 // storedByID reads those of the beads that exist, with their lines.
-func (v *View) storedByID(ctx context.Context, ids []string) (map[string]*merge.Stored, error) {
+func storedByID(ctx context.Context, v *graph.View, ids []string) (map[string]*merge.Stored, error) {
 	beads, err := v.GetMany(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := v.withLines(ctx, beads)
+	stored, err := withLines(ctx, v, beads)
 	return db.Index(stored, func(s *merge.Stored) string { return s.ID }), err
 }
 
 // withLines pairs each bead with its line: the one that it was imported from, updated with what has changed since.
-func (v *View) withLines(ctx context.Context, beads []*bead.Tracked) ([]*merge.Stored, error) {
+func withLines(ctx context.Context, v *graph.View, beads []*bead.Tracked) ([]*merge.Stored, error) {
 	if len(beads) == 0 {
 		return nil, nil
 	}
-	if err := v.loadComments(ctx, beads); err != nil {
+	if err := v.LoadComments(ctx, beads); err != nil {
 		return nil, err
 	}
 	rows, err := v.Tx.BeadLineGet(ctx, v.Project.ID, idsOf(beads))
@@ -79,10 +80,10 @@ func (v *View) withLines(ctx context.Context, beads []*bead.Tracked) ([]*merge.S
 			changed = append(changed, s)
 		}
 	}
-	return all, v.writeLines(ctx, changed)
+	return all, writeLines(ctx, v, changed)
 }
 
-func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
+func writeLines(ctx context.Context, v *graph.View, beads []*merge.Stored) error {
 	var targets []string
 	for _, s := range beads {
 		if err := s.CompleteStamps(); err != nil {
@@ -95,7 +96,7 @@ func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
 			}
 		}
 	}
-	marks, err := v.marks(ctx, targets)
+	marks, err := readMarks(ctx, v, targets)
 	for i := 0; i < len(beads) && err == nil; i++ {
 		s := beads[i]
 		for target := range s.Targets {
@@ -109,8 +110,8 @@ func (v *View) writeLines(ctx context.Context, beads []*merge.Stored) error {
 	return err
 }
 
-// marks returns the merge.Mark of each of the beads that exists, which distinguishes it from others with its id.
-func (v *View) marks(ctx context.Context, ids []string) (map[string]string, error) {
+// readMarks returns the merge.Mark of each of the beads that exists, which distinguishes it from others with its id.
+func readMarks(ctx context.Context, v *graph.View, ids []string) (map[string]string, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/merge"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -18,13 +19,13 @@ import (
 type Memory struct{ Key, Value string }
 
 // Remember stores a memory, replacing the one with the same key.
-func (g *Graph) Remember(ctx context.Context, project string, m Memory) error {
+func (f *Files) Remember(ctx context.Context, project string, m Memory) error {
 	if len(m.Key) > bead.MaxIDBytes {
 		return problem.Invalidf("a memory's key may have at most %d bytes", bead.MaxIDBytes)
 	}
-	return g.edit(ctx, project, func(e *Edit) error {
+	return f.graph.Edit(ctx, project, func(e *graph.Edit) error {
 		key := beadsfile.MemoryPrefix + m.Key
-		stored, err := e.records(ctx, []string{key})
+		stored, err := readRecords(ctx, e.View, []string{key})
 		old, existed := stored[key].Memory()
 		if err != nil || existed && old.Value == m.Value {
 			return err
@@ -32,13 +33,13 @@ func (g *Graph) Remember(ctx context.Context, project string, m Memory) error {
 		if !existed {
 			old.Stamp.Value = bead.DigestOf("")
 		}
-		e.noteMemory("remembered "+m.Key, old.Value)
+		noteMemory(e, "remembered "+m.Key, old.Value)
 		record := beadsfile.Memory{Key: m.Key, Value: m.Value, Stamp: old.Stamp.Next(bead.DigestOf(m.Value), e.Now)}.Record()
 		return e.Tx.OtherLinePut(ctx, e.Project.ID, []string{key}, [][]byte{record.Source})
 	})
 }
 
-func (e *Edit) noteMemory(detail, replaced string) {
+func noteMemory(e *graph.Edit, detail, replaced string) {
 	event := events.Event{Kind: "project.updated", Detail: detail}
 	if replaced != "" {
 		event.Replaced = map[string]string{"value": replaced}
@@ -47,8 +48,8 @@ func (e *Edit) noteMemory(detail, replaced string) {
 }
 
 // Memories lists the project's memories, by key.
-func (g *Graph) Memories(ctx context.Context, project string, paging db.Paging) (db.Page[Memory], error) {
-	return read(ctx, g, project, func(v *View) (page db.Page[Memory], err error) {
+func (f *Files) Memories(ctx context.Context, project string, paging db.Paging) (db.Page[Memory], error) {
+	return graph.ReadValue(ctx, f.graph, project, func(v *graph.View) (page db.Page[Memory], err error) {
 		q := db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: paging.Fetch()}
 		if err := paging.Position(&q.After); err != nil {
 			return page, err
@@ -62,8 +63,8 @@ func (g *Graph) Memories(ctx context.Context, project string, paging db.Paging) 
 	})
 }
 
-// records reads those of the lines that are stored, by key.
-func (v *View) records(ctx context.Context, keys []string) (map[string]merge.Record, error) {
+// readRecords reads those of the lines that are stored, by key.
+func readRecords(ctx context.Context, v *graph.View, keys []string) (map[string]merge.Record, error) {
 	rows, err := v.Tx.OtherLineGet(ctx, v.Project.ID, keys)
 	records := make(map[string]merge.Record, len(rows))
 	for _, row := range rows {
@@ -74,7 +75,7 @@ func (v *View) records(ctx context.Context, keys []string) (map[string]merge.Rec
 
 // importRecords imports the lines that are not beads. Only a memory can differ from the stored line with its key.
 func (im *importer) importRecords(ctx context.Context, records []beadsfile.Record) error {
-	kept, err := im.records(ctx, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
+	kept, err := readRecords(ctx, im.edit.View, db.Map(records, func(r beadsfile.Record) string { return r.Key }))
 	if err != nil {
 		return err
 	}
@@ -87,20 +88,20 @@ func (im *importer) importRecords(ctx context.Context, records []beadsfile.Recor
 		merged := line
 		if exists {
 			var conflict *merge.Conflict
-			merged, conflict = merge.Memory(stored, line, im.Now)
+			merged, conflict = merge.Memory(stored, line, im.edit.Now)
 			if conflict != nil {
-				im.noteConflict(line.Key, "", conflict.String()+"; `heddle events` has the other")
-				im.noteMemory(line.Key+": "+conflict.String(), conflict.Lost)
+				im.report.noteConflict(line.Key, "", conflict.String()+"; `heddle events` has the other")
+				noteMemory(im.edit, line.Key+": "+conflict.String(), conflict.Lost)
 			}
 		}
 		was, _ := stored.Memory()
 		if is, isMemory := merged.Memory(); isMemory && is.Value != was.Value {
-			im.Memories++
+			im.report.Memories++
 		}
 		kept[line.Key] = merge.Record{Record: merged, HasHistory: true}
 		changed[line.Key] = changed[line.Key] || !bytes.Equal(merged.Source, stored.Source)
 	}
 	maps.DeleteFunc(kept, func(key string, _ merge.Record) bool { return !changed[key] })
 	keys := slices.Sorted(maps.Keys(kept))
-	return im.Tx.OtherLinePut(ctx, im.Project.ID, keys, db.Map(keys, func(key string) []byte { return kept[key].Source }))
+	return im.edit.Tx.OtherLinePut(ctx, im.edit.Project.ID, keys, db.Map(keys, func(key string) []byte { return kept[key].Source }))
 }

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"context"
@@ -9,13 +9,14 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // planner applies one plan. Each copy of a plan's file has its own record of what it last applied, so that neither an
 // out-of-date clone nor another plan can undo changes.
 type planner struct {
-	*Edit
+	edit   *graph.Edit
 	file   bead.PlanFile
 	issues *beadsfile.Skimmed // the bd file beside it, or nil
 	result *Applied
@@ -36,26 +37,26 @@ func (p *planner) recall(ctx context.Context) error {
 	if p.file.Source == "" {
 		return nil
 	}
-	copies, err := p.Tx.PlanFileList(ctx, p.Project.ID, p.file.Name, p.file.Source)
+	copies, err := p.edit.Tx.PlanFileList(ctx, p.edit.Project.ID, p.file.Name, p.file.Source)
 	if err != nil {
 		return err
 	}
 	isOwn := func(f *db.PlanFile) bool { return f.Source == p.file.Source }
 	switch i := slices.IndexFunc(copies, func(f *db.PlanFile) bool { return isOwn(f) || p.file.Follows(f.Version) }); {
 	case len(copies) == 0:
-		p.since = p.Now
+		p.since = p.edit.Now
 	case i >= 0:
 		last := copies[i]
-		p.formerName, p.stated, p.since = last.Name, last.Settings, p.Now
+		p.formerName, p.stated, p.since = last.Name, last.Settings, p.edit.Now
 		if last.Version != "" && last.Version == p.file.Version {
 			p.since = last.Since
 		}
 		if !isOwn(last) {
-			err = p.Tx.PlanEntryCopy(ctx, p.file.Source, p.Project.ID, last.Source)
+			err = p.edit.Tx.PlanEntryCopy(ctx, p.file.Source, p.edit.Project.ID, last.Source)
 		}
 	}
 	if others := slices.DeleteFunc(copies, isOwn); err == nil && len(others) >= copiesKept {
-		err = p.Tx.PlanFileDelete(ctx, p.Project.ID, db.Map(others[copiesKept-1:], func(f *db.PlanFile) string { return f.Source }))
+		err = p.edit.Tx.PlanFileDelete(ctx, p.edit.Project.ID, db.Map(others[copiesKept-1:], func(f *db.PlanFile) string { return f.Source }))
 	}
 	return err
 }
@@ -65,8 +66,8 @@ func (p *planner) record(ctx context.Context) error {
 	if p.file.Source == "" {
 		return nil
 	}
-	return p.Tx.PlanFilePut(ctx, db.PlanFilePutParams{
-		ProjectID: p.Project.ID, Source: p.file.Source, Name: p.file.Name, Version: p.file.Version, Settings: db.NotNull(p.stated), Since: p.since,
+	return p.edit.Tx.PlanFilePut(ctx, db.PlanFilePutParams{
+		ProjectID: p.edit.Project.ID, Source: p.file.Source, Name: p.file.Name, Version: p.file.Version, Settings: db.NotNull(p.stated), Since: p.since,
 	})
 }
 
@@ -78,19 +79,19 @@ func (p *planner) owns(t *bead.Tracked) bool {
 
 // applySettings returns, in words, the changes to a project that was there already.
 func (p *planner) applySettings(plan *Plan, created bool) (changes []string, err error) {
-	before, settings := p.Project.Settings, *plan.Settings
+	before, settings := p.edit.Project.Settings, *plan.Settings
 	if p.file.Source != "" {
 		settings, p.stated = before.Amended(settings, p.stated), settings.Stated()
 	}
 	if err := settings.Check(); err != nil {
 		return nil, problem.Under(err, "settings")
 	}
-	p.Project.Configure(settings, created)
+	p.edit.Project.Configure(settings, created)
 	if created {
 		return nil, nil
 	}
-	if !reflect.DeepEqual(before.Workers, p.Project.Settings.Workers) {
-		err = p.refuseDuringOthersRun(plan, "change its workers")
+	if !reflect.DeepEqual(before.Workers, p.edit.Project.Settings.Workers) {
+		err = refuseDuringOthersRun(p.edit.View, plan, "change its workers")
 	}
-	return before.Changes(p.Project.Settings), err
+	return before.Changes(p.edit.Project.Settings), err
 }

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"bytes"
@@ -14,6 +14,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/merge"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -23,26 +25,26 @@ type (
 )
 
 func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
-	drafts, err := bead.ResolvePlan(p.Project.Prefix(), entries)
+	drafts, err := bead.ResolvePlan(p.edit.Project.Prefix(), entries)
 	if err != nil {
 		return problem.Under(err, "beads")
 	}
-	planned, err := p.Tx.PlanListBeads(ctx, p.Project.ID, p.file.Name)
+	planned, err := p.edit.Tx.PlanListBeads(ctx, p.edit.Project.ID, p.file.Name)
 	if err != nil {
 		return err
 	}
 	bead.Rename(drafts, p.newIDs(entries, planned))
 	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
-	if err := p.TakeMany(ctx, ids); err != nil {
+	if err := p.edit.TakeMany(ctx, ids); err != nil {
 		return err
 	}
-	rows, err := p.Tx.PlanEntryGet(ctx, p.Project.ID, ids, p.file.Source)
+	rows, err := p.edit.Tx.PlanEntryGet(ctx, p.edit.Project.ID, ids, p.file.Source)
 	if err != nil {
 		return err
 	}
 	applied := db.Index(rows, func(r *planEntry) string { return r.BeadID })
 	restorable := p.restorable(planned)
-	changed := db.PlanEntryPutParams{ProjectID: p.Project.ID, Source: p.file.Source, Now: p.Now}
+	changed := db.PlanEntryPutParams{ProjectID: p.edit.Project.ID, Source: p.file.Source, Now: p.edit.Now}
 	for i := range drafts {
 		last := applied[ids[i]]
 		if err := p.applyDraft(&drafts[i], i, last, restorable[ids[i]]); err != nil {
@@ -56,14 +58,14 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 			changed.IDs, changed.Entries = append(changed.IDs, ids[i]), append(changed.Entries, entry)
 		}
 	}
-	if err := p.Tx.PlanEntryPut(ctx, changed); err != nil {
+	if err := p.edit.Tx.PlanEntryPut(ctx, changed); err != nil {
 		return err
 	}
 	if err := p.withdrawOthers(ctx, ids, planned); err != nil {
 		return err
 	}
 	p.warnOfUndispatched(ids)
-	return cmp.Or(p.record(ctx), p.Flush(ctx))
+	return cmp.Or(p.record(ctx), p.edit.Flush(ctx))
 }
 
 // newIDs maps an entry's id to its bead's, where the two differ. The bead may have been renamed because an older
@@ -73,7 +75,7 @@ func (p *planner) newIDs(entries []bead.Draft, planned []*plannedBead) map[strin
 	for _, entry := range entries {
 		titles[entry.ID] = entry.Title
 		if entry.ID == "" {
-			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.Project.Prefix(), entry.Title)
+			byTitle[bead.TitleID("", entry.Title)] = bead.TitleID(p.edit.Project.Prefix(), entry.Title)
 		}
 	}
 	byID, newIDs := db.Index(planned, func(b *plannedBead) string { return b.ID }), map[string]string{}
@@ -111,50 +113,53 @@ func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 // applyDraft creates the plan's i-th bead, or revises it.
 func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
 	// A microsecond apart, so that beads of one priority are dispatched in the plan's order.
-	planned, err := d.Build(p.actor, p.Now.Add(time.Duration(i)*time.Microsecond))
+	planned, err := d.Build(p.edit.Actor(), p.edit.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
 		return err
 	}
 	if name := planned.Worker(); name != bead.DefaultWorker {
-		if err := p.Project.Settings.CheckWorker(name); err != nil {
+		if err := p.edit.Project.Settings.CheckWorker(name); err != nil {
 			return problem.Under(err, "labels")
 		}
 	}
-	c := p.taken[d.ID]
+	t := p.edit.Taken(d.ID)
 	switch {
-	case c == nil:
-		p.add(planned, d, "beads", i).Plan = p.file.Name
+	case t == nil:
+		p.edit.Add(planned, d, "beads", i).Plan = p.file.Name
 		p.result.Created = append(p.result.Created, d.ID)
 		return nil
-	case c.after.Status == bead.Tombstone:
+	case t.Status == bead.Tombstone:
 		p.result.Warnings.add("%s was deleted, and a plan brings no bead back", d.ID)
 		return nil
 	}
-	c.where = func(target string) []any { return slices.Concat([]any{"beads", i}, d.Where(target)) }
-	return p.revise(c, &planned, last, restorable)
+	return p.revise(p.edit.Revise(d, "beads", i), &planned, last, restorable)
 }
 
 // revise applies to a bead what has changed in its entry since the entry was last applied.
-func (p *planner) revise(c *change, planned *bead.Bead, last *planEntry, restorable bool) error {
-	t := c.after
+func (p *planner) revise(r graph.Revision, planned *bead.Bead, last *planEntry, restorable bool) error {
+	t := r.Bead
 	was, since, err := p.earlier(t, last)
 	if err != nil {
 		return err
 	}
+	stamped := false
 	switch {
 	case last != nil && last.AppliedAt.IsZero(): // The entry was stored without stamps.
-		c.unseen = t.StampEditsOf(&was)
+		stamped = t.StampEditsOf(&was)
 	case last == nil && t.Plan == "" && t.EditedBeforeStamps(): // It may have been made from this entry.
-		c.unseen = t.StampEditsOf(planned)
+		stamped = t.StampEditsOf(planned)
+	}
+	if stamped {
+		r.MarkStampsChanged()
 	}
 	if kept := t.Revise(&was, planned, since); len(kept) > 0 {
 		p.result.Warnings.add("%s keeps its later edits of %s, in which its entry differs", t.ID, strings.Join(kept, ", "))
 	}
 	adopted := last == nil && !p.owns(t)
-	if adopted && c.before.Title != t.Title {
-		p.result.Warnings.add("%s was there already, as %q; if this entry is for other work, give it another id", t.ID, c.before.Title)
+	if adopted && r.Before.Title != t.Title {
+		p.result.Warnings.add("%s was there already, as %q; if this entry is for other work, give it another id", t.ID, r.Before.Title)
 	}
-	changed := c.before.Fields().Differing(t.Fields())
+	changed := r.Before.Fields().Differing(t.Fields())
 	restored := (adopted || restorable || last != nil && last.Withdrawn) && t.Restore(planned)
 	if p.owns(t) || adopted && restored {
 		t.Plan = p.file.Name
@@ -180,7 +185,7 @@ func (p *planner) earlier(t *bead.Tracked, last *planEntry) (was bead.Bead, sinc
 	case p.owns(t): // It was made from this file elsewhere, and its stamps show what has been edited since.
 		return t.Clone().Bead, since, nil
 	}
-	was, buildErr := draft.Build(p.actor, p.Now)
+	was, buildErr := draft.Build(p.edit.Actor(), p.edit.Now)
 	return was, since, cmp.Or(err, buildErr)
 }
 
@@ -190,7 +195,7 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	if p.file.Source == "" {
 		return nil
 	}
-	gone, err := p.Tx.PlanEntryWithdraw(ctx, p.Project.ID, p.file.Source, ids)
+	gone, err := p.edit.Tx.PlanEntryWithdraw(ctx, p.edit.Project.ID, p.file.Source, ids)
 	if err != nil {
 		return err
 	}
@@ -205,8 +210,8 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 			gone = append(gone, b.ID)
 		}
 	}
-	others, err := p.Tx.PlanEntryListOfBeads(ctx, p.Project.ID, gone)
-	if err := cmp.Or(err, p.TakeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
+	others, err := p.edit.Tx.PlanEntryListOfBeads(ctx, p.edit.Project.ID, gone)
+	if err := cmp.Or(err, p.edit.TakeMany(ctx, slices.Concat(gone, elsewhere))); err != nil {
 		return err
 	}
 	movedTo := map[string]string{} // by id: another plan that has it
@@ -217,11 +222,11 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	}
 	slices.Sort(gone)
 	for _, id := range gone {
-		if t := p.Taken(id); t != nil {
+		if t := p.edit.Taken(id); t != nil {
 			p.withdraw(t, movedTo[id])
 		}
 	}
-	elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.Taken(id).Withdrawable() })
+	elsewhere = slices.DeleteFunc(elsewhere, func(id string) bool { return !p.edit.Taken(id).Withdrawable() })
 	if len(elsewhere) > 0 {
 		p.result.Warnings.add("another copy of %s planned %s, which this one lacks. If they have left the plan, `heddle defer` keeps them from dispatch",
 			p.file.Name, problem.Few(elsewhere))
@@ -239,17 +244,17 @@ func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
 	case t.Status == bead.InProgress && t.Assignee != "":
 		p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", t.ID, t.Assignee)
 	default:
-		p.note(t, "bead.withdrawn", "it is no longer in "+p.file.Name)
-		t.Withdraw(p.Now)
+		p.edit.NoteEvent(events.Event{Kind: "bead.withdrawn", BeadID: t.ID, Detail: "it is no longer in " + p.file.Name})
+		t.Withdraw(p.edit.Now)
 		p.result.Withdrawn = append(p.result.Withdrawn, t.ID)
 	}
 }
 
 // warnOfUndispatched names the planned beads that no worker would get as they are.
 func (p *planner) warnOfUndispatched(ids []string) {
-	parents := db.Set(db.Map(ids, func(id string) string { return p.Taken(id).Parent() }))
+	parents := db.Set(db.Map(ids, func(id string) string { return p.edit.Taken(id).Parent() }))
 	for _, id := range ids {
-		t := p.Taken(id)
+		t := p.edit.Taken(id)
 		if !t.Status.Live() {
 			continue
 		}
@@ -257,11 +262,11 @@ func (p *planner) warnOfUndispatched(ids []string) {
 			p.result.Warnings.add("%s was withdrawn by a plan that lacks it, so it is not dispatched; `heddle undefer %[1]s` brings it back", id)
 		}
 		for _, edge := range t.Edges {
-			if target := p.Taken(edge.Target); edge.Type.Structural() && target != nil && target.Withdrawn() {
+			if target := p.edit.Taken(edge.Target); edge.Type.Structural() && target != nil && target.Withdrawn() {
 				p.result.Warnings.add("%s is not dispatched while it has an edge to %s, which has left the plan", id, edge.Target)
 			}
 		}
-		if why := p.Project.Settings.NeverDispatched(&t.Bead); why != "" && !parents[id] && t.LiveChild == "" {
+		if why := p.edit.Project.Settings.NeverDispatched(&t.Bead); why != "" && !parents[id] && t.LiveChild == "" {
 			p.result.Warnings.add("%s %s", id, why)
 		}
 	}

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"bytes"
@@ -14,33 +14,31 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/merge"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
 // linesAtOnce is how many lines are parsed at a time. A parsed line takes about ten times its size in memory.
 const linesAtOnce = 1000
 
 // Import merges a bd file into the graph, all or nothing.
-func (g *Graph) Import(ctx context.Context, project string, file *beadsfile.Skimmed) (result *Imported, err error) {
-	err = g.transact(ctx, project, db.Long, func(tx *db.Tx) error {
-		return g.editIn(ctx, tx, project, func(e *Edit) error {
-			result, err = e.importFile(ctx, file)
-			return err
-		})
+func (f *Files) Import(ctx context.Context, project string, file *beadsfile.Skimmed) (result *Imported, err error) {
+	err = f.graph.BulkEdit(ctx, project, nil, func(e *graph.Edit) error {
+		result, err = importFile(ctx, e, file)
+		return err
 	})
 	return result, err
 }
 
-// importer writes beads directly, a chunk at a time, bypassing the Edit's tracking of changes: a file's beads keep
-// their own times and their irregular edges, and there may be too many to hold in memory twice.
+// importer merges one file into a project, a chunk at a time.
 type importer struct {
-	*Edit
-	Imported
+	edit      *graph.Edit
+	report    Imported
 	file      *beadsfile.Skimmed
 	namesakes namesakes
 	inFile    map[string]bead.Status // by id
 	repeats   map[string]int         // by id: its lines after the first
-	first     bool                   // the project had no beads
-	taken     map[string]int         // by id: a line of each that was created or replaced
+	wasEmpty  bool                   // the project had no beads
+	written   map[string]int         // by id: a line of each that was created or replaced
 }
 
 // group is the lines of one bead in an import, with its stored version.
@@ -57,13 +55,13 @@ type replacement struct {
 	line   int
 }
 
-func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Imported, error) {
+func importFile(ctx context.Context, e *graph.Edit, file *beadsfile.Skimmed) (*Imported, error) {
 	hadBeads, err := e.Tx.BeadAny(ctx, e.Project.ID)
 	if err != nil {
 		return nil, err
 	}
-	im := &importer{Edit: e, file: file, first: !hadBeads, taken: map[string]int{}}
-	im.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
+	im := &importer{edit: e, file: file, wasEmpty: !hadBeads, written: map[string]int{}}
+	im.report.Warnings = slices.Clone(file.Warnings[:min(len(file.Warnings), maxNotes)])
 	if err := im.separateNamesakes(ctx); err != nil {
 		return nil, err
 	}
@@ -78,17 +76,15 @@ func (e *Edit) importFile(ctx context.Context, file *beadsfile.Skimmed) (*Import
 			return nil, err
 		}
 	}
-	if len(im.taken) > 0 {
+	if len(im.written) > 0 {
 		if err := im.checkShape(ctx); err != nil {
 			return nil, err
 		}
-		e.Project.MarkChanged()
-		e.dirty.imported = true
 	}
 	if err := im.importDeletions(ctx); err != nil {
 		return nil, err
 	}
-	return &im.Imported, e.Flush(ctx)
+	return &im.report, e.Flush(ctx)
 }
 
 // listIDs notes which beads the file has, and takes the project's prefix from them if it has none.
@@ -105,9 +101,9 @@ func (im *importer) listIDs() {
 			ids = append(ids, id)
 		}
 	}
-	switch p := im.Project; {
+	switch p := im.edit.Project; {
 	case p.FilePrefix != "":
-	case !im.first && slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id, p.Name+"-") }): // It is the project's own file.
+	case !im.wasEmpty && slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id, p.Name+"-") }): // It is the project's own file.
 		p.FilePrefix = p.Name
 	default:
 		p.FilePrefix = bead.CommonPrefix(ids)
@@ -139,8 +135,8 @@ func (im *importer) groups(yield func([]*group) bool) {
 }
 
 func (im *importer) importBeads(ctx context.Context, groups []*group) error {
-	if !im.first {
-		stored, err := im.storedByID(ctx, db.Map(groups, func(g *group) string { return g.id }))
+	if !im.wasEmpty {
+		stored, err := storedByID(ctx, im.edit.View, db.Map(groups, func(g *group) string { return g.id }))
 		if err != nil {
 			return err
 		}
@@ -152,7 +148,7 @@ func (im *importer) importBeads(ctx context.Context, groups []*group) error {
 		if g.stored == nil || len(g.entries) > 1 || !beadsfile.SameJSON(g.stored.Line, g.entries[0].Source) {
 			return false
 		}
-		im.Unchanged++
+		im.report.Unchanged++
 		im.warnOfHold(g.entries[0].Line, &g.stored.Tracked)
 		return true
 	})
@@ -183,41 +179,41 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 	if err != nil {
 		return w, err
 	}
-	event := events.Event{Kind: "bead.imported", Actor: im.actor, BeadID: strings.Clone(g.id), Detail: result.Title}
+	event := events.Event{Kind: "bead.imported", Actor: im.edit.Actor(), BeadID: strings.Clone(g.id), Detail: result.Title}
 	changed := result.Before.Differing(result.After)
 	switch stored := g.stored; {
 	case stored == nil:
-		im.Created++
+		im.report.Created++
 	case stored.Peer != 0 && !stored.KeepsAttempt(&result.Tracked):
-		im.skip(g.id, last.Title, fmt.Sprintf("peer %s is working on it, so its line is merged by the first sync after that attempt", stored.Peer))
-		im.Waiting = append(im.Waiting, g.id)
+		im.report.skip(g.id, last.Title, fmt.Sprintf("peer %s is working on it, so its line is merged by the first sync after that attempt", stored.Peer))
+		im.report.Waiting = append(im.report.Waiting, g.id)
 		return w, nil
 	case stored.Status == bead.Tombstone && last.Status != bead.Tombstone && result.Outdated:
 		const reason = "it was deleted here, and a file brings no bead back"
-		im.skip(g.id, last.Title, reason)
+		im.report.skip(g.id, last.Title, reason)
 		if len(changed) > 0 {
-			im.noteConflict(g.id, last.Title, reason)
+			im.report.noteConflict(g.id, last.Title, reason)
 		}
 	case len(changed) > 0:
-		im.Updated++
+		im.report.Updated++
 		if result.Status == bead.Tombstone && stored.Status != bead.Tombstone && result.Outdated {
-			im.noteConflict(g.id, stored.Title, "it was deleted elsewhere; what was done to it here stays in its line")
+			im.report.noteConflict(g.id, stored.Title, "it was deleted elsewhere; what was done to it here stays in its line")
 		}
 	case result.Outdated:
-		im.skip(g.id, last.Title, "the stored bead is newer")
+		im.report.skip(g.id, last.Title, "the stored bead is newer")
 	default:
-		im.Unchanged++
+		im.report.Unchanged++
 	}
 	if g.stored != nil {
 		w.before = &g.stored.Tracked
 		event.Detail, event.Replaced = describeMerge(w.before, &result.Tracked, changed), bead.Replaced(result.Before, result.After)
 	}
 	if g.stored == nil || len(changed) > 0 {
-		im.log.Add(event)
+		im.edit.Project.Log.Add(event)
 	}
 	for _, c := range result.Conflicts {
-		im.noteConflict(g.id, result.Title, c.String()+"; its history has the other")
-		im.log.Add(events.Event{Kind: "bead.conflict", Actor: im.actor, BeadID: g.id, Detail: c.String(), Replaced: map[string]string{c.Field: c.Lost}})
+		im.report.noteConflict(g.id, result.Title, c.String()+"; its history has the other")
+		im.edit.Project.Log.Add(events.Event{Kind: "bead.conflict", Actor: im.edit.Actor(), BeadID: g.id, Detail: c.String(), Replaced: map[string]string{c.Field: c.Lost}})
 	}
 	if g.stored == nil || len(result.Conflicts) > 0 || !bytes.Equal(result.Source, g.stored.Line) {
 		w.after, w.line = &result.Version, last.Line
@@ -237,82 +233,37 @@ func describeMerge(before, after *bead.Tracked, fields []string) string {
 	return strings.Join(append([]string{"merged a line"}, changes...), "; ")
 }
 
-// accept builds the bead to store, and marks the beads whose readiness must be recomputed because of it.
-func (im *importer) accept(w replacement) *bead.Tracked {
-	t, before := bead.FromLine(w.before, &w.after.Tracked, im.Now), w.before
-	t.ID = strings.Clone(t.ID) // it outlives the chunk, and would keep the whole line alive
-	im.taken[t.ID] = w.line
+// accept builds the bead to store.
+func (im *importer) accept(w replacement) graph.Replacement {
+	t := bead.FromLine(w.before, &w.after.Tracked, im.edit.Now)
+	t.ID = strings.Clone(t.ID) // The id outlives the chunk, and would keep the whole line alive.
+	im.written[t.ID] = w.line
 	im.warnOfHold(w.line, t)
 	epic.Resume(t)
-	sure := t.GuessStanding(im.inFile) && len(im.repeats) == 0
-	if before != nil && before.ID != t.ID {
-		before = nil
-	}
-	im.dirty.add(before, t, bead.Compare(before, t))
-	if im.first { // whatever has an edge to it is in the file too, and answers for itself
-		delete(im.dirty.targets, t.ID)
-		if sure {
-			delete(im.dirty.beads, t.ID)
-		}
-	}
-	if w.before != nil { // The row is written anew with a guessed standing, so its children cannot go by what changed.
-		im.dirty.targets[t.ID], im.dirty.beads[t.ID] = true, true
-	}
-	return t
+	known := t.GuessStanding(im.inFile) && len(im.repeats) == 0
+	return graph.Replacement{Before: w.before, After: t, Line: w.after.Source, StandingKnown: known}
 }
 
 func (im *importer) write(ctx context.Context, writes []replacement) error {
-	project := im.Project.ID
-	if len(writes) == 0 {
-		return nil
-	}
-	beads := db.Map(writes, im.accept)
-	var replaced []string
-	var comments []db.CommentInsertParams
-	lines := make([]db.BeadLineInsertParams, len(beads))
-	for i, t := range beads {
-		if writes[i].before != nil {
-			replaced = append(replaced, t.ID)
-		}
-		for n, c := range t.Comments {
-			comments = append(comments, commentRow(project, t.ID, n+1, c))
-		}
-		lines[i] = db.BeadLineInsertParams{ProjectID: project, BeadID: t.ID, Line: writes[i].after.Source}
-	}
-	if err := im.Tx.BeadDelete(ctx, project, replaced); err != nil {
-		return err
-	}
-	if err := insertBeads(ctx, im.Edit, beads); err != nil {
-		return err
-	}
-	if err := im.queue.Write(ctx, &im.Project.Settings.Dispatch); err != nil {
-		return err
-	}
-	if _, err := im.Tx.CommentInsert(ctx, comments); err != nil {
-		return err
-	}
-	if _, err := im.Tx.BeadLineInsert(ctx, lines); err != nil {
-		return err
-	}
-	return im.log.Write(ctx, im.Tx, im.Project.Name, im.Now)
+	return graph.ReplaceBeads(ctx, im.edit, db.Map(writes, im.accept), im.wasEmpty)
 }
 
 // importDeletions deletes the beads that bd has listed as deleted. It skips a bead that was created after its deletion,
 // since the id has been reused.
 func (im *importer) importDeletions(ctx context.Context) error {
-	if err := im.TakeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
+	if err := im.edit.TakeMany(ctx, db.Map(im.file.Deletions, func(d beadsfile.Deletion) string { return d.ID })); err != nil {
 		return err
 	}
 	for _, d := range im.file.Deletions {
-		t := im.Taken(d.ID)
+		t := im.edit.Taken(d.ID)
 		if t == nil || t.Status == bead.Tombstone || t.Peer != 0 || !d.At.IsZero() && t.CreatedAt.After(d.At) {
 			continue
 		}
-		if _, counted := im.taken[t.ID]; !counted {
-			im.Updated++
+		if _, counted := im.written[t.ID]; !counted {
+			im.report.Updated++
 		}
-		im.note(t, "bead.deleted", cmp.Or(d.Reason, "bd lists it as deleted"))
-		t.Delete(cmp.Or(d.By, im.actor), d.Reason, cmp.Or(d.At, im.Now))
+		im.edit.NoteEvent(events.Event{Kind: "bead.deleted", BeadID: t.ID, Detail: cmp.Or(d.Reason, "bd lists it as deleted")})
+		t.Delete(cmp.Or(d.By, im.edit.Actor()), d.Reason, cmp.Or(d.At, im.edit.Now))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"context"
@@ -47,7 +47,7 @@ func (im *importer) separateNamesakes(ctx context.Context) error {
 		for entry := range im.file.Entries(slices.DeleteFunc(slices.Clone(im.file.Beads), func(l beadsfile.Line) bool { return !inChunk[l.ID] })) {
 			entries[entry.ID] = append(entries[entry.ID], entry)
 		}
-		stored, err := im.storedByID(ctx, ids)
+		stored, err := storedByID(ctx, im.edit.View, ids)
 		if err != nil {
 			return err
 		}
@@ -76,11 +76,11 @@ func (im *importer) createdTwice(ctx context.Context) (map[string]bool, error) {
 			first[l.ID] = &im.file.Beads[i]
 		}
 	}
-	if im.first {
+	if im.wasEmpty {
 		return suspects, nil
 	}
 	for ids := range slices.Chunk(slices.Collect(maps.Keys(first)), chunkSize) {
-		rows, err := im.Tx.BeadGetCreations(ctx, im.Project.ID, ids)
+		rows, err := im.edit.Tx.BeadGetCreations(ctx, im.edit.Project.ID, ids)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 		return nil
 	}
 	im.namesakes.byID[id] = beads
-	statuses, err := im.statuses(ctx, db.Map(beads, func(n merge.Namesake) string { return n.ID }))
+	statuses, err := im.edit.Statuses(ctx, db.Map(beads, func(n merge.Namesake) string { return n.ID }))
 	if err != nil {
 		return err
 	}
@@ -124,8 +124,8 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 			}
 		}
 		if statuses[n.ID] == "" {
-			im.Renamed = append(im.Renamed, Renaming{From: id, To: n.ID, Title: n.Versions[0].Title})
-			im.log.Add(events.Event{Kind: "bead.renamed", Actor: im.actor, BeadID: n.ID, Detail: "it had the id " + id + ", which an older bead has too"})
+			im.report.Renamed = append(im.report.Renamed, Renaming{From: id, To: n.ID, Title: n.Versions[0].Title})
+			im.edit.Project.Log.Add(events.Event{Kind: "bead.renamed", Actor: im.edit.Actor(), BeadID: n.ID, Detail: "it had the id " + id + ", which an older bead has too"})
 		}
 	}
 	return nil
@@ -133,15 +133,15 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 
 // renameStored gives a stored bead a new id, keeping its history, and repoints the edges that lead to it.
 func (im *importer) renameStored(ctx context.Context, from, to string, line int) error {
-	holders, err := im.Tx.BeadListKnowingEdge(ctx, im.Project.ID, from, bead.EdgeField+from)
+	holders, err := im.edit.Tx.BeadListKnowingEdge(ctx, im.edit.Project.ID, from, bead.EdgeField+from)
 	if err != nil {
 		return err
 	}
-	stored, err := im.storedByID(ctx, append(holders, from, to))
+	stored, err := storedByID(ctx, im.edit.View, append(holders, from, to))
 	if err != nil {
 		return err
 	}
-	if busy, err := im.Tx.PeerAnyHoldingOfBead(ctx, im.Project.ID, from); err != nil {
+	if busy, err := im.edit.Tx.PeerAnyHoldingOfBead(ctx, im.edit.Project.ID, from); err != nil {
 		return err
 	} else if busy || stored[from].Peer != 0 {
 		return problem.New(problem.Conflict, "namesake_running",
@@ -160,11 +160,11 @@ func (im *importer) renameStored(ctx context.Context, from, to string, line int)
 		writes = append(writes, w)
 	}
 	if stored[to] == nil {
-		if err := im.Tx.BeadRenameReferences(ctx, db.BeadRenameReferencesParams{ProjectID: im.Project.ID, Project: im.Project.Name, OldID: from, NewID: to}); err != nil {
+		if err := im.edit.Tx.BeadRenameReferences(ctx, db.BeadRenameReferencesParams{ProjectID: im.edit.Project.ID, Project: im.edit.Project.Name, OldID: from, NewID: to}); err != nil {
 			return err
 		}
 	}
-	if err := im.Tx.BeadDelete(ctx, im.Project.ID, []string{from}); err != nil {
+	if err := im.edit.Tx.BeadDelete(ctx, im.edit.Project.ID, []string{from}); err != nil {
 		return err
 	}
 	return im.write(ctx, writes)
@@ -198,10 +198,10 @@ func (im *importer) followRenamings(ctx context.Context, groups []*group) error 
 			}
 		}
 	}
-	if im.first {
+	if im.wasEmpty {
 		candidates = nil
 	}
-	stored, err := im.statuses(ctx, candidates)
+	stored, err := im.edit.Statuses(ctx, candidates)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/project"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -49,33 +50,30 @@ func startOver(ctx context.Context, tx *db.Tx, name string, plan *Plan) (*oldPro
 	} else if err != nil {
 		return nil, err
 	}
-	v := NewView(tx, p)
-	if err := v.admit(plan); err != nil {
+	v := graph.NewView(tx, p)
+	if err := checkFolder(v, plan); err != nil {
 		return nil, err
 	}
-	if err := v.refuseDuringOthersRun(plan, "delete it"); err != nil {
+	if err := refuseDuringOthersRun(v, plan, "delete it"); err != nil {
 		return nil, err
 	}
 	old := &oldProject{folder: p.Folder}
-	old.contents, err = v.contents(ctx, true)
+	old.contents, err = listContents(ctx, v, true)
 	if err != nil {
 		return nil, err
 	}
 	if !plan.DryRun { // A dry run must be able to say what would be lost before any peer is stopped for it.
-		if err := checkIdle(ctx, tx, p); err != nil {
-			return nil, err
-		}
-		return old, deleteProject(ctx, tx, p)
+		return old, graph.DeleteLocked(ctx, tx, p)
 	}
-	return old, deleteGraph(ctx, tx, p)
+	return old, graph.DeleteRowAndBeads(ctx, tx, p)
 }
 
-// replace gives the new project the old one's folder, and lists what the old one had and it lacks.
-func (e *Edit) replace(ctx context.Context, old *oldProject, result *Applied) error {
+// handOver gives the new project the old one's folder, and lists what the old one had and it lacks.
+func (old *oldProject) handOver(ctx context.Context, e *graph.Edit, result *Applied) error {
 	if old.folder != nil {
 		e.Project.Folder = old.folder
 	}
-	contents, err := e.contents(ctx, false)
+	contents, err := listContents(ctx, e.View, false)
 	kept := make(map[contentKey]bool, len(contents))
 	for _, c := range contents {
 		kept[c.key] = true
@@ -95,16 +93,16 @@ func (e *Edit) replace(ctx context.Context, old *oldProject, result *Applied) er
 // automatedActors matches the names that workers and Heddle itself act under.
 var automatedActors = regexp.MustCompile(`^(peer [0-9]+|` + events.System + `)$`)
 
-// contents lists the project's beads, their fields and its memories. With skipReproducible, it leaves out
+// listContents lists the project's beads, their fields and its memories. With skipReproducible, it leaves out
 // the fields that starting over would bring back: those from a line or a plan, and what running a bead did.
-func (v *View) contents(ctx context.Context, skipReproducible bool) (contents []content, err error) {
-	if err := v.walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
-		if err := v.loadComments(ctx, beads); err != nil {
+func listContents(ctx context.Context, v *graph.View, skipReproducible bool) (contents []content, err error) {
+	if err := v.Walk(ctx, db.BeadListParams{WithDeleted: true}, func(beads []*bead.Tracked) error {
+		if err := v.LoadComments(ctx, beads); err != nil {
 			return err
 		}
 		var reproducible map[contentKey]bool
 		if skipReproducible {
-			reproducible, err = v.reproducibleFields(ctx, beads)
+			reproducible, err = reproducibleFields(ctx, v, beads)
 			if err != nil {
 				return err
 			}
@@ -151,7 +149,7 @@ func contentsOf(t *bead.Tracked) []content {
 }
 
 // reproducibleFields gives the keys of the beads' fields that came from a line or a plan, or that a worker or Heddle changed.
-func (v *View) reproducibleFields(ctx context.Context, beads []*bead.Tracked) (map[contentKey]bool, error) {
+func reproducibleFields(ctx context.Context, v *graph.View, beads []*bead.Tracked) (map[contentKey]bool, error) {
 	ids, keys := idsOf(beads), map[contentKey]bool{}
 	add := func(id string, fields bead.Fields) {
 		for name, value := range fields {

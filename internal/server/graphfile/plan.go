@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/project"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -44,36 +45,34 @@ type Applied struct {
 var errDryRun = errors.New("a dry run is rolled back")
 
 // Apply stores a plan, all or nothing. Applying it again changes nothing.
-func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *Applied, err error) {
+func (f *Files) Apply(ctx context.Context, name string, plan *Plan) (result *Applied, err error) {
 	defines := plan.Settings != nil || plan.Fresh
 	if defines && auth.From(ctx).Role != auth.Admin {
 		return nil, auth.Forbid("only an admin may apply settings, or start a project afresh")
 	}
-	err = g.transact(ctx, name, db.Long, func(tx *db.Tx) error {
-		var old *oldProject
+	var old *oldProject
+	var created bool
+	prepare := func(tx *db.Tx) (err error) {
 		if plan.Fresh {
 			old, err = startOver(ctx, tx, name, plan)
 			if err != nil {
 				return err
 			}
 		}
-		created := false
 		if defines {
 			created, err = project.Ensure(ctx, tx, name)
-			if err != nil {
-				return err
-			}
 		}
-		return g.editIn(ctx, tx, name, func(e *Edit) error {
-			result, err = e.apply(ctx, plan, created)
-			if err == nil && old != nil {
-				err = e.replace(ctx, old, result)
-			}
-			if err == nil && plan.DryRun {
-				err = errDryRun
-			}
-			return err
-		})
+		return err
+	}
+	err = f.graph.BulkEdit(ctx, name, prepare, func(e *graph.Edit) error {
+		result, err = applyPlan(ctx, e, plan, created)
+		if err == nil && old != nil {
+			err = old.handOver(ctx, e, result)
+		}
+		if err == nil && plan.DryRun {
+			err = errDryRun
+		}
+		return err
 	})
 	if errors.Is(err, errDryRun) {
 		err = nil
@@ -81,12 +80,13 @@ func (g *Graph) Apply(ctx context.Context, name string, plan *Plan) (result *App
 	return result, err
 }
 
-func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *Applied, err error) {
-	if err := e.admit(plan); err != nil {
+func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (result *Applied, err error) {
+	if err := checkFolder(e.View, plan); err != nil {
 		return nil, err
 	}
-	e.Project.Folder, result = cmp.Or(e.Project.Folder, plan.Folder), &Applied{}
-	p := &planner{Edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
+	e.Project.Folder = cmp.Or(e.Project.Folder, plan.Folder)
+	result = &Applied{}
+	p := &planner{edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
 	if err := p.recall(ctx); err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 		}
 	}
 	if plan.Issues != nil {
-		result.Import, err = e.importFile(ctx, plan.Issues)
+		result.Import, err = importFile(ctx, e, plan.Issues)
 		if err != nil {
 			return nil, problem.Under(err, "issues")
 		}
@@ -109,14 +109,14 @@ func (e *Edit) apply(ctx context.Context, plan *Plan, created bool) (result *App
 	if err != nil {
 		return nil, err
 	}
-	live, err := e.all(ctx, db.BeadListParams{Live: true})
+	live, err := e.All(ctx, db.BeadListParams{Live: true})
 	scope := db.Set(family)
 	result.Preview = new(schedule.Rehearse(&e.Project.Settings, live, func(id string) bool { return family == nil || scope[id] }, e.Now))
 	return result, err
 }
 
-// admit refuses a plan from a folder that the project does not belong to.
-func (v *View) admit(plan *Plan) error {
+// checkFolder refuses a plan from a folder that the project does not belong to.
+func checkFolder(v *graph.View, plan *Plan) error {
 	if stored := v.Project.Folder; stored != nil && plan.Folder != nil && !stored.Equal(plan.Folder) {
 		return problem.New(problem.Conflict, "other_folder", "project %s belongs to %s", v.Project.Name, stored)
 	}
@@ -124,7 +124,7 @@ func (v *View) admit(plan *Plan) error {
 }
 
 // refuseDuringOthersRun keeps one clone from changing what another's run is using.
-func (v *View) refuseDuringOthersRun(plan *Plan, what string) error {
+func refuseDuringOthersRun(v *graph.View, plan *Plan, what string) error {
 	if p := v.Project; v.Project.Leased() && p.LeaseSource != "" && plan.File.Source != "" && plan.File.Source != p.LeaseSource {
 		return problem.New(problem.Conflict, "dispatch_leased",
 			"project %s is being run from %s, and this would %s: wait until that run has ended", p.Name, p.LeaseSource, what)

@@ -1,4 +1,4 @@
-package graph
+package graphfile
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -50,25 +51,25 @@ func (r *Imported) noteConflict(id, title, reason string) {
 
 // checkShape refuses a cycle of parents, and warns of any other cycle that includes a bead from the file.
 func (im *importer) checkShape(ctx context.Context) error {
-	web, toParents, err := im.web(ctx, false)
+	web, toParents, err := im.edit.WaitGraph(ctx, false)
 	if err != nil {
 		return err
 	}
-	lines := im.taken
+	lines := im.written
 	lastLine := func(ids []string) int { return slices.Max(db.Map(ids, func(id string) int { return lines[id] })) }
 	switch cycle, tooDeep := bead.CheckParents(toParents); {
 	case cycle != nil:
 		return problem.Invalidf("line %d: these beads are each other's parents: %s", lastLine(cycle), cycle)
 	case tooDeep != "" && lines[tooDeep] > 0:
-		return problem.New(problem.Invalid, "too_deep", "line %d: %v", lines[tooDeep], depthError(tooDeep))
+		return problem.New(problem.Invalid, "too_deep", "line %d: %v", lines[tooDeep], graph.DepthError(tooDeep))
 	case tooDeep != "":
-		return depthError(tooDeep)
+		return graph.DepthError(tooDeep)
 	}
 	cycles := web.Cycles()
-	im.Project.MayHaveCycles = len(cycles) > 0
+	im.edit.Project.MayHaveCycles = len(cycles) > 0
 	for _, cycle := range cycles {
 		if line := lastLine(cycle); line > 0 {
-			im.Warnings.add("line %d: these beads wait for each other, a cycle that only closing one or removing an edge can end: %s", line, cycle)
+			im.report.Warnings.add("line %d: these beads wait for each other, a cycle that only closing one or removing an edge can end: %s", line, cycle)
 		}
 	}
 	return nil
@@ -78,8 +79,8 @@ func (im *importer) checkShape(ctx context.Context) error {
 // approved or closed.
 func (im *importer) warnOfHold(line int, t *bead.Tracked) {
 	at, warned := im.file.Unreadable[line]
-	if warned && at < len(im.Warnings) && t.Hold.Kind == bead.HoldStuck && t.Status.Live() {
-		im.Warnings[at] += ", and holds the bead from dispatch"
+	if warned && at < len(im.report.Warnings) && t.Hold.Kind == bead.HoldStuck && t.Status.Live() {
+		im.report.Warnings[at] += ", and holds the bead from dispatch"
 	}
 }
 
@@ -93,10 +94,10 @@ func (im *importer) warnOfEdges(ctx context.Context, writes []replacement) error
 			}
 		}
 	}
-	stored, err := im.statuses(ctx, outside)
+	stored, err := im.edit.Statuses(ctx, outside)
 	for _, w := range writes {
 		for _, oddity := range w.after.Oddities(func(id string) bool { return im.inFile[id] != "" || stored[id] != "" }) {
-			im.Warnings.add("line %d: %s %s", w.line, w.after.ID, oddity)
+			im.report.Warnings.add("line %d: %s %s", w.line, w.after.ID, oddity)
 		}
 	}
 	return err

@@ -1,0 +1,23 @@
+// Package graphfile owns the traffic between a project's graph and its files: importing and exporting a bd file,
+// applying a plan, starting afresh, and the memories that travel in the bd file. The rules in merge and beadsfile
+// decide what a line means, and graph stores the beads. It knows nothing of the queue or of peers' placement.
+package graphfile
+
+import (
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
+)
+
+// chunkSize bounds the ids or lines in one statement.
+const chunkSize = 5000
+
+// Files reads files into the projects of one database, and writes them out again.
+type Files struct{ graph *graph.Graph }
+
+// New returns the file side of a graph.
+func New(g *graph.Graph) *Files { return &Files{graph: g} }
+
+func idsOf(beads []*bead.Tracked) []string {
+	return db.Map(beads, func(t *bead.Tracked) string { return t.ID })
+}
