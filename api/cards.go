@@ -6,21 +6,22 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
 const defaultDepth = 2
 
 func (s *Server) GetOverview(ctx context.Context, _ GetOverviewRequestObject) (GetOverviewResponseObject, error) {
-	o, err := s.Graph.Overview(ctx)
-	return GetOverview200JSONResponse{Throughput: o.Throughput, Projects: db.Map(o.Projects, func(p graph.ProjectOverview) ProjectOverview {
+	o, err := s.Boards.Overview(ctx)
+	return GetOverview200JSONResponse{Throughput: o.Throughput, Projects: db.Map(o.Projects, func(p board.ProjectOverview) ProjectOverview {
 		return ProjectOverview{Name: p.Name, Counts: stageCountsOf(p.Counts), Attention: db.Map(p.Attention, cardOf)}
 	})}, err
 }
 
 func (s *Server) GetBoard(ctx context.Context, req GetBoardRequestObject) (GetBoardResponseObject, error) {
 	p := req.Params
-	b, err := s.Graph.Board(ctx, req.Project, graph.BoardFilter{
+	b, err := s.Boards.Board(ctx, req.Project, board.Filter{
 		Match: graph.Match{Labels: p.Label, Type: p.Type, Priority: p.Priority, Assignee: assignee(p.Assignee, false)},
 		Text:  p.Q, Ancestor: p.Parent,
 	}, cmp.Or(p.Limit, defaultLimit))
@@ -29,19 +30,19 @@ func (s *Server) GetBoard(ctx context.Context, req GetBoardRequestObject) (GetBo
 
 func (s *Server) GetGraph(ctx context.Context, req GetGraphRequestObject) (GetGraphResponseObject, error) {
 	p := req.Params
-	part, err := s.Graph.Part(ctx, req.Project, graph.Focus{Family: p.Family, Around: p.Around, Depth: cmp.Or(p.Depth, defaultDepth), Limit: cmp.Or(p.Limit, defaultLimit)})
+	part, err := s.Boards.Part(ctx, req.Project, board.Focus{Family: p.Family, Around: p.Around, Depth: cmp.Or(p.Depth, defaultDepth), Limit: cmp.Or(p.Limit, defaultLimit)})
 	edges := db.Map(part.Edges, func(e *db.EdgeListRow) GraphEdge {
 		return GraphEdge{ID: e.BeadID, Target: e.TargetID, Type: string(e.Type)}
 	})
 	return GetGraph200JSONResponse{Cards: db.Map(part.Cards, cardOf), Edges: edges, Beyond: part.Beyond, Truncated: part.Truncated}, err
 }
 
-func stageCountsOf(c graph.StageCounts) StageCounts {
+func stageCountsOf(c board.StageCounts) StageCounts {
 	at := func(s Stage) int { return c[string(s)] }
 	return StageCounts{Failed: at(StageFailed), Blocked: at(StageBlocked), Ready: at(StageReady), Running: at(StageRunning), Done: at(StageDone)}
 }
 
-func cardOf(c graph.Card) Card {
+func cardOf(c board.Card) Card {
 	return Card{
 		ID: c.ID, Title: c.Title, Type: string(c.Type), Status: string(c.Status), Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
 		Phase: string(c.Phase), Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -28,6 +29,7 @@ const Prefix = "/api/v1"
 // Server answers the operations in openapi.yaml.
 type Server struct {
 	Auth      *auth.Authority
+	Boards    *board.Reader
 	Events    *events.Feed
 	Files     *graphfile.Files
 	Fleet     *fleet.Fleet

@@ -1,4 +1,5 @@
-// Package board owns the counts of a project's beads. They all go by one stored stage, so no two can disagree. It writes nothing.
+// Package board owns the summaries of projects' beads: counts, cards, the board, the overview and parts of a graph.
+// They all go by one stored stage, so no two can disagree. It writes nothing.
 package board
 
 import (

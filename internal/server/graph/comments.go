@@ -47,7 +47,7 @@ func (g *Graph) Comments(ctx context.Context, ref Ref, paging db.Paging) (db.Pag
 		if err := paging.Position(&after); err != nil {
 			return page, err
 		}
-		if _, err := usable(v.Get(ctx, ref.ID)); err != nil {
+		if _, err := v.GetUndeleted(ctx, ref.ID); err != nil {
 			return page, err
 		}
 		rows, err := v.Tx.CommentList(ctx, db.CommentListParams{ProjectID: v.Project.ID, BeadID: ref.ID, After: int(after), PageSize: paging.Fetch()})

@@ -48,3 +48,19 @@ func (v *View) checkType(ctx context.Context, m *Match) error {
 	}
 	return nil
 }
+
+// Criteria is a filter in the form that the queries take. A nil list narrows nothing.
+type Criteria struct {
+	IDs, Labels, Types []string
+	Priority           int    // This is -1 for any priority.
+	Pattern            string // This is a regular expression.
+}
+
+// Criteria checks a match, and translates it for a query, together with a text to search for and an ancestor to stay under.
+func (v *View) Criteria(ctx context.Context, m Match, text, ancestor string) (Criteria, error) {
+	if err := v.checkType(ctx, &m); err != nil {
+		return Criteria{}, err
+	}
+	ids, err := v.descendantIDs(ctx, ancestor)
+	return Criteria{IDs: ids, Labels: orNil(m.Labels), Types: m.types(), Priority: m.priority(), Pattern: anyCase(text)}, err
+}

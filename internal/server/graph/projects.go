@@ -165,7 +165,7 @@ func (g *Graph) LeaseDispatch(ctx context.Context, name string, ttl time.Duratio
 				cmp.Or(p.LeaseOnly, "all of "+name), problem.Time(p.LeaseUntil))
 		case e.Project.Leased():
 		case only != "":
-			if _, err := usable(e.Get(ctx, only)); err != nil {
+			if _, err := e.GetUndeleted(ctx, only); err != nil {
 				return err
 			}
 			e.Project.Announce("project.updated", "dispatching "+only+" for a run")

@@ -167,7 +167,7 @@ func (r readiness) recompute(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	links, liveChild, err := r.view.neighbours(ctx, idsOf(beads))
+	links, liveChild, err := r.view.Neighbours(ctx, idsOf(beads))
 	if err != nil {
 		return err
 	}

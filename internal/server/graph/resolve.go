@@ -15,9 +15,12 @@ const maxCandidates = 10
 // UnresolvedError says that a typed id means no one bead, and names the beads that may have been meant.
 type UnresolvedError struct {
 	Problem    *problem.Error
-	Candidates []Card // the first few
+	Candidates []Candidate // the first few
 	Total      int
 }
+
+// Candidate is a bead that a typed id may have meant.
+type Candidate struct{ ID, Title string }
 
 func (e *UnresolvedError) Error() string { return e.Problem.Error() }
 func (e *UnresolvedError) Unwrap() error { return e.Problem }
@@ -72,9 +75,17 @@ func (v *View) resolve(ctx context.Context, typed search.TypedID, partial bool) 
 }
 
 func (v *View) unresolved(ctx context.Context, cause *problem.Error, candidates []string) error {
-	cards, err := v.cards(ctx, candidates[:min(len(candidates), maxCandidates)])
+	first := candidates[:min(len(candidates), maxCandidates)]
+	rows, err := v.Tx.CardGetMany(ctx, v.Project.ID, first)
 	if err != nil {
 		return err
 	}
-	return &UnresolvedError{Problem: cause, Candidates: cards, Total: len(candidates)}
+	byID := db.Index(rows, func(r *db.CardGetManyRow) string { return r.ID })
+	unresolved := &UnresolvedError{Problem: cause, Total: len(candidates)}
+	for _, id := range first {
+		if row := byID[id]; row != nil {
+			unresolved.Candidates = append(unresolved.Candidates, Candidate{ID: id, Title: row.Title})
+		}
+	}
+	return unresolved
 }

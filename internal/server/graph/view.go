@@ -56,6 +56,11 @@ func (v *View) Get(ctx context.Context, id string) (*bead.Tracked, error) {
 	return beads[0], nil
 }
 
+// GetUndeleted is Get, except that it refuses a tombstone.
+func (v *View) GetUndeleted(ctx context.Context, id string) (*bead.Tracked, error) {
+	return usable(v.Get(ctx, id))
+}
+
 // GetMany reads those of the beads that exist, with their links.
 func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, error) {
 	if len(ids) == 0 {
@@ -71,7 +76,7 @@ func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 // link turns rows into beads, with their edges and what the ready rule asks of their neighbours.
 func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, error) {
 	beads := db.Map(rows, Track)
-	links, liveChild, err := v.neighbours(ctx, idsOf(beads))
+	links, liveChild, err := v.Neighbours(ctx, idsOf(beads))
 	for _, t := range beads {
 		t.Links, t.LiveChild = links[t.ID], liveChild[t.ID]
 		for _, l := range t.Links {
@@ -105,7 +110,8 @@ func (v *View) incoming(ctx context.Context, targets []string, types ...bead.Edg
 	return v.Tx.EdgeListIncoming(ctx, v.Project.ID, targets, names)
 }
 
-func (v *View) neighbours(ctx context.Context, ids []string) (links map[string][]bead.Link, liveChild map[string]string, err error) {
+// Neighbours reads, by id, each bead's links and one of its live children.
+func (v *View) Neighbours(ctx context.Context, ids []string) (links map[string][]bead.Link, liveChild map[string]string, err error) {
 	if len(ids) == 0 {
 		return nil, nil, nil
 	}

@@ -1,15 +1,21 @@
-package graph
+package board
 
 import (
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
+
+// Reader reads the boards of one database's projects.
+type Reader struct{ graph *graph.Graph }
+
+// New returns a reader of the graph.
+func New(g *graph.Graph) *Reader { return &Reader{graph: g} }
 
 // Card is a bead in brief, with its stage.
 type Card struct {
@@ -20,10 +26,10 @@ type Card struct {
 // StageCounts counts beads by the name of their stage.
 type StageCounts map[string]int
 
-// cards reads those of the beads that exist and are not deleted, in the order given.
-func (v *View) cards(ctx context.Context, ids []string) ([]Card, error) {
+// readCards reads those of the beads that exist and are not deleted, in the order given.
+func readCards(ctx context.Context, v *graph.View, ids []string) ([]Card, error) {
 	rows, err := v.Tx.CardGetMany(ctx, v.Project.ID, ids)
-	byID := db.Index(rows, func(r *db.CardGetManyRow) string { return r.ID })
+	byID := db.Index(rows, func(row *db.CardGetManyRow) string { return row.ID })
 	cards := make([]Card, 0, len(rows))
 	for _, id := range ids {
 		if row := byID[id]; row != nil {
@@ -33,9 +39,9 @@ func (v *View) cards(ctx context.Context, ids []string) ([]Card, error) {
 	return cards, err
 }
 
-// BoardFilter narrows a board.
-type BoardFilter struct {
-	Match
+// Filter narrows a board.
+type Filter struct {
+	Match          graph.Match
 	Text, Ancestor string
 }
 
@@ -46,18 +52,14 @@ type Board struct {
 }
 
 // Board lists up to limit beads at each stage.
-func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit int) (Board, error) {
-	return ReadValue(ctx, g, project, func(v *View) (b Board, err error) {
-		if err := v.checkType(ctx, &f.Match); err != nil {
-			return b, err
-		}
-		family, err := v.Family(ctx, f.Ancestor)
+func (r *Reader) Board(ctx context.Context, project string, f Filter, limit int) (Board, error) {
+	return graph.ReadValue(ctx, r.graph, project, func(v *graph.View) (b Board, err error) {
+		c, err := v.Criteria(ctx, f.Match, f.Text, f.Ancestor)
 		if err != nil {
 			return b, err
 		}
 		stages, err := v.Tx.CardListStages(ctx, db.CardListStagesParams{
-			ProjectID: v.Project.ID, IDs: slices.DeleteFunc(family, func(id string) bool { return id == f.Ancestor }),
-			Labels: orNil(f.Labels), Types: f.types(), Priority: f.priority(), Assignee: f.Assignee, Pattern: anyCase(f.Text), PageSize: limit,
+			ProjectID: v.Project.ID, IDs: c.IDs, Labels: c.Labels, Types: c.Types, Priority: c.Priority, Assignee: f.Match.Assignee, Pattern: c.Pattern, PageSize: limit,
 		})
 		if err != nil {
 			return b, err
@@ -65,16 +67,17 @@ func (g *Graph) Board(ctx context.Context, project string, f BoardFilter, limit 
 		b.Counts = StageCounts{}
 		var ids, waiting []string
 		for _, s := range stages {
-			b.Counts[s.Stage], ids = s.Count, append(ids, s.First...)
+			b.Counts[s.Stage] = s.Count
+			ids = append(ids, s.First...)
 			if s.Stage == "blocked" {
 				waiting = s.First
 			}
 		}
-		links, _, err := v.neighbours(ctx, waiting)
+		links, _, err := v.Neighbours(ctx, waiting)
 		if err != nil {
 			return b, err
 		}
-		b.Cards, err = v.cards(ctx, ids)
+		b.Cards, err = readCards(ctx, v, ids)
 		for i, c := range b.Cards {
 			b.Cards[i].BlockedBy = (&bead.Tracked{Bead: bead.Bead{Status: c.Status}, Links: links[c.ID]}).BlockedBy()
 		}
@@ -102,16 +105,16 @@ type ProjectOverview struct {
 }
 
 // Overview reads each project on a snapshot of its own.
-func (g *Graph) Overview(ctx context.Context) (Overview, error) {
-	projects, err := g.Projects(ctx, db.Paging{Limit: math.MaxInt32 - 1})
+func (r *Reader) Overview(ctx context.Context) (Overview, error) {
+	projects, err := r.graph.Projects(ctx, db.Paging{Limit: math.MaxInt32 - 1})
 	if err != nil {
 		return Overview{}, err
 	}
 	o := Overview{Throughput: make([]int, overviewMinutes)}
-	var now time.Time // the first project's, so that all count the same minutes
+	var now time.Time // This is the first project's time, so that all count the same minutes.
 	for _, p := range projects.Items {
 		var closings []*db.CardCountClosingsRow
-		one, err := ReadValue(ctx, g, p.Name, func(v *View) (one ProjectOverview, err error) {
+		one, err := graph.ReadValue(ctx, r.graph, p.Name, func(v *graph.View) (one ProjectOverview, err error) {
 			if now.IsZero() {
 				now = v.Now
 			}
@@ -120,9 +123,9 @@ func (g *Graph) Overview(ctx context.Context) (Overview, error) {
 			if err != nil {
 				return one, err
 			}
-			return v.overview(ctx)
+			return projectOverview(ctx, v)
 		})
-		if problem.Code(err) == "project_not_found" { // deleted meanwhile
+		if problem.Code(err) == "project_not_found" { // The project was deleted meanwhile.
 			continue
 		} else if err != nil {
 			return Overview{}, err
@@ -135,7 +138,7 @@ func (g *Graph) Overview(ctx context.Context) (Overview, error) {
 	return o, nil
 }
 
-func (v *View) overview(ctx context.Context) (ProjectOverview, error) {
+func projectOverview(ctx context.Context, v *graph.View) (ProjectOverview, error) {
 	o := ProjectOverview{Name: v.Project.Name, Counts: StageCounts{}}
 	ids, err := v.Tx.CardListStuckEpics(ctx, v.Project.ID, v.Project.Settings.EpicValidation.Worker == "", attentionSize)
 	if err != nil {
@@ -151,6 +154,6 @@ func (v *View) overview(ctx context.Context) (ProjectOverview, error) {
 			ids = append(ids, s.Failed...)
 		}
 	}
-	o.Attention, err = v.cards(ctx, ids)
+	o.Attention, err = readCards(ctx, v, ids)
 	return o, err
 }

@@ -1,4 +1,4 @@
-package graph
+package board
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -26,16 +27,16 @@ type Part struct {
 }
 
 // Part reads part of a project's graph. It costs what it returns and the edges of that, not what the project holds.
-func (g *Graph) Part(ctx context.Context, project string, f Focus) (Part, error) {
-	return ReadValue(ctx, g, project, func(v *View) (p Part, err error) {
-		ids, err := v.gather(ctx, f)
+func (r *Reader) Part(ctx context.Context, project string, f Focus) (Part, error) {
+	return graph.ReadValue(ctx, r.graph, project, func(v *graph.View) (p Part, err error) {
+		ids, err := gather(ctx, v, f)
 		if err != nil {
 			return p, err
 		}
 		p.Truncated = len(ids) > f.Limit
 		ids = ids[:min(len(ids), f.Limit)]
 		slices.Sort(ids)
-		p.Cards, err = v.cards(ctx, ids)
+		p.Cards, err = readCards(ctx, v, ids)
 		if err != nil {
 			return p, err
 		}
@@ -68,7 +69,7 @@ var (
 )
 
 // gather lists the beads in focus, nearest first. One more than the limit shows that there are more.
-func (v *View) gather(ctx context.Context, f Focus) ([]string, error) {
+func gather(ctx context.Context, v *graph.View, f Focus) ([]string, error) {
 	switch {
 	case f.Family != "" && f.Around != "":
 		return nil, problem.Invalidf("give family or around, not both")
@@ -76,7 +77,7 @@ func (v *View) gather(ctx context.Context, f Focus) ([]string, error) {
 		return v.Tx.CardListFirst(ctx, v.Project.ID, f.Limit+1)
 	}
 	seen := []string{f.Family + f.Around}
-	_, err := usable(v.Get(ctx, seen[0]))
+	_, err := v.GetUndeleted(ctx, seen[0])
 	step := func(from, outward, inward []string) (found []string) {
 		if room := f.Limit + 1 - len(seen); err == nil && room > 0 && len(from) > 0 {
 			found, err = v.Tx.CardListNeighbours(ctx, db.CardListNeighboursParams{
