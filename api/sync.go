@@ -31,9 +31,9 @@ func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (Syn
 		Peers: peerReports(b.Peers), Unfit: b.Unfit, Leaving: b.Leaving,
 	}
 	asked := time.Duration(min(b.WaitMs, 1<<30)) * time.Millisecond
-	patience, cancel := context.WithTimeout(s.Serving, s.Fleet.PollTimeout(report, asked))
+	poll, cancel := context.WithTimeout(s.Serving, s.Fleet.PollTimeout(report, asked))
 	defer cancel()
-	a, err := s.Scheduler.Sync(ctx, report, patience.Done())
+	a, err := s.Scheduler.Sync(ctx, report, poll.Done())
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ type AgentHoldRow struct {
 	LastSeen time.Time
 }
 
-// AgentLock, for one who needs only to know when each last reported.
+// Locks agents as AgentLock does, for a caller that needs only the time of each last report.
 func (q *Queries) AgentHold(ctx context.Context, ids []string) ([]*AgentHoldRow, error) {
 	rows, err := q.db.Query(ctx, agentHold, ids)
 	if err != nil {
@@ -203,7 +203,7 @@ const agentLock = `-- name: AgentLock :many
 SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
-// Always in id order, and all of a transaction's agents at once.
+// A transaction locks all of its agents at once, in id order, so that two cannot deadlock.
 func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error) {
 	rows, err := q.db.Query(ctx, agentLock, ids)
 	if err != nil {
@@ -294,7 +294,7 @@ type AgentOccupyRow struct {
 	Now    time.Time
 }
 
-// The guard is the last word on capacity: fewer rows than agents means that the pass decided on stale limits.
+// The WHERE clause is the final check of capacity: fewer rows than agents means that the pass decided on stale limits.
 func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (*AgentOccupyRow, error) {
 	row := q.db.QueryRow(ctx, agentOccupy, iDs, slots)
 	var i AgentOccupyRow
@@ -410,7 +410,7 @@ type FleetAgendaRow struct {
 	Runs    bool
 }
 
-// The clock of a pass, and which of its chores it need look into at all.
+// Returns the time for a pass, and which of its periodic tasks have any work.
 func (q *Queries) FleetAgenda(ctx context.Context) (*FleetAgendaRow, error) {
 	row := q.db.QueryRow(ctx, fleetAgenda)
 	var i FleetAgendaRow

@@ -41,7 +41,7 @@ const beadCountFollowUps = `-- name: BeadCountFollowUps :one
 SELECT count(*)::int FROM bead_details WHERE origin = $1 AND origin <> '' AND project_id = $2
 `
 
-// Deleted ones count too.
+// Deleted follow-ups count too.
 func (q *Queries) BeadCountFollowUps(ctx context.Context, origin string, projectID int64) (int, error) {
 	row := q.db.QueryRow(ctx, beadCountFollowUps, origin, projectID)
 	var column_1 int
@@ -716,7 +716,7 @@ type BeadRenameReferencesParams struct {
 	Project   string
 }
 
-// Gives a bead's new id to all that names it, but for its own rows and the edges to it.
+// Updates every reference to a renamed bead, except its own rows and the edges to it.
 func (q *Queries) BeadRenameReferences(ctx context.Context, arg BeadRenameReferencesParams) error {
 	_, err := q.db.Exec(ctx, beadRenameReferences,
 		arg.OldID,

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// checkWithin is how long the database has to pass a check.
-	checkWithin = 2 * time.Second
-	// checkEvery is how often Watch checks during an outage, and how often at most the disks are checked outside one.
-	checkEvery = time.Second
-	// watchFor is how long Watch goes on after the last use, so that an idle replica lets its database sleep.
-	watchFor = time.Minute
+	// checkTimeout is how long the database has to pass a check.
+	checkTimeout = 2 * time.Second
+	// checkInterval is how often Watch checks during an outage, and how often at most the disks are checked outside one.
+	checkInterval = time.Second
+	// watchDuration is how long Watch goes on after the last use, so that an idle replica lets its database sleep.
+	watchDuration = time.Minute
 )
 
 // Check returns a *Trouble unless the database would take a write. It stores nothing, and
@@ -31,7 +31,7 @@ func (d *DB) Check(ctx context.Context) error {
 func (d *DB) Watch(ctx context.Context) {
 	var lastUse time.Time
 	for {
-		if d.health.causes() == nil || time.Since(lastUse) > watchFor {
+		if d.health.causes() == nil || time.Since(lastUse) > watchDuration {
 			select {
 			case <-ctx.Done():
 				return
@@ -39,18 +39,18 @@ func (d *DB) Watch(ctx context.Context) {
 				lastUse = time.Now()
 			}
 		}
-		_ = d.check(ctx, false) // it logs what it finds
+		_ = d.check(ctx, false) // The check logs what it finds.
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(checkEvery):
+		case <-time.After(checkInterval):
 		}
 	}
 }
 
-// check is Check. With refused, a session has just refused a write as read-only.
+// check implements Check. refused says that a session has just refused a write as read-only.
 func (d *DB) check(ctx context.Context, refused bool) error {
-	pool := &DB{pool: d.pool, shared: d.shared} // a check outlives its caller, so it keeps off the caller's lane
+	pool := &DB{pool: d.pool, shared: d.shared} // A check outlives its caller, so it must not use the caller's lane.
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -60,12 +60,12 @@ func (d *DB) check(ctx context.Context, refused bool) error {
 }
 
 func (d *DB) runCheck(refused bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), checkWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 	defer cancel()
 	causes := d.health.causes()
 	wasReadOnly := slices.Contains(causes, causeReadOnly)
 	err := d.checkWritable(ctx, refused || wasReadOnly)
-	if err == nil && (causes != nil || time.Since(time.Unix(0, d.diskChecked.Load())).Abs() > checkEvery) {
+	if err == nil && (causes != nil || time.Since(time.Unix(0, d.diskChecked.Load())).Abs() > checkInterval) {
 		err = d.checkDisks(ctx)
 	}
 	if err != nil {
@@ -81,7 +81,7 @@ func (d *DB) runCheck(refused bool) error {
 		return standing
 	}
 	if wasReadOnly && d.health.causes() == nil {
-		d.reset() // connections that are busy may be read-only still, or lead to a standby
+		d.reset() // Busy connections may still be read-only, or lead to a standby.
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (d *DB) checkWritable(ctx context.Context, doubt bool) error {
 	began := time.Now()
 	for {
 		var readOnly, isNew bool
-		err := d.try(ctx, manner{readCommitted, Short, planEachTime}, func(tx *Tx) (err error) {
+		err := d.try(ctx, txOptions{readCommitted, Short, planEachTime}, func(tx *Tx) (err error) {
 			readOnly, err = tx.SessionReadOnly(ctx)
 			if err != nil {
 				return err
@@ -124,7 +124,7 @@ func (d *DB) checkWritable(ctx context.Context, doubt bool) error {
 
 // checkDisks writes a temporary file in each tablespace.
 func (d *DB) checkDisks(ctx context.Context) error {
-	err := d.try(ctx, manner{snapshot, Short, planEachTime}, func(tx *Tx) error {
+	err := d.try(ctx, txOptions{snapshot, Short, planEachTime}, func(tx *Tx) error {
 		names, err := tx.TablespaceList(ctx)
 		if err != nil {
 			return err
@@ -136,7 +136,7 @@ func (d *DB) checkDisks(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil && sqlState(err) != pgerrcode.ConfigurationLimitExceeded { // temp_file_limit says nothing of the disk
+	if err != nil && sqlState(err) != pgerrcode.ConfigurationLimitExceeded { // Exceeding temp_file_limit says nothing about the disk.
 		return err
 	}
 	d.diskChecked.Store(time.Now().UnixNano())

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// quietFor is how long trouble that no check could reproduce must stay away to count as over.
-const quietFor = 10 * time.Second
+// quietPeriod is how long trouble that no check could reproduce must stay away to count as over.
+const quietPeriod = 10 * time.Second
 
 // health is what a replica believes about its database. It logs each cause of an outage once, and the outage's end.
 //
@@ -43,7 +43,7 @@ func (d *DB) LogTo(logger *slog.Logger) {
 func (h *health) failed(began time.Time, trouble *Trouble) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if began.After(h.recovered) { // older work may still fail of an outage that is over
+	if began.After(h.recovered) { // Older work may still fail because of an outage that is over.
 		h.record(trouble)
 	}
 }
@@ -80,7 +80,7 @@ func (h *health) checkPassed() (standing *Trouble) {
 	if o == nil {
 		return nil
 	}
-	if !o.confirmed && time.Since(o.lastFailed) < quietFor {
+	if !o.confirmed && time.Since(o.lastFailed) < quietPeriod {
 		return o.refusal
 	}
 	h.outage, h.recovered = nil, time.Now()

@@ -417,7 +417,7 @@ type InboxListUnremovableOfRunsRow struct {
 	ExitedAt     time.Time
 }
 
-// The same, of runs' peers that cannot be removed.
+// Lists the runs' peers that their agents cannot remove.
 func (q *Queries) InboxListUnremovableOfRuns(ctx context.Context) ([]*InboxListUnremovableOfRunsRow, error) {
 	rows, err := q.db.Query(ctx, inboxListUnremovableOfRuns)
 	if err != nil {

@@ -13,17 +13,17 @@ import (
 // the connection that it has just used, whose backend has its plans made and its pages mapped.
 func (d *DB) Lane() *DB {
 	l := &lane{}
-	l.idle = time.AfterFunc(linger, func() { l.keep(nil) })
+	l.idle = time.AfterFunc(laneIdleTimeout, func() { l.keep(nil) })
 	return &DB{pool: d.pool, shared: d.shared, lane: l}
 }
 
-// linger is how long a lane keeps a connection that it is not using.
-const linger = 50 * time.Millisecond
+// laneIdleTimeout is how long a lane keeps a connection that it is not using.
+const laneIdleTimeout = 50 * time.Millisecond
 
 type lane struct {
 	kept atomic.Pointer[pgxpool.Conn]
 	idle *time.Timer
-	// resets is the pool's count of them when the lane was last used.
+	// resets is the pool's count of resets when the lane was last used.
 	resets atomic.Int64
 }
 
@@ -49,16 +49,16 @@ func (d *DB) use(ctx context.Context, fn func(conn *pgx.Conn) error) (err error)
 			return err
 		}
 	}
-	sound := false // stays so if fn panics
+	healthy := false // It stays false if fn panics.
 	defer func() {
-		if pool := d.pool.Stat(); !sound || pool.AcquiredConns()+pool.ConstructingConns() >= pool.MaxConns() {
+		if pool := d.pool.Stat(); !healthy || pool.AcquiredConns()+pool.ConstructingConns() >= pool.MaxConns() {
 			conn.Release()
 			return
 		}
 		d.lane.keep(conn)
-		d.lane.idle.Reset(linger)
+		d.lane.idle.Reset(laneIdleTimeout)
 	}()
 	err = fn(conn.Conn())
-	sound = err == nil
+	healthy = err == nil
 	return err
 }

@@ -41,7 +41,7 @@ func Once[T any](ctx context.Context, tx *Tx, key Key, fn func() (T, error)) (re
 	}
 	stored, err := tx.IdempotencyKeyInsert(ctx, key.ID, key.Request, reply)
 	if err == nil && stored == 0 {
-		err = ErrRetry // a twin committed first; the next try finds its result
+		err = ErrRetry // A request with the same key committed first. The next try finds its result.
 	}
 	return result, err
 }

@@ -40,7 +40,7 @@ func PageOf[T, K any](p Paging, rows []T, key func(T) K) Page[T] {
 	if len(rows) <= p.Limit {
 		return Page[T]{Items: rows}
 	}
-	text, _ := json.Marshal(key(rows[p.Limit-1])) // keys are numbers and strings
+	text, _ := json.Marshal(key(rows[p.Limit-1])) // Keys are numbers and strings, which always encode.
 	return Page[T]{Items: rows[:p.Limit], Next: base64.RawURLEncoding.EncodeToString(text)}
 }
 

@@ -599,7 +599,7 @@ type PeerListOfProjectRow struct {
 	RunningAt    time.Time
 }
 
-// The peers that hold a project's width, as people are told of them.
+// Lists, for display, the peers that count against a project's width.
 func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*PeerListOfProjectRow, error) {
 	rows, err := q.db.Query(ctx, peerListOfProject, projectID)
 	if err != nil {
@@ -645,7 +645,7 @@ type PeerListOverdueRow struct {
 	Reason string
 }
 
-// Peers whose lifetime is over, or whose agent's drain is.
+// Lists the peers whose lifetime is over, or whose agent's drain deadline has passed.
 func (q *Queries) PeerListOverdue(ctx context.Context, batchSize int, now time.Time) ([]*PeerListOverdueRow, error) {
 	rows, err := q.db.Query(ctx, peerListOverdue, batchSize, now)
 	if err != nil {
@@ -892,7 +892,7 @@ FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS error) r
 WHERE p.id = r.id AND p.outcome = 'succeeded'
 `
 
-// Makes failures of successes whose results were refused.
+// Marks as failed the successful peers whose results were refused.
 func (q *Queries) PeerSetRefused(ctx context.Context, iDs []int64, errors []string) error {
 	_, err := q.db.Exec(ctx, peerSetRefused, iDs, errors)
 	return err
@@ -904,7 +904,7 @@ FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS reason) s
 WHERE p.id = s.id AND p.stop_reason = '' AND p.state <> 'removed'
 `
 
-// The first reason stays. A peer that has ended is on its way out already.
+// A peer keeps its first stop reason. A peer that has ended is already being removed.
 func (q *Queries) PeerStop(ctx context.Context, iDs []int64, reasons []string) error {
 	_, err := q.db.Exec(ctx, peerStop, iDs, reasons)
 	return err

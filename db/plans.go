@@ -14,7 +14,7 @@ import (
 // each one's plan until a table has doubled in size. Only statements whose best
 // plan does not depend on their values belong in one.
 func (d *DB) WriteWithKeptPlans(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.write(ctx, manner{readCommitted, Short, planOnce}, func(tx *Tx) (err error) {
+	return d.write(ctx, txOptions{readCommitted, Short, planOnce}, func(tx *Tx) (err error) {
 		tx.Queries, err = d.keepingPlans(ctx, tx.inner.Conn())
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ const (
 	planOnce     planning = "force_generic_plan"
 )
 
-// settings gives the planner's, for a scope of LOCAL or SESSION.
+// settings returns the planner's settings, for a scope of LOCAL or SESSION.
 //
 // Tables here go from empty to large between two ANALYZEs, and plans made from
 // the old statistics are ruinous. Every statement is written for an index, so
@@ -65,7 +65,7 @@ SET %[1]s plan_cache_mode = %[2]s; SET %[1]s jit = off; SET %[1]s max_parallel_w
 
 // direct is what a connection with a backend to itself remembers. Its session has the settings of planOnce.
 type direct struct {
-	plannedFor int // TableSizes, when it last discarded its plans
+	plannedFor int // This is the result of TableSizes when the connection last discarded its plans.
 }
 
 const directKey = "direct"
@@ -100,8 +100,8 @@ func (d *DB) keepingPlans(ctx context.Context, conn *pgx.Conn) (*Queries, error)
 	if err != nil || sizes == session.plannedFor {
 		return q, err
 	}
-	_, err = conn.Exec(ctx, "DISCARD PLANS")
-	if err == nil { // which sqlc cannot generate
+	_, err = conn.Exec(ctx, "DISCARD PLANS") // sqlc cannot generate this statement.
+	if err == nil {
 		session.plannedFor = sizes
 	}
 	return q, err
@@ -113,12 +113,12 @@ type sizeReading struct {
 	read time.Time
 }
 
-// sizesHold spares a busy replica a reading, which asks the file system about each
+// sizesMaxAge spares a busy replica a reading, which asks the file system about each
 // table, in every transaction. A table gains a few thousand rows at most in that time.
-const sizesHold = 100 * time.Millisecond
+const sizesMaxAge = 100 * time.Millisecond
 
 func (d *DB) measureTables(ctx context.Context, q *Queries) (int, error) {
-	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesHold {
+	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesMaxAge {
 		return last.sum, nil
 	}
 	read := time.Now()

@@ -274,7 +274,7 @@ WHERE s.project_id = $3 AND starts_with(s.source, $2)
   AND NOT EXISTS (SELECT FROM plan_files o WHERE o.project_id = s.project_id AND starts_with(o.source, $1))
 `
 
-// Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
+// Moves the records of what plan files applied to the new place of their folder, unless a file at the new place has applied anything.
 func (q *Queries) PlanMoveSources(ctx context.Context, newPrefix string, oldPrefix string, projectID int64) error {
 	_, err := q.db.Exec(ctx, planMoveSources, newPrefix, oldPrefix, projectID)
 	return err

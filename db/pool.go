@@ -22,27 +22,27 @@ import (
 // DB is a pool of connections to Heddle's database.
 type DB struct {
 	pool *pgxpool.Pool
-	lane *lane // nil but for a Lane
+	lane *lane // This is nil except in a Lane.
 	*shared
 }
 
-// shared is what a replica knows, whichever lane found it out.
+// shared is the state that all of a replica's lanes share.
 type shared struct {
-	// stuckSought is when this replica last looked for frozen ones, in Unix nanoseconds.
-	stuckSought atomic.Int64
-	sizes       atomic.Pointer[sizeReading]
+	// lastStuckCheck is when this replica last looked for frozen ones, in Unix nanoseconds.
+	lastStuckCheck atomic.Int64
+	sizes          atomic.Pointer[sizeReading]
 
 	health health
 	checks singleflight.Group
 	// diskChecked is when a check last found room on the disks, in Unix nanoseconds.
 	diskChecked atomic.Int64
-	// resets counts the times that every connection was given up.
+	// resets counts the times that every connection was discarded.
 	resets atomic.Int64
 }
 
-// answerWithin bounds the wait for a connection and for its first reply. A server
+// responseTimeout bounds the wait for a connection and for its first reply. A server
 // that has hung, or a pooler that has lost its server, refuses nothing: it stays silent.
-const answerWithin = 10 * time.Second
+const responseTimeout = 10 * time.Second
 
 // ParseURL reads a connection string and fills in Heddle's defaults.
 func ParseURL(url string) (*pgxpool.Config, error) {
@@ -63,14 +63,14 @@ func ParseURL(url string) (*pgxpool.Config, error) {
 	if cfg.ConnConfig.ConnectTimeout == 0 {
 		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
-	// Behind a pooler, any connection may hear what another one listens for. pgx would keep it all.
+	// Behind a pooler, any connection may receive the notifications that another one listens for. pgx would buffer them all.
 	cfg.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
 	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		registerTime(conn.TypeMap())
 		if modeChosen {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, answerWithin)
+		ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 		defer cancel()
 		return markDirect(ctx, conn)
 	}
@@ -123,7 +123,7 @@ func (d *DB) Pool() *pgxpool.Pool { return d.pool }
 
 // Listen passes on wake-ups from every replica, on a connection of its own, until
 // that connection or ctx ends. It returns an error only if it could not begin.
-func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
+func (d *DB) Listen(ctx context.Context, onNotify func(payload string)) error {
 	began := time.Now()
 	cfg := d.pool.Config().ConnConfig
 	cfg.OnNotification = nil
@@ -140,7 +140,7 @@ func (d *DB) Listen(ctx context.Context, heard func(payload string)) error {
 		if err != nil {
 			return nil // Proxies end idle connections, and the next call names any lasting cause.
 		}
-		heard(n.Payload)
+		onNotify(n.Payload)
 	}
 }
 
@@ -150,10 +150,10 @@ func (d *DB) Single(fn func(q *Queries) error) error {
 	return d.borrow(func(conn *pgx.Conn) error { return fn(New(conn)) })
 }
 
-// borrow lends fn a connection for no longer than answerWithin.
+// borrow lends fn a connection for no longer than responseTimeout.
 func (d *DB) borrow(fn func(conn *pgx.Conn) error) error {
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), responseTimeout)
 	defer cancel()
 	err := d.useLive(ctx, func(conn *pgx.Conn) (repeatable bool, err error) {
 		// The statement has its caller's context, so only the socket can cut it short.
@@ -183,7 +183,7 @@ func (d *DB) useLive(ctx context.Context, fn func(conn *pgx.Conn) (repeatable bo
 	}
 }
 
-// reset gives up every connection: the idle ones now, and the others when their work is done.
+// reset discards every connection: the idle ones now, and the others when their work is done.
 func (d *DB) reset() {
 	d.pool.Reset()
 	d.resets.Add(1)
@@ -206,7 +206,7 @@ func (d *DB) Exclusively(ctx context.Context, fn func() error) error {
 			defer tx.keepAlive(ctx)()
 			return fn()
 		})
-		if !errors.Is(err, ErrBusy) { // a migration takes as long as it takes
+		if !errors.Is(err, ErrBusy) { // Another replica's migration may take any length of time.
 			return err
 		}
 	}
@@ -218,7 +218,7 @@ func (tx *Tx) keepAlive(ctx context.Context) (stop func()) {
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for ticks := time.Tick(time.Duration(Short) / 8); ; {
-			_ = tx.Pulse(ctx) // the commit will tell of a failure
+			_ = tx.Pulse(ctx) // The commit reports any failure.
 			select {
 			case <-done:
 				return

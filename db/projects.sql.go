@@ -273,7 +273,7 @@ WHERE unplaceable <> '{}'
    OR (settings @> '{"dispatch": {"enabled": true}}' OR lease_until > now()) AND (SELECT true FROM queue q WHERE q.project_id = projects.id LIMIT 1)
 `
 
-// The projects that may have work which no agent can run, or were last said to.
+// Lists the projects that may have work which no agent can run, or that had some at the last check.
 func (q *Queries) ProjectListWatched(ctx context.Context) ([]string, error) {
 	rows, err := q.db.Query(ctx, projectListWatched)
 	if err != nil {
@@ -298,7 +298,7 @@ const projectLock = `-- name: ProjectLock :one
 SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
-// Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
+// The lock is not FOR UPDATE, which would conflict with the foreign-key checks of the project's own rows.
 func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error) {
 	row := q.db.QueryRow(ctx, projectLock, name)
 	var i Project

@@ -52,7 +52,7 @@ DELETE FROM events WHERE ctid = ANY (ARRAY(
     ORDER BY b.position LIMIT $1::int))
 `
 
-// By the row, because one batch may hold the events of a whole plan.
+// This deletes a bounded number of rows, not of batches, because one batch may hold the events of a whole plan.
 func (q *Queries) RetentionDeleteCutEvents(ctx context.Context, windowSize int) (int64, error) {
 	result, err := q.db.Exec(ctx, retentionDeleteCutEvents, windowSize)
 	if err != nil {

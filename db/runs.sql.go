@@ -140,7 +140,7 @@ SELECT count(*)::int FROM (
 ) starting
 `
 
-// A peer that could not start counts until its news is taken. Otherwise one
+// A peer that could not start counts until its update is taken. Otherwise one
 // that failed just after RunUpdatesTake would let its join end as if all were well.
 func (q *Queries) RunCountStarting(ctx context.Context, atMost int, runID int64, phase int) (int, error) {
 	row := q.db.QueryRow(ctx, runCountStarting, atMost, runID, phase)
@@ -289,7 +289,7 @@ WHERE ended_at IS NULL AND (id = ANY ($1::bigint[]) OR due_at <= $2 OR progress 
 ORDER BY id
 `
 
-// The runs that a pass has something to do for.
+// Lists the runs that a pass has something to do for. The stored key "hungry" means that a run wants a slot.
 func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.Time) ([]*Run, error) {
 	rows, err := q.db.Query(ctx, runListAwake, withNews, now)
 	if err != nil {
@@ -584,7 +584,7 @@ type RunUpdatesTakeRow struct {
 	Failures  bool
 }
 
-// Takes the news of every run, ended ones too. It gives the first peer of each
+// Takes the updates of every run, ended ones too. It gives the first peer of each
 // phase that could not start, or else 0, and whether a peer may have failed.
 func (q *Queries) RunUpdatesTake(ctx context.Context) ([]*RunUpdatesTakeRow, error) {
 	rows, err := q.db.Query(ctx, runUpdatesTake)

@@ -21,7 +21,7 @@ WHERE datname = current_database()
 `
 
 // Ends the backends of replicas that froze while holding locks. A transaction
-// names its patience in application_name; one that has begun no statement for
+// states its idle limit in application_name; one that has begun no statement for
 // that long, and waits for its client, is stuck, whatever state the protocol is
 // in. One that is only slow is spared: it would be as slow the next time. It needs RoleReset first.
 func (q *Queries) BackendEndStuck(ctx context.Context) (int64, error) {
@@ -97,7 +97,7 @@ const now = `-- name: Now :one
 SELECT clock_timestamp()::timestamptz
 `
 
-// The one clock. Read it after taking the locks, so that it orders as they do.
+// Every replica uses this clock. Read it after taking the locks, so that times are in the order of the locks.
 func (q *Queries) Now(ctx context.Context) (time.Time, error) {
 	row := q.db.QueryRow(ctx, now)
 	var column_1 time.Time

@@ -52,7 +52,7 @@ func (t *Trouble) Unwrap() []error {
 // the database. This package logs such trouble once, so the caller need not.
 func IsTrouble(err error) bool { return troubleOf(err) != nil }
 
-// IsTransient reports whether an error says nothing about the work that met it: the database had trouble, a lock was not to be had, or the caller left.
+// IsTransient reports whether an error says nothing about the work that met it: the database had trouble, a lock could not be acquired, or the caller left.
 func IsTransient(err error) bool {
 	return IsTrouble(err) || errors.Is(err, ErrBusy) || errors.Is(err, context.Canceled)
 }

@@ -27,28 +27,29 @@ const (
 	Long = IdleLimit(60 * time.Second)
 )
 
-func (p IdleLimit) name() string {
+// applicationName publishes the limit to other replicas. BackendEndStuck parses this text.
+func (p IdleLimit) applicationName() string {
 	return fmt.Sprintf("heddle patience=%dms", time.Duration(p).Milliseconds())
 }
 
-// retryFor bounds the wait for locks; after it the caller is told to come back.
-const retryFor = 15 * time.Second
+// retryTimeout bounds the wait for locks; after it the caller is told to come back.
+const retryTimeout = 15 * time.Second
 
-// manner is how a transaction runs.
-type manner struct {
-	mode     string
-	patience IdleLimit
-	planning planning
+// txOptions says how a transaction runs.
+type txOptions struct {
+	mode      string
+	idleLimit IdleLimit
+	planning  planning
 }
 
 // begin sets what the session lacks with SET LOCAL, which a pooler in transaction mode allows.
-func (m manner) begin(conn *pgx.Conn) pgx.TxOptions {
+func (opts txOptions) begin(conn *pgx.Conn) pgx.TxOptions {
 	query := fmt.Sprintf(`BEGIN %s;
 SET LOCAL application_name = '%s'; SET LOCAL lock_timeout = '1s';
 SET LOCAL statement_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = %d;`,
-		m.mode, m.patience.name(), 5*time.Duration(m.patience).Milliseconds())
-	if directOf(conn) == nil || m.planning != planOnce {
-		query += m.planning.settings("LOCAL")
+		opts.mode, opts.idleLimit.applicationName(), 5*time.Duration(opts.idleLimit).Milliseconds())
+	if directOf(conn) == nil || opts.planning != planOnce {
+		query += opts.planning.settings("LOCAL")
 	}
 	return pgx.TxOptions{BeginQuery: query}
 }
@@ -73,9 +74,9 @@ func (tx *Tx) Savepoint(ctx context.Context, fn func() error) error {
 	return pgx.BeginFunc(ctx, tx.inner, func(pgx.Tx) error { return fn() })
 }
 
-// ShortenIdleLimit lowers the patience of a bulk transaction that is about to lock agents.
+// ShortenIdleLimit lowers the idle limit of a bulk transaction that is about to lock agents.
 func (tx *Tx) ShortenIdleLimit(ctx context.Context) error {
-	return tx.TransactionName(ctx, Short.name())
+	return tx.TransactionName(ctx, Short.applicationName())
 }
 
 // ErrRetry is returned from a transaction to run it again: what it decided on has changed.
@@ -86,8 +87,8 @@ var ErrNoRows = pgx.ErrNoRows
 
 // Write runs fn in a transaction and commits it. It runs fn again after a
 // deadlock or a lock time-out, so fn must not change anything outside tx.
-func (d *DB) Write(ctx context.Context, patience IdleLimit, fn func(tx *Tx) error) error {
-	return d.write(ctx, manner{readCommitted, patience, planEachTime}, func(tx *Tx) error {
+func (d *DB) Write(ctx context.Context, idleLimit IdleLimit, fn func(tx *Tx) error) error {
+	return d.write(ctx, txOptions{readCommitted, idleLimit, planEachTime}, func(tx *Tx) error {
 		if err := fn(tx); err != nil || d.health.causes() == nil {
 			return err
 		}
@@ -100,17 +101,17 @@ func (d *DB) Write(ctx context.Context, patience IdleLimit, fn func(tx *Tx) erro
 	})
 }
 
-func (d *DB) write(ctx context.Context, m manner, fn func(tx *Tx) error) error {
+func (d *DB) write(ctx context.Context, opts txOptions, fn func(tx *Tx) error) error {
 	// A pass skips a project that is locked, so waiting alone would never find the replica that froze on one.
-	if last, now := d.stuckSought.Load(), time.Now().UnixNano(); time.Duration(now-last).Abs() > seekStuckEvery && d.stuckSought.CompareAndSwap(last, now) {
+	if last, now := d.lastStuckCheck.Load(), time.Now().UnixNano(); time.Duration(now-last).Abs() > stuckCheckInterval && d.lastStuckCheck.CompareAndSwap(last, now) {
 		if err := d.endStuck(ctx); err != nil {
 			return err
 		}
 	}
-	return d.run(ctx, m, fn)
+	return d.run(ctx, opts, fn)
 }
 
-const seekStuckEvery = 2 * time.Second
+const stuckCheckInterval = 2 * time.Second
 
 func (d *DB) endStuck(ctx context.Context) error {
 	return d.borrow(func(conn *pgx.Conn) error {
@@ -127,16 +128,16 @@ func (d *DB) endStuck(ctx context.Context) error {
 
 // Read runs fn on one snapshot, without locks.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	return d.run(ctx, manner{snapshot, Long, planEachTime}, fn)
+	return d.run(ctx, txOptions{snapshot, Long, planEachTime}, fn)
 }
 
 // readOnlyRetries bounds how often a write is run again because its session had stayed read-only.
 const readOnlyRetries = 3
 
-func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
+func (d *DB) run(ctx context.Context, opts txOptions, fn func(tx *Tx) error) error {
 	began, refusals := time.Now(), 0
 	for {
-		err := d.try(ctx, m, fn)
+		err := d.try(ctx, opts, fn)
 		switch code := sqlState(err); {
 		case code == pgerrcode.LockNotAvailable:
 			if err := d.endStuck(ctx); err != nil {
@@ -152,18 +153,18 @@ func (d *DB) run(ctx context.Context, m manner, fn func(tx *Tx) error) error {
 		default:
 			return d.outcome(began, err)
 		}
-		if time.Since(began) > retryFor {
+		if time.Since(began) > retryTimeout {
 			return ErrBusy
 		}
 	}
 }
 
-func (d *DB) try(ctx context.Context, m manner, fn func(tx *Tx) error) error {
-	beginning, cancel := context.WithTimeout(ctx, answerWithin)
+func (d *DB) try(ctx context.Context, opts txOptions, fn func(tx *Tx) error) error {
+	beginning, cancel := context.WithTimeout(ctx, responseTimeout)
 	defer cancel()
 	begun := false
 	err := d.useLive(beginning, func(conn *pgx.Conn) (repeatable bool, err error) {
-		inner, err := conn.BeginTx(beginning, m.begin(conn))
+		inner, err := conn.BeginTx(beginning, opts.begin(conn))
 		if err != nil {
 			return true, err
 		}
@@ -187,7 +188,7 @@ func commit(ctx context.Context, inner pgx.Tx, fn func(tx *Tx) error) error {
 	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction || errors.Is(err, errDiscardSession) {
 		// A session can stay read-only after the database has ceased to be. The connection is closed
 		// before the rollback, because only then does a pooler close its own to the server too.
-		_ = inner.Conn().Close(ctx) // it is closed whatever this returns
+		_ = inner.Conn().Close(ctx) // The connection is closed whatever this returns.
 	}
 	if err != nil {
 		return err
@@ -201,7 +202,7 @@ func commit(ctx context.Context, inner pgx.Tx, fn func(tx *Tx) error) error {
 	return nil
 }
 
-// ErrBusy says that a lock was not to be had in time.
+// ErrBusy says that a lock could not be acquired in time.
 var ErrBusy = problem.New(problem.Unavailable, "busy", "a long change, such as an import, holds what this request needs: try again")
 
 func sqlState(err error) string {

@@ -22,7 +22,7 @@ SELECT clock_timestamp()::timestamptz AS now,
         OR EXISTS (SELECT FROM peer_updates WHERE coalesce(retry_at <= clock_timestamp(), true)))::boolean AS pass
 FROM fleet;
 
--- The clock of a pass, and which of its chores it need look into at all.
+-- Returns the time for a pass, and which of its periodic tasks have any work.
 -- name: FleetAgenda :one
 SELECT t.now::timestamptz AS now,
        (EXISTS (SELECT FROM peers WHERE expires_at <= t.now AND stop_reason = '' AND outcome = '')
@@ -51,11 +51,11 @@ INSERT INTO agents (id, instance, host_id, seq, last_seen, has_left, version, ru
 VALUES (@id, '', '', 0, now(), true, '', '{}', '{}', '{}', @capacity, 0, @capacity, 1, 1, 0, true, '{}')
 ON CONFLICT DO NOTHING;
 
--- Always in id order, and all of a transaction's agents at once.
+-- A transaction locks all of its agents at once, in id order, so that two cannot deadlock.
 -- name: AgentLock :many
 SELECT * FROM agents WHERE id = ANY (@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
 
--- AgentLock, for one who needs only to know when each last reported.
+-- Locks agents as AgentLock does, for a caller that needs only the time of each last report.
 -- name: AgentHold :many
 SELECT id, last_seen FROM agents WHERE id = ANY (@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
 
@@ -86,7 +86,7 @@ FROM (SELECT unnest(@ids::text[]) AS id, unnest(@seqs::bigint[]) AS seq, unnest(
              unnest(@occupied::int[]) AS occupied, unnest(@healths::jsonb[]) AS health) r
 WHERE a.id = r.id;
 
--- The guard is the last word on capacity: fewer rows than agents means that the pass decided on stale limits.
+-- The WHERE clause is the final check of capacity: fewer rows than agents means that the pass decided on stale limits.
 -- name: AgentOccupy :one
 WITH occupied AS (
     UPDATE agents a SET occupied = a.occupied + r.slots

@@ -105,7 +105,7 @@ SELECT e.bead_id FROM edges e WHERE e.project_id = @project_id AND e.target_id =
 UNION
 SELECT b.id FROM bead_states b WHERE b.project_id = @project_id AND b.stamps -> 'stamps' -> @field::text IS NOT NULL;
 
--- Gives a bead's new id to all that names it, but for its own rows and the edges to it.
+-- Updates every reference to a renamed bead, except its own rows and the edges to it.
 -- name: BeadRenameReferences :exec
 WITH its_verdicts AS (UPDATE verdicts v SET bead_id = @new_id WHERE v.bead_id = @old_id AND v.project_id = @project_id),
      its_entries AS (UPDATE plan_entries p SET bead_id = @new_id WHERE p.bead_id = @old_id AND p.project_id = @project_id),
@@ -169,7 +169,7 @@ GROUP BY 1, 2, 3, 4, 5;
 SELECT coalesce(max(substr(id, length(@parent::text) + 2)::numeric), 0)::text FROM bead_states
 WHERE project_id = @project_id AND id > sqlc.arg(parent) || '.' AND id < sqlc.arg(parent) || '/' AND substr(id, length(@parent) + 2) ~ '^[0-9]+$';
 
--- Deleted ones count too.
+-- Deleted follow-ups count too.
 -- name: BeadCountFollowUps :one
 SELECT count(*)::int FROM bead_details WHERE origin = @origin AND origin <> '' AND project_id = @project_id;
 

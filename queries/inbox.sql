@@ -67,7 +67,7 @@ FROM peers p JOIN agents a ON a.id = p.agent_id
 WHERE p.project_id = @project_id AND p.written_off AND p.state <> 'removed'
 ORDER BY 1;
 
--- The same, of runs' peers that cannot be removed.
+-- Lists the runs' peers that their agents cannot remove.
 -- name: InboxListUnremovableOfRuns :many
 SELECT id, agent_id, run_id, removal_error, exited_at FROM peers
 WHERE run_id <> 0 AND state <> 'removed' AND state = 'exited' AND removal_error <> '' ORDER BY id;

@@ -76,13 +76,13 @@ FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unn
              unnest(@removed_ats::timestamptz[]) AS removed_at) o
 WHERE p.id = o.id;
 
--- The first reason stays. A peer that has ended is on its way out already.
+-- A peer keeps its first stop reason. A peer that has ended is already being removed.
 -- name: PeerStop :exec
 UPDATE peers p SET stop_reason = s.reason
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@reasons::text[]) AS reason) s
 WHERE p.id = s.id AND p.stop_reason = '' AND p.state <> 'removed';
 
--- Makes failures of successes whose results were refused.
+-- Marks as failed the successful peers whose results were refused.
 -- name: PeerSetRefused :exec
 UPDATE peers p SET outcome = 'failed', error = r.error
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@errors::text[]) AS error) r
@@ -110,7 +110,7 @@ WITH lost AS (
 )
 INSERT INTO peer_updates (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, outcome = 'lost' FROM lost;
 
--- Peers whose lifetime is over, or whose agent's drain is.
+-- Lists the peers whose lifetime is over, or whose agent's drain deadline has passed.
 -- name: PeerListOverdue :many
 SELECT id, 'its lifetime is over'::text AS reason FROM peers
 WHERE expires_at <= @now::timestamptz AND peers.stop_reason = '' AND peers.outcome = ''
@@ -127,7 +127,7 @@ UNION ALL
 SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
 WHERE project_id = ANY (@project_ids::bigint[]) AND written_off AND state <> 'removed' AND footprint IS NOT NULL;
 
--- The peers that hold a project's width, as people are told of them.
+-- Lists, for display, the peers that count against a project's width.
 -- name: PeerListOfProject :many
 SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;

@@ -48,7 +48,7 @@ SELECT b.id, b.title, b.created_us, b.created_by, b.live,
 FROM beads b WHERE b.project_id = @project_id AND b.plan = @name AND b.status <> 'tombstone'
 ORDER BY b.id;
 
--- Has the files of a folder that has moved go on from what they applied, unless a file at the new place has applied anything.
+-- Moves the records of what plan files applied to the new place of their folder, unless a file at the new place has applied anything.
 -- name: PlanMoveSources :exec
 WITH entries AS (
     UPDATE plan_entries p SET source = @new_prefix::text || substr(p.source, char_length(sqlc.arg(old_prefix)::text) + 1)

@@ -2,7 +2,7 @@
 WITH created AS (INSERT INTO projects (name, settings, created_at) VALUES (@name, @settings, now()) ON CONFLICT DO NOTHING RETURNING id)
 INSERT INTO queue_states (project_id) SELECT id FROM created;
 
--- Not FOR UPDATE, which would conflict with the foreign-key checks of its own rows.
+-- The lock is not FOR UPDATE, which would conflict with the foreign-key checks of the project's own rows.
 -- name: ProjectLock :one
 SELECT * FROM projects WHERE name = @name FOR NO KEY UPDATE;
 
@@ -15,7 +15,7 @@ SELECT * FROM projects WHERE name = @name;
 -- name: ProjectList :many
 SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = @only_name) ORDER BY name LIMIT @page_size::int;
 
--- The projects that may have work which no agent can run, or were last said to.
+-- Lists the projects that may have work which no agent can run, or that had some at the last check.
 -- name: ProjectListWatched :many
 SELECT name FROM projects
 WHERE unplaceable <> '{}'

@@ -51,7 +51,7 @@ UPDATE event_feed
 SET pruned_position = cut.position, pruned_n = (SELECT coalesce(max(n), 0) FROM events WHERE batch_id = cut.id)
 FROM (SELECT id, position FROM seen WHERE old ORDER BY position DESC LIMIT 1) cut;
 
--- By the row, because one batch may hold the events of a whole plan.
+-- This deletes a bounded number of rows, not of batches, because one batch may hold the events of a whole plan.
 -- name: RetentionDeleteCutEvents :execrows
 DELETE FROM events WHERE ctid = ANY (ARRAY(
     SELECT e.ctid FROM event_batches b JOIN events e ON e.batch_id = b.id

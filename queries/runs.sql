@@ -11,7 +11,7 @@ SELECT * FROM runs WHERE id = @id;
 -- name: RunList :many
 SELECT * FROM runs WHERE id < @before::bigint ORDER BY id DESC LIMIT @page_size::int;
 
--- The runs that a pass has something to do for.
+-- Lists the runs that a pass has something to do for. The stored key "hungry" means that a run wants a slot.
 -- name: RunListAwake :many
 SELECT * FROM runs
 WHERE ended_at IS NULL AND (id = ANY (@with_news::bigint[]) OR due_at <= @now OR progress @> '{"hungry": true}')
@@ -47,7 +47,7 @@ UPDATE runs
 SET progress = @progress, state = @state, error = @error, generation = @generation, due_at = @due_at, served_at = @served_at, ended_at = @ended_at
 WHERE id = @id;
 
--- Takes the news of every run, ended ones too. It gives the first peer of each
+-- Takes the updates of every run, ended ones too. It gives the first peer of each
 -- phase that could not start, or else 0, and whether a peer may have failed.
 -- name: RunUpdatesTake :many
 WITH taken AS (DELETE FROM peer_updates WHERE project_id = 0 RETURNING run_id, peer_id, ended)
@@ -56,7 +56,7 @@ FROM taken t
 LEFT JOIN LATERAL (SELECT id, phase, outcome FROM peers WHERE t.ended AND id = t.peer_id AND outcome NOT IN ('succeeded', 'stopped') LIMIT 1) p ON true
 GROUP BY t.run_id, p.phase;
 
--- A peer that could not start counts until its news is taken. Otherwise one
+-- A peer that could not start counts until its update is taken. Otherwise one
 -- that failed just after RunUpdatesTake would let its join end as if all were well.
 -- name: RunCountStarting :one
 SELECT count(*)::int FROM (

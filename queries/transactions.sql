@@ -1,4 +1,4 @@
--- The one clock. Read it after taking the locks, so that it orders as they do.
+-- Every replica uses this clock. Read it after taking the locks, so that times are in the order of the locks.
 -- name: Now :one
 SELECT clock_timestamp()::timestamptz;
 
@@ -7,7 +7,7 @@ SELECT clock_timestamp()::timestamptz;
 SELECT set_config('role', 'none', true);
 
 -- Ends the backends of replicas that froze while holding locks. A transaction
--- names its patience in application_name; one that has begun no statement for
+-- states its idle limit in application_name; one that has begun no statement for
 -- that long, and waits for its client, is stuck, whatever state the protocol is
 -- in. One that is only slow is spared: it would be as slow the next time. It needs RoleReset first.
 -- name: BackendEndStuck :one

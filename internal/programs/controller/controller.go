@@ -33,8 +33,8 @@ import (
 	"github.com/heddle-run/heddle/migrations"
 )
 
-// drainFor is how long requests under way get to finish.
-const drainFor = 20 * time.Second
+// drainTimeout is how long requests under way get to finish.
+const drainTimeout = 20 * time.Second
 
 // Controller is one replica.
 type Controller struct {
@@ -56,7 +56,7 @@ func New(ctx context.Context, cfg Config, logger *slog.Logger) (*Controller, err
 	if err != nil {
 		return nil, err
 	}
-	go api.Prepare() // while the database is reached
+	go api.Prepare() // This runs while the database is being connected to.
 	database, err := db.Open(ctx, cfg.DatabaseURL)
 	if err != nil {
 		return nil, fmt.Errorf("HEDDLE_DATABASE_URL: %w", err)
@@ -106,7 +106,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	mux.HandleFunc("GET /readyz", c.serveReadiness)
 	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
-		_, _ = w.Write(heddle.OpenAPI) // the client has gone
+		_, _ = w.Write(heddle.OpenAPI) // An error means that the client has gone.
 	})
 	mux.Handle("/", dashboard.New(operations, spec, logger))
 	c.handler = mux
@@ -135,17 +135,17 @@ func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) err
 // return and requests finish, and it closes the database.
 func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	defer c.db.Close()
-	hints, stopHints := context.WithCancel(context.WithoutCancel(ctx))
+	backgroundCtx, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	defer background.Wait()
-	defer stopHints()
+	defer stopBackground()
 	c.db.LogTo(c.api.Logger)
-	background.Go(func() { c.db.Watch(hints) })
-	background.Go(func() { c.api.Scheduler.Run(hints) })
-	background.Go(func() { c.hub.Notify(hints) })
-	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(hints, c.api.Logger) })
+	background.Go(func() { c.db.Watch(backgroundCtx) })
+	background.Go(func() { c.api.Scheduler.Run(backgroundCtx) })
+	background.Go(func() { c.hub.Notify(backgroundCtx) })
+	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(backgroundCtx, c.api.Logger) })
 	if !c.cfg.NoListen {
-		background.Go(func() { c.hub.Listen(hints) })
+		background.Go(func() { c.hub.Listen(backgroundCtx) })
 	}
 
 	server := &http.Server{
@@ -168,9 +168,9 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 	c.drain()
-	patience, cancel := context.WithTimeout(hints, drainFor)
+	shutdownCtx, cancel := context.WithTimeout(backgroundCtx, drainTimeout)
 	defer cancel()
-	if err := server.Shutdown(patience); err != nil {
+	if err := server.Shutdown(shutdownCtx); err != nil {
 		c.api.Logger.Warn("some requests did not finish in time, and were cut off")
 		return server.Close()
 	}

@@ -113,7 +113,7 @@ const (
 	Epic  Type = "epic"
 )
 
-// ParseType normalises a spelling such as "Bug". Nothing means a task.
+// ParseType normalises a spelling such as "Bug". An empty one means a task.
 func ParseType(s string) Type {
 	if folded := fold(s); folded != "" {
 		return Type(folded)

@@ -23,13 +23,13 @@ const (
 	moments
 )
 
-// Web is a set of edges, to be searched for cycles and prerequisites. It may hold a whole project's, so it keeps numbers and no arcs.
-type Web struct {
-	ids   []string
-	index map[string]int32
-	first []int32 // by node: the place in links of its first, or none
-	links []link
-	knot  []int32 // by node: its strongly connected component; nil until a search needs it
+// WaitGraph is a set of edges, to be searched for cycles and prerequisites. It may hold a whole project's, so it keeps numbers and no arcs.
+type WaitGraph struct {
+	ids       []string
+	index     map[string]int32
+	first     []int32 // by node: the place in links of its first, or none
+	links     []link
+	component []int32 // by node: its strongly connected component; nil until a search needs it
 	// anyChild has, by node, the waits that one closed child ends. They make no cycle, since another child may end them.
 	anyChild map[int32][]int32
 }
@@ -39,9 +39,9 @@ type link struct{ needed, next int32 }
 
 const none = -1
 
-// NewWeb begins with the given edges.
-func NewWeb(arcs ...Arc) *Web {
-	w := &Web{index: map[string]int32{}, anyChild: map[int32][]int32{}}
+// NewWaitGraph returns a graph of the given edges.
+func NewWaitGraph(arcs ...Arc) *WaitGraph {
+	w := &WaitGraph{index: map[string]int32{}, anyChild: map[int32][]int32{}}
 	for _, arc := range arcs {
 		w.Add(arc)
 	}
@@ -49,7 +49,7 @@ func NewWeb(arcs ...Arc) *Web {
 }
 
 // Add takes one more edge. One that never blocks is ignored.
-func (w *Web) Add(arc Arc) {
+func (w *WaitGraph) Add(arc Arc) {
 	if arc.AnyChild() {
 		waiter := w.node(arc.From, starts)
 		w.anyChild[waiter] = append(w.anyChild[waiter], w.node(arc.Target, childrenClose))
@@ -59,13 +59,14 @@ func (w *Web) Add(arc Arc) {
 	}
 }
 
-func (w *Web) link(node, needed int32) {
+func (w *WaitGraph) link(node, needed int32) {
 	w.links = append(w.links, link{needed, w.first[node]})
-	w.first[node], w.knot = int32(len(w.links)-1), nil
+	w.first[node] = int32(len(w.links) - 1)
+	w.component = nil
 }
 
 // needs yields the nodes that must come before this one.
-func (w *Web) needs(node int32) iter.Seq[int32] {
+func (w *WaitGraph) needs(node int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for at := w.first[node]; at != none && yield(w.links[at].needed); {
 			at = w.links[at].next
@@ -73,11 +74,13 @@ func (w *Web) needs(node int32) iter.Seq[int32] {
 	}
 }
 
-func (w *Web) node(id string, moment int32) int32 {
+func (w *WaitGraph) node(id string, moment int32) int32 {
 	first, known := w.index[id]
 	if !known {
 		first = int32(len(w.first))
-		w.index[id], w.ids, w.first = first, append(w.ids, id), append(w.first, none, none, none)
+		w.index[id] = first
+		w.ids = append(w.ids, id)
+		w.first = append(w.first, none, none, none)
 		w.link(first+closes, first+childrenClose)
 		w.link(first+closes, first+starts)
 	}
@@ -85,11 +88,11 @@ func (w *Web) node(id string, moment int32) int32 {
 }
 
 // requirements translates an edge into pairs of a node and a node that must come before it.
-func (w *Web) requirements(a Arc) [][2]int32 {
+func (w *WaitGraph) requirements(a Arc) [][2]int32 {
 	switch {
 	case a.Type == Blocks || a.Type == ConditionalBlocks:
 		return [][2]int32{{w.node(a.From, starts), w.node(a.Target, closes)}}
-	case a.Type == WaitsFor && !a.AnyChild(): // any other child may release that kind
+	case a.Type == WaitsFor && !a.AnyChild(): // A wait for any one child is left out, since another child may release it.
 		return [][2]int32{{w.node(a.From, starts), w.node(a.Target, childrenClose)}}
 	case a.Type == ParentChild:
 		return [][2]int32{
@@ -101,7 +104,7 @@ func (w *Web) requirements(a Arc) [][2]int32 {
 }
 
 // Upstream lists the given beads, and all that they wait for before they can start, at any distance.
-func (w *Web) Upstream(ids []string) (upstream []string) {
+func (w *WaitGraph) Upstream(ids []string) (upstream []string) {
 	var queue []int32
 	for _, id := range ids {
 		queue = append(queue, w.node(id, starts))
@@ -118,12 +121,12 @@ func (w *Web) Upstream(ids []string) (upstream []string) {
 	return slices.Compact(upstream)
 }
 
-// findKnots is Tarjan's algorithm. Go's stacks grow, so a long chain is no trouble.
-func (w *Web) findKnots() {
-	if w.knot != nil {
+// findComponents finds the strongly connected components, by Tarjan's algorithm. Go's stacks grow, so a long chain is no trouble.
+func (w *WaitGraph) findComponents() {
+	if w.component != nil {
 		return
 	}
-	w.knot = make([]int32, len(w.first))
+	w.component = make([]int32, len(w.first))
 	order, low := make([]int32, len(w.first)), make([]int32, len(w.first))
 	var stack []int32
 	var visited int32
@@ -137,13 +140,13 @@ func (w *Web) findKnots() {
 			if order[next] == 0 {
 				visit(next)
 			}
-			if w.knot[next] == 0 {
+			if w.component[next] == 0 {
 				low[v] = min(low[v], low[next])
 			}
 		}
 		if low[v] == order[v] {
 			for _, member := range stack[base:] {
-				w.knot[member] = order[v]
+				w.component[member] = order[v]
 			}
 			stack = stack[:base]
 		}
@@ -168,25 +171,26 @@ func (c Cycle) String() string {
 	return strings.Join(steps, " → ")
 }
 
-// CycleThrough returns a shortest cycle that one of the web's edges is part of, or nil.
-func (w *Web) CycleThrough(arc Arc) Cycle {
+// CycleThrough returns a shortest cycle that one of the graph's edges is part of, or nil.
+func (w *WaitGraph) CycleThrough(arc Arc) Cycle {
 	needs := w.requirements(arc)
-	w.findKnots()
+	w.findComponents()
 	for _, need := range needs {
-		if w.knot[need[0]] == w.knot[need[1]] {
+		if w.component[need[0]] == w.component[need[1]] {
 			return w.cycleOf(need)
 		}
 	}
 	return nil
 }
 
-// cycleOf takes a node and one that it needs, in one knot.
-func (w *Web) cycleOf(need [2]int32) Cycle {
+// cycleOf returns a shortest cycle through a node and one that it needs. Both must be in one component.
+func (w *WaitGraph) cycleOf(need [2]int32) Cycle {
 	cameFrom := map[int32]int32{need[1]: need[1]}
 	for queue := []int32{need[1]}; queue[0] != need[0]; queue = queue[1:] {
 		for next := range w.needs(queue[0]) {
-			if _, seen := cameFrom[next]; !seen && w.knot[next] == w.knot[need[0]] {
-				cameFrom[next], queue = queue[0], append(queue, next)
+			if _, seen := cameFrom[next]; !seen && w.component[next] == w.component[need[0]] {
+				cameFrom[next] = queue[0]
+				queue = append(queue, next)
 			}
 		}
 	}
@@ -200,15 +204,16 @@ func (w *Web) cycleOf(need [2]int32) Cycle {
 	return cycle[:max(1, len(cycle)-1)]
 }
 
-// Cycles returns one cycle through each knot of beads that wait on each other.
-func (w *Web) Cycles() []Cycle {
-	w.findKnots()
+// Cycles returns one cycle through each strongly connected component.
+func (w *WaitGraph) Cycles() []Cycle {
+	w.findComponents()
 	var cycles []Cycle
 	seen := map[int32]bool{}
-	for node, knot := range w.knot {
+	for node, component := range w.component {
 		for needed := range w.needs(int32(node)) {
-			if w.knot[needed] == knot && !seen[knot] {
-				seen[knot], cycles = true, append(cycles, w.cycleOf([2]int32{int32(node), needed}))
+			if w.component[needed] == component && !seen[component] {
+				seen[component] = true
+				cycles = append(cycles, w.cycleOf([2]int32{int32(node), needed}))
 			}
 		}
 	}
@@ -224,7 +229,7 @@ func CheckParents(all []Arc) (cycle Cycle, tooDeep string) {
 			arcs = append(arcs, a)
 		}
 	}
-	if cycles := NewWeb(arcs...).Cycles(); len(cycles) > 0 {
+	if cycles := NewWaitGraph(arcs...).Cycles(); len(cycles) > 0 {
 		return cycles[0], ""
 	}
 	parents := map[string][]string{}

@@ -9,7 +9,7 @@ import (
 
 func TestACycleNamesItsBeadsInTheOrderThatTheyWait(t *testing.T) {
 	waits := func(from, on string) Arc { return Arc{from, Edge{Target: on, Type: Blocks}} }
-	web := NewWeb(waits("a", "b"), waits("b", "c"), waits("c", "a"), waits("d", "a"))
+	web := NewWaitGraph(waits("a", "b"), waits("b", "c"), waits("c", "a"), waits("d", "a"))
 	if got, want := web.CycleThrough(waits("c", "a")).String(), "c → a → b → c"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -29,7 +29,7 @@ func TestAWebHasACycleExactlyWhenItsWorkCannotFinish(t *testing.T) {
 			pair := random.Perm(beads)
 			arcs = append(arcs, Arc{strconv.Itoa(pair[0]), Edge{Target: strconv.Itoa(pair[1]), Type: kinds[random.IntN(len(kinds))]}})
 		}
-		web, stuck := NewWeb(arcs...), !finishes(beads, arcs)
+		web, stuck := NewWaitGraph(arcs...), !finishes(beads, arcs)
 		seen[stuck]++
 		onCycle := slices.ContainsFunc(arcs, func(a Arc) bool { return web.CycleThrough(a) != nil })
 		if cycles := web.Cycles(); (len(cycles) > 0) != stuck || onCycle != stuck {

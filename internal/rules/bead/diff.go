@@ -12,10 +12,12 @@ import (
 // Diff is how two versions of a bead differ.
 type Diff struct {
 	Created        bool
-	Fields         []string // in words, for its history
+	Fields         []string // These describe the changes, for the bead's history.
 	Added, Removed []Edge
-	Unseen         bool
-	Progress       bool // its claim, attempt or validation moved
+	// UncomparedChange says that the bead's line differs in something that Compare does not see, such as a comment
+	// or a stamp. Whoever made that change sets it.
+	UncomparedChange bool
+	Progress         bool // The bead's claim, attempt or validation has changed.
 	// OnlyProgress is true if nothing changed but what a claim or the end of an attempt does.
 	OnlyProgress bool
 }
@@ -48,7 +50,7 @@ func Compare(before, after *Tracked) Diff {
 
 // InFile reports whether the bead's line in a bd file differs.
 func (d Diff) InFile() bool {
-	return d.Created || d.Unseen || len(d.Fields)+len(d.Added)+len(d.Removed) > 0
+	return d.Created || d.UncomparedChange || len(d.Fields)+len(d.Added)+len(d.Removed) > 0
 }
 
 // None reports whether nothing differs.

@@ -31,8 +31,8 @@ const (
 	MetadataField = "metadata:" // With no key after it, this is metadata that is not an object.
 )
 
-// FieldWords names a field for people.
-func FieldWords(name string) string {
+// DescribeField names a field for people.
+func DescribeField(name string) string {
 	switch kind, key, _ := strings.Cut(name, ":"); {
 	case key == "":
 		return strings.ReplaceAll(kind, "_", " ")

@@ -90,7 +90,7 @@ func (t *Tracked) Needed(filer *Tracked) bool {
 	return t.FindLabel(LabelHuman) != "" || hasParent || holdsFiler
 }
 
-// FiledForPerson reports whether the bead is held as AskAbout holds it. Any other question comes of an attempt.
+// FiledForPerson reports whether the bead has the hold that AskAbout sets. Any other question was asked during an attempt at the bead.
 func (t *Tracked) FiledForPerson() bool { return t.Hold.Kind == HoldQuestion && t.LastAttempt == 0 }
 
 // AskAbout holds a follow-up as a question if its worker has left it to a person, and ends that hold if it no longer has.

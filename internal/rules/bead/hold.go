@@ -21,7 +21,7 @@ const (
 	HoldFailed   HoldKind = "failed"   // its attempts are spent
 	HoldCanceled HoldKind = "canceled" // a person set it aside, so it is not in the inbox
 	HoldQuestion HoldKind = "question" // a worker set it aside
-	HoldApproval HoldKind = "approval" // a worker filed it, and may not by itself
+	HoldApproval HoldKind = "approval" // a worker filed it, and needs approval to do so
 	HoldStuck    HoldKind = "stuck"    // its line in a bd file could not be read whole
 )
 
@@ -35,7 +35,7 @@ func NewHold(kind HoldKind, reason string, now time.Time) Hold {
 // NeedsApproval reports whether only an approval ends the hold. Any other ends when the bead's status changes.
 func (h Hold) NeedsApproval() bool { return h.Kind == HoldApproval || h.Kind == HoldStuck }
 
-// Travels reports whether the hold is written in the bead's line. One that comes of the line itself need not be.
+// Travels reports whether the hold is written in the bead's line. A hold that the line itself causes need not be written.
 func (h Hold) Travels() bool {
 	return h.Kind == HoldFailed || h.Kind == HoldCanceled || h.Kind == HoldQuestion || h.Kind == HoldApproval
 }
@@ -66,7 +66,7 @@ func (t *Tracked) Approve() error {
 }
 
 // Reject closes a held bead. One that needed approval still does if it is reopened.
-// Other holds end with the close, so a repeat is known by its reason. It changes nothing.
+// Other holds end with the close, so a repeated rejection is recognised by its reason, and changes nothing.
 func (t *Tracked) Reject(reason string, now time.Time) error {
 	switch {
 	case t.Status == Closed && (t.Hold.Kind != "" || t.CloseReason == reason):

@@ -20,11 +20,11 @@ func EncodeJSON(value any) string {
 func CanonicalJSON(source []byte) []byte {
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(source))
-	decoder.UseNumber() // large integers would merge as floats
+	decoder.UseNumber() // As floats, different large integers would become equal.
 	if !json.Valid(source) || decoder.Decode(&value) != nil {
 		return nil
 	}
-	spelling, _ := json.Marshal(canonicalNumbers(value)) // what was decoded can be encoded
+	spelling, _ := json.Marshal(canonicalNumbers(value)) // A decoded value always encodes.
 	return spelling
 }
 

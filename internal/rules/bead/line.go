@@ -17,7 +17,7 @@ func (t *Tracked) KeepsAttempt(line *Tracked) bool {
 // before must have its Unreadable, so that what was approved as it is stays approved.
 func FromLine(before, line *Tracked, now time.Time) *Tracked {
 	t := &Tracked{Bead: line.Bead, Lineage: line.Lineage, Hold: line.Hold, Stamps: line.Stamps.OnlyChanged(), Version: 1}
-	if t.Stamps.Since.Equal(t.UpdatedAt.Truncate(time.Microsecond)) && len(t.Stamps.Fields) == 0 { // Its line says as much.
+	if t.Stamps.Since.Equal(t.UpdatedAt.Truncate(time.Microsecond)) && len(t.Stamps.Fields) == 0 { // The line's updated_at already implies this value of Since.
 		t.Stamps = Stamps{}
 	}
 	if t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled {

@@ -10,7 +10,7 @@ import (
 // ReservedMetadataKey is the key of a line's metadata under which Heddle keeps its own data.
 const ReservedMetadataKey = "heddle"
 
-// members reads a JSON object. Nothing is an empty one.
+// members reads a JSON object. Empty input counts as an empty object.
 func members(object json.RawMessage) (m map[string]json.RawMessage, isObject bool) {
 	if len(object) > 0 && json.Unmarshal(object, &m) != nil {
 		return nil, false

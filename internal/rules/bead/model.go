@@ -46,7 +46,7 @@ func (m *Model) Parents(t *Tracked) (parents []*Tracked) {
 func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	t.SetStatus(Closed, now)
 	t.Standing = t.Stand(false, t.Links)
-	stale := m.tell(t)
+	stale := m.updateIncoming(t)
 	for _, l := range t.Links {
 		if l.Type == ParentChild {
 			stale = append(stale, m.childClosed(l.Target, t.ID)...)
@@ -55,15 +55,16 @@ func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	for ; len(stale) > 0; stale = stale[1:] {
 		n := stale[0]
 		if s := n.Stand(n.LiveChild != "", n.Links); !s.Equal(n.Standing) {
-			n.Standing, changed = s, append(changed, n)
-			stale = append(stale, m.tell(n)...)
+			n.Standing = s
+			changed = append(changed, n)
+			stale = append(stale, m.updateIncoming(n)...)
 		}
 	}
 	return changed
 }
 
-// tell brings the links that lead to a bead up to date, and returns their holders.
-func (m *Model) tell(t *Tracked) (holders []*Tracked) {
+// updateIncoming brings the links that lead to a bead up to date, and returns their holders.
+func (m *Model) updateIncoming(t *Tracked) (holders []*Tracked) {
 	for _, ref := range m.incoming[t.ID] {
 		ref.link.Status, ref.link.Blocked = t.Status, t.Blocked()
 		ref.link.SetsAside, ref.link.Ancestry = t.SetAside() != "", t.Ancestry
@@ -79,7 +80,8 @@ func (m *Model) childClosed(parentID, childID string) (stale []*Tracked) {
 		break
 	}
 	if parent := m.beads[parentID]; parent != nil {
-		parent.LiveChild, stale = liveChild, append(stale, parent)
+		parent.LiveChild = liveChild
+		stale = append(stale, parent)
 	}
 	for _, ref := range m.incoming[parentID] {
 		if ref.link.Type == WaitsFor {

@@ -96,7 +96,7 @@ func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 	set(&t.EstimatedMinutes, p.EstimatedMinutes)
 	set(&t.DeferUntil, p.DeferUntil)
 	set(&t.DueAt, p.DueAt)
-	if t.Type != Epic && t.Phase != Working { // only an epic is validated
+	if t.Type != Epic && t.Phase != Working { // Only an epic is validated.
 		t.Progress = Progress{LeaseUntil: t.LeaseUntil}
 	}
 	if err := t.EditMetadata(p.SetMetadata, p.UnsetMetadata); err != nil {

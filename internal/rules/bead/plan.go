@@ -61,7 +61,8 @@ func ResolveTitles(drafts []Draft, newID func() (string, error)) (err error) {
 	ids, byTitle := map[string]bool{"": true}, map[string][]*Draft{}
 	for i := range drafts {
 		d, title := &drafts[i], TitleID("", drafts[i].Title)
-		ids[d.ID], byTitle[title] = true, append(byTitle[title], d)
+		ids[d.ID] = true
+		byTitle[title] = append(byTitle[title], d)
 	}
 	for i := range drafts {
 		for _, name := range drafts[i].references() {
@@ -102,7 +103,8 @@ func ResolveKeys(batch []KeyedDraft, newID func(parent string, taken func(id str
 				place[name] = i
 			}
 		}
-		drafts, taken[d.ID] = append(drafts, d.Draft), true
+		drafts = append(drafts, d.Draft)
+		taken[d.ID] = true
 	}
 	var visit func(i, depth int) error
 	visit = func(i, depth int) (err error) {
@@ -122,7 +124,8 @@ func ResolveKeys(batch []KeyedDraft, newID func(parent string, taken func(id str
 		if d.ID == "" {
 			d.ID, err = newID(parent, func(id string) bool { return taken[id] })
 		}
-		taken[d.ID], order = true, append(order, i)
+		taken[d.ID] = true
+		order = append(order, i)
 		return err
 	}
 	for i := range drafts {

@@ -15,9 +15,9 @@ type Link struct {
 	Status      Status
 	Blocked     bool
 	LiveChild   bool // looked up for waits-for edges only
-	ClosedChild bool // likewise
+	ClosedChild bool // looked up for waits-for edges only
 
-	// Of a parent.
+	// These fields are set only for an edge to a parent.
 	DeferUntil time.Time
 	SetsAside  bool // a person has set it aside
 	Ancestry
@@ -138,7 +138,7 @@ func later(a, b time.Time) time.Time {
 
 // GuessStanding sets a new bead's standing from the beads that come with it. A
 // wrong guess is corrected once they are stored; a right one saves writing the bead twice.
-// It is sure if those beads are stored as they came, and the bead has no child.
+// It reports whether the guess is certain, provided that those beads are stored as they came and the bead has no child.
 func (t *Tracked) GuessStanding(others map[string]Status) (sure bool) {
 	links := make([]Link, 0, 4)
 	for _, e := range t.Edges {

@@ -46,7 +46,7 @@ func (t *Tracked) Revise(was, now *Bead, since time.Time) (kept []string) {
 			return true
 		case stamp.At.After(since) && stamp.Had(DigestOf(wanted[name])):
 			if wanted[name] != "" || earlier[name] != current[name] || !since.IsZero() { // Otherwise it only added what the entry does not speak of.
-				kept = append(kept, FieldWords(name))
+				kept = append(kept, DescribeField(name))
 			}
 			return true
 		}

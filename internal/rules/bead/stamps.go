@@ -49,7 +49,7 @@ func (s Stamp) Next(value Digest, at time.Time) Stamp {
 	return Stamp{Value: value, At: at.UTC()}.Over(s)
 }
 
-// Over gives s once it has replaced the other, whose values it remembers.
+// Over returns s as it is after replacing the other stamp, whose values it adds to its earlier ones.
 func (s Stamp) Over(other Stamp) Stamp {
 	var was []Digest
 	for _, value := range slices.Concat(s.Was, other.Was, []Digest{other.Value}) {
@@ -83,16 +83,16 @@ func (s Stamp) MarshalText() ([]byte, error) {
 func (s *Stamp) UnmarshalText(text []byte) error {
 	malformed := func() error { return fmt.Errorf("%.80q is not a stamp", text) }
 	*s = Stamp{}
-	for i, word := range strings.Split(string(text), " ") {
-		switch digest := Digest(word); {
+	for i, token := range strings.Split(string(text), " ") {
+		switch digest := Digest(token); {
 		case i == 1:
-			word, s.ByHand = strings.CutSuffix(word, "*")
-			at, err := time.Parse(time.RFC3339, word)
+			token, s.ByHand = strings.CutSuffix(token, "*")
+			at, err := time.Parse(time.RFC3339, token)
 			if err != nil || CheckTime(at) != nil {
 				return malformed()
 			}
 			s.At = at.UTC().Truncate(time.Microsecond)
-		case digest != noValue && (len(word) != 8 || strings.Trim(word, "0123456789abcdef") != ""):
+		case digest != noValue && (len(token) != 8 || strings.Trim(token, "0123456789abcdef") != ""):
 			return malformed()
 		case i == 0:
 			s.Value = digest
@@ -210,7 +210,7 @@ func (t *Tracked) Stamp(before *Tracked, diff Diff, now time.Time) {
 	if before == nil {
 		return
 	}
-	if diff.OnlyProgress && t.closedByAttempt(before) { // StampAttempts will find it.
+	if diff.OnlyProgress && t.closedByAttempt(before) { // StampAttempts stamps this change later.
 		t.UpdatedAt = Touch(before.UpdatedAt, now)
 		return
 	}
@@ -225,7 +225,7 @@ func (t *Tracked) Stamp(before *Tracked, diff Diff, now time.Time) {
 		stamp.Value = DigestOf(was[name])
 		t.Stamps.Set(name, stamp.Next(DigestOf(is[name]), now))
 	}
-	woke := before.Status == Deferred && t.Status == Open // Its line has said all along that it would.
+	woke := before.Status == Deferred && t.Status == Open // The line already gave the time at which the deferral would end.
 	if len(changed) > 0 || diff.InFile() && !woke {
 		t.UpdatedAt = Touch(before.UpdatedAt, now)
 	}

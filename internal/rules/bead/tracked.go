@@ -86,7 +86,7 @@ func (t *Tracked) Prerequisites() (ids []string) {
 	return ids
 }
 
-// Failed reports whether the bead was given up on or canceled, and waits to be retried by hand.
+// Failed reports whether the bead has used up its attempts or was canceled, and waits to be retried by hand.
 func (t *Tracked) Failed() bool {
 	return t.Status == Blocked && (t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled)
 }
@@ -163,7 +163,9 @@ func (t *Tracked) Retry(now time.Time) error {
 		return conflict("not_failed", "%s is of type %s, which no worker is given: close it, or make it a task first", t.ID, t.Type)
 	case t.FiledForPerson():
 		t.SetStatus(Open, now)
-		t.Labels, t.Assignee, t.Hold = slices.DeleteFunc(t.Labels, barsDispatch), "", Hold{}
+		t.Labels = slices.DeleteFunc(t.Labels, barsDispatch)
+		t.Assignee = ""
+		t.Hold = Hold{}
 	case t.Peer == 0 && (t.Status == Blocked || t.Hold.Kind == HoldQuestion):
 		if t.Hold.Kind == HoldQuestion { // Its worker may have asked by this label, which would keep it from dispatch.
 			t.RemoveLabels(t.FindLabel(LabelHuman))
@@ -221,7 +223,7 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if !status.Live() {
 		t.Phase, t.DocsBead = Working, ""
 	}
-	if t.Phase != Parked && t.Phase != Degraded { // Those keep their reason.
+	if t.Phase != Parked && t.Phase != Degraded { // A parked or degraded epic keeps its reason.
 		t.Failure = ""
 	}
 	if !t.Hold.NeedsApproval() {
@@ -237,13 +239,13 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	case Closed:
 		t.ClosedAt = now
 	case Deferred:
-		t.DeferUntil = time.Time{} // It would wake at that time.
+		t.DeferUntil = time.Time{} // Otherwise the bead would reopen at that time.
 	default:
 	}
 }
 
-// Link is PutEdge for one who may not know the bead's edges. To wait on its own
-// parent is a mistake, and must not pass for a wish to leave that parent.
+// Link is PutEdge for a caller who may not know the bead's edges. It refuses to make the bead wait on its
+// own parent: that is a mistake, and must not be taken as a request to leave the parent.
 func (b *Bead) Link(edge Edge) error {
 	if edge.Type.Waits() && slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Target == edge.Target && e.Type == ParentChild }) {
 		return waitsOnParent(b.ID, edge.Target)

@@ -36,7 +36,7 @@ func (p *Policy) Footprint(labels []string) Footprint {
 			f.Writes = append(f.Writes, p.Areas[name]...)
 		case kind == "area":
 			f.Writes = append(f.Writes, name)
-		case kind == "res" && !slices.Contains(f.Resources, name): // a file may repeat a label
+		case kind == "res" && !slices.Contains(f.Resources, name): // A file may repeat a label.
 			f.Resources = append(f.Resources, name)
 		}
 	}

@@ -55,7 +55,7 @@ func (f *HostFailure) backOff(now time.Time) {
 	f.Until = now.Add(duration.Backoff(firstHostBackoff, longestHostBackoff, f.Backoffs))
 }
 
-// Blame puts the failures of some beads down to a host.
+// Blame attributes the failures of some beads to a host.
 type Blame struct {
 	HostFailure
 	First bool // the host was not known to be faulty
@@ -95,7 +95,8 @@ func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Ti
 	h = slices.Clone(h)
 	i := h.index(worker, e.AgentID)
 	if i < 0 {
-		i, h = len(h), append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
+		i = len(h)
+		h = append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
 	}
 	f := &h[i]
 	f.Cause = e.Cause
@@ -191,7 +192,8 @@ func Refund(t *bead.Tracked, agentID string) (attempts int) {
 		return 0
 	}
 	t.Attempts -= attempts
-	t.Hosts.Refunded, t.RetryAt = append(slices.Clip(t.Hosts.Refunded), agentID), time.Time{}
+	t.Hosts.Refunded = append(slices.Clip(t.Hosts.Refunded), agentID)
+	t.RetryAt = time.Time{}
 	if t.Hold.Kind == bead.HoldFailed {
 		t.Status, t.Hold = bead.Open, bead.Hold{}
 	}

@@ -1,6 +1,6 @@
 package dispatch
 
-// Note is a bead, with a word on it.
+// Note names a bead, and gives a reason or a remark about it.
 type Note struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`

@@ -69,12 +69,12 @@ const (
 	Asked               // its worker set it aside for a person
 )
 
-// Spend ends the attempt without success, and says in words what follows.
+// Spend ends the attempt without success, and describes what follows.
 func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	progress := &t.Progress
 	progress.Peer = 0
 	if e.Outcome == peer.Postponed {
-		// Never at once, or a worker that always exits 75 would spin.
+		// The retry is never immediate, or a worker that always exits 75 would spin.
 		delay := max(p.RetryDelay.Std(), time.Second)
 		progress.RetryAt = now.Add(delay)
 		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay))
@@ -108,7 +108,7 @@ func Asks(t *bead.Tracked) bool {
 	return t.Status != bead.InProgress || t.FindLabel(bead.LabelHuman) != ""
 }
 
-// Settle applies the end of its current attempt to a bead, and says in words what happened.
+// Settle applies the end of its current attempt to a bead, and describes what happened.
 // The bead closes only on a success, and only if nothing that it waits for is open.
 func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // The latter is from the worker's own close.
@@ -117,12 +117,12 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 	case Asks(t):
 		return Asked, ask(t, e, reason, now)
 	case e.Outcome != peer.Succeeded:
-		fate, words := p.Spend(t, e, now)
+		fate, description := p.Spend(t, e, now)
 		t.Status = bead.Open
 		if fate == GivenUp {
-			t.Status, t.Hold = bead.Blocked, bead.NewHold(bead.HoldFailed, words, now)
+			t.Status, t.Hold = bead.Blocked, bead.NewHold(bead.HoldFailed, description, now)
 		}
-		return fate, words
+		return fate, description
 	case unfinished(t, now) != "":
 		t.Status, t.Peer, t.Failure = bead.Open, 0, ""
 		return Waits, joinWords("not closed, since "+unfinished(t, now), reason)
@@ -136,7 +136,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 
 // ask holds the bead for a person. That spends no attempt, however the worker then ended.
 func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
-	question := cmp.Or(lastWords(e.Comments, reason), strings.TrimSpace(t.Notes), "no question or reason was given")
+	question := cmp.Or(joinQuestion(e.Comments, reason), strings.TrimSpace(t.Notes), "no question or reason was given")
 	if e.Outcome != peer.Succeeded {
 		question += " (" + e.Cause + ")"
 	}
@@ -147,18 +147,18 @@ func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
 	return "its worker set it aside: " + question
 }
 
-// lastWords joins a worker's reason and as many of its last comments as fit in a hold, in the order that it wrote them.
-func lastWords(comments []string, reason string) (words string) {
+// joinQuestion joins a worker's reason and as many of its last comments as fit in a hold, in the order that it wrote them.
+func joinQuestion(comments []string, reason string) (question string) {
 	for _, comment := range comments {
-		if words != "" && len(comment)+len(words)+len(reason) > questionBytes {
+		if question != "" && len(comment)+len(question)+len(reason) > questionBytes {
 			break
 		}
-		words = comment + "\n" + words
+		question = comment + "\n" + question
 	}
 	if !slices.Contains(comments, reason) {
-		words += reason
+		question += reason
 	}
-	return strings.TrimSpace(words)
+	return strings.TrimSpace(question)
 }
 
 // unfinished says why a bead whose worker succeeded is not done yet, or "".

@@ -36,7 +36,7 @@ func (s Settings) WithDefaults() Settings {
 	return s
 }
 
-// ClosesUnaided reports whether the epic can close with no person's word once its children have.
+// ClosesUnaided reports whether the epic can close without a person's decision once its children have.
 func (s Settings) ClosesUnaided(t *bead.Tracked, now time.Time) bool {
 	return !stuck(t) && !t.Blocked() && t.StrandedBy == "" && (t.Phase == bead.Passed || t.HasLabel(LabelSkip) || s.Worker != "" && SetAside(t, now) == "")
 }
@@ -58,7 +58,7 @@ func SetAside(t *bead.Tracked, now time.Time) string {
 	return t.Stranded()
 }
 
-// Excused reports whether the epic awaits a verdict that it has since been let off.
+// Excused reports whether the epic awaits a verdict that it no longer needs.
 func Excused(t *bead.Tracked) bool { return t.Phase == bead.Awaiting && t.HasLabel(LabelSkip) }
 
 // stuck reports whether only an operator can move the epic on.
@@ -80,7 +80,7 @@ type Change struct {
 	Children    []string // those that were added, removed, closed or reopened
 	ClosedChild bool     // it has at least one closed child
 	Imported    bool     // an import starts no validation
-	// OnlyDocsLeft is true if it has one live child, a docs bead. Only an import need say.
+	// OnlyDocsLeft is true if it has one live child, a docs bead. Only an import has to set it.
 	OnlyDocsLeft bool
 }
 
@@ -90,7 +90,7 @@ func ChildrenChanged(t *bead.Tracked, c Change, now time.Time) Step {
 		return Nothing
 	}
 	if c.Imported && t.Phase == bead.Working && t.HasLabel(LabelPassed) && c.OnlyDocsLeft {
-		t.Phase, t.DocsBead = bead.Passed, t.LiveChild // a file has only the labels to tell that by
+		t.Phase, t.DocsBead = bead.Passed, t.LiveChild // A file records this phase only in the labels.
 		return Nothing
 	}
 	complete := t.LiveChild == "" && c.ClosedChild
@@ -180,7 +180,7 @@ func restart(t *bead.Tracked) {
 	switch {
 	case t.Failed(): // The epic itself was canceled, and stays so.
 		t.Failure = t.Hold.Reason
-	case t.Hold.Kind == bead.HoldCanceled: // Only its validation was.
+	case t.Hold.Kind == bead.HoldCanceled: // Only its validation was canceled.
 		t.Hold = bead.Hold{}
 	}
 	t.RemoveLabels(LabelPassed, LabelParked, LabelDegraded)

@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// The keys that may be left out, so that nothing else would catch one that is misspelt.
+// These keys are optional, so no other check would catch a misspelling of one.
 var (
 	verdictKeys = []string{"summary", "gaps", "structural"}
 	gapKeys     = []string{"why", "acceptance", "type", "labels", "dependsOn"}

@@ -88,7 +88,8 @@ type Decision struct {
 	Children []bead.Draft
 	// Findings have ids made of their titles, so that none is filed twice.
 	Findings []bead.Draft
-	Words    string
+	// Outcome describes the decision, for the epic's history.
+	Outcome string
 }
 
 // Decide applies the verdict of the given round to an epic that awaits it.
@@ -99,9 +100,10 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 	switch {
 	case *v.Met:
 		t.AddLabels(LabelPassed)
-		t.Phase, d.Words = bead.Passed, "passed"
+		t.Phase = bead.Passed
+		d.Outcome = "passed"
 		if len(v.Gaps) > 0 {
-			d.Words = "passed, though the verdict names gaps, which were not filed (" + problem.Few(titles(v.Gaps)) + ")"
+			d.Outcome = "passed, though the verdict names gaps, which were not filed (" + problem.Few(titles(v.Gaps)) + ")"
 		}
 		if !*s.DocsUpdate {
 			Conclude(t, now)
@@ -110,16 +112,16 @@ func (s Settings) Decide(t *bead.Tracked, v *Verdict, round int, prefix string, 
 		t.DocsBead = childID()
 		d.Children = []bead.Draft{docs(t, v)}
 	case len(v.Gaps) == 0:
-		d.Words = park(t, "not met, and the verdict names no gaps to work on")
+		d.Outcome = park(t, "not met, and the verdict names no gaps to work on")
 	case round >= s.MaxRounds:
 		// A round that a person asked for may be past the limit, and is then the last.
-		d.Words = park(t, fmt.Sprintf("still not met after round %d of %[1]d", round))
+		d.Outcome = park(t, fmt.Sprintf("still not met after round %d of %[1]d", round))
 	default:
-		d.Words = fmt.Sprintf("not met; gaps filed: %d", len(v.Gaps))
+		d.Outcome = fmt.Sprintf("not met; gaps filed: %d", len(v.Gaps))
 		d.Children = gaps(t, v, round+1, childID)
 	}
 	if v.Summary != "" {
-		d.Words += ": " + v.Summary
+		d.Outcome += ": " + v.Summary
 	}
 	return d
 }
@@ -182,7 +184,8 @@ func gaps(t *bead.Tracked, v *Verdict, nextRound int, childID func() string) []b
 			case arc.Target == t.ID || reaches(arcs, arc.Target, arc.From):
 				drafts[i].Notes += "The verdict had this depend on " + name + ", which waits for it in turn.\n"
 			default:
-				arcs, drafts[i].DependsOn = append(arcs, arc), append(drafts[i].DependsOn, arc.Target)
+				arcs = append(arcs, arc)
+				drafts[i].DependsOn = append(drafts[i].DependsOn, arc.Target)
 			}
 		}
 	}
@@ -194,7 +197,8 @@ func reaches(arcs []bead.Arc, from, to string) bool {
 	for queue := []string{from}; len(queue) > 0 && !seen[to]; queue = queue[1:] {
 		for _, a := range arcs {
 			if a.From == queue[0] && !seen[a.Target] {
-				seen[a.Target], queue = true, append(queue, a.Target)
+				seen[a.Target] = true
+				queue = append(queue, a.Target)
 			}
 		}
 	}

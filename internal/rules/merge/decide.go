@@ -35,9 +35,9 @@ func (c Conflict) String() string {
 		return strconv.Quote(value)
 	}
 	if c.Doubtful {
-		return fmt.Sprintf("its line seems out of date in %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
+		return fmt.Sprintf("its line seems out of date in %s: kept %s over %s", bead.DescribeField(c.Field), quoted(c.Kept), quoted(c.Lost))
 	}
-	return fmt.Sprintf("both sides changed %s: kept %s over %s", bead.FieldWords(c.Field), quoted(c.Kept), quoted(c.Lost))
+	return fmt.Sprintf("both sides changed %s: kept %s over %s", bead.DescribeField(c.Field), quoted(c.Kept), quoted(c.Lost))
 }
 
 // decide returns the side whose value a field takes, and the field's stamp.

@@ -63,8 +63,8 @@ func (p *Pool) Free() (slots int) {
 	return slots
 }
 
-// able lists the agents that could run the worker now, full or not.
-func (p *Pool) able(n *Needs) (agents []*Agent) {
+// eligible lists the agents that could run the worker now, full or not.
+func (p *Pool) eligible(n *Needs) (agents []*Agent) {
 	for _, a := range p.agents {
 		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) {
 			agents = append(agents, a)
@@ -76,7 +76,7 @@ func (p *Pool) able(n *Needs) (agents []*Agent) {
 // Limits returns, by id, the limit of each agent that could run the worker now, full or not.
 func (p *Pool) Limits(n Needs) map[string]int {
 	limits := map[string]int{}
-	for _, a := range p.able(&n) {
+	for _, a := range p.eligible(&n) {
 		limits[a.ID] = a.Limit
 	}
 	return limits
@@ -88,16 +88,16 @@ func (p *Pool) Enabled(id string) bool {
 }
 
 // StartsNowhere reports whether the worker has failed to start on every agent that could run it.
-func (p *Pool) StartsNowhere(n Needs) bool { return refusedByAll(p.able(&n), n.Spec) }
+func (p *Pool) StartsNowhere(n Needs) bool { return refusedByAll(p.eligible(&n), n.Spec) }
 
 func refusedByAll(agents []*Agent, spec string) bool {
 	return !slices.ContainsFunc(agents, func(a *Agent) bool { return a.Health.Refusals[spec].Count == 0 })
 }
 
-// willing leaves out the agents where the worker lately failed to start. Once it
+// withoutRefusals leaves out the agents where the worker lately failed to start. Once it
 // has failed on all, it is tried on any, so that its attempts run out and it ends.
-func (p *Pool) willing(n *Needs) []*Agent {
-	agents := p.able(n)
+func (p *Pool) withoutRefusals(n *Needs) []*Agent {
+	agents := p.eligible(n)
 	if !refusedByAll(agents, n.Spec) {
 		agents = slices.DeleteFunc(agents, func(a *Agent) bool { return a.Health.Refusals[n.Spec].Until.After(p.now) })
 	}
@@ -117,7 +117,7 @@ type Placer struct {
 // For prepares to place a worker.
 func (p *Pool) For(n Needs) *Placer {
 	placer := &Placer{}
-	for _, a := range p.willing(&n) {
+	for _, a := range p.withoutRefusals(&n) {
 		if a.free() > 0 {
 			placer.open = append(placer.open, entry{a, a.Occupied})
 		}

@@ -28,11 +28,11 @@ type Stuck struct {
 // Stuck lists the runs that have a join for which no slot will become free. A run that only waits for one of those has
 // the same cause, so it appears in that run's Waiting and is not listed itself.
 func (c *Contention) Stuck() (stuck []Stuck) {
-	starved, halted := c.findStarved()
+	noCapacity, halted := c.findJoinsWithoutCapacity()
 	behind := c.Queue()
 	for _, id := range c.ids() {
-		for _, join := range slices.Sorted(maps.Keys(starved[id])) {
-			found := starved[id][join]
+		for _, join := range slices.Sorted(maps.Keys(noCapacity[id])) {
+			found := noCapacity[id][join]
 			if !c.onlyWaitsForOthers(found, halted) {
 				stuck = append(stuck, found)
 				delete(behind, id)
@@ -47,13 +47,13 @@ func (c *Contention) Stuck() (stuck []Stuck) {
 
 // LongLivedHoldings lists the holdings that keep their slots until a person acts.
 func (c *Contention) LongLivedHoldings() []Holding {
-	_, halted := c.findStarved()
+	_, halted := c.findJoinsWithoutCapacity()
 	return slices.DeleteFunc(slices.Clone(c.Holdings), func(h Holding) bool { return !c.stays(h, halted[h.RunID]) })
 }
 
-// findStarved returns, by run and join, the joins that will get no slot. It also returns which runs are halted, meaning
+// findJoinsWithoutCapacity returns, by run and join, the joins that will get no slot. It also returns which runs are halted, meaning
 // that they cannot reach their next phase.
-func (c *Contention) findStarved() (starved map[int64]map[int]Stuck, halted map[int64]bool) {
+func (c *Contention) findJoinsWithoutCapacity() (noCapacity map[int64]map[int]Stuck, halted map[int64]bool) {
 	byAgent := map[string][]Holding{}
 	for _, h := range c.Holdings {
 		byAgent[h.AgentID] = append(byAgent[h.AgentID], h)
@@ -63,22 +63,23 @@ func (c *Contention) findStarved() (starved map[int64]map[int]Stuck, halted map[
 	for id, run := range c.Runs {
 		halted[id] = run.State == Running
 	}
-	starved = map[int64]map[int]Stuck{}
+	noCapacity = map[int64]map[int]Stuck{}
 	for changed := true; changed; {
 		changed = false
 		for id, run := range c.Runs {
-			starved[id] = map[int]Stuck{}
+			noCapacity[id] = map[int]Stuck{}
 			for _, join := range run.joinsWantingSlots(c.Now) {
-				if found, ok := c.starved(id, join, byAgent, halted); ok {
-					starved[id][join] = found
+				if found, ok := c.lacksCapacity(id, join, byAgent, halted); ok {
+					noCapacity[id][join] = found
 				}
 			}
-			if halted[id] && !slices.ContainsFunc(slices.Collect(maps.Keys(starved[id])), run.waitsForJoin) {
-				halted[id], changed = false, true
+			if halted[id] && !slices.ContainsFunc(slices.Collect(maps.Keys(noCapacity[id])), run.waitsForJoin) {
+				halted[id] = false
+				changed = true
 			}
 		}
 	}
-	return starved, halted
+	return noCapacity, halted
 }
 
 // addWaiting fills in each stuck run's Waiting: the runs that wait behind it, and behind no run that makes progress. A
@@ -120,8 +121,8 @@ func (r *Run) waitsForJoin(join int) bool {
 	return last == join || r.step(last).State != Active || p.background() || p.Action == WaitJobs && p.awaits(r.Scenario.Phases[join].Job)
 }
 
-// starved reports whether every slot that a join can use is held by a peer that will not end without a person.
-func (c *Contention) starved(id int64, join int, byAgent map[string][]Holding, halted map[int64]bool) (Stuck, bool) {
+// lacksCapacity reports whether every slot that a join can use is held by a peer that will not end without a person.
+func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Holding, halted map[int64]bool) (Stuck, bool) {
 	run := c.Runs[id]
 	limits := c.Pool.Limits(run.needs(join))
 	if len(limits) == 0 {

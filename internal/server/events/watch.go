@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	// activityMaxAge is how long all of a replica's streams share one look at the feed.
+	// activityMaxAge is how long all of a replica's streams share one reading of the feed.
 	activityMaxAge = 100 * time.Millisecond
-	// activityMaxGap bounds the stretch of the feed that one look goes through. After a longer pause, tracking starts again.
+	// activityMaxGap bounds the range of the feed that one reading goes through. After a longer pause, tracking starts again.
 	activityMaxGap = 10 * time.Second
 )
 
-// activity says which projects have events in a stretch of the feed. It is never changed once it is shared.
+// activity says which projects have events in a range of the feed. It is never changed once it is shared.
 type activity struct {
 	readAt      time.Time
-	after, last int64            // The stretch is the positions above after, up to and including last.
-	lastOf      map[string]int64 // It holds the position of each project's last batch in the stretch.
+	after, last int64            // The range is the positions above after, up to and including last.
+	lastOf      map[string]int64 // It holds the position of each project's last batch in the range.
 }
 
 // ReadNext is Read for a stream, which calls it again and again with the cursor of its last page. While the
@@ -40,12 +40,12 @@ func (f *Feed) ReadNext(ctx context.Context, q Query, previous Page) (Page, erro
 	return Page{Cursor: Cursor{Position: recent.last + 1}, project: previous.project}, nil
 }
 
-// quietSince reports whether the stretch shows that the project has no event after the cursor. The project "" stands for all.
+// quietSince reports whether the range shows that the project has no event after the cursor. The project "" stands for all.
 func (a *activity) quietSince(cursor Cursor, project string) bool {
 	end := Cursor{Position: a.last + 1}
 	switch {
 	case cursor.Position <= a.after || end.before(cursor):
-		return false // The cursor is outside the stretch.
+		return false // The cursor is outside the range.
 	case project == "":
 		return cursor == end
 	}
@@ -63,7 +63,7 @@ func (f *Feed) recentActivity(ctx context.Context) (*activity, error) {
 	return f.activity.Load(), nil
 }
 
-// refreshActivity extends the stretch to the end of the feed. It is the work of f.refreshes, so only one call runs at a time.
+// refreshActivity extends the range to the end of the feed. It is the work of f.refreshes, so only one call runs at a time.
 func (f *Feed) refreshActivity(ctx context.Context, callers []struct{}) ([]struct{}, error) {
 	last, err := f.CatchUp(ctx)
 	if err != nil {
@@ -71,7 +71,7 @@ func (f *Feed) refreshActivity(ctx context.Context, callers []struct{}) ([]struc
 	}
 	next := &activity{after: last, last: last, lastOf: map[string]int64{}}
 	switch old := f.activity.Load(); {
-	case old == nil || last < old.last: // This is the first look, or the database was restored.
+	case old == nil || last < old.last: // This is the first reading, or the database was restored.
 	case last == old.last:
 		next.after, next.lastOf = old.after, old.lastOf
 	case time.Since(old.readAt) < activityMaxGap:
@@ -84,7 +84,7 @@ func (f *Feed) refreshActivity(ctx context.Context, callers []struct{}) ([]struc
 	return callers, nil
 }
 
-// extend makes the stretch start where the old one did, unless events between the two have been pruned unseen.
+// extend makes the range start where the old one did, unless events between the two were pruned before they were read.
 func (a *activity) extend(ctx context.Context, tx *db.Tx, old *activity) error {
 	pruned, err := tx.EventFeedPruned(ctx)
 	if err != nil || pruned.PrunedPosition > old.last {

@@ -81,7 +81,8 @@ func (f *Fleet) SetEnabled(ctx context.Context, id string, enabled bool) (Agent,
 		if a.Enabled == enabled {
 			return ""
 		}
-		a.Enabled, a.DrainAt = enabled, (time.Time{})
+		a.Enabled = enabled
+		a.DrainAt = time.Time{}
 		if enabled {
 			return "enabled"
 		}
@@ -97,7 +98,7 @@ func (f *Fleet) Drain(ctx context.Context, id string, deadline time.Duration) (A
 	})
 }
 
-// update applies an operator's change, which says what it did, or "" if nothing.
+// update applies an operator's change. The change returns a description of what it did, or "" if it did nothing.
 func (f *Fleet) update(ctx context.Context, id string, change func(*db.Agent, time.Time) string) (agent Agent, err error) {
 	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		a, now, err := lockAgent(ctx, tx, id)
@@ -167,7 +168,7 @@ func (f *Fleet) save(ctx context.Context, tx *db.Tx, a *db.Agent, kind events.Ki
 	return f.announce(ctx, tx, a.ID, kind, detail, now)
 }
 
-// announce records a change to an agent, and hints at it to the agent and the scheduler.
+// announce records a change to an agent, and wakes the agent and the scheduler.
 func (f *Fleet) announce(ctx context.Context, tx *db.Tx, id string, kind events.Kind, detail string, now time.Time) error {
 	tx.AfterCommit(func() {
 		f.hub.Agents(id)

@@ -36,10 +36,10 @@ type Assigned struct {
 	row     *db.PeerListAssignedRow
 }
 
-// Assignment reads the assignment of the agent that made the report. Until there
-// is news in it, it waits, holding no connection, for as long as patience lasts.
-func (f *Fleet) Assignment(ctx context.Context, r *Report, patience <-chan struct{}) (*Assignment, error) {
-	woken, stop := f.hub.Watch(r.AgentID) // before the read, so that no hint falls between
+// Assignment reads the assignment of the agent that made the report. It waits, holding no
+// connection, until the assignment has something for the agent to do or pollEnded is closed.
+func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan struct{}) (*Assignment, error) {
+	woken, stop := f.hub.Watch(r.AgentID) // The watch begins before the read, so that no hint is missed.
 	defer stop()
 	for {
 		a, err := f.assignments.Do(ctx, r.AgentID)
@@ -50,18 +50,19 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, patience <-chan struc
 			return nil, problem.Missing("agent", r.AgentID)
 		case a.instance != r.Instance:
 			return nil, errReplaced(r.AgentID)
-		case a.Revision != r.CapacityRevision || slices.ContainsFunc(a.Peers, Assigned.isNews):
+		case a.Revision != r.CapacityRevision || slices.ContainsFunc(a.Peers, Assigned.needsAction):
 			return a, nil
 		}
 		select {
 		case <-woken:
-		case <-patience:
-			return a, nil // if a hint was lost, the next sync brings what it was about
+		case <-pollEnded:
+			return a, nil // If a hint was lost, the next sync delivers the change.
 		}
 	}
 }
 
-func (p Assigned) isNews() bool {
+// needsAction reports whether the agent has yet to start the peer, or to begin stopping it.
+func (p Assigned) needsAction() bool {
 	return p.State == peer.Reserved || p.Stop && p.State.Before(peer.Stopping)
 }
 
@@ -96,12 +97,12 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 	return db.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
 }
 
-// specsKept bounds a replica's memory of specs, which may hold files.
-const specsKept = 16
+// maxCachedSpecs bounds a replica's memory of specs, which may hold files.
+const maxCachedSpecs = 16
 
-// loadSpecs sees to it that f.specs has what the rows need. A spec's id is its hash, so one that is there is right.
+// loadSpecs adds to f.specs the specs that the rows need. A spec's id is its hash, so a cached spec is never stale.
 func (f *Fleet) loadSpecs(ctx context.Context, q *db.Queries, rows []*db.PeerListAssignedRow) error {
-	if len(f.specs) > specsKept {
+	if len(f.specs) > maxCachedSpecs {
 		clear(f.specs)
 	}
 	missing := map[string]bool{}
@@ -136,9 +137,9 @@ func (p Assigned) Env() map[string]string {
 	return env
 }
 
-// Patience is how long the reply to a report may be held, given what the agent asked for.
+// PollTimeout is how long the reply to a report may be held, given what the agent asked for.
 func (f *Fleet) PollTimeout(r *Report, asked time.Duration) time.Duration {
-	if len(r.Peers) > 0 || r.Leaving { // the agent waits to hear that these were taken
+	if len(r.Peers) > 0 || r.Leaving { // The agent is waiting for this report to be acknowledged.
 		return 0
 	}
 	return min(asked, f.Heartbeat())

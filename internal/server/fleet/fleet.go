@@ -32,7 +32,7 @@ func (t Timing) Online(a *db.Agent, now time.Time) bool {
 type Fleet struct {
 	Timing
 	Installation string
-	// OwnAgents are those that start and stop with this controller, so that their being offline needs nobody.
+	// OwnAgents are those that start and stop with this controller, so that nobody need act when they are offline.
 	OwnAgents []string
 
 	db          *db.DB

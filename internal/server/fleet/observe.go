@@ -31,7 +31,7 @@ func setObserved(p *db.Peer, o *peer.Observed) {
 type peerChanges struct {
 	peers   map[peer.ID]*db.Peer
 	updates db.PeerUpdateInsertParams
-	failed  []int64 // those whose error lacks their last line
+	failed  []int64 // These peers' errors have yet to get the last line of their logs.
 
 	resultOf     []int64
 	results      [][]byte
@@ -42,11 +42,11 @@ type peerChanges struct {
 	trimOf, trimTo []int64
 }
 
-// step is what one report did to one peer.
-type step struct{ started, ended, removed, unremovable, update bool }
+// transition is what one report did to one peer.
+type transition struct{ started, ended, removed, unremovable, update bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
-func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step) {
+func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s transition) {
 	if p.State == peer.Removed {
 		return s
 	}
@@ -81,7 +81,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s step)
 	return s
 }
 
-// addUpdate tells the peer's project or run. A run looks only at peers that ended badly, so one update does for all its others.
+// addUpdate queues an update for the peer's project or run. A run looks only at peers that ended badly, so one update covers all its other peers.
 func (c *peerChanges) addUpdate(p *db.Peer, ended bool, resultBytes int) {
 	u := &c.updates
 	endedBadly := ended && p.Outcome != peer.Succeeded && p.Outcome != peer.Stopped
@@ -99,7 +99,9 @@ func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
 	if len(data) == 0 {
 		return
 	}
-	c.logOf, c.logEnds, c.logs = append(c.logOf, int64(id)), append(c.logEnds, end), append(c.logs, data)
+	c.logOf = append(c.logOf, int64(id))
+	c.logEnds = append(c.logEnds, end)
+	c.logs = append(c.logs, data)
 	if end > peer.MaxLogBytes {
 		c.trimOf, c.trimTo = append(c.trimOf, int64(id)), append(c.trimTo, end-peer.MaxLogBytes)
 	}

@@ -34,7 +34,7 @@ type Orders struct {
 	silentSince time.Time
 }
 
-// NewOrders starts with none.
+// NewOrders returns an empty set of orders.
 func NewOrders(now time.Time, hub *wake.Hub) *Orders {
 	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
 }
@@ -60,7 +60,7 @@ func (o *Orders) Stop(id peer.ID, reason string) {
 	o.stopIDs, o.stopReasons = append(o.stopIDs, int64(id)), append(o.stopReasons, reason)
 }
 
-// Refuse makes a failure of a peer that exited 0, since its result was refused.
+// Refuse marks as failed a peer that exited 0, since its result was refused.
 func (o *Orders) Refuse(id peer.ID, cause string) {
 	o.refusedIDs, o.refusedCauses = append(o.refusedIDs, int64(id)), append(o.refusedCauses, cause)
 }

@@ -24,7 +24,7 @@ type Report struct {
 	Leaving           bool
 }
 
-// Receipt is for a report that was committed.
+// Receipt says what work a committed report has made due.
 type Receipt struct {
 	// Projects are those that the report gave something to settle.
 	Projects []int64
@@ -40,7 +40,7 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
 	if err := auth.From(ctx).CheckAgent(r.AgentID); err != nil {
 		return Receipt{}, err
 	}
-	got, err := f.reports.DoHeavy(ctx, r, 1+len(r.Peers)/peersPerSync)
+	got, err := f.reports.DoWeighted(ctx, r, 1+len(r.Peers)/peersPerSync)
 	return got, cmp.Or(err, got.refusal)
 }
 
@@ -57,7 +57,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		var changes peerChanges
 		var log events.Log
 		var unremovable []peer.ID
-		heard := map[string]*db.Agent{}
+		reported := map[string]*db.Agent{}
 		receipts = make([]Receipt, len(reports))
 		for i, r := range reports {
 			a := agents[r.AgentID]
@@ -69,14 +69,14 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 				continue
 			}
 			was := *a
-			due := f.hear(a, r, clock.Now) || clock.Pass || clock.Sweep
+			due := f.applyAgentStatus(a, r, clock.Now) || clock.Pass || clock.Sweep
 			for _, entry := range r.Peers {
 				p := peers[entry.ID]
 				if p == nil || p.AgentID != a.ID || entry.Nonce != "" && entry.Nonce != p.Nonce {
 					continue
 				}
 				s := changes.observe(p, entry, clock.Now)
-				account(a, p, s, clock.Now)
+				applyPeerChange(a, p, s, clock.Now)
 				due = due || s.update
 				if s.update && p.ProjectID != 0 && !slices.Contains(receipts[i].Projects, p.ProjectID) {
 					receipts[i].Projects = append(receipts[i].Projects, p.ProjectID)
@@ -86,7 +86,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 				}
 			}
 			noteHealth(&log, &was, a)
-			heard[a.ID] = a
+			reported[a.ID] = a
 			receipts[i].PassDue, receipts[i].SweepDue = due, clock.Sweep
 		}
 		if err := changes.write(ctx, tx); err != nil {
@@ -98,7 +98,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		if err := log.Write(ctx, tx, "", clock.Now); err != nil {
 			return err
 		}
-		return saveReported(ctx, tx, heard, clock.Now)
+		return saveReported(ctx, tx, reported, clock.Now)
 	})
 	committed := time.Now()
 	for i := range receipts {
@@ -122,7 +122,7 @@ func lockReported(ctx context.Context, tx *db.Tx, reports []*Report) (map[string
 	return db.Index(agents, func(a *db.Agent) string { return a.ID }), db.Index(peers, func(p *db.Peer) peer.ID { return p.ID }), err
 }
 
-// admit is the fence: what it refuses changes nothing, liveness included.
+// admit refuses a report that is stale or from the wrong process. A refused report changes nothing, not even the agent's liveness.
 func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err error) {
 	switch {
 	case a == nil:
@@ -140,10 +140,11 @@ func admit(ctx context.Context, tx *db.Tx, a *db.Agent, r *Report) (refusal, err
 	return nil, nil
 }
 
-// hear applies what the report says of the agent itself, and says whether it may take more work for that.
-func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
+// applyAgentStatus applies what the report says of the agent itself, and reports whether the agent may now take more work.
+func (f *Fleet) applyAgentStatus(a *db.Agent, r *Report, now time.Time) (gainedCapacity bool) {
 	wasOnline, limit, wasUnfit := f.Online(a, now), a.Capacity, len(a.Health.Unfit)
-	a.Seq, a.LastSeen, a.HasLeft, a.Health.Unfit = r.Seq, now, r.Leaving, nil
+	a.Seq, a.LastSeen, a.HasLeft = r.Seq, now, r.Leaving
+	a.Health.Unfit = nil
 	setRatchet(a, ratchetOf(a).Acknowledged(r.CapacityRevision))
 	for _, runtime := range a.Runtimes {
 		if reason, unfit := r.Unfit[runtime]; unfit {
@@ -162,8 +163,8 @@ func (f *Fleet) hear(a *db.Agent, r *Report, now time.Time) (roomier bool) {
 	return !wasOnline || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
 }
 
-// account carries what happened to a peer over to its agent.
-func account(a *db.Agent, p *db.Peer, s step, now time.Time) {
+// applyPeerChange updates an agent's occupancy and health after a change to one of its peers.
+func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 	if s.removed {
 		a.Occupied--
 	}

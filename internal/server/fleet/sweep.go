@@ -9,7 +9,7 @@ import (
 // overduePerPass bounds the peers that one pass stops by the clock.
 const overduePerPass = 5000
 
-// StopOverdue stops the peers whose lifetime is over, and those left on an agent whose drain is.
+// StopOverdue stops the peers whose lifetime is over, and those left on an agent whose drain deadline has passed.
 func (o *Orders) StopOverdue(ctx context.Context, tx *db.Tx) error {
 	overdue, err := tx.PeerListOverdue(ctx, overduePerPass, o.now)
 	for _, p := range overdue {
@@ -21,8 +21,8 @@ func (o *Orders) StopOverdue(ctx context.Context, tx *db.Tx) error {
 // Sweep looks, once a heartbeat, for agents that have been silent too long.
 //
 // Only a pass that a sync asked for may sweep. A gap between two sweeps then
-// means that no agent could get through, whatever the cause, and that silence
-// is not the agents': each gets a full window again.
+// means that no agent could get through, whatever the cause, so the agents
+// are not to blame for the silence, and each gets a full window again.
 func (f *Fleet) Sweep(ctx context.Context, tx *db.Tx, last *db.FleetLockRow, orders *Orders) (err error) {
 	now, silenceFrom := orders.now, last.SilenceFrom
 	switch gap := now.Sub(last.SweptAt); {

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file tells of agents' trouble: as an event when it begins, and in the inbox while it lasts.
+// This file reports agents' trouble: as an event when it begins, and in the inbox while it lasts.
 
 // lastingFaults is how many host faults in a row, with a back-off after each, need a person.
 const lastingFaults = 3
@@ -105,10 +105,10 @@ func (f *Fleet) Inbox(ctx context.Context) (items []inbox.Item, err error) {
 			}
 		}
 		peers, err := tx.InboxListUnremovableOfRuns(ctx)
-		told := map[string]bool{}
+		listed := map[string]bool{}
 		for _, p := range peers {
-			if !told[p.AgentID] {
-				told[p.AgentID] = true
+			if !listed[p.AgentID] {
+				listed[p.AgentID] = true
 				item := UnremovableItem(p.AgentID, p.ID, p.RemovalError, p.ExitedAt)
 				item.RunID = p.RunID
 				items = append(items, item)
@@ -119,7 +119,7 @@ func (f *Fleet) Inbox(ctx context.Context) (items []inbox.Item, err error) {
 	return items, err
 }
 
-// agentItem is not needed for an agent that a person has taken out, once it holds nothing.
+// agentItem builds an agent's inbox item. None is needed for an agent that a person has taken out of service, once it holds no slot.
 func (f *Fleet) agentItem(a *db.Agent, now time.Time) (item inbox.Item, needed bool) {
 	item = inbox.Item{Kind: inbox.Stuck, AgentID: a.ID}
 	show, disable := inbox.Command("agents", "show", a.ID), inbox.Command("agents", "disable", a.ID)
@@ -151,7 +151,7 @@ func (f *Fleet) agentItem(a *db.Agent, now time.Time) (item inbox.Item, needed b
 // OfflineID is the id of the item that says an agent is offline.
 func OfflineID(agentID string) string { return inbox.ID("agent", agentID, "offline") }
 
-// UnremovableItem tells of a peer that its agent cannot remove.
+// UnremovableItem builds the inbox item for a peer that its agent cannot remove.
 func UnremovableItem(agentID string, id peer.ID, cause string, since time.Time) inbox.Item {
 	return inbox.Item{
 		ID: inbox.ID("peer", id.String(), "unremovable"), Kind: inbox.Stuck, Title: "Agent " + agentID + " cannot remove a peer", Since: since, AgentID: agentID,

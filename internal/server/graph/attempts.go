@@ -52,7 +52,7 @@ func (s Start) updatedAt(now time.Time) time.Time {
 // Attempts is the part of an edit that applies the ends of attempts.
 type Attempts struct{ edit *Edit }
 
-// Attempts gives that part.
+// Attempts returns the operations that apply the ends of attempts within this edit.
 func (e *Edit) Attempts() Attempts { return Attempts{e} }
 
 // Take takes the beads of attempts that have ended.

@@ -26,7 +26,7 @@ type Brief struct {
 
 	Descendants []*bead.Tracked // for a validator, and beside LastSuccess
 
-	// For a validator.
+	// These fields are set only for a validator.
 	Rounds []epic.Round
 	Round  int
 }
@@ -114,7 +114,7 @@ func (v *View) lastSuccess(ctx context.Context, id string) (*Success, error) {
 		return nil, err
 	}
 	success := &Success{Attempt: p.Attempt}
-	if result, refusal := dispatch.ReadResult(p.Result); refusal == nil { // One that came after its bead had moved on was never judged.
+	if result, refusal := dispatch.ReadResult(p.Result); refusal == nil { // A result that came after its bead had moved on was never checked.
 		success.Result = result
 	}
 	success.LogTail, err = v.logTail(ctx, p.ID, p.LogEnd)

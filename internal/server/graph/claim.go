@@ -14,7 +14,7 @@ func (g *Graph) Claim(ctx context.Context, ref Ref, c bead.Claim, key db.Key) (B
 }
 
 func claim(ctx context.Context, e *Edit, t *bead.Tracked, c bead.Claim) error {
-	if isOwn(ctx, t) { // coding agents claim by habit
+	if isOwn(ctx, t) { // Coding agents claim their own bead by habit.
 		return nil
 	}
 	c.Assignee = cmp.Or(c.Assignee, e.actor)

@@ -56,7 +56,7 @@ func (v *View) Statuses(ctx context.Context, ids []string) (map[string]bead.Stat
 }
 
 func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
-	seeds := map[string]bool{} // by holder: whether it has a new parent, who then waits for its descendants too
+	seeds := map[string]bool{} // This says, by holder, whether it has a new parent, which then waits for its descendants too.
 	for _, n := range added {
 		seeds[n.From] = seeds[n.From] || n.Type == bead.ParentChild
 	}
@@ -69,9 +69,9 @@ func (v *View) checkCycles(ctx context.Context, added []newEdge) error {
 		return err
 	}
 	arcs := db.Map(rows, func(r *db.EdgeListReachableRow) bead.Arc { return arcOf((*db.EdgeListOfProjectRow)(r)) })
-	web := bead.NewWeb(arcs...)
-	for _, n := range slices.Backward(added) { // the last to be written is the one that closed it
-		if cycle := web.CycleThrough(n.Arc); cycle != nil {
+	waits := bead.NewWaitGraph(arcs...)
+	for _, n := range slices.Backward(added) { // The edge that was written last is the one that closed the cycle.
+		if cycle := waits.CycleThrough(n.Arc); cycle != nil {
 			return n.refuse(cycleError(cycle))
 		}
 	}
@@ -99,25 +99,25 @@ func DepthError(id string) *problem.Error {
 // Cycles finds beads that wait on each other, which only an import can store.
 func (g *Graph) Cycles(ctx context.Context, project string) ([]bead.Cycle, error) {
 	return ReadValue(ctx, g, project, func(v *View) ([]bead.Cycle, error) {
-		web, _, err := v.WaitGraph(ctx, false)
-		return web.Cycles(), err
+		waits, _, err := v.WaitGraph(ctx, false)
+		return waits.Cycles(), err
 	})
 }
 
 // WaitGraph reads the edges that can make a bead wait, of all beads or of the live ones, and lists those to parents.
-func (v *View) WaitGraph(ctx context.Context, liveOnly bool) (web *bead.Web, toParents []bead.Arc, err error) {
-	web = bead.NewWeb()
+func (v *View) WaitGraph(ctx context.Context, liveOnly bool) (waits *bead.WaitGraph, toParents []bead.Arc, err error) {
+	waits = bead.NewWaitGraph()
 	for after := ""; ; {
 		rows, err := v.Tx.EdgeListOfProject(ctx, db.EdgeListOfProjectParams{ProjectID: v.Project.ID, After: after, LiveOnly: liveOnly, PageSize: chunkSize})
 		for _, row := range rows {
-			web.Add(arcOf(row))
+			waits.Add(arcOf(row))
 			if row.Type == bead.ParentChild {
 				toParents = append(toParents, arcOf(row))
 			}
 			after = row.BeadID
 		}
 		if err != nil || len(rows) < chunkSize {
-			return web, toParents, err
+			return waits, toParents, err
 		}
 	}
 }

@@ -29,7 +29,7 @@ type Edit struct {
 	stops []stop
 
 	taken   map[string]*change
-	changes []*change // the same, in order
+	changes []*change // These are the values of taken, in the order of taking.
 	dirty   dirty
 	ids     idSource
 }
@@ -37,10 +37,11 @@ type Edit struct {
 // change is a bead as it was taken, and as it is now.
 type change struct {
 	before, after *bead.Tracked // before is nil for a new bead
-	noted         bool          // its event is written already
-	unseen        bool
-	peerEnded     bool // so ending its attempt need not stop the peer
-	// where places a refusal of its edge to a target in the request.
+	noted         bool          // The change's event is written already.
+	peerEnded     bool          // The peer has ended, so ending its attempt need not stop it.
+	// uncomparedChange says that the bead's line differs in something that bead.Compare does not see, such as a comment or a stamp.
+	uncomparedChange bool
+	// where returns the place in the request that asked for the bead's edge to a target, for a refusal to name.
 	where func(target string) []any
 }
 
@@ -53,7 +54,7 @@ type Revision struct {
 }
 
 // MarkStampsChanged has the bead stored even if none of its fields has changed.
-func (r Revision) MarkStampsChanged() { r.change.unseen = true }
+func (r Revision) MarkStampsChanged() { r.change.uncomparedChange = true }
 
 type stop struct {
 	peer   peer.ID
@@ -152,7 +153,7 @@ func (e *Edit) track(c *change) {
 	e.changes = append(e.changes, c)
 }
 
-// note says in the bead's history what is being done to it. A change with no note describes itself.
+// note says in the bead's history what is being done to it. For a change with no note, Flush writes an event from the difference.
 func (e *Edit) note(t *bead.Tracked, kind events.Kind, detail string) {
 	e.NoteEvent(events.Event{Kind: kind, BeadID: t.ID, Detail: detail})
 }
@@ -210,7 +211,7 @@ func (e *Edit) Save(ctx context.Context) error {
 	if err := e.Flush(ctx); err != nil {
 		return err
 	}
-	if e.Project.Edited() { // No pass may go on by the old row, which may lack a pause.
+	if e.Project.Edited() { // A pass must not go on using the old row, which may lack a pause.
 		if err := e.queue.Lock(ctx); err != nil {
 			return err
 		}
@@ -246,7 +247,9 @@ func (e *Edit) try(ctx context.Context, fn func() error) (refusal, err error) {
 		return nil, err
 	}
 	e.forgetTaken()
-	e.dirty, *e.log, e.stops = newDirty(), (*e.log)[:logged], e.stops[:stopped]
+	e.dirty = newDirty()
+	*e.log = (*e.log)[:logged]
+	e.stops = e.stops[:stopped]
 	restoreQueue()
 	return err, nil
 }

@@ -79,7 +79,7 @@ func noteStep(e *Edit, t *bead.Tracked, step epic.Step) {
 		e.note(t, "epic.awaiting", "all its children are closed; it awaits a verdict")
 	case epic.NowStale:
 		e.note(t, "epic.stale", "it has open children again, and is validated when they close")
-	case epic.NowClosed, epic.Nothing: // a close describes itself
+	case epic.NowClosed, epic.Nothing: // Storing a close writes its own event.
 	}
 }
 
@@ -177,7 +177,7 @@ func (x epics) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 	if idErr != nil {
 		return idErr
 	}
-	e.note(t, "epic.verdict", fmt.Sprintf("round %d: %s", round, decision.Words))
+	e.note(t, "epic.verdict", fmt.Sprintf("round %d: %s", round, decision.Outcome))
 	switch {
 	case t.Phase == bead.Parked:
 		e.note(t, "epic.parked", t.Failure)

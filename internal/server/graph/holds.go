@@ -47,7 +47,7 @@ func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error
 	})
 }
 
-// interruptDescendants stops the attempts under a bead, which spend nothing.
+// interruptDescendants stops the attempts at a bead's descendants, without counting those attempts as spent.
 func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause string) error {
 	family, err := e.Tx.EdgeListFamily(ctx, id, e.Project.ID)
 	if err != nil {

@@ -40,8 +40,8 @@ func (v *View) InboxScope(ctx context.Context, root string) ([]string, error) {
 	if err != nil || len(wanted) == 0 {
 		return family, err
 	}
-	web, _, err := v.WaitGraph(ctx, true)
-	return append(family, web.Upstream(wanted)...), err
+	waits, _, err := v.WaitGraph(ctx, true)
+	return append(family, waits.Upstream(wanted)...), err
 }
 
 // RunsWork reports whether the project is more than a tracker, so that a bead which cannot be dispatched is a matter for its inbox.
@@ -144,7 +144,8 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
 			item := v.unfinishedItem(t, complete)
-			item.Detail, item.HoldsWork = item.Detail+describeWaiter(waiter), waiter != "" && v.RunsWork()
+			item.Detail = item.Detail + describeWaiter(waiter)
+			item.HoldsWork = waiter != "" && v.RunsWork()
 			items = append(items, item)
 		}
 	}
@@ -185,7 +186,8 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 		}
 		item := v.beadItem(inbox.Stuck, "unattended", r.ID, r.Title)
 		item.Detail = fmt.Sprintf("its status is %.60s, with no worker and no assignee: open it, assign it, or close it%s", r.Status, describeWaiter(waiter))
-		item.Since, item.HoldsWork = r.UpdatedAt, waiter != ""
+		item.Since = r.UpdatedAt
+		item.HoldsWork = waiter != ""
 		item.Commands = []string{v.Command("update", r.ID, "--status", "open"), v.Command("update", r.ID, "--assignee", "NAME"), v.Command("close", r.ID)}
 		items = append(items, item)
 	}
@@ -229,11 +231,11 @@ func (v *View) cycleItems(ctx context.Context, scope []string) (items []inbox.It
 	if !v.Project.MayHaveCycles {
 		return nil, nil
 	}
-	web, _, err := v.WaitGraph(ctx, true)
+	waits, _, err := v.WaitGraph(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	for _, cycle := range web.Cycles() {
+	for _, cycle := range waits.Cycles() {
 		members, err := v.GetMany(ctx, cycle)
 		if err != nil {
 			return nil, err

@@ -70,7 +70,7 @@ type position struct {
 func positionAfter(paging db.Paging) (position, error) {
 	p := position{Priority: -1}
 	err := paging.Position(&p)
-	p.CreatedUs = max(p.CreatedUs, -1<<62) // it gets negated
+	p.CreatedUs = max(p.CreatedUs, -1<<62) // The query negates this value, which must not overflow.
 	return p, err
 }
 
@@ -191,7 +191,8 @@ func (g *Graph) Stats(ctx context.Context, project string) (Stats, error) {
 		s := Stats{ByStatus: map[string]int{}, ByType: map[string]int{}, ByPriority: map[string]int{}}
 		timed, seconds := 0, 0.0
 		for _, r := range rows {
-			timed, seconds = timed+r.Timed, seconds+r.LeadSeconds
+			timed += r.Timed
+			seconds += r.LeadSeconds
 			s.Total += r.Count
 			s.ByStatus[string(r.Status)] += r.Count
 			s.ByType[string(r.Type)] += r.Count

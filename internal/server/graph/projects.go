@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Project is a project as callers are told it.
+// Project is a project as the API returns it.
 type Project struct {
 	db.Project
 	Prefix         string

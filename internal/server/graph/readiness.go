@@ -13,15 +13,15 @@ import (
 	"github.com/heddle-run/heddle/internal/server/queue"
 )
 
-// dirty is what stored changes may mean for other beads.
+// dirty lists the beads whose readiness or validation the stored changes may affect.
 type dirty struct {
-	beads    map[string]bool        // their own standing must be recomputed
-	targets  map[string]bool        // and so must that of the beads with an edge to these
-	parents  map[string]bool        // and that of these beads' children
-	closed   map[string]bead.Status // those with an edge to these lose a blocker, and nothing else; with the status that each had
-	children map[string][]string    // by parent: those that came, went, closed or reopened
-	epics    []string               // they were freed after their validation began, and may close now
-	imported bool
+	beads    map[string]bool        // These beads' own standing must be recomputed.
+	targets  map[string]bool        // The standing of every bead with an edge to one of these must be recomputed.
+	parents  map[string]bool        // The standing of these beads' children must be recomputed.
+	closed   map[string]bead.Status // These have closed, from the given status. Their dependents only lose a blocker.
+	children map[string][]string    // This lists, by parent, the children that were added, removed, closed or reopened.
+	epics    []string               // These were unblocked after their validation began, and may close now.
+	imported bool                   // Some of the changes came from an import.
 }
 
 func newDirty() dirty {
@@ -56,7 +56,7 @@ func (d *dirty) add(before, after *bead.Tracked, diff bead.Diff) {
 	if before != nil && (before.SetAside() != after.SetAside() || livenessChanged && !after.DeferUntil.IsZero()) {
 		d.parents[id] = true
 	}
-	if epic.Excused(after) { // Naming it as its own child has it reviewed.
+	if epic.Excused(after) { // Listing the epic as its own child makes Flush review it.
 		d.children[id] = append(d.children[id], id)
 	}
 	edges := diff.Added

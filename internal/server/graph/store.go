@@ -23,7 +23,7 @@ func store(ctx context.Context, e *Edit, changes []*change) (added []newEdge, er
 	var created, updated, relinked []*bead.Tracked
 	for _, c := range changes {
 		diff := bead.Compare(c.before, c.after)
-		diff.Unseen = c.unseen
+		diff.UncomparedChange = c.uncomparedChange
 		if diff.None() {
 			continue
 		}

@@ -38,7 +38,7 @@ func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit
 type Update struct {
 	bead.Patch
 	IfVersion int64       // 0: any
-	Claim     *bead.Claim // made first
+	Claim     *bead.Claim // The claim is made before the patch.
 }
 
 // Update changes the given fields of a bead, and no others.
@@ -51,7 +51,7 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 			if err := claim(ctx, e, t, *u.Claim); err != nil {
 				return err
 			}
-			e.taken[t.ID].noted = u.IsZero() // the claim's event does not tell of other fields
+			e.taken[t.ID].noted = u.IsZero() // The claim's event does not cover other fields.
 		}
 		if isOwn(ctx, t) {
 			if u.Claim != nil {
@@ -166,7 +166,7 @@ func (g *Graph) RemoveEdge(ctx context.Context, ref Ref, target string) (Bead, e
 		if t.RemoveEdges(func(edge bead.Edge) bool { return edge.Target == target }) || bead.External(target) {
 			return nil
 		}
-		_, err := e.Get(ctx, target) // a mistyped id must not pass for success
+		_, err := e.Get(ctx, target) // A mistyped id must not look like a success.
 		return err
 	})
 }

@@ -25,7 +25,7 @@ type View struct {
 // NewView shows a project at the instant when it was read.
 func NewView(tx *db.Tx, p *project.Project) *View { return &View{Tx: tx, Project: p, Now: p.Now} }
 
-// Bead is a bead as callers are told it.
+// Bead is a bead as the API returns it.
 type Bead struct {
 	*bead.Tracked
 	IsReady      bool
@@ -130,7 +130,7 @@ func (v *View) Neighbours(ctx context.Context, ids []string) (links map[string][
 	return links, liveChild, err
 }
 
-// present adds what callers are told beside the beads' own fields.
+// present adds the readiness and the counts that the API returns with the beads' own fields.
 func (v *View) present(ctx context.Context, beads []*bead.Tracked) ([]Bead, error) {
 	rows, err := v.Tx.BeadGetCounts(ctx, v.Project.ID, idsOf(beads))
 	if err != nil {

@@ -66,7 +66,7 @@ func isOwn(ctx context.Context, t *bead.Tracked) bool {
 	return t.Peer != 0 && t.Peer == auth.From(ctx).Peer
 }
 
-// checkWorkersChange holds a change that the calling worker made to the rules by which it files.
+// checkWorkersChange checks a change by the calling worker against the rules for filing beads.
 func checkWorkersChange(ctx context.Context, e *Edit, t *bead.Tracked) error {
 	before, own := e.taken[t.ID].before, e.Taken(auth.From(ctx).BeadID)
 	added, _ := bead.DiffEdges(before.Edges, t.Edges)

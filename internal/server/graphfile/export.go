@@ -92,7 +92,8 @@ func writeLines(ctx context.Context, v *graph.View, beads []*merge.Stored) error
 		s.Targets = map[string]string{}
 		for name := range s.Stamps.Fields { // An edge that was removed has a stamp too.
 			if target, isEdge := strings.CutPrefix(name, bead.EdgeField); isEdge {
-				s.Targets[target], targets = "", append(targets, target)
+				s.Targets[target] = ""
+				targets = append(targets, target)
 			}
 		}
 	}

@@ -32,7 +32,7 @@ type content struct {
 	note dispatch.Note
 }
 
-// contentKey has only the id, for a bead itself.
+// contentKey identifies a content. The key of a bead itself has only the id.
 type contentKey struct {
 	id, field string
 	value     bead.Digest
@@ -79,7 +79,7 @@ func (old *oldProject) handOver(ctx context.Context, e *graph.Edit, result *Appl
 		kept[c.key] = true
 	}
 	for _, c := range old.contents {
-		if kept[c.key] || c.isEdit() && !kept[contentKey{id: c.key.id}] { // A bead that goes is named once.
+		if kept[c.key] || c.isEdit() && !kept[contentKey{id: c.key.id}] { // A lost bead is named once, without its edits.
 			continue
 		}
 		result.LostCount++
@@ -142,7 +142,7 @@ func contentsOf(t *bead.Tracked) []content {
 		case name == bead.FieldStatus:
 			contents = append(contents, content{key, note("its status, " + string(t.Status))})
 		default:
-			contents = append(contents, content{key, note("an edit of " + bead.FieldWords(name))})
+			contents = append(contents, content{key, note("an edit of " + bead.DescribeField(name))})
 		}
 	}
 	return contents

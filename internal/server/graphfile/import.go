@@ -37,7 +37,7 @@ type importer struct {
 	namesakes namesakes
 	inFile    map[string]bead.Status // by id
 	repeats   map[string]int         // by id: its lines after the first
-	wasEmpty  bool                   // the project had no beads
+	wasEmpty  bool                   // The project had no beads before the import.
 	written   map[string]int         // by id: a line of each that was created or replaced
 }
 
@@ -90,7 +90,7 @@ func importFile(ctx context.Context, e *graph.Edit, file *beadsfile.Skimmed) (*I
 // listIDs notes which beads the file has, and takes the project's prefix from them if it has none.
 func (im *importer) listIDs() {
 	im.inFile, im.repeats = make(map[string]bead.Status, len(im.file.Beads)), map[string]int{}
-	var ids []string // without tombstones, which are often another project's beads that were deleted
+	var ids []string // This leaves out tombstones, which are often another project's beads that were deleted
 	for _, l := range im.file.Beads {
 		id := im.namesakes.idOf(l.ID, l.Number)
 		if im.inFile[id] != "" {
@@ -206,7 +206,8 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 	}
 	if g.stored != nil {
 		w.before = &g.stored.Tracked
-		event.Detail, event.Replaced = describeMerge(w.before, &result.Tracked, changed), bead.Replaced(result.Before, result.After)
+		event.Detail = describeMerge(w.before, &result.Tracked, changed)
+		event.Replaced = bead.Replaced(result.Before, result.After)
 	}
 	if g.stored == nil || len(changed) > 0 {
 		im.edit.Project.Log.Add(event)

@@ -51,7 +51,7 @@ func (r *Imported) noteConflict(id, title, reason string) {
 
 // checkShape refuses a cycle of parents, and warns of any other cycle that includes a bead from the file.
 func (im *importer) checkShape(ctx context.Context) error {
-	web, toParents, err := im.edit.WaitGraph(ctx, false)
+	waits, toParents, err := im.edit.WaitGraph(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (im *importer) checkShape(ctx context.Context) error {
 	case tooDeep != "":
 		return graph.DepthError(tooDeep)
 	}
-	cycles := web.Cycles()
+	cycles := waits.Cycles()
 	im.edit.Project.MayHaveCycles = len(cycles) > 0
 	for _, cycle := range cycles {
 		if line := lastLine(cycle); line > 0 {

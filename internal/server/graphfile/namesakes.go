@@ -98,7 +98,8 @@ func (im *importer) separate(ctx context.Context, stored *merge.Stored, entries 
 		versions = append(versions, &stored.Version)
 	}
 	for _, entry := range entries {
-		versions, lines[&entry.Version] = append(versions, &entry.Version), entry.Line
+		versions = append(versions, &entry.Version)
+		lines[&entry.Version] = entry.Line
 	}
 	beads := merge.Separate(versions)
 	if len(beads) == 1 {

@@ -87,7 +87,7 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 	e.Project.Folder = cmp.Or(e.Project.Folder, plan.Folder)
 	result = &Applied{}
 	p := &planner{edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
-	if err := p.recall(ctx); err != nil {
+	if err := p.loadRecord(ctx); err != nil {
 		return nil, err
 	}
 	if plan.Settings != nil {

@@ -65,7 +65,7 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 		return err
 	}
 	p.warnOfUndispatched(ids)
-	return cmp.Or(p.record(ctx), p.edit.Flush(ctx))
+	return cmp.Or(p.saveRecord(ctx), p.edit.Flush(ctx))
 }
 
 // newIDs maps an entry's id to its bead's, where the two differ. The bead may have been renamed because an older
@@ -112,7 +112,7 @@ func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 
 // applyDraft creates the plan's i-th bead, or revises it.
 func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
-	// A microsecond apart, so that beads of one priority are dispatched in the plan's order.
+	// The creation times are a microsecond apart, so that beads of one priority are dispatched in the plan's order.
 	planned, err := d.Build(p.edit.Actor(), p.edit.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (p *planner) revise(r graph.Revision, planned *bead.Bead, last *planEntry, 
 		p.result.Unchanged++
 	default:
 		p.result.Updated = append(p.result.Updated, t.ID)
-		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(db.Map(changed, bead.FieldWords), ", ")})
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: strings.Join(db.Map(changed, bead.DescribeField), ", ")})
 	}
 	return nil
 }

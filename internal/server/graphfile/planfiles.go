@@ -31,9 +31,9 @@ type planner struct {
 // copiesKept bounds the records of one file, since CI may apply each time from another place.
 const copiesKept = 20
 
-// recall loads the record of what the file last applied. If another copy has since applied a version that this one
+// loadRecord loads the record of what the file last applied. If another copy has since applied a version that this one
 // descends from, it takes over that copy's record.
-func (p *planner) recall(ctx context.Context) error {
+func (p *planner) loadRecord(ctx context.Context) error {
 	if p.file.Source == "" {
 		return nil
 	}
@@ -61,8 +61,8 @@ func (p *planner) recall(ctx context.Context) error {
 	return err
 }
 
-// record stores what the next recall reads.
-func (p *planner) record(ctx context.Context) error {
+// saveRecord stores what the next loadRecord reads.
+func (p *planner) saveRecord(ctx context.Context) error {
 	if p.file.Source == "" {
 		return nil
 	}

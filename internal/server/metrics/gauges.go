@@ -29,8 +29,8 @@ var (
 	beadsToDispatch  = describe("heddle_beads_dispatchable", "Beads that the dispatcher would take.", "project")
 )
 
-// scrapePatience is well inside Prometheus's default time-out, so that a hung database shows as one.
-const scrapePatience = 5 * time.Second
+// scrapeTimeout is well inside Prometheus's default time-out, so that a hung database shows as one.
+const scrapeTimeout = 5 * time.Second
 
 type gauges []prometheus.Metric
 
@@ -38,7 +38,7 @@ func (g *gauges) add(desc *prometheus.Desc, value int, labels ...string) {
 	*g = append(*g, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...))
 }
 
-func truth(b bool) int {
+func boolValue(b bool) int {
 	if b {
 		return 1
 	}
@@ -46,7 +46,7 @@ func truth(b bool) int {
 }
 
 func (m *Metrics) readGauges(ctx context.Context) (read gauges, err error) {
-	ctx, cancel := context.WithTimeout(ctx, scrapePatience)
+	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
 	err = m.db.Read(ctx, func(tx *db.Tx) error {
 		read = nil
@@ -68,10 +68,10 @@ func (m *Metrics) readAgents(ctx context.Context, tx *db.Tx, g *gauges) error {
 	agents, err := tx.AgentListAll(ctx)
 	for _, a := range agents {
 		g.add(agentCapacity, a.Capacity, a.ID)
-		g.add(agentPending, truth(a.AckedRevision != a.CapacityRevision), a.ID)
+		g.add(agentPending, boolValue(a.AckedRevision != a.CapacityRevision), a.ID)
 		g.add(agentOccupied, a.Occupied, a.ID)
-		g.add(agentOnline, truth(m.timing.Online(a, now)), a.ID)
-		g.add(agentEnabled, truth(a.Enabled), a.ID)
+		g.add(agentOnline, boolValue(m.timing.Online(a, now)), a.ID)
+		g.add(agentEnabled, boolValue(a.Enabled), a.ID)
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
 
-// Metrics is one replica's.
+// Metrics holds one replica's counters and histograms, and serves its scrapes.
 type Metrics struct {
 	db     *db.DB
 	timing fleet.Timing
@@ -60,15 +60,15 @@ func (m *Metrics) ObservePass(took time.Duration, reserved int, err error) {
 	}
 }
 
-// ServeHTTP answers a scrape. While the database cannot be read, it says so and still gives the replica's own.
+// ServeHTTP answers a scrape. While the database cannot be read, it says so and still gives the replica's own metrics.
 func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	read, err := m.readGauges(r.Context())
 	m.failures.Record(r.Context(), err)
 	if err != nil {
 		read = nil
 	}
-	read.add(databaseUp, truth(err == nil))
-	read.add(databaseWritable, truth(err == nil && m.db.Check(r.Context()) == nil))
+	read.add(databaseUp, boolValue(err == nil))
+	read.add(databaseWritable, boolValue(err == nil && m.db.Check(r.Context()) == nil))
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, gauge := range read {

@@ -26,10 +26,10 @@ type Turn struct {
 	stored *db.Run
 	run    *scenario.Run
 
-	admission *admission // set if the run was queued in this pass
-	joiner    *scenario.Joiner
-	arrivals  []scenario.Arrival
-	cutShort  bool // it took every slot that it was offered
+	admission      *admission // This is set if the run was queued in this pass.
+	joiner         *scenario.Joiner
+	arrivals       []scenario.Arrival
+	tookAllOffered bool // The run took every slot that it was offered.
 }
 
 func newTurn(tx *db.Tx, row *db.Run, now time.Time, orders *fleet.Orders) *Turn {
@@ -140,7 +140,7 @@ func (t *Turn) Place(pool *placement.Pool, n int) (placed int) {
 		}
 		t.arrivals = append(t.arrivals, arrival)
 	}
-	t.cutShort = placed == n
+	t.tookAllOffered = placed == n
 	return placed
 }
 
@@ -157,7 +157,7 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 	if len(t.arrivals) > 0 {
 		row.ServedAt = t.now
 	}
-	if t.cutShort && t.run.Progress.WantsSlot { // the pass may have ended for its size alone
+	if t.tookAllOffered && t.run.Progress.WantsSlot { // The pass may have stopped at its size limit, with slots still free.
 		row.DueAt = t.now
 	}
 	if t.run.State.Ended() && row.EndedAt.IsZero() {

@@ -1,6 +1,6 @@
 // Package wake owns the hints that spare a wait: that a pass is worth running,
-// and that an agent has news. A lost hint costs one heartbeat of delay and
-// nothing else. It knows nothing of what the news is.
+// and that an agent's assignment has changed. A lost hint costs one heartbeat
+// of delay and nothing else. It knows nothing of what has changed.
 package wake
 
 import (
@@ -53,11 +53,11 @@ func (h *Hub) Agents(ids ...string) {
 	for _, id := range ids {
 		h.unsent[id] = true
 	}
-	h.wakeHere(ids)
+	h.wakeLocal(ids)
 	signal(h.toSend)
 }
 
-func (h *Hub) wakeHere(ids []string) {
+func (h *Hub) wakeLocal(ids []string) {
 	for _, id := range ids {
 		for _, watcher := range h.watchers[id] {
 			signal(watcher)
@@ -113,7 +113,7 @@ func (h *Hub) Listen(ctx context.Context) {
 			if origin, ids, _ := strings.Cut(payload, " "); origin != h.origin {
 				h.mu.Lock()
 				defer h.mu.Unlock()
-				h.wakeHere(strings.Fields(ids))
+				h.wakeLocal(strings.Fields(ids))
 			}
 		})
 		failures.Record(ctx, err)

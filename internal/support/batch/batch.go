@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// patience ends a batch whose database has stopped answering, so that it cannot hold up all later ones.
-const patience = 30 * time.Second
+// workTimeout ends a batch whose database has stopped answering, so that it cannot hold up all later ones.
+const workTimeout = 30 * time.Second
 
 // Unlimited is a limit for a group whose work is the same for any number of callers.
 const Unlimited = 1 << 30
@@ -45,35 +45,36 @@ func New[In comparable, Out any](limit int, work func(context.Context, []In) ([]
 
 // Do waits for the input's turn. If ctx ends first, the work is done all the same.
 func (g *Group[In, Out]) Do(ctx context.Context, input In) (output Out, err error) {
-	return g.DoHeavy(ctx, input, 1)
+	return g.DoWeighted(ctx, input, 1)
 }
 
-// DoHeavy is Do for an input that counts as several towards the limit. One that is over it goes alone.
-func (g *Group[In, Out]) DoHeavy(ctx context.Context, input In, weight int) (output Out, err error) {
+// DoWeighted is Do for an input that counts as several towards the limit. An input over the limit gets a batch of its own.
+func (g *Group[In, Out]) DoWeighted(ctx context.Context, input In, weight int) (output Out, err error) {
 	g.mu.Lock()
-	b, place := g.join(input, weight)
+	b, index := g.join(input, weight)
 	g.mu.Unlock()
 	if err := b.wait(ctx); err != nil {
 		return output, err
 	}
-	return b.outputs[place], nil
+	return b.outputs[index], nil
 }
 
-// DoAfter is Do for a caller who needs only that a batch with such an input began after an instant. The one under way may have.
+// DoAfter is Do for a caller who needs only that a batch with such an input began after an instant.
+// If the batch under way meets that condition, the caller shares its result.
 func (g *Group[In, Out]) DoAfter(ctx context.Context, instant time.Time, input In) (output Out, err error) {
 	g.mu.Lock()
-	b, place := g.latest, -1
+	b, index := g.latest, -1
 	if b != nil && b.began.After(instant) {
-		place = slices.Index(b.inputs, input)
+		index = slices.Index(b.inputs, input)
 	}
-	if place < 0 {
-		b, place = g.join(input, 1)
+	if index < 0 {
+		b, index = g.join(input, 1)
 	}
 	g.mu.Unlock()
 	if err := b.wait(ctx); err != nil {
 		return output, err
 	}
-	return b.outputs[place], nil
+	return b.outputs[index], nil
 }
 
 // Start is Do for a caller who does not wait.
@@ -90,12 +91,13 @@ func (g *Group[In, Out]) Busy() bool {
 	return g.running
 }
 
-func (g *Group[In, Out]) join(input In, weight int) (b *batch[In, Out], place int) {
+func (g *Group[In, Out]) join(input In, weight int) (b *batch[In, Out], index int) {
 	if n := len(g.waiting); n == 0 || g.waiting[n-1].weight+weight > g.limit {
 		g.waiting = append(g.waiting, &batch[In, Out]{done: make(chan struct{})})
 	}
 	b = g.waiting[len(g.waiting)-1]
-	b.inputs, b.weight = append(b.inputs, input), b.weight+weight
+	b.inputs = append(b.inputs, input)
+	b.weight += weight
 	if !g.running {
 		g.running = true
 		go g.drain()
@@ -133,16 +135,18 @@ func (g *Group[In, Out]) next() *batch[In, Out] {
 		g.latest = nil
 		return nil
 	}
-	g.latest, g.waiting[0], g.waiting = g.waiting[0], nil, g.waiting[1:]
+	g.latest = g.waiting[0]
+	g.waiting[0] = nil
+	g.waiting = g.waiting[1:]
 	g.latest.began = time.Now()
 	return g.latest
 }
 
 func (g *Group[In, Out]) run(b *batch[In, Out]) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), workTimeout)
 	defer cancel()
 	defer close(b.done)
-	defer func() { // as in a handler, a bug fails its callers and not the process
+	defer func() { // As in a handler, a bug fails its callers and not the process.
 		if cause := recover(); cause != nil {
 			b.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}

@@ -95,7 +95,7 @@ func TestHeavyInputsFillABatchSooner(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, proceed, batches := held(5)
 		for _, weight := range []int{1, 2, 3, 1, 9, 4} {
-			go g.DoHeavy(t.Context(), weight, weight) //nolint:errcheck // the batches tell
+			go g.DoWeighted(t.Context(), weight, weight) //nolint:errcheck // the batches tell
 			synctest.Wait()
 		}
 		close(proceed)
