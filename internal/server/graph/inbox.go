@@ -144,7 +144,7 @@ func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inb
 		}
 		if waiter != "" || t.Phase != bead.Working || t.Type == bead.Epic && complete {
 			item := v.unfinishedItem(t, complete)
-			item.Detail = item.Detail + describeWaiter(waiter)
+			item.Detail += describeWaiter(waiter)
 			item.HoldsWork = waiter != "" && v.RunsWork()
 			items = append(items, item)
 		}
