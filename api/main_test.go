@@ -7,4 +7,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	pgtest.KeepIfShort("cards_test.go", "filters_test.go", "sessions_test.go")
+	os.Exit(pgtest.Main(m))
+}

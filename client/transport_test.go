@@ -117,6 +117,7 @@ func TestAnOutageThatOutlastsTheRetriesIsReportedAsTransient(t *testing.T) {
 }
 
 func TestAFrozenReplicaIsLeftForTheNext(t *testing.T) {
+	testkit.SkipIfShort(t, "it waits for a time-out")
 	t.Parallel()
 	r := &replicas{t: t}
 	r.add(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
@@ -128,6 +129,7 @@ func TestAFrozenReplicaIsLeftForTheNext(t *testing.T) {
 }
 
 func TestASlowReplicaThatLivesIsWaitedFor(t *testing.T) {
+	testkit.SkipIfShort(t, "it waits for a time-out")
 	t.Parallel()
 	r := &replicas{t: t}
 	probes := make(chan struct{}, 100)

@@ -10,6 +10,7 @@
 package rig
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -27,8 +28,13 @@ import (
 // scratch holds the folders that Dir gives.
 var scratch string
 
-// Main runs the tests, and removes what they left on disk.
+// Main runs the tests, and removes what they left on disk. With -short it runs none.
 func Main(m *testing.M) int {
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("not with -short: these tests build and run the programs")
+		return 0
+	}
 	scratch = testkit.Must(os.MkdirTemp("", "heddle-e2e-"))
 	defer os.RemoveAll(scratch)
 	testkit.Parallel(3) // more would only slow each other, while all their processes go on polling

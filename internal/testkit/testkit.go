@@ -52,6 +52,14 @@ func Lacks(tb testing.TB, what string, cause error) {
 	tb.Skipf("this test needs %s: %v", what, cause)
 }
 
+// SkipIfShort leaves a slow test out of `go test -short`. The reason says what makes it slow.
+func SkipIfShort(tb testing.TB, reason string) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("not with -short: " + reason)
+	}
+}
+
 // Must returns value, and panics on err, which fails the test with its stack.
 // It is for a test's set-up, never for the call under test.
 func Must[T any](value T, err error) T {

@@ -58,6 +58,7 @@ type tab struct {
 
 func newTab(t *testing.T, site string) *tab {
 	t.Helper()
+	testkit.SkipIfShort(t, "it drives a browser")
 	browser, err := chromium()
 	if err != nil {
 		testkit.Lacks(t, "chromium", err)

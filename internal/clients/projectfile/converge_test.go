@@ -247,6 +247,7 @@ func threeClones(t *testing.T, cluster *controllertest.Cluster, projects [3]stri
 
 // Projects have nothing in common, so one for each clone is a controller for each.
 func TestThreeClonesThatGitMergesInAnyOrderConvergeAndLoseNothing(t *testing.T) {
+	testkit.SkipIfShort(t, "it merges many histories with git")
 	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {
 		testkit.Lacks(t, "git", err)

@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(pgtest.Wrap(m), map[string]func(){"heddle": cli.Main, "bd": cli.Main})
+	testscript.Main(pgtest.Wrap(m, "script_test.go"), map[string]func(){"heddle": cli.Main, "bd": cli.Main})
 }
 
 // TestScripts runs each script in testdata as ann, an admin, against a controller of its own.
@@ -27,8 +27,12 @@ func TestScripts(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		testkit.Lacks(t, "git", err)
 	}
+	scripts := testkit.Must(filepath.Glob("testdata/*.txtar"))
+	if testing.Short() {
+		scripts = []string{"testdata/work_loop.txtar", "testdata/dispatch.txtar", "testdata/epic.txtar"}
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:                "testdata",
+		Files:              scripts,
 		RequireUniqueNames: true,
 		Setup:              setUp,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

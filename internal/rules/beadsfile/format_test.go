@@ -109,6 +109,7 @@ func checkRoundTrip(t *testing.T, entry *beadsfile.Entry) {
 }
 
 func TestPublicFilesComeBackAsTheyWere(t *testing.T) {
+	testkit.SkipIfShort(t, "it reads many large files")
 	t.Parallel()
 	paths := testkit.Must(filepath.Glob("../../../../shared/data/beads/*/*.jsonl"))
 	if len(paths) == 0 {

@@ -12,7 +12,10 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	pgtest.KeepIfShort("agents_test.go", "register_test.go")
+	os.Exit(pgtest.Main(m))
+}
 
 func start(t *testing.T, options controllertest.Options) *controllertest.Cluster {
 	t.Helper()

@@ -16,7 +16,10 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	pgtest.KeepIfShort("beads_test.go", "claim_test.go", "edges_test.go")
+	os.Exit(pgtest.Main(m))
+}
 
 // tracker is a project on a cluster.
 type tracker struct {

@@ -18,7 +18,10 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	pgtest.KeepIfShort("attempt_test.go", "epic_test.go", "footprint_test.go", "release_test.go", "spine_test.go", "why_test.go")
+	os.Exit(pgtest.Main(m))
+}
 
 const project = "/projects/p"
 

@@ -22,6 +22,7 @@ import (
 // Engine returns a client of the engine that agentd would use. Without one, the test Lacks it.
 func Engine(tb testing.TB) *engine.Client {
 	tb.Helper()
+	testkit.SkipIfShort(tb, "it uses Docker")
 	api, err := docker.Endpoint{}.Connect()
 	if err != nil {
 		testkit.Lacks(tb, "Docker", err)

@@ -53,11 +53,19 @@ func Main(m *testing.M) int {
 // Wrap is Main for a caller that runs the tests and exits by itself:
 //
 //	testscript.Main(pgtest.Wrap(m), commands)
-func Wrap(m *testing.M) interface{ Run() int } { return wrapped{m} }
+//
+// The files are passed to KeepIfShort, once it is known that the process runs tests.
+func Wrap(m *testing.M, keptIfShort ...string) interface{ Run() int } { return wrapped{m, keptIfShort} }
 
-type wrapped struct{ m *testing.M }
+type wrapped struct {
+	m           *testing.M
+	keptIfShort []string
+}
 
-func (w wrapped) Run() int { return Main(w.m) }
+func (w wrapped) Run() int {
+	KeepIfShort(w.keptIfShort...)
+	return Main(w.m)
+}
 
 // URL makes an empty database, which is dropped when the test ends.
 func URL(tb testing.TB) string {
@@ -76,6 +84,7 @@ func newDatabase(tb testing.TB, create func(name string) error) string {
 	if !shared.underMain.Load() {
 		tb.Fatal("pgtest needs a TestMain that calls pgtest.Main or pgtest.Wrap")
 	}
+	skipUnlessKept(tb)
 	shared.once.Do(startShared)
 	mustHaveStarted(tb, shared.err)
 
@@ -104,6 +113,7 @@ func Server(tb testing.TB) *postgres.Server {
 // Folder sets dir up as a server's, with nothing in it, and returns it.
 func Folder(tb testing.TB, dir string) string {
 	tb.Helper()
+	testkit.SkipIfShort(tb, "it starts a PostgreSQL of its own")
 	mustHaveStarted(tb, copyBlank(dir))
 	return dir
 }

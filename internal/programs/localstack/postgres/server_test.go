@@ -24,6 +24,7 @@ import (
 // installed gives this machine's programs, without which no test here can run.
 func installed(t *testing.T) programs {
 	t.Helper()
+	testkit.SkipIfShort(t, "it starts a PostgreSQL of its own")
 	for _, dir := range serverFolders(searchPath(t.Context())) {
 		if found, err := testkit.Must(accountFor("")).inspect(t.Context(), dir); err == nil && found.canServe(noData) {
 			return found
