@@ -8,6 +8,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	pgtest.KeepIfShort("cards_test.go", "filters_test.go", "sessions_test.go")
+	pgtest.KeepIfShort("cards_test.go")
 	os.Exit(pgtest.Main(m))
 }

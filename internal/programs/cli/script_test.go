@@ -29,7 +29,7 @@ func TestScripts(t *testing.T) {
 	}
 	scripts := testkit.Must(filepath.Glob("testdata/*.txtar"))
 	if testing.Short() {
-		scripts = []string{"testdata/work_loop.txtar", "testdata/dispatch.txtar", "testdata/epic.txtar"}
+		scripts = []string{"testdata/work_loop.txtar"}
 	}
 	testscript.Run(t, testscript.Params{
 		Files:              scripts,

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	pgtest.KeepIfShort("agents_test.go", "register_test.go")
+	pgtest.KeepIfShort("register_test.go")
 	os.Exit(pgtest.Main(m))
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	pgtest.KeepIfShort("beads_test.go", "claim_test.go", "edges_test.go")
+	pgtest.KeepIfShort("beads_test.go", "claim_test.go")
 	os.Exit(pgtest.Main(m))
 }
 

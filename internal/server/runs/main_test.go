@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	serveIfAsked()
-	pgtest.KeepIfShort("queue_test.go", "runs_test.go")
+	pgtest.KeepIfShort("queue_test.go")
 	os.Exit(pgtest.Main(m))
 }
 

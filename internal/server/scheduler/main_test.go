@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	pgtest.KeepIfShort("attempt_test.go", "epic_test.go", "footprint_test.go", "release_test.go", "spine_test.go", "why_test.go")
+	pgtest.KeepIfShort("attempt_test.go", "release_test.go")
 	os.Exit(pgtest.Main(m))
 }
 
