@@ -249,7 +249,7 @@ type QueueState struct {
 	SeenRevision int64
 	DueAt        time.Time
 	WantsSlot    bool
-	ServedAt     time.Time
+	LastSlotAt   time.Time
 	Error        string
 	FailingSince time.Time
 }
@@ -262,7 +262,7 @@ type Run struct {
 	Error      string
 	Generation int
 	DueAt      time.Time
-	ServedAt   time.Time
+	LastSlotAt time.Time
 	CreatedAt  time.Time
 	EndedAt    time.Time
 	Dismissed  bool

@@ -244,7 +244,7 @@ func (q *Queries) QueuePark(ctx context.Context, projectID int64, iDs []string, 
 }
 
 const queueStateGet = `-- name: QueueStateGet :one
-SELECT project_id, seen_revision, due_at, wants_slot, served_at, error, failing_since FROM queue_states WHERE project_id = $1
+SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since FROM queue_states WHERE project_id = $1
 `
 
 func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueState, error) {
@@ -255,7 +255,7 @@ func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueSta
 		&i.SeenRevision,
 		&i.DueAt,
 		&i.WantsSlot,
-		&i.ServedAt,
+		&i.LastSlotAt,
 		&i.Error,
 		&i.FailingSince,
 	)
@@ -272,7 +272,7 @@ func (q *Queries) QueueStateLock(ctx context.Context, projectID int64) error {
 }
 
 const queueStateLockDue = `-- name: QueueStateLockDue :many
-SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.served_at, s.error, s.failing_since FROM queue_states s JOIN projects p ON p.id = s.project_id
+SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.last_slot_at, s.error, s.failing_since FROM queue_states s JOIN projects p ON p.id = s.project_id
 WHERE s.wants_slot OR s.seen_revision <> p.revision OR s.due_at <= statement_timestamp()
 FOR UPDATE OF s SKIP LOCKED
 `
@@ -292,7 +292,7 @@ func (q *Queries) QueueStateLockDue(ctx context.Context) ([]*QueueState, error) 
 			&i.SeenRevision,
 			&i.DueAt,
 			&i.WantsSlot,
-			&i.ServedAt,
+			&i.LastSlotAt,
 			&i.Error,
 			&i.FailingSince,
 		); err != nil {
@@ -308,12 +308,12 @@ func (q *Queries) QueueStateLockDue(ctx context.Context) ([]*QueueState, error) 
 
 const queueStateUpdate = `-- name: QueueStateUpdate :exec
 UPDATE queue_states s
-SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, served_at = u.served_at, error = u.error,
+SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, $1::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > $1))
 FROM (SELECT unnest($2::bigint[]) AS project_id, unnest($3::bigint[]) AS seen_revision, unnest($4::boolean[]) AS wants_slot,
-             unnest($5::timestamptz[]) AS served_at, unnest($6::timestamptz[]) AS due_at, unnest($7::boolean[]) AS timers,
+             unnest($5::timestamptz[]) AS last_slot_at, unnest($6::timestamptz[]) AS due_at, unnest($7::boolean[]) AS timers,
              unnest($8::text[]) AS error) u
 WHERE s.project_id = u.project_id
 `
@@ -323,7 +323,7 @@ type QueueStateUpdateParams struct {
 	ProjectIDS    []int64
 	SeenRevisions []int64
 	WantsSlots    []bool
-	ServedAts     []time.Time
+	LastSlotAts   []time.Time
 	DueAts        []time.Time
 	Timers        []bool
 	Errors        []string
@@ -336,7 +336,7 @@ func (q *Queries) QueueStateUpdate(ctx context.Context, arg QueueStateUpdatePara
 		arg.ProjectIDS,
 		arg.SeenRevisions,
 		arg.WantsSlots,
-		arg.ServedAts,
+		arg.LastSlotAts,
 		arg.DueAts,
 		arg.Timers,
 		arg.Errors,

@@ -159,7 +159,7 @@ func (q *Queries) RunDismiss(ctx context.Context, ids []int64) error {
 }
 
 const runGet = `-- name: RunGet :one
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id = $1
+SELECT id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed FROM runs WHERE id = $1
 `
 
 func (q *Queries) RunGet(ctx context.Context, id int64) (*Run, error) {
@@ -173,7 +173,7 @@ func (q *Queries) RunGet(ctx context.Context, id int64) (*Run, error) {
 		&i.Error,
 		&i.Generation,
 		&i.DueAt,
-		&i.ServedAt,
+		&i.LastSlotAt,
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.Dismissed,
@@ -210,7 +210,7 @@ const runInsert = `-- name: RunInsert :one
 
 INSERT INTO runs (scenario, progress, state, error, generation, due_at, created_at)
 VALUES ($1, $2, $3, '', $4, $5, $5)
-RETURNING id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed
+RETURNING id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed
 `
 
 type RunInsertParams struct {
@@ -239,7 +239,7 @@ func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (*Run, err
 		&i.Error,
 		&i.Generation,
 		&i.DueAt,
-		&i.ServedAt,
+		&i.LastSlotAt,
 		&i.CreatedAt,
 		&i.EndedAt,
 		&i.Dismissed,
@@ -248,7 +248,7 @@ func (q *Queries) RunInsert(ctx context.Context, arg RunInsertParams) (*Run, err
 }
 
 const runList = `-- name: RunList :many
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id < $1::bigint ORDER BY id DESC LIMIT $2::int
+SELECT id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed FROM runs WHERE id < $1::bigint ORDER BY id DESC LIMIT $2::int
 `
 
 func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*Run, error) {
@@ -268,7 +268,7 @@ func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*R
 			&i.Error,
 			&i.Generation,
 			&i.DueAt,
-			&i.ServedAt,
+			&i.LastSlotAt,
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.Dismissed,
@@ -284,14 +284,14 @@ func (q *Queries) RunList(ctx context.Context, before int64, pageSize int) ([]*R
 }
 
 const runListAwake = `-- name: RunListAwake :many
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs
+SELECT id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed FROM runs
 WHERE ended_at IS NULL AND (id = ANY ($1::bigint[]) OR due_at <= $2 OR progress @> '{"hungry": true}')
 ORDER BY id
 `
 
 // Lists the runs that a pass has something to do for. The stored key "hungry" means that a run wants a slot.
-func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.Time) ([]*Run, error) {
-	rows, err := q.db.Query(ctx, runListAwake, withNews, now)
+func (q *Queries) RunListAwake(ctx context.Context, withUpdates []int64, now time.Time) ([]*Run, error) {
+	rows, err := q.db.Query(ctx, runListAwake, withUpdates, now)
 	if err != nil {
 		return nil, err
 	}
@@ -307,7 +307,7 @@ func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.T
 			&i.Error,
 			&i.Generation,
 			&i.DueAt,
-			&i.ServedAt,
+			&i.LastSlotAt,
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.Dismissed,
@@ -323,7 +323,7 @@ func (q *Queries) RunListAwake(ctx context.Context, withNews []int64, now time.T
 }
 
 const runListEnded = `-- name: RunListEnded :many
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs WHERE id = ANY ($1::bigint[]) AND ended_at IS NOT NULL ORDER BY id
+SELECT id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed FROM runs WHERE id = ANY ($1::bigint[]) AND ended_at IS NOT NULL ORDER BY id
 `
 
 func (q *Queries) RunListEnded(ctx context.Context, ids []int64) ([]*Run, error) {
@@ -343,7 +343,7 @@ func (q *Queries) RunListEnded(ctx context.Context, ids []int64) ([]*Run, error)
 			&i.Error,
 			&i.Generation,
 			&i.DueAt,
-			&i.ServedAt,
+			&i.LastSlotAt,
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.Dismissed,
@@ -365,7 +365,7 @@ WITH RECURSIVE holders (run_id) AS (
     SELECT (SELECT p.run_id FROM peers p WHERE p.run_id > h.run_id AND p.run_id <> 0 AND p.state <> 'removed' ORDER BY p.run_id LIMIT 1)
     FROM holders h WHERE h.run_id IS NOT NULL
 )
-SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at, dismissed FROM runs
+SELECT id, scenario, progress, state, error, generation, due_at, last_slot_at, created_at, ended_at, dismissed FROM runs
 WHERE id = ANY (ARRAY(SELECT holders.run_id FROM holders UNION ALL SELECT active.id FROM runs active WHERE active.ended_at IS NULL))
 `
 
@@ -387,7 +387,7 @@ func (q *Queries) RunListLive(ctx context.Context) ([]*Run, error) {
 			&i.Error,
 			&i.Generation,
 			&i.DueAt,
-			&i.ServedAt,
+			&i.LastSlotAt,
 			&i.CreatedAt,
 			&i.EndedAt,
 			&i.Dismissed,
@@ -541,7 +541,7 @@ func (q *Queries) RunTallyPeers(ctx context.Context, runID int64) ([]*RunTallyPe
 
 const runUpdate = `-- name: RunUpdate :exec
 UPDATE runs
-SET progress = $1, state = $2, error = $3, generation = $4, due_at = $5, served_at = $6, ended_at = $7
+SET progress = $1, state = $2, error = $3, generation = $4, due_at = $5, last_slot_at = $6, ended_at = $7
 WHERE id = $8
 `
 
@@ -551,7 +551,7 @@ type RunUpdateParams struct {
 	Error      string
 	Generation int
 	DueAt      time.Time
-	ServedAt   time.Time
+	LastSlotAt time.Time
 	EndedAt    time.Time
 	ID         int64
 }
@@ -563,7 +563,7 @@ func (q *Queries) RunUpdate(ctx context.Context, arg RunUpdateParams) error {
 		arg.Error,
 		arg.Generation,
 		arg.DueAt,
-		arg.ServedAt,
+		arg.LastSlotAt,
 		arg.EndedAt,
 		arg.ID,
 	)

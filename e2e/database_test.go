@@ -213,14 +213,14 @@ func TestAQuotaThatOnlyWritesRevealFailsReadinessUntilOneSucceeds(t *testing.T) 
 	o := newOutage(t, database)
 	administer(t, database,
 		`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE disk_full USING MESSAGE = 'the quota is spent'; END$$`,
-		`CREATE TRIGGER quota BEFORE INSERT ON beads EXECUTE FUNCTION refuse()`)
+		`CREATE TRIGGER quota BEFORE INSERT ON bead_details EXECUTE FUNCTION refuse()`)
 	for range 3 {
 		o.wantWrite(http.StatusServiceUnavailable, "disk is full")
 		o.want(http.MethodGet, "/readyz", "", http.StatusServiceUnavailable, "disk is full")
 	}
 	o.wantDoctor("failed", "disk is full")
 
-	administer(t, database, "DROP TRIGGER quota ON beads")
+	administer(t, database, "DROP TRIGGER quota ON bead_details")
 	o.wantWrite(http.StatusCreated, "")
 	o.want(http.MethodGet, "/readyz", "", http.StatusOK, "ok")
 	if n := strings.Count(o.Replicas[0].Output(), "the quota is spent"); n != 1 {

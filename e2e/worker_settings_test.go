@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/e2e/rig"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
@@ -80,7 +82,7 @@ func TestAGraceOfZeroReachesTheAgentFromAProjectsFileAndFromAScenario(t *testing
 	rig.Start(t, "heddle", env, "apply", dir).Exits(0)
 	rig.Start(t, "heddle", env, "dispatch", "on", "--project", "p").Exits(0)
 	rig.Start(t, "heddle", env, "runs", "start", dir+"/scenario.yaml").Exits(0)
-	for _, p := range c.Agent("a", 2).AwaitCount(2) {
+	for _, p := range c.Agent("a", 2, func(r *client.Registration) { r.Features = placement.BuiltIn() }).AwaitCount(2) {
 		if grace := p.Spec.Worker.StopGrace; grace != "0s" {
 			t.Errorf("peer %s has the grace %q", p.ID, grace)
 		}

@@ -1,7 +1,10 @@
 -- The beads are written anew, so replicas wait while this runs. An older replica fails on every
--- project, agent and peer afterwards, because each of those tables loses a column that it reads.
+-- project, agent, peer and run afterwards, because each of those tables loses a column that it reads.
 
 -- +goose Up
+
+-- Every writer of beads locks a row of one of these first. None may commit between the copying of a bead and the dropping of its table.
+LOCK TABLE fleet, projects, agents IN EXCLUSIVE MODE;
 
 -- A bead has two rows. This one has its texts and whatever else scheduling neither reads nor writes.
 CREATE TABLE bead_details (
@@ -113,7 +116,7 @@ CREATE TABLE queue_states (
     seen_revision bigint NOT NULL DEFAULT 0,      -- the project's revision when a pass last looked
     due_at        timestamptz,                    -- when a pass should look again, even with no change
     wants_slot    boolean NOT NULL DEFAULT false, -- it has work that lacks only a slot
-    served_at     timestamptz,                    -- when it last got one
+    last_slot_at  timestamptz,                    -- when it last got one
     error         text NOT NULL DEFAULT '',       -- why the last pass had to leave it out
     failing_since timestamptz
 ) WITH (fillfactor = 50);
@@ -180,7 +183,7 @@ FROM beads
 WHERE phase = 'awaiting' AND peer_id = 0 AND NOT blocked AND set_aside_by = '' AND stranded_by = '' AND status NOT IN ('blocked', 'deferred')
   AND NOT template AND NOT EXISTS (SELECT FROM unnest(labels) label WHERE label ~* '^\s*(no-dispatch|human)\s*$');
 
-INSERT INTO queue_states (project_id, served_at) SELECT id, served_at FROM projects;
+INSERT INTO queue_states (project_id, last_slot_at) SELECT id, served_at FROM projects;
 
 DROP VIEW staged_beads;
 DROP TABLE beads CASCADE;
@@ -233,6 +236,8 @@ ALTER TABLE peers ADD kind text NOT NULL DEFAULT 'work'; -- of its attempt; '' f
 UPDATE peers SET kind = CASE WHEN validator THEN 'validate' ELSE '' END WHERE validator OR run_id <> 0;
 ALTER TABLE peers DROP validator, ALTER kind DROP DEFAULT;
 
+ALTER TABLE runs RENAME served_at TO last_slot_at;
+
 ALTER TABLE agents ADD features text[] NOT NULL DEFAULT '{}';
 UPDATE agents SET features = '{bind-mounts}' WHERE bind_mounts;
 ALTER TABLE agents DROP bind_mounts;
@@ -254,6 +259,8 @@ ALTER TABLE peer_updates RENAME TO peer_news;
 ALTER TABLE peer_news DROP result_bytes, DROP error, DROP retry_at;
 DROP INDEX peer_updates_by_project;
 CREATE INDEX peer_news_by_owner ON peer_news (project_id, run_id);
+
+ALTER TABLE runs RENAME last_slot_at TO served_at;
 
 ALTER TABLE agents ADD bind_mounts boolean NOT NULL DEFAULT false;
 UPDATE agents SET bind_mounts = 'bind-mounts' = ANY (features);

@@ -1,6 +1,7 @@
 package migrations_test
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -14,8 +15,7 @@ import (
 )
 
 // A replica of release 995294c checks the schema's version only as it starts. One that is still up is stopped by the schema itself:
-// each of its transactions that writes projects, beads, agents or peers has to run one of these statements before it commits.
-// The exception is stopping a run, which also gives that run's peers their reason to stop, as today's replica would.
+// each of its transactions that writes projects, beads, agents, peers or runs has to run one of these statements before it commits.
 func TestAReplicaOfVersion2CannotWriteAfterAnUpgrade(t *testing.T) {
 	t.Parallel()
 	const undefinedColumn, undefinedTable = "42703", "42P01"
@@ -45,4 +45,26 @@ func TestAReplicaOfVersion2CannotWriteAfterAnUpgrade(t *testing.T) {
 			t.Errorf("%s should name a column or a table that is gone, and gives %v", name, err)
 		}
 	}
+}
+
+func TestAnUpgradeKeepsWhatAnOlderReplicaCommitsWhileItWaits(t *testing.T) {
+	t.Parallel()
+	url, ctx := pgtest.URL(t), t.Context()
+	if err := load(t, url, "testdata/00004_merging.sql"); err != nil {
+		t.Fatal(err)
+	}
+	editing, watcher := testkit.Must(connect(t, url).Begin(ctx)), connect(t, url)
+	testkit.Must(editing.Exec(ctx, "SELECT FROM projects FOR NO KEY UPDATE; UPDATE beads SET notes = 'late' WHERE id = 'next'"))
+	ended := make(chan error, 1)
+	go func() {
+		_, err := migrations.Up(ctx, url)
+		ended <- err
+	}()
+	testkit.Eventually(t, func() error {
+		return watcher.QueryRow(ctx, "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").Scan()
+	})
+	if err := cmp.Or(editing.Commit(ctx), <-ended); err != nil {
+		t.Fatal(err)
+	}
+	timeless(t, url).Get(shop+"/beads/next").Has("notes", "late")
 }

@@ -67,11 +67,11 @@ FOR UPDATE OF s SKIP LOCKED;
 -- A queue is next due at the given time, or with timers, when the first of its waiting entries may start if that is sooner.
 -- name: QueueStateUpdate :exec
 UPDATE queue_states s
-SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, served_at = u.served_at, error = u.error,
+SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, @now::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > @now))
 FROM (SELECT unnest(@project_ids::bigint[]) AS project_id, unnest(@seen_revisions::bigint[]) AS seen_revision, unnest(@wants_slots::boolean[]) AS wants_slot,
-             unnest(@served_ats::timestamptz[]) AS served_at, unnest(@due_ats::timestamptz[]) AS due_at, unnest(@timers::boolean[]) AS timers,
+             unnest(@last_slot_ats::timestamptz[]) AS last_slot_at, unnest(@due_ats::timestamptz[]) AS due_at, unnest(@timers::boolean[]) AS timers,
              unnest(@errors::text[]) AS error) u
 WHERE s.project_id = u.project_id;

@@ -14,7 +14,7 @@ SELECT * FROM runs WHERE id < @before::bigint ORDER BY id DESC LIMIT @page_size:
 -- Lists the runs that a pass has something to do for. The stored key "hungry" means that a run wants a slot.
 -- name: RunListAwake :many
 SELECT * FROM runs
-WHERE ended_at IS NULL AND (id = ANY (@with_news::bigint[]) OR due_at <= @now OR progress @> '{"hungry": true}')
+WHERE ended_at IS NULL AND (id = ANY (@with_updates::bigint[]) OR due_at <= @now OR progress @> '{"hungry": true}')
 ORDER BY id;
 
 -- name: RunListEnded :many
@@ -44,7 +44,7 @@ UPDATE runs SET dismissed = true WHERE id = ANY (@ids::bigint[]) AND state = 'fa
 
 -- name: RunUpdate :exec
 UPDATE runs
-SET progress = @progress, state = @state, error = @error, generation = @generation, due_at = @due_at, served_at = @served_at, ended_at = @ended_at
+SET progress = @progress, state = @state, error = @error, generation = @generation, due_at = @due_at, last_slot_at = @last_slot_at, ended_at = @ended_at
 WHERE id = @id;
 
 -- Takes the updates of every run, ended ones too. It gives the first peer of each

@@ -131,6 +131,7 @@ func TestAnOfflineAgentIsSetDisabledAndDrainedByKeyboard(t *testing.T) {
 
 	b.click("#agent-lab a", "lab")
 	b.click("button", "Forget")
+	b.expect("404") // The agent's page may refresh once more before it is left.
 	b.click("dialog button", "Forget")
 	b.sees("main", "No agent has joined yet")
 }

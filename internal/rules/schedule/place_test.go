@@ -81,7 +81,7 @@ func (p *project) byRank() []*attempt.Request {
 func (w *world) snapshot(perLane int) schedule.Snapshot {
 	s := schedule.Snapshot{Pool: placement.NewPool(slices.Clone(w.agents), now).Clone()}
 	for i, p := range w.projects {
-		snapshot, lanes := &schedule.Project{Project: p.Project, ID: int64(i), ServedAt: now.Add(time.Duration(i))}, map[schedule.LaneKey]*schedule.Lane{}
+		snapshot, lanes := &schedule.Project{Project: p.Project, ID: int64(i), LastSlotAt: now.Add(time.Duration(i))}, map[schedule.LaneKey]*schedule.Lane{}
 		for _, r := range p.byRank() {
 			key := schedule.LaneKey{Kind: r.Kind, Worker: r.Worker, WaitsOn: p.queue[r]}
 			if lanes[key] == nil {

@@ -35,11 +35,11 @@ type Snapshot struct {
 // Project is one project's queue, with what its attempts hold.
 type Project struct {
 	admit.Project
-	ID       int64
-	ServedAt time.Time       // when it last got a slot
-	Scope    map[string]bool // the beads that a narrowed run dispatches; nil for all
-	Holders  []admit.Holder
-	Lanes    []*Lane
+	ID         int64
+	LastSlotAt time.Time       // when it last got a slot
+	Scope      map[string]bool // the beads that a narrowed run dispatches; nil for all
+	Holders    []admit.Holder
+	Lanes      []*Lane
 }
 
 // LaneKey is what the requests of a lane share. What stops one of them for these reasons stops them all,
@@ -59,7 +59,7 @@ type Lane struct {
 
 // Run is a run that lacks only slots. It chooses its own agents, and remembers them.
 type Run interface {
-	ServedAt() time.Time
+	LastSlotAt() time.Time
 	// Place takes up to n slots from the pool. Fewer means that it wants no more in this plan.
 	Place(pool *placement.Pool, n int) (placed int)
 }
@@ -107,7 +107,7 @@ func Place(s Snapshot) Plan {
 		plan.Projects, rivals = append(plan.Projects, t.plan), append(rivals, t)
 	}
 	rivals = append(rivals, s.Runs...)
-	slices.SortStableFunc(rivals, func(a, b Run) int { return a.ServedAt().Compare(b.ServedAt()) })
+	slices.SortStableFunc(rivals, func(a, b Run) int { return a.LastSlotAt().Compare(b.LastSlotAt()) })
 	for left := min(pool.Free(), maxPeers); left > 0 && len(rivals) > 0; {
 		next := rivals[0]
 		rivals = rivals[1:]

@@ -42,7 +42,7 @@ func (t *turn) begin() {
 	heap.Init(&t.lanes)
 }
 
-func (t *turn) ServedAt() time.Time { return t.project.ServedAt }
+func (t *turn) LastSlotAt() time.Time { return t.project.LastSlotAt }
 
 func (t *turn) Place(_ *placement.Pool, n int) (placed int) {
 	if t.checks == nil {

@@ -105,7 +105,7 @@ func (e *Edit) TakeMany(ctx context.Context, ids []string) error {
 }
 
 func (e *Edit) takeWith(ctx context.Context, ids []string, read func(context.Context, []string) ([]*bead.Tracked, error)) error {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return e.taken[id] != nil })
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" || e.taken[id] != nil })
 	slices.Sort(ids)
 	for chunk := range slices.Chunk(slices.Compact(ids), chunkSize) {
 		beads, err := readToChange(ctx, e.queue, func() ([]*bead.Tracked, error) { return read(ctx, chunk) })

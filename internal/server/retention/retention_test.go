@@ -167,7 +167,7 @@ func TestAPeerStaysUntilAPassHasSettledItsEnd(t *testing.T) {
 	s.exec("INSERT INTO peer_updates (project_id, run_id, peer_id, ended) SELECT project_id, run_id, id, true FROM peers LIMIT 1")
 	s.wait(31)
 	s.prune()
-	s.expect(map[string]int{"peers": 1, "peers JOIN peer_news ON peer_id = id": 1})
+	s.expect(map[string]int{"peers": 1, "peers JOIN peer_updates ON peer_id = id": 1})
 }
 
 func TestAReaderThatWouldMissPrunedEventsIsToldSo(t *testing.T) {

@@ -82,7 +82,7 @@ func stuckItem(row *db.Run, s scenario.Stuck) inbox.Item {
 	}
 	return inbox.Item{
 		ID: inbox.ID("run", idText(row.ID), "stuck"), Kind: inbox.Stuck, Title: title(row.ID, row.Scenario.Name), Detail: s.Describe(),
-		Since: cmp.Or(row.ServedAt, row.CreatedAt), RunID: row.ID, WaitingRuns: s.Waiting, Commands: append(commands, stopCommand(row.ID)),
+		Since: cmp.Or(row.LastSlotAt, row.CreatedAt), RunID: row.ID, WaitingRuns: s.Waiting, Commands: append(commands, stopCommand(row.ID)),
 	}
 }
 

@@ -168,10 +168,10 @@ func TestAStartThatFailsInMidPassStillFailsTheRun(t *testing.T) {
 	testkit.Must(c.Connect().Exec(t.Context(), `
 		CREATE FUNCTION fail_start() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 			WITH failed AS (UPDATE peers SET state = 'exited', outcome = 'start-failed' WHERE state = 'reserved' RETURNING id, run_id)
-			INSERT INTO peer_news SELECT 0, run_id, id, true FROM failed;
+			INSERT INTO peer_updates SELECT 0, run_id, id, true FROM failed;
 			RETURN NULL;
 		END $$;
-		CREATE TRIGGER fail_start AFTER DELETE ON peer_news FOR EACH ROW EXECUTE FUNCTION fail_start()`))
+		CREATE TRIGGER fail_start AFTER DELETE ON peer_updates FOR EACH ROW EXECUTE FUNCTION fail_start()`))
 	a.Sync(peers[0].Running())
 	c.Await(run, "state", "stopping", "phases.0.state", "aborted")
 }

@@ -114,8 +114,8 @@ func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
 	return t.run.Advance(peers, t.now)
 }
 
-// ServedAt is when the run last got a slot.
-func (t *Turn) ServedAt() time.Time { return t.stored.ServedAt }
+// LastSlotAt is when the run last got a slot.
+func (t *Turn) LastSlotAt() time.Time { return t.stored.LastSlotAt }
 
 // WantsSlot reports whether the run lacks nothing but a slot.
 func (t *Turn) WantsSlot() bool { return t.run.WantsSlot(t.now) }
@@ -152,10 +152,10 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 	t.run.EndPass(t.now)
 	row := db.RunUpdateParams{
 		ID: t.stored.ID, Progress: t.run.Progress, State: t.run.State, Error: t.run.Error, Generation: t.run.Generation,
-		DueAt: t.run.Due(t.now), ServedAt: t.stored.ServedAt, EndedAt: t.stored.EndedAt,
+		DueAt: t.run.Due(t.now), LastSlotAt: t.stored.LastSlotAt, EndedAt: t.stored.EndedAt,
 	}
 	if len(t.arrivals) > 0 {
-		row.ServedAt = t.now
+		row.LastSlotAt = t.now
 	}
 	if t.tookAllOffered && t.run.Progress.WantsSlot { // The pass may have stopped at its size limit, with slots still free.
 		row.DueAt = t.now

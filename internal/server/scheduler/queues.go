@@ -63,7 +63,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 		if err := cmp.Or(json.Unmarshal([]byte(row.Settings), rules.Settings), json.Unmarshal([]byte(row.HostFailures), &rules.HostFailures)); err != nil {
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
 		}
-		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, ServedAt: byID[row.ID].ServedAt}
+		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt}
 	}
 	return queues, nil
 }
@@ -110,7 +110,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 	columns := db.QueueStateUpdateParams{Now: p.now}
 	for _, q := range queues {
-		next := db.QueueState{ProjectID: q.state.ProjectID, SeenRevision: q.revision, ServedAt: q.state.ServedAt, WantsSlot: q.active()}
+		next := db.QueueState{ProjectID: q.state.ProjectID, SeenRevision: q.revision, LastSlotAt: q.state.LastSlotAt, WantsSlot: q.active()}
 		if q.project == nil {
 			next.DueAt, next.Error = p.now.Add(retryFailedAfter), problem.Clean(p.leftOut[next.ProjectID].Error(), peer.MaxErrorBytes)
 		} else {
@@ -119,17 +119,17 @@ func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 		if q.plan != nil {
 			next.WantsSlot = q.plan.WantsSlot || q.unfinished()
 			if len(q.plan.Starts) > 0 {
-				next.ServedAt = p.now
+				next.LastSlotAt = p.now
 			}
 		}
 		wasDue := q.state.SeenRevision != q.revision || !q.state.DueAt.IsZero() && !q.state.DueAt.After(p.now)
-		if !wasDue && next.WantsSlot == q.state.WantsSlot && next.ServedAt.Equal(q.state.ServedAt) && next.Error == q.state.Error {
+		if !wasDue && next.WantsSlot == q.state.WantsSlot && next.LastSlotAt.Equal(q.state.LastSlotAt) && next.Error == q.state.Error {
 			continue
 		}
 		columns.ProjectIDS = append(columns.ProjectIDS, next.ProjectID)
 		columns.SeenRevisions = append(columns.SeenRevisions, next.SeenRevision)
 		columns.WantsSlots = append(columns.WantsSlots, next.WantsSlot)
-		columns.ServedAts = append(columns.ServedAts, next.ServedAt)
+		columns.LastSlotAts = append(columns.LastSlotAts, next.LastSlotAt)
 		columns.DueAts = append(columns.DueAts, next.DueAt)
 		columns.Timers = append(columns.Timers, q.active())
 		columns.Errors = append(columns.Errors, next.Error)

@@ -39,3 +39,12 @@ WITH seen AS (
           AND NOT EXISTS (SELECT FROM peer_news n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
+
+-- name: RunInsert :one
+
+INSERT INTO runs (scenario, progress, state, error, generation, due_at, created_at)
+VALUES ($1, $2, $3, '', $4, $5, $5)
+RETURNING id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at
+
+-- name: RunGet :one
+SELECT id, scenario, progress, state, error, generation, due_at, served_at, created_at, ended_at FROM runs WHERE id = $1
