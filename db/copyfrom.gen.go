@@ -250,47 +250,6 @@ func (q *Queries) EdgeInsert(ctx context.Context, arg []EdgeInsertParams) (int64
 	return q.db.CopyFrom(ctx, []string{"edges"}, []string{"project_id", "bead_id", "target_id", "position", "type", "metadata", "created_at", "created_by"}, &iteratorForEdgeInsert{rows: arg})
 }
 
-// iteratorForEventInsert implements pgx.CopyFromSource.
-type iteratorForEventInsert struct {
-	rows                 []EventInsertParams
-	skippedFirstNextCall bool
-}
-
-func (r *iteratorForEventInsert) Next() bool {
-	if len(r.rows) == 0 {
-		return false
-	}
-	if !r.skippedFirstNextCall {
-		r.skippedFirstNextCall = true
-		return true
-	}
-	r.rows = r.rows[1:]
-	return len(r.rows) > 0
-}
-
-func (r iteratorForEventInsert) Values() ([]interface{}, error) {
-	return []interface{}{
-		r.rows[0].BatchID,
-		r.rows[0].N,
-		r.rows[0].Kind,
-		r.rows[0].Actor,
-		r.rows[0].Detail,
-		r.rows[0].BeadID,
-		r.rows[0].PeerID,
-		r.rows[0].AgentID,
-		r.rows[0].RunID,
-		r.rows[0].Replaced,
-	}, nil
-}
-
-func (r iteratorForEventInsert) Err() error {
-	return nil
-}
-
-func (q *Queries) EventInsert(ctx context.Context, arg []EventInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"events"}, []string{"batch_id", "n", "kind", "actor", "detail", "bead_id", "peer_id", "agent_id", "run_id", "replaced"}, &iteratorForEventInsert{rows: arg})
-}
-
 // iteratorForPeerInsert implements pgx.CopyFromSource.
 type iteratorForPeerInsert struct {
 	rows                 []PeerInsertParams

@@ -12,17 +12,6 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
-const eventBatchInsert = `-- name: EventBatchInsert :one
-INSERT INTO event_batches (at, project) VALUES ($1, $2) RETURNING id
-`
-
-func (q *Queries) EventBatchInsert(ctx context.Context, at time.Time, project string) (int64, error) {
-	row := q.db.QueryRow(ctx, eventBatchInsert, at, project)
-	var id int64
-	err := row.Scan(&id)
-	return id, err
-}
-
 const eventBatchPlace = `-- name: EventBatchPlace :one
 WITH placed AS (
     UPDATE event_batches b SET position = $1::bigint + next.rank
@@ -147,17 +136,42 @@ func (q *Queries) EventFindBeforeLastOfBead(ctx context.Context, beadID string, 
 	return &i, err
 }
 
+const eventInsert = `-- name: EventInsert :exec
+WITH batch AS (
+    INSERT INTO event_batches (at, project) VALUES ($9, $10) RETURNING id
+)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
+SELECT (SELECT id FROM batch), generate_subscripts($1::text[], 1), unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
+       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::bytea[])
+`
+
 type EventInsertParams struct {
-	BatchID  int64
-	N        int
-	Kind     string
-	Actor    string
-	Detail   string
-	BeadID   string
-	PeerID   peer.ID
-	AgentID  string
-	RunID    int64
-	Replaced []byte
+	Kinds    []string
+	Actors   []string
+	Details  []string
+	BeadIDS  []string
+	PeerIDS  []int64
+	AgentIDS []string
+	RunIDS   []int64
+	Replaced [][]byte
+	At       time.Time
+	Project  string
+}
+
+func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error {
+	_, err := q.db.Exec(ctx, eventInsert,
+		arg.Kinds,
+		arg.Actors,
+		arg.Details,
+		arg.BeadIDS,
+		arg.PeerIDS,
+		arg.AgentIDS,
+		arg.RunIDS,
+		arg.Replaced,
+		arg.At,
+		arg.Project,
+	)
+	return err
 }
 
 const eventList = `-- name: EventList :many

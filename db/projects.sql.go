@@ -372,32 +372,39 @@ func (q *Queries) ProjectSettingsSet(ctx context.Context, settings string, iD in
 }
 
 const projectTryLock = `-- name: ProjectTryLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, projects.revision, projects.expires_at, clock_timestamp()::timestamptz AS now FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
 `
 
-func (q *Queries) ProjectTryLock(ctx context.Context, id int64) (*Project, error) {
+type ProjectTryLockRow struct {
+	Project Project
+	Now     time.Time
+}
+
+// It never waits, so the clock that it reads is as good as one read after the lock.
+func (q *Queries) ProjectTryLock(ctx context.Context, id int64) (*ProjectTryLockRow, error) {
 	row := q.db.QueryRow(ctx, projectTryLock, id)
-	var i Project
+	var i ProjectTryLockRow
 	err := row.Scan(
-		&i.ID,
-		&i.Name,
-		&i.Settings,
-		&i.FilePrefix,
-		&i.PauseReason,
-		&i.PauseUntil,
-		&i.PauseIsFault,
-		&i.LeaseUntil,
-		&i.LeaseOnly,
-		&i.FailureStreak,
-		&i.CreatedAt,
-		&i.HostFailures,
-		&i.Unplaceable,
-		&i.MayHaveCycles,
-		&i.PausedAt,
-		&i.Folder,
-		&i.LeaseSource,
-		&i.Revision,
-		&i.ExpiresAt,
+		&i.Project.ID,
+		&i.Project.Name,
+		&i.Project.Settings,
+		&i.Project.FilePrefix,
+		&i.Project.PauseReason,
+		&i.Project.PauseUntil,
+		&i.Project.PauseIsFault,
+		&i.Project.LeaseUntil,
+		&i.Project.LeaseOnly,
+		&i.Project.FailureStreak,
+		&i.Project.CreatedAt,
+		&i.Project.HostFailures,
+		&i.Project.Unplaceable,
+		&i.Project.MayHaveCycles,
+		&i.Project.PausedAt,
+		&i.Project.Folder,
+		&i.Project.LeaseSource,
+		&i.Project.Revision,
+		&i.Project.ExpiresAt,
+		&i.Now,
 	)
 	return &i, err
 }

@@ -1,8 +1,10 @@
--- name: EventBatchInsert :one
-INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id;
-
--- name: EventInsert :copyfrom
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+-- name: EventInsert :exec
+WITH batch AS (
+    INSERT INTO event_batches (at, project) VALUES (@at, @project) RETURNING id
+)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
+SELECT (SELECT id FROM batch), generate_subscripts(@kinds::text[], 1), unnest(@kinds::text[]), unnest(@actors::text[]), unnest(@details::text[]),
+       unnest(@bead_ids::text[]), unnest(@peer_ids::bigint[]), unnest(@agent_ids::text[]), unnest(@run_ids::bigint[]), unnest(@replaced::bytea[]);
 
 -- name: EventFeedState :one
 SELECT last_position, EXISTS (SELECT FROM event_batches WHERE position IS NULL) AS behind FROM event_feed;

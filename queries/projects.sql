@@ -6,8 +6,9 @@ INSERT INTO queue_states (project_id) SELECT id FROM created;
 -- name: ProjectLock :one
 SELECT * FROM projects WHERE name = @name FOR NO KEY UPDATE;
 
+-- It never waits, so the clock that it reads is as good as one read after the lock.
 -- name: ProjectTryLock :one
-SELECT * FROM projects WHERE id = @id FOR NO KEY UPDATE SKIP LOCKED;
+SELECT sqlc.embed(projects), clock_timestamp()::timestamptz AS now FROM projects WHERE id = @id FOR NO KEY UPDATE SKIP LOCKED;
 
 -- name: ProjectGet :one
 SELECT * FROM projects WHERE name = @name;

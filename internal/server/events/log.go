@@ -57,17 +57,16 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 	}
 	log := *l
 	*l = nil
-	batch, err := tx.EventBatchInsert(ctx, now, project)
-	if err != nil {
-		return err
-	}
-	rows := make([]db.EventInsertParams, len(log))
-	for i, e := range log {
-		rows[i] = db.EventInsertParams{
-			BatchID: batch, N: i + 1, Kind: string(e.Kind), Actor: e.Actor, Detail: problem.Clean(e.Detail, maxDetailBytes),
-			BeadID: e.BeadID, PeerID: e.Peer, AgentID: e.AgentID, RunID: e.RunID, Replaced: e.replacedJSON(),
-		}
-	}
-	_, err = tx.EventInsert(ctx, rows)
-	return err
+	return tx.EventInsert(ctx, db.EventInsertParams{
+		At:       now,
+		Project:  project,
+		Kinds:    db.Map(log, func(e *Event) string { return string(e.Kind) }),
+		Actors:   db.Map(log, func(e *Event) string { return e.Actor }),
+		Details:  db.Map(log, func(e *Event) string { return problem.Clean(e.Detail, maxDetailBytes) }),
+		BeadIDS:  db.Map(log, func(e *Event) string { return e.BeadID }),
+		PeerIDS:  db.Map(log, func(e *Event) int64 { return int64(e.Peer) }),
+		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
+		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
+		Replaced: db.Map(log, (*Event).replacedJSON),
+	})
 }

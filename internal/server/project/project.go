@@ -65,8 +65,7 @@ func TryLock(ctx context.Context, tx *db.Tx, id int64) (*Project, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	now, err := tx.Now(ctx)
-	return At(row, now), err
+	return At(&row.Project, row.Now), nil
 }
 
 func orMissing(err error, name string) error {
