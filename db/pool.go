@@ -21,12 +21,12 @@ import (
 
 // DB is a pool of connections to Heddle's database.
 type DB struct {
-	pool *pgxpool.Pool
-	lane *lane // This is nil except in a Lane.
+	pool      *pgxpool.Pool
+	dedicated *dedicated // This is nil except in a Dedicated one.
 	*shared
 }
 
-// shared is the state that all of a replica's lanes share.
+// shared is the state that a DB and its Dedicated copies share.
 type shared struct {
 	// lastStuckCheck is when this replica last looked for frozen ones, in Unix nanoseconds.
 	lastStuckCheck atomic.Int64

@@ -95,6 +95,15 @@ func (q *Queries) OtherLinePut(ctx context.Context, projectID int64, keys []stri
 	return err
 }
 
+const projectBumpRevision = `-- name: ProjectBumpRevision :exec
+UPDATE projects SET revision = revision + 1 WHERE id = $1
+`
+
+func (q *Queries) ProjectBumpRevision(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, projectBumpRevision, id)
+	return err
+}
+
 const projectDelete = `-- name: ProjectDelete :exec
 DELETE FROM projects WHERE id = $1
 `

@@ -232,14 +232,23 @@ func (q *Queries) QueueListLane(ctx context.Context, arg QueueListLaneParams) ([
 	return items, nil
 }
 
-const queuePark = `-- name: QueuePark :exec
+const queueMove = `-- name: QueueMove :exec
 UPDATE queue q SET waits_on = k.waits_on
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::text[]) AS waits_on) k
 WHERE q.bead_id = k.id AND q.project_id = k.project_id
 `
 
-func (q *Queries) QueuePark(ctx context.Context, projectID int64, iDs []string, waitsOn []string) error {
-	_, err := q.db.Exec(ctx, queuePark, projectID, iDs, waitsOn)
+func (q *Queries) QueueMove(ctx context.Context, projectID int64, iDs []string, waitsOn []string) error {
+	_, err := q.db.Exec(ctx, queueMove, projectID, iDs, waitsOn)
+	return err
+}
+
+const queueResetLanes = `-- name: QueueResetLanes :exec
+UPDATE queue SET waits_on = '' WHERE project_id = $1 AND waits_on <> ''
+`
+
+func (q *Queries) QueueResetLanes(ctx context.Context, projectID int64) error {
+	_, err := q.db.Exec(ctx, queueResetLanes, projectID)
 	return err
 }
 
@@ -341,14 +350,5 @@ func (q *Queries) QueueStateUpdate(ctx context.Context, arg QueueStateUpdatePara
 		arg.Timers,
 		arg.Errors,
 	)
-	return err
-}
-
-const queueUnpark = `-- name: QueueUnpark :exec
-UPDATE queue SET waits_on = '' WHERE project_id = $1 AND waits_on <> ''
-`
-
-func (q *Queries) QueueUnpark(ctx context.Context, projectID int64) error {
-	_, err := q.db.Exec(ctx, queueUnpark, projectID)
 	return err
 }

@@ -49,6 +49,9 @@ SET revision = revision + sqlc.arg(new_revision)::boolean::int,
     expires_at = (SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL)
 WHERE p.id = @id;
 
+-- name: ProjectBumpRevision :exec
+UPDATE projects SET revision = revision + 1 WHERE id = @id;
+
 -- name: ProjectPostponeExpiry :execrows
 UPDATE projects SET expires_at = clock_timestamp() + make_interval(secs => @seconds::float) WHERE id = @id AND expires_at <= clock_timestamp();
 

@@ -6,12 +6,12 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 DELETE FROM queue q USING (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 WHERE q.bead_id = k.id AND q.project_id = k.project_id;
 
--- name: QueuePark :exec
+-- name: QueueMove :exec
 UPDATE queue q SET waits_on = k.waits_on
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@waits_on::text[]) AS waits_on) k
 WHERE q.bead_id = k.id AND q.project_id = k.project_id;
 
--- name: QueueUnpark :exec
+-- name: QueueResetLanes :exec
 UPDATE queue SET waits_on = '' WHERE project_id = @project_id AND waits_on <> '';
 
 -- The first entries of each lane of the projects. The recursion steps from lane to lane, and reads no more of a lane than it returns.

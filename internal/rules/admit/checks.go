@@ -24,7 +24,7 @@ type Checks struct {
 	project Project
 	scope   map[string]bool // nil for every bead
 	locks   *locks
-	awaited map[Claim]bool // the tokens that a request which was offered waits for
+	awaited map[LockKey]bool // the tokens that a request which was offered waits for
 
 	hasPeer map[string]bool         // by bead
 	busy    map[attempt.Kind]string // by kind that runs one at a time: the bead that has the turn
@@ -37,7 +37,7 @@ type Checks struct {
 func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 	c := &Checks{
 		project: project, scope: scope, locks: newLocks(&project.Settings.Dispatch),
-		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{}, awaited: map[Claim]bool{},
+		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{}, awaited: map[LockKey]bool{},
 	}
 	for _, h := range holders {
 		switch {
@@ -99,8 +99,8 @@ func (c *Checks) Footprint(r *attempt.Request) dispatch.Footprint {
 // Refusal is why a request may not start. It is zero if the request may.
 type Refusal struct {
 	Obstacles problem.Obstacles
-	// Claims are the tokens and resources that it waits for, if it waits for nothing else.
-	Claims []Claim
+	// Keys are the tokens and resources that it waits for, if it waits for nothing else.
+	Keys []LockKey
 }
 
 // Refused reports whether there is any obstacle.
@@ -128,9 +128,9 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 // what it would write: a stream of readers would otherwise keep it out for ever. Those behind it get that right in their turn.
 func (c *Checks) Offer(r *attempt.Request) Refusal {
 	refusal := c.Check(r)
-	for _, claim := range refusal.Claims {
-		if claim.isToken() && !c.awaited[claim] {
-			c.awaited[claim] = true
+	for _, key := range refusal.Keys {
+		if key.isToken() && !c.awaited[key] {
+			c.awaited[key] = true
 			c.locks.wait(r.BeadID, c.Footprint(r))
 		}
 	}

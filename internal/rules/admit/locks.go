@@ -11,44 +11,44 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Claim is one part of a footprint, such as "write:docs" or "res:gpu". The queue stores it in this form.
-type Claim string
+// LockKey is one part of a footprint, such as "write:docs" or "res:gpu". The queue stores it in this form.
+type LockKey string
 
 const (
-	readClaim     = "read:"
-	writeClaim    = "write:"
-	resourceClaim = "res:"
+	readPrefix     = "read:"
+	writePrefix    = "write:"
+	resourcePrefix = "res:"
 
-	// maxClaimBytes keeps a claim short enough for an index. Two that differ only past it share a lane, which can only delay one of them.
-	maxClaimBytes = 500
+	// maxKeyBytes keeps a lock short enough for an index. Two that differ only past it share a lane, which can only delay one of them.
+	maxKeyBytes = 500
 )
 
-func claimOf(prefix, name string) Claim { return Claim(prefix + problem.Clean(name, maxClaimBytes)) }
+func keyOf(prefix, name string) LockKey { return LockKey(prefix + problem.Clean(name, maxKeyBytes)) }
 
-func (c Claim) isToken() bool { return !strings.HasPrefix(string(c), resourceClaim) }
+func (c LockKey) isToken() bool { return !strings.HasPrefix(string(c), resourcePrefix) }
 
-// SharedClaims gives, for each request, the token that it writes or the resource that it needs which most of the others want too; or "" if
-// few do. Such requests can go straight to that claim's lane, where passes would otherwise have to move them one by one.
-func SharedClaims(policy *dispatch.Policy, requests []*attempt.Request) []Claim {
+// SharedKeys gives, for each request, the token that it writes or the resource that it needs which most of the others want too; or "" if
+// few do. Such requests can go straight to that lock's lane, where passes would otherwise have to move them one by one.
+func SharedKeys(policy *dispatch.Policy, requests []*attempt.Request) []LockKey {
 	const many = 100
-	claims, wanted := make([][]Claim, len(requests)), map[Claim]int{}
+	keys, wanted := make([][]LockKey, len(requests)), map[LockKey]int{}
 	for i, r := range requests {
 		f := footprintOf(policy, r)
 		for _, token := range f.Writes {
-			claims[i] = append(claims[i], claimOf(writeClaim, token))
+			keys[i] = append(keys[i], keyOf(writePrefix, token))
 		}
 		for _, resource := range f.Resources {
-			claims[i] = append(claims[i], claimOf(resourceClaim, resource))
+			keys[i] = append(keys[i], keyOf(resourcePrefix, resource))
 		}
-		for _, claim := range claims[i] {
-			wanted[claim]++
+		for _, key := range keys[i] {
+			wanted[key]++
 		}
 	}
-	shared := make([]Claim, len(requests))
+	shared := make([]LockKey, len(requests))
 	for i := range requests {
-		for _, claim := range claims[i] {
-			if wanted[claim] >= many && wanted[claim] > wanted[shared[i]] {
-				shared[i] = claim
+		for _, key := range keys[i] {
+			if wanted[key] >= many && wanted[key] > wanted[shared[i]] {
+				shared[i] = key
 			}
 		}
 	}
@@ -96,29 +96,29 @@ func (l *locks) wait(id string, f dispatch.Footprint) {
 
 // conflicts lists the parts of the bead's footprint that it cannot have now.
 func (l *locks) conflicts(id string, f dispatch.Footprint) (found Refusal) {
-	add := func(claim Claim, code, format string, args ...any) {
+	add := func(key LockKey, code, format string, args ...any) {
 		found.Obstacles = append(found.Obstacles, problem.Obstacle{Code: code, Detail: fmt.Sprintf(format, args...)})
-		found.Claims = append(found.Claims, claim)
+		found.Keys = append(found.Keys, key)
 	}
 	for _, token := range f.Writes {
 		switch holder := cmp.Or(l.writers[token], l.readers[token]); {
 		case holder == "":
 		case token == dispatch.SerialToken:
-			add(claimOf(writeClaim, token), "footprint_held", "%s has no footprint, such beads run one at a time, and %s has the turn", id, holder)
+			add(keyOf(writePrefix, token), "footprint_held", "%s has no footprint, such beads run one at a time, and %s has the turn", id, holder)
 		default:
-			add(claimOf(writeClaim, token), "footprint_held", "%s writes %s, which %s holds", id, token, holder)
+			add(keyOf(writePrefix, token), "footprint_held", "%s writes %s, which %s holds", id, token, holder)
 		}
 	}
 	for _, token := range f.Reads {
 		if writer := l.writers[token]; writer != "" {
-			add(claimOf(readClaim, token), "footprint_held", "%s reads %s, which %s is writing", id, token, writer)
+			add(keyOf(readPrefix, token), "footprint_held", "%s reads %s, which %s is writing", id, token, writer)
 		} else if writer := l.waiting[token]; writer != "" {
-			add(claimOf(readClaim, token), "footprint_held", "%s reads %s, which %s is waiting ahead of it to write", id, token, writer)
+			add(keyOf(readPrefix, token), "footprint_held", "%s reads %s, which %s is waiting ahead of it to write", id, token, writer)
 		}
 	}
 	for _, resource := range f.Resources {
 		if users := l.users[resource]; len(users) >= cmp.Or(l.policy.Resources[resource], 1) {
-			add(claimOf(resourceClaim, resource), "resource_held", "%s needs the resource %s, all of which is held by %s", id, resource, problem.Few(users))
+			add(keyOf(resourcePrefix, resource), "resource_held", "%s needs the resource %s, all of which is held by %s", id, resource, problem.Few(users))
 		}
 	}
 	return found
@@ -131,5 +131,5 @@ func Conflict(policy *dispatch.Policy, held, wanted dispatch.Footprint) bool {
 	return l.conflicts("", wanted).Refused()
 }
 
-// WaitsOn reports whether the claim is among those that the request waits for.
-func (r Refusal) WaitsOn(claim Claim) bool { return slices.Contains(r.Claims, claim) }
+// WaitsOn reports whether the lock is among those that the request waits for.
+func (r Refusal) WaitsOn(key LockKey) bool { return slices.Contains(r.Keys, key) }

@@ -64,7 +64,7 @@ type Standing struct {
 	Blockers int
 	// Gated keeps a ready bead from dispatch: it has a live child or an ancestor that is set aside, or is stranded.
 	Gated bool
-	// HeldUntil is the later of its own deferral and its direct parents'.
+	// HeldUntil is the later of its own deferral and its direct parents'. It has nothing to do with a Hold.
 	HeldUntil time.Time
 	Ancestry
 }

@@ -26,7 +26,7 @@ type world struct {
 
 type project struct {
 	admit.Project
-	queue   map[*attempt.Request]admit.Claim // with the claim that each is parked on
+	queue   map[*attempt.Request]admit.LockKey // with the lock that each is moved on
 	running []schedule.Start
 }
 
@@ -39,10 +39,10 @@ func work(id string, since int, labels ...string) *attempt.Request {
 }
 
 func newProject(policy dispatch.Policy, requests ...*attempt.Request) *project {
-	p := &project{Project: dispatching(policy), queue: map[*attempt.Request]admit.Claim{}}
+	p := &project{Project: dispatching(policy), queue: map[*attempt.Request]admit.LockKey{}}
 	p.Settings.EpicValidation.Worker = bead.DefaultWorker
-	for i, claim := range admit.SharedClaims(&policy, requests) {
-		p.queue[requests[i]] = claim
+	for i, key := range admit.SharedKeys(&policy, requests) {
+		p.queue[requests[i]] = key
 	}
 	return p
 }
@@ -117,10 +117,10 @@ func (w *world) apply(plan schedule.Plan) (changed bool) {
 			w.agent(start.AgentID).Occupied++
 			changed = true
 		}
-		for _, parked := range plan.Projects[i].Parked {
+		for _, moved := range plan.Projects[i].Moved {
 			for r := range p.queue {
-				if r.BeadID == parked.BeadID {
-					p.queue[r] = parked.WaitsOn
+				if r.BeadID == moved.BeadID {
+					p.queue[r] = moved.WaitsOn
 				}
 			}
 			changed = true
@@ -265,7 +265,7 @@ func TestAStartReadsTwoRequestsHoweverManyWantItsResource(t *testing.T) {
 	w := &world{agents: []*placement.Agent{agent("a", 100)}, projects: []*project{p}}
 	for i := range 10 {
 		plan := schedule.Place(w.snapshot(2))
-		if got := plan.Projects[0]; got.Short != nil || len(got.Parked) > 0 || len(got.Starts) != 1 || got.Starts[0].BeadID != fmt.Sprint("b", i) {
+		if got := plan.Projects[0]; got.Short != nil || len(got.Moved) > 0 || len(got.Starts) != 1 || got.Starts[0].BeadID != fmt.Sprint("b", i) {
 			t.Fatalf("start %d has the plan %+v", i, got)
 		}
 		w.apply(plan)

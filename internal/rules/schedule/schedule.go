@@ -29,7 +29,7 @@ type budget struct{ attempts, projects int }
 type Snapshot struct {
 	Pool     *placement.Pool
 	Projects []*Project
-	Runs     []Run
+	Runs     []Contender
 }
 
 // Project is one project's queue, with what its attempts hold.
@@ -47,7 +47,7 @@ type Project struct {
 type LaneKey struct {
 	Kind    attempt.Kind
 	Worker  string
-	WaitsOn admit.Claim // a part of the footprint of each, or ""
+	WaitsOn admit.LockKey // a part of the footprint of each, or ""
 }
 
 // Lane is the start of one lane of a queue.
@@ -57,8 +57,8 @@ type Lane struct {
 	More     bool               // the lane may go on past them
 }
 
-// Run is a run that lacks only slots. It chooses its own agents, and remembers them.
-type Run interface {
+// Contender is a project or a run that wants slots. It chooses its own agents, and remembers them.
+type Contender interface {
 	LastSlotAt() time.Time
 	// Place takes up to n slots from the pool. Fewer means that it wants no more in this plan.
 	Place(pool *placement.Pool, n int) (placed int)
@@ -74,7 +74,7 @@ type Plan struct {
 // ProjectPlan is one project's part of a plan.
 type ProjectPlan struct {
 	Starts []Start
-	Parked []Parked
+	Moved  []Moved
 	// WantsSlot is true if the project may have more to start once a slot is free.
 	WantsSlot bool
 	// Short is a lane of which the snapshot had too little, or nil. The project's turn ended there, because the next request might outrank all others.
@@ -91,37 +91,37 @@ type Start struct {
 	Footprint dispatch.Footprint
 }
 
-// Parked moves a request to the lane of the claim that it waits for.
-type Parked struct {
+// Moved sends a request to the lane of the lock that it waits for.
+type Moved struct {
 	BeadID  string
-	WaitsOn admit.Claim
+	WaitsOn admit.LockKey
 }
 
 // Place deals out the free slots in rounds, beginning with whoever has waited longest. It changes nothing in the snapshot but its runs.
 func Place(s Snapshot) Plan {
 	pool, allowed := s.Pool.Clone(), &budget{MaxAttempts, maxProjects}
 	var plan Plan
-	var rivals []Run
+	var contenders []Contender
 	for _, p := range s.Projects {
 		t := newTurn(p, pool, allowed)
-		plan.Projects, rivals = append(plan.Projects, t.plan), append(rivals, t)
+		plan.Projects, contenders = append(plan.Projects, t.plan), append(contenders, t)
 	}
-	rivals = append(rivals, s.Runs...)
-	slices.SortStableFunc(rivals, func(a, b Run) int { return a.LastSlotAt().Compare(b.LastSlotAt()) })
-	for left := min(pool.Free(), maxPeers); left > 0 && len(rivals) > 0; {
-		next := rivals[0]
-		rivals = rivals[1:]
-		// One slot at a time while there is a rival, who may want the same few agents.
+	contenders = append(contenders, s.Runs...)
+	slices.SortStableFunc(contenders, func(a, b Contender) int { return a.LastSlotAt().Compare(b.LastSlotAt()) })
+	for left := min(pool.Free(), maxPeers); left > 0 && len(contenders) > 0; {
+		next := contenders[0]
+		contenders = contenders[1:]
+		// One slot at a time while there is another, who may want the same few agents.
 		n := 1
-		if len(rivals) == 0 {
+		if len(contenders) == 0 {
 			n = left
 		}
 		placed := next.Place(pool, n)
 		left -= placed
 		if placed == n {
-			rivals = append(rivals, next)
+			contenders = append(contenders, next)
 		}
 	}
-	plan.Full = (len(rivals) > 0 || allowed.attempts == 0 || allowed.projects == 0) && pool.Free() > 0
+	plan.Full = (len(contenders) > 0 || allowed.attempts == 0 || allowed.projects == 0) && pool.Free() > 0
 	return plan
 }

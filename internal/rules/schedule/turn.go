@@ -91,8 +91,8 @@ func (t *turn) next() (request *attempt.Request, worker string) {
 		}
 		t.advance()
 		switch {
-		case len(refusal.Claims) > 0:
-			t.plan.Parked = append(t.plan.Parked, Parked{request.BeadID, refusal.Claims[0]})
+		case len(refusal.Keys) > 0:
+			t.plan.Moved = append(t.plan.Moved, Moved{request.BeadID, refusal.Keys[0]})
 		case refusal.Refused():
 		case len(request.FailedOn) > 0 && !t.retryPlacer(lane.worker, request.FailedOn).HasRoom():
 			t.noCapacity = true

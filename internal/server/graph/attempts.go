@@ -131,13 +131,17 @@ func (f resultFiler) ApplyVerdict(t *bead.Tracked, verdict *epic.Verdict) error 
 	return epics{f.edit}.applyVerdict(f.ctx, t, verdict, validatorOf(f.edit, t))
 }
 
-// settleBead applies any success of the bead's peer that is still to be settled.
-func (g *Graph) settleBead(ctx context.Context, e *Edit, id string) error {
-	if err := e.TakeMany(ctx, []string{id}); err != nil {
-		return err
-	}
-	if t := e.Taken(id); t != nil && t.Peer != 0 {
-		return g.settleEarly(ctx, e, t.Peer)
+// settleEarlyFor applies any success of the beads' peers that is still to be settled. It may flush.
+func (g *Graph) settleEarlyFor(ctx context.Context, e *Edit, ids ...string) error {
+	for _, id := range ids {
+		if err := e.TakeMany(ctx, []string{id}); err != nil {
+			return err
+		}
+		if t := e.Taken(id); t != nil && t.Peer != 0 {
+			if err := g.settleEarly(ctx, e, t.Peer); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -17,6 +17,9 @@ var errDryRun = errors.New("a dry run is rolled back")
 // Create stores a bead with its edges, or nothing. A worker's is a follow-up of its own bead.
 func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, key db.Key) (Bead, error) {
 	return editOnce(ctx, g, project, key, func(e *Edit) (Bead, error) {
+		if err := g.settleEarlyFor(ctx, e, draft.Blocks...); err != nil {
+			return Bead{}, err
+		}
 		t, err := createAs(ctx, e, new(draft))
 		if err != nil {
 			return Bead{}, err
@@ -28,6 +31,11 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 // CreateMany stores beads that may name each other by key, all or none.
 func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
 	err = g.Edit(ctx, project, func(e *Edit) error {
+		for _, entry := range batch {
+			if err := g.settleEarlyFor(ctx, e, entry.Draft.Blocks...); err != nil {
+				return err
+			}
+		}
 		created, err = db.Once(ctx, e.Tx, key, func() ([]Bead, error) { return createMany(ctx, e, batch) })
 		if err == nil && dryRun {
 			return errDryRun

@@ -145,7 +145,7 @@ func edgeLocator(d *bead.Draft, at []any) func(target string) []any {
 	return func(target string) []any { return slices.Concat(at, d.Where(target)) }
 }
 
-// adopt takes a bead that was read under the queue's lock.
+// adopt takes a bead that was read while no pass could start it: the queue is locked, or the bead is not in it.
 func (e *Edit) adopt(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
 
 func (e *Edit) track(c *change) {
@@ -172,7 +172,8 @@ func (e *Edit) NoteEvent(event events.Event) {
 // Flush stores the beads that changed, refuses edges that could never be satisfied, and brings readiness and the
 // queue up to date. Epics whose children changed then move on, which is a change like any other, so it repeats until nothing moves.
 func (e *Edit) Flush(ctx context.Context) error {
-	defer e.ActAs(e.actor)()
+	actor := e.actor
+	defer func() { e.actor = actor }() // What follows from the first round is Heddle's own doing.
 	for len(e.changes) > 0 || !e.dirty.empty() {
 		changes := e.changes
 		e.forgetTaken()

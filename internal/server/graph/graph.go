@@ -18,15 +18,15 @@ type Graph struct {
 	db          *db.DB
 	hub         *wake.Hub
 	writers     writerLocks
-	settleEarly SettleFunc
+	settleEarly SettleEarlyFunc
 }
 
-// SettleFunc applies a peer's success to its bead, if that is reported and not settled yet.
-type SettleFunc func(ctx context.Context, e *Edit, id peer.ID) error
+// SettleEarlyFunc applies a peer's success to its bead, if that is reported and not settled yet.
+type SettleEarlyFunc func(ctx context.Context, e *Edit, id peer.ID) error
 
-// New makes a graph. It calls settleEarly before it changes a bead that has a peer, so that the
+// New makes a graph. It calls settleEarly before a request changes a bead that it names and that has a peer, so that the
 // change comes after a success that was acknowledged, and cannot undo it.
-func New(database *db.DB, hub *wake.Hub, settleEarly SettleFunc) *Graph {
+func New(database *db.DB, hub *wake.Hub, settleEarly SettleEarlyFunc) *Graph {
 	return &Graph{db: database, hub: hub, settleEarly: settleEarly}
 }
 

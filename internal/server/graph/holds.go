@@ -59,7 +59,7 @@ func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause str
 	}
 	below := db.Set(family)
 	for _, p := range slices.DeleteFunc(peers, func(p *db.PeerListOfProjectRow) bool { return !below[p.BeadID] }) {
-		if err := g.settleBead(ctx, e, p.BeadID); err != nil {
+		if err := g.settleEarlyFor(ctx, e, p.BeadID); err != nil {
 			return err
 		}
 		t, err := e.take(ctx, p.BeadID)

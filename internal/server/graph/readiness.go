@@ -85,13 +85,13 @@ func (r readiness) propagate(ctx context.Context) error {
 	for _, id := range parents {
 		d.beads[id] = true
 	}
-	if err := r.markHolders(ctx, parents, bead.WaitsFor); err != nil {
+	if err := r.markDependents(ctx, parents, bead.WaitsFor); err != nil {
 		return err
 	}
-	if err := r.markHolders(ctx, slices.Collect(maps.Keys(d.targets)), bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
+	if err := r.markDependents(ctx, slices.Collect(maps.Keys(d.targets)), bead.Blocks, bead.ConditionalBlocks, bead.WaitsFor, bead.ParentChild); err != nil {
 		return err
 	}
-	if err := r.markHolders(ctx, slices.Collect(maps.Keys(d.parents)), bead.ParentChild); err != nil {
+	if err := r.markDependents(ctx, slices.Collect(maps.Keys(d.parents)), bead.ParentChild); err != nil {
 		return err
 	}
 	if err := r.release(ctx); err != nil {
@@ -109,8 +109,8 @@ func (r readiness) propagate(ctx context.Context) error {
 	return nil
 }
 
-// markHolders marks as dirty the beads that have an edge of one of the types to one of the targets.
-func (r readiness) markHolders(ctx context.Context, targets []string, types ...bead.EdgeType) error {
+// markDependents marks as dirty the beads that have an edge of one of the types to one of the targets.
+func (r readiness) markDependents(ctx context.Context, targets []string, types ...bead.EdgeType) error {
 	for chunk := range slices.Chunk(targets, chunkSize) {
 		edges, err := r.view.incoming(ctx, chunk, types...)
 		if err != nil {
@@ -133,7 +133,8 @@ func (r readiness) release(ctx context.Context) error {
 			return err
 		}
 		for _, edge := range edges {
-			// A dirty bead is counted afresh. So is one whose edge depends on more of its target than the status, if that matters.
+			// A dirty bead is counted afresh instead. This link has only its target's status, so only blocks and conditional-blocks
+			// edges count here. Edges to parents and waits-for edges are recomputed when a parent or a child changes.
 			was := bead.Link{Edge: bead.Edge{Target: edge.TargetID, Type: edge.Type}, Exists: true, Status: r.dirty.closed[edge.TargetID]}
 			if was.Blocks() && !r.dirty.beads[edge.BeadID] {
 				lifted[edge.BeadID]++
@@ -202,7 +203,7 @@ func (r readiness) setStanding(ctx context.Context, beads []*bead.Tracked, stand
 	if err := r.view.Tx.BeadSetStanding(ctx, standingColumns(r.view.Project.ID, changed)); err != nil {
 		return err
 	}
-	return r.markHolders(ctx, parents, bead.ParentChild)
+	return r.markDependents(ctx, parents, bead.ParentChild)
 }
 
 // readOutlines reads, of each bead, only what the rules of readiness and of the queue do. Nothing but the standing may be stored from it.

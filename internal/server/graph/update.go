@@ -17,7 +17,7 @@ type Ref struct{ Project, ID string }
 // change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
 func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Bead, error) {
-		if err := g.settleBead(ctx, e, ref.ID); err != nil {
+		if err := g.settleEarlyFor(ctx, e, ref.ID); err != nil {
 			return Bead{}, err
 		}
 		t, err := takeAs(ctx, e, ref.ID)
@@ -121,6 +121,9 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 // Delete leaves a tombstone, so that no file brings the bead back. Deleting one again changes nothing.
 func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) error {
 	return g.Edit(ctx, ref.Project, func(e *Edit) error {
+		if err := g.settleEarlyFor(ctx, e, ref.ID); err != nil {
+			return err
+		}
 		t, err := e.take(ctx, ref.ID)
 		if err != nil || t.Status == bead.Tombstone {
 			return err

@@ -29,7 +29,7 @@ func (h Heads) Read(ctx context.Context, tx *db.Tx) (map[int64][]*schedule.Lane,
 	rows, err := tx.QueueListHeads(ctx, db.QueueListHeadsParams{ProjectIDS: h.ProjectIDs, Scope: h.Scope, Now: h.Now, RetryBy: retryBy, PerLane: h.PerLane})
 	byProject := map[int64][]*schedule.Lane{}
 	for _, row := range rows { // A lane's rows come together, by rank.
-		key, lanes := schedule.LaneKey{Kind: row.Kind, Worker: row.Worker, WaitsOn: admit.Claim(row.WaitsOn)}, byProject[row.ProjectID]
+		key, lanes := schedule.LaneKey{Kind: row.Kind, Worker: row.Worker, WaitsOn: admit.LockKey(row.WaitsOn)}, byProject[row.ProjectID]
 		if len(lanes) == 0 || lanes[len(lanes)-1].LaneKey != key {
 			lanes = append(lanes, &schedule.Lane{LaneKey: key})
 			byProject[row.ProjectID] = lanes
@@ -58,16 +58,16 @@ func requestOf(row *db.Queue) *attempt.Request {
 	}
 }
 
-// Apply takes out of a project's queue what a plan starts, and moves what it parks.
+// Apply takes out of a project's queue what a plan starts, and moves the requests that it sends to another lane.
 func Apply(ctx context.Context, tx *db.Tx, projectID int64, plan *schedule.ProjectPlan) error {
 	if len(plan.Starts) > 0 {
 		if err := tx.QueueDelete(ctx, projectID, db.Map(plan.Starts, func(s schedule.Start) string { return s.BeadID })); err != nil {
 			return err
 		}
 	}
-	if len(plan.Parked) == 0 {
+	if len(plan.Moved) == 0 {
 		return nil
 	}
-	return tx.QueuePark(ctx, projectID,
-		db.Map(plan.Parked, func(p schedule.Parked) string { return p.BeadID }), db.Map(plan.Parked, func(p schedule.Parked) string { return string(p.WaitsOn) }))
+	return tx.QueueMove(ctx, projectID,
+		db.Map(plan.Moved, func(p schedule.Moved) string { return p.BeadID }), db.Map(plan.Moved, func(p schedule.Moved) string { return string(p.WaitsOn) }))
 }

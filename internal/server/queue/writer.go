@@ -66,9 +66,9 @@ func (w *Writer) Checkpoint() (restore func()) {
 
 // Write stores the changes so far. policy is the project's, which the edit may have changed.
 func (w *Writer) Write(ctx context.Context, policy *dispatch.Policy) error {
-	if !w.policy.SameFootprints(policy) { // An entry may no longer need the claim that it waits on.
+	if !w.policy.SameFootprints(policy) { // An entry may no longer need the lock that it waits on.
 		w.policy = *policy
-		if err := w.tx.QueueUnpark(ctx, w.projectID); err != nil {
+		if err := w.tx.QueueResetLanes(ctx, w.projectID); err != nil {
 			return err
 		}
 	}
@@ -84,10 +84,10 @@ func (w *Writer) Write(ctx context.Context, policy *dispatch.Policy) error {
 		return nil
 	}
 	rows := make([]db.QueueInsertParams, len(added))
-	for i, claim := range admit.SharedClaims(policy, added) {
+	for i, key := range admit.SharedKeys(policy, added) {
 		r := added[i]
 		rows[i] = db.QueueInsertParams{
-			ProjectID: w.projectID, BeadID: r.BeadID, Kind: r.Kind, Worker: r.Worker, WaitsOn: string(claim), Priority: r.Priority, SinceUs: r.SinceUs,
+			ProjectID: w.projectID, BeadID: r.BeadID, Kind: r.Kind, Worker: r.Worker, WaitsOn: string(key), Priority: r.Priority, SinceUs: r.SinceUs,
 			DeferredUntil: r.DeferredUntil, RetryAt: r.RetryAt, Number: r.Number, Labels: r.Labels, FailedOn: r.FailedOn, BeadUpdatedAt: r.BeadUpdatedAt,
 		}
 	}

@@ -229,22 +229,41 @@ func TestAnEdgeAddedLaterDoesNotStopAnAttempt(t *testing.T) {
 	c.Await(path("a"), "status", "closed")
 }
 
-func TestASuccessThatAwaitsSettlingIsNotUndoneByAChangeToItsBead(t *testing.T) {
+// beforeSettling has the bead a succeed, and makes a request that gets the project's lock before that result is settled.
+func beforeSettling(t *testing.T, request func(c *controllertest.Cluster) *controllertest.Reply) (*controllertest.Cluster, *controllertest.Reply) {
+	t.Helper()
 	c := start(t, controllertest.Options{}, "", task("a"))
 	agent := c.Agent("host", 1)
 	a := agent.Begin("a")
 	conn := connect(t, c)
-	testkit.Must(conn.Exec(t.Context(), "BEGIN; SELECT FROM projects FOR UPDATE")) // Settling skips a project that is locked.
-	agent.Sync(a.Result(`{"output": 7}`))
+	testkit.Must(conn.Exec(t.Context(), "BEGIN; SELECT FROM projects FOR UPDATE")) // Settling skips a project that is locked, and a request waits.
+	agent.Sync(a.Result(`{"output": 7, "followUps": [{"id": "more", "title": "More"}]}`))
 	c.Get(path("a")).Has("status", "in_progress")
-
-	// The request waits for the lock, and so has it before the project is next settled.
-	canceled := make(chan *controllertest.Reply)
-	go func() { canceled <- c.Post(path("a")+"/cancel", nil) }()
+	replies := make(chan *controllertest.Reply)
+	go func() { replies <- request(c) }()
 	testkit.Eventually(t, func() error {
 		return conn.QueryRow(t.Context(), "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))").Scan()
 	})
 	testkit.Must(conn.Exec(t.Context(), "ROLLBACK"))
-	(<-canceled).Refused(http.StatusConflict, "not_running", "closed")
+	return c, <-replies
+}
+
+func TestASuccessThatAwaitsSettlingIsNotUndoneByAChangeToItsBead(t *testing.T) {
+	c, reply := beforeSettling(t, func(c *controllertest.Cluster) *controllertest.Reply { return c.Post(path("a")+"/cancel", nil) })
+	reply.Refused(http.StatusConflict, "not_running", "closed")
 	c.Post(path("a")+"/close", `{"reason": "by hand"}`).Has("status", "closed", "output", 7, "closeReason", nil)
+}
+
+func TestASuccessThatAwaitsSettlingIsNotUndoneByANewBlocker(t *testing.T) {
+	c, reply := beforeSettling(t, func(c *controllertest.Cluster) *controllertest.Reply {
+		return c.Post(project+"/beads", `{"title": "Too late", "blocks": ["a"]}`)
+	})
+	reply.OK()
+	c.Await(path("a"), "status", "closed", "output", 7)
+}
+
+func TestASuccessThatAwaitsSettlingKeepsItsFollowUpsWhenItsBeadIsDeleted(t *testing.T) {
+	c, reply := beforeSettling(t, func(c *controllertest.Cluster) *controllertest.Reply { return c.Delete(path("a")) })
+	reply.OK()
+	c.Get(path("more")).OK()
 }

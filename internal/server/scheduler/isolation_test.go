@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -68,7 +69,7 @@ func TestAChildWhoseNumberWouldMakeItsIDTooLongGetsAnother(t *testing.T) {
 	}
 }
 
-func TestAResultThatCannotBeAppliedIsSetAsideAlone(t *testing.T) {
+func TestAResultThatCannotBeAppliedFailsOnlyItsOwnBead(t *testing.T) {
 	c := start(t, one, "", tasks("t", 7)...)
 	pinned(c)
 	repair := failWrites(t, c, "INSERT ON bead_details", "NEW.title = 'More 0'")
@@ -114,12 +115,29 @@ func TestAResultWhoseBeadCannotEvenBeHeldWaitsInTheInboxAndIsNotLost(t *testing.
 	c.Get("/inbox").Has("items.#", 0)
 }
 
+func TestAPostponedResultFreesItsPlaceInTheWidth(t *testing.T) {
+	c := start(t, one, `"width": 1`, task("bad"), task("next"))
+	agent := c.Agent("host", 2)
+	bad := agent.Begin("bad")
+	failWrites(t, c, "UPDATE ON bead_states", "NEW.id = 'bad'")
+	agent.Sync(bad.Exit(0))
+	agent.Begin("next")
+}
+
 func TestAProjectThatMakesAPassFailIsLeftOutOfIt(t *testing.T) {
+	t.Run("in a statement of its own", func(t *testing.T) { leavesOut(t, "UPDATE ON bead_states", "NEW.id = 'bad'") })
+	t.Run("in one for all projects", func(t *testing.T) { leavesOut(t, "INSERT ON peers", "NEW.bead_id = 'bad'") })
+}
+
+func leavesOut(t *testing.T, writes, condition string) {
+	t.Helper()
 	c := start(t, one, "", task("bad"))
 	pinned(c)
-	repair := failWrites(t, c, "UPDATE ON bead_states", "NEW.id = 'bad'")
-	agent := c.Agent("host", 1)
-	agent.Sync()
+	c.Post("/projects/third/apply", `{"settings": {"workers": {"default": {"command": ["work"], "agentId": "host"}}, "dispatch": {"enabled": true}},
+		"beads": [{"id": "beside", "title": "It is due in the same pass"}]}`).OK()
+	repair := failWrites(t, c, writes, condition)
+	agent := c.Agent("host", 2)
+	agent.Begin("beside")
 
 	mentions(t, c.Await("/inbox", "items.#.project", []string{"p"}), "items.0.detail", "a planted fault")
 	why(c, "bad", "placing_fails")
@@ -140,7 +158,17 @@ func TestAProjectWhoseSettingsCannotBeReadStopsNoOther(t *testing.T) {
 	conn := connect(t, c)
 	testkit.Must(conn.Exec(t.Context(), `UPDATE projects SET settings = jsonb_set(settings, '{dispatch,width}', '"wide"'), revision = revision + 1`))
 	agent.Sync(a.Exit(0))
+	retryAt := func() (at time.Time) {
+		testkit.Eventually(t, func() error {
+			return conn.QueryRow(t.Context(), "SELECT retry_at FROM peer_updates WHERE error <> ''").Scan(&at)
+		})
+		return at
+	}
+	postponed := retryAt()
 	runsAnotherProject(c)
+	if again := retryAt(); !again.Equal(postponed) {
+		t.Errorf("its result was postponed until %s, and was tried again before that", postponed)
+	}
 
 	testkit.Must(conn.Exec(t.Context(), `UPDATE projects SET settings = settings #- '{dispatch,width}'; UPDATE peer_updates SET retry_at = now()`))
 	agent.Begin("b")

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -19,57 +18,27 @@ type pass struct {
 	fleet  *fleet.Fleet
 	now    time.Time
 	orders *fleet.Orders
+	// only narrows the pass to some projects, unless it is nil. projects are those that took part.
+	only, projects []int64
 	// leftOut has the errors of the projects that spoilt an earlier try, by id. The runs share the id theRuns.
 	leftOut map[int64]error
 }
 
-const theRuns = 0
-
-// ownerError is an error that one project caused, or the runs.
-type ownerError struct {
-	owner int64
-	error
-}
-
-func (e *ownerError) Unwrap() error { return e.error }
-
-func blame(owner int64, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &ownerError{owner, err}
-}
-
 // pass places what can be placed. If one project makes that fail, it tries again without it.
 func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
-	began, leftOut := time.Now(), map[int64]error{}
-	for {
-		var p *pass
-		var due time.Time
-		err := s.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) (err error) {
-			p = &pass{tx: tx, fleet: s.fleet, leftOut: leftOut}
-			due, err = p.run(ctx, s.hub, sweep)
-			return err
-		})
-		if caused, ok := errors.AsType[*ownerError](err); ok && !db.IsTransient(err) && ctx.Err() == nil {
-			leftOut[caused.owner] = caused.error
-			if caused.owner != theRuns {
-				s.logger.Warn("a project's work cannot be placed; the others go on without it", "project", caused.owner, "error", caused.error)
-			}
-			continue
-		}
-		if err != nil {
-			s.metrics.ObservePass(time.Since(began), 0, err)
-			return err
-		}
-		s.metrics.ObservePass(time.Since(began), p.orders.Reserved(), nil)
-		s.wakeMonitor()
-		s.runFailures.Record(ctx, leftOut[theRuns])
-		if leftOut[theRuns] != nil { // They are still due, so the alarm would ring at once.
-			return nil
-		}
-		return s.setAlarm(ctx, p.now, due)
+	began := time.Now()
+	tries := &passTries{scheduler: s, sweep: sweep, leftOut: map[int64]error{}}
+	err := tries.place(ctx, nil)
+	s.metrics.ObservePass(time.Since(began), tries.reserved, err)
+	if err != nil {
+		return err
 	}
+	s.wakeMonitor()
+	s.runFailures.Record(ctx, tries.leftOut[theRuns])
+	if tries.leftOut[theRuns] != nil { // They are still due, so the alarm would ring at once.
+		return nil
+	}
+	return s.setAlarm(ctx, tries.now, tries.due)
 }
 
 // setAlarm follows the commit, so that neither the fleet's lock nor the new peers wait for it.
@@ -104,6 +73,7 @@ func (p *pass) run(ctx context.Context, hub *wake.Hub, sweep bool) (due time.Tim
 	if err != nil {
 		return due, err
 	}
+	states = slices.DeleteFunc(states, func(s *db.QueueState) bool { return p.only != nil && !slices.Contains(p.only, s.ProjectID) })
 	agenda, err := p.tx.FleetAgenda(ctx)
 	if err != nil {
 		return due, err

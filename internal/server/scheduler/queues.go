@@ -35,9 +35,9 @@ type lockedQueue struct {
 func (q *lockedQueue) active() bool { return q.project != nil && len(q.project.Halted()) == 0 }
 
 // unfinished reports whether another pass might start more with the same slots: this one stopped
-// at the end of what it had read, or it parked a writer that was keeping readers out.
+// at the end of what it had read, or it moved to another lane a writer that was keeping readers out.
 func (q *lockedQueue) unfinished() bool {
-	return q.plan != nil && (len(q.plan.Parked) > 0 || q.plan.Short != nil && len(q.plan.Starts) > 0)
+	return q.plan != nil && (len(q.plan.Moved) > 0 || q.plan.Short != nil && len(q.plan.Starts) > 0)
 }
 
 // readQueues reads the projects after their queues are locked, so that no pause or change of settings is missed.
@@ -56,6 +56,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 		if p.leftOut[row.ID] != nil {
 			continue
 		}
+		p.projects = append(p.projects, row.ID)
 		rules := admit.Project{
 			Name: row.Name, Settings: &dispatch.Settings{}, Now: p.now,
 			PauseReason: row.PauseReason, PauseUntil: row.PauseUntil, LeaseUntil: row.LeaseUntil, LeaseOnly: row.LeaseOnly,

@@ -21,16 +21,16 @@ import (
 
 // Scheduler settles and places for one replica.
 type Scheduler struct {
-	db      *db.DB // the lane of passes
-	reads   *db.DB
-	hub     *wake.Hub
-	fleet   *fleet.Fleet
-	graph   *graph.Graph
-	logger  *slog.Logger
-	metrics *metrics.Metrics
-	settler *settle.Settler
-	passes  *batch.Group[trigger, struct{}]
-	overdue *batch.Group[struct{}, []int64]
+	db        *db.DB // keeps one connection for the passes
+	reads     *db.DB
+	hub       *wake.Hub
+	fleet     *fleet.Fleet
+	graph     *graph.Graph
+	logger    *slog.Logger
+	metrics   *metrics.Metrics
+	settler   *settle.Settler
+	passes    *batch.Group[trigger, struct{}]
+	unsettled *batch.Group[struct{}, []int64]
 
 	runFailures db.FailureLog
 	passed      chan struct{} // wakes the monitor
@@ -49,7 +49,7 @@ const (
 // New makes a scheduler.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metrics.Metrics, logger *slog.Logger) *Scheduler {
 	s := &Scheduler{
-		db: database.Lane(), reads: database, passed: make(chan struct{}, 1), hub: hub, fleet: f, graph: g, logger: logger, metrics: m,
+		db: database.Dedicated(), reads: database, passed: make(chan struct{}, 1), hub: hub, fleet: f, graph: g, logger: logger, metrics: m,
 		runFailures: db.FailureLog{Logger: logger, Message: "runs cannot be advanced; projects go on without them"},
 	}
 	s.alarm = time.AfterFunc(time.Hour, hub.Kick)
@@ -62,8 +62,8 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metr
 		return make([]struct{}, len(triggers)), err
 	})
 	s.settler = settle.New(database, hub, f, logger, func() { s.passes.Start(toPlace) })
-	s.overdue = batch.New(batch.Unlimited, func(ctx context.Context, callers []struct{}) ([][]int64, error) {
-		projects, err := s.settler.Overdue(ctx)
+	s.unsettled = batch.New(batch.Unlimited, func(ctx context.Context, callers []struct{}) ([][]int64, error) {
+		projects, err := s.settler.ListUnsettled(ctx)
 		return slices.Repeat([][]int64{projects}, len(callers)), err
 	})
 	return s
@@ -82,7 +82,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 			return
 		case <-s.hub.Kicks():
 			// What was due stays due after a failure, which the pass logs.
-			projects, _ := s.overdue.Do(ctx, struct{}{})
+			projects, _ := s.unsettled.Do(ctx, struct{}{})
 			s.settler.Start(projects...)
 			_, _ = s.passes.Do(ctx, toPlace)
 		}
@@ -111,8 +111,8 @@ func (s *Scheduler) settleAndPlace(ctx context.Context, receipt fleet.Receipt) {
 	defer cancel()
 	projects := receipt.Projects
 	if len(projects) == 0 || receipt.SweepDue { // This picks up what the clock has brought, and what a replica that died has left.
-		overdue, _ := s.overdue.DoAfter(ctx, receipt.Committed, struct{}{})
-		projects = slices.Concat(projects, overdue)
+		others, _ := s.unsettled.DoAfter(ctx, receipt.Committed, struct{}{})
+		projects = slices.Concat(projects, others)
 	}
 	settled := s.settler.Settle(ctx, projects, receipt.Committed)
 	wanted := toPlace

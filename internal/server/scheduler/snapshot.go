@@ -105,16 +105,30 @@ func placeWithEnough(ctx context.Context, tx *db.Tx, s schedule.Snapshot) (sched
 			if p.Short == nil {
 				continue
 			}
-			length := 4 * len(p.Short.Requests)
-			if p.Short.WaitsOn == "" { // Most of such a lane can start, so its share of the slots is read at once.
-				length = max(length, min(p.Room+len(p.Starts), free/short)+1)
+			n, err := readMore(ctx, tx, s.Projects[i], p, free/short)
+			if err != nil {
+				return plan, blame(s.Projects[i].ID, err)
 			}
-			length = min(length, schedule.MaxAttempts+1)
-			project := s.Projects[i]
-			if err := queue.Extend(ctx, tx, project.ID, slices.Collect(maps.Keys(project.Scope)), p.Short, length, project.Now); err != nil {
-				return plan, blame(project.ID, err)
-			}
-			read += len(p.Short.Requests)
+			read += n
 		}
 	}
+}
+
+// readMore extends the lane that a plan came to the end of, for a project whose share of the free slots is given. It counts what it read.
+func readMore(ctx context.Context, tx *db.Tx, project *schedule.Project, plan *schedule.ProjectPlan, share int) (read int, _ error) {
+	for _, lane := range project.Lanes {
+		// A wave is what one pass starts, so all of its lanes are extended together.
+		if lane != plan.Short && (project.Settings.Dispatch.Mode != dispatch.Wave || !lane.More || lane.WaitsOn != "") {
+			continue
+		}
+		length := 4 * len(lane.Requests)
+		if lane.WaitsOn == "" { // Most of such a lane can start, so its share of the slots is read at once.
+			length = max(length, min(plan.Room+len(plan.Starts), share)+1)
+		}
+		if err := queue.Extend(ctx, tx, project.ID, slices.Collect(maps.Keys(project.Scope)), lane, min(length, schedule.MaxAttempts+1), project.Now); err != nil {
+			return read, err
+		}
+		read += len(lane.Requests)
+	}
+	return read, nil
 }

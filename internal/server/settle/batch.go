@@ -86,14 +86,14 @@ func dropUpdates(ctx context.Context, e *graph.Edit, peers ...peer.ID) error {
 	return e.Tx.PeerUpdateDelete(ctx, e.Project.ID, db.Map(peers, func(id peer.ID) int64 { return int64(id) }), e.Now)
 }
 
-// Early is the graph.SettleFunc. The peer's update stays, and changes nothing when its batch comes, since the peer is then no longer its bead's.
+// Early is the graph.SettleEarlyFunc. The peer's update stays, and changes nothing when its batch comes, since the peer is then no longer its bead's.
 func Early(ctx context.Context, e *graph.Edit, id peer.ID) error {
 	rows, err := listUpdates(ctx, e.Tx, e.Project.ID, id, 1, e.Now)
 	if err != nil || len(rows) == 0 || rows[0].ID != id || !rows[0].Ended || rows[0].Outcome != peer.Succeeded {
 		return err
 	}
 	defer e.ActAs(events.System)()
-	noAgents := func() (*placement.Pool, error) { return placement.NewPool(nil, e.Now), nil } // Only a failure asks about them.
+	noAgents := func() (*placement.Pool, error) { return placement.NewPool(nil, e.Now), nil } // With none, a refused result is never excused as a host's fault.
 	if err := apply(ctx, e, []*ended{readEnded(rows[0])}, noAgents); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ const (
 	maxAtOnce = 4
 	// batchTimeout ends a batch of several results, which is then halved. One result alone has singleTimeout.
 	batchTimeout, singleTimeout = 10 * time.Second, 5 * time.Minute
-	// retryAfter is how long a failure that could not even be set aside is left alone.
+	// retryAfter is how long a failure that could not even be put down to a bead is left alone.
 	retryAfter = time.Minute
 )
 
@@ -47,7 +47,7 @@ type Settler struct {
 // New makes a settler. It calls onSettled after each commit, since that may have queued work.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, logger *slog.Logger, onSettled func()) *Settler {
 	s := &Settler{
-		db: database.Lane(), hub: hub, fleet: f, logger: logger, onSettled: onSettled,
+		db: database.Dedicated(), hub: hub, fleet: f, logger: logger, onSettled: onSettled,
 		turns: make(chan struct{}, max(1, min(maxAtOnce, database.Size()/2))), projects: map[int64]*batch.Group[struct{}, time.Time]{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -74,8 +74,8 @@ func (s *Settler) Settle(ctx context.Context, projectIDs []int64, after time.Tim
 	return after
 }
 
-// Overdue lists the projects that have something to settle, and that this replica is not at work on.
-func (s *Settler) Overdue(ctx context.Context) (idle []int64, err error) {
+// ListUnsettled lists the projects that have something to settle, and that this replica is not at work on.
+func (s *Settler) ListUnsettled(ctx context.Context) (idle []int64, err error) {
 	var ids []int64
 	err = s.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 		ids, err = q.ProjectListUnsettled(ctx)
@@ -112,7 +112,7 @@ func (s *Settler) group(projectID int64) *batch.Group[struct{}, time.Time] {
 // settleOneBatch returns when it ended. If more is left, it asks for the next batch, which waits its turn behind other projects'.
 func (s *Settler) settleOneBatch(projectID int64) time.Time {
 	s.turns <- struct{}{}
-	taken, err := s.settleOrSetAside(projectID)
+	taken, err := s.settleOrIsolate(projectID)
 	<-s.turns
 	ended := time.Now()
 	switch {
@@ -127,8 +127,8 @@ func (s *Settler) settleOneBatch(projectID int64) time.Time {
 	return ended
 }
 
-// settleOrSetAside halves a batch that fails until it passes or is one result, and then sets that result aside.
-func (s *Settler) settleOrSetAside(projectID int64) (taken extent, err error) {
+// settleOrIsolate halves a batch that fails until it passes or is one result, and then isolates that result.
+func (s *Settler) settleOrIsolate(projectID int64) (taken extent, err error) {
 	for limit := maxPeers; ; limit = max(1, len(taken.peers)/2) {
 		timeout := batchTimeout
 		if limit == 1 {
@@ -140,7 +140,7 @@ func (s *Settler) settleOrSetAside(projectID int64) (taken extent, err error) {
 			return taken, err
 		}
 		if limit == 1 {
-			return extent{any: true, more: true}, s.setAside(projectID, cmp.Or(taken.peers...), err)
+			return extent{any: true, more: len(taken.peers) > 0}, s.isolate(projectID, cmp.Or(taken.peers...), err)
 		}
 	}
 }

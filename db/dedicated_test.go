@@ -18,38 +18,38 @@ func use(t *testing.T, d *db.DB, outcome error) int32 {
 	return d.Pool().Stat().AcquiredConns()
 }
 
-func openLane(t *testing.T, connections string) *db.DB {
+func openDedicated(t *testing.T, connections string) *db.DB {
 	t.Helper()
 	d := testkit.Must(db.Open(t.Context(), pgtest.URL(t)+"&pool_max_conns="+connections))
 	t.Cleanup(d.Close)
-	return d.Lane()
+	return d.Dedicated()
 }
 
-func TestALaneKeepsItsConnectionUntilItIsIdleOrFails(t *testing.T) {
+func TestADedicatedDBKeepsItsConnectionUntilItIsIdleOrFails(t *testing.T) {
 	t.Parallel()
-	lane := openLane(t, "4")
+	dedicated := openDedicated(t, "4")
 	testkit.Eventually(t, func() error {
-		before := lane.Pool().Stat().AcquireCount()
-		if use(t, lane, nil)+use(t, lane, nil) != 2 || lane.Pool().Stat().AcquireCount() > before+1 {
+		before := dedicated.Pool().Stat().AcquireCount()
+		if use(t, dedicated, nil)+use(t, dedicated, nil) != 2 || dedicated.Pool().Stat().AcquireCount() > before+1 {
 			return errors.New("it goes back to the pool for each transaction")
 		}
 		return nil
 	})
-	if held := use(t, lane, errors.New("trouble")); held != 0 {
+	if held := use(t, dedicated, errors.New("trouble")); held != 0 {
 		t.Errorf("%d connections are held after a failure", held)
 	}
-	use(t, lane, nil)
+	use(t, dedicated, nil)
 	testkit.Eventually(t, func() error {
-		if lane.Pool().Stat().AcquiredConns() > 0 {
+		if dedicated.Pool().Stat().AcquiredConns() > 0 {
 			return errors.New("it keeps a connection that it does not use")
 		}
 		return nil
 	})
 }
 
-func TestALaneNeverKeepsThePoolsLastConnection(t *testing.T) {
+func TestADedicatedDBNeverKeepsThePoolsLastConnection(t *testing.T) {
 	t.Parallel()
-	if held := use(t, openLane(t, "1"), nil); held != 0 {
+	if held := use(t, openDedicated(t, "1"), nil); held != 0 {
 		t.Errorf("%d connections are held", held)
 	}
 }

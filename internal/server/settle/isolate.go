@@ -11,10 +11,10 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// setAside gets a peer's result, which failed to be applied, out of the way of the project's others. Its bead is held as failed,
+// isolate gets a peer's result, which failed to be applied, out of the way of the project's others. Its bead is held as failed,
 // which puts it in the inbox. If even that fails, the result is postponed. With no peer, the failure is the whole project's.
-func (s *Settler) setAside(projectID int64, id peer.ID, cause error) error {
-	s.logger.Warn("a result could not be settled, and is set aside", "project", projectID, "peer", id, "error", cause)
+func (s *Settler) isolate(projectID int64, id peer.ID, cause error) error {
+	s.logger.Warn("a result could not be settled, and is left out", "project", projectID, "peer", id, "error", cause)
 	if id != 0 {
 		err := s.edit(projectID, singleTimeout, func(ctx context.Context, e *graph.Edit) error { return failBead(ctx, e, id, cause) })
 		if err == nil || db.IsTransient(err) {
@@ -26,6 +26,9 @@ func (s *Settler) setAside(projectID int64, id peer.ID, cause error) error {
 			if postponed, err := tx.ProjectPostponeExpiry(s.ctx, retryAfter.Seconds(), projectID); err != nil || postponed > 0 {
 				return err
 			}
+		}
+		if err := tx.ProjectBumpRevision(s.ctx, projectID); err != nil { // A postponed attempt no longer counts towards the width.
+			return err
 		}
 		return tx.PeerUpdatePostpone(s.ctx, db.PeerUpdatePostponeParams{
 			ProjectID: projectID, Peer: int64(id), Error: problem.Clean(cause.Error(), peer.MaxErrorBytes), Seconds: retryAfter.Seconds(),
@@ -52,7 +55,7 @@ func failBead(ctx context.Context, e *graph.Edit, id peer.ID, cause error) error
 	return dropUpdates(ctx, e, id)
 }
 
-// Postponed is a result that can be neither applied nor set aside.
+// Postponed is a result that can be neither applied nor made a failure of its bead.
 type Postponed = db.PeerUpdateListPostponedRow
 
 // Describe says what the postponed result's bead waits for.
