@@ -50,11 +50,10 @@ func (d *DB) Watch(ctx context.Context) {
 
 // check implements Check. refused says that a session has just refused a write as read-only.
 func (d *DB) check(ctx context.Context, refused bool) error {
-	pool := &DB{pool: d.pool, shared: d.shared} // A check outlives its caller, so it must not use the caller's dedicated connection.
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case result := <-d.checks.DoChan(strconv.FormatBool(refused), func() (any, error) { return nil, pool.runCheck(refused) }):
+	case result := <-d.checks.DoChan(strconv.FormatBool(refused), func() (any, error) { return nil, d.runCheck(refused) }):
 		return result.Err
 	}
 }

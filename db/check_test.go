@@ -33,14 +33,14 @@ func TestALimitOnTemporaryFilesIsNoTrouble(t *testing.T) {
 }
 
 // No write or check saw the database while it was read-only.
-func TestADedicatedDBWritesThoughItsSessionStayedReadOnly(t *testing.T) {
+func TestAWriteSucceedsThoughItsSessionStayedReadOnly(t *testing.T) {
 	t.Parallel()
 	d, _ := twoReplicas(t)
 	for _, conn := range d.Pool().AcquireAllIdle(t.Context()) {
 		testkit.Must(conn.Exec(t.Context(), "SET default_transaction_read_only = on"))
 		conn.Release()
 	}
-	if err := d.Dedicated().WriteWithKeptPlans(t.Context(), lockFleet(t.Context())); err != nil {
+	if err := d.WriteWithKeptPlans(t.Context(), lockFleet(t.Context())); err != nil {
 		t.Error(err)
 	}
 }

@@ -115,7 +115,7 @@ type sizeReading struct {
 
 // sizesMaxAge spares a busy replica a reading, which asks the file system about each
 // table, in every transaction. A table gains a few thousand rows at most in that time.
-const sizesMaxAge = 100 * time.Millisecond
+const sizesMaxAge = 250 * time.Millisecond
 
 func (d *DB) measureTables(ctx context.Context, q *Queries) (int, error) {
 	if last := d.sizes.Load(); last != nil && time.Since(last.read) < sizesMaxAge {

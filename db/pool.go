@@ -21,13 +21,8 @@ import (
 
 // DB is a pool of connections to Heddle's database.
 type DB struct {
-	pool      *pgxpool.Pool
-	dedicated *dedicated // This is nil except in a Dedicated one.
-	*shared
-}
+	pool *pgxpool.Pool
 
-// shared is the state that a DB and its Dedicated copies share.
-type shared struct {
 	// lastStuckCheck is when this replica last looked for frozen ones, in Unix nanoseconds.
 	lastStuckCheck atomic.Int64
 	sizes          atomic.Pointer[sizeReading]
@@ -36,8 +31,6 @@ type shared struct {
 	checks singleflight.Group
 	// diskChecked is when a check last found room on the disks, in Unix nanoseconds.
 	diskChecked atomic.Int64
-	// resets counts the times that every connection was discarded.
-	resets atomic.Int64
 }
 
 // responseTimeout bounds the wait for a connection and for its first reply. A server
@@ -91,7 +84,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("cannot reach database %q at %s:%d: %w", cfg.ConnConfig.Database, cfg.ConnConfig.Host, cfg.ConnConfig.Port, rootCause(err))
 	}
-	return &DB{pool: pool, shared: &shared{health: health{logger: slog.New(slog.DiscardHandler), used: make(chan struct{}, 1)}}}, nil
+	return &DB{pool: pool, health: health{logger: slog.New(slog.DiscardHandler), used: make(chan struct{}, 1)}}, nil
 }
 
 // rootCause drops pgx's account of each address and TLS mode that it tried, keeping the last.
@@ -167,12 +160,13 @@ func (d *DB) borrow(fn func(conn *pgx.Conn) error) error {
 	return d.outcome(began, err)
 }
 
-// useLive is use, but goes on to the next connection if this one is broken and fn says that it
+// useLive lends fn a connection. It goes on to the next connection if this one is broken and fn says that it
 // may be repeated. After a restart or a fail-over, all that were in the pool are broken.
 func (d *DB) useLive(ctx context.Context, fn func(conn *pgx.Conn) (repeatable bool, err error)) error {
 	for tries := int32(1); ; tries++ {
 		broken := false
-		err := d.use(ctx, func(conn *pgx.Conn) error {
+		err := d.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
+			conn := pooled.Conn()
 			repeatable, err := fn(conn)
 			broken = repeatable && conn.IsClosed() && IsTrouble(err)
 			return err
@@ -186,7 +180,6 @@ func (d *DB) useLive(ctx context.Context, fn func(conn *pgx.Conn) (repeatable bo
 // reset discards every connection: the idle ones now, and the others when their work is done.
 func (d *DB) reset() {
 	d.pool.Reset()
-	d.resets.Add(1)
 }
 
 // Exclusively runs fn while no other replica does, on a server that is new enough.

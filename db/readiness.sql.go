@@ -142,31 +142,3 @@ func (q *Queries) BeadSetStanding(ctx context.Context, arg BeadSetStandingParams
 	)
 	return err
 }
-
-const beadSubtractBlockers = `-- name: BeadSubtractBlockers :many
-UPDATE bead_states s SET blockers = s.blockers - u.lifted
-FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::int[]) AS lifted) u
-WHERE s.project_id = u.project_id AND s.id = u.id AND s.blockers > u.lifted
-RETURNING s.id
-`
-
-// Lowers the count of each bead that has a blocker left afterwards, and names those. Nothing else changes for them.
-func (q *Queries) BeadSubtractBlockers(ctx context.Context, projectID int64, iDs []string, lifted []int) ([]string, error) {
-	rows, err := q.db.Query(ctx, beadSubtractBlockers, projectID, iDs, lifted)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}

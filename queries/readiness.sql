@@ -18,10 +18,3 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@stages::text[]) AS stage, unnest(@frontier::boolean[]) AS frontier,
              unnest(@ready_unqueued::boolean[]) AS ready_unqueued, unnest(@unattended::boolean[]) AS unattended) u
 WHERE s.project_id = u.project_id AND s.id = u.id;
-
--- Lowers the count of each bead that has a blocker left afterwards, and names those. Nothing else changes for them.
--- name: BeadSubtractBlockers :many
-UPDATE bead_states s SET blockers = s.blockers - u.lifted
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@lifted::int[]) AS lifted) u
-WHERE s.project_id = u.project_id AND s.id = u.id AND s.blockers > u.lifted
-RETURNING s.id;

@@ -68,7 +68,7 @@ func (p Assigned) needsAction() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
-	if err := f.assignmentDB.ReadNoTx(ctx, func(q *db.Queries) (err error) {
+	if err := f.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 		rows, err = q.PeerListAssigned(ctx, ids)
 		if err != nil {
 			return err

@@ -40,8 +40,6 @@ type Fleet struct {
 	reports     *batch.Group[*Report, Receipt]
 	assignments *batch.Group[string, *Assignment]
 	specs       map[string]*db.Spec // by id; only the batch of assignments that is under way may use it
-
-	reportDB, assignmentDB *db.DB
 }
 
 const (
@@ -55,7 +53,6 @@ const (
 // New makes the fleet of the given installation.
 func New(database *db.DB, hub *wake.Hub, installation string, timing Timing) *Fleet {
 	f := &Fleet{Timing: timing, Installation: installation, db: database, hub: hub, specs: map[string]*db.Spec{}}
-	f.reportDB, f.assignmentDB = database.Dedicated(), database.Dedicated()
 	f.reports = batch.New(syncsPerBatch, f.recordReports)
 	f.assignments = batch.New(syncsPerBatch, f.readAssignments)
 	return f

@@ -45,7 +45,7 @@ func (f *Fleet) Record(ctx context.Context, r *Report) (Receipt, error) {
 }
 
 func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts []Receipt, err error) {
-	err = f.reportDB.WriteWithKeptPlans(ctx, func(tx *db.Tx) error {
+	err = f.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) error {
 		agents, peers, err := lockReported(ctx, tx, reports)
 		if err != nil {
 			return err

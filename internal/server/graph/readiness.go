@@ -123,7 +123,7 @@ func (r readiness) markDependents(ctx context.Context, targets []string, types .
 	return nil
 }
 
-// release subtracts the closed beads from their dependents' counts of blockers, and frees those that have none left.
+// release subtracts the closed beads from their dependents' counts of blockers.
 // It reads none of a dependent's other edges, so a bead that waits on thousands costs no more than any other.
 func (r readiness) release(ctx context.Context) error {
 	lifted := map[string]int{} // by dependent
@@ -142,18 +142,13 @@ func (r readiness) release(ctx context.Context) error {
 		}
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(lifted)), chunkSize) {
-		rows, err := r.view.Tx.BeadSubtractBlockers(ctx, r.view.Project.ID, ids, db.Map(ids, func(id string) int { return lifted[id] }))
+		dependents, err := r.readOutlines(ctx, ids)
 		if err != nil {
 			return err
 		}
-		stillBlocked := db.Set(rows)
-		free, err := r.readOutlines(ctx, slices.DeleteFunc(ids, func(id string) bool { return stillBlocked[id] }))
-		if err != nil {
-			return err
-		}
-		if err := r.setStanding(ctx, free, func(t *bead.Tracked) bead.Standing {
+		if err := r.setStanding(ctx, dependents, func(t *bead.Tracked) bead.Standing {
 			standing := t.Standing
-			standing.Blockers = 0
+			standing.Blockers = max(0, t.Blockers-lifted[t.ID]) // One that is closed counts none.
 			return standing
 		}); err != nil {
 			return err

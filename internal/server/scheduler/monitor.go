@@ -57,7 +57,7 @@ func (s *Scheduler) monitor(ctx context.Context) {
 func (s *Scheduler) noteUnplaceable(ctx context.Context) error {
 	var names []string
 	var pool *placement.Pool
-	err := s.reads.Read(ctx, func(tx *db.Tx) (err error) {
+	err := s.db.Read(ctx, func(tx *db.Tx) (err error) {
 		names, err = tx.ProjectListWatched(ctx)
 		if err != nil || len(names) == 0 {
 			return err

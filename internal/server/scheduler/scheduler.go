@@ -21,8 +21,7 @@ import (
 
 // Scheduler settles and places for one replica.
 type Scheduler struct {
-	db        *db.DB // keeps one connection for the passes
-	reads     *db.DB
+	db        *db.DB
 	hub       *wake.Hub
 	fleet     *fleet.Fleet
 	graph     *graph.Graph
@@ -49,7 +48,7 @@ const (
 // New makes a scheduler.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metrics.Metrics, logger *slog.Logger) *Scheduler {
 	s := &Scheduler{
-		db: database.Dedicated(), reads: database, passed: make(chan struct{}, 1), hub: hub, fleet: f, graph: g, logger: logger, metrics: m,
+		db: database, passed: make(chan struct{}, 1), hub: hub, fleet: f, graph: g, logger: logger, metrics: m,
 		runFailures: db.FailureLog{Logger: logger, Message: "runs cannot be advanced; projects go on without them"},
 	}
 	s.alarm = time.AfterFunc(time.Hour, hub.Kick)

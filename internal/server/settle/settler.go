@@ -47,7 +47,7 @@ type Settler struct {
 // New makes a settler. It calls onSettled after each commit, since that may have queued work.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, logger *slog.Logger, onSettled func()) *Settler {
 	s := &Settler{
-		db: database.Dedicated(), hub: hub, fleet: f, logger: logger, onSettled: onSettled,
+		db: database, hub: hub, fleet: f, logger: logger, onSettled: onSettled,
 		turns: make(chan struct{}, max(1, min(maxAtOnce, database.Size()/2))), projects: map[int64]*batch.Group[struct{}, time.Time]{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
