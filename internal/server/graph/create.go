@@ -32,7 +32,7 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.KeyedDraft, dryRun bool, key db.Key) (created []Bead, err error) {
 	err = g.Edit(ctx, project, func(e *Edit) error {
 		for _, entry := range batch {
-			if err := g.settleEarlyFor(ctx, e, entry.Draft.Blocks...); err != nil {
+			if err := g.settleEarlyFor(ctx, e, entry.Blocks...); err != nil {
 				return err
 			}
 		}

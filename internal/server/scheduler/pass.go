@@ -35,7 +35,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	}
 	s.wakeMonitor()
 	s.runFailures.Record(ctx, tries.leftOut[theRuns])
-	if tries.leftOut[theRuns] != nil { // They are still due, so the alarm would ring at once.
+	if _, failed := tries.leftOut[theRuns]; failed { // They are still due, so the alarm would ring at once.
 		return nil
 	}
 	return s.setAlarm(ctx, tries.now, tries.due)

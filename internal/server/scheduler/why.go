@@ -162,7 +162,7 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 		found.Add("awaiting_verdict", "epic %s awaits a verdict, and the project has no validator: give one with heddle epic verdict", t.ID)
 	default:
 		request, _ := attempt.Validate.RequestFor(t)
-		found = append(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.FailedOn)...)
+		found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, validator, request.FailedOn))
 		if how := epic.SetAside(t, x.Now); how != "" {
 			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}
