@@ -252,7 +252,7 @@ func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*Proje
 const projectListUnsettled = `-- name: ProjectListUnsettled :many
 SELECT id FROM projects p
 WHERE p.expires_at <= statement_timestamp()
-   OR (SELECT true FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true) LIMIT 1)
+   OR EXISTS (SELECT FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true))
 `
 
 // The projects that have updates to settle, or a bead whose lease or deferral is over.
@@ -283,6 +283,7 @@ WHERE unplaceable <> '{}'
 `
 
 // Lists the projects that may have work which no agent can run, or that had some at the last check.
+// LIMIT 1 reads one entry of each queue, where PostgreSQL may answer EXISTS by hashing them all.
 func (q *Queries) ProjectListWatched(ctx context.Context) ([]string, error) {
 	rows, err := q.db.Query(ctx, projectListWatched)
 	if err != nil {

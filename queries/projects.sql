@@ -17,6 +17,7 @@ SELECT * FROM projects WHERE name = @name;
 SELECT * FROM projects WHERE name > @after AND (@only_name::text = '' OR name = @only_name) ORDER BY name LIMIT @page_size::int;
 
 -- Lists the projects that may have work which no agent can run, or that had some at the last check.
+-- LIMIT 1 reads one entry of each queue, where PostgreSQL may answer EXISTS by hashing them all.
 -- name: ProjectListWatched :many
 SELECT name FROM projects
 WHERE unplaceable <> '{}'
@@ -31,7 +32,7 @@ FROM projects WHERE id = ANY (@ids::bigint[]);
 -- name: ProjectListUnsettled :many
 SELECT id FROM projects p
 WHERE p.expires_at <= statement_timestamp()
-   OR (SELECT true FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true) LIMIT 1);
+   OR EXISTS (SELECT FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true));
 
 -- Writes all but the settings.
 -- name: ProjectUpdate :exec
