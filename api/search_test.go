@@ -165,3 +165,19 @@ func TestDepthFollowsEdgesExactlyThatFarAndNotThroughADeletedBead(t *testing.T) 
 	c.Get("/projects/shop/beads?count=total&dependencyOf=n199&depth=500").Has("counts.total", 98)
 	c.Get("/projects/shop/beads?count=total&neededBy=n199").Has("counts.total", 99)
 }
+
+func TestACursorOfAnotherOrderIsRefused(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Post("/projects/p/apply", `{"settings": {}, "beads": [{"title": "One"}, {"title": "Two"}]}`).OK()
+	for first, second := range map[string]string{
+		"beads?order=title": "beads?order=created", "beads?order=id": "beads?order=id&reverse=true",
+		"ready?order=priority": "ready?order=hybrid", "ready?order=hybrid": "ready?order=priority",
+	} {
+		cursor := c.Get("/projects/p/" + first + "&limit=1").OK().Get("next").String()
+		c.Get("/projects/p/"+first+"&after="+cursor).Has("items.#", 1)
+		if reply := c.Get("/projects/p/" + second + "&after=" + cursor).Is(http.StatusBadRequest); !strings.Contains(reply.Body, "another order") {
+			t.Errorf("%s with a cursor of %s gave %s", second, first, reply.Body)
+		}
+	}
+}

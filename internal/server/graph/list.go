@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -65,6 +66,7 @@ type position struct {
 	Priority  int32
 	CreatedUs int64
 	ID        string
+	Sort      search.Sort
 }
 
 func positionAfter(paging db.Paging) (position, error) {
@@ -85,8 +87,12 @@ func (g *Graph) Bead(ctx context.Context, ref Ref) (Bead, error) {
 
 // Ready lists the beads that are ready: by priority, then newest first, unless the filter has another order.
 func (g *Graph) Ready(ctx context.Context, project string, f ReadyFilter, paging db.Paging) (db.Page[Bead], error) {
+	f.Order = cmp.Or(f.Order, search.ByPriority)
+	if err := checkCursor(paging, search.Sort{Order: f.Order}); err != nil {
+		return db.Page[Bead]{}, err
+	}
 	return ReadValue(ctx, g, project, func(v *View) (db.Page[Bead], error) {
-		if f.Order != "" && f.Order != search.ByPriority {
+		if f.Order != search.ByPriority {
 			return v.sortedReady(ctx, f, paging)
 		}
 		rows, err := v.ready(ctx, f, paging)
@@ -137,7 +143,9 @@ func anyCase(text string) string {
 }
 
 func (v *View) page(ctx context.Context, paging db.Paging, rows []*db.Bead) (page db.Page[Bead], err error) {
-	cut := db.PageOf(paging, rows, func(b *db.Bead) position { return position{int32(b.Priority), b.CreatedUs, b.ID} })
+	cut := db.PageOf(paging, rows, func(b *db.Bead) position {
+		return position{int32(b.Priority), b.CreatedUs, b.ID, search.Sort{Order: search.ByPriority}}
+	})
 	beads, err := v.link(ctx, cut.Items)
 	if err != nil {
 		return page, err

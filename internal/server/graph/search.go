@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/search"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Filter narrows and sorts a list of beads. A zero field narrows nothing.
@@ -53,6 +54,9 @@ type BeadList struct {
 // Beads lists and searches beads.
 func (g *Graph) Beads(ctx context.Context, project string, f Filter, paging db.Paging) (BeadList, error) {
 	f.Sort.Order = cmp.Or(f.Sort.Order, search.ByID)
+	if err := checkCursor(paging, f.Sort); err != nil {
+		return BeadList{}, err
+	}
 	return ReadValue(ctx, g, project, func(v *View) (list BeadList, err error) {
 		params, err := v.searchParams(ctx, &f)
 		if err != nil {
@@ -119,6 +123,19 @@ type sortCursor struct {
 	search.Key
 	// AsOfUs is when the first page was read. An order that depends on the time keeps to it, so that no bead moves between pages.
 	AsOfUs int64 `json:",omitempty"`
+	Sort   search.Sort
+}
+
+// checkCursor refuses a cursor that a list in another order gave, since it would skip or repeat beads. One that names no order passes.
+func checkCursor(paging db.Paging, sort search.Sort) error {
+	var cursor struct{ Sort search.Sort }
+	if err := paging.Position(&cursor); err != nil {
+		return err
+	}
+	if cursor.Sort.Order != "" && cursor.Sort != sort {
+		return problem.Invalidf("after is a cursor of a list in another order (%s): give every page the same order and reverse", cursor.Sort.Order)
+	}
+	return nil
 }
 
 // sortedPage sorts the rows, and reads in full the beads of the page that paging asks for.
@@ -138,7 +155,7 @@ func (v *View) sortedPage(ctx context.Context, rows []search.Row, sort search.So
 		cursor.AsOfUs = v.Now.UnixMicro()
 	}
 	keys := db.PageOf(paging, sort.Keys(rows, after, time.UnixMicro(cursor.AsOfUs)), func(k *search.Key) sortCursor {
-		return sortCursor{*k, cursor.AsOfUs}
+		return sortCursor{*k, cursor.AsOfUs, sort}
 	})
 	ids := db.Map(keys.Items, func(k *search.Key) string { return k.ID })
 	beads, err := v.GetMany(ctx, ids)
