@@ -110,6 +110,11 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 		return nil, err
 	}
 	live, err := e.All(ctx, db.BeadListParams{Live: true})
+	for _, o := range e.Project.Rules().Halted() {
+		if o.Code == "paused" { // A run turns dispatch on by itself, but ends no pause.
+			result.Warnings.add("%s; nothing starts until that ends", o.Detail)
+		}
+	}
 	scope := db.Set(family)
 	result.Preview = new(schedule.Rehearse(&e.Project.Settings, live, func(id string) bool { return family == nil || scope[id] }, e.Now))
 	return result, err

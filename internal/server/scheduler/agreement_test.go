@@ -63,3 +63,9 @@ func TestAWorkerIsPlacedOnlyOnAnAgentThatHasTheFeaturesThatItUses(t *testing.T) 
 	c.Agent("newer", 1, func(r *client.Registration) { r.Features = []string{"immediate-stop", "from-the-future"} }).Begin("a")
 	c.Get("/agents/newer").Has("features", []string{"immediate-stop", "from-the-future"})
 }
+
+func TestADryRunSaysThatAPauseWouldHoldItsWaves(t *testing.T) {
+	c := start(t, one, "", task("a"))
+	c.Post(project+"/pause", `{"reason": "for lunch"}`).OK()
+	mentions(t, c.Post(project+"/apply", `{"dryRun": true}`).Has("preview.waves.#", 1), "warnings.0", "is paused: for lunch")
+}

@@ -75,7 +75,7 @@ func TestWhyNamesTheRootOfALongChainAndReadsOnlyTheBeadsThatItNames(t *testing.T
 		return fmt.Sprintf(`"dependencies": [{"depends_on_id": "b%d", "type": "blocks"}]`, i-1)
 	})
 	reply := c.Get(path(fmt.Sprint("b", n-1)) + "/why").OK()
-	mentions(t, reply, "obstacles", "b2999 waits for b2998", "b0 is assigned to ada")
+	mentions(t, reply, "obstacles", "b2999 waits for b2998", "not listed, b2999 waits for b0", "b0 is assigned to ada")
 	if told, read := reply.Get("obstacles.#").Int(), entriesRead(t, c, "bead_details"); told > 50 || read > 200 {
 		t.Errorf("it told of %d obstacles, and read %d beads whole", told, read)
 	}

@@ -184,7 +184,8 @@ func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found proble
 			ids = append(ids, awaited(b, b != t)...)
 		}
 		ids = slices.DeleteFunc(ids, func(id string) bool { return seen[id] })
-		if links >= blockersTold && len(ids) > 0 {
+		skipsLinks := links >= blockersTold && len(ids) > 0
+		if skipsLinks {
 			ids, err = x.Tx.EdgeListRootBlockers(ctx, 2*blockersTold, x.Project.ID, ids)
 			if err != nil {
 				return nil, err
@@ -202,6 +203,9 @@ func (x *explainer) blockers(ctx context.Context, t *bead.Tracked) (found proble
 			*told++
 			if *told > blockersTold {
 				continue
+			}
+			if skipsLinks {
+				found.Add("blocked", "further down, past beads that are not listed, %s waits for %s", t.ID, b.ID)
 			}
 			own, err := x.asBlocker(ctx, b)
 			if err != nil {

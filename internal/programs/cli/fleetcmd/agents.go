@@ -57,6 +57,7 @@ func (c commands) showAgent() *cobra.Command {
 					{"Runtimes", strings.Join(a.Runtimes, ", ")},
 					{"Labels", strings.Join(a.Labels, ", ")},
 					{"Secrets", strings.Join(a.Secrets, ", ")},
+					{"Features", strings.Join(a.Features, ", ")},
 					{"Version", a.Version},
 					{"Last seen", formatLocalTime(a.LastSeen)},
 					{"Drain deadline", formatLocalTime(a.DrainAt)},
