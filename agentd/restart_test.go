@@ -98,7 +98,7 @@ func TestAReplacedAgentdEndsAndSaysWhy(t *testing.T) {
 	first.awaitLog("registered")
 	cable.sever()
 	s.start(s.config("a")).awaitLog("registered")
-	cable.mend()
+	cable.repair()
 	<-first.ended
 	if first.err == nil || !strings.Contains(first.err.Error(), "taken over") {
 		t.Errorf("it ended with %v", first.err)
@@ -116,7 +116,7 @@ func TestAForgottenAgentRegistersAgainAndRemovesWhatHoldsNoSlot(t *testing.T) {
 	cable.sever()
 	s.awaitAgent("a", offline)
 	testkit.Must(s.api.ForgetAgentWithResponse(s.Context(), "a"))
-	cable.mend()
+	cable.repair()
 	s.awaitOutcome("w-1", 1, client.OutcomeSucceeded)
 	s.wantNoLeak()
 }
@@ -136,7 +136,7 @@ func TestAShortCutChangesNothingAndAnExitDuringItIsReported(t *testing.T) {
 	s.awaitAgent("a", offline)
 	a.awaitLog("no answer from the controller")
 	a.awaitMetrics(`peers{state="removed"} 1`, `peers{state="running"} 1`)
-	cable.mend()
+	cable.repair()
 	s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
 	s.release("w-2")
 	s.awaitOutcome("w-2", 0, client.OutcomeSucceeded)
@@ -162,7 +162,7 @@ func TestALongCutMovesTheBeadsRefusesTheOldResultAndRemovesTheOldContainer(t *te
 	a.awaitMetrics(`peers{state="removed"} 1`, `peers{state="running"} 1`)
 	s.awaitAgent("a", func(a *client.Agent) bool { return a.Occupied == 2 })
 
-	cable.mend()
+	cable.repair()
 	for _, id := range []string{"w-1", "w-2"} {
 		s.awaitOutcome(id, 0, client.OutcomeLost)
 		if reason := s.awaitBead(id, "closed").CloseReason; reason != "on b" {
@@ -182,7 +182,7 @@ func TestAnAgentAndItsNewWorkersUseWhicheverControllerAnswers(t *testing.T) {
 	s.start(cfg)
 	s.dispatch(worker, 1, "w-1")
 	first := s.logs(s.awaitOutcome("w-1", 0, client.OutcomeSucceeded))
-	one.mend()
+	one.repair()
 	two.sever()
 	s.dispatch(worker, 1, "w-2")
 	if second := s.logs(s.awaitOutcome("w-2", 0, client.OutcomeSucceeded)); first != two.URL+"\n" || second != one.URL+"\n" {

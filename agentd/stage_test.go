@@ -246,4 +246,4 @@ func (c *cable) sever() {
 	c.CloseClientConnections()
 }
 
-func (c *cable) mend() { c.cut.Store(false) }
+func (c *cable) repair() { c.cut.Store(false) }

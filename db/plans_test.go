@@ -51,7 +51,7 @@ func (s session) keptPlans() []string {
 }
 
 // Not in parallel: other tests' migrations can flood the server's queue of invalidations, which drops every kept plan.
-func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
+func TestAConnectionKeepsItsPlansUntilATableHasGrown(t *testing.T) {
 	s := newSession(t, "")
 	s.readSpecs()
 	first := s.keptPlans()
@@ -71,7 +71,7 @@ func TestARoutineKeepsItsPlansUntilATableHasGrown(t *testing.T) {
 	})
 }
 
-func TestAGlancePlansAsARoutineDoesWithOrWithoutADirectConnection(t *testing.T) {
+func TestAReadWithNoTransactionUsesIndexesWithOrWithoutADirectConnection(t *testing.T) {
 	t.Parallel()
 	for options, wantKept := range map[string]int{"": 1, "&default_query_exec_mode=cache_describe": 0} {
 		s := newSession(t, options)
@@ -92,7 +92,7 @@ func TestAGlancePlansAsARoutineDoesWithOrWithoutADirectConnection(t *testing.T) 
 	}
 }
 
-func TestAModeInTheURLKeepsARoutineFromNamingStatements(t *testing.T) {
+func TestAModeInTheURLKeepsStatementsUnnamed(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "&default_query_exec_mode=cache_describe")
 	s.readSpecs()

@@ -113,16 +113,16 @@ func (w *world) revive(r *replica) {
 
 const lockFreeze = "replica frozen with the fleet lock, "
 
-// freezeWithLock waits up to patience for the replica to reach the point, and reports whether it did.
+// freezeWithLock waits up to timeLimit for the replica to reach the point, and reports whether it did.
 // The replica then stays frozen until Postgres has ended its connection.
-func (w *world) freezeWithLock(r *replica, at point, patience time.Duration) (reached bool) {
+func (w *world) freezeWithLock(r *replica, at point, timeLimit time.Duration) (reached bool) {
 	t := &trap{at: at, sprung: make(chan (<-chan struct{}), 1), release: make(chan struct{})}
 	defer close(t.release)
 	r.tap.trap.Store(t)
 	var closed <-chan struct{}
 	select {
 	case closed = <-t.sprung:
-	case <-time.After(patience):
+	case <-time.After(timeLimit):
 		r.tap.trap.Store(nil)
 		return false
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-// patience bounds a whole command, which may run dozens of containers on a loaded machine.
-const patience = 7 * time.Minute
+// timeLimit bounds a whole command, which may run dozens of containers on a loaded machine.
+const timeLimit = 7 * time.Minute
 
 // Process is one of the programs, running or ended. Its methods are for the test's goroutine.
 type Process struct {
@@ -148,8 +148,8 @@ func (p *Process) Wait() int {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
-		p.t.Fatalf("%s is still running after %s", p, patience)
+	case <-time.After(timeLimit):
+		p.t.Fatalf("%s is still running after %s", p, timeLimit)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }

@@ -43,8 +43,8 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// patience bounds one step, far above what any needs.
-const patience = 90 * time.Second
+// timeLimit bounds one step, far above what any needs.
+const timeLimit = 90 * time.Second
 
 // tab is a window with cookies of its own. Whatever reaches its console fails the test, unless the test expects it.
 type tab struct {
@@ -97,7 +97,7 @@ func (b *tab) expects(message string) bool {
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, timeLimit)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatal(err)
@@ -107,7 +107,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b *tab) open(path string) {
 	b.t.Helper()
 	testkit.Eventually(b.t, func() error {
-		ctx, cancel := context.WithTimeout(b.ctx, patience)
+		ctx, cancel := context.WithTimeout(b.ctx, timeLimit)
 		defer cancel()
 		return chromedp.Do(ctx, chromedp.Navigate(b.site+path))
 	})

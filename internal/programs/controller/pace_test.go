@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-const patience = time.Second
+const timeLimit = time.Second
 
 // overBothProtocols runs a test with a paced server of HTTP/1.1, and one of HTTP/2.
 func overBothProtocols(t *testing.T, test func(t *testing.T, serve func(http.HandlerFunc) *httptest.Server)) {
@@ -23,7 +23,7 @@ func overBothProtocols(t *testing.T, test func(t *testing.T, serve func(http.Han
 		t.Run(fmt.Sprint("HTTP ", version), func(t *testing.T) {
 			t.Parallel()
 			test(t, func(handler http.HandlerFunc) *httptest.Server {
-				server := httptest.NewUnstartedServer(paced(handler, patience))
+				server := httptest.NewUnstartedServer(paced(handler, timeLimit))
 				server.EnableHTTP2 = version == 2
 				server.StartTLS()
 				t.Cleanup(server.Close)
@@ -59,7 +59,7 @@ func TestAHandlersOwnTimeIsNotHeldAgainstTheClient(t *testing.T) {
 			_, _ = io.Copy(w, r.Body)
 			_, _ = r.Body.Read(make([]byte, 1)) // as a decoder does, looking for more
 			_ = http.NewResponseController(w).Flush()
-			time.Sleep(patience * 3 / 2)
+			time.Sleep(timeLimit * 3 / 2)
 			fmt.Fprint(w, ", then ", r.Context().Err())
 		})
 		resp := testkit.Must(server.Client().Post(server.URL, "text/plain", strings.NewReader("sent"))) //nolint:bodyclose // on the next line

@@ -87,8 +87,8 @@ func TestNothingUnderAnEpicRunsWhileItsPrerequisiteIsGoneOrCannotBeRead(t *testi
 	approve := func(c *controllertest.Cluster) { c.Post(path("e")+"/approve", nil).OK() }
 	correct := func(c *controllertest.Cluster) { c.Post(project+"/import", fmt.Sprintf(line, 2, "")).OK() }
 	for name, tc := range map[string]struct {
-		edge string
-		mend func(*controllertest.Cluster)
+		edge   string
+		repair func(*controllertest.Cluster)
 	}{
 		"removed": {`{"depends_on_id": "gone"}`, func(c *controllertest.Cluster) { c.Delete(path("e") + "/dependencies/gone").OK() }},
 		"found": {`{"depends_on_id": "gone"}`, func(c *controllertest.Cluster) {
@@ -115,7 +115,7 @@ func TestNothingUnderAnEpicRunsWhileItsPrerequisiteIsGoneOrCannotBeRead(t *testi
 			c.Post(project+"/apply", `{"dryRun": true}`).Has("preview.waves.#", 0)
 			c.Get(path("a")).Has("ready", true)
 
-			tc.mend(c)
+			tc.repair(c)
 			agent.Sync(agent.Begin("a").Exit(0))
 			holding(c, agent, "z")
 			c.Get(inbox).Has("items", []any{})
@@ -127,7 +127,7 @@ func TestNothingUnderAnEpicRunsWhileItsPrerequisiteIsGoneOrCannotBeRead(t *testi
 			c.Get(path("e")).Has("status", "in_progress")
 			c.Get(inbox).Has("items.#.beadId", []string{"e"}, "items.0.holdsWork", true)
 
-			tc.mend(c)
+			tc.repair(c)
 			holding(c, agent, "z")
 		})
 	}

@@ -116,7 +116,7 @@ func checkAgents(ctx context.Context, v *probe) finding {
 	}
 	switch {
 	case len(troubled) > 0:
-		return newFinding(bad, "in trouble: %s", problem.Few(troubled)).withFix("Mend that on the host. The agent is tried again by itself.")
+		return newFinding(bad, "in trouble: %s", problem.Few(troubled)).withFix("Fix that on the host. The agent is tried again by itself.")
 	case v.controller.Local && len(offline) == len(agents):
 		return newFinding(passed, "none is running; `heddle run` and `heddle up` start their own")
 	case len(agents) == 0:
