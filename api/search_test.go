@@ -49,6 +49,7 @@ func TestATypedIDResolvesToOneBeadOrNamesTheCandidates(t *testing.T) {
 	}
 	c.Get(resolve+"1b").Refused(http.StatusNotFound, "bead_not_found", `there is no bead "1b"`)
 	c.Get(resolve+"shop-3&partial=true").Refused(http.StatusNotFound, "bead_not_found", "was deleted")
+	c.Get(resolve+"3&partial=true").Refused(http.StatusNotFound, "bead_not_found", `there is no bead "3"`)
 	c.Get(resolve).Refused(http.StatusBadRequest, "invalid", "parameter id", "required")
 	c.Get("/projects/other/resolve?id=a").Refused(http.StatusNotFound, "project_not_found")
 }

@@ -50,10 +50,11 @@ func (v *View) resolve(ctx context.Context, typed search.TypedID, partial bool) 
 		}
 		return exact.ID, nil
 	}
-	if prefixed := byID[typed.Prefixed()]; prefixed != nil && prefixed.Status != bead.Tombstone {
+	prefixed := byID[typed.Prefixed()]
+	if prefixed != nil && prefixed.Status != bead.Tombstone {
 		return prefixed.ID, nil
 	}
-	if partial {
+	if partial && prefixed == nil {
 		ids, err := v.Tx.SearchIDs(ctx, v.Project.ID, []string{typed.Text})
 		if err != nil {
 			return "", err
