@@ -20,7 +20,7 @@ type pass struct {
 	orders *fleet.Orders
 	// only narrows the pass to some projects, unless it is nil. projects are those that took part.
 	only, projects []int64
-	// leftOut has the errors of the projects that spoilt an earlier try, by id. The runs share the id theRuns.
+	// leftOut has the errors of the projects that made an earlier try fail, by id. The runs share the id theRuns.
 	leftOut map[int64]error
 }
 

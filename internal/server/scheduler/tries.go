@@ -10,7 +10,7 @@ import (
 
 // This file keeps one project's error from failing a pass for all.
 
-// passTries is what the tries at one pass have come to. Nearly always there is one.
+// passTries collects the results of the tries at one pass. Nearly always there is one try.
 type passTries struct {
 	scheduler *Scheduler
 	sweep     bool
