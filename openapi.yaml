@@ -24,6 +24,7 @@ tags:
   - {name: projects, description: Settings and progress of a graph of work}
   - {name: beads, description: The graph itself}
   - {name: epics, description: Validation of epics}
+  - {name: landing, description: "Changes, and the branch that they land on"}
   - {name: agents, description: "The fleet, and the protocol that agentd speaks"}
   - {name: peers, description: Containers and host processes}
   - {name: runs, description: Scenarios that start groups of peers}
@@ -958,7 +959,31 @@ paths:
       operationId: retryBead
       tags: [beads]
       summary: Give a failed bead its attempts back, or skip its wait for the next one
-      description: A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+      description: A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_failed: {$ref: "#/components/examples/not_failed"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/retry-clean:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: retryBeadClean
+      tags: [beads]
+      summary: Retry a bead from the branch's tip, without the work that its attempts saved
+      description: A change of the bead's that is on its way is withdrawn.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}
@@ -1007,8 +1032,8 @@ paths:
     post:
       operationId: approveBead
       tags: [beads]
-      summary: Let a bead go that is held for approval
-      description: It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+      summary: Let a bead go that is held for approval, or its change
+      description: Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}
@@ -1031,7 +1056,7 @@ paths:
     post:
       operationId: rejectBead
       tags: [beads]
-      summary: Close a held bead, with a reason
+      summary: Send a bead's change back to a worker, or close a held bead, with a reason
       description: Rejecting it again with the same reason changes nothing.
       x-roles: [member]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
@@ -1231,6 +1256,149 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/changes:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listChanges
+      tags: [landing]
+      summary: List changes, oldest first
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: Keep this bead's changes., schema: {type: string}}
+        - {name: state, in: query, description: "Keep changes in this state, or in any of several with commas between.", schema: {type: string}}
+        - {name: newestFirst, in: query, description: Reverse the order., schema: {type: boolean}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ChangePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    get:
+      operationId: getChange
+      tags: [landing]
+      summary: Read one change, with its files
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}/diff:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    get:
+      operationId: getChangeDiff
+      tags: [landing]
+      summary: What a change does to the commit that its worker started from
+      description: A diff of over 4 MiB is cut short, and its last line says so.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: A unified diff, content: {text/plain: {schema: {type: string, format: binary}, example: "diff --git a/a.txt b/a.txt\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getBranch
+      tags: [landing]
+      summary: The branch as a host last saw it, and the changes on their way to it
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch/fetch:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: fetchBranch
+      tags: [landing]
+      summary: Have a host look at the remote now
+      description: The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+      x-roles: [member]
+      responses:
+        "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/branch/catch-up:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: catchUpBranch
+      tags: [landing]
+      summary: Merge the remote's HEAD into the branch, through the gate
+      description: |
+        It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+        While one such chore is not closed, it is returned and no other is filed.
+      x-roles: [member]
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_repository: {$ref: "#/components/examples/no_repository"}
+                not_behind: {$ref: "#/components/examples/not_behind"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /agents:
     get:
       operationId: listAgents
@@ -1339,6 +1507,74 @@ paths:
               examples:
                 replaced: {$ref: "#/components/examples/replaced"}
                 stale_seq: {$ref: "#/components/examples/stale_seq"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/work:
+    parameters: [$ref: "#/components/parameters/agentParam"]
+    post:
+      operationId: saveWork
+      tags: [agents]
+      summary: Record the commit that was made of a worker's checkout
+      description: It comes before the report of that peer's end. Repeating it changes nothing.
+      x-roles: [agent]
+      x-max-body-mib: 16
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SavedWork"}}}}
+      responses:
+        "204": {description: Recorded}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/git-tasks/{task}/start:
+    parameters: [$ref: "#/components/parameters/agentParam", $ref: "#/components/parameters/taskParam"]
+    post:
+      operationId: startGitTask
+      tags: [agents]
+      summary: Learn what a git task of the assignment is to do
+      description: It may be called again, as after a restart, and may then say something else.
+      x-roles: [agent]
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/GitTask"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: The agent has no such task, or no longer
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                task_not_found: {$ref: "#/components/examples/task_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /agents/{agent}/git-tasks/{task}/finish:
+    parameters: [$ref: "#/components/parameters/agentParam", $ref: "#/components/parameters/taskParam"]
+    post:
+      operationId: finishGitTask
+      tags: [agents]
+      summary: Report what a git task found and did
+      x-roles: [agent]
+      x-max-body-mib: 16
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GitTaskResult"}}}}
+      responses:
+        "204": {description: Recorded}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: The agent has no such task, or no longer
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                task_not_found: {$ref: "#/components/examples/task_not_found"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
@@ -1500,6 +1736,30 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /checkout:
+    get:
+      operationId: getCheckout
+      tags: [peers]
+      summary: What the calling worker's checkout is made of
+      description: agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+      x-roles: [worker]
+      responses:
+        "200": {description: The checkout, content: {application/json: {schema: {$ref: "#/components/schemas/Checkout"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                no_repository: {$ref: "#/components/examples/no_repository"}
+                superseded: {$ref: "#/components/examples/superseded"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1758,6 +2018,8 @@ components:
     beadParam: {name: id, in: path, required: true, description: The bead's whole id., schema: {type: string}}
     agentParam: {name: agent, in: path, required: true, description: The agent's id., schema: {type: string}}
     peerParam: {name: peer, in: path, required: true, description: The peer's id., schema: {type: string}}
+    changeParam: {name: change, in: path, required: true, description: The change's id., schema: {type: string}}
+    taskParam: {name: task, in: path, required: true, description: The git task's id., schema: {type: string}}
     runParam: {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
     limitParam: {name: limit, in: query, description: The most items on a page; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
     afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
@@ -1986,6 +2248,18 @@ components:
     not_failed:
       summary: The bead is neither `blocked` nor `open`, or is a parked or degraded epic
       value: {title: Conflict, status: 409, code: not_failed, detail: "shop-2 is closed, so there is nothing to retry"}
+    change_not_found:
+      summary: The change never existed, or was pruned
+      value: {title: Not Found, status: 404, code: change_not_found, detail: 'there is no change "7"'}
+    task_not_found:
+      summary: The git task is finished, or was given to another agent
+      value: {title: Not Found, status: 404, code: task_not_found, detail: 'there is no task "12"'}
+    no_repository:
+      summary: The project's settings have no repository
+      value: {title: Conflict, status: 409, code: no_repository, detail: "project shop has no repository: add one to heddle.yaml"}
+    not_behind:
+      summary: There is nothing to merge
+      value: {title: Conflict, status: 409, code: not_behind, detail: "heddle has all that main has, so there is nothing to merge"}
     not_held:
       summary: The bead does not wait for this decision
       value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
@@ -2104,6 +2378,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Worker"}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        repository: {$ref: "#/components/schemas/Repository"}
       example: {workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}}, dispatch: {enabled: true, width: 8}}
 
     Worker:
@@ -2118,7 +2393,8 @@ components:
         entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's.}
         env: {type: object, additionalProperties: {type: string}, description: "Stored in the database: put what is confidential in `secrets`."}
         secrets: {type: array, items: {type: string}, description: Names of variables that the agent takes from its own environment.}
-        workdir: {type: string, description: The folder that it starts in.}
+        workdir: {type: string, description: "The folder that it starts in. With a checkout, a relative one is inside that."}
+        checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "In a project with a `repository`, a worker starts in a checkout unless this is false."}
         timeout: {$ref: "#/components/schemas/Duration"}
         startTimeout: {$ref: "#/components/schemas/Duration"}
         stopGrace: {$ref: "#/components/schemas/Duration"}
@@ -2235,6 +2511,7 @@ components:
         workers: {type: object, additionalProperties: {$ref: "#/components/schemas/Worker"}}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        repository: {$ref: "#/components/schemas/Repository"}
         pause: {$ref: "#/components/schemas/Pause"}
         lease: {$ref: "#/components/schemas/DispatchLease"}
         folder: {$ref: "#/components/schemas/Folder"}
@@ -2389,7 +2666,8 @@ components:
         total: {type: integer, description: The sum of the six counts that follow.}
         done: {type: integer}
         running: {type: integer, description: "At the stage `running`: a peer or a claim holds it."}
-        claimed: {type: integer, description: How many of the running ones have no peer.}
+        claimed: {type: integer, description: How many of the running ones have neither a peer nor a change on its way.}
+        landing: {type: integer, description: "How many of the running ones have a change in review or in the queue. One that awaits approval is `waiting`."}
         dispatchable: {type: integer}
         retrying: {type: integer, description: Waiting for their next attempt.}
         failed: {type: integer, description: "At the stage `failed`."}
@@ -2502,6 +2780,7 @@ components:
         retryAt: {type: string, format: date-time, description: It is not dispatched before this.}
         failure: {type: string, description: "Why the last attempt failed, or that it was canceled."}
         hold: {$ref: "#/components/schemas/Hold"}
+        changeId: {type: string, description: Its change that is on its way to the branch.}
         output: {description: What its worker passed to its dependents.}
         version: {type: integer, format: int64, description: Rises with every change.}
       example:
@@ -2755,6 +3034,9 @@ components:
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             lastFailure: {$ref: "#/components/schemas/LastFailure"}
             lastSuccess: {$ref: "#/components/schemas/LastSuccess"}
+            checkout: {$ref: "#/components/schemas/CheckoutInfo"}
+            change: {allOf: [$ref: "#/components/schemas/Change"], x-go-type-skip-optional-pointer: false, description: For a reviewer and a gate.}
+            diff: {type: string, description: "For a reviewer. The change, as a unified diff."}
             children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: "For a validator, and beside `lastSuccess`. The bead's descendants."}
             round: {type: integer, description: For a validator. From 1.}
             rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
@@ -2879,6 +3161,7 @@ components:
         agentId: {type: string, description: Where its current attempt runs.}
         failure: {type: string}
         hold: {$ref: "#/components/schemas/Hold"}
+        changeState: {type: string, description: Of its change that is on its way to the branch.}
         blockedBy: {type: array, items: {type: string}, description: On a board only.}
         startedAt: {type: string, format: date-time}
         closedAt: {type: string, format: date-time}
@@ -2936,6 +3219,241 @@ components:
           items: {$ref: "#/components/schemas/Card"}
 
     # Epics
+
+    Repository:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: Where a project's code is, and what a change must pass to land there.
+      additionalProperties: false
+      properties:
+        url: {type: string, maxLength: 2000, description: "Required. Whatever git takes, with no password. A path must be absolute."}
+        branch: {type: string, maxLength: 200, description: "`heddle` if left out. If it is absent, it is made from the remote's HEAD."}
+        gate: {type: string, description: "Required. The worker whose exit 0 passes a commit, or `none`."}
+        review: {type: string, description: "A worker that reads each change first, and writes `approve` and `findings` to its result file."}
+        land: {type: string, description: "`auto`, the default; or `approve`, which holds every change for a person."}
+        protected: {type: array, maxItems: 1000, items: {type: string}, description: "Patterns besides the defaults, with `*` and `**`. One that names a folder covers all in it, and one with no `/` matches at any depth. A change that touches one needs an admin's approval."}
+
+    Change:
+      type: object
+      description: The work that one attempt left in its checkout.
+      required: [id, beadId, title, state, commit, detail, fileCount, runs, createdAt, updatedAt]
+      properties:
+        id: {type: string}
+        beadId: {type: string}
+        title: {type: string, description: Of its bead.}
+        state:
+          type: string
+          description: |
+            On its way: `saving`, `reviewing`, `awaiting-approval`, `queued`, `testing`, `passed`.
+            At its end: `landed`, `rejected` (sent back to a worker), `withdrawn` (its bead moved on), `saved` (its attempt did not succeed). More may come.
+        detail: {type: string, description: "What it waits for, or why it ended, in words."}
+        commit: {type: string, description: "The commit that landed, or that is being tested. Otherwise, the one made of the worker's checkout."}
+        base: {type: string, description: The commit that its worker started from.}
+        position: {type: integer, description: "Its place in the queue, from 1. Only a branch's `queue` has it."}
+        attempt: {type: integer, description: The attempt that made it.}
+        peerId: {type: string, description: That attempt's peer.}
+        fileCount: {type: integer}
+        files: {type: array, items: {type: string}, description: "The paths that it adds, changes or removes. Not in lists."}
+        protected: {type: array, items: {type: string}, description: The first of its paths that are protected. Only an admin can approve it if there are any.}
+        approvedBy: {type: string}
+        runs: {type: array, items: {$ref: "#/components/schemas/ChangeRun"}, description: "Its latest reviews and gates, oldest first. The last may be under way."}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time, description: When it last moved on.}
+      example:
+        {id: "7", beadId: shop-2, title: Write the server, state: testing, detail: the gate is testing it, commit: 3f2a9c1e, base: 90c4d2b7, position: 1,
+         attempt: 1, peerId: "41", fileCount: 3, runs: [{peerId: "44", kind: gate, commit: 3f2a9c1e, result: running}],
+         createdAt: "2030-01-31T09:20:00Z", updatedAt: "2030-01-31T09:20:01Z"}
+
+    ChangeRun:
+      type: object
+      description: A peer that judged a change. Its log is that peer's.
+      required: [peerId, kind, commit, result]
+      properties:
+        peerId: {type: string}
+        kind: {type: string, description: "`review`, `gate`, or `baseline`: the gate on the branch without the change."}
+        commit: {type: string}
+        result: {type: string, description: "`running`, `passed`, `failed`, or `none` if it ended with no verdict."}
+
+    ChangePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [], next: null}
+
+    Branch:
+      type: object
+      required: [url, name, exists, ahead, behind, queue, obstacles]
+      properties:
+        url: {type: string}
+        name: {type: string}
+        exists: {type: boolean, description: "The remote has it. Until then, workers start from the remote's HEAD."}
+        tip: {type: string}
+        head: {type: string, description: The name of the branch that the remote's HEAD is.}
+        ahead: {type: integer, description: Its commits that HEAD lacks.}
+        behind: {type: integer, description: HEAD's commits that it lacks.}
+        fetchedAt: {type: string, format: date-time, description: When a host last looked. Absent until one has.}
+        red: {type: boolean, description: The gate fails on its tip.}
+        queue: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The first 200 changes on their way: the queue in order, then those that have yet to join it."}
+        obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: What keeps changes from landing.}
+      example: {url: "git@git.example.com:shop.git", name: heddle, exists: true, tip: 90c4d2b7, head: main, ahead: 4, behind: 0, fetchedAt: "2030-01-31T09:20:00Z", queue: [], obstacles: []}
+
+    GitCommit:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+      required: [commit]
+      properties:
+        commit: {type: string}
+        ref: {type: string}
+
+    GitWork:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+      properties:
+        commit: {type: string}
+        ref: {type: string, description: Of `commit`.}
+        base: {type: string}
+        merges: {type: string, description: A commit of the remote's HEAD that the work merges in.}
+
+    GitRemote:
+      type: object
+      description: A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+      required: [url, branch]
+      properties:
+        url: {type: string}
+        branch: {type: string}
+        followsHead: {type: boolean, description: "If HEAD contains the branch, the tip is HEAD's commit."}
+
+    Checkout:
+      type: object
+      required: [remote]
+      properties:
+        remote: {$ref: "#/components/schemas/GitRemote"}
+        at: {$ref: "#/components/schemas/GitCommit"}
+        resume: {$ref: "#/components/schemas/GitWork"}
+        saveRef: {type: string, description: "Where to push what the worker leaves. With none, nothing is kept."}
+      description: It is of `at`, or else of the tip with `resume` applied and not committed.
+      example: {remote: {url: "git@git.example.com:shop.git", branch: heddle, followsHead: true}, saveRef: refs/heddle/work/41-q2w7xk4mab}
+
+    CheckoutReport:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: What became of an ended peer's checkout.
+      properties:
+        commit: {type: string, description: What was checked out.}
+        saved: {type: string, description: The commit that `saveWork` was told of. Absent if the worker's tree is that of `commit`.}
+        refusal: {type: string, description: "Why the worker's tree cannot land: it holds a secret, is too large, or has a conflict left in it."}
+        remoteError: {type: string, description: "Why no checkout could be made, in git's words. The fault is then `start`."}
+
+    SavedWork:
+      type: object
+      required: [peerId, url, work]
+      properties:
+        peerId: {type: string}
+        nonce: {type: string}
+        url: {type: string}
+        work: {$ref: "#/components/schemas/GitWork"}
+        files: {type: array, maxItems: 20000, items: {type: string}, description: Every path that differs from `base`. A rename gives both names.}
+        diff: {type: string, format: byte, description: Up to 4 MiB.}
+        pushError: {type: string, description: Why the commit is only on this host. A git task publishes it later.}
+      example: {peerId: "41", url: "git@git.example.com:shop.git", work: {commit: 5d1e07aa, ref: refs/heddle/work/41-q2w7xk4mab, base: 90c4d2b7}, files: [server.go]}
+
+    GitTask:
+      type: object
+      description: |
+        Work for a host's git, which takes no slot. Its parts are done in this order: `publish`, fetch the branch and HEAD, `advance`,
+        answer `ask`, make the `builds`, `delete`.
+      required: [remote]
+      properties:
+        remote: {$ref: "#/components/schemas/GitRemote"}
+        publish: {type: array, items: {$ref: "#/components/schemas/GitUnpublished"}}
+        advance: {$ref: "#/components/schemas/GitAdvance"}
+        fastForward: {type: boolean, description: "With no `advance` made, move a branch that exists to the tip, if `followsHead` makes that another commit."}
+        ask: {type: array, items: {type: string}, description: "Commits, each of which the branch may contain."}
+        onto: {$ref: "#/components/schemas/GitCommit"}
+        builds: {type: array, items: {$ref: "#/components/schemas/GitBuild"}, description: "The first goes on `onto`, or on the tip. Each other goes on the last that was made."}
+        delete: {type: array, items: {type: string}, description: Refs under `refs/heddle/`.}
+        checkPush: {type: boolean, description: Also find out whether this host may push.}
+      example: {remote: {url: "git@git.example.com:shop.git", branch: heddle}, advance: {from: 90c4d2b7, to: {commit: 3f2a9c1e, ref: refs/heddle/test/41-q2w7xk4mab}}, ask: [3f2a9c1e]}
+
+    GitUnpublished:
+      type: object
+      description: Saved work that is only in this host's mirror of `url`.
+      required: [url, commit, ref]
+      properties:
+        url: {type: string}
+        commit: {type: string}
+        ref: {type: string}
+
+    GitAdvance:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: A fast-forward of the branch, which is made only if the tip is still `from`.
+      required: [from, to]
+      properties:
+        from: {type: string}
+        to: {$ref: "#/components/schemas/GitCommit"}
+
+    GitBuild:
+      type: object
+      description: A commit to make of some work, and to push to `ref`.
+      required: [changeId, work, message, ref]
+      properties:
+        changeId: {type: string}
+        work: {$ref: "#/components/schemas/GitWork"}
+        message: {type: string}
+        ref: {type: string}
+
+    GitTaskResult:
+      type: object
+      properties:
+        error: {type: string, description: "Why a part failed, in git's words. The parts before it are reported all the same."}
+        published: {type: array, items: {type: string}, description: The refs of `publish` that the remote now has.}
+        missing: {type: array, items: {type: string}, description: "Refs that the task named, and whose commits neither this host nor the remote has."}
+        seen: {$ref: "#/components/schemas/GitSeen"}
+        refusal: {type: string, description: "Why the branch did not move although nobody else had moved it, in the remote's words."}
+        builds: {type: array, items: {$ref: "#/components/schemas/GitBuilt"}}
+        deleted: {type: array, items: {type: string}}
+      example: {seen: {tip: 3f2a9c1e, exists: true, head: main, headCommit: 90c4d2b7, ahead: 1, contains: [3f2a9c1e]}}
+
+    GitSeen:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: The remote, as fetched after any push.
+      required: [tip]
+      properties:
+        tip: {type: string}
+        exists: {type: boolean}
+        created: {type: boolean, description: This task made the branch.}
+        head: {type: string}
+        headCommit: {type: string}
+        ahead: {type: integer}
+        behind: {type: integer}
+        contains: {type: array, items: {type: string}, description: The commits of `ask` that the branch contains. It lacks the others.}
+
+    GitBuilt:
+      type: object
+      description: It has a `commit` that the remote now has, or `conflicts`.
+      required: [changeId, parent]
+      properties:
+        changeId: {type: string}
+        parent: {type: string}
+        commit: {type: string}
+        files: {type: array, items: {type: string}, description: "Paths that differ from `parent`, and that the work itself did not touch, as after a rename on the branch."}
+        conflicts: {type: array, items: {type: string}, description: The first 100 paths.}
+
+    CheckoutInfo:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: agentd adds it to the bead file of a peer that has a checkout.
+      required: [commit]
+      properties:
+        commit: {type: string, description: What is checked out.}
+        resumed: {type: boolean, description: "An earlier attempt's work is in the checkout, not committed."}
+        conflicts: {type: array, items: {type: string}, description: The files in which that work conflicts with the branch.}
 
     Verdict:
       type: object
@@ -3029,6 +3547,7 @@ components:
         secrets: {type: array, items: {type: string}, description: Names only.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
         features: {type: array, items: {type: string}, description: "What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`."}
+        repositories: {type: array, items: {type: string}, description: "The URLs, or prefixes that end in `/`, that its git may be used for."}
         version: {type: string, description: Of its agentd.}
         lastSeen: {type: string, format: date-time, description: When it last reported.}
         drainAt: {type: string, format: date-time, description: When its remaining peers are stopped.}
@@ -3084,6 +3603,7 @@ components:
         labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
         secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: The names of the variables that workers may ask for.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        repositories: {type: array, maxItems: 256, items: {type: string, maxLength: 2000}, description: "The URLs, or prefixes that end in `/`, that its git may be used for. `*` is any."}
         features:
           type: array
           maxItems: 256
@@ -3131,6 +3651,7 @@ components:
         fault: {$ref: "#/components/schemas/Fault"}
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
+        checkout: {$ref: "#/components/schemas/CheckoutReport"}
         beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
@@ -3152,6 +3673,7 @@ components:
         capacity: {type: integer, description: The wanted capacity.}
         capacityRevision: {type: integer, format: int64, description: Echo it in a report once the capacity is applied.}
         peers: {type: array, items: {$ref: "#/components/schemas/AssignedPeer"}, description: Every peer that holds a slot here.}
+        gitTasks: {type: array, items: {type: string}, description: The ids of the git tasks that it has to finish.}
         heartbeatMs: {type: integer, description: "The longest that a reply is held, and that an agent should let pass between syncs."}
       example:
         {capacity: 100, capacityRevision: 3, heartbeatMs: 3000,
@@ -3177,6 +3699,7 @@ components:
         worker: {$ref: "#/components/schemas/Worker"}
         token: {type: string, description: The peer's own.}
         env: {type: object, additionalProperties: {type: string}, description: "The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files."}
+        checkout: {type: boolean, description: "It starts in a checkout, which `getCheckout` describes."}
         beadFile: {type: boolean, description: It gets a bead file and may write a result file.}
         takesFingerprints: {type: boolean, description: "The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests."}
 

@@ -538,8 +538,11 @@ type Agent struct {
 	LastSeen time.Time `json:"lastSeen"`
 
 	// Occupied Slots held, by every project and run.
-	Occupied int      `json:"occupied"`
-	Runtimes []string `json:"runtimes"`
+	Occupied int `json:"occupied"`
+
+	// Repositories The URLs, or prefixes that end in `/`, that its git may be used for.
+	Repositories []string `json:"repositories,omitempty,omitzero"`
+	Runtimes     []string `json:"runtimes"`
 
 	// Secrets Names only.
 	Secrets []string   `json:"secrets"`
@@ -587,6 +590,9 @@ type Assignment struct {
 	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
+	// GitTasks The ids of the git tasks that it has to finish.
+	GitTasks []string `json:"gitTasks,omitempty,omitzero"`
+
 	// HeartbeatMs The longest that a reply is held, and that an agent should let pass between syncs.
 	HeartbeatMs int `json:"heartbeatMs,omitempty,omitzero"`
 
@@ -605,7 +611,10 @@ type Bead struct {
 	Attempts int `json:"attempts"`
 
 	// BlockedBy The targets of the edges that block it now.
-	BlockedBy    []string  `json:"blockedBy"`
+	BlockedBy []string `json:"blockedBy"`
+
+	// ChangeID Its change that is on its way to the branch.
+	ChangeID     string    `json:"changeId,omitempty,omitzero"`
 	CloseReason  string    `json:"closeReason,omitempty,omitzero"`
 	ClosedAt     time.Time `json:"closedAt,omitempty,omitzero"`
 	CommentCount int       `json:"commentCount"`
@@ -710,6 +719,15 @@ type BeadFile struct {
 	// BlockedBy The targets of the edges that block it now.
 	BlockedBy []string `json:"blockedBy"`
 
+	// Change For a reviewer and a gate.
+	Change *Change `json:"change,omitempty"`
+
+	// ChangeID Its change that is on its way to the branch.
+	ChangeID string `json:"changeId,omitempty,omitzero"`
+
+	// Checkout agentd adds it to the bead file of a peer that has a checkout.
+	Checkout *CheckoutInfo `json:"checkout,omitempty"`
+
 	// Children For a validator, and beside `lastSuccess`. The bead's descendants.
 	Children     []BeadResult `json:"children,omitempty,omitzero"`
 	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
@@ -729,6 +747,9 @@ type BeadFile struct {
 	DependentCount int    `json:"dependentCount"`
 	Description    string `json:"description,omitempty,omitzero"`
 	Design         string `json:"design,omitempty,omitzero"`
+
+	// Diff For a reviewer. The change, as a unified diff.
+	Diff string `json:"diff,omitempty,omitzero"`
 
 	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
@@ -895,6 +916,36 @@ type Board struct {
 	Counts StageCounts `json:"counts"`
 }
 
+// Branch Example: {"ahead":4,"behind":0,"exists":true,"fetchedAt":"2030-01-31T09:20:00Z","head":"main","name":"heddle","obstacles":[],"queue":[],"tip":"90c4d2b7","url":"git@git.example.com:shop.git"}
+type Branch struct {
+	// Ahead Its commits that HEAD lacks.
+	Ahead int `json:"ahead"`
+
+	// Behind HEAD's commits that it lacks.
+	Behind int `json:"behind"`
+
+	// Exists The remote has it. Until then, workers start from the remote's HEAD.
+	Exists bool `json:"exists"`
+
+	// FetchedAt When a host last looked. Absent until one has.
+	FetchedAt time.Time `json:"fetchedAt,omitempty,omitzero"`
+
+	// Head The name of the branch that the remote's HEAD is.
+	Head string `json:"head,omitempty,omitzero"`
+	Name string `json:"name"`
+
+	// Obstacles What keeps changes from landing.
+	Obstacles []Obstacle `json:"obstacles"`
+
+	// Queue The first 200 changes on their way: the queue in order, then those that have yet to join it.
+	Queue []Change `json:"queue"`
+
+	// Red The gate fails on its tip.
+	Red bool   `json:"red,omitempty,omitzero"`
+	Tip string `json:"tip,omitempty,omitzero"`
+	URL string `json:"url"`
+}
+
 // Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
@@ -925,9 +976,12 @@ type Card struct {
 	Assignee string `json:"assignee,omitempty,omitzero"`
 
 	// BlockedBy On a board only.
-	BlockedBy []string  `json:"blockedBy,omitempty,omitzero"`
-	ClosedAt  time.Time `json:"closedAt,omitempty,omitzero"`
-	Failure   string    `json:"failure,omitempty,omitzero"`
+	BlockedBy []string `json:"blockedBy,omitempty,omitzero"`
+
+	// ChangeState Of its change that is on its way to the branch.
+	ChangeState string    `json:"changeState,omitempty,omitzero"`
+	ClosedAt    time.Time `json:"closedAt,omitempty,omitzero"`
+	Failure     string    `json:"failure,omitempty,omitzero"`
 
 	// HeldUntil The end of its own deferral, or its parent's.
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
@@ -949,6 +1003,118 @@ type Card struct {
 	Status    string    `json:"status"`
 	Title     string    `json:"title"`
 	Type      string    `json:"type"`
+}
+
+// Change The work that one attempt left in its checkout.
+//
+// Example: {"attempt":1,"base":"90c4d2b7","beadId":"shop-2","commit":"3f2a9c1e","createdAt":"2030-01-31T09:20:00Z","detail":"the gate is testing it","fileCount":3,"id":"7","peerId":"41","position":1,"runs":[{"commit":"3f2a9c1e","kind":"gate","peerId":"44","result":"running"}],"state":"testing","title":"Write the server","updatedAt":"2030-01-31T09:20:01Z"}
+type Change struct {
+	ApprovedBy string `json:"approvedBy,omitempty,omitzero"`
+
+	// Attempt The attempt that made it.
+	Attempt int `json:"attempt,omitempty,omitzero"`
+
+	// Base The commit that its worker started from.
+	Base   string `json:"base,omitempty,omitzero"`
+	BeadID string `json:"beadId"`
+
+	// Commit The commit that landed, or that is being tested. Otherwise, the one made of the worker's checkout.
+	Commit    string    `json:"commit"`
+	CreatedAt time.Time `json:"createdAt"`
+
+	// Detail What it waits for, or why it ended, in words.
+	Detail    string `json:"detail"`
+	FileCount int    `json:"fileCount"`
+
+	// Files The paths that it adds, changes or removes. Not in lists.
+	Files []string `json:"files,omitempty,omitzero"`
+	ID    string   `json:"id"`
+
+	// PeerID That attempt's peer.
+	PeerID string `json:"peerId,omitempty,omitzero"`
+
+	// Position Its place in the queue, from 1. Only a branch's `queue` has it.
+	Position int `json:"position,omitempty,omitzero"`
+
+	// Protected The first of its paths that are protected. Only an admin can approve it if there are any.
+	Protected []string `json:"protected,omitempty,omitzero"`
+
+	// Runs Its latest reviews and gates, oldest first. The last may be under way.
+	Runs []ChangeRun `json:"runs"`
+
+	// State On its way: `saving`, `reviewing`, `awaiting-approval`, `queued`, `testing`, `passed`.
+	// At its end: `landed`, `rejected` (sent back to a worker), `withdrawn` (its bead moved on), `saved` (its attempt did not succeed). More may come.
+	State string `json:"state"`
+
+	// Title Of its bead.
+	Title string `json:"title"`
+
+	// UpdatedAt When it last moved on.
+	UpdatedAt time.Time `json:"updatedAt"`
+}
+
+// ChangePage Example: {"items":[],"next":null}
+type ChangePage struct {
+	Items []Change `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// ChangeRun A peer that judged a change. Its log is that peer's.
+type ChangeRun struct {
+	Commit string `json:"commit"`
+
+	// Kind `review`, `gate`, or `baseline`: the gate on the branch without the change.
+	Kind   string `json:"kind"`
+	PeerID string `json:"peerId"`
+
+	// Result `running`, `passed`, `failed`, or `none` if it ended with no verdict.
+	Result string `json:"result"`
+}
+
+// Checkout It is of `at`, or else of the tip with `resume` applied and not committed.
+//
+// Example: {"remote":{"branch":"heddle","followsHead":true,"url":"git@git.example.com:shop.git"},"saveRef":"refs/heddle/work/41-q2w7xk4mab"}
+type Checkout struct {
+	// At A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+	At *GitCommit `json:"at,omitempty"`
+
+	// Remote A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+	Remote GitRemote `json:"remote"`
+
+	// Resume Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Resume *GitWork `json:"resume,omitempty"`
+
+	// SaveRef Where to push what the worker leaves. With none, nothing is kept.
+	SaveRef string `json:"saveRef,omitempty,omitzero"`
+}
+
+// CheckoutInfo agentd adds it to the bead file of a peer that has a checkout.
+type CheckoutInfo struct {
+	// Commit What is checked out.
+	Commit string `json:"commit"`
+
+	// Conflicts The files in which that work conflicts with the branch.
+	Conflicts []string `json:"conflicts,omitempty,omitzero"`
+
+	// Resumed An earlier attempt's work is in the checkout, not committed.
+	Resumed bool `json:"resumed,omitempty,omitzero"`
+}
+
+// CheckoutReport What became of an ended peer's checkout.
+type CheckoutReport struct {
+	// Commit What was checked out.
+	Commit string `json:"commit,omitempty,omitzero"`
+
+	// Refusal Why the worker's tree cannot land: it holds a secret, is too large, or has a conflict left in it.
+	Refusal string `json:"refusal,omitempty,omitzero"`
+
+	// RemoteError Why no checkout could be made, in git's words. The fault is then `start`.
+	RemoteError string `json:"remoteError,omitempty,omitzero"`
+
+	// Saved The commit that `saveWork` was told of. Absent if the worker's tree is that of `commit`.
+	Saved string `json:"saved,omitempty,omitzero"`
 }
 
 // ClaimNextRequest A claim, as for one bead, and filters on the bead to take.
@@ -1349,6 +1515,139 @@ type Gap struct {
 	Why  string `json:"why,omitempty,omitzero"`
 }
 
+// GitAdvance A fast-forward of the branch, which is made only if the tip is still `from`.
+type GitAdvance struct {
+	From string `json:"from"`
+
+	// To A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+	To GitCommit `json:"to"`
+}
+
+// GitBuild A commit to make of some work, and to push to `ref`.
+type GitBuild struct {
+	ChangeID string `json:"changeId"`
+	Message  string `json:"message"`
+	Ref      string `json:"ref"`
+
+	// Work Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Work GitWork `json:"work"`
+}
+
+// GitBuilt It has a `commit` that the remote now has, or `conflicts`.
+type GitBuilt struct {
+	ChangeID string `json:"changeId"`
+	Commit   string `json:"commit,omitempty,omitzero"`
+
+	// Conflicts The first 100 paths.
+	Conflicts []string `json:"conflicts,omitempty,omitzero"`
+
+	// Files Paths that differ from `parent`, and that the work itself did not touch, as after a rename on the branch.
+	Files  []string `json:"files,omitempty,omitzero"`
+	Parent string   `json:"parent"`
+}
+
+// GitCommit A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+type GitCommit struct {
+	Commit string `json:"commit"`
+	Ref    string `json:"ref,omitempty,omitzero"`
+}
+
+// GitRemote A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+type GitRemote struct {
+	Branch string `json:"branch"`
+
+	// FollowsHead If HEAD contains the branch, the tip is HEAD's commit.
+	FollowsHead bool   `json:"followsHead,omitempty,omitzero"`
+	URL         string `json:"url"`
+}
+
+// GitSeen The remote, as fetched after any push.
+type GitSeen struct {
+	Ahead  int `json:"ahead,omitempty,omitzero"`
+	Behind int `json:"behind,omitempty,omitzero"`
+
+	// Contains The commits of `ask` that the branch contains. It lacks the others.
+	Contains []string `json:"contains,omitempty,omitzero"`
+
+	// Created This task made the branch.
+	Created    bool   `json:"created,omitempty,omitzero"`
+	Exists     bool   `json:"exists,omitempty,omitzero"`
+	Head       string `json:"head,omitempty,omitzero"`
+	HeadCommit string `json:"headCommit,omitempty,omitzero"`
+	Tip        string `json:"tip"`
+}
+
+// GitTask Work for a host's git, which takes no slot. Its parts are done in this order: `publish`, fetch the branch and HEAD, `advance`,
+// answer `ask`, make the `builds`, `delete`.
+//
+// Example: {"advance":{"from":"90c4d2b7","to":{"commit":"3f2a9c1e","ref":"refs/heddle/test/41-q2w7xk4mab"}},"ask":["3f2a9c1e"],"remote":{"branch":"heddle","url":"git@git.example.com:shop.git"}}
+type GitTask struct {
+	// Advance A fast-forward of the branch, which is made only if the tip is still `from`.
+	Advance *GitAdvance `json:"advance,omitempty"`
+
+	// Ask Commits, each of which the branch may contain.
+	Ask []string `json:"ask,omitempty,omitzero"`
+
+	// Builds The first goes on `onto`, or on the tip. Each other goes on the last that was made.
+	Builds []GitBuild `json:"builds,omitempty,omitzero"`
+
+	// CheckPush Also find out whether this host may push.
+	CheckPush bool `json:"checkPush,omitempty,omitzero"`
+
+	// Delete Refs under `refs/heddle/`.
+	Delete []string `json:"delete,omitempty,omitzero"`
+
+	// FastForward With no `advance` made, move a branch that exists to the tip, if `followsHead` makes that another commit.
+	FastForward bool `json:"fastForward,omitempty,omitzero"`
+
+	// Onto A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+	Onto    *GitCommit       `json:"onto,omitempty"`
+	Publish []GitUnpublished `json:"publish,omitempty,omitzero"`
+
+	// Remote A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+	Remote GitRemote `json:"remote"`
+}
+
+// GitTaskResult Example: {"seen":{"ahead":1,"contains":["3f2a9c1e"],"exists":true,"head":"main","headCommit":"90c4d2b7","tip":"3f2a9c1e"}}
+type GitTaskResult struct {
+	Builds  []GitBuilt `json:"builds,omitempty,omitzero"`
+	Deleted []string   `json:"deleted,omitempty,omitzero"`
+
+	// Error Why a part failed, in git's words. The parts before it are reported all the same.
+	Error string `json:"error,omitempty,omitzero"`
+
+	// Missing Refs that the task named, and whose commits neither this host nor the remote has.
+	Missing []string `json:"missing,omitempty,omitzero"`
+
+	// Published The refs of `publish` that the remote now has.
+	Published []string `json:"published,omitempty,omitzero"`
+
+	// Refusal Why the branch did not move although nobody else had moved it, in the remote's words.
+	Refusal string `json:"refusal,omitempty,omitzero"`
+
+	// Seen The remote, as fetched after any push.
+	Seen *GitSeen `json:"seen,omitempty"`
+}
+
+// GitUnpublished Saved work that is only in this host's mirror of `url`.
+type GitUnpublished struct {
+	Commit string `json:"commit"`
+	Ref    string `json:"ref"`
+	URL    string `json:"url"`
+}
+
+// GitWork Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+type GitWork struct {
+	Base   string `json:"base,omitempty,omitzero"`
+	Commit string `json:"commit,omitempty,omitzero"`
+
+	// Merges A commit of the remote's HEAD that the work merges in.
+	Merges string `json:"merges,omitempty,omitzero"`
+
+	// Ref Of `commit`.
+	Ref string `json:"ref,omitempty,omitzero"`
+}
+
 // Graph Example: {"beyond":{},"cards":[{"id":"shop-1","labels":[],"priority":2,"stage":"done","status":"closed","title":"Design the API","type":"task"},{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"edges":[{"id":"shop-2","target":"shop-1","type":"blocks"}],"truncated":false}
 type Graph struct {
 	// Beyond For each bead with edges to beads that are left out: how many, counted up to 1,000.
@@ -1746,6 +2045,9 @@ type PeerReport struct {
 	// BeforeStop It had started, and ended or timed out before the agent acted on any stop.
 	BeforeStop bool `json:"beforeStop,omitempty,omitzero"`
 
+	// Checkout What became of an ended peer's checkout.
+	Checkout *CheckoutReport `json:"checkout,omitempty"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
@@ -1785,6 +2087,9 @@ type PeerReport struct {
 type PeerSpec struct {
 	// BeadFile It gets a bead file and may write a result file.
 	BeadFile bool `json:"beadFile,omitempty,omitzero"`
+
+	// Checkout It starts in a checkout, which `getCheckout` describes.
+	Checkout bool `json:"checkout,omitempty,omitzero"`
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
@@ -2005,13 +2310,16 @@ type Progress struct {
 	// Attempts The first 100 peers at work.
 	Attempts []RunningAttempt `json:"attempts"`
 
-	// Claimed How many of the running ones have no peer.
+	// Claimed How many of the running ones have neither a peer nor a change on its way.
 	Claimed      int `json:"claimed,omitempty,omitzero"`
 	Dispatchable int `json:"dispatchable"`
 	Done         int `json:"done"`
 
 	// Failed At the stage `failed`.
 	Failed int `json:"failed"`
+
+	// Landing How many of the running ones have a change in review or in the queue. One that awaits approval is `waiting`.
+	Landing int `json:"landing,omitempty,omitzero"`
 
 	// Obstacles What holds up work that could otherwise start, or that has been placed.
 	Obstacles []Obstacle `json:"obstacles"`
@@ -2046,12 +2354,15 @@ type Project struct {
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder  *Folder           `json:"folder,omitempty"`
-	Lease   *DispatchLease    `json:"lease,omitempty"`
-	Name    string            `json:"name"`
-	Pause   *Pause            `json:"pause,omitempty"`
-	Prefix  string            `json:"prefix"`
-	Workers map[string]Worker `json:"workers"`
+	Folder *Folder        `json:"folder,omitempty"`
+	Lease  *DispatchLease `json:"lease,omitempty"`
+	Name   string         `json:"name"`
+	Pause  *Pause         `json:"pause,omitempty"`
+	Prefix string         `json:"prefix"`
+
+	// Repository Where a project's code is, and what a change must pass to land there.
+	Repository *Repository       `json:"repository,omitempty"`
+	Workers    map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -2095,6 +2406,9 @@ type Registration struct {
 	// Instance Random for each process.
 	Instance string   `json:"instance"`
 	Labels   []string `json:"labels,omitempty,omitzero"`
+
+	// Repositories The URLs, or prefixes that end in `/`, that its git may be used for. `*` is any.
+	Repositories []string `json:"repositories,omitempty,omitzero"`
 
 	// Runtimes `docker`, `process` or both.
 	Runtimes []string `json:"runtimes"`
@@ -2140,6 +2454,27 @@ type Report struct {
 
 	// WaitMs How long the reply may wait for news; never longer than `heartbeatMs`.
 	WaitMs int `json:"waitMs,omitempty,omitzero"`
+}
+
+// Repository Where a project's code is, and what a change must pass to land there.
+type Repository struct {
+	// Branch `heddle` if left out. If it is absent, it is made from the remote's HEAD.
+	Branch string `json:"branch,omitempty,omitzero"`
+
+	// Gate Required. The worker whose exit 0 passes a commit, or `none`.
+	Gate string `json:"gate,omitempty,omitzero"`
+
+	// Land `auto`, the default; or `approve`, which holds every change for a person.
+	Land string `json:"land,omitempty,omitzero"`
+
+	// Protected Patterns besides the defaults, with `*` and `**`. One that names a folder covers all in it, and one with no `/` matches at any depth. A change that touches one needs an admin's approval.
+	Protected []string `json:"protected,omitempty,omitzero"`
+
+	// Review A worker that reads each change first, and writes `approve` and `findings` to its result file.
+	Review string `json:"review,omitempty,omitzero"`
+
+	// URL Required. Whatever git takes, with no password. A path must be absolute.
+	URL string `json:"url,omitempty,omitzero"`
 }
 
 // Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
@@ -2215,6 +2550,24 @@ type RunningAttempt struct {
 	Validator bool `json:"validator,omitempty,omitzero"`
 }
 
+// SavedWork Example: {"files":["server.go"],"peerId":"41","url":"git@git.example.com:shop.git","work":{"base":"90c4d2b7","commit":"5d1e07aa","ref":"refs/heddle/work/41-q2w7xk4mab"}}
+type SavedWork struct {
+	// Diff Up to 4 MiB.
+	Diff []byte `json:"diff,omitempty,omitzero"`
+
+	// Files Every path that differs from `base`. A rename gives both names.
+	Files  []string `json:"files,omitempty,omitzero"`
+	Nonce  string   `json:"nonce,omitempty,omitzero"`
+	PeerID string   `json:"peerId"`
+
+	// PushError Why the commit is only on this host. A git task publishes it later.
+	PushError string `json:"pushError,omitempty,omitzero"`
+	URL       string `json:"url"`
+
+	// Work Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Work GitWork `json:"work"`
+}
+
 // Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
 type Scenario struct {
 	Name   string  `json:"name,omitempty,omitzero"`
@@ -2251,6 +2604,9 @@ type Settings struct {
 
 	// Prefix Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name.
 	Prefix string `json:"prefix,omitempty,omitzero"`
+
+	// Repository Where a project's code is, and what a change must pass to land there.
+	Repository *Repository `json:"repository,omitempty"`
 
 	// Workers What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
 	Workers map[string]Worker `json:"workers,omitempty,omitzero"`
@@ -2362,6 +2718,9 @@ type Worker struct {
 	// AgentLabels Run only on agents with all of these labels.
 	AgentLabels []string `json:"agentLabels,omitempty,omitzero"`
 
+	// Checkout In a project with a `repository`, a worker starts in a checkout unless this is false.
+	Checkout *bool `json:"checkout,omitempty"`
+
 	// Command The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`.
 	Command []string `json:"command,omitempty,omitzero"`
 
@@ -2416,7 +2775,7 @@ type Worker struct {
 	// User Containers only.
 	User string `json:"user,omitempty,omitzero"`
 
-	// Workdir The folder that it starts in.
+	// Workdir The folder that it starts in. With a checkout, a relative one is inside that.
 	Workdir string `json:"workdir,omitempty,omitzero"`
 }
 
@@ -2431,6 +2790,9 @@ type AssigneeParam = string
 
 // BeadParam defines model for beadParam.
 type BeadParam = string
+
+// ChangeParam defines model for changeParam.
+type ChangeParam = string
 
 // ExcludeLabelParam defines model for excludeLabelParam.
 type ExcludeLabelParam = []string
@@ -2461,6 +2823,9 @@ type ProjectParam = string
 
 // RunParam defines model for runParam.
 type RunParam = string
+
+// TaskParam defines model for taskParam.
+type TaskParam = string
 
 // TypeParam defines model for typeParam.
 type TypeParam = string
@@ -2802,6 +3167,24 @@ type GetBoardParams struct {
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// ListChangesParams defines parameters for ListChanges.
+type ListChangesParams struct {
+	// Bead Keep this bead's changes.
+	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
+
+	// State Keep changes in this state, or in any of several with commas between.
+	State *string `form:"state,omitempty" json:"state,omitempty"`
+
+	// NewestFirst Reverse the order.
+	NewestFirst *bool `form:"newestFirst,omitempty" json:"newestFirst,omitempty"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -2952,8 +3335,14 @@ type DrainAgentJSONRequestBody = DrainRequest
 // SetAgentEnabledJSONRequestBody defines body for SetAgentEnabled for application/json ContentType.
 type SetAgentEnabledJSONRequestBody = EnabledRequest
 
+// FinishGitTaskJSONRequestBody defines body for FinishGitTask for application/json ContentType.
+type FinishGitTaskJSONRequestBody = GitTaskResult
+
 // SyncAgentJSONRequestBody defines body for SyncAgent for application/json ContentType.
 type SyncAgentJSONRequestBody = Report
+
+// SaveWorkJSONRequestBody defines body for SaveWork for application/json ContentType.
+type SaveWorkJSONRequestBody = SavedWork
 
 // DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
 type DismissInboxJSONRequestBody = DismissRequest
@@ -3255,6 +3644,27 @@ type ClientInterface interface {
 	// Corresponds with PUT /agents/{agent}/enabled (the `SetAgentEnabled` operationId).
 	SetAgentEnabled(ctx context.Context, agent AgentParam, body SetAgentEnabledJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// FinishGitTaskWithBody Report what a git task found and did
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+	FinishGitTaskWithBody(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FinishGitTask Report what a git task found and did
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+	FinishGitTask(ctx context.Context, agent AgentParam, task TaskParam, body FinishGitTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartGitTask Learn what a git task of the assignment is to do
+	//
+	// It may be called again, as after a restart, and may then say something else.
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/start (the `StartGitTask` operationId).
+	StartGitTask(ctx context.Context, agent AgentParam, task TaskParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// SyncAgentWithBody Report what changed, and receive the whole assignment
 	//
 	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
@@ -3277,12 +3687,37 @@ type ClientInterface interface {
 	// Corresponds with POST /agents/{agent}/sync (the `SyncAgent` operationId).
 	SyncAgent(ctx context.Context, agent AgentParam, body SyncAgentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SaveWorkWithBody Record the commit that was made of a worker's checkout
+	//
+	// It comes before the report of that peer's end. Repeating it changes nothing.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+	SaveWorkWithBody(ctx context.Context, agent AgentParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SaveWork Record the commit that was made of a worker's checkout
+	//
+	// It comes before the report of that peer's end. Repeating it changes nothing.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+	SaveWork(ctx context.Context, agent AgentParam, body SaveWorkJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 	//
 	// agentd fetches it with the peer's own token, just before creating the peer.
 	//
 	// Corresponds with GET /bead-file (the `GetBeadFile` operationId).
 	GetBeadFile(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetCheckout What the calling worker's checkout is made of
+	//
+	// agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+	//
+	// Corresponds with GET /checkout (the `GetCheckout` operationId).
+	GetCheckout(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents Page through events, or stream them
 	//
@@ -3500,9 +3935,9 @@ type ClientInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBead(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ApproveBead Let a bead go that is held for approval
+	// ApproveBead Let a bead go that is held for approval, or its change
 	//
-	// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 	ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3613,7 +4048,7 @@ type ClientInterface interface {
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RejectBeadWithBody Close a held bead, with a reason
+	// RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
 	//
@@ -3622,7 +4057,7 @@ type ClientInterface interface {
 	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
 	RejectBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RejectBead Close a held bead, with a reason
+	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
 	//
@@ -3651,10 +4086,17 @@ type ClientInterface interface {
 
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	//
-	// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+	// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 	RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
+	//
+	// A change of the bead's that is on its way is withdrawn.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
+	RetryBeadClean(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PostVerdictWithBody Decide whether an epic met its goals
 	//
@@ -3687,6 +4129,43 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
 	GetBoard(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBranch The branch as a host last saw it, and the changes on their way to it
+	//
+	// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
+	GetBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
+	//
+	// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+	// While one such chore is not closed, it is returned and no other is filed.
+	//
+	// Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
+	CatchUpBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FetchBranch Have a host look at the remote now
+	//
+	// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+	//
+	// Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
+	FetchBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListChanges List changes, oldest first
+	//
+	// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
+	ListChanges(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetChange Read one change, with its files
+	//
+	// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
+	GetChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetChangeDiff What a change does to the commit that its worker started from
+	//
+	// A diff of over 4 MiB is cut short, and its last line says so.
+	//
+	// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
+	GetChangeDiff(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ClaimNextWithBody Claim the first ready, unassigned bead
 	//
@@ -4234,6 +4713,57 @@ func (c *RawClient) SetAgentEnabled(ctx context.Context, agent AgentParam, body 
 	return c.Client.Do(req)
 }
 
+// FinishGitTaskWithBody Report what a git task found and did
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+func (c *RawClient) FinishGitTaskWithBody(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFinishGitTaskRequestWithBody(c.Server, agent, task, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FinishGitTask Report what a git task found and did
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+func (c *RawClient) FinishGitTask(ctx context.Context, agent AgentParam, task TaskParam, body FinishGitTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFinishGitTaskRequest(c.Server, agent, task, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartGitTask Learn what a git task of the assignment is to do
+//
+// It may be called again, as after a restart, and may then say something else.
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/start (the `StartGitTask` operationId).
+func (c *RawClient) StartGitTask(ctx context.Context, agent AgentParam, task TaskParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartGitTaskRequest(c.Server, agent, task)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // SyncAgentWithBody Report what changed, and receive the whole assignment
 //
 // A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
@@ -4276,6 +4806,44 @@ func (c *RawClient) SyncAgent(ctx context.Context, agent AgentParam, body SyncAg
 	return c.Client.Do(req)
 }
 
+// SaveWorkWithBody Record the commit that was made of a worker's checkout
+//
+// It comes before the report of that peer's end. Repeating it changes nothing.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+func (c *RawClient) SaveWorkWithBody(ctx context.Context, agent AgentParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSaveWorkRequestWithBody(c.Server, agent, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SaveWork Record the commit that was made of a worker's checkout
+//
+// It comes before the report of that peer's end. Repeating it changes nothing.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+func (c *RawClient) SaveWork(ctx context.Context, agent AgentParam, body SaveWorkJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSaveWorkRequest(c.Server, agent, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 //
 // agentd fetches it with the peer's own token, just before creating the peer.
@@ -4283,6 +4851,23 @@ func (c *RawClient) SyncAgent(ctx context.Context, agent AgentParam, body SyncAg
 // Corresponds with GET /bead-file (the `GetBeadFile` operationId).
 func (c *RawClient) GetBeadFile(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetBeadFileRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetCheckout What the calling worker's checkout is made of
+//
+// agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+//
+// Corresponds with GET /checkout (the `GetCheckout` operationId).
+func (c *RawClient) GetCheckout(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetCheckoutRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -4769,9 +5354,9 @@ func (c *RawClient) UpdateBead(ctx context.Context, project ProjectParam, id Bea
 	return c.Client.Do(req)
 }
 
-// ApproveBead Let a bead go that is held for approval
+// ApproveBead Let a bead go that is held for approval, or its change
 //
-// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 func (c *RawClient) ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5012,7 +5597,7 @@ func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id 
 	return c.Client.Do(req)
 }
 
-// RejectBeadWithBody Close a held bead, with a reason
+// RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
 //
@@ -5031,7 +5616,7 @@ func (c *RawClient) RejectBeadWithBody(ctx context.Context, project ProjectParam
 	return c.Client.Do(req)
 }
 
-// RejectBead Close a held bead, with a reason
+// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
 //
@@ -5090,11 +5675,28 @@ func (c *RawClient) ReopenBead(ctx context.Context, project ProjectParam, id Bea
 
 // RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 //
-// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 func (c *RawClient) RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryBeadRequest(c.Server, project, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
+//
+// A change of the bead's that is on its way is withdrawn.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
+func (c *RawClient) RetryBeadClean(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryBeadCleanRequest(c.Server, project, id)
 	if err != nil {
 		return nil, err
 	}
@@ -5167,6 +5769,103 @@ func (c *RawClient) ExplainBead(ctx context.Context, project ProjectParam, id Be
 // Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
 func (c *RawClient) GetBoard(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetBoardRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBranch The branch as a host last saw it, and the changes on their way to it
+//
+// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
+func (c *RawClient) GetBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBranchRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
+//
+// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+// While one such chore is not closed, it is returned and no other is filed.
+//
+// Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
+func (c *RawClient) CatchUpBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCatchUpBranchRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FetchBranch Have a host look at the remote now
+//
+// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+//
+// Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
+func (c *RawClient) FetchBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFetchBranchRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListChanges List changes, oldest first
+//
+// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
+func (c *RawClient) ListChanges(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListChangesRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetChange Read one change, with its files
+//
+// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
+func (c *RawClient) GetChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetChangeRequest(c.Server, project, change)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetChangeDiff What a change does to the commit that its worker started from
+//
+// A diff of over 4 MiB is cut short, and its last line says so.
+//
+// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
+func (c *RawClient) GetChangeDiff(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetChangeDiffRequest(c.Server, project, change)
 	if err != nil {
 		return nil, err
 	}
@@ -6252,6 +6951,101 @@ func NewSetAgentEnabledRequestWithBody(server string, agent AgentParam, contentT
 	return req, nil
 }
 
+// NewFinishGitTaskRequest calls the generic FinishGitTask builder with application/json body
+func NewFinishGitTaskRequest(server string, agent AgentParam, task TaskParam, body FinishGitTaskJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewFinishGitTaskRequestWithBody(server, agent, task, "application/json", bodyReader)
+}
+
+// NewFinishGitTaskRequestWithBody constructs an http.Request for the FinishGitTask method, with any body, and a specified content type
+func NewFinishGitTaskRequestWithBody(server string, agent AgentParam, task TaskParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "agent", agent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "task", task, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/agents/" + pathParam0 + "/git-tasks/" + pathParam1 + "/finish"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewStartGitTaskRequest constructs an http.Request for the StartGitTask method
+func NewStartGitTaskRequest(server string, agent AgentParam, task TaskParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "agent", agent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "task", task, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/agents/" + pathParam0 + "/git-tasks/" + pathParam1 + "/start"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewSyncAgentRequest calls the generic SyncAgent builder with application/json body
 func NewSyncAgentRequest(server string, agent AgentParam, body SyncAgentJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -6299,6 +7093,53 @@ func NewSyncAgentRequestWithBody(server string, agent AgentParam, contentType st
 	return req, nil
 }
 
+// NewSaveWorkRequest calls the generic SaveWork builder with application/json body
+func NewSaveWorkRequest(server string, agent AgentParam, body SaveWorkJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSaveWorkRequestWithBody(server, agent, "application/json", bodyReader)
+}
+
+// NewSaveWorkRequestWithBody constructs an http.Request for the SaveWork method, with any body, and a specified content type
+func NewSaveWorkRequestWithBody(server string, agent AgentParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "agent", agent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/agents/" + pathParam0 + "/work"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetBeadFileRequest constructs an http.Request for the GetBeadFile method
 func NewGetBeadFileRequest(server string) (*http.Request, error) {
 	var err error
@@ -6309,6 +7150,33 @@ func NewGetBeadFileRequest(server string) (*http.Request, error) {
 	}
 
 	operationPath := "/bead-file"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetCheckoutRequest constructs an http.Request for the GetCheckout method
+func NewGetCheckoutRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/checkout"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -8612,6 +9480,47 @@ func NewRetryBeadRequest(server string, project ProjectParam, id BeadParam) (*ht
 	return req, nil
 }
 
+// NewRetryBeadCleanRequest constructs an http.Request for the RetryBeadClean method
+func NewRetryBeadCleanRequest(server string, project ProjectParam, id BeadParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/retry-clean"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewPostVerdictRequest calls the generic PostVerdict builder with application/json body
 func NewPostVerdictRequest(server string, project ProjectParam, id BeadParam, params *PostVerdictParams, body PostVerdictJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -8845,6 +9754,299 @@ func NewGetBoardRequest(server string, project ProjectParam, params *GetBoardPar
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
 		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetBranchRequest constructs an http.Request for the GetBranch method
+func NewGetBranchRequest(server string, project ProjectParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/branch"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCatchUpBranchRequest constructs an http.Request for the CatchUpBranch method
+func NewCatchUpBranchRequest(server string, project ProjectParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/branch/catch-up"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewFetchBranchRequest constructs an http.Request for the FetchBranch method
+func NewFetchBranchRequest(server string, project ProjectParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/branch/fetch"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListChangesRequest constructs an http.Request for the ListChanges method
+func NewListChangesRequest(server string, project ProjectParam, params *ListChangesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/changes"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Bead != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "bead", *params.Bead, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.State != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", *params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.NewestFirst != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "newestFirst", *params.NewestFirst, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetChangeRequest constructs an http.Request for the GetChange method
+func NewGetChangeRequest(server string, project ProjectParam, change ChangeParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "change", change, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/changes/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetChangeDiffRequest constructs an http.Request for the GetChangeDiff method
+func NewGetChangeDiffRequest(server string, project ProjectParam, change ChangeParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "change", change, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/changes/" + pathParam1 + "/diff"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -10735,6 +11937,29 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /agents/{agent}/enabled (the `SetAgentEnabled` operationId).
 	SetAgentEnabledWithResponse(ctx context.Context, agent AgentParam, body SetAgentEnabledJSONRequestBody, reqEditors ...RequestEditorFn) (*SetAgentEnabledResponse, error)
 
+	// FinishGitTaskWithBodyWithResponse Report what a git task found and did
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+	FinishGitTaskWithBodyWithResponse(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FinishGitTaskResponse, error)
+
+	// FinishGitTaskWithResponse Report what a git task found and did
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+	FinishGitTaskWithResponse(ctx context.Context, agent AgentParam, task TaskParam, body FinishGitTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*FinishGitTaskResponse, error)
+
+	// StartGitTaskWithResponse Learn what a git task of the assignment is to do
+	//
+	// It may be called again, as after a restart, and may then say something else.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /agents/{agent}/git-tasks/{task}/start (the `StartGitTask` operationId).
+	StartGitTaskWithResponse(ctx context.Context, agent AgentParam, task TaskParam, reqEditors ...RequestEditorFn) (*StartGitTaskResponse, error)
+
 	// SyncAgentWithBodyWithResponse Report what changed, and receive the whole assignment
 	//
 	// A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
@@ -10757,6 +11982,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /agents/{agent}/sync (the `SyncAgent` operationId).
 	SyncAgentWithResponse(ctx context.Context, agent AgentParam, body SyncAgentJSONRequestBody, reqEditors ...RequestEditorFn) (*SyncAgentResponse, error)
 
+	// SaveWorkWithBodyWithResponse Record the commit that was made of a worker's checkout
+	//
+	// It comes before the report of that peer's end. Repeating it changes nothing.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+	SaveWorkWithBodyWithResponse(ctx context.Context, agent AgentParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SaveWorkResponse, error)
+
+	// SaveWorkWithResponse Record the commit that was made of a worker's checkout
+	//
+	// It comes before the report of that peer's end. Repeating it changes nothing.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+	SaveWorkWithResponse(ctx context.Context, agent AgentParam, body SaveWorkJSONRequestBody, reqEditors ...RequestEditorFn) (*SaveWorkResponse, error)
+
 	// GetBeadFileWithResponse What goes into the calling worker's HEDDLE_BEAD_FILE
 	//
 	// agentd fetches it with the peer's own token, just before creating the peer.
@@ -10765,6 +12008,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /bead-file (the `GetBeadFile` operationId).
 	GetBeadFileWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetBeadFileResponse, error)
+
+	// GetCheckoutWithResponse What the calling worker's checkout is made of
+	//
+	// agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /checkout (the `GetCheckout` operationId).
+	GetCheckoutWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCheckoutResponse, error)
 
 	// ListEventsWithResponse Page through events, or stream them
 	//
@@ -11010,9 +12262,9 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateBeadResponse, error)
 
-	// ApproveBeadWithResponse Let a bead go that is held for approval
+	// ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 	//
-	// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -11129,7 +12381,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependencyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutDependencyResponse, error)
 
-	// RejectBeadWithBodyWithResponse Close a held bead, with a reason
+	// RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
 	//
@@ -11138,7 +12390,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /projects/{project}/beads/{id}/reject (the `RejectBead` operationId).
 	RejectBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectBeadResponse, error)
 
-	// RejectBeadWithResponse Close a held bead, with a reason
+	// RejectBeadWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
 	//
@@ -11167,12 +12419,21 @@ type ClientWithResponsesInterface interface {
 
 	// RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 	//
-	// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+	// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 	RetryBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*RetryBeadResponse, error)
+
+	// RetryBeadCleanWithResponse Retry a bead from the branch's tip, without the work that its attempts saved
+	//
+	// A change of the bead's that is on its way is withdrawn.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
+	RetryBeadCleanWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*RetryBeadCleanResponse, error)
 
 	// PostVerdictWithBodyWithResponse Decide whether an epic met its goals
 	//
@@ -11209,6 +12470,55 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/board (the `GetBoard` operationId).
 	GetBoardWithResponse(ctx context.Context, project ProjectParam, params *GetBoardParams, reqEditors ...RequestEditorFn) (*GetBoardResponse, error)
+
+	// GetBranchWithResponse The branch as a host last saw it, and the changes on their way to it
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
+	GetBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*GetBranchResponse, error)
+
+	// CatchUpBranchWithResponse Merge the remote's HEAD into the branch, through the gate
+	//
+	// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+	// While one such chore is not closed, it is returned and no other is filed.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
+	CatchUpBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*CatchUpBranchResponse, error)
+
+	// FetchBranchWithResponse Have a host look at the remote now
+	//
+	// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
+	FetchBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*FetchBranchResponse, error)
+
+	// ListChangesWithResponse List changes, oldest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
+	ListChangesWithResponse(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*ListChangesResponse, error)
+
+	// GetChangeWithResponse Read one change, with its files
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
+	GetChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeResponse, error)
+
+	// GetChangeDiffWithResponse What a change does to the commit that its worker started from
+	//
+	// A diff of over 4 MiB is cut short, and its last line says so.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
+	GetChangeDiffWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeDiffResponse, error)
 
 	// ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 	//
@@ -11926,6 +13236,95 @@ func (r SetAgentEnabledResponse) ContentType() string {
 	return ""
 }
 
+type FinishGitTaskResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FinishGitTaskResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FinishGitTaskResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FinishGitTaskResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FinishGitTaskResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FinishGitTaskResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StartGitTaskResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *GitTask
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r StartGitTaskResponse) GetJSON200() *GitTask {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StartGitTaskResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StartGitTaskResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StartGitTaskResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StartGitTaskResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StartGitTaskResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type SyncAgentResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -11974,6 +13373,47 @@ func (r SyncAgentResponse) ContentType() string {
 	return ""
 }
 
+type SaveWorkResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SaveWorkResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SaveWorkResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SaveWorkResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SaveWorkResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SaveWorkResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetBeadFileResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -12016,6 +13456,54 @@ func (r GetBeadFileResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetBeadFileResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetCheckoutResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Checkout
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetCheckoutResponse) GetJSON200() *Checkout {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetCheckoutResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetCheckoutResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetCheckoutResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetCheckoutResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetCheckoutResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -13496,6 +14984,54 @@ func (r RetryBeadResponse) ContentType() string {
 	return ""
 }
 
+type RetryBeadCleanResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RetryBeadCleanResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RetryBeadCleanResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RetryBeadCleanResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RetryBeadCleanResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RetryBeadCleanResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RetryBeadCleanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type PostVerdictResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13634,6 +15170,287 @@ func (r GetBoardResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetBoardResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBranchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Branch
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetBranchResponse) GetJSON200() *Branch {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBranchResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBranchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBranchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBranchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBranchResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CatchUpBranchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CatchUpBranchResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CatchUpBranchResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CatchUpBranchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CatchUpBranchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CatchUpBranchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CatchUpBranchResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type FetchBranchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Branch
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r FetchBranchResponse) GetJSON200() *Branch {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FetchBranchResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FetchBranchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FetchBranchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FetchBranchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FetchBranchResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListChangesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ChangePage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListChangesResponse) GetJSON200() *ChangePage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListChangesResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListChangesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListChangesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListChangesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListChangesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetChangeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Change
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetChangeResponse) GetJSON200() *Change {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetChangeResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetChangeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetChangeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetChangeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetChangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetChangeDiffResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetChangeDiffResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetChangeDiffResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetChangeDiffResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetChangeDiffResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetChangeDiffResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15370,6 +17187,47 @@ func (c *ClientWithResponses) SetAgentEnabledWithResponse(ctx context.Context, a
 	return ParseSetAgentEnabledResponse(rsp)
 }
 
+// FinishGitTaskWithBodyWithResponse Report what a git task found and did
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+func (c *ClientWithResponses) FinishGitTaskWithBodyWithResponse(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FinishGitTaskResponse, error) {
+	rsp, err := c.FinishGitTaskWithBody(ctx, agent, task, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFinishGitTaskResponse(rsp)
+}
+
+// FinishGitTaskWithResponse Report what a git task found and did
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
+func (c *ClientWithResponses) FinishGitTaskWithResponse(ctx context.Context, agent AgentParam, task TaskParam, body FinishGitTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*FinishGitTaskResponse, error) {
+	rsp, err := c.FinishGitTask(ctx, agent, task, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFinishGitTaskResponse(rsp)
+}
+
+// StartGitTaskWithResponse Learn what a git task of the assignment is to do
+//
+// It may be called again, as after a restart, and may then say something else.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /agents/{agent}/git-tasks/{task}/start (the `StartGitTask` operationId).
+func (c *ClientWithResponses) StartGitTaskWithResponse(ctx context.Context, agent AgentParam, task TaskParam, reqEditors ...RequestEditorFn) (*StartGitTaskResponse, error) {
+	rsp, err := c.StartGitTask(ctx, agent, task, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartGitTaskResponse(rsp)
+}
+
 // SyncAgentWithBodyWithResponse Report what changed, and receive the whole assignment
 //
 // A report that is refused changes nothing, liveness included. An agent that was forgotten gets 404, and may register again.
@@ -15404,6 +17262,36 @@ func (c *ClientWithResponses) SyncAgentWithResponse(ctx context.Context, agent A
 	return ParseSyncAgentResponse(rsp)
 }
 
+// SaveWorkWithBodyWithResponse Record the commit that was made of a worker's checkout
+//
+// It comes before the report of that peer's end. Repeating it changes nothing.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+func (c *ClientWithResponses) SaveWorkWithBodyWithResponse(ctx context.Context, agent AgentParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SaveWorkResponse, error) {
+	rsp, err := c.SaveWorkWithBody(ctx, agent, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSaveWorkResponse(rsp)
+}
+
+// SaveWorkWithResponse Record the commit that was made of a worker's checkout
+//
+// It comes before the report of that peer's end. Repeating it changes nothing.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /agents/{agent}/work (the `SaveWork` operationId).
+func (c *ClientWithResponses) SaveWorkWithResponse(ctx context.Context, agent AgentParam, body SaveWorkJSONRequestBody, reqEditors ...RequestEditorFn) (*SaveWorkResponse, error) {
+	rsp, err := c.SaveWork(ctx, agent, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSaveWorkResponse(rsp)
+}
+
 // GetBeadFileWithResponse What goes into the calling worker's HEDDLE_BEAD_FILE
 //
 // agentd fetches it with the peer's own token, just before creating the peer.
@@ -15417,6 +17305,21 @@ func (c *ClientWithResponses) GetBeadFileWithResponse(ctx context.Context, reqEd
 		return nil, err
 	}
 	return ParseGetBeadFileResponse(rsp)
+}
+
+// GetCheckoutWithResponse What the calling worker's checkout is made of
+//
+// agentd fetches it with the peer's own token, if the peer's spec has `checkout`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /checkout (the `GetCheckout` operationId).
+func (c *ClientWithResponses) GetCheckoutWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCheckoutResponse, error) {
+	rsp, err := c.GetCheckout(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetCheckoutResponse(rsp)
 }
 
 // ListEventsWithResponse Page through events, or stream them
@@ -15819,9 +17722,9 @@ func (c *ClientWithResponses) UpdateBeadWithResponse(ctx context.Context, projec
 	return ParseUpdateBeadResponse(rsp)
 }
 
-// ApproveBeadWithResponse Let a bead go that is held for approval
+// ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 //
-// It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -16016,7 +17919,7 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 	return ParsePutDependencyResponse(rsp)
 }
 
-// RejectBeadWithBodyWithResponse Close a held bead, with a reason
+// RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
 //
@@ -16031,7 +17934,7 @@ func (c *ClientWithResponses) RejectBeadWithBodyWithResponse(ctx context.Context
 	return ParseRejectBeadResponse(rsp)
 }
 
-// RejectBeadWithResponse Close a held bead, with a reason
+// RejectBeadWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
 //
@@ -16078,7 +17981,7 @@ func (c *ClientWithResponses) ReopenBeadWithResponse(ctx context.Context, projec
 
 // RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 //
-// A `blocked` bead becomes `open`. For a parked or degraded epic, use `validateEpic`.
+// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -16089,6 +17992,21 @@ func (c *ClientWithResponses) RetryBeadWithResponse(ctx context.Context, project
 		return nil, err
 	}
 	return ParseRetryBeadResponse(rsp)
+}
+
+// RetryBeadCleanWithResponse Retry a bead from the branch's tip, without the work that its attempts saved
+//
+// A change of the bead's that is on its way is withdrawn.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
+func (c *ClientWithResponses) RetryBeadCleanWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*RetryBeadCleanResponse, error) {
+	rsp, err := c.RetryBeadClean(ctx, project, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryBeadCleanResponse(rsp)
 }
 
 // PostVerdictWithBodyWithResponse Decide whether an epic met its goals
@@ -16149,6 +18067,91 @@ func (c *ClientWithResponses) GetBoardWithResponse(ctx context.Context, project 
 		return nil, err
 	}
 	return ParseGetBoardResponse(rsp)
+}
+
+// GetBranchWithResponse The branch as a host last saw it, and the changes on their way to it
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
+func (c *ClientWithResponses) GetBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*GetBranchResponse, error) {
+	rsp, err := c.GetBranch(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBranchResponse(rsp)
+}
+
+// CatchUpBranchWithResponse Merge the remote's HEAD into the branch, through the gate
+//
+// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
+// While one such chore is not closed, it is returned and no other is filed.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
+func (c *ClientWithResponses) CatchUpBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*CatchUpBranchResponse, error) {
+	rsp, err := c.CatchUpBranch(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCatchUpBranchResponse(rsp)
+}
+
+// FetchBranchWithResponse Have a host look at the remote now
+//
+// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
+func (c *ClientWithResponses) FetchBranchWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*FetchBranchResponse, error) {
+	rsp, err := c.FetchBranch(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFetchBranchResponse(rsp)
+}
+
+// ListChangesWithResponse List changes, oldest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
+func (c *ClientWithResponses) ListChangesWithResponse(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*ListChangesResponse, error) {
+	rsp, err := c.ListChanges(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListChangesResponse(rsp)
+}
+
+// GetChangeWithResponse Read one change, with its files
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
+func (c *ClientWithResponses) GetChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeResponse, error) {
+	rsp, err := c.GetChange(ctx, project, change, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetChangeResponse(rsp)
+}
+
+// GetChangeDiffWithResponse What a change does to the commit that its worker started from
+//
+// A diff of over 4 MiB is cut short, and its last line says so.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
+func (c *ClientWithResponses) GetChangeDiffWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeDiffResponse, error) {
+	rsp, err := c.GetChangeDiff(ctx, project, change, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetChangeDiffResponse(rsp)
 }
 
 // ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
@@ -17016,6 +19019,68 @@ func ParseSetAgentEnabledResponse(rsp *http.Response) (*SetAgentEnabledResponse,
 	return response, nil
 }
 
+// ParseFinishGitTaskResponse parses an HTTP response from a FinishGitTaskWithResponse call
+func ParseFinishGitTaskResponse(rsp *http.Response) (*FinishGitTaskResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FinishGitTaskResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStartGitTaskResponse parses an HTTP response from a StartGitTaskWithResponse call
+func ParseStartGitTaskResponse(rsp *http.Response) (*StartGitTaskResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StartGitTaskResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest GitTask
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseSyncAgentResponse parses an HTTP response from a SyncAgentWithResponse call
 func ParseSyncAgentResponse(rsp *http.Response) (*SyncAgentResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -17049,6 +19114,35 @@ func ParseSyncAgentResponse(rsp *http.Response) (*SyncAgentResponse, error) {
 	return response, nil
 }
 
+// ParseSaveWorkResponse parses an HTTP response from a SaveWorkWithResponse call
+func ParseSaveWorkResponse(rsp *http.Response) (*SaveWorkResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SaveWorkResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetBeadFileResponse parses an HTTP response from a GetBeadFileWithResponse call
 func ParseGetBeadFileResponse(rsp *http.Response) (*GetBeadFileResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -17065,6 +19159,39 @@ func ParseGetBeadFileResponse(rsp *http.Response) (*GetBeadFileResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadFile
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetCheckoutResponse parses an HTTP response from a GetCheckoutWithResponse call
+func ParseGetCheckoutResponse(rsp *http.Response) (*GetCheckoutResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetCheckoutResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Checkout
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -18100,6 +20227,39 @@ func ParseRetryBeadResponse(rsp *http.Response) (*RetryBeadResponse, error) {
 	return response, nil
 }
 
+// ParseRetryBeadCleanResponse parses an HTTP response from a RetryBeadCleanWithResponse call
+func ParseRetryBeadCleanResponse(rsp *http.Response) (*RetryBeadCleanResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RetryBeadCleanResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParsePostVerdictResponse parses an HTTP response from a PostVerdictWithResponse call
 func ParsePostVerdictResponse(rsp *http.Response) (*PostVerdictResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -18187,6 +20347,197 @@ func ParseGetBoardResponse(rsp *http.Response) (*GetBoardResponse, error) {
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBranchResponse parses an HTTP response from a GetBranchWithResponse call
+func ParseGetBranchResponse(rsp *http.Response) (*GetBranchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBranchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Branch
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCatchUpBranchResponse parses an HTTP response from a CatchUpBranchWithResponse call
+func ParseCatchUpBranchResponse(rsp *http.Response) (*CatchUpBranchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CatchUpBranchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseFetchBranchResponse parses an HTTP response from a FetchBranchWithResponse call
+func ParseFetchBranchResponse(rsp *http.Response) (*FetchBranchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FetchBranchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Branch
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListChangesResponse parses an HTTP response from a ListChangesWithResponse call
+func ParseListChangesResponse(rsp *http.Response) (*ListChangesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListChangesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ChangePage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetChangeResponse parses an HTTP response from a GetChangeWithResponse call
+func ParseGetChangeResponse(rsp *http.Response) (*GetChangeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetChangeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Change
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetChangeDiffResponse parses an HTTP response from a GetChangeDiffWithResponse call
+func ParseGetChangeDiffResponse(rsp *http.Response) (*GetChangeDiffResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetChangeDiffResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {

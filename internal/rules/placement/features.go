@@ -10,6 +10,8 @@ const (
 	BindMounts Feature = "bind-mounts"
 	// ImmediateStop is for a worker whose stopGrace is 0, which an agent without it takes for the default.
 	ImmediateStop Feature = "immediate-stop"
+	// Checkouts is for a worker that starts in a checkout. An agent has it if its host has a git that is new enough.
+	Checkouts Feature = "checkouts"
 )
 
 // BuiltIn lists the features that every agentd of this version has.
@@ -17,8 +19,12 @@ func BuiltIn() []string { return []string{string(ImmediateStop)} }
 
 // describe names the feature as something that an agent lacks.
 func (f Feature) describe() string {
-	if f == BindMounts {
+	switch f {
+	case BindMounts:
 		return "bind mounts turned on"
+	case Checkouts:
+		return "git 2.38 or later, with an agentd that makes checkouts"
+	default:
+		return "the feature " + string(f) + ", which a newer agentd has"
 	}
-	return "the feature " + string(f) + ", which a newer agentd has"
 }
