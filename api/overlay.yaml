@@ -19,6 +19,8 @@ actions:
     update: {x-go-type: dispatch.Mode, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.EpicValidation
     update: {x-go-type: epic.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/epic}}
+  - target: $.components.schemas.Repository
+    update: {x-go-type: landing.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
   - target: $.components.schemas.Preview
     update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.BeadNote

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/duration"
@@ -23,6 +24,7 @@ type Settings struct {
 	Workers        map[string]peer.Worker `json:"workers,omitempty"`
 	Dispatch       Policy                 `json:"dispatch"`
 	EpicValidation epic.Settings          `json:"epicValidation"`
+	Repository     *landing.Settings      `json:"repository,omitempty"`
 }
 
 // Mode says when a free slot is refilled.
@@ -75,6 +77,7 @@ func (s Settings) WithDefaults() Settings {
 	p.PauseAfterFailures = cmp.Or(p.PauseAfterFailures, new(5))
 	p.FollowUps = p.FollowUps.withDefaults()
 	s.EpicValidation = s.EpicValidation.WithDefaults()
+	s.Repository = s.Repository.WithDefaults()
 	return s
 }
 
@@ -87,7 +90,7 @@ func (s *Settings) Check() error {
 	}
 	for _, name := range s.WorkerNames() {
 		worker := s.Workers[name]
-		if err := cmp.Or(problem.CheckName("worker", name), worker.Check()); err != nil {
+		if err := cmp.Or(problem.CheckName("worker", name), worker.Check(s.Repository != nil)); err != nil {
 			return problem.Under(err, "workers", name)
 		}
 		if worker.IsRedacted() {
@@ -96,6 +99,9 @@ func (s *Settings) Check() error {
 		if worker.Placement == placement.SingleAgent {
 			return problem.Invalidf("single-agent is for a scenario's joins; pin a worker with agentId").At("workers", name, "placement")
 		}
+	}
+	if err := s.checkRepository(); err != nil {
+		return problem.Under(err, "repository")
 	}
 	if name := s.EpicValidation.Worker; name != "" {
 		return problem.Under(s.CheckWorker(name), "epicValidation", "worker")

@@ -125,7 +125,7 @@ func TestAWorkerThatCouldNotStartIsRefusedByItsField(t *testing.T) {
 		if err := json.Unmarshal([]byte(text), &w); err != nil {
 			t.Fatal(err)
 		}
-		if err := w.Check(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := w.Check(false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: want an error with %q, got %v", text, want, err)
 		}
 	}

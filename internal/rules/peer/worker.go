@@ -19,6 +19,9 @@ import (
 // MaxWorkerBytes bounds a worker as JSON: it travels in sync replies, once for each new peer.
 const MaxWorkerBytes = 256 << 10
 
+// DefaultCheckoutPath is where a container has its checkout, unless its worker's workdir is absolute.
+const DefaultCheckoutPath = "/workspace"
+
 // Worker is what a peer runs, and where it may. It is stored and sent in this form.
 type Worker struct {
 	Image        string             `json:"image,omitempty"`
@@ -27,6 +30,7 @@ type Worker struct {
 	Env          map[string]string  `json:"env,omitempty"`
 	Secrets      []string           `json:"secrets,omitempty"`
 	Workdir      string             `json:"workdir,omitempty"`
+	Checkout     *bool              `json:"checkout,omitempty"` // nil: it has one if its project has a repository
 	Timeout      duration.Duration  `json:"timeout,omitempty"`
 	StartTimeout duration.Duration  `json:"startTimeout,omitempty"`
 	StopGrace    *duration.Duration `json:"stopGrace,omitempty"` // 0 is an immediate kill, and nil the agent's default
@@ -89,8 +93,8 @@ func (w *Worker) features() (used []placement.Feature) {
 	return used
 }
 
-// Check refuses a worker that no agent could start.
-func (w *Worker) Check() error {
+// Check refuses a worker that no agent could start. hasRepository says whether there is anything to check out.
+func (w *Worker) Check(hasRepository bool) error {
 	if size := len(w.Spec().JSON); size > MaxWorkerBytes {
 		return problem.Invalidf("it takes %d KiB, and the limit is %d KiB", size>>10, MaxWorkerBytes>>10)
 	}
@@ -98,7 +102,25 @@ func (w *Worker) Check() error {
 	if w.Image == "" {
 		checkRuntime = w.checkProcess
 	}
-	return cmp.Or(checkRuntime(), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+	return cmp.Or(checkRuntime(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+}
+
+// ChecksOut reports whether the worker starts in a checkout.
+func (w *Worker) ChecksOut(hasRepository bool) bool {
+	return hasRepository && (w.Checkout == nil || *w.Checkout)
+}
+
+func (w *Worker) checkFolder(hasRepository bool) error {
+	workdir, checksOut := path.Clean(w.Workdir), w.ChecksOut(hasRepository)
+	switch {
+	case w.Checkout != nil && *w.Checkout && !hasRepository:
+		return problem.Invalidf("there is no repository to check out").At("checkout")
+	case !checksOut && w.Image == "" && filepath.IsLocal(workdir) && workdir != ".":
+		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
+	case checksOut && !filepath.IsLocal(workdir) && (w.Image == "" || !path.IsAbs(workdir) || workdir == "/"):
+		return problem.Invalidf("%q is not a folder of the checkout: write a path inside it, or checkout: false", w.Workdir).At("workdir")
+	}
+	return nil
 }
 
 func (w *Worker) checkProcess() error {
@@ -121,9 +143,6 @@ func (w *Worker) checkProcess() error {
 		if field.set {
 			return problem.Invalidf("only a container can have this, and there is no image").At(field.name)
 		}
-	}
-	if workdir := path.Clean(w.Workdir); filepath.IsLocal(workdir) && workdir != "." {
-		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
 	}
 	return nil
 }

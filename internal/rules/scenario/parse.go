@@ -187,7 +187,7 @@ func (p *Phase) checkJoin() error {
 	case differ(string(p.Placement), string(p.Peer.Placement)):
 		return problem.Invalidf("differs from the placement of the join; give only one").At("peer", "placement")
 	}
-	return cmp.Or(problem.Under(p.Placement.Check(), "placement"), problem.Under(p.Peer.Check(), "peer"))
+	return cmp.Or(problem.Under(p.Placement.Check(), "placement"), problem.Under(p.Peer.Check(false), "peer"))
 }
 
 func (s *Scenario) checkJob(i int) error {
