@@ -193,3 +193,14 @@ func (c *Client) Tokens(ctx context.Context, params ListTokensParams) iter.Seq2[
 		return *r.JSON200, nil
 	})
 }
+
+// Changes walks a project's changes.
+func (c *Client) Changes(ctx context.Context, project string, params ListChangesParams) iter.Seq2[Change, error] {
+	return pages(&params.After, func() (page[Change], error) {
+		r, err := c.ListChangesWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[Change]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}

@@ -64,6 +64,12 @@ func (r *Repo) RemoteURLs(ctx context.Context) (urls []string, err error) {
 	return urls, err
 }
 
+// Origin returns the URL of the remote of that name as it is written, or "". It may hold credentials.
+func (r *Repo) Origin(ctx context.Context) (string, error) {
+	out, err := run(ctx, r.Dir, "config", "--default=", "--get", "remote.origin.url")
+	return strings.TrimSuffix(out, "\n"), err
+}
+
 // Has returns those of the commits that the repository holds. It walks no history, and fetches nothing.
 func (r *Repo) Has(ctx context.Context, commits []string) ([]string, error) {
 	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || strings.Trim(id, "0123456789abcdef") != "" })

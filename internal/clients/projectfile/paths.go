@@ -145,25 +145,31 @@ func Display(path string) string {
 // [sh, ./work.sh] cannot be. So its arguments that start with ./ or ../, and
 // name something in dir, are resolved too.
 func ResolvePaths(w client.Worker, dir string) client.Worker {
-	resolve := func(path string) string {
-		if path == "" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(dir, path)
-	}
-	w.Mounts, w.Command = slices.Clone(w.Mounts), slices.Clone(w.Command)
-	for i := range w.Mounts {
-		w.Mounts[i].Source = resolve(w.Mounts[i].Source)
-	}
+	w = resolveMounts(w, dir)
 	if w.Image != "" {
 		return w
 	}
-	w.Workdir = resolve(w.Workdir)
+	w.Workdir, w.Command = resolve(w.Workdir, dir), slices.Clone(w.Command)
 	for i, word := range w.Command {
 		dotted := strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
-		if i == 0 && strings.Contains(word, "/") || dotted && w.Workdir == "" && exists(resolve(word)) {
-			w.Command[i] = resolve(word)
+		if i == 0 && strings.Contains(word, "/") || dotted && w.Workdir == "" && exists(resolve(word, dir)) {
+			w.Command[i] = resolve(word, dir)
 		}
 	}
 	return w
+}
+
+func resolveMounts(w client.Worker, dir string) client.Worker {
+	w.Mounts = slices.Clone(w.Mounts)
+	for i := range w.Mounts {
+		w.Mounts[i].Source = resolve(w.Mounts[i].Source, dir)
+	}
+	return w
+}
+
+func resolve(path, dir string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }

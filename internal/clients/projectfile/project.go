@@ -71,22 +71,22 @@ func Load(path string) (*Project, error) {
 	}
 	doc, err := parseFile(path)
 	if err != nil {
-		return nil, err
+		return nil, withoutURLs(err)
 	}
 	var d document
 	if err := doc.Decode(&d); err != nil {
-		return nil, err
+		return nil, withoutURLs(err)
 	}
 	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), setsEnabled: d.Dispatch.Enabled != nil, doc: doc}
 	if err := CheckName(p.Name); err != nil {
 		return nil, doc.Locate(problem.Under(err, "name"))
 	}
 	p.Settings, err = d.settings()
+	if err == nil {
+		err = resolveSettings(&p.Settings, dir)
+	}
 	if err != nil {
 		return nil, doc.Locate(err)
-	}
-	for name, worker := range p.Settings.Workers {
-		p.Settings.Workers[name] = ResolvePaths(worker, dir)
 	}
 	for _, b := range d.Beads {
 		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.at, b.DueAt.at

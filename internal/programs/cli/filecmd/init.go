@@ -3,7 +3,6 @@ package filecmd
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/binding"
@@ -22,11 +20,6 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-// starter follows the name in a new heddle.yaml. It is all comments, so applying it changes no setting.
-//
-//go:embed starter.yaml
-var starter string
 
 // initResult reports what init did.
 type initResult struct {
@@ -39,6 +32,8 @@ type initResult struct {
 	Written        []string             `json:"written"`
 	Stealth        bool                 `json:"stealth,omitempty"`
 	Import         *client.ImportResult `json:"import,omitempty"`
+	// Proposal is what a new heddle.yaml has, in comments, for a folder in a git repository.
+	Proposal *projectfile.Proposal `json:"proposedRepository,omitempty"`
 
 	unhidden bool
 	shared   console.Safe // It says why the folder has joined another folder's project, or is "".
@@ -65,9 +60,10 @@ func initCommand(con *console.Console) *cobra.Command {
 		Use:   "init",
 		Short: "Make this folder a project, taking in its bd file",
 		Long: `Create the project, import the bd file in .beads if there is one, write a starter
-heddle.yaml, and have git track and merge that file. It starts no work, and changes
-neither a heddle.yaml nor the settings of a project that exists, so it is safe in a
-second clone. If bd keeps its beads only in a database, it says how to export them.`,
+heddle.yaml, and have git track and merge that file. In a git repository, the starter
+proposes a repository section, in comments. It starts no work, and changes neither
+a heddle.yaml nor the settings of a project that exists, so it is safe in a second
+clone. If bd keeps its beads only in a database, it says how to export them.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if example {
@@ -126,10 +122,9 @@ func (in *initRun) run(ctx context.Context) (err error) {
 		return err
 	}
 	if file == nil {
-		if err := writeStarter(in.dir, match.Name, cmp.Or(in.statedPrefix(match), in.folder.Prefix())); err != nil {
+		if err := in.writeFile(ctx, match); err != nil {
 			return err
 		}
-		in.done.CreatedFile, in.done.Written = true, []string{projectfile.Name}
 	}
 	if err := in.store(ctx, match); err != nil {
 		if in.done.CreatedFile {
@@ -152,6 +147,12 @@ func (in *initRun) run(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+func (in *initRun) writeFile(ctx context.Context, match *binding.Match) error {
+	in.done.Proposal, _ = projectfile.Propose(ctx, in.dir) // If git will not read the repository, prepareFolder warns of it.
+	in.done.CreatedFile, in.done.Written = true, []string{projectfile.Name}
+	return writeStarter(in.dir, match.Name, cmp.Or(in.statedPrefix(match), in.folder.Prefix()), in.done.Proposal)
 }
 
 // folderToInitialise is the working folder, unless BEADS_DIR names another.
@@ -317,17 +318,6 @@ func (in *initRun) keepOutOfGit(ctx context.Context, rules *projectfile.GitRules
 	return err
 }
 
-func writeStarter(dir, name, prefix string) error {
-	head, err := yaml.Marshal(struct {
-		Name   string `yaml:"name"`
-		Prefix string `yaml:"prefix,omitempty"`
-	}{name, prefix})
-	if err != nil {
-		return err
-	}
-	return projectfile.Replace(filepath.Join(dir, projectfile.Name), strings.NewReader(string(head)+starter), nil)
-}
-
 func (done initResult) print(con *console.Console) {
 	if done.CreatedProject {
 		con.Confirmf("Created project %s, with dispatch off; new beads' ids start with %s-", done.Project, done.Prefix)
@@ -362,5 +352,17 @@ func (done initResult) print(con *console.Console) {
 	}
 	if !con.Quiet {
 		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
+		printProposal(con, done.Proposal)
 	}
+}
+
+func printProposal(con *console.Console, p *projectfile.Proposal) {
+	if p == nil {
+		return
+	}
+	where := p.URL
+	if strings.Trim(where, "./") == "" {
+		where = "this repository"
+	}
+	con.Printf("To have workers' changes tested and landed on a branch of %s, uncomment repository and workers there.\n", where)
 }

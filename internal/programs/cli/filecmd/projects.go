@@ -119,7 +119,7 @@ func adopt(ctx context.Context, con *console.Console, name string, yes bool) err
 	path, wrote := projectfile.Display(filepath.Join(dir, projectfile.Name)), true
 	switch {
 	case file == nil:
-		err = writeStarter(dir, name, "")
+		err = writeStarter(dir, name, "", nil)
 	case file.Name != name && !file.Named:
 		err = file.WriteName(name)
 	case file.Name != name:
