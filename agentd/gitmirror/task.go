@@ -1,0 +1,164 @@
+package gitmirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// Run does a git task's parts in order, and stops at the first that fails. Running a task again is safe.
+func (m *Mirrors) Run(ctx context.Context, task client.GitTask) client.GitTaskResult {
+	if err := checkTask(task); err != nil {
+		return client.GitTaskResult{Error: err.Error()}
+	}
+	run := &taskRun{mirrors: m, mirror: m.use(task.Remote.URL), task: task}
+	for _, part := range []func(context.Context) error{run.publish, run.look, run.advance, run.report, run.build, run.delete, run.checkPush} {
+		if err := part(ctx); err != nil {
+			run.result.Error = err.Error()
+			break
+		}
+	}
+	run.result.Missing = union(run.result.Missing, nil)
+	return run.result
+}
+
+// taskRun is a task that is being done.
+type taskRun struct {
+	mirrors *Mirrors
+	mirror  *mirror
+	task    client.GitTask
+
+	// view is the remote as it was last seen.
+	view view
+	// created says whether this task made the branch.
+	created bool
+	result  client.GitTaskResult
+}
+
+func (t *taskRun) tip() string { return t.view.tip(t.task.Remote.FollowsHead) }
+
+func (t *taskRun) publish(ctx context.Context) error {
+	bySource := map[string][]client.GitCommit{}
+	for _, item := range t.task.Publish {
+		bySource[item.URL] = append(bySource[item.URL], client.GitCommit{Commit: item.Commit, Ref: item.Ref})
+	}
+	var failure error
+	for _, source := range slices.Sorted(maps.Keys(bySource)) {
+		published, missing, err := t.mirrors.use(source).publish(ctx, t.task.Remote.URL, bySource[source])
+		t.result.Published = append(t.result.Published, published...)
+		t.result.Missing = append(t.result.Missing, missing...)
+		failure = cmp.Or(failure, err)
+	}
+	return failure
+}
+
+func (t *taskRun) look(ctx context.Context) (err error) {
+	t.view, err = t.mirror.look(ctx, t.task.Remote)
+	return err
+}
+
+// reportMissing names a commit by its ref, or by its id if it has none.
+func (t *taskRun) reportMissing(commit client.GitCommit) {
+	t.result.Missing = append(t.result.Missing, cmp.Or(commit.Ref, commit.Commit))
+}
+
+// advance makes the task's advance if it still applies, or else its fast-forward.
+func (t *taskRun) advance(ctx context.Context) error {
+	if advance := t.task.Advance; advance != nil && advance.From == t.tip() {
+		missing, err := t.mirror.obtain(ctx, []client.GitCommit{advance.To})
+		if err != nil {
+			return err
+		}
+		if len(missing) == 0 {
+			return t.moveBranch(ctx, advance.To.Commit)
+		}
+		t.reportMissing(advance.To)
+	}
+	if t.task.FastForward && t.view.branch != "" && t.view.branch != t.tip() {
+		return t.moveBranch(ctx, t.tip())
+	}
+	return nil
+}
+
+// moveBranch fast-forwards the branch, and then asks the remote what happened, whatever the push said.
+func (t *taskRun) moveBranch(ctx context.Context, to string) error {
+	before, tipBefore := t.view, t.tip()
+	from := cmp.Or(before.branch, tipBefore)
+	descends, err := t.mirror.git.isAncestor(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	if !descends {
+		t.result.Refusal = fmt.Sprintf("%s does not descend from %s, and the branch is never forced", to, from)
+		return nil
+	}
+	pushErr := t.mirror.moveBranch(ctx, t.task.Remote, before.branch, to)
+	if _, remote := errors.AsType[*RemoteError](pushErr); pushErr != nil && !remote {
+		return pushErr
+	}
+	if err := t.look(ctx); err != nil {
+		return err
+	}
+	landed, err := t.contained(ctx, []string{to})
+	switch {
+	case err != nil:
+		return err
+	case len(landed) > 0:
+		t.created = before.branch == ""
+	case t.view.branch != before.branch || t.tip() != tipBefore:
+		// Somebody else moved it first, which is no refusal.
+	case pushErr != nil:
+		t.result.Refusal = pushErr.Error()
+	default:
+		t.result.Refusal = fmt.Sprintf("the remote accepted the push, but its branch %s did not move", t.task.Remote.Branch)
+	}
+	return nil
+}
+
+// contained returns those of the commits that the branch itself contains.
+func (t *taskRun) contained(ctx context.Context, ids []string) ([]string, error) {
+	if t.view.branch == "" || len(ids) == 0 {
+		return nil, nil
+	}
+	objects, err := t.mirror.git.describe(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	// The mirror has all of the branch, so a commit that it lacks is not on it.
+	present := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return objects[id].kind != "commit" })
+	outside, err := t.mirror.git.run(ctx, terminated(present, "\n")+"^"+t.view.branch+"\n", "rev-list", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(present, func(id string) bool { return strings.Contains(outside, id) }), nil
+}
+
+func (t *taskRun) report(ctx context.Context) error {
+	contains, err := t.contained(ctx, t.task.Ask)
+	if err != nil {
+		return err
+	}
+	t.result.Seen = &client.GitSeen{
+		Tip: t.tip(), Exists: t.view.branch != "", Created: t.created, Contains: contains,
+		Head: t.view.headName, HeadCommit: t.view.head, Ahead: t.view.ahead, Behind: t.view.behind,
+	}
+	return nil
+}
+
+func (t *taskRun) delete(ctx context.Context) (err error) {
+	t.result.Deleted, err = t.mirror.deleteRefs(ctx, t.task.Delete)
+	return err
+}
+
+func (t *taskRun) checkPush(ctx context.Context) error {
+	if !t.task.CheckPush {
+		return nil
+	}
+	return t.mirror.checkPush(ctx, t.task.Remote, t.tip())
+}

@@ -1,0 +1,100 @@
+package gitmirror
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// ownRefs is the only part of a remote that is ever forced or deleted.
+const ownRefs = "refs/heddle/"
+
+var (
+	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	// badRef matches what git-check-ref-format(1) forbids, which includes all that has a meaning in a refspec.
+	badRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$`)
+)
+
+func checkURL(url string) error {
+	switch {
+	case url == "":
+		return errors.New("the repository's URL is empty")
+	case strings.HasPrefix(url, "-"), strings.ContainsFunc(url, unicode.IsControl):
+		return errors.New("the repository's URL begins with a dash or holds a control character")
+	case strings.HasPrefix(url, "ext::"), strings.HasPrefix(url, "fd::"):
+		return errors.New("the repository's URL uses git's ext or fd transport, which is not allowed")
+	}
+	return nil
+}
+
+func checkRemote(remote client.GitRemote) error {
+	if badRef.MatchString(branchRef(remote)) || strings.HasPrefix(remote.Branch, "-") || remote.Branch == "HEAD" {
+		return fmt.Errorf("%q is not a valid name for a branch", remote.Branch)
+	}
+	return checkURL(remote.URL)
+}
+
+func branchRef(remote client.GitRemote) string { return "refs/heads/" + remote.Branch }
+
+func checkRef(ref string) error {
+	if !strings.HasPrefix(ref, ownRefs) || badRef.MatchString(ref) {
+		return fmt.Errorf("%q is not a valid ref under %s", ref, ownRefs)
+	}
+	return nil
+}
+
+func checkID(id string) error {
+	if !objectID.MatchString(id) {
+		return fmt.Errorf("%q is not the full id of a commit", id)
+	}
+	return nil
+}
+
+func optional(check func(string) error, value string) error {
+	if value == "" {
+		return nil
+	}
+	return check(value)
+}
+
+func checkCommit(commit *client.GitCommit) error {
+	if commit == nil {
+		return nil
+	}
+	return cmp.Or(checkID(commit.Commit), optional(checkRef, commit.Ref))
+}
+
+func checkWork(work *client.GitWork) error {
+	switch {
+	case work == nil:
+		return nil
+	case work.Commit == "":
+		return checkID(work.Merges)
+	}
+	return cmp.Or(checkID(work.Commit), checkID(work.Base), optional(checkRef, work.Ref), optional(checkID, work.Merges))
+}
+
+func checkTask(task client.GitTask) error {
+	err := cmp.Or(checkRemote(task.Remote), checkCommit(task.Onto))
+	if task.Advance != nil {
+		err = cmp.Or(err, checkID(task.Advance.From), checkCommit(&task.Advance.To))
+	}
+	for _, item := range task.Publish {
+		err = cmp.Or(err, checkID(item.Commit), checkRef(item.Ref))
+	}
+	for _, id := range task.Ask {
+		err = cmp.Or(err, checkID(id))
+	}
+	for _, build := range task.Builds {
+		err = cmp.Or(err, checkWork(&build.Work), checkRef(build.Ref))
+	}
+	for _, ref := range task.Delete {
+		err = cmp.Or(err, checkRef(ref))
+	}
+	return err
+}
