@@ -241,7 +241,7 @@ func (r *mirror) fetchExisting(ctx context.Context, commits []client.GitCommit) 
 		if err != nil || len(refs) == len(refsOf(commits)) {
 			return failure
 		}
-		commits = slices.DeleteFunc(commits, func(c client.GitCommit) bool { return refs[c.Ref] == "" })
+		commits = slices.DeleteFunc(slices.Clone(commits), func(c client.GitCommit) bool { return refs[c.Ref] == "" })
 	}
 	return nil
 }

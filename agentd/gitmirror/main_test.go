@@ -1,6 +1,7 @@
 package gitmirror
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -200,4 +201,27 @@ func lacks(tb testing.TB, text string, parts ...string) {
 			tb.Errorf("%q is in %q", part, text)
 		}
 	}
+}
+
+// remoteError returns the message of an error that must be a *RemoteError.
+func remoteError(tb testing.TB, err error) string {
+	tb.Helper()
+	failure, ok := errors.AsType[*RemoteError](err)
+	if !ok {
+		tb.Fatalf("got %v, want a RemoteError", err)
+	}
+	return failure.Message
+}
+
+// numbered returns a text of that many lines, with some of them replaced.
+func numbered(count int, replaced map[int]string) string {
+	var text strings.Builder
+	for i := range count {
+		line, ok := replaced[i]
+		if !ok {
+			line = fmt.Sprint("line ", i)
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String()
 }
