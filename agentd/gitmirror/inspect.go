@@ -87,15 +87,20 @@ func (g git) inspect(ctx context.Context, c change, forms []string) (findings, e
 	return found, nil
 }
 
-// versions are earlier contents of a file, each with a newline before and after it.
-type versions []string
+// knownLines are the lines of a file's earlier versions.
+type knownLines map[string]bool
 
-// contain reports whether one of the versions has these whole lines.
-func (v versions) contain(lines string) bool {
-	return slices.ContainsFunc(v, func(content string) bool { return strings.Contains(content, "\n"+lines+"\n") })
+// contain reports whether every one of the lines is known.
+func (k knownLines) contain(lines string) bool {
+	for line := range strings.SplitSeq(lines, "\n") {
+		if !k[strings.TrimSuffix(line, "\r")] {
+			return false
+		}
+	}
+	return true
 }
 
-func (g git) knownLines(ctx context.Context, entries ...entry) (versions, error) {
+func (g git) knownLines(ctx context.Context, entries ...entry) (knownLines, error) {
 	var ids []string
 	for _, e := range entries {
 		if e.isBlob() {
@@ -103,9 +108,11 @@ func (g git) knownLines(ctx context.Context, entries ...entry) (versions, error)
 		}
 	}
 	blobs, err := g.read(ctx, ids)
-	var known versions
+	known := knownLines{}
 	for _, blob := range blobs {
-		known = append(known, "\n"+blob.content+"\n")
+		for line := range strings.SplitSeq(blob.content, "\n") {
+			known[strings.TrimSuffix(line, "\r")] = true
+		}
 	}
 	return known, err
 }

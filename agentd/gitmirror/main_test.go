@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/gittest"
 )
 
@@ -32,6 +33,7 @@ type host struct {
 
 func newHost(tb testing.TB, url string) *host {
 	tb.Helper()
+	testkit.SkipIfShort(tb, "it runs git dozens of times")
 	// The name has the characters that git's variables give a meaning to.
 	return &host{Mirrors: Open(filepath.Join(tb.TempDir(), `mir:ro"rs`)), tb: tb, remote: client.GitRemote{URL: url, Branch: "heddle"}}
 }
@@ -39,6 +41,7 @@ func newHost(tb testing.TB, url string) *host {
 // setUp returns a remote whose main has the files, and a host that reaches it by its path.
 func setUp(t *testing.T, content files) (*gittest.Remote, *host) {
 	t.Helper()
+	testkit.SkipIfShort(t, "it runs git dozens of times")
 	t.Parallel()
 	remote := gittest.Empty(t)
 	remote.Commit("main", "Start", content)

@@ -3,6 +3,7 @@ package gitmirror
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -54,8 +55,10 @@ func (r *mirror) maintain(ctx context.Context, now time.Time) error {
 	if err := r.setRefs(ctx, expired); err != nil {
 		return err
 	}
+	// Only a full collection writes a bitmap, which spares each checkout a walk of the whole history.
+	bitmaps, _ := fs.Glob(os.DirFS(r.dir), "objects/pack/*.bitmap") // The pattern is valid.
 	args := []string{"gc", "--quiet"}
-	if len(expired) == 0 {
+	if len(expired) == 0 && len(bitmaps) > 0 {
 		args = append(args, "--auto")
 	}
 	_, err = r.git.run(ctx, "", args...)

@@ -18,6 +18,7 @@ import (
 )
 
 func TestThoseWhoWaitShareOneLookThatBeganAfterTheyAsked(t *testing.T) {
+	testkit.SkipIfShort(t, "it makes 16 checkouts")
 	t.Parallel()
 	remote := gittest.New(t)
 	server := remote.Serve()
@@ -123,6 +124,7 @@ func TestWorkThatWasNeverPublishedIsKeptForThirtyDays(t *testing.T) {
 		return len(strings.Fields(h.git("for-each-ref", "--format=%(refname)", startRefs, savedRefs, refusedRefs)))
 	}
 	equal(t, "refs after 29 days", refsAfter(29*24*time.Hour), 4)
+	equal(t, "bitmaps", len(testkit.Must(filepath.Glob(h.mirrorDir()+"/objects/pack/*.bitmap"))), 1)
 	equal(t, "refs after 31 days", refsAfter(31*24*time.Hour), 0)
 	equal(t, "a checkout afterwards", h.checkout().read("a"), "1\n")
 }

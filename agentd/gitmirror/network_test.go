@@ -143,7 +143,7 @@ func TestCancellingEndsAllThatGitStarted(t *testing.T) {
 }
 
 func TestASilentRemoteIsGivenUpOn(t *testing.T) {
-	silentSSH(t)
+	t.Setenv("GIT_SSH_COMMAND", script(t, "ssh", "exec sleep 100"))
 	h := newHost(t, "git.invalid:shop.git")
 	h.stallTimeout = 50 * time.Millisecond
 	contains(t, h.run(client.GitTask{}).Error, "the remote sent nothing for 50ms")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -131,16 +130,4 @@ func (r *mirror) deleteRefs(ctx context.Context, refs []string) ([]string, error
 		failure = nil
 	}
 	return slices.DeleteFunc(slices.Clone(refs), func(ref string) bool { return left[ref] != "" }), failure
-}
-
-// checkPush pushes a ref and deletes it, since a dry run asks neither the remote's hooks nor its rules for refs.
-func (r *mirror) checkPush(ctx context.Context, remote client.GitRemote, commit string) error {
-	// The name is this host's own and never changes, so the next check removes what a killed one left.
-	host, _ := os.Hostname()
-	ref := ownRefs + "check/" + digest(host+" "+r.dir+" "+remote.Branch)
-	if _, err := r.pushOwn(ctx, r.url, []client.GitCommit{{Commit: commit, Ref: ref}}); err != nil {
-		return err
-	}
-	_, err := r.deleteRefs(ctx, []string{ref})
-	return err
 }

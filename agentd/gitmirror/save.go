@@ -68,7 +68,7 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}
 	var refusals []string
 	if len(unreadable) > 0 {
-		refusals = append(refusals, "could not read, and so did not save, "+listed(unreadable))
+		refusals = append(refusals, "could not read, and so did not save, "+listed(unreadable, secrets))
 	}
 	if len(c.differences) == 0 && t.Merges == "" {
 		return Saved{Refusal: strings.Join(refusals, "; ")}, r.setRefs(ctx, map[string]string{localRef(startRefs, t.SaveRef): ""})
@@ -77,12 +77,12 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	if why := overLimits(c.sizes); why != "" {
 		return Saved{}, refusal(why)
 	}
-	commit, conflicts, err := r.keep(ctx, t, files, c, redact.Forms(secrets))
+	commit, conflicts, err := r.keep(ctx, t, files, c, secrets)
 	if err != nil {
 		return Saved{}, err
 	}
 	if len(conflicts) > 0 {
-		refusals = append(refusals, "conflict markers are left in "+listed(conflicts))
+		refusals = append(refusals, "conflict markers are left in "+listed(conflicts, secrets))
 	}
 	diff, err := r.git.diff(ctx, t.Commit, commit, secrets)
 	if err != nil {
@@ -124,7 +124,7 @@ func (r *mirror) snapshot(ctx context.Context, t Tree, dir string) (tree string,
 		return "", nil, refusal(why)
 	}
 	tree, err = s.write(ctx, changed, s.deleted())
-	return tree, s.walker.unreadable, err
+	return tree, slices.Collect(maps.Keys(s.walker.unreadable)), err
 }
 
 // openCheckout refuses a folder that is gone, since a commit of it would delete every file.
@@ -155,7 +155,8 @@ func openCheckout(dir string) (*os.Root, error) {
 
 // keep commits the files, and returns the paths that have conflict markers. A commit with a secret is refused, and
 // kept under a ref that stops it from being published.
-func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, forms []string) (commit string, conflicts []string, err error) {
+func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, secrets []string) (commit string, conflicts []string, err error) {
+	forms := redact.Forms(secrets)
 	found, err := r.git.inspect(ctx, c, forms)
 	if err != nil {
 		return "", nil, err
@@ -175,22 +176,20 @@ func (r *mirror) keep(ctx context.Context, t Tree, files string, c change, forms
 	if err := r.setRefs(ctx, map[string]string{localRef(refusedRefs, t.SaveRef): commit}); err != nil {
 		return "", nil, err
 	}
-	// Quoting could change a secret in a name into a form that is not masked afterwards.
-	for i, name := range leaks {
-		leaks[i] = string(output.Mask(forms)([]byte(name)))
-	}
 	return "", nil, refusal(fmt.Sprintf("one of the worker's secrets is in %s, so nothing was pushed. This host keeps the work for %d days, as commit %s in %s",
-		listed(leaks), int(retention.Hours()/24), commit, r.dir))
+		listed(leaks, secrets), int(retention.Hours()/24), commit, r.dir))
 }
 
-// listed names the first few paths.
-func listed(paths []string) string {
+// listed names the first few paths. It masks them first, since a secret that is cut or quoted is no longer found.
+func listed(paths, secrets []string) string {
 	const most, longest = 10, 200
 	paths = union(paths, nil)
+	mask := output.Mask(secrets)
 	var quoted []string
 	for _, name := range paths[:min(most, len(paths))] {
+		name = string(mask([]byte(name)))
 		if len(name) > longest {
-			name = name[:strings.LastIndexByte(name[:longest], '/')+1] + "..."
+			name = name[:longest] + "..."
 		}
 		quoted = append(quoted, strconv.Quote(name))
 	}

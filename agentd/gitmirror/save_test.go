@@ -1,6 +1,7 @@
 package gitmirror
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -121,6 +122,19 @@ func TestSpecialFilesAreLeftOut(t *testing.T) {
 	equal(t, "files", w.save().Files, []string{"b", "dir/new"})
 }
 
+func TestOddNamesAndDepthsLoseNothingElse(t *testing.T) {
+	_, h := setUp(t, files{"a": "1\n"})
+	w := h.checkout().write(files{".gitignore/x": "", ".gitattributes/x": "", "git~1/x": "", "new": "N\n"})
+	check(t, os.Symlink("a", w.path(".gitmodules")))
+	root := testkit.Must(os.OpenRoot(w.dir))
+	defer root.Close()
+	deep := strings.Repeat(strings.Repeat("d", 250)+"/", 20)
+	check(t, errors.Join(root.MkdirAll(deep, 0o755), root.WriteFile(deep+"x", nil, 0o644)))
+	saved := w.save()
+	equal(t, "files", saved.Files, []string{".gitattributes/x", ".gitignore/x", "new"})
+	contains(t, saved.Refusal, `did not save, "dddd`)
+}
+
 // asNobody runs the test again as a user whom permissions bind, and reports whether it did.
 func asNobody(t *testing.T) bool {
 	t.Helper()
@@ -142,6 +156,7 @@ func asNobody(t *testing.T) bool {
 }
 
 func TestWhatCannotBeReadIsNamedAndTheRestIsSaved(t *testing.T) {
+	testkit.SkipIfShort(t, "it copies and runs the test program")
 	if asNobody(t) {
 		return
 	}
@@ -210,7 +225,6 @@ func TestAHugeFileIsRefusedWithoutBeingRead(t *testing.T) {
 }
 
 func TestTooManyPathsAreRefused(t *testing.T) {
-	testkit.SkipIfShort(t, "it makes 20,000 files")
 	_, h := setUp(t, files{"a": "1\n"})
 	w := h.checkout().write(files{"node_modules/0": ""})
 	for i := range maxPaths {

@@ -32,7 +32,10 @@ func newSnapshot(ctx context.Context, g git, start string, root *os.Root, scratc
 		return nil, err
 	}
 	defer ignores.Close()
-	s.walker = &walker{root: root, tracked: tracked, trackedDirs: parentDirs(tracked), ignores: ignores, git: s.git.in(ignores.Name())}
+	s.walker = &walker{
+		root: root, tracked: tracked, trackedDirs: parentDirs(tracked),
+		ignores: ignores, git: s.git.in(ignores.Name()), unreadable: map[string]bool{},
+	}
 	if err := s.walker.walk(ctx); err != nil {
 		return nil, err
 	}
@@ -143,7 +146,7 @@ func (s *snapshot) write(ctx context.Context, changed []workerFile, deleted []st
 	for _, file := range changed {
 		switch err := copyFile(s.walker.root, copies, file); {
 		case errors.Is(err, errUnreadable):
-			s.walker.unreadable = append(s.walker.unreadable, file.path)
+			s.walker.unreadable[file.path] = true
 		case err != nil:
 			return "", err
 		default:

@@ -18,7 +18,7 @@ func (m *Mirrors) Run(ctx context.Context, task client.GitTask) client.GitTaskRe
 		return client.GitTaskResult{Error: err.Error()}
 	}
 	run := &taskRun{mirrors: m, mirror: m.use(task.Remote.URL), task: task}
-	for _, part := range []func(context.Context) error{run.publish, run.look, run.advance, run.report, run.build, run.delete, run.checkPush} {
+	for _, part := range []func(context.Context) error{run.publish, run.look, run.advance, run.report, run.build, run.delete} {
 		if err := part(ctx); err != nil {
 			run.result.Error = err.Error()
 			break
@@ -154,11 +154,4 @@ func (t *taskRun) report(ctx context.Context) error {
 func (t *taskRun) delete(ctx context.Context) (err error) {
 	t.result.Deleted, err = t.mirror.deleteRefs(ctx, t.task.Delete)
 	return err
-}
-
-func (t *taskRun) checkPush(ctx context.Context) error {
-	if !t.task.CheckPush {
-		return nil
-	}
-	return t.mirror.checkPush(ctx, t.task.Remote, t.tip())
 }

@@ -27,7 +27,7 @@ func TestWorkLandsOverHTTPThroughThreeHosts(t *testing.T) {
 
 	refs := []string{build[0].Ref, build[1].Ref, a.Ref, b.Ref, newRef("absent")}
 	ask := []string{made[0].Commit, a.Commit, made[1].Commit}
-	result := coder.succeed(client.GitTask{Advance: &client.GitAdvance{From: start, To: last}, Ask: ask, Delete: refs, CheckPush: true})
+	result := coder.succeed(client.GitTask{Advance: &client.GitAdvance{From: start, To: last}, Ask: ask, Delete: refs})
 	equal(t, "the result", result, client.GitTaskResult{Deleted: union(refs, nil), Seen: &client.GitSeen{
 		Tip: last.Commit, Exists: true, Created: true, Head: "main", HeadCommit: start, Ahead: 2, Contains: []string{made[0].Commit, made[1].Commit},
 	}})
@@ -177,20 +177,13 @@ func TestWorkIsPublishedLaterToACorrectedURL(t *testing.T) {
 	equal(t, "the remote's refs", remote.Refs(ownRefs), map[string]string{work.Ref: work.Commit})
 }
 
-func TestCheckPushFindsAHostThatMayOnlyRead(t *testing.T) {
+func TestAHostThatMayOnlyReadIsToldSo(t *testing.T) {
 	t.Parallel()
-	remote := gittest.New(t)
-	server := remote.Serve()
+	server := gittest.New(t).Serve()
 	h := newHost(t, server.URL)
 	server.SetReadOnly(true)
-	result := h.run(client.GitTask{CheckPush: true})
-	contains(t, result.Error, "this login may not push")
-	equal(t, "the tip", result.Seen.Tip, remote.Rev("main"))
-
-	server.SetReadOnly(false)
-	remote.Hook("update", `case $1 in refs/heads/*) ;; *) echo 'only branches here'; exit 1; esac`)
-	contains(t, h.run(client.GitTask{CheckPush: true}).Error, "only branches here")
-	equal(t, "refs left", remote.Refs(ownRefs), nil)
+	work := h.checkout().write(files{"a": "A\n"}).save().Work
+	contains(t, remoteError(t, h.Publish(t.Context(), server.URL, *work)), "this login may not push")
 }
 
 func TestOnlyRefsThatAreGoneCountAsDeleted(t *testing.T) {

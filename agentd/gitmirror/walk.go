@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -78,7 +77,7 @@ type walker struct {
 
 	files      []workerFile
 	untracked  int
-	unreadable []string
+	unreadable map[string]bool
 }
 
 // walk goes down a level at a time, so that one git command judges a whole level, and no ignored folder is entered.
@@ -101,7 +100,7 @@ func (w *walker) walk(ctx context.Context) error {
 			switch {
 			case ignored[file.path]:
 			case len(file.path) >= unix.PathMax-1:
-				w.unreadable = append(w.unreadable, file.path)
+				w.unreadable[file.path] = true
 			case file.info.IsDir():
 				dirs = append(dirs, file.path)
 			default:
@@ -126,7 +125,7 @@ func (w *walker) isTracked(file workerFile) bool {
 func (w *walker) list(dir string) []workerFile {
 	infos, err := readDir(w.root, dir)
 	if err != nil {
-		w.unreadable = append(w.unreadable, dir)
+		w.unreadable[dir] = true
 		return nil
 	}
 	var files []workerFile
@@ -194,11 +193,11 @@ func (w *walker) copyForIgnoring(file workerFile) error {
 // isUnreadable reports whether a path, or a folder above it, could not be read.
 func (w *walker) isUnreadable(name string) bool {
 	for ; name != "."; name = path.Dir(name) {
-		if slices.Contains(w.unreadable, name) {
+		if w.unreadable[name] {
 			return true
 		}
 	}
-	return slices.Contains(w.unreadable, ".")
+	return w.unreadable["."]
 }
 
 // copyFile copies a worker's file or link to the same path in another folder. After an error there is no copy.

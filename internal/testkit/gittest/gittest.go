@@ -90,7 +90,7 @@ func (r *Remote) Git(args ...string) string {
 // Files maps paths to their contents.
 type Files map[string]string
 
-// Deleted, as a file's content, makes Commit remove the file.
+// Deleted is the content that makes Commit remove a file.
 const Deleted = "\x00deleted"
 
 // Commit adds a person's commit to a branch, and returns its id. A new branch starts from main. A file that begins
