@@ -37,11 +37,11 @@ func (g git) in(workTree string) git {
 // run returns the command's output without its last newline, even if it fails.
 func (g git) run(ctx context.Context, stdin string, args ...string) (string, error) {
 	var out strings.Builder
-	err := g.stream(ctx, stdin, &out, args...)
+	err := g.stream(ctx, strings.NewReader(stdin), &out, args...)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-func (g git) stream(ctx context.Context, stdin string, stdout io.Writer, args ...string) error {
+func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	// Git reads the user's ignore and attributes files even when it reads no configuration.
 	options := []string{"--git-dir=" + g.gitDir, "-c", "core.excludesFile=" + os.DevNull, "-c", "core.attributesFile=" + os.DevNull}
 	if g.workTree != "" {
@@ -50,10 +50,7 @@ func (g git) stream(ctx context.Context, stdin string, stdout io.Writer, args ..
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
 	cmd.Dir, cmd.Env = g.workTree, append(localEnv(), g.env...)
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	if stdin != "" {
-		cmd.Stdin = strings.NewReader(stdin)
-	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := runGroup(cmd)
 	switch {
 	case err == nil:

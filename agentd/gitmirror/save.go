@@ -204,7 +204,7 @@ func (g git) diff(ctx context.Context, from, to string, secrets []string) ([]byt
 	const notice = "The diff is cut here, because it is larger than 4 MiB.\n"
 	var head headWriter
 	masker := output.NewMasker(&head, secrets)
-	err := g.stream(ctx, "", masker, "diff-tree", "-p", "--find-renames", "--no-ext-diff", "--no-textconv", from, to)
+	err := g.stream(ctx, nil, masker, "diff-tree", "-p", "--find-renames", "--no-ext-diff", "--no-textconv", from, to)
 	if err == nil {
 		err = masker.Flush()
 	}
