@@ -17,6 +17,10 @@ type Holder struct {
 	Footprint       dispatch.Footprint
 	// Lost is true if its agent was declared lost. It then holds only its resources, which it may still be using.
 	Lost bool
+	// Landing is true if it has ended, and its change is on its way. It then holds only its tokens, and none while the branch is red.
+	Landing bool
+	// Unsaved is true if it has ended, and its agent has yet to push its work.
+	Unsaved bool
 }
 
 // Checks admits one project's attempts. Requests are offered in the order of their ranks.
@@ -31,6 +35,7 @@ type Checks struct {
 	working int                     // attempts that count towards the width
 	// waveEnded is true if no work was left when the checks were made, so that what they admit is the next wave.
 	waveEnded bool
+	unsaved   Holder // one whose work is only on its host, or zero
 }
 
 // New makes the checks of a project whose dispatch is narrowed to scope, or not at all if that is nil.
@@ -41,6 +46,11 @@ func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 	}
 	for _, h := range holders {
 		switch {
+		case h.Unsaved:
+			c.unsaved = h
+		case h.Landing && project.Branch.IsRed(): // The fix may need those tokens.
+		case h.Landing:
+			c.locks.hold(h.BeadID, dispatch.Footprint{Reads: h.Footprint.Reads, Writes: h.Footprint.Writes})
 		case h.Lost:
 			c.locks.hold("the lost attempt at "+h.BeadID+" on agent "+h.AgentID, dispatch.Footprint{Resources: h.Footprint.Resources})
 		case !c.hasPeer[h.BeadID]:
@@ -91,6 +101,15 @@ func (c *Checks) Full(kind attempt.Kind) (found problem.Obstacles) {
 	return found
 }
 
+// Unsaved says why no work may start that the worker would do in a checkout: more would pile up that cannot be pushed,
+// and the bead whose work it is would start again without it.
+func (c *Checks) Unsaved(kind attempt.Kind, worker string) (found problem.Obstacles) {
+	if c.unsaved.Unsaved && kind.Rules().IsWork && c.project.Settings.Checkouts(worker) {
+		found.Add("work_unsaved", "no checkout starts until agent %s has pushed the work of %s", c.unsaved.AgentID, c.unsaved.BeadID)
+	}
+	return found
+}
+
 // Footprint is what the request would hold.
 func (c *Checks) Footprint(r *attempt.Request) dispatch.Footprint {
 	return footprintOf(&c.project.Settings.Dispatch, r)
@@ -116,7 +135,7 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 	if c.hasPeer[r.BeadID] {
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
 	}
-	found = append(found, c.Full(r.Kind)...)
+	found = slices.Concat(found, c.Full(r.Kind), c.Unsaved(r.Kind, r.Worker))
 	conflicts := c.locks.conflicts(r.BeadID, c.Footprint(r))
 	if len(found) > 0 {
 		return Refusal{Obstacles: slices.Concat(found, conflicts.Obstacles)}

@@ -4,9 +4,11 @@
 package admit
 
 import (
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -16,8 +18,9 @@ type Project struct {
 	Name         string
 	Settings     *dispatch.Settings
 	HostFailures dispatch.HostFailures
-	PauseReason  string    // "" if it is not paused
-	PauseUntil   time.Time // zero for a pause with no end
+	Branch       *landing.Branch // nil without a repository
+	PauseReason  string          // "" if it is not paused
+	PauseUntil   time.Time       // zero for a pause with no end
 	LeaseUntil   time.Time
 	LeaseOnly    string // the bead that the lease narrows dispatch to, with its descendants
 	Now          time.Time
@@ -73,6 +76,13 @@ func (p Project) Needs(worker string, failedOn []string) placement.Needs {
 	w := p.Settings.Workers[worker]
 	needs := w.Needs()
 	needs.Avoid = p.HostFailures.Avoid(worker, failedOn, p.Now)
+	if p.Settings.Checkouts(worker) {
+		needs.Features = append(needs.Features, placement.Checkouts)
+		needs.Repository, needs.Unreachable = p.Settings.Repository.URL, p.Branch.UnreachableFrom()
+	}
+	if worker == p.Settings.Repository.GateWorker() { // A fault of one host must not fail the gate twice, since that blames a change.
+		needs.Avoid = slices.Concat(needs.Avoid, failedOn)
+	}
 	return needs
 }
 

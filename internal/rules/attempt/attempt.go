@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 // Kind names what an attempt is for. It is stored with the queue's entry, and then with the peer.
@@ -23,6 +24,8 @@ type Rules struct {
 	// IfBusy, when it is set, limits a project to one such attempt at a time. It is the obstacle for
 	// the others, and its detail is a format for the id of the bead that has the turn.
 	IfBusy *Obstacle
+	// Judges is true of an attempt that judges the bead's change. It has the number of the attempt that made that change.
+	Judges bool
 	// ReadOnly, when it is set, is why the attempt's token may not change beads.
 	ReadOnly string
 
@@ -32,6 +35,7 @@ type Rules struct {
 	// Worker names the worker that runs a request for the given one, or "" if the project leaves such attempts to people.
 	Worker func(s *dispatch.Settings, requested string) string
 	// Read reads the result file of an exit 0 into the ending. It returns what the file adds to the graph, or nil for nothing.
+	// A kind that has no Read ignores the file.
 	Read func(file []byte, ending *dispatch.Ending) (*Filing, error)
 	// Refusal begins the cause of an attempt whose result was refused.
 	Refusal string
@@ -60,6 +64,8 @@ type Outcome struct {
 	Fate    dispatch.Fate
 	Comment string // to be added to the bead, or ""
 	Events  []Event
+	// Verdict is for the merge queue, from an attempt that Judges.
+	Verdict *landing.Verdict
 }
 
 // Event is a line of a bead's history.

@@ -39,11 +39,15 @@ func (r Rank) Compare(other Rank) int {
 }
 
 // Next gives the attempt that the bead wants, or nil. A bead has at most one attempt, and none while it is closed or blocked.
+// While its change is on its way, it has only those that judge that change.
 func Next(t *bead.Tracked) *Request {
 	if t == nil || t.Peer != 0 || !t.Status.Live() || t.Blocked() {
 		return nil
 	}
 	for _, kind := range kinds {
+		if kind.Rules().Judges != (t.Landing.Change != 0) {
+			continue
+		}
 		if r, wanted := kind.RequestFor(t); wanted {
 			return r
 		}

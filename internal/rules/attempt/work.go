@@ -8,7 +8,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 )
 
-// Work is an attempt at the bead itself. Its success closes the bead.
+// Work is an attempt at the bead itself. Its success closes the bead, or sends its change on its way.
 var Work = define("work", Rules{
 	Noun:    "attempt",
 	IsWork:  true,
@@ -44,6 +44,8 @@ func endWork(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, 
 	case dispatch.Waits:
 		// Whoever takes the bead up next reads its comments, a person as well as a worker.
 		outcome.Comment = fmt.Sprintf("Attempt %d exited 0, and the bead was %s", t.LastAttempt, words)
+	case dispatch.Submitted:
+		outcome.Events[0].Kind = "change.submitted"
 	case dispatch.Again, dispatch.Asked:
 	}
 	return outcome

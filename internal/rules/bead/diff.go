@@ -35,7 +35,7 @@ func Compare(before, after *Tracked) Diff {
 	validation := a.Phase != b.Phase || a.DocsBead != b.DocsBead
 	d.Progress = validation || !a.LeaseUntil.Equal(b.LeaseUntil) || a.Peer != b.Peer || a.Attempts != b.Attempts ||
 		!a.RetryAt.Equal(b.RetryAt) || a.Failure != b.Failure || !bytes.Equal(a.Output, b.Output) || !a.Hosts.Equal(b.Hosts) ||
-		before.LastAttempt != after.LastAttempt || before.Hold.Kind != after.Hold.Kind || before.Hold.Reason != after.Hold.Reason
+		before.Landing != after.Landing || before.LastAttempt != after.LastAttempt || before.Hold.Kind != after.Hold.Kind || before.Hold.Reason != after.Hold.Reason
 
 	if before.Plan != after.Plan {
 		d.Fields = append(d.Fields, "plan "+after.Plan)

@@ -45,7 +45,7 @@ func CheckOwnChange(before, after *Tracked, actor string) error {
 		return forbidden("a worker cannot change the worker: label of its own bead")
 	}
 	for _, label := range before.Labels {
-		if (label == LabelManualMerge || barsDispatch(label)) && !after.HasLabel(label) {
+		if (isManualMerge(label) || barsDispatch(label)) && !after.HasLabel(label) {
 			return forbidden("a worker cannot take the label %s off its own bead", label)
 		}
 	}

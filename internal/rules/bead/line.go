@@ -26,6 +26,7 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 	if before != nil {
 		t.Version += before.Version
 		t.FiledBy, t.LastAttempt = before.FiledBy, before.LastAttempt
+		t.Landing = before.Landing
 		if before.KeepsAttempt(line) {
 			t.Progress = before.Progress
 		}

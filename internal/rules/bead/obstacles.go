@@ -16,6 +16,9 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	case !t.Status.Live():
 		found.Add("closed", "%s is %s", t.ID, t.Status)
 		return found
+	case t.Landing.Change != 0:
+		found.Add("landing", "the change of %s is on its way to the branch", t.ID)
+		return found
 	case t.Peer != 0:
 		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
 		return found

@@ -52,12 +52,15 @@ func (t *Tracked) Apply(p Patch, by string, now time.Time) error {
 	default:
 		t.SetStatus(*p.Status, now)
 	}
-	if p.DeferUntil != nil && p.DeferUntil.After(now) && t.Peer != 0 {
+	if p.DeferUntil != nil && p.DeferUntil.After(now) && t.Busy() {
 		t.Interrupt()
 	}
 	if p.Assignee != nil && *p.Assignee != t.Assignee {
 		if t.Peer != 0 {
 			return conflict("claimed", "%s is held by peer %s: cancel or reopen it before assigning it", t.ID, t.Peer)
+		}
+		if t.Landing.Change != 0 {
+			return t.changeError()
 		}
 		t.Assignee, t.LeaseUntil = *p.Assignee, time.Time{}
 	}

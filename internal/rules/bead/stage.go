@@ -1,6 +1,10 @@
 package bead
 
-import "time"
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/landing"
+)
 
 // This file says where a bead stands. The database stores these answers, so that no query repeats a rule.
 
@@ -20,7 +24,7 @@ func (t *Tracked) WantsWork() bool { return t.Status == Open && t.unclaimedAndFr
 func (t *Tracked) ReadyUnqueued() bool { return t.OnFrontier() && !t.WantsWork() }
 
 func (t *Tracked) unclaimedAndFree() bool {
-	return t.Peer == 0 && t.Assignee == "" && !t.Blocked() && !t.Gated && t.Queueable()
+	return !t.Busy() && t.Assignee == "" && !t.Blocked() && !t.Gated && t.Queueable()
 }
 
 // DeferredUntil is when the last deferral of the bead and of its ancestors ends.
@@ -64,6 +68,8 @@ func (t *Tracked) Stage() Stage {
 		return StageDone
 	case t.Peer != 0:
 		return StageRunning
+	case t.Landing.State == landing.AwaitingApproval:
+		return StageBlocked
 	case t.Phase == Parked || t.Phase == Degraded || t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled:
 		return StageFailed
 	case t.Status == InProgress:

@@ -54,8 +54,9 @@ type Tracked struct {
 	Progress
 	Standing
 	Lineage
-	Hold   Hold
-	Stamps Stamps `json:"-"`
+	Hold    Hold
+	Landing Landing
+	Stamps  Stamps `json:"-"`
 	// LastAttempt is the number of its latest attempt. Unlike Attempts, it is never set back.
 	LastAttempt int
 	Links       []Link // Edges, as they were when it was loaded
@@ -115,6 +116,8 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 	switch {
 	case t.Peer != 0:
 		return conflict("claimed", "%s is held by peer %s", t.ID, t.Peer)
+	case t.Landing.Change != 0:
+		return t.changeError()
 	case t.Status.Live() && t.Assignee != "" && !mine:
 		return conflict("claimed", "%s is already claimed by %s", t.ID, t.Assignee)
 	case t.Status == InProgress && mine:
@@ -186,7 +189,7 @@ func (t *Tracked) Cancel(cause string, now time.Time) error {
 		return conflict("not_running", "%s is held for approval, with no attempt to cancel: use heddle reject", t.ID)
 	case t.Failed() && t.Hold.Kind == HoldCanceled:
 		return nil
-	case !t.Status.Live() || t.Status != Open && t.Peer == 0 && t.Hold.Kind == "" && t.LiveChild == "":
+	case !t.Status.Live() || t.Status != Open && !t.Busy() && t.Hold.Kind == "" && t.LiveChild == "":
 		return conflict("not_running", "%s is %s, with no attempt to cancel", t.ID, t.Status)
 	}
 	t.SetStatus(Blocked, now)
@@ -194,9 +197,9 @@ func (t *Tracked) Cancel(cause string, now time.Time) error {
 	return nil
 }
 
-// Interrupt ends the bead's attempt without spending it, and leaves it to be tried again.
+// Interrupt ends the bead's attempt, or gives up its change, without spending it, and leaves it to be tried again.
 func (t *Tracked) Interrupt() {
-	t.Peer, t.CloseReason = 0, ""
+	t.Peer, t.CloseReason, t.Landing.Underway = 0, "", Underway{}
 	if t.Phase == Working { // A validator leaves its epic's status alone.
 		t.Status = Open
 	}
@@ -209,7 +212,7 @@ func (t *Tracked) Delete(by, reason string, now time.Time) {
 	t.Edges = nil
 }
 
-// SetStatus moves the bead to a status, with no check. Whatever claim or attempt it had ends.
+// SetStatus moves the bead to a status, with no check. Whatever claim, attempt or change it had ends.
 func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if status == t.Status {
 		return
@@ -220,6 +223,7 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	t.Status = status
 	t.Peer, t.LeaseUntil, t.RetryAt = 0, time.Time{}, time.Time{}
 	t.ClosedAt, t.CloseReason = time.Time{}, ""
+	t.Landing.Underway, t.Landing.Conflicts = Underway{}, 0
 	if !status.Live() {
 		t.Phase, t.DocsBead = Working, ""
 	}
@@ -297,6 +301,10 @@ func (b *Bead) AddLabels(labels ...string) {
 // RemoveLabels removes those of the labels that the bead has.
 func (b *Bead) RemoveLabels(labels ...string) {
 	b.Labels = slices.DeleteFunc(b.Labels, func(label string) bool { return slices.Contains(labels, label) })
+}
+
+func (t *Tracked) changeError() error {
+	return conflict("claimed", "the change of %s is on its way to the branch: cancel the bead first", t.ID)
 }
 
 func (t *Tracked) blockedError() error {

@@ -2,8 +2,11 @@ package dispatch
 
 import (
 	"cmp"
+	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -40,4 +43,49 @@ func (s *Settings) Landing() landing.Policy {
 	r := s.Repository
 	gate, reviewer := s.Workers[r.GateWorker()], s.Workers[r.Review]
 	return landing.Policy{Settings: *r, GateSpec: gate.Spec().ID, Protection: landing.NewProtection(r, gate, reviewer), MaxReviews: s.Dispatch.MaxAttempts}
+}
+
+// TakeCheckout applies what a host has said of a worker's checkout. A tree that cannot land makes an exit 0 a failure.
+func (e *Ending) TakeCheckout(hasRepository bool) {
+	switch report, succeeded := e.Checkout, e.Outcome == peer.Succeeded; {
+	case report.Refusal != "" && succeeded:
+		e.Refuse("its work cannot land: " + report.Refusal)
+	case report.Refusal != "":
+		e.Cause += "; and its work cannot land: " + report.Refusal
+	case !succeeded:
+	case report.Commit == "" || report.Saved != "" && e.Change == 0:
+		e.Refuse("its host left no record of its work")
+	case !hasRepository:
+		e.Refuse("its work cannot land, since the project no longer has a repository")
+	}
+}
+
+// freeConflicts is how often a bead's change may come back for a conflict before that counts as an attempt.
+const freeConflicts = 3
+
+// SendBack returns a bead to the workers because its change was rejected, and describes what follows.
+func (p *Policy) SendBack(t *bead.Tracked, c *landing.Change, now time.Time) (Fate, string) {
+	t.GiveUpChange()
+	cause := problem.Clean(c.Cause, peer.MaxErrorBytes)
+	if c.Blame == landing.Conflict {
+		t.Landing.Conflicts++
+	}
+	if c.Peer != 0 && (c.Blame == landing.Fault || c.Blame == landing.Conflict && t.Landing.Conflicts > freeConflicts) {
+		return p.fail(t, &Ending{Outcome: peer.Failed, Cause: cause}, now)
+	}
+	t.Failure = cause
+	return Again, cause + "; no attempt spent"
+}
+
+// MustNotLand says why the bead's change is to be withdrawn although the bead still has it, or "".
+func MustNotLand(t *bead.Tracked, now time.Time) string {
+	switch {
+	case t.Status != bead.InProgress:
+		return "it is " + string(t.Status)
+	case t.SetAside() != "":
+		return "it " + t.SetAside()
+	case t.SetAsideBy != "":
+		return "it is under " + t.SetAsideBy + ", which is set aside"
+	}
+	return unfinished(t, now)
 }

@@ -21,12 +21,14 @@ type Result struct {
 	Reason    string
 	Output    json.RawMessage // exactly as it was written
 	FollowUps []bead.Draft
+	NoChange  bool // there is nothing to land, and that is right
 }
 
 // resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
 type resultFile struct {
 	Reason    string `json:"reason"`
 	Output    any    `json:"output"`
+	NoChange  bool   `json:"noChange"`
 	FollowUps []struct {
 		bead.Draft
 		Priority   beadsfile.Priority `json:"priority"`
@@ -71,7 +73,7 @@ func ReadResult(file []byte) (Result, error) {
 	if len(form.FollowUps) > MaxFollowUps {
 		return Result{}, problem.Invalidf("a result may file at most %d beads", MaxFollowUps).At("followUps")
 	}
-	r := Result{Reason: form.Reason, Output: output}
+	r := Result{Reason: form.Reason, Output: output, NoChange: form.NoChange}
 	for _, f := range form.FollowUps {
 		f.Draft.Priority, f.Draft.DeferUntil, f.Draft.DueAt = f.Priority.Level, f.DeferUntil.At, f.DueAt.At
 		r.FollowUps = append(r.FollowUps, f.Draft)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -32,12 +33,18 @@ type Ending struct {
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
 	StartsNowhere bool
 	Result        Result
+	// Checkout is nil unless the peer was to have one. Change is the work that was recorded of it, or 0.
+	Checkout *peer.CheckoutReport
+	Change   int64
+	// Answer is a reviewer's.
+	Answer landing.Answer
 	// Final is true if another attempt would not help, however many the bead has left.
 	Final bool
 }
 
 // Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
 func (e *Ending) Refuse(cause string) {
+	cause = problem.Clean(cause, peer.MaxErrorBytes)
 	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
 }
 
@@ -62,11 +69,12 @@ type Fate int
 
 // The fates.
 const (
-	Done    Fate = iota // closed
-	Again               // will be tried again
-	GivenUp             // its attempts are spent
-	Waits               // its worker succeeded, but it is not done until something else is; it runs again then
-	Asked               // its worker set it aside for a person
+	Done      Fate = iota // closed
+	Again                 // will be tried again
+	GivenUp               // its attempts are spent
+	Waits                 // its worker succeeded, but it is not done until something else is; it runs again then
+	Asked                 // its worker set it aside for a person
+	Submitted             // its worker succeeded, and it closes when its change lands
 )
 
 // Spend ends the attempt without success, and describes what follows.
@@ -87,7 +95,7 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 	if e.Final {
 		return GivenUp, e.Cause
 	}
-	if e.blamesWorker() {
+	if e.blamesWorker() && e.AgentID != "" {
 		earlier := progress.Hosts.Failed
 		progress.Hosts.Failed = slices.Concat(earlier[max(0, len(earlier)+1-failedHostsKept):], []string{e.AgentID})
 	}
@@ -113,26 +121,43 @@ func Asks(t *bead.Tracked) bool {
 func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // The latter is from the worker's own close.
 	t.CloseReason = ""
+	if e.Checkout != nil && e.Outcome == peer.Succeeded && Finished(t, now) && e.Change == 0 && !e.Result.NoChange {
+		e.Refuse(`it exited 0 and changed nothing in its checkout; if that is right, it must write {"noChange": true} to HEDDLE_RESULT_FILE`)
+	}
 	switch {
 	case Asks(t):
 		return Asked, ask(t, e, reason, now)
 	case e.Outcome != peer.Succeeded:
-		fate, description := p.Spend(t, e, now)
-		t.Status = bead.Open
-		if fate == GivenUp {
-			t.Status, t.Hold = bead.Blocked, bead.NewHold(bead.HoldFailed, description, now)
-		}
-		return fate, description
+		return p.fail(t, e, now)
 	case unfinished(t, now) != "":
 		t.Status, t.Peer, t.Failure = bead.Open, 0, ""
 		return Waits, joinWords("not closed, since "+unfinished(t, now), reason)
+	case e.Change != 0:
+		t.Peer, t.Failure, t.Landing.Underway = 0, "", bead.Underway{Change: e.Change}
+		e.Result.Reason = reason
+		return Submitted, joinWords("its change sets out for the branch", reason)
 	default:
 		t.SetStatus(bead.Closed, now)
 		t.Attempts++
 		t.CloseReason, t.Output = reason, e.Result.Output
+		if e.Checkout != nil { // If it is reopened, its saved work has landed or was not needed.
+			t.Landing = bead.Landing{Floor: t.LastAttempt}
+		}
 		return Done, reason
 	}
 }
+
+func (p *Policy) fail(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
+	fate, description := p.Spend(t, e, now)
+	t.Status = bead.Open
+	if fate == GivenUp {
+		t.Status, t.Hold = bead.Blocked, bead.NewHold(bead.HoldFailed, description, now)
+	}
+	return fate, description
+}
+
+// Finished reports whether nothing but its own work stands between the bead and its close.
+func Finished(t *bead.Tracked, now time.Time) bool { return !Asks(t) && unfinished(t, now) == "" }
 
 // ask holds the bead for a person. That spends no attempt, however the worker then ended.
 func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {

@@ -31,7 +31,7 @@ type Item struct {
 
 	Project, BeadID, AgentID string
 	Worker                   string
-	RunID                    int64
+	RunID, ChangeID          int64
 
 	// WaitingRuns are the other runs that cannot go on until it is resolved.
 	WaitingRuns []int64

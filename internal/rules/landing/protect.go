@@ -1,6 +1,9 @@
 package landing
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -86,4 +89,10 @@ func globOf(pattern string) string {
 		pattern = "**/" + pattern
 	}
 	return strings.TrimPrefix(path.Clean(strings.TrimSuffix(pattern, "/**")), "/") + "/**"
+}
+
+// ID is the same for equal protections, so that a change's files need be checked again only when it differs.
+func (p Protection) ID() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", p.Patterns, p.Named))
+	return hex.EncodeToString(sum[:8])
 }

@@ -41,10 +41,25 @@ type Report struct {
 	BeforeStop   bool // it had ended before its agent heard of the stop
 	Result       []byte
 	ResultError  string
+	Checkout     *CheckoutReport
 	Log          []byte
 	LogOffset    int64
 	Address      string
 	Health       string
+}
+
+// CheckoutReport is what became of an ended peer's checkout. It is stored in this form.
+type CheckoutReport struct {
+	Commit      string `json:"commit,omitempty"`      // what was checked out
+	Saved       string `json:"saved,omitempty"`       // the commit of the worker's tree, if that differs
+	Refusal     string `json:"refusal,omitempty"`     // why that tree cannot land
+	RemoteError string `json:"remoteError,omitempty"` // why no checkout could be made
+}
+
+// Cleaned returns the report with texts that can be stored.
+func (r CheckoutReport) Cleaned() CheckoutReport {
+	clean := func(text string) string { return problem.Clean(text, MaxErrorBytes) }
+	return CheckoutReport{Commit: clean(r.Commit), Saved: clean(r.Saved), Refusal: clean(r.Refusal), RemoteError: clean(r.RemoteError)}
 }
 
 // Observe applies a report, and says whether it ended the peer. Repeating a

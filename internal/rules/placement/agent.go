@@ -24,7 +24,9 @@ type Agent struct {
 	Labels   []string
 	Secrets  []string
 	Features []string
-	Health   Health
+	// Repositories are those that its git may be used for: see AllowsRepository.
+	Repositories []string
+	Health       Health
 }
 
 // Needs says which agents a worker can run on.
@@ -35,6 +37,9 @@ type Needs struct {
 	Labels   []string
 	Secrets  []string
 	Features []Feature
+	// Repository is the URL that it has a checkout of, or "". Unreachable lists the agents whose git cannot use that now.
+	Repository  string
+	Unreachable []string
 	// Avoid lists agents that it is kept off for as long as another could run it.
 	Avoid []string
 }
@@ -61,6 +66,9 @@ func (a *Agent) lacks(n *Needs) string {
 		if !slices.Contains(a.Features, string(feature)) {
 			return feature.describe()
 		}
+	}
+	if n.Repository != "" && !AllowsRepository(a.Repositories, n.Repository) {
+		return n.Repository + " in HEDDLE_AGENT_REPOSITORIES"
 	}
 	return ""
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
+// CodeUnreachable is the obstacle of hosts whose git cannot use the repository.
+const CodeUnreachable = "repository_unreachable"
+
 // Explain says why the worker cannot be placed. It is empty exactly when it can.
 func (p *Pool) Explain(n Needs) problem.Obstacles {
 	var found problem.Obstacles
@@ -18,7 +21,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		found.Add("no_agents", "no agent has registered: start agentd on a host")
 		return found
 	}
-	var lacks, offline, disabled, unfit, full []string
+	var lacks, offline, disabled, unfit, unreachable, full []string
 	for _, a := range p.agents {
 		switch lack := a.lacks(&n); {
 		case lack != "":
@@ -31,6 +34,8 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 			disabled = append(disabled, a.ID)
 		case !a.Health.fit(n.Runtime, p.now):
 			unfit = append(unfit, a.ID+" ("+a.Health.Trouble(p.now)+")")
+		case slices.Contains(n.Unreachable, a.ID):
+			unreachable = append(unreachable, a.ID)
 		case a.free() == 0:
 			full = append(full, fmt.Sprintf("%s (%d of %d)", a.ID, a.Occupied, a.Limit))
 		case slices.Contains(n.Avoid, a.ID):
@@ -48,6 +53,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	add("agents_offline", "it could run on %s, but that is offline", offline)
 	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
 	add("agents_unfit", "it is kept off %s", unfit)
+	add(CodeUnreachable, "the repository cannot be reached from %s", unreachable)
 	switch {
 	case len(found) > 0:
 	case len(lacks) == 0:

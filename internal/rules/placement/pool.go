@@ -66,7 +66,7 @@ func (p *Pool) Free() (slots int) {
 // eligible lists the agents that could run the worker now, full or not.
 func (p *Pool) eligible(n *Needs) (agents []*Agent) {
 	for _, a := range p.agents {
-		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) {
+		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) && !slices.Contains(n.Unreachable, a.ID) {
 			agents = append(agents, a)
 		}
 	}

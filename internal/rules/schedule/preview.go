@@ -27,7 +27,7 @@ func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string
 		case !inScope(t.ID):
 		case t.Phase == bead.Awaiting:
 			r.closeIfComplete(t)
-		case t.Peer != 0:
+		case t.Busy():
 			running = append(running, t)
 		}
 	}
@@ -39,7 +39,7 @@ func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string
 		notes := make([]dispatch.Note, len(wave))
 		for i, t := range wave {
 			notes[i] = dispatch.Note{ID: t.ID, Title: t.Title}
-			if t.Peer != 0 {
+			if t.Busy() {
 				notes[i].Reason = "already running"
 			}
 			r.close(t)

@@ -35,7 +35,7 @@ func (t *turn) begin() {
 	t.random = rand.New(rand.NewPCG(uint64(p.ID), uint64(p.Now.UnixMicro())))
 	for _, lane := range p.Lanes {
 		worker := lane.Kind.Rules().Worker(p.Settings, lane.Worker)
-		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 {
+		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 && t.checks.Unsaved(lane.Kind, worker) == nil {
 			t.lanes = append(t.lanes, &cursor{Lane: lane, worker: worker})
 		}
 	}

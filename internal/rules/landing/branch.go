@@ -1,0 +1,146 @@
+package landing
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/duration"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// The window is how many changes are tested at once. It grows with each landing, and is halved by each failure.
+const (
+	firstWindow = 20
+	minWindow   = 3
+	maxWindow   = 100
+)
+
+// Branch is what is known of a project's branch and its remote. It is stored in this form.
+type Branch struct {
+	// These are the settings that the rest was found under.
+	URL         string `json:"url"`
+	Name        string `json:"name"`
+	GateSpec    string `json:"gateSpec"`
+	Dispatching bool   `json:"dispatching,omitempty"`
+
+	// Seen is the remote as a host last saw it, at FetchedAt.
+	Seen      Seen      `json:"seen"`
+	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	// Created is true if Heddle made the branch.
+	Created bool `json:"created,omitempty"`
+
+	Window int `json:"window"`
+	// Orders are the commits that a host was told to push since the last landing. Any of them may turn up on the branch.
+	Orders []Order `json:"orders,omitempty"`
+	// CatchUp is the bead that last set out to merge HEAD.
+	CatchUp string `json:"catchUp,omitempty"`
+
+	// Red is set while changes wait because the gate fails on the tip. RedPeer has its output.
+	Red     Trouble `json:"red,omitzero"`
+	RedPeer peer.ID `json:"redPeer,omitempty"`
+	// Refusal is set while the remote can be read and will not take a push. RefusedTo are the hosts that have tried since it was last due.
+	Refusal   Trouble  `json:"refusal,omitzero"`
+	RefusedTo []string `json:"refusedTo,omitempty"`
+	// Unreachable has the hosts that could not use the remote. They get no checkouts.
+	Unreachable map[string]Trouble `json:"unreachable,omitempty"`
+	// Lander is the host that last did the queue's git work, and so has the freshest mirror.
+	Lander string `json:"lander,omitempty"`
+	// NoHostSince is set while a change waits for git work that no host can do.
+	NoHostSince time.Time `json:"noHostSince,omitzero"`
+
+	FetchAt time.Time `json:"fetchAt,omitzero"`
+	PruneAt time.Time `json:"pruneAt,omitzero"`
+	// DueAt is when the clock will next give the queue something to do.
+	DueAt time.Time `json:"dueAt,omitzero"`
+}
+
+// Order is a commit that a host was told to put on the branch.
+type Order struct {
+	Change int64  `json:"change"`
+	Commit string `json:"commit"`
+}
+
+// Clone returns a copy that later changes do not reach. For nil, it is a branch of which nothing is known.
+func (b *Branch) Clone() *Branch {
+	if b == nil {
+		return &Branch{}
+	}
+	c := *b
+	c.Orders, c.RefusedTo, c.Unreachable = slices.Clone(b.Orders), slices.Clone(b.RefusedTo), maps.Clone(b.Unreachable)
+	return &c
+}
+
+// Remote names the branch for a host. Only a branch of Heddle's own follows HEAD: a person's, such as a release's, may be behind on purpose.
+func (b *Branch) Remote() Remote {
+	return Remote{URL: b.URL, Branch: b.Name, FollowsHead: b.Created || b.Name == DefaultBranch}
+}
+
+// IsRed reports whether changes wait because the gate fails on the tip. The branch may be nil.
+func (b *Branch) IsRed() bool { return b != nil && b.Red.Count > 0 }
+
+// UnreachableFrom lists the hosts that get no checkouts, in order. The branch may be nil.
+func (b *Branch) UnreachableFrom() []string {
+	if b == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(b.Unreachable))
+}
+
+// noteUnreachable records that a host could not use the remote, and reports whether that has now become persistent.
+func (b *Branch) noteUnreachable(agentID, cause string, now time.Time) bool {
+	was := b.Unreachable[agentID]
+	if b.Unreachable == nil {
+		b.Unreachable = map[string]Trouble{}
+	}
+	if !was.RetryAt.After(now) { // Checkouts that were placed together and fail together count once.
+		b.Unreachable[agentID] = was.again(cause, firstRemoteRetry, maxRemoteRetry, now)
+	}
+	return !was.Persistent() && b.Unreachable[agentID].Persistent()
+}
+
+// TryNow ends each wait for another look at the remote.
+func (b *Branch) TryNow(now time.Time) {
+	b.FetchAt, b.PruneAt = now, time.Time{}
+	if b.Refusal.Count > 0 {
+		b.Refusal.RetryAt = now
+	}
+	for agentID, trouble := range b.Unreachable {
+		trouble.RetryAt = now
+		b.Unreachable[agentID] = trouble
+	}
+}
+
+// RetestNow ends the wait for another run of the gate on a red branch.
+func (b *Branch) RetestNow(now time.Time) {
+	if b.IsRed() {
+		b.Red.RetryAt = now
+	}
+}
+
+const (
+	firstRemoteRetry, maxRemoteRetry = time.Second, 30 * time.Second
+	firstRedRetry, maxRedRetry       = time.Minute, 30 * time.Minute
+	// persistentAfter is how many failures in a row need a person. Fewer are a hiccup of the network.
+	persistentAfter = 3
+)
+
+// Trouble is a failure that is tried again, ever less often. It is zero if there is none.
+type Trouble struct {
+	Cause   string    `json:"cause"`
+	Count   int       `json:"count"`
+	Since   time.Time `json:"since"`
+	RetryAt time.Time `json:"retryAt"`
+}
+
+func (t Trouble) again(cause string, first, limit time.Duration, now time.Time) Trouble {
+	return Trouble{
+		Cause: problem.Clean(cause, peer.MaxErrorBytes), Count: t.Count + 1,
+		Since: cmp.Or(t.Since, now), RetryAt: now.Add(duration.Backoff(first, limit, t.Count+1)),
+	}
+}
+
+// Persistent reports whether it has lasted long enough to need a person.
+func (t Trouble) Persistent() bool { return t.Count >= persistentAfter }
