@@ -1325,6 +1325,70 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/changes/{change}/approve:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    post:
+      operationId: approveChange
+      tags: [landing]
+      summary: Approve this change and no other
+      description: As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+      x-roles: [member]
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/changes/{change}/reject:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/changeParam"]
+    post:
+      operationId: rejectChange
+      tags: [landing]
+      summary: Send this change and no other back to a worker
+      description: It spends no attempt.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
+      responses:
+        "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or change
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                change_not_found: {$ref: "#/components/examples/change_not_found"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/branch:
     parameters: [$ref: "#/components/parameters/projectParam"]
     get:
@@ -1380,7 +1444,7 @@ paths:
       summary: Merge the remote's HEAD into the branch, through the gate
       description: |
         It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
-        While one such chore is not closed, it is returned and no other is filed.
+        While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}
@@ -2689,7 +2753,7 @@ components:
         peerId: {type: string}
         agentId: {type: string}
         attempt: {type: integer}
-        kind: {type: string, description: "Of the attempt, such as `work` or `validate`. More kinds may be added."}
+        kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
         validator: {type: boolean, description: It is an epic's validator.}
         state: {$ref: "#/components/schemas/PeerState"}
         since: {type: string, format: date-time, description: "When it began to run, or else was reserved."}
@@ -3094,6 +3158,7 @@ components:
         beadId: {type: string}
         agentId: {type: string}
         runId: {type: string}
+        changeId: {type: string, description: The change that awaits approval.}
         worker: {type: string, description: The project's worker that it is about. With a `beadId` it holds all of that worker's beads.}
         waitingRunIds: {type: array, items: {type: string}, description: The other runs that cannot go on until it is resolved.}
         holdsWork: {type: boolean, description: A bead that would otherwise be dispatched waits on it.}
@@ -3376,7 +3441,6 @@ components:
         onto: {$ref: "#/components/schemas/GitCommit"}
         builds: {type: array, items: {$ref: "#/components/schemas/GitBuild"}, description: "The first goes on `onto`, or on the tip. Each other goes on the last that was made."}
         delete: {type: array, items: {type: string}, description: Refs under `refs/heddle/`.}
-        checkPush: {type: boolean, description: Also find out whether this host may push.}
       example: {remote: {url: "git@git.example.com:shop.git", branch: heddle}, advance: {from: 90c4d2b7, to: {commit: 3f2a9c1e, ref: refs/heddle/test/41-q2w7xk4mab}}, ask: [3f2a9c1e]}
 
     GitUnpublished:
@@ -3740,7 +3804,7 @@ components:
         project: {type: string}
         beadId: {type: string}
         attempt: {type: integer, description: From 1. No number is given twice for a bead.}
-        kind: {type: string, description: "Of the attempt, such as `work` or `validate`. More kinds may be added."}
+        kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
         runId: {type: string}
@@ -3915,6 +3979,7 @@ components:
             `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
             `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
             `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+            `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
             `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
         actor: {type: string}

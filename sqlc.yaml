@@ -15,7 +15,7 @@ sql:
         emit_result_struct_pointers: true # a growing slice of wide rows would be copied over and over
         omit_unused_structs: true
         query_parameter_limit: 3
-        initialisms: [id, ids]
+        initialisms: [id, ids, url]
         rename: {ids: IDs}
         overrides:
           - {db_type: pg_catalog.int4, go_type: int}
@@ -48,6 +48,15 @@ sql:
           - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Footprint, pointer: true}}
           - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.Settings}
           - {column: projects.host_failures, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.HostFailures}
+          - {column: projects.branch, go_type: {import: github.com/heddle-run/heddle/internal/rules/landing, type: Branch, pointer: true}}
+          - {column: "bead*.landing", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Landing, pointer: true}}
+          - {column: peer_results.checkout, go_type: {import: github.com/heddle-run/heddle/internal/rules/peer, type: CheckoutReport, pointer: true}}
+          - {column: changes.footprint, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Footprint, pointer: true}}
+          - {column: changes.work, go_type: github.com/heddle-run/heddle/internal/rules/landing.Work}
+          - {column: changes.location, go_type: github.com/heddle-run/heddle/internal/rules/landing.Location}
+          - {column: changes.state, go_type: github.com/heddle-run/heddle/internal/rules/landing.State}
+          - {column: changes.progress, go_type: github.com/heddle-run/heddle/internal/rules/landing.Progress}
+          - {column: git_tasks.kind, go_type: github.com/heddle-run/heddle/internal/rules/landing.TaskKind}
           - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/rules/epic.Verdict}
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}

@@ -77,6 +77,20 @@ var policy = map[string]struct{ who, body string }{
 	"addComment":       {beadWriters, `{"text": "t"}`},
 	"getBeadFile":      {who: "p-worker q-worker"},
 
+	"listChanges":    {who: projectReaders},
+	"getChange":      {who: projectReaders},
+	"getChangeDiff":  {who: projectReaders},
+	"approveChange":  {who: projectWriters},
+	"rejectChange":   {projectWriters, `{"reason": "r"}`},
+	"retryBeadClean": {who: projectWriters},
+	"getBranch":      {who: projectReaders},
+	"fetchBranch":    {who: projectWriters},
+	"catchUpBranch":  {who: projectWriters},
+	"getCheckout":    {who: "p-worker q-worker"},
+	"saveWork":       {agents, `{"peerId": "0", "url": "/r", "work": {}}`},
+	"startGitTask":   {who: agents},
+	"finishGitTask":  {agents, `{}`},
+
 	"postVerdict":   {projectWriters, `{"met": true}`},
 	"listEpics":     {who: projectReaders},
 	"getEpic":       {who: projectReaders},
@@ -170,7 +184,7 @@ func routes() (all []route) {
 func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	fill := strings.NewReplacer("{project}", "p", "{id}", "p-1", "{other}", "p-2", "{key}", "k", "{agent}", "host",
-		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "/resolve", "/resolve?id=p-1")
+		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{change}", "1", "{task}", "1", "/resolve", "/resolve?id=p-1")
 	peerToken := w.callers["p-worker"].Token
 	strangers := map[string]string{
 		"no token": "", "an unknown token": "ht_" + strings.Repeat("a", 43), "part of the admin's": controllertest.AdminToken[:16],

@@ -47,7 +47,7 @@ func agentOf(a fleet.Agent) Agent {
 		ID: a.ID, State: state, Enabled: a.Enabled, Capacity: a.Capacity, DefaultCapacity: a.DefaultCapacity,
 		CapacityOverride: orNull(a.CapacityOverride), CapacityPending: a.Ratchet.Pending(), Occupied: a.Occupied,
 		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Version: a.Version,
-		Features: a.Features, BindMounts: slices.Contains(a.Features, string(placement.BindMounts)),
+		Repositories: a.Repositories, Features: a.Features, BindMounts: slices.Contains(a.Features, string(placement.BindMounts)),
 		LastSeen: a.LastSeen, DrainAt: a.DrainAt, Trouble: a.Trouble,
 	}
 }

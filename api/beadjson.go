@@ -15,7 +15,7 @@ func beadOf(b graph.Bead) Bead {
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
 		Ready: b.IsReady, BlockedBy: b.BlockedBy(), Attempts: b.Attempts, PeerID: b.Peer.String(), RetryAt: b.RetryAt,
-		Failure: b.Failure, Hold: holdOf(b.Hold, b.Status), Output: b.Output, Version: b.Version,
+		Failure: b.Failure, Hold: holdOf(b.Hold, b.Status), ChangeID: idText(b.Landing.Change), Output: b.Output, Version: b.Version,
 	}
 }
 
@@ -56,7 +56,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: b.Dependencies, DependentCount: b.DependentCount, CommentCount: b.CommentCount,
 		Ready: b.Ready, BlockedBy: b.BlockedBy, Attempts: b.Attempts, PeerID: b.PeerID, RetryAt: b.RetryAt,
-		Failure: b.Failure, Output: b.Output, Version: b.Version,
+		Failure: b.Failure, ChangeID: b.ChangeID, Output: b.Output, Version: b.Version,
 
 		Attempt: brief.Attempt, Results: db.Map(brief.Results, resultOf), Comments: db.Map(brief.Comments, commentOf),
 	}

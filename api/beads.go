@@ -126,8 +126,13 @@ func (s *Server) ReopenBead(ctx context.Context, req ReopenBeadRequestObject) (R
 }
 
 func (s *Server) RetryBead(ctx context.Context, req RetryBeadRequestObject) (RetryBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Retry(ctx, ref(req.Project, req.ID)))
+	b, err := beadReply(s.Changes.Retry(ctx, ref(req.Project, req.ID)))
 	return RetryBead200JSONResponse{b}, err
+}
+
+func (s *Server) RetryBeadClean(ctx context.Context, req RetryBeadCleanRequestObject) (RetryBeadCleanResponseObject, error) {
+	b, err := beadReply(s.Changes.RetryClean(ctx, ref(req.Project, req.ID)))
+	return RetryBeadClean200JSONResponse{b}, err
 }
 
 func (s *Server) CancelBead(ctx context.Context, req CancelBeadRequestObject) (CancelBeadResponseObject, error) {
@@ -155,5 +160,10 @@ func (s *Server) GetBeadFile(ctx context.Context, _ GetBeadFileRequestObject) (G
 	if err != nil {
 		return nil, err
 	}
-	return GetBeadFile200JSONResponse(beadFileOf(brief)), nil
+	file := beadFileOf(brief)
+	judged, diff, err := s.Changes.Judged(ctx, brief.Landing.Change)
+	if judged != nil {
+		file.Change, file.Diff = new(changeOf(*judged)), string(diff)
+	}
+	return GetBeadFile200JSONResponse(file), err
 }

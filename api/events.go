@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -69,13 +68,6 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 func eventOf(e events.Entry) Event {
 	return Event{
 		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail, Replaced: e.Replaced,
-		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: runIDText(e.RunID),
+		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: idText(e.RunID),
 	}
-}
-
-func runIDText(id int64) string {
-	if id == 0 {
-		return ""
-	}
-	return strconv.FormatInt(id, 10)
 }

@@ -25,19 +25,19 @@ func (s *Server) DismissInbox(ctx context.Context, req DismissInboxRequestObject
 }
 
 func (s *Server) ApproveBead(ctx context.Context, req ApproveBeadRequestObject) (ApproveBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Approve(ctx, ref(req.Project, req.ID)))
+	b, err := beadReply(s.Changes.Approve(ctx, ref(req.Project, req.ID)))
 	return ApproveBead200JSONResponse{b}, err
 }
 
 func (s *Server) RejectBead(ctx context.Context, req RejectBeadRequestObject) (RejectBeadResponseObject, error) {
-	b, err := beadReply(s.Graph.Reject(ctx, ref(req.Project, req.ID), req.Body.Reason))
+	b, err := beadReply(s.Changes.Reject(ctx, ref(req.Project, req.ID), req.Body.Reason))
 	return RejectBead200JSONResponse{b}, err
 }
 
 func inboxItemOf(i inbox.Item) InboxItem {
 	return InboxItem{
 		ID: i.ID, Kind: string(i.Kind), Title: i.Title, Detail: i.Detail, Since: i.Since, Commands: db.NotNull(i.Commands),
-		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: runIDText(i.RunID), Worker: i.Worker,
-		WaitingRunIds: db.Map(i.WaitingRuns, runIDText), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
+		Project: i.Project, BeadID: i.BeadID, AgentID: i.AgentID, RunID: idText(i.RunID), ChangeID: idText(i.ChangeID), Worker: i.Worker,
+		WaitingRunIds: db.Map(i.WaitingRuns, idText), HoldsWork: i.HoldsWork, Dismissible: i.Dismissible,
 	}
 }

@@ -21,6 +21,18 @@ actions:
     update: {x-go-type: epic.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/epic}}
   - target: $.components.schemas.Repository
     update: {x-go-type: landing.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.GitTask
+    update: {x-go-type: landing.Instructions, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.GitTaskResult
+    update: {x-go-type: landing.Report, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.GitRemote
+    update: {x-go-type: landing.Remote, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.GitWork
+    update: {x-go-type: landing.Work, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.GitCommit
+    update: {x-go-type: landing.Commit, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.CheckoutReport
+    update: {x-go-type: peer.CheckoutReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Preview
     update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.BeadNote

@@ -81,7 +81,7 @@ func (s *Server) GetProgress(ctx context.Context, req GetProgressRequestObject) 
 	p, err := s.Scheduler.Progress(ctx, req.Project, req.Params.Only)
 	return GetProgress200JSONResponse{
 		Total: p.Done + p.Running + p.Dispatchable + p.Retrying + p.Failed + p.Waiting,
-		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting, Claimed: p.Claimed,
+		Done:  p.Done, Running: p.Running, Dispatchable: p.Dispatchable, Retrying: p.Retrying, Failed: p.Failed, Waiting: p.Waiting, Claimed: p.Claimed, Landing: p.Landing,
 		Settled: p.Settled, Stalled: p.Stalled, Attempts: db.Map(p.Attempts, attemptOf), Obstacles: db.NotNull(p.Obstacles),
 	}, err
 }
@@ -112,7 +112,7 @@ func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (Put
 func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {
 	reply := ProjectReplyJSONResponse{
 		Name: p.Name, Prefix: p.Prefix, Workers: map[string]Worker{}, Dispatch: p.Settings.Dispatch, EpicValidation: p.Settings.EpicValidation, CreatedAt: p.CreatedAt,
-		Folder: p.Folder,
+		Folder: p.Folder, Repository: p.Settings.Repository,
 	}
 	for name, w := range p.Settings.Workers {
 		if auth.From(ctx).Role != auth.Admin {

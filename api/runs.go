@@ -51,7 +51,7 @@ func (s *Server) StopRun(ctx context.Context, req StopRunRequestObject) (StopRun
 
 func runOf(v runs.View) Run {
 	return Run{
-		ID: runIDText(v.ID), Name: v.Name, State: RunState(v.State), Error: v.Error, Seed: v.Seed, Generation: v.Generation,
+		ID: idText(v.ID), Name: v.Name, State: RunState(v.State), Error: v.Error, Seed: v.Seed, Generation: v.Generation,
 		CreatedAt: v.CreatedAt, EndedAt: v.EndedAt,
 		Phases: db.Map(v.Phases, func(p runs.Phase) PhaseProgress {
 			return PhaseProgress{Action: string(p.Action), Summary: p.Summary, State: PhaseProgressState(p.State), WaitingFor: p.WaitingFor, Obstacles: p.Obstacles}

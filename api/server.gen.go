@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/duration"
@@ -397,8 +398,11 @@ type Agent struct {
 	LastSeen time.Time `json:"lastSeen"`
 
 	// Occupied Slots held, by every project and run.
-	Occupied int      `json:"occupied"`
-	Runtimes []string `json:"runtimes"`
+	Occupied int `json:"occupied"`
+
+	// Repositories The URLs, or prefixes that end in `/`, that its git may be used for.
+	Repositories []string `json:"repositories,omitempty,omitzero"`
+	Runtimes     []string `json:"runtimes"`
 
 	// Secrets Names only.
 	Secrets []string   `json:"secrets"`
@@ -446,6 +450,9 @@ type Assignment struct {
 	// CapacityRevision Echo it in a report once the capacity is applied.
 	CapacityRevision int64 `json:"capacityRevision"`
 
+	// GitTasks The ids of the git tasks that it has to finish.
+	GitTasks []string `json:"gitTasks,omitempty,omitzero"`
+
 	// HeartbeatMs The longest that a reply is held, and that an agent should let pass between syncs.
 	HeartbeatMs int `json:"heartbeatMs,omitempty,omitzero"`
 
@@ -464,7 +471,10 @@ type Bead struct {
 	Attempts int `json:"attempts"`
 
 	// BlockedBy The targets of the edges that block it now.
-	BlockedBy    []string  `json:"blockedBy"`
+	BlockedBy []string `json:"blockedBy"`
+
+	// ChangeID Its change that is on its way to the branch.
+	ChangeID     string    `json:"changeId,omitempty,omitzero"`
 	CloseReason  string    `json:"closeReason,omitempty,omitzero"`
 	ClosedAt     time.Time `json:"closedAt,omitempty,omitzero"`
 	CommentCount int       `json:"commentCount"`
@@ -566,6 +576,15 @@ type BeadFile struct {
 	// BlockedBy The targets of the edges that block it now.
 	BlockedBy []string `json:"blockedBy"`
 
+	// Change For a reviewer and a gate.
+	Change *Change `json:"change,omitempty"`
+
+	// ChangeID Its change that is on its way to the branch.
+	ChangeID string `json:"changeId,omitempty,omitzero"`
+
+	// Checkout agentd adds it to the bead file of a peer that has a checkout.
+	Checkout *CheckoutInfo `json:"checkout,omitempty"`
+
 	// Children For a validator, and beside `lastSuccess`. The bead's descendants.
 	Children     []BeadResult `json:"children,omitempty,omitzero"`
 	CloseReason  string       `json:"closeReason,omitempty,omitzero"`
@@ -585,6 +604,9 @@ type BeadFile struct {
 	DependentCount int    `json:"dependentCount"`
 	Description    string `json:"description,omitempty,omitzero"`
 	Design         string `json:"design,omitempty,omitzero"`
+
+	// Diff For a reviewer. The change, as a unified diff.
+	Diff string `json:"diff,omitempty,omitzero"`
 
 	// DueAt For people; it changes no order.
 	DueAt            time.Time `json:"dueAt,omitempty,omitzero"`
@@ -744,6 +766,36 @@ type Board struct {
 	Counts StageCounts `json:"counts"`
 }
 
+// Branch Example: {"ahead":4,"behind":0,"exists":true,"fetchedAt":"2030-01-31T09:20:00Z","head":"main","name":"heddle","obstacles":[],"queue":[],"tip":"90c4d2b7","url":"git@git.example.com:shop.git"}
+type Branch struct {
+	// Ahead Its commits that HEAD lacks.
+	Ahead int `json:"ahead"`
+
+	// Behind HEAD's commits that it lacks.
+	Behind int `json:"behind"`
+
+	// Exists The remote has it. Until then, workers start from the remote's HEAD.
+	Exists bool `json:"exists"`
+
+	// FetchedAt When a host last looked. Absent until one has.
+	FetchedAt time.Time `json:"fetchedAt,omitempty,omitzero"`
+
+	// Head The name of the branch that the remote's HEAD is.
+	Head string `json:"head,omitempty,omitzero"`
+	Name string `json:"name"`
+
+	// Obstacles What keeps changes from landing.
+	Obstacles []Obstacle `json:"obstacles"`
+
+	// Queue The first 200 changes on their way: the queue in order, then those that have yet to join it.
+	Queue []Change `json:"queue"`
+
+	// Red The gate fails on its tip.
+	Red bool   `json:"red,omitempty,omitzero"`
+	Tip string `json:"tip,omitempty,omitzero"`
+	URL string `json:"url"`
+}
+
 // Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
@@ -774,9 +826,12 @@ type Card struct {
 	Assignee string `json:"assignee,omitempty,omitzero"`
 
 	// BlockedBy On a board only.
-	BlockedBy []string  `json:"blockedBy,omitempty,omitzero"`
-	ClosedAt  time.Time `json:"closedAt,omitempty,omitzero"`
-	Failure   string    `json:"failure,omitempty,omitzero"`
+	BlockedBy []string `json:"blockedBy,omitempty,omitzero"`
+
+	// ChangeState Of its change that is on its way to the branch.
+	ChangeState string    `json:"changeState,omitempty,omitzero"`
+	ClosedAt    time.Time `json:"closedAt,omitempty,omitzero"`
+	Failure     string    `json:"failure,omitempty,omitzero"`
 
 	// HeldUntil The end of its own deferral, or its parent's.
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
@@ -799,6 +854,106 @@ type Card struct {
 	Title     string    `json:"title"`
 	Type      string    `json:"type"`
 }
+
+// Change The work that one attempt left in its checkout.
+//
+// Example: {"attempt":1,"base":"90c4d2b7","beadId":"shop-2","commit":"3f2a9c1e","createdAt":"2030-01-31T09:20:00Z","detail":"the gate is testing it","fileCount":3,"id":"7","peerId":"41","position":1,"runs":[{"commit":"3f2a9c1e","kind":"gate","peerId":"44","result":"running"}],"state":"testing","title":"Write the server","updatedAt":"2030-01-31T09:20:01Z"}
+type Change struct {
+	ApprovedBy string `json:"approvedBy,omitempty,omitzero"`
+
+	// Attempt The attempt that made it.
+	Attempt int `json:"attempt,omitempty,omitzero"`
+
+	// Base The commit that its worker started from.
+	Base   string `json:"base,omitempty,omitzero"`
+	BeadID string `json:"beadId"`
+
+	// Commit The commit that landed, or that is being tested. Otherwise, the one made of the worker's checkout.
+	Commit    string    `json:"commit"`
+	CreatedAt time.Time `json:"createdAt"`
+
+	// Detail What it waits for, or why it ended, in words.
+	Detail    string `json:"detail"`
+	FileCount int    `json:"fileCount"`
+
+	// Files The paths that it adds, changes or removes. Not in lists.
+	Files []string `json:"files,omitempty,omitzero"`
+	ID    string   `json:"id"`
+
+	// PeerID That attempt's peer.
+	PeerID string `json:"peerId,omitempty,omitzero"`
+
+	// Position Its place in the queue, from 1. Only a branch's `queue` has it.
+	Position int `json:"position,omitempty,omitzero"`
+
+	// Protected The first of its paths that are protected. Only an admin can approve it if there are any.
+	Protected []string `json:"protected,omitempty,omitzero"`
+
+	// Runs Its latest reviews and gates, oldest first. The last may be under way.
+	Runs []ChangeRun `json:"runs"`
+
+	// State On its way: `saving`, `reviewing`, `awaiting-approval`, `queued`, `testing`, `passed`.
+	// At its end: `landed`, `rejected` (sent back to a worker), `withdrawn` (its bead moved on), `saved` (its attempt did not succeed). More may come.
+	State string `json:"state"`
+
+	// Title Of its bead.
+	Title string `json:"title"`
+
+	// UpdatedAt When it last moved on.
+	UpdatedAt time.Time `json:"updatedAt"`
+}
+
+// ChangePage Example: {"items":[],"next":null}
+type ChangePage struct {
+	Items []Change `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// ChangeRun A peer that judged a change. Its log is that peer's.
+type ChangeRun struct {
+	Commit string `json:"commit"`
+
+	// Kind `review`, `gate`, or `baseline`: the gate on the branch without the change.
+	Kind   string `json:"kind"`
+	PeerID string `json:"peerId"`
+
+	// Result `running`, `passed`, `failed`, or `none` if it ended with no verdict.
+	Result string `json:"result"`
+}
+
+// Checkout It is of `at`, or else of the tip with `resume` applied and not committed.
+//
+// Example: {"remote":{"branch":"heddle","followsHead":true,"url":"git@git.example.com:shop.git"},"saveRef":"refs/heddle/work/41-q2w7xk4mab"}
+type Checkout struct {
+	// At A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+	At *GitCommit `json:"at,omitempty"`
+
+	// Remote A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+	Remote GitRemote `json:"remote"`
+
+	// Resume Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Resume *GitWork `json:"resume,omitempty"`
+
+	// SaveRef Where to push what the worker leaves. With none, nothing is kept.
+	SaveRef string `json:"saveRef,omitempty,omitzero"`
+}
+
+// CheckoutInfo agentd adds it to the bead file of a peer that has a checkout.
+type CheckoutInfo struct {
+	// Commit What is checked out.
+	Commit string `json:"commit"`
+
+	// Conflicts The files in which that work conflicts with the branch.
+	Conflicts []string `json:"conflicts,omitempty,omitzero"`
+
+	// Resumed An earlier attempt's work is in the checkout, not committed.
+	Resumed bool `json:"resumed,omitempty,omitzero"`
+}
+
+// CheckoutReport What became of an ended peer's checkout.
+type CheckoutReport = peer.CheckoutReport
 
 // ClaimNextRequest A claim, as for one bead, and filters on the bead to take.
 //
@@ -1068,6 +1223,7 @@ type Event struct {
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
 	// `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
@@ -1132,6 +1288,78 @@ type Gap struct {
 	Type string `json:"type,omitempty,omitzero"`
 	Why  string `json:"why,omitempty,omitzero"`
 }
+
+// GitAdvance A fast-forward of the branch, which is made only if the tip is still `from`.
+type GitAdvance struct {
+	From string `json:"from"`
+
+	// To A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+	To GitCommit `json:"to"`
+}
+
+// GitBuild A commit to make of some work, and to push to `ref`.
+type GitBuild struct {
+	ChangeID string `json:"changeId"`
+	Message  string `json:"message"`
+	Ref      string `json:"ref"`
+
+	// Work Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Work GitWork `json:"work"`
+}
+
+// GitBuilt It has a `commit` that the remote now has, or `conflicts`.
+type GitBuilt struct {
+	ChangeID string `json:"changeId"`
+	Commit   string `json:"commit,omitempty,omitzero"`
+
+	// Conflicts The first 100 paths.
+	Conflicts []string `json:"conflicts,omitempty,omitzero"`
+
+	// Files Paths that differ from `parent`, and that the work itself did not touch, as after a rename on the branch.
+	Files  []string `json:"files,omitempty,omitzero"`
+	Parent string   `json:"parent"`
+}
+
+// GitCommit A commit, and the ref that the remote has it under. With no ref, it is on the branch.
+type GitCommit = landing.Commit
+
+// GitRemote A repository and its branch. The *tip* is the branch's commit, or HEAD's if there is no such branch.
+type GitRemote = landing.Remote
+
+// GitSeen The remote, as fetched after any push.
+type GitSeen struct {
+	Ahead  int `json:"ahead,omitempty,omitzero"`
+	Behind int `json:"behind,omitempty,omitzero"`
+
+	// Contains The commits of `ask` that the branch contains. It lacks the others.
+	Contains []string `json:"contains,omitempty,omitzero"`
+
+	// Created This task made the branch.
+	Created    bool   `json:"created,omitempty,omitzero"`
+	Exists     bool   `json:"exists,omitempty,omitzero"`
+	Head       string `json:"head,omitempty,omitzero"`
+	HeadCommit string `json:"headCommit,omitempty,omitzero"`
+	Tip        string `json:"tip"`
+}
+
+// GitTask Work for a host's git, which takes no slot. Its parts are done in this order: `publish`, fetch the branch and HEAD, `advance`,
+// answer `ask`, make the `builds`, `delete`.
+//
+// Example: {"advance":{"from":"90c4d2b7","to":{"commit":"3f2a9c1e","ref":"refs/heddle/test/41-q2w7xk4mab"}},"ask":["3f2a9c1e"],"remote":{"branch":"heddle","url":"git@git.example.com:shop.git"}}
+type GitTask = landing.Instructions
+
+// GitTaskResult Example: {"seen":{"ahead":1,"contains":["3f2a9c1e"],"exists":true,"head":"main","headCommit":"90c4d2b7","tip":"3f2a9c1e"}}
+type GitTaskResult = landing.Report
+
+// GitUnpublished Saved work that is only in this host's mirror of `url`.
+type GitUnpublished struct {
+	Commit string `json:"commit"`
+	Ref    string `json:"ref"`
+	URL    string `json:"url"`
+}
+
+// GitWork Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+type GitWork = landing.Work
 
 // Graph Example: {"beyond":{},"cards":[{"id":"shop-1","labels":[],"priority":2,"stage":"done","status":"closed","title":"Design the API","type":"task"},{"id":"shop-2","labels":[],"priority":1,"stage":"ready","status":"open","title":"Write the server","type":"task"}],"edges":[{"id":"shop-2","target":"shop-1","type":"blocks"}],"truncated":false}
 type Graph struct {
@@ -1218,6 +1446,9 @@ type ImportResult struct {
 type InboxItem struct {
 	AgentID string `json:"agentId,omitempty,omitzero"`
 	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// ChangeID The change that awaits approval.
+	ChangeID string `json:"changeId,omitempty,omitzero"`
 
 	// Commands The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in.
 	Commands []string `json:"commands"`
@@ -1426,7 +1657,7 @@ type Peer struct {
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
 
-	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
 	// LifetimeMs As drawn; counted from `runningAt`.
@@ -1479,6 +1710,9 @@ type PeerReport struct {
 	// BeforeStop It had started, and ended or timed out before the agent acted on any stop.
 	BeforeStop bool `json:"beforeStop,omitempty,omitzero"`
 
+	// Checkout What became of an ended peer's checkout.
+	Checkout *CheckoutReport `json:"checkout,omitempty"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
@@ -1518,6 +1752,9 @@ type PeerReport struct {
 type PeerSpec struct {
 	// BeadFile It gets a bead file and may write a result file.
 	BeadFile bool `json:"beadFile,omitempty,omitzero"`
+
+	// Checkout It starts in a checkout, which `getCheckout` describes.
+	Checkout bool `json:"checkout,omitempty,omitzero"`
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
@@ -1729,13 +1966,16 @@ type Progress struct {
 	// Attempts The first 100 peers at work.
 	Attempts []RunningAttempt `json:"attempts"`
 
-	// Claimed How many of the running ones have no peer.
+	// Claimed How many of the running ones have neither a peer nor a change on its way.
 	Claimed      int `json:"claimed,omitempty,omitzero"`
 	Dispatchable int `json:"dispatchable"`
 	Done         int `json:"done"`
 
 	// Failed At the stage `failed`.
 	Failed int `json:"failed"`
+
+	// Landing How many of the running ones have a change in review or in the queue. One that awaits approval is `waiting`.
+	Landing int `json:"landing,omitempty,omitzero"`
 
 	// Obstacles What holds up work that could otherwise start, or that has been placed.
 	Obstacles []Obstacle `json:"obstacles"`
@@ -1770,12 +2010,15 @@ type Project struct {
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder  *Folder           `json:"folder,omitempty"`
-	Lease   *DispatchLease    `json:"lease,omitempty"`
-	Name    string            `json:"name"`
-	Pause   *Pause            `json:"pause,omitempty"`
-	Prefix  string            `json:"prefix"`
-	Workers map[string]Worker `json:"workers"`
+	Folder *Folder        `json:"folder,omitempty"`
+	Lease  *DispatchLease `json:"lease,omitempty"`
+	Name   string         `json:"name"`
+	Pause  *Pause         `json:"pause,omitempty"`
+	Prefix string         `json:"prefix"`
+
+	// Repository Where a project's code is, and what a change must pass to land there.
+	Repository *Repository       `json:"repository,omitempty"`
+	Workers    map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -1819,6 +2062,9 @@ type Registration struct {
 	// Instance Random for each process.
 	Instance string   `json:"instance"`
 	Labels   []string `json:"labels,omitempty,omitzero"`
+
+	// Repositories The URLs, or prefixes that end in `/`, that its git may be used for. `*` is any.
+	Repositories []string `json:"repositories,omitempty,omitzero"`
 
 	// Runtimes `docker`, `process` or both.
 	Runtimes []string `json:"runtimes"`
@@ -1866,6 +2112,9 @@ type Report struct {
 	WaitMs int `json:"waitMs,omitempty,omitzero"`
 }
 
+// Repository Where a project's code is, and what a change must pass to land there.
+type Repository = landing.Settings
+
 // Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 type Role = auth.Role
 
@@ -1911,7 +2160,7 @@ type RunningAttempt struct {
 	Attempt int    `json:"attempt"`
 	BeadID  string `json:"beadId"`
 
-	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind   string `json:"kind,omitempty,omitzero"`
 	PeerID string `json:"peerId"`
 
@@ -1924,6 +2173,24 @@ type RunningAttempt struct {
 
 	// Validator It is an epic's validator.
 	Validator bool `json:"validator,omitempty,omitzero"`
+}
+
+// SavedWork Example: {"files":["server.go"],"peerId":"41","url":"git@git.example.com:shop.git","work":{"base":"90c4d2b7","commit":"5d1e07aa","ref":"refs/heddle/work/41-q2w7xk4mab"}}
+type SavedWork struct {
+	// Diff Up to 4 MiB.
+	Diff []byte `json:"diff,omitempty,omitzero"`
+
+	// Files Every path that differs from `base`. A rename gives both names.
+	Files  []string `json:"files,omitempty,omitzero"`
+	Nonce  string   `json:"nonce,omitempty,omitzero"`
+	PeerID string   `json:"peerId"`
+
+	// PushError Why the commit is only on this host. A git task publishes it later.
+	PushError string `json:"pushError,omitempty,omitzero"`
+	URL       string `json:"url"`
+
+	// Work Work to apply to another commit. It is the difference from `base` to `commit`; with no `commit`, it is the merging of `merges`.
+	Work GitWork `json:"work"`
 }
 
 // Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
@@ -2060,6 +2327,9 @@ type AssigneeParam = string
 // BeadParam defines model for beadParam.
 type BeadParam = string
 
+// ChangeParam defines model for changeParam.
+type ChangeParam = string
+
 // ExcludeLabelParam defines model for excludeLabelParam.
 type ExcludeLabelParam = []string
 
@@ -2089,6 +2359,9 @@ type ProjectParam = string
 
 // RunParam defines model for runParam.
 type RunParam = string
+
+// TaskParam defines model for taskParam.
+type TaskParam = string
 
 // TypeParam defines model for typeParam.
 type TypeParam = string
@@ -2427,6 +2700,24 @@ type GetBoardParams struct {
 	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
+// ListChangesParams defines parameters for ListChanges.
+type ListChangesParams struct {
+	// Bead Keep this bead's changes.
+	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
+
+	// State Keep changes in this state, or in any of several with commas between.
+	State string `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// NewestFirst Reverse the order.
+	NewestFirst bool `form:"newestFirst,omitempty" json:"newestFirst,omitempty,omitzero"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
 // ClaimNextParams defines parameters for ClaimNext.
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -2577,8 +2868,14 @@ type DrainAgentJSONRequestBody = DrainRequest
 // SetAgentEnabledJSONRequestBody defines body for SetAgentEnabled for application/json ContentType.
 type SetAgentEnabledJSONRequestBody = EnabledRequest
 
+// FinishGitTaskJSONRequestBody defines body for FinishGitTask for application/json ContentType.
+type FinishGitTaskJSONRequestBody = GitTaskResult
+
 // SyncAgentJSONRequestBody defines body for SyncAgent for application/json ContentType.
 type SyncAgentJSONRequestBody = Report
+
+// SaveWorkJSONRequestBody defines body for SaveWork for application/json ContentType.
+type SaveWorkJSONRequestBody = SavedWork
 
 // DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
 type DismissInboxJSONRequestBody = DismissRequest
@@ -2621,6 +2918,9 @@ type ReopenBeadJSONRequestBody = Reason
 
 // PostVerdictJSONRequestBody defines body for PostVerdict for application/json ContentType.
 type PostVerdictJSONRequestBody = Verdict
+
+// RejectChangeJSONRequestBody defines body for RejectChange for application/json ContentType.
+type RejectChangeJSONRequestBody = Rejection
 
 // ClaimNextJSONRequestBody defines body for ClaimNext for application/json ContentType.
 type ClaimNextJSONRequestBody = ClaimNextRequest
@@ -2728,12 +3028,24 @@ type ServerInterface interface {
 	// SetAgentEnabled Allow or forbid new peers on an agent
 	// (PUT /agents/{agent}/enabled)
 	SetAgentEnabled(w http.ResponseWriter, r *http.Request, agent AgentParam)
+	// FinishGitTask Report what a git task found and did
+	// (POST /agents/{agent}/git-tasks/{task}/finish)
+	FinishGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam)
+	// StartGitTask Learn what a git task of the assignment is to do
+	// (POST /agents/{agent}/git-tasks/{task}/start)
+	StartGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam)
 	// SyncAgent Report what changed, and receive the whole assignment
 	// (POST /agents/{agent}/sync)
 	SyncAgent(w http.ResponseWriter, r *http.Request, agent AgentParam)
+	// SaveWork Record the commit that was made of a worker's checkout
+	// (POST /agents/{agent}/work)
+	SaveWork(w http.ResponseWriter, r *http.Request, agent AgentParam)
 	// GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 	// (GET /bead-file)
 	GetBeadFile(w http.ResponseWriter, r *http.Request)
+	// GetCheckout What the calling worker's checkout is made of
+	// (GET /checkout)
+	GetCheckout(w http.ResponseWriter, r *http.Request)
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
@@ -2794,7 +3106,7 @@ type ServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params UpdateBeadParams)
-	// ApproveBead Let a bead go that is held for approval
+	// ApproveBead Let a bead go that is held for approval, or its change
 	// (POST /projects/{project}/beads/{id}/approve)
 	ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
@@ -2818,7 +3130,7 @@ type ServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string)
-	// RejectBead Close a held bead, with a reason
+	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	// (POST /projects/{project}/beads/{id}/reject)
 	RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
@@ -2827,6 +3139,9 @@ type ServerInterface interface {
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	// (POST /projects/{project}/beads/{id}/retry)
 	RetryBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
+	// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
+	// (POST /projects/{project}/beads/{id}/retry-clean)
+	RetryBeadClean(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// PostVerdict Decide whether an epic met its goals
 	// (POST /projects/{project}/beads/{id}/verdict)
 	PostVerdict(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PostVerdictParams)
@@ -2836,6 +3151,30 @@ type ServerInterface interface {
 	// GetBoard Count the beads at each stage, and list the first of each
 	// (GET /projects/{project}/board)
 	GetBoard(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetBoardParams)
+	// GetBranch The branch as a host last saw it, and the changes on their way to it
+	// (GET /projects/{project}/branch)
+	GetBranch(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
+	// (POST /projects/{project}/branch/catch-up)
+	CatchUpBranch(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// FetchBranch Have a host look at the remote now
+	// (POST /projects/{project}/branch/fetch)
+	FetchBranch(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// ListChanges List changes, oldest first
+	// (GET /projects/{project}/changes)
+	ListChanges(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListChangesParams)
+	// GetChange Read one change, with its files
+	// (GET /projects/{project}/changes/{change})
+	GetChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam)
+	// ApproveChange Approve this change and no other
+	// (POST /projects/{project}/changes/{change}/approve)
+	ApproveChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam)
+	// GetChangeDiff What a change does to the commit that its worker started from
+	// (GET /projects/{project}/changes/{change}/diff)
+	GetChangeDiff(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam)
+	// RejectChange Send this change and no other back to a worker
+	// (POST /projects/{project}/changes/{change}/reject)
+	RejectChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam)
 	// ClaimNext Claim the first ready, unassigned bead
 	// (POST /projects/{project}/claim)
 	ClaimNext(w http.ResponseWriter, r *http.Request, project ProjectParam, params ClaimNextParams)
@@ -2982,15 +3321,39 @@ func (_ Unimplemented) SetAgentEnabled(w http.ResponseWriter, r *http.Request, a
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// FinishGitTask Report what a git task found and did
+// (POST /agents/{agent}/git-tasks/{task}/finish)
+func (_ Unimplemented) FinishGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StartGitTask Learn what a git task of the assignment is to do
+// (POST /agents/{agent}/git-tasks/{task}/start)
+func (_ Unimplemented) StartGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // SyncAgent Report what changed, and receive the whole assignment
 // (POST /agents/{agent}/sync)
 func (_ Unimplemented) SyncAgent(w http.ResponseWriter, r *http.Request, agent AgentParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// SaveWork Record the commit that was made of a worker's checkout
+// (POST /agents/{agent}/work)
+func (_ Unimplemented) SaveWork(w http.ResponseWriter, r *http.Request, agent AgentParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 // (GET /bead-file)
 func (_ Unimplemented) GetBeadFile(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetCheckout What the calling worker's checkout is made of
+// (GET /checkout)
+func (_ Unimplemented) GetCheckout(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3114,7 +3477,7 @@ func (_ Unimplemented) UpdateBead(w http.ResponseWriter, r *http.Request, projec
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// ApproveBead Let a bead go that is held for approval
+// ApproveBead Let a bead go that is held for approval, or its change
 // (POST /projects/{project}/beads/{id}/approve)
 func (_ Unimplemented) ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -3162,7 +3525,7 @@ func (_ Unimplemented) PutDependency(w http.ResponseWriter, r *http.Request, pro
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// RejectBead Close a held bead, with a reason
+// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 // (POST /projects/{project}/beads/{id}/reject)
 func (_ Unimplemented) RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -3177,6 +3540,12 @@ func (_ Unimplemented) ReopenBead(w http.ResponseWriter, r *http.Request, projec
 // RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 // (POST /projects/{project}/beads/{id}/retry)
 func (_ Unimplemented) RetryBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
+// (POST /projects/{project}/beads/{id}/retry-clean)
+func (_ Unimplemented) RetryBeadClean(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3195,6 +3564,54 @@ func (_ Unimplemented) ExplainBead(w http.ResponseWriter, r *http.Request, proje
 // GetBoard Count the beads at each stage, and list the first of each
 // (GET /projects/{project}/board)
 func (_ Unimplemented) GetBoard(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetBoardParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetBranch The branch as a host last saw it, and the changes on their way to it
+// (GET /projects/{project}/branch)
+func (_ Unimplemented) GetBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
+// (POST /projects/{project}/branch/catch-up)
+func (_ Unimplemented) CatchUpBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// FetchBranch Have a host look at the remote now
+// (POST /projects/{project}/branch/fetch)
+func (_ Unimplemented) FetchBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListChanges List changes, oldest first
+// (GET /projects/{project}/changes)
+func (_ Unimplemented) ListChanges(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListChangesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetChange Read one change, with its files
+// (GET /projects/{project}/changes/{change})
+func (_ Unimplemented) GetChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ApproveChange Approve this change and no other
+// (POST /projects/{project}/changes/{change}/approve)
+func (_ Unimplemented) ApproveChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetChangeDiff What a change does to the commit that its worker started from
+// (GET /projects/{project}/changes/{change}/diff)
+func (_ Unimplemented) GetChangeDiff(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RejectChange Send this change and no other back to a worker
+// (POST /projects/{project}/changes/{change}/reject)
+func (_ Unimplemented) RejectChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3595,6 +4012,76 @@ func (siw *ServerInterfaceWrapper) SetAgentEnabled(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// FinishGitTask operation middleware
+func (siw *ServerInterfaceWrapper) FinishGitTask(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "agent" -------------
+	var agent AgentParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "agent", chi.URLParam(r, "agent"), &agent, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "agent", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "task" -------------
+	var task TaskParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "task", chi.URLParam(r, "task"), &task, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "task", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FinishGitTask(w, r, agent, task)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StartGitTask operation middleware
+func (siw *ServerInterfaceWrapper) StartGitTask(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "agent" -------------
+	var agent AgentParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "agent", chi.URLParam(r, "agent"), &agent, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "agent", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "task" -------------
+	var task TaskParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "task", chi.URLParam(r, "task"), &task, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "task", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StartGitTask(w, r, agent, task)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // SyncAgent operation middleware
 func (siw *ServerInterfaceWrapper) SyncAgent(w http.ResponseWriter, r *http.Request) {
 
@@ -3621,11 +4108,51 @@ func (siw *ServerInterfaceWrapper) SyncAgent(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// SaveWork operation middleware
+func (siw *ServerInterfaceWrapper) SaveWork(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "agent" -------------
+	var agent AgentParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "agent", chi.URLParam(r, "agent"), &agent, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "agent", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SaveWork(w, r, agent)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetBeadFile operation middleware
 func (siw *ServerInterfaceWrapper) GetBeadFile(w http.ResponseWriter, r *http.Request) {
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetBeadFile(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetCheckout operation middleware
+func (siw *ServerInterfaceWrapper) GetCheckout(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetCheckout(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5546,6 +6073,41 @@ func (siw *ServerInterfaceWrapper) RetryBead(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// RetryBeadClean operation middleware
+func (siw *ServerInterfaceWrapper) RetryBeadClean(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RetryBeadClean(w, r, project, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // PostVerdict operation middleware
 func (siw *ServerInterfaceWrapper) PostVerdict(w http.ResponseWriter, r *http.Request) {
 
@@ -5751,6 +6313,318 @@ func (siw *ServerInterfaceWrapper) GetBoard(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetBoard(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetBranch operation middleware
+func (siw *ServerInterfaceWrapper) GetBranch(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetBranch(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CatchUpBranch operation middleware
+func (siw *ServerInterfaceWrapper) CatchUpBranch(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CatchUpBranch(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// FetchBranch operation middleware
+func (siw *ServerInterfaceWrapper) FetchBranch(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FetchBranch(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListChanges operation middleware
+func (siw *ServerInterfaceWrapper) ListChanges(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListChangesParams
+
+	// ------------- Optional query parameter "bead" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "bead", r.URL.Query(), &params.Bead, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "bead"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "bead", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", r.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "state"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "state", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "newestFirst" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "newestFirst", r.URL.Query(), &params.NewestFirst, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "newestFirst"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "newestFirst", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListChanges(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetChange operation middleware
+func (siw *ServerInterfaceWrapper) GetChange(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "change" -------------
+	var change ChangeParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "change", chi.URLParam(r, "change"), &change, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "change", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetChange(w, r, project, change)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ApproveChange operation middleware
+func (siw *ServerInterfaceWrapper) ApproveChange(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "change" -------------
+	var change ChangeParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "change", chi.URLParam(r, "change"), &change, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "change", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ApproveChange(w, r, project, change)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetChangeDiff operation middleware
+func (siw *ServerInterfaceWrapper) GetChangeDiff(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "change" -------------
+	var change ChangeParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "change", chi.URLParam(r, "change"), &change, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "change", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetChangeDiff(w, r, project, change)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RejectChange operation middleware
+func (siw *ServerInterfaceWrapper) RejectChange(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "change" -------------
+	var change ChangeParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "change", chi.URLParam(r, "change"), &change, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "change", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RejectChange(w, r, project, change)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7174,10 +8048,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/agents/{agent}/enabled", wrapper.SetAgentEnabled)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/agents/{agent}/git-tasks/{task}/finish", wrapper.FinishGitTask)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/agents/{agent}/git-tasks/{task}/start", wrapper.StartGitTask)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/agents/{agent}/sync", wrapper.SyncAgent)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/agents/{agent}/work", wrapper.SaveWork)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/bead-file", wrapper.GetBeadFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/checkout", wrapper.GetCheckout)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/events", wrapper.ListEvents)
@@ -7273,6 +8159,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/retry", wrapper.RetryBead)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/retry-clean", wrapper.RetryBeadClean)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/verdict", wrapper.PostVerdict)
 	})
 	r.Group(func(r chi.Router) {
@@ -7280,6 +8169,30 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/board", wrapper.GetBoard)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/branch", wrapper.GetBranch)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/branch/catch-up", wrapper.CatchUpBranch)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/branch/fetch", wrapper.FetchBranch)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/changes", wrapper.ListChanges)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/changes/{change}", wrapper.GetChange)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/changes/{change}/approve", wrapper.ApproveChange)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/changes/{change}/diff", wrapper.GetChangeDiff)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/changes/{change}/reject", wrapper.RejectChange)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/claim", wrapper.ClaimNext)
@@ -7672,6 +8585,81 @@ func (response SetAgentEnableddefaultApplicationProblemPlusJSONResponse) VisitSe
 	return err
 }
 
+type FinishGitTaskRequestObject struct {
+	Agent AgentParam `json:"agent"`
+	Task  TaskParam  `json:"task"`
+	Body  *FinishGitTaskJSONRequestBody
+}
+
+type FinishGitTaskResponseObject interface {
+	VisitFinishGitTaskResponse(w http.ResponseWriter) error
+}
+
+type FinishGitTask204Response struct {
+}
+
+func (response FinishGitTask204Response) VisitFinishGitTaskResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type FinishGitTaskdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response FinishGitTaskdefaultApplicationProblemPlusJSONResponse) VisitFinishGitTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartGitTaskRequestObject struct {
+	Agent AgentParam `json:"agent"`
+	Task  TaskParam  `json:"task"`
+}
+
+type StartGitTaskResponseObject interface {
+	VisitStartGitTaskResponse(w http.ResponseWriter) error
+}
+
+type StartGitTask200JSONResponse GitTask
+
+func (response StartGitTask200JSONResponse) VisitStartGitTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartGitTaskdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StartGitTaskdefaultApplicationProblemPlusJSONResponse) VisitStartGitTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type SyncAgentRequestObject struct {
 	Agent AgentParam `json:"agent"`
 	Body  *SyncAgentJSONRequestBody
@@ -7712,6 +8700,40 @@ func (response SyncAgentdefaultApplicationProblemPlusJSONResponse) VisitSyncAgen
 	return err
 }
 
+type SaveWorkRequestObject struct {
+	Agent AgentParam `json:"agent"`
+	Body  *SaveWorkJSONRequestBody
+}
+
+type SaveWorkResponseObject interface {
+	VisitSaveWorkResponse(w http.ResponseWriter) error
+}
+
+type SaveWork204Response struct {
+}
+
+func (response SaveWork204Response) VisitSaveWorkResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type SaveWorkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SaveWorkdefaultApplicationProblemPlusJSONResponse) VisitSaveWorkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetBeadFileRequestObject struct {
 }
 
@@ -7739,6 +8761,44 @@ type GetBeadFiledefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetBeadFiledefaultApplicationProblemPlusJSONResponse) VisitGetBeadFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCheckoutRequestObject struct {
+}
+
+type GetCheckoutResponseObject interface {
+	VisitGetCheckoutResponse(w http.ResponseWriter) error
+}
+
+type GetCheckout200JSONResponse Checkout
+
+func (response GetCheckout200JSONResponse) VisitGetCheckoutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCheckoutdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetCheckoutdefaultApplicationProblemPlusJSONResponse) VisitGetCheckoutResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -9038,6 +10098,46 @@ func (response RetryBeaddefaultApplicationProblemPlusJSONResponse) VisitRetryBea
 	return err
 }
 
+type RetryBeadCleanRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+}
+
+type RetryBeadCleanResponseObject interface {
+	VisitRetryBeadCleanResponse(w http.ResponseWriter) error
+}
+
+type RetryBeadClean200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response RetryBeadClean200JSONResponse) VisitRetryBeadCleanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RetryBeadCleandefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RetryBeadCleandefaultApplicationProblemPlusJSONResponse) VisitRetryBeadCleanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type PostVerdictRequestObject struct {
 	Project ProjectParam `json:"project"`
 	ID      BeadParam    `json:"id"`
@@ -9149,6 +10249,321 @@ type GetBoarddefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetBoarddefaultApplicationProblemPlusJSONResponse) VisitGetBoardResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBranchRequestObject struct {
+	Project ProjectParam `json:"project"`
+}
+
+type GetBranchResponseObject interface {
+	VisitGetBranchResponse(w http.ResponseWriter) error
+}
+
+type GetBranch200JSONResponse Branch
+
+func (response GetBranch200JSONResponse) VisitGetBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBranchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBranchdefaultApplicationProblemPlusJSONResponse) VisitGetBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CatchUpBranchRequestObject struct {
+	Project ProjectParam `json:"project"`
+}
+
+type CatchUpBranchResponseObject interface {
+	VisitCatchUpBranchResponse(w http.ResponseWriter) error
+}
+
+type CatchUpBranch200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response CatchUpBranch200JSONResponse) VisitCatchUpBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CatchUpBranchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CatchUpBranchdefaultApplicationProblemPlusJSONResponse) VisitCatchUpBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FetchBranchRequestObject struct {
+	Project ProjectParam `json:"project"`
+}
+
+type FetchBranchResponseObject interface {
+	VisitFetchBranchResponse(w http.ResponseWriter) error
+}
+
+type FetchBranch200JSONResponse Branch
+
+func (response FetchBranch200JSONResponse) VisitFetchBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FetchBranchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response FetchBranchdefaultApplicationProblemPlusJSONResponse) VisitFetchBranchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListChangesRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  ListChangesParams
+}
+
+type ListChangesResponseObject interface {
+	VisitListChangesResponse(w http.ResponseWriter) error
+}
+
+type ListChanges200JSONResponse ChangePage
+
+func (response ListChanges200JSONResponse) VisitListChangesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListChangesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListChangesdefaultApplicationProblemPlusJSONResponse) VisitListChangesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetChangeRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Change  ChangeParam  `json:"change"`
+}
+
+type GetChangeResponseObject interface {
+	VisitGetChangeResponse(w http.ResponseWriter) error
+}
+
+type GetChange200JSONResponse Change
+
+func (response GetChange200JSONResponse) VisitGetChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetChangedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetChangedefaultApplicationProblemPlusJSONResponse) VisitGetChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApproveChangeRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Change  ChangeParam  `json:"change"`
+}
+
+type ApproveChangeResponseObject interface {
+	VisitApproveChangeResponse(w http.ResponseWriter) error
+}
+
+type ApproveChange200JSONResponse Change
+
+func (response ApproveChange200JSONResponse) VisitApproveChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApproveChangedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ApproveChangedefaultApplicationProblemPlusJSONResponse) VisitApproveChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetChangeDiffRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Change  ChangeParam  `json:"change"`
+}
+
+type GetChangeDiffResponseObject interface {
+	VisitGetChangeDiffResponse(w http.ResponseWriter) error
+}
+
+type GetChangeDiff200TextResponse openapi_types.File
+
+func (response GetChangeDiff200TextResponse) VisitGetChangeDiffResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/plain")
+	w.WriteHeader(200)
+
+	_, err := w.Write([]byte(fmt.Sprint(response)))
+	return err
+}
+
+type GetChangeDiffdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetChangeDiffdefaultApplicationProblemPlusJSONResponse) VisitGetChangeDiffResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RejectChangeRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Change  ChangeParam  `json:"change"`
+	Body    *RejectChangeJSONRequestBody
+}
+
+type RejectChangeResponseObject interface {
+	VisitRejectChangeResponse(w http.ResponseWriter) error
+}
+
+type RejectChange200JSONResponse Change
+
+func (response RejectChange200JSONResponse) VisitRejectChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RejectChangedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RejectChangedefaultApplicationProblemPlusJSONResponse) VisitRejectChangeResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10511,12 +11926,24 @@ type StrictServerInterface interface {
 	// SetAgentEnabled Allow or forbid new peers on an agent
 	// (PUT /agents/{agent}/enabled)
 	SetAgentEnabled(ctx context.Context, request SetAgentEnabledRequestObject) (SetAgentEnabledResponseObject, error)
+	// FinishGitTask Report what a git task found and did
+	// (POST /agents/{agent}/git-tasks/{task}/finish)
+	FinishGitTask(ctx context.Context, request FinishGitTaskRequestObject) (FinishGitTaskResponseObject, error)
+	// StartGitTask Learn what a git task of the assignment is to do
+	// (POST /agents/{agent}/git-tasks/{task}/start)
+	StartGitTask(ctx context.Context, request StartGitTaskRequestObject) (StartGitTaskResponseObject, error)
 	// SyncAgent Report what changed, and receive the whole assignment
 	// (POST /agents/{agent}/sync)
 	SyncAgent(ctx context.Context, request SyncAgentRequestObject) (SyncAgentResponseObject, error)
+	// SaveWork Record the commit that was made of a worker's checkout
+	// (POST /agents/{agent}/work)
+	SaveWork(ctx context.Context, request SaveWorkRequestObject) (SaveWorkResponseObject, error)
 	// GetBeadFile What goes into the calling worker's HEDDLE_BEAD_FILE
 	// (GET /bead-file)
 	GetBeadFile(ctx context.Context, request GetBeadFileRequestObject) (GetBeadFileResponseObject, error)
+	// GetCheckout What the calling worker's checkout is made of
+	// (GET /checkout)
+	GetCheckout(ctx context.Context, request GetCheckoutRequestObject) (GetCheckoutResponseObject, error)
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
@@ -10577,7 +12004,7 @@ type StrictServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(ctx context.Context, request UpdateBeadRequestObject) (UpdateBeadResponseObject, error)
-	// ApproveBead Let a bead go that is held for approval
+	// ApproveBead Let a bead go that is held for approval, or its change
 	// (POST /projects/{project}/beads/{id}/approve)
 	ApproveBead(ctx context.Context, request ApproveBeadRequestObject) (ApproveBeadResponseObject, error)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
@@ -10601,7 +12028,7 @@ type StrictServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(ctx context.Context, request PutDependencyRequestObject) (PutDependencyResponseObject, error)
-	// RejectBead Close a held bead, with a reason
+	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	// (POST /projects/{project}/beads/{id}/reject)
 	RejectBead(ctx context.Context, request RejectBeadRequestObject) (RejectBeadResponseObject, error)
 	// ReopenBead Set a bead back to open, unassigned and with all its attempts
@@ -10610,6 +12037,9 @@ type StrictServerInterface interface {
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	// (POST /projects/{project}/beads/{id}/retry)
 	RetryBead(ctx context.Context, request RetryBeadRequestObject) (RetryBeadResponseObject, error)
+	// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
+	// (POST /projects/{project}/beads/{id}/retry-clean)
+	RetryBeadClean(ctx context.Context, request RetryBeadCleanRequestObject) (RetryBeadCleanResponseObject, error)
 	// PostVerdict Decide whether an epic met its goals
 	// (POST /projects/{project}/beads/{id}/verdict)
 	PostVerdict(ctx context.Context, request PostVerdictRequestObject) (PostVerdictResponseObject, error)
@@ -10619,6 +12049,30 @@ type StrictServerInterface interface {
 	// GetBoard Count the beads at each stage, and list the first of each
 	// (GET /projects/{project}/board)
 	GetBoard(ctx context.Context, request GetBoardRequestObject) (GetBoardResponseObject, error)
+	// GetBranch The branch as a host last saw it, and the changes on their way to it
+	// (GET /projects/{project}/branch)
+	GetBranch(ctx context.Context, request GetBranchRequestObject) (GetBranchResponseObject, error)
+	// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
+	// (POST /projects/{project}/branch/catch-up)
+	CatchUpBranch(ctx context.Context, request CatchUpBranchRequestObject) (CatchUpBranchResponseObject, error)
+	// FetchBranch Have a host look at the remote now
+	// (POST /projects/{project}/branch/fetch)
+	FetchBranch(ctx context.Context, request FetchBranchRequestObject) (FetchBranchResponseObject, error)
+	// ListChanges List changes, oldest first
+	// (GET /projects/{project}/changes)
+	ListChanges(ctx context.Context, request ListChangesRequestObject) (ListChangesResponseObject, error)
+	// GetChange Read one change, with its files
+	// (GET /projects/{project}/changes/{change})
+	GetChange(ctx context.Context, request GetChangeRequestObject) (GetChangeResponseObject, error)
+	// ApproveChange Approve this change and no other
+	// (POST /projects/{project}/changes/{change}/approve)
+	ApproveChange(ctx context.Context, request ApproveChangeRequestObject) (ApproveChangeResponseObject, error)
+	// GetChangeDiff What a change does to the commit that its worker started from
+	// (GET /projects/{project}/changes/{change}/diff)
+	GetChangeDiff(ctx context.Context, request GetChangeDiffRequestObject) (GetChangeDiffResponseObject, error)
+	// RejectChange Send this change and no other back to a worker
+	// (POST /projects/{project}/changes/{change}/reject)
+	RejectChange(ctx context.Context, request RejectChangeRequestObject) (RejectChangeResponseObject, error)
 	// ClaimNext Claim the first ready, unassigned bead
 	// (POST /projects/{project}/claim)
 	ClaimNext(ctx context.Context, request ClaimNextRequestObject) (ClaimNextResponseObject, error)
@@ -10973,6 +12427,67 @@ func (sh *strictHandler) SetAgentEnabled(w http.ResponseWriter, r *http.Request,
 	}
 }
 
+// FinishGitTask operation middleware
+func (sh *strictHandler) FinishGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam) {
+	var request FinishGitTaskRequestObject
+
+	request.Agent = agent
+	request.Task = task
+
+	var body FinishGitTaskJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.FinishGitTask(ctx, request.(FinishGitTaskRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FinishGitTask")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(FinishGitTaskResponseObject); ok {
+		if err := validResponse.VisitFinishGitTaskResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StartGitTask operation middleware
+func (sh *strictHandler) StartGitTask(w http.ResponseWriter, r *http.Request, agent AgentParam, task TaskParam) {
+	var request StartGitTaskRequestObject
+
+	request.Agent = agent
+	request.Task = task
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StartGitTask(ctx, request.(StartGitTaskRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StartGitTask")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StartGitTaskResponseObject); ok {
+		if err := validResponse.VisitStartGitTaskResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // SyncAgent operation middleware
 func (sh *strictHandler) SyncAgent(w http.ResponseWriter, r *http.Request, agent AgentParam) {
 	var request SyncAgentRequestObject
@@ -11006,6 +12521,39 @@ func (sh *strictHandler) SyncAgent(w http.ResponseWriter, r *http.Request, agent
 	}
 }
 
+// SaveWork operation middleware
+func (sh *strictHandler) SaveWork(w http.ResponseWriter, r *http.Request, agent AgentParam) {
+	var request SaveWorkRequestObject
+
+	request.Agent = agent
+
+	var body SaveWorkJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SaveWork(ctx, request.(SaveWorkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SaveWork")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SaveWorkResponseObject); ok {
+		if err := validResponse.VisitSaveWorkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetBeadFile operation middleware
 func (sh *strictHandler) GetBeadFile(w http.ResponseWriter, r *http.Request) {
 	var request GetBeadFileRequestObject
@@ -11023,6 +12571,30 @@ func (sh *strictHandler) GetBeadFile(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetBeadFileResponseObject); ok {
 		if err := validResponse.VisitGetBeadFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetCheckout operation middleware
+func (sh *strictHandler) GetCheckout(w http.ResponseWriter, r *http.Request) {
+	var request GetCheckoutRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetCheckout(ctx, request.(GetCheckoutRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetCheckout")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetCheckoutResponseObject); ok {
+		if err := validResponse.VisitGetCheckoutResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -11964,6 +13536,33 @@ func (sh *strictHandler) RetryBead(w http.ResponseWriter, r *http.Request, proje
 	}
 }
 
+// RetryBeadClean operation middleware
+func (sh *strictHandler) RetryBeadClean(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	var request RetryBeadCleanRequestObject
+
+	request.Project = project
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RetryBeadClean(ctx, request.(RetryBeadCleanRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RetryBeadClean")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RetryBeadCleanResponseObject); ok {
+		if err := validResponse.VisitRetryBeadCleanResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // PostVerdict operation middleware
 func (sh *strictHandler) PostVerdict(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PostVerdictParams) {
 	var request PostVerdictRequestObject
@@ -12046,6 +13645,226 @@ func (sh *strictHandler) GetBoard(w http.ResponseWriter, r *http.Request, projec
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetBoardResponseObject); ok {
 		if err := validResponse.VisitGetBoardResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetBranch operation middleware
+func (sh *strictHandler) GetBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request GetBranchRequestObject
+
+	request.Project = project
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetBranch(ctx, request.(GetBranchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBranch")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetBranchResponseObject); ok {
+		if err := validResponse.VisitGetBranchResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CatchUpBranch operation middleware
+func (sh *strictHandler) CatchUpBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request CatchUpBranchRequestObject
+
+	request.Project = project
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CatchUpBranch(ctx, request.(CatchUpBranchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CatchUpBranch")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CatchUpBranchResponseObject); ok {
+		if err := validResponse.VisitCatchUpBranchResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// FetchBranch operation middleware
+func (sh *strictHandler) FetchBranch(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request FetchBranchRequestObject
+
+	request.Project = project
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.FetchBranch(ctx, request.(FetchBranchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FetchBranch")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(FetchBranchResponseObject); ok {
+		if err := validResponse.VisitFetchBranchResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListChanges operation middleware
+func (sh *strictHandler) ListChanges(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListChangesParams) {
+	var request ListChangesRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListChanges(ctx, request.(ListChangesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListChanges")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListChangesResponseObject); ok {
+		if err := validResponse.VisitListChangesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetChange operation middleware
+func (sh *strictHandler) GetChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	var request GetChangeRequestObject
+
+	request.Project = project
+	request.Change = change
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetChange(ctx, request.(GetChangeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetChange")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetChangeResponseObject); ok {
+		if err := validResponse.VisitGetChangeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ApproveChange operation middleware
+func (sh *strictHandler) ApproveChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	var request ApproveChangeRequestObject
+
+	request.Project = project
+	request.Change = change
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ApproveChange(ctx, request.(ApproveChangeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ApproveChange")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ApproveChangeResponseObject); ok {
+		if err := validResponse.VisitApproveChangeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetChangeDiff operation middleware
+func (sh *strictHandler) GetChangeDiff(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	var request GetChangeDiffRequestObject
+
+	request.Project = project
+	request.Change = change
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetChangeDiff(ctx, request.(GetChangeDiffRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetChangeDiff")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetChangeDiffResponseObject); ok {
+		if err := validResponse.VisitGetChangeDiffResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RejectChange operation middleware
+func (sh *strictHandler) RejectChange(w http.ResponseWriter, r *http.Request, project ProjectParam, change ChangeParam) {
+	var request RejectChangeRequestObject
+
+	request.Project = project
+	request.Change = change
+
+	var body RejectChangeJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RejectChange(ctx, request.(RejectChangeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RejectChange")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RejectChangeResponseObject); ok {
+		if err := validResponse.VisitRejectChangeResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/board"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -30,6 +31,7 @@ const Prefix = "/api/v1"
 type Server struct {
 	Auth      *auth.Authority
 	Boards    *board.Reader
+	Changes   *changes.Changes
 	Events    *events.Feed
 	Files     *graphfile.Files
 	Fleet     *fleet.Fleet

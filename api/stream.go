@@ -33,8 +33,9 @@ const (
 	streamDone
 )
 
-func (s stream) VisitListEventsResponse(w http.ResponseWriter) error  { return s.serve(w) }
-func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error { return s.serve(w) }
+func (s stream) VisitListEventsResponse(w http.ResponseWriter) error    { return s.serve(w) }
+func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error   { return s.serve(w) }
+func (s stream) VisitGetChangeDiffResponse(w http.ResponseWriter) error { return s.serve(w) }
 
 func (s stream) serve(w http.ResponseWriter) error {
 	releaseSlot, err := s.streams.acquire(auth.From(s.ctx))

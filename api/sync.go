@@ -19,7 +19,7 @@ func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObje
 	}
 	ratchet, err := s.Fleet.Register(ctx, &fleet.Registration{
 		ID: b.ID, Instance: b.Instance, HostID: b.HostID, Version: b.Version, DefaultCapacity: b.DefaultCapacity,
-		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, Features: features,
+		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, Features: features, Repositories: b.Repositories,
 	})
 	return RegisterAgent200JSONResponse{Capacity: ratchet.Wanted(), CapacityRevision: ratchet.Revision, Installation: s.Fleet.Installation}, err
 }
@@ -39,6 +39,7 @@ func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (Syn
 	}
 	return SyncAgent200JSONResponse{
 		Capacity: a.Capacity, CapacityRevision: a.Revision, Peers: db.Map(a.Peers, s.assignedOf), HeartbeatMs: int(s.Fleet.Heartbeat().Milliseconds()),
+		GitTasks: db.Map(a.GitTasks, idText),
 	}, nil
 }
 
@@ -51,6 +52,7 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 			reports = append(reports, peer.Report{
 				ID: peer.ParseID(r.ID), Nonce: r.Nonce, RemovalError: r.RemovalError, State: r.State, ExitCode: r.ExitCode, Error: r.Error, Fault: r.Fault,
 				BeforeStop: r.BeforeStop, Result: r.Result, ResultError: r.ResultError, Log: r.Log, LogOffset: r.LogOffset, Address: r.Address, Health: r.Health,
+				Checkout: r.Checkout,
 			})
 		}
 	}
@@ -60,7 +62,7 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
 	assigned := AssignedPeer{ID: p.ID.String(), Nonce: p.Nonce, State: p.State, Desired: desired(p.Stop)}
 	if p.Worker != nil {
-		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID, p.Nonce), Env: p.Env(), BeadFile: p.ForBead, TakesFingerprints: true}
+		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID, p.Nonce), Env: p.Env(), BeadFile: p.ForBead, Checkout: p.Checkout, TakesFingerprints: true}
 	}
 	return assigned
 }

@@ -1432,6 +1432,7 @@ type Event struct {
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
 	// `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
 	Kind    string `json:"kind"`
@@ -1591,9 +1592,6 @@ type GitTask struct {
 	// Builds The first goes on `onto`, or on the tip. Each other goes on the last that was made.
 	Builds []GitBuild `json:"builds,omitempty,omitzero"`
 
-	// CheckPush Also find out whether this host may push.
-	CheckPush bool `json:"checkPush,omitempty,omitzero"`
-
 	// Delete Refs under `refs/heddle/`.
 	Delete []string `json:"delete,omitempty,omitzero"`
 
@@ -1733,6 +1731,9 @@ type ImportResult struct {
 type InboxItem struct {
 	AgentID string `json:"agentId,omitempty,omitzero"`
 	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// ChangeID The change that awaits approval.
+	ChangeID string `json:"changeId,omitempty,omitzero"`
 
 	// Commands The ways to resolve it, quoted for a shell, the likeliest first. A word in capitals is for the person to fill in.
 	Commands []string `json:"commands"`
@@ -1992,7 +1993,7 @@ type Peer struct {
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
 
-	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
 	// LifetimeMs As drawn; counted from `runningAt`.
@@ -2535,7 +2536,7 @@ type RunningAttempt struct {
 	Attempt int    `json:"attempt"`
 	BeadID  string `json:"beadId"`
 
-	// Kind Of the attempt, such as `work` or `validate`. More kinds may be added.
+	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind   string `json:"kind,omitempty,omitzero"`
 	PeerID string `json:"peerId"`
 
@@ -3386,6 +3387,9 @@ type ReopenBeadJSONRequestBody = Reason
 // PostVerdictJSONRequestBody defines body for PostVerdict for application/json ContentType.
 type PostVerdictJSONRequestBody = Verdict
 
+// RejectChangeJSONRequestBody defines body for RejectChange for application/json ContentType.
+type RejectChangeJSONRequestBody = Rejection
+
 // ClaimNextJSONRequestBody defines body for ClaimNext for application/json ContentType.
 type ClaimNextJSONRequestBody = ClaimNextRequest
 
@@ -4138,7 +4142,7 @@ type ClientInterface interface {
 	// CatchUpBranch Merge the remote's HEAD into the branch, through the gate
 	//
 	// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
-	// While one such chore is not closed, it is returned and no other is filed.
+	// While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
 	//
 	// Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
 	CatchUpBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4160,12 +4164,37 @@ type ClientInterface interface {
 	// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
 	GetChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ApproveChange Approve this change and no other
+	//
+	// As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/approve (the `ApproveChange` operationId).
+	ApproveChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetChangeDiff What a change does to the commit that its worker started from
 	//
 	// A diff of over 4 MiB is cut short, and its last line says so.
 	//
 	// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
 	GetChangeDiff(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RejectChangeWithBody Send this change and no other back to a worker
+	//
+	// It spends no attempt.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+	RejectChangeWithBody(ctx context.Context, project ProjectParam, change ChangeParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RejectChange Send this change and no other back to a worker
+	//
+	// It spends no attempt.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+	RejectChange(ctx context.Context, project ProjectParam, change ChangeParam, body RejectChangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ClaimNextWithBody Claim the first ready, unassigned bead
 	//
@@ -5797,7 +5826,7 @@ func (c *RawClient) GetBranch(ctx context.Context, project ProjectParam, reqEdit
 // CatchUpBranch Merge the remote's HEAD into the branch, through the gate
 //
 // It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
-// While one such chore is not closed, it is returned and no other is filed.
+// While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
 //
 // Corresponds with POST /projects/{project}/branch/catch-up (the `CatchUpBranch` operationId).
 func (c *RawClient) CatchUpBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5859,6 +5888,23 @@ func (c *RawClient) GetChange(ctx context.Context, project ProjectParam, change 
 	return c.Client.Do(req)
 }
 
+// ApproveChange Approve this change and no other
+//
+// As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+//
+// Corresponds with POST /projects/{project}/changes/{change}/approve (the `ApproveChange` operationId).
+func (c *RawClient) ApproveChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveChangeRequest(c.Server, project, change)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetChangeDiff What a change does to the commit that its worker started from
 //
 // A diff of over 4 MiB is cut short, and its last line says so.
@@ -5866,6 +5912,44 @@ func (c *RawClient) GetChange(ctx context.Context, project ProjectParam, change 
 // Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
 func (c *RawClient) GetChangeDiff(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetChangeDiffRequest(c.Server, project, change)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RejectChangeWithBody Send this change and no other back to a worker
+//
+// It spends no attempt.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+func (c *RawClient) RejectChangeWithBody(ctx context.Context, project ProjectParam, change ChangeParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectChangeRequestWithBody(c.Server, project, change, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RejectChange Send this change and no other back to a worker
+//
+// It spends no attempt.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+func (c *RawClient) RejectChange(ctx context.Context, project ProjectParam, change ChangeParam, body RejectChangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectChangeRequest(c.Server, project, change, body)
 	if err != nil {
 		return nil, err
 	}
@@ -10016,6 +10100,47 @@ func NewGetChangeRequest(server string, project ProjectParam, change ChangeParam
 	return req, nil
 }
 
+// NewApproveChangeRequest constructs an http.Request for the ApproveChange method
+func NewApproveChangeRequest(server string, project ProjectParam, change ChangeParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "change", change, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/changes/" + pathParam1 + "/approve"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetChangeDiffRequest constructs an http.Request for the GetChangeDiff method
 func NewGetChangeDiffRequest(server string, project ProjectParam, change ChangeParam) (*http.Request, error) {
 	var err error
@@ -10053,6 +10178,60 @@ func NewGetChangeDiffRequest(server string, project ProjectParam, change ChangeP
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewRejectChangeRequest calls the generic RejectChange builder with application/json body
+func NewRejectChangeRequest(server string, project ProjectParam, change ChangeParam, body RejectChangeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRejectChangeRequestWithBody(server, project, change, "application/json", bodyReader)
+}
+
+// NewRejectChangeRequestWithBody constructs an http.Request for the RejectChange method, with any body, and a specified content type
+func NewRejectChangeRequestWithBody(server string, project ProjectParam, change ChangeParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "change", change, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/changes/" + pathParam1 + "/reject"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -12481,7 +12660,7 @@ type ClientWithResponsesInterface interface {
 	// CatchUpBranchWithResponse Merge the remote's HEAD into the branch, through the gate
 	//
 	// It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
-	// While one such chore is not closed, it is returned and no other is filed.
+	// While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -12511,6 +12690,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
 	GetChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeResponse, error)
 
+	// ApproveChangeWithResponse Approve this change and no other
+	//
+	// As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/approve (the `ApproveChange` operationId).
+	ApproveChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*ApproveChangeResponse, error)
+
 	// GetChangeDiffWithResponse What a change does to the commit that its worker started from
 	//
 	// A diff of over 4 MiB is cut short, and its last line says so.
@@ -12519,6 +12707,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/changes/{change}/diff (the `GetChangeDiff` operationId).
 	GetChangeDiffWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*GetChangeDiffResponse, error)
+
+	// RejectChangeWithBodyWithResponse Send this change and no other back to a worker
+	//
+	// It spends no attempt.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+	RejectChangeWithBodyWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectChangeResponse, error)
+
+	// RejectChangeWithResponse Send this change and no other back to a worker
+	//
+	// It spends no attempt.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+	RejectChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, body RejectChangeJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectChangeResponse, error)
 
 	// ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
 	//
@@ -15416,6 +15622,54 @@ func (r GetChangeResponse) ContentType() string {
 	return ""
 }
 
+type ApproveChangeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Change
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApproveChangeResponse) GetJSON200() *Change {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ApproveChangeResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApproveChangeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApproveChangeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApproveChangeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApproveChangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetChangeDiffResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15451,6 +15705,54 @@ func (r GetChangeDiffResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetChangeDiffResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RejectChangeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Change
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RejectChangeResponse) GetJSON200() *Change {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RejectChangeResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RejectChangeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RejectChangeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RejectChangeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RejectChangeResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -18085,7 +18387,7 @@ func (c *ClientWithResponses) GetBranchWithResponse(ctx context.Context, project
 // CatchUpBranchWithResponse Merge the remote's HEAD into the branch, through the gate
 //
 // It files a chore whose change is that merge. If the merge conflicts or fails the gate, the chore goes to a worker.
-// While one such chore is not closed, it is returned and no other is filed.
+// While one such chore is not closed, it is returned and no other is filed. If no host can look at the remote now, the chore closes once one finds nothing to merge.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -18139,6 +18441,21 @@ func (c *ClientWithResponses) GetChangeWithResponse(ctx context.Context, project
 	return ParseGetChangeResponse(rsp)
 }
 
+// ApproveChangeWithResponse Approve this change and no other
+//
+// As `approveBead`, but it is refused once the change has been withdrawn or sent back.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/changes/{change}/approve (the `ApproveChange` operationId).
+func (c *ClientWithResponses) ApproveChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*ApproveChangeResponse, error) {
+	rsp, err := c.ApproveChange(ctx, project, change, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApproveChangeResponse(rsp)
+}
+
 // GetChangeDiffWithResponse What a change does to the commit that its worker started from
 //
 // A diff of over 4 MiB is cut short, and its last line says so.
@@ -18152,6 +18469,36 @@ func (c *ClientWithResponses) GetChangeDiffWithResponse(ctx context.Context, pro
 		return nil, err
 	}
 	return ParseGetChangeDiffResponse(rsp)
+}
+
+// RejectChangeWithBodyWithResponse Send this change and no other back to a worker
+//
+// It spends no attempt.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+func (c *ClientWithResponses) RejectChangeWithBodyWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectChangeResponse, error) {
+	rsp, err := c.RejectChangeWithBody(ctx, project, change, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRejectChangeResponse(rsp)
+}
+
+// RejectChangeWithResponse Send this change and no other back to a worker
+//
+// It spends no attempt.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/changes/{change}/reject (the `RejectChange` operationId).
+func (c *ClientWithResponses) RejectChangeWithResponse(ctx context.Context, project ProjectParam, change ChangeParam, body RejectChangeJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectChangeResponse, error) {
+	rsp, err := c.RejectChange(ctx, project, change, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRejectChangeResponse(rsp)
 }
 
 // ClaimNextWithBodyWithResponse Claim the first ready, unassigned bead
@@ -20524,6 +20871,39 @@ func ParseGetChangeResponse(rsp *http.Response) (*GetChangeResponse, error) {
 	return response, nil
 }
 
+// ParseApproveChangeResponse parses an HTTP response from a ApproveChangeWithResponse call
+func ParseApproveChangeResponse(rsp *http.Response) (*ApproveChangeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApproveChangeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Change
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetChangeDiffResponse parses an HTTP response from a GetChangeDiffWithResponse call
 func ParseGetChangeDiffResponse(rsp *http.Response) (*GetChangeDiffResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20538,6 +20918,39 @@ func ParseGetChangeDiffResponse(rsp *http.Response) (*GetChangeDiffResponse, err
 	}
 
 	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRejectChangeResponse parses an HTTP response from a RejectChangeWithResponse call
+func ParseRejectChangeResponse(rsp *http.Response) (*RejectChangeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RejectChangeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Change
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {

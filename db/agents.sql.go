@@ -33,7 +33,7 @@ func (q *Queries) AgentDelete(ctx context.Context, id string) error {
 }
 
 const agentGet = `-- name: AgentGet :one
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id = $1
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id = $1
 `
 
 func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
@@ -61,6 +61,7 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 		&i.Health,
 		&i.NotedOffline,
 		&i.Features,
+		&i.Repositories,
 	)
 	return &i, err
 }
@@ -108,7 +109,7 @@ func (q *Queries) AgentInsert(ctx context.Context, iD string, capacity int) erro
 }
 
 const agentList = `-- name: AgentList :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
 func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]*Agent, error) {
@@ -142,6 +143,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 			&i.Health,
 			&i.NotedOffline,
 			&i.Features,
+			&i.Repositories,
 		); err != nil {
 			return nil, err
 		}
@@ -154,7 +156,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 }
 
 const agentListAll = `-- name: AgentListAll :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents
 `
 
 func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
@@ -188,6 +190,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 			&i.Health,
 			&i.NotedOffline,
 			&i.Features,
+			&i.Repositories,
 		); err != nil {
 			return nil, err
 		}
@@ -200,7 +203,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 }
 
 const agentLock = `-- name: AgentLock :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 // A transaction locks all of its agents at once, in id order, so that two cannot deadlock.
@@ -235,6 +238,7 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 			&i.Health,
 			&i.NotedOffline,
 			&i.Features,
+			&i.Repositories,
 		); err != nil {
 			return nil, err
 		}
@@ -340,11 +344,11 @@ func (q *Queries) AgentSetReported(ctx context.Context, arg AgentSetReportedPara
 const agentUpdate = `-- name: AgentUpdate :exec
 UPDATE agents
 SET instance = $1, host_id = $2, seq = $3, last_seen = $4, has_left = $5, version = $6,
-    runtimes = $7, labels = $8, secrets = $9, features = $10,
-    default_capacity = $11, capacity_override = $12, capacity = $13,
-    capacity_revision = $14, acked_revision = $15,
-    enabled = $16, drain_at = $17, health = $18, noted_offline = $19
-WHERE id = $20
+    runtimes = $7, labels = $8, secrets = $9, features = $10, repositories = $11,
+    default_capacity = $12, capacity_override = $13, capacity = $14,
+    capacity_revision = $15, acked_revision = $16,
+    enabled = $17, drain_at = $18, health = $19, noted_offline = $20
+WHERE id = $21
 `
 
 type AgentUpdateParams struct {
@@ -358,6 +362,7 @@ type AgentUpdateParams struct {
 	Labels           []string
 	Secrets          []string
 	Features         []string
+	Repositories     []string
 	DefaultCapacity  int
 	CapacityOverride int
 	Capacity         int
@@ -382,6 +387,7 @@ func (q *Queries) AgentUpdate(ctx context.Context, arg AgentUpdateParams) error 
 		arg.Labels,
 		arg.Secrets,
 		arg.Features,
+		arg.Repositories,
 		arg.DefaultCapacity,
 		arg.CapacityOverride,
 		arg.Capacity,

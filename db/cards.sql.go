@@ -84,18 +84,19 @@ func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projec
 }
 
 const cardCountStages = `-- name: CardCountStages :many
-SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, count(*)::int AS count,
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:$1::int], '{}')::text[] AS failed
 FROM staged_beads WHERE project_id = $2 AND ($3::text[] IS NULL OR id = ANY ($3::text[]))
-GROUP BY 1, 2, 3
+GROUP BY 1, 2, 3, 4
 `
 
 type CardCountStagesRow struct {
-	Stage    string
-	Epics    bool
-	WithPeer bool
-	Count    int
-	Failed   []string
+	Stage     string
+	Epics     bool
+	WithPeer  bool
+	HasChange bool
+	Count     int
+	Failed    []string
 }
 
 // Every count of beads by stage comes from here. A NULL scope is every bead.
@@ -112,6 +113,7 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 			&i.Stage,
 			&i.Epics,
 			&i.WithPeer,
+			&i.HasChange,
 			&i.Count,
 			&i.Failed,
 		); err != nil {
@@ -127,7 +129,7 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 
 const cardGetMany = `-- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
@@ -152,6 +154,7 @@ type CardGetManyRow struct {
 	HoldKind   bead.HoldKind
 	HoldReason string
 	HoldSince  time.Time
+	Landing    *bead.Landing
 	AgentID    string
 }
 
@@ -182,6 +185,7 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.HoldKind,
 			&i.HoldReason,
 			&i.HoldSince,
+			&i.Landing,
 			&i.AgentID,
 		); err != nil {
 			return nil, err

@@ -162,6 +162,7 @@ func (r iteratorForBeadStateInsert) Values() ([]interface{}, error) {
 		r.rows[0].Unattended,
 		r.rows[0].ExpiresAt,
 		r.rows[0].HasParent,
+		r.rows[0].Landing,
 	}, nil
 }
 
@@ -170,7 +171,7 @@ func (r iteratorForBeadStateInsert) Err() error {
 }
 
 func (q *Queries) BeadStateInsert(ctx context.Context, arg []BeadStateInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent"}, &iteratorForBeadStateInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent", "landing"}, &iteratorForBeadStateInsert{rows: arg})
 }
 
 // iteratorForCommentInsert implements pgx.CopyFromSource.
@@ -278,6 +279,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].Attempt,
 		r.rows[0].Kind,
 		r.rows[0].Footprint,
+		r.rows[0].Checkout,
 		r.rows[0].RunID,
 		r.rows[0].Generation,
 		r.rows[0].Phase,
@@ -294,7 +296,7 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "footprint", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
 }
 
 // iteratorForQueueInsert implements pgx.CopyFromSource.

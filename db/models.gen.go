@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -38,6 +39,7 @@ type Agent struct {
 	Health           placement.Health
 	NotedOffline     bool
 	Features         []string
+	Repositories     []string
 }
 
 type Bead struct {
@@ -103,6 +105,7 @@ type Bead struct {
 	FiledBy            peer.ID
 	Origin             string
 	Generation         int
+	Landing            *bead.Landing
 }
 
 type BeadState struct {
@@ -150,6 +153,27 @@ type BeadState struct {
 	Unattended     bool
 	ExpiresAt      time.Time
 	HasParent      bool
+	Landing        *bead.Landing
+}
+
+type Change struct {
+	ID        int64
+	ProjectID int64
+	BeadID    string
+	PeerID    peer.ID
+	Attempt   int
+	AgentID   string
+	URL       string
+	Name      string
+	Work      landing.Work
+	Footprint *dispatch.Footprint
+	FileCount int
+	Location  landing.Location
+	State     landing.State
+	Progress  landing.Progress
+	Open      bool
+	CreatedAt time.Time
+	UpdatedAt time.Time
 }
 
 type Comment struct {
@@ -160,6 +184,15 @@ type Comment struct {
 	Author    string
 	Text      string
 	CreatedAt time.Time
+}
+
+type GitTask struct {
+	ID        int64
+	ProjectID int64
+	AgentID   string
+	Kind      landing.TaskKind
+	Started   bool
+	Writes    bool
 }
 
 type Peer struct {
@@ -195,6 +228,7 @@ type Peer struct {
 	Nonce        string
 	RemovalError string
 	Kind         attempt.Kind
+	Checkout     bool
 }
 
 type PlanFile struct {
@@ -226,6 +260,7 @@ type Project struct {
 	LeaseSource   string
 	Revision      int64
 	ExpiresAt     time.Time
+	Branch        *landing.Branch
 }
 
 type Queue struct {

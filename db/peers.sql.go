@@ -86,7 +86,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -132,13 +132,14 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.Nonce,
 		&i.Peer.RemovalError,
 		&i.Peer.Kind,
+		&i.Peer.Checkout,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -183,6 +184,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.Nonce,
 			&i.RemovalError,
 			&i.Kind,
+			&i.Checkout,
 		); err != nil {
 			return nil, err
 		}
@@ -203,6 +205,7 @@ type PeerInsertParams struct {
 	Attempt    int
 	Kind       attempt.Kind
 	Footprint  *dispatch.Footprint
+	Checkout   bool
 	RunID      int64
 	Generation int
 	Phase      int
@@ -214,15 +217,27 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers
-WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers
+WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
 `
 
+type PeerLastFailedParams struct {
+	BeadID    string
+	ProjectID int64
+	Before    int64
+	Kind      attempt.Kind
+}
+
 // A bead gets its next peer only once the last is removed or written off.
-func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID int64, before int64) (*Peer, error) {
-	row := q.db.QueryRow(ctx, peerLastFailed, beadID, projectID, before)
+func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) (*Peer, error) {
+	row := q.db.QueryRow(ctx, peerLastFailed,
+		arg.BeadID,
+		arg.ProjectID,
+		arg.Before,
+		arg.Kind,
+	)
 	var i Peer
 	err := row.Scan(
 		&i.ID,
@@ -257,6 +272,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, beadID string, projectID i
 		&i.Nonce,
 		&i.RemovalError,
 		&i.Kind,
+		&i.Checkout,
 	)
 	return &i, err
 }
@@ -288,7 +304,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -373,6 +389,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.Nonce,
 			&i.Peer.RemovalError,
 			&i.Peer.Kind,
+			&i.Peer.Checkout,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -410,10 +427,10 @@ func (q *Queries) PeerListAgents(ctx context.Context, ids []int64) ([]string, er
 }
 
 const peerListAssigned = `-- name: PeerListAssigned :many
-SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,
+SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision, (a.repositories <> '{}')::boolean AS uses_git,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
-       coalesce(p.attempt, 0)::int AS attempt, coalesce(p.run_id, 0)::bigint AS run_id,
+       coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
 FROM agents a
 LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
@@ -428,6 +445,7 @@ type PeerListAssignedRow struct {
 	DefaultCapacity  int
 	CapacityOverride int
 	CapacityRevision int64
+	UsesGit          bool
 	PeerID           int64
 	State            string
 	Stop             bool
@@ -436,6 +454,7 @@ type PeerListAssignedRow struct {
 	Project          string
 	BeadID           string
 	Attempt          int
+	Checkout         bool
 	RunID            int64
 	GroupName        string
 	GroupIndex       int
@@ -457,6 +476,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 			&i.DefaultCapacity,
 			&i.CapacityOverride,
 			&i.CapacityRevision,
+			&i.UsesGit,
 			&i.PeerID,
 			&i.State,
 			&i.Stop,
@@ -465,6 +485,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 			&i.Project,
 			&i.BeadID,
 			&i.Attempt,
+			&i.Checkout,
 			&i.RunID,
 			&i.GroupName,
 			&i.GroupIndex,
@@ -525,7 +546,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -570,6 +591,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.Nonce,
 			&i.RemovalError,
 			&i.Kind,
+			&i.Checkout,
 		); err != nil {
 			return nil, err
 		}
@@ -807,11 +829,24 @@ func (q *Queries) PeerResultGet(ctx context.Context, peerID peer.ID) ([]byte, er
 }
 
 const peerResultInsert = `-- name: PeerResultInsert :exec
-INSERT INTO peer_results (peer_id, file, error) SELECT unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::text[])
+INSERT INTO peer_results (peer_id, file, error, checkout)
+SELECT unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::text[]), unnest($4::jsonb[])
 `
 
-func (q *Queries) PeerResultInsert(ctx context.Context, peerIDS []int64, files [][]byte, errors []string) error {
-	_, err := q.db.Exec(ctx, peerResultInsert, peerIDS, files, errors)
+type PeerResultInsertParams struct {
+	PeerIDS   []int64
+	Files     [][]byte
+	Errors    []string
+	Checkouts [][]byte
+}
+
+func (q *Queries) PeerResultInsert(ctx context.Context, arg PeerResultInsertParams) error {
+	_, err := q.db.Exec(ctx, peerResultInsert,
+		arg.PeerIDS,
+		arg.Files,
+		arg.Errors,
+		arg.Checkouts,
+	)
 	return err
 }
 

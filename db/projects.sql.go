@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 const otherLineGet = `-- name: OtherLineGet :many
@@ -114,7 +115,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name = $1
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
@@ -140,6 +141,7 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.LeaseSource,
 		&i.Revision,
 		&i.ExpiresAt,
+		&i.Branch,
 	)
 	return &i, err
 }
@@ -158,7 +160,7 @@ func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispa
 }
 
 const projectList = `-- name: ProjectList :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
 func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
@@ -190,6 +192,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.LeaseSource,
 			&i.Revision,
 			&i.ExpiresAt,
+			&i.Branch,
 		); err != nil {
 			return nil, err
 		}
@@ -202,7 +205,8 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 }
 
 const projectListForPass = `-- name: ProjectListForPass :many
-SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, pause_reason, pause_until, lease_until, lease_only
+SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
+       pause_reason, pause_until, lease_until, lease_only
 FROM projects WHERE id = ANY ($1::bigint[])
 `
 
@@ -212,6 +216,7 @@ type ProjectListForPassRow struct {
 	Revision     int64
 	Settings     string
 	HostFailures string
+	Branch       string
 	PauseReason  string
 	PauseUntil   time.Time
 	LeaseUntil   time.Time
@@ -234,6 +239,7 @@ func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*Proje
 			&i.Revision,
 			&i.Settings,
 			&i.HostFailures,
+			&i.Branch,
 			&i.PauseReason,
 			&i.PauseUntil,
 			&i.LeaseUntil,
@@ -255,7 +261,7 @@ WHERE p.expires_at <= statement_timestamp()
    OR EXISTS (SELECT FROM peer_updates u WHERE u.project_id = p.id AND coalesce(u.retry_at <= statement_timestamp(), true))
 `
 
-// The projects that have updates to settle, or a bead whose lease or deferral is over.
+// The projects that have updates to settle, or something that the clock has made due.
 func (q *Queries) ProjectListUnsettled(ctx context.Context) ([]int64, error) {
 	rows, err := q.db.Query(ctx, projectListUnsettled)
 	if err != nil {
@@ -305,7 +311,7 @@ func (q *Queries) ProjectListWatched(ctx context.Context) ([]string, error) {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at FROM projects WHERE name = $1 FOR NO KEY UPDATE
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
 // The lock is not FOR UPDATE, which would conflict with the foreign-key checks of the project's own rows.
@@ -332,6 +338,7 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.LeaseSource,
 		&i.Revision,
 		&i.ExpiresAt,
+		&i.Branch,
 	)
 	return &i, err
 }
@@ -339,13 +346,13 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 const projectNoteChange = `-- name: ProjectNoteChange :exec
 UPDATE projects p
 SET revision = revision + $1::boolean::int,
-    expires_at = (SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL)
-WHERE p.id = $2
+    expires_at = least((SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL), $2::timestamptz)
+WHERE p.id = $3
 `
 
-// Notes when the clock will next change one of the project's beads. A new revision has the next pass look at its queue.
-func (q *Queries) ProjectNoteChange(ctx context.Context, newRevision bool, iD int64) error {
-	_, err := q.db.Exec(ctx, projectNoteChange, newRevision, iD)
+// Notes when the clock will next change one of the project's beads, or its merge queue. A new revision has the next pass look at its queue.
+func (q *Queries) ProjectNoteChange(ctx context.Context, newRevision bool, branchDueAt time.Time, iD int64) error {
+	_, err := q.db.Exec(ctx, projectNoteChange, newRevision, branchDueAt, iD)
 	return err
 }
 
@@ -382,7 +389,7 @@ func (q *Queries) ProjectSettingsSet(ctx context.Context, settings string, iD in
 }
 
 const projectTryLock = `-- name: ProjectTryLock :one
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, projects.revision, projects.expires_at, clock_timestamp()::timestamptz AS now FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, projects.revision, projects.expires_at, projects.branch, clock_timestamp()::timestamptz AS now FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 type ProjectTryLockRow struct {
@@ -414,6 +421,7 @@ func (q *Queries) ProjectTryLock(ctx context.Context, id int64) (*ProjectTryLock
 		&i.Project.LeaseSource,
 		&i.Project.Revision,
 		&i.Project.ExpiresAt,
+		&i.Project.Branch,
 		&i.Now,
 	)
 	return &i, err
@@ -423,9 +431,9 @@ const projectUpdate = `-- name: ProjectUpdate :exec
 UPDATE projects
 SET file_prefix = $1, pause_reason = $2, pause_until = $3, pause_is_fault = $4, paused_at = $5,
     lease_until = $6, lease_only = $7, lease_source = $8, folder = $9,
-    failure_streak = coalesce($10::text[], '{}'), may_have_cycles = $11,
-    host_failures = coalesce($12::jsonb, '[]'), unplaceable = coalesce($13::text[], '{}')
-WHERE id = $14
+    failure_streak = coalesce($10::text[], '{}'), may_have_cycles = $11, branch = $12,
+    host_failures = coalesce($13::jsonb, '[]'), unplaceable = coalesce($14::text[], '{}')
+WHERE id = $15
 `
 
 type ProjectUpdateParams struct {
@@ -440,6 +448,7 @@ type ProjectUpdateParams struct {
 	Folder        *dispatch.Folder
 	FailureStreak []string
 	MayHaveCycles bool
+	Branch        *landing.Branch
 	HostFailures  []byte
 	Unplaceable   []string
 	ID            int64
@@ -459,6 +468,7 @@ func (q *Queries) ProjectUpdate(ctx context.Context, arg ProjectUpdateParams) er
 		arg.Folder,
 		arg.FailureStreak,
 		arg.MayHaveCycles,
+		arg.Branch,
 		arg.HostFailures,
 		arg.Unplaceable,
 		arg.ID,

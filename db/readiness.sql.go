@@ -15,7 +15,7 @@ import (
 
 const beadGetOutlines = `-- name: BeadGetOutlines :many
 SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.assignee, b.created_us, b.updated_at, b.defer_until,
-       b.peer_id, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind,
+       b.peer_id, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind, b.landing,
        b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states b ON b.project_id = k.project_id AND b.id = k.id
@@ -39,6 +39,7 @@ type BeadGetOutlinesRow struct {
 	Hosts          *bead.Hosts
 	Phase          bead.Phase
 	HoldKind       bead.HoldKind
+	Landing        *bead.Landing
 	Blockers       int
 	Gated          bool
 	HeldUntil      time.Time
@@ -76,6 +77,7 @@ func (q *Queries) BeadGetOutlines(ctx context.Context, projectID int64, iDs []st
 			&i.Hosts,
 			&i.Phase,
 			&i.HoldKind,
+			&i.Landing,
 			&i.Blockers,
 			&i.Gated,
 			&i.HeldUntil,

@@ -61,6 +61,34 @@ func (q *Queries) RetentionDeleteCutEvents(ctx context.Context, windowSize int) 
 	return result.RowsAffected(), nil
 }
 
+const retentionPruneChanges = `-- name: RetentionPruneChanges :one
+WITH seen AS (
+    SELECT id, project_id, bead_id, location, created_at, updated_at FROM changes WHERE id > $1::bigint ORDER BY id LIMIT $2::int
+), old AS (
+    SELECT seen.id, seen.location FROM seen
+    WHERE seen.updated_at < $3::timestamptz AND NOT EXISTS (
+        SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND (b.live OR b.closed_at >= $3))
+), gone AS (
+    DELETE FROM changes WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location IN ('deleted', 'host', 'lost-host')))
+), expired AS (
+    UPDATE changes SET location = 'expired', open = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location = 'remote'))
+)
+SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen
+`
+
+type RetentionPruneChangesRow struct {
+	Last   int64
+	Oldest time.Time
+}
+
+// The old changes of beads that are closed or gone. One whose refs are deleted goes; one that the remote still has is left to the queue to prune first.
+func (q *Queries) RetentionPruneChanges(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPruneChangesRow, error) {
+	row := q.db.QueryRow(ctx, retentionPruneChanges, after, windowSize, before)
+	var i RetentionPruneChangesRow
+	err := row.Scan(&i.Last, &i.Oldest)
+	return &i, err
+}
+
 const retentionPruneLogs = `-- name: RetentionPruneLogs :one
 WITH seen AS (
     SELECT p.id, p.reserved_at, p.removed_at

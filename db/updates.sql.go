@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -48,7 +49,8 @@ func (q *Queries) PeerUpdateInsert(ctx context.Context, arg PeerUpdateInsertPara
 
 const peerUpdateList = `-- name: PeerUpdateList :many
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error, p.reserved_at,
-       r.file AS result, coalesce(r.error, '')::text AS result_error
+       r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
+       coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
              sum(sum(result_bytes)) OVER (ORDER BY peer_id ROWS UNBOUNDED PRECEDING) - sum(result_bytes) AS bytes_before
       FROM peer_updates
@@ -69,18 +71,21 @@ type PeerUpdateListParams struct {
 }
 
 type PeerUpdateListRow struct {
-	ID          peer.ID
-	Ended       bool
-	Kind        attempt.Kind
-	BeadID      string
-	AgentID     string
-	SpecID      string
-	Outcome     peer.Outcome
-	ExitCode    *int
-	Error       string
-	ReservedAt  time.Time
-	Result      []byte
-	ResultError string
+	ID             peer.ID
+	Ended          bool
+	Kind           attempt.Kind
+	BeadID         string
+	AgentID        string
+	SpecID         string
+	Outcome        peer.Outcome
+	ExitCode       *int
+	Error          string
+	ReservedAt     time.Time
+	Result         []byte
+	ResultError    string
+	Checkout       bool
+	CheckoutReport *peer.CheckoutReport
+	ChangeID       int64
 }
 
 // The first of a project's peers, from the given one on, that have updates to settle. The list ends with the result that passes max_bytes.
@@ -112,6 +117,9 @@ func (q *Queries) PeerUpdateList(ctx context.Context, arg PeerUpdateListParams) 
 			&i.ReservedAt,
 			&i.Result,
 			&i.ResultError,
+			&i.Checkout,
+			&i.CheckoutReport,
+			&i.ChangeID,
 		); err != nil {
 			return nil, err
 		}
@@ -163,7 +171,7 @@ func (q *Queries) PeerUpdateListPostponed(ctx context.Context, projectID int64) 
 }
 
 const peerUpdateListUnsettled = `-- name: PeerUpdateListUnsettled :many
-SELECT u.project_id, p.bead_id, p.kind FROM peer_updates u JOIN peers p ON p.id = u.peer_id
+SELECT u.project_id, p.bead_id, p.kind, p.footprint FROM peer_updates u JOIN peers p ON p.id = u.peer_id
 WHERE u.project_id = ANY ($1::bigint[]) AND u.ended AND u.error = ''
 `
 
@@ -171,6 +179,7 @@ type PeerUpdateListUnsettledRow struct {
 	ProjectID int64
 	BeadID    string
 	Kind      attempt.Kind
+	Footprint *dispatch.Footprint
 }
 
 // The attempts that have ended and are not settled yet, except those that were postponed.
@@ -183,7 +192,12 @@ func (q *Queries) PeerUpdateListUnsettled(ctx context.Context, projectIds []int6
 	var items []*PeerUpdateListUnsettledRow
 	for rows.Next() {
 		var i PeerUpdateListUnsettledRow
-		if err := rows.Scan(&i.ProjectID, &i.BeadID, &i.Kind); err != nil {
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.BeadID,
+			&i.Kind,
+			&i.Footprint,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -71,7 +71,7 @@ SELECT * FROM agents;
 -- name: AgentUpdate :exec
 UPDATE agents
 SET instance = @instance, host_id = @host_id, seq = @seq, last_seen = @last_seen, has_left = @has_left, version = @version,
-    runtimes = @runtimes, labels = @labels, secrets = @secrets, features = @features,
+    runtimes = @runtimes, labels = @labels, secrets = @secrets, features = @features, repositories = @repositories,
     default_capacity = @default_capacity, capacity_override = @capacity_override, capacity = @capacity,
     capacity_revision = @capacity_revision, acked_revision = @acked_revision,
     enabled = @enabled, drain_at = @drain_at, health = @health, noted_offline = @noted_offline

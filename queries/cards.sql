@@ -1,6 +1,6 @@
 -- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
@@ -27,10 +27,10 @@ ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], 
 
 -- Every count of beads by stage comes from here. A NULL scope is every bead.
 -- name: CardCountStages :many
-SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, count(*)::int AS count,
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed
 FROM staged_beads WHERE project_id = @project_id AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]))
-GROUP BY 1, 2, 3;
+GROUP BY 1, 2, 3, 4;
 
 -- name: CardListStuckEpics :many
 SELECT id FROM bead_states

@@ -9,9 +9,9 @@ SELECT * FROM specs WHERE id = ANY (@ids::text[]);
 SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, @count::int))::bigint[] AS ids, clock_timestamp()::timestamptz AS now;
 
 -- name: PeerInsert :copyfrom
-INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, footprint,
+INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, footprint, checkout,
                    run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
 
 -- name: PeerGetMany :many
 SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
@@ -48,10 +48,10 @@ SELECT EXISTS (SELECT FROM projects p WHERE p.name = @project::text) AS project,
 
 -- One row for each peer that holds a slot on the agents, and one with peer_id 0 for an agent that has none.
 -- name: PeerListAssigned :many
-SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision,
+SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision, (a.repositories <> '{}')::boolean AS uses_git,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
-       coalesce(p.attempt, 0)::int AS attempt, coalesce(p.run_id, 0)::bigint AS run_id,
+       coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
 FROM agents a
 LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
@@ -142,7 +142,7 @@ DELETE FROM peers WHERE peers.project_id = @project_id AND peers.project_id <> 0
 -- A bead gets its next peer only once the last is removed or written off.
 -- name: PeerLastFailed :one
 SELECT * FROM peers
-WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < @before::bigint
+WHERE bead_id = @bead_id AND project_id = @project_id AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < @before::bigint AND kind = @kind
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1;
 
@@ -153,7 +153,8 @@ WHERE p.bead_id = @bead_id AND p.project_id = @project_id AND p.project_id <> 0 
 ORDER BY p.id DESC LIMIT 1;
 
 -- name: PeerResultInsert :exec
-INSERT INTO peer_results (peer_id, file, error) SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]);
+INSERT INTO peer_results (peer_id, file, error, checkout)
+SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]), unnest(@checkouts::jsonb[]);
 
 -- name: PeerResultGet :one
 SELECT file FROM peer_results WHERE peer_id = @peer_id;

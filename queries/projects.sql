@@ -25,10 +25,11 @@ WHERE unplaceable <> '{}'
 
 -- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
 -- name: ProjectListForPass :many
-SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, pause_reason, pause_until, lease_until, lease_only
+SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
+       pause_reason, pause_until, lease_until, lease_only
 FROM projects WHERE id = ANY (@ids::bigint[]);
 
--- The projects that have updates to settle, or a bead whose lease or deferral is over.
+-- The projects that have updates to settle, or something that the clock has made due.
 -- name: ProjectListUnsettled :many
 SELECT id FROM projects p
 WHERE p.expires_at <= statement_timestamp()
@@ -39,15 +40,15 @@ WHERE p.expires_at <= statement_timestamp()
 UPDATE projects
 SET file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault, paused_at = @paused_at,
     lease_until = @lease_until, lease_only = @lease_only, lease_source = @lease_source, folder = @folder,
-    failure_streak = coalesce(@failure_streak::text[], '{}'), may_have_cycles = @may_have_cycles,
+    failure_streak = coalesce(@failure_streak::text[], '{}'), may_have_cycles = @may_have_cycles, branch = @branch,
     host_failures = coalesce(@host_failures::jsonb, '[]'), unplaceable = coalesce(@unplaceable::text[], '{}')
 WHERE id = @id;
 
--- Notes when the clock will next change one of the project's beads. A new revision has the next pass look at its queue.
+-- Notes when the clock will next change one of the project's beads, or its merge queue. A new revision has the next pass look at its queue.
 -- name: ProjectNoteChange :exec
 UPDATE projects p
 SET revision = revision + sqlc.arg(new_revision)::boolean::int,
-    expires_at = (SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL)
+    expires_at = least((SELECT min(s.expires_at) FROM bead_states s WHERE s.project_id = p.id AND s.expires_at IS NOT NULL), @branch_due_at::timestamptz)
 WHERE p.id = @id;
 
 -- name: ProjectBumpRevision :exec

@@ -5,7 +5,8 @@ SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_
 -- The first of a project's peers, from the given one on, that have updates to settle. The list ends with the result that passes max_bytes.
 -- name: PeerUpdateList :many
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error, p.reserved_at,
-       r.file AS result, coalesce(r.error, '')::text AS result_error
+       r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
+       coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
              sum(sum(result_bytes)) OVER (ORDER BY peer_id ROWS UNBOUNDED PRECEDING) - sum(result_bytes) AS bytes_before
       FROM peer_updates
@@ -32,5 +33,5 @@ WHERE u.project_id = @project_id AND u.error <> '' AND u.ended
 
 -- The attempts that have ended and are not settled yet, except those that were postponed.
 -- name: PeerUpdateListUnsettled :many
-SELECT u.project_id, p.bead_id, p.kind FROM peer_updates u JOIN peers p ON p.id = u.peer_id
+SELECT u.project_id, p.bead_id, p.kind, p.footprint FROM peer_updates u JOIN peers p ON p.id = u.peer_id
 WHERE u.project_id = ANY (@project_ids::bigint[]) AND u.ended AND u.error = '';

@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/dashboard"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/board"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -82,11 +83,12 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	f.OwnAgents = c.cfg.OwnAgents
-	g := graph.New(c.db, c.hub, settle.Early)
+	lander := changes.NewLander(f, c.hub)
+	g := graph.New(c.db, c.hub, graph.Hooks{SettleEarly: settle.Early(lander), Land: lander.Advance})
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
-		Graph: g, Files: graphfile.New(g), Boards: board.New(g),
+		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}

@@ -37,6 +37,7 @@ type Caller struct {
 
 	// For a worker: its attempt.
 	Peer    peer.ID
+	Nonce   string
 	BeadID  string
 	Attempt int
 	Kind    attempt.Kind

@@ -14,8 +14,10 @@ import (
 // is at the stage ready, one that is retrying is at the stage blocked, and the rest of those two are waiting.
 type Counts struct {
 	Done, Running, Dispatchable, Retrying, Failed, Waiting int
-	// Claimed is how many of the running ones have no peer.
-	Claimed int
+	// Landing is how many of the running ones have a change on its way, and Claimed how many have neither that nor a peer.
+	Landing, Claimed int
+	// Judged is how many of the landing ones have a peer.
+	Judged int
 	// Workers are those that an attempt of any kind waits for, in order.
 	Workers []string
 }
@@ -34,7 +36,12 @@ func Count(ctx context.Context, v *graph.View, scope []string) (c Counts, err er
 			c.Failed += row.Count
 		case bead.StageRunning:
 			c.Running += row.Count
-			if !row.WithPeer {
+			switch {
+			case row.HasChange && row.WithPeer:
+				c.Landing, c.Judged = c.Landing+row.Count, c.Judged+row.Count
+			case row.HasChange:
+				c.Landing += row.Count
+			case !row.WithPeer:
 				c.Claimed += row.Count
 			}
 		case bead.StageReady, bead.StageBlocked:

@@ -158,7 +158,7 @@ func lockAgent(ctx context.Context, tx *db.Tx, id string) (*db.Agent, time.Time,
 func (f *Fleet) save(ctx context.Context, tx *db.Tx, a *db.Agent, kind events.Kind, detail string, now time.Time) error {
 	if err := tx.AgentUpdate(ctx, db.AgentUpdateParams{
 		ID: a.ID, Instance: a.Instance, HostID: a.HostID, Seq: a.Seq, LastSeen: a.LastSeen, HasLeft: a.HasLeft, Version: a.Version,
-		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features,
+		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Repositories: a.Repositories,
 		DefaultCapacity: a.DefaultCapacity, CapacityOverride: a.CapacityOverride, Capacity: a.Capacity,
 		CapacityRevision: a.CapacityRevision, AckedRevision: a.AckedRevision, Enabled: a.Enabled, DrainAt: a.DrainAt, Health: a.Health,
 		NotedOffline: a.NotedOffline,

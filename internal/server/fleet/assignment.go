@@ -19,8 +19,10 @@ type Assignment struct {
 	Capacity int // wanted
 	Revision int64
 	Peers    []Assigned
+	GitTasks []int64
 
 	instance string
+	newTask  bool // one of the git tasks is not started yet
 }
 
 // Assigned is a peer that holds a slot on the agent.
@@ -31,9 +33,9 @@ type Assigned struct {
 	Stop  bool
 
 	// The rest is set only while the peer may still need creating.
-	Worker  json.RawMessage
-	ForBead bool
-	row     *db.PeerListAssignedRow
+	Worker            json.RawMessage
+	ForBead, Checkout bool
+	row               *db.PeerListAssignedRow
 }
 
 // Assignment reads the assignment of the agent that made the report. It waits, holding no
@@ -50,7 +52,7 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan stru
 			return nil, problem.Missing("agent", r.AgentID)
 		case a.instance != r.Instance:
 			return nil, errReplaced(r.AgentID)
-		case a.Revision != r.CapacityRevision || slices.ContainsFunc(a.Peers, Assigned.needsAction):
+		case a.Revision != r.CapacityRevision || a.newTask || slices.ContainsFunc(a.Peers, Assigned.needsAction):
 			return a, nil
 		}
 		select {
@@ -68,10 +70,16 @@ func (p Assigned) needsAction() bool {
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
 	var rows []*db.PeerListAssignedRow
+	var tasks []*db.GitTaskListOfAgentsRow
 	if err := f.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
 		rows, err = q.PeerListAssigned(ctx, ids)
 		if err != nil {
 			return err
+		}
+		if slices.ContainsFunc(rows, func(row *db.PeerListAssignedRow) bool { return row.UsesGit }) {
+			if tasks, err = q.GitTaskListOfAgents(ctx, ids); err != nil {
+				return err
+			}
 		}
 		return f.loadSpecs(ctx, q, rows)
 	}); err != nil {
@@ -90,9 +98,14 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 		}
 		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop}
 		if mayNeedCreating(row) {
-			p.Worker, p.ForBead, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row
+			p.Worker, p.ForBead, p.Checkout, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row.Checkout, row
 		}
 		a.Peers = append(a.Peers, p)
+	}
+	for _, task := range tasks {
+		if a := byAgent[task.AgentID]; a != nil {
+			a.GitTasks, a.newTask = append(a.GitTasks, task.ID), a.newTask || !task.Started
+		}
 	}
 	return db.Map(ids, func(id string) *Assignment { return byAgent[id] }), nil
 }

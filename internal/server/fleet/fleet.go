@@ -64,7 +64,7 @@ func (f *Fleet) Pool(ctx context.Context, tx *db.Tx, now time.Time) (*placement.
 	return placement.NewPool(db.Map(rows, func(a *db.Agent) *placement.Agent {
 		return &placement.Agent{
 			ID: a.ID, Online: f.Online(a, now), Enabled: a.Enabled, Limit: a.Capacity, Occupied: a.Occupied,
-			Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Health: a.Health,
+			Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Repositories: a.Repositories, Health: a.Health,
 		}
 	}), now), err
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,6 +37,7 @@ type peerChanges struct {
 	resultOf     []int64
 	results      [][]byte
 	resultErrors []string
+	checkouts    [][]byte
 
 	logOf, logEnds []int64
 	logs           [][]byte
@@ -43,7 +45,7 @@ type peerChanges struct {
 }
 
 // transition is what one report did to one peer.
-type transition struct{ started, ended, removed, unremovable, update bool }
+type transition struct{ started, ended, removed, unremovable, update, remoteFailed bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s transition) {
@@ -55,6 +57,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	stopped := p.StopReason != "" && (p.RunID == 0 || !r.BeforeStop)
 	s.ended = o.Observe(r, stopped, now)
 	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
+	s.remoteFailed = s.ended && r.Checkout != nil && r.Checkout.RemoteError != ""
 	s.removed = o.State == peer.Removed
 	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
 	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) {
@@ -111,11 +114,17 @@ func (c *peerChanges) keepResult(id peer.ID, r peer.Report) (bytes int) {
 	if len(r.Result) > peer.MaxResultBytes {
 		r.Result, r.ResultError = nil, fmt.Sprintf("it is over the limit of %d MiB", peer.MaxResultBytes>>20)
 	}
-	if len(r.Result) > 0 || r.ResultError != "" {
+	var checkout []byte
+	if r.Checkout != nil {
+		checkout, _ = json.Marshal(r.Checkout.Cleaned()) // Strings always encode.
+	}
+	bytes = len(r.Result) + len(r.ResultError) + len(checkout)
+	if bytes > 0 {
+		c.checkouts = append(c.checkouts, checkout)
 		c.resultOf, c.results = append(c.resultOf, int64(id)), append(c.results, db.NotNull(r.Result))
 		c.resultErrors = append(c.resultErrors, problem.Clean(r.ResultError, 500))
 	}
-	return len(r.Result) + len(r.ResultError)
+	return bytes
 }
 
 func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
@@ -127,7 +136,9 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 		{len(c.trimOf), func() error { return tx.PeerLogTrim(ctx, c.trimOf, c.trimTo) }},
 		{len(c.failed), func() error { return c.addLastLines(ctx, tx) }},
 		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
-		{len(c.resultOf), func() error { return tx.PeerResultInsert(ctx, c.resultOf, c.results, c.resultErrors) }},
+		{len(c.resultOf), func() error {
+			return tx.PeerResultInsert(ctx, db.PeerResultInsertParams{PeerIDS: c.resultOf, Files: c.results, Errors: c.resultErrors, Checkouts: c.checkouts})
+		}},
 		{len(c.updates.PeerIDS), func() error { return tx.PeerUpdateInsert(ctx, c.updates) }},
 	} {
 		if statement.rows > 0 {

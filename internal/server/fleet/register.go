@@ -18,6 +18,7 @@ type Registration struct {
 	ID, Instance, HostID, Version       string
 	DefaultCapacity                     int
 	Runtimes, Labels, Secrets, Features []string
+	Repositories                        []string
 }
 
 // agentID admits any host name. GET /agents/register is not a route, so no id is reserved.
@@ -68,7 +69,7 @@ func (f *Fleet) takeOver(ctx context.Context, tx *db.Tx, a *db.Agent, r *Registr
 	}
 	a.Instance, a.HostID, a.Version, a.Seq, a.LastSeen, a.HasLeft = r.Instance, r.HostID, r.Version, 0, now, false
 	a.Runtimes, a.Labels, a.Secrets, a.Features = db.NotNull(r.Runtimes), db.NotNull(r.Labels), db.NotNull(r.Secrets), db.NotNull(r.Features)
-	a.NotedOffline = false
+	a.Repositories, a.NotedOffline = db.NotNull(r.Repositories), false
 	a.Health = placement.Health{Refusals: a.Health.Refusals} // Its operator may have restarted it to fix the rest.
 	setRatchet(a, ratchetOf(a).Restarted(r.DefaultCapacity))
 	return f.save(ctx, tx, a, "agent.registered", fmt.Sprintf("registered, with a default capacity of %d", r.DefaultCapacity), now)

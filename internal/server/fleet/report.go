@@ -169,6 +169,7 @@ func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 		a.Occupied--
 	}
 	switch {
+	case s.remoteFailed: // Neither the host nor the worker is at fault. The project keeps its checkouts off this agent.
 	case s.ended && p.Outcome == peer.HostFault:
 		a.Health.HostFault(p.Error, now)
 	case s.ended && p.Outcome == peer.StartFailed:

@@ -100,17 +100,60 @@ func (a Attempts) Ended(beadID string, id peer.ID) *bead.Tracked {
 
 // File applies a peer's filing in its name, if it is still its bead's attempt. If the graph refuses any of it, none is applied.
 func (a Attempts) File(ctx context.Context, beadID string, id peer.ID, filing *attempt.Filing) (refusal, err error) {
-	return a.edit.try(ctx, func() error {
-		defer a.edit.ActAs(events.PeerActor(id))()
-		t, err := a.edit.take(ctx, beadID)
-		if err != nil || a.Ended(beadID, id) == nil {
+	return a.edit.try(ctx, func() error { return a.file(ctx, beadID, id, filing) })
+}
+
+// errTrial undoes a filing that the graph would take.
+var errTrial = problem.Invalidf("a trial is rolled back")
+
+// FileIfUnfinished is File for an attempt that has more to pass. The filing is kept only if it, or anything else, keeps
+// the bead from closing. Otherwise it is only tried, so that a refusal fails the attempt now.
+func (a Attempts) FileIfUnfinished(ctx context.Context, beadID string, id peer.ID, filing *attempt.Filing) (refusal, err error) {
+	refusal, err = a.edit.try(ctx, func() error {
+		if err := a.file(ctx, beadID, id, filing); err != nil {
 			return err
 		}
-		if err := filing.Apply(resultFiler{ctx, a.edit}, t); err != nil {
-			return err
+		t, err := a.edit.Get(ctx, beadID)
+		if err == nil && dispatch.Finished(t, a.edit.Now) {
+			return errTrial
 		}
-		return a.edit.Flush(ctx)
+		return err
 	})
+	if errors.Is(refusal, errTrial) {
+		refusal = nil
+	}
+	return refusal, err
+}
+
+func (a Attempts) file(ctx context.Context, beadID string, id peer.ID, filing *attempt.Filing) error {
+	defer a.edit.ActAs(events.PeerActor(id))()
+	t, err := a.edit.take(ctx, beadID)
+	if err != nil || a.Ended(beadID, id) == nil {
+		return err
+	}
+	if err := filing.Apply(resultFiler{ctx, a.edit}, t); err != nil {
+		return err
+	}
+	return a.edit.Flush(ctx)
+}
+
+// End has the attempt's kind decide what becomes of its bead, which must have been taken, and records that.
+func (a Attempts) End(ctx context.Context, t *bead.Tracked, kind attempt.Kind, id peer.ID, ending *dispatch.Ending) (attempt.Outcome, error) {
+	e := a.edit
+	outcome := kind.Rules().End(t, ending, &e.Project.Settings.Dispatch, e.Now)
+	if outcome.Comment != "" {
+		if _, err := e.Comment(ctx, t, outcome.Comment); err != nil {
+			return outcome, err
+		}
+	}
+	for _, note := range outcome.Events {
+		event := events.Event{Kind: events.Kind(note.Kind), BeadID: t.ID, Detail: note.Detail}
+		if !note.BySystem && id != 0 {
+			event.Actor, event.Peer, event.AgentID = events.PeerActor(id), id, ending.AgentID
+		}
+		e.NoteEvent(event)
+	}
+	return outcome, nil
 }
 
 // resultFiler is the attempt.Graph of one call of File.
@@ -137,8 +180,8 @@ func (g *Graph) settleEarlyFor(ctx context.Context, e *Edit, ids ...string) erro
 		if err := e.TakeMany(ctx, []string{id}); err != nil {
 			return err
 		}
-		if t := e.Taken(id); t != nil && t.Peer != 0 {
-			if err := g.settleEarly(ctx, e, t.Peer); err != nil {
+		if t := e.Taken(id); t != nil && t.Peer != 0 && t.Landing.Change == 0 { // What a request does to a bead comes before any verdict on its change.
+			if err := g.hooks.SettleEarly(ctx, e, t.Peer); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -70,7 +71,10 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		if err != nil {
 			return b, err
 		}
-		b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller.Peer)
+		if caller.Kind.Rules().Judges {
+			return b, nil
+		}
+		b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller)
 		if err != nil {
 			return b, err
 		}
@@ -90,17 +94,41 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 }
 
 // lastFailure tells of the attempt before, also when the bead was since retried by hand.
-func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, current peer.ID) (*Failure, error) {
-	p, err := v.Tx.PeerLastFailed(ctx, t.ID, v.Project.ID, int64(current))
-	if errors.Is(err, db.ErrNoRows) || err == nil && p.Outcome == peer.Succeeded && t.Failure == "" {
-		return nil, nil
-	} else if err != nil {
+func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, caller *auth.Caller) (*Failure, error) {
+	p, err := v.Tx.PeerLastFailed(ctx, db.PeerLastFailedParams{ProjectID: v.Project.ID, BeadID: t.ID, Before: int64(caller.Peer), Kind: caller.Kind})
+	if err != nil && !errors.Is(err, db.ErrNoRows) {
 		return nil, err
+	}
+	if rejection, err := v.lastRejection(ctx, t.ID, p.Attempt); rejection != nil || err != nil {
+		return rejection, err
+	}
+	if err != nil || p.Outcome == peer.Succeeded && t.Failure == "" {
+		return nil, nil
 	}
 	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
 	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
 	if failure.Cause == "" {
 		failure.Cause = fleet.Observed(p).Cause()
+	}
+	return failure, err
+}
+
+// lastRejection tells why the change of the given attempt, or of a later one, was sent back, with the output of the peer that found that. It is nil if none was.
+func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Failure, error) {
+	if v.Project.Settings.Repository == nil {
+		return nil, nil
+	}
+	rows, err := v.Tx.ChangeListOfBead(ctx, id, v.Project.ID)
+	rows = slices.DeleteFunc(rows, func(c *db.Change) bool { return c.State != landing.Rejected || c.Attempt < attempt })
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	rejected := rows[len(rows)-1].Progress
+	failure := &Failure{Cause: rejected.Cause}
+	judges, err := v.Tx.PeerGetMany(ctx, []int64{int64(rejected.BlamedBy)})
+	if err == nil && len(judges) > 0 {
+		failure.ExitCode = judges[0].ExitCode
+		failure.LogTail, err = v.logTail(ctx, judges[0].ID, judges[0].LogEnd)
 	}
 	return failure, err
 }

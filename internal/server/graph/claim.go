@@ -37,7 +37,7 @@ func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c 
 		if err := claim(ctx, e, t, c); err != nil {
 			return nil, err
 		}
-		claimed, err := flushAndRead(ctx, e, t.ID)
+		claimed, err := e.FlushAndRead(ctx, t.ID)
 		return &claimed, err
 	})
 }

@@ -24,7 +24,7 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 		if err != nil {
 			return Bead{}, err
 		}
-		return flushAndRead(ctx, e, t.ID)
+		return e.FlushAndRead(ctx, t.ID)
 	})
 }
 
@@ -62,7 +62,7 @@ func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, 
 	}
 	created := make([]Bead, len(drafts))
 	for i := range drafts {
-		created[i], err = flushAndRead(ctx, e, drafts[i].ID)
+		created[i], err = e.FlushAndRead(ctx, drafts[i].ID)
 		if err != nil {
 			return nil, err
 		}
@@ -70,12 +70,17 @@ func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, 
 	return created, nil
 }
 
-// flushAndRead returns the bead as it stands after the changes so far.
-func flushAndRead(ctx context.Context, e *Edit, id string) (Bead, error) {
+// FlushAndRead returns the bead as it stands after the changes so far.
+func (e *Edit) FlushAndRead(ctx context.Context, id string) (Bead, error) {
 	if err := e.Flush(ctx); err != nil {
 		return Bead{}, err
 	}
 	return e.presentOne(ctx, id)
+}
+
+// Create adds a bead to the edit.
+func (e *Edit) Create(ctx context.Context, d *bead.Draft) (*bead.Tracked, error) {
+	return create(ctx, e, d)
 }
 
 // create adds a bead to the edit. at says where in the request its draft is.

@@ -15,19 +15,24 @@ import (
 
 // Graph is the projects of one database.
 type Graph struct {
-	db          *db.DB
-	hub         *wake.Hub
-	writers     writerLocks
-	settleEarly SettleEarlyFunc
+	db      *db.DB
+	hub     *wake.Hub
+	writers writerLocks
+	hooks   Hooks
 }
 
-// SettleEarlyFunc applies a peer's success to its bead, if that is reported and not settled yet.
-type SettleEarlyFunc func(ctx context.Context, e *Edit, id peer.ID) error
+// Hooks are the parts of a request's edit that packages above the graph own.
+type Hooks struct {
+	// SettleEarly applies a peer's success to its bead, if that is reported and not settled yet. It is called before a request changes
+	// a bead that it names and that has a peer, so that the change comes after a success that was acknowledged, and cannot undo it.
+	SettleEarly func(ctx context.Context, e *Edit, id peer.ID) error
+	// Land brings the project's merge queue up to date. It is called last, if anything has changed.
+	Land func(ctx context.Context, e *Edit) error
+}
 
-// New makes a graph. It calls settleEarly before a request changes a bead that it names and that has a peer, so that the
-// change comes after a success that was acknowledged, and cannot undo it.
-func New(database *db.DB, hub *wake.Hub, settleEarly SettleEarlyFunc) *Graph {
-	return &Graph{db: database, hub: hub, settleEarly: settleEarly}
+// New makes a graph.
+func New(database *db.DB, hub *wake.Hub, hooks Hooks) *Graph {
+	return &Graph{db: database, hub: hub, hooks: hooks}
 }
 
 // Edit runs fn as one change to a project. fn may be run again.
@@ -70,6 +75,14 @@ func (g *Graph) editIn(ctx context.Context, tx *db.Tx, name string, fn func(e *E
 	e.actor = p.Actor
 	if err := fn(e); err != nil {
 		return err
+	}
+	if err := e.Flush(ctx); err != nil {
+		return err
+	}
+	if p.Changed() {
+		if err := g.hooks.Land(ctx, e); err != nil {
+			return err
+		}
 	}
 	if err := e.Save(ctx); err != nil {
 		return err

@@ -9,24 +9,17 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/epic"
 )
 
-// Approve lets a bead go that is held for approval.
-func (g *Graph) Approve(ctx context.Context, ref Ref) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
-		if t.Hold.NeedsApproval() {
-			e.note(t, "bead.approved", "it was held: "+t.Hold.Reason)
-		}
-		return t.Approve()
-	})
-}
-
-// Reject closes a held bead.
-func (g *Graph) Reject(ctx context.Context, ref Ref, reason string) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error { return t.Reject(reason, e.Now) })
+// Approve lets a taken bead go that is held for approval.
+func Approve(e *Edit, t *bead.Tracked) error {
+	if t.Hold.NeedsApproval() {
+		e.note(t, "bead.approved", "it was held: "+t.Hold.Reason)
+	}
+	return t.Approve()
 }
 
 // Cancel stops the peers of a bead and its descendants, and keeps them from others until the bead is retried.
 func (g *Graph) Cancel(ctx context.Context, ref Ref, reason string) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+	return g.Change(ctx, ref, func(e *Edit, t *bead.Tracked) error {
 		cause := "canceled by " + e.actor
 		if reason != "" {
 			cause += ": " + reason

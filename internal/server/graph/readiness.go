@@ -224,6 +224,7 @@ func outlineOf(r *db.BeadGetOutlinesRow) *bead.Tracked {
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},
 		},
 		Hold:        bead.Hold{Kind: r.HoldKind},
+		Landing:     landingOf(r.Landing),
 		LastAttempt: r.LastAttempt,
 	}
 }

@@ -30,6 +30,7 @@ func Track(r *db.Bead) *bead.Tracked {
 		Lineage:     bead.Lineage{FiledBy: r.FiledBy, Origin: r.Origin, Generation: r.Generation, Plan: r.Plan},
 		Stamps:      stampsOf(r.Stamps),
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
+		Landing:     landingOf(r.Landing),
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
 	}
@@ -55,6 +56,7 @@ func trackState(r *db.BeadState) *bead.Tracked {
 		Hold:        bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince},
 		LastAttempt: r.LastAttempt,
 		Version:     r.Version,
+		Landing:     landingOf(r.Landing),
 		StateOnly:   true,
 	}
 }
@@ -77,6 +79,28 @@ func hostsColumn(t *bead.Tracked) *bead.Hosts {
 func hostsJSON(t *bead.Tracked) (text []byte) {
 	if hosts := hostsColumn(t); hosts != nil {
 		text, _ = json.Marshal(hosts) // Lists of strings always encode.
+	}
+	return text
+}
+
+// landingOf reads a column that is NULL for a bead that never had a checkout.
+func landingOf(column *bead.Landing) bead.Landing {
+	if column == nil {
+		return bead.Landing{}
+	}
+	return *column
+}
+
+func landingColumn(t *bead.Tracked) *bead.Landing {
+	if t.Landing == (bead.Landing{}) {
+		return nil
+	}
+	return &t.Landing
+}
+
+func landingJSON(t *bead.Tracked) (text []byte) {
+	if landing := landingColumn(t); landing != nil {
+		text, _ = json.Marshal(landing) // Numbers and strings always encode.
 	}
 	return text
 }
@@ -123,7 +147,7 @@ func stateRow(project int64, t *bead.Tracked) db.BeadStateInsertParams {
 		Blockers: t.Blockers, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		SetAsideBy: t.SetAsideBy, DeferredBy: t.DeferredBy, AncestorsUntil: t.AncestorsUntil, StrandedBy: t.StrandedBy,
 		Stage: t.Stage(), Live: t.Status.Live(), Frontier: t.OnFrontier(), ReadyUnqueued: t.ReadyUnqueued(),
-		Workable: t.Queueable(), Unattended: t.Unattended(), ExpiresAt: t.ExpiresAt(), HasParent: hasParent(t),
+		Workable: t.Queueable(), Unattended: t.Unattended(), ExpiresAt: t.ExpiresAt(), HasParent: hasParent(t), Landing: landingColumn(t),
 	}
 }
 
@@ -161,6 +185,7 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 		LastAttempts:  db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
 		Hosts:         db.Map(beads, hostsJSON),
 		Stamps:        db.Map(beads, stampsJSON),
+		Landings:      db.Map(beads, landingJSON),
 		Phases:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Phase) }),
 		Stages:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),
 		Frontier:      db.Map(beads, (*bead.Tracked).OnFrontier),

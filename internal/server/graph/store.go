@@ -38,7 +38,7 @@ func store(ctx context.Context, e *Edit, changes []*change) (added []newEdge, er
 		t.Stamp(c.before, diff, e.Now)
 		c.describe(diff, e.actor, e.log)
 		if c.abandonsPeer() {
-			e.stops = append(e.stops, stop{c.before.Peer, fmt.Sprintf("%s changed %s, which is now %s", e.actor, t.ID, t.Status)})
+			e.stops = append(e.stops, stop{c.before.Peer, c.stopReason(e.actor)})
 		}
 		e.dirty.add(c.before, t, diff)
 		e.Project.MarkChanged()
@@ -167,4 +167,11 @@ func (c *change) describeFields(diff bead.Diff, actor string, log *events.Log) {
 // abandonsPeer reports whether the change has ended an attempt whose peer may still run.
 func (c *change) abandonsPeer() bool {
 	return c.before != nil && c.before.Peer != 0 && c.before.Peer != c.after.Peer && !c.peerEnded
+}
+
+func (c *change) stopReason(actor string) string {
+	if c.before.Landing.Change != 0 && c.after.Landing.Change != 0 {
+		return "the merge queue no longer needs its verdict"
+	}
+	return fmt.Sprintf("%s changed %s, which is now %s", actor, c.after.ID, c.after.Status)
 }

@@ -14,7 +14,12 @@ import (
 // Ref names a bead.
 type Ref struct{ Project, ID string }
 
-// change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
+// Change applies fn to a bead on the caller's behalf, and returns the bead as it then stands.
+func (g *Graph) Change(ctx context.Context, ref Ref, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
+	return g.change(ctx, ref, db.Key{}, fn)
+}
+
+// change is Change for a request that may carry an idempotency key.
 func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit, t *bead.Tracked) error) (Bead, error) {
 	return editOnce(ctx, g, ref.Project, key, func(e *Edit) (Bead, error) {
 		if err := g.settleEarlyFor(ctx, e, ref.ID); err != nil {
@@ -30,7 +35,7 @@ func (g *Graph) change(ctx context.Context, ref Ref, key db.Key, fn func(e *Edit
 		if err != nil {
 			return Bead{}, err
 		}
-		return flushAndRead(ctx, e, ref.ID)
+		return e.FlushAndRead(ctx, ref.ID)
 	})
 }
 
@@ -65,7 +70,7 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 
 // Close closes a bead. For its own worker, that only records the reason.
 func (g *Graph) Close(ctx context.Context, ref Ref, reason string, force bool) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+	return g.Change(ctx, ref, func(e *Edit, t *bead.Tracked) error {
 		if isOwn(ctx, t) {
 			t.CloseReason = cmp.Or(reason, t.CloseReason)
 			return nil
@@ -85,12 +90,8 @@ func (g *Graph) Reopen(ctx context.Context, ref Ref, reason string, key db.Key) 
 	})
 }
 
-// Retry gives a failed bead its attempts back, or ends its wait for the next one.
-func (g *Graph) Retry(ctx context.Context, ref Ref) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, retry)
-}
-
-func retry(e *Edit, t *bead.Tracked) error {
+// Retry gives a taken bead that has failed its attempts back, or ends its wait for the next one.
+func Retry(e *Edit, t *bead.Tracked) error {
 	if t.Status != bead.Open || !t.RetryAt.IsZero() || t.Hold.Kind != "" {
 		e.note(t, "bead.reopened", "to be tried again")
 	}
@@ -107,7 +108,7 @@ func (g *Graph) RetryFailed(ctx context.Context, project string) ([]string, erro
 		failed = slices.DeleteFunc(failed, func(t *bead.Tracked) bool { return t.Peer != 0 || t.Phase != bead.Working })
 		for _, t := range failed {
 			e.adopt(t)
-			if err := retry(e, t); err != nil {
+			if err := Retry(e, t); err != nil {
 				return nil, err
 			}
 		}
@@ -154,7 +155,7 @@ func (v *View) checkUnneeded(ctx context.Context, id string) error {
 
 // PutEdge adds an edge, or changes the one to the same target.
 func (g *Graph) PutEdge(ctx context.Context, ref Ref, d bead.Dependency) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+	return g.Change(ctx, ref, func(e *Edit, t *bead.Tracked) error {
 		edge, err := d.Edge(e.actor, e.Now)
 		if err != nil {
 			return err
@@ -165,7 +166,7 @@ func (g *Graph) PutEdge(ctx context.Context, ref Ref, d bead.Dependency) (Bead, 
 
 // RemoveEdge removes the edge to the target, if there is one.
 func (g *Graph) RemoveEdge(ctx context.Context, ref Ref, target string) (Bead, error) {
-	return g.change(ctx, ref, db.Key{}, func(e *Edit, t *bead.Tracked) error {
+	return g.Change(ctx, ref, func(e *Edit, t *bead.Tracked) error {
 		if t.RemoveEdges(func(edge bead.Edge) bool { return edge.Target == target }) || bead.External(target) {
 			return nil
 		}

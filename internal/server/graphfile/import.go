@@ -184,8 +184,12 @@ func (im *importer) mergeGroup(g *group) (w replacement, err error) {
 	switch stored := g.stored; {
 	case stored == nil:
 		im.report.Created++
-	case stored.Peer != 0 && !stored.KeepsAttempt(&result.Tracked):
-		im.report.skip(g.id, last.Title, fmt.Sprintf("peer %s is working on it, so its line is merged by the first sync after that attempt", stored.Peer))
+	case stored.Busy() && !stored.KeepsAttempt(&result.Tracked):
+		busy := fmt.Sprintf("peer %s is working on it", stored.Peer)
+		if stored.Landing.Change != 0 {
+			busy = "its change is on its way to the branch"
+		}
+		im.report.skip(g.id, last.Title, busy+", so its line is merged by the first sync after that attempt")
 		im.report.Waiting = append(im.report.Waiting, g.id)
 		return w, nil
 	case stored.Status == bead.Tombstone && last.Status != bead.Tombstone && result.Outdated:
@@ -257,7 +261,7 @@ func (im *importer) importDeletions(ctx context.Context) error {
 	}
 	for _, d := range im.file.Deletions {
 		t := im.edit.Taken(d.ID)
-		if t == nil || t.Status == bead.Tombstone || t.Peer != 0 || !d.At.IsZero() && t.CreatedAt.After(d.At) {
+		if t == nil || t.Status == bead.Tombstone || t.Busy() || !d.At.IsZero() && t.CreatedAt.After(d.At) {
 			continue
 		}
 		if _, counted := im.written[t.ID]; !counted {

@@ -144,7 +144,7 @@ func (im *importer) renameStored(ctx context.Context, from, to string, line int)
 	}
 	if busy, err := im.edit.Tx.PeerAnyHoldingOfBead(ctx, im.edit.Project.ID, from); err != nil {
 		return err
-	} else if busy || stored[from].Peer != 0 {
+	} else if busy || stored[from].Busy() {
 		return problem.New(problem.Conflict, "namesake_running",
 			"line %d: %s is the id of two beads. The one stored here must be renamed, and a peer is working on it: sync again when that has ended", line, from)
 	}
@@ -159,6 +159,9 @@ func (im *importer) renameStored(ctx context.Context, from, to string, line int)
 		}
 		w.line = line
 		writes = append(writes, w)
+	}
+	if err := im.edit.Tx.ChangeRenameBead(ctx, to, from, im.edit.Project.ID); err != nil {
+		return err
 	}
 	if stored[to] == nil {
 		if err := im.edit.Tx.BeadRenameReferences(ctx, db.BeadRenameReferencesParams{ProjectID: im.edit.Project.ID, Project: im.edit.Project.Name, OldID: from, NewID: to}); err != nil {

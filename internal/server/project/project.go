@@ -87,7 +87,7 @@ func Ensure(ctx context.Context, tx *db.Tx, name string) (created bool, err erro
 // Rules gives the project as the checks of admission see it.
 func (p *Project) Rules() admit.Project {
 	return admit.Project{
-		Name: p.Name, Settings: &p.Settings, HostFailures: p.HostFailures,
+		Name: p.Name, Settings: &p.Settings, HostFailures: p.HostFailures, Branch: p.Branch,
 		PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, Now: p.Now,
 	}
 }
@@ -101,7 +101,7 @@ func (p *Project) Leased() bool { return p.Rules().Leased() }
 // Dispatching reports whether the project starts peers when it is not paused.
 func (p *Project) Dispatching() bool { return p.Rules().Dispatching() }
 
-// HasExpired reports whether the lease or the deferral of one of its beads is over.
+// HasExpired reports whether the lease or the deferral of one of its beads is over, or its merge queue is due.
 func (p *Project) HasExpired() bool { return !p.ExpiresAt.IsZero() && !p.ExpiresAt.After(p.Now) }
 
 // Prefix starts the ids of the project's new beads.
@@ -109,6 +109,9 @@ func (p *Project) Prefix() string { return cmp.Or(p.Settings.Prefix, p.FilePrefi
 
 // MarkChanged has the next pass look at the project.
 func (p *Project) MarkChanged() { p.changed = true }
+
+// Changed reports whether MarkChanged was called.
+func (p *Project) Changed() bool { return p.changed }
 
 // NeedsPass reports whether what has changed may let an attempt start.
 func (p *Project) NeedsPass() bool { return p.changed && p.Dispatching() }
@@ -146,7 +149,7 @@ func (p *Project) Save(ctx context.Context, tx *db.Tx) error {
 		}
 	}
 	if p.changed {
-		if err := tx.ProjectNoteChange(ctx, p.NeedsPass(), p.ID); err != nil {
+		if err := tx.ProjectNoteChange(ctx, p.NeedsPass(), p.Branch.Clone().DueAt, p.ID); err != nil {
 			return err
 		}
 	}
@@ -162,7 +165,7 @@ func (p *Project) saveRow(ctx context.Context, tx *db.Tx) error {
 		return err
 	}
 	return tx.ProjectUpdate(ctx, db.ProjectUpdateParams{
-		ID: p.ID, FilePrefix: p.FilePrefix, Folder: p.Folder, MayHaveCycles: p.MayHaveCycles,
+		ID: p.ID, FilePrefix: p.FilePrefix, Folder: p.Folder, MayHaveCycles: p.MayHaveCycles, Branch: p.Branch,
 		PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, PauseIsFault: p.PauseIsFault, PausedAt: p.PausedAt,
 		LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, LeaseSource: p.LeaseSource,
 		FailureStreak: p.FailureStreak, HostFailures: hostFailures, Unplaceable: p.Unplaceable,

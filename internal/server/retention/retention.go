@@ -1,5 +1,5 @@
-// Package retention owns the pruning of history: logs, removed peers, ended runs
-// and events. It never touches a bead, and locks no fleet, project or agent.
+// Package retention owns the pruning of history: logs, removed peers, ended runs,
+// closed beads' changes and events. It never touches a bead, and locks no fleet, project or agent.
 // Nothing depends on its running: what it has not deleted only takes up room.
 package retention
 
@@ -15,10 +15,11 @@ import (
 
 // These are the batch sizes of one transaction.
 const (
-	logsBatch   = 50 // peers, each with up to a mebibyte
-	runsBatch   = 20
-	peersBatch  = 200
-	eventsBatch = 2000
+	logsBatch    = 50 // peers, each with up to a mebibyte
+	runsBatch    = 20
+	peersBatch   = 200
+	changesBatch = 50
+	eventsBatch  = 2000
 )
 
 // Pruner deletes what has outlived a policy.
@@ -64,6 +65,7 @@ func (p *Pruner) Prune(ctx context.Context) error {
 		{p.policy.Logs, pruneLogs},
 		{p.policy.Peers, pruneRuns},
 		{p.policy.Peers, prunePeers},
+		{p.policy.Peers, pruneChanges},
 		{p.policy.Events, cutFeed},
 		{p.policy.Events, deleteCutEvents},
 	} {
@@ -116,6 +118,11 @@ func pruneRuns(ctx context.Context, tx *db.Tx, after int64, before time.Time) (i
 
 func prunePeers(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPrunePeers(ctx, after, peersBatch, before)
+	return row.Last, row.Oldest.Before(before), err
+}
+
+func pruneChanges(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
+	row, err := tx.RetentionPruneChanges(ctx, after, changesBatch, before)
 	return row.Last, row.Oldest.Before(before), err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/queue"
@@ -35,7 +36,11 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 	if err != nil {
 		return nil, err
 	}
-	items = append(items, failures...)
+	landing, err := changes.Inbox(ctx, v, scope, slices.ContainsFunc(heads, func(h *queueHead) bool { return v.Project.Settings.Checkouts(h.Worker) }))
+	if err != nil {
+		return nil, err
+	}
+	items = slices.Concat(items, failures, landing)
 	if p := v.Project; v.Project.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
 		items = append(items, pauseItem(v, len(heads) > 0))
 	}
@@ -129,7 +134,7 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 	for _, head := range heads {
 		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, nil)
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
-		if len(obstacles) == 0 || obstacles.Has("agents_full") || !needsChange && !v.Project.Dispatching() {
+		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable) || !needsChange && !v.Project.Dispatching() {
 			continue
 		}
 		item := cannotStartItem(v, head)

@@ -10,8 +10,10 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/board"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/queue"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -32,6 +34,8 @@ type Progress struct {
 
 	// awaitsSlot is true when a worker's agents are full, and one of their slots will become free.
 	awaitsSlot bool
+	// queueMoves is true when the merge queue will go on with no peer and no person.
+	queueMoves bool
 }
 
 // Attempt is a peer at work.
@@ -85,12 +89,20 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		return p, err
 	}
 	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
-	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0
+	var pruning bool
+	p.queueMoves, pruning, err = changes.Moving(ctx, x.View)
+	if err != nil {
+		return p, err
+	}
+	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0 && !pruning
 	if len(p.Workers)+p.Retrying > 0 {
 		p.Obstacles, err = x.withPassFailure(ctx, x.project.Halted())
 		if err != nil {
 			return p, err
 		}
+	}
+	if p.Landing > 0 || slices.ContainsFunc(p.Workers, x.Project.Settings.Checkouts) {
+		p.Obstacles = append(p.Obstacles, changes.Obstacles(x.View)...)
 	}
 	if p.Dispatchable > 0 {
 		p.Obstacles = append(p.Obstacles, x.checks.Full(attempt.Work)...)
@@ -113,7 +125,9 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 func (x *explainer) explainWorker(name string, p *Progress) error {
 	obstacles := x.project.Unplaceable(x.pool, name, nil)
 	for _, o := range obstacles {
-		p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+		if o.Code != placement.CodeUnreachable { // The branch's own obstacle says that once, with git's words.
+			p.Obstacles.Add(o.Code, "worker %s: %s", name, o.Detail)
+		}
 	}
 	if !obstacles.Has("agents_full") {
 		return nil
@@ -176,8 +190,8 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 // stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
 // stuck counts the peers that are not getting on, and postponed the results that cannot be settled.
 func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed int) (bool, error) {
-	switch underWay := p.Running - p.Claimed - postponed; {
-	case p.Settled || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
+	switch underWay := p.Running - p.Claimed - (p.Landing - p.Judged) - postponed; {
+	case p.Settled || p.queueMoves || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
 		return false, nil
 	case x.Project.Paused():
 		return x.Project.PauseUntil.IsZero(), nil

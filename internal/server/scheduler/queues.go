@@ -61,7 +61,8 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 			Name: row.Name, Settings: &dispatch.Settings{}, Now: p.now,
 			PauseReason: row.PauseReason, PauseUntil: row.PauseUntil, LeaseUntil: row.LeaseUntil, LeaseOnly: row.LeaseOnly,
 		}
-		if err := cmp.Or(json.Unmarshal([]byte(row.Settings), rules.Settings), json.Unmarshal([]byte(row.HostFailures), &rules.HostFailures)); err != nil {
+		if err := cmp.Or(json.Unmarshal([]byte(row.Settings), rules.Settings), json.Unmarshal([]byte(row.HostFailures), &rules.HostFailures),
+			json.Unmarshal([]byte(row.Branch), &rules.Branch)); err != nil {
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
 		}
 		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt}
@@ -91,6 +92,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 			specs[s.RunBy] = worker.Spec()
 		}
 		row := db.PeerInsertParams{ID: ids[i], AgentID: s.AgentID, ProjectID: q.project.ID, BeadID: s.BeadID, Kind: s.Kind, Attempt: s.Number}
+		row.Checkout = q.project.Settings.Checkouts(s.RunBy)
 		if !s.Footprint.IsZero() {
 			row.Footprint = &q.plan.Starts[i].Footprint
 		}

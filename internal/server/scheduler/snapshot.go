@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/queue"
 )
@@ -71,19 +72,61 @@ func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) e
 		}
 		byID[row.ProjectID].Holders = append(byID[row.ProjectID].Holders, holder)
 	}
-	// An attempt counts towards a width or a wave until it is settled, so that what it releases can take its place.
-	var limited []int64
-	for _, p := range projects {
-		if policy := p.Settings.Dispatch; policy.Width > 0 || policy.Mode == dispatch.Wave {
-			limited = append(limited, p.ID)
+	if err := readUnsettled(ctx, tx, byID); err != nil {
+		return err
+	}
+	return readChanges(ctx, tx, byID)
+}
+
+// idsWhere lists the ids of the projects that match.
+func idsWhere(projects map[int64]*schedule.Project, match func(*dispatch.Settings) bool) (ids []int64) {
+	for id, p := range projects {
+		if match(p.Settings) {
+			ids = append(ids, id)
 		}
 	}
-	if len(limited) == 0 {
+	return ids
+}
+
+func isLimited(s *dispatch.Settings) bool {
+	return s.Dispatch.Width > 0 || s.Dispatch.Mode == dispatch.Wave
+}
+
+func hasRepository(s *dispatch.Settings) bool { return s.Repository != nil }
+
+// readUnsettled adds the attempts that have ended and are not settled. One counts towards a width or a wave until then, so that
+// what it releases can take its place. It also keeps its tokens, which its change may be about to take over.
+func readUnsettled(ctx context.Context, tx *db.Tx, projects map[int64]*schedule.Project) error {
+	ids := idsWhere(projects, func(s *dispatch.Settings) bool { return isLimited(s) || hasRepository(s) })
+	if len(ids) == 0 {
 		return nil
 	}
-	unsettled, err := tx.PeerUpdateListUnsettled(ctx, limited)
+	unsettled, err := tx.PeerUpdateListUnsettled(ctx, ids)
 	for _, row := range unsettled {
-		byID[row.ProjectID].Holders = append(byID[row.ProjectID].Holders, admit.Holder{BeadID: row.BeadID, Kind: row.Kind})
+		p := projects[row.ProjectID]
+		p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Kind: row.Kind})
+		if hasRepository(p.Settings) && row.Footprint != nil {
+			p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Footprint: *row.Footprint, Landing: true})
+		}
+	}
+	return err
+}
+
+// readChanges adds what the projects' changes hold.
+func readChanges(ctx context.Context, tx *db.Tx, projects map[int64]*schedule.Project) error {
+	ids := idsWhere(projects, hasRepository)
+	if len(ids) == 0 {
+		return nil
+	}
+	changes, err := tx.ChangeListHolding(ctx, ids)
+	for _, row := range changes {
+		p := projects[row.ProjectID]
+		if row.Location == landing.OnHost {
+			p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, AgentID: row.AgentID, Unsaved: true})
+		}
+		if row.State.Active() && row.Footprint != nil {
+			p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Footprint: *row.Footprint, Landing: true})
+		}
 	}
 	return err
 }

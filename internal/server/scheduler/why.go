@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/queue"
 	"github.com/heddle-run/heddle/internal/server/settle"
@@ -73,6 +74,9 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 	if t.Phase != bead.Working {
 		return x.validation(t), nil
 	}
+	if t.Landing.Change != 0 {
+		return x.change(ctx, t)
+	}
 	found := problem.Obstacles(t.Obstacles(x.Now))
 	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" {
 		children, err := x.Tx.EdgeCountChildren(ctx, t.ID, x.Project.ID)
@@ -97,6 +101,9 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		}
 	}
 	found = slices.Concat(found, checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, request.Worker, request.FailedOn))
+	if found.Has(placement.CodeUnreachable, "work_unsaved") {
+		found = x.withRemote(found)
+	}
 	if found.Has("agents_full") {
 		k, err := x.keepersOf(t.Worker())
 		if err != nil {
@@ -109,6 +116,26 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		return nil, err
 	}
 	return x.withPassFailure(ctx, found)
+}
+
+// change says where the bead's change is, and why the peer that it waits for does not start.
+func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
+	found, err := changes.Why(ctx, x.View, t.ID, t.Landing.Change)
+	if request := attempt.Next(t); request != nil {
+		worker := request.Kind.Rules().Worker(&x.Project.Settings, request.Worker)
+		found = x.withRemote(slices.Concat(found, x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.FailedOn)))
+	}
+	return found, err
+}
+
+// withRemote puts git's own words, once there are any, in place of all that is said of an unreachable remote.
+func (x *explainer) withRemote(found problem.Obstacles) problem.Obstacles {
+	aboutRemote := func(o problem.Obstacle) bool { return o.Code == placement.CodeUnreachable }
+	branch := changes.Obstacles(x.View)
+	if i := slices.IndexFunc(branch, aboutRemote); i >= 0 {
+		return append(slices.DeleteFunc(found, aboutRemote), branch[i])
+	}
+	return found
 }
 
 // checksBefore walks the queue up to a rank, as a pass would, so that the checks know which beads ahead of it wait to write.

@@ -1,16 +1,17 @@
 package settle
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -44,7 +45,10 @@ type ended struct {
 func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, taken *extent) error {
 	if e.Project.HasExpired() { // This has a batch to itself, so that no result is blamed for its failure.
 		*taken = extent{any: true, more: true}
-		return e.Expire(ctx)
+		if err := e.Expire(ctx); err != nil {
+			return err
+		}
+		return s.lander.Advance(ctx, e)
 	}
 	rows, err := listUpdates(ctx, e.Tx, e.Project.ID, 0, limit, e.Now)
 	if err != nil || len(rows) == 0 {
@@ -70,7 +74,7 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 	}
 	taken.more = len(rows) == limit || work >= maxWork || bytes >= maxBytes
 	pool := sync.OnceValues(func() (*placement.Pool, error) { return s.fleet.Pool(ctx, e.Tx, e.Now) })
-	if err := apply(ctx, e, attempts, pool); err != nil {
+	if err := apply(ctx, e, s.lander, attempts, pool); err != nil {
 		return err
 	}
 	return dropUpdates(ctx, e, taken.peers...)
@@ -86,15 +90,19 @@ func dropUpdates(ctx context.Context, e *graph.Edit, peers ...peer.ID) error {
 	return e.Tx.PeerUpdateDelete(ctx, e.Project.ID, db.Map(peers, func(id peer.ID) int64 { return int64(id) }), e.Now)
 }
 
-// Early is the graph.SettleEarlyFunc. The peer's update stays, and changes nothing when its batch comes, since the peer is then no longer its bead's.
-func Early(ctx context.Context, e *graph.Edit, id peer.ID) error {
+// Early gives the graph.Hooks.SettleEarly. The peer's update stays, and changes nothing when its batch comes, since the peer is then no longer its bead's.
+func Early(lander *changes.Lander) func(context.Context, *graph.Edit, peer.ID) error {
+	return func(ctx context.Context, e *graph.Edit, id peer.ID) error { return settleEarly(ctx, e, lander, id) }
+}
+
+func settleEarly(ctx context.Context, e *graph.Edit, lander *changes.Lander, id peer.ID) error {
 	rows, err := listUpdates(ctx, e.Tx, e.Project.ID, id, 1, e.Now)
 	if err != nil || len(rows) == 0 || rows[0].ID != id || !rows[0].Ended || rows[0].Outcome != peer.Succeeded {
 		return err
 	}
 	defer e.ActAs(events.System)()
 	noAgents := func() (*placement.Pool, error) { return placement.NewPool(nil, e.Now), nil } // With none, a refused result is never excused as a host's fault.
-	if err := apply(ctx, e, []*ended{readEnded(rows[0])}, noAgents); err != nil {
+	if err := apply(ctx, e, lander, []*ended{readEnded(rows[0])}, noAgents); err != nil {
 		return err
 	}
 	return e.Flush(ctx)
@@ -102,104 +110,22 @@ func Early(ctx context.Context, e *graph.Edit, id peer.ID) error {
 
 func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
-	return &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID}
+	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID}
+	if row.Checkout {
+		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
+	}
+	return ending
 }
 
 // readEnded reads how an attempt ended, and the result file of an exit 0.
 func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
 	switch {
-	case row.Outcome != peer.Succeeded:
+	case row.Outcome != peer.Succeeded || row.Kind.Rules().Read == nil:
 	case row.ResultError != "":
 		a.refusal = problem.Invalidf("%s", row.ResultError)
 	default:
 		a.filing, a.refusal = row.Kind.Rules().Read(row.Result, a.ending)
 	}
 	return a
-}
-
-// apply ends the attempts. The end of one that is no longer its bead's current attempt changes nothing.
-func apply(ctx context.Context, e *graph.Edit, attempts []*ended, pool func() (*placement.Pool, error)) error {
-	// Filing comes first: a new child of an epic must keep that epic from completing.
-	for _, a := range attempts {
-		if err := a.file(ctx, e); err != nil {
-			return err
-		}
-	}
-	if err := e.Attempts().Take(ctx, db.Map(attempts, func(a *ended) string { return a.BeadID })); err != nil {
-		return err
-	}
-	var work []workEnd
-	for _, a := range attempts {
-		t := e.Attempts().Ended(a.BeadID, a.ID)
-		if t == nil {
-			continue
-		}
-		if a.Outcome == peer.StartFailed {
-			agents, err := pool()
-			if err != nil {
-				return err
-			}
-			a.ending.StartsNowhere = startsNowhere(agents, &e.Project.Settings, a.SpecID)
-		}
-		fate, err := a.end(ctx, e, t)
-		if err != nil {
-			return err
-		}
-		if a.Kind.Rules().IsWork {
-			work = append(work, workEnd{t, a.ending, fate})
-		}
-	}
-	return countFailures(ctx, e, work, pool)
-}
-
-// file applies the part of a result that adds beads. If any of the file is refused, none of it is applied, and the attempt has failed.
-func (a *ended) file(ctx context.Context, e *graph.Edit) (err error) {
-	if a.filing != nil {
-		a.refusal, err = e.Attempts().File(ctx, a.BeadID, a.ID, a.filing)
-	}
-	if a.refusal != nil {
-		a.refuse(e, a.Kind.Rules().Refusal+a.refusal.Error())
-	}
-	return err
-}
-
-func (a *ended) refuse(e *graph.Edit, cause string) {
-	a.ending.Refuse(problem.Clean(cause, peer.MaxErrorBytes))
-	e.Orders.Refuse(a.ID, a.ending.Cause)
-}
-
-// end has the attempt's kind decide what becomes of its bead, and records that.
-func (a *ended) end(ctx context.Context, e *graph.Edit, t *bead.Tracked) (_ dispatch.Fate, err error) {
-	actor := events.PeerActor(a.ID)
-	if dispatch.Asks(t) {
-		a.ending.Comments, err = e.Tx.CommentListLastBy(ctx, db.CommentListLastByParams{ProjectID: e.Project.ID, BeadID: t.ID, Author: actor, Since: a.ReservedAt})
-		if err != nil {
-			return 0, err
-		}
-	}
-	outcome := a.Kind.Rules().End(t, a.ending, &e.Project.Settings.Dispatch, e.Now)
-	if outcome.Comment != "" {
-		if _, err := e.Comment(ctx, t, outcome.Comment); err != nil {
-			return 0, err
-		}
-	}
-	for _, note := range outcome.Events {
-		event := events.Event{Kind: events.Kind(note.Kind), BeadID: t.ID, Detail: note.Detail}
-		if !note.BySystem {
-			event.Actor, event.Peer, event.AgentID = actor, a.ID, a.AgentID
-		}
-		e.NoteEvent(event)
-	}
-	return outcome.Fate, nil
-}
-
-// startsNowhere is false of a worker that the project has since changed, because the new one has not been tried.
-func startsNowhere(pool *placement.Pool, settings *dispatch.Settings, spec string) bool {
-	for _, w := range settings.Workers {
-		if needs := w.Needs(); needs.Spec == spec {
-			return pool.StartsNowhere(needs)
-		}
-	}
-	return false
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -46,8 +48,11 @@ func failBead(ctx context.Context, e *graph.Edit, id peer.ID, cause error) error
 		return err
 	}
 	if t := e.Attempts().Ended(a.BeadID, id); t != nil {
-		a.refuse(e, "the controller could not apply its result: "+cause.Error())
+		a.ending.Refuse("the controller could not apply its result: " + cause.Error())
 		a.ending.Final = true
+		if t.Landing.Change != 0 { // No verdict can be taken on its change, so the bead fails as if its work had. The queue then withdraws that change.
+			a.Kind, t.Landing.Underway = attempt.Work, bead.Underway{}
+		}
 		if _, err := a.end(ctx, e, t); err != nil {
 			return err
 		}

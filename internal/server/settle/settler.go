@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/project"
@@ -33,6 +34,7 @@ type Settler struct {
 	db        *db.DB
 	hub       *wake.Hub
 	fleet     *fleet.Fleet
+	lander    *changes.Lander
 	logger    *slog.Logger
 	onSettled func()
 
@@ -47,7 +49,7 @@ type Settler struct {
 // New makes a settler. It calls onSettled after each commit, since that may have queued work.
 func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, logger *slog.Logger, onSettled func()) *Settler {
 	s := &Settler{
-		db: database, hub: hub, fleet: f, logger: logger, onSettled: onSettled,
+		db: database, hub: hub, fleet: f, lander: changes.NewLander(f, hub), logger: logger, onSettled: onSettled,
 		turns: make(chan struct{}, max(1, min(maxAtOnce, database.Size()/2))), projects: map[int64]*batch.Group[struct{}, time.Time]{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

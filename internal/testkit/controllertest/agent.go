@@ -18,6 +18,7 @@ type Agent struct {
 	client.Registration
 	Seq      int64
 	Revision int64
+	GitTasks []string // of its last assignment
 
 	cluster *Cluster
 }
@@ -49,7 +50,7 @@ func (a *Agent) Send(ctx context.Context, report client.Report) ([]Peer, error) 
 	if err != nil {
 		return nil, err
 	}
-	a.Revision = reply.JSON200.CapacityRevision
+	a.Revision, a.GitTasks = reply.JSON200.CapacityRevision, reply.JSON200.GitTasks
 	peers := make([]Peer, len(reply.JSON200.Peers))
 	for i, p := range reply.JSON200.Peers {
 		peers[i].AssignedPeer = p

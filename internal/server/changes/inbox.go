@@ -1,0 +1,59 @@
+package changes
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/server/graph"
+)
+
+// Inbox lists the changes that await approval, and what is wrong with the branch or its remote. A nil scope is the whole project.
+// checkoutsWait says whether an attempt in scope waits for a checkout.
+func Inbox(ctx context.Context, v *graph.View, scope []string, checkoutsWait bool) (items []inbox.Item, err error) {
+	if v.Project.Branch == nil {
+		return nil, nil
+	}
+	rows, err := v.Tx.ChangeListOpen(ctx, v.Project.ID, nil)
+	if err != nil {
+		return nil, err
+	}
+	awaiting, err := present(ctx, v, slices.DeleteFunc(slices.Clone(rows), func(row *db.Change) bool { return row.State != landing.AwaitingApproval }))
+	for _, c := range awaiting {
+		items = append(items, inbox.Item{
+			ID: inbox.ID("bead", v.Project.Name, c.BeadID, "change"), Kind: inbox.Approval, Title: c.Bead.Title, Detail: c.Detail, Since: c.UpdatedAt,
+			Project: v.Project.Name, BeadID: c.BeadID, ChangeID: c.ID, HoldsWork: graph.InScope(scope, c.BeadID),
+			Commands: []string{v.Command("approve", c.BeadID), v.Command("diff", c.BeadID), v.Command("reject", c.BeadID, "--reason", "REASON")},
+		})
+	}
+	changesWait := slices.ContainsFunc(rows, func(row *db.Change) bool {
+		return row.State.Active() && row.State != landing.AwaitingApproval && graph.InScope(scope, row.BeadID)
+	})
+	for _, p := range v.Project.Branch.Problems(v.Now) {
+		items = append(items, inbox.Item{
+			ID: inbox.ID("project", v.Project.Name, p.Code), Kind: inbox.Stuck, Title: p.Title, Detail: p.Detail, Since: p.Since, Project: v.Project.Name,
+			HoldsWork: changesWait || checkoutsWait && p.Code == landing.CodeUnreachable, Commands: commandsFor(v, p, rows),
+		})
+	}
+	return items, err
+}
+
+func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {
+	switch p.Code {
+	case landing.CodeRed:
+		commands := []string{inbox.Command("peers", "logs", v.Project.Branch.RedPeer.String()), v.Command("create", "FIX")}
+		if queue := landing.InOrder(db.Map(open, changeOf)); len(queue) > 0 {
+			commands = append(commands, v.Command("retry", queue[0].BeadID))
+		}
+		return commands
+	case landing.CodeNoHost:
+		return []string{inbox.Command("agents")}
+	}
+	commands := []string{v.Command("status")}
+	if i := slices.IndexFunc(open, func(row *db.Change) bool { return row.Location == landing.OnHost }); i >= 0 {
+		commands = append(commands, v.Command("retry", open[i].BeadID, "--clean"))
+	}
+	return commands
+}
