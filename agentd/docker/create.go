@@ -142,6 +142,9 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 	for _, m := range worker.Mounts {
 		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
 	}
+	for _, folder := range spec.Folders {
+		hostConfig.Mounts = append(hostConfig.Mounts, folderMount(folder))
+	}
 	if worker.Memory != "" {
 		limit, err := units.RAMInBytes(worker.Memory)
 		if err != nil {

@@ -36,6 +36,9 @@ func (r *Runtime) copyIn(ctx context.Context, ctr container.InspectResponse, spe
 	if err != nil {
 		return err
 	}
+	if err := r.copyFoldersIn(ctx, ctr, spec, plan); err != nil {
+		return err
+	}
 	if spec.BeadFile == nil && len(plan.files) == 0 && len(plan.folders) == 0 {
 		return nil
 	}

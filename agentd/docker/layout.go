@@ -62,9 +62,12 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 	if asRoot {
 		return plan, nil
 	}
-	workdir, err := t.resolve(ctx, worker.Workdir)
-	if err != nil {
-		return plan, err
+	workdir := "/" // one that is in a folder gets its owner when that is copied in
+	if !spec.InFolder(worker.Workdir) {
+		workdir, err = t.resolve(ctx, worker.Workdir)
+		if err != nil {
+			return plan, err
+		}
 	}
 	plan.folders, err = t.newFolders(ctx, append(engineFolders, workdir), mounts)
 	return plan, err

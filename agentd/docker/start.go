@@ -66,6 +66,9 @@ func (r *Runtime) classifyStartError(ctx context.Context, peer host.Peer, refusa
 // findCommand fails if the container lacks its program. Without this check the init process would start anyway, and its
 // exit would look like the worker's own.
 func (r *Runtime) findCommand(ctx context.Context, ctr container.InspectResponse, spec host.Spec) error {
+	if spec.IsFolderProgram(ctr.Path) {
+		return r.findFolderProgram(ctx, ctr)
+	}
 	candidates := commandPaths(ctr)
 	// Each stat mounts the container, so a result that depends only on the image is cached.
 	key := fmt.Sprint(ctr.Image, candidates)
@@ -102,8 +105,8 @@ func commandPaths(ctr container.InspectResponse) []string {
 	return candidates
 }
 
-// suppliedByWorker reports whether a path in the container comes from the worker's mounts or files, and not from its
-// image.
+// suppliedByWorker reports whether a path in the container comes from the worker's mounts, files or folders, and
+// not from its image.
 func suppliedByWorker(spec host.Spec, file string) bool {
 	for _, m := range spec.Worker.Mounts {
 		if strings.HasPrefix(file, path.Clean(m.Target)) {
@@ -111,7 +114,7 @@ func suppliedByWorker(spec host.Spec, file string) bool {
 		}
 	}
 	_, copied := spec.Worker.Files[file]
-	return copied
+	return copied || spec.InFolder(file)
 }
 
 // containerEnv returns a value from the container's environment.

@@ -22,8 +22,8 @@ type Runtime interface {
 	List(ctx context.Context, owner Owner) ([]string, error)
 	// Create makes the peer, and runs nothing. It may return a *NotYetError.
 	Create(ctx context.Context, spec Spec) error
-	// Start puts the peer's files in place, calls commit, and only if that succeeds starts it, once.
-	// After ErrInDoubt, only Inspect can tell whether it did.
+	// Start puts the peer's files and folders in place, calls commit, and only if that succeeds starts it, once.
+	// After ErrInDoubt, only Inspect can tell whether it did. It may return an *ExitError.
 	Start(ctx context.Context, spec Spec, commit func() error) error
 	// Inspect returns the peer's current status. It fails rather than guess.
 	Inspect(ctx context.Context, peer Peer) (Status, error)
@@ -35,7 +35,10 @@ type Runtime interface {
 	// Collect completes the spool of a peer that has exited, and reads its result file. It may return ErrGone.
 	// With ErrOutputLost the result is still valid.
 	Collect(ctx context.Context, peer Peer) (Result, error)
-	// Remove returns nil only when nothing is left of the peer, whatever state it was in.
+	// TakeOut kills any process that is left of a peer, and then makes the folder's Dir hold what the peer left in it,
+	// or at least the selected part. That content is untrusted. It may return ErrGone or ErrTooLarge.
+	TakeOut(ctx context.Context, peer Peer, folder Folder, selection Selection) error
+	// Remove returns nil only when nothing is left of the peer, whatever state it was in. A folder's Dir is the caller's.
 	Remove(ctx context.Context, peer Peer) error
 }
 
@@ -74,6 +77,8 @@ type Spec struct {
 	URL string
 	// BeadFile is nil for a peer that gets none, and can then write no result.
 	BeadFile []byte
+	// Folders are put in before its start.
+	Folders []Folder
 	// Grace is the time from SIGTERM to SIGKILL.
 	Grace time.Duration
 }

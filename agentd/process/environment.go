@@ -28,6 +28,8 @@ func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 		Env:     map[string]string{},
 		Secrets: spec.Secrets(),
 		Grace:   spec.Grace,
+
+		FolderProgram: spec.IsFolderProgram(spec.Worker.Command[0]),
 	}
 	if filepath.IsAbs(spec.Worker.Workdir) {
 		l.Workdir = spec.Worker.Workdir

@@ -145,6 +145,8 @@ func awaitReply(ctx context.Context, replies *os.File) error {
 		return host.ErrInDoubt
 	case err != nil:
 		return err
+	case answer.Exit != nil:
+		return answer.Exit
 	case answer.WorkerError != "":
 		return host.WorkerErrorf("%s", answer.WorkerError)
 	case answer.HostError != "":
@@ -236,8 +238,13 @@ func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) 
 	return ended.Result, err
 }
 
-// Remove implements host.Runtime.
-func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
+// TakeOut implements host.Runtime. The worker used the folder in place, so there is nothing to copy.
+func (r *Runtime) TakeOut(ctx context.Context, peer host.Peer, _ host.Folder, _ host.Selection) error {
+	return r.kill(ctx, peer)
+}
+
+// kill ends whatever processes the peer still has.
+func (r *Runtime) kill(ctx context.Context, peer host.Peer) error {
 	alive, err := signalShim(peer, byte(syscall.SIGKILL))
 	if err != nil {
 		return err
@@ -249,11 +256,17 @@ func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
 		}
 	}
 	if isMissing(peer, exitFile) {
-		if err := killAbandoned(peer.Dir); err != nil {
-			return err
-		}
+		return killAbandoned(peer.Dir)
 	}
-	err = journal.RemoveTree(filepath.Join(peer.Dir, workerDir))
+	return nil
+}
+
+// Remove implements host.Runtime.
+func (r *Runtime) Remove(ctx context.Context, peer host.Peer) error {
+	if err := r.kill(ctx, peer); err != nil {
+		return err
+	}
+	err := journal.RemoveTree(filepath.Join(peer.Dir, workerDir))
 	if errors.Is(err, unix.EROFS) {
 		return nil // none of the peer's processes is left, and its files are deleted with its record
 	}

@@ -40,10 +40,15 @@ type launchSpec struct {
 	Env     map[string]string
 	Secrets []string
 	Grace   time.Duration
+	// FolderProgram means that the program is one of the files that the worker was given.
+	FolderProgram bool
 }
 
 // reply tells the agent whether the worker started.
-type reply struct{ WorkerError, HostError string }
+type reply struct {
+	WorkerError, HostError string
+	Exit                   *host.ExitError
+}
 
 // exitRecord is the content of exitFile.
 type exitRecord struct {
@@ -71,7 +76,7 @@ func RunShimIfAsked() {
 	err := s.start()
 	if _, isWorkerError := errors.AsType[*host.WorkerError](err); isWorkerError {
 		answer.WorkerError = err.Error()
-	} else if err != nil {
+	} else if err != nil && !errors.As(err, &answer.Exit) {
 		answer.HostError = err.Error()
 	}
 	_ = json.NewEncoder(os.NewFile(replyFD, "reply")).Encode(answer) // the agent may have died, and the work goes on
@@ -131,6 +136,8 @@ func (s *shim) start() (err error) {
 	switch err := s.worker.Start(); {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENFILE):
 		return err
+	case err != nil && s.FolderProgram:
+		return host.CannotRun(s.Command[0], cause(err))
 	case err != nil:
 		return host.WorkerErrorf("cannot run %q in %s: %w", s.Command[0], s.Workdir, cause(err))
 	}
