@@ -11,13 +11,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
 
-// Version is the format of everything in a state folder.
-const Version = 1
+// Version is the newest format of a state folder. Format 2 adds checkouts, whose work an agentd of format 1 would
+// throw away. A folder stays at format 1 until its first checkout, so that a host that makes none can be rolled back.
+const (
+	Version      = 2
+	firstVersion = 1
+)
+
+const identityFile = "agent.json"
 
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another agentd is using the state folder")
@@ -31,6 +38,9 @@ type Folder struct {
 	HostID string
 	dir    string
 	lock   *flock.Flock
+
+	mu      sync.Mutex
+	version int
 }
 
 type identity struct {
@@ -57,21 +67,35 @@ func Open(dir string) (*Folder, error) {
 }
 
 func (f *Folder) identify() error {
-	path := filepath.Join(f.dir, "agent.json")
+	path := filepath.Join(f.dir, identityFile)
 	var id identity
 	err := Read(path, &id)
 	if errors.Is(err, fs.ErrNotExist) {
-		id = identity{Version: Version, HostID: rand.Text()}
+		id = identity{Version: firstVersion, HostID: rand.Text()}
 		err = Write(path, id)
 	}
 	switch {
 	case id.Version > Version:
-		return fmt.Errorf("%s is of journal format %d, and this agentd reads only format %d: run a newer agentd", path, id.Version, Version)
+		return fmt.Errorf("%s is of journal format %d, and this agentd reads only up to format %d: run a newer agentd", path, id.Version, Version)
 	case err == nil && id.HostID == "":
 		return fmt.Errorf("%s has no hostId", path)
 	}
-	f.HostID = id.HostID
+	f.HostID, f.version = id.HostID, id.Version
 	return err
+}
+
+// upgrade marks the folder as being of the newest format.
+func (f *Folder) upgrade() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.version == Version {
+		return nil
+	}
+	if err := Write(filepath.Join(f.dir, identityFile), identity{Version: Version, HostID: f.HostID}); err != nil {
+		return err
+	}
+	f.version = Version
+	return nil
 }
 
 // probeSize is about what a peer needs in order to start.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
 )
@@ -28,6 +29,23 @@ type Record struct {
 	TimedOut  bool      `json:"timedOut,omitempty"`
 	// End is set before the peer is removed, which destroys the evidence of how it ended.
 	End *End `json:"end,omitempty"`
+	// Checkout is set before the peer is created with it, and cleared once what the worker left in it is saved.
+	Checkout *Checkout `json:"checkout,omitempty"`
+	// Work is set before it is pushed, and cleared once the controller has been told of it.
+	Work *client.SavedWork `json:"work,omitempty"`
+}
+
+// Checkout is all that a later agentd needs in order to save what a worker leaves in its checkout.
+type Checkout struct {
+	Tree gitmirror.Tree `json:"tree"`
+	// Path is where a container has it.
+	Path string `json:"path,omitempty"`
+	// Size is that of the files that a container was given.
+	Size host.Size `json:"size,omitzero"`
+	// Secrets names the worker's secrets.
+	Secrets []string `json:"secrets,omitempty"`
+	// Fingerprints are those of its secrets and its token, which can be recognised by them but not read from them.
+	Fingerprints string `json:"fingerprints,omitempty"`
 }
 
 // End is how a peer ended. It is empty for one that was stopped before it started.
@@ -38,6 +56,8 @@ type End struct {
 	Result   host.Result  `json:"result,omitzero"`
 	// BeforeStop means that no stop from the controller caused this end.
 	BeforeStop bool `json:"beforeStop,omitempty"`
+	// Checkout is nil unless the peer got a checkout, or its remote failed to give one.
+	Checkout *client.CheckoutReport `json:"checkout,omitempty"`
 }
 
 // AnyRuntime is the Runtime of a peer whose record is lost.
@@ -55,13 +75,14 @@ const (
 
 // Journal is the records of one owner's peers.
 type Journal struct {
-	owner host.Owner
-	dir   string
+	folder *Folder
+	owner  host.Owner
+	dir    string
 }
 
 // Journal returns an owner's part of the folder.
 func (f *Folder) Journal(owner host.Owner) Journal {
-	return Journal{owner, filepath.Join(f.dir, "peers", url.QueryEscape(owner.Installation)+"@"+url.QueryEscape(owner.Agent))}
+	return Journal{f, owner, filepath.Join(f.dir, "peers", url.QueryEscape(owner.Installation)+"@"+url.QueryEscape(owner.Agent))}
 }
 
 // Others returns the folders of peers that belong to another installation or agent id.
@@ -112,6 +133,11 @@ func (j Journal) Load() (map[string]Record, error) {
 
 // Save replaces a peer's record.
 func (j Journal) Save(id string, record Record) error {
+	if record.Checkout != nil {
+		if err := j.folder.upgrade(); err != nil {
+			return err
+		}
+	}
 	dir := j.Peer(id).Dir
 	if err := makeDir(dir); err != nil {
 		return err

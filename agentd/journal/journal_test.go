@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -45,7 +46,7 @@ func TestAFolderHasOneUserAtATimeAndKeepsItsHostID(t *testing.T) {
 
 func TestAFolderThatCannotBeUnderstoodIsRefusedAndLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 2, "hostId": "h"}`: "journal format 2",
+		`{"version": 3, "hostId": "h"}`: "journal format 3",
 		`{"version": 1}`:                "has no hostId",
 		`{"vers`:                        "is damaged",
 	} {
@@ -80,6 +81,36 @@ func TestFormatOneIsReadAndWritten(t *testing.T) {
 	}
 	if got := string(testkit.Must(os.ReadFile(filepath.Join(dir, "peers", "inst@lab-1", "peer-8", "record.json")))); got != text {
 		t.Errorf("wrote %s", got)
+	}
+}
+
+func TestAFolderOfFormatOneOpensAndIsUpgradedByItsFirstCheckout(t *testing.T) {
+	const one, two = `{"version":1,"hostId":"h"}`, `{"version":2,"hostId":"h"}`
+	const text = `{"runtime":"docker","end":{"checkout":{"commit":"c1"}},"checkout":{"tree":{"url":"/r.git","commit":"c1","saveRef":"refs/heddle/work/1",` +
+		`"start":"c2","made":"2026-01-02T03:04:05Z"},"path":"/workspace","size":{"entries":3,"bytes":40},"secrets":["KEY"],"fingerprints":"f"}}`
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, identityFile), one)
+	journal := open(t, dir).Journal(owner)
+	record := Record{Runtime: "docker", End: &End{Checkout: &client.CheckoutReport{Commit: "c1"}}, Checkout: &Checkout{
+		Tree: gitmirror.Tree{URL: "/r.git", Commit: "c1", SaveRef: "refs/heddle/work/1", Start: "c2", Made: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)},
+		Path: "/workspace", Size: host.Size{Entries: 3, Bytes: 40}, Secrets: []string{"KEY"}, Fingerprints: "f",
+	}}
+	for _, step := range []struct {
+		record Record
+		want   string
+	}{{Record{Runtime: "docker"}, one}, {record, two}} {
+		if err := journal.Save("1", step.record); err != nil {
+			t.Fatal(err)
+		}
+		if got := string(testkit.Must(os.ReadFile(filepath.Join(dir, identityFile)))); got != step.want {
+			t.Errorf("the folder is marked %s, want %s", got, step.want)
+		}
+	}
+	if got := string(testkit.Must(os.ReadFile(filepath.Join(journal.Peer("1").Dir, recordFile)))); got != text {
+		t.Errorf("wrote %s", got)
+	}
+	if diff := cmp.Diff(map[string]Record{"1": record}, testkit.Must(journal.Load())); diff != "" {
+		t.Error(diff)
 	}
 }
 
