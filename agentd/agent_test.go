@@ -66,7 +66,8 @@ func (s *stage) spawn(cfg agentd.Config) *agent {
 	a := s.newAgent()
 	program := &exec.Cmd{Path: testkit.Must(os.Executable()), Args: []string{"agentd", "--verbose"}, Stderr: a, Env: append(os.Environ(),
 		"HEDDLE_URL="+cfg.URL, "HEDDLE_TOKEN="+cfg.Token, "HEDDLE_AGENT_ID="+cfg.ID, fmt.Sprint("HEDDLE_AGENT_CAPACITY=", cfg.Capacity),
-		"HEDDLE_AGENT_STATE_DIR="+cfg.StateDir, "HEDDLE_AGENT_RUNTIMES="+s.runtime, "HEDDLE_AGENT_BIND_MOUNTS=true")}
+		"HEDDLE_AGENT_STATE_DIR="+cfg.StateDir, "HEDDLE_AGENT_RUNTIMES="+s.runtime, "HEDDLE_AGENT_BIND_MOUNTS=true",
+		"HEDDLE_AGENT_REPOSITORIES="+strings.Join(cfg.Repositories, ","))}
 	if cfg.Engine.Host != "" {
 		program.Env = append(program.Env, "DOCKER_HOST="+cfg.Engine.Host)
 	}

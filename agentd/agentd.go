@@ -17,9 +17,11 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/heddle-run/heddle/agentd/docker"
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/process"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 // RunShimIfAsked must be the first call in the main or TestMain of a program
@@ -46,7 +48,7 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		return err
 	}
 	defer folder.Close()
-	link, err := newLink(cfg, folder.HostID, log)
+	link, err := newLink(cfg, folder.HostID, features(ctx, cfg, log), log)
 	if err != nil {
 		return err
 	}
@@ -67,8 +69,21 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	a := &agent{
 		cfg: cfg, log: log, folder: folder, link: link, reportDue: newNotifier(), metrics: newMetrics(), fitness: newFitness(cfg.Runtimes),
 		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
+		mirrors:  gitmirror.Open(filepath.Join(cfg.StateDir, "mirrors")),
 	}
 	return a.run(ctx)
+}
+
+// features returns what this agent can do on this host.
+func features(ctx context.Context, cfg Config, log *slog.Logger) []string {
+	err := gitmirror.Check(ctx)
+	if err == nil {
+		return append(placement.BuiltIn(), string(placement.Checkouts))
+	}
+	if len(cfg.Repositories) > 0 && ctx.Err() == nil {
+		log.Warn("this agent gets no work that needs a repository: install git, and restart it", "error", err)
+	}
+	return placement.BuiltIn()
 }
 
 // agent holds the state that lasts as long as the process, across registrations.
@@ -78,6 +93,7 @@ type agent struct {
 	folder   *journal.Folder
 	link     *link
 	runtimes map[string]host.Runtime
+	mirrors  *gitmirror.Mirrors
 	fitness  *fitness
 	metrics  *metrics
 	// reportDue wakes the sync loop when there may be something to report.

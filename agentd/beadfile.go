@@ -1,10 +1,12 @@
 package agentd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 )
 
 const (
-	// defaultFetchLimit is how long requests for the bead file may keep failing if the worker has no startTimeout.
+	// defaultFetchLimit is how long requests for a peer may keep failing if the worker has no startTimeout.
 	defaultFetchLimit = 45 * time.Second
 	// minFetchTimeout is the shortest time-out of one such request.
 	minFetchTimeout = time.Second
@@ -25,7 +27,7 @@ const (
 	outageAfter = 10 * time.Second
 )
 
-// fetchRetry decides how long to retry failed requests for a bead file. A controller outage must not fail a peer, so it
+// fetchRetry decides how long to retry failed requests for a peer. A controller outage must not fail a peer, so it
 // gives up only if a request fails after a sync has succeeded past the deadline.
 type fetchRetry struct {
 	limit    time.Duration
@@ -53,50 +55,84 @@ func (f *fetchRetry) failed(before, after *client.PeerSpec, began, now time.Time
 	return false
 }
 
-// fetchBeadFile makes one request for the bead file. It returns a *host.NotYetError if the request should be retried.
-func (l *launcher) fetchBeadFile() error {
-	if !l.wantsBead {
-		return nil
+// fetchOnce makes one request with the peer's token. It returns a *host.NotYetError if the request should be retried.
+func (l *launcher) fetchOnce(what string, request func(context.Context, *client.Client) error) error {
+	api, err := l.agent.link.as(redact.BareToken(l.spec.Env[envToken]))
+	if err != nil {
+		return err
 	}
 	began, before := time.Now(), l.latestSpec()
 	if l.fetch == nil {
 		limit := cmp.Or(l.startTimeout, defaultFetchLimit)
 		l.fetch = &fetchRetry{limit: limit, deadline: began.Add(limit), backoff: newBackoff()}
 	}
-	err := l.requestBeadFile(max(l.fetch.deadline.Sub(began), minFetchTimeout))
+	ctx, cancel := context.WithTimeout(l.peer.launchCtx, min(max(l.fetch.deadline.Sub(began), minFetchTimeout), requestTimeout))
+	defer cancel()
+	err = request(ctx, api)
 	status := refusal(err)
+	// These mean that the peer is being stopped, and a sync will soon bring that stop.
+	stopping := status == http.StatusUnauthorized || client.Code(err) == "superseded"
 	switch {
 	case err == nil:
 		l.fetch = nil
 		return nil
-	// A 401 is retried: the token was revoked because the peer is being stopped, and a sync will soon bring that stop.
-	case status != 0 && status != http.StatusTooManyRequests && status != http.StatusUnauthorized:
-		return host.WorkerErrorf("fetching its bead file: %w", err)
+	case status != 0 && status != http.StatusTooManyRequests && !stopping:
+		return host.WorkerErrorf("fetching %s: %w", what, err)
 	case !l.fetch.failed(before, l.latestSpec(), began, time.Now()):
 		pause := l.fetch.backoff.NextBackOff()
-		return &host.NotYetError{For: "its bead file", Await: func(ctx context.Context) error {
+		return &host.NotYetError{For: what, Await: func(ctx context.Context) error {
 			sleep(ctx, pause)
 			return ctx.Err()
 		}}
 	case l.startTimeout > 0:
-		return host.WorkerErrorf("its startTimeout of %s ran out while fetching its bead file: %w", l.startTimeout, err)
+		return host.WorkerErrorf("its startTimeout of %s ran out while fetching %s: %w", l.startTimeout, what, err)
 	default:
-		return host.WorkerErrorf("fetching its bead file failed for %s: %w", defaultFetchLimit, err)
+		return host.WorkerErrorf("fetching %s failed for %s: %w", what, defaultFetchLimit, err)
 	}
 }
 
-func (l *launcher) requestBeadFile(timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(l.peer.launchCtx, timeout)
-	defer cancel()
-	file, err := l.agent.link.beadFile(ctx, redact.BareToken(l.spec.Env[envToken]))
-	if err != nil {
+func (l *launcher) fetchBeadFile() error {
+	if !l.wantsBead {
+		return nil
+	}
+	return l.fetchOnce("its bead file", func(ctx context.Context, api *client.Client) error {
+		// The bytes are passed on as they are, with any fields that are newer than this agent.
+		reply, err := api.GetBeadFile(ctx)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		file, err := io.ReadAll(reply.Body)
+		if err != nil {
+			return err
+		}
+		if !json.Valid(file) {
+			return errors.New("the reply is not JSON")
+		}
+		if l.checkout != nil {
+			file, err = withField(file, "checkout", l.checkout)
+		}
+		l.spec.BeadFile = file
 		return err
+	})
+}
+
+// withField sets a field of a JSON object. The other values keep their text, so that no number is rounded.
+func withField(object []byte, name string, value any) ([]byte, error) {
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(object, &raw); err != nil {
+		return nil, err
 	}
-	if !json.Valid(file) {
-		return errors.New("the reply is not JSON")
+	fields := map[string]any{}
+	for name, text := range raw {
+		fields[name] = text
 	}
-	l.spec.BeadFile = file
-	return nil
+	fields[name] = value
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(fields)
+	return text.Bytes(), err
 }
 
 func (l *launcher) latestSpec() *client.PeerSpec {

@@ -71,6 +71,7 @@ Stopping agentd leaves its peers running, and the next one adopts them.`,
 	flags.StringSliceVar(&cfg.Runtimes, "runtimes", cfg.Runtimes, "a `list` of docker, process or both (unset: docker)")
 	flags.StringSliceVar(&cfg.Labels, "labels", cfg.Labels, "a `list` of labels that workers can require")
 	flags.StringSliceVar(&cfg.Secrets, "secrets", cfg.Secrets, "a `list` of agentd's variables that workers may ask for")
+	flags.StringSliceVar(&cfg.Repositories, "repositories", cfg.Repositories, "a `list` of the URLs, or prefixes ending in /, that git may be used for")
 	flags.BoolVar(&cfg.BindMounts, "bind-mounts", cfg.BindMounts, "let workers mount this host's folders")
 	flags.IntVar(&cfg.Parallelism, "parallelism", cfg.Parallelism, "creates at once")
 	flags.StringVar(&cfg.WorkerURL, "worker-url", cfg.WorkerURL, "the controller's `address` as seen from a container")

@@ -28,6 +28,8 @@ func TestABadSettingIsRefusedByName(t *testing.T) {
 		{"HEDDLE_AGENT_BIND_MOUNTS", "maybe", "true or false"},
 		{"HEDDLE_AGENT_SECRETS", "HEDDLE_TOKEN", "a token of its own"},
 		{"HEDDLE_AGENT_SECRETS", "KEY=hunter2", `check "KEY"`},
+		{"HEDDLE_AGENT_REPOSITORIES", "/srv/git/,https://me:hunter2@git.example.com/", "entry 2: it has a password"},
+		{"HEDDLE_AGENT_REPOSITORIES", "shop.git", "a relative path"},
 		{"HEDDLE_AGENT_WORKER_URL", "ftp://x", "not a controller's URL"},
 		{"HEDDLE_AGENT_STATE_DIR", file, "not a directory"},
 		{"HEDDLE_AGENT_METRICS_LISTEN", busy.Addr().String(), "already in use"},

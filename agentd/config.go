@@ -14,7 +14,10 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/heddle-run/heddle/agentd/docker"
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/secretfile"
 )
@@ -37,6 +40,8 @@ type Config struct {
 	Labels   []string `envconfig:"HEDDLE_AGENT_LABELS"`
 	// Secrets names the variables of this process that workers may ask for. Each must be set.
 	Secrets []string `envconfig:"HEDDLE_AGENT_SECRETS"`
+	// Repositories lists the URLs, or prefixes that end in a slash, that this host's git may be used for.
+	Repositories []string `envconfig:"HEDDLE_AGENT_REPOSITORIES"`
 
 	Parallelism   int    `envconfig:"HEDDLE_AGENT_PARALLELISM"`
 	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL"`
@@ -55,6 +60,8 @@ type Budgets struct {
 	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
 	Start  time.Duration // for copying its files in and starting it
 	Pull   time.Duration // for pulling its image
+	Bulk   time.Duration // for making, copying or saving its checkout; also for a git task
+	Push   time.Duration // for pushing its saved work, before that is left to a git task
 	Retry  time.Duration // for trying again to inspect, signal or collect a peer that is to end
 	Sweep  time.Duration // between searches for containers that no peer accounts for
 }
@@ -91,10 +98,13 @@ func (c Config) complete() (Config, error) {
 		Create: cmp.Or(c.Budgets.Create, 45*time.Second),
 		Start:  cmp.Or(c.Budgets.Start, 45*time.Second),
 		Pull:   cmp.Or(c.Budgets.Pull, 15*time.Minute),
+		Bulk:   cmp.Or(c.Budgets.Bulk, 30*time.Minute),
+		Push:   cmp.Or(c.Budgets.Push, 15*time.Second),
 		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
 		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
 	}
 	c.Runtimes, c.Labels, c.Secrets = cleanList(c.Runtimes), cleanList(c.Labels), cleanList(c.Secrets)
+	c.Repositories = cleanList(c.Repositories)
 	if len(c.Runtimes) == 0 {
 		c.Runtimes = []string{Docker}
 	}
@@ -116,7 +126,7 @@ func (c Config) complete() (Config, error) {
 	if err != nil {
 		return c, err
 	}
-	return c, errors.Join(c.checkController(), c.checkCounts(), c.checkOffers())
+	return c, errors.Join(c.checkController(), c.checkCounts(), c.checkOffers(), c.checkRepositories())
 }
 
 func (c Config) checkController() error {
@@ -162,6 +172,24 @@ func (c Config) checkOffers() error {
 		}
 	}
 	return nil
+}
+
+func (c Config) checkRepositories() error {
+	for i, entry := range c.Repositories {
+		if err := landing.CheckURL(entry); err != nil && entry != placement.AnyRepository {
+			return problem.Invalidf("HEDDLE_AGENT_REPOSITORIES (--repositories), entry %d: %v", i+1, err)
+		}
+	}
+	return nil
+}
+
+// checkRepository refuses a URL that the host's owner has not allowed. The controller applies the same rule, but the
+// owner has the final say on what the host's login is used for.
+func (c Config) checkRepository(url string) error {
+	if placement.AllowsRepository(c.Repositories, url) {
+		return nil
+	}
+	return &gitmirror.RemoteError{Message: fmt.Sprintf("this agent's HEDDLE_AGENT_REPOSITORIES does not include %q", url)}
 }
 
 // cleanList trims each item and drops empty and repeated ones, so that "a, b," is the same list as "a,b".

@@ -42,6 +42,8 @@ const (
 	stepEnd            // record its end: see classifyEnd
 	stepTerminate      // SIGTERM
 	stepKill           // SIGKILL
+	stepCollect        // commit what it left in its checkout
+	stepDeliver        // push that commit, and tell the controller of it
 	stepRemove
 	stepForget // delete its record
 )
@@ -69,6 +71,10 @@ func nextStep(f facts) step {
 		return stepForget
 	case f.removed:
 		return stepWait
+	case mustCollect(record):
+		return stepCollect
+	case record.Work != nil:
+		return stepDeliver
 	case record.End != nil:
 		return stepRemove
 	case record.StartedAt.IsZero():
@@ -80,6 +86,12 @@ func nextStep(f facts) step {
 	default:
 		return stepEnd
 	}
+}
+
+// mustCollect reports whether a peer has ended, and may have left work in its checkout that is not yet saved.
+func mustCollect(record journal.Record) bool {
+	mayHaveRun := record.End != nil && !record.StartedAt.IsZero() && record.End.Fault != client.FaultStart
+	return mayHaveRun && record.Checkout != nil && record.Checkout.Tree.SaveRef != ""
 }
 
 func nextBeforeStart(f facts) step {

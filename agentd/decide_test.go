@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/client"
@@ -28,6 +29,12 @@ func anyFacts(t *rapid.T) facts {
 	if rapid.IntRange(0, 3).Draw(t, "ended") == 0 {
 		f.record.End, f.removed = &journal.End{}, rapid.Bool().Draw(t, "removed")
 	}
+	switch stage := rapid.IntRange(0, 2).Draw(t, "checkout"); {
+	case stage == 1 && !f.removed:
+		f.record.Checkout = &journal.Checkout{Tree: gitmirror.Tree{SaveRef: "refs/heddle/work/1"}}
+	case stage == 2 && !f.removed && f.record.End != nil:
+		f.record.Work = &client.SavedWork{}
+	}
 	return f
 }
 
@@ -42,7 +49,9 @@ func TestNoStepBreaksAnInvariant(t *testing.T) {
 				stepEnd:       f.status.Phase != host.Running && record.End == nil,
 				stepTerminate: f.desired.shouldEnd() || f.overdue() || stopped,
 				stepKill:      f.terminated && stopped && noon.Sub(record.StoppedAt) >= record.Grace,
-				stepRemove:    record.End != nil,
+				stepCollect:   record.End != nil && record.Checkout != nil,
+				stepDeliver:   record.Work != nil,
+				stepRemove:    record.End != nil && record.Work == nil && (record.Checkout == nil || record.StartedAt.IsZero()),
 				stepForget:    f.removed && f.desired == desiredUnlisted,
 			}
 			if chosen := nextStep(f); !allowed[chosen] {

@@ -3,6 +3,8 @@ package agentd
 import (
 	"fmt"
 	"time"
+
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 )
 
 // reportFailingAfter is how long a step must keep failing before it is reported, so that transient failures are not.
@@ -27,8 +29,11 @@ func (r *reconciler) stepFailed(f facts, err error) {
 		r.stopWatching()
 		r.recordEnd(end)
 		r.stepWorked()
+	case lasted >= r.agent.cfg.Budgets.Retry && mustCollect(f.record):
+		r.recordSaved(gitmirror.Saved{Refusal: "nothing was saved, because its host failed at " + err.Error()})
+		r.stepWorked()
 	case lasted < reportFailingAfter:
-	case f.record.End != nil && f.desired != desiredUnlisted:
+	case f.record.End != nil && !mustCollect(f.record) && f.desired != desiredUnlisted:
 		r.publish(func(seen *observed) {
 			if seen.removalError == "" { // an error whose text varies would otherwise trigger a report at each retry
 				seen.removalError = err.Error()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
@@ -28,43 +29,59 @@ type launcher struct {
 	reconciler *reconciler
 	peer       *peer
 
-	spec         host.Spec
-	runtimeName  string
-	wantsBead    bool
-	timeout      time.Duration
-	startTimeout time.Duration
+	spec          host.Spec
+	runtimeName   string
+	wantsBead     bool
+	wantsCheckout bool
+	timeout       time.Duration
+	startTimeout  time.Duration
 	// spent is how much of startTimeout has been used. Waiting for a turn or for the bead file does not count.
 	spent time.Duration
-	// fetch is nil unless the last request for the bead file failed.
+	// fetch is nil unless the last request with the peer's token failed.
 	fetch *fetchRetry
+	// checkout is nil until the peer has one.
+	checkout *client.CheckoutInfo
 }
 
 // launch creates and starts the peer. When it returns, the peer has started, has a recorded end, or is no longer
 // wanted.
 func (r *reconciler) launch(assigned client.PeerSpec) {
 	l := &launcher{agent: r.agent, session: r.session, reconciler: r, peer: r.peer}
-	err := l.prepare(assigned)
+	err := l.configure(assigned)
 	if err == nil {
 		err = l.run()
 	}
 	switch {
 	case err == nil:
 		r.agent.log.Debug("started", "peer", r.peer.ID)
+		if l.runtimeName == Docker && len(l.spec.Folders) > 0 {
+			_ = journal.RemoveTree(foldersDir(r.peer.Peer)) // the container has copies, and its removal tries this again
+		}
 	case r.peer.launchCtx.Err() != nil:
 	default:
-		end := journal.End{Fault: client.FaultHost, Error: string(output.Mask(l.spec.Secrets())([]byte(err.Error())))}
-		if _, isWorkerError := errors.AsType[*host.WorkerError](err); isWorkerError {
-			end.Fault = client.FaultStart
-		}
-		r.recordEnd(end)
+		r.recordEnd(classifyLaunchError(err, string(output.Mask(l.spec.Secrets())([]byte(err.Error())))))
 	}
 }
 
-// prepare builds the host.Spec, and checks the worker against this agent's settings. The controller applies the same
+// classifyLaunchError returns the end of a peer that could not be started. message is the error's text, masked.
+func classifyLaunchError(err error, message string) journal.End {
+	if exit, ok := errors.AsType[*host.ExitError](err); ok {
+		return journal.End{ExitCode: &exit.Code, Error: message, BeforeStop: true}
+	}
+	if _, ok := errors.AsType[*gitmirror.RemoteError](err); ok {
+		return journal.End{Fault: client.FaultStart, Error: "making its checkout: " + message, Checkout: &client.CheckoutReport{RemoteError: message}}
+	}
+	if _, ok := errors.AsType[*host.WorkerError](err); ok {
+		return journal.End{Fault: client.FaultStart, Error: message}
+	}
+	return journal.End{Fault: client.FaultHost, Error: message}
+}
+
+// configure builds the host.Spec, and checks the worker against this agent's settings. The controller applies the same
 // rules when it places a peer, but the agent's owner has the final say on what runs here.
-func (l *launcher) prepare(assigned client.PeerSpec) error {
+func (l *launcher) configure(assigned client.PeerSpec) error {
 	worker := assigned.Worker
-	l.wantsBead = assigned.BeadFile
+	l.wantsBead, l.wantsCheckout = assigned.BeadFile, assigned.Checkout
 	l.runtimeName = Docker
 	if worker.Image == "" {
 		l.runtimeName = Process
@@ -103,7 +120,7 @@ func (l *launcher) prepare(assigned client.PeerSpec) error {
 	return errors.Join(errs[:]...)
 }
 
-// run launches the peer in its turn. It releases the turn while it waits for an image pull or for the controller.
+// run launches the peer in its turn. It releases the turn while it waits for a checkout, an image or the controller.
 func (l *launcher) run() error {
 	for l.session.awaitTurn(l.peer) {
 		err := l.createAndStart()
@@ -128,6 +145,9 @@ func (l *launcher) createAndStart() error {
 		return err
 	}
 	l.spec.URL = l.agent.link.replica()
+	if err := l.prepareCheckout(); err != nil {
+		return err
+	}
 	if err := l.fetchBeadFile(); err != nil {
 		return err
 	}
@@ -150,7 +170,11 @@ func (l *launcher) createAndStart() error {
 	if err != nil {
 		return err
 	}
-	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+	budget := l.agent.cfg.Budgets.Start
+	if len(l.spec.Folders) > 0 {
+		budget = l.agent.cfg.Budgets.Bulk
+	}
+	return l.withTimeouts(launchCtx, budget, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
 }
 
 func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
@@ -164,7 +188,9 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 	if err != nil && !errors.Is(err, host.ErrInDoubt) {
 		return err
 	}
-	if err := l.awaitStart(ctx); err != nil {
+	// The budget for copying folders in is far too long to wait for a start that may never take effect.
+	err = within(ctx, l.agent.cfg.Budgets.Start, "starting it", l.awaitStart)
+	if err != nil {
 		return err
 	}
 	if l.timeout > 0 {
@@ -193,19 +219,26 @@ func (l *launcher) awaitStart(ctx context.Context) error {
 // withTimeouts makes a call that is bounded by budget, unless that is zero, and by the rest of the worker's
 // startTimeout.
 func (l *launcher) withTimeouts(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
-	var cancel context.CancelFunc
-	if budget > 0 {
-		ctx, cancel = context.WithTimeoutCause(ctx, budget, fmt.Errorf("%s took more than %s", doing, budget))
-		defer cancel()
-	}
 	if l.startTimeout > 0 {
+		var cancel context.CancelFunc
 		late := host.WorkerErrorf("its startTimeout of %s ran out while %s", l.startTimeout, doing)
 		ctx, cancel = context.WithTimeoutCause(ctx, l.startTimeout-l.spent, late)
 		defer cancel()
 	}
 	began := time.Now()
-	err := call(ctx)
+	err := within(ctx, budget, doing, call)
 	l.spent += time.Since(began)
+	return err
+}
+
+// within makes a call that is bounded by budget, unless that is zero. If the call is cut short, the error says why.
+func within(ctx context.Context, budget time.Duration, doing string, call func(context.Context) error) error {
+	if budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, budget, fmt.Errorf("%s took more than %s", doing, budget))
+		defer cancel()
+	}
+	err := call(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -88,7 +88,7 @@ func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntim
 	defer folder.Close()
 	synctest.Test(t, func(t *testing.T) {
 		a := &agent{
-			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", log)), reportDue: newNotifier(), metrics: newMetrics(),
+			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", nil, log)), reportDue: newNotifier(), metrics: newMetrics(),
 			runtimes: map[string]host.Runtime{Docker: runtime}, fitness: newFitness(cfg.Runtimes),
 		}
 		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()

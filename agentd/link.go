@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/failover"
 )
 
@@ -25,7 +23,10 @@ var (
 
 const (
 	registerTimeout = 4 * time.Second
-	beadFileTimeout = 15 * time.Second
+	// requestTimeout bounds a request that is made beside the sync loop.
+	requestTimeout = 15 * time.Second
+	// maxUploadTimeout is as far as insist lengthens that, for a large body on a slow link.
+	maxUploadTimeout = 8 * time.Minute
 )
 
 // link makes the agent's calls to the controller. Only the sync loop registers and syncs.
@@ -42,7 +43,7 @@ type link struct {
 	failures    int // in a row
 }
 
-func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
+func newLink(cfg Config, hostID string, features []string, log *slog.Logger) (*link, error) {
 	replicas, err := failover.Parse(cfg.URL)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,8 @@ func newLink(cfg Config, hostID string, log *slog.Logger) (*link, error) {
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 4 * time.Second, PingTimeout: 2 * time.Second}
 	return &link{log: log, http: &http.Client{Transport: transport}, replicas: replicas, token: cfg.Token, registration: client.Registration{
 		ID: cfg.ID, Instance: rand.Text(), HostID: hostID, Version: heddle.Version(), DefaultCapacity: cfg.Capacity,
-		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts, Features: placement.BuiltIn(),
+		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts, Features: features,
+		Repositories: cfg.Repositories,
 	}}, nil
 }
 
@@ -174,21 +176,42 @@ func (l *link) failed(err error) {
 	}
 }
 
-// beadFile makes one request for a peer's bead file, with the peer's token.
-func (l *link) beadFile(ctx context.Context, token string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, beadFileTimeout)
-	defer cancel()
-	api, err := client.New(client.Config{URL: l.replica(), Token: token, HTTP: l.http})
-	if err != nil {
-		return nil, err
+// as returns a client of the replica in use. Only the sync loop moves on to another.
+func (l *link) as(token string) (*client.Client, error) {
+	return client.New(client.Config{URL: l.replica(), Token: token, HTTP: l.http})
+}
+
+// insist repeats a request of the agent's until the controller takes it or refuses it for good, or ctx ends.
+func (l *link) insist(ctx context.Context, request func(context.Context, *client.Client) error) error {
+	for pauses, timeout := newBackoff(), requestTimeout; ; {
+		api, err := l.as(l.token)
+		if err != nil {
+			return err
+		}
+		bounded, cancel := context.WithTimeout(ctx, timeout)
+		err = request(bounded, api)
+		if bounded.Err() != nil {
+			timeout = min(2*timeout, maxUploadTimeout)
+		}
+		cancel()
+		if err == nil || isFinal(err) {
+			return err
+		}
+		l.log.Debug("a request failed, and will be tried again", "error", err)
+		if !sleep(ctx, pauses.NextBackOff()) {
+			return context.Cause(ctx)
+		}
 	}
-	// The bytes are passed on as they are, with any fields that are newer than this agent.
-	reply, err := api.GetBeadFile(ctx)
-	if err != nil {
-		return nil, err
+}
+
+// isFinal reports whether a request of the agent's would be refused again. A token may be accepted again, and a proxy's
+// limit on a body is as final as the controller's.
+func isFinal(err error) bool {
+	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusRequestEntityTooLarge {
+		return true
 	}
-	defer reply.Body.Close()
-	return io.ReadAll(reply.Body)
+	status := refusal(err)
+	return status != 0 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && !isDenial(status)
 }
 
 // refusal returns the status with which the controller itself refused a request, or 0.

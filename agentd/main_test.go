@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/internal/programs/cli"
+	"github.com/heddle-run/heddle/internal/testkit/gittest"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 		cli.Main()
 	}
 	os.Setenv(secretName, secretValue)
+	gittest.Setenv(append(gittest.LoginEnv(), "SSH_AUTH_SOCK=/nowhere/ssh-agent"))
 	_ = flag.Set("rapid.seed", "1")
 	os.Exit(pgtest.Main(m))
 }

@@ -30,6 +30,8 @@ type reconciler struct {
 	watch     *watch
 	// failingSince is when steps began to fail although the runtime is reachable. It is zero while they succeed.
 	failingSince time.Time
+	// secrets are the values that must not be in the peer's saved work. They are nil if an earlier agentd launched it.
+	secrets []string
 }
 
 // watch is a running call of Runtime.Watch.
@@ -76,6 +78,11 @@ func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 		return r.terminate(f)
 	case stepKill:
 		return r.kill(f)
+	case stepCollect:
+		return r.collect()
+	case stepDeliver:
+		r.stepWorked() // the wait may be long
+		r.deliver()
 	case stepRemove:
 		return r.remove()
 	case stepForget:
@@ -302,6 +309,9 @@ func (r *reconciler) recordEnd(end journal.End) {
 	if end.Fault != "" && end.Error != "" {
 		r.agent.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
 	}
+	if checkout := r.record.Checkout; checkout != nil {
+		end.Checkout = &client.CheckoutReport{Commit: checkout.Tree.Commit}
+	}
 	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
 }
 
@@ -309,20 +319,7 @@ func (r *reconciler) remove() error {
 	r.session.mu.Lock()
 	r.peer.endedAt = cmp.Or(r.peer.endedAt, time.Now())
 	r.session.mu.Unlock()
-	err := r.cleanUp(func(ctx context.Context) error {
-		if r.record.Runtime == "" {
-			return nil
-		}
-		runtimes := []string{r.record.Runtime}
-		if r.record.Runtime == journal.AnyRuntime {
-			runtimes = r.agent.cfg.Runtimes
-		}
-		var errs []error
-		for _, name := range runtimes {
-			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.Peer))
-		}
-		return errors.Join(errs...)
-	})
+	err := r.removeFromHost()
 	if r.session.ctx.Err() != nil && err != nil {
 		return err
 	}
@@ -333,6 +330,33 @@ func (r *reconciler) remove() error {
 		return fmt.Errorf("removing it: %w", err)
 	}
 	r.agent.log.Debug("removed", "peer", r.peer.ID)
+	return nil
+}
+
+// removeFromHost removes the peer from each runtime that may have it, and then deletes the folders that it was given.
+func (r *reconciler) removeFromHost() error {
+	var runtimes []string
+	switch r.record.Runtime {
+	case "":
+	case journal.AnyRuntime:
+		runtimes = r.agent.cfg.Runtimes
+	default:
+		runtimes = []string{r.record.Runtime}
+	}
+	err := r.cleanUp(func(ctx context.Context) error {
+		var errs []error
+		for _, name := range runtimes {
+			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.Peer))
+		}
+		return errors.Join(errs...)
+	})
+	if err != nil {
+		return err
+	}
+	// On a read-only disk the folders must not hold the slot. They are deleted with the peer's record.
+	if err := journal.RemoveTree(foldersDir(r.peer.Peer)); !errors.Is(err, syscall.EROFS) {
+		return err
+	}
 	return nil
 }
 

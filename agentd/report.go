@@ -102,7 +102,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	entry := client.PeerReport{ID: pending.peer.ID, Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
 	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
-		entry.BeforeStop = end.BeforeStop
+		entry.BeforeStop, entry.Checkout = end.BeforeStop, end.Checkout
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
 		if !reported.removed {
 			entry.RemovalError = reported.removalError

@@ -28,6 +28,9 @@ type session struct {
 	launches sync.WaitGroup
 	// cleanups limits concurrent removals separately from creates, so that neither holds up the other.
 	cleanups *semaphore.Weighted
+	// collections limits how many checkouts are saved at once.
+	collections *semaphore.Weighted
+	gitTasks    *gitTasks
 
 	mu       sync.Mutex
 	peers    []*peer // in order of arrival
@@ -45,6 +48,7 @@ func (a *agent) openSession(ctx context.Context, welcome client.Welcome) (*sessi
 	owner := host.Owner{Installation: welcome.Installation, Agent: a.cfg.ID}
 	s := &session{
 		agent: a, owner: owner, journal: a.folder.Journal(owner), cleanups: semaphore.NewWeighted(int64(a.cfg.Parallelism)),
+		collections: semaphore.NewWeighted(int64(a.cfg.Parallelism)), gitTasks: newGitTasks(a),
 		byID: map[string]*peer{}, possibleOrphans: map[string]string{}, limit: welcome.Capacity, revision: welcome.CapacityRevision,
 	}
 	records, err := s.journal.Load()
@@ -81,6 +85,7 @@ func (s *session) close(grace time.Duration) {
 	s.launches.Wait()
 	s.cancel()
 	s.running.Wait()
+	s.gitTasks.running.Wait()
 }
 
 // add starts reconciling a peer. The caller holds mu.

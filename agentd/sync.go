@@ -44,7 +44,7 @@ func (s *session) runSyncLoop(ctx context.Context) error {
 		switch {
 		case err == nil:
 			retry.Reset()
-			loop.awaitReportDue(ctx, delay)
+			loop.awaitReportDue(ctx, delay, s.gitTasks.started)
 		case errors.Is(err, errReplaced), errors.Is(err, errForgotten):
 			s.close(0)
 			return err
@@ -82,10 +82,11 @@ func (s *syncer) syncOnce(ctx context.Context) (time.Duration, error) {
 	if assignment.HeartbeatMs > 0 {
 		s.longPoll = min(s.longPoll, time.Duration(assignment.HeartbeatMs)*time.Millisecond)
 	}
+	s.session.gitTasks.assign(s.session.ctx, assignment.GitTasks)
 	changed := s.session.assign(assignment, possibleOrphans)
 	if !changed && took < longPoll/2 {
-		// The controller ends a poll at once while peers are queued here for a turn, so polling again would be a busy
-		// loop.
+		// The controller ends a poll at once while peers are queued here for a turn, or a git task is not yet started,
+		// so polling again would be a busy loop.
 		return min(s.longPoll, time.Second), nil
 	}
 	return settleDelay, nil
@@ -103,7 +104,7 @@ func (s *syncer) send(ctx context.Context, report client.Report, longPoll, timeo
 	watcherDone := make(chan struct{})
 	go func() {
 		defer close(watcherDone)
-		if s.awaitReportDue(ctx, longPoll+timeout) {
+		if s.awaitReportDue(ctx, longPoll+timeout, nil) {
 			interrupt(errReportDue)
 		}
 	}()
@@ -116,8 +117,8 @@ func (s *syncer) send(ctx context.Context, report client.Report, longPoll, timeo
 	return assignment, err
 }
 
-// awaitReportDue waits for something to report, and returns false if longest passes or ctx ends first.
-func (s *syncer) awaitReportDue(ctx context.Context, longest time.Duration) bool {
+// awaitReportDue waits for something to report, and returns false if longest passes, cutShort is notified or ctx ends first.
+func (s *syncer) awaitReportDue(ctx context.Context, longest time.Duration, cutShort notifier) bool {
 	for timeout := time.After(longest); ; {
 		if !maps.Equal(s.agent.fitness.snapshot(), s.unfitAcked) || len(s.pendingReports()) > 0 {
 			return true
@@ -131,6 +132,8 @@ func (s *syncer) awaitReportDue(ctx context.Context, longest time.Duration) bool
 		case <-s.agent.reportDue:
 		case <-time.After(untilShipping):
 		case <-timeout:
+			return false
+		case <-cutShort:
 			return false
 		case <-ctx.Done():
 			return false

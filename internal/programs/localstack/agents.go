@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 var agentIDs = []string{"local-1", "local-2"}
@@ -34,7 +35,11 @@ func AgentConfig() (agentd.Config, error) {
 	env, err := agentd.ConfigFromEnv()
 	cfg := agentd.Config{
 		Capacity: max(minCapacity, runtime.NumCPU()), Labels: env.Labels, Secrets: env.Secrets,
-		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL,
+		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL, Repositories: env.Repositories,
+	}
+	// The agents run in the user's own process, so their git has the user's configuration, ssh agent and logins.
+	if _, set := os.LookupEnv("HEDDLE_AGENT_REPOSITORIES"); !set {
+		cfg.Repositories = []string{placement.AnyRepository}
 	}
 	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPACITY"); set && err == nil {
 		cfg.Capacity = env.Capacity

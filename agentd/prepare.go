@@ -1,0 +1,126 @@
+package agentd
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/client"
+	peerrules "github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/redact"
+)
+
+// foldersDir holds the folders that a peer is given, and whatever it takes to collect them.
+func foldersDir(p host.Peer) string { return filepath.Join(p.Dir, "folders") }
+
+// checkoutFolder returns a peer's checkout. containerPath is empty for a host process.
+func checkoutFolder(p host.Peer, containerPath string) host.Folder {
+	dir := filepath.Join(foldersDir(p), "checkout")
+	return host.Folder{Dir: dir, Path: cmp.Or(containerPath, dir)}
+}
+
+// placeCheckout returns where a container has its checkout, and the folder in the checkout that a worker starts in.
+func placeCheckout(worker client.Worker) (containerPath, workdir string, err error) {
+	workdir = path.Clean(worker.Workdir)
+	switch {
+	case worker.Image != "" && path.IsAbs(workdir) && workdir != "/":
+		return workdir, ".", nil
+	case !filepath.IsLocal(workdir):
+		return "", "", host.WorkerErrorf("its workdir %q is not a folder of its checkout", worker.Workdir)
+	case worker.Image != "":
+		return peerrules.DefaultCheckoutPath, workdir, nil
+	}
+	return "", workdir, nil
+}
+
+// prepareCheckout returns nil once the peer has the checkout that it needs. Until then it returns a *host.NotYetError,
+// so that a slow remote holds no turn to launch.
+func (l *launcher) prepareCheckout() error {
+	if !l.wantsCheckout || l.checkout != nil {
+		return nil
+	}
+	var wanted *client.Checkout
+	err := l.fetchOnce("the description of its checkout", func(ctx context.Context, api *client.Client) error {
+		reply, err := api.GetCheckoutWithResponse(ctx)
+		if err != nil {
+			return err
+		}
+		wanted = reply.JSON200
+		if wanted == nil {
+			return errNotHeddle
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := l.agent.cfg.checkRepository(wanted.Remote.URL); err != nil {
+		return err
+	}
+	return &host.NotYetError{For: "its checkout", Await: func(ctx context.Context) error {
+		if err := l.startAfresh(); err != nil {
+			return err
+		}
+		return l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, "making its checkout", func(ctx context.Context) error { return l.makeCheckout(ctx, *wanted) })
+	}}
+}
+
+// startAfresh removes what an earlier agentd prepared for the peer, which may be incomplete or of another commit.
+func (l *launcher) startAfresh() error {
+	if err := l.reconciler.removeFromHost(); err != nil {
+		return fmt.Errorf("removing what was prepared for it before: %w", err)
+	}
+	// This also gives a new peer its first record, without which its folder would be taken for a lost peer's.
+	return l.reconciler.save(func(record *journal.Record) { record.Checkout = nil })
+}
+
+func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) error {
+	containerPath, workdir, err := placeCheckout(l.spec.Worker)
+	if err != nil {
+		return err
+	}
+	folder, isolated := checkoutFolder(l.peer.Peer, containerPath), containerPath != ""
+	checkout := journal.Checkout{Path: containerPath, Secrets: l.spec.Worker.Secrets}
+	checkout.Tree, err = l.agent.mirrors.Checkout(ctx, wanted, folder.Dir, isolated)
+	if err != nil {
+		return err
+	}
+	secrets := append(l.spec.Secrets(), redact.BareToken(l.spec.Env[envToken]))
+	checkout.Fingerprints, err = redact.AddFingerprints(rand.Text(), secrets)
+	if err != nil {
+		return &host.WorkerError{Cause: err}
+	}
+	if isolated && wanted.SaveRef != "" {
+		checkout.Size, err = host.Measure(folder.Dir, outsideGitFolders)
+		if err != nil {
+			return err
+		}
+	}
+	if err := l.reconciler.save(func(record *journal.Record) { record.Checkout = &checkout }); err != nil {
+		return err
+	}
+	l.reconciler.secrets = secrets
+	l.checkout = &client.CheckoutInfo{Commit: checkout.Tree.Commit, Resumed: checkout.Tree.Resumed, Conflicts: checkout.Tree.Conflicts}
+	l.spec.Folders = append(l.spec.Folders, folder)
+	l.spec.Worker.Workdir = path.Join(folder.Path, workdir)
+	return makeWorkdir(folder.Dir, workdir)
+}
+
+// makeWorkdir makes the worker's folder if the commit has none, since git keeps no empty folders.
+func makeWorkdir(checkout, workdir string) error {
+	root, err := os.OpenRoot(checkout)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(workdir, 0o777); err != nil {
+		return &host.ExitError{Code: host.ExitCannotRun, Message: fmt.Sprintf("its workdir is not a folder of its checkout: %s", err)}
+	}
+	return nil
+}
