@@ -28,6 +28,7 @@ func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Find work", beadcmd.ReadCommands(con))
 	addGroup(root, "Change beads", beadcmd.WriteCommands(con))
 	addGroup(root, "Steer dispatch", beadcmd.DispatchCommands(con))
+	addGroup(root, "Land code", beadcmd.LandingCommands(con))
 	addGroup(root, "Brief coding agents", beadcmd.GuideCommands(con))
 	addGroup(root, "Operate the fleet", fleetcmd.Commands(con))
 	root.AddCommand(versionCommand(con))

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
@@ -38,6 +39,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"json": checkJSON, "save": positive(save), "await": positive(await),
 			"begin": positive(begin), "finish": positive(finish), "another-controller": positive(anotherController),
+			"submit": positive(submit), "gate": positive(gate),
 		},
 	})
 }
@@ -47,6 +49,7 @@ type stage struct {
 	tb      testing.TB
 	cluster *controllertest.Cluster
 	agent   *controllertest.Agent
+	git     *controllertest.GitAgent
 	peers   map[string]controllertest.Peer // by bead
 }
 
@@ -135,6 +138,27 @@ func begin(ts *testscript.TestScript, args []string) {
 func finish(ts *testscript.TestScript, args []string) {
 	s := stageOf(ts)
 	s.agent.Sync(s.peers[args[0]].Exit(testkit.Must(strconv.Atoi(args[1]))))
+}
+
+// endWithCheckout has the bead's next peer of a kind print a line, make the edits and exit, on an agent whose git is simulated.
+func (s *stage) endWithCheckout(bead, kind, line string, edits gitsim.Files, code int) {
+	if s.git == nil {
+		s.git = s.cluster.GitAgent("git-host", 8, gitsim.New(gitsim.Files{"README.md": "Shop"}))
+	}
+	peer := s.git.Next(bead, kind)
+	report := peer.Exit(code)
+	report.Log = []byte(line + "\n")
+	s.git.End(peer, edits, report)
+}
+
+// submit is `submit BEAD FILE TEXT`: the bead's next worker writes that file, and exits 0.
+func submit(ts *testscript.TestScript, args []string) {
+	stageOf(ts).endWithCheckout(args[0], "work", "at work on "+args[1], gitsim.Files{args[1]: args[2]}, 0)
+}
+
+// gate is `gate BEAD CODE`: the bead's next gate exits.
+func gate(ts *testscript.TestScript, args []string) {
+	stageOf(ts).endWithCheckout(args[0], "gate", "the gate exits "+args[1], nil, testkit.Must(strconv.Atoi(args[1])))
 }
 
 // anotherController is `another-controller VARIABLE`: it starts one on another database, and keeps its URL.

@@ -11,16 +11,23 @@ import (
 )
 
 func (c commands) retry() *cobra.Command {
-	var failed bool
+	var failed, clean bool
 	cmd := &cobra.Command{
-		Use:               "retry ID… | --failed",
-		Short:             "Give failed or canceled beads their attempts back",
-		Long:              "Give failed or canceled beads their attempts back, or skip a bead's wait for its next one.",
+		Use:   "retry ID… | --failed",
+		Short: "Give failed or canceled beads their attempts back",
+		Long: `Give failed or canceled beads their attempts back, or skip a bead's wait for its next one.
+A change that waits on a red branch is tested again.`,
 		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Failed: new(true)}),
 		RunE: c.writing(func(s *session, ids []string) error {
 			switch {
 			case failed == (len(ids) > 0):
 				return errors.New("give either ids or --failed")
+			case failed && clean:
+				return errors.New("--clean sets saved work aside, so it needs the beads' ids")
+			case clean:
+				return s.change("Starting afresh", ids, func(b client.Bead) (*client.Bead, error) {
+					return beadOf(s.api.RetryBeadCleanWithResponse(s.ctx, s.project, b.ID))
+				})
 			case failed:
 				return s.retryFailed()
 			}
@@ -30,6 +37,7 @@ func (c commands) retry() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&failed, "failed", false, "retry every failed bead, and end a pause that failures caused")
+	cmd.Flags().BoolVar(&clean, "clean", false, "start from the branch's tip, without the work that earlier attempts saved")
 	return cmd
 }
 

@@ -36,6 +36,12 @@ func DispatchCommands(con *console.Console) []*cobra.Command {
 	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.epic()}
 }
 
+// LandingCommands returns the commands about changes, and the branch that they land on.
+func LandingCommands(con *console.Console) []*cobra.Command {
+	c := commands{con}
+	return []*cobra.Command{c.changes(), c.diff(), c.catchUp()}
+}
+
 // GuideCommands returns the commands that tell a coding agent how to work here.
 func GuideCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}

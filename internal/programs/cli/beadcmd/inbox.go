@@ -10,10 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
-	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
 func (c commands) inbox() *cobra.Command {
@@ -120,61 +118,4 @@ func (s *session) inboxItems() (items []client.InboxItem, total int, err error) 
 	params.Limit = new(client.MaxLimit)
 	items, err = client.Collect(s.api.Inbox(s.ctx, params), 0)
 	return items, len(items), err
-}
-
-func (c commands) heldID() cobra.CompletionFunc {
-	return c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}})
-}
-
-// changeUnlessNoOp is like change, for a route that also succeeds when it has nothing to do.
-// For a bead that isNoOp is true of, it prints noOpReason in place of a confirmation.
-func (s *session) changeUnlessNoOp(verb, noOpReason string, isNoOp func(client.Bead) bool, ids []string, act func(client.Bead) (*client.Bead, error)) error {
-	changed := map[string]bool{}
-	after, failure := s.changeEach(ids, func(b client.Bead) (*client.Bead, error) {
-		changed[b.ID] = changed[b.ID] || !isNoOp(b)
-		return act(b)
-	})
-	return printEach(s, after, failure, func(i beadview.Issue) {
-		if changed[i.ID] {
-			s.confirm(verb, i)
-		} else if !s.Quiet {
-			s.Printf("%s %s, so nothing changed.\n", i.ID, noOpReason)
-		}
-	})
-}
-
-func (c commands) approve() *cobra.Command {
-	return &cobra.Command{
-		Use:               "approve ID…",
-		Short:             "Let beads go that are held for approval",
-		Args:              argCount(1, unlimited),
-		ValidArgsFunction: c.heldID(),
-		RunE: c.writing(func(s *session, ids []string) error {
-			notHeld := func(b client.Bead) bool { return b.Hold == nil }
-			return s.changeUnlessNoOp("Approved", "was not held", notHeld, ids, func(b client.Bead) (*client.Bead, error) {
-				return beadOf(s.api.ApproveBeadWithResponse(s.ctx, s.project, b.ID))
-			})
-		}),
-	}
-}
-
-func (c commands) reject() *cobra.Command {
-	var request client.Rejection
-	cmd := &cobra.Command{
-		Use:               "reject ID… --reason TEXT",
-		Short:             "Close held beads with a reason, releasing those that wait on them",
-		Args:              argCount(1, unlimited),
-		ValidArgsFunction: c.heldID(),
-		RunE: c.writing(func(s *session, ids []string) error {
-			if strings.TrimSpace(request.Reason) == "" {
-				return errors.New("say why with --reason TEXT")
-			}
-			closed := func(b client.Bead) bool { return b.Status == string(bead.Closed) }
-			return s.changeUnlessNoOp("Rejected", "was closed already", closed, ids, func(b client.Bead) (*client.Bead, error) {
-				return beadOf(s.api.RejectBeadWithResponse(s.ctx, s.project, b.ID, request))
-			})
-		}),
-	}
-	cmd.Flags().StringVarP(&request.Reason, "reason", "r", "", "`text` that says why; it is required")
-	return cmd
 }

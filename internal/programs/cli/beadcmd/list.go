@@ -267,7 +267,7 @@ func (c commands) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
 		Aliases: []string{"stats"},
-		Short:   "Sum up the project, and list what needs a person",
+		Short:   "Sum up the project and its branch, and list what needs a person",
 		Args:    argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
@@ -279,6 +279,11 @@ func (c commands) status() *cobra.Command {
 				return err
 			}
 			status := beadview.NewStatus(*project.JSON200, *stats.JSON200)
+			if project.JSON200.Repository != nil { // This comes before the inbox, which a look at the remote may change.
+				if status.Branch, err = s.fetchBranch(); err != nil {
+					return err
+				}
+			}
 			status.Inbox, status.InboxTotal, err = s.inboxItems()
 			if err != nil {
 				return err

@@ -20,8 +20,6 @@ var (
 	fullGuide string
 	//go:embed prime_mcp.md
 	mcpGuide string
-	//go:embed prime_worker.md
-	workerGuide string
 )
 
 const (
@@ -115,7 +113,7 @@ func (c commands) guideWithMemories(ctx context.Context, b guideOptions) string 
 
 func (c commands) guide(b guideOptions) string {
 	if id := workerBeadID(); id != "" {
-		return strings.ReplaceAll(workerGuide, "$HEDDLE_BEAD_ID", id)
+		return c.guideForPeer(id)
 	}
 	dir, err := beadsDir()
 	if err != nil {

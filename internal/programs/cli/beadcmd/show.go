@@ -16,7 +16,7 @@ func (c commands) show() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show ID…",
 		Aliases:           []string{"view"},
-		Short:             "Show beads in full, with their edges and comments",
+		Short:             "Show beads in full, with their edges, comments and latest change",
 		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.anyID(),
 		RunE: c.reading(func(s *session, ids []string) error {
@@ -76,7 +76,12 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 		return beadview.Shown{}, err
 	}
 	comments, err := s.commentsOn(b)
-	return beadview.NewShown(b, targets, holders, comments), err
+	if err != nil {
+		return beadview.Shown{}, err
+	}
+	shown := beadview.NewShown(b, targets, holders, comments)
+	shown.Change, err = s.latestChange(b.ID)
+	return shown, err
 }
 
 func (s *session) dependencies(b client.Bead) ([]client.Bead, error) {
@@ -93,7 +98,7 @@ func (s *session) dependents(b client.Bead) ([]client.Bead, error) {
 func (c commands) why() *cobra.Command {
 	return &cobra.Command{
 		Use:               "why ID",
-		Short:             "Say why a bead is not starting",
+		Short:             "Say why a bead is not starting, or where its change is",
 		Args:              argCount(1, 1),
 		ValidArgsFunction: c.liveID(),
 		RunE: c.reading(func(s *session, args []string) error {

@@ -45,6 +45,7 @@ type Issue struct {
 	LeaseUntil time.Time       `json:"lease_until,omitzero"`
 	Attempts   int             `json:"attempts,omitempty"`
 	PeerID     string          `json:"peer_id,omitempty"`
+	ChangeID   string          `json:"change_id,omitempty"`
 	RetryAt    time.Time       `json:"retry_at,omitzero"`
 	Failure    string          `json:"failure,omitempty"`
 	Hold       *client.Hold    `json:"hold,omitempty"`
@@ -60,7 +61,7 @@ func NewIssue(b client.Bead) Issue {
 		Assignee: b.Assignee, Owner: b.Owner, CreatedBy: b.CreatedBy,
 		CreatedAt: b.CreatedAt.UTC(), UpdatedAt: b.UpdatedAt.UTC(), StartedAt: b.StartedAt.UTC(), ClosedAt: b.ClosedAt.UTC(),
 		DueAt: b.DueAt.UTC(), DeferUntil: b.DeferUntil.UTC(), LeaseUntil: b.LeaseUntil.UTC(), RetryAt: b.RetryAt.UTC(),
-		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, Failure: b.Failure, Hold: inUTC(b.Hold), Output: b.OutputJSON,
+		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, ChangeID: b.ChangeID, Failure: b.Failure, Hold: inUTC(b.Hold), Output: b.OutputJSON,
 	}
 }
 
@@ -169,6 +170,8 @@ type Shown struct {
 	Comments     []Comment `json:"comments,omitempty"`
 	// Absent are its edges to beads that are deleted, external or were never imported.
 	Absent []Edge `json:"absent_dependencies,omitempty"`
+	// Change is the latest that its attempts have made.
+	Change *client.Change `json:"change,omitempty"`
 
 	EpicTotalChildren  *int  `json:"epic_total_children,omitempty"`
 	EpicClosedChildren *int  `json:"epic_closed_children,omitempty"`

@@ -72,6 +72,8 @@ type Status struct {
 	} `json:"summary"`
 	ByStatus map[string]int `json:"by_status"`
 	Dispatch Dispatch       `json:"dispatch"`
+	// Branch is nil for a project with no repository.
+	Branch *client.Branch `json:"branch,omitempty"`
 	// Inbox is nil if the caller may not read it. It may hold fewer items than InboxTotal.
 	Inbox      []client.InboxItem `json:"inbox,omitzero"`
 	InboxTotal int                `json:"-"`
@@ -96,6 +98,9 @@ func (s Status) Print(con *console.Console) {
 		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
 	}))
 	s.Dispatch.Print(con)
+	if s.Branch != nil {
+		printBranch(con, *s.Branch, len(s.Inbox) == 0)
+	}
 	if len(s.Inbox) > 0 {
 		con.Printf("\n%s\n\n", con.Paint(console.Bold, "Needs a person"))
 		inboxview.Print(con, s.Inbox, s.InboxTotal)

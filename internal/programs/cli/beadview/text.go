@@ -85,6 +85,9 @@ func Show(con *console.Console, s Shown) {
 			failure = ""
 		}
 	}
+	if s.Change != nil {
+		showChange(con, *s.Change)
+	}
 	for _, section := range [][2]string{
 		{"Description", s.Description},
 		{"Design", s.Design},

@@ -37,11 +37,13 @@ func runChecks(ctx context.Context, con *console.Console) []finding {
 	if v.err == nil {
 		_, v.err = v.api.ListProjectsWithResponse(ctx, &client.ListProjectsParams{Limit: new(1)})
 	}
-	findings := []finding{checkDatabase(ctx, &v), checkController(&v), checkToken(ctx, &v), checkAgents(ctx, &v), checkDocker(ctx), checkInbox(ctx, &v)}
-	for i, name := range []string{"database", "controller", "token", "agents", "docker", "inbox"} {
+	findings := []finding{checkDatabase(ctx, &v), checkController(&v), checkToken(ctx, &v), checkAgents(ctx, &v), checkDocker(ctx)}
+	for i, name := range []string{"database", "controller", "token", "agents", "docker"} {
 		findings[i].Check = name
 	}
-	return append(findings, checkFolder(ctx, con, &v)...)
+	inbox := checkInbox(ctx, &v)
+	inbox.Check = "inbox"
+	return slices.Concat(findings, checkLanding(ctx, con, &v), []finding{inbox}, checkFolder(ctx, con, &v))
 }
 
 // checkFolder has a finding only where commands could not use the folder's project.

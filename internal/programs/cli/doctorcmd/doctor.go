@@ -52,8 +52,9 @@ func Command(con *console.Console) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the database, the controller, the token, the agents, Docker and the inbox",
 		Long: `Check the database, the controller, the token, the agents and this host's Docker,
-and that this folder may use its project. Say how to fix each, and list what needs
-a person. It exits 1 if a check failed; a warning does not count.`,
+and that this folder may use its project. If that has a repository, check this host's
+git, and that an agent may use the repository. Say how to fix each, and list what
+needs a person. It exits 1 if a check failed; a warning does not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := runChecks(cmd.Context(), con)

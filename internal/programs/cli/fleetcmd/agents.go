@@ -29,9 +29,12 @@ func (c commands) listAgents() *cobra.Command {
 				return err
 			}
 			return table(c, agents, "No agent has registered. Start agentd on a host.",
-				[]string{"AGENT", "STATE", "IN USE", "CAPACITY", "RUNTIMES", "LABELS", "TROUBLE"},
+				[]string{"AGENT", "STATE", "IN USE", "CAPACITY", "RUNTIMES", "LABELS", "REPOSITORIES", "TROUBLE"},
 				func(a client.Agent) []any {
-					return []any{a.ID, c.agentState(a), utilisation(a), c.capacity(a), strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), a.Trouble}
+					return []any{
+						a.ID, c.agentState(a), utilisation(a), c.capacity(a),
+						strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), strings.Join(a.Repositories, ","), a.Trouble,
+					}
 				})
 		}),
 	}
@@ -57,6 +60,7 @@ func (c commands) showAgent() *cobra.Command {
 					{"Runtimes", strings.Join(a.Runtimes, ", ")},
 					{"Labels", strings.Join(a.Labels, ", ")},
 					{"Secrets", strings.Join(a.Secrets, ", ")},
+					{"Repositories", strings.Join(a.Repositories, ", ")},
 					{"Features", strings.Join(a.Features, ", ")},
 					{"Version", a.Version},
 					{"Last seen", formatLocalTime(a.LastSeen)},

@@ -1,6 +1,7 @@
 package fleetcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 func (c commands) logs() *cobra.Command {
 	var follow bool
-	var tail, attempt uint
+	var tail uint
+	var want beadPeer
 	cmd := &cobra.Command{
 		Use:   "logs PEER|BEAD",
 		Short: "Print what a peer, or a bead's last attempt, has printed",
@@ -26,8 +30,8 @@ a line that starts with "[heddle:" says how much, and why.`,
 		Args: argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) (err error) {
 			id := args[0]
-			if peer.ParseID(id) == 0 || attempt > 0 {
-				id, err = c.attemptAt(ctx, api, id, int(attempt))
+			if peer.ParseID(id) == 0 || want != (beadPeer{}) {
+				id, err = c.findPeer(ctx, api, id, want)
 				if err != nil {
 					return err
 				}
@@ -49,34 +53,82 @@ a line that starts with "[heddle:" says how much, and why.`,
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the peer has ended")
 	cmd.Flags().UintVarP(&tail, "tail", "n", 0, "start this many lines from the end")
-	cmd.Flags().UintVar(&attempt, "attempt", 0, "for a bead: this attempt, from 1, and not the last")
+	cmd.Flags().UintVar(&want.attempt, "attempt", 0, "for a bead: this attempt, from 1, and not the last")
+	cmd.Flags().BoolVar(&want.gate, "gate", false, "for a bead: the last gate that tested its change")
+	cmd.Flags().BoolVar(&want.review, "review", false, "for a bead: the last review of its change")
+	cmd.MarkFlagsMutuallyExclusive("gate", "review")
 	return cmd
 }
 
-// attemptAt finds a bead's last peer, or the last that has the attempt's number.
-func (c commands) attemptAt(ctx context.Context, api *client.Client, bead string, attempt int) (id string, err error) {
+// beadPeer says which of a bead's peers is meant.
+type beadPeer struct {
+	attempt      uint // 0 stands for the last.
+	gate, review bool
+}
+
+func (want beadPeer) matches(attempt int) bool {
+	return want.attempt == 0 || attempt == int(want.attempt)
+}
+
+// judge returns the kind of peer that is meant, or "" for the attempt itself.
+func (want beadPeer) judge() landing.CheckKind {
+	switch {
+	case want.gate:
+		return landing.Gate
+	case want.review:
+		return landing.Review
+	}
+	return ""
+}
+
+// findPeer returns the id of the bead's last peer that is as wanted.
+func (c commands) findPeer(ctx context.Context, api *client.Client, bead string, want beadPeer) (id string, err error) {
 	_, project, err := c.OpenProject(ctx, c.Reader)
 	if errors.Is(err, console.ErrNoProject) {
 		return "", fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", bead, err)
 	} else if err != nil {
 		return "", err
 	}
-	for p, err := range api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &bead, Limit: new(client.MaxLimit)}) {
-		if err != nil {
-			return "", err
-		}
-		if attempt == 0 || p.Attempt == attempt {
-			id = p.ID
-		}
+	find := lastAttempt
+	if want.judge() != "" {
+		find = lastJudge
 	}
-	if id != "" {
-		return id, nil
+	if id, err = find(ctx, api, project, bead, want); id != "" || err != nil {
+		return id, err
 	}
 	if _, err := api.GetBeadWithResponse(ctx, project, bead); err != nil {
 		return "", err
 	}
-	if attempt > 0 {
-		return "", fmt.Errorf("%s has had no attempt %d; `heddle peers --all --bead %[1]s` lists its attempts", bead, attempt)
+	switch {
+	case want.attempt > 0 && want.judge() != "":
+		return "", fmt.Errorf("attempt %d at %s has had no %s; `heddle changes %[2]s` lists its changes", want.attempt, bead, want.judge())
+	case want.attempt > 0:
+		return "", fmt.Errorf("%s has had no attempt %d; `heddle peers --all --bead %[1]s` lists its attempts", bead, want.attempt)
 	}
-	return "", fmt.Errorf("%s has had no attempt yet; `heddle why %[1]s` says why", bead)
+	return "", fmt.Errorf("%s has had no %s yet; `heddle why %[1]s` says why", bead, cmp.Or(want.judge(), "attempt"))
+}
+
+func lastAttempt(ctx context.Context, api *client.Client, project, bead string, want beadPeer) (id string, _ error) {
+	for p, err := range api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &bead, Limit: new(client.MaxLimit)}) {
+		if err != nil {
+			return "", err
+		}
+		if want.matches(p.Attempt) && !beadview.JudgesChange(p.Kind) {
+			id = p.ID
+		}
+	}
+	return id, nil
+}
+
+// lastJudge reads the changes, since the peers do not tell a change's gate from the one on the branch without it.
+func lastJudge(ctx context.Context, api *client.Client, project, bead string, want beadPeer) (string, error) {
+	for change, err := range api.Changes(ctx, project, client.ListChangesParams{Bead: &bead, NewestFirst: new(true)}) {
+		if err != nil {
+			return "", err
+		}
+		if run := beadview.LastRun(change, want.judge()); run != nil && want.matches(change.Attempt) {
+			return run.PeerID, nil
+		}
+	}
+	return "", nil
 }

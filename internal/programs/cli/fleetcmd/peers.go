@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
@@ -57,7 +58,7 @@ func (c commands) listPeers() *cobra.Command {
 	flags.StringVar(&agent, "agent", "", "keep the peers on this `agent`")
 	flags.StringVar(&run, "run", "", "keep the peers of this `run`")
 	flags.StringVar(&group, "group", "", "keep the peers of this `group` of a run")
-	flags.StringVar(&bead, "bead", "", "keep the attempts at this `bead`")
+	flags.StringVar(&bead, "bead", "", "keep the attempts at this `bead`, and their reviews and gates")
 	flags.BoolVarP(&all, "all", "a", false, "list removed peers too")
 	flags.UintVarP(&limit, "limit", "n", 0, "list only this many; 0 for all")
 	return cmd
@@ -114,6 +115,8 @@ func purpose(p client.Peer) string {
 		return fmt.Sprintf("run %s %s/%d", p.RunID, p.Group, *p.Index)
 	case p.Validator:
 		return fmt.Sprintf("%s %s validator", p.Project, p.BeadID)
+	case beadview.JudgesChange(p.Kind):
+		return fmt.Sprintf("%s %s %s of attempt %d", p.Project, p.BeadID, p.Kind, p.Attempt)
 	default:
 		return fmt.Sprintf("%s %s attempt %d", p.Project, p.BeadID, p.Attempt)
 	}

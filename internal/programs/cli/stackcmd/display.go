@@ -13,7 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/support/duration"
 )
 
@@ -39,6 +41,10 @@ type display struct {
 	began   time.Time
 	titles  map[string]string
 	idWidth int
+	// queue holds the changes on their way, for the panel.
+	queue []client.Change
+	// landed has, by bead, what was said of a landing whose bead has yet to close.
+	landed map[string]string
 
 	// lines have yet to be printed; panel is what the terminal shows under them.
 	lines, panel []console.Safe
@@ -50,7 +56,7 @@ type display struct {
 }
 
 func newDisplay(con *console.Console, beads []client.Bead, now time.Time) *display {
-	d := &display{con: con, silent: con.Quiet || con.JSON, began: now, lastPrinted: now, titles: map[string]string{}}
+	d := &display{con: con, silent: con.Quiet || con.JSON, began: now, lastPrinted: now, titles: map[string]string{}, landed: map[string]string{}}
 	if con.Width() > 0 && os.Getenv("TERM") != "dumb" {
 		d.size = func() (columns, rows int) {
 			columns, rows, _ = term.GetSize(int(con.Out.(*os.File).Fd()))
@@ -68,8 +74,8 @@ func (d *display) name(id, title string) {
 }
 
 func (d *display) recordTitles(attempts []client.RunningAttempt) {
-	for _, attempt := range attempts {
-		d.name(attempt.BeadID, attempt.Title)
+	for _, a := range attempts {
+		d.name(a.BeadID, a.Title)
 	}
 }
 
@@ -94,13 +100,30 @@ var verbs = map[string]verb{
 	"epic.degraded":    {"degraded", console.Red},
 	"project.paused":   {"paused", console.Yellow},
 	"project.resumed":  {"resumed", console.Cyan},
+	"change.reviewed":  {"reviewed", console.Cyan},
+	"change.held":      {"held", console.Yellow},
+	"change.approved":  {"approved", console.Cyan},
+	"change.queued":    {"queued", console.Dim},
+	"change.tested":    {"tested", console.Cyan},
+	"change.landed":    {"landed", console.Green},
+	"change.rejected":  {"rejected", console.Yellow},
+	"change.withdrawn": {"dropped", console.Yellow},
+	"branch.moved":     {"branch", console.Cyan},
+	"branch.red":       {"red", console.Red},
+	"branch.green":     {"green", console.Green},
 }
+
+// shownByPanel are the kinds of event that get no line on a terminal.
+var shownByPanel = []string{"attempt.started", "change.queued"}
 
 // addEvents queues a line for each event, which the next call of show prints.
 func (d *display) addEvents(events []client.Event) {
 	for _, event := range events {
 		v, known := verbs[event.Kind]
-		if !known || event.Kind == "attempt.started" && d.size != nil { // The panel shows started attempts.
+		if !known || d.size != nil && slices.Contains(shownByPanel, event.Kind) {
+			continue
+		}
+		if d.repeatsLanding(event) {
 			continue
 		}
 		detail, title := console.Line(event.Detail), d.titles[event.BeadID]
@@ -109,9 +132,11 @@ func (d *display) addEvents(events []client.Event) {
 			d.name(event.BeadID, event.Detail)
 		case event.Kind == "attempt.started" && title != "":
 			detail = console.Sprintf("%s (%s)", title, detail)
+		case event.Kind == "change.rejected" || event.Kind == "change.reviewed": // A review has a line for each finding.
+			detail = console.Line(strings.ReplaceAll(event.Detail, "\n", "; "))
 		case event.Kind == "bead.closed" && detail == "":
 			detail = console.Line(title)
-		case event.Kind == "bead.closed" && title != "" && d.size != nil:
+		case (event.Kind == "bead.closed" || event.Kind == "change.landed") && title != "" && d.size != nil:
 			detail = console.Sprintf("%s %s", d.con.Paint(console.Dim, title+":"), detail)
 		}
 		d.add(v, event.BeadID, detail)
@@ -201,16 +226,7 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 			word = ""
 		}
 	}
-	shown := progress.Attempts[:min(len(progress.Attempts), maxRunningRows, max(rows-len(notes)-5, 0))]
-	var panel []console.Safe
-	for _, a := range shown {
-		panel = append(panel, console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", formatDuration(now.Sub(a.Since)))),
-			d.con.Paint(console.Cyan, pad(attemptActivity(a), 8)), pad(a.BeadID, d.idWidth), d.con.Paint(console.Dim, attemptLocation(a)), a.Title))
-	}
-	if rest := max(progress.Running-progress.Claimed, len(progress.Attempts)) - len(shown); rest > 0 {
-		panel = append(panel, d.con.Paint(console.Dim, fmt.Sprintf("%8sand %d more", "", rest)))
-	}
-	panel = append(panel, notes...)
+	panel := append(d.activityRows(progress, min(maxRunningRows, max(rows-len(notes)-5, 0)), now), notes...)
 	panel = append(panel[:min(len(panel), max(rows-3, 0))], "",
 		console.Sprintf("%6s  %s%s", formatDuration(now.Sub(d.began)), d.bar(progress, columns), d.counts(progress)))
 	for i, line := range panel {
@@ -219,8 +235,34 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 	return panel
 }
 
+// activityRows lists attempts, and then changes. Where there is not room for all, they share it.
+func (d *display) activityRows(progress client.Progress, room int, now time.Time) (rows []console.Safe) {
+	attempts := slices.DeleteFunc(slices.Clone(progress.Attempts), func(a client.RunningAttempt) bool { return beadview.JudgesChange(a.Kind) })
+	changes := d.queue[:min(len(d.queue), max(room/2, room-len(attempts)))]
+	for _, a := range attempts[:min(len(attempts), room-len(changes))] {
+		rows = append(rows, d.row(now.Sub(a.Since), attemptActivity(a), a.BeadID, attemptLocation(a), a.Title))
+	}
+	for _, c := range changes {
+		rows = append(rows, d.changeRow(c, progress.Attempts, now))
+	}
+	all := max(progress.Running-progress.Claimed-progress.Landing, len(attempts)) + len(d.queue)
+	if rest := all - len(rows); rest > 0 {
+		rows = append(rows, d.con.Paint(console.Dim, fmt.Sprintf("%8sand %d more", "", rest)))
+	}
+	return rows
+}
+
+func (d *display) row(age time.Duration, activity, id, place, title string) console.Safe {
+	return console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", formatDuration(age))),
+		d.con.Paint(console.Cyan, pad(activity, 8)), pad(id, d.idWidth), d.con.Paint(console.Dim, place), title)
+}
+
 func attemptActivity(a client.RunningAttempt) string {
 	switch {
+	case a.Kind == string(attempt.Gate):
+		return "in the gate"
+	case a.Kind == string(attempt.Review):
+		return "in review"
 	case a.State == client.PeerStateReserved || a.State == client.PeerStateStarting:
 		return "starting"
 	case a.State != client.PeerStateRunning:
@@ -257,7 +299,8 @@ func (d *display) counts(p client.Progress) console.Safe {
 		verb
 	}{
 		{p.Failed, verb{"failed", console.Red}},
-		{p.Running, verb{"running", console.Plain}},
+		{p.Running - p.Landing, verb{"running", console.Plain}},
+		{p.Landing, verb{"landing", console.Plain}},
 		{p.Retrying, verb{"to retry", console.Yellow}},
 		{p.Dispatchable, verb{"ready", console.Plain}},
 		{p.Waiting, verb{"waiting", console.Plain}},

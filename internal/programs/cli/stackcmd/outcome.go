@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
@@ -45,6 +46,8 @@ type outcome struct {
 	Left []client.BeadNote `json:"left"`
 	// Inbox lists what needs a person, in the project and among the agents.
 	Inbox []client.InboxItem `json:"inbox"`
+	// Branch is where the code is, for a project with a repository.
+	Branch *client.Branch `json:"branch,omitempty"`
 }
 
 // failure is a bead whose attempts are spent or that was canceled, or an epic that is parked or degraded.
@@ -56,6 +59,9 @@ type failure struct {
 	// Peer is the last attempt.
 	Peer    *client.Peer `json:"peer,omitempty"`
 	LogTail string       `json:"logTail"`
+	// GatePeerID is the gate that sent the last attempt's change back, if one did.
+	GatePeerID  string `json:"gatePeerId,omitempty"`
+	GateLogTail string `json:"gateLogTail,omitempty"`
 	// Canceled tells a bead that a person stopped from one that failed by itself. The State of both is "failed".
 	Canceled bool `json:"canceled,omitempty"`
 }
@@ -65,6 +71,17 @@ func (f failure) word() string {
 		return "canceled"
 	}
 	return f.State
+}
+
+// log returns the peer whose log explains the failure, and the end of that log.
+func (f failure) log() (peer, tail string) {
+	switch {
+	case f.GatePeerID != "":
+		return f.GatePeerID, f.GateLogTail
+	case f.Peer != nil:
+		return f.Peer.ID, f.LogTail
+	}
+	return "", ""
 }
 
 func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted bool, items []client.InboxItem) (o outcome, err error) {
@@ -77,6 +94,10 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 		Inbox: append([]client.InboxItem{}, items...),
 	}
 	o.Failures, err = p.failures(ctx)
+	if err != nil {
+		return o, err
+	}
+	o.Branch, err = p.readBranch(ctx)
 	if err != nil {
 		return o, err
 	}
@@ -96,7 +117,7 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 		withLogs = maxLogs
 	}
 	for i := range o.Failures[:min(len(o.Failures), withLogs)] {
-		if err := p.addLastAttempt(ctx, &o.Failures[i]); err != nil {
+		if err := p.addLastAttempt(ctx, &o.Failures[i], o.Branch != nil); err != nil {
 			return o, err
 		}
 	}
@@ -144,24 +165,32 @@ func (p *projectRun) failures(ctx context.Context) ([]failure, error) {
 }
 
 // addLastAttempt adds the last attempt, if there was one, and the end of its log.
-func (p *projectRun) addLastAttempt(ctx context.Context, f *failure) error {
+func (p *projectRun) addLastAttempt(ctx context.Context, f *failure, hasRepository bool) (err error) {
 	for peer, err := range p.api.Peers(ctx, client.ListPeersParams{Project: &p.name, Bead: &f.ID, Limit: new(client.MaxLimit)}) {
 		if err != nil {
 			return err
 		}
-		f.Peer = &peer
+		if !beadview.JudgesChange(peer.Kind) {
+			f.Peer = &peer
+		}
 	}
 	if f.Peer == nil {
 		return nil
 	}
-	reply, err := p.api.GetPeerLogs(ctx, f.Peer.ID, &client.GetPeerLogsParams{Tail: new(logTailLines)})
-	if err != nil {
+	if f.LogTail, err = p.logTail(ctx, f.Peer.ID); err != nil || !hasRepository {
 		return err
+	}
+	return p.addFailedGate(ctx, f)
+}
+
+func (p *projectRun) logTail(ctx context.Context, peer string) (string, error) {
+	reply, err := p.api.GetPeerLogs(ctx, peer, &client.GetPeerLogsParams{Tail: new(logTailLines)})
+	if err != nil {
+		return "", err
 	}
 	defer reply.Body.Close()
 	tail, err := io.ReadAll(reply.Body)
-	f.LogTail = string(tail[max(len(tail)-logTailBytes, 0):])
-	return err
+	return string(tail[max(len(tail)-logTailBytes, 0):]), err
 }
 
 func (p *projectRun) printOutcome(o outcome) {
@@ -244,9 +273,9 @@ func (p *projectRun) printFailure(f failure) {
 		return
 	}
 	con.Printf("  %s %s\n", f.Cause, con.Paint(console.Dim, fmt.Sprintf("(attempt %d, peer %s on %s)", f.Peer.Attempt, f.Peer.ID, f.Peer.AgentID)))
-	if tail := strings.TrimSpace(f.LogTail); tail != "" {
+	if _, tail := f.log(); strings.TrimSpace(tail) != "" {
 		// Redrawn lines have become lines of their own.
-		lines := slices.Collect(strings.Lines(string(console.Indent("  │ ", string(console.Log(f.LogTail))))))
+		lines := slices.Collect(strings.Lines(string(console.Indent("  │ ", string(console.Log(tail))))))
 		con.Printf("%s", console.Safe(strings.Join(lines[max(len(lines)-logTailLines, 0):], "")))
 	}
 }
@@ -304,8 +333,12 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	if p.wrote {
 		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
 	}
-	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.LogTail != "" }); i >= 0 {
-		step("For more of a log: heddle logs %s", o.Failures[i].Peer.ID)
+	steps = append(steps, branchSteps(o.Branch, project)...)
+	for _, f := range o.Failures {
+		if peer, tail := f.log(); tail != "" {
+			step("For more of a log: heddle logs %s", peer)
+			break
+		}
 	}
 	if o.count("canceled") > 0 { // The flag --failed would revive those too.
 		step("To try a bead again: heddle retry ID%s, then run again", project)

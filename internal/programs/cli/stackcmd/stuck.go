@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 const (
@@ -15,22 +16,25 @@ const (
 	removalGrace = 3 * time.Second
 )
 
+// neverReached stands for an unreachable remote that has not worked in this run, which is more likely a wrong URL or login than an outage.
+const neverReached = "never_reached"
+
 // fixedFleet reports whether no agent can join the controller's fleet.
 func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purpose != localstack.Up }
 
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
 func stallLimit(code string, fixedFleet bool) time.Duration {
 	switch code {
-	case "no_matching_agent", "agents_disabled", "resource_lost":
+	case "no_matching_agent", "agents_disabled", "resource_lost", landing.CodeRed, landing.CodeRefused, landing.CodeNoHost, neverReached:
 		if fixedFleet {
 			return 0
 		}
-		return 30 * time.Second // Someone may be about to start an agent.
+		return 30 * time.Second // Someone may be about to start an agent, or to push a fix.
 	default:
 		if fixedFleet {
 			return 30 * time.Second
 		}
-		return outageTimeout // A host may be restarting.
+		return outageTimeout // A host, or the remote, may be restarting.
 	}
 }
 
@@ -73,7 +77,13 @@ func (w *watch) endsStalled(now time.Time) bool {
 	if onlyRemovalsLeft(w.progress) {
 		return stalledFor >= removalGrace
 	}
-	if shouldGiveUp(w.progress.Obstacles, stalledFor, w.fixedFleet()) {
+	obstacles := slices.Clone(w.progress.Obstacles)
+	for i, o := range obstacles {
+		if o.Code == landing.CodeUnreachable && !w.reachedRemote {
+			obstacles[i].Code = neverReached
+		}
+	}
+	if shouldGiveUp(obstacles, stalledFor, w.fixedFleet()) {
 		w.stuck = w.progress.Obstacles
 	}
 	return w.stuck != nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -33,6 +34,8 @@ type watch struct {
 	// stuck says why the run ended with work that could not start.
 	stuck        []client.Obstacle
 	stalledSince time.Time
+	// reachedRemote is true once a worker of this run has had a checkout.
+	reachedRemote bool
 }
 
 func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
@@ -102,6 +105,9 @@ func (w *watch) poll(ctx context.Context) (over bool, err error) {
 	if err := w.readEvents(ctx); err != nil || w.progress.Settled {
 		return true, err
 	}
+	if err := w.readQueue(ctx); err != nil {
+		return false, err
+	}
 	return w.endsStalled(time.Now()), nil
 }
 
@@ -129,6 +135,7 @@ func (w *watch) readEvents(ctx context.Context) error {
 			return err
 		}
 		w.cursor, more = reply.JSON200.Cursor, len(reply.JSON200.Items) == client.MaxLimit
+		w.reachedRemote = w.reachedRemote || slices.ContainsFunc(reply.JSON200.Items, func(e client.Event) bool { return e.Kind == "change.submitted" })
 		w.display.addEvents(reply.JSON200.Items)
 	}
 	return nil

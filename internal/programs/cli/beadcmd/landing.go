@@ -1,0 +1,196 @@
+package beadcmd
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+)
+
+func (c commands) changes() *cobra.Command {
+	var bead string
+	var states []string
+	cmd := &cobra.Command{
+		Use:   "changes [BEAD]",
+		Short: "List the changes that workers have made, oldest first",
+		Long: `List the changes that workers have made, oldest first. A change on its way is
+saving, reviewing, awaiting-approval, queued, testing or passed. It ends as landed,
+rejected (sent back to a worker), withdrawn, or saved (its attempt did not succeed).`,
+		Example:           "  heddle changes --state queued,testing\n  heddle changes shop-2",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			if len(args) > 0 && bead != "" {
+				return errors.New("name the bead once: as the argument, or with --bead")
+			}
+			params := client.ListChangesParams{Bead: nilIfZero(bead), State: nilIfZero(strings.Join(states, ",")), Limit: new(client.MaxLimit)}
+			if len(args) > 0 {
+				params.Bead = &args[0]
+			}
+			if err := s.resolve(params.Bead); err != nil {
+				return err
+			}
+			changes, err := client.Collect(s.api.Changes(s.ctx, s.project, params), 0)
+			if err != nil {
+				return err
+			}
+			return s.Result(changes, func() {
+				if len(changes) == 0 {
+					s.Printf("No changes.\n")
+				}
+				beadview.Changes(s.Console, changes)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&bead, "bead", "", "keep the changes of the bead with this `id`, in place of the argument")
+	listFlag(cmd.Flags(), &states, "state", "", "keep the changes in any of these `states`")
+	return cmd
+}
+
+// changeDiff is the shape of `diff`.
+type changeDiff struct {
+	client.Change
+	Diff string `json:"diff"`
+}
+
+func (c commands) diff() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:   "diff BEAD | --change ID",
+		Short: "Print a bead's latest change, as a unified diff",
+		Long: `Print what a bead's latest change does to the commit that its worker started from.
+Into a pipe or a file, the diff goes byte for byte. One of over 4 MiB is cut short,
+and its last line says so. For the edits of a bead itself, see "heddle history".`,
+		Example:           "  heddle diff shop-2\n  heddle diff --change 7 | git apply",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: c.anyID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			change, err := s.changeToShow(args, id)
+			if err != nil {
+				return err
+			}
+			return s.printDiff(change)
+		}),
+	}
+	cmd.Flags().StringVar(&id, "change", "", "the change with this `id`, as \"heddle changes\" lists it")
+	return cmd
+}
+
+// changeToShow returns the change with the id, or else the latest of the bead that args name.
+func (s *session) changeToShow(args []string, id string) (*client.Change, error) {
+	switch {
+	case len(args) == 0 && id == "":
+		return nil, errors.New("name a bead, or a change with --change ID")
+	case len(args) == 0:
+		return s.getChange(id)
+	}
+	b, err := s.find(args[0])
+	if err != nil {
+		return nil, err
+	}
+	if id != "" {
+		return s.changeOf(b.ID, id)
+	}
+	latest, err := s.latestChange(b.ID)
+	if err == nil && latest == nil {
+		err = fmt.Errorf("%s has no change; one is made when a worker leaves its checkout changed", b.ID)
+	}
+	return latest, err
+}
+
+// changeOf refuses a change that is another bead's.
+func (s *session) changeOf(bead, id string) (*client.Change, error) {
+	change, err := s.getChange(id)
+	if err == nil && change.BeadID != bead {
+		err = fmt.Errorf("change %s is of %s, not of %s", id, change.BeadID, bead)
+	}
+	return change, err
+}
+
+func (s *session) printDiff(change *client.Change) error {
+	if s.JSON {
+		reply, err := s.api.GetChangeDiffWithResponse(s.ctx, s.project, change.ID)
+		if err != nil {
+			return err
+		}
+		return s.Result(changeDiff{*change, string(reply.Body)}, nil)
+	}
+	reply, err := s.api.GetChangeDiff(s.ctx, s.project, change.ID)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	return beadview.Diff(s.Console, reply.Body)
+}
+
+func (s *session) getChange(id string) (*client.Change, error) {
+	if err := checkPathSegment("change's id", id); err != nil {
+		return nil, err
+	}
+	reply, err := s.api.GetChangeWithResponse(s.ctx, s.project, id)
+	if err != nil {
+		return nil, err
+	}
+	return reply.JSON200, nil
+}
+
+// latestChange returns nil for a bead that has none.
+func (s *session) latestChange(bead string) (*client.Change, error) {
+	reply, err := s.api.ListChangesWithResponse(s.ctx, s.project, &client.ListChangesParams{Bead: &bead, NewestFirst: new(true), Limit: new(1)})
+	if err != nil || len(reply.JSON200.Items) == 0 {
+		return nil, err
+	}
+	return &reply.JSON200.Items[0], nil
+}
+
+// fetchBranch has a host look at the remote. A token that may not ask for that gets what was seen last.
+func (s *session) fetchBranch() (*client.Branch, error) {
+	fetched, err := s.api.FetchBranchWithResponse(s.ctx, s.project)
+	if err == nil {
+		return fetched.JSON200, nil
+	} else if console.Status(err) != http.StatusForbidden {
+		return nil, err
+	}
+	stored, err := s.api.GetBranchWithResponse(s.ctx, s.project)
+	if err != nil {
+		return nil, err
+	}
+	return stored.JSON200, nil
+}
+
+func (c commands) catchUp() *cobra.Command {
+	return &cobra.Command{
+		Use:   "catch-up",
+		Short: "Merge the remote's HEAD into the branch that changes land on, through the gate",
+		Long: `File a chore whose change is the merge of the remote's HEAD into the project's
+branch. It lands as any change does, while the project dispatches. If the merge
+conflicts or fails the gate, the chore goes to a worker.`,
+		Args: argCount(0, 0),
+		RunE: c.writing(func(s *session, _ []string) error {
+			if _, err := s.fetchBranch(); err != nil {
+				return err
+			}
+			chore, err := beadOf(s.api.CatchUpBranchWithResponse(s.ctx, s.project))
+			if err != nil {
+				return err
+			}
+			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
+			if err != nil {
+				return err
+			}
+			issue := beadview.NewIssue(*chore)
+			return s.Result(issue, func() {
+				s.confirm("Catching up with", issue)
+				if p := project.JSON200; !p.Dispatch.Enabled && p.Lease == nil {
+					s.Hintf("Dispatch is off, so it lands with the next `heddle run`.")
+				}
+			})
+		}),
+	}
+}

@@ -1,0 +1,89 @@
+package beadview
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/landing"
+)
+
+const (
+	changesInStatus = 20
+	// staleAfter is the age at which a look at the remote is no longer given as the present.
+	staleAfter = time.Minute
+)
+
+// BranchName names a branch with its repository.
+func BranchName(b client.Branch) string {
+	where := projectfile.Display(b.URL)
+	if strings.Trim(where, "./") == "" { // Dots alone would be lost in a sentence.
+		where = b.URL
+	}
+	return b.Name + " of " + where
+}
+
+// Distance says, as the rest of a sentence about a branch that exists, how it stands to the remote's HEAD.
+func Distance(b client.Branch) string {
+	switch {
+	case b.Head == b.Name:
+		return "the remote's HEAD"
+	case b.Head == "":
+		return "at " + landing.Short(b.Tip)
+	case b.Ahead > 0 && b.Behind > 0:
+		return fmt.Sprintf("%s ahead of %s, and %d behind", console.Count(b.Ahead, "commit"), b.Head, b.Behind)
+	case b.Ahead > 0:
+		return fmt.Sprintf("%s ahead of %s", console.Count(b.Ahead, "commit"), b.Head)
+	case b.Behind > 0:
+		return fmt.Sprintf("%s behind %s", console.Count(b.Behind, "commit"), b.Head)
+	}
+	return "level with " + b.Head
+}
+
+// printBranch leaves out the obstacles if the inbox is printed, since that gives each with its remedy.
+func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
+	con.Printf("\nBranch %s %s\n", con.Paint(console.Bold, BranchName(b)), standing(b))
+	if b.Exists && b.Behind > 0 {
+		con.Printf("To merge %s into it, through the gate: heddle catch-up\n", b.Head)
+	}
+	if b.Red {
+		con.Printf("%s\n", con.Paint(console.Red, "The gate fails on its tip."))
+	}
+	if withObstacles {
+		for _, o := range b.Obstacles {
+			con.Printf("%s", console.Indent("  ", o.Detail))
+		}
+	}
+	shown := b.Queue[:min(len(b.Queue), changesInStatus)]
+	con.Table(nil, Each(shown, func(c client.Change) []any {
+		return []any{"  " + QueuePosition(c), con.Paint(console.Cyan, c.BeadID), changeState(con, c), c.Title, con.Paint(console.Dim, summary(c))}
+	}))
+	if len(b.Queue) > len(shown) {
+		con.Printf("  and more: heddle changes\n")
+	}
+}
+
+func standing(b client.Branch) string {
+	if b.FetchedAt.IsZero() {
+		return "has not been seen by a host yet."
+	}
+	text := "is " + Distance(b)
+	if !b.Exists {
+		text = "will be made from " + b.Head + " when the first change lands"
+	}
+	if time.Since(b.FetchedAt) > staleAfter {
+		text += ", as a host saw it at " + Time(b.FetchedAt)
+	}
+	return text + "."
+}
+
+// QueuePosition gives a change's place in the queue, or "" if it has yet to join.
+func QueuePosition(c client.Change) string {
+	if c.Position == 0 {
+		return ""
+	}
+	return fmt.Sprintf("#%d", c.Position)
+}

@@ -1,0 +1,63 @@
+package stackcmd
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/landing"
+)
+
+func TestThePanelShowsAGateAsItsChangeAndNotAsAnAttempt(t *testing.T) {
+	gate := running("b", "B")
+	gate.Kind = "gate"
+	d, out := testDisplay()
+	d.size = func() (int, int) { return 60, 24 }
+	d.queue = []client.Change{
+		{BeadID: "b", Title: "B", State: "testing", Position: 1, UpdatedAt: epoch},
+		{BeadID: "c", Title: "C", State: "queued", Position: 2, UpdatedAt: epoch},
+	}
+
+	d.show(client.Progress{Total: 3, Running: 3, Landing: 2, Attempts: []client.RunningAttempt{running("a", "A"), gate}}, at(2))
+
+	want := `
+    2s  running  a  on lab  A
+    2s  testing  b  #1 on lab  B
+    2s  queued   c  #2  C
+
+    2s  0/3 done, 1 running, 2 landing
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestManyAttemptsDoNotPushTheQueueOffThePanel(t *testing.T) {
+	d, out := testDisplay()
+	d.size = func() (int, int) { return 60, 24 }
+	progress := client.Progress{Total: 60, Running: 60, Landing: 30}
+	for i := range 30 {
+		progress.Attempts = append(progress.Attempts, running(fmt.Sprint("a", i), ""))
+		d.queue = append(d.queue, client.Change{BeadID: fmt.Sprint("c", i), State: "queued", Position: i + 1, UpdatedAt: epoch})
+	}
+
+	d.show(progress, at(2))
+
+	if got := out.String(); strings.Count(got, "on lab") != 6 || strings.Count(got, "queued") != 6 || !strings.Contains(got, "and 48 more") {
+		t.Errorf("it printed:%s", got)
+	}
+}
+
+func TestARunWaitsForARemoteOnlyIfThatHasWorked(t *testing.T) {
+	for _, reached := range []bool{false, true} {
+		w := &watch{projectRun: &projectRun{runner: &runner{}}, reachedRemote: reached, stalledSince: epoch}
+		w.progress = client.Progress{Stalled: true, Dispatchable: 1, Obstacles: []client.Obstacle{{Code: landing.CodeUnreachable}}}
+		if ends := w.endsStalled(epoch.Add(time.Minute)); ends == reached {
+			t.Errorf("with the remote reached before (%t), the run's ending is %t", reached, ends)
+		}
+	}
+}
