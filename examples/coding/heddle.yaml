@@ -1,42 +1,34 @@
-# Coding workers in containers: each clones a repository, has a coding command
-# do its bead, runs the tests and pushes. A validator then reviews the epic.
+# Coding workers whose changes are reviewed, tested and landed on a branch.
 #
 #   heddle run examples/coding
-#   git -C examples/coding/demo.git log --stat
+#   git -C examples/coding/demo.git log --stat heddle
+#   heddle changes --project coding
 #
-# As it stands, a script plays the coding agent, and the first bead makes the
-# repository and the image. That needs Linux, Docker, git, jq and busybox, but no
-# registry. docs/workers.md shows how to put a real agent and repository in place.
+# It needs only sh and git. The first bead makes the repository out of demo/, where
+# scripts play the coding agents. docs/landing.md shows how to put real ones in place.
 #
-# The plan forgets to multiply. The validator finds that gap, a worker fills it,
-# the second round passes, and a last bead writes the docs.
+# Three things go wrong on purpose. Subtraction fails the gate, and the review finds
+# that division has no test: both go back to a worker, who starts from the saved work.
+# And the plan forgets to multiply, which the epic's validator finds.
 name: coding
 
-workers:
-  default: &coder
-    image: heddle-example-coding:1
-    command: [work.sh, coder.sh]          # all after work.sh is the coding command
-    env:
-      REPOSITORY: /repository
-      TEST_COMMAND: sh test.sh
-      GIT_AUTHOR_NAME: Heddle
-      GIT_AUTHOR_EMAIL: heddle@example.com
-      GIT_COMMITTER_NAME: Heddle
-      GIT_COMMITTER_EMAIL: heddle@example.com
-    mounts: [{source: demo.git, target: /repository}]
-    timeout: 30m
-  reviewer:
-    <<: *coder
-    command: [validate.sh, coder.sh]
-  setup:                                  # a host process
-    command: [sh, ./demo/setup.sh, "heddle-example-coding:1"]
-    timeout: 10m
+repository:
+  url: demo.git     # changes land on its branch heddle
+  gate: tests
+  review: reviewer
 
-dispatch: {width: 4}
-epicValidation: {worker: reviewer}
+workers:            # each starts in a checkout, and its paths are the checkout's
+  default: {command: [sh, agent/code.sh], timeout: 30m}
+  reviewer: {command: [sh, agent/review.sh], timeout: 10m}
+  tests: {command: [sh, test.sh], timeout: 10m}
+  validator: {command: [sh, agent/validate.sh], timeout: 10m}
+  setup: {command: [sh, ./setup.sh], checkout: false}
+
+dispatch: {retryDelay: 0s}
+epicValidation: {worker: validator}
 
 beads:
-  - {id: setup, title: Make the repository and the image, labels: ["worker:setup"]}
+  - {id: setup, title: Make the repository, labels: ["worker:setup"]}
 
   - id: calc
     type: epic
@@ -47,6 +39,8 @@ beads:
       - add (+)
       - subtract (-)
       - multiply (*)
+      - divide (/)
 
-  - {id: calc.1, parent: calc, title: Write the operation add (+), labels: ["fp:add"]}
-  - {id: calc.2, parent: calc, title: Write the operation subtract (-), labels: ["fp:subtract"]}
+  - {id: calc.1, parent: calc, title: Write the operation add (+)}
+  - {id: calc.2, parent: calc, title: Write the operation subtract (-)}
+  - {id: calc.3, parent: calc, title: Write the operation divide (/)}
