@@ -85,25 +85,32 @@ func (s *Settings) Check() error {
 }
 
 var (
-	// loginOfURL finds what stands between a URL's scheme and an @. It takes a password with a slash in it too, which a parser would not.
-	loginOfURL = regexp.MustCompile(`^(?:[A-Za-z][A-Za-z0-9+.-]*::?)+//([^/@]*|[^/:]*:[^/@]*[^/@0-9][^@]*)@`)
-	// scpWithPassword is user:password@host:path, which git would take for a host named user.
-	scpWithPassword = regexp.MustCompile(`^[^/@:]+:[^/@]+@[^/]+:`)
-	// tokenAsUser is a user's name that is really an access token, as hosted services take it.
-	tokenAsUser = regexp.MustCompile(`^(gh[a-z]_|github_pat_|glpat-|[A-Za-z0-9_-]{32,}$)`)
+	// webLogin is all between a URL's scheme and its last @, unless a host's name and a slash come first. A parser would miss a password with a slash in it.
+	webLogin = regexp.MustCompile(`://(?:([^/]*:.*)|([^/]*))@`)
+	// scpPassword is user:password@host:path, which git would take for a host named user.
+	scpPassword = regexp.MustCompile(`^[^/@:]+:[^/@]+@[^/]+:`)
+	// token is a user's name that is really an access token, as hosted services take it.
+	token = regexp.MustCompile(`^(gh[a-z]_|github_pat_|glpat-|[A-Za-z0-9_-]{32,}$)`)
+	// tokenParameter is a token in a URL's query.
+	tokenParameter = regexp.MustCompile(`(?i)://.*[?&][a-z_]*(token|password|key)=`)
 )
+
+func hasCredential(repository string) bool {
+	login := ""
+	if match := webLogin.FindStringSubmatch(repository); match != nil {
+		login = match[1] + match[2]
+	}
+	hasPassword := strings.Contains(login, ":") || strings.Contains(strings.ToLower(login), "%3a")
+	return hasPassword || token.MatchString(login) || scpPassword.MatchString(repository) || tokenParameter.MatchString(repository)
+}
 
 // CheckURL refuses a repository's URL that holds a credential, or that means something else on each host. Its error never quotes a credential.
 func CheckURL(repository string) error {
-	login := ""
-	if match := loginOfURL.FindStringSubmatch(repository); match != nil {
-		login = match[1]
-	}
 	beforeSlash, _, _ := strings.Cut(repository, "/")
 	switch {
 	case repository == "":
 		return problem.Invalidf("it is needed: write whatever git clone takes")
-	case strings.Contains(login, ":") || strings.Contains(strings.ToLower(login), "%3a") || tokenAsUser.MatchString(login) || scpWithPassword.MatchString(repository):
+	case hasCredential(repository):
 		return problem.Invalidf("it has a password or a token in it, which would be stored: take that out, and give each host's git the login")
 	case strings.HasPrefix(repository, "-") || strings.HasPrefix(repository, "ext::") || strings.TrimSpace(repository) != repository || strings.ContainsFunc(repository, unicode.IsControl):
 		return problem.Invalidf("%.200q is not the URL or the path of a repository", repository)
