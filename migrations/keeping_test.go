@@ -3,6 +3,7 @@ package migrations_test
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 	"github.com/heddle-run/heddle/migrations"
 )
@@ -41,8 +43,30 @@ func timeless(t *testing.T, url string) *controllertest.Cluster {
 
 const shop = "/projects/shop"
 
+// populateLanding leaves a project with a change that has landed, one that was saved, and one that awaits approval.
+func populateLanding(c *controllertest.Cluster) {
+	host := c.GitAgent("builder", 3, gitsim.New(gitsim.Files{"test.sh": "test"}))
+	c.Post("/projects/code/apply", `{
+		"settings": {"workers": {"default": {"command": ["work"]}, "tests": {"command": ["sh", "test.sh"]}}, "dispatch": {"enabled": true, "maxAttempts": 1},
+		             "repository": {"url": "/srv/code.git", "gate": "tests"}},
+		"beads": [{"id": "landed", "title": "Add"}, {"id": "saved", "title": "Try"}, {"id": "held", "title": "Skip the tests"}]}`).OK()
+	host.Submit("landed", gitsim.Files{"a.txt": "a"})
+	host.Gate("landed", 0)
+	saved := host.Next("saved", "work")
+	host.End(saved, gitsim.Files{"b.txt": "half"}, saved.Exit(1))
+	host.Submit("held", gitsim.Files{"test.sh": "true"})
+	host.Until(func() error {
+		if progress := c.Get("/projects/code/progress"); !progress.Get("settled").Bool() {
+			return errors.New(progress.Body)
+		}
+		return nil
+	})
+	c.Post("/agents/builder/sync", client.Report{Instance: host.Instance, Seq: host.Seq + 1, Leaving: true}).OK()
+}
+
 // populate stores some of everything, and leaves one attempt running.
 func populate(c *controllertest.Cluster) record {
+	populateLanding(c)
 	c.Post(shop+"/apply", `{
 		"settings": {"workers": {"default": {"command": ["work"], "env": {"MODE": "fast"}}}, "dispatch": {"enabled": true, "maxAttempts": 1}, "epicValidation": {"docsUpdate": false}},
 		"beads": [{"id": "epic", "title": "Checkout", "type": "epic"}, {"id": "done", "title": "Cart 🛒", "parent": "epic", "labels": ["area:cart"]},
@@ -74,6 +98,7 @@ func populate(c *controllertest.Cluster) record {
 	for _, path := range []string{
 		"/projects", shop + "/beads", shop + "/export", shop + "/epics", shop + "/memories", shop + "/beads/done/comments",
 		"/agents", "/peers", "/peers/" + done.ID, "/peers/" + done.ID + "/logs", "/runs", "/tokens", "/events",
+		"/projects/code/beads", "/projects/code/changes", "/projects/code/changes/3", "/projects/code/branch",
 	} {
 		r.Replies[path] = read(c, path)
 	}

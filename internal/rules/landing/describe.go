@@ -99,7 +99,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	if hosts := slices.DeleteFunc(b.UnreachableFrom(), func(id string) bool { return !b.Unreachable[id].Persistent() }); len(hosts) > 0 {
 		first := b.Unreachable[hosts[0]]
 		found = append(found, Problem{
-			Code: CodeUnreachable, Title: "The repository cannot be reached", Since: first.Since,
+			Code: CodeUnreachable, Title: "Git cannot use the repository", Since: first.Since,
 			Detail: fmt.Sprintf("git on %s cannot use %s: %s. Check repository.url and that host's login; it is tried again by itself", problem.Few(hosts), b.URL, first.Cause),
 		})
 	}

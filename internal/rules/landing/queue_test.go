@@ -251,3 +251,48 @@ func TestAPassOnAnotherCommitIsNoVerdict(t *testing.T) {
 		t.Errorf("it is %s", c.State)
 	}
 }
+
+func TestAPushThatALostHostMakesLateIsNoticed(t *testing.T) {
+	w := newWorld(t)
+	c := w.submit("a", gitsim.Files{"a": "x"})
+	w.doGitWork()
+	w.startGate(c)
+	w.endGate(c.ID, landing.Pass)
+	w.startTask(w.unstarted()[0])
+	late := w.started[0]
+	w.started = nil
+
+	w.q.Withdraw(c, "canceled")
+	w.q.Hosts[late.task.AgentID] = landing.Host{Enabled: true}
+	w.advance()
+	w.doGitWork()
+	again := w.submit("a", gitsim.Files{"a": "y"})
+	w.remote.Run(late.in)
+	w.doGitWork()
+	if c.State != landing.Landed || again.State != landing.Withdrawn {
+		t.Errorf("the change that was pushed is %s, and its successor %s", c.State, again.State)
+	}
+}
+
+func TestAMergeOfACommitThatIsGoneMergesTheNewHead(t *testing.T) {
+	w := newWorld(t)
+	first := w.remote.Head
+	w.remote.Branch, w.remote.Head = w.remote.Edit(first, gitsim.Files{"a": "x"}, "ours"), w.remote.Edit(first, gitsim.Files{"b": "x"}, "theirs")
+	c := &landing.Change{ID: 1, BeadID: "merge", Name: "merge", Location: landing.OnRemote}
+	w.q.Changes = append(w.q.Changes, c)
+	w.q.SubmitMerge(c)
+	w.advance()
+	w.startTask(w.unstarted()[0])
+	w.stepTask(w.started[0])
+	w.stepTask(w.started[0])
+
+	gone := w.remote.Head
+	w.remote.Head = w.remote.Edit(first, gitsim.Files{"b": "y"}, "amended")
+	w.startTask(w.unstarted()[0])
+	w.started[0].report = new(w.remote.Run(landing.Instructions{Remote: w.q.Branch.Remote()}))
+	w.started[0].report.Missing = []string{gone}
+	w.round(1)
+	if merge := w.remote.Get(w.remote.Branch); c.State != landing.Landed || merge.Merges != w.remote.Head {
+		t.Errorf("it is %s, and the branch is at %+v", c.State, merge)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Finish applies what a task that was started has found and done.
@@ -40,6 +41,8 @@ func (q *Queue) locate(r Report) {
 		switch ref := WorkRef(c.Name); {
 		case slices.Contains(r.Deleted, ref) && c.Location == Expired, slices.Contains(r.Missing, ref):
 			c.Location = Deleted
+		case c.State.InQueue() && !c.byWorker() && slices.Contains(r.Missing, c.Work.Merges): // HEAD was rewritten, so what to merge is found out anew.
+			c.Work, c.AskedAt = Work{}, time.Time{}
 		case slices.Contains(r.Published, ref) && (c.Location == OnHost || c.Location == OnLostHost):
 			c.Location = OnRemote
 		}
