@@ -61,32 +61,51 @@ func (q *Queries) RetentionDeleteCutEvents(ctx context.Context, windowSize int) 
 	return result.RowsAffected(), nil
 }
 
-const retentionPruneChanges = `-- name: RetentionPruneChanges :one
-WITH seen AS (
-    SELECT id, project_id, bead_id, location, created_at, updated_at FROM changes WHERE id > $1::bigint ORDER BY id LIMIT $2::int
-), old AS (
-    SELECT seen.id, seen.location FROM seen
-    WHERE seen.updated_at < $3::timestamptz AND NOT EXISTS (
-        SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND (b.live OR b.closed_at >= $3))
-), gone AS (
-    DELETE FROM changes WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location IN ('deleted', 'host', 'lost-host')))
-), expired AS (
-    UPDATE changes SET location = 'expired', open = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location = 'remote'))
-)
-SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen
+const retentionListChanges = `-- name: RetentionListChanges :many
+SELECT id, created_at FROM changes WHERE id > $1::bigint ORDER BY id LIMIT $2::int
 `
 
-type RetentionPruneChangesRow struct {
-	Last   int64
-	Oldest time.Time
+type RetentionListChangesRow struct {
+	ID        int64
+	CreatedAt time.Time
 }
 
-// The old changes of beads that are closed or gone. One whose refs are deleted goes; one that the remote still has is left to the queue to prune first.
-func (q *Queries) RetentionPruneChanges(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPruneChangesRow, error) {
-	row := q.db.QueryRow(ctx, retentionPruneChanges, after, windowSize, before)
-	var i RetentionPruneChangesRow
-	err := row.Scan(&i.Last, &i.Oldest)
-	return &i, err
+func (q *Queries) RetentionListChanges(ctx context.Context, after int64, windowSize int) ([]*RetentionListChangesRow, error) {
+	rows, err := q.db.Query(ctx, retentionListChanges, after, windowSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RetentionListChangesRow
+	for rows.Next() {
+		var i RetentionListChangesRow
+		if err := rows.Scan(&i.ID, &i.CreatedAt); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const retentionPruneChanges = `-- name: RetentionPruneChanges :exec
+WITH old AS (
+    SELECT c.id, c.location FROM changes c
+    WHERE c.id = ANY ($1::bigint[]) AND c.updated_at < $2::timestamptz AND NOT EXISTS (
+        SELECT FROM bead_states b WHERE b.project_id = c.project_id AND b.id = c.bead_id AND (b.live OR b.closed_at >= $2))
+), gone AS (
+    DELETE FROM changes WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location IN ('deleted', 'host', 'lost-host')))
+)
+UPDATE changes SET location = 'expired', open = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location = 'remote'))
+`
+
+// Prunes those of the changes that are old, and whose beads are long closed or gone. One that the remote
+// still has is marked for the merge queue, which has its refs deleted. It goes in a later round.
+func (q *Queries) RetentionPruneChanges(ctx context.Context, iDs []int64, before time.Time) error {
+	_, err := q.db.Exec(ctx, retentionPruneChanges, iDs, before)
+	return err
 }
 
 const retentionPruneLogs = `-- name: RetentionPruneLogs :one

@@ -64,17 +64,17 @@ DELETE FROM event_batches WHERE id = ANY (ARRAY(
     FROM (SELECT id FROM event_batches WHERE position <= (SELECT pruned_position FROM event_feed) ORDER BY position LIMIT @window_size::int) head
     WHERE NOT EXISTS (SELECT FROM events WHERE batch_id = head.id)));
 
--- The old changes of beads that are closed or gone. One whose refs are deleted goes; one that the remote still has is left to the queue to prune first.
--- name: RetentionPruneChanges :one
-WITH seen AS (
-    SELECT id, project_id, bead_id, location, created_at, updated_at FROM changes WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int
-), old AS (
-    SELECT seen.id, seen.location FROM seen
-    WHERE seen.updated_at < @before::timestamptz AND NOT EXISTS (
-        SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND (b.live OR b.closed_at >= @before))
+-- name: RetentionListChanges :many
+SELECT id, created_at FROM changes WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int;
+
+-- Prunes those of the changes that are old, and whose beads are long closed or gone. One that the remote
+-- still has is marked for the merge queue, which has its refs deleted. It goes in a later round.
+-- name: RetentionPruneChanges :exec
+WITH old AS (
+    SELECT c.id, c.location FROM changes c
+    WHERE c.id = ANY (@ids::bigint[]) AND c.updated_at < @before::timestamptz AND NOT EXISTS (
+        SELECT FROM bead_states b WHERE b.project_id = c.project_id AND b.id = c.bead_id AND (b.live OR b.closed_at >= @before))
 ), gone AS (
     DELETE FROM changes WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location IN ('deleted', 'host', 'lost-host')))
-), expired AS (
-    UPDATE changes SET location = 'expired', open = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location = 'remote'))
 )
-SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen;
+UPDATE changes SET location = 'expired', open = true WHERE id = ANY (ARRAY(SELECT id FROM old WHERE location = 'remote'));

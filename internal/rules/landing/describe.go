@@ -100,19 +100,19 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 		first := b.Unreachable[hosts[0]]
 		found = append(found, Problem{
 			Code: CodeUnreachable, Title: "Git cannot use the repository", Since: first.Since,
-			Detail: fmt.Sprintf("git on %s cannot use %s: %s. Check repository.url and that host's login; it is tried again by itself", problem.Few(hosts), b.URL, first.Cause),
+			Detail: fmt.Sprintf("git on %s cannot use %s, and keeps trying. Check repository.url and that host's login. Git says: %s", problem.Few(hosts), b.URL, first.Cause),
 		})
 	}
 	if b.Refusal.Persistent() {
 		found = append(found, Problem{
 			Code: CodeRefused, Title: "The remote refuses pushes to " + b.Name, Since: b.Refusal.Since,
-			Detail: fmt.Sprintf("changes cannot land on %s of %s: %s. They stay queued, and it is tried again by itself", b.Name, b.URL, b.Refusal.Cause),
+			Detail: fmt.Sprintf("changes cannot land on %s of %s. They stay queued, and the push is tried again. Git says: %s", b.Name, b.URL, b.Refusal.Cause),
 		})
 	}
 	if b.IsRed() {
 		found = append(found, Problem{
 			Code: CodeRed, Title: "The gate fails on " + b.Name + " itself", Since: b.Red.Since,
-			Detail: fmt.Sprintf("the gate fails on %s at %s, with no change applied: %s. Only a change that makes it pass can land; the others wait",
+			Detail: fmt.Sprintf("changes wait for one that makes the gate pass, since it fails on %s at %s with none applied: %s",
 				b.Name, Short(b.Seen.Tip), b.Red.Cause),
 		})
 	}

@@ -34,7 +34,7 @@ func readBeads(ctx context.Context, e *graph.Edit, q *landing.Queue) error {
 		case t == nil:
 			q.Withdraw(c, "its bead is gone")
 		case t.Landing.Change != c.ID:
-			q.Withdraw(c, "its bead was set to "+string(t.Status))
+			q.Withdraw(c, "its bead was "+describeMove(t))
 		case dispatch.MustNotLand(t, e.Now) != "":
 			q.Withdraw(c, "its bead cannot close, since "+dispatch.MustNotLand(t, e.Now))
 			t.GiveUpChange()
@@ -44,6 +44,19 @@ func readBeads(ctx context.Context, e *graph.Edit, q *landing.Queue) error {
 		}
 	}
 	return nil
+}
+
+// describeMove says what was done to a bead that no longer has its change.
+func describeMove(t *bead.Tracked) string {
+	switch {
+	case t.Hold.Kind == bead.HoldCanceled:
+		return "canceled"
+	case t.Status == bead.Tombstone:
+		return "deleted"
+	case t.Status == bead.Open:
+		return "opened again"
+	}
+	return "set to " + string(t.Status)
 }
 
 // runScope lists the beads that a narrowed run dispatches, or is nil.

@@ -3,6 +3,7 @@ package changes
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
@@ -25,7 +26,7 @@ func Inbox(ctx context.Context, v *graph.View, scope []string, checkoutsWait boo
 		items = append(items, inbox.Item{
 			ID: inbox.ID("bead", v.Project.Name, c.BeadID, "change"), Kind: inbox.Approval, Title: c.Bead.Title, Detail: c.Detail, Since: c.UpdatedAt,
 			Project: v.Project.Name, BeadID: c.BeadID, ChangeID: c.ID, HoldsWork: graph.InScope(scope, c.BeadID),
-			Commands: []string{v.Command("approve", c.BeadID), v.Command("diff", c.BeadID), v.Command("reject", c.BeadID, "--reason", "REASON")},
+			Commands: approvalCommands(v, c),
 		})
 	}
 	changesWait := slices.ContainsFunc(rows, func(row *db.Change) bool {
@@ -40,10 +41,19 @@ func Inbox(ctx context.Context, v *graph.View, scope []string, checkoutsWait boo
 	return items, err
 }
 
+// approvalCommands name the change, so that a person approves what they have read and no later one.
+func approvalCommands(v *graph.View, c Change) []string {
+	id := strconv.FormatInt(c.ID, 10)
+	return []string{
+		v.Command("diff", c.BeadID, "--change", id), v.Command("approve", c.BeadID, "--change", id),
+		v.Command("reject", c.BeadID, "--change", id, "--reason", "REASON"),
+	}
+}
+
 func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {
 	switch p.Code {
 	case landing.CodeRed:
-		commands := []string{inbox.Command("peers", "logs", v.Project.Branch.RedPeer.String()), v.Command("create", "FIX")}
+		commands := []string{inbox.Command("logs", v.Project.Branch.RedPeer.String()), v.Command("create", "FIX")}
 		if queue := landing.InOrder(db.Map(open, changeOf)); len(queue) > 0 {
 			commands = append(commands, v.Command("retry", queue[0].BeadID))
 		}

@@ -95,7 +95,7 @@ func (l *Lander) store(ctx context.Context, e *graph.Edit, q *landing.Queue, sto
 
 // updatedAt moves on only when a person would see a difference. The changes of one push get times in the order of their commits.
 func updatedAt(q *landing.Queue, c *landing.Change, was *db.Change) time.Time {
-	if c.State == was.State && !c.State.Active() {
+	if c.State == was.State && c.Wants == was.Progress.Wants {
 		return was.UpdatedAt
 	}
 	return q.Now.Add(time.Duration(max(0, slices.Index(q.Landed, c))) * time.Microsecond)

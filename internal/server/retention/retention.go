@@ -1,5 +1,5 @@
 // Package retention owns the pruning of history: logs, removed peers, ended runs,
-// closed beads' changes and events. It never touches a bead, and locks no fleet, project or agent.
+// closed beads' changes and events. It never changes a bead, and locks no fleet, project or agent.
 // Nothing depends on its running: what it has not deleted only takes up room.
 package retention
 
@@ -122,8 +122,12 @@ func prunePeers(ctx context.Context, tx *db.Tx, after int64, before time.Time) (
 }
 
 func pruneChanges(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
-	row, err := tx.RetentionPruneChanges(ctx, after, changesBatch, before)
-	return row.Last, row.Oldest.Before(before), err
+	rows, err := tx.RetentionListChanges(ctx, after, changesBatch)
+	if err != nil || len(rows) == 0 || !rows[0].CreatedAt.Before(before) {
+		return 0, false, err
+	}
+	ids := db.Map(rows, func(row *db.RetentionListChangesRow) int64 { return row.ID })
+	return ids[len(ids)-1], true, tx.RetentionPruneChanges(ctx, ids, before)
 }
 
 func cutFeed(ctx context.Context, tx *db.Tx, _ int64, before time.Time) (int64, bool, error) {

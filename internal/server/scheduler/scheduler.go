@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -31,6 +32,7 @@ type Scheduler struct {
 	passes    *batch.Group[trigger, struct{}]
 	unsettled *batch.Group[struct{}, []int64]
 
+	stopped     atomic.Bool // Run has ended, so the database may be closed under a pass
 	runFailures db.FailureLog
 	passed      chan struct{} // wakes the monitor
 	alarm       *time.Timer   // a hint: a sync would find the same thing due within a heartbeat
@@ -55,7 +57,7 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metr
 	s.alarm.Stop()
 	s.passes = batch.New(batch.Unlimited, func(ctx context.Context, triggers []trigger) ([]struct{}, error) {
 		err := s.pass(ctx, slices.Contains(triggers, toSweep))
-		if err != nil && !db.IsTrouble(err) { // The database's trouble is logged once, where it is found.
+		if err != nil && !db.IsTrouble(err) && !s.stopped.Load() { // The database's trouble is logged once, where it is found.
 			s.logger.Warn("a pass failed; the next sync tries again", "error", err)
 		}
 		return make([]struct{}, len(triggers)), err
@@ -70,6 +72,7 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet, g *graph.Graph, m *metr
 
 // Run acts on this replica's hints until ctx ends. Without it, work starts up to a heartbeat later.
 func (s *Scheduler) Run(ctx context.Context) {
+	defer s.stopped.Store(true)
 	defer s.alarm.Stop()
 	defer s.settler.Stop()
 	var monitoring sync.WaitGroup

@@ -113,6 +113,9 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID}
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
+		if ending.Checkout.RemoteError != "" { // The peer's own error has git's words, and the inbox has them once for all peers.
+			ending.Cause = "its host could not use the repository"
+		}
 	}
 	return ending
 }
