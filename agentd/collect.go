@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"time"
@@ -17,10 +16,6 @@ import (
 
 // pushTries is how often saved work is pushed before that is left to a git task.
 const pushTries = 3
-
-// takeOutSlack is how much more than it was given may be taken out of a container. It is above the limits of a change,
-// so that those are what a worker is usually told of.
-var takeOutSlack = host.Size{Entries: 50_000, Bytes: 256 << 20}
 
 // collect commits what the worker left in its checkout to this host's mirror. It has a limit of its own on concurrency,
 // so that it holds up no removal.
@@ -39,7 +34,7 @@ func (r *reconciler) collect() error {
 		saved.Refusal = "nothing was saved, because something else removed its container"
 	case errors.Is(err, host.ErrTooLarge):
 		saved.Refusal = fmt.Sprintf("nothing was saved, because its checkout grew by more than %d files or %d MiB. Add what is generated to .gitignore",
-			takeOutSlack.Entries, takeOutSlack.Bytes>>20)
+			r.agent.cfg.Budgets.Growth.Entries, r.agent.cfg.Budgets.Growth.Bytes>>20)
 	case err != nil:
 		return fmt.Errorf("saving its work: %w", err)
 	}
@@ -56,18 +51,15 @@ func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout
 	if err != nil {
 		return gitmirror.Saved{}, err
 	}
-	secrets := r.secrets
-	if secrets == nil {
-		secrets, err = recoverSecrets(ctx, checkout, folder.Dir)
-		if err != nil {
-			return gitmirror.Saved{}, err
-		}
+	if r.secrets == nil {
+		return saveAdopted(ctx, r.agent.mirrors, checkout, folder.Dir)
 	}
-	return r.agent.mirrors.Save(ctx, checkout.Tree, folder.Dir, secrets)
+	return r.agent.mirrors.Save(ctx, checkout.Tree, folder.Dir, r.secrets)
 }
 
 func (r *reconciler) takeOut(ctx context.Context, checkout journal.Checkout, folder host.Folder, keep func(string, bool) (bool, error)) error {
-	limit := host.Size{Entries: checkout.Size.Entries + takeOutSlack.Entries, Bytes: checkout.Size.Bytes + takeOutSlack.Bytes}
+	growth := r.agent.cfg.Budgets.Growth
+	limit := host.Size{Entries: checkout.Size.Entries + growth.Entries, Bytes: checkout.Size.Bytes + growth.Bytes}
 	return r.runtime().TakeOut(ctx, r.peer.Peer, folder, host.Selection{Keep: keep, Limit: limit})
 }
 
@@ -146,13 +138,4 @@ func (r *reconciler) push(work client.SavedWork) error {
 			}
 		}
 	})
-}
-
-// recoverSecrets returns the secrets to look for in a checkout that an earlier agentd made.
-func recoverSecrets(ctx context.Context, checkout journal.Checkout, dir string) ([]string, error) {
-	var secrets []string
-	for _, name := range checkout.Secrets {
-		secrets = append(secrets, os.Getenv(name))
-	}
-	return secrets, nil
 }

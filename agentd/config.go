@@ -15,6 +15,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/docker"
 	"github.com/heddle-run/heddle/agentd/gitmirror"
+	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -55,7 +56,7 @@ type Config struct {
 	Budgets      Budgets         `ignored:"true"`
 }
 
-// Budgets are the agent's time-outs and intervals for calls to a runtime. Tests shorten them.
+// Budgets are the agent's time-outs, intervals and limits for calls to a runtime. Tests shorten them.
 type Budgets struct {
 	Create time.Duration // for making a peer; also for each call that inspects, signals or removes one
 	Start  time.Duration // for copying its files in and starting it
@@ -64,6 +65,9 @@ type Budgets struct {
 	Push   time.Duration // for pushing its saved work, before that is left to a git task
 	Retry  time.Duration // for trying again to inspect, signal or collect a peer that is to end
 	Sweep  time.Duration // between searches for containers that no peer accounts for
+	// Growth is how much more than a container was given may be taken out of it. It is above the limits of a change, so
+	// that those are what a worker is usually told of.
+	Growth host.Size
 }
 
 const defaultParallelism = 8
@@ -102,6 +106,7 @@ func (c Config) complete() (Config, error) {
 		Push:   cmp.Or(c.Budgets.Push, 15*time.Second),
 		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
 		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
+		Growth: cmp.Or(c.Budgets.Growth, host.Size{Entries: 100_000, Bytes: 256 << 20}),
 	}
 	c.Runtimes, c.Labels, c.Secrets = cleanList(c.Runtimes), cleanList(c.Labels), cleanList(c.Secrets)
 	c.Repositories = cleanList(c.Repositories)

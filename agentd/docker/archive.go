@@ -172,8 +172,11 @@ func (u *unpacker) writeFile(name string, header *tar.Header, content io.Reader)
 	})
 }
 
-// add counts an entry against the limit, makes the folders above it, and then creates it.
+// add counts an entry and the folders that it needs against the limit, and then creates them.
 func (u *unpacker) add(name string, size int64, create func() error) error {
+	for above := path.Dir(name); above != "." && !within(u.made, []string{above}); above = path.Dir(above) {
+		u.left.Entries--
+	}
 	u.left.Entries--
 	u.left.Bytes -= size
 	if u.left.Entries < 0 || u.left.Bytes < 0 {

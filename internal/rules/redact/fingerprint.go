@@ -157,6 +157,17 @@ func (m *Matcher) Mask(text []byte) []byte {
 	return masked
 }
 
+// Find returns each secret that occurs in the text, once. The result is complete only if Err is nil afterwards.
+func (m *Matcher) Find(text []byte) []string {
+	var found []string
+	for i := range text {
+		if length := m.match(text[i:]); length > 0 && !slices.Contains(found, string(text[i:i+length])) {
+			found = append(found, string(text[i:i+length]))
+		}
+	}
+	return found
+}
+
 // match returns the length of the longest secret that the text starts with, or 0.
 func (m *Matcher) match(text []byte) int {
 	for _, size := range m.heads {

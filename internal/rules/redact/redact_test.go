@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +54,14 @@ func TestFingerprintsMaskExactlyWhatValuesDo(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestSecretsAreFoundByTheirFingerprints(t *testing.T) {
+	sent, _ := redact.AddFingerprints("a-peers-token", []string{"first-secret", "second-secret", "absent-secret"})
+	search, _ := redact.NewMatcher(sent)
+	if found := search.Find([]byte("\x00second-secret, first-secret, second-secret")); !slices.Equal(found, []string{"second-secret", "first-secret"}) {
+		t.Errorf("found %q", found)
+	}
 }
 
 func TestATokenWithFingerprintsIsSafeToSendAndIsMaskedWithOrWithoutThem(t *testing.T) {
