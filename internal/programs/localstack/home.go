@@ -95,6 +95,8 @@ type Owner struct {
 	Purpose Purpose `json:"purpose"`
 	// Working is true once its agents are online.
 	Working bool `json:"working"`
+	// Version is that of its program. An early one recorded none.
+	Version string `json:"version"`
 }
 
 func (o Owner) String() string {

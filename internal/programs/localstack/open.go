@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/heddle-run/heddle"
 )
 
 // Purpose is what a command wants of the stack.
@@ -111,6 +113,9 @@ func (s *Stack) join() (waitingFor string, err error) {
 	case s.Purpose == Up || s.Purpose == Run && !s.Owner.Working:
 		waitingFor = s.Owner.String() + ", which has the local stack"
 	default:
+		if s.Purpose == Run && s.Owner.Version != heddle.Version() {
+			s.Notify(fmt.Sprintf("the local stack runs in %s, of another version of heddle: restart that if it refuses a setting, such as repository", s.Owner))
+		}
 		s.Token, err = s.Home.token()
 		return "", err
 	}

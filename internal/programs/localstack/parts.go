@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-run/heddle"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
@@ -40,7 +41,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	p := &parts{}
 	p.healthy, p.fail = context.WithCancelCause(context.Background())
 	s.parts = p
-	s.Owner = Owner{PID: os.Getpid(), Purpose: s.Purpose}
+	s.Owner = Owner{PID: os.Getpid(), Purpose: s.Purpose, Version: heddle.Version()}
 	defer func() {
 		if err != nil {
 			err = s.stop(err)

@@ -1,0 +1,40 @@
+package localstack
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"github.com/heddle-run/heddle"
+	"github.com/heddle-run/heddle/internal/testkit"
+)
+
+func TestARunThatJoinsAStackOfAnotherVersionSaysToRestartIt(t *testing.T) {
+	for version, wantNotice := range map[string]bool{"": true, heddle.Version(): false} {
+		home := Home(t.TempDir())
+		owner := flock.New(home.path("owner.lock"))
+		testkit.Must(owner.TryLock())
+		testkit.Must(home.makeToken())
+		if err := home.update(func(r *record) { r.Owner = Owner{PID: os.Getpid(), Purpose: Up, Working: true, Version: version} }); err != nil {
+			t.Fatal(err)
+		}
+		var said string
+		stack := testkit.Must(Open(t.Context(), Options{Home: home, Purpose: Run, Notify: func(message string) { said += message }}))
+		if stack.Owned() || strings.Contains(said, "restart") != wantNotice {
+			t.Errorf("joining version %q, it said %q", version, said)
+		}
+		_, _ = stack.Close(t.Context()), owner.Close()
+	}
+}
+
+func TestTheLocalAgentsMayUseAnyRepositoryUnlessTheUserNarrowsThat(t *testing.T) {
+	t.Setenv("HEDDLE_AGENT_REPOSITORIES", "/srv/git/")
+	narrowed := testkit.Must(AgentConfig()).Repositories
+	os.Unsetenv("HEDDLE_AGENT_REPOSITORIES")
+	if usual := testkit.Must(AgentConfig()).Repositories; !slices.Equal(usual, []string{"*"}) || !slices.Equal(narrowed, []string{"/srv/git/"}) {
+		t.Errorf("they may use %q, and when narrowed %q", usual, narrowed)
+	}
+}
