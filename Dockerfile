@@ -5,8 +5,10 @@
 
 # It needs Go, a shell and /etc/ssl/certs/ca-certificates.crt.
 ARG GO_IMAGE=golang:1.26
-# The programs are static, and need nothing of it.
+# The controller is static, and needs nothing of it.
 ARG BASE_IMAGE=scratch
+# agentd runs git, which this image's apk must have in version 2.38 or later.
+ARG ALPINE_IMAGE=alpine:3
 
 FROM ${GO_IMAGE} AS build
 WORKDIR /src
@@ -16,12 +18,11 @@ COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X github.com/heddle-run/heddle.version=${VERSION}" -o /out/ ./cmd/...
 
-FROM ${BASE_IMAGE} AS base
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY LICENSE /usr/share/doc/heddle/
-
 # It runs as root, since the engine's socket gives as much and its group differs from host to host.
-FROM base AS agentd
+FROM ${ALPINE_IMAGE} AS agentd
+RUN apk add --no-cache ca-certificates git openssh-client
+COPY deploy/gitconfig /etc/gitconfig
+COPY LICENSE /usr/share/doc/heddle/
 COPY --from=build /out/agentd /usr/local/bin/
 # With DOCKER_CONFIG there, a secret named config.json is the login for pulls.
 ENV HEDDLE_AGENT_STATE_DIR=/var/lib/heddle HEDDLE_AGENT_METRICS_LISTEN=:7421 DOCKER_CONFIG=/run/secrets
@@ -29,7 +30,9 @@ EXPOSE 7421
 HEALTHCHECK --interval=5s --timeout=5s --start-period=30s --retries=6 CMD ["/usr/local/bin/agentd", "--check"]
 ENTRYPOINT ["/usr/local/bin/agentd"]
 
-FROM base AS controller
+FROM ${BASE_IMAGE} AS controller
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY LICENSE /usr/share/doc/heddle/
 COPY --from=build /out/heddle /usr/local/bin/
 USER 65532:65532
 # Not HEDDLE_LISTEN, which would win over the PORT that a platform sets.

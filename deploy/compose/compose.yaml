@@ -48,17 +48,23 @@ services:
   agent:
     image: ${AGENTD_IMAGE:-heddle-agentd:local}
     restart: unless-stopped
+    init: true # to reap the helpers of a git command that was stopped
     environment:
       HEDDLE_URL: http://proxy:7420
       HEDDLE_TOKEN: ${AGENT_TOKEN:-} # made once the controllers run
       HEDDLE_AGENT_ID: ${AGENT_ID:-compose-1}
       HEDDLE_AGENT_CAPACITY: ${AGENT_CAPACITY:-8}
       HEDDLE_AGENT_WORKER_URL: http://${WORKER_ADDRESS:-172.17.0.1:7419}
+      HEDDLE_AGENT_REPOSITORIES: ${AGENT_REPOSITORIES:-}
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
       # The journal, from which the next agentd adopts the running workers.
       - agent:/var/lib/heddle
       - ${DOCKER_LOGIN:-/dev/null}:/run/secrets/config.json:ro
+      # Git's login, for https or for ssh. No worker gets it.
+      - ${GIT_CREDENTIALS:-/dev/null}:/run/secrets/git_credentials:ro
+      - ${GIT_SSH_KEY:-/dev/null}:/run/secrets/git_ssh_key:ro
+      - ${GIT_KNOWN_HOSTS:-/dev/null}:/run/secrets/git_known_hosts:ro
 
 networks:
   database:

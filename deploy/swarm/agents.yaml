@@ -5,6 +5,7 @@ version: "3.8"
 services:
   agent:
     image: ${AGENTD_IMAGE:-heddle-agentd:local}
+    init: true # to reap the helpers of a git command that was stopped
     environment:
       HEDDLE_URL: http://proxy:7420
       HEDDLE_TOKEN_FILE: /run/secrets/agent_token
@@ -14,6 +15,8 @@ services:
       HEDDLE_AGENT_CAPACITY: ${AGENT_CAPACITY:-8}
       # Workers are not on the stack's network. They reach their node's proxy by the default bridge's gateway.
       HEDDLE_AGENT_WORKER_URL: ${WORKER_URL:-http://172.17.0.1:7420}
+      # git-https.yaml or git-ssh.yaml gives the login.
+      HEDDLE_AGENT_REPOSITORIES: ${AGENT_REPOSITORIES:-}
     secrets: [agent_token]
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock

@@ -1,9 +1,9 @@
 #!/bin/sh
 # Makes the images that this folder's tests need, with no registry. It imports
-# stand-ins for Go's, PostgreSQL's, HAProxy's and Prometheus's out of this Debian
-# host's own programs, and builds the Dockerfile on the first.
+# stand-ins for Go's, Alpine's, PostgreSQL's, HAProxy's and Prometheus's out of this
+# Debian host's own programs, and builds the Dockerfile on the first two.
 #
-#   e2e/deploy/images.sh          needs Debian's busybox-static, postgresql, haproxy and prometheus
+#   e2e/deploy/images.sh          needs Debian's busybox-static, git, openssh-client, postgresql, haproxy and prometheus
 #   e2e/deploy/images.sh remove
 set -eu
 cd "$(dirname "$0")/../.."
@@ -70,6 +70,16 @@ if absent heddle-test-prometheus:1; then
 		'CMD ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/tmp/data"]'
 fi
 
+# Alpine's stand-in has the packages that the Dockerfile asks for, so its apk has nothing to do.
+if absent heddle-test-alpine:1; then
+	begin
+	add "$(command -v git)" "$(command -v ssh)" "$(git --exec-path)/git-remote-http" /etc/ssl/certs/ca-certificates.crt
+	ln -s git-remote-http "$root$(git --exec-path)/git-remote-https"
+	printf 'root:x:0:0::/root:/bin/sh\n' >"$root/etc/passwd"
+	printf '#!/bin/sh\n' | install -m 755 /dev/stdin "$root/bin/apk"
+	finish heddle-test-alpine:1 "ENV PATH=/bin:/usr/bin:$(dirname "$(command -v git)")"
+fi
+
 # Go's image carries the modules, so that the build needs no network, and a build cache, so that it is short.
 go_image=heddle-test-go:$({ go version && cat go.sum; } | cksum | cut -d ' ' -f 1)
 if absent "$go_image"; then
@@ -89,6 +99,7 @@ fi
 for version in v0.0.1 v0.0.2; do
 	for target in controller agentd; do
 		docker build --network none --force-rm --label run.heddle.deploy-test=1 --target $target \
-			--build-arg GO_IMAGE="$go_image" --build-arg VERSION=$version --tag heddle-test-$target:$version .
+			--build-arg GO_IMAGE="$go_image" --build-arg ALPINE_IMAGE=heddle-test-alpine:1 \
+			--build-arg VERSION=$version --tag heddle-test-$target:$version .
 	done
 done
