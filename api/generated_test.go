@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 )
 
 var (
@@ -29,6 +31,7 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 	t.Parallel()
 	var log journal
 	c := controllertest.Start(t, controllertest.Options{Log: log.handler()})
+	landing := furnishLanding(c)
 	// Whatever is accepted is also dispatched, so that nothing stored can break a pass unnoticed.
 	c.Agent("worker", 2).Work(controllertest.Linger)
 	g := &generator{Rand: rand.New(rand.NewPCG(*requestSeed, 0))}
@@ -39,7 +42,12 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 		g.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		for _, r := range all {
 			g.mischief = []float64{0, 0.05, 0.25}[g.IntN(3)]
+			known := g.known
+			if aboutLanding.MatchString(r.pattern) {
+				g.known = landing
+			}
 			path, body, headers := g.request(r)
+			g.known = known
 			reply := c.Call(r.method, path, body, headers...)
 			statuses[reply.Status]++
 			succeeded[r.id] = succeeded[r.id] || reply.Status/100 == 2
@@ -124,6 +132,26 @@ func (g *generator) furnish(c *controllertest.Cluster, round int) {
 		"status": {"open", "closed", "blocked", "in_progress", "deferred", "tombstone"},
 		"labels": {"x", "worker:boxed", "area:a", "res:gpu"}, "worker": {"default"}, "action": {"join"}, "metadata": {`{"gate":"any-children"}`},
 		"after": {"", "", "", "MQ", "ImEi", "W10", "e30", "LTE", "OTk5OTk5OTk5OTk5", "WzEsMiwiYSJd", "1.1", "now"},
+	}
+}
+
+var aboutLanding = regexp.MustCompile(`/(changes|branch|git-tasks|work)\b`)
+
+// furnishLanding makes a project with changes that await approval, and a git task. It returns what the routes about those take.
+func furnishLanding(c *controllertest.Cluster) map[string][]string {
+	host := c.GitAgent("builder", 3, gitsim.New(gitsim.Files{"README": "hello"}))
+	c.Post("/projects/code/apply", `{"beads": [{"id": "a", "title": "A"}, {"id": "b", "title": "B"}, {"id": "c", "title": "C"}], "settings": {
+		"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}, "repository": {"url": "/r", "gate": "none", "land": "approve"}}}`).OK()
+	for _, id := range []string{"a", "b", "c"} {
+		host.Submit(id, gitsim.Files{id: id})
+	}
+	host.Idle = true
+	c.Post("/projects/code/branch/fetch", nil).OK()
+	host.Step()
+	c.Put("/agents/builder/enabled", `{"enabled": false}`).OK()
+	return map[string][]string{
+		"project": {"code"}, "agent": {"builder"}, "task": host.GitTasks, "change": {"1", "2", "3"}, "changeId": {"1", "2", "3"},
+		"peerId": {"1", "2"}, "bead": {"a"}, "state": {"queued", "landed"}, "after": {"", "", "MQ"},
 	}
 }
 

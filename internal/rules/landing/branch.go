@@ -113,6 +113,15 @@ func (b *Branch) TryNow(now time.Time) {
 	}
 }
 
+// doubtTrouble has it take one more failure before the remote's trouble needs a person again.
+func (b *Branch) doubtTrouble() {
+	b.Refusal.Count = min(b.Refusal.Count, persistentAfter-1)
+	for agentID, trouble := range b.Unreachable {
+		trouble.Count = min(trouble.Count, persistentAfter-1)
+		b.Unreachable[agentID] = trouble
+	}
+}
+
 // RetestNow ends the wait for another run of the gate on a red branch.
 func (b *Branch) RetestNow(now time.Time) {
 	if b.IsRed() {

@@ -2,6 +2,7 @@ package landing
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -125,11 +126,12 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	return found
 }
 
-// Recovering reports whether the remote has begun to fail, and is being tried again before anybody is told. The branch may be nil.
-func (b *Branch) Recovering() bool {
+// Recovering reports whether the remote has begun to fail, and is about to be tried again before anybody is told. The branch may be nil.
+func (b *Branch) Recovering(now time.Time) bool {
 	if b == nil {
 		return false
 	}
-	refused := b.Refusal.Count > 0 && !b.Refusal.Persistent()
-	return refused || slices.ContainsFunc(b.UnreachableFrom(), func(id string) bool { return !b.Unreachable[id].Persistent() })
+	return slices.ContainsFunc(append(slices.Collect(maps.Values(b.Unreachable)), b.Refusal), func(t Trouble) bool {
+		return t.Count > 0 && !t.Persistent() && now.Sub(t.RetryAt) < noHostGrace
+	})
 }

@@ -1,9 +1,6 @@
 package landing
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
 // This file has what is particular to a change that merges the remote's HEAD into the branch.
 
@@ -36,7 +33,12 @@ func (q *Queue) decideMerge(c *Change) {
 // LookedSince reports whether what is known of the remote was fetched after the instant. The branch may be nil.
 func (b *Branch) LookedSince(instant time.Time) bool { return b != nil && b.FetchedAt.After(instant) }
 
-func (b *Branch) headName() string { return cmp.Or(b.Seen.Head, "HEAD") }
+func (b *Branch) headName() string {
+	if b.Seen.Head == "" || b.Seen.Head == b.Name {
+		return "HEAD"
+	}
+	return b.Seen.Head
+}
 
 // DescribeNothingToMerge is for a branch that is not behind.
 func (b *Branch) DescribeNothingToMerge() string {

@@ -144,7 +144,7 @@ func Obstacles(v *graph.View) (found problem.Obstacles) {
 	return found
 }
 
-// Moving reports whether the project's merge queue will go on by itself, with no peer, for the beads in scope. Pruning counts, so that a run leaves no refs behind.
+// Moving reports whether the project's merge queue will go on by itself, with no peer, and whether it is deleting refs.
 func Moving(ctx context.Context, v *graph.View) (moving, pruning bool, _ error) {
 	if v.Project.Branch == nil {
 		return false, false, nil
@@ -154,5 +154,5 @@ func Moving(ctx context.Context, v *graph.View) (moving, pruning bool, _ error) 
 	working := slices.ContainsFunc(tasks, func(t *db.GitTask) bool {
 		return t.Kind == landing.LandTask && !v.Project.Branch.Refusal.Persistent() || t.Kind == landing.ProbeTask && !v.Project.Branch.Unreachable[t.AgentID].Persistent()
 	})
-	return working || v.Project.Branch.Recovering(), pruning, err
+	return working || v.Project.Branch.Recovering(v.Now), pruning, err
 }

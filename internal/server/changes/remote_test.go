@@ -196,3 +196,16 @@ func TestAMergeThatConflictsGoesToAWorker(t *testing.T) {
 		t.Errorf("the branch is at %+v, which does not merge %s", merge, w.remote.Head)
 	}
 }
+
+func TestANewRunDoesNotTakeOldTroubleForAStall(t *testing.T) {
+	w := start(t, "", task("a"))
+	w.remote.Refusal = "protected branch hook declined"
+	w.host.Submit("a", own("a"))
+	w.host.Gate("a", 0)
+	w.await(project+"/progress", "stalled", "true")
+	w.Patch(project+"/dispatch", `{"enabled": false}`).OK()
+	w.remote.Refusal = ""
+	w.Put(project+"/dispatch/lease", `{"ttl": "1m"}`).OK()
+	w.Get(project+"/progress").Has("stalled", nil, "obstacles.#", 0)
+	w.closed("a")
+}
