@@ -36,6 +36,10 @@ func showBead(v *visit) (view.Page, error) {
 	if err != nil {
 		return view.Page{}, err
 	}
+	b.Changes, err = newestChanges(v, client.ListChangesParams{Bead: &b.ID}, changesShown)
+	if err != nil {
+		return view.Page{}, err
+	}
 	b.Peers, err = last(v.api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &id, Limit: all}), attemptsShown)
 	if err != nil {
 		return view.Page{}, err
@@ -92,6 +96,8 @@ func beadDialog(v *visit) (templ.Component, error) {
 		return view.CancelBead(v.project(), v.bead()), nil
 	case "reject":
 		return view.RejectBead(v.project(), v.bead()), nil
+	case "retry-clean":
+		return view.RetryClean(v.project(), v.bead()), nil
 	case "answer":
 		found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
 		if err != nil {
@@ -128,6 +134,11 @@ func reopenBead(v *visit) (outcome, error) {
 func retryBead(v *visit) (outcome, error) {
 	_, err := v.api.RetryBeadWithResponse(v.Context(), v.project(), v.bead())
 	return noticef("Retrying %s", v.bead()), err
+}
+
+func retryBeadClean(v *visit) (outcome, error) {
+	_, err := v.api.RetryBeadCleanWithResponse(v.Context(), v.project(), v.bead())
+	return noticef("Retrying %s from the branch's tip", v.bead()), err
 }
 
 func cancelBead(v *visit) (outcome, error) {

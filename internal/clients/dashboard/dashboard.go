@@ -56,6 +56,7 @@ func New(api http.Handler, spec *openapi3.T, log *slog.Logger) http.Handler {
 
 func (d *dashboard) routes() http.Handler {
 	const bead = "/projects/{project}/beads/{bead}"
+	const change = "/projects/{project}/changes/{change}"
 	mux := http.NewServeMux()
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /assets/{version}/{name}": assets.Serve,
@@ -90,18 +91,28 @@ func (d *dashboard) routes() http.Handler {
 		"POST /projects/{project}/resume": d.action(resumeProject),
 		"POST /projects/{project}/retry":  d.action(retryFailed),
 
-		"GET " + bead:                d.page(showBead),
-		"GET " + bead + "/{dialog}":  d.dialog(beadDialog),
-		"POST " + bead + "/close":    d.action(closeBead),
-		"POST " + bead + "/reopen":   d.action(reopenBead),
-		"POST " + bead + "/retry":    d.action(retryBead),
-		"POST " + bead + "/approve":  d.action(approveBead),
-		"POST " + bead + "/reject":   d.action(rejectBead),
-		"POST " + bead + "/answer":   d.action(answerBead),
-		"POST " + bead + "/cancel":   d.action(cancelBead),
-		"POST " + bead + "/comment":  d.action(addComment),
-		"POST " + bead + "/verdict":  d.action(postVerdict),
-		"POST " + bead + "/validate": d.action(validateEpic),
+		"GET /projects/{project}/queue":           d.page(queue),
+		"POST /projects/{project}/queue/fetch":    d.action(fetchBranch),
+		"POST /projects/{project}/queue/catch-up": d.action(catchUpBranch),
+		"GET " + change:                           d.page(showChange),
+		"GET " + change + "/diff":                 d.signedIn(rawDiff),
+		"GET " + change + "/reject":               d.dialog(rejectChangeDialog),
+		"POST " + change + "/reject":              d.action(rejectChange),
+		"POST " + change + "/approve":             d.action(approveChange),
+
+		"GET " + bead:                   d.page(showBead),
+		"GET " + bead + "/{dialog}":     d.dialog(beadDialog),
+		"POST " + bead + "/close":       d.action(closeBead),
+		"POST " + bead + "/reopen":      d.action(reopenBead),
+		"POST " + bead + "/retry":       d.action(retryBead),
+		"POST " + bead + "/retry-clean": d.action(retryBeadClean),
+		"POST " + bead + "/approve":     d.action(approveBead),
+		"POST " + bead + "/reject":      d.action(rejectBead),
+		"POST " + bead + "/answer":      d.action(answerBead),
+		"POST " + bead + "/cancel":      d.action(cancelBead),
+		"POST " + bead + "/comment":     d.action(addComment),
+		"POST " + bead + "/verdict":     d.action(postVerdict),
+		"POST " + bead + "/validate":    d.action(validateEpic),
 
 		"GET /runs":             d.page(runs),
 		"GET /runs/new":         d.page(newRun),

@@ -40,16 +40,11 @@ func dismissItem(v *visit) (outcome, error) {
 }
 
 func approveBead(v *visit) (outcome, error) {
-	_, err := v.api.ApproveBeadWithResponse(v.Context(), v.project(), v.bead())
-	return noticef("Approved %s", v.bead()), err
+	return noticef("Approved %s", v.bead()), approve(v, v.bead(), "")
 }
 
 func rejectBead(v *visit) (outcome, error) {
-	if v.text("reason") == "" {
-		return outcome{}, invalid("reason", "Say why.")
-	}
-	_, err := v.api.RejectBeadWithResponse(v.Context(), v.project(), v.bead(), client.Rejection{Reason: v.text("reason")})
-	return noticef("Rejected %s", v.bead()), atField("reason", err)
+	return noticef("Rejected %s", v.bead()), reject(v, v.bead(), "")
 }
 
 // answerBead comments before it retries, so that the next attempt's bead file has the answer.

@@ -80,13 +80,29 @@ function update(fresh) {
   const logs = () => [...main.querySelectorAll("[data-follow]")];
   const beingRead = logs().filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight > 8);
   const focused = document.activeElement;
+  const slide = notePlaces();
   morphChildren(main, fresh);
+  slide();
   // Moving an element drops its focus, and a card that changes column is a new element.
   if (document.activeElement !== focused) {
     (focused.isConnected ? focused : document.getElementById(focused.id))?.focus({ preventScroll: true });
   }
   for (const log of logs()) if (!beingRead.includes(log)) log.scrollTop = log.scrollHeight;
   document.dispatchEvent(new Event("updated"));
+}
+
+/** Notes where the rows that may move are. The function that it returns slides each from there to its new place. */
+function notePlaces() {
+  const rows = () => [...main.querySelectorAll("[data-moves]")];
+  const before = new Map(rows().map((row) => [row.id, row.offsetTop]));
+  return () => {
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    for (const row of rows()) {
+      const distance = before.get(row.id) - row.offsetTop;
+      if (!before.has(row.id)) row.animate({ opacity: [0, 1] }, 450);
+      else if (distance) row.animate({ translate: [`0 ${distance}px`, "0 0"] }, { duration: 450, easing: "ease-in-out" });
+    }
+  };
 }
 
 /** What makes two nodes the same one: an id, or else their kind and their order. */

@@ -75,4 +75,9 @@ func (b BeadData) graphPath() string {
 	return GraphPath(b.Project, "around", b.ID)
 }
 
+// hasSavedWork reports whether the next attempt would start from an earlier one's work. A running worker is canceled first.
+func (b BeadData) hasSavedWork() bool {
+	return len(b.Changes) > 0 && b.Changes[0].State != Landed && (b.PeerID == "" || b.ChangeID != "")
+}
+
 func (b BeadData) live() bool { return bead.Status(b.Status).Live() }

@@ -40,6 +40,8 @@ func cardStatus(c client.Card) status {
 	case c.Stage == client.StageDone:
 	case c.Hold != nil:
 		s = needStatus(c.Hold.Kind)
+	case c.ChangeState != "":
+		s = changeStatus(c.ChangeState)
 	case c.Phase == "awaiting" && c.AgentID != "":
 		s.text = "Validating"
 	case c.Phase == "awaiting":

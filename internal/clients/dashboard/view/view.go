@@ -72,6 +72,13 @@ func GraphPath(project, part, id string) string {
 	return ProjectPath(project) + "/graph?" + part + "=" + url.QueryEscape(id)
 }
 
+// ChangePath is the address of a change's page.
+func ChangePath(project, id string) string {
+	return ProjectPath(project) + "/changes/" + url.PathEscape(id)
+}
+
+func queuePath(project string) string { return ProjectPath(project) + "/queue" }
+
 // RunPath is the address of a run's page.
 func RunPath(id string) string { return "/runs/" + url.PathEscape(id) }
 

@@ -1,0 +1,137 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/heddle-run/heddle/client"
+)
+
+// The states of a change.
+const (
+	saving           = "saving"
+	reviewing        = "reviewing"
+	awaitingApproval = "awaiting-approval"
+	queued           = "queued"
+	inTesting        = "testing"
+	passed           = "passed"
+	Landed           = "landed"
+	Rejected         = "rejected"
+)
+
+// changeStatus is how a change's state is shown. It copes with states that it does not know.
+func changeStatus(state string) status {
+	switch state {
+	case saving, inTesting:
+		return status{running, plain(state)}
+	case reviewing:
+		return status{running, "In review"}
+	case awaitingApproval:
+		return status{warning, plain(state)}
+	case queued:
+		return status{ready, plain(state)}
+	case passed, Landed:
+		return status{done, plain(state)}
+	case Rejected:
+		return status{failed, "Sent back"}
+	default:
+		return status{halted, plain(state)}
+	}
+}
+
+func changeRunStatus(r client.ChangeRun) status {
+	switch r.Result {
+	case "running":
+		return status{running, "Running"}
+	case "passed":
+		return status{done, "Passed"}
+	case "failed":
+		return status{failed, "Failed"}
+	default:
+		return status{halted, "No verdict"}
+	}
+}
+
+func changeRunName(r client.ChangeRun) string {
+	if r.Kind == "baseline" {
+		return "Gate without it"
+	}
+	return plain(r.Kind)
+}
+
+// shortCommit abbreviates a commit's id.
+func shortCommit(commit string) string { return commit[:min(len(commit), 8)] }
+
+// QueueData is all that a project's queue page shows. Landed and SentBack are newest first.
+type QueueData struct {
+	Project          client.Project
+	Branch           client.Branch
+	Landed, SentBack []client.Change
+	Peers            []client.Peer // These hold slots.
+}
+
+// inQueue returns the changes that have a place in the queue, in order.
+func (q QueueData) inQueue() []client.Change {
+	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return c.Position == 0 })
+}
+
+// inState returns the changes on their way that are in one of the states.
+func (q QueueData) inState(states ...string) []client.Change {
+	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return !slices.Contains(states, c.State) })
+}
+
+// whereRunning says where and for how long a change's latest run has been running, if it is.
+func (q QueueData) whereRunning(c client.Change) string {
+	for _, p := range q.Peers {
+		if len(c.Runs) > 0 && p.ID == c.Runs[len(c.Runs)-1].PeerID && p.Outcome == "" {
+			return dotted(p.AgentID, peerTook(p))
+		}
+	}
+	return ""
+}
+
+// distance compares the branch with the remote's HEAD.
+func distance(b client.Branch) string {
+	switch {
+	case b.FetchedAt.IsZero():
+		return "No host has fetched it yet"
+	case !b.Exists:
+		return "The first landing makes it from " + b.Head
+	case b.Name == b.Head:
+		return "The remote's default branch"
+	case b.Ahead == 0 && b.Behind == 0:
+		return "Level with " + b.Head
+	case b.Behind == 0:
+		return Counted(b.Ahead, "commit") + " ahead of " + b.Head
+	case b.Ahead == 0:
+		return Counted(b.Behind, "commit") + " behind " + b.Head
+	default:
+		return Counted(b.Ahead, "commit") + " ahead of " + b.Head + ", " + number(b.Behind) + " behind"
+	}
+}
+
+// maxLineLength is how many characters of a line of a diff are shown.
+const maxLineLength = 1000
+
+// visible spells out the characters of a path or of a line of code that would hide or reorder their neighbours, and
+// cuts a very long line short.
+func visible(text string) string {
+	var out strings.Builder
+	length := 0
+	for i, r := range text {
+		switch {
+		case length == maxLineLength:
+			return out.String() + "… and " + Counted(len(text)-i, "more byte")
+		case r == '\r':
+			out.WriteRune('␍')
+		case r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&out, "<%U>", r)
+		default:
+			out.WriteRune(r)
+		}
+		length++
+	}
+	return out.String()
+}
