@@ -56,9 +56,9 @@ func startUp(l *lab) figures {
 }
 
 // agentd starts a real one, and returns once it has registered.
-func (r *replica) agentd(runtimes string, capacity int) process {
+func (r *replica) agentd(runtimes string, capacity int, env ...string) process {
 	state := filepath.Join(r.dir, "state", time.Now().Format("150405.000"))
-	p := r.start(r.program("agentd"), append(r.env(), "HEDDLE_AGENT_ID=real", "HEDDLE_AGENT_STATE_DIR="+state,
+	p := r.start(r.program("agentd"), append(append(r.env(), env...), "HEDDLE_AGENT_ID=real", "HEDDLE_AGENT_STATE_DIR="+state,
 		"HEDDLE_AGENT_RUNTIMES="+runtimes, "HEDDLE_AGENT_CAPACITY="+strconv.Itoa(capacity), "HEDDLE_AGENT_PARALLELISM="+strconv.Itoa(capacity)))
 	began := time.Now()
 	r.await(10*time.Millisecond, func() bool {

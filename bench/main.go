@@ -47,6 +47,9 @@ var experiments = []experiment{
 	{"startup", startUp},
 	{"containers", containers},
 	{"shapes", unkindShapes},
+	{"landing", func(l *lab) figures { return landChanges(l, "landing", false) }},
+	{"landing-red", func(l *lab) figures { return landChanges(l, "landing red", true) }},
+	{"checkout", warmCheckout},
 }
 
 func main() {
@@ -61,7 +64,7 @@ func main() {
 	}
 	only := flag.String("only", strings.Join(names, ","), "the experiments to run")
 	tries := flag.Int("tries", 3, "tries of each; a figure is their median")
-	scale := flag.Float64("scale", 1, "multiplies the number of beads, jobs, peers and containers")
+	scale := flag.Float64("scale", 1, "multiplies the number of beads, jobs, peers, containers and files")
 	profile := flag.String("profile", "", "a folder for the controller's CPU and heap profiles; also prints the costliest SQL")
 	flag.Parse()
 	chosen := strings.Split(*only, ",")

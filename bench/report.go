@@ -38,6 +38,11 @@ var rows = []row{
 	{"The same with 10,000", "crowd memory", " MiB", "", "", 0, 128},
 	{"`heddle serve`, from exec to first reply", "serve start", " ms", "", "", 200, 50},
 	{"`heddle ready --json`, as a process", "ready command", " ms", "", "", 60, 20},
+	{"Landing 32 changes, all green", "landing", " a minute", "serial gates", "a minute, one gate after another", 6, 12},
+	{"Gate runs for each of those changes", "landing gate runs", "", "", "", 1.2, 1},
+	{"Landing 32 changes, one in ten red", "landing red", " a minute", "serial gates", "a minute, one gate after another", 2.5, 5},
+	{"Gate runs for each of those changes", "landing red gate runs", "", "", "", 0, 0},
+	{"A checkout of 5,000 files, on a warm host", "checkout", " ms", "clone", "ms, a local `git clone`", 2, 1},
 }
 
 var english = message.NewPrinter(language.English)
