@@ -2,7 +2,9 @@ package view
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -78,6 +80,38 @@ func TestAPagePastTheEndShowsTheLastAgents(t *testing.T) {
 	for size, want := range map[int]int{0: 0, agentsPerPage: agentsPerPage, agentsPerPage + 1: 1} {
 		if got := make(Fleet, size).page(AgentFilter{Page: 9}); len(got.agents) != want {
 			t.Errorf("of %d agents it shows %d, want %d", size, len(got.agents), want)
+		}
+	}
+}
+
+func TestCodeIsShownWithNothingHidden(t *testing.T) {
+	for text, want := range map[string]string{
+		"\tplain é 日本":                       "\tplain é 日本",
+		"admin\u202e\u200b\x1b[0m\x00\r":     "admin<U+202E><U+200B><U+001B>[0m<U+0000>␍",
+		"two\nlines, bad \xff":               "two<U+000A>lines, bad \uFFFD",
+		strings.Repeat("é", maxLineLength+3): strings.Repeat("é", maxLineLength) + "… and 6 more bytes",
+	} {
+		if got := visible(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestTheBranchIsComparedWithHEADInWords(t *testing.T) {
+	seen := func(name string, exists bool, ahead, behind int) client.Branch {
+		return client.Branch{Name: name, Head: "main", FetchedAt: time.Now(), Exists: exists, Ahead: ahead, Behind: behind}
+	}
+	for want, branch := range map[string]client.Branch{
+		"No host has fetched it yet":           {Name: "heddle"},
+		"The first landing makes it from main": seen("heddle", false, 0, 0),
+		"The remote's default branch":          seen("main", true, 0, 0),
+		"Level with main":                      seen("heddle", true, 0, 0),
+		"1 commit ahead of main":               seen("heddle", true, 1, 0),
+		"2 commits behind main":                seen("heddle", true, 0, 2),
+		"3 commits ahead of main, 2 behind":    seen("heddle", true, 3, 2),
+	} {
+		if got := distance(branch); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
