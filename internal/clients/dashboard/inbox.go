@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"net/http"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
 )
@@ -40,11 +42,35 @@ func dismissItem(v *visit) (outcome, error) {
 }
 
 func approveBead(v *visit) (outcome, error) {
-	return noticef("Approved %s", v.bead()), approve(v, v.bead(), "")
+	if err := refuseUnseenChange(v); err != nil {
+		return outcome{}, err
+	}
+	_, err := v.api.ApproveBeadWithResponse(v.Context(), v.project(), v.bead())
+	return noticef("Approved %s", v.bead()), err
 }
 
+var errNoReason = invalid("reason", "Say why.")
+
 func rejectBead(v *visit) (outcome, error) {
-	return noticef("Rejected %s", v.bead()), reject(v, v.bead(), "")
+	if v.text("reason") == "" {
+		return outcome{}, errNoReason
+	}
+	if err := refuseUnseenChange(v); err != nil {
+		return outcome{}, err
+	}
+	_, err := v.api.RejectBeadWithResponse(v.Context(), v.project(), v.bead(), client.Rejection{Reason: v.text("reason")})
+	return noticef("Rejected %s", v.bead()), atField("reason", err)
+}
+
+// refuseUnseenChange stops a held bead's button, on a page that is out of date, from deciding on a change that the bead has
+// made since. The person has not seen that change.
+func refuseUnseenChange(v *visit) error {
+	found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
+	if err != nil || found.JSON200.ChangeID == "" {
+		return err
+	}
+	detail := v.bead() + " now has change " + found.JSON200.ChangeID + ": decide on that change's page"
+	return &client.Problem{Status: http.StatusConflict, Code: "not_held", Detail: detail}
 }
 
 // answerBead comments before it retries, so that the next attempt's bead file has the answer.

@@ -2,12 +2,14 @@ package dashboard
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/a-h/templ"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/diff"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 // How much of each list, and of a diff, the pages about landing show.
@@ -34,17 +36,26 @@ func queue(v *visit) (view.Page, error) {
 		return view.Page{}, err
 	}
 	q := view.QueueData{Project: project, Branch: *branch.JSON200}
-	q.Landed, err = newestChanges(v, client.ListChangesParams{State: new(view.Landed)}, landedShown)
+	q.Landed, err = lastEnded(v, landing.Landed, landedShown)
 	if err != nil {
 		return view.Page{}, err
 	}
-	q.SentBack, err = newestChanges(v, client.ListChangesParams{State: new(view.Rejected)}, sentBackShown)
+	q.SentBack, err = lastEnded(v, landing.Rejected, sentBackShown)
 	if err != nil {
 		return view.Page{}, err
 	}
 	holding := client.ListPeersParams{Project: &project.Name, Holding: new(true), Limit: new(client.MaxLimit)}
 	q.Peers, err = client.Collect(v.api.Peers(v.Context(), holding), client.MaxLimit)
 	return view.Queue(q), err
+}
+
+// lastEnded returns the n changes that came to a state last, the latest first. The API lists changes in the order of
+// their making, so it looks among the newest.
+func lastEnded(v *visit, state landing.State, n int) ([]client.Change, error) {
+	const newest = 100
+	changes, err := newestChanges(v, client.ListChangesParams{State: new(string(state))}, newest)
+	slices.SortStableFunc(changes, func(a, b client.Change) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
+	return changes[:min(n, len(changes))], err
 }
 
 func newestChanges(v *visit, params client.ListChangesParams, limit int) ([]client.Change, error) {
@@ -145,17 +156,14 @@ func rejectChangeDialog(v *visit) (templ.Component, error) {
 }
 
 func approveChange(v *visit) (outcome, error) {
-	change, err := loadChange(v)
-	if err != nil {
-		return outcome{}, err
-	}
-	return noticef("Approved change %s", change.ID), approve(v, change.BeadID, change.ID)
+	_, err := v.api.ApproveChangeWithResponse(v.Context(), v.project(), v.change())
+	return noticef("Approved change %s", v.change()), err
 }
 
 func rejectChange(v *visit) (outcome, error) {
-	change, err := loadChange(v)
-	if err != nil {
-		return outcome{}, err
+	if v.text("reason") == "" {
+		return outcome{}, errNoReason
 	}
-	return noticef("Sent change %s back", change.ID), reject(v, change.BeadID, change.ID)
+	_, err := v.api.RejectChangeWithResponse(v.Context(), v.project(), v.change(), client.Rejection{Reason: v.text("reason")})
+	return noticef("Sent change %s back", v.change()), atField("reason", err)
 }

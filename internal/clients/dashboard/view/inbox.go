@@ -7,6 +7,8 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 // needStatus is how a kind of hold, or of item in the inbox, is shown. It copes with kinds that it does not know.
@@ -42,6 +44,9 @@ func itemChoices(item client.InboxItem) choices {
 	if item.Kind == "question" {
 		return holdChoices(&client.Hold{Kind: item.Kind})
 	}
+	if aboutBranch(item) { // Its commands are about beads, and the project's Retry would do something else.
+		return choices{}
+	}
 	offers := func(verb string) bool {
 		return slices.ContainsFunc(item.Commands, func(command string) bool { return strings.HasPrefix(command, "heddle "+verb+" ") })
 	}
@@ -59,17 +64,27 @@ func actionPath(item client.InboxItem) string {
 // itemPath is the page of what an item is about.
 func itemPath(item client.InboxItem) string {
 	switch {
+	case item.ChangeID != "":
+		return ChangePath(item.Project, item.ChangeID)
 	case item.AgentID != "":
 		return agentPath(item.AgentID)
 	case item.BeadID != "":
 		return BeadPath(item.Project, item.BeadID)
 	case item.RunID != "":
 		return RunPath(item.RunID)
+	case aboutBranch(item):
+		return queuePath(item.Project)
 	case item.Project != "":
 		return ProjectPath(item.Project)
 	default:
 		return "/inbox"
 	}
+}
+
+// aboutBranch reports whether an item is about a project's branch or its remote.
+func aboutBranch(item client.InboxItem) bool {
+	codes := []string{landing.CodeRed, landing.CodeUnreachable, landing.CodeRefused, landing.CodeNoHost}
+	return slices.ContainsFunc(codes, func(code string) bool { return item.ID == inbox.ID("project", item.Project, code) })
 }
 
 func itemIDs(item client.InboxItem) string {
@@ -113,9 +128,12 @@ func waitsForWorker(c client.Card, item client.InboxItem) bool {
 	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.BeadID != "" && item.Worker == b.Worker()
 }
 
-// otherObstacles leaves out the obstacle that repeats the bead's hold.
+// otherObstacles leaves out the obstacle that repeats the bead's hold, or the state of its change.
 func (b BeadData) otherObstacles() []client.Obstacle {
 	return slices.DeleteFunc(slices.Clone(b.Obstacles), func(o client.Obstacle) bool {
+		if b.ChangeID != "" {
+			return o.Code == "landing" || o.Code == "approval"
+		}
 		return b.Hold != nil && slices.Contains([]string{"failed", "question", "approval", "unreadable"}, o.Code)
 	})
 }

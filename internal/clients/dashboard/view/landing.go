@@ -7,34 +7,23 @@ import (
 	"unicode"
 
 	"github.com/heddle-run/heddle/client"
-)
-
-// The states of a change.
-const (
-	saving           = "saving"
-	reviewing        = "reviewing"
-	awaitingApproval = "awaiting-approval"
-	queued           = "queued"
-	inTesting        = "testing"
-	passed           = "passed"
-	Landed           = "landed"
-	Rejected         = "rejected"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 // changeStatus is how a change's state is shown. It copes with states that it does not know.
 func changeStatus(state string) status {
-	switch state {
-	case saving, inTesting:
+	switch landing.State(state) {
+	case landing.Saving, landing.Testing:
 		return status{running, plain(state)}
-	case reviewing:
+	case landing.Reviewing:
 		return status{running, "In review"}
-	case awaitingApproval:
+	case landing.AwaitingApproval:
 		return status{warning, plain(state)}
-	case queued:
+	case landing.Queued:
 		return status{ready, plain(state)}
-	case passed, Landed:
+	case landing.Passed, landing.Landed:
 		return status{done, plain(state)}
-	case Rejected:
+	case landing.Rejected:
 		return status{failed, "Sent back"}
 	default:
 		return status{halted, plain(state)}
@@ -42,12 +31,12 @@ func changeStatus(state string) status {
 }
 
 func changeRunStatus(r client.ChangeRun) status {
-	switch r.Result {
-	case "running":
+	switch landing.Result(r.Result) {
+	case landing.Running:
 		return status{running, "Running"}
-	case "passed":
+	case landing.Pass:
 		return status{done, "Passed"}
-	case "failed":
+	case landing.Fail:
 		return status{failed, "Failed"}
 	default:
 		return status{halted, "No verdict"}
@@ -55,14 +44,13 @@ func changeRunStatus(r client.ChangeRun) status {
 }
 
 func changeRunName(r client.ChangeRun) string {
-	if r.Kind == "baseline" {
+	if landing.CheckKind(r.Kind) == landing.Baseline {
 		return "Gate without it"
 	}
 	return plain(r.Kind)
 }
 
-// shortCommit abbreviates a commit's id.
-func shortCommit(commit string) string { return commit[:min(len(commit), 8)] }
+func awaitsApproval(state string) bool { return landing.State(state) == landing.AwaitingApproval }
 
 // QueueData is all that a project's queue page shows. Landed and SentBack are newest first.
 type QueueData struct {
@@ -77,9 +65,9 @@ func (q QueueData) inQueue() []client.Change {
 	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return c.Position == 0 })
 }
 
-// inState returns the changes on their way that are in one of the states.
-func (q QueueData) inState(states ...string) []client.Change {
-	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return !slices.Contains(states, c.State) })
+// inState returns the changes on their way that are in a state.
+func (q QueueData) inState(state landing.State) []client.Change {
+	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return landing.State(c.State) != state })
 }
 
 // whereRunning says where and for how long a change's latest run has been running, if it is.

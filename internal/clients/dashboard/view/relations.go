@@ -5,6 +5,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 // neighbour is a bead at the other end of an edge. Its card has only an id if it is absent, deleted or external.
@@ -77,7 +78,7 @@ func (b BeadData) graphPath() string {
 
 // hasSavedWork reports whether the next attempt would start from an earlier one's work. A running worker is canceled first.
 func (b BeadData) hasSavedWork() bool {
-	return len(b.Changes) > 0 && b.Changes[0].State != Landed && (b.PeerID == "" || b.ChangeID != "")
+	return len(b.Changes) > 0 && landing.State(b.Changes[0].State) != landing.Landed && (b.PeerID == "" || b.ChangeID != "")
 }
 
 func (b BeadData) live() bool { return bead.Status(b.Status).Live() }
