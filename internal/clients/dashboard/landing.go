@@ -116,14 +116,17 @@ func showChange(v *visit) (view.Page, error) {
 	return view.Change(c), nil
 }
 
-// loadRunLog reads the log of the run that was asked for, else of the latest. It is nil if there is none, or if that
-// peer has been pruned.
+// loadRunLog reads the log of the run that was asked for, else of the latest that says something about the change. It
+// is nil if there is none, or if that peer has been pruned.
 func loadRunLog(v *visit, runs []client.ChangeRun) (*view.Log, error) {
 	var id string
 	for _, run := range runs {
-		id = run.PeerID
-		if id == v.text("peer") {
+		if run.PeerID == v.text("peer") {
+			id = run.PeerID
 			break
+		}
+		if landing.CheckKind(run.Kind) != landing.Baseline || landing.Result(run.Result) != landing.Pass {
+			id = run.PeerID
 		}
 	}
 	if id == "" {

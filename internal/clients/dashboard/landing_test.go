@@ -257,3 +257,17 @@ func TestABranchThatIsBehindIsFetchedAndCaughtUp(t *testing.T) {
 	host.await(changes+"/2", "state", "landed")
 	v.sees(queuePage, "!behind", "!Catch up")
 }
+
+func TestAChangeThatTheGateSentBackOpensOnTheLogOfItsFailure(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	host := planLanding(c, client.Repository{}, task("a"))
+	host.Submit("a", gitsim.Files{"a.txt": "a"})
+	for run, code := range []int{1, 1, 0} {
+		gate := host.Next("a", "gate")
+		host.Sync(printing(gate.Peer, 0, fmt.Sprintf("run %d\nthe end\n", run+1)))
+		host.End(gate, nil, gate.Exit(code))
+	}
+	host.await(changes+"/1", "state", "rejected")
+	signedIn(t, c, controllertest.AdminToken).sees(changes+"/1", "Sent back", "Gate without it", "run 2\n", "!run 3\n")
+}

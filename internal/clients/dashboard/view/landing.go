@@ -70,10 +70,27 @@ func (q QueueData) inState(state landing.State) []client.Change {
 	return slices.DeleteFunc(slices.Clone(q.Branch.Queue), func(c client.Change) bool { return landing.State(c.State) != state })
 }
 
+// isRunning reports whether a review or a gate of the change is under way.
+func isRunning(c client.Change) bool {
+	return len(c.Runs) > 0 && landing.Result(c.Runs[len(c.Runs)-1].Result) == landing.Running
+}
+
+// queuedStatus tells a change whose gate has yet to get a slot from one that is being tested.
+func queuedStatus(c client.Change) status {
+	if landing.State(c.State) == landing.Testing && !isRunning(c) {
+		return status{ready, "Waiting"}
+	}
+	return changeStatus(c.State)
+}
+
+func (q QueueData) gatesRunning() int {
+	return len(slices.DeleteFunc(q.inQueue(), func(c client.Change) bool { return !isRunning(c) }))
+}
+
 // whereRunning says where and for how long a change's latest run has been running, if it is.
 func (q QueueData) whereRunning(c client.Change) string {
 	for _, p := range q.Peers {
-		if len(c.Runs) > 0 && p.ID == c.Runs[len(c.Runs)-1].PeerID && p.Outcome == "" {
+		if isRunning(c) && p.ID == c.Runs[len(c.Runs)-1].PeerID {
 			return dotted(p.AgentID, peerTook(p))
 		}
 	}
