@@ -87,10 +87,18 @@ func (q QueueData) gatesRunning() int {
 	return len(slices.DeleteFunc(q.inQueue(), func(c client.Change) bool { return !isRunning(c) }))
 }
 
-// whereRunning says where and for how long a change's latest run has been running, if it is.
-func (q QueueData) whereRunning(c client.Change) string {
+// latestRuns returns the runs that a row of the queue has room for. It leaves out those with no verdict, since every
+// failure ahead of a change leaves it one.
+func latestRuns(c client.Change) []client.ChangeRun {
+	const room = 3
+	runs := slices.DeleteFunc(slices.Clone(c.Runs), func(r client.ChangeRun) bool { return landing.Result(r.Result) == landing.NoVerdict })
+	return runs[max(0, len(runs)-room):]
+}
+
+// whereRunning says where and for how long a run has been running, if it is.
+func (q QueueData) whereRunning(r client.ChangeRun) string {
 	for _, p := range q.Peers {
-		if isRunning(c) && p.ID == c.Runs[len(c.Runs)-1].PeerID {
+		if p.ID == r.PeerID && p.Outcome == "" {
 			return dotted(p.AgentID, peerTook(p))
 		}
 	}
