@@ -309,7 +309,7 @@ func (r *reconciler) recordEnd(end journal.End) {
 	if end.Fault != "" && end.Error != "" {
 		r.agent.log.Warn("a peer did not run to its own end", "peer", r.peer.ID, "fault", end.Fault, "error", end.Error)
 	}
-	if checkout := r.record.Checkout; checkout != nil {
+	if checkout := r.record.Checkout; checkout != nil && end.Checkout == nil {
 		end.Checkout = &client.CheckoutReport{Commit: checkout.Tree.Commit}
 	}
 	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
