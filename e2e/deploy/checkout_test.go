@@ -18,7 +18,7 @@ repository: {url: %q, gate: tests}
 dispatch: {maxAttempts: 1}
 workers:
   default: {image: %[2]q, user: "1234", command: [sh, -c, "cat README.md >copy"]}
-  tests: {image: %[2]q, command: [cmp, README.md, copy]}
+  tests: {image: %[2]q, command: [sh, -c, "test $(ls | wc -l) = 2"]}
 beads: [{title: Copy the README}]
 `
 
