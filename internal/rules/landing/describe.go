@@ -3,6 +3,7 @@ package landing
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -105,9 +106,13 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 		})
 	}
 	if b.Refusal.Persistent() {
+		advice := "They stay queued, and the push is tried again"
+		if path.IsAbs(b.URL) {
+			advice += ". If that folder has the branch checked out, switch it to another"
+		}
 		found = append(found, Problem{
 			Code: CodeRefused, Title: "The remote refuses pushes to " + b.Name, Since: b.Refusal.Since,
-			Detail: fmt.Sprintf("changes cannot land on %s of %s. They stay queued, and the push is tried again. Git says: %s", b.Name, b.URL, b.Refusal.Cause),
+			Detail: fmt.Sprintf("changes cannot land on %s of %s. %s. Git says: %s", b.Name, b.URL, advice, b.Refusal.Cause),
 		})
 	}
 	if b.IsRed() {

@@ -40,10 +40,8 @@ func NewProtection(s *Settings, judges ...peer.Worker) Protection {
 
 // namedBy takes each argument whole, and also as a shell's script or a flag with a value. A word that is no file protects nothing.
 func namedBy(w *peer.Worker) (paths []string) {
-	root, folders := peer.DefaultCheckoutPath, []string{""}
-	if path.IsAbs(w.Workdir) {
-		root = path.Clean(w.Workdir)
-	} else {
+	root, folders := w.CheckoutPath(), []string{""}
+	if !path.IsAbs(w.Workdir) {
 		folders = append(folders, w.Workdir)
 	}
 	for _, argument := range slices.Concat(w.Entrypoint, w.Command) {

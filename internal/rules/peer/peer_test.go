@@ -130,3 +130,24 @@ func TestAWorkerThatCouldNotStartIsRefusedByItsField(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerWhoseCheckoutWouldHoldSomethingElseIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"image": "i", "files": {"/workspace/TASK.md": "x"}}`:                               "files./workspace/TASK.md: it is in the checkout",
+		`{"image": "i", "workdir": "/src", "mounts": [{"source": "/a", "target": "/src/"}]}`: "mounts.0.target: it is in the checkout",
+		`{"image": "i", "workdir": "/heddle"}`:                                               "workdir: Heddle keeps its own files",
+		`{"command": ["w"], "workdir": "/src"}`:                                              "workdir:",
+		`{"command": ["w"], "workdir": "../up"}`:                                             "workdir:",
+		`{"command": ["w"], "workdir": "web"}`:                                               "",
+		`{"image": "i", "files": {"/workspace2/a": "x"}}`:                                    "",
+		`{"image": "i", "files": {"/workspace/a": "x"}, "checkout": false}`:                  "",
+	} {
+		var w peer.Worker
+		if err := json.Unmarshal([]byte(text), &w); err != nil {
+			t.Fatal(err)
+		}
+		if err := w.Check(true); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: want %q, got %v", text, want, err)
+		}
+	}
+}

@@ -119,6 +119,35 @@ func (w *Worker) checkFolder(hasRepository bool) error {
 		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
 	case checksOut && !filepath.IsLocal(workdir) && (w.Image == "" || !path.IsAbs(workdir) || workdir == "/"):
 		return problem.Invalidf("%q is not a folder of the checkout: write a path inside it, or checkout: false", w.Workdir).At("workdir")
+	case checksOut && w.Image != "":
+		return w.checkCheckoutIsAlone()
+	}
+	return nil
+}
+
+// CheckoutPath is where a container has its checkout.
+func (w *Worker) CheckoutPath() string {
+	if path.IsAbs(w.Workdir) {
+		return path.Clean(w.Workdir)
+	}
+	return DefaultCheckoutPath
+}
+
+// checkCheckoutIsAlone refuses whatever else would be in a container's checkout, since that would be taken for the worker's change.
+func (w *Worker) checkCheckoutIsAlone() error {
+	root := w.CheckoutPath()
+	inside := func(name string) bool { return strings.HasPrefix(path.Clean(name)+"/", root+"/") }
+	refusal := problem.Invalidf("it is in the checkout, %s, which must hold nothing else: put it elsewhere, or write checkout: false", root)
+	if overlapsHeddleFiles(root) {
+		return problem.Invalidf("Heddle keeps its own files at %s, so the checkout cannot be there", root).At("workdir")
+	}
+	if i := slices.IndexFunc(w.Mounts, func(m Mount) bool { return inside(m.Target) }); i >= 0 {
+		return refusal.At("mounts", i, "target")
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Files)) {
+		if inside(name) {
+			return refusal.At("files", name)
+		}
 	}
 	return nil
 }
