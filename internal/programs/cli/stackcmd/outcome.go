@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
-	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
 
 const (
@@ -48,6 +47,9 @@ type outcome struct {
 	Inbox []client.InboxItem `json:"inbox"`
 	// Branch is where the code is, for a project with a repository.
 	Branch *client.Branch `json:"branch,omitempty"`
+
+	// noGit says why the local agents of a stuck run make no checkouts.
+	noGit error
 }
 
 // failure is a bead whose attempts are spent or that was canceled, or an epic that is parked or degraded.
@@ -100,6 +102,9 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 	o.Branch, err = p.readBranch(ctx)
 	if err != nil {
 		return o, err
+	}
+	if o.Branch != nil && w.stuck != nil && p.stack != nil {
+		o.noGit = gitmirror.Check(ctx)
 	}
 	// A dry run of the stored project finds what is left and why, and what is under --only.
 	if cameToEnd := !interrupted && w.stuck == nil; o.Done < o.Total && cameToEnd || p.only != "" {
@@ -318,67 +323,4 @@ func (o outcome) count(state string) (n int) {
 		}
 	}
 	return n
-}
-
-// nextSteps says what a person would do next, as commands that work from where they are.
-func (p *projectRun) nextSteps(o outcome) (steps []string) {
-	step := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
-	project := " --project " + p.name
-	if here, err := p.con.Project(); err == nil && here == p.name && p.con.NamedProject() == "" {
-		project = ""
-	}
-	stuckOn := func(code string) bool {
-		return slices.ContainsFunc(o.Stuck, func(obstacle client.Obstacle) bool { return obstacle.Code == code })
-	}
-	if p.wrote {
-		step("Updated %s", projectfile.Display(p.file.IssuesPath()))
-	}
-	steps = append(steps, branchSteps(o.Branch, project)...)
-	for _, f := range o.Failures {
-		if peer, tail := f.log(); tail != "" {
-			step("For more of a log: heddle logs %s", peer)
-			break
-		}
-	}
-	if o.count("canceled") > 0 { // The flag --failed would revive those too.
-		step("To try a bead again: heddle retry ID%s, then run again", project)
-	} else if o.count("failed") > 0 {
-		step("To try again: heddle retry --failed%s, then run again", project)
-	}
-	if i := slices.IndexFunc(o.Failures, func(f failure) bool { return f.State != "failed" }); i >= 0 {
-		step("For another round: %s%s, then run again", inbox.Command("epic", "validate", o.Failures[i].ID), project)
-	}
-	if stuckOn("no_matching_agent") {
-		if p.fleet.NoDocker != nil && p.usesContainers() {
-			step("Containers need Docker: %v", p.fleet.NoDocker)
-		} else {
-			step("The local agents offer what HEDDLE_AGENT_SECRETS and HEDDLE_AGENT_LABELS name")
-		}
-	}
-	switch _, hasDefault := p.file.Settings.Workers["default"]; {
-	case o.Interrupted && p.dispatches && !p.ownsStack():
-		step("Its work goes on, since the project has dispatch enabled")
-	case o.Interrupted:
-		step("Run again to resume; the beads that were stopped spent no attempt")
-	case o.Done < o.Total && !hasDefault && o.Done == o.DoneBefore:
-		step("To have beads worked on, define workers.default in %s", projectfile.Display(p.file.Path))
-	case o.Waiting:
-		step("Resolve what is listed above, then run again")
-	case o.Total == 0:
-		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))
-	case o.DoneBefore == o.Total && p.hasIssues:
-		step("To start over: restore %s, then add --fresh", projectfile.Display(p.file.IssuesPath()))
-	case o.DoneBefore == o.Total:
-		step("To start over, add --fresh")
-	}
-	return steps
-}
-
-func (p *projectRun) usesContainers() bool {
-	for _, worker := range p.file.Settings.Workers {
-		if worker.Image != "" {
-			return true
-		}
-	}
-	return false
 }

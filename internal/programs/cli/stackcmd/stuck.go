@@ -14,6 +14,8 @@ const (
 	exitGrace = 30 * time.Second
 	// removalGrace lets an agent that has just started try a removal again, when nothing else is left to do.
 	removalGrace = 3 * time.Second
+	// retryGrace lets the controller begin a new try at a branch or a remote, whose trouble may date from an earlier run.
+	retryGrace = 3 * time.Second
 )
 
 // neverReached stands for an unreachable remote that has not worked in this run, which is more likely a wrong URL or login than an outage.
@@ -25,11 +27,16 @@ func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purp
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
 func stallLimit(code string, fixedFleet bool) time.Duration {
 	switch code {
-	case "no_matching_agent", "agents_disabled", "resource_lost", landing.CodeRed, landing.CodeRefused, landing.CodeNoHost, neverReached:
+	case "no_matching_agent", "agents_disabled", "resource_lost":
 		if fixedFleet {
 			return 0
 		}
-		return 30 * time.Second // Someone may be about to start an agent, or to push a fix.
+		return 30 * time.Second // Someone may be about to start an agent.
+	case landing.CodeRed, landing.CodeRefused, landing.CodeNoHost, neverReached:
+		if fixedFleet {
+			return retryGrace
+		}
+		return 30 * time.Second // Someone may be about to push a fix.
 	default:
 		if fixedFleet {
 			return 30 * time.Second
