@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -103,6 +104,11 @@ func TestChangesAreReadApprovedAndCaughtUpWithoutTouchingTheWorkingCopy(t *testi
 	heddle("catch-up").Exits(0, "Catching up")
 	heddle("run").Exits(0, "3 commits ahead of main")
 
+	up.Signal(syscall.SIGINT)
+	up.Exits(0)
+	git("commit", "--quiet", "--allow-empty", "--message=With no host to see it")
+	heddle("status").Exits(0, "3 commits ahead of main, and 1 behind")
+
 	if script := git("show", "heddle:test.sh"); strings.Count(script, "true #") != 1 {
 		t.Errorf("the clean attempt landed %q", script)
 	}
@@ -111,28 +117,27 @@ func TestChangesAreReadApprovedAndCaughtUpWithoutTouchingTheWorkingCopy(t *testi
 	}
 }
 
-func TestARunThatCannotLandExits2AndBlamesNoBead(t *testing.T) {
+func TestARunThatCannotLandExits2AndBlamesNoBeadAndTheNextGoesOnOnceThatIsFixed(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ url, gate, want string }{
-		"a wrong URL":  {"absent.git", "true", "The repository cannot be reached"},
-		"a red branch": {"", "false", "The gate fails on heddle itself"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			home := gitHome(t)
-			if c.url == "" {
-				c.url = gittest.New(t).Dir
-			}
-			dir := rig.Folder(t, map[string]string{"heddle.yaml": `
-repository: {url: "` + c.url + `", gate: tests}
-workers: {default: {command: [touch, a]}, tests: {command: ["` + c.gate + `"]}}
+	home, remote := gitHome(t), gittest.New(t)
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": `
+repository: {url: shop.git, gate: tests}
+workers: {default: {command: [touch, a]}, tests: {command: [test, -e, fix]}}
+dispatch: {maxAttempts: 1}
 beads: [{id: a, title: Add a}]`})
-
-			outcome := home.Heddle("run", dir, "--json").Exits(2).Stdout()
-
-			if got := gjson.Get(outcome, "[failures.#,inbox.#.title]").Raw; got != `[0,["`+c.want+`"]]` {
-				t.Errorf("the failures and the inbox are %s", got)
-			}
-		})
+	waitsOn := func(code string) {
+		t.Helper()
+		outcome := home.Heddle("run", dir, "--json").Exits(2).Stdout()
+		if got := gjson.Get(outcome, "[failures.#,inbox.#,stuck.#.code]").Raw; got != `[0,1,["`+code+`"]]` {
+			t.Fatalf("the failures, the inbox's items and the obstacles are %s, and it should wait on %s", got, code)
+		}
 	}
+
+	waitsOn("repository_unreachable")
+	if err := os.Symlink(remote.Dir, filepath.Join(dir, "shop.git")); err != nil {
+		t.Fatal(err)
+	}
+	waitsOn("branch_red")
+	remote.Commit("main", "Fix the tests", gittest.Files{"fix": "it"})
+	home.Heddle("run", dir).Exits(0, "1 commit ahead of main")
 }

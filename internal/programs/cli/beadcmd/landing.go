@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -149,6 +150,25 @@ func (s *session) latestChange(bead string) (*client.Change, error) {
 	return &reply.JSON200.Items[0], nil
 }
 
+// currentBranch is fetchBranch, and looks at the remote itself where the stack has no host to do so.
+func (s *session) currentBranch() (*client.Branch, error) {
+	b, err := s.fetchBranch()
+	if err != nil {
+		return nil, err
+	}
+	controller, err := s.Controller(s.ctx)
+	if err != nil || controller.LookAtRemote == nil {
+		return b, err
+	}
+	if seen, err := controller.LookAtRemote(s.ctx, client.GitRemote{URL: b.URL, Branch: b.Name}); err == nil {
+		b.Red = b.Red && seen.Tip == b.Tip
+		b.Exists, b.Tip, b.Head, b.Ahead, b.Behind, b.FetchedAt = seen.Exists, seen.Tip, seen.Head, seen.Ahead, seen.Behind, time.Now().UTC()
+	} else if !beadview.IsUnreachable(*b) { // Otherwise the inbox says the same.
+		s.Warnf("the remote could not be read just now: %s", console.Text(err.Error()))
+	}
+	return b, nil
+}
+
 // fetchBranch has a host look at the remote. A token that may not ask for that gets what was seen last.
 func (s *session) fetchBranch() (*client.Branch, error) {
 	fetched, err := s.api.FetchBranchWithResponse(s.ctx, s.project)
@@ -186,7 +206,7 @@ conflicts or fails the gate, the chore goes to a worker.`,
 			}
 			issue := beadview.NewIssue(*chore)
 			return s.Result(issue, func() {
-				s.confirm("Catching up with", issue)
+				s.confirm("Catching up in", issue)
 				if p := project.JSON200; !p.Dispatch.Enabled && p.Lease == nil {
 					s.Hintf("Dispatch is off, so it lands with the next `heddle run`.")
 				}

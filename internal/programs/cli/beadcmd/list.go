@@ -280,7 +280,7 @@ func (c commands) status() *cobra.Command {
 			}
 			status := beadview.NewStatus(*project.JSON200, *stats.JSON200)
 			if project.JSON200.Repository != nil { // This comes before the inbox, which a look at the remote may change.
-				if status.Branch, err = s.fetchBranch(); err != nil {
+				if status.Branch, err = s.currentBranch(); err != nil {
 					return err
 				}
 			}

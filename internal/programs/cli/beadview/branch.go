@@ -2,6 +2,7 @@ package beadview
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,11 @@ func Distance(b client.Branch) string {
 		return fmt.Sprintf("%s behind %s", console.Count(b.Behind, "commit"), b.Head)
 	}
 	return "level with " + b.Head
+}
+
+// IsUnreachable reports whether a host's git keeps failing to use the branch's remote.
+func IsUnreachable(b client.Branch) bool {
+	return slices.ContainsFunc(b.Obstacles, func(o client.Obstacle) bool { return o.Code == landing.CodeUnreachable })
 }
 
 // printBranch leaves out the obstacles if the inbox is printed, since that gives each with its remedy.

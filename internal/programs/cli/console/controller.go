@@ -29,6 +29,8 @@ type Controller struct {
 	URL, Token string
 	// Local is true of one that Console.Local found. The console sets it.
 	Local bool
+	// LookAtRemote is set for a local stack that was started for this command, and so has no host to do that.
+	LookAtRemote func(context.Context, client.GitRemote) (client.GitSeen, error)
 	// Close, if set, is called when the command has ended.
 	Close func() error
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
@@ -78,5 +78,5 @@ func checkRepository(ctx context.Context, v *probe, project, url string) finding
 // isUnreachable is false for a project that has yet to be stored.
 func isUnreachable(ctx context.Context, api *client.Client, project string) bool {
 	reply, err := api.GetBranchWithResponse(ctx, project)
-	return err == nil && slices.ContainsFunc(reply.JSON200.Obstacles, func(o client.Obstacle) bool { return o.Code == landing.CodeUnreachable })
+	return err == nil && beadview.IsUnreachable(*reply.JSON200)
 }

@@ -37,7 +37,11 @@ func useStack(con *console.Console, options localstack.Options, opened func(*loc
 			return console.Controller{}, err
 		}
 		opened(stack)
-		return console.Controller{URL: stack.URL, Token: stack.Token, Close: func() error { return stack.Close(ctx) }}, nil
+		controller := console.Controller{URL: stack.URL, Token: stack.Token, Close: func() error { return stack.Close(ctx) }}
+		if stack.Owned() && options.Purpose == localstack.Command {
+			controller.LookAtRemote = stack.LookAtRemote
+		}
+		return controller, nil
 	}
 }
 

@@ -1,0 +1,27 @@
+package localstack
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/heddle-run/heddle/agentd/gitmirror"
+	"github.com/heddle-run/heddle/client"
+)
+
+const lookTimeout = 10 * time.Second
+
+// LookAtRemote reads a remote as a local agent would, for the owner of a stack that has none at work. It pushes nothing.
+// It borrows an agent's mirror, which nothing else can be using, so that only new commits are fetched.
+func (s *Stack) LookAtRemote(ctx context.Context, remote client.GitRemote) (client.GitSeen, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	result := gitmirror.Open(s.Home.path("agents", agentIDs[0], "mirrors")).Run(ctx, client.GitTask{Remote: remote})
+	switch {
+	case result.Seen != nil:
+		return *result.Seen, nil
+	case ctx.Err() != nil:
+		return client.GitSeen{}, errors.New("it is taking too long")
+	}
+	return client.GitSeen{}, errors.New(result.Error)
+}
