@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/programs/localstack"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
@@ -66,7 +67,10 @@ func checkRepository(ctx context.Context, v *probe, project, url string) finding
 	}
 	agents = slices.DeleteFunc(agents, func(a client.Agent) bool { return a.State != client.AgentStateOnline || !a.Enabled })
 	if v.controller.Local && len(agents) == 0 {
-		return newFinding(passed, "the local stack's agents may use any")
+		if err := localstack.CheckRepository(url); err != nil {
+			return newFinding(failed, "%v", err).withFix("Correct that variable, or unset it.")
+		}
+		return newFinding(passed, "the local stack's agents may use %s", url)
 	}
 	agents = slices.DeleteFunc(agents, func(a client.Agent) bool { return !placement.AllowsRepository(a.Repositories, url) })
 	if len(agents) == 0 {
