@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -29,6 +30,9 @@ var statuses = map[problem.Kind]int{
 // fail is the one place where an error becomes a reply. An error that is not a
 // problem.Error is logged, and its text is not sent to the caller.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if broken, ok := errors.AsType[*net.OpError](err); ok && broken.Op == "write" && r.Context().Err() != nil {
+		panic(http.ErrAbortHandler) // The client went while its reply was being written, so no other reply can follow.
+	}
 	p, known := errors.AsType[*problem.Error](err)
 	switch tooLarge, overLimit := errors.AsType[*http.MaxBytesError](err); {
 	case overLimit:

@@ -135,7 +135,7 @@ func TestAWorkerWhoseCheckoutWouldHoldSomethingElseIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"image": "i", "files": {"/workspace/TASK.md": "x"}}`:                               "files./workspace/TASK.md: it is in the checkout",
 		`{"image": "i", "workdir": "/src", "mounts": [{"source": "/a", "target": "/src/"}]}`: "mounts.0.target: it is in the checkout",
-		`{"image": "i", "workdir": "/heddle"}`:                                               "workdir: Heddle keeps its own files",
+		`{"image": "i", "workdir": "/heddle"}`:                                               `workdir: "/heddle" is in the way`,
 		`{"command": ["w"], "workdir": "/src"}`:                                              "workdir:",
 		`{"command": ["w"], "workdir": "../up"}`:                                             "workdir:",
 		`{"command": ["w"], "workdir": "web"}`:                                               "",

@@ -136,10 +136,10 @@ func (w *Worker) CheckoutPath() string {
 // checkCheckoutIsAlone refuses whatever else would be in a container's checkout, since that would be taken for the worker's change.
 func (w *Worker) checkCheckoutIsAlone() error {
 	root := w.CheckoutPath()
-	inside := func(name string) bool { return strings.HasPrefix(path.Clean(name)+"/", root+"/") }
+	inside := func(name string) bool { return within(path.Clean(name), root) }
 	refusal := problem.Invalidf("it is in the checkout, %s, which must hold nothing else: put it elsewhere, or write checkout: false", root)
 	if overlapsHeddleFiles(root) {
-		return problem.Invalidf("Heddle keeps its own files at %s, so the checkout cannot be there", root).At("workdir")
+		return heddleFilesConflict(root).At("workdir")
 	}
 	if i := slices.IndexFunc(w.Mounts, func(m Mount) bool { return inside(m.Target) }); i >= 0 {
 		return refusal.At("mounts", i, "target")
