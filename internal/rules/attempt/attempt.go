@@ -3,6 +3,7 @@
 package attempt
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -90,4 +91,12 @@ func (k Kind) Rules() *Rules {
 		return r
 	}
 	return &Rules{}
+}
+
+// Name names the attempt with that number in its bead's history. A merge of HEAD is judged before any attempt, under the number 0.
+func (k Kind) Name(number int) string {
+	if number == 0 {
+		return string(k) + " of the merge"
+	}
+	return k.Rules().Noun + " " + strconv.Itoa(number)
 }

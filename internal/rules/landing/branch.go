@@ -29,6 +29,8 @@ type Branch struct {
 	// Seen is the remote as a host last saw it, at FetchedAt.
 	Seen      Seen      `json:"seen"`
 	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	// Outdated is true from when the project begins to dispatch until a host has tried to look.
+	Outdated bool `json:"outdated,omitempty"`
 	// Created is true if Heddle made the branch.
 	Created bool `json:"created,omitempty"`
 

@@ -63,6 +63,7 @@ func (q *Queue) AdoptSettings() {
 		q.dropBuilds()
 	}
 	if q.Dispatching && !b.Dispatching { // A person who starts a run has often just fixed something.
+		b.Outdated = true
 		b.doubtTrouble()
 		b.TryNow(q.Now)
 		b.RetestNow(q.Now)

@@ -11,6 +11,7 @@ import (
 func (q *Queue) Finish(t *Task, r Report) {
 	q.Tasks = slices.DeleteFunc(q.Tasks, func(other *Task) bool { return other == t })
 	q.locate(r)
+	q.Branch.Outdated = q.Branch.Outdated && t.Kind != LandTask
 	switch {
 	case t.Kind == PruneTask && (r.Error != "" || len(r.Deleted) == 0):
 		q.Branch.PruneAt = q.Now.Add(pruneRetry)

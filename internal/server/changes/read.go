@@ -144,15 +144,31 @@ func Obstacles(v *graph.View) (found problem.Obstacles) {
 	return found
 }
 
-// Moving reports whether the project's merge queue will go on by itself, with no peer, and whether it is deleting refs.
-func Moving(ctx context.Context, v *graph.View) (moving, pruning bool, _ error) {
-	if v.Project.Branch == nil {
-		return false, false, nil
+// Activity is what a project's merge queue is doing, apart from its peers.
+type Activity struct {
+	// Moving is true if it will go on with no peer and no person.
+	Moving bool
+	// Tidying is true while it has git work that no bead waits for, and that a run should see done: a first look at the remote, or deleting refs.
+	Tidying bool
+}
+
+// ActivityOf reads it.
+func ActivityOf(ctx context.Context, v *graph.View) (a Activity, _ error) {
+	b := v.Project.Branch
+	if b == nil {
+		return a, nil
 	}
 	tasks, err := v.Tx.GitTaskList(ctx, v.Project.ID)
-	pruning = slices.ContainsFunc(tasks, func(t *db.GitTask) bool { return t.Kind == landing.PruneTask })
-	working := slices.ContainsFunc(tasks, func(t *db.GitTask) bool {
-		return t.Kind == landing.LandTask && !v.Project.Branch.Refusal.Persistent() || t.Kind == landing.ProbeTask && !v.Project.Branch.Unreachable[t.AgentID].Persistent()
-	})
-	return working || v.Project.Branch.Recovering(v.Now), pruning, err
+	a.Moving = b.Recovering(v.Now)
+	for _, t := range tasks {
+		switch t.Kind {
+		case landing.LandTask:
+			a.Moving, a.Tidying = a.Moving || !b.Refusal.Persistent(), a.Tidying || b.Outdated
+		case landing.ProbeTask:
+			a.Moving = a.Moving || !b.Unreachable[t.AgentID].Persistent()
+		case landing.PruneTask:
+			a.Tidying = true
+		}
+	}
+	return a, err
 }

@@ -209,3 +209,16 @@ func TestANewRunDoesNotTakeOldTroubleForAStall(t *testing.T) {
 	w.Get(project+"/progress").Has("stalled", nil, "obstacles.#", 0)
 	w.closed("a")
 }
+
+func TestARunWithNothingToDoIsNotSettledUntilTheBranchHasFollowedHead(t *testing.T) {
+	w := start(t, "")
+	w.await(project+"/branch", "head", "main")
+	w.Patch(project+"/dispatch", `{"enabled": false}`).OK()
+	w.remote.Branch, w.remote.Head = w.remote.Head, w.remote.Edit(w.remote.Head, own("person"), "by a person")
+	w.Put(project+"/dispatch/lease", `{"ttl": "1m"}`).OK()
+	w.Get(project+"/progress").Has("settled", false)
+	w.await(project+"/progress", "settled", "true")
+	if w.remote.Branch != w.remote.Head {
+		t.Errorf("the branch is at %s, and HEAD at %s", w.remote.Branch, w.remote.Head)
+	}
+}

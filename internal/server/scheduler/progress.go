@@ -34,8 +34,7 @@ type Progress struct {
 
 	// awaitsSlot is true when a worker's agents are full, and one of their slots will become free.
 	awaitsSlot bool
-	// queueMoves is true when the merge queue will go on with no peer and no person.
-	queueMoves bool
+	queue      changes.Activity
 }
 
 // Attempt is a peer at work.
@@ -89,12 +88,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		return p, err
 	}
 	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
-	var pruning bool
-	p.queueMoves, pruning, err = changes.Moving(ctx, x.View)
+	p.queue, err = changes.ActivityOf(ctx, x.View)
 	if err != nil {
 		return p, err
 	}
-	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0 && !pruning
+	p.Settled = p.Running-p.Claimed+p.Retrying+len(p.Workers)+len(peers) == 0 && !p.queue.Tidying
 	if len(p.Workers)+p.Retrying > 0 {
 		p.Obstacles, err = x.withPassFailure(ctx, x.project.Halted())
 		if err != nil {
@@ -191,7 +189,7 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 // stuck counts the peers that are not getting on, and postponed the results that cannot be settled.
 func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed int) (bool, error) {
 	switch underWay := p.Running - p.Claimed - (p.Landing - p.Judged) - postponed; {
-	case p.Settled || p.queueMoves || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
+	case p.Settled || p.queue.Moving || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
 		return false, nil
 	case x.Project.Paused():
 		return x.Project.PauseUntil.IsZero(), nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -100,7 +99,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 		starts[i] = graph.Start{Request: s.Request, Peer: ids[i]}
 		log.Add(events.Event{
 			Kind: "attempt.started", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
-			Detail: s.Kind.Rules().Noun + " " + strconv.Itoa(s.Number) + " on " + s.AgentID,
+			Detail: s.Kind.Name(s.Number) + " on " + s.AgentID,
 		})
 	}
 	if err := graph.StartAttempts(ctx, p.tx, q.project.ID, starts, now); err != nil {
