@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -21,6 +22,10 @@ const (
 	nothingLost
 	workGoesOn
 	onEvidence
+	_ // The inbox and the isolation of projects are not judged here.
+	_
+	gated
+	landsOnce
 )
 
 type violation struct {
@@ -44,6 +49,8 @@ type checker struct {
 	agents map[string]*agentFacts
 	peers  map[int64]*peerFacts
 	beads  map[string]*beadFacts
+	// outages are the times at which a remote was unreachable.
+	outages []interval
 }
 
 type call struct {
@@ -76,20 +83,24 @@ type mark struct {
 
 type peerFacts struct {
 	agent, bead string
+	kind        kind
 	// The first line on which it was listed, its worker started and ended, and its removal was sent and acknowledged.
 	listed, started, ended, removalSent, removalTaken int
 	code                                              int
 	toldToStop, faulted                               bool
 	ending                                            ending
-	inputs                                            []int64
+	inputs, resumed                                   []int64
+	// shown is known only once there is an outcome.
+	shown client.Peer
 }
 
 type beadFacts struct {
-	needs            []string
-	attempts         []int64
-	claimed, closing int
-	claimant         string
-	parent           string // the epic under which a client made it
+	needs                       []string
+	attempts                    []int64
+	judges                      []int64 // its reviewers and gates
+	claimed, closing, canceling int
+	claimant                    string
+	parent                      string // the epic under which a client made it
 
 	// These are known only once there is an outcome.
 	shown         client.Bead
@@ -98,6 +109,29 @@ type beadFacts struct {
 }
 
 func (b *beadFacts) lastAttempt() int64 { return slices.Max(append(slices.Clip(b.attempts), 0)) }
+
+func (b *beadFacts) lastPeer() int64 {
+	return slices.Max(append(slices.Clip(b.judges), b.lastAttempt()))
+}
+
+// possibleClosers are the attempts that may have closed the bead. That is only the last, unless the bead was canceled: a
+// change that was being pushed then lands all the same.
+func (b *beadFacts) possibleClosers() []int64 {
+	if b.canceling != 0 {
+		return b.attempts
+	}
+	return []int64{b.lastAttempt()}
+}
+
+// closer is the one of them that the bead's reason names, or else its last attempt.
+func (b *beadFacts) closer() int64 {
+	for _, id := range b.possibleClosers() {
+		if b.shown.CloseReason == fmt.Sprint("done by ", id) {
+			return id
+		}
+	}
+	return b.lastAttempt()
+}
 
 func get[K comparable, V any](m map[K]*V, key K) *V {
 	if m[key] == nil {
@@ -165,6 +199,8 @@ func (c *checker) take(e entry) {
 		c.checkReady(e.Bead, "a claim")
 	case closing:
 		c.once(&get(c.beads, e.Bead).closing)
+	case canceling:
+		c.once(&get(c.beads, e.Bead).canceling)
 	case haunted:
 		if e.Code != http.StatusUnauthorized && e.Code != http.StatusConflict {
 			c.fail(fenced, "the token of peer %d got %d after %s had a later attempt", e.Peer, e.Code, e.Bead)
@@ -175,6 +211,9 @@ func (c *checker) take(e entry) {
 		if e.Text == killAgent || e.Text == restartAgent {
 			a := c.agent(e.Agent)
 			a.restarts = append(a.restarts, interval{e.At.Add(-e.Took), e.At})
+		}
+		if strings.HasPrefix(e.Text, cutRemote) {
+			c.outages = append(c.outages, interval{e.At.Add(-e.Took), e.At})
 		}
 	default:
 	}
@@ -278,10 +317,7 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 			c.fail(nothingLost, "peer %d holds a slot again after its removal was acknowledged", s.Peer)
 		}
 		if s.Bead != "" && p.bead == "" {
-			p.bead = s.Bead
-			b := get(c.beads, s.Bead)
-			b.attempts = append(b.attempts, s.Peer)
-			c.checkReady(s.Bead, fmt.Sprint("peer ", s.Peer))
+			c.takePeerOfBead(s, p)
 		}
 		p.toldToStop = p.toldToStop || s.Stop
 		if p.bead != "" && !s.Stop {
@@ -290,24 +326,34 @@ func (c *checker) checkSlots(a *agentFacts, q call, answer entry) {
 	}
 }
 
+func (c *checker) takePeerOfBead(s slot, p *peerFacts) {
+	p.bead, p.kind = s.Bead, s.Kind
+	if b := get(c.beads, s.Bead); s.Kind.judges() {
+		b.judges = append(b.judges, s.Peer)
+	} else {
+		b.attempts = append(b.attempts, s.Peer)
+	}
+	c.checkReady(s.Bead, fmt.Sprint("peer ", s.Peer))
+}
+
 // checkReady checks that each bead that this one needs was finished, by a claimant or by its last attempt. What workers
 // and verdicts add to the graph is known only at the end, when checkOrder checks it.
 func (c *checker) checkReady(id, taker string) {
 	for _, need := range get(c.beads, id).needs {
 		b := get(c.beads, need)
-		if last := get(c.peers, b.lastAttempt()); b.closing == 0 && !last.succeeded() {
+		if b.closing == 0 && !slices.ContainsFunc(b.possibleClosers(), func(id int64) bool { return get(c.peers, id).succeeded() }) {
 			c.fail(onlyWhenReady, "%s got %s before %s, which it needs, was done", id, taker, need)
 		}
 	}
 }
 
-// checkAlone checks that an attempt that the controller still wants to run has no claimant or later attempt beside it.
+// checkAlone checks that a peer that the controller still wants to run has no claimant or later peer of its bead beside it.
 func (c *checker) checkAlone(id int64, p *peerFacts, q call) {
 	b := c.beads[p.bead]
 	if earlier(b.claimed, q.line) {
 		c.fail(onlyWhenReady, "peer %d is to run %s, which %s has claimed", id, p.bead, b.claimant)
 	}
-	if last := b.lastAttempt(); last > id && c.peers[last].listed < q.line {
+	if last := b.lastPeer(); last > id && c.peers[last].listed < q.line {
 		c.fail(onlyWhenReady, "peers %d and %d are both to run %s", id, last, p.bead)
 	}
 }
@@ -324,7 +370,7 @@ func (c *checker) takeWorker(e entry) {
 		c.fail(startedOnce, "peer %d was started twice", e.Peer)
 	}
 	if e.What == started {
-		p.started, p.ending, p.inputs = c.line, e.Ending, e.Inputs
+		p.started, p.ending, p.inputs, p.resumed = c.line, e.Ending, e.Inputs, e.Resumed
 	} else if p.ended == 0 {
 		p.ended, p.code = c.line, e.Code
 	}

@@ -9,8 +9,8 @@ import (
 
 // This file judges what attempts left behind: closes, outputs, verdicts and new beads.
 
-// ending is what a worker intends to do before it exits. testdata/worker.sh implements each one. A bead that an ending
-// creates has the title "ENDING by PEER".
+// ending is what a worker intends to do before it exits. The scripts in testdata implement them. A bead that an
+// ending creates has the title "ENDING by PEER".
 type ending string
 
 const (
@@ -30,6 +30,15 @@ const (
 	met       ending = "met"
 	gap       ending = "gap"
 	noVerdict ending = "no-verdict" // must be refused too
+
+	// These are for a worker in a checkout.
+	conflict ending = "conflict" // it rewrites a file that others rewrite
+	red      ending = "red"      // the gate fails on its change
+	clash    ending = "clash"    // it takes the next free number, and the gate fails if another change took the same
+
+	// These are a reviewer's.
+	approve   ending = "approve"
+	objection ending = "object"
 )
 
 func (e ending) refused() bool {
@@ -92,7 +101,7 @@ func (c *checker) doneAt(id string) int {
 	if b.done != 0 {
 		return b.done
 	}
-	b.done = max(b.closing, get(c.peers, b.lastAttempt()).ended)
+	b.done = max(b.closing, get(c.peers, b.closer()).ended)
 	for _, p := range b.prerequisites {
 		b.done = max(b.done, c.doneAt(p.id))
 	}
@@ -123,13 +132,13 @@ func (c *checker) checkInputs(attempt int64) {
 		return
 	}
 	for _, need := range c.beads[p.bead].prerequisites {
-		if b := get(c.beads, need.id); need.feeds && attempt > need.since && b.hasOutput() && !slices.Contains(p.inputs, b.lastAttempt()) {
+		if b := get(c.beads, need.id); need.feeds && attempt > need.since && b.hasOutput() && !slices.Contains(p.inputs, b.closer()) {
 			c.fail(onEvidence, "peer %d ran %s without the output of %s", attempt, p.bead, need.id)
 		}
 	}
 	for _, input := range p.inputs {
 		from := get(c.peers, input)
-		if b := get(c.beads, from.bead); from.bead != p.bead && (!b.hasOutput() || b.lastAttempt() != input || !from.succeeded()) {
+		if b := get(c.beads, from.bead); from.bead != p.bead && (!b.hasOutput() || b.closer() != input || !from.succeeded()) {
 			c.fail(onEvidence, "peer %d was given the output of peer %d, which had no right to close %s", attempt, input, from.bead)
 		}
 	}
@@ -140,7 +149,7 @@ func (b *beadFacts) hasOutput() bool { return b.claimed == 0 && b.shown.Type != 
 // checkClose checks that a closed bead has its last attempt's whole result, and that nothing that it waits for is open.
 func (c *checker) checkClose(id string) {
 	b := c.beads[id]
-	closer := b.lastAttempt()
+	closer := b.closer()
 	last := get(c.peers, closer)
 	var output any
 	if b.hasOutput() {
@@ -187,7 +196,8 @@ func (c *checker) checkFiled(o *outcome) {
 				least = 1
 			}
 		case followUp, gap:
-			if p.succeeded() && shown.Outcome == client.OutcomeSucceeded {
+			// What a worker in a checkout files waits for its change to land.
+			if p.succeeded() && shown.Outcome == client.OutcomeSucceeded && (p.kind != coder || c.beads[p.bead].closer() == id) {
 				least, most = 1, 1
 			}
 		default:

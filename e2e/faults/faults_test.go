@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/e2e/rig"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
@@ -20,7 +21,7 @@ var (
 	length      = flag.Duration("for", 45*time.Second, "how long to inject faults")
 	seed        = flag.Uint64("seed", 1, "the seed of the faults and the work")
 	historyPath = flag.String("history", "", "keep the history in this `file`")
-	containers  = flag.Bool("containers", false, "run a tenth of the beads in Docker")
+	containers  = flag.Bool("containers", false, "run a tenth of the beads, and a second project with a repository, in Docker")
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
@@ -35,15 +36,19 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 		s.image = dockertest.Busybox(t)
 	}
 	w := newWorld(t, s)
+	w.addRepository("code", onHosts)
+	if *containers {
+		w.addRepository("boxed", inContainers)
+	}
 	load := w.startLoad(4 * time.Second)
 	w.await(5, ended) // faults in an idle system would prove nothing
 
-	began, faults := time.Now(), w.startFaults()
+	began, landedBefore, faults := time.Now(), w.landed(), w.startFaults()
 	for time.Since(began) < *length && !t.Failed() && len(replay(w.history.read()).violations) == 0 {
 		time.Sleep(min(*length-time.Since(began), 30*time.Second))
 	}
 	faults.stop()
-	took := time.Since(began)
+	took, landed := time.Since(began), w.landed()-landedBefore
 	load.stop()
 	o := w.finish()
 	if *containers {
@@ -53,7 +58,13 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("seed %d, %s of faults\n%s", *seed, took.Round(time.Second), summary(w.history.read(), o))
+	t.Logf("seed %d, %s of faults, in which %d changes landed\n%s", *seed, took.Round(time.Second), landed, summary(w.history.read(), o))
+	for _, r := range w.repositories {
+		t.Log(w.landingSummary(r, o))
+		if r.landed() < codeBacklog {
+			t.Errorf("project %s landed fewer changes than its first %d beads", r.project, codeBacklog)
+		}
+	}
 }
 
 func summary(entries []entry, o *outcome) string {
@@ -61,7 +72,7 @@ func summary(entries []entry, o *outcome) string {
 	var large, small int
 	var holds []time.Duration
 	for _, e := range entries {
-		if e.What == started && e.Ending != plain {
+		if e.What == started && e.Ending != plain && e.Ending != "" {
 			endings[e.Ending]++
 		}
 		if e.What != injected {
@@ -89,8 +100,20 @@ func summary(entries []entry, o *outcome) string {
 	if len(holds) > 0 {
 		fmt.Fprintf(&text, "a frozen replica kept the fleet's lock for %s at the median, and %s at most\n", holds[len(holds)/2], slices.Max(holds))
 	}
-	fmt.Fprintf(&text, "workers and validators drew these endings: %v\n", endings)
+	fmt.Fprintf(&text, "workers, validators and reviewers drew these endings: %v\n", endings)
 	fmt.Fprintf(&text, "%d beads (%d epics, %d by claim), %d runs, %d peers %v, %d answered calls, %d superseded tokens tried",
 		len(o.beads), len(o.epics), count(entries, claimed), len(o.runs), len(o.peers), outcomes, count(entries, answered), count(entries, haunted))
 	return text.String()
+}
+
+func (w *world) landingSummary(r *repository, o *outcome) string {
+	e, verdicts, states := r.evidence(w.history.read(), o.beads), map[verdict]int{}, map[string]int{}
+	for _, record := range e.records {
+		verdicts[record.verdict]++
+	}
+	for _, change := range all(w.api.Changes(w.t.Context(), r.project, client.ListChangesParams{})) {
+		states[change.State]++
+	}
+	return fmt.Sprintf("%s: %d beads closed, %d commits by Heddle and %d by a person; changes %v; the gate's own verdicts %v; %d refs left under refs/heddle/",
+		r.project, len(e.closed), r.landed(), len(e.peoples), states, verdicts, len(r.remote.Refs("refs/heddle/")))
 }

@@ -23,12 +23,13 @@ const (
 	started what = "started"
 	ended   what = "ended"
 
-	// Clients record these once they are acknowledged, except for closing and stopping, which are recorded before they
-	// are sent.
+	// Clients record these once they are acknowledged, except for closing, canceling and stopping, which are recorded
+	// before they are sent.
 	created   what = "created"
 	commented what = "commented"
 	claimed   what = "claimed"
 	closing   what = "closing"
+	canceling what = "canceling"
 	ran       what = "ran"
 	stopping  what = "stopping"
 	haunted   what = "haunted" // a superseded attempt's token was tried, and got Code
@@ -55,8 +56,9 @@ type entry struct {
 	Bead     string        `json:"bead,omitempty"`
 	Needs    []string      `json:"needs,omitempty"`
 	Parent   string        `json:"parent,omitempty"`
-	Ending   ending        `json:"ending,omitempty"` // what a worker that starts means to do
-	Inputs   []int64       `json:"inputs,omitempty"` // and the peers whose outputs are in its bead file
+	Ending   ending        `json:"ending,omitempty"`  // what a worker that starts means to do
+	Inputs   []int64       `json:"inputs,omitempty"`  // and the peers whose outputs are in its bead file
+	Resumed  []int64       `json:"resumed,omitempty"` // and those whose work is in its checkout
 	Run      string        `json:"run,omitempty"`
 	Text     string        `json:"text,omitempty"`
 	Took     time.Duration `json:"took,omitempty"` // of a fault that is noted as it ends
@@ -66,8 +68,21 @@ type entry struct {
 type slot struct {
 	Peer int64  `json:"peer"`
 	Bead string `json:"bead,omitempty"` // only while it is to be started
+	Kind kind   `json:"kind,omitempty"` // and so is this
 	Stop bool   `json:"stop,omitempty"`
 }
+
+// kind is what a peer is to its bead, if the bead's project has a repository. It is in the worker's own environment, and
+// has the names of the API's Peer.kind.
+type kind string
+
+const (
+	coder    kind = "work"
+	reviewer kind = "review"
+	gate     kind = "gate"
+)
+
+func (k kind) judges() bool { return k == reviewer || k == gate }
 
 // history is a file that many processes append to, one line with each write.
 type history struct{ file *os.File }
@@ -95,9 +110,9 @@ func (h history) read() (entries []entry) {
 	return entries
 }
 
-func count(entries []entry, kind what) (n int) {
+func count(entries []entry, of what) (n int) {
 	for i := range entries {
-		if entries[i].What == kind {
+		if entries[i].What == of {
 			n++
 		}
 	}

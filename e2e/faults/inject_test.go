@@ -18,6 +18,7 @@ import (
 const (
 	killAgent    = "agentd killed"
 	restartAgent = "agentd restarted cleanly"
+	cutRemote    = "remote unreachable"
 )
 
 // fault injects a failure, and undoes it before it returns.
@@ -36,6 +37,10 @@ func (w *world) startFaults() *crew {
 	}
 	w.lane(c, "postgres", 15*time.Second, 40*time.Second, []fault{w.crashPostgres})
 	w.lane(c, "capacity", time.Second, 4*time.Second, []fault{w.changeCapacity})
+	for _, r := range w.repositories {
+		w.lane(c, "remote of "+r.project, 3*time.Second, 12*time.Second, w.remoteFaults(c.ctx, r))
+		w.lane(c, "person at "+r.project, 3*time.Second, 12*time.Second, w.personFaults(r))
+	}
 	return c
 }
 
@@ -191,9 +196,7 @@ func (w *world) crashPostgres(random *rand.Rand) {
 	w.inject("Postgres crashed")
 	w.postgres.Crash()
 	w.pause(random, 0, 3*time.Second)
-	if err := w.postgres.Restart(w.t.Context()); err != nil && w.t.Context().Err() == nil {
-		w.t.Error(err)
-	}
+	w.check(w.postgres.Restart(w.t.Context()))
 }
 
 func (w *world) changeCapacity(random *rand.Rand) {
@@ -202,9 +205,8 @@ func (w *world) changeCapacity(random *rand.Rand) {
 		request.Capacity.Set(capacity)
 	}
 	w.history.note(entry{What: injected, Text: "capacity changed", Agent: id})
-	if _, err := w.api.SetAgentCapacityWithResponse(w.t.Context(), id, request); err != nil && w.t.Context().Err() == nil {
-		w.t.Error(err)
-	}
+	_, err := w.api.SetAgentCapacityWithResponse(w.t.Context(), id, request)
+	w.check(err)
 }
 
 func isMishap(name string) bool { return slices.Contains(mishaps, mishap(name)) }

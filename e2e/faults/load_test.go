@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -19,8 +20,12 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
-//go:embed testdata/worker.sh
-var workerScript string
+var (
+	//go:embed testdata/prelude.sh
+	prelude string
+	//go:embed testdata/worker.sh
+	workerScript string
+)
 
 // Two projects and a run compete, so that passes on different replicas have something to disagree about.
 var projects = []string{"warp", "weft"}
@@ -38,25 +43,40 @@ func body(o object) io.Reader { return bytes.NewReader(testkit.Must(json.Marshal
 // worker returns a worker that takes under a second, except for one attempt in twelve. It picks one of the endings at
 // random, and the first of them must let its bead close.
 func (w *world) worker(longest time.Duration, endings ...ending) object {
+	return w.script(workerScript, object{"LONGEST": fmt.Sprint(longest.Seconds())}, endings...)
+}
+
+// script returns a worker that runs the prelude and then the text, with env added to what the prelude needs.
+func (w *world) script(text string, env object, endings ...ending) object {
 	var list strings.Builder
 	for _, e := range endings {
 		fmt.Fprint(&list, e, " ")
 	}
-	return object{
-		"command": []string{"sh", "-c", workerScript}, "stopGrace": "1m",
-		"env": object{
-			"HISTORY": w.history.file.Name(), "FOLDER": w.dir, "LONGEST": fmt.Sprint(longest.Seconds()),
-			"ENDINGS": list.String(), "SALT": fmt.Sprint(w.random("endings").IntN(1 << 20)), "CLI": rig.Program(w.t, "heddle"),
-		},
-	}
+	maps.Copy(env, object{
+		"HISTORY": w.history.file.Name(), "FOLDER": w.dir, "ENDINGS": list.String(),
+		"SALT": fmt.Sprint(w.random("endings").IntN(1 << 20)), "CLI": rig.Program(w.t, "heddle"),
+	})
+	return object{"command": []string{"sh", "-c", prelude + text}, "stopGrace": "1m", "env": env}
 }
+
+// inContainer has the worker run in Docker, where it can append to the history and to the other files.
+func (w *world) inContainer(worker object, files ...string) object {
+	var mounts []object
+	for _, file := range append(files, w.history.file.Name()) {
+		mounts = append(mounts, object{"source": file, "target": file})
+	}
+	worker["image"], worker["user"], worker["mounts"] = w.image, fmt.Sprint(os.Getuid()), mounts
+	return worker
+}
+
+// dispatching is for a project in which nobody is there to approve a follow-up, or to give a bead more attempts.
+var dispatching = object{"enabled": true, "maxAttempts": 100, "retryDelay": "20ms", "pauseAfterFailures": 0, "followUps": object{"depth": 100}}
 
 func (w *world) makeProject(name string, workers object) {
 	workers["validator"] = w.worker(time.Second, met, met, gap, noVerdict)
 	testkit.Must(w.api.PutProjectWithBodyWithResponse(w.t.Context(), name, "application/json", body(object{
-		"workers": workers,
-		// Nobody is there to approve a follow-up, or to move a parked epic on.
-		"dispatch":       object{"enabled": true, "maxAttempts": 100, "retryDelay": "20ms", "pauseAfterFailures": 0, "followUps": object{"depth": 100}},
+		"workers": workers, "dispatch": dispatching,
+		// Nobody is there to move a parked epic on.
 		"epicValidation": object{"worker": "validator", "maxRounds": 3},
 	})))
 }
@@ -73,10 +93,7 @@ func (w *world) makeLoadProject(name string, longest time.Duration) {
 	endings := append(slices.Repeat([]ending{plain}, 15), cutShort, unknownKey, badFollowUp)
 	workers := object{}
 	if w.image != "" { // A container has no CLI, and what it filed for a host's worker would need approval.
-		container, history := w.worker(longest, endings...), w.history.file.Name()
-		container["image"], container["user"] = w.image, fmt.Sprint(os.Getuid())
-		container["mounts"] = []object{{"source": history, "target": history}}
-		workers["container"] = container
+		workers["container"] = w.inContainer(w.worker(longest, endings...))
 	}
 	endings = append(endings, followUp, blocker)
 	if name != projects[0] { // There, a claimant could take a bead that has an open child, and be unable to close it.
@@ -93,6 +110,9 @@ func (w *world) startLoad(longest time.Duration) *crew {
 	for _, project := range projects {
 		w.makeLoadProject(project, longest)
 		w.repeat(c, 50*time.Millisecond, w.planner(project))
+	}
+	for _, r := range w.repositories {
+		w.repeat(c, 500*time.Millisecond, w.codePlanner(r))
 	}
 	w.repeat(c, 200*time.Millisecond, w.churner())
 	w.repeat(c, 200*time.Millisecond, w.haunt)

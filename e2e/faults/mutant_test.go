@@ -116,3 +116,38 @@ func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
 		}
 	}
 }
+
+// Each cut applies only to the bead whose title names it, so that one build serves for all.
+func TestTheBranchCheckerCatchesAQueueThatCutsCorners(t *testing.T) {
+	t.Parallel()
+	const rules = "internal/rules/"
+	w := newWorld(t, setting{agents: 1, program: mutant(t, "heddle-careless",
+		cut{rules + "landing/speculate.go", `if q.Policy.GateWorker() == "" {`, `if c.Bead.Title == "untested" {`},
+		cut{rules + "landing/tasks.go", "!slices.Contains(b.Orders, order) {", `!slices.Contains(b.Orders, order) && change.Bead.Title != "forgotten" {`},
+		cut{rules + "dispatch/settle.go", "case e.Change != 0:", `case e.Change != 0 && t.Title != "unlanded":`},
+	)})
+	wants := []struct {
+		title string
+		of    invariant
+		words string
+	}{
+		{"untested", gated, "no gate passed it"},
+		{"forgotten", landsOnce, "is on the branch again"},
+		{"unlanded", landsOnce, "is closed, and is not on the branch"},
+	}
+	for _, want := range wants {
+		w.addRepositoryOf(want.title, onHosts, []ending{plain}, []ending{approve})
+		testkit.Must(w.create(t.Context(), want.title, client.NewBead{Title: want.title}))
+	}
+	for i, want := range wants {
+		testkit.Eventually(t, func() error {
+			beads := all(w.api.Beads(t.Context(), want.title, client.ListBeadsParams{}))
+			found := judgeBranch(w.repositories[i].evidence(nil, beads))
+			if !breaches(found, want.of, want.words) {
+				return fmt.Errorf("the checker has found no breach of invariant %d that says %q; it has %v", want.of, want.words, found)
+			}
+			t.Log(found)
+			return nil
+		})
+	}
+}

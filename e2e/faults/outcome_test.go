@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ type outcome struct {
 // judge replays a whole history, and checks the outcome against it.
 func judge(entries []entry, o *outcome) []violation {
 	c := replay(entries)
+	for _, p := range o.peers {
+		get(c.peers, number(p.ID)).shown = p
+	}
 	c.learnPrerequisites(o)
 	c.checkStored(entries, o)
 	c.checkFiled(o)
@@ -33,6 +37,7 @@ func judge(entries []entry, o *outcome) []violation {
 		for _, attempt := range c.beads[b.ID].attempts {
 			c.checkInputs(attempt)
 		}
+		c.checkChanges(b.ID)
 	}
 	for _, e := range o.epics {
 		c.checkEpic(e, o)
@@ -120,23 +125,35 @@ func (c *checker) checkRuns(entries []entry, o *outcome) {
 	}
 }
 
+// checkAttemptNumbers checks that each attempt has a number of its own, and that a reviewer or a gate has that of the
+// attempt before it.
 func (c *checker) checkAttemptNumbers(o *outcome) {
-	holders := map[string]string{}
-	for _, p := range o.peers {
+	holders, latest := map[string]string{}, map[string]int{}
+	byID := func(a, b client.Peer) int { return cmp.Compare(number(a.ID), number(b.ID)) }
+	for _, p := range slices.SortedFunc(slices.Values(o.peers), byID) {
+		if ran := c.peers[number(p.ID)].kind; ran != "" && ran != kind(p.Kind) {
+			c.fail(nothingLost, "peer %s was given the %s worker, and is of the kind %q", p.ID, ran, p.Kind)
+		}
+		if kind(p.Kind).judges() {
+			if p.Attempt != latest[p.BeadID] {
+				c.fail(startedOnce, "peer %s judges attempt %d at %s, whose latest is %d", p.ID, p.Attempt, p.BeadID, latest[p.BeadID])
+			}
+			continue
+		}
 		attempt := fmt.Sprintf("attempt %d at %s", p.Attempt, p.BeadID)
 		if other := holders[attempt]; other != "" && p.BeadID != "" {
 			c.fail(startedOnce, "peers %s and %s are both %s", other, p.ID, attempt)
 		}
-		holders[attempt] = p.ID
+		holders[attempt], latest[p.BeadID] = p.ID, p.Attempt
 	}
 }
 
 // checkBead checks that the bead was closed by its claimant, or else by its last attempt.
 func (c *checker) checkBead(shown client.Bead) {
 	b := get(c.beads, shown.ID)
-	closer, last := b.claimant, get(c.peers, b.lastAttempt())
+	closer, last := b.claimant, get(c.peers, b.closer())
 	if b.claimed == 0 {
-		closer = fmt.Sprint(b.lastAttempt())
+		closer = fmt.Sprint(b.closer())
 	}
 	switch {
 	case shown.Status != "closed":
@@ -166,9 +183,10 @@ func (c *checker) checkPeer(shown client.Peer) {
 		// A start is journalled before it is made, so an agentd that dies between the two must give the peer up.
 		// Nor can it start one that was lost meanwhile, whose token is dead.
 		lost := shown.Outcome == client.OutcomeLost && a.longestSilence(life) >= lostAfter
-		if !slices.ContainsFunc(a.restarts, life.touches) && !p.toldToStop && !lost || p.started != 0 {
+		if !slices.ContainsFunc(a.restarts, life.touches) && !p.toldToStop && !lost && !c.mayLackCheckout(p) || p.started != 0 {
 			c.fail(workGoesOn, "%s gave peer %d up without cause: %s", shown.AgentID, id, shown.Error)
 		}
+	case shown.Outcome != client.OutcomeLost && c.stoppedForCause(p):
 	case shown.Outcome == client.OutcomeLost || shown.BeadID != "" && p.toldToStop:
 		if silence := a.longestSilence(life); silence < lostAfter {
 			c.fail(workGoesOn, "peer %d is %s, though %s was never silent for more than %s", id, shown.Outcome, shown.AgentID, silence)
@@ -179,6 +197,7 @@ func (c *checker) checkPeer(shown client.Peer) {
 		c.fail(onEvidence, "peer %d is a success, and left no whole result (%s, code %d)", id, p.ending, p.code)
 	case shown.BeadID != "" && p.succeeded() && shown.Outcome != client.OutcomeSucceeded:
 		c.fail(nothingLost, "peer %d is %s, though it left a whole result: %s", id, shown.Outcome, shown.Error)
+	case p.kind != "": // Its success closes nothing. checkChanges judges what followed.
 	case shown.BeadID != "" && p.succeeded() && !p.ending.waits() && (c.beads[p.bead].lastAttempt() != id || c.beads[p.bead].claimed != 0):
 		c.fail(nothingLost, "%s was taken again after peer %d had succeeded", p.bead, id)
 	}

@@ -201,7 +201,7 @@ func (p *proxy) noteAnswer(call int64, reply []byte) {
 	for _, assigned := range assignment.Peers {
 		s := slot{Peer: number(assigned.ID), Stop: assigned.Desired == client.DesiredStop}
 		if spec := assigned.Spec; spec != nil && spec.BeadFile {
-			s.Bead = spec.Env["HEDDLE_BEAD_ID"]
+			s.Bead, s.Kind = spec.Env["HEDDLE_BEAD_ID"], kind(spec.Worker.Env["KIND"])
 			p.sight(attempt{s.Peer, spec.Env["HEDDLE_PROJECT"], s.Bead, spec.Token})
 		}
 		e.Slots = append(e.Slots, s)

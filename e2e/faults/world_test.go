@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/e2e/rig"
 	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
 	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/gittest"
 	"github.com/heddle-run/heddle/internal/testkit/pgtest"
 )
 
@@ -56,6 +57,8 @@ type world struct {
 	proxy    *proxy
 	replicas []*replica
 	agents   []*agent
+	// repositories are those of the projects that land changes.
+	repositories []*repository
 	// url is the clients' address on the proxy. api calls it as the admin, and retries until it gets an answer.
 	url string
 	api *client.Client
@@ -158,7 +161,8 @@ func (w *world) startAgent(id string, env ...string) {
 	a.Process = rig.Start(w.t, "agentd", slices.Concat([]string{
 		"HEDDLE_URL=" + a.door.URL, "HEDDLE_TOKEN=" + token.JSON201.Secret, "HEDDLE_AGENT_ID=" + id, "HEDDLE_AGENT_RUNTIMES=process",
 		"HEDDLE_AGENT_CAPACITY=" + strconv.Itoa(defaultCapacity), "HEDDLE_AGENT_STATE_DIR=" + rig.Dir(w.t),
-	}, env))
+		"HEDDLE_AGENT_REPOSITORIES=*",
+	}, gittest.LoginEnv(), env))
 	w.agents = append(w.agents, a)
 }
 
@@ -183,11 +187,11 @@ func (c *crew) stop() {
 }
 
 // await waits until the history has n entries of the kind.
-func (w *world) await(n int, kind what) {
+func (w *world) await(n int, of what) {
 	w.t.Helper()
 	testkit.Eventually(w.t, func() error {
-		if got := count(w.history.read(), kind); got < n {
-			return fmt.Errorf("the history has %d entries of the kind %q, want %d", got, kind, n)
+		if got := count(w.history.read(), of); got < n {
+			return fmt.Errorf("the history has %d entries of the kind %q, want %d", got, of, n)
 		}
 		return nil
 	})
@@ -199,6 +203,9 @@ func (w *world) finish() *outcome {
 	w.awaitQuiet()
 	o, entries := w.outcome(), w.history.read()
 	violations := judge(entries, o)
+	for _, r := range w.repositories {
+		violations = append(violations, judgeBranch(r.evidence(entries, o.beads))...)
+	}
 	for _, v := range violations[:min(len(violations), 20)] {
 		w.t.Error(v)
 	}
@@ -226,10 +233,18 @@ func (w *world) awaitQuiet() {
 	}
 }
 
+func (w *world) projects() []string {
+	names := slices.Clone(projects)
+	for _, r := range w.repositories {
+		names = append(names, r.project)
+	}
+	return names
+}
+
 func (w *world) unfinished(done *int) (left error) {
 	ctx := w.t.Context()
 	*done = 0
-	for _, project := range projects {
+	for _, project := range w.projects() {
 		p := testkit.Must(w.api.GetProgressWithResponse(ctx, project, nil)).JSON200
 		*done += p.Done
 		if p.Done != p.Total {
@@ -253,7 +268,7 @@ func (w *world) outcome() *outcome {
 	ctx := w.t.Context()
 	o := &outcome{peers: all(w.api.Peers(ctx, client.ListPeersParams{})), runs: all(w.api.Runs(ctx, client.ListRunsParams{}))}
 	o.inbox = all(w.api.Inbox(ctx, client.ListInboxParams{}))
-	for _, project := range projects {
+	for _, project := range w.projects() {
 		o.epics = append(o.epics, all(w.api.Epics(ctx, project, client.ListEpicsParams{}))...)
 		for _, b := range all(w.api.Beads(ctx, project, client.ListBeadsParams{})) {
 			o.beads = append(o.beads, b)

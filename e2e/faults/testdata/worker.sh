@@ -1,17 +1,4 @@
-# A worker, or a validator, that appends its start and its end to the file $HISTORY.
-note() { echo "{\"what\":\"$1\",\"peer\":$HEDDLE_PEER_ID,\"agent\":\"$HEDDLE_AGENT_ID\",\"code\":$2$3}" >>"$HISTORY"; }
-nap() { sleep "$1" >/dev/null 2>&1 & wait; }
-
-# It exits 0 when it is stopped, which must not count as done.
-trap 'note ended 143; exit 0' TERM
-
-# A bead's first two attempts draw one of $ENDINGS. Later ones take the first, so that all work ends.
-set -- $ENDINGS
-if [ "${HEDDLE_ATTEMPT:-0}" -le 2 ]; then
-	shift $(((HEDDLE_PEER_ID + SALT) * 2654435761 / 65536 % $#))
-fi
-ending=$1
-
+# A worker or a validator. With $EDITS set, it works in a checkout.
 inputs=
 if [ -n "$HEDDLE_BEAD_ID" ]; then
 	for output in $(grep -o 'peer-[0-9]*-made-this' "$HEDDLE_BEAD_FILE"); do
@@ -19,7 +6,25 @@ if [ -n "$HEDDLE_BEAD_ID" ]; then
 		inputs=$inputs${inputs:+,}${output%-made-this}
 	done
 fi
-note started 0 ",\"ending\":\"$ending\",\"inputs\":[$inputs]"
+own=work/$HEDDLE_BEAD_ID resumed=
+if [ -n "$EDITS" ] && [ -e "$own" ]; then
+	while read -r peer _; do resumed=$resumed${resumed:+,}$peer; done <"$own"
+fi
+note started 0 ",\"ending\":\"$ending\",\"inputs\":[$inputs],\"resumed\":[$resumed]"
+
+# It adds a line to its bead's own file, and undoes what made an earlier attempt's change fail.
+if [ -n "$EDITS" ]; then
+	mkdir -p work bugs numbers
+	echo "$HEDDLE_PEER_ID $(checked_out)" >>"$own"
+	rm -f "bugs/$HEDDLE_BEAD_ID" numbers/*".$HEDDLE_BEAD_ID"
+	if [ "$ending" = conflict ] || grep -q '^<<<<<<<' contested; then
+		echo "$HEDDLE_BEAD_ID" >contested
+	fi
+	case $ending in
+	red) echo bug >"bugs/$HEDDLE_BEAD_ID" ;;
+	clash) echo taken >"numbers/$(ls numbers | grep -c .).$HEDDLE_BEAD_ID" ;;
+	esac
+fi
 
 # A run's peer stays until it is stopped, or the test's folder is gone.
 while [ -z "$HEDDLE_BEAD_ID" ] && [ -d "$FOLDER" ]; do nap 5; done
@@ -43,7 +48,7 @@ work="\"reason\": \"done by $HEDDLE_PEER_ID\", \"output\": \"peer-$HEDDLE_PEER_I
 verdict="\"summary\": \"judged by $HEDDLE_PEER_ID\""
 bead="{\"title\": \"$title\"}"
 case $ending in
-plain | blocker | child) echo "{$work}" ;;
+plain | blocker | child | conflict | red | clash) echo "{$work}" ;;
 follow-up) echo "{$work, \"followUps\": [$bead]}" ;;
 cut-short) echo "{$work, \"followUps\": [$bead]" ;;
 unknown-key) echo "{$work, \"followUps\": [$bead], \"accuracy\": 0.9}" ;;
@@ -52,6 +57,4 @@ met) echo "{$verdict, \"met\": true}" ;;
 gap) echo "{$verdict, \"met\": false, \"gaps\": [$bead]}" ;;
 no-verdict) echo "{$verdict, \"gaps\": [$bead]}" ;;
 esac >"$HEDDLE_RESULT_FILE"
-trap '' TERM
-note ended $code
-exit $code
+finish $code
