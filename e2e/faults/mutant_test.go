@@ -117,14 +117,14 @@ func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
 	}
 }
 
-// Each cut applies only to the bead whose title names it, so that one build serves for all.
+// Each cut applies only to the one bead of the project that is named for it, so that one build serves for all.
 func TestTheBranchCheckerCatchesAQueueThatCutsCorners(t *testing.T) {
 	t.Parallel()
 	const rules = "internal/rules/"
 	w := newWorld(t, setting{agents: 1, program: mutant(t, "heddle-careless",
 		cut{rules + "landing/speculate.go", `if q.Policy.GateWorker() == "" {`, `if c.Bead.Title == "untested" {`},
 		cut{rules + "landing/tasks.go", "!slices.Contains(b.Orders, order) {", `!slices.Contains(b.Orders, order) && change.Bead.Title != "forgotten" {`},
-		cut{rules + "dispatch/settle.go", "case e.Change != 0:", `case e.Change != 0 && t.Title != "unlanded":`},
+		cut{rules + "dispatch/settle.go", "case e.Change != 0:", `case e.Change != 0 && !strings.HasPrefix(t.ID, "unlanded-"):`},
 	)})
 	wants := []struct {
 		title string

@@ -223,9 +223,10 @@ func (w *world) awaitQuiet() {
 	for done, quiet := -1, false; !quiet; {
 		testkit.Eventually(w.t, func() error {
 			time.Sleep(200 * time.Millisecond)
-			was, left := done, w.unfinished(&done)
+			now, left := w.unfinished()
 			quiet = left == nil
-			if done > was {
+			if now > done {
+				done = now
 				return nil
 			}
 			return left
@@ -241,12 +242,11 @@ func (w *world) projects() []string {
 	return names
 }
 
-func (w *world) unfinished(done *int) (left error) {
+func (w *world) unfinished() (done int, left error) {
 	ctx := w.t.Context()
-	*done = 0
 	for _, project := range w.projects() {
 		p := testkit.Must(w.api.GetProgressWithResponse(ctx, project, nil)).JSON200
-		*done += p.Done
+		done += p.Done
 		if p.Done != p.Total {
 			left = fmt.Errorf("project %s has not finished: %+v", project, *p)
 		}
@@ -261,7 +261,7 @@ func (w *world) unfinished(done *int) (left error) {
 			left = cmp.Or(left, fmt.Errorf("agent %s has %d slots occupied", a.ID, a.Occupied))
 		}
 	}
-	return left
+	return done, left
 }
 
 func (w *world) outcome() *outcome {
