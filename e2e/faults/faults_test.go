@@ -40,15 +40,17 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	if *containers {
 		w.addRepository("boxed", inContainers)
 	}
-	load := w.startLoad(4 * time.Second)
+	coding, load := w.startCoding(), w.startLoad(4*time.Second)
 	w.await(5, ended) // faults in an idle system would prove nothing
 
 	began, landedBefore, faults := time.Now(), w.landed(), w.startFaults()
 	for time.Since(began) < *length && !t.Failed() && len(replay(w.history.read()).violations) == 0 {
 		time.Sleep(min(*length-time.Since(began), 30*time.Second))
 	}
+	coding.cancel() // A change has many steps, so the last ones set out while the last faults are undone.
 	faults.stop()
 	took, landed := time.Since(began), w.landed()-landedBefore
+	coding.stop()
 	load.stop()
 	o := w.finish()
 	if *containers {
@@ -114,6 +116,6 @@ func (w *world) landingSummary(r *repository, o *outcome) string {
 	for _, change := range all(w.api.Changes(w.t.Context(), r.project, client.ListChangesParams{})) {
 		states[change.State]++
 	}
-	return fmt.Sprintf("%s: %d beads closed, %d commits by Heddle and %d by a person; changes %v; the gate's own verdicts %v; %d refs left under refs/heddle/",
-		r.project, len(e.closed), r.landed(), len(e.peoples), states, verdicts, len(r.remote.Refs("refs/heddle/")))
+	return fmt.Sprintf("%s: %d beads closed, %d commits by Heddle and %d by a person; changes %v; the gate's own verdicts %v",
+		r.project, len(e.closed), r.landed(), len(e.peoples), states, verdicts)
 }

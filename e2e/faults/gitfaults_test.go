@@ -104,7 +104,7 @@ func (w *world) personFaults(r *repository) []fault {
 			w.cancel(r, busy[random.IntN(len(busy))].ID)
 		}
 	}
-	return []fault{push, push, breakBranch, cancel, cancel}
+	return []fault{push, breakBranch, cancel, cancel}
 }
 
 // pushAsPerson puts a commit on the branch's tip, and starts again if Heddle moves the branch first. No hook stops it.

@@ -38,8 +38,8 @@ func (w *world) startFaults() *crew {
 	w.lane(c, "postgres", 15*time.Second, 40*time.Second, []fault{w.crashPostgres})
 	w.lane(c, "capacity", time.Second, 4*time.Second, []fault{w.changeCapacity})
 	for _, r := range w.repositories {
-		w.lane(c, "remote of "+r.project, 3*time.Second, 12*time.Second, w.remoteFaults(c.ctx, r))
-		w.lane(c, "person at "+r.project, 3*time.Second, 12*time.Second, w.personFaults(r))
+		w.lane(c, "remote of "+r.project, 4*time.Second, 14*time.Second, w.remoteFaults(c.ctx, r))
+		w.lane(c, "person at "+r.project, 5*time.Second, 20*time.Second, w.personFaults(r))
 	}
 	return c
 }

@@ -111,9 +111,6 @@ func (w *world) startLoad(longest time.Duration) *crew {
 		w.makeLoadProject(project, longest)
 		w.repeat(c, 50*time.Millisecond, w.planner(project))
 	}
-	for _, r := range w.repositories {
-		w.repeat(c, 500*time.Millisecond, w.codePlanner(r))
-	}
 	w.repeat(c, 200*time.Millisecond, w.churner())
 	w.repeat(c, 200*time.Millisecond, w.haunt)
 	for _, name := range []string{"left", "right"} {

@@ -93,12 +93,24 @@ func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
 	w.awaitViolation(fenced)
 }
 
-func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
+// The two tests share a build, which is most of their cost.
+func TestTheCheckersCatchACarelessController(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setting{program: mutant(t, "heddle-credulous",
+	program := mutant(t, "heddle-careless",
 		cut{"internal/rules/dispatch/settle.go", `e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}`, ""},
 		cut{"internal/rules/dispatch/settle.go", `case unfinished(t, now) != "":`, "case false:"},
-	)})
+		// Each of these applies only to the one bead of the project that it names.
+		cut{"internal/rules/landing/speculate.go", `if q.Policy.GateWorker() == "" {`, `if c.Bead.Title == "untested" {`},
+		cut{"internal/rules/landing/tasks.go", "!slices.Contains(b.Orders, order) {", `!slices.Contains(b.Orders, order) && change.Bead.Title != "forgotten" {`},
+		cut{"internal/rules/dispatch/settle.go", "case e.Change != 0:", `case e.Change != 0 && !strings.HasPrefix(t.ID, "unlanded-"):`},
+	)
+	t.Run("that closes without evidence", func(t *testing.T) { catchClosesWithoutEvidence(t, program) })
+	t.Run("that lands without evidence", func(t *testing.T) { catchLandingsWithoutEvidence(t, program) })
+}
+
+func catchClosesWithoutEvidence(t *testing.T, program string) {
+	t.Helper()
+	w := newWorld(t, setting{program: program})
 	// With one slot, a blocker cannot be done before the worker that filed it.
 	w.startAgent("host-1", "HEDDLE_AGENT_CAPACITY=1")
 	w.makeProjects(0)
@@ -117,15 +129,9 @@ func TestTheCheckerCatchesAControllerThatClosesWithoutEvidence(t *testing.T) {
 	}
 }
 
-// Each cut applies only to the one bead of the project that is named for it, so that one build serves for all.
-func TestTheBranchCheckerCatchesAQueueThatCutsCorners(t *testing.T) {
-	t.Parallel()
-	const rules = "internal/rules/"
-	w := newWorld(t, setting{agents: 1, program: mutant(t, "heddle-careless",
-		cut{rules + "landing/speculate.go", `if q.Policy.GateWorker() == "" {`, `if c.Bead.Title == "untested" {`},
-		cut{rules + "landing/tasks.go", "!slices.Contains(b.Orders, order) {", `!slices.Contains(b.Orders, order) && change.Bead.Title != "forgotten" {`},
-		cut{rules + "dispatch/settle.go", "case e.Change != 0:", `case e.Change != 0 && !strings.HasPrefix(t.ID, "unlanded-"):`},
-	)})
+func catchLandingsWithoutEvidence(t *testing.T, program string) {
+	t.Helper()
+	w := newWorld(t, setting{agents: 1, program: program})
 	wants := []struct {
 		title string
 		of    invariant

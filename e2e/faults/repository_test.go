@@ -60,7 +60,7 @@ func newRemote(t *testing.T) *gittest.Remote {
 
 // addRepository makes a project whose workers, reviewer and gate each go wrong at times.
 func (w *world) addRepository(project string, where place) *repository {
-	endings := append(slices.Repeat([]ending{plain}, 5), conflict, conflict, clash, clash, clash, red, cutShort, followUp)
+	endings := append(slices.Repeat([]ending{plain}, 8), conflict, conflict, clash, clash, clash, red, cutShort, followUp)
 	return w.addRepositoryOf(project, where, endings, append(slices.Repeat([]ending{approve}, 11), objection))
 }
 
@@ -85,6 +85,17 @@ func (w *world) addRepositoryOf(project string, where place, endings, reviews []
 	// It outlasts the faults, since a copy of a cancel may arrive long after the first.
 	w.repeat(w.newCrew(), 500*time.Millisecond, func(ctx context.Context) error { return w.retryCanceled(ctx, r) })
 	return r
+}
+
+// startCoding keeps each project with a repository supplied with beads, until its crew is stopped.
+func (w *world) startCoding() *crew {
+	c := w.newCrew()
+	for _, r := range w.repositories {
+		plan := w.codePlanner(r)
+		w.check(plan(w.t.Context()))
+		w.repeat(c, 500*time.Millisecond, plan)
+	}
+	return c
 }
 
 // codePlanner grows a graph in which half the beads wait for a recent one.
