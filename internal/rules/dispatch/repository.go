@@ -47,11 +47,16 @@ func (s *Settings) Landing() landing.Policy {
 
 // TakeCheckout applies what a host has said of a worker's checkout. A tree that cannot land makes an exit 0 a failure.
 func (e *Ending) TakeCheckout(hasRepository bool) {
-	switch report, succeeded := e.Checkout, e.Outcome == peer.Succeeded; {
+	report, succeeded := e.Checkout, e.Outcome == peer.Succeeded
+	refusal := "its work cannot land: " + report.Refusal
+	if report.Saved == "" {
+		refusal = "its work cannot land, and the next attempt starts without it: " + report.Refusal
+	}
+	switch {
 	case report.Refusal != "" && succeeded:
-		e.Refuse("its work cannot land: " + report.Refusal)
+		e.Refuse(refusal)
 	case report.Refusal != "":
-		e.Cause += "; and its work cannot land: " + report.Refusal
+		e.Cause += "; and " + refusal
 	case !succeeded:
 	case report.Commit == "" || report.Saved != "" && e.Change == 0:
 		e.Refuse("its host left no record of its work")

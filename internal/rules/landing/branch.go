@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -148,7 +149,7 @@ type Trouble struct {
 
 func (t Trouble) again(cause string, first, limit time.Duration, now time.Time) Trouble {
 	return Trouble{
-		Cause: problem.Clean(cause, peer.MaxErrorBytes), Count: t.Count + 1,
+		Cause: problem.Clean(strings.Join(strings.Fields(cause), " "), peer.MaxErrorBytes), Count: t.Count + 1,
 		Since: cmp.Or(t.Since, now), RetryAt: now.Add(duration.Backoff(first, limit, t.Count+1)),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -105,9 +106,9 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 			Detail: fmt.Sprintf("git on %s cannot use %s, and keeps trying. Check repository.url and that host's login. Git says: %s", problem.Few(hosts), b.URL, first.Cause),
 		})
 	}
-	if b.Refusal.Persistent() {
+	if b.Refusal.Persistent() && !b.Unreachable[b.Lander].Persistent() { // Otherwise the same host has failed since, and that is listed.
 		advice := "They stay queued, and the push is tried again"
-		if path.IsAbs(b.URL) {
+		if path.IsAbs(b.URL) && !strings.HasSuffix(b.URL, ".git") {
 			advice += ". If that folder has the branch checked out, switch it to another"
 		}
 		found = append(found, Problem{

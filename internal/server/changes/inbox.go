@@ -61,9 +61,5 @@ func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {
 	case landing.CodeNoHost:
 		return []string{inbox.Command("agents")}
 	}
-	commands := []string{v.Command("status")}
-	if i := slices.IndexFunc(open, func(row *db.Change) bool { return row.Location == landing.OnHost }); i >= 0 {
-		commands = append(commands, v.Command("retry", open[i].BeadID, "--clean"))
-	}
-	return commands
+	return []string{v.Command("status")}
 }

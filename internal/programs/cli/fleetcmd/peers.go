@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -116,7 +117,7 @@ func purpose(p client.Peer) string {
 	case p.Validator:
 		return fmt.Sprintf("%s %s validator", p.Project, p.BeadID)
 	case beadview.JudgesChange(p.Kind):
-		return fmt.Sprintf("%s %s %s of attempt %d", p.Project, p.BeadID, p.Kind, p.Attempt)
+		return fmt.Sprintf("%s %s %s", p.Project, p.BeadID, attempt.Kind(p.Kind).Name(p.Attempt))
 	default:
 		return fmt.Sprintf("%s %s attempt %d", p.Project, p.BeadID, p.Attempt)
 	}
