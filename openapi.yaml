@@ -3391,6 +3391,7 @@ components:
         url: {type: string}
         branch: {type: string}
         followsHead: {type: boolean, description: "If HEAD contains the branch, the tip is HEAD's commit."}
+        head: {type: string, description: "A branch that stands for HEAD wherever that is meant, for as long as the remote has it. In a person's own folder, HEAD moves with each checkout."}
 
     Checkout:
       type: object
@@ -3421,7 +3422,7 @@ components:
         nonce: {type: string}
         url: {type: string}
         work: {$ref: "#/components/schemas/GitWork"}
-        files: {type: array, maxItems: 20000, items: {type: string}, description: Every path that differs from `base`. A rename gives both names.}
+        files: {type: array, maxItems: 20000, items: {type: string}, description: "Every path that differs from `base`. A rename gives both names, and a link counts if what it leads to differs."}
         diff: {type: string, format: byte, description: Up to 4 MiB.}
         pushError: {type: string, description: Why the commit is only on this host. A git task publishes it later.}
       example: {peerId: "41", url: "git@git.example.com:shop.git", work: {commit: 5d1e07aa, ref: refs/heddle/work/41-q2w7xk4mab, base: 90c4d2b7}, files: [server.go]}
@@ -3438,6 +3439,7 @@ components:
         advance: {$ref: "#/components/schemas/GitAdvance"}
         fastForward: {type: boolean, description: "With no `advance` made, move a branch that exists to the tip, if `followsHead` makes that another commit."}
         ask: {type: array, items: {type: string}, description: "Commits, each of which the branch may contain."}
+        lastLanded: {type: string, description: A commit that landed. `dropped` in the result is about it.}
         onto: {$ref: "#/components/schemas/GitCommit"}
         builds: {type: array, items: {$ref: "#/components/schemas/GitBuild"}, description: "The first goes on `onto`, or on the tip. Each other goes on the last that was made."}
         delete: {type: array, items: {type: string}, description: Refs under `refs/heddle/`.}
@@ -3496,6 +3498,7 @@ components:
         headCommit: {type: string}
         ahead: {type: integer}
         behind: {type: integer}
+        dropped: {type: boolean, description: "The tip has neither `lastLanded` nor its changes, as it would after a squash or a rebase."}
         contains: {type: array, items: {type: string}, description: The commits of `ask` that the branch contains. It lacks the others.}
 
     GitBuilt:

@@ -1335,7 +1335,10 @@ type GitSeen struct {
 	Contains []string `json:"contains,omitempty,omitzero"`
 
 	// Created This task made the branch.
-	Created    bool   `json:"created,omitempty,omitzero"`
+	Created bool `json:"created,omitempty,omitzero"`
+
+	// Dropped The tip has neither `lastLanded` nor its changes, as it would after a squash or a rebase.
+	Dropped    bool   `json:"dropped,omitempty,omitzero"`
 	Exists     bool   `json:"exists,omitempty,omitzero"`
 	Head       string `json:"head,omitempty,omitzero"`
 	HeadCommit string `json:"headCommit,omitempty,omitzero"`
@@ -2180,7 +2183,7 @@ type SavedWork struct {
 	// Diff Up to 4 MiB.
 	Diff []byte `json:"diff,omitempty,omitzero"`
 
-	// Files Every path that differs from `base`. A rename gives both names.
+	// Files Every path that differs from `base`. A rename gives both names, and a link counts if what it leads to differs.
 	Files  []string `json:"files,omitempty,omitzero"`
 	Nonce  string   `json:"nonce,omitempty,omitzero"`
 	PeerID string   `json:"peerId"`

@@ -1558,8 +1558,11 @@ type GitRemote struct {
 	Branch string `json:"branch"`
 
 	// FollowsHead If HEAD contains the branch, the tip is HEAD's commit.
-	FollowsHead bool   `json:"followsHead,omitempty,omitzero"`
-	URL         string `json:"url"`
+	FollowsHead bool `json:"followsHead,omitempty,omitzero"`
+
+	// Head A branch that stands for HEAD wherever that is meant, for as long as the remote has it. In a person's own folder, HEAD moves with each checkout.
+	Head string `json:"head,omitempty,omitzero"`
+	URL  string `json:"url"`
 }
 
 // GitSeen The remote, as fetched after any push.
@@ -1571,7 +1574,10 @@ type GitSeen struct {
 	Contains []string `json:"contains,omitempty,omitzero"`
 
 	// Created This task made the branch.
-	Created    bool   `json:"created,omitempty,omitzero"`
+	Created bool `json:"created,omitempty,omitzero"`
+
+	// Dropped The tip has neither `lastLanded` nor its changes, as it would after a squash or a rebase.
+	Dropped    bool   `json:"dropped,omitempty,omitzero"`
 	Exists     bool   `json:"exists,omitempty,omitzero"`
 	Head       string `json:"head,omitempty,omitzero"`
 	HeadCommit string `json:"headCommit,omitempty,omitzero"`
@@ -1597,6 +1603,9 @@ type GitTask struct {
 
 	// FastForward With no `advance` made, move a branch that exists to the tip, if `followsHead` makes that another commit.
 	FastForward bool `json:"fastForward,omitempty,omitzero"`
+
+	// LastLanded A commit that landed. `dropped` in the result is about it.
+	LastLanded string `json:"lastLanded,omitempty,omitzero"`
 
 	// Onto A commit, and the ref that the remote has it under. With no ref, it is on the branch.
 	Onto    *GitCommit       `json:"onto,omitempty"`
@@ -2556,7 +2565,7 @@ type SavedWork struct {
 	// Diff Up to 4 MiB.
 	Diff []byte `json:"diff,omitempty,omitzero"`
 
-	// Files Every path that differs from `base`. A rename gives both names.
+	// Files Every path that differs from `base`. A rename gives both names, and a link counts if what it leads to differs.
 	Files  []string `json:"files,omitempty,omitzero"`
 	Nonce  string   `json:"nonce,omitempty,omitzero"`
 	PeerID string   `json:"peerId"`
