@@ -102,7 +102,7 @@ func TestACatchUpThatConflictsIsResolvedByAWorkerAndLandsAsAMerge(t *testing.T) 
 // inWorkingCopy makes the remote a person's own clone, on the given branch, with staged, edited and untracked files.
 func inWorkingCopy(checkedOut string) option {
 	return func(p *project) {
-		p.moveRemote(p.remote.Clone())
+		p.moveRemote(p.remote.Clone(), "shop")
 		p.settings.Repository.URL = p.remote.Dir
 		p.remote.Git("checkout", "--quiet", "-B", checkedOut)
 		p.remote.Git("config", "receive.autoGC", "false")
@@ -155,7 +155,7 @@ func TestLandingInAPersonsOwnRepositoryLeavesTheWorkingCopyAlone(t *testing.T) {
 		before := p.workingCopy()
 		p.submit("a", "echo done >a")
 
-		p.awaitInbox("checked out")
+		p.awaitInbox("branch is currently checked out", "switch it to another")
 		p.wantUnblamed("a")
 		if after := p.workingCopy(); !maps.Equal(before, after) {
 			t.Errorf("the working copy went from %q to %q", before, after)

@@ -2,6 +2,7 @@ package landing
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io"
 	"os/exec"
 	"strings"
@@ -52,6 +53,15 @@ func TestAContainerWithNoGitGoesOnFromAnotherHostsWorkAndLandsNoneOfHeddlesFiles
 	wantEqual(t, "the note", p.remote.File(branch, "src/note"), "draft\nfinal\n")
 	wantEqual(t, "the modes", p.remote.Git("ls-tree", "--format=%(objectmode)", branch, "link", "run"), "120000\n100755")
 	p.wantNowhereOnRemote("Be brief.")
+}
+
+func TestAWorkerWhoseFilesWouldBeInItsCheckoutIsRefused(t *testing.T) {
+	p := sharedFleet(t).newProject(t)
+	p.settings.Workers["default"] = client.Worker{Image: "coder", Files: map[string]string{"/workspace/TASK.md": "Be brief.\n"}}
+
+	_, err := p.API.PutProjectWithResponse(t.Context(), p.name, p.settings)
+
+	wantText(t, "the refusal", fmt.Sprint(err), "/workspace/TASK.md", "in the checkout")
 }
 
 func TestAContainerGetsNoLoginAndNeitherItsHooksNorItsSecretsLeaveIt(t *testing.T) {

@@ -33,24 +33,11 @@ func (p *project) wantOneMessageUntilFixed(fix func(), says ...string) {
 }
 
 func TestAWrongURLGivesOneMessageAndBlamesNoBead(t *testing.T) {
-	f := sharedFleet(t)
-	for name, c := range map[string]struct {
-		reach option
-		says  string
-	}{
-		"a path":    {func(*project) {}, "does not appear to be a git repository"},
-		"over HTTP": {overHTTP, "not found"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := f.newProject(t, c.reach)
-			right := p.settings.Repository.URL
-			wrong := strings.TrimSuffix(right, "remote.git") + "misspelt.git"
-			p.configure(withURL(wrong))
-			p.wantOneMessageUntilFixed(func() { p.configure(withURL(right)) }, wrong, c.says, "repository.url")
-			p.awaitEmptyInbox()
-		})
-	}
+	p := sharedFleet(t).newProject(t, overHTTP)
+	wrong := strings.TrimSuffix(p.server.URL, "remote.git") + "misspelt.git"
+	p.configure(withURL(wrong))
+	p.wantOneMessageUntilFixed(func() { p.configure(withURL(p.server.URL)) }, wrong, "not found", "repository.url")
+	p.awaitEmptyInbox()
 }
 
 func TestWorkThatIsUnderWayWhenTheURLIsSetWrongLandsOnceItIsCorrected(t *testing.T) {
@@ -65,7 +52,7 @@ func TestWorkThatIsUnderWayWhenTheURLIsSetWrongLandsOnceItIsCorrected(t *testing
 	w.finish("echo done >running")
 	p.awaitRemoved(w)
 	p.releaseGates()
-	p.awaitInbox(wrong)
+	p.awaitInbox(wrong, "does not appear to be a git repository")
 	p.wantUnblamed("queued")
 	p.wantUnblamed("running")
 	p.configure(withURL(p.remote.Dir))

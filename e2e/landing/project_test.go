@@ -41,7 +41,7 @@ type option func(*project)
 func (f *fleet) newProject(t *testing.T, options ...option) *project {
 	t.Helper()
 	p := &project{fleet: f, t: t, name: "shop-" + strings.ToLower(rand.Text()[:6]), remote: gittest.Empty(t), records: rig.Dir(t), met: map[string]bool{}}
-	p.moveRemote(p.remote.Dir)
+	p.moveRemote(p.remote.Dir, "remote.git")
 	p.remote.Commit("main", "Start", gittest.Files{"README.md": "# Shop\n", "test.sh": read("testdata/test.sh")})
 	write(t, p.record("worker.sh"), read("testdata/worker.sh"))
 	for _, dir := range []string{p.records, p.record("workers"), p.record("gates")} {
@@ -68,8 +68,8 @@ func (f *fleet) newProject(t *testing.T, options ...option) *project {
 }
 
 // moveRemote puts the remote where a host may still write to it as the test ends.
-func (p *project) moveRemote(from string) {
-	p.remote.Dir = filepath.Join(rig.Dir(p.t), "remote.git")
+func (p *project) moveRemote(from, name string) {
+	p.remote.Dir = filepath.Join(rig.Dir(p.t), name)
 	if err := os.Rename(from, p.remote.Dir); err != nil {
 		p.t.Fatal(err)
 	}

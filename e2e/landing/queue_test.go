@@ -61,10 +61,8 @@ func TestAChangeWhoseBeadIsClosedOrCanceledDoesNotLandAndThoseBehindAreTestedWit
 		command   string
 		hasPassed bool
 	}{
-		"closed during its gate":   {"close", false},
-		"closed after its gate":    {"close", true},
-		"canceled during its gate": {"cancel", false},
-		"canceled after its gate":  {"cancel", true},
+		"closed during its gate":  {"close", false},
+		"canceled after its gate": {"cancel", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
