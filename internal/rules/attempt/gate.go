@@ -34,12 +34,13 @@ func requestCheck(t *bead.Tracked, r *Request, priority int) {
 }
 
 // endGate takes a gate that starts on no host for a red one. The queue then finds out whether the branch or the change is why.
+// Exit 75 is red too: a change's own code can choose it, and would then hold up the queue for ever.
 func endGate(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome {
 	result := landing.NoVerdict
 	switch {
 	case ending.Outcome == peer.Succeeded:
 		result = landing.Pass
-	case ending.Spends() && ending.Outcome != peer.Lost:
+	case ending.Outcome == peer.Postponed, ending.Spends() && ending.Outcome != peer.Lost:
 		result = landing.Fail
 	}
 	return endCheck(t, ending, policy, now, landing.Verdict{Result: result, Cause: ending.Cause})
@@ -51,7 +52,7 @@ func endCheck(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy,
 		verdict.Commit = ending.Checkout.Commit
 	}
 	t.Peer = 0
-	if ending.Outcome == peer.Postponed || verdict.ReviewerFailed {
+	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed || verdict.ReviewerFailed {
 		t.RetryAt = now.Add(max(policy.RetryDelay.Std(), time.Second))
 	}
 	outcome := Outcome{Fate: dispatch.Again, Verdict: &verdict}

@@ -52,7 +52,11 @@ func (s Settings) Amended(file Settings, earlier []string) Settings {
 		delete(named, name)
 	}
 	maps.Copy(named, file.byName())
-	return named.settings()
+	amended := named.settings()
+	if amended.Repository != nil && amended.Repository.URL == "" && file.Repository == nil { // Only its defaults are left.
+		amended.Repository = nil
+	}
+	return amended
 }
 
 // Changes says, in words, how each setting differs in after. It does not quote a worker, whose values may be secret.

@@ -38,6 +38,9 @@ type Branch struct {
 	Window int `json:"window"`
 	// Orders are the commits that a host was told to push since the last landing. Any of them may turn up on the branch.
 	Orders []Order `json:"orders,omitempty"`
+	// LastLanded is the last commit that landed, for as long as the branch has it. Dropped is set if it went with no trace of its changes, until a person has seen that.
+	LastLanded string `json:"lastLanded,omitempty"`
+	Dropped    Drop   `json:"dropped,omitzero"`
 	// CatchUp is the bead that last set out to merge HEAD.
 	CatchUp string `json:"catchUp,omitempty"`
 
@@ -60,6 +63,13 @@ type Branch struct {
 	DueAt time.Time `json:"dueAt,omitzero"`
 }
 
+// Drop is a landed commit that somebody took off the branch.
+type Drop struct {
+	Commit  string    `json:"commit"`
+	AgentID string    `json:"agentId"` // its mirror has the commit
+	At      time.Time `json:"at"`
+}
+
 // Order is a commit that a host was told to put on the branch.
 type Order struct {
 	Change int64  `json:"change"`
@@ -78,7 +88,20 @@ func (b *Branch) Clone() *Branch {
 
 // Remote names the branch for a host. Only a branch of Heddle's own follows HEAD: a person's, such as a release's, may be behind on purpose.
 func (b *Branch) Remote() Remote {
-	return Remote{URL: b.URL, Branch: b.Name, FollowsHead: b.Created || b.Name == DefaultBranch}
+	return Remote{URL: b.URL, Branch: b.Name, FollowsHead: b.Created || b.Name == DefaultBranch, Head: PinnedHead(b.URL, b.Name, b.Seen.Exists, b.Seen.Head)}
+}
+
+// PinnedHead names the branch that stands for a remote's HEAD, given what was last seen of it; or "". In a folder, HEAD is whatever a person
+// has checked out, which may be unfinished work. So once the landing branch exists, it keeps to the branch that it was made from.
+func PinnedHead(url, branch string, exists bool, head string) string {
+	if isFolder(url) && exists && head != branch {
+		return head
+	}
+	return ""
+}
+
+func isFolder(url string) bool {
+	return strings.HasPrefix(url, "/") || strings.HasPrefix(url, "file://")
 }
 
 // IsRed reports whether changes wait because the gate fails on the tip. The branch may be nil.

@@ -3,7 +3,6 @@ package landing
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -88,6 +87,7 @@ const (
 	CodeUnreachable = placement.CodeUnreachable
 	CodeRefused     = "push_refused"
 	CodeRed         = "branch_red"
+	CodeDropped     = "landed_dropped"
 	CodeNoHost      = "no_git_host"
 )
 
@@ -108,7 +108,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	}
 	if b.Refusal.Persistent() && !b.Unreachable[b.Lander].Persistent() { // Otherwise the same host has failed since, and that is listed.
 		advice := "They stay queued, and the push is tried again"
-		if path.IsAbs(b.URL) && !strings.HasSuffix(b.URL, ".git") {
+		if isFolder(b.URL) && !strings.HasSuffix(b.URL, ".git") {
 			advice += ". If that folder has the branch checked out, switch it to another"
 		}
 		found = append(found, Problem{
@@ -130,6 +130,15 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 		})
 	}
 	return found
+}
+
+// DescribeDrop tells of the landed commit that was taken off the branch. It is no obstacle: changes go on landing.
+func (b *Branch) DescribeDrop() Problem {
+	return Problem{
+		Code: CodeDropped, Title: "Landed work is no longer on " + b.Name, Since: b.Dropped.At,
+		Detail: fmt.Sprintf("%s was deleted or rewritten, and lacks changes that had landed, up to commit %s. Their beads stay closed. "+
+			"If that was not meant, reopen them, or merge that commit again: agent %s has it in its mirror for two weeks", b.Name, b.Dropped.Commit, b.Dropped.AgentID),
+	}
 }
 
 // Recovering reports whether the remote has begun to fail, and is about to be tried again before anybody is told. The branch may be nil.

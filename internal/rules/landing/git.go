@@ -15,6 +15,7 @@ type Remote struct {
 	URL         string `json:"url"`
 	Branch      string `json:"branch"`
 	FollowsHead bool   `json:"followsHead,omitempty"`
+	Head        string `json:"head,omitempty"`
 }
 
 // Commit is a commit and the ref that the remote has it under. With no ref, it is on the branch.
@@ -30,6 +31,7 @@ type Instructions struct {
 	Advance     *Advance       `json:"advance,omitempty"`
 	FastForward bool           `json:"fastForward,omitempty"`
 	Ask         []string       `json:"ask,omitempty"`
+	LastLanded  string         `json:"lastLanded,omitempty"`
 	Onto        *Commit        `json:"onto,omitempty"`
 	Builds      []BuildRequest `json:"builds,omitempty"`
 	Delete      []string       `json:"delete,omitempty"`
@@ -76,6 +78,7 @@ type Seen struct {
 	HeadCommit string   `json:"headCommit,omitempty"`
 	Ahead      int      `json:"ahead,omitempty"`
 	Behind     int      `json:"behind,omitempty"`
+	Dropped    bool     `json:"dropped,omitempty"`
 	Contains   []string `json:"contains,omitempty"`
 }
 

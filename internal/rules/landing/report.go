@@ -53,6 +53,7 @@ func (q *Queue) locate(r Report) {
 func (q *Queue) finishLanding(t *Task, r Report) {
 	b := q.Branch
 	moved := b.Seen.Tip != r.Seen.Tip
+	q.seeLastLanded(r.Seen, t.AgentID)
 	q.see(*r.Seen)
 	for _, c := range InOrder(q.Changes) {
 		if slices.Contains(r.Missing, c.testRef()) {
@@ -88,6 +89,18 @@ func (q *Queue) noteRefusal(agentID, cause string) {
 	}
 }
 
+// seeLastLanded notices that the branch was deleted or rewritten under work whose beads are closed. A person may have meant it, so it is only told.
+func (q *Queue) seeLastLanded(seen *Seen, agentID string) {
+	b := q.Branch
+	if b.LastLanded == "" || slices.Contains(seen.Contains, b.LastLanded) {
+		return
+	}
+	if seen.Dropped {
+		b.Dropped = Drop{Commit: b.LastLanded, AgentID: agentID, At: q.Now}
+	}
+	b.LastLanded = ""
+}
+
 // see takes the remote's word for what has landed, and for where the tip is.
 func (q *Queue) see(seen Seen) {
 	b := q.Branch
@@ -95,18 +108,20 @@ func (q *Queue) see(seen Seen) {
 	for _, order := range b.Orders {
 		if slices.Contains(seen.Contains, order.Commit) {
 			q.land(order)
-			expected, landed = order.Commit, true
+			expected, landed, b.LastLanded = order.Commit, true, order.Commit
 		}
 	}
 	if landed { // Each push names the tip that it replaces, so none of the other orders can be carried out now.
 		b.Orders = nil
 	}
 	b.Created = b.Created || seen.Created || landed && !b.Seen.Exists
-	seen.Contains, seen.Created = nil, false
+	seen.Contains, seen.Created, seen.Dropped = nil, false, false
 	b.Seen, b.FetchedAt = seen, q.Now
 	if seen.Tip != expected && was != "" {
 		q.dropBuilds()
-		q.note("branch.moved", nil, "%s was moved to %s from outside the queue", b.Name, Short(seen.Tip))
+		if seen.Exists {
+			q.note("branch.moved", nil, "%s was moved to %s from outside the queue", b.Name, Short(seen.Tip))
+		}
 	}
 	if seen.Tip != was && b.IsRed() {
 		b.Red = Trouble{}

@@ -199,6 +199,9 @@ func (q *Queue) instructLander(t *Task, in *Instructions) {
 	for _, order := range b.Orders {
 		in.Ask = append(in.Ask, order.Commit)
 	}
+	if b.LastLanded != "" {
+		in.LastLanded, in.Ask = b.LastLanded, append(in.Ask, b.LastLanded)
+	}
 	for _, change := range c.toBuild {
 		in.Builds = append(in.Builds, BuildRequest{Change: change.ID, Work: change.Work, Message: change.message(), Ref: change.testRef()})
 	}

@@ -101,3 +101,10 @@ func TestBadSettingsAreRefusedWithTheirCause(t *testing.T) {
 	w.Put(project, `{}`).OK()
 	w.Get(project+"/branch").Refused(http.StatusConflict, "no_repository")
 }
+
+func TestARepositoryThatItsFileHasLostIsRemoved(t *testing.T) {
+	w := start(t, "")
+	w.Post(project+"/apply", `{"source": "h:/p/heddle.yaml", "settings": `+settings("")+`}`).OK()
+	w.Post(project+"/apply", `{"source": "h:/p/heddle.yaml", "settings": {}}`).OK()
+	w.Get(project).Has("repository", nil)
+}

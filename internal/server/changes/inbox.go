@@ -38,16 +38,36 @@ func Inbox(ctx context.Context, v *graph.View, scope []string, checkoutsWait boo
 			HoldsWork: changesWait || checkoutsWait && p.Code == landing.CodeUnreachable, Commands: commandsFor(v, p, rows),
 		})
 	}
+	if b := v.Project.Branch; b.Dropped.Commit != "" {
+		p := b.DescribeDrop()
+		id := inbox.ID("project", v.Project.Name, p.Code)
+		items = append(items, inbox.Item{
+			ID: id, Kind: inbox.Stuck, Title: p.Title, Detail: p.Detail, Since: p.Since, Project: v.Project.Name, Dismissible: true,
+			Commands: []string{v.Command("changes", "--state", string(landing.Landed)), inbox.Command("inbox", "dismiss", id)},
+		})
+	}
 	return items, err
+}
+
+// DismissDrop clears the item about landed work that was taken off the project's branch.
+func (c *Changes) DismissDrop(ctx context.Context, project string) error {
+	return c.editQueue(ctx, project, func(_ *graph.Edit, q *landing.Queue) error {
+		q.Branch.Dropped = landing.Drop{}
+		return nil
+	})
 }
 
 // approvalCommands name the change, so that a person approves what they have read and no later one.
 func approvalCommands(v *graph.View, c Change) []string {
 	id := strconv.FormatInt(c.ID, 10)
-	return []string{
+	commands := []string{
 		v.Command("diff", c.BeadID, "--change", id), v.Command("approve", c.BeadID, "--change", id),
 		v.Command("reject", c.BeadID, "--change", id, "--reason", "REASON"),
 	}
+	if c.ReviewErrors > 0 && !c.Reviewed {
+		commands = append(commands, v.Command("logs", c.BeadID, "--review"))
+	}
+	return commands
 }
 
 func commandsFor(v *graph.View, p landing.Problem, open []*db.Change) []string {

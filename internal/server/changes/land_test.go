@@ -146,13 +146,15 @@ func TestAChangeThatFailsOnTheOneAheadGoesBackWithTheGatesOutput(t *testing.T) {
 
 func TestABeadFailsWhenItsChangesHaveSpentItsAttempts(t *testing.T) {
 	w := start(t, "", task("a"))
+	var red string
 	for range 3 {
 		w.host.Submit("a", own("a"))
-		w.host.Gate("a", 1)
-		w.host.Gate("a", 1)
+		w.host.Gate("a", 75)
+		red = w.host.Gate("a", 1).ID
 		w.host.Gate("a", 0)
 	}
 	w.await(path("a"), "hold.kind", "failed").Has("attempts", 3)
+	w.mentions(w.Get("/inbox"), "items.0.commands", "heddle logs "+red)
 	w.landed()
 }
 

@@ -222,3 +222,32 @@ func TestARunWithNothingToDoIsNotSettledUntilTheBranchHasFollowedHead(t *testing
 		t.Errorf("the branch is at %s, and HEAD at %s", w.remote.Branch, w.remote.Head)
 	}
 }
+
+func TestLandedWorkThatIsTakenOffTheBranchIsInTheInboxUnlessItWasSquashed(t *testing.T) {
+	w := start(t, "", task("a"), task("b", `"dependsOn": ["a"]`))
+	w.host.Submit("a", own("a"))
+	w.host.Gate("a", 0)
+	b := w.host.Next("b", "work")
+	w.remote.Head, w.remote.Branch = w.remote.Edit(w.remote.Head, own("a"), "squashed"), ""
+	w.host.End(b, own("b"), b.Exit(0))
+	w.await(project+"/branch", "exists", "false")
+	landed := w.host.Gate("b", 0).Commit
+	w.closed("b")
+	w.Get("/inbox").Has("items.#", 0)
+
+	w.remote.Branch = ""
+	w.Post(path("a")+"/reopen", nil).OK()
+	w.host.Submit("a", own("again"))
+	w.mentions(w.await("/inbox", "items.#", "1"), "items.0.detail", landed)
+	w.Post("/inbox/dismiss", `{}`).OK()
+	w.Get("/inbox").Has("items.#", 0)
+}
+
+func TestAFoldersHeadIsTheBranchThatTheLandingBranchWasMadeFrom(t *testing.T) {
+	w := start(t, "", task("a"), task("b", `"dependsOn": ["a"]`))
+	a := w.host.Next("a", "work")
+	w.As(a.Spec.Token).Get("/checkout").Has("remote.head", nil)
+	w.host.End(a, own("a"), a.Exit(0))
+	w.host.Gate("a", 0)
+	w.As(w.host.Next("b", "work").Spec.Token).Get("/checkout").Has("remote.head", "main")
+}

@@ -113,8 +113,8 @@ func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, caller *auth.Ca
 	return failure, err
 }
 
-// lastRejection tells why the change of the given attempt, or of a later one, was sent back, with the output of the peer that found that. It is nil if none was.
-func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Failure, error) {
+// rejectionSince returns the bead's last change that was sent back, if the given attempt or a later one made it; or nil.
+func (v *View) rejectionSince(ctx context.Context, id string, attempt int) (*landing.Progress, error) {
 	if v.Project.Settings.Repository == nil {
 		return nil, nil
 	}
@@ -123,7 +123,15 @@ func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Fail
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	rejected := rows[len(rows)-1].Progress
+	return &rows[len(rows)-1].Progress, nil
+}
+
+// lastRejection tells of that rejection, with the output of the peer that found the fault.
+func (v *View) lastRejection(ctx context.Context, id string, attempt int) (*Failure, error) {
+	rejected, err := v.rejectionSince(ctx, id, attempt)
+	if rejected == nil {
+		return nil, err
+	}
 	failure := &Failure{Cause: rejected.Cause}
 	judges, err := v.Tx.PeerGetMany(ctx, []int64{int64(rejected.BlamedBy)})
 	if err == nil && len(judges) > 0 {

@@ -89,6 +89,15 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 		}
 		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
 		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
+		if t.Hold.Kind == bead.HoldFailed {
+			rejection, err := v.rejectionSince(ctx, t.ID, t.LastAttempt)
+			if err != nil {
+				return nil, err
+			}
+			if rejection != nil && rejection.BlamedBy != 0 { // The gate's or the reviewer's output says more than the worker's.
+				item.Commands = slices.Insert(item.Commands, 1, inbox.Command("logs", rejection.BlamedBy.String()))
+			}
+		}
 		if t.Hold.Kind == bead.HoldStuck {
 			waiter, err := v.waiter(ctx, scope, t.ID, true)
 			if err != nil {

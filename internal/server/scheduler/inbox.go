@@ -70,6 +70,7 @@ func pauseItem(v *graph.View, holdsWork bool) inbox.Item {
 // queueHead is the first bead that waits for a worker.
 type queueHead struct {
 	ID, Title, Worker string
+	Kind              attempt.Kind
 	UpdatedAt         time.Time
 }
 
@@ -93,7 +94,7 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 		if err != nil {
 			return nil, err
 		}
-		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, UpdatedAt: t.UpdatedAt})
+		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, Kind: first[worker].Kind, UpdatedAt: t.UpdatedAt})
 	}
 	return heads, nil
 }
@@ -121,9 +122,13 @@ func describePassFailure(project string, state *db.QueueState) string {
 
 // cannotStartItem begins the item about a worker that gets no slot. Its caller adds the cause and the commands.
 func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
+	detail := fmt.Sprintf("%s cannot start, nor can any other bead of worker %s", head.ID, head.Worker)
+	if head.Kind.Rules().Judges {
+		detail = fmt.Sprintf("the %s of %s cannot start, nor can anything else that worker %s runs", head.Kind, head.ID, head.Worker)
+	}
 	return inbox.Item{
 		ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
-		Detail:  fmt.Sprintf("%s cannot start, nor can any other bead of worker %s", head.ID, head.Worker),
+		Detail:  detail,
 		Project: v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
 	}
 }

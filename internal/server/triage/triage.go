@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/runs"
@@ -22,6 +23,7 @@ import (
 
 // Triage gathers the inbox from the parts that know its causes.
 type Triage struct {
+	Changes   *changes.Changes
 	Fleet     *fleet.Fleet
 	Graph     *graph.Graph
 	Runs      *runs.Runs
@@ -167,6 +169,8 @@ func (t *Triage) Dismiss(ctx context.Context, project string, ids []string) ([]i
 		switch {
 		case item.RunID != 0:
 			err = t.Runs.Dismiss(ctx, []int64{item.RunID})
+		case item.Project != "" && !isAboutHost(item):
+			err = t.Changes.DismissDrop(ctx, item.Project)
 		case item.Project != "":
 			err = t.Graph.ForgiveHost(ctx, item.Project, item.Worker, item.AgentID)
 		default:

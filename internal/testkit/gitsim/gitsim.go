@@ -146,6 +146,10 @@ func (r *Remote) see(in landing.Instructions) *landing.Seen {
 		seen.Ahead, seen.Behind = r.countMissing(r.Branch, r.Head), r.countMissing(r.Head, r.Branch)
 	}
 	onBranch := r.ancestors(r.Branch)
+	if in.LastLanded != "" && !r.ancestors(seen.Tip)[in.LastLanded] {
+		edits, conflicts := r.Apply(landing.Work{Merges: in.LastLanded}, seen.Tip)
+		seen.Dropped = len(edits)+len(conflicts) > 0
+	}
 	seen.Contains = slices.DeleteFunc(slices.Clone(in.Ask), func(id string) bool { return !onBranch[id] })
 	return seen
 }
