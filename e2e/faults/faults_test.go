@@ -44,10 +44,11 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 	w.await(5, ended) // faults in an idle system would prove nothing
 
 	began, landedBefore, faults := time.Now(), w.landed(), w.startFaults()
+	// A change has many steps, so the last ones set out early, or the test would wait for them alone.
+	time.AfterFunc(*length-30*time.Second, coding.cancel)
 	for time.Since(began) < *length && !t.Failed() && len(replay(w.history.read()).violations) == 0 {
 		time.Sleep(min(*length-time.Since(began), 30*time.Second))
 	}
-	coding.cancel() // A change has many steps, so the last ones set out while the last faults are undone.
 	faults.stop()
 	took, landed := time.Since(began), w.landed()-landedBefore
 	coding.stop()

@@ -59,12 +59,12 @@ func newRemote(t *testing.T) *gittest.Remote {
 }
 
 // addRepository makes a project whose workers, reviewer and gate each go wrong at times.
-func (w *world) addRepository(project string, where place) *repository {
+func (w *world) addRepository(project string, where place) {
 	endings := append(slices.Repeat([]ending{plain}, 8), conflict, conflict, clash, clash, clash, red, cutShort, followUp)
-	return w.addRepositoryOf(project, where, endings, append(slices.Repeat([]ending{approve}, 11), objection))
+	w.addRepositoryOf(project, where, endings, append(slices.Repeat([]ending{approve}, 11), objection))
 }
 
-func (w *world) addRepositoryOf(project string, where place, endings, reviews []ending) *repository {
+func (w *world) addRepositoryOf(project string, where place, endings, reviews []ending) {
 	r := &repository{project: project, remote: newRemote(w.t), records: filepath.Join(w.dir, project+".records")}
 	r.server = r.remote.Serve()
 	rig.Write(w.t, r.records, "")
@@ -84,7 +84,6 @@ func (w *world) addRepositoryOf(project string, where place, endings, reviews []
 	w.repositories = append(w.repositories, r)
 	// It outlasts the faults, since a copy of a cancel may arrive long after the first.
 	w.repeat(w.newCrew(), 500*time.Millisecond, func(ctx context.Context) error { return w.retryCanceled(ctx, r) })
-	return r
 }
 
 // startCoding keeps each project with a repository supplied with beads, until its crew is stopped.
