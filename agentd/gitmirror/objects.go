@@ -168,6 +168,16 @@ func (g git) differences(ctx context.Context, from, to string) ([]difference, er
 	return found, err
 }
 
+// changedPaths returns the paths that differ between two commits or trees.
+func (g git) changedPaths(ctx context.Context, from, to string) (map[string]bool, error) {
+	out, err := g.run(ctx, "", "diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to)
+	paths := map[string]bool{}
+	for _, name := range splitZ(out) {
+		paths[name] = true
+	}
+	return paths, err
+}
+
 // parseDifferences reads git's raw format up to the first record that is not part of it, and also returns the rest.
 func parseDifferences(records []string) (found []difference, rest []string) {
 	for len(records) >= 2 && strings.HasPrefix(records[0], ":") {

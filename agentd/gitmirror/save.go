@@ -66,6 +66,14 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	if err != nil {
 		return Saved{}, err
 	}
+	undone, err := r.git.undone(ctx, t, c)
+	if err != nil {
+		return Saved{}, err
+	}
+	if len(undone) > 0 {
+		return Saved{}, refusal("nothing was saved, because the merge was undone. These paths merged without a conflict, and are back as the branch had them: " +
+			listed(undone, secrets) + ". Keep what the merge brings in, and do not reset, stash or abort it")
+	}
 	var refusals []string
 	if len(unreadable) > 0 {
 		refusals = append(refusals, "could not read, and so did not save, "+listed(unreadable, secrets))

@@ -192,12 +192,7 @@ func (w *walker) copyForIgnoring(file workerFile) error {
 
 // isUnreadable reports whether a path, or a folder above it, could not be read.
 func (w *walker) isUnreadable(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if w.unreadable[name] {
-			return true
-		}
-	}
-	return w.unreadable["."]
+	return w.unreadable["."] || isWithin(name, w.unreadable)
 }
 
 // copyFile copies a worker's file or link to the same path in another folder. After an error there is no copy.
