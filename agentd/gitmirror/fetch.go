@@ -28,6 +28,9 @@ func (v view) tip(followsHead bool) string {
 	return v.branch
 }
 
+// lookKey says what a look was at.
+type lookKey struct{ branch, head string }
+
 // look is the outcome of one reading of the remote.
 type look struct {
 	number uint64
@@ -42,7 +45,8 @@ func (r *mirror) look(ctx context.Context, remote client.GitRemote) (view, error
 		return view{}, err
 	}
 	defer r.fetching.Release(1)
-	last := r.looks[remote.Branch]
+	key := lookKey{branch: remote.Branch, head: remote.Head}
+	last := r.looks[key]
 	if last.number > begunBefore {
 		return last.view, last.err
 	}
@@ -50,7 +54,7 @@ func (r *mirror) look(ctx context.Context, remote client.GitRemote) (view, error
 	next.view, next.err = r.fetchBranch(ctx, remote, last.view)
 	// One caller's cancellation is no answer for the others.
 	if ctx.Err() == nil {
-		r.looks[remote.Branch] = next
+		r.looks[key] = next
 	}
 	return next.view, next.err
 }
@@ -61,8 +65,7 @@ func (r *mirror) fetchBranch(ctx context.Context, remote client.GitRemote, last 
 	var failure error
 	var tried view
 	for range tries {
-		refs, headName, err := r.listRemote(ctx, r.url, "HEAD", branchRef(remote))
-		v := view{branch: refs[branchRef(remote)], head: refs["HEAD"], headName: headName}
+		v, refs, err := r.listBranch(ctx, remote)
 		switch {
 		case err != nil:
 			return view{}, err
@@ -80,6 +83,22 @@ func (r *mirror) fetchBranch(ctx context.Context, remote client.GitRemote, last 
 		}
 	}
 	return view{}, failure
+}
+
+// listBranch returns a view without its counts, and the refs that it is of.
+func (r *mirror) listBranch(ctx context.Context, remote client.GitRemote) (view, map[string]string, error) {
+	head, names := "HEAD", []string{"HEAD", branchRef(remote)}
+	pinned := "refs/heads/" + remote.Head
+	if remote.Head != "" {
+		names = append(names, pinned)
+	}
+	refs, headName, err := r.listRemote(ctx, r.url, names...)
+	if refs[pinned] != "" {
+		// What a person has checked out is then none of this host's business, and is not fetched.
+		delete(refs, head)
+		head, headName = pinned, remote.Head
+	}
+	return view{branch: refs[branchRef(remote)], head: refs[head], headName: headName}, refs, err
 }
 
 // fetchListed brings in the commits that these refs had when they were listed, and keeps them under refs of the mirror's.

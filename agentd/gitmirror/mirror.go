@@ -72,11 +72,11 @@ type mirror struct {
 	// looksBegun counts the looks at the remote.
 	looksBegun atomic.Uint64
 	// looks has the last look at each branch.
-	looks map[string]look
+	looks map[lookKey]look
 }
 
 func newMirror(dir, url string, stallTimeout time.Duration) *mirror {
-	return &mirror{dir: dir, url: url, git: git{gitDir: dir}, stallTimeout: stallTimeout, fetching: semaphore.NewWeighted(1), looks: map[string]look{}}
+	return &mirror{dir: dir, url: url, git: git{gitDir: dir}, stallTimeout: stallTimeout, fetching: semaphore.NewWeighted(1), looks: map[lookKey]look{}}
 }
 
 // use returns the mirror of a URL, cleaned of what a kill left, and sees to its maintenance.

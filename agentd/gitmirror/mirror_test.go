@@ -40,7 +40,7 @@ func TestThoseWhoWaitShareOneLookThatBeganAfterTheyAsked(t *testing.T) {
 			})
 		}
 		synctest.Wait()
-		r.looks[h.remote.Branch] = underWay
+		r.looks[lookKey{branch: h.remote.Branch}] = underWay
 		r.fetching.Release(1)
 		checkouts.Wait()
 		equal(t, "commands, which are a listing and a fetch", server.Commands()-before, 2)

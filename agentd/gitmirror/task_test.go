@@ -217,3 +217,24 @@ func TestNamesAreNeverOptionsOrRefspecs(t *testing.T) {
 	}
 	equal(t, "the remote's refs", remote.Refs("refs/"), map[string]string{"refs/heads/main": main})
 }
+
+func TestAPinnedHeadStandsForHEADWhileTheRemoteHasIt(t *testing.T) {
+	remote, h := setUp(t, files{"a": "1\n"})
+	remote.Git("branch", "heddle", "main")
+	head := remote.Commit("main", "Second", files{"a": "2\n"})
+	private := remote.Commit("wip", "Private", files{"b": "B\n"})
+	remote.Git("symbolic-ref", "HEAD", "refs/heads/wip")
+	h.remote.FollowsHead = true
+	equal(t, "with no pin", h.checkout().tree.Commit, private)
+
+	h.remote.Head = "main"
+	equal(t, "the checkout", h.checkout().tree.Commit, head)
+	equal(t, "seen", h.succeed(client.GitTask{}).Seen, &client.GitSeen{Tip: head, Exists: true, Head: "main", HeadCommit: head, Behind: 1})
+	h.succeed(client.GitTask{FastForward: true})
+	equal(t, "the branch", remote.Rev("heddle"), head)
+
+	h.remote.Head = "gone"
+	equal(t, "seen without it", h.succeed(client.GitTask{}).Seen, &client.GitSeen{Tip: private, Exists: true, Head: "wip", HeadCommit: private, Behind: 1})
+	h.remote.Head = "ma*"
+	contains(t, h.run(client.GitTask{}).Error, `"ma*" is not a valid name`)
+}

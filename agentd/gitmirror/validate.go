@@ -33,10 +33,14 @@ func checkURL(url string) error {
 }
 
 func checkRemote(remote client.GitRemote) error {
-	if badRef.MatchString(branchRef(remote)) || strings.HasPrefix(remote.Branch, "-") || remote.Branch == "HEAD" {
-		return fmt.Errorf("%q is not a valid name for a branch", remote.Branch)
+	return cmp.Or(checkBranch(remote.Branch), optional(checkBranch, remote.Head), checkURL(remote.URL))
+}
+
+func checkBranch(name string) error {
+	if badRef.MatchString("refs/heads/"+name) || strings.HasPrefix(name, "-") || name == "HEAD" {
+		return fmt.Errorf("%q is not a valid name for a branch", name)
 	}
-	return checkURL(remote.URL)
+	return nil
 }
 
 func branchRef(remote client.GitRemote) string { return "refs/heads/" + remote.Branch }
