@@ -139,13 +139,38 @@ func (t *taskRun) contained(ctx context.Context, ids []string) ([]string, error)
 	return slices.DeleteFunc(present, func(id string) bool { return strings.Contains(outside, id) }), nil
 }
 
+// dropped reports whether the tip has neither the commit that landed last nor its changes, which a squash or a rebase
+// would have kept. A host that lacks the commit cannot tell, and says no.
+func (t *taskRun) dropped(ctx context.Context) (bool, error) {
+	g, landed := t.mirror.git, t.task.LastLanded
+	if landed == "" || landed == t.tip() {
+		return false, nil
+	}
+	if lacking, err := t.mirror.lacking(ctx, []client.GitCommit{{Commit: landed}}); err != nil || len(lacking) > 0 {
+		return false, err
+	}
+	if contained, err := g.isAncestor(ctx, landed, t.tip()); err != nil || contained {
+		return false, err
+	}
+	result, err := g.merge(ctx, t.tip(), landed)
+	if err != nil {
+		return false, err
+	}
+	changed, err := g.changedPaths(ctx, t.tip(), result.tree)
+	return len(result.conflicts)+len(changed) > 0, err
+}
+
 func (t *taskRun) report(ctx context.Context) error {
 	contains, err := t.contained(ctx, t.task.Ask)
 	if err != nil {
 		return err
 	}
+	dropped, err := t.dropped(ctx)
+	if err != nil {
+		return err
+	}
 	t.result.Seen = &client.GitSeen{
-		Tip: t.tip(), Exists: t.view.branch != "", Created: t.created, Contains: contains,
+		Tip: t.tip(), Exists: t.view.branch != "", Created: t.created, Contains: contains, Dropped: dropped,
 		Head: t.view.headName, HeadCommit: t.view.head, Ahead: t.view.ahead, Behind: t.view.behind,
 	}
 	return nil

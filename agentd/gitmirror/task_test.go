@@ -238,3 +238,19 @@ func TestAPinnedHeadStandsForHEADWhileTheRemoteHasIt(t *testing.T) {
 	h.remote.Head = "ma*"
 	contains(t, h.run(client.GitTask{}).Error, `"ma*" is not a valid name`)
 }
+
+func TestWhatLandedIsDroppedOnlyIfTheTipLacksItsChanges(t *testing.T) {
+	remote, h := setUp(t, files{"a": "1\n"})
+	task := client.GitTask{LastLanded: remote.Commit("heddle", "Landed", files{"a": "2\n"})}
+	remote.Commit("heddle", "Later", files{"b": "B\n"})
+	equal(t, "on the branch", h.succeed(task).Seen.Dropped, false)
+	remote.Git("branch", "--force", "heddle", "main")
+	equal(t, "after a reset", h.succeed(task).Seen.Dropped, true)
+	equal(t, "on a host that never had it", newHost(t, remote.Serve().URL).succeed(task).Seen.Dropped, false)
+	remote.Git("branch", "-D", "heddle")
+	remote.Commit("main", "Another", files{"a": "3\n"})
+	equal(t, "with a conflict", h.succeed(task).Seen.Dropped, true)
+	remote.Commit("main", "Squashed", files{"a": "2\n", "c": "C\n"})
+	equal(t, "after a squash", h.succeed(task).Seen.Dropped, false)
+	contains(t, h.run(client.GitTask{LastLanded: "--all"}).Error, "not the full id")
+}

@@ -84,7 +84,7 @@ func checkWork(work *client.GitWork) error {
 }
 
 func checkTask(task client.GitTask) error {
-	err := cmp.Or(checkRemote(task.Remote), checkCommit(task.Onto))
+	err := cmp.Or(checkRemote(task.Remote), checkCommit(task.Onto), optional(checkID, task.LastLanded))
 	if task.Advance != nil {
 		err = cmp.Or(err, checkID(task.Advance.From), checkCommit(&task.Advance.To))
 	}
