@@ -152,7 +152,8 @@ func (r *mirror) writeCheckout(ctx context.Context, t Tree, remote client.GitRem
 		return cmp.Or(err, fmt.Errorf("cannot make a checkout in %s, which is not empty", dir))
 	}
 	checkout := git{gitDir: filepath.Join(dir, ".git"), workTree: dir}
-	config := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", heddle.name, heddle.email)
+	// Save does not heed the user's own ignore file, so the worker's git must not hide what that names.
+	config := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n[core]\n\texcludesFile = %s\n", heddle.name, heddle.email, os.DevNull)
 	if isolated {
 		config += containerConfig
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -44,6 +45,17 @@ func TestACheckoutIsARepositoryOfItsOwnWithOnlyItsHistory(t *testing.T) {
 			return err
 		}))
 	}
+}
+
+func TestTheUsersIgnoreFileHidesNothingFromAWorker(t *testing.T) {
+	_, h := setUp(t, files{"a": "1\n"})
+	home := t.TempDir()
+	check(t, writeFiles(home, files{"ignore": "*.gen\n", "config": "[core]\nexcludesFile = " + home + "/ignore\n"}))
+	w := h.checkout().write(files{"x.gen": "X\n"})
+	status := exec.Command("git", "-C", w.dir, "status", "--porcelain")
+	status.Env = append(localEnv(), "GIT_CONFIG_GLOBAL="+home+"/config")
+	equal(t, "status", string(testkit.Must(status.Output())), "?? x.gen\n")
+	equal(t, "files", w.save().Files, []string{"x.gen"})
 }
 
 func TestACheckoutLeavesAFolderThatIsInUseAlone(t *testing.T) {
