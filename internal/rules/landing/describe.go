@@ -108,7 +108,7 @@ func (b *Branch) Problems(now time.Time) (found []Problem) {
 	}
 	if b.Refusal.Persistent() && !b.Unreachable[b.Lander].Persistent() { // Otherwise the same host has failed since, and that is listed.
 		advice := "They stay queued, and the push is tried again"
-		if isFolder(b.URL) && !strings.HasSuffix(b.URL, ".git") {
+		if namedAsBare := strings.HasSuffix(b.URL, ".git") && !strings.HasSuffix(b.URL, "/.git"); isFolder(b.URL) && !namedAsBare {
 			advice += ". If that folder has the branch checked out, switch it to another"
 		}
 		found = append(found, Problem{
