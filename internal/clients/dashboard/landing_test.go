@@ -255,6 +255,7 @@ func TestABranchThatIsBehindIsFetchedAndCaughtUp(t *testing.T) {
 	v.sees(changes+"/2", "no edits of its own")
 	host.Gate(c.Get(changes+"/2").Get("beadId").String(), 0)
 	host.await(changes+"/2", "state", "landed")
+	v.sees("/projects/shop/beads/"+c.Get(changes+"/2").Get("beadId").String(), ">Gate of the merge<", "!attempt 0")
 	v.sees(queuePage, "!behind", "!Catch up")
 }
 
@@ -270,4 +271,24 @@ func TestAChangeThatTheGateSentBackOpensOnTheLogOfItsFailure(t *testing.T) {
 	}
 	host.await(changes+"/1", "state", "rejected")
 	signedIn(t, c, controllertest.AdminToken).sees(changes+"/1", "Sent back", "Gate without it", "run 2\n", "!run 3\n")
+}
+
+func TestLandedWorkThatLeftTheBranchIsShownAndDismissed(t *testing.T) {
+	t.Parallel()
+	const dismiss = "/inbox/dismiss?id=project%3Ashop%3Alanded_dropped"
+	c := controllertest.Start(t, controllertest.Options{})
+	host := planLanding(c, client.Repository{}, task("a"))
+	v := signedIn(t, c, c.Grant(`{"role": "member"}`).Token)
+	host.Submit("a", gitsim.Files{"a.txt": "a"})
+	host.Gate("a", 0)
+	host.await("/projects/shop/progress", "settled", "true")
+
+	host.Remote.Branch = host.Remote.Head
+	var asking sync.WaitGroup
+	asking.Go(func() { v.ask(queuePage+"/fetch", url.Values{}, http.StatusOK) })
+	host.await("/inbox", "total", "1")
+	asking.Wait()
+	v.sees("/inbox", `href="`+queuePage+`">Landed work is no longer on heddle`, dismiss)
+	v.ask(dismiss, url.Values{}, http.StatusOK)
+	v.sees("/inbox", "All clear")
 }

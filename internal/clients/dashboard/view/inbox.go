@@ -83,7 +83,7 @@ func itemPath(item client.InboxItem) string {
 
 // aboutBranch reports whether an item is about a project's branch or its remote.
 func aboutBranch(item client.InboxItem) bool {
-	codes := []string{landing.CodeRed, landing.CodeUnreachable, landing.CodeRefused, landing.CodeNoHost}
+	codes := []string{landing.CodeRed, landing.CodeUnreachable, landing.CodeRefused, landing.CodeNoHost, landing.CodeDropped}
 	return slices.ContainsFunc(codes, func(code string) bool { return item.ID == inbox.ID("project", item.Project, code) })
 }
 

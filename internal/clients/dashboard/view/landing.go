@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,21 +108,21 @@ func (q QueueData) whereRunning(r client.ChangeRun) string {
 
 // distance compares the branch with the remote's HEAD.
 func distance(b client.Branch) string {
-	switch {
+	switch head := cmp.Or(b.Head, "HEAD"); { // A detached HEAD has no name.
 	case b.FetchedAt.IsZero():
 		return "No host has fetched it yet"
 	case !b.Exists:
-		return "The first landing makes it from " + b.Head
+		return "The first landing makes it from " + head
 	case b.Name == b.Head:
 		return "The remote's default branch"
 	case b.Ahead == 0 && b.Behind == 0:
-		return "Level with " + b.Head
+		return "Level with " + head
 	case b.Behind == 0:
-		return Counted(b.Ahead, "commit") + " ahead of " + b.Head
+		return Counted(b.Ahead, "commit") + " ahead of " + head
 	case b.Ahead == 0:
-		return Counted(b.Behind, "commit") + " behind " + b.Head
+		return Counted(b.Behind, "commit") + " behind " + head
 	default:
-		return Counted(b.Ahead, "commit") + " ahead of " + b.Head + ", " + number(b.Behind) + " behind"
+		return Counted(b.Ahead, "commit") + " ahead of " + head + ", " + number(b.Behind) + " behind"
 	}
 }
 

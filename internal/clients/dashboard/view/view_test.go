@@ -105,6 +105,7 @@ func TestTheBranchIsComparedWithHEADInWords(t *testing.T) {
 		"No host has fetched it yet":           {Name: "heddle"},
 		"The first landing makes it from main": seen("heddle", false, 0, 0),
 		"The remote's default branch":          seen("main", true, 0, 0),
+		"1 commit ahead of HEAD":               {Name: "heddle", FetchedAt: time.Now(), Exists: true, Ahead: 1},
 		"Level with main":                      seen("heddle", true, 0, 0),
 		"1 commit ahead of main":               seen("heddle", true, 1, 0),
 		"2 commits behind main":                seen("heddle", true, 0, 2),
