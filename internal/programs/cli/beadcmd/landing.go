@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
 func (c commands) changes() *cobra.Command {
@@ -160,7 +161,8 @@ func (s *session) currentBranch() (*client.Branch, error) {
 	if err != nil || controller.LookAtRemote == nil {
 		return b, err
 	}
-	if seen, err := controller.LookAtRemote(s.ctx, client.GitRemote{URL: b.URL, Branch: b.Name}); err == nil {
+	remote := client.GitRemote{URL: b.URL, Branch: b.Name, Head: landing.PinnedHead(b.URL, b.Name, b.Exists, b.Head)}
+	if seen, err := controller.LookAtRemote(s.ctx, remote); err == nil {
 		b.Red = b.Red && seen.Tip == b.Tip
 		b.Exists, b.Tip, b.Head, b.Ahead, b.Behind, b.FetchedAt = seen.Exists, seen.Tip, seen.Head, seen.Ahead, seen.Behind, time.Now().UTC()
 	} else if !beadview.IsUnreachable(*b) { // Otherwise the inbox says the same.
@@ -190,14 +192,18 @@ func (c commands) catchUp() *cobra.Command {
 		Short: "Merge the remote's HEAD into the branch that changes land on, through the gate",
 		Long: `File a chore whose change is the merge of the remote's HEAD into the project's
 branch. It lands as any change does, while the project dispatches. If the merge
-conflicts or fails the gate, the chore goes to a worker.`,
+conflicts or fails the gate, the chore goes to a worker. With nothing to merge,
+it says so and succeeds; --json then prints null.`,
 		Args: argCount(0, 0),
 		RunE: c.writing(func(s *session, _ []string) error {
-			if _, err := s.fetchBranch(); err != nil {
+			b, err := s.fetchBranch()
+			if err != nil {
 				return err
 			}
 			chore, err := beadOf(s.api.CatchUpBranchWithResponse(s.ctx, s.project))
-			if err != nil {
+			if client.Code(err) == "not_behind" {
+				return s.Result(nil, func() { s.Confirmf("Nothing to merge: %s is not behind the remote's HEAD", b.Name) })
+			} else if err != nil {
 				return err
 			}
 			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)

@@ -1,6 +1,7 @@
 package beadview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,19 +28,27 @@ func BranchName(b client.Branch) string {
 	return b.Name + " of " + where
 }
 
+// HeadName names the remote's HEAD, which has no name of its own while it is detached.
+func HeadName(b client.Branch) string { return cmp.Or(b.Head, "HEAD") }
+
+// NeedsCatchUp reports whether the branch is behind the remote's HEAD, with no merge of that on its way.
+func NeedsCatchUp(b client.Branch) bool {
+	return b.Exists && b.Behind > 0 && !slices.ContainsFunc(b.Queue, func(c client.Change) bool { return c.PeerID == "" })
+}
+
 // Distance says, as the rest of a sentence about a branch that exists, how it stands to the remote's HEAD.
 func Distance(b client.Branch) string {
-	switch {
+	switch head := HeadName(b); {
 	case b.Head == b.Name:
 		return "the remote's HEAD"
-	case b.Head == "":
+	case b.Head == "" && b.Ahead == 0 && b.Behind == 0: // The remote may have no HEAD at all.
 		return "at " + landing.Short(b.Tip)
 	case b.Ahead > 0 && b.Behind > 0:
-		return fmt.Sprintf("%s ahead of %s, and %d behind", console.Count(b.Ahead, "commit"), b.Head, b.Behind)
+		return fmt.Sprintf("%s ahead of %s, and %d behind", console.Count(b.Ahead, "commit"), head, b.Behind)
 	case b.Ahead > 0:
-		return fmt.Sprintf("%s ahead of %s", console.Count(b.Ahead, "commit"), b.Head)
+		return fmt.Sprintf("%s ahead of %s", console.Count(b.Ahead, "commit"), head)
 	case b.Behind > 0:
-		return fmt.Sprintf("%s behind %s", console.Count(b.Behind, "commit"), b.Head)
+		return fmt.Sprintf("%s behind %s", console.Count(b.Behind, "commit"), head)
 	}
 	return "level with " + b.Head
 }
@@ -52,8 +61,8 @@ func IsUnreachable(b client.Branch) bool {
 // printBranch leaves out the obstacles if the inbox is printed, since that gives each with its remedy.
 func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
 	con.Printf("\nBranch %s %s\n", con.Paint(console.Bold, BranchName(b)), standing(b))
-	if b.Exists && b.Behind > 0 {
-		con.Printf("To merge %s into it, through the gate: heddle catch-up\n", b.Head)
+	if NeedsCatchUp(b) {
+		con.Printf("To merge %s into it, through the gate: heddle catch-up\n", HeadName(b))
 	}
 	if b.Red {
 		con.Printf("%s\n", con.Paint(console.Red, "The gate fails on its tip."))
@@ -64,7 +73,7 @@ func printBranch(con *console.Console, b client.Branch, withObstacles bool) {
 		}
 	}
 	shown := b.Queue[:min(len(b.Queue), changesInStatus)]
-	con.Table(nil, Each(shown, func(c client.Change) []any {
+	con.DetailTable(nil, Each(shown, func(c client.Change) []any {
 		return []any{"  " + QueuePosition(c), con.Paint(console.Cyan, c.BeadID), changeState(con, c), c.Title, con.Paint(console.Dim, summary(c))}
 	}))
 	if len(b.Queue) > len(shown) {
@@ -78,7 +87,7 @@ func standing(b client.Branch) string {
 	}
 	text := "is " + Distance(b)
 	if !b.Exists {
-		text = "will be made from " + b.Head + " when the first change lands"
+		text = "will be made from " + HeadName(b) + " when the first change lands"
 	}
 	if time.Since(b.FetchedAt) > staleAfter {
 		text += ", as a host saw it at " + Time(b.FetchedAt)

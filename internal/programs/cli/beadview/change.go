@@ -47,7 +47,7 @@ func summary(c client.Change) string {
 
 // Changes prints changes as a table.
 func Changes(con *console.Console, changes []client.Change) {
-	con.Table([]string{"CHANGE", "BEAD", "STATE", "COMMIT", "FILES", "TITLE", "DETAIL"}, Each(changes, func(c client.Change) []any {
+	con.DetailTable([]string{"CHANGE", "BEAD", "STATE", "COMMIT", "FILES", "TITLE", "DETAIL"}, Each(changes, func(c client.Change) []any {
 		return []any{c.ID, con.Paint(console.Cyan, c.BeadID), changeState(con, c), landing.Short(c.Commit), c.FileCount, c.Title, summary(c)}
 	}))
 }

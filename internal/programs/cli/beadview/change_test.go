@@ -29,6 +29,8 @@ func TestABranchIsDescribedByWhatAHostLastSaw(t *testing.T) {
 	for want, b := range map[string]client.Branch{
 		"has not been seen by a host yet.":                            {},
 		"will be made from main when the first change lands.":         {FetchedAt: now, Head: "main"},
+		"will be made from HEAD when the first change lands.":         {FetchedAt: now, Name: "heddle"},
+		"is 2 commits ahead of HEAD.":                                 {FetchedAt: now, Name: "heddle", Exists: true, Ahead: 2},
 		"is level with main.":                                         {FetchedAt: now, Head: "main", Exists: true},
 		"is 1 commit behind main.":                                    {FetchedAt: now, Head: "main", Exists: true, Behind: 1},
 		"is 4 commits ahead of main, and 2 behind.":                   {FetchedAt: now, Head: "main", Exists: true, Ahead: 4, Behind: 2},

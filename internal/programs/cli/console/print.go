@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
-	"strings"
 	"sync/atomic"
 
 	"github.com/charmbracelet/x/ansi"
@@ -133,51 +131,6 @@ func (c *Console) Paint(colour Colour, value any) Safe {
 		return text
 	}
 	return Safe("\x1b["+colour+"m") + text + ansi.ResetStyle
-}
-
-// Table prints rows in columns, under a header if there is one. A column that
-// is empty in every row is left out. On a terminal, rows are cut to its width.
-func (c *Console) Table(header []string, rows [][]any) {
-	var widths []int
-	cells := make([][]Safe, 0, len(rows)+1)
-	for _, row := range rows {
-		line := make([]Safe, len(row))
-		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
-		for i, value := range row {
-			line[i] = Sprintf("%v", value)
-			widths[i] = max(widths[i], ansi.StringWidth(string(line[i])))
-		}
-		cells = append(cells, line)
-	}
-	if len(header) > 0 && len(rows) > 0 {
-		line := make([]Safe, min(len(header), len(widths)))
-		for i := range line {
-			if widths[i] > 0 {
-				line[i], widths[i] = c.Paint(Dim, header[i]), max(widths[i], ansi.StringWidth(header[i]))
-			}
-		}
-		cells = append([][]Safe{line}, cells...)
-	}
-	var out bytes.Buffer
-	columns := c.Width()
-	for _, line := range cells {
-		writeRow(&out, line, widths, columns)
-	}
-	c.write(out.Bytes())
-}
-
-func writeRow(w io.Writer, cells []Safe, widths []int, columns int) {
-	var row strings.Builder
-	for i, cell := range cells {
-		if widths[i] > 0 {
-			row.WriteString(string(cell) + strings.Repeat(" ", widths[i]-ansi.StringWidth(string(cell))+2))
-		}
-	}
-	text := strings.TrimRight(row.String(), " ")
-	if columns > 0 {
-		text = ansi.Truncate(text, columns, "…")
-	}
-	fmt.Fprintln(w, text)
 }
 
 // Count puts a number before a noun whose plural ends in s: 1 bead, 2 beads.

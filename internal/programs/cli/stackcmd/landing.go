@@ -88,13 +88,17 @@ func branchSteps(b *client.Branch, project string) (steps []string) {
 		return nil
 	}
 	steps = append(steps, fmt.Sprintf("The code is on the branch %s, %s", beadview.BranchName(*b), beadview.Distance(*b)))
-	if _, isFolder := identity.LocalPath(b.URL); b.Ahead > 0 && isFolder {
+	switch _, isFolder := identity.LocalPath(b.URL); {
+	case b.Ahead == 0:
+	case b.Head == "":
+		steps = append(steps, fmt.Sprintf("To take it, merge %s into a branch of yours", b.Name))
+	case isFolder:
 		steps = append(steps, fmt.Sprintf("To take it, merge %s into %s there", b.Name, b.Head))
-	} else if b.Ahead > 0 {
+	default:
 		steps = append(steps, fmt.Sprintf("To take it, open a pull request from %s into %s", b.Name, b.Head))
 	}
-	if b.Behind > 0 {
-		steps = append(steps, fmt.Sprintf("To merge %s into it: heddle catch-up%s, then run again", b.Head, project))
+	if beadview.NeedsCatchUp(*b) {
+		steps = append(steps, fmt.Sprintf("To merge %s into it: heddle catch-up%s, then run again", beadview.HeadName(*b), project))
 	}
 	return steps
 }

@@ -61,3 +61,19 @@ func TestARunWaitsForARemoteOnlyIfThatHasWorked(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStepsNameADetachedHEADAndOfferNoSecondMerge(t *testing.T) {
+	b := &client.Branch{URL: "git@git.invalid:shop.git", Name: "heddle", Exists: true, Ahead: 1, Behind: 2, Queue: []client.Change{{PeerID: "7"}}}
+	want := []string{
+		"The code is on the branch heddle of git@git.invalid:shop.git, 1 commit ahead of HEAD, and 2 behind",
+		"To take it, merge heddle into a branch of yours",
+		"To merge HEAD into it: heddle catch-up, then run again",
+	}
+	if diff := cmp.Diff(want, branchSteps(b, "")); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	b.Queue = append(b.Queue, client.Change{Title: "Merge HEAD into heddle"})
+	if diff := cmp.Diff(want[:2], branchSteps(b, "")); diff != "" {
+		t.Errorf("with a merge on its way (-want +got):\n%s", diff)
+	}
+}
