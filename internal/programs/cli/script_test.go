@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"json": checkJSON, "save": positive(save), "await": positive(await),
 			"begin": positive(begin), "finish": positive(finish), "another-controller": positive(anotherController),
-			"submit": positive(submit), "gate": positive(gate),
+			"submit": positive(submit), "gate": positive(gate), "with-host": positive(withHost),
 		},
 	})
 }
@@ -159,6 +160,19 @@ func submit(ts *testscript.TestScript, args []string) {
 // gate is `gate BEAD CODE`: the bead's next gate exits.
 func gate(ts *testscript.TestScript, args []string) {
 	stageOf(ts).endWithCheckout(args[0], "gate", "the gate exits "+args[1], nil, testkit.Must(strconv.Atoi(args[1])))
+}
+
+// withHost is `with-host COMMAND…`: the command succeeds, while the agent of `submit` does its git tasks.
+func withHost(ts *testscript.TestScript, args []string) {
+	ended := make(chan error, 1)
+	go func() { ended <- ts.Exec(args[0], args[1:]...) }()
+	stageOf(ts).git.Until(func() error {
+		if len(ended) == 0 {
+			return errors.New("the command is still running")
+		}
+		return nil
+	})
+	ts.Check(<-ended)
 }
 
 // anotherController is `another-controller VARIABLE`: it starts one on another database, and keeps its URL.

@@ -173,7 +173,8 @@ func deleteProjectCommand(con *console.Console) *cobra.Command {
 		Use:   "delete NAME",
 		Short: "Delete a project with its beads, history and logs",
 		Long: `Delete a project from the controller, with its beads, comments, memories, history
-and logs. Without --yes it only names what would go. No folder is touched.`,
+and logs. Without --yes it only names what would go. No folder is touched, and
+work that has not landed stays in the remote, under refs/heddle/.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return deleteProject(cmd.Context(), con, args[0], yes) },
 	}
@@ -190,6 +191,10 @@ func deleteProject(ctx context.Context, con *console.Console, name string, yes b
 	if err != nil {
 		return err
 	}
+	work, err := ReadUnlanded(ctx, api, name)
+	if err != nil {
+		return err
+	}
 	beads := console.Count(stats.JSON200.Total, "bead")
 	if !yes {
 		// A dry run of an empty, fresh plan lists everything that the project holds.
@@ -197,11 +202,13 @@ func deleteProject(ctx context.Context, con *console.Console, name string, yes b
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("this would delete project %s from this controller, with its %s, its history and its logs:%s\nAdd --yes to do so; `heddle export --project %[1]s -o FILE` saves the beads first",
-			name, beads, ListLost(*dryRunResult.JSON200))
+		return fmt.Errorf("this would delete project %s from this controller, with its %s, its history and its logs:%s%s\nAdd --yes to do so; `heddle export --project %[1]s -o FILE` saves the beads first",
+			name, beads, ListLost(work.AddTo(*dryRunResult.JSON200)), work.RefsNote())
 	}
 	if _, err := api.DeleteProjectWithResponse(ctx, name); err != nil {
 		return err
 	}
-	return con.Result(map[string]any{"deleted": name, "beads": stats.JSON200.Total}, func() { con.Confirmf("Deleted project %s, with its %s", name, beads) })
+	return con.Result(map[string]any{"deleted": name, "beads": stats.JSON200.Total}, func() {
+		con.Confirmf("Deleted project %s, with its %s%s", name, beads, work.RefsNote())
+	})
 }

@@ -14,10 +14,11 @@ import (
 // confirmFresh refuses, unless --yes is given, to delete what only the controller
 // has. Outside the local stack the history may be a team's, so it always asks.
 func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
-	if !p.fresh || !p.exists || p.yes {
-		return nil
+	if err := p.readUnlanded(ctx); err != nil || !p.fresh || !p.exists || p.yes {
+		return err
 	}
 	dryRunResult, err := p.dryRunPlan(ctx, plan)
+	dryRunResult = p.unlanded.AddTo(dryRunResult)
 	if err != nil || dryRunResult.LostCount == 0 && p.stack != nil {
 		return err
 	}
@@ -30,8 +31,16 @@ func (p *projectRun) confirmFresh(ctx context.Context, plan client.Plan) error {
 	if dryRunResult.LostCount == 0 {
 		return fmt.Errorf("%s; add --yes to do so", what)
 	}
-	return fmt.Errorf("%s\nThe folder lacks these, so they would be lost:%s\nAdd --yes to do so; `heddle export --project %s -o FILE` saves them first",
-		what, filecmd.ListLost(dryRunResult), p.name)
+	return fmt.Errorf("%s\nThe folder lacks these, so they would be lost:%s%s\nAdd --yes to do so; `heddle export --project %s -o FILE` saves the beads first",
+		what, filecmd.ListLost(dryRunResult), p.unlanded.RefsNote(), p.name)
+}
+
+// readUnlanded notes the workers' work that --fresh would lose, while the project is still there to ask.
+func (p *projectRun) readUnlanded(ctx context.Context) (err error) {
+	if p.fresh && p.exists {
+		p.unlanded, err = filecmd.ReadUnlanded(ctx, p.api, p.name)
+	}
+	return err
 }
 
 // printLost names what --fresh deletes for good, or would.
@@ -39,9 +48,9 @@ func (p *projectRun) printLost(result client.PlanResult) {
 	switch {
 	case result.LostCount == 0:
 	case p.dryRun:
-		p.con.Printf("--fresh would delete these, which the folder lacks, and so needs --yes:%s\n", filecmd.ListLost(result))
+		p.con.Printf("--fresh would delete these, which the folder lacks, and so needs --yes:%s%s\n", filecmd.ListLost(result), p.unlanded.RefsNote())
 	case p.showsProgress():
-		p.con.Printf("Deleted these, which the folder lacked:%s\n", filecmd.ListLost(result))
+		p.con.Printf("Deleted these, which the folder lacked:%s%s\n", filecmd.ListLost(result), p.unlanded.RefsNote())
 	}
 }
 
@@ -62,7 +71,7 @@ func (p *projectRun) clear(ctx context.Context, plan client.Plan) error {
 	if err := p.awaitRemoval(ctx, client.ListPeersParams{Project: &p.name}); err != nil {
 		return err
 	}
-	// A worker may have filed a bead before it stopped.
+	// A worker may have filed a bead, or left work, before it stopped.
 	err := p.confirmFresh(ctx, plan)
 	if err != nil && !p.wasPaused {
 		_, resumeErr := p.api.ResumeProjectWithResponse(ctx, p.name)

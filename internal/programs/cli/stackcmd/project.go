@@ -26,6 +26,8 @@ type projectRun struct {
 	// hasIssues is false for a folder with no bd file, which a run does not give one.
 	hasIssues bool
 	wrote     bool // It is true once the run has written to that file.
+	// unlanded is the work that --fresh loses.
+	unlanded filecmd.Unlanded
 }
 
 func (r *runner) runProject(ctx context.Context) error {
@@ -124,6 +126,10 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 	if err != nil {
 		return err
 	}
+	if err := p.readUnlanded(ctx); err != nil {
+		return err
+	}
+	result = p.unlanded.AddTo(result)
 	return p.con.Result(result, func() {
 		p.warn(result)
 		p.heading("Project", p.name+describeChanges(result))
@@ -171,7 +177,7 @@ func (p *projectRun) store(ctx context.Context, plan client.Plan) error {
 	}
 	p.heading("Project", about)
 	filecmd.PrintChanges(p.con, result)
-	p.printLost(result)
+	p.printLost(p.unlanded.AddTo(result))
 	return nil
 }
 
