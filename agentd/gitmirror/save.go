@@ -22,7 +22,8 @@ import (
 type Saved struct {
 	// Work is nil if there is nothing to publish.
 	Work *client.GitWork
-	// Files has every path that differs from the work's base, and both names of a rename.
+	// Files has every path that differs from the work's base, and both names of a rename. It also has each
+	// path that reaches one of those through a symbolic link.
 	Files []string
 	// Diff is a unified diff of at most 4 MiB. Secrets that were in the repository already are masked in it.
 	Diff []byte
@@ -85,6 +86,10 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	if why := overLimits(c.sizes); why != "" {
 		return Saved{}, refusal(why)
 	}
+	paths, err := r.git.withAliases(ctx, slices.Sorted(maps.Keys(c.sizes)), t.Commit, files)
+	if err != nil {
+		return Saved{}, err
+	}
 	commit, conflicts, err := r.keep(ctx, t, files, c, secrets)
 	if err != nil {
 		return Saved{}, err
@@ -98,7 +103,7 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}
 	return Saved{
 		Work:    &client.GitWork{Commit: commit, Ref: t.SaveRef, Base: t.Commit, Merges: t.Merges},
-		Files:   validPaths(slices.Sorted(maps.Keys(c.sizes))),
+		Files:   validPaths(paths),
 		Diff:    diff,
 		Refusal: strings.Join(refusals, "; "),
 	}, nil
