@@ -1,7 +1,10 @@
 package gitmirror
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,6 +36,8 @@ func needs(work client.GitWork) []client.GitCommit {
 type merged struct {
 	tree      string
 	conflicts []string
+	// theirs has the conflicting paths as the side that was applied has them, unless it has none.
+	theirs map[string]entry
 }
 
 // apply applies work to a commit. The parents are those of the work's commit. The git must have an identity.
@@ -50,8 +55,12 @@ func (g git) apply(ctx context.Context, onto string, work client.GitWork, parent
 		return merged{}, err
 	}
 	whole, err := g.merge(ctx, labeled("work", applied), labeled("head", work.Merges))
+	if err != nil {
+		return merged{}, err
+	}
 	whole.conflicts = union(result.conflicts, whole.conflicts)
-	return whole, err
+	maps.Copy(whole.theirs, result.theirs)
+	return whole, nil
 }
 
 // applyDifference merges with the work's base as the merge base, whatever has happened to the branch since. Git before
@@ -81,19 +90,27 @@ func (g git) applyDifference(ctx context.Context, onto string, work client.GitWo
 func mergedParents(parents []string) []string { return parents[min(1, len(parents)):] }
 
 func (g git) merge(ctx context.Context, ours, theirs string) (merged, error) {
-	out, err := g.run(ctx, "", "merge-tree", "--write-tree", "-z", "--name-only", "--allow-unrelated-histories", ours, theirs)
+	out, err := g.run(ctx, "", "merge-tree", "--write-tree", "-z", "--allow-unrelated-histories", ours, theirs)
 	files, messages, _ := strings.Cut(out, "\x00\x00")
 	records := splitZ(files)
-	switch {
-	case err == nil && len(records) > 0:
-		return merged{tree: records[0]}, nil
-	case !answeredNo(err) || len(records) == 0:
-		return merged{}, err
-	case len(records) == 1:
-		// Some conflicts, such as a folder that was split in two, belong to no file.
-		return merged{tree: records[0], conflicts: conflictPaths(splitZ(messages))}, nil
+	if len(records) == 0 || err != nil && !answeredNo(err) {
+		return merged{}, cmp.Or(err, errors.New("git merge-tree: it named no tree"))
 	}
-	return merged{tree: records[0], conflicts: records[1:]}, nil
+	result := merged{tree: records[0], theirs: map[string]entry{}}
+	// Each record is a mode, an id, a stage and a path. The third stage is the second commit's.
+	for _, record := range records[1:] {
+		about, name, _ := strings.Cut(record, "\t")
+		result.conflicts = append(result.conflicts, name)
+		if fields := strings.Fields(about); len(fields) == 3 && fields[2] == "3" {
+			result.theirs[name] = entry{mode: fields[0], id: fields[1]}
+		}
+	}
+	result.conflicts = slices.Compact(result.conflicts)
+	if err != nil && len(result.conflicts) == 0 {
+		// Some conflicts, such as a folder that was split in two, belong to no file.
+		result.conflicts = conflictPaths(splitZ(messages))
+	}
+	return result, nil
 }
 
 // conflictPaths reads merge-tree's messages, each of which is a count, that many paths, a type and a text.

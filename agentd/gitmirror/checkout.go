@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,8 +115,16 @@ func (r *mirror) resume(ctx context.Context, t *Tree, work client.GitWork) (stri
 		return "", err
 	}
 	found, err := r.git.inspect(ctx, change, nil)
-	t.Conflicts = validPaths(union(result.conflicts, found.conflicts))
-	return result.tree, err
+	if err != nil {
+		return "", err
+	}
+	conflicts := union(result.conflicts, found.conflicts)
+	for _, flag := range change.flags() {
+		conflicts = append(conflicts, strings.TrimSuffix(flag, flagSuffix))
+	}
+	t.Conflicts = validPaths(union(conflicts, nil))
+	unmarked := slices.DeleteFunc(result.conflicts, func(name string) bool { return slices.Contains(found.conflicts, name) })
+	return r.flagConflicts(ctx, result.tree, unmarked, result.theirs)
 }
 
 // keepStart returns a commit of the files that the worker is given. If they are to be saved, a ref keeps it and its

@@ -40,6 +40,11 @@ func (c change) hasNewContent(d difference) bool {
 	return d.after.isBlob() && d.after.id != d.before.id && d.after.id != c.merged[d.path].id
 }
 
+// isNew reports whether a difference adds a path that the merged commit lacks too.
+func (c change) isNew(d difference) bool {
+	return (d.before.mode == modeAbsent || d.path != d.oldPath) && c.merged[d.path].mode == ""
+}
+
 func (c change) newBlobs() []string {
 	var ids []string
 	for _, d := range c.differences {
@@ -157,8 +162,7 @@ func linesAround(text string, from, to int) (lines, rest string) {
 func (g git) secretNames(ctx context.Context, t Tree, c change, forms []string) ([]string, error) {
 	var suspects []string
 	for _, d := range c.differences {
-		isNew := (d.before.mode == modeAbsent || d.path != d.oldPath) && c.merged[d.path].mode == ""
-		if isNew && occurrences(d.path, forms) > 0 {
+		if c.isNew(d) && occurrences(d.path, forms) > 0 {
 			suspects = append(suspects, d.path)
 		}
 	}

@@ -67,13 +67,8 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	if err != nil {
 		return Saved{}, err
 	}
-	undone, err := r.git.undone(ctx, t, c)
-	if err != nil {
+	if err := r.git.checkMerge(ctx, t, c, secrets); err != nil {
 		return Saved{}, err
-	}
-	if len(undone) > 0 {
-		return Saved{}, refusal("nothing was saved, because the merge was undone. These paths merged without a conflict, and are back as the branch had them: " +
-			listed(undone, secrets) + ". Keep what the merge brings in, and do not reset, stash or abort it")
 	}
 	var refusals []string
 	if len(unreadable) > 0 {
@@ -96,6 +91,9 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}
 	if len(conflicts) > 0 {
 		refusals = append(refusals, "conflict markers are left in "+listed(conflicts, secrets))
+	}
+	if flags := c.flags(); len(flags) > 0 {
+		refusals = append(refusals, "a conflict is still undecided: decide what the path beside each of these files should hold, and then delete "+listed(flags, secrets))
 	}
 	diff, err := r.git.diff(ctx, t.Commit, commit, secrets)
 	if err != nil {

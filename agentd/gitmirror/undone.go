@@ -9,6 +9,16 @@ import (
 // movedAside matches what git adds to the name of a file whose place is taken by a folder, or by another kind of file.
 var movedAside = regexp.MustCompile(`~heddle-(branch|work|head)-0-g[0-9a-f]+$`)
 
+// checkMerge refuses a change that undoes t's merge. Nothing of it is kept, so the next attempt gets the merge again.
+func (g git) checkMerge(ctx context.Context, t Tree, c change, secrets []string) error {
+	undone, err := g.undone(ctx, t, c)
+	if err != nil || len(undone) == 0 {
+		return err
+	}
+	return refusal("nothing was saved, because the merge was undone. These paths merged without a conflict, and are back as the branch had them: " +
+		listed(undone, secrets) + ". Keep what the merge brings in, and do not reset, stash or abort it")
+}
+
 // undone returns the paths that t's merge brought in without a conflict, and that the change has put back as the
 // branch has them. To land that would record the merge and revert those paths, and no later merge would restore them.
 func (g git) undone(ctx context.Context, t Tree, c change) ([]string, error) {
