@@ -44,7 +44,7 @@ func (r *reconciler) collect() error {
 
 func (r *reconciler) saveCheckout(ctx context.Context, checkout journal.Checkout) (gitmirror.Saved, error) {
 	folder := checkoutFolder(r.peer.Peer, checkout.Path)
-	err := r.takeOut(ctx, checkout, folder, outsideGitFolders)
+	err := r.takeOut(ctx, checkout, folder, allButGit)
 	if errors.Is(err, host.ErrTooLarge) {
 		err = r.takeOutUnignored(ctx, checkout, folder)
 	}
@@ -63,14 +63,21 @@ func (r *reconciler) takeOut(ctx context.Context, checkout journal.Checkout, fol
 	return r.runtime().TakeOut(ctx, r.peer.Peer, folder, host.Selection{Keep: keep, Limit: limit})
 }
 
-func outsideGitFolders(name string, _ bool) (bool, error) { return path.Base(name) != ".git", nil }
+// allButGit keeps the worker's files, and of its repositories only what saving them needs.
+func allButGit(name string, isDir bool) (bool, error) {
+	ofGit, needed := gitmirror.NeedsOfGit(name, isDir)
+	return !ofGit || needed, nil
+}
 
-// takeOutUnignored takes out only what git would look at. That needs a pass of its own for the .gitignore files, since
-// one may come after what it excludes.
+// takeOutUnignored takes out only what git would look at. That needs a pass of its own for the .gitignore files and
+// the index, since they may come after what they decide on.
 func (r *reconciler) takeOutUnignored(ctx context.Context, checkout journal.Checkout, folder host.Folder) error {
 	rules := host.Folder{Dir: filepath.Join(foldersDir(r.peer.Peer), "rules"), Path: folder.Path}
 	err := r.takeOut(ctx, checkout, rules, func(name string, isDir bool) (bool, error) {
-		return path.Base(name) == ".gitignore" || isDir && path.Base(name) != ".git", nil
+		if ofGit, needed := gitmirror.NeedsOfGit(name, isDir); ofGit {
+			return needed, nil
+		}
+		return isDir || path.Base(name) == ".gitignore", nil
 	})
 	if err != nil {
 		return err

@@ -204,6 +204,23 @@ func TestAHugeFileInAContainerIsSkippedIfIgnoredAndElseRefused(t *testing.T) {
 	l.wantNoLeak()
 }
 
+func TestAnIgnoredFileThatWasAddedInAContainerIsSaved(t *testing.T) {
+	t.Parallel()
+	l := newStage(t, agentd.Docker, steady).newLander()
+	// The image has no git, so the worker puts in place an index that git made here.
+	clone := l.remote.Clone()
+	gittest.Git(t, clone, "update-index", "--add", "--cacheinfo", "100644,"+l.remote.Rev("main:README.md")+",out/forced")
+	l.remote.Commit("main", "Add", gittest.Files{".gitignore": "out/\n", "index": string(testkit.Must(os.ReadFile(filepath.Join(clone, ".git/index"))))})
+	cfg := l.config("a")
+	cfg.Budgets.Growth = host.Size{Entries: 100, Bytes: 1 << 20}
+	l.start(cfg)
+	l.dispatch(l.worker(`mkdir out; echo x >out/forced; echo x >out/not; cp index .git/index
+		[ "$HEDDLE_BEAD_ID" != w-filtered ] || truncate -s 2M out/huge`), 1, "w-whole", "w-filtered")
+	l.wantSaved(l.await("w-whole", 0, client.PeerStateRemoved), "out/forced")
+	l.wantSaved(l.await("w-filtered", 0, client.PeerStateRemoved), "out/forced")
+	l.wantNoLeak()
+}
+
 // imageWith returns an image that is the stage's after a script has run, and that has these volumes.
 func (s *stage) imageWith(script string, volumes ...string) string {
 	s.Helper()

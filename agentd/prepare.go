@@ -97,7 +97,7 @@ func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) err
 		return &host.WorkerError{Cause: err}
 	}
 	if isolated && wanted.SaveRef != "" {
-		checkout.Size, err = host.Measure(folder.Dir, outsideGitFolders)
+		checkout.Size, err = host.Measure(folder.Dir, allButGit)
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ import (
 type Filter struct {
 	tracked     map[string]entry
 	trackedDirs map[string]bool
+	staged      staged
 	rules       *os.Root
 	start       func() (*ignoreChecker, error)
 	// checker is nil until it is needed.
@@ -28,7 +29,7 @@ type Filter struct {
 }
 
 // Filter returns a filter for a checkout, which the caller must close. The folder rules is the caller's, and holds only
-// copies of the worker's .gitignore files, as regular files at their paths. The filter adds empty folders to it.
+// copies of the worker's .gitignore files and its index, at their paths. The filter adds empty folders to it.
 //
 // A .gitignore counts if it was there from the start, or is written just after Keeps was asked about it.
 func (m *Mirrors) Filter(ctx context.Context, t Tree, rules string) (*Filter, error) {
@@ -36,33 +37,46 @@ func (m *Mirrors) Filter(ctx context.Context, t Tree, rules string) (*Filter, er
 	if err = cmp.Or(err, checkID(t.Start)); err != nil {
 		return nil, err
 	}
-	g := m.use(t.URL).git
+	r := m.use(t.URL)
+	g := r.git
 	tracked, err := g.list(ctx, t.Start)
 	if err != nil {
 		return nil, err
 	}
+	scratch, err := r.scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
 	root, err := os.OpenRoot(rules)
 	if err != nil {
 		return nil, err
 	}
+	staged, err := g.readStaged(ctx, root, scratch)
+	if err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
 	start := func() (*ignoreChecker, error) { return startIgnoreChecker(ctx, g.in(rules)) }
-	return &Filter{tracked: tracked, trackedDirs: parentDirs(tracked), rules: root, start: start}, nil
+	return &Filter{tracked: tracked, trackedDirs: parentDirs(tracked), staged: staged, rules: root, start: start}, nil
 }
 
 // Keeps reports whether Save needs a path, which is relative to the checkout. It needs nothing below a folder that it
 // does not need.
 func (f *Filter) Keeps(name string, isDir bool) (bool, error) {
 	name = path.Clean(name)
+	ofGit, needed := NeedsOfGit(name, isDir)
 	switch base, was := path.Base(name), f.tracked[name]; {
 	case !filepath.IsLocal(name) || strings.ContainsRune(name, 0):
 		return false, fmt.Errorf("%q: %w", name, fs.ErrInvalid)
+	case ofGit:
+		return needed, nil
 	case gitFolder.MatchString(base), isDir && was.mode == modeSubmodule:
 		return false, nil
 	case base == ".gitignore" && !isDir:
 		// Save needs the rules even if they ignore themselves, and git reads them only when it enters their folder.
 		f.stop()
 		return true, nil
-	case name == ".", isDir && f.trackedDirs[name], !isDir && was.mode != "":
+	case name == ".", isDir && f.trackedDirs[name], !isDir && was.mode != "", f.staged.has(name, isDir):
 		return true, nil
 	case len(name) >= unix.PathMax-1:
 		// Git cannot judge it, and Save names it in its refusal.

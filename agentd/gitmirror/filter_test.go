@@ -14,7 +14,9 @@ func TestAFilteredCopySavesAsTheWholeFolderDoes(t *testing.T) {
 		"tracked.log": "2\n", "new.log": "x", "build/new": "x", "out/keep": "x", "out/drop/x": "x", ":!odd": "x",
 		"src/-first": "x", "src/.gitignore": "!wanted.log\n", "src/wanted.log": "x", "src/build": "x", "venv/.gitignore": "*\n", "venv/lib/x": "x",
 	})
+	w.write(files{"out/forced/x": "x", "out/forced/not": "x"}).git("add", "--force", "out/forced/x")
 	rules, copied := t.TempDir(), &worker{host: h, dir: t.TempDir(), tree: w.tree}
+	check(t, writeFiles(rules, files{IndexPath: w.read(IndexPath)}))
 	filter, err := h.Filter(t.Context(), w.tree, rules)
 	check(t, err)
 	var skipped []string
@@ -36,7 +38,9 @@ func TestAFilteredCopySavesAsTheWholeFolderDoes(t *testing.T) {
 		return nil
 	}))
 	check(t, filter.Close())
-	equal(t, "skipped", skipped, []string{".git", "build/new", "new.log", "out/drop", "venv/lib"})
+	equal(t, "skipped", skipped, []string{
+		".git/HEAD", ".git/config", ".git/info", ".git/objects", ".git/refs", "build/new", "new.log", "out/drop", "out/forced/not", "venv/lib",
+	})
 	equal(t, "saved", copied.save(), w.save())
 }
 

@@ -73,6 +73,31 @@ func TestSaveIgnoresWhatGitWould(t *testing.T) {
 	})
 }
 
+func TestAnIgnoredFileThatWasAddedOnPurposeIsSaved(t *testing.T) {
+	_, h := setUp(t, files{".gitignore": "*.log\nbuild/\n"})
+	w := h.checkout().write(files{"new": "N\n", "f.log": "1\n", "not.log": "x", "gone.log": "x", "build/deep/f": "1\n", "build/deep/not": "x", "build/not": "x"})
+	w.git("add", "--force", "f.log", "gone.log")
+	w.git("commit", "-m", "Add a fixture")
+	w.git("add", "--force", "build/deep/f")
+	w.write(files{"gone.log": gittest.Deleted})
+	equal(t, "files", w.save().Files, []string{"build/deep/f", "f.log", "new"})
+
+	index := w.path(IndexPath)
+	check(t, os.Rename(index, index+".real"))
+	for name, replace := range map[string]func() error{
+		"absent": func() error { return nil },
+		"damaged": func() error {
+			return os.WriteFile(index, []byte("DIRC, and then no index at all, however long"), 0o644)
+		},
+		"a link":    func() error { return os.Symlink("index.real", index) },
+		"a FIFO":    func() error { return syscall.Mkfifo(index, 0o644) },
+		"too large": func() error { return errors.Join(os.WriteFile(index, nil, 0o644), os.Truncate(index, 1<<40)) },
+	} {
+		check(t, errors.Join(os.RemoveAll(index), replace()))
+		equal(t, "files if the index is "+name, w.save().Files, []string{"new"})
+	}
+}
+
 func TestLinksAreStoredAndNeverFollowed(t *testing.T) {
 	_, h := setUp(t, files{"dir/a": "1\n", "file": "1\n", "script": "1\n", "was-file": "1\n"})
 	outside := t.TempDir()

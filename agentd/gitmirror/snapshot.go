@@ -27,13 +27,17 @@ func newSnapshot(ctx context.Context, g git, start string, root *os.Root, scratc
 	if err != nil {
 		return nil, err
 	}
+	staged, err := g.readStaged(ctx, root, scratch)
+	if err != nil {
+		return nil, err
+	}
 	ignores, err := s.folder("ignores")
 	if err != nil {
 		return nil, err
 	}
 	defer ignores.Close()
 	s.walker = &walker{
-		root: root, tracked: tracked, trackedDirs: parentDirs(tracked),
+		root: root, tracked: tracked, trackedDirs: parentDirs(tracked), staged: staged,
 		ignores: ignores, git: s.git.in(ignores.Name()), unreadable: map[string]bool{},
 	}
 	if err := s.walker.walk(ctx); err != nil {

@@ -71,6 +71,7 @@ type walker struct {
 	// tracked has the entries that the worker was given, and trackedDirs the folders that hold them.
 	tracked     map[string]entry
 	trackedDirs map[string]bool
+	staged      staged
 	// ignores holds copies of the worker's .gitignore files, and is git's work tree.
 	ignores *os.Root
 	git     git
@@ -148,14 +149,15 @@ func readDir(root *os.Root, dir string) ([]fs.FileInfo, error) {
 	return folder.Readdir(-1)
 }
 
-// ignored returns the untracked paths of one level that the worker's .gitignore files exclude.
+// ignored returns the paths of one level that are neither tracked nor staged, and that the worker's .gitignore files
+// exclude.
 func (w *walker) ignored(ctx context.Context, level []workerFile) (map[string]bool, error) {
 	var asked []string
 	for _, file := range level {
 		if err := w.copyForIgnoring(file); err != nil {
 			return nil, err
 		}
-		if !w.isTracked(file) {
+		if !w.isTracked(file) && !w.staged.has(file.path, file.info.IsDir()) {
 			// The prefix keeps a leading colon from being read as a pathspec's magic.
 			asked = append(asked, "./"+file.path)
 		}
