@@ -24,7 +24,8 @@ const (
 		"  `close` only records the reason. If the change comes back, the next attempt starts from your work.\n" +
 		"- If there is nothing to change, write `{\"noChange\": true}` to `$HEDDLE_RESULT_FILE`. Otherwise an unchanged checkout is a failure."
 	resumedNote  = "\n- An earlier attempt's work is in the checkout, not committed: `git status` shows it."
-	conflictNote = "\n- That work conflicts with the branch. Resolve each file in the bead file's `checkout.conflicts`."
+	conflictNote = "\n- That work conflicts with the branch. Resolve each file in the bead file's `checkout.conflicts`." +
+		" One that cannot have markers has the work's version beside it, as `PATH.heddle-conflict`: decide what `PATH` should be, and delete that file."
 )
 
 // guideForPeer returns the guide for a process that Heddle started for the bead.
