@@ -1262,6 +1262,7 @@ paths:
       operationId: listChanges
       tags: [landing]
       summary: List changes, oldest first
+      description: Each attempt that left its checkout changed has one, whether or not it succeeded.
       x-roles: [member, reader, worker]
       parameters:
         - {name: bead, in: query, description: Keep this bead's changes., schema: {type: string}}
@@ -1284,6 +1285,7 @@ paths:
       operationId: getChange
       tags: [landing]
       summary: Read one change, with its files
+      description: The output of each of its `runs` is the log of that peer.
       x-roles: [member, reader, worker]
       responses:
         "200": {description: The change, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
@@ -1395,6 +1397,7 @@ paths:
       operationId: getBranch
       tags: [landing]
       summary: The branch as a host last saw it, and the changes on their way to it
+      description: It asks no host to look. `fetchBranch` does.
       x-roles: [member, reader, worker]
       responses:
         "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
@@ -1624,6 +1627,7 @@ paths:
       operationId: finishGitTask
       tags: [agents]
       summary: Report what a git task found and did
+      description: It ends the task, which must have been started. A repeat gets 404.
       x-roles: [agent]
       x-max-body-mib: 16
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GitTaskResult"}}}}

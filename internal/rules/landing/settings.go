@@ -35,7 +35,7 @@ const (
 const (
 	// DefaultBranch is a branch of Heddle's own.
 	DefaultBranch = "heddle"
-	// NoGate, in place of a worker's name, lets changes land untested.
+	// NoGate stands in place of a worker's name, and lets changes land untested.
 	NoGate = "none"
 )
 

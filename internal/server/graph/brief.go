@@ -96,13 +96,14 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 // lastFailure tells of the attempt before, also when the bead was since retried by hand.
 func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, caller *auth.Caller) (*Failure, error) {
 	p, err := v.Tx.PeerLastFailed(ctx, db.PeerLastFailedParams{ProjectID: v.Project.ID, BeadID: t.ID, Before: int64(caller.Peer), Kind: caller.Kind})
-	if err != nil && !errors.Is(err, db.ErrNoRows) {
+	isFirst := errors.Is(err, db.ErrNoRows)
+	if err != nil && !isFirst {
 		return nil, err
 	}
 	if rejection, err := v.lastRejection(ctx, t.ID, p.Attempt); rejection != nil || err != nil {
 		return rejection, err
 	}
-	if err != nil || p.Outcome == peer.Succeeded && t.Failure == "" {
+	if isFirst || p.Outcome == peer.Succeeded && t.Failure == "" {
 		return nil, nil
 	}
 	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
