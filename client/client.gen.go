@@ -3659,12 +3659,16 @@ type ClientInterface interface {
 
 	// FinishGitTaskWithBody Report what a git task found and did
 	//
+	// It ends the task, which must have been started. A repeat gets 404.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
 	FinishGitTaskWithBody(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// FinishGitTask Report what a git task found and did
+	//
+	// It ends the task, which must have been started. A repeat gets 404.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4145,6 +4149,8 @@ type ClientInterface interface {
 
 	// GetBranch The branch as a host last saw it, and the changes on their way to it
 	//
+	// It asks no host to look. `fetchBranch` does.
+	//
 	// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
 	GetBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -4165,10 +4171,14 @@ type ClientInterface interface {
 
 	// ListChanges List changes, oldest first
 	//
+	// Each attempt that left its checkout changed has one, whether or not it succeeded.
+	//
 	// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
 	ListChanges(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetChange Read one change, with its files
+	//
+	// The output of each of its `runs` is the log of that peer.
 	//
 	// Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
 	GetChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4753,6 +4763,8 @@ func (c *RawClient) SetAgentEnabled(ctx context.Context, agent AgentParam, body 
 
 // FinishGitTaskWithBody Report what a git task found and did
 //
+// It ends the task, which must have been started. A repeat gets 404.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
@@ -4769,6 +4781,8 @@ func (c *RawClient) FinishGitTaskWithBody(ctx context.Context, agent AgentParam,
 }
 
 // FinishGitTask Report what a git task found and did
+//
+// It ends the task, which must have been started. A repeat gets 404.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -5819,6 +5833,8 @@ func (c *RawClient) GetBoard(ctx context.Context, project ProjectParam, params *
 
 // GetBranch The branch as a host last saw it, and the changes on their way to it
 //
+// It asks no host to look. `fetchBranch` does.
+//
 // Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
 func (c *RawClient) GetBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetBranchRequest(c.Server, project)
@@ -5869,6 +5885,8 @@ func (c *RawClient) FetchBranch(ctx context.Context, project ProjectParam, reqEd
 
 // ListChanges List changes, oldest first
 //
+// Each attempt that left its checkout changed has one, whether or not it succeeded.
+//
 // Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
 func (c *RawClient) ListChanges(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListChangesRequest(c.Server, project, params)
@@ -5883,6 +5901,8 @@ func (c *RawClient) ListChanges(ctx context.Context, project ProjectParam, param
 }
 
 // GetChange Read one change, with its files
+//
+// The output of each of its `runs` is the log of that peer.
 //
 // Corresponds with GET /projects/{project}/changes/{change} (the `GetChange` operationId).
 func (c *RawClient) GetChange(ctx context.Context, project ProjectParam, change ChangeParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -12127,12 +12147,16 @@ type ClientWithResponsesInterface interface {
 
 	// FinishGitTaskWithBodyWithResponse Report what a git task found and did
 	//
+	// It ends the task, which must have been started. A repeat gets 404.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
 	FinishGitTaskWithBodyWithResponse(ctx context.Context, agent AgentParam, task TaskParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FinishGitTaskResponse, error)
 
 	// FinishGitTaskWithResponse Report what a git task found and did
+	//
+	// It ends the task, which must have been started. A repeat gets 404.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -12661,6 +12685,8 @@ type ClientWithResponsesInterface interface {
 
 	// GetBranchWithResponse The branch as a host last saw it, and the changes on their way to it
 	//
+	// It asks no host to look. `fetchBranch` does.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
@@ -12687,12 +12713,16 @@ type ClientWithResponsesInterface interface {
 
 	// ListChangesWithResponse List changes, oldest first
 	//
+	// Each attempt that left its checkout changed has one, whether or not it succeeded.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
 	ListChangesWithResponse(ctx context.Context, project ProjectParam, params *ListChangesParams, reqEditors ...RequestEditorFn) (*ListChangesResponse, error)
 
 	// GetChangeWithResponse Read one change, with its files
+	//
+	// The output of each of its `runs` is the log of that peer.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -17500,6 +17530,8 @@ func (c *ClientWithResponses) SetAgentEnabledWithResponse(ctx context.Context, a
 
 // FinishGitTaskWithBodyWithResponse Report what a git task found and did
 //
+// It ends the task, which must have been started. A repeat gets 404.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /agents/{agent}/git-tasks/{task}/finish (the `FinishGitTask` operationId).
@@ -17512,6 +17544,8 @@ func (c *ClientWithResponses) FinishGitTaskWithBodyWithResponse(ctx context.Cont
 }
 
 // FinishGitTaskWithResponse Report what a git task found and did
+//
+// It ends the task, which must have been started. A repeat gets 404.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -18382,6 +18416,8 @@ func (c *ClientWithResponses) GetBoardWithResponse(ctx context.Context, project 
 
 // GetBranchWithResponse The branch as a host last saw it, and the changes on their way to it
 //
+// It asks no host to look. `fetchBranch` does.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/branch (the `GetBranch` operationId).
@@ -18426,6 +18462,8 @@ func (c *ClientWithResponses) FetchBranchWithResponse(ctx context.Context, proje
 
 // ListChangesWithResponse List changes, oldest first
 //
+// Each attempt that left its checkout changed has one, whether or not it succeeded.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /projects/{project}/changes (the `ListChanges` operationId).
@@ -18438,6 +18476,8 @@ func (c *ClientWithResponses) ListChangesWithResponse(ctx context.Context, proje
 }
 
 // GetChangeWithResponse Read one change, with its files
+//
+// The output of each of its `runs` is the log of that peer.
 //
 // Returns a wrapper object for the known response body format(s).
 //
