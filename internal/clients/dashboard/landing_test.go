@@ -223,7 +223,7 @@ func TestARedBranchIsShownAndTestedAgain(t *testing.T) {
 	}
 	host.await("/projects/shop/branch", "red", "true")
 
-	const cause, retry = "with no change applied", "/projects/shop/beads/a/retry"
+	const cause, retry = "with none applied", "/projects/shop/beads/a/retry"
 	v.sees(queuePage, "The branch is red", cause, "Gate without it", `action="`+retry+`"`)
 	v.sees("/projects/shop/beads/a", cause)
 	v.sees("/inbox", cause, `href="`+queuePage+`"`, `!action="/projects/shop/retry"`)
