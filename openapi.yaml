@@ -428,6 +428,46 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/usage:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getUsage
+      tags: [projects]
+      summary: What a project's attempts have cost
+      description: It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: "Count only this bead's attempts. An epic's include its descendants'.", schema: {type: string}}
+        - {name: since, in: query, description: Count only attempts that ended at this time or later., schema: {type: string, format: date-time}}
+        - {name: by, in: query, description: Also give the sums for each of these., schema: {type: string, enum: [bead, epic, worker, day]}}
+      responses:
+        "200": {description: The sums, content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/digest:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getDigest
+      tags: [projects]
+      summary: What happened in a project lately, and what waits for a person
+      description: What landed or closed, what failed and why, and what it cost.
+      x-roles: [member, reader]
+      parameters:
+        - {name: since, in: query, description: 24 hours ago if left out., schema: {type: string, format: date-time}}
+      responses:
+        "200": {description: The digest, content: {application/json: {schema: {$ref: "#/components/schemas/Digest"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/stats:
     parameters: [$ref: "#/components/parameters/projectParam"]
     get:
@@ -1074,6 +1114,117 @@ paths:
               examples:
                 not_held: {$ref: "#/components/examples/not_held"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/ask:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: askQuestion
+      tags: [beads]
+      summary: Have the calling worker's bead wait for an answer
+      description: Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+      x-roles: [worker]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                superseded: {$ref: "#/components/examples/superseded"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/answer:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: answerQuestion
+      tags: [beads]
+      summary: Answer a bead's question, and have it run again
+      description: The answer becomes a comment, which the next attempt finds in its bead file and its task.
+      x-roles: [member]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_held: {$ref: "#/components/examples/not_held"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/nudge:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    post:
+      operationId: nudgeBead
+      tags: [beads]
+      summary: Stop a bead's attempt, and start it again with a message
+      description: The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+      x-roles: [member]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKeyParam"
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_running: {$ref: "#/components/examples/not_running"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/task:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: previewTask
+      tags: [beads]
+      summary: The task that a coder would be given for a bead
+      description: It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: kind, in: query, description: "`work`, `review` or `validate`. Left out, it is what the bead needs next.", schema: {type: string}}
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                bad_template: {$ref: "#/components/examples/bad_template"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1807,6 +1958,32 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /task:
+    post:
+      operationId: getTask
+      tags: [peers]
+      summary: What the calling coder gets on its standard input
+      description: agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+      x-roles: [worker]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TaskRequest"}}}}
+      responses:
+        "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                superseded: {$ref: "#/components/examples/superseded"}
+                bad_template: {$ref: "#/components/examples/bad_template"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /checkout:
     get:
       operationId: getCheckout
@@ -2328,6 +2505,9 @@ components:
     not_behind:
       summary: There is nothing to merge
       value: {title: Conflict, status: 409, code: not_behind, detail: "heddle has all that main has, so there is nothing to merge"}
+    bad_template:
+      summary: The project's template fails on this bead
+      value: {title: Conflict, status: 409, code: bad_template, detail: "templates.work: line 3: index out of range: 0"}
     not_held:
       summary: The bead does not wait for this decision
       value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
@@ -2447,6 +2627,9 @@ components:
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
         repository: {$ref: "#/components/schemas/Repository"}
+        budget: {$ref: "#/components/schemas/Budget"}
+        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
+        templates: {$ref: "#/components/schemas/Templates"}
       example: {workers: {default: {image: "example/coder:1", command: [./work], timeout: 30m}}, dispatch: {enabled: true, width: 8}}
 
     Worker:
@@ -2454,8 +2637,13 @@ components:
       description: |
         What a peer runs, and where it may. With no `image` it is a host process.
         `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+        `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
       additionalProperties: false
       properties:
+        coder: {type: string, description: "`claude`, `codex` or `gemini`: Heddle runs that program, or `command` in its place, with its flags and the task on standard input. `plain` is any `command` that reads the task and prints its answer."}
+        model: {type: string, description: "For a coder: the model to ask for. For any worker, it names the entry of `prices` that applies."}
+        unconfined: {type: boolean, description: "Lets a coder that is a host process bypass its tool's safety prompts, as it does in a container. A bead's text can then do whatever the host's user can."}
+        retryWorker: {type: string, description: "The worker that makes a bead's last attempt, once the others have failed."}
         image: {type: string}
         command: {type: array, items: {type: string}, description: "The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`."}
         entrypoint: {type: array, items: {type: string}, description: Containers only. Replaces the image's.}
@@ -2465,6 +2653,7 @@ components:
         checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "In a project with a `repository`, a worker starts in a checkout unless this is false."}
         timeout: {$ref: "#/components/schemas/Duration"}
         startTimeout: {$ref: "#/components/schemas/Duration"}
+        idleTimeout: {$ref: "#/components/schemas/Duration"}
         stopGrace: {$ref: "#/components/schemas/Duration"}
         user: {type: string, description: Containers only.}
         network: {type: string, description: Containers only. A Docker network to join.}
@@ -2540,6 +2729,7 @@ components:
         onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
         pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
         followUps: {$ref: "#/components/schemas/FollowUpLimits"}
+        types: {type: array, items: {type: string}, description: "The types of bead that are dispatched: `task`, `bug` and `chore` if left out."}
         serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
         areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
         resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
@@ -2580,6 +2770,9 @@ components:
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
         repository: {$ref: "#/components/schemas/Repository"}
+        budget: {$ref: "#/components/schemas/Budget"}
+        prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
+        templates: {$ref: "#/components/schemas/Templates"}
         pause: {$ref: "#/components/schemas/Pause"}
         lease: {$ref: "#/components/schemas/DispatchLease"}
         folder: {$ref: "#/components/schemas/Folder"}
@@ -2761,6 +2954,7 @@ components:
         validator: {type: boolean, description: It is an epic's validator.}
         state: {$ref: "#/components/schemas/PeerState"}
         since: {type: string, format: date-time, description: "When it began to run, or else was reserved."}
+        lastOutputAt: {type: string, format: date-time, description: When it last printed. Absent until it has.}
 
     Stats:
       type: object
@@ -3049,6 +3243,139 @@ components:
         reason: {type: string}
       example: {reason: The design has changed.}
 
+    Message:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, minLength: 1}
+      example: {text: Use the sandbox's keys.}
+    TaskRequest:
+      type: object
+      description: What only the peer's host knows. Unknown fields are ignored, so that versions can mix.
+      properties:
+        checkout: {$ref: "#/components/schemas/CheckoutInfo"}
+        hasBd: {type: boolean, description: The coder can call `bd`.}
+      example: {checkout: {commit: 90c4d2b7}, hasBd: true}
+    Task:
+      type: object
+      required: [kind, worker, text]
+      properties:
+        kind: {type: string, description: Of the attempt.}
+        worker: {type: string}
+        text: {type: string}
+        maxCostUsd: {type: number, format: double, description: What is left of the tightest budget. Absent without a budget.}
+        gateCommand: {type: array, items: {type: string}, description: "The gate's command, which a confined coder may run."}
+      example: {kind: work, worker: default, text: "# shop-2: Write the server\n", maxCostUsd: 4.25, gateCommand: [go, test, ./...]}
+    Templates:
+      type: object
+      description: The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+      additionalProperties: false
+      properties:
+        work: {type: string, maxLength: 65536}
+        review: {type: string, maxLength: 65536}
+        validate: {type: string, maxLength: 65536}
+    CoderReport:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: What an ended coder's output said.
+      properties:
+        answer: {type: string, description: "Its last message, up to 256 KiB."}
+        failure: {type: string, description: "Absent if the tool reported none. `error` fails the attempt, whatever the exit code. `rate-limit` holds the worker, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`."}
+        message: {type: string, description: "The failure, in the tool's words."}
+        retryAt: {type: string, format: date-time, description: "When a rate limit resets, if that is known."}
+        usage: {$ref: "#/components/schemas/ReportedUsage"}
+    ReportedUsage:
+      type: object
+      description: What a tool said that it used. What is absent is unknown.
+      properties:
+        costUsd: {type: number, format: double, x-go-type-skip-optional-pointer: false}
+        models: {type: array, items: {$ref: "#/components/schemas/ModelTokens"}}
+    ModelTokens:
+      type: object
+      properties:
+        model: {type: string, description: Absent if the tool does not name it.}
+        inputTokens: {type: integer, format: int64, description: Cached ones included.}
+        cachedInputTokens: {type: integer, format: int64}
+        outputTokens: {type: integer, format: int64}
+    Budget:
+      type: object
+      description: In US dollars. Once one is reached, nothing more starts under it but gates.
+      additionalProperties: false
+      properties:
+        total: {type: number, format: double, minimum: 0, maximum: 1000000000, x-go-type-skip-optional-pointer: false}
+        perDay: {type: number, format: double, minimum: 0, maximum: 1000000000, description: For each UTC day., x-go-type-skip-optional-pointer: false}
+        perBead: {type: number, format: double, minimum: 0, maximum: 1000000000, description: "For all of one bead's attempts, its reviews too.", x-go-type-skip-optional-pointer: false}
+    Price:
+      type: object
+      description: In US dollars for a million tokens.
+      additionalProperties: false
+      properties:
+        input: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required., x-go-type-skip-optional-pointer: false}
+        cachedInput: {type: number, format: double, minimum: 0, maximum: 1000000, description: The same as `input` if left out., x-go-type-skip-optional-pointer: false}
+        output: {type: number, format: double, minimum: 0, maximum: 1000000, description: Required., x-go-type-skip-optional-pointer: false}
+    Usage:
+      type: object
+      required: [costUsd, inputTokens, outputTokens, attempts, unpriced]
+      properties:
+        costUsd: {type: number, format: double, description: The sum of the costs that are known. It leaves out the `unpriced` attempts.}
+        inputTokens: {type: integer, format: int64, description: Cached ones included.}
+        outputTokens: {type: integer, format: int64}
+        attempts: {type: integer}
+        unpriced: {type: integer, description: "How many of the attempts are a coder's, or report tokens, and have no known cost."}
+        groups: {type: array, items: {$ref: "#/components/schemas/UsageGroup"}, description: "With `by`: the dearest first, or the latest day. At most 1000."}
+        budgets: {type: array, items: {$ref: "#/components/schemas/BudgetUse"}, description: "The project's `total` and `perDay` budgets, and with `bead` its `perBead`."}
+      example: {costUsd: 12.4, inputTokens: 8100000, outputTokens: 96000, attempts: 31, unpriced: 1, budgets: [{name: total, limitUsd: 200, spentUsd: 12.4}]}
+    UsageGroup:
+      type: object
+      required: [key, costUsd, inputTokens, outputTokens, attempts, unpriced]
+      properties:
+        key: {type: string, description: "The id of a bead or of its nearest epic, a worker's name, or a UTC date. Empty for the beads under no epic."}
+        title: {type: string, description: Of the bead or the epic.}
+        costUsd: {type: number, format: double}
+        inputTokens: {type: integer, format: int64}
+        outputTokens: {type: integer, format: int64}
+        attempts: {type: integer}
+        unpriced: {type: integer}
+    BudgetUse:
+      type: object
+      required: [name, limitUsd, spentUsd]
+      properties:
+        name: {type: string, description: "`total`, `perDay` or `perBead`."}
+        limitUsd: {type: number, format: double}
+        spentUsd: {type: number, format: double}
+        reached: {type: boolean}
+    Digest:
+      type: object
+      required: [since, until, done, doneCount, failed, failedCount, usage, waiting, waitingCount]
+      properties:
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        done: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads that landed or closed, oldest first. At most the last 200."}
+        doneCount: {type: integer}
+        failed: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads that had a failure and are not closed, oldest first. At most the last 200."}
+        failedCount: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        waiting: {type: array, items: {$ref: "#/components/schemas/InboxItem"}, description: "The first 200 items of the project's inbox, whenever they came."}
+        waitingCount: {type: integer}
+      example:
+        {since: "2030-01-30T18:00:00Z", until: "2030-01-31T08:00:00Z", doneCount: 1, failed: [], failedCount: 0, waiting: [], waitingCount: 0,
+         done: [{beadId: shop-2, title: Write the server, at: "2030-01-30T21:20:00Z", commit: 3f2a9c1e, attempts: 2, costUsd: 1.25, unpriced: 0}],
+         usage: {costUsd: 1.25, inputTokens: 810000, outputTokens: 9600, attempts: 2, unpriced: 0}}
+    DigestEntry:
+      type: object
+      description: A bead, with the usage of its attempts in the digest's period.
+      required: [beadId, title, at, attempts, costUsd, unpriced]
+      properties:
+        beadId: {type: string}
+        title: {type: string}
+        at: {type: string, format: date-time, description: "When it closed, or last failed."}
+        commit: {type: string, description: The commit that it landed.}
+        detail: {type: string, description: "Why it closed, or why it last failed."}
+        retrying: {type: boolean, description: "It failed, and goes on with no person's help."}
+        attempts: {type: integer}
+        costUsd: {type: number, format: double}
+        unpriced: {type: integer}
     Rejection:
       type: object
       additionalProperties: false
@@ -3153,7 +3480,7 @@ components:
       required: [id, kind, title, detail, since, commands]
       properties:
         id: {type: string, description: The same for as long as the cause lasts.}
-        kind: {type: string, description: "`failed`, `question`, `approval` or `stuck`. More may come."}
+        kind: {type: string, description: "`failed`, `question`, `approval`, `budget` or `stuck`. More may come."}
         title: {type: string, description: "What it is about, in a few words: a bead's title, for one."}
         detail: {type: string, description: The cause.}
         since: {type: string, format: date-time}
@@ -3723,6 +4050,7 @@ components:
         result: {type: string, format: byte, description: "The worker's result file, up to 1 MiB."}
         resultError: {type: string, description: Why a result file that exists could not be read.}
         checkout: {$ref: "#/components/schemas/CheckoutReport"}
+        coder: {$ref: "#/components/schemas/CoderReport"}
         beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
@@ -3734,7 +4062,7 @@ components:
       description: |
         Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
         `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-        `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+        `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
       enum: [host, start, timeout, lost]
 
     Assignment:
@@ -3812,6 +4140,7 @@ components:
         beadId: {type: string}
         attempt: {type: integer, description: From 1. No number is given twice for a bead.}
         kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
+        worker: {type: string, description: The name of the project's worker that it runs.}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
         runId: {type: string}
@@ -3822,6 +4151,7 @@ components:
         reservedAt: {type: string, format: date-time}
         startingAt: {type: string, format: date-time}
         runningAt: {type: string, format: date-time}
+        lastOutputAt: {type: string, format: date-time, description: When it last printed. Absent until it has.}
         stoppingAt: {type: string, format: date-time}
         exitedAt: {type: string, format: date-time}
         removedAt: {type: string, format: date-time}

@@ -61,3 +61,6 @@ sql:
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}
           - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}
+          - {column: projects.rate_limits, go_type: github.com/heddle-run/heddle/internal/rules/ratelimit.Workers}
+          - {column: peer_results.coder, go_type: {import: github.com/heddle-run/heddle/internal/rules/coder, type: Report, pointer: true}}
+          - {column: attempt_usage.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}

@@ -33,6 +33,18 @@ actions:
     update: {x-go-type: landing.Commit, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
   - target: $.components.schemas.CheckoutReport
     update: {x-go-type: peer.CheckoutReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.Budget
+    update: {x-go-type: usage.Budget, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
+  - target: $.components.schemas.Price
+    update: {x-go-type: usage.Price, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
+  - target: $.components.schemas.ReportedUsage
+    update: {x-go-type: usage.Reported, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
+  - target: $.components.schemas.ModelTokens
+    update: {x-go-type: usage.Tokens, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
+  - target: $.components.schemas.CoderReport
+    update: {x-go-type: coder.Report, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/coder}}
+  - target: $.components.schemas.Templates
+    update: {x-go-type: task.Templates, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/task}}
   - target: $.components.schemas.Preview
     update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.BeadNote

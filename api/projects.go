@@ -112,7 +112,7 @@ func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (Put
 func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {
 	reply := ProjectReplyJSONResponse{
 		Name: p.Name, Prefix: p.Prefix, Workers: map[string]Worker{}, Dispatch: p.Settings.Dispatch, EpicValidation: p.Settings.EpicValidation, CreatedAt: p.CreatedAt,
-		Folder: p.Folder, Repository: p.Settings.Repository,
+		Folder: p.Folder, Budget: p.Settings.Budget, Prices: p.Settings.Prices, Templates: p.Settings.Templates, Repository: p.Settings.Repository,
 	}
 	for name, w := range p.Settings.Workers {
 		if auth.From(ctx).Role != auth.Admin {
@@ -132,6 +132,6 @@ func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse
 func attemptOf(a scheduler.Attempt) RunningAttempt {
 	return RunningAttempt{
 		BeadID: a.BeadID, Title: a.Title, PeerID: a.ID.String(), AgentID: a.AgentID, Attempt: a.Attempt, Kind: string(a.Kind), Validator: a.Kind == attempt.Validate,
-		State: a.State, Since: cmp.Or(a.RunningAt, a.ReservedAt),
+		State: a.State, Since: cmp.Or(a.RunningAt, a.ReservedAt), LastOutputAt: a.OutputAt,
 	}
 }

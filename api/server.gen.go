@@ -15,10 +15,13 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -360,6 +363,30 @@ func (e ListReadyParamsOrder) Valid() bool {
 	case ListReadyParamsOrderOldest:
 		return true
 	case ListReadyParamsOrderPriority:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for GetUsageParamsBy.
+const (
+	GetUsageParamsByBead   GetUsageParamsBy = "bead"
+	GetUsageParamsByDay    GetUsageParamsBy = "day"
+	GetUsageParamsByEpic   GetUsageParamsBy = "epic"
+	GetUsageParamsByWorker GetUsageParamsBy = "worker"
+)
+
+// Valid indicates whether the value is a known member of the GetUsageParamsBy enum.
+func (e GetUsageParamsBy) Valid() bool {
+	switch e {
+	case GetUsageParamsByBead:
+		return true
+	case GetUsageParamsByDay:
+		return true
+	case GetUsageParamsByEpic:
+		return true
+	case GetUsageParamsByWorker:
 		return true
 	default:
 		return false
@@ -796,6 +823,19 @@ type Branch struct {
 	URL string `json:"url"`
 }
 
+// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+type Budget = usage.Budget
+
+// BudgetUse defines model for BudgetUse.
+type BudgetUse struct {
+	LimitUsd float64 `json:"limitUsd"`
+
+	// Name `total`, `perDay` or `perBead`.
+	Name     string  `json:"name"`
+	Reached  bool    `json:"reached,omitempty,omitzero"`
+	SpentUsd float64 `json:"spentUsd"`
+}
+
 // Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
@@ -1002,6 +1042,9 @@ type CloseRequest struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// CoderReport What an ended coder's output said.
+type CoderReport = coder.Report
+
 // Comment Example: {"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}
 type Comment struct {
 	Author    string    `json:"author"`
@@ -1056,6 +1099,46 @@ type DependencyRequest struct {
 
 // Desired What the controller wants of a peer.
 type Desired string
+
+// Digest Example: {"done":[{"at":"2030-01-30T21:20:00Z","attempts":2,"beadId":"shop-2","commit":"3f2a9c1e","costUsd":1.25,"title":"Write the server","unpriced":0}],"doneCount":1,"failed":[],"failedCount":0,"since":"2030-01-30T18:00:00Z","until":"2030-01-31T08:00:00Z","usage":{"attempts":2,"costUsd":1.25,"inputTokens":810000,"outputTokens":9600,"unpriced":0},"waiting":[],"waitingCount":0}
+type Digest struct {
+	// Done The beads that landed or closed, oldest first. At most the last 200.
+	Done      []DigestEntry `json:"done"`
+	DoneCount int           `json:"doneCount"`
+
+	// Failed The beads that had a failure and are not closed, oldest first. At most the last 200.
+	Failed      []DigestEntry `json:"failed"`
+	FailedCount int           `json:"failedCount"`
+	Since       time.Time     `json:"since"`
+	Until       time.Time     `json:"until"`
+
+	// Usage Example: {"attempts":31,"budgets":[{"limitUsd":200,"name":"total","spentUsd":12.4}],"costUsd":12.4,"inputTokens":8100000,"outputTokens":96000,"unpriced":1}
+	Usage Usage `json:"usage"`
+
+	// Waiting The first 200 items of the project's inbox, whenever they came.
+	Waiting      []InboxItem `json:"waiting"`
+	WaitingCount int         `json:"waitingCount"`
+}
+
+// DigestEntry A bead, with the usage of its attempts in the digest's period.
+type DigestEntry struct {
+	// At When it closed, or last failed.
+	At       time.Time `json:"at"`
+	Attempts int       `json:"attempts"`
+	BeadID   string    `json:"beadId"`
+
+	// Commit The commit that it landed.
+	Commit  string  `json:"commit,omitempty,omitzero"`
+	CostUsd float64 `json:"costUsd"`
+
+	// Detail Why it closed, or why it last failed.
+	Detail string `json:"detail,omitempty,omitzero"`
+
+	// Retrying It failed, and goes on with no person's help.
+	Retrying bool   `json:"retrying,omitempty,omitzero"`
+	Title    string `json:"title"`
+	Unpriced int    `json:"unpriced"`
+}
 
 // DismissRequest Example: {"ids":["run:7:failed"]}
 type DismissRequest struct {
@@ -1247,7 +1330,7 @@ type EventPage struct {
 
 // Fault Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
 // `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-// `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 type Fault = peer.Fault
 
 // Finding defines model for Finding.
@@ -1468,7 +1551,7 @@ type InboxItem struct {
 	// ID The same for as long as the cause lasts.
 	ID string `json:"id"`
 
-	// Kind `failed`, `question`, `approval` or `stuck`. More may come.
+	// Kind `failed`, `question`, `approval`, `budget` or `stuck`. More may come.
 	Kind    string    `json:"kind"`
 	Project string    `json:"project,omitempty,omitzero"`
 	RunID   string    `json:"runId,omitempty,omitzero"`
@@ -1545,6 +1628,14 @@ type MemoryPage struct {
 type MemoryValue struct {
 	Value string `json:"value"`
 }
+
+// Message Example: {"text":"Use the sandbox's keys."}
+type Message struct {
+	Text string `json:"text"`
+}
+
+// ModelTokens defines model for ModelTokens.
+type ModelTokens = usage.Tokens
 
 // Mount defines model for Mount.
 type Mount struct {
@@ -1663,6 +1754,9 @@ type Peer struct {
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
+	// LastOutputAt When it last printed. Absent until it has.
+	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
+
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
@@ -1694,6 +1788,9 @@ type Peer struct {
 
 	// Validator It validates the epic `beadId`.
 	Validator bool `json:"validator,omitempty,omitzero"`
+
+	// Worker The name of the project's worker that it runs.
+	Worker string `json:"worker,omitempty,omitzero"`
 }
 
 // PeerPage Example: {"items":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}],"next":null}
@@ -1716,13 +1813,16 @@ type PeerReport struct {
 	// Checkout What became of an ended peer's checkout.
 	Checkout *CheckoutReport `json:"checkout,omitempty"`
 
+	// Coder What an ended coder's output said.
+	Coder *CoderReport `json:"coder,omitempty"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
 
 	// Fault Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
 	// `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-	// `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+	// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 	Fault Fault `json:"fault,omitempty,omitzero"`
 
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
@@ -1819,6 +1919,7 @@ type Phase struct {
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
 	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -1942,6 +2043,9 @@ type PlanResult struct {
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
 type Preview = dispatch.Preview
 
+// Price In US dollars for a million tokens.
+type Price = usage.Price
+
 // Problem An error, after RFC 9457.
 type Problem struct {
 	// CandidateCount How many such beads there are in all.
@@ -2006,6 +2110,8 @@ type Progress struct {
 //
 // Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
+	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	Budget    Budget    `json:"budget,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
 
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
@@ -2019,9 +2125,15 @@ type Project struct {
 	Pause  *Pause         `json:"pause,omitempty"`
 	Prefix string         `json:"prefix"`
 
+	// Prices For tools that report only tokens, by the name of a model or of a worker.
+	Prices map[string]Price `json:"prices,omitempty,omitzero"`
+
 	// Repository Where a project's code is, and what a change must pass to land there.
-	Repository *Repository       `json:"repository,omitempty"`
-	Workers    map[string]Worker `json:"workers"`
+	Repository *Repository `json:"repository,omitempty"`
+
+	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	Templates Templates         `json:"templates,omitempty,omitzero"`
+	Workers   map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -2115,6 +2227,9 @@ type Report struct {
 	WaitMs int `json:"waitMs,omitempty,omitzero"`
 }
 
+// ReportedUsage What a tool said that it used. What is absent is unknown.
+type ReportedUsage = usage.Reported
+
 // Repository Where a project's code is, and what a change must pass to land there.
 type Repository = landing.Settings
 
@@ -2164,8 +2279,11 @@ type RunningAttempt struct {
 	BeadID  string `json:"beadId"`
 
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
-	Kind   string `json:"kind,omitempty,omitzero"`
-	PeerID string `json:"peerId"`
+	Kind string `json:"kind,omitempty,omitzero"`
+
+	// LastOutputAt When it last printed. Absent until it has.
+	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
+	PeerID       string    `json:"peerId"`
 
 	// Since When it began to run, or else was reserved.
 	Since time.Time `json:"since"`
@@ -2268,6 +2386,34 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
+// Task Example: {"gateCommand":["go","test","./..."],"kind":"work","maxCostUsd":4.25,"text":"# shop-2: Write the server\n","worker":"default"}
+type Task struct {
+	// GateCommand The gate's command, which a confined coder may run.
+	GateCommand []string `json:"gateCommand,omitempty,omitzero"`
+
+	// Kind Of the attempt.
+	Kind string `json:"kind"`
+
+	// MaxCostUsd What is left of the tightest budget. Absent without a budget.
+	MaxCostUsd float64 `json:"maxCostUsd,omitempty,omitzero"`
+	Text       string  `json:"text"`
+	Worker     string  `json:"worker"`
+}
+
+// TaskRequest What only the peer's host knows. Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"checkout":{"commit":"90c4d2b7"},"hasBd":true}
+type TaskRequest struct {
+	// Checkout agentd adds it to the bead file of a peer that has a checkout.
+	Checkout *CheckoutInfo `json:"checkout,omitempty"`
+
+	// HasBd The coder can call `bd`.
+	HasBd bool `json:"hasBd,omitempty,omitzero"`
+}
+
+// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+type Templates = task.Templates
+
 // Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
@@ -2290,6 +2436,42 @@ type TokenPage struct {
 
 	// Next Pass it as `after` for the next page; null on the last.
 	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// Usage Example: {"attempts":31,"budgets":[{"limitUsd":200,"name":"total","spentUsd":12.4}],"costUsd":12.4,"inputTokens":8100000,"outputTokens":96000,"unpriced":1}
+type Usage struct {
+	Attempts int `json:"attempts"`
+
+	// Budgets The project's `total` and `perDay` budgets, and with `bead` its `perBead`.
+	Budgets []BudgetUse `json:"budgets,omitempty,omitzero"`
+
+	// CostUsd The sum of the costs that are known. It leaves out the `unpriced` attempts.
+	CostUsd float64 `json:"costUsd"`
+
+	// Groups With `by`: the dearest first, or the latest day. At most 1000.
+	Groups []UsageGroup `json:"groups,omitempty,omitzero"`
+
+	// InputTokens Cached ones included.
+	InputTokens  int64 `json:"inputTokens"`
+	OutputTokens int64 `json:"outputTokens"`
+
+	// Unpriced How many of the attempts are a coder's, or report tokens, and have no known cost.
+	Unpriced int `json:"unpriced"`
+}
+
+// UsageGroup defines model for UsageGroup.
+type UsageGroup struct {
+	Attempts    int     `json:"attempts"`
+	CostUsd     float64 `json:"costUsd"`
+	InputTokens int64   `json:"inputTokens"`
+
+	// Key The id of a bead or of its nearest epic, a worker's name, or a UTC date. Empty for the beads under no epic.
+	Key          string `json:"key"`
+	OutputTokens int64  `json:"outputTokens"`
+
+	// Title Of the bead or the epic.
+	Title    string `json:"title,omitempty,omitzero"`
+	Unpriced int    `json:"unpriced"`
 }
 
 // Verdict Unknown fields are ignored, but a near spelling of a known one is refused.
@@ -2316,6 +2498,7 @@ type Why struct {
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
 // `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
 type Worker = peer.Worker
 
 // AfterParam defines model for afterParam.
@@ -2646,6 +2829,18 @@ type UpdateBeadParams struct {
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// AnswerQuestionParams defines parameters for AnswerQuestion.
+type AnswerQuestionParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// AskQuestionParams defines parameters for AskQuestion.
+type AskQuestionParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ClaimBeadParams defines parameters for ClaimBead.
 type ClaimBeadParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -2667,10 +2862,22 @@ type AddCommentParams struct {
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// NudgeBeadParams defines parameters for NudgeBead.
+type NudgeBeadParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ReopenBeadParams defines parameters for ReopenBead.
 type ReopenBeadParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// PreviewTaskParams defines parameters for PreviewTask.
+type PreviewTaskParams struct {
+	// Kind `work`, `review` or `validate`. Left out, it is what the bead needs next.
+	Kind string `form:"kind,omitempty" json:"kind,omitempty,omitzero"`
 }
 
 // PostVerdictParams defines parameters for PostVerdict.
@@ -2725,6 +2932,12 @@ type ListChangesParams struct {
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// GetDigestParams defines parameters for GetDigest.
+type GetDigestParams struct {
+	// Since 24 hours ago if left out.
+	Since time.Time `form:"since,omitempty" json:"since,omitempty,omitzero"`
 }
 
 // ReleaseDispatchParams defines parameters for ReleaseDispatch.
@@ -2829,6 +3042,21 @@ type ResolveBeadParams struct {
 	Partial bool `form:"partial,omitempty" json:"partial,omitempty,omitzero"`
 }
 
+// GetUsageParams defines parameters for GetUsage.
+type GetUsageParams struct {
+	// Bead Count only this bead's attempts. An epic's include its descendants'.
+	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
+
+	// Since Count only attempts that ended at this time or later.
+	Since time.Time `form:"since,omitempty" json:"since,omitempty,omitzero"`
+
+	// By Also give the sums for each of these.
+	By GetUsageParamsBy `form:"by,omitempty" json:"by,omitempty,omitzero"`
+}
+
+// GetUsageParamsBy defines parameters for GetUsage.
+type GetUsageParamsBy string
+
 // ListRunsParams defines parameters for ListRuns.
 type ListRunsParams struct {
 	// Limit The most items on a page; 100 if left out.
@@ -2898,6 +3126,12 @@ type CreateBeadJSONRequestBody = NewBead
 // UpdateBeadJSONRequestBody defines body for UpdateBead for application/json ContentType.
 type UpdateBeadJSONRequestBody = BeadPatch
 
+// AnswerQuestionJSONRequestBody defines body for AnswerQuestion for application/json ContentType.
+type AnswerQuestionJSONRequestBody = Message
+
+// AskQuestionJSONRequestBody defines body for AskQuestion for application/json ContentType.
+type AskQuestionJSONRequestBody = Message
+
 // CancelBeadJSONRequestBody defines body for CancelBead for application/json ContentType.
 type CancelBeadJSONRequestBody = Reason
 
@@ -2912,6 +3146,9 @@ type AddCommentJSONRequestBody = NewComment
 
 // PutDependencyJSONRequestBody defines body for PutDependency for application/json ContentType.
 type PutDependencyJSONRequestBody = DependencyRequest
+
+// NudgeBeadJSONRequestBody defines body for NudgeBead for application/json ContentType.
+type NudgeBeadJSONRequestBody = Message
 
 // RejectBeadJSONRequestBody defines body for RejectBead for application/json ContentType.
 type RejectBeadJSONRequestBody = Rejection
@@ -2942,6 +3179,9 @@ type PutMemoryJSONRequestBody = MemoryValue
 
 // PauseProjectJSONRequestBody defines body for PauseProject for application/json ContentType.
 type PauseProjectJSONRequestBody = PauseRequest
+
+// GetTaskJSONRequestBody defines body for GetTask for application/json ContentType.
+type GetTaskJSONRequestBody = TaskRequest
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = NewToken
@@ -3109,9 +3349,15 @@ type ServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params UpdateBeadParams)
+	// AnswerQuestion Answer a bead's question, and have it run again
+	// (POST /projects/{project}/beads/{id}/answer)
+	AnswerQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AnswerQuestionParams)
 	// ApproveBead Let a bead go that is held for approval, or its change
 	// (POST /projects/{project}/beads/{id}/approve)
 	ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
+	// AskQuestion Have the calling worker's bead wait for an answer
+	// (POST /projects/{project}/beads/{id}/ask)
+	AskQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AskQuestionParams)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
 	// (POST /projects/{project}/beads/{id}/cancel)
 	CancelBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
@@ -3133,6 +3379,9 @@ type ServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string)
+	// NudgeBead Stop a bead's attempt, and start it again with a message
+	// (POST /projects/{project}/beads/{id}/nudge)
+	NudgeBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params NudgeBeadParams)
 	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	// (POST /projects/{project}/beads/{id}/reject)
 	RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
@@ -3145,6 +3394,9 @@ type ServerInterface interface {
 	// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
 	// (POST /projects/{project}/beads/{id}/retry-clean)
 	RetryBeadClean(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
+	// PreviewTask The task that a coder would be given for a bead
+	// (GET /projects/{project}/beads/{id}/task)
+	PreviewTask(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PreviewTaskParams)
 	// PostVerdict Decide whether an epic met its goals
 	// (POST /projects/{project}/beads/{id}/verdict)
 	PostVerdict(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PostVerdictParams)
@@ -3184,6 +3436,9 @@ type ServerInterface interface {
 	// ListCycles Find beads that wait on each other
 	// (GET /projects/{project}/cycles)
 	ListCycles(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetDigest What happened in a project lately, and what waits for a person
+	// (GET /projects/{project}/digest)
+	GetDigest(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetDigestParams)
 	// UpdateDispatch Change how a project dispatches, leaving its other settings
 	// (PATCH /projects/{project}/dispatch)
 	UpdateDispatch(w http.ResponseWriter, r *http.Request, project ProjectParam)
@@ -3241,6 +3496,9 @@ type ServerInterface interface {
 	// GetStats Count beads by status, type, priority and readiness
 	// (GET /projects/{project}/stats)
 	GetStats(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetUsage What a project's attempts have cost
+	// (GET /projects/{project}/usage)
+	GetUsage(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetUsageParams)
 	// ListRuns List runs, newest first
 	// (GET /runs)
 	ListRuns(w http.ResponseWriter, r *http.Request, params ListRunsParams)
@@ -3268,6 +3526,9 @@ type ServerInterface interface {
 	// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
 	// (POST /sign-in-links)
 	CreateSignInLink(w http.ResponseWriter, r *http.Request)
+	// GetTask What the calling coder gets on its standard input
+	// (POST /task)
+	GetTask(w http.ResponseWriter, r *http.Request)
 	// ListTokens List tokens, without their secrets
 	// (GET /tokens)
 	ListTokens(w http.ResponseWriter, r *http.Request, params ListTokensParams)
@@ -3480,9 +3741,21 @@ func (_ Unimplemented) UpdateBead(w http.ResponseWriter, r *http.Request, projec
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// AnswerQuestion Answer a bead's question, and have it run again
+// (POST /projects/{project}/beads/{id}/answer)
+func (_ Unimplemented) AnswerQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AnswerQuestionParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ApproveBead Let a bead go that is held for approval, or its change
 // (POST /projects/{project}/beads/{id}/approve)
 func (_ Unimplemented) ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// AskQuestion Have the calling worker's bead wait for an answer
+// (POST /projects/{project}/beads/{id}/ask)
+func (_ Unimplemented) AskQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AskQuestionParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3528,6 +3801,12 @@ func (_ Unimplemented) PutDependency(w http.ResponseWriter, r *http.Request, pro
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// NudgeBead Stop a bead's attempt, and start it again with a message
+// (POST /projects/{project}/beads/{id}/nudge)
+func (_ Unimplemented) NudgeBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params NudgeBeadParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 // (POST /projects/{project}/beads/{id}/reject)
 func (_ Unimplemented) RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
@@ -3549,6 +3828,12 @@ func (_ Unimplemented) RetryBead(w http.ResponseWriter, r *http.Request, project
 // RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
 // (POST /projects/{project}/beads/{id}/retry-clean)
 func (_ Unimplemented) RetryBeadClean(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PreviewTask The task that a coder would be given for a bead
+// (GET /projects/{project}/beads/{id}/task)
+func (_ Unimplemented) PreviewTask(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PreviewTaskParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3627,6 +3912,12 @@ func (_ Unimplemented) ClaimNext(w http.ResponseWriter, r *http.Request, project
 // ListCycles Find beads that wait on each other
 // (GET /projects/{project}/cycles)
 func (_ Unimplemented) ListCycles(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetDigest What happened in a project lately, and what waits for a person
+// (GET /projects/{project}/digest)
+func (_ Unimplemented) GetDigest(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetDigestParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3744,6 +4035,12 @@ func (_ Unimplemented) GetStats(w http.ResponseWriter, r *http.Request, project 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetUsage What a project's attempts have cost
+// (GET /projects/{project}/usage)
+func (_ Unimplemented) GetUsage(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetUsageParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListRuns List runs, newest first
 // (GET /runs)
 func (_ Unimplemented) ListRuns(w http.ResponseWriter, r *http.Request, params ListRunsParams) {
@@ -3795,6 +4092,12 @@ func (_ Unimplemented) CreateSession(w http.ResponseWriter, r *http.Request) {
 // CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
 // (POST /sign-in-links)
 func (_ Unimplemented) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetTask What the calling coder gets on its standard input
+// (POST /task)
+func (_ Unimplemented) GetTask(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5572,6 +5875,65 @@ func (siw *ServerInterfaceWrapper) UpdateBead(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// AnswerQuestion operation middleware
+func (siw *ServerInterfaceWrapper) AnswerQuestion(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AnswerQuestionParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AnswerQuestion(w, r, project, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ApproveBead operation middleware
 func (siw *ServerInterfaceWrapper) ApproveBead(w http.ResponseWriter, r *http.Request) {
 
@@ -5598,6 +5960,65 @@ func (siw *ServerInterfaceWrapper) ApproveBead(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ApproveBead(w, r, project, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// AskQuestion operation middleware
+func (siw *ServerInterfaceWrapper) AskQuestion(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AskQuestionParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AskQuestion(w, r, project, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5947,6 +6368,65 @@ func (siw *ServerInterfaceWrapper) PutDependency(w http.ResponseWriter, r *http.
 	handler.ServeHTTP(w, r)
 }
 
+// NudgeBead operation middleware
+func (siw *ServerInterfaceWrapper) NudgeBead(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params NudgeBeadParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.NudgeBead(w, r, project, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // RejectBead operation middleware
 func (siw *ServerInterfaceWrapper) RejectBead(w http.ResponseWriter, r *http.Request) {
 
@@ -6102,6 +6582,57 @@ func (siw *ServerInterfaceWrapper) RetryBeadClean(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.RetryBeadClean(w, r, project, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PreviewTask operation middleware
+func (siw *ServerInterfaceWrapper) PreviewTask(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params PreviewTaskParams
+
+	// ------------- Optional query parameter "kind" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "kind", r.URL.Query(), &params.Kind, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "kind"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "kind", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PreviewTask(w, r, project, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6704,6 +7235,48 @@ func (siw *ServerInterfaceWrapper) ListCycles(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListCycles(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetDigest operation middleware
+func (siw *ServerInterfaceWrapper) GetDigest(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetDigestParams
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetDigest(w, r, project, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7593,6 +8166,74 @@ func (siw *ServerInterfaceWrapper) GetStats(w http.ResponseWriter, r *http.Reque
 	handler.ServeHTTP(w, r)
 }
 
+// GetUsage operation middleware
+func (siw *ServerInterfaceWrapper) GetUsage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetUsageParams
+
+	// ------------- Optional query parameter "bead" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "bead", r.URL.Query(), &params.Bead, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "bead"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "bead", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "by", r.URL.Query(), &params.By, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "by", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetUsage(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListRuns operation middleware
 func (siw *ServerInterfaceWrapper) ListRuns(w http.ResponseWriter, r *http.Request) {
 
@@ -7793,6 +8434,20 @@ func (siw *ServerInterfaceWrapper) CreateSignInLink(w http.ResponseWriter, r *ht
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.CreateSignInLink(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetTask operation middleware
+func (siw *ServerInterfaceWrapper) GetTask(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetTask(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -8129,7 +8784,13 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/projects/{project}/beads/{id}", wrapper.UpdateBead)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/answer", wrapper.AnswerQuestion)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/approve", wrapper.ApproveBead)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/ask", wrapper.AskQuestion)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/cancel", wrapper.CancelBead)
@@ -8153,6 +8814,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/projects/{project}/beads/{id}/dependencies/{other}", wrapper.PutDependency)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/nudge", wrapper.NudgeBead)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/reject", wrapper.RejectBead)
 	})
 	r.Group(func(r chi.Router) {
@@ -8163,6 +8827,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/retry-clean", wrapper.RetryBeadClean)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/beads/{id}/task", wrapper.PreviewTask)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/verdict", wrapper.PostVerdict)
@@ -8202,6 +8869,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/cycles", wrapper.ListCycles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/digest", wrapper.GetDigest)
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/projects/{project}/dispatch", wrapper.UpdateDispatch)
@@ -8261,6 +8931,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/projects/{project}/stats", wrapper.GetStats)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/usage", wrapper.GetUsage)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/runs", wrapper.ListRuns)
 	})
 	r.Group(func(r chi.Router) {
@@ -8286,6 +8959,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/sign-in-links", wrapper.CreateSignInLink)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/task", wrapper.GetTask)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/tokens", wrapper.ListTokens)
@@ -9648,6 +10324,48 @@ func (response UpdateBeaddefaultApplicationProblemPlusJSONResponse) VisitUpdateB
 	return err
 }
 
+type AnswerQuestionRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  AnswerQuestionParams
+	Body    *AnswerQuestionJSONRequestBody
+}
+
+type AnswerQuestionResponseObject interface {
+	VisitAnswerQuestionResponse(w http.ResponseWriter) error
+}
+
+type AnswerQuestion200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response AnswerQuestion200JSONResponse) VisitAnswerQuestionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AnswerQuestiondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AnswerQuestiondefaultApplicationProblemPlusJSONResponse) VisitAnswerQuestionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ApproveBeadRequestObject struct {
 	Project ProjectParam `json:"project"`
 	ID      BeadParam    `json:"id"`
@@ -9677,6 +10395,48 @@ type ApproveBeaddefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ApproveBeaddefaultApplicationProblemPlusJSONResponse) VisitApproveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AskQuestionRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  AskQuestionParams
+	Body    *AskQuestionJSONRequestBody
+}
+
+type AskQuestionResponseObject interface {
+	VisitAskQuestionResponse(w http.ResponseWriter) error
+}
+
+type AskQuestion200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response AskQuestion200JSONResponse) VisitAskQuestionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AskQuestiondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AskQuestiondefaultApplicationProblemPlusJSONResponse) VisitAskQuestionResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -9978,6 +10738,48 @@ func (response PutDependencydefaultApplicationProblemPlusJSONResponse) VisitPutD
 	return err
 }
 
+type NudgeBeadRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  NudgeBeadParams
+	Body    *NudgeBeadJSONRequestBody
+}
+
+type NudgeBeadResponseObject interface {
+	VisitNudgeBeadResponse(w http.ResponseWriter) error
+}
+
+type NudgeBead200JSONResponse struct{ BeadReplyJSONResponse }
+
+func (response NudgeBead200JSONResponse) VisitNudgeBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type NudgeBeaddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response NudgeBeaddefaultApplicationProblemPlusJSONResponse) VisitNudgeBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RejectBeadRequestObject struct {
 	Project ProjectParam `json:"project"`
 	ID      BeadParam    `json:"id"`
@@ -10130,6 +10932,47 @@ type RetryBeadCleandefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RetryBeadCleandefaultApplicationProblemPlusJSONResponse) VisitRetryBeadCleanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewTaskRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  PreviewTaskParams
+}
+
+type PreviewTaskResponseObject interface {
+	VisitPreviewTaskResponse(w http.ResponseWriter) error
+}
+
+type PreviewTask200JSONResponse Task
+
+func (response PreviewTask200JSONResponse) VisitPreviewTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewTaskdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PreviewTaskdefaultApplicationProblemPlusJSONResponse) VisitPreviewTaskResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10655,6 +11498,46 @@ type ListCyclesdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListCyclesdefaultApplicationProblemPlusJSONResponse) VisitListCyclesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetDigestRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetDigestParams
+}
+
+type GetDigestResponseObject interface {
+	VisitGetDigestResponse(w http.ResponseWriter) error
+}
+
+type GetDigest200JSONResponse Digest
+
+func (response GetDigest200JSONResponse) VisitGetDigestResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetDigestdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetDigestdefaultApplicationProblemPlusJSONResponse) VisitGetDigestResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -11452,6 +12335,46 @@ func (response GetStatsdefaultApplicationProblemPlusJSONResponse) VisitGetStatsR
 	return err
 }
 
+type GetUsageRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetUsageParams
+}
+
+type GetUsageResponseObject interface {
+	VisitGetUsageResponse(w http.ResponseWriter) error
+}
+
+type GetUsage200JSONResponse Usage
+
+func (response GetUsage200JSONResponse) VisitGetUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetUsagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetUsagedefaultApplicationProblemPlusJSONResponse) VisitGetUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListRunsRequestObject struct {
 	Params ListRunsParams
 }
@@ -11794,6 +12717,45 @@ func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitC
 	return err
 }
 
+type GetTaskRequestObject struct {
+	Body *GetTaskJSONRequestBody
+}
+
+type GetTaskResponseObject interface {
+	VisitGetTaskResponse(w http.ResponseWriter) error
+}
+
+type GetTask200JSONResponse Task
+
+func (response GetTask200JSONResponse) VisitGetTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTaskdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetTaskdefaultApplicationProblemPlusJSONResponse) VisitGetTaskResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListTokensRequestObject struct {
 	Params ListTokensParams
 }
@@ -12007,9 +12969,15 @@ type StrictServerInterface interface {
 	// UpdateBead Change the given fields, and no others
 	// (PATCH /projects/{project}/beads/{id})
 	UpdateBead(ctx context.Context, request UpdateBeadRequestObject) (UpdateBeadResponseObject, error)
+	// AnswerQuestion Answer a bead's question, and have it run again
+	// (POST /projects/{project}/beads/{id}/answer)
+	AnswerQuestion(ctx context.Context, request AnswerQuestionRequestObject) (AnswerQuestionResponseObject, error)
 	// ApproveBead Let a bead go that is held for approval, or its change
 	// (POST /projects/{project}/beads/{id}/approve)
 	ApproveBead(ctx context.Context, request ApproveBeadRequestObject) (ApproveBeadResponseObject, error)
+	// AskQuestion Have the calling worker's bead wait for an answer
+	// (POST /projects/{project}/beads/{id}/ask)
+	AskQuestion(ctx context.Context, request AskQuestionRequestObject) (AskQuestionResponseObject, error)
 	// CancelBead Stop a bead's peer, and leave the bead `blocked` until it is retried
 	// (POST /projects/{project}/beads/{id}/cancel)
 	CancelBead(ctx context.Context, request CancelBeadRequestObject) (CancelBeadResponseObject, error)
@@ -12031,6 +12999,9 @@ type StrictServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(ctx context.Context, request PutDependencyRequestObject) (PutDependencyResponseObject, error)
+	// NudgeBead Stop a bead's attempt, and start it again with a message
+	// (POST /projects/{project}/beads/{id}/nudge)
+	NudgeBead(ctx context.Context, request NudgeBeadRequestObject) (NudgeBeadResponseObject, error)
 	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	// (POST /projects/{project}/beads/{id}/reject)
 	RejectBead(ctx context.Context, request RejectBeadRequestObject) (RejectBeadResponseObject, error)
@@ -12043,6 +13014,9 @@ type StrictServerInterface interface {
 	// RetryBeadClean Retry a bead from the branch's tip, without the work that its attempts saved
 	// (POST /projects/{project}/beads/{id}/retry-clean)
 	RetryBeadClean(ctx context.Context, request RetryBeadCleanRequestObject) (RetryBeadCleanResponseObject, error)
+	// PreviewTask The task that a coder would be given for a bead
+	// (GET /projects/{project}/beads/{id}/task)
+	PreviewTask(ctx context.Context, request PreviewTaskRequestObject) (PreviewTaskResponseObject, error)
 	// PostVerdict Decide whether an epic met its goals
 	// (POST /projects/{project}/beads/{id}/verdict)
 	PostVerdict(ctx context.Context, request PostVerdictRequestObject) (PostVerdictResponseObject, error)
@@ -12082,6 +13056,9 @@ type StrictServerInterface interface {
 	// ListCycles Find beads that wait on each other
 	// (GET /projects/{project}/cycles)
 	ListCycles(ctx context.Context, request ListCyclesRequestObject) (ListCyclesResponseObject, error)
+	// GetDigest What happened in a project lately, and what waits for a person
+	// (GET /projects/{project}/digest)
+	GetDigest(ctx context.Context, request GetDigestRequestObject) (GetDigestResponseObject, error)
 	// UpdateDispatch Change how a project dispatches, leaving its other settings
 	// (PATCH /projects/{project}/dispatch)
 	UpdateDispatch(ctx context.Context, request UpdateDispatchRequestObject) (UpdateDispatchResponseObject, error)
@@ -12139,6 +13116,9 @@ type StrictServerInterface interface {
 	// GetStats Count beads by status, type, priority and readiness
 	// (GET /projects/{project}/stats)
 	GetStats(ctx context.Context, request GetStatsRequestObject) (GetStatsResponseObject, error)
+	// GetUsage What a project's attempts have cost
+	// (GET /projects/{project}/usage)
+	GetUsage(ctx context.Context, request GetUsageRequestObject) (GetUsageResponseObject, error)
 	// ListRuns List runs, newest first
 	// (GET /runs)
 	ListRuns(ctx context.Context, request ListRunsRequestObject) (ListRunsResponseObject, error)
@@ -12166,6 +13146,9 @@ type StrictServerInterface interface {
 	// CreateSignInLink Make a link that signs a browser in to the dashboard, as the calling token
 	// (POST /sign-in-links)
 	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
+	// GetTask What the calling coder gets on its standard input
+	// (POST /task)
+	GetTask(ctx context.Context, request GetTaskRequestObject) (GetTaskResponseObject, error)
 	// ListTokens List tokens, without their secrets
 	// (GET /tokens)
 	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
@@ -13175,6 +14158,41 @@ func (sh *strictHandler) UpdateBead(w http.ResponseWriter, r *http.Request, proj
 	}
 }
 
+// AnswerQuestion operation middleware
+func (sh *strictHandler) AnswerQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AnswerQuestionParams) {
+	var request AnswerQuestionRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	var body AnswerQuestionJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AnswerQuestion(ctx, request.(AnswerQuestionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AnswerQuestion")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AnswerQuestionResponseObject); ok {
+		if err := validResponse.VisitAnswerQuestionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ApproveBead operation middleware
 func (sh *strictHandler) ApproveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	var request ApproveBeadRequestObject
@@ -13195,6 +14213,41 @@ func (sh *strictHandler) ApproveBead(w http.ResponseWriter, r *http.Request, pro
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ApproveBeadResponseObject); ok {
 		if err := validResponse.VisitApproveBeadResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AskQuestion operation middleware
+func (sh *strictHandler) AskQuestion(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params AskQuestionParams) {
+	var request AskQuestionRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	var body AskQuestionJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AskQuestion(ctx, request.(AskQuestionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AskQuestion")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AskQuestionResponseObject); ok {
+		if err := validResponse.VisitAskQuestionResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -13440,6 +14493,41 @@ func (sh *strictHandler) PutDependency(w http.ResponseWriter, r *http.Request, p
 	}
 }
 
+// NudgeBead operation middleware
+func (sh *strictHandler) NudgeBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params NudgeBeadParams) {
+	var request NudgeBeadRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	var body NudgeBeadJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.NudgeBead(ctx, request.(NudgeBeadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "NudgeBead")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(NudgeBeadResponseObject); ok {
+		if err := validResponse.VisitNudgeBeadResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // RejectBead operation middleware
 func (sh *strictHandler) RejectBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
 	var request RejectBeadRequestObject
@@ -13559,6 +14647,34 @@ func (sh *strictHandler) RetryBeadClean(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(RetryBeadCleanResponseObject); ok {
 		if err := validResponse.VisitRetryBeadCleanResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// PreviewTask operation middleware
+func (sh *strictHandler) PreviewTask(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params PreviewTaskParams) {
+	var request PreviewTaskRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.PreviewTask(ctx, request.(PreviewTaskRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PreviewTask")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(PreviewTaskResponseObject); ok {
+		if err := validResponse.VisitPreviewTaskResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -13928,6 +15044,33 @@ func (sh *strictHandler) ListCycles(w http.ResponseWriter, r *http.Request, proj
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListCyclesResponseObject); ok {
 		if err := validResponse.VisitListCyclesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetDigest operation middleware
+func (sh *strictHandler) GetDigest(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetDigestParams) {
+	var request GetDigestRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetDigest(ctx, request.(GetDigestRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetDigest")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetDigestResponseObject); ok {
+		if err := validResponse.VisitGetDigestResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -14479,6 +15622,33 @@ func (sh *strictHandler) GetStats(w http.ResponseWriter, r *http.Request, projec
 	}
 }
 
+// GetUsage operation middleware
+func (sh *strictHandler) GetUsage(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetUsageParams) {
+	var request GetUsageRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetUsage(ctx, request.(GetUsageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetUsage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetUsageResponseObject); ok {
+		if err := validResponse.VisitGetUsageResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListRuns operation middleware
 func (sh *strictHandler) ListRuns(w http.ResponseWriter, r *http.Request, params ListRunsParams) {
 	var request ListRunsRequestObject
@@ -14700,6 +15870,37 @@ func (sh *strictHandler) CreateSignInLink(w http.ResponseWriter, r *http.Request
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(CreateSignInLinkResponseObject); ok {
 		if err := validResponse.VisitCreateSignInLinkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetTask operation middleware
+func (sh *strictHandler) GetTask(w http.ResponseWriter, r *http.Request) {
+	var request GetTaskRequestObject
+
+	var body GetTaskJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetTask(ctx, request.(GetTaskRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTask")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetTaskResponseObject); ok {
+		if err := validResponse.VisitGetTaskResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -506,6 +506,30 @@ func (e ListReadyParamsOrder) Valid() bool {
 	}
 }
 
+// Defines values for GetUsageParamsBy.
+const (
+	GetUsageParamsByBead   GetUsageParamsBy = "bead"
+	GetUsageParamsByDay    GetUsageParamsBy = "day"
+	GetUsageParamsByEpic   GetUsageParamsBy = "epic"
+	GetUsageParamsByWorker GetUsageParamsBy = "worker"
+)
+
+// Valid indicates whether the value is a known member of the GetUsageParamsBy enum.
+func (e GetUsageParamsBy) Valid() bool {
+	switch e {
+	case GetUsageParamsByBead:
+		return true
+	case GetUsageParamsByDay:
+		return true
+	case GetUsageParamsByEpic:
+		return true
+	case GetUsageParamsByWorker:
+		return true
+	default:
+		return false
+	}
+}
+
 // Agent Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type Agent struct {
 	// BindMounts It allows workers with `mounts`.
@@ -946,6 +970,26 @@ type Branch struct {
 	URL string `json:"url"`
 }
 
+// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+type Budget struct {
+	// PerBead For all of one bead's attempts, its reviews too.
+	PerBead *float64 `json:"perBead,omitempty"`
+
+	// PerDay For each UTC day.
+	PerDay *float64 `json:"perDay,omitempty"`
+	Total  *float64 `json:"total,omitempty"`
+}
+
+// BudgetUse defines model for BudgetUse.
+type BudgetUse struct {
+	LimitUsd float64 `json:"limitUsd"`
+
+	// Name `total`, `perDay` or `perBead`.
+	Name     string  `json:"name"`
+	Reached  bool    `json:"reached,omitempty,omitzero"`
+	SpentUsd float64 `json:"spentUsd"`
+}
+
 // Caller Example: {"name":"ci","project":"shop","role":"member"}
 type Caller struct {
 	Name string `json:"name"`
@@ -1164,6 +1208,24 @@ type CloseRequest struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// CoderReport What an ended coder's output said.
+type CoderReport struct {
+	// Answer Its last message, up to 256 KiB.
+	Answer string `json:"answer,omitempty,omitzero"`
+
+	// Failure Absent if the tool reported none. `error` fails the attempt, whatever the exit code. `rate-limit` holds the worker, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`.
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Message The failure, in the tool's words.
+	Message string `json:"message,omitempty,omitzero"`
+
+	// RetryAt When a rate limit resets, if that is known.
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// Usage What a tool said that it used. What is absent is unknown.
+	Usage ReportedUsage `json:"usage,omitempty,omitzero"`
+}
+
 // Comment Example: {"author":"coder-1","createdAt":"2030-01-31T09:05:00Z","id":"k3vq7d2mxa4p","text":"The schema is agreed."}
 type Comment struct {
 	Author    string    `json:"author"`
@@ -1219,6 +1281,46 @@ type DependencyRequest struct {
 // Desired What the controller wants of a peer.
 type Desired string
 
+// Digest Example: {"done":[{"at":"2030-01-30T21:20:00Z","attempts":2,"beadId":"shop-2","commit":"3f2a9c1e","costUsd":1.25,"title":"Write the server","unpriced":0}],"doneCount":1,"failed":[],"failedCount":0,"since":"2030-01-30T18:00:00Z","until":"2030-01-31T08:00:00Z","usage":{"attempts":2,"costUsd":1.25,"inputTokens":810000,"outputTokens":9600,"unpriced":0},"waiting":[],"waitingCount":0}
+type Digest struct {
+	// Done The beads that landed or closed, oldest first. At most the last 200.
+	Done      []DigestEntry `json:"done"`
+	DoneCount int           `json:"doneCount"`
+
+	// Failed The beads that had a failure and are not closed, oldest first. At most the last 200.
+	Failed      []DigestEntry `json:"failed"`
+	FailedCount int           `json:"failedCount"`
+	Since       time.Time     `json:"since"`
+	Until       time.Time     `json:"until"`
+
+	// Usage Example: {"attempts":31,"budgets":[{"limitUsd":200,"name":"total","spentUsd":12.4}],"costUsd":12.4,"inputTokens":8100000,"outputTokens":96000,"unpriced":1}
+	Usage Usage `json:"usage"`
+
+	// Waiting The first 200 items of the project's inbox, whenever they came.
+	Waiting      []InboxItem `json:"waiting"`
+	WaitingCount int         `json:"waitingCount"`
+}
+
+// DigestEntry A bead, with the usage of its attempts in the digest's period.
+type DigestEntry struct {
+	// At When it closed, or last failed.
+	At       time.Time `json:"at"`
+	Attempts int       `json:"attempts"`
+	BeadID   string    `json:"beadId"`
+
+	// Commit The commit that it landed.
+	Commit  string  `json:"commit,omitempty,omitzero"`
+	CostUsd float64 `json:"costUsd"`
+
+	// Detail Why it closed, or why it last failed.
+	Detail string `json:"detail,omitempty,omitzero"`
+
+	// Retrying It failed, and goes on with no person's help.
+	Retrying bool   `json:"retrying,omitempty,omitzero"`
+	Title    string `json:"title"`
+	Unpriced int    `json:"unpriced"`
+}
+
 // DismissRequest Example: {"ids":["run:7:failed"]}
 type DismissRequest struct {
 	// Ids Clear only these items.
@@ -1266,6 +1368,9 @@ type Dispatch struct {
 
 	// SerialWithoutFootprint Run beads that have no footprint one at a time.
 	SerialWithoutFootprint bool `json:"serialWithoutFootprint,omitempty,omitzero"`
+
+	// Types The types of bead that are dispatched: `task`, `bug` and `chore` if left out.
+	Types []string `json:"types,omitempty,omitzero"`
 
 	// Width The most beads at once. Left out, the fleet is the bound.
 	Width int `json:"width,omitempty,omitzero"`
@@ -1456,7 +1561,7 @@ type EventPage struct {
 
 // Fault Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
 // `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-// `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 type Fault string
 
 // Finding defines model for Finding.
@@ -1759,7 +1864,7 @@ type InboxItem struct {
 	// ID The same for as long as the cause lasts.
 	ID string `json:"id"`
 
-	// Kind `failed`, `question`, `approval` or `stuck`. More may come.
+	// Kind `failed`, `question`, `approval`, `budget` or `stuck`. More may come.
 	Kind    string    `json:"kind"`
 	Project string    `json:"project,omitempty,omitzero"`
 	RunID   string    `json:"runId,omitempty,omitzero"`
@@ -1835,6 +1940,23 @@ type MemoryPage struct {
 // MemoryValue Example: {"value":"Run make test before you push."}
 type MemoryValue struct {
 	Value string `json:"value"`
+}
+
+// Message Example: {"text":"Use the sandbox's keys."}
+type Message struct {
+	Text string `json:"text"`
+}
+
+// ModelTokens defines model for ModelTokens.
+type ModelTokens struct {
+	CachedInputTokens int64 `json:"cachedInputTokens,omitempty,omitzero"`
+
+	// InputTokens Cached ones included.
+	InputTokens int64 `json:"inputTokens,omitempty,omitzero"`
+
+	// Model Absent if the tool does not name it.
+	Model        string `json:"model,omitempty,omitzero"`
+	OutputTokens int64  `json:"outputTokens,omitempty,omitzero"`
 }
 
 // Mount defines model for Mount.
@@ -2005,6 +2127,9 @@ type Peer struct {
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
+	// LastOutputAt When it last printed. Absent until it has.
+	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
+
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
@@ -2036,6 +2161,9 @@ type Peer struct {
 
 	// Validator It validates the epic `beadId`.
 	Validator bool `json:"validator,omitempty,omitzero"`
+
+	// Worker The name of the project's worker that it runs.
+	Worker string `json:"worker,omitempty,omitzero"`
 }
 
 // PeerPage Example: {"items":[{"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}],"next":null}
@@ -2058,13 +2186,16 @@ type PeerReport struct {
 	// Checkout What became of an ended peer's checkout.
 	Checkout *CheckoutReport `json:"checkout,omitempty"`
 
+	// Coder What an ended coder's output said.
+	Coder *CoderReport `json:"coder,omitempty"`
+
 	// Error What went wrong, in words.
 	Error    string `json:"error,omitempty,omitzero"`
 	ExitCode *int   `json:"exitCode,omitempty"`
 
 	// Fault Why a peer ended other than by its own exit. `host`: the agent could start nothing, so it is backed off.
 	// `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
-	// `timeout`: it outran its time-out. `lost`: it was started and cannot be found, or its exit cannot be trusted.
+	// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 	Fault Fault `json:"fault,omitempty,omitzero"`
 
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
@@ -2112,6 +2243,7 @@ type PeerSpec struct {
 
 	// Worker What a peer runs, and where it may. With no `image` it is a host process.
 	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
 	Worker Worker `json:"worker"`
 }
 
@@ -2164,6 +2296,7 @@ type Phase struct {
 
 	// Peer What a peer runs, and where it may. With no `image` it is a host process.
 	// `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+	// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
 	Peer Worker `json:"peer,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -2293,6 +2426,18 @@ type Preview struct {
 	Waves [][]BeadNote `json:"waves"`
 }
 
+// Price In US dollars for a million tokens.
+type Price struct {
+	// CachedInput The same as `input` if left out.
+	CachedInput *float64 `json:"cachedInput,omitempty"`
+
+	// Input Required.
+	Input *float64 `json:"input,omitempty"`
+
+	// Output Required.
+	Output *float64 `json:"output,omitempty"`
+}
+
 // Problem An error, after RFC 9457.
 type Problem struct {
 	// CandidateCount How many such beads there are in all.
@@ -2357,6 +2502,8 @@ type Progress struct {
 //
 // Example: {"createdAt":"2030-01-31T09:00:00Z","dispatch":{"enabled":true,"maxAttempts":3,"mode":"rolling","onLost":"retry","pauseAfterFailures":5,"retryDelay":"5s","width":8},"epicValidation":{"docsUpdate":true,"maxRounds":2},"name":"shop","prefix":"shop","workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Project struct {
+	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	Budget    Budget    `json:"budget,omitempty,omitzero"`
 	CreatedAt time.Time `json:"createdAt"`
 
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
@@ -2370,9 +2517,15 @@ type Project struct {
 	Pause  *Pause         `json:"pause,omitempty"`
 	Prefix string         `json:"prefix"`
 
+	// Prices For tools that report only tokens, by the name of a model or of a worker.
+	Prices map[string]Price `json:"prices,omitempty,omitzero"`
+
 	// Repository Where a project's code is, and what a change must pass to land there.
-	Repository *Repository       `json:"repository,omitempty"`
-	Workers    map[string]Worker `json:"workers"`
+	Repository *Repository `json:"repository,omitempty"`
+
+	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	Templates Templates         `json:"templates,omitempty,omitzero"`
+	Workers   map[string]Worker `json:"workers"`
 }
 
 // ProjectOverview defines model for ProjectOverview.
@@ -2466,6 +2619,12 @@ type Report struct {
 	WaitMs int `json:"waitMs,omitempty,omitzero"`
 }
 
+// ReportedUsage What a tool said that it used. What is absent is unknown.
+type ReportedUsage struct {
+	CostUsd *float64      `json:"costUsd,omitempty"`
+	Models  []ModelTokens `json:"models,omitempty,omitzero"`
+}
+
 // Repository Where a project's code is, and what a change must pass to land there.
 type Repository struct {
 	// Branch `heddle` if left out. If it is absent, it is made from the remote's HEAD.
@@ -2546,8 +2705,11 @@ type RunningAttempt struct {
 	BeadID  string `json:"beadId"`
 
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
-	Kind   string `json:"kind,omitempty,omitzero"`
-	PeerID string `json:"peerId"`
+	Kind string `json:"kind,omitempty,omitzero"`
+
+	// LastOutputAt When it last printed. Absent until it has.
+	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
+	PeerID       string    `json:"peerId"`
 
 	// Since When it began to run, or else was reserved.
 	Since time.Time `json:"since"`
@@ -2608,6 +2770,9 @@ type Session struct {
 //
 // Example: {"dispatch":{"enabled":true,"width":8},"workers":{"default":{"command":["./work"],"image":"example/coder:1","timeout":"30m"}}}
 type Settings struct {
+	// Budget In US dollars. Once one is reached, nothing more starts under it but gates.
+	Budget Budget `json:"budget,omitempty,omitzero"`
+
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 	Dispatch       Dispatch       `json:"dispatch,omitempty,omitzero"`
 	EpicValidation EpicValidation `json:"epicValidation,omitempty,omitzero"`
@@ -2615,8 +2780,14 @@ type Settings struct {
 	// Prefix Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name.
 	Prefix string `json:"prefix,omitempty,omitzero"`
 
+	// Prices For tools that report only tokens, by the name of a model or of a worker.
+	Prices map[string]Price `json:"prices,omitempty,omitzero"`
+
 	// Repository Where a project's code is, and what a change must pass to land there.
 	Repository *Repository `json:"repository,omitempty"`
+
+	// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+	Templates Templates `json:"templates,omitempty,omitzero"`
 
 	// Workers What runs a bead. The label `worker:NAME` picks one; without it, `default` does.
 	Workers map[string]Worker `json:"workers,omitempty,omitzero"`
@@ -2663,6 +2834,38 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
+// Task Example: {"gateCommand":["go","test","./..."],"kind":"work","maxCostUsd":4.25,"text":"# shop-2: Write the server\n","worker":"default"}
+type Task struct {
+	// GateCommand The gate's command, which a confined coder may run.
+	GateCommand []string `json:"gateCommand,omitempty,omitzero"`
+
+	// Kind Of the attempt.
+	Kind string `json:"kind"`
+
+	// MaxCostUsd What is left of the tightest budget. Absent without a budget.
+	MaxCostUsd float64 `json:"maxCostUsd,omitempty,omitzero"`
+	Text       string  `json:"text"`
+	Worker     string  `json:"worker"`
+}
+
+// TaskRequest What only the peer's host knows. Unknown fields are ignored, so that versions can mix.
+//
+// Example: {"checkout":{"commit":"90c4d2b7"},"hasBd":true}
+type TaskRequest struct {
+	// Checkout agentd adds it to the bead file of a peer that has a checkout.
+	Checkout *CheckoutInfo `json:"checkout,omitempty"`
+
+	// HasBd The coder can call `bd`.
+	HasBd bool `json:"hasBd,omitempty,omitzero"`
+}
+
+// Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
+type Templates struct {
+	Review   string `json:"review,omitempty,omitzero"`
+	Validate string `json:"validate,omitempty,omitzero"`
+	Work     string `json:"work,omitempty,omitzero"`
+}
+
 // Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
@@ -2685,6 +2888,42 @@ type TokenPage struct {
 
 	// Next Pass it as `after` for the next page; null on the last.
 	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// Usage Example: {"attempts":31,"budgets":[{"limitUsd":200,"name":"total","spentUsd":12.4}],"costUsd":12.4,"inputTokens":8100000,"outputTokens":96000,"unpriced":1}
+type Usage struct {
+	Attempts int `json:"attempts"`
+
+	// Budgets The project's `total` and `perDay` budgets, and with `bead` its `perBead`.
+	Budgets []BudgetUse `json:"budgets,omitempty,omitzero"`
+
+	// CostUsd The sum of the costs that are known. It leaves out the `unpriced` attempts.
+	CostUsd float64 `json:"costUsd"`
+
+	// Groups With `by`: the dearest first, or the latest day. At most 1000.
+	Groups []UsageGroup `json:"groups,omitempty,omitzero"`
+
+	// InputTokens Cached ones included.
+	InputTokens  int64 `json:"inputTokens"`
+	OutputTokens int64 `json:"outputTokens"`
+
+	// Unpriced How many of the attempts are a coder's, or report tokens, and have no known cost.
+	Unpriced int `json:"unpriced"`
+}
+
+// UsageGroup defines model for UsageGroup.
+type UsageGroup struct {
+	Attempts    int     `json:"attempts"`
+	CostUsd     float64 `json:"costUsd"`
+	InputTokens int64   `json:"inputTokens"`
+
+	// Key The id of a bead or of its nearest epic, a worker's name, or a UTC date. Empty for the beads under no epic.
+	Key          string `json:"key"`
+	OutputTokens int64  `json:"outputTokens"`
+
+	// Title Of the bead or the epic.
+	Title    string `json:"title,omitempty,omitzero"`
+	Unpriced int    `json:"unpriced"`
 }
 
 // Verdict Unknown fields are ignored, but a near spelling of a known one is refused.
@@ -2721,6 +2960,7 @@ type Why struct {
 
 // Worker What a peer runs, and where it may. With no `image` it is a host process.
 // `timeout` bounds its running, and `startTimeout` its creation and start. `stopGrace` is the time from SIGTERM to SIGKILL, 10s if left out; `0s` kills at once.
+// `idleTimeout` stops a peer that has printed nothing for that long. Left out, it is 30m for a coder and none for any other worker; `0s` is none.
 type Worker struct {
 	// AgentID Run on this agent only.
 	AgentID string `json:"agentId,omitempty,omitzero"`
@@ -2730,6 +2970,9 @@ type Worker struct {
 
 	// Checkout In a project with a `repository`, a worker starts in a checkout unless this is false.
 	Checkout *bool `json:"checkout,omitempty"`
+
+	// Coder `claude`, `codex` or `gemini`: Heddle runs that program, or `command` in its place, with its flags and the task on standard input. `plain` is any `command` that reads the task and prints its answer.
+	Coder string `json:"coder,omitempty,omitzero"`
 
 	// Command The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`.
 	Command []string `json:"command,omitempty,omitzero"`
@@ -2748,12 +2991,20 @@ type Worker struct {
 
 	// HealthCheck Containers only. Replaces the image's.
 	HealthCheck HealthCheck `json:"healthCheck,omitempty,omitzero"`
-	Image       string      `json:"image,omitempty,omitzero"`
+
+	// IdleTimeout A length of time, such as `500ms`, `90s` or `1h30m`.
+	//
+	// Example: 30s
+	IdleTimeout Duration `json:"idleTimeout,omitempty,omitzero"`
+	Image       string   `json:"image,omitempty,omitzero"`
 
 	// Memory Containers only. At least `6m`.
 	//
 	// Example: 512m
 	Memory string `json:"memory,omitempty,omitzero"`
+
+	// Model For a coder: the model to ask for. For any worker, it names the entry of `prices` that applies.
+	Model string `json:"model,omitempty,omitzero"`
 
 	// Mounts Containers only. Needs an agent that allows bind mounts.
 	Mounts []Mount `json:"mounts,omitempty,omitzero"`
@@ -2763,6 +3014,9 @@ type Worker struct {
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
 	Placement Placement `json:"placement,omitempty,omitzero"`
+
+	// RetryWorker The worker that makes a bead's last attempt, once the others have failed.
+	RetryWorker string `json:"retryWorker,omitempty,omitzero"`
 
 	// Secrets Names of variables that the agent takes from its own environment.
 	Secrets []string `json:"secrets,omitempty,omitzero"`
@@ -2781,6 +3035,9 @@ type Worker struct {
 	//
 	// Example: 30s
 	Timeout Duration `json:"timeout,omitempty,omitzero"`
+
+	// Unconfined Lets a coder that is a host process bypass its tool's safety prompts, as it does in a container. A bead's text can then do whatever the host's user can.
+	Unconfined bool `json:"unconfined,omitempty,omitzero"`
 
 	// User Containers only.
 	User string `json:"user,omitempty,omitzero"`
@@ -3120,6 +3377,18 @@ type UpdateBeadParams struct {
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
+// AnswerQuestionParams defines parameters for AnswerQuestion.
+type AnswerQuestionParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// AskQuestionParams defines parameters for AskQuestion.
+type AskQuestionParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
 // ClaimBeadParams defines parameters for ClaimBead.
 type ClaimBeadParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -3141,10 +3410,22 @@ type AddCommentParams struct {
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
+// NudgeBeadParams defines parameters for NudgeBead.
+type NudgeBeadParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
 // ReopenBeadParams defines parameters for ReopenBead.
 type ReopenBeadParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// PreviewTaskParams defines parameters for PreviewTask.
+type PreviewTaskParams struct {
+	// Kind `work`, `review` or `validate`. Left out, it is what the bead needs next.
+	Kind *string `form:"kind,omitempty" json:"kind,omitempty"`
 }
 
 // PostVerdictParams defines parameters for PostVerdict.
@@ -3199,6 +3480,12 @@ type ListChangesParams struct {
 type ClaimNextParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// GetDigestParams defines parameters for GetDigest.
+type GetDigestParams struct {
+	// Since 24 hours ago if left out.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
 }
 
 // ReleaseDispatchParams defines parameters for ReleaseDispatch.
@@ -3303,6 +3590,21 @@ type ResolveBeadParams struct {
 	Partial *bool `form:"partial,omitempty" json:"partial,omitempty"`
 }
 
+// GetUsageParams defines parameters for GetUsage.
+type GetUsageParams struct {
+	// Bead Count only this bead's attempts. An epic's include its descendants'.
+	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
+
+	// Since Count only attempts that ended at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// By Also give the sums for each of these.
+	By *GetUsageParamsBy `form:"by,omitempty" json:"by,omitempty"`
+}
+
+// GetUsageParamsBy defines parameters for GetUsage.
+type GetUsageParamsBy string
+
 // ListRunsParams defines parameters for ListRuns.
 type ListRunsParams struct {
 	// Limit The most items on a page; 100 if left out.
@@ -3372,6 +3674,12 @@ type CreateBeadJSONRequestBody = NewBead
 // UpdateBeadJSONRequestBody defines body for UpdateBead for application/json ContentType.
 type UpdateBeadJSONRequestBody = BeadPatch
 
+// AnswerQuestionJSONRequestBody defines body for AnswerQuestion for application/json ContentType.
+type AnswerQuestionJSONRequestBody = Message
+
+// AskQuestionJSONRequestBody defines body for AskQuestion for application/json ContentType.
+type AskQuestionJSONRequestBody = Message
+
 // CancelBeadJSONRequestBody defines body for CancelBead for application/json ContentType.
 type CancelBeadJSONRequestBody = Reason
 
@@ -3386,6 +3694,9 @@ type AddCommentJSONRequestBody = NewComment
 
 // PutDependencyJSONRequestBody defines body for PutDependency for application/json ContentType.
 type PutDependencyJSONRequestBody = DependencyRequest
+
+// NudgeBeadJSONRequestBody defines body for NudgeBead for application/json ContentType.
+type NudgeBeadJSONRequestBody = Message
 
 // RejectBeadJSONRequestBody defines body for RejectBead for application/json ContentType.
 type RejectBeadJSONRequestBody = Rejection
@@ -3422,6 +3733,9 @@ type StartRunJSONRequestBody = Scenario
 
 // ValidateScenarioJSONRequestBody defines body for ValidateScenario for application/json ContentType.
 type ValidateScenarioJSONRequestBody = Scenario
+
+// GetTaskJSONRequestBody defines body for GetTask for application/json ContentType.
+type GetTaskJSONRequestBody = TaskRequest
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = NewToken
@@ -3952,12 +4266,48 @@ type ClientInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBead(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// AnswerQuestionWithBody Answer a bead's question, and have it run again
+	//
+	// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+	AnswerQuestionWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AnswerQuestion Answer a bead's question, and have it run again
+	//
+	// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+	AnswerQuestion(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, body AnswerQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ApproveBead Let a bead go that is held for approval, or its change
 	//
 	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 	ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AskQuestionWithBody Have the calling worker's bead wait for an answer
+	//
+	// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+	AskQuestionWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AskQuestion Have the calling worker's bead wait for an answer
+	//
+	// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+	AskQuestion(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, body AskQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelBeadWithBody Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
@@ -4065,6 +4415,24 @@ type ClientInterface interface {
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// NudgeBeadWithBody Stop a bead's attempt, and start it again with a message
+	//
+	// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+	NudgeBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// NudgeBead Stop a bead's attempt, and start it again with a message
+	//
+	// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+	NudgeBead(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, body NudgeBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
@@ -4114,6 +4482,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
 	RetryBeadClean(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewTask The task that a coder would be given for a bead
+	//
+	// It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/task (the `PreviewTask` operationId).
+	PreviewTask(ctx context.Context, project ProjectParam, id BeadParam, params *PreviewTaskParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PostVerdictWithBody Decide whether an epic met its goals
 	//
@@ -4239,6 +4614,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/cycles (the `ListCycles` operationId).
 	ListCycles(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetDigest What happened in a project lately, and what waits for a person
+	//
+	// What landed or closed, what failed and why, and what it cost.
+	//
+	// Corresponds with GET /projects/{project}/digest (the `GetDigest` operationId).
+	GetDigest(ctx context.Context, project ProjectParam, params *GetDigestParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// UpdateDispatchWithBody Change how a project dispatches, leaving its other settings
 	//
@@ -4437,6 +4819,13 @@ type ClientInterface interface {
 	// Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
 	GetStats(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetUsage What a project's attempts have cost
+	//
+	// It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+	//
+	// Corresponds with GET /projects/{project}/usage (the `GetUsage` operationId).
+	GetUsage(ctx context.Context, project ProjectParam, params *GetUsageParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListRuns List runs, newest first
 	//
 	// Ended runs are listed until they are pruned. A token for one project may not list runs.
@@ -4522,6 +4911,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
 	CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetTaskWithBody What the calling coder gets on its standard input
+	//
+	// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /task (the `GetTask` operationId).
+	GetTaskWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetTask What the calling coder gets on its standard input
+	//
+	// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /task (the `GetTask` operationId).
+	GetTask(ctx context.Context, body GetTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List tokens, without their secrets
 	//
@@ -5406,6 +5813,44 @@ func (c *RawClient) UpdateBead(ctx context.Context, project ProjectParam, id Bea
 	return c.Client.Do(req)
 }
 
+// AnswerQuestionWithBody Answer a bead's question, and have it run again
+//
+// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+func (c *RawClient) AnswerQuestionWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAnswerQuestionRequestWithBody(c.Server, project, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AnswerQuestion Answer a bead's question, and have it run again
+//
+// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+func (c *RawClient) AnswerQuestion(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, body AnswerQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAnswerQuestionRequest(c.Server, project, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ApproveBead Let a bead go that is held for approval, or its change
 //
 // Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
@@ -5413,6 +5858,44 @@ func (c *RawClient) UpdateBead(ctx context.Context, project ProjectParam, id Bea
 // Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 func (c *RawClient) ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewApproveBeadRequest(c.Server, project, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AskQuestionWithBody Have the calling worker's bead wait for an answer
+//
+// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+func (c *RawClient) AskQuestionWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAskQuestionRequestWithBody(c.Server, project, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AskQuestion Have the calling worker's bead wait for an answer
+//
+// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+func (c *RawClient) AskQuestion(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, body AskQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAskQuestionRequest(c.Server, project, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5649,6 +6132,44 @@ func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id 
 	return c.Client.Do(req)
 }
 
+// NudgeBeadWithBody Stop a bead's attempt, and start it again with a message
+//
+// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+func (c *RawClient) NudgeBeadWithBody(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewNudgeBeadRequestWithBody(c.Server, project, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// NudgeBead Stop a bead's attempt, and start it again with a message
+//
+// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+func (c *RawClient) NudgeBead(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, body NudgeBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewNudgeBeadRequest(c.Server, project, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
@@ -5749,6 +6270,23 @@ func (c *RawClient) RetryBead(ctx context.Context, project ProjectParam, id Bead
 // Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
 func (c *RawClient) RetryBeadClean(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryBeadCleanRequest(c.Server, project, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewTask The task that a coder would be given for a bead
+//
+// It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+//
+// Corresponds with GET /projects/{project}/beads/{id}/task (the `PreviewTask` operationId).
+func (c *RawClient) PreviewTask(ctx context.Context, project ProjectParam, id BeadParam, params *PreviewTaskParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewTaskRequest(c.Server, project, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -6034,6 +6572,23 @@ func (c *RawClient) ClaimNext(ctx context.Context, project ProjectParam, params 
 // Corresponds with GET /projects/{project}/cycles (the `ListCycles` operationId).
 func (c *RawClient) ListCycles(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListCyclesRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetDigest What happened in a project lately, and what waits for a person
+//
+// What landed or closed, what failed and why, and what it cost.
+//
+// Corresponds with GET /projects/{project}/digest (the `GetDigest` operationId).
+func (c *RawClient) GetDigest(ctx context.Context, project ProjectParam, params *GetDigestParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetDigestRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -6481,6 +7036,23 @@ func (c *RawClient) GetStats(ctx context.Context, project ProjectParam, reqEdito
 	return c.Client.Do(req)
 }
 
+// GetUsage What a project's attempts have cost
+//
+// It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+//
+// Corresponds with GET /projects/{project}/usage (the `GetUsage` operationId).
+func (c *RawClient) GetUsage(ctx context.Context, project ProjectParam, params *GetUsageParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetUsageRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListRuns List runs, newest first
 //
 // Ended runs are listed until they are pruned. A token for one project may not list runs.
@@ -6667,6 +7239,44 @@ func (c *RawClient) CreateSession(ctx context.Context, reqEditors ...RequestEdit
 // Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
 func (c *RawClient) CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCreateSignInLinkRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetTaskWithBody What the calling coder gets on its standard input
+//
+// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /task (the `GetTask` operationId).
+func (c *RawClient) GetTaskWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetTaskRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetTask What the calling coder gets on its standard input
+//
+// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /task (the `GetTask` operationId).
+func (c *RawClient) GetTask(ctx context.Context, body GetTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetTaskRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -8953,6 +9563,75 @@ func NewUpdateBeadRequestWithBody(server string, project ProjectParam, id BeadPa
 	return req, nil
 }
 
+// NewAnswerQuestionRequest calls the generic AnswerQuestion builder with application/json body
+func NewAnswerQuestionRequest(server string, project ProjectParam, id BeadParam, params *AnswerQuestionParams, body AnswerQuestionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAnswerQuestionRequestWithBody(server, project, id, params, "application/json", bodyReader)
+}
+
+// NewAnswerQuestionRequestWithBody constructs an http.Request for the AnswerQuestion method, with any body, and a specified content type
+func NewAnswerQuestionRequestWithBody(server string, project ProjectParam, id BeadParam, params *AnswerQuestionParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/answer"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewApproveBeadRequest constructs an http.Request for the ApproveBead method
 func NewApproveBeadRequest(server string, project ProjectParam, id BeadParam) (*http.Request, error) {
 	var err error
@@ -8989,6 +9668,75 @@ func NewApproveBeadRequest(server string, project ProjectParam, id BeadParam) (*
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAskQuestionRequest calls the generic AskQuestion builder with application/json body
+func NewAskQuestionRequest(server string, project ProjectParam, id BeadParam, params *AskQuestionParams, body AskQuestionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAskQuestionRequestWithBody(server, project, id, params, "application/json", bodyReader)
+}
+
+// NewAskQuestionRequestWithBody constructs an http.Request for the AskQuestion method, with any body, and a specified content type
+func NewAskQuestionRequestWithBody(server string, project ProjectParam, id BeadParam, params *AskQuestionParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/ask"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -9429,6 +10177,75 @@ func NewPutDependencyRequestWithBody(server string, project ProjectParam, id Bea
 	return req, nil
 }
 
+// NewNudgeBeadRequest calls the generic NudgeBead builder with application/json body
+func NewNudgeBeadRequest(server string, project ProjectParam, id BeadParam, params *NudgeBeadParams, body NudgeBeadJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewNudgeBeadRequestWithBody(server, project, id, params, "application/json", bodyReader)
+}
+
+// NewNudgeBeadRequestWithBody constructs an http.Request for the NudgeBead method, with any body, and a specified content type
+func NewNudgeBeadRequestWithBody(server string, project ProjectParam, id BeadParam, params *NudgeBeadParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/nudge"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewRejectBeadRequest calls the generic RejectBead builder with application/json body
 func NewRejectBeadRequest(server string, project ProjectParam, id BeadParam, body RejectBeadJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -9627,6 +10444,74 @@ func NewRetryBeadCleanRequest(server string, project ProjectParam, id BeadParam)
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPreviewTaskRequest constructs an http.Request for the PreviewTask method
+func NewPreviewTaskRequest(server string, project ProjectParam, id BeadParam, params *PreviewTaskParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/task"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Kind != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "kind", *params.Kind, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -10351,6 +11236,67 @@ func NewListCyclesRequest(server string, project ProjectParam) (*http.Request, e
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetDigestRequest constructs an http.Request for the GetDigest method
+func NewGetDigestRequest(server string, project ProjectParam, params *GetDigestParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/digest"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Since != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", *params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -11508,6 +12454,91 @@ func NewGetStatsRequest(server string, project ProjectParam) (*http.Request, err
 	return req, nil
 }
 
+// NewGetUsageRequest constructs an http.Request for the GetUsage method
+func NewGetUsageRequest(server string, project ProjectParam, params *GetUsageParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/usage"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Bead != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "bead", *params.Bead, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Since != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", *params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.By != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "by", *params.By, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListRunsRequest constructs an http.Request for the ListRuns method
 func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, error) {
 	var err error
@@ -11841,6 +12872,46 @@ func NewCreateSignInLinkRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewGetTaskRequest calls the generic GetTask builder with application/json body
+func NewGetTaskRequest(server string, body GetTaskJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewGetTaskRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewGetTaskRequestWithBody constructs an http.Request for the GetTask method, with any body, and a specified content type
+func NewGetTaskRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/task"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -12474,6 +13545,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /projects/{project}/beads/{id} (the `UpdateBead` operationId).
 	UpdateBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *UpdateBeadParams, body UpdateBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateBeadResponse, error)
 
+	// AnswerQuestionWithBodyWithResponse Answer a bead's question, and have it run again
+	//
+	// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+	AnswerQuestionWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AnswerQuestionResponse, error)
+
+	// AnswerQuestionWithResponse Answer a bead's question, and have it run again
+	//
+	// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+	AnswerQuestionWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, body AnswerQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*AnswerQuestionResponse, error)
+
 	// ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 	//
 	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
@@ -12482,6 +13571,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 	ApproveBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*ApproveBeadResponse, error)
+
+	// AskQuestionWithBodyWithResponse Have the calling worker's bead wait for an answer
+	//
+	// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+	AskQuestionWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AskQuestionResponse, error)
+
+	// AskQuestionWithResponse Have the calling worker's bead wait for an answer
+	//
+	// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+	AskQuestionWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, body AskQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*AskQuestionResponse, error)
 
 	// CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
 	//
@@ -12593,6 +13700,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependencyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutDependencyResponse, error)
 
+	// NudgeBeadWithBodyWithResponse Stop a bead's attempt, and start it again with a message
+	//
+	// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+	NudgeBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*NudgeBeadResponse, error)
+
+	// NudgeBeadWithResponse Stop a bead's attempt, and start it again with a message
+	//
+	// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+	NudgeBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, body NudgeBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*NudgeBeadResponse, error)
+
 	// RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 	//
 	// Rejecting it again with the same reason changes nothing.
@@ -12646,6 +13771,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry-clean (the `RetryBeadClean` operationId).
 	RetryBeadCleanWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*RetryBeadCleanResponse, error)
+
+	// PreviewTaskWithResponse The task that a coder would be given for a bead
+	//
+	// It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/task (the `PreviewTask` operationId).
+	PreviewTaskWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *PreviewTaskParams, reqEditors ...RequestEditorFn) (*PreviewTaskResponse, error)
 
 	// PostVerdictWithBodyWithResponse Decide whether an epic met its goals
 	//
@@ -12791,6 +13925,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/cycles (the `ListCycles` operationId).
 	ListCyclesWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*ListCyclesResponse, error)
+
+	// GetDigestWithResponse What happened in a project lately, and what waits for a person
+	//
+	// What landed or closed, what failed and why, and what it cost.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/digest (the `GetDigest` operationId).
+	GetDigestWithResponse(ctx context.Context, project ProjectParam, params *GetDigestParams, reqEditors ...RequestEditorFn) (*GetDigestResponse, error)
 
 	// UpdateDispatchWithBodyWithResponse Change how a project dispatches, leaving its other settings
 	//
@@ -13015,6 +14158,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /projects/{project}/stats (the `GetStats` operationId).
 	GetStatsWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*GetStatsResponse, error)
 
+	// GetUsageWithResponse What a project's attempts have cost
+	//
+	// It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/usage (the `GetUsage` operationId).
+	GetUsageWithResponse(ctx context.Context, project ProjectParam, params *GetUsageParams, reqEditors ...RequestEditorFn) (*GetUsageResponse, error)
+
 	// ListRunsWithResponse List runs, newest first
 	//
 	// Ended runs are listed until they are pruned. A token for one project may not list runs.
@@ -13114,6 +14266,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /sign-in-links (the `CreateSignInLink` operationId).
 	CreateSignInLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSignInLinkResponse, error)
+
+	// GetTaskWithBodyWithResponse What the calling coder gets on its standard input
+	//
+	// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /task (the `GetTask` operationId).
+	GetTaskWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*GetTaskResponse, error)
+
+	// GetTaskWithResponse What the calling coder gets on its standard input
+	//
+	// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /task (the `GetTask` operationId).
+	GetTaskWithResponse(ctx context.Context, body GetTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*GetTaskResponse, error)
 
 	// ListTokensWithResponse List tokens, without their secrets
 	//
@@ -14701,6 +15871,54 @@ func (r UpdateBeadResponse) ContentType() string {
 	return ""
 }
 
+type AnswerQuestionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AnswerQuestionResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AnswerQuestionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AnswerQuestionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AnswerQuestionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AnswerQuestionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AnswerQuestionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ApproveBeadResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -14743,6 +15961,54 @@ func (r ApproveBeadResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ApproveBeadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type AskQuestionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AskQuestionResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AskQuestionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AskQuestionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AskQuestionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AskQuestionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AskQuestionResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15085,6 +16351,54 @@ func (r PutDependencyResponse) ContentType() string {
 	return ""
 }
 
+type NudgeBeadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r NudgeBeadResponse) GetJSON200() *BeadReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r NudgeBeadResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r NudgeBeadResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r NudgeBeadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r NudgeBeadResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r NudgeBeadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type RejectBeadResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15271,6 +16585,54 @@ func (r RetryBeadCleanResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RetryBeadCleanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PreviewTaskResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Task
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r PreviewTaskResponse) GetJSON200() *Task {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PreviewTaskResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PreviewTaskResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PreviewTaskResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreviewTaskResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PreviewTaskResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15888,6 +17250,54 @@ func (r ListCyclesResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListCyclesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetDigestResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Digest
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetDigestResponse) GetJSON200() *Digest {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetDigestResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetDigestResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetDigestResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetDigestResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetDigestResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16799,6 +18209,54 @@ func (r GetStatsResponse) ContentType() string {
 	return ""
 }
 
+type GetUsageResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Usage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetUsageResponse) GetJSON200() *Usage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetUsageResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetUsageResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetUsageResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetUsageResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetUsageResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListRunsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -17218,6 +18676,54 @@ func (r CreateSignInLinkResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r CreateSignInLinkResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetTaskResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Task
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetTaskResponse) GetJSON200() *Task {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetTaskResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetTaskResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetTaskResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetTaskResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetTaskResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -18067,6 +19573,36 @@ func (c *ClientWithResponses) UpdateBeadWithResponse(ctx context.Context, projec
 	return ParseUpdateBeadResponse(rsp)
 }
 
+// AnswerQuestionWithBodyWithResponse Answer a bead's question, and have it run again
+//
+// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+func (c *ClientWithResponses) AnswerQuestionWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AnswerQuestionResponse, error) {
+	rsp, err := c.AnswerQuestionWithBody(ctx, project, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAnswerQuestionResponse(rsp)
+}
+
+// AnswerQuestionWithResponse Answer a bead's question, and have it run again
+//
+// The answer becomes a comment, which the next attempt finds in its bead file and its task.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/answer (the `AnswerQuestion` operationId).
+func (c *ClientWithResponses) AnswerQuestionWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AnswerQuestionParams, body AnswerQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*AnswerQuestionResponse, error) {
+	rsp, err := c.AnswerQuestion(ctx, project, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAnswerQuestionResponse(rsp)
+}
+
 // ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 //
 // Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
@@ -18080,6 +19616,36 @@ func (c *ClientWithResponses) ApproveBeadWithResponse(ctx context.Context, proje
 		return nil, err
 	}
 	return ParseApproveBeadResponse(rsp)
+}
+
+// AskQuestionWithBodyWithResponse Have the calling worker's bead wait for an answer
+//
+// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+func (c *ClientWithResponses) AskQuestionWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AskQuestionResponse, error) {
+	rsp, err := c.AskQuestionWithBody(ctx, project, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAskQuestionResponse(rsp)
+}
+
+// AskQuestionWithResponse Have the calling worker's bead wait for an answer
+//
+// Once the worker has exited, however it does, its work is kept and the bead is in the inbox as a `question`. No attempt is spent.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/ask (the `AskQuestion` operationId).
+func (c *ClientWithResponses) AskQuestionWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *AskQuestionParams, body AskQuestionJSONRequestBody, reqEditors ...RequestEditorFn) (*AskQuestionResponse, error) {
+	rsp, err := c.AskQuestion(ctx, project, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAskQuestionResponse(rsp)
 }
 
 // CancelBeadWithBodyWithResponse Stop a bead's peer, and leave the bead `blocked` until it is retried
@@ -18264,6 +19830,36 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 	return ParsePutDependencyResponse(rsp)
 }
 
+// NudgeBeadWithBodyWithResponse Stop a bead's attempt, and start it again with a message
+//
+// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+func (c *ClientWithResponses) NudgeBeadWithBodyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*NudgeBeadResponse, error) {
+	rsp, err := c.NudgeBeadWithBody(ctx, project, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseNudgeBeadResponse(rsp)
+}
+
+// NudgeBeadWithResponse Stop a bead's attempt, and start it again with a message
+//
+// The peer is stopped gracefully, its work is kept, and no attempt is spent. The text becomes a comment, as an answer does.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/beads/{id}/nudge (the `NudgeBead` operationId).
+func (c *ClientWithResponses) NudgeBeadWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *NudgeBeadParams, body NudgeBeadJSONRequestBody, reqEditors ...RequestEditorFn) (*NudgeBeadResponse, error) {
+	rsp, err := c.NudgeBead(ctx, project, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseNudgeBeadResponse(rsp)
+}
+
 // RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 //
 // Rejecting it again with the same reason changes nothing.
@@ -18352,6 +19948,21 @@ func (c *ClientWithResponses) RetryBeadCleanWithResponse(ctx context.Context, pr
 		return nil, err
 	}
 	return ParseRetryBeadCleanResponse(rsp)
+}
+
+// PreviewTaskWithResponse The task that a coder would be given for a bead
+//
+// It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/beads/{id}/task (the `PreviewTask` operationId).
+func (c *ClientWithResponses) PreviewTaskWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *PreviewTaskParams, reqEditors ...RequestEditorFn) (*PreviewTaskResponse, error) {
+	rsp, err := c.PreviewTask(ctx, project, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewTaskResponse(rsp)
 }
 
 // PostVerdictWithBodyWithResponse Decide whether an epic met its goals
@@ -18593,6 +20204,21 @@ func (c *ClientWithResponses) ListCyclesWithResponse(ctx context.Context, projec
 		return nil, err
 	}
 	return ParseListCyclesResponse(rsp)
+}
+
+// GetDigestWithResponse What happened in a project lately, and what waits for a person
+//
+// What landed or closed, what failed and why, and what it cost.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/digest (the `GetDigest` operationId).
+func (c *ClientWithResponses) GetDigestWithResponse(ctx context.Context, project ProjectParam, params *GetDigestParams, reqEditors ...RequestEditorFn) (*GetDigestResponse, error) {
+	rsp, err := c.GetDigest(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetDigestResponse(rsp)
 }
 
 // UpdateDispatchWithBodyWithResponse Change how a project dispatches, leaving its other settings
@@ -18962,6 +20588,21 @@ func (c *ClientWithResponses) GetStatsWithResponse(ctx context.Context, project 
 	return ParseGetStatsResponse(rsp)
 }
 
+// GetUsageWithResponse What a project's attempts have cost
+//
+// It counts every attempt that ran, of every kind and however it ended. Retention deletes none of it.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/usage (the `GetUsage` operationId).
+func (c *ClientWithResponses) GetUsageWithResponse(ctx context.Context, project ProjectParam, params *GetUsageParams, reqEditors ...RequestEditorFn) (*GetUsageResponse, error) {
+	rsp, err := c.GetUsage(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetUsageResponse(rsp)
+}
+
 // ListRunsWithResponse List runs, newest first
 //
 // Ended runs are listed until they are pruned. A token for one project may not list runs.
@@ -19126,6 +20767,36 @@ func (c *ClientWithResponses) CreateSignInLinkWithResponse(ctx context.Context, 
 		return nil, err
 	}
 	return ParseCreateSignInLinkResponse(rsp)
+}
+
+// GetTaskWithBodyWithResponse What the calling coder gets on its standard input
+//
+// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /task (the `GetTask` operationId).
+func (c *ClientWithResponses) GetTaskWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*GetTaskResponse, error) {
+	rsp, err := c.GetTaskWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetTaskResponse(rsp)
+}
+
+// GetTaskWithResponse What the calling coder gets on its standard input
+//
+// agentd fetches it with the peer's own token, just before creating the peer. It changes nothing.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /task (the `GetTask` operationId).
+func (c *ClientWithResponses) GetTaskWithResponse(ctx context.Context, body GetTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*GetTaskResponse, error) {
+	rsp, err := c.GetTask(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetTaskResponse(rsp)
 }
 
 // ListTokensWithResponse List tokens, without their secrets
@@ -20260,6 +21931,39 @@ func ParseUpdateBeadResponse(rsp *http.Response) (*UpdateBeadResponse, error) {
 	return response, nil
 }
 
+// ParseAnswerQuestionResponse parses an HTTP response from a AnswerQuestionWithResponse call
+func ParseAnswerQuestionResponse(rsp *http.Response) (*AnswerQuestionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AnswerQuestionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseApproveBeadResponse parses an HTTP response from a ApproveBeadWithResponse call
 func ParseApproveBeadResponse(rsp *http.Response) (*ApproveBeadResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20269,6 +21973,39 @@ func ParseApproveBeadResponse(rsp *http.Response) (*ApproveBeadResponse, error) 
 	}
 
 	response := &ApproveBeadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAskQuestionResponse parses an HTTP response from a AskQuestionWithResponse call
+func ParseAskQuestionResponse(rsp *http.Response) (*AskQuestionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AskQuestionResponse{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -20524,6 +22261,39 @@ func ParsePutDependencyResponse(rsp *http.Response) (*PutDependencyResponse, err
 	return response, nil
 }
 
+// ParseNudgeBeadResponse parses an HTTP response from a NudgeBeadWithResponse call
+func ParseNudgeBeadResponse(rsp *http.Response) (*NudgeBeadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &NudgeBeadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseRejectBeadResponse parses an HTTP response from a RejectBeadWithResponse call
 func ParseRejectBeadResponse(rsp *http.Response) (*RejectBeadResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20639,6 +22409,39 @@ func ParseRetryBeadCleanResponse(rsp *http.Response) (*RetryBeadCleanResponse, e
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePreviewTaskResponse parses an HTTP response from a PreviewTaskWithResponse call
+func ParsePreviewTaskResponse(rsp *http.Response) (*PreviewTaskResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreviewTaskResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Task
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -21064,6 +22867,39 @@ func ParseListCyclesResponse(rsp *http.Response) (*ListCyclesResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Cycles
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetDigestResponse parses an HTTP response from a GetDigestWithResponse call
+func ParseGetDigestResponse(rsp *http.Response) (*GetDigestResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetDigestResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Digest
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -21701,6 +23537,39 @@ func ParseGetStatsResponse(rsp *http.Response) (*GetStatsResponse, error) {
 	return response, nil
 }
 
+// ParseGetUsageResponse parses an HTTP response from a GetUsageWithResponse call
+func ParseGetUsageResponse(rsp *http.Response) (*GetUsageResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetUsageResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Usage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListRunsResponse parses an HTTP response from a ListRunsWithResponse call
 func ParseListRunsResponse(rsp *http.Response) (*ListRunsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21981,6 +23850,39 @@ func ParseCreateSignInLinkResponse(rsp *http.Response) (*CreateSignInLinkRespons
 			return nil, err
 		}
 		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetTaskResponse parses an HTTP response from a GetTaskWithResponse call
+func ParseGetTaskResponse(rsp *http.Response) (*GetTaskResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetTaskResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Task
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

@@ -278,6 +278,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].BeadID,
 		r.rows[0].Attempt,
 		r.rows[0].Kind,
+		r.rows[0].Worker,
 		r.rows[0].Footprint,
 		r.rows[0].Checkout,
 		r.rows[0].RunID,
@@ -296,7 +297,7 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "worker", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
 }
 
 // iteratorForQueueInsert implements pgx.CopyFromSource.

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
 
@@ -229,6 +230,8 @@ type Peer struct {
 	RemovalError string
 	Kind         attempt.Kind
 	Checkout     bool
+	Worker       string
+	OutputAt     time.Time
 }
 
 type PlanFile struct {
@@ -261,6 +264,7 @@ type Project struct {
 	Revision      int64
 	ExpiresAt     time.Time
 	Branch        *landing.Branch
+	RateLimits    ratelimit.Workers
 }
 
 type Queue struct {

@@ -86,7 +86,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -133,13 +133,15 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.RemovalError,
 		&i.Peer.Kind,
 		&i.Peer.Checkout,
+		&i.Peer.Worker,
+		&i.Peer.OutputAt,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -185,6 +187,8 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.RemovalError,
 			&i.Kind,
 			&i.Checkout,
+			&i.Worker,
+			&i.OutputAt,
 		); err != nil {
 			return nil, err
 		}
@@ -204,6 +208,7 @@ type PeerInsertParams struct {
 	BeadID     string
 	Attempt    int
 	Kind       attempt.Kind
+	Worker     string
 	Footprint  *dispatch.Footprint
 	Checkout   bool
 	RunID      int64
@@ -217,7 +222,7 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -273,6 +278,8 @@ func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) 
 		&i.RemovalError,
 		&i.Kind,
 		&i.Checkout,
+		&i.Worker,
+		&i.OutputAt,
 	)
 	return &i, err
 }
@@ -304,7 +311,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -390,6 +397,8 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.RemovalError,
 			&i.Peer.Kind,
 			&i.Peer.Checkout,
+			&i.Peer.Worker,
+			&i.Peer.OutputAt,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -546,7 +555,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -592,6 +601,8 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.RemovalError,
 			&i.Kind,
 			&i.Checkout,
+			&i.Worker,
+			&i.OutputAt,
 		); err != nil {
 			return nil, err
 		}
@@ -604,7 +615,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 }
 
 const peerListOfProject = `-- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at, output_at FROM peers
 WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 `
 
@@ -619,6 +630,7 @@ type PeerListOfProjectRow struct {
 	RemovalError string
 	ReservedAt   time.Time
 	RunningAt    time.Time
+	OutputAt     time.Time
 }
 
 // Lists, for display, the peers that count against a project's width.
@@ -642,6 +654,7 @@ func (q *Queries) PeerListOfProject(ctx context.Context, projectID int64) ([]*Pe
 			&i.RemovalError,
 			&i.ReservedAt,
 			&i.RunningAt,
+			&i.OutputAt,
 		); err != nil {
 			return nil, err
 		}
@@ -870,7 +883,7 @@ func (q *Queries) PeerSetLost(ctx context.Context, agentIds []string) error {
 const peerSetObserved = `-- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end,
+    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end, output_at = o.output_at,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome,
@@ -878,7 +891,7 @@ FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3:
              unnest($7::text[]) AS removal_error, unnest($8::text[]) AS address, unnest($9::text[]) AS health, unnest($10::bigint[]) AS log_end,
              unnest($11::timestamptz[]) AS starting_at, unnest($12::timestamptz[]) AS running_at,
              unnest($13::timestamptz[]) AS stopping_at, unnest($14::timestamptz[]) AS exited_at,
-             unnest($15::timestamptz[]) AS removed_at) o
+             unnest($15::timestamptz[]) AS removed_at, unnest($16::timestamptz[]) AS output_at) o
 WHERE p.id = o.id
 `
 
@@ -898,6 +911,7 @@ type PeerSetObservedParams struct {
 	StoppingAts   []time.Time
 	ExitedAts     []time.Time
 	RemovedAts    []time.Time
+	OutputAts     []time.Time
 }
 
 func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams) error {
@@ -917,6 +931,7 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.StoppingAts,
 		arg.ExitedAts,
 		arg.RemovedAts,
+		arg.OutputAts,
 	)
 	return err
 }

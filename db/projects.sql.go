@@ -115,7 +115,7 @@ func (q *Queries) ProjectDelete(ctx context.Context, id int64) error {
 }
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name = $1
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch, rate_limits FROM projects WHERE name = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error) {
@@ -142,6 +142,7 @@ func (q *Queries) ProjectGet(ctx context.Context, name string) (*Project, error)
 		&i.Revision,
 		&i.ExpiresAt,
 		&i.Branch,
+		&i.RateLimits,
 	)
 	return &i, err
 }
@@ -160,7 +161,7 @@ func (q *Queries) ProjectInsert(ctx context.Context, name string, settings dispa
 }
 
 const projectList = `-- name: ProjectList :many
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch, rate_limits FROM projects WHERE name > $1 AND ($2::text = '' OR name = $2) ORDER BY name LIMIT $3::int
 `
 
 func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string, pageSize int) ([]*Project, error) {
@@ -193,6 +194,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 			&i.Revision,
 			&i.ExpiresAt,
 			&i.Branch,
+			&i.RateLimits,
 		); err != nil {
 			return nil, err
 		}
@@ -311,7 +313,7 @@ func (q *Queries) ProjectListWatched(ctx context.Context) ([]string, error) {
 }
 
 const projectLock = `-- name: ProjectLock :one
-SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch FROM projects WHERE name = $1 FOR NO KEY UPDATE
+SELECT id, name, settings, file_prefix, pause_reason, pause_until, pause_is_fault, lease_until, lease_only, failure_streak, created_at, host_failures, unplaceable, may_have_cycles, paused_at, folder, lease_source, revision, expires_at, branch, rate_limits FROM projects WHERE name = $1 FOR NO KEY UPDATE
 `
 
 // The lock is not FOR UPDATE, which would conflict with the foreign-key checks of the project's own rows.
@@ -339,6 +341,7 @@ func (q *Queries) ProjectLock(ctx context.Context, name string) (*Project, error
 		&i.Revision,
 		&i.ExpiresAt,
 		&i.Branch,
+		&i.RateLimits,
 	)
 	return &i, err
 }
@@ -389,7 +392,7 @@ func (q *Queries) ProjectSettingsSet(ctx context.Context, settings string, iD in
 }
 
 const projectTryLock = `-- name: ProjectTryLock :one
-SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, projects.revision, projects.expires_at, projects.branch, clock_timestamp()::timestamptz AS now FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
+SELECT projects.id, projects.name, projects.settings, projects.file_prefix, projects.pause_reason, projects.pause_until, projects.pause_is_fault, projects.lease_until, projects.lease_only, projects.failure_streak, projects.created_at, projects.host_failures, projects.unplaceable, projects.may_have_cycles, projects.paused_at, projects.folder, projects.lease_source, projects.revision, projects.expires_at, projects.branch, projects.rate_limits, clock_timestamp()::timestamptz AS now FROM projects WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 type ProjectTryLockRow struct {
@@ -422,6 +425,7 @@ func (q *Queries) ProjectTryLock(ctx context.Context, id int64) (*ProjectTryLock
 		&i.Project.Revision,
 		&i.Project.ExpiresAt,
 		&i.Project.Branch,
+		&i.Project.RateLimits,
 		&i.Now,
 	)
 	return &i, err

@@ -9,9 +9,9 @@ SELECT * FROM specs WHERE id = ANY (@ids::text[]);
 SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, @count::int))::bigint[] AS ids, clock_timestamp()::timestamptz AS now;
 
 -- name: PeerInsert :copyfrom
-INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, footprint, checkout,
+INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, worker, footprint, checkout,
                    run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
 
 -- name: PeerGetMany :many
 SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
@@ -65,7 +65,7 @@ SELECT * FROM peers WHERE agent_id = @agent_id AND state <> 'removed';
 -- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end,
+    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end, output_at = o.output_at,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unnest(@outcomes::text[]) AS outcome,
@@ -73,7 +73,7 @@ FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unn
              unnest(@removal_errors::text[]) AS removal_error, unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
              unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,
              unnest(@stopping_ats::timestamptz[]) AS stopping_at, unnest(@exited_ats::timestamptz[]) AS exited_at,
-             unnest(@removed_ats::timestamptz[]) AS removed_at) o
+             unnest(@removed_ats::timestamptz[]) AS removed_at, unnest(@output_ats::timestamptz[]) AS output_at) o
 WHERE p.id = o.id;
 
 -- A peer keeps its first stop reason. A peer that has ended is already being removed.
@@ -129,7 +129,7 @@ WHERE project_id = ANY (@project_ids::bigint[]) AND written_off AND state <> 're
 
 -- Lists, for display, the peers that count against a project's width.
 -- name: PeerListOfProject :many
-SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at FROM peers
+SELECT id, bead_id, agent_id, attempt, kind, footprint, state, removal_error, reserved_at, running_at, output_at FROM peers
 WHERE project_id = @project_id AND project_id <> 0 AND state <> 'removed' AND NOT written_off;
 
 -- name: PeerCountHoldingOfProject :one

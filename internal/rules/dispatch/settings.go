@@ -14,6 +14,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -25,6 +27,9 @@ type Settings struct {
 	Dispatch       Policy                 `json:"dispatch"`
 	EpicValidation epic.Settings          `json:"epicValidation"`
 	Repository     *landing.Settings      `json:"repository,omitempty"`
+	Budget         usage.Budget           `json:"budget,omitzero"`
+	Prices         usage.Prices           `json:"prices,omitempty"`
+	Templates      task.Templates         `json:"templates,omitzero"`
 }
 
 // Mode says when a free slot is refilled.
@@ -55,6 +60,7 @@ type Policy struct {
 	OnLost                 OnLost              `json:"onLost,omitempty"`
 	PauseAfterFailures     *int                `json:"pauseAfterFailures,omitempty"`
 	FollowUps              FollowUpLimits      `json:"followUps,omitzero"`
+	Types                  []bead.Type         `json:"types,omitempty"`
 	SerialWithoutFootprint bool                `json:"serialWithoutFootprint,omitempty"`
 	Areas                  map[string][]string `json:"areas,omitempty"`
 	Resources              map[string]int      `json:"resources,omitempty"`

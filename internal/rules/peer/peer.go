@@ -74,8 +74,9 @@ type Observed struct {
 	Error        string
 	RemovalError string
 	Address      string
-	Health       string // "" without a health check
-	LogEnd       int64  // how much of its output has been seen
+	Health       string    // "" without a health check
+	LogEnd       int64     // how much of its output has been seen
+	OutputAt     time.Time // when the last of that came
 
 	StartingAt, RunningAt, StoppingAt, ExitedAt, RemovedAt time.Time
 }

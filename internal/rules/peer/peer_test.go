@@ -76,7 +76,7 @@ func TestOutputThatIsSentAgainIsKeptOnce(t *testing.T) {
 			from := rapid.IntRange(0, len(kept)).Draw(t, "from")
 			to := rapid.IntRange(from, len(printed)).Draw(t, "to")
 			want := printed[:max(to, len(kept))]
-			kept = append(kept, o.TakeLog(peer.Report{Log: printed[from:to], LogOffset: int64(from)})...)
+			kept = append(kept, o.TakeLog(peer.Report{Log: printed[from:to], LogOffset: int64(from)}, time.Time{})...)
 			if !bytes.Equal(kept, want) {
 				t.Fatalf("kept %q, want %q", kept, want)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -42,6 +43,7 @@ type Report struct {
 	Result       []byte
 	ResultError  string
 	Checkout     *CheckoutReport
+	Coder        *coder.Report
 	Log          []byte
 	LogOffset    int64
 	Address      string
@@ -140,13 +142,13 @@ func (o *Observed) timeOf(s State) *time.Time {
 }
 
 // TakeLog returns the part of the report's output that is new, which ends at LogEnd.
-func (o *Observed) TakeLog(r Report) []byte {
+func (o *Observed) TakeLog(r Report, now time.Time) []byte {
 	end := r.LogOffset + int64(len(r.Log))
 	if r.LogOffset < 0 || len(r.Log) == 0 || end <= o.LogEnd {
 		return nil
 	}
 	fresh := min(end-o.LogEnd, int64(len(r.Log)), MaxLogBytes)
-	o.LogEnd = end
+	o.LogEnd, o.OutputAt = end, now
 	return r.Log[int64(len(r.Log))-fresh:]
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -24,6 +25,11 @@ const DefaultCheckoutPath = "/workspace"
 
 // Worker is what a peer runs, and where it may. It is stored and sent in this form.
 type Worker struct {
+	Coder       coder.Name `json:"coder,omitempty"`
+	Model       string     `json:"model,omitempty"`
+	Unconfined  bool       `json:"unconfined,omitempty"`
+	RetryWorker string     `json:"retryWorker,omitempty"`
+
 	Image        string             `json:"image,omitempty"`
 	Command      []string           `json:"command,omitempty"`
 	Entrypoint   []string           `json:"entrypoint,omitempty"`
@@ -33,7 +39,8 @@ type Worker struct {
 	Checkout     *bool              `json:"checkout,omitempty"` // nil: it has one if its project has a repository
 	Timeout      duration.Duration  `json:"timeout,omitempty"`
 	StartTimeout duration.Duration  `json:"startTimeout,omitempty"`
-	StopGrace    *duration.Duration `json:"stopGrace,omitempty"` // 0 is an immediate kill, and nil the agent's default
+	IdleTimeout  *duration.Duration `json:"idleTimeout,omitempty"` // 0 is none, and nil the default for its coder
+	StopGrace    *duration.Duration `json:"stopGrace,omitempty"`   // 0 is an immediate kill, and nil the agent's default
 	User         string             `json:"user,omitempty"`
 	Network      string             `json:"network,omitempty"`
 	CPUs         float64            `json:"cpus,omitempty"`
@@ -90,6 +97,12 @@ func (w *Worker) features() (used []placement.Feature) {
 	if w.StopGrace != nil && *w.StopGrace == 0 {
 		used = append(used, placement.ImmediateStop)
 	}
+	if w.Coder != "" {
+		used = append(used, placement.Coder(string(w.Coder)))
+	}
+	if w.IdleTimeout != nil && *w.IdleTimeout > 0 {
+		used = append(used, placement.IdleTimeout)
+	}
 	return used
 }
 
@@ -102,7 +115,7 @@ func (w *Worker) Check(hasRepository bool) error {
 	if w.Image == "" {
 		checkRuntime = w.checkProcess
 	}
-	return cmp.Or(checkRuntime(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
 }
 
 // ChecksOut reports whether the worker starts in a checkout.
@@ -153,7 +166,7 @@ func (w *Worker) checkCheckoutIsAlone() error {
 }
 
 func (w *Worker) checkProcess() error {
-	if len(w.Command) == 0 || w.Command[0] == "" {
+	if w.Program() == "" {
 		return problem.Invalidf("it needs an image, or a command to run as a host process")
 	}
 	for _, field := range []struct {

@@ -12,7 +12,12 @@ const (
 	ImmediateStop Feature = "immediate-stop"
 	// Checkouts is for a worker that starts in a checkout. An agent has it if its host has a git that is new enough.
 	Checkouts Feature = "checkouts"
+	// IdleTimeout is for a worker that is to be stopped once it has long been silent.
+	IdleTimeout Feature = "idle-timeout"
 )
+
+// Coder is the feature of running the named coder.
+func Coder(name string) Feature { return Feature("coder:" + name) }
 
 // BuiltIn lists the features that every agentd of this version has.
 func BuiltIn() []string { return []string{string(ImmediateStop)} }

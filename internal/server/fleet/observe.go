@@ -18,14 +18,14 @@ import (
 func Observed(p *db.Peer) *peer.Observed {
 	return &peer.Observed{
 		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
-		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
+		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt, OutputAt: p.OutputAt,
 	}
 }
 
 func setObserved(p *db.Peer, o *peer.Observed) {
 	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
 	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
-	p.RemovalError = o.RemovalError
+	p.RemovalError, p.OutputAt = o.RemovalError, o.OutputAt
 }
 
 // peerChanges gathers what reports do to peers, to be written in a few statements.
@@ -63,7 +63,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) {
 		c.failed = append(c.failed, int64(p.ID))
 	}
-	c.appendLog(p.ID, o.TakeLog(r), o.LogEnd)
+	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)
 	if *o == *was {
 		return s
 	}
@@ -181,6 +181,7 @@ func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 		RunningAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RunningAt }),
 		StoppingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StoppingAt }),
 		ExitedAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.ExitedAt }),
+		OutputAts:     db.Map(peers, func(p *db.Peer) time.Time { return p.OutputAt }),
 		RemovedAts:    db.Map(peers, func(p *db.Peer) time.Time { return p.RemovedAt }),
 	}
 }

@@ -90,7 +90,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 			worker := q.project.Settings.Workers[s.RunBy]
 			specs[s.RunBy] = worker.Spec()
 		}
-		row := db.PeerInsertParams{ID: ids[i], AgentID: s.AgentID, ProjectID: q.project.ID, BeadID: s.BeadID, Kind: s.Kind, Attempt: s.Number}
+		row := db.PeerInsertParams{ID: ids[i], AgentID: s.AgentID, ProjectID: q.project.ID, BeadID: s.BeadID, Kind: s.Kind, Worker: s.RunBy, Attempt: s.Number}
 		row.Checkout = q.project.Settings.Checkouts(s.RunBy)
 		if !s.Footprint.IsZero() {
 			row.Footprint = &q.plan.Starts[i].Footprint
