@@ -4,7 +4,9 @@ package coder
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -20,9 +22,23 @@ type Tool struct {
 	Program string
 	// ReportsCost is true if its output has a cost. If it has only tokens, NeedsPrice is.
 	ReportsCost, NeedsPrice bool
+	// StopSignal asks it to end, in the way that lets it report the most.
+	StopSignal syscall.Signal
+	// Package is the npm package that installs it.
+	Package string
+	// LoginVariables each hold a key that it can work with. The first is the usual one.
+	LoginVariables []string
+
+	invoke func(Options) Invocation
+	// read takes in one event. A tool that has no events has none.
+	read func(r *Reader, event []byte)
+	// login and rateLimit match its errors' messages. They are never tried on what the coder itself says.
+	login, rateLimit *regexp.Regexp
+	// noTask matches its complaint about an empty task, which it makes once it has accepted its flags.
+	noTask *regexp.Regexp
 }
 
-var tools = map[Name]*Tool{"claude": {Program: "claude", ReportsCost: true}, "codex": {Program: "codex", NeedsPrice: true}, "gemini": {Program: "gemini", NeedsPrice: true}, "plain": {}}
+var tools = map[Name]*Tool{"claude": &claude, "codex": &codex, "gemini": &gemini, "plain": &plain}
 
 // Tool returns nil for an unknown name.
 func (n Name) Tool() *Tool { return tools[n] }

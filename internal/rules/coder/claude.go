@@ -1,0 +1,205 @@
+package coder
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/usage"
+)
+
+// claude is Claude Code. On SIGINT it ends its turn and prints its cost; on SIGTERM it prints nothing.
+var claude = Tool{
+	Program: "claude", Package: "@anthropic-ai/claude-code", ReportsCost: true, StopSignal: syscall.SIGINT,
+	LoginVariables: []string{"ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"},
+	invoke:         invokeClaude,
+	read:           readClaude,
+	login: regexp.MustCompile(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
+		`OAuth token (has expired|revoked)|credit balance is too low|organization has (been )?disabled`),
+	rateLimit: regexp.MustCompile(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
+	noTask:    regexp.MustCompile(`Input must be provided`),
+}
+
+func invokeClaude(o Options) Invocation {
+	// A repository's settings could send the key elsewhere, or run hooks, so only the user's are read. That also leaves out CLAUDE.md.
+	args := []string{
+		"-p", "--output-format", "stream-json", "--verbose", "--setting-sources", "user",
+		"--append-system-prompt", "If the repository has a CLAUDE.md, read it first and follow it.",
+	}
+	args = append(args, flag("--model", o.Model)...)
+	if o.MaxCostUSD != nil {
+		// The cap must be positive. It is rounded up, so that a coder which stops at it has reached the budget.
+		micros := max(1, math.Ceil(*o.MaxCostUSD*1e6-1e-3))
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(micros/1e6, 'f', -1, 64))
+	}
+	if o.bypass() {
+		return Invocation{Args: append(args, "--permission-mode", "bypassPermissions")}
+	}
+	args = slices.Concat(args, flag("--add-dir", o.Dirs...), []string{"--permission-mode", "acceptEdits", "--allowedTools"})
+	for _, command := range o.allowedCommands() {
+		// A parenthesis would end the rule, so a wildcard stands for it.
+		command = strings.NewReplacer("(", "*", ")", "*").Replace(command)
+		if !strings.HasPrefix(command, "*") {
+			args = append(args, "Bash("+command+")", "Bash("+command+" *)")
+		}
+	}
+	return Invocation{Args: args}
+}
+
+type claudeEvent struct {
+	Type, Subtype, Model string
+	Error                string // the kind of an API error
+	Subagent             string `json:"parent_tool_use_id"`
+	Message              struct {
+		ID, Model string
+		Content   []claudeBlock
+		Usage     struct {
+			Input      int64 `json:"input_tokens"`
+			CacheRead  int64 `json:"cache_read_input_tokens"`
+			CacheWrite int64 `json:"cache_creation_input_tokens"`
+			Output     int64 `json:"output_tokens"`
+		}
+	}
+	Limit struct {
+		Status   string
+		ResetsAt float64
+	} `json:"rate_limit_info"`
+
+	Result     string
+	Errors     []string
+	IsError    bool     `json:"is_error"`
+	HTTPStatus int      `json:"api_error_status"`
+	Reason     string   `json:"terminal_reason"`
+	Cost       *float64 `json:"total_cost_usd"`
+	ModelUsage map[string]struct{ InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64 }
+}
+
+type claudeBlock struct {
+	Type, Text, Name string
+	Input            map[string]any
+	Content          json.RawMessage // a text, or more blocks
+	IsError          bool            `json:"is_error"`
+}
+
+var (
+	claudeErrorKinds = map[string]Failure{
+		"authentication_failed": Login, "oauth_org_not_allowed": Login, "billing_error": Login, "rate_limit": RateLimit, "overloaded": RateLimit,
+	}
+	claudeStatuses = map[int]Failure{http.StatusUnauthorized: Login, http.StatusForbidden: Login, http.StatusTooManyRequests: RateLimit, 529: RateLimit}
+)
+
+func readClaude(r *Reader, line []byte) {
+	var e claudeEvent
+	decode(line, &e)
+	switch {
+	case e.Type == "system" && e.Subtype == "init":
+		r.note("started with %s", cmp.Or(e.Model, "its default model"))
+	case e.Type == "system" && e.Subtype == "api_retry":
+		r.note("trying a request again: %s", e.Error)
+	case e.Type == "rate_limit_event" && e.Limit.Status == "rejected":
+		r.trouble(RateLimit, "the account's usage limit is reached")
+		r.note("%s", r.Message)
+		if e.Limit.ResetsAt > 0 && e.Limit.ResetsAt < math.MaxUint32 {
+			r.ResetAt = time.Unix(int64(e.Limit.ResetsAt), 0).UTC()
+		}
+	case e.Type == "assistant" || e.Type == "user":
+		e.countTokens(r)
+		for _, block := range e.Message.Content {
+			e.readBlock(r, block)
+		}
+	case e.Type == "result":
+		e.readUsage(r)
+		e.readResult(r)
+	}
+}
+
+func (e *claudeEvent) readBlock(r *Reader, block claudeBlock) {
+	switch {
+	case block.Type == "tool_use":
+		r.progress()
+		r.ResetAt = time.Time{}
+		r.act(block.Name, block.Input)
+	case block.Type == "tool_result":
+		var text string
+		var parts []claudeBlock
+		decode(block.Content, &text)
+		decode(block.Content, &parts)
+		for _, part := range parts {
+			text += part.Text + "\n"
+		}
+		r.outcome(text, block.IsError)
+	case block.Type != "text" || e.Type == "user":
+	case e.Subagent != "":
+		r.outcome(block.Text, false)
+	case e.Error != "":
+		r.trouble(cmp.Or(claudeErrorKinds[e.Error], r.Cause), block.Text)
+	default:
+		r.say(block.Text)
+	}
+}
+
+// countTokens keeps a lower bound of the tokens, for a run that is killed before its result. Each block of a response repeats its usage.
+func (e *claudeEvent) countTokens(r *Reader) {
+	const remembered = 64
+	m := e.Message
+	input := m.Usage.Input + m.Usage.CacheRead + m.Usage.CacheWrite
+	if input <= 0 || m.ID == "" || slices.Contains(r.Counted, m.ID) {
+		return
+	}
+	r.Counted = append(r.Counted[max(0, len(r.Counted)+1-remembered):], m.ID)
+	models := slices.Clone(r.Usage.Models)
+	i := slices.IndexFunc(models, func(t usage.Tokens) bool { return t.Model == m.Model })
+	if i < 0 {
+		i, models = len(models), append(models, usage.Tokens{Model: m.Model})
+	}
+	models[i].Input += input
+	models[i].CachedInput += m.Usage.CacheRead
+	models[i].Output += m.Usage.Output
+	r.Usage.Models = models
+}
+
+// readUsage takes a result's totals, which include subagents. After a crash they are zeros, which say nothing.
+func (e *claudeEvent) readUsage(r *Reader) {
+	crashed := e.Subtype == "error_during_execution" && e.Cost != nil && *e.Cost == 0
+	if crashed && len(r.Usage.Models) > 0 {
+		return
+	}
+	r.Usage.CostUSD = cmp.Or(e.Cost, r.Usage.CostUSD)
+	if len(e.ModelUsage) > 0 {
+		r.Usage.Models = nil
+	}
+	for _, model := range slices.Sorted(maps.Keys(e.ModelUsage)) {
+		t := e.ModelUsage[model]
+		r.Usage.Models = append(r.Usage.Models, usage.Tokens{
+			Model: model, Input: t.InputTokens + t.CacheReadInputTokens + t.CacheCreationInputTokens, CachedInput: t.CacheReadInputTokens, Output: t.OutputTokens,
+		})
+	}
+}
+
+func (e *claudeEvent) readResult(r *Reader) {
+	aborted := strings.HasPrefix(e.Reason, "aborted")
+	if !e.IsError && !aborted && !strings.HasPrefix(e.Subtype, "error") {
+		if r.mask(e.Result) != r.Answer {
+			r.say(e.Result)
+		}
+		r.succeed()
+		return
+	}
+	cause := cmp.Or(claudeStatuses[e.HTTPStatus], r.Cause)
+	switch {
+	case e.Subtype == "error_max_budget_usd":
+		cause = Cap
+	case e.Subtype == "error_max_turns", cause == "" && (aborted || e.HTTPStatus != 0):
+		cause = Error
+	}
+	r.trouble(cause, cmp.Or(strings.Join(e.Errors, "\n"), e.Result, r.Message, e.Reason, e.Subtype))
+	r.fail()
+}
