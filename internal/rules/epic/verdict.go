@@ -53,7 +53,7 @@ type Round struct {
 func ReadVerdict(file []byte) (Verdict, error) {
 	var v Verdict
 	if len(file) == 0 {
-		return v, problem.Invalidf("it wrote nothing to HEDDLE_RESULT_FILE")
+		return v, problem.Invalidf("it wrote nothing to HEDDLE_RESULT_FILE, and no coder's answer ended with a clear verdict")
 	}
 	if err := peer.DecodeResult(file, &v); err != nil {
 		return v, err

@@ -130,7 +130,7 @@ func ReadAnswer(file []byte) (Answer, error) {
 	var findings []string
 	switch {
 	case form.Approve == nil:
-		return Answer{}, problem.Invalidf(`it must write {"approve": true or false, "findings": [...]} to HEDDLE_RESULT_FILE`)
+		return Answer{}, problem.Invalidf(`it must write {"approve": true or false, "findings": [...]} to HEDDLE_RESULT_FILE; a coder may end its answer with that instead`)
 	case form.Findings != nil && json.Unmarshal(form.Findings, &findings) != nil:
 		return Answer{}, problem.Invalidf("must be a list of texts").At("findings")
 	case len(findings) == 0 && !*form.Approve:

@@ -1,0 +1,153 @@
+package task
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Kind is a kind of attempt that a coder can make, by the name that the attempt package gives it.
+type Kind string
+
+// The kinds.
+const (
+	Work     Kind = "work"
+	Review   Kind = "review"
+	Validate Kind = "validate"
+)
+
+// NoChange, on a line of its own in an answer, says that the bead needs no change.
+const NoChange = "NO CHANGE"
+
+// noChangeLine allows for Markdown's emphasis around the marker, and for a reason after punctuation.
+var noChangeLine = regexp.MustCompile("(?m)^[ \t#*_`]*" + NoChange + "[ \t\r*_`]*([:.–—-].*)?$")
+
+// maxSummaryBytes bounds the part of an answer that becomes the bead's close reason.
+const maxSummaryBytes = 4000
+
+// object is a JSON object whose values are kept as they were written.
+type object map[string]json.RawMessage
+
+// Result gives the result file of a coder that succeeded. The answer adds only what the coder's own file, if it wrote one, leaves out.
+// A file that cannot be read is returned as it is, and an answer with no clear verdict adds none, so the kind's reader refuses both.
+func Result(kind Kind, answer string, file []byte) []byte {
+	text, written := []byte("{}"), object{}
+	if len(file) > 0 {
+		var err error
+		if text, err = peer.ResultText(file); err != nil || json.Unmarshal(text, &written) != nil || written == nil {
+			return file
+		}
+	}
+	answer = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(answer, "\uFEFF"), "\r\n", "\n"))
+	var said object
+	switch {
+	case kind == Work:
+		said = summary(answer)
+	case kind == Review && written["approve"] == nil:
+		said = verdict(answer, "approve")
+	case kind == Validate && written["met"] == nil:
+		said = verdict(answer, "met")
+	}
+	maps.DeleteFunc(said, func(key string, _ json.RawMessage) bool { return written[key] != nil })
+	if len(said) == 0 {
+		return file
+	}
+	if merged := appendFields(text, len(written) > 0, said); len(merged) <= peer.MaxResultBytes {
+		return merged
+	}
+	delete(said, "output")
+	return appendFields(text, len(written) > 0, said)
+}
+
+// appendFields adds fields to the text of an object. The rest stays byte for byte, so that an error names the right line.
+func appendFields(text []byte, hasFields bool, fields object) []byte {
+	merged := slices.Clone(text[:bytes.LastIndexByte(text, '}')])
+	for i, key := range slices.Sorted(maps.Keys(fields)) {
+		if hasFields || i > 0 {
+			merged = append(merged, ',')
+		}
+		merged = slices.Concat(merged, quote(key), []byte(":"), fields[key])
+	}
+	return append(merged, '}')
+}
+
+func quote(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
+}
+
+// summary reads the answer to work. One that is too long for a close reason is also kept whole, as the bead's output.
+func summary(answer string) object {
+	said := object{}
+	if answer != "" {
+		said["reason"] = quote(problem.Clean(answer, maxSummaryBytes))
+	}
+	if len(answer) > maxSummaryBytes {
+		said["output"] = quote(strings.ReplaceAll(answer, "\x00", "\uFFFD"))
+	}
+	if noChangeLine.MatchString(answer) {
+		said["noChange"] = json.RawMessage("true")
+	}
+	return said
+}
+
+// onlyFence matches what may stand between a verdict and the edge of its answer.
+var onlyFence = regexp.MustCompile("(?i)^[\\s`~]*(json)?\\s*$")
+
+// verdict finds the last JSON object in an answer that has the key, or returns nil. A judge may quote the change that it reads,
+// so a yes counts only if it begins or ends the answer, and nothing else in the answer gives the key another value.
+func verdict(answer, key string) object {
+	found, start, end := lastObjectWith(answer, key)
+	if found == nil {
+		return nil
+	}
+	// A reader takes keys in any case, and what a coder used is not for its answer to say.
+	maps.DeleteFunc(found, func(k string, _ json.RawMessage) bool {
+		return k != key && strings.EqualFold(k, key) || k == "usage" || k == "retryAt"
+	})
+	if string(found[key]) != "true" {
+		return found
+	}
+	if !onlyFence.MatchString(answer[:start]) && !onlyFence.MatchString(answer[end:]) {
+		return nil
+	}
+	for _, mention := range regexp.MustCompile(`(?i)["']`+key+`["']\s*(:\s*(true)?|$)`).FindAllStringSubmatchIndex(answer, -1) {
+		if isYes := mention[4] >= 0; !isYes || mention[0] >= end {
+			return nil
+		}
+	}
+	return found
+}
+
+// lastObjectWith reads the text once. An object that is inside another, even inside a broken one, does not count.
+func lastObjectWith(text, key string) (found object, start, end int) {
+	for at := 0; ; {
+		next := strings.IndexByte(text[at:], '{')
+		if next < 0 {
+			return found, start, end
+		}
+		at += next
+		var candidate object
+		decoder := json.NewDecoder(strings.NewReader(text[at:]))
+		err := decoder.Decode(&candidate)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			at += max(1, int(syntax.Offset)-1)
+			continue
+		}
+		if err != nil { // The text ends inside this object.
+			return found, start, end
+		}
+		length := int(decoder.InputOffset())
+		if candidate[key] != nil {
+			found, start, end = candidate, at, at+length
+		}
+		at += length
+	}
+}
