@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -93,7 +92,7 @@ var (
 	claudeErrorKinds = map[string]Failure{
 		"authentication_failed": Login, "oauth_org_not_allowed": Login, "billing_error": Login, "rate_limit": RateLimit, "overloaded": RateLimit,
 	}
-	claudeStatuses = map[int]Failure{http.StatusUnauthorized: Login, http.StatusForbidden: Login, http.StatusTooManyRequests: RateLimit, 529: RateLimit}
+	claudeStatuses = map[int]Failure{401: Login, 403: Login, 429: RateLimit, 529: RateLimit}
 )
 
 func readClaude(r *Reader, line []byte) {

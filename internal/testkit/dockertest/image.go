@@ -48,6 +48,19 @@ func Busybox(tb testing.TB) string {
 	return tag
 }
 
+// BusyboxWith is like Busybox, with an image of its own that also has static programs in /bin. The map gives each one's file by its name there.
+func BusyboxWith(tb testing.TB, programs map[string]string) string {
+	tb.Helper()
+	api, name, root := Engine(tb), uniqueName(), busybox(tb)
+	for program, path := range programs {
+		root.program("bin/"+program, path)
+	}
+	tag := name + ":1"
+	root.load(tb, api, tag, name)
+	tb.Cleanup(func() { removeImage(tb, api, tag, name, true) })
+	return tag
+}
+
 func release(tb testing.TB, api *engine.Client, tag string) {
 	tb.Helper()
 	shared.Lock()
