@@ -74,7 +74,9 @@ func (t *Tracked) ApplyAsWorker(p Patch, by string, now time.Time) error {
 		switch *p.Status {
 		case Closed:
 		case InProgress, Blocked, Deferred:
-			t.Status, t.Failure = *p.Status, ""
+			if t.Hold.Kind != HoldQuestion { // A worker that has asked cannot take that back by a habit such as claiming.
+				t.Status, t.Failure = *p.Status, ""
+			}
 		default:
 			return conflict("own_attempt", "a worker can set its bead blocked or deferred, not %s; to be tried again later, exit 75", *p.Status)
 		}

@@ -200,7 +200,7 @@ func (t *Tracked) Cancel(cause string, now time.Time) error {
 // Interrupt ends the bead's attempt, or gives up its change, without spending it, and leaves it to be tried again.
 func (t *Tracked) Interrupt() {
 	t.Peer, t.CloseReason, t.Landing.Underway = 0, "", Underway{}
-	if t.Phase == Working { // A validator leaves its epic's status alone.
+	if t.Phase == Working && t.Hold.Kind != HoldQuestion { // A validator leaves its epic's status alone, and a question outlasts its attempt.
 		t.Status = Open
 	}
 }

@@ -161,6 +161,10 @@ func Finished(t *bead.Tracked, now time.Time) bool { return !Asks(t) && unfinish
 
 // ask holds the bead for a person. That spends no attempt, however the worker then ended.
 func ask(t *bead.Tracked, e *Ending, reason string, now time.Time) string {
+	if t.Hold.Kind == bead.HoldQuestion { // It asked with bd ask, so the question is known.
+		t.Peer = 0
+		return "its worker asked: " + t.Hold.Reason
+	}
 	question := cmp.Or(joinQuestion(e.Comments, reason), strings.TrimSpace(t.Notes), "no question or reason was given")
 	if e.Outcome != peer.Succeeded {
 		question += " (" + e.Cause + ")"
