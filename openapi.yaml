@@ -2507,7 +2507,7 @@ components:
       value: {title: Conflict, status: 409, code: not_behind, detail: "heddle has all that main has, so there is nothing to merge"}
     bad_template:
       summary: The project's template fails on this bead
-      value: {title: Conflict, status: 409, code: bad_template, detail: "templates.work: line 3: index out of range: 0"}
+      value: {title: Conflict, status: 409, code: bad_template, detail: "templates.work: it gives a task that is over the limit of 1 MiB"}
     not_held:
       summary: The bead does not wait for this decision
       value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
@@ -3248,7 +3248,7 @@ components:
       additionalProperties: false
       required: [text]
       properties:
-        text: {type: string, minLength: 1}
+        text: {type: string, minLength: 1, description: "Not blank, and at most 64 KiB."}
       example: {text: Use the sandbox's keys.}
     TaskRequest:
       type: object

@@ -1631,6 +1631,7 @@ type MemoryValue struct {
 
 // Message Example: {"text":"Use the sandbox's keys."}
 type Message struct {
+	// Text Not blank, and at most 64 KiB.
 	Text string `json:"text"`
 }
 

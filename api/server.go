@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
+	"github.com/heddle-run/heddle/internal/server/tasks"
 	"github.com/heddle-run/heddle/internal/support/batch"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -38,6 +39,7 @@ type Server struct {
 	Graph     *graph.Graph
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
+	Tasks     *tasks.Tasks
 	Logger    *slog.Logger
 	// Serving ends when the replica begins to shut down. Long polls and streams then return.
 	Serving context.Context

@@ -163,6 +163,7 @@ SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND ($1::text[] IS NULL OR id = ANY ($1::text[])))::boolean AS wanted,
        type, template, unlisted, last_attempt
 FROM beads WHERE project_id = $2 AND hold_kind <> '' AND hold_kind <> 'canceled' AND live
+  AND (hold_kind <> 'question' OR peer_id = 0)
 `
 
 type InboxListHeldRow struct {
@@ -181,6 +182,7 @@ type InboxListHeldRow struct {
 }
 
 // What needs a person. In each, a NULL scope is all of the project's beads.
+// A question is listed only once the worker that asked it has exited.
 func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID int64) ([]*InboxListHeldRow, error) {
 	rows, err := q.db.Query(ctx, inboxListHeld, scope, projectID)
 	if err != nil {

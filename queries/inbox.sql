@@ -1,10 +1,12 @@
 -- What needs a person. In each, a NULL scope is all of the project's beads.
 
+-- A question is listed only once the worker that asked it has exited.
 -- name: InboxListHeld :many
 SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
        ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
        type, template, unlisted, last_attempt
-FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live;
+FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live
+  AND (hold_kind <> 'question' OR peer_id = 0);
 
 -- The given beads that a worker would run once nothing held them. An ancestor that a person set aside
 -- rules a bead out, but one that is in the inbox does not.

@@ -30,6 +30,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/settle"
+	"github.com/heddle-run/heddle/internal/server/tasks"
 	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/migrations"
 )
@@ -88,7 +89,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
-		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander),
+		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}

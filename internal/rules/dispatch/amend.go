@@ -59,19 +59,19 @@ func (s Settings) Amended(file Settings, earlier []string) Settings {
 	return amended
 }
 
-// Changes says, in words, how each setting differs in after. It does not quote a worker, whose values may be secret.
+// Changes says, in words, how each setting differs in after. It does not quote a worker, whose values may be secret, or a template, which is long.
 func (s Settings) Changes(after Settings) (changes []string) {
 	was, is := s.byName(), after.byName()
 	names := slices.Concat(s.Stated(), after.Stated())
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		switch isWorker := strings.HasPrefix(name, "workers."); {
+		switch unquoted := strings.HasPrefix(name, "workers.") || strings.HasPrefix(name, "templates."); {
 		case bytes.Equal(was[name], is[name]):
-		case isWorker && was[name] == nil:
+		case unquoted && was[name] == nil:
 			changes = append(changes, name+": added")
-		case isWorker && is[name] == nil:
+		case unquoted && is[name] == nil:
 			changes = append(changes, name+": removed")
-		case isWorker:
+		case unquoted:
 			changes = append(changes, name+": changed")
 		default:
 			changes = append(changes, fmt.Sprintf("%s: %s → %s", name, settingText(was[name]), settingText(is[name])))

@@ -54,7 +54,7 @@ func gain(wanted, filer peer.Worker) string {
 			return "the mount " + mount.Source
 		}
 	}
-	if wanted.Image == "" && filer.Image != "" {
+	if wanted.Image == "" && (filer.Image != "" || wanted.Unconfined && filer.Coder != "" && !filer.Unconfined) {
 		return "the host's own files"
 	}
 	return ""

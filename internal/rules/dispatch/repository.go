@@ -24,6 +24,9 @@ func (s *Settings) checkRepository() error {
 	if _, ambiguous := s.Workers[landing.NoGate]; ambiguous && r.Gate == landing.NoGate {
 		return problem.Invalidf("%s means no gate, and is also the name of a worker: rename that worker", landing.NoGate).At("gate")
 	}
+	if s.Workers[r.GateWorker()].Coder != "" {
+		return problem.Invalidf("worker %s is a coder, which exits 0 whatever it thinks of a change: make it the review, and give the gate a command that runs the tests", r.Gate).At("gate")
+	}
 	return cmp.Or(r.Check(), problem.Under(s.checkJudge(r.GateWorker()), "gate"), problem.Under(s.checkJudge(r.Review), "review"))
 }
 

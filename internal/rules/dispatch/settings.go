@@ -106,6 +106,9 @@ func (s *Settings) Check() error {
 			return problem.Invalidf("single-agent is for a scenario's joins; pin a worker with agentId").At("workers", name, "placement")
 		}
 	}
+	if err := s.Templates.Check(); err != nil {
+		return problem.Under(err, "templates")
+	}
 	if err := s.checkRepository(); err != nil {
 		return problem.Under(err, "repository")
 	}

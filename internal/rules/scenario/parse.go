@@ -176,6 +176,10 @@ func (p *Phase) checkJoin() error {
 	switch {
 	case p.Peer == nil:
 		return problem.Invalidf("a join needs a peer, with an image or a command")
+	case p.Peer.Coder != "":
+		return problem.Invalidf("a coder needs a bead to write its task from, and a scenario has none: give the peer a command").At("peer", "coder")
+	case p.Peer.RetryWorker != "":
+		return problem.Invalidf("only a project's worker can have this").At("peer", "retryWorker")
 	case p.Parallelism != nil && p.Parallel == nil:
 		return problem.Invalidf("has no effect without parallel: true").At("parallelism")
 	case p.Lifetime != nil && *p.Lifetime == (Span{}):

@@ -13,16 +13,6 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Kind is a kind of attempt that a coder can make, by the name that the attempt package gives it.
-type Kind string
-
-// The kinds.
-const (
-	Work     Kind = "work"
-	Review   Kind = "review"
-	Validate Kind = "validate"
-)
-
 // NoChange, on a line of its own in an answer, says that the bead needs no change.
 const NoChange = "NO CHANGE"
 
@@ -45,7 +35,7 @@ func Result(kind Kind, answer string, file []byte) []byte {
 			return file
 		}
 	}
-	answer = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(answer, "\uFEFF"), "\r\n", "\n"))
+	answer = strings.TrimSpace(normalise(answer))
 	var said object
 	switch {
 	case kind == Work:

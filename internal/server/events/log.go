@@ -6,6 +6,7 @@ package events
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -21,6 +22,12 @@ const System = "heddle"
 
 // PeerActor is the name that a peer acts under.
 func PeerActor(id peer.ID) string { return "peer " + id.String() }
+
+// IsPeerActor reports whether PeerActor gives the name.
+func IsPeerActor(name string) bool {
+	id, found := strings.CutPrefix(name, "peer ")
+	return found && peer.ParseID(id) != 0
+}
 
 // Event is one change. The ids that do not apply are zero.
 type Event struct {

@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
@@ -34,6 +36,7 @@ type Brief struct {
 
 // Failure is how an earlier attempt went wrong.
 type Failure struct {
+	Peer     peer.ID // whose exit it was, or 0 if its change was sent back
 	Cause    string
 	ExitCode *int
 	LogTail  string
@@ -46,56 +49,67 @@ type Success struct {
 	LogTail string
 }
 
+// Attempt names an attempt at a bead. One that is yet to start has no peer.
+type Attempt struct {
+	BeadID string
+	Kind   attempt.Kind
+	Number int
+	Peer   peer.ID
+}
+
 // Brief gathers what goes into the calling worker's bead file.
 func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 	caller := auth.From(ctx)
 	if caller.Role != auth.Worker {
 		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
 	}
-	return ReadValue(ctx, g, caller.Project, func(v *View) (b Brief, err error) {
-		b.Bead, err = v.presentOne(ctx, caller.BeadID)
-		if err != nil {
-			return b, err
-		}
-		b.Attempt = caller.Attempt
-		if err := v.LoadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
-			return b, err
-		}
-		var closed []string
-		for _, l := range b.Links {
-			if l.Status == bead.Closed {
-				closed = append(closed, l.Target)
-			}
-		}
-		b.Results, err = v.GetMany(ctx, closed)
-		if err != nil {
-			return b, err
-		}
-		if caller.Kind.Rules().Judges {
-			return b, nil
-		}
-		b.LastFailure, err = v.lastFailure(ctx, b.Tracked, caller)
-		if err != nil {
-			return b, err
-		}
-		if caller.Kind == attempt.Validate {
-			return b, v.briefValidator(ctx, &b)
-		}
-		if caller.Attempt == 1 {
-			return b, nil
-		}
-		b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
-		if err != nil || b.LastSuccess == nil {
-			return b, err
-		}
-		b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
-		return b, err
+	return ReadValue(ctx, g, caller.Project, func(v *View) (Brief, error) {
+		return v.Brief(ctx, Attempt{BeadID: caller.BeadID, Kind: caller.Kind, Number: caller.Attempt, Peer: caller.Peer})
 	})
 }
 
+// Brief gathers what an attempt is told.
+func (v *View) Brief(ctx context.Context, of Attempt) (b Brief, err error) {
+	b.Bead, err = v.presentOne(ctx, of.BeadID)
+	if err != nil {
+		return b, err
+	}
+	b.Attempt = of.Number
+	if err := v.LoadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
+		return b, err
+	}
+	var closed []string
+	for _, l := range b.Links {
+		if l.Status == bead.Closed {
+			closed = append(closed, l.Target)
+		}
+	}
+	b.Results, err = v.GetMany(ctx, closed)
+	if err != nil || of.Kind.Rules().Judges {
+		return b, err
+	}
+	b.LastFailure, err = v.lastFailure(ctx, b.Tracked, of)
+	if err != nil {
+		return b, err
+	}
+	if of.Kind == attempt.Validate {
+		return b, v.briefValidator(ctx, &b)
+	}
+	if of.Number == 1 {
+		return b, nil
+	}
+	b.LastSuccess, err = v.lastSuccess(ctx, b.ID)
+	if err != nil || b.LastSuccess == nil {
+		return b, err
+	}
+	b.Descendants, err = v.descendants(ctx, b.ID) // It may have waited for children that it filed.
+	return b, err
+}
+
 // lastFailure tells of the attempt before, also when the bead was since retried by hand.
-func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, caller *auth.Caller) (*Failure, error) {
-	p, err := v.Tx.PeerLastFailed(ctx, db.PeerLastFailedParams{ProjectID: v.Project.ID, BeadID: t.ID, Before: int64(caller.Peer), Kind: caller.Kind})
+func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, of Attempt) (*Failure, error) {
+	before := cmp.Or(int64(of.Peer), math.MaxInt64)
+	p, err := v.Tx.PeerLastFailed(ctx, db.PeerLastFailedParams{ProjectID: v.Project.ID, BeadID: t.ID, Before: before, Kind: of.Kind})
 	isFirst := errors.Is(err, db.ErrNoRows)
 	if err != nil && !isFirst {
 		return nil, err
@@ -107,7 +121,7 @@ func (v *View) lastFailure(ctx context.Context, t *bead.Tracked, caller *auth.Ca
 		return nil, nil
 	}
 	tail, err := v.logTail(ctx, p.ID, p.LogEnd)
-	failure := &Failure{Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
+	failure := &Failure{Peer: p.ID, Cause: t.Failure, ExitCode: p.ExitCode, LogTail: tail}
 	if failure.Cause == "" {
 		failure.Cause = fleet.Observed(p).Cause()
 	}

@@ -19,12 +19,17 @@ func (g *Graph) AddComment(ctx context.Context, ref Ref, text string, key db.Key
 		if err != nil {
 			return bead.Comment{}, err
 		}
-		has, err := e.Tx.CommentTotals(ctx, t.ID, e.Project.ID)
-		if err := cmp.Or(err, bead.CheckComments(t.ID, has.Comments+1, has.Bytes+len(text))); err != nil {
-			return bead.Comment{}, err
-		}
-		return e.Comment(ctx, t, text)
+		return e.commentWithinLimits(ctx, t, text)
 	})
+}
+
+// commentWithinLimits is Comment for a request, which must not take the bead past its limits.
+func (e *Edit) commentWithinLimits(ctx context.Context, t *bead.Tracked, text string) (bead.Comment, error) {
+	has, err := e.Tx.CommentTotals(ctx, t.ID, e.Project.ID)
+	if err := cmp.Or(err, bead.CheckComments(t.ID, has.Comments+1, has.Bytes+len(text))); err != nil {
+		return bead.Comment{}, err
+	}
+	return e.Comment(ctx, t, text)
 }
 
 // Comment adds a comment to a bead that was taken.

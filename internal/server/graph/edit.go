@@ -39,6 +39,7 @@ type change struct {
 	before, after *bead.Tracked // before is nil for a new bead
 	noted         bool          // The change's event is written already.
 	peerEnded     bool          // The peer has ended, so ending its attempt need not stop it.
+	whyStopped    string        // This is the reason for stopping its peer, if the change has one of its own.
 	// uncomparedChange says that the bead's line differs in something that bead.Compare does not see, such as a comment or a stamp.
 	uncomparedChange bool
 	// where returns the place in the request that asked for the bead's edge to a target, for a refusal to name.

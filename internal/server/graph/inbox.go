@@ -113,7 +113,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 // resolvingCommands lists the commands that end a bead's hold.
 func (v *View) resolvingCommands(t *bead.Tracked) []string {
 	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
-	answer, closeIt := v.Command("comment", t.ID, "ANSWER")+" && "+retry, v.Command("close", t.ID, "--reason", "ANSWER")
+	answer, closeIt := v.Command("answer", t.ID, "ANSWER"), v.Command("close", t.ID, "--reason", "ANSWER")
 	switch {
 	case t.Hold.NeedsApproval():
 		return []string{v.Command("approve", t.ID), reject}

@@ -170,6 +170,9 @@ func (c *change) abandonsPeer() bool {
 }
 
 func (c *change) stopReason(actor string) string {
+	if c.whyStopped != "" {
+		return c.whyStopped
+	}
 	if c.before.Landing.Change != 0 && c.after.Landing.Change != 0 {
 		return "the merge queue no longer needs its verdict"
 	}

@@ -56,11 +56,19 @@ func (f *Files) Memories(ctx context.Context, project string, paging db.Paging) 
 		}
 		rows, err := v.Tx.OtherLineList(ctx, q)
 		cut := db.PageOf(paging, rows, func(r *db.OtherLineListRow) string { return r.Key })
-		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, func(r *db.OtherLineListRow) Memory {
-			m, _ := beadsfile.Record{Source: r.Line}.Memory()
-			return Memory{m.Key, m.Value}
-		})}, err
+		return db.Page[Memory]{Next: cut.Next, Items: db.Map(cut.Items, memoryOf)}, err
 	})
+}
+
+// FirstMemories reads the project's memories by key, up to the limit.
+func FirstMemories(ctx context.Context, v *graph.View, limit int) ([]Memory, error) {
+	rows, err := v.Tx.OtherLineList(ctx, db.OtherLineListParams{ProjectID: v.Project.ID, Prefix: beadsfile.MemoryPrefix, PageSize: limit})
+	return db.Map(rows, memoryOf), err
+}
+
+func memoryOf(r *db.OtherLineListRow) Memory {
+	m, _ := beadsfile.Record{Source: r.Line}.Memory()
+	return Memory{m.Key, m.Value}
 }
 
 // readRecords reads those of the lines that are stored, by key.

@@ -33,7 +33,7 @@ func WriteCommands(con *console.Console) []*cobra.Command {
 // DispatchCommands returns the commands that control dispatch.
 func DispatchCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.epic()}
+	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.answer(), c.nudge(), c.epic()}
 }
 
 // LandingCommands returns the commands about changes, and the branch that they land on.
@@ -45,7 +45,7 @@ func LandingCommands(con *console.Console) []*cobra.Command {
 // GuideCommands returns the commands that tell a coding agent how to work here.
 func GuideCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.prime(), c.quickstart(), c.remember(), c.memories(), c.recall(), c.codexHook()}
+	return []*cobra.Command{c.prime(), c.task(), c.ask(), c.quickstart(), c.remember(), c.memories(), c.recall(), c.codexHook()}
 }
 
 // WorkspaceCommands returns bd's commands about the folder that a project is kept in.

@@ -1,9 +1,6 @@
 package beadcmd
 
 import (
-	"errors"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
@@ -13,38 +10,29 @@ import (
 
 // comment makes the command that bd has twice: comment, and comments add.
 func (c commands) comment(name string) *cobra.Command {
-	var fromFile *string
 	cmd := &cobra.Command{
 		Use:               name + " ID TEXT…",
 		Short:             "Comment on a bead",
 		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.liveID(),
-		RunE: c.writing(func(s *session, args []string) error {
-			if (fromFile != nil) == (len(args) > 1) {
-				return errors.New("give the comment once: as arguments, with --file or with --stdin")
-			}
-			text, err := parseUTF8(strings.Join(args[1:], " "))
-			if fromFile != nil {
-				text, err = c.readText(*fromFile)
-			}
-			if err != nil {
-				return err
-			}
-			b, err := s.find(args[0])
-			if err != nil {
-				return err
-			}
-			reply, err := s.api.AddCommentWithResponse(s.ctx, s.project, b.ID, nil, client.NewComment{Text: text})
-			if err != nil {
-				return err
-			}
-			return s.Result(beadview.Comments(b.ID, *reply.JSON201)[0], func() { s.Confirmf("Comment added to %s", b.ID) })
-		}),
 	}
-	flags := cmd.Flags()
-	optional(flags, &fromFile, "file", "f", "read the comment from this `file`; - is stdin", parseUTF8)
-	stdinFlag(flags, "file", "read the comment from stdin")
-	synonym(flags, "actor", "author", "a")
+	read := c.messageInput(cmd, "comment")
+	cmd.RunE = c.writing(func(s *session, args []string) error {
+		text, err := read(args[1:])
+		if err != nil {
+			return err
+		}
+		b, err := s.find(args[0])
+		if err != nil {
+			return err
+		}
+		reply, err := s.api.AddCommentWithResponse(s.ctx, s.project, b.ID, nil, client.NewComment{Text: text})
+		if err != nil {
+			return err
+		}
+		return s.Result(beadview.Comments(b.ID, *reply.JSON201)[0], func() { s.Confirmf("Comment added to %s", b.ID) })
+	})
+	synonym(cmd.Flags(), "actor", "author", "a")
 	return cmd
 }
 

@@ -1,0 +1,98 @@
+package beadcmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+)
+
+// messageInput gives a command the flags --file and --stdin. It returns what reads the text from those, or from the words.
+func (c commands) messageInput(cmd *cobra.Command, noun string) func(words []string) (string, error) {
+	var fromFile *string
+	optional(cmd.Flags(), &fromFile, "file", "f", "read the "+noun+" from this `file`; - is stdin", parseUTF8)
+	stdinFlag(cmd.Flags(), "file", "read the "+noun+" from stdin")
+	return func(words []string) (string, error) {
+		switch {
+		case (fromFile != nil) == (len(words) > 0):
+			return "", fmt.Errorf("give the %s once: as arguments, with --file or with --stdin", noun)
+		case fromFile != nil:
+			return c.readText(*fromFile)
+		}
+		return parseUTF8(strings.Join(words, " "))
+	}
+}
+
+func (c commands) ask() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ask TEXT…",
+		Short: "In a worker: have its bead wait for a person's answer",
+		Long: `In a worker: have its bead wait for a person's answer. Ask, and then exit, with any code.
+The work is kept and does not land, no attempt is spent, and the bead runs again with the answer.`,
+	}
+	read := c.messageInput(cmd, "question")
+	ask := c.writing(func(s *session, args []string) error {
+		if len(args) > 1 && args[0] == workerBeadID() { // Every other command takes the bead's id first.
+			args = args[1:]
+		}
+		text, err := read(args)
+		if err != nil {
+			return err
+		}
+		b, err := beadOf(s.api.AskQuestionWithResponse(s.ctx, s.project, workerBeadID(), nil, client.Message{Text: text}))
+		if err != nil {
+			return err
+		}
+		return s.Result(beadview.NewIssue(*b), func() { s.Confirmf("Asked. Exit now: %s runs again when it has an answer", b.ID) })
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if workerBeadID() == "" {
+			return errors.New("only a bead's worker can ask, and HEDDLE_BEAD_ID is not set; `bd label add ID human` leaves a bead to a person")
+		}
+		return ask(cmd, args)
+	}
+	return cmd
+}
+
+func (c commands) answer() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "answer ID TEXT…",
+		Short:             "Answer a bead's question, and have it run again from its work",
+		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Blocked)}}),
+	}
+	return c.steering(cmd, "answer", "Answered", func(s *session, id string, m client.Message) (*client.Bead, error) {
+		return beadOf(s.api.AnswerQuestionWithResponse(s.ctx, s.project, id, nil, m))
+	})
+}
+
+func (c commands) nudge() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "nudge ID TEXT…",
+		Short: "Stop a bead's attempt, and start it again with a message",
+		Long: `Stop a bead's attempt, and start it again with a message.
+The peer is stopped gracefully, its work is kept, and no attempt is spent.`,
+		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.InProgress)}}),
+	}
+	return c.steering(cmd, "message", "Nudged", func(s *session, id string, m client.Message) (*client.Bead, error) {
+		return beadOf(s.api.NudgeBeadWithResponse(s.ctx, s.project, id, nil, m))
+	})
+}
+
+// steering completes a command that sends one bead a text.
+func (c commands) steering(cmd *cobra.Command, noun, verb string, send func(s *session, id string, m client.Message) (*client.Bead, error)) *cobra.Command {
+	read := c.messageInput(cmd, noun)
+	cmd.Args = argCount(1, unlimited)
+	cmd.RunE = c.writing(func(s *session, args []string) error {
+		text, err := read(args[1:])
+		if err != nil {
+			return err
+		}
+		return s.change(verb, args[:1], func(b client.Bead) (*client.Bead, error) { return send(s, b.ID, client.Message{Text: text}) })
+	})
+	return cmd
+}

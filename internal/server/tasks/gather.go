@@ -1,0 +1,81 @@
+package tasks
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/server/changes"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/graphfile"
+)
+
+// maxParents is how far up a task looks for background.
+const maxParents = 3
+
+// gather reads what the bead file has, and adds the bead's parents, the project's memories and the change under review.
+func gather(ctx context.Context, v *graph.View, of graph.Attempt) (task.Data, error) {
+	brief, err := v.Brief(ctx, of)
+	if err != nil {
+		return task.Data{}, err
+	}
+	d := dataOf(brief)
+	d.Project = v.Project.Name
+	for id := brief.Parent(); id != "" && len(d.Parents) < maxParents; {
+		parents, err := v.GetMany(ctx, []string{id})
+		if err != nil {
+			return d, err
+		}
+		if len(parents) == 0 || parents[0].Status == bead.Tombstone {
+			break
+		}
+		d.Parents, id = append(d.Parents, beadOf(parents[0])), parents[0].Parent()
+	}
+	memories, err := graphfile.FirstMemories(ctx, v, task.MaxMemories)
+	d.Memories = db.Map(memories, func(m graphfile.Memory) task.Memory { return task.Memory(m) })
+	if err == nil && of.Kind == attempt.Review {
+		d.Summary, d.Diff, err = changes.UnderReview(ctx, v, brief.Tracked)
+	}
+	return d, err
+}
+
+func dataOf(brief graph.Brief) task.Data {
+	d := task.Data{
+		Bead: beadOf(brief.Tracked), Attempt: brief.Attempt, Round: brief.Round,
+		Results: db.Map(brief.Results, beadOf), Children: db.Map(brief.Descendants, beadOf), Comments: db.Map(brief.Comments, commentOf),
+	}
+	if failure := brief.LastFailure; failure != nil && !asked(d.Comments, failure) {
+		d.Failure = task.Failure{Cause: failure.Cause, Log: failure.LogTail}
+	}
+	if brief.LastSuccess != nil {
+		d.LastSummary = brief.LastSuccess.Reason
+	}
+	for _, round := range brief.Rounds {
+		verdict, _ := json.Marshal(round.Verdict) // It was read from JSON.
+		d.Verdicts = append(d.Verdicts, string(verdict))
+	}
+	return d
+}
+
+// asked reports whether the peer had asked a question. Its exit was then no failure, whatever the code.
+func asked(comments []task.Comment, failure *graph.Failure) bool {
+	return slices.ContainsFunc(comments, func(c task.Comment) bool { return c.IsQuestion && c.Author == events.PeerActor(failure.Peer) })
+}
+
+func beadOf(t *bead.Tracked) task.Bead {
+	return task.Bead{
+		ID: t.ID, Title: t.Title, Type: string(t.Type), Status: string(t.Status), Priority: t.Priority, Labels: t.Labels,
+		Description: t.Description, Design: t.Design, AcceptanceCriteria: t.AcceptanceCriteria, Notes: t.Notes, Reason: t.CloseReason, Output: string(t.Output),
+	}
+}
+
+func commentOf(c bead.Comment) task.Comment {
+	byWorker := events.IsPeerActor(c.Author)
+	return task.Comment{Author: c.Author, Text: c.Text, ByWorker: byWorker, IsQuestion: byWorker && strings.HasPrefix(c.Text, bead.QuestionPrefix)}
+}

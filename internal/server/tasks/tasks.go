@@ -1,0 +1,111 @@
+// Package tasks gathers, from one snapshot of a project, what a coder's task is written from. It changes nothing, and the wording is the task package's.
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/changes"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Tasks writes the tasks of one database's beads.
+type Tasks struct{ graph *graph.Graph }
+
+// New makes it.
+func New(g *graph.Graph) *Tasks { return &Tasks{graph: g} }
+
+// Task is what a coder is given.
+type Task struct {
+	Kind        task.Kind
+	Worker      string
+	Text        string
+	MaxCostUSD  float64 // 0 without a budget
+	GateCommand []string
+}
+
+// Host is what only a peer's host knows.
+type Host struct {
+	HasBd     bool
+	Resumed   bool
+	Conflicts []string
+}
+
+// Get writes the calling worker's task.
+func (s *Tasks) Get(ctx context.Context, host Host) (Task, error) {
+	caller := auth.From(ctx)
+	if caller.Role != auth.Worker || task.Kind(caller.Kind).Check() != nil {
+		return Task{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's worker, reviewer or validator has a task")
+	}
+	return graph.ReadValue(ctx, s.graph, caller.Project, func(v *graph.View) (Task, error) {
+		t, err := v.Get(ctx, caller.BeadID)
+		if err != nil {
+			return Task{}, err
+		}
+		if t.Peer != caller.Peer {
+			return Task{}, problem.New(problem.Conflict, "superseded", "this attempt at %s is over; the bead is now %s", t.ID, t.Status)
+		}
+		return write(ctx, v, t, caller.Kind, host)
+	})
+}
+
+// Preview writes the task of a bead's running attempt, or else of its next. An empty kind stands for the one that the bead needs.
+func (s *Tasks) Preview(ctx context.Context, ref graph.Ref, kind task.Kind) (Task, error) {
+	if err := cmp.Or(kind, task.Work).Check(); err != nil {
+		return Task{}, problem.Under(err, "kind")
+	}
+	return graph.ReadValue(ctx, s.graph, ref.Project, func(v *graph.View) (Task, error) {
+		t, err := v.GetUndeleted(ctx, ref.ID)
+		if err != nil {
+			return Task{}, err
+		}
+		resumed, err := changes.Resumes(ctx, v, t)
+		if err != nil {
+			return Task{}, err
+		}
+		return write(ctx, v, t, cmp.Or(attempt.Kind(kind), neededKind(t)), Host{HasBd: true, Resumed: resumed})
+	})
+}
+
+func neededKind(t *bead.Tracked) attempt.Kind {
+	switch {
+	case t.Type == bead.Epic:
+		return attempt.Validate
+	case t.Landing.Check == landing.Review:
+		return attempt.Review
+	}
+	return attempt.Work
+}
+
+func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kind, host Host) (Task, error) {
+	settings := &v.Project.Settings
+	request, _ := kind.RequestFor(t)
+	of := graph.Attempt{BeadID: t.ID, Kind: kind, Number: request.Number}
+	if t.Peer != 0 && t.Landing.Change == 0 || kind.Rules().Judges {
+		of.Peer, of.Number = t.Peer, t.LastAttempt
+	}
+	written := Task{Kind: task.Kind(kind), Worker: kind.Rules().Worker(settings, request.Worker)}
+	if gate := settings.Workers[settings.Repository.GateWorker()]; len(gate.Command) > 0 {
+		written.GateCommand = slices.Concat(gate.Entrypoint, gate.Command)
+	}
+	data, err := gather(ctx, v, of)
+	if err != nil {
+		return Task{}, err
+	}
+	data.HasBd = host.HasBd
+	if settings.Checkouts(written.Worker) {
+		data.Checkout = task.Checkout{Branch: settings.Repository.Branch, Resumed: host.Resumed, Conflicts: host.Conflicts}
+		data.Gate = coder.ShellLine(written.GateCommand)
+	}
+	written.Text, err = settings.Templates.Write(written.Kind, data)
+	written.Text = settings.Workers[written.Worker].Coder.AsText(written.Text)
+	return written, err
+}
