@@ -3298,6 +3298,7 @@ components:
         inputTokens: {type: integer, format: int64, description: Cached ones included.}
         cachedInputTokens: {type: integer, format: int64}
         outputTokens: {type: integer, format: int64}
+        thinkingTokens: {type: integer, format: int64, description: "Those that are billed as output, and that the tool leaves out of `outputTokens`."}
     Budget:
       type: object
       description: In US dollars. Once one is reached, nothing more starts under it but gates.
@@ -3344,6 +3345,7 @@ components:
         name: {type: string, description: "`total`, `perDay` or `perBead`."}
         limitUsd: {type: number, format: double}
         spentUsd: {type: number, format: double}
+        unpriced: {type: integer, description: How many attempts `spentUsd` leaves out.}
         reached: {type: boolean}
     Digest:
       type: object

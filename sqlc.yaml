@@ -63,4 +63,5 @@ sql:
           - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}
           - {column: projects.rate_limits, go_type: github.com/heddle-run/heddle/internal/rules/ratelimit.Workers}
           - {column: peer_results.coder, go_type: {import: github.com/heddle-run/heddle/internal/rules/coder, type: Report, pointer: true}}
+          - {column: attempt_usage.tokens, go_type: {import: github.com/heddle-run/heddle/internal/rules/usage, type: Tokens, slice: true}}
           - {column: attempt_usage.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}

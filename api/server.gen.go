@@ -834,6 +834,9 @@ type BudgetUse struct {
 	Name     string  `json:"name"`
 	Reached  bool    `json:"reached,omitempty,omitzero"`
 	SpentUsd float64 `json:"spentUsd"`
+
+	// Unpriced How many attempts `spentUsd` leaves out.
+	Unpriced int `json:"unpriced,omitempty,omitzero"`
 }
 
 // Caller Example: {"name":"ci","project":"shop","role":"member"}

@@ -988,6 +988,9 @@ type BudgetUse struct {
 	Name     string  `json:"name"`
 	Reached  bool    `json:"reached,omitempty,omitzero"`
 	SpentUsd float64 `json:"spentUsd"`
+
+	// Unpriced How many attempts `spentUsd` leaves out.
+	Unpriced int `json:"unpriced,omitempty,omitzero"`
 }
 
 // Caller Example: {"name":"ci","project":"shop","role":"member"}
@@ -1958,6 +1961,9 @@ type ModelTokens struct {
 	// Model Absent if the tool does not name it.
 	Model        string `json:"model,omitempty,omitzero"`
 	OutputTokens int64  `json:"outputTokens,omitempty,omitzero"`
+
+	// ThinkingTokens Those that are billed as output, and that the tool leaves out of `outputTokens`.
+	ThinkingTokens int64 `json:"thinkingTokens,omitempty,omitzero"`
 }
 
 // Mount defines model for Mount.

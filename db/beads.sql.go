@@ -704,6 +704,7 @@ const beadRenameReferences = `-- name: BeadRenameReferences :exec
 WITH its_verdicts AS (UPDATE verdicts v SET bead_id = $2 WHERE v.bead_id = $1 AND v.project_id = $3),
      its_entries AS (UPDATE plan_entries p SET bead_id = $2 WHERE p.bead_id = $1 AND p.project_id = $3),
      its_peers AS (UPDATE peers r SET bead_id = $2 WHERE r.bead_id = $1 AND r.project_id = $3 AND r.project_id <> 0 AND r.state = 'removed'),
+     its_usage AS (UPDATE attempt_usage u SET bead_id = $2 WHERE u.bead_id = $1 AND u.project_id = $3),
      its_events AS (
          UPDATE events e SET bead_id = $2 FROM event_batches batch
          WHERE e.bead_id = $1 AND e.bead_id <> '' AND batch.id = e.batch_id AND batch.project = $4)

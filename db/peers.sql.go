@@ -510,10 +510,10 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 }
 
 const peerListHeld = `-- name: PeerListHeld :many
-SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+SELECT project_id, bead_id, agent_id, kind, worker, reserved_at, footprint, written_off FROM peers
 WHERE project_id = ANY ($1::bigint[]) AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 UNION ALL
-SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+SELECT project_id, bead_id, agent_id, kind, worker, reserved_at, footprint, written_off FROM peers
 WHERE project_id = ANY ($1::bigint[]) AND written_off AND state <> 'removed' AND footprint IS NOT NULL
 `
 
@@ -522,6 +522,8 @@ type PeerListHeldRow struct {
 	BeadID     string
 	AgentID    string
 	Kind       attempt.Kind
+	Worker     string
+	ReservedAt time.Time
 	Footprint  *dispatch.Footprint
 	WrittenOff bool
 }
@@ -541,6 +543,8 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 			&i.BeadID,
 			&i.AgentID,
 			&i.Kind,
+			&i.Worker,
+			&i.ReservedAt,
 			&i.Footprint,
 			&i.WrittenOff,
 		); err != nil {
@@ -842,8 +846,9 @@ func (q *Queries) PeerResultGet(ctx context.Context, peerID peer.ID) ([]byte, er
 }
 
 const peerResultInsert = `-- name: PeerResultInsert :exec
-INSERT INTO peer_results (peer_id, file, error, checkout)
-SELECT unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::text[]), unnest($4::jsonb[])
+INSERT INTO peer_results (peer_id, file, error, checkout, coder)
+SELECT unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::text[]), unnest($4::jsonb[]), unnest($5::jsonb[])
+ON CONFLICT DO NOTHING
 `
 
 type PeerResultInsertParams struct {
@@ -851,14 +856,17 @@ type PeerResultInsertParams struct {
 	Files     [][]byte
 	Errors    []string
 	Checkouts [][]byte
+	Coders    [][]byte
 }
 
+// The report of a peer that was declared lost may come twice.
 func (q *Queries) PeerResultInsert(ctx context.Context, arg PeerResultInsertParams) error {
 	_, err := q.db.Exec(ctx, peerResultInsert,
 		arg.PeerIDS,
 		arg.Files,
 		arg.Errors,
 		arg.Checkouts,
+		arg.Coders,
 	)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 )
 
 const otherLineGet = `-- name: OtherLineGet :many
@@ -208,7 +209,7 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 
 const projectListForPass = `-- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
-       pause_reason, pause_until, lease_until, lease_only
+       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only
 FROM projects WHERE id = ANY ($1::bigint[])
 `
 
@@ -219,6 +220,7 @@ type ProjectListForPassRow struct {
 	Settings     string
 	HostFailures string
 	Branch       string
+	RateLimits   string
 	PauseReason  string
 	PauseUntil   time.Time
 	LeaseUntil   time.Time
@@ -242,6 +244,7 @@ func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*Proje
 			&i.Settings,
 			&i.HostFailures,
 			&i.Branch,
+			&i.RateLimits,
 			&i.PauseReason,
 			&i.PauseUntil,
 			&i.LeaseUntil,
@@ -436,8 +439,8 @@ UPDATE projects
 SET file_prefix = $1, pause_reason = $2, pause_until = $3, pause_is_fault = $4, paused_at = $5,
     lease_until = $6, lease_only = $7, lease_source = $8, folder = $9,
     failure_streak = coalesce($10::text[], '{}'), may_have_cycles = $11, branch = $12,
-    host_failures = coalesce($13::jsonb, '[]'), unplaceable = coalesce($14::text[], '{}')
-WHERE id = $15
+    host_failures = coalesce($13::jsonb, '[]'), rate_limits = $14, unplaceable = coalesce($15::text[], '{}')
+WHERE id = $16
 `
 
 type ProjectUpdateParams struct {
@@ -454,6 +457,7 @@ type ProjectUpdateParams struct {
 	MayHaveCycles bool
 	Branch        *landing.Branch
 	HostFailures  []byte
+	RateLimits    ratelimit.Workers
 	Unplaceable   []string
 	ID            int64
 }
@@ -474,6 +478,7 @@ func (q *Queries) ProjectUpdate(ctx context.Context, arg ProjectUpdateParams) er
 		arg.MayHaveCycles,
 		arg.Branch,
 		arg.HostFailures,
+		arg.RateLimits,
 		arg.Unplaceable,
 		arg.ID,
 	)

@@ -232,6 +232,104 @@ func (q *Queries) QueueListLane(ctx context.Context, arg QueueListLaneParams) ([
 	return items, nil
 }
 
+const queueListLeastRecent = `-- name: QueueListLeastRecent :many
+SELECT project_id, bead_id, kind, worker, waits_on, priority, since_us, deferred_until, retry_at, number, labels, failed_on, bead_updated_at FROM queue q
+WHERE q.project_id = $1 AND q.kind = $2 AND q.worker = $3
+  AND coalesce(greatest(q.deferred_until, q.retry_at) <= $4::timestamptz, true)
+  AND ($5::text[] IS NULL OR q.bead_id IN (SELECT unnest($5::text[])))
+ORDER BY q.retry_at NULLS FIRST, q.priority, q.since_us, q.bead_id LIMIT $6::int
+`
+
+type QueueListLeastRecentParams struct {
+	ProjectID int64
+	Kind      attempt.Kind
+	Worker    string
+	Now       time.Time
+	Scope     []string
+	PageSize  int
+}
+
+// The entries of one kind and worker that were tried least recently. One that was never tried has no retry_at.
+func (q *Queries) QueueListLeastRecent(ctx context.Context, arg QueueListLeastRecentParams) ([]*Queue, error) {
+	rows, err := q.db.Query(ctx, queueListLeastRecent,
+		arg.ProjectID,
+		arg.Kind,
+		arg.Worker,
+		arg.Now,
+		arg.Scope,
+		arg.PageSize,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Queue
+	for rows.Next() {
+		var i Queue
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.BeadID,
+			&i.Kind,
+			&i.Worker,
+			&i.WaitsOn,
+			&i.Priority,
+			&i.SinceUs,
+			&i.DeferredUntil,
+			&i.RetryAt,
+			&i.Number,
+			&i.Labels,
+			&i.FailedOn,
+			&i.BeadUpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const queueListOfBeads = `-- name: QueueListOfBeads :many
+SELECT q.project_id, q.bead_id, q.kind, q.worker, q.waits_on, q.priority, q.since_us, q.deferred_until, q.retry_at, q.number, q.labels, q.failed_on, q.bead_updated_at FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k JOIN queue q ON q.bead_id = k.id AND q.project_id = k.project_id
+ORDER BY q.bead_id
+`
+
+func (q *Queries) QueueListOfBeads(ctx context.Context, projectID int64, iDs []string) ([]*Queue, error) {
+	rows, err := q.db.Query(ctx, queueListOfBeads, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*Queue
+	for rows.Next() {
+		var i Queue
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.BeadID,
+			&i.Kind,
+			&i.Worker,
+			&i.WaitsOn,
+			&i.Priority,
+			&i.SinceUs,
+			&i.DeferredUntil,
+			&i.RetryAt,
+			&i.Number,
+			&i.Labels,
+			&i.FailedOn,
+			&i.BeadUpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const queueMove = `-- name: QueueMove :exec
 UPDATE queue q SET waits_on = k.waits_on
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::text[]) AS waits_on) k

@@ -10,16 +10,32 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 const peerUpdateDelete = `-- name: PeerUpdateDelete :exec
-DELETE FROM peer_updates WHERE project_id = $1 AND peer_id = ANY ($2::bigint[]) AND coalesce(retry_at <= $3::timestamptz, true)
+DELETE FROM peer_updates
+WHERE project_id = $1 AND peer_id = ANY ($2::bigint[]) AND coalesce(retry_at <= $3::timestamptz, true)
+  AND (ended OR result_bytes = 0 OR peer_id = ANY ($4::bigint[]))
 `
 
-func (q *Queries) PeerUpdateDelete(ctx context.Context, projectID int64, peerIDS []int64, now time.Time) error {
-	_, err := q.db.Exec(ctx, peerUpdateDelete, projectID, peerIDS, now)
+type PeerUpdateDeleteParams struct {
+	ProjectID int64
+	PeerIDS   []int64
+	Now       time.Time
+	LateRead  []int64
+}
+
+// The late result of a lost peer may have come since its updates were listed, so that goes only if it was read.
+func (q *Queries) PeerUpdateDelete(ctx context.Context, arg PeerUpdateDeleteParams) error {
+	_, err := q.db.Exec(ctx, peerUpdateDelete,
+		arg.ProjectID,
+		arg.PeerIDS,
+		arg.Now,
+		arg.LateRead,
+	)
 	return err
 }
 
@@ -48,7 +64,8 @@ func (q *Queries) PeerUpdateInsert(ctx context.Context, arg PeerUpdateInsertPara
 }
 
 const peerUpdateList = `-- name: PeerUpdateList :many
-SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error, p.reserved_at,
+SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error,
+       p.worker, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
@@ -80,7 +97,12 @@ type PeerUpdateListRow struct {
 	Outcome        peer.Outcome
 	ExitCode       *int
 	Error          string
+	Worker         string
 	ReservedAt     time.Time
+	RunningAt      time.Time
+	ExitedAt       time.Time
+	HasResult      bool
+	CoderReport    *coder.Report
 	Result         []byte
 	ResultError    string
 	Checkout       bool
@@ -114,7 +136,12 @@ func (q *Queries) PeerUpdateList(ctx context.Context, arg PeerUpdateListParams) 
 			&i.Outcome,
 			&i.ExitCode,
 			&i.Error,
+			&i.Worker,
 			&i.ReservedAt,
+			&i.RunningAt,
+			&i.ExitedAt,
+			&i.HasResult,
+			&i.CoderReport,
 			&i.Result,
 			&i.ResultError,
 			&i.Checkout,
@@ -171,15 +198,20 @@ func (q *Queries) PeerUpdateListPostponed(ctx context.Context, projectID int64) 
 }
 
 const peerUpdateListUnsettled = `-- name: PeerUpdateListUnsettled :many
-SELECT u.project_id, p.bead_id, p.kind, p.footprint FROM peer_updates u JOIN peers p ON p.id = u.peer_id
+SELECT u.project_id, p.bead_id, p.kind, p.worker, p.reserved_at, p.outcome, p.footprint, u.result_bytes
+FROM peer_updates u JOIN peers p ON p.id = u.peer_id
 WHERE u.project_id = ANY ($1::bigint[]) AND u.ended AND u.error = ''
 `
 
 type PeerUpdateListUnsettledRow struct {
-	ProjectID int64
-	BeadID    string
-	Kind      attempt.Kind
-	Footprint *dispatch.Footprint
+	ProjectID   int64
+	BeadID      string
+	Kind        attempt.Kind
+	Worker      string
+	ReservedAt  time.Time
+	Outcome     peer.Outcome
+	Footprint   *dispatch.Footprint
+	ResultBytes int
 }
 
 // The attempts that have ended and are not settled yet, except those that were postponed.
@@ -196,7 +228,11 @@ func (q *Queries) PeerUpdateListUnsettled(ctx context.Context, projectIds []int6
 			&i.ProjectID,
 			&i.BeadID,
 			&i.Kind,
+			&i.Worker,
+			&i.ReservedAt,
+			&i.Outcome,
 			&i.Footprint,
+			&i.ResultBytes,
 		); err != nil {
 			return nil, err
 		}

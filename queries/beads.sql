@@ -111,6 +111,7 @@ SELECT b.id FROM bead_states b WHERE b.project_id = @project_id AND b.stamps -> 
 WITH its_verdicts AS (UPDATE verdicts v SET bead_id = @new_id WHERE v.bead_id = @old_id AND v.project_id = @project_id),
      its_entries AS (UPDATE plan_entries p SET bead_id = @new_id WHERE p.bead_id = @old_id AND p.project_id = @project_id),
      its_peers AS (UPDATE peers r SET bead_id = @new_id WHERE r.bead_id = @old_id AND r.project_id = @project_id AND r.project_id <> 0 AND r.state = 'removed'),
+     its_usage AS (UPDATE attempt_usage u SET bead_id = @new_id WHERE u.bead_id = @old_id AND u.project_id = @project_id),
      its_events AS (
          UPDATE events e SET bead_id = @new_id FROM event_batches batch
          WHERE e.bead_id = @old_id AND e.bead_id <> '' AND batch.id = e.batch_id AND batch.project = @project)

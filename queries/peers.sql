@@ -121,10 +121,10 @@ LIMIT @batch_size::int;
 
 -- The projects' peers that are not removed. One that was written off is listed only if it has a footprint.
 -- name: PeerListHeld :many
-SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+SELECT project_id, bead_id, agent_id, kind, worker, reserved_at, footprint, written_off FROM peers
 WHERE project_id = ANY (@project_ids::bigint[]) AND project_id <> 0 AND state <> 'removed' AND NOT written_off
 UNION ALL
-SELECT project_id, bead_id, agent_id, kind, footprint, written_off FROM peers
+SELECT project_id, bead_id, agent_id, kind, worker, reserved_at, footprint, written_off FROM peers
 WHERE project_id = ANY (@project_ids::bigint[]) AND written_off AND state <> 'removed' AND footprint IS NOT NULL;
 
 -- Lists, for display, the peers that count against a project's width.
@@ -152,9 +152,11 @@ WHERE p.bead_id = @bead_id AND p.project_id = @project_id AND p.project_id <> 0 
   AND p.outcome = 'succeeded' AND p.kind = 'work'
 ORDER BY p.id DESC LIMIT 1;
 
+-- The report of a peer that was declared lost may come twice.
 -- name: PeerResultInsert :exec
-INSERT INTO peer_results (peer_id, file, error, checkout)
-SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]), unnest(@checkouts::jsonb[]);
+INSERT INTO peer_results (peer_id, file, error, checkout, coder)
+SELECT unnest(@peer_ids::bigint[]), unnest(@files::bytea[]), unnest(@errors::text[]), unnest(@checkouts::jsonb[]), unnest(@coders::jsonb[])
+ON CONFLICT DO NOTHING;
 
 -- name: PeerResultGet :one
 SELECT file FROM peer_results WHERE peer_id = @peer_id;

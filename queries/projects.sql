@@ -26,7 +26,7 @@ WHERE unplaceable <> '{}'
 -- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
 -- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
-       pause_reason, pause_until, lease_until, lease_only
+       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only
 FROM projects WHERE id = ANY (@ids::bigint[]);
 
 -- The projects that have updates to settle, or something that the clock has made due.
@@ -41,7 +41,7 @@ UPDATE projects
 SET file_prefix = @file_prefix, pause_reason = @pause_reason, pause_until = @pause_until, pause_is_fault = @pause_is_fault, paused_at = @paused_at,
     lease_until = @lease_until, lease_only = @lease_only, lease_source = @lease_source, folder = @folder,
     failure_streak = coalesce(@failure_streak::text[], '{}'), may_have_cycles = @may_have_cycles, branch = @branch,
-    host_failures = coalesce(@host_failures::jsonb, '[]'), unplaceable = coalesce(@unplaceable::text[], '{}')
+    host_failures = coalesce(@host_failures::jsonb, '[]'), rate_limits = @rate_limits, unplaceable = coalesce(@unplaceable::text[], '{}')
 WHERE id = @id;
 
 -- Notes when the clock will next change one of the project's beads, or its merge queue. A new revision has the next pass look at its queue.

@@ -43,6 +43,18 @@ WHERE q.project_id = @project_id AND q.kind = @kind AND q.worker = @worker AND q
   AND (sqlc.narg(scope)::text[] IS NULL OR q.bead_id IN (SELECT unnest(@scope::text[])))
 ORDER BY q.priority, q.since_us, q.bead_id LIMIT @page_size::int;
 
+-- The entries of one kind and worker that were tried least recently. One that was never tried has no retry_at.
+-- name: QueueListLeastRecent :many
+SELECT * FROM queue q
+WHERE q.project_id = @project_id AND q.kind = @kind AND q.worker = @worker
+  AND coalesce(greatest(q.deferred_until, q.retry_at) <= @now::timestamptz, true)
+  AND (sqlc.narg(scope)::text[] IS NULL OR q.bead_id IN (SELECT unnest(@scope::text[])))
+ORDER BY q.retry_at NULLS FIRST, q.priority, q.since_us, q.bead_id LIMIT @page_size::int;
+
+-- name: QueueListOfBeads :many
+SELECT q.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k JOIN queue q ON q.bead_id = k.id AND q.project_id = k.project_id
+ORDER BY q.bead_id;
+
 -- name: QueueCount :many
 SELECT kind, worker, coalesce(retry_at > @now::timestamptz, false)::boolean AS retrying, count(*)::int AS count FROM queue
 WHERE project_id = @project_id AND coalesce(deferred_until <= @now, true) AND (sqlc.narg(scope)::text[] IS NULL OR bead_id = ANY (@scope::text[]))

@@ -4,7 +4,8 @@ SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_
 
 -- The first of a project's peers, from the given one on, that have updates to settle. The list ends with the result that passes max_bytes.
 -- name: PeerUpdateList :many
-SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error, p.reserved_at,
+SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error,
+       p.worker, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
@@ -17,8 +18,11 @@ LEFT JOIN peer_results r ON r.peer_id = u.peer_id AND u.bytes > 0
 WHERE u.bytes_before < @max_bytes::bigint
 ORDER BY u.peer_id;
 
+-- The late result of a lost peer may have come since its updates were listed, so that goes only if it was read.
 -- name: PeerUpdateDelete :exec
-DELETE FROM peer_updates WHERE project_id = @project_id AND peer_id = ANY (@peer_ids::bigint[]) AND coalesce(retry_at <= @now::timestamptz, true);
+DELETE FROM peer_updates
+WHERE project_id = @project_id AND peer_id = ANY (@peer_ids::bigint[]) AND coalesce(retry_at <= @now::timestamptz, true)
+  AND (ended OR result_bytes = 0 OR peer_id = ANY (@late_read::bigint[]));
 
 -- Peer 0 stands for all of the project's.
 -- name: PeerUpdatePostpone :exec
@@ -33,5 +37,6 @@ WHERE u.project_id = @project_id AND u.error <> '' AND u.ended
 
 -- The attempts that have ended and are not settled yet, except those that were postponed.
 -- name: PeerUpdateListUnsettled :many
-SELECT u.project_id, p.bead_id, p.kind, p.footprint FROM peer_updates u JOIN peers p ON p.id = u.peer_id
+SELECT u.project_id, p.bead_id, p.kind, p.worker, p.reserved_at, p.outcome, p.footprint, u.result_bytes
+FROM peer_updates u JOIN peers p ON p.id = u.peer_id
 WHERE u.project_id = ANY (@project_ids::bigint[]) AND u.ended AND u.error = '';

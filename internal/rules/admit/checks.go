@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -15,6 +16,10 @@ type Holder struct {
 	BeadID, AgentID string
 	Kind            attempt.Kind
 	Footprint       dispatch.Footprint
+	Worker          string
+	Began           time.Time
+	// Uncounted and Postponed are for one that has ended and is not settled: it may have a cost, or it may have met a rate limit.
+	Uncounted, Postponed bool
 	// Lost is true if its agent was declared lost. It then holds only its resources, which it may still be using.
 	Lost bool
 	// Landing is true if it has ended, and its change is on its way. It then holds only its tokens, and none while the branch is red.
@@ -36,6 +41,10 @@ type Checks struct {
 	// waveEnded is true if no work was left when the checks were made, so that what they admit is the next wave.
 	waveEnded bool
 	unsaved   Holder // one whose work is only on its host, or zero
+
+	began     map[string][]time.Time // of the attempts of each worker that has met a rate limit
+	postponed map[string]bool        // by worker
+	uncounted bool
 }
 
 // New makes the checks of a project whose dispatch is narrowed to scope, or not at all if that is nil.
@@ -43,8 +52,13 @@ func New(project Project, scope map[string]bool, holders []Holder) *Checks {
 	c := &Checks{
 		project: project, scope: scope, locks: newLocks(&project.Settings.Dispatch),
 		hasPeer: make(map[string]bool, len(holders)), busy: map[attempt.Kind]string{}, awaited: map[LockKey]bool{},
+		began: map[string][]time.Time{}, postponed: map[string]bool{},
 	}
 	for _, h := range holders {
+		c.uncounted = c.uncounted || h.Uncounted && project.Settings.Budget.IsSet()
+		if h.Postponed {
+			c.postponed[h.Worker] = true
+		}
 		switch {
 		case h.Unsaved:
 			c.unsaved = h
@@ -67,6 +81,9 @@ func (c *Checks) hold(h Holder) {
 	rules := h.Kind.Rules()
 	if rules.IsWork {
 		c.working++
+	}
+	if _, limited := c.project.RateLimits[h.Worker]; limited && !rules.Exempt {
+		c.began[h.Worker] = append(c.began[h.Worker], h.Began)
 	}
 	if rules.IfBusy != nil {
 		c.busy[h.Kind] = h.BeadID
@@ -101,9 +118,9 @@ func (c *Checks) Full(kind attempt.Kind) (found problem.Obstacles) {
 	return found
 }
 
-// Unsaved says why no work may start that the worker would do in a checkout: more would pile up that cannot be pushed,
+// unsavedWork says why no work may start that the worker would do in a checkout: more would pile up that cannot be pushed,
 // and the bead whose work it is would start again without it.
-func (c *Checks) Unsaved(kind attempt.Kind, worker string) (found problem.Obstacles) {
+func (c *Checks) unsavedWork(kind attempt.Kind, worker string) (found problem.Obstacles) {
 	if c.unsaved.Unsaved && kind.Rules().IsWork && c.project.Settings.Checkouts(worker) {
 		found.Add("work_unsaved", "no checkout starts until agent %s has pushed the work of %s", c.unsaved.AgentID, c.unsaved.BeadID)
 	}
@@ -135,7 +152,10 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 	if c.hasPeer[r.BeadID] {
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
 	}
-	found = slices.Concat(found, c.Full(r.Kind), c.Unsaved(r.Kind, r.Worker))
+	found = slices.Concat(found, c.Full(r.Kind), c.Barred(r.Kind, c.workerOf(r)))
+	if !r.Kind.Rules().Exempt {
+		found = append(found, c.project.BeadOverBudget(r.BeadID)...)
+	}
 	conflicts := c.locks.conflicts(r.BeadID, c.Footprint(r))
 	if len(found) > 0 {
 		return Refusal{Obstacles: slices.Concat(found, conflicts.Obstacles)}
@@ -159,6 +179,10 @@ func (c *Checks) Offer(r *attempt.Request) Refusal {
 // Start accounts for a request that got a slot, and returns what it now holds.
 func (c *Checks) Start(r *attempt.Request) dispatch.Footprint {
 	footprint := c.Footprint(r)
-	c.hold(Holder{BeadID: r.BeadID, Kind: r.Kind, Footprint: footprint})
+	c.hold(Holder{BeadID: r.BeadID, Kind: r.Kind, Footprint: footprint, Worker: c.workerOf(r), Began: c.project.Now})
 	return footprint
+}
+
+func (c *Checks) workerOf(r *attempt.Request) string {
+	return r.Kind.Rules().Worker(c.project.Settings, r.Worker)
 }

@@ -1,5 +1,5 @@
 // Package admit owns the checks that a project puts an attempt through before it gets a slot: pause, scope,
-// width and footprints. Each gives an obstacle. Placing, why, a dry run and the counts all ask
+// width, budgets, rate limits and footprints. Each gives an obstacle. Placing, why, a dry run and the counts all ask
 // these checks, so they cannot disagree. The package knows no SQL, HTTP or clock.
 package admit
 
@@ -10,6 +10,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/ratelimit"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -18,6 +20,8 @@ type Project struct {
 	Name         string
 	Settings     *dispatch.Settings
 	HostFailures dispatch.HostFailures
+	RateLimits   ratelimit.Workers
+	Spending     usage.Spending  // read only for a project that has a budget
 	Branch       *landing.Branch // nil without a repository
 	PauseReason  string          // "" if it is not paused
 	PauseUntil   time.Time       // zero for a pause with no end
@@ -60,15 +64,24 @@ func (p Project) Halted() (found problem.Obstacles) {
 	return found
 }
 
-// NextChange is when the clock alone will let the project start more, by ending its pause or its narrowed lease. It is zero if it never will.
+// NextChange is when the clock alone may let the project start more, by ending its pause, its narrowed lease,
+// a worker's hold or its budget's day. It is zero if it never will.
 func (p Project) NextChange() time.Time {
-	switch {
-	case p.Dispatching() && p.Paused():
+	if p.Dispatching() && p.Paused() {
 		return p.PauseUntil
-	case p.Only() != "":
-		return p.LeaseUntil
 	}
-	return time.Time{}
+	times := []time.Time{p.RateLimits.NextRelease(p.Now)}
+	if p.Only() != "" {
+		times = append(times, p.LeaseUntil)
+	}
+	if p.Settings.Budget.PerDay != nil {
+		_, tomorrow := usage.Day(p.Now)
+		times = append(times, tomorrow)
+	}
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(times, time.Time.Compare)
 }
 
 // Needs says which agents can run one of the project's workers, for a bead that has failed on the given ones.

@@ -27,6 +27,8 @@ type Rules struct {
 	IfBusy *Obstacle
 	// Judges is true of an attempt that judges the bead's change. It has the number of the attempt that made that change.
 	Judges bool
+	// Exempt is true of an attempt that no budget or rate limit holds, so that work which is paid for can land.
+	Exempt bool
 	// ReadOnly, when it is set, is why the attempt's token may not change beads.
 	ReadOnly string
 

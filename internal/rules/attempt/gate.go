@@ -13,6 +13,7 @@ import (
 var Gate = define("gate", Rules{
 	Noun:     "gate of attempt",
 	Judges:   true,
+	Exempt:   true,
 	ReadOnly: "a gate changes nothing but by its exit code",
 	Request:  requestGate,
 	Worker:   func(s *dispatch.Settings, _ string) string { return s.Repository.GateWorker() },
@@ -52,8 +53,8 @@ func endCheck(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy,
 		verdict.Commit = ending.Checkout.Commit
 	}
 	t.Peer = 0
-	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed || verdict.ReviewerFailed {
-		t.RetryAt = now.Add(max(policy.RetryDelay.Std(), time.Second))
+	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed && !ending.Excused || verdict.ReviewerFailed {
+		t.RetryAt = now.Add(policy.Delay(ending, now))
 	}
 	outcome := Outcome{Fate: dispatch.Again, Verdict: &verdict}
 	if verdict.Result == landing.NoVerdict {

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
@@ -26,9 +27,13 @@ type Result struct {
 
 // resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
 type resultFile struct {
-	Reason    string `json:"reason"`
-	Output    any    `json:"output"`
-	NoChange  bool   `json:"noChange"`
+	Reason   string `json:"reason"`
+	Output   any    `json:"output"`
+	NoChange bool   `json:"noChange"`
+	// peer.ReadRemarks reads these two, after any exit.
+	Usage   *usage.Stated `json:"usage"`
+	RetryAt any           `json:"retryAt"`
+
 	FollowUps []struct {
 		bead.Draft
 		Priority   beadsfile.Priority `json:"priority"`
@@ -69,6 +74,9 @@ func ReadResult(file []byte) (Result, error) {
 	var form resultFile
 	if err := doc.Decode(&form); err != nil {
 		return Result{}, err
+	}
+	if err := form.Usage.Check(); err != nil {
+		return Result{}, problem.Under(err, "usage")
 	}
 	if len(form.FollowUps) > MaxFollowUps {
 		return Result{}, problem.Invalidf("a result may file at most %d beads", MaxFollowUps).At("followUps")

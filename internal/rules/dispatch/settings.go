@@ -109,6 +109,9 @@ func (s *Settings) Check() error {
 	if err := s.Templates.Check(); err != nil {
 		return problem.Under(err, "templates")
 	}
+	if err := s.checkMoney(); err != nil {
+		return err
+	}
 	if err := s.checkRepository(); err != nil {
 		return problem.Under(err, "repository")
 	}
@@ -120,6 +123,11 @@ func (s *Settings) Check() error {
 
 // WorkerNames lists the workers in order.
 func (s *Settings) WorkerNames() []string { return slices.Sorted(maps.Keys(s.Workers)) }
+
+// Coders lists, in order, the workers that are coders.
+func (s *Settings) Coders() []string {
+	return slices.DeleteFunc(s.WorkerNames(), func(name string) bool { return s.Workers[name].Coder == "" })
+}
 
 // CheckWorker refuses the name of a worker that the project does not have.
 func (s *Settings) CheckWorker(name string) error {

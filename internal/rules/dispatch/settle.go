@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -40,6 +42,12 @@ type Ending struct {
 	Answer landing.Answer
 	// Final is true if another attempt would not help, however many the bead has left.
 	Final bool
+	// Excused is true if its coder was turned away for a reason that is not the bead's: a login, or a budget.
+	Excused bool
+	// RateLimited is true if it was postponed because its coder reported a rate limit.
+	RateLimited bool
+	// RetryAt is when a worker that exited 75 asked to be tried again, or zero.
+	RetryAt time.Time
 }
 
 // Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
@@ -48,12 +56,18 @@ func (e *Ending) Refuse(cause string) {
 	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
 }
 
+// TakeCoderFailure notes what a coder said of its own exit. With no budget, a cap on its cost was its worker's own, and it has failed.
+func (e *Ending) TakeCoderFailure(failure coder.Failure, budget usage.Budget) {
+	e.RateLimited = e.Outcome == peer.Postponed && failure == coder.RateLimit
+	e.Excused = e.Outcome == peer.Postponed && failure == coder.Login || e.Outcome == peer.Failed && failure == coder.Cap && budget.IsSet()
+}
+
 // Spends reports whether the ending uses up one of the bead's attempts. It does
 // not when the fault is Heddle's, a host's or an operator's.
 func (e *Ending) Spends() bool {
 	switch e.Outcome {
 	case peer.Failed, peer.TimedOut, peer.Lost:
-		return true
+		return !e.Excused
 	case peer.StartFailed:
 		return e.StartsNowhere
 	default:
@@ -62,7 +76,17 @@ func (e *Ending) Spends() bool {
 }
 
 // blamesWorker reports whether the worker ran and failed, which its bead or its host may have caused.
-func (e *Ending) blamesWorker() bool { return e.Outcome == peer.Failed || e.Outcome == peer.TimedOut }
+func (e *Ending) blamesWorker() bool {
+	return !e.Excused && (e.Outcome == peer.Failed || e.Outcome == peer.TimedOut)
+}
+
+// Delay is how long a bead waits after an attempt that was postponed. It is never zero, or a worker that always exits 75 would spin.
+func (p *Policy) Delay(e *Ending, now time.Time) time.Duration {
+	if e.RetryAt.IsZero() {
+		return max(p.RetryDelay.Std(), time.Second)
+	}
+	return max(e.RetryAt.Sub(now), time.Second)
+}
 
 // Fate is what an ending does to its bead.
 type Fate int
@@ -81,11 +105,13 @@ const (
 func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	progress := &t.Progress
 	progress.Peer = 0
-	if e.Outcome == peer.Postponed {
-		// The retry is never immediate, or a worker that always exits 75 would spin.
-		delay := max(p.RetryDelay.Std(), time.Second)
+	if e.Outcome == peer.Postponed && !e.Excused {
+		delay := p.Delay(e, now)
 		progress.RetryAt = now.Add(delay)
-		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay))
+		if e.RateLimited {
+			return Again, e.Cause + "; no attempt spent"
+		}
+		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay.Round(time.Millisecond)))
 	}
 	if !e.Spends() {
 		return Again, e.Cause + "; no attempt spent"

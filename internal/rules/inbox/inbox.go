@@ -17,6 +17,7 @@ const (
 	Failed   Kind = "failed"
 	Question Kind = "question"
 	Approval Kind = "approval"
+	Budget   Kind = "budget"
 	Stuck    Kind = "stuck"
 )
 
@@ -32,6 +33,9 @@ type Item struct {
 	Project, BeadID, AgentID string
 	Worker                   string
 	RunID, ChangeID          int64
+
+	// LoginSpec identifies the worker whose login was refused, if that is the cause.
+	LoginSpec string
 
 	// WaitingRuns are the other runs that cannot go on until it is resolved.
 	WaitingRuns []int64

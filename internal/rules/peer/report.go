@@ -50,6 +50,30 @@ type Report struct {
 	Health       string
 }
 
+// CoderFailure is the failure that the peer's tool reported, or "".
+func (r Report) CoderFailure() coder.Failure {
+	if r.Coder == nil {
+		return ""
+	}
+	return r.Coder.Failure
+}
+
+// coderError words that failure.
+func (r Report) coderError() string {
+	switch r.CoderFailure() {
+	case "":
+		return ""
+	case coder.RateLimit:
+		return "its coder met a rate limit: " + r.Coder.Message
+	case coder.Login:
+		return "its coder could not log in: " + r.Coder.Message
+	case coder.Cap:
+		return "its coder stopped at its cost cap: " + r.Coder.Message
+	default:
+		return "its coder failed: " + r.Coder.Message
+	}
+}
+
 // CheckoutReport is what became of an ended peer's checkout. It is stored in this form.
 type CheckoutReport struct {
 	Commit      string `json:"commit,omitempty"`      // what was checked out
@@ -76,6 +100,9 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		o.Outcome = o.outcome(r, toldToStop)
 		o.ExitCode = r.ExitCode
 		o.Error = problem.Clean(r.Error, MaxErrorBytes)
+		if o.Error == "" && o.Outcome != Stopped { // A tool may report its own interruption as an error.
+			o.Error = problem.Clean(r.coderError(), MaxErrorBytes)
+		}
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}
@@ -117,6 +144,10 @@ func (o *Observed) outcome(r Report, toldToStop bool) Outcome {
 		return StartFailed
 	case r.ExitCode == nil:
 		return Lost
+	case r.CoderFailure() == coder.RateLimit, r.CoderFailure() == coder.Login:
+		return Postponed
+	case r.CoderFailure() != "":
+		return Failed
 	case *r.ExitCode == 0:
 		return Succeeded
 	case *r.ExitCode == ExitPostpone:

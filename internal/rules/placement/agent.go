@@ -82,6 +82,8 @@ type Health struct {
 	Faults Backoff `json:"faults,omitzero"`
 	// Refusals backs off only the workers that could not start here, by spec.
 	Refusals map[string]Backoff `json:"refusals,omitempty"`
+	// Logins backs off the coders whose login was refused here, by spec.
+	Logins map[string]Backoff `json:"logins,omitempty"`
 }
 
 // Backoff is a streak of failures, and how long to stay away.
@@ -110,15 +112,23 @@ func (h *Health) HostFault(cause string, now time.Time) {
 
 // Refused notes that a worker could not start on the agent.
 func (h *Health) Refused(spec, cause string, now time.Time) {
-	if h.Refusals == nil {
-		h.Refusals = map[string]Backoff{}
+	h.Refusals = remember(h.Refusals, spec, h.Refusals[spec].failed(cause, 10*time.Second, 10*time.Minute, now))
+}
+
+// LoginRefused notes that a coder could not log in on the agent.
+func (h *Health) LoginRefused(spec, cause string, now time.Time) {
+	h.Logins = remember(h.Logins, spec, h.Logins[spec].failed(cause, 30*time.Second, 15*time.Minute, now))
+}
+
+func remember(bySpec map[string]Backoff, spec string, b Backoff) map[string]Backoff {
+	if bySpec == nil {
+		bySpec = map[string]Backoff{}
 	}
-	h.Refusals[spec] = h.Refusals[spec].failed(cause, 10*time.Second, 10*time.Minute, now)
-	if len(h.Refusals) > maxRefusals {
-		delete(h.Refusals, slices.MinFunc(slices.Collect(maps.Keys(h.Refusals)), func(a, b string) int {
-			return h.Refusals[a].Until.Compare(h.Refusals[b].Until)
-		}))
+	bySpec[spec] = b
+	if len(bySpec) > maxRefusals {
+		delete(bySpec, slices.MinFunc(slices.Collect(maps.Keys(bySpec)), func(a, b string) int { return bySpec[a].Until.Compare(bySpec[b].Until) }))
 	}
+	return bySpec
 }
 
 // Started notes that a worker did start on the agent.

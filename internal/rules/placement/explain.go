@@ -11,6 +11,9 @@ import (
 // CodeUnreachable is the obstacle of hosts whose git cannot use the repository.
 const CodeUnreachable = "repository_unreachable"
 
+// CodeLogin is the obstacle of hosts on which a coder cannot log in.
+const CodeLogin = "login_refused"
+
 // Explain says why the worker cannot be placed. It is empty exactly when it can.
 func (p *Pool) Explain(n Needs) problem.Obstacles {
 	var found problem.Obstacles
@@ -21,7 +24,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		found.Add("no_agents", "no agent has registered: start agentd on a host")
 		return found
 	}
-	var lacks, offline, disabled, unfit, unreachable, full []string
+	var lacks, offline, disabled, unfit, unreachable, lockedOut, full []string
 	for _, a := range p.agents {
 		switch lack := a.lacks(&n); {
 		case lack != "":
@@ -36,6 +39,8 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 			unfit = append(unfit, a.ID+" ("+a.Health.Trouble(p.now)+")")
 		case slices.Contains(n.Unreachable, a.ID):
 			unreachable = append(unreachable, a.ID)
+		case p.lockedOut(a, &n):
+			lockedOut = append(lockedOut, a.ID+" ("+a.Health.Logins[n.Spec].Cause+")")
 		case a.free() == 0:
 			full = append(full, fmt.Sprintf("%s (%d of %d)", a.ID, a.Occupied, a.Limit))
 		case slices.Contains(n.Avoid, a.ID):
@@ -54,6 +59,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
 	add("agents_unfit", "it is kept off %s", unfit)
 	add(CodeUnreachable, "the repository cannot be reached from %s", unreachable)
+	add(CodeLogin, "its login is refused on %s", lockedOut)
 	switch {
 	case len(found) > 0:
 	case len(lacks) == 0:

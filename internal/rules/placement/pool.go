@@ -66,11 +66,24 @@ func (p *Pool) Free() (slots int) {
 // eligible lists the agents that could run the worker now, full or not.
 func (p *Pool) eligible(n *Needs) (agents []*Agent) {
 	for _, a := range p.agents {
-		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) && !slices.Contains(n.Unreachable, a.ID) {
+		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) && !slices.Contains(n.Unreachable, a.ID) && !p.lockedOut(a, n) {
 			agents = append(agents, a)
 		}
 	}
 	return agents
+}
+
+func (p *Pool) lockedOut(a *Agent, n *Needs) bool { return a.Health.Logins[n.Spec].Until.After(p.now) }
+
+// RefusedLogins returns, by id, the enabled agents on which the coder's last login was refused.
+func (p *Pool) RefusedLogins(spec string) map[string]Backoff {
+	refused := map[string]Backoff{}
+	for _, a := range p.agents {
+		if login, found := a.Health.Logins[spec]; found && a.Enabled {
+			refused[a.ID] = login
+		}
+	}
+	return refused
 }
 
 // Limits returns, by id, the limit of each agent that could run the worker now, full or not.

@@ -55,6 +55,9 @@ type Lane struct {
 	LaneKey
 	Requests []*attempt.Request // by rank
 	More     bool               // the lane may go on past them
+	// LeastRecentFirst marks a lane that stands for all of its kind and worker, whatever they wait on. Its requests
+	// are in the order in which they were last tried. A worker's lanes are read so after a rate limit.
+	LeastRecentFirst bool
 }
 
 // Contender is a project or a run that wants slots. It chooses its own agents, and remembers them.

@@ -21,7 +21,7 @@ type turn struct {
 	placers    map[string]*placement.Placer // by worker
 	random     *rand.Rand
 	budget     *budget // of the whole plan
-	noCapacity bool    // a lane was left because no agent had room for its worker
+	noCapacity bool    // a lane was left because no agent had room for its worker, or its rate limit had none
 }
 
 func newTurn(p *Project, pool *placement.Pool, b *budget) *turn {
@@ -35,7 +35,7 @@ func (t *turn) begin() {
 	t.random = rand.New(rand.NewPCG(uint64(p.ID), uint64(p.Now.UnixMicro())))
 	for _, lane := range p.Lanes {
 		worker := lane.Kind.Rules().Worker(p.Settings, lane.Worker)
-		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 && t.checks.Unsaved(lane.Kind, worker) == nil {
+		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 {
 			t.lanes = append(t.lanes, &cursor{Lane: lane, worker: worker})
 		}
 	}
@@ -71,8 +71,12 @@ func (t *turn) Place(_ *placement.Pool, n int) (placed int) {
 func (t *turn) next() (request *attempt.Request, worker string) {
 	for len(t.lanes) > 0 {
 		lane := t.lanes[0]
-		switch {
+		switch barred := t.checks.Barred(lane.Kind, lane.worker); {
 		case t.checks.Room(lane.Kind) == 0:
+			heap.Pop(&t.lanes)
+			continue
+		case len(barred) > 0:
+			t.noCapacity = t.noCapacity || barred.Has(admit.CodeRateLimited) // A recovering worker's width grows with time alone.
 			heap.Pop(&t.lanes)
 			continue
 		case !t.placer(lane.worker).HasRoom(): // This comes before the offer: a writer that cannot be placed must keep no reader out.
@@ -91,7 +95,7 @@ func (t *turn) next() (request *attempt.Request, worker string) {
 		}
 		t.advance()
 		switch {
-		case len(refusal.Keys) > 0:
+		case len(refusal.Keys) > 0 && !lane.LeastRecentFirst:
 			t.plan.Moved = append(t.plan.Moved, Moved{request.BeadID, refusal.Keys[0]})
 		case refusal.Refused():
 		case len(request.FailedOn) > 0 && !t.retryPlacer(lane.worker, request.FailedOn).HasRoom():

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -38,6 +40,7 @@ type peerChanges struct {
 	results      [][]byte
 	resultErrors []string
 	checkouts    [][]byte
+	coders       [][]byte
 
 	logOf, logEnds []int64
 	logs           [][]byte
@@ -45,7 +48,7 @@ type peerChanges struct {
 }
 
 // transition is what one report did to one peer.
-type transition struct{ started, ended, removed, unremovable, update, remoteFailed bool }
+type transition struct{ started, ended, removed, unremovable, update, remoteFailed, loginRefused bool }
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s transition) {
@@ -58,12 +61,19 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	s.ended = o.Observe(r, stopped, now)
 	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
 	s.remoteFailed = s.ended && r.Checkout != nil && r.Checkout.RemoteError != ""
+	s.loginRefused = s.ended && o.Outcome == peer.Postponed && r.CoderFailure() == coder.Login
 	s.removed = o.State == peer.Removed
 	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
-	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) {
+	if s.ended && (o.Outcome == peer.Failed && r.CoderFailure() == "" || o.Outcome == peer.TimedOut) { // A coder's own words say more than its last line.
 		c.failed = append(c.failed, int64(p.ID))
 	}
 	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)
+	if was.Outcome == peer.Lost && p.ProjectID != 0 { // What it did counts no longer, but what it cost does.
+		if bytes := c.keepResult(p.ID, peer.Report{Result: r.Result, Coder: r.Coder}); bytes > 0 {
+			s.update = true
+			c.addUpdate(p, false, bytes)
+		}
+	}
 	if *o == *was {
 		return s
 	}
@@ -74,7 +84,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	c.peers[p.ID] = p
 	resultBytes := 0
 	if s.ended && p.ProjectID != 0 {
-		resultBytes = c.keepResult(p.ID, r)
+		resultBytes = c.keepResult(p.ID, withAnswer(r, p))
 	}
 	// A project cares only for ends and removals; a run also paces itself by starts and readiness.
 	if s.ended || s.removed || p.RunID != 0 && (s.started || was.Ready() != o.Ready()) {
@@ -110,6 +120,14 @@ func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
 	}
 }
 
+// withAnswer makes the answer of a coder that succeeded its result, so that nothing further on need tell a coder from another worker.
+func withAnswer(r peer.Report, p *db.Peer) peer.Report {
+	if r.Coder != nil && p.Outcome == peer.Succeeded && r.ResultError == "" {
+		r.Result = task.Result(task.Kind(p.Kind), problem.Clean(r.Coder.Answer, coder.MaxAnswerBytes), r.Result)
+	}
+	return r
+}
+
 func (c *peerChanges) keepResult(id peer.ID, r peer.Report) (bytes int) {
 	if len(r.Result) > peer.MaxResultBytes {
 		r.Result, r.ResultError = nil, fmt.Sprintf("it is over the limit of %d MiB", peer.MaxResultBytes>>20)
@@ -118,9 +136,14 @@ func (c *peerChanges) keepResult(id peer.ID, r peer.Report) (bytes int) {
 	if r.Checkout != nil {
 		checkout, _ = json.Marshal(r.Checkout.Cleaned()) // Strings always encode.
 	}
-	bytes = len(r.Result) + len(r.ResultError) + len(checkout)
+	var report []byte
+	if r.Coder != nil { // Its words are in the result, or in the peer's error.
+		kept := coder.Report{Failure: coder.Failure(problem.Clean(string(r.Coder.Failure), 100)), RetryAt: r.Coder.RetryAt, Usage: r.Coder.Usage.Cleaned()}
+		report, _ = json.Marshal(kept) // All of it was decoded from JSON.
+	}
+	bytes = len(r.Result) + len(r.ResultError) + len(checkout) + len(report)
 	if bytes > 0 {
-		c.checkouts = append(c.checkouts, checkout)
+		c.checkouts, c.coders = append(c.checkouts, checkout), append(c.coders, report)
 		c.resultOf, c.results = append(c.resultOf, int64(id)), append(c.results, db.NotNull(r.Result))
 		c.resultErrors = append(c.resultErrors, problem.Clean(r.ResultError, 500))
 	}
@@ -137,7 +160,7 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 		{len(c.failed), func() error { return c.addLastLines(ctx, tx) }},
 		{len(c.peers), func() error { return tx.PeerSetObserved(ctx, c.observedColumns()) }},
 		{len(c.resultOf), func() error {
-			return tx.PeerResultInsert(ctx, db.PeerResultInsertParams{PeerIDS: c.resultOf, Files: c.results, Errors: c.resultErrors, Checkouts: c.checkouts})
+			return tx.PeerResultInsert(ctx, db.PeerResultInsertParams{PeerIDS: c.resultOf, Files: c.results, Errors: c.resultErrors, Checkouts: c.checkouts, Coders: c.coders})
 		}},
 		{len(c.updates.PeerIDS), func() error { return tx.PeerUpdateInsert(ctx, c.updates) }},
 	} {

@@ -169,6 +169,12 @@ func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 		a.Occupied--
 	}
 	switch {
+	case s.loginRefused:
+		a.Health.LoginRefused(p.SpecID, p.Error, now)
+	case s.ended && (p.Outcome == peer.Succeeded || p.Outcome == peer.Failed || p.Outcome == peer.Postponed):
+		delete(a.Health.Logins, p.SpecID)
+	}
+	switch {
 	case s.remoteFailed: // Neither the host nor the worker is at fault. The project keeps its checkouts off this agent.
 	case s.ended && p.Outcome == peer.HostFault:
 		a.Health.HostFault(p.Error, now)

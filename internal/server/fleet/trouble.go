@@ -169,3 +169,21 @@ func (f *Fleet) ForgiveFaults(ctx context.Context, id string) error {
 	})
 	return err
 }
+
+// ForgiveLogins forgets where a coder's login was refused, so that it is tried there again at once.
+func (f *Fleet) ForgiveLogins(ctx context.Context, spec string) error {
+	var agents []*db.Agent
+	err := f.db.ReadNoTx(ctx, func(q *db.Queries) (err error) {
+		agents, err = q.AgentListAll(ctx)
+		return err
+	})
+	for _, a := range agents {
+		if _, refused := a.Health.Logins[spec]; refused && err == nil {
+			_, err = f.update(ctx, a.ID, func(a *db.Agent, _ time.Time) string {
+				delete(a.Health.Logins, spec)
+				return "a coder's login is tried again"
+			})
+		}
+	}
+	return err
+}

@@ -70,7 +70,7 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 	return p, created, err
 }
 
-// DeleteProject deletes a project with its beads, peers and history.
+// DeleteProject deletes a project with its beads, peers, usage and history.
 func (g *Graph) DeleteProject(ctx context.Context, name string) error {
 	return g.transact(ctx, name, db.Long, func(tx *db.Tx) error {
 		p, err := project.Lock(ctx, tx, name)
@@ -109,7 +109,7 @@ func DeleteLocked(ctx context.Context, tx *db.Tx, p *project.Project) error {
 	if err := checkIdle(ctx, tx, p); err != nil {
 		return err
 	}
-	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), DeleteRowAndBeads(ctx, tx, p)); err != nil {
+	if err := cmp.Or(tx.PeerDeleteOfProject(ctx, p.ID), tx.UsageDeleteOfProject(ctx, p.ID), tx.EventDeleteOfProject(ctx, p.Name), DeleteRowAndBeads(ctx, tx, p)); err != nil {
 		return err
 	}
 	now, err := tx.Now(ctx)
@@ -212,7 +212,7 @@ func (g *Graph) Pause(ctx context.Context, name, reason string, until time.Time)
 	})
 }
 
-// Resume ends a pause.
+// Resume ends a pause, and the holds of rate limits.
 func (g *Graph) Resume(ctx context.Context, name string) (Project, error) {
 	return g.editProject(ctx, name, func(e *Edit) error {
 		e.Project.Resume()
@@ -226,5 +226,13 @@ func (g *Graph) ForgiveHost(ctx context.Context, project, worker, agentID string
 		e.Project.HostFailures = e.Project.HostFailures.Without(func(f dispatch.HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
 		e.Project.Announce("project.updated", fmt.Sprintf("worker %s is tried on agent %s again", worker, agentID))
 		return nil
+	})
+}
+
+// DismissUnpriced accepts that the budget cannot count some of a worker's past attempts.
+func (g *Graph) DismissUnpriced(ctx context.Context, project, worker string) error {
+	return g.Edit(ctx, project, func(e *Edit) error {
+		e.Project.Announce("project.updated", "the budget goes on without the attempts of worker "+worker+" that have no cost")
+		return e.Tx.UsageDismiss(ctx, e.Project.ID, worker)
 	})
 }

@@ -87,7 +87,7 @@ func Ensure(ctx context.Context, tx *db.Tx, name string) (created bool, err erro
 // Rules gives the project as the checks of admission see it.
 func (p *Project) Rules() admit.Project {
 	return admit.Project{
-		Name: p.Name, Settings: &p.Settings, HostFailures: p.HostFailures, Branch: p.Branch,
+		Name: p.Name, Settings: &p.Settings, HostFailures: p.HostFailures, RateLimits: p.RateLimits, Branch: p.Branch,
 		PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, Now: p.Now,
 	}
 }
@@ -128,11 +128,12 @@ func (p *Project) Pause(reason string, until time.Time, fault bool) {
 	p.Announce("project.paused", reason)
 }
 
-// Resume ends a pause.
+// Resume ends a pause, and the holds of rate limits.
 func (p *Project) Resume() {
-	if p.Paused() {
+	if p.Paused() || !p.RateLimits.NextRelease(p.Now).IsZero() {
 		p.Announce("project.resumed", "resumed")
 	}
+	p.RateLimits = p.RateLimits.Released(p.Now)
 	p.PauseReason, p.PauseUntil, p.PauseIsFault, p.FailureStreak = "", time.Time{}, false, nil
 	// A person has looked into the failures, so those that were never put down to a host count no longer.
 	p.HostFailures = p.HostFailures.Without(func(f dispatch.HostFailure) bool { return !f.Faulty() })
@@ -168,6 +169,6 @@ func (p *Project) saveRow(ctx context.Context, tx *db.Tx) error {
 		ID: p.ID, FilePrefix: p.FilePrefix, Folder: p.Folder, MayHaveCycles: p.MayHaveCycles, Branch: p.Branch,
 		PauseReason: p.PauseReason, PauseUntil: p.PauseUntil, PauseIsFault: p.PauseIsFault, PausedAt: p.PausedAt,
 		LeaseUntil: p.LeaseUntil, LeaseOnly: p.LeaseOnly, LeaseSource: p.LeaseSource,
-		FailureStreak: p.FailureStreak, HostFailures: hostFailures, Unplaceable: p.Unplaceable,
+		FailureStreak: p.FailureStreak, HostFailures: hostFailures, RateLimits: p.RateLimits, Unplaceable: p.Unplaceable,
 	})
 }

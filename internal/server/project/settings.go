@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/server/ledger"
 )
 
 // Configure changes the settings in which the given ones differ. A setting that this replica does not know is kept.
@@ -41,7 +42,10 @@ func (p *Project) saveSettings(ctx context.Context, tx *db.Tx) error {
 	if err != nil {
 		return err
 	}
-	return tx.ProjectSettingsSet(ctx, string(settings), p.ID)
+	if err := tx.ProjectSettingsSet(ctx, string(settings), p.ID); err != nil {
+		return err
+	}
+	return ledger.Reprice(ctx, tx, &p.Project)
 }
 
 // mergeIntoStored applies to the stored JSON only the difference between the settings that were read and the given ones.

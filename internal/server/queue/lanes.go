@@ -42,10 +42,15 @@ func (h Heads) Read(ctx context.Context, tx *db.Tx) (map[int64][]*schedule.Lane,
 }
 
 // Extend reads a lane again, up to the given length.
-func Extend(ctx context.Context, tx *db.Tx, projectID int64, scope []string, lane *schedule.Lane, length int, now time.Time) error {
-	rows, err := tx.QueueListLane(ctx, db.QueueListLaneParams{
-		ProjectID: projectID, Kind: lane.Kind, Worker: lane.Worker, WaitsOn: string(lane.WaitsOn), Scope: scope, Now: now, PageSize: length,
-	})
+func Extend(ctx context.Context, tx *db.Tx, projectID int64, scope []string, lane *schedule.Lane, length int, now time.Time) (err error) {
+	var rows []*db.Queue
+	if lane.LeastRecentFirst {
+		rows, err = tx.QueueListLeastRecent(ctx, db.QueueListLeastRecentParams{ProjectID: projectID, Kind: lane.Kind, Worker: lane.Worker, Scope: scope, Now: now, PageSize: length})
+	} else {
+		rows, err = tx.QueueListLane(ctx, db.QueueListLaneParams{
+			ProjectID: projectID, Kind: lane.Kind, Worker: lane.Worker, WaitsOn: string(lane.WaitsOn), Scope: scope, Now: now, PageSize: length,
+		})
+	}
 	lane.Requests, lane.More = db.Map(rows, requestOf), len(rows) == length
 	return err
 }

@@ -40,7 +40,11 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 	if err != nil {
 		return nil, err
 	}
-	items = slices.Concat(items, failures, landing)
+	limits, err := limitItems(ctx, v, scope, heads, pool)
+	if err != nil {
+		return nil, err
+	}
+	items = slices.Concat(items, failures, landing, limits)
 	if p := v.Project; v.Project.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
 		items = append(items, pauseItem(v, len(heads) > 0))
 	}
@@ -139,7 +143,7 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 	for _, head := range heads {
 		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, nil)
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
-		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable) || !needsChange && !v.Project.Dispatching() {
+		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !v.Project.Dispatching() {
 			continue
 		}
 		item := cannotStartItem(v, head)

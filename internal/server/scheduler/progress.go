@@ -98,6 +98,11 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 		if err != nil {
 			return p, err
 		}
+		limits, err := x.limits(ctx, &p, family)
+		if err != nil {
+			return p, err
+		}
+		p.Obstacles = append(p.Obstacles, limits...)
 	}
 	if p.Landing > 0 || slices.ContainsFunc(p.Workers, x.Project.Settings.Checkouts) {
 		p.Obstacles = append(p.Obstacles, changes.Obstacles(x.View)...)
@@ -198,8 +203,9 @@ func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed i
 	case p.Retrying > 0 || p.awaitsSlot:
 		return false, nil
 	}
-	// A project whose dispatch is off is not stalled for that alone, so the plan is made as if it were on.
+	// A project whose dispatch is off is not stalled for that alone, so the plan is made as if it were on. A rate limit ends by itself.
 	project := *x.project
+	project.RateLimits = nil
 	project.LeaseUntil, project.LeaseOnly = x.Now.Add(time.Hour), ""
 	heads := queue.Heads{ProjectIDs: []int64{project.ID}, Scope: slices.Collect(maps.Keys(project.Scope)), Now: x.Now, WithRetries: true, PerLane: firstPage}
 	lanes, err := heads.Read(ctx, x.Tx)

@@ -61,7 +61,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 			PauseReason: row.PauseReason, PauseUntil: row.PauseUntil, LeaseUntil: row.LeaseUntil, LeaseOnly: row.LeaseOnly,
 		}
 		if err := cmp.Or(json.Unmarshal([]byte(row.Settings), rules.Settings), json.Unmarshal([]byte(row.HostFailures), &rules.HostFailures),
-			json.Unmarshal([]byte(row.Branch), &rules.Branch)); err != nil {
+			json.Unmarshal([]byte(row.Branch), &rules.Branch), json.Unmarshal([]byte(row.RateLimits), &rules.RateLimits)); err != nil {
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
 		}
 		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt}

@@ -9,7 +9,9 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/server/queue"
 )
 
@@ -33,6 +35,10 @@ func readWork(ctx context.Context, tx *db.Tx, projects []*schedule.Project, perL
 	}
 	whole := queue.Heads{Now: projects[0].Now, PerLane: perLane}
 	for _, p := range projects {
+		var err error
+		if p.Spending, err = ledger.Spending(ctx, tx, p.ID, p.Settings.Budget, p.Now); err != nil {
+			return blame(p.ID, err)
+		}
 		if p.Only() == "" {
 			whole.ProjectIDs = append(whole.ProjectIDs, p.ID)
 		} else if err := readNarrowed(ctx, tx, p, perLane); err != nil {
@@ -40,12 +46,43 @@ func readWork(ctx context.Context, tx *db.Tx, projects []*schedule.Project, perL
 		}
 	}
 	lanes, err := whole.Read(ctx, tx)
+	if err != nil {
+		return err
+	}
 	for _, p := range projects {
 		if p.Scope == nil {
 			p.Lanes = lanes[p.ID]
 		}
+		if err := readProbes(ctx, tx, p, perLane); err != nil {
+			return blame(p.ID, err)
+		}
 	}
-	return err
+	return nil
+}
+
+// readProbes replaces the lanes of each worker that is recovering from a rate limit by one that has the beads tried least recently.
+func readProbes(ctx context.Context, tx *db.Tx, p *schedule.Project, perLane int) error {
+	if len(p.RateLimits) == 0 {
+		return nil
+	}
+	checks, merged := admit.New(p.Project, p.Scope, p.Holders), map[schedule.LaneKey]bool{}
+	var lanes []*schedule.Lane
+	for _, lane := range p.Lanes {
+		key, rules := schedule.LaneKey{Kind: lane.Kind, Worker: lane.Worker}, lane.Kind.Rules()
+		switch {
+		case rules.Exempt || !checks.Allowance(rules.Worker(p.Settings, lane.Worker)).LeastRecentFirst():
+			lanes = append(lanes, lane)
+		case !merged[key]:
+			merged[key] = true
+			probes := &schedule.Lane{LaneKey: key, LeastRecentFirst: true}
+			if err := queue.Extend(ctx, tx, p.ID, slices.Collect(maps.Keys(p.Scope)), probes, perLane, p.Now); err != nil {
+				return err
+			}
+			lanes = append(lanes, probes)
+		}
+	}
+	p.Lanes = lanes
+	return nil
 }
 
 // readNarrowed reads the lanes of a project that dispatches only one bead and its descendants.
@@ -66,7 +103,7 @@ func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) e
 		return err
 	}
 	for _, row := range peers {
-		holder := admit.Holder{BeadID: row.BeadID, AgentID: row.AgentID, Kind: row.Kind, Lost: row.WrittenOff}
+		holder := admit.Holder{BeadID: row.BeadID, AgentID: row.AgentID, Kind: row.Kind, Worker: row.Worker, Began: row.ReservedAt, Lost: row.WrittenOff}
 		if row.Footprint != nil {
 			holder.Footprint = *row.Footprint
 		}
@@ -79,33 +116,37 @@ func readHolders(ctx context.Context, tx *db.Tx, projects []*schedule.Project) e
 }
 
 // idsWhere lists the ids of the projects that match.
-func idsWhere(projects map[int64]*schedule.Project, match func(*dispatch.Settings) bool) (ids []int64) {
+func idsWhere(projects map[int64]*schedule.Project, match func(*schedule.Project) bool) (ids []int64) {
 	for id, p := range projects {
-		if match(p.Settings) {
+		if match(p) {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-func isLimited(s *dispatch.Settings) bool {
-	return s.Dispatch.Width > 0 || s.Dispatch.Mode == dispatch.Wave
+func isLimited(p *schedule.Project) bool {
+	s := p.Settings
+	return s.Dispatch.Width > 0 || s.Dispatch.Mode == dispatch.Wave || s.Budget.IsSet() || len(p.RateLimits) > 0 || len(s.Coders()) > 0
 }
 
-func hasRepository(s *dispatch.Settings) bool { return s.Repository != nil }
+func hasRepository(p *schedule.Project) bool { return p.Settings.Repository != nil }
 
 // readUnsettled adds the attempts that have ended and are not settled. One counts towards a width or a wave until then, so that
 // what it releases can take its place. It also keeps its tokens, which its change may be about to take over.
+// Nor is anything started in its slot while its cost or its rate limit has yet to count.
 func readUnsettled(ctx context.Context, tx *db.Tx, projects map[int64]*schedule.Project) error {
-	ids := idsWhere(projects, func(s *dispatch.Settings) bool { return isLimited(s) || hasRepository(s) })
+	ids := idsWhere(projects, func(p *schedule.Project) bool { return isLimited(p) || hasRepository(p) })
 	if len(ids) == 0 {
 		return nil
 	}
 	unsettled, err := tx.PeerUpdateListUnsettled(ctx, ids)
 	for _, row := range unsettled {
 		p := projects[row.ProjectID]
-		p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Kind: row.Kind})
-		if hasRepository(p.Settings) && row.Footprint != nil {
+		p.Holders = append(p.Holders, admit.Holder{
+			BeadID: row.BeadID, Kind: row.Kind, Worker: row.Worker, Began: row.ReservedAt, Uncounted: row.ResultBytes > 0, Postponed: row.Outcome == peer.Postponed,
+		})
+		if hasRepository(p) && row.Footprint != nil {
 			p.Holders = append(p.Holders, admit.Holder{BeadID: row.BeadID, Footprint: *row.Footprint, Landing: true})
 		}
 	}

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/heddle-run/heddle/db"
@@ -48,7 +49,7 @@ func apply(ctx context.Context, e *graph.Edit, lander *changes.Lander, attempts 
 			return err
 		}
 		if a.Kind.Rules().IsWork {
-			work = append(work, workEnd{t, a.ending, outcome.Fate})
+			work = append(work, workEnd{t, cmp.Or(a.Worker, t.Worker()), a.ending, outcome.Fate})
 		}
 		if outcome.Fate == dispatch.Submitted {
 			forQueue.Submissions = append(forQueue.Submissions, changes.Submission{Change: a.ChangeID, Peer: a.ID, Reason: a.ending.Result.Reason})

@@ -20,6 +20,7 @@ import (
 // workEnd is the ending of a bead's own work, once it is applied to that bead.
 type workEnd struct {
 	bead   *bead.Tracked
+	worker string
 	ending *dispatch.Ending
 	fate   dispatch.Fate
 }
@@ -33,7 +34,7 @@ func countFailures(ctx context.Context, e *graph.Edit, ends []workEnd, pool func
 			continue
 		}
 		var blamed []dispatch.Blame
-		p.HostFailures, blamed = p.HostFailures.After(end.bead.Worker(), end.bead.ID, end.bead.Hosts.Failed, end.ending, e.Now)
+		p.HostFailures, blamed = p.HostFailures.After(end.worker, end.bead.ID, end.bead.Hosts.Failed, end.ending, e.Now)
 		for _, blame := range blamed {
 			if err := refund(ctx, e, blame); err != nil {
 				return err

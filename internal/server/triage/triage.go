@@ -169,6 +169,10 @@ func (t *Triage) Dismiss(ctx context.Context, project string, ids []string) ([]i
 		switch {
 		case item.RunID != 0:
 			err = t.Runs.Dismiss(ctx, []int64{item.RunID})
+		case item.Kind == inbox.Budget:
+			err = t.Graph.DismissUnpriced(ctx, item.Project, item.Worker)
+		case item.LoginSpec != "":
+			err = t.Fleet.ForgiveLogins(ctx, item.LoginSpec)
 		case item.Project != "" && !isAboutHost(item):
 			err = t.Changes.DismissDrop(ctx, item.Project)
 		case item.Project != "":

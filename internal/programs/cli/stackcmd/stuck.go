@@ -6,7 +6,9 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
+	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
 const (
@@ -27,6 +29,8 @@ func (r *runner) fixedFleet() bool { return r.stack != nil && r.stack.Owner.Purp
 // stallLimit is how long a run waits on an obstacle while none of its work can go on.
 func stallLimit(code string, fixedFleet bool) time.Duration {
 	switch code {
+	case admit.CodeBudget, admit.CodeUnenforceable, placement.CodeLogin: // The controller has just seen these, and only a person ends them soon.
+		return 0
 	case "no_matching_agent", "agents_disabled", "resource_lost":
 		if fixedFleet {
 			return 0
@@ -52,7 +56,7 @@ func shouldGiveUp(obstacles []client.Obstacle, stalledFor time.Duration, fixedFl
 		switch o.Code {
 		case "paused":
 			return true
-		case "width", "wave", "agents_full", "behind_runs": // These follow from another.
+		case "width", "wave", "agents_full", "behind_runs", admit.CodeRateLimited: // These follow from another, or end by themselves.
 		default:
 			limit = max(limit, stallLimit(o.Code, fixedFleet))
 		}

@@ -1,0 +1,34 @@
+package settle
+
+import (
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/ratelimit"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
+)
+
+// noteRateLimits weighs the endings against their workers' rate limits, and holds a worker that has met one.
+func noteRateLimits(e *graph.Edit, attempts []*ended) {
+	p := e.Project
+	for _, a := range attempts {
+		var held bool
+		p.RateLimits, held = p.RateLimits.After(a.Worker, a.rateLimitEnd(), e.Now)
+		if held {
+			e.NoteEvent(events.Event{Kind: "worker.held", Detail: p.RateLimits[a.Worker].DescribeHold(a.Worker)})
+		}
+	}
+}
+
+func (a *ended) rateLimitEnd() ratelimit.End {
+	end := ratelimit.End{BeadID: a.BeadID, Began: a.ReservedAt, Cause: a.Error, RetryAt: a.ending.RetryAt}
+	switch {
+	case a.Kind.Rules().Exempt || a.ending.Excused:
+	case a.Outcome == peer.Succeeded:
+		end.Signal = ratelimit.Succeeded
+	case a.ending.RateLimited:
+		end.Signal, end.RetryAt = ratelimit.Limited, a.CoderReport.RetryAt
+	case a.Outcome == peer.Postponed:
+		end.Signal = ratelimit.Postponed
+	}
+	return end
+}

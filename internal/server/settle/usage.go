@@ -1,0 +1,75 @@
+package settle
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/usage"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/ledger"
+)
+
+// recordUsage puts the peers that ran in the ledger, whether or not they are still their beads' attempts.
+func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRow) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row *db.PeerUpdateListRow) bool { return !row.Ended && !isLate(row) || !ran(row) })
+	if len(rows) == 0 {
+		return nil
+	}
+	workers, err := workersOf(ctx, e.Tx, rows)
+	if err != nil {
+		return err
+	}
+	return ledger.Record(ctx, e.Tx, &e.Project.Project, db.Map(rows, func(row *db.PeerUpdateListRow) ledger.Entry {
+		return ledger.Entry{
+			Peer: row.ID, BeadID: row.BeadID, Worker: row.Worker, Kind: row.Kind, EndedAt: cmp.Or(row.ExitedAt, e.Now),
+			Succeeded: row.Outcome == peer.Succeeded, Usage: usageOf(row, workers[row.SpecID]),
+		}
+	}))
+}
+
+// isLate reports whether the update brings the result of a peer that was declared lost.
+func isLate(row *db.PeerUpdateListRow) bool { return row.Outcome == peer.Lost && row.HasResult }
+
+// ran is false only of a peer that is known never to have started.
+func ran(row *db.PeerUpdateListRow) bool {
+	return !row.RunningAt.IsZero() || row.ExitCode != nil || row.Outcome == peer.Lost || row.CoderReport != nil && !row.CoderReport.Usage.IsZero()
+}
+
+// workersOf gives, by spec, the workers as they were when the peers started.
+func workersOf(ctx context.Context, tx *db.Tx, rows []*db.PeerUpdateListRow) (map[string]*peer.Worker, error) {
+	ids := db.Map(rows, func(row *db.PeerUpdateListRow) string { return row.SpecID })
+	slices.Sort(ids)
+	specs, err := tx.SpecGet(ctx, slices.Compact(ids))
+	if err != nil {
+		return nil, err
+	}
+	workers := map[string]*peer.Worker{}
+	for _, spec := range specs {
+		workers[spec.ID] = &peer.Worker{}
+		if err := json.Unmarshal(spec.Worker, workers[spec.ID]); err != nil {
+			return nil, err
+		}
+	}
+	return workers, nil
+}
+
+// usageOf gives what a coder's output said, or else the result file. It is nil for a worker that is no coder and reported nothing.
+func usageOf(row *db.PeerUpdateListRow, w *peer.Worker) *usage.Reported {
+	used := peer.ReadRemarks(row.Result).Usage
+	switch {
+	case row.CoderReport != nil && !row.CoderReport.Usage.IsZero():
+		used = &row.CoderReport.Usage
+	case used == nil && w.Coder == "":
+		return nil
+	case used == nil:
+		return &usage.Reported{}
+	}
+	for i := range used.Models {
+		used.Models[i].Model = cmp.Or(used.Models[i].Model, w.Model)
+	}
+	return used
+}
