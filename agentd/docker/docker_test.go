@@ -66,7 +66,7 @@ func TestAContainerIsHardenedAndHasItsWorkersLimits(t *testing.T) {
 	}
 	_, result := p.Start().Finish()
 	if want := "CapBnd:\t0000000000000000\nNoNewPrivs:\t1\ndocker-init\n1234\n/tmp\nmounted\nread-only\n"; p.Output() != want || string(result.Content) != "written\n" {
-		t.Errorf("it printed %q, want %q; its result is %q", p.Output(), want, result)
+		t.Errorf("it printed %q, want %q; its result is %+v", p.Output(), want, result)
 	}
 	ctr := testkit.Must(dockertest.Engine(t).ContainerInspect(t.Context(), docker.Name(p.Peer)))
 	if got := ctr.HostConfig; got.NanoCPUs != 5e8 || got.Memory != 64<<20 || *ctr.Config.StopTimeout != 2 || got.LogConfig.Config["max-size"] == "" || got.AutoRemove {

@@ -4,16 +4,20 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
 // MaxResult is the size of the largest result file.
 const MaxResult = 1 << 20
 
-// Result is a worker's result file, masked, or why it was refused. Both are empty if it wrote none.
+// Result is what a worker left at its end, masked.
 type Result struct {
+	// Content is its result file, and Refusal is why that was refused. Both are empty if it wrote none.
 	Content []byte `json:"content,omitempty"`
 	Refusal string `json:"refusal,omitempty"`
+	// Coder is nil unless the worker is a coder.
+	Coder *coder.Report `json:"coder,omitempty"`
 }
 
 // ReadResult reads and validates a result file, which is untrusted because a worker wrote it. An invalid file gives a

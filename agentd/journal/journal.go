@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 )
 
 // Record is the durable state of a peer. Each field is written before the action that it describes is taken.
@@ -22,17 +23,33 @@ type Record struct {
 	Runtime string        `json:"runtime,omitempty"`
 	Timeout time.Duration `json:"timeoutNs,omitempty"`
 	Grace   time.Duration `json:"graceNs,omitempty"`
+	// Coder and IdleTimeout are set with Runtime.
+	Coder       coder.Name    `json:"coder,omitempty"`
+	IdleTimeout time.Duration `json:"idleTimeoutNs,omitempty"`
+	// Silence is written now and then while the peer prints nothing.
+	Silence Silence `json:"silence,omitzero"`
 	// StartedAt is set before the peer is started. Once it is set, the peer is never started again.
 	StartedAt time.Time `json:"startedAt,omitzero"`
-	// StoppedAt is set before the peer is sent SIGTERM.
+	// StoppedAt is set before the peer is sent its stop signal.
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 	TimedOut  bool      `json:"timedOut,omitempty"`
+	// Idle means that the time-out was IdleTimeout.
+	Idle bool `json:"idle,omitempty"`
+	// Signalled is set after a coder was sent its stop signal. A second one could make it exit without its report.
+	Signalled bool `json:"signalled,omitempty"`
 	// End is set before the peer is removed, which destroys the evidence of how it ended.
 	End *End `json:"end,omitempty"`
 	// Checkout is set before the peer is created with it, and cleared once what the worker left in it is saved.
 	Checkout *Checkout `json:"checkout,omitempty"`
 	// Work is set before it is pushed, and cleared once the controller has been told of it.
 	Work *client.SavedWork `json:"work,omitempty"`
+}
+
+// Silence is for how long a peer has been seen to print nothing.
+type Silence struct {
+	// Mark is the runtime's OutputMark during that time.
+	Mark   string        `json:"mark,omitempty"`
+	Length time.Duration `json:"lengthNs,omitempty"`
 }
 
 // Checkout is all that a later agentd needs in order to save what a worker leaves in its checkout.
@@ -133,7 +150,7 @@ func (j Journal) Load() (map[string]Record, error) {
 
 // Save replaces a peer's record.
 func (j Journal) Save(id string, record Record) error {
-	if record.Checkout != nil {
+	if record.Checkout != nil || record.Coder != "" {
 		if err := j.folder.upgrade(); err != nil {
 			return err
 		}

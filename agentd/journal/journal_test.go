@@ -13,6 +13,8 @@ import (
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -111,6 +113,28 @@ func TestAFolderOfFormatOneOpensAndIsUpgradedByItsFirstCheckout(t *testing.T) {
 	}
 	if diff := cmp.Diff(map[string]Record{"1": record}, testkit.Must(journal.Load())); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFolderOfFormatOneOpensAndIsUpgradedByItsFirstCoder(t *testing.T) {
+	const text = `{"runtime":"process","coder":"claude","idleTimeoutNs":60000000000,"silence":{"mark":"m","lengthNs":1000000000},` +
+		`"timedOut":true,"idle":true,"signalled":true,"end":{"result":{"coder":{"answer":"done","usage":{"costUsd":0.25}}}}}`
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, identityFile), `{"version":1,"hostId":"h"}`)
+	journal := open(t, dir).Journal(owner)
+	record := Record{
+		Runtime: "process", Coder: "claude", IdleTimeout: time.Minute, Silence: Silence{Mark: "m", Length: time.Second}, TimedOut: true, Idle: true, Signalled: true,
+		End: &End{Result: host.Result{Coder: &coder.Report{Answer: "done", Usage: usage.Reported{CostUSD: new(0.25)}}}},
+	}
+	if err := journal.Save("1", record); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{
+		filepath.Join(dir, identityFile): `{"version":2,"hostId":"h"}`, filepath.Join(journal.Peer("1").Dir, recordFile): text,
+	} {
+		if got := string(testkit.Must(os.ReadFile(path))); got != want {
+			t.Errorf("%s has %s, want %s", path, got, want)
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func (c contract) evidence(t *testing.T) { //nolint:thelper // it is a test
 		t.Errorf("it printed %d bytes, want %d: %q", len(got), len(want), strings.ReplaceAll(got, "0000", ""))
 	}
 	if status.ExitCode != 3 || string(result.Content) != "is ***\n" {
-		t.Errorf("exit code %d, result %q", status.ExitCode, result)
+		t.Errorf("exit code %d, result %q", status.ExitCode, result.Content)
 	}
 }
 
