@@ -49,7 +49,7 @@ type Config struct {
 	BindMounts    bool   `envconfig:"HEDDLE_AGENT_BIND_MOUNTS"`
 	MetricsListen string `envconfig:"HEDDLE_AGENT_METRICS_LISTEN"`
 
-	// HeddleBinary is what a host process finds on its PATH as heddle and bd.
+	// HeddleBinary is what a host process finds on its PATH as heddle and bd, and the first choice for a container's.
 	// Empty means the heddle beside this program, else the one on PATH.
 	HeddleBinary string          `ignored:"true"`
 	Engine       docker.Endpoint `ignored:"true"`

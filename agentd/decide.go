@@ -29,8 +29,10 @@ type facts struct {
 	record  journal.Record
 	// status is fresh whenever the record has a start and no end.
 	status     host.Status
-	terminated bool // this process has sent SIGTERM, or the grace ran out before it could
+	silence    time.Duration // for how long it has been seen to print nothing
+	terminated bool          // the stop signal has been sent, or the grace ran out before it could be
 	removed    bool
+	unreported bool // see peer.owesUsage
 	now        time.Time
 }
 
@@ -40,7 +42,7 @@ const (
 	stepWait      step = iota
 	stepLaunch         // create and start it
 	stepEnd            // record its end: see classifyEnd
-	stepTerminate      // SIGTERM
+	stepTerminate      // its stop signal
 	stepKill           // SIGKILL
 	stepCollect        // commit what it left in its checkout
 	stepDeliver        // push that commit, and tell the controller of it
@@ -67,7 +69,7 @@ func initialRecord(assigned client.AssignedPeer) journal.Record {
 // nextStep chooses what to do next with a peer.
 func nextStep(f facts) step {
 	switch record := f.record; {
-	case f.removed && f.desired == desiredUnlisted:
+	case f.removed && f.desired == desiredUnlisted && !f.unreported:
 		return stepForget
 	case f.removed:
 		return stepWait
@@ -107,7 +109,7 @@ func nextBeforeStart(f facts) step {
 
 func nextWhileRunning(f facts) step {
 	switch stopped := !f.record.StoppedAt.IsZero(); {
-	case !stopped && !f.desired.shouldEnd() && !f.overdue():
+	case !stopped && !f.desired.shouldEnd() && !f.overdue() && !f.idle() && !f.status.TaskCutShort:
 		return stepWait
 	case !stopped || !f.terminated:
 		return stepTerminate
@@ -121,6 +123,8 @@ func nextWhileRunning(f facts) step {
 func (f facts) overdue() bool {
 	return f.record.Timeout > 0 && !f.now.Before(f.record.StartedAt.Add(f.record.Timeout))
 }
+
+func (f facts) idle() bool { return f.record.IdleTimeout > 0 && f.silence >= f.record.IdleTimeout }
 
 // endedBeforeStop reports whether an ended peer ran, and ended without the agent signalling it for a controller's stop.
 func (f facts) endedBeforeStop() bool {
@@ -140,6 +144,9 @@ func maxWait(f facts) time.Duration {
 		wait = min(wait, record.StoppedAt.Add(record.Grace).Sub(f.now))
 	case record.Timeout > 0:
 		wait = min(wait, record.StartedAt.Add(record.Timeout).Sub(f.now))
+	}
+	if f.record.IdleTimeout > 0 {
+		wait = min(wait, idleCheckEvery(f.record.IdleTimeout))
 	}
 	switch f.status.Health {
 	case "":
@@ -164,6 +171,10 @@ func classifyEnd(f facts) journal.End {
 		end.Fault, end.Error = client.FaultLost, "it is said to have started, but the agent has no record of that"
 	case status.Phase == host.Created:
 		end.Fault, end.Error = client.FaultHost, "its start was interrupted and did not take effect"
+	case status.TaskCutShort:
+		end.Fault, end.Error = client.FaultHost, "the sending of its task was interrupted, so it may have read only a part"
+	case record.Idle:
+		end.Fault, end.Error = client.FaultTimeout, fmt.Sprintf("it printed nothing for its idleTimeout of %s", record.IdleTimeout)
 	case record.TimedOut:
 		end.Fault, end.Error = client.FaultTimeout, fmt.Sprintf("it ran for longer than its time-out of %s", record.Timeout)
 	case status.Phase == host.Missing:

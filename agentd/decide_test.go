@@ -124,3 +124,20 @@ func TestAdmissionKeepsBothBoundsAndLeavesNoRoomUnused(t *testing.T) {
 		}
 	})
 }
+
+func TestSilenceCountsOnlyWhileTheAgentIsWatching(t *testing.T) {
+	const timeout = 30 * time.Minute
+	was := journal.Silence{Mark: "a", Length: 10 * time.Minute}
+	for name, c := range map[string]struct {
+		mark      string
+		gap, want time.Duration
+	}{
+		"the usual gap":     {"a", 30 * time.Second, 10*time.Minute + 30*time.Second},
+		"a suspended night": {"a", 8 * time.Hour, 11 * time.Minute},
+		"new output":        {"b", 30 * time.Second, 0},
+	} {
+		if got := countSilence(was, c.mark, c.gap, timeout); got != (journal.Silence{Mark: c.mark, Length: c.want}) {
+			t.Errorf("after %s: %+v, want %s", name, got, c.want)
+		}
+	}
+}

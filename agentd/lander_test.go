@@ -32,6 +32,8 @@ type lander struct {
 	ends     map[string]client.PeerReport
 	tasks    map[string]client.GitTask
 	results  map[string]client.GitTaskResult
+	// unlisted is the id of a peer to leave out of assignments.
+	unlisted string
 	// intercept sees each request first, and returns true if it has answered.
 	intercept func(http.ResponseWriter, *http.Request) bool
 }
@@ -133,6 +135,7 @@ func (l *lander) sync(w http.ResponseWriter, r *http.Request) {
 		assignment := decode[client.Assignment](bytes.NewReader(body))
 		l.mu.Lock()
 		defer l.mu.Unlock()
+		assignment.Peers = slices.DeleteFunc(assignment.Peers, func(p client.AssignedPeer) bool { return p.ID == l.unlisted })
 		for _, p := range assignment.Peers {
 			if p.Spec != nil {
 				p.Spec.Checkout, l.peerOf["Bearer "+p.Spec.Token] = true, p.ID

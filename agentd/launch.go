@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
@@ -34,7 +35,10 @@ type launcher struct {
 	wantsBead     bool
 	wantsCheckout bool
 	timeout       time.Duration
+	idleTimeout   time.Duration
 	startTimeout  time.Duration
+	// command is the worker's own, without a coder's flags.
+	command []string
 	// spent is how much of startTimeout has been used. Waiting for a turn or for the bead file does not count.
 	spent time.Duration
 	// fetch is nil unless the last request with the peer's token failed.
@@ -93,6 +97,10 @@ func (l *launcher) configure(assigned client.PeerSpec) error {
 		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
 	}
 	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
+	l.command = worker.Command
+	if worker.Coder != "" && l.spec.Tool() == nil {
+		return host.WorkerErrorf("this agentd does not know the coder %q", worker.Coder)
+	}
 	maps.Copy(l.spec.Env, worker.Env)
 	var secrets []string
 	for _, name := range worker.Secrets {
@@ -113,10 +121,20 @@ func (l *launcher) configure(assigned client.PeerSpec) error {
 		l.spec.Env[envToken] = token
 	}
 
-	var errs [3]error
-	l.spec.Grace, errs[0] = host.Duration("stopGrace", worker.StopGrace, defaultGrace)
+	return l.configureTimes(worker)
+}
+
+func (l *launcher) configureTimes(worker client.Worker) error {
+	grace, idleTimeout := defaultGrace, time.Duration(0)
+	if worker.Coder != "" {
+		grace, idleTimeout = defaultCoderGrace, coder.DefaultIdleTimeout
+	}
+	var errs [4]error
+	l.spec.Grace, errs[0] = host.Duration("stopGrace", worker.StopGrace, grace)
 	l.timeout, errs[1] = host.Duration("timeout", worker.Timeout, 0)
 	l.startTimeout, errs[2] = host.Duration("startTimeout", worker.StartTimeout, 0)
+	l.idleTimeout, errs[3] = host.Duration("idleTimeout", worker.IdleTimeout, idleTimeout)
+	l.spec.KeepsPulse = l.idleTimeout > 0
 	return errors.Join(errs[:]...)
 }
 
@@ -151,11 +169,15 @@ func (l *launcher) createAndStart() error {
 	if err := l.fetchBeadFile(); err != nil {
 		return err
 	}
+	if err := l.prepareCoder(runtime); err != nil {
+		return err
+	}
 	if err := launchCtx.Err(); err != nil {
 		return err
 	}
 	err := l.reconciler.save(func(record *journal.Record) {
 		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
+		record.Coder, record.IdleTimeout = coder.Name(l.spec.Worker.Coder), l.idleTimeout
 	})
 	if err != nil {
 		return err

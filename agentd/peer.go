@@ -13,7 +13,7 @@ import (
 // peer is what the sync loop and a peer's reconciler share, under the session's mutex. Each field has one writer.
 type peer struct {
 	host.Peer
-	wake     notifier // notified when desired or knownNonce changes
+	wake     notifier // notified when desired or knownNonce changes, or an unlisted peer has been reported
 	admitted notifier // notified when the peer is admitted to launch
 	// launchCtx is cancelled when the peer should end, which interrupts the steps of its launch that can be cancelled.
 	launchCtx    context.Context
@@ -73,6 +73,13 @@ func (o observed) state() client.PeerState {
 	default:
 		return o.progress
 	}
+}
+
+// owesUsage reports whether the peer has an end that may tell of a cost, and that the controller has not acknowledged.
+// That is reported even once the peer is no longer listed, provided that a nonce tells it from any other with its id.
+func (p *peer) owesUsage() bool {
+	end := p.seen.end
+	return end != nil && p.acked.end == nil && p.Nonce != "" && (end.Result.Coder != nil || len(end.Result.Content) > 0)
 }
 
 // resendAfter is the delay before resending a report that the controller acknowledged but did not apply.

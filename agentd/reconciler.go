@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 )
 
 // reconciler is one peer's goroutine. It takes the steps that nextStep chooses, until the peer is forgotten or the
@@ -32,6 +33,9 @@ type reconciler struct {
 	failingSince time.Time
 	// secrets are the values that must not be in the peer's saved work. They are nil if an earlier agentd launched it.
 	secrets []string
+	// silence is the peer's at silenceCheckedAt, which is zero until this process has checked.
+	silence          journal.Silence
+	silenceCheckedAt time.Time
 }
 
 // watch is a running call of Runtime.Watch.
@@ -112,6 +116,9 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 		ctx, cancel := r.callContext()
 		defer cancel()
 		f.status, err = r.inspect(ctx)
+		if err == nil && f.status.Phase == host.Running {
+			r.checkSilence(ctx)
+		}
 		if err != nil {
 			f.status, err = host.Status{}, fmt.Errorf("inspecting it: %w", err)
 		}
@@ -119,12 +126,14 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	r.session.mu.Lock()
 	f.desired, spec = r.peer.desired, r.peer.spec
 	nonce := r.peer.knownNonce
+	f.unreported = r.peer.owesUsage()
 	r.session.mu.Unlock()
 	if nonce != r.record.Nonce {
 		r.saveBestEffort(func(record *journal.Record) { record.Nonce = nonce })
 	}
 	f.record = r.record
-	f.terminated = r.terminated
+	f.terminated = r.terminated || r.record.Signalled
+	f.silence = r.silence.Length
 	f.removed = r.removed
 	f.hasSpec = spec != nil
 	f.now = time.Now()
@@ -235,17 +244,20 @@ func (r *reconciler) stopWatching() {
 func (r *reconciler) terminate(f facts) error {
 	first := r.record.StoppedAt.IsZero()
 	if first {
-		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt, record.TimedOut = f.now, !f.desired.shouldEnd() })
+		r.saveBestEffort(func(record *journal.Record) {
+			record.StoppedAt, record.TimedOut = f.now, !f.desired.shouldEnd()
+			record.Idle = record.TimedOut && f.idle()
+		})
 	}
 	r.publish(func(seen *observed) { seen.advance(client.PeerStateStopping) })
 	if r.record.Grace == 0 {
 		r.terminated = true
 		return nil
 	}
-	err := r.signal(syscall.SIGTERM)
+	err := r.signal(host.StopSignal(r.record.Coder))
 	if err == nil && first {
 		// The grace restarts here, so that a slow signal does not shorten it.
-		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt = time.Now() })
+		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt, record.Signalled = time.Now(), record.Coder != "" })
 	}
 	r.terminated = err == nil || time.Since(r.record.StoppedAt) >= r.record.Grace
 	return err
@@ -280,7 +292,11 @@ func (r *reconciler) finish(f facts) error {
 	r.stopWatching()
 	var result host.Result
 	if f.status.Phase == host.Exited {
-		err := r.cleanUp(func(ctx context.Context) (err error) {
+		budget := r.agent.cfg.Budgets.Create
+		if r.record.Coder != "" {
+			budget = r.agent.cfg.Budgets.Bulk // all of its output must be read, however much that is
+		}
+		err := r.cleanUp(budget, func(ctx context.Context) (err error) {
 			result, err = r.runtime().Collect(ctx, r.peer.Peer)
 			return err
 		})
@@ -311,6 +327,9 @@ func (r *reconciler) recordEnd(end journal.End) {
 	}
 	if checkout := r.record.Checkout; checkout != nil && end.Checkout == nil {
 		end.Checkout = &client.CheckoutReport{Commit: checkout.Tree.Commit}
+	}
+	if r.record.Coder != "" && end.Result.Coder == nil && !r.record.StartedAt.IsZero() && end.Fault != client.FaultStart {
+		end.Result.Coder = &coder.Report{Usage: output.LastUsage(r.peer.Dir)}
 	}
 	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
 }
@@ -343,7 +362,7 @@ func (r *reconciler) removeFromHost() error {
 	default:
 		runtimes = []string{r.record.Runtime}
 	}
-	err := r.cleanUp(func(ctx context.Context) error {
+	err := r.cleanUp(r.agent.cfg.Budgets.Create, func(ctx context.Context) error {
 		var errs []error
 		for _, name := range runtimes {
 			errs = append(errs, r.agent.runtimes[name].Remove(ctx, r.peer.Peer))
@@ -361,12 +380,12 @@ func (r *reconciler) removeFromHost() error {
 }
 
 // cleanUp makes a call under the session's limit on concurrent clean-ups. The call's time-out starts after the wait.
-func (r *reconciler) cleanUp(call func(context.Context) error) error {
+func (r *reconciler) cleanUp(budget time.Duration, call func(context.Context) error) error {
 	if err := r.session.cleanups.Acquire(r.session.ctx, 1); err != nil {
 		return err
 	}
 	defer r.session.cleanups.Release(1)
-	ctx, cancel := r.callContext()
+	ctx, cancel := context.WithTimeout(r.session.ctx, budget)
 	defer cancel()
 	return call(ctx)
 }

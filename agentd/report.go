@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
 )
@@ -44,7 +45,7 @@ func (s *syncer) pendingReports() []pendingReport {
 	var pending []pendingReport
 	s.session.mu.Lock()
 	for _, p := range s.session.peers {
-		if p.desired == desiredUnlisted || now.Before(p.resendAt) || (p.seen == p.acked && (!shipping || p.seen.end != nil)) {
+		if (p.desired == desiredUnlisted && !p.owesUsage()) || now.Before(p.resendAt) || (p.seen == p.acked && (!shipping || p.seen.end != nil)) {
 			continue
 		}
 		if p.desired == desiredUnknown && p.knownNonce == "" {
@@ -54,7 +55,7 @@ func (s *syncer) pendingReports() []pendingReport {
 		if p.seen.end != nil {
 			entry.backlog.ended = true
 			entry.backlog.overdue = now.Sub(p.endedAt) > maxEndDelay
-			entry.backlog.result = int64(len(p.seen.end.Result.Content))
+			entry.backlog.result = sizeOf(p.seen.end.Result)
 		}
 		pending = append(pending, entry)
 	}
@@ -104,6 +105,8 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
 		entry.BeforeStop, entry.Checkout = end.BeforeStop, end.Checkout
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
+		entry.Coder = reportOf(end.Result.Coder)
+		d.size += sizeOf(end.Result)
 		if !reported.removed {
 			entry.RemovalError = reported.removalError
 		}
@@ -113,8 +116,17 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		entry.Log, entry.LogOffset = text, part.from
 	}
 	d.report.Peers = append(d.report.Peers, entry)
-	d.size += int64(len(entry.Log) + len(entry.Result))
+	d.size += int64(len(entry.Log))
 	d.acks = append(d.acks, ack{pending.peer, reported, part.from + part.size})
+}
+
+// sizeOf is about how much a result adds to a report.
+func sizeOf(result host.Result) int64 {
+	size := len(result.Content)
+	if result.Coder != nil {
+		size += len(result.Coder.Answer) + len(result.Coder.Message)
+	}
+	return int64(size)
 }
 
 func (s *syncer) acknowledge(d draft) {
@@ -123,5 +135,8 @@ func (s *syncer) acknowledge(d draft) {
 	defer s.session.mu.Unlock()
 	for _, r := range d.acks {
 		r.peer.acked, r.peer.logSent = r.reported, r.logSent
+		if r.peer.desired == desiredUnlisted {
+			r.peer.wake.notify()
+		}
 	}
 }

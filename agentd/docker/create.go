@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +36,11 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	config.Env = append(config.Env, host.EnvURL+"="+url)
 	hostConfig.ExtraHosts = extraHosts
 
-	err = r.createWithLog(ctx, spec.Peer, config, hostConfig)
+	if spec.Tool() != nil {
+		err = r.createCoder(ctx, spec, config, hostConfig)
+	} else {
+		err = r.createWithLog(ctx, spec.Peer, config, hostConfig)
+	}
 	if errdefs.IsNotFound(err) {
 		if _, err := r.api.ImageInspect(ctx, image); errdefs.IsNotFound(err) {
 			return &host.NotYetError{For: "the image " + image, Await: func(ctx context.Context) error { return r.awaitPull(ctx, image) }}
@@ -49,16 +52,26 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	return err
 }
 
-// logConfigs are tried in order. Only local keeps bytes that are not UTF-8, and only json-file is in both Docker and Podman.
-var logConfigs = []container.LogConfig{
-	{Type: "local", Config: map[string]string{"max-size": "32m", "max-file": "2", "compress": "false"}},
-	{Type: "json-file", Config: map[string]string{"max-size": "32m", "max-file": "2"}},
+// logSize is that of each of the two files of a container's log.
+const logSize = "32m"
+
+// logConfigs returns the drivers to try, in order. Only local keeps bytes that are not UTF-8, and only
+// json-file is in both Docker and Podman.
+func logConfigs(size string) []container.LogConfig {
+	return []container.LogConfig{
+		{Type: "local", Config: map[string]string{"max-size": size, "max-file": "2", "compress": "false"}},
+		{Type: "json-file", Config: map[string]string{"max-size": size, "max-file": "2"}},
+	}
 }
 
 // createWithLog creates the container with the first log driver that the engine accepts. Engines have no distinct
 // status for an unsupported driver, so after any refusal that could mean that, it tries the next driver.
 func (r *Runtime) createWithLog(ctx context.Context, peer host.Peer, config *container.Config, hostConfig *container.HostConfig) (err error) {
-	for _, logConfig := range logConfigs {
+	size := logSize
+	if config.Labels[labelCoder] != "" {
+		size = coderLogSize
+	}
+	for _, logConfig := range logConfigs(size) {
 		hostConfig.LogConfig = logConfig
 		if err := os.WriteFile(filepath.Join(peer.Dir, pendingCreateFile), []byte(config.Image), 0o600); err != nil {
 			return err
@@ -107,11 +120,15 @@ func (r *Runtime) resolvePendingCreate(ctx context.Context, peer host.Peer) erro
 	if err != nil {
 		return err
 	}
-	placeholder := &container.Config{Image: string(image), Entrypoint: []string{"never-started"}, Labels: labels(peer)}
-	if err := r.create(ctx, peer, placeholder, nil); err != nil && !refused(err) && !errors.Is(err, errNotOurs) {
+	if err := r.create(ctx, peer, placeholder(peer, string(image)), nil); err != nil && !refused(err) && !errors.Is(err, errNotOurs) {
 		return err
 	}
 	return nil
+}
+
+// placeholder is the configuration of a container that takes a peer's name, and is never started.
+func placeholder(peer host.Peer, image string) *container.Config {
+	return &container.Config{Image: image, Entrypoint: []string{"never-started"}, Labels: labels(peer)}
 }
 
 // configure builds the configuration of the peer's container, except for how it reaches the controller.
@@ -129,9 +146,10 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		StopTimeout: new(int((spec.Grace + time.Second - 1) / time.Second)),
 	}
 	config.Labels[labelMasked], config.Labels[labelNonce] = strings.Join(spec.Masked, ","), spec.Nonce
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		config.Env = append(config.Env, name+"="+env[name])
+	if spec.KeepsPulse {
+		config.Labels[labelPulse] = "1"
 	}
+	config.Env = formatEnv(env)
 	hostConfig := &container.HostConfig{
 		NetworkMode: container.NetworkMode(worker.Network),
 		CapDrop:     []string{"ALL"},

@@ -34,6 +34,10 @@ const (
 	labelMasked = "run.heddle.masked"
 	// labelNonce distinguishes the container from that of an earlier peer with the same id.
 	labelNonce = "run.heddle.nonce"
+	// labelCoder names the coder whose output the container prints.
+	labelCoder = "run.heddle.coder"
+	// labelPulse is on a container whose pulse is to be kept.
+	labelPulse = "run.heddle.pulse"
 )
 
 // Options configure a Runtime.
@@ -44,7 +48,9 @@ type Options struct {
 	Controller func() string
 	// WorkerURL, if set, is the controller's address for every container.
 	WorkerURL string
-	// PullTimeout bounds a pull.
+	// HeddleBinary, if set, is the first choice for a coder's bd.
+	HeddleBinary string
+	// PullTimeout bounds a pull, and the copying of bd.
 	PullTimeout time.Duration
 	// PendingCreateTimeout is how long a create that got no reply is assumed to be still under way.
 	PendingCreateTimeout time.Duration
@@ -62,12 +68,14 @@ type Runtime struct {
 	commands   sync.Map // a cache of the commands that were found in their image
 	users      sync.Map // a cache of the uid and gid for each image and user
 	added      sync.Map // a cache of the paths that the engine adds to an image for a workdir and mounts
+	senders    sync.Map // by peer folder, the sender of each task that is on its way
 	route      route
+	bd         bdSupply
 }
 
 // New returns a runtime without calling the engine. If the settings name no usable engine, Check reports that.
 func New(options Options) *Runtime {
-	r := &Runtime{Options: options}
+	r := &Runtime{Options: options, bd: bdSupply{copying: make(chan struct{}, 1)}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.api, r.connectErr = options.Endpoint.Connect()
 	r.resumeForwarder()
@@ -76,6 +84,7 @@ func New(options Options) *Runtime {
 
 // Close releases the runtime's connections, and leaves every container as it is.
 func (r *Runtime) Close() error {
+	r.awaitSenders()
 	r.cancel()
 	r.route.close()
 	if r.api == nil {
@@ -167,11 +176,11 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 	case container.StateRemoving, container.StateDead:
 		return host.Status{Phase: host.Missing}, nil
 	case container.StateExited:
-		status := host.Status{Phase: host.Exited, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled}
+		status := host.Status{Phase: host.Exited, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled, TaskCutShort: r.taskCutShort(peer)}
 		status.Suspect, err = r.suspectExit(ctx, state)
 		return status, err
 	default:
-		status := host.Status{Phase: host.Running, Address: address(found)}
+		status := host.Status{Phase: host.Running, Address: address(found), TaskCutShort: r.taskCutShort(peer)}
 		if state.Health != nil {
 			status.Health = state.Health.Status
 		}

@@ -27,6 +27,9 @@ const (
 	resultPath = filesDir + "/result.json"
 )
 
+// FilesDir implements host.Runtime.
+func (*Runtime) FilesDir(host.Peer) string { return filesDir }
+
 func (r *Runtime) copyIn(ctx context.Context, ctr container.InspectResponse, spec host.Spec) error {
 	var plan layout
 	err := r.retry(ctx, func() (err error) {
@@ -65,27 +68,33 @@ func pack(plan layout, beadFile []byte) ([]byte, error) {
 	var archive bytes.Buffer
 	var errs []error
 	writer, now := tar.NewWriter(&archive), time.Now().Truncate(time.Second)
-	add := func(kind byte, name string, mode int64, content []byte) {
+	add := func(owner owner, kind byte, name string, mode int64, content []byte) {
 		name = strings.TrimPrefix(path.Clean(name), "/")
 		errs = append(errs, writer.WriteHeader(&tar.Header{
-			Typeflag: kind, Name: name, Mode: mode, Uid: plan.owner.uid, Gid: plan.owner.gid, Size: int64(len(content)), ModTime: now,
+			Typeflag: kind, Name: name, Mode: mode, Uid: owner.uid, Gid: owner.gid, Size: int64(len(content)), ModTime: now,
 		}))
 		_, err := writer.Write(content)
 		errs = append(errs, err)
 	}
 	for _, name := range plan.folders {
-		add(tar.TypeDir, name, 0o755, nil)
+		add(plan.owner, tar.TypeDir, name, 0o755, nil)
 	}
 	if beadFile != nil {
-		add(tar.TypeDir, filesDir, 0o777, nil) // whoever the worker runs as may write its result
-		add(tar.TypeReg, beadPath, 0o644, beadFile)
+		add(plan.owner, tar.TypeDir, filesDir, 0o777, nil) // whoever the worker runs as may write its result
+		add(plan.owner, tar.TypeReg, beadPath, 0o644, beadFile)
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.files)) {
 		text, mode := plan.files[name], int64(0o644)
 		if strings.HasPrefix(text, "#!") {
 			mode = 0o755
 		}
-		add(tar.TypeReg, name, mode, []byte(text))
+		add(plan.owner, tar.TypeReg, name, mode, []byte(text))
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.links)) {
+		errs = append(errs, writer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name[1:], Linkname: plan.links[name], ModTime: now}))
+	}
+	if plan.passwd != "" {
+		add(owner{}, tar.TypeReg, passwdPath, 0o644, []byte(plan.passwd))
 	}
 	errs = append(errs, writer.Close())
 	return archive.Bytes(), errors.Join(errs...)
@@ -97,7 +106,7 @@ func (r *Runtime) Collect(ctx context.Context, peer host.Peer) (host.Result, err
 	if err != nil {
 		return host.Result{}, err
 	}
-	outputErr := r.copyOutput(ctx, peer, ended, false)
+	report, outputErr := r.copyOutput(ctx, peer, ended, false)
 	if refused(outputErr) {
 		outputErr = fmt.Errorf("%w: %w", host.ErrOutputLost, outputErr)
 	}
@@ -105,6 +114,7 @@ func (r *Runtime) Collect(ctx context.Context, peer host.Peer) (host.Result, err
 		return host.Result{}, outputErr
 	}
 	result, err := r.collectResult(ctx, peer, ended)
+	result.Coder = report
 	return result, cmp.Or(err, outputErr)
 }
 

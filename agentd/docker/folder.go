@@ -34,7 +34,8 @@ func (r *Runtime) copyFoldersIn(ctx context.Context, ctr container.InspectRespon
 		if err != nil {
 			return err
 		}
-		if err := r.copyFolderIn(ctx, ctr.ID, folder.Dir, target, plan.owner); err != nil {
+		pack := func(to io.Writer) error { return packFolder(to, folder.Dir, target, plan.owner) }
+		if err := r.copyArchive(ctx, ctr.ID, "/", pack); err != nil {
 			return fmt.Errorf("copying %s in: %w", folder.Path, err)
 		}
 	}
@@ -74,15 +75,16 @@ func (r *Runtime) placeFolder(ctx context.Context, ctr container.InspectResponse
 	return target, nil
 }
 
-func (r *Runtime) copyFolderIn(ctx context.Context, id, dir, target string, owner owner) error {
+// copyArchive unpacks what pack writes at a path in a container.
+func (r *Runtime) copyArchive(ctx context.Context, id, at string, pack func(io.Writer) error) error {
 	archive, writer := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {
-		err := packFolder(writer, dir, target, owner)
+		err := pack(writer)
 		writer.CloseWithError(err)
 		packed <- err
 	}()
-	err := r.api.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{})
+	err := r.api.CopyToContainer(ctx, id, at, archive, container.CopyToContainerOptions{})
 	archive.Close()
 	if packErr := <-packed; packErr != nil && !errors.Is(packErr, io.ErrClosedPipe) {
 		return packErr

@@ -19,9 +19,13 @@ import (
 // layout is what to put in a container before its start. No path in it leads through a link.
 type layout struct {
 	owner owner
-	// folders are those that the image lacks, each after its parent.
+	// folders are those that the image lacks and a coder's home, each after its parent.
 	folders []string
 	files   map[string]string
+	// links maps each link to its target.
+	links map[string]string
+	// passwd replaces the image's /etc/passwd, unless it is empty.
+	passwd string
 }
 
 // planLayout fails if a file would land in a mount, and so on the host. It follows
@@ -59,6 +63,11 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 		}
 		plan.files[resolved] = worker.Files[name]
 	}
+	if spec.Tool() != nil {
+		if err := t.planCoder(ctx, &plan, spec, mounts); err != nil {
+			return plan, err
+		}
+	}
 	if asRoot {
 		return plan, nil
 	}
@@ -69,7 +78,8 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 			return plan, err
 		}
 	}
-	plan.folders, err = t.newFolders(ctx, append(engineFolders, workdir), mounts)
+	missing, err := t.newFolders(ctx, append(engineFolders, workdir), mounts)
+	plan.folders = slices.Compact(slices.Sorted(slices.Values(append(plan.folders, missing...))))
 	return plan, err
 }
 

@@ -37,10 +37,28 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 	if err := r.findCommand(ctx, ctr, spec); err != nil {
 		return err
 	}
+	if spec.Tool() == nil {
+		return r.start(ctx, ctr.ID, spec, commit)
+	}
+	sender, err := r.sendTask(ctx, ctr.ID, spec)
+	if err != nil {
+		return err
+	}
+	err = r.start(ctx, ctr.ID, spec, commit)
+	if err == nil || errors.Is(err, host.ErrInDoubt) {
+		close(sender.started)
+	} else {
+		sender.cancel()
+		<-sender.done
+	}
+	return err
+}
+
+func (r *Runtime) start(ctx context.Context, id string, spec host.Spec, commit func() error) error {
 	if err := commit(); err != nil {
 		return err
 	}
-	switch err := r.api.ContainerStart(ctx, ctr.ID, container.StartOptions{}); {
+	switch err := r.api.ContainerStart(ctx, id, container.StartOptions{}); {
 	case err == nil || ctx.Err() != nil:
 		return err
 	case !refused(err):
@@ -87,6 +105,9 @@ func (r *Runtime) findCommand(ctx context.Context, ctr container.InspectResponse
 	return host.WorkerErrorf("the image %s has no command %q", spec.Worker.Image, ctr.Path)
 }
 
+// defaultPath is what the engine gives a container whose image has no PATH.
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // commandPaths returns the paths at which the container's program may be.
 func commandPaths(ctr container.InspectResponse) []string {
 	absolute := func(name string) string {
@@ -99,7 +120,7 @@ func commandPaths(ctr container.InspectResponse) []string {
 		return []string{absolute(ctr.Path)}
 	}
 	var candidates []string
-	for dir := range strings.SplitSeq(cmp.Or(containerEnv(ctr, "PATH"), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ":") {
+	for dir := range strings.SplitSeq(cmp.Or(containerEnv(ctr, "PATH"), defaultPath), ":") {
 		candidates = append(candidates, absolute(path.Join(dir, ctr.Path)))
 	}
 	return candidates

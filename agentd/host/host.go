@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 )
 
 // Runtime runs peers. It decides nothing, and every call but Start may be repeated.
@@ -20,6 +21,10 @@ type Runtime interface {
 	Check(ctx context.Context) error
 	// List returns the ids of the owner's peers that exist outside the state folder.
 	List(ctx context.Context, owner Owner) ([]string, error)
+	// HasBd reports whether a coder can be given bd.
+	HasBd(ctx context.Context) (bool, error)
+	// FilesDir returns the folder of a peer's bead file and result file, as the worker sees it.
+	FilesDir(peer Peer) string
 	// Create makes the peer, and runs nothing. It may return a *NotYetError.
 	Create(ctx context.Context, spec Spec) error
 	// Start puts the peer's files and folders in place, calls commit, and only if that succeeds starts it, once.
@@ -29,10 +34,12 @@ type Runtime interface {
 	Inspect(ctx context.Context, peer Peer) (Status, error)
 	// Watch returns when a running peer may have ended. Meanwhile its output reaches its spool.
 	Watch(ctx context.Context, peer Peer)
-	// Signal sends SIGTERM or SIGKILL to each of the peer's processes. After SIGTERM the peer
-	// is running until the last of them has ended. A peer that has ended is no error.
+	// OutputMark returns a value that changes whenever a running peer prints, if its Spec has KeepsPulse and it is watched.
+	OutputMark(ctx context.Context, peer Peer) (string, error)
+	// Signal sends its stop signal or SIGKILL to each of the peer's processes. After the first, the peer is running until
+	// the last of them has ended, except for those that ignore a SIGINT. A peer that has ended is no error.
 	Signal(ctx context.Context, peer Peer, signal syscall.Signal) error
-	// Collect completes the spool of a peer that has exited, and reads its result file. It may return ErrGone.
+	// Collect completes the spool of a peer that has exited, and reads its result file and its coder's report. It may return ErrGone.
 	// With ErrOutputLost the result is still valid.
 	Collect(ctx context.Context, peer Peer) (Result, error)
 	// TakeOut kills any process that is left of a peer, and then makes the folder's Dir hold what the peer left in it,
@@ -79,8 +86,33 @@ type Spec struct {
 	BeadFile []byte
 	// Folders are put in before its start.
 	Folders []Folder
-	// Grace is the time from SIGTERM to SIGKILL.
+	// Grace is the time from the stop signal to SIGKILL.
 	Grace time.Duration
+	// KeepsPulse is set for a peer whose OutputMark will be asked for.
+	KeepsPulse bool
+
+	// The rest is for a coder, whose Worker.Command has its program and all of its flags.
+
+	// Task goes on its standard input.
+	Task []byte
+	// DefaultEnv holds the variables that it gets unless Env or its image sets them.
+	DefaultEnv map[string]string
+	// WithBd puts bd on its PATH.
+	WithBd bool
+}
+
+// Tool returns nil unless the worker is a coder.
+func (s Spec) Tool() *coder.Tool { return coder.Name(s.Worker.Coder).Tool() }
+
+// StopSignal returns the signal that asks the worker to end.
+func (s Spec) StopSignal() syscall.Signal { return StopSignal(coder.Name(s.Worker.Coder)) }
+
+// StopSignal returns the signal that asks the named coder to end, or any other worker if the name is empty.
+func StopSignal(name coder.Name) syscall.Signal {
+	if tool := name.Tool(); tool != nil {
+		return tool.StopSignal
+	}
+	return syscall.SIGTERM
 }
 
 // Secrets returns the values to mask.
@@ -108,6 +140,8 @@ type Status struct {
 	Phase   Phase
 	Address string
 	Health  string // empty without a health check
+	// TaskCutShort means that a coder's standard input may have ended before its task did.
+	TaskCutShort bool
 
 	ExitCode    int
 	OutOfMemory bool

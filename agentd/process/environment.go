@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 )
 
 // inherited lists the agent's variables that every worker inherits, besides those that start with LC_. It has none that
@@ -28,12 +29,15 @@ func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 		Env:     map[string]string{},
 		Secrets: spec.Secrets(),
 		Grace:   spec.Grace,
+		Coder:   coder.Name(spec.Worker.Coder),
 
+		KeepsPulse:    spec.KeepsPulse,
 		FolderProgram: spec.IsFolderProgram(spec.Worker.Command[0]),
 	}
 	if filepath.IsAbs(spec.Worker.Workdir) {
 		l.Workdir = spec.Worker.Workdir
 	}
+	maps.Copy(l.Env, spec.DefaultEnv)
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") {
 			l.Env[name] = value

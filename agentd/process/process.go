@@ -23,6 +23,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/output"
 )
 
 // The runtime's files in a peer's folder.
@@ -40,6 +41,8 @@ const (
 	defaultWorkdir = workerDir + "/work"
 	beadFile       = workerDir + "/bead.json"
 	resultFile     = workerDir + "/result.json"
+	// taskFile is a coder's standard input.
+	taskFile = workerDir + "/task"
 )
 
 // pollEvery is how often Watch polls a shim that an earlier agentd started.
@@ -69,6 +72,15 @@ func (*Runtime) Check(context.Context) error {
 // List implements host.Runtime. It returns nothing, because no process exists without its peer's folder.
 func (*Runtime) List(context.Context, host.Owner) ([]string, error) { return nil, nil }
 
+// HasBd implements host.Runtime.
+func (r *Runtime) HasBd(context.Context) (bool, error) {
+	_, err := os.Stat(filepath.Join(r.binDir, "bd"))
+	return err == nil, nil
+}
+
+// FilesDir implements host.Runtime.
+func (*Runtime) FilesDir(peer host.Peer) string { return filepath.Join(peer.Dir, workerDir) }
+
 // Create implements host.Runtime.
 func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	if len(spec.Worker.Command) == 0 {
@@ -82,6 +94,11 @@ func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	}
 	if err := unix.Mkfifo(filepath.Join(spec.Dir, controlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("making a pipe in %s: %w", spec.Dir, err)
+	}
+	if spec.Tool() != nil {
+		if err := os.WriteFile(filepath.Join(spec.Dir, taskFile), spec.Task, 0o600); err != nil {
+			return err
+		}
 	}
 	if spec.BeadFile == nil {
 		return nil
@@ -223,6 +240,11 @@ func (r *Runtime) Watch(ctx context.Context, peer host.Peer) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// OutputMark implements host.Runtime.
+func (*Runtime) OutputMark(_ context.Context, peer host.Peer) (string, error) {
+	return output.Pulse(peer.Dir).Mark(), nil
 }
 
 // Signal implements host.Runtime.

@@ -2,7 +2,6 @@ package process
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 )
 
 // shimName is the argv[0] of a shim, and what ps shows.
@@ -27,8 +27,8 @@ const shimName = "heddle-shim"
 // drainTimeout bounds each wait for a process that the shim cannot kill, such as one of another user.
 const drainTimeout = 2 * time.Second
 
-// spareSize is room for an exit record that has no result.
-const spareSize = 512
+// spareSize is room for an exit record that has no result but a coder's usage.
+const spareSize = 2048
 
 // canBeShim is set once the program has called RunShimIfAsked. A program that has not must never be started as a shim.
 var canBeShim atomic.Bool
@@ -42,6 +42,8 @@ type launchSpec struct {
 	Grace   time.Duration
 	// FolderProgram means that the program is one of the files that the worker was given.
 	FolderProgram bool
+	Coder         coder.Name
+	KeepsPulse    bool
 }
 
 // reply tells the agent whether the worker started.
@@ -70,6 +72,7 @@ func RunShimIfAsked() {
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(replyFD)
 	s := &shim{dir: os.Args[1], control: os.NewFile(controlFD, controlFile), interrupts: make(chan os.Signal, 1)}
+	// This also gives the worker their default actions, where it would inherit an agent's wish to ignore them.
 	signal.Notify(s.interrupts, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
 	var answer reply
@@ -89,23 +92,16 @@ func RunShimIfAsked() {
 
 type shim struct {
 	launchSpec
-	dir          string
-	control      *os.File
-	interrupts   chan os.Signal
-	worker       *exec.Cmd
-	outputReader *os.File
-	spool        *output.Writer
-	// spoolErr is the first failure to keep the worker's output.
-	spoolErr error
+	dir        string
+	control    *os.File
+	interrupts chan os.Signal
+	worker     *exec.Cmd
+	capture    *capture
 }
 
-func (s *shim) start() (err error) {
+func (s *shim) start() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&s.launchSpec); err != nil {
 		return fmt.Errorf("reading the shim's orders: %w", err)
-	}
-	s.spool, err = output.Spool(s.dir).Append()
-	if err != nil {
-		return err
 	}
 	// The shim takes the worker's workdir and PATH, so that the command is looked up as the worker's own shell would.
 	if err := os.Chdir(s.Workdir); err != nil {
@@ -118,13 +114,22 @@ func (s *shim) start() (err error) {
 	for name, value := range s.Env {
 		s.worker.Env = append(s.worker.Env, name+"="+value)
 	}
-	outputReader, outputWriter, err := os.Pipe()
+	capture, writingEnds, err := newCapture(s.dir, s.launchSpec, s.worker)
 	if err != nil {
 		return err
 	}
-	defer outputWriter.Close()
-	s.outputReader = outputReader
-	s.worker.Stdout, s.worker.Stderr = outputWriter, outputWriter
+	s.capture = capture
+	for _, end := range writingEnds {
+		defer end.Close()
+	}
+	if s.Coder != "" {
+		task, err := os.Open(filepath.Join(s.dir, taskFile))
+		if err != nil {
+			return err
+		}
+		defer task.Close()
+		s.worker.Stdin = task
+	}
 	s.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	adoptOrphans()
 	if err := os.WriteFile(filepath.Join(s.dir, spareFile), bytes.Repeat([]byte(" "), spareSize), 0o600); err != nil {
@@ -159,7 +164,6 @@ func (s *shim) supervise() (ended exitRecord) {
 	var status syscall.WaitStatus
 	exited := make(chan struct{})
 	childless := make(chan struct{})
-	drained := make(chan struct{})
 	signals := make(chan syscall.Signal)
 	go func() {
 		defer close(childless)
@@ -168,10 +172,7 @@ func (s *shim) supervise() (ended exitRecord) {
 			close(exited)
 		})
 	}()
-	go func() {
-		s.copyOutput()
-		close(drained)
-	}()
+	s.capture.start()
 	go func() {
 		received := make([]byte, 1)
 		for {
@@ -184,25 +185,24 @@ func (s *shim) supervise() (ended exitRecord) {
 
 	tree := &processTree{groups: []int{s.worker.Process.Pid}, root: os.Getpid()}
 	received, interrupted := s.awaitSignal(signals, exited)
-	if received == syscall.SIGTERM {
-		_ = tree.signal(syscall.SIGTERM) // a process of another user cannot be signalled
-		s.awaitGrace(tree, signals, childless)
+	if received != syscall.SIGKILL {
+		_ = tree.signal(received) // a process of another user cannot be signalled
+		s.awaitGrace(tree, signals, exited, childless)
 	}
 	_ = tree.signal(syscall.SIGKILL)
 	_ = s.worker.Process.Kill() // it may have left its own group
 	<-exited
 	killOrphans(childless)
-	_ = s.outputReader.SetReadDeadline(time.Now().Add(drainTimeout))
-	<-drained
 
-	ended.Interrupted = interrupted || len(s.interrupts) > 0
-	if s.spoolErr != nil {
-		ended.DiskError = cause(s.spoolErr).Error()
-	}
 	ended.Code = status.ExitStatus()
 	if status.Signaled() {
 		ended.Code = 128 + int(status.Signal())
 	}
+	report, err := s.capture.finish(ended.Code)
+	if err != nil {
+		ended.DiskError = cause(err).Error()
+	}
+	ended.Result.Coder, ended.Interrupted = report, interrupted || len(s.interrupts) > 0
 	return ended
 }
 
@@ -212,7 +212,7 @@ func (s *shim) awaitSignal(signals <-chan syscall.Signal, exited <-chan struct{}
 	case received := <-signals:
 		return received, false
 	case <-s.interrupts:
-		return syscall.SIGTERM, true
+		return host.StopSignal(s.Coder), true
 	case <-exited:
 		return syscall.SIGKILL, false
 	}
@@ -220,22 +220,36 @@ func (s *shim) awaitSignal(signals <-chan syscall.Signal, exited <-chan struct{}
 
 // awaitGrace returns when every process of the worker has ended, or the grace is over. A leader that exits at once on
 // SIGTERM, as a shell does, does not shorten the grace of the others.
-func (s *shim) awaitGrace(tree *processTree, signals <-chan syscall.Signal, childless <-chan struct{}) {
+func (s *shim) awaitGrace(tree *processTree, signals <-chan syscall.Signal, exited, childless <-chan struct{}) {
 	graceOver, ticks := time.After(s.Grace), time.Tick(50*time.Millisecond)
 	for {
 		select {
 		case <-graceOver:
 			return
 		case received := <-signals:
-			if received != syscall.SIGTERM {
+			if received == syscall.SIGKILL {
 				return
 			}
+		case <-exited:
+			exited = nil
 		case <-childless:
 			childless = nil
 		case <-ticks:
 		}
+		if exited == nil && host.StopSignal(s.Coder) == syscall.SIGINT {
+			killUninterruptible()
+		}
 		if !tree.alive() && childless == nil {
 			return
+		}
+	}
+}
+
+// killUninterruptible kills the orphans that ignore SIGINT, as a shell's background jobs do. They would never end.
+func killUninterruptible() {
+	for _, pid := range children(os.Getpid()) {
+		if ignoresInterrupt(pid) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
 }
@@ -272,34 +286,24 @@ func killOrphans(childless <-chan struct{}) {
 	}
 }
 
-func (s *shim) copyOutput() {
-	masker := output.NewMasker(s.spool, s.Secrets)
-	for chunk := make([]byte, 32<<10); ; {
-		n, err := s.outputReader.Read(chunk)
-		// Reading goes on after a failure to write, since a full disk must not block the worker.
-		_, writeErr := masker.Write(chunk[:n])
-		s.spoolErr = cmp.Or(s.spoolErr, writeErr)
-		if err != nil {
-			s.spoolErr = cmp.Or(s.spoolErr, masker.Flush())
-			return
-		}
-	}
-}
-
 // record writes exitFile. It never waits for disk space, since only the peer's removal may free any.
 func (s *shim) record(ended exitRecord) {
 	if s.Env[host.EnvResultFile] != "" {
-		var err error
-		ended.Result, err = s.readResult()
+		file, err := s.readResult()
 		if err != nil {
-			ended.Result.Refusal = cause(err).Error()
+			file.Refusal = cause(err).Error()
 		}
+		ended.Result.Content, ended.Result.Refusal = file.Content, file.Refusal
 	}
 	err := journal.Write(filepath.Join(s.dir, exitFile), ended)
 	if err == nil {
 		return
 	}
+	report := ended.Result.Coder
 	ended.Result, ended.DiskError = host.Result{}, cause(err).Error()
+	if report != nil {
+		ended.Result.Coder = &coder.Report{Usage: report.Usage}
+	}
 	_ = s.recordInSpare(ended) // with no record at all, the agent reports the peer lost
 }
 

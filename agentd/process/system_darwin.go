@@ -31,3 +31,6 @@ func birthOf(pid int) (string, error) {
 	}
 	return fmt.Sprint(info.Proc.P_starttime.Nano()), nil
 }
+
+// ignoresInterrupt is only asked of adopted orphans, and macOS has none.
+func ignoresInterrupt(int) bool { return false }

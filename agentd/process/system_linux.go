@@ -37,15 +37,28 @@ func birthOf(pid int) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	const startTime = 19
+	since, err := statField(pid, startTime)
+	return fmt.Sprintf("%s/%s", bytes.TrimSpace(boot), since), err
+}
+
+// ignoresInterrupt reports whether a process is known to ignore SIGINT.
+func ignoresInterrupt(pid int) bool {
+	const ignoredSignals = 30
+	field, _ := statField(pid, ignoredSignals) // the process may have ended
+	ignored, _ := strconv.ParseUint(field, 10, 64)
+	return ignored&(1<<(unix.SIGINT-1)) != 0
+}
+
+// statField returns a field of a process's status. They count from 0 after its name, which may hold any character.
+func statField(pid, index int) (string, error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
 		return "", err
 	}
-	// The start time is the 20th field after the command's name, which may hold any character.
-	const startTime = 19
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= startTime {
-		return "", fmt.Errorf("process %d has no start time", pid)
+	if len(fields) <= index {
+		return "", fmt.Errorf("the status of process %d has only %d fields", pid, len(fields))
 	}
-	return fmt.Sprintf("%s/%s", bytes.TrimSpace(boot), fields[startTime]), nil
+	return string(fields[index]), nil
 }

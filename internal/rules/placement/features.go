@@ -1,5 +1,7 @@
 package placement
 
+import "github.com/heddle-run/heddle/internal/rules/coder"
+
 // Feature is something that an agent says it can do. A worker is placed only on agents that have
 // each feature that it uses, so an older agentd never runs a worker with a field ignored.
 type Feature string
@@ -20,7 +22,13 @@ const (
 func Coder(name string) Feature { return Feature("coder:" + name) }
 
 // BuiltIn lists the features that every agentd of this version has.
-func BuiltIn() []string { return []string{string(ImmediateStop)} }
+func BuiltIn() []string {
+	features := []string{string(ImmediateStop), string(IdleTimeout)}
+	for _, name := range coder.Names() {
+		features = append(features, string(Coder(string(name))))
+	}
+	return features
+}
 
 // describe names the feature as something that an agent lacks.
 func (f Feature) describe() string {
