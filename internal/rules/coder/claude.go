@@ -19,6 +19,7 @@ import (
 var claude = Tool{
 	Program: "claude", Package: "@anthropic-ai/claude-code", ReportsCost: true, StopSignal: syscall.SIGINT,
 	LoginVariables: []string{"ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"},
+	LoginFile:      ".claude/.credentials.json",
 	invoke:         invokeClaude,
 	read:           readClaude,
 	login: regexp.MustCompile(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
@@ -74,10 +75,10 @@ type claudeEvent struct {
 
 	Result     string
 	Errors     []string
-	IsError    bool     `json:"is_error"`
-	HTTPStatus int      `json:"api_error_status"`
-	Reason     string   `json:"terminal_reason"`
-	Cost       *float64 `json:"total_cost_usd"`
+	IsError    bool   `json:"is_error"`
+	HTTPStatus int    `json:"api_error_status"`
+	Reason     string `json:"terminal_reason"`
+	Cost       any    `json:"total_cost_usd"`
 	ModelUsage map[string]struct{ InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64 }
 }
 
@@ -167,11 +168,14 @@ func (e *claudeEvent) countTokens(r *Reader) {
 
 // readUsage takes a result's totals, which include subagents. After a crash they are zeros, which say nothing.
 func (e *claudeEvent) readUsage(r *Reader) {
-	crashed := e.Subtype == "error_during_execution" && e.Cost != nil && *e.Cost == 0
+	cost, known := e.Cost.(float64)
+	crashed := e.Subtype == "error_during_execution" && cost == 0
 	if crashed && len(r.Usage.Models) > 0 {
 		return
 	}
-	r.Usage.CostUSD = cmp.Or(e.Cost, r.Usage.CostUSD)
+	if known {
+		r.Usage.CostUSD = &cost
+	}
 	if len(e.ModelUsage) > 0 {
 		r.Usage.Models = nil
 	}
@@ -196,7 +200,7 @@ func (e *claudeEvent) readResult(r *Reader) {
 	switch {
 	case e.Subtype == "error_max_budget_usd":
 		cause = Cap
-	case e.Subtype == "error_max_turns", cause == "" && (aborted || e.HTTPStatus != 0):
+	case e.Subtype == "error_max_turns", cause == "" && aborted:
 		cause = Error
 	}
 	r.trouble(cause, cmp.Or(strings.Join(e.Errors, "\n"), e.Result, r.Message, e.Reason, e.Subtype))

@@ -28,6 +28,8 @@ type Tool struct {
 	Package string
 	// LoginVariables each hold a key that it can work with. The first is the usual one.
 	LoginVariables []string
+	// LoginFile is where, under the home folder, it usually keeps a login.
+	LoginFile string
 
 	invoke func(Options) Invocation
 	// read takes in one event. A tool that has no events has none.

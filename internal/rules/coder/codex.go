@@ -3,6 +3,7 @@ package coder
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 var codex = Tool{
 	Program: "codex", Package: "@openai/codex", NeedsPrice: true, StopSignal: syscall.SIGINT,
 	LoginVariables: []string{"CODEX_API_KEY"},
+	LoginFile:      ".codex/auth.json",
 	invoke:         invokeCodex,
 	read:           readCodex,
 	login: regexp.MustCompile(`(?i)status:? 401\b|401 Unauthorized|incorrect API key|invalid_api_key|not logged in|(sign|log) in again|could not be refreshed|` +
@@ -31,17 +33,23 @@ func invokeCodex(o Options) Invocation {
 		// The sandbox has no network unless it is asked for, and bd needs the controller.
 		mode = append([]string{"--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"}, flag("--add-dir", o.Dirs...)...)
 	}
-	return Invocation{Args: slices.Concat(args, flag("--model", o.Model), mode, []string{"-"})}
+	invocation := Invocation{Args: slices.Concat(args, flag("--model", o.Model), mode, []string{"-"})}
+	if !o.bypass() && len(o.Dirs) > 0 {
+		// These tools fail if they cannot write their caches, and the home folder is read-only in the sandbox.
+		cache := path.Join(o.Dirs[0], "cache")
+		invocation.Env = map[string]string{"GOCACHE": cache + "/go", "npm_config_cache": cache + "/npm", "UV_CACHE_DIR": cache + "/uv"}
+	}
+	return invocation
 }
 
 type codexEvent struct {
 	Type, Message string
 	Error         struct{ Message string }
 	Item          codexItem
-	Usage         *struct {
-		Input  int64 `json:"input_tokens"`
-		Cached int64 `json:"cached_input_tokens"`
-		Output int64 `json:"output_tokens"`
+	Usage         struct {
+		Input  *int64 `json:"input_tokens"`
+		Cached int64  `json:"cached_input_tokens"`
+		Output int64  `json:"output_tokens"`
 	}
 }
 
@@ -57,8 +65,8 @@ type codexItem struct {
 func readCodex(r *Reader, line []byte) {
 	var e codexEvent
 	decode(line, &e)
-	if e.Usage != nil {
-		r.Usage.Models = []usage.Tokens{{Input: e.Usage.Input, CachedInput: e.Usage.Cached, Output: e.Usage.Output}}
+	if e.Usage.Input != nil {
+		r.Usage.Models = []usage.Tokens{{Input: *e.Usage.Input, CachedInput: e.Usage.Cached, Output: e.Usage.Output}}
 	}
 	switch e.Type {
 	case "thread.started":
@@ -73,7 +81,7 @@ func readCodex(r *Reader, line []byte) {
 	case "error":
 		// This may be a mere reconnection. Only the end of the turn tells.
 		r.trouble("", e.Message)
-		r.note("%s", e.Message)
+		r.note("%s", readable(e.Message))
 	case "turn.failed":
 		r.trouble("", cmp.Or(e.Error.Message, r.Message))
 		r.fail()

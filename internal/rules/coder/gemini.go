@@ -15,6 +15,7 @@ import (
 var gemini = Tool{
 	Program: "gemini", Package: "@google/gemini-cli", NeedsPrice: true, StopSignal: syscall.SIGINT,
 	LoginVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+	LoginFile:      ".gemini/oauth_creds.json",
 	invoke:         invokeGemini,
 	read:           readGemini,
 	login: regexp.MustCompile(`(?i)API key (not valid|expired)|API_KEY_INVALID|UNAUTHENTICATED|(?-i:PERMISSION_DENIED)|"code\\*": ?40[13]\b|set an Auth method|` +

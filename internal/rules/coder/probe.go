@@ -5,19 +5,15 @@ import (
 	"time"
 )
 
-// Probe judges a run of a tool with its flags and an empty task, which calls no model.
-// Its report has no failure if the tool started and took the flags. A tool that found no login took them too.
-func Probe(name Name, output []byte, exitCode int) Report {
-	if noTask := name.Tool().noTask; noTask == nil || noTask.Match(output) {
-		return Report{}
+// TookFlags judges a run of a tool with its flags and an empty task, which calls no model.
+// A tool looks for its task and its login only once it has accepted the flags, so a complaint about either is a pass.
+func TookFlags(name Name, output []byte, exitCode int) bool {
+	if noTask := name.Tool().noTask; exitCode == 0 || noTask != nil && noTask.Match(output) {
+		return true
 	}
 	reader := NewReader(name)
 	for line := range bytes.Lines(output) {
 		reader.Line(line)
 	}
-	report := reader.End(exitCode, time.Time{})
-	if report.Failure != Login && (exitCode == 0 || reader.Ended) {
-		return Report{}
-	}
-	return report
+	return reader.Ended || reader.End(exitCode, time.Time{}).Failure == Login
 }

@@ -101,7 +101,7 @@ func (r *Reader) End(exitCode int, now time.Time) Report {
 		}
 		message = strings.TrimSuffix(tool.Program+" ended without a result: "+message, ": ")
 	}
-	report.Message = head(cmp.Or(message, tool.Program+" failed, and gave no reason"), maxMessageBytes)
+	report.Message = head(cmp.Or(readable(message), tool.Program+" failed, and gave no reason"), maxMessageBytes)
 	if report.Failure == RateLimit {
 		report.RetryAt = cmp.Or(r.ResetAt, resetIn(message, now), codexResetAt(message, now)).UTC()
 	}
@@ -144,11 +144,21 @@ func (r *Reader) succeed() {
 // fail ends the run with the latest trouble.
 func (r *Reader) fail() {
 	r.Ended, r.Failed = true, true
-	r.note("failed%s: %s", describeUsage(r.Usage), cmp.Or(r.Message, "no reason was given"))
+	r.note("failed%s: %s", describeUsage(r.Usage), cmp.Or(readable(r.Message), "no reason was given"))
 }
 
 // decode fills in as much of an event as fits. A field whose type has changed is left out, like one that is unknown.
 func decode(event []byte, into any) { _ = json.Unmarshal(event, into) }
+
+// readable replaces an API's reply that an error quotes as JSON by the message in it.
+func readable(message string) string {
+	start, end := strings.IndexByte(message, '{'), strings.LastIndexByte(message, '}')+1
+	var reply struct{ Error struct{ Message string } }
+	if start < 0 || end < start || json.Unmarshal([]byte(message[start:end]), &reply) != nil || reply.Error.Message == "" {
+		return message
+	}
+	return message[:start] + readable(reply.Error.Message) + message[end:]
+}
 
 func describeUsage(used usage.Reported) string {
 	var text string
