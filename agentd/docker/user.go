@@ -26,6 +26,12 @@ const (
 // owner is who a container's processes run as. The zero value is root.
 type owner struct{ uid, gid int }
 
+// IsRoot reports whether a container's USER[:GROUP] names root, as an empty one does.
+func IsRoot(user string) bool {
+	name, _, _ := strings.Cut(user, ":")
+	return name == "root" || strings.Trim(name, "0") == ""
+}
+
 // ownerOf resolves the worker's user, or else the image's, in the container's own accounts.
 func (r *Runtime) ownerOf(ctx context.Context, ctr container.InspectResponse, spec host.Spec) (owner, error) {
 	user := ctr.Config.User

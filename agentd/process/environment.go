@@ -22,6 +22,11 @@ var inherited = []string{
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR",
 }
 
+// Inherits reports whether a host process gets the agent's variable of that name.
+func Inherits(name string) bool {
+	return slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_")
+}
+
 func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 	l := launchSpec{
 		Command: spec.Worker.Command,
@@ -39,7 +44,7 @@ func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 	}
 	maps.Copy(l.Env, spec.DefaultEnv)
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") {
+		if name, value, _ := strings.Cut(variable, "="); Inherits(name) {
 			l.Env[name] = value
 		}
 	}
