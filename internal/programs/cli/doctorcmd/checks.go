@@ -43,7 +43,7 @@ func runChecks(ctx context.Context, con *console.Console) []finding {
 	}
 	inbox := checkInbox(ctx, &v)
 	inbox.Check = "inbox"
-	return slices.Concat(findings, checkLanding(ctx, con, &v), []finding{inbox}, checkFolder(ctx, con, &v))
+	return slices.Concat(findings, checkLanding(ctx, con, &v), checkCoders(ctx, con, &v), []finding{inbox}, checkFolder(ctx, con, &v))
 }
 
 // checkFolder has a finding only where commands could not use the folder's project.

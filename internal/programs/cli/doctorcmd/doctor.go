@@ -31,6 +31,7 @@ var colours = map[verdict]console.Colour{passed: console.Green, warning: console
 // finding is the result of one check.
 type finding struct {
 	Check   string             `json:"check"`
+	Worker  string             `json:"worker,omitempty"` // Only the checks of coders have one.
 	Verdict verdict            `json:"verdict"`
 	Detail  string             `json:"detail"`
 	Fix     string             `json:"mend,omitempty"`
@@ -50,11 +51,12 @@ func (f finding) withFix(how string) finding {
 func Command(con *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the database, the controller, the token, the agents, Docker and the inbox",
+		Short: "Check the database, the controller, the token, the agents, Docker, coders and the inbox",
 		Long: `Check the database, the controller, the token, the agents and this host's Docker,
 and that this folder may use its project. If that has a repository, check this host's
-git, and that an agent may use the repository. Say how to fix each, and list what
-needs a person. It exits 1 if a check failed; a warning does not count.`,
+git, and that an agent may use the repository. Start each coder's tool with its flags
+and an empty task, which costs nothing. Say how to fix each, and list what needs a
+person. It exits 1 if a check failed; a warning does not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings := runChecks(cmd.Context(), con)
