@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/internal/clients/gitrepo"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/identity"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 )
@@ -28,19 +30,21 @@ type Proposal struct {
 // knownGates are tried in order. A project's own script or make target comes before its language's tool, which it may wrap.
 var knownGates = []struct {
 	file string
+	// program is the word by which another command is known to read the same files.
+	program string
 	// mustHave is what the file has if it defines tests. It is nil where the file's presence is enough.
 	mustHave           *regexp.Regexp
 	command, protected []string
 }{
-	{"Makefile", regexp.MustCompile(`(?m)^test *:(?:[^=]|$)`), []string{"make", "test"}, []string{"Makefile", "GNUmakefile"}},
-	{"Makefile", regexp.MustCompile(`(?m)^check *:(?:[^=]|$)`), []string{"make", "check"}, []string{"Makefile", "GNUmakefile"}},
-	{"test.sh", regexp.MustCompile(`\A#!.*bash`), []string{"bash", "test.sh"}, nil},
-	{"test.sh", nil, []string{"sh", "test.sh"}, nil},
-	{"go.mod", nil, []string{"go", "test", "./..."}, nil},
-	{"Cargo.toml", nil, []string{"cargo", "test"}, []string{"Cargo.toml", ".cargo"}},
-	{"package.json", regexp.MustCompile(`"test"\s*:\s*"(?:[^e"]|e[^c])`), []string{"sh", "-c", "npm install && npm test"}, []string{"package.json", ".npmrc"}},
-	{"pyproject.toml", regexp.MustCompile(`pytest`), []string{"python3", "-m", "pytest"}, pytestFiles},
-	{"pytest.ini", nil, []string{"python3", "-m", "pytest"}, pytestFiles},
+	{"Makefile", "make", regexp.MustCompile(`(?m)^test *:(?:[^=]|$)`), []string{"make", "test"}, []string{"Makefile", "GNUmakefile"}},
+	{"Makefile", "make", regexp.MustCompile(`(?m)^check *:(?:[^=]|$)`), []string{"make", "check"}, []string{"Makefile", "GNUmakefile"}},
+	{"test.sh", "", regexp.MustCompile(`\A#!.*bash`), []string{"bash", "test.sh"}, nil},
+	{"test.sh", "", nil, []string{"sh", "test.sh"}, nil},
+	{"go.mod", "go", nil, []string{"go", "test", "./..."}, nil},
+	{"Cargo.toml", "cargo", nil, []string{"cargo", "test"}, []string{"Cargo.toml", ".cargo"}},
+	{"package.json", "npm", regexp.MustCompile(`"test"\s*:\s*"(?:[^e"]|e[^c])`), []string{"sh", "-c", "npm install && npm test"}, []string{"package.json", ".npmrc"}},
+	{"pyproject.toml", "pytest", regexp.MustCompile(`pytest`), []string{"python3", "-m", "pytest"}, pytestFiles},
+	{"pytest.ini", "pytest", nil, []string{"python3", "-m", "pytest"}, pytestFiles},
 }
 
 var pytestFiles = []string{"pyproject.toml", "pytest.ini", "conftest.py"}
@@ -64,6 +68,33 @@ func Propose(ctx context.Context, dir string) (*Proposal, error) {
 		}
 	}
 	return p, nil
+}
+
+// SetGate makes a shell's command line the gate. It protects what the known gates that use the same programs do.
+func (p *Proposal) SetGate(line string) {
+	if line == GateLine(p.Gate) {
+		return
+	}
+	words := strings.Fields(line)
+	p.Gate, p.Protected = words, nil
+	if coder.ShellLine(words) != line || strings.Contains(words[0], "=") {
+		p.Gate = []string{"sh", "-c", line}
+	}
+	for _, gate := range knownGates {
+		if slices.Contains(words, gate.program) {
+			p.Protected = append(p.Protected, gate.protected...)
+		}
+	}
+	slices.Sort(p.Protected)
+	p.Protected = slices.Compact(p.Protected)
+}
+
+// GateLine writes a gate's command as a person would type it.
+func GateLine(command []string) string {
+	if len(command) == 3 && command[0] == "sh" && command[1] == "-c" {
+		return command[2]
+	}
+	return coder.ShellLine(command)
 }
 
 // shareableURL returns a remote's URL as it may be committed, or "" if it cannot be freed of credentials.

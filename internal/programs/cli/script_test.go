@@ -65,6 +65,7 @@ func setUp(env *testscript.Env) error {
 	env.Vars = append(env.Vars,
 		"HEDDLE_URL="+s.cluster.URL(), "HEDDLE_TOKEN="+controllertest.AdminToken, "BEADS_ACTOR=ann", "TZ=UTC",
 		"HOME="+env.WorkDir, "HEDDLE_HOME="+filepath.Join(env.WorkDir, ".heddle"), "GIT_CONFIG_NOSYSTEM=1",
+		"HEDDLE_INIT_NO_CODER=1",   // whichever coders this machine has
 		"GORACE=atexit_sleep_ms=0", // else each command sleeps for a second under the race detector
 	)
 	return nil

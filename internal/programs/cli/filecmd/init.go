@@ -32,8 +32,9 @@ type initResult struct {
 	Written        []string             `json:"written"`
 	Stealth        bool                 `json:"stealth,omitempty"`
 	Import         *client.ImportResult `json:"import,omitempty"`
-	// Proposal is what a new heddle.yaml has, in comments, for a folder in a git repository.
+	// Proposal is what a new heddle.yaml has for a folder in a git repository. It is in comments, unless the Coder is ready.
 	Proposal *projectfile.Proposal `json:"proposedRepository,omitempty"`
+	Coder    *coderSetup           `json:"coder,omitempty"`
 
 	unhidden bool
 	shared   console.Safe // It says why the folder has joined another folder's project, or is "".
@@ -46,6 +47,7 @@ type initRun struct {
 
 	prefix, remote            string
 	ifMissing, empty, stealth bool
+	setup                     setupOptions
 
 	dir    string
 	folder *projectfile.BdFolder
@@ -60,16 +62,24 @@ func initCommand(con *console.Console) *cobra.Command {
 		Use:   "init",
 		Short: "Make this folder a project, taking in its bd file",
 		Long: `Create the project, import the bd file in .beads if there is one, write a starter
-heddle.yaml, and have git track and merge that file. In a git repository, the starter
-proposes a repository section, in comments. It starts no work, and changes neither
-a heddle.yaml nor the settings of a project that exists, so it is safe in a second
-clone. If bd keeps its beads only in a database, it says how to export them.`,
+heddle.yaml, and have git track and merge that file. It starts no work. If bd keeps
+its beads only in a database, it says how to export them.
+
+In a git repository, with claude, codex or gemini on PATH, a new project gets that
+coder and a gate, so that ` + "`heddle run`" + ` lands its beads. A terminal is asked about
+them. Otherwise the starter only proposes a repository section, in comments.
+
+It never changes the settings of a project that exists, so it is safe in a second
+clone. Only --coder, --gate and --dockerfile add to a heddle.yaml that has no workers.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if example {
 				return writeExample(con)
 			}
 			in.prefix = strings.TrimSuffix(in.prefix, "-")
+			if err := in.completeSetup(cmd); err != nil {
+				return err
+			}
 			if err := in.run(cmd.Context()); err != nil {
 				return err
 			}
@@ -80,15 +90,31 @@ clone. If bd keeps its beads only in a database, it says how to export them.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&in.prefix, "prefix", "p", "", "the `text` that starts new beads' ids (default: the one that bd used, else the project's name)")
 	flags.BoolVar(&example, "example", false, "write a small project that is ready to run, and do nothing else")
+	flags.StringVar(&in.setup.coder, "coder", "", "the `tool` that works on beads: claude, codex, gemini or none (default: the first on PATH, or none if HEDDLE_INIT_NO_CODER is set)")
+	flags.StringVar(&in.setup.gate, "gate", "", "the shell `command` that must pass before a change lands, or none (default: guessed from the folder's files)")
+	flags.BoolVar(&in.setup.dockerfile, "dockerfile", false, "write "+dockerfileName+", and run the coder and the gate in its image")
 	flags.BoolVar(&in.empty, "empty", false, "go on with no beads, although a tracker of bd's may hold some")
 	flags.BoolVar(&in.stealth, "stealth", false, "keep .beads and heddle.yaml out of git, in this clone only")
 	flags.BoolVar(&in.ifMissing, "init-if-missing", false, "as in bd: join a project that exists, whatever its prefix")
 	flags.StringVar(&in.remote, "remote", "", "as in bd: a git `URL`; nothing is cloned, and init fails if bd keeps beads there")
 	flags.Lookup("remote").Hidden = true
-	cmd.MarkFlagsMutuallyExclusive("example", "prefix")
-	cmd.MarkFlagsMutuallyExclusive("example", "stealth")
+	for _, other := range []string{"prefix", "stealth", "coder", "gate", "dockerfile"} {
+		cmd.MarkFlagsMutuallyExclusive("example", other)
+	}
 	console.AcceptBdFlags(flags, "from-jsonl", "non-interactive", "skip-hooks", "skip-agents")
 	return cmd
+}
+
+// completeSetup decides whether init may look for a coder and ask about it. As bd, it only makes a tracker.
+func (in *initRun) completeSetup(cmd *cobra.Command) error {
+	con, setup := in.con, &in.setup
+	setup.gate = strings.TrimSpace(setup.gate)
+	if cmd.Flags().Changed("gate") && setup.gate == "" {
+		return errors.New("--gate needs a command, or none")
+	}
+	setup.detect = cmd.Root().Name() != "bd" && os.Getenv("HEDDLE_INIT_NO_CODER") == ""
+	setup.ask = console.IsTerminal(con.In) && console.IsTerminal(con.Err) && !con.JSON && !con.Quiet && !cmd.Flags().Changed("non-interactive") && setup.gate == ""
+	return setup.check()
 }
 
 func (in *initRun) run(ctx context.Context) (err error) {
@@ -121,10 +147,8 @@ func (in *initRun) run(ctx context.Context) (err error) {
 	if err := in.check(ctx, match, file == nil && in.con.NamedProject() == ""); err != nil {
 		return err
 	}
-	if file == nil {
-		if err := in.writeFile(ctx, match); err != nil {
-			return err
-		}
+	if err := in.writeFiles(ctx, match, file); err != nil {
+		return err
 	}
 	if err := in.store(ctx, match); err != nil {
 		if in.done.CreatedFile {
@@ -147,12 +171,6 @@ func (in *initRun) run(ctx context.Context) (err error) {
 		}
 	}
 	return nil
-}
-
-func (in *initRun) writeFile(ctx context.Context, match *binding.Match) error {
-	in.done.Proposal, _ = projectfile.Propose(ctx, in.dir) // If git will not read the repository, prepareFolder warns of it.
-	in.done.CreatedFile, in.done.Written = true, []string{projectfile.Name}
-	return writeStarter(in.dir, match.Name, cmp.Or(in.statedPrefix(match), in.folder.Prefix()), in.done.Proposal)
 }
 
 // folderToInitialise is the working folder, unless BEADS_DIR names another.
@@ -351,18 +369,25 @@ func (done initResult) print(con *console.Console) {
 		con.Confirmf("Told git to notice changes to %s again", done.IssuesFile)
 	}
 	if !con.Quiet {
-		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
-		printProposal(con, done.Proposal)
+		done.printNext(con)
 	}
 }
 
-func printProposal(con *console.Console, p *projectfile.Proposal) {
-	if p == nil {
-		return
+func (done initResult) printNext(con *console.Console) {
+	if done.Coder == nil || !done.Coder.Ready {
+		con.Printf("\nNext: `heddle ready` lists work, `heddle create` files it, and `heddle apply` stores what %s plans.\n", projectfile.Name)
 	}
-	where := p.URL
-	if strings.Trim(where, "./") == "" {
-		where = "this repository"
+	switch {
+	case done.Coder != nil:
+		done.Coder.printNext(con, done.Proposal)
+	case done.Proposal != nil:
+		con.Printf("To have workers' changes tested and landed on a branch of %s, uncomment repository and workers there.\n", describeRemote(done.Proposal))
 	}
-	con.Printf("To have workers' changes tested and landed on a branch of %s, uncomment repository and workers there.\n", where)
+}
+
+func describeRemote(p *projectfile.Proposal) string {
+	if strings.Trim(p.URL, "./") == "" {
+		return "this repository"
+	}
+	return p.URL
 }
