@@ -2729,7 +2729,7 @@ components:
         onLost: {type: string, enum: [retry, wait], description: "What becomes of an attempt on an agent that stays silent: retry it elsewhere (the default), or wait for the agent."}
         pauseAfterFailures: {type: integer, minimum: 0, description: "Pause once attempts at this many different beads have failed in a row: 5 if left out, 0 for never.", x-go-type-skip-optional-pointer: false}
         followUps: {$ref: "#/components/schemas/FollowUpLimits"}
-        types: {type: array, items: {type: string}, description: "The types of bead that are dispatched: `task`, `bug` and `chore` if left out."}
+        types: {type: array, minItems: 1, maxItems: 100, items: {type: string, maxLength: 255}, description: "All the types of bead that are dispatched: `task`, `bug` and `chore` if left out."}
         serialWithoutFootprint: {type: boolean, description: Run beads that have no footprint one at a time.}
         areas: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The tokens that each `area:NAME` label writes."}
         resources: {type: object, additionalProperties: {type: integer, minimum: 1}, description: "The units of each `res:KIND`; 1 if not listed."}
@@ -3008,7 +3008,7 @@ components:
       properties:
         id: {type: string}
         title: {type: string}
-        type: {type: string, description: "`task`, `bug` and `chore` are dispatched. The set is open."}
+        type: {type: string, description: "`task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open."}
         status: {type: string, description: "`open`, `in_progress`, `blocked`, `deferred`, `closed`, `pinned` or `tombstone`; an import may bring others."}
         priority: {type: integer, description: 0 is the most urgent and 4 the least.}
         labels: {type: array, items: {type: string}}
@@ -3873,7 +3873,7 @@ components:
         title: {type: string}
         why: {type: string}
         acceptance: {type: string, description: The new bead's acceptance criteria.}
-        type: {type: string, description: "`task`, `bug` or `chore`; anything else becomes `task`."}
+        type: {type: string, description: "A type that the project dispatches. Anything else becomes `task`, or the first of `dispatch.types` if that lacks `task`."}
         labels: {type: array, items: {type: string}}
         dependsOn: {type: array, items: {type: string}, description: "Titles of other gaps in this verdict, or ids of beads."}
 

@@ -570,7 +570,7 @@ type Bead struct {
 	Status string `json:"status"`
 	Title  string `json:"title"`
 
-	// Type `task`, `bug` and `chore` are dispatched. The set is open.
+	// Type `task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open.
 	Type      string    `json:"type"`
 	UpdatedAt time.Time `json:"updatedAt,omitempty,omitzero"`
 
@@ -699,7 +699,7 @@ type BeadFile struct {
 	Status string `json:"status"`
 	Title  string `json:"title"`
 
-	// Type `task`, `bug` and `chore` are dispatched. The set is open.
+	// Type `task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open.
 	Type      string    `json:"type"`
 	UpdatedAt time.Time `json:"updatedAt,omitempty,omitzero"`
 
@@ -1370,7 +1370,7 @@ type Gap struct {
 	Labels    []string `json:"labels,omitempty,omitzero"`
 	Title     string   `json:"title"`
 
-	// Type `task`, `bug` or `chore`; anything else becomes `task`.
+	// Type A type that the project dispatches. Anything else becomes `task`, or the first of `dispatch.types` if that lacks `task`.
 	Type string `json:"type,omitempty,omitzero"`
 	Why  string `json:"why,omitempty,omitzero"`
 }

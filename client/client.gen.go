@@ -710,7 +710,7 @@ type Bead struct {
 	Status string `json:"status"`
 	Title  string `json:"title"`
 
-	// Type `task`, `bug` and `chore` are dispatched. The set is open.
+	// Type `task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open.
 	Type      string    `json:"type"`
 	UpdatedAt time.Time `json:"updatedAt,omitempty,omitzero"`
 
@@ -842,7 +842,7 @@ type BeadFile struct {
 	Status string `json:"status"`
 	Title  string `json:"title"`
 
-	// Type `task`, `bug` and `chore` are dispatched. The set is open.
+	// Type `task`, `bug` and `chore` are dispatched, unless `dispatch.types` says otherwise. The set is open.
 	Type      string    `json:"type"`
 	UpdatedAt time.Time `json:"updatedAt,omitempty,omitzero"`
 
@@ -1372,7 +1372,7 @@ type Dispatch struct {
 	// SerialWithoutFootprint Run beads that have no footprint one at a time.
 	SerialWithoutFootprint bool `json:"serialWithoutFootprint,omitempty,omitzero"`
 
-	// Types The types of bead that are dispatched: `task`, `bug` and `chore` if left out.
+	// Types All the types of bead that are dispatched: `task`, `bug` and `chore` if left out.
 	Types []string `json:"types,omitempty,omitzero"`
 
 	// Width The most beads at once. Left out, the fleet is the bound.
@@ -1619,7 +1619,7 @@ type Gap struct {
 	Labels    []string `json:"labels,omitempty,omitzero"`
 	Title     string   `json:"title"`
 
-	// Type `task`, `bug` or `chore`; anything else becomes `task`.
+	// Type A type that the project dispatches. Anything else becomes `task`, or the first of `dispatch.types` if that lacks `task`.
 	Type string `json:"type,omitempty,omitzero"`
 	Why  string `json:"why,omitempty,omitzero"`
 }

@@ -316,7 +316,7 @@ WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
   AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
 UNION ALL
 SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing FROM beads b
-WHERE b.project_id = $1 AND b.ready_unqueued AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+WHERE b.project_id = $1 AND b.ready_unqueued AND b.type <> 'epic' AND b.type <> ALL ($2::text[]) AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
   AND (b.origin <> '' OR (
        SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
           AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1))
@@ -324,8 +324,8 @@ WHERE b.project_id = $1 AND b.ready_unqueued AND b.type NOT IN ('task', 'bug', '
 
 // The beads of types that are not dispatched which only a person can move on: epics whose validation
 // has stopped or that have no live child, and others with none that have had children, or that a worker filed.
-func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64) ([]*Bead, error) {
-	rows, err := q.db.Query(ctx, inboxListUnfinished, projectID)
+func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64, dispatchedTypes []string) ([]*Bead, error) {
+	rows, err := q.db.Query(ctx, inboxListUnfinished, projectID, dispatchedTypes)
 	if err != nil {
 		return nil, err
 	}

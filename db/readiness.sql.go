@@ -15,7 +15,7 @@ import (
 
 const beadGetOutlines = `-- name: BeadGetOutlines :many
 SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.assignee, b.created_us, b.updated_at, b.defer_until,
-       b.peer_id, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind, b.landing,
+       b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind, b.landing,
        b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states b ON b.project_id = k.project_id AND b.id = k.id
@@ -34,6 +34,7 @@ type BeadGetOutlinesRow struct {
 	UpdatedAt      time.Time
 	DeferUntil     time.Time
 	PeerID         peer.ID
+	Attempts       int
 	LastAttempt    int
 	RetryAt        time.Time
 	Hosts          *bead.Hosts
@@ -72,6 +73,7 @@ func (q *Queries) BeadGetOutlines(ctx context.Context, projectID int64, iDs []st
 			&i.UpdatedAt,
 			&i.DeferUntil,
 			&i.PeerID,
+			&i.Attempts,
 			&i.LastAttempt,
 			&i.RetryAt,
 			&i.Hosts,

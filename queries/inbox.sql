@@ -23,7 +23,7 @@ WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind 
   AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
 UNION ALL
 SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.ready_unqueued AND b.type NOT IN ('task', 'bug', 'chore', 'epic') AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
+WHERE b.project_id = @project_id AND b.ready_unqueued AND b.type <> 'epic' AND b.type <> ALL (@dispatched_types::text[]) AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
   AND (b.origin <> '' OR (
        SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
           AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1));

@@ -20,7 +20,7 @@ var Work = define("work", Rules{
 })
 
 func requestWork(t *bead.Tracked, r *Request) bool {
-	r.Rank, r.Worker, r.Labels = RankOf(t), t.Worker(), t.Labels
+	r.Rank, r.Worker, r.Labels = RankOf(t), t.NextWorker(), t.Labels
 	return t.WantsWork()
 }
 

@@ -121,16 +121,13 @@ func ParseType(s string) Type {
 	return Task
 }
 
-// otherTypes are those of bd's that are listed as ready, and that Heddle does not dispatch.
+// otherTypes are those of bd's that are listed as ready, and that Heddle does not dispatch by default.
 var otherTypes = []Type{Epic, "feature", "decision", "spike", "story", "milestone", "event", "convoy"}
 
 // Known reports whether bd or Heddle gives the type a meaning.
 func (t Type) Known() bool {
-	return t.Work() || slices.Contains(otherTypes, t) || slices.Contains(unlistedTypes, t)
+	return slices.Contains(defaultTypes, t) || slices.Contains(otherTypes, t) || slices.Contains(unlistedTypes, t)
 }
-
-// Work reports whether beads of this type are work to do, and not a way to organise it.
-func (t Type) Work() bool { return t == Task || t == Bug || t == Chore }
 
 // EdgeType is an open set, of which four affect readiness.
 type EdgeType string

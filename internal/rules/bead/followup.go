@@ -68,16 +68,16 @@ func forbidden(format string, args ...any) *problem.Error {
 
 // LeftToPerson says, as the rest of a sentence about the bead, how it was kept from dispatch; or "".
 // Its type does not count: a feature or an epic may yet be given children.
-func (b *Bead) LeftToPerson() string {
-	switch label := b.firstLabel(barsDispatch); {
-	case !b.Status.Live() || b.Status == InProgress:
+func (t *Tracked) LeftToPerson() string {
+	switch label := t.firstLabel(barsDispatch); {
+	case !t.Status.Live() || t.Status == InProgress:
 		return ""
-	case b.SetAside() != "":
-		return b.SetAside()
+	case t.SetAside() != "":
+		return t.SetAside()
 	case label != "":
 		return "has the label " + label
-	case b.Assignee != "" && b.Type.Work():
-		return "is assigned to " + b.Assignee
+	case t.Assignee != "" && t.Routing.Dispatches(t.Type):
+		return "is assigned to " + t.Assignee
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package bead
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -105,16 +106,23 @@ func (l Link) absence() string {
 }
 
 // Unworkable says, as the rest of a sentence about the bead, why it is never dispatched; or "".
-func (b *Bead) Unworkable() string {
+func (t *Tracked) Unworkable() string {
 	switch {
-	case !b.Type.Work():
-		return "is of type " + string(b.Type) + ", and only tasks, bugs and chores are dispatched"
-	case b.Unlisted:
+	case !t.Routing.Dispatches(t.Type):
+		return "is of type " + string(t.Type) + ", and " + t.Routing.describeTypes()
+	case t.Unlisted:
 		return "is pinned or ephemeral, so it is never ready"
-	case b.Template:
+	case t.Template:
 		return "is a template, so it is never dispatched"
-	case b.firstLabel(barsDispatch) != "":
-		return "has the label " + b.firstLabel(barsDispatch) + ", so it is never dispatched"
+	case t.firstLabel(barsDispatch) != "":
+		return "has the label " + t.firstLabel(barsDispatch) + ", so it is never dispatched"
 	}
 	return ""
+}
+
+func (r *Routing) describeTypes() string {
+	if slices.Equal(r.DispatchedTypes(), defaultTypes) {
+		return "only tasks, bugs and chores are dispatched"
+	}
+	return fmt.Sprintf("dispatch.types is %s", r.Types)
 }

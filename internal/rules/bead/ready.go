@@ -161,7 +161,7 @@ var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agen
 func (b *Bead) Listed() bool { return !b.Unlisted && !slices.Contains(unlistedTypes, b.Type) }
 
 // Workable reports whether the bead is of a kind that can ever be dispatched.
-func (b *Bead) Workable() bool { return b.Unworkable() == "" }
+func (t *Tracked) Workable() bool { return t.Unworkable() == "" }
 
 // The labels that keep a bead's descendants from dispatch too, in any case.
 const (

@@ -57,6 +57,8 @@ type Tracked struct {
 	Hold    Hold
 	Landing Landing
 	Stamps  Stamps `json:"-"`
+	// Routing is its project's. It is not stored with the bead.
+	Routing *Routing `json:"-"`
 	// LastAttempt is the number of its latest attempt. Unlike Attempts, it is never set back.
 	LastAttempt int
 	Links       []Link // Edges, as they were when it was loaded
@@ -162,8 +164,8 @@ func (t *Tracked) Retry(now time.Time) error {
 		return conflict("not_failed", "epic %s is %s: validate it again to give it another round", t.ID, t.Phase)
 	case t.Status.Live() && t.Hold.NeedsApproval():
 		return conflict("not_failed", "%s is held for approval (%s): use heddle approve, or heddle reject", t.ID, t.Hold.Reason)
-	case t.FiledForPerson() && !t.Type.Work():
-		return conflict("not_failed", "%s is of type %s, which no worker is given: close it, or make it a task first", t.ID, t.Type)
+	case t.FiledForPerson() && !t.Routing.Dispatches(t.Type):
+		return conflict("not_failed", "%s is of type %s, which no worker is given: close it, or make it a %s first", t.ID, t.Type, t.Routing.WorkType(Task))
 	case t.FiledForPerson():
 		t.SetStatus(Open, now)
 		t.Labels = slices.DeleteFunc(t.Labels, barsDispatch)

@@ -36,6 +36,11 @@ func (s *Settings) Escalation(worker string, filers []string) string {
 	if gain := gain(wanted, s.Workers[filers[0]]); gain != "" {
 		return fmt.Sprintf("its worker, %s, has %s, which %s, the worker that filed it, lacks", worker, gain, filers[0])
 	}
+	if retry := wanted.RetryWorker; retry != "" && retry != s.Workers[filers[0]].RetryWorker && !slices.Contains(filers, retry) {
+		if gain := gain(s.Workers[retry], s.Workers[filers[0]]); gain != "" {
+			return fmt.Sprintf("its last attempt would go to %s, which has %s, which %s, the worker that filed it, lacks", retry, gain, filers[0])
+		}
+	}
 	return ""
 }
 

@@ -106,6 +106,9 @@ func (s *Settings) Check() error {
 			return problem.Invalidf("single-agent is for a scenario's joins; pin a worker with agentId").At("workers", name, "placement")
 		}
 	}
+	if err := s.checkRouting(); err != nil {
+		return err
+	}
 	if err := s.Templates.Check(); err != nil {
 		return problem.Under(err, "templates")
 	}
@@ -141,11 +144,12 @@ func (s *Settings) CheckWorker(name string) error {
 // children, why no worker would ever get it as it is; or "".
 func (s *Settings) NeverDispatched(b *bead.Bead) string {
 	external := slices.IndexFunc(b.Edges, func(e bead.Edge) bool { return e.Type.Waits() && bead.External(e.Target) })
+	routed := &bead.Tracked{Bead: *b, Routing: s.Routing()}
 	switch {
 	case b.Type == bead.Epic:
 		return "is an epic with no open children, so nothing is dispatched for it"
-	case b.Unworkable() != "":
-		return b.Unworkable()
+	case !routed.Workable():
+		return routed.Unworkable()
 	case b.Status == bead.Open && b.Assignee != "":
 		return "is assigned to " + b.Assignee + ", so it is not dispatched"
 	case external >= 0:

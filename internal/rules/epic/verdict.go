@@ -158,6 +158,7 @@ func relabel(labels []string, ours string) []string {
 
 func docs(t *bead.Tracked, v *Verdict) bead.Draft {
 	d := child(t, t.DocsBead, problem.Clean("Update the docs for: "+t.Title, bead.MaxTitleBytes-16), LabelDocs)
+	d.Type = string(t.Routing.WorkType(bead.Task))
 	d.Description = strings.TrimSpace(fmt.Sprintf("Epic %s passed validation. Bring the documentation up to date with what it shipped.\n\n%s", t.ID, v.Summary))
 	return d
 }
@@ -170,9 +171,7 @@ func gaps(t *bead.Tracked, v *Verdict, nextRound int, childID func() string) []b
 	for i, g := range v.Gaps {
 		d := child(t, childID(), g.Title, relabel(g.Labels, fmt.Sprintf("%sround-%d", LabelPrefix, nextRound))...)
 		d.Description, d.AcceptanceCriteria = g.Why, g.Acceptance
-		if bead.ParseType(g.Type).Work() {
-			d.Type = g.Type
-		}
+		d.Type = string(t.Routing.WorkType(bead.ParseType(g.Type)))
 		drafts[i], ids[bead.TitleID("", g.Title)] = d, d.ID
 	}
 	var arcs []bead.Arc

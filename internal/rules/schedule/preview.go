@@ -41,6 +41,8 @@ func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string
 			notes[i] = dispatch.Note{ID: t.ID, Title: t.Title}
 			if t.Busy() {
 				notes[i].Reason = "already running"
+			} else if t.NextWorker() != t.Worker() {
+				notes[i].Reason = "its last attempt, by worker " + t.NextWorker()
 			}
 			r.close(t)
 		}
@@ -67,7 +69,7 @@ type rehearsal struct {
 }
 
 func (r *rehearsal) consider(t *bead.Tracked) {
-	_, hasWorker := r.settings.Workers[t.Worker()]
+	_, hasWorker := r.settings.Workers[t.NextWorker()]
 	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.now) {
 		r.seen[t.ID] = true
 		heap.Push(&r.frontier, t)
@@ -126,7 +128,7 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 	}
 	obstacles := t.Obstacles(r.now)
 	if len(obstacles) == 0 {
-		return r.settings.CheckWorker(t.Worker()).Error()
+		return r.settings.CheckWorker(t.NextWorker()).Error()
 	}
 	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic {
 		return last.Detail // that an epic is not dispatched goes without saying

@@ -113,7 +113,8 @@ func (c *Changes) CatchUp(ctx context.Context, project string) (chore graph.Bead
 
 func (c *Changes) fileMerge(ctx context.Context, e *graph.Edit) (*bead.Tracked, error) {
 	title, description := e.Project.Branch.DescribeMerge()
-	t, err := e.Create(ctx, &bead.Draft{Title: title, Description: description, Type: string(bead.Chore), Priority: new(0)})
+	kind := e.Project.Settings.Routing().WorkType(bead.Chore) // A worker gets it if it conflicts.
+	t, err := e.Create(ctx, &bead.Draft{Title: title, Description: description, Type: string(kind), Priority: new(0)})
 	if err != nil {
 		return nil, err
 	}

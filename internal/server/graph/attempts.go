@@ -71,7 +71,7 @@ func (a Attempts) read(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 	var plain, children []*bead.Tracked
 	var others []string
 	for _, row := range rows {
-		t := trackState(row)
+		t := v.route(trackState(row))
 		if t.Blocked() || t.Gated || t.Phase != bead.Working || dispatch.Asks(t) {
 			others = append(others, t.ID)
 			continue

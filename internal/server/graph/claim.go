@@ -32,7 +32,7 @@ func (g *Graph) ClaimNext(ctx context.Context, project string, f ReadyFilter, c 
 		if err != nil || len(rows) == 0 {
 			return nil, err
 		}
-		t := Track(rows[0])
+		t := e.track(rows[0])
 		e.adopt(t)
 		if err := claim(ctx, e, t, c); err != nil {
 			return nil, err

@@ -130,8 +130,8 @@ func (e *Edit) Taken(id string) *bead.Tracked {
 
 // Add takes a new bead, whose id the caller knows to be free. at says where in the request its draft is.
 func (e *Edit) Add(b bead.Bead, d *bead.Draft, at ...any) *bead.Tracked {
-	t := &bead.Tracked{Bead: b}
-	e.track(&change{after: t, where: edgeLocator(d, at)})
+	t := e.route(&bead.Tracked{Bead: b})
+	e.addChange(&change{after: t, where: edgeLocator(d, at)})
 	return t
 }
 
@@ -147,9 +147,9 @@ func edgeLocator(d *bead.Draft, at []any) func(target string) []any {
 }
 
 // adopt takes a bead that was read while no pass could start it: the queue is locked, or the bead is not in it.
-func (e *Edit) adopt(t *bead.Tracked) { e.track(&change{before: t.Clone(), after: t}) }
+func (e *Edit) adopt(t *bead.Tracked) { e.addChange(&change{before: t.Clone(), after: t}) }
 
-func (e *Edit) track(c *change) {
+func (e *Edit) addChange(c *change) {
 	e.taken[c.after.ID] = c
 	e.changes = append(e.changes, c)
 }
@@ -194,6 +194,9 @@ func (e *Edit) Flush(ctx context.Context) error {
 		if err := (epics{e}).review(ctx, &d); err != nil {
 			return err
 		}
+	}
+	if err := e.reroute(ctx); err != nil {
+		return err
 	}
 	return e.queue.Write(ctx, &e.Project.Settings.Dispatch)
 }

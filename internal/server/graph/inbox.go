@@ -82,7 +82,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 	for _, r := range rows {
 		t := &bead.Tracked{
 			Bead: bead.Bead{ID: r.ID, Type: r.Type, Status: r.Status, Labels: r.Labels, Template: r.Template, Unlisted: r.Unlisted},
-			Hold: bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince}, LastAttempt: r.LastAttempt,
+			Hold: bead.Hold{Kind: r.HoldKind, Reason: r.HoldReason, Since: r.HoldSince}, LastAttempt: r.LastAttempt, Routing: v.routing,
 		}
 		if t.Hold.NeedsApproval() && t.Status == bead.Deferred {
 			continue
@@ -117,7 +117,7 @@ func (v *View) resolvingCommands(t *bead.Tracked) []string {
 	switch {
 	case t.Hold.NeedsApproval():
 		return []string{v.Command("approve", t.ID), reject}
-	case t.FiledForPerson() && t.Type.Work():
+	case t.FiledForPerson() && t.Routing.Dispatches(t.Type):
 		return []string{closeIt, answer, reject}
 	case t.FiledForPerson():
 		return []string{closeIt, reject}
@@ -131,12 +131,12 @@ func (v *View) resolvingCommands(t *bead.Tracked) []string {
 // unfinishedItems lists the epics that no validator will move on, and the like of other types. One for which no validation
 // has started is listed only if work waits for it or a validator could judge it, since a tracker's long history has many.
 func (v *View) unfinishedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
-	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID)
+	rows, err := v.Tx.InboxListUnfinished(ctx, v.Project.ID, db.Map(v.routing.DispatchedTypes(), func(t bead.Type) string { return string(t) }))
 	if err != nil {
 		return nil, err
 	}
 	validator := v.Project.Settings.EpicValidation.Worker
-	unfinished := slices.DeleteFunc(db.Map(rows, Track), func(t *bead.Tracked) bool {
+	unfinished := slices.DeleteFunc(db.Map(rows, v.track), func(t *bead.Tracked) bool {
 		return epic.SetAside(t, v.Now) != "" || t.Phase == bead.Awaiting && validator != ""
 	})
 	for _, t := range unfinished {
@@ -166,8 +166,9 @@ func (v *View) unfinishedItem(t *bead.Tracked, complete bool) inbox.Item {
 	validate, closeIt := v.Command("epic", "validate", t.ID), v.Command("close", t.ID)
 	switch {
 	case t.Type != bead.Epic || t.Phase == bead.Working && !complete:
-		item.Detail = fmt.Sprintf("this %s has no open child, and no worker is given its type: close it, or make it a task", t.Type)
-		item.Commands = []string{closeIt, v.Command("update", t.ID, "--type", "task")}
+		workType := v.routing.WorkType(bead.Task)
+		item.Detail = fmt.Sprintf("this %s has no open child, and no worker is given its type: close it, or make it a %s", t.Type, workType)
+		item.Commands = []string{closeIt, v.Command("update", t.ID, "--type", string(workType))}
 	case t.Phase == bead.Working:
 		item.Detail = "the children of this epic are closed, and no validation has started: validate it, or close it"
 		item.Commands = []string{validate, closeIt}

@@ -208,7 +208,7 @@ func (r readiness) readOutlines(ctx context.Context, ids []string) ([]*bead.Trac
 	}
 	return readToChange(ctx, r.queue, func() ([]*bead.Tracked, error) {
 		rows, err := r.view.Tx.BeadGetOutlines(ctx, r.view.Project.ID, ids)
-		return db.Map(rows, outlineOf), err
+		return db.Map(rows, func(row *db.BeadGetOutlinesRow) *bead.Tracked { return r.view.route(outlineOf(row)) }), err
 	})
 }
 
@@ -218,7 +218,7 @@ func outlineOf(r *db.BeadGetOutlinesRow) *bead.Tracked {
 			ID: r.ID, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
 			Assignee: r.Assignee, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, DeferUntil: r.DeferUntil,
 		},
-		Progress: bead.Progress{Peer: r.PeerID, RetryAt: r.RetryAt, Hosts: hostsOf(r.Hosts), Phase: r.Phase},
+		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: hostsOf(r.Hosts), Phase: r.Phase},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
 			Ancestry: bead.Ancestry{SetAsideBy: r.SetAsideBy, StrandedBy: r.StrandedBy, DeferredBy: r.DeferredBy, AncestorsUntil: r.AncestorsUntil},

@@ -32,7 +32,7 @@ func ReplaceBeads(ctx context.Context, e *Edit, replacements []Replacement, wasE
 	beads := make([]*bead.Tracked, len(replacements))
 	lines := make([]db.BeadLineInsertParams, len(replacements))
 	for i, r := range replacements {
-		t := r.After
+		t := e.route(r.After)
 		e.dirty.addReplacement(r, wasEmpty)
 		if r.Before != nil {
 			replaced = append(replaced, t.ID)

@@ -20,10 +20,14 @@ type View struct {
 	Tx      *db.Tx
 	Project *project.Project
 	Now     time.Time
+
+	routing *bead.Routing // This follows a change of the settings only at the next Flush.
 }
 
 // NewView shows a project at the instant when it was read.
-func NewView(tx *db.Tx, p *project.Project) *View { return &View{Tx: tx, Project: p, Now: p.Now} }
+func NewView(tx *db.Tx, p *project.Project) *View {
+	return &View{Tx: tx, Project: p, Now: p.Now, routing: p.Settings.Routing()}
+}
 
 // Bead is a bead as the API returns it.
 type Bead struct {
@@ -75,7 +79,7 @@ func (v *View) GetMany(ctx context.Context, ids []string) ([]*bead.Tracked, erro
 
 // link turns rows into beads, with their edges and what the ready rule asks of their neighbours.
 func (v *View) link(ctx context.Context, rows []*db.Bead) ([]*bead.Tracked, error) {
-	beads := db.Map(rows, Track)
+	beads := db.Map(rows, v.track)
 	links, liveChild, err := v.Neighbours(ctx, idsOf(beads))
 	for _, t := range beads {
 		t.Links, t.LiveChild = links[t.ID], liveChild[t.ID]

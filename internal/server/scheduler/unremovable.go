@@ -32,7 +32,7 @@ func (x *explainer) explainUnremovable(ctx context.Context, t *bead.Tracked, fou
 	if err != nil {
 		return nil, err
 	}
-	limits := x.pool.Limits(x.project.Needs(t.Worker(), t.Hosts.Failed))
+	limits := x.pool.Limits(x.project.Needs(t.NextWorker(), t.Hosts.Failed))
 	for _, p := range peers {
 		_, usable := limits[p.AgentID]
 		own := p.ProjectID == x.Project.ID && !p.WrittenOff

@@ -105,7 +105,7 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		found = x.withRemote(found)
 	}
 	if found.Has("agents_full") {
-		k, err := x.keepersOf(t.Worker())
+		k, err := x.keepersOf(request.Worker)
 		if err != nil {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -93,8 +94,24 @@ func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kin
 		of.Peer, of.Number = t.Peer, t.LastAttempt
 	}
 	written := Task{Kind: task.Kind(kind), Worker: kind.Rules().Worker(settings, request.Worker)}
+	if of.Peer != 0 { // The bead's labels and the settings may have changed since it started.
+		row, err := v.Tx.PeerGet(ctx, of.Peer)
+		if err != nil {
+			return Task{}, err
+		}
+		if row.Peer.Kind == kind {
+			written.Worker = cmp.Or(row.Peer.Worker, written.Worker)
+		}
+	}
 	if gate := settings.Workers[settings.Repository.GateWorker()]; len(gate.Command) > 0 {
 		written.GateCommand = slices.Concat(gate.Entrypoint, gate.Command)
+	}
+	remaining, err := ledger.Remaining(ctx, v.Tx, &v.Project.Project, t.ID, v.Now)
+	if err != nil {
+		return Task{}, err
+	}
+	if remaining != nil {
+		written.MaxCostUSD = *remaining
 	}
 	data, err := gather(ctx, v, of)
 	if err != nil {

@@ -93,6 +93,17 @@ func TestAProjectsTemplateReplacesTheWording(t *testing.T) {
 	w.Get(path("a")+"/task").Has("text", "Your task:\n\n/a")
 }
 
+func TestATaskHasWhatIsLeftOfTheTightestBudget(t *testing.T) {
+	w := start(t, beadA+`, {"id": "b", "title": "Do b"}`, `"repository"`, `"budget": {"total": 6, "perBead": 5}, "repository"`)
+	a, b := w.host.Next("a", "work"), w.host.Next("b", "work")
+	w.task(b).Has("maxCostUsd", 5)
+	w.host.End(a, nil, a.Result(`{"noChange": true, "usage": {"costUsd": 4.5}}`))
+	w.await(project+"/usage", "costUsd", "4.5")
+	w.task(b).Has("maxCostUsd", 1.5)
+	w.Put(project, settings(`"repository"`, `"budget": {"total": 4}, "repository"`)).OK()
+	w.task(b).Has("maxCostUsd", 0.01)
+}
+
 func TestACoderIsNeitherAGateNorARunsPeer(t *testing.T) {
 	w := start(t, beadA)
 	w.Put(project, settings(`"tests": {`, `"tests": {"coder": "claude", `)).Refused(http.StatusBadRequest, "invalid", "repository.gate", "is a coder")

@@ -114,7 +114,7 @@ func (b BoardData) need(c client.Card) *client.Hold {
 		return c.Hold
 	}
 	for _, item := range b.Inbox.Items {
-		if item.BeadID == c.ID || waitsForWorker(c, item) {
+		if item.BeadID == c.ID || waitsForWorker(b.Project, c, item) {
 			return &client.Hold{Kind: item.Kind, Reason: item.Detail, Since: item.Since}
 		}
 	}
@@ -123,9 +123,15 @@ func (b BoardData) need(c client.Card) *client.Hold {
 
 // waitsForWorker reports whether the card's bead is waiting for the worker that, according to the item, no agent can
 // run. Such an item names only the first of those beads.
-func waitsForWorker(c client.Card, item client.InboxItem) bool {
-	b := bead.Bead{Type: bead.Type(c.Type), Labels: c.Labels}
-	return c.Stage == client.StageReady && c.Assignee == "" && b.Workable() && item.BeadID != "" && item.Worker == b.Worker()
+func waitsForWorker(p client.Project, c client.Card, item client.InboxItem) bool {
+	if c.Stage != client.StageReady || c.Assignee != "" || item.BeadID == "" || item.Worker == "" {
+		return false
+	}
+	t := bead.Tracked{Bead: bead.Bead{Type: bead.Type(c.Type), Labels: c.Labels}, Routing: &bead.Routing{}}
+	for _, name := range p.Dispatch.Types {
+		t.Routing.Types = append(t.Routing.Types, bead.ParseType(name))
+	}
+	return t.Workable() && item.Worker == t.Worker()
 }
 
 // otherObstacles leaves out the obstacle that repeats the bead's hold, or the state of its change.

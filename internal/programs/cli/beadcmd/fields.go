@@ -87,7 +87,7 @@ var bdTypes = []string{"task", "bug", "chore", "feature", "epic", "decision", "m
 // warnUnknownType warns of a typo such as -t bgu. bd would refuse that type, and Heddle would never dispatch it.
 func (s *session) warnUnknownType(kind string) {
 	if kind != "" && !slices.Contains(bdTypes, kind) {
-		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker", kind)
+		s.Warnf("%q is a type of your own; only a task, bug or chore goes to a worker, unless dispatch.types lists it", kind)
 	}
 }
 
