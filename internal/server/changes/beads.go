@@ -114,12 +114,15 @@ func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
 		return err
 	}
 	t := e.Taken(c.BeadID)
-	if t == nil || !t.Status.Live() {
+	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Checkout: &peer.CheckoutReport{}}
+	filing, refusal := attempt.Work.Rules().Read(file, ending)
+	switch {
+	case t != nil && t.Status == bead.Closed && filing != nil:
+		return e.Attempts().HoldUnfiled(ctx, t, c.Peer, file, "it was closed while that change was being pushed")
+	case t == nil || !t.Status.Live():
 		return nil
 	}
 	t.ResumeAttempt(c.Peer, e.Now)
-	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Checkout: &peer.CheckoutReport{}}
-	filing, refusal := attempt.Work.Rules().Read(file, ending)
 	if filing != nil {
 		if refusal, err = e.Attempts().File(ctx, c.BeadID, c.Peer, filing); err != nil {
 			return err
@@ -130,7 +133,7 @@ func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
 		t = e.Taken(c.BeadID)
 	}
 	if refusal != nil { // The graph took them at the attempt's exit, and has changed since. The code is on the branch, so that cannot fail the attempt.
-		if _, err := e.Comment(ctx, t, "Its change has landed, but its follow-ups were not filed: "+refusal.Error()); err != nil {
+		if err := e.Attempts().HoldUnfiled(ctx, t, c.Peer, file, refusal.Error()); err != nil {
 			return err
 		}
 	}

@@ -137,6 +137,28 @@ func (a Attempts) file(ctx context.Context, beadID string, id peer.ID, filing *a
 	return a.edit.Flush(ctx)
 }
 
+// HoldUnfiled puts in the inbox the follow-ups that could not be filed when a bead's change landed, as a question of their own.
+// An answer gives it to the bead's worker, which finds the result file in its description.
+func (a Attempts) HoldUnfiled(ctx context.Context, of *bead.Tracked, id peer.ID, file []byte, cause string) error {
+	e := a.edit
+	summary := "The change of " + of.ID + " has landed, but its follow-ups were not filed: " + cause
+	text, _ := peer.ResultText(file) // It was read when its worker exited.
+	t, err := create(ctx, e, &bead.Draft{
+		Title: "File the follow-ups of " + of.ID, Type: string(e.routing.WorkType(bead.Task)), Priority: &of.Priority,
+		Description:  problem.Clean(summary+"\n\nFile those that are still wanted. Its worker's result was:\n\n"+string(text), peer.MaxResultBytes+peer.MaxErrorBytes),
+		Dependencies: []bead.Dependency{{ID: of.ID, Type: string(bead.DiscoveredFrom)}},
+	})
+	if err != nil {
+		return err
+	}
+	if of.Worker() != bead.DefaultWorker {
+		t.AddLabels("worker:" + of.Worker())
+	}
+	t.Lineage, t.Status, t.Hold = of.FollowUpLineage(id), bead.Blocked, bead.NewHold(bead.HoldQuestion, summary, e.Now)
+	_, err = e.Comment(ctx, of, "Its change has landed, but its follow-ups were not filed, and are in "+t.ID+": "+cause)
+	return err
+}
+
 // End has the attempt's kind decide what becomes of its bead, which must have been taken, and records that.
 func (a Attempts) End(ctx context.Context, t *bead.Tracked, kind attempt.Kind, id peer.ID, ending *dispatch.Ending) (attempt.Outcome, error) {
 	e := a.edit
