@@ -37,7 +37,7 @@ The work is kept and does not land, no attempt is spent, and the bead runs again
 	}
 	read := c.messageInput(cmd, "question")
 	ask := c.writing(func(s *session, args []string) error {
-		if len(args) > 1 && args[0] == workerBeadID() { // Every other command takes the bead's id first.
+		if len(args) > 0 && args[0] == workerBeadID() { // Every other command takes the bead's id first.
 			args = args[1:]
 		}
 		text, err := read(args)
