@@ -73,8 +73,9 @@ func reportOf(r *coder.Report) *client.CoderReport {
 	report := &client.CoderReport{Answer: r.Answer, Failure: string(r.Failure), Message: r.Message, RetryAt: r.RetryAt}
 	report.Usage.CostUsd = r.Usage.CostUSD
 	for _, m := range r.Usage.Models {
-		report.Usage.Models = append(report.Usage.Models,
-			client.ModelTokens{Model: m.Model, InputTokens: m.Input, CachedInputTokens: m.CachedInput, OutputTokens: m.Output})
+		report.Usage.Models = append(report.Usage.Models, client.ModelTokens{
+			Model: m.Model, InputTokens: m.Input, CachedInputTokens: m.CachedInput, OutputTokens: m.Output, ThinkingTokens: m.Thinking,
+		})
 	}
 	return report
 }

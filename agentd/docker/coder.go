@@ -85,7 +85,7 @@ func configureCoder(config *container.Config, spec host.Spec, image container.Co
 	if spec.WithBd {
 		env["PATH"] = binDir + ":" + cmp.Or(env["PATH"], imageEnv["PATH"], defaultPath)
 	}
-	if user, _, _ := strings.Cut(cmp.Or(config.User, image.User), ":"); user == "root" || strings.Trim(user, "0") == "" {
+	if IsRoot(cmp.Or(config.User, image.User)) {
 		config.User = fmt.Sprintf("%d:%d", coderID, coderID)
 		if len(spec.Worker.Mounts) > 0 && os.Getuid() > 0 {
 			config.User = fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()) // the mounted files are most likely this user's

@@ -117,7 +117,10 @@ func (e *geminiEvent) readUsage(r *Reader) {
 	r.Usage.Models = nil
 	for _, model := range slices.Sorted(maps.Keys(models)) {
 		if t := models[model]; t.Input != nil {
-			r.Usage.Models = append(r.Usage.Models, usage.Tokens{Model: model, Input: *t.Input, CachedInput: t.Cached, Output: t.Output})
+			// Thinking is billed as output, yet only the total includes it.
+			r.Usage.Models = append(r.Usage.Models, usage.Tokens{
+				Model: model, Input: *t.Input, CachedInput: t.Cached, Output: t.Output, Thinking: max(0, t.Total-*t.Input-t.Output),
+			})
 		}
 	}
 }

@@ -80,9 +80,9 @@ func TestASuccessHasItsAnswerItsUsageAndAReadableLog(t *testing.T) {
 {"type":"tool_result","status":"error","error":{"message":"absent"}}
 {"type":"message","role":"assistant","content":"Quota exc","delta":true}
 {"type":"message","role":"assistant","content":"eeded is\nhandled.","delta":true}
-{"type":"result","status":"success","stats":{"input_tokens":90,"models":{"pro":{"total_tokens":97,"input_tokens":90,"cached":60,"input":30,"output_tokens":7}}}}`,
+{"type":"result","status":"success","stats":{"input_tokens":90,"models":{"pro":{"total_tokens":100,"input_tokens":90,"cached":60,"input":30,"output_tokens":7}}}}`,
 			log:  "[gemini] started with pro\nReading.\n> read_file a.go\n  failed: absent\nQuota exceeded is\nhandled.\n[gemini] done, 90 tokens in and 7 out",
-			want: coder.Report{Answer: "Quota exceeded is\nhandled.", Usage: usage.Reported{Models: []usage.Tokens{{Model: "pro", Input: 90, CachedInput: 60, Output: 7}}}},
+			want: coder.Report{Answer: "Quota exceeded is\nhandled.", Usage: usage.Reported{Models: []usage.Tokens{{Model: "pro", Input: 90, CachedInput: 60, Output: 7, Thinking: 3}}}},
 		},
 		"plain": {output: "Rate limit reached\n{\"approve\": true}\n", log: "Rate limit reached\n{\"approve\": true}", want: coder.Report{Answer: "Rate limit reached\n{\"approve\": true}"}},
 	} {
