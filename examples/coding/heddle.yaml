@@ -5,7 +5,8 @@
 #   heddle changes --project coding
 #
 # It needs only sh and git. The first bead makes the repository out of demo/, where
-# scripts play the coding agents. docs/landing.md shows how to put real ones in place.
+# scripts play the coding agents. docs/coders.md shows how to put real ones in place:
+# the worker, the reviewer and the validator each become {coder: claude}.
 #
 # Three things go wrong on purpose. Subtraction fails the gate, and the review finds
 # that division has no test: both go back to a worker, who starts from the saved work.
