@@ -79,7 +79,7 @@ func populate(c *controllertest.Cluster) record {
 
 	c.Post("/agents/host/sync", client.Report{Instance: c.Agent("host", 1).Instance, Seq: 1, Leaving: true}).OK() // to be replaced
 	host := c.Agent("host", 1)
-	done := host.Begin("done").Result(`{"reason": "built", "output": {"items": 3}}`)
+	done := host.Begin("done").Result(`{"reason": "built", "output": {"items": 3}, "usage": {"costUsd": 0.25, "inputTokens": 900, "outputTokens": 40}}`)
 	done.Log = []byte("building\nbuilt\n")
 	host.Sync(done)
 	host.Sync(host.Begin("failed").Exit(1))
@@ -96,7 +96,7 @@ func populate(c *controllertest.Cluster) record {
 		Instance: host.Instance, RunningPeer: running.ID, Seq: host.Seq, Replies: map[string]any{},
 	}
 	for _, path := range []string{
-		"/projects", shop + "/beads", shop + "/export", shop + "/epics", shop + "/memories", shop + "/beads/done/comments",
+		"/projects", shop + "/beads", shop + "/export", shop + "/epics", shop + "/memories", shop + "/beads/done/comments", shop + "/usage?by=worker",
 		"/agents", "/peers", "/peers/" + done.ID, "/peers/" + done.ID + "/logs", "/runs", "/tokens", "/events",
 		"/projects/code/beads", "/projects/code/changes", "/projects/code/changes/3", "/projects/code/branch",
 	} {

@@ -115,6 +115,7 @@ func TestHistoryGoesAtItsAgesAndBeadsNever(t *testing.T) {
 	events := s.rows("events")
 	s.prune()
 	s.expect(map[string]int{"peers": 4, "peer_logs": 1, "peer_results": 3, "events": events})
+	s.Get("/projects/p/usage").Has("attempts", 453)
 
 	s.wait(1000)
 	if err := retention.New(s.db, keepAll).Prune(t.Context()); err != nil {

@@ -35,9 +35,9 @@ func TestAClaimKeepsNoRunFromSettling(t *testing.T) {
 func TestASettingThatThisReplicaDoesNotKnowIsKept(t *testing.T) {
 	c := start(t, one, "", task("a"))
 	conn := connect(t, c)
-	const future = `{"budget": {"total": 200}, "dispatch": {"types": ["feature"]}, "workers": {"default": {"coder": "claude"}}}`
-	testkit.Must(conn.Exec(t.Context(), `UPDATE projects SET settings = jsonb_set(jsonb_set(settings || '{"budget": {"total": 200}}',
-		'{dispatch,types}', '["feature"]'), '{workers,default,coder}', '"claude"')`))
+	const future = `{"weather": {"rain": 200}, "dispatch": {"moods": ["calm"]}, "workers": {"default": {"hat": "felt"}}}`
+	testkit.Must(conn.Exec(t.Context(), `UPDATE projects SET settings = jsonb_set(jsonb_set(settings || '{"weather": {"rain": 200}}',
+		'{dispatch,moods}', '["calm"]'), '{workers,default,hat}', '"felt"')`))
 
 	c.Post(project+"/beads", `{"title": "New"}`).OK()
 	agent := c.Agent("host", 1)
