@@ -1,12 +1,17 @@
 package changes_test
 
 import (
+	"strings"
 	"testing"
 )
 
+func withBudget(repository, budget string) string {
+	return strings.TrimSuffix(settings(repository), "}") + `, "budget": ` + budget + "}"
+}
+
 func TestABudgetThatIsReachedLetsAQueuedChangeLand(t *testing.T) {
 	w := start(t, "", task("a"), task("b", `"dependsOn": ["a"]`))
-	w.Post(project+"/apply", `{"settings": {"budget": {"total": 1, "perBead": 1}}}`).OK()
+	w.Put(project, withBudget("", `{"total": 1, "perBead": 1}`)).OK()
 	work := w.host.Next("a", "work")
 	w.host.End(work, own("a"), work.Result(`{"usage": {"costUsd": 2}}`))
 	w.host.Gate("a", 0)
@@ -17,14 +22,15 @@ func TestABudgetThatIsReachedLetsAQueuedChangeLand(t *testing.T) {
 }
 
 func TestAReviewWaitsForABudgetAndItsCostCountsOnTheBead(t *testing.T) {
-	w := start(t, `"review": "reviewer"`, task("a"))
-	w.Post(project+"/apply", `{"settings": {"budget": {"perBead": 1}}}`).OK()
+	const reviewed = `"review": "reviewer"`
+	w := start(t, reviewed, task("a"))
+	w.Put(project, withBudget(reviewed, `{"perBead": 1}`)).OK()
 	work := w.host.Next("a", "work")
 	w.host.End(work, own("a"), work.Result(`{"usage": {"costUsd": 2}}`))
 	w.await(project+"/progress", "stalled", "true").Has("obstacles.#.code", []string{"budget_reached"})
 	w.Get("/inbox").Has("items.#.kind", []string{"budget"}, "items.0.beadId", "a")
 
-	w.Post(project+"/apply", `{"settings": {"budget": {"perBead": 3}}}`).OK()
+	w.Put(project, withBudget(reviewed, `{"perBead": 3}`)).OK()
 	review := w.host.Next("a", "review")
 	w.host.End(review, nil, review.Result(`{"approve": true, "usage": {"costUsd": 1.5}}`))
 	w.host.Gate("a", 0)

@@ -27,7 +27,7 @@ func TestACodersRateLimitHoldsItsWorkerOnEveryHostUntilTheReset(t *testing.T) {
 
 	mentions(t, why(c, "b", "rate_limited"), "obstacles.0.detail", reset.Format(time.RFC3339), "You've hit your limit")
 	c.Get(path("a")).Has("status", "open", "attempts", 0)
-	c.Get(project+"/progress").Has("stalled", false, "settled", false, "obstacles.#.code", []string{"rate_limited"})
+	c.Get(project+"/progress").Has("stalled", nil, "settled", false, "obstacles.#.code", []string{"rate_limited"})
 	c.Get(inbox).Has("items.#.commands.0", []string{"heddle resume --project p"}, "items.0.holdsWork", nil)
 
 	retriesAreDue(t, c)
