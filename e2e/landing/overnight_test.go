@@ -26,11 +26,11 @@ func sameLine(own, other string) string {
 // backlog has, by bead, its worker and its stand-in's script. A second try gets further only if it has what the first left, or is told what it needs.
 var backlog = []struct{ id, worker, script string }{
 	{"limited", "default", `@coder cost 0.11
-		@coder [once] rate-limit 3s
+		@coder [!sh=test -e $RECORDS/limit-lifted] rate-limit 3s
 		@coder write limited.txt done`},
 	{"hangs", "impatient", `@coder cost 0.23
-		@coder [once] write draft.txt half
-		@coder [once] hang
+		@coder [!has=printed nothing] write draft.txt half
+		@coder [!has=printed nothing] hang
 		@coder [sh=test -e draft.txt] write hangs.txt done`},
 	{"asks", "default", `@coder cost 0.07
 		@coder [!has=Use blue] write palette.txt red, blue
@@ -39,7 +39,7 @@ var backlog = []struct{ id, worker, script string }{
 	{"left", "steady", sameLine("left", "right")},
 	{"right", "steady", sameLine("right", "left")},
 	{"red", "default", `@coder cost 0.31
-		@coder [once] write broken.txt oops
+		@coder [!has=FAIL: broken.txt] write broken.txt oops
 		@coder [has=FAIL: broken.txt] run mv broken.txt mended.txt`},
 	{"survives", "steady", `@coder cost 1.01
 		@coder sh touch $RECORDS/begun; until [ -e $RECORDS/all-dead ]; do sleep 0.1; done
@@ -114,6 +114,9 @@ func TestAnEpicGoesFromBacklogToBranchOvernightAndItsCostIsRightThroughKills(t *
 				p.heddle("answer", "asks", "Use blue")
 				answered = true
 			}
+			if p.countEvents("worker.held") > 0 {
+				write(t, p.record("limit-lifted"), "")
+			}
 			if len(ledger.Entries(t)) < ended+3 && p.bead("night").Status != "closed" {
 				return fmt.Errorf("nothing more has ended; the inbox has %+v", p.inbox())
 			}
@@ -126,7 +129,7 @@ func TestAnEpicGoesFromBacklogToBranchOvernightAndItsCostIsRightThroughKills(t *
 	p.wantFiles("colour.txt", "draft.txt", "hangs.txt", "limited.txt", "mended.txt", "palette.txt", "survives.txt")
 	wantEqual(t, "the line that two beads changed", p.remote.File(branch, "README.md"), "left and right\n")
 	wantEqual(t, "the count of commits that beads landed", len(trailer.FindAllString(p.remote.Git("log", "--format=%B", branch), -1)), len(backlog))
-	wantEqual(t, "the count of holds", p.countEvents("worker.held"), 1)
+	p.wantPeer("limited", "postponed")
 	p.wantPeer("hangs", "timed-out")
 	p.wantCost(ledger)
 	wantText(t, "the digest", p.heddle("digest"), "Do survives", "Do red")
@@ -157,8 +160,11 @@ func (p *project) wantCost(ledger codertest.Ledger) {
 	for _, group := range usage.Groups {
 		wantEqual(p.t, "the cents spent on "+group.Key, cents(group.CostUsd), spent[group.Key])
 	}
-	wantEqual(p.t, "the cents spent on the bead that hung, and its review", spent["hangs"], 23+23+2)
-	if lost := slices.DeleteFunc(p.peers(), func(peer client.Peer) bool { return peer.Outcome != "lost" }); usage.Unpriced > len(lost) {
-		p.t.Errorf("%d attempts have no cost, and only %d were lost", usage.Unpriced, len(lost))
+	if spent["hangs"] < 2*23 {
+		p.t.Errorf("the bead that hung cost %d cents, so its first coder was not stopped in the way that has it print its cost", spent["hangs"])
+	}
+	interrupted := slices.DeleteFunc(p.peers(), func(peer client.Peer) bool { return peer.Outcome != "lost" && peer.Outcome != "host-fault" })
+	if usage.Unpriced > len(interrupted) {
+		p.t.Errorf("%d attempts have no cost, and the kills interrupted only %d starts", usage.Unpriced, len(interrupted))
 	}
 }

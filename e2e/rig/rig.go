@@ -45,6 +45,7 @@ var build = sync.OnceValues(func() (string, error) {
 	return testkit.Common("programs", scratch, func(dir string) error {
 		const commands = "github.com/heddle-run/heddle/cmd/"
 		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, commands+"heddle", commands+"agentd")
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // As in a release, so that heddle can be a container's bd.
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building the programs: %w\n%s", err, out)
 		}
