@@ -23,7 +23,8 @@ FROM ${ALPINE_IMAGE} AS agentd
 RUN apk add --no-cache ca-certificates git openssh-client
 COPY deploy/gitconfig /etc/gitconfig
 COPY LICENSE /usr/share/doc/heddle/
-COPY --from=build /out/agentd /usr/local/bin/
+# heddle is what coders get as bd.
+COPY --from=build /out/agentd /out/heddle /usr/local/bin/
 # With DOCKER_CONFIG there, a secret named config.json is the login for pulls.
 ENV HEDDLE_AGENT_STATE_DIR=/var/lib/heddle HEDDLE_AGENT_METRICS_LISTEN=:7421 DOCKER_CONFIG=/run/secrets
 EXPOSE 7421

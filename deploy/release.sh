@@ -16,13 +16,23 @@ out=$(cd "${2:-$root/dist}" && pwd)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
+# build GOOS GOARCH OUTPUT PACKAGES
+build() {
+	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go -C "$root" build -trimpath \
+		-ldflags "-s -w -X github.com/heddle-run/heddle.version=$version" -o "$3" "$4"
+}
+
 set --
 for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
-	name=heddle_${version}_${target%/*}_${target#*/}
-	CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} go -C "$root" build -trimpath \
-		-ldflags "-s -w -X github.com/heddle-run/heddle.version=$version" -o "$stage/$name/" ./cmd/...
+	os=${target%/*} arch=${target#*/}
+	name=heddle_${version}_${os}_$arch
+	build "$os" "$arch" "$stage/$name/" ./cmd/...
 	cp "$root/LICENSE" "$root/README.md" "$stage/$name/"
-	case $target in linux/*) cp "$root/deploy/systemd/agentd.service" "$stage/$name/" ;; esac
+	if [ "$os" = linux ]; then
+		cp "$root/deploy/systemd/agentd.service" "$stage/$name/"
+	else
+		build linux "$arch" "$stage/$name/heddle-linux-$arch" ./cmd/heddle # coders' containers get it as bd
+	fi
 	tar -C "$stage" --owner=0 --group=0 --numeric-owner -czf "$out/$name.tar.gz" "$name"
 	echo "$out/$name.tar.gz"
 	set -- "$@" "$name.tar.gz"

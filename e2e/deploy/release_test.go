@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heddle-run/heddle/agentd/bdbinary"
 	"github.com/heddle-run/heddle/e2e/rig"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
@@ -46,6 +47,10 @@ func TestEachArchiveIsForItsPlatformAndThisOnesRunsTheExample(t *testing.T) {
 			}
 			t.Logf("%s: %.1f MB", archive, float64(testkit.Must(os.Stat(filepath.Join(sh.dir, archive))).Size())/1e6)
 			sh.run("tar", "-xzf", archive)
+			dir := testkit.Must(filepath.EvalSymlinks(filepath.Join(sh.dir, folder(goos, goarch))))
+			if bd, err := bdbinary.FindFor(goarch, filepath.Join(dir, "heddle")); filepath.Dir(bd) != dir {
+				t.Errorf("%s has no bd for containers: found %q, %v", archive, bd, err)
+			}
 			for _, program := range []string{"heddle", "agentd"} {
 				binary := testkit.Must(os.ReadFile(filepath.Join(sh.dir, folder(goos, goarch), program)))
 				settings := testkit.Must(buildinfo.Read(bytes.NewReader(binary))).Settings
