@@ -1,19 +1,26 @@
 package host
 
 import (
+	"encoding/json"
 	"io"
 	"io/fs"
 
 	"github.com/heddle-run/heddle/internal/rules/coder"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
-// MaxResult is the size of the largest result file.
-const MaxResult = 1 << 20
+const (
+	// MaxResult is the size of the largest result file.
+	MaxResult = 1 << 20
+	// maxRefused is the size of the largest file whose remarks are still read.
+	maxRefused = 16 << 20
+)
 
 // Result is what a worker left at its end, masked.
 type Result struct {
 	// Content is its result file, and Refusal is why that was refused. Both are empty if it wrote none.
+	// Of a refused file, Content has at most its usage and its retryAt.
 	Content []byte `json:"content,omitempty"`
 	Refusal string `json:"refusal,omitempty"`
 	// Coder is nil unless the worker is a coder.
@@ -26,17 +33,34 @@ func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (
 	if !mode.IsRegular() {
 		return Result{Refusal: "it is not a regular file"}, nil
 	}
-	text, err := io.ReadAll(io.LimitReader(content, MaxResult+1))
+	text, err := io.ReadAll(io.LimitReader(content, maxRefused))
 	if err != nil {
 		return Result{}, err
 	}
 	if len(text) == 0 { // The controller could not tell it from no file.
 		return Result{Refusal: "it is empty, and must hold a JSON object if it exists"}, nil
 	}
-	if len(text) > MaxResult {
-		return Result{Refusal: "it is larger than 1 MiB"}, nil
+	result := Result{Refusal: "it is larger than 1 MiB"}
+	if len(text) <= MaxResult {
+		result = maskResult(text, mask)
 	}
-	return maskResult(text, mask), nil
+	if result.Refusal != "" {
+		result.Content = remarksOf(text, mask)
+	}
+	return result, nil
+}
+
+// remarksOf returns a result file with only the keys that count in a refused one, or nil if it has none.
+func remarksOf(file []byte, mask redact.Mask) []byte {
+	var remarks struct {
+		Usage   json.RawMessage `json:"usage,omitempty"`
+		RetryAt json.RawMessage `json:"retryAt,omitempty"`
+	}
+	if peer.DecodeResult(file, &remarks) != nil || (remarks.Usage == nil && remarks.RetryAt == nil) {
+		return nil
+	}
+	text, _ := json.Marshal(remarks) // the values were just read as JSON
+	return maskResult(text, mask).Content
 }
 
 func maskResult(text []byte, mask redact.Mask) Result {

@@ -110,6 +110,7 @@ func (c contract) missingCommand(t *testing.T) { //nolint:thelper // it is a tes
 }
 
 func (c contract) results(t *testing.T) { //nolint:thelper // it is a test
+	const usage = `{"usage":{"costUsd":1}}`
 	for _, r := range []struct {
 		name, script, refusal string
 		size                  int
@@ -119,6 +120,8 @@ func (c contract) results(t *testing.T) { //nolint:thelper // it is a test
 		{"a folder", `mkdir "$HEDDLE_RESULT_FILE"`, "not a regular file", 0},
 		{"an empty file", `: >"$HEDDLE_RESULT_FILE"`, "it is empty", 0},
 		{"100 GiB", `truncate -s 107374182400 "$HEDDLE_RESULT_FILE"`, "larger than 1 MiB", 0},
+		{"too large, but for its usage", `printf '{"output": "%02000000d", "usage": {"costUsd": 1}}' 7 >"$HEDDLE_RESULT_FILE"`, "larger than 1 MiB", len(usage)},
+		{"secret, but for its usage", `echo '{"output": "hunter2\"&more", "usage": {"costUsd": 1}}' >"$HEDDLE_RESULT_FILE"`, "secrets", len(usage)},
 		{"exactly 1 MiB", `truncate -s 1048576 "$HEDDLE_RESULT_FILE"`, "", host.MaxResult},
 	} {
 		t.Run(r.name, func(t *testing.T) {
