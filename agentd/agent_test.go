@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -68,6 +69,9 @@ func (s *stage) spawn(cfg agentd.Config) *agent {
 		"HEDDLE_URL="+cfg.URL, "HEDDLE_TOKEN="+cfg.Token, "HEDDLE_AGENT_ID="+cfg.ID, fmt.Sprint("HEDDLE_AGENT_CAPACITY=", cfg.Capacity),
 		"HEDDLE_AGENT_STATE_DIR="+cfg.StateDir, "HEDDLE_AGENT_RUNTIMES="+s.runtime, "HEDDLE_AGENT_BIND_MOUNTS=true",
 		"HEDDLE_AGENT_REPOSITORIES="+strings.Join(cfg.Repositories, ","))}
+	if s.ignoreInterrupts {
+		program.Path, program.Args = "/bin/sh", []string{"sh", "-c", `trap '' INT; exec "$0"`, s.linkAs("agentd")}
+	}
 	if cfg.Engine.Host != "" {
 		program.Env = append(program.Env, "DOCKER_HOST="+cfg.Engine.Host)
 	}
@@ -80,6 +84,15 @@ func (s *stage) spawn(cfg agentd.Config) *agent {
 		a.err = program.Wait()
 	}()
 	return a
+}
+
+// linkAs returns a path to this program under another name.
+func (s *stage) linkAs(name string) string {
+	link := filepath.Join(s.TempDir(), name)
+	if err := os.Symlink(testkit.Must(os.Executable()), link); err != nil {
+		panic(err)
+	}
+	return link
 }
 
 func (a *agent) Write(p []byte) (int, error) {

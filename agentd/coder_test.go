@@ -9,10 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/docker/docker/api/types/container"
+
 	"github.com/heddle-run/heddle/agentd"
+	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/codertest"
+	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
 // events are shell functions that print in Claude Code's format.
@@ -121,7 +126,7 @@ func TestACoderNeedNotReadItsTask(t *testing.T) {
 }
 
 // interruptible reports its cost only on SIGINT, and takes a moment to. Its background job ignores that signal.
-const interruptible = `trap 'trap "exit 9" INT; touch $SHARED/interrupted; sleep 0.5; finish 0.75 stopped; exit 130' INT
+const interruptible = `trap 'sleep 0.5; finish 0.75 stopped; exit 130' INT
 	echo work >note; sleep 600 & say ready; wait`
 
 func TestACoderReportsItsCostAndKeepsItsWorkHoweverItIsStopped(t *testing.T) {
@@ -137,7 +142,6 @@ func TestACoderReportsItsCostAndKeepsItsWorkHoweverItIsStopped(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothRuntimes(t, steady, func(s *stage) {
 				l := s.newLander()
-				l.giveTask(client.Task{Text: "Do it."})
 				s.start(l.config("a"))
 				worker := s.coder("claude", interruptible)
 				worker.StopGrace = "10m"
@@ -161,7 +165,6 @@ func TestACoderReportsItsCostAndKeepsItsWorkHoweverItIsStopped(t *testing.T) {
 func TestACodersCostAndLogSurviveKillsOfItsAgentAndAFloodOfOutput(t *testing.T) {
 	inBothRuntimes(t, brief, func(s *stage) {
 		l := s.newLander()
-		l.giveTask(client.Task{Text: "Do it."})
 		cfg := l.config("a")
 		a := s.spawn(cfg)
 		// A flood is events that the log leaves out. The last is more than the engine keeps of an ordinary worker.
@@ -223,7 +226,6 @@ func TestACoderWhoseTaskWasCutShortByAKillRunsAgainAtNoCostInAttempts(t *testing
 func TestACoderThatTheControllerNoLongerListsStillReportsItsCost(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
 		l := s.newLander()
-		l.giveTask(client.Task{Text: "Do it."})
 		cfg := l.config("a")
 		s.start(cfg)
 		s.dispatch(s.coder("claude", interruptible), 1, "w-1")
@@ -252,6 +254,97 @@ func TestTheResultFileIsReportedAfterEveryExit(t *testing.T) {
 		}
 		if p := s.awaitOutcome("w-folder", 0, client.OutcomeFailed); *p.ExitCode != 4 || p.Error != "the real cause" {
 			s.Errorf("it ended as %+v", p)
+		}
+	})
+}
+
+func TestAHostCoderGetsSIGINTThoughItsAgentIgnoresIt(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	s.ignoreInterrupts = true
+	l := s.newLander()
+	s.spawn(l.config("a"))
+	s.dispatch(s.coder("claude", interruptible), 1, "w-1")
+	s.awaitLogs(s.await("w-1", 0, client.PeerStateRunning), "ready")
+	s.cancel("w-1")
+	l.wantCost(s.awaitOutcome("w-1", 0, client.OutcomeStopped), 0.75)
+}
+
+func TestACoderIsInterruptedOnlyOnceThoughItsAgentIsKilledMeanwhile(t *testing.T) {
+	inBothRuntimes(t, brief, func(s *stage) {
+		l := s.newLander()
+		cfg := l.config("a")
+		first := s.spawn(cfg)
+		worker := s.coder("claude", `trap '[ ! -e $SHARED/interrupted ] || exit 9; touch $SHARED/interrupted' INT; say ready; hold; finish 0.75 stopped`)
+		worker.StopGrace = "10m"
+		s.dispatch(worker, 1, "w-1")
+		s.awaitLogs(s.await("w-1", 0, client.PeerStateRunning), "ready")
+		s.awaitTaskSent(cfg)
+		s.cancel("w-1")
+		s.awaitFile("interrupted")
+		first.stop()
+		// This is the record of an agent that was killed just after it sent the signal.
+		path := filepath.Join(peerFolders(cfg)[0], "record.json")
+		var record journal.Record
+		if err := journal.Read(path, &record); err != nil {
+			s.Fatal(err)
+		}
+		record.Signalled = false
+		if err := journal.Write(path, record); err != nil {
+			s.Fatal(err)
+		}
+
+		s.spawn(cfg)
+		testkit.Eventually(s, func() error { return contains(string(testkit.Must(os.ReadFile(path))), `"signalled":true`) })
+		s.release("w-1")
+		l.wantCost(s.awaitOutcome("w-1", 0, client.OutcomeStopped), 0.75)
+	})
+}
+
+func TestACoderWhoseContainerIsRemovedReportsWhatItHadUsed(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Docker, steady)
+	l := s.newLander()
+	s.start(l.config("a"))
+	s.dispatch(s.coder("claude", `finish 0.5 done; hold`), 1, "w-1")
+	s.awaitLogs(s.await("w-1", 0, client.PeerStateRunning), "[claude] done")
+	if err := dockertest.Engine(s).ContainerRemove(s.Context(), s.containers()[0].ID, container.RemoveOptions{Force: true, RemoveVolumes: true}); err != nil {
+		s.Fatal(err)
+	}
+	l.wantCost(s.await("w-1", 0, client.PeerStateRemoved), 0.5)
+}
+
+func TestEachToolIsFoundOnPathDoesItsBeadAndCallsBd(t *testing.T) {
+	inBothRuntimes(t, steady, func(s *stage) {
+		ledger := codertest.NewLedger(s)
+		worker := client.Worker{Env: map[string]string{codertest.LedgerVariable: ledger.Dir}}
+		cfg := s.config("a")
+		if s.runtime == agentd.Docker {
+			worker.Image, worker.Mounts = codertest.Image(s), []client.Mount{{Source: ledger.Dir, Target: ledger.Dir}}
+			cfg.HeddleBinary = dockertest.StaticHeddle(s)
+		} else {
+			worker.Env["PATH"] = codertest.Bin(s) + ":" + os.Getenv("PATH")
+		}
+		s.start(cfg)
+		for _, tool := range []string{"claude", "codex", "gemini"} {
+			worker.Coder = tool
+			s.dispatch(worker, 1)
+			id := "w-" + tool
+			testkit.Must(s.api.CreateBeadWithResponse(s.Context(), project, nil, client.NewBead{
+				ID: id, Title: tool, Description: "@coder cost 0.25\n@coder tokens 100 7\n@coder run bd update " + id + " --notes noted\n@coder say All done.",
+			}))
+			p := s.awaitOutcome(id, 0, client.OutcomeSucceeded)
+			if bead := s.awaitBead(id, "closed"); bead.Notes != "noted" || bead.CloseReason != "All done." {
+				s.Errorf("%s left the notes %q and the reason %q:\n%s", tool, bead.Notes, bead.CloseReason, s.logs(p))
+			}
+		}
+		var input int64
+		for _, entry := range ledger.Entries(s) {
+			input += entry.InputTokens
+		}
+		used := testkit.Must(s.api.GetUsageWithResponse(s.Context(), project, nil)).JSON200
+		if used.Attempts != 3 || used.CostUsd != ledger.CostUSD(s) || used.InputTokens != input || input < 300 {
+			s.Errorf("the usage is %+v, and the tools printed %+v", used, ledger.Entries(s))
 		}
 	})
 }

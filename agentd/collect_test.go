@@ -221,8 +221,8 @@ func TestAnIgnoredFileThatWasAddedInAContainerIsSaved(t *testing.T) {
 	l.wantNoLeak()
 }
 
-// imageWith returns an image that is the stage's after a script has run, and that has these volumes.
-func (s *stage) imageWith(script string, volumes ...string) string {
+// imageWith returns an image that is the stage's after a script has run, and with these instructions of a Dockerfile.
+func (s *stage) imageWith(script string, changes ...string) string {
 	s.Helper()
 	api, ctx := dockertest.Engine(s), context.Background()
 	made := testkit.Must(api.ContainerCreate(ctx, &container.Config{Image: s.image, Cmd: []string{"sh", "-ec", script}}, &container.HostConfig{NetworkMode: "none"}, nil, nil, ""))
@@ -235,7 +235,7 @@ func (s *stage) imageWith(script string, volumes ...string) string {
 	case err := <-failed:
 		s.Fatal(err)
 	}
-	id := testkit.Must(api.ContainerCommit(ctx, made.ID, container.CommitOptions{Changes: []string{"VOLUME " + strings.Join(volumes, " ")}})).ID
+	id := testkit.Must(api.ContainerCommit(ctx, made.ID, container.CommitOptions{Changes: changes})).ID
 	s.Cleanup(func() { testkit.Must(api.ImageRemove(ctx, id, image.RemoveOptions{})) })
 	return id
 }
@@ -243,7 +243,7 @@ func (s *stage) imageWith(script string, volumes ...string) string {
 func TestNothingOfAnImageOrAMountGetsIntoAContainersCheckout(t *testing.T) {
 	t.Parallel()
 	l := newStage(t, agentd.Docker, steady).newLander()
-	image := l.imageWith(`mkdir -p /workspace /srv/app; echo image >/workspace/stray; echo image >/srv/app/stray; ln -s srv/app /app`, "/workspace", "/nested/cache")
+	image := l.imageWith(`mkdir -p /workspace /srv/app; echo image >/workspace/stray; echo image >/srv/app/stray; ln -s srv/app /app`, "VOLUME /workspace /nested/cache")
 	l.start(l.config("a"))
 	for i, c := range []struct {
 		change  func(*client.Worker)

@@ -21,9 +21,7 @@ func TestAnyOutputKeepsAPeerFromItsIdleTimeout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothRuntimes(t, steady, func(s *stage) {
-				l := s.newLander()
-				l.giveTask(client.Task{Text: "Do it."})
-				s.start(l.config("a"))
+				s.start(s.config("a"))
 				w := worker(s)
 				w.IdleTimeout = "3s"
 				s.dispatch(w, 1, "w-1")

@@ -255,9 +255,13 @@ func (r *reconciler) terminate(f facts) error {
 		return nil
 	}
 	err := r.signal(host.StopSignal(r.record.Coder))
-	if err == nil && first {
-		// The grace restarts here, so that a slow signal does not shorten it.
-		r.saveBestEffort(func(record *journal.Record) { record.StoppedAt, record.Signalled = time.Now(), record.Coder != "" })
+	if err == nil {
+		r.saveBestEffort(func(record *journal.Record) {
+			record.Signalled = record.Coder != ""
+			if first {
+				record.StoppedAt = time.Now() // the grace restarts here, so that a slow signal does not shorten it
+			}
+		})
 	}
 	r.terminated = err == nil || time.Since(r.record.StoppedAt) >= r.record.Grace
 	return err

@@ -37,6 +37,8 @@ type stage struct {
 	// shared is a folder that workers see too, as $SHARED.
 	shared string
 	agents []agentd.Config
+	// ignoreInterrupts has spawn start agentd as a shell starts a background job.
+	ignoreInterrupts bool
 }
 
 // steady is for a controller on which no agent goes offline.
