@@ -108,17 +108,17 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 
 func pruneLogs(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPruneLogs(ctx, after, logsBatch, before)
-	return row.Last, row.Oldest.Before(before), err
+	return row.Last, row.Last != 0 && row.Oldest.Before(before), err
 }
 
 func pruneRuns(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPruneRuns(ctx, after, runsBatch, before)
-	return row.Last, row.Oldest.Before(before), err
+	return row.Last, row.Last != 0 && row.Oldest.Before(before), err
 }
 
 func prunePeers(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPrunePeers(ctx, after, peersBatch, before)
-	return row.Last, row.Oldest.Before(before), err
+	return row.Last, row.Last != 0 && row.Oldest.Before(before), err
 }
 
 func pruneChanges(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
