@@ -4,7 +4,9 @@ package usage
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -104,10 +106,11 @@ func orZero[T any](p *T) (value T) {
 	return value
 }
 
-// Dollars writes an amount to the cent. One that is not zero never reads as zero.
+// Dollars writes an amount to the cent. One below a cent keeps two significant digits, so that only zero reads as zero.
 func Dollars(amount float64) string {
-	if amount > 0 && amount < 0.005 {
-		return "under $0.01"
+	if amount <= 0 || amount >= 0.01 {
+		return fmt.Sprintf("$%.2f", amount)
 	}
-	return fmt.Sprintf("$%.2f", amount)
+	decimals := 1 - int(math.Floor(math.Log10(amount)))
+	return "$" + strings.TrimRight(fmt.Sprintf("%.*f", decimals, amount), "0")
 }
