@@ -3355,14 +3355,14 @@ components:
         until: {type: string, format: date-time}
         done: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads that landed or closed, oldest first. At most the last 200."}
         doneCount: {type: integer}
-        failed: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads that had a failure and are not closed, oldest first. At most the last 200."}
+        failed: {type: array, items: {$ref: "#/components/schemas/DigestEntry"}, description: "The beads whose last failure is in the period, and that have not moved on since, oldest first. At most the last 200."}
         failedCount: {type: integer}
         usage: {$ref: "#/components/schemas/Usage"}
-        waiting: {type: array, items: {$ref: "#/components/schemas/InboxItem"}, description: "The first 200 items of the project's inbox, whenever they came."}
+        waiting: {type: array, items: {$ref: "#/components/schemas/InboxItem"}, description: "The first 200 items of the inbox that are about the project or about agents, whenever they came."}
         waitingCount: {type: integer}
       example:
         {since: "2030-01-30T18:00:00Z", until: "2030-01-31T08:00:00Z", doneCount: 1, failed: [], failedCount: 0, waiting: [], waitingCount: 0,
-         done: [{beadId: shop-2, title: Write the server, at: "2030-01-30T21:20:00Z", commit: 3f2a9c1e, attempts: 2, costUsd: 1.25, unpriced: 0}],
+         done: [{beadId: shop-2, title: Write the server, at: "2030-01-30T21:20:00Z", landed: true, commit: 3f2a9c1e, attempts: 2, costUsd: 1.25, unpriced: 0}],
          usage: {costUsd: 1.25, inputTokens: 810000, outputTokens: 9600, attempts: 2, unpriced: 0}}
     DigestEntry:
       type: object
@@ -3372,9 +3372,10 @@ components:
         beadId: {type: string}
         title: {type: string}
         at: {type: string, format: date-time, description: "When it closed, or last failed."}
-        commit: {type: string, description: The commit that it landed.}
-        detail: {type: string, description: "Why it closed, or why it last failed."}
-        retrying: {type: boolean, description: "It failed, and goes on with no person's help."}
+        landed: {type: boolean, description: A change of its landed in the period.}
+        commit: {type: string, description: "The commit that it landed, until retention deletes its change."}
+        detail: {type: string, description: "Why it closed, or why it last failed, cut short after 2,000 bytes."}
+        retrying: {type: boolean, description: "It failed, and has attempts left."}
         attempts: {type: integer}
         costUsd: {type: number, format: double}
         unpriced: {type: integer}
@@ -3557,6 +3558,7 @@ components:
         phase: {type: string, description: "Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`."}
         assignee: {type: string}
         agentId: {type: string, description: Where its current attempt runs.}
+        lastOutputAt: {type: string, format: date-time, description: When that attempt last printed. Absent until it has.}
         failure: {type: string}
         hold: {$ref: "#/components/schemas/Hold"}
         changeState: {type: string, description: Of its change that is on its way to the branch.}

@@ -2,9 +2,24 @@ package api
 
 import (
 	"context"
-	"errors"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/server/digest"
 )
 
-func (s *Server) GetDigest(context.Context, GetDigestRequestObject) (GetDigestResponseObject, error) {
-	return nil, errors.ErrUnsupported
+func (s *Server) GetDigest(ctx context.Context, req GetDigestRequestObject) (GetDigestResponseObject, error) {
+	d, err := digest.Reader{Graph: s.Graph, Triage: s.triage()}.Read(ctx, req.Project, req.Params.Since)
+	return GetDigest200JSONResponse{
+		Since: d.Since, Until: d.Until, Usage: usageOf(d.Usage),
+		Done: db.Map(d.Done, digestEntryOf), DoneCount: d.DoneCount,
+		Failed: db.Map(d.Failed, digestEntryOf), FailedCount: d.FailedCount,
+		Waiting: db.Map(d.Waiting, inboxItemOf), WaitingCount: d.WaitingCount,
+	}, err
+}
+
+func digestEntryOf(e *digest.Entry) DigestEntry {
+	return DigestEntry{
+		BeadID: e.BeadID, Title: e.Title, At: e.At, Detail: e.Detail, Landed: e.Landed, Commit: e.Commit, Retrying: e.Retrying,
+		Attempts: e.Usage.Attempts, CostUsd: e.Usage.Cost, Unpriced: e.Usage.Unpriced,
+	}
 }

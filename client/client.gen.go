@@ -1038,6 +1038,9 @@ type Card struct {
 	ID     string   `json:"id"`
 	Labels []string `json:"labels"`
 
+	// LastOutputAt When that attempt last printed. Absent until it has.
+	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
+
 	// Phase Of an epic's validation: `awaiting`, `passed`, `parked` or `degraded`.
 	Phase    string    `json:"phase,omitempty,omitzero"`
 	Priority int       `json:"priority"`
@@ -1284,13 +1287,13 @@ type DependencyRequest struct {
 // Desired What the controller wants of a peer.
 type Desired string
 
-// Digest Example: {"done":[{"at":"2030-01-30T21:20:00Z","attempts":2,"beadId":"shop-2","commit":"3f2a9c1e","costUsd":1.25,"title":"Write the server","unpriced":0}],"doneCount":1,"failed":[],"failedCount":0,"since":"2030-01-30T18:00:00Z","until":"2030-01-31T08:00:00Z","usage":{"attempts":2,"costUsd":1.25,"inputTokens":810000,"outputTokens":9600,"unpriced":0},"waiting":[],"waitingCount":0}
+// Digest Example: {"done":[{"at":"2030-01-30T21:20:00Z","attempts":2,"beadId":"shop-2","commit":"3f2a9c1e","costUsd":1.25,"landed":true,"title":"Write the server","unpriced":0}],"doneCount":1,"failed":[],"failedCount":0,"since":"2030-01-30T18:00:00Z","until":"2030-01-31T08:00:00Z","usage":{"attempts":2,"costUsd":1.25,"inputTokens":810000,"outputTokens":9600,"unpriced":0},"waiting":[],"waitingCount":0}
 type Digest struct {
 	// Done The beads that landed or closed, oldest first. At most the last 200.
 	Done      []DigestEntry `json:"done"`
 	DoneCount int           `json:"doneCount"`
 
-	// Failed The beads that had a failure and are not closed, oldest first. At most the last 200.
+	// Failed The beads whose last failure is in the period, and that have not moved on since, oldest first. At most the last 200.
 	Failed      []DigestEntry `json:"failed"`
 	FailedCount int           `json:"failedCount"`
 	Since       time.Time     `json:"since"`
@@ -1299,7 +1302,7 @@ type Digest struct {
 	// Usage Example: {"attempts":31,"budgets":[{"limitUsd":200,"name":"total","spentUsd":12.4}],"costUsd":12.4,"inputTokens":8100000,"outputTokens":96000,"unpriced":1}
 	Usage Usage `json:"usage"`
 
-	// Waiting The first 200 items of the project's inbox, whenever they came.
+	// Waiting The first 200 items of the inbox that are about the project or about agents, whenever they came.
 	Waiting      []InboxItem `json:"waiting"`
 	WaitingCount int         `json:"waitingCount"`
 }
@@ -1311,14 +1314,17 @@ type DigestEntry struct {
 	Attempts int       `json:"attempts"`
 	BeadID   string    `json:"beadId"`
 
-	// Commit The commit that it landed.
+	// Commit The commit that it landed, until retention deletes its change.
 	Commit  string  `json:"commit,omitempty,omitzero"`
 	CostUsd float64 `json:"costUsd"`
 
-	// Detail Why it closed, or why it last failed.
+	// Detail Why it closed, or why it last failed, up to 2,000 bytes.
 	Detail string `json:"detail,omitempty,omitzero"`
 
-	// Retrying It failed, and goes on with no person's help.
+	// Landed A change of its landed in the period.
+	Landed bool `json:"landed,omitempty,omitzero"`
+
+	// Retrying It failed, and has attempts left.
 	Retrying bool   `json:"retrying,omitempty,omitzero"`
 	Title    string `json:"title"`
 	Unpriced int    `json:"unpriced"`

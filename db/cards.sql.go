@@ -129,7 +129,7 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 
 const cardGetMany = `-- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id, p.output_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
@@ -156,6 +156,7 @@ type CardGetManyRow struct {
 	HoldSince  time.Time
 	Landing    *bead.Landing
 	AgentID    string
+	OutputAt   time.Time
 }
 
 func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string) ([]*CardGetManyRow, error) {
@@ -187,6 +188,7 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.HoldSince,
 			&i.Landing,
 			&i.AgentID,
+			&i.OutputAt,
 		); err != nil {
 			return nil, err
 		}

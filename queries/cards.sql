@@ -1,6 +1,6 @@
 -- name: CardGetMany :many
 SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
-       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id
+       b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id, p.output_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 JOIN staged_beads staged ON staged.project_id = k.project_id AND staged.id = k.id
