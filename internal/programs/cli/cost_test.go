@@ -105,6 +105,23 @@ func TestACommandReadsLittleMoreThanItShows(t *testing.T) {
 	}
 }
 
+func TestTheSummaryOfARunHasOnlyThatRunsCost(t *testing.T) {
+	m := newMeter(t)
+	if err := os.WriteFile("heddle.yaml", []byte("name: app\nworkers: {default: {command: [work]}}\nbudget: {total: 9}\nbeads: [{id: a, title: A}]\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	m.Agent("host", 1).Work(func(p controllertest.Peer) *client.PeerReport { return new(p.Result(`{"usage": {"costUsd": 0.1}}`)) })
+	m.run(t, 0, "run")
+	m.run(t, 0, "create B")
+	m.run(t, 0, "create C")
+	if summary := m.run(t, 0, "run"); !strings.Contains(summary, "Cost of this run: $0.20\n  Total budget: $0.30 of $9.00") {
+		t.Errorf("the summary is:\n%s", summary)
+	}
+	if summary := m.run(t, 0, "run"); strings.Contains(summary, "$") {
+		t.Errorf("a run that started nothing has a cost:\n%s", summary)
+	}
+}
+
 func TestTheSummaryOfARunStaysShortHoweverManyBeadsFail(t *testing.T) {
 	const failures = 300
 	m := newMeter(t)

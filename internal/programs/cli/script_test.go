@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 		Setup:              setUp,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"json": checkJSON, "save": positive(save), "await": positive(await),
-			"begin": positive(begin), "finish": positive(finish), "another-controller": positive(anotherController),
+			"begin": positive(begin), "print": positive(printLine), "finish": positive(finish), "another-controller": positive(anotherController),
 			"submit": positive(submit), "gate": positive(gate), "with-host": positive(withHost),
 		},
 	})
@@ -136,10 +136,22 @@ func begin(ts *testscript.TestScript, args []string) {
 	ts.Setenv("PEER_TOKEN", peer.Spec.Token)
 }
 
-// finish is `finish BEAD CODE`: the bead's peer exits.
+// printLine is `print BEAD TEXT`: that is the first output of the bead's peer.
+func printLine(ts *testscript.TestScript, args []string) {
+	s := stageOf(ts)
+	report := s.peers[args[0]].Running()
+	report.Log = []byte(args[1] + "\n")
+	s.agent.Sync(report)
+}
+
+// finish is `finish BEAD CODE [RESULT]`: the bead's peer exits, and leaves that result file.
 func finish(ts *testscript.TestScript, args []string) {
 	s := stageOf(ts)
-	s.agent.Sync(s.peers[args[0]].Exit(testkit.Must(strconv.Atoi(args[1]))))
+	report := s.peers[args[0]].Exit(testkit.Must(strconv.Atoi(args[1])))
+	if len(args) > 2 {
+		report.Result = []byte(args[2])
+	}
+	s.agent.Sync(report)
 }
 
 // endWithCheckout has the bead's next peer of a kind print a line, make the edits and exit, on an agent whose git is simulated.

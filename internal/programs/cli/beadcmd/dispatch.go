@@ -18,7 +18,8 @@ func (c commands) dispatch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dispatch [on|off]",
 		Short: "Show or change whether, and how, ready beads go to workers",
-		Long: `Show the project's dispatch settings or, with an admin's token, change them.
+		Long: `Show the project's dispatch settings, with its coders, budget and prices. With an
+admin's token, change whether and how it dispatches.
 Turning dispatch off stops no peer. A later apply of a heddle.yaml that has
 settings puts its own mode and width back.`,
 		Example:   "  heddle dispatch on --width 8\n  heddle dispatch --mode wave\n  heddle dispatch off",
@@ -33,9 +34,7 @@ settings puts its own mode and width back.`,
 			}
 			patch.Width = clearable(width)
 			if patch.Enabled == nil && patch.Mode == "" && width == nil {
-				return c.reading(func(s *session, _ []string) error {
-					return s.printDispatch(s.api.GetProjectWithResponse(s.ctx, s.project))
-				})(cmd, args)
+				return c.reading(showSettings)(cmd, args)
 			}
 			return c.writing(func(s *session, _ []string) error {
 				return s.printDispatch(s.api.UpdateDispatchWithResponse(s.ctx, s.project, patch))
@@ -86,6 +85,19 @@ func (c commands) resume() *cobra.Command {
 			return s.printDispatch(s.api.ResumeProjectWithResponse(s.ctx, s.project))
 		}),
 	}
+}
+
+func showSettings(s *session, _ []string) error {
+	reply, err := s.api.GetProjectWithResponse(s.ctx, s.project)
+	if err != nil {
+		return err
+	}
+	settings := beadview.NewSettings(*reply.JSON200)
+	return s.Result(settings, func() {
+		if !s.Quiet {
+			settings.Print(s.Console)
+		}
+	})
 }
 
 func (s *session) printDispatch(reply interface{ GetJSON200() *client.Project }, err error) error {

@@ -267,7 +267,7 @@ func (c commands) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
 		Aliases: []string{"stats"},
-		Short:   "Sum up the project and its branch, and list what needs a person",
+		Short:   "Sum up the project, its branch and its cost, and list what runs and what needs a person",
 		Args:    argCount(0, 0),
 		RunE: c.reading(func(s *session, _ []string) error {
 			project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
@@ -283,6 +283,15 @@ func (c commands) status() *cobra.Command {
 				if status.Branch, err = s.currentBranch(); err != nil {
 					return err
 				}
+			}
+			progress, err := s.api.GetProgressWithResponse(s.ctx, s.project, &client.GetProgressParams{})
+			if err != nil {
+				return err
+			}
+			status.Running = progress.JSON200.Attempts
+			status.Usage, err = s.usageIfAny(client.GetUsageParams{})
+			if err != nil {
+				return err
 			}
 			status.Inbox, status.InboxTotal, err = s.inboxItems()
 			if err != nil {

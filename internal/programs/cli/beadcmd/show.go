@@ -81,6 +81,10 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 	}
 	shown := beadview.NewShown(b, targets, holders, comments)
 	shown.Change, err = s.latestChange(b.ID)
+	if err != nil {
+		return shown, err
+	}
+	shown.Usage, err = s.usageIfAny(client.GetUsageParams{Bead: &b.ID})
 	return shown, err
 }
 

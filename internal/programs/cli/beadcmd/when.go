@@ -66,3 +66,37 @@ func add(t time.Time, n int, unit string) (time.Time, bool) {
 }
 
 func parseWhenNow(text string) (time.Time, error) { return parseWhen(text, time.Now()) }
+
+const sinceExamples = "30m, 8h, 3d, 18:00, yesterday, friday, 2026-03-01, 2026-03-01T09:30"
+
+// parseSince reads the start of a period that ends now. A length of time counts back, with m for minutes.
+// A time of day or a weekday is the latest one that has passed.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	words := strings.ToLower(strings.TrimSpace(text))
+	length := strings.TrimSpace(strings.TrimPrefix(strings.TrimSuffix(words, " ago"), "-"))
+	if d, err := time.ParseDuration(strings.ReplaceAll(length, " ", "")); err == nil && d > 0 && length[0] != '+' {
+		return now.Add(-d), nil
+	}
+	if clock, err := time.Parse("15:04", words); err == nil {
+		t := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		if t.After(now) {
+			t = t.AddDate(0, 0, -1)
+		}
+		return t, nil
+	}
+	if offset.MatchString(length) && '0' <= length[0] && length[0] <= '9' {
+		text = length + " ago"
+	}
+	t, err := parseWhen(text, now)
+	switch {
+	case err != nil || t.IsZero():
+		return t, errors.New("it is ambiguous or no time; write one of " + sinceExamples)
+	case strings.HasPrefix(strings.ToLower(t.Weekday().String()), words):
+		return t.AddDate(0, 0, -7), nil // For a weekday, parseWhen gives the next one.
+	case t.After(now):
+		return t, errors.New("that time has not come yet")
+	}
+	return t, nil
+}
+
+func parseSinceNow(text string) (time.Time, error) { return parseSince(text, time.Now()) }

@@ -172,6 +172,8 @@ type Shown struct {
 	Absent []Edge `json:"absent_dependencies,omitempty"`
 	// Change is the latest that its attempts have made.
 	Change *client.Change `json:"change,omitempty"`
+	// Usage is nil if its workers report none and no budget applies.
+	Usage *client.Usage `json:"usage,omitempty"`
 
 	EpicTotalChildren  *int  `json:"epic_total_children,omitempty"`
 	EpicClosedChildren *int  `json:"epic_closed_children,omitempty"`

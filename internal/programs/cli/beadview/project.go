@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -74,6 +75,10 @@ type Status struct {
 	Dispatch Dispatch       `json:"dispatch"`
 	// Branch is nil for a project with no repository.
 	Branch *client.Branch `json:"branch,omitempty"`
+	// Running lists the first of the peers that are at work.
+	Running []client.RunningAttempt `json:"running,omitempty"`
+	// Usage is nil if no worker reports any and there is no budget.
+	Usage *client.Usage `json:"usage,omitempty"`
 	// Inbox is nil if the caller may not read it. It may hold fewer items than InboxTotal.
 	Inbox      []client.InboxItem `json:"inbox,omitzero"`
 	InboxTotal int                `json:"-"`
@@ -100,6 +105,13 @@ func (s Status) Print(con *console.Console) {
 	s.Dispatch.Print(con)
 	if s.Branch != nil {
 		printBranch(con, *s.Branch, len(s.Inbox) == 0)
+	}
+	if s.Usage != nil {
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Usage"))
+		printSums(con, *s.Usage)
+	}
+	if len(s.Running) > 0 {
+		printRunning(con, s.Running, time.Now())
 	}
 	if len(s.Inbox) > 0 {
 		con.Printf("\n%s\n\n", con.Paint(console.Bold, "Needs a person"))

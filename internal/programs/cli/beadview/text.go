@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
@@ -133,6 +134,10 @@ func facts(s Shown) [][2]string {
 	if s.EpicTotalChildren != nil {
 		progress = fmt.Sprintf("%d of %d children closed", *s.EpicClosedChildren, *s.EpicTotalChildren)
 	}
+	var used usagetext.Sum
+	if s.Usage != nil {
+		used = usagetext.Total(*s.Usage)
+	}
 	return [][2]string{
 		{"Labels", strings.Join(s.Labels, ", ")},
 		{"Assignee", s.Assignee},
@@ -150,6 +155,8 @@ func facts(s Shown) [][2]string {
 		{"Due", Time(s.DueAt)},
 		{"Peer", s.PeerID},
 		{"Attempts spent", nonZero("%d", s.Attempts)},
+		{"Cost", used.CostIfAny()},
+		{"Tokens", used.Tokens()},
 		{"Next attempt", Time(s.RetryAt)},
 		{"Version", nonZero("%d", int(s.Version))},
 	}

@@ -50,8 +50,8 @@ func (c commands) listPeers() *cobra.Command {
 			if !all {
 				none = "No peer holds a slot. --all lists removed ones too."
 			}
-			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "ADDRESS", "OUTCOME"}, func(p client.Peer) []any {
-				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), p.Address, outcomeAndRemoval(p)}
+			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "OUTPUT", "ADDRESS", "OUTCOME"}, func(p client.Peer) []any {
+				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), lastPrinted(p), p.Address, outcomeAndRemoval(p)}
 			})
 		}),
 	}
@@ -85,12 +85,14 @@ func (c commands) showPeer() *cobra.Command {
 					{"Peer", p.ID},
 					{"Agent", p.AgentID},
 					{"For", purpose(p)},
+					{"Worker", p.Worker},
 					{"State", c.peerState(p)},
 					{"Address", p.Address},
 					{"Lifetime", lifetime},
 					{"Reserved", formatLocalTime(p.ReservedAt)},
 					{"Starting", formatLocalTime(p.StartingAt)},
 					{"Running", formatLocalTime(p.RunningAt)},
+					{"Last printed", formatLocalTime(p.LastOutputAt)},
 					{"Stopping", formatLocalTime(p.StoppingAt)},
 					{"Exited", formatLocalTime(p.ExitedAt)},
 					{"Removed", formatLocalTime(p.RemovedAt)},
@@ -145,6 +147,13 @@ func ran(p client.Peer) string {
 		return ""
 	}
 	return formatDuration(cmp.Or(p.ExitedAt, time.Now()).Sub(p.RunningAt))
+}
+
+func lastPrinted(p client.Peer) string {
+	if p.Outcome != "" { // A lost peer keeps the state that it was last seen in.
+		return ""
+	}
+	return beadview.LastPrinted(p.State, p.LastOutputAt, time.Now())
 }
 
 func outcome(p client.Peer) string {

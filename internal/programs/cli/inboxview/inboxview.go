@@ -39,7 +39,7 @@ func printItem(con *console.Console, item client.InboxItem) {
 		heading += "  " + con.Paint(console.Cyan, item.BeadID)
 	}
 	con.Printf("%s  %s  %s\n", heading, con.Paint(console.Bold, item.Title), con.Paint(console.Dim, "("+facts(item)+")"))
-	printCause(con, item.Detail)
+	PrintCause(con, item.Detail)
 	for _, command := range commands(item) {
 		con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), command)
 	}
@@ -69,9 +69,9 @@ func age(d time.Duration) string {
 	}
 }
 
-// printCause puts a bar before each line, wrapped ones included, so that a
+// PrintCause puts a bar before each line, wrapped ones included, so that a
 // worker's text cannot pass for another item or for one of Heddle's commands.
-func printCause(con *console.Console, cause string) {
+func PrintCause(con *console.Console, cause string) {
 	const margin = 4
 	text := strings.ReplaceAll(string(console.Text(strings.Trim(cause, "\r\n"))), "\t", "    ")
 	if width := con.Width(); width > margin {

@@ -16,7 +16,6 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/support/duration"
 )
 
 const (
@@ -228,7 +227,7 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 	}
 	panel := append(d.activityRows(progress, min(maxRunningRows, max(rows-len(notes)-5, 0)), now), notes...)
 	panel = append(panel[:min(len(panel), max(rows-3, 0))], "",
-		console.Sprintf("%6s  %s%s", formatDuration(now.Sub(d.began)), d.bar(progress, columns), d.counts(progress)))
+		console.Sprintf("%6s  %s%s", beadview.Duration(now.Sub(d.began)), d.bar(progress, columns), d.counts(progress)))
 	for i, line := range panel {
 		panel[i] = console.Safe(ansi.Truncate(string(line), columns-1, "…"))
 	}
@@ -240,7 +239,7 @@ func (d *display) activityRows(progress client.Progress, room int, now time.Time
 	attempts := slices.DeleteFunc(slices.Clone(progress.Attempts), func(a client.RunningAttempt) bool { return beadview.JudgesChange(a.Kind) })
 	changes := d.queue[:min(len(d.queue), max(room/2, room-len(attempts)))]
 	for _, a := range attempts[:min(len(attempts), room-len(changes))] {
-		rows = append(rows, d.row(now.Sub(a.Since), attemptActivity(a), a.BeadID, attemptLocation(a), a.Title))
+		rows = append(rows, d.row(now.Sub(a.Since), attemptActivity(a), a.BeadID, attemptLocation(a)+lastPrinted(a, now), a.Title))
 	}
 	for _, c := range changes {
 		rows = append(rows, d.changeRow(c, progress.Attempts, now))
@@ -253,7 +252,7 @@ func (d *display) activityRows(progress client.Progress, room int, now time.Time
 }
 
 func (d *display) row(age time.Duration, activity, id, place, title string) console.Safe {
-	return console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", formatDuration(age))),
+	return console.Sprintf("%s  %s %s  %s  %s", d.con.Paint(console.Dim, fmt.Sprintf("%6s", beadview.Duration(age))),
 		d.con.Paint(console.Cyan, pad(activity, 8)), pad(id, d.idWidth), d.con.Paint(console.Dim, place), title)
 }
 
@@ -278,6 +277,14 @@ func attemptLocation(a client.RunningAttempt) string {
 		return fmt.Sprintf("on %s, attempt %d", a.AgentID, a.Attempt)
 	}
 	return "on " + a.AgentID
+}
+
+// lastPrinted is a clause to append, or "" for a peer that is not running.
+func lastPrinted(a client.RunningAttempt, now time.Time) string {
+	if words := beadview.LastPrinted(a.State, a.LastOutputAt, now); words != "" {
+		return ", " + words
+	}
+	return ""
 }
 
 // bar draws the progress bar. On a narrow terminal it returns "", to leave room for the counts.
@@ -317,7 +324,7 @@ func (d *display) reminder(p client.Progress, now time.Time) console.Safe {
 	const maxShown = 4
 	text := d.counts(p)
 	for _, a := range p.Attempts[:min(len(p.Attempts), maxShown)] {
-		text += console.Sprintf("; %s %s %s for %s", a.BeadID, attemptActivity(a), attemptLocation(a), formatDuration(now.Sub(a.Since)))
+		text += console.Sprintf("; %s %s %s for %s%s", a.BeadID, attemptActivity(a), attemptLocation(a), beadview.Duration(now.Sub(a.Since)), lastPrinted(a, now))
 	}
 	for _, obstacle := range p.Obstacles[:min(len(p.Obstacles), maxShown)] {
 		text += console.Sprintf("; %s", obstacle.Detail)
@@ -325,18 +332,10 @@ func (d *display) reminder(p client.Progress, now time.Time) console.Safe {
 	return text
 }
 
-// formatDuration writes a length of time in whole seconds, or minutes after an hour, which fits a column of six.
-func formatDuration(d time.Duration) string {
-	if d >= time.Hour {
-		d = d.Truncate(time.Minute)
-	}
-	return duration.Duration(max(d, 0).Truncate(time.Second)).String()
-}
-
-// elapsed is formatDuration with tenths of a second in the first minute.
+// elapsed is beadview.Duration with tenths of a second in the first minute.
 func elapsed(d time.Duration) string {
 	if d >= time.Minute {
-		return formatDuration(d)
+		return beadview.Duration(d)
 	}
 	return fmt.Sprintf("%.1fs", d.Seconds())
 }

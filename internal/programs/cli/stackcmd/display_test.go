@@ -23,7 +23,7 @@ func testDisplay(beads ...client.Bead) (*display, *strings.Builder) {
 }
 
 func running(id, title string) client.RunningAttempt {
-	return client.RunningAttempt{BeadID: id, Title: title, AgentID: "lab", Attempt: 1, State: client.PeerStateRunning, Since: epoch}
+	return client.RunningAttempt{BeadID: id, Title: title, AgentID: "lab", Attempt: 1, State: client.PeerStateRunning, Since: epoch, LastOutputAt: at(3)}
 }
 
 func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
 
 	want := `
   3.0s  waiting  no free slot
- 33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s; no free slot
+ 33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s, printed 30s ago; no free slot
 `
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -48,7 +48,7 @@ func (d *display) changeRow(c client.Change, running []client.RunningAttempt, no
 	place := beadview.QueuePosition(c)
 	for _, a := range running {
 		if a.BeadID == c.BeadID && beadview.JudgesChange(a.Kind) {
-			place = strings.TrimSpace(place + " on " + a.AgentID)
+			place = strings.TrimSpace(place + " on " + a.AgentID + lastPrinted(a, now))
 			break
 		}
 	}

@@ -47,6 +47,8 @@ type outcome struct {
 	Inbox []client.InboxItem `json:"inbox"`
 	// Branch is where the code is, for a project with a repository.
 	Branch *client.Branch `json:"branch,omitempty"`
+	// Usage is that of the attempts that ended during the run, with the budgets as they stand. It is nil if no worker reported any.
+	Usage *client.Usage `json:"usage,omitempty"`
 
 	// noGit says why the local agents of a stuck run make no checkouts.
 	noGit error
@@ -100,6 +102,10 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 		return o, err
 	}
 	o.Branch, err = p.readBranch(ctx)
+	if err != nil {
+		return o, err
+	}
+	o.Usage, err = w.usageOfRun(ctx)
 	if err != nil {
 		return o, err
 	}
@@ -230,7 +236,7 @@ func (p *projectRun) printOutcome(o outcome) {
 		mark = con.Paint(console.Yellow, "•")
 	}
 	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))
-	for _, step := range p.nextSteps(o) {
+	for _, step := range append(usageLines(o.Usage), p.nextSteps(o)...) {
 		con.Printf("  %s\n", step)
 	}
 }

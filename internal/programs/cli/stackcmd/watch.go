@@ -30,6 +30,8 @@ type watch struct {
 	cursor  string
 	// doneBefore counts the beads that earlier runs closed.
 	doneBefore int
+	// usedBefore is what earlier runs used.
+	usedBefore client.Usage
 	progress   client.Progress
 	// stuck says why the run ended with work that could not start.
 	stuck        []client.Obstacle
@@ -50,6 +52,10 @@ func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
 	}
 	w := &watch{projectRun: p, cursor: events.JSON200.Cursor, began: time.Now()}
 	w.display = newDisplay(p.con, beads.JSON200.Items, w.began)
+	w.usedBefore, err = p.readUsage(ctx)
+	if err != nil {
+		return nil, err
+	}
 	err = w.readProgress(ctx)
 	w.doneBefore = w.progress.Done
 	return w, err

@@ -1,0 +1,49 @@
+package beadview
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/support/duration"
+)
+
+// runningInStatus is how many attempts `status` prints for people.
+const runningInStatus = 20
+
+// Duration writes a length of time in whole seconds, or minutes after an hour, which fits a column of six.
+func Duration(d time.Duration) string {
+	if d >= time.Hour {
+		d = d.Truncate(time.Minute)
+	}
+	return duration.Duration(max(d, 0).Truncate(time.Second)).String()
+}
+
+// LastPrinted says when a running peer last printed, which tells a hung one from one at work. It is "" for any other peer.
+func LastPrinted(state client.PeerState, at, now time.Time) string {
+	switch {
+	case state != client.PeerStateRunning:
+		return ""
+	case at.IsZero():
+		return "no output yet"
+	}
+	return "printed " + Duration(now.Sub(at)) + " ago"
+}
+
+func printRunning(con *console.Console, attempts []client.RunningAttempt, now time.Time) {
+	con.Printf("\n%s\n", con.Paint(console.Bold, "Running"))
+	shown := attempts[:min(len(attempts), runningInStatus)]
+	con.Table(nil, Each(shown, func(a client.RunningAttempt) []any {
+		where := fmt.Sprintf("%s on %s", attempt.Kind(a.Kind).Name(a.Attempt), a.AgentID)
+		activity := LastPrinted(a.State, a.LastOutputAt, now)
+		if activity == "" {
+			activity = string(a.State)
+		}
+		return []any{"  " + con.Paint(console.Cyan, a.BeadID), where, Duration(now.Sub(a.Since)), activity, a.Title}
+	}))
+	if len(shown) < len(attempts) {
+		con.Printf("  and more: heddle peers list\n")
+	}
+}
