@@ -17,13 +17,25 @@ const (
 	commentsShown = 100
 )
 
+func loadBead(v *visit) (client.Bead, error) {
+	found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
+	if err != nil {
+		return client.Bead{}, err
+	}
+	return *found.JSON200, nil
+}
+
 func showBead(v *visit) (view.Page, error) {
 	ctx, project, id := v.Context(), v.project(), v.bead()
-	found, err := v.api.GetBeadWithResponse(ctx, project, id)
+	found, err := loadBead(v)
 	if err != nil {
 		return view.Page{}, err
 	}
-	b := view.BeadData{Project: project, Bead: *found.JSON200}
+	b := view.BeadData{Project: project, Bead: found}
+	b.Usage, err = loadUsage(v, client.GetUsageParams{Bead: &b.ID})
+	if err != nil {
+		return view.Page{}, err
+	}
 	if err := loadRelations(v, &b); err != nil {
 		return view.Page{}, err
 	}
@@ -84,6 +96,18 @@ func last[T any](list iter.Seq2[T, error], n int) ([]T, error) {
 	return items[max(0, len(items)-n):], err
 }
 
+func showTask(v *visit) (view.Page, error) {
+	b, err := loadBead(v)
+	if err != nil {
+		return view.Page{}, err
+	}
+	task, err := v.api.PreviewTaskWithResponse(v.Context(), v.project(), v.bead(), &client.PreviewTaskParams{Kind: v.optional("kind")})
+	if err != nil {
+		return view.Page{}, err
+	}
+	return view.Task(v.project(), b, *task.JSON200), nil
+}
+
 func newBeadDialog(v *visit) (templ.Component, error) {
 	return view.NewBead(v.project(), v.text("parent")), nil
 }
@@ -99,11 +123,13 @@ func beadDialog(v *visit) (templ.Component, error) {
 	case "retry-clean":
 		return view.RetryClean(v.project(), v.bead()), nil
 	case "answer":
-		found, err := v.api.GetBeadWithResponse(v.Context(), v.project(), v.bead())
-		if err != nil {
-			return nil, err
-		}
-		return view.AnswerBead(v.project(), *found.JSON200), nil
+		b, err := loadBead(v)
+		return view.AnswerBead(v.project(), b), err
+	case "edit":
+		b, err := loadBead(v)
+		return view.EditBead(v.project(), b), err
+	case "nudge":
+		return view.NudgeBead(v.project(), v.bead()), nil
 	case "verdict":
 		return view.Verdict(v.project(), v.bead()), nil
 	}
@@ -144,6 +170,14 @@ func retryBeadClean(v *visit) (outcome, error) {
 func cancelBead(v *visit) (outcome, error) {
 	_, err := v.api.CancelBeadWithResponse(v.Context(), v.project(), v.bead(), client.Reason{Reason: v.text("reason")})
 	return noticef("Canceled %s", v.bead()), err
+}
+
+func nudgeBead(v *visit) (outcome, error) {
+	if v.text("message") == "" {
+		return outcome{}, invalid("message", "Write something first.")
+	}
+	_, err := v.api.NudgeBeadWithResponse(v.Context(), v.project(), v.bead(), &client.NudgeBeadParams{IdempotencyKey: v.key()}, client.Message{Text: v.text("message")})
+	return noticef("%s starts again with your message", v.bead()), atField("message", err)
 }
 
 func addComment(v *visit) (outcome, error) {

@@ -91,6 +91,10 @@ func (d *dashboard) routes() http.Handler {
 		"POST /projects/{project}/resume": d.action(resumeProject),
 		"POST /projects/{project}/retry":  d.action(retryFailed),
 
+		"GET /projects/{project}/usage":    d.page(usage),
+		"GET /projects/{project}/digest":   d.page(digest),
+		"GET /projects/{project}/settings": d.page(settings),
+
 		"GET /projects/{project}/queue":           d.page(queue),
 		"POST /projects/{project}/queue/fetch":    d.action(fetchBranch),
 		"POST /projects/{project}/queue/catch-up": d.action(catchUpBranch),
@@ -102,6 +106,9 @@ func (d *dashboard) routes() http.Handler {
 
 		"GET " + bead:                   d.page(showBead),
 		"GET " + bead + "/{dialog}":     d.dialog(beadDialog),
+		"GET " + bead + "/task":         d.page(showTask),
+		"POST " + bead + "/edit":        d.action(editBead),
+		"POST " + bead + "/nudge":       d.action(nudgeBead),
 		"POST " + bead + "/close":       d.action(closeBead),
 		"POST " + bead + "/reopen":      d.action(reopenBead),
 		"POST " + bead + "/retry":       d.action(retryBead),

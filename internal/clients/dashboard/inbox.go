@@ -73,14 +73,10 @@ func refuseUnseenChange(v *visit) error {
 	return &client.Problem{Status: http.StatusConflict, Code: "not_held", Detail: detail}
 }
 
-// answerBead comments before it retries, so that the next attempt's bead file has the answer.
 func answerBead(v *visit) (outcome, error) {
 	if v.text("answer") == "" {
 		return outcome{}, invalid("answer", "Write something first.")
 	}
-	once := &client.AddCommentParams{IdempotencyKey: v.key()}
-	if _, err := v.api.AddCommentWithResponse(v.Context(), v.project(), v.bead(), once, client.NewComment{Text: v.text("answer")}); err != nil {
-		return outcome{}, atField("answer", err)
-	}
-	return retryBead(v)
+	_, err := v.api.AnswerQuestionWithResponse(v.Context(), v.project(), v.bead(), &client.AnswerQuestionParams{IdempotencyKey: v.key()}, client.Message{Text: v.text("answer")})
+	return noticef("Answered %s", v.bead()), atField("answer", err)
 }

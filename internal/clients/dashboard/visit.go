@@ -160,7 +160,10 @@ func (d *dashboard) refuse(w http.ResponseWriter, v *visit, err error) {
 		return
 	}
 	p := d.problem(v, err)
+	conflict, isConflict := errors.AsType[*editConflict](err)
 	switch {
+	case v.scripted() && isConflict:
+		reply(w, p.Status, conflict)
 	case v.scripted():
 		reply(w, p.Status, p)
 	case p.Status == http.StatusUnauthorized && v.Method != http.MethodPost:

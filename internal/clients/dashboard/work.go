@@ -119,6 +119,11 @@ func epics(v *visit) (view.Page, error) {
 	return view.Epics(project, *page.JSON200), nil
 }
 
+func settings(v *visit) (view.Page, error) {
+	project, err := loadProject(v)
+	return view.Settings(project), err
+}
+
 func pauseProject(v *visit) (outcome, error) {
 	_, err := v.api.PauseProjectWithResponse(v.Context(), v.project(), client.PauseRequest{Reason: "Paused by " + v.caller.Name})
 	return noticef("%s starts no more peers", v.project()), err

@@ -29,7 +29,19 @@ function clearReplies(form) {
   for (const field of form.querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
 }
 
-function showProblem(form, { detail, field }) {
+/** Shows, under each field that someone else has changed too, their version and the box that agrees to replace it. */
+function showConflicts(conflicts) {
+  for (const { name, text, digest } of conflicts.toReversed()) {
+    const place = document.getElementById(`theirs-${name}`);
+    place.hidden = false;
+    place.querySelector("pre").textContent = text;
+    Object.assign(place.querySelector("input"), { value: digest, checked: false });
+    place.scrollIntoView({ block: "center" });
+  }
+}
+
+function showProblem(form, { detail, field, conflicts = [] }) {
+  showConflicts(conflicts);
   const control = field && form.elements[field[0]];
   const beside = control && document.getElementById(`error-${field[0]}`);
   if (beside) {
@@ -53,6 +65,8 @@ on("submit", "form[method=post]:not([data-native])", async (form, event) => {
     // The key lasts until the form succeeds or is edited, so sending it again after a lost reply repeats nothing.
     form.dataset.uiKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
     const body = new URLSearchParams([...new FormData(form), ["key", form.dataset.uiKey]]);
+    // A long text that was not touched would only count against the limit on a form's size.
+    for (const text of form.querySelectorAll("[data-if-changed]")) if (text.value === text.defaultValue) body.delete(text.name);
     const done = await (await call(address, { method: "POST", body })).json();
     delete form.dataset.uiKey;
     if (done.location) return location.assign(done.location);

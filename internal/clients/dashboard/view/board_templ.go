@@ -78,7 +78,7 @@ func cardNote(c client.Card) string {
 	case c.Stage == client.StageFailed:
 		return c.Failure
 	case c.AgentID != "":
-		return "on " + c.AgentID
+		return dotted("on "+c.AgentID, printed(c.LastOutputAt))
 	case c.ChangeState != "":
 		return ""
 	case c.RetryAt.After(time.Now()):

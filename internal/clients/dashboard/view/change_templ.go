@@ -376,9 +376,9 @@ func changeRuns(c ChangeData) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var17 string
-				templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(c.Log.Peer.AgentID + when(peerTook(c.Log.Peer) != "", " for "+peerTook(c.Log.Peer)))
+				templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(dotted(c.Log.Peer.AgentID+when(peerTook(c.Log.Peer) != "", " for "+peerTook(c.Log.Peer)), lastPrinted(c.Log.Peer)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `change.templ`, Line: 96, Col: 98}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `change.templ`, Line: 96, Col: 131}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 				if templ_7745c5c3_Err != nil {

@@ -100,7 +100,7 @@ func latestRuns(c client.Change) []client.ChangeRun {
 func (q QueueData) whereRunning(r client.ChangeRun) string {
 	for _, p := range q.Peers {
 		if p.ID == r.PeerID && p.Outcome == "" {
-			return dotted(p.AgentID, peerTook(p))
+			return dotted(p.AgentID, peerTook(p), lastPrinted(p))
 		}
 	}
 	return ""
