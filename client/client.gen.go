@@ -1318,7 +1318,7 @@ type DigestEntry struct {
 	Commit  string  `json:"commit,omitempty,omitzero"`
 	CostUsd float64 `json:"costUsd"`
 
-	// Detail Why it closed, or why it last failed, up to 2,000 bytes.
+	// Detail Why it closed, or why it last failed, cut short after 2,000 bytes.
 	Detail string `json:"detail,omitempty,omitzero"`
 
 	// Landed A change of its landed in the period.
