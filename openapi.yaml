@@ -1170,6 +1170,7 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_held: {$ref: "#/components/examples/not_held"}
+                not_failed: {$ref: "#/components/examples/not_failed"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}

@@ -33,9 +33,8 @@ func TestARunGivesNoTickUnlessAllItsWorkIsDone(t *testing.T) {
 	noTick(t, cluster.Heddle("run", garbled).Exits(1, "a failed", "not valid JSON", "0 of 2 beads done"))
 
 	asks := oneLiner(t, "asks", `grep -q 8080 "$HEDDLE_BEAD_FILE" || [ "$HEDDLE_BEAD_ID" = b ] || { bd comment a "Which port?"; bd update a --status blocked; }`, aThenB)
-	noTick(t, cluster.Heddle("run", asks).Exits(2, "Needs a person", "Which port?", "heddle retry a --project asks"))
-	cluster.Heddle("comment", "a", "8080", "--project", "asks").Exits(0)
-	cluster.Heddle("retry", "a", "--project", "asks").Exits(0)
+	noTick(t, cluster.Heddle("run", asks).Exits(2, "Needs a person", "Which port?", "heddle answer a ANSWER --project asks"))
+	cluster.Heddle("answer", "a", "8080", "--project", "asks").Exits(0)
 	cluster.Heddle("run", asks).Exits(0, "✓ 2 of 2 beads done")
 
 	const epic = "beads: [{id: e, title: Epic, type: epic}, {id: a, title: First, parent: e}, {id: b, title: Second, dependsOn: [e]}]"

@@ -153,12 +153,18 @@ func TestAWorkersQuestionIsInTheInboxAndInWhy(t *testing.T) {
 			agent.Sync(a.Exit(0))
 
 			item := c.Await(inbox, "items.#.kind", []string{"question"}).Has("items.0.beadId", "a", "items.0.detail", question, "items.0.holdsWork", true)
-			mentions(t, item, "items.0.commands.0", "heddle comment a", "heddle retry a")
+			mentions(t, item, "items.0.commands.0", "heddle answer a")
 			mentions(t, c.Get(path("b")+"/why"), "obstacles", question)
 			c.Get(project+"/progress").Has("failed", 0, "settled", true)
 
 			c.Post(path("a")+"/retry", nil).Has("attempts", 0)
 			c.Get(inbox).Has("items", []any{})
+			again := agent.Begin("a")
+
+			c.As(again.Spec.Token).Patch(path("a"), patch).OK()
+			agent.Sync(again.Exit(0))
+			c.Await(inbox, "items.#.kind", []string{"question"})
+			c.Post(path("a")+"/answer", `{"text": "8080"}`).Has("attempts", 0)
 			agent.Begin("a")
 		})
 	}

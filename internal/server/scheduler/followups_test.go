@@ -154,9 +154,10 @@ func TestRetryHandsAFollowUpThatWasLeftToAPersonToTheWorkers(t *testing.T) {
 	agent.Sync(a.Exit(0))
 	items := c.Get(inbox).Has(`items.#(beadId=="decision").commands.#`, 2)
 	mentions(t, items, `items.#(beadId=="assigned").commands.0`, "heddle close assigned")
-	mentions(t, items, `items.#(beadId=="assigned").commands.1`, "heddle retry assigned")
+	mentions(t, items, `items.#(beadId=="assigned").commands.1`, "heddle answer assigned")
 
-	c.Post(path("assigned")+"/retry", nil).OK()
+	c.Post(path("assigned")+"/answer", `{"text": "Go ahead."}`).OK()
+	c.Post(path("decision")+"/answer", `{"text": "Yes."}`).Refused(http.StatusConflict, "not_failed", "close it")
 	c.Post(path("labelled")+"/retry", nil).Has("labels", []string{"ui"})
 	c.Post(path("decision")+"/retry", nil).Refused(http.StatusConflict, "not_failed", "make it a task")
 	holding(c, agent, "assigned", "labelled")
