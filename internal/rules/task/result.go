@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// NoChange, on a line of its own in an answer, says that the bead needs no change.
+// NoChange is the line in an answer which says that the bead needs no change.
 const NoChange = "NO CHANGE"
 
 // noChangeLine allows for Markdown's emphasis around the marker, and for a reason after punctuation.
