@@ -2,6 +2,7 @@ package peer
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -100,8 +101,8 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		o.Outcome = o.outcome(r, toldToStop)
 		o.ExitCode = r.ExitCode
 		o.Error = problem.Clean(r.Error, MaxErrorBytes)
-		if o.Error == "" && o.Outcome != Stopped { // A tool may report its own interruption as an error.
-			o.Error = problem.Clean(r.coderError(), MaxErrorBytes)
+		if o.Outcome == Failed || o.Outcome == Postponed { // Otherwise it was interrupted, which a tool may report as an error of its own.
+			o.Error = problem.Clean(cmp.Or(r.coderError(), r.Error), MaxErrorBytes)
 		}
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
@@ -136,6 +137,8 @@ func (o *Observed) outcome(r Report, toldToStop bool) Outcome {
 		return HostFault
 	case r.Fault == FaultStart:
 		return StartFailed
+	case r.Fault == FaultTimeout && r.CoderFailure() == coder.RateLimit: // It was waiting for the limit to end.
+		return Postponed
 	case r.Fault == FaultTimeout:
 		return TimedOut
 	case r.Fault == FaultLost:

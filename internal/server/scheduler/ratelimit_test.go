@@ -102,3 +102,13 @@ func TestARefusedLoginIsItsHostsFaultAndNotTheBeads(t *testing.T) {
 	holding(c, west, "a", "b")
 	c.Get(inbox).Has("items", []any{})
 }
+
+func TestACoderThatTimesOutWhileItWaitsForARateLimitSpendsNoAttempt(t *testing.T) {
+	c := startCoders(t, "", task("a"), task("b"))
+	agent := c.Agent("host", 1, hasCoders)
+	silent := agent.Begin("a").Fault(client.FaultTimeout, "it printed nothing")
+	silent.Coder = &client.CoderReport{Failure: "rate-limit", RetryAt: time.Now().Add(time.Hour)}
+	agent.Sync(silent)
+	why(c, "b", "rate_limited")
+	c.Get(path("a")).Has("attempts", 0)
+}
