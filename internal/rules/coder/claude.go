@@ -69,8 +69,9 @@ type claudeEvent struct {
 		}
 	}
 	Limit struct {
-		Status   string
-		ResetsAt float64
+		Status         string
+		IsUsingOverage bool
+		ResetsAt       float64
 	} `json:"rate_limit_info"`
 
 	Result     string
@@ -104,7 +105,7 @@ func readClaude(r *Reader, line []byte) {
 		r.note("started with %s", cmp.Or(e.Model, "its default model"))
 	case e.Type == "system" && e.Subtype == "api_retry":
 		r.note("trying a request again: %s", e.Error)
-	case e.Type == "rate_limit_event" && e.Limit.Status == "rejected":
+	case e.Type == "rate_limit_event" && e.Limit.Status == "rejected" && !e.Limit.IsUsingOverage:
 		r.trouble(RateLimit, "the account's usage limit is reached")
 		r.note("%s", r.Message)
 		if e.Limit.ResetsAt > 0 && e.Limit.ResetsAt < math.MaxUint32 {

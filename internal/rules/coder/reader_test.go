@@ -119,6 +119,7 @@ func TestAFailureIsToldFromARateLimitAndFromABadLogin(t *testing.T) {
 		{"claude", claude(`"result":"Credit balance is too low","api_error_status":400`), 1, coder.Login, "Credit", 0},
 		{"claude", `{"type":"assistant","error":"rate_limit","message":{"content":[{"type":"text","text":"Later"}]}}` + "\n" + claude(`"x":1`), 1, coder.RateLimit, "Later", 0},
 		{"claude", rejected + claude(`"result":"Later"`), 1, coder.RateLimit, "Later", time.Hour},
+		{"claude", strings.Replace(rejected, `"status"`, `"isUsingOverage":true,"status"`, 1) + claude(`"result":"API Error: 500"`), 1, coder.Error, "500", 0},
 		{"claude", rejected, 137, coder.RateLimit, "limit", time.Hour},
 		{"claude", rejected + claudeRun + claude(`"result":"Prompt is too long"`), 1, coder.Error, "too long", 0},
 		{"claude", rejected + `{"type":"result","subtype":"success","is_error":false,"result":"Done on overage"}`, 0, "", "", 0},
