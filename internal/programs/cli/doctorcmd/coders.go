@@ -27,6 +27,8 @@ const trialTimeout = time.Minute
 // coderChecks looks at a project's coders from this host.
 type coderChecks struct {
 	settings client.Settings
+	// fromFolder is false if the settings are the controller's.
+	fromFolder bool
 	// top is the working copy that stands for a checkout, or "" if there is none here.
 	top string
 	// runsWorkers is false if the workers may all be on other hosts, so that what this one lacks is only a warning.
@@ -37,7 +39,8 @@ type coderChecks struct {
 
 // checkCoders has findings only for a project that has coders.
 func checkCoders(ctx context.Context, con *console.Console, v *probe) []finding {
-	c := coderChecks{settings: findSettings(ctx, con, v)}
+	var c coderChecks
+	c.settings, c.fromFolder = findSettings(ctx, con, v)
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.settings.Workers)), func(name string) bool { return c.settings.Workers[name].Coder == "" })
 	if len(names) == 0 {
 		return nil
@@ -65,19 +68,19 @@ func checkCoders(ctx context.Context, con *console.Console, v *probe) []finding 
 }
 
 // findSettings prefers the folder's workers, which the next run would store. Other checks report why either cannot be read.
-func findSettings(ctx context.Context, con *console.Console, v *probe) client.Settings {
+func findSettings(ctx context.Context, con *console.Console, v *probe) (_ client.Settings, fromFolder bool) {
 	if file, err := projectfile.LoadForBeads(); err == nil && len(file.Settings.Workers) > 0 && con.NamedProject() == "" {
-		return file.Settings
+		return file.Settings, true
 	}
 	project, err := con.Project()
 	if err != nil || v.err != nil {
-		return client.Settings{}
+		return client.Settings{}, false
 	}
 	reply, err := v.api.GetProjectWithResponse(ctx, project)
 	if err != nil {
-		return client.Settings{}
+		return client.Settings{}, false
 	}
-	return client.Settings{Workers: reply.JSON200.Workers, Repository: reply.JSON200.Repository}
+	return client.Settings{Workers: reply.JSON200.Workers, Repository: reply.JSON200.Repository}, false
 }
 
 func (c *coderChecks) lookAtAgents(ctx context.Context, v *probe) {
@@ -135,6 +138,10 @@ func (c *coderChecks) checkTool(ctx context.Context, w client.Worker) finding {
 	}
 	if tool.Program == "" {
 		return newFinding(skipped, "a plain coder has no flags, and starting it might cost money")
+	}
+	// A controller's admin may choose what runs on its agents' hosts, but not on every host that looks at it.
+	if reachesHost := len(w.Mounts) > 0 || w.Image == "" && len(w.Command)+len(w.Env) > 0; reachesHost && !c.fromFolder && !c.runsWorkers {
+		return newFinding(skipped, "its command, variables or mounts come from the controller, and this host has no agent")
 	}
 	command, found := c.command(w, tool)
 	if !found {
