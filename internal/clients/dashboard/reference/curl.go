@@ -27,7 +27,7 @@ func curl(method, route string, body *openapi3.RequestBodyRef) string {
 		for mediaType := range contentInOrder(body.Value.Content) {
 			lastType = mediaType
 		}
-		data := "-d '" + minimalJSON("", body.Value.Content[lastType].Schema.Value) + "'"
+		data := "-d '" + strings.ReplaceAll(minimalJSON("", body.Value.Content[lastType].Schema.Value), "'", `'\''`) + "'"
 		if file, ok := fileFor[lastType]; ok {
 			data = "--data-binary @" + file
 		}
