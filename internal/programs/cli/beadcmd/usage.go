@@ -20,8 +20,8 @@ func (c commands) usage() *cobra.Command {
 		Use:   "usage [ID]",
 		Short: "Sum up what attempts have cost, and show the budgets",
 		Long: `Sum up the cost and the tokens of the project's attempts, or of one bead's. An epic's
-include its descendants'. Attempts of every kind count, however they ended. One that
-is unpriced has no known cost, so a sum that includes it is a lower bound.`,
+include its descendants'. Reviews and gates count as attempts too, however any of
+them ended. One that is unpriced has no known cost, so its sum is a lower bound.`,
 		Example:           "  heddle usage --by day\n  heddle usage app-a1b --by worker\n  heddle usage --since 8h --by bead",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: c.anyID(),

@@ -45,8 +45,8 @@ func printDone(con *console.Console, d client.Digest) {
 			how = con.Paint(console.Green, strings.TrimSpace("landed "+landing.Short(e.Commit)))
 		}
 		title := console.Line(e.Title)
-		if reason, _, _ := strings.Cut(e.Detail, "\n"); reason != "" {
-			title += con.Paint(console.Dim, ": "+strings.TrimSpace(reason))
+		if reason := FirstLine(e.Detail); reason != "" {
+			title += con.Paint(console.Dim, ": "+reason)
 		}
 		cost := ""
 		if sum := usagetext.OfEntry(e); sum.Metered() {

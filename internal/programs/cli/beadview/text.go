@@ -220,14 +220,11 @@ func Replaced(con *console.Console, e client.Event) {
 	}
 }
 
-// Why prints what keeps a bead from starting.
-func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
-	con.Printf("%s\n", Summary(con, NewIssue(b)))
-	if len(obstacles) == 0 {
-		con.Printf("Nothing is in its way: it can start now.\n")
+// FirstLine returns a text's first line, and marks it if more follow.
+func FirstLine(text string) string {
+	first, _, more := strings.Cut(strings.TrimSpace(text), "\n")
+	if more {
+		return strings.TrimSpace(first) + " …"
 	}
-	for _, o := range obstacles {
-		first, rest, _ := strings.Cut(strings.ReplaceAll(o.Detail, "\r\n", "\n"), "\n") // A worker's question may have several lines.
-		con.Printf("  - %s\n%s", first, console.Indent("    ", rest))
-	}
+	return first
 }

@@ -61,7 +61,7 @@ func TestPeersAreListedShownAndStopped(t *testing.T) {
 	a.Sync(peers[0].Exit(3), client.PeerReport{ID: peers[1].ID, State: client.PeerStateRunning, Address: "10.0.0.7", Health: "starting"})
 	s.ok("peers stop 3", "Stopping peer 3 on a")
 
-	if out := s.ok("peers", `^2 a run 1 g/1 running, not ready \S+ 10.0.0.7$`, "^3 a run 1 g/2 reserved, to stop$"); strings.Contains(out, "g/0") {
+	if out := s.ok("peers", `^2 a run 1 g/1 running, not ready \S+ no output yet 10.0.0.7$`, "^3 a run 1 g/2 reserved, to stop$"); strings.Contains(out, "g/0") {
 		t.Errorf("a removed peer is listed:\n%s", out)
 	}
 	s.ok("peers list --all --run 1 --group g", "^1 a run 1 g/0 removed exit code 3$")

@@ -92,6 +92,9 @@ var verbs = map[string]verb{
 	"bead.canceled":    {"canceled", console.Red},
 	"bead.created":     {"filed", console.Cyan},
 	"bead.held":        {"held", console.Yellow},
+	"bead.answered":    {"answered", console.Cyan},
+	"bead.nudged":      {"nudged", console.Cyan},
+	"worker.held":      {"held", console.Yellow},
 	"bead.refunded":    {"refunded", console.Cyan},
 	"agent.backed-off": {"bad host", console.Yellow},
 	"epic.verdict":     {"verdict", console.Cyan},
@@ -124,6 +127,9 @@ func (d *display) addEvents(events []client.Event) {
 		}
 		if d.repeatsLanding(event) {
 			continue
+		}
+		if event.Kind == "bead.closed" {
+			event.Detail = beadview.FirstLine(event.Detail) // A coder's reason is its whole summary.
 		}
 		detail, title := console.Line(event.Detail), d.titles[event.BeadID]
 		switch {

@@ -23,7 +23,7 @@ func testDisplay(beads ...client.Bead) (*display, *strings.Builder) {
 }
 
 func running(id, title string) client.RunningAttempt {
-	return client.RunningAttempt{BeadID: id, Title: title, AgentID: "lab", Attempt: 1, State: client.PeerStateRunning, Since: epoch, LastOutputAt: at(3)}
+	return client.RunningAttempt{BeadID: id, Title: title, AgentID: "lab", Attempt: 1, State: client.PeerStateRunning, Since: epoch, LastOutputAt: at(1)}
 }
 
 func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAPipeIsToldOfAnObstacleOnceItLastsAndIsNeverLeftSilent(t *testing.T) {
 
 	want := `
   3.0s  waiting  no free slot
- 33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s, printed 30s ago; no free slot
+ 33.0s  so far   0/2 done, 1 running, 1 ready; a running on lab for 33s, printed 32s ago; no free slot
 `
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -118,5 +118,17 @@ func TestAStalledRunWaitsOnlyForWhatMayPass(t *testing.T) {
 		if got := shouldGiveUp(obstacles, c.stalledFor, c.fixedFleet); got != c.shouldGiveUp {
 			t.Errorf("%+v: got %t", c, got)
 		}
+	}
+}
+
+func TestANudgeHasALineAndACodersSummaryHasOnlyOne(t *testing.T) {
+	d, out := testDisplay(client.Bead{ID: "a"})
+	d.addEvents([]client.Event{
+		{Kind: "bead.nudged", BeadID: "a", Detail: "it runs again"},
+		{Kind: "bead.closed", BeadID: "a", Detail: "\nAdded the cart.\r\n\r\n- one\r\n- two"},
+	})
+	d.finish(at(1))
+	if diff := cmp.Diff("\n  1.0s  nudged   a  it runs again\n  1.0s  done     a  Added the cart. …\n", out.String()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

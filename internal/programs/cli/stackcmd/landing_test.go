@@ -25,8 +25,8 @@ func TestThePanelShowsAGateAsItsChangeAndNotAsAnAttempt(t *testing.T) {
 	d.show(client.Progress{Total: 3, Running: 3, Landing: 2, Attempts: []client.RunningAttempt{running("a", "A"), gate}}, at(2))
 
 	want := `
-    2s  running  a  on lab  A
-    2s  testing  b  #1 on lab  B
+    2s  running  a  on lab, printed 1s ago  A
+    2s  testing  b  #1 on lab, printed 1s ago  B
     2s  queued   c  #2  C
 
     2s  0/3 done, 1 running, 2 landing

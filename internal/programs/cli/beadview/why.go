@@ -1,0 +1,49 @@
+package beadview
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/admit"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+)
+
+// remedies has, for the obstacles whose own words name no command, what a person can do and the command that does it.
+var remedies = map[string]struct{ purpose, command string }{
+	admit.CodeRateLimited:   {"It goes on by itself. To end a hold early", "resume"},
+	admit.CodeBudget:        {"To go on, raise the budget in heddle.yaml, then run", "apply"},
+	admit.CodeUnenforceable: {"For the commands that resolve it", "inbox"},
+	placement.CodeLogin:     {"Fix the key or the login there. For the command that tries it again", "inbox"},
+}
+
+// Why prints what keeps a bead from starting.
+func Why(con *console.Console, b client.Bead, obstacles []client.Obstacle) {
+	con.Printf("%s\n", Summary(con, NewIssue(b)))
+	if len(obstacles) == 0 {
+		con.Printf("Nothing is in its way: it can start now.\n")
+	}
+	for _, o := range obstacles {
+		const margin = 4
+		text := string(console.Text(o.Detail))
+		if width := con.Width(); width > margin {
+			text = ansi.Wrap(text, width-margin, "")
+		}
+		first, rest, _ := strings.Cut(text, "\n") // A worker's question may have several lines.
+		con.Printf("  - %s\n%s", first, console.Indent("    ", rest))
+		if remedy, known := remedies[o.Code]; known {
+			con.Printf("    %s %s\n", con.Paint(console.Dim, remedy.purpose+":"), commandHere(con, remedy.command))
+		}
+	}
+}
+
+// commandHere writes a command so that it acts on the same project as the one that is running.
+func commandHere(con *console.Console, name string) string {
+	if project := con.NamedProject(); project != "" {
+		return inbox.Command(name, "--project", project)
+	}
+	return inbox.Command(name)
+}
