@@ -58,6 +58,7 @@ func BenchmarkPages(b *testing.B) {
 		{"graph-choice", "/projects/big/graph", http.StatusSeeOther},
 		{"graph", "/projects/big/graph?family=e500", http.StatusOK},
 		{"epics", "/projects/big/epics", http.StatusOK},
+		{"digest", "/projects/big/digest", http.StatusOK},
 		{"epic", "/projects/big/beads/e500", http.StatusOK},
 		{"bead", "/projects/big/beads/e500.50", http.StatusOK},
 	} {

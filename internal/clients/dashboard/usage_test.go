@@ -49,3 +49,15 @@ func TestUsageAndTheDigestNeverShowAnUnknownCostAsZero(t *testing.T) {
 	b.open("/projects/shop/usage?since=lately")
 	b.sees("main", "write a length of time")
 }
+
+func TestABeadWhoseWorkerTheBudgetCannotCountIsMarkedOnTheBoard(t *testing.T) {
+	c, b := start(t, controllertest.Options{})
+	c.Post("/projects/shop/apply", `{"settings": {"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true}, "budget": {"total": 9}},
+		"beads": [{"id": "a", "title": "First"}, {"id": "b", "title": "Second", "dependsOn": ["a"]}]}`).OK()
+	lab := c.Agent("lab", 1)
+	lab.Sync(lab.Begin("a").Result(`{"usage": {"inputTokens": 5, "outputTokens": 1}}`))
+	b.open("/projects/shop")
+	b.sees("#bead-b .badge", "Budget")
+	b.click("#attention li a", "budget")
+	b.sees("#totals", "Unknown")
+}

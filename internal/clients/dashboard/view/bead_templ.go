@@ -416,7 +416,7 @@ func beadActions(b BeadData) templ.Component {
 			}
 		}
 		if mayEdit(ctx) && b.live() {
-			if b.PeerID != "" && b.ChangeID == "" && b.Epic == nil {
+			if b.PeerID != "" && b.ChangeID == "" {
 				templ_7745c5c3_Err = opens(b.path()+"/nudge", "Nudge", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

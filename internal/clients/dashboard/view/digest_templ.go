@@ -314,7 +314,7 @@ func digestList(id, title, project string, entries []client.DigestEntry, count i
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = byline(dotted(e.BeadID, landing.Short(e.Commit), when(e.Attempts > 0, usagetext.Attempts(e.Attempts)), usagetext.OfEntry(e).CostIfAny()), e.At).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = byline(dotted(e.BeadID, landing.Short(e.Commit), usagetext.OfEntry(e).CostIfAny()), e.At).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -74,6 +74,8 @@ func itemPath(item client.InboxItem) string {
 		return RunPath(item.RunID)
 	case aboutBranch(item):
 		return queuePath(item.Project)
+	case item.Kind == string(inbox.Budget):
+		return usagePath(item.Project)
 	case item.Project != "":
 		return ProjectPath(item.Project)
 	default:
@@ -121,10 +123,10 @@ func (b BoardData) need(c client.Card) *client.Hold {
 	return nil
 }
 
-// waitsForWorker reports whether the card's bead is waiting for the worker that, according to the item, no agent can
-// run. Such an item names only the first of those beads.
+// waitsForWorker reports whether the card's bead is waiting for a worker that, according to the item, cannot start.
+// Such an item names only the first of those beads, or none.
 func waitsForWorker(p client.Project, c client.Card, item client.InboxItem) bool {
-	if c.Stage != client.StageReady || c.Assignee != "" || item.BeadID == "" || item.Worker == "" {
+	if c.Stage != client.StageReady || c.Assignee != "" || item.BeadID == "" && !item.HoldsWork || item.Worker == "" {
 		return false
 	}
 	t := bead.Tracked{Bead: bead.Bead{Type: bead.Type(c.Type), Labels: c.Labels}, Routing: &bead.Routing{}}

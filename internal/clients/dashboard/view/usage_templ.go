@@ -175,7 +175,7 @@ func usageBody(project string, u client.Usage, by string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p>of every kind, however they ended</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p>reviews and gates included</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -565,7 +565,7 @@ func groupTable(project string, groups []client.UsageGroup, by string) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = figure("attempts", g.Attempts, "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = figure("attempt"+when(g.Attempts != 1, "s"), g.Attempts, "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
