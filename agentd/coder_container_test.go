@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,9 +43,8 @@ func TestACoderInAContainerIsNeverRootAndHasAHome(t *testing.T) {
 		{image: asDev, user: "4321", want: "4321 coder /home/coder in /tmp"},
 	} {
 		id := fmt.Sprint("w-", i)
-		s.dispatch(client.Worker{Coder: "plain", Image: c.image, User: c.user, Entrypoint: c.entrypoint, Network: "host", Command: []string{"sh", "-ec",
-			`touch ~/made made; echo {} >$HEDDLE_RESULT_FILE; echo $(id -u) $(id -un) $HOME in $PWD $(cat ~/settings 2>/dev/null) $0`,
-		}}, 1, id)
+		const script = `touch ~/made made; echo {} >$HEDDLE_RESULT_FILE; echo $(id -u) $(id -un) $HOME in $PWD $(cat ~/settings 2>/dev/null) $0`
+		s.dispatch(client.Worker{Coder: "plain", Image: c.image, User: c.user, Entrypoint: c.entrypoint, Network: "host", Command: []string{"sh", "-ec", script}}, 1, id)
 		if logs := s.logs(s.awaitOutcome(id, 0, client.OutcomeSucceeded)); logs != c.want+" sh\n" {
 			s.Errorf("case %d printed %q, want %q", i, logs, c.want)
 		}
@@ -74,6 +74,24 @@ func TestACoderInAContainerCanUseGitInItsCheckout(t *testing.T) {
 	p := s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
 	s.wantInLog(p, "Add it\n")
 	l.wantSaved(p, "new")
+}
+
+func TestACoderWhoseOutputCannotBeReadHasNotSucceeded(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Docker, steady)
+	cfg := s.config("a")
+	cfg.Engine = dockertest.NewProxy(t, func(call dockertest.Call) {
+		if call.Kind == "logs" {
+			call.Refuse(http.StatusInternalServerError, "the log is damaged")
+			return
+		}
+		call.Forward()
+	}).Endpoint
+	s.start(cfg)
+	s.dispatch(s.coder("claude", `finish 0.5 done`), 1, "w-1")
+	if err := contains(s.awaitOutcome("w-1", 0, client.OutcomeFailed).Error, "the log is damaged"); err != nil {
+		s.Error(err)
+	}
 }
 
 // newBuild returns a static heddle that no engine has seen, and the name of its volume.

@@ -245,7 +245,7 @@ func (r *reconciler) terminate(f facts) error {
 	first := r.record.StoppedAt.IsZero()
 	if first {
 		r.saveBestEffort(func(record *journal.Record) {
-			record.StoppedAt, record.TimedOut = f.now, !f.desired.shouldEnd()
+			record.StoppedAt, record.TimedOut = f.now, !f.desired.shouldEnd() && !f.status.TaskCutShort
 			record.Idle = record.TimedOut && f.idle()
 		})
 	}
@@ -334,6 +334,10 @@ func (r *reconciler) recordEnd(end journal.End) {
 	}
 	if r.record.Coder != "" && end.Result.Coder == nil && !r.record.StartedAt.IsZero() && end.Fault != client.FaultStart {
 		end.Result.Coder = &coder.Report{Usage: output.LastUsage(r.peer.Dir)}
+		if end.Fault == "" && end.ExitCode != nil {
+			// Its output may have told of an error, so an exit 0 is no success.
+			end.Result.Coder.Failure, end.Result.Coder.Message = coder.Error, cmp.Or(end.Error, "its output could not be read")
+		}
 	}
 	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
 }

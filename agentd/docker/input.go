@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -81,7 +82,8 @@ func (r *Runtime) deliver(ctx context.Context, id string, input types.HijackedRe
 	select {
 	case <-exited:
 		return true
-	case <-failed:
+	case failure := <-failed:
+		r.Log.Warn("a coder's task could not be sent", "container", id, "error", errors.Join(err, failure))
 		return false
 	}
 }
