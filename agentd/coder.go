@@ -33,7 +33,7 @@ func (l *launcher) prepareCoder(runtime host.Runtime) error {
 	}
 	worker := l.spec.Worker
 	options := coder.Options{
-		Model: worker.Model, Container: l.runtimeName == Docker, Unconfined: worker.Unconfined,
+		Command: l.command, Model: worker.Model, Container: l.runtimeName == Docker, Unconfined: worker.Unconfined,
 		GateCommand: task.GateCommand, Dirs: []string{runtime.FilesDir(l.peer.Peer)},
 	}
 	if task.MaxCostUsd > 0 {

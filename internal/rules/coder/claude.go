@@ -35,7 +35,7 @@ func invokeClaude(o Options) Invocation {
 		"--append-system-prompt", "If the repository has a CLAUDE.md, read it first and follow it.",
 	}
 	args = append(args, flag("--model", o.Model)...)
-	if o.MaxCostUSD != nil {
+	if o.MaxCostUSD != nil && *o.MaxCostUSD < claudeOwnCap(o.Command) {
 		// The cap must be positive. It is rounded up, so that a coder which stops at it has reached the budget.
 		micros := max(1, math.Ceil(*o.MaxCostUSD*1e6-1e-3))
 		args = append(args, "--max-budget-usd", strconv.FormatFloat(micros/1e6, 'f', -1, 64))
@@ -52,6 +52,18 @@ func invokeClaude(o Options) Invocation {
 		}
 	}
 	return Invocation{Args: args}
+}
+
+var claudeCapFlag = regexp.MustCompile(`--max-budget-usd[ =]([\d.]+)`)
+
+// claudeOwnCap is the cap that a worker's command gives, which a later and higher one would replace. It is infinite if there is none.
+func claudeOwnCap(command []string) float64 {
+	if match := claudeCapFlag.FindStringSubmatch(strings.Join(command, " ")); match != nil {
+		if own, err := strconv.ParseFloat(match[1], 64); err == nil {
+			return own
+		}
+	}
+	return math.Inf(1)
 }
 
 type claudeEvent struct {

@@ -9,7 +9,9 @@ import (
 
 // Options is what an attempt's flags depend on.
 type Options struct {
-	Model string
+	// Command is the worker's own, which may have flags.
+	Command []string
+	Model   string
 	// Container and Unconfined each turn off the tool's safety prompts. With neither, it runs in its own confined mode.
 	Container, Unconfined bool
 	// MaxCostUSD is passed to a tool that has a cap of its own.

@@ -76,3 +76,12 @@ func TestAToolTookItsFlagsIfItGotAsFarAsItsTaskOrItsLogin(t *testing.T) {
 		}
 	}
 }
+
+func TestABudgetNeverRaisesAWorkersOwnCap(t *testing.T) {
+	for remaining, passed := range map[float64]bool{1.5: true, 50: false} {
+		args := coder.Name("claude").Tool().Invocation(coder.Options{Command: []string{"claude", "--max-budget-usd", "2"}, MaxCostUSD: &remaining}).Args
+		if slices.Contains(args, "--max-budget-usd") != passed {
+			t.Errorf("with $%v left, the flags are %q", remaining, args)
+		}
+	}
+}

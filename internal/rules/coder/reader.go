@@ -103,7 +103,10 @@ func (r *Reader) End(exitCode int, now time.Time) Report {
 	}
 	report.Message = head(cmp.Or(readable(message), tool.Program+" failed, and gave no reason"), maxMessageBytes)
 	if report.Failure == RateLimit {
-		report.RetryAt = cmp.Or(r.ResetAt, resetIn(message, now), codexResetAt(message, now)).UTC()
+		report.RetryAt = cmp.Or(r.ResetAt, resetIn(message, now)).UTC()
+		if report.RetryAt.IsZero() && tool.resetAt != nil {
+			report.RetryAt = tool.resetAt(message, now).UTC()
+		}
 	}
 	return report
 }

@@ -9,6 +9,9 @@ import (
 
 // Cost gives what an attempt of the named worker cost, or nil if that is unknown.
 func (s *Settings) Cost(worker string, r usage.Reported) *float64 {
+	if tool := s.Workers[worker].Coder.Tool(); tool != nil && tool.ReportsCost { // Without its cost it was cut short, and its tokens are only a part.
+		return r.CostUSD
+	}
 	return s.Prices.Cost(r, s.Workers[worker].Model, worker)
 }
 

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"path"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -96,4 +97,12 @@ func MustNotLand(t *bead.Tracked, now time.Time) string {
 		return "it is under " + t.SetAsideBy + ", which is set aside"
 	}
 	return unfinished(t, now)
+}
+
+// GateFolder is the folder of the checkout that the gate starts in, or "" for its top. An absolute workdir is where a container has the checkout.
+func (s *Settings) GateFolder() string {
+	if workdir := path.Clean(s.Workers[s.Repository.GateWorker()].Workdir); !path.IsAbs(workdir) && workdir != "." {
+		return workdir
+	}
+	return ""
 }

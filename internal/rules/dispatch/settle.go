@@ -11,7 +11,6 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
-	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -56,10 +55,10 @@ func (e *Ending) Refuse(cause string) {
 	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
 }
 
-// TakeCoderFailure notes what a coder said of its own exit. With no budget, a cap on its cost was its worker's own, and it has failed.
-func (e *Ending) TakeCoderFailure(failure coder.Failure, budget usage.Budget) {
+// TakeCoderFailure notes what a coder said of its own exit.
+func (e *Ending) TakeCoderFailure(failure coder.Failure) {
 	e.RateLimited = e.Outcome == peer.Postponed && failure == coder.RateLimit
-	e.Excused = e.Outcome == peer.Postponed && failure == coder.Login || e.Outcome == peer.Failed && failure == coder.Cap && budget.IsSet()
+	e.Excused = e.Outcome == peer.Postponed && failure == coder.Login
 }
 
 // Spends reports whether the ending uses up one of the bead's attempts. It does

@@ -101,14 +101,15 @@ func (s State) after(e End, now time.Time) State {
 	case straggler && e.Signal == Succeeded: // It may have had its last answer before the limit, so it lifts nothing.
 		s.Holds = min(s.Holds, 1)
 	case straggler && e.Signal == Limited && e.RetryAt.After(s.Until) && e.RetryAt.After(now):
-		s.Until, s.Cause, s.Reported, s.Gained = believable(e.RetryAt, now), e.Cause, true, 0
+		s.Holds = max(0, s.Holds-1) // It is the same limit, with a later reset.
+		return s.hold(e.Cause, e.RetryAt, true, now)
 	case straggler: // Attempts that met the same limit together count once.
 	case e.Signal == Succeeded:
 		return s.succeeded(now.Sub(e.Began), now)
 	case e.Signal == Limited:
 		return s.hold(e.Cause, e.RetryAt, true, now)
-	case s.Holds > 0:
-		return s.hold(e.BeadID+" probed, and exited 75 too", e.RetryAt, false, now)
+	case s.Holds > 0: // One bead's retryAt may be its own affair, so it holds the others no longer than doubling could.
+		return s.hold(e.BeadID+" probed, and exited 75 too", earlier(e.RetryAt, now.Add(longestHold)), false, now)
 	default:
 		return s.postponed(Postponement{e.BeadID, e.RetryAt}, now)
 	}
@@ -126,7 +127,7 @@ func (s State) succeeded(ran time.Duration, now time.Time) State {
 
 // postponed holds the worker once enough beads agree. The reset is known only if each of them gave one.
 func (s State) postponed(p Postponement, now time.Time) State {
-	s.Postponed = append(slices.DeleteFunc(slices.Clone(s.Postponed), func(earlier Postponement) bool { return earlier.BeadID == p.BeadID }), p)
+	s.Postponed = append(slices.DeleteFunc(slices.Clone(s.Postponed), func(other Postponement) bool { return other.BeadID == p.BeadID }), p)
 	if len(s.Postponed) < holdAfter {
 		return s
 	}
@@ -139,18 +140,18 @@ func (s State) postponed(p Postponement, now time.Time) State {
 }
 
 func (s State) hold(cause string, reset time.Time, reported bool, now time.Time) State {
-	held := State{Holds: s.Holds + 1, Since: cmp.Or(s.Since, now), HeldAt: now, Until: believable(reset, now), Cause: cause, Reported: reported}
+	held := State{Holds: s.Holds + 1, Since: cmp.Or(s.Since, now), HeldAt: now, Until: earlier(reset, now.Add(farthestReset)), Cause: cause, Reported: reported}
 	if !reset.After(now) {
 		held.Until = now.Add(duration.Backoff(firstHold, longestHold, held.Holds))
 	}
 	return held
 }
 
-func believable(reset, now time.Time) time.Time {
-	if farthest := now.Add(farthestReset); reset.After(farthest) {
-		return farthest
+func earlier(a, b time.Time) time.Time {
+	if a.After(b) {
+		return b
 	}
-	return reset
+	return a
 }
 
 func widen(width int, ran time.Duration) int {

@@ -64,8 +64,8 @@ func TestOnlyThreeDifferentBeadsWithNoSuccessBetweenHoldAWorker(t *testing.T) {
 func TestTheHoldDoublesFromFiveSecondsToFifteenMinutesAndASuccessResetsIt(t *testing.T) {
 	c := newClocked()
 	c.end(ratelimit.Limited, "a")
-	for _, seconds := range []time.Duration{5, 10, 20, 40, 80, 160, 320, 640, 900, 900} {
-		want(t, "the hold", c.waitOut(), seconds*time.Second)
+	for _, seconds := range []int{5, 10, 20, 40, 80, 160, 320, 640, 900, 900} {
+		want(t, "the hold", c.waitOut(), time.Duration(seconds)*time.Second)
 		want(t, "the width", c.width(), 1)
 		c.end(ratelimit.Postponed, "a")
 	}
@@ -145,4 +145,24 @@ func TestNoEndingsHoldAWorkerForEverOrChangeTheStateThatTheyWereGiven(t *testing
 			}
 		}
 	})
+}
+
+func TestOneProbesRetryAtHoldsTheOthersFifteenMinutesAtMost(t *testing.T) {
+	c := newClocked()
+	c.end(ratelimit.Limited, "a")
+	c.waitOut()
+	c.end(ratelimit.Postponed, "poller", c.now.AddDate(0, 0, 1))
+	want(t, "the hold", c.waitOut(), 15*time.Minute)
+}
+
+func TestAProbeThatSucceedsLiftsNoLaterReset(t *testing.T) {
+	c := newClocked()
+	before := c.now
+	c.end(ratelimit.Limited, "a")
+	c.waitOut()
+	probed := c.now
+	c.now = c.now.Add(10 * time.Minute)
+	c.workers, _ = c.workers.After("w", ratelimit.End{Signal: ratelimit.Limited, Began: before, RetryAt: c.now.Add(time.Hour)}, c.now)
+	c.workers, _ = c.workers.After("w", ratelimit.End{Signal: ratelimit.Succeeded, Began: probed}, c.now)
+	want(t, "the hold", c.waitOut(), time.Hour)
 }

@@ -30,8 +30,10 @@ type Data struct {
 	LastSummary string
 	Checkout    Checkout
 	// Gate is the gate's command, as a shell takes it.
-	Gate  string
-	HasBd bool
+	Gate string
+	// GateFolder is where it runs, from the top of the checkout, or "" for the top.
+	GateFolder string
+	HasBd      bool
 
 	// Summary is what the author of a change said of it. It and Diff are for a reviewer.
 	Summary string

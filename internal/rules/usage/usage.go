@@ -80,8 +80,10 @@ func (s *Stated) Check() error {
 		name     string
 		negative bool
 	}{
-		{"costUsd", orZero(s.CostUSD) < 0}, {"inputTokens", orZero(s.Input) < 0},
-		{"cachedInputTokens", orZero(s.CachedInput) < 0}, {"outputTokens", orZero(s.Output) < 0},
+		{"costUsd", orZero(s.CostUSD) < 0},
+		{"inputTokens", orZero(s.Input) < 0},
+		{"cachedInputTokens", orZero(s.CachedInput) < 0},
+		{"outputTokens", orZero(s.Output) < 0},
 	} {
 		if field.negative {
 			return problem.Invalidf("cannot be negative").At(field.name)

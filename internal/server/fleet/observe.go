@@ -52,6 +52,12 @@ type transition struct{ started, ended, removed, unremovable, update, remoteFail
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s transition) {
+	if p.Outcome == peer.Lost && p.ProjectID != 0 { // What it did counts no longer, but what it cost does.
+		if bytes := c.keepResult(p.ID, peer.Report{Result: r.Result, Coder: r.Coder}); bytes > 0 {
+			s.update = true
+			c.addUpdate(p, false, bytes)
+		}
+	}
 	if p.State == peer.Removed {
 		return s
 	}
@@ -68,12 +74,6 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 		c.failed = append(c.failed, int64(p.ID))
 	}
 	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)
-	if was.Outcome == peer.Lost && p.ProjectID != 0 { // What it did counts no longer, but what it cost does.
-		if bytes := c.keepResult(p.ID, peer.Report{Result: r.Result, Coder: r.Coder}); bytes > 0 {
-			s.update = true
-			c.addUpdate(p, false, bytes)
-		}
-	}
 	if *o == *was {
 		return s
 	}

@@ -102,7 +102,7 @@ func TestABudgetThatCannotCountAWorkerHoldsItUntilThereIsAPriceOrADismissal(t *t
 }
 
 func TestACoderThatDiedWithNoCostIsInTheInboxOfABudgetAndHoldsNothing(t *testing.T) {
-	c := startCoders(t, `"budget": {"total": 100}`, task("a"))
+	c := startCoders(t, `"budget": {"total": 100}, "prices": {"default": {"input": 3, "output": 15}}`, task("a"))
 	agent := c.Agent("host", 1, hasCoders)
 	agent.Sync(coding(agent.Begin("a"), 137, client.CoderReport{Failure: "error", Usage: client.ReportedUsage{Models: []client.ModelTokens{{InputTokens: 5}}}}))
 	agent.Begin("a")
@@ -113,7 +113,7 @@ func TestACoderThatDiedWithNoCostIsInTheInboxOfABudgetAndHoldsNothing(t *testing
 func TestACoderThatStopsAtTheBudgetsCapSpendsNoAttempt(t *testing.T) {
 	c := startCoders(t, `"budget": {"total": 10, "perBead": 2}`, task("a"))
 	agent := c.Agent("host", 1, hasCoders)
-	agent.Sync(coding(agent.Begin("a"), 1, client.CoderReport{Failure: "error", Usage: client.ReportedUsage{CostUsd: new(0.5)}}))
+	agent.Sync(coding(agent.Begin("a"), 1, client.CoderReport{Failure: "cap", Usage: client.ReportedUsage{CostUsd: new(0.5)}})) // This cap is its own.
 	p := agent.Begin("a")
 	c.As(p.Spec.Token).Post("/task", `{}`).Has("maxCostUsd", 1.5)
 	agent.Sync(coding(p, 1, client.CoderReport{Failure: "cap", Usage: client.ReportedUsage{CostUsd: new(1.6)}}))

@@ -96,6 +96,20 @@ func TestALostCodersCostIsUnknownUntilItsHostReturns(t *testing.T) {
 	c.Get(path("a")).Has("status", "blocked")
 }
 
+func TestAForgottenHostThatReturnsStillReportsItsCost(t *testing.T) {
+	c := startCoders(t, "", task("a"))
+	gone := c.Agent("host", 1, hasCoders)
+	p := gone.Begin("a")
+	c.Post(project+"/pause", nil).OK()
+	c.Post("/agents/host/sync", client.Report{Instance: gone.Instance, Seq: gone.Seq + 1, Leaving: true}).OK()
+	c.Delete("/agents/host").OK()
+	c.Await(usage, "unpriced", 1)
+
+	c.Agent("host", 1).Sync(coding(p, 130, client.CoderReport{Usage: client.ReportedUsage{CostUsd: new(2.5)}}))
+	c.Await(usage, "attempts", 1, "unpriced", 0, "costUsd", 2.5)
+	c.Get("/agents/host").Has("occupied", 0)
+}
+
 func TestUsageIsSummedByBeadEpicWorkerAndDay(t *testing.T) {
 	c := start(t, one, "", anEpic("outer"), anEpic("inner", `"parent": "outer"`), task("a", `"parent": "outer"`),
 		task("group", `"type": "feature", "parent": "inner"`), task("b", `"parent": "group"`), labelled("c", "worker:reviewer"))

@@ -66,7 +66,7 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 		if !row.Ended {
 			continue
 		}
-		a := readEnded(row, &e.Project.Settings)
+		a := readEnded(row)
 		attempts = append(attempts, a)
 		if a.filing != nil {
 			work += filingWork + beadWork*a.filing.Beads
@@ -74,20 +74,23 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 	}
 	taken.more = len(rows) == limit || work >= maxWork || bytes >= maxBytes
 	pool := sync.OnceValues(func() (*placement.Pool, error) { return s.fleet.Pool(ctx, e.Tx, e.Now) })
-	noteRateLimits(e, attempts)
-	if err := apply(ctx, e, s.lander, attempts, pool); err != nil {
+	if err := consume(ctx, e, rows[:len(taken.peers)]); err != nil {
 		return err
 	}
-	return finish(ctx, e, rows[:len(taken.peers)])
+	if err := excuseCaps(ctx, e, attempts); err != nil {
+		return err
+	}
+	noteRateLimits(e, attempts)
+	return apply(ctx, e, s.lander, attempts, pool)
 }
 
 func listUpdates(ctx context.Context, tx *db.Tx, projectID int64, first peer.ID, limit int, now time.Time) ([]*db.PeerUpdateListRow, error) {
 	return tx.PeerUpdateList(ctx, db.PeerUpdateListParams{ProjectID: projectID, FirstPeer: first, MaxPeers: limit, MaxBytes: maxBytes, Now: now})
 }
 
-// finish records the peers' usage and drops their updates, so that each is counted exactly once.
+// consume records the peers' usage and drops their updates, so that each is counted exactly once.
 // It also asks for a pass: a peer that has gone frees width and a footprint, even if its bead does not change.
-func finish(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRow) error {
+func consume(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRow) error {
 	if err := recordUsage(ctx, e, rows); err != nil {
 		return err
 	}
@@ -114,7 +117,7 @@ func settleEarly(ctx context.Context, e *graph.Edit, lander *changes.Lander, id 
 	}
 	defer e.ActAs(events.System)()
 	noAgents := func() (*placement.Pool, error) { return placement.NewPool(nil, e.Now), nil } // With none, a refused result is never excused as a host's fault.
-	if err := apply(ctx, e, lander, []*ended{readEnded(rows[0], &e.Project.Settings)}, noAgents); err != nil {
+	if err := apply(ctx, e, lander, []*ended{readEnded(rows[0])}, noAgents); err != nil {
 		return err
 	}
 	return e.Flush(ctx)
@@ -133,13 +136,13 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 }
 
 // readEnded reads how an attempt ended, and the result file of an exit 0.
-func readEnded(row *db.PeerUpdateListRow, settings *dispatch.Settings) *ended {
+func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
 	if row.Outcome == peer.Postponed {
 		a.ending.RetryAt = peer.ReadRemarks(row.Result).RetryAt
 	}
 	if row.CoderReport != nil {
-		a.ending.TakeCoderFailure(row.CoderReport.Failure, settings.Budget)
+		a.ending.TakeCoderFailure(row.CoderReport.Failure)
 	}
 	switch {
 	case row.Outcome != peer.Succeeded || row.Kind.Rules().Read == nil:

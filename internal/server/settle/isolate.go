@@ -57,7 +57,7 @@ func failBead(ctx context.Context, e *graph.Edit, id peer.ID, cause error) error
 			return err
 		}
 	}
-	return finish(ctx, e, rows)
+	return consume(ctx, e, rows)
 }
 
 // Postponed is a result that can be neither applied nor made a failure of its bead.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -29,6 +30,21 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 			Succeeded: row.Outcome == peer.Succeeded, Usage: usageOf(row, workers[row.SpecID]),
 		}
 	}))
+}
+
+// excuseCaps spares the attempts of coders that stopped at a budget's cap. One that has reached no budget stopped at a cap of its worker's own, and has failed.
+func excuseCaps(ctx context.Context, e *graph.Edit, attempts []*ended) error {
+	for _, a := range attempts {
+		if a.Outcome != peer.Failed || a.CoderReport == nil || a.CoderReport.Failure != coder.Cap {
+			continue
+		}
+		budgets, err := ledger.Budgets(ctx, e.Tx, &e.Project.Project, a.BeadID, e.Now)
+		if err != nil {
+			return err
+		}
+		a.ending.Excused = slices.ContainsFunc(budgets, usage.Use.Reached)
+	}
+	return nil
 }
 
 // isLate reports whether the update brings the result of a peer that was declared lost.

@@ -120,7 +120,7 @@ func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kin
 	data.HasBd = host.HasBd
 	if settings.Checkouts(written.Worker) {
 		data.Checkout = task.Checkout{Branch: settings.Repository.Branch, Resumed: host.Resumed, Conflicts: host.Conflicts}
-		data.Gate = coder.ShellLine(written.GateCommand)
+		data.Gate, data.GateFolder = coder.ShellLine(written.GateCommand), settings.GateFolder()
 	}
 	written.Text, err = settings.Templates.Write(written.Kind, data)
 	written.Text = settings.Workers[written.Worker].Coder.AsText(written.Text)

@@ -33,6 +33,8 @@ type coderChecks struct {
 	top string
 	// runsWorkers is false if the workers may all be on other hosts, so that what this one lacks is only a warning.
 	runsWorkers bool
+	// ownStack and runsProcesses say what the controller may do here already: anything, or start host processes.
+	ownStack, runsProcesses bool
 	// offered has the secrets of the agents at work, and is nil if they are unknown.
 	offered map[string]bool
 }
@@ -84,7 +86,8 @@ func findSettings(ctx context.Context, con *console.Console, v *probe) (_ client
 }
 
 func (c *coderChecks) lookAtAgents(ctx context.Context, v *probe) {
-	c.runsWorkers = v.controller.Local || isLoopback(v.controller.URL)
+	c.ownStack = v.controller.Local
+	c.runsWorkers = c.ownStack || isLoopback(v.controller.URL)
 	if v.err != nil {
 		return
 	}
@@ -102,6 +105,7 @@ func (c *coderChecks) lookAtAgents(ctx context.Context, v *probe) {
 	hostname, _ := os.Hostname() // It is an agent's default id.
 	for _, agent := range agents {
 		c.runsWorkers = c.runsWorkers || agent.ID == hostname
+		c.runsProcesses = c.runsProcesses || agent.ID == hostname && slices.Contains(agent.Runtimes, "process")
 		for _, secret := range agent.Secrets {
 			c.offered[strings.TrimSpace(secret)] = true
 		}
@@ -140,8 +144,9 @@ func (c *coderChecks) checkTool(ctx context.Context, w client.Worker) finding {
 		return newFinding(skipped, "a plain coder has no flags, and starting it might cost money")
 	}
 	// A controller's admin may choose what runs on its agents' hosts, but not on every host that looks at it.
-	if reachesHost := len(w.Mounts) > 0 || w.Image == "" && len(w.Command)+len(w.Env) > 0; reachesHost && !c.fromFolder && !c.runsWorkers {
-		return newFinding(skipped, "its command, variables or mounts come from the controller, and this host has no agent")
+	gainsAccess := len(w.Mounts) > 0 || w.Image == "" && len(w.Command)+len(w.Env) > 0 && !c.runsProcesses
+	if gainsAccess && !c.fromFolder && !c.ownStack {
+		return newFinding(skipped, "its command, variables or mounts come from the controller: run doctor in the project's folder")
 	}
 	command, found := c.command(w, tool)
 	if !found {
