@@ -3282,7 +3282,7 @@ components:
       description: What an ended coder's output said.
       properties:
         answer: {type: string, description: "Its last message, up to 256 KiB."}
-        failure: {type: string, description: "Absent if the tool reported none. `error` fails the attempt, whatever the exit code. `rate-limit` holds the worker, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`."}
+        failure: {type: string, description: "Absent if the tool reported none. `error` fails the attempt, whatever the exit code. So does `outage`, which counts towards holding the worker and not towards a pause. `rate-limit` holds it at once, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`."}
         message: {type: string, description: "The failure, in the tool's words."}
         retryAt: {type: string, format: date-time, description: "When a rate limit resets, if that is known."}
         usage: {$ref: "#/components/schemas/ReportedUsage"}

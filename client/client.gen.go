@@ -1219,7 +1219,7 @@ type CoderReport struct {
 	// Answer Its last message, up to 256 KiB.
 	Answer string `json:"answer,omitempty,omitzero"`
 
-	// Failure Absent if the tool reported none. `error` fails the attempt, whatever the exit code. `rate-limit` holds the worker, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`.
+	// Failure Absent if the tool reported none. `error` fails the attempt, whatever the exit code. So does `outage`, which counts towards holding the worker and not towards a pause. `rate-limit` holds it at once, `login` keeps it off this host, and `cap` means that it stopped at `maxCostUsd`.
 	Failure string `json:"failure,omitempty,omitzero"`
 
 	// Message The failure, in the tool's words.

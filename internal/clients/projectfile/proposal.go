@@ -23,6 +23,8 @@ type Proposal struct {
 	Gate []string `json:"gate,omitempty"`
 	// Workdir is the folder's path in the repository, where the gate has to run.
 	Workdir string `json:"workdir,omitempty"`
+	// Empty is true if the repository has no commit, from which a checkout could start.
+	Empty bool `json:"-"`
 	// Protected are the files that say what the gate does, and that its command does not name.
 	Protected []string `json:"protected,omitempty"`
 }
@@ -60,7 +62,7 @@ func Propose(ctx context.Context, dir string) (*Proposal, error) {
 		return nil, err
 	}
 	top := filepath.Clean(strings.Repeat("../", len(strings.FieldsFunc(repo.Subfolder, func(r rune) bool { return r == '/' }))))
-	p := &Proposal{URL: cmp.Or(shareableURL(origin, top), top), Workdir: repo.Subfolder}
+	p := &Proposal{URL: cmp.Or(shareableURL(origin, top), top), Workdir: repo.Subfolder, Empty: !repo.HasCommit}
 	for _, gate := range knownGates {
 		if text, err := os.ReadFile(filepath.Join(dir, gate.file)); err == nil && (gate.mustHave == nil || gate.mustHave.Match(text)) {
 			p.Gate, p.Protected = gate.command, gate.protected

@@ -49,7 +49,7 @@ type Rules struct {
 // Obstacle is the code and the wording of a reason not to start.
 type Obstacle struct{ Code, Detail string }
 
-// Filing is the part of a result that adds beads to the graph. If the graph refuses any of it, the attempt has failed.
+// Filing is the part of a result that adds beads to the graph, or a question. If the graph refuses any of it, the attempt has failed.
 type Filing struct {
 	// Beads is about how many it adds, which bounds the work of one transaction.
 	Beads int
@@ -59,6 +59,7 @@ type Filing struct {
 // Graph is what a result may do to the graph, in the name of the given bead's current attempt.
 type Graph interface {
 	FileFollowUps(t *bead.Tracked, drafts []bead.Draft) error
+	Ask(t *bead.Tracked, question string) error
 	ApplyVerdict(t *bead.Tracked, verdict *epic.Verdict) error
 }
 

@@ -27,10 +27,17 @@ func requestWork(t *bead.Tracked, r *Request) bool {
 func readResult(file []byte, ending *dispatch.Ending) (*Filing, error) {
 	result, err := dispatch.ReadResult(file)
 	ending.Result = result
-	if len(result.FollowUps) == 0 {
+	if len(result.FollowUps) == 0 && result.Question == "" {
 		return nil, err
 	}
-	return &Filing{Beads: len(result.FollowUps), Apply: func(g Graph, t *bead.Tracked) error { return g.FileFollowUps(t, result.FollowUps) }}, nil
+	return &Filing{Beads: len(result.FollowUps), Apply: func(g Graph, t *bead.Tracked) error {
+		if result.Question != "" {
+			if err := g.Ask(t, result.Question); err != nil {
+				return err
+			}
+		}
+		return g.FileFollowUps(t, result.FollowUps)
+	}}, nil
 }
 
 func endWork(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome {

@@ -20,6 +20,9 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	case t.Landing.Change != 0:
 		found.Add("landing", "the change of %s is on its way to the branch", t.ID)
 		return found
+	case t.Peer != 0 && t.Hold.Kind == HoldQuestion:
+		found.Add("running", "peer %s has asked a question about %s, and has yet to exit: %s", t.Peer, t.ID, t.Hold.Reason)
+		return found
 	case t.Peer != 0:
 		found.Add("running", "%s is already being worked on, by peer %s", t.ID, t.Peer)
 		return found

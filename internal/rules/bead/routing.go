@@ -48,6 +48,12 @@ func (t Type) CheckDispatchable() error {
 		return problem.Invalidf("an epic is validated, and never given to a worker: see epicValidation")
 	case slices.Contains(unlistedTypes, parsed):
 		return problem.Invalidf("a bead of the type %s is never ready, so it cannot be dispatched", parsed)
+	case !parsed.Known(): // A project may have types of its own, but a misspelt one would dispatch nothing and say nothing.
+		for _, known := range slices.Concat(defaultTypes, otherTypes) {
+			if problem.Resembles(string(parsed), string(known)) {
+				return problem.Invalidf("there is no type %q: did you mean %s?", t, known)
+			}
+		}
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ var claude = Tool{
 	login: regexp.MustCompile(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
 		`OAuth token (has expired|revoked)|credit balance is too low|organization has (been )?disabled`),
 	rateLimit: regexp.MustCompile(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
+	outage:    regexp.MustCompile(`(?i)API Error: (5\d\d\b|Connection error|Request timed out)|unable to connect to API`),
+	resetAt:   claudeResetAt,
 	noTask:    regexp.MustCompile(`Input must be provided`),
 }
 
@@ -105,6 +107,7 @@ type claudeBlock struct {
 var (
 	claudeErrorKinds = map[string]Failure{
 		"authentication_failed": Login, "oauth_org_not_allowed": Login, "billing_error": Login, "rate_limit": RateLimit, "overloaded": RateLimit,
+		"server_error": Outage,
 	}
 	claudeStatuses = map[int]Failure{401: Login, 403: Login, 429: RateLimit, 529: RateLimit}
 )
@@ -213,9 +216,23 @@ func (e *claudeEvent) readResult(r *Reader) {
 	switch {
 	case e.Subtype == "error_max_budget_usd":
 		cause = Cap
-	case e.Subtype == "error_max_turns", cause == "" && aborted:
+	case e.Subtype == "error_max_turns":
+		cause, e.Reason = Error, "it used all of its --max-turns"
+	case cause == "" && aborted:
 		cause = Error
 	}
 	r.trouble(cause, cmp.Or(strings.Join(e.Errors, "\n"), e.Result, r.Message, e.Reason, e.Subtype))
 	r.fail()
+}
+
+var claudeReset = regexp.MustCompile(`limit reached\|(\d{10})\b`)
+
+// claudeResetAt reads the Unix time that older versions put in the message, where later ones send an event.
+func claudeResetAt(message string, _ time.Time) time.Time {
+	match := claudeReset.FindStringSubmatch(message)
+	if match == nil {
+		return time.Time{}
+	}
+	seconds, _ := strconv.ParseInt(match[1], 10, 64) // It is ten digits.
+	return time.Unix(seconds, 0)
 }

@@ -34,8 +34,8 @@ type Tool struct {
 	invoke func(Options) Invocation
 	// read takes in one event. A tool that has no events has none.
 	read func(r *Reader, event []byte)
-	// login and rateLimit match its errors' messages. They are never tried on what the coder itself says.
-	login, rateLimit *regexp.Regexp
+	// login, rateLimit and outage match its errors' messages. They are never tried on what the coder itself says.
+	login, rateLimit, outage *regexp.Regexp
 	// resetAt, if it is set, reads the time of a reset in the tool's own wording.
 	resetAt func(message string, now time.Time) time.Time
 	// noTask matches its complaint about an empty task, which it makes once it has accepted its flags.

@@ -22,6 +22,7 @@ var gemini = Tool{
 		`must specify the GEMINI_API_KEY|invalid auth method|error authenticating|manual authorization is required|re-authenticate`),
 	rateLimit: regexp.MustCompile(`(?i)exhausted your|exceeded your current quota|quota exceeded|RESOURCE_EXHAUSTED|resource (has been )?exhausted|"code\\*": ?(429|503)\b|` +
 		`status:? 429\b|too many requests|rate limit (reached|exceeded)|no capacity available|please wait and try again later|suggested retry after`),
+	outage: regexp.MustCompile(`(?i)"code\\*": ?50[024]\b|status:? 50[024]\b|fetch failed`),
 	noTask: regexp.MustCompile(`No input provided`),
 }
 

@@ -16,6 +16,7 @@ type Failure string
 const (
 	Error     Failure = "error"      // the bead's attempt failed
 	RateLimit Failure = "rate-limit" // the tool's account may go on later
+	Outage    Failure = "outage"     // the attempt failed, since the tool could not use its provider
 	Login     Failure = "login"      // the host's key or login was refused
 	Cap       Failure = "cap"        // the tool stopped at the cost that it was allowed
 )

@@ -24,7 +24,7 @@ func (s *Settings) checkMoney() error {
 		w := s.Workers[name]
 		_, priced := s.Prices.Find(w.Model, name)
 		if tool := w.Coder.Tool(); tool != nil && tool.NeedsPrice && !priced {
-			return problem.Invalidf("it cannot be enforced: worker %s runs %s, which reports tokens and no cost. Add prices.%s: {input: ..., output: ...}, in US dollars for a million tokens",
+			return problem.Invalidf("it cannot be enforced: worker %s runs %s, which reports tokens and no cost. Add prices.%s: {input: ..., output: ...}, in US dollars for a million tokens, or give the worker a model that has a price",
 				name, w.Coder, cmp.Or(w.Model, name)).At("budget")
 		}
 	}

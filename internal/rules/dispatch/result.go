@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -22,7 +23,8 @@ type Result struct {
 	Reason    string
 	Output    json.RawMessage // exactly as it was written
 	FollowUps []bead.Draft
-	NoChange  bool // there is nothing to land, and that is right
+	Question  string // for a person, who must answer before the bead goes on
+	NoChange  bool   // there is nothing to land, and that is right
 }
 
 // resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
@@ -30,6 +32,7 @@ type resultFile struct {
 	Reason   string `json:"reason"`
 	Output   any    `json:"output"`
 	NoChange bool   `json:"noChange"`
+	Question string `json:"question"`
 	// peer.ReadRemarks reads these two, after any exit.
 	Usage   *usage.Stated `json:"usage"`
 	RetryAt any           `json:"retryAt"`
@@ -81,7 +84,10 @@ func ReadResult(file []byte) (Result, error) {
 	if len(form.FollowUps) > MaxFollowUps {
 		return Result{}, problem.Invalidf("a result may file at most %d beads", MaxFollowUps).At("followUps")
 	}
-	r := Result{Reason: form.Reason, Output: output, NoChange: form.NoChange}
+	r := Result{Reason: form.Reason, Output: output, NoChange: form.NoChange, Question: strings.TrimSpace(form.Question)}
+	if len(r.Question) > bead.MaxMessageBytes {
+		return Result{}, problem.Under(bead.CheckMessage(r.Question), "question")
+	}
 	for _, f := range form.FollowUps {
 		f.Draft.Priority, f.Draft.DeferUntil, f.Draft.DueAt = f.Priority.Level, f.DeferUntil.At, f.DueAt.At
 		r.FollowUps = append(r.FollowUps, f.Draft)

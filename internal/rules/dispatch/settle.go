@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -43,8 +44,10 @@ type Ending struct {
 	Final bool
 	// Excused is true if its coder was turned away for a reason that is not the bead's: a login, or a budget.
 	Excused bool
-	// RateLimited is true if it was postponed because its coder reported a rate limit.
-	RateLimited bool
+	// ByCoder is true if its worker is a coder, and RateLimited if that reported a rate limit, which postponed it.
+	ByCoder, RateLimited bool
+	// Outage is true if it failed because its coder could not use its provider.
+	Outage bool
 	// RetryAt is when a worker that exited 75 asked to be tried again, or zero.
 	RetryAt time.Time
 }
@@ -57,6 +60,8 @@ func (e *Ending) Refuse(cause string) {
 
 // TakeCoderFailure notes what a coder said of its own exit.
 func (e *Ending) TakeCoderFailure(failure coder.Failure) {
+	e.ByCoder = true
+	e.Outage = e.Outcome == peer.Failed && failure == coder.Outage
 	e.RateLimited = e.Outcome == peer.Postponed && failure == coder.RateLimit
 	e.Excused = e.Outcome == peer.Postponed && failure == coder.Login
 }
@@ -147,7 +152,11 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 	reason := cmp.Or(e.Result.Reason, t.CloseReason) // The latter is from the worker's own close.
 	t.CloseReason = ""
 	if e.Checkout != nil && e.Outcome == peer.Succeeded && Finished(t, now) && e.Change == 0 && !e.Result.NoChange {
-		e.Refuse(`it exited 0 and changed nothing in its checkout; if that is right, it must write {"noChange": true} to HEDDLE_RESULT_FILE`)
+		how := `write {"noChange": true} to HEDDLE_RESULT_FILE`
+		if e.ByCoder {
+			how = "end its answer with " + task.NoChange
+		}
+		e.Refuse(joinWords("it exited 0 and changed nothing in its checkout; if that is right, it must "+how, e.Result.Reason))
 	}
 	switch {
 	case Asks(t):
@@ -240,13 +249,14 @@ type Streak []string
 
 // After accounts for an ending. If the project should now pause, it also returns the beads
 // that count towards that. A lost attempt says nothing about the worker, so it does not
-// count, and nor does a bead for as long as its failure is put down to its host.
+// count, and nor does a bead for as long as its failure is put down to its host. An outage
+// holds the worker instead, since that ends by itself, and a pause would last until morning.
 func (p *Policy) After(s Streak, id string, e *Ending, excused func(id string) bool) (_ Streak, pauseFor []string) {
 	limit := *p.PauseAfterFailures
 	switch {
 	case e.Outcome == peer.Succeeded || limit == 0:
 		return nil, nil
-	case !e.Spends() || e.Outcome == peer.Lost:
+	case !e.Spends() || e.Outcome == peer.Lost || e.Outage:
 		return s, nil
 	case !slices.Contains(s, id):
 		s = append(slices.Clip(s), id)

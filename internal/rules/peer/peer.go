@@ -91,6 +91,9 @@ func (o *Observed) Cause() string {
 	cause := string(o.Outcome)
 	switch o.Outcome {
 	case Succeeded, Failed, Postponed:
+		if o.ExitCode != nil && *o.ExitCode == 0 && o.Error != "" { // Its exit code was not the cause.
+			return o.Error
+		}
 		if o.ExitCode != nil {
 			cause = fmt.Sprintf("exit code %d", *o.ExitCode)
 		}

@@ -61,18 +61,20 @@ func (r Report) CoderFailure() coder.Failure {
 
 // coderError words that failure.
 func (r Report) coderError() string {
+	var what string
 	switch r.CoderFailure() {
 	case "":
 		return ""
 	case coder.RateLimit:
-		return "its coder met a rate limit: " + r.Coder.Message
+		what = "met a rate limit"
 	case coder.Login:
-		return "its coder could not log in: " + r.Coder.Message
+		what = "had its login or its account refused"
 	case coder.Cap:
-		return "its coder stopped at its cost cap: " + r.Coder.Message
+		what = "stopped at its cost cap"
 	default:
-		return "its coder failed: " + r.Coder.Message
+		what = "failed"
 	}
+	return strings.TrimRight("its coder "+what+": "+r.Coder.Message, ".: ")
 }
 
 // CheckoutReport is what became of an ended peer's checkout. It is stored in this form.

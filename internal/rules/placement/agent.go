@@ -83,7 +83,14 @@ type Health struct {
 	// Refusals backs off only the workers that could not start here, by spec.
 	Refusals map[string]Backoff `json:"refusals,omitempty"`
 	// Logins backs off the coders whose login was refused here, by spec.
-	Logins map[string]Backoff `json:"logins,omitempty"`
+	Logins map[string]Login `json:"logins,omitempty"`
+}
+
+// Login is the refusals of a coder's login, and the project's worker that met the last.
+type Login struct {
+	Backoff
+	ProjectID int64  `json:"projectId"`
+	Worker    string `json:"worker"`
 }
 
 // Backoff is a streak of failures, and how long to stay away.
@@ -116,17 +123,19 @@ func (h *Health) Refused(spec, cause string, now time.Time) {
 }
 
 // LoginRefused notes that a coder could not log in on the agent.
-func (h *Health) LoginRefused(spec, cause string, now time.Time) {
-	h.Logins = remember(h.Logins, spec, h.Logins[spec].failed(cause, 30*time.Second, 15*time.Minute, now))
+func (h *Health) LoginRefused(spec string, projectID int64, worker, cause string, now time.Time) {
+	h.Logins = remember(h.Logins, spec, Login{h.Logins[spec].failed(cause, 30*time.Second, 15*time.Minute, now), projectID, worker})
 }
 
-func remember(bySpec map[string]Backoff, spec string, b Backoff) map[string]Backoff {
+func (b Backoff) end() time.Time { return b.Until }
+
+func remember[B interface{ end() time.Time }](bySpec map[string]B, spec string, b B) map[string]B {
 	if bySpec == nil {
-		bySpec = map[string]Backoff{}
+		bySpec = map[string]B{}
 	}
 	bySpec[spec] = b
 	if len(bySpec) > maxRefusals {
-		delete(bySpec, slices.MinFunc(slices.Collect(maps.Keys(bySpec)), func(a, b string) int { return bySpec[a].Until.Compare(bySpec[b].Until) }))
+		delete(bySpec, slices.MinFunc(slices.Collect(maps.Keys(bySpec)), func(a, b string) int { return bySpec[a].end().Compare(bySpec[b].end()) }))
 	}
 	return bySpec
 }

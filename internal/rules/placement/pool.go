@@ -76,8 +76,8 @@ func (p *Pool) eligible(n *Needs) (agents []*Agent) {
 func (p *Pool) lockedOut(a *Agent, n *Needs) bool { return a.Health.Logins[n.Spec].Until.After(p.now) }
 
 // RefusedLogins returns, by id, the enabled agents on which the coder's last login was refused.
-func (p *Pool) RefusedLogins(spec string) map[string]Backoff {
-	refused := map[string]Backoff{}
+func (p *Pool) RefusedLogins(spec string) map[string]Login {
+	refused := map[string]Login{}
 	for _, a := range p.agents {
 		if login, found := a.Health.Logins[spec]; found && a.Enabled {
 			refused[a.ID] = login

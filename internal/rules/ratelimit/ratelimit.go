@@ -66,7 +66,7 @@ type Signal int
 const (
 	Nothing   Signal = iota
 	Succeeded        // there is room
-	Postponed        // exit 75, which may be the bead's own reason to wait
+	Postponed        // exit 75 or a provider's error, either of which may be the bead's own affair
 	Limited          // a coder reported the limit
 )
 
@@ -109,9 +109,9 @@ func (s State) after(e End, now time.Time) State {
 	case e.Signal == Limited:
 		return s.hold(e.Cause, e.RetryAt, true, now)
 	case s.Holds > 0: // One bead's retryAt may be its own affair, so it holds the others no longer than doubling could.
-		return s.hold(e.BeadID+" probed, and exited 75 too", earlier(e.RetryAt, now.Add(longestHold)), false, now)
+		return s.hold(e.BeadID+" probed, and ended with: "+e.Cause, earlier(e.RetryAt, now.Add(longestHold)), false, now)
 	default:
-		return s.postponed(Postponement{e.BeadID, e.RetryAt}, now)
+		return s.postponed(Postponement{e.BeadID, e.RetryAt}, e.Cause, now)
 	}
 	return s
 }
@@ -126,7 +126,7 @@ func (s State) succeeded(ran time.Duration, now time.Time) State {
 }
 
 // postponed holds the worker once enough beads agree. The reset is known only if each of them gave one.
-func (s State) postponed(p Postponement, now time.Time) State {
+func (s State) postponed(p Postponement, cause string, now time.Time) State {
 	s.Postponed = append(slices.DeleteFunc(slices.Clone(s.Postponed), func(other Postponement) bool { return other.BeadID == p.BeadID }), p)
 	if len(s.Postponed) < holdAfter {
 		return s
@@ -136,7 +136,7 @@ func (s State) postponed(p Postponement, now time.Time) State {
 		beads = append(beads, p.BeadID)
 	}
 	earliest := slices.MinFunc(s.Postponed, func(a, b Postponement) int { return a.RetryAt.Compare(b.RetryAt) })
-	return s.hold(problem.Few(beads)+" exited 75, with no success between", earliest.RetryAt, false, now)
+	return s.hold(problem.Few(beads)+" were turned away with no success between, the last with: "+cause, earliest.RetryAt, false, now)
 }
 
 func (s State) hold(cause string, reset time.Time, reported bool, now time.Time) State {
@@ -215,7 +215,7 @@ func (a Allowance) Describe(worker string) string {
 
 // DescribeHold says until when the worker is held, and why.
 func (s State) DescribeHold(worker string) string {
-	return fmt.Sprintf("worker %s is held by a rate limit until %s: %s", worker, problem.Time(s.Until), s.Cause)
+	return fmt.Sprintf("worker %s is held until %s: %s", worker, problem.Time(s.Until), s.Cause)
 }
 
 // NextRelease is when the first hold that is in force ends, or zero.

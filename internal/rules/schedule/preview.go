@@ -11,12 +11,14 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Rehearse is a dry run: it plays the project to its end as if its dispatch were on. It changes
 // the beads, which must be copies of the live ones. Those that inScope refuses are neither run nor listed.
-func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string) bool, now time.Time) dispatch.Preview {
-	r := rehearsal{settings: s, model: bead.NewModel(live), inScope: inScope, now: now, seen: map[string]bool{}, behind: map[string]*queue{}}
+func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) bool) dispatch.Preview {
+	p.LeaseUntil = p.Now.Add(time.Hour)
+	r := rehearsal{project: p, idle: admit.New(p, nil, nil), model: bead.NewModel(live), inScope: inScope, seen: map[string]bool{}, behind: map[string]*queue{}}
 	var running []*bead.Tracked
 	for _, t := range live {
 		t.RetryAt = time.Time{} // a run waits that out
@@ -57,10 +59,10 @@ func Rehearse(s *dispatch.Settings, live []*bead.Tracked, inScope func(id string
 }
 
 type rehearsal struct {
-	settings *dispatch.Settings
+	project  admit.Project
+	idle     *admit.Checks // with nothing running
 	model    *bead.Model
 	inScope  func(id string) bool
-	now      time.Time
 	seen     map[string]bool
 	frontier queue
 	// behind holds, by footprint, the beads that wait behind one with the same.
@@ -69,15 +71,20 @@ type rehearsal struct {
 }
 
 func (r *rehearsal) consider(t *bead.Tracked) {
-	_, hasWorker := r.settings.Workers[t.NextWorker()]
-	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.now) {
+	_, hasWorker := r.project.Settings.Workers[t.NextWorker()]
+	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.project.Now) && r.overBudget(t) == nil {
 		r.seen[t.ID] = true
 		heap.Push(&r.frontier, t)
 	}
 }
 
+// overBudget knows only what has been spent so far.
+func (r *rehearsal) overBudget(t *bead.Tracked) problem.Obstacles {
+	return slices.Concat(r.idle.Barred(attempt.Work, t.NextWorker()), r.project.BeadOverBudget(t.ID))
+}
+
 func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
-	checks := admit.New(admit.Project{Settings: r.settings, Now: r.now, LeaseUntil: r.now.Add(time.Hour)}, nil, nil)
+	checks := admit.New(r.project, nil, nil)
 	refused := map[string]*bead.Tracked{}
 	for len(r.frontier) > 0 && checks.Room(attempt.Work) > 0 {
 		t := heap.Pop(&r.frontier).(*bead.Tracked)
@@ -105,7 +112,7 @@ func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
 }
 
 func (r *rehearsal) close(t *bead.Tracked) {
-	for _, neighbour := range r.model.Close(t, r.now) {
+	for _, neighbour := range r.model.Close(t, r.project.Now) {
 		r.consider(neighbour)
 		if neighbour.Phase != bead.Working {
 			r.closeIfComplete(neighbour)
@@ -117,7 +124,7 @@ func (r *rehearsal) close(t *bead.Tracked) {
 }
 
 func (r *rehearsal) closeIfComplete(t *bead.Tracked) {
-	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.settings.EpicValidation.ClosesUnaided(t, r.now) {
+	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.project.Settings.EpicValidation.ClosesUnaided(t, r.project.Now) {
 		r.close(t)
 	}
 }
@@ -126,9 +133,12 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 	if t.Type == bead.Epic && t.LiveChild == "" && !t.Blocked() && t.StrandedBy == "" {
 		return t.ID + " is an epic, which stays open until a verdict or a person closes it"
 	}
-	obstacles := t.Obstacles(r.now)
+	obstacles := t.Obstacles(r.project.Now)
 	if len(obstacles) == 0 {
-		return r.settings.CheckWorker(t.NextWorker()).Error()
+		obstacles = r.overBudget(t)
+	}
+	if len(obstacles) == 0 {
+		return r.project.Settings.CheckWorker(t.NextWorker()).Error()
 	}
 	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic {
 		return last.Detail // that an epic is not dispatched goes without saying

@@ -13,11 +13,15 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// NoChange is the line in an answer which says that the bead needs no change.
+// NoChange, at the start or the end of an answer, says that the bead needs no change.
 const NoChange = "NO CHANGE"
 
-// noChangeLine allows for Markdown's emphasis around the marker, and for a reason after punctuation.
-var noChangeLine = regexp.MustCompile("(?m)^[ \t#*_`]*" + NoChange + "[ \t\r*_`]*([:.–—-].*)?$")
+// saysNoChange matches the marker as the first line or the last, or as the last sentence. Elsewhere the coder may only be talking about it.
+// It allows for Markdown's emphasis, and for a reason after punctuation.
+var saysNoChange = func() *regexp.Regexp {
+	const marker = "[ \t#*_`]*" + NoChange + "[ \t*_`]*([:.–—-].*)?"
+	return regexp.MustCompile(`^` + marker + `(\n|$)|(\n|[.!] )` + marker + `$`)
+}()
 
 // maxSummaryBytes bounds the part of an answer that becomes the bead's close reason.
 const maxSummaryBytes = 4000
@@ -82,7 +86,7 @@ func summary(answer string) object {
 	if len(answer) > maxSummaryBytes {
 		said["output"] = quote(strings.ReplaceAll(answer, "\x00", "\uFFFD"))
 	}
-	if noChangeLine.MatchString(answer) {
+	if saysNoChange.MatchString(answer) {
 		said["noChange"] = json.RawMessage("true")
 	}
 	return said

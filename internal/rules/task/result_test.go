@@ -56,13 +56,15 @@ func TestAnyAnswerToWorkIsAResultThatCanBeRead(t *testing.T) {
 
 func TestOnlyTheMarkerOnItsOwnLineMeansNoChange(t *testing.T) {
 	for answer, want := range map[string]bool{
-		"NO CHANGE":                           true,
-		"It is there already.\r\nNO CHANGE\r": true,
-		"**NO CHANGE**\n\nIt is done.":        true,
-		"NO CHANGE: it is there already":      true,
-		"I could not say NO CHANGE":           false,
-		"NO CHANGE would be wrong here":       false,
-		"no change":                           false,
+		"NO CHANGE":                                           true,
+		"It is there already.\r\nNO CHANGE\r":                 true,
+		"**NO CHANGE**\n\nIt is done.":                        true,
+		"NO CHANGE: it is there already":                      true,
+		"Already so. NO CHANGE":                               true,
+		"I will not say\nNO CHANGE\nsince it is still to do.": false,
+		"I could not say NO CHANGE":                           false,
+		"NO CHANGE would be wrong here":                       false,
+		"no change":                                           false,
 	} {
 		equal(t, want, work(t, answer, "").NoChange, answer)
 	}

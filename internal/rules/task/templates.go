@@ -38,9 +38,12 @@ func (t Templates) Check() error {
 		}
 		parsed, err := parseTemplate(t.of(kind))
 		if err == nil {
-			_, emptyErr := execute(parsed, &Data{})
+			empty, emptyErr := execute(parsed, &Data{})
 			text, fullErr := execute(parsed, sample())
 			err = cmp.Or(emptyErr, fullErr, checkWritten(text))
+			if err == nil && text == empty {
+				err = errors.New("it gives every bead the same task. A template is the wording itself, not a file's name: put {{.Default}}, or fields such as {{.Title}}, in it")
+			}
 		}
 		if err != nil {
 			return problem.Invalidf("%s", explain(err)).At(string(kind))

@@ -87,6 +87,7 @@ func TestABadTemplateIsRefusedWithItsCause(t *testing.T) {
 		`{{template "task" .}}`:                               "template and block",
 		`{{with (printf "%999999s" "")}}{{end}}`:              "the function printf",
 		`{{if false}}{{else}}{{(print .Title).Title}}{{end}}`: "the function print",
+		"./task.md":                 "not a file's name",
 		" \n":                       "empty task",
 		strings.Repeat("x", 70_000): "64 KiB",
 	} {

@@ -52,10 +52,10 @@ func (u Use) Reached() bool { return u.Spent.Cost >= u.Limit }
 // Describe says, of a limit that is reached, what that means. The subject is a project or a bead.
 func (u Use) Describe(subject string, now time.Time) string {
 	if u.Name != PerDay {
-		return fmt.Sprintf("%s has cost %s, and budget.%s is %s: nothing more starts for it but gates, until that is raised", subject, Dollars(u.Spent.Cost), u.Name, Dollars(u.Limit))
+		return fmt.Sprintf("%s has cost %s, and budget.%s is %s, so no more of its work starts", subject, Dollars(u.Spent.Cost), u.Name, Dollars(u.Limit))
 	}
 	_, tomorrow := Day(now)
-	return fmt.Sprintf("%s has cost %s today, and budget.%s is %s: nothing more starts for it but gates, until %s or until that is raised",
+	return fmt.Sprintf("%s has cost %s today, and budget.%s is %s, so no more of its work starts before %s",
 		subject, Dollars(u.Spent.Cost), u.Name, Dollars(u.Limit), problem.Time(tomorrow))
 }
 
@@ -95,7 +95,7 @@ func (u Unpriced) Describe(worker string) string {
 	case u.Succeeded:
 		return lack + ", since it succeeded and reported no usage. It starts no more until that is dismissed, or the budget is removed"
 	}
-	return lack + ", since they ended before they reported a cost. More has been spent than it shows"
+	return lack + ", since they ended before they reported a cost. More may have been spent than it shows"
 }
 
 // OfProject lists the limits that are on the whole project.

@@ -70,7 +70,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	s.loginRefused = s.ended && o.Outcome == peer.Postponed && r.CoderFailure() == coder.Login
 	s.removed = o.State == peer.Removed
 	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
-	if s.ended && (o.Outcome == peer.Failed && r.CoderFailure() == "" || o.Outcome == peer.TimedOut) { // A coder's own words say more than its last line.
+	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" { // A coder's last line only tells of its end.
 		c.failed = append(c.failed, int64(p.ID))
 	}
 	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)

@@ -170,7 +170,7 @@ func applyPeerChange(a *db.Agent, p *db.Peer, s transition, now time.Time) {
 	}
 	switch {
 	case s.loginRefused:
-		a.Health.LoginRefused(p.SpecID, p.Error, now)
+		a.Health.LoginRefused(p.SpecID, p.ProjectID, p.Worker, p.Error, now)
 	case s.ended && (p.Outcome == peer.Succeeded || p.Outcome == peer.Failed || p.Outcome == peer.Postponed):
 		delete(a.Health.Logins, p.SpecID)
 	}

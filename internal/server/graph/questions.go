@@ -23,11 +23,19 @@ func (g *Graph) Ask(ctx context.Context, ref Ref, text string, key db.Key) (Bead
 		if !isOwn(ctx, t) {
 			return auth.Forbid("a worker can ask only about its own bead, %s", auth.From(ctx).BeadID)
 		}
-		t.Ask(text, e.Now)
-		e.note(t, "bead.asked", "it waits for an answer once its worker has exited")
-		_, err := e.commentWithinLimits(ctx, t, bead.QuestionPrefix+text)
-		return err
+		return ask(ctx, e, t, text)
 	})
+}
+
+func (f resultFiler) Ask(t *bead.Tracked, question string) error {
+	return ask(f.ctx, f.edit, t, question)
+}
+
+func ask(ctx context.Context, e *Edit, t *bead.Tracked, question string) error {
+	t.Ask(question, e.Now)
+	e.note(t, "bead.asked", "it waits for an answer once its worker has exited")
+	_, err := e.commentWithinLimits(ctx, t, bead.QuestionPrefix+question)
+	return err
 }
 
 // Answer records the answer to a bead's question, and has the bead run again.

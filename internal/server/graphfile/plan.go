@@ -6,12 +6,14 @@ import (
 	"errors"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/ledger"
 	"github.com/heddle-run/heddle/internal/server/project"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -110,13 +112,18 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 		return nil, err
 	}
 	live, err := e.All(ctx, db.BeadListParams{Live: true})
+	spending, err := ledger.Spending(ctx, e.Tx, e.Project.ID, e.Project.Settings.Budget, e.Now)
+	if err != nil {
+		return nil, err
+	}
 	for _, o := range e.Project.Rules().Halted() {
 		if o.Code == "paused" { // A run turns dispatch on by itself, but ends no pause.
 			result.Warnings.add("%s; nothing starts until that ends", o.Detail)
 		}
 	}
 	scope := db.Set(family)
-	result.Preview = new(schedule.Rehearse(&e.Project.Settings, live, func(id string) bool { return family == nil || scope[id] }, e.Now))
+	unpaused := admit.Project{Name: e.Project.Name, Settings: &e.Project.Settings, Spending: spending, Now: e.Now}
+	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }))
 	return result, err
 }
 

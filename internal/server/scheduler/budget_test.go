@@ -20,6 +20,7 @@ func TestABudgetThatIsReachedStartsNothingMoreUntilItIsRaised(t *testing.T) {
 	c.Get(inbox).Has("items.#.kind", []string{"budget"}, "items.0.holdsWork", true)
 	c.Get(project+"/progress").Has("stalled", true, "obstacles.#.code", []string{"budget_reached"})
 	c.Get(usage).Has("budgets.0.reached", true, "budgets.0.spentUsd", 0.8)
+	mentions(t, c.Post(project+"/apply", `{"dryRun": true}`).Has("preview.waves.#", 0), "preview.left.0.reason", "budget.total")
 
 	c.Put(project, settings("", `"budget": {"total": 5}`)).OK()
 	agent.Begin("t2")

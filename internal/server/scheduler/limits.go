@@ -77,7 +77,7 @@ func budgetItems(ctx context.Context, v *graph.View, scope []string, waiting map
 	if p.Spending, err = ledger.Spending(ctx, v.Tx, v.Project.ID, p.Settings.Budget, v.Now); err != nil {
 		return nil, err
 	}
-	const how = ". Raise it in heddle.yaml, and apply that"
+	const how = ". To go on, raise that in heddle.yaml and apply it"
 	for _, use := range p.Settings.Budget.OfProject(p.Spending) {
 		if use.Reached() {
 			items = append(items, inbox.Item{
@@ -122,14 +122,16 @@ func loginItems(v *graph.View, waiting map[string]bool, pool func() (*placement.
 		}
 		needs := v.Project.Rules().Needs(worker, nil)
 		refused := agents.RefusedLogins(needs.Spec)
-		if len(refused) == 0 {
+		// Workers that are defined alike share a refusal. It is told of the one that met it, and of any that it holds up.
+		metIt := func(l placement.Login) bool { return l.ProjectID == v.Project.ID && l.Worker == worker }
+		if len(refused) == 0 || !waiting[worker] && !slices.ContainsFunc(slices.Collect(maps.Values(refused)), metIt) {
 			continue
 		}
 		hosts := slices.SortedFunc(maps.Keys(refused), func(a, b string) int { return cmp.Or(refused[a].Since.Compare(refused[b].Since), cmp.Compare(a, b)) })
 		id := inbox.ID("worker", v.Project.Name, worker, "login")
 		item := inbox.Item{
 			ID: id, Kind: inbox.Stuck, Title: "Worker " + worker + " cannot log in", Since: refused[hosts[0]].Since, Project: v.Project.Name, Worker: worker,
-			Detail: fmt.Sprintf("worker %s is kept off %s: %s. Fix its key or its login there. It is tried again now and then, and at once when agentd restarts or this is dismissed",
+			Detail: fmt.Sprintf("worker %s is kept off %s: %s. Fix its key, its login or its credit there. It is tried again now and then, and at once when agentd restarts or this is dismissed",
 				worker, problem.Few(hosts), refused[hosts[0]].Cause),
 			LoginSpec: needs.Spec, HoldsWork: waiting[worker] && len(agents.Limits(needs)) == 0, Dismissible: true,
 			Commands: []string{inbox.Command("inbox", "dismiss", id), inbox.Command("doctor")},

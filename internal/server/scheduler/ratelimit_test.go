@@ -31,7 +31,7 @@ func TestACodersRateLimitHoldsItsWorkerOnEveryHostUntilTheReset(t *testing.T) {
 	c.Get(inbox).Has("items.#.commands.0", []string{"heddle resume --project p"}, "items.0.holdsWork", nil)
 
 	retriesAreDue(t, c)
-	c.Patch("/agents/east", `{"enabled": false}`).OK()
+	c.Put("/agents/east/enabled", `{"enabled": false}`).OK()
 	c.Post(project+"/resume", nil).OK()
 	probe := west.Begin("b")
 	holding(c, west, "b")
@@ -58,7 +58,7 @@ func TestBeadsThatOnlyPollDoNotStarveTheRest(t *testing.T) {
 	for _, id := range []string{"poll0", "poll1", "poll2"} {
 		agent.Sync(exitWith(agent.Begin(id), 75, later))
 	}
-	mentions(t, why(c, "a", "rate_limited"), "obstacles.0.detail", "poll0, poll1", "exited 75")
+	mentions(t, why(c, "a", "rate_limited"), "obstacles.0.detail", "poll0, poll1", "exit 75")
 	c.Put("/agents/host/capacity", `{"capacity": 5}`).OK()
 	holding(c, agent)
 
@@ -88,7 +88,8 @@ func TestARefusedLoginIsItsHostsFaultAndNotTheBeads(t *testing.T) {
 	east.Sync(coding(east.Begin("a"), 1, refused))
 	west := c.Agent("west", 1, hasCoders)
 	p := west.Begin("a")
-	c.Get(inbox).Has("items.#.agentId", []string{"east"}, "items.0.holdsWork", nil)
+	c.Put("/projects/idle", `{"workers": {"default": {"coder": "claude"}}}`).OK()
+	c.Get("/inbox").Has("items.#.agentId", []string{"east"}, "items.0.holdsWork", nil)
 	west.Sync(coding(p, 1, refused))
 
 	why(c, "a", "login_refused")
@@ -111,4 +112,18 @@ func TestACoderThatTimesOutWhileItWaitsForARateLimitSpendsNoAttempt(t *testing.T
 	agent.Sync(silent)
 	why(c, "b", "rate_limited")
 	c.Get(path("a")).Has("attempts", 0)
+}
+
+func TestAProvidersOutageHoldsTheWorkerAndDoesNotPauseTheProject(t *testing.T) {
+	c := startCoders(t, "", tasks("t", 7)...)
+	agent := c.Agent("host", 6, hasCoders)
+	var failed []client.PeerReport
+	for _, p := range agent.AwaitCount(6) {
+		failed = append(failed, coding(p, 0, client.CoderReport{Failure: "outage", Message: "API Error: 500"}))
+	}
+	agent.Sync(failed...)
+	c.Await(path("t5"), "attempts", 1, "status", "open")
+	mentions(t, c.Get("/events?project=p"), `items.#(kind=="worker.held").detail`, "API Error: 500")
+	c.Get(project).Has("pause", nil)
+	agent.Begin("t6")
 }

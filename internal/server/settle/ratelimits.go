@@ -28,6 +28,8 @@ func (a *ended) rateLimitEnd() ratelimit.End {
 	case a.ending.RateLimited:
 		end.Signal, end.RetryAt = ratelimit.Limited, a.CoderReport.RetryAt
 	case a.Outcome == peer.Postponed:
+		end.Signal, end.Cause = ratelimit.Postponed, "exit 75, as at a rate limit"
+	case a.ending.Outage:
 		end.Signal = ratelimit.Postponed
 	}
 	return end

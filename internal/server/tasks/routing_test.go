@@ -100,6 +100,7 @@ func TestRoutingThatCannotWorkIsRefused(t *testing.T) {
 		"this worker itself":                     {`["work"]`, `["work"], "retryWorker": "default"`},
 		"starts in a checkout":                   {`["work"]`, `["work"], "retryWorker": "judge", "checkout": false`},
 		"dispatch.types.1: an epic is validated": {`"enabled": true`, `"types": ["task", "Epic"]`},
+		"did you mean feature":                   {`"enabled": true`, `"types": ["features"]`},
 		"never ready":                            {`"enabled": true`, `"types": ["gate"]`},
 		"blank":                                  {`"enabled": true`, `"types": [" "]`},
 		"dispatch.types":                         {`"enabled": true`, `"types": []`},

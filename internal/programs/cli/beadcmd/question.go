@@ -1,8 +1,12 @@
 package beadcmd
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 // messageInput gives a command the flags --file and --stdin. It returns what reads the text from those, or from the words.
@@ -32,31 +37,63 @@ func (c commands) ask() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ask TEXT…",
 		Short: "In a worker: have its bead wait for a person's answer",
-		Long: `In a worker: have its bead wait for a person's answer. Ask, and then exit, with any code.
-The work is kept and does not land, no attempt is spent, and the bead runs again with the answer.`,
+		Long: `In a worker: have its bead wait for a person's answer. Ask, and then exit.
+The work is kept and does not land, no attempt is spent, and the bead runs again with the answer.
+If the controller cannot be reached, the question goes in the result file, which counts after exit 0.`,
 	}
 	read := c.messageInput(cmd, "question")
-	ask := c.writing(func(s *session, args []string) error {
-		if len(args) > 0 && args[0] == workerBeadID() { // Every other command takes the bead's id first.
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id := workerBeadID()
+		if id == "" {
+			return errors.New("only a bead's worker can ask, and HEDDLE_BEAD_ID is not set; `bd label add ID human` leaves a bead to a person")
+		}
+		if len(args) > 0 && args[0] == id { // Every other command takes the bead's id first.
 			args = args[1:]
 		}
 		text, err := read(args)
 		if err != nil {
 			return err
 		}
-		b, err := beadOf(s.api.AskQuestionWithResponse(s.ctx, s.project, workerBeadID(), nil, client.Message{Text: text}))
-		if err != nil {
+		confirm := func() { c.con.Confirmf("Asked. Exit now: %s runs again when it has an answer", id) }
+		err = c.writing(func(s *session, _ []string) error {
+			b, err := beadOf(s.api.AskQuestionWithResponse(s.ctx, s.project, id, nil, client.Message{Text: text}))
+			if err != nil {
+				return err
+			}
+			return s.Result(beadview.NewIssue(*b), confirm)
+		})(cmd, args)
+		resultFile := os.Getenv("HEDDLE_RESULT_FILE")
+		if !client.Transient(err) || resultFile == "" {
 			return err
 		}
-		return s.Result(beadview.NewIssue(*b), func() { s.Confirmf("Asked. Exit now: %s runs again when it has an answer", b.ID) })
-	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if workerBeadID() == "" {
-			return errors.New("only a bead's worker can ask, and HEDDLE_BEAD_ID is not set; `bd label add ID human` leaves a bead to a person")
+		if err := leaveQuestion(resultFile, text); err != nil {
+			return fmt.Errorf("the controller cannot be reached, and the question cannot be left in the result file: %w", err)
 		}
-		return ask(cmd, args)
+		return c.con.Result(map[string]string{"id": id, "question": text}, confirm)
 	}
 	return cmd
+}
+
+// leaveQuestion adds a question to the worker's result file, which needs no controller. Were it lost, the half-done work would land.
+func leaveQuestion(path, question string) error {
+	if err := bead.CheckMessage(question); err != nil {
+		return err
+	}
+	file, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var earlier struct{ Question string }
+	result := map[string]json.RawMessage{}
+	if err := cmp.Or(peer.DecodeResult(file, &earlier), peer.DecodeResult(file, &result)); err != nil || result == nil {
+		return cmp.Or(err, errors.New("it holds no JSON object"))
+	}
+	result["question"], _ = json.Marshal(strings.TrimSpace(earlier.Question + "\n\n" + question)) // A string always encodes.
+	file, err = json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, file, 0o600)
 }
 
 func (c commands) answer() *cobra.Command {

@@ -259,7 +259,7 @@ func checkBd() finding {
 	path, err := bdbinary.Find()
 	f := newFinding(passed, "coders in this host's containers get %s", path)
 	if err != nil {
-		f = newFinding(warning, "coders in this host's containers will have no bd, so they cannot ask questions or file beads").withFix(err.Error())
+		f = newFinding(warning, "coders in this host's containers will have no bd, so they cannot read or file beads").withFix(err.Error())
 	}
 	f.Check = "bd"
 	return f

@@ -159,6 +159,9 @@ func (s *coderSetup) printNext(con *console.Console, p *projectfile.Proposal) {
 		gate = "once `" + projectfile.GateLine(p.Gate) + "` passes"
 	}
 	con.Printf("\n%s works on beads, starting from what is committed in %s.\nEach change lands on its branch heddle, %s. Next:\n\n", s.Coder, describeRemote(p), gate)
+	if p.Empty {
+		con.Printf("  git add -A && git commit -m Start   # a checkout needs a first commit\n")
+	}
 	if len(s.Secrets) > 0 {
 		offer := "HEDDLE_AGENT_SECRETS=" + s.Secrets[0]
 		if os.Getenv(s.Secrets[0]) == "" {
