@@ -98,7 +98,7 @@ func (c *claude) end(e ending, used spending) int {
 	case succeeded:
 		result["result"], exitCode = c.answer, 0
 	case failed:
-		apiError("server_error", 500, "API Error: 400 "+e.message)
+		apiError("invalid_request", 400, "API Error: 400 "+e.message)
 		exitCode = 0
 	case limited:
 		info := object{"status": "rejected", "rateLimitType": "five_hour"}
