@@ -3272,6 +3272,7 @@ components:
       type: object
       description: The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
       additionalProperties: false
+      x-ogen-properties: {validate: {name: Validation}} # A client from ogen has a method named Validate.
       properties:
         work: {type: string, maxLength: 65536}
         review: {type: string, maxLength: 65536}
