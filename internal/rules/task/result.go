@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// NoChange, at the start or the end of an answer, says that the bead needs no change.
+// NoChange says, at the start or the end of an answer, that the bead needs no change.
 const NoChange = "NO CHANGE"
 
 // saysNoChange matches the marker as the first line or the last, or as the last sentence. Elsewhere the coder may only be talking about it.

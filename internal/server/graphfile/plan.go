@@ -112,6 +112,9 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 		return nil, err
 	}
 	live, err := e.All(ctx, db.BeadListParams{Live: true})
+	if err != nil {
+		return nil, err
+	}
 	spending, err := ledger.Spending(ctx, e.Tx, e.Project.ID, e.Project.Settings.Budget, e.Now)
 	if err != nil {
 		return nil, err
