@@ -19,10 +19,10 @@ workers:
 beads: [{id: a, title: A}, {id: b, title: B, dependsOn: [a]}, {id: c, title: C, dependsOn: [b]}]
 `
 	}
-	dir := rig.Folder(t, map[string]string{"heddle.yaml": "project: shop\n" + project("1")})
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": "name: shop\n" + project("1")})
 
 	noTick(t, home.Heddle("run", dir).Exits(2, "Needs a person", "has cost $1.20", "budget.total is $1.00"))
-	rig.Write(t, filepath.Join(dir, "heddle.yaml"), "project: shop\n"+project("2"))
+	rig.Write(t, filepath.Join(dir, "heddle.yaml"), "name: shop\n"+project("2"))
 	home.Heddle("run", dir).Exits(0)
 	home.Heddle("usage", "--project", "shop").Exits(0, "$1.80")
 }
@@ -30,13 +30,14 @@ beads: [{id: a, title: A}, {id: b, title: B, dependsOn: [a]}, {id: c, title: C, 
 func TestARunExits2WhenItsCoderCannotLogInAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t).WithoutDocker()
-	dir := rig.Folder(t, map[string]string{"heddle.yaml": `project: shop
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": `name: shop
 dispatch: {maxAttempts: 1}
 workers:
   default: {coder: claude, command: [` + strconv.Quote(filepath.Join(codertest.Bin(t), "claude")) + `]}
-beads: [{id: a, title: A, description: "@coder [attempt=1] bad-login\n@coder say Done"}]
+beads: [{id: a, title: A, description: "@coder [!has=The key is fixed] bad-login\n@coder say Done"}]
 `})
 
 	noTick(t, home.Heddle("run", dir).Exits(2, "Needs a person", "cannot log in"))
+	home.Heddle("comment", "a", "The key is fixed", "--project", "shop").Exits(0)
 	home.Heddle("run", dir).Exits(0)
 }

@@ -201,7 +201,7 @@ func TestATerminalShowsWhatRunsWhereAndClosingItStopsTheRun(t *testing.T) {
 	go io.Copy(screen, terminal) //nolint:errcheck // it ends with the terminal
 
 	testkit.Eventually(t, func() error {
-		for _, want := range []string{"done     first", "running  second  on host  Raise the walls", "1/3 done, 1 running, 1 waiting"} {
+		for _, want := range []string{"done     first", "running  second  on host, no output yet  Raise the walls", "1/3 done, 1 running, 1 waiting"} {
 			if shown := p.read("screen"); !strings.Contains(shown, want) {
 				return fmt.Errorf("the terminal has not shown %q:\n%q", want, shown)
 			}

@@ -68,7 +68,7 @@ func TestARunOfOneFamilyWaitsForAPersonIfItsWorkWaitsOnAnItemOutsideIt(t *testin
 	cluster.Heddle("run", dir, "--only", "held").Exits(0, "0 of 1 bead done")
 	cluster.Heddle("run", dir, "--only", "asks").Exits(2)
 
-	noTick(t, cluster.Heddle("run", dir, "--only", "e").Exits(2, "heddle retry asks", "1 of 3 beads done"))
+	noTick(t, cluster.Heddle("run", dir, "--only", "e").Exits(2, "heddle answer asks", "1 of 3 beads done"))
 	cluster.Heddle("run", dir, "--only", "apart").Exits(0, "✓ 1 of 1 bead done")
 
 	cluster.Heddle("reject", "asks", "--reason", "not needed", "--project", "part").Exits(0)

@@ -56,10 +56,11 @@ func remarksOf(file []byte, mask redact.Mask) []byte {
 		Usage   json.RawMessage `json:"usage,omitempty"`
 		RetryAt json.RawMessage `json:"retryAt,omitempty"`
 	}
-	if peer.DecodeResult(file, &remarks) != nil || (remarks.Usage == nil && remarks.RetryAt == nil) {
+	text, err := peer.ResultText(file)
+	if err != nil || json.Unmarshal(text, &remarks) != nil || (remarks.Usage == nil && remarks.RetryAt == nil) {
 		return nil
 	}
-	text, _ := json.Marshal(remarks) // the values were just read as JSON
+	text, _ = json.Marshal(remarks) // the values were just read as JSON
 	return maskResult(text, mask).Content
 }
 

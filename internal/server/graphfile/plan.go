@@ -127,7 +127,7 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 	scope := db.Set(family)
 	unpaused := admit.Project{Name: e.Project.Name, Settings: &e.Project.Settings, Spending: spending, Now: e.Now}
 	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }))
-	return result, err
+	return result, nil
 }
 
 // checkFolder refuses a plan from a folder that the project does not belong to.
