@@ -38,6 +38,7 @@ func release(t *testing.T, version string) []string {
 
 func TestTheImagesAreSmallAndStampedAndTheControllerIsNotRoot(t *testing.T) {
 	sh := shell{t: t}
+	bdSize := 0 // agentd's image also carries the controller's one program, as coders' bd.
 	for _, name := range []string{"controller", "agentd"} {
 		id := image(t, name+":"+newVersion)
 		if said := sh.run("docker", "run", "--rm", id, "--version"); !strings.Contains(said, newVersion) {
@@ -45,9 +46,10 @@ func TestTheImagesAreSmallAndStampedAndTheControllerIsNotRoot(t *testing.T) {
 		}
 		size := testkit.Must(strconv.Atoi(sh.run("docker", "inspect", "--format", "{{.Size}}", id)))
 		t.Logf("%s: %.1f MB", name, float64(size)/1e6)
-		if size > 50e6 {
-			t.Error("that is over 50 MB")
+		if size-bdSize > 50e6 {
+			t.Errorf("that is over 50 MB, besides %d bytes of bd", bdSize)
 		}
+		bdSize = size
 	}
 	if user := sh.run("docker", "inspect", "--format", "{{.Config.User}}", image(t, "controller:"+newVersion)); user != "65532:65532" {
 		t.Errorf("the controller runs as %q", user)
