@@ -1573,7 +1573,7 @@ paths:
       operationId: fetchBranch
       tags: [landing]
       summary: Have a host look at the remote now
-      description: The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+      description: The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
       x-roles: [member]
       responses:
         "200": {description: The branch, content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}}
@@ -3695,7 +3695,8 @@ components:
         head: {type: string, description: The name of the branch that the remote's HEAD is.}
         ahead: {type: integer, description: Its commits that HEAD lacks.}
         behind: {type: integer, description: HEAD's commits that it lacks.}
-        fetchedAt: {type: string, format: date-time, description: When a host last looked. Absent until one has.}
+        fetchedAt: {type: string, format: date-time, description: When a host began its last look. Absent until one has looked.}
+        stale: {type: boolean, description: "In the reply to a fetch: no host looked in time, so this is an earlier look."}
         red: {type: boolean, description: The gate fails on its tip.}
         queue: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The first 200 changes on their way: the queue in order, then those that have yet to join it."}
         obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: What keeps changes from landing.}

@@ -113,6 +113,6 @@ func branchReply(b changes.Branch, err error) (Branch, error) {
 	}
 	return Branch{
 		URL: b.URL, Name: b.Name, Exists: b.Seen.Exists, Tip: b.Seen.Tip, Head: b.Seen.Head, Ahead: b.Seen.Ahead, Behind: b.Seen.Behind,
-		FetchedAt: b.FetchedAt, Red: b.IsRed(), Queue: queue, Obstacles: db.NotNull(b.Obstacles),
+		FetchedAt: b.FetchedAt, Stale: b.Stale, Red: b.IsRed(), Queue: queue, Obstacles: db.NotNull(b.Obstacles),
 	}, nil
 }

@@ -804,7 +804,7 @@ type Branch struct {
 	// Exists The remote has it. Until then, workers start from the remote's HEAD.
 	Exists bool `json:"exists"`
 
-	// FetchedAt When a host last looked. Absent until one has.
+	// FetchedAt When a host began its last look. Absent until one has looked.
 	FetchedAt time.Time `json:"fetchedAt,omitempty,omitzero"`
 
 	// Head The name of the branch that the remote's HEAD is.
@@ -818,9 +818,12 @@ type Branch struct {
 	Queue []Change `json:"queue"`
 
 	// Red The gate fails on its tip.
-	Red bool   `json:"red,omitempty,omitzero"`
-	Tip string `json:"tip,omitempty,omitzero"`
-	URL string `json:"url"`
+	Red bool `json:"red,omitempty,omitzero"`
+
+	// Stale In the reply to a fetch: no host looked in time, so this is an earlier look.
+	Stale bool   `json:"stale,omitempty,omitzero"`
+	Tip   string `json:"tip,omitempty,omitzero"`
+	URL   string `json:"url"`
 }
 
 // Budget In US dollars. Once one is reached, nothing more starts under it but gates.

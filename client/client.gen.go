@@ -951,7 +951,7 @@ type Branch struct {
 	// Exists The remote has it. Until then, workers start from the remote's HEAD.
 	Exists bool `json:"exists"`
 
-	// FetchedAt When a host last looked. Absent until one has.
+	// FetchedAt When a host began its last look. Absent until one has looked.
 	FetchedAt time.Time `json:"fetchedAt,omitempty,omitzero"`
 
 	// Head The name of the branch that the remote's HEAD is.
@@ -965,9 +965,12 @@ type Branch struct {
 	Queue []Change `json:"queue"`
 
 	// Red The gate fails on its tip.
-	Red bool   `json:"red,omitempty,omitzero"`
-	Tip string `json:"tip,omitempty,omitzero"`
-	URL string `json:"url"`
+	Red bool `json:"red,omitempty,omitzero"`
+
+	// Stale In the reply to a fetch: no host looked in time, so this is an earlier look.
+	Stale bool   `json:"stale,omitempty,omitzero"`
+	Tip   string `json:"tip,omitempty,omitzero"`
+	URL   string `json:"url"`
 }
 
 // Budget In US dollars. Once one is reached, nothing more starts under it but gates.
@@ -4552,7 +4555,7 @@ type ClientInterface interface {
 
 	// FetchBranch Have a host look at the remote now
 	//
-	// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+	// The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
 	//
 	// Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
 	FetchBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -6419,7 +6422,7 @@ func (c *RawClient) CatchUpBranch(ctx context.Context, project ProjectParam, req
 
 // FetchBranch Have a host look at the remote now
 //
-// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+// The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
 //
 // Corresponds with POST /projects/{project}/branch/fetch (the `FetchBranch` operationId).
 func (c *RawClient) FetchBranch(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -13851,7 +13854,7 @@ type ClientWithResponsesInterface interface {
 
 	// FetchBranchWithResponse Have a host look at the remote now
 	//
-	// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+	// The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -20071,7 +20074,7 @@ func (c *ClientWithResponses) CatchUpBranchWithResponse(ctx context.Context, pro
 
 // FetchBranchWithResponse Have a host look at the remote now
 //
-// The reply waits up to three seconds for that. Hosts that could not reach the remote try again at once.
+// The reply waits up to ten seconds for that, and is `stale` if no host has looked by then. Hosts that could not reach the remote try again at once.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -22,16 +22,17 @@ const (
 // Branch is what is known of a project's branch and its remote. It is stored in this form.
 type Branch struct {
 	// These are the settings that the rest was found under.
-	URL         string `json:"url"`
-	Name        string `json:"name"`
-	GateSpec    string `json:"gateSpec"`
-	Dispatching bool   `json:"dispatching,omitempty"`
+	URL      string `json:"url"`
+	Name     string `json:"name"`
+	GateSpec string `json:"gateSpec"`
+	// DispatchingSince is zero while the project does not dispatch.
+	DispatchingSince time.Time `json:"dispatchingSince,omitzero"`
 
-	// Seen is the remote as a host last saw it, at FetchedAt.
+	// Seen is the remote as a host last saw it. FetchedAt is when that host began to look, since what was pushed after that may be missing.
 	Seen      Seen      `json:"seen"`
 	FetchedAt time.Time `json:"fetchedAt,omitzero"`
-	// Outdated is true from when the project begins to dispatch until a host has tried to look.
-	Outdated bool `json:"outdated,omitempty"`
+	// LandTaskStartedAt becomes FetchedAt when that task reports.
+	LandTaskStartedAt time.Time `json:"landTaskStartedAt,omitzero"`
 	// Created is true if Heddle made the branch.
 	Created bool `json:"created,omitempty"`
 
@@ -102,6 +103,14 @@ func PinnedHead(url, branch string, exists bool, head string) string {
 
 func isFolder(url string) bool {
 	return strings.HasPrefix(url, "/") || strings.HasPrefix(url, "file://")
+}
+
+// LookedSince reports whether what is known of the remote is from a look that began after the instant. The branch may be nil.
+func (b *Branch) LookedSince(instant time.Time) bool { return b != nil && b.FetchedAt.After(instant) }
+
+// AwaitsFirstLook reports whether the project has begun to dispatch, and no host has seen the remote since.
+func (b *Branch) AwaitsFirstLook() bool {
+	return !b.DispatchingSince.IsZero() && !b.LookedSince(b.DispatchingSince)
 }
 
 // IsRed reports whether changes wait because the gate fails on the tip. The branch may be nil.

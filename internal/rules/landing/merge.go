@@ -1,7 +1,5 @@
 package landing
 
-import "time"
-
 // This file has what is particular to a change that merges the remote's HEAD into the branch.
 
 // SubmitMerge sends such a change on its way.
@@ -29,9 +27,6 @@ func (q *Queue) decideMerge(c *Change) {
 		c.Work.Merges = b.Seen.HeadCommit
 	}
 }
-
-// LookedSince reports whether what is known of the remote was fetched after the instant. The branch may be nil.
-func (b *Branch) LookedSince(instant time.Time) bool { return b != nil && b.FetchedAt.After(instant) }
 
 func (b *Branch) headName() string {
 	if b.Seen.Head == "" || b.Seen.Head == b.Name {

@@ -62,13 +62,15 @@ func (q *Queue) AdoptSettings() {
 		b.GateSpec, b.Red = p.GateSpec, Trouble{}
 		q.dropBuilds()
 	}
-	if q.Dispatching && !b.Dispatching { // A person who starts a run has often just fixed something.
-		b.Outdated = true
+	switch {
+	case !q.Dispatching:
+		b.DispatchingSince = time.Time{}
+	case b.DispatchingSince.IsZero(): // A person who starts a run has often just fixed something.
+		b.DispatchingSince = q.Now
 		b.doubtTrouble()
 		b.TryNow(q.Now)
 		b.RetestNow(q.Now)
 	}
-	b.Dispatching = q.Dispatching
 }
 
 func (q *Queue) dropBuilds() {

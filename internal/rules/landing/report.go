@@ -11,7 +11,6 @@ import (
 func (q *Queue) Finish(t *Task, r Report) {
 	q.Tasks = slices.DeleteFunc(q.Tasks, func(other *Task) bool { return other == t })
 	q.locate(r)
-	q.Branch.Outdated = q.Branch.Outdated && t.Kind != LandTask
 	switch {
 	case t.Kind == PruneTask && (r.Error != "" || len(r.Deleted) == 0):
 		q.Branch.PruneAt = q.Now.Add(pruneRetry)
@@ -116,7 +115,7 @@ func (q *Queue) see(seen Seen) {
 	}
 	b.Created = b.Created || seen.Created || landed && !b.Seen.Exists
 	seen.Contains, seen.Created, seen.Dropped = nil, false, false
-	b.Seen, b.FetchedAt = seen, q.Now
+	b.Seen, b.FetchedAt = seen, b.LandTaskStartedAt
 	if seen.Tip != expected && was != "" {
 		q.dropBuilds()
 		if seen.Exists {

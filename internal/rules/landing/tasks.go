@@ -186,7 +186,7 @@ func (q *Queue) instructLander(t *Task, in *Instructions) {
 		c = q.speculate()
 	}
 	t.Writes, in.FastForward = c.wantsWrites(), true
-	b.FetchAt = q.Now.Add(idleFetchEvery)
+	b.LandTaskStartedAt, b.FetchAt = q.Now, q.Now.Add(idleFetchEvery)
 	if q.Dispatching {
 		b.FetchAt = q.Now.Add(fetchEvery)
 	}

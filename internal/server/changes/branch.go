@@ -17,7 +17,8 @@ import (
 const (
 	queueShown = 200
 	// fetchWait is how long a request waits for a host to look at the remote, and fetchPoll how often it checks.
-	fetchWait, fetchPoll = 3 * time.Second, 25 * time.Millisecond
+	// The wait is for up to two git tasks, since one that has begun already may have missed a push.
+	fetchWait, fetchPoll = 10 * time.Second, 25 * time.Millisecond
 )
 
 // Branch is a project's branch as the API returns it.
@@ -26,6 +27,8 @@ type Branch struct {
 	// Queue has the changes on their way: those in the queue in order, then the others.
 	Queue     []Change
 	Obstacles problem.Obstacles
+	// Stale is true if a look was asked for, and no host made it in time.
+	Stale bool
 }
 
 // Branch reads a project's.
@@ -55,10 +58,13 @@ func activeRows(ctx context.Context, v *graph.View) ([]*db.Change, error) {
 
 // Fetch has a host look at the remote, waits a little for that, and reads the branch.
 func (c *Changes) Fetch(ctx context.Context, project string) (Branch, error) {
-	if _, err := c.fetch(ctx, project); err != nil {
+	fresh, err := c.fetch(ctx, project)
+	if err != nil {
 		return Branch{}, err
 	}
-	return c.Branch(ctx, project)
+	b, err := c.Branch(ctx, project)
+	b.Stale = !fresh
+	return b, err
 }
 
 // fetch reports whether a host has looked at the remote since it was called.

@@ -163,7 +163,7 @@ func ActivityOf(ctx context.Context, v *graph.View) (a Activity, _ error) {
 	for _, t := range tasks {
 		switch t.Kind {
 		case landing.LandTask:
-			a.Moving, a.Tidying = a.Moving || !b.Refusal.Persistent(), a.Tidying || b.Outdated
+			a.Moving, a.Tidying = a.Moving || !b.Refusal.Persistent(), a.Tidying || b.AwaitsFirstLook()
 		case landing.ProbeTask:
 			a.Moving = a.Moving || !b.Unreachable[t.AgentID].Persistent()
 		case landing.PruneTask:

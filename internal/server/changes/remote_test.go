@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -161,7 +162,7 @@ func TestTheBranchFollowsHeadAndCatchesUpThroughTheGate(t *testing.T) {
 	w.host.Gate("a", 0)
 	w.closed("a")
 	w.remote.Head = w.remote.Edit(w.remote.Head, own("person"), "by a person")
-	w.Post(project+"/branch/fetch", nil).OK()
+	w.Post(project+"/branch/fetch", nil).Has("stale", true, "behind", 0) // The host does nothing until it is awaited.
 	w.await(project+"/branch", "behind", "1").Has("ahead", 1, "head", "main")
 
 	chore := w.Post(project+"/branch/catch-up", nil).Has("title", "Merge main into heddle").Get("id").String()
@@ -250,4 +251,47 @@ func TestAFoldersHeadIsTheBranchThatTheLandingBranchWasMadeFrom(t *testing.T) {
 	w.host.End(a, own("a"), a.Exit(0))
 	w.host.Gate("a", 0)
 	w.As(w.host.Next("b", "work").Spec.Token).Get("/checkout").Has("remote.head", "main")
+}
+
+// slowLook has the host begin a git task, which sees the remote as it is now. The function that it returns sends the report.
+func (w *world) slowLook() (report func()) {
+	w.host.Idle = true
+	w.host.Until(func() error {
+		if len(w.host.GitTasks) == 0 {
+			return errors.New("the host has no git task")
+		}
+		return nil
+	})
+	id := w.host.GitTasks[0]
+	seen := w.remote.Run(w.host.StartTask(id))
+	w.host.Idle = false
+	return func() { w.host.FinishTask(id, seen) }
+}
+
+func TestACatchUpIsNotDecidedByALookThatBeganBeforeIt(t *testing.T) {
+	w := start(t, "")
+	w.remote.Branch = w.remote.Edit(w.remote.Head, own("landed"), "landed")
+	report := w.slowLook()
+	w.remote.Head = w.remote.Edit(w.remote.Head, own("person"), "by a person")
+	chore := w.Post(project+"/branch/catch-up", nil).OK().Get("id").String()
+	report()
+	w.Get(path(chore)).Has("status", "in_progress")
+	if gate := w.host.Gate(chore, 0); gate.Files["person.txt"] == "" {
+		t.Errorf("the merge has %v", gate.Files)
+	}
+}
+
+func TestARunIsNotSettledByALookThatBeganBeforeIt(t *testing.T) {
+	w := start(t, "")
+	w.remote.Branch = w.remote.Head
+	report := w.slowLook()
+	w.Patch(project+"/dispatch", `{"enabled": false}`).OK()
+	w.remote.Head = w.remote.Edit(w.remote.Head, own("person"), "by a person")
+	w.Put(project+"/dispatch/lease", `{"ttl": "1m"}`).OK()
+	report()
+	w.Get(project+"/progress").Has("settled", false)
+	w.await(project+"/progress", "settled", "true")
+	if w.remote.Branch != w.remote.Head {
+		t.Errorf("the branch is at %s, and HEAD at %s", w.remote.Branch, w.remote.Head)
+	}
 }

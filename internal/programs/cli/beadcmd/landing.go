@@ -163,7 +163,7 @@ func (s *session) currentBranch() (*client.Branch, error) {
 	}
 	remote := client.GitRemote{URL: b.URL, Branch: b.Name, Head: landing.PinnedHead(b.URL, b.Name, b.Exists, b.Head)}
 	if seen, err := controller.LookAtRemote(s.ctx, remote); err == nil {
-		b.Red = b.Red && seen.Tip == b.Tip
+		b.Red, b.Stale = b.Red && seen.Tip == b.Tip, false
 		b.Exists, b.Tip, b.Head, b.Ahead, b.Behind, b.FetchedAt = seen.Exists, seen.Tip, seen.Head, seen.Ahead, seen.Behind, time.Now().UTC()
 	} else if !beadview.IsUnreachable(*b) { // Otherwise the inbox says the same.
 		s.Warnf("the remote could not be read just now: %s", console.Text(err.Error()))
@@ -196,13 +196,13 @@ conflicts or fails the gate, the chore goes to a worker. With nothing to merge,
 it says so and succeeds; --json then prints null.`,
 		Args: argCount(0, 0),
 		RunE: c.writing(func(s *session, _ []string) error {
-			b, err := s.fetchBranch()
+			branch, err := s.api.GetBranchWithResponse(s.ctx, s.project)
 			if err != nil {
 				return err
 			}
 			chore, err := beadOf(s.api.CatchUpBranchWithResponse(s.ctx, s.project))
 			if client.Code(err) == "not_behind" {
-				return s.Result(nil, func() { s.Confirmf("Nothing to merge: %s is not behind the remote's HEAD", b.Name) })
+				return s.Result(nil, func() { s.Confirmf("Nothing to merge: %s is not behind the remote's HEAD", branch.JSON200.Name) })
 			} else if err != nil {
 				return err
 			}

@@ -89,7 +89,7 @@ func standing(b client.Branch) string {
 	if !b.Exists {
 		text = "will be made from " + HeadName(b) + " when the first change lands"
 	}
-	if time.Since(b.FetchedAt) > staleAfter {
+	if b.Stale || time.Since(b.FetchedAt) > staleAfter {
 		text += ", as a host saw it at " + Time(b.FetchedAt)
 	}
 	return text + "."

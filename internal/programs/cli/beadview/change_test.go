@@ -34,6 +34,7 @@ func TestABranchIsDescribedByWhatAHostLastSaw(t *testing.T) {
 		"is level with main.":                                         {FetchedAt: now, Head: "main", Exists: true},
 		"is 1 commit behind main.":                                    {FetchedAt: now, Head: "main", Exists: true, Behind: 1},
 		"is 4 commits ahead of main, and 2 behind.":                   {FetchedAt: now, Head: "main", Exists: true, Ahead: 4, Behind: 2},
+		"is level with main, as a host saw it at " + Time(now) + ".":  {FetchedAt: now, Head: "main", Exists: true, Stale: true},
 		"is the remote's HEAD, as a host saw it at 2020-01-31 09:20.": {FetchedAt: long, Head: "main", Name: "main", Exists: true},
 	} {
 		if got := standing(b); got != want {
