@@ -1,7 +1,6 @@
 package host
 
 import (
-	"encoding/json"
 	"io"
 	"io/fs"
 
@@ -13,14 +12,14 @@ import (
 const (
 	// MaxResult is the size of the largest result file.
 	MaxResult = 1 << 20
-	// maxRefused is the size of the largest file whose remarks are still read.
+	// maxRefused is the size of the largest file whose peer.AnyExitResult is still read.
 	maxRefused = 16 << 20
 )
 
 // Result is what a worker left at its end, masked.
 type Result struct {
 	// Content is its result file, and Refusal is why that was refused. Both are empty if it wrote none.
-	// Of a refused file, Content has at most its usage and its retryAt.
+	// Of a refused file, Content has only the keys that count after any exit.
 	Content []byte `json:"content,omitempty"`
 	Refusal string `json:"refusal,omitempty"`
 	// Coder is nil unless the worker is a coder.
@@ -44,24 +43,13 @@ func ReadResult(mode fs.FileMode, content io.Reader, mask func([]byte) []byte) (
 	if len(text) <= MaxResult {
 		result = maskResult(text, mask)
 	}
-	if result.Refusal != "" {
-		result.Content = remarksOf(text, mask)
+	if result.Refusal == "" {
+		return result, nil
+	}
+	if kept := peer.KeepAnyExitKeys(text); kept != nil {
+		result.Content = maskResult(kept, mask).Content
 	}
 	return result, nil
-}
-
-// remarksOf returns a result file with only the keys that count in a refused one, or nil if it has none.
-func remarksOf(file []byte, mask redact.Mask) []byte {
-	var remarks struct {
-		Usage   json.RawMessage `json:"usage,omitempty"`
-		RetryAt json.RawMessage `json:"retryAt,omitempty"`
-	}
-	text, err := peer.ResultText(file)
-	if err != nil || json.Unmarshal(text, &remarks) != nil || (remarks.Usage == nil && remarks.RetryAt == nil) {
-		return nil
-	}
-	text, _ = json.Marshal(remarks) // the values were just read as JSON
-	return maskResult(text, mask).Content
 }
 
 func maskResult(text []byte, mask redact.Mask) Result {

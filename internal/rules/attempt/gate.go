@@ -53,7 +53,7 @@ func endCheck(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy,
 		verdict.Commit = ending.Checkout.Commit
 	}
 	t.Peer = 0
-	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed && !ending.Excused || verdict.ReviewerFailed {
+	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed && !ending.LoginOrBudget() || verdict.ReviewerFailed {
 		t.RetryAt = now.Add(policy.Delay(ending, now))
 	}
 	outcome := Outcome{Fate: dispatch.Again, Verdict: &verdict}

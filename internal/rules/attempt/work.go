@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 // Work is an attempt at the bead itself. Its success closes the bead, or sends its change on its way.
@@ -38,6 +39,15 @@ func readResult(file []byte, ending *dispatch.Ending) (*Filing, error) {
 		}
 		return g.FileFollowUps(t, result.FollowUps)
 	}}, nil
+}
+
+// Question files the question in the result file of work that did not succeed, which counts all the same. It is nil if there is none that can be asked.
+func Question(file []byte) *Filing {
+	question := peer.ReadAnyExitResult(file).Question
+	if bead.CheckMessage(question) != nil {
+		return nil
+	}
+	return &Filing{Apply: func(g Graph, t *bead.Tracked) error { return g.Ask(t, question) }}
 }
 
 func endWork(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time) Outcome {

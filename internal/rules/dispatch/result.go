@@ -33,7 +33,7 @@ type resultFile struct {
 	Output   any    `json:"output"`
 	NoChange bool   `json:"noChange"`
 	Question string `json:"question"`
-	// peer.ReadRemarks reads these two, after any exit.
+	// peer.ReadAnyExitResult reads these two.
 	Usage   *usage.Stated `json:"usage"`
 	RetryAt any           `json:"retryAt"`
 

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -42,12 +43,10 @@ type Ending struct {
 	Answer landing.Answer
 	// Final is true if another attempt would not help, however many the bead has left.
 	Final bool
-	// Excused is true if its coder was turned away for a reason that is not the bead's: a login, or a budget.
-	Excused bool
-	// ByCoder is true if its worker is a coder, and RateLimited if that reported a rate limit, which postponed it.
-	ByCoder, RateLimited bool
-	// Outage is true if it failed because its coder could not use its provider.
-	Outage bool
+	// Coder is nil unless its worker is a coder.
+	Coder *coder.Report
+	// OverBudget is true if its coder stopped at the cap that a budget gave it.
+	OverBudget bool
 	// RetryAt is when a worker that exited 75 asked to be tried again, or zero.
 	RetryAt time.Time
 }
@@ -58,12 +57,23 @@ func (e *Ending) Refuse(cause string) {
 	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
 }
 
-// TakeCoderFailure notes what a coder said of its own exit.
-func (e *Ending) TakeCoderFailure(failure coder.Failure) {
-	e.ByCoder = true
-	e.Outage = e.Outcome == peer.Failed && failure == coder.Outage
-	e.RateLimited = e.Outcome == peer.Postponed && failure == coder.RateLimit
-	e.Excused = e.Outcome == peer.Postponed && failure == coder.Login
+// coderEnded reports whether the outcome is that one, and its coder gave that failure as the cause.
+func (e *Ending) coderEnded(outcome peer.Outcome, failure coder.Failure) bool {
+	return e.Outcome == outcome && e.Coder != nil && e.Coder.Failure == failure
+}
+
+// RateLimited reports whether its coder met a rate limit.
+func (e *Ending) RateLimited() bool { return e.coderEnded(peer.Postponed, coder.RateLimit) }
+
+// Outage reports whether it failed because its coder could not use its provider.
+func (e *Ending) Outage() bool { return e.coderEnded(peer.Failed, coder.Outage) }
+
+// AtCostCap reports whether its coder stopped at the cost that it was allowed.
+func (e *Ending) AtCostCap() bool { return e.coderEnded(peer.Failed, coder.Cap) }
+
+// LoginOrBudget reports whether one of those stopped its coder. Neither says anything of the bead, or of a rate limit.
+func (e *Ending) LoginOrBudget() bool {
+	return e.OverBudget || e.coderEnded(peer.Postponed, coder.Login)
 }
 
 // Spends reports whether the ending uses up one of the bead's attempts. It does
@@ -71,7 +81,7 @@ func (e *Ending) TakeCoderFailure(failure coder.Failure) {
 func (e *Ending) Spends() bool {
 	switch e.Outcome {
 	case peer.Failed, peer.TimedOut, peer.Lost:
-		return !e.Excused
+		return !e.OverBudget
 	case peer.StartFailed:
 		return e.StartsNowhere
 	default:
@@ -81,7 +91,7 @@ func (e *Ending) Spends() bool {
 
 // blamesWorker reports whether the worker ran and failed, which its bead or its host may have caused.
 func (e *Ending) blamesWorker() bool {
-	return !e.Excused && (e.Outcome == peer.Failed || e.Outcome == peer.TimedOut)
+	return !e.OverBudget && (e.Outcome == peer.Failed || e.Outcome == peer.TimedOut)
 }
 
 // Delay is how long a bead waits after an attempt that was postponed. It is never zero, or a worker that always exits 75 would spin.
@@ -89,7 +99,7 @@ func (p *Policy) Delay(e *Ending, now time.Time) time.Duration {
 	if e.RetryAt.IsZero() {
 		return max(p.RetryDelay.Std(), time.Second)
 	}
-	return max(e.RetryAt.Sub(now), time.Second)
+	return min(max(e.RetryAt.Sub(now), time.Second), ratelimit.FarthestReset)
 }
 
 // Fate is what an ending does to its bead.
@@ -109,10 +119,10 @@ const (
 func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	progress := &t.Progress
 	progress.Peer = 0
-	if e.Outcome == peer.Postponed && !e.Excused {
+	if e.Outcome == peer.Postponed && !e.LoginOrBudget() {
 		delay := p.Delay(e, now)
 		progress.RetryAt = now.Add(delay)
-		if e.RateLimited {
+		if e.RateLimited() {
 			return Again, e.Cause + "; no attempt spent"
 		}
 		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay.Round(time.Millisecond)))
@@ -153,7 +163,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 	t.CloseReason = ""
 	if e.Checkout != nil && e.Outcome == peer.Succeeded && Finished(t, now) && e.Change == 0 && !e.Result.NoChange {
 		how := `write {"noChange": true} to HEDDLE_RESULT_FILE`
-		if e.ByCoder {
+		if e.Coder != nil {
 			how = "end its answer with " + task.NoChange
 		}
 		e.Refuse(joinWords("it exited 0 and changed nothing in its checkout; if that is right, it must "+how, e.Result.Reason))
@@ -256,7 +266,7 @@ func (p *Policy) After(s Streak, id string, e *Ending, excused func(id string) b
 	switch {
 	case e.Outcome == peer.Succeeded || limit == 0:
 		return nil, nil
-	case !e.Spends() || e.Outcome == peer.Lost || e.Outage:
+	case !e.Spends() || e.Outcome == peer.Lost || e.Outage():
 		return s, nil
 	case !slices.Contains(s, id):
 		s = append(slices.Clip(s), id)

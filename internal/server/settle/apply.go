@@ -72,7 +72,7 @@ func (a *ended) remoteError() string {
 	return a.ending.Checkout.RemoteError
 }
 
-// file applies the part of a result that adds beads. If any of the file is refused, none of it is applied, and the attempt has failed.
+// file applies the part of a result that adds beads. If any of the file is refused, the attempt has failed, and only its question is applied.
 func (a *ended) file(ctx context.Context, e *graph.Edit) (err error) {
 	worksInCheckout := a.Checkout && a.Kind.Rules().IsWork
 	if worksInCheckout {
@@ -89,6 +89,9 @@ func (a *ended) file(ctx context.Context, e *graph.Edit) (err error) {
 		a.ending.Refuse(a.Kind.Rules().Refusal + a.refusal.Error())
 	}
 	a.noteRefusal(e)
+	if err == nil && a.question != nil && a.ending.Outcome != peer.Succeeded {
+		_, err = e.Attempts().File(ctx, a.BeadID, a.ID, a.question) // If it is refused, the attempt's own ending stands.
+	}
 	return err
 }
 

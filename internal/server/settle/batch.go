@@ -36,9 +36,11 @@ type extent struct {
 // ended is an attempt that has ended, with its result read.
 type ended struct {
 	*db.PeerUpdateListRow
-	ending  *dispatch.Ending
-	filing  *attempt.Filing
-	refusal error // of its result file
+	ending *dispatch.Ending
+	filing *attempt.Filing
+	// question takes the place of filing if the attempt does not succeed.
+	question *attempt.Filing
+	refusal  error // of its result file
 }
 
 // settleBatch applies the first of a project's updates, up to limit. It notes what it takes on before anything can fail for that.
@@ -68,8 +70,8 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 		}
 		a := readEnded(row)
 		attempts = append(attempts, a)
-		if a.filing != nil {
-			work += filingWork + beadWork*a.filing.Beads
+		if filing := cmp.Or(a.filing, a.question); filing != nil {
+			work += filingWork + beadWork*filing.Beads
 		}
 	}
 	taken.more = len(rows) == limit || work >= maxWork || bytes >= maxBytes
@@ -77,7 +79,7 @@ func (s *Settler) settleBatch(ctx context.Context, e *graph.Edit, limit int, tak
 	if err := consume(ctx, e, rows[:len(taken.peers)]); err != nil {
 		return err
 	}
-	if err := excuseCaps(ctx, e, attempts); err != nil {
+	if err := noteBudgetCaps(ctx, e, attempts); err != nil {
 		return err
 	}
 	noteRateLimits(e, attempts)
@@ -125,7 +127,7 @@ func settleEarly(ctx context.Context, e *graph.Edit, lander *changes.Lander, id 
 
 func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
-	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID}
+	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID, Coder: row.CoderReport}
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
 		if ending.Checkout.RemoteError != "" { // The peer's own error has git's words, and the inbox has them once for all peers.
@@ -135,14 +137,14 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	return ending
 }
 
-// readEnded reads how an attempt ended, and the result file of an exit 0.
+// readEnded reads how an attempt ended, and as much of its result file as then counts.
 func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
 	if row.Outcome == peer.Postponed {
-		a.ending.RetryAt = peer.ReadRemarks(row.Result).RetryAt
+		a.ending.RetryAt = peer.ReadAnyExitResult(row.Result).RetryAt
 	}
-	if row.CoderReport != nil {
-		a.ending.TakeCoderFailure(row.CoderReport.Failure)
+	if row.Kind.Rules().IsWork {
+		a.question = attempt.Question(row.Result)
 	}
 	switch {
 	case row.Outcome != peer.Succeeded || row.Kind.Rules().Read == nil:

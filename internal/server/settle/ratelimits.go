@@ -22,14 +22,14 @@ func noteRateLimits(e *graph.Edit, attempts []*ended) {
 func (a *ended) rateLimitEnd() ratelimit.End {
 	end := ratelimit.End{BeadID: a.BeadID, Began: a.ReservedAt, Cause: a.Error, RetryAt: a.ending.RetryAt}
 	switch {
-	case a.Kind.Rules().Exempt || a.ending.Excused:
+	case a.Kind.Rules().Exempt || a.ending.LoginOrBudget():
 	case a.Outcome == peer.Succeeded:
 		end.Signal = ratelimit.Succeeded
-	case a.ending.RateLimited:
+	case a.ending.RateLimited():
 		end.Signal, end.RetryAt = ratelimit.Limited, a.CoderReport.RetryAt
 	case a.Outcome == peer.Postponed:
 		end.Signal, end.Cause = ratelimit.Postponed, "exit 75, as at a rate limit"
-	case a.ending.Outage:
+	case a.ending.Outage():
 		end.Signal = ratelimit.Postponed
 	}
 	return end

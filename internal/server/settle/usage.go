@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -32,17 +31,17 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 	}))
 }
 
-// excuseCaps spares the attempts of coders that stopped at a budget's cap. One that has reached no budget stopped at a cap of its worker's own, and has failed.
-func excuseCaps(ctx context.Context, e *graph.Edit, attempts []*ended) error {
+// noteBudgetCaps spares the attempts of coders that stopped at a budget's cap. One that has reached no budget stopped at a cap of its worker's own, and has failed.
+func noteBudgetCaps(ctx context.Context, e *graph.Edit, attempts []*ended) error {
 	for _, a := range attempts {
-		if a.Outcome != peer.Failed || a.CoderReport == nil || a.CoderReport.Failure != coder.Cap {
+		if !a.ending.AtCostCap() {
 			continue
 		}
 		budgets, err := ledger.Budgets(ctx, e.Tx, &e.Project.Project, a.BeadID, e.Now)
 		if err != nil {
 			return err
 		}
-		a.ending.Excused = slices.ContainsFunc(budgets, usage.Use.Reached)
+		a.ending.OverBudget = slices.ContainsFunc(budgets, usage.Use.Reached)
 	}
 	return nil
 }
@@ -75,7 +74,7 @@ func workersOf(ctx context.Context, tx *db.Tx, rows []*db.PeerUpdateListRow) (ma
 
 // usageOf gives what a coder's output said, or else the result file. It is nil for a worker that is no coder and reported nothing.
 func usageOf(row *db.PeerUpdateListRow, w *peer.Worker) *usage.Reported {
-	used := peer.ReadRemarks(row.Result).Usage
+	used := peer.ReadAnyExitResult(row.Result).Usage
 	switch {
 	case row.CoderReport != nil && !row.CoderReport.Usage.IsZero():
 		used = &row.CoderReport.Usage

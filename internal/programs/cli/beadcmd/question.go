@@ -39,7 +39,7 @@ func (c commands) ask() *cobra.Command {
 		Short: "In a worker: have its bead wait for a person's answer",
 		Long: `In a worker: have its bead wait for a person's answer. Ask, and then exit.
 The work is kept and does not land, no attempt is spent, and the bead runs again with the answer.
-If the controller cannot be reached, the question goes in the result file, which counts after exit 0.`,
+If the controller cannot be reached, the question goes in the result file.`,
 	}
 	read := c.messageInput(cmd, "question")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

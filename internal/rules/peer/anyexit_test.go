@@ -10,10 +10,12 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/usage"
 )
 
-func TestAMistakeInAResultFileLosesNoOtherRemark(t *testing.T) {
+func TestAMistakeInAResultFileLosesNoOtherValue(t *testing.T) {
 	cost, at := &usage.Reported{CostUSD: new(0.5)}, time.Date(2030, 1, 2, 3, 0, 0, 0, time.UTC)
-	for file, want := range map[string]peer.Remarks{
-		``:                {},
+	for file, want := range map[string]peer.AnyExitResult{
+		``: {},
+		`{"question": " Which port?\n", "retryAt": "soon"}`: {Question: "Which port?"},
+		`{"question": 7, "usage": {"costUsd": 0.5}}`:        {Usage: cost},
 		`not JSON`:        {},
 		`{"usage": null}`: {},
 		`{"usage": "dear", "retryAt": "2030-01-02T04:00:00+01:00"}`:      {Usage: &usage.Reported{}, RetryAt: at},
@@ -21,7 +23,7 @@ func TestAMistakeInAResultFileLosesNoOtherRemark(t *testing.T) {
 		"\uFEFF{\"followUps\": 7,\r\n\"usage\": {\"costUsd\": 0.5}}\r\n": {Usage: cost},
 		`{"usage": {"costUsd": -1, "outputTokens": 7}}`:                  {Usage: &usage.Reported{Models: []usage.Tokens{{Output: 7}}}},
 	} {
-		if diff := cmp.Diff(want, peer.ReadRemarks([]byte(file))); diff != "" {
+		if diff := cmp.Diff(want, peer.ReadAnyExitResult([]byte(file))); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", file, diff)
 		}
 	}

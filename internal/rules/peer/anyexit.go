@@ -1,0 +1,63 @@
+package peer
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/usage"
+)
+
+// AnyExitResult is the part of a result file that counts after any exit, and in a file that is refused.
+type AnyExitResult struct {
+	// Usage is nil if the file has none. It is empty if the file has one that cannot be read, whose cost is then unknown.
+	Usage    *usage.Reported
+	RetryAt  time.Time
+	Question string
+}
+
+// anyExitKeys is that part as it was written.
+type anyExitKeys struct {
+	Usage    json.RawMessage `json:"usage,omitempty"`
+	RetryAt  json.RawMessage `json:"retryAt,omitempty"`
+	Question json.RawMessage `json:"question,omitempty"`
+}
+
+// KeepAnyExitKeys returns a result file with only that part, or nil if it has none.
+func KeepAnyExitKeys(file []byte) []byte {
+	var form anyExitKeys
+	text, err := ResultText(file)
+	if err != nil || json.Unmarshal(text, &form) != nil || len(form.Usage)+len(form.RetryAt)+len(form.Question) == 0 {
+		return nil
+	}
+	text, _ = json.Marshal(form) // The values were just read as JSON.
+	return text
+}
+
+// ReadAnyExitResult reads each value by itself, so that a mistake in one loses no other.
+func ReadAnyExitResult(file []byte) (r AnyExitResult) {
+	var form anyExitKeys
+	if DecodeResult(file, &form) != nil {
+		return r
+	}
+	r.RetryAt, r.Question = valueOf[time.Time](form.RetryAt), strings.TrimSpace(valueOf[string](form.Question))
+	if form.Usage == nil || string(form.Usage) == "null" {
+		return r
+	}
+	values := valueOf[map[string]json.RawMessage](form.Usage)
+	stated := usage.Stated{
+		CostUSD: valueOf[*float64](values["costUsd"]), Input: valueOf[*int64](values["inputTokens"]),
+		CachedInput: valueOf[*int64](values["cachedInputTokens"]), Output: valueOf[*int64](values["outputTokens"]),
+	}
+	r.Usage = new(stated.Reported())
+	return r
+}
+
+// valueOf gives the zero value for text that is not a T.
+func valueOf[T any](text json.RawMessage) (zero T) {
+	var value T
+	if json.Unmarshal(text, &value) != nil {
+		return zero
+	}
+	return value
+}
