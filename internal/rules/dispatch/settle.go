@@ -20,6 +20,8 @@ import (
 const (
 	// maxRetryDelay is where the doubling of a retry's delay stops.
 	maxRetryDelay = 10 * time.Minute
+	// outageFactor lengthens the delay from a bead's second failure on, if the provider was at fault. Otherwise an outage of seconds would spend all its attempts.
+	outageFactor = 60
 	// failedHostsKept bounds a bead's memory of where it failed.
 	failedHostsKept = 32
 	// questionBytes is how much of a hold's reason a worker's earlier comments may fill.
@@ -147,6 +149,9 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		return GivenUp, tally
 	}
 	delay := duration.Backoff(p.RetryDelay.Std(), maxRetryDelay, progress.Attempts)
+	if e.Outage() && progress.Attempts > 1 && delay < maxRetryDelay {
+		delay = min(outageFactor*delay, maxRetryDelay)
+	}
 	progress.RetryAt = now.Add(delay)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))
 }
