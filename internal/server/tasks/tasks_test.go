@@ -35,6 +35,13 @@ func TestATaskHasTheBeadAndWhatItBuildsOn(t *testing.T) {
 	w.Get(path("b")+"/task?kind=gate").Refused(http.StatusBadRequest, "invalid", "work, review or validate")
 }
 
+func TestATaskSaysInWhichFolderTheGateRuns(t *testing.T) {
+	w := start(t, beadA, `"all of it"]`, `"all of it"], "workdir": "./services/cart/"`)
+	w.says(w.Get(path("a")+"/task").OK(), "in the repository's folder services/cart\n")
+	w.Put(project, settings()).OK()
+	w.omits(w.Get(path("a")+"/task").OK(), "repository's folder")
+}
+
 func TestATaskSaysWhyTheLastAttemptFailed(t *testing.T) {
 	w := start(t, beadA, `"gate": "tests"`, `"gate": "tests", "review": "judge"`, `"enabled": true`, `"enabled": true, "maxAttempts": 5`)
 	first := w.host.Next("a", "work")
