@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
@@ -289,6 +290,7 @@ func (c commands) status() *cobra.Command {
 				return err
 			}
 			status.Running = progress.JSON200.Attempts
+			status.RateLimits = slices.DeleteFunc(progress.JSON200.Obstacles, func(o client.Obstacle) bool { return o.Code != admit.CodeRateLimited })
 			status.Usage, err = s.usageIfAny(client.GetUsageParams{})
 			if err != nil {
 				return err

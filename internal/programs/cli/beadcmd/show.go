@@ -84,6 +84,13 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 	if err != nil {
 		return shown, err
 	}
+	if b.PeerID != "" {
+		reply, err := s.api.GetPeerWithResponse(s.ctx, b.PeerID)
+		if err != nil {
+			return shown, err
+		}
+		shown.Peer = reply.JSON200
+	}
 	shown.Usage, err = s.usageIfAny(client.GetUsageParams{Bead: &b.ID})
 	return shown, err
 }

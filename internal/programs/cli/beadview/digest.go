@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
@@ -23,7 +24,12 @@ func Digest(con *console.Console, project string, d client.Digest) {
 		return
 	}
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Waits for you"))
-	inboxview.Print(con, d.Waiting, d.WaitingCount)
+	inboxview.Print(con, Each(d.Waiting, func(item client.InboxItem) client.InboxItem {
+		if item.Kind == string(inbox.Failed) && slices.ContainsFunc(d.Failed, func(e client.DigestEntry) bool { return e.BeadID == item.BeadID }) {
+			item.Detail = "" // Its cause was printed above.
+		}
+		return item
+	}), d.WaitingCount)
 }
 
 func printHeading(con *console.Console, heading string, shown, all int) {

@@ -77,6 +77,8 @@ type Status struct {
 	Branch *client.Branch `json:"branch,omitempty"`
 	// Running lists the first of the peers that are at work.
 	Running []client.RunningAttempt `json:"running,omitempty"`
+	// RateLimits are those that hold work which is waiting. Most end by themselves, and so are not in the inbox.
+	RateLimits []client.Obstacle `json:"rate_limits,omitempty"`
 	// Usage is nil if no worker reports any and there is no budget.
 	Usage *client.Usage `json:"usage,omitempty"`
 	// Inbox is nil if the caller may not read it. It may hold fewer items than InboxTotal.
@@ -103,6 +105,9 @@ func (s Status) Print(con *console.Console) {
 		return []any{"  " + con.Paint(statusColour(status), status), s.ByStatus[status]}
 	}))
 	s.Dispatch.Print(con)
+	for _, o := range s.RateLimits {
+		con.Printf("%s", console.Indent("  ", o.Detail))
+	}
 	if s.Branch != nil {
 		printBranch(con, *s.Branch, len(s.Inbox) == 0)
 	}

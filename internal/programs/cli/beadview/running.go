@@ -1,6 +1,7 @@
 package beadview
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -32,15 +33,20 @@ func LastPrinted(state client.PeerState, at, now time.Time) string {
 	return "printed " + Duration(now.Sub(at)) + " ago"
 }
 
+// describePeer is "" for nil.
+func describePeer(p *client.Peer) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s on %s, %s", p.ID, p.AgentID, cmp.Or(LastPrinted(p.State, p.LastOutputAt, time.Now()), string(p.State)))
+}
+
 func printRunning(con *console.Console, attempts []client.RunningAttempt, now time.Time) {
 	con.Printf("\n%s\n", con.Paint(console.Bold, "Running"))
 	shown := attempts[:min(len(attempts), runningInStatus)]
 	con.Table(nil, Each(shown, func(a client.RunningAttempt) []any {
 		where := fmt.Sprintf("%s on %s", attempt.Kind(a.Kind).Name(a.Attempt), a.AgentID)
-		activity := LastPrinted(a.State, a.LastOutputAt, now)
-		if activity == "" {
-			activity = string(a.State)
-		}
+		activity := cmp.Or(LastPrinted(a.State, a.LastOutputAt, now), string(a.State))
 		return []any{"  " + con.Paint(console.Cyan, a.BeadID), where, Duration(now.Sub(a.Since)), activity, a.Title}
 	}))
 	if len(shown) < len(attempts) {

@@ -153,7 +153,7 @@ func facts(s Shown) [][2]string {
 		{"Closed", Time(s.ClosedAt)},
 		{"Deferred until", Time(s.DeferUntil)},
 		{"Due", Time(s.DueAt)},
-		{"Peer", s.PeerID},
+		{"Peer", describePeer(s.Peer)},
 		{"Attempts spent", nonZero("%d", s.Attempts)},
 		{"Cost", used.CostIfAny()},
 		{"Tokens", used.Tokens()},
