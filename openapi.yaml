@@ -999,7 +999,7 @@ paths:
       operationId: retryBead
       tags: [beads]
       summary: Give a failed bead its attempts back, or skip its wait for the next one
-      description: A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+      description: A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}

@@ -4487,7 +4487,7 @@ type ClientInterface interface {
 
 	// RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 	//
-	// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+	// A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 	RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -6264,7 +6264,7 @@ func (c *RawClient) ReopenBead(ctx context.Context, project ProjectParam, id Bea
 
 // RetryBead Give a failed bead its attempts back, or skip its wait for the next one
 //
-// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+// A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/retry (the `RetryBead` operationId).
 func (c *RawClient) RetryBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -13772,7 +13772,7 @@ type ClientWithResponsesInterface interface {
 
 	// RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 	//
-	// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+	// A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -19938,7 +19938,7 @@ func (c *ClientWithResponses) ReopenBeadWithResponse(ctx context.Context, projec
 
 // RetryBeadWithResponse Give a failed bead its attempts back, or skip its wait for the next one
 //
-// A `blocked` bead becomes `open`, and a change that waits on a red branch is tested again. For a parked or degraded epic, use `validateEpic`.
+// A `blocked` bead becomes `open`, a change that waits on a red branch is tested again, and one whose reviewer gave no answer is reviewed again. For a parked or degraded epic, use `validateEpic`.
 //
 // Returns a wrapper object for the known response body format(s).
 //

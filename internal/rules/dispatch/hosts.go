@@ -34,6 +34,8 @@ type HostFailure struct {
 	Beads   []string  `json:"beads"`
 	Cause   string    `json:"cause"` // of the last
 	Since   time.Time `json:"since"`
+	// Outage is true if the last could not use its provider.
+	Outage bool `json:"outage,omitempty"`
 	// Backoffs is 0 until the host is found faulty.
 	Backoffs int       `json:"backoffs,omitempty"`
 	Until    time.Time `json:"until,omitzero"`
@@ -79,7 +81,11 @@ func (h HostFailures) index(worker, agentID string) int {
 
 func (h HostFailures) afterSuccess(worker, agentID string, now time.Time) (_ HostFailures, blamed []Blame) {
 	if i := h.index(worker, agentID); i >= 0 && !h[i].Faulty() { // On a faulty host that has been repaired, the beads were not to blame.
-		h = h.withoutBeads(h[i].Beads...)
+		recovered := h[i]
+		h = h.withoutBeads(recovered.Beads...)
+		if recovered.Outage { // The other hosts met the same outage, which is now over.
+			h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.Outage && !f.Faulty() })
+		}
 	}
 	h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
 	for i := range h {
@@ -99,7 +105,7 @@ func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Ti
 		h = append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
 	}
 	f := &h[i]
-	f.Cause = e.Cause
+	f.Cause, f.Outage = e.Cause, e.Outage()
 	if !slices.Contains(f.Beads, beadID) && len(f.Beads) < failedBeadsKept {
 		f.Beads = append(slices.Clip(f.Beads), beadID)
 	}

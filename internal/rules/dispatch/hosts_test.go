@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
@@ -17,11 +18,15 @@ func play(endings string) (h dispatch.HostFailures, blames []string) {
 	for ending := range strings.FieldsSeq(endings) {
 		id, rest, _ := strings.Cut(ending, "@")
 		host, outcome, _ := strings.Cut(rest, ":")
-		if outcome == "failed" {
+		e := &dispatch.Ending{Outcome: peer.Outcome(outcome), AgentID: host}
+		if outcome == "outage" {
+			e.Outcome, e.Coder = peer.Failed, &coder.Report{Failure: coder.Outage}
+		}
+		if e.Outcome == peer.Failed {
 			failedOn[id] = append(failedOn[id], host)
 		}
 		var blamed []dispatch.Blame
-		h, blamed = h.After("w", id, failedOn[id], &dispatch.Ending{Outcome: peer.Outcome(outcome), AgentID: host}, now)
+		h, blamed = h.After("w", id, failedOn[id], e, now)
 		for _, b := range blamed {
 			blames = append(blames, b.AgentID+":"+strings.Join(b.Beads, ","))
 		}
@@ -37,6 +42,9 @@ func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing
 		{"a@x:failed b@x:failed d@x:succeeded c@x:failed", "", ""},
 		{"a@x:lost b@x:stopped c@x:postponed e@x:failed", "", ""},
 		{threeOnX, "x", ""},
+		{"a@x:outage b@x:outage c@x:outage d@y:outage e@y:succeeded", "", ""},
+		{"a@x:outage b@x:outage c@x:outage e@y:succeeded", "x", "x:a,b,c"},
+		{threeOnX + "d@y:outage e@y:succeeded", "x", "x:a,b,c"},
 		{threeOnX + "d@x:succeeded", "", ""},
 		{threeOnX + "d@y:succeeded e@y:succeeded", "x", "x:a,b,c"},
 		{threeOnX + "d@y:succeeded e@x:failed", "x", "x:a,b,c x:e"},

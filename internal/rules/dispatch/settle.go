@@ -20,7 +20,7 @@ import (
 const (
 	// maxRetryDelay is where the doubling of a retry's delay stops.
 	maxRetryDelay = 10 * time.Minute
-	// outageFactor lengthens the delay from a bead's second failure on, if the provider was at fault. Otherwise an outage of seconds would spend all its attempts.
+	// outageFactor lengthens a delay if the provider was at fault. Otherwise an outage of seconds would use up all the tries.
 	outageFactor = 60
 	// failedHostsKept bounds a bead's memory of where it failed.
 	failedHostsKept = 32
@@ -49,8 +49,12 @@ type Ending struct {
 	Coder *coder.Report
 	// OverBudget is true if its coder stopped at the cap that a budget gave it.
 	OverBudget bool
+	// Probe is true if it began while its worker had not succeeded since being held.
+	Probe bool
 	// RetryAt is when a worker that exited 75 asked to be tried again, or zero.
 	RetryAt time.Time
+	// BadRetryAt is true if it gave one that cannot be read.
+	BadRetryAt bool
 }
 
 // Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
@@ -78,12 +82,12 @@ func (e *Ending) LoginOrBudget() bool {
 	return e.OverBudget || e.coderEnded(peer.Postponed, coder.Login)
 }
 
-// Spends reports whether the ending uses up one of the bead's attempts. It does
-// not when the fault is Heddle's, a host's or an operator's.
+// Spends reports whether the ending uses up one of the bead's attempts. It does not when the fault is Heddle's, a host's or
+// an operator's, nor when a probe meets an outage: what held the worker has shown that this is not about one bead.
 func (e *Ending) Spends() bool {
 	switch e.Outcome {
 	case peer.Failed, peer.TimedOut, peer.Lost:
-		return !e.OverBudget
+		return !e.OverBudget && (!e.Probe || !e.Outage())
 	case peer.StartFailed:
 		return e.StartsNowhere
 	default:
@@ -96,10 +100,18 @@ func (e *Ending) blamesWorker() bool {
 	return !e.OverBudget && (e.Outcome == peer.Failed || e.Outcome == peer.TimedOut)
 }
 
-// Delay is how long a bead waits after an attempt that was postponed. It is never zero, or a worker that always exits 75 would spin.
+// lengthen gives an outage time to pass.
+func (e *Ending) lengthen(delay time.Duration) time.Duration {
+	if !e.Outage() || delay >= maxRetryDelay {
+		return delay
+	}
+	return min(outageFactor*delay, maxRetryDelay)
+}
+
+// Delay is how long a bead waits after an attempt that was postponed, or a review that failed. It is never zero, or a worker that always exits 75 would spin.
 func (p *Policy) Delay(e *Ending, now time.Time) time.Duration {
 	if e.RetryAt.IsZero() {
-		return max(p.RetryDelay.Std(), time.Second)
+		return max(e.lengthen(p.RetryDelay.Std()), time.Second)
 	}
 	return min(max(e.RetryAt.Sub(now), time.Second), ratelimit.FarthestReset)
 }
@@ -127,7 +139,11 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		if e.RateLimited() {
 			return Again, e.Cause + "; no attempt spent"
 		}
-		return Again, fmt.Sprintf("asked to be tried later; again in %s", duration.Duration(delay.Round(time.Millisecond)))
+		asked := "asked to be tried later"
+		if e.BadRetryAt {
+			asked += `, with a retryAt that is not a time such as "2030-01-31T08:00:00Z"`
+		}
+		return Again, fmt.Sprintf("%s; again in %s", asked, duration.Duration(delay.Round(time.Millisecond)))
 	}
 	if !e.Spends() {
 		return Again, e.Cause + "; no attempt spent"
@@ -149,8 +165,8 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		return GivenUp, tally
 	}
 	delay := duration.Backoff(p.RetryDelay.Std(), maxRetryDelay, progress.Attempts)
-	if e.Outage() && progress.Attempts > 1 && delay < maxRetryDelay {
-		delay = min(outageFactor*delay, maxRetryDelay)
+	if progress.Attempts > 1 { // One error may be a blip.
+		delay = e.lengthen(delay)
 	}
 	progress.RetryAt = now.Add(delay)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))

@@ -45,6 +45,8 @@ func TestWhatAnEndingDoesToItsBead(t *testing.T) {
 		"a retryAt in the past":    {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.Add(-time.Hour)}, bead.Open, 2, time.Second, ""},
 		"a retryAt in 1,000 years": {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.AddDate(1000, 0, 0)}, bead.Open, 2, 8 * 24 * time.Hour, ""},
 		"an outage":                {spent(0), outage, bead.Open, 1, 5 * time.Second, ""},
+		"a probe's outage":         {spent(2), ending{Outcome: peer.Failed, Coder: outage.Coder, Probe: true}, bead.Open, 2, 0, ""},
+		"a probe's failure":        {spent(0), ending{Outcome: peer.Failed, Probe: true}, bead.Open, 1, 5 * time.Second, ""},
 		"an outage again":          {spent(1), outage, bead.Open, 2, 10 * time.Minute, ""},
 		"a stop":                   {spent(2), ending{Outcome: peer.Stopped}, bead.Open, 2, 0, ""},
 		"a host's fault":           {spent(2), ending{Outcome: peer.HostFault}, bead.Open, 2, 0, ""},
@@ -96,6 +98,20 @@ func TestAWorkerThatAlwaysExits75CannotSpin(t *testing.T) {
 	var progress bead.Tracked
 	withDefaults(dispatch.Policy{RetryDelay: new(duration.Duration(0))}).Spend(&progress, &dispatch.Ending{Outcome: peer.Postponed}, now)
 	if wait := progress.RetryAt.Sub(now); wait != time.Second {
+		t.Errorf("it waits %s", wait)
+	}
+}
+
+func TestARetryAtThatCannotBeReadIsToldOf(t *testing.T) {
+	_, words := withDefaults(dispatch.Policy{}).Spend(&bead.Tracked{}, &dispatch.Ending{Outcome: peer.Postponed, BadRetryAt: true}, now)
+	if !strings.Contains(words, "a retryAt that is not a time") || !strings.HasSuffix(words, "again in 5s") {
+		t.Errorf("it says %q", words)
+	}
+}
+
+func TestAReviewWaitsForAnOutageToPass(t *testing.T) {
+	outage := &dispatch.Ending{Outcome: peer.Failed, Coder: &coder.Report{Failure: coder.Outage}}
+	if wait := withDefaults(dispatch.Policy{}).Delay(outage, now); wait != 5*time.Minute {
 		t.Errorf("it waits %s", wait)
 	}
 }

@@ -47,6 +47,22 @@ func (q *Queue) Approve(c *Change, by string, isAdmin bool) error {
 	return nil
 }
 
+// LacksReview reports whether its reviewer has tried, and given no answer.
+func (c *Change) LacksReview() bool { return c.ReviewErrors > 0 && !c.Reviewed }
+
+// Retry ends the waits of a change. One that was left to a person for lack of a review gets its reviewer's tries back.
+func (q *Queue) Retry(c *Change) error {
+	switch {
+	case c.State == AwaitingApproval && c.LacksReview():
+		c.ReviewErrors, c.ReviewError = 0, ""
+	case c.State == AwaitingApproval:
+		return problem.New(problem.Conflict, "not_failed", "the change of %s awaits approval: use heddle approve, heddle reject, or heddle retry --clean", c.BeadID)
+	}
+	q.Branch.TryNow(q.Now)
+	q.Branch.RetestNow(q.Now)
+	return nil
+}
+
 // RejectFor sends the change back to a worker for a person's reason.
 func (c *Change) RejectFor(by, reason string) { c.reject(NoFault, rejection(by, reason)) }
 

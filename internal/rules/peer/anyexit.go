@@ -11,9 +11,11 @@ import (
 // AnyExitResult is the part of a result file that counts after any exit, and in a file that is refused.
 type AnyExitResult struct {
 	// Usage is nil if the file has none. It is empty if the file has one that cannot be read, whose cost is then unknown.
-	Usage    *usage.Reported
-	RetryAt  time.Time
-	Question string
+	Usage   *usage.Reported
+	RetryAt time.Time
+	// BadRetryAt is true if the file has a retryAt that is no time.
+	BadRetryAt bool
+	Question   string
 }
 
 // anyExitKeys is that part as it was written.
@@ -41,7 +43,8 @@ func ReadAnyExitResult(file []byte) (r AnyExitResult) {
 		return r
 	}
 	r.RetryAt, r.Question = valueOf[time.Time](form.RetryAt), strings.TrimSpace(valueOf[string](form.Question))
-	if form.Usage == nil || string(form.Usage) == "null" {
+	r.BadRetryAt = given(form.RetryAt) && r.RetryAt.IsZero()
+	if !given(form.Usage) {
 		return r
 	}
 	values := valueOf[map[string]json.RawMessage](form.Usage)
@@ -52,6 +55,8 @@ func ReadAnyExitResult(file []byte) (r AnyExitResult) {
 	r.Usage = new(stated.Reported())
 	return r
 }
+
+func given(value json.RawMessage) bool { return value != nil && string(value) != "null" }
 
 // valueOf gives the zero value for text that is not a T.
 func valueOf[T any](text json.RawMessage) (zero T) {

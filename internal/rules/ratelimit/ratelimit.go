@@ -167,6 +167,11 @@ func widen(width int, ran time.Duration) int {
 
 func (s State) limited(now time.Time) bool { return now.Before(s.Until.Add(forgetAfter)) }
 
+// IsProbe reports whether an attempt that began then was started after a hold, with no success since to show that the limit has ended.
+func (s State) IsProbe(began, now time.Time) bool {
+	return s.limited(now) && s.Holds > 0 && !began.Before(s.Since)
+}
+
 // Held reports whether the worker may start nothing.
 func (s State) Held(now time.Time) bool { return s.Until.After(now) }
 

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -88,20 +89,14 @@ func (c *Changes) decide(ctx context.Context, project, id string, done func(*lan
 	return c.Get(ctx, project, id)
 }
 
-// Retry gives a failed bead its attempts back, or ends its wait: for the next attempt, or for a red branch to be tested again.
+// Retry gives a failed bead its attempts back, or ends its wait: for the next attempt or review, or for a red branch to be tested again.
 func (c *Changes) Retry(ctx context.Context, ref graph.Ref) (graph.Bead, error) {
 	return c.graph.Change(ctx, ref, func(e *graph.Edit, t *bead.Tracked) error {
 		if t.Landing.Change == 0 {
 			return graph.Retry(e, t)
 		}
-		if t.Landing.State == landing.AwaitingApproval {
-			return problem.New(problem.Conflict, "not_failed", "the change of %s awaits approval: use heddle approve, heddle reject, or heddle retry --clean", t.ID)
-		}
-		return c.lander.edit(ctx, e, nil, func(q *landing.Queue) error {
-			q.Branch.TryNow(q.Now)
-			q.Branch.RetestNow(q.Now)
-			return nil
-		})
+		t.RetryAt = time.Time{}
+		return c.lander.edit(ctx, e, nil, func(q *landing.Queue) error { return q.Retry(q.Change(t.Landing.Change)) })
 	})
 }
 

@@ -80,6 +80,25 @@ func TestAReviewerThatGivesNoAnswerLeavesTheChangeToAPerson(t *testing.T) {
 	}
 	w.mentions(w.state("a", "awaiting-approval"), "items.0.detail", "the reviewer gave no answer", "approve")
 	w.Get(path("a")).Has("attempts", 0)
+
+	w.mentions(w.Get("/inbox"), "items.0.commands", "heddle retry a")
+	w.Post(path("a")+"/retry", nil).OK()
+	w.Get("/inbox").Has("items.#", 0)
+	review := w.host.Next("a", "review")
+	w.host.End(review, nil, review.Result(`{"approve": true}`))
+	w.host.Gate("a", 0)
+	w.closed("a")
+}
+
+func TestRetryEndsTheWaitForAnotherReview(t *testing.T) {
+	w := start(t, `"review": "reviewer"`, task("a"))
+	w.Put(project, strings.Replace(settings(`"review": "reviewer"`), `"0s"`, `"1h"`, 1)).OK()
+	w.host.Submit("a", own("a"))
+	review := w.host.Next("a", "review")
+	w.host.End(review, nil, review.Exit(1))
+	w.await(project+"/changes", "items.0.runs.0.result", "none")
+	w.Post(path("a")+"/retry", nil).OK()
+	w.host.Next("a", "review")
 }
 
 func TestBadSettingsAreRefusedWithTheirCause(t *testing.T) {

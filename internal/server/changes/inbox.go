@@ -64,8 +64,8 @@ func approvalCommands(v *graph.View, c Change) []string {
 		v.Command("diff", c.BeadID, "--change", id), v.Command("approve", c.BeadID, "--change", id),
 		v.Command("reject", c.BeadID, "--change", id, "--reason", "REASON"),
 	}
-	if c.ReviewErrors > 0 && !c.Reviewed {
-		commands = append(commands, v.Command("logs", c.BeadID, "--review"))
+	if c.LacksReview() {
+		commands = append(commands, v.Command("logs", c.BeadID, "--review"), v.Command("retry", c.BeadID))
 	}
 	return commands
 }

@@ -125,5 +125,8 @@ func TestAProvidersOutageHoldsTheWorkerAndDoesNotPauseTheProject(t *testing.T) {
 	c.Await(path("t5"), "attempts", 1, "status", "open")
 	mentions(t, c.Get("/events?project=p"), `items.#(kind=="worker.held").detail`, "API Error: 500")
 	c.Get(project).Has("pause", nil)
-	agent.Begin("t6")
+
+	agent.Sync(coding(agent.Begin("t6"), 0, client.CoderReport{Failure: "outage", Message: "API Error: 500"}))
+	mentions(t, why(c, "t6", "rate_limited"), `obstacles.#(code=="rate_limited").detail`, "t6 probed")
+	c.Get(path("t6")).Has("attempts", 0, "status", "open")
 }

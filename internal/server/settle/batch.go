@@ -141,7 +141,8 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
 	if row.Outcome == peer.Postponed {
-		a.ending.RetryAt = peer.ReadAnyExitResult(row.Result).RetryAt
+		said := peer.ReadAnyExitResult(row.Result)
+		a.ending.RetryAt, a.ending.BadRetryAt = said.RetryAt, said.BadRetryAt
 	}
 	if row.Kind.Rules().IsWork {
 		a.question = attempt.Question(row.Result)

@@ -11,6 +11,7 @@ import (
 func noteRateLimits(e *graph.Edit, attempts []*ended) {
 	p := e.Project
 	for _, a := range attempts {
+		a.ending.Probe = p.RateLimits[a.Worker].IsProbe(a.ReservedAt, e.Now)
 		var held bool
 		p.RateLimits, held = p.RateLimits.After(a.Worker, a.rateLimitEnd(), e.Now)
 		if held {
