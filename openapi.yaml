@@ -3751,6 +3751,7 @@ components:
         saved: {type: string, description: The commit that `saveWork` was told of. Absent if the worker's tree is that of `commit`.}
         refusal: {type: string, description: "Why the worker's tree cannot land: it holds a secret, is too large, or has a conflict left in it."}
         remoteError: {type: string, description: "Why no checkout could be made, in git's words. The fault is then `start`."}
+        missing: {type: boolean, description: "With `remoteError`: the remote was read, and lacks the commit to check out."}
 
     SavedWork:
       type: object

@@ -72,8 +72,9 @@ func classifyLaunchError(err error, message string) journal.End {
 	if exit, ok := errors.AsType[*host.ExitError](err); ok {
 		return journal.End{ExitCode: &exit.Code, Error: message, BeforeStop: true}
 	}
-	if _, ok := errors.AsType[*gitmirror.RemoteError](err); ok {
-		return journal.End{Fault: client.FaultStart, Error: "making its checkout: " + message, Checkout: &client.CheckoutReport{RemoteError: message}}
+	if remote, ok := errors.AsType[*gitmirror.RemoteError](err); ok {
+		checkout := &client.CheckoutReport{RemoteError: message, Missing: remote.Missing}
+		return journal.End{Fault: client.FaultStart, Error: "making its checkout: " + message, Checkout: checkout}
 	}
 	if _, ok := errors.AsType[*host.WorkerError](err); ok {
 		return journal.End{Fault: client.FaultStart, Error: message}

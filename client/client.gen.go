@@ -1160,6 +1160,9 @@ type CheckoutReport struct {
 	// Commit What was checked out.
 	Commit string `json:"commit,omitempty,omitzero"`
 
+	// Missing With `remoteError`: the remote was read, and lacks the commit to check out.
+	Missing bool `json:"missing,omitempty,omitzero"`
+
 	// Refusal Why the worker's tree cannot land: it holds a secret, is too large, or has a conflict left in it.
 	Refusal string `json:"refusal,omitempty,omitzero"`
 

@@ -81,7 +81,7 @@ func (r *mirror) commitToCheckOut(ctx context.Context, c client.Checkout) (strin
 		}
 	}
 	if err == nil && len(missing) > 0 {
-		err = remoteErrorf("the remote no longer has the commit %s on %s", c.At.Commit, cmp.Or(c.At.Ref, c.Remote.Branch))
+		err = &RemoteError{Message: "the remote no longer has the commit " + c.At.Commit + " on " + cmp.Or(c.At.Ref, c.Remote.Branch), Missing: true}
 	}
 	return c.At.Commit, err
 }

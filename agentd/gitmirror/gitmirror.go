@@ -55,6 +55,8 @@ func digest(text string) string {
 // RemoteError says why a remote could not be used, in git's words where it has any. It holds no credential.
 type RemoteError struct {
 	Message string
+	// Missing is true if the remote was read, and lacks the commit that was to be checked out.
+	Missing bool
 }
 
 func (e *RemoteError) Error() string { return e.Message }

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/heddle-run/heddle/client"
@@ -79,4 +80,20 @@ func TestAReviewersFindingsGoBackToTheWorkerAndOnlyWhatItApprovesIsTested(t *tes
 	p.wantAttempts("a", 2)
 	wantEqual(t, "the note", p.remote.File(branch, "note"), "neat\n")
 	p.wantNowhereOnRemote("scribbles")
+}
+
+func TestAChangeWhoseRefIsDeletedBeforeItsReviewGoesBackToAWorker(t *testing.T) {
+	reviewOn := func(host string) option { return withWorker("judge", func(w *client.Worker) { w.AgentID = host }) }
+	p := sharedFleet(t).newProject(t, workOn("east"), reviewOn("absent"), func(p *project) { p.settings.Repository.Review = "judge" })
+	p.submit("a", "echo first >note")
+	p.awaitChange("a", "reviewing")
+	p.remote.Git("update-ref", "-d", strings.TrimSpace(p.remote.Git("for-each-ref", "--format=%(refname)", "refs/heddle/work")))
+	p.configure(reviewOn("west"))
+
+	again := p.nextWorker("a")
+	wantText(t, "the failure", again.lastFailure().Cause, "the remote no longer has the work")
+	again.finish("echo second >note")
+	p.nextWorker("a").answer(`{"approve": true}`)
+	p.awaitLanded("a")
+	p.wantAttempts("a", 1)
 }

@@ -50,10 +50,10 @@ func endGate(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, 
 func endCheck(t *bead.Tracked, ending *dispatch.Ending, policy *dispatch.Policy, now time.Time, verdict landing.Verdict) Outcome {
 	verdict.Peer, verdict.AgentID = t.Peer, ending.AgentID
 	if ending.Checkout != nil {
-		verdict.Commit = ending.Checkout.Commit
+		verdict.Commit, verdict.Missing = ending.Checkout.Commit, ending.Checkout.Missing
 	}
 	t.Peer = 0
-	if verdict.Result == landing.NoVerdict && ending.Outcome == peer.Postponed && !ending.LoginOrBudget() || verdict.ReviewerFailed {
+	if verdict.Result == landing.NoVerdict && ending.Postpones() || verdict.ReviewerFailed {
 		t.RetryAt = now.Add(policy.Delay(ending, now))
 	}
 	outcome := Outcome{Fate: dispatch.Again, Verdict: &verdict}

@@ -3,6 +3,7 @@ package bead
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -62,7 +63,7 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 		found.Add("ancestor_stuck", "%s %s", t.ID, t.Stranded())
 	}
 	if t.RetryAt.After(now) {
-		found.Add("retry_wait", "%s is tried again at %s", t.ID, problem.Time(t.RetryAt))
+		found.Add("retry_wait", "%s", t.DescribeRetry(t.ID))
 	}
 	for _, l := range t.Links {
 		switch {
@@ -128,4 +129,9 @@ func (r *Routing) describeTypes() string {
 		return "only tasks, bugs and chores are dispatched"
 	}
 	return fmt.Sprintf("dispatch.types is %s", r.Types)
+}
+
+// DescribeRetry says when what the bead waits to run is tried again, and what its last failure was.
+func (t *Tracked) DescribeRetry(what string) string {
+	return strings.TrimSuffix(what+" is tried again at "+problem.Time(t.RetryAt)+"; its last failure: "+t.Failure, "; its last failure: ")
 }

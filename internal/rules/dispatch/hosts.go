@@ -34,8 +34,10 @@ type HostFailure struct {
 	Beads   []string  `json:"beads"`
 	Cause   string    `json:"cause"` // of the last
 	Since   time.Time `json:"since"`
-	// Outage is true if the last could not use its provider.
+	// Outage is true if the last could not use its provider. A success elsewhere may then only mean that the provider
+	// is back, so it sets Retest: the host gets work again, and is faulty if it still cannot use the provider.
 	Outage bool `json:"outage,omitempty"`
+	Retest bool `json:"retest,omitempty"`
 	// Backoffs is 0 until the host is found faulty.
 	Backoffs int       `json:"backoffs,omitempty"`
 	Until    time.Time `json:"until,omitzero"`
@@ -81,15 +83,15 @@ func (h HostFailures) index(worker, agentID string) int {
 
 func (h HostFailures) afterSuccess(worker, agentID string, now time.Time) (_ HostFailures, blamed []Blame) {
 	if i := h.index(worker, agentID); i >= 0 && !h[i].Faulty() { // On a faulty host that has been repaired, the beads were not to blame.
-		recovered := h[i]
-		h = h.withoutBeads(recovered.Beads...)
-		if recovered.Outage { // The other hosts met the same outage, which is now over.
-			h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.Outage && !f.Faulty() })
-		}
+		h = h.withoutBeads(h[i].Beads...)
 	}
 	h = h.Without(func(f HostFailure) bool { return f.Worker == worker && f.AgentID == agentID })
 	for i := range h {
-		if f := &h[i]; f.Worker == worker && f.suspect() && !f.Faulty() {
+		switch f := &h[i]; {
+		case f.Worker != worker || !f.suspect() || f.Faulty():
+		case f.Outage:
+			f.Retest = true
+		default:
 			f.backOff(now)
 			blamed = append(blamed, Blame{HostFailure: *f, First: true})
 		}
@@ -105,9 +107,17 @@ func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Ti
 		h = append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
 	}
 	f := &h[i]
-	f.Cause, f.Outage = e.Cause, e.Outage()
+	retest := f.Retest
+	if retest && !e.Outage() {
+		*f = HostFailure{Worker: worker, AgentID: e.AgentID, Since: now}
+	}
+	f.Cause, f.Outage, f.Retest = e.Cause, e.Outage(), false
 	if !slices.Contains(f.Beads, beadID) && len(f.Beads) < failedBeadsKept {
 		f.Beads = append(slices.Clip(f.Beads), beadID)
+	}
+	if retest && e.Outage() {
+		f.backOff(now)
+		return h, []Blame{{HostFailure: *f, First: true}}
 	}
 	if !f.Faulty() {
 		return h, nil
@@ -146,7 +156,7 @@ func (h HostFailures) Without(match func(HostFailure) bool) HostFailures {
 // Once a faulty host's back-off is over it is tried again, but not with a bead that failed there.
 func (h HostFailures) Avoid(worker string, failedOn []string, now time.Time) (agents []string) {
 	for _, f := range h {
-		if f.Worker == worker && f.suspect() && (!f.Faulty() || f.Until.After(now) || slices.Contains(failedOn, f.AgentID)) {
+		if f.Worker == worker && f.suspect() && !f.Retest && (!f.Faulty() || f.Until.After(now) || slices.Contains(failedOn, f.AgentID)) {
 			agents = append(agents, f.AgentID)
 		}
 	}

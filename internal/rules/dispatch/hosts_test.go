@@ -34,7 +34,10 @@ func play(endings string) (h dispatch.HostFailures, blames []string) {
 	return h, blames
 }
 
-const threeOnX = "a@x:failed b@x:timed-out c@x:failed "
+const (
+	threeOnX  = "a@x:failed b@x:timed-out c@x:failed "
+	outageOnX = "a@x:outage b@x:outage c@x:outage "
+)
 
 func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing.T) {
 	for _, want := range []struct{ endings, avoided, blames string }{
@@ -42,8 +45,11 @@ func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing
 		{"a@x:failed b@x:failed d@x:succeeded c@x:failed", "", ""},
 		{"a@x:lost b@x:stopped c@x:postponed e@x:failed", "", ""},
 		{threeOnX, "x", ""},
-		{"a@x:outage b@x:outage c@x:outage d@y:outage e@y:succeeded", "", ""},
-		{"a@x:outage b@x:outage c@x:outage e@y:succeeded", "x", "x:a,b,c"},
+		{outageOnX, "x", ""},
+		{outageOnX + "d@y:outage e@y:succeeded", "", ""},
+		{outageOnX + "a@y:succeeded b@y:succeeded", "", ""},
+		{outageOnX + "d@y:succeeded e@x:failed f@y:succeeded", "", ""},
+		{outageOnX + "d@y:succeeded e@x:outage", "x", "x:a,b,c,e"},
 		{threeOnX + "d@y:outage e@y:succeeded", "x", "x:a,b,c"},
 		{threeOnX + "d@x:succeeded", "", ""},
 		{threeOnX + "d@y:succeeded e@y:succeeded", "x", "x:a,b,c"},

@@ -11,7 +11,6 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
-	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/support/duration"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -82,12 +81,18 @@ func (e *Ending) LoginOrBudget() bool {
 	return e.OverBudget || e.coderEnded(peer.Postponed, coder.Login)
 }
 
-// Spends reports whether the ending uses up one of the bead's attempts. It does not when the fault is Heddle's, a host's or
-// an operator's, nor when a probe meets an outage: what held the worker has shown that this is not about one bead.
+// Postpones reports whether the bead is to wait and be tried again, at no cost to it. That includes a probe that meets
+// an outage: what held its worker has shown that the outage is not about one bead.
+func (e *Ending) Postpones() bool {
+	return e.Outcome == peer.Postponed && !e.LoginOrBudget() || e.Probe && e.Outage()
+}
+
+// Spends reports whether the ending uses up one of the bead's attempts. It does
+// not when the fault is Heddle's, a host's or an operator's.
 func (e *Ending) Spends() bool {
 	switch e.Outcome {
 	case peer.Failed, peer.TimedOut, peer.Lost:
-		return !e.OverBudget && (!e.Probe || !e.Outage())
+		return !e.OverBudget && !e.Postpones()
 	case peer.StartFailed:
 		return e.StartsNowhere
 	default:
@@ -100,9 +105,9 @@ func (e *Ending) blamesWorker() bool {
 	return !e.OverBudget && (e.Outcome == peer.Failed || e.Outcome == peer.TimedOut)
 }
 
-// lengthen gives an outage time to pass.
+// lengthen gives an outage time to pass, unless a hold of the worker does that.
 func (e *Ending) lengthen(delay time.Duration) time.Duration {
-	if !e.Outage() || delay >= maxRetryDelay {
+	if !e.Outage() || e.Probe || delay >= maxRetryDelay {
 		return delay
 	}
 	return min(outageFactor*delay, maxRetryDelay)
@@ -113,7 +118,7 @@ func (p *Policy) Delay(e *Ending, now time.Time) time.Duration {
 	if e.RetryAt.IsZero() {
 		return max(e.lengthen(p.RetryDelay.Std()), time.Second)
 	}
-	return min(max(e.RetryAt.Sub(now), time.Second), ratelimit.FarthestReset)
+	return max(e.RetryAt.Sub(now), time.Second)
 }
 
 // Fate is what an ending does to its bead.
@@ -133,17 +138,9 @@ const (
 func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	progress := &t.Progress
 	progress.Peer = 0
-	if e.Outcome == peer.Postponed && !e.LoginOrBudget() {
-		delay := p.Delay(e, now)
-		progress.RetryAt = now.Add(delay)
-		if e.RateLimited() {
-			return Again, e.Cause + "; no attempt spent"
-		}
-		asked := "asked to be tried later"
-		if e.BadRetryAt {
-			asked += `, with a retryAt that is not a time such as "2030-01-31T08:00:00Z"`
-		}
-		return Again, fmt.Sprintf("%s; again in %s", asked, duration.Duration(delay.Round(time.Millisecond)))
+	if e.Postpones() {
+		progress.RetryAt = now.Add(p.Delay(e, now))
+		return Again, e.describePostponement(progress.RetryAt, now)
 	}
 	if !e.Spends() {
 		return Again, e.Cause + "; no attempt spent"
@@ -170,6 +167,20 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 	}
 	progress.RetryAt = now.Add(delay)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))
+}
+
+func (e *Ending) describePostponement(until, now time.Time) string {
+	const asked = "asked to be tried later"
+	delay := duration.Duration(until.Sub(now).Round(time.Millisecond))
+	switch {
+	case e.RateLimited() || e.Outage():
+		return e.Cause + "; no attempt spent"
+	case e.BadRetryAt:
+		return fmt.Sprintf(`%s, with a retryAt that is not a time such as "2030-01-31T08:00:00Z"; again in %s`, asked, delay)
+	case delay.Std() > 24*time.Hour:
+		return asked + "; again at " + problem.Time(until)
+	}
+	return fmt.Sprintf("%s; again in %s", asked, delay)
 }
 
 // Asks reports whether the bead's worker has set it aside for a person.

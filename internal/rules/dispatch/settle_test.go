@@ -35,23 +35,22 @@ func TestWhatAnEndingDoesToItsBead(t *testing.T) {
 		wait     time.Duration
 		hold     bead.HoldKind
 	}{
-		"exit 0":                   {spent(0), success, bead.Closed, 1, 0, ""},
-		"a failure":                {spent(0), failure, bead.Open, 1, 5 * time.Second, ""},
-		"a refused result":         {spent(0), refused, bead.Open, 1, 5 * time.Second, ""},
-		"a time-out":               {spent(1), ending{Outcome: peer.TimedOut}, bead.Open, 2, 10 * time.Second, ""},
-		"the last attempt, lost":   {spent(2), ending{Outcome: peer.Lost}, bead.Blocked, 3, 0, bead.HoldFailed},
-		"exit 75":                  {spent(2), ending{Outcome: peer.Postponed}, bead.Open, 2, 5 * time.Second, ""},
-		"exit 75 with a retryAt":   {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.Add(time.Hour)}, bead.Open, 2, time.Hour, ""},
-		"a retryAt in the past":    {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.Add(-time.Hour)}, bead.Open, 2, time.Second, ""},
-		"a retryAt in 1,000 years": {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.AddDate(1000, 0, 0)}, bead.Open, 2, 8 * 24 * time.Hour, ""},
-		"an outage":                {spent(0), outage, bead.Open, 1, 5 * time.Second, ""},
-		"a probe's outage":         {spent(2), ending{Outcome: peer.Failed, Coder: outage.Coder, Probe: true}, bead.Open, 2, 0, ""},
-		"a probe's failure":        {spent(0), ending{Outcome: peer.Failed, Probe: true}, bead.Open, 1, 5 * time.Second, ""},
-		"an outage again":          {spent(1), outage, bead.Open, 2, 10 * time.Minute, ""},
-		"a stop":                   {spent(2), ending{Outcome: peer.Stopped}, bead.Open, 2, 0, ""},
-		"a host's fault":           {spent(2), ending{Outcome: peer.HostFault}, bead.Open, 2, 0, ""},
-		"no start on one agent":    {spent(2), ending{Outcome: peer.StartFailed}, bead.Open, 2, 0, ""},
-		"no start on any":          {spent(2), ending{Outcome: peer.StartFailed, StartsNowhere: true}, bead.Blocked, 3, 0, bead.HoldFailed},
+		"exit 0":                 {spent(0), success, bead.Closed, 1, 0, ""},
+		"a failure":              {spent(0), failure, bead.Open, 1, 5 * time.Second, ""},
+		"a refused result":       {spent(0), refused, bead.Open, 1, 5 * time.Second, ""},
+		"a time-out":             {spent(1), ending{Outcome: peer.TimedOut}, bead.Open, 2, 10 * time.Second, ""},
+		"the last attempt, lost": {spent(2), ending{Outcome: peer.Lost}, bead.Blocked, 3, 0, bead.HoldFailed},
+		"exit 75":                {spent(2), ending{Outcome: peer.Postponed}, bead.Open, 2, 5 * time.Second, ""},
+		"exit 75 with a retryAt": {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.Add(time.Hour)}, bead.Open, 2, time.Hour, ""},
+		"a retryAt in the past":  {spent(2), ending{Outcome: peer.Postponed, RetryAt: now.Add(-time.Hour)}, bead.Open, 2, time.Second, ""},
+		"an outage":              {spent(0), outage, bead.Open, 1, 5 * time.Second, ""},
+		"a probe's outage":       {spent(2), ending{Outcome: peer.Failed, Coder: outage.Coder, Probe: true}, bead.Open, 2, 5 * time.Second, ""},
+		"a probe's failure":      {spent(0), ending{Outcome: peer.Failed, Probe: true}, bead.Open, 1, 5 * time.Second, ""},
+		"an outage again":        {spent(1), outage, bead.Open, 2, 10 * time.Minute, ""},
+		"a stop":                 {spent(2), ending{Outcome: peer.Stopped}, bead.Open, 2, 0, ""},
+		"a host's fault":         {spent(2), ending{Outcome: peer.HostFault}, bead.Open, 2, 0, ""},
+		"no start on one agent":  {spent(2), ending{Outcome: peer.StartFailed}, bead.Open, 2, 0, ""},
+		"no start on any":        {spent(2), ending{Outcome: peer.StartFailed, StartsNowhere: true}, bead.Blocked, 3, 0, bead.HoldFailed},
 
 		"exit 0 once deferred":       {status(bead.Deferred), success, bead.Deferred, 0, 0, bead.HoldQuestion},
 		"exit 0 once set blocked":    {status(bead.Blocked), success, bead.Blocked, 0, 0, bead.HoldQuestion},
@@ -105,6 +104,14 @@ func TestAWorkerThatAlwaysExits75CannotSpin(t *testing.T) {
 func TestARetryAtThatCannotBeReadIsToldOf(t *testing.T) {
 	_, words := withDefaults(dispatch.Policy{}).Spend(&bead.Tracked{}, &dispatch.Ending{Outcome: peer.Postponed, BadRetryAt: true}, now)
 	if !strings.Contains(words, "a retryAt that is not a time") || !strings.HasSuffix(words, "again in 5s") {
+		t.Errorf("it says %q", words)
+	}
+}
+
+func TestARetryThatIsFarOffIsGivenAsADate(t *testing.T) {
+	at := time.Date(2090, 1, 2, 3, 0, 0, 0, time.UTC)
+	_, words := withDefaults(dispatch.Policy{}).Spend(&bead.Tracked{}, &dispatch.Ending{Outcome: peer.Postponed, RetryAt: at}, now)
+	if !strings.HasSuffix(words, "again at 2090-01-02T03:00:00Z") {
 		t.Errorf("it says %q", words)
 	}
 }

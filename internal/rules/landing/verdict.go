@@ -16,7 +16,9 @@ type Verdict struct {
 	AgentID string
 	// Commit is what its host checked out, or "" if it got no checkout.
 	Commit string
-	Result Result
+	// Missing is true if it got none because the remote lacks the commit.
+	Missing bool
+	Result  Result
 	// Cause is how the gate failed, the reviewer's findings, or why there is no verdict.
 	Cause string
 	// ReviewerFailed is true if there is no verdict, and the reviewer itself is the reason.
@@ -35,6 +37,8 @@ func (q *Queue) Judge(c *Change, v Verdict) {
 	switch {
 	case v.ReviewerFailed:
 		c.ReviewErrors, c.ReviewError = c.ReviewErrors+1, v.Cause
+	case v.Missing && check.Kind == Review: // Its ref was deleted, or the repository has moved. No host will find it.
+		c.Location = Deleted
 	case v.Result == NoVerdict && v.Commit == "" && check.Kind == Gate && q.Branch.Unreachable[v.AgentID].Count > 0:
 		c.Build = nil // Its ref may be what the host could not fetch.
 	case v.Result == NoVerdict:

@@ -83,12 +83,13 @@ type CheckoutReport struct {
 	Saved       string `json:"saved,omitempty"`       // the commit of the worker's tree, if that differs
 	Refusal     string `json:"refusal,omitempty"`     // why that tree cannot land
 	RemoteError string `json:"remoteError,omitempty"` // why no checkout could be made
+	Missing     bool   `json:"missing,omitempty"`     // the remote was read, and lacks the commit
 }
 
 // Cleaned returns the report with texts that can be stored.
 func (r CheckoutReport) Cleaned() CheckoutReport {
 	clean := func(text string) string { return problem.Clean(text, MaxErrorBytes) }
-	return CheckoutReport{Commit: clean(r.Commit), Saved: clean(r.Saved), Refusal: clean(r.Refusal), RemoteError: clean(r.RemoteError)}
+	return CheckoutReport{Commit: clean(r.Commit), Saved: clean(r.Saved), Refusal: clean(r.Refusal), RemoteError: clean(r.RemoteError), Missing: r.Missing}
 }
 
 // Observe applies a report, and says whether it ended the peer. Repeating a

@@ -19,6 +19,8 @@ const (
 	holdAfter = 3
 
 	firstHold, longestHold = 5 * time.Second, 15 * time.Minute
+	// farthestReset covers a weekly limit. A reset that is said to be later is not believed.
+	farthestReset = 8 * 24 * time.Hour
 
 	// After a hold the width is 1. It gains one with each success, and doubles for each doublingTime
 	// that an attempt runs without meeting the limit. At fullWidth the worker has recovered.
@@ -27,9 +29,6 @@ const (
 	// forgetAfter ends a recovery that has had too little work to finish.
 	forgetAfter = time.Hour
 )
-
-// FarthestReset covers a weekly limit. A reset or a retry that is said to be later is not believed.
-const FarthestReset = 8 * 24 * time.Hour
 
 // Unlimited is the width of a worker that has no limit.
 const Unlimited = math.MaxInt32
@@ -141,7 +140,7 @@ func (s State) postponed(p Postponement, cause string, now time.Time) State {
 }
 
 func (s State) hold(cause string, reset time.Time, reported bool, now time.Time) State {
-	held := State{Holds: s.Holds + 1, Since: cmp.Or(s.Since, now), HeldAt: now, Until: earlier(reset, now.Add(FarthestReset)), Cause: cause, Reported: reported}
+	held := State{Holds: s.Holds + 1, Since: cmp.Or(s.Since, now), HeldAt: now, Until: earlier(reset, now.Add(farthestReset)), Cause: cause, Reported: reported}
 	if !reset.After(now) {
 		held.Until = now.Add(duration.Backoff(firstHold, longestHold, held.Holds))
 	}
@@ -216,7 +215,7 @@ func (a Allowance) Describe(worker string) string {
 	if a.Width == 0 {
 		return a.DescribeHold(worker)
 	}
-	return fmt.Sprintf("worker %s is recovering from a rate limit, and for now runs %d at once", worker, a.Width)
+	return fmt.Sprintf("worker %s is recovering from a hold, and for now runs %d at once", worker, a.Width)
 }
 
 // DescribeHold says until when the worker is held, and why.

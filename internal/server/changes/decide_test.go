@@ -97,6 +97,7 @@ func TestRetryEndsTheWaitForAnotherReview(t *testing.T) {
 	review := w.host.Next("a", "review")
 	w.host.End(review, nil, review.Exit(1))
 	w.await(project+"/changes", "items.0.runs.0.result", "none")
+	w.mentions(w.Get(path("a")+"/why"), "obstacles", "its review gave no verdict, and is tried again at")
 	w.Post(path("a")+"/retry", nil).OK()
 	w.host.Next("a", "review")
 }

@@ -129,4 +129,8 @@ func TestAProvidersOutageHoldsTheWorkerAndDoesNotPauseTheProject(t *testing.T) {
 	agent.Sync(coding(agent.Begin("t6"), 0, client.CoderReport{Failure: "outage", Message: "API Error: 500"}))
 	mentions(t, why(c, "t6", "rate_limited"), `obstacles.#(code=="rate_limited").detail`, "t6 probed")
 	c.Get(path("t6")).Has("attempts", 0, "status", "open")
+
+	retriesAreDue(t, c)
+	c.Post(project+"/resume", nil).OK()
+	agent.Begin("t0") // The probe passes to another bead, or one that always meets an error would starve the rest.
 }

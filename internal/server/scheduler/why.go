@@ -122,6 +122,9 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 func (x *explainer) change(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
 	found, err := changes.Why(ctx, x.View, t.ID, t.Landing.Change)
 	if request := attempt.Next(t); request != nil {
+		if t.RetryAt.After(x.Now) {
+			found.Add("retry_wait", "its %s gave no verdict, and is tried again at %s", t.Landing.Check, problem.Time(t.RetryAt))
+		}
 		worker := request.Kind.Rules().Worker(&x.Project.Settings, request.Worker)
 		found = x.withRemote(slices.Concat(found, x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, worker, request.FailedOn)))
 	}
@@ -194,7 +197,7 @@ func (x *explainer) validation(t *bead.Tracked) (found problem.Obstacles) {
 			found.Add("deferred", "epic %s %s, so it is not validated", t.ID, how)
 		}
 		if t.RetryAt.After(x.Now) {
-			found.Add("retry_wait", "the validator of %s is tried again at %s", t.ID, problem.Time(t.RetryAt))
+			found.Add("retry_wait", "%s", t.DescribeRetry("the validator of "+t.ID))
 		}
 	}
 	return found
