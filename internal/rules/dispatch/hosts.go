@@ -107,7 +107,7 @@ func (h HostFailures) afterFailure(worker, beadID string, e *Ending, now time.Ti
 		h = append(h, HostFailure{Worker: worker, AgentID: e.AgentID, Since: now})
 	}
 	f := &h[i]
-	retest := f.Retest
+	retest := f.Retest && f.suspect()
 	if retest && !e.Outage() {
 		*f = HostFailure{Worker: worker, AgentID: e.AgentID, Since: now}
 	}

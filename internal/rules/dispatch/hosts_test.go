@@ -49,6 +49,7 @@ func TestAHostIsBlamedOnlyForDifferentBeadsInARowThatAnotherHostCanDo(t *testing
 		{outageOnX + "d@y:outage e@y:succeeded", "", ""},
 		{outageOnX + "a@y:succeeded b@y:succeeded", "", ""},
 		{outageOnX + "d@y:succeeded e@x:failed f@y:succeeded", "", ""},
+		{outageOnX + "d@y:succeeded a@z:outage b@z:outage a@z:succeeded e@x:outage", "", ""},
 		{outageOnX + "d@y:succeeded e@x:outage", "x", "x:a,b,c,e"},
 		{threeOnX + "d@y:outage e@y:succeeded", "x", "x:a,b,c"},
 		{threeOnX + "d@x:succeeded", "", ""},

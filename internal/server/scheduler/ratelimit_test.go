@@ -134,3 +134,13 @@ func TestAProvidersOutageHoldsTheWorkerAndDoesNotPauseTheProject(t *testing.T) {
 	c.Post(project+"/resume", nil).OK()
 	agent.Begin("t0") // The probe passes to another bead, or one that always meets an error would starve the rest.
 }
+
+func TestARetryAtThatIsNoTimeIsNamedInTheAttemptsEvent(t *testing.T) {
+	c := startCoders(t, "", task("a"))
+	agent := c.Agent("host", 1, hasCoders)
+	report := agent.Begin("a").Result(`{"retryAt": "tomorrow"}`)
+	report.ExitCode = new(75)
+	agent.Sync(report)
+	ended := c.Await("/events?project=p", `items.#(kind=="attempt.ended").beadId`, "a")
+	mentions(t, ended, `items.#(kind=="attempt.ended").detail`, "a retryAt that is not a time")
+}
