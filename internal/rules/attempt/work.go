@@ -6,7 +6,6 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
-	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 // Work is an attempt at the bead itself. Its success closes the bead, or sends its change on its way.
@@ -41,9 +40,8 @@ func readResult(file []byte, ending *dispatch.Ending) (*Filing, error) {
 	}}, nil
 }
 
-// Question files the question in the result file of work that did not succeed, which counts all the same. It is nil if there is none that can be asked.
-func Question(file []byte) *Filing {
-	question := peer.ReadAnyExitResult(file).Question
+// QuestionFiling returns the filing that asks the question and does nothing else, or nil if the question is blank or too long.
+func QuestionFiling(question string) *Filing {
 	if bead.CheckMessage(question) != nil {
 		return nil
 	}

@@ -3,7 +3,6 @@ package bead
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -131,7 +130,11 @@ func (r *Routing) describeTypes() string {
 	return fmt.Sprintf("dispatch.types is %s", r.Types)
 }
 
-// DescribeRetry says when what the bead waits to run is tried again, and what its last failure was.
-func (t *Tracked) DescribeRetry(what string) string {
-	return strings.TrimSuffix(what+" is tried again at "+problem.Time(t.RetryAt)+"; its last failure: "+t.Failure, "; its last failure: ")
+// DescribeRetry says when the subject, which is the bead or its validator, is tried again. It adds the last failure, if there is one.
+func (t *Tracked) DescribeRetry(subject string) string {
+	text := subject + " is tried again at " + problem.Time(t.RetryAt)
+	if t.Failure != "" {
+		text += "; its last failure: " + t.Failure
+	}
+	return text
 }

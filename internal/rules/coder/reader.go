@@ -88,10 +88,11 @@ func (r *Reader) Flush() []string {
 func (r *Reader) End(exitCode int, now time.Time) Report {
 	tool := r.Coder.Tool()
 	report := Report{Answer: tail(strings.TrimSpace(r.Answer+r.mask(r.Unlogged)), MaxAnswerBytes), Usage: r.Usage}
-	if tool.read == nil || r.Ended && !r.Failed && (exitCode == 0 || exitCode == exitTryLater) {
+	succeeded := r.Ended && !r.Failed
+	if tool.read == nil || succeeded && (exitCode == 0 || exitCode == exitTryLater) {
 		return report
 	}
-	if r.Ended && !r.Failed {
+	if succeeded {
 		report.Failure = Error
 		report.Message = strings.TrimSuffix(tool.Program+" reported success, and then did not exit 0: "+strings.TrimSpace(r.Stray), ": ")
 		return report

@@ -58,7 +58,7 @@ func (e *Ending) Outage() bool { return e.coderEnded(peer.Failed, coder.Outage) 
 // AtCostCap reports whether its coder stopped at the cost that it was allowed.
 func (e *Ending) AtCostCap() bool { return e.coderEnded(peer.Failed, coder.Cap) }
 
-// LoginOrBudget reports whether one of those stopped its coder. Neither says anything of the bead, or of a rate limit.
+// LoginOrBudget reports whether a refused login or a reached budget stopped its coder. Neither says anything of the bead, or of a rate limit.
 func (e *Ending) LoginOrBudget() bool {
 	return e.OverBudget || e.coderEnded(peer.Postponed, coder.Login)
 }

@@ -25,8 +25,8 @@ const (
 	questionBytes = 3000
 )
 
-// lengthen gives an outage time to pass, unless a hold of the worker does that.
-func (e *Ending) lengthen(delay time.Duration) time.Duration {
+// extendForOutage returns a longer delay after an outage, unless the worker is held, which is a wait already.
+func (e *Ending) extendForOutage(delay time.Duration) time.Duration {
 	if !e.Outage() || e.Probe || delay >= maxRetryDelay {
 		return delay
 	}
@@ -36,7 +36,7 @@ func (e *Ending) lengthen(delay time.Duration) time.Duration {
 // Delay is how long a bead waits after an attempt that was postponed, or a review that failed. It is never zero, or a worker that always exits 75 would spin.
 func (p *Policy) Delay(e *Ending, now time.Time) time.Duration {
 	if e.RetryAt.IsZero() {
-		return max(e.lengthen(p.RetryDelay.Std()), time.Second)
+		return max(e.extendForOutage(p.RetryDelay.Std()), time.Second)
 	}
 	return max(e.RetryAt.Sub(now), time.Second)
 }
@@ -82,8 +82,8 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		return GivenUp, tally
 	}
 	delay := duration.Backoff(p.RetryDelay.Std(), maxRetryDelay, progress.Attempts)
-	if progress.Attempts > 1 { // One error may be a blip.
-		delay = e.lengthen(delay)
+	if progress.Attempts > 1 { // A single error may be transient, so the first retry is prompt.
+		delay = e.extendForOutage(delay)
 	}
 	progress.RetryAt = now.Add(delay)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))

@@ -140,12 +140,12 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 // readEnded reads how an attempt ended, and as much of its result file as then counts.
 func readEnded(row *db.PeerUpdateListRow) *ended {
 	a := &ended{PeerUpdateListRow: row, ending: endingOf(row)}
+	said := peer.ReadAnyExitResult(row.Result)
 	if row.Outcome == peer.Postponed {
-		said := peer.ReadAnyExitResult(row.Result)
 		a.ending.RetryAt, a.ending.BadRetryAt = said.RetryAt, said.BadRetryAt
 	}
 	if row.Kind.Rules().IsWork {
-		a.question = attempt.Question(row.Result)
+		a.question = attempt.QuestionFiling(said.Question)
 	}
 	switch {
 	case row.Outcome != peer.Succeeded || row.Kind.Rules().Read == nil:

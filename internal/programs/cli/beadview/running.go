@@ -33,7 +33,7 @@ func LastPrinted(state client.PeerState, at, now time.Time) string {
 	return "printed " + Duration(now.Sub(at)) + " ago"
 }
 
-// describePeer is "" for nil.
+// describePeer says where a peer runs and when it last printed. It returns "" for nil.
 func describePeer(p *client.Peer) string {
 	if p == nil {
 		return ""
