@@ -1,0 +1,15 @@
+-- +goose Up
+
+-- Plans.
+
+-- Events.
+
+-- Webhooks.
+
+-- +goose Down
+
+-- Plans.
+
+-- Events.
+
+-- Webhooks.
