@@ -2101,11 +2101,14 @@ paths:
       description: |
         With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
         A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+        With `kind`, a page may be short or empty and still have a `next`.
       x-roles: [member, reader, worker]
       parameters:
         - {name: project, in: query, description: Keep this project's events., schema: {type: string}}
         - {name: last, in: query, description: "Skip all but this many of the latest events. Leave it out for the following pages. `Last-Event-ID` overrides it.", schema: {type: integer, minimum: 1, maximum: 1000000000}}
         - {name: bead, in: query, description: Keep this bead's events. Needs `project`., schema: {type: string}}
+        - {name: kind, in: query, description: "Keep events of any of these kinds. Repeat it, or put commas between them. One that does not exist is refused.", schema: {type: array, items: {type: string}}}
+        - {name: run, in: query, description: Keep this run's events., schema: {type: string}}
         - {name: after, in: query, description: "A cursor, or `now` to skip the past.", schema: {type: string}}
         - {name: Last-Event-ID, in: header, description: Takes the place of `after` when a stream resumes., schema: {type: string}}
         - $ref: "#/components/parameters/limitParam"
@@ -4322,10 +4325,11 @@ components:
           type: string
           description: |
             `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
-            `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
-            `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+            `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+            `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
             `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
-            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
+            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
+            `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
             `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
@@ -4335,6 +4339,56 @@ components:
         peerId: {type: string}
         agentId: {type: string}
         runId: {type: string}
+        outcome:
+          type: string
+          description: |
+            How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
+            and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
+            For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `failed` if a bead has failed, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false, description: "Of the attempt that ended, if its process exited."}
+        attempt: {type: integer, description: The number of the attempt that started or ended.}
+        attemptKind: {type: string, description: "That attempt's kind, such as `review` or `gate`. Absent for the bead's own work."}
+        worker: {type: string, description: "The worker that is held, is backed off on a host, or cannot start."}
+        retryAt: {type: string, format: date-time, description: "When the bead is tried again, or the worker's hold or the project's pause ends."}
+        title: {type: string, description: "The title of the bead whose change landed, or the name of the run."}
+        changeId: {type: string, description: The change that it is about.}
+        commit: {type: string, description: "The commit that landed or was tested, or that the branch is at."}
+        branch: {type: string, description: The branch that changes land on.}
+        round: {type: integer, description: The round of an epic's verdict.}
+        status: {type: string, description: "The bead's new status, if an edit changed it."}
+        hold: {type: string, description: "For `bead.held`, the kind of the hold."}
+        dependency: {$ref: "#/components/schemas/EventDependency"}
+        counts: {$ref: "#/components/schemas/EventCounts"}
+        item: {$ref: "#/components/schemas/EventItem"}
+
+    EventDependency:
+      type: object
+      description: The dependency that the bead gained or lost.
+      required: [id, type]
+      properties:
+        id: {type: string, description: The bead that it points to.}
+        type: {type: string}
+
+    EventCounts:
+      type: object
+      description: "For `project.finished`, where the whole project stood."
+      required: [closed, failed, open, inbox]
+      properties:
+        closed: {type: integer}
+        failed: {type: integer}
+        open: {type: integer, description: The beads that are neither closed nor failed.}
+        inbox: {type: integer, description: The project's items in the inbox.}
+
+    EventItem:
+      type: object
+      description: "For `inbox.added`, the item as `listInbox` has it. Its cause is the event's `detail`, and the ids that apply are the event's."
+      required: [id, kind, title, commands]
+      properties:
+        id: {type: string}
+        kind: {type: string, description: "`failed`, `question`, `approval`, `budget` or `stuck`. More may come."}
+        title: {type: string}
+        commands: {type: array, items: {type: string}, description: "The ways to resolve it, the likeliest first."}
+        more: {type: integer, description: "Set if the event stands for a crowd: how many items entered the inbox together and have no event of their own."}
 
     EventPage:
       type: object

@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // keepAlive is how often a quiet stream sends a comment, so that proxies leave it open.
@@ -18,7 +21,15 @@ const keepAlive = 15 * time.Second
 
 func (s *Server) ListEvents(ctx context.Context, req ListEventsRequestObject) (ListEventsResponseObject, error) {
 	p := req.Params
-	query := events.Query{Project: p.Project, BeadID: p.Bead, Paging: paging(cmp.Or(p.LastEventID, p.After), p.Limit)}
+	kinds, err := event.ParseKinds(p.Kind)
+	if err != nil {
+		return nil, err
+	}
+	runID, err := strconv.ParseInt(cmp.Or(p.Run, "0"), 10, 64)
+	if err != nil || p.Run != "" && runID <= 0 {
+		return nil, problem.Invalidf("run=%.40q is not a run's id, which is a number such as 7", p.Run)
+	}
+	query := events.Query{Project: p.Project, BeadID: p.Bead, Kinds: kinds, RunID: runID, Paging: paging(cmp.Or(p.LastEventID, p.After), p.Limit)}
 	if p.LastEventID == "" { // A stream that resumes must skip nothing.
 		query.Last = p.Last
 	}
@@ -66,8 +77,12 @@ func (s *Server) eventStream(ctx context.Context, query events.Query, page event
 }
 
 func eventOf(e events.Entry) Event {
+	f := orZero(e.Facts)
 	return Event{
 		Cursor: e.Cursor.String(), At: e.At, Kind: string(e.Kind), Actor: e.Actor, Detail: e.Detail, Replaced: e.Replaced,
 		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: idText(e.RunID),
+		Outcome: f.Outcome, ExitCode: f.ExitCode, Attempt: f.Attempt, AttemptKind: f.AttemptKind, Worker: f.Worker, RetryAt: f.RetryAt,
+		Title: f.Title, ChangeID: idText(f.ChangeID), Commit: f.Commit, Branch: f.Branch, Round: f.Round, Status: f.Status, Hold: f.Hold,
+		Dependency: f.Dependency, Counts: f.Counts, Item: f.Item,
 	}
 }

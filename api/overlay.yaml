@@ -63,6 +63,12 @@ actions:
     update: {x-go-type: peer.Outcome, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Fault
     update: {x-go-type: peer.Fault, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.EventDependency
+    update: {x-go-type: "*event.Dependency", x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/event}}
+  - target: $.components.schemas.EventCounts
+    update: {x-go-type: "*event.Counts", x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/event}}
+  - target: $.components.schemas.EventItem
+    update: {x-go-type: "*event.Item", x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/event}}
   - target: $.components.schemas.Role
     update: {x-go-type: auth.Role, x-go-type-import: {path: github.com/heddle-run/heddle/internal/server/auth}}
   - description: Constants of these enums live with their types.

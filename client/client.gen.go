@@ -1541,27 +1541,111 @@ type Event struct {
 	Actor   string    `json:"actor"`
 	AgentID string    `json:"agentId,omitempty,omitzero"`
 	At      time.Time `json:"at"`
-	BeadID  string    `json:"beadId,omitempty,omitzero"`
+
+	// Attempt The number of the attempt that started or ended.
+	Attempt int `json:"attempt,omitempty,omitzero"`
+
+	// AttemptKind That attempt's kind, such as `review` or `gate`. Absent for the bead's own work.
+	AttemptKind string `json:"attemptKind,omitempty,omitzero"`
+	BeadID      string `json:"beadId,omitempty,omitzero"`
+
+	// Branch The branch that changes land on.
+	Branch string `json:"branch,omitempty,omitzero"`
+
+	// ChangeID The change that it is about.
+	ChangeID string `json:"changeId,omitempty,omitzero"`
+
+	// Commit The commit that landed or was tested, or that the branch is at.
+	Commit string `json:"commit,omitempty,omitzero"`
+
+	// Counts For `project.finished`, where the whole project stood.
+	Counts EventCounts `json:"counts,omitempty,omitzero"`
 
 	// Cursor Pass it as `after` to go on from this event.
 	Cursor string `json:"cursor"`
 
+	// Dependency The dependency that the bead gained or lost.
+	Dependency EventDependency `json:"dependency,omitempty,omitzero"`
+
 	// Detail What happened, in words.
 	Detail string `json:"detail"`
 
+	// ExitCode Of the attempt that ended, if its process exited.
+	ExitCode *int `json:"exitCode,omitempty"`
+
+	// Hold For `bead.held`, the kind of the hold.
+	Hold string `json:"hold,omitempty,omitzero"`
+
+	// Item For `inbox.added`, the item as `listInbox` has it. Its cause is the event's `detail`, and the ids that apply are the event's.
+	Item EventItem `json:"item,omitempty,omitzero"`
+
 	// Kind `bead.created`, `.imported`, `.updated`, `.claimed`, `.released`, `.closed`, `.reopened`, `.failed`, `.canceled`, `.deleted`, `.commented`,
-	// `.held`, `.approved`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
-	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good);
+	// `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
+	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
-	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `project.updated`, `.paused`, `.resumed`, `.deleted`;
+	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
+	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
-	Kind    string `json:"kind"`
+	Kind string `json:"kind"`
+
+	// Outcome How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
+	// and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
+	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `failed` if a bead has failed, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+	Outcome string `json:"outcome,omitempty,omitzero"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
 
 	// Replaced By field, the text that the change replaced, or the value that lost in a merge.
 	Replaced map[string]string `json:"replaced,omitempty,omitzero"`
-	RunID    string            `json:"runId,omitempty,omitzero"`
+
+	// RetryAt When the bead is tried again, or the worker's hold or the project's pause ends.
+	RetryAt time.Time `json:"retryAt,omitempty,omitzero"`
+
+	// Round The round of an epic's verdict.
+	Round int    `json:"round,omitempty,omitzero"`
+	RunID string `json:"runId,omitempty,omitzero"`
+
+	// Status The bead's new status, if an edit changed it.
+	Status string `json:"status,omitempty,omitzero"`
+
+	// Title The title of the bead whose change landed, or the name of the run.
+	Title string `json:"title,omitempty,omitzero"`
+
+	// Worker The worker that is held, is backed off on a host, or cannot start.
+	Worker string `json:"worker,omitempty,omitzero"`
+}
+
+// EventCounts For `project.finished`, where the whole project stood.
+type EventCounts struct {
+	Closed int `json:"closed"`
+	Failed int `json:"failed"`
+
+	// Inbox The project's items in the inbox.
+	Inbox int `json:"inbox"`
+
+	// Open The beads that are neither closed nor failed.
+	Open int `json:"open"`
+}
+
+// EventDependency The dependency that the bead gained or lost.
+type EventDependency struct {
+	// ID The bead that it points to.
+	ID   string `json:"id"`
+	Type string `json:"type"`
+}
+
+// EventItem For `inbox.added`, the item as `listInbox` has it. Its cause is the event's `detail`, and the ids that apply are the event's.
+type EventItem struct {
+	// Commands The ways to resolve it, the likeliest first.
+	Commands []string `json:"commands"`
+	ID       string   `json:"id"`
+
+	// Kind `failed`, `question`, `approval`, `budget` or `stuck`. More may come.
+	Kind string `json:"kind"`
+
+	// More Set if the event stands for a crowd: how many items entered the inbox together and have no event of their own.
+	More  int    `json:"more,omitempty,omitzero"`
+	Title string `json:"title"`
 }
 
 // EventPage Example: {"cursor":"812.0","items":[{"actor":"coder-1","at":"2030-01-31T09:20:00Z","beadId":"shop-2","cursor":"812.0","detail":"pushed 3f2a9c1","kind":"bead.closed","project":"shop"}],"next":null}
@@ -3173,6 +3257,12 @@ type ListEventsParams struct {
 	// Bead Keep this bead's events. Needs `project`.
 	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
 
+	// Kind Keep events of any of these kinds. Repeat it, or put commas between them. One that does not exist is refused.
+	Kind *[]string `form:"kind,omitempty" json:"kind,omitempty"`
+
+	// Run Keep this run's events.
+	Run *string `form:"run,omitempty" json:"run,omitempty"`
+
 	// After A cursor, or `now` to skip the past.
 	After *string `form:"after,omitempty" json:"after,omitempty"`
 
@@ -4073,6 +4163,7 @@ type ClientInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+	// With `kind`, a page may be short or empty and still have a `next`.
 	//
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -5360,6 +5451,7 @@ func (c *RawClient) GetCheckout(ctx context.Context, reqEditors ...RequestEditor
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+// With `kind`, a page may be short or empty and still have a `next`.
 //
 // Corresponds with GET /events (the `ListEvents` operationId).
 func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -7991,6 +8083,30 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 		if params.Bead != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "bead", *params.Bead, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Kind != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "kind", *params.Kind, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Run != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "run", *params.Run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -13324,6 +13440,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 	// A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+	// With `kind`, a page may be short or empty and still have a `next`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -19196,6 +19313,7 @@ func (c *ClientWithResponses) GetCheckoutWithResponse(ctx context.Context, reqEd
 //
 // With `Accept: text/event-stream` the reply is a stream of server-sent events, each with its cursor as `id` and an Event as `data`.
 // A cursor resumes without gaps on any replica. A token for one project sees only that project's events.
+// With `kind`, a page may be short or empty and still have a `next`.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -12,6 +12,20 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
+const eventBatchFindAhead = `-- name: EventBatchFindAhead :one
+SELECT position::bigint FROM event_batches
+WHERE position >= $1::bigint AND ($2::text = '' OR (project = $2 AND project <> ''))
+ORDER BY position LIMIT 1 OFFSET $3::int
+`
+
+// Returns the position that is count batches further on. There is no row if the feed ends sooner.
+func (q *Queries) EventBatchFindAhead(ctx context.Context, afterPosition int64, project string, count int) (int64, error) {
+	row := q.db.QueryRow(ctx, eventBatchFindAhead, afterPosition, project, count)
+	var position int64
+	err := row.Scan(&position)
+	return position, err
+}
+
 const eventBatchPlace = `-- name: EventBatchPlace :one
 WITH placed AS (
     UPDATE event_batches b SET position = $1::bigint + next.rank
@@ -120,17 +134,32 @@ const eventFindBeforeLastOfBead = `-- name: EventFindBeforeLastOfBead :one
 SELECT b.position::bigint AS position, events.n
 FROM events JOIN event_batches b ON b.id = events.batch_id
 WHERE events.bead_id = $1 AND events.bead_id <> '' AND b.project = $2 AND b.position IS NOT NULL
+  AND ($3::text[] IS NULL OR events.kind = ANY ($3::text[])) AND ($4::bigint = 0 OR events.run_id = $4)
 ORDER BY b.position DESC, events.n DESC
-LIMIT 1 OFFSET $3::int
+LIMIT 1 OFFSET $5::int
 `
+
+type EventFindBeforeLastOfBeadParams struct {
+	BeadID  string
+	Project string
+	Kinds   []string
+	RunID   int64
+	Count   int
+}
 
 type EventFindBeforeLastOfBeadRow struct {
 	Position int64
 	N        int
 }
 
-func (q *Queries) EventFindBeforeLastOfBead(ctx context.Context, beadID string, project string, count int) (*EventFindBeforeLastOfBeadRow, error) {
-	row := q.db.QueryRow(ctx, eventFindBeforeLastOfBead, beadID, project, count)
+func (q *Queries) EventFindBeforeLastOfBead(ctx context.Context, arg EventFindBeforeLastOfBeadParams) (*EventFindBeforeLastOfBeadRow, error) {
+	row := q.db.QueryRow(ctx, eventFindBeforeLastOfBead,
+		arg.BeadID,
+		arg.Project,
+		arg.Kinds,
+		arg.RunID,
+		arg.Count,
+	)
 	var i EventFindBeforeLastOfBeadRow
 	err := row.Scan(&i.Position, &i.N)
 	return &i, err
@@ -138,11 +167,12 @@ func (q *Queries) EventFindBeforeLastOfBead(ctx context.Context, beadID string, 
 
 const eventInsert = `-- name: EventInsert :exec
 WITH batch AS (
-    INSERT INTO event_batches (at, project) VALUES ($9, $10) RETURNING id
+    INSERT INTO event_batches (at, project) VALUES ($10, $11) RETURNING id
 )
-INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced)
+INSERT INTO events (batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced, facts)
 SELECT (SELECT id FROM batch), generate_subscripts($1::text[], 1), unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
-       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::bytea[])
+       unnest($4::text[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::bytea[]),
+       unnest($9::bytea[])
 `
 
 type EventInsertParams struct {
@@ -154,6 +184,7 @@ type EventInsertParams struct {
 	AgentIDS []string
 	RunIDS   []int64
 	Replaced [][]byte
+	Facts    [][]byte
 	At       time.Time
 	Project  string
 }
@@ -168,6 +199,7 @@ func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error 
 		arg.AgentIDS,
 		arg.RunIDS,
 		arg.Replaced,
+		arg.Facts,
 		arg.At,
 		arg.Project,
 	)
@@ -176,7 +208,7 @@ func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error 
 
 const eventList = `-- name: EventList :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced, events.facts
 FROM (SELECT id, position, at, project FROM event_batches
       WHERE position >= $1::bigint AND ($2::text = '' OR (project = $2 AND project <> ''))
       ORDER BY position LIMIT $3::int + 1) b
@@ -207,6 +239,7 @@ type EventListRow struct {
 	AgentID  string
 	RunID    int64
 	Replaced []byte
+	Facts    []byte
 }
 
 func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventListRow, error) {
@@ -236,6 +269,7 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventL
 			&i.AgentID,
 			&i.RunID,
 			&i.Replaced,
+			&i.Facts,
 		); err != nil {
 			return nil, err
 		}
@@ -249,12 +283,13 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]*EventL
 
 const eventListOfBead = `-- name: EventListOfBead :many
 SELECT b.position::bigint AS position, b.at, b.project, events.n, events.kind, events.actor, events.detail,
-       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced
+       events.bead_id, events.peer_id, events.agent_id, events.run_id, events.replaced, events.facts
 FROM events JOIN event_batches b ON b.id = events.batch_id
 WHERE events.bead_id = $1 AND events.bead_id <> '' AND b.project = $2
   AND (b.position, events.n) > ($3::bigint, $4::int)
+  AND ($5::text[] IS NULL OR events.kind = ANY ($5::text[])) AND ($6::bigint = 0 OR events.run_id = $6)
 ORDER BY b.position, events.n
-LIMIT $5::int
+LIMIT $7::int
 `
 
 type EventListOfBeadParams struct {
@@ -262,6 +297,8 @@ type EventListOfBeadParams struct {
 	Project       string
 	AfterPosition int64
 	AfterN        int
+	Kinds         []string
+	RunID         int64
 	PageSize      int
 }
 
@@ -278,6 +315,7 @@ type EventListOfBeadRow struct {
 	AgentID  string
 	RunID    int64
 	Replaced []byte
+	Facts    []byte
 }
 
 func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams) ([]*EventListOfBeadRow, error) {
@@ -286,6 +324,8 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 		arg.Project,
 		arg.AfterPosition,
 		arg.AfterN,
+		arg.Kinds,
+		arg.RunID,
 		arg.PageSize,
 	)
 	if err != nil {
@@ -308,6 +348,7 @@ func (q *Queries) EventListOfBead(ctx context.Context, arg EventListOfBeadParams
 			&i.AgentID,
 			&i.RunID,
 			&i.Replaced,
+			&i.Facts,
 		); err != nil {
 			return nil, err
 		}
@@ -351,6 +392,122 @@ func (q *Queries) EventListTimesByActors(ctx context.Context, iDs []string, proj
 	return items, nil
 }
 
+const eventLookUp = `-- name: EventLookUp :many
+WITH found AS MATERIALIZED (
+    SELECT batch_id, n FROM events
+    WHERE ($5::text[] IS NULL OR kind = ANY ($5::text[])) AND ($6::bigint = 0 OR run_id = $6 AND run_id <> 0)
+)
+SELECT page.position::bigint AS position, page.at, page.project, e.n, e.kind, e.actor, e.detail, e.bead_id, e.peer_id, e.agent_id, e.run_id, e.replaced, e.facts
+FROM (SELECT b.position, b.at, b.project, found.batch_id, found.n FROM found JOIN event_batches b ON b.id = found.batch_id
+      WHERE (b.position, found.n) > ($1::bigint, $2::int) AND ($3::text = '' OR b.project = $3)
+      ORDER BY b.position, found.n LIMIT $4::int) page
+JOIN events e ON e.batch_id = page.batch_id AND e.n = page.n
+ORDER BY page.position, e.n
+`
+
+type EventLookUpParams struct {
+	AfterPosition int64
+	AfterN        int
+	Project       string
+	PageSize      int
+	Kinds         []string
+	RunID         int64
+}
+
+type EventLookUpRow struct {
+	Position int64
+	At       time.Time
+	Project  string
+	N        int
+	Kind     string
+	Actor    string
+	Detail   string
+	BeadID   string
+	PeerID   peer.ID
+	AgentID  string
+	RunID    int64
+	Replaced []byte
+	Facts    []byte
+}
+
+// Finds a run's events, or else those of some kinds, by their index. It costs as much as there are such events in the whole feed.
+func (q *Queries) EventLookUp(ctx context.Context, arg EventLookUpParams) ([]*EventLookUpRow, error) {
+	rows, err := q.db.Query(ctx, eventLookUp,
+		arg.AfterPosition,
+		arg.AfterN,
+		arg.Project,
+		arg.PageSize,
+		arg.Kinds,
+		arg.RunID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EventLookUpRow
+	for rows.Next() {
+		var i EventLookUpRow
+		if err := rows.Scan(
+			&i.Position,
+			&i.At,
+			&i.Project,
+			&i.N,
+			&i.Kind,
+			&i.Actor,
+			&i.Detail,
+			&i.BeadID,
+			&i.PeerID,
+			&i.AgentID,
+			&i.RunID,
+			&i.Replaced,
+			&i.Facts,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const eventLookUpBeforeLast = `-- name: EventLookUpBeforeLast :one
+WITH found AS MATERIALIZED (
+    SELECT batch_id, n FROM events
+    WHERE ($3::text[] IS NULL OR kind = ANY ($3::text[])) AND ($4::bigint = 0 OR run_id = $4 AND run_id <> 0)
+)
+SELECT b.position::bigint AS position, found.n FROM found JOIN event_batches b ON b.id = found.batch_id
+WHERE b.position IS NOT NULL AND ($1::text = '' OR b.project = $1)
+ORDER BY b.position DESC, found.n DESC
+LIMIT 1 OFFSET $2::int
+`
+
+type EventLookUpBeforeLastParams struct {
+	Project string
+	Count   int
+	Kinds   []string
+	RunID   int64
+}
+
+type EventLookUpBeforeLastRow struct {
+	Position int64
+	N        int
+}
+
+// This is EventLookUp backwards.
+func (q *Queries) EventLookUpBeforeLast(ctx context.Context, arg EventLookUpBeforeLastParams) (*EventLookUpBeforeLastRow, error) {
+	row := q.db.QueryRow(ctx, eventLookUpBeforeLast,
+		arg.Project,
+		arg.Count,
+		arg.Kinds,
+		arg.RunID,
+	)
+	var i EventLookUpBeforeLastRow
+	err := row.Scan(&i.Position, &i.N)
+	return &i, err
+}
+
 const eventProjectKnown = `-- name: EventProjectKnown :one
 SELECT (EXISTS (SELECT FROM projects WHERE name = $1) OR EXISTS (SELECT FROM event_batches WHERE project = $1 AND project <> ''))::boolean
 `
@@ -361,4 +518,118 @@ func (q *Queries) EventProjectKnown(ctx context.Context, project string) (bool, 
 	var column_1 bool
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const eventScanBeforeLast = `-- name: EventScanBeforeLast :one
+SELECT b.position::bigint AS position, e.n
+FROM event_batches b,
+     LATERAL (SELECT events.n FROM events WHERE events.batch_id = b.id AND events.kind = ANY ($1::text[])
+              ORDER BY events.n DESC LIMIT $2::int + 1) e
+WHERE b.position >= $3::bigint AND ($4::text = '' OR (b.project = $4 AND b.project <> ''))
+ORDER BY b.position DESC, e.n DESC
+LIMIT 1 OFFSET $2::int
+`
+
+type EventScanBeforeLastParams struct {
+	Kinds         []string
+	Count         int
+	AfterPosition int64
+	Project       string
+}
+
+type EventScanBeforeLastRow struct {
+	Position int64
+	N        int
+}
+
+// This is EventScanForKinds backwards, from the end of the feed to the cursor.
+func (q *Queries) EventScanBeforeLast(ctx context.Context, arg EventScanBeforeLastParams) (*EventScanBeforeLastRow, error) {
+	row := q.db.QueryRow(ctx, eventScanBeforeLast,
+		arg.Kinds,
+		arg.Count,
+		arg.AfterPosition,
+		arg.Project,
+	)
+	var i EventScanBeforeLastRow
+	err := row.Scan(&i.Position, &i.N)
+	return &i, err
+}
+
+const eventScanForKinds = `-- name: EventScanForKinds :many
+SELECT b.position::bigint AS position, b.at, b.project, e.n, e.kind, e.actor, e.detail, e.bead_id, e.peer_id, e.agent_id, e.run_id, e.replaced, e.facts
+FROM event_batches b,
+     LATERAL (SELECT batch_id, n, kind, actor, detail, bead_id, peer_id, agent_id, run_id, replaced, facts FROM events
+              WHERE events.batch_id = b.id AND events.kind = ANY ($1::text[])
+                AND events.n > CASE WHEN b.position = $2::bigint THEN $3::int ELSE 0 END
+              ORDER BY events.n LIMIT $4::int) e
+WHERE b.position >= $2::bigint AND b.position < $5::bigint AND ($6::text = '' OR (b.project = $6 AND b.project <> ''))
+ORDER BY b.position, e.n
+LIMIT $4::int
+`
+
+type EventScanForKindsParams struct {
+	Kinds          []string
+	AfterPosition  int64
+	AfterN         int
+	PageSize       int
+	BeforePosition int64
+	Project        string
+}
+
+type EventScanForKindsRow struct {
+	Position int64
+	At       time.Time
+	Project  string
+	N        int
+	Kind     string
+	Actor    string
+	Detail   string
+	BeadID   string
+	PeerID   peer.ID
+	AgentID  string
+	RunID    int64
+	Replaced []byte
+	Facts    []byte
+}
+
+// Goes through the feed in order, up to a position, and keeps the events of some kinds.
+func (q *Queries) EventScanForKinds(ctx context.Context, arg EventScanForKindsParams) ([]*EventScanForKindsRow, error) {
+	rows, err := q.db.Query(ctx, eventScanForKinds,
+		arg.Kinds,
+		arg.AfterPosition,
+		arg.AfterN,
+		arg.PageSize,
+		arg.BeforePosition,
+		arg.Project,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*EventScanForKindsRow
+	for rows.Next() {
+		var i EventScanForKindsRow
+		if err := rows.Scan(
+			&i.Position,
+			&i.At,
+			&i.Project,
+			&i.N,
+			&i.Kind,
+			&i.Actor,
+			&i.Detail,
+			&i.BeadID,
+			&i.PeerID,
+			&i.AgentID,
+			&i.RunID,
+			&i.Replaced,
+			&i.Facts,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/batch"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -37,11 +38,14 @@ type Entry struct {
 // Query asks for the events after a cursor; "" is the start, and "now" the end.
 type Query struct {
 	Project, BeadID string
+	Kinds           []Kind // If there are any, only events of these kinds are kept.
+	RunID           int64
 	Last            int // If it is set, all but the last so many events are skipped.
 	db.Paging
 }
 
-// Page is a run of consecutive events.
+// Page is a run of consecutive events, of those that the query keeps. Its cursor is past those that were left out.
+// With Query.Kinds, a page may be short or even empty, and still have More.
 type Page struct {
 	Entries []Entry
 	Cursor  Cursor // The next page starts after it.
@@ -83,7 +87,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	var rows []*db.EventListRow
+	var found found
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
 		page.Cursor, err = pastPruned(ctx, tx, q.After, after)
 		if err != nil {
@@ -93,8 +97,8 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		if err != nil {
 			return err
 		}
-		rows, err = list(ctx, tx, q, page.Cursor)
-		if err != nil || len(rows) > 0 || q.Project == "" {
+		found, err = list(ctx, tx, q, page.Cursor)
+		if err != nil || len(found.rows) > 0 || q.Project == "" {
 			return err
 		}
 		return checkProject(ctx, tx, q.Project)
@@ -103,20 +107,30 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		return page, err
 	}
 	page.project = q.Project
-	page.More = len(rows) > q.Limit
-	page.Entries = db.Map(rows[:min(len(rows), q.Limit)], func(r *db.EventListRow) Entry {
-		page.Cursor = Cursor{r.Position, int32(r.N)}
-		event := Event{Kind(r.Kind), r.Actor, r.Detail, r.BeadID, r.PeerID, r.AgentID, r.RunID, nil}
-		if r.Replaced != nil {
-			_ = json.Unmarshal(r.Replaced, &event.Replaced) // Write encoded it.
-		}
-		return Entry{event, page.Cursor, r.At, r.Project}
-	})
+	page.More = len(found.rows) > q.Limit
+	page.Entries = db.Map(found.rows[:min(len(found.rows), q.Limit)], entryOf)
+	if len(page.Entries) > 0 {
+		page.Cursor = page.Entries[len(page.Entries)-1].Cursor
+	}
+	if !page.More && found.stoppedAt != 0 {
+		page.Cursor, page.More = Cursor{Position: found.stoppedAt}, true
+	}
 	// The cursor skips other projects' events too. Otherwise pruning them would invalidate the cursor of a quiet project's reader.
 	if !page.More && page.Cursor.before(end) {
 		page.Cursor = end
 	}
 	return page, nil
+}
+
+func entryOf(r *db.EventListRow) Entry {
+	e := Event{Kind: Kind(r.Kind), Actor: r.Actor, Detail: r.Detail, BeadID: r.BeadID, Peer: r.PeerID, AgentID: r.AgentID, RunID: r.RunID, Facts: &event.Facts{}}
+	if r.Replaced != nil {
+		_ = json.Unmarshal(r.Replaced, &e.Replaced) // Write encoded it.
+	}
+	if r.Facts != nil {
+		_ = json.Unmarshal(r.Facts, e.Facts) // Write encoded them.
+	}
+	return Entry{e, Cursor{r.Position, int32(r.N)}, r.At, r.Project}
 }
 
 // pastPruned moves the start of the feed past the pruned events. It refuses a cursor whose reader would miss some.
@@ -136,7 +150,7 @@ func skipToLast(ctx context.Context, tx *db.Tx, q Query, after Cursor) (Cursor, 
 	if q.Last == 0 {
 		return after, nil
 	}
-	row, err := findBeforeLast(ctx, tx, q)
+	row, err := findBeforeLast(ctx, tx, q, after)
 	if errors.Is(err, db.ErrNoRows) {
 		return after, nil
 	}
@@ -149,14 +163,6 @@ func skipToLast(ctx context.Context, tx *db.Tx, q Query, after Cursor) (Cursor, 
 	return after, nil
 }
 
-func findBeforeLast(ctx context.Context, tx *db.Tx, q Query) (*db.EventFindBeforeLastRow, error) {
-	if q.BeadID == "" {
-		return tx.EventFindBeforeLast(ctx, q.Project, q.Last)
-	}
-	row, err := tx.EventFindBeforeLastOfBead(ctx, q.BeadID, q.Project, q.Last)
-	return (*db.EventFindBeforeLastRow)(row), err
-}
-
 // checkProject refuses a name that neither a project nor an event has.
 func checkProject(ctx context.Context, tx *db.Tx, name string) error {
 	known, err := tx.EventProjectKnown(ctx, name)
@@ -164,16 +170,6 @@ func checkProject(ctx context.Context, tx *db.Tx, name string) error {
 		return problem.Missing("project", name)
 	}
 	return err
-}
-
-func list(ctx context.Context, tx *db.Tx, q Query, after Cursor) ([]*db.EventListRow, error) {
-	if q.BeadID == "" {
-		return tx.EventList(ctx, db.EventListParams{Project: q.Project, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch()})
-	}
-	rows, err := tx.EventListOfBead(ctx, db.EventListOfBeadParams{
-		Project: q.Project, BeadID: q.BeadID, AfterPosition: after.Position, AfterN: int(after.N), PageSize: q.Fetch(),
-	})
-	return db.Map(rows, func(r *db.EventListOfBeadRow) *db.EventListRow { return (*db.EventListRow)(r) }), err
 }
 
 // parseCursor refuses a cursor beyond the end, whose reader would miss every event up to it.

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Kind names what happened, as noun.verb. openapi.yaml lists them.
-type Kind string
+// Kind names what happened. The event package lists the kinds.
+type Kind = event.Kind
 
 // System is the actor of the events that nobody asked for.
 const System = "heddle"
@@ -40,6 +41,15 @@ type Event struct {
 	RunID   int64
 	// Replaced keeps, whole and by field, the texts that the change overwrote.
 	Replaced map[string]string
+	// Facts are its outcome, as fields. A writer may leave them nil, but those of an Entry never are.
+	Facts *event.Facts
+}
+
+func (e *Event) factsJSON() (text []byte) {
+	if e.Facts != nil {
+		text, _ = json.Marshal(e.Facts) // Only a time past the year 9999 fails, and the event then has no facts.
+	}
+	return text
 }
 
 func (e *Event) replacedJSON() (text []byte) {
@@ -75,5 +85,6 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 		AgentIDS: db.Map(log, func(e *Event) string { return e.AgentID }),
 		RunIDS:   db.Map(log, func(e *Event) int64 { return e.RunID }),
 		Replaced: db.Map(log, (*Event).replacedJSON),
+		Facts:    db.Map(log, (*Event).factsJSON),
 	})
 }

@@ -40,16 +40,16 @@ func ask(ctx context.Context, e *Edit, t *bead.Tracked, question string) error {
 
 // Answer records the answer to a bead's question, and has the bead run again.
 func (g *Graph) Answer(ctx context.Context, ref Ref, text string, key db.Key) (Bead, error) {
-	return g.steer(ctx, ref, text, key, "answered", (*bead.Tracked).Answer)
+	return g.steer(ctx, ref, text, key, "bead.answered", (*bead.Tracked).Answer)
 }
 
 // Nudge stops a bead's attempt, and has the bead run again with the text.
 func (g *Graph) Nudge(ctx context.Context, ref Ref, text string, key db.Key) (Bead, error) {
-	return g.steer(ctx, ref, text, key, "nudged", (*bead.Tracked).Nudge)
+	return g.steer(ctx, ref, text, key, "bead.nudged", (*bead.Tracked).Nudge)
 }
 
 // steer restarts a bead by the rule, with a comment that its next attempt reads.
-func (g *Graph) steer(ctx context.Context, ref Ref, text string, key db.Key, verb string, rule func(*bead.Tracked, time.Time) error) (Bead, error) {
+func (g *Graph) steer(ctx context.Context, ref Ref, text string, key db.Key, kind events.Kind, rule func(*bead.Tracked, time.Time) error) (Bead, error) {
 	if err := bead.CheckMessage(text); err != nil {
 		return Bead{}, err
 	}
@@ -57,9 +57,9 @@ func (g *Graph) steer(ctx context.Context, ref Ref, text string, key db.Key, ver
 		if err := rule(t, e.Now); err != nil {
 			return err
 		}
-		e.taken[t.ID].whyStopped = e.actor + " " + verb + " " + t.ID
+		e.taken[t.ID].whyStopped = e.actor + " " + kind.Verb() + " " + t.ID
 		_, err := e.commentWithinLimits(ctx, t, text)
-		e.note(t, events.Kind("bead."+verb), "it runs again; no attempt spent")
+		e.note(t, kind, "it runs again; no attempt spent")
 		return err
 	})
 }
