@@ -70,7 +70,7 @@ func (c commands) config() *cobra.Command {
 
 func (s *session) setting(key string) (string, error) {
 	if isPrefixKey(key) {
-		return s.prefix()
+		return s.tracker().Prefix(s.ctx)
 	}
 	config, err := loadConfig()
 	if errors.Is(err, errNoFolder) {

@@ -154,20 +154,8 @@ func parseDependency(text string) client.NewDependency {
 	return client.NewDependency{ID: strings.TrimSpace(id), Type: parseEdgeType(kind)}
 }
 
-// resolveEdges completes the ids that a new bead names.
-func (s *session) resolveEdges(b *client.NewBead) error {
-	ids := []*string{&b.Parent}
-	for i := range b.Dependencies {
-		ids = append(ids, &b.Dependencies[i].ID)
-	}
-	for i := range b.Blocks {
-		ids = append(ids, &b.Blocks[i])
-	}
-	return s.resolve(ids...)
-}
-
 func (s *session) createBead(b client.NewBead, dryRun bool) (beadview.Issue, error) {
-	if err := s.resolveEdges(&b); err != nil {
+	if err := s.tracker().ResolveEdges(s.ctx, &b); err != nil {
 		return beadview.Issue{}, err
 	}
 	if dryRun {

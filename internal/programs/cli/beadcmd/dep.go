@@ -3,7 +3,6 @@ package beadcmd
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -100,7 +99,7 @@ func (c commands) depRemove() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			target, err := s.edgeTarget(b, args[1])
+			target, err := s.tracker().EdgeTarget(s.ctx, b, args[1])
 			if err != nil {
 				return err
 			}
@@ -112,24 +111,6 @@ func (c commands) depRemove() *cobra.Command {
 			})
 		}),
 	}
-}
-
-// edgeTarget returns the id at the end of b's edge that typed names. An edge may lead to no bead.
-func (s *session) edgeTarget(b client.Bead, typed string) (string, error) {
-	if beadview.EdgeType(b, typed) != "" {
-		return typed, nil
-	}
-	target := typed
-	err := s.resolve(&target)
-	if client.Code(err) == "bead_not_found" {
-		if prefix, _ := s.prefix(); beadview.EdgeType(b, prefix+"-"+typed) != "" { // If the prefix cannot be read, err is returned below.
-			return prefix + "-" + typed, nil
-		}
-	}
-	if err == nil && beadview.EdgeType(b, target) == "" {
-		err = fmt.Errorf("%s has no edge to %q; the bead that waits comes first", b.ID, target)
-	}
-	return target, err
 }
 
 func directionFlag(cmd *cobra.Command, up *bool) {

@@ -2,7 +2,6 @@ package beadcmd
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -90,29 +89,13 @@ func (s *session) changeToShow(args []string, id string) (*client.Change, error)
 	case len(args) == 0 && id == "":
 		return nil, errors.New("name a bead, or a change with --change ID")
 	case len(args) == 0:
-		return s.getChange(id)
+		return s.tracker().Change(s.ctx, id)
 	}
 	b, err := s.find(args[0])
 	if err != nil {
 		return nil, err
 	}
-	if id != "" {
-		return s.changeOf(b.ID, id)
-	}
-	latest, err := s.latestChange(b.ID)
-	if err == nil && latest == nil {
-		err = fmt.Errorf("%s has no change; one is made when a worker leaves its checkout changed", b.ID)
-	}
-	return latest, err
-}
-
-// changeOf refuses a change that is another bead's.
-func (s *session) changeOf(bead, id string) (*client.Change, error) {
-	change, err := s.getChange(id)
-	if err == nil && change.BeadID != bead {
-		err = fmt.Errorf("change %s is of %s, not of %s", id, change.BeadID, bead)
-	}
-	return change, err
+	return s.tracker().ChangeOf(s.ctx, b.ID, id)
 }
 
 func (s *session) printDiff(change *client.Change) error {
@@ -129,26 +112,6 @@ func (s *session) printDiff(change *client.Change) error {
 	}
 	defer reply.Body.Close()
 	return beadview.Diff(s.Console, reply.Body)
-}
-
-func (s *session) getChange(id string) (*client.Change, error) {
-	if err := checkPathSegment("change's id", id); err != nil {
-		return nil, err
-	}
-	reply, err := s.api.GetChangeWithResponse(s.ctx, s.project, id)
-	if err != nil {
-		return nil, err
-	}
-	return reply.JSON200, nil
-}
-
-// latestChange returns nil for a bead that has none.
-func (s *session) latestChange(bead string) (*client.Change, error) {
-	reply, err := s.api.ListChangesWithResponse(s.ctx, s.project, &client.ListChangesParams{Bead: &bead, NewestFirst: new(true), Limit: new(1)})
-	if err != nil || len(reply.JSON200.Items) == 0 {
-		return nil, err
-	}
-	return &reply.JSON200.Items[0], nil
 }
 
 // currentBranch is fetchBranch, and looks at the remote itself where the stack has no host to do so.

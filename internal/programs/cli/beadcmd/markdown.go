@@ -16,7 +16,7 @@ func (s *session) createFromMarkdown(name, text string, o createOptions) error {
 		return err
 	}
 	for i := range b.beads {
-		if err := s.resolveEdges(&b.beads[i].Bead); err != nil {
+		if err := s.tracker().ResolveEdges(s.ctx, &b.beads[i].Bead); err != nil {
 			return b.at(b.lines[i], err)
 		}
 	}

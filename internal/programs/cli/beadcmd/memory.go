@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -35,7 +36,7 @@ func (c commands) remember() *cobra.Command {
 			if key == "" {
 				key = memoryKey(text, known)
 			}
-			if err := checkPathSegment("key", key); err != nil {
+			if err := tracker.CheckPathSegment("key", key); err != nil {
 				return err
 			}
 			_, err = s.api.PutMemoryWithResponse(s.ctx, s.project, key, client.MemoryValue{Value: text})

@@ -80,7 +80,7 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 		return beadview.Shown{}, err
 	}
 	shown := beadview.NewShown(b, targets, holders, comments)
-	shown.Change, err = s.latestChange(b.ID)
+	shown.Change, err = s.tracker().LatestChange(s.ctx, b.ID)
 	if err != nil {
 		return shown, err
 	}

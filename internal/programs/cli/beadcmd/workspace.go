@@ -39,7 +39,7 @@ func (s *session) location() (l location, err error) {
 	if file, err := projectfile.LoadForBeads(); workerBeadID() == "" || err == nil && file.Name == s.project {
 		l.Path, _ = beadsDir() // Without a folder there is no path to show.
 	}
-	l.Prefix, err = s.prefix()
+	l.Prefix, err = s.tracker().Prefix(s.ctx)
 	if err != nil {
 		return l, err
 	}

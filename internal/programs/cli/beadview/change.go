@@ -5,30 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
-
-// JudgesChange reports whether a peer of this kind judges an attempt's change, and so is no attempt itself.
-func JudgesChange(kind string) bool {
-	return attempt.Kind(kind).Rules().Judges
-}
-
-// LastRun returns a change's latest review or gate, or nil. A gate on the branch without the change is not one.
-func LastRun(c client.Change, kind landing.CheckKind) *client.ChangeRun {
-	for _, run := range slices.Backward(c.Runs) {
-		if run.Kind == string(kind) {
-			return &run
-		}
-	}
-	return nil
-}
 
 var changeColours = map[landing.State]console.Colour{
 	landing.Reviewing: console.Cyan, landing.Testing: console.Cyan, landing.AwaitingApproval: console.Yellow,

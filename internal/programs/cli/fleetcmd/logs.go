@@ -1,7 +1,6 @@
 package fleetcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -66,10 +65,6 @@ type beadPeer struct {
 	gate, review bool
 }
 
-func (want beadPeer) matches(attempt int) bool {
-	return want.attempt == 0 || attempt == int(want.attempt)
-}
-
 // judge returns the kind of peer that is meant, or "" for the attempt itself.
 func (want beadPeer) judge() landing.CheckKind {
 	switch {
@@ -89,46 +84,5 @@ func (c commands) findPeer(ctx context.Context, api *client.Client, bead string,
 	} else if err != nil {
 		return "", err
 	}
-	find := lastAttempt
-	if want.judge() != "" {
-		find = lastJudge
-	}
-	if id, err = find(ctx, api, project, bead, want); id != "" || err != nil {
-		return id, err
-	}
-	if _, err := api.GetBeadWithResponse(ctx, project, bead); err != nil {
-		return "", err
-	}
-	switch {
-	case want.attempt > 0 && want.judge() != "":
-		return "", fmt.Errorf("attempt %d at %s has had no %s; `heddle changes %[2]s` lists its changes", want.attempt, bead, want.judge())
-	case want.attempt > 0:
-		return "", fmt.Errorf("%s has had no attempt %d; `heddle peers --all --bead %[1]s` lists its attempts", bead, want.attempt)
-	}
-	return "", fmt.Errorf("%s has had no %s yet; `heddle why %[1]s` says why", bead, cmp.Or(want.judge(), "attempt"))
-}
-
-func lastAttempt(ctx context.Context, api *client.Client, project, bead string, want beadPeer) (id string, _ error) {
-	for p, err := range api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &bead, Limit: new(client.MaxLimit)}) {
-		if err != nil {
-			return "", err
-		}
-		if want.matches(p.Attempt) && !beadview.JudgesChange(p.Kind) {
-			id = p.ID
-		}
-	}
-	return id, nil
-}
-
-// lastJudge reads the changes, since the peers do not tell a change's gate from the one on the branch without it.
-func lastJudge(ctx context.Context, api *client.Client, project, bead string, want beadPeer) (string, error) {
-	for change, err := range api.Changes(ctx, project, client.ListChangesParams{Bead: &bead, NewestFirst: new(true)}) {
-		if err != nil {
-			return "", err
-		}
-		if run := beadview.LastRun(change, want.judge()); run != nil && want.matches(change.Attempt) {
-			return run.PeerID, nil
-		}
-	}
-	return "", nil
+	return tracker.Project{API: api, Name: project}.FindPeer(ctx, bead, tracker.PeerQuery{Attempt: int(want.attempt), Judge: want.judge()})
 }

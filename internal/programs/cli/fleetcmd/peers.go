@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -118,7 +119,7 @@ func purpose(p client.Peer) string {
 		return fmt.Sprintf("run %s %s/%d", p.RunID, p.Group, *p.Index)
 	case p.Validator:
 		return fmt.Sprintf("%s %s validator", p.Project, p.BeadID)
-	case beadview.JudgesChange(p.Kind):
+	case tracker.JudgesChange(p.Kind):
 		return fmt.Sprintf("%s %s %s", p.Project, p.BeadID, attempt.Kind(p.Kind).Name(p.Attempt))
 	default:
 		return fmt.Sprintf("%s %s attempt %d", p.Project, p.BeadID, p.Attempt)

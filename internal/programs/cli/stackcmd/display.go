@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
@@ -242,7 +243,7 @@ func (d *display) drawPanel(progress client.Progress, obstacles []client.Obstacl
 
 // activityRows lists attempts, and then changes. Where there is not room for all, they share it.
 func (d *display) activityRows(progress client.Progress, room int, now time.Time) (rows []console.Safe) {
-	attempts := slices.DeleteFunc(slices.Clone(progress.Attempts), func(a client.RunningAttempt) bool { return beadview.JudgesChange(a.Kind) })
+	attempts := slices.DeleteFunc(slices.Clone(progress.Attempts), func(a client.RunningAttempt) bool { return tracker.JudgesChange(a.Kind) })
 	changes := d.queue[:min(len(d.queue), max(room/2, room-len(attempts)))]
 	for _, a := range attempts[:min(len(attempts), room-len(changes))] {
 		rows = append(rows, d.row(now.Sub(a.Since), attemptActivity(a), a.BeadID, attemptLocation(a)+lastPrinted(a, now), a.Title))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/identity"
@@ -47,7 +48,7 @@ var shortStates = map[landing.State]string{landing.Reviewing: "review", landing.
 func (d *display) changeRow(c client.Change, running []client.RunningAttempt, now time.Time) console.Safe {
 	place := beadview.QueuePosition(c)
 	for _, a := range running {
-		if a.BeadID == c.BeadID && beadview.JudgesChange(a.Kind) {
+		if a.BeadID == c.BeadID && tracker.JudgesChange(a.Kind) {
 			place = strings.TrimSpace(place + " on " + a.AgentID + lastPrinted(a, now))
 			break
 		}
@@ -74,7 +75,7 @@ func (p *projectRun) addFailedGate(ctx context.Context, f *failure) error {
 		return err
 	}
 	for _, change := range reply.JSON200.Items {
-		if run := beadview.LastRun(change, landing.Gate); change.PeerID == f.Peer.ID && run != nil && run.Result == string(landing.Fail) {
+		if run := tracker.LastRun(change, landing.Gate); change.PeerID == f.Peer.ID && run != nil && run.Result == string(landing.Fail) {
 			f.GatePeerID = run.PeerID
 			f.GateLogTail, err = p.logTail(ctx, run.PeerID)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 )
@@ -181,7 +181,7 @@ func (p *projectRun) addLastAttempt(ctx context.Context, f *failure, hasReposito
 		if err != nil {
 			return err
 		}
-		if !beadview.JudgesChange(peer.Kind) {
+		if !tracker.JudgesChange(peer.Kind) {
 			f.Peer = &peer
 		}
 	}
