@@ -449,6 +449,26 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/audit:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getAudit
+      tags: [projects]
+      summary: Find what would keep the open beads from running well
+      description: The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+      x-roles: [member, reader, worker]
+      x-max-at-once: 2
+      parameters:
+        - {name: epic, in: query, description: Report only on this bead and its descendants., schema: {type: string}}
+      responses:
+        "200": {description: The audit, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/digest:
     parameters: [$ref: "#/components/parameters/projectParam"]
     get:
@@ -2890,6 +2910,62 @@ components:
       properties:
         waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
         left: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that would not run, with the reason."}
+
+    Audit:
+      type: object
+      required: [beads, findings, shape, reserved, touched]
+      properties:
+        beads: {type: integer, description: "How many live beads were audited. Ephemeral ones, and those of a type that is never ready, are left out."}
+        findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: "At most one of each kind, the worst first."}
+        shape: {$ref: "#/components/schemas/AuditShape"}
+        reserved: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that people have claimed, kept for themselves or set aside."}
+        touched: {type: array, items: {$ref: "#/components/schemas/AuditChange"}, description: "The latest 200 landed changes, newest first."}
+
+    AuditFinding:
+      type: object
+      description: One thing that is wrong, with all the beads that it is wrong with.
+      required: [kind, never, detail, beads, waiting, advice]
+      properties:
+        kind:
+          type: string
+          description: >-
+            `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`,
+            `waits_outside`, `waits_for_person`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
+        never: {type: boolean, description: "These beads, or work that waits for them, will not be dispatched until the graph is changed. Otherwise the finding is advice."}
+        detail: {type: string}
+        beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: The most pressing first.}
+        waiting: {type: integer, description: "How many other beads, which workers would get, wait for these."}
+        advice: {type: string, description: What to do.}
+        commands: {type: array, items: {type: string}, description: "Commands that do it for the first beads. A word in capitals is to be filled in."}
+
+    AuditShape:
+      type: object
+      description: How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
+      required: [width, waves, chain]
+      properties:
+        width: {type: integer, description: The most beads in any wave.}
+        waves: {type: array, items: {type: array, items: {$ref: "#/components/schemas/BeadNote"}}, description: "The beads that would start together, in order."}
+        chain: {type: array, items: {$ref: "#/components/schemas/AuditStep"}, description: "One bead of each wave, which had to wait for the one before it."}
+        bound: {type: string, description: What makes the chain as long as it is. Left out for fewer than two waves.}
+
+    AuditStep:
+      type: object
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        shares: {type: string, description: "What keeps it behind the step before, if no edge does: `fp:TOKEN`, `res:KIND` or `serialWithoutFootprint`."}
+
+    AuditChange:
+      type: object
+      description: A landed change's footprint, beside the files that it touched.
+      required: [beadId, title, footprint, files, fileCount]
+      properties:
+        beadId: {type: string}
+        title: {type: string}
+        footprint: {type: array, items: {type: string}, description: "What its attempt held, as labels. An area is given as its tokens."}
+        files: {type: array, items: {type: string}, description: At most 200.}
+        fileCount: {type: integer}
 
     Renaming:
       type: object

@@ -48,6 +48,7 @@ var policy = map[string]struct{ who, body string }{
 	"retryFailed":     {who: projectWriters},
 	"getProgress":     {who: projectReaders},
 	"getUsage":        {who: projectReaders},
+	"getAudit":        {who: projectReaders},
 	"getDigest":       {who: projectWriters + "reader p-reader "},
 	"getStats":        {who: projectReaders},
 	"listCycles":      {who: projectReaders},

@@ -47,6 +47,16 @@ actions:
     update: {x-go-type: task.Templates, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/task}}
   - target: $.components.schemas.Preview
     update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
+  - target: $.components.schemas.Audit
+    update: {x-go-type: audit.Report, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/audit}}
+  - target: $.components.schemas.AuditFinding
+    update: {x-go-type: audit.Finding, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/audit}}
+  - target: $.components.schemas.AuditShape
+    update: {x-go-type: audit.Shape, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/audit}}
+  - target: $.components.schemas.AuditStep
+    update: {x-go-type: audit.Step, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/audit}}
+  - target: $.components.schemas.AuditChange
+    update: {x-go-type: audit.Touched, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/audit}}
   - target: $.components.schemas.BeadNote
     update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.NewBead

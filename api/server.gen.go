@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
@@ -487,6 +488,21 @@ type Assignment struct {
 	// Peers Every peer that holds a slot here.
 	Peers []AssignedPeer `json:"peers"`
 }
+
+// Audit defines model for Audit.
+type Audit = audit.Report
+
+// AuditChange A landed change's footprint, beside the files that it touched.
+type AuditChange = audit.Touched
+
+// AuditFinding One thing that is wrong, with all the beads that it is wrong with.
+type AuditFinding = audit.Finding
+
+// AuditShape How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
+type AuditShape = audit.Shape
+
+// AuditStep defines model for AuditStep.
+type AuditStep = audit.Step
 
 // Bead Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type Bead struct {
@@ -2759,6 +2775,12 @@ type ListProjectsParams struct {
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
 }
 
+// GetAuditParams defines parameters for GetAudit.
+type GetAuditParams struct {
+	// Epic Report only on this bead and its descendants.
+	Epic string `form:"epic,omitempty" json:"epic,omitempty,omitzero"`
+}
+
 // CreateBeadsParams defines parameters for CreateBeads.
 type CreateBeadsParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -3408,6 +3430,9 @@ type ServerInterface interface {
 	// ApplyPlan Store settings, a bd file and planned beads, all or nothing
 	// (POST /projects/{project}/apply)
 	ApplyPlan(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetAudit Find what would keep the open beads from running well
+	// (GET /projects/{project}/audit)
+	GetAudit(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetAuditParams)
 	// BackfillEpics Validate the open epics whose children were all closed already
 	// (POST /projects/{project}/backfill)
 	BackfillEpics(w http.ResponseWriter, r *http.Request, project ProjectParam)
@@ -3776,6 +3801,12 @@ func (_ Unimplemented) PutProject(w http.ResponseWriter, r *http.Request, projec
 // ApplyPlan Store settings, a bd file and planned beads, all or nothing
 // (POST /projects/{project}/apply)
 func (_ Unimplemented) ApplyPlan(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetAudit Find what would keep the open beads from running well
+// (GET /projects/{project}/audit)
+func (_ Unimplemented) GetAudit(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetAuditParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5165,6 +5196,48 @@ func (siw *ServerInterfaceWrapper) ApplyPlan(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ApplyPlan(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetAudit operation middleware
+func (siw *ServerInterfaceWrapper) GetAudit(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetAuditParams
+
+	// ------------- Optional query parameter "epic" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "epic", r.URL.Query(), &params.Epic, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "epic"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "epic", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetAudit(w, r, project, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -8869,6 +8942,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/projects/{project}/apply", wrapper.ApplyPlan)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/audit", wrapper.GetAudit)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/backfill", wrapper.BackfillEpics)
 	})
 	r.Group(func(r chi.Router) {
@@ -10141,6 +10217,46 @@ type ApplyPlandefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ApplyPlandefaultApplicationProblemPlusJSONResponse) VisitApplyPlanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAuditRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetAuditParams
+}
+
+type GetAuditResponseObject interface {
+	VisitGetAuditResponse(w http.ResponseWriter) error
+}
+
+type GetAudit200JSONResponse Audit
+
+func (response GetAudit200JSONResponse) VisitGetAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAuditdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetAuditdefaultApplicationProblemPlusJSONResponse) VisitGetAuditResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13054,6 +13170,9 @@ type StrictServerInterface interface {
 	// ApplyPlan Store settings, a bd file and planned beads, all or nothing
 	// (POST /projects/{project}/apply)
 	ApplyPlan(ctx context.Context, request ApplyPlanRequestObject) (ApplyPlanResponseObject, error)
+	// GetAudit Find what would keep the open beads from running well
+	// (GET /projects/{project}/audit)
+	GetAudit(ctx context.Context, request GetAuditRequestObject) (GetAuditResponseObject, error)
 	// BackfillEpics Validate the open epics whose children were all closed already
 	// (POST /projects/{project}/backfill)
 	BackfillEpics(ctx context.Context, request BackfillEpicsRequestObject) (BackfillEpicsResponseObject, error)
@@ -14046,6 +14165,33 @@ func (sh *strictHandler) ApplyPlan(w http.ResponseWriter, r *http.Request, proje
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ApplyPlanResponseObject); ok {
 		if err := validResponse.VisitApplyPlanResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetAudit operation middleware
+func (sh *strictHandler) GetAudit(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetAuditParams) {
+	var request GetAuditRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetAudit(ctx, request.(GetAuditRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetAudit")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetAuditResponseObject); ok {
+		if err := validResponse.VisitGetAuditResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

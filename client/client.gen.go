@@ -624,6 +624,83 @@ type Assignment struct {
 	Peers []AssignedPeer `json:"peers"`
 }
 
+// Audit defines model for Audit.
+type Audit struct {
+	// Beads How many live beads were audited. Ephemeral ones, and those of a type that is never ready, are left out.
+	Beads int `json:"beads"`
+
+	// Findings At most one of each kind, the worst first.
+	Findings []AuditFinding `json:"findings"`
+
+	// Reserved The beads that people have claimed, kept for themselves or set aside.
+	Reserved []BeadNote `json:"reserved"`
+
+	// Shape How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
+	Shape AuditShape `json:"shape"`
+
+	// Touched The latest 200 landed changes, newest first.
+	Touched []AuditChange `json:"touched"`
+}
+
+// AuditChange A landed change's footprint, beside the files that it touched.
+type AuditChange struct {
+	BeadID    string `json:"beadId"`
+	FileCount int    `json:"fileCount"`
+
+	// Files At most 200.
+	Files []string `json:"files"`
+
+	// Footprint What its attempt held, as labels. An area is given as its tokens.
+	Footprint []string `json:"footprint"`
+	Title     string   `json:"title"`
+}
+
+// AuditFinding One thing that is wrong, with all the beads that it is wrong with.
+type AuditFinding struct {
+	// Advice What to do.
+	Advice string `json:"advice"`
+
+	// Beads The most pressing first.
+	Beads []BeadNote `json:"beads"`
+
+	// Commands Commands that do it for the first beads. A word in capitals is to be filled in.
+	Commands []string `json:"commands,omitempty,omitzero"`
+	Detail   string   `json:"detail"`
+
+	// Kind `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`, `waits_outside`, `waits_for_person`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
+	Kind string `json:"kind"`
+
+	// Never These beads, or work that waits for them, will not be dispatched until the graph is changed. Otherwise the finding is advice.
+	Never bool `json:"never"`
+
+	// Waiting How many other beads, which workers would get, wait for these.
+	Waiting int `json:"waiting"`
+}
+
+// AuditShape How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
+type AuditShape struct {
+	// Bound What makes the chain as long as it is. Left out for fewer than two waves.
+	Bound string `json:"bound,omitempty,omitzero"`
+
+	// Chain One bead of each wave, which had to wait for the one before it.
+	Chain []AuditStep `json:"chain"`
+
+	// Waves The beads that would start together, in order.
+	Waves [][]BeadNote `json:"waves"`
+
+	// Width The most beads in any wave.
+	Width int `json:"width"`
+}
+
+// AuditStep defines model for AuditStep.
+type AuditStep struct {
+	ID string `json:"id"`
+
+	// Shares What keeps it behind the step before, if no edge does: `fp:TOKEN`, `res:KIND` or `serialWithoutFootprint`.
+	Shares string `json:"shares,omitempty,omitzero"`
+	Title  string `json:"title"`
+}
+
 // Bead Example: {"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}
 type Bead struct {
 	AcceptanceCriteria string `json:"acceptanceCriteria,omitempty,omitzero"`
@@ -3336,6 +3413,12 @@ type ListProjectsParams struct {
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
 }
 
+// GetAuditParams defines parameters for GetAudit.
+type GetAuditParams struct {
+	// Epic Report only on this bead and its descendants.
+	Epic *string `form:"epic,omitempty" json:"epic,omitempty"`
+}
+
 // CreateBeadsParams defines parameters for CreateBeads.
 type CreateBeadsParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
@@ -4293,6 +4376,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/apply (the `ApplyPlan` operationId).
 	ApplyPlan(ctx context.Context, project ProjectParam, body ApplyPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetAudit Find what would keep the open beads from running well
+	//
+	// The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+	//
+	// Corresponds with GET /projects/{project}/audit (the `GetAudit` operationId).
+	GetAudit(ctx context.Context, project ProjectParam, params *GetAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// BackfillEpics Validate the open epics whose children were all closed already
 	//
@@ -5732,6 +5822,23 @@ func (c *RawClient) ApplyPlanWithBody(ctx context.Context, project ProjectParam,
 // Corresponds with POST /projects/{project}/apply (the `ApplyPlan` operationId).
 func (c *RawClient) ApplyPlan(ctx context.Context, project ProjectParam, body ApplyPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewApplyPlanRequest(c.Server, project, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetAudit Find what would keep the open beads from running well
+//
+// The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+//
+// Corresponds with GET /projects/{project}/audit (the `GetAudit` operationId).
+func (c *RawClient) GetAudit(ctx context.Context, project ProjectParam, params *GetAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetAuditRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -8841,6 +8948,67 @@ func NewApplyPlanRequestWithBody(server string, project ProjectParam, contentTyp
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetAuditRequest constructs an http.Request for the GetAudit method
+func NewGetAuditRequest(server string, project ProjectParam, params *GetAuditParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/audit"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Epic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "epic", *params.Epic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -13591,6 +13759,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /projects/{project}/apply (the `ApplyPlan` operationId).
 	ApplyPlanWithResponse(ctx context.Context, project ProjectParam, body ApplyPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyPlanResponse, error)
 
+	// GetAuditWithResponse Find what would keep the open beads from running well
+	//
+	// The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/audit (the `GetAudit` operationId).
+	GetAuditWithResponse(ctx context.Context, project ProjectParam, params *GetAuditParams, reqEditors ...RequestEditorFn) (*GetAuditResponse, error)
+
 	// BackfillEpicsWithResponse Validate the open epics whose children were all closed already
 	//
 	// An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
@@ -15672,6 +15849,54 @@ func (r ApplyPlanResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ApplyPlanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetAuditResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Audit
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetAuditResponse) GetJSON200() *Audit {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetAuditResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetAuditResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetAuditResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetAuditResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetAuditResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -19560,6 +19785,21 @@ func (c *ClientWithResponses) ApplyPlanWithResponse(ctx context.Context, project
 	return ParseApplyPlanResponse(rsp)
 }
 
+// GetAuditWithResponse Find what would keep the open beads from running well
+//
+// The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/audit (the `GetAudit` operationId).
+func (c *ClientWithResponses) GetAuditWithResponse(ctx context.Context, project ProjectParam, params *GetAuditParams, reqEditors ...RequestEditorFn) (*GetAuditResponse, error) {
+	rsp, err := c.GetAudit(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetAuditResponse(rsp)
+}
+
 // BackfillEpicsWithResponse Validate the open epics whose children were all closed already
 //
 // An import starts no validation, so this is the step after one. The reply lists the epics that now await a verdict.
@@ -21824,6 +22064,39 @@ func ParseApplyPlanResponse(rsp *http.Response) (*ApplyPlanResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest PlanResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetAuditResponse parses an HTTP response from a GetAuditWithResponse call
+func ParseGetAuditResponse(rsp *http.Response) (*GetAuditResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetAuditResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Audit
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -42,7 +42,7 @@ func (m *Model) Parents(t *Tracked) (parents []*Tracked) {
 	return parents
 }
 
-// Close closes a bead, and returns the beads whose standing changed.
+// Close closes a bead, and returns the beads whose standing changed, but for those that only lost one of several blockers.
 func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	t.SetStatus(Closed, now)
 	t.Standing = t.Stand(false, t.Links)
@@ -63,12 +63,18 @@ func (m *Model) Close(t *Tracked, now time.Time) (changed []*Tracked) {
 	return changed
 }
 
-// updateIncoming brings the links that lead to a bead up to date, and returns their holders.
+// updateIncoming brings the links that lead to a bead up to date, and returns the holders whose standing must be worked out again.
 func (m *Model) updateIncoming(t *Tracked) (holders []*Tracked) {
 	for _, ref := range m.incoming[t.ID] {
+		blocked := ref.link.Blocks()
 		ref.link.Status, ref.link.Blocked = t.Status, t.Blocked()
 		ref.link.SetsAside, ref.link.Ancestry = t.SetAside() != "", t.Ancestry
-		holders = append(holders, ref.holder)
+		switch lifted := blocked && !ref.link.Blocks(); {
+		case ref.link.Type == ParentChild, lifted && ref.holder.Blockers <= 1:
+			holders = append(holders, ref.holder)
+		case lifted: // Counting down spares a bead that waits on thousands a look at all of them each time.
+			ref.holder.Blockers--
+		}
 	}
 	return holders
 }

@@ -94,10 +94,11 @@ func (t *Tracked) Stranded() string {
 
 // DescribeAbandoned tells of a link to a prerequisite that is gone.
 func (t *Tracked) DescribeAbandoned(l Link) string {
-	return fmt.Sprintf("%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.absence())
+	return fmt.Sprintf("%s depends on %s, which is %s: remove that edge to go on without it", t.ID, l.Target, l.Absence())
 }
 
-func (l Link) absence() string {
+// Absence says in what way the target of an abandoned link is gone.
+func (l Link) Absence() string {
 	switch {
 	case External(l.Target):
 		return "outside this project"
@@ -117,8 +118,8 @@ func (t *Tracked) Unworkable() string {
 		return "is pinned or ephemeral, so it is never ready"
 	case t.Template:
 		return "is a template, so it is never dispatched"
-	case t.firstLabel(barsDispatch) != "":
-		return "has the label " + t.firstLabel(barsDispatch) + ", so it is never dispatched"
+	case t.BarringLabel() != "":
+		return "has the label " + t.BarringLabel() + ", so it is never dispatched"
 	}
 	return ""
 }

@@ -177,6 +177,9 @@ func barsDispatch(label string) bool {
 	return setsAside(label) || fold(label) == "refactor-core" || strings.HasPrefix(fold(label), "gt:")
 }
 
+// BarringLabel returns a label that keeps the bead from dispatch, or "".
+func (b *Bead) BarringLabel() string { return b.firstLabel(barsDispatch) }
+
 // Inheritable reports whether a new child takes the label from its parent. One that sets the
 // parent aside holds the child already, and a copy would go on holding it once that is undone.
 func Inheritable(label string) bool { return !setsAside(label) }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/shaping"
 )
 
 var (
@@ -88,7 +89,7 @@ func (c commands) inProject() bool {
 }
 
 func (b guideOptions) builtIn() string {
-	guide, end := fullGuide, gitSteps
+	guide, end := fullGuide+shaping.Guide, gitSteps
 	if b.mcp {
 		guide = mcpGuide
 	}

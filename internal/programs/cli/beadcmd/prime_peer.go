@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/shaping"
 )
 
 var (
@@ -34,7 +35,7 @@ func (c commands) guideForPeer(id string) string {
 	if err != nil {
 		c.con.Warnf("the guide may lack a part, since HEDDLE_BEAD_FILE cannot be read: %v", err)
 	}
-	guide := workerGuide
+	guide := workerGuide + shaping.Guide
 	if file.Change != nil {
 		guide = reviewerGuide
 	}

@@ -1,0 +1,37 @@
+package beadcmd
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+)
+
+func (c commands) audit() *cobra.Command {
+	return &cobra.Command{
+		Use:   "audit [EPIC]",
+		Short: "Find what would keep the open beads from running well",
+		Long: `Find the beads that no worker will get, that lack acceptance criteria or a footprint, or that conflict with
+no order between them. Show how wide the work can run, and the files that landed changes touched.
+
+It needs no model and no worker, changes nothing, and exits 0 whatever it finds.`,
+		Example:           "  heddle audit\n  heddle audit app-12 --json",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: c.liveID(),
+		RunE: c.reading(func(s *session, args []string) error {
+			subject, params := s.project, &client.GetAuditParams{}
+			if len(args) > 0 {
+				b, err := s.find(args[0])
+				if err != nil {
+					return err
+				}
+				subject, params.Epic = b.ID, &b.ID
+			}
+			reply, err := s.api.GetAuditWithResponse(s.ctx, s.project, params)
+			if err != nil {
+				return err
+			}
+			return s.Result(reply.JSON200, func() { beadview.Audit(s.Console, subject, *reply.JSON200) })
+		}),
+	}
+}

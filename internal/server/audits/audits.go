@@ -1,0 +1,124 @@
+// Package audits owns the reading of what an audit judges, from one snapshot of a project. It changes nothing.
+package audits
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/audit"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/server/graph"
+)
+
+// Run audits a bead and its descendants, or for "" the whole project. The transaction ends before the work begins.
+func Run(ctx context.Context, g *graph.Graph, project, root string) (audit.Report, error) {
+	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) { return Load(ctx, v, root) })
+	if err != nil {
+		return audit.Report{}, err
+	}
+	return audit.Run(in), nil
+}
+
+// Load reads all the live beads, and what else their audit needs. Its scope is root's family, or for "" every bead.
+func Load(ctx context.Context, v *graph.View, root string) (audit.Input, error) {
+	in := audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}
+	family, err := v.Family(ctx, root)
+	if err != nil {
+		return in, err
+	}
+	if root != "" {
+		members := db.Set(family)
+		in.Scope = func(id string) bool { return members[id] }
+	}
+	l := loader{view: v, input: &in, asked: map[string]bool{}}
+	if err := l.loadLanded(ctx, family); err != nil {
+		return in, err
+	}
+	if err := v.Walk(ctx, db.BeadListParams{Live: true}, l.addLive); err != nil {
+		return in, err
+	}
+	if err := l.loadClosed(ctx); err != nil {
+		return in, err
+	}
+	return in, nil
+}
+
+type loader struct {
+	view  *graph.View
+	input *audit.Input
+	asked map[string]bool // the beads that were read, or found absent
+	// wanted lists beads to read if they have not been, and parents those of which one closed child is wanted.
+	wanted, parents []string
+}
+
+func (l *loader) loadLanded(ctx context.Context, family []string) error {
+	rows, err := l.view.Tx.AuditListLanded(ctx, db.AuditListLandedParams{
+		ProjectID: l.view.Project.ID, Family: family, MaxFiles: audit.MaxFiles, PageSize: audit.MaxLanded,
+	})
+	for _, r := range rows {
+		landed := audit.Landed{BeadID: r.BeadID, Title: r.Title, Files: r.Files, FileCount: r.FileCount}
+		if r.Footprint != nil {
+			landed.Footprint = *r.Footprint
+		}
+		l.input.Landed, l.wanted = append(l.input.Landed, landed), append(l.wanted, r.BeadID)
+	}
+	return err
+}
+
+func (l *loader) addLive(beads []*bead.Tracked) error {
+	for _, t := range beads {
+		b := t.Bead
+		switch {
+		case t.Busy() || t.Phase != bead.Working:
+			l.input.Busy[t.ID] = true
+		case t.Hold.Kind == bead.HoldStuck:
+			b.Unreadable = t.Hold.Reason
+		case t.Hold.Kind != "": // A plain bead has no hold, and this is the status that goes with one.
+			b.Status = bead.Blocked
+		}
+		l.input.Beads, l.asked[t.ID] = append(l.input.Beads, b), true
+		if t.LiveChild == "" && !t.Routing.Dispatches(t.Type) {
+			l.parents = append(l.parents, t.ID)
+		}
+		for _, link := range t.Links {
+			if link.Exists && !link.Status.Live() {
+				l.wanted = append(l.wanted, link.Target)
+			}
+			if link.ClosedChild {
+				l.parents = append(l.parents, link.Target)
+			}
+		}
+	}
+	return nil
+}
+
+// loadClosed reads the wanted beads, and then their ancestors, which pass on what sets a bead aside.
+func (l *loader) loadClosed(ctx context.Context) error {
+	children, err := l.view.Tx.AuditListClosedChildren(ctx, l.view.Project.ID, l.parents)
+	if err != nil {
+		return err
+	}
+	for wanted := slices.Concat(l.wanted, children); len(wanted) > 0; {
+		var unread []string
+		for _, id := range wanted {
+			if !l.asked[id] {
+				l.asked[id], unread = true, append(unread, id)
+			}
+		}
+		beads, err := l.view.GetMany(ctx, unread)
+		if err != nil {
+			return err
+		}
+		wanted = nil
+		for _, t := range beads {
+			l.input.Beads = append(l.input.Beads, t.Bead)
+			for _, e := range t.Edges {
+				if e.Type == bead.ParentChild {
+					wanted = append(wanted, e.Target)
+				}
+			}
+		}
+	}
+	return nil
+}
