@@ -29,6 +29,7 @@ tags:
   - {name: peers, description: Containers and host processes}
   - {name: runs, description: Scenarios that start groups of peers}
   - {name: events, description: "What changed, and who changed it"}
+  - {name: webhooks, description: URLs that events are posted to}
   - {name: tokens, description: Access}
 
 paths:
@@ -2157,6 +2158,89 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /webhooks:
+    get:
+      operationId: listWebhooks
+      tags: [webhooks]
+      summary: List webhooks, without their secrets
+      description: They are in the order of their ids. Each says how its deliveries are going.
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    post:
+      operationId: createWebhook
+      tags: [webhooks]
+      summary: Subscribe a URL to the events that follow
+      description: |
+        Each event is posted to the URL at least once, signed as [Standard Webhooks](https://www.standardwebhooks.com) describes.
+        Its body is `{"type": KIND, "timestamp": TIME, "data": EVENT}`, and its `webhook-id` is the same for every try.
+        Only a status from 200 to 299, within 10 s, is a success. Redirects are not followed. This reply is the one place that shows the secret.
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewWebhook"}}}}
+      responses:
+        "201": {description: The webhook, content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project, or the webhook that this key made has been removed
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                webhook_not_found: {$ref: "#/components/examples/webhook_not_found"}
+        "409":
+          description: There are too many webhooks, or the key is taken
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                too_many_webhooks: {$ref: "#/components/examples/too_many_webhooks"}
+                idempotency_key_reused: {$ref: "#/components/examples/idempotency_key_reused"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /webhooks/{webhook}:
+    parameters:
+      - {name: webhook, in: path, required: true, description: The webhook's id., schema: {type: string}}
+    delete:
+      operationId: deleteWebhook
+      tags: [webhooks]
+      summary: Remove a webhook
+      description: The events that wait for it go with it. A call that is under way may still arrive.
+      responses:
+        "204": {description: Removed}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoWebhookReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /webhooks/{webhook}/test:
+    parameters:
+      - {name: webhook, in: path, required: true, description: The webhook's id., schema: {type: string}}
+    post:
+      operationId: testWebhook
+      tags: [webhooks]
+      summary: Post a test event to a webhook, and say how that went
+      description: The event's kind is `webhook.test`, and it is tried once. If the receiver takes it, all that waits for a retry is due at once.
+      responses:
+        "200": {description: How the call went, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookTest"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoWebhookReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /tokens:
     get:
       operationId: listTokens
@@ -2392,6 +2476,13 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           examples:
             run_not_found: {$ref: "#/components/examples/run_not_found"}
+    NoWebhookReply:
+      description: There is no such webhook
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            webhook_not_found: {$ref: "#/components/examples/webhook_not_found"}
     KeyReusedReply:
       description: The key is taken
       content:
@@ -2463,6 +2554,12 @@ components:
     run_not_found:
       summary: The run never existed, or was pruned
       value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
+    webhook_not_found:
+      summary: No webhook has that id
+      value: {title: Not Found, status: 404, code: webhook_not_found, detail: no webhook has that id; the list of webhooks shows their ids}
+    too_many_webhooks:
+      summary: The controller has as many webhooks as it may
+      value: {title: Conflict, status: 409, code: too_many_webhooks, detail: "a controller may have 100 webhooks: remove one first"}
     token_not_found:
       summary: No token has that id
       value: {title: Not Found, status: 404, code: token_not_found, detail: no token has that id; the list of tokens shows their ids}
@@ -4406,7 +4503,8 @@ components:
             `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
             `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`. More may come.
+            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
+            `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
         replaced: {type: object, additionalProperties: {type: string}, description: "By field, the text that the change replaced, or the value that lost in a merge."}
@@ -4481,6 +4579,62 @@ components:
       type: string
       description: "`admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync."
       enum: [admin, member, reader, agent]
+
+    NewWebhook:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        url: {type: string, description: "The receiver, with `http` or `https`. A name and password in it are sent as basic authentication."}
+        kinds:
+          type: array
+          maxItems: 200
+          items: {type: string}
+          description: |
+            The kinds of event to deliver. With none: `inbox.added`, `change.landed`, `project.finished` and, unless it is for one project,
+            `run.ended` and `agent.offline`.
+        project: {type: string, description: "Keep this project's events. Agents and runs belong to no project: if `kinds` names theirs, all of those are delivered."}
+        format: {type: string, description: "`json`, the default, or `slack`, whose body is a `text` of one line with a link."}
+        dashboardUrl: {type: string, description: What a chat's links start with. By default it is the address that this request was sent to.}
+      example: {url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop}
+
+    Webhook:
+      type: object
+      required: [id, url, kinds, format, dashboardUrl, createdAt, state, pending]
+      properties:
+        id: {type: string}
+        url: {type: string, description: A password in it is masked.}
+        kinds: {type: array, items: {type: string}}
+        project: {type: string}
+        format: {type: string, description: "`json` or `slack`. More may come."}
+        dashboardUrl: {type: string}
+        createdAt: {type: string, format: date-time}
+        state: {type: string, description: "`ok`, `retrying`, or `failing` once it is in the inbox. More may come."}
+        pending: {type: integer, description: How many events wait to be delivered.}
+        dropped: {type: integer, description: "How many events were given up on, since that was last dismissed from the inbox."}
+        lastError: {type: string, description: "Why the last call that failed did so, unless the state is `ok`."}
+        deliveredAt: {type: string, format: date-time, description: When the receiver last took an event or a test.}
+        nextTryAt: {type: string, format: date-time, description: "When the next call is due, unless the state is `ok`."}
+        secret: {type: string, description: Signs its deliveries. It is only in the reply that creates the webhook.}
+      example: {id: k3v7q2m4xd, url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop, format: json, dashboardUrl: "https://heddle.example.com", createdAt: "2030-01-31T09:00:00Z", state: ok, pending: 0, secret: whsec_SECRET}
+
+    WebhookPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: k3v7q2m4xd, url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop, format: json, dashboardUrl: "https://heddle.example.com", createdAt: "2030-01-31T09:00:00Z", state: ok, pending: 0}], next: null}
+
+    WebhookTest:
+      type: object
+      required: [id, delivered]
+      properties:
+        id: {type: string, description: The webhook's.}
+        delivered: {type: boolean}
+        status: {type: integer, description: "The status that the receiver answered with, if it answered."}
+        error: {type: string, description: Why it was not delivered.}
+      example: {id: k3v7q2m4xd, delivered: false, status: 404, error: the receiver answered 404 Not Found}
 
     NewToken:
       type: object

@@ -58,6 +58,8 @@ sql:
           - {column: changes.progress, go_type: github.com/heddle-run/heddle/internal/rules/landing.Progress}
           - {column: git_tasks.kind, go_type: github.com/heddle-run/heddle/internal/rules/landing.TaskKind}
           - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/rules/epic.Verdict}
+          - {column: webhooks.format, go_type: github.com/heddle-run/heddle/internal/rules/webhook.Format}
+          - {column: webhooks.health, go_type: github.com/heddle-run/heddle/internal/rules/webhook.Health}
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}
           - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}

@@ -127,6 +127,11 @@ var policy = map[string]struct{ who, body string }{
 
 	"listEvents": {who: narrowed},
 
+	"listWebhooks":  {who: adminOnly},
+	"createWebhook": {adminOnly, `{"url": "http://127.0.0.1/", "project": "absent"}`}, // It is admitted, and calls nobody.
+	"deleteWebhook": {who: adminOnly},
+	"testWebhook":   {who: adminOnly},
+
 	"listTokens":       {who: adminOnly},
 	"createToken":      {adminOnly, `{"role": "reader"}`},
 	"revokeToken":      {who: adminOnly},
@@ -192,7 +197,7 @@ func routes() (all []route) {
 func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	fill := strings.NewReplacer("{project}", "p", "{id}", "p-1", "{other}", "p-2", "{key}", "k", "{agent}", "host",
-		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{change}", "1", "{task}", "1", "/resolve", "/resolve?id=p-1")
+		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{webhook}", "none", "{change}", "1", "{task}", "1", "/resolve", "/resolve?id=p-1")
 	peerToken := w.callers["p-worker"].Token
 	strangers := map[string]string{
 		"no token": "", "an unknown token": "ht_" + strings.Repeat("a", 43), "part of the admin's": controllertest.AdminToken[:16],

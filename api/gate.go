@@ -30,6 +30,8 @@ type requestInfo struct {
 	secret string
 	key    db.Key
 	accept string
+	// origin is the address by which the caller knows the controller.
+	origin string
 }
 
 type requestInfoKey struct{}
@@ -53,7 +55,7 @@ func (s *Server) gate(next http.Handler) http.Handler {
 func (s *Server) checkAndServe(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
 	defer recoverInto(&err)
 	op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-	c := &requestInfo{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept")}
+	c := &requestInfo{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept"), origin: originOf(r)}
 	caller, err := s.Auth.Authenticate(r.Context(), c.secret)
 	if err != nil {
 		return err
@@ -116,6 +118,13 @@ func (s *Server) Protect(next http.Handler, roles ...auth.Role) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func originOf(r *http.Request) string {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
 }
 
 func bearer(r *http.Request) string {

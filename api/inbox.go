@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Server) triage() *triage.Triage {
-	return &triage.Triage{Changes: s.Changes, Fleet: s.Fleet, Graph: s.Graph, Runs: s.Runs, Scheduler: s.Scheduler}
+	return &triage.Triage{Changes: s.Changes, Fleet: s.Fleet, Graph: s.Graph, Runs: s.Runs, Scheduler: s.Scheduler, Webhooks: s.Webhooks}
 }
 
 func (s *Server) ListInbox(ctx context.Context, req ListInboxRequestObject) (ListInboxResponseObject, error) {

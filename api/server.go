@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/tasks"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/internal/support/batch"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -40,6 +41,7 @@ type Server struct {
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
 	Tasks     *tasks.Tasks
+	Webhooks  *webhooks.Webhooks
 	Logger    *slog.Logger
 	// Serving ends when the replica begins to shut down. Long polls and streams then return.
 	Serving context.Context

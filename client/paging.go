@@ -194,6 +194,17 @@ func (c *Client) Tokens(ctx context.Context, params ListTokensParams) iter.Seq2[
 	})
 }
 
+// Webhooks walks the webhooks.
+func (c *Client) Webhooks(ctx context.Context, params ListWebhooksParams) iter.Seq2[Webhook, error] {
+	return pages(&params.After, func() (page[Webhook], error) {
+		r, err := c.ListWebhooksWithResponse(ctx, &params)
+		if err != nil {
+			return page[Webhook]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
 // Changes walks a project's changes.
 func (c *Client) Changes(ctx context.Context, project string, params ListChangesParams) iter.Seq2[Change, error] {
 	return pages(&params.After, func() (page[Change], error) {

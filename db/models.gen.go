@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/rules/webhook"
 )
 
 type Agent struct {
@@ -330,4 +331,31 @@ type Verdict struct {
 	Verdict   epic.Verdict
 	GivenBy   string
 	GivenAt   time.Time
+}
+
+type Webhook struct {
+	ID             string
+	URL            string
+	Secret         string
+	Kinds          []string
+	Project        string
+	Format         webhook.Format
+	DashboardURL   string
+	CreatedAt      time.Time
+	CursorPosition int64
+	CursorN        int
+	Claim          int64
+	LeasedUntil    time.Time
+	Health         webhook.Health
+}
+
+type WebhookDelivery struct {
+	WebhookID  string
+	Position   int64
+	N          int
+	Body       []byte
+	QueuedAt   time.Time
+	Tries      int
+	FirstTryAt time.Time
+	NextTryAt  time.Time
 }

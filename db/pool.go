@@ -27,6 +27,9 @@ type DB struct {
 	lastStuckCheck atomic.Int64
 	sizes          atomic.Pointer[sizeReading]
 
+	// onEvents are the listeners that OnEvents has added.
+	onEvents []func()
+
 	health health
 	checks singleflight.Group
 	// diskChecked is when a check last found room on the disks, in Unix nanoseconds.

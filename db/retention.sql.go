@@ -12,7 +12,7 @@ import (
 
 const retentionCutFeed = `-- name: RetentionCutFeed :execrows
 WITH seen AS (
-    SELECT id, position, bool_and(at < $1::timestamptz) OVER (ORDER BY position) AS old
+    SELECT id, position, bool_and(at < $1::timestamptz AND position < ALL (SELECT cursor_position FROM webhooks)) OVER (ORDER BY position) AS old
     FROM (SELECT id, position, at FROM event_batches
           WHERE position > (SELECT pruned_position FROM event_feed) ORDER BY position LIMIT $2::int) head
 )
@@ -21,7 +21,8 @@ SET pruned_position = cut.position, pruned_n = (SELECT coalesce(max(n), 0) FROM 
 FROM (SELECT id, position FROM seen WHERE old ORDER BY position DESC LIMIT 1) cut
 `
 
-// Moves the feed's start past the old batches at its head. It stops at the first that is not old, so the feed never has a hole.
+// Moves the feed's start past the old batches at its head. It stops at the first that is not old, so the feed never has a hole,
+// and at the first that a webhook has yet to queue.
 func (q *Queries) RetentionCutFeed(ctx context.Context, before time.Time, windowSize int) (int64, error) {
 	result, err := q.db.Exec(ctx, retentionCutFeed, before, windowSize)
 	if err != nil {

@@ -64,10 +64,20 @@ type Tx struct {
 	*Queries
 	inner       pgx.Tx
 	afterCommit []func()
+	onEvents    []func()
 }
 
 // AfterCommit schedules a hint. It is dropped if the transaction is rolled back.
 func (tx *Tx) AfterCommit(hint func()) { tx.afterCommit = append(tx.afterCommit, hint) }
+
+// OnEvents has a hint called after each commit that has written events. The hint must not block, and must be added before the database is shared.
+func (d *DB) OnEvents(hint func()) { d.onEvents = append(d.onEvents, hint) }
+
+// NoteEvents says that the transaction has written events.
+func (tx *Tx) NoteEvents() {
+	tx.afterCommit = append(tx.afterCommit, tx.onEvents...)
+	tx.onEvents = nil
+}
 
 // Savepoint runs fn, and undoes what it wrote if it fails.
 func (tx *Tx) Savepoint(ctx context.Context, fn func() error) error {
@@ -169,7 +179,7 @@ func (d *DB) try(ctx context.Context, opts txOptions, fn func(tx *Tx) error) err
 			return true, err
 		}
 		begun = true
-		return false, commit(ctx, inner, fn)
+		return false, d.commit(ctx, inner, fn)
 	})
 	if err != nil && !begun && beginning.Err() != nil && ctx.Err() == nil {
 		return &Trouble{causeNoAnswer, err}
@@ -181,9 +191,9 @@ func (d *DB) try(ctx context.Context, opts txOptions, fn func(tx *Tx) error) err
 var errDiscardSession = errors.New("the session is to be discarded")
 
 // commit runs fn in a transaction that has begun, and ends that.
-func commit(ctx context.Context, inner pgx.Tx, fn func(tx *Tx) error) error {
+func (d *DB) commit(ctx context.Context, inner pgx.Tx, fn func(tx *Tx) error) error {
 	defer inner.Rollback(ctx) //nolint:errcheck // a connection that cannot roll back is closed
-	tx := &Tx{Queries: New(inner), inner: inner}
+	tx := &Tx{Queries: New(inner), inner: inner, onEvents: d.onEvents}
 	err := fn(tx)
 	if sqlState(err) == pgerrcode.ReadOnlySQLTransaction || errors.Is(err, errDiscardSession) {
 		// A session can stay read-only after the database has ceased to be. The connection is closed

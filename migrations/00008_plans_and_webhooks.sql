@@ -8,7 +8,36 @@ CREATE INDEX events_of_kind ON events (kind, batch_id)
 WHERE kind NOT IN ('attempt.started', 'bead.closed', 'bead.created', 'bead.imported', 'dependency.added');
 CREATE INDEX events_of_run ON events (run_id) WHERE run_id <> 0;
 
--- Webhooks.
+-- A webhook follows the feed of events with a cursor. It names its project, and so outlives one that is deleted and made again.
+CREATE TABLE webhooks (
+    id              text COLLATE "C" PRIMARY KEY,
+    url             text NOT NULL,
+    secret          text NOT NULL, -- signs deliveries
+    kinds           text[] NOT NULL,
+    project         text NOT NULL, -- '' for all
+    format          text NOT NULL,
+    dashboard_url   text NOT NULL,
+    created_at      timestamptz NOT NULL,
+    cursor_position bigint NOT NULL,
+    cursor_n        integer NOT NULL,
+    claim           bigint NOT NULL DEFAULT 0, -- rises with each call, and fences the record of that call
+    leased_until    timestamptz,
+    health          jsonb NOT NULL DEFAULT '{}' -- see webhook.Health
+);
+
+-- The events that a webhook's cursor has passed, and that its receiver has yet to take.
+CREATE TABLE webhook_deliveries (
+    webhook_id   text COLLATE "C" NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    position     bigint NOT NULL,
+    n            integer NOT NULL,
+    body         bytea NOT NULL,
+    queued_at    timestamptz NOT NULL,
+    tries        integer NOT NULL DEFAULT 0, -- the calls that have failed
+    first_try_at timestamptz,
+    next_try_at  timestamptz,
+    PRIMARY KEY (webhook_id, position, n)
+);
+CREATE INDEX webhook_deliveries_to_retry ON webhook_deliveries (webhook_id, next_try_at, position, n) WHERE tries > 0;
 
 -- +goose Down
 
@@ -18,4 +47,5 @@ CREATE INDEX events_of_run ON events (run_id) WHERE run_id <> 0;
 DROP INDEX events_of_kind, events_of_run;
 ALTER TABLE events DROP facts;
 
--- Webhooks.
+-- Webhooks go, with the events that wait for them.
+DROP TABLE webhook_deliveries, webhooks;

@@ -40,10 +40,11 @@ WITH seen AS (
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;
 
--- Moves the feed's start past the old batches at its head. It stops at the first that is not old, so the feed never has a hole.
+-- Moves the feed's start past the old batches at its head. It stops at the first that is not old, so the feed never has a hole,
+-- and at the first that a webhook has yet to queue.
 -- name: RetentionCutFeed :execrows
 WITH seen AS (
-    SELECT id, position, bool_and(at < @before::timestamptz) OVER (ORDER BY position) AS old
+    SELECT id, position, bool_and(at < @before::timestamptz AND position < ALL (SELECT cursor_position FROM webhooks)) OVER (ORDER BY position) AS old
     FROM (SELECT id, position, at FROM event_batches
           WHERE position > (SELECT pruned_position FROM event_feed) ORDER BY position LIMIT @window_size::int) head
 )

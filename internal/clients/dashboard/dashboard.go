@@ -129,6 +129,12 @@ func (d *dashboard) routes() http.Handler {
 		"GET /runs/{run}/stop":  d.dialog(stopRunDialog),
 		"POST /runs/{run}/stop": d.action(stopRun),
 
+		"GET /webhooks":                   d.page(webhooks),
+		"POST /webhooks":                  d.action(addWebhook),
+		"POST /webhooks/{webhook}/test":   d.action(testWebhook),
+		"GET /webhooks/{webhook}/remove":  d.dialog(removeWebhookDialog),
+		"POST /webhooks/{webhook}/remove": d.action(removeWebhook),
+
 		"GET /peers/{peer}":     d.page(showPeer),
 		"GET /peers/{peer}/log": d.signedIn(wholeLog),
 	} {

@@ -184,11 +184,16 @@ func (d *dashboard) problem(v *visit, err error) *client.Problem {
 	return &client.Problem{Status: http.StatusInternalServerError, Code: "internal", Detail: "the controller could not do this; its log has the cause"}
 }
 
-func render(w http.ResponseWriter, v *visit, status int, c templ.Component) {
-	viewer := view.Viewer{Caller: v.caller, URL: v.URL, Origin: "http://" + v.Host}
-	if encrypted(v.Request) {
-		viewer.Origin = "https://" + v.Host
+// origin is the address by which the browser knows the controller.
+func origin(r *http.Request) string {
+	if encrypted(r) {
+		return "https://" + r.Host
 	}
+	return "http://" + r.Host
+}
+
+func render(w http.ResponseWriter, v *visit, status int, c templ.Component) {
+	viewer := view.Viewer{Caller: v.caller, URL: v.URL, Origin: origin(v.Request)}
 	if theme, err := v.Cookie("heddle_theme"); err == nil {
 		viewer.Theme = theme.Value
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/retention"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 )
 
 // DefaultListen is where a controller listens unless it is told otherwise.
@@ -42,6 +43,8 @@ type Config struct {
 	// OwnAgents are the ids of agents that start and stop with this replica, so nobody needs to act when they are
 	// offline.
 	OwnAgents []string `ignored:"true"`
+	// Webhooks says how long the replica may wait for their receivers.
+	Webhooks webhooks.Timing `ignored:"true"`
 }
 
 // ConfigFromEnv reads the settings. New checks them.
@@ -86,6 +89,7 @@ func (c *Config) complete() error {
 	c.OnlineWindow = cmp.Or(c.OnlineWindow, 10*time.Second)
 	c.LostAfter = cmp.Or(c.LostAfter, max(time.Minute, c.OnlineWindow))
 	c.ClientTimeout, c.UploadMiB = cmp.Or(c.ClientTimeout, 30*time.Second), cmp.Or(c.UploadMiB, 512)
+	c.Webhooks.Linger = cmp.Or(c.Webhooks.Linger, 4*time.Second)
 	switch {
 	case c.CheckDatabaseURL() != nil:
 		return c.CheckDatabaseURL()

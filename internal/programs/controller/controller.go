@@ -32,6 +32,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/settle"
 	"github.com/heddle-run/heddle/internal/server/tasks"
 	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/migrations"
 )
 
@@ -47,6 +48,8 @@ type Controller struct {
 	handler http.Handler
 	tls     *tls.Config
 	drain   context.CancelFunc
+
+	deliverer *webhooks.Deliverer
 }
 
 // New checks the settings, connects to the database and, if it may, migrates it.
@@ -93,11 +96,17 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
+	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
+	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
-	operations, err := c.api.Handler()
+	routes, err := c.api.Handler()
 	if err != nil {
 		return err
 	}
+	operations := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.deliverer.NoteRequest()
+		routes.ServeHTTP(w, r)
+	})
 	spec, err := api.Spec()
 	if err != nil {
 		return err
@@ -135,7 +144,7 @@ func (c *Controller) prepareSchema(ctx context.Context, logger *slog.Logger) err
 }
 
 // Serve answers on the listener until ctx ends. Then readiness fails, long polls
-// return and requests finish, and it closes the database.
+// return and requests finish, webhooks get the last events, and it closes the database.
 func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	defer c.db.Close()
 	backgroundCtx, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
@@ -150,6 +159,8 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	if !c.cfg.NoListen {
 		background.Go(func() { c.hub.Listen(backgroundCtx) })
 	}
+	finishDeliveries := c.deliverer.Start()
+	defer finishDeliveries()
 
 	server := &http.Server{
 		Handler: paced(c.handler, c.cfg.ClientTimeout), TLSConfig: c.tls,

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/programs/localstack/postgres"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 )
 
 // runOnlineWindow is how long a run waits for the agents of a killed stack to
@@ -91,6 +92,10 @@ func (s *Stack) controllerConfig() (controller.Config, error) {
 	}
 	if s.Purpose == Run && cfg.OnlineWindow == 0 {
 		cfg.OnlineWindow = runOnlineWindow
+	}
+	if s.Purpose == Command {
+		// A short command waits for a receiver that hangs only once: the next ends before that is called again.
+		cfg.Webhooks = webhooks.Timing{Linger: time.Second, WarmUp: 5 * time.Second}
 	}
 	return cfg, err
 }

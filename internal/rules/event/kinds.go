@@ -18,6 +18,9 @@ const (
 	ProjectFinished Kind = "project.finished"
 )
 
+// WebhookTest is the kind of the event that tests a webhook. It is never in the feed, so nobody can subscribe to it.
+const WebhookTest Kind = "webhook.test"
+
 // kinds holds every kind. A test keeps it equal to the list in openapi.yaml, and to what the code writes.
 var kinds = [...]Kind{
 	"agent.backed-off", "agent.fit", "agent.forgotten", "agent.offline", "agent.online", "agent.registered", "agent.unfit", "agent.updated",
@@ -36,6 +39,7 @@ var kinds = [...]Kind{
 	"project.deleted", ProjectFinished, "project.paused", "project.resumed", "project.updated",
 	"repository.reachable", "repository.unreachable",
 	"run.ended", "run.started", "run.stopped",
+	"webhook.added", "webhook.dropped", "webhook.failing", "webhook.recovered", "webhook.removed",
 	"worker.held",
 }
 

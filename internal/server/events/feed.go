@@ -23,7 +23,8 @@ type Cursor struct {
 
 func (c Cursor) String() string { return fmt.Sprintf("%d.%d", c.Position, c.N) }
 
-func (c Cursor) before(d Cursor) bool {
+// Before reports whether c is an earlier place than d.
+func (c Cursor) Before(d Cursor) bool {
 	return c.Position < d.Position || c.Position == d.Position && c.N < d.N
 }
 
@@ -116,7 +117,7 @@ func (f *Feed) Read(ctx context.Context, q Query) (page Page, err error) {
 		page.Cursor, page.More = Cursor{Position: found.stoppedAt}, true
 	}
 	// The cursor skips other projects' events too. Otherwise pruning them would invalidate the cursor of a quiet project's reader.
-	if !page.More && page.Cursor.before(end) {
+	if !page.More && page.Cursor.Before(end) {
 		page.Cursor = end
 	}
 	return page, nil
@@ -137,7 +138,7 @@ func entryOf(r *db.EventListRow) Entry {
 func pastPruned(ctx context.Context, tx *db.Tx, asked string, after Cursor) (Cursor, error) {
 	row, err := tx.EventFeedPruned(ctx)
 	switch pruned := (Cursor{row.PrunedPosition, int32(row.PrunedN)}); {
-	case err != nil || !after.before(pruned):
+	case err != nil || !after.Before(pruned):
 		return after, err
 	case asked == "" || asked == "now":
 		return pruned, nil
@@ -157,7 +158,7 @@ func skipToLast(ctx context.Context, tx *db.Tx, q Query, after Cursor) (Cursor, 
 	if err != nil {
 		return after, err
 	}
-	if start := (Cursor{row.Position, int32(row.N)}); after.before(start) {
+	if start := (Cursor{row.Position, int32(row.N)}); after.Before(start) {
 		return start, nil
 	}
 	return after, nil
@@ -183,7 +184,7 @@ func parseCursor(text string, end Cursor) (c Cursor, err error) {
 			return c, problem.Invalidf("%.100q is not a cursor that the events gave", text)
 		}
 	}
-	if end.before(c) {
+	if end.Before(c) {
 		return c, problem.New(problem.Conflict, "cursor_unknown",
 			"the cursor %s lies beyond the last event, so it is another database's, or this one was restored: leave it out to start from the oldest event, or use now", c)
 	}

@@ -74,6 +74,7 @@ func (l *Log) Write(ctx context.Context, tx *db.Tx, project string, now time.Tim
 	}
 	log := *l
 	*l = nil
+	tx.NoteEvents()
 	return tx.EventInsert(ctx, db.EventInsertParams{
 		At:       now,
 		Project:  project,

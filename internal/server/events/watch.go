@@ -44,7 +44,7 @@ func (f *Feed) ReadNext(ctx context.Context, q Query, previous Page) (Page, erro
 func (a *activity) quietSince(cursor Cursor, project string) bool {
 	end := Cursor{Position: a.last + 1}
 	switch {
-	case cursor.Position <= a.after || end.before(cursor):
+	case cursor.Position <= a.after || end.Before(cursor):
 		return false // The cursor is outside the range.
 	case project == "":
 		return cursor == end

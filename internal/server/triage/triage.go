@@ -12,12 +12,14 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/webhook"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -28,6 +30,7 @@ type Triage struct {
 	Graph     *graph.Graph
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
+	Webhooks  *webhooks.Webhooks
 }
 
 // Filter narrows the inbox. Only and WithAgents apply only when Project is set.
@@ -70,6 +73,7 @@ func (t *Triage) gather(ctx context.Context, f Filter) (items []inbox.Item, err 
 	}
 	sources := []func(context.Context) ([]inbox.Item, error){
 		func(ctx context.Context) ([]inbox.Item, error) { return t.ofProjects(ctx, f) },
+		func(ctx context.Context) ([]inbox.Item, error) { return t.Webhooks.Inbox(ctx, f.Project) },
 	}
 	if f.Project == "" || f.WithAgents {
 		sources = append(sources, t.Fleet.Inbox)
@@ -169,6 +173,8 @@ func (t *Triage) Dismiss(ctx context.Context, project string, ids []string) ([]i
 		switch {
 		case item.RunID != 0:
 			err = t.Runs.Dismiss(ctx, []int64{item.RunID})
+		case webhook.OfItem(item.ID) != "":
+			err = t.Webhooks.DismissDropped(ctx, webhook.OfItem(item.ID))
 		case item.Kind == inbox.Budget:
 			err = t.Graph.DismissUnpriced(ctx, item.Project, item.Worker)
 		case item.LoginSpec != "":

@@ -1,6 +1,6 @@
 // Package wake owns the hints that spare a wait: that a pass is worth running,
-// and that an agent's assignment has changed. A lost hint costs one heartbeat
-// of delay and nothing else. It knows nothing of what has changed.
+// that an agent's assignment has changed, and that webhooks may have work. A lost
+// hint costs some delay, one heartbeat for an agent, and nothing else. It knows nothing of what has changed.
 package wake
 
 import (
@@ -56,6 +56,15 @@ func (h *Hub) Agents(ids ...string) {
 	h.wakeLocal(ids)
 	signal(h.toSend)
 }
+
+// webhooksKey stands among agents' ids, and cannot be one.
+const webhooksKey = "/webhooks"
+
+// Webhooks tells every replica that a webhook may soon have something due.
+func (h *Hub) Webhooks() { h.Agents(webhooksKey) }
+
+// WatchWebhooks is Watch for those hints.
+func (h *Hub) WatchWebhooks() (woken <-chan struct{}, stop func()) { return h.Watch(webhooksKey) }
 
 func (h *Hub) wakeLocal(ids []string) {
 	for _, id := range ids {

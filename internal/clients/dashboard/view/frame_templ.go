@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-run/heddle/internal/clients/dashboard/assets"
 )
 
-var sections = []struct{ path, name string }{{"/", "Overview"}, {"/inbox", "Inbox"}, {"/projects", "Work"}, {"/agents", "Agents"}, {"/runs", "Runs"}, {"/docs", "API"}}
+var sections = []struct{ path, name string }{{"/", "Overview"}, {"/inbox", "Inbox"}, {"/projects", "Work"}, {"/agents", "Agents"}, {"/runs", "Runs"}, {webhooksPath, "Webhooks"}, {"/docs", "API"}}
 
 // Document is a whole page.
 func Document(p Page) templ.Component {
@@ -216,7 +216,7 @@ func topBar(p Page) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, s := range sections {
-			if s.path != "/runs" || viewer(ctx).Project == "" {
+			if (s.path != "/runs" || viewer(ctx).Project == "") && (s.path != webhooksPath || isAdmin(ctx)) {
 				templ_7745c5c3_Err = tab(s.path, s.name, s.path == p.section).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/webhook"
 )
 
 // needStatus is how a kind of hold, or of item in the inbox, is shown. It copes with kinds that it does not know.
@@ -64,6 +65,8 @@ func actionPath(item client.InboxItem) string {
 // itemPath is the page of what an item is about.
 func itemPath(item client.InboxItem) string {
 	switch {
+	case webhook.OfItem(item.ID) != "":
+		return webhooksPath
 	case item.ChangeID != "":
 		return ChangePath(item.Project, item.ChangeID)
 	case item.AgentID != "":

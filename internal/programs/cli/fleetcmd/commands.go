@@ -1,5 +1,5 @@
 // Package fleetcmd owns the commands for the fleet: agents, runs, peers and
-// their logs, and tokens. Each parses, calls the controller and prints. It
+// their logs, tokens and webhooks. Each parses, calls the controller and prints. It
 // knows no rule of capacity or placement.
 package fleetcmd
 
@@ -20,7 +20,7 @@ import (
 // Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.agents(), c.runs(), c.peers(), c.logs(), c.token()}
+	return []*cobra.Command{c.agents(), c.runs(), c.peers(), c.logs(), c.token(), c.webhook()}
 }
 
 type commands struct{ *console.Console }
