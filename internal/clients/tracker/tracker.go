@@ -11,7 +11,11 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
+
+// DefaultCloseReason is bd's reason for a close that gives none.
+const DefaultCloseReason = "Closed"
 
 // Project is a project on a controller.
 type Project struct {
@@ -123,4 +127,21 @@ func (p Project) Prefix(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return reply.JSON200.Prefix, nil
+}
+
+// Comments returns all of a bead's comments, oldest first.
+func (p Project) Comments(ctx context.Context, b client.Bead) ([]client.Comment, error) {
+	if b.CommentCount == 0 {
+		return nil, nil
+	}
+	return client.Collect(p.API.Comments(ctx, p.Name, b.ID, client.ListCommentsParams{Limit: new(client.MaxLimit)}), 0)
+}
+
+// Commands returns an inbox item's commands, and the one that dismisses it if it can be dismissed.
+func Commands(item client.InboxItem) []string {
+	dismiss := inbox.Command("inbox", "dismiss", item.ID)
+	if !item.Dismissible || slices.Contains(item.Commands, dismiss) {
+		return item.Commands
+	}
+	return append(slices.Clone(item.Commands), dismiss)
 }

@@ -30,7 +30,7 @@ var alternatives = []alternative{
 	{"github,gitlab,jira,linear,notion,ado,mail", "Heddle has no integrations; file an issue with `bd create TITLE --external-ref REF`, and find it with `bd list --external-ref REF`"},
 	{"hooks install,hooks list", "Heddle needs no git hooks; run `bd sync` before you commit and after you pull"},
 	{"hooks uninstall", "bd's hooks are harmless here; to be rid of them, delete the BEADS INTEGRATION section of each file in .git/hooks, or where core.hooksPath points"},
-	{"setup", "have your coding agent run `bd prime --hook-json` when a session starts"},
+	{"setup", "have your coding agent run `bd prime --hook-json` when a session starts. `heddle mcp --help` shows how to give it tools"},
 	{"onboard", "`bd prime` teaches the commands"},
 	{"repair-deps,doctor --check", "`bd inbox` lists the beads that an absent bead or a cycle holds up, and `bd dep remove` takes an edge away"},
 	{"context", "use `bd info`"},

@@ -19,7 +19,7 @@ import (
 //	admin-token   the controller's
 //	stack.json    where the stack is, and what the next start must know
 //	stack.log     the controller's and the agents' log
-//	*.lock        held by the command that owns the stack, and by its guests
+//	*.lock        held by the command that owns the stack, by its guests, and by one that waits to own it
 //	postgres/     all projects, beads and runs
 //	agents/       the agents' journals, and the folders of running workers
 type Home string

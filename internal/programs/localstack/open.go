@@ -70,8 +70,13 @@ func Open(ctx context.Context, options Options) (*Stack, error) {
 		return nil, options.Home.unusable(err)
 	}
 	s := &Stack{Options: options}
+	waiting := flock.New(s.Home.path("waiting.lock"))
+	defer waiting.Close()
 	err := s.await(ctx, func() (string, error) {
 		s.lock = flock.New(s.Home.path("owner.lock"))
+		if s.yields(waiting) {
+			return s.join()
+		}
 		switch won, err := s.lock.TryLock(); {
 		case err != nil:
 			return "", s.Home.unusable(err)
@@ -85,6 +90,18 @@ func Open(ctx context.Context, options Options) (*Stack, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// yields reports whether a command must leave the stack to a `run` or an `up` that waits for it. Commands that follow
+// each other closely, as an MCP server's calls may, would otherwise keep it for ever.
+func (s *Stack) yields(waiting *flock.Flock) bool {
+	if s.Purpose != Command {
+		_, _ = waiting.TryLock() // If another has it, that has the same effect.
+		return false
+	}
+	free, err := waiting.TryRLock()
+	_ = waiting.Unlock()
+	return !free && err == nil // The owner's lock reports a folder that cannot be used.
 }
 
 // guestLock is shared by the guests of one purpose, so that the owner can wait for them.

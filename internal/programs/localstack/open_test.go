@@ -38,3 +38,16 @@ func TestTheLocalAgentsMayUseAnyRepositoryUnlessTheUserNarrowsThat(t *testing.T)
 		t.Errorf("they may use %q, and when narrowed %q", usual, narrowed)
 	}
 }
+
+func TestACommandLeavesAFreeStackToARunThatWaitsForIt(t *testing.T) {
+	home := Home(t.TempDir())
+	run, command := Stack{Options: Options{Purpose: Run}}, Stack{Options: Options{Purpose: Command}}
+	runs, commands := flock.New(home.path("waiting.lock")), flock.New(home.path("waiting.lock"))
+	if command.yields(commands) || run.yields(runs) || !command.yields(commands) {
+		t.Error("a command must yield once a run waits, and no sooner")
+	}
+	runs.Close()
+	if command.yields(commands) {
+		t.Error("a command yields to a run that no longer waits")
+	}
+}

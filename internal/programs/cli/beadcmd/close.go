@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -66,7 +67,7 @@ func pairReasons(reasons []string, n int) ([]string, error) {
 	case n:
 		return reasons, nil
 	case 0:
-		return slices.Repeat([]string{"Closed"}, n), nil
+		return slices.Repeat([]string{tracker.DefaultCloseReason}, n), nil
 	case 1:
 		return slices.Repeat(reasons, n), nil
 	}

@@ -47,7 +47,7 @@ func (c commands) comments() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			comments, err := s.commentsOn(b)
+			comments, err := s.tracker().Comments(s.ctx, b)
 			if err != nil {
 				return err
 			}
@@ -63,11 +63,4 @@ func (c commands) comments() *cobra.Command {
 	console.AcceptBdFlags(cmd.Flags(), "local-time")
 	cmd.AddCommand(c.comment("add"))
 	return cmd
-}
-
-func (s *session) commentsOn(b client.Bead) ([]client.Comment, error) {
-	if b.CommentCount == 0 {
-		return nil, nil
-	}
-	return client.Collect(s.api.Comments(s.ctx, s.project, b.ID, client.ListCommentsParams{Limit: new(client.MaxLimit)}), 0)
 }

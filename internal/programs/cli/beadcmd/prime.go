@@ -61,7 +61,7 @@ As a session hook, it prints no text in a folder that is no project.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&hookJSON, "hook-json", false, "wrap it as the SessionStart hooks of Claude Code, Gemini CLI and Codex want it")
-	flags.BoolVar(&b.mcp, "mcp", false, "print a short guide, for an agent that has beads-mcp's tools")
+	flags.BoolVar(&b.mcp, "mcp", false, "print a short guide, for an agent that has the tools of heddle mcp or beads-mcp")
 	flags.BoolVar(&full, "full", false, "print the whole guide, even with --mcp")
 	flags.BoolVar(&b.stealth, "stealth", false, "tell the agent to keep beads out of git")
 	flags.BoolVar(&b.memoriesOnly, "memories-only", false, "leave out the guide")

@@ -75,7 +75,7 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 	if err != nil {
 		return beadview.Shown{}, err
 	}
-	comments, err := s.commentsOn(b)
+	comments, err := s.tracker().Comments(s.ctx, b)
 	if err != nil {
 		return beadview.Shown{}, err
 	}

@@ -35,6 +35,7 @@ type Console struct {
 	readOnly, verbose   bool
 
 	controller *Controller
+	transports []*http.Transport
 	movedHint  string // It is the advice for a folder that has no project and may have been renamed.
 	colour     bool
 	failure    firstError
@@ -45,6 +46,15 @@ func New(in io.Reader, out, err io.Writer) *Console {
 	c := &Console{In: in, Out: out, Err: err}
 	c.colour = c.Terminal() && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return c
+}
+
+// Fork makes the console of one of a server's calls. It has the same flags, finds a controller of its own, and prints
+// only on stderr. Unless writes is true, it is as under --readonly.
+func (c *Console) Fork(writes bool) *Console {
+	return &Console{
+		Out: io.Discard, Err: c.Err, Quiet: c.Quiet, Local: c.Local,
+		project: c.project, actor: c.actor, url: c.url, readOnly: c.readOnly || !writes, verbose: c.verbose,
+	}
 }
 
 // AddFlags defines the flags that every command takes. They use up -C, -q and -v.
@@ -72,6 +82,9 @@ func (c *Console) AddFlags(flags *pflag.FlagSet) {
 // any failure to print: output that was cut short must not exit 0.
 func (c *Console) Close() error {
 	err := c.failure.get()
+	for _, transport := range c.transports {
+		transport.CloseIdleConnections()
+	}
 	if c.controller != nil && c.controller.Close != nil {
 		err = errors.Join(err, c.controller.Close())
 	}
@@ -81,9 +94,12 @@ func (c *Console) Close() error {
 // Report prints a failure, with what to do about it where that is known.
 func (c *Console) Report(err error) {
 	if !errors.Is(err, ErrReported) {
-		fmt.Fprintf(c.Err, "Error: %s%s\n", Text(err.Error()), c.advice(err))
+		fmt.Fprintf(c.Err, "Error: %s\n", c.Explain(err))
 	}
 }
+
+// Explain returns the words that Report has for a failure.
+func (c *Console) Explain(err error) string { return string(Text(err.Error())) + c.advice(err) }
 
 func (c *Console) advice(err error) string {
 	if client.Code(err) == "project_not_found" {

@@ -4,15 +4,14 @@ package inboxview
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
 
 // Print prints items for people, with an empty line between two, and no
@@ -40,7 +39,7 @@ func printItem(con *console.Console, item client.InboxItem) {
 	}
 	con.Printf("%s  %s  %s\n", heading, con.Paint(console.Bold, item.Title), con.Paint(console.Dim, "("+facts(item)+")"))
 	PrintCause(con, item.Detail)
-	for _, command := range commands(item) {
+	for _, command := range tracker.Commands(item) {
 		con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), command)
 	}
 }
@@ -80,13 +79,4 @@ func PrintCause(con *console.Console, cause string) {
 	for line := range strings.Lines(text) {
 		con.Printf("  %s%s\n", con.Paint(console.Dim, "│"), strings.TrimRight(" "+line, " \n"))
 	}
-}
-
-// commands returns an item's commands, and the one that dismisses it if it can be dismissed.
-func commands(item client.InboxItem) []string {
-	dismiss := inbox.Command("inbox", "dismiss", item.ID)
-	if !item.Dismissible || slices.Contains(item.Commands, dismiss) {
-		return item.Commands
-	}
-	return append(slices.Clone(item.Commands), dismiss)
 }

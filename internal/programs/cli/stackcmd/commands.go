@@ -1,4 +1,4 @@
-// Package stackcmd owns the commands that run Heddle itself: run, up, serve and
+// Package stackcmd owns the commands that run Heddle itself: run, up, serve, mcp and
 // migrate, and how other commands find or start the local stack. The stack is
 // localstack's; it knows no rule of the graph or the fleet.
 package stackcmd
@@ -17,7 +17,7 @@ import (
 
 // Commands returns the package's commands.
 func Commands(con *console.Console) []*cobra.Command {
-	return []*cobra.Command{runCommand(con), upCommand(con), serveCommand(con), migrateCommand(con)}
+	return []*cobra.Command{runCommand(con), upCommand(con), serveCommand(con), mcpCommand(con), migrateCommand(con)}
 }
 
 // Local finds the local stack for a command, or starts it, without agents, until the command ends.
