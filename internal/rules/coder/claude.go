@@ -22,12 +22,12 @@ var claude = Tool{
 	LoginFile:      ".claude/.credentials.json",
 	invoke:         invokeClaude,
 	read:           readClaude,
-	login: regexp.MustCompile(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
+	login: lazyPattern(`(?i)run /login|not logged in|invalid (x-)?api[ -]key|invalid auth token|API Error: 40[13]\b|authentication_error|failed to authenticate|` +
 		`OAuth token (has expired|revoked)|credit balance is too low|organization has (been )?disabled`),
-	rateLimit: regexp.MustCompile(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
-	outage:    regexp.MustCompile(`(?i)API Error: (5\d\d\b|Connection error|Request timed out)|unable to connect to API`),
+	rateLimit: lazyPattern(`(?i)hit your [\w ]*limit|usage limit reached|API Error: (Repeated )?[45]29\b|rejected \(429\)|rate_limit_error|rate limit (reached|exceeded)|temporarily limiting requests`),
+	outage:    lazyPattern(`(?i)API Error: (5\d\d\b|Connection error|Request timed out)|unable to connect to API`),
 	resetAt:   claudeResetAt,
-	noTask:    regexp.MustCompile(`Input must be provided`),
+	noTask:    lazyPattern(`Input must be provided`),
 }
 
 func invokeClaude(o Options) Invocation {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -35,11 +36,16 @@ type Tool struct {
 	// read takes in one event. A tool that has no events has none.
 	read func(r *Reader, event []byte)
 	// login, rateLimit and outage match its errors' messages. They are never tried on what the coder itself says.
-	login, rateLimit, outage *regexp.Regexp
+	login, rateLimit, outage func() *regexp.Regexp
 	// resetAt, if it is set, reads the time of a reset in the tool's own wording.
 	resetAt func(message string, now time.Time) time.Time
 	// noTask matches its complaint about an empty task, which it makes once it has accepted its flags.
-	noTask *regexp.Regexp
+	noTask func() *regexp.Regexp
+}
+
+// lazyPattern compiles an expression when it is first used, so that a command that reads no coder does not pay for it.
+func lazyPattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 var tools = map[Name]*Tool{"claude": &claude, "codex": &codex, "gemini": &gemini, "plain": &plain}

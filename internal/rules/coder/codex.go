@@ -19,12 +19,12 @@ var codex = Tool{
 	LoginFile:      ".codex/auth.json",
 	invoke:         invokeCodex,
 	read:           readCodex,
-	login: regexp.MustCompile(`(?i)status:? 401\b|401 Unauthorized|incorrect API key|invalid_api_key|not logged in|(sign|log) in again|could not be refreshed|` +
+	login: lazyPattern(`(?i)status:? 401\b|401 Unauthorized|incorrect API key|invalid_api_key|not logged in|(sign|log) in again|could not be refreshed|` +
 		`missing environment variable|quota exceeded\. check your plan|out of credits|hit your spend cap|to use Codex with your ChatGPT plan`),
-	rateLimit: regexp.MustCompile(`(?i)hit your usage limit|status:? 429\b|too many requests|rate limit (reached|exceeded)|rate_limit_exceeded|model is at capacity`),
-	outage:    regexp.MustCompile(`(?i)status:? 5\d\d\b|stream disconnected before completion|error sending request|experiencing high demand`),
+	rateLimit: lazyPattern(`(?i)hit your usage limit|status:? 429\b|too many requests|rate limit (reached|exceeded)|rate_limit_exceeded|model is at capacity`),
+	outage:    lazyPattern(`(?i)status:? 5\d\d\b|stream disconnected before completion|error sending request|experiencing high demand`),
 	resetAt:   codexResetAt,
-	noTask:    regexp.MustCompile(`No prompt provided`),
+	noTask:    lazyPattern(`No prompt provided`),
 }
 
 func invokeCodex(o Options) Invocation {

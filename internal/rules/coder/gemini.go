@@ -18,12 +18,12 @@ var gemini = Tool{
 	LoginFile:      ".gemini/oauth_creds.json",
 	invoke:         invokeGemini,
 	read:           readGemini,
-	login: regexp.MustCompile(`(?i)API key (not valid|expired)|API_KEY_INVALID|UNAUTHENTICATED|(?-i:PERMISSION_DENIED)|"code\\*": ?40[13]\b|set an Auth method|` +
+	login: lazyPattern(`(?i)API key (not valid|expired)|API_KEY_INVALID|UNAUTHENTICATED|(?-i:PERMISSION_DENIED)|"code\\*": ?40[13]\b|set an Auth method|` +
 		`must specify the GEMINI_API_KEY|invalid auth method|error authenticating|manual authorization is required|re-authenticate`),
-	rateLimit: regexp.MustCompile(`(?i)exhausted your|exceeded your current quota|quota exceeded|RESOURCE_EXHAUSTED|resource (has been )?exhausted|"code\\*": ?(429|503)\b|` +
+	rateLimit: lazyPattern(`(?i)exhausted your|exceeded your current quota|quota exceeded|RESOURCE_EXHAUSTED|resource (has been )?exhausted|"code\\*": ?(429|503)\b|` +
 		`status:? 429\b|too many requests|rate limit (reached|exceeded)|no capacity available|please wait and try again later|suggested retry after`),
-	outage: regexp.MustCompile(`(?i)"code\\*": ?50[024]\b|status:? 50[024]\b|fetch failed`),
-	noTask: regexp.MustCompile(`No input provided`),
+	outage: lazyPattern(`(?i)"code\\*": ?50[024]\b|status:? 50[024]\b|fetch failed`),
+	noTask: lazyPattern(`No input provided`),
 }
 
 func invokeGemini(o Options) Invocation {

@@ -126,11 +126,11 @@ func (r *Reader) mask(text string) string {
 
 func (t *Tool) classify(message string) Failure {
 	switch {
-	case t.login.MatchString(message):
+	case t.login().MatchString(message):
 		return Login
-	case t.rateLimit.MatchString(message):
+	case t.rateLimit().MatchString(message):
 		return RateLimit
-	case t.outage.MatchString(message):
+	case t.outage().MatchString(message):
 		return Outage
 	}
 	return Error
