@@ -28,7 +28,7 @@ With --readonly, the tools that make changes refuse.`,
 			}
 			ctx := ignoreTerminalClose(cmd.Context())
 			err := mcpserver.New(connectEachCall(ctx, con)).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(con.In), Writer: unclosed{con.Out}})
-			if ctx.Err() != nil { // A signal is a normal way to stop a server.
+			if errors.Is(err, context.Canceled) { // A signal is a normal way to stop a server.
 				return nil
 			}
 			return err
