@@ -24,6 +24,7 @@ tags:
   - {name: projects, description: Settings and progress of a graph of work}
   - {name: beads, description: The graph itself}
   - {name: epics, description: Validation of epics}
+  - {name: plans, description: "Beads from a design, and reshaping open beads, by a planner"}
   - {name: landing, description: "Changes, and the branch that they land on"}
   - {name: agents, description: "The fleet, and the protocol that agentd speaks"}
   - {name: peers, description: Containers and host processes}
@@ -1094,7 +1095,7 @@ paths:
       operationId: approveBead
       tags: [beads]
       summary: Let a bead go that is held for approval, or its change
-      description: Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+      description: Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
       x-roles: [member]
       responses:
         "200": {$ref: "#/components/responses/BeadReply"}
@@ -1109,6 +1110,7 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_held: {$ref: "#/components/examples/not_held"}
+                plan_stale: {$ref: "#/components/examples/plan_stale"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1118,7 +1120,7 @@ paths:
       operationId: rejectBead
       tags: [beads]
       summary: Send a bead's change back to a worker, or close a held bead, with a reason
-      description: Rejecting it again with the same reason changes nothing.
+      description: A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
       x-roles: [member]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rejection"}}}}
       responses:
@@ -1233,7 +1235,7 @@ paths:
       description: It is that of the bead's running attempt, or else of its next one. It lacks what only a checkout can tell, such as the files in conflict.
       x-roles: [member, reader, worker]
       parameters:
-        - {name: kind, in: query, description: "`work`, `review` or `validate`. Left out, it is what the bead needs next.", schema: {type: string}}
+        - {name: kind, in: query, description: "`work`, `review`, `validate` or `plan`. Left out, it is what the bead needs next.", schema: {type: string}}
       responses:
         "200": {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -1426,6 +1428,86 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoProjectReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/plans:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createPlan
+      tags: [plans]
+      summary: Have the planner turn documents into beads
+      description: |
+        It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+        Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+        If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+      x-roles: [member]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PlanRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoProjectReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_planner: {$ref: "#/components/examples/no_planner"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/replans:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: createReplan
+      tags: [plans]
+      summary: Have the planner propose changes to open beads' types, footprints and edges
+      description: It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+      x-roles: [member]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ReplanRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                no_planner: {$ref: "#/components/examples/no_planner"}
+                not_open: {$ref: "#/components/examples/not_open"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/plans/{id}:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getPlan
+      tags: [plans]
+      summary: A plan or a replan, with what its planner proposed
+      description: Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+      x-roles: [member, reader, worker]
+      responses:
+        "200": {$ref: "#/components/responses/PlanReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such project or plan
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                project_not_found: {$ref: "#/components/examples/project_not_found"}
+                plan_not_found: {$ref: "#/components/examples/plan_not_found"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2402,6 +2484,7 @@ components:
     BeadReply: {description: The bead, content: {application/json: {schema: {$ref: "#/components/schemas/Bead"}}}}
     BeadPageReply: {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/BeadPage"}}}}
     BeadIDsReply: {description: The beads affected, content: {application/json: {schema: {$ref: "#/components/schemas/BeadIDs"}}}}
+    PlanReply: {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/PlanProposal"}}}}
     EpicReply: {description: The epic, content: {application/json: {schema: {$ref: "#/components/schemas/Epic"}}}}
     AgentReply: {description: The agent, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
     PeerReply: {description: The peer, content: {application/json: {schema: {$ref: "#/components/schemas/Peer"}}}}
@@ -2632,6 +2715,15 @@ components:
     not_held:
       summary: The bead does not wait for this decision
       value: {title: Conflict, status: 409, code: not_held, detail: "shop-2 is not held, so there is nothing to reject: use heddle close"}
+    no_planner:
+      summary: No worker of the project makes plans
+      value: {title: Conflict, status: 409, code: no_planner, detail: "the project has no planner: name one of its workers with `planning: {worker: NAME}` in heddle.yaml"}
+    plan_not_found:
+      summary: The project has no plan with that id
+      value: {title: Not Found, status: 404, code: plan_not_found, detail: 'there is no plan "plan-7k2q"'}
+    plan_stale:
+      summary: A replan no longer fits the beads
+      value: {title: Conflict, status: 409, code: plan_stale, detail: 'the beads have changed since plan-7k2q was made, so none of it was applied: bead "shop-9" was deleted. Use heddle replan for a new one'}
     not_ended:
       summary: The item's cause is still there
       value: {title: Conflict, status: 409, code: not_ended, detail: "agent:lab-3:offline cannot be dismissed: it leaves the inbox when its cause does"}
@@ -2747,6 +2839,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Worker"}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        planning: {$ref: "#/components/schemas/Planning"}
         repository: {$ref: "#/components/schemas/Repository"}
         budget: {$ref: "#/components/schemas/Budget"}
         prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
@@ -2880,6 +2973,12 @@ components:
         maxRounds: {type: integer, minimum: 1, description: 2 if left out.}
         docsUpdate: {type: boolean, description: Whether a passed epic gets a docs bead before it closes; true if left out., x-go-type-skip-optional-pointer: false}
 
+    Planning:
+      type: object
+      additionalProperties: false
+      properties:
+        worker: {type: string, description: "The planner. Left out, it is the worker `default`, if that is a coder."}
+
     Project:
       type: object
       description: A project, with the defaults of its settings filled in. `pause` and `lease` are there only while they last.
@@ -2890,6 +2989,7 @@ components:
         workers: {type: object, additionalProperties: {$ref: "#/components/schemas/Worker"}}
         dispatch: {$ref: "#/components/schemas/Dispatch"}
         epicValidation: {$ref: "#/components/schemas/EpicValidation"}
+        planning: {$ref: "#/components/schemas/Planning"}
         repository: {$ref: "#/components/schemas/Repository"}
         budget: {$ref: "#/components/schemas/Budget"}
         prices: {type: object, additionalProperties: {$ref: "#/components/schemas/Price"}, description: "For tools that report only tokens, by the name of a model or of a worker."}
@@ -3453,6 +3553,7 @@ components:
         work: {type: string, maxLength: 65536}
         review: {type: string, maxLength: 65536}
         validate: {type: string, maxLength: 65536}
+        plan: {type: string, maxLength: 65536}
     CoderReport:
       type: object
       x-go-type-skip-optional-pointer: false
@@ -3616,6 +3717,7 @@ components:
             children: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: "For a validator, and beside `lastSuccess`. The bead's descendants."}
             round: {type: integer, description: For a validator. From 1.}
             rounds: {type: array, items: {$ref: "#/components/schemas/Round"}, description: For a validator. The verdicts so far.}
+            planning: {$ref: "#/components/schemas/PlannerBrief"}
       example:
         {id: shop-2, title: Write the server, type: task, status: in_progress, priority: 1, labels: ["fp:server"], assignee: "",
          dependencies: [{id: shop-1, type: blocks}], dependentCount: 0, commentCount: 0, ready: false, blockedBy: [], attempts: 0, version: 2,
@@ -3652,6 +3754,127 @@ components:
         reason: {type: string, description: From its result file.}
         output: {description: From its result file.}
         logTail: {type: string, description: "The last 100 lines of that attempt's output, up to 16 KiB."}
+
+    # Plans that a planner makes
+
+    PlanRequest:
+      type: object
+      additionalProperties: false
+      required: [documents]
+      properties:
+        documents: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/PlanDocument"}, description: At most 256 KiB of text in all.}
+        again: {type: boolean, description: Run the planner although this text has a plan. Beads that are there already are not filed twice.}
+      example: {documents: [{name: docs/checkout.md, text: "# Checkout\n\nA customer pays by card.\n"}]}
+
+    PlanDocument:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        name: {type: string, maxLength: 500, description: "Such as its path. A later plan of a document with this name builds on this one's beads."}
+        text: {type: string}
+
+    ReplanRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        epic: {type: string, description: Change only this bead and its descendants.}
+      example: {epic: shop-3}
+
+    PlanProposal:
+      type: object
+      description: A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+      required: [id, title, state, replan, documents, held, attempt, createdAt]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        state: {type: string, description: "`planning`, `failed`, `awaiting-approval`, `approved`, `rejected`, or `empty` if it found nothing to add or change."}
+        replan: {type: boolean}
+        epic: {type: string, description: That a replan is narrowed to.}
+        documents: {type: array, items: {type: string}, description: Their names.}
+        repeated: {type: boolean, description: "An earlier request made it, and this one started no planner."}
+        held: {type: array, items: {type: string}, description: The ids of its beads that await approval now.}
+        attempt: {type: integer, description: "The number of its planner's latest attempt, or 0."}
+        peerId: {type: string, description: "Its planner, while that runs."}
+        failure: {type: string, description: Why the last attempt failed.}
+        reason: {type: string, description: "Why it was rejected, or what its approval did."}
+        createdAt: {type: string, format: date-time}
+        createdBy: {type: string}
+        summary: {type: string, description: The planner's own words.}
+        beads: {type: array, items: {$ref: "#/components/schemas/PlannedBead"}}
+        changes: {type: array, items: {$ref: "#/components/schemas/PlannedChange"}}
+        shape: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: "Of its beads, or of a replan's once it is applied."}
+        shapeBefore: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: For a replan.}
+        findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: What an audit would find once it was approved.}
+        notes: {type: array, items: {type: string}, description: "What a replan's answer asked for, and may not change."}
+      example: {id: plan-7k2q, title: Plan docs/checkout.md, state: planning, replan: false, documents: [docs/checkout.md], held: [], attempt: 0, createdAt: "2030-01-31T09:00:00Z"}
+
+    PlannedBead:
+      type: object
+      required: [id, title, type, priority]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        priority: {type: integer}
+        parent: {type: string}
+        labels: {type: array, items: {type: string}}
+        dependsOn: {type: array, items: {type: string}}
+        acceptanceCriteria: {type: string}
+        existing: {type: boolean, description: "It was there already, and the plan leaves it as it is."}
+
+    PlannedChange:
+      type: object
+      description: What a replan does to one bead.
+      required: [id, title]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        oldType: {type: string}
+        newType: {type: string}
+        oldParent: {type: string}
+        newParent: {type: string}
+        addLabels: {type: array, items: {type: string}}
+        removeLabels: {type: array, items: {type: string}}
+        addDependsOn: {type: array, items: {type: string}}
+        removeDependsOn: {type: array, items: {type: string}}
+        skipped: {type: string, description: "Why the approval left the bead alone, such as `is under way`."}
+
+    PlannerBrief:
+      type: object
+      description: For a planner.
+      x-go-type-skip-optional-pointer: false
+      required: [replan, documents, openBeads, earlier, findings, prefix, types, areas, footprints, workers, guide]
+      properties:
+        replan: {type: boolean, description: "It is to reshape `openBeads`, and not to file new ones."}
+        epic: {type: string}
+        documents: {type: array, items: {$ref: "#/components/schemas/PlanDocument"}}
+        openBeads: {type: array, items: {$ref: "#/components/schemas/BeadOutline"}, description: "About 1,000 at most: those of the epic, then the most urgent."}
+        earlier: {type: array, items: {$ref: "#/components/schemas/BeadOutline"}, description: "The beads of earlier plans of these documents that are done, were rejected or await approval."}
+        findings: {type: array, items: {type: string}, description: "The audit's, for a replan."}
+        prefix: {type: string}
+        types: {type: array, items: {type: string}, description: Those that are dispatched.}
+        areas:
+          type: array
+          items: {type: object, required: [name, tokens], properties: {name: {type: string}, tokens: {type: array, items: {type: string}}}}
+        footprints: {type: array, items: {type: string}, description: "The `fp:`, `area:` and `res:` labels that are defined or in use."}
+        workers: {type: array, items: {type: string}}
+        guide: {type: string, description: "How to shape beads, in Markdown."}
+        lastAnswer: {type: string, description: The one that `lastFailure` refused.}
+
+    BeadOutline:
+      type: object
+      required: [id, title, type, status]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        type: {type: string}
+        status: {type: string}
+        labels: {type: array, items: {type: string}}
+        parent: {type: string}
+        dependsOn: {type: array, items: {type: string}, description: Without those that have closed.}
+        description: {type: string, description: "Its first 1,000 bytes."}
+        remark: {type: string, description: "That a replan may not change it, or what became of it in an earlier plan."}
 
     # Work at a glance
 
@@ -4501,7 +4724,7 @@ components:
             `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
             `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
             `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
-            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
+            `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
             `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
             `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
             `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.

@@ -60,6 +60,9 @@ sql:
           - {column: verdicts.verdict, go_type: github.com/heddle-run/heddle/internal/rules/epic.Verdict}
           - {column: webhooks.format, go_type: github.com/heddle-run/heddle/internal/rules/webhook.Format}
           - {column: webhooks.health, go_type: github.com/heddle-run/heddle/internal/rules/webhook.Health}
+          - {column: plans.documents, go_type: {import: github.com/heddle-run/heddle/internal/rules/task, type: Document, slice: true}}
+          - {column: plans.proposal, go_type: {import: github.com/heddle-run/heddle/internal/rules/planning, type: Proposal, pointer: true}}
+          - {column: planned_beads.entry, go_type: github.com/heddle-run/heddle/internal/rules/bead.Draft}
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}
           - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}

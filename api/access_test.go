@@ -105,6 +105,10 @@ var policy = map[string]struct{ who, body string }{
 	"validateEpic":  {who: projectWriters},
 	"backfillEpics": {who: projectWriters},
 
+	"createPlan":   {projectWriters, `{"documents": [{"text": "A design"}]}`},
+	"createReplan": {who: projectWriters},
+	"getPlan":      {who: projectReaders},
+
 	"listAgents":       {who: everyone},
 	"getAgent":         {who: everyone},
 	"registerAgent":    {agents, `{"id": "host", "instance": "i", "defaultCapacity": 1, "runtimes": []}`},

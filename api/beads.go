@@ -6,6 +6,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/search"
+	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
@@ -161,6 +162,11 @@ func (s *Server) GetBeadFile(ctx context.Context, _ GetBeadFileRequestObject) (G
 		return nil, err
 	}
 	file := beadFileOf(brief)
+	if brief.IsPlan() {
+		planning, err := s.Plans.Brief(ctx, auth.From(ctx).Project, brief)
+		file.Planning = &planning
+		return GetBeadFile200JSONResponse(file), err
+	}
 	judged, diff, err := s.Changes.Judged(ctx, brief.Landing.Change)
 	if judged != nil {
 		file.Change, file.Diff = new(changeOf(*judged)), string(diff)

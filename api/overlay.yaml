@@ -45,6 +45,16 @@ actions:
     update: {x-go-type: coder.Report, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/coder}}
   - target: $.components.schemas.Templates
     update: {x-go-type: task.Templates, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/task}}
+  - target: $.components.schemas.Planning
+    update: {x-go-type: dispatch.Planning, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
+  - target: $.components.schemas.PlanDocument
+    update: {x-go-type: task.Document, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/task}}
+  - target: $.components.schemas.PlannerBrief
+    update: {x-go-type: task.Planning, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/task}}
+  - target: $.components.schemas.PlannedBead
+    update: {x-go-type: planning.PlannedBead, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/planning}}
+  - target: $.components.schemas.PlannedChange
+    update: {x-go-type: planning.Change, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/planning}}
   - target: $.components.schemas.Preview
     update: {x-go-type: dispatch.Preview, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.Audit

@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -690,6 +691,9 @@ type BeadFile struct {
 	// PeerID The current attempt.
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
+	// Planning For a planner.
+	Planning *PlannerBrief `json:"planning,omitempty"`
+
 	// Priority 0 is the most urgent and 4 the least.
 	Priority int `json:"priority"`
 
@@ -731,6 +735,24 @@ type BeadIDs struct {
 
 // BeadNote defines model for BeadNote.
 type BeadNote = dispatch.Note
+
+// BeadOutline defines model for BeadOutline.
+type BeadOutline struct {
+	// DependsOn Without those that have closed.
+	DependsOn []string `json:"dependsOn,omitempty,omitzero"`
+
+	// Description Its first 1,000 bytes.
+	Description string   `json:"description,omitempty,omitzero"`
+	ID          string   `json:"id"`
+	Labels      []string `json:"labels,omitempty,omitzero"`
+	Parent      string   `json:"parent,omitempty,omitzero"`
+
+	// Remark That a replan may not change it, or what became of it in an earlier plan.
+	Remark string `json:"remark,omitempty,omitzero"`
+	Status string `json:"status"`
+	Title  string `json:"title"`
+	Type   string `json:"type"`
+}
 
 // BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
 type BeadPage struct {
@@ -1366,7 +1388,7 @@ type Event struct {
 	// `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
-	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
+	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
 	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
 	// `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
@@ -2105,6 +2127,9 @@ type Plan struct {
 	Source string `json:"source,omitempty,omitzero"`
 }
 
+// PlanDocument defines model for PlanDocument.
+type PlanDocument = task.Document
+
 // PlanFile Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
 type PlanFile struct {
 	// Earlier The versions in its history.
@@ -2115,6 +2140,69 @@ type PlanFile struct {
 
 	// Version The id that git gives its content.
 	Version string `json:"version,omitempty,omitzero"`
+}
+
+// PlanProposal A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+//
+// Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
+type PlanProposal struct {
+	// Attempt The number of its planner's latest attempt, or 0.
+	Attempt   int             `json:"attempt"`
+	Beads     []PlannedBead   `json:"beads,omitempty,omitzero"`
+	Changes   []PlannedChange `json:"changes,omitempty,omitzero"`
+	CreatedAt time.Time       `json:"createdAt"`
+	CreatedBy string          `json:"createdBy,omitempty,omitzero"`
+
+	// Documents Their names.
+	Documents []string `json:"documents"`
+
+	// Epic That a replan is narrowed to.
+	Epic string `json:"epic,omitempty,omitzero"`
+
+	// Failure Why the last attempt failed.
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Findings What an audit would find once it was approved.
+	Findings []AuditFinding `json:"findings,omitempty,omitzero"`
+
+	// Held The ids of its beads that await approval now.
+	Held []string `json:"held"`
+	ID   string   `json:"id"`
+
+	// Notes What a replan's answer asked for, and may not change.
+	Notes []string `json:"notes,omitempty,omitzero"`
+
+	// PeerID Its planner, while that runs.
+	PeerID string `json:"peerId,omitempty,omitzero"`
+
+	// Reason Why it was rejected, or what its approval did.
+	Reason string `json:"reason,omitempty,omitzero"`
+
+	// Repeated An earlier request made it, and this one started no planner.
+	Repeated bool `json:"repeated,omitempty,omitzero"`
+	Replan   bool `json:"replan"`
+
+	// Shape Of its beads, or of a replan's once it is applied.
+	Shape *AuditShape `json:"shape,omitempty"`
+
+	// ShapeBefore For a replan.
+	ShapeBefore *AuditShape `json:"shapeBefore,omitempty"`
+
+	// State `planning`, `failed`, `awaiting-approval`, `approved`, `rejected`, or `empty` if it found nothing to add or change.
+	State string `json:"state"`
+
+	// Summary The planner's own words.
+	Summary string `json:"summary,omitempty,omitzero"`
+	Title   string `json:"title"`
+}
+
+// PlanRequest Example: {"documents":[{"name":"docs/checkout.md","text":"# Checkout\n\nA customer pays by card.\n"}]}
+type PlanRequest struct {
+	// Again Run the planner although this text has a plan. Beads that are there already are not filed twice.
+	Again bool `json:"again,omitempty,omitzero"`
+
+	// Documents At most 256 KiB of text in all.
+	Documents []PlanDocument `json:"documents"`
 }
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
@@ -2149,6 +2237,18 @@ type PlanResult struct {
 	// Withdrawn Ids of the beads that have left the plan, and are now `deferred`.
 	Withdrawn []string `json:"withdrawn,omitempty,omitzero"`
 }
+
+// PlannedBead defines model for PlannedBead.
+type PlannedBead = planning.PlannedBead
+
+// PlannedChange What a replan does to one bead.
+type PlannedChange = planning.Change
+
+// PlannerBrief For a planner.
+type PlannerBrief = task.Planning
+
+// Planning defines model for Planning.
+type Planning = dispatch.Planning
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
 type Preview = dispatch.Preview
@@ -2229,11 +2329,12 @@ type Project struct {
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder *Folder        `json:"folder,omitempty"`
-	Lease  *DispatchLease `json:"lease,omitempty"`
-	Name   string         `json:"name"`
-	Pause  *Pause         `json:"pause,omitempty"`
-	Prefix string         `json:"prefix"`
+	Folder   *Folder        `json:"folder,omitempty"`
+	Lease    *DispatchLease `json:"lease,omitempty"`
+	Name     string         `json:"name"`
+	Pause    *Pause         `json:"pause,omitempty"`
+	Planning Planning       `json:"planning,omitempty,omitzero"`
+	Prefix   string         `json:"prefix"`
 
 	// Prices For tools that report only tokens, by the name of a model or of a worker.
 	Prices map[string]Price `json:"prices,omitempty,omitzero"`
@@ -2309,6 +2410,12 @@ type Renaming struct {
 	From  string `json:"from"`
 	Title string `json:"title"`
 	To    string `json:"to"`
+}
+
+// ReplanRequest Example: {"epic":"shop-3"}
+type ReplanRequest struct {
+	// Epic Change only this bead and its descendants.
+	Epic string `json:"epic,omitempty,omitzero"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -2743,6 +2850,11 @@ type EpicReply = Epic
 // Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type PeerReply = Peer
 
+// PlanReply A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+//
+// Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
+type PlanReply = PlanProposal
+
 // ProblemReply An error, after RFC 9457.
 type ProblemReply = Problem
 
@@ -3056,7 +3168,7 @@ type ReopenBeadParams struct {
 
 // PreviewTaskParams defines parameters for PreviewTask.
 type PreviewTaskParams struct {
-	// Kind `work`, `review` or `validate`. Left out, it is what the bead needs next.
+	// Kind `work`, `review`, `validate` or `plan`. Left out, it is what the bead needs next.
 	Kind string `form:"kind,omitempty" json:"kind,omitempty,omitzero"`
 }
 
@@ -3375,6 +3487,12 @@ type PutMemoryJSONRequestBody = MemoryValue
 // PauseProjectJSONRequestBody defines body for PauseProject for application/json ContentType.
 type PauseProjectJSONRequestBody = PauseRequest
 
+// CreatePlanJSONRequestBody defines body for CreatePlan for application/json ContentType.
+type CreatePlanJSONRequestBody = PlanRequest
+
+// CreateReplanJSONRequestBody defines body for CreateReplan for application/json ContentType.
+type CreateReplanJSONRequestBody = ReplanRequest
+
 // GetTaskJSONRequestBody defines body for GetTask for application/json ContentType.
 type GetTaskJSONRequestBody = TaskRequest
 
@@ -3679,12 +3797,21 @@ type ServerInterface interface {
 	// PauseProject Start no more peers; those that run go on
 	// (POST /projects/{project}/pause)
 	PauseProject(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// CreatePlan Have the planner turn documents into beads
+	// (POST /projects/{project}/plans)
+	CreatePlan(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetPlan A plan or a replan, with what its planner proposed
+	// (GET /projects/{project}/plans/{id})
+	GetPlan(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam)
 	// GetProgress Where the work stands, at one instant
 	// (GET /projects/{project}/progress)
 	GetProgress(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetProgressParams)
 	// ListReady List the beads that are ready, by priority, then newest first
 	// (GET /projects/{project}/ready)
 	ListReady(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListReadyParams)
+	// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
+	// (POST /projects/{project}/replans)
+	CreateReplan(w http.ResponseWriter, r *http.Request, project ProjectParam)
 	// ResolveBead Find the bead that a typed id means
 	// (GET /projects/{project}/resolve)
 	ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams)
@@ -4218,6 +4345,18 @@ func (_ Unimplemented) PauseProject(w http.ResponseWriter, r *http.Request, proj
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CreatePlan Have the planner turn documents into beads
+// (POST /projects/{project}/plans)
+func (_ Unimplemented) CreatePlan(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPlan A plan or a replan, with what its planner proposed
+// (GET /projects/{project}/plans/{id})
+func (_ Unimplemented) GetPlan(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetProgress Where the work stands, at one instant
 // (GET /projects/{project}/progress)
 func (_ Unimplemented) GetProgress(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetProgressParams) {
@@ -4227,6 +4366,12 @@ func (_ Unimplemented) GetProgress(w http.ResponseWriter, r *http.Request, proje
 // ListReady List the beads that are ready, by priority, then newest first
 // (GET /projects/{project}/ready)
 func (_ Unimplemented) ListReady(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListReadyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
+// (POST /projects/{project}/replans)
+func (_ Unimplemented) CreateReplan(w http.ResponseWriter, r *http.Request, project ProjectParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -8104,6 +8249,67 @@ func (siw *ServerInterfaceWrapper) PauseProject(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// CreatePlan operation middleware
+func (siw *ServerInterfaceWrapper) CreatePlan(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreatePlan(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPlan operation middleware
+func (siw *ServerInterfaceWrapper) GetPlan(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPlan(w, r, project, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetProgress operation middleware
 func (siw *ServerInterfaceWrapper) GetProgress(w http.ResponseWriter, r *http.Request) {
 
@@ -8335,6 +8541,32 @@ func (siw *ServerInterfaceWrapper) ListReady(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListReady(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateReplan operation middleware
+func (siw *ServerInterfaceWrapper) CreateReplan(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateReplan(w, r, project)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -9366,10 +9598,19 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/projects/{project}/pause", wrapper.PauseProject)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/plans", wrapper.CreatePlan)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/plans/{id}", wrapper.GetPlan)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/progress", wrapper.GetProgress)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/ready", wrapper.ListReady)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/replans", wrapper.CreateReplan)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/resolve", wrapper.ResolveBead)
@@ -9452,6 +9693,8 @@ type BeadReplyJSONResponse Bead
 type EpicReplyJSONResponse Epic
 
 type PeerReplyJSONResponse Peer
+
+type PlanReplyJSONResponse PlanProposal
 
 type ProblemReplyApplicationProblemPlusJSONResponse Problem
 
@@ -12603,6 +12846,86 @@ func (response PauseProjectdefaultApplicationProblemPlusJSONResponse) VisitPause
 	return err
 }
 
+type CreatePlanRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Body    *CreatePlanJSONRequestBody
+}
+
+type CreatePlanResponseObject interface {
+	VisitCreatePlanResponse(w http.ResponseWriter) error
+}
+
+type CreatePlan200JSONResponse struct{ PlanReplyJSONResponse }
+
+func (response CreatePlan200JSONResponse) VisitCreatePlanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.PlanReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreatePlandefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreatePlandefaultApplicationProblemPlusJSONResponse) VisitCreatePlanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPlanRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+}
+
+type GetPlanResponseObject interface {
+	VisitGetPlanResponse(w http.ResponseWriter) error
+}
+
+type GetPlan200JSONResponse struct{ PlanReplyJSONResponse }
+
+func (response GetPlan200JSONResponse) VisitGetPlanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.PlanReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPlandefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetPlandefaultApplicationProblemPlusJSONResponse) VisitGetPlanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetProgressRequestObject struct {
 	Project ProjectParam `json:"project"`
 	Params  GetProgressParams
@@ -12672,6 +12995,46 @@ type ListReadydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListReadydefaultApplicationProblemPlusJSONResponse) VisitListReadyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateReplanRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Body    *CreateReplanJSONRequestBody
+}
+
+type CreateReplanResponseObject interface {
+	VisitCreateReplanResponse(w http.ResponseWriter) error
+}
+
+type CreateReplan200JSONResponse struct{ PlanReplyJSONResponse }
+
+func (response CreateReplan200JSONResponse) VisitCreateReplanResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.PlanReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateReplandefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateReplandefaultApplicationProblemPlusJSONResponse) VisitCreateReplanResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13757,12 +14120,21 @@ type StrictServerInterface interface {
 	// PauseProject Start no more peers; those that run go on
 	// (POST /projects/{project}/pause)
 	PauseProject(ctx context.Context, request PauseProjectRequestObject) (PauseProjectResponseObject, error)
+	// CreatePlan Have the planner turn documents into beads
+	// (POST /projects/{project}/plans)
+	CreatePlan(ctx context.Context, request CreatePlanRequestObject) (CreatePlanResponseObject, error)
+	// GetPlan A plan or a replan, with what its planner proposed
+	// (GET /projects/{project}/plans/{id})
+	GetPlan(ctx context.Context, request GetPlanRequestObject) (GetPlanResponseObject, error)
 	// GetProgress Where the work stands, at one instant
 	// (GET /projects/{project}/progress)
 	GetProgress(ctx context.Context, request GetProgressRequestObject) (GetProgressResponseObject, error)
 	// ListReady List the beads that are ready, by priority, then newest first
 	// (GET /projects/{project}/ready)
 	ListReady(ctx context.Context, request ListReadyRequestObject) (ListReadyResponseObject, error)
+	// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
+	// (POST /projects/{project}/replans)
+	CreateReplan(ctx context.Context, request CreateReplanRequestObject) (CreateReplanResponseObject, error)
 	// ResolveBead Find the bead that a typed id means
 	// (GET /projects/{project}/resolve)
 	ResolveBead(ctx context.Context, request ResolveBeadRequestObject) (ResolveBeadResponseObject, error)
@@ -16161,6 +16533,66 @@ func (sh *strictHandler) PauseProject(w http.ResponseWriter, r *http.Request, pr
 	}
 }
 
+// CreatePlan operation middleware
+func (sh *strictHandler) CreatePlan(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request CreatePlanRequestObject
+
+	request.Project = project
+
+	var body CreatePlanJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreatePlan(ctx, request.(CreatePlanRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreatePlan")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreatePlanResponseObject); ok {
+		if err := validResponse.VisitCreatePlanResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPlan operation middleware
+func (sh *strictHandler) GetPlan(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam) {
+	var request GetPlanRequestObject
+
+	request.Project = project
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetPlan(ctx, request.(GetPlanRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPlan")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetPlanResponseObject); ok {
+		if err := validResponse.VisitGetPlanResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetProgress operation middleware
 func (sh *strictHandler) GetProgress(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetProgressParams) {
 	var request GetProgressRequestObject
@@ -16208,6 +16640,42 @@ func (sh *strictHandler) ListReady(w http.ResponseWriter, r *http.Request, proje
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListReadyResponseObject); ok {
 		if err := validResponse.VisitListReadyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateReplan operation middleware
+func (sh *strictHandler) CreateReplan(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	var request CreateReplanRequestObject
+
+	request.Project = project
+
+	var body CreateReplanJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateReplan(ctx, request.(CreateReplanRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateReplan")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateReplanResponseObject); ok {
+		if err := validResponse.VisitCreateReplanResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

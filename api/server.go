@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
+	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/tasks"
@@ -38,6 +39,7 @@ type Server struct {
 	Files     *graphfile.Files
 	Fleet     *fleet.Fleet
 	Graph     *graph.Graph
+	Plans     *plans.Plans
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
 	Tasks     *tasks.Tasks

@@ -893,6 +893,9 @@ type BeadFile struct {
 	// PeerID The current attempt.
 	PeerID string `json:"peerId,omitempty,omitzero"`
 
+	// Planning For a planner.
+	Planning *PlannerBrief `json:"planning,omitempty"`
+
 	// Priority 0 is the most urgent and 4 the least.
 	Priority int `json:"priority"`
 
@@ -937,6 +940,24 @@ type BeadNote struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason,omitempty,omitzero"`
 	Title  string `json:"title"`
+}
+
+// BeadOutline defines model for BeadOutline.
+type BeadOutline struct {
+	// DependsOn Without those that have closed.
+	DependsOn []string `json:"dependsOn,omitempty,omitzero"`
+
+	// Description Its first 1,000 bytes.
+	Description string   `json:"description,omitempty,omitzero"`
+	ID          string   `json:"id"`
+	Labels      []string `json:"labels,omitempty,omitzero"`
+	Parent      string   `json:"parent,omitempty,omitzero"`
+
+	// Remark That a replan may not change it, or what became of it in an earlier plan.
+	Remark string `json:"remark,omitempty,omitzero"`
+	Status string `json:"status"`
+	Title  string `json:"title"`
+	Type   string `json:"type"`
 }
 
 // BeadPage Example: {"items":[{"assignee":"","attempts":0,"blockedBy":[],"commentCount":0,"createdAt":"2030-01-31T09:00:00Z","dependencies":[{"id":"shop-1","type":"blocks"}],"dependentCount":0,"id":"shop-2","labels":["fp:server"],"priority":1,"ready":true,"status":"open","title":"Write the server","type":"task","updatedAt":"2030-01-31T09:00:00Z","version":1}],"next":null}
@@ -1660,7 +1681,7 @@ type Event struct {
 	// `.held`, `.approved`, `.asked`, `.answered`, `.nudged`, `.conflict` (both sides of a merge changed a field), `.renamed`, `.withdrawn` (it left its plan), `.refunded` (its attempts on a faulty host are given back), `.unplaceable` (no agent can run it);
 	// `dependency.added`, `.removed`; `attempt.started`, `.ended` (the bead did not close or fail for good); `worker.held` (by a rate limit);
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
-	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.approved`, `.rejected`;
+	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
 	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
 	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
 	// `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
@@ -2572,6 +2593,13 @@ type Plan struct {
 	Source string `json:"source,omitempty,omitzero"`
 }
 
+// PlanDocument defines model for PlanDocument.
+type PlanDocument struct {
+	// Name Such as its path. A later plan of a document with this name builds on this one's beads.
+	Name string `json:"name,omitempty,omitzero"`
+	Text string `json:"text"`
+}
+
 // PlanFile Tells copies of a plan's file from other plans. A copy that comes from the version which another last applied goes on from that one's record.
 type PlanFile struct {
 	// Earlier The versions in its history.
@@ -2582,6 +2610,69 @@ type PlanFile struct {
 
 	// Version The id that git gives its content.
 	Version string `json:"version,omitempty,omitzero"`
+}
+
+// PlanProposal A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+//
+// Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
+type PlanProposal struct {
+	// Attempt The number of its planner's latest attempt, or 0.
+	Attempt   int             `json:"attempt"`
+	Beads     []PlannedBead   `json:"beads,omitempty,omitzero"`
+	Changes   []PlannedChange `json:"changes,omitempty,omitzero"`
+	CreatedAt time.Time       `json:"createdAt"`
+	CreatedBy string          `json:"createdBy,omitempty,omitzero"`
+
+	// Documents Their names.
+	Documents []string `json:"documents"`
+
+	// Epic That a replan is narrowed to.
+	Epic string `json:"epic,omitempty,omitzero"`
+
+	// Failure Why the last attempt failed.
+	Failure string `json:"failure,omitempty,omitzero"`
+
+	// Findings What an audit would find once it was approved.
+	Findings []AuditFinding `json:"findings,omitempty,omitzero"`
+
+	// Held The ids of its beads that await approval now.
+	Held []string `json:"held"`
+	ID   string   `json:"id"`
+
+	// Notes What a replan's answer asked for, and may not change.
+	Notes []string `json:"notes,omitempty,omitzero"`
+
+	// PeerID Its planner, while that runs.
+	PeerID string `json:"peerId,omitempty,omitzero"`
+
+	// Reason Why it was rejected, or what its approval did.
+	Reason string `json:"reason,omitempty,omitzero"`
+
+	// Repeated An earlier request made it, and this one started no planner.
+	Repeated bool `json:"repeated,omitempty,omitzero"`
+	Replan   bool `json:"replan"`
+
+	// Shape Of its beads, or of a replan's once it is applied.
+	Shape *AuditShape `json:"shape,omitempty"`
+
+	// ShapeBefore For a replan.
+	ShapeBefore *AuditShape `json:"shapeBefore,omitempty"`
+
+	// State `planning`, `failed`, `awaiting-approval`, `approved`, `rejected`, or `empty` if it found nothing to add or change.
+	State string `json:"state"`
+
+	// Summary The planner's own words.
+	Summary string `json:"summary,omitempty,omitzero"`
+	Title   string `json:"title"`
+}
+
+// PlanRequest Example: {"documents":[{"name":"docs/checkout.md","text":"# Checkout\n\nA customer pays by card.\n"}]}
+type PlanRequest struct {
+	// Again Run the planner although this text has a plan. Beads that are there already are not filed twice.
+	Again bool `json:"again,omitempty,omitzero"`
+
+	// Documents At most 256 KiB of text in all.
+	Documents []PlanDocument `json:"documents"`
 }
 
 // PlanResult Example: {"created":["server"],"unchanged":1,"updated":[],"warnings":[]}
@@ -2615,6 +2706,80 @@ type PlanResult struct {
 
 	// Withdrawn Ids of the beads that have left the plan, and are now `deferred`.
 	Withdrawn []string `json:"withdrawn,omitempty,omitzero"`
+}
+
+// PlannedBead defines model for PlannedBead.
+type PlannedBead struct {
+	AcceptanceCriteria string   `json:"acceptanceCriteria,omitempty,omitzero"`
+	DependsOn          []string `json:"dependsOn,omitempty,omitzero"`
+
+	// Existing It was there already, and the plan leaves it as it is.
+	Existing bool     `json:"existing,omitempty,omitzero"`
+	ID       string   `json:"id"`
+	Labels   []string `json:"labels,omitempty,omitzero"`
+	Parent   string   `json:"parent,omitempty,omitzero"`
+	Priority int      `json:"priority"`
+	Title    string   `json:"title"`
+	Type     string   `json:"type"`
+}
+
+// PlannedChange What a replan does to one bead.
+type PlannedChange struct {
+	AddDependsOn    []string `json:"addDependsOn,omitempty,omitzero"`
+	AddLabels       []string `json:"addLabels,omitempty,omitzero"`
+	ID              string   `json:"id"`
+	NewParent       string   `json:"newParent,omitempty,omitzero"`
+	NewType         string   `json:"newType,omitempty,omitzero"`
+	OldParent       string   `json:"oldParent,omitempty,omitzero"`
+	OldType         string   `json:"oldType,omitempty,omitzero"`
+	RemoveDependsOn []string `json:"removeDependsOn,omitempty,omitzero"`
+	RemoveLabels    []string `json:"removeLabels,omitempty,omitzero"`
+
+	// Skipped Why the approval left the bead alone, such as `is under way`.
+	Skipped string `json:"skipped,omitempty,omitzero"`
+	Title   string `json:"title"`
+}
+
+// PlannerBrief For a planner.
+type PlannerBrief struct {
+	Areas []struct {
+		Name   string   `json:"name"`
+		Tokens []string `json:"tokens"`
+	} `json:"areas"`
+	Documents []PlanDocument `json:"documents"`
+
+	// Earlier The beads of earlier plans of these documents that are done, were rejected or await approval.
+	Earlier []BeadOutline `json:"earlier"`
+	Epic    string        `json:"epic,omitempty,omitzero"`
+
+	// Findings The audit's, for a replan.
+	Findings []string `json:"findings"`
+
+	// Footprints The `fp:`, `area:` and `res:` labels that are defined or in use.
+	Footprints []string `json:"footprints"`
+
+	// Guide How to shape beads, in Markdown.
+	Guide string `json:"guide"`
+
+	// LastAnswer The one that `lastFailure` refused.
+	LastAnswer string `json:"lastAnswer,omitempty,omitzero"`
+
+	// OpenBeads About 1,000 at most: those of the epic, then the most urgent.
+	OpenBeads []BeadOutline `json:"openBeads"`
+	Prefix    string        `json:"prefix"`
+
+	// Replan It is to reshape `openBeads`, and not to file new ones.
+	Replan bool `json:"replan"`
+
+	// Types Those that are dispatched.
+	Types   []string `json:"types"`
+	Workers []string `json:"workers"`
+}
+
+// Planning defines model for Planning.
+type Planning struct {
+	// Worker The planner. Left out, it is the worker `default`, if that is a coder.
+	Worker string `json:"worker,omitempty,omitzero"`
 }
 
 // Preview What dispatch would do if every attempt succeeded and the fleet had room.
@@ -2711,11 +2876,12 @@ type Project struct {
 	EpicValidation EpicValidation `json:"epicValidation"`
 
 	// Folder Where a project's files are, and how to know another clone or worktree of them.
-	Folder *Folder        `json:"folder,omitempty"`
-	Lease  *DispatchLease `json:"lease,omitempty"`
-	Name   string         `json:"name"`
-	Pause  *Pause         `json:"pause,omitempty"`
-	Prefix string         `json:"prefix"`
+	Folder   *Folder        `json:"folder,omitempty"`
+	Lease    *DispatchLease `json:"lease,omitempty"`
+	Name     string         `json:"name"`
+	Pause    *Pause         `json:"pause,omitempty"`
+	Planning Planning       `json:"planning,omitempty,omitzero"`
+	Prefix   string         `json:"prefix"`
 
 	// Prices For tools that report only tokens, by the name of a model or of a worker.
 	Prices map[string]Price `json:"prices,omitempty,omitzero"`
@@ -2791,6 +2957,12 @@ type Renaming struct {
 	From  string `json:"from"`
 	Title string `json:"title"`
 	To    string `json:"to"`
+}
+
+// ReplanRequest Example: {"epic":"shop-3"}
+type ReplanRequest struct {
+	// Epic Change only this bead and its descendants.
+	Epic string `json:"epic,omitempty,omitzero"`
 }
 
 // Report Unknown fields are ignored, so that versions can mix.
@@ -2976,6 +3148,7 @@ type Settings struct {
 	// Dispatch How ready beads get peers. `retryDelay` is the wait after a first failure, 5s if left out; it doubles with each further one.
 	Dispatch       Dispatch       `json:"dispatch,omitempty,omitzero"`
 	EpicValidation EpicValidation `json:"epicValidation,omitempty,omitzero"`
+	Planning       Planning       `json:"planning,omitempty,omitzero"`
 
 	// Prefix Starts the ids of new beads. Left out, it is the prefix of the first file imported, else the project's name.
 	Prefix string `json:"prefix,omitempty,omitzero"`
@@ -3061,6 +3234,7 @@ type TaskRequest struct {
 
 // Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
 type Templates struct {
+	Plan     string `json:"plan,omitempty,omitzero"`
 	Review   string `json:"review,omitempty,omitzero"`
 	Validate string `json:"validate,omitempty,omitzero"`
 	Work     string `json:"work,omitempty,omitzero"`
@@ -3378,6 +3552,11 @@ type EpicReply = Epic
 // Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type PeerReply = Peer
 
+// PlanReply A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+//
+// Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
+type PlanReply = PlanProposal
+
 // ProblemReply An error, after RFC 9457.
 type ProblemReply = Problem
 
@@ -3694,7 +3873,7 @@ type ReopenBeadParams struct {
 
 // PreviewTaskParams defines parameters for PreviewTask.
 type PreviewTaskParams struct {
-	// Kind `work`, `review` or `validate`. Left out, it is what the bead needs next.
+	// Kind `work`, `review`, `validate` or `plan`. Left out, it is what the bead needs next.
 	Kind *string `form:"kind,omitempty" json:"kind,omitempty"`
 }
 
@@ -4012,6 +4191,12 @@ type PutMemoryJSONRequestBody = MemoryValue
 
 // PauseProjectJSONRequestBody defines body for PauseProject for application/json ContentType.
 type PauseProjectJSONRequestBody = PauseRequest
+
+// CreatePlanJSONRequestBody defines body for CreatePlan for application/json ContentType.
+type CreatePlanJSONRequestBody = PlanRequest
+
+// CreateReplanJSONRequestBody defines body for CreateReplan for application/json ContentType.
+type CreateReplanJSONRequestBody = ReplanRequest
 
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = Scenario
@@ -4582,7 +4767,7 @@ type ClientInterface interface {
 
 	// ApproveBead Let a bead go that is held for approval, or its change
 	//
-	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	// Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 	//
 	// Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 	ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4731,7 +4916,7 @@ type ClientInterface interface {
 
 	// RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 	//
-	// Rejecting it again with the same reason changes nothing.
+	// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -4740,7 +4925,7 @@ type ClientInterface interface {
 
 	// RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 	//
-	// Rejecting it again with the same reason changes nothing.
+	// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5071,6 +5256,35 @@ type ClientInterface interface {
 	// Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
 	PauseProject(ctx context.Context, project ProjectParam, body PauseProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CreatePlanWithBody Have the planner turn documents into beads
+	//
+	// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+	// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+	// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+	CreatePlanWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreatePlan Have the planner turn documents into beads
+	//
+	// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+	// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+	// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+	CreatePlan(ctx context.Context, project ProjectParam, body CreatePlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPlan A plan or a replan, with what its planner proposed
+	//
+	// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+	//
+	// Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
+	GetPlan(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetProgress Where the work stands, at one instant
 	//
 	// Poll it until `settled` to wait for a project's work to end.
@@ -5085,6 +5299,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateReplanWithBody Have the planner propose changes to open beads' types, footprints and edges
+	//
+	// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+	CreateReplanWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
+	//
+	// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+	CreateReplan(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResolveBead Find the bead that a typed id means
 	//
@@ -6210,7 +6442,7 @@ func (c *RawClient) AnswerQuestion(ctx context.Context, project ProjectParam, id
 
 // ApproveBead Let a bead go that is held for approval, or its change
 //
-// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+// Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 //
 // Corresponds with POST /projects/{project}/beads/{id}/approve (the `ApproveBead` operationId).
 func (c *RawClient) ApproveBead(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -6529,7 +6761,7 @@ func (c *RawClient) NudgeBead(ctx context.Context, project ProjectParam, id Bead
 
 // RejectBeadWithBody Send a bead's change back to a worker, or close a held bead, with a reason
 //
-// Rejecting it again with the same reason changes nothing.
+// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 //
 // Takes any type of body and a specified content type.
 //
@@ -6548,7 +6780,7 @@ func (c *RawClient) RejectBeadWithBody(ctx context.Context, project ProjectParam
 
 // RejectBead Send a bead's change back to a worker, or close a held bead, with a reason
 //
-// Rejecting it again with the same reason changes nothing.
+// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -7289,6 +7521,65 @@ func (c *RawClient) PauseProject(ctx context.Context, project ProjectParam, body
 	return c.Client.Do(req)
 }
 
+// CreatePlanWithBody Have the planner turn documents into beads
+//
+// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+func (c *RawClient) CreatePlanWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreatePlanRequestWithBody(c.Server, project, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreatePlan Have the planner turn documents into beads
+//
+// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+func (c *RawClient) CreatePlan(ctx context.Context, project ProjectParam, body CreatePlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreatePlanRequest(c.Server, project, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPlan A plan or a replan, with what its planner proposed
+//
+// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+//
+// Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
+func (c *RawClient) GetPlan(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPlanRequest(c.Server, project, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetProgress Where the work stands, at one instant
 //
 // Poll it until `settled` to wait for a project's work to end.
@@ -7314,6 +7605,44 @@ func (c *RawClient) GetProgress(ctx context.Context, project ProjectParam, param
 // Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 func (c *RawClient) ListReady(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListReadyRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateReplanWithBody Have the planner propose changes to open beads' types, footprints and edges
+//
+// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+func (c *RawClient) CreateReplanWithBody(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateReplanRequestWithBody(c.Server, project, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
+//
+// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+func (c *RawClient) CreateReplan(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateReplanRequest(c.Server, project, body)
 	if err != nil {
 		return nil, err
 	}
@@ -12552,6 +12881,94 @@ func NewPauseProjectRequestWithBody(server string, project ProjectParam, content
 	return req, nil
 }
 
+// NewCreatePlanRequest calls the generic CreatePlan builder with application/json body
+func NewCreatePlanRequest(server string, project ProjectParam, body CreatePlanJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreatePlanRequestWithBody(server, project, "application/json", bodyReader)
+}
+
+// NewCreatePlanRequestWithBody constructs an http.Request for the CreatePlan method, with any body, and a specified content type
+func NewCreatePlanRequestWithBody(server string, project ProjectParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/plans"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetPlanRequest constructs an http.Request for the GetPlan method
+func NewGetPlanRequest(server string, project ProjectParam, id BeadParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/plans/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetProgressRequest constructs an http.Request for the GetProgress method
 func NewGetProgressRequest(server string, project ProjectParam, params *GetProgressParams) (*http.Request, error) {
 	var err error
@@ -12814,6 +13231,53 @@ func NewListReadyRequest(server string, project ProjectParam, params *ListReadyP
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewCreateReplanRequest calls the generic CreateReplan builder with application/json body
+func NewCreateReplanRequest(server string, project ProjectParam, body CreateReplanJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateReplanRequestWithBody(server, project, "application/json", bodyReader)
+}
+
+// NewCreateReplanRequestWithBody constructs an http.Request for the CreateReplan method, with any body, and a specified content type
+func NewCreateReplanRequestWithBody(server string, project ProjectParam, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/replans"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -14299,7 +14763,7 @@ type ClientWithResponsesInterface interface {
 
 	// ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 	//
-	// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+	// Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -14454,7 +14918,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 	//
-	// Rejecting it again with the same reason changes nothing.
+	// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14463,7 +14927,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectBeadWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 	//
-	// Rejecting it again with the same reason changes nothing.
+	// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14836,6 +15300,37 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /projects/{project}/pause (the `PauseProject` operationId).
 	PauseProjectWithResponse(ctx context.Context, project ProjectParam, body PauseProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*PauseProjectResponse, error)
 
+	// CreatePlanWithBodyWithResponse Have the planner turn documents into beads
+	//
+	// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+	// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+	// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+	CreatePlanWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreatePlanResponse, error)
+
+	// CreatePlanWithResponse Have the planner turn documents into beads
+	//
+	// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+	// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+	// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+	CreatePlanWithResponse(ctx context.Context, project ProjectParam, body CreatePlanJSONRequestBody, reqEditors ...RequestEditorFn) (*CreatePlanResponse, error)
+
+	// GetPlanWithResponse A plan or a replan, with what its planner proposed
+	//
+	// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
+	GetPlanWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*GetPlanResponse, error)
+
 	// GetProgressWithResponse Where the work stands, at one instant
 	//
 	// Poll it until `settled` to wait for a project's work to end.
@@ -14854,6 +15349,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/ready (the `ListReady` operationId).
 	ListReadyWithResponse(ctx context.Context, project ProjectParam, params *ListReadyParams, reqEditors ...RequestEditorFn) (*ListReadyResponse, error)
+
+	// CreateReplanWithBodyWithResponse Have the planner propose changes to open beads' types, footprints and edges
+	//
+	// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+	CreateReplanWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateReplanResponse, error)
+
+	// CreateReplanWithResponse Have the planner propose changes to open beads' types, footprints and edges
+	//
+	// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+	CreateReplanWithResponse(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateReplanResponse, error)
 
 	// ResolveBeadWithResponse Find the bead that a typed id means
 	//
@@ -18752,6 +19265,102 @@ func (r PauseProjectResponse) ContentType() string {
 	return ""
 }
 
+type CreatePlanResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PlanReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CreatePlanResponse) GetJSON200() *PlanReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreatePlanResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreatePlanResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreatePlanResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreatePlanResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreatePlanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPlanResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PlanReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetPlanResponse) GetJSON200() *PlanReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPlanResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPlanResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPlanResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPlanResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPlanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetProgressResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -18842,6 +19451,54 @@ func (r ListReadyResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListReadyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateReplanResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PlanReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CreateReplanResponse) GetJSON200() *PlanReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateReplanResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateReplanResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateReplanResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateReplanResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateReplanResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -20637,7 +21294,7 @@ func (c *ClientWithResponses) AnswerQuestionWithResponse(ctx context.Context, pr
 
 // ApproveBeadWithResponse Let a bead go that is held for approval, or its change
 //
-// Only an admin approves a change to a protected path. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
+// Only an admin approves a change to a protected path. A plan's id approves the whole plan. It also lets one go whose line in a bd file could not be read whole. Approving a bead that is not held changes nothing.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -20894,7 +21551,7 @@ func (c *ClientWithResponses) NudgeBeadWithResponse(ctx context.Context, project
 
 // RejectBeadWithBodyWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 //
-// Rejecting it again with the same reason changes nothing.
+// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -20909,7 +21566,7 @@ func (c *ClientWithResponses) RejectBeadWithBodyWithResponse(ctx context.Context
 
 // RejectBeadWithResponse Send a bead's change back to a worker, or close a held bead, with a reason
 //
-// Rejecting it again with the same reason changes nothing.
+// A plan's id closes the beads that are held with it, or stops its planner. Rejecting it again with the same reason changes nothing.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -21528,6 +22185,55 @@ func (c *ClientWithResponses) PauseProjectWithResponse(ctx context.Context, proj
 	return ParsePauseProjectResponse(rsp)
 }
 
+// CreatePlanWithBodyWithResponse Have the planner turn documents into beads
+//
+// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+func (c *ClientWithResponses) CreatePlanWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreatePlanResponse, error) {
+	rsp, err := c.CreatePlanWithBody(ctx, project, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreatePlanResponse(rsp)
+}
+
+// CreatePlanWithResponse Have the planner turn documents into beads
+//
+// It queues the planner, even while dispatch is off or paused, and replies at once. Read the plan until its state is no longer `planning`.
+// Its beads are stored all or none, and held until the plan's id is approved as a bead's would be.
+// If the same text has a plan that did not fail and was not rejected, the reply is that plan, and no planner runs.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/plans (the `CreatePlan` operationId).
+func (c *ClientWithResponses) CreatePlanWithResponse(ctx context.Context, project ProjectParam, body CreatePlanJSONRequestBody, reqEditors ...RequestEditorFn) (*CreatePlanResponse, error) {
+	rsp, err := c.CreatePlan(ctx, project, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreatePlanResponse(rsp)
+}
+
+// GetPlanWithResponse A plan or a replan, with what its planner proposed
+//
+// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
+func (c *ClientWithResponses) GetPlanWithResponse(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*GetPlanResponse, error) {
+	rsp, err := c.GetPlan(ctx, project, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPlanResponse(rsp)
+}
+
 // GetProgressWithResponse Where the work stands, at one instant
 //
 // Poll it until `settled` to wait for a project's work to end.
@@ -21557,6 +22263,36 @@ func (c *ClientWithResponses) ListReadyWithResponse(ctx context.Context, project
 		return nil, err
 	}
 	return ParseListReadyResponse(rsp)
+}
+
+// CreateReplanWithBodyWithResponse Have the planner propose changes to open beads' types, footprints and edges
+//
+// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+func (c *ClientWithResponses) CreateReplanWithBodyWithResponse(ctx context.Context, project ProjectParam, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateReplanResponse, error) {
+	rsp, err := c.CreateReplanWithBody(ctx, project, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateReplanResponse(rsp)
+}
+
+// CreateReplanWithResponse Have the planner propose changes to open beads' types, footprints and edges
+//
+// It is a plan like any other, except that nothing changes until it is approved. If one of the same beads is being made, the reply is that one.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
+func (c *ClientWithResponses) CreateReplanWithResponse(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateReplanResponse, error) {
+	rsp, err := c.CreateReplan(ctx, project, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateReplanResponse(rsp)
 }
 
 // ResolveBeadWithResponse Find the bead that a typed id means
@@ -24483,6 +25219,72 @@ func ParsePauseProjectResponse(rsp *http.Response) (*PauseProjectResponse, error
 	return response, nil
 }
 
+// ParseCreatePlanResponse parses an HTTP response from a CreatePlanWithResponse call
+func ParseCreatePlanResponse(rsp *http.Response) (*CreatePlanResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreatePlanResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PlanReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPlanResponse parses an HTTP response from a GetPlanWithResponse call
+func ParseGetPlanResponse(rsp *http.Response) (*GetPlanResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPlanResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PlanReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetProgressResponse parses an HTTP response from a GetProgressWithResponse call
 func ParseGetProgressResponse(rsp *http.Response) (*GetProgressResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -24532,6 +25334,39 @@ func ParseListReadyResponse(rsp *http.Response) (*ListReadyResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadPageReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateReplanResponse parses an HTTP response from a CreateReplanWithResponse call
+func ParseCreateReplanResponse(rsp *http.Response) (*CreateReplanResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateReplanResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PlanReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 const beadAny = `-- name: BeadAny :one
-SELECT EXISTS (SELECT FROM bead_states WHERE project_id = $1)
+SELECT EXISTS (SELECT FROM bead_states WHERE project_id = $1 AND type <> 'heddle:plan')
 `
 
 func (q *Queries) BeadAny(ctx context.Context, projectID int64) (bool, error) {
@@ -53,7 +53,7 @@ const beadCountStats = `-- name: BeadCountStats :many
 SELECT status, type, priority, (blockers > 0)::boolean AS blocked, (frontier AND coalesce(held_until <= $1::timestamptz, true))::boolean AS ready, count(*)::int AS count,
        count(*) FILTER (WHERE status = 'closed' AND created_us > 0 AND closed_at IS NOT NULL)::int AS timed,
        coalesce(sum(date_part('epoch', closed_at) - created_us / 1e6::float8) FILTER (WHERE status = 'closed' AND created_us > 0), 0)::float8 AS lead_seconds
-FROM bead_states WHERE project_id = $2 AND status <> 'tombstone'
+FROM bead_states WHERE project_id = $2 AND status <> 'tombstone' AND type <> 'heddle:plan'
 GROUP BY 1, 2, 3, 4, 5
 `
 
@@ -370,7 +370,7 @@ type BeadLineInsertParams struct {
 
 const beadList = `-- name: BeadList :many
 SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing FROM beads b
-WHERE b.project_id = $1 AND id > $2::text
+WHERE b.project_id = $1 AND id > $2::text AND type <> 'heddle:plan'
   AND (status <> 'tombstone' OR $3::boolean)
   AND (NOT $4::boolean OR live)
   AND (NOT $5::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
@@ -703,6 +703,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 const beadRenameReferences = `-- name: BeadRenameReferences :exec
 WITH its_verdicts AS (UPDATE verdicts v SET bead_id = $2 WHERE v.bead_id = $1 AND v.project_id = $3),
      its_entries AS (UPDATE plan_entries p SET bead_id = $2 WHERE p.bead_id = $1 AND p.project_id = $3),
+     its_plan AS (UPDATE planned_beads m SET bead_id = $2 WHERE m.bead_id = $1 AND m.project_id = $3),
      its_peers AS (UPDATE peers r SET bead_id = $2 WHERE r.bead_id = $1 AND r.project_id = $3 AND r.project_id <> 0 AND r.state = 'removed'),
      its_usage AS (UPDATE attempt_usage u SET bead_id = $2 WHERE u.bead_id = $1 AND u.project_id = $3),
      its_events AS (

@@ -53,7 +53,7 @@ func (q *Queries) CardCountBeyond(ctx context.Context, iDs []string, projectID i
 
 const cardCountClosings = `-- name: CardCountClosings :many
 SELECT floor(date_part('epoch', closed_at - $1::timestamptz) / 60)::int AS minute, count(*)::int AS count
-FROM bead_states WHERE project_id = $2 AND status = 'closed' AND closed_at >= $1 AND closed_at <= $3::timestamptz
+FROM bead_states WHERE project_id = $2 AND status = 'closed' AND type <> 'heddle:plan' AND closed_at >= $1 AND closed_at <= $3::timestamptz
 GROUP BY 1
 `
 
@@ -86,7 +86,7 @@ func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projec
 const cardCountStages = `-- name: CardCountStages :many
 SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:$1::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = $2 AND ($3::text[] IS NULL OR id = ANY ($3::text[]))
+FROM staged_beads WHERE project_id = $2 AND type <> 'heddle:plan' AND ($3::text[] IS NULL OR id = ANY ($3::text[]))
 GROUP BY 1, 2, 3, 4
 `
 
@@ -201,7 +201,7 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 }
 
 const cardListFirst = `-- name: CardListFirst :many
-SELECT id FROM bead_states WHERE project_id = $1 AND status <> 'tombstone' ORDER BY id LIMIT $2::int
+SELECT id FROM bead_states WHERE project_id = $1 AND status <> 'tombstone' AND type <> 'heddle:plan' ORDER BY id LIMIT $2::int
 `
 
 // The first beads by id.
@@ -281,7 +281,7 @@ const cardListStages = `-- name: CardListStages :many
 WITH matching AS MATERIALIZED (
     SELECT b.id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at
     FROM staged_beads b LEFT JOIN bead_details d ON d.id = b.id AND d.project_id = b.project_id
-    WHERE b.project_id = $2
+    WHERE b.project_id = $2 AND type <> 'heddle:plan'
       AND CASE WHEN $3::text[] IS NULL THEN type <> 'epic' ELSE type = ANY ($3::text[]) END
       AND ($4::text[] IS NULL OR b.id = ANY ($4::text[]))
       AND ($5::text[] IS NULL OR labels @> $5::text[])

@@ -14,8 +14,10 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
 )
 
@@ -235,6 +237,18 @@ type Peer struct {
 	OutputAt     time.Time
 }
 
+type Plan struct {
+	ProjectID int64
+	ID        string
+	Digest    string
+	Names     []string
+	Replan    bool
+	Epic      string
+	Documents []task.Document
+	Proposal  *planning.Proposal
+	Approved  bool
+}
+
 type PlanFile struct {
 	ProjectID int64
 	Source    string
@@ -242,6 +256,14 @@ type PlanFile struct {
 	Version   string
 	Settings  []string
 	Since     time.Time
+}
+
+type PlannedBead struct {
+	ProjectID int64
+	BeadID    string
+	PlanID    string
+	Entry     bead.Draft
+	PlannedAt time.Time
 }
 
 type Project struct {

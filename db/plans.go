@@ -44,12 +44,12 @@ func (d *DB) ReadNoTx(ctx context.Context, fn func(q *Queries) error) error {
 	return err
 }
 
-// planning is a value of Postgres's plan_cache_mode.
-type planning string
+// planMode is a value of Postgres's plan_cache_mode.
+type planMode string
 
 const (
-	planEachTime planning = "force_custom_plan"
-	planOnce     planning = "force_generic_plan"
+	planEachTime planMode = "force_custom_plan"
+	planOnce     planMode = "force_generic_plan"
 )
 
 // settings returns the planner's settings, for a scope of LOCAL or SESSION.
@@ -57,7 +57,7 @@ const (
 // Tables here go from empty to large between two ANALYZEs, and plans made from
 // the old statistics are ruinous. Every statement is written for an index, so
 // the planner is held to index scans and nested loops.
-func (p planning) settings(scope string) string {
+func (p planMode) settings(scope string) string {
 	return fmt.Sprintf(`
 SET %[1]s enable_seqscan = off; SET %[1]s enable_bitmapscan = off; SET %[1]s enable_hashjoin = off; SET %[1]s enable_mergejoin = off;
 SET %[1]s plan_cache_mode = %[2]s; SET %[1]s jit = off; SET %[1]s max_parallel_workers_per_gather = 0`, scope, p)

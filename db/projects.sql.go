@@ -209,7 +209,8 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyName string
 
 const projectListForPass = `-- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
-       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only
+       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only,
+       ARRAY(SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = 'plan')::text[] AS requested
 FROM projects WHERE id = ANY ($1::bigint[])
 `
 
@@ -225,6 +226,7 @@ type ProjectListForPassRow struct {
 	PauseUntil   time.Time
 	LeaseUntil   time.Time
 	LeaseOnly    string
+	Requested    []string
 }
 
 // What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
@@ -249,6 +251,7 @@ func (q *Queries) ProjectListForPass(ctx context.Context, ids []int64) ([]*Proje
 			&i.PauseUntil,
 			&i.LeaseUntil,
 			&i.LeaseOnly,
+			&i.Requested,
 		); err != nil {
 			return nil, err
 		}

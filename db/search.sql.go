@@ -14,7 +14,7 @@ import (
 
 const searchBeads = `-- name: SearchBeads :many
 SELECT b.id, b.title, b.status, b.type, b.assignee, b.priority, b.labels, b.created_us, b.updated_at, b.closed_at FROM beads b
-WHERE b.project_id = $1
+WHERE b.project_id = $1 AND b.type <> 'heddle:plan'
   AND CASE WHEN $2::boolean THEN (b.priority, -b.created_us, b.id) > ($3::int, -$4::bigint, $5::text)
            ELSE b.id > $5::text END
   AND CASE WHEN $6::text[] IS NULL THEN b.status <> 'tombstone' ELSE b.status = ANY ($6::text[]) END

@@ -39,7 +39,7 @@ const retryTimeout = 15 * time.Second
 type txOptions struct {
 	mode      string
 	idleLimit IdleLimit
-	planning  planning
+	planning  planMode
 }
 
 // begin sets what the session lacks with SET LOCAL, which a pooler in transaction mode allows.

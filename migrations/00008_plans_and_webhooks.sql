@@ -1,6 +1,29 @@
 -- +goose Up
 
--- Plans.
+-- A plan's progress is that of the bead with its id, and this is the rest of it.
+CREATE TABLE plans (
+    project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
+    id         text COLLATE "C" NOT NULL,
+    digest     text NOT NULL,   -- the same for the same request
+    names      text[] NOT NULL, -- of its documents
+    replan     boolean NOT NULL,
+    epic       text NOT NULL,
+    documents  jsonb NOT NULL,  -- see task.Document
+    proposal   jsonb,           -- see planning.Proposal; NULL until an answer is taken
+    approved   boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (project_id, id)
+);
+
+-- Each bead that a planner filed, with the last plan that had it and that plan's entry.
+CREATE TABLE planned_beads (
+    project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
+    bead_id    text COLLATE "C" NOT NULL,
+    plan_id    text COLLATE "C" NOT NULL,
+    entry      jsonb NOT NULL, -- see bead.Draft
+    planned_at timestamptz NOT NULL,
+    PRIMARY KEY (project_id, bead_id)
+);
+CREATE INDEX planned_beads_of_plan ON planned_beads (project_id, plan_id);
 
 -- Events carry facts, and are found by kind and by run. The kinds that every bead has are left out of the index, so they cost no more to write.
 ALTER TABLE events ADD facts bytea; -- JSON: event.Facts
@@ -41,7 +64,10 @@ CREATE INDEX webhook_deliveries_to_retry ON webhook_deliveries (webhook_id, next
 
 -- +goose Down
 
--- Plans.
+DELETE FROM queue WHERE kind = 'plan';
+DELETE FROM bead_details d USING plans p WHERE d.project_id = p.project_id AND d.id = p.id;
+DELETE FROM bead_states s USING plans p WHERE s.project_id = p.project_id AND s.id = p.id;
+DROP TABLE plans, planned_beads;
 
 -- Events lose their facts.
 DROP INDEX events_of_kind, events_of_run;

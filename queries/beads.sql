@@ -1,5 +1,7 @@
 -- Statements on many beads join a list of whole keys. With the project's id as a constant, a planner
 -- that has not seen the project yet takes it for empty, and scans all of it for each bead.
+--
+-- A bead of the type heddle:plan stands for a plan (bead.PlanType). It is found by its id, and is in no list or count.
 
 -- name: BeadDetailsInsert :copyfrom
 INSERT INTO bead_details (
@@ -75,7 +77,7 @@ WITH k AS (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id)
 DELETE FROM bead_details d USING k WHERE d.id = k.id AND d.project_id = k.project_id;
 
 -- name: BeadAny :one
-SELECT EXISTS (SELECT FROM bead_states WHERE project_id = @project_id);
+SELECT EXISTS (SELECT FROM bead_states WHERE project_id = @project_id AND type <> 'heddle:plan');
 
 -- Whether any bead has the status, or the type.
 -- name: BeadAnyWith :one
@@ -110,6 +112,7 @@ SELECT b.id FROM bead_states b WHERE b.project_id = @project_id AND b.stamps -> 
 -- name: BeadRenameReferences :exec
 WITH its_verdicts AS (UPDATE verdicts v SET bead_id = @new_id WHERE v.bead_id = @old_id AND v.project_id = @project_id),
      its_entries AS (UPDATE plan_entries p SET bead_id = @new_id WHERE p.bead_id = @old_id AND p.project_id = @project_id),
+     its_plan AS (UPDATE planned_beads m SET bead_id = @new_id WHERE m.bead_id = @old_id AND m.project_id = @project_id),
      its_peers AS (UPDATE peers r SET bead_id = @new_id WHERE r.bead_id = @old_id AND r.project_id = @project_id AND r.project_id <> 0 AND r.state = 'removed'),
      its_usage AS (UPDATE attempt_usage u SET bead_id = @new_id WHERE u.bead_id = @old_id AND u.project_id = @project_id),
      its_events AS (
@@ -146,7 +149,7 @@ LIMIT @page_size::int;
 -- A project's beads by id, for the controller's own walks. It is planned for its values, so the conditions that do not apply fold away.
 -- name: BeadList :many
 SELECT * FROM beads b
-WHERE b.project_id = @project_id AND id > @after_id::text
+WHERE b.project_id = @project_id AND id > @after_id::text AND type <> 'heddle:plan'
   AND (status <> 'tombstone' OR @with_deleted::boolean)
   AND (NOT @live::boolean OR live)
   AND (NOT @failed::boolean OR (status = 'blocked' AND hold_kind IN ('failed', 'canceled')))
@@ -163,7 +166,7 @@ SELECT id FROM bead_states WHERE project_id = @project_id AND expires_at <= @now
 SELECT status, type, priority, (blockers > 0)::boolean AS blocked, (frontier AND coalesce(held_until <= @now::timestamptz, true))::boolean AS ready, count(*)::int AS count,
        count(*) FILTER (WHERE status = 'closed' AND created_us > 0 AND closed_at IS NOT NULL)::int AS timed,
        coalesce(sum(date_part('epoch', closed_at) - created_us / 1e6::float8) FILTER (WHERE status = 'closed' AND created_us > 0), 0)::float8 AS lead_seconds
-FROM bead_states WHERE project_id = @project_id AND status <> 'tombstone'
+FROM bead_states WHERE project_id = @project_id AND status <> 'tombstone' AND type <> 'heddle:plan'
 GROUP BY 1, 2, 3, 4, 5;
 
 -- The highest n among the ids PARENT.n, deleted beads included. It may have any number of digits. '/' follows '.' in ASCII.

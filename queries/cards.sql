@@ -11,7 +11,7 @@ LEFT JOIN peers p ON p.id = b.peer_id;
 WITH matching AS MATERIALIZED (
     SELECT b.id, stage, priority, created_us, CASE WHEN stage = 'done' THEN closed_at END AS closed_at
     FROM staged_beads b LEFT JOIN bead_details d ON d.id = b.id AND d.project_id = b.project_id
-    WHERE b.project_id = @project_id
+    WHERE b.project_id = @project_id AND type <> 'heddle:plan'
       AND CASE WHEN sqlc.narg(types)::text[] IS NULL THEN type <> 'epic' ELSE type = ANY (@types::text[]) END
       AND (sqlc.narg(ids)::text[] IS NULL OR b.id = ANY (@ids::text[]))
       AND (sqlc.narg(labels)::text[] IS NULL OR labels @> @labels::text[])
@@ -29,7 +29,7 @@ ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], 
 -- name: CardCountStages :many
 SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = @project_id AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]))
+FROM staged_beads WHERE project_id = @project_id AND type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]))
 GROUP BY 1, 2, 3, 4;
 
 -- name: CardListStuckEpics :many
@@ -40,12 +40,12 @@ ORDER BY id LIMIT @page_size::int;
 -- Beads closed in each minute from the given one on, numbered from 0.
 -- name: CardCountClosings :many
 SELECT floor(date_part('epoch', closed_at - @since::timestamptz) / 60)::int AS minute, count(*)::int AS count
-FROM bead_states WHERE project_id = @project_id AND status = 'closed' AND closed_at >= @since AND closed_at <= @now::timestamptz
+FROM bead_states WHERE project_id = @project_id AND status = 'closed' AND type <> 'heddle:plan' AND closed_at >= @since AND closed_at <= @now::timestamptz
 GROUP BY 1;
 
 -- The first beads by id.
 -- name: CardListFirst :many
-SELECT id FROM bead_states WHERE project_id = @project_id AND status <> 'tombstone' ORDER BY id LIMIT @page_size::int;
+SELECT id FROM bead_states WHERE project_id = @project_id AND status <> 'tombstone' AND type <> 'heddle:plan' ORDER BY id LIMIT @page_size::int;
 
 -- The beads one edge away from the given ones and not yet seen, by id. A NULL list of types allows any.
 -- name: CardListNeighbours :many

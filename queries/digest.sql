@@ -4,7 +4,7 @@
 WITH done AS (
     SELECT project_id, id, max(at) AS at, max(change_id) AS change_id, count(*) OVER () AS total
     FROM (SELECT s.project_id, s.id, s.closed_at AS at, 0::bigint AS change_id FROM bead_states s
-          WHERE s.project_id = @project_id AND s.status = 'closed' AND s.closed_at BETWEEN @since::timestamptz AND @until::timestamptz
+          WHERE s.project_id = @project_id AND s.status = 'closed' AND s.type <> 'heddle:plan' AND s.closed_at BETWEEN @since::timestamptz AND @until::timestamptz
           UNION ALL
           SELECT c.project_id, c.bead_id, c.updated_at, c.id FROM changes c
           WHERE c.project_id = @project_id AND c.state = 'landed' AND c.updated_at >= @since) ends

@@ -1,12 +1,16 @@
 -- What needs a person. In each, a NULL scope is all of the project's beads.
 
 -- A question is listed only once the worker that asked it has exited.
+-- A plan that awaits approval has an item of its own, which stands for the beads that are held with it.
 -- name: InboxListHeld :many
-SELECT id, title, status, labels, hold_kind, hold_reason, hold_since,
-       ((assignee = '' OR hold_kind = 'question' AND origin <> '') AND set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[])))::boolean AS wanted,
-       type, template, unlisted, last_attempt
-FROM beads WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind <> 'canceled' AND live
-  AND (hold_kind <> 'question' OR peer_id = 0);
+SELECT b.id, b.title, b.status, b.labels, b.hold_kind, b.hold_reason, b.hold_since,
+       ((b.assignee = '' OR b.hold_kind = 'question' AND b.origin <> '') AND b.set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR b.id = ANY (@scope::text[])))::boolean AS wanted,
+       b.type, b.template, b.unlisted, b.last_attempt
+FROM beads b WHERE b.project_id = @project_id AND b.hold_kind <> '' AND b.hold_kind <> 'canceled' AND b.live
+  AND (b.hold_kind <> 'question' OR b.peer_id = 0)
+  AND (b.hold_kind <> 'approval' OR b.type <> 'heddle:plan' AND (
+       SELECT true FROM planned_beads m JOIN bead_states p ON p.project_id = m.project_id AND p.id = m.plan_id
+       WHERE m.project_id = b.project_id AND m.bead_id = b.id AND p.live AND p.hold_kind = 'approval') IS NULL);
 
 -- The given beads that a worker would run once nothing held them. An ancestor that a person set aside
 -- rules a bead out, but one that is in the inbox does not.

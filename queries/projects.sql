@@ -26,7 +26,8 @@ WHERE unplaceable <> '{}'
 -- What a pass reads of its projects. The JSON is read in Go, a project at a time, so that one which cannot be read spoils no other.
 -- name: ProjectListForPass :many
 SELECT id, name, revision, settings::text AS settings, host_failures::text AS host_failures, coalesce(branch, 'null')::text AS branch,
-       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only
+       rate_limits::text AS rate_limits, pause_reason, pause_until, lease_until, lease_only,
+       ARRAY(SELECT q.bead_id FROM queue q WHERE q.project_id = projects.id AND q.kind = 'plan')::text[] AS requested
 FROM projects WHERE id = ANY (@ids::bigint[]);
 
 -- The projects that have updates to settle, or something that the clock has made due.

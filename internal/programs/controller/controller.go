@@ -26,6 +26,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/metrics"
+	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
@@ -92,7 +93,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
-		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g),
+		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g), Plans: plans.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}

@@ -144,11 +144,7 @@ func (r Refusal) Refused() bool { return len(r.Obstacles) > 0 }
 
 // Check lists all that keeps the request from starting, but for the lack of a slot.
 func (c *Checks) Check(r *attempt.Request) Refusal {
-	var found problem.Obstacles
-	if c.scope != nil && !c.scope[r.BeadID] {
-		found.Add("out_of_scope", "the current run dispatches only %s and its descendants", c.project.LeaseOnly)
-	}
-	found = append(found, c.project.Halted()...)
+	found := c.undispatched(r)
 	if c.hasPeer[r.BeadID] {
 		found.Add("peer_leaving", "the last peer of %s has yet to be removed", r.BeadID)
 	}
@@ -161,6 +157,17 @@ func (c *Checks) Check(r *attempt.Request) Refusal {
 		return Refusal{Obstacles: slices.Concat(found, conflicts.Obstacles)}
 	}
 	return conflicts
+}
+
+// undispatched says how the project's dispatch leaves the request out.
+func (c *Checks) undispatched(r *attempt.Request) (found problem.Obstacles) {
+	if r.Kind.Rules().OnRequest {
+		return nil
+	}
+	if c.scope != nil && !c.scope[r.BeadID] {
+		found.Add("out_of_scope", "the current run dispatches only %s and its descendants", c.project.LeaseOnly)
+	}
+	return append(found, c.project.Halted()...)
 }
 
 // Offer is Check for a request whose turn has come. If it is the first to wait for a token, later requests may not read

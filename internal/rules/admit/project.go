@@ -49,7 +49,7 @@ func (p Project) Only() string {
 	return p.LeaseOnly
 }
 
-// Halted says why the project starts nothing at all.
+// Halted says why the project starts nothing but what a person has just asked for.
 func (p Project) Halted() (found problem.Obstacles) {
 	if !p.Dispatching() {
 		found.Add("dispatch_disabled", "dispatch is off for project %s: enable it, or use heddle run", p.Name)

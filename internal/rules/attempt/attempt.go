@@ -29,6 +29,8 @@ type Rules struct {
 	Judges bool
 	// Exempt is true of an attempt that no budget or rate limit holds, so that work which is paid for can land.
 	Exempt bool
+	// OnRequest is true of an attempt that a person has just asked for. It starts although its project's dispatch is off, paused or narrowed.
+	OnRequest bool
 	// ReadOnly, when it is set, is why the attempt's token may not change beads.
 	ReadOnly string
 
@@ -54,6 +56,8 @@ type Filing struct {
 	// Beads is about how many it adds, which bounds the work of one transaction.
 	Beads int
 	Apply func(g Graph, t *bead.Tracked) error
+	// Plan takes the place of Apply for a planner's answer, which needs more than the graph to be filed.
+	Plan *dispatch.PlanAnswer
 }
 
 // Graph is what a result may do to the graph, in the name of the given bead's current attempt.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Bead is a task in the graph, with the fields that bd's file gives it.
@@ -112,6 +114,21 @@ const (
 	Chore Type = "chore"
 	Epic  Type = "epic"
 )
+
+// PlanType is the type of the bead that stands for a plan, and that its planner's attempts belong to. Only Heddle makes one.
+// It is no piece of the project's work, so the queries leave it out of lists, counts and the bd file.
+const PlanType Type = "heddle:plan"
+
+// IsPlan reports whether the bead stands for a plan.
+func (b *Bead) IsPlan() bool { return b.Type == PlanType }
+
+// CheckSettable refuses a type that only Heddle may give.
+func (t Type) CheckSettable() error {
+	if t == PlanType {
+		return problem.Invalidf("the type %s is Heddle's own: use heddle plan", t).At("type")
+	}
+	return nil
+}
 
 // ParseType normalises a spelling such as "Bug". An empty one means a task.
 func ParseType(s string) Type {

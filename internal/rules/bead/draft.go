@@ -143,10 +143,7 @@ func (d *Draft) check(priority int) error {
 	if priority < 0 || priority > LeastUrgent {
 		return problem.Invalidf("must be from 0 to %d", LeastUrgent).At("priority")
 	}
-	if err := checkTitle(d.Title); err != nil {
-		return err
-	}
-	return checkLabels(d.Labels)
+	return cmp.Or(ParseType(d.Type).CheckSettable(), checkTitle(d.Title), checkLabels(d.Labels))
 }
 
 func unfitForID(r rune) bool { return r == '/' || unicode.IsSpace(r) || !unicode.IsPrint(r) }

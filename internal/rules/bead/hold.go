@@ -21,7 +21,7 @@ const (
 	HoldFailed   HoldKind = "failed"   // its attempts are spent
 	HoldCanceled HoldKind = "canceled" // a person set it aside, so it is not in the inbox
 	HoldQuestion HoldKind = "question" // a worker set it aside
-	HoldApproval HoldKind = "approval" // a worker filed it, and needs approval to do so
+	HoldApproval HoldKind = "approval" // a worker or a planner filed it, and needs approval to do so
 	HoldStuck    HoldKind = "stuck"    // its line in a bd file could not be read whole
 )
 

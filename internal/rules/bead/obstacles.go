@@ -41,7 +41,7 @@ func (t *Tracked) Obstacles(now time.Time) []problem.Obstacle {
 	case t.Assignee != "":
 		found.Add("assigned", "%s is assigned to %s", t.ID, t.Assignee)
 	}
-	if why := t.Unworkable(); why != "" {
+	if why := t.Unworkable(); why != "" && !t.IsPlan() {
 		found.Add("not_dispatched", "%s %s", t.ID, why)
 	}
 	if t.LiveChild != "" {

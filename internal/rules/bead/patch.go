@@ -1,6 +1,7 @@
 package bead
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -89,6 +90,11 @@ func (t *Tracked) ApplyAsWorker(p Patch, by string, now time.Time) error {
 }
 
 func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
+	if p.Type != nil && *p.Type != t.Type {
+		if err := cmp.Or(p.Type.CheckSettable(), t.Type.CheckSettable()); err != nil {
+			return err
+		}
+	}
 	set(&t.Title, p.Title)
 	set(&t.Type, p.Type)
 	set(&t.Priority, p.Priority)

@@ -24,6 +24,8 @@ type Ending struct {
 	Change   int64
 	// Answer is a reviewer's.
 	Answer landing.Answer
+	// Refused is true if it exited 0, and what it left could not be taken.
+	Refused bool
 	// Final is true if another attempt would not help, however many the bead has left.
 	Final bool
 	// Coder is nil unless its worker is a coder.
@@ -41,7 +43,7 @@ type Ending struct {
 // Refuse makes an exit 0 a failure, since what the worker left cannot be taken whole.
 func (e *Ending) Refuse(cause string) {
 	cause = problem.Clean(cause, peer.MaxErrorBytes)
-	e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}
+	e.Outcome, e.Cause, e.Result, e.Refused = peer.Failed, cause, Result{}, true
 }
 
 // coderEnded reports whether the outcome is that one, and its coder gave that failure as the cause.

@@ -53,3 +53,9 @@ func (f Footprint) IsZero() bool { return len(f.Reads)+len(f.Writes)+len(f.Resou
 func (p *Policy) SameFootprints(other *Policy) bool {
 	return p.SerialWithoutFootprint == other.SerialWithoutFootprint && maps.EqualFunc(p.Areas, other.Areas, slices.Equal)
 }
+
+// IsFootprintLabel reports whether the label is one that Footprint reads.
+func IsFootprintLabel(label string) bool {
+	kind, name := bead.SplitLabel(label)
+	return name != "" && (kind == "fp" || kind == "area" || kind == "res")
+}

@@ -80,7 +80,7 @@ func (p *Policy) SendBack(t *bead.Tracked, c *landing.Change, now time.Time) (Fa
 		t.Landing.Conflicts++
 	}
 	if c.Peer != 0 && (c.Blame == landing.Fault || c.Blame == landing.Conflict && t.Landing.Conflicts > freeConflicts) {
-		return p.fail(t, &Ending{Outcome: peer.Failed, Cause: cause}, now)
+		return p.Fail(t, &Ending{Outcome: peer.Failed, Cause: cause}, now)
 	}
 	t.Failure = cause
 	return Again, cause + "; no attempt spent"

@@ -27,7 +27,7 @@ type Result struct {
 	NoChange  bool   // there is nothing to land, and that is right
 }
 
-// resultFile is the file's form. A follow-up takes the spellings that a plan's entry does.
+// resultFile is the file's form.
 type resultFile struct {
 	Reason   string `json:"reason"`
 	Output   any    `json:"output"`
@@ -37,12 +37,50 @@ type resultFile struct {
 	Usage   *usage.Stated `json:"usage"`
 	RetryAt any           `json:"retryAt"`
 
-	FollowUps []struct {
-		bead.Draft
-		Priority   beadsfile.Priority `json:"priority"`
-		DeferUntil beadsfile.Date     `json:"deferUntil"`
-		DueAt      beadsfile.Date     `json:"dueAt"`
-	} `json:"followUps"`
+	FollowUps []writtenDraft `json:"followUps"`
+}
+
+// writtenDraft is a draft with the spellings that a plan's entry takes.
+type writtenDraft struct {
+	bead.Draft
+	Priority   beadsfile.Priority `json:"priority"`
+	DeferUntil beadsfile.Date     `json:"deferUntil"`
+	DueAt      beadsfile.Date     `json:"dueAt"`
+}
+
+func draftsOf(written []writtenDraft) (drafts []bead.Draft) {
+	for _, w := range written {
+		w.Draft.Priority, w.Draft.DeferUntil, w.Draft.DueAt = w.Priority.Level, w.DeferUntil.At, w.DueAt.At
+		drafts = append(drafts, w.Draft)
+	}
+	return drafts
+}
+
+// objectText returns the text of a result file, which must be one JSON object.
+func objectText(file []byte) ([]byte, error) {
+	text, err := peer.ResultText(file)
+	if err != nil {
+		return nil, err
+	}
+	switch string(bytes.TrimSpace(text)) {
+	case "":
+		return nil, problem.Invalidf("it is blank, and must hold a JSON object if it exists")
+	case "null":
+		return nil, problem.Invalidf("it must be a JSON object, not null")
+	}
+	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
+		return nil, peer.ExplainJSON(err)
+	}
+	return text, nil
+}
+
+// decodeObject reads the text into a form, and refuses a field that the form lacks.
+func decodeObject(text []byte, form any) error {
+	doc, err := yamldoc.Parse("", peer.Storable(text))
+	if err != nil {
+		return err
+	}
+	return doc.Decode(form)
 }
 
 // ReadResult reads all of a result file, or refuses it. No bytes stand for no file: agentd refuses an empty one.
@@ -50,18 +88,9 @@ func ReadResult(file []byte) (Result, error) {
 	if len(file) == 0 {
 		return Result{}, nil
 	}
-	text, err := peer.ResultText(file)
+	text, err := objectText(file)
 	if err != nil {
 		return Result{}, err
-	}
-	switch string(bytes.TrimSpace(text)) {
-	case "":
-		return Result{}, problem.Invalidf("it is blank, and must hold a JSON object if it exists")
-	case "null":
-		return Result{}, problem.Invalidf("it must be a JSON object, not null")
-	}
-	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
-		return Result{}, peer.ExplainJSON(err)
 	}
 	output, rest, err := cutOutput(text)
 	if err != nil {
@@ -70,12 +99,8 @@ func ReadResult(file []byte) (Result, error) {
 	if !utf8.Valid(output) {
 		return Result{}, problem.Invalidf("it is not UTF-8").At("output")
 	}
-	doc, err := yamldoc.Parse("", peer.Storable(rest))
-	if err != nil {
-		return Result{}, err
-	}
 	var form resultFile
-	if err := doc.Decode(&form); err != nil {
+	if err := decodeObject(rest, &form); err != nil {
 		return Result{}, err
 	}
 	if err := form.Usage.Check(); err != nil {
@@ -88,10 +113,7 @@ func ReadResult(file []byte) (Result, error) {
 	if len(r.Question) > bead.MaxMessageBytes {
 		return Result{}, problem.Under(bead.CheckMessage(r.Question), "question")
 	}
-	for _, f := range form.FollowUps {
-		f.Draft.Priority, f.Draft.DeferUntil, f.Draft.DueAt = f.Priority.Level, f.DeferUntil.At, f.DueAt.At
-		r.FollowUps = append(r.FollowUps, f.Draft)
-	}
+	r.FollowUps = draftsOf(form.FollowUps)
 	return r, nil
 }
 

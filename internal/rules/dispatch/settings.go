@@ -26,6 +26,7 @@ type Settings struct {
 	Workers        map[string]peer.Worker `json:"workers,omitempty"`
 	Dispatch       Policy                 `json:"dispatch"`
 	EpicValidation epic.Settings          `json:"epicValidation"`
+	Planning       Planning               `json:"planning,omitzero"`
 	Repository     *landing.Settings      `json:"repository,omitempty"`
 	Budget         usage.Budget           `json:"budget,omitzero"`
 	Prices         usage.Prices           `json:"prices,omitempty"`
@@ -117,6 +118,9 @@ func (s *Settings) Check() error {
 	}
 	if err := s.checkRepository(); err != nil {
 		return problem.Under(err, "repository")
+	}
+	if err := s.checkPlanning(); err != nil {
+		return err
 	}
 	if name := s.EpicValidation.Worker; name != "" {
 		return problem.Under(s.CheckWorker(name), "epicValidation", "worker")

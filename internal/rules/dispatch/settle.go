@@ -124,7 +124,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 	case Asks(t):
 		return Asked, ask(t, e, reason, now)
 	case e.Outcome != peer.Succeeded:
-		return p.fail(t, e, now)
+		return p.Fail(t, e, now)
 	case unfinished(t, now) != "":
 		t.Status, t.Peer, t.Failure = bead.Open, 0, ""
 		return Waits, joinWords("not closed, since "+unfinished(t, now), reason)
@@ -143,7 +143,8 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 	}
 }
 
-func (p *Policy) fail(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
+// Fail spends the attempt, and holds the bead if that was its last.
+func (p *Policy) Fail(t *bead.Tracked, e *Ending, now time.Time) (Fate, string) {
 	fate, description := p.Spend(t, e, now)
 	t.Status = bead.Open
 	if fate == GivenUp {

@@ -35,7 +35,7 @@ var kinds = [...]Kind{
 	"epic.awaiting", "epic.degraded", "epic.parked", "epic.stale", "epic.verdict",
 	InboxAdded,
 	"peer.stopped", "peer.unremovable",
-	"plan.approved", "plan.proposed", "plan.rejected", "plan.requested",
+	"plan.approved", "plan.failed", "plan.proposed", "plan.rejected", "plan.requested",
 	"project.deleted", ProjectFinished, "project.paused", "project.resumed", "project.updated",
 	"repository.reachable", "repository.unreachable",
 	"run.ended", "run.started", "run.stopped",

@@ -38,6 +38,7 @@ type Project struct {
 	ID         int64
 	LastSlotAt time.Time       // when it last got a slot
 	Scope      map[string]bool // the beads that a narrowed run dispatches; nil for all
+	Requested  []string        // the beads that wait for an attempt which is OnRequest; a pass reads them
 	Holders    []admit.Holder
 	Lanes      []*Lane
 }

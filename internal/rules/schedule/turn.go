@@ -33,9 +33,11 @@ func (t *turn) begin() {
 	p := t.project
 	t.checks, t.placers = admit.New(p.Project, p.Scope, p.Holders), map[string]*placement.Placer{}
 	t.random = rand.New(rand.NewPCG(uint64(p.ID), uint64(p.Now.UnixMicro())))
+	halted := len(p.Halted()) > 0
 	for _, lane := range p.Lanes {
-		worker := lane.Kind.Rules().Worker(p.Settings, lane.Worker)
-		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 {
+		rules := lane.Kind.Rules()
+		worker := rules.Worker(p.Settings, lane.Worker)
+		if _, defined := p.Settings.Workers[worker]; defined && len(lane.Requests) > 0 && (!halted || rules.OnRequest) {
 			t.lanes = append(t.lanes, &cursor{Lane: lane, worker: worker})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // These bound the parts of a task. A part has its own limit, so that a long one cannot push another out.
 const (
-	maxItems         = 200 // in any list
+	maxItems         = 200 // in any list but a planner's open beads
 	maxLineBytes     = 500 // of a title, a name or a path
 	maxOwnTextBytes  = 64 << 10
 	maxSideTextBytes = 8 << 10 // of a text of another bead
@@ -58,6 +58,7 @@ func (d Data) bounded() *Data {
 	d.Verdicts = fit(&d, "verdicts", d.Verdicts, func(v string) (string, int) { return cut(v, maxLogBytes), min(len(v), maxLogBytes) })
 	slices.Reverse(d.Verdicts)
 	d.fitComments()
+	d.fitPlanning()
 	d.Failure = Failure{cut(d.Failure.Cause, maxLogBytes), cut(ansi.Strip(d.Failure.Log), maxLogBytes)}
 	d.LastSummary, d.Summary, d.Gate = cut(d.LastSummary, maxSideTextBytes), cut(d.Summary, maxSideTextBytes), cut(d.Gate, maxSideTextBytes)
 	if len(d.Diff) > maxDiffBytes {
@@ -90,9 +91,15 @@ func (b Bead) outcome() (Bead, int) {
 }
 
 // fit bounds each item, and keeps those that fit in a list, in order.
-func fit[T any](d *Data, name string, items []T, bound func(T) (T, int)) (kept []T) {
-	room := maxListBytes
-	for _, item := range items[:min(len(items), maxItems)] {
+func fit[T any](d *Data, name string, items []T, bound func(T) (T, int)) []T {
+	return fitWithin(d, name, items, listLimit{maxItems, maxListBytes}, bound)
+}
+
+type listLimit struct{ items, bytes int }
+
+func fitWithin[T any](d *Data, name string, items []T, limit listLimit, bound func(T) (T, int)) (kept []T) {
+	room := limit.bytes
+	for _, item := range items[:min(len(items), limit.items)] {
 		if item, size := bound(item); size <= room {
 			kept, room = append(kept, item), room-size
 		}

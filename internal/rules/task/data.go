@@ -8,10 +8,11 @@ const (
 	Work     Kind = "work"
 	Review   Kind = "review"
 	Validate Kind = "validate"
+	Plan     Kind = "plan"
 )
 
 // Kinds lists them.
-var Kinds = []Kind{Work, Review, Validate}
+var Kinds = []Kind{Work, Review, Validate, Plan}
 
 // Data is all that a task is written from. Projects' templates name its fields, so none may be renamed.
 type Data struct {
@@ -42,6 +43,9 @@ type Data struct {
 	// Round counts from 1, and Verdicts are those of the rounds before. Both are for a validator.
 	Round    int
 	Verdicts []string
+
+	// Planning is for a planner.
+	Planning Planning
 
 	// Write sets the rest. Omitted says which lists were too long to be given whole.
 	Omitted []string

@@ -48,6 +48,8 @@ func Result(kind Kind, answer string, file []byte) []byte {
 		said = verdict(answer, "approve")
 	case kind == Validate && written["met"] == nil:
 		said = verdict(answer, "met")
+	case kind == Plan && written["beads"] == nil:
+		said = plan(answer)
 	}
 	maps.DeleteFunc(said, func(key string, _ json.RawMessage) bool { return written[key] != nil })
 	if len(said) == 0 {
@@ -90,6 +92,13 @@ func summary(answer string) object {
 		said["noChange"] = json.RawMessage("true")
 	}
 	return said
+}
+
+// plan reads a planner's answer. Its other keys are left out: what a coder used is not for its answer to say.
+func plan(answer string) object {
+	found, _, _ := lastObjectWith(answer, "beads")
+	maps.DeleteFunc(found, func(key string, _ json.RawMessage) bool { return key != "beads" && key != "reason" })
+	return found
 }
 
 // onlyFence matches what may stand between a verdict and the edge of its answer.

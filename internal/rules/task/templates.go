@@ -24,10 +24,11 @@ type Templates struct {
 	Work     string `json:"work,omitempty"`
 	Review   string `json:"review,omitempty"`
 	Validate string `json:"validate,omitempty"`
+	Plan     string `json:"plan,omitempty"`
 }
 
 func (t Templates) of(kind Kind) string {
-	return map[Kind]string{Work: t.Work, Review: t.Review, Validate: t.Validate}[kind]
+	return map[Kind]string{Work: t.Work, Review: t.Review, Validate: t.Validate, Plan: t.Plan}[kind]
 }
 
 // Check refuses a template that cannot be read, that could run for long, or that fails on a bead with everything or with nothing.
@@ -119,7 +120,7 @@ func listFields(t reflect.Type, isList map[string]bool) map[string]bool {
 	return isList
 }
 
-// checker allows no calls of templates, and only loops over one list at a time. So a template's steps are at most its length times maxItems.
+// checker allows no calls of templates, and only loops over one list at a time. So a template's steps are at most its length times the longest list's.
 type checker struct {
 	tree   *parse.Tree
 	inLoop bool

@@ -2,6 +2,7 @@ package task
 
 import (
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,8 +22,18 @@ var wordingFiles embed.FS
 var wording = template.Must(template.New("").Funcs(template.FuncMap{
 	"fenced":   fenced,
 	"join":     strings.Join,
+	"json":     jsonLine,
 	"noChange": func() string { return NoChange },
 }).ParseFS(wordingFiles, "wording/*.tmpl"))
+
+// jsonLine writes a value as a planner would, so that it has the form of its answer before it.
+func jsonLine(value any) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSpace(text.String()), err
+}
 
 // fenced sets a program's output apart, in a fence that nothing in it can close.
 func fenced(text string) string {
@@ -44,7 +55,7 @@ func fenced(text string) string {
 // Check refuses a kind of attempt that no coder makes.
 func (k Kind) Check() error {
 	if !slices.Contains(Kinds, k) {
-		return problem.Invalidf("%.100q has no task: use %s, %s or %s", k, Work, Review, Validate)
+		return problem.Invalidf("%.100q has no task: use %s, %s, %s or %s", k, Work, Review, Validate, Plan)
 	}
 	return nil
 }

@@ -9,14 +9,18 @@ import (
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// This file has what people decide of a bead that may have a change. Where it has none, the graph's own rule applies.
+// This file has what people decide of a bead that may have a change. Where it has none, the rule of plans or the graph's own applies.
 
 // Approve lets a bead's change go on, or the bead if that is what is held.
 func (c *Changes) Approve(ctx context.Context, ref graph.Ref) (graph.Bead, error) {
 	return c.graph.Change(ctx, ref, func(e *graph.Edit, t *bead.Tracked) error {
+		if t.IsPlan() {
+			return plans.Approve(ctx, e, t)
+		}
 		if t.Landing.Change == 0 {
 			return graph.Approve(e, t)
 		}
@@ -33,6 +37,9 @@ func (c *Changes) approve(ctx context.Context, e *graph.Edit, id int64) error {
 // Reject sends a bead's change back to a worker, or closes a held bead. Repeating it changes nothing.
 func (c *Changes) Reject(ctx context.Context, ref graph.Ref, reason string) (graph.Bead, error) {
 	return c.graph.Change(ctx, ref, func(e *graph.Edit, t *bead.Tracked) error {
+		if t.IsPlan() {
+			return plans.Reject(ctx, e, t, reason)
+		}
 		if t.Landing.Change != 0 {
 			return c.reject(ctx, e, t, reason)
 		}

@@ -95,7 +95,7 @@ func (v *View) Brief(ctx context.Context, of Attempt) (b Brief, err error) {
 	if of.Kind == attempt.Validate {
 		return b, v.briefValidator(ctx, &b)
 	}
-	if of.Number == 1 {
+	if of.Number == 1 || !of.Kind.Rules().IsWork {
 		return b, nil
 	}
 	b.LastSuccess, err = v.lastSuccess(ctx, b.ID)

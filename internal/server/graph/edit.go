@@ -1,7 +1,9 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
@@ -234,6 +236,23 @@ func (e *Edit) Save(ctx context.Context) error {
 		return err
 	}
 	return e.Orders.Apply(ctx, e.Tx)
+}
+
+// Rehearse reports whether the graph would refuse a change, and stores none of it. If it would not, check is called on the result. It flushes first.
+func (e *Edit) Rehearse(ctx context.Context, change, check func() error) error {
+	refusal, err := e.try(ctx, func() error {
+		if err := change(); err != nil {
+			return err
+		}
+		if err := e.Flush(ctx); err != nil {
+			return err
+		}
+		return cmp.Or(check(), error(errTrial))
+	})
+	if errors.Is(refusal, errTrial) {
+		return nil
+	}
+	return cmp.Or(err, refusal)
 }
 
 // try makes a change that the graph may refuse. If it does, all of that change is undone and the edit goes on.

@@ -89,6 +89,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 		}
 		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
 		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
+		item.HoldsWork = item.HoldsWork && !t.IsPlan()
 		if t.Hold.Kind == bead.HoldFailed {
 			rejection, err := v.rejectionSince(ctx, t.ID, t.LastAttempt)
 			if err != nil {
@@ -115,6 +116,8 @@ func (v *View) resolvingCommands(t *bead.Tracked) []string {
 	retry, reject := v.Command("retry", t.ID), v.Command("reject", t.ID, "--reason", "REASON")
 	answer, closeIt := v.Command("answer", t.ID, "ANSWER"), v.Command("close", t.ID, "--reason", "ANSWER")
 	switch {
+	case t.IsPlan():
+		return []string{retry, v.Command("logs", t.ID), reject}
 	case t.Hold.NeedsApproval():
 		return []string{v.Command("approve", t.ID), reject}
 	case t.FiledForPerson() && t.Routing.Dispatches(t.Type):

@@ -113,14 +113,9 @@ func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 // applyDraft creates the plan's i-th bead, or revises it.
 func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
 	// The creation times are a microsecond apart, so that beads of one priority are dispatched in the plan's order.
-	planned, err := d.Build(p.edit.Actor(), p.edit.Now.Add(time.Duration(i)*time.Microsecond))
+	planned, err := p.edit.Project.Settings.BuildPlanned(d, p.edit.Actor(), p.edit.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
 		return err
-	}
-	if name := planned.Worker(); name != bead.DefaultWorker {
-		if err := p.edit.Project.Settings.CheckWorker(name); err != nil {
-			return problem.Under(err, "labels")
-		}
 	}
 	t := p.edit.Taken(d.ID)
 	switch {

@@ -113,8 +113,10 @@ func (p *Project) MarkChanged() { p.changed = true }
 // Changed reports whether MarkChanged was called.
 func (p *Project) Changed() bool { return p.changed }
 
-// NeedsPass reports whether what has changed may let an attempt start.
-func (p *Project) NeedsPass() bool { return p.changed && p.Dispatching() }
+// NeedsPass reports whether what has changed may let an attempt start. A planner needs no dispatch.
+func (p *Project) NeedsPass() bool {
+	return p.changed && (p.Dispatching() || p.Settings.Planner() != "")
+}
 
 // Announce records a change to the project itself.
 func (p *Project) Announce(kind events.Kind, detail string) {

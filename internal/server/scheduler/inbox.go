@@ -45,8 +45,9 @@ func (s *Scheduler) Inbox(ctx context.Context, v *graph.View, scope []string, po
 		return nil, err
 	}
 	items = slices.Concat(items, failures, landing, limits)
-	if p := v.Project; v.Project.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || len(heads) > 0) {
-		items = append(items, pauseItem(v, len(heads) > 0))
+	workWaits := slices.ContainsFunc(heads, func(h *queueHead) bool { return h.NeedsDispatch })
+	if p := v.Project; v.Project.Paused() && p.PauseUntil.IsZero() && (p.PauseIsFault || workWaits) {
+		items = append(items, pauseItem(v, workWaits))
 	}
 	if len(heads) == 0 || !v.RunsWork() {
 		return items, nil
@@ -76,6 +77,7 @@ type queueHead struct {
 	ID, Title, Worker string
 	Kind              attempt.Kind
 	UpdatedAt         time.Time
+	NeedsDispatch     bool // Some attempt that waits for the worker is one that a pause holds.
 }
 
 // queueHeads gives one for each worker that has an attempt waiting, in the order of their names.
@@ -85,8 +87,10 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 		return nil, err
 	}
 	first := map[string]*attempt.Request{} // by worker
+	needsDispatch := map[string]bool{}
 	for _, lane := range lanes[v.Project.ID] {
 		worker, head := lane.Kind.Rules().Worker(&v.Project.Settings, lane.Worker), lane.Requests[0]
+		needsDispatch[worker] = needsDispatch[worker] || !lane.Kind.Rules().OnRequest
 		leftToPeople := worker == "" && !lane.Kind.Rules().IsWork
 		if !leftToPeople && (first[worker] == nil || head.Compare(first[worker].Rank) < 0) {
 			first[worker] = head
@@ -98,7 +102,7 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 		if err != nil {
 			return nil, err
 		}
-		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, Kind: first[worker].Kind, UpdatedAt: t.UpdatedAt})
+		heads = append(heads, &queueHead{ID: t.ID, Title: t.Title, Worker: worker, Kind: first[worker].Kind, UpdatedAt: t.UpdatedAt, NeedsDispatch: needsDispatch[worker]})
 	}
 	return heads, nil
 }
@@ -143,7 +147,8 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 	for _, head := range heads {
 		obstacles := v.Project.Rules().Unplaceable(pool, head.Worker, nil)
 		needsChange := obstacles.Has("unknown_worker", "no_matching_agent")
-		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !v.Project.Dispatching() {
+		wantsAgent := v.Project.Dispatching() || head.Kind.Rules().OnRequest
+		if len(obstacles) == 0 || obstacles.Has("agents_full", placement.CodeUnreachable, placement.CodeLogin) || !needsChange && !wantsAgent {
 			continue
 		}
 		item := cannotStartItem(v, head)

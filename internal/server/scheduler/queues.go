@@ -31,7 +31,9 @@ type lockedQueue struct {
 }
 
 // active reports whether the project may start anything.
-func (q *lockedQueue) active() bool { return q.project != nil && len(q.project.Halted()) == 0 }
+func (q *lockedQueue) active() bool {
+	return q.project != nil && (len(q.project.Halted()) == 0 || len(q.project.Requested) > 0)
+}
 
 // unfinished reports whether another pass might start more with the same slots: this one stopped
 // at the end of what it had read, or it moved to another lane a writer that was keeping readers out.
@@ -64,7 +66,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 			json.Unmarshal([]byte(row.Branch), &rules.Branch), json.Unmarshal([]byte(row.RateLimits), &rules.RateLimits)); err != nil {
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
 		}
-		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt}
+		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt, Requested: row.Requested}
 	}
 	return queues, nil
 }

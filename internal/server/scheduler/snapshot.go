@@ -91,6 +91,7 @@ func readNarrowed(ctx context.Context, tx *db.Tx, p *schedule.Project, perLane i
 	if err != nil {
 		return err
 	}
+	family = append(family, p.Requested...)
 	lanes, err := queue.Heads{ProjectIDs: []int64{p.ID}, Scope: family, Now: p.Now, PerLane: perLane}.Read(ctx, tx)
 	p.Scope, p.Lanes = db.Set(family), lanes[p.ID]
 	return err

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -73,6 +74,9 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles, error) {
 	if t.Phase != bead.Working {
 		return x.validation(t), nil
+	}
+	if t.IsPlan() && t.Status == bead.Open && t.Peer == 0 && t.Hold.Kind == "" {
+		return x.planning(ctx, t)
 	}
 	if t.Landing.Change != 0 {
 		return x.change(ctx, t)
@@ -172,6 +176,23 @@ func (x *explainer) withPassFailure(ctx context.Context, found problem.Obstacles
 		found.Add("placing_fails", "%s", describePassFailure(x.Project.Name, state))
 	}
 	return found, err
+}
+
+// planning says why a plan's planner does not start.
+func (x *explainer) planning(ctx context.Context, t *bead.Tracked) (found problem.Obstacles, _ error) {
+	if err := planning.CheckPlanner(&x.Project.Settings); err != nil {
+		found.Add(problem.Code(err), "%s", err)
+		return found, nil
+	}
+	request, _ := attempt.Plan.RequestFor(t)
+	found = slices.Concat(x.checks.Check(request).Obstacles, x.project.Unplaceable(x.pool, x.Project.Settings.Planner(), request.FailedOn))
+	if t.RetryAt.After(x.Now) {
+		found.Add("retry_wait", "%s", t.DescribeRetry("the planner of "+t.ID))
+	}
+	if t.DeferredUntil().After(x.Now) || t.Blocked() {
+		found = append(found, t.Obstacles(x.Now)...)
+	}
+	return x.withPassFailure(ctx, x.withRemote(found))
 }
 
 // validation says what an epic whose children are done waits for.

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/plans"
 )
 
 // apply ends the attempts, and hands the merge queue what they bring it. The end of one that is no longer its bead's current attempt changes nothing.
@@ -80,6 +81,8 @@ func (a *ended) file(ctx context.Context, e *graph.Edit) (err error) {
 	}
 	switch {
 	case a.filing == nil || a.ending.Outcome != peer.Succeeded:
+	case a.filing.Plan != nil:
+		a.refusal, err = e.Attempts().File(ctx, a.BeadID, a.ID, plans.Filing(ctx, e, a.filing.Plan))
 	case worksInCheckout && (a.ChangeID != 0 || !a.ending.Result.NoChange):
 		a.refusal, err = e.Attempts().FileIfUnfinished(ctx, a.BeadID, a.ID, a.filing)
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
+	"github.com/heddle-run/heddle/internal/server/plans"
 )
 
 // maxParents is how far up a task looks for background.
@@ -41,6 +42,9 @@ func gather(ctx context.Context, v *graph.View, of graph.Attempt) (task.Data, er
 	d.Memories = db.Map(memories, func(m graphfile.Memory) task.Memory { return task.Memory(m) })
 	if err == nil && of.Kind == attempt.Review {
 		d.Summary, d.Diff, err = changes.UnderReview(ctx, v, brief.Tracked)
+	}
+	if err == nil && of.Kind == attempt.Plan {
+		d.Planning, err = plans.Brief(ctx, v, brief)
 	}
 	return d, err
 }

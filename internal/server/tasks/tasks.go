@@ -44,7 +44,7 @@ type Host struct {
 func (s *Tasks) Get(ctx context.Context, host Host) (Task, error) {
 	caller := auth.From(ctx)
 	if caller.Role != auth.Worker || task.Kind(caller.Kind).Check() != nil {
-		return Task{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's worker, reviewer or validator has a task")
+		return Task{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's worker, reviewer, validator or planner has a task")
 	}
 	return graph.ReadValue(ctx, s.graph, caller.Project, func(v *graph.View) (Task, error) {
 		t, err := v.Get(ctx, caller.BeadID)
@@ -78,6 +78,8 @@ func (s *Tasks) Preview(ctx context.Context, ref graph.Ref, kind task.Kind) (Tas
 
 func neededKind(t *bead.Tracked) attempt.Kind {
 	switch {
+	case t.IsPlan():
+		return attempt.Plan
 	case t.Type == bead.Epic:
 		return attempt.Validate
 	case t.Landing.Check == landing.Review:

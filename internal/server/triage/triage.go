@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
@@ -143,8 +144,12 @@ func (t *Triage) ofProject(ctx context.Context, v *graph.View, only string, pool
 		}
 		beads = slices.DeleteFunc(beads, func(item inbox.Item) bool { return isAboutHost(item) && !agents.Enabled(item.AgentID) })
 	}
+	proposed, err := plans.Inbox(ctx, v, scope)
+	if err != nil {
+		return nil, err
+	}
 	dispatch, err := t.Scheduler.Inbox(ctx, v, scope, pool)
-	items := slices.Concat(beads, dispatch)
+	items := slices.Concat(beads, proposed, dispatch)
 	for i := range items {
 		items[i].Since = cmp.Or(items[i].Since, v.Project.CreatedAt) // An imported bead may have no times.
 	}

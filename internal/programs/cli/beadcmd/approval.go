@@ -57,7 +57,8 @@ func (c commands) approve() *cobra.Command {
 		Use:   "approve ID…",
 		Short: "Let beads go that are held for approval, or their changes",
 		Long: `Let beads go that are held for approval, or queue their changes that await it.
-A change to a protected path takes an admin's token.`,
+A plan's id approves the whole plan. A change to a protected path takes an
+admin's token.`,
 		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
@@ -74,6 +75,8 @@ func (s *session) reportApproval(d decision) {
 	switch {
 	case d.made.ApprovedChange():
 		s.Confirmf("Approved change %s of %s: %s (it is now %s)", d.Change.ID, s.Paint(console.Cyan, d.ID), d.Title, d.Change.State)
+	case d.made.Before.Hold != nil && d.made.Before.Type == string(bead.PlanType) && d.CloseReason != "":
+		s.Confirmf("Approved %s: %s (%s)", s.Paint(console.Cyan, d.ID), d.Title, d.CloseReason)
 	case d.made.Before.Hold != nil:
 		s.confirm("Approved", d.Issue)
 	case d.Change != nil:
@@ -91,7 +94,8 @@ func (c commands) reject() *cobra.Command {
 		Short: "Send beads' changes back to a worker, or close held beads",
 		Long: `Send a bead's change back to a worker, which is told the reason and starts from
 that work. This spends no attempt. A held bead with no change on its way is closed
-with the reason, which releases those that wait on it.`,
+with the reason, which releases those that wait on it. A plan's id rejects the
+whole plan.`,
 		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {

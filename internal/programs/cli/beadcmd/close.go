@@ -33,7 +33,7 @@ func (c commands) close() *cobra.Command {
 		ValidArgsFunction: c.liveID(),
 		RunE: c.writing(func(s *session, ids []string) error {
 			if o.reasonFile != nil {
-				text, err := c.readText(*o.reasonFile)
+				text, err := c.con.ReadText(*o.reasonFile)
 				if err != nil {
 					return fmt.Errorf("the reason: %w", err)
 				}

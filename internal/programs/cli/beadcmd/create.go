@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
@@ -43,7 +44,7 @@ func (c commands) create() *cobra.Command {
 		path, createFrom := markdown, s.createFromMarkdown
 		if graph != nil {
 			path, createFrom = graph, s.createFromGraph
-			if *graph == stdinPath && len(args) > 0 { // A flag whose value is optional leaves the next word as an argument.
+			if *graph == console.StdinPath && len(args) > 0 { // A flag whose value is optional leaves the next word as an argument.
 				path, args = &args[0], nil
 			}
 		}
@@ -53,11 +54,11 @@ func (c commands) create() *cobra.Command {
 		if err := refuseFieldFlagsWithFile(cmd, args); err != nil {
 			return err
 		}
-		text, err := c.readText(*path)
+		text, err := c.con.ReadText(*path)
 		if err != nil {
 			return err
 		}
-		return createFrom(inputName(*path), text, o)
+		return createFrom(console.InputName(*path), text, o)
 	})
 	flags := cmd.Flags()
 	c.fieldFlags(cmd, &d.fields)
@@ -74,7 +75,7 @@ func (c commands) create() *cobra.Command {
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check it, and store nothing")
 	optional(flags, &markdown, "file", "f", "create a bead for each \"## TITLE\" in this Markdown `file`; - is stdin", parseUTF8)
 	optional(flags, &graph, "graph", "", "create the nodes and edges of this JSON `file`, or of stdin", parseUTF8)
-	flags.Lookup("graph").NoOptDefVal = stdinPath // koryph pipes the graph in, and names no file.
+	flags.Lookup("graph").NoOptDefVal = console.StdinPath // koryph pipes the graph in, and names no file.
 	cmd.MarkFlagsMutuallyExclusive("file", "graph")
 	return cmd
 }
@@ -98,7 +99,7 @@ func (c commands) createOne(s *session, d *draft, args []string, o createOptions
 		return err
 	}
 	if d.descriptionFile != nil && *d.description == "" {
-		s.Warnf("%s is empty, so the bead has no description", inputName(*d.descriptionFile))
+		s.Warnf("%s is empty, so the bead has no description", console.InputName(*d.descriptionFile))
 	}
 	b, err := d.newBead(args)
 	if err != nil {

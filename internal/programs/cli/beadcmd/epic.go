@@ -167,7 +167,7 @@ func (c commands) readVerdict(path string) (client.Verdict, error) {
 		client.Verdict
 		Met *bool `json:"met"`
 	}
-	text, err := c.readText(path)
+	text, err := c.con.ReadText(path)
 	if err != nil {
 		return client.Verdict{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 )
 
@@ -53,14 +54,14 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 // readFiles fills in the fields that are given as files. An empty file is
 // refused, except for a description if emptyDescription is true.
 func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
-	if orZero(f.description) == stdinPath {
-		f.descriptionFile = new(stdinPath)
+	if orZero(f.description) == console.StdinPath {
+		f.descriptionFile = new(console.StdinPath)
 	}
 	if f.descriptionFile != nil {
-		text, err := c.readText(*f.descriptionFile)
-		if errors.Is(err, errEmpty) && emptyDescription {
+		text, err := c.con.ReadText(*f.descriptionFile)
+		if errors.Is(err, console.ErrEmpty) && emptyDescription {
 			text, err = "", nil
-		} else if errors.Is(err, errEmpty) {
+		} else if errors.Is(err, console.ErrEmpty) {
 			err = fmt.Errorf("%w; to clear the description, give --description '' or --allow-empty-description", err)
 		}
 		if err != nil {
@@ -69,7 +70,7 @@ func (c commands) readFiles(f *fields, emptyDescription bool) (err error) {
 		f.description = &text
 	}
 	if f.designFile != nil {
-		text, err := c.readText(*f.designFile)
+		text, err := c.con.ReadText(*f.designFile)
 		if err != nil {
 			return fmt.Errorf("the design: %w", err)
 		}

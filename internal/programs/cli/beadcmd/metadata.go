@@ -13,7 +13,7 @@ type metadata map[string]json.RawMessage
 // readMetadata reads --metadata, which is a JSON object, or @ and a file that holds one.
 func (c commands) readMetadata(text string) (m metadata, err error) {
 	if path, isFile := strings.CutPrefix(text, "@"); isFile {
-		text, err = c.readText(path)
+		text, err = c.con.ReadText(path)
 		if err != nil {
 			return nil, fmt.Errorf("--metadata: %w", err)
 		}

@@ -120,7 +120,7 @@ func (c commands) guide(b guideOptions) string {
 	if err != nil {
 		return b.builtIn()
 	}
-	custom, err := c.readText(filepath.Join(dir, "PRIME.md"))
+	custom, err := c.con.ReadText(filepath.Join(dir, "PRIME.md"))
 	if err == nil {
 		return strings.TrimRight(custom, "\n") + "\n"
 	}

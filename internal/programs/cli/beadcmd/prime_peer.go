@@ -17,6 +17,8 @@ var (
 	reviewerGuide string
 )
 
+const plannerGuide = "# Beads\n\nYou are this project's planner. `bd show ID`, `bd list` and `bd search TEXT` read its beads. Change none: answer as your task says.\n"
+
 // One of these tells a worker how its work comes to count.
 const (
 	plainEnding    = "- `close` only records the reason. The bead closes when this process exits 0, so push your work first."
@@ -34,6 +36,9 @@ func (c commands) guideForPeer(id string) string {
 	file, err := readBeadFile()
 	if err != nil {
 		c.con.Warnf("the guide may lack a part, since HEDDLE_BEAD_FILE cannot be read: %v", err)
+	}
+	if file.Planning != nil { // Its task has the guidance, and it may change no bead.
+		return plannerGuide
 	}
 	guide := workerGuide + shaping.Guide
 	if file.Change != nil {

@@ -27,7 +27,7 @@ func (c commands) messageInput(cmd *cobra.Command, noun string) func(words []str
 		case (fromFile != nil) == (len(words) > 0):
 			return "", fmt.Errorf("give the %s once: as arguments, with --file or with --stdin", noun)
 		case fromFile != nil:
-			return c.readText(*fromFile)
+			return c.con.ReadText(*fromFile)
 		}
 		return parseUTF8(strings.Join(words, " "))
 	}

@@ -32,6 +32,10 @@ func (c commands) show() *cobra.Command {
 				if b.ID != shown[0].ID {
 					s.Printf("\n")
 				}
+				if b.Plan != nil {
+					beadview.Plan(s.Console, *b.Plan, s.NamedProject())
+					return
+				}
 				beadview.Show(s.Console, b)
 			})
 		}),
@@ -81,6 +85,10 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 	}
 	shown := beadview.NewShown(b, targets, holders, comments)
 	shown.Change, err = s.tracker().LatestChange(s.ctx, b.ID)
+	if err != nil {
+		return shown, err
+	}
+	shown.Plan, err = s.tracker().PlanOf(s.ctx, b)
 	if err != nil {
 		return shown, err
 	}

@@ -172,6 +172,8 @@ type Shown struct {
 	Absent []Edge `json:"absent_dependencies,omitempty"`
 	// Change is the latest that its attempts have made.
 	Change *client.Change `json:"change,omitempty"`
+	// Plan is set for the bead that stands for one.
+	Plan *client.PlanProposal `json:"plan,omitempty"`
 	// Peer is the one that it has now, if any. The JSON has only its id.
 	Peer *client.Peer `json:"-"`
 	// Usage is nil if its workers report none and no budget applies.

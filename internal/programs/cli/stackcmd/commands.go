@@ -1,4 +1,4 @@
-// Package stackcmd owns the commands that run Heddle itself: run, up, serve, mcp and
+// Package stackcmd owns the commands that run Heddle itself: run, plan, up, serve, mcp and
 // migrate, and how other commands find or start the local stack. The stack is
 // localstack's; it knows no rule of the graph or the fleet.
 package stackcmd

@@ -275,6 +275,8 @@ func attemptActivity(a client.RunningAttempt) string {
 		return "ending"
 	case a.Validator:
 		return "judging"
+	case a.Kind == string(attempt.Plan):
+		return "planning"
 	}
 	return "running"
 }

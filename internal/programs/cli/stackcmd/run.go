@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
-// runner holds the state of one `heddle run`.
+// runner holds the state of one command that needs a fleet, such as `heddle run`.
 type runner struct {
 	con *console.Console
 	api *client.Client
@@ -59,14 +59,7 @@ waits for a person, as "heddle inbox" lists.`,
 				return errors.New("--only needs the id of a bead or an epic")
 			}
 			ctx := ignoreTerminalClose(cmd.Context())
-			err := r.run(ctx)
-			switch {
-			case r.stack != nil && r.stack.Failed():
-				return console.ErrReported // Closing the stack reports the cause.
-			case ctx.Err() != nil && err != nil && !errors.Is(err, console.ErrReported):
-				return errors.New("interrupted")
-			}
-			return err
+			return r.explain(ctx, r.run(ctx))
 		},
 	}
 	flags := cmd.Flags()
@@ -75,6 +68,17 @@ waits for a person, as "heddle inbox" lists.`,
 	flags.BoolVar(&r.fresh, "fresh", false, "delete the project's beads and history, and start over from the folder")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "let --fresh delete what the folder lacks, or a project outside the local stack")
 	return cmd
+}
+
+// explain replaces the error of a command that its stack's failure or an interrupt has cut short.
+func (r *runner) explain(ctx context.Context, err error) error {
+	switch {
+	case r.stack != nil && r.stack.Failed():
+		return console.ErrReported // Closing the stack reports the cause.
+	case ctx.Err() != nil && err != nil && !errors.Is(err, console.ErrReported):
+		return errors.New("interrupted")
+	}
+	return err
 }
 
 func (r *runner) run(ctx context.Context) error {

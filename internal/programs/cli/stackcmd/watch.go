@@ -61,6 +61,14 @@ func (p *projectRun) newWatch(ctx context.Context) (*watch, error) {
 	return w, err
 }
 
+// outageTimeout is how long the controller may not answer.
+func (r *runner) outageTimeout() time.Duration {
+	if r.stack != nil {
+		return localOutageTimeout
+	}
+	return outageTimeout
+}
+
 func (w *watch) waitUntilDone(ctx context.Context) error {
 	defer func() { w.display.finish(time.Now()) }()
 	if w.stack != nil && w.showsProgress() && w.con.Terminal() && !w.progress.Settled { // A sign-in link must not end up in a log.
@@ -68,10 +76,7 @@ func (w *watch) waitUntilDone(ctx context.Context) error {
 			w.heading("Dashboard", link)
 		}
 	}
-	timeout := outageTimeout
-	if w.stack != nil {
-		timeout = localOutageTimeout
-	}
+	timeout := w.outageTimeout()
 	for answered, pause := time.Now(), pollInterval; ; {
 		began, cursor := time.Now(), w.cursor
 		over, err := w.poll(ctx)

@@ -1,0 +1,131 @@
+package beadview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/planning"
+)
+
+// Plan prints a plan or a replan, and what to do next. The commands name the project, unless it is "".
+func Plan(con *console.Console, p client.PlanProposal, project string) {
+	con.Printf("%s  %s\n", con.Paint(console.Cyan, p.ID), con.Paint(console.Bold, p.Title))
+	for line := range strings.Lines(p.Summary) { // The bar keeps a planner's words from passing for Heddle's.
+		con.Printf("  %s %s\n", con.Paint(console.Dim, "│"), strings.TrimRight(line, "\r\n"))
+	}
+	if len(p.Beads)+len(p.Changes)+len(p.Notes) > 0 {
+		con.Printf("\n")
+	}
+	printPlanned(con, p.Beads, "", "")
+	for _, c := range p.Changes {
+		printPlannedChange(con, c)
+	}
+	for _, note := range p.Notes {
+		con.Printf("%s %s\n", con.Paint(console.Yellow, "Left out:"), note)
+	}
+	if p.Shape != nil && p.State != string(planning.Empty) {
+		con.Printf("\n")
+		if before := p.ShapeBefore; before != nil {
+			con.Printf("%s %d → %d, in %d → %s. Afterwards:\n", con.Paint(console.Bold, "Width"), before.Width, p.Shape.Width, len(before.Waves), console.Count(len(p.Shape.Waves), "wave"))
+		}
+		Shape(con, *p.Shape)
+		Findings(con, Each(p.Findings, withoutCommands))
+	}
+	con.Printf("\n")
+	printPlanState(con, p, func(args ...string) {
+		if project != "" {
+			args = append(args, "--project", project)
+		}
+		con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), inbox.Command(args...))
+	})
+}
+
+// withoutCommands leaves a plan's own commands as the only ones to choose from.
+func withoutCommands(f client.AuditFinding) client.AuditFinding {
+	f.Commands = nil
+	return f
+}
+
+func printPlanState(con *console.Console, p client.PlanProposal, command func(args ...string)) {
+	if p.Repeated {
+		con.Printf("This text was planned before, so no planner ran and nothing was filed; --again runs it.\n")
+	}
+	switch planning.State(p.State) {
+	case planning.Planning:
+		con.Printf("Its planner has yet to answer.\n")
+		command("why", p.ID)
+	case planning.Failed:
+		con.Printf("%s %s\n", con.Paint(console.Red, "Its planner failed:"), p.Failure)
+		command("retry", p.ID)
+	case planning.AwaitingApproval:
+		if p.Replan {
+			con.Printf("Nothing changes until it is approved.\n")
+		} else {
+			con.Printf("Held until it is approved: %s.\n", console.Count(len(p.Held), "bead"))
+		}
+		command("approve", p.ID)
+		command("reject", p.ID, "--reason", "REASON")
+	case planning.Approved:
+		con.Printf("It is approved.\n")
+	case planning.Rejected:
+		con.Printf("It was rejected: %s\n", cmp.Or(p.Reason, "each of its beads was"))
+	case planning.Empty:
+		con.Printf("There is nothing to add or change.\n")
+	}
+}
+
+// printPlanned prints the children of a parent as a tree. Those of "" are the beads whose parent is not in the plan.
+func printPlanned(con *console.Console, beads []client.PlannedBead, parent, indent string) {
+	inPlan := func(id string) bool {
+		return slices.ContainsFunc(beads, func(b client.PlannedBead) bool { return b.ID == id })
+	}
+	children := slices.DeleteFunc(slices.Clone(beads), func(b client.PlannedBead) bool { return b.Parent != parent && (parent != "" || inPlan(b.Parent)) })
+	for i, b := range children {
+		branch, below := "├─ ", "│  "
+		switch {
+		case parent == "":
+			branch, below = "", ""
+		case i == len(children)-1:
+			branch, below = "└─ ", "   "
+		}
+		facts := append([]string{b.Type, fmt.Sprint("P", b.Priority)}, b.Labels...)
+		if b.Parent != parent {
+			facts = append(facts, "under "+b.Parent)
+		}
+		if len(b.DependsOn) > 0 {
+			facts = append(facts, "after "+strings.Join(b.DependsOn, " "))
+		}
+		if b.Existing {
+			facts = []string{"there already, and not changed"}
+		}
+		con.Printf("%s%s  %s  %s\n", con.Paint(console.Dim, indent+branch), con.Paint(console.Cyan, b.ID), b.Title, con.Paint(console.Dim, "("+strings.Join(facts, ", ")+")"))
+		printPlanned(con, beads, b.ID, indent+below)
+	}
+}
+
+func printPlannedChange(con *console.Console, c client.PlannedChange) {
+	con.Printf("%s  %s\n", con.Paint(console.Cyan, c.ID), c.Title)
+	if c.Skipped != "" {
+		con.Printf("  %s\n", con.Paint(console.Yellow, "not applied, since it "+c.Skipped))
+	}
+	if c.NewType != "" {
+		con.Printf("  type %s → %s\n", c.OldType, c.NewType)
+	}
+	if c.NewParent != "" {
+		con.Printf("  parent %s → %s\n", cmp.Or(c.OldParent, "none"), c.NewParent)
+	}
+	list := func(colour console.Colour, sign, prefix string, items []string) {
+		for _, item := range items {
+			con.Printf("  %s %s%s\n", con.Paint(colour, sign), prefix, item)
+		}
+	}
+	list(console.Red, "-", "", c.RemoveLabels)
+	list(console.Green, "+", "", c.AddLabels)
+	list(console.Red, "-", "waits for ", c.RemoveDependsOn)
+	list(console.Green, "+", "waits for ", c.AddDependsOn)
+}

@@ -1,0 +1,89 @@
+package plans
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/audit"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/server/audits"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Brief gives what the planner of a plan is told, beside what any worker is.
+func (p *Plans) Brief(ctx context.Context, project string, of graph.Brief) (task.Planning, error) {
+	return graph.ReadValue(ctx, p.graph, project, func(v *graph.View) (task.Planning, error) { return Brief(ctx, v, of) })
+}
+
+// Brief is Plans.Brief on a snapshot that the caller has.
+func Brief(ctx context.Context, v *graph.View, of graph.Brief) (brief task.Planning, err error) {
+	plan, err := read(ctx, v, of.ID)
+	if err != nil {
+		return brief, err
+	}
+	project, _, err := loadProject(ctx, v, plan.Request, nil)
+	if err != nil {
+		return brief, err
+	}
+	scope, err := scopeOf(ctx, v, plan.Request)
+	if err != nil {
+		return brief, err
+	}
+	brief = project.Brief(plan.Request, &v.Project.Settings, scope)
+	if brief.LastAnswer, err = lastAnswer(ctx, v, of.LastFailure); err != nil || !plan.Request.Replan {
+		return brief, err
+	}
+	input, err := audits.Load(ctx, v, plan.Request.Epic)
+	if err != nil {
+		return brief, err
+	}
+	for _, f := range audit.Run(input).Findings {
+		brief.Findings = append(brief.Findings, f.String())
+	}
+	return brief, nil
+}
+
+func lastAnswer(ctx context.Context, v *graph.View, failure *graph.Failure) (string, error) {
+	if failure == nil {
+		return "", nil
+	}
+	file, err := v.Tx.PeerResultGet(ctx, failure.Peer)
+	if errors.Is(err, db.ErrNoRows) {
+		return "", nil
+	}
+	text, _ := peer.ResultText(file) // The failure's cause says so if it is no text.
+	return strings.TrimSpace(problem.Clean(string(text), peer.MaxResultBytes)), err
+}
+
+// scopeOf is nil for the whole project.
+func scopeOf(ctx context.Context, v *graph.View, request planning.Request) (map[string]bool, error) {
+	family, err := v.Family(ctx, request.Epic)
+	if family == nil {
+		return nil, err
+	}
+	return db.Set(family), err
+}
+
+// loadProject reads the live beads, those of earlier plans of the same documents, and the named ones. It also gives the earlier plans' entries, by id.
+func loadProject(ctx context.Context, v *graph.View, request planning.Request, named []string) (p planning.Project, entries map[string]*db.PlannedBead, err error) {
+	rows, err := v.Tx.PlannedBeadListRelated(ctx, v.Project.ID, request.Digest(), request.Names())
+	if err != nil {
+		return p, nil, err
+	}
+	earlier := db.Map(rows, func(r *db.PlannedBead) string { return r.BeadID })
+	live, err := v.All(ctx, db.BeadListParams{Live: true})
+	if err != nil {
+		return p, nil, err
+	}
+	others, err := v.GetMany(ctx, append(named, earlier...))
+	p = planning.Project{Prefix: v.Project.Prefix(), Earlier: db.Set(earlier), Beads: db.Index(append(live, others...), idOf)}
+	return p, db.Index(rows, func(r *db.PlannedBead) string { return r.BeadID }), err
+}
+
+func idOf(t *bead.Tracked) string { return t.ID }

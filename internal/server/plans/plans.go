@@ -1,0 +1,158 @@
+// Package plans owns the plans that planners make: asking for one, filing its answer, and approving or rejecting it as a whole.
+// A plan's progress is that of a bead which stands for it, so its planner is queued, placed, paid for and retried like any other worker.
+package plans
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// Plans are those of one database.
+type Plans struct{ graph *graph.Graph }
+
+// New makes them.
+func New(g *graph.Graph) *Plans { return &Plans{graph: g} }
+
+// Plan is a plan as it stands.
+type Plan struct {
+	planning.Standing
+	Request planning.Request
+	// Repeated is true if an earlier request made it, and this one started no planner.
+	Repeated bool
+}
+
+// Get reads a plan.
+func (p *Plans) Get(ctx context.Context, ref graph.Ref) (*Plan, error) {
+	return graph.ReadValue(ctx, p.graph, ref.Project, func(v *graph.View) (*Plan, error) { return read(ctx, v, ref.ID) })
+}
+
+// Request queues a planner, unless a plan of the same request stands. With again, only one that is still being made does.
+func (p *Plans) Request(ctx context.Context, project string, request planning.Request, again bool) (plan *Plan, err error) {
+	err = p.graph.Edit(ctx, project, func(e *graph.Edit) error {
+		if err := checkRequest(ctx, e.View, request); err != nil {
+			return err
+		}
+		same, err := listSame(ctx, e.View, request)
+		if err != nil {
+			return err
+		}
+		for _, earlier := range same {
+			if earlier.Stands(request.Replan || again) {
+				plan, earlier.Repeated = earlier, true
+				return nil
+			}
+		}
+		id, err := insert(ctx, e, request)
+		if err != nil {
+			return err
+		}
+		if err := replace(ctx, e, same, planning.Failed, id); err != nil {
+			return err
+		}
+		plan, err = flushAndRead(ctx, e, id)
+		return err
+	})
+	return plan, err
+}
+
+func checkRequest(ctx context.Context, v *graph.View, request planning.Request) error {
+	if err := planning.CheckPlanner(&v.Project.Settings); err != nil || request.Epic == "" {
+		return err
+	}
+	t, err := v.GetUndeleted(ctx, request.Epic)
+	if err == nil && !t.Status.Live() && t.LiveChild == "" {
+		return problem.New(problem.Conflict, "not_open", "%s is %s, so there is nothing to replan", t.ID, t.Status)
+	}
+	return err
+}
+
+func insert(ctx context.Context, e *graph.Edit, request planning.Request) (id string, err error) {
+	for length := 4; id == "" || e.Taken(id) != nil; length++ {
+		id = bead.HashID("plan", rand.Text(), length)
+		if err := e.TakeMany(ctx, []string{id}); err != nil {
+			return "", err
+		}
+	}
+	if e.Project.Branch != nil { // A person who asks again has often just fixed the remote.
+		e.Project.Branch = e.Project.Branch.Clone()
+		e.Project.Branch.TryNow(e.Now)
+	}
+	t := e.Add(request.Bead(id, e.Actor(), e.Now), &bead.Draft{})
+	e.NoteEvent(events.Event{Kind: "plan.requested", BeadID: id, Detail: t.Title})
+	return id, e.Tx.PlanningInsert(ctx, db.PlanningInsertParams{
+		ProjectID: e.Project.ID, ID: id, Digest: request.Digest(), Names: request.Names(),
+		Replan: request.Replan, Epic: request.Epic, Documents: db.NotNull(request.Documents),
+	})
+}
+
+// replace closes those of the plans that are in the state, so that the inbox has only the one that takes their place.
+func replace(ctx context.Context, e *graph.Edit, plans []*Plan, state planning.State, by string) error {
+	for _, plan := range plans {
+		if plan.State() != state || plan.Bead.ID == by {
+			continue
+		}
+		if err := e.TakeMany(ctx, []string{plan.Bead.ID}); err != nil {
+			return err
+		}
+		closeRejected(e, e.Taken(plan.Bead.ID), "the plan "+by+" takes its place")
+	}
+	return nil
+}
+
+func listSame(ctx context.Context, v *graph.View, request planning.Request) (plans []*Plan, err error) {
+	ids, err := v.Tx.PlanningListSame(ctx, v.Project.ID, request.Digest())
+	if err != nil {
+		return nil, err
+	}
+	return readMany(ctx, v, ids)
+}
+
+func readMany(ctx context.Context, v *graph.View, ids []string) (plans []*Plan, err error) {
+	for _, id := range ids {
+		plan, err := read(ctx, v, id)
+		if err != nil {
+			return nil, err
+		}
+		plans = append(plans, plan)
+	}
+	return plans, nil
+}
+
+func flushAndRead(ctx context.Context, e *graph.Edit, id string) (*Plan, error) {
+	if err := e.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return read(ctx, e.View, id)
+}
+
+func read(ctx context.Context, v *graph.View, id string) (*Plan, error) {
+	row, err := v.Tx.PlanningGet(ctx, v.Project.ID, id)
+	if errors.Is(err, db.ErrNoRows) {
+		return nil, problem.Missing("plan", id)
+	} else if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Request: planning.Request{Documents: row.Documents, Replan: row.Replan, Epic: row.Epic}}
+	plan.Proposal, plan.Approved = row.Proposal, row.Approved
+	if plan.Bead, err = v.Get(ctx, id); err != nil {
+		return nil, err
+	}
+	members, err := v.Tx.PlannedBeadList(ctx, v.Project.ID, id)
+	if err != nil {
+		return nil, err
+	}
+	plan.Members, err = v.GetMany(ctx, members)
+	return plan, err
+}
+
+func (p *Plan) save(ctx context.Context, e *graph.Edit) error {
+	return e.Tx.PlanningUpdate(ctx, db.PlanningUpdateParams{ProjectID: e.Project.ID, ID: p.Bead.ID, Proposal: p.Proposal, Approved: p.Approved})
+}

@@ -1,0 +1,33 @@
+-- The plans that planners make. Those of heddle.yaml are in plans.sql.
+
+-- name: PlanningInsert :exec
+INSERT INTO plans (project_id, id, digest, names, replan, epic, documents) VALUES (@project_id, @id, @digest, @names, @replan, @epic, @documents);
+
+-- name: PlanningGet :one
+SELECT * FROM plans WHERE project_id = @project_id AND id = @id;
+
+-- name: PlanningUpdate :exec
+UPDATE plans SET proposal = @proposal, approved = @approved WHERE project_id = @project_id AND id = @id;
+
+-- The plans of the same request, the latest first. A replan that has closed no longer matters.
+-- name: PlanningListSame :many
+SELECT p.id FROM plans p JOIN bead_states b ON b.project_id = p.project_id AND b.id = p.id
+WHERE p.project_id = @project_id AND p.digest = @digest AND b.status <> 'tombstone' AND (b.live OR NOT p.replan)
+ORDER BY b.created_us DESC;
+
+-- name: PlanningListHeld :many
+SELECT id FROM bead_states WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind = 'approval' AND live AND type = 'heddle:plan' ORDER BY id;
+
+-- name: PlannedBeadList :many
+SELECT bead_id FROM planned_beads WHERE project_id = @project_id AND plan_id = @plan_id ORDER BY bead_id;
+
+-- The beads that were planned from the same text, or from a document with one of the names.
+-- name: PlannedBeadListRelated :many
+SELECT m.* FROM plans p JOIN planned_beads m ON m.project_id = p.project_id AND m.plan_id = p.id
+WHERE p.project_id = @project_id AND (p.digest = @digest OR p.names && @names::text[])
+ORDER BY m.bead_id;
+
+-- name: PlannedBeadPut :exec
+INSERT INTO planned_beads (project_id, plan_id, planned_at, bead_id, entry)
+SELECT @project_id, @plan_id, @now, unnest(@ids::text[]), unnest(@entries::jsonb[])
+ON CONFLICT (project_id, bead_id) DO UPDATE SET plan_id = excluded.plan_id, entry = excluded.entry, planned_at = excluded.planned_at;
