@@ -125,6 +125,9 @@ func insertEdges(ctx context.Context, v *View, beads []*bead.Tracked) (err error
 
 // describe writes the events of a change, as far as its maker has not.
 func (c *change) describe(diff bead.Diff, actor string, log *events.Log) {
+	if c.after.IsPlan() && (c.before == nil || c.peerEnded) { // The plan's own events tell of its start and of its planner's answer.
+		return
+	}
 	c.describeFields(diff, actor, log)
 	if t := c.after; t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
 		log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})
