@@ -18,7 +18,7 @@ func TestAnotherReplicaDeliversWhatOneWasKilledDelivering(t *testing.T) {
 	other.Kill() // So it is certain which one makes the first call.
 	receiver := hooktest.Start(t, hooktest.Always(hooktest.Hang))
 	secret := strings.TrimSpace(c.Heddle("webhook", "add", receiver.URL, "--kind", "bead.created").Exits(0).Stdout())
-	testkit.Must(c.API.ApplyPlanWithResponse(t.Context(), "p", nil, client.Plan{Beads: []client.NewBead{{ID: "a", Title: "A"}, {ID: "b", Title: "B"}}}))
+	testkit.Must(c.API.ApplyPlanWithResponse(t.Context(), "p", client.Plan{Beads: []client.NewBead{{ID: "a", Title: "A"}, {ID: "b", Title: "B"}}}))
 
 	receiver.AwaitCalls(1)
 	other.Restart()
@@ -43,7 +43,7 @@ func TestAReplicaDeliversAnEventWhoseWriterWasKilledAtOnce(t *testing.T) {
 	receiver := hooktest.Start(t, hooktest.Always(http.StatusOK))
 	first := testkit.Must(client.New(client.Config{URL: c.Replicas[0].URL, Token: c.Token}))
 	testkit.Must(first.CreateWebhookWithResponse(t.Context(), nil, client.NewWebhook{URL: receiver.URL, Kinds: []string{"bead.created"}}))
-	testkit.Must(first.ApplyPlanWithResponse(t.Context(), "p", nil, client.Plan{Beads: []client.NewBead{{ID: "a", Title: "A"}}}))
+	testkit.Must(first.ApplyPlanWithResponse(t.Context(), "p", client.Plan{Beads: []client.NewBead{{ID: "a", Title: "A"}}}))
 	c.Replicas[0].Kill()
 	if call := receiver.AwaitCalls(1)[0]; call.Get("data.beadId") != "a" {
 		t.Errorf("got %s", call.Body)
