@@ -92,6 +92,7 @@ func (d *dashboard) routes() http.Handler {
 		"POST /projects/{project}/retry":  d.action(retryFailed),
 
 		"GET /projects/{project}/usage":    d.page(usage),
+		"GET /projects/{project}/audit":    d.page(audit),
 		"GET /projects/{project}/digest":   d.page(digest),
 		"GET /projects/{project}/settings": d.page(settings),
 

@@ -13,6 +13,14 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
+func (a *auditor) noDefaultWorker() Finding {
+	f := a.gather(NoDefaultWorker, a.ofKind(NoDefaultWorker))
+	f.Detail = count(len(f.Beads), "bead names", "beads name") + " no worker, and the project has no default"
+	f.Advice = "Before you dispatch, define the worker default in heddle.yaml, or label each with one of " + problem.Few(a.Settings.WorkerNames()) + "."
+	f.Commands = []string{a.command("update", f.shown(), "--add-label", "worker:NAME")}
+	return f
+}
+
 // waitsOutside finds the stuck beads that are out of scope, and hold up work in it.
 func (a *auditor) waitsOutside() Finding {
 	strands := map[string]bool{}
@@ -164,10 +172,11 @@ func (a *auditor) withoutFootprint() Finding {
 		return f
 	}
 	f.Detail = count(len(f.Beads), "bead has", "beads have") + " no footprint"
-	f.Advice = "Nothing keeps such beads out of the same files. Label the code that each touches, or have heddle replan propose labels."
+	effect := "Nothing keeps such beads out of the same files."
 	if a.Settings.Dispatch.SerialWithoutFootprint {
-		f.Advice = "Such beads run one at a time. Label the code that each touches, or have heddle replan propose labels."
+		effect = "Such beads run one at a time."
 	}
+	f.Advice = effect + " Label the code that each touches, or have heddle replan propose labels."
 	f.Commands = []string{a.command("update", f.shown()[:1], "--add-label", "fp:NAME")}
 	return f
 }

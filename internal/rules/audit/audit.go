@@ -53,7 +53,7 @@ func Run(in Input) Report {
 	}
 	report.Shape = a.shape()
 	found := slices.Concat(a.faults(), []Finding{
-		a.waitsOutside(), a.waitsForPerson(), a.staleClaims(), a.finished(),
+		a.noDefaultWorker(), a.waitsOutside(), a.waitsForPerson(), a.staleClaims(), a.finished(),
 		a.overlaps(), a.conflicts(), a.unknownAreas(), a.withoutAcceptance(), a.withoutFootprint(),
 	})
 	for _, f := range found {

@@ -146,9 +146,16 @@ func (a *auditor) describeStatuses(f *Finding) {
 }
 
 func (a *auditor) describeEmptyEpics(f *Finding) {
-	workType := a.routing.WorkType(bead.Task)
 	f.Detail = count(len(f.Beads), "epic has", "epics have") + " no children"
-	f.Advice = fmt.Sprintf("No worker is given an epic. File its work as children, move existing beads under it, or make it %s.", withArticle(workType))
+	f.Advice = fmt.Sprintf("No worker is given an epic. File its work as children, or make it %s.", withArticle(a.routing.WorkType(bead.Task)))
 	first := f.Beads[0].ID
-	f.Commands = []string{a.command("create", []string{"TITLE"}, "--parent", first), a.command("update", []string{"ID"}, "--parent", first)}
+	f.Commands = []string{a.command("create", []string{"TITLE"}, "--parent", first)}
+	// Backlogs often tie an epic's parts to it with edges that block them.
+	parts := a.filter(func(t *bead.Tracked, _ verdict) bool {
+		return t.Parent() == "" && t.LiveChild == "" && slices.Contains(t.BlockedBy(), first)
+	})
+	if len(parts) > 0 {
+		f.Advice += " If the beads that wait for it are its parts, make them its children."
+		f.Commands = append(f.Commands, a.command("update", idsOf(parts[:min(len(parts), Shown)]), "--parent", first))
+	}
 }

@@ -28,15 +28,16 @@ const (
 
 // The kinds of finding that are advice.
 const (
-	WaitsOutside   Kind = "waits_outside"
-	WaitsForPerson Kind = "waits_for_person"
-	StaleClaim     Kind = "stale_claim"
-	Finished       Kind = "finished"
-	Overlap        Kind = "overlap"
-	Conflict       Kind = "conflict"
-	UnknownArea    Kind = "unknown_area"
-	NoAcceptance   Kind = "no_acceptance"
-	NoFootprint    Kind = "no_footprint"
+	NoDefaultWorker Kind = "no_default_worker"
+	WaitsOutside    Kind = "waits_outside"
+	WaitsForPerson  Kind = "waits_for_person"
+	StaleClaim      Kind = "stale_claim"
+	Finished        Kind = "finished"
+	Overlap         Kind = "overlap"
+	Conflict        Kind = "conflict"
+	UnknownArea     Kind = "unknown_area"
+	NoAcceptance    Kind = "no_acceptance"
+	NoFootprint     Kind = "no_footprint"
 )
 
 // Shown is how many of a finding's beads a summary lists. Its commands name no others.

@@ -14,7 +14,7 @@ type Shape struct {
 	// Width is the most beads in any wave.
 	Width int               `json:"width"`
 	Waves [][]dispatch.Note `json:"waves"`
-	// Chain has one bead of each wave, which had to wait for the one before it. No fleet can finish sooner than these do.
+	// Chain has one bead of each wave, which had to wait for the one before it.
 	Chain []Step `json:"chain"`
 	// Bound says in a sentence what makes the chain as long as it is. It is "" for fewer than two waves.
 	Bound string `json:"bound,omitempty"`
@@ -110,12 +110,12 @@ func bound(chain []Step) string {
 	most := slices.MaxFunc(slices.Sorted(maps.Keys(waits)), func(x, y string) int { return cmp.Compare(waits[x], waits[y]) })
 	cause := "edges"
 	if most == sharesNoFootprint {
-		cause = "beads with no footprint, which run one at a time"
+		cause = "the lack of a footprint"
 	} else if most != "" {
-		cause = "beads that share " + most
+		cause = "the footprint " + most
 	}
 	if len(waits) == 1 {
-		return fmt.Sprintf("The longest chain has %d beads, and comes of %s", len(chain), cause)
+		return fmt.Sprintf("The longest chain has %d beads, kept in line by %s", len(chain), cause)
 	}
-	return fmt.Sprintf("The longest chain has %d beads, and %d of its %d waits come of %s", len(chain), waits[most], len(chain)-1, cause)
+	return fmt.Sprintf("The longest chain has %d beads, with %d of its %d waits due to %s", len(chain), waits[most], len(chain)-1, cause)
 }

@@ -65,13 +65,16 @@ func (a *auditor) judge(t *bead.Tracked) verdict {
 		return kept
 	case stranded:
 		return strandedVerdict(t)
-	case !t.Status.Known() && t.LiveChild == "":
+	case !t.Status.Known() && (t.LiveChild == "" || t.Routing.Dispatches(t.Type)):
 		return verdict{stuck, UnknownStatus, "has the status " + string(t.Status)}
 	case !t.Routing.Dispatches(t.Type):
 		return a.judgeContainer(t)
 	case t.Status != bead.Open:
 		return verdict{stuck, Unattended, "has the status " + string(t.Status)}
-	case len(a.Settings.Workers) > 0 && a.Settings.CheckWorker(t.Worker()) != nil:
+	case len(a.Settings.Workers) == 0 || a.Settings.CheckWorker(t.Worker()) == nil:
+	case t.Worker() == bead.DefaultWorker: // The settings are unfinished, which is no fault of the bead's.
+		return verdict{role: forWorker, kind: NoDefaultWorker}
+	default:
 		return verdict{stuck, UnknownWorker, "needs the worker " + t.Worker()}
 	}
 	return verdict{role: forWorker}
@@ -106,7 +109,7 @@ func (a *auditor) keptByPerson(t *bead.Tracked) verdict {
 		return verdict{reserved, WaitsForPerson, "has the label " + t.BarringLabel()}
 	case slices.Contains(recordTypes, t.Type) && !t.Routing.Dispatches(t.Type):
 		return verdict{reserved, WaitsForPerson, "is " + withArticle(t.Type)}
-	case t.Assignee == "":
+	case t.Assignee == "" || !t.Status.Known():
 		return verdict{}
 	case t.Status == bead.Open:
 		return verdict{reserved, WaitsForPerson, "is assigned to " + t.Assignee}

@@ -11,9 +11,13 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
-// Run audits a bead and its descendants, or for "" the whole project. The transaction ends before the work begins.
+// Run audits a bead and its descendants, or for "" the whole project. Beads that await approval are audited as if they had it,
+// since that is when a person wants to know. The transaction ends before the audit begins.
 func Run(ctx context.Context, g *graph.Graph, project, root string) (audit.Report, error) {
-	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) { return Load(ctx, v, root) })
+	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) {
+		l := loader{view: v, asApproved: true}
+		return l.load(ctx, root)
+	})
 	if err != nil {
 		return audit.Report{}, err
 	}
@@ -21,35 +25,40 @@ func Run(ctx context.Context, g *graph.Graph, project, root string) (audit.Repor
 }
 
 // Load reads all the live beads, and what else their audit needs. Its scope is root's family, or for "" every bead.
+// A bead that is held has the status blocked.
 func Load(ctx context.Context, v *graph.View, root string) (audit.Input, error) {
-	in := audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}
-	family, err := v.Family(ctx, root)
-	if err != nil {
-		return in, err
-	}
-	if root != "" {
-		members := db.Set(family)
-		in.Scope = func(id string) bool { return members[id] }
-	}
-	l := loader{view: v, input: &in, asked: map[string]bool{}}
-	if err := l.loadLanded(ctx, family); err != nil {
-		return in, err
-	}
-	if err := v.Walk(ctx, db.BeadListParams{Live: true}, l.addLive); err != nil {
-		return in, err
-	}
-	if err := l.loadClosed(ctx); err != nil {
-		return in, err
-	}
-	return in, nil
+	l := loader{view: v}
+	return l.load(ctx, root)
 }
 
 type loader struct {
-	view  *graph.View
-	input *audit.Input
-	asked map[string]bool // the beads that were read, or found absent
-	// wanted lists beads to read if they have not been, and parents those of which one closed child is wanted.
-	wanted, parents []string
+	view       *graph.View
+	asApproved bool
+	input      audit.Input
+	asked      map[string]bool // the beads that were read, or found absent
+	wanted     []string        // beads to read, unless they have been
+	parents    []string        // beads of which to read one closed child
+}
+
+func (l *loader) load(ctx context.Context, root string) (audit.Input, error) {
+	v := l.view
+	l.input, l.asked = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}, map[string]bool{}
+	family, err := v.Family(ctx, root)
+	if err != nil {
+		return l.input, err
+	}
+	if root != "" {
+		members := db.Set(family)
+		l.input.Scope = func(id string) bool { return members[id] }
+	}
+	if err := l.loadLanded(ctx, family); err != nil {
+		return l.input, err
+	}
+	if err := v.Walk(ctx, db.BeadListParams{Live: true}, l.addLive); err != nil {
+		return l.input, err
+	}
+	err = l.loadClosed(ctx)
+	return l.input, err
 }
 
 func (l *loader) loadLanded(ctx context.Context, family []string) error {
@@ -68,6 +77,11 @@ func (l *loader) loadLanded(ctx context.Context, family []string) error {
 
 func (l *loader) addLive(beads []*bead.Tracked) error {
 	for _, t := range beads {
+		if l.asApproved && t.Hold.Kind == bead.HoldApproval {
+			if err := t.Approve(); err != nil {
+				return err
+			}
+		}
 		b := t.Bead
 		switch {
 		case t.Busy() || t.Phase != bead.Working:
