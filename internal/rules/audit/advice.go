@@ -58,7 +58,7 @@ func (a *auditor) waitsForPerson() Finding {
 	}
 	f := a.gather(WaitsForPerson, beads)
 	f.Waiting = a.countWork(a.waits.Dependents(idsOf(beads)))
-	f.Detail = count(len(beads), "bead that is left to a person holds", "beads that are left to a person hold") + " up other work"
+	f.Detail = count(len(beads), "prerequisite is", "prerequisites are") + " left to a person, or set aside"
 	f.Advice = "Finish each, let a worker have it, or remove the edges to it."
 	f.Commands = []string{a.command("why", f.shown()[:1])}
 	return f

@@ -73,6 +73,7 @@ type auditor struct {
 	closedChild map[string]bool // by parent
 	waits       *bead.WaitGraph // of the edges that still hold something up
 	verdicts    map[string]verdict
+	flagged     []*bead.Tracked // the live beads whose verdicts belong to a finding
 	nextInCycle map[string]string
 	work        []*bead.Tracked // the beads in scope that are for workers, and have not started
 	awaited     map[string]bool // the beads that some of that work waits for
@@ -110,6 +111,7 @@ func newAuditor(in Input) *auditor {
 	}
 	a.verdicts = a.judgeAll()
 	a.work = a.filter(func(t *bead.Tracked, v verdict) bool { return v.role == forWorker && a.Scope(t.ID) && !a.Busy[t.ID] })
+	a.flagged = a.filter(func(_ *bead.Tracked, v verdict) bool { return v.kind != "" })
 	a.awaited = a.waits.Prerequisites(idsOf(a.work))
 	a.waves = a.play()
 	for _, wave := range a.waves {
@@ -132,7 +134,7 @@ func (a *auditor) filter(match func(*bead.Tracked, verdict) bool) (beads []*bead
 
 // ofKind lists the beads in scope whose verdicts belong to a kind of finding.
 func (a *auditor) ofKind(kind Kind) []*bead.Tracked {
-	return a.filter(func(t *bead.Tracked, v verdict) bool { return v.kind == kind && a.Scope(t.ID) })
+	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdicts[t.ID].kind != kind || !a.Scope(t.ID) })
 }
 
 func idsOf(beads []*bead.Tracked) []string {

@@ -108,7 +108,7 @@ func TestOnlyChangesThatCouldHaveRunAtOnceOverlap(t *testing.T) {
 	if got := findings(report); got != "overlap: b a" {
 		t.Fatalf("found %q", got)
 	}
-	if got := report.Findings[0].Beads[0].Reason; got != "changed main.go with fp:web, and a did with fp:db" {
+	if got := report.Findings[0].Beads[0].Reason; got != "changed main.go (fp:web), as did a (fp:db)" {
 		t.Errorf("the reason is %q", got)
 	}
 }

@@ -54,19 +54,22 @@ func (a *auditor) conflicts() Finding {
 	for i, t := range turns {
 		pairs[i] = t.Pair
 	}
-	var unordered []turn
-	perToken := map[string]int{}
+	byToken := map[string][]turn{}
 	for i, enforced := range a.waits.Enforces(pairs) {
-		if !enforced {
-			unordered = append(unordered, turns[i])
-			perToken[turns[i].token]++
+		if t := turns[i]; !enforced {
+			byToken[t.token] = append(byToken[t.token], t)
 		}
 	}
-	if len(unordered) == 0 {
+	if len(byToken) == 0 {
 		return Finding{}
 	}
-	mostWanted := func(x, y string) int { return cmp.Or(cmp.Compare(perToken[y], perToken[x]), cmp.Compare(x, y)) }
-	slices.SortStableFunc(unordered, func(x, y turn) int { return mostWanted(x.token, y.token) })
+	tokens := slices.SortedFunc(maps.Keys(byToken), func(x, y string) int {
+		return cmp.Or(cmp.Compare(len(byToken[y]), len(byToken[x])), cmp.Compare(x, y))
+	})
+	var unordered []turn
+	for _, token := range tokens {
+		unordered = append(unordered, byToken[token]...)
+	}
 
 	f, listed := Finding{Kind: Conflict}, map[string]bool{}
 	for _, t := range unordered {
@@ -77,7 +80,7 @@ func (a *auditor) conflicts() Finding {
 			}
 		}
 	}
-	f.Detail = fmt.Sprintf("%d beads conflict over %s, with no order between them", len(f.Beads), problem.Few(slices.SortedFunc(maps.Keys(perToken), mostWanted)))
+	f.Detail = fmt.Sprintf("%d beads conflict over %s, with no order between them", len(f.Beads), problem.Few(tokens))
 	f.Advice = "They take turns, by priority and age. Add an edge where one needs the other's work. Where they touch different code, give them narrower tokens, and they run at once."
 	f.Commands = []string{a.command("dep add", []string{unordered[0].After, unordered[0].Before})}
 	return f

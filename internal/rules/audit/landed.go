@@ -112,7 +112,7 @@ func (a *auditor) overlaps() Finding {
 		for _, c := range collisions[file] {
 			if l, other := landed[c[0]], landed[c[1]]; !listed[l.BeadID] {
 				listed[l.BeadID] = true
-				reason := fmt.Sprintf("changed %s with %s, and %s did with %s", file, declared(l), other.BeadID, declared(other))
+				reason := fmt.Sprintf("changed %s (%s), as did %s (%s)", file, declared(l), other.BeadID, declared(other))
 				f.Beads = append(f.Beads, dispatch.Note{ID: l.BeadID, Title: l.Title, Reason: reason})
 			}
 		}

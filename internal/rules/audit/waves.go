@@ -18,6 +18,7 @@ type start struct {
 	request   *attempt.Request
 	footprint dispatch.Footprint
 	twinKey   string // It is the same for equal footprints.
+	place     int    // in the order of dispatch
 	wave      int
 	// releasedBy is the bead whose closing left it unblocked, or nil if it was so from the first.
 	releasedBy *start
@@ -34,8 +35,8 @@ type player struct {
 	auditor *auditor
 	project admit.Project
 	model   *bead.Model
-	seen    map[string]bool
-	offers  queue // the beads to offer to the wave that is being filled
+	places  map[*bead.Tracked]int // of the beads that have yet to be released
+	offers  queue                 // the beads to offer to the wave that is being filled
 	lanes   map[admit.LockKey]*queue
 	// Only the first of the waiting beads that have one footprint is in a lane. Its twins follow it one by one.
 	first map[string]*start
@@ -45,15 +46,15 @@ type player struct {
 func (a *auditor) play() (waves [][]*start) {
 	policy := a.Settings.Dispatch
 	policy.Enabled, policy.Mode, policy.Width = true, dispatch.Rolling, 0
-	live := make([]*bead.Tracked, len(a.live))
+	live, places := make([]*bead.Tracked, len(a.live)), make(map[*bead.Tracked]int, len(a.live))
 	for i, t := range a.live {
 		played := *t // The model changes its beads and their links.
 		played.Links = slices.Clone(t.Links)
-		live[i] = &played
+		live[i], places[&played] = &played, i
 	}
 	p := player{
 		auditor: a, project: admit.Project{Settings: &dispatch.Settings{Dispatch: policy}, Now: a.Now}, model: bead.NewModel(live),
-		seen: make(map[string]bool, len(live)), lanes: map[admit.LockKey]*queue{}, first: map[string]*start{}, twins: map[string]*queue{},
+		places: places, lanes: map[admit.LockKey]*queue{}, first: map[string]*start{}, twins: map[string]*queue{},
 	}
 	p.release(live, nil)
 	for wave := p.nextWave(); len(wave) > 0; wave = p.nextWave() {
@@ -76,18 +77,19 @@ func (p *player) release(beads []*bead.Tracked, by *start) {
 	a := p.auditor
 	for ; len(beads) > 0; beads = beads[1:] {
 		t := beads[0]
-		if p.seen[t.ID] || t.Blocked() || t.LiveChild != "" {
+		place, unreleased := p.places[t]
+		if !unreleased || t.Blocked() || t.LiveChild != "" {
 			continue
 		}
-		p.seen[t.ID] = true
+		delete(p.places, t)
 		switch role := a.verdicts[t.ID].role; {
 		case !a.Scope(t.ID) || role == reserved || role == organises:
 			beads = append(beads, p.close(t)...)
-		case role == forWorker && a.byID[t.ID].StrandedBy == "":
-			s := &start{bead: t, releasedBy: by, footprint: p.project.Settings.Dispatch.Footprint(t.Labels)}
+		case role == forWorker && a.live[place].StrandedBy == "":
+			s := &start{bead: t, place: place, releasedBy: by, footprint: p.project.Settings.Dispatch.Footprint(t.Labels)}
 			s.request, s.twinKey = &attempt.Request{Kind: attempt.Work, Rank: attempt.RankOf(t), Labels: t.Labels}, fmt.Sprintf("%q", s.footprint)
 			if a.Busy[t.ID] { // It holds its footprint already.
-				s.request.Priority = -1
+				s.place -= len(a.live)
 			}
 			heap.Push(&p.offers, s)
 		}
@@ -149,7 +151,7 @@ func offerNext[K comparable](offers *queue, queues map[K]*queue, key K) {
 	}
 }
 
-func (s *start) before(other *start) bool { return s.request.Compare(other.request.Rank) < 0 }
+func (s *start) before(other *start) bool { return s.place < other.place }
 
 // queue is a heap of beads in the order of dispatch.
 type queue []*start
