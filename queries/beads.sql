@@ -95,7 +95,7 @@ SELECT s.* FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) 
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id;
 
 -- name: BeadGetStatuses :many
-SELECT b.id, b.status FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+SELECT b.id, b.status, b.type FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN bead_states b ON b.project_id = k.project_id AND b.id = k.id;
 
 -- name: BeadGetCreations :many

@@ -125,6 +125,8 @@ func (d *decoder) bead(o object) bead.Bead {
 		d.err = errors.New(`the bead has no "id"`)
 	case len(b.ID) > bead.MaxIDBytes:
 		d.err = fmt.Errorf("the id %.40q… is over the limit of %d bytes", b.ID, bead.MaxIDBytes)
+	case b.IsPlan(): // It would be left out of the next export.
+		d.err = fmt.Errorf("%s has the type %s, which is Heddle's own", b.ID, b.Type)
 	case b.Title == "":
 		d.err = fmt.Errorf(`%s has no "title"`, b.ID)
 	case len(b.Worker()) > bead.MaxLabelBytes || slices.ContainsFunc(b.Edges, func(e bead.Edge) bool { return len(e.Type) > bead.MaxLabelBytes }):

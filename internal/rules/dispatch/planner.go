@@ -44,7 +44,7 @@ type PlanAnswer struct {
 
 // ReadPlanAnswer reads all of a planner's result file, or refuses it.
 func ReadPlanAnswer(file []byte) (*PlanAnswer, error) {
-	missing := problem.Invalidf(`it gave no JSON object of the form {"beads": [...]}`)
+	missing := problem.Invalidf(`it gave no valid JSON object of the form {"beads": [...]}`)
 	if len(file) == 0 {
 		return nil, missing
 	}

@@ -94,9 +94,13 @@ func summary(answer string) object {
 	return said
 }
 
-// plan reads a planner's answer. Its other keys are left out: what a coder used is not for its answer to say.
+// plan reads a planner's answer, or returns nil. If its last plan is broken or cut short, an earlier draft does not take its place.
+// Its other keys are left out: what a coder used is not for its answer to say.
 func plan(answer string) object {
-	found, _, _ := lastObjectWith(answer, "beads")
+	found, _, end := lastObjectWith(answer, "beads")
+	if strings.Contains(answer[end:], `"beads":`) {
+		return nil
+	}
 	maps.DeleteFunc(found, func(key string, _ json.RawMessage) bool { return key != "beads" && key != "reason" })
 	return found
 }

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/landing"
@@ -133,5 +134,16 @@ func TestAValidatorsVerdictIsReadFromItsAnswer(t *testing.T) {
 	_, err = epic.ReadVerdict(task.Result(task.Validate, "All is met.", nil))
 	if err == nil || !strings.Contains(err.Error(), "answer") {
 		t.Errorf("prose alone gives the error %v", err)
+	}
+}
+
+func TestAPlanIsTheLastObjectOfItsAnswerAndNeverAnEarlierDraft(t *testing.T) {
+	const draft = `At first I had {"beads": [{"title": "Draft"}]}. Then:` + "\n```json\n"
+	answer, err := dispatch.ReadPlanAnswer(task.Result(task.Plan, draft+`{"reason": "Why", "beads": [{"title": "A", "priority": "P1"}], "usage": {"costUsd": -1}}`+"\n```", nil))
+	equal(t, nil, err)
+	equal(t, &dispatch.PlanAnswer{Summary: "Why", Entries: []bead.Draft{{Title: "A", Priority: new(1)}}}, answer)
+	for _, broken := range []string{`{"beads": [{"title": "A"}, {"tit`, `{"beads": [{"title": "A"},]}`} {
+		_, err := dispatch.ReadPlanAnswer(task.Result(task.Plan, draft+broken, nil))
+		equal(t, true, err != nil, broken)
 	}
 }

@@ -40,6 +40,7 @@ func (v *View) checkEdges(ctx context.Context, added []newEdge) error {
 }
 
 // Statuses reads the status of each of the beads that exists. It reorders ids.
+// A plan counts as absent, since an edge to it would lead nowhere in the bd file.
 func (v *View) Statuses(ctx context.Context, ids []string) (map[string]bead.Status, error) {
 	found := map[string]bead.Status{}
 	slices.Sort(ids)
@@ -49,7 +50,9 @@ func (v *View) Statuses(ctx context.Context, ids []string) (map[string]bead.Stat
 			return nil, err
 		}
 		for _, r := range rows {
-			found[r.ID] = r.Status
+			if r.Type != bead.PlanType {
+				found[r.ID] = r.Status
+			}
 		}
 	}
 	return found, nil

@@ -225,6 +225,8 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	w.Get(planPath("a")).Refused(http.StatusNotFound, "plan_not_found")
 	w.Post(project+"/beads", `{"title": "Hidden", "type": "heddle:plan"}`).Refused(http.StatusBadRequest, "invalid", "Heddle's own")
 	w.Patch(beadPath("a"), `{"type": "heddle:plan"}`).Refused(http.StatusBadRequest, "invalid", "Heddle's own")
+	w.Post(project+"/import", `{"id": "b", "title": "Hidden", "issue_type": "heddle:plan"}`).Refused(http.StatusBadRequest, "invalid", "Heddle's own")
+	w.Post(project+"/beads", entry("b", `"parent": "`+w.request("A shop")+`"`)).Refused(http.StatusNotFound, "bead_not_found")
 	w.Put(project, `{"planning": {"worker": "ghost"}}`).Refused(http.StatusBadRequest, "unknown_worker")
 	w.Put(project, `{"workers": {"default": {"command": ["work"]}}}`).OK()
 	w.Post(project+"/plans", documents("", "A shop")).Refused(http.StatusConflict, "no_planner", "planning: {worker: NAME}")
