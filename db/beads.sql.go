@@ -290,13 +290,14 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 }
 
 const beadGetStatuses = `-- name: BeadGetStatuses :many
-SELECT b.id, b.status FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.id, b.status, b.type FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states b ON b.project_id = k.project_id AND b.id = k.id
 `
 
 type BeadGetStatusesRow struct {
 	ID     string
 	Status bead.Status
+	Type   bead.Type
 }
 
 func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []string) ([]*BeadGetStatusesRow, error) {
@@ -308,7 +309,7 @@ func (q *Queries) BeadGetStatuses(ctx context.Context, projectID int64, iDs []st
 	var items []*BeadGetStatusesRow
 	for rows.Next() {
 		var i BeadGetStatusesRow
-		if err := rows.Scan(&i.ID, &i.Status); err != nil {
+		if err := rows.Scan(&i.ID, &i.Status, &i.Type); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

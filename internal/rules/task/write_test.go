@@ -21,7 +21,7 @@ func filled(text string, n int) task.Data {
 	outlines := slices.Repeat([]task.Outline{{ID: "a", Title: text, Type: text, Status: text, Description: text, Remark: text}}, n)
 	return task.Data{
 		Planning: task.Planning{Replan: true, Documents: []task.Document{{Name: text, Text: text}}, OpenBeads: outlines, Earlier: outlines, Findings: texts, Footprints: texts, LastAnswer: text},
-		Bead: b, Parents: beads, Results: beads, Children: beads, Verdicts: texts, LastSummary: text, Summary: text, Diff: text, Gate: text, HasBd: true,
+		Bead:     b, Parents: beads, Results: beads, Children: beads, Verdicts: texts, LastSummary: text, Summary: text, Diff: text, Gate: text, HasBd: true,
 		Memories: slices.Repeat([]task.Memory{{Key: text, Value: text}}, n), Comments: slices.Repeat([]task.Comment{{Author: text, Text: text}}, n),
 		Failure: task.Failure{Cause: text, Log: text}, Checkout: task.Checkout{Branch: "heddle", Resumed: true, Conflicts: texts},
 	}

@@ -32,7 +32,7 @@ func TestATaskHasTheBeadAndWhatItBuildsOn(t *testing.T) {
 
 	w.Post(path("b")+"/cancel", nil).OK()
 	w.as(b).Post("/task", `{}`).Refused(http.StatusConflict, "superseded")
-	w.Get(path("b")+"/task?kind=gate").Refused(http.StatusBadRequest, "invalid", "work, review or validate")
+	w.Get(path("b")+"/task?kind=gate").Refused(http.StatusBadRequest, "invalid", "work, review, validate or plan")
 }
 
 func TestATaskSaysInWhichFolderTheGateRuns(t *testing.T) {

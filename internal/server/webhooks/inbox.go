@@ -11,7 +11,9 @@ import (
 
 // Inbox lists the webhooks whose deliveries keep failing, and those that have dropped events. With a project, it lists only that project's own.
 func (w *Webhooks) Inbox(ctx context.Context, project string) (items []inbox.Item, err error) {
-	hooks, err := w.list(ctx, func(row *db.Webhook) bool { return row.Health.NeedsPerson() && (project == "" || row.Project == project) })
+	hooks, err := w.list(ctx, func(row *db.Webhook) bool {
+		return row.Health.NeedsPerson() && (project == "" || row.Project == project)
+	})
 	return db.Map(hooks, func(hook Webhook) inbox.Item {
 		return webhook.Item(hook.ID, hook.Subscription, hook.Health, hook.Pending)
 	}), err

@@ -28,6 +28,6 @@ It lacks what only a checkout can tell, such as the files in conflict.`,
 			return s.Result(reply.JSON200, func() { s.Printf("%s", console.Indent("", reply.JSON200.Text)) })
 		}),
 	}
-	cmd.Flags().StringVar(&kind, "kind", "", "the `kind` of attempt: work, review or validate (default: what the bead needs next)")
+	cmd.Flags().StringVar(&kind, "kind", "", "the `kind` of attempt: work, review, validate or plan (default: what the bead needs next)")
 	return cmd
 }
