@@ -4741,7 +4741,8 @@ components:
           description: |
             How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
             and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
-            For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `failed` if a bead has failed, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+            For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+            else `failed` if a bead has failed or was canceled, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false, description: "Of the attempt that ended, if its process exited."}
         attempt: {type: integer, description: The number of the attempt that started or ended.}
         attemptKind: {type: string, description: "That attempt's kind, such as `review` or `gate`. Absent for the bead's own work."}
@@ -4768,7 +4769,7 @@ components:
 
     EventCounts:
       type: object
-      description: "For `project.finished`, where the whole project stood."
+      description: "For `project.finished`, where the project stood, or the part of it that a dispatch lease named."
       required: [closed, failed, open, inbox]
       properties:
         closed: {type: integer}

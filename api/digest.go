@@ -8,7 +8,7 @@ import (
 )
 
 func (s *Server) GetDigest(ctx context.Context, req GetDigestRequestObject) (GetDigestResponseObject, error) {
-	d, err := digest.Reader{Graph: s.Graph, Triage: s.triage()}.Read(ctx, req.Project, req.Params.Since)
+	d, err := digest.Reader{Graph: s.Graph, Triage: s.Triage()}.Read(ctx, req.Project, req.Params.Since)
 	return GetDigest200JSONResponse{
 		Since: d.Since, Until: d.Until, Usage: usageOf(d.Usage),
 		Done: db.Map(d.Done, digestEntryOf), DoneCount: d.DoneCount,

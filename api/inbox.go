@@ -8,19 +8,20 @@ import (
 	"github.com/heddle-run/heddle/internal/server/triage"
 )
 
-func (s *Server) triage() *triage.Triage {
+// Triage puts together the parts that know the inbox's causes.
+func (s *Server) Triage() *triage.Triage {
 	return &triage.Triage{Changes: s.Changes, Fleet: s.Fleet, Graph: s.Graph, Runs: s.Runs, Scheduler: s.Scheduler, Webhooks: s.Webhooks}
 }
 
 func (s *Server) ListInbox(ctx context.Context, req ListInboxRequestObject) (ListInboxResponseObject, error) {
 	p := req.Params
-	page, total, err := s.triage().List(ctx, triage.Filter{Project: p.Project, Only: p.Only, WithAgents: p.WithAgents}, paging(p.After, p.Limit))
+	page, total, err := s.Triage().List(ctx, triage.Filter{Project: p.Project, Only: p.Only, WithAgents: p.WithAgents}, paging(p.After, p.Limit))
 	return ListInbox200JSONResponse{Items: db.Map(page.Items, inboxItemOf), Next: orNull(page.Next), Total: total}, err
 }
 
 func (s *Server) DismissInbox(ctx context.Context, req DismissInboxRequestObject) (DismissInboxResponseObject, error) {
 	body := orZero(req.Body)
-	items, err := s.triage().Dismiss(ctx, body.Project, body.Ids)
+	items, err := s.Triage().Dismiss(ctx, body.Project, body.Ids)
 	return DismissInbox200JSONResponse{Items: db.Map(items, inboxItemOf)}, err
 }
 

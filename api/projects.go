@@ -57,6 +57,7 @@ func (s *Server) LeaseDispatch(ctx context.Context, req LeaseDispatchRequestObje
 }
 
 func (s *Server) ReleaseDispatch(ctx context.Context, req ReleaseDispatchRequestObject) (ReleaseDispatchResponseObject, error) {
+	s.Watcher.LastLookAt(ctx, req.Project)
 	p, err := s.Graph.ReleaseDispatch(ctx, req.Project, req.Params.StopPeers)
 	return ReleaseDispatch200JSONResponse{projectReply(ctx, p)}, err
 }

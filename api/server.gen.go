@@ -1363,7 +1363,7 @@ type Event struct {
 	// Commit The commit that landed or was tested, or that the branch is at.
 	Commit string `json:"commit,omitempty,omitzero"`
 
-	// Counts For `project.finished`, where the whole project stood.
+	// Counts For `project.finished`, where the project stood, or the part of it that a dispatch lease named.
 	Counts EventCounts `json:"counts,omitempty,omitzero"`
 
 	// Cursor Pass it as `after` to go on from this event.
@@ -1396,7 +1396,8 @@ type Event struct {
 
 	// Outcome How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
 	// and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
-	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `failed` if a bead has failed, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+	// else `failed` if a bead has failed or was canceled, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
 	Outcome string `json:"outcome,omitempty,omitzero"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -1421,7 +1422,7 @@ type Event struct {
 	Worker string `json:"worker,omitempty,omitzero"`
 }
 
-// EventCounts For `project.finished`, where the whole project stood.
+// EventCounts For `project.finished`, where the project stood, or the part of it that a dispatch lease named.
 type EventCounts = *event.Counts
 
 // EventDependency The dependency that the bead gained or lost.

@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
 	"github.com/heddle-run/heddle/internal/server/tasks"
+	"github.com/heddle-run/heddle/internal/server/watcher"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/internal/support/batch"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -43,6 +44,7 @@ type Server struct {
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
 	Tasks     *tasks.Tasks
+	Watcher   *watcher.Watcher
 	Webhooks  *webhooks.Webhooks
 	Logger    *slog.Logger
 	// Serving ends when the replica begins to shut down. Long polls and streams then return.

@@ -152,3 +152,17 @@ func TestIdleLogStreamsShareTheirTransactions(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamKeepsOnlyItsKinds(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Put("/projects/p", `{}`).OK()
+	stream := openStream(t, c, c.Token, "/events?kind=bead.closed")
+	for _, id := range []string{"first", "second"} {
+		c.Post("/projects/p/beads", `{"id": "`+id+`", "title": "Task"}`).OK()
+		c.Post("/projects/p/beads/"+id+"/close", `{}`).OK()
+		if text := readUntil(t, stream, id); strings.Count(text, "data:") != 1 || !strings.Contains(text, "bead.closed") {
+			t.Fatalf("the stream gave %s", text)
+		}
+	}
+}

@@ -355,6 +355,17 @@ type Verdict struct {
 	GivenAt   time.Time
 }
 
+type Watch struct {
+	ProjectID      *int64
+	Generation     int64
+	SeenPosition   int64
+	SeenItems      []byte
+	DueAt          time.Time
+	UpgradedAt     time.Time
+	FinishedSlotAt time.Time
+	FinishedCommit string
+}
+
 type Webhook struct {
 	ID             string
 	URL            string

@@ -65,7 +65,7 @@ func (q *Queries) PeerUpdateInsert(ctx context.Context, arg PeerUpdateInsertPara
 
 const peerUpdateList = `-- name: PeerUpdateList :many
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error,
-       p.worker, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
+       p.worker, p.attempt, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
@@ -98,6 +98,7 @@ type PeerUpdateListRow struct {
 	ExitCode       *int
 	Error          string
 	Worker         string
+	Attempt        int
 	ReservedAt     time.Time
 	RunningAt      time.Time
 	ExitedAt       time.Time
@@ -137,6 +138,7 @@ func (q *Queries) PeerUpdateList(ctx context.Context, arg PeerUpdateListParams) 
 			&i.ExitCode,
 			&i.Error,
 			&i.Worker,
+			&i.Attempt,
 			&i.ReservedAt,
 			&i.RunningAt,
 			&i.ExitedAt,

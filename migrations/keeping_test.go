@@ -90,6 +90,8 @@ func populate(c *controllertest.Cluster) record {
 	run := "/runs/" + c.Post("/runs", `{"name": "smoke", "seed": 7, "phases": [{"action": "join", "peer": {"command": ["serve"]}}]}`).OK().Get("id").String()
 	host.Sync(host.AwaitCount(2)[1].Exit(0))
 	c.Await(run, "state", "completed")
+	c.Replicas[0].Stop() // Its last look writes the events of the inbox, which would otherwise come after the record.
+	c.Replicas[0].Start()
 
 	r := record{
 		ReaderToken: c.Grant(`{"role": "reader", "project": "shop"}`).Token, WorkerToken: running.Spec.Token,

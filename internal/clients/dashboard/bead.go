@@ -2,11 +2,13 @@ package dashboard
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/a-h/templ"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+	"github.com/heddle-run/heddle/internal/rules/event"
 )
 
 // How much of each list a bead's page shows.
@@ -44,6 +46,8 @@ func showBead(v *visit) (view.Page, error) {
 	if err != nil {
 		return view.Page{}, err
 	}
+	// The event that caused an item of the inbox has said the same.
+	b.History = slices.DeleteFunc(b.History, func(e client.Event) bool { return event.Kind(e.Kind) == event.InboxAdded })
 	b.Comments, err = last(v.api.Comments(ctx, project, id, client.ListCommentsParams{Limit: all}), commentsShown)
 	if err != nil {
 		return view.Page{}, err

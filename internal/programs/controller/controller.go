@@ -33,6 +33,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/settle"
 	"github.com/heddle-run/heddle/internal/server/tasks"
 	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/server/watcher"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/migrations"
 )
@@ -99,6 +100,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)
+	c.api.Watcher = watcher.New(c.db, c.hub, c.api.Events, c.api.Triage(), logger)
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
 	routes, err := c.api.Handler()
 	if err != nil {
@@ -107,6 +109,9 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	operations := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.deliverer.NoteRequest()
 		routes.ServeHTTP(w, r)
+		if r.Method != http.MethodGet && r.Method != http.MethodHead { // Not every change writes an event: an agent's report, for one.
+			c.api.Watcher.Wake()
+		}
 	})
 	spec, err := api.Spec()
 	if err != nil {
@@ -155,6 +160,7 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	c.db.LogTo(c.api.Logger)
 	background.Go(func() { c.db.Watch(backgroundCtx) })
 	background.Go(func() { c.api.Scheduler.Run(backgroundCtx) })
+	background.Go(func() { c.api.Watcher.Run(backgroundCtx) })
 	background.Go(func() { c.hub.Notify(backgroundCtx) })
 	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(backgroundCtx, c.api.Logger) })
 	if !c.cfg.NoListen {
@@ -189,5 +195,6 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 		c.api.Logger.Warn("some requests did not finish in time, and were cut off")
 		return server.Close()
 	}
+	c.api.Watcher.LastLook(shutdownCtx)
 	return nil
 }

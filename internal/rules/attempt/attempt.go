@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 )
 
@@ -80,6 +81,15 @@ type Outcome struct {
 type Event struct {
 	Kind, Detail string
 	BySystem     bool // Heddle did it, and not the peer
+}
+
+// Facts returns what an event says of an attempt of this kind.
+func (k Kind) Facts(number int) *event.Facts {
+	facts := &event.Facts{Attempt: number}
+	if k != Work {
+		facts.AttemptKind = string(k)
+	}
+	return facts
 }
 
 var (

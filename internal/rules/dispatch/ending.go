@@ -14,6 +14,9 @@ type Ending struct {
 	Outcome peer.Outcome
 	Cause   string
 	AgentID string
+	// Number is the attempt's. ExitCode is nil unless its process exited.
+	Number   int
+	ExitCode *int
 	// Comments are the last that its worker made on the bead, the newest first. They are looked up only if the worker Asks.
 	Comments []string
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it.

@@ -99,3 +99,6 @@ func (k Kind) Verb() string {
 	_, verb, _ := strings.Cut(string(k), ".")
 	return verb
 }
+
+// OfFleet reports whether events of this kind are about runs or agents.
+func (k Kind) OfFleet() bool { return k.Noun() == "run" || k.Noun() == "agent" }

@@ -45,6 +45,7 @@ type Item struct {
 
 	HoldsWork   bool // a bead that would otherwise be dispatched waits on it
 	Dismissible bool // it is about something that has ended
+	Dated       bool // Since stays while the cause lasts, so a later one is another occurrence
 }
 
 // ID joins the parts of an item's id: the noun, the names of the thing, and the cause.

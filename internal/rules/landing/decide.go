@@ -43,7 +43,7 @@ func (q *Queue) Approve(c *Change, by string, isAdmin bool) error {
 		return problem.New(problem.Forbidden, "forbidden", "the change of %s touches the protected %s, so only an admin may approve it", c.BeadID, problem.Few(c.Protected))
 	}
 	c.ApprovedBy = by
-	q.Events = append(q.Events, Event{Kind: "change.approved", Actor: by, BeadID: c.BeadID, Detail: "its change was approved"})
+	q.Events = append(q.Events, Event{Kind: "change.approved", Actor: by, BeadID: c.BeadID, Detail: "its change was approved", Facts: q.factsOf(c)})
 	return nil
 }
 

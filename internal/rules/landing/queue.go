@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -33,14 +34,25 @@ type Event struct {
 	Kind, BeadID, AgentID, Detail string
 	Actor                         string // "" for Heddle itself
 	Peer                          peer.ID
+	Facts                         event.Facts
 }
 
-func (q *Queue) note(kind string, c *Change, format string, args ...any) {
-	event := Event{Kind: kind, Detail: fmt.Sprintf(format, args...)}
+// note adds an event about a change, or with none, about the branch. It returns the event's facts, which may be added to until the next.
+func (q *Queue) note(kind string, c *Change, format string, args ...any) *event.Facts {
+	e := Event{Kind: kind, Detail: fmt.Sprintf(format, args...), Facts: event.Facts{Branch: q.Branch.Name, Commit: q.Branch.Seen.Tip}}
 	if c != nil {
-		event.BeadID = c.BeadID
+		e.BeadID, e.Facts = c.BeadID, q.factsOf(c)
 	}
-	q.Events = append(q.Events, event)
+	q.Events = append(q.Events, e)
+	return &q.Events[len(q.Events)-1].Facts
+}
+
+func (q *Queue) factsOf(c *Change) event.Facts {
+	facts := event.Facts{ChangeID: c.ID, Attempt: c.Attempt, Branch: q.Branch.Name}
+	if c.Build != nil {
+		facts.Commit = c.Build.Commit
+	}
+	return facts
 }
 
 // Change returns the change with that id, or nil.

@@ -156,5 +156,5 @@ func (q *Queue) land(order Order) {
 	c.Build, c.Blame, c.Location = &Build{Commit: order.Commit, Passed: true}, "", Expired
 	q.Branch.Window = min(maxWindow, q.Branch.Window+1)
 	q.Landed = append(q.Landed, c)
-	q.note("change.landed", c, "%s", c.Cause)
+	q.note("change.landed", c, "%s", c.Cause).Title = c.Bead.Title
 }

@@ -66,7 +66,7 @@ func (q *Queue) judgeReview(c *Change, v Verdict) {
 		return
 	}
 	c.Reviewed = true
-	q.note("change.reviewed", c, "%s", strings.TrimSuffix("the reviewer approved its change: "+v.Cause, ": "))
+	q.note("change.reviewed", c, "%s", strings.TrimSuffix("the reviewer approved its change: "+v.Cause, ": ")).Outcome = "approved"
 }
 
 func (q *Queue) judgeGate(c *Change, v Verdict) {
@@ -74,13 +74,13 @@ func (q *Queue) judgeGate(c *Change, v Verdict) {
 	switch {
 	case v.Result == Fail:
 		b.Failures = append(b.Failures, Failure{v.Peer, v.AgentID, v.Cause})
-		q.note("change.tested", c, "the gate failed on %s: %s", Short(b.Commit), v.Cause)
+		q.note("change.tested", c, "the gate failed on %s: %s", Short(b.Commit), v.Cause).Outcome = "failed"
 	case len(b.Failures) > 0:
 		b.Passed = true
-		q.note("change.tested", c, "the gate passed on %s when it was run again, so it is flaky", Short(b.Commit))
+		q.note("change.tested", c, "the gate passed on %s when it was run again, so it is flaky", Short(b.Commit)).Outcome = "flaky"
 	default:
 		b.Passed = true
-		q.note("change.tested", c, "the gate passed on %s", Short(b.Commit))
+		q.note("change.tested", c, "the gate passed on %s", Short(b.Commit)).Outcome = "passed"
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -98,9 +99,10 @@ func tellBeads(ctx context.Context, e *graph.Edit, q *landing.Queue, stored stor
 
 func sendBack(e *graph.Edit, t *bead.Tracked, c *landing.Change) {
 	fate, words := e.Project.Settings.Dispatch.SendBack(t, c, e.Now)
-	e.NoteEvent(events.Event{Kind: "change.rejected", BeadID: t.ID, Peer: c.BlamedBy, Detail: words})
+	facts := &event.Facts{ChangeID: c.ID, Attempt: c.Attempt, RetryAt: t.RetryAt}
+	e.NoteEvent(events.Event{Kind: "change.rejected", BeadID: t.ID, Peer: c.BlamedBy, Detail: words, Facts: facts})
 	if fate == dispatch.GivenUp {
-		e.NoteEvent(events.Event{Kind: "bead.failed", BeadID: t.ID, Peer: c.BlamedBy, Detail: words})
+		e.NoteEvent(events.Event{Kind: "bead.failed", BeadID: t.ID, Peer: c.BlamedBy, Detail: words, Facts: facts})
 	}
 }
 
@@ -114,7 +116,7 @@ func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
 		return err
 	}
 	t := e.Taken(c.BeadID)
-	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Checkout: &peer.CheckoutReport{}}
+	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Number: c.Attempt, Checkout: &peer.CheckoutReport{}}
 	filing, refusal := attempt.Work.Rules().Read(file, ending)
 	switch {
 	case t != nil && t.Status == bead.Closed && filing != nil:

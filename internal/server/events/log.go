@@ -46,7 +46,7 @@ type Event struct {
 }
 
 func (e *Event) factsJSON() (text []byte) {
-	if e.Facts != nil {
+	if e.Facts != nil && *e.Facts != (event.Facts{}) {
 		text, _ = json.Marshal(e.Facts) // Only a time past the year 9999 fails, and the event then has no facts.
 	}
 	return text

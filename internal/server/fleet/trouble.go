@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -27,7 +28,7 @@ func noteHealth(log *events.Log, was, a *db.Agent) {
 	}
 	switch {
 	case a.NotedOffline && !was.NotedOffline:
-		note("agent.offline", "its agentd shut down")
+		log.Add(offlineEvent(a.ID, "shut-down", "its agentd shut down"))
 	case was.NotedOffline && !a.NotedOffline:
 		note("agent.online", "it reports again")
 	}
@@ -40,6 +41,10 @@ func noteHealth(log *events.Log, was, a *db.Agent) {
 	if was.Health.Faults.Count < lastingFaults && a.Health.Faults.Count >= lastingFaults {
 		note("agent.backed-off", describeFaults(a.Health.Faults))
 	}
+}
+
+func offlineEvent(agentID, outcome, detail string) events.Event {
+	return events.Event{Kind: "agent.offline", Actor: events.System, AgentID: agentID, Detail: detail, Facts: &event.Facts{Outcome: outcome}}
 }
 
 func describeFaults(b placement.Backoff) string {
@@ -76,7 +81,7 @@ func (f *Fleet) NoteOffline(ctx context.Context) (more bool, err error) {
 		}
 		var log events.Log
 		for _, a := range silent {
-			log.Add(events.Event{Kind: "agent.offline", Actor: events.System, AgentID: a.ID, Detail: "it last reported at " + problem.Time(a.LastSeen)})
+			log.Add(offlineEvent(a.ID, "silent", "it last reported at "+problem.Time(a.LastSeen)))
 		}
 		more, err = tx.AgentAnyUnnoted(ctx)
 		if err != nil {
@@ -134,7 +139,7 @@ func (f *Fleet) agentItem(a *db.Agent, now time.Time) (item inbox.Item, needed b
 		item.ID, item.Title, item.Since = OfflineID(a.ID), "Agent "+a.ID+" is offline", a.LastSeen
 		item.Detail = fmt.Sprintf("agent %s is offline: %s%s; slots held: %d. Start its agentd, or forget it if the host is gone for good",
 			a.ID, how, problem.Time(a.LastSeen), a.Occupied)
-		item.Commands = []string{inbox.Command("agents", "forget", a.ID)}
+		item.Commands, item.Dated = []string{inbox.Command("agents", "forget", a.ID)}, true
 	case len(a.Health.Unfit) > 0:
 		item.ID, item.Title, item.Since = inbox.ID("agent", a.ID, "unfit"), "Agent "+a.ID+" cannot use a runtime", cmp.Or(a.Health.UnfitSince, a.LastSeen)
 		item.Detail, item.Commands = a.Health.Unfitness()+". Fix that on the host, and it recovers by itself", []string{show, disable}

@@ -168,8 +168,13 @@ func (a Attempts) End(ctx context.Context, t *bead.Tracked, kind attempt.Kind, i
 			return outcome, err
 		}
 	}
+	facts := kind.Facts(ending.Number)
+	facts.Outcome, facts.ExitCode, facts.ChangeID = string(ending.Outcome), ending.ExitCode, ending.Change
+	if outcome.Fate == dispatch.Again && t.RetryAt.After(e.Now) {
+		facts.RetryAt = t.RetryAt
+	}
 	for _, note := range outcome.Events {
-		event := events.Event{Kind: events.Kind(note.Kind), BeadID: t.ID, Detail: note.Detail}
+		event := events.Event{Kind: events.Kind(note.Kind), BeadID: t.ID, Detail: note.Detail, Facts: facts}
 		if !note.BySystem && id != 0 {
 			event.Actor, event.Peer, event.AgentID = events.PeerActor(id), id, ending.AgentID
 		}

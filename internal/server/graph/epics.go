@@ -11,6 +11,8 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -177,7 +179,11 @@ func (x epics) applyVerdict(ctx context.Context, t *bead.Tracked, v *epic.Verdic
 	if idErr != nil {
 		return idErr
 	}
-	e.note(t, "epic.verdict", fmt.Sprintf("round %d: %s", round, decision.Outcome))
+	facts := &event.Facts{Round: round, Outcome: "unmet"}
+	if *v.Met {
+		facts.Outcome = "met"
+	}
+	e.NoteEvent(events.Event{Kind: "epic.verdict", BeadID: t.ID, Detail: fmt.Sprintf("round %d: %s", round, decision.Outcome), Facts: facts})
 	switch {
 	case t.Phase == bead.Parked:
 		e.note(t, "epic.parked", t.Failure)

@@ -7,6 +7,9 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/server/events"
 )
 
 // Approve lets a taken bead go that is held for approval.
@@ -60,7 +63,10 @@ func (g *Graph) interruptDescendants(ctx context.Context, e *Edit, id, cause str
 			return err
 		}
 		if t.Peer != 0 {
-			e.note(t, "attempt.ended", "stopped, since its ancestor "+id+" was "+cause+"; no attempt spent")
+			e.NoteEvent(events.Event{
+				Kind: "attempt.ended", BeadID: t.ID, Detail: "stopped, since its ancestor " + id + " was " + cause + "; no attempt spent",
+				Facts: &event.Facts{Outcome: string(peer.Stopped), Attempt: t.LastAttempt},
+			})
 			t.Interrupt()
 		}
 	}

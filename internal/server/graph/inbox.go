@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/events"
 )
@@ -90,6 +91,7 @@ func (v *View) heldItems(ctx context.Context, scope []string) (items []inbox.Ite
 		item := v.beadItem(inbox.Kind(t.Hold.Kind), string(t.Hold.Kind), t.ID, r.Title)
 		item.Detail, item.Since, item.Commands, item.HoldsWork = t.Hold.Reason, t.Hold.Since, v.resolvingCommands(t), r.Wanted
 		item.HoldsWork = item.HoldsWork && !t.IsPlan()
+		item.Dated = t.Hold.Kind != bead.HoldStuck // Each import of an unreadable line holds it anew.
 		if t.Hold.Kind == bead.HoldFailed {
 			rejection, err := v.rejectionSince(ctx, t.ID, t.LastAttempt)
 			if err != nil {
@@ -296,7 +298,7 @@ func (g *Graph) NoteUnplaceable(ctx context.Context, project string, items []inb
 	return g.Edit(ctx, project, func(e *Edit) error {
 		for _, item := range items {
 			if !slices.Contains(e.Project.Unplaceable, item.Worker) {
-				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail})
+				e.NoteEvent(events.Event{Kind: "bead.unplaceable", BeadID: item.BeadID, Detail: item.Detail, Facts: &event.Facts{Worker: item.Worker}})
 			}
 		}
 		e.Project.Unplaceable = db.Map(items, func(item inbox.Item) string { return item.Worker })

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/events"
 )
 
@@ -130,7 +131,7 @@ func (c *change) describe(diff bead.Diff, actor string, log *events.Log) {
 	}
 	c.describeFields(diff, actor, log)
 	if t := c.after; t.Hold.NeedsApproval() && (c.before == nil || !c.before.Hold.NeedsApproval()) {
-		log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason})
+		log.Add(events.Event{Kind: "bead.held", Actor: events.System, BeadID: t.ID, Detail: t.Hold.Reason, Facts: &event.Facts{Hold: string(t.Hold.Kind)}})
 	}
 }
 
@@ -140,30 +141,37 @@ func (c *change) describeFields(diff bead.Diff, actor string, log *events.Log) {
 	if c.before != nil && !diff.OnlyProgress {
 		replaced = bead.Replaced(c.before.Fields(), t.Fields())
 	}
-	record := func(kind events.Kind, detail string) {
-		log.Add(events.Event{Kind: kind, Actor: actor, BeadID: t.ID, Detail: detail, Replaced: replaced})
+	record := func(kind events.Kind, detail string, facts *event.Facts) {
+		log.Add(events.Event{Kind: kind, Actor: actor, BeadID: t.ID, Detail: detail, Replaced: replaced, Facts: facts})
 		replaced = nil // The first event has it.
+	}
+	recordEdge := func(kind events.Kind, edge bead.Edge) {
+		record(kind, fmt.Sprintf("%s (%s)", edge.Target, edge.Type), &event.Facts{Dependency: &event.Dependency{ID: edge.Target, Type: string(edge.Type)}})
+	}
+	var status *event.Facts
+	if c.before != nil && c.before.Status != t.Status {
+		status = &event.Facts{Status: string(t.Status)}
 	}
 	switch {
 	case c.before == nil:
-		record("bead.created", t.Title)
+		record("bead.created", t.Title, nil)
 		return
 	case c.noted && len(replaced) == 0 || len(diff.Fields) == 0:
 	case t.Status == bead.Closed && c.before.Status != bead.Closed:
-		record("bead.closed", t.CloseReason)
+		record("bead.closed", t.CloseReason, status)
 	case t.Status.Live() && !c.before.Status.Live():
-		record("bead.reopened", strings.Join(diff.Fields, "; "))
+		record("bead.reopened", strings.Join(diff.Fields, "; "), status)
 	default:
-		record("bead.updated", strings.Join(diff.Fields, "; "))
+		record("bead.updated", strings.Join(diff.Fields, "; "), status)
 	}
 	if t.Status == bead.Tombstone {
 		return
 	}
 	for _, edge := range diff.Removed {
-		record("dependency.removed", fmt.Sprintf("%s (%s)", edge.Target, edge.Type))
+		recordEdge("dependency.removed", edge)
 	}
 	for _, edge := range diff.Added {
-		record("dependency.added", fmt.Sprintf("%s (%s)", edge.Target, edge.Type))
+		recordEdge("dependency.added", edge)
 	}
 }
 

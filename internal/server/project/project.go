@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -127,7 +128,8 @@ func (p *Project) Announce(kind events.Kind, detail string) {
 // Pause keeps the project from starting peers. fault says that failures caused it.
 func (p *Project) Pause(reason string, until time.Time, fault bool) {
 	p.PauseReason, p.PauseUntil, p.PauseIsFault, p.PausedAt = reason, until, fault, p.Now
-	p.Announce("project.paused", reason)
+	p.Log.Add(events.Event{Kind: "project.paused", Actor: p.Actor, Detail: reason, Facts: &event.Facts{RetryAt: until}})
+	p.MarkChanged()
 }
 
 // Resume ends a pause, and the holds of rate limits.

@@ -199,8 +199,8 @@ func TestAReaderThatWouldMissPrunedEventsIsToldSo(t *testing.T) {
 func TestPruningNeedsNoLockThatSchedulingTakes(t *testing.T) {
 	s := newSite(t)
 	s.work("b", 3)
-	s.wait(91)
 	s.Replicas[0].Stop()
+	s.wait(91)
 	pass := testkit.Must(s.db.Pool().Begin(t.Context()))
 	defer pass.Rollback(context.WithoutCancel(t.Context())) //nolint:errcheck // it wrote nothing
 	testkit.Must(pass.Exec(t.Context(), "LOCK fleet, projects, agents, beads IN ACCESS EXCLUSIVE MODE"))

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -54,7 +55,7 @@ func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, key db.Key) (vie
 			tx.AfterCommit(r.hub.Kick)
 			log := events.Log{{
 				Kind: "run.started", Actor: auth.From(ctx).Name, RunID: row.ID,
-				Detail: fmt.Sprintf("started %q with seed %d", s.Name, *run.Scenario.Seed),
+				Detail: fmt.Sprintf("started %q with seed %d", s.Name, *run.Scenario.Seed), Facts: &event.Facts{Title: s.Name},
 			}}
 			if err := log.Write(ctx, tx, "", now); err != nil {
 				return View{}, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
@@ -164,7 +165,8 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 		row.EndedAt = t.now
 	}
 	if t.run.State.Ended() && t.run.State != t.stored.State {
-		t.log.Add(events.Event{Kind: "run.ended", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: ending(t.run)})
+		facts := &event.Facts{Outcome: string(t.run.State), Title: t.run.Scenario.Name}
+		t.log.Add(events.Event{Kind: "run.ended", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: ending(t.run), Facts: facts})
 	}
 	if reflect.DeepEqual(t.run, runOf(t.stored)) && row.DueAt.Equal(t.stored.DueAt) {
 		return row.DueAt, nil

@@ -161,7 +161,9 @@ func TestADeferralOrALeaseEndsWithNoRequest(t *testing.T) {
 
 func TestADryRunListsTheWavesAndChangesNothing(t *testing.T) {
 	c := start(t, one, "", labelled("a", "fp:x"))
-	before := c.Get("/events").Body
+	// With no agent, the events that say so come in their own time.
+	const history = `items.#(actor!="heddle")#`
+	before := c.Get("/events").Get(history).Raw
 
 	reply := c.Post(project+"/apply", fmt.Sprintf(`{"dryRun": true, "beads": [%s, %s, %s, %s]}`,
 		labelled("b", "fp:x"), task("c", `"dependsOn": ["a"]`), labelled("core", "refactor-core"), task("stuck", `"dependsOn": ["core"]`)))
@@ -170,7 +172,7 @@ func TestADryRunListsTheWavesAndChangesNothing(t *testing.T) {
 	mentions(t, reply, "preview.left.1.reason", "waits for core")
 
 	c.Get(project+"/beads").Has("items.#.id", []string{"a"}, "items.0.status", "open")
-	if after := c.Get("/events").Body; after != before {
+	if after := c.Get("/events").Get(history).Raw; after != before {
 		t.Errorf("the history grew from %s to %s", before, after)
 	}
 }

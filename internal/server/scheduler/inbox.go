@@ -64,7 +64,7 @@ func pauseItem(v *graph.View, holdsWork bool) inbox.Item {
 	p := v.Project
 	item := inbox.Item{
 		ID: inbox.ID("project", p.Name, "paused"), Kind: inbox.Stuck, Title: "Project " + p.Name + " is paused", Detail: p.PauseReason, Since: p.PausedAt,
-		Commands: []string{v.Command("resume")}, Project: p.Name, HoldsWork: holdsWork,
+		Commands: []string{v.Command("resume")}, Project: p.Name, HoldsWork: holdsWork, Dated: true,
 	}
 	if p.PauseIsFault {
 		item.Commands = []string{v.Command("retry", "--failed"), v.Command("resume")}

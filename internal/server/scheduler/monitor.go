@@ -13,7 +13,8 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-func (s *Scheduler) wakeMonitor() {
+// WakeMonitor has this replica watch for silent agents, until every agent is offline.
+func (s *Scheduler) WakeMonitor() {
 	select {
 	case s.passed <- struct{}{}:
 	default:

@@ -33,7 +33,7 @@ func (s *Scheduler) pass(ctx context.Context, sweep bool) error {
 	if err != nil {
 		return err
 	}
-	s.wakeMonitor()
+	s.WakeMonitor()
 	s.runFailures.Record(ctx, tries.leftOut[theRuns])
 	if _, failed := tries.leftOut[theRuns]; failed { // They are still due, so the alarm would ring at once.
 		return nil

@@ -35,6 +35,8 @@ type Progress struct {
 	// awaitsSlot is true when a worker's agents are full, and one of their slots will become free.
 	awaitsSlot bool
 	queue      changes.Activity
+	// postponed counts the results that cannot be settled.
+	postponed int
 }
 
 // Attempt is a peer at work.
@@ -44,37 +46,48 @@ type Attempt struct {
 }
 
 // Progress counts a project's beads, or only one and its descendants.
-func (s *Scheduler) Progress(ctx context.Context, project, only string) (p Progress, err error) {
-	err = s.graph.Read(ctx, project, func(v *graph.View) error {
-		family, err := v.Family(ctx, only)
-		if err != nil {
-			return err
-		}
-		x, err := s.newExplainer(ctx, v)
-		if err != nil {
-			return err
-		}
-		if family != nil {
-			x.project.Scope = db.Set(family)
-		}
-		p, err = x.progress(ctx, family)
-		if err != nil {
-			return err
-		}
-		stuck, err := s.explainStuck(ctx, v, &p)
-		if err != nil {
-			return err
-		}
-		known := len(p.Obstacles)
-		p.Obstacles, err = x.withPostponed(ctx, p.Obstacles, x.inScope)
-		if err != nil {
-			return err
-		}
-		p.Stalled, err = x.stalled(ctx, &p, stuck, len(p.Obstacles)-known)
-		return err
-	})
+func (s *Scheduler) Progress(ctx context.Context, project, only string) (Progress, error) {
+	return graph.ReadValue(ctx, s.graph, project, func(v *graph.View) (Progress, error) { return s.ProgressOf(ctx, v, only) })
+}
+
+// ProgressOf is Progress on the caller's snapshot.
+func (s *Scheduler) ProgressOf(ctx context.Context, v *graph.View, only string) (p Progress, err error) {
+	family, err := v.Family(ctx, only)
+	if err != nil {
+		return p, err
+	}
+	x, err := s.newExplainer(ctx, v)
+	if err != nil {
+		return p, err
+	}
+	if family != nil {
+		x.project.Scope = db.Set(family)
+	}
+	p, err = x.progress(ctx, family)
+	if err != nil {
+		return p, err
+	}
+	stuck, err := s.explainStuck(ctx, v, &p)
+	if err != nil {
+		return p, err
+	}
+	known := len(p.Obstacles)
+	p.Obstacles, err = x.withPostponed(ctx, p.Obstacles, x.inScope)
+	if err != nil {
+		return p, err
+	}
+	p.postponed = len(p.Obstacles) - known
+	p.Stalled, err = x.stalled(ctx, &p, stuck)
 	return p, err
 }
+
+// beadsUnderWay counts the beads whose attempt runs, or has a result that will be settled.
+func (p *Progress) beadsUnderWay() int {
+	return p.Running - p.Claimed - (p.Landing - p.Judged) - p.postponed
+}
+
+// UnderWay reports whether something will go on even if nothing more is started.
+func (p *Progress) UnderWay() bool { return !p.Stalled && (p.beadsUnderWay() > 0 || p.queue.Moving) }
 
 func (x *explainer) inScope(id string) bool { return x.project.Scope == nil || x.project.Scope[id] }
 
@@ -191,10 +204,10 @@ func (s *Scheduler) explainStuck(ctx context.Context, v *graph.View, p *Progress
 }
 
 // stalled reports whether nothing is under way, nothing could start, and neither the clock nor a slot that frees will change that.
-// stuck counts the peers that are not getting on, and postponed the results that cannot be settled.
-func (x *explainer) stalled(ctx context.Context, p *Progress, stuck, postponed int) (bool, error) {
-	switch underWay := p.Running - p.Claimed - (p.Landing - p.Judged) - postponed; {
-	case p.Settled || p.queue.Moving || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && underWay > 0:
+// stuck counts the peers that are not getting on.
+func (x *explainer) stalled(ctx context.Context, p *Progress, stuck int) (bool, error) {
+	switch {
+	case p.Settled || p.queue.Moving || len(p.Obstacles) == 0 || stuck < len(p.Attempts) || stuck == 0 && p.beadsUnderWay() > 0:
 		return false, nil
 	case x.Project.Paused():
 		return x.Project.PauseUntil.IsZero(), nil

@@ -101,7 +101,7 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 		starts[i] = graph.Start{Request: s.Request, Peer: ids[i]}
 		log.Add(events.Event{
 			Kind: "attempt.started", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
-			Detail: s.Kind.Name(s.Number) + " on " + s.AgentID,
+			Detail: s.Kind.Name(s.Number) + " on " + s.AgentID, Facts: s.Kind.Facts(s.Number),
 		})
 	}
 	if err := graph.StartAttempts(ctx, p.tx, q.project.ID, starts, now); err != nil {

@@ -128,6 +128,7 @@ func settleEarly(ctx context.Context, e *graph.Edit, lander *changes.Lander, id 
 func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
 	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID, Coder: row.CoderReport}
+	ending.Number, ending.ExitCode = row.Attempt, row.ExitCode
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
 		if ending.Checkout.RemoteError != "" { // The peer's own error has git's words, and the inbox has them once for all peers.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -69,7 +70,7 @@ func countStreak(p *project.Project, end workEnd, pool *placement.Pool) {
 // refund gives beads back the attempts that they spent on a faulty host.
 func refund(ctx context.Context, e *graph.Edit, blame dispatch.Blame) error {
 	if blame.First {
-		e.NoteEvent(events.Event{Kind: "agent.backed-off", AgentID: blame.AgentID, Detail: blame.Describe()})
+		e.NoteEvent(events.Event{Kind: "agent.backed-off", AgentID: blame.AgentID, Detail: blame.Describe(), Facts: &event.Facts{Worker: blame.Worker}})
 	}
 	if err := e.TakeMany(ctx, blame.Beads); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/ratelimit"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -15,7 +16,8 @@ func noteRateLimits(e *graph.Edit, attempts []*ended) {
 		var held bool
 		p.RateLimits, held = p.RateLimits.After(a.Worker, a.rateLimitEnd(), e.Now)
 		if held {
-			e.NoteEvent(events.Event{Kind: "worker.held", Detail: p.RateLimits[a.Worker].DescribeHold(a.Worker)})
+			limit := p.RateLimits[a.Worker]
+			e.NoteEvent(events.Event{Kind: "worker.held", Detail: limit.DescribeHold(a.Worker), Facts: &event.Facts{Worker: a.Worker, RetryAt: limit.Until}})
 		}
 	}
 }

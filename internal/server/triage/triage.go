@@ -7,6 +7,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -38,6 +39,8 @@ type Triage struct {
 type Filter struct {
 	Project, Only string
 	WithAgents    bool
+
+	withoutProjects bool
 }
 
 // position is an item's place in the list.
@@ -98,8 +101,21 @@ func (t *Triage) gather(ctx context.Context, f Filter) (items []inbox.Item, err 
 	return items, nil
 }
 
+// OfFleet lists the items that no project's own state gives, even one that a project's item replaces.
+func (t *Triage) OfFleet(ctx context.Context) ([]inbox.Item, error) {
+	return t.gather(ctx, Filter{withoutProjects: true})
+}
+
+// OfProject lists the items that a project's own state gives, on the caller's snapshot and in no order.
+func (t *Triage) OfProject(ctx context.Context, v *graph.View, only string) ([]inbox.Item, error) {
+	return t.ofProject(ctx, v, only, sync.OnceValues(func() (*placement.Pool, error) { return t.Fleet.Pool(ctx, v.Tx, v.Now) }))
+}
+
 // ofProjects reads each project on a snapshot of its own, and the agents at most once.
 func (t *Triage) ofProjects(ctx context.Context, f Filter) (items []inbox.Item, err error) {
+	if f.withoutProjects {
+		return nil, nil
+	}
 	names := []string{f.Project}
 	if f.Project == "" {
 		all, err := t.Graph.Projects(ctx, db.Paging{Limit: math.MaxInt32 - 1})

@@ -66,6 +66,20 @@ func (h *Hub) Webhooks() { h.Agents(webhooksKey) }
 // WatchWebhooks is Watch for those hints.
 func (h *Hub) WatchWebhooks() (woken <-chan struct{}, stop func()) { return h.Watch(webhooksKey) }
 
+// writesKey takes the place of an agent's id in the hint that a replica has written events. No agent can have it.
+const writesKey = "/writes"
+
+// Wrote tells the other replicas that this one has written events.
+func (h *Hub) Wrote() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unsent[writesKey] = true
+	signal(h.toSend)
+}
+
+// WatchWrites is Watch for the other replicas' calls of Wrote.
+func (h *Hub) WatchWrites() (woken <-chan struct{}, stop func()) { return h.Watch(writesKey) }
+
 func (h *Hub) wakeLocal(ids []string) {
 	for _, id := range ids {
 		for _, watcher := range h.watchers[id] {

@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/event"
 )
 
 func (c commands) history() *cobra.Command {
@@ -46,19 +49,26 @@ func (c commands) history() *cobra.Command {
 func (c commands) events() *cobra.Command {
 	var params client.ListEventsParams
 	var follow, everywhere bool
+	var kinds []string
 	var limit uint
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show what changed, or follow changes as they happen",
 		Long: `Show the project's events, oldest first. Outside a project, or with
---all-projects, show those of every project and of the fleet.
+--all-projects, show those of every project and of the fleet. Events of runs
+and agents are the fleet's, so --run, or only such kinds, needs no project.
 
 --follow starts from now, unless --after is given, and misses nothing across a
 controller's restart. With --json it prints one object a line.`,
+		Example: `  heddle events --kind change.landed,bead.failed -n 20
+  heddle events --follow --json --kind inbox.added --all-projects`,
 		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			s := &session{Console: c.con, ctx: cmd.Context()}
-			if !everywhere {
+			if len(kinds) > 0 {
+				params.Kind = &kinds
+			}
+			if !everywhere && (cmd.Flags().Changed("project") || !asksForFleet(params)) {
 				_, s.project, err = s.OpenProject(s.ctx, s.Reader)
 				if err != nil && (params.Bead != nil || !errors.Is(err, console.ErrNoProject)) {
 					return err
@@ -84,9 +94,29 @@ controller's restart. With --json it prints one object a line.`,
 	flags.UintVarP(&limit, "limit", "n", 0, "show only this many of the latest; 0 for all")
 	optional(flags, &params.After, "after", "", "start after this `cursor`, which --json gives", parseUTF8)
 	optional(flags, &params.Bead, "bead", "", "keep the events of this `id`", parseUTF8)
+	optional(flags, &params.Run, "run", "", "keep the events of the run with this `id`", parseUTF8)
+	repeatable(flags, "kind", "", "keep the events of this `kind`, or of several with commas between", func(list string) error {
+		kinds = append(kinds, strings.Split(list, ",")...)
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc("kind", completeKinds) // The flag exists, and has no other.
+	cmd.MarkFlagsMutuallyExclusive("bead", "run")
 	cmd.MarkFlagsMutuallyExclusive("bead", "all-projects")
 	cmd.MarkFlagsMutuallyExclusive("follow", "limit")
 	return cmd
+}
+
+// asksForFleet reports whether the events that are asked for are those of runs or agents, which no project has.
+func asksForFleet(params client.ListEventsParams) bool {
+	ofProject := func(kind string) bool { return !event.Kind(kind).OfFleet() }
+	return params.Run != nil || params.Bead == nil && params.Kind != nil && !slices.ContainsFunc(*params.Kind, ofProject)
+}
+
+func completeKinds(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	for _, kind := range event.Kinds() {
+		names = append(names, string(kind))
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 // maxLastEvents is the most that the API takes for last.

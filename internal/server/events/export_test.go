@@ -1,0 +1,3 @@
+package events
+
+var Indexed = indexed

@@ -1,0 +1,70 @@
+package watcher
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/graph"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// checkFinished gives the look an event if the project has started an attempt or landed a change since its work last finished,
+// and has now come to rest. Both leave a mark in rows that are written anyway, so an attempt costs no more for it.
+func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, items []inbox.Item) error {
+	state, err := v.Tx.QueueStateGet(ctx, v.Project.ID)
+	if err != nil {
+		return err
+	}
+	branch := v.Project.Branch.Clone()
+	landedSince := branch.LastLanded != "" && branch.LastLanded != l.stored.FinishedCommit
+	if state.LastSlotAt.Equal(l.stored.FinishedSlotAt) && !landedSince {
+		return nil
+	}
+	if running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID); err != nil || running { // This spares a busy project the count of its beads.
+		return err
+	}
+	work, err := w.readWork(ctx, v, l, items)
+	if err != nil {
+		return err
+	}
+	outcome, detail := work.Finish()
+	if outcome == "" {
+		if !work.Held { // With no agent, nothing else would have the merge queue find that it has no host.
+			l.dueBy(branch.DueAt)
+		}
+		return nil
+	}
+	l.next.FinishedSlotAt, l.next.FinishedCommit = state.LastSlotAt, branch.LastLanded
+	l.finished = &events.Event{Kind: event.ProjectFinished, Actor: events.System, Detail: detail, Facts: &event.Facts{Outcome: outcome, Counts: &work.Counts}}
+	return nil
+}
+
+// readWork reads the part of the project that is being dispatched, which is all of it unless a lease names a bead.
+func (w *Watcher) readWork(ctx context.Context, v *graph.View, l *look, items []inbox.Item) (work event.Work, err error) {
+	only := ""
+	if v.Project.Leased() && !v.Project.Settings.Dispatch.Enabled {
+		only = v.Project.LeaseOnly
+	}
+	p, err := w.triage.Scheduler.ProgressOf(ctx, v, only)
+	switch {
+	case only != "" && problem.Code(err) == "bead_not_found": // It was deleted under the lease, whose end brings another look.
+		return event.Work{Dispatching: true}, nil
+	case err == nil && only != "":
+		items, err = w.triage.OfProject(ctx, v, only)
+	}
+	if err != nil {
+		return work, err
+	}
+	holding := slices.DeleteFunc(slices.Clone(items), func(item inbox.Item) bool { return !item.HoldsWork })
+	announced := func(item inbox.Item) bool { return l.seen[item.ID].PendingSince.IsZero() }
+	if len(holding) > 0 && !slices.ContainsFunc(holding, announced) { // The look that is due will know whether it is really held.
+		return event.Work{Dispatching: true}, nil
+	}
+	return event.Work{
+		Counts:   event.Counts{Closed: p.Done, Failed: p.Failed, Open: p.Running + p.Dispatchable + p.Retrying + p.Waiting, Inbox: len(items)},
+		UnderWay: p.UnderWay(), Settled: p.Settled, Stalled: p.Stalled, Dispatching: v.Project.Dispatching(), Held: len(holding) > 0,
+	}, nil
+}
