@@ -161,8 +161,8 @@ func TestADeferralOrALeaseEndsWithNoRequest(t *testing.T) {
 
 func TestADryRunListsTheWavesAndChangesNothing(t *testing.T) {
 	c := start(t, one, "", labelled("a", "fp:x"))
-	// With no agent, the events that say so come in their own time.
-	const history = `items.#(actor!="heddle")#`
+	// There is no agent, which the inbox announces in its own time.
+	const history = `items.#(kind!="inbox.added")#`
 	before := c.Get("/events").Get(history).Raw
 
 	reply := c.Post(project+"/apply", fmt.Sprintf(`{"dryRun": true, "beads": [%s, %s, %s, %s]}`,
