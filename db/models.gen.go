@@ -314,6 +314,7 @@ type QueueState struct {
 	LastSlotAt   time.Time
 	Error        string
 	FailingSince time.Time
+	LastWorkAt   time.Time
 }
 
 type Run struct {
@@ -362,7 +363,7 @@ type Watch struct {
 	SeenItems      []byte
 	DueAt          time.Time
 	UpgradedAt     time.Time
-	FinishedSlotAt time.Time
+	FinishedWorkAt time.Time
 	FinishedCommit string
 }
 

@@ -351,7 +351,7 @@ func (q *Queries) QueueResetLanes(ctx context.Context, projectID int64) error {
 }
 
 const queueStateGet = `-- name: QueueStateGet :one
-SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since FROM queue_states WHERE project_id = $1
+SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at FROM queue_states WHERE project_id = $1
 `
 
 func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueState, error) {
@@ -365,6 +365,7 @@ func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueSta
 		&i.LastSlotAt,
 		&i.Error,
 		&i.FailingSince,
+		&i.LastWorkAt,
 	)
 	return &i, err
 }
@@ -379,7 +380,7 @@ func (q *Queries) QueueStateLock(ctx context.Context, projectID int64) error {
 }
 
 const queueStateLockDue = `-- name: QueueStateLockDue :many
-SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.last_slot_at, s.error, s.failing_since FROM queue_states s JOIN projects p ON p.id = s.project_id
+SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.last_slot_at, s.error, s.failing_since, s.last_work_at FROM queue_states s JOIN projects p ON p.id = s.project_id
 WHERE s.wants_slot OR s.seen_revision <> p.revision OR s.due_at <= statement_timestamp()
 FOR UPDATE OF s SKIP LOCKED
 `
@@ -402,6 +403,7 @@ func (q *Queries) QueueStateLockDue(ctx context.Context) ([]*QueueState, error) 
 			&i.LastSlotAt,
 			&i.Error,
 			&i.FailingSince,
+			&i.LastWorkAt,
 		); err != nil {
 			return nil, err
 		}
@@ -416,12 +418,13 @@ func (q *Queries) QueueStateLockDue(ctx context.Context) ([]*QueueState, error) 
 const queueStateUpdate = `-- name: QueueStateUpdate :exec
 UPDATE queue_states s
 SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
+    last_work_at = CASE WHEN u.dispatched THEN $1::timestamptz ELSE s.last_work_at END,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, $1::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > $1))
 FROM (SELECT unnest($2::bigint[]) AS project_id, unnest($3::bigint[]) AS seen_revision, unnest($4::boolean[]) AS wants_slot,
              unnest($5::timestamptz[]) AS last_slot_at, unnest($6::timestamptz[]) AS due_at, unnest($7::boolean[]) AS timers,
-             unnest($8::text[]) AS error) u
+             unnest($8::text[]) AS error, unnest($9::boolean[]) AS dispatched) u
 WHERE s.project_id = u.project_id
 `
 
@@ -434,6 +437,7 @@ type QueueStateUpdateParams struct {
 	DueAts        []time.Time
 	Timers        []bool
 	Errors        []string
+	Dispatched    []bool
 }
 
 // A queue is next due at the given time, or with timers, when the first of its waiting entries may start if that is sooner.
@@ -447,6 +451,7 @@ func (q *Queries) QueueStateUpdate(ctx context.Context, arg QueueStateUpdatePara
 		arg.DueAts,
 		arg.Timers,
 		arg.Errors,
+		arg.Dispatched,
 	)
 	return err
 }

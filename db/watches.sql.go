@@ -41,7 +41,7 @@ func (q *Queries) WatchAnyAttempt(ctx context.Context, projectID int64) (bool, e
 }
 
 const watchGet = `-- name: WatchGet :one
-SELECT project_id, generation, seen_position, seen_items, due_at, upgraded_at, finished_slot_at, finished_commit FROM watches WHERE coalesce(project_id, 0) = $1::bigint
+SELECT project_id, generation, seen_position, seen_items, due_at, upgraded_at, finished_work_at, finished_commit FROM watches WHERE coalesce(project_id, 0) = $1::bigint
 `
 
 func (q *Queries) WatchGet(ctx context.Context, projectID int64) (*Watch, error) {
@@ -54,7 +54,7 @@ func (q *Queries) WatchGet(ctx context.Context, projectID int64) (*Watch, error)
 		&i.SeenItems,
 		&i.DueAt,
 		&i.UpgradedAt,
-		&i.FinishedSlotAt,
+		&i.FinishedWorkAt,
 		&i.FinishedCommit,
 	)
 	return &i, err
@@ -65,7 +65,7 @@ const watchListProjects = `-- name: WatchListProjects :many
 SELECT p.id, p.name, coalesce(w.seen_position, -1)::bigint AS seen_position, coalesce(w.due_at <= $1::timestamptz, false)::boolean AS due,
        coalesce((SELECT b.position FROM event_batches b WHERE b.project = p.name AND b.project <> '' AND b.position IS NOT NULL
                  ORDER BY b.position DESC LIMIT 1), 0)::bigint AS position,
-       coalesce(s.last_slot_at IS DISTINCT FROM w.finished_slot_at OR s.error <> '' OR w.seen_items IS NOT NULL AND p.settings ? 'workers'
+       coalesce(s.last_work_at IS DISTINCT FROM w.finished_work_at OR s.error <> '' OR w.seen_items IS NOT NULL AND p.settings ? 'workers'
                 OR (p.settings ? 'workers' OR p.settings @> '{"dispatch": {"enabled": true}}') AND (SELECT true FROM queue q WHERE q.project_id = p.id LIMIT 1)
                 OR (SELECT true FROM git_tasks g WHERE g.project_id = p.id LIMIT 1), false)::boolean AS has_work
 FROM projects p JOIN queue_states s ON s.project_id = p.id LEFT JOIN watches w ON coalesce(w.project_id, 0) = p.id
@@ -154,14 +154,14 @@ func (q *Queries) WatchProjectDue(ctx context.Context, projectID int64, now time
 }
 
 const watchPut = `-- name: WatchPut :execrows
-INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_slot_at, finished_commit)
+INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_work_at, finished_commit)
 SELECT nullif($1::bigint, 0), $2::bigint + 1, $3::bigint, $4::bytea, $5::timestamptz,
        $6::timestamptz, $7::text
 WHERE $1::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = $1::bigint FOR KEY SHARE)
 ON CONFLICT ((coalesce(project_id, 0))) DO UPDATE
 SET generation = excluded.generation, seen_position = excluded.seen_position, due_at = excluded.due_at, upgraded_at = NULL,
     seen_items = CASE WHEN w.seen_items = excluded.seen_items THEN w.seen_items ELSE excluded.seen_items END, -- This spares writing a long value again.
-    finished_slot_at = excluded.finished_slot_at, finished_commit = excluded.finished_commit
+    finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
 WHERE w.generation = excluded.generation - 1
 `
 
@@ -171,7 +171,7 @@ type WatchPutParams struct {
 	SeenPosition   int64
 	SeenItems      []byte
 	DueAt          time.Time
-	FinishedSlotAt time.Time
+	FinishedWorkAt time.Time
 	FinishedCommit string
 }
 
@@ -183,7 +183,7 @@ func (q *Queries) WatchPut(ctx context.Context, arg WatchPutParams) (int64, erro
 		arg.SeenPosition,
 		arg.SeenItems,
 		arg.DueAt,
-		arg.FinishedSlotAt,
+		arg.FinishedWorkAt,
 		arg.FinishedCommit,
 	)
 	if err != nil {

@@ -31,6 +31,10 @@ CREATE INDEX events_of_kind ON events (kind, batch_id)
 WHERE kind NOT IN ('attempt.started', 'bead.closed', 'bead.created', 'bead.imported', 'dependency.added');
 CREATE INDEX events_of_run ON events (run_id) WHERE run_id <> 0;
 
+-- When a project's dispatch last started an attempt. A planner is not dispatched.
+ALTER TABLE queue_states ADD last_work_at timestamptz;
+UPDATE queue_states SET last_work_at = last_slot_at WHERE project_id IN (SELECT project_id FROM peers WHERE state <> 'removed' AND NOT written_off);
+
 -- What has been announced of each project, and of the fleet, whose row has no project.
 CREATE TABLE watches (
     project_id       bigint UNIQUE REFERENCES projects ON DELETE CASCADE,
@@ -39,18 +43,16 @@ CREATE TABLE watches (
     seen_items       bytea,           -- JSON: inbox.Seen
     due_at           timestamptz,     -- when to look again, even with no new event
     upgraded_at      timestamptz,     -- set by this migration, until the first look: older items are not announced
-    -- Its queue's last_slot_at, and the last commit that had landed, when its work last finished.
-    finished_slot_at timestamptz,
+    -- Its queue's last_work_at, and the last commit that had landed, when its work last finished.
+    finished_work_at timestamptz,
     finished_commit  text NOT NULL
 ) WITH (fillfactor = 50);
 CREATE UNIQUE INDEX watches_by_scope ON watches ((coalesce(project_id, 0)));
 -- What entered the inbox or finished before this migration is not news.
-INSERT INTO watches (project_id, generation, seen_position, upgraded_at, finished_slot_at, finished_commit)
-SELECT p.id, 1, -1, now(), CASE WHEN p.id NOT IN (SELECT project_id FROM peers WHERE state <> 'removed' AND NOT written_off) THEN s.last_slot_at END,
-       coalesce(p.branch ->> 'lastLanded', '')
-FROM projects p JOIN queue_states s ON s.project_id = p.id
+INSERT INTO watches (project_id, generation, seen_position, upgraded_at, finished_commit)
+SELECT id, 1, -1, now(), coalesce(branch ->> 'lastLanded', '') FROM projects
 UNION ALL
-SELECT NULL, 1, -1, now(), NULL, '' WHERE EXISTS (SELECT FROM agents) OR EXISTS (SELECT FROM runs);
+SELECT NULL, 1, -1, now(), '' WHERE EXISTS (SELECT FROM agents) OR EXISTS (SELECT FROM runs);
 
 -- A webhook follows the feed of events with a cursor. It names its project, and so outlives one that is deleted and made again.
 CREATE TABLE webhooks (
@@ -92,6 +94,7 @@ DROP TABLE plans, planned_beads;
 
 -- Events lose their facts.
 DROP TABLE watches;
+ALTER TABLE queue_states DROP last_work_at;
 DROP INDEX events_of_kind, events_of_run;
 ALTER TABLE events DROP facts;
 

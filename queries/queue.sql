@@ -80,10 +80,11 @@ FOR UPDATE OF s SKIP LOCKED;
 -- name: QueueStateUpdate :exec
 UPDATE queue_states s
 SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
+    last_work_at = CASE WHEN u.dispatched THEN @now::timestamptz ELSE s.last_work_at END,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, @now::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > @now))
 FROM (SELECT unnest(@project_ids::bigint[]) AS project_id, unnest(@seen_revisions::bigint[]) AS seen_revision, unnest(@wants_slots::boolean[]) AS wants_slot,
              unnest(@last_slot_ats::timestamptz[]) AS last_slot_at, unnest(@due_ats::timestamptz[]) AS due_at, unnest(@timers::boolean[]) AS timers,
-             unnest(@errors::text[]) AS error) u
+             unnest(@errors::text[]) AS error, unnest(@dispatched::boolean[]) AS dispatched) u
 WHERE s.project_id = u.project_id;

@@ -6,7 +6,7 @@
 SELECT p.id, p.name, coalesce(w.seen_position, -1)::bigint AS seen_position, coalesce(w.due_at <= @now::timestamptz, false)::boolean AS due,
        coalesce((SELECT b.position FROM event_batches b WHERE b.project = p.name AND b.project <> '' AND b.position IS NOT NULL
                  ORDER BY b.position DESC LIMIT 1), 0)::bigint AS position,
-       coalesce(s.last_slot_at IS DISTINCT FROM w.finished_slot_at OR s.error <> '' OR w.seen_items IS NOT NULL AND p.settings ? 'workers'
+       coalesce(s.last_work_at IS DISTINCT FROM w.finished_work_at OR s.error <> '' OR w.seen_items IS NOT NULL AND p.settings ? 'workers'
                 OR (p.settings ? 'workers' OR p.settings @> '{"dispatch": {"enabled": true}}') AND (SELECT true FROM queue q WHERE q.project_id = p.id LIMIT 1)
                 OR (SELECT true FROM git_tasks g WHERE g.project_id = p.id LIMIT 1), false)::boolean AS has_work
 FROM projects p JOIN queue_states s ON s.project_id = p.id LEFT JOIN watches w ON coalesce(w.project_id, 0) = p.id
@@ -17,14 +17,14 @@ SELECT * FROM watches WHERE coalesce(project_id, 0) = @project_id::bigint;
 
 -- Stores a look, unless another has been stored since this one read the generation, or the project has gone.
 -- name: WatchPut :execrows
-INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_slot_at, finished_commit)
+INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_work_at, finished_commit)
 SELECT nullif(@project_id::bigint, 0), sqlc.arg(generation)::bigint + 1, @seen_position::bigint, sqlc.narg(seen_items)::bytea, sqlc.narg(due_at)::timestamptz,
-       sqlc.narg(finished_slot_at)::timestamptz, @finished_commit::text
+       sqlc.narg(finished_work_at)::timestamptz, @finished_commit::text
 WHERE @project_id::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = @project_id::bigint FOR KEY SHARE)
 ON CONFLICT ((coalesce(project_id, 0))) DO UPDATE
 SET generation = excluded.generation, seen_position = excluded.seen_position, due_at = excluded.due_at, upgraded_at = NULL,
     seen_items = CASE WHEN w.seen_items = excluded.seen_items THEN w.seen_items ELSE excluded.seen_items END, -- This spares writing a long value again.
-    finished_slot_at = excluded.finished_slot_at, finished_commit = excluded.finished_commit
+    finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
 WHERE w.generation = excluded.generation - 1;
 
 -- name: WatchNextDue :one

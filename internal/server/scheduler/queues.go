@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
@@ -110,6 +111,11 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 	return log.Write(ctx, p.tx, q.project.Name, now)
 }
 
+// dispatched reports whether the plan starts an attempt that no person asked for by itself.
+func (q *lockedQueue) dispatched() bool {
+	return q.plan != nil && slices.ContainsFunc(q.plan.Starts, func(s schedule.Start) bool { return !s.Kind.Rules().OnRequest })
+}
+
 // saveQueues records what the pass saw of each queue, and when to look again. It writes nothing for one that still only waits for a slot.
 func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 	columns := db.QueueStateUpdateParams{Now: p.now}
@@ -137,6 +143,7 @@ func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 		columns.DueAts = append(columns.DueAts, next.DueAt)
 		columns.Timers = append(columns.Timers, q.active())
 		columns.Errors = append(columns.Errors, next.Error)
+		columns.Dispatched = append(columns.Dispatched, q.dispatched())
 	}
 	if len(columns.ProjectIDS) == 0 {
 		return nil

@@ -12,7 +12,7 @@ import (
 )
 
 // checkFinished gives the look an event if the project has started an attempt or landed a change since its work last finished,
-// and has now come to rest. Both leave a mark in rows that are written anyway, so an attempt costs no more for it.
+// and has now come to rest. Both leave a mark in rows that are written anyway.
 func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, items []inbox.Item) error {
 	state, err := v.Tx.QueueStateGet(ctx, v.Project.ID)
 	if err != nil {
@@ -20,7 +20,7 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 	}
 	branch := v.Project.Branch.Clone()
 	landedSince := branch.LastLanded != "" && branch.LastLanded != l.stored.FinishedCommit
-	if state.LastSlotAt.Equal(l.stored.FinishedSlotAt) && !landedSince {
+	if state.LastWorkAt.Equal(l.stored.FinishedWorkAt) && !landedSince {
 		return nil
 	}
 	if running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID); err != nil || running { // This spares a busy project the count of its beads.
@@ -37,7 +37,7 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 		}
 		return nil
 	}
-	l.next.FinishedSlotAt, l.next.FinishedCommit = state.LastSlotAt, branch.LastLanded
+	l.next.FinishedWorkAt, l.next.FinishedCommit = state.LastWorkAt, branch.LastLanded
 	l.finished = &events.Event{Kind: event.ProjectFinished, Actor: events.System, Detail: detail, Facts: &event.Facts{Outcome: outcome, Counts: &work.Counts}}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 )
@@ -41,6 +42,15 @@ func TestWorkHasNotFinishedWhileARetryIsPending(t *testing.T) {
 	if got, want := ended.Get("items.0.retryAt").Time(), s.Get(project+"/beads/a").Get("retryAt").Time(); !got.Equal(want) || got.IsZero() {
 		t.Errorf("the event has the retry at %s, and the bead at %s", got, want)
 	}
+	s.lookedAt()
+	s.Get(finished).Has("items.#", 0)
+}
+
+func TestAPlannersAttemptIsNotWorkThatFinishes(t *testing.T) {
+	s := start(t, controllertest.Options{}, `{`+workers+`, "planning": {"worker": "default"}}`)
+	s.Agent("host", 1).Work(func(p controllertest.Peer) *client.PeerReport { return new(p.Result(`{"beads": [{"id": "pay", "title": "Take a card", "acceptanceCriteria": "It pays"}]}`)) })
+	s.Post(project+"/plans", `{"documents": [{"text": "A customer pays by card."}]}`).OK()
+	s.Await(added, "items.#.item.kind", []string{"approval"})
 	s.lookedAt()
 	s.Get(finished).Has("items.#", 0)
 }

@@ -164,7 +164,7 @@ func (w *Watcher) store(ctx context.Context, l *look) (stored bool, err error) {
 	err = w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		rows, err := tx.WatchPut(ctx, db.WatchPutParams{
 			ProjectID: l.projectID, Generation: l.stored.Generation, SeenPosition: l.next.SeenPosition, SeenItems: l.next.SeenItems, DueAt: l.next.DueAt,
-			FinishedSlotAt: l.next.FinishedSlotAt, FinishedCommit: l.next.FinishedCommit,
+			FinishedWorkAt: l.next.FinishedWorkAt, FinishedCommit: l.next.FinishedCommit,
 		})
 		stored = rows > 0
 		if err != nil || !stored {
