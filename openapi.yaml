@@ -3844,7 +3844,7 @@ components:
       type: object
       description: For a planner.
       x-go-type-skip-optional-pointer: false
-      required: [replan, documents, openBeads, earlier, findings, prefix, types, areas, footprints, workers, guide]
+      required: [replan, documents, openBeads, earlier, findings, prefix, types, areas, footprints, workers, hasValidator, guide]
       properties:
         replan: {type: boolean, description: "It is to reshape `openBeads`, and not to file new ones."}
         epic: {type: string}
@@ -3859,6 +3859,7 @@ components:
           items: {type: object, required: [name, tokens], properties: {name: {type: string}, tokens: {type: array, items: {type: string}}}}
         footprints: {type: array, items: {type: string}, description: "The `fp:`, `area:` and `res:` labels that are defined or in use."}
         workers: {type: array, items: {type: string}}
+        hasValidator: {type: boolean, description: "Without one, only a person closes an epic."}
         guide: {type: string, description: "How to shape beads, in Markdown."}
         lastAnswer: {type: string, description: The one that `lastFailure` refused.}
 

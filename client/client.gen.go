@@ -2762,6 +2762,9 @@ type PlannerBrief struct {
 	// Guide How to shape beads, in Markdown.
 	Guide string `json:"guide"`
 
+	// HasValidator Without one, only a person closes an epic.
+	HasValidator bool `json:"hasValidator"`
+
 	// LastAnswer The one that `lastFailure` refused.
 	LastAnswer string `json:"lastAnswer,omitempty,omitzero"`
 

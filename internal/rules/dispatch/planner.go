@@ -1,10 +1,13 @@
 package dispatch
 
 import (
+	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -50,7 +53,7 @@ func ReadPlanAnswer(file []byte) (*PlanAnswer, error) {
 	}
 	text, err := objectText(file)
 	if err != nil {
-		return nil, err
+		return nil, withPlace(err, file)
 	}
 	var form struct {
 		Beads   []writtenDraft `json:"beads"`
@@ -69,6 +72,16 @@ func ReadPlanAnswer(file []byte) (*PlanAnswer, error) {
 	}
 	answer := &PlanAnswer{Summary: problem.Clean(strings.TrimSpace(form.Reason), maxSummaryBytes), Entries: draftsOf(form.Beads)}
 	return answer, problem.Under(form.Usage.Check(), "usage")
+}
+
+// withPlace adds to the error of a file that is not JSON the text up to the fault, since a plan is often one long line.
+func withPlace(err error, file []byte) error {
+	const shown = 60
+	text, _ := peer.ResultText(file) // If it is no text, err says so.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(any))); ok && syntax.Offset > 0 {
+		return problem.Invalidf("%v, at the end of %q", err, text[max(0, syntax.Offset-shown):syntax.Offset])
+	}
+	return err
 }
 
 // BuildPlanned checks an entry of a plan, be it a file's or a planner's, and makes an open bead of it.

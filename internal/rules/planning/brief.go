@@ -20,7 +20,7 @@ func (p Project) Brief(r Request, settings *dispatch.Settings, scope map[string]
 	brief := task.Planning{
 		Replan: r.Replan, Epic: r.Epic, Documents: append([]task.Document{}, r.Documents...), Prefix: p.Prefix, Guide: shaping.Guide,
 		OpenBeads: []task.Outline{}, Earlier: []task.Outline{}, Findings: []string{}, Areas: []task.Area{},
-		Footprints: p.footprints(&settings.Dispatch), Workers: workersOfBeads(settings),
+		Footprints: p.footprints(&settings.Dispatch), Workers: workersOfBeads(settings), HasValidator: settings.EpicValidation.Worker != "",
 	}
 	for _, t := range settings.Routing().DispatchedTypes() {
 		brief.Types = append(brief.Types, string(t))

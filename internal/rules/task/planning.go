@@ -35,7 +35,9 @@ type Planning struct {
 	// Footprints are the fp:, area: and res: labels that the project defines or that its open beads have.
 	Footprints []string `json:"footprints"`
 	Workers    []string `json:"workers"`
-	Guide      string   `json:"guide"`
+	// HasValidator is false if only a person closes an epic.
+	HasValidator bool   `json:"hasValidator"`
+	Guide        string `json:"guide"`
 
 	// LastAnswer is the one that was refused, or "".
 	LastAnswer string `json:"lastAnswer,omitempty"`

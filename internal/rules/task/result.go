@@ -49,7 +49,10 @@ func Result(kind Kind, answer string, file []byte) []byte {
 	case kind == Validate && written["met"] == nil:
 		said = verdict(answer, "met")
 	case kind == Plan && written["beads"] == nil:
-		said = plan(answer)
+		var broken string
+		if said, broken = plan(answer); broken != "" {
+			return []byte(broken) // Its reader then tells the planner where the fault is.
+		}
 	}
 	maps.DeleteFunc(said, func(key string, _ json.RawMessage) bool { return written[key] != nil })
 	if len(said) == 0 {
@@ -94,15 +97,22 @@ func summary(answer string) object {
 	return said
 }
 
-// plan reads a planner's answer, or returns nil. If its last plan is broken or cut short, an earlier draft does not take its place.
-// Its other keys are left out: what a coder used is not for its answer to say.
-func plan(answer string) object {
+// planStart matches the beginning of a planner's object.
+var planStart = regexp.MustCompile(`\{\s*"(reason|beads)"\s*:`)
+
+// plan reads a planner's answer. If its last object is broken or cut short, it returns that text, and no earlier draft in its place.
+// Other keys are left out: what a coder used is not for its answer to say.
+func plan(answer string) (found object, broken string) {
 	found, _, end := lastObjectWith(answer, "beads")
-	if strings.Contains(answer[end:], `"beads":`) {
-		return nil
+	rest := answer[end:]
+	if !strings.Contains(rest, `"beads":`) {
+		maps.DeleteFunc(found, func(key string, _ json.RawMessage) bool { return key != "beads" && key != "reason" })
+		return found, ""
 	}
-	maps.DeleteFunc(found, func(key string, _ json.RawMessage) bool { return key != "beads" && key != "reason" })
-	return found
+	if at := planStart.FindStringIndex(rest); at != nil && !json.Valid([]byte(rest[at[0]:])) {
+		return nil, rest[at[0]:]
+	}
+	return nil, ""
 }
 
 // onlyFence matches what may stand between a verdict and the edge of its answer.

@@ -3,6 +3,7 @@ package task_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -142,8 +143,8 @@ func TestAPlanIsTheLastObjectOfItsAnswerAndNeverAnEarlierDraft(t *testing.T) {
 	answer, err := dispatch.ReadPlanAnswer(task.Result(task.Plan, draft+`{"reason": "Why", "beads": [{"title": "A", "priority": "P1"}], "usage": {"costUsd": -1}}`+"\n```", nil))
 	equal(t, nil, err)
 	equal(t, &dispatch.PlanAnswer{Summary: "Why", Entries: []bead.Draft{{Title: "A", Priority: new(1)}}}, answer)
-	for _, broken := range []string{`{"beads": [{"title": "A"}, {"tit`, `{"beads": [{"title": "A"},]}`} {
+	for broken, cause := range map[string]string{`{"beads": [{"title": "A"}, {"tit`: "unexpected end", `{"beads": [{"title": "A"},]}`: `at the end of "{\"beads\": [{\"title\": \"A\"},]"`} {
 		_, err := dispatch.ReadPlanAnswer(task.Result(task.Plan, draft+broken, nil))
-		equal(t, true, err != nil, broken)
+		equal(t, true, err != nil && strings.Contains(err.Error(), cause), broken, fmt.Sprint(err))
 	}
 }

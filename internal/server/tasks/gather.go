@@ -46,6 +46,9 @@ func gather(ctx context.Context, v *graph.View, of graph.Attempt) (task.Data, er
 	if err == nil && of.Kind == attempt.Plan {
 		d.Planning, err = plans.Brief(ctx, v, brief)
 	}
+	if d.Planning.LastAnswer != "" { // A coder's log ends with the same.
+		d.Failure.Log = ""
+	}
 	return d, err
 }
 

@@ -48,7 +48,9 @@ func TestWorkHasNotFinishedWhileARetryIsPending(t *testing.T) {
 
 func TestAPlannersAttemptIsNotWorkThatFinishes(t *testing.T) {
 	s := start(t, controllertest.Options{}, `{`+workers+`, "planning": {"worker": "default"}}`)
-	s.Agent("host", 1).Work(func(p controllertest.Peer) *client.PeerReport { return new(p.Result(`{"beads": [{"id": "pay", "title": "Take a card", "acceptanceCriteria": "It pays"}]}`)) })
+	s.Agent("host", 1).Work(func(p controllertest.Peer) *client.PeerReport {
+		return new(p.Result(`{"beads": [{"id": "pay", "title": "Take a card", "acceptanceCriteria": "It pays"}]}`))
+	})
 	s.Post(project+"/plans", `{"documents": [{"text": "A customer pays by card."}]}`).OK()
 	s.Await(added, "items.#.item.kind", []string{"approval"})
 	s.lookedAt()
