@@ -99,8 +99,11 @@ func approve(ctx context.Context, p tracker.Project, args approveArgs) (outcome,
 	d, err := p.Approve(ctx, b, args.Change)
 	o := outcomeOf(d.After)
 	o.Change = changeOf(d.Change)
-	if !d.ApprovedChange() && b.Hold == nil {
+	switch {
+	case !d.ApprovedChange() && b.Hold == nil:
 		o.Note = "It did not await approval, so nothing changed."
+	case bead.Type(b.Type) == bead.PlanType: // Its reason says what the approval did, and what it left alone.
+		o.Note = clip(d.After.CloseReason, maxText)
 	}
 	return o, err
 }

@@ -41,6 +41,7 @@ type details struct {
 	Dependents         []neighbour `json:"dependents,omitempty"`
 	Comments           []comment   `json:"comments,omitempty"`
 	Change             *change     `json:"change,omitempty"`
+	Plan               *plan       `json:"plan,omitempty"`
 	More               []string    `json:"more,omitempty"`
 }
 
@@ -109,7 +110,7 @@ func show(ctx context.Context, p tracker.Project, args showArgs) (any, error) {
 	if len(b.Labels) > defaultItems {
 		d.leftOut("labels", "all labels")
 	}
-	for _, add := range []func(context.Context, tracker.Project, client.Bead) error{d.addDependencies, d.addDependents, d.addComments, d.addChange} {
+	for _, add := range []func(context.Context, tracker.Project, client.Bead) error{d.addDependencies, d.addDependents, d.addComments, d.addChange, d.addPlan} {
 		if err := add(ctx, p, b); err != nil {
 			return nil, err
 		}
@@ -179,7 +180,7 @@ func (d *details) addChange(ctx context.Context, p tracker.Project, b client.Bea
 // showField returns a page of one field. A list is a text with a line of JSON for each item.
 func showField(ctx context.Context, p tracker.Project, b client.Bead, args showArgs) (document, error) {
 	fields := map[string]func() (string, error){
-		"labels": func() (string, error) { return jsonLines(b.Labels, func(label string) string { return label }) },
+		"labels": func() (string, error) { return jsonLines(b.Labels, itself) },
 		"dependencies": func() (string, error) {
 			return jsonLines(b.Dependencies, func(edge client.Dependency) neighbour { return neighbour{ID: edge.ID, Edge: edge.Type} })
 		},
@@ -190,6 +191,7 @@ func showField(ctx context.Context, p tracker.Project, b client.Bead, args showA
 			}
 			return jsonLines(comments, commentOf)
 		},
+		"plan":     func() (string, error) { return planLines(ctx, p, b) },
 		"metadata": func() (string, error) { return string(b.Metadata), nil },
 	}
 	for name, text := range detailsOf(b).texts() {
@@ -223,3 +225,5 @@ func jsonLines[In, Out any](items []In, brief func(In) Out) (string, error) {
 	}
 	return lines.String(), nil
 }
+
+func itself[T any](value T) T { return value }

@@ -13,7 +13,7 @@ func addTools(s server) {
 	)
 	add(s, "ready", reads, ready, "List the open beads that nothing blocks, most urgent first.")
 	add(s, "list", reads, list, "List or search beads, most urgent first. Closed ones are left out unless status asks for them.")
-	add(s, "show", reads, show, "Read a bead: its texts, edges, latest comments and latest change.")
+	add(s, "show", reads, show, "Read a bead: its texts, edges, latest comments and latest change. For a plan, it gives the beads or changes that approval would bring.")
 	add(s, "why", reads, why, "Say why a bead is not starting, or where its change is.")
 	add(s, "audit", reads, audit, "Find what would keep the open beads from running well, with what to do about it, and how wide they can run. Call it after filing several.")
 	add(s, "create", adds, create, "Create a bead. If the project dispatches, a worker may start on it at once, so give its edges now.\n\n"+shaping.Guide)

@@ -28,7 +28,7 @@ type Console struct {
 	// JSON and Quiet are the flags --json and --quiet.
 	JSON, Quiet bool
 
-	// Local is called, at most once, when neither --url nor HEDDLE_URL names a controller.
+	// Local is called, at most once for each console or fork, when neither --url nor HEDDLE_URL names a controller.
 	Local LocalFunc
 
 	project, actor, url string

@@ -27,6 +27,7 @@ func Local(con *console.Console) console.LocalFunc {
 
 func useStack(con *console.Console, options localstack.Options, opened func(*localstack.Stack)) console.LocalFunc {
 	return func(ctx context.Context) (_ console.Controller, err error) {
+		options := options // An MCP server's calls come here side by side.
 		options.Home, err = localstack.FindHome()
 		if err != nil {
 			return console.Controller{}, err
