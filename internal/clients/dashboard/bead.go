@@ -69,6 +69,9 @@ func showBead(v *visit) (view.Page, error) {
 	if len(b.Peers) > 0 {
 		b.Log, err = loadLog(v, b.Log.Peer)
 	}
+	if err == nil && isPlan(found) {
+		return showPlan(v, b)
+	}
 	return view.Bead(b), err
 }
 
@@ -123,7 +126,7 @@ func beadDialog(v *visit) (templ.Component, error) {
 	case "cancel":
 		return view.CancelBead(v.project(), v.bead()), nil
 	case "reject":
-		return view.RejectBead(v.project(), v.bead()), nil
+		return rejectDialog(v)
 	case "retry-clean":
 		return view.RetryClean(v.project(), v.bead()), nil
 	case "answer":

@@ -96,6 +96,11 @@ func (d *dashboard) routes() http.Handler {
 		"GET /projects/{project}/digest":   d.page(digest),
 		"GET /projects/{project}/settings": d.page(settings),
 
+		"GET /projects/{project}/plan":    d.dialog(newPlanDialog),
+		"POST /projects/{project}/plan":   d.action(createPlan),
+		"GET /projects/{project}/replan":  d.dialog(replanDialog),
+		"POST /projects/{project}/replan": d.action(createReplan),
+
 		"GET /projects/{project}/queue":           d.page(queue),
 		"POST /projects/{project}/queue/fetch":    d.action(fetchBranch),
 		"POST /projects/{project}/queue/catch-up": d.action(catchUpBranch),

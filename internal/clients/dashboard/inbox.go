@@ -45,7 +45,10 @@ func approveBead(v *visit) (outcome, error) {
 	if err := refuseUnseenChange(v); err != nil {
 		return outcome{}, err
 	}
-	_, err := v.api.ApproveBeadWithResponse(v.Context(), v.project(), v.bead())
+	approved, err := v.api.ApproveBeadWithResponse(v.Context(), v.project(), v.bead())
+	if err == nil && isPlan(*approved.JSON200) && approved.JSON200.CloseReason != "" { // A replan may have left some beads alone.
+		return noticef("Approved %s (%s)", v.bead(), approved.JSON200.CloseReason), nil
+	}
 	return noticef("Approved %s", v.bead()), err
 }
 

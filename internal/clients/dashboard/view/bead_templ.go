@@ -176,7 +176,7 @@ func beadBody(b BeadData) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if hold := b.Hold; hold != nil {
-			templ_7745c5c3_Err = holdNotice(*hold).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = holdNotice(b.Project, *hold).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
