@@ -3127,7 +3127,7 @@ components:
           type: string
           description: >-
             `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`,
-            `no_default_worker`, `waits_outside`, `waits_for_person`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
+            `no_default_worker`, `waits_outside`, `waits_for_person`, `needs_verdict`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
         never: {type: boolean, description: "These beads, or work that waits for them, will not be dispatched until the graph is changed. Otherwise the finding is advice."}
         detail: {type: string}
         beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: The most pressing first.}

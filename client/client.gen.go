@@ -667,7 +667,7 @@ type AuditFinding struct {
 	Commands []string `json:"commands,omitempty,omitzero"`
 	Detail   string   `json:"detail"`
 
-	// Kind `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`, `no_default_worker`, `waits_outside`, `waits_for_person`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
+	// Kind `cycle`, `missing_dependency`, `unreadable`, `unknown_worker`, `undispatched_type`, `never_closes`, `unattended`, `unknown_status`, `empty_epic`, `no_default_worker`, `waits_outside`, `waits_for_person`, `needs_verdict`, `stale_claim`, `finished`, `overlap`, `conflict`, `unknown_area`, `no_acceptance` or `no_footprint`. More may be added.
 	Kind string `json:"kind"`
 
 	// Never These beads, or work that waits for them, will not be dispatched until the graph is changed. Otherwise the finding is advice.

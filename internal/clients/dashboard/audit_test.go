@@ -8,7 +8,7 @@ import (
 
 func TestTheAuditListsFindingsForAProjectOrOneEpic(t *testing.T) {
 	c, b := start(t, controllertest.Options{})
-	c.Post("/projects/shop/apply", `{"settings": {}, "beads": [
+	c.Post("/projects/shop/apply", `{"settings": {"dispatch": {"enabled": true}}, "beads": [
 		{"id": "wish", "title": "<b>Wish</b>", "type": "feature"}, {"id": "e", "title": "Epic", "type": "epic"},
 		{"id": "a", "title": "First", "parent": "e", "labels": ["fp:web"], "acceptanceCriteria": "It works"},
 		{"id": "b", "title": "Second", "parent": "e", "labels": ["fp:web"], "acceptanceCriteria": "It works"}]}`).OK()
@@ -19,6 +19,9 @@ func TestTheAuditListsFindingsForAProjectOrOneEpic(t *testing.T) {
 	b.sees("#finding-undispatched_type", "<b>Wish</b>")
 	b.sees("#finding-undispatched_type", "heddle update wish --type task")
 	b.sees("#chain", "waits for fp:web")
+
+	b.click(".actions button", "Pause")
+	b.sees(".head .actions", "Resume")
 
 	b.eval(find("select[name=epic]") + `.value = "e"`)
 	b.click(".filters button", "Audit")

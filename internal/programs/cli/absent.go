@@ -51,7 +51,7 @@ var alternatives = []alternative{
 	{"preflight", "run your repository's own checks; `bd doctor` checks Heddle, and `bd inbox` lists what needs a person"},
 	{"config list,config show,config unset,config set-many,config validate,config apply,config drift", "bd's settings are in .beads/config.yaml and Heddle's in heddle.yaml; read or edit those, or use `bd config get KEY`"},
 	{"duplicates,find-duplicates", "use `bd search TEXT`"},
-	{"audit", "use `bd history ID`, or `bd events`"},
+	{"audit --kind,audit --label", "Heddle's audit checks the backlog; for a record of who did what, use `bd history ID`, or `bd events`"},
 	{"batch,create-form,todo", "use `bd create`, with --graph FILE for many beads"},
 	{"prune,purge", "use `bd delete ID --force`"},
 	{"kv", "use `bd remember --key KEY TEXT` and `bd recall KEY`"},

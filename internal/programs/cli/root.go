@@ -25,7 +25,7 @@ import (
 func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Run work, and Heddle itself", append(stackcmd.Commands(con), doctorcmd.Command(con)))
 	addGroup(root, "Set up a project, and keep it with its repository", append(filecmd.Commands(con), beadcmd.WorkspaceCommands(con)...))
-	addGroup(root, "Plan work", stackcmd.PlanCommands(con))
+	addGroup(root, "Plan work", append(stackcmd.PlanCommands(con), beadcmd.AuditCommand(con)))
 	addGroup(root, "Find work", beadcmd.ReadCommands(con))
 	addGroup(root, "Change beads", beadcmd.WriteCommands(con))
 	addGroup(root, "Steer dispatch", beadcmd.DispatchCommands(con))

@@ -50,9 +50,7 @@ func (a *auditor) waitsOutside() Finding {
 
 // waitsForPerson finds what people have kept or set aside, if work for workers waits for it.
 func (a *auditor) waitsForPerson() Finding {
-	beads := a.filter(func(t *bead.Tracked, v verdict) bool {
-		return v.kind == WaitsForPerson && a.awaited[t.ID] && t.Listed()
-	})
+	beads := a.awaitedOfKind(WaitsForPerson)
 	if len(beads) == 0 {
 		return Finding{}
 	}
@@ -61,6 +59,19 @@ func (a *auditor) waitsForPerson() Finding {
 	f.Detail = count(len(beads), "prerequisite is", "prerequisites are") + " left to a person, or set aside"
 	f.Advice = "Finish each, let a worker have it, or remove the edges to it."
 	f.Commands = []string{a.command("why", f.shown()[:1])}
+	return f
+}
+
+// needVerdicts finds the epics at which work will stop, since only a person can close them.
+func (a *auditor) needVerdicts() Finding {
+	f := a.gather(NeedsVerdict, a.awaitedOfKind(NeedsVerdict))
+	if len(f.Beads) == 0 {
+		return f
+	}
+	f.Waiting = a.countWork(a.waits.Dependents(f.BeadIDs()))
+	f.Detail = count(len(f.Beads), "epic that work waits for", "epics that work waits for") + " will need a person's verdict"
+	f.Advice = "The project has no validator, so that work stops when the children close. Set epicValidation.worker in heddle.yaml, or have each close with its last child."
+	f.Commands = []string{a.command("update", f.shown(), "--add-label", epic.LabelSkip)}
 	return f
 }
 

@@ -53,7 +53,7 @@ func Run(in Input) Report {
 	}
 	report.Shape = a.shape()
 	found := slices.Concat(a.faults(), []Finding{
-		a.noDefaultWorker(), a.waitsOutside(), a.waitsForPerson(), a.staleClaims(), a.finished(),
+		a.noDefaultWorker(), a.waitsOutside(), a.waitsForPerson(), a.needVerdicts(), a.staleClaims(), a.finished(),
 		a.overlaps(), a.conflicts(), a.unknownAreas(), a.withoutAcceptance(), a.withoutFootprint(),
 	})
 	for _, f := range found {
@@ -135,6 +135,11 @@ func (a *auditor) filter(match func(*bead.Tracked, verdict) bool) (beads []*bead
 // ofKind lists the beads in scope whose verdicts belong to a kind of finding.
 func (a *auditor) ofKind(kind Kind) []*bead.Tracked {
 	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdicts[t.ID].kind != kind || !a.Scope(t.ID) })
+}
+
+// awaitedOfKind lists the beads whose verdicts belong to a kind of finding, and that work in scope waits for. They may be out of scope.
+func (a *auditor) awaitedOfKind(kind Kind) []*bead.Tracked {
+	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdicts[t.ID].kind != kind || !a.awaited[t.ID] })
 }
 
 func idsOf(beads []*bead.Tracked) []string {

@@ -26,7 +26,7 @@ func TestAnAuditNamesCausesAndLeavesTheRestAlone(t *testing.T) {
 		change          change
 		findings, waves string
 	}{
-		{"a sound plan", "e type=epic, a ^e, b ^e >a, c >e, d >old, old status=closed", nil, "", "a d | b | c"},
+		{"a sound plan", "e type=epic no-validate, a ^e, b ^e >a, c >e, d >old, old status=closed", nil, "", "a d | b | c"},
 		{"a feature", "f type=feature, a >f, b >a, c", nil, "undispatched_type!: f++", "c"},
 		{"a feature that is dispatched", "f type=feature", func(in *audit.Input) { in.Settings.Dispatch.Types = []bead.Type{"feature"} }, "", "f"},
 		{"a feature with children", "f type=feature, a ^f", nil, "", "a"},
@@ -34,6 +34,8 @@ func TestAnAuditNamesCausesAndLeavesTheRestAlone(t *testing.T) {
 		{"a wait for a feature's children", "f type=feature, a ^f, b ~f", nil, "", "a | b"},
 		{"an empty epic", "e type=epic, a >e", nil, "empty_epic!: e+", ""},
 		{"a finished epic", "e type=epic, a ^e status=closed, b >e", nil, "finished: e+", "b"},
+		{"an epic with no validator", "e type=epic, a ^e, f type=epic >e, b ^f", nil, "needs_verdict: e+", "a | b"},
+		{"an epic with a validator", "e type=epic >x, x, a ^e, b >e", func(in *audit.Input) { in.Settings.EpicValidation.Worker = "judge" }, "", "x | a | b"},
 		{"a cycle", "a >b, b >a, c >b, d", nil, "cycle!: a b+", "d"},
 		{"a cycle that a close has broken", "a >b, b >a status=closed", nil, "", "a"},
 		{"prerequisites that are gone", "a >absent, e type=epic >dead, b ^e, dead status=tombstone", nil, "missing_dependency!: a e+", ""},
@@ -48,7 +50,7 @@ func TestAnAuditNamesCausesAndLeavesTheRestAlone(t *testing.T) {
 		{"an old claim", "a status=in_progress by=ann", func(in *audit.Input) { in.Now = now.AddDate(0, 1, 0) }, "stale_claim: a", ""},
 		{"other tools' beads", "m type=molecule, a ^m, hidden, b >hidden", func(in *audit.Input) { in.Beads[2].Unlisted = true }, "", "a b"},
 		{"a conflict", "a fp:x, b fp:read:x, c fp:read:y, d fp:read:y", nil, "conflict: a b", "a c d | b"},
-		{"a conflict that is ordered through an epic", "e type=epic, a ^e fp:x, f type=epic >e, b ^f fp:x", nil, "", "a | b"},
+		{"a conflict that is ordered through an epic", "e type=epic no-validate, a ^e fp:x, f type=epic >e, b ^f fp:x", nil, "", "a | b"},
 		{"a misspelt area", "a area:api, b area:apii", func(in *audit.Input) { in.Settings.Dispatch.Areas = map[string][]string{"api": {"x"}} }, "unknown_area: b", "a b"},
 		{"faults out of scope", "a, f type=feature", scope("a"), "", "a"},
 		{"a fault out of scope that work waits for", "a >f, f type=feature", scope("a"), "waits_outside: f+", "a"},

@@ -31,6 +31,7 @@ const (
 	NoDefaultWorker Kind = "no_default_worker"
 	WaitsOutside    Kind = "waits_outside"
 	WaitsForPerson  Kind = "waits_for_person"
+	NeedsVerdict    Kind = "needs_verdict"
 	StaleClaim      Kind = "stale_claim"
 	Finished        Kind = "finished"
 	Overlap         Kind = "overlap"

@@ -123,6 +123,9 @@ func (a *auditor) keptByPerson(t *bead.Tracked) verdict {
 func (a *auditor) judgeContainer(t *bead.Tracked) verdict {
 	switch {
 	case t.LiveChild != "" && t.Type == bead.Epic:
+		if unblocked := (bead.Tracked{Bead: t.Bead}); !a.Settings.EpicValidation.ClosesUnaided(&unblocked, a.Now) {
+			return verdict{role: organises, kind: NeedsVerdict}
+		}
 		return verdict{role: organises}
 	case t.LiveChild != "":
 		return verdict{stuck, NeverCloses, "is " + withArticle(t.Type)}

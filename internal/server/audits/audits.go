@@ -3,6 +3,7 @@ package audits
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
@@ -15,7 +16,7 @@ import (
 // since that is when a person wants to know. The transaction ends before the audit begins.
 func Run(ctx context.Context, g *graph.Graph, project, root string) (audit.Report, error) {
 	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) {
-		l := loader{view: v, asApproved: true}
+		l := loader{view: v, asApproved: true, onlyUpstream: true}
 		return l.load(ctx, root)
 	})
 	if err != nil {
@@ -34,10 +35,12 @@ func Load(ctx context.Context, v *graph.View, root string) (audit.Input, error) 
 type loader struct {
 	view       *graph.View
 	asApproved bool
-	input      audit.Input
-	asked      map[string]bool // the beads that were read, or found absent
-	wanted     []string        // beads to read, unless they have been
-	parents    []string        // beads of which to read one closed child
+	// onlyUpstream leaves out the beads that the root's family does not wait for, so that the audit of an epic costs little in a large project.
+	onlyUpstream bool
+	input        audit.Input
+	asked        map[string]bool // the beads that were read, or found absent
+	wanted       []string        // beads to read, unless they have been
+	parents      []string        // beads of which to read one closed child
 }
 
 func (l *loader) load(ctx context.Context, root string) (audit.Input, error) {
@@ -54,7 +57,19 @@ func (l *loader) load(ctx context.Context, root string) (audit.Input, error) {
 	if err := l.loadLanded(ctx, family); err != nil {
 		return l.input, err
 	}
-	if err := v.Walk(ctx, db.BeadListParams{Live: true}, l.addLive); err != nil {
+	live := db.BeadListParams{Live: true}
+	if root != "" && l.onlyUpstream {
+		edges, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, []string{root}, []bool{true})
+		if err != nil {
+			return l.input, err
+		}
+		ids := db.Set(family)
+		for _, e := range edges {
+			ids[e.BeadID], ids[e.TargetID] = true, true
+		}
+		live.IDs = slices.Collect(maps.Keys(ids))
+	}
+	if err := v.Walk(ctx, live, l.addLive); err != nil {
 		return l.input, err
 	}
 	err = l.loadClosed(ctx)

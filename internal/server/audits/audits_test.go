@@ -32,3 +32,18 @@ func TestRunningAndUnapprovedBeadsAreInTheWavesAndAreNoFault(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAuditOfAnEpicFollowsWhatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Post("/projects/p/apply", `{"settings": {}, "beads": [
+		{"id": "wish", "title": "Wish", "type": "feature"}, {"id": "unrelated", "title": "Unrelated", "type": "feature"},
+		{"id": "base", "title": "Base", "type": "epic"}, {"id": "part", "title": "Part", "parent": "base", "dependsOn": ["wish"]},
+		{"id": "top", "title": "Top", "type": "epic", "dependsOn": ["base"]}, {"id": "e", "title": "E", "type": "epic", "parent": "top"},
+		{"id": "a", "title": "A", "parent": "e", "labels": ["fp:a"], "acceptanceCriteria": "It works"}]}`).OK()
+
+	report := c.Get("/projects/p/audit?epic=e").OK()
+	if got, want := report.Get("[beads,findings.#.kind,findings.#.beads.0.id]").String(), `[2,["waits_outside","needs_verdict"],["wish","base"]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -75,6 +75,8 @@ on("submit", "form[method=post]:not([data-native])", async (form, event) => {
     const output = form.querySelector("output");
     if (output) output.textContent = done.notice;
     else if (done.notice) toast(done.notice);
+    // A page that is too costly to keep live still has to show what was just done.
+    if (document.querySelector("[data-reloads]")) location.reload();
     refresh();
   } catch (problem) {
     showProblem(form, { detail: "the reply was cut short", ...problem });

@@ -17,9 +17,12 @@ func ReadCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
 		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(), c.inbox(), c.digest(), c.usage(),
-		c.show(), c.why(), c.graph(), c.audit(), c.history(), c.events(),
+		c.show(), c.why(), c.graph(), c.history(), c.events(),
 	}
 }
+
+// AuditCommand returns the command that checks the open beads' shape.
+func AuditCommand(con *console.Console) *cobra.Command { return commands{con}.audit() }
 
 // WriteCommands returns the commands that change beads.
 func WriteCommands(con *console.Console) []*cobra.Command {
