@@ -159,7 +159,7 @@ func (a *auditor) withoutAcceptance() Finding {
 		return f
 	}
 	bare := slices.DeleteFunc(slices.Clone(f.Beads), func(n dispatch.Note) bool { return n.Reason == "" })
-	f.Beads = append(bare, slices.DeleteFunc(f.Beads, func(n dispatch.Note) bool { return n.Reason != "" })...)
+	f.Beads = slices.Concat(bare, slices.DeleteFunc(f.Beads, func(n dispatch.Note) bool { return n.Reason != "" }))
 	f.Detail = count(len(f.Beads), "bead has", "beads have") + " no acceptance criteria"
 	if len(bare) > 0 && len(f.Beads) > 1 {
 		f.Detail += ", and " + count(len(bare), "of them has", "of them have") + " only a title"
