@@ -67,9 +67,12 @@ func (q *Queries) InboxFindWaiter(ctx context.Context, arg InboxFindWaiterParams
 }
 
 const inboxListAbandoned = `-- name: InboxListAbandoned :many
-SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing FROM beads
-WHERE project_id = $1 AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
-  AND blockers = 0 AND peer_id = 0 AND set_aside_by = '' AND coalesce(greatest(held_until, ancestors_until, retry_at) <= $2::timestamptz, true)
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = $1 AND s.stranded_by <> '' AND s.stranded_by = s.id AND s.hold_kind = ''
+      AND s.blockers = 0 AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= $2::timestamptz, true)
+)
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
 `
 
 // The beads that wait for nothing but a prerequisite that is gone.
@@ -159,14 +162,17 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 
 const inboxListHeld = `-- name: InboxListHeld :many
 
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = $2 AND s.hold_kind <> '' AND s.hold_kind <> 'canceled' AND s.live AND (s.hold_kind <> 'question' OR s.peer_id = 0)
+)
 SELECT b.id, b.title, b.status, b.labels, b.hold_kind, b.hold_reason, b.hold_since,
        ((b.assignee = '' OR b.hold_kind = 'question' AND b.origin <> '') AND b.set_aside_by = '' AND ($1::text[] IS NULL OR b.id = ANY ($1::text[])))::boolean AS wanted,
        b.type, b.template, b.unlisted, b.last_attempt
-FROM beads b WHERE b.project_id = $2 AND b.hold_kind <> '' AND b.hold_kind <> 'canceled' AND b.live
-  AND (b.hold_kind <> 'question' OR b.peer_id = 0)
-  AND (b.hold_kind <> 'approval' OR b.type <> 'heddle:plan' AND (
+FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+WHERE b.hold_kind <> 'approval' OR b.type <> 'heddle:plan' AND (
        SELECT true FROM planned_beads m JOIN bead_states p ON p.project_id = m.project_id AND p.id = m.plan_id
-       WHERE m.project_id = b.project_id AND m.bead_id = b.id AND p.live AND p.hold_kind = 'approval') IS NULL)
+       WHERE m.project_id = b.project_id AND m.bead_id = b.id AND p.live AND p.hold_kind = 'approval') IS NULL
 `
 
 type InboxListHeldRow struct {
@@ -185,6 +191,7 @@ type InboxListHeldRow struct {
 }
 
 // What needs a person. In each, a NULL scope is all of the project's beads.
+// The watcher runs these often, so each finds its few beads by their states first. Otherwise the planner may read all of a new project's texts.
 // A question is listed only once the worker that asked it has exited.
 // A plan that awaits approval has an item of its own, which stands for the beads that are held with it.
 func (q *Queries) InboxListHeld(ctx context.Context, scope []string, projectID int64) ([]*InboxListHeldRow, error) {
@@ -278,8 +285,11 @@ func (q *Queries) InboxListStuckPeers(ctx context.Context, projectID int64, sile
 }
 
 const inboxListUnattended = `-- name: InboxListUnattended :many
-SELECT id, title, status, updated_at FROM beads
-WHERE project_id = $1 AND unattended AND coalesce(greatest(held_until, ancestors_until, retry_at) <= $2::timestamptz, true)
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = $1 AND s.unattended AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= $2::timestamptz, true)
+)
+SELECT b.id, b.title, b.status, b.updated_at FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
 `
 
 type InboxListUnattendedRow struct {
@@ -315,15 +325,19 @@ func (q *Queries) InboxListUnattended(ctx context.Context, projectID int64, now 
 }
 
 const inboxListUnfinished = `-- name: InboxListUnfinished :many
-SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing FROM beads b
-WHERE b.project_id = $1 AND b.type = 'epic' AND b.live AND b.hold_kind = ''
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
-UNION ALL
-SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing FROM beads b
-WHERE b.project_id = $1 AND b.ready_unqueued AND b.type <> 'epic' AND b.type <> ALL ($2::text[]) AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
-  AND (b.origin <> '' OR (
-       SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-          AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1))
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = $1 AND s.type = 'epic' AND s.live AND s.hold_kind = ''
+      AND (s.phase IN ('awaiting', 'parked', 'degraded') OR s.phase = '' AND NOT s.gated)
+    UNION ALL
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = $1 AND s.ready_unqueued AND s.type <> 'epic' AND s.type <> ALL ($2::text[])
+      AND s.assignee = '' AND s.hold_kind = '' AND NOT s.gated
+)
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+WHERE b.type = 'epic' OR b.origin <> '' OR (
+    SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+       AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1)
 `
 
 // The beads of types that are not dispatched which only a person can move on: epics whose validation

@@ -40,6 +40,18 @@ func (q *Queries) WatchAnyAttempt(ctx context.Context, projectID int64) (bool, e
 	return column_1, err
 }
 
+const watchAnyWorkQueued = `-- name: WatchAnyWorkQueued :one
+SELECT coalesce((SELECT true FROM queue WHERE project_id = $1 AND kind = 'work' AND coalesce(deferred_until <= $2::timestamptz, true) LIMIT 1), false)::boolean
+`
+
+// Says whether a bead waits for an attempt at its work, now or after a retry's delay.
+func (q *Queries) WatchAnyWorkQueued(ctx context.Context, projectID int64, now time.Time) (bool, error) {
+	row := q.db.QueryRow(ctx, watchAnyWorkQueued, projectID, now)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const watchGet = `-- name: WatchGet :one
 SELECT project_id, generation, seen_position, seen_items, due_at, upgraded_at, finished_work_at, finished_commit FROM watches WHERE coalesce(project_id, 0) = $1::bigint
 `

@@ -1,16 +1,20 @@
 -- What needs a person. In each, a NULL scope is all of the project's beads.
+-- The watcher runs these often, so each finds its few beads by their states first. Otherwise the planner may read all of a new project's texts.
 
 -- A question is listed only once the worker that asked it has exited.
 -- A plan that awaits approval has an item of its own, which stands for the beads that are held with it.
 -- name: InboxListHeld :many
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = @project_id AND s.hold_kind <> '' AND s.hold_kind <> 'canceled' AND s.live AND (s.hold_kind <> 'question' OR s.peer_id = 0)
+)
 SELECT b.id, b.title, b.status, b.labels, b.hold_kind, b.hold_reason, b.hold_since,
        ((b.assignee = '' OR b.hold_kind = 'question' AND b.origin <> '') AND b.set_aside_by = '' AND (sqlc.narg(scope)::text[] IS NULL OR b.id = ANY (@scope::text[])))::boolean AS wanted,
        b.type, b.template, b.unlisted, b.last_attempt
-FROM beads b WHERE b.project_id = @project_id AND b.hold_kind <> '' AND b.hold_kind <> 'canceled' AND b.live
-  AND (b.hold_kind <> 'question' OR b.peer_id = 0)
-  AND (b.hold_kind <> 'approval' OR b.type <> 'heddle:plan' AND (
+FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+WHERE b.hold_kind <> 'approval' OR b.type <> 'heddle:plan' AND (
        SELECT true FROM planned_beads m JOIN bead_states p ON p.project_id = m.project_id AND p.id = m.plan_id
-       WHERE m.project_id = b.project_id AND m.bead_id = b.id AND p.live AND p.hold_kind = 'approval') IS NULL);
+       WHERE m.project_id = b.project_id AND m.bead_id = b.id AND p.live AND p.hold_kind = 'approval') IS NULL;
 
 -- The given beads that a worker would run once nothing held them. An ancestor that a person set aside
 -- rules a bead out, but one that is in the inbox does not.
@@ -22,19 +26,26 @@ WHERE b.project_id = @project_id AND b.id = ANY (@ids::text[]) AND b.status = 'o
 -- The beads of types that are not dispatched which only a person can move on: epics whose validation
 -- has stopped or that have no live child, and others with none that have had children, or that a worker filed.
 -- name: InboxListUnfinished :many
-SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.type = 'epic' AND b.live AND b.hold_kind = ''
-  AND (b.phase IN ('awaiting', 'parked', 'degraded') OR b.phase = '' AND NOT b.gated)
-UNION ALL
-SELECT * FROM beads b
-WHERE b.project_id = @project_id AND b.ready_unqueued AND b.type <> 'epic' AND b.type <> ALL (@dispatched_types::text[]) AND b.assignee = '' AND b.hold_kind = '' AND NOT b.gated
-  AND (b.origin <> '' OR (
-       SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
-          AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1));
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = @project_id AND s.type = 'epic' AND s.live AND s.hold_kind = ''
+      AND (s.phase IN ('awaiting', 'parked', 'degraded') OR s.phase = '' AND NOT s.gated)
+    UNION ALL
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = @project_id AND s.ready_unqueued AND s.type <> 'epic' AND s.type <> ALL (@dispatched_types::text[])
+      AND s.assignee = '' AND s.hold_kind = '' AND NOT s.gated
+)
+SELECT b.* FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+WHERE b.type = 'epic' OR b.origin <> '' OR (
+    SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
+       AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1);
 
 -- name: InboxListUnattended :many
-SELECT id, title, status, updated_at FROM beads
-WHERE project_id = @project_id AND unattended AND coalesce(greatest(held_until, ancestors_until, retry_at) <= @now::timestamptz, true);
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = @project_id AND s.unattended AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= @now::timestamptz, true)
+)
+SELECT b.id, b.title, b.status, b.updated_at FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id;
 
 -- One bead that would be dispatched once the given one closed, if there is any. A bead that cannot close
 -- holds its parent and whatever waits for it. One that cannot start holds its children too.
@@ -57,9 +68,12 @@ SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] I
 
 -- The beads that wait for nothing but a prerequisite that is gone.
 -- name: InboxListAbandoned :many
-SELECT * FROM beads
-WHERE project_id = @project_id AND stranded_by <> '' AND stranded_by = id AND hold_kind = ''
-  AND blockers = 0 AND peer_id = 0 AND set_aside_by = '' AND coalesce(greatest(held_until, ancestors_until, retry_at) <= @now::timestamptz, true);
+WITH found AS MATERIALIZED (
+    SELECT s.project_id, s.id FROM bead_states s
+    WHERE s.project_id = @project_id AND s.stranded_by <> '' AND s.stranded_by = s.id AND s.hold_kind = ''
+      AND s.blockers = 0 AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= @now::timestamptz, true)
+)
+SELECT b.* FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id;
 
 -- The peers that their agents cannot remove, or that are on agents which have long been silent.
 -- name: InboxListStuckPeers :many

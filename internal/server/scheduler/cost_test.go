@@ -23,6 +23,7 @@ func entriesRead(t *testing.T, c *controllertest.Cluster, table string) (n int) 
 	t.Helper()
 	c.Replicas[0].Stop()
 	conn := connect(t, c)
+	defer conn.Close(t.Context())
 	testkit.Eventually(t, func() error {
 		return conn.QueryRow(t.Context(), "SELECT FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' HAVING count(*) = 1").Scan()
 	})
@@ -45,12 +46,14 @@ func TestAStartDoesNotReadTheBeadsThatWaitForWhatItHolds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, one, shape.policy)
 			importNumbered(c, queued, shape.labels)
+			byImport := entriesRead(t, c, "queue") // A look at the inbox during the import passes over all of its uncommitted entries.
+			c.Replicas[0].Start()
 			agent := c.Agent("host", 50)
 			for i := range starts {
 				agent.Sync(agent.Begin(fmt.Sprint("b", i)).Exit(0))
 			}
 			holding(c, agent, fmt.Sprint("b", starts))
-			if read := entriesRead(t, c, "queue"); read < starts || read >= queued {
+			if read := entriesRead(t, c, "queue") - byImport; read < starts || read >= queued {
 				t.Errorf("%d starts read %d entries of a queue of %d", starts, read, queued)
 			}
 		})

@@ -23,7 +23,7 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 	if state.LastWorkAt.Equal(l.stored.FinishedWorkAt) && !landedSince {
 		return nil
 	}
-	if running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID); err != nil || running { // This spares a busy project the count of its beads.
+	if busy, err := isPlainlyBusy(ctx, v, items); err != nil || busy {
 		return err
 	}
 	work, err := w.readWork(ctx, v, l, items)
@@ -42,12 +42,21 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 	return nil
 }
 
+// isPlainlyBusy spares most looks the count of the project's beads: it has an attempt, or is between two.
+func isPlainlyBusy(ctx context.Context, v *graph.View, items []inbox.Item) (bool, error) {
+	running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID)
+	if err != nil || running {
+		return running, err
+	}
+	if !v.Project.Dispatching() || v.Project.Rules().Only() != "" || slices.ContainsFunc(items, func(item inbox.Item) bool { return item.HoldsWork }) {
+		return false, nil
+	}
+	return v.Tx.WatchAnyWorkQueued(ctx, v.Project.ID, v.Now)
+}
+
 // readWork reads the part of the project that is being dispatched, which is all of it unless a lease names a bead.
 func (w *Watcher) readWork(ctx context.Context, v *graph.View, l *look, items []inbox.Item) (work event.Work, err error) {
-	only := ""
-	if v.Project.Leased() && !v.Project.Settings.Dispatch.Enabled {
-		only = v.Project.LeaseOnly
-	}
+	only := v.Project.Rules().Only()
 	p, err := w.triage.Scheduler.ProgressOf(ctx, v, only)
 	switch {
 	case only != "" && problem.Code(err) == "bead_not_found": // It was deleted under the lease, whose end brings another look.
