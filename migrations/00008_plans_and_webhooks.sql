@@ -62,7 +62,7 @@ CREATE TABLE webhooks (
     kinds           text[] NOT NULL,
     project         text NOT NULL, -- '' for all
     format          text NOT NULL,
-    dashboard_url   text NOT NULL,
+    dashboard_url   text NOT NULL, -- '' for wherever the local stack listens
     created_at      timestamptz NOT NULL,
     cursor_position bigint NOT NULL,
     cursor_n        integer NOT NULL,

@@ -43,6 +43,8 @@ type Config struct {
 	// OwnAgents are the ids of agents that start and stop with this replica, so nobody needs to act when they are
 	// offline.
 	OwnAgents []string `ignored:"true"`
+	// MovingURL is the address of a replica that may have another at its next start.
+	MovingURL string `ignored:"true"`
 	// Webhooks says how long the replica may wait for their receivers.
 	Webhooks webhooks.Timing `ignored:"true"`
 }

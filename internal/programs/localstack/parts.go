@@ -89,6 +89,7 @@ func (s *Stack) controllerConfig() (controller.Config, error) {
 	env, err := controller.ConfigFromEnv()
 	cfg := controller.Config{
 		AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy, OwnAgents: agentIDs,
+		MovingURL: s.URL,
 	}
 	if s.Purpose == Run && cfg.OnlineWindow == 0 {
 		cfg.OnlineWindow = runOnlineWindow

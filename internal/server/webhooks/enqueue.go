@@ -26,7 +26,7 @@ func (w *Webhooks) enqueue(ctx context.Context, rows []*db.Webhook) (more bool, 
 	oldest := cursorOf(rows[0])
 	var kinds []event.Kind
 	for _, row := range rows {
-		kinds = append(kinds, subscriptionOf(row).Kinds...)
+		kinds = append(kinds, w.subscriptionOf(row).Kinds...)
 		if cursorOf(row).Before(oldest) {
 			oldest = cursorOf(row)
 		}
@@ -65,7 +65,7 @@ func moveCursor(ctx context.Context, tx *db.Tx, row *db.Webhook, to events.Curso
 }
 
 func (w *Webhooks) insertDeliveries(ctx context.Context, tx *db.Tx, row *db.Webhook, entries []events.Entry) error {
-	s, batch := subscriptionOf(row), db.DeliveryInsertParams{WebhookID: row.ID}
+	s, batch := w.subscriptionOf(row), db.DeliveryInsertParams{WebhookID: row.ID}
 	for _, e := range entries {
 		if cursorOf(row).Before(e.Cursor) && s.Takes(e.Kind, e.Project) {
 			batch.Positions = append(batch.Positions, e.Cursor.Position)

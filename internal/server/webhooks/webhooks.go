@@ -3,6 +3,7 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,6 +24,9 @@ import (
 
 // Webhooks adds, lists, tests and removes webhooks.
 type Webhooks struct {
+	// MovingURL is the controller's present address, if its next start may have another. Links to it then follow it.
+	MovingURL string
+
 	db      *db.DB
 	feed    *events.Feed
 	hub     *wake.Hub
@@ -55,9 +59,9 @@ func orMissing(err error) error {
 	return err
 }
 
-func subscriptionOf(row *db.Webhook) webhook.Subscription {
+func (w *Webhooks) subscriptionOf(row *db.Webhook) webhook.Subscription {
 	kinds := db.Map(row.Kinds, func(kind string) event.Kind { return event.Kind(kind) })
-	return webhook.Subscription{URL: row.URL, Kinds: kinds, Project: row.Project, Format: row.Format, DashboardURL: row.DashboardURL}
+	return webhook.Subscription{URL: row.URL, Kinds: kinds, Project: row.Project, Format: row.Format, DashboardURL: cmp.Or(row.DashboardURL, w.MovingURL)}
 }
 
 func queueOf(row *db.WebhookListQueuesRow) webhook.Queue {
@@ -70,6 +74,9 @@ func (w *Webhooks) Create(ctx context.Context, request webhook.Request, key db.K
 	if err != nil {
 		return created, "", err
 	}
+	if s.DashboardURL == w.MovingURL {
+		s.DashboardURL = ""
+	}
 	last, err := w.feed.CatchUp(ctx)
 	if err != nil {
 		return created, "", err
@@ -81,7 +88,7 @@ func (w *Webhooks) Create(ctx context.Context, request webhook.Request, key db.K
 			return err
 		}
 		row, err := tx.WebhookGet(ctx, id)
-		created, secret = Webhook{ID: id, Subscription: s, CreatedAt: row.CreatedAt}, row.Secret
+		created, secret = Webhook{ID: id, Subscription: w.subscriptionOf(row), CreatedAt: row.CreatedAt}, row.Secret
 		tx.AfterCommit(w.hub.Webhooks)
 		return orMissing(err)
 	})
@@ -152,7 +159,7 @@ func (w *Webhooks) list(ctx context.Context, keep func(*db.Webhook) bool) (hooks
 		hooks = make([]Webhook, len(rows))
 		for i, row := range rows {
 			stored := &row.Webhook
-			hooks[i] = Webhook{ID: stored.ID, Subscription: subscriptionOf(stored), CreatedAt: stored.CreatedAt, Health: stored.Health}
+			hooks[i] = Webhook{ID: stored.ID, Subscription: w.subscriptionOf(stored), CreatedAt: stored.CreatedAt, Health: stored.Health}
 			if next, waiting := queueOf(row).Next(row.Now); waiting && stored.Health.LastError != "" {
 				hooks[i].NextTryAt = next.At
 			}
@@ -188,7 +195,7 @@ func (w *Webhooks) Test(ctx context.Context, id string) (result signedpost.Resul
 		return result, err
 	}
 	test := events.Event{Kind: event.WebhookTest, Actor: auth.From(ctx).Name, Detail: "webhook " + id + " works", Facts: &event.Facts{}}
-	body := w.body(subscriptionOf(row), events.Entry{Event: test, Cursor: cursorOf(row), At: time.Now().UTC(), Project: row.Project})
+	body := w.body(w.subscriptionOf(row), events.Entry{Event: test, Cursor: cursorOf(row), At: time.Now().UTC(), Project: row.Project})
 	result = w.client.Post(ctx, signedpost.Message{URL: row.URL, Secret: row.Secret, ID: "msg_" + id + "_test_" + rand.Text(), Body: body})
 	if result.Failure != "" {
 		return result, nil
