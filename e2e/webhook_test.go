@@ -68,6 +68,9 @@ beads: [{id: a, title: "Tell @everyone"}]
 			t.Errorf("the chat lacks %q:\n%s", want, lines)
 		}
 	}
+	if strings.Contains(lines, "offline") {
+		t.Errorf("the chat is told that the run's own agents stopped:\n%s", lines)
+	}
 	t.Log(lines)
 }
 

@@ -99,7 +99,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
-	c.api.Webhooks.MovingURL = c.cfg.MovingURL
+	c.api.Webhooks.MovingURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.OwnAgents
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)
 	c.api.Watcher = watcher.New(c.db, c.hub, c.api.Events, c.api.Triage(), logger)
 	c.api.Serving, c.drain = context.WithCancel(context.Background())

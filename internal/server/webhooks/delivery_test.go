@@ -167,6 +167,23 @@ func TestACallWhoseClaimWasTakenOverRecordsNothing(t *testing.T) {
 	s.Get("/webhooks").Has("items.0.state", "ok", "items.0.pending", 1)
 }
 
+func TestAFailingWebhookIsAnnouncedOnceAndItsOwnAnnouncementStartsNoLoop(t *testing.T) {
+	s := newSite(t, controllertest.Options{})
+	dead := s.subscribe(refuse, client.NewWebhook{Kinds: []string{"bead.created", "inbox.added"}})
+	live := s.subscribe(accept, client.NewWebhook{Kinds: []string{"inbox.added"}})
+	s.create("a")
+	s.awaitStuck()
+	item := "webhook:" + dead.id + ":failing"
+	live.AwaitTaken("data.item.id", item)
+
+	dead.Answer(accept)
+	s.Post("/webhooks/"+dead.id+"/test", nil).Has("delivered", true)
+	s.Await("/webhooks", "items.#.pending", []int{0, 0}, "items.#.state", []string{"ok", "ok"})
+	s.Replicas[0].Stop() // This announces whatever is still to be announced.
+	s.Replicas[0].Start()
+	s.Get("/events?kind=inbox.added").Has("items.#.item.id", []string{item})
+}
+
 func TestRemovingAWebhookEndsItsItemAndItsQueue(t *testing.T) {
 	s := newSite(t, controllertest.Options{})
 	h := s.subscribe(refuse, client.NewWebhook{})

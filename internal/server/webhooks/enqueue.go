@@ -67,7 +67,8 @@ func moveCursor(ctx context.Context, tx *db.Tx, row *db.Webhook, to events.Curso
 func (w *Webhooks) insertDeliveries(ctx context.Context, tx *db.Tx, row *db.Webhook, entries []events.Entry) error {
 	s, batch := w.subscriptionOf(row), db.DeliveryInsertParams{WebhookID: row.ID}
 	for _, e := range entries {
-		if cursorOf(row).Before(e.Cursor) && s.Takes(e.Kind, e.Project) {
+		routine := s.Format == webhook.Slack && e.Kind == "agent.offline" && slices.Contains(w.OwnAgents, e.AgentID)
+		if cursorOf(row).Before(e.Cursor) && s.Takes(e.Kind, e.Project) && !routine {
 			batch.Positions = append(batch.Positions, e.Cursor.Position)
 			batch.Ns = append(batch.Ns, int(e.Cursor.N))
 			batch.Bodies = append(batch.Bodies, w.body(s, e))

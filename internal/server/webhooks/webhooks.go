@@ -26,6 +26,8 @@ import (
 type Webhooks struct {
 	// MovingURL is the controller's present address, if its next start may have another. Links to it then follow it.
 	MovingURL string
+	// OwnAgents start and stop with the controller, so no chat is told that they have gone offline.
+	OwnAgents []string
 
 	db      *db.DB
 	feed    *events.Feed
