@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -36,7 +37,7 @@ func ChatLine(n Notice, dashboardURL string) string {
 	if subject := n.subject(); subject != "" {
 		line += ": " + subject
 	}
-	if detail := clip(n.Detail, maxDetailRunes); detail != "" {
+	if detail := clip(n.detail(), maxDetailRunes); detail != "" {
 		line += " — " + detail
 	}
 	return escapeChat(line) + " <" + dashboardURL + n.path() + "|Open in Heddle>"
@@ -51,6 +52,14 @@ func (n Notice) headline() string {
 	}
 	noun := n.Kind.Noun()
 	return strings.ToUpper(noun[:1]) + noun[1:] + " " + strings.ReplaceAll(n.Kind.Verb(), "-", " ")
+}
+
+// detail leaves out the words of a finished project's event, which would repeat the headline.
+func (n Notice) detail() string {
+	if c := n.Facts.Counts; c != nil {
+		return fmt.Sprintf("%s: %d closed, %d failed, %d open; %d in the inbox", n.Facts.Outcome, c.Closed, c.Failed, c.Open, c.Inbox)
+	}
+	return n.Detail
 }
 
 // subject names the thing that the notice is about.

@@ -22,10 +22,12 @@ func TestALineSaysWhatHappenedAndLinksToItsPage(t *testing.T) {
 		"Change landed in shop: a-1 “[ui] Cart” <https://h/projects/shop/changes/7|Open in Heddle>": {
 			Kind: "change.landed", Project: "shop", BeadID: "a-1", Facts: event.Facts{Title: "[ui] Cart", ChangeID: 7},
 		},
-		"Work finished in shop — 3 closed <https://h/projects/shop|Open in Heddle>": {Kind: event.ProjectFinished, Project: "shop", Detail: "3 closed"},
-		"Run ended: run 4 “load” — failed <https://h/runs/4|Open in Heddle>":        {Kind: "run.ended", RunID: 4, Detail: "failed", Facts: event.Facts{Title: "load"}},
-		"Agent offline: lab-3 <https://h/agents/lab-3|Open in Heddle>":              {Kind: "agent.offline", AgentID: "lab-3"},
-		"Bead deleted in shop: a-1 <https://h/projects/shop|Open in Heddle>":        {Kind: "bead.deleted", Project: "shop", BeadID: "a-1"},
+		"Work finished in shop — waiting: 3 closed, 0 failed, 2 open; 1 in the inbox <https://h/projects/shop|Open in Heddle>": {
+			Kind: event.ProjectFinished, Project: "shop", Facts: event.Facts{Outcome: "waiting", Counts: &event.Counts{Closed: 3, Open: 2, Inbox: 1}},
+		},
+		"Run ended: run 4 “load” — failed <https://h/runs/4|Open in Heddle>": {Kind: "run.ended", RunID: 4, Detail: "failed", Facts: event.Facts{Title: "load"}},
+		"Agent offline: lab-3 <https://h/agents/lab-3|Open in Heddle>":       {Kind: "agent.offline", AgentID: "lab-3"},
+		"Bead deleted in shop: a-1 <https://h/projects/shop|Open in Heddle>": {Kind: "bead.deleted", Project: "shop", BeadID: "a-1"},
 	} {
 		if got := webhook.ChatLine(n, "https://h"); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
