@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -19,12 +20,14 @@ const MaxBytes = 1 << 20
 var wordingFiles embed.FS
 
 // wording is Heddle's own. Each kind has the templates KIND.context and KIND.instructions.
-var wording = template.Must(template.New("").Funcs(template.FuncMap{
-	"fenced":   fenced,
-	"join":     strings.Join,
-	"json":     jsonLine,
-	"noChange": func() string { return NoChange },
-}).ParseFS(wordingFiles, "wording/*.tmpl"))
+var wording = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"fenced":   fenced,
+		"join":     strings.Join,
+		"json":     jsonLine,
+		"noChange": func() string { return NoChange },
+	}).ParseFS(wordingFiles, "wording/*.tmpl"))
+})
 
 // jsonLine writes a value as a planner would, so that it has the form of its answer before it.
 func jsonLine(value any) (string, error) {
@@ -66,10 +69,10 @@ func (t Templates) Write(kind Kind, data Data) (text string, err error) {
 		return "", err
 	}
 	d := data.bounded()
-	if d.Context, err = execute(wording.Lookup(string(kind)+".context"), d); err != nil {
+	if d.Context, err = execute(wording().Lookup(string(kind)+".context"), d); err != nil {
 		return "", err
 	}
-	if d.Instructions, err = execute(wording.Lookup(string(kind)+".instructions"), d); err != nil {
+	if d.Instructions, err = execute(wording().Lookup(string(kind)+".instructions"), d); err != nil {
 		return "", err
 	}
 	d.Default = d.Context + "\n" + d.Instructions

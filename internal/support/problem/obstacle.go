@@ -39,11 +39,12 @@ func (o Obstacles) Details() string {
 // Time writes an instant for a message.
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-var name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+// name leaves the length to CheckName, since a counted repeat is slow to compile, and every command would pay for that.
+var name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckName refuses what cannot name a project, a worker, a group or a job.
 func CheckName(noun, value string) error {
-	if name.MatchString(value) {
+	if len(value) <= 63 && name.MatchString(value) {
 		return nil
 	}
 	return Invalidf("%.100q cannot name a %s: use up to 63 letters, digits, dots, hyphens and underscores, starting with a letter or digit", value, noun)
