@@ -20,7 +20,7 @@ import (
 // SecretPath ends every receiver's URL, as a chat's key does.
 const SecretPath = "/hooks/the-key-of-the-chat"
 
-// Hang, in place of a status, gives no answer for as long as the caller waits.
+// Hang is given in place of a status. The receiver then gives no answer for as long as the caller waits.
 const Hang = -1
 
 // Call is one request that a receiver got.
