@@ -12,9 +12,10 @@ const (
 
 	// An item whose cause began longer ago than oldAfter probably came with an import.
 	oldAfter = time.Hour
-	// MaxOldAnnounced and MaxAnnounced bound the items that one look announces one by one: the old ones, and all.
+	// MaxOldAnnounced bounds the old items that one look announces one by one.
 	MaxOldAnnounced = 20
-	MaxAnnounced    = 1000
+	// MaxAnnounced bounds all of those, whatever their age.
+	MaxAnnounced = 1000
 )
 
 // Seen is what the last look saw of an inbox, by the items' ids. It is stored as JSON.
