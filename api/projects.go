@@ -113,7 +113,7 @@ func (s *Server) PutMemory(ctx context.Context, req PutMemoryRequestObject) (Put
 func projectReply(ctx context.Context, p graph.Project) ProjectReplyJSONResponse {
 	reply := ProjectReplyJSONResponse{
 		Name: p.Name, Prefix: p.Prefix, Workers: map[string]Worker{}, Dispatch: p.Settings.Dispatch, EpicValidation: p.Settings.EpicValidation, CreatedAt: p.CreatedAt,
-		Folder: p.Folder, Budget: p.Settings.Budget, Prices: p.Settings.Prices, Templates: p.Settings.Templates, Planning: p.Settings.Planning, Repository: p.Settings.Repository,
+		Folder: p.Folder, Budget: p.Settings.Budget, Prices: p.Settings.Prices, Templates: p.Settings.Templates, Planning: Planning{Worker: p.Settings.Planner()}, Repository: p.Settings.Repository,
 	}
 	for name, w := range p.Settings.Workers {
 		if auth.From(ctx).Role != auth.Admin {

@@ -64,9 +64,22 @@ func populateLanding(c *controllertest.Cluster) {
 	c.Post("/agents/builder/sync", client.Report{Instance: host.Instance, Seq: host.Seq + 1, Leaving: true}).OK()
 }
 
+// populatePlanning leaves a project with a plan that awaits approval, and returns the plan's path.
+func populatePlanning(c *controllertest.Cluster) string {
+	host := c.Agent("planner", 1)
+	c.Put("/projects/ideas", `{"workers": {"default": {"command": ["plan"]}}, "planning": {"worker": "default"}}`).OK()
+	id := c.Post("/projects/ideas/plans", `{"documents": [{"name": "design.md", "text": "# Search"}]}`).OK().Get("id").String()
+	host.Sync(host.Begin(id).Result(`{"reason": "Two steps", "beads": [{"id": "index", "title": "Index"}, {"id": "find", "title": "Find", "dependsOn": ["index"]}]}`))
+	c.Await("/projects/ideas/plans/"+id, "state", "awaiting-approval")
+	c.Post("/agents/planner/sync", client.Report{Instance: host.Instance, Seq: host.Seq + 1, Leaving: true}).OK()
+	return "/projects/ideas/plans/" + id
+}
+
 // populate stores some of everything, and leaves one attempt running.
 func populate(c *controllertest.Cluster) record {
 	populateLanding(c)
+	plan := populatePlanning(c)
+	c.Post("/webhooks", `{"url": "http://127.0.0.1:9/never-called", "kinds": ["branch.red"], "project": "code"}`).OK()
 	c.Post(shop+"/apply", `{
 		"settings": {"workers": {"default": {"command": ["work"], "env": {"MODE": "fast"}}}, "dispatch": {"enabled": true, "maxAttempts": 1}, "epicValidation": {"docsUpdate": false}},
 		"beads": [{"id": "epic", "title": "Checkout", "type": "epic"}, {"id": "done", "title": "Cart 🛒", "parent": "epic", "labels": ["area:cart"]},
@@ -101,6 +114,7 @@ func populate(c *controllertest.Cluster) record {
 		"/projects", shop + "/beads", shop + "/export", shop + "/epics", shop + "/memories", shop + "/beads/done/comments", shop + "/usage?by=worker",
 		"/agents", "/peers", "/peers/" + done.ID, "/peers/" + done.ID + "/logs", "/runs", "/tokens", "/events",
 		"/projects/code/beads", "/projects/code/changes", "/projects/code/changes/3", "/projects/code/branch",
+		plan, "/projects/ideas/beads", "/webhooks",
 	} {
 		r.Replies[path] = read(c, path)
 	}

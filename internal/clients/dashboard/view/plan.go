@@ -7,10 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/rules/bead"
-	"github.com/heddle-run/heddle/internal/rules/coder"
-	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
-	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 )
 
@@ -121,13 +118,4 @@ func aboutHeldPlan(item client.InboxItem) bool {
 func planOfHold(hold client.Hold) string {
 	id, found := strings.CutPrefix(hold.Reason, planning.HoldReason(""))
 	return when(found && bead.HoldKind(hold.Kind) == bead.HoldApproval, id)
-}
-
-// plannerOf names the worker that makes the project's plans, or "".
-func plannerOf(p client.Project) string {
-	settings := dispatch.Settings{
-		Planning: dispatch.Planning{Worker: p.Planning.Worker},
-		Workers:  map[string]peer.Worker{bead.DefaultWorker: {Coder: coder.Name(p.Workers[bead.DefaultWorker].Coder)}},
-	}
-	return settings.Planner()
 }

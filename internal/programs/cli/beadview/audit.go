@@ -58,15 +58,25 @@ func Findings(con *console.Console, findings []client.AuditFinding) {
 
 // Shape prints how wide the work can run, its first waves, and the chain that bounds it.
 func Shape(con *console.Console, s client.AuditShape) {
+	printWidth(con, s, "")
+	printWaves(con, s)
+}
+
+// printWidth says when the width is so, unless that is "".
+func printWidth(con *console.Console, s client.AuditShape, when string) {
+	heading := con.Paint(console.Bold, strings.TrimSpace(fmt.Sprintf("Width %d %s", s.Width, when))+":")
 	if len(s.Waves) == 0 {
-		con.Printf("%s no bead would go to a worker\n", con.Paint(console.Bold, "Width 0:"))
+		con.Printf("%s no bead would go to a worker\n", heading)
 		return
 	}
 	beads := 0
 	for _, wave := range s.Waves {
 		beads += len(wave)
 	}
-	con.Printf("%s %s would run in %s\n", con.Paint(console.Bold, fmt.Sprintf("Width %d:", s.Width)), console.Count(beads, "bead"), console.Count(len(s.Waves), "wave"))
+	con.Printf("%s %s would run in %s\n", heading, console.Count(beads, "bead"), console.Count(len(s.Waves), "wave"))
+}
+
+func printWaves(con *console.Console, s client.AuditShape) {
 	var rows [][]any
 	for i, wave := range s.Waves[:min(len(s.Waves), auditRows)] {
 		ids := Each(wave, func(n client.BeadNote) string { return n.ID })

@@ -31,9 +31,12 @@ func Plan(con *console.Console, p client.PlanProposal, project string) {
 	if p.Shape != nil && p.State != string(planning.Empty) {
 		con.Printf("\n")
 		if before := p.ShapeBefore; before != nil {
-			con.Printf("%s %d → %d, in %d → %s. Afterwards:\n", con.Paint(console.Bold, "Width"), before.Width, p.Shape.Width, len(before.Waves), console.Count(len(p.Shape.Waves), "wave"))
+			printWidth(con, *before, "before")
+			printWidth(con, *p.Shape, "after")
+			printWaves(con, *p.Shape)
+		} else {
+			Shape(con, *p.Shape)
 		}
-		Shape(con, *p.Shape)
 		Findings(con, Each(p.Findings, withoutCommands))
 	}
 	con.Printf("\n")
