@@ -93,7 +93,7 @@ WITH failing AS MATERIALIZED (
                  AND e.kind IN ('attempt.ended', 'change.rejected', 'epic.parked', 'epic.degraded') AND starts_with(e.detail, left(s.failure, 200))
            ), s.updated_at) END AS at
     FROM bead_states s
-    WHERE s.project_id = $2 AND s.live AND (s.hold_kind = 'failed' OR s.failure <> '' AND s.hold_kind = '')
+    WHERE s.project_id = $2 AND s.live AND (s.hold_kind = 'failed' OR s.failure <> '' AND s.hold_kind = '' AND s.type <> 'heddle:plan')
 ), latest AS (
     SELECT failing.project_id, failing.id, failing.stage, failing.hold_kind, failing.hold_reason, failing.failure, failing.at, count(*) OVER () AS total FROM failing WHERE at >= $3::timestamptz ORDER BY at DESC, id DESC LIMIT $4::int
 )

@@ -153,12 +153,22 @@ func within(was, is any) any {
 	return is
 }
 
+// eventsUpTo gives the events of two pages, without those that have followed the first's last. A replica announces the inbox when it sees fit.
+func eventsUpTo(was, is any) (_, _ any) {
+	recorded, read := was.(map[string]any)["items"].([]any), is.(map[string]any)["items"].([]any)
+	return recorded, read[:min(len(read), len(recorded))]
+}
+
 // check opens the database, finds all that was recorded, and goes on with the work.
 func (r record) check(t *testing.T, url string) {
 	t.Helper()
 	c := timeless(t, url)
 	for path, was := range r.Replies {
-		if diff := cmp.Diff(was, within(was, read(c, path))); diff != "" {
+		is := read(c, path)
+		if path == "/events" {
+			was, is = eventsUpTo(was, is)
+		}
+		if diff := cmp.Diff(was, within(was, is)); diff != "" {
 			t.Errorf("%s (-was +is):\n%s", path, diff)
 		}
 	}

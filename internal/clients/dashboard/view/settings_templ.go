@@ -135,7 +135,7 @@ func settingsBody(p client.Project) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Planner", cmp.Or(plannerOf(p), "None")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Planner", cmp.Or(p.Planning.Worker, "None")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
