@@ -36,6 +36,11 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	b := req.Body
 	plan := &graphfile.Plan{Settings: b.Settings, Beads: b.Beads, Folder: b.Folder, Fresh: b.Fresh, DryRun: b.DryRun, Only: b.Only}
 	plan.File = bead.PlanFile{Source: b.Source, Name: b.File.Name, Version: b.File.Version, Earlier: b.File.Earlier}
+	if b.Fresh {
+		if err := s.Webhooks.QueueAll(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if b.Issues != "" {
 		plan.Issues, err = beadsfile.Skim(strings.NewReader(b.Issues))
 		if err != nil {

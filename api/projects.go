@@ -34,6 +34,9 @@ func (s *Server) PutProject(ctx context.Context, req PutProjectRequestObject) (P
 }
 
 func (s *Server) DeleteProject(ctx context.Context, req DeleteProjectRequestObject) (DeleteProjectResponseObject, error) {
+	if err := s.Webhooks.QueueAll(ctx); err != nil {
+		return nil, err
+	}
 	return DeleteProject204Response{}, s.Graph.DeleteProject(ctx, req.Project)
 }
 

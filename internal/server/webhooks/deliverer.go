@@ -135,7 +135,7 @@ func (d *Deliverer) look(ctx context.Context) (wait time.Duration, err error) {
 	d.unused.Store(len(rows) == 0)
 	wait = maxIdleWait
 	if behind {
-		more, enqueueErr := d.hooks.enqueue(ctx, db.Map(rows, func(row *db.WebhookListQueuesRow) *db.Webhook { return &row.Webhook }))
+		more, enqueueErr := d.hooks.enqueue(ctx, db.Map(rows, webhookOf))
 		rows, _, err = d.read(ctx)
 		err = cmp.Or(enqueueErr, err)
 		if more && err == nil {

@@ -20,6 +20,29 @@ func cursorOf(row *db.Webhook) events.Cursor {
 	return events.Cursor{Position: row.CursorPosition, N: int32(row.CursorN)}
 }
 
+// QueueAll queues for each webhook the events that have been committed. A caller that is about to delete a project, and so its events, calls it first.
+func (w *Webhooks) QueueAll(caller context.Context) error {
+	ctx, cancel := context.WithCancel(context.Background()) // The caller's token must not narrow the feed.
+	defer cancel()
+	defer context.AfterFunc(caller, cancel)()
+	last, err := w.feed.CatchUp(ctx)
+	for err == nil {
+		var behind []*db.Webhook
+		err = w.db.Read(ctx, func(tx *db.Tx) error {
+			rows, err := tx.WebhookListQueues(ctx, "")
+			behind = slices.DeleteFunc(db.Map(rows, webhookOf), func(row *db.Webhook) bool { return row.CursorPosition > last })
+			return err
+		})
+		if err != nil || len(behind) == 0 {
+			break
+		}
+		_, err = w.enqueue(ctx, behind)
+	}
+	return err
+}
+
+func webhookOf(row *db.WebhookListQueuesRow) *db.Webhook { return &row.Webhook }
+
 // enqueue reads one page of the feed for all the webhooks, and copies into their queues what each takes.
 // A copy outlives its event, so neither retention nor the deletion of a project takes it from a receiver that is away.
 func (w *Webhooks) enqueue(ctx context.Context, rows []*db.Webhook) (more bool, err error) {

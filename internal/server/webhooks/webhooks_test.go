@@ -46,6 +46,16 @@ func TestAWebhookGetsOnlyItsKindsAndItsProjectAndOutlivesThat(t *testing.T) {
 	own.AwaitTaken(beadID, "a", "", "b")
 }
 
+func TestAProjectsLastEventsArriveAlthoughItIsDeletedOrStartedOverAtOnce(t *testing.T) {
+	s := newSite(t, controllertest.Options{})
+	h := s.subscribe(accept, client.NewWebhook{})
+	s.create("a")
+	s.Post("/projects/p/apply", `{"fresh": true}`).OK()
+	s.create("b")
+	s.Delete("/projects/p").OK()
+	h.AwaitTaken(beadID, "a", "b")
+}
+
 func TestWithNoKindsAWebhookGetsThoseThatAPersonWantsToHearOf(t *testing.T) {
 	s := newSite(t, controllertest.Options{})
 	url := hooktest.Start(t, accept).URL
