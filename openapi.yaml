@@ -459,7 +459,7 @@ paths:
       summary: Find what would keep the open beads from running well
       description: The beads that no worker will get, what the others lack, how wide they can run, and the files that landed changes touched.
       x-roles: [member, reader, worker]
-      x-max-at-once: 2
+      x-max-at-once: 1
       parameters:
         - {name: epic, in: query, description: Report only on this bead and its descendants., schema: {type: string}}
       responses:
@@ -1493,7 +1493,7 @@ paths:
       operationId: getPlan
       tags: [plans]
       summary: A plan or a replan, with what its planner proposed
-      description: Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+      description: Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
       x-roles: [member, reader, worker]
       responses:
         "200": {$ref: "#/components/responses/PlanReply"}

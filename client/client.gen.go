@@ -5284,7 +5284,7 @@ type ClientInterface interface {
 
 	// GetPlan A plan or a replan, with what its planner proposed
 	//
-	// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+	// Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
 	//
 	// Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
 	GetPlan(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -7569,7 +7569,7 @@ func (c *RawClient) CreatePlan(ctx context.Context, project ProjectParam, body C
 
 // GetPlan A plan or a replan, with what its planner proposed
 //
-// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+// Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
 //
 // Corresponds with GET /projects/{project}/plans/{id} (the `GetPlan` operationId).
 func (c *RawClient) GetPlan(ctx context.Context, project ProjectParam, id BeadParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -15328,7 +15328,7 @@ type ClientWithResponsesInterface interface {
 
 	// GetPlanWithResponse A plan or a replan, with what its planner proposed
 	//
-	// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+	// Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -22225,7 +22225,7 @@ func (c *ClientWithResponses) CreatePlanWithResponse(ctx context.Context, projec
 
 // GetPlanWithResponse A plan or a replan, with what its planner proposed
 //
-// Its id is also that of a bead, which is in no list. The routes that approve, reject, retry and explain a bead take it.
+// Its id is also that of a bead, which is listed only for `type=heddle:plan`. The routes that approve, reject, retry and explain a bead take it.
 //
 // Returns a wrapper object for the known response body format(s).
 //

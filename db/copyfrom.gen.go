@@ -61,7 +61,7 @@ func (r iteratorForBeadDetailsInsert) Err() error {
 // Statements on many beads join a list of whole keys. With the project's id as a constant, a planner
 // that has not seen the project yet takes it for empty, and scans all of it for each bead.
 //
-// A bead of the type heddle:plan stands for a plan (bead.PlanType). It is found by its id, and is in no list or count.
+// A bead of the type heddle:plan stands for a plan (bead.PlanType). It is found by its id or its type, and is in no other list or count.
 func (q *Queries) BeadDetailsInsert(ctx context.Context, arg []BeadDetailsInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"bead_details"}, []string{"project_id", "id", "title", "description", "design", "acceptance_criteria", "notes", "external_ref", "spec_id", "metadata", "owner", "created_by", "estimated_minutes", "due_at", "deleted_at", "deleted_by", "delete_reason", "docs_bead", "plan", "filed_by", "origin", "generation"}, &iteratorForBeadDetailsInsert{rows: arg})
 }

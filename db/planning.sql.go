@@ -95,6 +95,19 @@ func (q *Queries) PlannedBeadPut(ctx context.Context, arg PlannedBeadPutParams) 
 	return err
 }
 
+const planningCountLive = `-- name: PlanningCountLive :one
+SELECT count(*)::int FROM bead_states
+WHERE project_id = $1 AND live AND type <> 'heddle:plan' AND ($2::text[] IS NULL OR id = ANY ($2::text[]))
+`
+
+// A NULL scope is every bead.
+func (q *Queries) PlanningCountLive(ctx context.Context, projectID int64, scope []string) (int, error) {
+	row := q.db.QueryRow(ctx, planningCountLive, projectID, scope)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const planningGet = `-- name: PlanningGet :one
 SELECT project_id, id, digest, names, replan, epic, documents, proposal, approved FROM plans WHERE project_id = $1 AND id = $2
 `
@@ -146,9 +159,15 @@ func (q *Queries) PlanningInsert(ctx context.Context, arg PlanningInsertParams) 
 }
 
 const planningListHeld = `-- name: PlanningListHeld :many
-SELECT id FROM bead_states WHERE project_id = $1 AND hold_kind <> '' AND hold_kind = 'approval' AND live AND type = 'heddle:plan' ORDER BY id
+SELECT b.id FROM bead_states b
+WHERE b.project_id = $1 AND b.hold_kind <> '' AND b.hold_kind = 'approval' AND b.live AND b.type = 'heddle:plan'
+  AND ((SELECT p.replan FROM plans p WHERE p.project_id = b.project_id AND p.id = b.id)
+       OR (SELECT true FROM planned_beads m JOIN bead_states s ON s.project_id = m.project_id AND s.id = m.bead_id
+           WHERE m.project_id = b.project_id AND m.plan_id = b.id AND s.live AND s.hold_kind = 'approval' LIMIT 1))
+ORDER BY b.id
 `
 
+// The plans that are held, without those whose beads have all been decided one by one.
 func (q *Queries) PlanningListHeld(ctx context.Context, projectID int64) ([]string, error) {
 	rows, err := q.db.Query(ctx, planningListHeld, projectID)
 	if err != nil {

@@ -14,20 +14,20 @@ import (
 
 const searchBeads = `-- name: SearchBeads :many
 SELECT b.id, b.title, b.status, b.type, b.assignee, b.priority, b.labels, b.created_us, b.updated_at, b.closed_at FROM beads b
-WHERE b.project_id = $1 AND b.type <> 'heddle:plan'
-  AND CASE WHEN $2::boolean THEN (b.priority, -b.created_us, b.id) > ($3::int, -$4::bigint, $5::text)
-           ELSE b.id > $5::text END
-  AND CASE WHEN $6::text[] IS NULL THEN b.status <> 'tombstone' ELSE b.status = ANY ($6::text[]) END
-  AND (NOT $7::boolean OR b.live)
-  AND (NOT $8::boolean OR (b.frontier AND coalesce(b.held_until <= $9::timestamptz, true)))
-  AND (NOT $10::boolean OR b.blockers > 0)
-  AND (NOT $11::boolean OR (b.status = 'blocked' AND b.hold_kind IN ('failed', 'canceled')))
-  AND (NOT $12::boolean OR NOT EXISTS (SELECT FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'))
-  AND ($13::text[] IS NULL OR b.id = ANY ($13::text[]))
-  AND ($14::text[] IS NULL OR b.labels @> $14::text[])
-  AND ($15::text[] IS NULL OR b.labels && $15::text[])
-  AND ($16::text[] IS NULL OR NOT b.labels && $16::text[])
-  AND ($17::text[] IS NULL OR b.type = ANY ($17::text[]))
+WHERE b.project_id = $1 AND (b.type <> 'heddle:plan' OR $2::text[] IS NOT NULL)
+  AND CASE WHEN $3::boolean THEN (b.priority, -b.created_us, b.id) > ($4::int, -$5::bigint, $6::text)
+           ELSE b.id > $6::text END
+  AND CASE WHEN $7::text[] IS NULL THEN b.status <> 'tombstone' ELSE b.status = ANY ($7::text[]) END
+  AND (NOT $8::boolean OR b.live)
+  AND (NOT $9::boolean OR (b.frontier AND coalesce(b.held_until <= $10::timestamptz, true)))
+  AND (NOT $11::boolean OR b.blockers > 0)
+  AND (NOT $12::boolean OR (b.status = 'blocked' AND b.hold_kind IN ('failed', 'canceled')))
+  AND (NOT $13::boolean OR NOT EXISTS (SELECT FROM edges e WHERE e.bead_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'))
+  AND ($14::text[] IS NULL OR b.id = ANY ($14::text[]))
+  AND ($15::text[] IS NULL OR b.labels @> $15::text[])
+  AND ($16::text[] IS NULL OR b.labels && $16::text[])
+  AND ($17::text[] IS NULL OR NOT b.labels && $17::text[])
+  AND ($2::text[] IS NULL OR b.type = ANY ($2::text[]))
   AND ($18::text[] IS NULL OR b.type <> ALL ($18::text[]))
   AND ($19::int < 0 OR b.priority = $19)
   AND ($20::bigint IS NULL OR b.priority >= $20::bigint)
@@ -40,12 +40,13 @@ WHERE b.project_id = $1 AND b.type <> 'heddle:plan'
   AND ($27::bigint IS NULL OR (b.created_us > $27::bigint AND b.created_us < $28::bigint))
   AND ($29::timestamptz IS NULL OR (b.updated_at > $29::timestamptz AND b.updated_at < $30::timestamptz))
   AND ($31::timestamptz IS NULL OR (b.closed_at > $31::timestamptz AND b.closed_at < $32::timestamptz))
-ORDER BY CASE WHEN $2 THEN b.priority END, CASE WHEN $2 THEN -b.created_us END, b.id
+ORDER BY CASE WHEN $3 THEN b.priority END, CASE WHEN $3 THEN -b.created_us END, b.id
 LIMIT $33::int
 `
 
 type SearchBeadsParams struct {
 	ProjectID       int64
+	Types           []string
 	ByPriority      bool
 	AfterPriority   int
 	AfterCreatedUs  int64
@@ -61,7 +62,6 @@ type SearchBeadsParams struct {
 	Labels          []string
 	LabelsAny       []string
 	ExcludeLabels   []string
-	Types           []string
 	ExcludeTypes    []string
 	Priority        int
 	PriorityMin     *int64
@@ -98,6 +98,7 @@ type SearchBeadsRow struct {
 func (q *Queries) SearchBeads(ctx context.Context, arg SearchBeadsParams) ([]*SearchBeadsRow, error) {
 	rows, err := q.db.Query(ctx, searchBeads,
 		arg.ProjectID,
+		arg.Types,
 		arg.ByPriority,
 		arg.AfterPriority,
 		arg.AfterCreatedUs,
@@ -113,7 +114,6 @@ func (q *Queries) SearchBeads(ctx context.Context, arg SearchBeadsParams) ([]*Se
 		arg.Labels,
 		arg.LabelsAny,
 		arg.ExcludeLabels,
-		arg.Types,
 		arg.ExcludeTypes,
 		arg.Priority,
 		arg.PriorityMin,

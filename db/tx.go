@@ -89,6 +89,11 @@ func (tx *Tx) ShortenIdleLimit(ctx context.Context) error {
 	return tx.TransactionName(ctx, Short.applicationName())
 }
 
+// LengthenIdleLimit makes a bulk transaction of one that has locked no agent.
+func (tx *Tx) LengthenIdleLimit(ctx context.Context) error {
+	return tx.TransactionName(ctx, Long.applicationName())
+}
+
 // ErrRetry is returned from a transaction to run it again: what it decided on has changed.
 var ErrRetry = errors.New("the transaction lost a race")
 

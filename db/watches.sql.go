@@ -29,7 +29,7 @@ func (q *Queries) WatchAgents(ctx context.Context, silentSince time.Time) (*Watc
 }
 
 const watchAnyAttempt = `-- name: WatchAnyAttempt :one
-SELECT coalesce((SELECT true FROM peers WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = '' LIMIT 1), false)::boolean
+SELECT coalesce((SELECT true FROM peers WHERE project_id = $1 AND project_id <> 0 AND state <> 'removed' AND NOT written_off AND removal_error = '' AND kind <> 'plan' LIMIT 1), false)::boolean
 `
 
 // Says whether one of the project's attempts is still to end.

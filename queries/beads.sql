@@ -1,7 +1,7 @@
 -- Statements on many beads join a list of whole keys. With the project's id as a constant, a planner
 -- that has not seen the project yet takes it for empty, and scans all of it for each bead.
 --
--- A bead of the type heddle:plan stands for a plan (bead.PlanType). It is found by its id, and is in no list or count.
+-- A bead of the type heddle:plan stands for a plan (bead.PlanType). It is found by its id or its type, and is in no other list or count.
 
 -- name: BeadDetailsInsert :copyfrom
 INSERT INTO bead_details (

@@ -15,8 +15,14 @@ SELECT p.id FROM plans p JOIN bead_states b ON b.project_id = p.project_id AND b
 WHERE p.project_id = @project_id AND p.digest = @digest AND b.status <> 'tombstone' AND (b.live OR NOT p.replan)
 ORDER BY b.created_us DESC;
 
+-- The plans that are held, without those whose beads have all been decided one by one.
 -- name: PlanningListHeld :many
-SELECT id FROM bead_states WHERE project_id = @project_id AND hold_kind <> '' AND hold_kind = 'approval' AND live AND type = 'heddle:plan' ORDER BY id;
+SELECT b.id FROM bead_states b
+WHERE b.project_id = @project_id AND b.hold_kind <> '' AND b.hold_kind = 'approval' AND b.live AND b.type = 'heddle:plan'
+  AND ((SELECT p.replan FROM plans p WHERE p.project_id = b.project_id AND p.id = b.id)
+       OR (SELECT true FROM planned_beads m JOIN bead_states s ON s.project_id = m.project_id AND s.id = m.bead_id
+           WHERE m.project_id = b.project_id AND m.plan_id = b.id AND s.live AND s.hold_kind = 'approval' LIMIT 1))
+ORDER BY b.id;
 
 -- name: PlannedBeadList :many
 SELECT bead_id FROM planned_beads WHERE project_id = @project_id AND plan_id = @plan_id ORDER BY bead_id;
@@ -31,3 +37,8 @@ ORDER BY m.bead_id;
 INSERT INTO planned_beads (project_id, plan_id, planned_at, bead_id, entry)
 SELECT @project_id, @plan_id, @now, unnest(@ids::text[]), unnest(@entries::jsonb[])
 ON CONFLICT (project_id, bead_id) DO UPDATE SET plan_id = excluded.plan_id, entry = excluded.entry, planned_at = excluded.planned_at;
+
+-- A NULL scope is every bead.
+-- name: PlanningCountLive :one
+SELECT count(*)::int FROM bead_states
+WHERE project_id = @project_id AND live AND type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]));

@@ -2,7 +2,7 @@
 -- It is planned for its values, so the conditions and sort keys that do not apply fold away.
 -- name: SearchBeads :many
 SELECT b.id, b.title, b.status, b.type, b.assignee, b.priority, b.labels, b.created_us, b.updated_at, b.closed_at FROM beads b
-WHERE b.project_id = @project_id AND b.type <> 'heddle:plan'
+WHERE b.project_id = @project_id AND (b.type <> 'heddle:plan' OR sqlc.narg(types)::text[] IS NOT NULL)
   AND CASE WHEN @by_priority::boolean THEN (b.priority, -b.created_us, b.id) > (@after_priority::int, -sqlc.arg(after_created_us)::bigint, @after_id::text)
            ELSE b.id > @after_id::text END
   AND CASE WHEN sqlc.narg(statuses)::text[] IS NULL THEN b.status <> 'tombstone' ELSE b.status = ANY (@statuses::text[]) END

@@ -109,3 +109,15 @@ func TestAPlanWithACycleOrAnInterruptedOneStoresNothing(t *testing.T) {
 	wantEqual(t, "the beads", strings.TrimSpace(f.heddle("list", "--all", "--json").Exits(0).Stdout()), "[]")
 	wantEqual(t, "the inbox", strings.TrimSpace(f.heddle("inbox", "--json").Exits(0).Stdout()), "[]")
 }
+
+func TestStartingOverStopsAPlannerThatAKilledCommandLeft(t *testing.T) {
+	f := newPlanningFolder(t)
+	f.home.Heddle("up").Await("Dashboard")
+	write(t, filepath.Join(f.records, "slow"), "")
+	left := f.heddle("plan", "design.md")
+	left.Await("at work")
+	left.Kill()
+
+	f.heddle("run", "--fresh", "--yes").Exits(0, "started over")
+	wantEqual(t, "the plans", strings.TrimSpace(f.heddle("list", "--type", "heddle:plan", "--json").Exits(0).Stdout()), "[]")
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/attempt"
 )
 
 // FindLeaving returns the first of the given peers that holds a slot and is worth waiting for.
@@ -14,6 +15,9 @@ func FindLeaving(ctx context.Context, api *client.Client, peers client.ListPeers
 	for peer, err := range api.Peers(ctx, peers) {
 		if err != nil {
 			return nil, nil, err
+		}
+		if attempt.Kind(peer.Kind).Rules().OnRequest && peer.Desired == client.DesiredRun { // A planner outlasts a run.
+			continue
 		}
 		if peer.RemovalError == "" {
 			return &peer, nil, nil

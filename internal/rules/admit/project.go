@@ -67,10 +67,10 @@ func (p Project) Halted() (found problem.Obstacles) {
 // NextChange is when the clock alone may let the project start more, by ending its pause, its narrowed lease,
 // a worker's hold or its budget's day. It is zero if it never will.
 func (p Project) NextChange() time.Time {
-	if p.Dispatching() && p.Paused() {
-		return p.PauseUntil
-	}
 	times := []time.Time{p.RateLimits.NextRelease(p.Now)}
+	if p.Dispatching() && p.Paused() {
+		times = append(times, p.PauseUntil)
+	}
 	if p.Only() != "" {
 		times = append(times, p.LeaseUntil)
 	}

@@ -143,7 +143,7 @@ var otherTypes = []Type{Epic, "feature", "decision", "spike", "story", "mileston
 
 // Known reports whether bd or Heddle gives the type a meaning.
 func (t Type) Known() bool {
-	return slices.Contains(defaultTypes, t) || slices.Contains(otherTypes, t) || slices.Contains(unlistedTypes, t)
+	return slices.Contains(defaultTypes, t) || slices.Contains(otherTypes, t) || slices.Contains(unlistedTypes, t) || t == PlanType
 }
 
 // EdgeType is an open set, of which four affect readiness.

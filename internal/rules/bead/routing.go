@@ -46,7 +46,7 @@ func (t Type) CheckDispatchable() error {
 		return problem.Invalidf("it is blank: name a type such as task or feature")
 	case parsed == Epic:
 		return problem.Invalidf("an epic is validated, and never given to a worker: see epicValidation")
-	case slices.Contains(unlistedTypes, parsed):
+	case slices.Contains(unlistedTypes, parsed) || parsed == PlanType:
 		return problem.Invalidf("a bead of the type %s is never ready, so it cannot be dispatched", parsed)
 	case !parsed.Known(): // A project may have types of its own, but a misspelt one would dispatch nothing and say nothing.
 		for _, known := range slices.Concat(defaultTypes, otherTypes) {

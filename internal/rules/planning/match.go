@@ -76,8 +76,8 @@ func (p Project) Match(planID string, answer []bead.Draft) ([]Entry, error) {
 	bead.Rename(drafts, newIDs)
 	entries := make([]Entry, len(drafts))
 	for i, d := range drafts {
-		if parent := p.Beads[d.Parent]; actions[i] != Keep && parent != nil && parent.Type != bead.Epic && underWay(parent) {
-			return nil, problem.Invalidf("%s is under way, and a new child would keep it from closing: use dependsOn", parent.ID).At(i, "parent")
+		if parent := p.Beads[d.Parent]; actions[i] != Keep && parent != nil && childSetsBack(parent) {
+			return nil, problem.Invalidf("%s is under way, and a new child would set it back: use dependsOn, or another parent", parent.ID).At(i, "parent")
 		}
 		entries[i] = Entry{d, actions[i]}
 	}
@@ -91,6 +91,11 @@ func (p Project) unapproved(t *bead.Tracked) bool {
 
 // underWay reports whether a worker or a person is at the bead.
 func underWay(t *bead.Tracked) bool { return t.Busy() || t.Status == bead.InProgress }
+
+// childSetsBack reports whether a new child would undo work on the bead: its worker's, or the validation of an epic.
+func childSetsBack(t *bead.Tracked) bool {
+	return t.Busy() || t.Phase == bead.Passed || t.Type != bead.Epic && underWay(t)
+}
 
 // titleKey is the same for titles that differ only in case and spacing.
 func titleKey(title string) string { return bead.TitleID("", title) }

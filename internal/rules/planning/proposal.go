@@ -56,11 +56,13 @@ func (p *Proposal) IsEmpty() bool {
 	return len(p.Changes) == 0 && !slices.ContainsFunc(p.Beads, func(b PlannedBead) bool { return !b.Existing })
 }
 
+const foundNothing = "its planner found nothing to add or change"
+
 // Describe says what approving it would do, given how many of its beads are still held.
 func (p *Proposal) Describe(held int) string {
 	switch {
 	case p.IsEmpty():
-		return "its planner found nothing to add or change"
+		return foundNothing
 	case p.Before != nil:
 		return fmt.Sprintf("its planner would change %s, and the width would go from %d to %d", countBeads(len(p.Changes)), p.Before.Width, p.Shape.Width)
 	}
@@ -78,7 +80,7 @@ func countBeads(n int) string {
 func Conclude(plan *bead.Tracked, empty bool, now time.Time) {
 	if empty {
 		plan.SetStatus(bead.Closed, now)
-		plan.CloseReason = "its planner found nothing to add or change"
+		plan.CloseReason = foundNothing
 		return
 	}
 	plan.HoldForApproval("its planner has answered", now)

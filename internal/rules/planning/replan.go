@@ -110,7 +110,7 @@ func (b *Backlog) Obstacle(c *Change) string {
 	if why := b.Fixed(c.ID); why != "" || c.NewParent == "" {
 		return why
 	}
-	if parent := b.beads[c.NewParent]; parent != nil && (parent.Busy() || underWay(parent) && parent.Type != bead.Epic) {
+	if parent := b.beads[c.NewParent]; parent != nil && childSetsBack(parent) {
 		return "would move under " + parent.ID + ", which is under way"
 	}
 	if parent := b.beads[c.OldParent]; parent != nil && parent.Busy() {
@@ -178,7 +178,7 @@ func changeOf(t *bead.Tracked, d *bead.Draft, resolve func(string) string) (c Ch
 	if parent != "" && resolve(parent) != t.Parent() {
 		c.OldParent, c.NewParent = t.Parent(), resolve(parent)
 	}
-	if d.DependsOn != nil || d.Dependencies != nil {
+	if d.DependsOn != nil || len(waits) > 0 {
 		c.compareEdges(t, waits, resolve)
 	}
 	if d.Labels != nil {

@@ -19,7 +19,11 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-const maxTitleBytes = 120
+const (
+	maxTitleBytes = 120
+	// maxReplanned bounds the open beads of a replan, which are audited twice while their project is locked.
+	maxReplanned = 5000
+)
 
 // Request is what a person asks of a planner: beads for the documents, or a replan.
 type Request struct {
@@ -51,6 +55,17 @@ func NewRequest(documents []task.Document) (Request, error) {
 func CheckPlanner(s *dispatch.Settings) error {
 	if s.Planner() == "" {
 		return problem.New(problem.Conflict, "no_planner", "the project has no planner: name one of its workers with `planning: {worker: NAME}` in heddle.yaml")
+	}
+	return nil
+}
+
+// CheckOpenBeads refuses a replan of so many open beads, if they are none or too many.
+func (r Request) CheckOpenBeads(count int) error {
+	switch subject := cmp.Or(r.Epic, "the project"); {
+	case count == 0:
+		return problem.New(problem.Conflict, "not_open", "%s has no open bead, so there is nothing to replan", subject)
+	case count > maxReplanned:
+		return problem.New(problem.TooLarge, "too_large", "%s has %d open beads, and a replan takes at most %d: replan one epic at a time", subject, count, maxReplanned)
 	}
 	return nil
 }

@@ -12,68 +12,58 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
-// Run audits a bead and its descendants, or for "" the whole project. Beads that await approval are audited as if they had it,
-// since that is when a person wants to know. The transaction ends before the audit begins.
+// Run audits a bead and its descendants, or for "" the whole project. The transaction ends before the audit begins.
 func Run(ctx context.Context, g *graph.Graph, project, root string) (audit.Report, error) {
-	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) {
-		l := loader{view: v, asApproved: true, onlyUpstream: true}
-		return l.load(ctx, root)
-	})
+	in, err := graph.ReadValue(ctx, g, project, func(v *graph.View) (audit.Input, error) { return LoadFamily(ctx, v, root) })
 	if err != nil {
 		return audit.Report{}, err
 	}
 	return audit.Run(in), nil
 }
 
-// Load reads all the live beads, and what else their audit needs. Its scope is root's family, or for "" every bead.
-// A bead that is held has the status blocked.
-func Load(ctx context.Context, v *graph.View, root string) (audit.Input, error) {
-	l := loader{view: v}
-	return l.load(ctx, root)
-}
-
-type loader struct {
-	view       *graph.View
-	asApproved bool
-	// onlyUpstream leaves out the beads that the root's family does not wait for, so that the audit of an epic costs little in a large project.
-	onlyUpstream bool
-	input        audit.Input
-	asked        map[string]bool // the beads that were read, or found absent
-	wanted       []string        // beads to read, unless they have been
-	parents      []string        // beads of which to read one closed child
-}
-
-func (l *loader) load(ctx context.Context, root string) (audit.Input, error) {
-	v := l.view
-	l.input, l.asked = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}, map[string]bool{}
+// LoadFamily is Load for a bead and its descendants, or for "" the whole project.
+func LoadFamily(ctx context.Context, v *graph.View, root string) (audit.Input, error) {
 	family, err := v.Family(ctx, root)
 	if err != nil {
-		return l.input, err
+		return audit.Input{}, err
 	}
-	if root != "" {
-		members := db.Set(family)
-		l.input.Scope = func(id string) bool { return members[id] }
-	}
-	if err := l.loadLanded(ctx, family); err != nil {
+	return Load(ctx, v, family)
+}
+
+// Load reads the beads in scope and those that they wait for, so that a few cost little in a large project. A nil scope is every bead.
+// Beads that await approval are given as if they had it, since that is when a person wants to know.
+func Load(ctx context.Context, v *graph.View, scope []string) (audit.Input, error) {
+	l := loader{view: v, asked: map[string]bool{}}
+	l.input = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}
+	if err := l.loadLanded(ctx, scope); err != nil {
 		return l.input, err
 	}
 	live := db.BeadListParams{Live: true}
-	if root != "" && l.onlyUpstream {
-		edges, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, []string{root}, []bool{true})
+	if scope != nil {
+		members, ids := db.Set(scope), db.Set(scope)
+		l.input.Scope = func(id string) bool { return members[id] }
+		edges, err := v.Tx.EdgeListReachable(ctx, v.Project.ID, scope, slices.Repeat([]bool{true}, len(scope)))
 		if err != nil {
 			return l.input, err
 		}
-		ids := db.Set(family)
 		for _, e := range edges {
 			ids[e.BeadID], ids[e.TargetID] = true, true
 		}
-		live.IDs = slices.Collect(maps.Keys(ids))
+		live.IDs = db.NotNull(slices.Collect(maps.Keys(ids)))
 	}
 	if err := v.Walk(ctx, live, l.addLive); err != nil {
 		return l.input, err
 	}
-	err = l.loadClosed(ctx)
+	err := l.loadClosed(ctx)
 	return l.input, err
+}
+
+type loader struct {
+	view    *graph.View
+	input   audit.Input
+	asked   map[string]bool // the beads that were read, or found absent
+	wanted  []string        // beads to read, unless they have been
+	parents []string        // beads of which to read one closed child
 }
 
 func (l *loader) loadLanded(ctx context.Context, family []string) error {
@@ -92,7 +82,7 @@ func (l *loader) loadLanded(ctx context.Context, family []string) error {
 
 func (l *loader) addLive(beads []*bead.Tracked) error {
 	for _, t := range beads {
-		if l.asApproved && t.Hold.Kind == bead.HoldApproval {
+		if t.Hold.Kind == bead.HoldApproval {
 			if err := t.Approve(); err != nil {
 				return err
 			}

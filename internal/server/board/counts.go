@@ -18,7 +18,7 @@ type Counts struct {
 	Landing, Claimed int
 	// Judged is how many of the landing ones have a peer.
 	Judged int
-	// Workers are those that an attempt of any kind waits for, in order.
+	// Workers are those that an attempt of any kind but a plan waits for, in order.
 	Workers []string
 }
 
@@ -53,7 +53,7 @@ func Count(ctx context.Context, v *graph.View, scope []string) (c Counts, err er
 	for _, row := range queued {
 		rules := row.Kind.Rules()
 		worker := rules.Worker(settings, row.Worker)
-		if settings.CheckWorker(worker) != nil {
+		if settings.CheckWorker(worker) != nil || rules.OnRequest {
 			continue
 		}
 		if rules.IsWork && row.Retrying {

@@ -192,7 +192,9 @@ func (g *Graph) ReleaseDispatch(ctx context.Context, name string, stopPeers bool
 		}
 		peers, err := e.Tx.PeerListOfProject(ctx, e.Project.ID)
 		for _, p := range peers {
-			e.stops = append(e.stops, stop{p.ID, "the run that started it was stopped"})
+			if !p.Kind.Rules().OnRequest { // No run started that one.
+				e.stops = append(e.stops, stop{p.ID, "the run that started it was stopped"})
+			}
 		}
 		return err
 	})

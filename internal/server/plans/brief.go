@@ -6,12 +6,10 @@ import (
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
-	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/task"
-	"github.com/heddle-run/heddle/internal/server/audits"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -39,14 +37,11 @@ func Brief(ctx context.Context, v *graph.View, of graph.Brief) (brief task.Plann
 	if brief.LastAnswer, err = lastAnswer(ctx, v, of.LastFailure); err != nil || !plan.Request.Replan {
 		return brief, err
 	}
-	input, err := audits.Load(ctx, v, plan.Request.Epic)
-	if err != nil {
-		return brief, err
-	}
-	for _, f := range audit.Run(input).Findings {
+	report, err := auditScope(ctx, v, plan.Request)
+	for _, f := range report.Findings {
 		brief.Findings = append(brief.Findings, f.String())
 	}
-	return brief, nil
+	return brief, err
 }
 
 func lastAnswer(ctx context.Context, v *graph.View, failure *graph.Failure) (string, error) {

@@ -102,7 +102,10 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 		return err
 	}
 	for _, id := range ids {
-		if err := e.Taken(id).Reject(reason, e.Now); err != nil {
+		member := e.Taken(id)
+		// A closed child would have an epic that stays open taken for finished.
+		member.RemoveEdges(func(edge bead.Edge) bool { return edge.Type == bead.ParentChild && !slices.Contains(ids, edge.Target) })
+		if err := member.Reject(reason, e.Now); err != nil {
 			return err
 		}
 	}
@@ -131,7 +134,7 @@ func Inbox(ctx context.Context, v *graph.View, scope []string) (items []inbox.It
 		}
 		t, held := plan.Bead, plan.Held()
 		items = append(items, inbox.Item{
-			ID: inbox.ID("plan", v.Project.Name, t.ID), Kind: inbox.Approval, Title: t.Title, Detail: plan.Proposal.Describe(len(held)), Since: t.Hold.Since,
+			ID: inbox.ID("plan", v.Project.Name, t.ID), Kind: inbox.Approval, Title: t.Title, Detail: plan.Proposal.Describe(len(held)), Since: t.Hold.Since, Dated: true,
 			Commands: []string{v.Command("approve", t.ID), v.Command("show", t.ID), v.Command("reject", t.ID, "--reason", "REASON")},
 			Project:  v.Project.Name, BeadID: t.ID,
 			HoldsWork: slices.ContainsFunc(held, func(member *bead.Tracked) bool { return graph.InScope(scope, member.ID) }),

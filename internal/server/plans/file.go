@@ -21,6 +21,9 @@ import (
 // Filing takes a planner's answer within the edit that settles its attempt. If any of it is refused, that edit undoes all of it.
 func Filing(ctx context.Context, e *graph.Edit, answer *dispatch.PlanAnswer) *attempt.Filing {
 	return &attempt.Filing{Apply: func(_ attempt.Graph, t *bead.Tracked) error {
+		if err := e.Tx.LengthenIdleLimit(ctx); err != nil { // An audit of a large graph takes a while.
+			return err
+		}
 		plan, err := read(ctx, e.View, t.ID)
 		if err != nil {
 			return err
@@ -79,7 +82,25 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	if err := e.Tx.PlannedBeadPut(ctx, record); err != nil {
 		return err
 	}
+	if err := closeEmptied(ctx, e, plan, earlier); err != nil {
+		return err
+	}
 	return auditBeads(ctx, e.View, plan)
+}
+
+// closeEmptied closes the earlier plans that the new one has taken all held beads from.
+func closeEmptied(ctx context.Context, e *graph.Edit, plan *Plan, earlier map[string]*db.PlannedBead) error {
+	var ids []string
+	for _, t := range plan.Members {
+		if was := earlier[t.ID]; was != nil && !slices.Contains(ids, was.PlanID) {
+			ids = append(ids, was.PlanID)
+		}
+	}
+	donors, err := readMany(ctx, e.View, ids)
+	if err != nil {
+		return err
+	}
+	return replace(ctx, e, donors, planning.Rejected, plan.Bead.ID)
 }
 
 // takeEntry creates or revises the bead of the answer's i-th entry, in the name of whoever asked for the plan.
@@ -101,7 +122,13 @@ func takeEntry(e *graph.Edit, plan *bead.Tracked, entry *planning.Entry, i int, 
 		}
 		t = e.Revise(&entry.Draft, "beads", i).Bead
 		t.Revise(&was, &planned, earlier.PlannedAt)
-		t.SetStatus(bead.Blocked, e.Now) // It may have been rejected.
+		if !t.Status.Live() { // It was rejected, which may have taken it from its parent.
+			t.SetStatus(bead.Blocked, e.Now)
+			err = t.Apply(bead.Patch{Parent: new(planned.Parent())}, plan.CreatedBy, e.Now)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	t.HoldForApproval(planning.HoldReason(plan.ID), e.Now)
 	return t, nil
@@ -109,18 +136,11 @@ func takeEntry(e *graph.Edit, plan *bead.Tracked, entry *planning.Entry, i int, 
 
 // auditBeads audits the plan's beads as they would be once it was approved.
 func auditBeads(ctx context.Context, v *graph.View, plan *Plan) error {
-	input, err := audits.Load(ctx, v, "")
+	input, err := audits.Load(ctx, v, db.NotNull(db.Map(plan.Proposal.Beads, func(b planning.PlannedBead) string { return b.ID })))
 	if err != nil {
 		return err
 	}
 	members := db.Set(db.Map(plan.Members, idOf))
-	for i := range input.Beads {
-		if b := &input.Beads[i]; members[b.ID] {
-			b.Status = bead.Open
-		}
-	}
-	scope := db.Set(db.Map(plan.Proposal.Beads, func(b planning.PlannedBead) string { return b.ID }))
-	input.Scope, input.Landed = func(id string) bool { return scope[id] }, nil
 	report := audit.Run(input)
 	plan.Proposal.Shape, plan.Proposal.Findings = report.Shape, report.Findings
 	return planning.CheckFindings(report.Findings, func(id string) bool { return members[id] })
@@ -171,7 +191,7 @@ func loadBacklog(ctx context.Context, v *graph.View, request planning.Request, n
 }
 
 func auditScope(ctx context.Context, v *graph.View, request planning.Request) (audit.Report, error) {
-	input, err := audits.Load(ctx, v, request.Epic)
+	input, err := audits.LoadFamily(ctx, v, request.Epic)
 	if err != nil {
 		return audit.Report{}, err
 	}

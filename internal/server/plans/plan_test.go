@@ -35,7 +35,7 @@ func TestAPlanIsHeldAsOneItemUntilOneApprovalLetsAllOfItGo(t *testing.T) {
 	w.agent.Begin("api")
 	w.agent.Begin("ui")
 	w.Post(beadPath(id)+"/reject", `{"reason": "No"}`).Refused(http.StatusConflict, "not_held")
-	w.Get("/events?project=p&bead="+id).Has("items.#.kind", []string{"plan.requested", "attempt.started", "plan.proposed", "plan.approved"})
+	w.Get("/events?project=p&bead="+id).Has(`items.#(kind!="inbox.added")#.kind`, []string{"plan.requested", "attempt.started", "plan.proposed", "plan.approved"})
 }
 
 func TestThePlannerIsGivenTheTextTheOpenBeadsAndTheAreasAndMayChangeNothing(t *testing.T) {
@@ -172,6 +172,44 @@ func TestARejectedPlanIsMadeAgainWithTheReasonAndWithNoDuplicates(t *testing.T) 
 	w.Get(project+"/ready?dispatchable=true").Has("items.#.id", []string{"ui", "api"})
 }
 
+func TestAPlanThatLosesAllItsBeadsToANewVersionIsClosed(t *testing.T) {
+	w := start(t)
+	first := w.plan("A shop", entry("a"))
+	second := w.plan("A larger shop", entry("a"), entry("b"))
+	w.Get(planPath(first)).Has("state", "rejected", "reason", "the plan "+second+" takes its place")
+	w.Get(project+"/beads?type=heddle:plan&live=true").Has("items.#.id", []string{second})
+}
+
+func TestAPlanThatIsNotApprovedNeitherFinishesAnEpicNorStopsItsValidator(t *testing.T) {
+	w := start(t, entry("empty", `"type": "epic"`, `"labels": ["no-validate"]`), entry("judged", `"type": "epic"`), entry("done", `"parent": "judged"`))
+	first := w.plan("A shop", entry("a", `"parent": "empty"`))
+	w.Post(beadPath(first)+"/reject", `{"reason": "Later"}`).OK()
+	w.Get(beadPath("empty")).Has("status", "open")
+	w.plan("A shop", entry("a", `"parent": "empty"`))
+	w.Get(beadPath("a")).Has("dependencies.#.id", []string{"empty"})
+
+	w.Put(project, `{"workers": {"p": {"command": ["p"]}}, "planning": {"worker": "p"}, "epicValidation": {"worker": "p"}, "dispatch": {"enabled": true}}`).OK()
+	w.Post(beadPath("done")+"/close", nil).OK()
+	validator := w.agent.Begin("judged")
+	id := w.request("More")
+	w.respond(id, answer(entry("b", `"parent": "judged"`)))
+	w.mentions(w.respond(id, answer()), "lastFailure.cause", "judged is under way")
+	w.Get("/peers/"+validator.ID).Has("desired", "run")
+}
+
+func TestAPlannerIsNoPartOfARunAndOneThatIsMissingIsInTheInbox(t *testing.T) {
+	w := start(t)
+	id := w.request("A shop")
+	p := w.agent.Begin(id)
+	w.Get(project+"/progress").Has("settled", true)
+	w.Delete(project + "/dispatch/lease?stopPeers=true").OK()
+	w.Get("/peers/"+p.ID).Has("desired", "run")
+
+	w.Put(project, `{"workers": {"default": {"command": ["work"]}}}`).OK()
+	w.agent.Sync(p.Exit(1))
+	w.mentions(w.Await("/inbox", "items.#.beadId", []string{id}).Has("items.0.holdsWork", nil), "items.0.detail", "no planner")
+}
+
 func TestAPlanLeavesTheInboxOnceItsBeadsAreDecidedOneByOne(t *testing.T) {
 	w := start(t)
 	id := w.plan("A shop", entry("a"), entry("b"))
@@ -222,6 +260,9 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	w.Post(project+"/plans", documents("empty.md", " \n")).Refused(http.StatusBadRequest, "invalid", "empty.md is empty")
 	w.Post(project+"/plans", documents("", strings.Repeat("x", task.MaxDocumentBytes+1))).Refused(http.StatusRequestEntityTooLarge, "too_large", "256 KiB")
 	w.Post(project+"/replans", `{"epic": "nowhere"}`).Refused(http.StatusNotFound, "bead_not_found")
+	w.Post(project+"/beads", entry("done")).OK()
+	w.Post(beadPath("done")+"/close", nil).OK()
+	w.Post(project+"/replans", `{"epic": "done"}`).Refused(http.StatusConflict, "not_open", "nothing to replan")
 	w.Get(planPath("a")).Refused(http.StatusNotFound, "plan_not_found")
 	w.Post(project+"/beads", `{"title": "Hidden", "type": "heddle:plan"}`).Refused(http.StatusBadRequest, "invalid", "Heddle's own")
 	w.Patch(beadPath("a"), `{"type": "heddle:plan"}`).Refused(http.StatusBadRequest, "invalid", "Heddle's own")

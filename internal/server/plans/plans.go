@@ -3,6 +3,7 @@
 package plans
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -64,14 +65,15 @@ func (p *Plans) Request(ctx context.Context, project string, request planning.Re
 }
 
 func checkRequest(ctx context.Context, v *graph.View, request planning.Request) error {
-	if err := planning.CheckPlanner(&v.Project.Settings); err != nil || request.Epic == "" {
+	if err := planning.CheckPlanner(&v.Project.Settings); err != nil || !request.Replan {
 		return err
 	}
-	t, err := v.GetUndeleted(ctx, request.Epic)
-	if err == nil && !t.Status.Live() && t.LiveChild == "" {
-		return problem.New(problem.Conflict, "not_open", "%s is %s, so there is nothing to replan", t.ID, t.Status)
+	family, err := v.Family(ctx, request.Epic)
+	if err != nil {
+		return err
 	}
-	return err
+	open, err := v.Tx.PlanningCountLive(ctx, v.Project.ID, family)
+	return cmp.Or(err, request.CheckOpenBeads(open))
 }
 
 func insert(ctx context.Context, e *graph.Edit, request planning.Request) (id string, err error) {
@@ -96,7 +98,7 @@ func insert(ctx context.Context, e *graph.Edit, request planning.Request) (id st
 // replace closes those of the plans that are in the state, so that the inbox has only the one that takes their place.
 func replace(ctx context.Context, e *graph.Edit, plans []*Plan, state planning.State, by string) error {
 	for _, plan := range plans {
-		if plan.State() != state || plan.Bead.ID == by {
+		if plan.State() != state || plan.Bead.ID == by || !plan.Bead.Status.Live() {
 			continue
 		}
 		if err := e.TakeMany(ctx, []string{plan.Bead.ID}); err != nil {

@@ -107,3 +107,11 @@ func TestAReplanThatNoLongerFitsIsNotAppliedAtAllAndANewOneReplacesIt(t *testing
 	next := w.replan(`{}`, `{"id": "d", "type": "task"}`)
 	w.Await("/inbox", "items.#.beadId", []string{next})
 }
+
+func TestMovingABeadKeepsWhatItWaitsFor(t *testing.T) {
+	w := start(t, entry("epic", `"type": "epic"`), entry("a"), entry("b", `"dependsOn": ["a"]`))
+	id := w.replan(`{}`, `{"id": "b", "dependencies": [{"id": "epic", "type": "parent-child"}]}`)
+	w.Await(planPath(id), "changes.0.newParent", "epic")
+	w.Post(beadPath(id)+"/approve", nil).OK()
+	w.Get(beadPath("b")).Has("dependencies.#.id", []string{"a", "epic"})
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -91,7 +92,7 @@ func queueHeads(ctx context.Context, v *graph.View, scope []string) ([]*queueHea
 	for _, lane := range lanes[v.Project.ID] {
 		worker, head := lane.Kind.Rules().Worker(&v.Project.Settings, lane.Worker), lane.Requests[0]
 		needsDispatch[worker] = needsDispatch[worker] || !lane.Kind.Rules().OnRequest
-		leftToPeople := worker == "" && !lane.Kind.Rules().IsWork
+		leftToPeople := worker == "" && !lane.Kind.Rules().IsWork && !lane.Kind.Rules().OnRequest
 		if !leftToPeople && (first[worker] == nil || head.Compare(first[worker].Rank) < 0) {
 			first[worker] = head
 		}
@@ -137,7 +138,7 @@ func cannotStartItem(v *graph.View, head *queueHead) inbox.Item {
 	return inbox.Item{
 		ID: inbox.ID("worker", v.Project.Name, head.Worker, "unplaceable"), Kind: inbox.Stuck, Title: head.Title, Since: head.UpdatedAt,
 		Detail:  detail,
-		Project: v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: true,
+		Project: v.Project.Name, BeadID: head.ID, Worker: head.Worker, HoldsWork: head.NeedsDispatch,
 	}
 }
 
@@ -155,6 +156,9 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 		item.Detail += ": " + obstacles.Details()
 		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}
 		switch {
+		case obstacles.Has("unknown_worker") && head.Kind == attempt.Plan:
+			item.Detail = fmt.Sprintf("%s cannot start: %v", head.ID, planning.CheckPlanner(&v.Project.Settings))
+			item.Commands = []string{v.Command("apply"), v.Command("reject", head.ID, "--reason", "REASON")}
 		case obstacles.Has("unknown_worker"):
 			item.Detail += ". Define it in heddle.yaml, or give its beads the label of another"
 			item.Commands = []string{v.Command("apply"), v.Command("label", "add", head.ID, "no-dispatch")}

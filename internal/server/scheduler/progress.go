@@ -100,7 +100,9 @@ func (x *explainer) progress(ctx context.Context, family []string) (p Progress, 
 	if err != nil {
 		return p, err
 	}
-	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool { return family != nil && !x.inScope(row.BeadID) })
+	peers = slices.DeleteFunc(peers, func(row *db.PeerListOfProjectRow) bool {
+		return family != nil && !x.inScope(row.BeadID) || row.Kind.Rules().OnRequest
+	})
 	p.queue, err = changes.ActivityOf(ctx, x.View)
 	if err != nil {
 		return p, err

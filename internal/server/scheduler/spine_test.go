@@ -28,5 +28,5 @@ func TestAGraphRunsInTheOrderOfItsEdges(t *testing.T) {
 	agent.Sync(agent.Begin("d").Exit(0))
 	c.Await(project+"/progress", "done", 4, "settled", true)
 	c.Get("/agents/host").Has("occupied", 0)
-	c.Get("/events?project=p&bead=a").Has("items.#.kind", []string{"bead.created", "attempt.started", "bead.closed"})
+	c.Get("/events?project=p&bead=a").Has(`items.#(kind!="inbox.added")#.kind`, []string{"bead.created", "attempt.started", "bead.closed"})
 }

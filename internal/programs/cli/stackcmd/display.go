@@ -275,8 +275,6 @@ func attemptActivity(a client.RunningAttempt) string {
 		return "ending"
 	case a.Validator:
 		return "judging"
-	case a.Kind == string(attempt.Plan):
-		return "planning"
 	}
 	return "running"
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/filecmd"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 )
 
 // confirmFresh refuses, unless --yes is given, to delete what only the controller
@@ -65,6 +66,9 @@ func (p *projectRun) clear(ctx context.Context, plan client.Plan) error {
 	if _, err := p.api.ReleaseDispatchWithResponse(ctx, p.name, &client.ReleaseDispatchParams{StopPeers: new(true)}); err != nil {
 		return err
 	}
+	if err := p.stopPlanners(ctx, pause.Reason); err != nil {
+		return err
+	}
 	if err := p.startAgents(ctx); err != nil {
 		return err
 	}
@@ -76,6 +80,15 @@ func (p *projectRun) clear(ctx context.Context, plan client.Plan) error {
 	if err != nil && !p.wasPaused {
 		_, resumeErr := p.api.ResumeProjectWithResponse(ctx, p.name)
 		err = errors.Join(err, resumeErr)
+	}
+	return err
+}
+
+// stopPlanners rejects the plans that are being made, since a pause does not hold their planners.
+func (p *projectRun) stopPlanners(ctx context.Context, reason string) error {
+	plans, err := client.Collect(p.api.Beads(ctx, p.name, client.ListBeadsParams{Type: new(string(bead.PlanType)), Status: &[]string{string(bead.Open)}}), 0)
+	for i := 0; i < len(plans) && err == nil; i++ {
+		_, err = p.api.RejectBeadWithResponse(ctx, p.name, plans[i].ID, client.Rejection{Reason: reason})
 	}
 	return err
 }

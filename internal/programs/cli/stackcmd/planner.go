@@ -47,6 +47,10 @@ func (p *projectRun) awaitPlanner(ctx context.Context, plan *client.PlanProposal
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollTimeout)
 	defer cancel()
+	if last, readErr := p.api.GetPlanWithResponse(ctx, p.name, plan.ID); readErr == nil && last.JSON200.State == string(planning.AwaitingApproval) {
+		p.con.Notef("Its planner had just answered, and `%s` has the plan.\n", inbox.Command("show", plan.ID))
+		return nil, err
+	}
 	_, withdrawErr := p.api.RejectBeadWithResponse(ctx, p.name, plan.ID, client.Rejection{Reason: reason})
 	return nil, errors.Join(err, withdrawErr)
 }
