@@ -2723,7 +2723,7 @@ components:
       value: {title: Not Found, status: 404, code: plan_not_found, detail: 'there is no plan "plan-7k2q"'}
     plan_stale:
       summary: A replan no longer fits the beads
-      value: {title: Conflict, status: 409, code: plan_stale, detail: 'the beads have changed since plan-7k2q was made, so none of it was applied: bead "shop-9" was deleted. Use heddle replan for a new one'}
+      value: {title: Conflict, status: 409, code: plan_stale, detail: 'the beads have changed since plan-7k2q was made, so none of it was applied: bead "shop-9" was deleted. Reject it, and plan again'}
     not_ended:
       summary: The item's cause is still there
       value: {title: Conflict, status: 409, code: not_ended, detail: "agent:lab-3:offline cannot be dismissed: it leaves the inbox when its cause does"}
@@ -3783,7 +3783,7 @@ components:
 
     PlanProposal:
       type: object
-      description: A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+      description: A plan or a replan. Its `beads` are as they stand now. Its shapes and findings are too while it awaits approval and has no `changes`, and are otherwise as when its planner answered.
       required: [id, title, state, replan, documents, held, attempt, createdAt]
       properties:
         id: {type: string}
@@ -3806,7 +3806,7 @@ components:
         shape: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: "Of its beads, or of a replan's once it is applied."}
         shapeBefore: {allOf: [$ref: "#/components/schemas/AuditShape"], x-go-type-skip-optional-pointer: false, description: For a replan.}
         findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: What an audit would find once it was approved.}
-        notes: {type: array, items: {type: string}, description: "What a replan's answer asked for, and may not change."}
+        notes: {type: array, items: {type: string}, description: "What whoever approves it should know, such as what its answer asked for and may not change."}
       example: {id: plan-7k2q, title: Plan docs/checkout.md, state: planning, replan: false, documents: [docs/checkout.md], held: [], attempt: 0, createdAt: "2030-01-31T09:00:00Z"}
 
     PlannedBead:
@@ -3820,12 +3820,14 @@ components:
         parent: {type: string}
         labels: {type: array, items: {type: string}}
         dependsOn: {type: array, items: {type: string}}
+        description: {type: string}
         acceptanceCriteria: {type: string}
-        existing: {type: boolean, description: "It was there already, and the plan leaves it as it is."}
+        existing: {type: boolean, description: "It was there already, and the plan does not hold it."}
+        remark: {type: string, description: "What sets it apart, such as `rejected` or `assigned to ann`."}
 
     PlannedChange:
       type: object
-      description: What a replan does to one bead.
+      description: What an approval does to a bead that is there already. A plan that is no replan only adds prerequisites.
       required: [id, title]
       properties:
         id: {type: string}

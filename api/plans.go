@@ -39,7 +39,7 @@ func planReply(p *plans.Plan, err error) (PlanReplyJSONResponse, error) {
 		Held: db.Map(p.Held(), func(t *bead.Tracked) string { return t.ID }),
 	}
 	if proposal := p.Proposal; proposal != nil {
-		reply.Summary, reply.Beads, reply.Changes, reply.Notes = proposal.Summary, proposal.Beads, proposal.Changes, proposal.Notes
+		reply.Summary, reply.Beads, reply.Changes, reply.Notes = proposal.Summary, p.Beads, proposal.Changes, proposal.Notes
 		reply.Shape, reply.ShapeBefore, reply.Findings = &proposal.Shape, proposal.Before, proposal.Findings
 	}
 	return reply, nil

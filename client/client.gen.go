@@ -2613,7 +2613,7 @@ type PlanFile struct {
 	Version string `json:"version,omitempty,omitzero"`
 }
 
-// PlanProposal A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+// PlanProposal A plan or a replan. Its `beads` are as they stand now. Its shapes and findings are too while it awaits approval and has no `changes`, and are otherwise as when its planner answered.
 //
 // Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
 type PlanProposal struct {
@@ -2640,7 +2640,7 @@ type PlanProposal struct {
 	Held []string `json:"held"`
 	ID   string   `json:"id"`
 
-	// Notes What a replan's answer asked for, and may not change.
+	// Notes What whoever approves it should know, such as what its answer asked for and may not change.
 	Notes []string `json:"notes,omitempty,omitzero"`
 
 	// PeerID Its planner, while that runs.
@@ -2713,18 +2713,22 @@ type PlanResult struct {
 type PlannedBead struct {
 	AcceptanceCriteria string   `json:"acceptanceCriteria,omitempty,omitzero"`
 	DependsOn          []string `json:"dependsOn,omitempty,omitzero"`
+	Description        string   `json:"description,omitempty,omitzero"`
 
-	// Existing It was there already, and the plan leaves it as it is.
+	// Existing It was there already, and the plan does not hold it.
 	Existing bool     `json:"existing,omitempty,omitzero"`
 	ID       string   `json:"id"`
 	Labels   []string `json:"labels,omitempty,omitzero"`
 	Parent   string   `json:"parent,omitempty,omitzero"`
 	Priority int      `json:"priority"`
-	Title    string   `json:"title"`
-	Type     string   `json:"type"`
+
+	// Remark What sets it apart, such as `rejected` or `assigned to ann`.
+	Remark string `json:"remark,omitempty,omitzero"`
+	Title  string `json:"title"`
+	Type   string `json:"type"`
 }
 
-// PlannedChange What a replan does to one bead.
+// PlannedChange What an approval does to a bead that is there already. A plan that is no replan only adds prerequisites.
 type PlannedChange struct {
 	AddDependsOn    []string `json:"addDependsOn,omitempty,omitzero"`
 	AddLabels       []string `json:"addLabels,omitempty,omitzero"`
@@ -3556,7 +3560,7 @@ type EpicReply = Epic
 // Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
 type PeerReply = Peer
 
-// PlanReply A plan or a replan. From `summary` on, its fields are as they were when its planner's answer was taken.
+// PlanReply A plan or a replan. Its `beads` are as they stand now. Its shapes and findings are too while it awaits approval and has no `changes`, and are otherwise as when its planner answered.
 //
 // Example: {"attempt":0,"createdAt":"2030-01-31T09:00:00Z","documents":["docs/checkout.md"],"held":[],"id":"plan-7k2q","replan":false,"state":"planning","title":"Plan docs/checkout.md"}
 type PlanReply = PlanProposal

@@ -241,7 +241,6 @@ type Plan struct {
 	ProjectID int64
 	ID        string
 	Digest    string
-	Names     []string
 	Replan    bool
 	Epic      string
 	Documents []task.Document

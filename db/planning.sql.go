@@ -9,9 +9,40 @@ import (
 	"context"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/task"
 )
+
+const plannedBeadGetMany = `-- name: PlannedBeadGetMany :many
+SELECT m.project_id, m.bead_id, m.plan_id, m.entry, m.planned_at FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k JOIN planned_beads m ON m.project_id = k.project_id AND m.bead_id = k.id
+`
+
+func (q *Queries) PlannedBeadGetMany(ctx context.Context, projectID int64, iDs []string) ([]*PlannedBead, error) {
+	rows, err := q.db.Query(ctx, plannedBeadGetMany, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PlannedBead
+	for rows.Next() {
+		var i PlannedBead
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.BeadID,
+			&i.PlanID,
+			&i.Entry,
+			&i.PlannedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const plannedBeadList = `-- name: PlannedBeadList :many
 SELECT bead_id FROM planned_beads WHERE project_id = $1 AND plan_id = $2 ORDER BY bead_id
@@ -37,29 +68,26 @@ func (q *Queries) PlannedBeadList(ctx context.Context, projectID int64, planID s
 	return items, nil
 }
 
-const plannedBeadListRelated = `-- name: PlannedBeadListRelated :many
-SELECT m.project_id, m.bead_id, m.plan_id, m.entry, m.planned_at FROM plans p JOIN planned_beads m ON m.project_id = p.project_id AND m.plan_id = p.id
-WHERE p.project_id = $1 AND (p.digest = $2 OR p.names && $3::text[])
-ORDER BY m.bead_id
+const plannedBeadListMarked = `-- name: PlannedBeadListMarked :many
+SELECT id, metadata FROM bead_details WHERE project_id = $1 AND position('"plannedFrom"'::bytea IN metadata) > 0
 `
 
-// The beads that were planned from the same text, or from a document with one of the names.
-func (q *Queries) PlannedBeadListRelated(ctx context.Context, projectID int64, digest string, names []string) ([]*PlannedBead, error) {
-	rows, err := q.db.Query(ctx, plannedBeadListRelated, projectID, digest, names)
+type PlannedBeadListMarkedRow struct {
+	ID       string
+	Metadata []byte
+}
+
+// The beads that may have been planned from some text, here or on another controller: see planning.Request.Mark.
+func (q *Queries) PlannedBeadListMarked(ctx context.Context, projectID int64) ([]*PlannedBeadListMarkedRow, error) {
+	rows, err := q.db.Query(ctx, plannedBeadListMarked, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []*PlannedBead
+	var items []*PlannedBeadListMarkedRow
 	for rows.Next() {
-		var i PlannedBead
-		if err := rows.Scan(
-			&i.ProjectID,
-			&i.BeadID,
-			&i.PlanID,
-			&i.Entry,
-			&i.PlannedAt,
-		); err != nil {
+		var i PlannedBeadListMarkedRow
+		if err := rows.Scan(&i.ID, &i.Metadata); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -109,7 +137,7 @@ func (q *Queries) PlanningCountLive(ctx context.Context, projectID int64, scope 
 }
 
 const planningGet = `-- name: PlanningGet :one
-SELECT project_id, id, digest, names, replan, epic, documents, proposal, approved FROM plans WHERE project_id = $1 AND id = $2
+SELECT project_id, id, digest, replan, epic, documents, proposal, approved FROM plans WHERE project_id = $1 AND id = $2
 `
 
 func (q *Queries) PlanningGet(ctx context.Context, projectID int64, iD string) (*Plan, error) {
@@ -119,7 +147,6 @@ func (q *Queries) PlanningGet(ctx context.Context, projectID int64, iD string) (
 		&i.ProjectID,
 		&i.ID,
 		&i.Digest,
-		&i.Names,
 		&i.Replan,
 		&i.Epic,
 		&i.Documents,
@@ -131,14 +158,13 @@ func (q *Queries) PlanningGet(ctx context.Context, projectID int64, iD string) (
 
 const planningInsert = `-- name: PlanningInsert :exec
 
-INSERT INTO plans (project_id, id, digest, names, replan, epic, documents) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO plans (project_id, id, digest, replan, epic, documents) VALUES ($1, $2, $3, $4, $5, $6)
 `
 
 type PlanningInsertParams struct {
 	ProjectID int64
 	ID        string
 	Digest    string
-	Names     []string
 	Replan    bool
 	Epic      string
 	Documents []task.Document
@@ -150,7 +176,6 @@ func (q *Queries) PlanningInsert(ctx context.Context, arg PlanningInsertParams) 
 		arg.ProjectID,
 		arg.ID,
 		arg.Digest,
-		arg.Names,
 		arg.Replan,
 		arg.Epic,
 		arg.Documents,
@@ -161,13 +186,13 @@ func (q *Queries) PlanningInsert(ctx context.Context, arg PlanningInsertParams) 
 const planningListHeld = `-- name: PlanningListHeld :many
 SELECT b.id FROM bead_states b
 WHERE b.project_id = $1 AND b.hold_kind <> '' AND b.hold_kind = 'approval' AND b.live AND b.type = 'heddle:plan'
-  AND ((SELECT p.replan FROM plans p WHERE p.project_id = b.project_id AND p.id = b.id)
+  AND ((SELECT p.proposal -> 'changes' IS NOT NULL FROM plans p WHERE p.project_id = b.project_id AND p.id = b.id)
        OR (SELECT true FROM planned_beads m JOIN bead_states s ON s.project_id = m.project_id AND s.id = m.bead_id
            WHERE m.project_id = b.project_id AND m.plan_id = b.id AND s.live AND s.hold_kind = 'approval' LIMIT 1))
 ORDER BY b.id
 `
 
-// The plans that are held, without those whose beads have all been decided one by one.
+// The plans that are held, without those that change nothing and whose beads have all been decided one by one.
 func (q *Queries) PlanningListHeld(ctx context.Context, projectID int64) ([]string, error) {
 	rows, err := q.db.Query(ctx, planningListHeld, projectID)
 	if err != nil {
@@ -208,6 +233,39 @@ func (q *Queries) PlanningListSame(ctx context.Context, projectID int64, digest 
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const planningListTitled = `-- name: PlanningListTitled :many
+SELECT id, title, status FROM beads
+WHERE project_id = $1 AND lower(title) IN (SELECT lower(unnest($2::text[]))) AND status <> 'tombstone' AND type <> 'heddle:plan' AND (live OR hold_kind <> 'approval')
+ORDER BY id
+`
+
+type PlanningListTitledRow struct {
+	ID     string
+	Title  string
+	Status bead.Status
+}
+
+// The beads that have one of the titles, in any case, without those that were deleted or rejected.
+func (q *Queries) PlanningListTitled(ctx context.Context, projectID int64, titles []string) ([]*PlanningListTitledRow, error) {
+	rows, err := q.db.Query(ctx, planningListTitled, projectID, titles)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PlanningListTitledRow
+	for rows.Next() {
+		var i PlanningListTitledRow
+		if err := rows.Scan(&i.ID, &i.Title, &i.Status); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ CREATE TABLE plans (
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
     id         text COLLATE "C" NOT NULL,
     digest     text NOT NULL,   -- the same for the same request
-    names      text[] NOT NULL, -- of its documents
     replan     boolean NOT NULL,
     epic       text NOT NULL,
     documents  jsonb NOT NULL,  -- see task.Document

@@ -2,6 +2,7 @@ package landing
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,7 @@ type planningFolder struct {
 }
 
 func newPlanningFolder(t *testing.T) *planningFolder {
+	t.Helper()
 	t.Parallel()
 	f := &planningFolder{home: rig.NewHome(t).WithoutDocker(), records: rig.Folder(t, map[string]string{"planner.sh": planner}), remote: gittest.Empty(t)}
 	f.remote.Commit("main", "Start", gittest.Files{"README.md": "# Greetings\n"})
@@ -108,6 +110,23 @@ func TestAPlanWithACycleOrAnInterruptedOneStoresNothing(t *testing.T) {
 	wantEqual(t, "the bd file", read(f.dir, ".beads/issues.jsonl"), "")
 	wantEqual(t, "the beads", strings.TrimSpace(f.heddle("list", "--all", "--json").Exits(0).Stdout()), "[]")
 	wantEqual(t, "the inbox", strings.TrimSpace(f.heddle("inbox", "--json").Exits(0).Stdout()), "[]")
+}
+
+func TestAStackThatWasStartedToPlanStartsNoOtherWorkAndLeavesItDue(t *testing.T) {
+	f := newPlanningFolder(t)
+	f.heddle("apply").Exits(0)
+	f.heddle("create", "Other work", "--id", "other").Exits(0)
+	f.heddle("dispatch", "on").Exits(0)
+	f.heddle("plan", "design.md").Exits(0)
+	if peers := f.heddle("peers", "--all").Exits(0).Stdout(); strings.Contains(peers, "other") {
+		t.Errorf("planning started other work:\n%s", peers)
+	}
+	f.home.Heddle("up").Until(func() error {
+		if f.remote.Refs("refs/heads/")["refs/heads/"+branch] == "" {
+			return errors.New("nothing has landed")
+		}
+		return nil
+	})
 }
 
 func TestStartingOverStopsAPlannerThatAKilledCommandLeft(t *testing.T) {

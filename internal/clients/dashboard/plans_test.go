@@ -95,7 +95,7 @@ func TestAHeldPlanIsReachedFromTheInboxAndItsBeadsAndShownAsText(t *testing.T) {
 	b.seesNo("main", "Read the plan")
 	b.open("/projects/shop/beads/e")
 	b.click(".callout a", "Read the plan")
-	b.sees("#planned-next", "No longer held by this plan")
+	b.sees("#planned-next", "approved by itself")
 	b.click(".head button", "Reject")
 	b.sees("dialog", "each bead that it holds: 2 in all")
 	b.fill("[name=reason]", "Too <b>coarse</b>\r")
@@ -122,7 +122,7 @@ func TestAReplanShowsEachChangeAndWhatItsApprovalLeftAlone(t *testing.T) {
 	b.until(find("#planned-b")+facts, "Gains fp:b No longer after a", equal)
 	b.until(find("#planned-c")+facts, "Type feature → task Now after a", equal)
 	b.sees("#totals .stat:nth-child(3)", "1 → 2")
-	b.sees("#left-out", "c keeps its priority")
+	b.sees("#notes", "c keeps its priority")
 
 	c.Post("/projects/shop/beads/c/close", nil).OK()
 	b.open("/inbox")

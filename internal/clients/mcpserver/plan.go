@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
@@ -37,7 +38,7 @@ func (d *details) addPlan(ctx context.Context, p tracker.Project, b client.Bead)
 		d.Plan.Findings = append(d.Plan.Findings, f.Detail)
 	}
 	beads, err := takeOf(whole.Beads, paging{}, func(b client.PlannedBead) client.PlannedBead {
-		b.Title, b.AcceptanceCriteria = clip(b.Title, maxTitle), ""
+		b.Title, b.Description, b.AcceptanceCriteria = clip(b.Title, maxTitle), "", ""
 		b.Labels, b.DependsOn = few(b.Labels), few(b.DependsOn)
 		return b
 	})
@@ -51,6 +52,8 @@ func (d *details) addPlan(ctx context.Context, p tracker.Project, b client.Bead)
 	d.Plan.Beads, d.Plan.Changes = beads.Items, changes.Items
 	if all := beads.Total + changes.Total; all > len(beads.Items)+len(changes.Items) {
 		d.leftOut("plan", fmt.Sprintf("all %d beads of the plan", all))
+	} else if slices.ContainsFunc(whole.Beads, func(b client.PlannedBead) bool { return b.Description+b.AcceptanceCriteria != "" }) {
+		d.leftOut("plan", "its beads' descriptions and acceptance criteria")
 	}
 	return err
 }

@@ -45,6 +45,8 @@ type Config struct {
 	OwnAgents []string `ignored:"true"`
 	// MovingURL is the address of a replica that may have another at its next start.
 	MovingURL string `ignored:"true"`
+	// LeasesOnly starts only planners, and the work of projects that a run has leased. Any other would be cut off when the replica ends.
+	LeasesOnly bool `ignored:"true"`
 	// Webhooks says how long the replica may wait for their receivers.
 	Webhooks webhooks.Timing `ignored:"true"`
 }

@@ -98,6 +98,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
+	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
 	c.api.Webhooks.MovingURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.OwnAgents
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)

@@ -44,6 +44,8 @@ type Options struct {
 	Purpose Purpose
 	// Listen is the controller's address. Empty means the last one on loopback, or else any free port.
 	Listen string
+	// LeasesOnly keeps a stack that starts for a planner from starting projects' other work.
+	LeasesOnly bool
 	// Notify is called with a message for each step that takes noticeably long.
 	Notify func(string)
 	// Log, if set, gets what goes to the stack's log.

@@ -89,7 +89,7 @@ func (s *Stack) controllerConfig() (controller.Config, error) {
 	env, err := controller.ConfigFromEnv()
 	cfg := controller.Config{
 		AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy, OwnAgents: agentIDs,
-		MovingURL: s.URL,
+		MovingURL: s.URL, LeasesOnly: s.LeasesOnly,
 	}
 	if s.Purpose == Run && cfg.OnlineWindow == 0 {
 		cfg.OnlineWindow = runOnlineWindow

@@ -1,7 +1,6 @@
 package bead
 
 import (
-	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -43,6 +42,8 @@ var settableStatuses = []Status{Open, InProgress, Blocked, Deferred, Closed, Pin
 // Apply makes the patch as anyone but the bead's own worker would.
 func (t *Tracked) Apply(p Patch, by string, now time.Time) error {
 	switch {
+	case t.IsPlan():
+		return t.planError()
 	case p.Status == nil:
 	case *p.Status == Closed:
 		if err := t.Close("", false, now); err != nil {
@@ -91,7 +92,7 @@ func (t *Tracked) ApplyAsWorker(p Patch, by string, now time.Time) error {
 
 func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 	if p.Type != nil && *p.Type != t.Type {
-		if err := cmp.Or(p.Type.CheckSettable(), t.Type.CheckSettable()); err != nil {
+		if err := p.Type.CheckSettable(); err != nil {
 			return err
 		}
 	}

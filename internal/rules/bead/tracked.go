@@ -116,6 +116,8 @@ type Claim struct {
 func (t *Tracked) Claim(c Claim, now time.Time) error {
 	mine := t.Assignee == c.Assignee
 	switch {
+	case t.IsPlan():
+		return t.planError()
 	case t.Peer != 0:
 		return conflict("claimed", "%s is held by peer %s", t.ID, t.Peer)
 	case t.Landing.Change != 0:
@@ -147,6 +149,8 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	switch {
 	case t.Status == Closed:
 		return nil
+	case t.IsPlan():
+		return t.planError()
 	case t.Blocked() && !force:
 		return t.blockedError()
 	case t.Type == Epic && t.LiveChild != "" && !force:
@@ -303,6 +307,18 @@ func (b *Bead) AddLabels(labels ...string) {
 // RemoveLabels removes those of the labels that the bead has.
 func (b *Bead) RemoveLabels(labels ...string) {
 	b.Labels = slices.DeleteFunc(b.Labels, func(label string) bool { return slices.Contains(labels, label) })
+}
+
+// CheckDeletable refuses a plan that is open, whose beads would be left with nothing to approve them by.
+func (t *Tracked) CheckDeletable() error {
+	if t.IsPlan() && t.Status.Live() {
+		return t.planError()
+	}
+	return nil
+}
+
+func (t *Tracked) planError() error {
+	return problem.Invalidf("%s is a plan, and no piece of work: use heddle approve or heddle reject", t.ID)
 }
 
 func (t *Tracked) changeError() error {

@@ -15,7 +15,8 @@ type Action int
 const (
 	Create Action = iota
 	Revise        // an earlier plan of the same documents filed the bead, and nobody approved it
-	Keep          // the bead is there already, and stays as it is
+	Adopt         // the same, for a bead that the answer does not list, but that one of its entries needs
+	Keep          // the bead is there already, and may only gain prerequisites
 )
 
 // Entry is an entry of a planner's answer, with the id of the bead that it stands for.
@@ -81,7 +82,7 @@ func (p Project) Match(planID string, answer []bead.Draft) ([]Entry, error) {
 		}
 		entries[i] = Entry{d, actions[i]}
 	}
-	return entries, nil
+	return p.adoptNeeded(entries)
 }
 
 // unapproved reports whether an earlier plan filed the bead, and it is still held or was rejected.
@@ -133,11 +134,11 @@ func (m *matcher) take(t *bead.Tracked) *bead.Tracked {
 	return t
 }
 
-// byID takes an id that was made from the title as proof that the bead once had that title, unless the parent says otherwise.
+// byID takes an id that was made from the title as proof that the bead once had that title, unless the rest says otherwise.
 func (m *matcher) byID(d *bead.Draft, fromTitle bool) *bead.Tracked {
 	switch t := m.project.Beads[d.ID]; {
 	case !m.eligible(t):
-	case m.project.unapproved(t), fromTitle && m.samePlace(d, t), !fromTitle && titleKey(t.Title) == titleKey(d.Title):
+	case m.project.unapproved(t), fromTitle && m.sameWork(d, t), !fromTitle && titleKey(t.Title) == titleKey(d.Title):
 		return t
 	}
 	return nil
@@ -145,11 +146,17 @@ func (m *matcher) byID(d *bead.Draft, fromTitle bool) *bead.Tracked {
 
 func (m *matcher) byTitle(d *bead.Draft) *bead.Tracked {
 	for _, t := range m.titled[titleKey(d.Title)] {
-		if m.eligible(t) && m.samePlace(d, t) {
+		if m.eligible(t) && m.sameWork(d, t) {
 			return t
 		}
 	}
 	return nil
+}
+
+// sameWork is for a bead and an entry with one title. Their descriptions may differ only if both are from the same documents.
+func (m *matcher) sameWork(d *bead.Draft, t *bead.Tracked) bool {
+	reworded := d.Description != "" && t.Description != "" && titleKey(d.Description) != titleKey(t.Description)
+	return m.samePlace(d, t) && (!reworded || m.project.Earlier[t.ID])
 }
 
 // samePlace tells "Write the tests" of one epic from that of another. A planner may reword its own epic, so that does not count.

@@ -13,9 +13,9 @@ import (
 
 // Proposal is what a planner's answer came to, when it was taken. It is stored in this form.
 type Proposal struct {
-	Summary string        `json:"summary,omitempty"`
-	Beads   []PlannedBead `json:"beads,omitempty"`
-	Changes []Change      `json:"changes,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Beads   []Listed `json:"beads,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
 	// Shape is that of the plan's beads, or of a replan's once it is applied. Before is set for a replan.
 	Shape    audit.Shape     `json:"shape"`
 	Before   *audit.Shape    `json:"before,omitempty"`
@@ -23,37 +23,87 @@ type Proposal struct {
 	Notes    []string        `json:"notes,omitempty"`
 }
 
-// PlannedBead is a bead of a plan.
+// Listed names a bead of a plan.
+type Listed struct {
+	ID string `json:"id"`
+	// Existing is true of a bead that was there already, and that the plan does not hold.
+	Existing bool `json:"existing,omitempty"`
+}
+
+// IDs lists the plan's beads, in its order.
+func (p *Proposal) IDs() []string {
+	ids := make([]string, len(p.Beads))
+	for i, b := range p.Beads {
+		ids[i] = b.ID
+	}
+	return ids
+}
+
+// PlannedBead is a bead of a plan, as it stands now.
 type PlannedBead struct {
-	ID                 string   `json:"id"`
+	Listed
 	Title              string   `json:"title"`
 	Type               string   `json:"type"`
 	Priority           int      `json:"priority"`
 	Parent             string   `json:"parent,omitempty"`
 	Labels             []string `json:"labels,omitempty"`
 	DependsOn          []string `json:"dependsOn,omitempty"`
+	Description        string   `json:"description,omitempty"`
 	AcceptanceCriteria string   `json:"acceptanceCriteria,omitempty"`
-	// Existing is true of a bead that was there already, and that the plan leaves as it is.
-	Existing bool `json:"existing,omitempty"`
+	// Remark says what sets it apart from a bead that is held with the plan and then runs, or "".
+	Remark string `json:"remark,omitempty"`
 }
 
-// PlannedBeadOf describes a bead as it stands.
-func PlannedBeadOf(t *bead.Tracked, action Action) PlannedBead {
+// Describe gives one of the plan's beads.
+func (s Standing) Describe(l Listed, t *bead.Tracked, now time.Time) PlannedBead {
 	p := PlannedBead{
-		ID: t.ID, Title: t.Title, Type: string(t.Type), Priority: t.Priority, Parent: t.Parent(), Labels: t.Labels,
-		AcceptanceCriteria: t.AcceptanceCriteria, Existing: action == Keep,
+		Listed: l, Title: t.Title, Type: string(t.Type), Priority: t.Priority, Parent: t.Parent(), Labels: t.Labels,
+		Description: t.Description, AcceptanceCriteria: t.AcceptanceCriteria,
 	}
 	for _, e := range t.Edges {
 		if e.Type.Waits() {
 			p.DependsOn = append(p.DependsOn, e.Target)
 		}
 	}
+	switch {
+	case t.Status == bead.Tombstone:
+		p.Remark = "deleted"
+	case l.Existing && t.Status.Live():
+		p.Remark = "there already"
+	case wasRejected(t):
+		p.Remark = "rejected"
+	case !t.Status.Live():
+		p.Remark = string(t.Status)
+	case !slices.ContainsFunc(s.Members, func(member *bead.Tracked) bool { return member.ID == t.ID }):
+		p.Remark = "now in a later plan"
+	case t.Assignee != "":
+		p.Remark = "assigned to " + t.Assignee
+	case t.DeferUntil.After(now):
+		p.Remark = "deferred until " + problem.Time(t.DeferUntil)
+	case t.Hold.Kind != bead.HoldApproval && s.Bead.Status.Live():
+		p.Remark = "approved by itself"
+	}
 	return p
+}
+
+// wasRejected also holds of a bead that was closed by hand before any approval.
+func wasRejected(t *bead.Tracked) bool {
+	return t.Status == bead.Closed && t.Hold.Kind == bead.HoldApproval
+}
+
+// Orphaned says why a bead must not go on unasked: it waits for or is under a bead that was rejected, and nobody has done that work. Otherwise it gives "".
+func Orphaned(t *bead.Tracked, beads map[string]*bead.Tracked) string {
+	for _, e := range t.Edges {
+		if target := beads[e.Target]; e.Type.Structural() && target != nil && wasRejected(target) {
+			return "it needs " + e.Target + ", which was rejected"
+		}
+	}
+	return ""
 }
 
 // IsEmpty reports whether there is nothing to approve.
 func (p *Proposal) IsEmpty() bool {
-	return len(p.Changes) == 0 && !slices.ContainsFunc(p.Beads, func(b PlannedBead) bool { return !b.Existing })
+	return len(p.Changes) == 0 && !slices.ContainsFunc(p.Beads, func(b Listed) bool { return !b.Existing })
 }
 
 const foundNothing = "its planner found nothing to add or change"
@@ -65,8 +115,10 @@ func (p *Proposal) Describe(held int) string {
 		return foundNothing
 	case p.Before != nil:
 		return fmt.Sprintf("its planner would change %s, and the width would go from %d to %d", countBeads(len(p.Changes)), p.Before.Width, p.Shape.Width)
+	case len(p.Changes) > 0:
+		return fmt.Sprintf("it holds %s until it is approved, and would give %s new prerequisites", countBeads(held), countBeads(len(p.Changes)))
 	}
-	return fmt.Sprintf("its planner filed %s, held until the plan is approved", countBeads(held))
+	return fmt.Sprintf("it holds %s until it is approved", countBeads(held))
 }
 
 func countBeads(n int) string {

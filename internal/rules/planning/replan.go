@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -33,13 +34,13 @@ func (c *Change) isEmpty() bool {
 	return c.NewType == "" && c.NewParent == "" && len(c.AddLabels)+len(c.RemoveLabels)+len(c.AddDependsOn)+len(c.RemoveDependsOn) == 0
 }
 
-// Apply makes the change. A type or a parent that is no longer the one that the planner saw stays.
+// Apply makes the change.
 func (c *Change) Apply(t *bead.Tracked, by string, now time.Time) error {
 	patch := bead.Patch{AddLabels: c.AddLabels, RemoveLabels: c.RemoveLabels}
-	if c.NewType != "" && string(t.Type) == c.OldType {
+	if c.NewType != "" {
 		patch.Type = new(bead.Type(c.NewType))
 	}
-	if c.NewParent != "" && t.Parent() == c.OldParent {
+	if c.NewParent != "" {
 		patch.Parent = &c.NewParent
 	}
 	t.RemoveEdges(func(e bead.Edge) bool { return e.Type == bead.Blocks && slices.Contains(c.RemoveDependsOn, e.Target) })
@@ -64,6 +65,7 @@ type Backlog struct {
 	scope map[string]bool
 	// above has, by the id of each ancestor of a bead that is under way, one such bead.
 	above map[string]string
+	busy  []*bead.Tracked // those whose work holds a footprint
 }
 
 // NewBacklog takes the live beads, and any others that an answer names. A nil scope is the whole project.
@@ -72,6 +74,9 @@ func NewBacklog(beads map[string]*bead.Tracked, scope map[string]bool) *Backlog 
 	for _, id := range slices.Sorted(maps.Keys(beads)) {
 		if t := beads[id]; t.Busy() || underWay(t) && t.Type != bead.Epic {
 			b.markAncestors(t, id)
+		}
+		if t := beads[id]; t.Busy() && t.Status == bead.InProgress {
+			b.busy = append(b.busy, t)
 		}
 	}
 	return b
@@ -107,8 +112,15 @@ func (b *Backlog) Fixed(id string) string {
 
 // Obstacle says, as the rest of a sentence about its bead, why the change cannot be made now; or "".
 func (b *Backlog) Obstacle(c *Change) string {
-	if why := b.Fixed(c.ID); why != "" || c.NewParent == "" {
+	switch why, t := b.Fixed(c.ID), b.beads[c.ID]; {
+	case why != "":
 		return why
+	case c.NewType != "" && string(t.Type) != c.OldType && string(t.Type) != c.NewType:
+		return "has been given another type since"
+	case c.NewParent == "":
+		return ""
+	case t.Parent() != c.OldParent && t.Parent() != c.NewParent:
+		return "has been moved since"
 	}
 	if parent := b.beads[c.NewParent]; parent != nil && childSetsBack(parent) {
 		return "would move under " + parent.ID + ", which is under way"
@@ -117,6 +129,25 @@ func (b *Backlog) Obstacle(c *Change) string {
 		return "would leave " + parent.ID + ", which is under way"
 	}
 	return ""
+}
+
+// Rivals lists the beads that are under way, and that only the labels which the change removes keep apart from its bead.
+// They keep their old footprints, so the bead must wait for them instead.
+func (b *Backlog) Rivals(c *Change, policy *dispatch.Policy) (ids []string) {
+	t := b.beads[c.ID]
+	kept := slices.DeleteFunc(slices.Clone(t.Labels), func(label string) bool { return slices.Contains(c.RemoveLabels, label) })
+	before, after := tokensOf(policy, t.Labels), tokensOf(policy, append(kept, c.AddLabels...))
+	for _, other := range b.busy {
+		if held := tokensOf(policy, other.Labels); admit.Conflict(policy, held, before) && !admit.Conflict(policy, held, after) {
+			ids = append(ids, other.ID)
+		}
+	}
+	return ids
+}
+
+func tokensOf(policy *dispatch.Policy, labels []string) dispatch.Footprint {
+	f := policy.Footprint(labels)
+	return dispatch.Footprint{Reads: f.Reads, Writes: f.Writes}
 }
 
 // Changes reads a replan's answer. What it may not change is left out, and named in the notes: a bead may have started since the planner did.
@@ -165,16 +196,7 @@ func changeOf(t *bead.Tracked, d *bead.Draft, resolve func(string) string) (c Ch
 	if wanted := bead.ParseType(d.Type); d.Type != "" && wanted != t.Type {
 		c.OldType, c.NewType = string(t.Type), string(wanted)
 	}
-	parent, waits := d.Parent, slices.Clone(d.DependsOn)
-	for _, dep := range d.Dependencies {
-		switch bead.ParseEdgeType(cmp.Or(dep.Type, string(bead.Blocks))) {
-		case bead.Blocks:
-			waits = append(waits, dep.ID)
-		case bead.ParentChild:
-			parent = cmp.Or(parent, dep.ID)
-		default:
-		}
-	}
+	parent, waits := linksOf(d)
 	if parent != "" && resolve(parent) != t.Parent() {
 		c.OldParent, c.NewParent = t.Parent(), resolve(parent)
 	}
@@ -198,6 +220,21 @@ func changeOf(t *bead.Tracked, d *bead.Draft, resolve func(string) string) (c Ch
 	}
 	slices.Sort(ignored)
 	return c, ignored
+}
+
+// linksOf gives the parent that an entry names, and the beads that it waits for.
+func linksOf(d *bead.Draft) (parent string, waits []string) {
+	parent, waits = d.Parent, slices.Clone(d.DependsOn)
+	for _, dep := range d.Dependencies {
+		switch bead.ParseEdgeType(cmp.Or(dep.Type, string(bead.Blocks))) {
+		case bead.Blocks:
+			waits = append(waits, dep.ID)
+		case bead.ParentChild:
+			parent = cmp.Or(parent, dep.ID)
+		default:
+		}
+	}
+	return parent, waits
 }
 
 // compareEdges keeps an edge to a bead that has closed. It holds nothing up, and brings that bead's result.

@@ -87,7 +87,7 @@ func (r Request) Digest() string {
 	}
 	slices.Sort(texts)
 	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(texts), "\n\n")))
-	return hex.EncodeToString(sum[:])
+	return hex.EncodeToString(sum[:12])
 }
 
 // Names lists the names of the documents that have one.
@@ -107,7 +107,7 @@ func (r Request) Bead(id, by string, now time.Time) bead.Bead {
 	if names := r.Names(); len(names) > 0 {
 		title = "Plan " + problem.Few(names)
 	} else if !r.Replan {
-		title = "Plan: " + r.Documents[0].Text
+		title = "Plan: " + strings.TrimLeft(r.Documents[0].Text, "# \n")
 	}
 	return bead.Bead{
 		ID: id, Title: problem.Clean(strings.Join(strings.Fields(title), " "), maxTitleBytes), Type: bead.PlanType, Status: bead.Open,

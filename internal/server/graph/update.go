@@ -129,6 +129,9 @@ func (g *Graph) Delete(ctx context.Context, ref Ref, reason string, force bool) 
 		if err != nil || t.Status == bead.Tombstone {
 			return err
 		}
+		if err := t.CheckDeletable(); err != nil {
+			return err
+		}
 		if !force {
 			if err := e.checkUnneeded(ctx, t.ID); err != nil {
 				return err

@@ -3,6 +3,7 @@ package plans
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/heddle-run/heddle/db"
@@ -25,7 +26,7 @@ func Brief(ctx context.Context, v *graph.View, of graph.Brief) (brief task.Plann
 	if err != nil {
 		return brief, err
 	}
-	project, _, err := loadProject(ctx, v, plan.Request, nil)
+	project, err := loadProject(ctx, v, plan.Request, nil)
 	if err != nil {
 		return brief, err
 	}
@@ -65,20 +66,24 @@ func scopeOf(ctx context.Context, v *graph.View, request planning.Request) (map[
 	return db.Set(family), err
 }
 
-// loadProject reads the live beads, those of earlier plans of the same documents, and the named ones. It also gives the earlier plans' entries, by id.
-func loadProject(ctx context.Context, v *graph.View, request planning.Request, named []string) (p planning.Project, entries map[string]*db.PlannedBead, err error) {
-	rows, err := v.Tx.PlannedBeadListRelated(ctx, v.Project.ID, request.Digest(), request.Names())
-	if err != nil {
-		return p, nil, err
+// loadProject reads the live beads, those of earlier plans of the same documents, and the named ones.
+func loadProject(ctx context.Context, v *graph.View, request planning.Request, named []string) (p planning.Project, err error) {
+	var earlier []string
+	if !request.Replan {
+		rows, err := v.Tx.PlannedBeadListMarked(ctx, v.Project.ID)
+		if err != nil {
+			return p, err
+		}
+		marked := request.Marked()
+		rows = slices.DeleteFunc(rows, func(r *db.PlannedBeadListMarkedRow) bool { return !marked(r.Metadata) })
+		earlier = db.Map(rows, func(r *db.PlannedBeadListMarkedRow) string { return r.ID })
 	}
-	earlier := db.Map(rows, func(r *db.PlannedBead) string { return r.BeadID })
 	live, err := v.All(ctx, db.BeadListParams{Live: true})
 	if err != nil {
-		return p, nil, err
+		return p, err
 	}
-	others, err := v.GetMany(ctx, append(named, earlier...))
-	p = planning.Project{Prefix: v.Project.Prefix(), Earlier: db.Set(earlier), Beads: db.Index(append(live, others...), idOf)}
-	return p, db.Index(rows, func(r *db.PlannedBead) string { return r.BeadID }), err
+	others, err := v.GetMany(ctx, slices.Concat(named, earlier))
+	return planning.Project{Prefix: v.Project.Prefix(), Earlier: db.Set(earlier), Beads: db.Index(slices.Concat(live, others), idOf)}, err
 }
 
 func idOf(t *bead.Tracked) string { return t.ID }

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-// Approve lets all of a plan's beads go, or applies a replan. t is the plan's taken bead. Approving twice changes nothing.
+// Approve lets a plan's beads go, and applies its changes. t is the plan's taken bead. Approving twice changes nothing.
 func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 	plan, err := read(ctx, e.View, t.ID)
 	if err != nil {
@@ -28,14 +28,15 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 		return problem.New(problem.Conflict, "not_held", "the state of the plan %s is %s, so there is nothing to approve", t.ID, state)
 	case planning.AwaitingApproval:
 	}
-	approve := release
-	if plan.Request.Replan {
-		approve = applyReplan
-	}
-	outcome, err := approve(ctx, e, plan)
+	released, err := release(ctx, e, plan)
 	if err != nil {
 		return err
 	}
+	changed, err := applyProposed(ctx, e, plan.Proposal.Changes)
+	if err != nil {
+		return err
+	}
+	outcome := strings.Join(append(released, changed...), "; ")
 	t.Hold = bead.Hold{}
 	t.SetStatus(bead.Closed, e.Now)
 	t.CloseReason, plan.Approved = outcome, true
@@ -47,43 +48,65 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 	if problem.Code(err) == "" || db.IsTrouble(err) {
 		return err
 	}
-	return problem.New(problem.Conflict, "plan_stale", "the beads have changed since %s was made, so none of it was applied: %s. Use heddle replan for a new one", t.ID, err)
+	return problem.New(problem.Conflict, "plan_stale", "the beads have changed since %s was made, so none of it was applied: %s. Reject it, and plan again", t.ID, err)
 }
 
-func release(ctx context.Context, e *graph.Edit, plan *Plan) (outcome string, err error) {
-	ids := db.Map(plan.Held(), idOf)
-	if err := e.TakeMany(ctx, ids); err != nil {
-		return "", err
-	}
-	for _, id := range ids {
-		if err := graph.Approve(e, e.Taken(id)); err != nil {
-			return "", err
+// release approves the plan's held beads, and says what it did. One that needs a rejected bead stays held, for a decision of its own.
+func release(ctx context.Context, e *graph.Edit, plan *Plan) (outcome []string, err error) {
+	held := plan.Held()
+	var closed, released []string
+	for _, t := range held {
+		for _, l := range t.Links {
+			if l.Status == bead.Closed {
+				closed = append(closed, l.Target)
+			}
 		}
 	}
-	return "let go: " + problem.Few(ids), nil
+	needed, err := e.GetMany(ctx, closed)
+	if err := cmp.Or(err, e.TakeMany(ctx, db.Map(held, idOf))); err != nil {
+		return nil, err
+	}
+	byID := db.Index(needed, idOf)
+	for _, t := range held {
+		if why := planning.Orphaned(t, byID); why != "" {
+			e.Taken(t.ID).HoldForApproval(why, e.Now)
+			outcome = append(outcome, t.ID+" stays held, since "+why)
+			continue
+		}
+		if err := graph.Approve(e, e.Taken(t.ID)); err != nil {
+			return nil, err
+		}
+		released = append(released, t.ID)
+	}
+	if len(released) > 0 {
+		outcome = slices.Insert(outcome, 0, "let go: "+problem.Few(released))
+	}
+	return outcome, nil
 }
 
-// applyReplan skips the beads that have started or closed since the planner answered.
-func applyReplan(ctx context.Context, e *graph.Edit, plan *Plan) (outcome string, err error) {
-	changes := plan.Proposal.Changes
+// applyProposed applies a plan's changes, and says what it did. It skips the beads that have started, closed or been reshaped since the planner answered.
+func applyProposed(ctx context.Context, e *graph.Edit, changes []planning.Change) (outcome []string, err error) {
+	if len(changes) == 0 {
+		return nil, nil
+	}
 	backlog, err := loadBacklog(ctx, e.View, planning.Request{Replan: true}, db.Map(changes, func(c planning.Change) string { return c.ID }))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var applied, skipped []string
+	var applied []string
 	for i := range changes {
 		c := &changes[i]
-		if c.Skipped = backlog.Obstacle(c); c.Skipped == "" {
-			applied = append(applied, c.ID)
-		} else {
-			skipped = append(skipped, c.ID+" "+c.Skipped)
+		if c.Skipped = backlog.Obstacle(c); c.Skipped != "" {
+			outcome = append(outcome, c.ID+" "+c.Skipped+", and was left alone")
+			continue
+		}
+		applied = append(applied, c.ID)
+		if rivals := backlog.Rivals(c, &e.Project.Settings.Dispatch); len(rivals) > 0 {
+			c.AddDependsOn = append(c.AddDependsOn, rivals...)
+			outcome = append(outcome, c.ID+" waits for "+problem.Few(rivals)+", whose work is under way with the footprint that they shared")
 		}
 	}
-	outcome = "changed: " + cmp.Or(problem.Few(applied), "none")
-	if len(skipped) > 0 {
-		outcome += "; left alone, since " + strings.Join(skipped, ", ")
-	}
-	return outcome, applyChanges(ctx, e, changes)
+	return slices.Insert(outcome, 0, "changed: "+cmp.Or(problem.Few(applied), "none")), applyChanges(ctx, e, changes)
 }
 
 // Reject closes a plan, with those of its beads that are still held. If its planner is at work, that stops it. t is the plan's taken bead.
@@ -111,6 +134,22 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 	}
 	if t.Status.Live() {
 		closeRejected(e, t, reason)
+	}
+	return holdOrphans(ctx, e, ids)
+}
+
+// holdOrphans holds the beads that the closing of the taken ones would let go on without them.
+func holdOrphans(ctx context.Context, e *graph.Edit, rejected []string) error {
+	edges, err := e.Tx.EdgeListIncoming(ctx, e.Project.ID, rejected, nil)
+	holders := db.Map(edges, func(edge *db.EdgeListIncomingRow) string { return edge.BeadID })
+	if err := cmp.Or(err, e.TakeMany(ctx, holders)); err != nil {
+		return err
+	}
+	byID := db.Index(db.Map(rejected, e.Taken), idOf)
+	for _, t := range db.Map(holders, e.Taken) {
+		if why := planning.Orphaned(t, byID); why != "" && t.Status == bead.Open && t.Hold.Kind == "" {
+			t.HoldForApproval(why, e.Now)
+		}
 	}
 	return nil
 }

@@ -3,16 +3,16 @@ package plans
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/planning"
-	"github.com/heddle-run/heddle/internal/server/audits"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -44,9 +44,18 @@ func Filing(ctx context.Context, e *graph.Edit, answer *dispatch.PlanAnswer) *at
 	}}
 }
 
+// filer stores the beads of one answer.
+type filer struct {
+	edit *graph.Edit
+	plan *Plan
+	mark json.RawMessage
+	// earlier has, by id, the entry of each bead that an earlier plan on this controller filed.
+	earlier map[string]*db.PlannedBead
+}
+
 // fileBeads stores the plan's beads, each held for approval.
 func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Draft) error {
-	project, earlier, err := loadProject(ctx, e.View, plan.Request, planning.IDs(e.Project.Prefix(), answer))
+	project, err := loadProject(ctx, e.View, plan.Request, planning.IDs(e.Project.Prefix(), answer))
 	if err != nil {
 		return err
 	}
@@ -54,162 +63,130 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 	if err != nil {
 		return problem.Under(err, "beads")
 	}
-	if err := e.TakeMany(ctx, db.Map(entries, func(entry planning.Entry) string { return entry.ID })); err != nil {
+	proposal := plan.Proposal
+	proposal.Beads = db.Map(entries, func(entry planning.Entry) planning.Listed {
+		return planning.Listed{ID: entry.ID, Existing: entry.Action == planning.Keep}
+	})
+	proposal.Changes, proposal.Notes = project.Additions(entries)
+	if note := project.LeftBehind(entries); note != "" {
+		proposal.Notes = append(proposal.Notes, note)
+	}
+	rows, err := e.Tx.PlannedBeadGetMany(ctx, e.Project.ID, proposal.IDs())
+	if err != nil {
+		return err
+	}
+	f := &filer{edit: e, plan: plan, mark: plan.Request.Mark(), earlier: db.Index(rows, func(r *db.PlannedBead) string { return r.BeadID })}
+	if err := f.noteTwins(ctx, entries); err != nil {
+		return err
+	}
+	if err := f.store(ctx, entries); err != nil {
+		return err
+	}
+	if err := f.closeEmptied(ctx); err != nil {
+		return err
+	}
+	members := db.Set(db.Map(plan.Members, idOf))
+	return e.Rehearse(ctx, func() error { return applyChanges(ctx, e, proposal.Changes) }, func() error {
+		if err := plan.audit(ctx, e.View); err != nil {
+			return err
+		}
+		return planning.CheckFindings(proposal.Findings, func(id string) bool { return members[id] })
+	})
+}
+
+// noteTwins points out the new beads that have another's title.
+func (f *filer) noteTwins(ctx context.Context, entries []planning.Entry) error {
+	twins, err := f.edit.Tx.PlanningListTitled(ctx, f.edit.Project.ID, db.Map(entries, func(entry planning.Entry) string { return entry.Title }))
+	listed := db.Set(f.plan.Proposal.IDs())
+	for _, entry := range entries {
+		i := slices.IndexFunc(twins, func(twin *db.PlanningListTitledRow) bool {
+			return !listed[twin.ID] && strings.EqualFold(twin.Title, entry.Title)
+		})
+		if entry.Action == planning.Create && i >= 0 {
+			f.plan.Proposal.Notes = append(f.plan.Proposal.Notes, planning.TwinNote(entry.ID, twins[i].ID, twins[i].Status))
+		}
+	}
+	return err
+}
+
+// store holds the plan and its beads. It refuses with the faults of all entries, since the planner has few attempts to learn of them.
+func (f *filer) store(ctx context.Context, entries []planning.Entry) error {
+	e, plan := f.edit, f.plan
+	if err := e.TakeMany(ctx, plan.Proposal.IDs()); err != nil {
 		return err
 	}
 	plan.Members = nil
+	var faults []string
 	record := db.PlannedBeadPutParams{ProjectID: e.Project.ID, PlanID: plan.Bead.ID, Now: e.Now}
 	for i := range entries {
 		entry := &entries[i]
-		t, err := takeEntry(e, plan.Bead, entry, i, earlier[entry.ID])
-		if err != nil {
-			return problem.Under(err, "beads", i)
-		}
-		plan.Proposal.Beads = append(plan.Proposal.Beads, planning.PlannedBeadOf(t, entry.Action))
 		if entry.Action == planning.Keep {
 			continue
 		}
-		text, err := json.Marshal(entry.Draft)
-		if err != nil {
-			return err
+		t, err := f.take(entry, i)
+		if err == nil {
+			err = t.EditMetadata(f.mark, nil)
 		}
+		if err != nil {
+			faults = append(faults, problem.Under(err, "beads", i).Error())
+			continue
+		}
+		t.HoldForApproval(planning.HoldReason(plan.Bead.ID), e.Now)
+		text, _ := json.Marshal(entry.Draft) // It was read from JSON.
 		plan.Members, record.IDs, record.Entries = append(plan.Members, t), append(record.IDs, t.ID), append(record.Entries, text)
+	}
+	if len(faults) > 0 {
+		return problem.Invalidf("%s", strings.Join(faults, "; "))
 	}
 	planning.Conclude(plan.Bead, plan.Proposal.IsEmpty(), e.Now)
 	if err := e.Flush(ctx); err != nil {
 		return err
 	}
-	if err := e.Tx.PlannedBeadPut(ctx, record); err != nil {
-		return err
+	return e.Tx.PlannedBeadPut(ctx, record)
+}
+
+// take creates or revises the bead of the answer's i-th entry, in the name of whoever asked for the plan.
+func (f *filer) take(entry *planning.Entry, i int) (*bead.Tracked, error) {
+	e, by, earlier := f.edit, f.plan.Bead.CreatedBy, f.earlier[entry.ID]
+	if entry.Action == planning.Adopt {
+		if earlier != nil {
+			entry.Draft = earlier.Entry
+		}
+		return e.Taken(entry.ID), nil
 	}
-	if err := closeEmptied(ctx, e, plan, earlier); err != nil {
-		return err
+	// The creation times are a microsecond apart, so that beads of one priority are dispatched in the plan's order.
+	planned, err := e.Project.Settings.BuildPlanned(&entry.Draft, by, e.Now.Add(time.Duration(i)*time.Microsecond))
+	if err != nil {
+		return nil, err
 	}
-	return auditBeads(ctx, e.View, plan)
+	if entry.Action == planning.Create {
+		return e.Add(planned, &entry.Draft, "beads", i), nil
+	}
+	t := e.Revise(&entry.Draft, "beads", i).Bead
+	was, since := t.Clone().Bead, time.Time{} // If another controller planned it, its stamps show what has been edited since.
+	if earlier != nil {
+		since = earlier.PlannedAt
+		if was, err = earlier.Entry.Build(by, e.Now); err != nil {
+			return nil, err
+		}
+	}
+	t.Revise(&was, &planned, since)
+	if t.Status.Live() {
+		return t, nil
+	}
+	t.SetStatus(bead.Blocked, e.Now) // It was rejected, which may have taken it from its parent.
+	return t, t.Apply(bead.Patch{Parent: new(planned.Parent())}, by, e.Now)
 }
 
 // closeEmptied closes the earlier plans that the new one has taken all held beads from.
-func closeEmptied(ctx context.Context, e *graph.Edit, plan *Plan, earlier map[string]*db.PlannedBead) error {
-	var ids []string
-	for _, t := range plan.Members {
-		if was := earlier[t.ID]; was != nil && !slices.Contains(ids, was.PlanID) {
-			ids = append(ids, was.PlanID)
-		}
+func (f *filer) closeEmptied(ctx context.Context) error {
+	ids := map[string]bool{}
+	for _, was := range f.earlier {
+		ids[was.PlanID] = true
 	}
-	donors, err := readMany(ctx, e.View, ids)
+	donors, err := readMany(ctx, f.edit.View, slices.Sorted(maps.Keys(ids)))
 	if err != nil {
 		return err
 	}
-	return replace(ctx, e, donors, planning.Rejected, plan.Bead.ID)
-}
-
-// takeEntry creates or revises the bead of the answer's i-th entry, in the name of whoever asked for the plan.
-func takeEntry(e *graph.Edit, plan *bead.Tracked, entry *planning.Entry, i int, earlier *db.PlannedBead) (t *bead.Tracked, err error) {
-	// The creation times are a microsecond apart, so that beads of one priority are dispatched in the plan's order.
-	planned, err := e.Project.Settings.BuildPlanned(&entry.Draft, plan.CreatedBy, e.Now.Add(time.Duration(i)*time.Microsecond))
-	if err != nil {
-		return nil, err
-	}
-	switch entry.Action {
-	case planning.Keep:
-		return e.Taken(entry.ID), nil
-	case planning.Create:
-		t = e.Add(planned, &entry.Draft, "beads", i)
-	case planning.Revise:
-		was, err := earlier.Entry.Build(plan.CreatedBy, e.Now)
-		if err != nil {
-			return nil, err
-		}
-		t = e.Revise(&entry.Draft, "beads", i).Bead
-		t.Revise(&was, &planned, earlier.PlannedAt)
-		if !t.Status.Live() { // It was rejected, which may have taken it from its parent.
-			t.SetStatus(bead.Blocked, e.Now)
-			err = t.Apply(bead.Patch{Parent: new(planned.Parent())}, plan.CreatedBy, e.Now)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	t.HoldForApproval(planning.HoldReason(plan.ID), e.Now)
-	return t, nil
-}
-
-// auditBeads audits the plan's beads as they would be once it was approved.
-func auditBeads(ctx context.Context, v *graph.View, plan *Plan) error {
-	input, err := audits.Load(ctx, v, db.NotNull(db.Map(plan.Proposal.Beads, func(b planning.PlannedBead) string { return b.ID })))
-	if err != nil {
-		return err
-	}
-	members := db.Set(db.Map(plan.Members, idOf))
-	report := audit.Run(input)
-	plan.Proposal.Shape, plan.Proposal.Findings = report.Shape, report.Findings
-	return planning.CheckFindings(report.Findings, func(id string) bool { return members[id] })
-}
-
-// proposeChanges tries a replan's changes, and stores them only as a proposal.
-func proposeChanges(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Draft) error {
-	backlog, err := loadBacklog(ctx, e.View, plan.Request, db.Map(answer, func(d bead.Draft) string { return d.ID }))
-	if err != nil {
-		return err
-	}
-	proposal := plan.Proposal
-	if proposal.Changes, proposal.Notes, err = backlog.Changes(answer); err != nil {
-		return problem.Under(err, "beads")
-	}
-	before, err := auditScope(ctx, e.View, plan.Request)
-	if err != nil {
-		return err
-	}
-	planning.Conclude(plan.Bead, proposal.IsEmpty(), e.Now)
-	err = e.Rehearse(ctx, func() error { return applyChanges(ctx, e, proposal.Changes) }, func() error {
-		after, err := auditScope(ctx, e.View, plan.Request)
-		if err != nil {
-			return err
-		}
-		proposal.Before, proposal.Shape, proposal.Findings = &before.Shape, after.Shape, after.Findings
-		return planning.CheckFindings(after.Findings, func(id string) bool {
-			return !slices.ContainsFunc(before.Findings, func(f audit.Finding) bool { return f.Never && slices.Contains(f.BeadIDs(), id) })
-		})
-	})
-	if err != nil {
-		return err
-	}
-	same, err := listSame(ctx, e.View, plan.Request)
-	if err != nil {
-		return err
-	}
-	return replace(ctx, e, same, planning.AwaitingApproval, plan.Bead.ID)
-}
-
-func loadBacklog(ctx context.Context, v *graph.View, request planning.Request, named []string) (*planning.Backlog, error) {
-	project, _, err := loadProject(ctx, v, request, named)
-	if err != nil {
-		return nil, err
-	}
-	scope, err := scopeOf(ctx, v, request)
-	return planning.NewBacklog(project.Beads, scope), err
-}
-
-func auditScope(ctx context.Context, v *graph.View, request planning.Request) (audit.Report, error) {
-	input, err := audits.LoadFamily(ctx, v, request.Epic)
-	if err != nil {
-		return audit.Report{}, err
-	}
-	return audit.Run(input), nil
-}
-
-// applyChanges makes those of the changes that are not skipped.
-func applyChanges(ctx context.Context, e *graph.Edit, changes []planning.Change) error {
-	if err := e.TakeMany(ctx, db.Map(changes, func(c planning.Change) string { return c.ID })); err != nil {
-		return err
-	}
-	for _, c := range changes {
-		if c.Skipped != "" {
-			continue
-		}
-		if err := c.Apply(e.Taken(c.ID), e.Actor(), e.Now); err != nil {
-			return problem.Under(err, c.ID)
-		}
-	}
-	return nil
+	return replace(ctx, f.edit, donors, planning.Rejected, f.plan)
 }

@@ -74,8 +74,8 @@ func (w *world) plan(text string, entries ...string) (id string) {
 	return id
 }
 
-func (w *world) replan(body string, entries ...string) (id string) {
-	id = w.Post(project+"/replans", body).Has("state", "planning").Get("id").String()
+func (w *world) replan(entries ...string) (id string) {
+	id = w.Post(project+"/replans", nil).Has("state", "planning").Get("id").String()
 	w.respond(id, answer(entries...))
 	return id
 }

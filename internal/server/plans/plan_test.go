@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/shaping"
 	"github.com/heddle-run/heddle/internal/rules/task"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
 var design = []string{
@@ -56,6 +57,7 @@ func TestARefusedAnswerStoresNothingAndItsPlannerIsToldWhy(t *testing.T) {
 		"a cycle":              {answer(entry("a", `"dependsOn": ["b"]`), entry("b", `"dependsOn": ["a"]`)), "cycle"},
 		"an unknown bead":      {answer(entry("a"), entry("b", `"dependsOn": ["nowhere"]`)), `beads.1.dependsOn.0: there is no bead "nowhere"`},
 		"an unknown worker":    {answer(entry("a", `"labels": ["worker:gpu"]`)), `there is no worker "gpu"`},
+		"two faults":           {answer(entry("a", `"labels": ["worker:gpu"]`), entry("b c")), "beads.1.id"},
 		"a misspelt field":     {answer(entry("a", `"depnds": ["old"]`)), "depnds"},
 		"an undispatched type": {answer(entry("a"), entry("b", `"type": "feature"`)), "feature"},
 		"an open bead's id":    {answer(`{"id": "old", "title": "Other work"}`), `old is the id of the open bead "Do old"`},
@@ -134,6 +136,7 @@ func TestPlanningAgainFilesOnlyWhatIsNew(t *testing.T) {
 	w.Await(planPath(second), "held", []string{"cart", "z"}).Has("beads.4.dependsOn", []string{"api", "old"})
 	w.wantBeads("api", "cart", "old", "past", "ui", "z")
 	w.Get(beadPath("ui")).Has("status", "open", "description", nil)
+	w.mentions(w.Get(planPath(second)), "notes", "ui is there already, and keeps its description", "z has the title of past, which is closed")
 
 	w.Post(beadPath(second)+"/approve", nil).OK()
 	third := w.Post(project+"/plans", strings.Replace(documents("design.md", "A shop, with a cart"), "{", `{"again": true, `, 1)).Has("state", "planning").Get("id").String()
@@ -214,7 +217,10 @@ func TestAPlanLeavesTheInboxOnceItsBeadsAreDecidedOneByOne(t *testing.T) {
 	w := start(t)
 	id := w.plan("A shop", entry("a"), entry("b"))
 	w.Post(beadPath("a")+"/reject", `{"reason": "Not this"}`).OK()
-	w.mentions(w.Get("/inbox").Has("total", 1), "items.0.detail", "1 bead,")
+	w.mentions(w.Get("/inbox").Has("total", 1), "items.0.detail", "1 bead until")
+	w.Get(planPath(id)).Has("beads.0.remark", "rejected", "shape.waves.0.#.id", []string{"b"})
+	w.Post(beadPath(id)+"/close", nil).Refused(http.StatusBadRequest, "invalid", "is a plan")
+	w.Delete(beadPath(id)).Refused(http.StatusBadRequest, "invalid", "is a plan")
 	w.Post(beadPath("b")+"/approve", nil).OK()
 	w.Get("/inbox").Has("total", 0)
 	w.Get(planPath(id)).Has("state", "approved")
@@ -271,4 +277,49 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	w.Put(project, `{"planning": {"worker": "ghost"}}`).Refused(http.StatusBadRequest, "unknown_worker")
 	w.Put(project, `{"workers": {"default": {"command": ["work"]}}}`).OK()
 	w.Post(project+"/plans", documents("", "A shop")).Refused(http.StatusConflict, "no_planner", "planning: {worker: NAME}")
+}
+
+func TestAnApprovalGivesAnOpenBeadItsNewPrerequisite(t *testing.T) {
+	w := start(t, entry("api"))
+	id := w.plan("A shop", entry("api", `"dependsOn": ["schema"]`), entry("schema"))
+	w.Get(planPath(id)).Has("changes.0.addDependsOn", []string{"schema"}, "shape.waves.1.#.id", []string{"api"})
+	w.Get(beadPath("api")).Has("ready", true)
+	w.Post(beadPath(id)+"/approve", nil).OK()
+	w.Get(beadPath("api")).Has("blockedBy", []string{"schema"})
+}
+
+func TestATitleThatOtherWorkHasDoesNotSwallowAnEntry(t *testing.T) {
+	w := start(t, `{"id": "dark", "title": "Write tests", "description": "Of the dark mode"}`)
+	id := w.plan("An export", `{"id": "csv", "title": "Write tests", "description": "Of the export"}`)
+	w.mentions(w.Get(planPath(id)).Has("held", []string{"csv"}), "notes.0", "csv has the title of dark")
+}
+
+func TestNothingGoesOnWithoutABeadThatWasRejected(t *testing.T) {
+	w := start(t, entry("mine"))
+	first := w.plan("A shop", entry("api"), entry("ui"))
+	w.Put(beadPath("mine")+"/dependencies/ui", `{}`).OK()
+	second := w.plan("A shop, with tests", entry("tests", `"dependsOn": ["api"]`), entry("docs"))
+	w.mentions(w.Get(planPath(second)).Has("held", []string{"api", "docs", "tests"}), "notes.0", "leaves out: ui")
+
+	w.Post(beadPath(first)+"/reject", `{"reason": "No"}`).OK()
+	w.Post(beadPath("api")+"/reject", `{"reason": "No"}`).OK()
+	w.mentions(w.Post(beadPath(second)+"/approve", nil), "closeReason", "let go: docs", "tests stays held")
+	w.Get(project+"/ready").Has("items.#.id", []string{"docs"})
+	w.Get("/inbox").Has("items.#.detail", []string{"it needs ui, which was rejected", "it needs api, which was rejected"})
+}
+
+func TestAnotherControllerKnowsFromTheBdFileWhatATextHasBeenPlannedInto(t *testing.T) {
+	w := start(t)
+	w.plan("A shop", entry("done"), entry("held"))
+	w.Post(beadPath("done")+"/approve", nil).OK()
+	w.Post(beadPath("done")+"/close", nil).OK()
+	file := w.Get(project + "/export").OK().Body
+
+	clone := &world{Cluster: controllertest.Start(t, controllertest.Options{}), t: t}
+	clone.configure(`"enabled": false`)
+	clone.agent = clone.Agent("host", 1)
+	clone.Post(project+"/import", file).OK()
+	id := clone.plan("A shop", `{"title": "Do done"}`, `{"title": "Do held"}`)
+	clone.wantBeads("done", "held")
+	clone.Get("/inbox").Has("items.#.beadId", []string{id})
 }

@@ -9,8 +9,10 @@ import (
 	"errors"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/audit"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/server/audits"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -26,13 +28,51 @@ func New(g *graph.Graph) *Plans { return &Plans{graph: g} }
 type Plan struct {
 	planning.Standing
 	Request planning.Request
+	// Beads are those that the proposal lists, as they stand. Only describe sets them.
+	Beads []planning.PlannedBead
 	// Repeated is true if an earlier request made it, and this one started no planner.
 	Repeated bool
 }
 
 // Get reads a plan.
 func (p *Plans) Get(ctx context.Context, ref graph.Ref) (*Plan, error) {
-	return graph.ReadValue(ctx, p.graph, ref.Project, func(v *graph.View) (*Plan, error) { return read(ctx, v, ref.ID) })
+	return graph.ReadValue(ctx, p.graph, ref.Project, func(v *graph.View) (*Plan, error) {
+		plan, err := read(ctx, v, ref.ID)
+		if err != nil {
+			return nil, err
+		}
+		return plan, plan.describe(ctx, v)
+	})
+}
+
+// describe reads the plan's beads, which a person may have edited or decided on. Until the plan is decided it audits them again,
+// unless its shape depends on changes that are not applied yet.
+func (p *Plan) describe(ctx context.Context, v *graph.View) error {
+	if p.Proposal == nil || p.Request.Replan {
+		return nil
+	}
+	beads, err := v.GetMany(ctx, p.Proposal.IDs())
+	byID := db.Index(beads, idOf)
+	for _, listed := range p.Proposal.Beads {
+		if t := byID[listed.ID]; t != nil {
+			p.Beads = append(p.Beads, p.Describe(listed, t, v.Now))
+		}
+	}
+	if err != nil || p.State() != planning.AwaitingApproval || len(p.Proposal.Changes) > 0 {
+		return err
+	}
+	return p.audit(ctx, v)
+}
+
+// audit gives the proposal the shape and the findings that its beads would have once it was approved.
+func (p *Plan) audit(ctx context.Context, v *graph.View) error {
+	input, err := audits.Load(ctx, v, p.Proposal.IDs())
+	if err != nil {
+		return err
+	}
+	report := audit.Run(input)
+	p.Proposal.Shape, p.Proposal.Findings = report.Shape, report.Findings
+	return nil
 }
 
 // Request queues a planner, unless a plan of the same request stands. With again, only one that is still being made does.
@@ -48,18 +88,17 @@ func (p *Plans) Request(ctx context.Context, project string, request planning.Re
 		for _, earlier := range same {
 			if earlier.Stands(request.Replan || again) {
 				plan, earlier.Repeated = earlier, true
-				return nil
+				return plan.describe(ctx, e.View)
 			}
 		}
 		id, err := insert(ctx, e, request)
 		if err != nil {
 			return err
 		}
-		if err := replace(ctx, e, same, planning.Failed, id); err != nil {
+		if plan, err = flushAndRead(ctx, e, id); err != nil {
 			return err
 		}
-		plan, err = flushAndRead(ctx, e, id)
-		return err
+		return replace(ctx, e, same, planning.Failed, plan)
 	})
 	return plan, err
 }
@@ -90,21 +129,24 @@ func insert(ctx context.Context, e *graph.Edit, request planning.Request) (id st
 	t := e.Add(request.Bead(id, e.Actor(), e.Now), &bead.Draft{})
 	e.NoteEvent(events.Event{Kind: "plan.requested", BeadID: id, Detail: t.Title})
 	return id, e.Tx.PlanningInsert(ctx, db.PlanningInsertParams{
-		ProjectID: e.Project.ID, ID: id, Digest: request.Digest(), Names: request.Names(),
+		ProjectID: e.Project.ID, ID: id, Digest: request.Digest(),
 		Replan: request.Replan, Epic: request.Epic, Documents: db.NotNull(request.Documents),
 	})
 }
 
 // replace closes those of the plans that are in the state, so that the inbox has only the one that takes their place.
-func replace(ctx context.Context, e *graph.Edit, plans []*Plan, state planning.State, by string) error {
+func replace(ctx context.Context, e *graph.Edit, plans []*Plan, state planning.State, by *Plan) error {
 	for _, plan := range plans {
-		if plan.State() != state || plan.Bead.ID == by || !plan.Bead.Status.Live() {
+		if plan.State() != state || plan.Bead.ID == by.Bead.ID || !plan.Bead.Status.Live() {
 			continue
 		}
 		if err := e.TakeMany(ctx, []string{plan.Bead.ID}); err != nil {
 			return err
 		}
-		closeRejected(e, e.Taken(plan.Bead.ID), "the plan "+by+" takes its place")
+		closeRejected(e, e.Taken(plan.Bead.ID), "the plan "+by.Bead.ID+" takes its place")
+		if by.Proposal != nil {
+			by.Proposal.Notes = append(by.Proposal.Notes, "This takes the place of "+plan.Bead.ID)
+		}
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ var wider = []string{
 func TestAReplanChangesNothingUntilItIsApproved(t *testing.T) {
 	w := start(t, chain...)
 	before := w.Get(project + "/export").Body
-	id := w.replan(`{}`, wider...)
+	id := w.replan(wider...)
 
 	proposed := w.Await(planPath(id), "state", "awaiting-approval").Has("shapeBefore.width", 1, "shape.width", 3, "changes.#.id", []string{"a", "b", "d"})
 	w.mentions(proposed, "notes.0", "d keeps its priority")
@@ -49,7 +49,7 @@ func TestAReplanLeavesAloneWhatRunsOrIsClosedWhenItIsMadeAndWhenItIsApproved(t *
 	for _, id := range []string{"epic", "runs", "closed", "starts", "closes"} {
 		all = append(all, `{"id": "`+id+`", "dependsOn": ["open"]}`)
 	}
-	id := w.replan(`{}`, append(all, `{"id": "open", "labels": ["fp:x"]}`)...)
+	id := w.replan(append(all, `{"id": "open", "labels": ["fp:x"]}`)...)
 	w.Await(planPath(id), "changes.#.id", []string{"starts", "closes", "open"}).Has("notes", []string{
 		"epic is above runs, which is under way, so it stays as it is", "runs is under way, so it stays as it is", "closed is closed, so it stays as it is",
 	})
@@ -88,7 +88,7 @@ func TestAReplanThatWouldBreakTheGraphIsTriedAgainWithTheReason(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			w := start(t, chain...)
-			id := w.replan(`{}`, change)
+			id := w.replan(change)
 			w.mentions(w.respond(id, answer()), "lastFailure.cause", cause)
 			w.Await(planPath(id), "state", "empty")
 			w.Get(beadPath("a")).Has("dependencies.#", 0)
@@ -98,20 +98,40 @@ func TestAReplanThatWouldBreakTheGraphIsTriedAgainWithTheReason(t *testing.T) {
 
 func TestAReplanThatNoLongerFitsIsNotAppliedAtAllAndANewOneReplacesIt(t *testing.T) {
 	w := start(t, chain...)
-	id := w.replan(`{}`, `{"id": "d", "type": "task"}`, `{"id": "c", "dependsOn": ["b"]}`)
+	id := w.replan(`{"id": "d", "type": "task"}`, `{"id": "c", "dependsOn": ["b"]}`)
 	w.Await(planPath(id), "state", "awaiting-approval")
 	w.Put(beadPath("a")+"/dependencies/c", `{}`).OK()
 
 	w.Post(beadPath(id)+"/approve", nil).Refused(http.StatusConflict, "plan_stale", "cycle")
 	w.Get(beadPath("d")).Has("type", "feature")
-	next := w.replan(`{}`, `{"id": "d", "type": "task"}`)
+	next := w.replan(`{"id": "d", "type": "task"}`)
 	w.Await("/inbox", "items.#.beadId", []string{next})
 }
 
 func TestMovingABeadKeepsWhatItWaitsFor(t *testing.T) {
 	w := start(t, entry("epic", `"type": "epic"`), entry("a"), entry("b", `"dependsOn": ["a"]`))
-	id := w.replan(`{}`, `{"id": "b", "dependencies": [{"id": "epic", "type": "parent-child"}]}`)
+	id := w.replan(`{"id": "b", "dependencies": [{"id": "epic", "type": "parent-child"}]}`)
 	w.Await(planPath(id), "changes.0.newParent", "epic")
 	w.Post(beadPath(id)+"/approve", nil).OK()
 	w.Get(beadPath("b")).Has("dependencies.#.id", []string{"a", "epic"})
+}
+
+func TestABeadThatLosesTheFootprintOfARunningOneWaitsForIt(t *testing.T) {
+	w := start(t, entry("a", `"labels": ["fp:all"]`), entry("b", `"labels": ["fp:all"]`), entry("c", `"labels": ["fp:c"]`))
+	id := w.replan(`{"id": "a", "labels": ["fp:db"]}`, `{"id": "b", "labels": ["fp:db"]}`, `{"id": "c", "labels": ["fp:d"]}`)
+	w.Await(planPath(id), "state", "awaiting-approval")
+	w.configure(`"enabled": true, "width": 1`)
+	w.agent.Begin("a")
+
+	w.mentions(w.Post(beadPath(id)+"/approve", nil), "closeReason", "b waits for a")
+	w.Get(beadPath("b")).Has("labels", []string{"fp:db"}, "blockedBy", []string{"a"})
+	w.Get(beadPath("c")).Has("ready", true)
+}
+
+func TestAReplanThatFindsNothingLeavesTheLastOneStanding(t *testing.T) {
+	w := start(t, chain...)
+	first := w.replan(wider...)
+	w.Await(planPath(first), "state", "awaiting-approval")
+	w.Await(planPath(w.replan()), "state", "empty")
+	w.Get("/inbox").Has("items.#.beadId", []string{first})
 }

@@ -21,7 +21,8 @@ type pass struct {
 	// only narrows the pass to some projects, unless it is nil. projects are those that took part.
 	only, projects []int64
 	// leftOut has the errors of the projects that made an earlier try fail, by id. The runs share the id theRuns.
-	leftOut map[int64]error
+	leftOut    map[int64]error
+	leasesOnly bool
 }
 
 // pass places what can be placed. If one project makes that fail, it tries again without it.

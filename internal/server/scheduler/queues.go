@@ -25,10 +25,11 @@ const retryFailedAfter = 10 * time.Second
 
 // lockedQueue is a project's queue that a pass has locked.
 type lockedQueue struct {
-	state    *db.QueueState
-	revision int64
-	project  *schedule.Project     // nil if the project is left out
-	plan     *schedule.ProjectPlan // nil if no plan was made, for lack of a free slot
+	state      *db.QueueState
+	revision   int64
+	project    *schedule.Project     // nil if the project is left out
+	plan       *schedule.ProjectPlan // nil if no plan was made, for lack of a free slot
+	passedOver bool                  // its standing dispatch is left to another replica
 }
 
 // active reports whether the project may start anything.
@@ -66,6 +67,9 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 		if err := cmp.Or(json.Unmarshal([]byte(row.Settings), rules.Settings), json.Unmarshal([]byte(row.HostFailures), &rules.HostFailures),
 			json.Unmarshal([]byte(row.Branch), &rules.Branch), json.Unmarshal([]byte(row.RateLimits), &rules.RateLimits)); err != nil {
 			return nil, blame(row.ID, fmt.Errorf("its settings cannot be read: %w", err))
+		}
+		if p.leasesOnly {
+			queues[i].passedOver, rules.Settings.Dispatch.Enabled = rules.Settings.Dispatch.Enabled, false
 		}
 		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt, Requested: row.Requested}
 	}
@@ -132,6 +136,7 @@ func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 				next.LastSlotAt = p.now
 			}
 		}
+		next.WantsSlot = next.WantsSlot || q.passedOver
 		wasDue := q.state.SeenRevision != q.revision || !q.state.DueAt.IsZero() && !q.state.DueAt.After(p.now)
 		if !wasDue && next.WantsSlot == q.state.WantsSlot && next.LastSlotAt.Equal(q.state.LastSlotAt) && next.Error == q.state.Error {
 			continue

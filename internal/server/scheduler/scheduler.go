@@ -22,6 +22,9 @@ import (
 
 // Scheduler settles and places for one replica.
 type Scheduler struct {
+	// LeasesOnly has it pass over a project's own dispatch.enabled, for a replica that is there only for a moment. Set it before Run.
+	LeasesOnly bool
+
 	db        *db.DB
 	hub       *wake.Hub
 	fleet     *fleet.Fleet

@@ -57,7 +57,7 @@ func (t *passTries) try(ctx context.Context, only []int64) (projects []int64, er
 	p := &pass{}
 	var due time.Time
 	err = s.db.WriteWithKeptPlans(ctx, func(tx *db.Tx) (err error) {
-		p = &pass{tx: tx, fleet: s.fleet, only: only, leftOut: t.leftOut}
+		p = &pass{tx: tx, fleet: s.fleet, only: only, leftOut: t.leftOut, leasesOnly: s.LeasesOnly}
 		due, err = p.run(ctx, s.hub, t.sweep)
 		return err
 	})

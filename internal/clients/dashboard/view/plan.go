@@ -81,14 +81,6 @@ func treeOf(beads []client.PlannedBead) plannedTree {
 	return tree
 }
 
-// plannedRemark is for a bead that approving the plan would not affect, and is "" for any other.
-func plannedRemark(p client.PlanProposal, b client.PlannedBead) string {
-	if b.Existing {
-		return "There already"
-	}
-	return when(planState(p) == planning.AwaitingApproval && !slices.Contains(p.Held, b.ID), "No longer held by this plan")
-}
-
 // adviceOnly drops the findings' commands, so that the plan's own buttons are the only things to choose from.
 func adviceOnly(findings []client.AuditFinding) []client.AuditFinding {
 	findings = slices.Clone(findings)

@@ -33,7 +33,7 @@ func (c commands) show() *cobra.Command {
 					s.Printf("\n")
 				}
 				if b.Plan != nil {
-					beadview.Plan(s.Console, *b.Plan, s.NamedProject())
+					beadview.Plan(s.Console, *b.Plan, true)
 					return
 				}
 				beadview.Show(s.Console, b)

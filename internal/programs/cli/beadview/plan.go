@@ -8,25 +8,30 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 )
 
-// Plan prints a plan or a replan, and what to do next. The commands name the project, unless it is "".
-func Plan(con *console.Console, p client.PlanProposal, project string) {
+// Plan prints a plan or a replan, and what to do next. With texts, it prints what each bead asks of its worker too.
+func Plan(con *console.Console, p client.PlanProposal, withTexts bool) {
 	con.Printf("%s  %s\n", con.Paint(console.Cyan, p.ID), con.Paint(console.Bold, p.Title))
-	for line := range strings.Lines(p.Summary) { // The bar keeps a planner's words from passing for Heddle's.
-		con.Printf("  %s %s\n", con.Paint(console.Dim, "│"), strings.TrimRight(line, "\r\n"))
-	}
+	printQuoted(con, p.Summary)
 	if len(p.Beads)+len(p.Changes)+len(p.Notes) > 0 {
 		con.Printf("\n")
 	}
 	printPlanned(con, p.Beads, "", "")
+	if withTexts {
+		printPlannedTexts(con, p.Beads)
+	}
+	if len(p.Beads) > 0 && len(p.Changes) > 0 {
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Changes to beads that are there already"))
+	}
 	for _, c := range p.Changes {
 		printPlannedChange(con, c)
 	}
 	for _, note := range p.Notes {
-		con.Printf("%s %s\n", con.Paint(console.Yellow, "Left out:"), note)
+		con.Printf("%s %s\n", con.Paint(console.Yellow, "Note:"), note)
 	}
 	if p.Shape != nil && p.State != string(planning.Empty) {
 		con.Printf("\n")
@@ -40,8 +45,8 @@ func Plan(con *console.Console, p client.PlanProposal, project string) {
 		Findings(con, Each(p.Findings, withoutCommands))
 	}
 	con.Printf("\n")
-	printPlanState(con, p, func(args ...string) {
-		if project != "" {
+	printPlanState(con, p, withTexts, func(args ...string) {
+		if project := con.NamedProject(); project != "" {
 			args = append(args, "--project", project)
 		}
 		con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), inbox.Command(args...))
@@ -54,7 +59,7 @@ func withoutCommands(f client.AuditFinding) client.AuditFinding {
 	return f
 }
 
-func printPlanState(con *console.Console, p client.PlanProposal, command func(args ...string)) {
+func printPlanState(con *console.Console, p client.PlanProposal, withTexts bool, command func(args ...string)) {
 	if p.Repeated {
 		con.Printf("This text was planned before, so no planner ran and nothing was filed; --again runs it.\n")
 	}
@@ -66,17 +71,20 @@ func printPlanState(con *console.Console, p client.PlanProposal, command func(ar
 		con.Printf("%s %s\n", con.Paint(console.Red, "Its planner failed:"), p.Failure)
 		command("retry", p.ID)
 	case planning.AwaitingApproval:
-		if p.Replan {
+		if len(p.Held) == 0 {
 			con.Printf("Nothing changes until it is approved.\n")
 		} else {
 			con.Printf("Held until it is approved: %s.\n", console.Count(len(p.Held), "bead"))
 		}
+		if len(p.Held) > 0 && !withTexts {
+			command("show", p.ID)
+		}
 		command("approve", p.ID)
 		command("reject", p.ID, "--reason", "REASON")
 	case planning.Approved:
-		con.Printf("It is approved.\n")
+		con.Printf("It is approved: %s.\n", cmp.Or(p.Reason, "its beads were decided one by one"))
 	case planning.Rejected:
-		con.Printf("It was rejected: %s\n", cmp.Or(p.Reason, "each of its beads was"))
+		con.Printf("It was closed without approval: %s\n", cmp.Or(p.Reason, "each of its beads was rejected"))
 	case planning.Empty:
 		con.Printf("There is nothing to add or change.\n")
 	}
@@ -103,11 +111,32 @@ func printPlanned(con *console.Console, beads []client.PlannedBead, parent, inde
 		if len(b.DependsOn) > 0 {
 			facts = append(facts, "after "+strings.Join(b.DependsOn, " "))
 		}
-		if b.Existing {
-			facts = []string{"there already, and not changed"}
+		line := console.Sprintf("%s  %s  %s", con.Paint(console.Cyan, b.ID), b.Title, con.Paint(console.Dim, "("+strings.Join(facts, ", ")+")"))
+		if b.Remark != "" {
+			line += "  " + con.Paint(console.Yellow, b.Remark)
 		}
-		con.Printf("%s%s  %s  %s\n", con.Paint(console.Dim, indent+branch), con.Paint(console.Cyan, b.ID), b.Title, con.Paint(console.Dim, "("+strings.Join(facts, ", ")+")"))
+		con.Printf("%s%s\n", con.Paint(console.Dim, indent+branch), line)
 		printPlanned(con, beads, b.ID, indent+below)
+	}
+}
+
+func printPlannedTexts(con *console.Console, beads []client.PlannedBead) {
+	for _, b := range beads {
+		if b.Existing || b.Description+b.AcceptanceCriteria == "" {
+			continue
+		}
+		con.Printf("\n%s  %s\n", con.Paint(console.Cyan, b.ID), con.Paint(console.Bold, b.Title))
+		printQuoted(con, b.Description)
+		if b.AcceptanceCriteria != "" {
+			printQuoted(con, "Done when: "+b.AcceptanceCriteria)
+		}
+	}
+}
+
+// printQuoted puts a bar before each line, so that a planner's words cannot pass for Heddle's.
+func printQuoted(con *console.Console, text string) {
+	if text != "" {
+		inboxview.PrintCause(con, text)
 	}
 }
 

@@ -50,7 +50,7 @@ func (c *Console) ReadText(path string) (string, error) {
 	case strings.TrimSpace(string(text)) == "":
 		return "", fmt.Errorf("%s %w", InputName(path), ErrEmpty)
 	case !utf8.Valid(text):
-		return "", fmt.Errorf("%s: the text is not UTF-8", InputName(path))
+		return "", fmt.Errorf("%s: the text is not UTF-8; save it as plain text in that encoding", InputName(path))
 	}
 	return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -95,7 +96,9 @@ func readDocuments(con *console.Console, paths []string) (documents []client.Pla
 		text, err := con.ReadText(path)
 		switch {
 		case errors.Is(err, os.ErrNotExist):
-			return nil, fmt.Errorf("there is no file %s; a prompt goes on standard input", path)
+			return nil, fmt.Errorf("there is no file %q; a prompt goes on standard input", path)
+		case errors.Is(err, syscall.EISDIR):
+			return nil, fmt.Errorf("%s is a folder: name its files, as with %s", path, filepath.Join(path, "*.md"))
 		case err != nil:
 			return nil, err
 		case strings.ContainsRune(text, 0):
@@ -125,7 +128,7 @@ type planRequester func(ctx context.Context, api *client.Client, project string)
 // runPlanner asks for a plan, waits for its planner, and shows what came of it.
 func runPlanner(ctx context.Context, con *console.Console, request planRequester) error {
 	ctx = ignoreTerminalClose(ctx)
-	r := &runner{con: con}
+	r := &runner{con: con, onlyPlans: true}
 	return r.explain(ctx, r.plan(ctx, request))
 }
 
@@ -157,7 +160,7 @@ func (r *runner) plan(ctx context.Context, request planRequester) error {
 	syncErr := p.sync(ctx) // A file that cannot be written must not hide the plan.
 	return errors.Join(syncErr, r.con.Result(plan, func() {
 		r.printBlankLine()
-		beadview.Plan(r.con, *plan, r.con.NamedProject())
+		beadview.Plan(r.con, *plan, false)
 	}))
 }
 

@@ -37,12 +37,12 @@ func (p *projectRun) awaitPlanner(ctx context.Context, plan *client.PlanProposal
 	if err == nil {
 		err = w.wait(ctx)
 	}
-	someoneElseWaits := plan.Repeated && !p.ownsStack()
-	if err == nil || someoneElseWaits && ctx.Err() != nil || client.Transient(err) {
+	someoneElseWaits, interrupted := plan.Repeated && !p.ownsStack(), ctx.Err() != nil
+	if err == nil || someoneElseWaits && interrupted || client.Transient(err) {
 		return w.plan, err
 	}
 	reason := err.Error()
-	if ctx.Err() != nil {
+	if interrupted {
 		reason = "interrupted"
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollTimeout)
@@ -52,6 +52,9 @@ func (p *projectRun) awaitPlanner(ctx context.Context, plan *client.PlanProposal
 		return nil, err
 	}
 	_, withdrawErr := p.api.RejectBeadWithResponse(ctx, p.name, plan.ID, client.Rejection{Reason: reason})
+	if withdrawErr == nil && interrupted {
+		p.con.Notef("The planner is stopped, and no bead was stored or changed.\n")
+	}
 	return nil, errors.Join(err, withdrawErr)
 }
 
@@ -92,10 +95,13 @@ func (w *plannerWatch) poll(ctx context.Context) (over bool, err error) {
 		return false, w.checkObstacles(ctx)
 	}
 	w.waitingSince = time.Time{}
-	if plan.Failure == "" {
-		w.tell(fmt.Sprintf("at work on %s; `%s` follows it", plan.ID, inbox.Command("logs", "-f", plan.ID)))
-	} else {
+	switch {
+	case plan.Failure != "":
 		w.tell(fmt.Sprintf("attempt %d, since %s", plan.Attempt, plan.Failure))
+	case plan.Attempt > 1:
+		w.tell(fmt.Sprintf("attempt %d, since the last was stopped or asked to be tried later", plan.Attempt))
+	default:
+		w.tell(fmt.Sprintf("at work on %s; `%s` follows it", plan.ID, inbox.Command("logs", "-f", plan.ID)))
 	}
 	return false, nil
 }

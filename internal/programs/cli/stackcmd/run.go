@@ -24,6 +24,7 @@ type runner struct {
 
 	path, only         string
 	fresh, yes, dryRun bool
+	onlyPlans          bool
 
 	// stack is nil for a controller that HEDDLE_URL or --url names.
 	stack  *localstack.Stack
@@ -108,7 +109,7 @@ func (r *runner) connect(ctx context.Context) (context.Context, context.CancelFu
 	if r.dryRun {
 		purpose = localstack.Command
 	}
-	local := useStack(r.con, localstack.Options{Purpose: purpose}, func(s *localstack.Stack) { r.stack = s })
+	local := useStack(r.con, localstack.Options{Purpose: purpose, LeasesOnly: r.onlyPlans}, func(s *localstack.Stack) { r.stack = s })
 	r.con.Local = func(ctx context.Context) (_ console.Controller, err error) {
 		r.agents, err = localstack.AgentConfig()
 		if err != nil {
