@@ -3115,7 +3115,7 @@ components:
         beads: {type: integer, description: "How many live beads were audited. Ephemeral ones, and those of a type that is never ready, are left out."}
         findings: {type: array, items: {$ref: "#/components/schemas/AuditFinding"}, description: "At most one of each kind, the worst first."}
         shape: {$ref: "#/components/schemas/AuditShape"}
-        reserved: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that people have claimed, kept for themselves or set aside."}
+        reserved: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that have failed or ask a question, then those that people have claimed, kept for themselves or set aside."}
         touched: {type: array, items: {$ref: "#/components/schemas/AuditChange"}, description: "The latest 200 landed changes, newest first."}
 
     AuditFinding:
@@ -3133,7 +3133,7 @@ components:
         beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: The most pressing first.}
         waiting: {type: integer, description: "How many other beads, which workers would get, wait for these."}
         advice: {type: string, description: What to do.}
-        commands: {type: array, items: {type: string}, description: "Commands that do it for the first beads. A word in capitals is to be filled in."}
+        commands: {type: array, items: {type: string}, description: "Lines for a shell that do it, in one of its ways, for the first beads or for all. A word in capitals is to be filled in."}
 
     AuditShape:
       type: object

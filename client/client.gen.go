@@ -632,7 +632,7 @@ type Audit struct {
 	// Findings At most one of each kind, the worst first.
 	Findings []AuditFinding `json:"findings"`
 
-	// Reserved The beads that people have claimed, kept for themselves or set aside.
+	// Reserved The beads that have failed or ask a question, then those that people have claimed, kept for themselves or set aside.
 	Reserved []BeadNote `json:"reserved"`
 
 	// Shape How the work would run if only edges and footprints held it back, every attempt took as long and succeeded, and people did their part.
@@ -663,7 +663,7 @@ type AuditFinding struct {
 	// Beads The most pressing first.
 	Beads []BeadNote `json:"beads"`
 
-	// Commands Commands that do it for the first beads. A word in capitals is to be filled in.
+	// Commands Lines for a shell that do it, in one of its ways, for the first beads or for all. A word in capitals is to be filled in.
 	Commands []string `json:"commands,omitempty,omitzero"`
 	Detail   string   `json:"detail"`
 

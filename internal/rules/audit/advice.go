@@ -13,12 +13,21 @@ import (
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
-func (a *auditor) noDefaultWorker() Finding {
-	f := a.gather(NoDefaultWorker, a.ofKind(NoDefaultWorker))
+// advise makes a finding of beads that others may wait for, and has describe word it if there are any.
+func (a *auditor) advise(kind Kind, beads []*bead.Tracked, describe func(*Finding)) Finding {
+	f := a.gather(kind, beads)
+	if len(beads) > 0 {
+		f.Waiting = a.countWork(a.waits.Dependents(idsOf(beads)))
+		describe(&f)
+	}
+	return f
+}
+
+func (a *auditor) describeNoDefaultWorker(f *Finding) {
+	f.Waiting = 0 // Those that wait are mostly among these beads themselves.
 	f.Detail = count(len(f.Beads), "bead names", "beads name") + " no worker, and the project has no default"
 	f.Advice = "Before you dispatch, define the worker default in heddle.yaml, or label each with one of " + problem.Few(a.Settings.WorkerNames()) + "."
-	f.Commands = []string{a.command("update", f.shown(), "--add-label", "worker:NAME")}
-	return f
+	f.Commands = []string{a.updateAll(f, "--add-label", "worker:NAME")}
 }
 
 // waitsOutside finds the stuck beads that are out of scope, and hold up work in it.
@@ -48,61 +57,35 @@ func (a *auditor) waitsOutside() Finding {
 	return f
 }
 
-// waitsForPerson finds what people have kept or set aside, if work for workers waits for it.
-func (a *auditor) waitsForPerson() Finding {
-	beads := a.awaitedOfKind(WaitsForPerson)
-	if len(beads) == 0 {
-		return Finding{}
-	}
-	f := a.gather(WaitsForPerson, beads)
-	f.Waiting = a.countWork(a.waits.Dependents(idsOf(beads)))
-	f.Detail = count(len(beads), "prerequisite is", "prerequisites are") + " left to a person, or set aside"
+func (a *auditor) describeWaitsForPerson(f *Finding) {
+	f.Detail = count(len(f.Beads), "prerequisite is", "prerequisites are") + " waiting for a person, or set aside"
 	f.Advice = "Finish each, let a worker have it, or remove the edges to it."
 	f.Commands = []string{a.command("why", f.shown()[:1])}
-	return f
 }
 
-// needVerdicts finds the epics at which work will stop, since only a person can close them.
-func (a *auditor) needVerdicts() Finding {
-	f := a.gather(NeedsVerdict, a.awaitedOfKind(NeedsVerdict))
-	if len(f.Beads) == 0 {
-		return f
-	}
-	f.Waiting = a.countWork(a.waits.Dependents(f.BeadIDs()))
+func (a *auditor) describeNeedsVerdict(f *Finding) {
 	f.Detail = count(len(f.Beads), "epic that work waits for", "epics that work waits for") + " will need a person's verdict"
 	f.Advice = "The project has no validator, so that work stops when the children close. Set epicValidation.worker in heddle.yaml, or have each close with its last child."
-	f.Commands = []string{a.command("update", f.shown(), "--add-label", epic.LabelSkip)}
-	return f
+	f.Commands = []string{a.updateAll(f, "--add-label", epic.LabelSkip)}
 }
 
-func (a *auditor) staleClaims() Finding {
-	f := a.gather(StaleClaim, a.ofKind(StaleClaim))
-	if len(f.Beads) == 0 {
-		return f
-	}
-	f.Waiting = a.countWork(a.waits.Dependents(f.BeadIDs()))
+func (a *auditor) describeStaleClaims(f *Finding) {
 	f.Detail = count(len(f.Beads), "claimed bead has", "claimed beads have") + fmt.Sprintf(" not changed for %.0f days", staleAfter.Hours()/24)
 	f.Advice = "If nobody is at work on one, open it again for a worker."
 	f.Commands = []string{a.command("update", f.shown(), "--status", string(bead.Open))}
-	return f
 }
 
-func (a *auditor) finished() Finding {
-	f := a.gather(Finished, a.ofKind(Finished))
-	if len(f.Beads) == 0 {
-		return f
-	}
-	f.Waiting = a.countWork(a.waits.Dependents(f.BeadIDs()))
+func (a *auditor) describeFinished(f *Finding) {
 	f.Detail = count(len(f.Beads), "parent is still open, though its", "parents are still open, though their") + " children are all closed"
 	f.Advice = "Close each, or file what is left as a child."
-	if closable := slices.DeleteFunc(f.shown(), func(id string) bool { return a.byID[id].Blocked() }); len(closable) > 0 {
-		f.Commands = []string{a.command("close", closable)}
-	}
-	if a.Settings.EpicValidation.Worker != "" {
+	validated := func(id string) bool { return a.Settings.EpicValidation.Worker != "" && a.byID[id].Type == bead.Epic }
+	if slices.ContainsFunc(f.BeadIDs(), validated) {
 		f.Advice = "Have the epics validated, or close each."
-		f.Commands = slices.Insert(f.Commands, 0, a.command("epic backfill", nil))
+		f.Commands = []string{a.command("epic backfill", nil)}
 	}
-	return f
+	if closable := slices.DeleteFunc(f.shown(), func(id string) bool { return validated(id) || a.byID[id].Blocked() }); len(closable) > 0 {
+		f.Commands = append(f.Commands, a.command("close", closable))
+	}
 }
 
 // lacking starts a finding on the work that the test picks. It passes over an epic's docs bead, which Heddle wrote.
@@ -187,7 +170,7 @@ func (a *auditor) withoutFootprint() Finding {
 	if a.Settings.Dispatch.SerialWithoutFootprint {
 		effect = "Such beads run one at a time."
 	}
-	f.Advice = effect + " Label the code that each touches, or have heddle replan propose labels."
+	f.Advice = effect + " Label the code that each touches."
 	f.Commands = []string{a.command("update", f.shown()[:1], "--add-label", "fp:NAME")}
 	return f
 }

@@ -18,10 +18,14 @@ type Input struct {
 	Settings *dispatch.Settings
 	// Beads are the live beads, and the closed ones that they have edges to. One closed child tells a finished epic from an empty one.
 	Beads []bead.Bead
-	// Busy marks the beads that Heddle has in hand: a peer is at one, its change is on its way, or its validation has begun.
+	// Busy marks the beads that Heddle has in hand: a peer is at one, its change is on its way, or it is with the validator.
 	Busy map[string]bool
+	// Holds has the kind of hold of each bead that has one, which a plain bead cannot show.
+	Holds map[string]bead.HoldKind
 	// Scope selects the beads to report on. nil selects all.
 	Scope func(id string) bool
+	// Epic is the bead whose family Scope selects, if it selects one.
+	Epic string
 	// Landed are the changes to compare with their footprints, newest first.
 	Landed []Landed
 	Now    time.Time
@@ -33,7 +37,7 @@ type Report struct {
 	Beads    int       `json:"beads"`
 	Findings []Finding `json:"findings"` // the worst first
 	Shape    Shape     `json:"shape"`
-	// Reserved are the beads that people have claimed, kept for themselves or set aside. That is no fault.
+	// Reserved are the beads that are in the inbox, and then those that people have claimed, kept for themselves or set aside.
 	Reserved []dispatch.Note `json:"reserved"`
 	Touched  []Touched       `json:"touched"`
 }
@@ -42,18 +46,29 @@ type Report struct {
 func Run(in Input) Report {
 	a := newAuditor(in)
 	report := Report{Reserved: []dispatch.Note{}, Touched: touched(in.Landed), Findings: []Finding{}}
+	var chosen []dispatch.Note
 	for _, t := range a.live {
 		if !a.Scope(t.ID) || !t.Listed() {
 			continue
 		}
 		report.Beads++
-		if v := a.verdicts[t.ID]; v.role == reserved {
+		switch v := a.verdicts[t.ID]; {
+		case v.role != reserved:
+		case a.inInbox(t) != "":
 			report.Reserved = append(report.Reserved, note(t, v.reason))
+		default:
+			chosen = append(chosen, note(t, v.reason))
 		}
 	}
+	report.Reserved = append(report.Reserved, chosen...)
 	report.Shape = a.shape()
 	found := slices.Concat(a.faults(), []Finding{
-		a.noDefaultWorker(), a.waitsOutside(), a.waitsForPerson(), a.needVerdicts(), a.staleClaims(), a.finished(),
+		a.advise(NoDefaultWorker, a.ofKind(NoDefaultWorker), a.describeNoDefaultWorker),
+		a.waitsOutside(),
+		a.advise(WaitsForPerson, a.awaitedOfKind(WaitsForPerson), a.describeWaitsForPerson),
+		a.advise(NeedsVerdict, a.awaitedOfKind(NeedsVerdict), a.describeNeedsVerdict),
+		a.advise(StaleClaim, a.ofKind(StaleClaim), a.describeStaleClaims),
+		a.advise(Finished, a.ofKind(Finished), a.describeFinished),
 		a.overlaps(), a.conflicts(), a.unknownAreas(), a.withoutAcceptance(), a.withoutFootprint(),
 	})
 	for _, f := range found {
@@ -67,13 +82,15 @@ func Run(in Input) Report {
 // auditor holds what the findings share.
 type auditor struct {
 	Input
+	repeatable  bool // heddle audit can be asked for the same scope
 	routing     *bead.Routing
 	live        []*bead.Tracked // in the order of dispatch
 	byID        map[string]*bead.Tracked
 	closedChild map[string]bool // by parent
 	waits       *bead.WaitGraph // of the edges that still hold something up
 	verdicts    map[string]verdict
-	flagged     []*bead.Tracked // the live beads whose verdicts belong to a finding
+	otherFaults map[string][]verdict // what would still keep a stuck bead from workers once its verdict's cause is fixed
+	flagged     []*bead.Tracked      // the live beads whose verdicts belong to a finding
 	nextInCycle map[string]string
 	work        []*bead.Tracked // the beads in scope that are for workers, and have not started
 	awaited     map[string]bool // the beads that some of that work waits for
@@ -82,13 +99,14 @@ type auditor struct {
 }
 
 func newAuditor(in Input) *auditor {
+	repeatable := in.Scope == nil || in.Epic != ""
 	if in.Scope == nil {
 		in.Scope = func(string) bool { return true }
 	}
 	a := &auditor{
-		Input: in, routing: in.Settings.Routing(), waits: bead.NewWaitGraph(),
+		Input: in, repeatable: repeatable, routing: in.Settings.Routing(), waits: bead.NewWaitGraph(),
 		byID: make(map[string]*bead.Tracked, len(in.Beads)), closedChild: map[string]bool{}, played: map[string]bool{},
-		nextInCycle: map[string]string{},
+		nextInCycle: map[string]string{}, otherFaults: map[string][]verdict{},
 	}
 	for _, t := range bead.Track(in.Beads, a.routing) {
 		a.byID[t.ID] = t
@@ -132,14 +150,27 @@ func (a *auditor) filter(match func(*bead.Tracked, verdict) bool) (beads []*bead
 	return beads
 }
 
+// verdictOf returns what puts a bead in a kind of finding. Its kind is "" if nothing does.
+func (a *auditor) verdictOf(t *bead.Tracked, kind Kind) verdict {
+	if v := a.verdicts[t.ID]; v.kind == kind {
+		return v
+	}
+	for _, v := range a.otherFaults[t.ID] {
+		if v.kind == kind {
+			return v
+		}
+	}
+	return verdict{}
+}
+
 // ofKind lists the beads in scope whose verdicts belong to a kind of finding.
 func (a *auditor) ofKind(kind Kind) []*bead.Tracked {
-	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdicts[t.ID].kind != kind || !a.Scope(t.ID) })
+	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdictOf(t, kind).kind == "" || !a.Scope(t.ID) })
 }
 
 // awaitedOfKind lists the beads whose verdicts belong to a kind of finding, and that work in scope waits for. They may be out of scope.
 func (a *auditor) awaitedOfKind(kind Kind) []*bead.Tracked {
-	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdicts[t.ID].kind != kind || !a.awaited[t.ID] })
+	return slices.DeleteFunc(slices.Clone(a.flagged), func(t *bead.Tracked) bool { return a.verdictOf(t, kind).kind == "" || !a.awaited[t.ID] })
 }
 
 func idsOf(beads []*bead.Tracked) []string {

@@ -41,6 +41,9 @@ func TestAnAuditNamesCausesAndLeavesTheRestAlone(t *testing.T) {
 		{"prerequisites that are gone", "a >absent, e type=epic >dead, b ^e, dead status=tombstone", nil, "missing_dependency!: a e+", ""},
 		{"an unreadable line", "a", func(in *audit.Input) { in.Beads[0].Unreadable = "labels" }, "unreadable!: a", ""},
 		{"statuses", "a status=in_progress, b status=completed by=ann, c >b", nil, "unknown_status!: b+; unattended!: a", ""},
+		{"several faults in one bead", "a type=feature status=in_progress worker:gpu, b type=feature status=review, c type=feature status=done", workers("default"),
+			"undispatched_type!: a b; unknown_status!: b c; unknown_worker!: a; unattended!: a", ""},
+		{"a fault behind a cycle", "a >b type=feature, b >a", nil, "cycle!: a b; undispatched_type!: a", ""},
 		{"a running bead", "a fp:x, b status=in_progress fp:x", func(in *audit.Input) { in.Busy = map[string]bool{"b": true} }, "", "b | a"},
 		{"an unknown worker", "a worker:gpu, b", workers("default"), "unknown_worker!: a", "b"},
 		{"a project with no workers yet", "a worker:gpu", nil, "", "a"},
@@ -120,5 +123,33 @@ func TestACommandKeepsAnOddIDAsOneArgument(t *testing.T) {
 	in.Project = "shop"
 	if got, want := audit.Run(in).Findings[0].Commands[0], `heddle update --type task --project shop -- '-it'\''s'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAFindingsCommandsAreOneWayToFixIt(t *testing.T) {
+	validator := func(in *audit.Input) { in.Settings.EpicValidation.Worker = "judge" }
+	const features = "a type=feature, b type=feature, c type=feature, d type=feature, e type=feature, f type=feature"
+	all := func(string) bool { return true }
+	for _, c := range []struct {
+		beads  string
+		change func(*audit.Input)
+		want   string
+	}{
+		{"a status=complete, b status=review, c status=completed", nil, "heddle close a c; heddle update b --status open"},
+		{"a status=done >b, b", nil, "heddle close a --force"},
+		{"e type=epic", nil, "heddle create TITLE --parent e"},
+		{"e type=epic, a >e", nil, "heddle update a --parent e"},
+		{"e type=epic, a ^e status=closed, f type=feature, b ^f status=closed", validator, "heddle epic backfill; heddle close f"},
+		{features, func(in *audit.Input) { in.Scope, in.Epic = all, "top" },
+			`heddle audit top --json | jq -r '.findings[] | select(.kind == "undispatched_type").beads[].id | @sh' | xargs heddle update --type task --`},
+		{features, func(in *audit.Input) { in.Scope = all }, "heddle update a b c d e --type task"},
+	} {
+		in := input(c.beads)
+		if c.change != nil {
+			c.change(&in)
+		}
+		if got := strings.Join(audit.Run(in).Findings[0].Commands, "; "); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.beads, got, c.want)
+		}
 	}
 }

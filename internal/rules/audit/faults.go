@@ -123,26 +123,45 @@ func (a *auditor) describeTypes(f *Finding) {
 	if len(types) > dispatched {
 		f.Advice += fmt.Sprintf(" To dispatch them as they are, set dispatch.types to [%s] in heddle.yaml.", strings.Join(types, ", "))
 	}
-	f.Commands = []string{a.command("update", f.shown(), "--type", string(workType))}
+	f.Commands = []string{a.updateAll(f, "--type", string(workType))}
 }
 
 func (a *auditor) describeNeverCloses(f *Finding) {
 	f.Detail = count(len(f.Beads), "parent that work waits for stays", "parents that work waits for stay") + " open when the children close"
 	f.Advice = "Make each an epic: no other type closes with its children."
-	f.Commands = []string{a.command("update", f.shown(), "--type", string(bead.Epic))}
+	f.Commands = []string{a.updateAll(f, "--type", string(bead.Epic))}
 }
 
 func (a *auditor) describeUnattended(f *Finding) {
 	f.Detail = count(len(f.Beads), "bead is", "beads are") + " under way with no assignee and no worker"
 	f.Advice = "Only an open bead is dispatched. Open each again, or close it if it is done."
-	f.Commands = []string{a.command("update", f.shown(), "--status", string(bead.Open))}
+	f.Commands = []string{a.updateAll(f, "--status", string(bead.Open))}
 }
+
+// maxClosed bounds the length of the command that closes what is done.
+const maxClosed = 100
 
 func (a *auditor) describeStatuses(f *Finding) {
 	f.Detail = count(len(f.Beads), "bead has", "beads have") + " a status that is neither open nor closed"
 	f.Advice = "Such a bead is not dispatched, and still blocks others. Close it if it is done, or else open it."
-	first := f.shown()[:1]
-	f.Commands = []string{a.command("close", first), a.command("update", first, "--status", string(bead.Open))}
+	var done, undone, force []string
+	for i, id := range f.BeadIDs() {
+		switch t := a.byID[id]; {
+		case slices.Contains(doneStatuses, t.Status) && len(done) < maxClosed:
+			done = append(done, id)
+			if t.Blocked() || t.LiveChild != "" {
+				force = []string{"--force"}
+			}
+		case !slices.Contains(doneStatuses, t.Status) && i < Shown:
+			undone = append(undone, id)
+		}
+	}
+	if len(done) > 0 {
+		f.Commands = append(f.Commands, a.command("close", done, force...))
+	}
+	if len(undone) > 0 {
+		f.Commands = append(f.Commands, a.command("update", undone, "--status", string(bead.Open)))
+	}
 }
 
 func (a *auditor) describeEmptyEpics(f *Finding) {
@@ -156,6 +175,6 @@ func (a *auditor) describeEmptyEpics(f *Finding) {
 	})
 	if len(parts) > 0 {
 		f.Advice += " If the beads that wait for it are its parts, make them its children."
-		f.Commands = append(f.Commands, a.command("update", idsOf(parts[:min(len(parts), Shown)]), "--parent", first))
+		f.Commands = []string{a.command("update", idsOf(parts[:min(len(parts), Shown)]), "--parent", first)}
 	}
 }

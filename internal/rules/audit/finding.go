@@ -41,7 +41,12 @@ const (
 	NoFootprint     Kind = "no_footprint"
 )
 
-// Shown is how many of a finding's beads a summary lists. Its commands name no others.
+// Replannable reports whether a replan can fix such a finding, since it is about types, footprints or edges.
+func (k Kind) Replannable() bool {
+	return slices.Contains([]Kind{UndispatchedType, NeverCloses, EmptyEpic, Conflict, UnknownArea, NoFootprint}, k)
+}
+
+// Shown is how many of a finding's beads a summary lists.
 const Shown = 5
 
 // Finding is one thing that is wrong, with all the beads that it is wrong with.
@@ -52,9 +57,10 @@ type Finding struct {
 	Detail string          `json:"detail"`
 	Beads  []dispatch.Note `json:"beads"` // the most pressing first
 	// Waiting counts the other beads in scope that workers would get, and that wait for these.
-	Waiting  int      `json:"waiting"`
-	Advice   string   `json:"advice"`
-	Commands []string `json:"commands,omitempty"` // A word in capitals is for the reader to fill in.
+	Waiting int    `json:"waiting"`
+	Advice  string `json:"advice"`
+	// Commands are one way to follow the advice, so none undoes another. A word in capitals is for the reader to fill in.
+	Commands []string `json:"commands,omitempty"`
 }
 
 // BeadIDs lists the ids of the finding's beads.
@@ -85,7 +91,7 @@ func (a *auditor) gather(kind Kind, beads []*bead.Tracked) Finding {
 	for _, awaited := range []bool{true, false} {
 		for _, t := range beads {
 			if a.awaited[t.ID] == awaited {
-				f.Beads = append(f.Beads, note(t, a.verdicts[t.ID].reason))
+				f.Beads = append(f.Beads, note(t, a.verdictOf(t, kind).reason))
 			}
 		}
 	}
@@ -102,7 +108,7 @@ func (a *auditor) countWork(set map[string]bool) (n int) {
 	return n
 }
 
-// shown lists the ids that the finding's commands act on.
+// shown lists the ids of the beads that a summary lists.
 func (f Finding) shown() []string {
 	return Finding{Beads: f.Beads[:min(len(f.Beads), Shown)]}.BeadIDs()
 }
@@ -116,6 +122,19 @@ func (a *auditor) command(verb string, args []string, flags ...string) string {
 		return inbox.Command(slices.Concat(strings.Fields(verb), flags, []string{"--"}, args)...)
 	}
 	return inbox.Command(slices.Concat(strings.Fields(verb), args, flags)...)
+}
+
+// updateAll writes a command that updates all of a finding's beads. If they are more than are shown, it takes their ids from another audit.
+func (a *auditor) updateAll(f *Finding, flags ...string) string {
+	if len(f.Beads) <= Shown || !a.repeatable {
+		return a.command("update", f.shown(), flags...)
+	}
+	var scope []string
+	if a.Epic != "" {
+		scope = []string{a.Epic}
+	}
+	return fmt.Sprintf(`%s | jq -r '.findings[] | select(.kind == %q).beads[].id | @sh' | xargs %s --`,
+		a.command("audit", scope, "--json"), f.Kind, a.command("update", nil, flags...))
 }
 
 // count puts a number before the words that agree with it.

@@ -33,51 +33,82 @@ const staleAfter = 14 * 24 * time.Hour
 // recordTypes are bd's types for what people decide or keep track of. Nobody expects a worker to take one.
 var recordTypes = []bead.Type{"decision", "milestone", "event", "convoy"}
 
+// doneStatuses are other trackers' words for closed.
+var doneStatuses = []bead.Status{"complete", "completed", "done", "finished", "fixed", "resolved"}
+
 func (a *auditor) judgeAll() map[string]verdict {
-	verdicts := make(map[string]verdict, len(a.live))
-	for _, t := range a.live {
-		verdicts[t.ID] = a.judge(t)
-	}
 	for _, cycle := range a.waits.Cycles() {
 		for i, id := range cycle {
 			if t := a.byID[id]; t != nil && t.Status.Live() && t.Listed() {
 				a.nextInCycle[id] = cycle[(i+1)%len(cycle)]
-				verdicts[id] = verdict{stuck, Cycle, "waits for " + a.nextInCycle[id]}
 			}
+		}
+	}
+	verdicts := make(map[string]verdict, len(a.live))
+	for _, t := range a.live {
+		all := a.judge(t)
+		if next := a.nextInCycle[t.ID]; next != "" {
+			all = slices.Insert(all, 0, verdict{stuck, Cycle, "waits for " + next})
+		}
+		verdicts[t.ID] = all[0]
+		if faults := slices.DeleteFunc(all[1:], func(v verdict) bool { return v.role != stuck }); len(faults) > 0 {
+			a.otherFaults[t.ID] = faults
 		}
 	}
 	return verdicts
 }
 
-func (a *auditor) judge(t *bead.Tracked) verdict {
+// judge gives a bead's verdict, and after a fault, those that it would have once that is fixed.
+func (a *auditor) judge(t *bead.Tracked) []verdict {
 	aside, kept := a.setAside(t), a.keptByPerson(t)
 	stranded := t.StrandedBy == t.ID && aside.reason == ""
 	switch {
 	case stranded && t.LiveChild != "" && !t.Unlisted: // Whoever has it, its children cannot start.
-		return strandedVerdict(t)
+		return []verdict{strandedVerdict(t)}
 	case !t.Listed(), a.Busy[t.ID] && t.Type == bead.Epic:
-		return verdict{role: organises}
+		return []verdict{{role: organises}}
 	case a.Busy[t.ID]:
-		return verdict{role: forWorker}
+		return []verdict{{role: forWorker}}
 	case aside.reason != "":
-		return aside
+		return []verdict{aside}
 	case kept.reason != "":
-		return kept
+		return []verdict{kept}
 	case stranded:
-		return strandedVerdict(t)
-	case !t.Status.Known() && (t.LiveChild == "" || t.Routing.Dispatches(t.Type)):
-		return verdict{stuck, UnknownStatus, "has the status " + string(t.Status)}
-	case !t.Routing.Dispatches(t.Type):
-		return a.judgeContainer(t)
-	case t.Status != bead.Open:
-		return verdict{stuck, Unattended, "has the status " + string(t.Status)}
+		return append([]verdict{strandedVerdict(t)}, a.judgeFields(t)...)
+	}
+	return a.judgeFields(t)
+}
+
+// judgeFields gives the verdicts on the status, the type and the worker of a bead that nobody has kept or set aside.
+func (a *auditor) judgeFields(t *bead.Tracked) (all []verdict) {
+	dispatched := t.Routing.Dispatches(t.Type)
+	if !t.Status.Known() && (t.LiveChild == "" || dispatched) {
+		all = append(all, verdict{stuck, UnknownStatus, "has the status " + string(t.Status)})
+		if slices.Contains(doneStatuses, t.Status) { // It is to be closed, so nothing else matters.
+			return all
+		}
+	}
+	if !dispatched {
+		container := a.judgeContainer(t)
+		all = append(all, container)
+		if container.kind != UndispatchedType {
+			return all
+		}
+	}
+	if t.Status.Known() && t.Status != bead.Open {
+		all = append(all, verdict{stuck, Unattended, "has the status " + string(t.Status)})
+	}
+	return append(all, a.judgeWorker(t))
+}
+
+func (a *auditor) judgeWorker(t *bead.Tracked) verdict {
+	switch {
 	case len(a.Settings.Workers) == 0 || a.Settings.CheckWorker(t.Worker()) == nil:
+		return verdict{role: forWorker}
 	case t.Worker() == bead.DefaultWorker: // The settings are unfinished, which is no fault of the bead's.
 		return verdict{role: forWorker, kind: NoDefaultWorker}
-	default:
-		return verdict{stuck, UnknownWorker, "needs the worker " + t.Worker()}
 	}
-	return verdict{role: forWorker}
+	return verdict{stuck, UnknownWorker, "needs the worker " + t.Worker()}
 }
 
 func strandedVerdict(t *bead.Tracked) verdict {
@@ -87,9 +118,25 @@ func strandedVerdict(t *bead.Tracked) verdict {
 	return verdict{stuck, Unreadable, "is held: " + t.Hold.Reason}
 }
 
-// setAside gives the verdict on a bead that was put off on purpose, or one with no reason.
+// inInbox says, as the rest of a sentence about the bead, why the inbox has it; or "".
+func (a *auditor) inInbox(t *bead.Tracked) string {
+	switch a.Holds[t.ID] {
+	case bead.HoldFailed:
+		return "failed: see the inbox"
+	case bead.HoldQuestion:
+		return "has a question: see the inbox"
+	default:
+		return ""
+	}
+}
+
+// setAside gives the verdict on a bead that is held or was put off on purpose, or one with no reason.
 func (a *auditor) setAside(t *bead.Tracked) verdict {
 	switch {
+	case a.inInbox(t) != "":
+		return verdict{reserved, WaitsForPerson, a.inInbox(t)}
+	case a.Holds[t.ID] == bead.HoldCanceled:
+		return verdict{reserved, WaitsForPerson, "was canceled"}
 	case t.DeferredUntil().After(a.Now): // It comes back by itself, so no finding asks for it.
 		return verdict{role: reserved, reason: "is deferred until " + problem.Time(t.DeferredUntil())}
 	case t.SetAside() != "":

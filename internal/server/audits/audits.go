@@ -2,6 +2,7 @@
 package audits
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,14 +28,16 @@ func LoadFamily(ctx context.Context, v *graph.View, root string) (audit.Input, e
 	if err != nil {
 		return audit.Input{}, err
 	}
-	return Load(ctx, v, family)
+	in, err := Load(ctx, v, family)
+	in.Epic = root
+	return in, err
 }
 
 // Load reads the beads in scope and those that they wait for, so that a few cost little in a large project. A nil scope is every bead.
 // Beads that await approval are given as if they had it, since that is when a person wants to know.
 func Load(ctx context.Context, v *graph.View, scope []string) (audit.Input, error) {
 	l := loader{view: v, asked: map[string]bool{}}
-	l.input = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Now: v.Now}
+	l.input = audit.Input{Project: v.Project.Name, Settings: &v.Project.Settings, Busy: map[string]bool{}, Holds: map[string]bead.HoldKind{}, Now: v.Now}
 	if err := l.loadLanded(ctx, scope); err != nil {
 		return l.input, err
 	}
@@ -89,12 +92,14 @@ func (l *loader) addLive(beads []*bead.Tracked) error {
 		}
 		b := t.Bead
 		switch {
-		case t.Busy() || t.Phase != bead.Working:
+		case t.Busy(), t.Phase == bead.Passed, t.Phase == bead.Awaiting && l.input.Settings.EpicValidation.Worker != "":
 			l.input.Busy[t.ID] = true
+		case t.Phase == bead.Parked, t.Phase == bead.Degraded:
+			l.input.Holds[t.ID] = cmp.Or(t.Hold.Kind, bead.HoldFailed)
 		case t.Hold.Kind == bead.HoldStuck:
 			b.Unreadable = t.Hold.Reason
 		case t.Hold.Kind != "": // A plain bead has no hold, and this is the status that goes with one.
-			b.Status = bead.Blocked
+			b.Status, l.input.Holds[t.ID] = bead.Blocked, t.Hold.Kind
 		}
 		l.input.Beads, l.asked[t.ID] = append(l.input.Beads, b), true
 		if t.LiveChild == "" && !t.Routing.Dispatches(t.Type) {

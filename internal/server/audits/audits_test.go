@@ -47,3 +47,20 @@ func TestTheAuditOfAnEpicFollowsWhatItWaitsFor(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAFailedBeadAndAnEpicThatAwaitsAPersonsVerdictAreReported(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Post("/projects/p/apply", `{
+		"settings": {"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true, "maxAttempts": 1}},
+		"beads": [{"id": "mine", "title": "Mine", "assignee": "bob", "priority": 0}, {"id": "fails", "title": "Fails"},
+			{"id": "e", "title": "E", "type": "epic"}, {"id": "a", "title": "A", "parent": "e"}]}`).OK()
+	host := c.Agent("lab", 2)
+	host.Sync(host.Begin("a").Exit(0), host.Begin("fails").Exit(1))
+	c.Await("/inbox", "total", 2)
+
+	got := c.Get("/projects/p/audit").OK().Get("[findings.#.kind,findings.0.beads.#.id,reserved.#.reason]").String()
+	if want := `[["finished"],["e"],["failed: see the inbox","is assigned to bob"]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

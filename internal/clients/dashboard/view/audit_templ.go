@@ -120,7 +120,7 @@ func auditBody(f ProjectFrame, a client.Audit) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(a.Reserved) > 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<section class=\"card\" id=\"reserved\"><header><h2>Left to people, or set aside</h2></header><div class=\"need\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<section class=\"card\" id=\"reserved\"><header><h2>Waiting for a person, or set aside</h2></header><div class=\"need\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,10 +1,14 @@
 package beadcmd
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/rules/audit"
 )
 
 func (c commands) audit() *cobra.Command {
@@ -31,7 +35,22 @@ It needs no model and no worker, changes nothing, and exits 0 whatever it finds.
 			if err != nil {
 				return err
 			}
-			return s.Result(reply.JSON200, func() { beadview.Audit(s.Console, subject, *reply.JSON200) })
+			return s.Result(reply.JSON200, func() {
+				beadview.Audit(s.Console, subject, *reply.JSON200)
+				s.suggestReplan(reply.JSON200.Findings, orZero(params.Epic))
+			})
 		}),
 	}
+}
+
+// suggestReplan names the command, if the project has a planner and that could fix one of the findings.
+func (s *session) suggestReplan(findings []client.AuditFinding, epic string) {
+	if !slices.ContainsFunc(findings, func(f client.AuditFinding) bool { return audit.Kind(f.Kind).Replannable() }) {
+		return
+	}
+	project, err := s.api.GetProjectWithResponse(s.ctx, s.project)
+	if err != nil || project.JSON200.Planning.Worker == "" { // The audit is whole without the suggestion.
+		return
+	}
+	s.Printf("\n`%s` has the planner propose types, footprints and edges.\n", strings.TrimSpace("heddle replan "+epic))
 }

@@ -23,8 +23,8 @@ func Audit(con *console.Console, subject string, a client.Audit) {
 		Shape(con, a.Shape)
 	}
 	if len(a.Reserved) > 0 {
-		ids := Each(a.Reserved, func(n client.BeadNote) string { return n.ID })
-		con.Printf("\n%s %s\n", con.Paint(console.Bold, "Left to people, or set aside:"), firstOf(ids, len(ids), audit.Shown))
+		con.Printf("\n%s\n", con.Paint(console.Bold, "Waiting for a person, or set aside"))
+		printNotes(con, a.Reserved)
 	}
 	printTouched(con, a.Touched)
 }
@@ -41,10 +41,7 @@ func Findings(con *console.Console, findings []client.AuditFinding) {
 			con.Printf(" (holding up %s)", console.Count(f.Waiting, "other"))
 		}
 		con.Printf("\n")
-		con.DetailTable(nil, Each(f.Beads[:min(len(f.Beads), audit.Shown)], func(n client.BeadNote) []any {
-			return []any{"  " + con.Paint(console.Cyan, n.ID), n.Title, con.Paint(console.Dim, n.Reason)}
-		}))
-		printRest(con, len(f.Beads)-audit.Shown)
+		printNotes(con, f.Beads)
 		advice := string(console.Line(f.Advice))
 		if width := con.Width(); width > 2 {
 			advice = ansi.Wrap(advice, width-2, "")
@@ -54,6 +51,13 @@ func Findings(con *console.Console, findings []client.AuditFinding) {
 			con.Printf("  %s %s\n", con.Paint(console.Dim, "$"), command)
 		}
 	}
+}
+
+func printNotes(con *console.Console, notes []client.BeadNote) {
+	con.DetailTable(nil, Each(notes[:min(len(notes), audit.Shown)], func(n client.BeadNote) []any {
+		return []any{"  " + con.Paint(console.Cyan, n.ID), n.Title, con.Paint(console.Dim, n.Reason)}
+	}))
+	printRest(con, len(notes)-audit.Shown)
 }
 
 // Shape prints how wide the work can run, its first waves, and the chain that bounds it.
