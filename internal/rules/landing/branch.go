@@ -116,6 +116,11 @@ func (b *Branch) AwaitsFirstLook() bool {
 // IsRed reports whether changes wait because the gate fails on the tip. The branch may be nil.
 func (b *Branch) IsRed() bool { return b != nil && b.Red.Count > 0 }
 
+// wasOrdered reports whether a host was told to push the change, and could still do so. The branch may be nil.
+func (b *Branch) wasOrdered(c *Change) bool {
+	return b != nil && slices.ContainsFunc(b.Orders, func(o Order) bool { return o.Change == c.ID })
+}
+
 // UnreachableFrom lists the hosts that get no checkouts, in order. The branch may be nil.
 func (b *Branch) UnreachableFrom() []string {
 	if b == nil {

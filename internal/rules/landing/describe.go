@@ -30,6 +30,9 @@ func (c *Change) Describe(b *Branch) string {
 	case Saved:
 		return c.describeSaved()
 	default:
+		if c.State != Landed && b.wasOrdered(c) {
+			return c.Cause + "; its push had begun, so it may still land"
+		}
 		return c.Cause
 	}
 }

@@ -2,13 +2,11 @@ package changes_test
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"testing"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
-	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 )
@@ -116,27 +114,13 @@ func TestARefusedPushKeepsTheChangeQueuedWithTheRemotesWords(t *testing.T) {
 	w.Get("/inbox").Has("items.#", 0)
 }
 
-// orderPush lets the agent start the task that pushes, and no more.
-func (w *world) orderPush() (in landing.Instructions) {
-	w.host.Idle = true
-	w.host.Until(func() error {
-		for _, id := range w.host.GitTasks {
-			if in = w.host.StartTask(id); in.Advance != nil {
-				return nil
-			}
-		}
-		return fmt.Errorf("no push is ordered")
-	})
-	return in
-}
-
 var brief = controllertest.Options{OnlineWindow: 600 * time.Millisecond, LostAfter: time.Second}
 
 func TestAPushWhoseHostIsLostLandsOnceEvenIfItsBeadWasCanceled(t *testing.T) {
 	w := startWith(t, brief, "", task("a"))
 	w.host.Submit("a", own("a"))
 	w.host.Gate("a", 0)
-	push := w.orderPush()
+	_, push := w.host.AwaitPush()
 	w.Post(path("a")+"/cancel", nil).OK()
 	w.remote.Run(push)
 	w.host = w.GitAgent("other", 1, w.remote)

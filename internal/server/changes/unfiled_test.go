@@ -34,7 +34,7 @@ func TestFollowUpsOfABeadThatIsClosedDuringItsPushWaitInTheInbox(t *testing.T) {
 	c := w.host.Next("a", "work")
 	w.host.End(c, own("a"), c.Result(twoFollowUps))
 	w.host.Gate("a", 0)
-	push := w.orderPush()
+	_, push := w.host.AwaitPush()
 	w.Post(path("a")+"/close", nil).OK()
 	w.host.FinishTask(w.host.GitTasks[0], w.remote.Run(push))
 

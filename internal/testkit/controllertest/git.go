@@ -2,6 +2,7 @@ package controllertest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -83,6 +84,21 @@ func (a *GitAgent) StartTask(id string) (in landing.Instructions) {
 	a.cluster.tb.Helper()
 	a.cluster.Post("/agents/"+a.ID+"/git-tasks/"+id+"/start", nil).Is(http.StatusOK).decode(&in)
 	return in
+}
+
+// AwaitPush starts the git task that pushes to the branch, and leaves the agent idle with that task undone.
+func (a *GitAgent) AwaitPush() (task string, in landing.Instructions) {
+	a.cluster.tb.Helper()
+	a.Idle = true
+	a.Until(func() error {
+		for _, task = range a.GitTasks {
+			if in = a.StartTask(task); in.Advance != nil {
+				return nil
+			}
+		}
+		return errors.New("no push is ordered")
+	})
+	return task, in
 }
 
 func (r *Reply) decode(value any) {

@@ -81,6 +81,9 @@ func (s *session) close(ids []string, o closeOptions) error {
 	}
 	closed, failure := eachIndexed(s, ids, func(i int, b client.Bead) (beadview.Issue, error) {
 		after, err := withForceHint(beadOf(s.api.CloseBeadWithResponse(s.ctx, s.project, b.ID, client.CloseRequest{Reason: reasons[i], Force: o.force})))
+		if err == nil && b.ChangeID != "" {
+			s.tellOfChange(b.ChangeID)
+		}
 		return beadview.NewIssue(orZero(after)), err
 	})
 	if failure != nil {
@@ -94,6 +97,16 @@ func (s *session) close(ids []string, o closeOptions) error {
 		result.Claimed, err = s.claimAfterClose()
 	}
 	return errors.Join(s.printClosed(result), err)
+}
+
+// tellOfChange says what has become of the change of a bead that was just closed, since one that is being pushed may still land.
+func (s *session) tellOfChange(id string) {
+	change, err := s.tracker().Change(s.ctx, id)
+	if err != nil {
+		s.Hintf("Change %s was on its way, and could not be read: %s", id, err)
+		return
+	}
+	s.Hintf("%s: %s", change.BeadID, change.Detail)
 }
 
 type closeResult struct {
