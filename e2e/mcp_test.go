@@ -175,7 +175,18 @@ func TestAnMCPServerOutlastsItsControllerAndHonoursTheGlobalFlags(t *testing.T) 
 	}
 	a.call("create", `{"id": "a", "title": "A"}`, "id", "a")
 	c.Get("/projects/shop/beads/a").Has("createdBy", "ann")
-	startMCP(t, dir, env, "--readonly").refused("close", `{"id": "a"}`, "--readonly forbids")
+	reader := startMCP(t, dir, env, "--readonly")
+	reader.refused("close", `{"id": "a"}`, "unknown tool")
+	reader.call("show", `{"id": "a"}`, "status", "open")
+	for _, tool := range testkit.Must(reader.session.ListTools(t.Context(), nil)).Tools {
+		if !tool.Annotations.ReadOnlyHint {
+			t.Errorf("--readonly offers %s", tool.Name)
+		}
+	}
+	outside := startMCP(t, rig.Dir(t), env)
+	outside.call("agents", `{}`, "total", "0")
+	outside.call("inbox", `{}`, "total", "0")
+	outside.refused("ready", `{}`, "no heddle.yaml")
 	startMCP(t, dir, env, "--project", "absent").refused("inbox", `{}`, "`heddle init` creates it")
 
 	c.Replicas[0].Stop()

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
+	rules "github.com/heddle-run/heddle/internal/rules/audit"
 )
 
 // shownBeads is how many of a finding's beads come with it.
@@ -45,6 +47,22 @@ type note struct {
 
 func noteOf(n client.BeadNote) note {
 	return note{n.ID, clip(n.Title, maxTitle), clip(n.Reason, maxDetail)}
+}
+
+// neverDispatched says why no worker will get a bead that was just stored, and what to do; or "".
+func neverDispatched(ctx context.Context, p tracker.Project, id string) string {
+	reply, err := p.API.GetAuditWithResponse(ctx, p.Name, &client.GetAuditParams{Epic: &id})
+	if err != nil { // The bead is stored, so the call must not seem to have failed.
+		return ""
+	}
+	var faults []string
+	for _, f := range reply.JSON200.Findings {
+		i := slices.IndexFunc(f.Beads, func(n client.BeadNote) bool { return n.ID == id })
+		if i >= 0 && f.Never && f.Kind != string(rules.EmptyEpic) { // A new epic's children come after it.
+			faults = append(faults, fmt.Sprintf("No worker will get it, since it %s. %s", f.Beads[i].Reason, f.Advice))
+		}
+	}
+	return clip(strings.Join(faults, " "), maxDetail)
 }
 
 func audit(ctx context.Context, p tracker.Project, args auditArgs) (any, error) {

@@ -19,9 +19,10 @@ import (
 // outcome is a bead after a tool has acted on it.
 type outcome struct {
 	summary
-	HoldReason string  `json:"holdReason,omitempty"`
-	Change     *change `json:"change,omitempty"`
-	Note       string  `json:"note,omitempty"`
+	HoldReason string   `json:"holdReason,omitempty"`
+	Change     *change  `json:"change,omitempty"`
+	Released   []string `json:"released,omitempty"`
+	Note       string   `json:"note,omitempty"`
 }
 
 func outcomeOf(b client.Bead) outcome {
@@ -29,6 +30,15 @@ func outcomeOf(b client.Bead) outcome {
 	if b.Hold != nil {
 		o.HoldReason = clip(b.Hold.Reason, maxDetail)
 	}
+	return o
+}
+
+func outcomeOfDecision(d tracker.Decision) outcome {
+	o := outcomeOf(d.After)
+	for _, b := range d.Released {
+		o.Released = append(o.Released, b.ID)
+	}
+	o.Change, o.Released = changeOf(d.Change), few(o.Released)
 	return o
 }
 
@@ -74,7 +84,9 @@ func create(ctx context.Context, p tracker.Project, args createArgs) (outcome, e
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcomeOf(*reply.JSON201), nil
+	o := outcomeOf(*reply.JSON201)
+	o.Note = neverDispatched(ctx, p, o.ID)
+	return o, nil
 }
 
 type updateArgs struct {
@@ -127,6 +139,9 @@ type step struct {
 }
 
 func update(ctx context.Context, p tracker.Project, args updateArgs) (outcome, error) {
+	if args.Status != nil && !slices.Contains([]bead.Status{bead.Open, bead.Blocked, bead.Deferred}, bead.ParseStatus(*args.Status)) {
+		return outcome{}, fmt.Errorf("status is open, blocked or deferred, not %.40q: give claim to start a bead, and call close to end it", *args.Status)
+	}
 	b, err := p.Find(ctx, args.ID)
 	if err != nil {
 		return outcome{}, err
@@ -146,6 +161,9 @@ func update(ctx context.Context, p tracker.Project, args updateArgs) (outcome, e
 		done = append(done, s.name)
 	}
 	after, err := outcomeOfReply(p.API.GetBeadWithResponse(ctx, p.Name, b.ID))
+	if err == nil && (args.Type != nil || len(args.AddLabels) > 0) {
+		after.Note = neverDispatched(ctx, p, b.ID)
+	}
 	return after, withStored(done, err)
 }
 
@@ -214,7 +232,8 @@ func closeBead(ctx context.Context, p tracker.Project, args closeArgs) (outcome,
 		return outcome{}, err
 	}
 	request := client.CloseRequest{Reason: cmp.Or(args.Reason, tracker.DefaultCloseReason), Force: args.Force}
-	o, err := outcomeOfReply(p.API.CloseBeadWithResponse(ctx, p.Name, b.ID, request))
+	d, err := p.Close(ctx, b, request)
+	o := outcomeOfDecision(d)
 	switch {
 	case bead.Status(b.Status) == bead.Closed:
 		o.Note = "It was closed already, so nothing changed."

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"iter"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
@@ -62,9 +61,24 @@ func ready(ctx context.Context, p tracker.Project, args filter) (listing[summary
 		return listing[summary]{}, err
 	}
 	params.Ready = new(true)
-	return takeBeads(ctx, p, params, args.paging, p.API.Ready(ctx, p.Name, client.ListReadyParams{
+	beads := p.API.Ready(ctx, p.Name, client.ListReadyParams{
 		Parent: params.Ancestor, Type: params.Type, Label: params.Label, Assignee: params.Assignee, Limit: params.Limit,
-	}))
+	})
+	// The API's list follows bd, which knows no holds, and so has the follow-ups that a worker filed for a person.
+	held := 0
+	unheld := func(yield func(client.Bead, error) bool) {
+		for b, err := range beads {
+			if b.Hold != nil {
+				held++
+			} else if !yield(b, err) {
+				return
+			}
+		}
+	}
+	return take(unheld, args.paging, summaryOf, func() (int, error) {
+		total, err := countBeads(ctx, p, params)
+		return total - held, err // Held beads on later pages count until those are read.
+	})
 }
 
 type listArgs struct {
@@ -89,12 +103,7 @@ func list(ctx context.Context, p tracker.Project, args listArgs) (listing[summar
 	case status != "all":
 		params.Status = &[]string{status}
 	}
-	return takeBeads(ctx, p, params, args.paging, p.API.Beads(ctx, p.Name, params))
-}
-
-// takeBeads takes a part of the beads, which must be those that params select.
-func takeBeads(ctx context.Context, p tracker.Project, params client.ListBeadsParams, part paging, beads iter.Seq2[client.Bead, error]) (listing[summary], error) {
-	return take(beads, part, summaryOf, func() (int, error) { return countBeads(ctx, p, params) })
+	return take(p.API.Beads(ctx, p.Name, params), args.paging, summaryOf, func() (int, error) { return countBeads(ctx, p, params) })
 }
 
 func countBeads(ctx context.Context, p tracker.Project, params client.ListBeadsParams) (int, error) {

@@ -58,12 +58,13 @@ func inbox(ctx context.Context, p tracker.Project, args inboxArgs) (reply inboxR
 		return first.JSON200.Total, nil
 	}
 	params := client.ListInboxParams{Limit: args.pageSize()}
-	if !args.All {
+	everywhere := args.All || p.Name == ""
+	if !everywhere {
 		params.Project, params.WithAgents = &p.Name, new(true)
 	}
 	brief := func(i client.InboxItem) item { return itemOf(i, p.Name) }
 	reply.listing, err = take(p.API.Inbox(ctx, params), args.paging, brief, func() (int, error) { return count(params) })
-	if err != nil || args.All {
+	if err != nil || everywhere {
 		return reply, err
 	}
 	all, err := count(client.ListInboxParams{})
@@ -97,8 +98,7 @@ func approve(ctx context.Context, p tracker.Project, args approveArgs) (outcome,
 		return outcome{}, err
 	}
 	d, err := p.Approve(ctx, b, args.Change)
-	o := outcomeOf(d.After)
-	o.Change = changeOf(d.Change)
+	o := outcomeOfDecision(d)
 	switch {
 	case !d.ApprovedChange() && b.Hold == nil:
 		o.Note = "It did not await approval, so nothing changed."
@@ -119,8 +119,7 @@ func reject(ctx context.Context, p tracker.Project, args rejectArgs) (outcome, e
 		return outcome{}, err
 	}
 	d, err := p.Reject(ctx, b, args.Change, args.Reason)
-	o := outcomeOf(d.After)
-	o.Change = changeOf(d.Change)
+	o := outcomeOfDecision(d)
 	if bead.Status(b.Status) == bead.Closed {
 		o.Note = "It was closed already, so nothing changed."
 	}

@@ -46,9 +46,9 @@ func connect(t *testing.T, url, token string) *assistant {
 	t.Helper()
 	a := &assistant{t: t}
 	api := testkit.Must(client.New(client.Config{URL: url, Token: token, Actor: "ann", HTTP: &http.Client{Transport: a}}))
-	server := mcpserver.New(func(_ context.Context, _ bool, use func(tracker.Project) error) error {
+	server := mcpserver.New(func(_ context.Context, _ mcpserver.Access, use func(tracker.Project) error) error {
 		return use(tracker.Project{API: api, Name: "shop"})
-	})
+	}, false)
 	near, far := mcp.NewInMemoryTransports()
 	testkit.Must(server.Connect(t.Context(), far, nil))
 	a.session = testkit.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil))

@@ -27,6 +27,7 @@ type details struct {
 	HoldReason         string      `json:"holdReason,omitempty"`
 	Failure            string      `json:"failure,omitempty"`
 	Attempts           int         `json:"attempts,omitempty"`
+	Running            *running    `json:"running,omitempty"`
 	Description        string      `json:"description,omitempty"`
 	Design             string      `json:"design,omitempty"`
 	AcceptanceCriteria string      `json:"acceptanceCriteria,omitempty"`
@@ -43,6 +44,16 @@ type details struct {
 	Change             *change     `json:"change,omitempty"`
 	Plan               *plan       `json:"plan,omitempty"`
 	More               []string    `json:"more,omitempty"`
+}
+
+// running is the peer that is at a bead now.
+type running struct {
+	Peer    string           `json:"peer"`
+	Kind    string           `json:"kind,omitempty"`
+	Attempt int              `json:"attempt,omitempty"`
+	Agent   string           `json:"agent"`
+	State   client.PeerState `json:"state"`
+	Since   time.Time        `json:"since"`
 }
 
 // neighbour is the bead at the other end of an edge. One that is absent or external has only an id.
@@ -110,12 +121,25 @@ func show(ctx context.Context, p tracker.Project, args showArgs) (any, error) {
 	if len(b.Labels) > defaultItems {
 		d.leftOut("labels", "all labels")
 	}
-	for _, add := range []func(context.Context, tracker.Project, client.Bead) error{d.addDependencies, d.addDependents, d.addComments, d.addChange, d.addPlan} {
+	for _, add := range []func(context.Context, tracker.Project, client.Bead) error{d.addRunning, d.addDependencies, d.addDependents, d.addComments, d.addChange, d.addPlan} {
 		if err := add(ctx, p, b); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
+}
+
+func (d *details) addRunning(ctx context.Context, p tracker.Project, b client.Bead) error {
+	if b.PeerID == "" {
+		return nil
+	}
+	reply, err := p.API.GetPeerWithResponse(ctx, b.PeerID)
+	if err != nil {
+		return err
+	}
+	peer := reply.JSON200
+	d.Running = &running{peer.ID, peer.Kind, peer.Attempt, peer.AgentID, peer.State, peer.ReservedAt.Truncate(time.Second)}
+	return nil
 }
 
 func (d *details) addDependencies(ctx context.Context, p tracker.Project, b client.Bead) error {

@@ -12,8 +12,8 @@ const twoBeads = `{"beads": [{"id": "shop-walls", "title": "Raise the walls"}, {
 
 func TestABeadIsCreatedClaimedAndClosed(t *testing.T) {
 	c, a := start(t, twoBeads)
-	id := a.call("create", `{"title": "Paint <it>", "description": "Blue", "acceptanceCriteria": "It is blue", "priority": 0,
-		"labels": ["fp:paint"], "dependsOn": ["walls"], "discoveredFrom": "roof"}`).has("title", "Paint <it>", "blockedBy", `["shop-walls"]`).get("id")
+	id := a.call("create", `{"title": "Paint <it>", "description": "Blue", "acceptanceCriteria": "It is blue", "priority": "P0",
+		"labels": ["fp:paint"], "dependsOn": ["walls"], "discoveredFrom": "roof"}`).has("title", "Paint <it>", "priority", "0", "note", "", "blockedBy", `["shop-walls"]`).get("id")
 	a.call("ready", `{}`).has("items.#.id", `["shop-walls"]`, "total", "1", "more", "")
 	a.call("why", `{"id": "roo"}`).has("id", "shop-roof", `obstacles.#(code=="blocked").code`, "blocked")
 	a.refused("close", `{"id": "roof"}`, "shop-walls")
@@ -45,6 +45,8 @@ func TestBadArgumentsAreToolErrorsThatNameTheCause(t *testing.T) {
 	a.refused("create", `{"title": "A", "priority": 9}`, "priority")
 	a.refused("create", `{"title": "A", "colour": "red"}`, "colour")
 	a.refused("create", `{"title": " "}`, "title")
+	a.refused("create", `{"title": "A", "priority": "high"}`, "P0 to P4")
+	a.refused("update", `{"id": "roof", "status": "closed"}`, "call close")
 	a.refused("update", `{"id": "roof"}`, "nothing to change")
 	a.refused("update", `{"id": "roof", "addDependsOn": [""]}`, "is no bead's id")
 	a.refused("list", `{"status": "done-ish"}`, "done-ish")
@@ -155,4 +157,20 @@ func TestTheAuditIsShortAndAFindingsBeadsCanBeListed(t *testing.T) {
 		lacking+".beads.#", "5", lacking+".more", "2 more: call again with offset 5 and kind no_acceptance")
 	a.call("audit", `{"kind": "no_acceptance", "offset": 5}`).has("items.#", "2", "total", "7")
 	a.refused("audit", `{"kind": "cycle"}`, "no finding")
+}
+
+func TestStoringABeadThatNoWorkerWillGetSaysSo(t *testing.T) {
+	_, a := start(t, dispatching("", "a"))
+	for _, c := range [][3]string{
+		{"create", `"title": "A", "type": "tsk"`, "it is a tsk. Make each a task"},
+		{"create", `"title": "A", "labels": ["worker:nope"]`, "it needs the worker nope"},
+		{"update", `"id": "a", "type": "feature"`, "it is a feature"},
+	} {
+		if note := a.call(c[0], "{"+c[1]+"}").get("note"); !strings.Contains(note, c[2]) {
+			t.Errorf("%s %s notes %q", c[0], c[1], note)
+		}
+	}
+	for _, meant := range []string{`"type": "epic"`, `"type": "decision"`, `"labels": ["human"]`} {
+		a.call("create", `{"title": "A", `+meant+`}`).has("note", "")
+	}
 }

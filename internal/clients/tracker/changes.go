@@ -45,11 +45,13 @@ func (p Project) ChangeOf(ctx context.Context, bead, id string) (*client.Change,
 	return change, err
 }
 
-// Decision is a bead before and after it was approved or rejected, with the change that was on its way, if one was.
+// Decision is a bead before and after it was approved, rejected or closed, with the change that was on its way, if one was.
 // The routes also succeed when they have nothing to do, which only the state before them tells.
 type Decision struct {
 	Before, After        client.Bead
 	ChangeBefore, Change *client.Change
+	// Released are the beads that waited for one that this closed, and now wait for no other.
+	Released []client.Bead
 }
 
 // ApprovedChange reports whether it was this decision that approved the change.
@@ -72,7 +74,7 @@ func (p Project) Approve(ctx context.Context, b client.Bead, change string) (Dec
 
 // Reject closes a held bead, or sends its change back to a worker. It takes a change's id as Approve does.
 func (p Project) Reject(ctx context.Context, b client.Bead, change, reason string) (Decision, error) {
-	return p.decide(ctx, b, change, func() (beadReply, error) {
+	return p.decideClosing(ctx, b, change, func() (beadReply, error) {
 		request := client.Rejection{Reason: reason}
 		if change == "" {
 			return p.API.RejectBeadWithResponse(ctx, p.Name, b.ID, request)
@@ -82,6 +84,11 @@ func (p Project) Reject(ctx context.Context, b client.Bead, change, reason strin
 		}
 		return p.API.GetBeadWithResponse(ctx, p.Name, b.ID)
 	})
+}
+
+// Close closes a bead, which withdraws its change.
+func (p Project) Close(ctx context.Context, b client.Bead, request client.CloseRequest) (Decision, error) {
+	return p.decideClosing(ctx, b, "", func() (beadReply, error) { return p.API.CloseBeadWithResponse(ctx, p.Name, b.ID, request) })
 }
 
 type beadReply interface{ GetJSON200() *client.Bead }

@@ -54,6 +54,8 @@ func (t *Tracked) Approve() error {
 	switch hold := t.Hold; {
 	case hold.Kind == "":
 		return nil
+	case hold.Kind == HoldQuestion:
+		return conflict("not_held", "%s needs no approval: it has a question, which heddle answer answers", t.ID)
 	case !hold.NeedsApproval():
 		return conflict("not_held", "%s needs no approval: its hold is of the kind %s, and heddle retry runs it again", t.ID, hold.Kind)
 	case !t.Status.Live():

@@ -16,7 +16,8 @@ import (
 // decision is a bead after it was approved or rejected, with the change that was on its way.
 type decision struct {
 	beadview.Issue
-	Change *client.Change `json:"change,omitempty"`
+	Change   *client.Change `json:"change,omitempty"`
+	Released []string       `json:"released,omitempty"`
 
 	made tracker.Decision
 }
@@ -28,7 +29,8 @@ func (s *session) decide(ids []string, change string, rule func(client.Bead) (tr
 	}
 	decisions, failure := each(s, ids, func(b client.Bead) (decision, error) {
 		made, err := rule(b)
-		return decision{beadview.NewIssue(made.After), made.Change, made}, err
+		released := beadview.Each(made.Released, func(b client.Bead) string { return b.ID })
+		return decision{beadview.NewIssue(made.After), made.Change, released, made}, err
 	})
 	return printEach(s, decisions, failure, report)
 }
@@ -94,8 +96,8 @@ func (c commands) reject() *cobra.Command {
 		Short: "Send beads' changes back to a worker, or close held beads",
 		Long: `Send a bead's change back to a worker, which is told the reason and starts from
 that work. This spends no attempt. A held bead with no change on its way is closed
-with the reason, which releases those that wait on it. A plan's id rejects the
-whole plan.`,
+with the reason, which releases those that wait on it: to run a failed bead again,
+use heddle retry. A plan's id rejects the whole plan.`,
 		Args:              argCount(1, unlimited),
 		ValidArgsFunction: c.heldID(),
 		RunE: c.writing(func(s *session, ids []string) error {
@@ -120,5 +122,11 @@ func (s *session) reportRejection(d decision) {
 		s.nothingChanged("%s was closed already", d.ID)
 	default:
 		s.confirm("Rejected", d.Issue)
+	}
+	if s.Quiet {
+		return
+	}
+	for _, b := range d.made.Released {
+		s.Printf("  Released, to go on without it: %s\n", beadview.Summary(s.Console, beadview.NewIssue(b)))
 	}
 }

@@ -57,6 +57,9 @@ func (c *Console) Fork(writes bool) *Console {
 	}
 }
 
+// ReadOnly reports whether --readonly is set.
+func (c *Console) ReadOnly() bool { return c.readOnly }
+
 // AddFlags defines the flags that every command takes. They use up -C, -q and -v.
 func (c *Console) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.JSON, "json", false, "print JSON")
