@@ -41,8 +41,10 @@ func TestAnAuditNamesCausesAndLeavesTheRestAlone(t *testing.T) {
 		{"prerequisites that are gone", "a >absent, e type=epic >dead, b ^e, dead status=tombstone", nil, "missing_dependency!: a e+", ""},
 		{"an unreadable line", "a", func(in *audit.Input) { in.Beads[0].Unreadable = "labels" }, "unreadable!: a", ""},
 		{"statuses", "a status=in_progress, b status=completed by=ann, c >b", nil, "unknown_status!: b+; unattended!: a", ""},
-		{"several faults in one bead", "a type=feature status=in_progress worker:gpu, b type=feature status=review, c type=feature status=done", workers("default"),
-			"undispatched_type!: a b; unknown_status!: b c; unknown_worker!: a; unattended!: a", ""},
+		{
+			"several faults in one bead", "a type=feature status=in_progress worker:gpu, b type=feature status=review, c type=feature status=done", workers("default"),
+			"undispatched_type!: a b; unknown_status!: b c; unknown_worker!: a; unattended!: a", "",
+		},
 		{"a fault behind a cycle", "a >b type=feature, b >a", nil, "cycle!: a b; undispatched_type!: a", ""},
 		{"a running bead", "a fp:x, b status=in_progress fp:x", func(in *audit.Input) { in.Busy = map[string]bool{"b": true} }, "", "b | a"},
 		{"an unknown worker", "a worker:gpu, b", workers("default"), "unknown_worker!: a", "b"},
@@ -140,8 +142,10 @@ func TestAFindingsCommandsAreOneWayToFixIt(t *testing.T) {
 		{"e type=epic", nil, "heddle create TITLE --parent e"},
 		{"e type=epic, a >e", nil, "heddle update a --parent e"},
 		{"e type=epic, a ^e status=closed, f type=feature, b ^f status=closed", validator, "heddle epic backfill; heddle close f"},
-		{features, func(in *audit.Input) { in.Scope, in.Epic = all, "top" },
-			`heddle audit top --json | jq -r '.findings[] | select(.kind == "undispatched_type").beads[].id | @sh' | xargs heddle update --type task --`},
+		{
+			features, func(in *audit.Input) { in.Scope, in.Epic = all, "top" },
+			`heddle audit top --json | jq -r '.findings[] | select(.kind == "undispatched_type").beads[].id | @sh' | xargs heddle update --type task --`,
+		},
 		{features, func(in *audit.Input) { in.Scope = all }, "heddle update a b c d e --type task"},
 	} {
 		in := input(c.beads)
