@@ -118,7 +118,7 @@ func TestRejectAndCloseNameTheBeadsThatTheyRelease(t *testing.T) {
 	a.call("close", `{"id": "last"}`).has("released", `["next"]`)
 }
 
-func TestRejectingAPlanNamesTheWorkThatWaitedForItsBeads(t *testing.T) {
+func TestWhatStaysHeldIsNotSaidToBeReleased(t *testing.T) {
 	c, a := start(t, `{"beads": [], "settings": {"workers": {"default": {"command": ["work"]}}, "planning": {"worker": "default"}}}`)
 	host := c.Agent("host", 1)
 	id := c.Post(shop+"/plans", `{"documents": [{"name": "a.md", "text": "Sell"}]}`).OK().Get("id").Str
@@ -126,7 +126,9 @@ func TestRejectingAPlanNamesTheWorkThatWaitedForItsBeads(t *testing.T) {
 	c.Await(shop+"/plans/"+id, "state", "awaiting-approval")
 	a.call("create", `{"id": "mine", "title": "Mine", "dependsOn": ["form"]}`)
 
-	a.call("reject", `{"id": "`+id+`", "reason": "No"}`).has("released", `["mine"]`)
+	a.call("reject", `{"id": "api", "reason": "No"}`).has("status", "closed", "released", "")
+	a.call("reject", `{"id": "`+id+`", "reason": "No"}`).has("status", "closed", "released", "")
+	a.call("show", `{"id": "mine"}`).has("hold", "approval")
 }
 
 func TestACloseSaysThatAChangeMayStillLandOnlyOnceItsPushHasBegun(t *testing.T) {

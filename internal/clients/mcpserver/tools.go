@@ -26,8 +26,9 @@ func addTools(s server) {
 	add(s, "answer", adds, answer, "Answer a worker's question. The bead then runs again with the answer.")
 	add(s, "diff", reads, diff, "Read a bead's change as a unified diff, as a person should before approving it.")
 	add(s, "approve", altersOnce, approve, "Let go what is held for a person's approval: a follow-up, a whole plan, or a change, which may then land on the branch.")
-	add(s, "reject", altersOnce, reject, "Send a bead's change back to a worker with the reason. With no change on its way, a held or failed bead or a plan "+
-		"is closed instead, and the beads that wait on it then run without it. To run a failed bead again, comment with update and call retry.")
+	add(s, "reject", altersOnce, reject, "Send a bead's change back to a worker with the reason. With no change on its way, a held or failed bead "+
+		"is closed instead, and the beads that wait on it then run without it. To run a failed bead again, comment with update and call retry. "+
+		"A plan is closed with its beads, and what needs those is held.")
 	add(s, "retry", alters, retry, "Give a failed or canceled bead its attempts back, or skip its wait for the next one.")
 	add(s, "logs", reads, logs, "Read the end of what a bead's worker, gate or reviewer printed.")
 	add(s, "usage", reads, usage, "Sum up what attempts have cost, in US dollars and tokens, and show the budgets.")

@@ -50,7 +50,7 @@ func (p Project) ChangeOf(ctx context.Context, bead, id string) (*client.Change,
 type Decision struct {
 	Before, After        client.Bead
 	ChangeBefore, Change *client.Change
-	// Released are the beads that waited for one that this closed, and now wait for no other.
+	// Released are the beads that waited for one that this closed, and now wait for no other bead and no person.
 	Released []client.Bead
 }
 

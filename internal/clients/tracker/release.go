@@ -27,7 +27,7 @@ func (p Project) decideClosing(ctx context.Context, b client.Bead, change string
 			if err != nil {
 				return d, fmt.Errorf("%s is closed, but the beads that waited for it could not be read: %w", b.ID, err)
 			}
-			if len(waiter.BlockedBy) == 0 { // It need not be ready, since a worker may have it by now.
+			if len(waiter.BlockedBy) == 0 && waiter.Hold == nil { // It need not be ready, since a worker may have it by now.
 				d.Released = append(d.Released, waiter)
 			}
 		}
@@ -35,26 +35,18 @@ func (p Project) decideClosing(ctx context.Context, b client.Bead, change string
 	return d, nil
 }
 
-// waiters lists the beads that closing b may release: those that wait for it, for a bead that it holds as a plan, or for
-// an ancestor, which may close with it. A held bead's children wait for it too.
+// waiters lists the beads that closing b may release: those that wait for it, or for an ancestor, which may close with it.
+// A held bead's children wait for it too. A plan has none, since what needs its beads is held when they are rejected.
 func (p Project) waiters(ctx context.Context, b client.Bead) (ids []string, _ error) {
 	if !isLive(b) {
 		return nil, nil
-	}
-	closing := []string{b.ID}
-	plan, err := p.PlanOf(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	if plan != nil {
-		closing = plan.Held
 	}
 	ancestors, err := p.ancestors(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	for i, target := range slices.Concat(closing, ancestors) {
-		held := b.Hold != nil && i < len(closing)
+	for _, target := range append(ancestors, b.ID) {
+		held := b.Hold != nil && target == b.ID
 		for holder, err := range p.API.Beads(ctx, p.Name, client.ListBeadsParams{DependsOn: &target, Live: new(true), Limit: new(client.MaxLimit)}) {
 			if err != nil {
 				return nil, err

@@ -61,7 +61,7 @@ func rejectionEffect(p client.PlanProposal) string {
 	case len(p.Held) == 0:
 		return "It is closed with your reason, and no bead is filed or changed."
 	default:
-		return "It is closed with your reason, and so is each bead that it holds: " + number(len(p.Held)) + " in all. Beads that wait for those are released."
+		return "It is closed with your reason, and so is each bead that it holds: " + number(len(p.Held)) + " in all. Beads that need those are held for a decision of their own."
 	}
 }
 
