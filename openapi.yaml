@@ -4745,7 +4745,7 @@ components:
             How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
             and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
             For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
-            else `failed` if a bead has failed or was canceled, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+            else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false, description: "Of the attempt that ended, if its process exited."}
         attempt: {type: integer, description: The number of the attempt that started or ended.}
         attemptKind: {type: string, description: "That attempt's kind, such as `review` or `gate`. Absent for the bead's own work."}
@@ -4773,12 +4773,14 @@ components:
     EventCounts:
       type: object
       description: "For `project.finished`, where the project stood, or the part of it that a dispatch lease named."
-      required: [closed, failed, open, inbox]
+      required: [closed, failed, open, inbox, newlyClosed, newlyFailed]
       properties:
         closed: {type: integer}
-        failed: {type: integer}
+        failed: {type: integer, description: Canceled beads are among them.}
         open: {type: integer, description: The beads that are neither closed nor failed.}
         inbox: {type: integer, description: The project's items in the inbox.}
+        newlyClosed: {type: integer, description: "Those of `closed` that closed since the project's work last finished."}
+        newlyFailed: {type: integer, description: "Those of `failed` that failed since then, and were not canceled."}
 
     EventItem:
       type: object
@@ -4821,7 +4823,7 @@ components:
             The kinds of event to deliver. With none: `inbox.added`, `change.landed`, `project.finished` and, unless it is for one project,
             `run.ended` and `agent.offline`.
         project: {type: string, description: "Keep this project's events. Agents and runs belong to no project: if `kinds` names theirs, all of those are delivered."}
-        format: {type: string, description: "`json`, the default, or `slack`, whose body is a `text` of one line with a link."}
+        format: {type: string, description: "`json`, the default, or `slack`, whose body has a `text` of one line with a link, and the same as `blocks`."}
         dashboardUrl: {type: string, description: What a chat's links start with. By default it is the address that this request was sent to.}
       example: {url: "https://ci.example.com/heddle", kinds: [change.landed], project: shop}
 

@@ -1690,7 +1690,7 @@ type Event struct {
 	// Outcome How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
 	// and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
 	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
-	// else `failed` if a bead has failed or was canceled, `waiting` if work waits on the inbox, and otherwise `completed`. More may come.
+	// else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
 	Outcome string `json:"outcome,omitempty,omitzero"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -1718,10 +1718,18 @@ type Event struct {
 // EventCounts For `project.finished`, where the project stood, or the part of it that a dispatch lease named.
 type EventCounts struct {
 	Closed int `json:"closed"`
+
+	// Failed Canceled beads are among them.
 	Failed int `json:"failed"`
 
 	// Inbox The project's items in the inbox.
 	Inbox int `json:"inbox"`
+
+	// NewlyClosed Those of `closed` that closed since the project's work last finished.
+	NewlyClosed int `json:"newlyClosed"`
+
+	// NewlyFailed Those of `failed` that failed since then, and were not canceled.
+	NewlyFailed int `json:"newlyFailed"`
 
 	// Open The beads that are neither closed nor failed.
 	Open int `json:"open"`
@@ -2269,7 +2277,7 @@ type NewWebhook struct {
 	// DashboardURL What a chat's links start with. By default it is the address that this request was sent to.
 	DashboardURL string `json:"dashboardUrl,omitempty,omitzero"`
 
-	// Format `json`, the default, or `slack`, whose body is a `text` of one line with a link.
+	// Format `json`, the default, or `slack`, whose body has a `text` of one line with a link, and the same as `blocks`.
 	Format string `json:"format,omitempty,omitzero"`
 
 	// Kinds The kinds of event to deliver. With none: `inbox.added`, `change.landed`, `project.finished` and, unless it is for one project,

@@ -362,6 +362,7 @@ type Watch struct {
 	SeenItems      []byte
 	DueAt          time.Time
 	UpgradedAt     time.Time
+	FinishedAt     time.Time
 	FinishedWorkAt time.Time
 	FinishedCommit string
 }

@@ -52,8 +52,44 @@ func (q *Queries) WatchAnyWorkQueued(ctx context.Context, projectID int64, now t
 	return column_1, err
 }
 
+const watchCountEnded = `-- name: WatchCountEnded :one
+SELECT count(*) FILTER (WHERE stage = 'done')::int AS closed, count(*) FILTER (WHERE stage = 'failed' AND hold_kind <> 'canceled')::int AS failed,
+       max(at)::timestamptz AS last_at
+FROM (SELECT s.stage, s.hold_kind,
+             CASE WHEN s.stage = 'done' THEN s.closed_at WHEN s.hold_kind <> '' THEN s.hold_since WHEN s.stage = 'failed' THEN s.updated_at END AS at
+      FROM bead_states s
+      WHERE s.project_id = $1 AND s.type <> 'heddle:plan' AND ($2::text[] IS NULL OR s.id = ANY ($2::text[]))) ends
+WHERE at > $3::timestamptz AND at <= $4::timestamptz
+`
+
+type WatchCountEndedParams struct {
+	ProjectID int64
+	Scope     []string
+	Since     time.Time
+	Now       time.Time
+}
+
+type WatchCountEndedRow struct {
+	Closed int
+	Failed int
+	LastAt time.Time
+}
+
+// Counts the beads that closed or failed in a period, and says when the last was closed or held. A parked epic has no hold.
+func (q *Queries) WatchCountEnded(ctx context.Context, arg WatchCountEndedParams) (*WatchCountEndedRow, error) {
+	row := q.db.QueryRow(ctx, watchCountEnded,
+		arg.ProjectID,
+		arg.Scope,
+		arg.Since,
+		arg.Now,
+	)
+	var i WatchCountEndedRow
+	err := row.Scan(&i.Closed, &i.Failed, &i.LastAt)
+	return &i, err
+}
+
 const watchGet = `-- name: WatchGet :one
-SELECT project_id, generation, seen_position, seen_items, due_at, upgraded_at, finished_work_at, finished_commit FROM watches WHERE coalesce(project_id, 0) = $1::bigint
+SELECT project_id, generation, seen_position, seen_items, due_at, upgraded_at, finished_at, finished_work_at, finished_commit FROM watches WHERE coalesce(project_id, 0) = $1::bigint
 `
 
 func (q *Queries) WatchGet(ctx context.Context, projectID int64) (*Watch, error) {
@@ -66,6 +102,7 @@ func (q *Queries) WatchGet(ctx context.Context, projectID int64) (*Watch, error)
 		&i.SeenItems,
 		&i.DueAt,
 		&i.UpgradedAt,
+		&i.FinishedAt,
 		&i.FinishedWorkAt,
 		&i.FinishedCommit,
 	)
@@ -166,14 +203,14 @@ func (q *Queries) WatchProjectDue(ctx context.Context, projectID int64, now time
 }
 
 const watchPut = `-- name: WatchPut :execrows
-INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_work_at, finished_commit)
+INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_at, finished_work_at, finished_commit)
 SELECT nullif($1::bigint, 0), $2::bigint + 1, $3::bigint, $4::bytea, $5::timestamptz,
-       $6::timestamptz, $7::text
-WHERE $1::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = $1::bigint FOR KEY SHARE)
+       $6::timestamptz, $7::timestamptz, $8::text
+WHERE $1::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = $1::bigint FOR KEY SHARE SKIP LOCKED)
 ON CONFLICT ((coalesce(project_id, 0))) DO UPDATE
 SET generation = excluded.generation, seen_position = excluded.seen_position, due_at = excluded.due_at, upgraded_at = NULL,
     seen_items = CASE WHEN w.seen_items = excluded.seen_items THEN w.seen_items ELSE excluded.seen_items END, -- This spares writing a long value again.
-    finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
+    finished_at = excluded.finished_at, finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
 WHERE w.generation = excluded.generation - 1
 `
 
@@ -183,11 +220,12 @@ type WatchPutParams struct {
 	SeenPosition   int64
 	SeenItems      []byte
 	DueAt          time.Time
+	FinishedAt     time.Time
 	FinishedWorkAt time.Time
 	FinishedCommit string
 }
 
-// Stores a look, unless another has been stored since this one read the generation, or the project has gone.
+// Stores a look, unless another has been stored since this one read the generation, or the project has gone or is being deleted.
 func (q *Queries) WatchPut(ctx context.Context, arg WatchPutParams) (int64, error) {
 	result, err := q.db.Exec(ctx, watchPut,
 		arg.ProjectID,
@@ -195,6 +233,7 @@ func (q *Queries) WatchPut(ctx context.Context, arg WatchPutParams) (int64, erro
 		arg.SeenPosition,
 		arg.SeenItems,
 		arg.DueAt,
+		arg.FinishedAt,
 		arg.FinishedWorkAt,
 		arg.FinishedCommit,
 	)
@@ -202,4 +241,17 @@ func (q *Queries) WatchPut(ctx context.Context, arg WatchPutParams) (int64, erro
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const watchReadWouldWait = `-- name: WatchReadWouldWait :one
+SELECT (CASE WHEN EXISTS (SELECT FROM projects p WHERE p.id = $1 AND p.expires_at <= clock_timestamp())
+             THEN NOT EXISTS (SELECT FROM projects p WHERE p.id = $1 FOR NO KEY UPDATE SKIP LOCKED) ELSE false END)::boolean
+`
+
+// Says whether a read of the project would wait for its lock: something in it has expired, and another transaction has that lock.
+func (q *Queries) WatchReadWouldWait(ctx context.Context, projectID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, watchReadWouldWait, projectID)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }

@@ -2,8 +2,13 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/heddle-run/heddle/client"
@@ -55,6 +60,7 @@ func TestALocalRunTellsAChatHowItEndedBeforeItExits(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t).WithoutDocker()
 	chat := hooktest.Start(t, hooktest.Always(http.StatusOK))
+	home.Env = append(home.Env, "HEDDLE_LISTEN=127.0.0.1:7") // Only `heddle up` would listen there.
 	home.Heddle("webhook", "add", chat.URL, "--format", "slack").Exits(0)
 	dir := rig.Folder(t, map[string]string{"heddle.yaml": `name: shop
 dispatch: {maxAttempts: 1}
@@ -63,7 +69,7 @@ beads: [{id: a, title: "Tell @everyone"}]
 `})
 	home.Heddle("run", dir).Exits(1)
 	lines := strings.Join(chat.Taken("text"), "\n")
-	for _, want := range []string{"Needs a person (failed) in shop: a “Tell ＠everyone”", "/projects/shop/beads/a|", "Work finished in shop"} {
+	for _, want := range []string{"Needs a person (failed) in shop: a “Tell ＠everyone”", "<http://127.0.0.1:7/projects/shop/beads/a|", "Work finished (failed) in shop"} {
 		if !strings.Contains(lines, want) {
 			t.Errorf("the chat lacks %q:\n%s", want, lines)
 		}
@@ -74,7 +80,58 @@ beads: [{id: a, title: "Tell @everyone"}]
 	t.Log(lines)
 }
 
-func TestLinksFollowTheLocalStackToItsNextAddress(t *testing.T) {
+func TestALocalRunRetriesItsLastEventsAndNamesThoseThatCtrlCLeaves(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t).WithoutDocker()
+	calls := 0
+	limited := hooktest.Start(t, func(hooktest.Call, http.Header) int {
+		calls++
+		if calls == 1 {
+			return http.StatusTooManyRequests
+		}
+		return http.StatusOK
+	})
+	home.Heddle("webhook", "add", limited.URL).Exits(0)
+	dir := rig.Folder(t, map[string]string{"heddle.yaml": `{name: shop, workers: {default: {command: ["true"]}}, beads: [{id: a, title: A}]}`})
+	output := home.Heddle("run", dir).Exits(0).Output()
+	if got := limited.Taken("type"); !slices.Equal(got, []string{"project.finished"}) || strings.Contains(output, "has yet to get") {
+		t.Errorf("the receiver took %q by the end of:\n%s", got, output)
+	}
+
+	hanging := hooktest.Start(t, hooktest.Always(hooktest.Hang))
+	home.Heddle("webhook", "add", hanging.URL).Exits(0)
+	origin := strings.TrimSuffix(hanging.URL, hooktest.SecretPath)
+	run := home.Heddle("run", dir, "--fresh")
+	run.Await(origin + " to take its last events (Ctrl-C skips this)")
+	run.Signal(syscall.SIGINT)
+	run.Exits(0, origin+" has yet to get 1 event", "had not answered when the controller stopped")
+}
+
+func TestAnInterruptedRunIsAnnouncedAsStoppedWhateverTheInboxHas(t *testing.T) {
+	t.Parallel()
+	for _, dispatches := range []bool{false, true} {
+		t.Run(fmt.Sprint("dispatch enabled: ", dispatches), func(t *testing.T) {
+			t.Parallel()
+			home := rig.NewHome(t).WithoutDocker()
+			receiver := hooktest.Start(t, hooktest.Always(http.StatusOK))
+			home.Heddle("webhook", "add", receiver.URL, "--kind", "project.finished,agent.offline").Exits(0)
+			started := filepath.Join(rig.Dir(t), "started")
+			run := home.Heddle("run", rig.Folder(t, map[string]string{"heddle.yaml": fmt.Sprintf(`name: shop
+dispatch: {maxAttempts: 1, width: 1, enabled: %t}
+workers: {default: {command: [sh, -c, 'test $HEDDLE_BEAD_ID = long && touch %s && exec sleep 300']}}
+beads: [{id: bad, title: Bad, priority: P0}, {id: long, title: Long}]
+`, dispatches, started)}))
+			run.Until(func() error { _, err := os.Stat(started); return err })
+			run.Signal(syscall.SIGINT)
+			run.Exits(1)
+			if got := receiver.Taken("data.outcome"); !slices.Equal(got, []string{"stopped"}) {
+				t.Errorf("the receiver took %q", got)
+			}
+		})
+	}
+}
+
+func TestLinksLeadToWhereTheLocalStackIsKeptUp(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t).WithoutDocker()
 	chat := hooktest.Start(t, hooktest.Always(http.StatusOK))
@@ -83,9 +140,14 @@ func TestLinksFollowTheLocalStackToItsNextAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	address := rig.FreeAddress()
-	home.Heddle("up", "--listen", address).Await(address)
+	up := home.Heddle("up", "--listen", address)
+	up.Await(address)
 	home.Heddle("webhook", "test", added.ID).Exits(0)
-	chat.AwaitTaken("text", "Webhook test — webhook "+added.ID+" works <http://"+address+"/webhooks|Open in Heddle>")
+	up.Signal(syscall.SIGINT)
+	up.Exits(0)
+	home.Heddle("webhook", "test", added.ID).Exits(0)
+	line := "Webhook test — webhook " + added.ID + " works <http://" + address + "/webhooks|Open in Heddle>"
+	chat.AwaitTaken("text", line, line)
 }
 
 func TestOnlyTheFirstShortCommandWaitsForAReceiverThatHangs(t *testing.T) {

@@ -42,16 +42,17 @@ CREATE TABLE watches (
     seen_items       bytea,           -- JSON: inbox.Seen
     due_at           timestamptz,     -- when to look again, even with no new event
     upgraded_at      timestamptz,     -- set by this migration, until the first look: older items are not announced
-    -- Its queue's last_work_at, and the last commit that had landed, when its work last finished.
+    -- When its work last finished, with its queue's last_work_at and the last commit that had landed by then.
+    finished_at      timestamptz,
     finished_work_at timestamptz,
     finished_commit  text NOT NULL
 ) WITH (fillfactor = 50);
 CREATE UNIQUE INDEX watches_by_scope ON watches ((coalesce(project_id, 0)));
 -- What entered the inbox or finished before this migration is not news.
-INSERT INTO watches (project_id, generation, seen_position, upgraded_at, finished_commit)
-SELECT id, 1, -1, now(), coalesce(branch ->> 'lastLanded', '') FROM projects
+INSERT INTO watches (project_id, generation, seen_position, upgraded_at, finished_at, finished_commit)
+SELECT id, 1, -1, now(), now(), coalesce(branch ->> 'lastLanded', '') FROM projects
 UNION ALL
-SELECT NULL, 1, -1, now(), '' WHERE EXISTS (SELECT FROM agents) OR EXISTS (SELECT FROM runs);
+SELECT NULL, 1, -1, now(), NULL, '' WHERE EXISTS (SELECT FROM agents) OR EXISTS (SELECT FROM runs);
 
 -- A webhook follows the feed of events with a cursor. It names its project, and so outlives one that is deleted and made again.
 CREATE TABLE webhooks (

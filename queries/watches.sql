@@ -15,16 +15,16 @@ ORDER BY p.id;
 -- name: WatchGet :one
 SELECT * FROM watches WHERE coalesce(project_id, 0) = @project_id::bigint;
 
--- Stores a look, unless another has been stored since this one read the generation, or the project has gone.
+-- Stores a look, unless another has been stored since this one read the generation, or the project has gone or is being deleted.
 -- name: WatchPut :execrows
-INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_work_at, finished_commit)
+INSERT INTO watches AS w (project_id, generation, seen_position, seen_items, due_at, finished_at, finished_work_at, finished_commit)
 SELECT nullif(@project_id::bigint, 0), sqlc.arg(generation)::bigint + 1, @seen_position::bigint, sqlc.narg(seen_items)::bytea, sqlc.narg(due_at)::timestamptz,
-       sqlc.narg(finished_work_at)::timestamptz, @finished_commit::text
-WHERE @project_id::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = @project_id::bigint FOR KEY SHARE)
+       sqlc.narg(finished_at)::timestamptz, sqlc.narg(finished_work_at)::timestamptz, @finished_commit::text
+WHERE @project_id::bigint = 0 OR EXISTS (SELECT FROM projects WHERE projects.id = @project_id::bigint FOR KEY SHARE SKIP LOCKED)
 ON CONFLICT ((coalesce(project_id, 0))) DO UPDATE
 SET generation = excluded.generation, seen_position = excluded.seen_position, due_at = excluded.due_at, upgraded_at = NULL,
     seen_items = CASE WHEN w.seen_items = excluded.seen_items THEN w.seen_items ELSE excluded.seen_items END, -- This spares writing a long value again.
-    finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
+    finished_at = excluded.finished_at, finished_work_at = excluded.finished_work_at, finished_commit = excluded.finished_commit
 WHERE w.generation = excluded.generation - 1;
 
 -- name: WatchNextDue :one
@@ -60,3 +60,18 @@ SELECT coalesce((SELECT true FROM peers WHERE project_id = @project_id AND proje
 -- Says whether a bead waits for an attempt at its work, now or after a retry's delay.
 -- name: WatchAnyWorkQueued :one
 SELECT coalesce((SELECT true FROM queue WHERE project_id = @project_id AND kind = 'work' AND coalesce(deferred_until <= @now::timestamptz, true) LIMIT 1), false)::boolean;
+
+-- Counts the beads that closed or failed in a period, and says when the last was closed or held. A parked epic has no hold.
+-- name: WatchCountEnded :one
+SELECT count(*) FILTER (WHERE stage = 'done')::int AS closed, count(*) FILTER (WHERE stage = 'failed' AND hold_kind <> 'canceled')::int AS failed,
+       max(at)::timestamptz AS last_at
+FROM (SELECT s.stage, s.hold_kind,
+             CASE WHEN s.stage = 'done' THEN s.closed_at WHEN s.hold_kind <> '' THEN s.hold_since WHEN s.stage = 'failed' THEN s.updated_at END AS at
+      FROM bead_states s
+      WHERE s.project_id = @project_id AND s.type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR s.id = ANY (sqlc.narg(scope)::text[]))) ends
+WHERE at > @since::timestamptz AND at <= @now::timestamptz;
+
+-- Says whether a read of the project would wait for its lock: something in it has expired, and another transaction has that lock.
+-- name: WatchReadWouldWait :one
+SELECT (CASE WHEN EXISTS (SELECT FROM projects p WHERE p.id = @project_id AND p.expires_at <= clock_timestamp())
+             THEN NOT EXISTS (SELECT FROM projects p WHERE p.id = @project_id FOR NO KEY UPDATE SKIP LOCKED) ELSE false END)::boolean;

@@ -43,12 +43,14 @@ type Config struct {
 	// OwnAgents are the ids of agents that start and stop with this replica, so nobody needs to act when they are
 	// offline.
 	OwnAgents []string `ignored:"true"`
-	// MovingURL is the address of a replica that may have another at its next start.
-	MovingURL string `ignored:"true"`
+	// MovingURL is the address of a replica that may have another at its next start. Chats' links to it lead to DashboardURL instead.
+	MovingURL, DashboardURL string `ignored:"true"`
 	// LeasesOnly starts only planners, and the work of projects that a run has leased. Any other would be cut off when the replica ends.
 	LeasesOnly bool `ignored:"true"`
 	// Webhooks says how long the replica may wait for their receivers.
 	Webhooks webhooks.Timing `ignored:"true"`
+	// FinishDeliveries, if set, is called once a replica that stops has written its last event. Deliveries go on until it calls finish.
+	FinishDeliveries func(hooks *webhooks.Webhooks, finish func()) `ignored:"true"`
 }
 
 // ConfigFromEnv reads the settings. New checks them.

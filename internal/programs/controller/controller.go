@@ -100,7 +100,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}
 	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
-	c.api.Webhooks.MovingURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.OwnAgents
+	c.api.Webhooks.MovingURL, c.api.Webhooks.DashboardURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.DashboardURL, c.cfg.OwnAgents
 	c.deliverer = webhooks.NewDeliverer(c.api.Webhooks, c.cfg.Webhooks, logger)
 	c.api.Watcher = watcher.New(c.db, c.hub, c.api.Events, c.api.Triage(), logger)
 	c.api.Serving, c.drain = context.WithCancel(context.Background())
@@ -161,15 +161,19 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	defer stopBackground()
 	c.db.LogTo(c.api.Logger)
 	background.Go(func() { c.db.Watch(backgroundCtx) })
-	background.Go(func() { c.api.Scheduler.Run(backgroundCtx) })
-	background.Go(func() { c.api.Watcher.Run(backgroundCtx) })
 	background.Go(func() { c.hub.Notify(backgroundCtx) })
 	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(backgroundCtx, c.api.Logger) })
 	if !c.cfg.NoListen {
 		background.Go(func() { c.hub.Listen(backgroundCtx) })
 	}
-	finishDeliveries := c.deliverer.Start()
-	defer finishDeliveries()
+	defer c.finishDeliveries(c.deliverer.Start())
+	// These end before the last deliveries, during which no agent can report, and each would seem to have fallen silent.
+	writersCtx, stopWriters := context.WithCancel(backgroundCtx)
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	defer stopWriters()
+	writers.Go(func() { c.api.Scheduler.Run(writersCtx) })
+	writers.Go(func() { c.api.Watcher.Run(writersCtx) })
 
 	server := &http.Server{
 		Handler: paced(c.handler, c.cfg.ClientTimeout), TLSConfig: c.tls,
@@ -199,4 +203,12 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	c.api.Watcher.LastLook(shutdownCtx)
 	return nil
+}
+
+func (c *Controller) finishDeliveries(finish func()) {
+	if c.cfg.FinishDeliveries == nil {
+		finish()
+		return
+	}
+	c.cfg.FinishDeliveries(c.api.Webhooks, finish)
 }

@@ -1,11 +1,14 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
+	"os"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/controller"
 )
 
 const loopback = "127.0.0.1"
@@ -13,10 +16,28 @@ const loopback = "127.0.0.1"
 // urlOf gives the URL by which this host reaches a listener.
 func urlOf(address string) string {
 	host, port, _ := net.SplitHostPort(address)
-	if ip, err := netip.ParseAddr(host); err == nil && ip.IsUnspecified() {
+	if ip, err := netip.ParseAddr(host); host == "" || err == nil && ip.IsUnspecified() {
 		host = loopback
 	}
 	return "http://" + net.JoinHostPort(host, port)
+}
+
+// UpAddress is where `heddle up` listens unless its flag says otherwise. It stays on loopback even if PORT is set,
+// unlike serve's address. On a workstation PORT is often meant for another program.
+func UpAddress() string {
+	address := controller.DefaultListen
+	if port := os.Getenv("PORT"); port != "" {
+		address = net.JoinHostPort(loopback, port)
+	}
+	return cmp.Or(os.Getenv("HEDDLE_LISTEN"), address)
+}
+
+// dashboardURL is where a chat's links lead. Only `heddle up` is still there by the time that they are read.
+func (s *Stack) dashboardURL() string {
+	if s.Purpose == Up {
+		return s.URL
+	}
+	return urlOf(cmp.Or(s.Home.read().UpAddress, UpAddress()))
 }
 
 // Invitation is what an agentd on another host needs to join.

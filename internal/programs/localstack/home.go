@@ -83,6 +83,8 @@ type record struct {
 	Owner Owner `json:"owner,omitzero"`
 	// Address is kept, since workers that outlive a killed stack go on calling it.
 	Address string `json:"address"`
+	// UpAddress is where `heddle up` last listened.
+	UpAddress string `json:"upAddress,omitempty"`
 	// Drained lists the agents that a shutdown disabled, until it has enabled them again.
 	Drained []string `json:"drained,omitempty"`
 	// Join is the token that lets other hosts join.

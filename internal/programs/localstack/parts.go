@@ -80,7 +80,12 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := s.undrain(ctx); err != nil {
 		return err
 	}
-	return s.Home.update(func(r *record) { r.Owner, r.Address = s.Owner, p.address.String() })
+	return s.Home.update(func(r *record) {
+		r.Owner, r.Address = s.Owner, p.address.String()
+		if s.Purpose == Up {
+			r.UpAddress = r.Address
+		}
+	})
 }
 
 // controllerConfig takes only the time-outs and retention from the environment. The other settings there are meant for
@@ -89,14 +94,16 @@ func (s *Stack) controllerConfig() (controller.Config, error) {
 	env, err := controller.ConfigFromEnv()
 	cfg := controller.Config{
 		AdminToken: s.Token, AutoMigrate: true, OnlineWindow: env.OnlineWindow, LostAfter: env.LostAfter, Policy: env.Policy, OwnAgents: agentIDs,
-		MovingURL: s.URL, LeasesOnly: s.LeasesOnly,
+		MovingURL: s.URL, DashboardURL: s.dashboardURL(), Webhooks: webhooks.Timing{Linger: time.Second}, LeasesOnly: s.LeasesOnly,
 	}
 	if s.Purpose == Run && cfg.OnlineWindow == 0 {
 		cfg.OnlineWindow = runOnlineWindow
 	}
 	if s.Purpose == Command {
 		// A short command waits for a receiver that hangs only once: the next ends before that is called again.
-		cfg.Webhooks = webhooks.Timing{Linger: time.Second, WarmUp: 5 * time.Second}
+		cfg.Webhooks.WarmUp = 5 * time.Second
+	} else {
+		cfg.FinishDeliveries = s.finishDeliveries
 	}
 	return cfg, err
 }

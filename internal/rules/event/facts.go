@@ -46,6 +46,9 @@ type Counts struct {
 	Open int `json:"open"`
 	// Inbox counts the project's items in the inbox.
 	Inbox int `json:"inbox"`
+	// NewlyClosed and NewlyFailed are those of Closed and Failed that ended so since its work last finished. A canceled bead is in neither.
+	NewlyClosed int `json:"newlyClosed"`
+	NewlyFailed int `json:"newlyFailed"`
 }
 
 // Item is the item that entered the inbox. Its cause is the event's detail, and its ids are the event's.

@@ -82,6 +82,11 @@ func (k Kind) Check() error {
 			related = append(related, string(known))
 		}
 	}
+	const mostSuggested = 3
+	if len(related) > mostSuggested {
+		slices.SortStableFunc(related, func(a, b string) int { return distance(Kind(a)) - distance(Kind(b)) })
+		return problem.Invalidf("there is no kind of event %q: the nearest are %s, and openapi.yaml lists them all", typed, strings.Join(related[:mostSuggested], ", "))
+	}
 	if len(related) > 0 {
 		return problem.Invalidf("there is no kind of event %q: did you mean %s?", typed, strings.Join(related, " or "))
 	}

@@ -87,11 +87,12 @@ func TestAnUnknownKindIsRefusedWithWhatWasMeant(t *testing.T) {
 		"Inbox_Added":            "did you mean inbox.added?",
 		"run":                    "did you mean run.ended or run.started or run.stopped?",
 		"run.*":                  "did you mean run.ended or run.started or run.stopped?",
+		"bead.nope":              "the nearest are bead.",
 		"landed":                 "did you mean change.landed?",
 		"run.ended,":             `there is no kind of event ""`,
 		strings.Repeat("x", 1e6): "openapi.yaml lists them all",
 	} {
-		if _, err := event.ParseKinds([]string{typed}); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 300 {
+		if _, err := event.ParseKinds([]string{typed}); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 220 {
 			t.Errorf("%.20q: got %.400v, want %q", typed, err, want)
 		}
 	}

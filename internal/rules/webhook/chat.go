@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -28,8 +27,36 @@ type Notice struct {
 	Facts                    event.Facts
 }
 
-// ChatLine words a notice as one line of Slack's markup, which ends in a link to the dashboard.
-func ChatLine(n Notice, dashboardURL string) string {
+// ChatMessage is the body of a delivery to a Slack-compatible chat.
+type ChatMessage struct {
+	// Text is one line of Slack's markup, which ends in a link. Chats that know no blocks show it, as do Slack's notifications.
+	Text string `json:"text"`
+	// Blocks have the same words as plain text. Slack's markup has no escape for *, _, ~, ` or :emoji:.
+	Blocks []chatBlock `json:"blocks"`
+}
+
+type chatBlock struct {
+	Type     string     `json:"type"`
+	Text     chatText   `json:"text,omitzero"`
+	Elements []chatText `json:"elements,omitempty"`
+}
+
+type chatText struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji *bool  `json:"emoji,omitempty"`
+}
+
+// Chat words a notice for a chat, with a link to the dashboard.
+func Chat(n Notice, dashboardURL string) ChatMessage {
+	words, link := escapeChat(n.line()), "<"+dashboardURL+n.path()+"|Open in Heddle>"
+	return ChatMessage{Text: words + " " + link, Blocks: []chatBlock{
+		{Type: "section", Text: chatText{Type: "plain_text", Text: words, Emoji: new(false)}},
+		{Type: "context", Elements: []chatText{{Type: "mrkdwn", Text: link}}},
+	}}
+}
+
+func (n Notice) line() string {
 	line := n.headline()
 	if n.Project != "" {
 		line += " in " + n.Project
@@ -40,7 +67,7 @@ func ChatLine(n Notice, dashboardURL string) string {
 	if detail := clip(n.detail(), maxDetailRunes); detail != "" {
 		line += " — " + detail
 	}
-	return escapeChat(line) + " <" + dashboardURL + n.path() + "|Open in Heddle>"
+	return line
 }
 
 func (n Notice) headline() string {
@@ -48,18 +75,25 @@ func (n Notice) headline() string {
 	case n.Facts.Item != nil:
 		return "Needs a person (" + n.Facts.Item.Kind + ")"
 	case n.Kind == event.ProjectFinished:
-		return "Work finished"
+		return "Work finished (" + n.Facts.Outcome + ")"
 	}
 	noun := n.Kind.Noun()
 	return strings.ToUpper(noun[:1]) + noun[1:] + " " + strings.ReplaceAll(n.Kind.Verb(), "-", " ")
 }
 
-// detail leaves out the words of a finished project's event, which would repeat the headline.
+// timestamp finds a time as details give it.
+var timestamp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)Z\b`) })
+
+// detail leaves out the words that would repeat the headline or the subject.
 func (n Notice) detail() string {
-	if c := n.Facts.Counts; c != nil {
-		return fmt.Sprintf("%s: %d closed, %d failed, %d open; %d in the inbox", n.Facts.Outcome, c.Closed, c.Failed, c.Open, c.Inbox)
+	if n.Facts.Counts != nil {
+		return n.Facts.Counts.Describe()
 	}
-	return n.Detail
+	detail := n.Detail
+	if opening, rest, found := strings.Cut(detail, ": "); found && strings.EqualFold(opening, n.subject()) {
+		detail = rest
+	}
+	return timestamp().ReplaceAllString(detail, "$1 $2 UTC")
 }
 
 // subject names the thing that the notice is about.

@@ -1,6 +1,7 @@
 package webhook_test
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -22,14 +23,18 @@ func TestALineSaysWhatHappenedAndLinksToItsPage(t *testing.T) {
 		"Change landed in shop: a-1 “[ui] Cart” <https://h/projects/shop/changes/7|Open in Heddle>": {
 			Kind: "change.landed", Project: "shop", BeadID: "a-1", Facts: event.Facts{Title: "[ui] Cart", ChangeID: 7},
 		},
-		"Work finished in shop — waiting: 3 closed, 0 failed, 2 open; 1 in the inbox <https://h/projects/shop|Open in Heddle>": {
-			Kind: event.ProjectFinished, Project: "shop", Facts: event.Facts{Outcome: "waiting", Counts: &event.Counts{Closed: 3, Open: 2, Inbox: 1}},
+		"Work finished (waiting) in shop — 1 bead closed. Remaining: 2 open, 1 in the inbox <https://h/projects/shop|Open in Heddle>": {
+			Kind: event.ProjectFinished, Project: "shop", Facts: event.Facts{Outcome: "waiting", Counts: &event.Counts{Closed: 3, NewlyClosed: 1, Open: 2, Inbox: 1}},
+		},
+		"Needs a person (stuck): Agent a1 is offline — it last reported at 2030-01-31 09:54:52 UTC <https://h/agents/a1|Open in Heddle>": {
+			Kind: event.InboxAdded, AgentID: "a1", Detail: "agent a1 is offline: it last reported at 2030-01-31T09:54:52Z",
+			Facts: event.Facts{Item: &event.Item{Kind: "stuck", Title: "Agent a1 is offline"}},
 		},
 		"Run ended: run 4 “load” — failed <https://h/runs/4|Open in Heddle>": {Kind: "run.ended", RunID: 4, Detail: "failed", Facts: event.Facts{Title: "load"}},
 		"Agent offline: lab-3 <https://h/agents/lab-3|Open in Heddle>":       {Kind: "agent.offline", AgentID: "lab-3"},
 		"Bead deleted in shop: a-1 <https://h/projects/shop|Open in Heddle>": {Kind: "bead.deleted", Project: "shop", BeadID: "a-1"},
 	} {
-		if got := webhook.ChatLine(n, "https://h"); got != want {
+		if got := webhook.Chat(n, "https://h").Text; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -53,10 +58,47 @@ func TestNoTextCanMentionAnybodyOrForgeALink(t *testing.T) {
 	ignored := strings.NewReplacer("\u200b", "", "\u0300", "")
 	for range 3000 {
 		n := webhook.Notice{Kind: event.InboxAdded, Project: "shop", BeadID: text(), Detail: text(), Facts: event.Facts{Item: &event.Item{Kind: "failed", Title: text()}}}
-		line := webhook.ChatLine(n, "https://h")
+		line := webhook.Chat(n, "https://h").Text
 		match := oneLineAndLink.FindStringSubmatch(line)
 		if match == nil || strings.Contains(entities.Replace(line), "&") || strings.Contains(ignored.Replace(line), "](") || utf8.RuneCountInString(match[1]) > 1700 {
 			t.Fatalf("%+v gave %q", n, line)
+		}
+	}
+}
+
+func TestSlackGetsUsersTextAsPlainTextAndOnlyTheLinkAsMarkup(t *testing.T) {
+	message := webhook.Chat(webhook.Notice{Kind: "bead.created", Project: "shop", BeadID: "a", Detail: "*Fix* __init__.py :fire: <!here>"}, "https://h")
+	var got strings.Builder
+	encoder := json.NewEncoder(&got)
+	encoder.SetEscapeHTML(false)
+	const want = `[{"type":"section","text":{"type":"plain_text","text":"Bead created in shop: a — *Fix* __init__.py :fire: &lt;!here&gt;","emoji":false}},` +
+		`{"type":"context","elements":[{"type":"mrkdwn","text":"<https://h/projects/shop/beads/a|Open in Heddle>"}]}]` + "\n"
+	if err := encoder.Encode(message.Blocks); err != nil || got.String() != want {
+		t.Errorf("got %s, %v", &got, err)
+	}
+}
+
+func TestAChatIsSparedOnlyWhatAnotherOfItsEventsTellsIt(t *testing.T) {
+	offline := webhook.Notice{Kind: "agent.offline", AgentID: "a1"}
+	ofRun := func(kind string) webhook.Notice {
+		return webhook.Notice{Kind: event.InboxAdded, RunID: 1, Facts: event.Facts{Item: &event.Item{Kind: kind}}}
+	}
+	all := webhook.DefaultKinds("")
+	for name, c := range map[string]struct {
+		to      webhook.Subscription
+		notice  webhook.Notice
+		repeats bool
+	}{
+		"an offline agent":                  {webhook.Subscription{Format: webhook.Slack, Kinds: all}, offline, true},
+		"a failed run's item":               {webhook.Subscription{Format: webhook.Slack, Kinds: all}, ofRun("failed"), true},
+		"a stuck run's item":                {webhook.Subscription{Format: webhook.Slack, Kinds: all}, ofRun("stuck"), false},
+		"to a program":                      {webhook.Subscription{Format: webhook.JSON, Kinds: all}, offline, false},
+		"with no items":                     {webhook.Subscription{Format: webhook.Slack, Kinds: []event.Kind{"agent.offline"}}, offline, false},
+		"with only one project's items":     {webhook.Subscription{Format: webhook.Slack, Kinds: all, Project: "shop"}, offline, false},
+		"a failed run's item, with no ends": {webhook.Subscription{Format: webhook.Slack, Kinds: []event.Kind{event.InboxAdded}}, ofRun("failed"), false},
+	} {
+		if got := c.to.Repeats(c.notice); got != c.repeats {
+			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }

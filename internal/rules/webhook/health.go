@@ -17,6 +17,9 @@ const (
 	// outageFailures is how many failures in a row show that the receiver, and not one event, was at fault.
 	outageFailures = 3
 
+	// patience is how long a command that is about to take its replica with it waits for a receiver's next success.
+	patience = 10 * time.Second
+
 	// giveUpAfter is how long an event waits for a receiver.
 	giveUpAfter = 7 * 24 * time.Hour
 	// giveUpFailures must also have been counted against the event or, in a row, against its receiver.
@@ -170,6 +173,15 @@ func (q Queue) Next(now time.Time) (Call, bool) {
 		return first, true
 	}
 	return retry, true
+}
+
+// WorthWaiting reports whether a command that has waited for the queue since some time should go on waiting. It should while calls
+// succeed, or one is made soon after the last success. It should not for a receiver that is in the inbox and refuses new events too.
+func (q Queue) WorthWaiting(since, now time.Time) bool {
+	q.LeasedUntil = time.Time{} // The call that is under way may end at any moment.
+	next, waiting := q.Next(now)
+	dead := q.Health.Stuck() && q.Health.FirstTryFailures > 0
+	return waiting && !dead && next.At.Before(later(since, q.Health.DeliveredAt).Add(patience))
 }
 
 func later(a, b time.Time) time.Time {

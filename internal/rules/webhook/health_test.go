@@ -147,3 +147,25 @@ func TestRetryAfterHoldsBackEveryEventForUpToAnHour(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandWaitsWhileCallsSucceedAndBrieflyWhileTheyFail(t *testing.T) {
+	at := func(seconds time.Duration) time.Time { return epoch.Add(seconds * time.Second) }
+	for name, c := range map[string]struct {
+		queue webhook.Queue
+		now   time.Time
+		waits bool
+	}{
+		"nothing is left":          {webhook.Queue{}, at(0), false},
+		"a call is under way":      {webhook.Queue{HasUntried: true, LeasedUntil: at(13)}, at(9), true},
+		"that call hangs":          {webhook.Queue{HasUntried: true, LeasedUntil: at(13)}, at(10), false},
+		"calls go on succeeding":   {webhook.Queue{HasUntried: true, Health: webhook.Health{DeliveredAt: at(599)}}, at(600), true},
+		"a retry comes soon":       {webhook.Queue{FirstRetryAt: at(7), Health: webhook.Health{FirstTryFailures: 1}}, at(3), true},
+		"the retry comes too late": {webhook.Queue{FirstRetryAt: at(15), Health: webhook.Health{FirstTryFailures: 1}}, at(7), false},
+		"the receiver is dead":     {webhook.Queue{HasUntried: true, Health: webhook.Health{FirstTryFailures: 1, StuckSince: at(-60)}}, at(0), false},
+		"it refuses one old event": {webhook.Queue{HasUntried: true, FirstRetryAt: at(200), Health: webhook.Health{Failures: 5, StuckSince: at(-60)}}, at(0), true},
+	} {
+		if got := c.queue.WorthWaiting(epoch, c.now); got != c.waits {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}

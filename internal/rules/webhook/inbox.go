@@ -30,6 +30,15 @@ func Item(id string, s Subscription, h Health, pending int) inbox.Item {
 	return item
 }
 
+// DescribeUndelivered says what a replica leaves for a webhook as it stops.
+func DescribeUndelivered(id string, s Subscription, h Health, pending int) string {
+	text := fmt.Sprintf("webhook %s to %s has yet to get %s", id, Origin(s.URL), countEvents(pending))
+	if h.LastError != "" {
+		text += " (" + h.LastError + ")"
+	}
+	return text
+}
+
 // OfItem returns the webhook that an item's id is about, or "".
 func OfItem(itemID string) string {
 	parts := strings.Split(itemID, ":")

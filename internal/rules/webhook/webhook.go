@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -104,6 +105,20 @@ func isFleetWide(kind event.Kind) bool { return kind.Noun() == "agent" || kind.N
 // project, so a project's webhook that names one of their kinds gets all such events.
 func (s Subscription) Takes(kind event.Kind, project string) bool {
 	return slices.Contains(s.Kinds, kind) && (s.Project == "" || s.Project == project || project == "" && isFleetWide(kind))
+}
+
+// Repeats reports whether a notice would only tell a chat again what another event that it takes does. A program gets both.
+// Of an offline agent the chat gets the item, which says what to do, and which a quick restart or a disabled agent does not cause.
+func (s Subscription) Repeats(n Notice) bool {
+	switch {
+	case s.Format != Slack:
+		return false
+	case n.Kind == "agent.offline":
+		return s.Takes(event.InboxAdded, "")
+	case n.Facts.Item != nil && n.RunID != 0:
+		return n.Facts.Item.Kind == string(inbox.Failed) && s.Takes("run.ended", "")
+	}
+	return false
 }
 
 // Origin is the part of a receiver's URL that anybody may see: its scheme, host and port.

@@ -27,6 +27,7 @@ var (
 	cleanupQueue     = describe("heddle_cleanup_queue", "Peers that have ended or were told to stop, and whose removal is not yet confirmed.")
 	runsByState      = describe("heddle_runs", "Runs that have not ended, by state.", "state")
 	beadsToDispatch  = describe("heddle_beads_dispatchable", "Beads that the dispatcher would take.", "project")
+	webhooksFailing  = describe("heddle_webhooks_failing", "Webhooks whose deliveries have failed for long enough to be in the inbox.")
 )
 
 // scrapeTimeout is well inside Prometheus's default time-out, so that a hung database shows as one.
@@ -50,7 +51,7 @@ func (m *Metrics) readGauges(ctx context.Context) (read gauges, err error) {
 	defer cancel()
 	err = m.db.Read(ctx, func(tx *db.Tx) error {
 		read = nil
-		for _, reader := range []func(context.Context, *db.Tx, *gauges) error{m.readAgents, readPeers, readRuns, readQueues} {
+		for _, reader := range []func(context.Context, *db.Tx, *gauges) error{m.readAgents, readPeers, readRuns, readQueues, readWebhooks} {
 			if err := reader(ctx, tx, &read); err != nil {
 				return err
 			}
@@ -108,5 +109,15 @@ func readQueues(ctx context.Context, tx *db.Tx, g *gauges) error {
 	for _, row := range rows {
 		g.add(beadsToDispatch, row.Beads, row.Name)
 	}
+	return err
+}
+
+func readWebhooks(ctx context.Context, tx *db.Tx, g *gauges) error {
+	rows, err := tx.WebhookListQueues(ctx, "")
+	failing := 0
+	for _, row := range rows {
+		failing += boolValue(row.Webhook.Health.Stuck())
+	}
+	g.add(webhooksFailing, failing)
 	return err
 }

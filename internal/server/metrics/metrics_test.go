@@ -49,6 +49,8 @@ func TestAScrapeCountsTheFleet(t *testing.T) {
 	c.Put("/agents/a/capacity", `{"capacity": 3}`).OK()
 	c.Post("/projects/p/apply", `{"settings": {}, "beads": [{"id": "first", "title": "1"}, {"title": "2", "dependsOn": ["first"]}]}`).OK()
 	c.Pass()
+	testkit.Must(c.Connect().Exec(t.Context(), `INSERT INTO webhooks (id, url, secret, kinds, project, format, dashboard_url, created_at, cursor_position, cursor_n, health)
+		SELECT id, '', '', '{}', '', 'json', '', now(), 9e18, 0, health::jsonb FROM (VALUES ('ok', '{}'), ('dead', '{"stuckSince": "2020-01-01T00:00:00Z"}')) hooks (id, health)`))
 
 	_, text := scrape(c, c.Grant(`{"role": "reader"}`).Token)
 	wantLines(t, text,
@@ -56,7 +58,7 @@ func TestAScrapeCountsTheFleet(t *testing.T) {
 		`heddle_agent_occupied{agent="a"} 5`, `heddle_agent_online{agent="a"} 1`, `heddle_agent_enabled{agent="b"} 0`,
 		`heddle_peers{state="reserved"} 2`, `heddle_peers{state="starting"} 0`, `heddle_peers{state="running"} 2`, `heddle_peers{state="exited"} 1`,
 		`heddle_cleanup_queue 2`, `heddle_runs{state="running"} 1`, `heddle_beads_dispatchable{project="p"} 1`,
-		`heddle_peers_reserved_total 5`, `heddle_placement_latency_seconds_count 1`, `heddle_database_up 1`,
+		`heddle_peers_reserved_total 5`, `heddle_placement_latency_seconds_count 1`, `heddle_database_up 1`, `heddle_webhooks_failing 1`,
 	)
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("Prometheus's linter: %v %v", problems, err)

@@ -1,9 +1,11 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -23,39 +25,60 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 	if state.LastWorkAt.Equal(l.stored.FinishedWorkAt) && !landedSince {
 		return nil
 	}
-	if busy, err := isPlainlyBusy(ctx, v, items); err != nil || busy {
+	// A controller that has agents of its own is the only replica, so dispatch ends with it.
+	dispatching := v.Project.Dispatching() && (l.occasion != atShutdown || len(w.triage.Fleet.OwnAgents) == 0)
+	if busy, err := isPlainlyBusy(ctx, v, items, dispatching); err != nil || busy {
 		return err
 	}
-	work, err := w.readWork(ctx, v, l, items)
+	work, err := w.readWork(ctx, v, l, items, dispatching)
 	if err != nil {
 		return err
 	}
-	outcome, detail := work.Finish()
-	if outcome == "" {
+	if outcome, _ := work.Finish(); outcome == "" {
 		if !work.Held { // With no agent, nothing else would have the merge queue find that it has no host.
 			l.dueBy(branch.DueAt)
 		}
 		return nil
 	}
-	l.next.FinishedWorkAt, l.next.FinishedCommit = state.LastWorkAt, branch.LastLanded
+	ended, err := countEnded(ctx, v, l)
+	if err != nil {
+		return err
+	}
+	quietAt := cmp.Or(ended.LastAt, state.LastWorkAt).Add(event.QuietTime)
+	if dispatching && !v.Project.Leased() && l.occasion == routine && quietAt.After(l.now) {
+		l.dueBy(quietAt)
+		return nil
+	}
+	work.Counts.NewlyClosed, work.Counts.NewlyFailed = ended.Closed, ended.Failed
+	outcome, detail := work.Finish()
+	l.next.FinishedAt, l.next.FinishedWorkAt, l.next.FinishedCommit = l.now, state.LastWorkAt, branch.LastLanded
 	l.finished = &events.Event{Kind: event.ProjectFinished, Actor: events.System, Detail: detail, Facts: &event.Facts{Outcome: outcome, Counts: &work.Counts}}
 	return nil
 }
 
+// countEnded counts what has ended since the project's work last finished, in the part of it that is being dispatched.
+func countEnded(ctx context.Context, v *graph.View, l *look) (*db.WatchCountEndedRow, error) {
+	family, err := v.Family(ctx, v.Project.Rules().Only())
+	if err != nil {
+		return nil, err
+	}
+	return v.Tx.WatchCountEnded(ctx, db.WatchCountEndedParams{ProjectID: v.Project.ID, Scope: family, Since: cmp.Or(l.stored.FinishedAt, v.Project.CreatedAt), Now: l.now})
+}
+
 // isPlainlyBusy spares most looks the count of the project's beads: it has an attempt, or is between two.
-func isPlainlyBusy(ctx context.Context, v *graph.View, items []inbox.Item) (bool, error) {
+func isPlainlyBusy(ctx context.Context, v *graph.View, items []inbox.Item, dispatching bool) (bool, error) {
 	running, err := v.Tx.WatchAnyAttempt(ctx, v.Project.ID)
 	if err != nil || running {
 		return running, err
 	}
-	if !v.Project.Dispatching() || v.Project.Rules().Only() != "" || slices.ContainsFunc(items, func(item inbox.Item) bool { return item.HoldsWork }) {
+	if !dispatching || v.Project.Rules().Only() != "" || slices.ContainsFunc(items, func(item inbox.Item) bool { return item.HoldsWork }) {
 		return false, nil
 	}
 	return v.Tx.WatchAnyWorkQueued(ctx, v.Project.ID, v.Now)
 }
 
 // readWork reads the part of the project that is being dispatched, which is all of it unless a lease names a bead.
-func (w *Watcher) readWork(ctx context.Context, v *graph.View, l *look, items []inbox.Item) (work event.Work, err error) {
+func (w *Watcher) readWork(ctx context.Context, v *graph.View, l *look, items []inbox.Item, dispatching bool) (work event.Work, err error) {
 	only := v.Project.Rules().Only()
 	p, err := w.triage.Scheduler.ProgressOf(ctx, v, only)
 	switch {
@@ -74,6 +97,6 @@ func (w *Watcher) readWork(ctx context.Context, v *graph.View, l *look, items []
 	}
 	return event.Work{
 		Counts:   event.Counts{Closed: p.Done, Failed: p.Failed, Open: p.Running + p.Dispatchable + p.Retrying + p.Waiting, Inbox: len(items)},
-		UnderWay: p.UnderWay(), Settled: p.Settled, Stalled: p.Stalled, Dispatching: v.Project.Dispatching(), Held: len(holding) > 0,
+		UnderWay: p.UnderWay(), Settled: p.Settled, Stalled: p.Stalled, Dispatching: dispatching, Held: len(holding) > 0,
 	}, nil
 }

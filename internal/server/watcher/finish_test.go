@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 )
@@ -20,17 +21,38 @@ func TestWorkFinishesOnceAndAgainOnlyAfterMoreHasRun(t *testing.T) {
 	s.Get(finished).Has("items.#", 0)
 
 	agent.Sync(b.Exit(0))
-	s.Await(finished, "items.#.outcome", []string{"completed"}, "items.0.project", "p", "items.0.detail", "its work has finished: 2 closed",
-		"items.0.counts", map[string]int{"closed": 2, "failed": 0, "open": 0, "inbox": 0})
+	s.Await(finished, "items.#.outcome", []string{"completed"}, "items.0.project", "p", "items.0.detail", "its work has finished: 2 beads closed",
+		"items.0.counts", map[string]int{"closed": 2, "failed": 0, "open": 0, "inbox": 0, "newlyClosed": 2, "newlyFailed": 0})
 	s.create("idea", `"labels": ["no-dispatch"]`)
 	s.lookedAt()
 	s.Get(finished).Has("items.#", 1)
 
 	s.create("c")
 	agent.Sync(agent.Begin("c").Exit(3))
-	s.Await(finished, "items.#.outcome", []string{"completed", "failed"}, "items.1.counts", map[string]int{"closed": 2, "failed": 1, "open": 1, "inbox": 1})
+	s.Await(finished, "items.#.outcome", []string{"completed", "failed"},
+		"items.1.counts", map[string]int{"closed": 2, "failed": 1, "open": 1, "inbox": 1, "newlyClosed": 0, "newlyFailed": 1})
 	s.Get("/events?project=p&bead=c&kind=attempt.started,bead.failed").Has("items.#.attempt", []int{1, 1}, "items.1.outcome", "failed", "items.1.exitCode", 3)
 	s.Get("/events?project=p&bead=a&kind=bead.closed").Has("items.0.outcome", "succeeded", "items.0.exitCode", 0)
+}
+
+func TestAnEarlierFailureOrACanceledBeadDoesNotFailALaterSuccess(t *testing.T) {
+	s := start(t, controllertest.Options{}, dispatching)
+	agent := s.Agent("host", 2)
+	s.create("bad")
+	agent.Sync(agent.Begin("bad").Exit(3))
+	s.Await(project+"/progress", "settled", true)
+	s.lookedAt()
+
+	s.create("good")
+	s.create("unwanted")
+	good, unwanted := agent.Begin("good"), agent.Begin("unwanted")
+	s.Post(project+"/beads/unwanted/cancel", nil).OK()
+	agent.Sync(unwanted.Exit(143), good.Exit(0))
+	events := s.Await(finished, "items.#.outcome", []string{"failed", "completed"},
+		"items.1.detail", "its work has finished: 1 bead closed. Remaining: 2 failed or canceled earlier, 1 in the inbox")
+	if rested := events.Get("items.1.at").Time().Sub(s.Get(project + "/beads/good").Get("closedAt").Time()); rested < event.QuietTime {
+		t.Errorf("it was announced only %s after the last step, which another might have followed", rested)
+	}
 }
 
 func TestWorkHasNotFinishedWhileARetryIsPending(t *testing.T) {

@@ -2,6 +2,9 @@ package watcher_test
 
 import (
 	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -120,6 +123,29 @@ func TestAProjectThatCannotBeReadKeepsNoOtherFromItsEvents(t *testing.T) {
 	s.Await(added, "items.#.item.id", []string{"worker:q:typo:unplaceable"})
 }
 
+func TestAProjectWhoseLockIsHeldKeepsNoOtherFromItsEvents(t *testing.T) {
+	log := testkit.Must(os.Create(filepath.Join(t.TempDir(), "log")))
+	defer log.Close()
+	s := start(t, controllertest.Options{Log: slog.NewTextHandler(log, nil)}, `{`+workers+`}`)
+	s.Put("/projects/q", `{`+workers+`}`).OK()
+	const unplaceable = `{"id": "a", "title": "A", "labels": ["worker:typo"]}`
+	s.Post(project+"/beads", unplaceable).OK()
+	conn := s.Connect()
+	testkit.Must(conn.Exec(t.Context(), `UPDATE projects SET expires_at = now() WHERE name = 'p'`)) // A read must now take its lock first.
+	holder := testkit.Must(conn.Begin(t.Context()))
+	testkit.Must(holder.Exec(t.Context(), `SELECT FROM projects WHERE name = 'p' FOR UPDATE`))
+
+	s.Post("/projects/q/beads", unplaceable).OK()
+	s.Await(added, "items.#.project", []string{"q"})
+	if err := holder.Rollback(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.Await(added, "items.#.project", []string{"q", "p"})
+	if text := string(testkit.Must(os.ReadFile(log.Name()))); strings.Contains(text, "cannot be announced") {
+		t.Errorf("a look waited for the lock until it timed out:\n%s", text)
+	}
+}
+
 func TestAnItemIsAnnouncedOnlyOnceItsEventCanBeStored(t *testing.T) {
 	s := start(t, controllertest.Options{}, dispatching)
 	conn := s.Connect()
@@ -132,12 +158,13 @@ func TestAnItemIsAnnouncedOnlyOnceItsEventCanBeStored(t *testing.T) {
 	testkit.Must(conn.Exec(t.Context(), `ALTER TABLE events DROP CONSTRAINT refuse`))
 	s.Replicas[0].Start()
 	s.Await(added, "items.#.beadId", []string{"bad"})
-	s.Get(finished).Has("items.#.outcome", []string{"failed"})
+	s.Await(finished, "items.#.outcome", []string{"failed"})
 }
 
 func TestAnIdleReplicaGoesQuietWithItemsInItsInbox(t *testing.T) {
 	s := start(t, controllertest.Options{OnlineWindow: time.Second}, dispatching)
 	s.create("a")
+	s.Await(added, "items.#", 1)
 	conn := s.Connect()
 	testkit.Eventually(t, func() error {
 		const lastUse = `SELECT clock_timestamp() - state_change, query FROM pg_stat_activity

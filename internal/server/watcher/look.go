@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// lookTimeout keeps a project whose lock is held for long from holding up the others.
+	// lookTimeout bounds a look at a project that is very large, or whose statements hang.
 	lookTimeout = 30 * time.Second
 	// maxRaces is how often a look is made again because another was stored first. After that, it is left to the next round.
 	maxRaces = 3
@@ -27,6 +27,7 @@ const (
 type look struct {
 	projectID int64 // 0 for the fleet
 	project   string
+	occasion  occasion
 	// stored was read no later than the items. If it is still stored when this look is, no later look has been.
 	stored, next db.Watch
 	seen         inbox.Seen
@@ -37,8 +38,8 @@ type look struct {
 	finished *events.Event
 }
 
-func (w *Watcher) begin(ctx context.Context, tx *db.Tx, projectID int64, now time.Time) (*look, error) {
-	l := &look{projectID: projectID, now: now}
+func (w *Watcher) begin(ctx context.Context, tx *db.Tx, projectID int64, now time.Time, o occasion) (*look, error) {
+	l := &look{projectID: projectID, now: now, occasion: o}
 	row, err := tx.WatchGet(ctx, projectID)
 	switch {
 	case err == nil:
@@ -58,8 +59,8 @@ func (w *Watcher) begin(ctx context.Context, tx *db.Tx, projectID int64, now tim
 	return l, nil
 }
 
-func (l *look) compare(items []inbox.Item, last bool) (err error) {
-	l.added, l.seen = l.seen.Compare(inbox.Look{Items: items, Now: l.now, Last: last, AgentsInDoubt: l.inDoubt, NewsFrom: l.stored.UpgradedAt})
+func (l *look) compare(items []inbox.Item) (err error) {
+	l.added, l.seen = l.seen.Compare(inbox.Look{Items: items, Now: l.now, Last: l.occasion != routine, AgentsInDoubt: l.inDoubt, NewsFrom: l.stored.UpgradedAt})
 	if l.seen.Pending() {
 		l.dueBy(l.now.Add(inbox.StuckGrace))
 	}
@@ -85,7 +86,7 @@ func (w *Watcher) lookAtFleet(ctx context.Context, position int64, s scope) erro
 			if err != nil {
 				return err
 			}
-			l, err = w.begin(ctx, tx, 0, now)
+			l, err = w.begin(ctx, tx, 0, now, s.occasion)
 			return err
 		})
 		if err != nil {
@@ -99,19 +100,24 @@ func (w *Watcher) lookAtFleet(ctx context.Context, position int64, s scope) erro
 		if err != nil {
 			return nil, err
 		}
-		return l, l.compare(items, s.last)
+		return l, l.compare(items)
 	})
 }
 
-func (w *Watcher) lookAtProject(ctx context.Context, p *db.WatchListProjectsRow, last bool) error {
+func (w *Watcher) lookAtProject(ctx context.Context, p *db.WatchListProjectsRow, o occasion) error {
 	err := w.lookAndStore(ctx, func(ctx context.Context) (*look, error) {
+		if o == routine {
+			if postponed, err := w.postponeIfLocked(ctx, p.ID); err != nil || postponed {
+				return nil, err
+			}
+		}
 		return graph.ReadValue(ctx, w.triage.Graph, p.Name, func(v *graph.View) (*look, error) {
-			l, err := w.begin(ctx, v.Tx, v.Project.ID, v.Now)
+			l, err := w.begin(ctx, v.Tx, v.Project.ID, v.Now, o)
 			if err != nil {
 				return nil, err
 			}
 			l.project, l.next.SeenPosition = p.Name, p.Position
-			return l, w.readProject(ctx, v, l, last)
+			return l, w.readProject(ctx, v, l)
 		})
 	})
 	if deletedMeanwhile := problem.Code(err) == "project_not_found"; deletedMeanwhile {
@@ -120,12 +126,24 @@ func (w *Watcher) lookAtProject(ctx context.Context, p *db.WatchListProjectsRow,
 	return err
 }
 
-func (w *Watcher) readProject(ctx context.Context, v *graph.View, l *look, last bool) error {
+// postponeIfLocked leaves a project to the next round if reading it would wait for its lock, and so hold up the others.
+func (w *Watcher) postponeIfLocked(ctx context.Context, projectID int64) (locked bool, err error) {
+	err = w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
+		locked, err = tx.WatchReadWouldWait(ctx, projectID)
+		return err
+	})
+	if locked {
+		w.Wake()
+	}
+	return locked, err
+}
+
+func (w *Watcher) readProject(ctx context.Context, v *graph.View, l *look) error {
 	items, err := w.triage.OfProject(ctx, v, "")
 	if err != nil {
 		return err
 	}
-	if err := l.compare(items, last); err != nil {
+	if err := l.compare(items); err != nil {
 		return err
 	}
 	due, err := v.Tx.WatchProjectDue(ctx, v.Project.ID, v.Now, w.triage.Fleet.LostAfter.Seconds())
@@ -164,7 +182,7 @@ func (w *Watcher) store(ctx context.Context, l *look) (stored bool, err error) {
 	err = w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		rows, err := tx.WatchPut(ctx, db.WatchPutParams{
 			ProjectID: l.projectID, Generation: l.stored.Generation, SeenPosition: l.next.SeenPosition, SeenItems: l.next.SeenItems, DueAt: l.next.DueAt,
-			FinishedWorkAt: l.next.FinishedWorkAt, FinishedCommit: l.next.FinishedCommit,
+			FinishedAt: l.next.FinishedAt, FinishedWorkAt: l.next.FinishedWorkAt, FinishedCommit: l.next.FinishedCommit,
 		})
 		stored = rows > 0
 		if err != nil || !stored {

@@ -122,13 +122,13 @@ func restAfter(took, least time.Duration, factor int) time.Duration {
 // LastLook announces at once what this replica's changes have led to. It is for a shutdown, since a local stack has no other replica.
 func (w *Watcher) LastLook(ctx context.Context) {
 	if w.active.Load() {
-		w.lookNow(ctx, scope{sweep: true, last: true})
+		w.lookNow(ctx, scope{sweep: true, occasion: atShutdown})
 	}
 }
 
 // LastLookAt is LastLook for a project whose lease is about to end. Only the lease says which of its work was to be done.
 func (w *Watcher) LastLookAt(ctx context.Context, project string) {
-	w.lookNow(ctx, scope{sweep: true, last: true, project: project})
+	w.lookNow(ctx, scope{sweep: true, occasion: atLeaseEnd, project: project})
 }
 
 func (w *Watcher) lookNow(ctx context.Context, s scope) {
@@ -137,11 +137,20 @@ func (w *Watcher) lookNow(ctx context.Context, s scope) {
 	w.failures.Record(ctx, w.round(ctx, s).err)
 }
 
+// occasion says why a round is made. Only after a routine one is another sure to follow, so the others leave nothing for later.
+type occasion int
+
+const (
+	routine occasion = iota
+	atLeaseEnd
+	atShutdown
+)
+
 // scope says what a round looks at.
 type scope struct {
-	sweep   bool
-	last    bool
-	project string // "" stands for all, and the fleet.
+	sweep    bool
+	occasion occasion
+	project  string // "" stands for all, and the fleet.
 }
 
 // roundResult says when the next round should be.
@@ -171,7 +180,7 @@ func (w *Watcher) round(ctx context.Context, s scope) (r roundResult) {
 			continue
 		}
 		lookBegan := time.Now()
-		if err := w.lookAtProject(ctx, p, s.last); err != nil { // One project's error keeps no other from its events.
+		if err := w.lookAtProject(ctx, p, s.occasion); err != nil { // One project's error keeps no other from its events.
 			r.err = cmp.Or(r.err, fmt.Errorf("project %s: %w", p.Name, err))
 		}
 		if !changed {

@@ -103,11 +103,7 @@ func (d *Deliverer) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		wait, err := d.look(ctx)
 		d.failures.Record(ctx, err)
-		gap := unusedGap
-		if !d.unused.Load() {
-			gap = busyGap
-			wait = min(wait, max(minIdleWait, time.Since(d.started)-time.Duration(d.activeAt.Load())))
-		}
+		wait, gap := d.pace(wait, time.Now())
 		// A wake-up counts only once the gap has passed.
 		due, rested := time.After(wait), time.After(gap)
 		var wake <-chan struct{}
@@ -124,6 +120,15 @@ func (d *Deliverer) run(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// pace gives the time until the next look if nothing wakes the replica, and the least time until then if something does.
+func (d *Deliverer) pace(untilDue time.Duration, now time.Time) (wait, gap time.Duration) {
+	if d.unused.Load() {
+		return untilDue, unusedGap
+	}
+	idle := now.Sub(d.started) - time.Duration(d.activeAt.Load())
+	return min(untilDue, max(minIdleWait, idle)), busyGap
 }
 
 // look queues a page of new events, starts the calls that are due, and returns the time until there is more to do.

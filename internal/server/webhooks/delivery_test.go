@@ -14,7 +14,10 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/programs/controller"
+	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/retention"
+	"github.com/heddle-run/heddle/internal/server/wake"
+	"github.com/heddle-run/heddle/internal/server/webhooks"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/hooktest"
@@ -146,6 +149,34 @@ func TestAReplicaDeliversItsLastEventsBeforeItStops(t *testing.T) {
 	s.Replicas[0].Stop()
 	if got := h.Taken(beadID); !slices.Equal(got, []string{"a", "b"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAReplicaWithAWebhookAndNothingDueGoesQuiet(t *testing.T) {
+	s := newSite(t, controllertest.Options{Configure: func(cfg *controller.Config) { cfg.Webhooks.Linger = testkit.Timeout }})
+	h := s.subscribe(accept, client.NewWebhook{})
+	s.create("a")
+	s.Post("/projects/p/beads/a/close", nil).OK() // Its cursor must also pass an event that it does not take.
+	s.Replicas[0].Stop()
+	h.AwaitTaken(beadID, "a")
+
+	database, logger := testkit.Must(db.Open(t.Context(), s.DatabaseURL)), slog.New(slog.DiscardHandler)
+	defer database.Close()
+	d := webhooks.NewDeliverer(webhooks.New(database, events.NewFeed(database), wake.New(database, logger), nil), webhooks.Timing{}, logger)
+	version := func() (xmin string) {
+		if err := s.conn.QueryRow(t.Context(), `SELECT xmin::text FROM webhooks`).Scan(&xmin); err != nil {
+			t.Fatal(err)
+		}
+		return xmin
+	}
+	before := version()
+	for idle, want := range map[time.Duration]time.Duration{0: time.Second, time.Minute: time.Minute, time.Hour: 10 * time.Minute} {
+		if rest, err := d.RestAfterLook(t.Context(), idle); err != nil || rest != want {
+			t.Errorf("idle for %s, it looks again after %s, want %s: %v", idle, rest, want, err)
+		}
+	}
+	if version() != before {
+		t.Error("a look that found nothing wrote to the database")
 	}
 }
 

@@ -90,8 +90,8 @@ func moveCursor(ctx context.Context, tx *db.Tx, row *db.Webhook, to events.Curso
 func (w *Webhooks) insertDeliveries(ctx context.Context, tx *db.Tx, row *db.Webhook, entries []events.Entry) error {
 	s, batch := w.subscriptionOf(row), db.DeliveryInsertParams{WebhookID: row.ID}
 	for _, e := range entries {
-		routine := s.Format == webhook.Slack && e.Kind == "agent.offline" && slices.Contains(w.OwnAgents, e.AgentID)
-		if cursorOf(row).Before(e.Cursor) && s.Takes(e.Kind, e.Project) && !routine {
+		routine := e.Kind == "agent.offline" && e.Facts.Outcome == "shut-down" && slices.Contains(w.OwnAgents, e.AgentID)
+		if cursorOf(row).Before(e.Cursor) && s.Takes(e.Kind, e.Project) && !routine && !s.Repeats(noticeOf(e)) {
 			batch.Positions = append(batch.Positions, e.Cursor.Position)
 			batch.Ns = append(batch.Ns, int(e.Cursor.N))
 			batch.Bodies = append(batch.Bodies, w.body(s, e))
@@ -143,12 +143,15 @@ type payload struct {
 	Data      any        `json:"data"`
 }
 
+func noticeOf(e events.Entry) webhook.Notice {
+	return webhook.Notice{Kind: e.Kind, Detail: e.Detail, Project: e.Project, BeadID: e.BeadID, AgentID: e.AgentID, RunID: e.RunID, Facts: *e.Facts}
+}
+
 // body is what is posted for an event.
 func (w *Webhooks) body(s webhook.Subscription, e events.Entry) []byte {
 	var message any = payload{Type: e.Kind, Timestamp: e.At, Data: w.present(e)}
 	if s.Format == webhook.Slack {
-		notice := webhook.Notice{Kind: e.Kind, Detail: e.Detail, Project: e.Project, BeadID: e.BeadID, AgentID: e.AgentID, RunID: e.RunID, Facts: *e.Facts}
-		message = map[string]string{"text": webhook.ChatLine(notice, s.DashboardURL)}
+		message = webhook.Chat(noticeOf(e), s.DashboardURL)
 	}
 	text, _ := json.Marshal(message) // Strings, numbers and times from Postgres always encode.
 	return text

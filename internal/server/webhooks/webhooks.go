@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/event"
@@ -24,9 +25,9 @@ import (
 
 // Webhooks adds, lists, tests and removes webhooks.
 type Webhooks struct {
-	// MovingURL is the controller's present address, if its next start may have another. Links to it then follow it.
-	MovingURL string
-	// OwnAgents start and stop with the controller, so no chat is told that they have gone offline.
+	// MovingURL is the controller's present address, if its next start may have another. Links to it lead to DashboardURL instead.
+	MovingURL, DashboardURL string
+	// OwnAgents start and stop with the controller, so no webhook is told that they have shut down.
 	OwnAgents []string
 
 	db      *db.DB
@@ -49,21 +50,30 @@ type Webhook struct {
 	Health       webhook.Health
 	Pending      int       // It counts the events that wait to be delivered.
 	NextTryAt    time.Time // It is zero unless they wait after a failure.
+
+	queue webhook.Queue
 }
 
-// errMissing does not echo the id, which may be a URL or a secret, given by mistake.
-var errMissing = problem.New(problem.NotFound, "webhook_not_found", "no webhook has that id; the list of webhooks shows their ids")
+// WorthWaiting reports whether a command that has waited for its events since some time should go on. The database must share its clock.
+func (w Webhook) WorthWaiting(since time.Time) bool { return w.queue.WorthWaiting(since, time.Now()) }
 
-func orMissing(err error) error {
-	if errors.Is(err, db.ErrNoRows) {
-		return errMissing
+const idLength = 10
+
+// orMissing echoes only what may be a mistyped id. Anything else may be a URL or a secret, given by mistake.
+func orMissing(id string, err error) error {
+	if !errors.Is(err, db.ErrNoRows) {
+		return err
 	}
-	return err
+	named := "that id"
+	if len(id) <= idLength+2 && !strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		named = "the id " + id
+	}
+	return problem.New(problem.NotFound, "webhook_not_found", "no webhook has %s; the list of webhooks shows their ids", named)
 }
 
 func (w *Webhooks) subscriptionOf(row *db.Webhook) webhook.Subscription {
 	kinds := db.Map(row.Kinds, func(kind string) event.Kind { return event.Kind(kind) })
-	return webhook.Subscription{URL: row.URL, Kinds: kinds, Project: row.Project, Format: row.Format, DashboardURL: cmp.Or(row.DashboardURL, w.MovingURL)}
+	return webhook.Subscription{URL: row.URL, Kinds: kinds, Project: row.Project, Format: row.Format, DashboardURL: cmp.Or(row.DashboardURL, w.DashboardURL)}
 }
 
 func queueOf(row *db.WebhookListQueuesRow) webhook.Queue {
@@ -92,7 +102,7 @@ func (w *Webhooks) Create(ctx context.Context, request webhook.Request, key db.K
 		row, err := tx.WebhookGet(ctx, id)
 		created, secret = Webhook{ID: id, Subscription: w.subscriptionOf(row), CreatedAt: row.CreatedAt}, row.Secret
 		tx.AfterCommit(w.hub.Webhooks)
-		return orMissing(err)
+		return orMissing(id, err)
 	})
 	return created, secret, err
 }
@@ -117,7 +127,7 @@ func insert(ctx context.Context, tx *db.Tx, s webhook.Subscription, start events
 	if err != nil {
 		return "", err
 	}
-	id = strings.ToLower(rand.Text()[:10])
+	id = strings.ToLower(rand.Text()[:idLength])
 	if err := tx.WebhookInsert(ctx, db.WebhookInsertParams{
 		ID: id, URL: s.URL, Secret: signedpost.NewSecret(), Kinds: db.Map(s.Kinds, func(kind event.Kind) string { return string(kind) }),
 		Project: s.Project, Format: s.Format, DashboardURL: s.DashboardURL, CreatedAt: now, CursorPosition: start.Position, CursorN: int(start.N),
@@ -151,6 +161,15 @@ func (w *Webhooks) List(ctx context.Context, paging db.Paging) (page db.Page[Web
 	return db.PageOf(paging, all, func(hook Webhook) string { return hook.ID }), err
 }
 
+// Undelivered lists the webhooks that have yet to get an event that has been committed.
+func (w *Webhooks) Undelivered(ctx context.Context) ([]Webhook, error) {
+	if err := w.QueueAll(ctx); err != nil {
+		return nil, err
+	}
+	all, err := w.list(ctx, func(*db.Webhook) bool { return true })
+	return slices.DeleteFunc(all, func(hook Webhook) bool { return hook.Pending == 0 }), err
+}
+
 func (w *Webhooks) list(ctx context.Context, keep func(*db.Webhook) bool) (hooks []Webhook, err error) {
 	err = w.db.Read(ctx, func(tx *db.Tx) error {
 		rows, err := tx.WebhookListQueues(ctx, "")
@@ -161,8 +180,8 @@ func (w *Webhooks) list(ctx context.Context, keep func(*db.Webhook) bool) (hooks
 		hooks = make([]Webhook, len(rows))
 		for i, row := range rows {
 			stored := &row.Webhook
-			hooks[i] = Webhook{ID: stored.ID, Subscription: w.subscriptionOf(stored), CreatedAt: stored.CreatedAt, Health: stored.Health}
-			if next, waiting := queueOf(row).Next(row.Now); waiting && stored.Health.LastError != "" {
+			hooks[i] = Webhook{ID: stored.ID, Subscription: w.subscriptionOf(stored), CreatedAt: stored.CreatedAt, Health: stored.Health, queue: queueOf(row)}
+			if next, waiting := hooks[i].queue.Next(row.Now); waiting && stored.Health.LastError != "" {
 				hooks[i].NextTryAt = next.At
 			}
 			hooks[i].Pending, err = tx.DeliveryCount(ctx, stored.ID)
@@ -180,7 +199,7 @@ func (w *Webhooks) Remove(ctx context.Context, id string) error {
 	return w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		row, err := tx.WebhookDelete(ctx, id)
 		if err != nil {
-			return orMissing(err)
+			return orMissing(id, err)
 		}
 		return announce(ctx, tx, row, "webhook.removed", "")
 	})
@@ -192,7 +211,7 @@ func (w *Webhooks) Test(ctx context.Context, id string) (result signedpost.Resul
 	var row *db.Webhook
 	if err := w.db.Read(ctx, func(tx *db.Tx) error {
 		row, err = tx.WebhookGet(ctx, id)
-		return orMissing(err)
+		return orMissing(id, err)
 	}); err != nil {
 		return result, err
 	}
@@ -205,7 +224,7 @@ func (w *Webhooks) Test(ctx context.Context, id string) (result signedpost.Resul
 	return result, w.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		row, err := tx.WebhookLock(ctx, id)
 		if err != nil {
-			return orMissing(err)
+			return orMissing(id, err)
 		}
 		if err := recordSuccess(ctx, tx, row, true); err != nil {
 			return err

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/rules/webhook"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/hooktest"
 )
@@ -73,6 +75,20 @@ func TestAChatGetsALineWithALinkToWhereTheAdminReachedTheController(t *testing.T
 	far.AwaitTaken("text", line+"https://heddle.example.com/projects/p/beads/a|Open in Heddle>")
 }
 
+func TestAnAgentsShutdownIsOneLineInAChatAndNoNewsIfItIsTheControllersOwn(t *testing.T) {
+	s := newSite(t, controllertest.Options{Configure: func(cfg *controller.Config) { cfg.OwnAgents = []string{"own"} }})
+	kinds := []string{"agent.offline", "inbox.added"}
+	chat, program := s.subscribe(accept, client.NewWebhook{Format: "slack", Kinds: kinds}), s.subscribe(accept, client.NewWebhook{Kinds: kinds})
+	for _, id := range []string{"own", "other"} {
+		testkit.Must(s.Agent(id, 1).Send(t.Context(), client.Report{Leaving: true}))
+	}
+	program.AwaitTaken("type", "agent.offline", "inbox.added")
+	program.AwaitTaken("data.agentId", "other", "other")
+	if first := chat.AwaitCalls(1)[0].Get("text"); !strings.HasPrefix(first, "Needs a person (stuck): Agent other is offline — its agentd shut down at ") {
+		t.Errorf("the chat's first line is %s", first)
+	}
+}
+
 func TestABadRequestIsRefusedWithItsCauseAndNeverItsURL(t *testing.T) {
 	s := newSite(t, controllertest.Options{})
 	const url = "http://127.0.0.1/the-key"
@@ -92,7 +108,8 @@ func TestABadRequestIsRefusedWithItsCauseAndNeverItsURL(t *testing.T) {
 		}
 	}
 	s.Post("/webhooks", client.NewWebhook{URL: url, Project: "absent"}).Refused(http.StatusNotFound, "project_not_found", "absent")
-	s.Delete("/webhooks/none").Refused(http.StatusNotFound, "webhook_not_found")
+	s.Delete("/webhooks/none").Refused(http.StatusNotFound, "webhook_not_found", "no webhook has the id none")
+	s.Delete("/webhooks/whsec_the-key").Refused(http.StatusNotFound, "webhook_not_found", "no webhook has that id")
 	s.Post("/webhooks/none/test", nil).Refused(http.StatusNotFound, "webhook_not_found")
 	s.Get("/webhooks").Has("items.#", 0)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
-	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
@@ -49,7 +48,7 @@ func up(ctx context.Context, con *console.Console, listen string) error {
 	if err != nil {
 		return err
 	}
-	options := localstack.Options{Purpose: localstack.Up, Listen: cmp.Or(listen, listenAddress()), Log: logHandler(con, slog.LevelWarn)}
+	options := localstack.Options{Purpose: localstack.Up, Listen: cmp.Or(listen, localstack.UpAddress()), Log: logHandler(con, slog.LevelWarn)}
 	var stack *localstack.Stack
 	local, err := useStack(con, options, func(s *localstack.Stack) { stack = s })(ctx)
 	if err != nil {
@@ -67,15 +66,6 @@ func up(ctx context.Context, con *console.Console, listen string) error {
 	}
 	cancel()
 	return cmp.Or(local.Close(), err)
-}
-
-// listenAddress stays on loopback even if PORT is set, unlike serve's address. On a workstation PORT is often meant for another program.
-func listenAddress() string {
-	address := controller.DefaultListen
-	if port := os.Getenv("PORT"); port != "" {
-		address = "127.0.0.1:" + port
-	}
-	return cmp.Or(os.Getenv("HEDDLE_LISTEN"), address)
 }
 
 func announce(ctx context.Context, con *console.Console, stack *localstack.Stack, fleet localstack.Fleet, invite bool) (err error) {
