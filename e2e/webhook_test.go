@@ -107,14 +107,14 @@ func TestALocalRunRetriesItsLastEventsAndNamesThoseThatCtrlCLeaves(t *testing.T)
 	run.Exits(0, origin+" has yet to get 1 event", "had not answered when the controller stopped")
 }
 
-func TestAnInterruptedRunIsAnnouncedAsStoppedWhateverTheInboxHas(t *testing.T) {
+func TestAnInterruptedRunIsAnnouncedAsStoppedAndItsAgentsEndIsNoNews(t *testing.T) {
 	t.Parallel()
 	for _, dispatches := range []bool{false, true} {
 		t.Run(fmt.Sprint("dispatch enabled: ", dispatches), func(t *testing.T) {
 			t.Parallel()
 			home := rig.NewHome(t).WithoutDocker()
 			receiver := hooktest.Start(t, hooktest.Always(http.StatusOK))
-			home.Heddle("webhook", "add", receiver.URL, "--kind", "project.finished,agent.offline").Exits(0)
+			home.Heddle("webhook", "add", receiver.URL).Exits(0)
 			started := filepath.Join(rig.Dir(t), "started")
 			run := home.Heddle("run", rig.Folder(t, map[string]string{"heddle.yaml": fmt.Sprintf(`name: shop
 dispatch: {maxAttempts: 1, width: 1, enabled: %t}
@@ -124,7 +124,7 @@ beads: [{id: bad, title: Bad, priority: P0}, {id: long, title: Long}]
 			run.Until(func() error { _, err := os.Stat(started); return err })
 			run.Signal(syscall.SIGINT)
 			run.Exits(1)
-			if got := receiver.Taken("data.outcome"); !slices.Equal(got, []string{"stopped"}) {
+			if got := receiver.Taken("[type,data.beadId,data.outcome]"); !slices.Equal(got, []string{`["inbox.added","bad"]`, `["project.finished","stopped"]`}) {
 				t.Errorf("the receiver took %q", got)
 			}
 		})

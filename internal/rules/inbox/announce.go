@@ -38,6 +38,8 @@ type Look struct {
 	Last bool
 	// AgentsInDoubt is true while an agent is silent and has not been declared offline. What is stuck may then only seem so.
 	AgentsInDoubt bool
+	// OwnAgentsStopped is true as a controller stops that takes its agents with it. That work then waits for them is no news.
+	OwnAgentsStopped bool
 	// NewsFrom is set for the first look after an upgrade. What is older was in the inbox already, and is not announced.
 	NewsFrom time.Time
 }
@@ -58,6 +60,8 @@ func (s Seen) Compare(look Look) (added []Item, next Seen) {
 			}
 		}
 		switch {
+		case item.AgentsAway && look.OwnAgentsStopped && !sighting.PendingSince.IsZero():
+			continue
 		case item.Since.Before(look.NewsFrom):
 			sighting.PendingSince = time.Time{}
 		case !sighting.PendingSince.IsZero() && look.believes(item, sighting.PendingSince):

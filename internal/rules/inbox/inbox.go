@@ -44,6 +44,7 @@ type Item struct {
 	Replaces string
 
 	HoldsWork   bool // a bead that would otherwise be dispatched waits on it
+	AgentsAway  bool // it lasts only until an agent that there is comes back
 	Dismissible bool // it is about something that has ended
 	Dated       bool // Since stays while the cause lasts, so a later one is another occurrence
 }

@@ -149,7 +149,7 @@ func TestRetryAfterHoldsBackEveryEventForUpToAnHour(t *testing.T) {
 }
 
 func TestACommandWaitsWhileCallsSucceedAndBrieflyWhileTheyFail(t *testing.T) {
-	at := func(seconds time.Duration) time.Time { return epoch.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * time.Second) }
 	for name, c := range map[string]struct {
 		queue webhook.Queue
 		now   time.Time

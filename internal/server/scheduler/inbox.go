@@ -154,6 +154,7 @@ func unplaceableItems(v *graph.View, pool *placement.Pool, heads []*queueHead) (
 		}
 		item := cannotStartItem(v, head)
 		item.Detail += ": " + obstacles.Details()
+		item.AgentsAway = !needsChange
 		item.Commands = []string{inbox.Command("agents"), v.Command("why", head.ID)}
 		switch {
 		case obstacles.Has("unknown_worker") && head.Kind == attempt.Plan:

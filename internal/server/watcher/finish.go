@@ -25,8 +25,7 @@ func (w *Watcher) checkFinished(ctx context.Context, v *graph.View, l *look, ite
 	if state.LastWorkAt.Equal(l.stored.FinishedWorkAt) && !landedSince {
 		return nil
 	}
-	// A controller that has agents of its own is the only replica, so dispatch ends with it.
-	dispatching := v.Project.Dispatching() && (l.occasion != atShutdown || len(w.triage.Fleet.OwnAgents) == 0)
+	dispatching := v.Project.Dispatching() && !l.ownAgentsStopped
 	if busy, err := isPlainlyBusy(ctx, v, items, dispatching); err != nil || busy {
 		return err
 	}

@@ -29,17 +29,18 @@ type look struct {
 	project   string
 	occasion  occasion
 	// stored was read no later than the items. If it is still stored when this look is, no later look has been.
-	stored, next db.Watch
-	seen         inbox.Seen
-	inDoubt      bool
-	now          time.Time
+	stored, next     db.Watch
+	seen             inbox.Seen
+	inDoubt          bool
+	ownAgentsStopped bool // The replica is stopping, and its agents and all dispatch end with it.
+	now              time.Time
 	// added are the items to announce, and finished is the event of the project's work finishing, or nil.
 	added    []inbox.Item
 	finished *events.Event
 }
 
 func (w *Watcher) begin(ctx context.Context, tx *db.Tx, projectID int64, now time.Time, o occasion) (*look, error) {
-	l := &look{projectID: projectID, now: now, occasion: o}
+	l := &look{projectID: projectID, now: now, occasion: o, ownAgentsStopped: o == atShutdown && len(w.triage.Fleet.OwnAgents) > 0}
 	row, err := tx.WatchGet(ctx, projectID)
 	switch {
 	case err == nil:
@@ -60,7 +61,9 @@ func (w *Watcher) begin(ctx context.Context, tx *db.Tx, projectID int64, now tim
 }
 
 func (l *look) compare(items []inbox.Item) (err error) {
-	l.added, l.seen = l.seen.Compare(inbox.Look{Items: items, Now: l.now, Last: l.occasion != routine, AgentsInDoubt: l.inDoubt, NewsFrom: l.stored.UpgradedAt})
+	l.added, l.seen = l.seen.Compare(inbox.Look{
+		Items: items, Now: l.now, Last: l.occasion != routine, AgentsInDoubt: l.inDoubt, OwnAgentsStopped: l.ownAgentsStopped, NewsFrom: l.stored.UpgradedAt,
+	})
 	if l.seen.Pending() {
 		l.dueBy(l.now.Add(inbox.StuckGrace))
 	}
