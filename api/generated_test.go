@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
+	"github.com/heddle-run/heddle/internal/testkit/hooktest"
 )
 
 var (
@@ -31,7 +32,7 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 	t.Parallel()
 	var log journal
 	c := controllertest.Start(t, controllertest.Options{Log: log.handler()})
-	landing := furnishLanding(c)
+	landing, planning, receiver := furnishLanding(c), furnishPlanning(c), hooktest.Start(t, hooktest.Always(http.StatusOK))
 	// Whatever is accepted is also dispatched, so that nothing stored can break a pass unnoticed.
 	c.Agent("worker", 2).Work(controllertest.Linger)
 	g := &generator{Rand: rand.New(rand.NewPCG(*requestSeed, 0))}
@@ -43,8 +44,13 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 		for _, r := range all {
 			g.mischief = []float64{0, 0.05, 0.25}[g.IntN(3)]
 			known := g.known
-			if aboutLanding.MatchString(r.pattern) {
+			switch {
+			case aboutLanding.MatchString(r.pattern):
 				g.known = landing
+			case strings.Contains(r.pattern, "plans"):
+				g.known = planning
+			case strings.HasPrefix(r.pattern, "/webhooks"):
+				g.known = furnishWebhook(c, receiver.URL)
 			}
 			path, body, headers := g.request(r)
 			g.known = known
@@ -152,6 +158,22 @@ func furnishLanding(c *controllertest.Cluster) map[string][]string {
 	return map[string][]string{
 		"project": {"code"}, "agent": {"builder"}, "task": host.GitTasks, "change": {"1", "2", "3"}, "changeId": {"1", "2", "3"},
 		"peerId": {"1", "2"}, "bead": {"a"}, "state": {"queued", "landed"}, "after": {"", "", "MQ"},
+	}
+}
+
+// furnishPlanning makes a project with a planner and a plan. It returns what the routes about those take.
+func furnishPlanning(c *controllertest.Cluster) map[string][]string {
+	c.Post("/projects/ideas/apply", `{"beads": [{"id": "a", "title": "A"}],
+		"settings": {"workers": {"default": {"command": ["plan"], "agentId": "absent"}}, "planning": {"worker": "default"}}}`).OK()
+	plan := c.Post("/projects/ideas/replans", nil).OK().Get("id").String()
+	return map[string][]string{"project": {"ideas"}, "id": {plan, plan, "a"}, "epic": {"a", plan}}
+}
+
+// furnishWebhook makes a webhook, and returns what the routes about those take. The only address among that is the test's own receiver.
+func furnishWebhook(c *controllertest.Cluster, receiver string) map[string][]string {
+	id := c.Post("/webhooks", client.NewWebhook{URL: receiver, Kinds: []string{"branch.red"}}).OK().Get("id").String()
+	return map[string][]string{
+		"webhook": {id}, "url": {receiver}, "dashboardUrl": {receiver}, "project": {"ideas"}, "format": {"json", "slack"}, "kinds": {"run.ended", "plan.requested"},
 	}
 }
 

@@ -69,7 +69,9 @@ func populatePlanning(c *controllertest.Cluster) string {
 	host := c.Agent("planner", 1)
 	c.Put("/projects/ideas", `{"workers": {"default": {"command": ["plan"]}}, "planning": {"worker": "default"}}`).OK()
 	id := c.Post("/projects/ideas/plans", `{"documents": [{"name": "design.md", "text": "# Search"}]}`).OK().Get("id").String()
-	host.Sync(host.Begin(id).Result(`{"reason": "Two steps", "beads": [{"id": "index", "title": "Index"}, {"id": "find", "title": "Find", "dependsOn": ["index"]}]}`))
+	host.Sync(host.Begin(id).Result(`{"reason": "Two steps", "beads": [
+		{"id": "index", "title": "Index", "acceptanceCriteria": "It is built", "labels": ["fp:index"]},
+		{"id": "find", "title": "Find", "acceptanceCriteria": "It finds", "labels": ["fp:find"], "dependsOn": ["index"]}]}`))
 	c.Await("/projects/ideas/plans/"+id, "state", "awaiting-approval")
 	c.Post("/agents/planner/sync", client.Report{Instance: host.Instance, Seq: host.Seq + 1, Leaving: true}).OK()
 	return "/projects/ideas/plans/" + id
