@@ -97,7 +97,7 @@ func TestTheCheckerCatchesAControllerWithoutFencing(t *testing.T) {
 func TestTheCheckersCatchACarelessController(t *testing.T) {
 	t.Parallel()
 	program := mutant(t, "heddle-careless",
-		cut{"internal/rules/dispatch/ending.go", `e.Outcome, e.Cause, e.Result = peer.Failed, cause, Result{}`, ""},
+		cut{"internal/rules/dispatch/ending.go", `e.Outcome, e.Cause, e.Result, e.Refused = peer.Failed, cause, Result{}, true`, ""},
 		cut{"internal/rules/dispatch/settle.go", `case unfinished(t, now) != "":`, "case false:"},
 		// Each of these applies only to the one bead of the project that it names.
 		cut{"internal/rules/landing/speculate.go", `if q.Policy.GateWorker() == "" {`, `if c.Bead.Title == "untested" {`},

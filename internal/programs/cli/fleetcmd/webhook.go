@@ -50,7 +50,7 @@ Without --kind it gets inbox.added, change.landed and project.finished and, unle
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&request.Kinds, "kind", nil, "a `kind` of event, such as inbox.added; repeat it, or put commas between")
+	flags.StringArrayVar(&request.Kinds, "kind", nil, "a `kind` of event, such as inbox.added; repeat it, or put commas between")
 	flags.StringVar(&request.Format, "format", "", "json (the default), or slack for a line in a Slack-compatible chat")
 	flags.StringVar(&request.DashboardURL, "dashboard-url", "", "the `URL` that a chat's links start with (default: the controller's, as this command reaches it)")
 	return cmd
