@@ -34,18 +34,25 @@ func (p Project) adoptNeeded(entries []Entry) ([]Entry, error) {
 	return entries, nil
 }
 
-// LeftBehind says which held beads of earlier plans the entries leave out, or gives "".
-func (p Project) LeftBehind(entries []Entry) string {
-	var ids []string
+// LeftBehind names the live beads of earlier plans that the entries leave out.
+func (p Project) LeftBehind(entries []Entry) (notes []string) {
+	var held, open []string
 	for _, id := range slices.Sorted(maps.Keys(p.Earlier)) {
-		if t := p.Beads[id]; t != nil && t.Status.Live() && p.unapproved(t) && !slices.ContainsFunc(entries, func(e Entry) bool { return e.ID == id }) {
-			ids = append(ids, id)
+		switch t := p.Beads[id]; {
+		case t == nil || !t.Status.Live() || slices.ContainsFunc(entries, func(e Entry) bool { return e.ID == id }):
+		case p.unapproved(t):
+			held = append(held, id)
+		default:
+			open = append(open, id)
 		}
 	}
-	if len(ids) == 0 {
-		return ""
+	if len(held) > 0 {
+		notes = append(notes, "An earlier plan still holds what this one leaves out: "+problem.Few(held)+". Reject that if it is no longer wanted")
 	}
-	return "An earlier plan still holds what this one leaves out: " + problem.Few(ids) + ". Reject that if it is no longer wanted"
+	if len(open) > 0 {
+		notes = append(notes, "Still open from an earlier plan, and not listed in this one: "+problem.Few(open)+". Close what is no longer wanted")
+	}
+	return notes
 }
 
 // Additions gives the prerequisites that the entries add to beads which are there already. The notes name what else they say of those, which is not applied.
@@ -57,11 +64,17 @@ func (p Project) Additions(entries []Entry) (changes []Change, notes []string) {
 			continue
 		}
 		whole, ignored := changeOf(t, &entry.Draft, func(id string) string { return id })
-		if whole.NewType != "" || len(whole.AddLabels) > 0 {
-			ignored = append(ignored, "type and footprint")
+		if whole.NewType != "" {
+			ignored = append(ignored, "type")
+		}
+		if len(whole.AddLabels)+len(whole.RemoveLabels) > 0 {
+			ignored = append(ignored, "footprint")
+		}
+		if len(whole.RemoveDependsOn) > 0 {
+			ignored = append(ignored, "edge to "+problem.Few(whole.RemoveDependsOn))
 		}
 		if len(ignored) > 0 {
-			notes = append(notes, fmt.Sprintf("%s is there already, and keeps its %s, where the planner's differ. Use heddle update to change that", t.ID, strings.Join(ignored, ", ")))
+			notes = append(notes, fmt.Sprintf("%s is there already, and keeps its %s, in which its entry differs", t.ID, strings.Join(ignored, ", ")))
 		}
 		switch why := backlog.Fixed(t.ID); {
 		case len(whole.AddDependsOn) == 0:

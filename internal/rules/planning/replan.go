@@ -112,9 +112,12 @@ func (b *Backlog) Fixed(id string) string {
 
 // Obstacle says, as the rest of a sentence about its bead, why the change cannot be made now; or "".
 func (b *Backlog) Obstacle(c *Change) string {
+	rejected := slices.IndexFunc(c.AddDependsOn, func(id string) bool { return b.beads[id] != nil && wasRejected(b.beads[id]) })
 	switch why, t := b.Fixed(c.ID), b.beads[c.ID]; {
 	case why != "":
 		return why
+	case rejected >= 0:
+		return "was to wait for " + c.AddDependsOn[rejected] + ", which was rejected"
 	case c.NewType != "" && string(t.Type) != c.OldType && string(t.Type) != c.NewType:
 		return "has been given another type since"
 	case c.NewParent == "":
@@ -131,18 +134,29 @@ func (b *Backlog) Obstacle(c *Change) string {
 	return ""
 }
 
-// Rivals lists the beads that are under way, and that only the labels which the change removes keep apart from its bead.
-// They keep their old footprints, so the bead must wait for them instead.
-func (b *Backlog) Rivals(c *Change, policy *dispatch.Policy) (ids []string) {
+// Rivals lists the beads that are under way, and that the change's bead must wait for. They keep their old footprints and edges, so one
+// change of a replan could let the two run together although both the graph before and the whole of the replan keep them apart.
+func (b *Backlog) Rivals(c *Change, all []Change, policy *dispatch.Policy) (ids []string) {
 	t := b.beads[c.ID]
-	kept := slices.DeleteFunc(slices.Clone(t.Labels), func(label string) bool { return slices.Contains(c.RemoveLabels, label) })
-	before, after := tokensOf(policy, t.Labels), tokensOf(policy, append(kept, c.AddLabels...))
+	before, after := tokensOf(policy, t.Labels), tokensOf(policy, c.labelsOf(t))
 	for _, other := range b.busy {
-		if held := tokensOf(policy, other.Labels); admit.Conflict(policy, held, before) && !admit.Conflict(policy, held, after) {
+		var skipped Change
+		if i := slices.IndexFunc(all, func(o Change) bool { return o.ID == other.ID }); i >= 0 {
+			skipped = all[i]
+		}
+		held, proposed := tokensOf(policy, other.Labels), tokensOf(policy, skipped.labelsOf(other))
+		apart := admit.Conflict(policy, held, before) || admit.Conflict(policy, proposed, after) || slices.Contains(skipped.AddDependsOn, t.ID)
+		if apart && !admit.Conflict(policy, held, after) {
 			ids = append(ids, other.ID)
 		}
 	}
 	return ids
+}
+
+// labelsOf gives the labels that the change would leave its bead with.
+func (c *Change) labelsOf(t *bead.Tracked) []string {
+	kept := slices.DeleteFunc(slices.Clone(t.Labels), func(label string) bool { return slices.Contains(c.RemoveLabels, label) })
+	return append(kept, c.AddLabels...)
 }
 
 func tokensOf(policy *dispatch.Policy, labels []string) dispatch.Footprint {

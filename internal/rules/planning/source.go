@@ -25,8 +25,15 @@ func (r Request) Mark() json.RawMessage {
 func (r Request) Marked() func(metadata []byte) bool {
 	digest, names := r.Digest(), r.Names()
 	return func(metadata []byte) bool {
-		var m mark
-		_ = json.Unmarshal(metadata, &m) // Another tool's metadata may have any shape, and is then no mark.
+		m := markOf(metadata)
 		return m.Source.Digest == digest || slices.ContainsFunc(m.Source.Documents, func(name string) bool { return slices.Contains(names, name) })
 	}
+}
+
+// IsPlanned reports whether a bead's metadata says that a planner filed it.
+func IsPlanned(metadata []byte) bool { return markOf(metadata).Source.Digest != "" }
+
+func markOf(metadata []byte) (m mark) {
+	_ = json.Unmarshal(metadata, &m) // Another tool's metadata may have any shape, and is then no mark.
+	return m
 }

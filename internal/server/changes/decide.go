@@ -21,10 +21,13 @@ func (c *Changes) Approve(ctx context.Context, ref graph.Ref) (graph.Bead, error
 		if t.IsPlan() {
 			return plans.Approve(ctx, e, t)
 		}
-		if t.Landing.Change == 0 {
-			return graph.Approve(e, t)
+		if t.Landing.Change != 0 {
+			return c.approve(ctx, e, t.Landing.Change)
 		}
-		return c.approve(ctx, e, t.Landing.Change)
+		if err := graph.Approve(e, t); err != nil {
+			return err
+		}
+		return plans.Decided(ctx, e, t)
 	})
 }
 
@@ -47,7 +50,10 @@ func (c *Changes) Reject(ctx context.Context, ref graph.Ref, reason string) (gra
 		if err != nil || t.Hold.Kind == "" && len(rows) > 0 && changeOf(rows[len(rows)-1]).RejectedFor(e.Actor(), reason) {
 			return err
 		}
-		return t.Reject(reason, e.Now)
+		if err := t.Reject(reason, e.Now); err != nil {
+			return err
+		}
+		return plans.Decided(ctx, e, t)
 	})
 }
 

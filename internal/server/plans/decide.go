@@ -23,8 +23,10 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 	}
 	switch state := plan.State(); state {
 	case planning.Approved, planning.Empty:
-		return nil
-	case planning.Planning, planning.Failed, planning.Rejected:
+		return closeDecided(ctx, e, plan)
+	case planning.Rejected:
+		return problem.New(problem.Conflict, "not_held", "the plan %s was closed without approval: %s", t.ID, cmp.Or(t.CloseReason, "each of its beads was rejected"))
+	case planning.Planning, planning.Failed:
 		return problem.New(problem.Conflict, "not_held", "the state of the plan %s is %s, so there is nothing to approve", t.ID, state)
 	case planning.AwaitingApproval:
 	}
@@ -36,12 +38,7 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 	if err != nil {
 		return err
 	}
-	outcome := strings.Join(append(released, changed...), "; ")
-	t.Hold = bead.Hold{}
-	t.SetStatus(bead.Closed, e.Now)
-	t.CloseReason, plan.Approved = outcome, true
-	e.NoteEvent(events.Event{Kind: "plan.approved", BeadID: t.ID, Detail: outcome})
-	if err := plan.save(ctx, e); err != nil {
+	if err := closeApproved(ctx, e, plan, strings.Join(append(released, changed...), "; ")); err != nil {
 		return err
 	}
 	err = e.Flush(ctx)
@@ -89,7 +86,11 @@ func applyProposed(ctx context.Context, e *graph.Edit, changes []planning.Change
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	backlog, err := loadBacklog(ctx, e.View, planning.Request{Replan: true}, db.Map(changes, func(c planning.Change) string { return c.ID }))
+	var named []string
+	for _, c := range changes {
+		named = append(append(named, c.ID), c.AddDependsOn...)
+	}
+	backlog, err := loadBacklog(ctx, e.View, planning.Request{Replan: true}, named)
 	if err != nil {
 		return nil, err
 	}
@@ -101,9 +102,9 @@ func applyProposed(ctx context.Context, e *graph.Edit, changes []planning.Change
 			continue
 		}
 		applied = append(applied, c.ID)
-		if rivals := backlog.Rivals(c, &e.Project.Settings.Dispatch); len(rivals) > 0 {
+		if rivals := backlog.Rivals(c, changes, &e.Project.Settings.Dispatch); len(rivals) > 0 {
 			c.AddDependsOn = append(c.AddDependsOn, rivals...)
-			outcome = append(outcome, c.ID+" waits for "+problem.Few(rivals)+", whose work is under way with the footprint that they shared")
+			outcome = append(outcome, c.ID+" waits for "+problem.Few(rivals)+", which is under way and must not run beside it")
 		}
 	}
 	return slices.Insert(outcome, 0, "changed: "+cmp.Or(problem.Few(applied), "none")), applyChanges(ctx, e, changes)
@@ -136,6 +137,52 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 		closeRejected(e, t, reason)
 	}
 	return holdOrphans(ctx, e, ids)
+}
+
+// Decided follows the approval or rejection of a taken bead by itself. If a planner filed it, what needs a rejected one is held,
+// and its plan is closed once that has nothing left to decide. It may flush.
+func Decided(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
+	if !planning.IsPlanned(t.Metadata) {
+		return nil
+	}
+	if err := holdOrphans(ctx, e, []string{t.ID}); err != nil {
+		return err
+	}
+	rows, err := e.Tx.PlannedBeadGetMany(ctx, e.Project.ID, []string{t.ID})
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	plan, err := flushAndRead(ctx, e, rows[0].PlanID)
+	if err != nil {
+		return err
+	}
+	return closeDecided(ctx, e, plan)
+}
+
+// closeDecided closes a plan that is open although all of its beads have been decided.
+func closeDecided(ctx context.Context, e *graph.Edit, plan *Plan) error {
+	const reason = "its beads were decided one by one"
+	state := plan.State()
+	if !plan.Bead.Status.Live() || state != planning.Approved && state != planning.Rejected {
+		return nil
+	}
+	if err := e.TakeMany(ctx, []string{plan.Bead.ID}); err != nil {
+		return err
+	}
+	if state == planning.Rejected {
+		closeRejected(e, e.Taken(plan.Bead.ID), reason)
+		return nil
+	}
+	return closeApproved(ctx, e, plan, reason)
+}
+
+func closeApproved(ctx context.Context, e *graph.Edit, plan *Plan, outcome string) error {
+	t := e.Taken(plan.Bead.ID)
+	t.Hold = bead.Hold{}
+	t.SetStatus(bead.Closed, e.Now)
+	t.CloseReason, plan.Approved = outcome, true
+	e.NoteEvent(events.Event{Kind: "plan.approved", BeadID: t.ID, Detail: outcome})
+	return plan.save(ctx, e)
 }
 
 // holdOrphans holds the beads that the closing of the taken ones would let go on without them.

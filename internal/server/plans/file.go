@@ -68,9 +68,7 @@ func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Dra
 		return planning.Listed{ID: entry.ID, Existing: entry.Action == planning.Keep}
 	})
 	proposal.Changes, proposal.Notes = project.Additions(entries)
-	if note := project.LeftBehind(entries); note != "" {
-		proposal.Notes = append(proposal.Notes, note)
-	}
+	proposal.Notes = append(proposal.Notes, project.LeftBehind(entries)...)
 	rows, err := e.Tx.PlannedBeadGetMany(ctx, e.Project.ID, proposal.IDs())
 	if err != nil {
 		return err

@@ -224,6 +224,25 @@ func TestAPlanLeavesTheInboxOnceItsBeadsAreDecidedOneByOne(t *testing.T) {
 	w.Post(beadPath("b")+"/approve", nil).OK()
 	w.Get("/inbox").Has("total", 0)
 	w.Get(planPath(id)).Has("state", "approved")
+	w.Get(beadPath(id)).Has("status", "closed")
+}
+
+func TestRejectingOnePlannedBeadHoldsWhatNeedsItAndGivesNoOpenBeadAnEdgeToIt(t *testing.T) {
+	w := start(t, entry("open"))
+	id := w.plan("A shop", entry("schema"), entry("api", `"dependsOn": ["schema"]`), entry("open", `"dependsOn": ["schema"]`))
+	w.Post(beadPath("api")+"/approve", nil).OK()
+	w.Post(beadPath("schema")+"/reject", `{"reason": "No"}`).OK()
+	w.mentions(w.Post(beadPath(id)+"/approve", nil), "closeReason", "api stays held", "open was to wait for schema, which was rejected")
+	w.Get(beadPath("api")).Has("hold.reason", "it needs schema, which was rejected")
+	w.Get(beadPath("open")).Has("dependencies.#", 0)
+}
+
+func TestWhatANewVersionDropsFromAnApprovedPlanIsNamed(t *testing.T) {
+	w := start(t)
+	w.Post(beadPath(w.plan("A shop", entry("form"), entry("e2e", `"dependsOn": ["form"]`)))+"/approve", nil).OK()
+	id := w.request("A shop with no form")
+	w.respond(id, answer(entry("e2e", `"dependsOn": []`)))
+	w.mentions(w.Await(planPath(id), "state", "empty"), "notes", "keeps its edge to form", "not listed in this one: form")
 }
 
 func TestAPlannerStartsInAPausedOrNarrowedProjectWhereNoOtherWorkDoes(t *testing.T) {

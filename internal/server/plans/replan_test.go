@@ -135,3 +135,15 @@ func TestAReplanThatFindsNothingLeavesTheLastOneStanding(t *testing.T) {
 	w.Await(planPath(w.replan()), "state", "empty")
 	w.Get("/inbox").Has("items.#.beadId", []string{first})
 }
+
+func TestABeadWhoseEdgeToARunningOneWasToBecomeAFootprintGoesOnWaiting(t *testing.T) {
+	w := start(t, entry("a", `"labels": ["fp:x"]`), entry("b", `"labels": ["fp:y"]`, `"dependsOn": ["a"]`), entry("c", `"dependsOn": ["a"]`))
+	id := w.replan(`{"id": "a", "labels": ["fp:db"]}`, `{"id": "b", "labels": ["fp:db"], "dependsOn": []}`, `{"id": "c", "dependsOn": []}`)
+	w.Await(planPath(id), "state", "awaiting-approval")
+	w.configure(`"enabled": true, "width": 1`)
+	w.agent.Begin("a")
+
+	w.Post(beadPath(id)+"/approve", nil).OK()
+	w.Get(beadPath("b")).Has("labels", []string{"fp:db"}, "blockedBy", []string{"a"})
+	w.Get(beadPath("c")).Has("ready", true)
+}

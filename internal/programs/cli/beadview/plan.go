@@ -82,7 +82,7 @@ func printPlanState(con *console.Console, p client.PlanProposal, withTexts bool,
 		command("approve", p.ID)
 		command("reject", p.ID, "--reason", "REASON")
 	case planning.Approved:
-		con.Printf("It is approved: %s.\n", cmp.Or(p.Reason, "its beads were decided one by one"))
+		con.Printf("It is approved: %s.\n", cmp.Or(p.Reason, "its beads were decided elsewhere"))
 	case planning.Rejected:
 		con.Printf("It was closed without approval: %s\n", cmp.Or(p.Reason, "each of its beads was rejected"))
 	case planning.Empty:

@@ -38,7 +38,10 @@ func (p *projectRun) awaitPlanner(ctx context.Context, plan *client.PlanProposal
 		err = w.wait(ctx)
 	}
 	someoneElseWaits, interrupted := plan.Repeated && !p.ownsStack(), ctx.Err() != nil
-	if err == nil || someoneElseWaits && interrupted || client.Transient(err) {
+	if client.Transient(err) && !interrupted {
+		return nil, fmt.Errorf("%w; the plan %s goes on when the controller is back, and the same command then shows it", err, plan.ID)
+	}
+	if err == nil || someoneElseWaits && interrupted {
 		return w.plan, err
 	}
 	reason := err.Error()
