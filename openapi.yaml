@@ -3117,6 +3117,7 @@ components:
         shape: {$ref: "#/components/schemas/AuditShape"}
         reserved: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The beads that have failed or ask a question, then those that people have claimed, kept for themselves or set aside."}
         touched: {type: array, items: {$ref: "#/components/schemas/AuditChange"}, description: "The latest 200 landed changes, newest first."}
+      example: {beads: 1, findings: [], shape: {width: 1, waves: [[{id: shop-2, title: Write the server}]], chain: []}, reserved: [], touched: []}
 
     AuditFinding:
       type: object

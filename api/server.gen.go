@@ -490,7 +490,7 @@ type Assignment struct {
 	Peers []AssignedPeer `json:"peers"`
 }
 
-// Audit defines model for Audit.
+// Audit Example: {"beads":1,"findings":[],"reserved":[],"shape":{"chain":[],"waves":[[{"id":"shop-2","title":"Write the server"}]],"width":1},"touched":[]}
 type Audit = audit.Report
 
 // AuditChange A landed change's footprint, beside the files that it touched.

@@ -624,7 +624,7 @@ type Assignment struct {
 	Peers []AssignedPeer `json:"peers"`
 }
 
-// Audit defines model for Audit.
+// Audit Example: {"beads":1,"findings":[],"reserved":[],"shape":{"chain":[],"waves":[[{"id":"shop-2","title":"Write the server"}]],"width":1},"touched":[]}
 type Audit struct {
 	// Beads How many live beads were audited. Ephemeral ones, and those of a type that is never ready, are left out.
 	Beads int `json:"beads"`
