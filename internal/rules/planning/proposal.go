@@ -86,7 +86,7 @@ func (s Standing) Describe(l Listed, t *bead.Tracked, now time.Time) PlannedBead
 	return p
 }
 
-// wasRejected also holds of a bead that was closed by hand before any approval.
+// wasRejected reports whether the bead was closed while it awaited approval, by a rejection or by hand.
 func wasRejected(t *bead.Tracked) bool {
 	return t.Status == bead.Closed && t.Hold.Kind == bead.HoldApproval
 }
@@ -138,7 +138,7 @@ func Conclude(plan *bead.Tracked, empty bool, now time.Time) {
 	plan.HoldForApproval("its planner has answered", now)
 }
 
-// HoldReason is that of each bead that the plan files.
+// HoldReason returns the reason for which a plan's beads are held.
 func HoldReason(planID string) string { return "it is part of the plan " + planID }
 
 // CheckFindings refuses an answer that leaves one of the beads such that it would never be dispatched. Lesser findings are for whoever approves it to weigh.
@@ -201,16 +201,16 @@ func (s Standing) State() State {
 	return Rejected
 }
 
-// Stands reports whether the plan makes another of the same request needless. A replan does only
-// until its planner has answered, since the beads that it looked at go on changing.
-func (s Standing) Stands(replan bool) bool {
+// Reusable reports whether a repeated request gets this plan, in place of a new one.
+// If the request wants a fresh answer, it gets only a plan whose planner has yet to give one.
+func (s Standing) Reusable(wantsFresh bool) bool {
 	switch s.State() {
 	case Planning:
 		return true
 	case AwaitingApproval, Empty:
-		return !replan
+		return !wantsFresh
 	case Approved:
-		return !replan && (len(s.Members) == 0 || slices.ContainsFunc(s.Members, func(t *bead.Tracked) bool { return t.Status != bead.Tombstone }))
+		return !wantsFresh && (len(s.Members) == 0 || slices.ContainsFunc(s.Members, func(t *bead.Tracked) bool { return t.Status != bead.Tombstone }))
 	default:
 		return false
 	}

@@ -238,7 +238,7 @@ func (e *Edit) Save(ctx context.Context) error {
 	return e.Orders.Apply(ctx, e.Tx)
 }
 
-// Rehearse reports whether the graph would refuse a change, and stores none of it. If it would not, check is called on the result. It flushes first.
+// Rehearse makes a change, calls check on the result, and undoes the change. It returns the graph's refusal or check's error. It flushes first.
 func (e *Edit) Rehearse(ctx context.Context, change, check func() error) error {
 	refusal, err := e.try(ctx, func() error {
 		if err := change(); err != nil {

@@ -127,7 +127,7 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 	}
 	for _, id := range ids {
 		member := e.Taken(id)
-		// A closed child would have an epic that stays open taken for finished.
+		// An open epic whose children are all closed counts as finished, so a rejected bead leaves a parent that stays open.
 		member.RemoveEdges(func(edge bead.Edge) bool { return edge.Type == bead.ParentChild && !slices.Contains(ids, edge.Target) })
 		if err := member.Reject(reason, e.Now); err != nil {
 			return err
@@ -185,7 +185,7 @@ func closeApproved(ctx context.Context, e *graph.Edit, plan *Plan, outcome strin
 	return plan.save(ctx, e)
 }
 
-// holdOrphans holds the beads that the closing of the taken ones would let go on without them.
+// holdOrphans holds for approval the open beads that need one of the rejected beads, which must have been taken.
 func holdOrphans(ctx context.Context, e *graph.Edit, rejected []string) error {
 	edges, err := e.Tx.EdgeListIncoming(ctx, e.Project.ID, rejected, nil)
 	holders := db.Map(edges, func(edge *db.EdgeListIncomingRow) string { return edge.BeadID })

@@ -75,7 +75,7 @@ func (p *Plan) audit(ctx context.Context, v *graph.View) error {
 	return nil
 }
 
-// Request queues a planner, unless a plan of the same request stands. With again, only one that is still being made does.
+// Request queues a planner, unless an earlier plan of the same request can be reused.
 func (p *Plans) Request(ctx context.Context, project string, request planning.Request, again bool) (plan *Plan, err error) {
 	err = p.graph.Edit(ctx, project, func(e *graph.Edit) error {
 		if err := checkRequest(ctx, e.View, request); err != nil {
@@ -86,7 +86,7 @@ func (p *Plans) Request(ctx context.Context, project string, request planning.Re
 			return err
 		}
 		for _, earlier := range same {
-			if earlier.Stands(request.Replan || again) {
+			if earlier.Reusable(request.Replan || again) { // The beads that a replan saw go on changing.
 				plan, earlier.Repeated = earlier, true
 				return plan.describe(ctx, e.View)
 			}
