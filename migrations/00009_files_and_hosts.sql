@@ -6,6 +6,35 @@
 
 -- (files)
 
+-- A peer has a row only if it was given files, left some, or left something that was not kept.
+CREATE TABLE peer_files (
+    peer_id    bigint PRIMARY KEY REFERENCES peers ON DELETE CASCADE,
+    set_id     text COLLATE "C",             -- what it left; NULL if that is nothing, or was deleted
+    file_count integer NOT NULL DEFAULT 0,
+    bytes      bigint NOT NULL DEFAULT 0,
+    notes      text[] NOT NULL DEFAULT '{}', -- what was left out, and why
+    inputs     jsonb NOT NULL DEFAULT '[]',  -- see peer.Input
+    deleted_at timestamptz                   -- when retention deleted what it left
+);
+CREATE INDEX peer_files_of_set ON peer_files (set_id) WHERE set_id IS NOT NULL;
+
+-- It is true of a peer whose agentd keeps no files.
+ALTER TABLE peers ADD files_not_kept boolean NOT NULL DEFAULT false;
+
+-- It is the peer whose success closed the bead, or 0.
+ALTER TABLE bead_states ADD closed_by bigint NOT NULL DEFAULT 0;
+
+CREATE OR REPLACE VIEW beads AS
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
+       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
+       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
+       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
+       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
+       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
+       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
+       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by
+FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
+
 -- (end of files)
 
 -- (sweeps)
@@ -44,6 +73,22 @@ SELECT 1;
 -- (end of sweeps)
 
 -- (files)
+
+DROP VIEW beads;
+DROP TABLE peer_files;
+ALTER TABLE peers DROP files_not_kept;
+ALTER TABLE bead_states DROP closed_by;
+
+CREATE VIEW beads AS
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
+       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
+       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
+       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
+       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
+       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
+       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
+       d.plan, d.filed_by, d.origin, d.generation, s.landing
+FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
 
 -- (end of files)
 
