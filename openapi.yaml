@@ -1164,6 +1164,8 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                files_deleted: {$ref: "#/components/examples/files_deleted"}
+                files_unsupported: {$ref: "#/components/examples/files_unsupported"}
                 superseded: {$ref: "#/components/examples/superseded"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
@@ -1249,6 +1251,49 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 bad_template: {$ref: "#/components/examples/bad_template"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/files:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: listBeadFiles
+      tags: [beads]
+      summary: Which peers hold a bead's files
+      description: |
+        A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+        An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+      x-roles: [member, reader, worker]
+      parameters:
+        - $ref: "#/components/parameters/attemptParam"
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/FileFolderPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAttemptReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/beads/{id}/files/archive:
+    parameters: [$ref: "#/components/parameters/projectParam", $ref: "#/components/parameters/beadParam"]
+    get:
+      operationId: getBeadArchive
+      tags: [beads]
+      summary: Download all of a bead's files
+      description: It holds the folders that `listBeadFiles` lists.
+      x-roles: [member, reader, worker]
+      parameters:
+        - $ref: "#/components/parameters/attemptParam"
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoAttemptReply"}
+        "409": {$ref: "#/components/responses/FilesDeletedReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2040,6 +2085,66 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /peers/{peer}/files:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: listPeerFiles
+      tags: [peers]
+      summary: List the files that a peer left, by path
+      description: They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+      x-roles: [member, reader, worker, run-peer]
+      parameters:
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/KeptFilePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/files/content:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeerFile
+      tags: [peers]
+      summary: Download one of the files that a peer left
+      description: It is always an attachment of no known type. Its `ETag` is its SHA-256.
+      x-roles: [member, reader, worker, run-peer]
+      parameters:
+        - {name: path, in: query, required: true, description: "The file's path, as it is listed.", schema: {type: string}, example: report.txt}
+        - {name: Range, in: header, description: "One range of bytes, such as `bytes=1024-`, to go on with a download.", schema: {type: string}}
+      responses:
+        "200": {description: The file, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "206": {description: The range that was asked for, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoFileReply"}
+        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /peers/{peer}/files/archive:
+    parameters: [$ref: "#/components/parameters/peerParam"]
+    get:
+      operationId: getPeerArchive
+      tags: [peers]
+      summary: Download all the files that a peer left
+      description: It holds only plain files, with relative paths.
+      x-roles: [member, reader, worker, run-peer]
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoPeerReply"}
+        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /bead-file:
     get:
       operationId: getBeadFile
@@ -2177,6 +2282,44 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/files:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: listRunFiles
+      tags: [runs]
+      summary: List the peers of a run that left files
+      description: A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+      x-roles: [member, reader, run-peer]
+      parameters:
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/FileFolderPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/files/archive:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunArchive
+      tags: [runs]
+      summary: Download all the files that a run's peers left
+      description: It holds the folders that `listRunFiles` lists.
+      x-roles: [member, reader, run-peer]
+      responses:
+        "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "409": {$ref: "#/components/responses/FilesDeletedReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2456,6 +2599,7 @@ components:
     changeParam: {name: change, in: path, required: true, description: The change's id., schema: {type: string}}
     taskParam: {name: task, in: path, required: true, description: The git task's id., schema: {type: string}}
     runParam: {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
+    attemptParam: {name: attempt, in: query, description: Take the files of the attempt with this number., schema: {type: integer, minimum: 1}}
     limitParam: {name: limit, in: query, description: The most items on a page; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
     afterParam: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     labelParam: {name: label, in: query, description: Keep beads with all of these labels., schema: {type: array, items: {type: string}}}
@@ -2552,6 +2696,30 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           examples:
             peer_not_found: {$ref: "#/components/examples/peer_not_found"}
+    NoFileReply:
+      description: There is no such peer or file
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            peer_not_found: {$ref: "#/components/examples/peer_not_found"}
+            file_not_found: {$ref: "#/components/examples/file_not_found"}
+    NoAttemptReply:
+      description: There is no such project, bead or attempt
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            project_not_found: {$ref: "#/components/examples/project_not_found"}
+            bead_not_found: {$ref: "#/components/examples/bead_not_found"}
+            attempt_not_found: {$ref: "#/components/examples/attempt_not_found"}
+    FilesDeletedReply:
+      description: Retention has deleted the files
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          examples:
+            files_deleted: {$ref: "#/components/examples/files_deleted"}
     NoRunReply:
       description: There is no such run
       content:
@@ -2634,6 +2802,18 @@ components:
     peer_not_found:
       summary: The peer never existed, or was pruned
       value: {title: Not Found, status: 404, code: peer_not_found, detail: 'there is no peer "41"'}
+    file_not_found:
+      summary: The peer left no file with that path
+      value: {title: Not Found, status: 404, code: file_not_found, detail: 'there is no file "report.txt"'}
+    attempt_not_found:
+      summary: The attempt was never made, or was pruned
+      value: {title: Not Found, status: 404, code: attempt_not_found, detail: 'there is no attempt "4"'}
+    files_deleted:
+      summary: Retention has deleted the files
+      value: {title: Conflict, status: 409, code: files_deleted, detail: "retention has deleted the files of shop-1; heddle rerun shop-1 makes them again"}
+    files_unsupported:
+      summary: The bead has input files, and its peer's agentd is too old to fetch them
+      value: {title: Conflict, status: 409, code: files_unsupported, detail: "it needs the files of shop-1, and the agentd of lab-3 is too old to fetch them"}
     run_not_found:
       summary: The run never existed, or was pruned
       value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
@@ -2864,6 +3044,8 @@ components:
         env: {type: object, additionalProperties: {type: string}, description: "Stored in the database: put what is confidential in `secrets`."}
         secrets: {type: array, items: {type: string}, description: Names of variables that the agent takes from its own environment.}
         workdir: {type: string, description: "The folder that it starts in. With a checkout, a relative one is inside that."}
+        upload: {type: array, items: {type: string}, description: "Files and folders to copy to where it starts, on any host. The CLI stores them and sets `uploadId`, without which they are refused."}
+        uploadId: {type: string, description: "The stored file set that is copied to where it starts. It needs an agent with the feature `files`."}
         checkout: {type: boolean, x-go-type-skip-optional-pointer: false, description: "In a project with a `repository`, a worker starts in a checkout unless this is false."}
         timeout: {$ref: "#/components/schemas/Duration"}
         startTimeout: {$ref: "#/components/schemas/Duration"}
@@ -3735,6 +3917,7 @@ components:
         description: {type: string}
         reason: {type: string, description: Its close reason.}
         output: {description: Any JSON.}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
 
     LastFailure:
       type: object
@@ -4462,6 +4645,7 @@ components:
         resultError: {type: string, description: Why a result file that exists could not be read.}
         checkout: {$ref: "#/components/schemas/CheckoutReport"}
         coder: {$ref: "#/components/schemas/CoderReport"}
+        files: {$ref: "#/components/schemas/FilesReport"}
         beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
@@ -4554,6 +4738,9 @@ components:
         worker: {type: string, description: The name of the project's worker that it runs.}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
+        filesNotKept: {type: boolean, description: "Its agentd is an older one, which gave it no output folder."}
+        inputs: {type: array, items: {$ref: "#/components/schemas/InputFiles"}, description: The files of other beads that it was given. Not in lists.}
         runId: {type: string}
         group: {type: string}
         index: {type: integer, description: "Within its group, from 0.", x-go-type-skip-optional-pointer: false}
@@ -4579,6 +4766,83 @@ components:
       example:
         {items: [{id: "41", agentId: lab-3, state: running, desired: run, ready: true, project: shop, beadId: shop-2, attempt: 1,
          reservedAt: "2030-01-31T09:10:00Z", runningAt: "2030-01-31T09:10:01Z"}], next: null}
+
+    # What peers leave
+
+    FileSetSummary:
+      type: object
+      description: The files that a peer left in its output folder. It is absent if there are none.
+      x-go-type-skip-optional-pointer: false
+      required: [id, count, bytes]
+      properties:
+        id: {type: string, description: The file set. The same files have the same id.}
+        count: {type: integer}
+        bytes: {type: integer, format: int64}
+
+    InputFiles:
+      type: object
+      description: The file set that an attempt had in the folder `HEDDLE_INPUT_DIR/beadId`.
+      required: [beadId, id, count, bytes]
+      properties:
+        beadId: {type: string}
+        id: {type: string}
+        count: {type: integer}
+        bytes: {type: integer, format: int64}
+
+    FilesReport:
+      type: object
+      description: What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+      x-go-type-skip-optional-pointer: false
+      properties:
+        id: {type: string, description: "The file set that it was stored as, unless it was empty."}
+        refusal: {type: string, description: Why it could not be stored.}
+        notes: {type: array, items: {type: string}, description: "What was left out, such as a link that leads out of the folder."}
+
+    FileFolder:
+      type: object
+      description: What one peer left.
+      required: [name, peerId]
+      properties:
+        name: {type: string, description: "Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files."}
+        peerId: {type: string}
+        beadId: {type: string}
+        attempt: {type: integer}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        files: {$ref: "#/components/schemas/FileSetSummary"}
+        notes: {type: array, items: {type: string}, description: "What was left out, and why."}
+        notKept: {type: boolean, description: "Its agentd is an older one, which gave it no output folder."}
+        deletedAt: {type: string, format: date-time, description: When retention deleted its files.}
+
+    FileFolderPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/FileFolder"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {items: [{name: "", peerId: "41", beadId: shop-2, attempt: 1, outcome: succeeded,
+                  files: {id: 9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f, count: 1, bytes: 6}}], next: null}
+
+    KeptFile:
+      type: object
+      required: [path, size, sha256]
+      properties:
+        path: {type: string, description: "Within the output folder, with `/` between its names."}
+        size: {type: integer, format: int64}
+        sha256: {type: string}
+        executable: {type: boolean}
+
+    KeptFilePage:
+      type: object
+      required: [folder, items, next]
+      properties:
+        folder: {$ref: "#/components/schemas/FileFolder"}
+        items: {type: array, items: {$ref: "#/components/schemas/KeptFile"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        {folder: {name: "", peerId: "41", beadId: shop-2, attempt: 1, outcome: succeeded,
+                  files: {id: 9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f, count: 1, bytes: 6}},
+         items: [{path: report.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03}], next: null}
 
     # Runs
 

@@ -36,6 +36,8 @@ sql:
           - {column: "bead*.stamps", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Stamps, pointer: true}}
           - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Folder, pointer: true}}
           - {column: "bead*.filed_by", go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}
+          - {column: "bead*.closed_by", go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}
+          - {column: peer_files.inputs, go_type: {import: github.com/heddle-run/heddle/internal/rules/peer, type: Input, slice: true}}
           - {column: bead_states.stage, go_type: github.com/heddle-run/heddle/internal/rules/bead.Stage}
           - {column: peers.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}
           - {column: queue.kind, go_type: github.com/heddle-run/heddle/internal/rules/attempt.Kind}

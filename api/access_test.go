@@ -123,6 +123,14 @@ var policy = map[string]struct{ who, body string }{
 	"getPeerLogs": {who: projectReaders},
 	"stopPeer":    {who: adminOnly},
 
+	"listPeerFiles":  {who: projectReaders},
+	"getPeerFile":    {who: projectReaders},
+	"getPeerArchive": {who: projectReaders},
+	"listBeadFiles":  {who: projectReaders},
+	"getBeadArchive": {who: projectReaders},
+	"listRunFiles":   {who: fleetReaders + "run-peer"},
+	"getRunArchive":  {who: fleetReaders + "run-peer"},
+
 	"listRuns":         {who: fleetReaders},
 	"validateScenario": {fleetReaders, scenarioOfOnePeer},
 	"startRun":         {adminOnly, scenarioOfOnePeer},

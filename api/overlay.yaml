@@ -33,6 +33,12 @@ actions:
     update: {x-go-type: landing.Commit, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
   - target: $.components.schemas.CheckoutReport
     update: {x-go-type: peer.CheckoutReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.FilesReport
+    update: {x-go-type: peer.FilesReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.FileSetSummary
+    update: {x-go-type: peer.FileSummary, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.InputFiles
+    update: {x-go-type: peer.Input, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.Budget
     update: {x-go-type: usage.Budget, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
   - target: $.components.schemas.Price

@@ -814,7 +814,10 @@ type BeadPatch struct {
 // BeadResult defines model for BeadResult.
 type BeadResult struct {
 	Description string `json:"description,omitempty,omitzero"`
-	ID          string `json:"id"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+	ID    string          `json:"id"`
 
 	// Output Any JSON.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
@@ -1446,6 +1449,46 @@ type EventPage struct {
 // `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 type Fault = peer.Fault
 
+// FileFolder What one peer left.
+type FileFolder struct {
+	Attempt int    `json:"attempt,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// DeletedAt When retention deleted its files.
+	DeletedAt time.Time `json:"deletedAt,omitempty,omitzero"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+
+	// Name Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files.
+	Name string `json:"name"`
+
+	// NotKept Its agentd is an older one, which gave it no output folder.
+	NotKept bool `json:"notKept,omitempty,omitzero"`
+
+	// Notes What was left out, and why.
+	Notes []string `json:"notes,omitempty,omitzero"`
+
+	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
+	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
+	Outcome Outcome `json:"outcome,omitempty,omitzero"`
+	PeerID  string  `json:"peerId"`
+}
+
+// FileFolderPage Example: {"items":[{"attempt":1,"beadId":"shop-2","files":{"bytes":6,"count":1,"id":"9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f"},"name":"","outcome":"succeeded","peerId":"41"}],"next":null}
+type FileFolderPage struct {
+	Items []FileFolder `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// FileSetSummary The files that a peer left in its output folder. It is absent if there are none.
+type FileSetSummary = peer.FileSummary
+
+// FilesReport What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+type FilesReport = peer.FilesReport
+
 // Finding defines model for Finding.
 type Finding struct {
 	// Category It becomes the label `category:NAME`.
@@ -1691,6 +1734,29 @@ type InboxPage struct {
 	Total int `json:"total"`
 }
 
+// InputFiles The file set that an attempt had in the folder `HEDDLE_INPUT_DIR/beadId`.
+type InputFiles = peer.Input
+
+// KeptFile defines model for KeptFile.
+type KeptFile struct {
+	Executable bool `json:"executable,omitempty,omitzero"`
+
+	// Path Within the output folder, with `/` between its names.
+	Path   string `json:"path"`
+	Sha256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// KeptFilePage Example: {"folder":{"attempt":1,"beadId":"shop-2","files":{"bytes":6,"count":1,"id":"9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f"},"name":"","outcome":"succeeded","peerId":"41"},"items":[{"path":"report.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}],"next":null}
+type KeptFilePage struct {
+	// Folder What one peer left.
+	Folder FileFolder `json:"folder"`
+	Items  []KeptFile `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
 // KeyedBead defines model for KeyedBead.
 type KeyedBead struct {
 	// Bead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
@@ -1878,11 +1944,20 @@ type Peer struct {
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
-	Group    string    `json:"group,omitempty,omitzero"`
-	ID       string    `json:"id"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+
+	// FilesNotKept Its agentd is an older one, which gave it no output folder.
+	FilesNotKept bool   `json:"filesNotKept,omitempty,omitzero"`
+	Group        string `json:"group,omitempty,omitzero"`
+	ID           string `json:"id"`
 
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
+
+	// Inputs The files of other beads that it was given. Not in lists.
+	Inputs []InputFiles `json:"inputs,omitempty,omitzero"`
 
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
@@ -1957,6 +2032,9 @@ type PeerReport struct {
 	// `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
 	// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 	Fault Fault `json:"fault,omitempty,omitzero"`
+
+	// Files What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+	Files *FilesReport `json:"files,omitempty"`
 
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
 	Health string `json:"health,omitempty,omitzero"`
@@ -2786,6 +2864,9 @@ type AgentParam = string
 // AssigneeParam defines model for assigneeParam.
 type AssigneeParam = string
 
+// AttemptParam defines model for attemptParam.
+type AttemptParam = int
+
 // BeadParam defines model for beadParam.
 type BeadParam = string
 
@@ -2946,6 +3027,24 @@ type ListPeersParams struct {
 
 	// After The `next` of the page before.
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// ListPeerFilesParams defines parameters for ListPeerFiles.
+type ListPeerFilesParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// GetPeerFileParams defines parameters for GetPeerFile.
+type GetPeerFileParams struct {
+	// Path The file's path, as it is listed.
+	Path string `form:"path" json:"path"`
+
+	// Range One range of bytes, such as `bytes=1024-`, to go on with a download.
+	Range string `json:"Range,omitempty,omitzero"`
 }
 
 // GetPeerLogsParams defines parameters for GetPeerLogs.
@@ -3153,6 +3252,24 @@ type ListCommentsParams struct {
 type AddCommentParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListBeadFilesParams defines parameters for ListBeadFiles.
+type ListBeadFilesParams struct {
+	// Attempt Take the files of the attempt with this number.
+	Attempt AttemptParam `form:"attempt,omitempty" json:"attempt,omitempty,omitzero"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// GetBeadArchiveParams defines parameters for GetBeadArchive.
+type GetBeadArchiveParams struct {
+	// Attempt Take the files of the attempt with this number.
+	Attempt AttemptParam `form:"attempt,omitempty" json:"attempt,omitempty,omitzero"`
 }
 
 // NudgeBeadParams defines parameters for NudgeBead.
@@ -3363,6 +3480,15 @@ type ListRunsParams struct {
 type StartRunParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListRunFilesParams defines parameters for ListRunFiles.
+type ListRunFilesParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
 }
 
 // ListTokensParams defines parameters for ListTokens.
@@ -3627,6 +3753,15 @@ type ServerInterface interface {
 	// GetPeer Read a peer
 	// (GET /peers/{peer})
 	GetPeer(w http.ResponseWriter, r *http.Request, peer PeerParam)
+	// ListPeerFiles List the files that a peer left, by path
+	// (GET /peers/{peer}/files)
+	ListPeerFiles(w http.ResponseWriter, r *http.Request, peer PeerParam, params ListPeerFilesParams)
+	// GetPeerArchive Download all the files that a peer left
+	// (GET /peers/{peer}/files/archive)
+	GetPeerArchive(w http.ResponseWriter, r *http.Request, peer PeerParam)
+	// GetPeerFile Download one of the files that a peer left
+	// (GET /peers/{peer}/files/content)
+	GetPeerFile(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerFileParams)
 	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
 	// (GET /peers/{peer}/logs)
 	GetPeerLogs(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerLogsParams)
@@ -3699,6 +3834,12 @@ type ServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string)
+	// ListBeadFiles Which peers hold a bead's files
+	// (GET /projects/{project}/beads/{id}/files)
+	ListBeadFiles(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ListBeadFilesParams)
+	// GetBeadArchive Download all of a bead's files
+	// (GET /projects/{project}/beads/{id}/files/archive)
+	GetBeadArchive(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params GetBeadArchiveParams)
 	// NudgeBead Stop a bead's attempt, and start it again with a message
 	// (POST /projects/{project}/beads/{id}/nudge)
 	NudgeBead(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params NudgeBeadParams)
@@ -3840,6 +3981,12 @@ type ServerInterface interface {
 	// GetRun Read a run
 	// (GET /runs/{run})
 	GetRun(w http.ResponseWriter, r *http.Request, run RunParam)
+	// ListRunFiles List the peers of a run that left files
+	// (GET /runs/{run}/files)
+	ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams)
+	// GetRunArchive Download all the files that a run's peers left
+	// (GET /runs/{run}/files/archive)
+	GetRunArchive(w http.ResponseWriter, r *http.Request, run RunParam)
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(w http.ResponseWriter, r *http.Request, run RunParam)
@@ -4004,6 +4151,24 @@ func (_ Unimplemented) GetPeer(w http.ResponseWriter, r *http.Request, peer Peer
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListPeerFiles List the files that a peer left, by path
+// (GET /peers/{peer}/files)
+func (_ Unimplemented) ListPeerFiles(w http.ResponseWriter, r *http.Request, peer PeerParam, params ListPeerFilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPeerArchive Download all the files that a peer left
+// (GET /peers/{peer}/files/archive)
+func (_ Unimplemented) GetPeerArchive(w http.ResponseWriter, r *http.Request, peer PeerParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPeerFile Download one of the files that a peer left
+// (GET /peers/{peer}/files/content)
+func (_ Unimplemented) GetPeerFile(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetPeerLogs The last mebibyte of a peer's output, as it printed it
 // (GET /peers/{peer}/logs)
 func (_ Unimplemented) GetPeerLogs(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerLogsParams) {
@@ -4145,6 +4310,18 @@ func (_ Unimplemented) DeleteDependency(w http.ResponseWriter, r *http.Request, 
 // PutDependency Add an edge, or change its type
 // (PUT /projects/{project}/beads/{id}/dependencies/{other})
 func (_ Unimplemented) PutDependency(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, other string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListBeadFiles Which peers hold a bead's files
+// (GET /projects/{project}/beads/{id}/files)
+func (_ Unimplemented) ListBeadFiles(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ListBeadFilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetBeadArchive Download all of a bead's files
+// (GET /projects/{project}/beads/{id}/files/archive)
+func (_ Unimplemented) GetBeadArchive(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params GetBeadArchiveParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4427,6 +4604,18 @@ func (_ Unimplemented) ValidateScenario(w http.ResponseWriter, r *http.Request) 
 // GetRun Read a run
 // (GET /runs/{run})
 func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, run RunParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListRunFiles List the peers of a run that left files
+// (GET /runs/{run}/files)
+func (_ Unimplemented) ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetRunArchive Download all the files that a run's peers left
+// (GET /runs/{run}/files/archive)
+func (_ Unimplemented) GetRunArchive(w http.ResponseWriter, r *http.Request, run RunParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5269,6 +5458,150 @@ func (siw *ServerInterfaceWrapper) GetPeer(w http.ResponseWriter, r *http.Reques
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetPeer(w, r, peer)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListPeerFiles operation middleware
+func (siw *ServerInterfaceWrapper) ListPeerFiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "peer" -------------
+	var peer PeerParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "peer", chi.URLParam(r, "peer"), &peer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "peer", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPeerFilesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPeerFiles(w, r, peer, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPeerArchive operation middleware
+func (siw *ServerInterfaceWrapper) GetPeerArchive(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "peer" -------------
+	var peer PeerParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "peer", chi.URLParam(r, "peer"), &peer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "peer", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPeerArchive(w, r, peer)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPeerFile operation middleware
+func (siw *ServerInterfaceWrapper) GetPeerFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "peer" -------------
+	var peer PeerParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "peer", chi.URLParam(r, "peer"), &peer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "peer", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetPeerFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Range" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Range")]; found {
+		var Range string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Range", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Range", valueList[0], &Range, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Range", Err: err})
+			return
+		}
+
+		params.Range = Range
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPeerFile(w, r, peer, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6816,6 +7149,134 @@ func (siw *ServerInterfaceWrapper) PutDependency(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PutDependency(w, r, project, id, other)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListBeadFiles operation middleware
+func (siw *ServerInterfaceWrapper) ListBeadFiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListBeadFilesParams
+
+	// ------------- Optional query parameter "attempt" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "attempt", r.URL.Query(), &params.Attempt, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "attempt"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "attempt", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListBeadFiles(w, r, project, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetBeadArchive operation middleware
+func (siw *ServerInterfaceWrapper) GetBeadArchive(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id BeadParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBeadArchiveParams
+
+	// ------------- Optional query parameter "attempt" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "attempt", r.URL.Query(), &params.Attempt, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "attempt"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "attempt", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetBeadArchive(w, r, project, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -8905,6 +9366,87 @@ func (siw *ServerInterfaceWrapper) GetRun(w http.ResponseWriter, r *http.Request
 	handler.ServeHTTP(w, r)
 }
 
+// ListRunFiles operation middleware
+func (siw *ServerInterfaceWrapper) ListRunFiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListRunFilesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListRunFiles(w, r, run, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetRunArchive operation middleware
+func (siw *ServerInterfaceWrapper) GetRunArchive(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRunArchive(w, r, run)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // StopRun operation middleware
 func (siw *ServerInterfaceWrapper) StopRun(w http.ResponseWriter, r *http.Request) {
 
@@ -9428,6 +9970,15 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/peers/{peer}", wrapper.GetPeer)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/peers/{peer}/files", wrapper.ListPeerFiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/peers/{peer}/files/archive", wrapper.GetPeerArchive)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/peers/{peer}/files/content", wrapper.GetPeerFile)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/peers/{peer}/logs", wrapper.GetPeerLogs)
 	})
 	r.Group(func(r chi.Router) {
@@ -9498,6 +10049,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/projects/{project}/beads/{id}/dependencies/{other}", wrapper.PutDependency)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/beads/{id}/files", wrapper.ListBeadFiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/beads/{id}/files/archive", wrapper.GetBeadArchive)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/beads/{id}/nudge", wrapper.NudgeBead)
@@ -9639,6 +10196,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/runs/{run}", wrapper.GetRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/runs/{run}/files", wrapper.ListRunFiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/runs/{run}/files/archive", wrapper.GetRunArchive)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/runs/{run}/stop", wrapper.StopRun)
@@ -10502,6 +11065,157 @@ type GetPeerdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetPeerdefaultApplicationProblemPlusJSONResponse) VisitGetPeerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPeerFilesRequestObject struct {
+	Peer   PeerParam `json:"peer"`
+	Params ListPeerFilesParams
+}
+
+type ListPeerFilesResponseObject interface {
+	VisitListPeerFilesResponse(w http.ResponseWriter) error
+}
+
+type ListPeerFiles200JSONResponse KeptFilePage
+
+func (response ListPeerFiles200JSONResponse) VisitListPeerFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPeerFilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListPeerFilesdefaultApplicationProblemPlusJSONResponse) VisitListPeerFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPeerArchiveRequestObject struct {
+	Peer PeerParam `json:"peer"`
+}
+
+type GetPeerArchiveResponseObject interface {
+	VisitGetPeerArchiveResponse(w http.ResponseWriter) error
+}
+
+type GetPeerArchive200ApplicationXTarResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetPeerArchive200ApplicationXTarResponse) VisitGetPeerArchiveResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-tar")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetPeerArchivedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetPeerArchivedefaultApplicationProblemPlusJSONResponse) VisitGetPeerArchiveResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPeerFileRequestObject struct {
+	Peer   PeerParam `json:"peer"`
+	Params GetPeerFileParams
+}
+
+type GetPeerFileResponseObject interface {
+	VisitGetPeerFileResponse(w http.ResponseWriter) error
+}
+
+type GetPeerFile200ApplicationOctetStreamResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetPeerFile200ApplicationOctetStreamResponse) VisitGetPeerFileResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetPeerFile206ApplicationOctetStreamResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetPeerFile206ApplicationOctetStreamResponse) VisitGetPeerFileResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(206)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetPeerFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetPeerFiledefaultApplicationProblemPlusJSONResponse) VisitGetPeerFileResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -11476,6 +12190,94 @@ type PutDependencydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response PutDependencydefaultApplicationProblemPlusJSONResponse) VisitPutDependencyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListBeadFilesRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  ListBeadFilesParams
+}
+
+type ListBeadFilesResponseObject interface {
+	VisitListBeadFilesResponse(w http.ResponseWriter) error
+}
+
+type ListBeadFiles200JSONResponse FileFolderPage
+
+func (response ListBeadFiles200JSONResponse) VisitListBeadFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListBeadFilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListBeadFilesdefaultApplicationProblemPlusJSONResponse) VisitListBeadFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBeadArchiveRequestObject struct {
+	Project ProjectParam `json:"project"`
+	ID      BeadParam    `json:"id"`
+	Params  GetBeadArchiveParams
+}
+
+type GetBeadArchiveResponseObject interface {
+	VisitGetBeadArchiveResponse(w http.ResponseWriter) error
+}
+
+type GetBeadArchive200ApplicationXTarResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetBeadArchive200ApplicationXTarResponse) VisitGetBeadArchiveResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-tar")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetBeadArchivedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBeadArchivedefaultApplicationProblemPlusJSONResponse) VisitGetBeadArchiveResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13401,6 +14203,91 @@ func (response GetRundefaultApplicationProblemPlusJSONResponse) VisitGetRunRespo
 	return err
 }
 
+type ListRunFilesRequestObject struct {
+	Run    RunParam `json:"run"`
+	Params ListRunFilesParams
+}
+
+type ListRunFilesResponseObject interface {
+	VisitListRunFilesResponse(w http.ResponseWriter) error
+}
+
+type ListRunFiles200JSONResponse FileFolderPage
+
+func (response ListRunFiles200JSONResponse) VisitListRunFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListRunFilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListRunFilesdefaultApplicationProblemPlusJSONResponse) VisitListRunFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRunArchiveRequestObject struct {
+	Run RunParam `json:"run"`
+}
+
+type GetRunArchiveResponseObject interface {
+	VisitGetRunArchiveResponse(w http.ResponseWriter) error
+}
+
+type GetRunArchive200ApplicationXTarResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetRunArchive200ApplicationXTarResponse) VisitGetRunArchiveResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-tar")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetRunArchivedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRunArchivedefaultApplicationProblemPlusJSONResponse) VisitGetRunArchiveResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type StopRunRequestObject struct {
 	Run RunParam `json:"run"`
 }
@@ -13950,6 +14837,15 @@ type StrictServerInterface interface {
 	// GetPeer Read a peer
 	// (GET /peers/{peer})
 	GetPeer(ctx context.Context, request GetPeerRequestObject) (GetPeerResponseObject, error)
+	// ListPeerFiles List the files that a peer left, by path
+	// (GET /peers/{peer}/files)
+	ListPeerFiles(ctx context.Context, request ListPeerFilesRequestObject) (ListPeerFilesResponseObject, error)
+	// GetPeerArchive Download all the files that a peer left
+	// (GET /peers/{peer}/files/archive)
+	GetPeerArchive(ctx context.Context, request GetPeerArchiveRequestObject) (GetPeerArchiveResponseObject, error)
+	// GetPeerFile Download one of the files that a peer left
+	// (GET /peers/{peer}/files/content)
+	GetPeerFile(ctx context.Context, request GetPeerFileRequestObject) (GetPeerFileResponseObject, error)
 	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
 	// (GET /peers/{peer}/logs)
 	GetPeerLogs(ctx context.Context, request GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error)
@@ -14022,6 +14918,12 @@ type StrictServerInterface interface {
 	// PutDependency Add an edge, or change its type
 	// (PUT /projects/{project}/beads/{id}/dependencies/{other})
 	PutDependency(ctx context.Context, request PutDependencyRequestObject) (PutDependencyResponseObject, error)
+	// ListBeadFiles Which peers hold a bead's files
+	// (GET /projects/{project}/beads/{id}/files)
+	ListBeadFiles(ctx context.Context, request ListBeadFilesRequestObject) (ListBeadFilesResponseObject, error)
+	// GetBeadArchive Download all of a bead's files
+	// (GET /projects/{project}/beads/{id}/files/archive)
+	GetBeadArchive(ctx context.Context, request GetBeadArchiveRequestObject) (GetBeadArchiveResponseObject, error)
 	// NudgeBead Stop a bead's attempt, and start it again with a message
 	// (POST /projects/{project}/beads/{id}/nudge)
 	NudgeBead(ctx context.Context, request NudgeBeadRequestObject) (NudgeBeadResponseObject, error)
@@ -14163,6 +15065,12 @@ type StrictServerInterface interface {
 	// GetRun Read a run
 	// (GET /runs/{run})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
+	// ListRunFiles List the peers of a run that left files
+	// (GET /runs/{run}/files)
+	ListRunFiles(ctx context.Context, request ListRunFilesRequestObject) (ListRunFilesResponseObject, error)
+	// GetRunArchive Download all the files that a run's peers left
+	// (GET /runs/{run}/files/archive)
+	GetRunArchive(ctx context.Context, request GetRunArchiveRequestObject) (GetRunArchiveResponseObject, error)
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(ctx context.Context, request StopRunRequestObject) (StopRunResponseObject, error)
@@ -14813,6 +15721,86 @@ func (sh *strictHandler) GetPeer(w http.ResponseWriter, r *http.Request, peer Pe
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetPeerResponseObject); ok {
 		if err := validResponse.VisitGetPeerResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPeerFiles operation middleware
+func (sh *strictHandler) ListPeerFiles(w http.ResponseWriter, r *http.Request, peer PeerParam, params ListPeerFilesParams) {
+	var request ListPeerFilesRequestObject
+
+	request.Peer = peer
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListPeerFiles(ctx, request.(ListPeerFilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPeerFiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListPeerFilesResponseObject); ok {
+		if err := validResponse.VisitListPeerFilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPeerArchive operation middleware
+func (sh *strictHandler) GetPeerArchive(w http.ResponseWriter, r *http.Request, peer PeerParam) {
+	var request GetPeerArchiveRequestObject
+
+	request.Peer = peer
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetPeerArchive(ctx, request.(GetPeerArchiveRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPeerArchive")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetPeerArchiveResponseObject); ok {
+		if err := validResponse.VisitGetPeerArchiveResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPeerFile operation middleware
+func (sh *strictHandler) GetPeerFile(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerFileParams) {
+	var request GetPeerFileRequestObject
+
+	request.Peer = peer
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetPeerFile(ctx, request.(GetPeerFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPeerFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetPeerFileResponseObject); ok {
+		if err := validResponse.VisitGetPeerFileResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -15557,6 +16545,62 @@ func (sh *strictHandler) PutDependency(w http.ResponseWriter, r *http.Request, p
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(PutDependencyResponseObject); ok {
 		if err := validResponse.VisitPutDependencyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListBeadFiles operation middleware
+func (sh *strictHandler) ListBeadFiles(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params ListBeadFilesParams) {
+	var request ListBeadFilesRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListBeadFiles(ctx, request.(ListBeadFilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListBeadFiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListBeadFilesResponseObject); ok {
+		if err := validResponse.VisitListBeadFilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetBeadArchive operation middleware
+func (sh *strictHandler) GetBeadArchive(w http.ResponseWriter, r *http.Request, project ProjectParam, id BeadParam, params GetBeadArchiveParams) {
+	var request GetBeadArchiveRequestObject
+
+	request.Project = project
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetBeadArchive(ctx, request.(GetBeadArchiveRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBeadArchive")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetBeadArchiveResponseObject); ok {
+		if err := validResponse.VisitGetBeadArchiveResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -16915,6 +17959,59 @@ func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, run RunP
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetRunResponseObject); ok {
 		if err := validResponse.VisitGetRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListRunFiles operation middleware
+func (sh *strictHandler) ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams) {
+	var request ListRunFilesRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListRunFiles(ctx, request.(ListRunFilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListRunFiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListRunFilesResponseObject); ok {
+		if err := validResponse.VisitListRunFilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetRunArchive operation middleware
+func (sh *strictHandler) GetRunArchive(w http.ResponseWriter, r *http.Request, run RunParam) {
+	var request GetRunArchiveRequestObject
+
+	request.Run = run
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetRunArchive(ctx, request.(GetRunArchiveRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRunArchive")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetRunArchiveResponseObject); ok {
+		if err := validResponse.VisitGetRunArchiveResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -1020,7 +1020,10 @@ type BeadPatch struct {
 // BeadResult defines model for BeadResult.
 type BeadResult struct {
 	Description string `json:"description,omitempty,omitzero"`
-	ID          string `json:"id"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+	ID    string          `json:"id"`
 
 	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
@@ -1771,6 +1774,61 @@ type EventPage struct {
 // `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 type Fault string
 
+// FileFolder What one peer left.
+type FileFolder struct {
+	Attempt int    `json:"attempt,omitempty,omitzero"`
+	BeadID  string `json:"beadId,omitempty,omitzero"`
+
+	// DeletedAt When retention deleted its files.
+	DeletedAt time.Time `json:"deletedAt,omitempty,omitzero"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+
+	// Name Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files.
+	Name string `json:"name"`
+
+	// NotKept Its agentd is an older one, which gave it no output folder.
+	NotKept bool `json:"notKept,omitempty,omitzero"`
+
+	// Notes What was left out, and why.
+	Notes []string `json:"notes,omitempty,omitzero"`
+
+	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
+	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
+	Outcome Outcome `json:"outcome,omitempty,omitzero"`
+	PeerID  string  `json:"peerId"`
+}
+
+// FileFolderPage Example: {"items":[{"attempt":1,"beadId":"shop-2","files":{"bytes":6,"count":1,"id":"9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f"},"name":"","outcome":"succeeded","peerId":"41"}],"next":null}
+type FileFolderPage struct {
+	Items []FileFolder `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// FileSetSummary The files that a peer left in its output folder. It is absent if there are none.
+type FileSetSummary struct {
+	Bytes int64 `json:"bytes"`
+	Count int   `json:"count"`
+
+	// ID The file set. The same files have the same id.
+	ID string `json:"id"`
+}
+
+// FilesReport What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+type FilesReport struct {
+	// ID The file set that it was stored as, unless it was empty.
+	ID string `json:"id,omitempty,omitzero"`
+
+	// Notes What was left out, such as a link that leads out of the folder.
+	Notes []string `json:"notes,omitempty,omitzero"`
+
+	// Refusal Why it could not be stored.
+	Refusal string `json:"refusal,omitempty,omitzero"`
+}
+
 // Finding defines model for Finding.
 type Finding struct {
 	// Category It becomes the label `category:NAME`.
@@ -2098,6 +2156,34 @@ type InboxPage struct {
 	Total int `json:"total"`
 }
 
+// InputFiles The file set that an attempt had in the folder `HEDDLE_INPUT_DIR/beadId`.
+type InputFiles struct {
+	BeadID string `json:"beadId"`
+	Bytes  int64  `json:"bytes"`
+	Count  int    `json:"count"`
+	ID     string `json:"id"`
+}
+
+// KeptFile defines model for KeptFile.
+type KeptFile struct {
+	Executable bool `json:"executable,omitempty,omitzero"`
+
+	// Path Within the output folder, with `/` between its names.
+	Path   string `json:"path"`
+	Sha256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// KeptFilePage Example: {"folder":{"attempt":1,"beadId":"shop-2","files":{"bytes":6,"count":1,"id":"9f2c1e5ab07d4c3e8f6a1b2c3d4e5f60718293a4b5c6d7e8f9012a3b4c5d6e7f"},"name":"","outcome":"succeeded","peerId":"41"},"items":[{"path":"report.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}],"next":null}
+type KeptFilePage struct {
+	// Folder What one peer left.
+	Folder FileFolder `json:"folder"`
+	Items  []KeptFile `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
 // KeyedBead defines model for KeyedBead.
 type KeyedBead struct {
 	// Bead Example: {"dependsOn":["shop-1"],"labels":["fp:server"],"priority":1,"title":"Write the server"}
@@ -2348,11 +2434,20 @@ type Peer struct {
 	Error    string    `json:"error,omitempty,omitzero"`
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
-	Group    string    `json:"group,omitempty,omitzero"`
-	ID       string    `json:"id"`
+
+	// Files The files that a peer left in its output folder. It is absent if there are none.
+	Files *FileSetSummary `json:"files,omitempty"`
+
+	// FilesNotKept Its agentd is an older one, which gave it no output folder.
+	FilesNotKept bool   `json:"filesNotKept,omitempty,omitzero"`
+	Group        string `json:"group,omitempty,omitzero"`
+	ID           string `json:"id"`
 
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
+
+	// Inputs The files of other beads that it was given. Not in lists.
+	Inputs []InputFiles `json:"inputs,omitempty,omitzero"`
 
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
@@ -2427,6 +2522,9 @@ type PeerReport struct {
 	// `start`: this worker could not start here (no such image, command or network), so only it is backed off here.
 	// `timeout`: it outran its `timeout` or `idleTimeout`. `lost`: it was started and cannot be found, or its exit cannot be trusted.
 	Fault Fault `json:"fault,omitempty,omitzero"`
+
+	// Files What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
+	Files *FilesReport `json:"files,omitempty"`
 
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
 	Health string `json:"health,omitempty,omitzero"`
@@ -3487,6 +3585,12 @@ type Worker struct {
 	// Unconfined Lets a coder that is a host process bypass its tool's safety prompts, as it does in a container. A bead's text can then do whatever the host's user can.
 	Unconfined bool `json:"unconfined,omitempty,omitzero"`
 
+	// Upload Files and folders to copy to where it starts, on any host. The CLI stores them and sets `uploadId`, without which they are refused.
+	Upload []string `json:"upload,omitempty,omitzero"`
+
+	// UploadID The stored file set that is copied to where it starts. It needs an agent with the feature `files`.
+	UploadID string `json:"uploadId,omitempty,omitzero"`
+
 	// User Containers only.
 	User string `json:"user,omitempty,omitzero"`
 
@@ -3502,6 +3606,9 @@ type AgentParam = string
 
 // AssigneeParam defines model for assigneeParam.
 type AssigneeParam = string
+
+// AttemptParam defines model for attemptParam.
+type AttemptParam = int
 
 // BeadParam defines model for beadParam.
 type BeadParam = string
@@ -3666,6 +3773,24 @@ type ListPeersParams struct {
 
 	// After The `next` of the page before.
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// ListPeerFilesParams defines parameters for ListPeerFiles.
+type ListPeerFilesParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// GetPeerFileParams defines parameters for GetPeerFile.
+type GetPeerFileParams struct {
+	// Path The file's path, as it is listed.
+	Path string `form:"path" json:"path"`
+
+	// Range One range of bytes, such as `bytes=1024-`, to go on with a download.
+	Range *string `json:"Range,omitempty"`
 }
 
 // GetPeerLogsParams defines parameters for GetPeerLogs.
@@ -3873,6 +3998,24 @@ type ListCommentsParams struct {
 type AddCommentParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// ListBeadFilesParams defines parameters for ListBeadFiles.
+type ListBeadFilesParams struct {
+	// Attempt Take the files of the attempt with this number.
+	Attempt *AttemptParam `form:"attempt,omitempty" json:"attempt,omitempty"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// GetBeadArchiveParams defines parameters for GetBeadArchive.
+type GetBeadArchiveParams struct {
+	// Attempt Take the files of the attempt with this number.
+	Attempt *AttemptParam `form:"attempt,omitempty" json:"attempt,omitempty"`
 }
 
 // NudgeBeadParams defines parameters for NudgeBead.
@@ -4083,6 +4226,15 @@ type ListRunsParams struct {
 type StartRunParams struct {
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// ListRunFilesParams defines parameters for ListRunFiles.
+type ListRunFilesParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
 }
 
 // ListTokensParams defines parameters for ListTokens.
@@ -4602,6 +4754,27 @@ type ClientInterface interface {
 	// Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 	GetPeer(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListPeerFiles List the files that a peer left, by path
+	//
+	// They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+	//
+	// Corresponds with GET /peers/{peer}/files (the `ListPeerFiles` operationId).
+	ListPeerFiles(ctx context.Context, peer PeerParam, params *ListPeerFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPeerArchive Download all the files that a peer left
+	//
+	// It holds only plain files, with relative paths.
+	//
+	// Corresponds with GET /peers/{peer}/files/archive (the `GetPeerArchive` operationId).
+	GetPeerArchive(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPeerFile Download one of the files that a peer left
+	//
+	// It is always an attachment of no known type. Its `ETag` is its SHA-256.
+	//
+	// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
+	GetPeerFile(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
 	//
 	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
@@ -4911,6 +5084,21 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListBeadFiles Which peers hold a bead's files
+	//
+	// A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+	// An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/files (the `ListBeadFiles` operationId).
+	ListBeadFiles(ctx context.Context, project ProjectParam, id BeadParam, params *ListBeadFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBeadArchive Download all of a bead's files
+	//
+	// It holds the folders that `listBeadFiles` lists.
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/files/archive (the `GetBeadArchive` operationId).
+	GetBeadArchive(ctx context.Context, project ProjectParam, id BeadParam, params *GetBeadArchiveParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// NudgeBeadWithBody Stop a bead's attempt, and start it again with a message
 	//
@@ -5419,6 +5607,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /runs/{run} (the `GetRun` operationId).
 	GetRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListRunFiles List the peers of a run that left files
+	//
+	// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+	//
+	// Corresponds with GET /runs/{run}/files (the `ListRunFiles` operationId).
+	ListRunFiles(ctx context.Context, run RunParam, params *ListRunFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRunArchive Download all the files that a run's peers left
+	//
+	// It holds the folders that `listRunFiles` lists.
+	//
+	// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
+	GetRunArchive(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StopRun Stop a run and remove its peers
 	//
@@ -6057,6 +6259,57 @@ func (c *RawClient) StopPeer(ctx context.Context, peer PeerParam, reqEditors ...
 // Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 func (c *RawClient) GetPeer(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetPeerRequest(c.Server, peer)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPeerFiles List the files that a peer left, by path
+//
+// They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+//
+// Corresponds with GET /peers/{peer}/files (the `ListPeerFiles` operationId).
+func (c *RawClient) ListPeerFiles(ctx context.Context, peer PeerParam, params *ListPeerFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPeerFilesRequest(c.Server, peer, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPeerArchive Download all the files that a peer left
+//
+// It holds only plain files, with relative paths.
+//
+// Corresponds with GET /peers/{peer}/files/archive (the `GetPeerArchive` operationId).
+func (c *RawClient) GetPeerArchive(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPeerArchiveRequest(c.Server, peer)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPeerFile Download one of the files that a peer left
+//
+// It is always an attachment of no known type. Its `ETag` is its SHA-256.
+//
+// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
+func (c *RawClient) GetPeerFile(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPeerFileRequest(c.Server, peer, params)
 	if err != nil {
 		return nil, err
 	}
@@ -6727,6 +6980,41 @@ func (c *RawClient) PutDependencyWithBody(ctx context.Context, project ProjectPa
 // Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 func (c *RawClient) PutDependency(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPutDependencyRequest(c.Server, project, id, other, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListBeadFiles Which peers hold a bead's files
+//
+// A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+// An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+//
+// Corresponds with GET /projects/{project}/beads/{id}/files (the `ListBeadFiles` operationId).
+func (c *RawClient) ListBeadFiles(ctx context.Context, project ProjectParam, id BeadParam, params *ListBeadFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListBeadFilesRequest(c.Server, project, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBeadArchive Download all of a bead's files
+//
+// It holds the folders that `listBeadFiles` lists.
+//
+// Corresponds with GET /projects/{project}/beads/{id}/files/archive (the `GetBeadArchive` operationId).
+func (c *RawClient) GetBeadArchive(ctx context.Context, project ProjectParam, id BeadParam, params *GetBeadArchiveParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBeadArchiveRequest(c.Server, project, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7855,6 +8143,40 @@ func (c *RawClient) ValidateScenario(ctx context.Context, body ValidateScenarioJ
 // Corresponds with GET /runs/{run} (the `GetRun` operationId).
 func (c *RawClient) GetRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRunRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListRunFiles List the peers of a run that left files
+//
+// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+//
+// Corresponds with GET /runs/{run}/files (the `ListRunFiles` operationId).
+func (c *RawClient) ListRunFiles(ctx context.Context, run RunParam, params *ListRunFilesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRunFilesRequest(c.Server, run, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRunArchive Download all the files that a run's peers left
+//
+// It holds the folders that `listRunFiles` lists.
+//
+// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
+func (c *RawClient) GetRunArchive(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRunArchiveRequest(c.Server, run)
 	if err != nil {
 		return nil, err
 	}
@@ -9223,6 +9545,185 @@ func NewGetPeerRequest(server string, peer PeerParam) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListPeerFilesRequest constructs an http.Request for the ListPeerFiles method
+func NewListPeerFilesRequest(server string, peer PeerParam, params *ListPeerFilesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "peer", peer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/peers/" + pathParam0 + "/files"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetPeerArchiveRequest constructs an http.Request for the GetPeerArchive method
+func NewGetPeerArchiveRequest(server string, peer PeerParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "peer", peer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/peers/" + pathParam0 + "/files/archive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetPeerFileRequest constructs an http.Request for the GetPeerFile method
+func NewGetPeerFileRequest(server string, peer PeerParam, params *GetPeerFileParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "peer", peer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/peers/" + pathParam0 + "/files/content"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "path", params.Path, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.Range != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Range", *params.Range, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Range", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -11053,6 +11554,166 @@ func NewPutDependencyRequestWithBody(server string, project ProjectParam, id Bea
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListBeadFilesRequest constructs an http.Request for the ListBeadFiles method
+func NewListBeadFilesRequest(server string, project ProjectParam, id BeadParam, params *ListBeadFilesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/files"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Attempt != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "attempt", *params.Attempt, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetBeadArchiveRequest constructs an http.Request for the GetBeadArchive method
+func NewGetBeadArchiveRequest(server string, project ProjectParam, id BeadParam, params *GetBeadArchiveParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/beads/" + pathParam1 + "/files/archive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Attempt != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "attempt", *params.Attempt, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -13749,6 +14410,113 @@ func NewGetRunRequest(server string, run RunParam) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListRunFilesRequest constructs an http.Request for the ListRunFiles method
+func NewListRunFilesRequest(server string, run RunParam, params *ListRunFilesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/files"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetRunArchiveRequest constructs an http.Request for the GetRunArchive method
+func NewGetRunArchiveRequest(server string, run RunParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/files/archive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewStopRunRequest constructs an http.Request for the StopRun method
 func NewStopRunRequest(server string, run RunParam) (*http.Request, error) {
 	var err error
@@ -14580,6 +15348,33 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /peers/{peer} (the `GetPeer` operationId).
 	GetPeerWithResponse(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*GetPeerResponse, error)
 
+	// ListPeerFilesWithResponse List the files that a peer left, by path
+	//
+	// They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /peers/{peer}/files (the `ListPeerFiles` operationId).
+	ListPeerFilesWithResponse(ctx context.Context, peer PeerParam, params *ListPeerFilesParams, reqEditors ...RequestEditorFn) (*ListPeerFilesResponse, error)
+
+	// GetPeerArchiveWithResponse Download all the files that a peer left
+	//
+	// It holds only plain files, with relative paths.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /peers/{peer}/files/archive (the `GetPeerArchive` operationId).
+	GetPeerArchiveWithResponse(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*GetPeerArchiveResponse, error)
+
+	// GetPeerFileWithResponse Download one of the files that a peer left
+	//
+	// It is always an attachment of no known type. Its `ETag` is its SHA-256.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
+	GetPeerFileWithResponse(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*GetPeerFileResponse, error)
+
 	// GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
 	//
 	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
@@ -14913,6 +15708,25 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /projects/{project}/beads/{id}/dependencies/{other} (the `PutDependency` operationId).
 	PutDependencyWithResponse(ctx context.Context, project ProjectParam, id BeadParam, other string, body PutDependencyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutDependencyResponse, error)
+
+	// ListBeadFilesWithResponse Which peers hold a bead's files
+	//
+	// A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+	// An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/files (the `ListBeadFiles` operationId).
+	ListBeadFilesWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ListBeadFilesParams, reqEditors ...RequestEditorFn) (*ListBeadFilesResponse, error)
+
+	// GetBeadArchiveWithResponse Download all of a bead's files
+	//
+	// It holds the folders that `listBeadFiles` lists.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/beads/{id}/files/archive (the `GetBeadArchive` operationId).
+	GetBeadArchiveWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *GetBeadArchiveParams, reqEditors ...RequestEditorFn) (*GetBeadArchiveResponse, error)
 
 	// NudgeBeadWithBodyWithResponse Stop a bead's attempt, and start it again with a message
 	//
@@ -15483,6 +16297,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /runs/{run} (the `GetRun` operationId).
 	GetRunWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunResponse, error)
+
+	// ListRunFilesWithResponse List the peers of a run that left files
+	//
+	// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /runs/{run}/files (the `ListRunFiles` operationId).
+	ListRunFilesWithResponse(ctx context.Context, run RunParam, params *ListRunFilesParams, reqEditors ...RequestEditorFn) (*ListRunFilesResponse, error)
+
+	// GetRunArchiveWithResponse Download all the files that a run's peers left
+	//
+	// It holds the folders that `listRunFiles` lists.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
+	GetRunArchiveWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunArchiveResponse, error)
 
 	// StopRunWithResponse Stop a run and remove its peers
 	//
@@ -16567,6 +17399,136 @@ func (r GetPeerResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetPeerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListPeerFilesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *KeptFilePage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListPeerFilesResponse) GetJSON200() *KeptFilePage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListPeerFilesResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListPeerFilesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPeerFilesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPeerFilesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListPeerFilesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPeerArchiveResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPeerArchiveResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPeerArchiveResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPeerArchiveResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPeerArchiveResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPeerArchiveResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPeerFileResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPeerFileResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPeerFileResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPeerFileResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPeerFileResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPeerFileResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -17705,6 +18667,95 @@ func (r PutDependencyResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r PutDependencyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListBeadFilesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *FileFolderPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListBeadFilesResponse) GetJSON200() *FileFolderPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListBeadFilesResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListBeadFilesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListBeadFilesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListBeadFilesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListBeadFilesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBeadArchiveResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBeadArchiveResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBeadArchiveResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBeadArchiveResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBeadArchiveResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBeadArchiveResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -19953,6 +21004,95 @@ func (r GetRunResponse) ContentType() string {
 	return ""
 }
 
+type ListRunFilesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *FileFolderPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListRunFilesResponse) GetJSON200() *FileFolderPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListRunFilesResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListRunFilesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListRunFilesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListRunFilesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListRunFilesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRunArchiveResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRunArchiveResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRunArchiveResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRunArchiveResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRunArchiveResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRunArchiveResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type StopRunResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -20985,6 +22125,51 @@ func (c *ClientWithResponses) GetPeerWithResponse(ctx context.Context, peer Peer
 	return ParseGetPeerResponse(rsp)
 }
 
+// ListPeerFilesWithResponse List the files that a peer left, by path
+//
+// They are what its `HEDDLE_OUTPUT_DIR` held when it ended, however it ended.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /peers/{peer}/files (the `ListPeerFiles` operationId).
+func (c *ClientWithResponses) ListPeerFilesWithResponse(ctx context.Context, peer PeerParam, params *ListPeerFilesParams, reqEditors ...RequestEditorFn) (*ListPeerFilesResponse, error) {
+	rsp, err := c.ListPeerFiles(ctx, peer, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPeerFilesResponse(rsp)
+}
+
+// GetPeerArchiveWithResponse Download all the files that a peer left
+//
+// It holds only plain files, with relative paths.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /peers/{peer}/files/archive (the `GetPeerArchive` operationId).
+func (c *ClientWithResponses) GetPeerArchiveWithResponse(ctx context.Context, peer PeerParam, reqEditors ...RequestEditorFn) (*GetPeerArchiveResponse, error) {
+	rsp, err := c.GetPeerArchive(ctx, peer, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPeerArchiveResponse(rsp)
+}
+
+// GetPeerFileWithResponse Download one of the files that a peer left
+//
+// It is always an attachment of no known type. Its `ETag` is its SHA-256.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
+func (c *ClientWithResponses) GetPeerFileWithResponse(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*GetPeerFileResponse, error) {
+	rsp, err := c.GetPeerFile(ctx, peer, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPeerFileResponse(rsp)
+}
+
 // GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
 //
 // Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
@@ -21533,6 +22718,37 @@ func (c *ClientWithResponses) PutDependencyWithResponse(ctx context.Context, pro
 		return nil, err
 	}
 	return ParsePutDependencyResponse(rsp)
+}
+
+// ListBeadFilesWithResponse Which peers hold a bead's files
+//
+// A closed bead's files are those of the attempt that closed it, and an open bead's are its latest attempt's. A matrix has a folder for each child.
+// An attempt that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/beads/{id}/files (the `ListBeadFiles` operationId).
+func (c *ClientWithResponses) ListBeadFilesWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *ListBeadFilesParams, reqEditors ...RequestEditorFn) (*ListBeadFilesResponse, error) {
+	rsp, err := c.ListBeadFiles(ctx, project, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListBeadFilesResponse(rsp)
+}
+
+// GetBeadArchiveWithResponse Download all of a bead's files
+//
+// It holds the folders that `listBeadFiles` lists.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/beads/{id}/files/archive (the `GetBeadArchive` operationId).
+func (c *ClientWithResponses) GetBeadArchiveWithResponse(ctx context.Context, project ProjectParam, id BeadParam, params *GetBeadArchiveParams, reqEditors ...RequestEditorFn) (*GetBeadArchiveResponse, error) {
+	rsp, err := c.GetBeadArchive(ctx, project, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBeadArchiveResponse(rsp)
 }
 
 // NudgeBeadWithBodyWithResponse Stop a bead's attempt, and start it again with a message
@@ -22477,6 +23693,36 @@ func (c *ClientWithResponses) GetRunWithResponse(ctx context.Context, run RunPar
 	return ParseGetRunResponse(rsp)
 }
 
+// ListRunFilesWithResponse List the peers of a run that left files
+//
+// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /runs/{run}/files (the `ListRunFiles` operationId).
+func (c *ClientWithResponses) ListRunFilesWithResponse(ctx context.Context, run RunParam, params *ListRunFilesParams, reqEditors ...RequestEditorFn) (*ListRunFilesResponse, error) {
+	rsp, err := c.ListRunFiles(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListRunFilesResponse(rsp)
+}
+
+// GetRunArchiveWithResponse Download all the files that a run's peers left
+//
+// It holds the folders that `listRunFiles` lists.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
+func (c *ClientWithResponses) GetRunArchiveWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunArchiveResponse, error) {
+	rsp, err := c.GetRunArchive(ctx, run, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRunArchiveResponse(rsp)
+}
+
 // StopRunWithResponse Stop a run and remove its peers
 //
 // It is `canceled` only when all its peers are removed. A finished run keeps its state, and the peers that it left running are removed.
@@ -23373,6 +24619,91 @@ func ParseGetPeerResponse(rsp *http.Response) (*GetPeerResponse, error) {
 	return response, nil
 }
 
+// ParseListPeerFilesResponse parses an HTTP response from a ListPeerFilesWithResponse call
+func ParseListPeerFilesResponse(rsp *http.Response) (*ListPeerFilesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPeerFilesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest KeptFilePage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPeerArchiveResponse parses an HTTP response from a GetPeerArchiveWithResponse call
+func ParseGetPeerArchiveResponse(rsp *http.Response) (*GetPeerArchiveResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPeerArchiveResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPeerFileResponse parses an HTTP response from a GetPeerFileWithResponse call
+func ParseGetPeerFileResponse(rsp *http.Response) (*GetPeerFileResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPeerFileResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetPeerLogsResponse parses an HTTP response from a GetPeerLogsWithResponse call
 func ParseGetPeerLogsResponse(rsp *http.Response) (*GetPeerLogsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -24145,6 +25476,65 @@ func ParsePutDependencyResponse(rsp *http.Response) (*PutDependencyResponse, err
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListBeadFilesResponse parses an HTTP response from a ListBeadFilesWithResponse call
+func ParseListBeadFilesResponse(rsp *http.Response) (*ListBeadFilesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListBeadFilesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest FileFolderPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBeadArchiveResponse parses an HTTP response from a GetBeadArchiveWithResponse call
+func ParseGetBeadArchiveResponse(rsp *http.Response) (*GetBeadArchiveResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBeadArchiveResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -25685,6 +27075,65 @@ func ParseGetRunResponse(rsp *http.Response) (*GetRunResponse, error) {
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListRunFilesResponse parses an HTTP response from a ListRunFilesWithResponse call
+func ParseListRunFilesResponse(rsp *http.Response) (*ListRunFilesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListRunFilesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest FileFolderPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRunArchiveResponse parses an HTTP response from a GetRunArchiveWithResponse call
+func ParseGetRunArchiveResponse(rsp *http.Response) (*GetRunArchiveResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRunArchiveResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {

@@ -110,6 +110,7 @@ type Bead struct {
 	Origin             string
 	Generation         int
 	Landing            *bead.Landing
+	ClosedBy           peer.ID
 }
 
 type BeadState struct {
@@ -158,6 +159,7 @@ type BeadState struct {
 	ExpiresAt      time.Time
 	HasParent      bool
 	Landing        *bead.Landing
+	ClosedBy       peer.ID
 }
 
 type Change struct {
@@ -235,6 +237,7 @@ type Peer struct {
 	Checkout     bool
 	Worker       string
 	OutputAt     time.Time
+	FilesNotKept bool
 }
 
 type Plan struct {

@@ -30,6 +30,10 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 		if before.KeepsAttempt(line) {
 			t.Progress = before.Progress
 		}
+		// Another time is another close, made in a clone whose files are not here. bd rounds a time to the second.
+		if t.ClosedAt.Sub(before.ClosedAt).Abs() >= time.Second {
+			t.ClosedBy = 0
+		}
 	}
 	if t.Status == Closed {
 		t.Output = line.Output

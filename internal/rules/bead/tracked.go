@@ -19,6 +19,7 @@ type Progress struct {
 	Failure    string // why the last attempt failed
 	Hosts      Hosts
 	Output     json.RawMessage `json:",omitempty"` // for its dependents
+	ClosedBy   peer.ID         // the attempt whose success closed it, and whose files are its own; or 0
 	Phase      Phase           // of an epic's validation
 	DocsBead   string          // the child that a passed epic waits for
 }
@@ -228,7 +229,7 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	}
 	t.Status = status
 	t.Peer, t.LeaseUntil, t.RetryAt = 0, time.Time{}, time.Time{}
-	t.ClosedAt, t.CloseReason = time.Time{}, ""
+	t.ClosedAt, t.CloseReason, t.ClosedBy = time.Time{}, "", 0
 	t.Landing.Underway, t.Landing.Conflicts = Underway{}, 0
 	if !status.Live() {
 		t.Phase, t.DocsBead = Working, ""

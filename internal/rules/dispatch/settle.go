@@ -133,9 +133,10 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 		e.Result.Reason = reason
 		return Submitted, joinWords("its change sets out for the branch", reason)
 	default:
+		closer := t.Peer
 		t.SetStatus(bead.Closed, now)
 		t.Attempts++
-		t.CloseReason, t.Output = reason, e.Result.Output
+		t.CloseReason, t.Output, t.ClosedBy = reason, e.Result.Output, closer
 		if e.Checkout != nil { // If it is reopened, its saved work has landed or was not needed.
 			t.Landing = bead.Landing{Floor: t.LastAttempt}
 		}

@@ -45,6 +45,7 @@ type Report struct {
 	ResultError  string
 	Checkout     *CheckoutReport
 	Coder        *coder.Report
+	Files        *FilesReport
 	Log          []byte
 	LogOffset    int64
 	Address      string

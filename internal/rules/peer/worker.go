@@ -36,6 +36,8 @@ type Worker struct {
 	Env          map[string]string  `json:"env,omitempty"`
 	Secrets      []string           `json:"secrets,omitempty"`
 	Workdir      string             `json:"workdir,omitempty"`
+	Upload       []string           `json:"upload,omitempty"`   // as it was typed
+	UploadID     string             `json:"uploadId,omitempty"` // the file set that was made of those paths
 	Checkout     *bool              `json:"checkout,omitempty"` // nil: it has one if its project has a repository
 	Timeout      duration.Duration  `json:"timeout,omitempty"`
 	StartTimeout duration.Duration  `json:"startTimeout,omitempty"`
@@ -97,6 +99,9 @@ func (w *Worker) features() (used []placement.Feature) {
 	if w.StopGrace != nil && *w.StopGrace == 0 {
 		used = append(used, placement.ImmediateStop)
 	}
+	if w.HasUpload() {
+		used = append(used, placement.Files)
+	}
 	if w.Coder != "" {
 		used = append(used, placement.Coder(string(w.Coder)))
 	}
@@ -115,7 +120,7 @@ func (w *Worker) Check(hasRepository bool) error {
 	if w.Image == "" {
 		checkRuntime = w.checkProcess
 	}
-	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkUpload(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
 }
 
 // ChecksOut reports whether the worker starts in a checkout.
@@ -128,7 +133,7 @@ func (w *Worker) checkFolder(hasRepository bool) error {
 	switch {
 	case w.Checkout != nil && *w.Checkout && !hasRepository:
 		return problem.Invalidf("there is no repository to check out").At("checkout")
-	case !checksOut && w.Image == "" && filepath.IsLocal(workdir) && workdir != ".":
+	case !checksOut && !w.HasUpload() && w.Image == "" && filepath.IsLocal(workdir) && workdir != ".":
 		return problem.Invalidf("%q would be inside the empty folder that a host process is given: write an absolute path", w.Workdir).At("workdir")
 	case checksOut && !filepath.IsLocal(workdir) && (w.Image == "" || !path.IsAbs(workdir) || workdir == "/"):
 		return problem.Invalidf("%q is not a folder of the checkout: write a path inside it, or checkout: false", w.Workdir).At("workdir")
@@ -138,7 +143,7 @@ func (w *Worker) checkFolder(hasRepository bool) error {
 	return nil
 }
 
-// CheckoutPath is where a container has its checkout.
+// CheckoutPath is where a container has its checkout, and its upload.
 func (w *Worker) CheckoutPath() string {
 	if path.IsAbs(w.Workdir) {
 		return path.Clean(w.Workdir)

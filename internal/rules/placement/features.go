@@ -16,6 +16,8 @@ const (
 	Checkouts Feature = "checkouts"
 	// IdleTimeout is for a worker that is to be stopped once it has long been silent.
 	IdleTimeout Feature = "idle-timeout"
+	// Files is for a worker with an upload. An agent that has it also gives a peer its inputs, and keeps what it leaves.
+	Files Feature = "files"
 )
 
 // Coder is the feature of running the named coder.

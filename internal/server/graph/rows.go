@@ -21,7 +21,7 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: hostsOf(r.Hosts),
+			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy,
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
@@ -46,7 +46,7 @@ func trackState(r *db.BeadState) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, Hosts: hostsOf(r.Hosts),
+			Phase: r.Phase, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy,
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
@@ -143,7 +143,7 @@ func stateRow(project int64, t *bead.Tracked) db.BeadStateInsertParams {
 		Labels: db.NotNull(t.Labels), Unlisted: t.Unlisted, Template: t.Template, DeferUntil: t.DeferUntil,
 		Status: t.Status, Assignee: t.Assignee, UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt, CloseReason: t.CloseReason, Stamps: stampsColumn(t),
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, LastAttempt: t.LastAttempt, RetryAt: t.RetryAt, Failure: t.Failure,
-		Hosts: hostsColumn(t), Output: t.Output, Phase: t.Phase, HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since,
+		Hosts: hostsColumn(t), Output: t.Output, ClosedBy: t.ClosedBy, Phase: t.Phase, HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since,
 		Blockers: t.Blockers, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		SetAsideBy: t.SetAsideBy, DeferredBy: t.DeferredBy, AncestorsUntil: t.AncestorsUntil, StrandedBy: t.StrandedBy,
 		Stage: t.Stage(), Live: t.Status.Live(), Frontier: t.OnFrontier(), ReadyUnqueued: t.ReadyUnqueued(),
@@ -178,6 +178,7 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 		Attempts:      db.Map(beads, func(t *bead.Tracked) int { return t.Attempts }),
 		RetryAts:      db.Map(beads, func(t *bead.Tracked) time.Time { return t.RetryAt }),
 		Failures:      db.Map(beads, func(t *bead.Tracked) string { return t.Failure }),
+		ClosedBys:     db.Map(beads, func(t *bead.Tracked) int64 { return int64(t.ClosedBy) }),
 		Outputs:       db.Map(beads, func(t *bead.Tracked) []byte { return t.Output }),
 		HoldKinds:     db.Map(beads, func(t *bead.Tracked) string { return string(t.Hold.Kind) }),
 		HoldReasons:   db.Map(beads, func(t *bead.Tracked) string { return t.Hold.Reason }),
