@@ -42,6 +42,16 @@ FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.proje
 -- (end of sweeps)
 
 -- (hosts)
+ALTER TABLE agents
+    ADD capabilities  text[],                     -- those that it allows containers
+    ADD gpus          text[],                     -- the devices that it gives out
+    ADD gpu_holders   jsonb,                      -- by device, the peers that are not removed; see gpu.Holders
+    ADD engine_cpus   integer NOT NULL DEFAULT 0, -- 0: not reported
+    ADD engine_memory bigint NOT NULL DEFAULT 0,
+    ADD host_status   jsonb,                      -- see placement.HostStatus
+    ADD measured_at   timestamptz;                -- when that was reported
+ALTER TABLE peers ADD gpus text[];
+ALTER TABLE queue_states ADD last_gpu_at timestamptz; -- when the project's first request for GPUs last got them
 
 -- (end of hosts)
 
@@ -65,6 +75,9 @@ SELECT 1;
 -- (end of runs)
 
 -- (hosts)
+ALTER TABLE queue_states DROP last_gpu_at;
+ALTER TABLE peers DROP gpus;
+ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_cpus, DROP engine_memory, DROP host_status, DROP measured_at;
 
 -- (end of hosts)
 
