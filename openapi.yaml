@@ -3052,9 +3052,12 @@ components:
         idleTimeout: {$ref: "#/components/schemas/Duration"}
         stopGrace: {$ref: "#/components/schemas/Duration"}
         user: {type: string, description: Containers only.}
-        network: {type: string, description: Containers only. A Docker network to join.}
-        cpus: {type: number, format: double, minimum: 0, description: Containers only. At least 0.01.}
-        memory: {type: string, example: 512m, description: Containers only. At least `6m`.}
+        network: {type: string, description: "Containers only. A Docker network to join. `host` and `container:NAME` need an agent that allows the host's network."}
+        cpus: {type: number, format: double, minimum: 0, description: Containers only. At least 0.01. It is not placed on a host that has fewer in all.}
+        memory: {type: string, example: 512m, description: Containers only. At least `6m`. It is not placed on a host that has less in all.}
+        gpus: {type: integer, minimum: 0, description: "How many GPUs of one host each of its peers has to itself, up to 64."}
+        shmSize: {type: string, example: 1g, description: "Containers only. The size of `/dev/shm`, which is otherwise the engine's default."}
+        capabilities: {type: array, items: {type: string}, description: "Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. Needs an agent that allows each."}
         mounts: {type: array, items: {$ref: "#/components/schemas/Mount"}, description: Containers only. Needs an agent that allows bind mounts.}
         files: {type: object, additionalProperties: {type: string}, description: "Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount."}
         healthCheck: {$ref: "#/components/schemas/HealthCheck"}
@@ -4538,6 +4541,11 @@ components:
         labels: {type: array, items: {type: string}}
         secrets: {type: array, items: {type: string}, description: Names only.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        hostNetwork: {type: boolean, description: "It allows workers whose `network` is `host` or `container:NAME`."}
+        capabilities: {type: array, items: {type: string}, description: "Those that it allows containers. `*` is any."}
+        gpus: {type: array, items: {type: string}, description: "The devices that it gives out, by index or UUID."}
+        gpuHolders: {type: object, additionalProperties: {type: string}, description: "The id of the peer that holds each device, until its removal is confirmed."}
+        host: {$ref: "#/components/schemas/HostStatus"}
         features: {type: array, items: {type: string}, description: "What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`."}
         repositories: {type: array, items: {type: string}, description: "The URLs, or prefixes that end in `/`, that its git may be used for."}
         version: {type: string, description: Of its agentd.}
@@ -4547,6 +4555,25 @@ components:
       example:
         {id: lab-3, state: online, enabled: true, capacity: 100, defaultCapacity: 200, capacityOverride: 100, capacityPending: false,
          occupied: 42, runtimes: [docker], labels: [gpu], secrets: [API_KEY], lastSeen: "2030-01-31T09:00:00Z"}
+
+    HostStatus:
+      type: object
+      x-go-type-skip-optional-pointer: false
+      description: |
+        What an agent has measured of its host. A figure that it could not measure is absent.
+        An agent has this only while it is online, and if its agentd is new enough to report it.
+      properties:
+        cpus: {type: integer, minimum: 0, maximum: 1000000}
+        load: {type: number, format: double, minimum: 0, x-go-type-skip-optional-pointer: false, description: The load average over one minute.}
+        memoryBytes: {type: integer, format: int64, minimum: 0}
+        memoryAvailableBytes: {type: integer, format: int64, minimum: 0, x-go-type-skip-optional-pointer: false, description: What programs could still take without swapping.}
+        diskBytes: {type: integer, format: int64, minimum: 0, description: The size of the file system that has its state folder.}
+        diskFreeBytes: {type: integer, format: int64, minimum: 0, x-go-type-skip-optional-pointer: false, description: What agentd could still write there.}
+        engineCpus: {type: integer, minimum: 0, maximum: 1000000, description: "What its container engine has, which may be in a virtual machine. A worker's `cpus` must fit."}
+        engineMemoryBytes: {type: integer, format: int64, minimum: 0, description: A worker's `memory` must fit.}
+      example:
+        {cpus: 32, load: 11.5, memoryBytes: 137438953472, memoryAvailableBytes: 68719476736, diskBytes: 2000000000000, diskFreeBytes: 800000000000,
+         engineCpus: 32, engineMemoryBytes: 137438953472}
 
     AgentPage:
       type: object
@@ -4595,12 +4622,15 @@ components:
         labels: {type: array, maxItems: 256, items: {type: string, maxLength: 255}}
         secrets: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: The names of the variables that workers may ask for.}
         bindMounts: {type: boolean, description: It allows workers with `mounts`.}
+        capabilities: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: "Those that it allows containers, such as `NET_ADMIN`. `*` is any."}
+        gpus: {type: array, maxItems: 256, items: {type: string, maxLength: 255}, description: "The devices that it gives out: all by index, or all by UUID."}
+        host: {$ref: "#/components/schemas/HostStatus"}
         repositories: {type: array, maxItems: 256, items: {type: string, maxLength: 2000}, description: "The URLs, or prefixes that end in `/`, that its git may be used for. `*` is any."}
         features:
           type: array
           maxItems: 256
           items: {type: string, maxLength: 255}
-          description: "What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks."
+          description: "What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks. With `no-host-network` it gets none whose `network` is `host` or `container:NAME`."
         version: {type: string, maxLength: 255}
       example: {id: lab-3, instance: q2w7xk4m, defaultCapacity: 200, runtimes: [docker], labels: [gpu], secrets: [API_KEY]}
 
@@ -4623,6 +4653,7 @@ components:
         capacityRevision: {type: integer, format: int64, description: The last one applied.}
         peers: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/PeerReport"}, description: The peers that changed. An entry that makes no sense is skipped.}
         unfit: {type: object, additionalProperties: {type: string}, description: "The runtimes that cannot be used now, each with the reason."}
+        host: {$ref: "#/components/schemas/HostStatus"}
         waitMs: {type: integer, minimum: 0, description: How long the reply may wait for news; never longer than `heartbeatMs`.}
         leaving: {type: boolean, description: "A clean shutdown: the agent is offline at once, and another process may take its id."}
       example: {instance: q2w7xk4m, seq: 42, capacityRevision: 3, peers: [{id: "40", state: removed, exitCode: 0}]}
@@ -4695,6 +4726,7 @@ components:
         env: {type: object, additionalProperties: {type: string}, description: "The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files."}
         checkout: {type: boolean, description: "It starts in a checkout, which `getCheckout` describes."}
         beadFile: {type: boolean, description: It gets a bead file and may write a result file.}
+        gpus: {type: array, items: {type: string}, description: "The devices that it is given, from those that the agent registered."}
         takesFingerprints: {type: boolean, description: "The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests."}
 
     # Peers
@@ -4746,6 +4778,7 @@ components:
         index: {type: integer, description: "Within its group, from 0.", x-go-type-skip-optional-pointer: false}
         lifetimeMs: {type: integer, format: int64, description: As drawn; counted from `runningAt`.}
         address: {type: string, description: Its IP address on the network that its worker names.}
+        gpus: {type: array, items: {type: string}, description: "The devices of its host that it was given, by index or UUID."}
         reservedAt: {type: string, format: date-time}
         startingAt: {type: string, format: date-time}
         runningAt: {type: string, format: date-time}

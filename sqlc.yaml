@@ -16,7 +16,7 @@ sql:
         omit_unused_structs: true
         query_parameter_limit: 3
         initialisms: [id, ids, url]
-        rename: {ids: IDs}
+        rename: {ids: IDs, gpus: GPUs, gpu_holders: GPUHolders, engine_cpus: EngineCPUs, last_gpu_at: LastGPUAt, got_gpus: GotGPUs}
         overrides:
           - {db_type: pg_catalog.int4, go_type: int}
           - {db_type: integer, go_type: int}
@@ -47,6 +47,7 @@ sql:
           - {column: peers.state, go_type: github.com/heddle-run/heddle/internal/rules/peer.State}
           - {column: peers.outcome, go_type: github.com/heddle-run/heddle/internal/rules/peer.Outcome}
           - {column: agents.health, go_type: github.com/heddle-run/heddle/internal/rules/placement.Health}
+          - {column: agents.gpu_holders, go_type: github.com/heddle-run/heddle/internal/rules/gpu.Holders}
           - {column: peers.footprint, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Footprint, pointer: true}}
           - {column: projects.settings, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.Settings}
           - {column: projects.host_failures, go_type: github.com/heddle-run/heddle/internal/rules/dispatch.HostFailures}

@@ -43,11 +43,16 @@ func agentOf(a fleet.Agent) Agent {
 	if a.Online {
 		state = AgentStateOnline
 	}
+	holders := make(map[string]string, len(a.GPUHolders))
+	for device, holder := range a.GPUHolders {
+		holders[device] = idText(holder.Peer)
+	}
 	return Agent{
 		ID: a.ID, State: state, Enabled: a.Enabled, Capacity: a.Capacity, DefaultCapacity: a.DefaultCapacity,
 		CapacityOverride: orNull(a.CapacityOverride), CapacityPending: a.Ratchet.Pending(), Occupied: a.Occupied,
 		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Version: a.Version,
 		Repositories: a.Repositories, Features: a.Features, BindMounts: slices.Contains(a.Features, string(placement.BindMounts)),
+		HostNetwork: placement.AllowsHostNetwork(a.Features), Capabilities: a.Capabilities, Gpus: a.GPUs, GpuHolders: holders, Host: a.Host,
 		LastSeen: a.LastSeen, DrainAt: a.DrainAt, Trouble: a.Trouble,
 	}
 }

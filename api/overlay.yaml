@@ -31,6 +31,8 @@ actions:
     update: {x-go-type: landing.Work, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
   - target: $.components.schemas.GitCommit
     update: {x-go-type: landing.Commit, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/landing}}
+  - target: $.components.schemas.HostStatus
+    update: {x-go-type: placement.HostStatus, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/placement}}
   - target: $.components.schemas.CheckoutReport
     update: {x-go-type: peer.CheckoutReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.FilesReport

@@ -30,7 +30,7 @@ func peerOf(p fleet.Peer) Peer {
 		ID: p.ID.String(), AgentID: p.AgentID, State: p.State, Desired: desired(p.StopReason != ""), StopReason: p.StopReason,
 		Ready: fleet.Observed(&p.Peer).Ready(), Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError,
 		Project: p.Project, BeadID: p.BeadID, Attempt: p.Attempt, Kind: string(p.Kind), Validator: p.Kind == attempt.Validate, Result: string(p.Result),
-		RunID: idText(p.RunID), Group: p.GroupName, LifetimeMs: p.LifetimeMs, Address: p.Address,
+		RunID: idText(p.RunID), Group: p.GroupName, LifetimeMs: p.LifetimeMs, Address: p.Address, Gpus: p.GPUs,
 		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
 		Worker: p.Worker, LastOutputAt: p.OutputAt,
 	}

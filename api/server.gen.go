@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/rules/usage"
@@ -401,6 +402,9 @@ type Agent struct {
 	// BindMounts It allows workers with `mounts`.
 	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
+	// Capabilities Those that it allows containers. `*` is any.
+	Capabilities []string `json:"capabilities,omitempty,omitzero"`
+
 	// Capacity The limit now.
 	Capacity int `json:"capacity"`
 
@@ -421,8 +425,24 @@ type Agent struct {
 
 	// Features What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`.
 	Features []string `json:"features,omitempty,omitzero"`
-	ID       string   `json:"id"`
-	Labels   []string `json:"labels"`
+
+	// GpuHolders The id of the peer that holds each device, until its removal is confirmed.
+	GpuHolders map[string]string `json:"gpuHolders,omitempty,omitzero"`
+
+	// Gpus The devices that it gives out, by index or UUID.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
+
+	// HostNetwork It allows workers whose `network` is `host` or `container:NAME`.
+	HostNetwork bool     `json:"hostNetwork,omitempty,omitzero"`
+	ID          string   `json:"id"`
+	Labels      []string `json:"labels"`
 
 	// LastSeen When it last reported.
 	LastSeen time.Time `json:"lastSeen"`
@@ -1659,6 +1679,12 @@ type Hold struct {
 	Since  time.Time `json:"since"`
 }
 
+// HostStatus What an agent has measured of its host. A figure that it could not measure is absent.
+// An agent has this only while it is online, and if its agentd is new enough to report it.
+//
+// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+type HostStatus = placement.HostStatus
+
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	// Conflicts The first 1,000 fields that both sides had changed, with the value that was kept.
@@ -1949,9 +1975,12 @@ type Peer struct {
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// FilesNotKept Its agentd is an older one, which gave it no output folder.
-	FilesNotKept bool   `json:"filesNotKept,omitempty,omitzero"`
-	Group        string `json:"group,omitempty,omitzero"`
-	ID           string `json:"id"`
+	FilesNotKept bool `json:"filesNotKept,omitempty,omitzero"`
+
+	// Gpus The devices of its host that it was given, by index or UUID.
+	Gpus  []string `json:"gpus,omitempty,omitzero"`
+	Group string   `json:"group,omitempty,omitzero"`
+	ID    string   `json:"id"`
 
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
@@ -2072,6 +2101,9 @@ type PeerSpec struct {
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
+
+	// Gpus The devices that it is given, from those that the agent registered.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
 
 	// TakesFingerprints The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests.
 	TakesFingerprints bool `json:"takesFingerprints,omitempty,omitzero"`
@@ -2452,11 +2484,24 @@ type Reason struct {
 // Example: {"defaultCapacity":200,"id":"lab-3","instance":"q2w7xk4m","labels":["gpu"],"runtimes":["docker"],"secrets":["API_KEY"]}
 type Registration struct {
 	// BindMounts It allows workers with `mounts`.
-	BindMounts      bool `json:"bindMounts,omitempty,omitzero"`
-	DefaultCapacity int  `json:"defaultCapacity"`
+	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
-	// Features What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks.
+	// Capabilities Those that it allows containers, such as `NET_ADMIN`. `*` is any.
+	Capabilities    []string `json:"capabilities,omitempty,omitzero"`
+	DefaultCapacity int      `json:"defaultCapacity"`
+
+	// Features What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks. With `no-host-network` it gets none whose `network` is `host` or `container:NAME`.
 	Features []string `json:"features,omitempty,omitzero"`
+
+	// Gpus The devices that it gives out: all by index, or all by UUID.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
 
 	// HostID Random for each state folder.
 	HostID string `json:"hostId,omitempty,omitzero"`
@@ -2503,6 +2548,13 @@ type ReplanRequest struct {
 type Report struct {
 	// CapacityRevision The last one applied.
 	CapacityRevision int64 `json:"capacityRevision,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
 
 	// Instance As registered.
 	Instance string `json:"instance"`

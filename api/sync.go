@@ -20,6 +20,7 @@ func (s *Server) RegisterAgent(ctx context.Context, req RegisterAgentRequestObje
 	ratchet, err := s.Fleet.Register(ctx, &fleet.Registration{
 		ID: b.ID, Instance: b.Instance, HostID: b.HostID, Version: b.Version, DefaultCapacity: b.DefaultCapacity,
 		Runtimes: b.Runtimes, Labels: b.Labels, Secrets: b.Secrets, Features: features, Repositories: b.Repositories,
+		Capabilities: b.Capabilities, GPUs: b.Gpus, Host: b.Host,
 	})
 	return RegisterAgent200JSONResponse{Capacity: ratchet.Wanted(), CapacityRevision: ratchet.Revision, Installation: s.Fleet.Installation}, err
 }
@@ -28,7 +29,7 @@ func (s *Server) SyncAgent(ctx context.Context, req SyncAgentRequestObject) (Syn
 	b := req.Body
 	report := &fleet.Report{
 		AgentID: req.Agent, Instance: b.Instance, Seq: b.Seq, CapacityRevision: b.CapacityRevision,
-		Peers: peerReports(b.Peers), Unfit: b.Unfit, Leaving: b.Leaving,
+		Peers: peerReports(b.Peers), Unfit: b.Unfit, Host: b.Host, Leaving: b.Leaving,
 	}
 	asked := time.Duration(min(b.WaitMs, 1<<30)) * time.Millisecond
 	poll, cancel := context.WithTimeout(s.Serving, s.Fleet.PollTimeout(report, asked))
@@ -63,6 +64,7 @@ func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
 	assigned := AssignedPeer{ID: p.ID.String(), Nonce: p.Nonce, State: p.State, Desired: desired(p.Stop)}
 	if p.Worker != nil {
 		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID, p.Nonce), Env: p.Env(), BeadFile: p.ForBead, Checkout: p.Checkout, TakesFingerprints: true}
+		assigned.Spec.Gpus = p.GPUs
 	}
 	return assigned
 }

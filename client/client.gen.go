@@ -535,6 +535,9 @@ type Agent struct {
 	// BindMounts It allows workers with `mounts`.
 	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
+	// Capabilities Those that it allows containers. `*` is any.
+	Capabilities []string `json:"capabilities,omitempty,omitzero"`
+
 	// Capacity The limit now.
 	Capacity int `json:"capacity"`
 
@@ -555,8 +558,24 @@ type Agent struct {
 
 	// Features What it can do beyond the basics, such as `bind-mounts` and `immediate-stop`.
 	Features []string `json:"features,omitempty,omitzero"`
-	ID       string   `json:"id"`
-	Labels   []string `json:"labels"`
+
+	// GpuHolders The id of the peer that holds each device, until its removal is confirmed.
+	GpuHolders map[string]string `json:"gpuHolders,omitempty,omitzero"`
+
+	// Gpus The devices that it gives out, by index or UUID.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
+
+	// HostNetwork It allows workers whose `network` is `host` or `container:NAME`.
+	HostNetwork bool     `json:"hostNetwork,omitempty,omitzero"`
+	ID          string   `json:"id"`
+	Labels      []string `json:"labels"`
 
 	// LastSeen When it last reported.
 	LastSeen time.Time `json:"lastSeen"`
@@ -2081,6 +2100,33 @@ type Hold struct {
 	Since  time.Time `json:"since"`
 }
 
+// HostStatus What an agent has measured of its host. A figure that it could not measure is absent.
+// An agent has this only while it is online, and if its agentd is new enough to report it.
+//
+// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+type HostStatus struct {
+	Cpus int `json:"cpus,omitempty,omitzero"`
+
+	// DiskBytes The size of the file system that has its state folder.
+	DiskBytes int64 `json:"diskBytes,omitempty,omitzero"`
+
+	// DiskFreeBytes What agentd could still write there.
+	DiskFreeBytes *int64 `json:"diskFreeBytes,omitempty"`
+
+	// EngineCpus What its container engine has, which may be in a virtual machine. A worker's `cpus` must fit.
+	EngineCpus int `json:"engineCpus,omitempty,omitzero"`
+
+	// EngineMemoryBytes A worker's `memory` must fit.
+	EngineMemoryBytes int64 `json:"engineMemoryBytes,omitempty,omitzero"`
+
+	// Load The load average over one minute.
+	Load *float64 `json:"load,omitempty"`
+
+	// MemoryAvailableBytes What programs could still take without swapping.
+	MemoryAvailableBytes *int64 `json:"memoryAvailableBytes,omitempty"`
+	MemoryBytes          int64  `json:"memoryBytes,omitempty,omitzero"`
+}
+
 // ImportResult Example: {"created":1,"skipped":0,"skippedBeads":[],"unchanged":0,"updated":0,"warnings":[]}
 type ImportResult struct {
 	// Conflicts The first 1,000 fields that both sides had changed, with the value that was kept.
@@ -2439,9 +2485,12 @@ type Peer struct {
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// FilesNotKept Its agentd is an older one, which gave it no output folder.
-	FilesNotKept bool   `json:"filesNotKept,omitempty,omitzero"`
-	Group        string `json:"group,omitempty,omitzero"`
-	ID           string `json:"id"`
+	FilesNotKept bool `json:"filesNotKept,omitempty,omitzero"`
+
+	// Gpus The devices of its host that it was given, by index or UUID.
+	Gpus  []string `json:"gpus,omitempty,omitzero"`
+	Group string   `json:"group,omitempty,omitzero"`
+	ID    string   `json:"id"`
 
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
@@ -2562,6 +2611,9 @@ type PeerSpec struct {
 
 	// Env The HEDDLE_ variables that say who it is. The agent adds the URL, the token and the files.
 	Env map[string]string `json:"env"`
+
+	// Gpus The devices that it is given, from those that the agent registered.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
 
 	// TakesFingerprints The agent may add fingerprints of the worker's secrets to the token, by which the controller masks them in the worker's requests.
 	TakesFingerprints bool `json:"takesFingerprints,omitempty,omitzero"`
@@ -3034,11 +3086,24 @@ type Reason struct {
 // Example: {"defaultCapacity":200,"id":"lab-3","instance":"q2w7xk4m","labels":["gpu"],"runtimes":["docker"],"secrets":["API_KEY"]}
 type Registration struct {
 	// BindMounts It allows workers with `mounts`.
-	BindMounts      bool `json:"bindMounts,omitempty,omitzero"`
-	DefaultCapacity int  `json:"defaultCapacity"`
+	BindMounts bool `json:"bindMounts,omitempty,omitzero"`
 
-	// Features What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks.
+	// Capabilities Those that it allows containers, such as `NET_ADMIN`. `*` is any.
+	Capabilities    []string `json:"capabilities,omitempty,omitzero"`
+	DefaultCapacity int      `json:"defaultCapacity"`
+
+	// Features What it can do that an older agentd cannot, such as `immediate-stop`. It gets no worker that uses a feature which it lacks. With `no-host-network` it gets none whose `network` is `host` or `container:NAME`.
 	Features []string `json:"features,omitempty,omitzero"`
+
+	// Gpus The devices that it gives out: all by index, or all by UUID.
+	Gpus []string `json:"gpus,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
 
 	// HostID Random for each state folder.
 	HostID string `json:"hostId,omitempty,omitzero"`
@@ -3085,6 +3150,13 @@ type ReplanRequest struct {
 type Report struct {
 	// CapacityRevision The last one applied.
 	CapacityRevision int64 `json:"capacityRevision,omitempty,omitzero"`
+
+	// Host What an agent has measured of its host. A figure that it could not measure is absent.
+	// An agent has this only while it is online, and if its agentd is new enough to report it.
+	//
+	//
+	// Example: {"cpus":32,"diskBytes":2000000000000,"diskFreeBytes":800000000000,"engineCpus":32,"engineMemoryBytes":137438953472,"load":11.5,"memoryAvailableBytes":68719476736,"memoryBytes":137438953472}
+	Host *HostStatus `json:"host,omitempty"`
 
 	// Instance As registered.
 	Instance string `json:"instance"`
@@ -3514,6 +3586,9 @@ type Worker struct {
 	// AgentLabels Run only on agents with all of these labels.
 	AgentLabels []string `json:"agentLabels,omitempty,omitzero"`
 
+	// Capabilities Containers only. The Linux capabilities that it keeps, such as `NET_ADMIN`. Needs an agent that allows each.
+	Capabilities []string `json:"capabilities,omitempty,omitzero"`
+
 	// Checkout In a project with a `repository`, a worker starts in a checkout unless this is false.
 	Checkout *bool `json:"checkout,omitempty"`
 
@@ -3523,7 +3598,7 @@ type Worker struct {
 	// Command The program and its arguments; no shell reads them. In a container it follows the image's entrypoint, as with `docker run`.
 	Command []string `json:"command,omitempty,omitzero"`
 
-	// Cpus Containers only. At least 0.01.
+	// Cpus Containers only. At least 0.01. It is not placed on a host that has fewer in all.
 	Cpus float64 `json:"cpus,omitempty,omitzero"`
 
 	// Entrypoint Containers only. Replaces the image's.
@@ -3535,6 +3610,9 @@ type Worker struct {
 	// Files Containers only. Text copied in before the start, by absolute path. It belongs to the worker's user, and may not lie in a mount.
 	Files map[string]string `json:"files,omitempty,omitzero"`
 
+	// Gpus How many GPUs of one host each of its peers has to itself, up to 64.
+	Gpus int `json:"gpus,omitempty,omitzero"`
+
 	// HealthCheck Containers only. Replaces the image's.
 	HealthCheck HealthCheck `json:"healthCheck,omitempty,omitzero"`
 
@@ -3544,7 +3622,7 @@ type Worker struct {
 	IdleTimeout Duration `json:"idleTimeout,omitempty,omitzero"`
 	Image       string   `json:"image,omitempty,omitzero"`
 
-	// Memory Containers only. At least `6m`.
+	// Memory Containers only. At least `6m`. It is not placed on a host that has less in all.
 	//
 	// Example: 512m
 	Memory string `json:"memory,omitempty,omitzero"`
@@ -3555,7 +3633,7 @@ type Worker struct {
 	// Mounts Containers only. Needs an agent that allows bind mounts.
 	Mounts []Mount `json:"mounts,omitempty,omitzero"`
 
-	// Network Containers only. A Docker network to join.
+	// Network Containers only. A Docker network to join. `host` and `container:NAME` need an agent that allows the host's network.
 	Network string `json:"network,omitempty,omitzero"`
 
 	// Placement How an agent is chosen; `balanced` if left out. `single-agent` is for joins only.
@@ -3566,6 +3644,11 @@ type Worker struct {
 
 	// Secrets Names of variables that the agent takes from its own environment.
 	Secrets []string `json:"secrets,omitempty,omitzero"`
+
+	// ShmSize Containers only. The size of `/dev/shm`, which is otherwise the engine's default.
+	//
+	// Example: 1g
+	ShmSize string `json:"shmSize,omitempty,omitzero"`
 
 	// StartTimeout A length of time, such as `500ms`, `90s` or `1h30m`.
 	//

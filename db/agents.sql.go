@@ -32,8 +32,17 @@ func (q *Queries) AgentDelete(ctx context.Context, id string) error {
 	return err
 }
 
+const agentFreeGPUs = `-- name: AgentFreeGPUs :exec
+UPDATE agents SET gpu_holders = nullif(gpu_holders - $1::text[], '{}') WHERE id = $2
+`
+
+func (q *Queries) AgentFreeGPUs(ctx context.Context, gPUs []string, iD string) error {
+	_, err := q.db.Exec(ctx, agentFreeGPUs, gPUs, iD)
+	return err
+}
+
 const agentGet = `-- name: AgentGet :one
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id = $1
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories, capabilities, gpus, gpu_holders, engine_cpus, engine_memory, host_status, measured_at FROM agents WHERE id = $1
 `
 
 func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
@@ -62,6 +71,13 @@ func (q *Queries) AgentGet(ctx context.Context, id string) (*Agent, error) {
 		&i.NotedOffline,
 		&i.Features,
 		&i.Repositories,
+		&i.Capabilities,
+		&i.GPUs,
+		&i.GPUHolders,
+		&i.EngineCPUs,
+		&i.EngineMemory,
+		&i.HostStatus,
+		&i.MeasuredAt,
 	)
 	return &i, err
 }
@@ -109,7 +125,7 @@ func (q *Queries) AgentInsert(ctx context.Context, iD string, capacity int) erro
 }
 
 const agentList = `-- name: AgentList :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories, capabilities, gpus, gpu_holders, engine_cpus, engine_memory, host_status, measured_at FROM agents WHERE id > $1 ORDER BY id LIMIT $2::int
 `
 
 func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]*Agent, error) {
@@ -144,6 +160,13 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 			&i.NotedOffline,
 			&i.Features,
 			&i.Repositories,
+			&i.Capabilities,
+			&i.GPUs,
+			&i.GPUHolders,
+			&i.EngineCPUs,
+			&i.EngineMemory,
+			&i.HostStatus,
+			&i.MeasuredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -156,7 +179,7 @@ func (q *Queries) AgentList(ctx context.Context, after string, pageSize int) ([]
 }
 
 const agentListAll = `-- name: AgentListAll :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories, capabilities, gpus, gpu_holders, engine_cpus, engine_memory, host_status, measured_at FROM agents
 `
 
 func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
@@ -191,6 +214,13 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 			&i.NotedOffline,
 			&i.Features,
 			&i.Repositories,
+			&i.Capabilities,
+			&i.GPUs,
+			&i.GPUHolders,
+			&i.EngineCPUs,
+			&i.EngineMemory,
+			&i.HostStatus,
+			&i.MeasuredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -203,7 +233,7 @@ func (q *Queries) AgentListAll(ctx context.Context) ([]*Agent, error) {
 }
 
 const agentLock = `-- name: AgentLock :many
-SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories, capabilities, gpus, gpu_holders, engine_cpus, engine_memory, host_status, measured_at FROM agents WHERE id = ANY ($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 // A transaction locks all of its agents at once, in id order, so that two cannot deadlock.
@@ -239,6 +269,13 @@ func (q *Queries) AgentLock(ctx context.Context, ids []string) ([]*Agent, error)
 			&i.NotedOffline,
 			&i.Features,
 			&i.Repositories,
+			&i.Capabilities,
+			&i.GPUs,
+			&i.GPUHolders,
+			&i.EngineCPUs,
+			&i.EngineMemory,
+			&i.HostStatus,
+			&i.MeasuredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -309,10 +346,12 @@ func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (*
 const agentSetReported = `-- name: AgentSetReported :exec
 UPDATE agents a
 SET last_seen = $1, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
-    occupied = r.occupied, health = r.health, noted_offline = r.has_left
+    occupied = r.occupied, health = r.health, noted_offline = r.has_left, engine_cpus = r.engine_cpus, engine_memory = r.engine_memory,
+    host_status = coalesce(r.host_status, a.host_status), measured_at = CASE WHEN r.host_status IS NULL THEN a.measured_at ELSE $1 END
 FROM (SELECT unnest($2::text[]) AS id, unnest($3::bigint[]) AS seq, unnest($4::boolean[]) AS has_left,
              unnest($5::int[]) AS capacity, unnest($6::bigint[]) AS acked_revision,
-             unnest($7::int[]) AS occupied, unnest($8::jsonb[]) AS health) r
+             unnest($7::int[]) AS occupied, unnest($8::jsonb[]) AS health, unnest($9::int[]) AS engine_cpus,
+             unnest($10::bigint[]) AS engine_memory, unnest($11::jsonb[]) AS host_status) r
 WHERE a.id = r.id
 `
 
@@ -325,6 +364,9 @@ type AgentSetReportedParams struct {
 	AckedRevisions []int64
 	Occupied       []int
 	Healths        [][]byte
+	EngineCPUs     []int
+	EngineMemories []int64
+	HostStatuses   [][]byte
 }
 
 func (q *Queries) AgentSetReported(ctx context.Context, arg AgentSetReportedParams) error {
@@ -337,8 +379,25 @@ func (q *Queries) AgentSetReported(ctx context.Context, arg AgentSetReportedPara
 		arg.AckedRevisions,
 		arg.Occupied,
 		arg.Healths,
+		arg.EngineCPUs,
+		arg.EngineMemories,
+		arg.HostStatuses,
 	)
 	return err
+}
+
+const agentTakeGPUs = `-- name: AgentTakeGPUs :execrows
+UPDATE agents SET gpu_holders = coalesce(gpu_holders, '{}') || $1::jsonb
+WHERE id = $2 AND gpus @> $3::text[] AND NOT coalesce(gpu_holders ?| $3::text[], false)
+`
+
+// Records the new holders of an agent's devices. It changes no row if one of them is held, or is no longer given out.
+func (q *Queries) AgentTakeGPUs(ctx context.Context, holders []byte, iD string, gPUs []string) (int64, error) {
+	result, err := q.db.Exec(ctx, agentTakeGPUs, holders, iD, gPUs)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const agentUpdate = `-- name: AgentUpdate :exec
@@ -347,8 +406,10 @@ SET instance = $1, host_id = $2, seq = $3, last_seen = $4, has_left = $5, versio
     runtimes = $7, labels = $8, secrets = $9, features = $10, repositories = $11,
     default_capacity = $12, capacity_override = $13, capacity = $14,
     capacity_revision = $15, acked_revision = $16,
-    enabled = $17, drain_at = $18, health = $19, noted_offline = $20
-WHERE id = $21
+    enabled = $17, drain_at = $18, health = $19, noted_offline = $20,
+    capabilities = $21, gpus = $22, engine_cpus = $23, engine_memory = $24,
+    host_status = $25, measured_at = $26
+WHERE id = $27
 `
 
 type AgentUpdateParams struct {
@@ -372,6 +433,12 @@ type AgentUpdateParams struct {
 	DrainAt          time.Time
 	Health           placement.Health
 	NotedOffline     bool
+	Capabilities     []string
+	GPUs             []string
+	EngineCPUs       int
+	EngineMemory     int64
+	HostStatus       []byte
+	MeasuredAt       time.Time
 	ID               string
 }
 
@@ -397,6 +464,12 @@ func (q *Queries) AgentUpdate(ctx context.Context, arg AgentUpdateParams) error 
 		arg.DrainAt,
 		arg.Health,
 		arg.NotedOffline,
+		arg.Capabilities,
+		arg.GPUs,
+		arg.EngineCPUs,
+		arg.EngineMemory,
+		arg.HostStatus,
+		arg.MeasuredAt,
 		arg.ID,
 	)
 	return err

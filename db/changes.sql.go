@@ -15,7 +15,7 @@ import (
 )
 
 const agentListWithRepositories = `-- name: AgentListWithRepositories :many
-SELECT agents.id, agents.instance, agents.host_id, agents.seq, agents.last_seen, agents.has_left, agents.version, agents.runtimes, agents.labels, agents.secrets, agents.default_capacity, agents.capacity_override, agents.capacity, agents.capacity_revision, agents.acked_revision, agents.occupied, agents.enabled, agents.drain_at, agents.health, agents.noted_offline, agents.features, agents.repositories, coalesce(fleet.swept_at - greatest(fleet.silence_from, agents.last_seen) > make_interval(secs => $1::float), false)::boolean AS lost
+SELECT agents.id, agents.instance, agents.host_id, agents.seq, agents.last_seen, agents.has_left, agents.version, agents.runtimes, agents.labels, agents.secrets, agents.default_capacity, agents.capacity_override, agents.capacity, agents.capacity_revision, agents.acked_revision, agents.occupied, agents.enabled, agents.drain_at, agents.health, agents.noted_offline, agents.features, agents.repositories, agents.capabilities, agents.gpus, agents.gpu_holders, agents.engine_cpus, agents.engine_memory, agents.host_status, agents.measured_at, coalesce(fleet.swept_at - greatest(fleet.silence_from, agents.last_seen) > make_interval(secs => $1::float), false)::boolean AS lost
 FROM agents, fleet WHERE agents.repositories <> '{}'
 `
 
@@ -57,6 +57,13 @@ func (q *Queries) AgentListWithRepositories(ctx context.Context, lostAfterSecond
 			&i.Agent.NotedOffline,
 			&i.Agent.Features,
 			&i.Agent.Repositories,
+			&i.Agent.Capabilities,
+			&i.Agent.GPUs,
+			&i.Agent.GPUHolders,
+			&i.Agent.EngineCPUs,
+			&i.Agent.EngineMemory,
+			&i.Agent.HostStatus,
+			&i.Agent.MeasuredAt,
 			&i.Lost,
 		); err != nil {
 			return nil, err

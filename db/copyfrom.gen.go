@@ -292,6 +292,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].LifetimeMs,
 		r.rows[0].ReservedAt,
 		r.rows[0].Nonce,
+		r.rows[0].GPUs,
 	}, nil
 }
 
@@ -300,7 +301,7 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "worker", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "worker", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce", "gpus"}, &iteratorForPeerInsert{rows: arg})
 }
 
 // iteratorForQueueInsert implements pgx.CopyFromSource.

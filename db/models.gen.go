@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -44,6 +45,13 @@ type Agent struct {
 	NotedOffline     bool
 	Features         []string
 	Repositories     []string
+	Capabilities     []string
+	GPUs             []string
+	GPUHolders       gpu.Holders
+	EngineCPUs       int
+	EngineMemory     int64
+	HostStatus       []byte
+	MeasuredAt       time.Time
 }
 
 type Bead struct {
@@ -238,6 +246,7 @@ type Peer struct {
 	Worker       string
 	OutputAt     time.Time
 	FilesNotKept bool
+	GPUs         []string
 }
 
 type Plan struct {
@@ -317,6 +326,7 @@ type QueueState struct {
 	Error        string
 	FailingSince time.Time
 	LastWorkAt   time.Time
+	LastGPUAt    time.Time
 }
 
 type Run struct {

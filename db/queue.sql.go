@@ -351,7 +351,7 @@ func (q *Queries) QueueResetLanes(ctx context.Context, projectID int64) error {
 }
 
 const queueStateGet = `-- name: QueueStateGet :one
-SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at FROM queue_states WHERE project_id = $1
+SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at, last_gpu_at FROM queue_states WHERE project_id = $1
 `
 
 func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueState, error) {
@@ -366,8 +366,43 @@ func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueSta
 		&i.Error,
 		&i.FailingSince,
 		&i.LastWorkAt,
+		&i.LastGPUAt,
 	)
 	return &i, err
+}
+
+const queueStateListWantingSlots = `-- name: QueueStateListWantingSlots :many
+SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at, last_gpu_at FROM queue_states WHERE wants_slot
+`
+
+func (q *Queries) QueueStateListWantingSlots(ctx context.Context) ([]*QueueState, error) {
+	rows, err := q.db.Query(ctx, queueStateListWantingSlots)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*QueueState
+	for rows.Next() {
+		var i QueueState
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.SeenRevision,
+			&i.DueAt,
+			&i.WantsSlot,
+			&i.LastSlotAt,
+			&i.Error,
+			&i.FailingSince,
+			&i.LastWorkAt,
+			&i.LastGPUAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const queueStateLock = `-- name: QueueStateLock :exec
@@ -380,7 +415,7 @@ func (q *Queries) QueueStateLock(ctx context.Context, projectID int64) error {
 }
 
 const queueStateLockDue = `-- name: QueueStateLockDue :many
-SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.last_slot_at, s.error, s.failing_since, s.last_work_at FROM queue_states s JOIN projects p ON p.id = s.project_id
+SELECT s.project_id, s.seen_revision, s.due_at, s.wants_slot, s.last_slot_at, s.error, s.failing_since, s.last_work_at, s.last_gpu_at FROM queue_states s JOIN projects p ON p.id = s.project_id
 WHERE s.wants_slot OR s.seen_revision <> p.revision OR s.due_at <= statement_timestamp()
 FOR UPDATE OF s SKIP LOCKED
 `
@@ -404,6 +439,7 @@ func (q *Queries) QueueStateLockDue(ctx context.Context) ([]*QueueState, error) 
 			&i.Error,
 			&i.FailingSince,
 			&i.LastWorkAt,
+			&i.LastGPUAt,
 		); err != nil {
 			return nil, err
 		}
@@ -419,17 +455,19 @@ const queueStateUpdate = `-- name: QueueStateUpdate :exec
 UPDATE queue_states s
 SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
     last_work_at = CASE WHEN u.dispatched THEN $1::timestamptz ELSE s.last_work_at END,
+    last_gpu_at = CASE WHEN s.project_id = ANY ($2::bigint[]) THEN $1::timestamptz ELSE s.last_gpu_at END,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, $1::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > $1))
-FROM (SELECT unnest($2::bigint[]) AS project_id, unnest($3::bigint[]) AS seen_revision, unnest($4::boolean[]) AS wants_slot,
-             unnest($5::timestamptz[]) AS last_slot_at, unnest($6::timestamptz[]) AS due_at, unnest($7::boolean[]) AS timers,
-             unnest($8::text[]) AS error, unnest($9::boolean[]) AS dispatched) u
+FROM (SELECT unnest($3::bigint[]) AS project_id, unnest($4::bigint[]) AS seen_revision, unnest($5::boolean[]) AS wants_slot,
+             unnest($6::timestamptz[]) AS last_slot_at, unnest($7::timestamptz[]) AS due_at, unnest($8::boolean[]) AS timers,
+             unnest($9::text[]) AS error, unnest($10::boolean[]) AS dispatched) u
 WHERE s.project_id = u.project_id
 `
 
 type QueueStateUpdateParams struct {
 	Now           time.Time
+	GotGPUs       []int64
 	ProjectIDS    []int64
 	SeenRevisions []int64
 	WantsSlots    []bool
@@ -444,6 +482,7 @@ type QueueStateUpdateParams struct {
 func (q *Queries) QueueStateUpdate(ctx context.Context, arg QueueStateUpdateParams) error {
 	_, err := q.db.Exec(ctx, queueStateUpdate,
 		arg.Now,
+		arg.GotGPUs,
 		arg.ProjectIDS,
 		arg.SeenRevisions,
 		arg.WantsSlots,

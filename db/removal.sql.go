@@ -14,7 +14,7 @@ import (
 )
 
 const peerListUnremovable = `-- name: PeerListUnremovable :many
-SELECT id, agent_id, project_id, bead_id, footprint, written_off, removal_error, exited_at FROM peers
+SELECT id, agent_id, project_id, bead_id, footprint, written_off, removal_error, exited_at, gpus FROM peers
 WHERE state <> 'removed' AND removal_error <> '' ORDER BY id
 `
 
@@ -27,6 +27,7 @@ type PeerListUnremovableRow struct {
 	WrittenOff   bool
 	RemovalError string
 	ExitedAt     time.Time
+	GPUs         []string
 }
 
 // The peers of all projects and runs that keep a slot because their agents cannot remove them.
@@ -48,6 +49,7 @@ func (q *Queries) PeerListUnremovable(ctx context.Context) ([]*PeerListUnremovab
 			&i.WrittenOff,
 			&i.RemovalError,
 			&i.ExitedAt,
+			&i.GPUs,
 		); err != nil {
 			return nil, err
 		}

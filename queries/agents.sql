@@ -74,16 +74,20 @@ SET instance = @instance, host_id = @host_id, seq = @seq, last_seen = @last_seen
     runtimes = @runtimes, labels = @labels, secrets = @secrets, features = @features, repositories = @repositories,
     default_capacity = @default_capacity, capacity_override = @capacity_override, capacity = @capacity,
     capacity_revision = @capacity_revision, acked_revision = @acked_revision,
-    enabled = @enabled, drain_at = @drain_at, health = @health, noted_offline = @noted_offline
+    enabled = @enabled, drain_at = @drain_at, health = @health, noted_offline = @noted_offline,
+    capabilities = @capabilities, gpus = @gpus, engine_cpus = @engine_cpus, engine_memory = @engine_memory,
+    host_status = @host_status, measured_at = @measured_at
 WHERE id = @id;
 
 -- name: AgentSetReported :exec
 UPDATE agents a
 SET last_seen = @now, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
-    occupied = r.occupied, health = r.health, noted_offline = r.has_left
+    occupied = r.occupied, health = r.health, noted_offline = r.has_left, engine_cpus = r.engine_cpus, engine_memory = r.engine_memory,
+    host_status = coalesce(r.host_status, a.host_status), measured_at = CASE WHEN r.host_status IS NULL THEN a.measured_at ELSE @now END
 FROM (SELECT unnest(@ids::text[]) AS id, unnest(@seqs::bigint[]) AS seq, unnest(@has_left::boolean[]) AS has_left,
              unnest(@capacities::int[]) AS capacity, unnest(@acked_revisions::bigint[]) AS acked_revision,
-             unnest(@occupied::int[]) AS occupied, unnest(@healths::jsonb[]) AS health) r
+             unnest(@occupied::int[]) AS occupied, unnest(@healths::jsonb[]) AS health, unnest(@engine_cpus::int[]) AS engine_cpus,
+             unnest(@engine_memories::bigint[]) AS engine_memory, unnest(@host_statuses::jsonb[]) AS host_status) r
 WHERE a.id = r.id;
 
 -- The WHERE clause is the final check of capacity: fewer rows than agents means that the pass decided on stale limits.
@@ -95,6 +99,14 @@ WITH occupied AS (
     RETURNING a.id
 )
 SELECT count(*)::int AS agents, clock_timestamp()::timestamptz AS now FROM occupied;
+
+-- Records the new holders of an agent's devices. It changes no row if one of them is held, or is no longer given out.
+-- name: AgentTakeGPUs :execrows
+UPDATE agents SET gpu_holders = coalesce(gpu_holders, '{}') || @holders::jsonb
+WHERE id = @id AND gpus @> @gpus::text[] AND NOT coalesce(gpu_holders ?| @gpus::text[], false);
+
+-- name: AgentFreeGPUs :exec
+UPDATE agents SET gpu_holders = nullif(gpu_holders - @gpus::text[], '{}') WHERE id = @id;
 
 -- Marks the agents that have fallen silent, so that each gets one event. One that is locked is reporting.
 -- name: AgentNoteOffline :many

@@ -10,8 +10,8 @@ SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, @count::int)
 
 -- name: PeerInsert :copyfrom
 INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, worker, footprint, checkout,
-                   run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
+                   run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce, gpus)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
 
 -- name: PeerGetMany :many
 SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
@@ -52,7 +52,7 @@ SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
-       coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index
+       coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
 FROM agents a
 LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
 LEFT JOIN projects pr ON pr.id = p.project_id

@@ -76,11 +76,15 @@ SELECT s.* FROM queue_states s JOIN projects p ON p.id = s.project_id
 WHERE s.wants_slot OR s.seen_revision <> p.revision OR s.due_at <= statement_timestamp()
 FOR UPDATE OF s SKIP LOCKED;
 
+-- name: QueueStateListWantingSlots :many
+SELECT * FROM queue_states WHERE wants_slot;
+
 -- A queue is next due at the given time, or with timers, when the first of its waiting entries may start if that is sooner.
 -- name: QueueStateUpdate :exec
 UPDATE queue_states s
 SET seen_revision = u.seen_revision, wants_slot = u.wants_slot, last_slot_at = u.last_slot_at, error = u.error,
     last_work_at = CASE WHEN u.dispatched THEN @now::timestamptz ELSE s.last_work_at END,
+    last_gpu_at = CASE WHEN s.project_id = ANY (@got_gpus::bigint[]) THEN @now::timestamptz ELSE s.last_gpu_at END,
     failing_since = CASE WHEN u.error <> '' THEN coalesce(s.failing_since, @now::timestamptz) END,
     due_at = least(u.due_at, (SELECT min(greatest(q.deferred_until, q.retry_at)) FROM queue q
                               WHERE u.timers AND q.project_id = s.project_id AND greatest(q.deferred_until, q.retry_at) > @now))

@@ -47,6 +47,9 @@ type Worker struct {
 	Network      string             `json:"network,omitempty"`
 	CPUs         float64            `json:"cpus,omitempty"`
 	Memory       string             `json:"memory,omitempty"`
+	GPUs         int                `json:"gpus,omitempty"`
+	ShmSize      string             `json:"shmSize,omitempty"`
+	Capabilities []string           `json:"capabilities,omitempty"`
 	Mounts       []Mount            `json:"mounts,omitempty"`
 	Files        map[string]string  `json:"files,omitempty"`
 	HealthCheck  *HealthCheck       `json:"healthCheck,omitempty"`

@@ -10,6 +10,11 @@ type Feature string
 const (
 	// BindMounts is for a worker with mounts. A host's operator turns it on.
 	BindMounts Feature = "bind-mounts"
+	// NoHostNetwork is the one feature that keeps workers away: those that would share the network of the host, or of another container.
+	// An agent has it unless its operator allows them. An older agentd has no such setting, and runs them as it always did.
+	NoHostNetwork Feature = "no-host-network"
+	// ShmSize is for a worker that sets the size of /dev/shm.
+	ShmSize Feature = "shm-size"
 	// ImmediateStop is for a worker whose stopGrace is 0, which an agent without it takes for the default.
 	ImmediateStop Feature = "immediate-stop"
 	// Checkouts is for a worker that starts in a checkout. An agent has it if its host has a git that is new enough.

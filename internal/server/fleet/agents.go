@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -20,10 +21,12 @@ type Agent struct {
 	Ratchet capacity.Ratchet
 	Online  bool
 	Trouble string
+	// Host is nil unless the agent is online, and has measured its host lately.
+	Host *placement.HostStatus
 }
 
 func (f *Fleet) view(a *db.Agent, now time.Time) Agent {
-	return Agent{Agent: *a, Ratchet: ratchetOf(a), Online: f.Online(a, now), Trouble: a.Health.Trouble(now)}
+	return Agent{Agent: *a, Ratchet: ratchetOf(a), Online: f.Online(a, now), Trouble: a.Health.Trouble(now), Host: f.HostStatus(a, now)}
 }
 
 // Agent reads one agent.
@@ -161,7 +164,8 @@ func (f *Fleet) save(ctx context.Context, tx *db.Tx, a *db.Agent, kind events.Ki
 		Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Repositories: a.Repositories,
 		DefaultCapacity: a.DefaultCapacity, CapacityOverride: a.CapacityOverride, Capacity: a.Capacity,
 		CapacityRevision: a.CapacityRevision, AckedRevision: a.AckedRevision, Enabled: a.Enabled, DrainAt: a.DrainAt, Health: a.Health,
-		NotedOffline: a.NotedOffline,
+		NotedOffline: a.NotedOffline, Capabilities: a.Capabilities, GPUs: a.GPUs,
+		EngineCPUs: a.EngineCPUs, EngineMemory: a.EngineMemory, HostStatus: a.HostStatus, MeasuredAt: a.MeasuredAt,
 	}); err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ type Assigned struct {
 	// The rest is set only while the peer may still need creating.
 	Worker            json.RawMessage
 	ForBead, Checkout bool
+	GPUs              []string
 	row               *db.PeerListAssignedRow
 }
 
@@ -99,6 +100,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop}
 		if mayNeedCreating(row) {
 			p.Worker, p.ForBead, p.Checkout, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row.Checkout, row
+			p.GPUs = row.GPUs
 		}
 		a.Peers = append(a.Peers, p)
 	}

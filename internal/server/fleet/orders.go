@@ -74,7 +74,7 @@ func (o *Orders) Empty() bool {
 }
 
 // Apply locks the agents concerned, and carries the orders out. It gives
-// db.ErrRetry if an agent's limit fell after the pool was loaded.
+// db.ErrRetry if an agent's limit fell, or its GPUs changed, after the pool was loaded.
 func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 	if o.Empty() {
 		return nil
@@ -122,6 +122,9 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	}
 	if occupied.Agents < len(agents) {
 		return db.ErrRetry
+	}
+	if err := takeGPUs(ctx, tx, o.reserved); err != nil {
+		return err
 	}
 	ids := slices.Collect(maps.Keys(o.specs))
 	if err := tx.SpecInsert(ctx, ids, db.Map(ids, func(id string) []byte { return o.specs[id] })); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -18,7 +19,8 @@ type Registration struct {
 	ID, Instance, HostID, Version       string
 	DefaultCapacity                     int
 	Runtimes, Labels, Secrets, Features []string
-	Repositories                        []string
+	Repositories, Capabilities, GPUs    []string
+	Host                                *placement.HostStatus
 }
 
 // agentID admits any host name. GET /agents/register is not a route, so no id is reserved.
@@ -31,6 +33,9 @@ func (f *Fleet) Register(ctx context.Context, r *Registration) (ratchet capacity
 	}
 	if err := auth.From(ctx).CheckAgent(r.ID); err != nil {
 		return ratchet, err
+	}
+	if r.GPUs, err = gpu.ParseList(r.GPUs); err != nil {
+		return ratchet, problem.Under(err, "gpus")
 	}
 	err = f.db.Write(ctx, db.Short, func(tx *db.Tx) error {
 		if err := tx.AgentInsert(ctx, r.ID, r.DefaultCapacity); err != nil {
@@ -70,6 +75,11 @@ func (f *Fleet) takeOver(ctx context.Context, tx *db.Tx, a *db.Agent, r *Registr
 	a.Instance, a.HostID, a.Version, a.Seq, a.LastSeen, a.HasLeft = r.Instance, r.HostID, r.Version, 0, now, false
 	a.Runtimes, a.Labels, a.Secrets, a.Features = db.NotNull(r.Runtimes), db.NotNull(r.Labels), db.NotNull(r.Secrets), db.NotNull(r.Features)
 	a.Repositories, a.NotedOffline = db.NotNull(r.Repositories), false
+	a.Capabilities, a.GPUs = r.Capabilities, r.GPUs // A peer keeps its device even if that is no longer given out.
+	a.EngineCPUs, a.EngineMemory, a.HostStatus, a.MeasuredAt = 0, 0, nil, time.Time{}
+	if r.Host != nil {
+		setHostStatus(a, r.Host, now)
+	}
 	a.Health = placement.Health{Refusals: a.Health.Refusals} // Its operator may have restarted it to fix the rest.
 	setRatchet(a, ratchetOf(a).Restarted(r.DefaultCapacity))
 	return f.save(ctx, tx, a, "agent.registered", fmt.Sprintf("registered, with a default capacity of %d", r.DefaultCapacity), now)

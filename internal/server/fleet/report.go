@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -21,6 +22,7 @@ type Report struct {
 	CapacityRevision  int64
 	Peers             []peer.Report
 	Unfit             map[string]string
+	Host              *placement.HostStatus // nil if nothing new was measured
 	Leaving           bool
 }
 
@@ -92,6 +94,9 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		if err := changes.write(ctx, tx); err != nil {
 			return err
 		}
+		if err := freeGPUs(ctx, tx, changes.peers); err != nil {
+			return err
+		}
 		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {
 			return err
 		}
@@ -160,7 +165,8 @@ func (f *Fleet) applyAgentStatus(a *db.Agent, r *Report, now time.Time) (gainedC
 	} else if wasUnfit == 0 {
 		a.Health.UnfitSince = now
 	}
-	return !wasOnline || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
+	resized := r.Host != nil && setHostStatus(a, r.Host, now)
+	return !wasOnline || resized || a.Capacity > limit || len(a.Health.Unfit) < wasUnfit
 }
 
 // applyPeerChange updates an agent's occupancy and health after a change to one of its peers.
@@ -199,6 +205,13 @@ func saveReported(ctx context.Context, tx *db.Tx, agents map[string]*db.Agent, n
 		columns.AckedRevisions = append(columns.AckedRevisions, a.AckedRevision)
 		columns.Occupied = append(columns.Occupied, a.Occupied)
 		columns.Healths = append(columns.Healths, health)
+		columns.EngineCPUs = append(columns.EngineCPUs, a.EngineCPUs)
+		columns.EngineMemories = append(columns.EngineMemories, a.EngineMemory)
+		var measured []byte
+		if a.MeasuredAt.Equal(now) {
+			measured = a.HostStatus
+		}
+		columns.HostStatuses = append(columns.HostStatuses, measured)
 	}
 	return tx.AgentSetReported(ctx, columns)
 }

@@ -1,0 +1,100 @@
+// Package gpu owns the names of a host's GPUs, and which of them are free. The
+// controller and agentd apply the same rules. It knows no SQL, HTTP or driver.
+package gpu
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// MaxPerPeer is the most that a worker may ask for.
+const MaxPerPeer = 64
+
+// The variables that decide which devices a program sees.
+const (
+	// EnvCUDA is read by CUDA, in the program.
+	EnvCUDA = "CUDA_VISIBLE_DEVICES"
+	// EnvNVIDIA is read by NVIDIA's container toolkit, when a container starts.
+	EnvNVIDIA = "NVIDIA_VISIBLE_DEVICES"
+)
+
+var namePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(0|[1-9][0-9]{0,2}|(GPU|MIG)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
+})
+
+// ParseList returns the devices that a host gives out, each in its one spelling. It refuses a list that could name a device twice.
+func ParseList(names []string) (devices []string, err error) {
+	for _, name := range names {
+		device := strings.TrimSpace(name)
+		if kind, uuid, found := strings.Cut(device, "-"); found {
+			device = strings.ToUpper(kind) + "-" + strings.ToLower(uuid)
+		}
+		switch {
+		case !namePattern().MatchString(device):
+			return nil, problem.Invalidf("%.60q is not a GPU's index or whole UUID, as nvidia-smi -L lists them", name)
+		case slices.Contains(devices, device):
+			return nil, problem.Invalidf("%s is listed twice", device)
+		case Overlap(devices, []string{device}):
+			return nil, problem.Invalidf("%s and %s could be the same GPU: use only indexes, or only UUIDs", devices[0], device)
+		}
+		devices = append(devices, device)
+	}
+	return devices, nil
+}
+
+// mayBeSame reports whether two names could be of one device. An index could be that of any UUID.
+func mayBeSame(a, b string) bool {
+	return a == b || strings.Contains(a, "-") != strings.Contains(b, "-")
+}
+
+// Overlap reports whether the lists could have a device in common.
+func Overlap(some, others []string) bool {
+	return slices.ContainsFunc(some, func(a string) bool {
+		return slices.ContainsFunc(others, func(b string) bool { return mayBeSame(a, b) })
+	})
+}
+
+// Holders has, by device, the peers that are not yet removed. It is stored in this form, with their agent.
+type Holders map[string]Holder
+
+// Holder is the peer that has a device.
+type Holder struct {
+	Peer int64 `json:"peer"`
+	// Run is 0 for a bead's peer.
+	Run int64 `json:"run,omitempty"`
+}
+
+// Free returns those of the offered devices that no peer can be holding. A peer may hold one under
+// another name, if agentd was restarted with UUIDs in place of indexes.
+func (h Holders) Free(offered []string) []string {
+	return h.without(offered, func(Holder) bool { return true })
+}
+
+// FreeOfRuns returns those that are free, or will be once beads' peers have ended.
+func (h Holders) FreeOfRuns(offered []string) []string {
+	return h.without(offered, func(holder Holder) bool { return holder.Run != 0 })
+}
+
+func (h Holders) without(offered []string, counts func(Holder) bool) []string {
+	return slices.DeleteFunc(slices.Clone(offered), func(device string) bool {
+		for held, holder := range h {
+			if counts(holder) && mayBeSame(held, device) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Count gives a number of GPUs in words, such as "2 GPUs".
+func Count(n int) string {
+	if n == 1 {
+		return "1 GPU"
+	}
+	return strconv.Itoa(n) + " GPUs"
+}
