@@ -2236,9 +2236,9 @@ paths:
       operationId: startRun
       tags: [runs]
       summary: Start a scenario
-      description: "The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause."
+      description: "The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`."
       x-streamed-body: true
-      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      parameters: [$ref: "#/components/parameters/seedParam", $ref: "#/components/parameters/idempotencyKeyParam"]
       requestBody: {$ref: "#/components/requestBodies/ScenarioBody"}
       responses:
         "202": {$ref: "#/components/responses/RunReply"}
@@ -2320,6 +2320,75 @@ paths:
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoRunReply"}
         "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/scenario:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunScenario
+      tags: [runs]
+      summary: Read what a run ran, with its seed
+      description: |
+        An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+        and a scenario with such a value is refused.
+      x-roles: [member, reader]
+      responses:
+        "200": {description: The scenario, content: {application/json: {schema: {$ref: "#/components/schemas/Scenario"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/export:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: exportRun
+      tags: [runs]
+      summary: A run's peers or phases, as JSON lines or CSV
+      description: |
+        A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+        The reply is streamed, and the connection is broken if it cannot be finished.
+      x-roles: [member, reader]
+      parameters:
+        - {name: format, in: query, description: "`jsonl` if left out.", schema: {type: string, enum: [jsonl, csv]}}
+        - {name: rows, in: query, description: "What each line is about. `peers` if left out.", schema: {type: string, enum: [peers, phases]}}
+      responses:
+        "200":
+          description: One line for each, oldest first. CSV starts with the names of its columns.
+          content:
+            application/x-ndjson:
+              schema: {type: string, format: binary}
+              example: '{"id":"41","runId":"7","group":"workers","index":0,"phase":1,"agentId":"lab-3","state":"running","desired":"run","ready":true,"reservedAt":"2030-01-31T09:10:00Z"}'
+            text/csv:
+              schema: {type: string, format: binary}
+              example: |
+                runId,phase,name,action,group,summary,state,startedAt,endedAt
+                7,1,warm-up,join,workers,join 75 to workers,active,2030-01-31T09:00:00.000000Z,
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /runs/{run}/rerun:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    post:
+      operationId: rerunRun
+      tags: [runs]
+      summary: Start a run's scenario again
+      description: The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+      parameters: [$ref: "#/components/parameters/seedParam", $ref: "#/components/parameters/idempotencyKeyParam"]
+      responses:
+        "202": {$ref: "#/components/responses/RunReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2598,6 +2667,7 @@ components:
     peerParam: {name: peer, in: path, required: true, description: The peer's id., schema: {type: string}}
     changeParam: {name: change, in: path, required: true, description: The change's id., schema: {type: string}}
     taskParam: {name: task, in: path, required: true, description: The git task's id., schema: {type: string}}
+    seedParam: {name: seed, in: query, description: Takes the place of the scenario's seed., schema: {type: integer, format: int64}, x-go-type-skip-optional-pointer: false}
     runParam: {name: run, in: path, required: true, description: The run's id., schema: {type: string}}
     attemptParam: {name: attempt, in: query, description: Take the files of the attempt with this number., schema: {type: integer, minimum: 1}}
     limitParam: {name: limit, in: query, description: The most items on a page; 100 if left out., schema: {type: integer, minimum: 1, maximum: 1000}}
@@ -2978,6 +3048,16 @@ components:
         field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.}
         candidates: {type: array, items: {$ref: "#/components/schemas/Candidate"}, description: "From `resolveBead`: up to ten beads that may have been meant. Near ids come nearest first."}
         candidateCount: {type: integer, description: How many such beads there are in all.}
+        mistakes: {type: array, items: {$ref: "#/components/schemas/Mistake"}, description: "For a scenario: its first 50 mistakes, by line. `detail` has a line for each."}
+        mistakeCount: {type: integer, description: How many mistakes were found in all.}
+
+    Mistake:
+      type: object
+      required: [line, detail]
+      properties:
+        line: {type: integer, description: From 1.}
+        field: {type: array, items: {type: string}, description: The keys and indexes that lead to the part at fault.}
+        detail: {type: string, description: "Names the cause, without the line or the field."}
 
     Candidate:
       type: object
@@ -4713,6 +4793,7 @@ components:
         nonce: {type: string, description: "Tells it from a peer that had the same id before the database was set back, as by a fail-over."}
         state: {$ref: "#/components/schemas/PeerState"}
         desired: {$ref: "#/components/schemas/Desired"}
+        kill: {type: boolean, description: "With `stop`: it gets SIGKILL at once and no other signal, even if its grace has begun. It needs the feature `kill`."}
         spec: {$ref: "#/components/schemas/PeerSpec"}
 
     PeerSpec:
@@ -4758,6 +4839,7 @@ components:
         state: {$ref: "#/components/schemas/PeerState"}
         desired: {$ref: "#/components/schemas/Desired"}
         stopReason: {type: string, description: Why it was asked to stop.}
+        kill: {type: boolean, description: "A `leave` ordered it killed, with no warning."}
         ready: {type: boolean, description: "It is running, and healthy if it has a health check."}
         outcome: {$ref: "#/components/schemas/Outcome"}
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
@@ -4776,6 +4858,7 @@ components:
         runId: {type: string}
         group: {type: string}
         index: {type: integer, description: "Within its group, from 0.", x-go-type-skip-optional-pointer: false}
+        phase: {type: integer, description: "The position of the join that started it, from 1."}
         lifetimeMs: {type: integer, format: int64, description: As drawn; counted from `runningAt`.}
         address: {type: string, description: Its IP address on the network that its worker names.}
         gpus: {type: array, items: {type: string}, description: "The devices of its host that it was given, by index or UUID."}
@@ -4895,13 +4978,15 @@ components:
       type: object
       description: |
         Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-        and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
+        and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
       additionalProperties: false
       required: [action]
       properties:
-        action: {type: string, enum: [join, wait-ready, leave, wait, wait-jobs, stop-all]}
-        group: {type: string, description: "join, wait-ready, leave. `default` if left out."}
+        action: {type: string, enum: [join, wait-ready, wait-exit, leave, wait, wait-jobs, stop-all]}
+        name: {type: string, description: "Any action: what the phase is called in the run, its events and its export."}
+        group: {type: string, description: "join, wait-ready, wait-exit, leave. `default` if left out."}
         count: {type: integer, minimum: 1, description: "join: peers in each execution, 1 if left out. leave: how many, drawn by the seed; all if left out."}
+        kill: {type: boolean, description: "leave: the peers get SIGKILL at once, and no other signal."}
         repeat: {type: integer, minimum: 1, description: "join: executions, one after another; 1 if left out."}
         parallel: {type: boolean, description: "join. If false, the next peer is reserved once the last one runs, ends or is lost."}
         parallelism: {type: integer, minimum: 1, description: "join: the most peers reserved or starting at once."}
@@ -4982,9 +5067,13 @@ components:
       type: object
       required: [action, summary, state]
       properties:
-        action: {type: string}
+        action: {type: string, description: More may come.}
+        name: {type: string, description: As the scenario names it.}
+        group: {type: string, description: "The group that it acts on, if it acts on one."}
         summary: {type: string, example: join 75 to workers}
         state: {type: string, enum: [pending, active, done, aborted]}
+        startedAt: {type: string, format: date-time, description: "When it became active. Absent until then, and in a run from before such times were kept."}
+        endedAt: {type: string, format: date-time, description: When it was done or aborted.}
         waitingFor: {type: string, description: What an active phase waits for.}
         obstacles: {type: array, items: {$ref: "#/components/schemas/Obstacle"}, description: "Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`)."}
 
@@ -5027,7 +5116,7 @@ components:
             `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
             `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
             `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
+            `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
             `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
         actor: {type: string}
         detail: {type: string, description: "What happened, in words."}
@@ -5042,7 +5131,7 @@ components:
           description: |
             How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
             and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
-            For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+            For `phase.ended` it is `done` or `aborted`. For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
             else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
         exitCode: {type: integer, x-go-type-skip-optional-pointer: false, description: "Of the attempt that ended, if its process exited."}
         attempt: {type: integer, description: The number of the attempt that started or ended.}
@@ -5054,6 +5143,8 @@ components:
         commit: {type: string, description: "The commit that landed or was tested, or that the branch is at."}
         branch: {type: string, description: The branch that changes land on.}
         round: {type: integer, description: The round of an epic's verdict.}
+        phase: {type: integer, description: "The position of a run's phase, from 1."}
+        phaseName: {type: string, description: "That phase's name, if it has one."}
         status: {type: string, description: "The bead's new status, if an edit changed it."}
         hold: {type: string, description: "For `bead.held`, the kind of the hold."}
         dependency: {$ref: "#/components/schemas/EventDependency"}

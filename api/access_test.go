@@ -135,6 +135,9 @@ var policy = map[string]struct{ who, body string }{
 	"validateScenario": {fleetReaders, scenarioOfOnePeer},
 	"startRun":         {adminOnly, scenarioOfOnePeer},
 	"getRun":           {who: fleetReaders + "run-peer"},
+	"getRunScenario":   {who: fleetReaders},
+	"exportRun":        {who: fleetReaders},
+	"rerunRun":         {who: adminOnly},
 	"stopRun":          {who: adminOnly},
 
 	"listEvents": {who: narrowed},

@@ -83,6 +83,6 @@ func eventOf(e events.Entry) Event {
 		Project: e.Project, BeadID: e.BeadID, PeerID: e.Peer.String(), AgentID: e.AgentID, RunID: idText(e.RunID),
 		Outcome: f.Outcome, ExitCode: f.ExitCode, Attempt: f.Attempt, AttemptKind: f.AttemptKind, Worker: f.Worker, RetryAt: f.RetryAt,
 		Title: f.Title, ChangeID: idText(f.ChangeID), Commit: f.Commit, Branch: f.Branch, Round: f.Round, Status: f.Status, Hold: f.Hold,
-		Dependency: f.Dependency, Counts: f.Counts, Item: f.Item,
+		Phase: f.Phase, PhaseName: f.PhaseName, Dependency: f.Dependency, Counts: f.Counts, Item: f.Item,
 	}
 }

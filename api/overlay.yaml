@@ -11,6 +11,8 @@ actions:
     update: {x-go-type: dispatch.Settings, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.Worker
     update: {x-go-type: peer.Worker, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.Scenario
+    update: {x-go-type: scenario.Scenario, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/scenario}}
   - target: $.components.schemas.Dispatch
     update: {x-go-type: dispatch.Policy, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.FollowUpLimits

@@ -35,7 +35,7 @@ func peerOf(p fleet.Peer) Peer {
 		Worker: p.Worker, LastOutputAt: p.OutputAt,
 	}
 	if p.RunID != 0 {
-		view.Index = &p.GroupIndex
+		view.Index, view.Phase = &p.GroupIndex, p.Phase+1
 	}
 	return view
 }

@@ -14,8 +14,18 @@ func (s *Server) StartRun(ctx context.Context, req StartRunRequestObject) (Start
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.Runs.Start(ctx, parsed, requestInfoOf(ctx).key)
+	run, err := s.Runs.Start(ctx, parsed, req.Params.Seed, requestInfoOf(ctx).key)
 	return StartRun202JSONResponse{RunReplyJSONResponse(runOf(run))}, err
+}
+
+func (s *Server) RerunRun(ctx context.Context, req RerunRunRequestObject) (RerunRunResponseObject, error) {
+	run, err := s.Runs.Rerun(ctx, req.Run, req.Params.Seed, requestInfoOf(ctx).key)
+	return RerunRun202JSONResponse{RunReplyJSONResponse(runOf(run))}, err
+}
+
+func (s *Server) GetRunScenario(ctx context.Context, req GetRunScenarioRequestObject) (GetRunScenarioResponseObject, error) {
+	ran, err := s.Runs.Scenario(ctx, req.Run)
+	return GetRunScenario200JSONResponse(ran), err
 }
 
 func (s *Server) ValidateScenario(_ context.Context, req ValidateScenarioRequestObject) (ValidateScenarioResponseObject, error) {
@@ -54,7 +64,10 @@ func runOf(v runs.View) Run {
 		ID: idText(v.ID), Name: v.Name, State: RunState(v.State), Error: v.Error, Seed: v.Seed, Generation: v.Generation,
 		CreatedAt: v.CreatedAt, EndedAt: v.EndedAt,
 		Phases: db.Map(v.Phases, func(p runs.Phase) PhaseProgress {
-			return PhaseProgress{Action: string(p.Action), Summary: p.Summary, State: PhaseProgressState(p.State), WaitingFor: p.WaitingFor, Obstacles: p.Obstacles}
+			return PhaseProgress{
+				Action: string(p.Action), Name: p.Name, Group: p.Group, Summary: p.Summary, State: PhaseProgressState(p.State),
+				StartedAt: p.StartedAt, EndedAt: p.EndedAt, WaitingFor: p.WaitingFor, Obstacles: p.Obstacles,
+			}
 		}),
 		Groups: db.Map(v.Groups, func(g runs.Group) GroupProgress {
 			return GroupProgress{Name: g.Name, Planned: g.Planned, Reserved: g.Reserved, Holding: g.Holding, Ready: g.Ready, Outcomes: g.Outcomes}

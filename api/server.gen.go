@@ -24,6 +24,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
+	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -142,6 +143,7 @@ const (
 	PhaseActionLeave     PhaseAction = "leave"
 	PhaseActionStopAll   PhaseAction = "stop-all"
 	PhaseActionWait      PhaseAction = "wait"
+	PhaseActionWaitExit  PhaseAction = "wait-exit"
 	PhaseActionWaitJobs  PhaseAction = "wait-jobs"
 	PhaseActionWaitReady PhaseAction = "wait-ready"
 )
@@ -156,6 +158,8 @@ func (e PhaseAction) Valid() bool {
 	case PhaseActionStopAll:
 		return true
 	case PhaseActionWait:
+		return true
+	case PhaseActionWaitExit:
 		return true
 	case PhaseActionWaitJobs:
 		return true
@@ -397,6 +401,42 @@ func (e GetUsageParamsBy) Valid() bool {
 	}
 }
 
+// Defines values for ExportRunParamsFormat.
+const (
+	ExportRunParamsFormatCsv   ExportRunParamsFormat = "csv"
+	ExportRunParamsFormatJsonl ExportRunParamsFormat = "jsonl"
+)
+
+// Valid indicates whether the value is a known member of the ExportRunParamsFormat enum.
+func (e ExportRunParamsFormat) Valid() bool {
+	switch e {
+	case ExportRunParamsFormatCsv:
+		return true
+	case ExportRunParamsFormatJsonl:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ExportRunParamsRows.
+const (
+	ExportRunParamsRowsPeers  ExportRunParamsRows = "peers"
+	ExportRunParamsRowsPhases ExportRunParamsRows = "phases"
+)
+
+// Valid indicates whether the value is a known member of the ExportRunParamsRows enum.
+func (e ExportRunParamsRows) Valid() bool {
+	switch e {
+	case ExportRunParamsRowsPeers:
+		return true
+	case ExportRunParamsRowsPhases:
+		return true
+	default:
+		return false
+	}
+}
+
 // Agent Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type Agent struct {
 	// BindMounts It allows workers with `mounts`.
@@ -481,6 +521,9 @@ type AssignedPeer struct {
 	// Desired What the controller wants of a peer.
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
+
+	// Kill With `stop`: it gets SIGKILL at once and no other signal, even if its grace has begun. It needs the feature `kill`.
+	Kill bool `json:"kill,omitempty,omitzero"`
 
 	// Nonce Tells it from a peer that had the same id before the database was set back, as by a fail-over.
 	Nonce string `json:"nonce,omitempty,omitzero"`
@@ -1413,17 +1456,23 @@ type Event struct {
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
 	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
+	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
 	// `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
 	Kind string `json:"kind"`
 
 	// Outcome How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
 	// and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
-	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+	// For `phase.ended` it is `done` or `aborted`. For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
 	// else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
 	Outcome string `json:"outcome,omitempty,omitzero"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
-	Project string `json:"project,omitempty,omitzero"`
+
+	// Phase The position of a run's phase, from 1.
+	Phase int `json:"phase,omitempty,omitzero"`
+
+	// PhaseName That phase's name, if it has one.
+	PhaseName string `json:"phaseName,omitempty,omitzero"`
+	Project   string `json:"project,omitempty,omitzero"`
 
 	// Replaced By field, the text that the change replaced, or the value that lost in a merge.
 	Replaced map[string]string `json:"replaced,omitempty,omitzero"`
@@ -1840,6 +1889,18 @@ type Message struct {
 	Text string `json:"text"`
 }
 
+// Mistake defines model for Mistake.
+type Mistake struct {
+	// Detail Names the cause, without the line or the field.
+	Detail string `json:"detail"`
+
+	// Field The keys and indexes that lead to the part at fault.
+	Field []string `json:"field,omitempty,omitzero"`
+
+	// Line From 1.
+	Line int `json:"line"`
+}
+
 // ModelTokens defines model for ModelTokens.
 type ModelTokens = usage.Tokens
 
@@ -1988,6 +2049,9 @@ type Peer struct {
 	// Inputs The files of other beads that it was given. Not in lists.
 	Inputs []InputFiles `json:"inputs,omitempty,omitzero"`
 
+	// Kill A `leave` ordered it killed, with no warning.
+	Kill bool `json:"kill,omitempty,omitzero"`
+
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
@@ -2000,7 +2064,10 @@ type Peer struct {
 	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
-	Project string  `json:"project,omitempty,omitzero"`
+
+	// Phase The position of the join that started it, from 1.
+	Phase   int    `json:"phase,omitempty,omitzero"`
+	Project string `json:"project,omitempty,omitzero"`
 
 	// Ready It is running, and healthy if it has a health check.
 	Ready bool `json:"ready"`
@@ -2117,7 +2184,7 @@ type PeerSpec struct {
 type PeerState = peer.State
 
 // Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-// and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
+// and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
 type Phase struct {
 	Action PhaseAction `json:"action"`
 
@@ -2136,7 +2203,7 @@ type Phase struct {
 	// Duration A fixed duration, or a distribution to draw one from.
 	Duration *Span `json:"duration,omitempty"`
 
-	// Group join, wait-ready, leave. `default` if left out.
+	// Group join, wait-ready, wait-exit, leave. `default` if left out.
 	Group string `json:"group,omitempty,omitzero"`
 
 	// Interval A fixed duration, or a distribution to draw one from.
@@ -2148,8 +2215,14 @@ type Phase struct {
 	// Jobs wait-jobs: which; all if left out.
 	Jobs []string `json:"jobs,omitempty,omitzero"`
 
+	// Kill leave: the peers get SIGKILL at once, and no other signal.
+	Kill bool `json:"kill,omitempty,omitzero"`
+
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
+
+	// Name Any action: what the phase is called in the run, its events and its export.
+	Name string `json:"name,omitempty,omitzero"`
 
 	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
@@ -2188,10 +2261,23 @@ type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
 type PhaseProgress struct {
+	// Action More may come.
 	Action string `json:"action"`
 
+	// EndedAt When it was done or aborted.
+	EndedAt time.Time `json:"endedAt,omitempty,omitzero"`
+
+	// Group The group that it acts on, if it acts on one.
+	Group string `json:"group,omitempty,omitzero"`
+
+	// Name As the scenario names it.
+	Name string `json:"name,omitempty,omitzero"`
+
 	// Obstacles Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`).
-	Obstacles []Obstacle         `json:"obstacles,omitempty,omitzero"`
+	Obstacles []Obstacle `json:"obstacles,omitempty,omitzero"`
+
+	// StartedAt When it became active. Absent until then, and in a run from before such times were kept.
+	StartedAt time.Time          `json:"startedAt,omitempty,omitzero"`
 	State     PhaseProgressState `json:"state"`
 
 	// Summary Example: join 75 to workers
@@ -2382,8 +2468,14 @@ type Problem struct {
 	Detail string `json:"detail"`
 
 	// Field The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.
-	Field  []string `json:"field,omitempty,omitzero"`
-	Status int      `json:"status"`
+	Field []string `json:"field,omitempty,omitzero"`
+
+	// MistakeCount How many mistakes were found in all.
+	MistakeCount int `json:"mistakeCount,omitempty,omitzero"`
+
+	// Mistakes For a scenario: its first 50 mistakes, by line. `detail` has a line for each.
+	Mistakes []Mistake `json:"mistakes,omitempty,omitzero"`
+	Status   int       `json:"status"`
 
 	// Title The name of the HTTP status.
 	Title string `json:"title"`
@@ -2663,13 +2755,7 @@ type SavedWork struct {
 }
 
 // Scenario Example: {"name":"spread","phases":[{"action":"join","count":75,"group":"workers","parallel":true,"parallelism":16,"peer":{"image":"example/peer:1"}}],"seed":42}
-type Scenario struct {
-	Name   string  `json:"name,omitempty,omitzero"`
-	Phases []Phase `json:"phases"`
-
-	// Seed Fixes every draw and random placement. Left out, one is chosen and shown on the run.
-	Seed *int64 `json:"seed,omitempty"`
-}
+type Scenario = scenario.Scenario
 
 // ScenarioSummary Example: {"name":"spread","peers":75,"phases":1}
 type ScenarioSummary struct {
@@ -2954,6 +3040,9 @@ type ProjectParam = string
 
 // RunParam defines model for runParam.
 type RunParam = string
+
+// SeedParam defines model for seedParam.
+type SeedParam = int64
 
 // TaskParam defines model for taskParam.
 type TaskParam = string
@@ -3530,9 +3619,27 @@ type ListRunsParams struct {
 
 // StartRunParams defines parameters for StartRun.
 type StartRunParams struct {
+	// Seed Takes the place of the scenario's seed.
+	Seed *SeedParam `form:"seed,omitempty" json:"seed,omitempty"`
+
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
+
+// ExportRunParams defines parameters for ExportRun.
+type ExportRunParams struct {
+	// Format `jsonl` if left out.
+	Format ExportRunParamsFormat `form:"format,omitempty" json:"format,omitempty,omitzero"`
+
+	// Rows What each line is about. `peers` if left out.
+	Rows ExportRunParamsRows `form:"rows,omitempty" json:"rows,omitempty,omitzero"`
+}
+
+// ExportRunParamsFormat defines parameters for ExportRun.
+type ExportRunParamsFormat string
+
+// ExportRunParamsRows defines parameters for ExportRun.
+type ExportRunParamsRows string
 
 // ListRunFilesParams defines parameters for ListRunFiles.
 type ListRunFilesParams struct {
@@ -3541,6 +3648,15 @@ type ListRunFilesParams struct {
 
 	// After The `next` of the page before.
 	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// RerunRunParams defines parameters for RerunRun.
+type RerunRunParams struct {
+	// Seed Takes the place of the scenario's seed.
+	Seed *SeedParam `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // ListTokensParams defines parameters for ListTokens.
@@ -4033,12 +4149,21 @@ type ServerInterface interface {
 	// GetRun Read a run
 	// (GET /runs/{run})
 	GetRun(w http.ResponseWriter, r *http.Request, run RunParam)
+	// ExportRun A run's peers or phases, as JSON lines or CSV
+	// (GET /runs/{run}/export)
+	ExportRun(w http.ResponseWriter, r *http.Request, run RunParam, params ExportRunParams)
 	// ListRunFiles List the peers of a run that left files
 	// (GET /runs/{run}/files)
 	ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams)
 	// GetRunArchive Download all the files that a run's peers left
 	// (GET /runs/{run}/files/archive)
 	GetRunArchive(w http.ResponseWriter, r *http.Request, run RunParam)
+	// RerunRun Start a run's scenario again
+	// (POST /runs/{run}/rerun)
+	RerunRun(w http.ResponseWriter, r *http.Request, run RunParam, params RerunRunParams)
+	// GetRunScenario Read what a run ran, with its seed
+	// (GET /runs/{run}/scenario)
+	GetRunScenario(w http.ResponseWriter, r *http.Request, run RunParam)
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(w http.ResponseWriter, r *http.Request, run RunParam)
@@ -4659,6 +4784,12 @@ func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, run RunPar
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ExportRun A run's peers or phases, as JSON lines or CSV
+// (GET /runs/{run}/export)
+func (_ Unimplemented) ExportRun(w http.ResponseWriter, r *http.Request, run RunParam, params ExportRunParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListRunFiles List the peers of a run that left files
 // (GET /runs/{run}/files)
 func (_ Unimplemented) ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams) {
@@ -4668,6 +4799,18 @@ func (_ Unimplemented) ListRunFiles(w http.ResponseWriter, r *http.Request, run 
 // GetRunArchive Download all the files that a run's peers left
 // (GET /runs/{run}/files/archive)
 func (_ Unimplemented) GetRunArchive(w http.ResponseWriter, r *http.Request, run RunParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RerunRun Start a run's scenario again
+// (POST /runs/{run}/rerun)
+func (_ Unimplemented) RerunRun(w http.ResponseWriter, r *http.Request, run RunParam, params RerunRunParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetRunScenario Read what a run ran, with its seed
+// (GET /runs/{run}/scenario)
+func (_ Unimplemented) GetRunScenario(w http.ResponseWriter, r *http.Request, run RunParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9346,6 +9489,19 @@ func (siw *ServerInterfaceWrapper) StartRun(w http.ResponseWriter, r *http.Reque
 	// Parameter object where we will unmarshal all parameters from the context
 	var params StartRunParams
 
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
 	headers := r.Header
 
 	// ------------- Optional header parameter "Idempotency-Key" -------------
@@ -9409,6 +9565,61 @@ func (siw *ServerInterfaceWrapper) GetRun(w http.ResponseWriter, r *http.Request
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetRun(w, r, run)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ExportRun operation middleware
+func (siw *ServerInterfaceWrapper) ExportRun(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportRunParams
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "rows" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "rows", r.URL.Query(), &params.Rows, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "rows"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "rows", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ExportRun(w, r, run, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -9490,6 +9701,95 @@ func (siw *ServerInterfaceWrapper) GetRunArchive(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetRunArchive(w, r, run)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RerunRun operation middleware
+func (siw *ServerInterfaceWrapper) RerunRun(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RerunRunParams
+
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RerunRun(w, r, run, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetRunScenario operation middleware
+func (siw *ServerInterfaceWrapper) GetRunScenario(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRunScenario(w, r, run)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10250,10 +10550,19 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/runs/{run}", wrapper.GetRun)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/runs/{run}/export", wrapper.ExportRun)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/runs/{run}/files", wrapper.ListRunFiles)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/runs/{run}/files/archive", wrapper.GetRunArchive)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/runs/{run}/rerun", wrapper.RerunRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/runs/{run}/scenario", wrapper.GetRunScenario)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/runs/{run}/stop", wrapper.StopRun)
@@ -14255,6 +14564,95 @@ func (response GetRundefaultApplicationProblemPlusJSONResponse) VisitGetRunRespo
 	return err
 }
 
+type ExportRunRequestObject struct {
+	Run    RunParam `json:"run"`
+	Params ExportRunParams
+}
+
+type ExportRunResponseObject interface {
+	VisitExportRunResponse(w http.ResponseWriter) error
+}
+
+type ExportRun200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportRun200ApplicationXNdjsonResponse) VisitExportRunResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type ExportRun200TextCsvResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportRun200TextCsvResponse) VisitExportRunResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/csv")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ExportRundefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExportRundefaultApplicationProblemPlusJSONResponse) VisitExportRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListRunFilesRequestObject struct {
 	Run    RunParam `json:"run"`
 	Params ListRunFilesParams
@@ -14329,6 +14727,85 @@ type GetRunArchivedefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetRunArchivedefaultApplicationProblemPlusJSONResponse) VisitGetRunArchiveResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RerunRunRequestObject struct {
+	Run    RunParam `json:"run"`
+	Params RerunRunParams
+}
+
+type RerunRunResponseObject interface {
+	VisitRerunRunResponse(w http.ResponseWriter) error
+}
+
+type RerunRun202JSONResponse struct{ RunReplyJSONResponse }
+
+func (response RerunRun202JSONResponse) VisitRerunRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.RunReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RerunRundefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RerunRundefaultApplicationProblemPlusJSONResponse) VisitRerunRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRunScenarioRequestObject struct {
+	Run RunParam `json:"run"`
+}
+
+type GetRunScenarioResponseObject interface {
+	VisitGetRunScenarioResponse(w http.ResponseWriter) error
+}
+
+type GetRunScenario200JSONResponse Scenario
+
+func (response GetRunScenario200JSONResponse) VisitGetRunScenarioResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRunScenariodefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRunScenariodefaultApplicationProblemPlusJSONResponse) VisitGetRunScenarioResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -15117,12 +15594,21 @@ type StrictServerInterface interface {
 	// GetRun Read a run
 	// (GET /runs/{run})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
+	// ExportRun A run's peers or phases, as JSON lines or CSV
+	// (GET /runs/{run}/export)
+	ExportRun(ctx context.Context, request ExportRunRequestObject) (ExportRunResponseObject, error)
 	// ListRunFiles List the peers of a run that left files
 	// (GET /runs/{run}/files)
 	ListRunFiles(ctx context.Context, request ListRunFilesRequestObject) (ListRunFilesResponseObject, error)
 	// GetRunArchive Download all the files that a run's peers left
 	// (GET /runs/{run}/files/archive)
 	GetRunArchive(ctx context.Context, request GetRunArchiveRequestObject) (GetRunArchiveResponseObject, error)
+	// RerunRun Start a run's scenario again
+	// (POST /runs/{run}/rerun)
+	RerunRun(ctx context.Context, request RerunRunRequestObject) (RerunRunResponseObject, error)
+	// GetRunScenario Read what a run ran, with its seed
+	// (GET /runs/{run}/scenario)
+	GetRunScenario(ctx context.Context, request GetRunScenarioRequestObject) (GetRunScenarioResponseObject, error)
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(ctx context.Context, request StopRunRequestObject) (StopRunResponseObject, error)
@@ -18018,6 +18504,33 @@ func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, run RunP
 	}
 }
 
+// ExportRun operation middleware
+func (sh *strictHandler) ExportRun(w http.ResponseWriter, r *http.Request, run RunParam, params ExportRunParams) {
+	var request ExportRunRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ExportRun(ctx, request.(ExportRunRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportRun")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ExportRunResponseObject); ok {
+		if err := validResponse.VisitExportRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListRunFiles operation middleware
 func (sh *strictHandler) ListRunFiles(w http.ResponseWriter, r *http.Request, run RunParam, params ListRunFilesParams) {
 	var request ListRunFilesRequestObject
@@ -18064,6 +18577,59 @@ func (sh *strictHandler) GetRunArchive(w http.ResponseWriter, r *http.Request, r
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetRunArchiveResponseObject); ok {
 		if err := validResponse.VisitGetRunArchiveResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RerunRun operation middleware
+func (sh *strictHandler) RerunRun(w http.ResponseWriter, r *http.Request, run RunParam, params RerunRunParams) {
+	var request RerunRunRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RerunRun(ctx, request.(RerunRunRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RerunRun")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RerunRunResponseObject); ok {
+		if err := validResponse.VisitRerunRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetRunScenario operation middleware
+func (sh *strictHandler) GetRunScenario(w http.ResponseWriter, r *http.Request, run RunParam) {
+	var request GetRunScenarioRequestObject
+
+	request.Run = run
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetRunScenario(ctx, request.(GetRunScenarioRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRunScenario")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetRunScenarioResponseObject); ok {
+		if err := validResponse.VisitGetRunScenarioResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -35,6 +35,7 @@ const (
 
 func (s stream) VisitListEventsResponse(w http.ResponseWriter) error    { return s.serve(w) }
 func (s stream) VisitGetPeerLogsResponse(w http.ResponseWriter) error   { return s.serve(w) }
+func (s stream) VisitExportRunResponse(w http.ResponseWriter) error     { return s.serve(w) }
 func (s stream) VisitGetChangeDiffResponse(w http.ResponseWriter) error { return s.serve(w) }
 
 func (s stream) serve(w http.ResponseWriter) error {

@@ -251,6 +251,7 @@ const (
 	PhaseActionLeave     PhaseAction = "leave"
 	PhaseActionStopAll   PhaseAction = "stop-all"
 	PhaseActionWait      PhaseAction = "wait"
+	PhaseActionWaitExit  PhaseAction = "wait-exit"
 	PhaseActionWaitJobs  PhaseAction = "wait-jobs"
 	PhaseActionWaitReady PhaseAction = "wait-ready"
 )
@@ -265,6 +266,8 @@ func (e PhaseAction) Valid() bool {
 	case PhaseActionStopAll:
 		return true
 	case PhaseActionWait:
+		return true
+	case PhaseActionWaitExit:
 		return true
 	case PhaseActionWaitJobs:
 		return true
@@ -530,6 +533,42 @@ func (e GetUsageParamsBy) Valid() bool {
 	}
 }
 
+// Defines values for ExportRunParamsFormat.
+const (
+	ExportRunParamsFormatCsv   ExportRunParamsFormat = "csv"
+	ExportRunParamsFormatJsonl ExportRunParamsFormat = "jsonl"
+)
+
+// Valid indicates whether the value is a known member of the ExportRunParamsFormat enum.
+func (e ExportRunParamsFormat) Valid() bool {
+	switch e {
+	case ExportRunParamsFormatCsv:
+		return true
+	case ExportRunParamsFormatJsonl:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ExportRunParamsRows.
+const (
+	ExportRunParamsRowsPeers  ExportRunParamsRows = "peers"
+	ExportRunParamsRowsPhases ExportRunParamsRows = "phases"
+)
+
+// Valid indicates whether the value is a known member of the ExportRunParamsRows enum.
+func (e ExportRunParamsRows) Valid() bool {
+	switch e {
+	case ExportRunParamsRowsPeers:
+		return true
+	case ExportRunParamsRowsPhases:
+		return true
+	default:
+		return false
+	}
+}
+
 // Agent Example: {"capacity":100,"capacityOverride":100,"capacityPending":false,"defaultCapacity":200,"enabled":true,"id":"lab-3","labels":["gpu"],"lastSeen":"2030-01-31T09:00:00Z","occupied":42,"runtimes":["docker"],"secrets":["API_KEY"],"state":"online"}
 type Agent struct {
 	// BindMounts It allows workers with `mounts`.
@@ -614,6 +653,9 @@ type AssignedPeer struct {
 	// Desired What the controller wants of a peer.
 	Desired Desired `json:"desired"`
 	ID      string  `json:"id"`
+
+	// Kill With `stop`: it gets SIGKILL at once and no other signal, even if its grace has begun. It needs the feature `kill`.
+	Kill bool `json:"kill,omitempty,omitzero"`
 
 	// Nonce Tells it from a peer that had the same id before the database was set back, as by a fail-over.
 	Nonce string `json:"nonce,omitempty,omitzero"`
@@ -1705,17 +1747,23 @@ type Event struct {
 	// `change.submitted`, `.reviewed`, `.held`, `.approved`, `.queued`, `.tested`, `.landed`, `.rejected`, `.withdrawn`; `branch.moved`, `.red`, `.green`; `repository.unreachable`, `.reachable`;
 	// `epic.awaiting`, `.verdict`, `.parked`, `.degraded`, `.stale`; `plan.requested`, `.proposed`, `.failed`, `.approved`, `.rejected`;
 	// `project.updated`, `.paused`, `.resumed`, `.finished` (it had work, and now nothing runs or can start), `.deleted`; `inbox.added`;
-	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`;
+	// `agent.registered`, `.updated`, `.offline`, `.online`, `.unfit`, `.fit`, `.backed-off`, `.forgotten`; `peer.stopped`, `.unremovable`; `run.started`, `.stopped`, `.ended`; `phase.started`, `.ended` (of a run);
 	// `webhook.added`, `.removed`, `.failing`, `.recovered`, `.dropped` (it gave up on events). More may come.
 	Kind string `json:"kind"`
 
 	// Outcome How it came out. Where an attempt ended, it is its peer's `outcome`, such as `succeeded` or `timed-out`. For `change.tested` it is `passed`, `flaky` or `failed`,
 	// and for `change.reviewed`, `approved`. For `epic.verdict` it is `met` or `unmet`. For `run.ended` it is the run's state: `completed`, `failed` or `canceled`.
-	// For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
+	// For `phase.ended` it is `done` or `aborted`. For `agent.offline` it is `shut-down` or `silent`. For `project.finished` it is `stopped` if dispatch ended with work that could have started,
 	// else `failed` if a bead has failed since the project's work last finished, `waiting` if open work waits on the inbox, and otherwise `completed`. More may come.
 	Outcome string `json:"outcome,omitempty,omitzero"`
 	PeerID  string `json:"peerId,omitempty,omitzero"`
-	Project string `json:"project,omitempty,omitzero"`
+
+	// Phase The position of a run's phase, from 1.
+	Phase int `json:"phase,omitempty,omitzero"`
+
+	// PhaseName That phase's name, if it has one.
+	PhaseName string `json:"phaseName,omitempty,omitzero"`
+	Project   string `json:"project,omitempty,omitzero"`
 
 	// Replaced By field, the text that the change replaced, or the value that lost in a merge.
 	Replaced map[string]string `json:"replaced,omitempty,omitzero"`
@@ -2287,6 +2335,18 @@ type Message struct {
 	Text string `json:"text"`
 }
 
+// Mistake defines model for Mistake.
+type Mistake struct {
+	// Detail Names the cause, without the line or the field.
+	Detail string `json:"detail"`
+
+	// Field The keys and indexes that lead to the part at fault.
+	Field []string `json:"field,omitempty,omitzero"`
+
+	// Line From 1.
+	Line int `json:"line"`
+}
+
 // ModelTokens defines model for ModelTokens.
 type ModelTokens struct {
 	CachedInputTokens int64 `json:"cachedInputTokens,omitempty,omitzero"`
@@ -2498,6 +2558,9 @@ type Peer struct {
 	// Inputs The files of other beads that it was given. Not in lists.
 	Inputs []InputFiles `json:"inputs,omitempty,omitzero"`
 
+	// Kill A `leave` ordered it killed, with no warning.
+	Kill bool `json:"kill,omitempty,omitzero"`
+
 	// Kind Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added.
 	Kind string `json:"kind,omitempty,omitzero"`
 
@@ -2510,7 +2573,10 @@ type Peer struct {
 	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
-	Project string  `json:"project,omitempty,omitzero"`
+
+	// Phase The position of the join that started it, from 1.
+	Phase   int    `json:"phase,omitempty,omitzero"`
+	Project string `json:"project,omitempty,omitzero"`
 
 	// Ready It is running, and healthy if it has a health check.
 	Ready bool `json:"ready"`
@@ -2631,7 +2697,7 @@ type PeerSpec struct {
 type PeerState string
 
 // Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
-// and `lifetime`; wait-ready takes `timeout`, 5m if left out; wait takes `duration`.
+// and `lifetime`; wait-ready and wait-exit take `timeout`; wait takes `duration`.
 type Phase struct {
 	Action PhaseAction `json:"action"`
 
@@ -2650,7 +2716,7 @@ type Phase struct {
 	// Duration A fixed duration, or a distribution to draw one from.
 	Duration *Span `json:"duration,omitempty"`
 
-	// Group join, wait-ready, leave. `default` if left out.
+	// Group join, wait-ready, wait-exit, leave. `default` if left out.
 	Group string `json:"group,omitempty,omitzero"`
 
 	// Interval A fixed duration, or a distribution to draw one from.
@@ -2662,8 +2728,14 @@ type Phase struct {
 	// Jobs wait-jobs: which; all if left out.
 	Jobs []string `json:"jobs,omitempty,omitzero"`
 
+	// Kill leave: the peers get SIGKILL at once, and no other signal.
+	Kill bool `json:"kill,omitempty,omitzero"`
+
 	// Lifetime A fixed duration, or a distribution to draw one from.
 	Lifetime *Span `json:"lifetime,omitempty"`
+
+	// Name Any action: what the phase is called in the run, its events and its export.
+	Name string `json:"name,omitempty,omitzero"`
 
 	// OnError join: whether a peer that cannot start, fails or is lost fails the run.
 	OnError PhaseOnError `json:"onError,omitempty,omitzero"`
@@ -2702,10 +2774,23 @@ type PhaseOnError string
 
 // PhaseProgress defines model for PhaseProgress.
 type PhaseProgress struct {
+	// Action More may come.
 	Action string `json:"action"`
 
+	// EndedAt When it was done or aborted.
+	EndedAt time.Time `json:"endedAt,omitempty,omitzero"`
+
+	// Group The group that it acts on, if it acts on one.
+	Group string `json:"group,omitempty,omitzero"`
+
+	// Name As the scenario names it.
+	Name string `json:"name,omitempty,omitzero"`
+
 	// Obstacles Why no agent can take the peer that a join has due, or why the join has not begun (`behind_runs`).
-	Obstacles []Obstacle         `json:"obstacles,omitempty,omitzero"`
+	Obstacles []Obstacle `json:"obstacles,omitempty,omitzero"`
+
+	// StartedAt When it became active. Absent until then, and in a run from before such times were kept.
+	StartedAt time.Time          `json:"startedAt,omitempty,omitzero"`
 	State     PhaseProgressState `json:"state"`
 
 	// Summary Example: join 75 to workers
@@ -2984,8 +3069,14 @@ type Problem struct {
 	Detail string `json:"detail"`
 
 	// Field The keys and indexes that lead to the part of the body at fault. `detail` then starts with them.
-	Field  []string `json:"field,omitempty,omitzero"`
-	Status int      `json:"status"`
+	Field []string `json:"field,omitempty,omitzero"`
+
+	// MistakeCount How many mistakes were found in all.
+	MistakeCount int `json:"mistakeCount,omitempty,omitzero"`
+
+	// Mistakes For a scenario: its first 50 mistakes, by line. `detail` has a line for each.
+	Mistakes []Mistake `json:"mistakes,omitempty,omitzero"`
+	Status   int       `json:"status"`
 
 	// Title The name of the HTTP status.
 	Title string `json:"title"`
@@ -3729,6 +3820,9 @@ type ProjectParam = string
 // RunParam defines model for runParam.
 type RunParam = string
 
+// SeedParam defines model for seedParam.
+type SeedParam = int64
+
 // TaskParam defines model for taskParam.
 type TaskParam = string
 
@@ -4307,9 +4401,27 @@ type ListRunsParams struct {
 
 // StartRunParams defines parameters for StartRun.
 type StartRunParams struct {
+	// Seed Takes the place of the scenario's seed.
+	Seed *SeedParam `form:"seed,omitempty" json:"seed,omitempty"`
+
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
+
+// ExportRunParams defines parameters for ExportRun.
+type ExportRunParams struct {
+	// Format `jsonl` if left out.
+	Format *ExportRunParamsFormat `form:"format,omitempty" json:"format,omitempty"`
+
+	// Rows What each line is about. `peers` if left out.
+	Rows *ExportRunParamsRows `form:"rows,omitempty" json:"rows,omitempty"`
+}
+
+// ExportRunParamsFormat defines parameters for ExportRun.
+type ExportRunParamsFormat string
+
+// ExportRunParamsRows defines parameters for ExportRun.
+type ExportRunParamsRows string
 
 // ListRunFilesParams defines parameters for ListRunFiles.
 type ListRunFilesParams struct {
@@ -4318,6 +4430,15 @@ type ListRunFilesParams struct {
 
 	// After The `next` of the page before.
 	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// RerunRunParams defines parameters for RerunRun.
+type RerunRunParams struct {
+	// Seed Takes the place of the scenario's seed.
+	Seed *SeedParam `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
 }
 
 // ListTokensParams defines parameters for ListTokens.
@@ -5650,7 +5771,7 @@ type ClientInterface interface {
 
 	// StartRunWithBody Start a scenario
 	//
-	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -5659,7 +5780,7 @@ type ClientInterface interface {
 
 	// StartRun Start a scenario
 	//
-	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5691,6 +5812,14 @@ type ClientInterface interface {
 	// Corresponds with GET /runs/{run} (the `GetRun` operationId).
 	GetRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ExportRun A run's peers or phases, as JSON lines or CSV
+	//
+	// A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+	// The reply is streamed, and the connection is broken if it cannot be finished.
+	//
+	// Corresponds with GET /runs/{run}/export (the `ExportRun` operationId).
+	ExportRun(ctx context.Context, run RunParam, params *ExportRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListRunFiles List the peers of a run that left files
 	//
 	// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
@@ -5704,6 +5833,21 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
 	GetRunArchive(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RerunRun Start a run's scenario again
+	//
+	// The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+	//
+	// Corresponds with POST /runs/{run}/rerun (the `RerunRun` operationId).
+	RerunRun(ctx context.Context, run RunParam, params *RerunRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRunScenario Read what a run ran, with its seed
+	//
+	// An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+	// and a scenario with such a value is refused.
+	//
+	// Corresponds with GET /runs/{run}/scenario (the `GetRunScenario` operationId).
+	GetRunScenario(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StopRun Stop a run and remove its peers
 	//
@@ -8145,7 +8289,7 @@ func (c *RawClient) ListRuns(ctx context.Context, params *ListRunsParams, reqEdi
 
 // StartRunWithBody Start a scenario
 //
-// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 //
 // Takes any type of body and a specified content type.
 //
@@ -8164,7 +8308,7 @@ func (c *RawClient) StartRunWithBody(ctx context.Context, params *StartRunParams
 
 // StartRun Start a scenario
 //
-// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -8236,6 +8380,24 @@ func (c *RawClient) GetRun(ctx context.Context, run RunParam, reqEditors ...Requ
 	return c.Client.Do(req)
 }
 
+// ExportRun A run's peers or phases, as JSON lines or CSV
+//
+// A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+// The reply is streamed, and the connection is broken if it cannot be finished.
+//
+// Corresponds with GET /runs/{run}/export (the `ExportRun` operationId).
+func (c *RawClient) ExportRun(ctx context.Context, run RunParam, params *ExportRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportRunRequest(c.Server, run, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListRunFiles List the peers of a run that left files
 //
 // A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
@@ -8260,6 +8422,41 @@ func (c *RawClient) ListRunFiles(ctx context.Context, run RunParam, params *List
 // Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
 func (c *RawClient) GetRunArchive(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRunArchiveRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RerunRun Start a run's scenario again
+//
+// The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+//
+// Corresponds with POST /runs/{run}/rerun (the `RerunRun` operationId).
+func (c *RawClient) RerunRun(ctx context.Context, run RunParam, params *RerunRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRerunRunRequest(c.Server, run, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRunScenario Read what a run ran, with its seed
+//
+// An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+// and a scenario with such a value is refused.
+//
+// Corresponds with GET /runs/{run}/scenario (the `GetRunScenario` operationId).
+func (c *RawClient) GetRunScenario(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRunScenarioRequest(c.Server, run)
 	if err != nil {
 		return nil, err
 	}
@@ -14394,6 +14591,33 @@ func NewStartRunRequestWithBody(server string, params *StartRunParams, contentTy
 		return nil, err
 	}
 
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
@@ -14483,6 +14707,79 @@ func NewGetRunRequest(server string, run RunParam) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewExportRunRequest constructs an http.Request for the ExportRun method
+func NewExportRunRequest(server string, run RunParam, params *ExportRunParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/export"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Rows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "rows", *params.Rows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -14583,6 +14880,116 @@ func NewGetRunArchiveRequest(server string, run RunParam) (*http.Request, error)
 	}
 
 	operationPath := "/runs/" + pathParam0 + "/files/archive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRerunRunRequest constructs an http.Request for the RerunRun method
+func NewRerunRunRequest(server string, run RunParam, params *RerunRunParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/rerun"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetRunScenarioRequest constructs an http.Request for the GetRunScenario method
+func NewGetRunScenarioRequest(server string, run RunParam) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/scenario"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -16338,7 +16745,7 @@ type ClientWithResponsesInterface interface {
 
 	// StartRunWithBodyWithResponse Start a scenario
 	//
-	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -16347,7 +16754,7 @@ type ClientWithResponsesInterface interface {
 
 	// StartRunWithResponse Start a scenario
 	//
-	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+	// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -16381,6 +16788,16 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /runs/{run} (the `GetRun` operationId).
 	GetRunWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunResponse, error)
 
+	// ExportRunWithResponse A run's peers or phases, as JSON lines or CSV
+	//
+	// A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+	// The reply is streamed, and the connection is broken if it cannot be finished.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /runs/{run}/export (the `ExportRun` operationId).
+	ExportRunWithResponse(ctx context.Context, run RunParam, params *ExportRunParams, reqEditors ...RequestEditorFn) (*ExportRunResponse, error)
+
 	// ListRunFilesWithResponse List the peers of a run that left files
 	//
 	// A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
@@ -16398,6 +16815,25 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /runs/{run}/files/archive (the `GetRunArchive` operationId).
 	GetRunArchiveWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunArchiveResponse, error)
+
+	// RerunRunWithResponse Start a run's scenario again
+	//
+	// The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /runs/{run}/rerun (the `RerunRun` operationId).
+	RerunRunWithResponse(ctx context.Context, run RunParam, params *RerunRunParams, reqEditors ...RequestEditorFn) (*RerunRunResponse, error)
+
+	// GetRunScenarioWithResponse Read what a run ran, with its seed
+	//
+	// An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+	// and a scenario with such a value is refused.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /runs/{run}/scenario (the `GetRunScenario` operationId).
+	GetRunScenarioWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunScenarioResponse, error)
 
 	// StopRunWithResponse Stop a run and remove its peers
 	//
@@ -21087,6 +21523,47 @@ func (r GetRunResponse) ContentType() string {
 	return ""
 }
 
+type ExportRunResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExportRunResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExportRunResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportRunResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportRunResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExportRunResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListRunFilesResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -21170,6 +21647,102 @@ func (r GetRunArchiveResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetRunArchiveResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RerunRunResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *RunReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r RerunRunResponse) GetJSON202() *RunReply {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RerunRunResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RerunRunResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RerunRunResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RerunRunResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RerunRunResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRunScenarioResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Scenario
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRunScenarioResponse) GetJSON200() *Scenario {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRunScenarioResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRunScenarioResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRunScenarioResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRunScenarioResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRunScenarioResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -23703,7 +24276,7 @@ func (c *ClientWithResponses) ListRunsWithResponse(ctx context.Context, params *
 
 // StartRunWithBodyWithResponse Start a scenario
 //
-// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -23718,7 +24291,7 @@ func (c *ClientWithResponses) StartRunWithBodyWithResponse(ctx context.Context, 
 
 // StartRunWithResponse Start a scenario
 //
-// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with its line and cause.
+// The run goes on in the background: poll `getRun` for its `state`. An invalid scenario is refused with all its `mistakes`.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -23776,6 +24349,22 @@ func (c *ClientWithResponses) GetRunWithResponse(ctx context.Context, run RunPar
 	return ParseGetRunResponse(rsp)
 }
 
+// ExportRunWithResponse A run's peers or phases, as JSON lines or CSV
+//
+// A peer's line is a Peer, with the `phaseName` of its join. A phase's has `runId`, `phase`, `name`, `action`, `group`, `summary`, `state`, `startedAt` and `endedAt`.
+// The reply is streamed, and the connection is broken if it cannot be finished.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /runs/{run}/export (the `ExportRun` operationId).
+func (c *ClientWithResponses) ExportRunWithResponse(ctx context.Context, run RunParam, params *ExportRunParams, reqEditors ...RequestEditorFn) (*ExportRunResponse, error) {
+	rsp, err := c.ExportRun(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportRunResponse(rsp)
+}
+
 // ListRunFilesWithResponse List the peers of a run that left files
 //
 // A peer that has nothing to tell of files is left out. `listPeerFiles` lists what is in a folder.
@@ -23804,6 +24393,37 @@ func (c *ClientWithResponses) GetRunArchiveWithResponse(ctx context.Context, run
 		return nil, err
 	}
 	return ParseGetRunArchiveResponse(rsp)
+}
+
+// RerunRunWithResponse Start a run's scenario again
+//
+// The new run has the same phases, seed and uploaded files. The earlier run is not changed, and may still be going.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /runs/{run}/rerun (the `RerunRun` operationId).
+func (c *ClientWithResponses) RerunRunWithResponse(ctx context.Context, run RunParam, params *RerunRunParams, reqEditors ...RequestEditorFn) (*RerunRunResponse, error) {
+	rsp, err := c.RerunRun(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRerunRunResponse(rsp)
+}
+
+// GetRunScenarioWithResponse Read what a run ran, with its seed
+//
+// An admin can post the reply to `startRun` as it is. For anyone else the values of each peer's `env` and `files` are `(hidden)`,
+// and a scenario with such a value is refused.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /runs/{run}/scenario (the `GetRunScenario` operationId).
+func (c *ClientWithResponses) GetRunScenarioWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*GetRunScenarioResponse, error) {
+	rsp, err := c.GetRunScenario(ctx, run, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRunScenarioResponse(rsp)
 }
 
 // StopRunWithResponse Stop a run and remove its peers
@@ -27170,6 +27790,32 @@ func ParseGetRunResponse(rsp *http.Response) (*GetRunResponse, error) {
 	return response, nil
 }
 
+// ParseExportRunResponse parses an HTTP response from a ExportRunWithResponse call
+func ParseExportRunResponse(rsp *http.Response) (*ExportRunResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportRunResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListRunFilesResponse parses an HTTP response from a ListRunFilesWithResponse call
 func ParseListRunFilesResponse(rsp *http.Response) (*ListRunFilesResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -27217,6 +27863,72 @@ func ParseGetRunArchiveResponse(rsp *http.Response) (*GetRunArchiveResponse, err
 	}
 
 	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRerunRunResponse parses an HTTP response from a RerunRunWithResponse call
+func ParseRerunRunResponse(rsp *http.Response) (*RerunRunResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RerunRunResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest RunReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRunScenarioResponse parses an HTTP response from a GetRunScenarioWithResponse call
+func ParseGetRunScenarioResponse(rsp *http.Response) (*GetRunScenarioResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRunScenarioResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Scenario
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {

@@ -20,6 +20,10 @@ type Facts struct {
 	Commit   string `json:"commit,omitempty"`
 	Branch   string `json:"branch,omitempty"`
 
+	// Phase is the position of a run's phase, from 1.
+	Phase     int    `json:"phase,omitempty"`
+	PhaseName string `json:"phaseName,omitempty"`
+
 	// Round is that of an epic's validation.
 	Round int `json:"round,omitempty"`
 	// Status is the bead's new status, if the event changed it.

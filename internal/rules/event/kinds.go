@@ -35,6 +35,7 @@ var kinds = [...]Kind{
 	"epic.awaiting", "epic.degraded", "epic.parked", "epic.stale", "epic.verdict",
 	InboxAdded,
 	"peer.stopped", "peer.unremovable",
+	"phase.ended", "phase.started",
 	"plan.approved", "plan.failed", "plan.proposed", "plan.rejected", "plan.requested",
 	"project.deleted", ProjectFinished, "project.paused", "project.resumed", "project.updated",
 	"repository.reachable", "repository.unreachable",
@@ -106,4 +107,4 @@ func (k Kind) Verb() string {
 }
 
 // OfFleet reports whether events of this kind are about runs or agents.
-func (k Kind) OfFleet() bool { return k.Noun() == "run" || k.Noun() == "agent" }
+func (k Kind) OfFleet() bool { return k.Noun() == "run" || k.Noun() == "phase" || k.Noun() == "agent" }

@@ -69,5 +69,5 @@ func TestAPeerThatFailsAfterItsRunCompletedFailsItAndStopsNoOther(t *testing.T) 
 	w.expect(3, scenario.Failed, done)
 	same(t, "error", w.run.Error, "phase 1 (join 3 to default): 2 of the run's 3 peers ended badly (1 failed, 1 postponed); peer 1: exit code 2")
 	same(t, "peers told to stop", w.stopped(), []int(nil))
-	same(t, "a stop", []any{testkit.Must(w.run.Stop(w)), w.stopped(), w.run.State}, []any{true, []int{0}, scenario.Failed})
+	same(t, "a stop", []any{testkit.Must(w.run.Stop(w, w.now)), w.stopped(), w.run.State}, []any{true, []int{0}, scenario.Failed})
 }

@@ -145,7 +145,7 @@ func (p *Phase) checkFields() error {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if key != "action" && !slices.Contains(fields, key) {
+		if key != "action" && key != "name" && !slices.Contains(fields, key) {
 			return problem.Invalidf("a %s does not take this; it takes %s", p.Action, cmp.Or(strings.Join(fields, ", "), "nothing")).At(key)
 		}
 	}

@@ -41,7 +41,7 @@ func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done
 		return len(r.awaitedJobs(i)) == 0, nil
 	default:
 		if begins {
-			if err := r.newGeneration(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1)); err != nil {
+			if err := r.newGeneration(peers, i, fmt.Sprintf("phase %d stopped all peers", i+1), now); err != nil {
 				return false, err
 			}
 		}
@@ -72,16 +72,16 @@ func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err erro
 	case step.Missing <= 0:
 		return true, nil
 	case expected-group.Dead < needed:
-		return false, r.failUnready(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead))
+		return false, r.failUnready(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead), now)
 	case !now.Before(step.Due):
 		timeout := orElse(p.Timeout, defaultTimeout)
-		return false, r.failUnready(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed))
+		return false, r.failUnready(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed), now)
 	}
 	return false, nil
 }
 
 // failUnready fails a wait-ready, and adds what is known of why peers have ended.
-func (r *Run) failUnready(peers Peers, i int, cause string) error {
+func (r *Run) failUnready(peers Peers, i int, cause string, now time.Time) error {
 	_, failures, err := r.describeFailures(peers)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (r *Run) failUnready(peers Peers, i int, cause string) error {
 	if failures != "" {
 		cause += "; " + failures
 	}
-	return r.fail(peers, i, cause)
+	return r.fail(peers, i, cause, now)
 }
 
 // leave stops random members of a group: it draws a rank for each, and stops the lowest. A rank depends only on the

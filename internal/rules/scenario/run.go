@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -58,6 +57,9 @@ type Progress struct {
 // Step is the progress of one phase.
 type Step struct {
 	State PhaseState `json:"state"`
+	// StartedAt and EndedAt are zero in a run that was stored before they were kept.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
 	// Due is a wait's end, a wait-ready's deadline, or a join's next arrival.
 	Due time.Time `json:"due,omitzero"`
 
@@ -66,6 +68,11 @@ type Step struct {
 	Starting int    `json:"starting,omitempty"` // join: peers still starting, counted only up to its parallelism
 	Agent    string `json:"agent,omitempty"`    // join: the agent of the current repeat, under single-agent placement
 	Missing  int    `json:"missing,omitempty"`  // wait-ready: peers yet to be ready
+}
+
+// end drops what only an active phase needs.
+func (s *Step) end(state PhaseState, now time.Time) {
+	*s = Step{State: state, StartedAt: s.StartedAt, EndedAt: now}
 }
 
 // Peers is how phases query and stop a run's peers. A run may have a million, so each query is narrow. Stops take
@@ -120,7 +127,7 @@ func (r *Run) Advance(peers Peers, now time.Time) error {
 			if i > 0 && r.step(i-1).State == Active && !phases[i-1].background() {
 				break
 			}
-			r.Progress.Steps = append(r.Progress.Steps, Step{State: Active})
+			r.Progress.Steps = append(r.Progress.Steps, Step{State: Active, StartedAt: now})
 			r.step(i).Queued = phases[i].Action == Join && !r.Scenario.joinedBefore(i) && r.need().whileWaiting > 0
 		}
 		if r.step(i).Queued {
@@ -134,7 +141,7 @@ func (r *Run) Advance(peers Peers, now time.Time) error {
 			return err
 		}
 		if done {
-			*r.step(i) = Step{State: Done}
+			r.step(i).end(Done, now)
 		}
 		if done && phases[i].Action == Join && phases[i].OnError != Continue {
 			r.Progress.WatchUntil = now.Add(startupWatch)
@@ -163,7 +170,7 @@ func (r *Run) settle(peers Peers) error {
 
 // Stop removes the run's peers, and cancels it unless it has ended or failed already.
 // It reports whether there was anything to stop.
-func (r *Run) Stop(peers Peers) (bool, error) {
+func (r *Run) Stop(peers Peers, now time.Time) (bool, error) {
 	switch {
 	case r.State == Running:
 		r.State = Stopping
@@ -174,36 +181,36 @@ func (r *Run) Stop(peers Peers) (bool, error) {
 	default:
 		return false, nil
 	}
-	if err := r.newGeneration(peers, len(r.Progress.Steps), "its run was stopped"); err != nil {
+	if err := r.newGeneration(peers, len(r.Progress.Steps), "its run was stopped", now); err != nil {
 		return false, err
 	}
 	return true, r.settle(peers)
 }
 
 // CouldNotStart handles a join's peer that never ran. It fails the run, unless the join has onError: continue.
-func (r *Run) CouldNotStart(peers Peers, phase int, cause string) error {
+func (r *Run) CouldNotStart(peers Peers, phase int, cause string, now time.Time) error {
 	if r.State != Running || r.step(phase).State != Active || r.Scenario.Phases[phase].OnError == Continue {
 		return nil
 	}
-	return r.fail(peers, phase, cause)
+	return r.fail(peers, phase, cause, now)
 }
 
-func (r *Run) fail(peers Peers, phase int, cause string) error {
+func (r *Run) fail(peers Peers, phase int, cause string, now time.Time) error {
 	r.State, r.Error = Stopping, r.inPhase(phase, cause)
-	return r.newGeneration(peers, len(r.Progress.Steps), "its run failed")
+	return r.newGeneration(peers, len(r.Progress.Steps), "its run failed", now)
 }
 
 func (r *Run) inPhase(phase int, text string) string {
-	return fmt.Sprintf("phase %d (%s): %s", phase+1, r.Scenario.Phases[phase].Summary(), text)
+	return r.Scenario.PhaseTitle(phase) + ": " + text
 }
 
 // newGeneration aborts the active phases before the given one, so that they reserve nothing more, and tells every
 // existing peer to stop.
-func (r *Run) newGeneration(peers Peers, before int, reason string) error {
+func (r *Run) newGeneration(peers Peers, before int, reason string, now time.Time) error {
 	r.Generation++
 	for _, i := range r.active() {
 		if i < before {
-			*r.step(i) = Step{State: Aborted}
+			r.step(i).end(Aborted, now)
 		}
 	}
 	return peers.StopAll(reason)
@@ -228,6 +235,14 @@ func (r *Run) PhaseState(i int) PhaseState {
 		return Pending
 	}
 	return r.step(i).State
+}
+
+// PhaseTimes says when a phase began and ended. Each is zero until then.
+func (r *Run) PhaseTimes(i int) (started, ended time.Time) {
+	if i >= len(r.Progress.Steps) {
+		return time.Time{}, time.Time{}
+	}
+	return r.step(i).StartedAt, r.step(i).EndedAt
 }
 
 func (r *Run) step(i int) *Step { return &r.Progress.Steps[i] }

@@ -155,8 +155,8 @@ func TestAStoppedRunIsCanceledOnlyWhenEvenItsLostPeersAreRemoved(t *testing.T) {
 	w := newWorld(t, hundredInBackground, 1)
 	w.pass()
 	w.peers[0].Outcome = peer.Lost
-	same(t, "the first stop", testkit.Must(w.run.Stop(w)), true)
-	same(t, "the second stop", testkit.Must(w.run.Stop(w)), false)
+	same(t, "the first stop", testkit.Must(w.run.Stop(w, w.now)), true)
+	same(t, "the second stop", testkit.Must(w.run.Stop(w, w.now)), false)
 	w.limits[0] = 100
 	w.pass()
 	w.expect(1, stopping, aborted)
@@ -175,7 +175,7 @@ func TestAPeerThatCannotStartFailsTheRunUnlessItsJoinSaysContinue(t *testing.T) 
 		w := newWorld(t, "- {action: join, count: 2, onError: "+onError+", peer: *p}", 9)
 		w.pass()
 		w.report(0, peer.Report{State: peer.Removed, Fault: peer.FaultStart})
-		if err := w.run.CouldNotStart(w, 0, "no such image"); err != nil {
+		if err := w.run.CouldNotStart(w, 0, "no such image", w.now); err != nil {
 			t.Fatal(err)
 		}
 		w.pass()

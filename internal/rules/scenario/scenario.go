@@ -47,6 +47,7 @@ const (
 // Phase is one step of a scenario. Fields are pointers where an omitted value differs from zero.
 type Phase struct {
 	Action Action `json:"action"`
+	Name   string `json:"name,omitempty"`
 	Group  string `json:"group,omitempty"`
 	Count  *int   `json:"count,omitempty"`
 
@@ -113,6 +114,35 @@ func (p *Phase) Worker() peer.Worker {
 	w.Placement, w.AgentID = cmp.Or(p.Placement, w.Placement), cmp.Or(p.AgentID, w.AgentID)
 	w.AgentLabels = slices.Concat(p.AgentLabels, w.AgentLabels)
 	return w
+}
+
+// ActsOn names the group that the phase acts on, or is "" if its action takes none.
+func (p *Phase) ActsOn() string {
+	if slices.Contains(actionFields[p.Action], "group") {
+		return p.group()
+	}
+	return ""
+}
+
+// PhaseTitle names a phase in a message: by its position, its name if it has one, and what it does.
+func (s *Scenario) PhaseTitle(i int) string {
+	p := &s.Phases[i]
+	if p.Name == "" {
+		return fmt.Sprintf("phase %d (%s)", i+1, p.Summary())
+	}
+	return fmt.Sprintf("phase %d %q (%s)", i+1, p.Name, p.Summary())
+}
+
+// Redacted returns the scenario without the values of its peers that may be confidential.
+func (s *Scenario) Redacted() Scenario {
+	shown := *s
+	shown.Phases = slices.Clone(s.Phases)
+	for i, p := range shown.Phases {
+		if p.Peer != nil {
+			shown.Phases[i].Peer = new(p.Peer.Redacted())
+		}
+	}
+	return shown
 }
 
 // Summary says in a few words what the phase does.

@@ -38,7 +38,7 @@ func TestARunIsNeverCompletedIfItsPeersExitJustAfterTheyStart(t *testing.T) {
 	c.Await(run, "phases.0.state", "done").Has("state", "running")
 	a.Sync(peers[0].Exit(2), peers[1].Exit(2))
 	c.Await(run, "state", "failed")
-	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "run.ended"})
+	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "phase.started", "phase.ended", "run.ended"})
 }
 
 func TestACompletedRunFailsWhenAPeerThatItLeftDoesAndKeepsTheOthers(t *testing.T) {
@@ -53,7 +53,7 @@ func TestACompletedRunFailsWhenAPeerThatItLeftDoesAndKeepsTheOthers(t *testing.T
 	c.Await(run, "state", "failed", "endedAt", endedAt)
 	a.Sync(peers[1].Exit(2))
 	c.Await(run, "error", "phase 1 (join 3 to default): 2 of the run's 3 peers ended badly (2 failed); peer 1 on a: exit code 2")
-	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "run.ended", "run.ended"},
+	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "phase.started", "phase.ended", "run.ended", "run.ended"},
 		`items.#(kind=="run.ended")#.outcome`, []string{"completed", "failed"})
 	c.Get("/peers/"+peers[2].ID).Has("desired", "run")
 

@@ -27,7 +27,7 @@ func TestASerialJoinGoesOnPastAnExitAndLeavesItsPeersRunning(t *testing.T) {
 		"name": "default", "planned": 3, "reserved": 3, "holding": 2, "ready": 2, "outcomes": map[string]int{"failed": 1},
 	})
 	c.Get(peersOf(run)).Has("items.#.desired", []string{"run", "run", "run"}, "items.#.index", []int{0, 1, 2})
-	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "run.ended"})
+	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "phase.started", "phase.ended", "run.ended"})
 }
 
 func TestParallelismBoundsThePeersOnTheirWay(t *testing.T) {

@@ -4,6 +4,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,34 +38,68 @@ func New(database *db.DB, hub *wake.Hub, f *fleet.Fleet) *Runs {
 // maxSeed bounds a generated seed, so that it is easy to copy and exact in any reader of JSON.
 const maxSeed = 1_000_000_000
 
-// Start stores a run of the scenario. The next pass begins it.
-func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, key db.Key) (view View, err error) {
-	run := scenario.Start(*s, rand.Int64N(maxSeed))
+// Start stores a run of the scenario, which the next pass begins. A seed that is not nil takes the place of the scenario's.
+func (r *Runs) Start(ctx context.Context, s *scenario.Scenario, seed *int64, key db.Key) (View, error) {
+	return r.once(ctx, key, func(tx *db.Tx) (View, error) { return r.insert(ctx, tx, *s, seed, "") })
+}
+
+// Rerun is Start for the scenario of an earlier run.
+func (r *Runs) Rerun(ctx context.Context, id string, seed *int64, key db.Key) (View, error) {
+	return r.once(ctx, key, func(tx *db.Tx) (View, error) {
+		earlier, err := find(ctx, tx, id)
+		if err != nil {
+			return View{}, err
+		}
+		return r.insert(ctx, tx, earlier.Scenario, seed, ", as a rerun of run "+idText(earlier.ID))
+	})
+}
+
+func (r *Runs) once(ctx context.Context, key db.Key, start func(*db.Tx) (View, error)) (view View, err error) {
 	err = r.db.Write(ctx, db.Short, func(tx *db.Tx) error {
-		view, err = db.Once(ctx, tx, key, func() (View, error) {
-			now, err := tx.Now(ctx)
-			if err != nil {
-				return View{}, err
-			}
-			row, err := tx.RunInsert(ctx, db.RunInsertParams{
-				Scenario: run.Scenario, Progress: run.Progress, State: run.State, Generation: run.Generation, Now: now,
-			})
-			if err != nil {
-				return View{}, err
-			}
-			tx.AfterCommit(r.hub.Kick)
-			log := events.Log{{
-				Kind: "run.started", Actor: auth.From(ctx).Name, RunID: row.ID,
-				Detail: fmt.Sprintf("started %q with seed %d", s.Name, *run.Scenario.Seed), Facts: &event.Facts{Title: s.Name},
-			}}
-			if err := log.Write(ctx, tx, "", now); err != nil {
-				return View{}, err
-			}
-			return r.view(ctx, tx, row)
-		})
+		view, err = db.Once(ctx, tx, key, func() (View, error) { return start(tx) })
 		return err
 	})
 	return view, err
+}
+
+// insert stores a new run. origin ends the detail of its event.
+func (r *Runs) insert(ctx context.Context, tx *db.Tx, s scenario.Scenario, seed *int64, origin string) (View, error) {
+	s.Seed = cmp.Or(seed, s.Seed)
+	run := scenario.Start(s, rand.Int64N(maxSeed))
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return View{}, err
+	}
+	row, err := tx.RunInsert(ctx, db.RunInsertParams{
+		Scenario: run.Scenario, Progress: run.Progress, State: run.State, Generation: run.Generation, Now: now,
+	})
+	if err != nil {
+		return View{}, err
+	}
+	tx.AfterCommit(r.hub.Kick)
+	log := events.Log{{
+		Kind: "run.started", Actor: auth.From(ctx).Name, RunID: row.ID,
+		Detail: fmt.Sprintf("started %q with seed %d%s", s.Name, *run.Scenario.Seed, origin), Facts: &event.Facts{Title: s.Name},
+	}}
+	if err := log.Write(ctx, tx, "", now); err != nil {
+		return View{}, err
+	}
+	return r.view(ctx, tx, row)
+}
+
+// Scenario reads what a run ran, with its seed. Only an admin gets the values of its peers' variables and files.
+func (r *Runs) Scenario(ctx context.Context, id string) (s scenario.Scenario, err error) {
+	err = r.db.Read(ctx, func(tx *db.Tx) error {
+		row, err := find(ctx, tx, id)
+		if err == nil {
+			s = row.Scenario
+		}
+		return err
+	})
+	if auth.From(ctx).Role != auth.Admin {
+		s = s.Redacted()
+	}
+	return s, err
 }
 
 // Stop tells a run's peers to stop, and cancels the run unless it has ended or failed already.
@@ -84,7 +119,7 @@ func (r *Runs) Stop(ctx context.Context, id string) (View, error) {
 		}
 		orders := fleet.NewOrders(now, r.hub)
 		turn := newTurn(tx, row, now, orders)
-		if stopped, err := turn.run.Stop(turn.peers(ctx)); err != nil || !stopped {
+		if stopped, err := turn.run.Stop(turn.peers(ctx), now); err != nil || !stopped {
 			return err
 		}
 		tx.AfterCommit(r.hub.Kick) // Another run may be queued behind this one.

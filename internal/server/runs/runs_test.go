@@ -29,7 +29,7 @@ func TestAStoppedRunCreatesNothingMoreAndIsCanceledOnlyWhenItsPeersAreRemoved(t 
 	c.Get(run).Has("state", "stopping", "groups.0.reserved", 3, "groups.0.holding", 1, "endedAt", nil)
 	a.Sync(killed(peers[2]))
 	c.Await(run, "state", "canceled", "groups.0.reserved", 3)
-	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "run.stopped", "run.ended"})
+	c.Get("/events?run=1").Has(`items.#(kind!="inbox.added")#.kind`, []string{"run.started", "phase.started", "run.stopped", "phase.ended", "run.ended"})
 }
 
 func TestARunWithNoPeersIsCanceledAtOnce(t *testing.T) {

@@ -108,7 +108,7 @@ func (t *Turn) advance(ctx context.Context, unstarted []*db.Peer) error {
 		if p.Error != "" {
 			cause += ": " + p.Error
 		}
-		if err := t.run.CouldNotStart(peers, p.Phase, cause); err != nil {
+		if err := t.run.CouldNotStart(peers, p.Phase, cause, t.now); err != nil {
 			return err
 		}
 	}
@@ -164,6 +164,7 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 	if t.run.State.Ended() && row.EndedAt.IsZero() {
 		row.EndedAt = t.now
 	}
+	t.logPhases(auth.From(ctx).Name)
 	if t.run.State.Ended() && t.run.State != t.stored.State {
 		facts := &event.Facts{Outcome: string(t.run.State), Title: t.run.Scenario.Name}
 		t.log.Add(events.Event{Kind: "run.ended", Actor: auth.From(ctx).Name, RunID: row.ID, Detail: ending(t.run), Facts: facts})
@@ -175,6 +176,26 @@ func (t *Turn) Finish(ctx context.Context) (nextDue time.Time, err error) {
 		return time.Time{}, err
 	}
 	return row.DueAt, t.log.Write(ctx, t.tx, "", t.now)
+}
+
+// logPhases adds an event for each phase that has begun or ended in this turn.
+func (t *Turn) logPhases(actor string) {
+	before := runOf(t.stored)
+	for i, step := range t.run.Progress.Steps {
+		was := before.PhaseState(i)
+		if was == step.State {
+			continue
+		}
+		facts := event.Facts{Title: t.run.Scenario.Name, Phase: i + 1, PhaseName: t.run.Scenario.Phases[i].Name}
+		title := t.run.Scenario.PhaseTitle(i)
+		if was == scenario.Pending {
+			t.log.Add(events.Event{Kind: "phase.started", Actor: actor, RunID: t.stored.ID, Detail: title, Facts: new(facts)})
+		}
+		if step.State != scenario.Active {
+			facts.Outcome = string(step.State)
+			t.log.Add(events.Event{Kind: "phase.ended", Actor: actor, RunID: t.stored.ID, Detail: title + ": " + facts.Outcome, Facts: &facts})
+		}
+	}
 }
 
 func ending(run *scenario.Run) string {

@@ -26,11 +26,13 @@ type View struct {
 
 // Phase is where one phase stands.
 type Phase struct {
-	Action     scenario.Action
-	Summary    string
-	State      scenario.PhaseState
-	WaitingFor string
-	Obstacles  []problem.Obstacle
+	Action             scenario.Action
+	Name, Group        string
+	Summary            string
+	State              scenario.PhaseState
+	StartedAt, EndedAt time.Time
+	WaitingFor         string
+	Obstacles          []problem.Obstacle
 }
 
 // Group counts a group's peers.
@@ -98,7 +100,8 @@ func phasesOf(run *scenario.Run, pool *placement.Pool, behind []int64, now time.
 	phases := make([]Phase, len(run.Scenario.Phases))
 	for i := range phases {
 		p := &run.Scenario.Phases[i]
-		phases[i] = Phase{Action: p.Action, Summary: p.Summary(), State: run.PhaseState(i)}
+		phases[i] = Phase{Action: p.Action, Name: p.Name, Group: p.ActsOn(), Summary: p.Summary(), State: run.PhaseState(i)}
+		phases[i].StartedAt, phases[i].EndedAt = run.PhaseTimes(i)
 		phases[i].WaitingFor, phases[i].Obstacles = run.WaitingFor(i, pool, behind, now)
 	}
 	return phases

@@ -98,7 +98,8 @@ func TestAFailedRunIsAnnouncedToThoseWhoMaySeeRuns(t *testing.T) {
 	s := start(t, controllertest.Options{}, `{}`)
 	s.Agent("host", 1).Work(func(p controllertest.Peer) *client.PeerReport { return new(p.Exit(2)) })
 	s.Run(`{action: join, count: 1, peer: {image: x}}`)
-	s.Await("/events?run=1", "items.#.kind", []string{"run.started", "run.ended", "inbox.added"}, "items.1.outcome", "failed", "items.2.item.id", "run:1:failed")
+	s.Await("/events?run=1", "items.#.kind", []string{"run.started", "phase.started", "phase.ended", "run.ended", "inbox.added"},
+		"items.3.outcome", "failed", "items.4.item.id", "run:1:failed")
 	s.Grant(`{"role": "reader", "project": "p"}`).Get("/events?run=1").Has("items.#", 0)
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-run/heddle/internal/support/inert"
 )
 
 // Safe is text that may go to a terminal as it is.
@@ -39,27 +39,12 @@ func Log(s string) Safe {
 	return Text(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
 }
 
-// isTerminalControl reports whether a terminal acts on r: it is a control, or it reorders the text after it.
-func isTerminalControl(r rune) bool {
-	return unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
-}
-
-func escape(s, keep string) Safe {
-	var out strings.Builder
-	for _, r := range s {
-		if isTerminalControl(r) && !strings.ContainsRune(keep, r) {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return Safe(out.String())
-}
+func escape(s, keep string) Safe { return Safe(inert.Escape(s, keep)) }
 
 // SafeJSON escapes, in valid JSON, the characters that JSON allows in a string
 // and a terminal would obey. The value stays the same.
 func SafeJSON(text []byte) []byte {
-	risky := func(r rune) bool { return r > ' ' && isTerminalControl(r) }
+	risky := func(r rune) bool { return r > ' ' && inert.IsControl(r) }
 	if !bytes.ContainsFunc(text, risky) {
 		return text
 	}
