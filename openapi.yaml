@@ -2070,12 +2070,13 @@ paths:
     get:
       operationId: getPeerLogs
       tags: [peers]
-      summary: The last mebibyte of a peer's output, as it printed it
-      description: "Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so."
+      summary: A peer's output, as it printed it
+      description: "Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so."
       x-roles: [member, reader, worker, run-peer]
       parameters:
         - {name: follow, in: query, description: Keep streaming until the peer has ended., schema: {type: boolean}}
         - {name: tail, in: query, description: Start this many lines from the end., schema: {type: integer, minimum: 1}}
+        - {name: tailBytes, in: query, description: "Start at most this many bytes from the end, with a whole line if one fits.", schema: {type: integer, format: int64, minimum: 1}}
       responses:
         "200": {description: Standard output and error together, content: {text/plain: {schema: {type: string, format: binary}, example: "all 12 tests pass\n"}}}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -4866,6 +4867,7 @@ components:
         startingAt: {type: string, format: date-time}
         runningAt: {type: string, format: date-time}
         lastOutputAt: {type: string, format: date-time, description: When it last printed. Absent until it has.}
+        logBytes: {type: integer, format: int64, description: How much it has printed. Absent until it has.}
         stoppingAt: {type: string, format: date-time}
         exitedAt: {type: string, format: date-time}
         removedAt: {type: string, format: date-time}

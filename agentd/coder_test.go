@@ -167,7 +167,7 @@ func TestACodersCostAndLogSurviveKillsOfItsAgentAndAFloodOfOutput(t *testing.T) 
 		l := s.newLander()
 		cfg := l.config("a")
 		a := s.spawn(cfg)
-		// A flood is events that the log leaves out. The last is more than the engine keeps of an ordinary worker.
+		// A flood is events that the log leaves out. The last is printed while no agent reads.
 		s.dispatch(s.coder("claude", `flood() { awk "BEGIN { for (i = 0; i < $1; i++) printf \"{\\\"type\\\":\\\"unknown\\\",\\\"x\\\":\\\"%09999d\\\"}\n\", i }"; }
 			after() { until [ -e $SHARED/$1 ] || [ ! -d $SHARED ]; do sleep 0.1; done; }
 			say one; flood 300; say two; after first; say three; flood 300; say four; after second

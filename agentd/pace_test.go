@@ -7,14 +7,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/heddle-run/heddle/agentd/host"
-	"github.com/heddle-run/heddle/agentd/output"
 )
+
+const mib = 1 << 20
 
 func TestReportsKeepToTheBudgetAndEveryEndGetsThroughWithAllItsOutput(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := flowControl{budget: rapid.Int64Range(minBudget, maxBudget).Draw(t, "budget")}
 		backlogs := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) backlog {
-			l := backlog{end: rapid.Int64Range(0, output.Kept).Draw(t, "output"), ended: rapid.Bool().Draw(t, "ended")}
+			l := backlog{end: rapid.Int64Range(0, mib).Draw(t, "output"), ended: rapid.Bool().Draw(t, "ended")}
 			if l.ended {
 				l.result = rapid.Int64Range(0, host.MaxResult).Draw(t, "result")
 			}
@@ -48,8 +49,8 @@ func TestReportsKeepToTheBudgetAndEveryEndGetsThroughWithAllItsOutput(t *testing
 }
 
 func TestAnEndThatHasWaitedGoesWithItsLastOutput(t *testing.T) {
-	got := flowControl{budget: minBudget}.allocate([]backlog{{end: output.Kept}, {end: output.Kept, ended: true, overdue: true}})
-	if want := (chunk{from: output.Kept - minBudget, size: minBudget, final: true}); got[1] != want || got[0].size != 0 {
+	got := flowControl{budget: minBudget}.allocate([]backlog{{end: mib}, {end: mib, ended: true, overdue: true}})
+	if want := (chunk{from: mib - minBudget, size: minBudget, final: true}); got[1] != want || got[0].size != 0 {
 		t.Errorf("got %+v, want %+v after an empty one", got, want)
 	}
 }

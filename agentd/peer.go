@@ -29,6 +29,7 @@ type peer struct {
 	spec       *client.PeerSpec
 	acked      observed // the last observation that the controller acknowledged
 	logSent    int64
+	endDelay   time.Duration // spent in syncs since its end
 	resendAt   time.Time
 
 	// Written by the reconciler.

@@ -296,11 +296,8 @@ func (r *reconciler) finish(f facts) error {
 	r.stopWatching()
 	var result host.Result
 	if f.status.Phase == host.Exited {
-		budget := r.agent.cfg.Budgets.Create
-		if r.record.Coder != "" {
-			budget = r.agent.cfg.Budgets.Bulk // all of its output must be read, however much that is
-		}
-		err := r.cleanUp(budget, func(ctx context.Context) (err error) {
+		// All of its output must be read, however much that is.
+		err := r.cleanUp(r.agent.cfg.Budgets.Bulk, func(ctx context.Context) (err error) {
 			result, err = r.runtime().Collect(ctx, r.peer.Peer)
 			return err
 		})

@@ -12,8 +12,9 @@ import (
 const (
 	// maxReportEntries bounds the peers in one report. The rest follow at once in the next.
 	maxReportEntries = 2000
-	// maxEndDelay is how long the report of a peer's end is held back so that its output can be sent first.
-	maxEndDelay = 3 * time.Second
+	// maxEndDelay is how long the report of a peer's end is held back so that its output can be sent first. Only syncs
+	// that succeed count, so that an outage costs no output.
+	maxEndDelay = 5 * time.Minute
 )
 
 // pendingReport is what the agent has yet to report about one peer.
@@ -54,7 +55,7 @@ func (s *syncer) pendingReports() []pendingReport {
 		entry := pendingReport{peer: p, nonce: p.knownNonce, seen: p.seen, backlog: backlog{from: p.logSent, end: p.logSent}}
 		if p.seen.end != nil {
 			entry.backlog.ended = true
-			entry.backlog.overdue = now.Sub(p.endedAt) > maxEndDelay
+			entry.backlog.overdue = p.endDelay > maxEndDelay
 			entry.backlog.result = sizeOf(p.seen.end.Result)
 		}
 		pending = append(pending, entry)
@@ -63,8 +64,8 @@ func (s *syncer) pendingReports() []pendingReport {
 
 	for i := range pending {
 		entry := &pending[i]
-		if end, err := output.Spool(entry.peer.Dir).End(); err == nil && end > entry.backlog.from && entry.seen.state() != "" {
-			entry.backlog.from, entry.backlog.end = max(entry.backlog.from, end-output.Kept), end
+		if start, end, err := output.Spool(entry.peer.Dir).Bounds(); err == nil && end > entry.backlog.from && entry.seen.state() != "" {
+			entry.backlog.from, entry.backlog.end = max(entry.backlog.from, start), end
 		}
 	}
 	return slices.DeleteFunc(pending, func(entry pendingReport) bool {
@@ -129,12 +130,18 @@ func sizeOf(result host.Result) int64 {
 	return int64(size)
 }
 
-func (s *syncer) acknowledge(d draft) {
+func (s *syncer) acknowledge(d draft, took time.Duration) {
 	s.unfitAcked = d.report.Unfit
+	for _, r := range d.acks {
+		_ = output.Spool(r.peer.Dir).Release(r.logSent) // What is left goes with the peer's folder.
+	}
 	s.session.mu.Lock()
 	defer s.session.mu.Unlock()
 	for _, r := range d.acks {
 		r.peer.acked, r.peer.logSent = r.reported, r.logSent
+		if r.peer.seen.end != nil {
+			r.peer.endDelay += took
+		}
 		if r.peer.desired == desiredUnlisted {
 			r.peer.wake.notify()
 		}

@@ -77,7 +77,7 @@ func (s *syncer) syncOnce(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	s.flow = s.flow.succeeded(draft.size, took)
-	s.acknowledge(draft)
+	s.acknowledge(draft, took)
 	s.longPoll = maxLongPoll
 	if assignment.HeartbeatMs > 0 {
 		s.longPoll = min(s.longPoll, time.Duration(assignment.HeartbeatMs)*time.Millisecond)

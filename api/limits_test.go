@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/api"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/controller"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
@@ -135,12 +136,13 @@ func TestRepeatedRequestsCannotGrowABeadWithoutBound(t *testing.T) {
 func TestAPeerKeepsTheEndOfItsLogAndNoHugeResult(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	p := w.peers["p-worker"]
-	for i, letter := range []string{"a", "b", "c", "d", "e", "f"} {
-		w.host.Sync(client.PeerReport{ID: p.ID, State: client.PeerStateRunning, Log: []byte(strings.Repeat(letter, mib/2)), LogOffset: int64(i) * mib / 2})
-	}
-	const note = "[heddle: 2097152 bytes of output dropped here: only the end of a log is kept; the next line may lack its start]\n"
-	if log := w.Get("/peers/" + p.ID + "/logs").OK().Body; log != note+strings.Repeat("e", mib/2)+strings.Repeat("f", mib/2) {
-		t.Errorf("the log has %d bytes, from %.1q", len(log), log)
+	w.print(p, 0, strings.Repeat("a", mib/2))
+	w.print(p, mib/2, strings.Repeat("b", mib/2))
+	w.print(p, peer.MaxLogBytes, strings.Repeat("c", mib/2))
+	want := "[heddle: 524288 bytes of output dropped here: only the end of a log is kept; the next line may lack its start]\n" + strings.Repeat("b", mib/2) +
+		"\n[heddle: 133169152 bytes of output dropped here: it was printed faster than it could be sent; the next line may lack its start]\n" + strings.Repeat("c", mib/2)
+	if log := w.Get("/peers/" + p.ID + "/logs").OK().Body; log != want {
+		t.Errorf("the log has %d bytes, from %.200q", len(log), log)
 	}
 	var stored int
 	if err := connect(t, w.Cluster).QueryRow(t.Context(), "SELECT sum(length(data)) FROM peer_logs").Scan(&stored); err != nil || stored != mib {

@@ -22,8 +22,10 @@ func TestALogSaysWhereOutputNeverArrivedAndThatItWasPruned(t *testing.T) {
 	w.print(p, 0, "one\ntw")
 	w.print(p, 1000, "rn\nthree\nfour\n")
 	for query, want := range map[string]string{
-		"":        "one\ntw\n[heddle: 997 bytes of output dropped here: it was printed faster than it could be sent]\nthree\nfour\n",
-		"?tail=2": "three\nfour\n",
+		"":                    "one\ntw\n[heddle: 997 bytes of output dropped here: it was printed faster than it could be sent]\nthree\nfour\n",
+		"?tail=2":             "three\nfour\n",
+		"?tailBytes=10":       "four\n",
+		"?tail=2&tailBytes=3": "ur\n",
 	} {
 		if got := w.Get("/peers/" + p.ID + "/logs" + query).OK().Body; got != want {
 			t.Errorf("logs%s: got %q, want %q", query, got, want)
@@ -37,7 +39,7 @@ func TestALogSaysWhereOutputNeverArrivedAndThatItWasPruned(t *testing.T) {
 	}
 }
 
-func TestAFollowerThatFallsBehindIsToldWhatItMissed(t *testing.T) {
+func TestAFollowerGetsEveryPageOfABurstAndIsToldWhatItMissed(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	p := w.peers["p-worker"]
 	w.print(p, 0, "first\nsec")
@@ -51,11 +53,15 @@ func TestAFollowerThatFallsBehindIsToldWhatItMissed(t *testing.T) {
 	stream := bufio.NewReader(reply.Body)
 	testkit.Must(stream.ReadString('\n'))
 
-	w.print(p, 9, "ond\n"+strings.Repeat("123456789\n", 200_000))
+	burst := strings.Repeat("123456789\n", 200_000)
+	w.print(p, 9, "ond\n"+burst)
+	w.print(p, 3_000_000, "\nlast\n")
 	w.host.Sync(p.Exit(0))
-	// The last 1,048,576 bytes hold 104,857 whole lines.
-	want := "sec\n[heddle: 951434 bytes of output dropped here: only the end of a log is kept]\n" + strings.Repeat("123456789\n", 104_857)
+	want := "second\n" + burst + "[heddle: 999988 bytes of output dropped here: it was printed faster than it could be sent]\nlast\n"
 	if got := string(testkit.Must(io.ReadAll(stream))); got != want {
 		t.Errorf("it went on with %d bytes: %.120q", len(got), got)
+	}
+	if got := w.Get("/peers/" + p.ID + "/logs?tail=100001").OK().Body; !strings.HasPrefix(got, burst[:999_990]+"[heddle: ") {
+		t.Errorf("its tail has %d bytes: %.120q", len(got), got)
 	}
 }

@@ -32,7 +32,7 @@ func peerOf(p fleet.Peer) Peer {
 		Project: p.Project, BeadID: p.BeadID, Attempt: p.Attempt, Kind: string(p.Kind), Validator: p.Kind == attempt.Validate, Result: string(p.Result),
 		RunID: idText(p.RunID), Group: p.GroupName, LifetimeMs: p.LifetimeMs, Address: p.Address, Gpus: p.GPUs,
 		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
-		Worker: p.Worker, LastOutputAt: p.OutputAt,
+		Worker: p.Worker, LastOutputAt: p.OutputAt, LogBytes: p.LogEnd,
 	}
 	if p.RunID != 0 {
 		view.Index, view.Phase = &p.GroupIndex, p.Phase+1

@@ -2061,6 +2061,9 @@ type Peer struct {
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
+	// LogBytes How much it has printed. Absent until it has.
+	LogBytes int64 `json:"logBytes,omitempty,omitzero"`
+
 	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
@@ -3195,6 +3198,9 @@ type GetPeerLogsParams struct {
 
 	// Tail Start this many lines from the end.
 	Tail int `form:"tail,omitempty" json:"tail,omitempty,omitzero"`
+
+	// TailBytes Start at most this many bytes from the end, with a whole line if one fits.
+	TailBytes int64 `form:"tailBytes,omitempty" json:"tailBytes,omitempty,omitzero"`
 }
 
 // ListProjectsParams defines parameters for ListProjects.
@@ -3930,7 +3936,7 @@ type ServerInterface interface {
 	// GetPeerFile Download one of the files that a peer left
 	// (GET /peers/{peer}/files/content)
 	GetPeerFile(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerFileParams)
-	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+	// GetPeerLogs A peer's output, as it printed it
 	// (GET /peers/{peer}/logs)
 	GetPeerLogs(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerLogsParams)
 	// ListProjects List projects, by name
@@ -4346,7 +4352,7 @@ func (_ Unimplemented) GetPeerFile(w http.ResponseWriter, r *http.Request, peer 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+// GetPeerLogs A peer's output, as it printed it
 // (GET /peers/{peer}/logs)
 func (_ Unimplemented) GetPeerLogs(w http.ResponseWriter, r *http.Request, peer PeerParam, params GetPeerLogsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -5846,6 +5852,19 @@ func (siw *ServerInterfaceWrapper) GetPeerLogs(w http.ResponseWriter, r *http.Re
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tail"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tail", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "tailBytes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tailBytes", r.URL.Query(), &params.TailBytes, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tailBytes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tailBytes", Err: err})
 		}
 		return
 	}
@@ -15375,7 +15394,7 @@ type StrictServerInterface interface {
 	// GetPeerFile Download one of the files that a peer left
 	// (GET /peers/{peer}/files/content)
 	GetPeerFile(ctx context.Context, request GetPeerFileRequestObject) (GetPeerFileResponseObject, error)
-	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+	// GetPeerLogs A peer's output, as it printed it
 	// (GET /peers/{peer}/logs)
 	GetPeerLogs(ctx context.Context, request GetPeerLogsRequestObject) (GetPeerLogsResponseObject, error)
 	// ListProjects List projects, by name

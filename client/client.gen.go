@@ -2570,6 +2570,9 @@ type Peer struct {
 	// LifetimeMs As drawn; counted from `runningAt`.
 	LifetimeMs int64 `json:"lifetimeMs,omitempty,omitzero"`
 
+	// LogBytes How much it has printed. Absent until it has.
+	LogBytes int64 `json:"logBytes,omitempty,omitzero"`
+
 	// Outcome `succeeded`: exit 0. `postponed`: exit 75. `failed`: any other exit, or a result file that was refused. `stopped`: it ended after being asked to.
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
@@ -3977,6 +3980,9 @@ type GetPeerLogsParams struct {
 
 	// Tail Start this many lines from the end.
 	Tail *int `form:"tail,omitempty" json:"tail,omitempty"`
+
+	// TailBytes Start at most this many bytes from the end, with a whole line if one fits.
+	TailBytes *int64 `form:"tailBytes,omitempty" json:"tailBytes,omitempty"`
 }
 
 // ListProjectsParams defines parameters for ListProjects.
@@ -4979,9 +4985,9 @@ type ClientInterface interface {
 	// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
 	GetPeerFile(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+	// GetPeerLogs A peer's output, as it printed it
 	//
-	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
+	// Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 	//
 	// Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 	GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -6547,9 +6553,9 @@ func (c *RawClient) GetPeerFile(ctx context.Context, peer PeerParam, params *Get
 	return c.Client.Do(req)
 }
 
-// GetPeerLogs The last mebibyte of a peer's output, as it printed it
+// GetPeerLogs A peer's output, as it printed it
 //
-// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
+// Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 //
 // Corresponds with GET /peers/{peer}/logs (the `GetPeerLogs` operationId).
 func (c *RawClient) GetPeerLogs(ctx context.Context, peer PeerParam, params *GetPeerLogsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -10059,6 +10065,18 @@ func NewGetPeerLogsRequest(server string, peer PeerParam, params *GetPeerLogsPar
 		if params.Tail != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tail", *params.Tail, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TailBytes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tailBytes", *params.TailBytes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -15865,9 +15883,9 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /peers/{peer}/files/content (the `GetPeerFile` operationId).
 	GetPeerFileWithResponse(ctx context.Context, peer PeerParam, params *GetPeerFileParams, reqEditors ...RequestEditorFn) (*GetPeerFileResponse, error)
 
-	// GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
+	// GetPeerLogsWithResponse A peer's output, as it printed it
 	//
-	// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
+	// Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -22826,9 +22844,9 @@ func (c *ClientWithResponses) GetPeerFileWithResponse(ctx context.Context, peer 
 	return ParseGetPeerFileResponse(rsp)
 }
 
-// GetPeerLogsWithResponse The last mebibyte of a peer's output, as it printed it
+// GetPeerLogsWithResponse A peer's output, as it printed it
 //
-// Output arrives with the agent's reports, with the values of secrets masked. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
+// Output arrives with the agent's reports, with the values of secrets masked. The last 128 MiB are kept. Wherever some is missing, a line `[heddle: N bytes of output dropped here: CAUSE]` says so.
 //
 // Returns a wrapper object for the known response body format(s).
 //

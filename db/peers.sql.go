@@ -757,7 +757,10 @@ func (q *Queries) PeerLogAppend(ctx context.Context, peerIDS []int64, endOffsets
 }
 
 const peerLogList = `-- name: PeerLogList :many
-SELECT end_offset, data FROM peer_logs WHERE peer_id = $1 AND end_offset > $2 ORDER BY end_offset
+SELECT l.end_offset, l.data FROM peer_logs l
+WHERE l.peer_id = $1 AND l.end_offset > $2
+  AND l.end_offset <= (SELECT min(f.end_offset) FROM peer_logs f WHERE f.peer_id = $1 AND f.end_offset > $2) + $3::bigint
+ORDER BY l.end_offset
 `
 
 type PeerLogListRow struct {
@@ -765,8 +768,9 @@ type PeerLogListRow struct {
 	Data      []byte
 }
 
-func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64) ([]*PeerLogListRow, error) {
-	rows, err := q.db.Query(ctx, peerLogList, peerID, after)
+// The first chunk that ends after a position, and those that end within so many bytes of it.
+func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64, bytes int64) ([]*PeerLogListRow, error) {
+	rows, err := q.db.Query(ctx, peerLogList, peerID, after, bytes)
 	if err != nil {
 		return nil, err
 	}
@@ -774,6 +778,39 @@ func (q *Queries) PeerLogList(ctx context.Context, peerID peer.ID, after int64) 
 	var items []*PeerLogListRow
 	for rows.Next() {
 		var i PeerLogListRow
+		if err := rows.Scan(&i.EndOffset, &i.Data); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const peerLogListBackwards = `-- name: PeerLogListBackwards :many
+SELECT l.end_offset, l.data FROM peer_logs l
+WHERE l.peer_id = $1 AND l.end_offset <= $2
+  AND l.end_offset >= (SELECT max(f.end_offset) FROM peer_logs f WHERE f.peer_id = $1 AND f.end_offset <= $2) - $3::bigint
+ORDER BY l.end_offset DESC
+`
+
+type PeerLogListBackwardsRow struct {
+	EndOffset int64
+	Data      []byte
+}
+
+// The last chunk that ends by a position, and those that end within so many bytes of it, from the last to the first.
+func (q *Queries) PeerLogListBackwards(ctx context.Context, peerID peer.ID, until int64, bytes int64) ([]*PeerLogListBackwardsRow, error) {
+	rows, err := q.db.Query(ctx, peerLogListBackwards, peerID, until, bytes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*PeerLogListBackwardsRow
+	for rows.Next() {
+		var i PeerLogListBackwardsRow
 		if err := rows.Scan(&i.EndOffset, &i.Data); err != nil {
 			return nil, err
 		}

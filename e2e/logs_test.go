@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/dockertest"
 )
 
-func TestALogOfAHundredThousandLinesSaysHowMuchWasDroppedAndHasNoTornLine(t *testing.T) {
+func TestALogOfAHundredThousandLinesIsKeptWhole(t *testing.T) {
 	t.Parallel()
 	t.Run("process", func(t *testing.T) { printFlood(t, "process", "") })
 	t.Run("docker", func(t *testing.T) { printFlood(t, "docker", `network: host, image: "`+dockertest.Busybox(t)+`"`) })
@@ -17,27 +17,21 @@ func TestALogOfAHundredThousandLinesSaysHowMuchWasDroppedAndHasNoTornLine(t *tes
 
 func printFlood(t *testing.T, runtime, workerFields string) {
 	t.Helper()
-	const lines, format, width = 100_000, "line %0145d", 151
+	const lines, format = 100_000, "line %0145d"
 	cluster := rig.NewCluster(t, rig.Options{})
 	cluster.StartAgent("lab", 1, "HEDDLE_AGENT_RUNTIMES="+runtime)
 	script := fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "%s\n", i }'`, lines, format)
 	cluster.Heddle("run", scriptProject(t, script, workerFields, "[{id: a, title: Print}]")).Exits(0)
 
-	// Each line is either the next that was printed, or accounts for those that are missing.
 	next := 0
 	for line := range strings.Lines(cluster.Heddle("logs", "--project", "shop", "a").Exits(0).Stdout()) {
-		var dropped int
-		if _, err := fmt.Sscanf(line, "[heddle: %d bytes of output dropped here", &dropped); err == nil && dropped%width == 0 {
-			next += dropped / width
-			continue
-		}
 		if want := fmt.Sprintf(format+"\n", next); line != want {
-			t.Fatalf("got %q, want %q or a note of what was dropped", line, want)
+			t.Fatalf("got %q, want %q", line, want)
 		}
 		next++
 	}
 	if next != lines {
-		t.Errorf("the log accounts for %d lines", next)
+		t.Errorf("the log has %d lines", next)
 	}
 	if tail := cluster.Heddle("logs", "--project", "shop", "a", "--tail", "1").Exits(0).Stdout(); tail != fmt.Sprintf(format+"\n", lines-1) {
 		t.Errorf("its tail is %q", tail)

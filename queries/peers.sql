@@ -177,8 +177,19 @@ FROM unnest(@ids::bigint[]) AS k (id), LATERAL (
 ) tail
 ORDER BY k.id, tail.end_offset;
 
+-- The first chunk that ends after a position, and those that end within so many bytes of it.
 -- name: PeerLogList :many
-SELECT end_offset, data FROM peer_logs WHERE peer_id = @peer_id AND end_offset > @after ORDER BY end_offset;
+SELECT l.end_offset, l.data FROM peer_logs l
+WHERE l.peer_id = @peer_id AND l.end_offset > @after
+  AND l.end_offset <= (SELECT min(f.end_offset) FROM peer_logs f WHERE f.peer_id = @peer_id AND f.end_offset > @after) + @bytes::bigint
+ORDER BY l.end_offset;
+
+-- The last chunk that ends by a position, and those that end within so many bytes of it, from the last to the first.
+-- name: PeerLogListBackwards :many
+SELECT l.end_offset, l.data FROM peer_logs l
+WHERE l.peer_id = @peer_id AND l.end_offset <= @until
+  AND l.end_offset >= (SELECT max(f.end_offset) FROM peer_logs f WHERE f.peer_id = @peer_id AND f.end_offset <= @until) - @bytes::bigint
+ORDER BY l.end_offset DESC;
 
 -- name: PeerAnyHoldingOfBead :one
 SELECT EXISTS (SELECT FROM peers WHERE project_id = @project_id AND project_id <> 0 AND bead_id = @bead_id AND state <> 'removed');

@@ -52,8 +52,8 @@ func (r *Runtime) Create(ctx context.Context, spec host.Spec) error {
 	return err
 }
 
-// logSize is that of each of the two files of a container's log.
-const logSize = "32m"
+// logSize is that of each of the two files of a container's log. It is what can be printed while no agentd reads.
+const logSize = "128m"
 
 // logConfigs returns the drivers to try, in order. Only local keeps bytes that are not UTF-8, and only
 // json-file is in both Docker and Podman.

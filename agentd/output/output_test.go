@@ -5,12 +5,12 @@ import (
 	"flag"
 	"io"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -62,13 +62,13 @@ func TestNoSecretSurvivesHoweverTheStreamIsCut(t *testing.T) {
 	})
 }
 
-func TestASpoolKeepsTheEndOfItsOutputAtFixedPositions(t *testing.T) {
-	all := make([]byte, 3*Kept+12345)
+func TestASpoolKeepsItsOutputAtFixedPositionsUntilItIsReleased(t *testing.T) {
+	all := make([]byte, 3*segmentBytes+12345)
 	testkit.Must(rand.NewChaCha8([32]byte{}).Read(all))
 	spool := Spool(t.TempDir())
 	// Each part has a writer of its own, as after a restart. One ends exactly at a segment's end.
 	written := 0
-	for _, end := range []int{10, Kept, Kept + 1, 3*Kept + 5, len(all)} {
+	for _, end := range []int{10, segmentBytes, segmentBytes + 1, 3*segmentBytes + 5, len(all)} {
 		writer := testkit.Must(spool.Append())
 		testkit.Must(writer.Write(all[written:end]))
 		writer.Close()
@@ -77,16 +77,32 @@ func TestASpoolKeepsTheEndOfItsOutputAtFixedPositions(t *testing.T) {
 		if got := testkit.Must(spool.End()); got != int64(end) {
 			t.Fatalf("it ends at %d, want %d", got, end)
 		}
-		from := max(0, end-Kept)
-		if got, err := spool.Read(int64(from), int64(end-from)); err != nil || !bytes.Equal(got, all[from:end]) {
-			t.Fatalf("bytes %d to %d differ (error: %v)", from, end, err)
+		if got, err := spool.Read(0, int64(end)); err != nil || !bytes.Equal(got, all[:end]) {
+			t.Fatalf("the first %d bytes differ (error: %v)", end, err)
 		}
-		if files := testkit.Must(os.ReadDir(string(spool))); len(files) > 2 {
-			t.Fatalf("it has %d segments on disk", len(files))
-		}
+	}
+	if err := spool.Release(3 * segmentBytes); err != nil {
+		t.Fatal(err)
+	}
+	if start, end, err := spool.Bounds(); err != nil || start != 2*segmentBytes || end != int64(len(all)) {
+		t.Errorf("it has bytes %d to %d (error: %v)", start, end, err)
 	}
 	if _, err := spool.Read(0, 10); err == nil {
 		t.Error("output that is no longer kept was read")
+	}
+}
+
+func TestASpoolThatIsNotReleasedKeepsLittleMoreThanALog(t *testing.T) {
+	spool := Spool(t.TempDir())
+	writer := testkit.Must(spool.Append())
+	defer writer.Close()
+	segment := make([]byte, segmentBytes)
+	for range maxSegments + 2 {
+		testkit.Must(writer.Write(segment))
+	}
+	testkit.Must(writer.Write([]byte("x")))
+	if start, end, err := spool.Bounds(); err != nil || end-start != peer.MaxLogBytes+1 {
+		t.Errorf("it has bytes %d to %d (error: %v)", start, end, err)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package output owns a peer's output: it masks secrets, and keeps the tail on disk, at offsets that never change. One
-// process may write a spool while another reads it. The package knows nothing of runtimes or the controller.
+// Package output owns a peer's output: it masks secrets, and keeps what is yet to be sent on disk, at offsets that never change.
+// One process may write a spool while another reads it. The package knows nothing of runtimes or the controller.
 package output
 
 import (
@@ -8,17 +8,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/logtext"
 )
 
-// Kept is how many of the last bytes of output a spool always has. It never holds more than twice that.
-const Kept = 1 << 20
-
-// A spool is the files output.N, where N counts from 0 and each but the last holds Kept bytes.
-const segmentPrefix = "output."
+// A spool is the files output.N, where N counts from 0 and each but the last holds segmentBytes.
+const (
+	segmentPrefix = "output."
+	segmentBytes  = 1 << 20
+	// maxSegments hold as much as the controller keeps of a log, even when the last one is empty.
+	maxSegments = peer.MaxLogBytes/segmentBytes + 1
+)
 
 // Spool is the output in one peer's folder.
 type Spool string
@@ -27,25 +31,62 @@ func (s Spool) segment(n int64) string {
 	return filepath.Join(string(s), segmentPrefix+strconv.FormatInt(n, 10))
 }
 
-// End returns how many bytes were ever written.
-func (s Spool) End() (int64, error) {
+// segments returns the numbers of those that are on disk, in order.
+func (s Spool) segments() ([]int64, error) {
 	entries, err := os.ReadDir(string(s))
-	last := int64(-1)
+	var numbers []int64
 	for _, entry := range entries {
 		if digits, ok := strings.CutPrefix(entry.Name(), segmentPrefix); ok {
 			if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
-				last = max(last, n)
+				numbers = append(numbers, n)
 			}
 		}
 	}
-	if last < 0 {
-		return 0, err
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+// Bounds returns the position of the first byte that the spool still has, and how many bytes were ever written.
+func (s Spool) Bounds() (start, end int64, err error) {
+	numbers, err := s.segments()
+	if len(numbers) == 0 {
+		return 0, 0, err
 	}
+	last := numbers[len(numbers)-1]
 	info, err := os.Stat(s.segment(last))
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return last*Kept + info.Size(), nil
+	return numbers[0] * segmentBytes, last*segmentBytes + info.Size(), nil
+}
+
+// End returns how many bytes were ever written.
+func (s Spool) End() (int64, error) {
+	_, end, err := s.Bounds()
+	return end, err
+}
+
+// Release frees the disk of output that the controller has, which is all before the position. The last segment's worth
+// stays, since the spool's end is read from it.
+func (s Spool) Release(position int64) error {
+	first := position/segmentBytes - 1
+	if first <= 0 {
+		return nil
+	}
+	numbers, err := s.segments()
+	for _, n := range numbers {
+		if n < first {
+			err = errors.Join(err, s.remove(n))
+		}
+	}
+	return err
+}
+
+func (s Spool) remove(segment int64) error {
+	if err := os.Remove(s.segment(segment)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Read returns size bytes from a position, or fails if they are no longer kept.
@@ -53,12 +94,12 @@ func (s Spool) Read(from, size int64) ([]byte, error) {
 	text := make([]byte, size)
 	for done := int64(0); done < size; {
 		at := from + done
-		part := text[done:min(size, done+Kept-at%Kept)]
-		file, err := os.Open(s.segment(at / Kept))
+		part := text[done:min(size, done+segmentBytes-at%segmentBytes)]
+		file, err := os.Open(s.segment(at / segmentBytes))
 		if err != nil {
 			return nil, err
 		}
-		_, err = file.ReadAt(part, at%Kept)
+		_, err = file.ReadAt(part, at%segmentBytes)
 		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
@@ -69,14 +110,15 @@ func (s Spool) Read(from, size int64) ([]byte, error) {
 
 // Sync makes the spool durable.
 func (s Spool) Sync() error {
-	end, err := s.End()
-	if err != nil || end == 0 {
+	numbers, err := s.segments()
+	if err != nil {
 		return err
 	}
-	last := (end - 1) / Kept
-	for n := max(0, last-1); n <= last; n++ {
+	for _, n := range numbers {
 		file, err := os.Open(s.segment(n))
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) { // It was released meanwhile.
+			continue
+		} else if err != nil {
 			return err
 		}
 		if err := errors.Join(file.Sync(), file.Close()); err != nil {
@@ -144,11 +186,11 @@ func (w *Writer) write(p []byte) (int, error) {
 				return len(p) - len(rest), err
 			}
 		}
-		n, err := w.file.Write(rest[:min(int64(len(rest)), Kept-w.end%Kept)])
+		n, err := w.file.Write(rest[:min(int64(len(rest)), segmentBytes-w.end%segmentBytes)])
 		w.end += int64(n)
 		w.position = w.end
 		rest = rest[n:]
-		if err == nil && w.end%Kept == 0 {
+		if err == nil && w.end%segmentBytes == 0 {
 			err = w.Close()
 		}
 		if err != nil {
@@ -159,8 +201,8 @@ func (w *Writer) write(p []byte) (int, error) {
 }
 
 func (w *Writer) open() (err error) {
-	n := w.end / Kept
-	if err := os.Remove(w.spool.segment(n - 2)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	n := w.end / segmentBytes
+	if err := w.spool.remove(n - maxSegments); err != nil {
 		return err
 	}
 	w.file, err = os.OpenFile(w.spool.segment(n), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

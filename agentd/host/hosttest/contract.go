@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/heddle-run/heddle/agentd/host"
-	"github.com/heddle-run/heddle/agentd/output"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -135,18 +134,18 @@ func (c contract) results(t *testing.T) { //nolint:thelper // it is a test
 }
 
 func (c contract) flood(t *testing.T) { //nolint:thelper // it is a test
-	// The worker prints more than a spool or the engine's log holds, and the test reads the output once part-way.
-	const lines, width = 3000, 4000
+	// The worker prints many segments of a spool, and the test reads the output once part-way.
+	const lines = 3000
 	p := c.peer(t, `flood() { awk "BEGIN { for (i = $1; i <= $2; i++) { printf \"%03999d\n\", i } }"; }
 		trap 'flood 101 3000; exit' TERM; flood 1 100; sleep 600 & wait`).Start()
 	p.AwaitOutput("0100\n")
 	p.Signal(syscall.SIGTERM)
 	p.Finish()
 	var want strings.Builder
-	for i := lines - output.Kept/width; i <= lines; i++ {
+	for i := 1; i <= lines; i++ {
 		fmt.Fprintf(&want, "%03999d\n", i)
 	}
-	if got := p.Output(); len(got) != output.Kept || !strings.HasSuffix(want.String(), got) {
+	if got := p.Output(); got != want.String() {
 		t.Errorf("it kept %d bytes, which end in %q", len(got), got[max(0, len(got)-20):])
 	}
 }

@@ -87,8 +87,8 @@ func (p *Peer) Finish() (host.Status, host.Result) {
 // Output returns what its spool keeps.
 func (p *Peer) Output() string {
 	spool := output.Spool(p.Dir)
-	end, _ := spool.End() // a spool that is being written may have moved on
-	text, _ := spool.Read(max(0, end-output.Kept), min(end, output.Kept))
+	start, end, _ := spool.Bounds() // a spool that is being written may have moved on
+	text, _ := spool.Read(start, end-start)
 	return string(text)
 }
 

@@ -7,11 +7,15 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/logtext"
 )
 
-// logLines is how much of a log a page shows.
-const logLines = 500
+// These bound how much of a log a page shows.
+const (
+	logLines = 500
+	logBytes = 1 << 20
+)
 
 func showPeer(v *visit) (view.Page, error) {
 	p, err := v.api.GetPeerWithResponse(v.Context(), v.PathValue("peer"))
@@ -23,13 +27,13 @@ func showPeer(v *visit) (view.Page, error) {
 }
 
 func loadLog(v *visit, p client.Peer) (view.Log, error) {
-	log, err := v.api.GetPeerLogsWithResponse(v.Context(), p.ID, &client.GetPeerLogsParams{})
+	log, err := v.api.GetPeerLogsWithResponse(v.Context(), p.ID, &client.GetPeerLogsParams{TailBytes: new(int64(logBytes))})
 	if err != nil {
 		return view.Log{}, err
 	}
 	lines := slices.Collect(bytes.Lines(log.Body))
 	tail := bytes.Join(lines[max(0, len(lines)-logLines):], nil)
-	return view.Log{Peer: p, Output: tail, Partial: len(tail) < len(log.Body), Dropped: logtext.HasNote(log.Body)}, nil
+	return view.Log{Peer: p, Output: tail, Dropped: p.LogBytes > peer.MaxLogBytes || logtext.HasNote(log.Body), Unread: p.LogBytes > logBytes}, nil
 }
 
 func wholeLog(w http.ResponseWriter, v *visit) error {

@@ -91,11 +91,14 @@ func logs(ctx context.Context, p tracker.Project, args logsArgs) (document, erro
 	if err != nil {
 		return document{}, err
 	}
-	log, err := p.API.GetPeerLogsWithResponse(ctx, id, &client.GetPeerLogsParams{})
+	log, err := p.API.GetPeerLogsWithResponse(ctx, id, &client.GetPeerLogsParams{TailBytes: new(int64(maxLogRead))})
 	if err != nil {
 		return document{}, err
 	}
 	text, more := tail(string(log.Body), args.Tail, args.Offset)
+	if more == "" && peer.JSON200.LogBytes > maxLogRead {
+		more = "earlier lines are given by the command: heddle logs " + id
+	}
 	return document{text: text, facts: struct {
 		ID       string           `json:"id"`
 		Attempt  int              `json:"attempt,omitempty"`
@@ -110,6 +113,9 @@ func logs(ctx context.Context, p tracker.Project, args logsArgs) (document, erro
 		clip(peer.JSON200.Error, maxDetail), more,
 	}}, nil
 }
+
+// maxLogRead is how much of a log's end can be paged through.
+const maxLogRead = 8 << 20
 
 // tail returns the n lines before the last skip, or as many as fit a page, and says how to get those before them.
 // It drops colours, and keeps of a line that was redrawn only how it ended.

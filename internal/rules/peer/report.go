@@ -15,7 +15,7 @@ import (
 
 // Limits on what is kept of a peer.
 const (
-	MaxLogBytes    = 1 << 20
+	MaxLogBytes    = 128 << 20
 	MaxResultBytes = 1 << 20
 	MaxErrorBytes  = 2000
 )

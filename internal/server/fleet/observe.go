@@ -112,9 +112,13 @@ func (c *peerChanges) appendLog(id peer.ID, data []byte, end int64) {
 	if len(data) == 0 {
 		return
 	}
-	c.logOf = append(c.logOf, int64(id))
-	c.logEnds = append(c.logEnds, end)
-	c.logs = append(c.logs, data)
+	position := end - int64(len(data))
+	for chunk := range slices.Chunk(data, maxLogChunk) {
+		position += int64(len(chunk))
+		c.logOf = append(c.logOf, int64(id))
+		c.logEnds = append(c.logEnds, position)
+		c.logs = append(c.logs, chunk)
+	}
 	if end > peer.MaxLogBytes {
 		c.trimOf, c.trimTo = append(c.trimOf, int64(id)), append(c.trimTo, end-peer.MaxLogBytes)
 	}

@@ -15,7 +15,7 @@ import (
 
 // These are the batch sizes of one transaction.
 const (
-	logsBatch    = 50 // peers, each with up to a mebibyte
+	logsBatch    = 10 // peers, each with up to peer.MaxLogBytes
 	runsBatch    = 20
 	peersBatch   = 200
 	changesBatch = 50

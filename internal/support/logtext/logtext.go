@@ -50,8 +50,8 @@ type Cursor struct {
 // Position is how much of the peer's output the reader is past.
 func (c *Cursor) Position() int64 { return c.position }
 
-// Read returns the text from the cursor to end, and moves the cursor there. The chunks must be in order. It returns at
-// most their last limit bytes, with a note for each gap.
+// Read returns the text from the cursor to the end of the chunks, with a note for each gap, and moves the cursor there. The chunks
+// are the next of a log whose last limit bytes before end are kept. With none, the log has been pruned.
 func (c *Cursor) Read(chunks []Chunk, end, limit int64) []byte {
 	var text []byte
 	for _, run := range join(chunks) {
@@ -63,21 +63,21 @@ func (c *Cursor) Read(chunks []Chunk, end, limit int64) []byte {
 		if from > c.position {
 			var partial bool
 			data, partial = fromLineStart(run, from)
-			text = append(text, c.note(run.End-int64(len(data)), end-limit >= run.start(), partial)...)
+			text = append(text, c.note(run.End-int64(len(data)), c.position == 0 || end-limit >= run.start(), partial)...)
 		}
 		text = append(text, data...)
 		c.position, c.midLine = run.End, !bytes.HasSuffix(data, []byte("\n"))
 	}
-	if c.position < end {
+	if len(chunks) == 0 && c.position < end {
 		text = append(text, Note(Bytes(end-c.position), "the log has outlived its retention", c.midLine)...)
 		c.position, c.midLine = end, false
 	}
 	return text
 }
 
-func (c *Cursor) note(until int64, pastLimit, partial bool) []byte {
+func (c *Cursor) note(until int64, onlyEndKept, partial bool) []byte {
 	cause := "it was printed faster than it could be sent"
-	if pastLimit {
+	if onlyEndKept {
 		cause = "only the end of a log is kept"
 	}
 	if partial {

@@ -21,7 +21,7 @@ func (c commands) logs() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs PEER|BEAD",
 		Short: "Print what a peer, or a bead's last attempt, has printed",
-		Long: `Print the last mebibyte of what a peer has printed. A number names a peer;
+		Long: `Print what a peer has printed, up to its last 128 MiB. A number names a peer;
 anything else names a bead, and stands for its last attempt.
 
 Into a pipe or a file, the output goes byte for byte. Wherever some was dropped,

@@ -195,7 +195,7 @@ func (p *projectRun) addLastAttempt(ctx context.Context, f *failure, hasReposito
 }
 
 func (p *projectRun) logTail(ctx context.Context, peer string) (string, error) {
-	reply, err := p.api.GetPeerLogs(ctx, peer, &client.GetPeerLogsParams{Tail: new(logTailLines)})
+	reply, err := p.api.GetPeerLogs(ctx, peer, &client.GetPeerLogsParams{Tail: new(logTailLines), TailBytes: new(int64(logTailBytes))})
 	if err != nil {
 		return "", err
 	}
