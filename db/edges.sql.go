@@ -191,7 +191,9 @@ func (q *Queries) EdgeListIncoming(ctx context.Context, projectID int64, iDs []s
 const edgeListLinks = `-- name: EdgeListLinks :many
 SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at, e.created_by,
        (t.id IS NOT NULL)::boolean AS target_exists, coalesce(t.status, '')::text AS target_status,
-       coalesce(t.blockers, 0)::int AS target_blockers,
+       coalesce(t.blockers, 0)::int AS target_blockers, coalesce(t.hold_kind, '')::text AS target_hold_kind,
+       (CASE WHEN t.hold_kind <> '' AND NOT t.live THEN (
+           SELECT d.metadata FROM bead_details d WHERE d.project_id = t.project_id AND d.id = t.id) END)::bytea AS held_target_metadata,
        t.defer_until AS parent_defer_until, (CASE WHEN e.type = 'parent-child' THEN t.labels END)::text[] AS parent_labels,
        coalesce(t.template, false)::boolean AS parent_template,
        coalesce(t.set_aside_by, '')::text AS target_set_aside_by, coalesce(t.deferred_by, '')::text AS target_deferred_by,
@@ -218,6 +220,8 @@ type EdgeListLinksRow struct {
 	TargetExists         bool
 	TargetStatus         string
 	TargetBlockers       int
+	TargetHoldKind       string
+	HeldTargetMetadata   []byte
 	ParentDeferUntil     time.Time
 	ParentLabels         []string
 	ParentTemplate       bool
@@ -249,6 +253,8 @@ func (q *Queries) EdgeListLinks(ctx context.Context, projectID int64, iDs []stri
 			&i.TargetExists,
 			&i.TargetStatus,
 			&i.TargetBlockers,
+			&i.TargetHoldKind,
+			&i.HeldTargetMetadata,
 			&i.ParentDeferUntil,
 			&i.ParentLabels,
 			&i.ParentTemplate,

@@ -70,12 +70,12 @@ const inboxListAbandoned = `-- name: InboxListAbandoned :many
 WITH found AS MATERIALIZED (
     SELECT s.project_id, s.id FROM bead_states s
     WHERE s.project_id = $1 AND s.stranded_by <> '' AND s.stranded_by = s.id AND s.hold_kind = ''
-      AND s.blockers = 0 AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= $2::timestamptz, true)
+      AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= $2::timestamptz, true)
 )
 SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
 `
 
-// The beads that wait for nothing but a prerequisite that is gone.
+// The beads with a prerequisite that is abandoned, and nothing to wait for but other beads.
 func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now time.Time) ([]*Bead, error) {
 	rows, err := q.db.Query(ctx, inboxListAbandoned, projectID, now)
 	if err != nil {

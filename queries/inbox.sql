@@ -66,12 +66,12 @@ WITH RECURSIVE held AS (
 )
 SELECT held.id::text FROM held WHERE held.wanted AND (sqlc.narg(scope)::text[] IS NULL OR held.id = ANY (@scope::text[])) LIMIT 1;
 
--- The beads that wait for nothing but a prerequisite that is gone.
+-- The beads with a prerequisite that is abandoned, and nothing to wait for but other beads.
 -- name: InboxListAbandoned :many
 WITH found AS MATERIALIZED (
     SELECT s.project_id, s.id FROM bead_states s
     WHERE s.project_id = @project_id AND s.stranded_by <> '' AND s.stranded_by = s.id AND s.hold_kind = ''
-      AND s.blockers = 0 AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= @now::timestamptz, true)
+      AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= @now::timestamptz, true)
 )
 SELECT b.* FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id;
 

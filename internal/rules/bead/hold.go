@@ -67,6 +67,15 @@ func (t *Tracked) Approve() error {
 	return nil
 }
 
+// WasRejected reports whether the bead was closed while it awaited approval, by a rejection or by hand.
+func (t *Tracked) WasRejected() bool { return t.Status == Closed && t.Hold.Kind == HoldApproval }
+
+// IsPlanned reports whether a planner filed the bead.
+func (b *Bead) IsPlanned() bool {
+	m, _ := members(b.Metadata)
+	return m["plannedFrom"] != nil
+}
+
 // Reject closes a held bead. One that needed approval still does if it is reopened.
 // Other holds end with the close, so a repeated rejection is recognised by its reason, and changes nothing.
 func (t *Tracked) Reject(reason string, now time.Time) error {

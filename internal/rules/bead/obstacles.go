@@ -102,6 +102,8 @@ func (l Link) Absence() string {
 	switch {
 	case External(l.Target):
 		return "outside this project"
+	case l.Rejected:
+		return "rejected"
 	case l.Exists:
 		return "deleted"
 	default:

@@ -14,6 +14,7 @@ type Link struct {
 	Exists      bool
 	Status      Status
 	Blocked     bool
+	Rejected    bool // a planner filed it and a person refused it, so nobody has done its work
 	LiveChild   bool // looked up for waits-for edges only
 	ClosedChild bool // looked up for waits-for edges only
 
@@ -33,6 +34,9 @@ func (l Link) Blocks() bool {
 	if l.gone() {
 		return false
 	}
+	if l.Abandoned() {
+		return true
+	}
 	switch l.Type {
 	case Blocks, ConditionalBlocks:
 		return l.Status.Live()
@@ -45,9 +49,11 @@ func (l Link) Blocks() bool {
 	}
 }
 
-// Abandoned reports whether the edge names a prerequisite that is absent,
-// deleted or external. That does not block, but nor was it met.
-func (l Link) Abandoned() bool { return l.Type.Waits() && l.gone() }
+// Abandoned reports whether the edge names a prerequisite that was not met and never will be. One that is absent,
+// deleted or external does not block, as in bd. One that was rejected does.
+func (l Link) Abandoned() bool {
+	return l.Type.Waits() && l.gone() || l.Type.Structural() && l.Rejected
+}
 
 // AnyChild reports whether one closed child releases this waits-for edge.
 func (e Edge) AnyChild() bool {

@@ -70,7 +70,7 @@ func (s Standing) Describe(l Listed, t *bead.Tracked, now time.Time) PlannedBead
 		p.Remark = "deleted"
 	case l.Existing && t.Status.Live():
 		p.Remark = "there already"
-	case wasRejected(t):
+	case t.WasRejected():
 		p.Remark = "rejected"
 	case !t.Status.Live():
 		p.Remark = string(t.Status)
@@ -84,21 +84,6 @@ func (s Standing) Describe(l Listed, t *bead.Tracked, now time.Time) PlannedBead
 		p.Remark = "approved by itself"
 	}
 	return p
-}
-
-// wasRejected reports whether the bead was closed while it awaited approval, by a rejection or by hand.
-func wasRejected(t *bead.Tracked) bool {
-	return t.Status == bead.Closed && t.Hold.Kind == bead.HoldApproval
-}
-
-// Orphaned says why a bead must not go on unasked: it waits for or is under a bead that was rejected, and nobody has done that work. Otherwise it gives "".
-func Orphaned(t *bead.Tracked, beads map[string]*bead.Tracked) string {
-	for _, e := range t.Edges {
-		if target := beads[e.Target]; e.Type.Structural() && target != nil && wasRejected(target) {
-			return "it needs " + e.Target + ", which was rejected"
-		}
-	}
-	return ""
 }
 
 // IsEmpty reports whether there is nothing to approve.

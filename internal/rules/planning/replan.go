@@ -112,7 +112,7 @@ func (b *Backlog) Fixed(id string) string {
 
 // Obstacle says, as the rest of a sentence about its bead, why the change cannot be made now; or "".
 func (b *Backlog) Obstacle(c *Change) string {
-	rejected := slices.IndexFunc(c.AddDependsOn, func(id string) bool { return b.beads[id] != nil && wasRejected(b.beads[id]) })
+	rejected := slices.IndexFunc(c.AddDependsOn, func(id string) bool { return b.beads[id] != nil && b.beads[id].WasRejected() })
 	switch why, t := b.Fixed(c.ID), b.beads[c.ID]; {
 	case why != "":
 		return why

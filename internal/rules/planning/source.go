@@ -30,9 +30,6 @@ func (r Request) Marked() func(metadata []byte) bool {
 	}
 }
 
-// IsPlanned reports whether a bead's metadata says that a planner filed it.
-func IsPlanned(metadata []byte) bool { return markOf(metadata).Source.Digest != "" }
-
 func markOf(metadata []byte) (m mark) {
 	_ = json.Unmarshal(metadata, &m) // Another tool's metadata may have any shape, and is then no mark.
 	return m

@@ -209,7 +209,7 @@ func (v *View) unattendedItems(ctx context.Context, scope []string) (items []inb
 	return items, nil
 }
 
-// abandonedItems lists the beads that wait for one that is absent, deleted or external, if that keeps them or their children from going on.
+// abandonedItems lists the beads that wait for one that is absent, deleted, external or rejected, if only that keeps them or their children from going on.
 func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbox.Item, err error) {
 	rows, err := v.Tx.InboxListAbandoned(ctx, v.Project.ID, v.Now)
 	if err != nil {
@@ -222,7 +222,8 @@ func (v *View) abandonedItems(ctx context.Context, scope []string) (items []inbo
 	for _, t := range beads {
 		i := slices.IndexFunc(t.Links, bead.Link.Abandoned)
 		isWork := t.Workable() && t.Assignee == ""
-		if i < 0 || t.SetAside() != "" || !isWork && t.Type != bead.Epic && t.LiveChild == "" {
+		waitsAnyway := slices.ContainsFunc(t.Links, func(l bead.Link) bool { return l.Blocks() && !l.Abandoned() })
+		if i < 0 || waitsAnyway || t.SetAside() != "" || !isWork && t.Type != bead.Epic && t.LiveChild == "" {
 			continue
 		}
 		waiter, err := v.waiter(ctx, scope, t.ID, true)

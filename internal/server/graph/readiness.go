@@ -38,6 +38,8 @@ func (d *dirty) add(before, after *bead.Tracked, diff bead.Diff) {
 	livenessChanged := before == nil || before.Status != after.Status && (!before.Status.Live() || !after.Status.Live())
 	deferralChanged := before != nil && !before.DeferUntil.Equal(after.DeferUntil)
 	switch {
+	case after.WasRejected() || before != nil && before.WasRejected():
+		d.targets[id] = true
 	case livenessChanged && !deferralChanged && before != nil && before.Status.Live() && after.Status == bead.Closed:
 		d.closed[id] = before.Status
 	case livenessChanged || deferralChanged:

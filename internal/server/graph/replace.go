@@ -69,7 +69,7 @@ func (d *dirty) addReplacement(r Replacement, wasEmpty bool) {
 		before = nil
 	}
 	d.add(before, t, bead.Compare(before, t))
-	if wasEmpty { // Every bead with an edge to it is in the file too, and is marked on its own account.
+	if wasEmpty && !t.WasRejected() { // Every bead with an edge to it is in the file too, and is marked unless statuses tell its standing.
 		delete(d.targets, t.ID)
 		if r.StandingKnown {
 			delete(d.beads, t.ID)

@@ -230,10 +230,11 @@ func edgeRows(project int64, beads []*bead.Tracked) []db.EdgeInsertParams {
 
 func linkOf(r *db.EdgeListLinksRow) bead.Link {
 	parent := bead.Bead{Status: bead.Status(r.TargetStatus), Labels: r.ParentLabels, Template: r.ParentTemplate}
+	target := bead.Tracked{Bead: bead.Bead{Status: parent.Status, Metadata: r.HeldTargetMetadata}, Hold: bead.Hold{Kind: bead.HoldKind(r.TargetHoldKind)}}
 	return bead.Link{
 		Edge:   bead.Edge{Target: r.TargetID, Type: r.Type, Metadata: r.Metadata, CreatedAt: r.CreatedAt, CreatedBy: r.CreatedBy},
 		Exists: r.TargetExists, Status: bead.Status(r.TargetStatus), Blocked: r.TargetBlockers > 0, DeferUntil: r.ParentDeferUntil,
-		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild,
+		LiveChild: r.LiveChild, ClosedChild: r.ClosedChild, Rejected: target.WasRejected() && target.IsPlanned(),
 		SetsAside: r.Type == bead.ParentChild && parent.SetAside() != "",
 		Ancestry:  bead.Ancestry{SetAsideBy: r.TargetSetAsideBy, StrandedBy: r.TargetStrandedBy, DeferredBy: r.TargetDeferredBy, AncestorsUntil: r.TargetAncestorsUntil},
 	}

@@ -48,35 +48,20 @@ func Approve(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
 	return problem.New(problem.Conflict, "plan_stale", "the beads have changed since %s was made, so none of it was applied: %s. Reject it, and plan again", t.ID, err)
 }
 
-// release approves the plan's held beads, and says what it did. One that needs a rejected bead stays held, for a decision of its own.
+// release approves the plan's held beads, and says what it did.
 func release(ctx context.Context, e *graph.Edit, plan *Plan) (outcome []string, err error) {
 	held := plan.Held()
-	var closed, released []string
-	for _, t := range held {
-		for _, l := range t.Links {
-			if l.Status == bead.Closed {
-				closed = append(closed, l.Target)
-			}
-		}
-	}
-	needed, err := e.GetMany(ctx, closed)
-	if err := cmp.Or(err, e.TakeMany(ctx, db.Map(held, idOf))); err != nil {
+	if err := e.TakeMany(ctx, db.Map(held, idOf)); err != nil || len(held) == 0 {
 		return nil, err
 	}
-	byID := db.Index(needed, idOf)
+	outcome = []string{"let go: " + problem.Few(db.Map(held, idOf))}
 	for _, t := range held {
-		if why := planning.Orphaned(t, byID); why != "" {
-			e.Taken(t.ID).HoldForApproval(why, e.Now)
-			outcome = append(outcome, t.ID+" stays held, since "+why)
-			continue
+		if i := slices.IndexFunc(t.Links, bead.Link.Abandoned); i >= 0 {
+			outcome = append(outcome, t.DescribeAbandoned(t.Links[i]))
 		}
 		if err := graph.Approve(e, e.Taken(t.ID)); err != nil {
 			return nil, err
 		}
-		released = append(released, t.ID)
-	}
-	if len(released) > 0 {
-		outcome = slices.Insert(outcome, 0, "let go: "+problem.Few(released))
 	}
 	return outcome, nil
 }
@@ -136,17 +121,14 @@ func Reject(ctx context.Context, e *graph.Edit, t *bead.Tracked, reason string) 
 	if t.Status.Live() {
 		closeRejected(e, t, reason)
 	}
-	return holdOrphans(ctx, e, ids)
+	return nil
 }
 
-// Decided follows the approval or rejection of a taken bead by itself. If a planner filed it, what needs a rejected one is held,
-// and its plan is closed once that has nothing left to decide. It may flush.
+// Decided follows the approval or rejection of a taken bead by itself. If a planner filed it,
+// its plan is closed once that has nothing left to decide. It may flush.
 func Decided(ctx context.Context, e *graph.Edit, t *bead.Tracked) error {
-	if !planning.IsPlanned(t.Metadata) {
+	if !t.IsPlanned() {
 		return nil
-	}
-	if err := holdOrphans(ctx, e, []string{t.ID}); err != nil {
-		return err
 	}
 	rows, err := e.Tx.PlannedBeadGetMany(ctx, e.Project.ID, []string{t.ID})
 	if err != nil || len(rows) == 0 {
@@ -183,22 +165,6 @@ func closeApproved(ctx context.Context, e *graph.Edit, plan *Plan, outcome strin
 	t.CloseReason, plan.Approved = outcome, true
 	e.NoteEvent(events.Event{Kind: "plan.approved", BeadID: t.ID, Detail: outcome})
 	return plan.save(ctx, e)
-}
-
-// holdOrphans holds for approval the open beads that need one of the rejected beads, which must have been taken.
-func holdOrphans(ctx context.Context, e *graph.Edit, rejected []string) error {
-	edges, err := e.Tx.EdgeListIncoming(ctx, e.Project.ID, rejected, nil)
-	holders := db.Map(edges, func(edge *db.EdgeListIncomingRow) string { return edge.BeadID })
-	if err := cmp.Or(err, e.TakeMany(ctx, holders)); err != nil {
-		return err
-	}
-	byID := db.Index(db.Map(rejected, e.Taken), idOf)
-	for _, t := range db.Map(holders, e.Taken) {
-		if why := planning.Orphaned(t, byID); why != "" && t.Status == bead.Open && t.Hold.Kind == "" {
-			t.HoldForApproval(why, e.Now)
-		}
-	}
-	return nil
 }
 
 func closeRejected(e *graph.Edit, t *bead.Tracked, reason string) {

@@ -232,8 +232,8 @@ func TestRejectingOnePlannedBeadHoldsWhatNeedsItAndGivesNoOpenBeadAnEdgeToIt(t *
 	id := w.plan("A shop", entry("schema"), entry("api", `"dependsOn": ["schema"]`), entry("open", `"dependsOn": ["schema"]`))
 	w.Post(beadPath("api")+"/approve", nil).OK()
 	w.Post(beadPath("schema")+"/reject", `{"reason": "No"}`).OK()
-	w.mentions(w.Post(beadPath(id)+"/approve", nil), "closeReason", "api stays held", "open was to wait for schema, which was rejected")
-	w.Get(beadPath("api")).Has("hold.reason", "it needs schema, which was rejected")
+	w.mentions(w.Post(beadPath(id)+"/approve", nil), "closeReason", "open was to wait for schema, which was rejected")
+	w.Get(beadPath("api")).Has("ready", false, "blockedBy", []string{"schema"})
 	w.Get(beadPath("open")).Has("dependencies.#", 0)
 }
 
@@ -322,9 +322,19 @@ func TestNothingGoesOnWithoutABeadThatWasRejected(t *testing.T) {
 
 	w.Post(beadPath(first)+"/reject", `{"reason": "No"}`).OK()
 	w.Post(beadPath("api")+"/reject", `{"reason": "No"}`).OK()
-	w.mentions(w.Post(beadPath(second)+"/approve", nil), "closeReason", "let go: docs", "tests stays held")
+	w.mentions(w.Post(beadPath(second)+"/approve", nil), "closeReason", "let go: docs, tests", "tests depends on api, which is rejected")
 	w.Get(project+"/ready").Has("items.#.id", []string{"docs"})
-	w.Get("/inbox").Has("items.#.detail", []string{"it needs ui, which was rejected", "it needs api, which was rejected"})
+	w.mentions(w.Get("/inbox").Has("total", 2), "items.#.detail", "mine depends on ui, which is rejected", "tests depends on api, which is rejected")
+
+	w.Post(project+"/beads", `{"id": "later", "title": "Later", "dependsOn": ["api"]}`).OK()
+	w.Delete(beadPath("mine") + "/dependencies/ui").OK()
+	clone := &world{Cluster: controllertest.Start(t, controllertest.Options{}), t: t}
+	clone.configure(`"enabled": false`)
+	clone.Post(project+"/import", w.Get(project+"/export").OK().Body).OK()
+	for _, each := range []*world{w, clone} {
+		each.Get(project+"/ready").Has("items.#.id", []string{"docs", "mine"})
+		each.mentions(each.Get("/inbox").Has("total", 2), "items.#.detail", "later depends on api", "tests depends on api")
+	}
 }
 
 func TestAnotherControllerKnowsFromTheBdFileWhatATextHasBeenPlannedInto(t *testing.T) {
