@@ -2,6 +2,59 @@
 
 -- (store)
 
+-- A part's content is a blob: an object in a bucket, or else rows of blob_chunks. Each sending of a part writes a
+-- blob with a new name, so no late write or deletion can touch the content of a part that is stored.
+CREATE TABLE parts (
+    digest  text COLLATE "C" PRIMARY KEY,
+    size    int NOT NULL,
+    bucket  text NOT NULL, -- It is empty for content in this database.
+    blob    text COLLATE "C" NOT NULL,
+    lost    boolean NOT NULL DEFAULT false, -- The bucket was found to lack the blob, so a sender is asked for the part again.
+    used_at timestamptz NOT NULL DEFAULT now() -- A sender was last told then that the part is stored.
+);
+
+CREATE TABLE blob_chunks (
+    blob text COLLATE "C" NOT NULL,
+    n    int NOT NULL,
+    data bytea NOT NULL,
+    PRIMARY KEY (blob, n)
+);
+-- Large results are mostly compressed already, and trying again would take most of a transfer's time.
+ALTER TABLE blob_chunks ALTER data SET STORAGE EXTERNAL;
+
+-- The blobs that belong to no part: those being written, and those to be deleted. So a crash leaves none unknown.
+CREATE TABLE loose_blobs (
+    blob       text COLLATE "C" PRIMARY KEY,
+    bucket     text NOT NULL,
+    discarded  boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE file_sets (
+    id      text COLLATE "C" PRIMARY KEY,
+    seq     bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    count   int NOT NULL,
+    bytes   bigint NOT NULL,
+    used_at timestamptz NOT NULL DEFAULT now() -- It was last sent then.
+);
+
+CREATE TABLE set_files (
+    set_seq    bigint NOT NULL,
+    path       text COLLATE "C" NOT NULL,
+    size       bigint NOT NULL,
+    sha256     text NOT NULL,
+    executable boolean NOT NULL,
+    parts      text[] NOT NULL,
+    PRIMARY KEY (set_seq, path)
+);
+
+CREATE TABLE set_parts (
+    set_seq bigint NOT NULL,
+    digest  text COLLATE "C" NOT NULL,
+    PRIMARY KEY (set_seq, digest)
+);
+CREATE INDEX set_parts_by_digest ON set_parts (digest);
+
 -- (end of store)
 
 -- (files)
@@ -106,5 +159,7 @@ FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.proje
 -- (end of files)
 
 -- (store)
+
+DROP TABLE set_parts, set_files, file_sets, loose_blobs, blob_chunks, parts;
 
 -- (end of store)
