@@ -14,7 +14,7 @@ info:
 
     An admin token may call every operation. `x-roles` lists who else may: `member`, `reader`, `agent`,
     `worker` (the token of a bead's peer), `run-peer` and `sign-in-link` (a link's code). A body may be 1 MiB, unless `x-max-body-mib` says otherwise.
-    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503.
+    With `x-max-at-once`, a replica answers only so many calls at a time; others wait, then get 503. Calls with `x-transfer` share such a limit.
     A change is recorded under the name in the `Heddle-Actor` header (percent-encoded), else the token's name.
 servers:
   - url: /api/v1
@@ -28,6 +28,7 @@ tags:
   - {name: landing, description: "Changes, and the branch that they land on"}
   - {name: agents, description: "The fleet, and the protocol that agentd speaks"}
   - {name: peers, description: Containers and host processes}
+  - {name: storage, description: "The content of files, which agents and the CLI send and fetch"}
   - {name: runs, description: Scenarios that start groups of peers}
   - {name: events, description: "What changed, and who changed it"}
   - {name: webhooks, description: URLs that events are posted to}
@@ -2218,6 +2219,118 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /parts/missing:
+    post:
+      operationId: findMissingParts
+      tags: [storage]
+      summary: Which of these parts must be sent
+      description: The others are stored, and stay so for long enough to make a set of them.
+      x-roles: [agent]
+      x-transfer: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PartList"}}}}
+      responses:
+        "200": {description: The parts that are not stored, content: {application/json: {schema: {$ref: "#/components/schemas/PartList"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /parts/{digest}:
+    parameters:
+      - {name: digest, in: path, required: true, description: The SHA-256 of the part's content., schema: {type: string}}
+    put:
+      operationId: putPart
+      tags: [storage]
+      summary: Store a part of a file
+      description: A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+      x-roles: [agent]
+      x-transfer: true
+      x-max-body-mib: 4
+      x-streamed-body: true
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+      responses:
+        "204": {description: It is stored}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+    get:
+      operationId: getPart
+      tags: [storage]
+      summary: The content of a part
+      x-roles: [agent]
+      x-transfer: true
+      responses:
+        "200": {description: The content, content: {application/octet-stream: {schema: {type: string, format: binary}, example: "hello\n"}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such part
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                part_not_found: {$ref: "#/components/examples/part_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /file-sets:
+    post:
+      operationId: createFileSet
+      tags: [storage]
+      summary: Store a list of files whose parts are stored
+      description: The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+      x-roles: [agent]
+      x-transfer: true
+      x-max-body-mib: 12
+      x-streamed-body: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewFileSet"}}}}
+      responses:
+        "200": {description: The set, content: {application/json: {schema: {$ref: "#/components/schemas/FileSetSummary"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "409":
+          description: The present state does not allow it
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                parts_missing: {$ref: "#/components/examples/parts_missing"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /file-sets/{set}:
+    parameters:
+      - {name: set, in: path, required: true, description: The set's id., schema: {type: string}}
+    get:
+      operationId: getFileSet
+      tags: [storage]
+      summary: List a set's files with their parts, by path
+      x-roles: [agent]
+      x-max-at-once: 8
+      parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StoredFilePage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404":
+          description: There is no such set
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              examples:
+                file_set_not_found: {$ref: "#/components/examples/file_set_not_found"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /runs:
     get:
       operationId: listRuns
@@ -2832,6 +2945,7 @@ components:
             timeout: {$ref: "#/components/examples/timeout"}
             too_many_uploads: {$ref: "#/components/examples/too_many_uploads"}
             too_many_streams: {$ref: "#/components/examples/too_many_streams"}
+            bucket_unavailable: {$ref: "#/components/examples/bucket_unavailable"}
     ProblemReply:
       description: Any other error
       content:
@@ -2885,6 +2999,18 @@ components:
     files_unsupported:
       summary: The bead has input files, and its peer's agentd is too old to fetch them
       value: {title: Conflict, status: 409, code: files_unsupported, detail: "it needs the files of shop-1, and the agentd of lab-3 is too old to fetch them"}
+    part_not_found:
+      summary: The part was never sent, or was deleted because no set has it
+      value: {title: Not Found, status: 404, code: part_not_found, detail: 'there is no part "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"'}
+    file_set_not_found:
+      summary: The set was never stored, or was deleted because nothing uses it
+      value: {title: Not Found, status: 404, code: file_set_not_found, detail: 'there is no file set "3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"'}
+    parts_missing:
+      summary: The set names parts that are not stored
+      value: {title: Conflict, status: 409, code: parts_missing, detail: "2 of the set's parts are not stored: send them first"}
+    bucket_unavailable:
+      summary: The bucket that holds files fails, or this replica is not set up for it
+      value: {title: Service Unavailable, status: 503, code: bucket_unavailable, detail: 'the bucket "results" cannot be used: Access Denied.'}
     run_not_found:
       summary: The run never existed, or was pruned
       value: {title: Not Found, status: 404, code: run_not_found, detail: 'there is no run "7"'}
@@ -4412,6 +4538,43 @@ components:
       description: It is of `at`, or else of the tip with `resume` applied and not committed.
       example: {remote: {url: "git@git.example.com:shop.git", branch: heddle, followsHead: true}, saveRef: refs/heddle/work/41-q2w7xk4mab}
 
+    PartList:
+      type: object
+      required: [parts]
+      additionalProperties: false
+      properties:
+        parts: {type: array, maxItems: 1000, items: {type: string, pattern: "^[0-9a-f]{64}$"}, description: The SHA-256 of each.}
+      example: {parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+    StoredFile:
+      type: object
+      required: [path, size, sha256]
+      additionalProperties: false
+      properties:
+        path: {type: string, description: "Relative, with `/` between names. It has no `.`, `..`, backslash or control character."}
+        size: {type: integer, format: int64, minimum: 0}
+        sha256: {type: string, description: Of the whole file.}
+        executable: {type: boolean}
+        parts: {type: array, items: {type: string}, description: The SHA-256 of each 4 MiB. An empty file has none.}
+    NewFileSet:
+      type: object
+      required: [files]
+      additionalProperties: false
+      properties:
+        files: {type: array, items: {$ref: "#/components/schemas/StoredFile"}}
+      example:
+        files:
+          - {path: hello.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03, parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+    StoredFilePage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/StoredFile"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example:
+        items:
+          - {path: hello.txt, size: 6, sha256: 5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03, parts: [5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03]}
+        next: null
+
     CheckoutReport:
       type: object
       x-go-type-skip-optional-pointer: false
@@ -4889,13 +5052,14 @@ components:
 
     FileSetSummary:
       type: object
-      description: The files that a peer left in its output folder. It is absent if there are none.
+      description: A set of files, such as those that a peer left in its output folder. It is absent if there are none.
       x-go-type-skip-optional-pointer: false
       required: [id, count, bytes]
       properties:
         id: {type: string, description: The file set. The same files have the same id.}
         count: {type: integer}
         bytes: {type: integer, format: int64}
+      example: {id: 3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c, count: 1, bytes: 6}
 
     InputFiles:
       type: object

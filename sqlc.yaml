@@ -66,6 +66,11 @@ sql:
           - {column: plans.documents, go_type: {import: github.com/heddle-run/heddle/internal/rules/task, type: Document, slice: true}}
           - {column: plans.proposal, go_type: {import: github.com/heddle-run/heddle/internal/rules/planning, type: Proposal, pointer: true}}
           - {column: planned_beads.entry, go_type: github.com/heddle-run/heddle/internal/rules/bead.Draft}
+          - {column: file_sets.id, go_type: github.com/heddle-run/heddle/internal/rules/files.SetID}
+          - {column: parts.digest, go_type: github.com/heddle-run/heddle/internal/rules/files.Digest}
+          - {column: set_parts.digest, go_type: github.com/heddle-run/heddle/internal/rules/files.Digest}
+          - {column: set_files.sha256, go_type: github.com/heddle-run/heddle/internal/rules/files.Digest}
+          - {column: set_files.parts, go_type: {import: github.com/heddle-run/heddle/internal/rules/files, type: Digest, slice: true}}
           - {column: runs.scenario, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Scenario}
           - {column: runs.progress, go_type: github.com/heddle-run/heddle/internal/rules/scenario.Progress}
           - {column: runs.state, go_type: github.com/heddle-run/heddle/internal/rules/scenario.State}

@@ -22,6 +22,7 @@ const (
 	narrowed       = everyone + "p-worker q-worker " // the reply holds only what is theirs
 	fleetReaders   = "member reader "
 	agents         = "agent host-agent "
+	anyAgent       = agents + "other-agent "
 )
 
 const scenarioOfOnePeer = `{"phases": [{"action": "join", "peer": {"command": ["serve"], "env": {"KEY": "run-env-value"}}}, {"action": "wait", "duration": "1h"}]}`
@@ -131,6 +132,12 @@ var policy = map[string]struct{ who, body string }{
 	"listRunFiles":   {who: fleetReaders + "run-peer"},
 	"getRunArchive":  {who: fleetReaders + "run-peer"},
 
+	"findMissingParts": {anyAgent, `{"parts": []}`},
+	"putPart":          {anyAgent, "hello\n"},
+	"getPart":          {who: anyAgent},
+	"createFileSet":    {anyAgent, `{"files": []}`},
+	"getFileSet":       {who: anyAgent},
+
 	"listRuns":         {who: fleetReaders},
 	"validateScenario": {fleetReaders, scenarioOfOnePeer},
 	"startRun":         {adminOnly, scenarioOfOnePeer},
@@ -212,7 +219,8 @@ func routes() (all []route) {
 func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	fill := strings.NewReplacer("{project}", "p", "{id}", "p-1", "{other}", "p-2", "{key}", "k", "{agent}", "host",
-		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{webhook}", "none", "{change}", "1", "{task}", "1", "/resolve", "/resolve?id=p-1")
+		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{webhook}", "none", "{change}", "1", "{task}", "1",
+		"{digest}", "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03", "{set}", "none", "/resolve", "/resolve?id=p-1")
 	peerToken := w.callers["p-worker"].Token
 	strangers := map[string]string{
 		"no token": "", "an unknown token": "ht_" + strings.Repeat("a", 43), "part of the admin's": controllertest.AdminToken[:16],

@@ -43,7 +43,8 @@ func (u *upload) release() { u.budget.Release(u.held) }
 // limitBody limits the request's body to its route's maximum and the replica's upload budget.
 func (s *Server) limitBody(w http.ResponseWriter, r *http.Request, op *operation) (release func(), err error) {
 	limit := op.maxBody
-	if !op.report {
+	metered := !op.report && !op.transfer // These skip the budget, so that imports cannot block agents.
+	if metered {
 		limit = min(limit, s.UploadBytes)
 	}
 	if r.ContentLength > limit {
@@ -53,7 +54,7 @@ func (s *Server) limitBody(w http.ResponseWriter, r *http.Request, op *operation
 		r.Body = http.NoBody
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, limit)
-	if op.report { // Reports skip the budget, so that imports cannot block agents.
+	if !metered {
 		return func() {}, nil
 	}
 	body := &upload{ReadCloser: r.Body, budget: s.uploads}

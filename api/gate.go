@@ -32,6 +32,8 @@ type requestInfo struct {
 	accept string
 	// origin is the address by which the caller knows the controller.
 	origin string
+	// contentLength is -1 if the request does not give it.
+	contentLength int64
 }
 
 type requestInfoKey struct{}
@@ -55,7 +57,7 @@ func (s *Server) gate(next http.Handler) http.Handler {
 func (s *Server) checkAndServe(w http.ResponseWriter, r *http.Request, next http.Handler) (err error) {
 	defer recoverInto(&err)
 	op := s.operations[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-	c := &requestInfo{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept"), origin: originOf(r)}
+	c := &requestInfo{secret: redact.BareToken(bearer(r)), accept: r.Header.Get("Accept"), origin: originOf(r), contentLength: r.ContentLength}
 	caller, err := s.Auth.Authenticate(r.Context(), c.secret)
 	if err != nil {
 		return err
@@ -68,6 +70,11 @@ func (s *Server) checkAndServe(w http.ResponseWriter, r *http.Request, next http
 		return err
 	}
 	defer releaseSlot()
+	endTransfer, err := s.transfers.acquire(r, op, &caller)
+	if err != nil {
+		return err
+	}
+	defer endTransfer()
 	release, err := s.limitBody(w, r, op)
 	if err != nil {
 		return err

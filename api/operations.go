@@ -25,6 +25,8 @@ type operation struct {
 	ignored       []string // These fields of the body are ignored, and not refused as unknown.
 	report        bool     // The body is an agent's report, whose invalid text is cleaned and not refused.
 	maxConcurrent int64    // It limits the requests in progress on one replica; 0 means no limit.
+	transfer      bool     // It streams files or their lists, within the limits on transfers.
+	storage       bool     // It is one of the short requests that hosts move files with.
 }
 
 // Prepare does ahead of time the slow part of Server.Handler, which reports any failure.
@@ -56,6 +58,7 @@ var loadOperations = sync.OnceValues(func() (map[string]*operation, error) {
 			op := &operation{
 				fleetWide: slices.Contains(o.Tags, "runs"), parameters: slices.Concat(item.Parameters, o.Parameters),
 				idempotent: o.Parameters.GetByInAndName(openapi3.ParameterInHeader, keyHeader) != nil, maxBody: 1 << 20,
+				transfer: o.Extensions["x-transfer"] != nil, storage: slices.Contains(o.Tags, "storage"),
 			}
 			roles, _ := o.Extensions["x-roles"].([]any)
 			for _, role := range roles {

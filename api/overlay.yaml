@@ -43,6 +43,10 @@ actions:
     update: {x-go-type: peer.FileSummary, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.InputFiles
     update: {x-go-type: peer.Input, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+  - target: $.components.schemas.StoredFile
+    update: {x-go-type: files.File, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/files}}
+  - target: $.components.schemas.NewFileSet
+    update: {x-go-type: files.Manifest, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/files}}
   - target: $.components.schemas.Budget
     update: {x-go-type: usage.Budget, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/usage}}
   - target: $.components.schemas.Price

@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -878,7 +879,9 @@ type BeadPatch struct {
 type BeadResult struct {
 	Description string `json:"description,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 	ID    string          `json:"id"`
 
@@ -1526,7 +1529,9 @@ type FileFolder struct {
 	// DeletedAt When retention deleted its files.
 	DeletedAt time.Time `json:"deletedAt,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// Name Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files.
@@ -1552,7 +1557,9 @@ type FileFolderPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// FileSetSummary The files that a peer left in its output folder. It is absent if there are none.
+// FileSetSummary A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+//
+// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 type FileSetSummary = peer.FileSummary
 
 // FilesReport What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
@@ -1943,6 +1950,9 @@ type NewDependency struct {
 	Type string `json:"type,omitempty,omitzero"`
 }
 
+// NewFileSet Example: {"files":[{"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"],"path":"hello.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}]}
+type NewFileSet = files.Manifest
+
 // NewToken With no `expiresIn`, it never expires.
 //
 // Example: {"expiresIn":"720h","name":"ci","project":"shop","role":"member"}
@@ -1996,6 +2006,12 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
+// PartList Example: {"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"]}
+type PartList struct {
+	// Parts The SHA-256 of each.
+	Parts []string `json:"parts"`
+}
+
 // Pause defines model for Pause.
 type Pause struct {
 	// Fault Failures in a row caused it, not a person. Retrying all failed beads ends it.
@@ -2032,7 +2048,9 @@ type Peer struct {
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// FilesNotKept Its agentd is an older one, which gave it no output folder.
@@ -2823,6 +2841,17 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
+// StoredFile defines model for StoredFile.
+type StoredFile = files.File
+
+// StoredFilePage Example: {"items":[{"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"],"path":"hello.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}],"next":null}
+type StoredFilePage struct {
+	Items []StoredFile `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
 // Task Example: {"gateCommand":["go","test","./..."],"kind":"work","maxCostUsd":4.25,"text":"# shop-2: Write the server\n","worker":"default"}
 type Task struct {
 	// GateCommand The gate's command, which a confined coder may run.
@@ -3126,6 +3155,15 @@ type ListEventsParams struct {
 
 	// LastEventID Takes the place of `after` when a stream resumes.
 	LastEventID string `json:"Last-Event-ID,omitempty,omitzero"`
+}
+
+// GetFileSetParams defines parameters for GetFileSet.
+type GetFileSetParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
 }
 
 // ListInboxParams defines parameters for ListInbox.
@@ -3716,8 +3754,14 @@ type SyncAgentJSONRequestBody = Report
 // SaveWorkJSONRequestBody defines body for SaveWork for application/json ContentType.
 type SaveWorkJSONRequestBody = SavedWork
 
+// CreateFileSetJSONRequestBody defines body for CreateFileSet for application/json ContentType.
+type CreateFileSetJSONRequestBody = NewFileSet
+
 // DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
 type DismissInboxJSONRequestBody = DismissRequest
+
+// FindMissingPartsJSONRequestBody defines body for FindMissingParts for application/json ContentType.
+type FindMissingPartsJSONRequestBody = PartList
 
 // PutProjectJSONRequestBody defines body for PutProject for application/json ContentType.
 type PutProjectJSONRequestBody = Settings
@@ -3909,6 +3953,12 @@ type ServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
+	// CreateFileSet Store a list of files whose parts are stored
+	// (POST /file-sets)
+	CreateFileSet(w http.ResponseWriter, r *http.Request)
+	// GetFileSet List a set's files with their parts, by path
+	// (GET /file-sets/{set})
+	GetFileSet(w http.ResponseWriter, r *http.Request, set string, params GetFileSetParams)
 	// ListInbox List all that needs a person, oldest first
 	// (GET /inbox)
 	ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams)
@@ -3918,6 +3968,15 @@ type ServerInterface interface {
 	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 	// (GET /overview)
 	GetOverview(w http.ResponseWriter, r *http.Request)
+	// FindMissingParts Which of these parts must be sent
+	// (POST /parts/missing)
+	FindMissingParts(w http.ResponseWriter, r *http.Request)
+	// GetPart The content of a part
+	// (GET /parts/{digest})
+	GetPart(w http.ResponseWriter, r *http.Request, digest string)
+	// PutPart Store a part of a file
+	// (PUT /parts/{digest})
+	PutPart(w http.ResponseWriter, r *http.Request, digest string)
 	// ListPeers List peers, oldest first, removed ones too
 	// (GET /peers)
 	ListPeers(w http.ResponseWriter, r *http.Request, params ListPeersParams)
@@ -4298,6 +4357,18 @@ func (_ Unimplemented) ListEvents(w http.ResponseWriter, r *http.Request, params
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CreateFileSet Store a list of files whose parts are stored
+// (POST /file-sets)
+func (_ Unimplemented) CreateFileSet(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetFileSet List a set's files with their parts, by path
+// (GET /file-sets/{set})
+func (_ Unimplemented) GetFileSet(w http.ResponseWriter, r *http.Request, set string, params GetFileSetParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListInbox List all that needs a person, oldest first
 // (GET /inbox)
 func (_ Unimplemented) ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams) {
@@ -4313,6 +4384,24 @@ func (_ Unimplemented) DismissInbox(w http.ResponseWriter, r *http.Request) {
 // GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 // (GET /overview)
 func (_ Unimplemented) GetOverview(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// FindMissingParts Which of these parts must be sent
+// (POST /parts/missing)
+func (_ Unimplemented) FindMissingParts(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPart The content of a part
+// (GET /parts/{digest})
+func (_ Unimplemented) GetPart(w http.ResponseWriter, r *http.Request, digest string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PutPart Store a part of a file
+// (PUT /parts/{digest})
+func (_ Unimplemented) PutPart(w http.ResponseWriter, r *http.Request, digest string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5379,6 +5468,75 @@ func (siw *ServerInterfaceWrapper) ListEvents(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// CreateFileSet operation middleware
+func (siw *ServerInterfaceWrapper) CreateFileSet(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateFileSet(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetFileSet operation middleware
+func (siw *ServerInterfaceWrapper) GetFileSet(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "set" -------------
+	var set string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "set", chi.URLParam(r, "set"), &set, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "set", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetFileSetParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetFileSet(w, r, set, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListInbox operation middleware
 func (siw *ServerInterfaceWrapper) ListInbox(w http.ResponseWriter, r *http.Request) {
 
@@ -5483,6 +5641,72 @@ func (siw *ServerInterfaceWrapper) GetOverview(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetOverview(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// FindMissingParts operation middleware
+func (siw *ServerInterfaceWrapper) FindMissingParts(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FindMissingParts(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPart operation middleware
+func (siw *ServerInterfaceWrapper) GetPart(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "digest" -------------
+	var digest string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "digest", chi.URLParam(r, "digest"), &digest, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "digest", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPart(w, r, digest)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PutPart operation middleware
+func (siw *ServerInterfaceWrapper) PutPart(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "digest" -------------
+	var digest string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "digest", chi.URLParam(r, "digest"), &digest, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "digest", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PutPart(w, r, digest)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10323,6 +10547,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/events", wrapper.ListEvents)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/file-sets", wrapper.CreateFileSet)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/file-sets/{set}", wrapper.GetFileSet)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/inbox", wrapper.ListInbox)
 	})
 	r.Group(func(r chi.Router) {
@@ -10330,6 +10560,15 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/overview", wrapper.GetOverview)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/parts/missing", wrapper.FindMissingParts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/parts/{digest}", wrapper.GetPart)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/parts/{digest}", wrapper.PutPart)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/peers", wrapper.ListPeers)
@@ -11223,6 +11462,85 @@ func (response ListEventsdefaultApplicationProblemPlusJSONResponse) VisitListEve
 	return err
 }
 
+type CreateFileSetRequestObject struct {
+	Body *CreateFileSetJSONRequestBody
+}
+
+type CreateFileSetResponseObject interface {
+	VisitCreateFileSetResponse(w http.ResponseWriter) error
+}
+
+type CreateFileSet200JSONResponse FileSetSummary
+
+func (response CreateFileSet200JSONResponse) VisitCreateFileSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateFileSetdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateFileSetdefaultApplicationProblemPlusJSONResponse) VisitCreateFileSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetFileSetRequestObject struct {
+	Set    string `json:"set"`
+	Params GetFileSetParams
+}
+
+type GetFileSetResponseObject interface {
+	VisitGetFileSetResponse(w http.ResponseWriter) error
+}
+
+type GetFileSet200JSONResponse StoredFilePage
+
+func (response GetFileSet200JSONResponse) VisitGetFileSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetFileSetdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetFileSetdefaultApplicationProblemPlusJSONResponse) VisitGetFileSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListInboxRequestObject struct {
 	Params ListInboxParams
 }
@@ -11328,6 +11646,124 @@ type GetOverviewdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetOverviewdefaultApplicationProblemPlusJSONResponse) VisitGetOverviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FindMissingPartsRequestObject struct {
+	Body *FindMissingPartsJSONRequestBody
+}
+
+type FindMissingPartsResponseObject interface {
+	VisitFindMissingPartsResponse(w http.ResponseWriter) error
+}
+
+type FindMissingParts200JSONResponse PartList
+
+func (response FindMissingParts200JSONResponse) VisitFindMissingPartsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FindMissingPartsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response FindMissingPartsdefaultApplicationProblemPlusJSONResponse) VisitFindMissingPartsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPartRequestObject struct {
+	Digest string `json:"digest"`
+}
+
+type GetPartResponseObject interface {
+	VisitGetPartResponse(w http.ResponseWriter) error
+}
+
+type GetPart200ApplicationOctetStreamResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetPart200ApplicationOctetStreamResponse) VisitGetPartResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetPartdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetPartdefaultApplicationProblemPlusJSONResponse) VisitGetPartResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PutPartRequestObject struct {
+	Digest string `json:"digest"`
+	Body   io.Reader
+}
+
+type PutPartResponseObject interface {
+	VisitPutPartResponse(w http.ResponseWriter) error
+}
+
+type PutPart204Response struct {
+}
+
+func (response PutPart204Response) VisitPutPartResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type PutPartdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PutPartdefaultApplicationProblemPlusJSONResponse) VisitPutPartResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -15367,6 +15803,12 @@ type StrictServerInterface interface {
 	// ListEvents Page through events, or stream them
 	// (GET /events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
+	// CreateFileSet Store a list of files whose parts are stored
+	// (POST /file-sets)
+	CreateFileSet(ctx context.Context, request CreateFileSetRequestObject) (CreateFileSetResponseObject, error)
+	// GetFileSet List a set's files with their parts, by path
+	// (GET /file-sets/{set})
+	GetFileSet(ctx context.Context, request GetFileSetRequestObject) (GetFileSetResponseObject, error)
 	// ListInbox List all that needs a person, oldest first
 	// (GET /inbox)
 	ListInbox(ctx context.Context, request ListInboxRequestObject) (ListInboxResponseObject, error)
@@ -15376,6 +15818,15 @@ type StrictServerInterface interface {
 	// GetOverview Every project's work by stage, what needs a person, and the last hour's throughput
 	// (GET /overview)
 	GetOverview(ctx context.Context, request GetOverviewRequestObject) (GetOverviewResponseObject, error)
+	// FindMissingParts Which of these parts must be sent
+	// (POST /parts/missing)
+	FindMissingParts(ctx context.Context, request FindMissingPartsRequestObject) (FindMissingPartsResponseObject, error)
+	// GetPart The content of a part
+	// (GET /parts/{digest})
+	GetPart(ctx context.Context, request GetPartRequestObject) (GetPartResponseObject, error)
+	// PutPart Store a part of a file
+	// (PUT /parts/{digest})
+	PutPart(ctx context.Context, request PutPartRequestObject) (PutPartResponseObject, error)
 	// ListPeers List peers, oldest first, removed ones too
 	// (GET /peers)
 	ListPeers(ctx context.Context, request ListPeersRequestObject) (ListPeersResponseObject, error)
@@ -16123,6 +16574,64 @@ func (sh *strictHandler) ListEvents(w http.ResponseWriter, r *http.Request, para
 	}
 }
 
+// CreateFileSet operation middleware
+func (sh *strictHandler) CreateFileSet(w http.ResponseWriter, r *http.Request) {
+	var request CreateFileSetRequestObject
+
+	var body CreateFileSetJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateFileSet(ctx, request.(CreateFileSetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateFileSet")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateFileSetResponseObject); ok {
+		if err := validResponse.VisitCreateFileSetResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetFileSet operation middleware
+func (sh *strictHandler) GetFileSet(w http.ResponseWriter, r *http.Request, set string, params GetFileSetParams) {
+	var request GetFileSetRequestObject
+
+	request.Set = set
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetFileSet(ctx, request.(GetFileSetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetFileSet")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetFileSetResponseObject); ok {
+		if err := validResponse.VisitGetFileSetResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListInbox operation middleware
 func (sh *strictHandler) ListInbox(w http.ResponseWriter, r *http.Request, params ListInboxParams) {
 	var request ListInboxRequestObject
@@ -16200,6 +16709,91 @@ func (sh *strictHandler) GetOverview(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetOverviewResponseObject); ok {
 		if err := validResponse.VisitGetOverviewResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// FindMissingParts operation middleware
+func (sh *strictHandler) FindMissingParts(w http.ResponseWriter, r *http.Request) {
+	var request FindMissingPartsRequestObject
+
+	var body FindMissingPartsJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.FindMissingParts(ctx, request.(FindMissingPartsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FindMissingParts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(FindMissingPartsResponseObject); ok {
+		if err := validResponse.VisitFindMissingPartsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPart operation middleware
+func (sh *strictHandler) GetPart(w http.ResponseWriter, r *http.Request, digest string) {
+	var request GetPartRequestObject
+
+	request.Digest = digest
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetPart(ctx, request.(GetPartRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPart")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetPartResponseObject); ok {
+		if err := validResponse.VisitGetPartResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// PutPart operation middleware
+func (sh *strictHandler) PutPart(w http.ResponseWriter, r *http.Request, digest string) {
+	var request PutPartRequestObject
+
+	request.Digest = digest
+
+	request.Body = r.Body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.PutPart(ctx, request.(PutPartRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PutPart")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(PutPartResponseObject); ok {
+		if err := validResponse.VisitPutPartResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
@@ -43,6 +44,7 @@ type Server struct {
 	Plans     *plans.Plans
 	Runs      *runs.Runs
 	Scheduler *scheduler.Scheduler
+	Store     *filestore.Store
 	Tasks     *tasks.Tasks
 	Watcher   *watcher.Watcher
 	Webhooks  *webhooks.Webhooks
@@ -55,6 +57,7 @@ type Server struct {
 	operations map[string]*operation
 	streams    streamLimiter
 	logChecks  *batch.Group[fleet.LogFollower, bool] // It asks for all followers of logs at once whether there is more.
+	transfers  transferLimiter
 	uploads    *semaphore.Weighted
 	slots      map[*operation]*semaphore.Weighted
 }
@@ -67,6 +70,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		return nil, err
 	}
 	s.streams.byCaller, s.uploads, s.slots = map[string]int{}, semaphore.NewWeighted(s.UploadBytes), map[*operation]*semaphore.Weighted{}
+	s.transfers = newTransferLimiter()
 	s.logChecks = batch.New(maxStreams, s.Fleet.LogsChanged)
 	for _, op := range s.operations {
 		if op.maxConcurrent > 0 {

@@ -1082,7 +1082,9 @@ type BeadPatch struct {
 type BeadResult struct {
 	Description string `json:"description,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 	ID    string          `json:"id"`
 
@@ -1849,7 +1851,9 @@ type FileFolder struct {
 	// DeletedAt When retention deleted its files.
 	DeletedAt time.Time `json:"deletedAt,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// Name Its folder in an archive or a download: a child's id, or `GROUP-INDEX` in a run. It is empty for a peer's or a bead's own files.
@@ -1875,7 +1879,9 @@ type FileFolderPage struct {
 	Next nullable.Nullable[Cursor] `json:"next"`
 }
 
-// FileSetSummary The files that a peer left in its output folder. It is absent if there are none.
+// FileSetSummary A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+//
+// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 type FileSetSummary struct {
 	Bytes int64 `json:"bytes"`
 	Count int   `json:"count"`
@@ -2442,6 +2448,11 @@ type NewDependency struct {
 	Type string `json:"type,omitempty,omitzero"`
 }
 
+// NewFileSet Example: {"files":[{"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"],"path":"hello.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}]}
+type NewFileSet struct {
+	Files []StoredFile `json:"files"`
+}
+
 // NewToken With no `expiresIn`, it never expires.
 //
 // Example: {"expiresIn":"720h","name":"ci","project":"shop","role":"member"}
@@ -2505,6 +2516,12 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
+// PartList Example: {"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"]}
+type PartList struct {
+	// Parts The SHA-256 of each.
+	Parts []string `json:"parts"`
+}
+
 // Pause defines model for Pause.
 type Pause struct {
 	// Fault Failures in a row caused it, not a person. Retrying all failed beads ends it.
@@ -2541,7 +2558,9 @@ type Peer struct {
 	ExitCode *int      `json:"exitCode,omitempty"`
 	ExitedAt time.Time `json:"exitedAt,omitempty,omitzero"`
 
-	// Files The files that a peer left in its output folder. It is absent if there are none.
+	// Files A set of files, such as those that a peer left in its output folder. It is absent if there are none.
+	//
+	// Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
 	Files *FileSetSummary `json:"files,omitempty"`
 
 	// FilesNotKept Its agentd is an older one, which gave it no output folder.
@@ -3487,6 +3506,29 @@ type Stats struct {
 	Total int `json:"total"`
 }
 
+// StoredFile defines model for StoredFile.
+type StoredFile struct {
+	Executable bool `json:"executable,omitempty,omitzero"`
+
+	// Parts The SHA-256 of each 4 MiB. An empty file has none.
+	Parts []string `json:"parts,omitempty,omitzero"`
+
+	// Path Relative, with `/` between names. It has no `.`, `..`, backslash or control character.
+	Path string `json:"path"`
+
+	// Sha256 Of the whole file.
+	Sha256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// StoredFilePage Example: {"items":[{"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"],"path":"hello.txt","sha256":"5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03","size":6}],"next":null}
+type StoredFilePage struct {
+	Items []StoredFile `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
 // Task Example: {"gateCommand":["go","test","./..."],"kind":"work","maxCostUsd":4.25,"text":"# shop-2: Write the server\n","worker":"default"}
 type Task struct {
 	// GateCommand The gate's command, which a confined coder may run.
@@ -3908,6 +3950,15 @@ type ListEventsParams struct {
 
 	// LastEventID Takes the place of `after` when a stream resumes.
 	LastEventID *string `json:"Last-Event-ID,omitempty"`
+}
+
+// GetFileSetParams defines parameters for GetFileSet.
+type GetFileSetParams struct {
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
 }
 
 // ListInboxParams defines parameters for ListInbox.
@@ -4498,8 +4549,14 @@ type SyncAgentJSONRequestBody = Report
 // SaveWorkJSONRequestBody defines body for SaveWork for application/json ContentType.
 type SaveWorkJSONRequestBody = SavedWork
 
+// CreateFileSetJSONRequestBody defines body for CreateFileSet for application/json ContentType.
+type CreateFileSetJSONRequestBody = NewFileSet
+
 // DismissInboxJSONRequestBody defines body for DismissInbox for application/json ContentType.
 type DismissInboxJSONRequestBody = DismissRequest
+
+// FindMissingPartsJSONRequestBody defines body for FindMissingParts for application/json ContentType.
+type FindMissingPartsJSONRequestBody = PartList
 
 // PutProjectJSONRequestBody defines body for PutProject for application/json ContentType.
 type PutProjectJSONRequestBody = Settings
@@ -4910,6 +4967,29 @@ type ClientInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CreateFileSetWithBody Store a list of files whose parts are stored
+	//
+	// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+	CreateFileSetWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateFileSet Store a list of files whose parts are stored
+	//
+	// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+	CreateFileSet(ctx context.Context, body CreateFileSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetFileSet List a set's files with their parts, by path
+	//
+	// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
+	GetFileSet(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListInbox List all that needs a person, oldest first
 	//
 	// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
@@ -4942,6 +5022,38 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /overview (the `GetOverview` operationId).
 	GetOverview(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FindMissingPartsWithBody Which of these parts must be sent
+	//
+	// The others are stored, and stay so for long enough to make a set of them.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+	FindMissingPartsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FindMissingParts Which of these parts must be sent
+	//
+	// The others are stored, and stay so for long enough to make a set of them.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+	FindMissingParts(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPart The content of a part
+	//
+	// Corresponds with GET /parts/{digest} (the `GetPart` operationId).
+	GetPart(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutPartWithBody Store a part of a file
+	//
+	// A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /parts/{digest} (the `PutPart` operationId).
+	PutPartWithBody(ctx context.Context, digest string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListPeers List peers, oldest first, removed ones too
 	//
@@ -6378,6 +6490,59 @@ func (c *RawClient) ListEvents(ctx context.Context, params *ListEventsParams, re
 	return c.Client.Do(req)
 }
 
+// CreateFileSetWithBody Store a list of files whose parts are stored
+//
+// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+func (c *RawClient) CreateFileSetWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateFileSetRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateFileSet Store a list of files whose parts are stored
+//
+// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+func (c *RawClient) CreateFileSet(ctx context.Context, body CreateFileSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateFileSetRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetFileSet List a set's files with their parts, by path
+//
+// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
+func (c *RawClient) GetFileSet(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetFileSetRequest(c.Server, set, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListInbox List all that needs a person, oldest first
 //
 // One cause is one item, which leaves when the cause does. What a person set aside is not listed.
@@ -6441,6 +6606,78 @@ func (c *RawClient) DismissInbox(ctx context.Context, body DismissInboxJSONReque
 // Corresponds with GET /overview (the `GetOverview` operationId).
 func (c *RawClient) GetOverview(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetOverviewRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FindMissingPartsWithBody Which of these parts must be sent
+//
+// The others are stored, and stay so for long enough to make a set of them.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+func (c *RawClient) FindMissingPartsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFindMissingPartsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FindMissingParts Which of these parts must be sent
+//
+// The others are stored, and stay so for long enough to make a set of them.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+func (c *RawClient) FindMissingParts(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFindMissingPartsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPart The content of a part
+//
+// Corresponds with GET /parts/{digest} (the `GetPart` operationId).
+func (c *RawClient) GetPart(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPartRequest(c.Server, digest)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutPartWithBody Store a part of a file
+//
+// A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /parts/{digest} (the `PutPart` operationId).
+func (c *RawClient) PutPartWithBody(ctx context.Context, digest string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutPartRequestWithBody(c.Server, digest, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -9461,6 +9698,119 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 	return req, nil
 }
 
+// NewCreateFileSetRequest calls the generic CreateFileSet builder with application/json body
+func NewCreateFileSetRequest(server string, body CreateFileSetJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateFileSetRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCreateFileSetRequestWithBody constructs an http.Request for the CreateFileSet method, with any body, and a specified content type
+func NewCreateFileSetRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/file-sets"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetFileSetRequest constructs an http.Request for the GetFileSet method
+func NewGetFileSetRequest(server string, set string, params *GetFileSetParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "set", set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/file-sets/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListInboxRequest constructs an http.Request for the ListInbox method
 func NewListInboxRequest(server string, params *ListInboxParams) (*http.Request, error) {
 	var err error
@@ -9626,6 +9976,116 @@ func NewGetOverviewRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewFindMissingPartsRequest calls the generic FindMissingParts builder with application/json body
+func NewFindMissingPartsRequest(server string, body FindMissingPartsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewFindMissingPartsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewFindMissingPartsRequestWithBody constructs an http.Request for the FindMissingParts method, with any body, and a specified content type
+func NewFindMissingPartsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/parts/missing"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetPartRequest constructs an http.Request for the GetPart method
+func NewGetPartRequest(server string, digest string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "digest", digest, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/parts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutPartRequestWithBody constructs an http.Request for the PutPart method, with any body, and a specified content type
+func NewPutPartRequestWithBody(server string, digest string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "digest", digest, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/parts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -15792,6 +16252,31 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /events (the `ListEvents` operationId).
 	ListEventsWithResponse(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*ListEventsResponse, error)
 
+	// CreateFileSetWithBodyWithResponse Store a list of files whose parts are stored
+	//
+	// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+	CreateFileSetWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateFileSetResponse, error)
+
+	// CreateFileSetWithResponse Store a list of files whose parts are stored
+	//
+	// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+	CreateFileSetWithResponse(ctx context.Context, body CreateFileSetJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateFileSetResponse, error)
+
+	// GetFileSetWithResponse List a set's files with their parts, by path
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
+	GetFileSetWithResponse(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*GetFileSetResponse, error)
+
 	// ListInboxWithResponse List all that needs a person, oldest first
 	//
 	// One cause is one item, which leaves when the cause does. What a person set aside is not listed.
@@ -15828,6 +16313,40 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /overview (the `GetOverview` operationId).
 	GetOverviewWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetOverviewResponse, error)
+
+	// FindMissingPartsWithBodyWithResponse Which of these parts must be sent
+	//
+	// The others are stored, and stay so for long enough to make a set of them.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+	FindMissingPartsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FindMissingPartsResponse, error)
+
+	// FindMissingPartsWithResponse Which of these parts must be sent
+	//
+	// The others are stored, and stay so for long enough to make a set of them.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+	FindMissingPartsWithResponse(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*FindMissingPartsResponse, error)
+
+	// GetPartWithResponse The content of a part
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /parts/{digest} (the `GetPart` operationId).
+	GetPartWithResponse(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*GetPartResponse, error)
+
+	// PutPartWithBodyWithResponse Store a part of a file
+	//
+	// A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /parts/{digest} (the `PutPart` operationId).
+	PutPartWithBodyWithResponse(ctx context.Context, digest string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutPartResponse, error)
 
 	// ListPeersWithResponse List peers, oldest first, removed ones too
 	//
@@ -17654,6 +18173,102 @@ func (r ListEventsResponse) ContentType() string {
 	return ""
 }
 
+type CreateFileSetResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *FileSetSummary
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CreateFileSetResponse) GetJSON200() *FileSetSummary {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateFileSetResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateFileSetResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateFileSetResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateFileSetResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateFileSetResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetFileSetResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoredFilePage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetFileSetResponse) GetJSON200() *StoredFilePage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetFileSetResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetFileSetResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetFileSetResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetFileSetResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetFileSetResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListInboxResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -17792,6 +18407,136 @@ func (r GetOverviewResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetOverviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type FindMissingPartsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PartList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r FindMissingPartsResponse) GetJSON200() *PartList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FindMissingPartsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FindMissingPartsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FindMissingPartsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FindMissingPartsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FindMissingPartsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPartResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPartResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPartResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPartResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPartResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPartResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PutPartResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PutPartResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PutPartResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PutPartResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PutPartResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PutPartResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -22693,6 +23438,49 @@ func (c *ClientWithResponses) ListEventsWithResponse(ctx context.Context, params
 	return ParseListEventsResponse(rsp)
 }
 
+// CreateFileSetWithBodyWithResponse Store a list of files whose parts are stored
+//
+// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+func (c *ClientWithResponses) CreateFileSetWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateFileSetResponse, error) {
+	rsp, err := c.CreateFileSetWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateFileSetResponse(rsp)
+}
+
+// CreateFileSetWithResponse Store a list of files whose parts are stored
+//
+// The same files always get the same id. A set that no worker, peer or run comes to use is deleted.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /file-sets (the `CreateFileSet` operationId).
+func (c *ClientWithResponses) CreateFileSetWithResponse(ctx context.Context, body CreateFileSetJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateFileSetResponse, error) {
+	rsp, err := c.CreateFileSet(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateFileSetResponse(rsp)
+}
+
+// GetFileSetWithResponse List a set's files with their parts, by path
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
+func (c *ClientWithResponses) GetFileSetWithResponse(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*GetFileSetResponse, error) {
+	rsp, err := c.GetFileSet(ctx, set, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetFileSetResponse(rsp)
+}
+
 // ListInboxWithResponse List all that needs a person, oldest first
 //
 // One cause is one item, which leaves when the cause does. What a person set aside is not listed.
@@ -22752,6 +23540,64 @@ func (c *ClientWithResponses) GetOverviewWithResponse(ctx context.Context, reqEd
 		return nil, err
 	}
 	return ParseGetOverviewResponse(rsp)
+}
+
+// FindMissingPartsWithBodyWithResponse Which of these parts must be sent
+//
+// The others are stored, and stay so for long enough to make a set of them.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+func (c *ClientWithResponses) FindMissingPartsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FindMissingPartsResponse, error) {
+	rsp, err := c.FindMissingPartsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFindMissingPartsResponse(rsp)
+}
+
+// FindMissingPartsWithResponse Which of these parts must be sent
+//
+// The others are stored, and stay so for long enough to make a set of them.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /parts/missing (the `FindMissingParts` operationId).
+func (c *ClientWithResponses) FindMissingPartsWithResponse(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*FindMissingPartsResponse, error) {
+	rsp, err := c.FindMissingParts(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFindMissingPartsResponse(rsp)
+}
+
+// GetPartWithResponse The content of a part
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /parts/{digest} (the `GetPart` operationId).
+func (c *ClientWithResponses) GetPartWithResponse(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*GetPartResponse, error) {
+	rsp, err := c.GetPart(ctx, digest, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPartResponse(rsp)
+}
+
+// PutPartWithBodyWithResponse Store a part of a file
+//
+// A file is cut into parts of 4 MiB, of which the last may be shorter. The request needs a `Content-Length`. Content that does not match the digest is refused.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /parts/{digest} (the `PutPart` operationId).
+func (c *ClientWithResponses) PutPartWithBodyWithResponse(ctx context.Context, digest string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutPartResponse, error) {
+	rsp, err := c.PutPartWithBody(ctx, digest, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutPartResponse(rsp)
 }
 
 // ListPeersWithResponse List peers, oldest first, removed ones too
@@ -25142,6 +25988,72 @@ func ParseListEventsResponse(rsp *http.Response) (*ListEventsResponse, error) {
 	return response, nil
 }
 
+// ParseCreateFileSetResponse parses an HTTP response from a CreateFileSetWithResponse call
+func ParseCreateFileSetResponse(rsp *http.Response) (*CreateFileSetResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateFileSetResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest FileSetSummary
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetFileSetResponse parses an HTTP response from a GetFileSetWithResponse call
+func ParseGetFileSetResponse(rsp *http.Response) (*GetFileSetResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetFileSetResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoredFilePage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListInboxResponse parses an HTTP response from a ListInboxWithResponse call
 func ParseListInboxResponse(rsp *http.Response) (*ListInboxResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -25228,6 +26140,94 @@ func ParseGetOverviewResponse(rsp *http.Response) (*GetOverviewResponse, error) 
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseFindMissingPartsResponse parses an HTTP response from a FindMissingPartsWithResponse call
+func ParseFindMissingPartsResponse(rsp *http.Response) (*FindMissingPartsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FindMissingPartsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PartList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPartResponse parses an HTTP response from a GetPartWithResponse call
+func ParseGetPartResponse(rsp *http.Response) (*GetPartResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPartResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePutPartResponse parses an HTTP response from a PutPartWithResponse call
+func ParsePutPartResponse(rsp *http.Response) (*PutPartResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PutPartResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

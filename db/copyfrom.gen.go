@@ -254,6 +254,43 @@ func (q *Queries) EdgeInsert(ctx context.Context, arg []EdgeInsertParams) (int64
 	return q.db.CopyFrom(ctx, []string{"edges"}, []string{"project_id", "bead_id", "target_id", "position", "type", "metadata", "created_at", "created_by"}, &iteratorForEdgeInsert{rows: arg})
 }
 
+// iteratorForFileSetInsertFiles implements pgx.CopyFromSource.
+type iteratorForFileSetInsertFiles struct {
+	rows                 []FileSetInsertFilesParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForFileSetInsertFiles) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForFileSetInsertFiles) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].SetSeq,
+		r.rows[0].Path,
+		r.rows[0].Size,
+		r.rows[0].Sha256,
+		r.rows[0].Executable,
+		r.rows[0].Parts,
+	}, nil
+}
+
+func (r iteratorForFileSetInsertFiles) Err() error {
+	return nil
+}
+
+func (q *Queries) FileSetInsertFiles(ctx context.Context, arg []FileSetInsertFilesParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"set_files"}, []string{"set_seq", "path", "size", "sha256", "executable", "parts"}, &iteratorForFileSetInsertFiles{rows: arg})
+}
+
 // iteratorForPeerInsert implements pgx.CopyFromSource.
 type iteratorForPeerInsert struct {
 	rows                 []PeerInsertParams

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -341,6 +342,15 @@ type Run struct {
 	CreatedAt  time.Time
 	EndedAt    time.Time
 	Dismissed  bool
+}
+
+type SetFile struct {
+	SetSeq     int64
+	Path       string
+	Size       int64
+	Sha256     files.Digest
+	Executable bool
+	Parts      []files.Digest
 }
 
 type Spec struct {

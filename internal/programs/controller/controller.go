@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/board"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
@@ -96,7 +97,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
 		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g), Plans: plans.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
-		UploadBytes: int64(c.cfg.UploadMiB) << 20,
+		Store: filestore.New(c.db, nil), UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
 	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
