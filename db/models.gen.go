@@ -248,6 +248,7 @@ type Peer struct {
 	OutputAt     time.Time
 	FilesNotKept bool
 	GPUs         []string
+	Kill         bool
 }
 
 type Plan struct {

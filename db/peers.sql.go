@@ -86,7 +86,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -137,13 +137,14 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.OutputAt,
 		&i.Peer.FilesNotKept,
 		&i.Peer.GPUs,
+		&i.Peer.Kill,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -193,6 +194,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.OutputAt,
 			&i.FilesNotKept,
 			&i.GPUs,
+			&i.Kill,
 		); err != nil {
 			return nil, err
 		}
@@ -227,7 +229,7 @@ type PeerInsertParams struct {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -287,6 +289,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) 
 		&i.OutputAt,
 		&i.FilesNotKept,
 		&i.GPUs,
+		&i.Kill,
 	)
 	return &i, err
 }
@@ -318,7 +321,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -408,6 +411,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.OutputAt,
 			&i.Peer.FilesNotKept,
 			&i.Peer.GPUs,
+			&i.Peer.Kill,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -570,7 +574,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -620,6 +624,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.OutputAt,
 			&i.FilesNotKept,
 			&i.GPUs,
+			&i.Kill,
 		); err != nil {
 			return nil, err
 		}

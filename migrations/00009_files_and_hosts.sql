@@ -110,6 +110,9 @@ ALTER TABLE queue_states ADD last_gpu_at timestamptz; -- when the project's firs
 
 -- (runs)
 
+-- A scenario's leave ordered the peer killed, with no stop signal and no grace.
+ALTER TABLE peers ADD COLUMN kill boolean NOT NULL DEFAULT false;
+
 -- (end of runs)
 
 -- (logs)
@@ -124,6 +127,8 @@ SELECT 1;
 -- (end of logs)
 
 -- (runs)
+
+ALTER TABLE peers DROP COLUMN kill;
 
 -- (end of runs)
 
