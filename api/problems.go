@@ -53,7 +53,10 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	default:
 	}
-	reply := Problem{Status: statuses[p.Kind], Code: p.Code, Detail: p.Error(), Field: p.Field}
+	reply := Problem{Status: statuses[p.Kind], Code: p.Code, Detail: p.Error(), Field: p.Field, MistakeCount: p.MistakeCount}
+	for _, m := range p.Mistakes {
+		reply.Mistakes = append(reply.Mistakes, Mistake{Line: m.Line, Field: m.Field, Detail: m.Detail})
+	}
 	if unresolved, ok := errors.AsType[*graph.UnresolvedError](err); ok {
 		reply.CandidateCount = unresolved.Total
 		for _, c := range unresolved.Candidates {

@@ -74,7 +74,7 @@ func Load(path string) (*Project, error) {
 		return nil, withoutURLs(err)
 	}
 	var d document
-	if err := doc.Decode(&d); err != nil {
+	if err := doc.Check(&d).Err(); err != nil {
 		return nil, withoutURLs(err)
 	}
 	p := &Project{Path: path, Dir: dir, Named: d.Name != "", Name: cmp.Or(d.Name, DefaultName(dir)), setsEnabled: d.Dispatch.Enabled != nil, doc: doc}

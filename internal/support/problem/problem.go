@@ -29,6 +29,17 @@ type Error struct {
 	Code   string // stable, for programs
 	Detail string // a sentence, for people
 	Field  Path   // the part of the input at fault, where there is one
+
+	// Mistakes lists the first of a document's mistakes, and MistakeCount counts them all. Detail then tells of each.
+	Mistakes     []Mistake
+	MistakeCount int
+}
+
+// Mistake is one thing that is wrong at a line of a document.
+type Mistake struct {
+	Line   int
+	Field  Path
+	Detail string
 }
 
 func (e *Error) Error() string {
@@ -56,20 +67,36 @@ func Missing(noun, name string) *Error {
 // At returns the problem placed under the given keys and list indexes.
 func (e *Error) At(steps ...any) *Error {
 	placed := *e
-	placed.Field = make(Path, 0, len(steps)+len(e.Field))
-	for _, step := range steps {
-		placed.Field = append(placed.Field, fmt.Sprint(step))
-	}
-	placed.Field = append(placed.Field, e.Field...)
+	placed.Field = append(PathOf(steps...), e.Field...)
 	return &placed
 }
 
-// Under is At for any error. nil, and errors that are not an *Error, are returned unchanged.
+// Under is At for any error, and for each that errors.Join has joined. nil, and errors that are not an *Error, are unchanged.
 func Under(err error, steps ...any) error {
-	if p, ok := errors.AsType[*Error](err); ok {
-		return p.At(steps...)
+	parts := Split(err)
+	for i, part := range parts {
+		if p, ok := errors.AsType[*Error](part); ok {
+			parts[i] = p.At(steps...)
+		}
 	}
-	return err
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return errors.Join(parts...)
+}
+
+// Split lists the problems that errors.Join has joined in err, at any depth. Any other error is a list of one, and nil of none.
+func Split(err error) (parts []error) {
+	switch joined, ok := err.(interface{ Unwrap() []error }); {
+	case err == nil:
+	case ok && Code(err) != "":
+		for _, part := range joined.Unwrap() {
+			parts = append(parts, Split(part)...)
+		}
+	default:
+		parts = []error{err}
+	}
+	return parts
 }
 
 // Code returns the code of the problem in err's chain, or "".
@@ -82,6 +109,15 @@ func Code(err error) string {
 
 // Path leads into a document by keys and list indexes.
 type Path []string
+
+// PathOf makes a path of keys and list indexes.
+func PathOf(steps ...any) Path {
+	path := make(Path, len(steps))
+	for i, step := range steps {
+		path[i] = fmt.Sprint(step)
+	}
+	return path
+}
 
 // String gives the path as people write it: workers.default.command.0.
 func (p Path) String() string { return strings.Join(p, ".") }

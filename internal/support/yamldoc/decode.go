@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Decode fills what target points to, going by its json tags, and stops at the
@@ -18,11 +22,34 @@ import (
 //     the key is not lost. In a list it is refused, unless any value will do.
 //
 // It panics on a target that encoding/json could not fill either.
-func (d *Doc) Decode(target any) error {
-	if m := decode(d.root, reflect.ValueOf(target).Elem()); m != nil {
-		return d.report(m)
+func (d *Doc) Decode(target any) error { return d.decode(target, 1).Err() }
+
+// decoder fills a target, and notes each value that it cannot take.
+type decoder struct {
+	mistakes *Mistakes
+	path     problem.Path // It leads to the value in hand.
+}
+
+// refuse notes a mistake, whose field leads from the value in hand.
+func (d *decoder) refuse(e *lineError) {
+	placed := *e.problem
+	placed.Field = slices.Concat(d.path, placed.Field)
+	d.mistakes.record(&lineError{e.line, &placed})
+}
+
+// markUnread notes that the value in hand, or the one at further keys, is not what its writer meant.
+func (d *decoder) markUnread(keys ...string) {
+	d.mistakes.unread[pathKey(slices.Concat(d.path, keys))] = true
+}
+
+// under decodes the value at a key or list index.
+func (d *decoder) under(step string, decode func()) {
+	if d.mistakes.full() {
+		return
 	}
-	return nil
+	d.path = append(d.path, step)
+	decode()
+	d.path = d.path[:len(d.path)-1]
 }
 
 // nullable is nullable.Nullable[T], a map that keeps its value under true. Its
@@ -32,10 +59,18 @@ type nullable interface {
 	SetUnspecified()
 }
 
-func decode(v *value, out reflect.Value) *lineError {
+func (d *decoder) decode(v *value, out reflect.Value) {
+	for _, e := range d.fill(v, out) {
+		d.refuse(e)
+		d.markUnread()
+	}
+}
+
+// fill returns the mistakes that spoil v as a whole. It notes those in a mapping's or a list's parts itself.
+func (d *decoder) fill(v *value, out reflect.Value) []*lineError {
 	target := out.Addr().Interface()
 	if n, ok := target.(nullable); ok && out.Kind() == reflect.Map {
-		return decodeNullable(v, n, out)
+		return d.fillNullable(v, n, out)
 	}
 	if v.kind == null {
 		return nil
@@ -45,28 +80,31 @@ func decode(v *value, out reflect.Value) *lineError {
 		return decodeAsJSON(v, target.UnmarshalJSON)
 	case encoding.TextUnmarshaler:
 		if !v.isScalar() {
-			return mismatch(v, out.Type())
+			return []*lineError{mismatch(v, out.Type())}
 		}
-		return unmarshalError(v, target.UnmarshalText([]byte(v.text)))
+		return unmarshalErrors(v, target.UnmarshalText([]byte(v.text)))
 	case *any:
 		return decodeAsJSON(v, func(data []byte) error { return json.Unmarshal(data, target) })
 	}
-	return decodeByKind(v, out)
+	if out.Kind() == reflect.Pointer {
+		return d.fill(v, pointee(out))
+	}
+	if e := d.fillByKind(v, out); e != nil {
+		return []*lineError{e}
+	}
+	return nil
 }
 
-func decodeByKind(v *value, out reflect.Value) *lineError {
+func (d *decoder) fillByKind(v *value, out reflect.Value) *lineError {
 	switch k := out.Kind(); {
-	case k == reflect.Pointer:
-		return decode(v, pointee(out))
 	case k == reflect.Struct && v.kind == mapping:
-		return decodeStruct(v, out)
+		d.fillStruct(v, out)
 	case k == reflect.Map && v.kind == mapping:
-		return decodeMap(v, out)
+		return d.fillMap(v, out)
 	case (k == reflect.Slice || k == reflect.Array) && v.kind == list:
-		return decodeList(v, out)
+		return d.fillList(v, out)
 	case k == reflect.String && v.isScalar():
 		out.SetString(v.text)
-		return nil
 	case k == reflect.Bool:
 		return decodeBool(v, out)
 	case out.CanInt() || out.CanUint():
@@ -76,6 +114,7 @@ func decodeByKind(v *value, out reflect.Value) *lineError {
 	default:
 		return mismatch(v, out.Type())
 	}
+	return nil
 }
 
 // pointee gives what a pointer points to, making it if there is nothing yet.
@@ -86,65 +125,73 @@ func pointee(pointer reflect.Value) reflect.Value {
 	return pointer.Elem()
 }
 
-func decodeNullable(v *value, n nullable, out reflect.Value) *lineError {
+func (d *decoder) fillNullable(v *value, n nullable, out reflect.Value) []*lineError {
 	if v.kind == null {
 		n.SetNull()
 		return nil
 	}
 	inner := reflect.New(out.Type().Elem()).Elem()
-	if m := decode(v, inner); m != nil {
-		return m
-	}
+	spoilt := d.fill(v, inner)
 	n.SetUnspecified()
 	out.SetMapIndex(reflect.ValueOf(true), inner)
-	return nil
+	return spoilt
 }
 
-func decodeStruct(v *value, out reflect.Value) *lineError {
+func (d *decoder) fillStruct(v *value, out reflect.Value) {
 	fields := fieldsOf(out.Type())
 	for _, e := range v.entries {
-		f, ok := fields.named(e.key.text)
-		if !ok {
-			return invalid(e.key.line, "unknown key %s%s", quote(e.key.text), fields.hint(e.key.text))
-		}
-		if m := decode(e.value, f.in(out)); m != nil {
-			return m.under(e.key.text)
+		if f, ok := fields.named(e.key.text); ok {
+			d.under(e.key.text, func() { d.decode(e.value, f.in(out)) })
+		} else if !d.mistakes.full() {
+			d.refuseKey(v, e, fields, out)
 		}
 	}
-	return nil
 }
 
-func decodeMap(v *value, out reflect.Value) *lineError {
+// refuseKey notes a key of the mapping v that no field has. A misspelt one fills the field that was meant, unless v has that too.
+func (d *decoder) refuseKey(v *value, e entry, fields fields, out reflect.Value) {
+	meant, ok := fields.nearest(e.key.text)
+	if !ok {
+		d.refuse(invalid(e.key.line, "unknown key %s%s", quote(e.key.text), fields.hint()))
+		return
+	}
+	d.refuse(invalid(e.key.line, "unknown key %s (did you mean %q?)", quote(e.key.text), meant.name))
+	if given, _, _ := v.child(problem.Path{meant.name}); given == nil {
+		d.markUnread(meant.name)
+		_ = (&Doc{root: e.value}).Decode(meant.in(out).Addr().Interface()) // The guess may be wrong, so its mistakes go unsaid.
+	}
+}
+
+func (d *decoder) fillMap(v *value, out reflect.Value) *lineError {
 	if out.IsNil() {
 		out.Set(reflect.MakeMapWithSize(out.Type(), len(v.entries)))
 	}
 	for _, e := range v.entries {
 		key, item := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
 		// JSON quotes every key, so quotes say nothing of a key's type.
-		if m := decode(&value{kind: bare, line: e.key.line, text: e.key.text}, key); m != nil {
-			return m
+		if spoilt := d.fill(&value{kind: bare, line: e.key.line, text: e.key.text}, key); len(spoilt) > 0 {
+			return spoilt[0]
 		}
-		if m := decode(e.value, item); m != nil {
-			return m.under(e.key.text)
-		}
+		d.under(e.key.text, func() { d.decode(e.value, item) })
 		out.SetMapIndex(key, item)
 	}
 	return nil
 }
 
-func decodeList(v *value, out reflect.Value) *lineError {
+func (d *decoder) fillList(v *value, out reflect.Value) *lineError {
 	if out.Kind() == reflect.Slice {
 		out.Set(reflect.MakeSlice(out.Type(), len(v.items), len(v.items)))
 	} else if out.Len() != len(v.items) {
 		return invalid(v.line, "expected a list of %d, found %d", out.Len(), len(v.items))
 	}
 	for i, item := range v.items {
-		if item.kind == null && out.Type().Elem().Kind() != reflect.Interface {
-			return invalid(item.line, "this item is empty; remove it, or put it in quotes if it is text").under(i)
-		}
-		if m := decode(item, out.Index(i)); m != nil {
-			return m.under(i)
-		}
+		d.under(strconv.Itoa(i), func() {
+			if item.kind == null && out.Type().Elem().Kind() != reflect.Interface {
+				d.refuse(invalid(item.line, "this item is empty; remove it, or put it in quotes if it is text"))
+				d.markUnread()
+			}
+			d.decode(item, out.Index(i))
+		})
 	}
 	return nil
 }

@@ -14,7 +14,6 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -81,21 +80,6 @@ func (m *lineError) under(step any) *lineError {
 		return m
 	}
 	return &lineError{m.line, m.problem.At(step)}
-}
-
-// report moves the field's path into the message, so that the file and line
-// come first and a second Locate changes nothing.
-func (d *Doc) report(m *lineError) error {
-	place := fmt.Sprintf("%s:%d: ", d.name, m.line)
-	if d.name == "" {
-		place = fmt.Sprintf("line %d: ", m.line)
-	}
-	shown := *m.problem
-	shown.Field = slices.Clone(shown.Field)
-	for i, step := range shown.Field {
-		shown.Field[i] = shorten(step)
-	}
-	return &problem.Error{Kind: shown.Kind, Code: shown.Code, Detail: printable(place + shown.Error())}
 }
 
 // shorten cuts a user's text to a length that suits a message.

@@ -2,7 +2,6 @@ package yamldoc
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,22 +79,26 @@ func (fs fields) named(name string) (field, bool) {
 	return field{}, false
 }
 
-// hint suggests the name that an unknown key is nearest to or, if it is near to
-// none, all of them. Case and separators are ignored, so max_attempts
-// matches maxAttempts.
-func (fs fields) hint(key string) string {
+// nearest returns the field that an unknown key was surely meant to be, if there is one.
+// Case and separators are ignored, so max_attempts matches maxAttempts.
+func (fs fields) nearest(key string) (field, bool) {
+	if len(fs) == 0 {
+		return field{}, false
+	}
+	typed := shorten(key)
+	distance := func(f field) int { return problem.Distance(typed, f.name) }
+	f := slices.MinFunc(fs, func(a, b field) int { return distance(a) - distance(b) })
+	return f, distance(f) <= min(len(f.name)/2, max(2, len(f.name)/3))
+}
+
+// hint lists the keys, for an unknown one that is near to none.
+func (fs fields) hint() string {
 	if len(fs) == 0 {
 		return ""
 	}
 	names := make([]string, len(fs))
 	for i, f := range fs {
 		names[i] = f.name
-	}
-	typed := shorten(key)
-	distance := func(name string) int { return problem.Distance(typed, name) }
-	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= min(len(nearest)/2, max(2, len(nearest)/3)) {
-		return fmt.Sprintf(" (did you mean %q?)", nearest)
 	}
 	return " (the keys here are " + strings.Join(names, ", ") + ")"
 }

@@ -11,19 +11,23 @@ import (
 
 // decodeAsJSON fills a type that unmarshals its own JSON. Such a type does not say
 // what it accepts, so a bare 30 is offered as a number first, and then as text.
-func decodeAsJSON(v *value, unmarshal func([]byte) error) *lineError {
+func decodeAsJSON(v *value, unmarshal func([]byte) error) []*lineError {
 	err := unmarshal(v.appendJSON(nil))
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && v.kind == bare && wrong.Type.Kind() == reflect.String {
 		err = unmarshal(appendString(nil, v.text))
 	}
-	return unmarshalError(v, err)
+	return unmarshalErrors(v, err)
 }
 
-// unmarshalError adds the line to the error of a type that unmarshaled v itself. It returns nil for nil.
-func unmarshalError(v *value, err error) *lineError {
-	if err == nil {
-		return nil
+// unmarshalErrors adds the line to each error of a type that unmarshaled v itself.
+func unmarshalErrors(v *value, err error) (located []*lineError) {
+	for _, one := range problem.Split(err) {
+		located = append(located, unmarshalError(v, one))
 	}
+	return located
+}
+
+func unmarshalError(v *value, err error) *lineError {
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		return &lineError{v.lineOf(p.Field), p}
 	}

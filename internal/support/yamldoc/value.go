@@ -50,7 +50,13 @@ func (v *value) describe() string {
 }
 
 func (v *value) lineOf(path problem.Path) int {
-	line := v.line
+	_, line, _ := v.follow(path)
+	return line
+}
+
+// follow goes as far along a path as the document does, and returns the steps that are left.
+func (v *value) follow(path problem.Path) (_ *value, line int, _ problem.Path) {
+	line = v.line
 	for len(path) > 0 {
 		child, at, steps := v.child(path)
 		if child == nil {
@@ -58,7 +64,7 @@ func (v *value) lineOf(path problem.Path) int {
 		}
 		v, line, path = child, at, path[steps:]
 	}
-	return line
+	return v, line, path
 }
 
 // child follows the start of a path. It may take several steps for one key,

@@ -291,6 +291,7 @@ workers:
 		found := problem.New(problem.Conflict, "cycle", "is wrong")
 		found.Field = strings.Split(path, ".")
 		want := &problem.Error{Kind: problem.Conflict, Code: "cycle", Detail: fmt.Sprintf("heddle.yaml:%d: %s: is wrong", line, path)}
+		want.Mistakes, want.MistakeCount = []problem.Mistake{{Line: line, Field: found.Field, Detail: "is wrong"}}, 1
 		if diff := cmp.Diff(error(want), doc.Locate(doc.Locate(found))); diff != "" {
 			t.Error(diff)
 		}

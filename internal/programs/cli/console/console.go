@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // ErrReported makes a command exit 1 when it has already said why.
@@ -96,7 +97,11 @@ func (c *Console) Close() error {
 
 // Report prints a failure, with what to do about it where that is known.
 func (c *Console) Report(err error) {
-	if !errors.Is(err, ErrReported) {
+	switch p, _ := errors.AsType[*problem.Error](err); {
+	case errors.Is(err, ErrReported):
+	case p != nil && p.MistakeCount > 1:
+		fmt.Fprintf(c.Err, "Error: %d mistakes:\n%s", p.MistakeCount, Indent("  ", err.Error()))
+	default:
 		fmt.Fprintf(c.Err, "Error: %s\n", c.Explain(err))
 	}
 }
