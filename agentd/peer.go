@@ -24,6 +24,8 @@ type peer struct {
 
 	// Written by the sync loop.
 	desired desiredState
+	// kill means that it gets no stop signal, and no more of its grace.
+	kill bool
 	// knownNonce is the nonce in the peer's record, or else the first nonce that the controller sent for it.
 	knownNonce string
 	spec       *client.PeerSpec
@@ -110,7 +112,12 @@ func (p *peer) assign(assigned client.AssignedPeer) bool {
 	}
 	p.spec = assigned.Spec
 	if assigned.Desired == client.DesiredStop {
-		return p.setDesired(desiredStop)
+		newKill := assigned.Kill && !p.kill
+		if newKill {
+			p.kill = true
+			p.wake.notify()
+		}
+		return p.setDesired(desiredStop) || newKill
 	}
 	return p.setDesired(desiredRun)
 }

@@ -125,11 +125,14 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 	}
 	r.session.mu.Lock()
 	f.desired, spec = r.peer.desired, r.peer.spec
-	nonce := r.peer.knownNonce
+	nonce, kill := r.peer.knownNonce, r.peer.kill
 	f.unreported = r.peer.owesUsage()
 	r.session.mu.Unlock()
 	if nonce != r.record.Nonce {
 		r.saveBestEffort(func(record *journal.Record) { record.Nonce = nonce })
+	}
+	if kill && r.record.Grace > 0 && r.record.End == nil {
+		r.saveBestEffort(func(record *journal.Record) { record.Grace = 0 })
 	}
 	f.record = r.record
 	f.terminated = r.terminated || r.record.Signalled

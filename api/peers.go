@@ -35,7 +35,7 @@ func peerOf(p fleet.Peer) Peer {
 		Worker: p.Worker, LastOutputAt: p.OutputAt, LogBytes: p.LogEnd,
 	}
 	if p.RunID != 0 {
-		view.Index, view.Phase = &p.GroupIndex, p.Phase+1
+		view.Index, view.Phase, view.Kill = &p.GroupIndex, p.Phase+1, p.Kill
 	}
 	return view
 }

@@ -85,14 +85,17 @@ var peerColumns = []string{
 }
 
 func (p exportedPeer) cells() []string {
-	lifetime := ""
+	lifetime, kill := "", ""
+	if p.Kill {
+		kill = "true"
+	}
 	if p.LifetimeMs > 0 {
 		lifetime = strconv.FormatInt(p.LifetimeMs, 10)
 	}
 	return []string{
 		p.ID, p.RunID, p.Group, numberCell(p.Index), p.AgentID, inert.Cell(p.Address), lifetime, string(p.State), string(p.Outcome), numberCell(p.ExitCode),
 		timeCell(p.ReservedAt), timeCell(p.StartingAt), timeCell(p.RunningAt), timeCell(p.StoppingAt), timeCell(p.ExitedAt), timeCell(p.RemovedAt),
-		inert.Cell(p.StopReason), inert.Cell(p.Error), strconv.Itoa(p.Phase), inert.Cell(p.PhaseName), strconv.FormatBool(p.Kill),
+		inert.Cell(p.StopReason), inert.Cell(p.Error), strconv.Itoa(p.Phase), inert.Cell(p.PhaseName), kill,
 	}
 }
 

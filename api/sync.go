@@ -61,7 +61,7 @@ func peerReports(entries []json.RawMessage) []peer.Report {
 }
 
 func (s *Server) assignedOf(p fleet.Assigned) AssignedPeer {
-	assigned := AssignedPeer{ID: p.ID.String(), Nonce: p.Nonce, State: p.State, Desired: desired(p.Stop)}
+	assigned := AssignedPeer{ID: p.ID.String(), Nonce: p.Nonce, State: p.State, Desired: desired(p.Stop), Kill: p.Kill}
 	if p.Worker != nil {
 		assigned.Spec = &PeerSpec{Worker: p.Worker, Token: s.Auth.PeerToken(p.ID, p.Nonce), Env: p.Env(), BeadFile: p.ForBead, Checkout: p.Checkout, TakesFingerprints: true}
 		assigned.Spec.Gpus = p.GPUs

@@ -228,6 +228,16 @@ type PeerInsertParams struct {
 	GPUs       []string
 }
 
+const peerKill = `-- name: PeerKill :exec
+UPDATE peers SET kill = true WHERE id = ANY ($1::bigint[]) AND outcome = ''
+`
+
+// A peer that has ended is left as it is, since no kill can reach it.
+func (q *Queries) PeerKill(ctx context.Context, ids []int64) error {
+	_, err := q.db.Exec(ctx, peerKill, ids)
+	return err
+}
+
 const peerLastFailed = `-- name: PeerLastFailed :one
 SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
@@ -453,7 +463,7 @@ SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
-       coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
+       coalesce(p.kill, false)::boolean AS kill, coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
 FROM agents a
 LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
 LEFT JOIN projects pr ON pr.id = p.project_id
@@ -478,6 +488,7 @@ type PeerListAssignedRow struct {
 	Attempt          int
 	Checkout         bool
 	RunID            int64
+	Kill             bool
 	GroupName        string
 	GroupIndex       int
 	GPUs             []string
@@ -510,6 +521,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 			&i.Attempt,
 			&i.Checkout,
 			&i.RunID,
+			&i.Kill,
 			&i.GroupName,
 			&i.GroupIndex,
 			&i.GPUs,

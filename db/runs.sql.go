@@ -149,6 +149,17 @@ func (q *Queries) RunCountStarting(ctx context.Context, atMost int, runID int64,
 	return column_1, err
 }
 
+const runCountUnended = `-- name: RunCountUnended :one
+SELECT count(*)::int FROM peers WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND group_name = $2 AND outcome = ''
+`
+
+func (q *Queries) RunCountUnended(ctx context.Context, runID int64, groupName string) (int, error) {
+	row := q.db.QueryRow(ctx, runCountUnended, runID, groupName)
+	var column_1 int
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const runDismiss = `-- name: RunDismiss :exec
 UPDATE runs SET dismissed = true WHERE id = ANY ($1::bigint[]) AND state = 'failed' AND NOT dismissed
 `
@@ -190,6 +201,17 @@ SELECT EXISTS (
 
 func (q *Queries) RunHasHolding(ctx context.Context, runID int64, lostToo bool, stopReason string) (bool, error) {
 	row := q.db.QueryRow(ctx, runHasHolding, runID, lostToo, stopReason)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const runHasKilledHolding = `-- name: RunHasKilledHolding :one
+SELECT EXISTS (SELECT FROM peers WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND outcome <> 'lost' AND kill)
+`
+
+func (q *Queries) RunHasKilledHolding(ctx context.Context, runID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, runHasKilledHolding, runID)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -403,13 +425,14 @@ func (q *Queries) RunListLive(ctx context.Context) ([]*Run, error) {
 }
 
 const runListMembers = `-- name: RunListMembers :many
-SELECT id, group_index FROM peers
-WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND group_name = $2 AND outcome = '' AND stop_reason = ''
+SELECT id, group_index, (stop_reason <> '')::boolean AS stopping FROM peers
+WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND group_name = $2 AND outcome = ''
 `
 
 type RunListMembersRow struct {
 	ID         peer.ID
 	GroupIndex int
+	Stopping   bool
 }
 
 func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName string) ([]*RunListMembersRow, error) {
@@ -421,7 +444,7 @@ func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName str
 	var items []*RunListMembersRow
 	for rows.Next() {
 		var i RunListMembersRow
-		if err := rows.Scan(&i.ID, &i.GroupIndex); err != nil {
+		if err := rows.Scan(&i.ID, &i.GroupIndex, &i.Stopping); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -52,7 +52,7 @@ SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
-       coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
+       coalesce(p.kill, false)::boolean AS kill, coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
 FROM agents a
 LEFT JOIN peers p ON p.agent_id = a.id AND p.state <> 'removed'
 LEFT JOIN projects pr ON pr.id = p.project_id
@@ -81,6 +81,10 @@ WHERE p.id = o.id;
 UPDATE peers p SET stop_reason = s.reason
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@reasons::text[]) AS reason) s
 WHERE p.id = s.id AND p.stop_reason = '' AND p.state <> 'removed';
+
+-- A peer that has ended is left as it is, since no kill can reach it.
+-- name: PeerKill :exec
+UPDATE peers SET kill = true WHERE id = ANY (@ids::bigint[]) AND outcome = '';
 
 -- Marks as failed the successful peers whose results were refused.
 -- name: PeerSetRefused :exec

@@ -76,8 +76,11 @@ SELECT count(*) FILTER (WHERE state = 'running' AND outcome = '' AND health IN (
 FROM peers WHERE run_id = @run_id AND run_id <> 0 AND group_name = @group_name AND generation = @generation;
 
 -- name: RunListMembers :many
-SELECT id, group_index FROM peers
-WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND group_name = @group_name AND outcome = '' AND stop_reason = '';
+SELECT id, group_index, (stop_reason <> '')::boolean AS stopping FROM peers
+WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND group_name = @group_name AND outcome = '';
+
+-- name: RunCountUnended :one
+SELECT count(*)::int FROM peers WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND group_name = @group_name AND outcome = '';
 
 -- Peers that have ended are listed too: whatever was last reported, a process may be alive.
 -- name: RunListUnstopped :many
@@ -88,6 +91,9 @@ SELECT EXISTS (
     SELECT FROM peers
     WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed'
       AND (@lost_too::boolean OR outcome <> 'lost') AND (@stop_reason::text = '' OR stop_reason = @stop_reason));
+
+-- name: RunHasKilledHolding :one
+SELECT EXISTS (SELECT FROM peers WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND outcome <> 'lost' AND kill);
 
 -- name: RunHasLive :one
 SELECT EXISTS (SELECT FROM peers WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = '');

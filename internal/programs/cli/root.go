@@ -31,7 +31,7 @@ func addCommands(root *cobra.Command, con *console.Console) {
 	addGroup(root, "Steer dispatch", beadcmd.DispatchCommands(con))
 	addGroup(root, "Land code", beadcmd.LandingCommands(con))
 	addGroup(root, "Brief coding agents", beadcmd.GuideCommands(con))
-	addGroup(root, "Operate the fleet", fleetcmd.Commands(con))
+	addGroup(root, "Operate the fleet", fleetcmd.Commands(con, stackcmd.RerunCommand(con)))
 	root.AddCommand(versionCommand(con))
 }
 

@@ -17,6 +17,8 @@ const (
 	ShmSize Feature = "shm-size"
 	// ImmediateStop is for a worker whose stopGrace is 0, which an agent without it takes for the default.
 	ImmediateStop Feature = "immediate-stop"
+	// Kill is for a peer that a leave may kill, which an agent without it would stop gracefully.
+	Kill Feature = "kill"
 	// Checkouts is for a worker that starts in a checkout. An agent has it if its host has a git that is new enough.
 	Checkouts Feature = "checkouts"
 	// IdleTimeout is for a worker that is to be stopped once it has long been silent.
@@ -30,7 +32,7 @@ func Coder(name string) Feature { return Feature("coder:" + name) }
 
 // BuiltIn lists the features that every agentd of this version has.
 func BuiltIn() []string {
-	features := []string{string(ImmediateStop), string(IdleTimeout)}
+	features := []string{string(ImmediateStop), string(Kill), string(IdleTimeout)}
 	for _, name := range coder.Names() {
 		features = append(features, string(Coder(string(name))))
 	}

@@ -57,7 +57,7 @@ func (r *Run) anyJoin(match func(join int) bool) bool {
 
 // neverStops reports whether nothing will stop the peers of a join.
 func (r *Run) neverStops(join int) bool {
-	endCondition := r.Scenario.endCondition(join)
+	endCondition := r.endCondition(join)
 	return endCondition == indefinite || endCondition == untilPhase && r.State.Ended()
 }
 

@@ -42,8 +42,7 @@ func (r *Run) wantsSlot(i int, now time.Time) bool {
 
 // needs says where a join's next peer may run.
 func (r *Run) needs(i int) placement.Needs {
-	worker := r.Scenario.Phases[i].Worker()
-	needs := worker.Needs()
+	needs := r.Scenario.needs(i)
 	needs.AgentID = cmp.Or(r.step(i).Agent, needs.AgentID)
 	return needs
 }

@@ -7,26 +7,38 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
-// endCondition says what ends a join's peers, if they do not exit by themselves.
+// endCondition says what is known to end a join's peers.
 type endCondition int
 
 const (
-	untilDeadline endCondition = iota // their lifetime or time-out
-	untilPhase                        // only a later leave or stop-all
-	indefinite                        // nothing in the scenario
+	unaided    endCondition = iota // their lifetime or time-out, or the exit that a wait-exit waits for
+	untilPhase                     // only a later leave or stop-all
+	indefinite                     // nothing in the scenario
 )
 
-func (s *Scenario) endCondition(join int) endCondition {
-	p := &s.Phases[join]
+// endCondition takes a wait-exit as the scenario's word that its group's peers exit by themselves. Before a leave that
+// comes first, they may be waiting for that.
+func (r *Run) endCondition(join int) endCondition {
+	phases := r.Scenario.Phases
+	p := &phases[join]
 	if p.Lifetime != nil || p.Peer.Timeout != 0 {
-		return untilDeadline
+		return unaided
 	}
-	for i := join + 1; i < len(s.Phases); i++ {
-		if later := &s.Phases[i]; later.Action == StopAll || later.Action == Leave && later.group() == p.group() {
+	condition := indefinite
+	for i := join + 1; i < len(phases); i++ {
+		switch later := &phases[i]; {
+		case later.Action == StopAll:
 			return untilPhase
+		case later.group() != p.group():
+		case later.Action == WaitExit:
+			return unaided
+		case later.Action == Leave && r.PhaseState(i) == Pending:
+			return untilPhase
+		case later.Action == Leave:
+			condition = untilPhase
 		}
 	}
-	return indefinite
+	return condition
 }
 
 // need is what a run may hold from now until its next stop-all. It counts "kept" peers, which are those that only a
@@ -49,7 +61,8 @@ type demand struct {
 // members counts a group's peers while a need is worked out.
 type members struct{ kept, others int }
 
-// need computes the run's need by walking the phases of the current generation, as if no peer exited.
+// need computes the run's need by walking the phases of the current generation, as if no peer exited before a
+// wait-exit says so.
 func (r *Run) need() (n need) {
 	var (
 		kept    int
@@ -58,9 +71,18 @@ func (r *Run) need() (n need) {
 		demands = map[string]int{}     // positions in n.demands
 	)
 	arrive := func(i int) {
-		if p := &r.Scenario.Phases[i]; r.Scenario.endCondition(i) == untilPhase {
+		if p := &r.Scenario.Phases[i]; r.endCondition(i) == untilPhase {
 			groups[p.group()] = members{groups[p.group()].kept + p.planned(), groups[p.group()].others}
 		}
+	}
+	await := func(p *Phase) {
+		jobs = slices.DeleteFunc(jobs, func(job int) bool {
+			awaited := p.awaitsJoin(&r.Scenario.Phases[job])
+			if awaited {
+				arrive(job)
+			}
+			return awaited
+		})
 	}
 	othersWanted := map[int]bool{} // by join
 	first, end := r.generationPhases()
@@ -69,8 +91,8 @@ func (r *Run) need() (n need) {
 		group := groups[p.group()]
 		switch p.Action {
 		case Join:
-			d := n.demandOf(p, demands)
-			if r.Scenario.endCondition(i) == untilPhase {
+			d := n.demandOf(&r.Scenario, i, demands)
+			if r.endCondition(i) == untilPhase {
 				kept += p.planned()
 				d.kept += p.planned()
 			} else {
@@ -84,13 +106,11 @@ func (r *Run) need() (n need) {
 				arrive(i)
 			}
 		case WaitJobs:
-			jobs = slices.DeleteFunc(jobs, func(job int) bool {
-				awaited := p.awaits(r.Scenario.Phases[job].Job)
-				if awaited {
-					arrive(job)
-				}
-				return awaited
-			})
+			await(p)
+		case WaitExit:
+			await(p)
+			kept -= groups[p.group()].kept
+			delete(groups, p.group())
 		case Leave:
 			// The random choice may pick the group's other peers first.
 			leaving := min(group.kept, max(0, orElse(p.Count, MaxPeers)-group.others))
@@ -111,9 +131,8 @@ func (r *Run) need() (n need) {
 }
 
 // demandOf returns the demand that a join adds to. Joins that can run on the same agents share one.
-func (n *need) demandOf(join *Phase, positions map[string]int) *demand {
-	worker := join.Worker()
-	d := demand{needs: worker.Needs(), singleAgent: worker.Placement == placement.SingleAgent}
+func (n *need) demandOf(s *Scenario, join int, positions map[string]int) *demand {
+	d := demand{needs: s.needs(join), singleAgent: s.Phases[join].Worker().Placement == placement.SingleAgent}
 	d.needs.Spec = ""
 	key := fmt.Sprintf("%#v", d)
 	if _, known := positions[key]; !known {

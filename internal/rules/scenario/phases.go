@@ -26,12 +26,13 @@ func (r *Run) advancePhase(i int, begins bool, peers Peers, now time.Time) (done
 			step.Due = now.Add(orElse(p.Timeout, defaultTimeout).Std())
 		}
 		return r.awaitReady(i, peers, now)
-	case Leave:
-		reason := fmt.Sprintf("it left in phase %d", i+1)
-		if begins {
-			return r.leave(i, peers, reason)
+	case WaitExit:
+		if begins && p.Timeout != nil {
+			step.Due = now.Add(p.Timeout.Std())
 		}
-		return allRemoved(peers, reason)
+		return r.awaitExit(i, peers, now)
+	case Leave:
+		return r.advanceLeave(i, begins, peers)
 	case Wait:
 		if begins {
 			step.Due = now.Add(p.Duration.Draw(r.Scenario.source(i, forWaiting, 0)))
@@ -72,16 +73,41 @@ func (r *Run) awaitReady(i int, peers Peers, now time.Time) (done bool, err erro
 	case step.Missing <= 0:
 		return true, nil
 	case expected-group.Dead < needed:
-		return false, r.failUnready(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead), now)
+		return false, r.failWait(peers, i, fmt.Sprintf("%d of %d peers must be ready, and %d of them ended", needed, expected, group.Dead), now)
 	case !now.Before(step.Due):
 		timeout := orElse(p.Timeout, defaultTimeout)
-		return false, r.failUnready(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed), now)
+		return false, r.failWait(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers ready, and %d needed", timeout, group.Ready, expected, needed), now)
 	}
 	return false, nil
 }
 
-// failUnready fails a wait-ready, and adds what is known of why peers have ended.
-func (r *Run) failUnready(peers Peers, i int, cause string, now time.Time) error {
+// awaitExit advances a wait-exit. It also waits for the peers that the group's background joins have yet to start.
+// A peer has ended once it has an outcome, which its agent reports only after storing its files. A lost peer has one too.
+func (r *Run) awaitExit(i int, peers Peers, now time.Time) (done bool, err error) {
+	p, step := &r.Scenario.Phases[i], r.step(i)
+	step.Missing, err = peers.Unended(p.group())
+	if err != nil {
+		return false, err
+	}
+	joining := false
+	for _, earlier := range r.active() {
+		if join := &r.Scenario.Phases[earlier]; p.awaitsJoin(join) {
+			joining = true
+			step.Missing += join.planned() - r.step(earlier).Reserved
+		}
+	}
+	switch {
+	case step.Missing == 0:
+		return !joining, nil
+	case p.Timeout != nil && !now.Before(step.Due):
+		planned := plannedFor(r.Scenario.generationBefore(i), p.group())
+		return false, r.failWait(peers, i, fmt.Sprintf("timed out after %s with %d of %d peers yet to end", p.Timeout, step.Missing, planned), now)
+	}
+	return false, nil
+}
+
+// failWait fails a wait-ready or a wait-exit, and adds what is known of why peers have ended.
+func (r *Run) failWait(peers Peers, i int, cause string, now time.Time) error {
 	_, failures, err := r.describeFailures(peers)
 	if err != nil {
 		return err
@@ -92,33 +118,63 @@ func (r *Run) failUnready(peers Peers, i int, cause string, now time.Time) error
 	return r.fail(peers, i, cause, now)
 }
 
-// leave stops random members of a group: it draws a rank for each, and stops the lowest. A rank depends only on the
-// member's index, so a member that has ended does not change which others are chosen.
-func (r *Run) leave(i int, peers Peers, reason string) (done bool, err error) {
+func (r *Run) advanceLeave(i int, begins bool, peers Peers) (done bool, err error) {
 	p := &r.Scenario.Phases[i]
-	members, err := peers.Members(p.group())
-	if err != nil {
-		return false, err
+	stop, reason := peers.Stop, fmt.Sprintf("it left in phase %d", i+1)
+	if p.kills() {
+		stop, reason = peers.Kill, fmt.Sprintf("it was killed in phase %d", i+1)
 	}
-	if count := orElse(p.Count, len(members)); count < len(members) {
-		ranks := make(map[int]uint64, len(members))
-		for _, m := range members {
-			ranks[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
+	switch {
+	case begins:
+		members, err := peers.Members(p.group())
+		leavers := r.leavers(i, members)
+		for _, m := range leavers {
+			stop(m.ID, reason)
 		}
-		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(ranks[a.Index], ranks[b.Index]) })
-		members = members[:count]
+		return len(leavers) == 0, err
+	case p.kills(): // A peer that was already stopping keeps its first reason.
+		lingering, err := peers.KilledLingering()
+		return !lingering, err
+	default:
+		return allRemoved(peers, reason)
 	}
+}
+
+// leavers chooses random members of a group: it draws a rank for each, and takes the lowest. A rank depends only on the
+// member's index, so a member that has ended does not change which others are chosen. Only a kill takes members that are
+// already stopping, and only after all the others, so that it shrinks the group as a graceful leave would.
+func (r *Run) leavers(i int, members []Member) []Member {
+	p := &r.Scenario.Phases[i]
+	var staying, stopping []Member
 	for _, m := range members {
-		peers.Stop(m.ID, reason)
+		if !m.Stopping {
+			staying = append(staying, m)
+		} else if p.kills() {
+			stopping = append(stopping, m)
+		}
 	}
-	return len(members) == 0, nil
+	count := orElse(p.Count, len(members))
+	chosen := r.lowestRanked(i, staying, count)
+	return append(chosen, r.lowestRanked(i, stopping, count-len(chosen))...)
+}
+
+func (r *Run) lowestRanked(i int, members []Member, count int) []Member {
+	if count >= len(members) {
+		return members
+	}
+	ranks := make(map[int]uint64, len(members))
+	for _, m := range members {
+		ranks[m.Index] = r.Scenario.source(i, forLeaving, m.Index).Uint64()
+	}
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(ranks[a.Index], ranks[b.Index]) })
+	return members[:count]
 }
 
 // awaitedJobs names the jobs that a wait-jobs phase still waits for.
 func (r *Run) awaitedJobs(i int) (jobs []string) {
 	for _, earlier := range r.active() {
-		if job := r.Scenario.Phases[earlier].Job; r.Scenario.Phases[i].awaits(job) {
-			jobs = append(jobs, job)
+		if join := &r.Scenario.Phases[earlier]; r.Scenario.Phases[i].awaitsJoin(join) {
+			jobs = append(jobs, join.Job)
 		}
 	}
 	return jobs
@@ -135,6 +191,8 @@ func (r *Run) WaitingFor(i int, pool *placement.Pool, behind []int64, now time.T
 		return r.joinWaitsFor(i, pool, behind, now)
 	case WaitReady:
 		return fmt.Sprintf("%d more to be ready", step.Missing), nil
+	case WaitExit:
+		return fmt.Sprintf("%d more to end", step.Missing), nil
 	case Wait:
 		return fmt.Sprintf("%s more to pass", duration.Duration(max(step.Due.Sub(now), 0).Round(time.Second))), nil
 	case WaitJobs:

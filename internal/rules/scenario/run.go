@@ -60,14 +60,14 @@ type Step struct {
 	// StartedAt and EndedAt are zero in a run that was stored before they were kept.
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
-	// Due is a wait's end, a wait-ready's deadline, or a join's next arrival.
+	// Due is a wait's end, the deadline of a wait-ready or a wait-exit, or a join's next arrival.
 	Due time.Time `json:"due,omitzero"`
 
 	Queued   bool   `json:"queued,omitempty"`   // join: it waits to be admitted, and so do the phases after it
 	Reserved int    `json:"reserved,omitempty"` // join: so far
 	Starting int    `json:"starting,omitempty"` // join: peers still starting, counted only up to its parallelism
 	Agent    string `json:"agent,omitempty"`    // join: the agent of the current repeat, under single-agent placement
-	Missing  int    `json:"missing,omitempty"`  // wait-ready: peers yet to be ready
+	Missing  int    `json:"missing,omitempty"`  // wait-ready, wait-exit: peers yet to be ready, or to end
 }
 
 // end drops what only an active phase needs.
@@ -82,10 +82,14 @@ type Peers interface {
 	Starting(phase, limit int) (int, error)
 	// Readiness counts a group's peers of one generation.
 	Readiness(group string, generation int) (Readiness, error)
-	// Members lists a group's peers that have not ended and were not told to stop.
+	// Members lists a group's peers that have not ended.
 	Members(group string) ([]Member, error)
+	// Unended counts those.
+	Unended(group string) (int, error)
 	// Lingering reports whether a peer that is not lost holds a slot. A reason narrows it to those stopped for that reason.
 	Lingering(reason string) (bool, error)
+	// KilledLingering is Lingering for the peers that were ordered killed.
+	KilledLingering() (bool, error)
 	// Holding reports whether any peer holds a slot.
 	Holding() (bool, error)
 	// Live reports whether any peer has neither ended nor been told to stop.
@@ -96,6 +100,7 @@ type Peers interface {
 	Cause(id peer.ID) (string, error)
 
 	Stop(id peer.ID, reason string)
+	Kill(id peer.ID, reason string)
 	StopAll(reason string) error
 }
 
@@ -108,8 +113,9 @@ type Readiness struct {
 
 // Member is a peer in its group.
 type Member struct {
-	ID    peer.ID
-	Index int
+	ID       peer.ID
+	Index    int
+	Stopping bool // It was told to stop.
 }
 
 // Start begins a run. The seed is for a scenario that has none.

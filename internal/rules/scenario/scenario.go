@@ -29,6 +29,7 @@ type Action string
 const (
 	Join      Action = "join"
 	WaitReady Action = "wait-ready"
+	WaitExit  Action = "wait-exit"
 	Leave     Action = "leave"
 	Wait      Action = "wait"
 	WaitJobs  Action = "wait-jobs"
@@ -64,6 +65,7 @@ type Phase struct {
 	AgentLabels []string           `json:"agentLabels,omitempty"`
 	Peer        *peer.Worker       `json:"peer,omitempty"`
 
+	Kill     *bool              `json:"kill,omitempty"`
 	Ratio    *float64           `json:"ratio,omitempty"`
 	Timeout  *duration.Duration `json:"timeout,omitempty"`
 	Duration *Span              `json:"duration,omitempty"`
@@ -85,11 +87,19 @@ func orElse[T any](given *T, fallback T) T {
 func (p *Phase) group() string    { return cmp.Or(p.Group, defaultGroup) }
 func (p *Phase) count() int       { return orElse(p.Count, 1) }
 func (p *Phase) parallel() bool   { return orElse(p.Parallel, false) }
+func (p *Phase) kills() bool      { return orElse(p.Kill, false) }
 func (p *Phase) background() bool { return !orElse(p.Await, true) }
 
-// awaits reports whether a wait-jobs waits for the job.
-func (p *Phase) awaits(job string) bool {
-	return job != "" && (len(p.Jobs) == 0 || slices.Contains(p.Jobs, job))
+// awaitsJoin reports whether the phase is not done until an earlier background join is.
+func (p *Phase) awaitsJoin(join *Phase) bool {
+	switch {
+	case join.Job == "":
+		return false
+	case p.Action == WaitExit:
+		return p.group() == join.group()
+	default:
+		return p.Action == WaitJobs && (len(p.Jobs) == 0 || slices.Contains(p.Jobs, join.Job))
+	}
 }
 
 // planned is how many peers the phase starts.
@@ -114,6 +124,19 @@ func (p *Phase) Worker() peer.Worker {
 	w.Placement, w.AgentID = cmp.Or(p.Placement, w.Placement), cmp.Or(p.AgentID, w.AgentID)
 	w.AgentLabels = slices.Concat(p.AgentLabels, w.AgentLabels)
 	return w
+}
+
+// needs says which agents can run a join's peers. If a later leave may kill them, the agent must be able to.
+func (s *Scenario) needs(join int) placement.Needs {
+	worker := s.Phases[join].Worker()
+	needs := worker.Needs()
+	for i := join + 1; i < len(s.Phases) && s.Phases[i].Action != StopAll; i++ {
+		if later := &s.Phases[i]; later.kills() && later.group() == s.Phases[join].group() {
+			needs.Features = append(needs.Features, placement.Kill)
+			break
+		}
+	}
+	return needs
 }
 
 // ActsOn names the group that the phase acts on, or is "" if its action takes none.
@@ -159,11 +182,17 @@ func (p *Phase) Summary() string {
 		return text
 	case WaitReady:
 		return fmt.Sprintf("wait until %.4g%% of %s is ready", 100*orElse(p.Ratio, 1), p.group())
+	case WaitExit:
+		return "wait until all of " + p.group() + " have ended"
 	case Leave:
-		if p.Count == nil {
-			return "remove all of " + p.group()
+		verb := "remove"
+		if p.kills() {
+			verb = "kill"
 		}
-		return fmt.Sprintf("remove %d of %s", *p.Count, p.group())
+		if p.Count == nil {
+			return verb + " all of " + p.group()
+		}
+		return fmt.Sprintf("%s %d of %s", verb, *p.Count, p.group())
 	case Wait:
 		return "wait " + p.Duration.String()
 	case WaitJobs:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -123,13 +124,16 @@ func (s *Span) UnmarshalJSON(text []byte) (err error) {
 		return problem.Invalidf("%.100q is not a distribution: use %s", s.Distribution, distributionList).At("distribution")
 	}
 	accepted := slices.Concat(d.required, d.optional, []string{"min", "max"})
+	var mistakes []error
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(accepted, key) {
-			return problem.Invalidf("the %s distribution does not take this; it takes %s", s.Distribution, strings.Join(accepted, ", ")).At(key)
+		if slices.Contains(accepted, key) {
+			mistakes = append(mistakes, problem.Under(s.set(key, given[key]), key))
+		} else {
+			mistakes = append(mistakes, problem.Invalidf("the %s distribution does not take this; it takes %s", s.Distribution, strings.Join(accepted, ", ")).At(key))
 		}
-		if err := s.set(key, given[key]); err != nil {
-			return problem.Under(err, key)
-		}
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return err
 	}
 	for _, key := range d.required {
 		if given[key] == nil {

@@ -108,17 +108,17 @@ func (s Stuck) Describe() string {
 	return "it waits in " + s.Cause + ". It holds up " + nameRuns(s.Waiting)
 }
 
-// MayKeepPeers reports whether the run has begun a join with no lifetime or time-out. Stuck needs the holdings of only
+// MayKeepPeers reports whether the run has begun a join whose peers do not end unaided. Stuck needs the holdings of only
 // such runs.
 func (r *Run) MayKeepPeers() bool {
-	return r.anyJoin(func(join int) bool { return r.Scenario.endCondition(join) != untilDeadline })
+	return r.anyJoin(func(join int) bool { return r.endCondition(join) != unaided })
 }
 
 // waitsForJoin reports whether the run gets no further until an active join is done.
 func (r *Run) waitsForJoin(join int) bool {
 	last := len(r.Progress.Steps) - 1
 	p := &r.Scenario.Phases[last]
-	return last == join || r.step(last).State != Active || p.background() || p.Action == WaitJobs && p.awaits(r.Scenario.Phases[join].Job)
+	return last == join || r.step(last).State != Active || p.background() || p.awaitsJoin(&r.Scenario.Phases[join]) && p.Timeout == nil
 }
 
 // lacksCapacity reports whether every slot that a join can use is held by a peer that will not end without a person.
@@ -162,8 +162,8 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 // stays reports whether the peers keep their slots until a person acts. runWaits says whether their own run is blocked.
 func (c *Contention) stays(h Holding, runWaits bool) bool {
 	run := c.Runs[h.RunID]
-	switch endCondition := run.Scenario.endCondition(h.Phase); {
-	case endCondition == untilDeadline:
+	switch endCondition := run.endCondition(h.Phase); {
+	case endCondition == unaided:
 		return false
 	case run.State.Ended():
 		return true

@@ -32,6 +32,7 @@ type member struct {
 	reservedAt time.Duration
 	generation int
 	stop       string
+	killed     bool
 }
 
 // newWorld reads phases, in which *p stands for a peer.
@@ -55,7 +56,7 @@ func (w *world) pool() *placement.Pool {
 	for i, limit := range w.limits {
 		id := string(rune('a' + i))
 		agents = append(agents, &placement.Agent{
-			ID: id, Online: true, Enabled: true, Limit: limit, Runtimes: []string{"docker", "process"}, Labels: []string{"is-" + id},
+			ID: id, Online: true, Enabled: true, Limit: limit, Runtimes: []string{"docker", "process"}, Labels: []string{"is-" + id}, Features: placement.BuiltIn(),
 			Occupied: w.count(func(m *member) bool { return m.AgentID == id && m.State != peer.Removed }),
 		})
 	}
@@ -177,8 +178,8 @@ func (w *world) Readiness(group string, generation int) (r scenario.Readiness, _
 
 func (w *world) Members(group string) (members []scenario.Member, _ error) {
 	for i, m := range w.peers {
-		if m.Group == group && m.Outcome == "" && m.stop == "" {
-			members = append(members, scenario.Member{ID: peer.ID(i), Index: m.Index})
+		if m.Group == group && m.Outcome == "" {
+			members = append(members, scenario.Member{ID: peer.ID(i), Index: m.Index, Stopping: m.stop != ""})
 		}
 	}
 	return members, nil
@@ -188,6 +189,21 @@ func (w *world) Lingering(reason string) (bool, error) {
 	return w.count(func(m *member) bool {
 		return m.State != peer.Removed && m.Outcome != peer.Lost && (reason == "" || m.stop == reason)
 	}) > 0, nil
+}
+
+func (w *world) Unended(group string) (int, error) {
+	return w.count(func(m *member) bool { return m.Group == group && m.Outcome == "" }), nil
+}
+
+func (w *world) KilledLingering() (bool, error) {
+	return w.count(func(m *member) bool { return m.State != peer.Removed && m.Outcome != peer.Lost && m.killed }) > 0, nil
+}
+
+func (w *world) Kill(id peer.ID, reason string) {
+	if w.peers[id].stop == "" {
+		w.Stop(id, reason)
+	}
+	w.peers[id].killed = true
 }
 
 func (w *world) Holding() (bool, error) {

@@ -31,6 +31,7 @@ type Assigned struct {
 	Nonce string
 	State peer.State
 	Stop  bool
+	Kill  bool
 
 	// The rest is set only while the peer may still need creating.
 	Worker            json.RawMessage
@@ -44,6 +45,7 @@ type Assigned struct {
 func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan struct{}) (*Assignment, error) {
 	woken, stop := f.hub.Watch(r.AgentID) // The watch begins before the read, so that no hint is missed.
 	defer stop()
+	var earlier *Assignment
 	for {
 		a, err := f.assignments.Do(ctx, r.AgentID)
 		switch {
@@ -55,7 +57,10 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan stru
 			return nil, errReplaced(r.AgentID)
 		case a.Revision != r.CapacityRevision || a.newTask || slices.ContainsFunc(a.Peers, Assigned.needsAction):
 			return a, nil
+		case earlier != nil && a.killsMoreThan(earlier):
+			return a, nil
 		}
+		earlier = a
 		select {
 		case <-woken:
 		case <-pollEnded:
@@ -67,6 +72,18 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan stru
 // needsAction reports whether the agent has yet to start the peer, or to begin stopping it.
 func (p Assigned) needsAction() bool {
 	return p.State == peer.Reserved || p.Stop && p.State.Before(peer.Stopping)
+}
+
+// killsMoreThan reports whether a peer was ordered killed between two readings. The state of one that was already
+// stopping does not show whether its agent has heard of that.
+func (a *Assignment) killsMoreThan(earlier *Assignment) bool {
+	known := map[peer.ID]bool{}
+	for _, p := range earlier.Peers {
+		if p.Kill {
+			known[p.ID] = true
+		}
+	}
+	return slices.ContainsFunc(a.Peers, func(p Assigned) bool { return p.Kill && !known[p.ID] })
 }
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {
@@ -97,7 +114,7 @@ func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignmen
 		if row.PeerID == 0 {
 			continue
 		}
-		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop}
+		p := Assigned{ID: peer.ID(row.PeerID), Nonce: row.Nonce, State: peer.State(row.State), Stop: row.Stop, Kill: row.Kill}
 		if mayNeedCreating(row) {
 			p.Worker, p.ForBead, p.Checkout, p.row = f.specs[row.SpecID].Worker, row.RunID == 0, row.Checkout, row
 			p.GPUs = row.GPUs

@@ -26,6 +26,7 @@ type Orders struct {
 
 	stopIDs     []int64
 	stopReasons []string
+	killIDs     []int64
 
 	refusedIDs    []int64
 	refusedCauses []string
@@ -58,6 +59,12 @@ func (o *Orders) Reserve(spec peer.Spec, row db.PeerInsertParams) {
 // Stop asks for a peer to be stopped and removed. Its slot stays held until then.
 func (o *Orders) Stop(id peer.ID, reason string) {
 	o.stopIDs, o.stopReasons = append(o.stopIDs, int64(id)), append(o.stopReasons, reason)
+}
+
+// Kill is Stop with no stop signal and no grace. It also cuts short the grace of a peer that is already stopping.
+func (o *Orders) Kill(id peer.ID, reason string) {
+	o.Stop(id, reason)
+	o.killIDs = append(o.killIDs, int64(id))
 }
 
 // Refuse marks as failed a peer that exited 0, since its result was refused.
@@ -103,6 +110,11 @@ func (o *Orders) Apply(ctx context.Context, tx *db.Tx) (err error) {
 	}
 	if len(o.stopIDs) > 0 {
 		if err := tx.PeerStop(ctx, o.stopIDs, o.stopReasons); err != nil {
+			return err
+		}
+	}
+	if len(o.killIDs) > 0 {
+		if err := tx.PeerKill(ctx, o.killIDs); err != nil {
 			return err
 		}
 	}

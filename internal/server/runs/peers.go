@@ -34,9 +34,15 @@ func (s storedPeers) Readiness(group string, generation int) (scenario.Readiness
 func (s storedPeers) Members(group string) ([]scenario.Member, error) {
 	rows, err := s.tx.RunListMembers(s.ctx, s.runID, group)
 	return db.Map(rows, func(row *db.RunListMembersRow) scenario.Member {
-		return scenario.Member{ID: row.ID, Index: row.GroupIndex}
+		return scenario.Member{ID: row.ID, Index: row.GroupIndex, Stopping: row.Stopping}
 	}), err
 }
+
+func (s storedPeers) Unended(group string) (int, error) {
+	return s.tx.RunCountUnended(s.ctx, s.runID, group)
+}
+
+func (s storedPeers) KilledLingering() (bool, error) { return s.tx.RunHasKilledHolding(s.ctx, s.runID) }
 
 func (s storedPeers) Lingering(reason string) (bool, error) {
 	return s.tx.RunHasHolding(s.ctx, s.runID, false, reason)

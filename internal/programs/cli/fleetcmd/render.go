@@ -68,7 +68,7 @@ func (c commands) renderRun(run *client.Run, rows int) []console.Safe {
 	}
 	first := max(0, min(begun+2, len(run.Phases))-shown)
 	for i := first; i < first+shown; i++ {
-		lines = append(lines, c.phaseLines(i+1, run.Phases[i])...)
+		lines = append(lines, c.phaseLines(run, i)...)
 	}
 	if watchingPeers(run) {
 		lines = append(lines, "       "+c.Paint(console.Dim, watchNote))
@@ -89,11 +89,34 @@ func (c commands) renderRun(run *client.Run, rows int) []console.Safe {
 	return lines
 }
 
-func (c commands) phaseLines(number int, phase client.PhaseProgress) []console.Safe {
-	mark, text := c.Paint(console.Dim, "·"), c.Paint(console.Plain, phase.Summary)
+func phaseTitle(phase client.PhaseProgress) string {
+	if phase.Name == "" {
+		return phase.Summary
+	}
+	return phase.Name + " (" + phase.Summary + ")"
+}
+
+// phaseTimes says when a phase began and ended, counted from the start of its run. A run that an earlier version stored has no times.
+func phaseTimes(run *client.Run, phase client.PhaseProgress) string {
+	started, ended := formatDuration(phase.StartedAt.Sub(run.CreatedAt)), formatDuration(phase.EndedAt.Sub(run.CreatedAt))
+	switch {
+	case phase.StartedAt.IsZero():
+		return ""
+	case phase.EndedAt.IsZero():
+		return "since " + started
+	case started == ended:
+		return "at " + started
+	default:
+		return started + " to " + ended
+	}
+}
+
+func (c commands) phaseLines(run *client.Run, i int) []console.Safe {
+	phase := run.Phases[i]
+	mark, text := c.Paint(console.Dim, "·"), c.Paint(console.Plain, phaseTitle(phase))
 	switch phase.State {
 	case client.PhaseProgressStatePending:
-		text = c.Paint(console.Dim, phase.Summary)
+		text = c.Paint(console.Dim, phaseTitle(phase))
 	case client.PhaseProgressStateActive:
 		mark = c.Paint(console.Cyan, "▸")
 	case client.PhaseProgressStateDone:
@@ -101,10 +124,13 @@ func (c commands) phaseLines(number int, phase client.PhaseProgress) []console.S
 	case client.PhaseProgressStateAborted:
 		mark, text = c.Paint(console.Yellow, "✗"), text+c.Paint(console.Dim, "  aborted")
 	}
+	if times := phaseTimes(run, phase); times != "" {
+		text += c.Paint(console.Dim, "  "+times)
+	}
 	if phase.WaitingFor != "" && len(phase.Obstacles) == 0 {
 		text += c.Paint(console.Dim, "  waits for "+phase.WaitingFor)
 	}
-	lines := []console.Safe{console.Sprintf("  %s %2d %s", mark, number, text)}
+	lines := []console.Safe{console.Sprintf("  %s %2d %s", mark, i+1, text)}
 	for _, obstacle := range phase.Obstacles {
 		lines = append(lines, "       "+c.Paint(console.Yellow, obstacle.Detail))
 	}

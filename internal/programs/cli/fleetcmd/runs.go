@@ -3,6 +3,7 @@ package fleetcmd
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -10,11 +11,12 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
 
-func (c commands) runs() *cobra.Command {
+func (c commands) runs(rerun *cobra.Command) *cobra.Command {
 	return commandGroup("runs", "scenarios", "Start, follow and stop runs of scenarios",
-		c.listRuns(), c.startRun(), c.validate(), c.showRun(), c.watchRun(), c.stopRun(), c.export())
+		c.listRuns(), c.startRun(), rerun, c.validate(), c.showRun(), c.showScenario(), c.watchRun(), c.stopRun(), c.export())
 }
 
 func (c commands) validate() *cobra.Command {
@@ -28,27 +30,18 @@ func (c commands) validate() *cobra.Command {
 
 func (c commands) startRun() *cobra.Command {
 	var wait bool
+	var launch Launch
 	cmd := &cobra.Command{
 		Use:   "start FILE",
 		Short: "Start a scenario, in YAML or JSON; - reads standard input",
 		Args:  argsFromUsage,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := c.start(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			if c.Quiet && !c.JSON {
-				c.Printf("%s\n", run.ID)
-			}
-			if wait {
-				return c.watchToEnd(cmd.Context(), run.ID, nil)
-			}
-			return c.Result(run, func() {
-				c.Confirmf("Started %s with seed %d; `heddle runs watch %s` follows it", title(run), run.Seed, run.ID)
-			})
+			launch.Path = args[0]
+			return c.startAndReport(cmd.Context(), launch, wait)
 		},
 	}
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "then do as watch does")
+	launch.AddSeedFlag(cmd)
 	return cmd
 }
 
@@ -82,7 +75,7 @@ func (c commands) listRuns() *cobra.Command {
 func (c commands) showRun() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show RUN",
-		Short: "Show a run's phases and groups, and what it waits for",
+		Short: "Show a run's phases, their times, its groups, and what it waits for",
 		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetRunWithResponse(ctx, args[0])
@@ -98,6 +91,26 @@ func (c commands) showRun() *cobra.Command {
 					c.Printf("\n%s %s\n", c.Paint(console.Red, "Failed in"), console.Text(run.Error))
 				}
 			})
+		}),
+	}
+}
+
+func (c commands) showScenario() *cobra.Command {
+	return &cobra.Command{
+		Use:   "scenario RUN",
+		Short: "Print what a run ran, with its seed, as a file that can be started again",
+		Long:  "Print what a run ran, with its seed, as a file that can be started again. Only an admin sees the values of a peer's env and files.",
+		Args:  argsFromUsage,
+		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
+			reply, err := api.GetRunScenarioWithResponse(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			text, err := yamldoc.FromJSON(reply.Body)
+			if err != nil {
+				return err
+			}
+			return c.Result(json.RawMessage(reply.Body), func() { c.Printf("%s", console.Safe(text)) })
 		}),
 	}
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
 
-// RunScenario starts a scenario file and shows its progress to its end. It is an
+// RunScenario starts a run and shows its progress to its end. It is an
 // error if the run fails or is canceled, and ErrStuck if shouldGiveUp says so. If ctx
 // ends first, the run is told to stop. The id is set once the run has started.
-func RunScenario(ctx context.Context, con *console.Console, path string, shouldGiveUp GivesUp) (runID string, err error) {
+func RunScenario(ctx context.Context, con *console.Console, launch Launch, shouldGiveUp GivesUp) (runID string, err error) {
 	c := commands{con}
 	// An interrupt in mid-request would leave a run whose id nobody knows.
-	run, err := c.start(context.WithoutCancel(ctx), path)
+	run, err := c.launch(context.WithoutCancel(ctx), launch)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +48,7 @@ func CheckScenario(con *console.Console, path string) error {
 	})
 }
 
-func (c commands) start(ctx context.Context, path string) (*client.Run, error) {
+func (c commands) start(ctx context.Context, path string, seed *int64) (*client.Run, error) {
 	s, err := c.load(path)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (c commands) start(ctx context.Context, path string) (*client.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := api.StartRunWithBodyWithResponse(ctx, &client.StartRunParams{}, "application/json", bytes.NewReader(text))
+	reply, err := api.StartRunWithBodyWithResponse(ctx, &client.StartRunParams{Seed: seed}, "application/json", bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}

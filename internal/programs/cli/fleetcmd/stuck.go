@@ -76,6 +76,7 @@ func blockingObstacles(run *client.Run) (obstacles []client.Obstacle) {
 	for _, phase := range run.Phases {
 		switch {
 		case phase.State != client.PhaseProgressStateActive || phase.Action == "wait-jobs":
+		case phase.Action == "wait-exit" && awaitsBlockedJoin(run, phase.Group):
 		case phase.Action == "leave" || phase.Action == "stop-all":
 			obstacles = append(obstacles, removal)
 		case len(phase.Obstacles) == 0:
@@ -85,6 +86,11 @@ func blockingObstacles(run *client.Run) (obstacles []client.Obstacle) {
 		}
 	}
 	return obstacles
+}
+
+// awaitsBlockedJoin reports whether a join of the group has an obstacle, so that the group's peers cannot all end.
+func awaitsBlockedJoin(run *client.Run, group string) bool {
+	return slices.ContainsFunc(run.Phases, func(join client.PhaseProgress) bool { return join.Group == group && len(join.Obstacles) > 0 })
 }
 
 // reportStuck prints the inbox items of a run that is no longer followed. They go to stderr if the result is JSON.

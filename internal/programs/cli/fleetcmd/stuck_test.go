@@ -23,7 +23,7 @@ func (s shell) runImpatiently(text string) (string, error) {
 	con.Local = func(context.Context) (console.Controller, error) {
 		return console.Controller{URL: s.URL(), Token: controllertest.AdminToken}, nil
 	}
-	_, err := fleetcmd.RunScenario(s.t.Context(), con, s.file(text), func([]client.Obstacle, time.Duration) bool { return true })
+	_, err := fleetcmd.RunScenario(s.t.Context(), con, fleetcmd.Launch{Path: s.file(text)}, func([]client.Obstacle, time.Duration) bool { return true })
 	return out.String(), err
 }
 

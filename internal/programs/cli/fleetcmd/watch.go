@@ -1,6 +1,7 @@
 package fleetcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,12 +155,14 @@ func (t *transcript) show(run *client.Run) {
 		t.last = &client.Run{Phases: make([]client.PhaseProgress, len(run.Phases))}
 		t.counts, t.stuck, t.reminded = make([]console.Safe, len(run.Groups)), map[int]string{}, time.Now()
 	}
-	say := func(line console.Safe) { t.Printf("[%6s] %s\n", took(run), line) }
+	sayAt := func(elapsed string, line console.Safe) { t.Printf("[%6s] %s\n", elapsed, line) }
+	say := func(line console.Safe) { sayAt(took(run), line) }
 	remind := ended(run) || time.Since(t.reminded) >= reminderInterval
 	for i, phase := range run.Phases {
 		name := console.Sprintf("phase %d/%d", i+1, len(run.Phases))
 		if phase.State != t.last.Phases[i].State && phase.State != client.PhaseProgressStatePending {
-			say(console.Sprintf("%s %s: %s", name, phase.State, phase.Summary))
+			changedAt := cmp.Or(phase.EndedAt, phase.StartedAt, run.EndedAt, time.Now())
+			sayAt(formatDuration(changedAt.Sub(run.CreatedAt)), console.Sprintf("%s %s: %s", name, phase.State, phaseTitle(phase)))
 		}
 		// The first reason is said at once. Under churn it may then change with every peer.
 		if _, reported := t.stuck[i]; len(phase.Obstacles) > 0 && phase.WaitingFor != t.stuck[i] && (remind || !reported) {

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/programs/cli/fleetcmd"
 	"github.com/heddle-run/heddle/internal/programs/localstack"
 )
 
@@ -25,6 +26,7 @@ type runner struct {
 	path, only         string
 	fresh, yes, dryRun bool
 	onlyPlans          bool
+	launch             fleetcmd.Launch
 
 	// stack is nil for a controller that HEDDLE_URL or --url names.
 	stack  *localstack.Stack
@@ -68,6 +70,7 @@ waits for a person, as "heddle inbox" lists.`,
 	flags.BoolVar(&r.dryRun, "dry-run", false, "change nothing: show the waves that would run, and what would be left")
 	flags.BoolVar(&r.fresh, "fresh", false, "delete the project's beads and history, and start over from the folder")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "let --fresh delete what the folder lacks, or a project outside the local stack")
+	r.launch.AddSeedFlag(cmd)
 	return cmd
 }
 
@@ -96,10 +99,12 @@ func (r *runner) run(ctx context.Context) error {
 		return fmt.Errorf("there is no folder or file %s", r.path)
 	case err != nil:
 		return err
-	case info.IsDir() || info.Name() == projectfile.Name:
-		return r.runProject(ctx)
+	case !info.IsDir() && info.Name() != projectfile.Name:
+		return r.runScenario(ctx, info.Mode().IsRegular())
+	case r.launch.Seed != nil:
+		return errors.New("--seed is for a scenario: name its file, not a project")
 	}
-	return r.runScenario(ctx, info.Mode().IsRegular())
+	return r.runProject(ctx)
 }
 
 // connect finds or starts a controller, and says which. The context that it

@@ -3,8 +3,11 @@ package stackcmd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -28,11 +31,57 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 		return err
 	}
 	defer cancel()
+	r.launch.Path = r.path
+	return r.followLaunch(ctx)
+}
+
+// RerunCommand returns `runs rerun`.
+func RerunCommand(con *console.Console) *cobra.Command {
+	r := &runner{con: con}
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "rerun RUN",
+		Short: "Run a run's scenario again, with the same seed and uploaded files",
+		Long: `Run a run's scenario again, with the same seed and uploaded files, whatever has
+become of its file. It follows the new run as "heddle run FILE" does, with the
+same exit codes, and Ctrl-C stops it.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return fmt.Errorf("usage: %s", cmd.UseLine())
+			}
+			r.launch.Rerun = args[0]
+			if !wait {
+				return fleetcmd.StartScenario(cmd.Context(), con, r.launch)
+			}
+			ctx := ignoreTerminalClose(cmd.Context())
+			return r.explain(ctx, r.rerun(ctx))
+		},
+	}
+	cmd.Flags().BoolVarP(&wait, "wait", "w", true, "follow it to its end; --wait=false only starts it")
+	r.launch.AddSeedFlag(cmd)
+	return cmd
+}
+
+func (r *runner) rerun(ctx context.Context) error {
+	ctx, cancel, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	// A mistyped id must not start the local agents, which would take up whatever work there is.
+	if _, err := r.api.GetRunWithResponse(ctx, r.launch.Rerun); err != nil {
+		return err
+	}
+	return r.followLaunch(ctx)
+}
+
+// followLaunch starts the run, and follows it until it ends or stays stuck.
+func (r *runner) followLaunch(ctx context.Context) error {
 	if err := r.startAgents(ctx); err != nil {
 		return err
 	}
 	r.printBlankLine()
-	id, err := fleetcmd.RunScenario(ctx, r.con, r.path, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
+	id, err := fleetcmd.RunScenario(ctx, r.con, r.launch, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
 		return shouldGiveUpScenario(obstacles, stuckFor, r.fixedFleet())
 	})
 	stuck := errors.Is(err, fleetcmd.ErrStuck)
