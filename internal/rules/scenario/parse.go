@@ -24,11 +24,12 @@ func Text(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, Max
 // Parse reads a scenario in YAML or JSON, and refuses one that could not be
 // run. The error lists every mistake, each with its line, and the file unless that is "".
 func Parse(file string, text []byte) (*Scenario, error) {
-	return ParseWith(file, text, func(*peer.Worker) {})
+	return ParseWith(file, text, func(*peer.Worker) error { return nil })
 }
 
 // ParseWith is Parse for a caller that knows where the file is, and completes each join's paths before they are checked.
-func ParseWith(file string, text []byte, complete func(*peer.Worker)) (*Scenario, error) {
+// An error from complete is listed as a mistake in that peer.
+func ParseWith(file string, text []byte, complete func(*peer.Worker) error) (*Scenario, error) {
 	if len(text) > MaxBytes {
 		return nil, tooLarge(file, "")
 	}
@@ -38,9 +39,9 @@ func ParseWith(file string, text []byte, complete func(*peer.Worker)) (*Scenario
 	}
 	var s Scenario
 	mistakes := doc.Check(&s)
-	for _, p := range s.Phases {
+	for i, p := range s.Phases {
 		if p.Peer != nil {
-			complete(p.Peer)
+			mistakes.Add(complete(p.Peer), "phases", i, "peer")
 		}
 	}
 	if stored, _ := json.Marshal(&s); len(stored) > MaxBytes { // it was decoded, so it encodes

@@ -85,7 +85,10 @@ func (c commands) load(path string) (*scenario.Scenario, error) {
 	if err := errors.Join(readErr, err); err != nil {
 		return nil, err
 	}
-	return scenario.ParseWith(name, text, func(w *peer.Worker) { resolvePaths(w, folder) })
+	return scenario.ParseWith(name, text, func(w *peer.Worker) error {
+		resolvePaths(w, folder)
+		return nil
+	})
 }
 
 func resolvePaths(w *peer.Worker, folder string) {
