@@ -92,6 +92,24 @@ FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.proje
 
 -- (sweeps)
 
+-- Each params is a param.Set. A peer keeps those that its bead had when it was reserved.
+ALTER TABLE bead_states ADD is_matrix boolean NOT NULL DEFAULT false, ADD params text NOT NULL DEFAULT '';
+ALTER TABLE peers ADD params text NOT NULL DEFAULT '', ADD image_id text NOT NULL DEFAULT '';
+
+-- These say what an attempt ran, for longer than its peer is kept. One that made a change has no spec_id, so its bead is never stale.
+ALTER TABLE attempt_usage ADD spec_id text NOT NULL DEFAULT '', ADD params text NOT NULL DEFAULT '';
+
+CREATE OR REPLACE VIEW beads AS
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
+       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
+       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
+       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
+       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
+       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
+       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
+       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by, s.is_matrix, s.params
+FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
+
 -- (end of sweeps)
 
 -- (hosts)
@@ -140,6 +158,22 @@ ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_c
 -- (end of hosts)
 
 -- (sweeps)
+
+DROP VIEW beads;
+ALTER TABLE attempt_usage DROP spec_id, DROP params;
+ALTER TABLE peers DROP params, DROP image_id;
+ALTER TABLE bead_states DROP is_matrix, DROP params;
+
+CREATE VIEW beads AS
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
+       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
+       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
+       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
+       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
+       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
+       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
+       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by
+FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
 
 -- (end of sweeps)
 
