@@ -452,6 +452,69 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /projects/{project}/results:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: listResults
+      tags: [beads]
+      summary: List beads' parameters beside their outputs, oldest first
+      description: A page ends early once it holds 8 MiB of outputs and parameters.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: "List this bead and its descendants, without the epics and matrices among them. Left out: every bead that has parameters or an output.", schema: {type: string}}
+        - $ref: "#/components/parameters/limitParam"
+        - $ref: "#/components/parameters/afterParam"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ResultPage"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/stale:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    get:
+      operationId: getStale
+      tags: [beads]
+      summary: The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+      description: A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+      x-roles: [member, reader, worker]
+      parameters:
+        - {name: bead, in: query, description: Look only at this bead and its descendants., schema: {type: string}}
+      responses:
+        "200": {description: The stale beads, content: {application/json: {schema: {$ref: "#/components/schemas/Stale"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
+  /projects/{project}/rerun:
+    parameters: [$ref: "#/components/parameters/projectParam"]
+    post:
+      operationId: rerunBeads
+      tags: [beads]
+      summary: Reopen beads and all that depends on them, all or none
+      description: |
+        A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+        start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+      x-roles: [member]
+      parameters: [$ref: "#/components/parameters/idempotencyKeyParam"]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RerunRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/BeadIDsReply"}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoBeadReply"}
+        "409": {$ref: "#/components/responses/KeyReusedReply"}
+        "413": {$ref: "#/components/responses/TooLargeReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /projects/{project}/audit:
     parameters: [$ref: "#/components/parameters/projectParam"]
     get:
@@ -3489,6 +3552,7 @@ components:
         warnings: {type: array, items: {type: string}}
         import: {$ref: "#/components/schemas/ImportResult"}
         preview: {$ref: "#/components/schemas/Preview"}
+        stale: {allOf: [$ref: "#/components/schemas/Stale"], x-go-type-skip-optional-pointer: false, description: "For a dry run, if any bead would be stale."}
       example: {created: [server], updated: [], unchanged: 1, warnings: []}
 
     Preview:
@@ -3713,6 +3777,8 @@ components:
         failure: {type: string, description: "Why the last attempt failed, or that it was canceled."}
         hold: {$ref: "#/components/schemas/Hold"}
         changeId: {type: string, description: Its change that is on its way to the branch.}
+        params: {$ref: "#/components/schemas/Params"}
+        isMatrix: {type: boolean, description: "It stands for its children, one for each combination. It is never ready, and is closed when none of them is live."}
         output: {description: What its worker passed to its dependents.}
         version: {type: integer, format: int64, description: Rises with every change.}
       example:
@@ -3811,12 +3877,65 @@ components:
         externalRef: {type: string}
         specId: {type: string}
         metadata: {type: object, description: Data for other tools. The key `heddle` is reserved., x-go-type: json.RawMessage}
+        params: {$ref: "#/components/schemas/Params"}
+        matrix: {$ref: "#/components/schemas/Matrix"}
         assignee: {type: string, description: A bead that has one is not dispatched.}
         owner: {type: string}
         estimatedMinutes: {type: integer, minimum: 0, x-go-type-skip-optional-pointer: false}
         deferUntil: {type: string, format: date-time}
         dueAt: {type: string, format: date-time}
       example: {title: Write the server, priority: 1, labels: ["fp:server"], dependsOn: [shop-1]}
+
+    Params:
+      type: object
+      description: |
+        Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+        A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+      additionalProperties: {x-go-type: json.RawMessage}
+      example: {rate: 0.1, optimizer: adam}
+
+    Matrix:
+      type: object
+      description: The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+      additionalProperties: {type: array, items: {x-go-type: json.RawMessage}}
+      example: {rate: [0.1, 0.01], batch: [8, 64]}
+
+    ResultRow:
+      type: object
+      required: [id, title, status]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        status: {type: string, description: "The bead's status, or `failed` if its attempts are spent."}
+        params: {allOf: [$ref: "#/components/schemas/Params"], description: "Those that gave its output, if an attempt closed it. Otherwise its own."}
+        output: {description: "Any JSON, as its worker wrote it.", x-go-type: json.RawMessage}
+        stale: {type: array, items: {type: string}, description: What has changed since it ran.}
+
+    ResultPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ResultRow"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+      example: {items: [{id: train.rate-0.1, title: Train (rate=0.1), status: closed, params: {rate: 0.1}, output: {loss: 0.25}}], next: null}
+
+    Stale:
+      type: object
+      required: [count, beads, rerun]
+      properties:
+        count: {type: integer}
+        beads: {type: array, items: {$ref: "#/components/schemas/BeadNote"}, description: "The first 1,000, each with what has changed as its `reason`."}
+        rerun: {type: array, items: {type: string}, description: "The ids to give `rerunBeads`, for all of them. A matrix stands for its children if each is stale."}
+      example: {count: 1, beads: [{id: fetch, title: Fetch the data, reason: "its parameter year was 2025, and is 2026"}], rerun: [fetch]}
+
+    RerunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        ids: {type: array, items: {type: string}}
+        stale: {type: boolean, description: Also rerun every stale bead.}
+        dryRun: {type: boolean, description: "List what would change, and change nothing."}
+      example: {ids: [shop-1]}
 
     NewBeads:
       type: object
@@ -3866,6 +3985,7 @@ components:
         specId: {type: string, x-go-type-skip-optional-pointer: false}
         setMetadata: {type: object, description: "Sets these keys of its metadata, and leaves the others.", x-go-type: json.RawMessage}
         unsetMetadata: {type: array, items: {type: string}, description: Removes these keys.}
+        params: {allOf: [$ref: "#/components/schemas/Params"], description: Replaces them all. An attempt that has started keeps its own.}
         estimatedMinutes: {type: integer, minimum: 0, nullable: true}
         deferUntil: {type: string, format: date-time, nullable: true}
         dueAt: {type: string, format: date-time, nullable: true}
@@ -4100,7 +4220,7 @@ components:
           required: [attempt, results, comments]
           properties:
             attempt: {type: integer, description: From 1. No number is given twice.}
-            results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to.}
+            results: {type: array, items: {$ref: "#/components/schemas/BeadResult"}, description: Of the closed beads that it has an edge to. A matrix that it waits for gives its children in its place.}
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             lastFailure: {$ref: "#/components/schemas/LastFailure"}
             lastSuccess: {$ref: "#/components/schemas/LastSuccess"}
@@ -4126,6 +4246,7 @@ components:
         status: {type: string}
         description: {type: string}
         reason: {type: string, description: Its close reason.}
+        params: {$ref: "#/components/schemas/Params"}
         output: {description: Any JSON.}
         files: {$ref: "#/components/schemas/FileSetSummary"}
 
@@ -4349,6 +4470,7 @@ components:
         id: {type: string}
         title: {type: string}
         type: {type: string}
+        isMatrix: {type: boolean, description: "It stands for its children, one for each combination."}
         status: {type: string}
         priority: {type: integer}
         labels: {type: array, items: {type: string}}
@@ -4922,6 +5044,7 @@ components:
         coder: {$ref: "#/components/schemas/CoderReport"}
         files: {$ref: "#/components/schemas/FilesReport"}
         beforeStop: {type: boolean, description: "It had started, and ended or timed out before the agent acted on any stop."}
+        imageId: {type: string, description: The id of the image that its container was made from.}
         log: {type: string, format: byte, description: Output that may not have been sent yet. Overlaps are dropped.}
         logOffset: {type: integer, format: int64, description: The position of `log` in all that the peer printed.}
         address: {type: string, description: Its IP address on the network that its worker names.}
@@ -5014,6 +5137,9 @@ components:
         attempt: {type: integer, description: From 1. No number is given twice for a bead.}
         kind: {type: string, description: "Of the attempt, such as `work`, `validate`, `review` or `gate`. More kinds may be added."}
         worker: {type: string, description: The name of the project's worker that it runs.}
+        spec: {allOf: [$ref: "#/components/schemas/Worker"], x-go-type-skip-optional-pointer: false, description: "Its worker, as that was when it was reserved. Only an admin sees the values of `env` and `files`. Not in lists."}
+        imageId: {type: string, description: The id of the image that its container was made from.}
+        params: {$ref: "#/components/schemas/Params"}
         validator: {type: boolean, description: It validates the epic `beadId`.}
         result: {type: string, description: The text of its result file. Not in lists.}
         files: {$ref: "#/components/schemas/FileSetSummary"}

@@ -30,6 +30,7 @@ sql:
           - {column: peers.exit_code, go_type: {type: int, pointer: true}}
           - {column: "bead*.status", go_type: github.com/heddle-run/heddle/internal/rules/bead.Status}
           - {column: "bead*.type", go_type: github.com/heddle-run/heddle/internal/rules/bead.Type}
+          - {column: "*.params", go_type: github.com/heddle-run/heddle/internal/rules/param.Set}
           - {column: "bead*.phase", go_type: github.com/heddle-run/heddle/internal/rules/bead.Phase}
           - {column: "bead*.hold_kind", go_type: github.com/heddle-run/heddle/internal/rules/bead.HoldKind}
           - {column: "bead*.hosts", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Hosts, pointer: true}}

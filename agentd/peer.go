@@ -44,6 +44,7 @@ type observed struct {
 	// progress is the last state reached, short of its end.
 	progress        client.PeerState
 	address, health string
+	imageID         string
 	// end is set once removal has been tried.
 	end     *journal.End
 	removed bool

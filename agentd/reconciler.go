@@ -147,6 +147,11 @@ func (r *reconciler) gather() (f facts, spec *client.PeerSpec, err error) {
 // address and health.
 func (r *reconciler) inspect(ctx context.Context) (host.Status, error) {
 	status, err := r.runtime().Inspect(ctx, r.peer.Peer)
+	if status.ImageID != "" { // It goes with the next report, and is no reason for one.
+		r.session.mu.Lock()
+		r.peer.seen.imageID = status.ImageID
+		r.session.mu.Unlock()
+	}
 	switch {
 	case err != nil:
 	case status.Phase == host.Running:

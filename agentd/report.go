@@ -102,6 +102,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 		return
 	}
 	entry := client.PeerReport{ID: pending.peer.ID, Nonce: pending.nonce, State: reported.state(), Address: reported.address, Health: reported.health}
+	entry.ImageID = reported.imageID
 	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
 		entry.BeforeStop, entry.Checkout = end.BeforeStop, end.Checkout

@@ -16,6 +16,7 @@ func beadOf(b graph.Bead) Bead {
 		Dependencies: db.Map(b.Edges, dependencyOf), DependentCount: b.Dependents, CommentCount: b.CommentCount,
 		Ready: b.IsReady, BlockedBy: b.BlockedBy(), Attempts: b.Attempts, PeerID: b.Peer.String(), RetryAt: b.RetryAt,
 		Failure: b.Failure, Hold: holdOf(b.Hold, b.Status), ChangeID: idText(b.Landing.Change), Output: b.Output, Version: b.Version,
+		Params: b.Params.Values(), IsMatrix: b.IsMatrix,
 	}
 }
 
@@ -56,7 +57,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 		DeferUntil: b.DeferUntil, DueAt: b.DueAt, LeaseUntil: b.LeaseUntil,
 		Dependencies: b.Dependencies, DependentCount: b.DependentCount, CommentCount: b.CommentCount,
 		Ready: b.Ready, BlockedBy: b.BlockedBy, Attempts: b.Attempts, PeerID: b.PeerID, RetryAt: b.RetryAt,
-		Failure: b.Failure, ChangeID: b.ChangeID, Output: b.Output, Version: b.Version,
+		Failure: b.Failure, ChangeID: b.ChangeID, Output: b.Output, Version: b.Version, Params: b.Params,
 
 		Attempt: brief.Attempt, Results: db.Map(brief.Results, resultOf), Comments: db.Map(brief.Comments, commentOf),
 	}
@@ -73,7 +74,7 @@ func beadFileOf(brief graph.Brief) BeadFile {
 }
 
 func resultOf(t *bead.Tracked) BeadResult {
-	return BeadResult{ID: t.ID, Title: t.Title, Status: string(t.Status), Description: t.Description, Reason: t.CloseReason, Output: t.Output}
+	return BeadResult{ID: t.ID, Title: t.Title, Status: string(t.Status), Description: t.Description, Reason: t.CloseReason, Params: t.Params.Values(), Output: t.Output}
 }
 
 func claimOf(c *ClaimRequest) *bead.Claim {
@@ -87,7 +88,7 @@ func updateOf(p *BeadPatch) graph.Update {
 	u := graph.Update{IfVersion: p.IfVersion, Claim: claimOf(p.Claim), Patch: bead.Patch{
 		Title: p.Title, Priority: p.Priority, Assignee: given(p.Assignee), Parent: given(p.Parent),
 		Description: p.Description, Design: p.Design, AcceptanceCriteria: p.AcceptanceCriteria, Notes: p.Notes, AppendNotes: p.AppendNotes,
-		SetMetadata: p.SetMetadata, UnsetMetadata: p.UnsetMetadata,
+		SetMetadata: p.SetMetadata, UnsetMetadata: p.UnsetMetadata, Params: p.Params,
 		ExternalRef: p.ExternalRef, SpecID: p.SpecID, DeferUntil: given(p.DeferUntil), DueAt: given(p.DueAt),
 		Labels: p.Labels, AddLabels: p.AddLabels, RemoveLabels: p.RemoveLabels,
 	}}

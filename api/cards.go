@@ -44,7 +44,7 @@ func stageCountsOf(c board.StageCounts) StageCounts {
 
 func cardOf(c board.Card) Card {
 	return Card{
-		ID: c.ID, Title: c.Title, Type: string(c.Type), Status: string(c.Status), Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage),
+		ID: c.ID, Title: c.Title, Type: string(c.Type), Status: string(c.Status), Priority: c.Priority, Labels: db.NotNull(c.Labels), Stage: Stage(c.Stage), IsMatrix: c.IsMatrix,
 		Phase: string(c.Phase), Assignee: c.Assignee, AgentID: c.AgentID, Failure: c.Failure, BlockedBy: c.BlockedBy,
 		StartedAt: c.StartedAt, ClosedAt: c.ClosedAt, RetryAt: c.RetryAt, HeldUntil: c.HeldUntil, LastOutputAt: c.OutputAt,
 		Hold: holdOf(bead.Hold{Kind: c.HoldKind, Reason: c.HoldReason, Since: c.HoldSince}, c.Status), ChangeState: string(orZero(c.Landing).State),

@@ -54,7 +54,7 @@ func (s *Server) ApplyPlan(ctx context.Context, req ApplyPlanRequestObject) (_ A
 	return ApplyPlan200JSONResponse{
 		Created: db.NotNull(r.Created), Updated: db.NotNull(r.Updated), Unchanged: r.Unchanged, Warnings: db.NotNull(r.Warnings),
 		Changes: r.Changes, Withdrawn: r.Withdrawn, Restored: r.Restored, Settings: r.Settings, Lost: r.Lost, LostCount: r.LostCount,
-		Import: importResultOf(r.Import), Preview: r.Preview,
+		Import: importResultOf(r.Import), Preview: r.Preview, Stale: r.Stale,
 	}, nil
 }
 

@@ -85,6 +85,10 @@ actions:
     update: {x-go-type: dispatch.Note, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.NewBead
     update: {x-go-type: bead.Draft, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/bead}}
+  - target: $.components.schemas.Params
+    update: {x-go-type: param.Values, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/param}}
+  - target: $.components.schemas.Stale
+    update: {x-go-type: sweep.Report, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/sweep}}
   - target: $.components.schemas.Folder
     update: {x-go-type: dispatch.Folder, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/dispatch}}
   - target: $.components.schemas.Verdict

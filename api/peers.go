@@ -33,6 +33,7 @@ func peerOf(p fleet.Peer) Peer {
 		RunID: idText(p.RunID), Group: p.GroupName, LifetimeMs: p.LifetimeMs, Address: p.Address, Gpus: p.GPUs,
 		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
 		Worker: p.Worker, LastOutputAt: p.OutputAt, LogBytes: p.LogEnd,
+		Spec: p.Spec, Params: p.Params.Values(), ImageID: p.ImageID,
 	}
 	if p.RunID != 0 {
 		view.Index, view.Phase, view.Kill = &p.GroupIndex, p.Phase+1, p.Kill

@@ -22,10 +22,12 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/event"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
+	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -612,9 +614,12 @@ type Bead struct {
 	Failure string `json:"failure,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold   *Hold    `json:"hold,omitempty"`
-	ID     string   `json:"id"`
-	Labels []string `json:"labels"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination. It is never ready, and is closed when none of them is live.
+	IsMatrix bool     `json:"isMatrix,omitempty,omitzero"`
+	Labels   []string `json:"labels"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -628,6 +633,13 @@ type Bead struct {
 
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -728,8 +740,11 @@ type BeadFile struct {
 	Failure string `json:"failure,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold        *Hold        `json:"hold,omitempty"`
-	ID          string       `json:"id"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination. It is never ready, and is closed when none of them is live.
+	IsMatrix    bool         `json:"isMatrix,omitempty,omitzero"`
 	Labels      []string     `json:"labels"`
 	LastFailure *LastFailure `json:"lastFailure,omitempty"`
 
@@ -749,6 +764,13 @@ type BeadFile struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
 
@@ -764,7 +786,7 @@ type BeadFile struct {
 	// Ready `listReady` lists it.
 	Ready bool `json:"ready"`
 
-	// Results Of the closed beads that it has an edge to.
+	// Results Of the closed beads that it has an edge to. A matrix that it waits for gives its children in its place.
 	Results []BeadResult `json:"results"`
 
 	// RetryAt It is not dispatched before this.
@@ -857,6 +879,9 @@ type BeadPatch struct {
 	Labels *[]string `json:"labels,omitempty"`
 	Notes  *string   `json:"notes,omitempty"`
 
+	// Params Replaces them all. An attempt that has started keeps its own.
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Parent Replaces all its parents; null or empty leaves none.
 	Parent       nullable.Nullable[string] `json:"parent,omitempty,omitzero"`
 	Priority     *int                      `json:"priority,omitempty"`
@@ -887,6 +912,13 @@ type BeadResult struct {
 
 	// Output Any JSON.
 	Output json.RawMessage `json:"output,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
 
 	// Reason Its close reason.
 	Reason string `json:"reason,omitempty,omitzero"`
@@ -991,9 +1023,12 @@ type Card struct {
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold   *Hold    `json:"hold,omitempty"`
-	ID     string   `json:"id"`
-	Labels []string `json:"labels"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination.
+	IsMatrix bool     `json:"isMatrix,omitempty,omitzero"`
+	Labels   []string `json:"labels"`
 
 	// LastOutputAt When that attempt last printed. Absent until it has.
 	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
@@ -1871,6 +1906,11 @@ type LastSuccess struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+//
+// Example: {"batch":[8,64],"rate":[0.1,0.01]}
+type Matrix map[string][]json.RawMessage
+
 // Memory Example: {"key":"tests","value":"Run make test before you push."}
 type Memory struct {
 	Key   string `json:"key"`
@@ -2006,6 +2046,12 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
+// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+//
+// Example: {"optimizer":"adam","rate":0.1}
+type Params = param.Values
+
 // PartList Example: {"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"]}
 type PartList struct {
 	// Parts The SHA-256 of each.
@@ -2061,6 +2107,9 @@ type Peer struct {
 	Group string   `json:"group,omitempty,omitzero"`
 	ID    string   `json:"id"`
 
+	// ImageID The id of the image that its container was made from.
+	ImageID string `json:"imageId,omitempty,omitzero"`
+
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
 
@@ -2086,6 +2135,13 @@ type Peer struct {
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Phase The position of the join that started it, from 1.
 	Phase   int    `json:"phase,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -2099,9 +2155,12 @@ type Peer struct {
 	ReservedAt   time.Time `json:"reservedAt"`
 
 	// Result The text of its result file. Not in lists.
-	Result     string    `json:"result,omitempty,omitzero"`
-	RunID      string    `json:"runId,omitempty,omitzero"`
-	RunningAt  time.Time `json:"runningAt,omitempty,omitzero"`
+	Result    string    `json:"result,omitempty,omitzero"`
+	RunID     string    `json:"runId,omitempty,omitzero"`
+	RunningAt time.Time `json:"runningAt,omitempty,omitzero"`
+
+	// Spec Its worker, as that was when it was reserved. Only an admin sees the values of `env` and `files`. Not in lists.
+	Spec       *Worker   `json:"spec,omitempty"`
 	StartingAt time.Time `json:"startingAt,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
@@ -2156,6 +2215,9 @@ type PeerReport struct {
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
 	Health string `json:"health,omitempty,omitzero"`
 	ID     string `json:"id"`
+
+	// ImageID The id of the image that its container was made from.
+	ImageID string `json:"imageId,omitempty,omitzero"`
 
 	// Log Output that may not have been sent yet. Overlaps are dropped.
 	Log []byte `json:"log,omitempty,omitzero"`
@@ -2445,8 +2507,11 @@ type PlanResult struct {
 	Restored []string `json:"restored,omitempty,omitzero"`
 
 	// Settings Each setting that changed, in words.
-	Settings  []string `json:"settings,omitempty,omitzero"`
-	Unchanged int      `json:"unchanged"`
+	Settings []string `json:"settings,omitempty,omitzero"`
+
+	// Stale For a dry run, if any bead would be stale.
+	Stale     *Stale `json:"stale,omitempty"`
+	Unchanged int    `json:"unchanged"`
 
 	// Updated Ids of planned beads.
 	Updated  []string `json:"updated"`
@@ -2694,6 +2759,42 @@ type ReportedUsage = usage.Reported
 // Repository Where a project's code is, and what a change must pass to land there.
 type Repository = landing.Settings
 
+// RerunRequest Example: {"ids":["shop-1"]}
+type RerunRequest struct {
+	// DryRun List what would change, and change nothing.
+	DryRun bool     `json:"dryRun,omitempty,omitzero"`
+	Ids    []string `json:"ids,omitempty,omitzero"`
+
+	// Stale Also rerun every stale bead.
+	Stale bool `json:"stale,omitempty,omitzero"`
+}
+
+// ResultPage Example: {"items":[{"id":"train.rate-0.1","output":{"loss":0.25},"params":{"rate":0.1},"status":"closed","title":"Train (rate=0.1)"}],"next":null}
+type ResultPage struct {
+	Items []ResultRow `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// ResultRow defines model for ResultRow.
+type ResultRow struct {
+	ID string `json:"id"`
+
+	// Output Any JSON, as its worker wrote it.
+	Output json.RawMessage `json:"output,omitempty,omitzero"`
+
+	// Params Those that gave its output, if an attempt closed it. Otherwise its own.
+	Params Params `json:"params,omitempty,omitzero"`
+
+	// Stale What has changed since it ran.
+	Stale []string `json:"stale,omitempty,omitzero"`
+
+	// Status The bead's status, or `failed` if its attempts are spent.
+	Status string `json:"status"`
+	Title  string `json:"title"`
+}
+
 // Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 type Role = auth.Role
 
@@ -2826,6 +2927,9 @@ type StageCounts struct {
 	Ready   int `json:"ready"`
 	Running int `json:"running"`
 }
+
+// Stale Example: {"beads":[{"id":"fetch","reason":"its parameter year was 2025, and is 2026","title":"Fetch the data"}],"count":1,"rerun":["fetch"]}
+type Stale = sweep.Report
 
 // Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
 type Stats struct {
@@ -3628,6 +3732,12 @@ type ListReadyParams struct {
 // ListReadyParamsOrder defines parameters for ListReady.
 type ListReadyParamsOrder string
 
+// RerunBeadsParams defines parameters for RerunBeads.
+type RerunBeadsParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ResolveBeadParams defines parameters for ResolveBead.
 type ResolveBeadParams struct {
 	// ID The id as it was typed.
@@ -3635,6 +3745,24 @@ type ResolveBeadParams struct {
 
 	// Partial Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.
 	Partial bool `form:"partial,omitempty" json:"partial,omitempty,omitzero"`
+}
+
+// ListResultsParams defines parameters for ListResults.
+type ListResultsParams struct {
+	// Bead List this bead and its descendants, without the epics and matrices among them. Left out: every bead that has parameters or an output.
+	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit LimitParam `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// After The `next` of the page before.
+	After AfterParam `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
+// GetStaleParams defines parameters for GetStale.
+type GetStaleParams struct {
+	// Bead Look only at this bead and its descendants.
+	Bead string `form:"bead,omitempty" json:"bead,omitempty,omitzero"`
 }
 
 // GetUsageParams defines parameters for GetUsage.
@@ -3837,6 +3965,9 @@ type CreatePlanJSONRequestBody = PlanRequest
 
 // CreateReplanJSONRequestBody defines body for CreateReplan for application/json ContentType.
 type CreateReplanJSONRequestBody = ReplanRequest
+
+// RerunBeadsJSONRequestBody defines body for RerunBeads for application/json ContentType.
+type RerunBeadsJSONRequestBody = RerunRequest
 
 // GetTaskJSONRequestBody defines body for GetTask for application/json ContentType.
 type GetTaskJSONRequestBody = TaskRequest
@@ -4187,15 +4318,24 @@ type ServerInterface interface {
 	// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
 	// (POST /projects/{project}/replans)
 	CreateReplan(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// RerunBeads Reopen beads and all that depends on them, all or none
+	// (POST /projects/{project}/rerun)
+	RerunBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params RerunBeadsParams)
 	// ResolveBead Find the bead that a typed id means
 	// (GET /projects/{project}/resolve)
 	ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams)
+	// ListResults List beads' parameters beside their outputs, oldest first
+	// (GET /projects/{project}/results)
+	ListResults(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListResultsParams)
 	// ResumeProject End a pause
 	// (POST /projects/{project}/resume)
 	ResumeProject(w http.ResponseWriter, r *http.Request, project ProjectParam)
 	// RetryFailed Give every failed bead its attempts back
 	// (POST /projects/{project}/retry)
 	RetryFailed(w http.ResponseWriter, r *http.Request, project ProjectParam)
+	// GetStale The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+	// (GET /projects/{project}/stale)
+	GetStale(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetStaleParams)
 	// GetStats Count beads by status, type, priority and readiness
 	// (GET /projects/{project}/stats)
 	GetStats(w http.ResponseWriter, r *http.Request, project ProjectParam)
@@ -4825,9 +4965,21 @@ func (_ Unimplemented) CreateReplan(w http.ResponseWriter, r *http.Request, proj
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// RerunBeads Reopen beads and all that depends on them, all or none
+// (POST /projects/{project}/rerun)
+func (_ Unimplemented) RerunBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params RerunBeadsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ResolveBead Find the bead that a typed id means
 // (GET /projects/{project}/resolve)
 func (_ Unimplemented) ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListResults List beads' parameters beside their outputs, oldest first
+// (GET /projects/{project}/results)
+func (_ Unimplemented) ListResults(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListResultsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4840,6 +4992,12 @@ func (_ Unimplemented) ResumeProject(w http.ResponseWriter, r *http.Request, pro
 // RetryFailed Give every failed bead its attempts back
 // (POST /projects/{project}/retry)
 func (_ Unimplemented) RetryFailed(w http.ResponseWriter, r *http.Request, project ProjectParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetStale The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+// (GET /projects/{project}/stale)
+func (_ Unimplemented) GetStale(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetStaleParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9476,6 +9634,56 @@ func (siw *ServerInterfaceWrapper) CreateReplan(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// RerunBeads operation middleware
+func (siw *ServerInterfaceWrapper) RerunBeads(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RerunBeadsParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyParam
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RerunBeads(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ResolveBead operation middleware
 func (siw *ServerInterfaceWrapper) ResolveBead(w http.ResponseWriter, r *http.Request) {
 
@@ -9531,6 +9739,74 @@ func (siw *ServerInterfaceWrapper) ResolveBead(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// ListResults operation middleware
+func (siw *ServerInterfaceWrapper) ListResults(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListResultsParams
+
+	// ------------- Optional query parameter "bead" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "bead", r.URL.Query(), &params.Bead, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "bead"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "bead", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "after", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListResults(w, r, project, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ResumeProject operation middleware
 func (siw *ServerInterfaceWrapper) ResumeProject(w http.ResponseWriter, r *http.Request) {
 
@@ -9574,6 +9850,48 @@ func (siw *ServerInterfaceWrapper) RetryFailed(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.RetryFailed(w, r, project)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetStale operation middleware
+func (siw *ServerInterfaceWrapper) GetStale(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", chi.URLParam(r, "project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "project", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetStaleParams
+
+	// ------------- Optional query parameter "bead" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "bead", r.URL.Query(), &params.Bead, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "bead"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "bead", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetStale(w, r, project, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10781,13 +11099,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/projects/{project}/replans", wrapper.CreateReplan)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/projects/{project}/rerun", wrapper.RerunBeads)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/resolve", wrapper.ResolveBead)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/results", wrapper.ListResults)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/resume", wrapper.ResumeProject)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/projects/{project}/retry", wrapper.RetryFailed)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/projects/{project}/stale", wrapper.GetStale)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/projects/{project}/stats", wrapper.GetStats)
@@ -14665,6 +14992,47 @@ func (response CreateReplandefaultApplicationProblemPlusJSONResponse) VisitCreat
 	return err
 }
 
+type RerunBeadsRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  RerunBeadsParams
+	Body    *RerunBeadsJSONRequestBody
+}
+
+type RerunBeadsResponseObject interface {
+	VisitRerunBeadsResponse(w http.ResponseWriter) error
+}
+
+type RerunBeads200JSONResponse struct{ BeadIDsReplyJSONResponse }
+
+func (response RerunBeads200JSONResponse) VisitRerunBeadsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.BeadIDsReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RerunBeadsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RerunBeadsdefaultApplicationProblemPlusJSONResponse) VisitRerunBeadsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ResolveBeadRequestObject struct {
 	Project ProjectParam `json:"project"`
 	Params  ResolveBeadParams
@@ -14694,6 +15062,46 @@ type ResolveBeaddefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ResolveBeaddefaultApplicationProblemPlusJSONResponse) VisitResolveBeadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListResultsRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  ListResultsParams
+}
+
+type ListResultsResponseObject interface {
+	VisitListResultsResponse(w http.ResponseWriter) error
+}
+
+type ListResults200JSONResponse ResultPage
+
+func (response ListResults200JSONResponse) VisitListResultsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListResultsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListResultsdefaultApplicationProblemPlusJSONResponse) VisitListResultsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -14772,6 +15180,46 @@ type RetryFaileddefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RetryFaileddefaultApplicationProblemPlusJSONResponse) VisitRetryFailedResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetStaleRequestObject struct {
+	Project ProjectParam `json:"project"`
+	Params  GetStaleParams
+}
+
+type GetStaleResponseObject interface {
+	VisitGetStaleResponse(w http.ResponseWriter) error
+}
+
+type GetStale200JSONResponse Stale
+
+func (response GetStale200JSONResponse) VisitGetStaleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetStaledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetStaledefaultApplicationProblemPlusJSONResponse) VisitGetStaleResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -16037,15 +16485,24 @@ type StrictServerInterface interface {
 	// CreateReplan Have the planner propose changes to open beads' types, footprints and edges
 	// (POST /projects/{project}/replans)
 	CreateReplan(ctx context.Context, request CreateReplanRequestObject) (CreateReplanResponseObject, error)
+	// RerunBeads Reopen beads and all that depends on them, all or none
+	// (POST /projects/{project}/rerun)
+	RerunBeads(ctx context.Context, request RerunBeadsRequestObject) (RerunBeadsResponseObject, error)
 	// ResolveBead Find the bead that a typed id means
 	// (GET /projects/{project}/resolve)
 	ResolveBead(ctx context.Context, request ResolveBeadRequestObject) (ResolveBeadResponseObject, error)
+	// ListResults List beads' parameters beside their outputs, oldest first
+	// (GET /projects/{project}/results)
+	ListResults(ctx context.Context, request ListResultsRequestObject) (ListResultsResponseObject, error)
 	// ResumeProject End a pause
 	// (POST /projects/{project}/resume)
 	ResumeProject(ctx context.Context, request ResumeProjectRequestObject) (ResumeProjectResponseObject, error)
 	// RetryFailed Give every failed bead its attempts back
 	// (POST /projects/{project}/retry)
 	RetryFailed(ctx context.Context, request RetryFailedRequestObject) (RetryFailedResponseObject, error)
+	// GetStale The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+	// (GET /projects/{project}/stale)
+	GetStale(ctx context.Context, request GetStaleRequestObject) (GetStaleResponseObject, error)
 	// GetStats Count beads by status, type, priority and readiness
 	// (GET /projects/{project}/stats)
 	GetStats(ctx context.Context, request GetStatsRequestObject) (GetStatsResponseObject, error)
@@ -18879,6 +19336,40 @@ func (sh *strictHandler) CreateReplan(w http.ResponseWriter, r *http.Request, pr
 	}
 }
 
+// RerunBeads operation middleware
+func (sh *strictHandler) RerunBeads(w http.ResponseWriter, r *http.Request, project ProjectParam, params RerunBeadsParams) {
+	var request RerunBeadsRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	var body RerunBeadsJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RerunBeads(ctx, request.(RerunBeadsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RerunBeads")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RerunBeadsResponseObject); ok {
+		if err := validResponse.VisitRerunBeadsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ResolveBead operation middleware
 func (sh *strictHandler) ResolveBead(w http.ResponseWriter, r *http.Request, project ProjectParam, params ResolveBeadParams) {
 	var request ResolveBeadRequestObject
@@ -18899,6 +19390,33 @@ func (sh *strictHandler) ResolveBead(w http.ResponseWriter, r *http.Request, pro
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ResolveBeadResponseObject); ok {
 		if err := validResponse.VisitResolveBeadResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListResults operation middleware
+func (sh *strictHandler) ListResults(w http.ResponseWriter, r *http.Request, project ProjectParam, params ListResultsParams) {
+	var request ListResultsRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListResults(ctx, request.(ListResultsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListResults")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListResultsResponseObject); ok {
+		if err := validResponse.VisitListResultsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -18951,6 +19469,33 @@ func (sh *strictHandler) RetryFailed(w http.ResponseWriter, r *http.Request, pro
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(RetryFailedResponseObject); ok {
 		if err := validResponse.VisitRetryFailedResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetStale operation middleware
+func (sh *strictHandler) GetStale(w http.ResponseWriter, r *http.Request, project ProjectParam, params GetStaleParams) {
+	var request GetStaleRequestObject
+
+	request.Project = project
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetStale(ctx, request.(GetStaleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetStale")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetStaleResponseObject); ok {
+		if err := validResponse.VisitGetStaleResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -805,9 +805,12 @@ type Bead struct {
 	Failure string `json:"failure,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold   *Hold    `json:"hold,omitempty"`
-	ID     string   `json:"id"`
-	Labels []string `json:"labels"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination. It is never ready, and is closed when none of them is live.
+	IsMatrix bool     `json:"isMatrix,omitempty,omitzero"`
+	Labels   []string `json:"labels"`
 
 	// LeaseUntil When the claim lapses.
 	LeaseUntil time.Time `json:"leaseUntil,omitempty,omitzero"`
@@ -824,6 +827,13 @@ type Bead struct {
 
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
 
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -924,8 +934,11 @@ type BeadFile struct {
 	Failure string `json:"failure,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold        *Hold        `json:"hold,omitempty"`
-	ID          string       `json:"id"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination. It is never ready, and is closed when none of them is live.
+	IsMatrix    bool         `json:"isMatrix,omitempty,omitzero"`
 	Labels      []string     `json:"labels"`
 	LastFailure *LastFailure `json:"lastFailure,omitempty"`
 
@@ -948,6 +961,13 @@ type BeadFile struct {
 	// Owner Who answers for it. Unlike an assignee, an owner does not keep it from being dispatched.
 	Owner string `json:"owner,omitempty,omitzero"`
 
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Parent The target of its first `parent-child` edge.
 	Parent string `json:"parent,omitempty,omitzero"`
 
@@ -963,7 +983,7 @@ type BeadFile struct {
 	// Ready `listReady` lists it.
 	Ready bool `json:"ready"`
 
-	// Results Of the closed beads that it has an edge to.
+	// Results Of the closed beads that it has an edge to. A matrix that it waits for gives its children in its place.
 	Results []BeadResult `json:"results"`
 
 	// RetryAt It is not dispatched before this.
@@ -1060,6 +1080,9 @@ type BeadPatch struct {
 	Labels *[]string `json:"labels,omitempty"`
 	Notes  *string   `json:"notes,omitempty"`
 
+	// Params Replaces them all. An attempt that has started keeps its own.
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Parent Replaces all its parents; null or empty leaves none.
 	Parent       nullable.Nullable[string] `json:"parent,omitempty,omitzero"`
 	Priority     *int                      `json:"priority,omitempty"`
@@ -1090,6 +1113,13 @@ type BeadResult struct {
 
 	// Output What a worker passed on. A number in it is a float64, or a json.Number if a float64 would alter it.
 	Output any `json:"output,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
 
 	// Reason Its close reason.
 	Reason string `json:"reason,omitempty,omitzero"`
@@ -1201,9 +1231,12 @@ type Card struct {
 	HeldUntil time.Time `json:"heldUntil,omitempty,omitzero"`
 
 	// Hold Why a bead is not dispatched until a person acts.
-	Hold   *Hold    `json:"hold,omitempty"`
-	ID     string   `json:"id"`
-	Labels []string `json:"labels"`
+	Hold *Hold  `json:"hold,omitempty"`
+	ID   string `json:"id"`
+
+	// IsMatrix It stands for its children, one for each combination.
+	IsMatrix bool     `json:"isMatrix,omitempty,omitzero"`
+	Labels   []string `json:"labels"`
 
 	// LastOutputAt When that attempt last printed. Absent until it has.
 	LastOutputAt time.Time `json:"lastOutputAt,omitempty,omitzero"`
@@ -2316,6 +2349,11 @@ type LastSuccess struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+//
+// Example: {"batch":[8,64],"rate":[0.1,0.01]}
+type Matrix map[string][]json.RawMessage
+
 // Memory Example: {"key":"tests","value":"Run make test before you push."}
 type Memory struct {
 	Key   string `json:"key"`
@@ -2406,10 +2444,22 @@ type NewBead struct {
 	InheritLabels *bool    `json:"inheritLabels,omitempty"`
 	Labels        []string `json:"labels,omitempty,omitzero"`
 
+	// Matrix The values to try, by name. The bead gets a child for each combination, up to 10,000, with an id such as `train.batch-8.rate-0.1`.
+	//
+	// Example: {"batch":[8,64],"rate":[0.1,0.01]}
+	Matrix Matrix `json:"matrix,omitempty,omitzero"`
+
 	// Metadata Data for other tools. The key `heddle` is reserved.
 	Metadata json.RawMessage `json:"metadata,omitempty,omitzero"`
 	Notes    string          `json:"notes,omitempty,omitzero"`
 	Owner    string          `json:"owner,omitempty,omitzero"`
+
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
 
 	// Parent Short for a dependency of type `parent-child`.
 	Parent string `json:"parent,omitempty,omitzero"`
@@ -2516,6 +2566,12 @@ type Overview struct {
 	Throughput []int `json:"throughput"`
 }
 
+// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+//
+// Example: {"optimizer":"adam","rate":0.1}
+type Params map[string]json.RawMessage
+
 // PartList Example: {"parts":["5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"]}
 type PartList struct {
 	// Parts The SHA-256 of each.
@@ -2571,6 +2627,9 @@ type Peer struct {
 	Group string   `json:"group,omitempty,omitzero"`
 	ID    string   `json:"id"`
 
+	// ImageID The id of the image that its container was made from.
+	ImageID string `json:"imageId,omitempty,omitzero"`
+
 	// Index Within its group, from 0.
 	Index *int `json:"index,omitempty"`
 
@@ -2596,6 +2655,13 @@ type Peer struct {
 	// `start-failed`: the worker could not start on that agent. `host-fault`: the agent could start nothing.
 	Outcome Outcome `json:"outcome,omitempty,omitzero"`
 
+	// Params Parameters by name, each a number, a truth value or text. A worker gets each as it was written, in a variable such as `HEDDLE_PARAM_RATE`.
+	// A name has up to 64 letters, digits, `_` and `-`. There may be 100, of 16 KiB each and 64 KiB in all.
+	//
+	//
+	// Example: {"optimizer":"adam","rate":0.1}
+	Params Params `json:"params,omitempty,omitzero"`
+
 	// Phase The position of the join that started it, from 1.
 	Phase   int    `json:"phase,omitempty,omitzero"`
 	Project string `json:"project,omitempty,omitzero"`
@@ -2609,9 +2675,12 @@ type Peer struct {
 	ReservedAt   time.Time `json:"reservedAt"`
 
 	// Result The text of its result file. Not in lists.
-	Result     string    `json:"result,omitempty,omitzero"`
-	RunID      string    `json:"runId,omitempty,omitzero"`
-	RunningAt  time.Time `json:"runningAt,omitempty,omitzero"`
+	Result    string    `json:"result,omitempty,omitzero"`
+	RunID     string    `json:"runId,omitempty,omitzero"`
+	RunningAt time.Time `json:"runningAt,omitempty,omitzero"`
+
+	// Spec Its worker, as that was when it was reserved. Only an admin sees the values of `env` and `files`. Not in lists.
+	Spec       *Worker   `json:"spec,omitempty"`
 	StartingAt time.Time `json:"startingAt,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
@@ -2666,6 +2735,9 @@ type PeerReport struct {
 	// Health For a running peer with a health check: `starting`, `healthy` or `unhealthy`.
 	Health string `json:"health,omitempty,omitzero"`
 	ID     string `json:"id"`
+
+	// ImageID The id of the image that its container was made from.
+	ImageID string `json:"imageId,omitempty,omitzero"`
 
 	// Log Output that may not have been sent yet. Overlaps are dropped.
 	Log []byte `json:"log,omitempty,omitzero"`
@@ -2963,8 +3035,11 @@ type PlanResult struct {
 	Restored []string `json:"restored,omitempty,omitzero"`
 
 	// Settings Each setting that changed, in words.
-	Settings  []string `json:"settings,omitempty,omitzero"`
-	Unchanged int      `json:"unchanged"`
+	Settings []string `json:"settings,omitempty,omitzero"`
+
+	// Stale For a dry run, if any bead would be stale.
+	Stale     *Stale `json:"stale,omitempty"`
+	Unchanged int    `json:"unchanged"`
 
 	// Updated Ids of planned beads.
 	Updated  []string `json:"updated"`
@@ -3317,6 +3392,42 @@ type Repository struct {
 	URL string `json:"url,omitempty,omitzero"`
 }
 
+// RerunRequest Example: {"ids":["shop-1"]}
+type RerunRequest struct {
+	// DryRun List what would change, and change nothing.
+	DryRun bool     `json:"dryRun,omitempty,omitzero"`
+	Ids    []string `json:"ids,omitempty,omitzero"`
+
+	// Stale Also rerun every stale bead.
+	Stale bool `json:"stale,omitempty,omitzero"`
+}
+
+// ResultPage Example: {"items":[{"id":"train.rate-0.1","output":{"loss":0.25},"params":{"rate":0.1},"status":"closed","title":"Train (rate=0.1)"}],"next":null}
+type ResultPage struct {
+	Items []ResultRow `json:"items"`
+
+	// Next Pass it as `after` for the next page; null on the last.
+	Next nullable.Nullable[Cursor] `json:"next"`
+}
+
+// ResultRow defines model for ResultRow.
+type ResultRow struct {
+	ID string `json:"id"`
+
+	// Output Any JSON, as its worker wrote it.
+	Output json.RawMessage `json:"output,omitempty,omitzero"`
+
+	// Params Those that gave its output, if an attempt closed it. Otherwise its own.
+	Params Params `json:"params,omitempty,omitzero"`
+
+	// Stale What has changed since it ran.
+	Stale []string `json:"stale,omitempty,omitzero"`
+
+	// Status The bead's status, or `failed` if its attempts are spent.
+	Status string `json:"status"`
+	Title  string `json:"title"`
+}
+
 // Role `admin` may do everything, `member` may change beads, `reader` may read, and `agent` may register and sync.
 type Role string
 
@@ -3490,6 +3601,16 @@ type StageCounts struct {
 	Failed  int `json:"failed"`
 	Ready   int `json:"ready"`
 	Running int `json:"running"`
+}
+
+// Stale Example: {"beads":[{"id":"fetch","reason":"its parameter year was 2025, and is 2026","title":"Fetch the data"}],"count":1,"rerun":["fetch"]}
+type Stale struct {
+	// Beads The first 1,000, each with what has changed as its `reason`.
+	Beads []BeadNote `json:"beads"`
+	Count int        `json:"count"`
+
+	// Rerun The ids to give `rerunBeads`, for all of them. A matrix stands for its children if each is stale.
+	Rerun []string `json:"rerun"`
 }
 
 // Stats Example: {"blocked":1,"byPriority":{"1":1,"2":2},"byStatus":{"closed":1,"open":2},"byType":{"task":3},"ready":1,"total":3}
@@ -4423,6 +4544,12 @@ type ListReadyParams struct {
 // ListReadyParamsOrder defines parameters for ListReady.
 type ListReadyParamsOrder string
 
+// RerunBeadsParams defines parameters for RerunBeads.
+type RerunBeadsParams struct {
+	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
+	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
 // ResolveBeadParams defines parameters for ResolveBead.
 type ResolveBeadParams struct {
 	// ID The id as it was typed.
@@ -4430,6 +4557,24 @@ type ResolveBeadParams struct {
 
 	// Partial Also take a part that only one id has. Leave it out before a change, or a typo could change another bead.
 	Partial *bool `form:"partial,omitempty" json:"partial,omitempty"`
+}
+
+// ListResultsParams defines parameters for ListResults.
+type ListResultsParams struct {
+	// Bead List this bead and its descendants, without the epics and matrices among them. Left out: every bead that has parameters or an output.
+	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
+
+	// Limit The most items on a page; 100 if left out.
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After The `next` of the page before.
+	After *AfterParam `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// GetStaleParams defines parameters for GetStale.
+type GetStaleParams struct {
+	// Bead Look only at this bead and its descendants.
+	Bead *string `form:"bead,omitempty" json:"bead,omitempty"`
 }
 
 // GetUsageParams defines parameters for GetUsage.
@@ -4632,6 +4777,9 @@ type CreatePlanJSONRequestBody = PlanRequest
 
 // CreateReplanJSONRequestBody defines body for CreateReplan for application/json ContentType.
 type CreateReplanJSONRequestBody = ReplanRequest
+
+// RerunBeadsJSONRequestBody defines body for RerunBeads for application/json ContentType.
+type RerunBeadsJSONRequestBody = RerunRequest
 
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = Scenario
@@ -5844,6 +5992,26 @@ type ClientInterface interface {
 	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
 	CreateReplan(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RerunBeadsWithBody Reopen beads and all that depends on them, all or none
+	//
+	// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+	// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+	RerunBeadsWithBody(ctx context.Context, project ProjectParam, params *RerunBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RerunBeads Reopen beads and all that depends on them, all or none
+	//
+	// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+	// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+	RerunBeads(ctx context.Context, project ProjectParam, params *RerunBeadsParams, body RerunBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ResolveBead Find the bead that a typed id means
 	//
 	// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
@@ -5851,6 +6019,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
 	ResolveBead(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListResults List beads' parameters beside their outputs, oldest first
+	//
+	// A page ends early once it holds 8 MiB of outputs and parameters.
+	//
+	// Corresponds with GET /projects/{project}/results (the `ListResults` operationId).
+	ListResults(ctx context.Context, project ProjectParam, params *ListResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResumeProject End a pause
 	//
@@ -5865,6 +6040,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/retry (the `RetryFailed` operationId).
 	RetryFailed(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStale The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+	//
+	// A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+	//
+	// Corresponds with GET /projects/{project}/stale (the `GetStale` operationId).
+	GetStale(ctx context.Context, project ProjectParam, params *GetStaleParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetStats Count beads by status, type, priority and readiness
 	//
@@ -8427,6 +8609,46 @@ func (c *RawClient) CreateReplan(ctx context.Context, project ProjectParam, body
 	return c.Client.Do(req)
 }
 
+// RerunBeadsWithBody Reopen beads and all that depends on them, all or none
+//
+// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+func (c *RawClient) RerunBeadsWithBody(ctx context.Context, project ProjectParam, params *RerunBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRerunBeadsRequestWithBody(c.Server, project, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RerunBeads Reopen beads and all that depends on them, all or none
+//
+// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+func (c *RawClient) RerunBeads(ctx context.Context, project ProjectParam, params *RerunBeadsParams, body RerunBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRerunBeadsRequest(c.Server, project, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ResolveBead Find the bead that a typed id means
 //
 // It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
@@ -8435,6 +8657,23 @@ func (c *RawClient) CreateReplan(ctx context.Context, project ProjectParam, body
 // Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
 func (c *RawClient) ResolveBead(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewResolveBeadRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListResults List beads' parameters beside their outputs, oldest first
+//
+// A page ends early once it holds 8 MiB of outputs and parameters.
+//
+// Corresponds with GET /projects/{project}/results (the `ListResults` operationId).
+func (c *RawClient) ListResults(ctx context.Context, project ProjectParam, params *ListResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListResultsRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -8469,6 +8708,23 @@ func (c *RawClient) ResumeProject(ctx context.Context, project ProjectParam, req
 // Corresponds with POST /projects/{project}/retry (the `RetryFailed` operationId).
 func (c *RawClient) RetryFailed(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryFailedRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStale The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+//
+// A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+//
+// Corresponds with GET /projects/{project}/stale (the `GetStale` operationId).
+func (c *RawClient) GetStale(ctx context.Context, project ProjectParam, params *GetStaleParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStaleRequest(c.Server, project, params)
 	if err != nil {
 		return nil, err
 	}
@@ -14717,6 +14973,68 @@ func NewCreateReplanRequestWithBody(server string, project ProjectParam, content
 	return req, nil
 }
 
+// NewRerunBeadsRequest calls the generic RerunBeads builder with application/json body
+func NewRerunBeadsRequest(server string, project ProjectParam, params *RerunBeadsParams, body RerunBeadsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRerunBeadsRequestWithBody(server, project, params, "application/json", bodyReader)
+}
+
+// NewRerunBeadsRequestWithBody constructs an http.Request for the RerunBeads method, with any body, and a specified content type
+func NewRerunBeadsRequestWithBody(server string, project ProjectParam, params *RerunBeadsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/rerun"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewResolveBeadRequest constructs an http.Request for the ResolveBead method
 func NewResolveBeadRequest(server string, project ProjectParam, params *ResolveBeadParams) (*http.Request, error) {
 	var err error
@@ -14763,6 +15081,91 @@ func NewResolveBeadRequest(server string, project ProjectParam, params *ResolveB
 		if params.Partial != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "partial", *params.Partial, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListResultsRequest constructs an http.Request for the ListResults method
+func NewListResultsRequest(server string, project ProjectParam, params *ListResultsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/results"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Bead != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "bead", *params.Bead, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -14847,6 +15250,67 @@ func NewRetryFailedRequest(server string, project ProjectParam) (*http.Request, 
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetStaleRequest constructs an http.Request for the GetStale method
+func NewGetStaleRequest(server string, project ProjectParam, params *GetStaleParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/projects/" + pathParam0 + "/stale"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Bead != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "bead", *params.Bead, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -17225,6 +17689,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /projects/{project}/replans (the `CreateReplan` operationId).
 	CreateReplanWithResponse(ctx context.Context, project ProjectParam, body CreateReplanJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateReplanResponse, error)
 
+	// RerunBeadsWithBodyWithResponse Reopen beads and all that depends on them, all or none
+	//
+	// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+	// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+	RerunBeadsWithBodyWithResponse(ctx context.Context, project ProjectParam, params *RerunBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RerunBeadsResponse, error)
+
+	// RerunBeadsWithResponse Reopen beads and all that depends on them, all or none
+	//
+	// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+	// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+	RerunBeadsWithResponse(ctx context.Context, project ProjectParam, params *RerunBeadsParams, body RerunBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*RerunBeadsResponse, error)
+
 	// ResolveBeadWithResponse Find the bead that a typed id means
 	//
 	// It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
@@ -17234,6 +17718,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /projects/{project}/resolve (the `ResolveBead` operationId).
 	ResolveBeadWithResponse(ctx context.Context, project ProjectParam, params *ResolveBeadParams, reqEditors ...RequestEditorFn) (*ResolveBeadResponse, error)
+
+	// ListResultsWithResponse List beads' parameters beside their outputs, oldest first
+	//
+	// A page ends early once it holds 8 MiB of outputs and parameters.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/results (the `ListResults` operationId).
+	ListResultsWithResponse(ctx context.Context, project ProjectParam, params *ListResultsParams, reqEditors ...RequestEditorFn) (*ListResultsResponse, error)
 
 	// ResumeProjectWithResponse End a pause
 	//
@@ -17252,6 +17745,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /projects/{project}/retry (the `RetryFailed` operationId).
 	RetryFailedWithResponse(ctx context.Context, project ProjectParam, reqEditors ...RequestEditorFn) (*RetryFailedResponse, error)
+
+	// GetStaleWithResponse The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+	//
+	// A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /projects/{project}/stale (the `GetStale` operationId).
+	GetStaleWithResponse(ctx context.Context, project ProjectParam, params *GetStaleParams, reqEditors ...RequestEditorFn) (*GetStaleResponse, error)
 
 	// GetStatsWithResponse Count beads by status, type, priority and readiness
 	//
@@ -21854,6 +22356,54 @@ func (r CreateReplanResponse) ContentType() string {
 	return ""
 }
 
+type RerunBeadsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeadIDsReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RerunBeadsResponse) GetJSON200() *BeadIDsReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RerunBeadsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RerunBeadsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RerunBeadsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RerunBeadsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RerunBeadsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ResolveBeadResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -21896,6 +22446,54 @@ func (r ResolveBeadResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ResolveBeadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListResultsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ResultPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListResultsResponse) GetJSON200() *ResultPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListResultsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListResultsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListResultsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListResultsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListResultsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -21992,6 +22590,54 @@ func (r RetryFailedResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RetryFailedResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetStaleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Stale
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetStaleResponse) GetJSON200() *Stale {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetStaleResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetStaleResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStaleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStaleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetStaleResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -25047,6 +25693,38 @@ func (c *ClientWithResponses) CreateReplanWithResponse(ctx context.Context, proj
 	return ParseCreateReplanResponse(rsp)
 }
 
+// RerunBeadsWithBodyWithResponse Reopen beads and all that depends on them, all or none
+//
+// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+func (c *ClientWithResponses) RerunBeadsWithBodyWithResponse(ctx context.Context, project ProjectParam, params *RerunBeadsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RerunBeadsResponse, error) {
+	rsp, err := c.RerunBeadsWithBody(ctx, project, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRerunBeadsResponse(rsp)
+}
+
+// RerunBeadsWithResponse Reopen beads and all that depends on them, all or none
+//
+// A matrix or an epic stands for its descendants. Closed ancestors are reopened too, failed beads get their attempts back, and running ones
+// start again. Earlier attempts and their files stay. The reply lists the beads that changed.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /projects/{project}/rerun (the `RerunBeads` operationId).
+func (c *ClientWithResponses) RerunBeadsWithResponse(ctx context.Context, project ProjectParam, params *RerunBeadsParams, body RerunBeadsJSONRequestBody, reqEditors ...RequestEditorFn) (*RerunBeadsResponse, error) {
+	rsp, err := c.RerunBeads(ctx, project, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRerunBeadsResponse(rsp)
+}
+
 // ResolveBeadWithResponse Find the bead that a typed id means
 //
 // It is the bead with that id, or else with that id after the project's prefix. The id of a deleted bead stands for no other.
@@ -25061,6 +25739,21 @@ func (c *ClientWithResponses) ResolveBeadWithResponse(ctx context.Context, proje
 		return nil, err
 	}
 	return ParseResolveBeadResponse(rsp)
+}
+
+// ListResultsWithResponse List beads' parameters beside their outputs, oldest first
+//
+// A page ends early once it holds 8 MiB of outputs and parameters.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/results (the `ListResults` operationId).
+func (c *ClientWithResponses) ListResultsWithResponse(ctx context.Context, project ProjectParam, params *ListResultsParams, reqEditors ...RequestEditorFn) (*ListResultsResponse, error) {
+	rsp, err := c.ListResults(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListResultsResponse(rsp)
 }
 
 // ResumeProjectWithResponse End a pause
@@ -25091,6 +25784,21 @@ func (c *ClientWithResponses) RetryFailedWithResponse(ctx context.Context, proje
 		return nil, err
 	}
 	return ParseRetryFailedResponse(rsp)
+}
+
+// GetStaleWithResponse The closed beads whose worker, parameters, uploads or inputs have changed since they ran
+//
+// A bead is never listed if it was closed by hand or in another clone, landed a change, or has left its plan.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /projects/{project}/stale (the `GetStale` operationId).
+func (c *ClientWithResponses) GetStaleWithResponse(ctx context.Context, project ProjectParam, params *GetStaleParams, reqEditors ...RequestEditorFn) (*GetStaleResponse, error) {
+	rsp, err := c.GetStale(ctx, project, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStaleResponse(rsp)
 }
 
 // GetStatsWithResponse Count beads by status, type, priority and readiness
@@ -28511,6 +29219,39 @@ func ParseCreateReplanResponse(rsp *http.Response) (*CreateReplanResponse, error
 	return response, nil
 }
 
+// ParseRerunBeadsResponse parses an HTTP response from a RerunBeadsWithResponse call
+func ParseRerunBeadsResponse(rsp *http.Response) (*RerunBeadsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RerunBeadsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeadIDsReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseResolveBeadResponse parses an HTTP response from a ResolveBeadWithResponse call
 func ParseResolveBeadResponse(rsp *http.Response) (*ResolveBeadResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -28527,6 +29268,39 @@ func ParseResolveBeadResponse(rsp *http.Response) (*ResolveBeadResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListResultsResponse parses an HTTP response from a ListResultsWithResponse call
+func ParseListResultsResponse(rsp *http.Response) (*ListResultsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListResultsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ResultPage
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -28593,6 +29367,39 @@ func ParseRetryFailedResponse(rsp *http.Response) (*RetryFailedResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BeadIDsReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetStaleResponse parses an HTTP response from a GetStaleWithResponse call
+func ParseGetStaleResponse(rsp *http.Response) (*GetStaleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStaleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Stale
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -134,6 +134,17 @@ func (c *Client) Epics(ctx context.Context, project string, params ListEpicsPara
 	})
 }
 
+// Results walks a project's results.
+func (c *Client) Results(ctx context.Context, project string, params ListResultsParams) iter.Seq2[ResultRow, error] {
+	return pages(&params.After, func() (page[ResultRow], error) {
+		r, err := c.ListResultsWithResponse(ctx, project, &params)
+		if err != nil {
+			return page[ResultRow]{}, err
+		}
+		return *r.JSON200, nil
+	})
+}
+
 // Agents walks the agents.
 func (c *Client) Agents(ctx context.Context, params ListAgentsParams) iter.Seq2[Agent, error] {
 	return pages(&params.After, func() (page[Agent], error) {

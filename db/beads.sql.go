@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -201,7 +202,7 @@ func (q *Queries) BeadGetCreations(ctx context.Context, projectID int64, iDs []s
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -279,6 +280,8 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.Generation,
 			&i.Landing,
 			&i.ClosedBy,
+			&i.IsMatrix,
+			&i.Params,
 		); err != nil {
 			return nil, err
 		}
@@ -371,7 +374,7 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing, closed_by FROM beads b
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing, closed_by, is_matrix, params FROM beads b
 WHERE b.project_id = $1 AND id > $2::text AND type <> 'heddle:plan'
   AND (status <> 'tombstone' OR $3::boolean)
   AND (NOT $4::boolean OR live)
@@ -477,6 +480,8 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.Generation,
 			&i.Landing,
 			&i.ClosedBy,
+			&i.IsMatrix,
+			&i.Params,
 		); err != nil {
 			return nil, err
 		}
@@ -565,7 +570,7 @@ func (q *Queries) BeadListKnowingEdge(ctx context.Context, projectID int64, targ
 }
 
 const beadListReady = `-- name: BeadListReady :many
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by FROM frontier f JOIN beads b ON b.project_id = f.project_id AND b.id = f.id
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM frontier f JOIN beads b ON b.project_id = f.project_id AND b.id = f.id
 WHERE f.project_id = $1 AND f.ready AND coalesce(held_until <= $2::timestamptz, true)
   AND (f.priority, f.newest_first, f.id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (SELECT coalesce(greatest(q.deferred_until, q.retry_at) <= $2, true) FROM queue q
@@ -693,6 +698,8 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.Generation,
 			&i.Landing,
 			&i.ClosedBy,
+			&i.IsMatrix,
+			&i.Params,
 		); err != nil {
 			return nil, err
 		}
@@ -747,14 +754,20 @@ func (q *Queries) BeadSetHasParent(ctx context.Context, projectID int64, iDs []s
 	return err
 }
 
-const beadStart = `-- name: BeadStart :execrows
-UPDATE bead_states s
-SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
-    status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
-    started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN $1::timestamptz END)
-FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id, unnest($5::int[]) AS number,
-             unnest($6::boolean[]) AS is_work, unnest($7::timestamptz[]) AS updated_at) u
-WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
+const beadStart = `-- name: BeadStart :one
+WITH started AS (
+    UPDATE bead_states s
+    SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
+        status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
+        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN $1::timestamptz END)
+    FROM (SELECT $2::bigint AS project_id, unnest($3::text[]) AS id, unnest($4::bigint[]) AS peer_id, unnest($5::int[]) AS number,
+                 unnest($6::boolean[]) AS is_work, unnest($7::timestamptz[]) AS updated_at) u
+    WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
+    RETURNING s.id, s.params
+)
+SELECT count(*)::int AS count, (array_agg(started.id) FILTER (WHERE started.params <> ''))::text[] AS ids,
+       (array_agg(started.params) FILTER (WHERE started.params <> ''))::text[] AS params
+FROM started
 `
 
 type BeadStartParams struct {
@@ -767,10 +780,17 @@ type BeadStartParams struct {
 	UpdatedAts []time.Time
 }
 
+type BeadStartRow struct {
+	Count  int
+	IDs    []string
+	Params []string
+}
+
 // Makes each peer the current attempt at its bead. A kind of attempt that is not the bead's own work leaves its status alone.
 // Why the last attempt failed stays, for the next to read.
-func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (int64, error) {
-	result, err := q.db.Exec(ctx, beadStart,
+// It gives the parameters of the beads that have any, for their peers to keep.
+func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (*BeadStartRow, error) {
+	row := q.db.QueryRow(ctx, beadStart,
 		arg.Now,
 		arg.ProjectID,
 		arg.IDs,
@@ -779,14 +799,13 @@ func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (int64, er
 		arg.IsWork,
 		arg.UpdatedAts,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var i BeadStartRow
+	err := row.Scan(&i.Count, &i.IDs, &i.Params)
+	return &i, err
 }
 
 const beadStateGetMany = `-- name: BeadStateGetMany :many
-SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until, s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps, s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since, s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by, s.stage, s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at, s.has_parent, s.landing, s.closed_by FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until, s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps, s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since, s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by, s.stage, s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at, s.has_parent, s.landing, s.closed_by, s.is_matrix, s.params FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 `
 
@@ -846,6 +865,8 @@ func (q *Queries) BeadStateGetMany(ctx context.Context, projectID int64, iDs []s
 			&i.HasParent,
 			&i.Landing,
 			&i.ClosedBy,
+			&i.IsMatrix,
+			&i.Params,
 		); err != nil {
 			return nil, err
 		}
@@ -902,6 +923,8 @@ type BeadStateInsertParams struct {
 	Unattended     bool
 	ExpiresAt      time.Time
 	HasParent      bool
+	IsMatrix       bool
+	Params         param.Set
 	Landing        *bead.Landing
 	ClosedBy       peer.ID
 }
@@ -1003,7 +1026,8 @@ func (q *Queries) BeadStateUpdate(ctx context.Context, arg BeadStateUpdateParams
 
 const beadUpdate = `-- name: BeadUpdate :exec
 WITH its_state AS (
-    UPDATE bead_states s SET type = $19, priority = $20, labels = $21, defer_until = $22 WHERE s.project_id = $17 AND s.id = $18
+    UPDATE bead_states s SET type = $19, priority = $20, labels = $21, defer_until = $22, is_matrix = $23, params = $24
+    WHERE s.project_id = $17 AND s.id = $18
 )
 UPDATE bead_details d
 SET title = $1, description = $2, design = $3, acceptance_criteria = $4, notes = $5,
@@ -1035,6 +1059,8 @@ type BeadUpdateParams struct {
 	Priority           int
 	Labels             []string
 	DeferUntil         time.Time
+	IsMatrix           bool
+	Params             param.Set
 }
 
 // Writes the fields that only an edit changes. BeadStateUpdate and BeadSetStanding write the rest.
@@ -1062,6 +1088,8 @@ func (q *Queries) BeadUpdate(ctx context.Context, arg BeadUpdateParams) error {
 		arg.Priority,
 		arg.Labels,
 		arg.DeferUntil,
+		arg.IsMatrix,
+		arg.Params,
 	)
 	return err
 }

@@ -128,7 +128,7 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 }
 
 const cardGetMany = `-- name: CardGetMany :many
-SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
+SELECT b.id, b.title, b.type, b.is_matrix, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
        b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id, p.output_at
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
@@ -140,6 +140,7 @@ type CardGetManyRow struct {
 	ID         string
 	Title      string
 	Type       bead.Type
+	IsMatrix   bool
 	Status     bead.Status
 	Priority   int
 	Labels     []string
@@ -172,6 +173,7 @@ func (q *Queries) CardGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.ID,
 			&i.Title,
 			&i.Type,
+			&i.IsMatrix,
 			&i.Status,
 			&i.Priority,
 			&i.Labels,

@@ -164,6 +164,8 @@ func (r iteratorForBeadStateInsert) Values() ([]interface{}, error) {
 		r.rows[0].Unattended,
 		r.rows[0].ExpiresAt,
 		r.rows[0].HasParent,
+		r.rows[0].IsMatrix,
+		r.rows[0].Params,
 		r.rows[0].Landing,
 		r.rows[0].ClosedBy,
 	}, nil
@@ -174,7 +176,7 @@ func (r iteratorForBeadStateInsert) Err() error {
 }
 
 func (q *Queries) BeadStateInsert(ctx context.Context, arg []BeadStateInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent", "landing", "closed_by"}, &iteratorForBeadStateInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent", "is_matrix", "params", "landing", "closed_by"}, &iteratorForBeadStateInsert{rows: arg})
 }
 
 // iteratorForCommentInsert implements pgx.CopyFromSource.
@@ -319,6 +321,7 @@ func (r iteratorForPeerInsert) Values() ([]interface{}, error) {
 		r.rows[0].Attempt,
 		r.rows[0].Kind,
 		r.rows[0].Worker,
+		r.rows[0].Params,
 		r.rows[0].Footprint,
 		r.rows[0].Checkout,
 		r.rows[0].RunID,
@@ -338,7 +341,7 @@ func (r iteratorForPeerInsert) Err() error {
 }
 
 func (q *Queries) PeerInsert(ctx context.Context, arg []PeerInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "worker", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce", "gpus"}, &iteratorForPeerInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"peers"}, []string{"id", "agent_id", "spec_id", "project_id", "bead_id", "attempt", "kind", "worker", "params", "footprint", "checkout", "run_id", "generation", "phase", "group_name", "group_index", "lifetime_ms", "reserved_at", "nonce", "gpus"}, &iteratorForPeerInsert{rows: arg})
 }
 
 // iteratorForQueueInsert implements pgx.CopyFromSource.

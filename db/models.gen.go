@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/planning"
@@ -120,6 +121,8 @@ type Bead struct {
 	Generation         int
 	Landing            *bead.Landing
 	ClosedBy           peer.ID
+	IsMatrix           bool
+	Params             param.Set
 }
 
 type BeadState struct {
@@ -169,6 +172,8 @@ type BeadState struct {
 	HasParent      bool
 	Landing        *bead.Landing
 	ClosedBy       peer.ID
+	IsMatrix       bool
+	Params         param.Set
 }
 
 type Change struct {
@@ -247,6 +252,8 @@ type Peer struct {
 	Worker       string
 	OutputAt     time.Time
 	FilesNotKept bool
+	Params       param.Set
+	ImageID      string
 	GPUs         []string
 	Kill         bool
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -86,7 +87,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -136,6 +137,8 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.Worker,
 		&i.Peer.OutputAt,
 		&i.Peer.FilesNotKept,
+		&i.Peer.Params,
+		&i.Peer.ImageID,
 		&i.Peer.GPUs,
 		&i.Peer.Kill,
 		&i.Project,
@@ -144,7 +147,7 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -193,6 +196,8 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.Params,
+			&i.ImageID,
 			&i.GPUs,
 			&i.Kill,
 		); err != nil {
@@ -215,6 +220,7 @@ type PeerInsertParams struct {
 	Attempt    int
 	Kind       attempt.Kind
 	Worker     string
+	Params     param.Set
 	Footprint  *dispatch.Footprint
 	Checkout   bool
 	RunID      int64
@@ -239,7 +245,7 @@ func (q *Queries) PeerKill(ctx context.Context, ids []int64) error {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -298,6 +304,8 @@ func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) 
 		&i.Worker,
 		&i.OutputAt,
 		&i.FilesNotKept,
+		&i.Params,
+		&i.ImageID,
 		&i.GPUs,
 		&i.Kill,
 	)
@@ -331,7 +339,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -420,6 +428,8 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.Worker,
 			&i.Peer.OutputAt,
 			&i.Peer.FilesNotKept,
+			&i.Peer.Params,
+			&i.Peer.ImageID,
 			&i.Peer.GPUs,
 			&i.Peer.Kill,
 			&i.Project,
@@ -462,6 +472,7 @@ const peerListAssigned = `-- name: PeerListAssigned :many
 SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision, (a.repositories <> '{}')::boolean AS uses_git,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
+       coalesce(CASE WHEN p.running_at IS NULL THEN p.params END, '')::text AS params,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.kill, false)::boolean AS kill, coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
 FROM agents a
@@ -485,6 +496,7 @@ type PeerListAssignedRow struct {
 	SpecID           string
 	Project          string
 	BeadID           string
+	Params           string
 	Attempt          int
 	Checkout         bool
 	RunID            int64
@@ -518,6 +530,7 @@ func (q *Queries) PeerListAssigned(ctx context.Context, ids []string) ([]*PeerLi
 			&i.SpecID,
 			&i.Project,
 			&i.BeadID,
+			&i.Params,
 			&i.Attempt,
 			&i.Checkout,
 			&i.RunID,
@@ -586,7 +599,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, gpus, kill FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -635,6 +648,8 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.Worker,
 			&i.OutputAt,
 			&i.FilesNotKept,
+			&i.Params,
+			&i.ImageID,
 			&i.GPUs,
 			&i.Kill,
 		); err != nil {
@@ -958,15 +973,15 @@ func (q *Queries) PeerSetLost(ctx context.Context, agentIds []string) error {
 const peerSetObserved = `-- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end, output_at = o.output_at,
+    removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome,
              unnest($4::boolean[]) AS has_exit_code, unnest($5::bigint[]) AS exit_code, unnest($6::text[]) AS error,
              unnest($7::text[]) AS removal_error, unnest($8::text[]) AS address, unnest($9::text[]) AS health, unnest($10::bigint[]) AS log_end,
-             unnest($11::timestamptz[]) AS starting_at, unnest($12::timestamptz[]) AS running_at,
-             unnest($13::timestamptz[]) AS stopping_at, unnest($14::timestamptz[]) AS exited_at,
-             unnest($15::timestamptz[]) AS removed_at, unnest($16::timestamptz[]) AS output_at) o
+             unnest($11::text[]) AS image_id, unnest($12::timestamptz[]) AS starting_at, unnest($13::timestamptz[]) AS running_at,
+             unnest($14::timestamptz[]) AS stopping_at, unnest($15::timestamptz[]) AS exited_at,
+             unnest($16::timestamptz[]) AS removed_at, unnest($17::timestamptz[]) AS output_at) o
 WHERE p.id = o.id
 `
 
@@ -981,6 +996,7 @@ type PeerSetObservedParams struct {
 	Addresses     []string
 	Healths       []string
 	LogEnds       []int64
+	ImageIDS      []string
 	StartingAts   []time.Time
 	RunningAts    []time.Time
 	StoppingAts   []time.Time
@@ -1001,6 +1017,7 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.Addresses,
 		arg.Healths,
 		arg.LogEnds,
+		arg.ImageIDS,
 		arg.StartingAts,
 		arg.RunningAts,
 		arg.StoppingAts,

@@ -14,7 +14,7 @@ import (
 )
 
 const beadGetOutlines = `-- name: BeadGetOutlines :many
-SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.assignee, b.created_us, b.updated_at, b.defer_until,
+SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.is_matrix, b.assignee, b.created_us, b.updated_at, b.defer_until,
        b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind, b.landing,
        b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
@@ -29,6 +29,7 @@ type BeadGetOutlinesRow struct {
 	Labels         []string
 	Unlisted       bool
 	Template       bool
+	IsMatrix       bool
 	Assignee       string
 	CreatedUs      int64
 	UpdatedAt      time.Time
@@ -68,6 +69,7 @@ func (q *Queries) BeadGetOutlines(ctx context.Context, projectID int64, iDs []st
 			&i.Labels,
 			&i.Unlisted,
 			&i.Template,
+			&i.IsMatrix,
 			&i.Assignee,
 			&i.CreatedUs,
 			&i.UpdatedAt,

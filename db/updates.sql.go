@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -64,7 +65,7 @@ func (q *Queries) PeerUpdateInsert(ctx context.Context, arg PeerUpdateInsertPara
 }
 
 const peerUpdateList = `-- name: PeerUpdateList :many
-SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.outcome, p.exit_code, p.error,
+SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.params, p.outcome, p.exit_code, p.error,
        p.worker, p.attempt, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
        coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
@@ -94,6 +95,7 @@ type PeerUpdateListRow struct {
 	BeadID         string
 	AgentID        string
 	SpecID         string
+	Params         param.Set
 	Outcome        peer.Outcome
 	ExitCode       *int
 	Error          string
@@ -134,6 +136,7 @@ func (q *Queries) PeerUpdateList(ctx context.Context, arg PeerUpdateListParams) 
 			&i.BeadID,
 			&i.AgentID,
 			&i.SpecID,
+			&i.Params,
 			&i.Outcome,
 			&i.ExitCode,
 			&i.Error,

@@ -14,14 +14,15 @@ INSERT INTO bead_states (
     project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at,
     started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output,
     phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until,
-    stranded_by, stage, live, frontier, ready_unqueued, workable, unattended, expires_at, has_parent, landing, closed_by)
+    stranded_by, stage, live, frontier, ready_unqueued, workable, unattended, expires_at, has_parent, is_matrix, params, landing, closed_by)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28,
-        $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44, $45, $46);
+        $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44, $45, $46, $47, $48);
 
 -- Writes the fields that only an edit changes. BeadStateUpdate and BeadSetStanding write the rest.
 -- name: BeadUpdate :exec
 WITH its_state AS (
-    UPDATE bead_states s SET type = @type, priority = @priority, labels = @labels, defer_until = @defer_until WHERE s.project_id = @project_id AND s.id = @id
+    UPDATE bead_states s SET type = @type, priority = @priority, labels = @labels, defer_until = @defer_until, is_matrix = @is_matrix, params = @params
+    WHERE s.project_id = @project_id AND s.id = @id
 )
 UPDATE bead_details d
 SET title = @title, description = @description, design = @design, acceptance_criteria = @acceptance_criteria, notes = @notes,
@@ -31,14 +32,21 @@ WHERE d.project_id = @project_id AND d.id = @id;
 
 -- Makes each peer the current attempt at its bead. A kind of attempt that is not the bead's own work leaves its status alone.
 -- Why the last attempt failed stays, for the next to read.
--- name: BeadStart :execrows
-UPDATE bead_states s
-SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
-    status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
-    started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN @now::timestamptz END)
-FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id, unnest(@numbers::int[]) AS number,
-             unnest(@is_work::boolean[]) AS is_work, unnest(@updated_ats::timestamptz[]) AS updated_at) u
-WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0;
+-- It gives the parameters of the beads that have any, for their peers to keep.
+-- name: BeadStart :one
+WITH started AS (
+    UPDATE bead_states s
+    SET version = s.version + 1, peer_id = u.peer_id, last_attempt = u.number, retry_at = NULL, stage = 'running', updated_at = u.updated_at,
+        status = CASE WHEN u.is_work THEN 'in_progress' ELSE s.status END, frontier = s.frontier AND NOT u.is_work,
+        started_at = coalesce(s.started_at, CASE WHEN u.is_work THEN @now::timestamptz END)
+    FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@peer_ids::bigint[]) AS peer_id, unnest(@numbers::int[]) AS number,
+                 unnest(@is_work::boolean[]) AS is_work, unnest(@updated_ats::timestamptz[]) AS updated_at) u
+    WHERE s.project_id = u.project_id AND s.id = u.id AND s.peer_id = 0
+    RETURNING s.id, s.params
+)
+SELECT count(*)::int AS count, (array_agg(started.id) FILTER (WHERE started.params <> ''))::text[] AS ids,
+       (array_agg(started.params) FILTER (WHERE started.params <> ''))::text[] AS params
+FROM started;
 
 -- Writes what a claim or the end of an attempt may change, for many beads at once.
 -- name: BeadStateUpdate :exec

@@ -1,5 +1,5 @@
 -- name: CardGetMany :many
-SELECT b.id, b.title, b.type, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
+SELECT b.id, b.title, b.type, b.is_matrix, b.status, b.priority, b.labels, staged.stage, b.phase, b.assignee, b.failure,
        b.started_at, b.closed_at, b.retry_at, b.held_until, b.hold_kind, b.hold_reason, b.hold_since, b.landing, coalesce(p.agent_id, '')::text AS agent_id, p.output_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id

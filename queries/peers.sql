@@ -9,9 +9,9 @@ SELECT * FROM specs WHERE id = ANY (@ids::text[]);
 SELECT ARRAY(SELECT nextval('peers_id_seq') FROM generate_series(1, @count::int))::bigint[] AS ids, clock_timestamp()::timestamptz AS now;
 
 -- name: PeerInsert :copyfrom
-INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, worker, footprint, checkout,
+INSERT INTO peers (id, agent_id, spec_id, project_id, bead_id, attempt, kind, worker, params, footprint, checkout,
                    run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, nonce, gpus)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20);
 
 -- name: PeerGetMany :many
 SELECT * FROM peers WHERE id = ANY (@ids::bigint[]);
@@ -51,6 +51,7 @@ SELECT EXISTS (SELECT FROM projects p WHERE p.name = @project::text) AS project,
 SELECT a.id AS agent_id, a.instance, a.default_capacity, a.capacity_override, a.capacity_revision, (a.repositories <> '{}')::boolean AS uses_git,
        coalesce(p.id, 0)::bigint AS peer_id, coalesce(p.state, '')::text AS state, coalesce(p.stop_reason <> '', false)::boolean AS stop,
        coalesce(p.nonce, '')::text AS nonce, coalesce(p.spec_id, '')::text AS spec_id, coalesce(pr.name, '')::text AS project, coalesce(p.bead_id, '')::text AS bead_id,
+       coalesce(CASE WHEN p.running_at IS NULL THEN p.params END, '')::text AS params,
        coalesce(p.attempt, 0)::int AS attempt, coalesce(p.checkout, false)::boolean AS checkout, coalesce(p.run_id, 0)::bigint AS run_id,
        coalesce(p.kill, false)::boolean AS kill, coalesce(p.group_name, '')::text AS group_name, coalesce(p.group_index, 0)::int AS group_index, p.gpus
 FROM agents a
@@ -65,13 +66,13 @@ SELECT * FROM peers WHERE agent_id = @agent_id AND state <> 'removed';
 -- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
-    removal_error = o.removal_error, address = o.address, health = o.health, log_end = o.log_end, output_at = o.output_at,
+    removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
 FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@states::text[]) AS state, unnest(@outcomes::text[]) AS outcome,
              unnest(@has_exit_codes::boolean[]) AS has_exit_code, unnest(@exit_codes::bigint[]) AS exit_code, unnest(@errors::text[]) AS error,
              unnest(@removal_errors::text[]) AS removal_error, unnest(@addresses::text[]) AS address, unnest(@healths::text[]) AS health, unnest(@log_ends::bigint[]) AS log_end,
-             unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,
+             unnest(@image_ids::text[]) AS image_id, unnest(@starting_ats::timestamptz[]) AS starting_at, unnest(@running_ats::timestamptz[]) AS running_at,
              unnest(@stopping_ats::timestamptz[]) AS stopping_at, unnest(@exited_ats::timestamptz[]) AS exited_at,
              unnest(@removed_ats::timestamptz[]) AS removed_at, unnest(@output_ats::timestamptz[]) AS output_at) o
 WHERE p.id = o.id;

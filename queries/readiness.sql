@@ -1,6 +1,6 @@
 -- What the rules of readiness and of the queue read of a bead.
 -- name: BeadGetOutlines :many
-SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.assignee, b.created_us, b.updated_at, b.defer_until,
+SELECT b.id, b.status, b.type, b.priority, b.labels, b.unlisted, b.template, b.is_matrix, b.assignee, b.created_us, b.updated_at, b.defer_until,
        b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.hosts, b.phase, b.hold_kind, b.landing,
        b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k

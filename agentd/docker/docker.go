@@ -176,11 +176,11 @@ func (r *Runtime) Inspect(ctx context.Context, peer host.Peer) (host.Status, err
 	case container.StateRemoving, container.StateDead:
 		return host.Status{Phase: host.Missing}, nil
 	case container.StateExited:
-		status := host.Status{Phase: host.Exited, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled, TaskCutShort: r.taskCutShort(peer)}
+		status := host.Status{Phase: host.Exited, ImageID: found.Image, ExitCode: state.ExitCode, OutOfMemory: state.OOMKilled, TaskCutShort: r.taskCutShort(peer)}
 		status.Suspect, err = r.suspectExit(ctx, state)
 		return status, err
 	default:
-		status := host.Status{Phase: host.Running, Address: address(found), TaskCutShort: r.taskCutShort(peer)}
+		status := host.Status{Phase: host.Running, Address: address(found), ImageID: found.Image, TaskCutShort: r.taskCutShort(peer)}
 		if state.Health != nil {
 			status.Health = state.Health.Status
 		}

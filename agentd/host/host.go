@@ -139,6 +139,7 @@ const (
 type Status struct {
 	Phase   Phase
 	Address string
+	ImageID string // of a container, as the engine resolved it
 	Health  string // empty without a health check
 	// TaskCutShort means that a coder's standard input may have ended before its task did.
 	TaskCutShort bool

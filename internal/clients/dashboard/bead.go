@@ -41,6 +41,9 @@ func showBead(v *visit) (view.Page, error) {
 	if err := loadRelations(v, &b); err != nil {
 		return view.Page{}, err
 	}
+	if err := loadBeadResults(v, &b); err != nil {
+		return view.Page{}, err
+	}
 	all := new(client.MaxLimit)
 	b.History, err = last(v.api.Events(ctx, client.ListEventsParams{Project: &project, Bead: &id, Limit: all}), eventsShown)
 	if err != nil {

@@ -96,6 +96,11 @@ func (d *dashboard) routes() http.Handler {
 		"GET /projects/{project}/digest":   d.page(digest),
 		"GET /projects/{project}/settings": d.page(settings),
 
+		"GET /projects/{project}/results":     d.page(results),
+		"GET /projects/{project}/results.csv": d.signedIn(resultsCSV),
+		"GET /projects/{project}/rerun":       d.dialog(rerunDialog),
+		"POST /projects/{project}/rerun":      d.action(rerun),
+
 		"GET /projects/{project}/plan":    d.dialog(newPlanDialog),
 		"POST /projects/{project}/plan":   d.action(createPlan),
 		"GET /projects/{project}/replan":  d.dialog(replanDialog),

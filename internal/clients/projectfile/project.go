@@ -6,6 +6,7 @@ package projectfile
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/support/problem"
 	"github.com/heddle-run/heddle/internal/support/yamldoc"
 )
@@ -57,6 +60,8 @@ type document struct {
 		Priority   beadsfile.Priority `json:"priority"`
 		DeferUntil localTime          `json:"deferUntil"`
 		DueAt      localTime          `json:"dueAt"`
+		Params     param.Values       `json:"params"`
+		Matrix     param.Matrix       `json:"matrix"`
 	} `json:"beads"`
 }
 
@@ -88,11 +93,33 @@ func Load(path string) (*Project, error) {
 	if err != nil {
 		return nil, doc.Locate(err)
 	}
-	for _, b := range d.Beads {
+	for i, b := range d.Beads {
+		b.NewBead.Params, b.NewBead.Matrix, err = encodeParams(b.Params, b.Matrix)
+		if err != nil {
+			return nil, doc.Locate(problem.Under(err, "beads", i))
+		}
 		b.NewBead.Priority, b.NewBead.DeferUntil, b.NewBead.DueAt = b.Priority.Level, b.DeferUntil.at, b.DueAt.at
 		p.Beads = append(p.Beads, b.NewBead)
 	}
 	return p, nil
+}
+
+// encodeParams gives an entry's parameters and matrix as the client takes them. It checks them first, since the request could not show an empty matrix.
+func encodeParams(values param.Values, matrix param.Matrix) (p client.Params, m client.Matrix, err error) {
+	if err := values.Check(); err != nil {
+		return nil, nil, problem.Under(err, "params")
+	}
+	if len(values) > 0 {
+		err = json.Unmarshal([]byte(values.Set()), &p)
+	}
+	if err != nil || matrix == nil {
+		return p, nil, err
+	}
+	if err := matrix.Check(values); err != nil {
+		return nil, nil, problem.Under(err, "matrix")
+	}
+	err = json.Unmarshal([]byte(bead.EncodeJSON(matrix)), &m)
+	return p, m, err
 }
 
 // parseFile reads no more of a file than a document may hold.

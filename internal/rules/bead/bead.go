@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -25,6 +26,9 @@ type Bead struct {
 	Unlisted bool
 	// Template is true of a pattern for other beads, which is never dispatched.
 	Template bool
+	// IsMatrix is true of a bead that stands for its children, and is never dispatched itself.
+	IsMatrix bool
+	Params   param.Set
 	// Unreadable says what, in the bead's line, decides on its dispatch and could not be read. It becomes a hold.
 	Unreadable string
 

@@ -114,6 +114,8 @@ func changedFields(before, after *Bead) []string {
 	note(before.ExternalRef != after.ExternalRef, "external reference")
 	note(before.SpecID != after.SpecID, "specification")
 	note(!bytes.Equal(before.Metadata, after.Metadata), "metadata")
+	note(before.Params != after.Params, "parameters")
+	note(before.IsMatrix != after.IsMatrix, "matrix")
 	note(before.Owner != after.Owner, "owner")
 	note(!sameEstimate(before.EstimatedMinutes, after.EstimatedMinutes), "estimate")
 	note(!before.DeferUntil.Equal(after.DeferUntil), "deferral")

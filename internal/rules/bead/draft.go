@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -33,6 +34,8 @@ type Draft struct {
 	ExternalRef        string          `json:"externalRef,omitempty"`
 	SpecID             string          `json:"specId,omitempty"`
 	Metadata           json.RawMessage `json:"metadata,omitempty"`
+	Params             param.Values    `json:"params,omitempty"`
+	Matrix             param.Matrix    `json:"matrix,omitempty"`
 	Assignee           string          `json:"assignee,omitempty"`
 	Owner              string          `json:"owner,omitempty"`
 	EstimatedMinutes   *int            `json:"estimatedMinutes,omitempty"`
@@ -102,6 +105,7 @@ func (d *Draft) Build(by string, now time.Time) (Bead, error) {
 		Description: d.Description, Design: d.Design, AcceptanceCriteria: d.AcceptanceCriteria, Notes: d.Notes,
 		ExternalRef: d.ExternalRef, SpecID: d.SpecID, Assignee: d.Assignee, Owner: d.Owner, CreatedBy: by,
 		EstimatedMinutes: d.EstimatedMinutes, CreatedAt: now, UpdatedAt: now, DeferUntil: d.DeferUntil, DueAt: d.DueAt,
+		Params: d.Params.Set(), IsMatrix: d.Matrix != nil,
 	}
 	set(&b.Priority, d.Priority)
 	if err := d.check(b.Priority); err != nil {
@@ -143,7 +147,7 @@ func (d *Draft) check(priority int) error {
 	if priority < 0 || priority > LeastUrgent {
 		return problem.Invalidf("must be from 0 to %d", LeastUrgent).At("priority")
 	}
-	return cmp.Or(ParseType(d.Type).CheckSettable(), checkTitle(d.Title), checkLabels(d.Labels))
+	return cmp.Or(ParseType(d.Type).CheckSettable(), checkTitle(d.Title), checkLabels(d.Labels), d.checkParams())
 }
 
 func unfitForID(r rune) bool { return r == '/' || unicode.IsSpace(r) || !unicode.IsPrint(r) }
@@ -201,11 +205,15 @@ func TitleID(prefix, title string) string {
 
 var prefixed = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9._-]{0,62})-[^-]+$`)
 
-// CommonPrefix returns the prefix that most of the ids share, or "".
+// CommonPrefix returns the prefix that most of the ids share, or "". The id of a matrix's child, such as train.rate-1, has no prefix of its own.
 func CommonPrefix(ids []string) string {
 	counts, best := map[string]int{}, ""
+	known := make(map[string]bool, len(ids))
 	for _, id := range ids {
-		if m := prefixed.FindStringSubmatch(id); m != nil {
+		known[id] = true
+	}
+	for _, id := range ids {
+		if m := prefixed.FindStringSubmatch(id); m != nil && !extendsAny(m[1], known) {
 			counts[m[1]]++
 			if counts[m[1]] > counts[best] {
 				best = m[1]
@@ -213,4 +221,14 @@ func CommonPrefix(ids []string) string {
 		}
 	}
 	return best
+}
+
+// extendsAny reports whether the text is one of the ids, then a dot, then more.
+func extendsAny(text string, ids map[string]bool) bool {
+	for i := range text {
+		if text[i] == '.' && ids[text[:i]] {
+			return true
+		}
+	}
+	return false
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/param"
 )
 
 // Fields is a bead in the parts that are changed, stamped and merged one by one. Each
@@ -24,6 +26,7 @@ const (
 	FieldHold   = "hold"
 	FieldOrigin = "origin"
 	FieldPlan   = "plan"
+	FieldParams = "params"
 
 	LabelField    = "label:"
 	EdgeField     = "edge:"
@@ -85,6 +88,8 @@ var fixedFields = append(slices.Clip(proseFields),
 	textField("owner", func(t *Tracked) *string { return &t.Owner }),
 	textField(FieldPlan, func(t *Tracked) *string { return &t.Plan }),
 	plainField("issue_type", func(t *Tracked) *Type { return &t.Type }, func(t Type) string { return string(t) }),
+	plainField(FieldParams, func(t *Tracked) *param.Set { return &t.Params }, func(s param.Set) string { return string(s) }),
+	plainField("matrix", func(t *Tracked) *bool { return &t.IsMatrix }, flagText),
 	plainField("priority", func(t *Tracked) *int { return &t.Priority }, PriorityName),
 	plainField("estimated_minutes", func(t *Tracked) **int { return &t.EstimatedMinutes }, numberText),
 	plainField("defer_until", func(t *Tracked) *time.Time { return &t.DeferUntil }, timeText),
@@ -95,6 +100,13 @@ var fixedFields = append(slices.Clip(proseFields),
 	plainField(FieldHold, func(t *Tracked) *Hold { return &t.Hold }, Hold.text),
 	field{FieldOrigin, (*Tracked).originText, func(to, from *Tracked) { to.Origin, to.Generation = from.Origin, from.Generation }},
 )
+
+func flagText(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}
 
 func numberText(n *int) string {
 	if n == nil {
@@ -134,10 +146,7 @@ func (t *Tracked) takeStatus(from *Tracked) {
 }
 
 func (t *Tracked) closedText() string {
-	if t.Status == Closed || t.Status == Tombstone {
-		return "yes"
-	}
-	return ""
+	return flagText(t.Status == Closed || t.Status == Tombstone)
 }
 
 func (t *Tracked) outputText() string {
@@ -309,7 +318,7 @@ func Replaced(before, after Fields) map[string]string {
 	replaced := map[string]string{}
 	for name, text := range before {
 		switch {
-		case IsProse(name) && !strings.HasPrefix(after[name], text),
+		case IsProse(name) && !strings.HasPrefix(after[name], text), name == FieldParams && after[name] != text,
 			(strings.HasPrefix(name, CommentField) || strings.HasPrefix(name, MetadataField)) && after[name] != text:
 			replaced[name] = text
 		}

@@ -44,6 +44,9 @@ func CheckOwnChange(before, after *Tracked, actor string) error {
 	if before.Worker() != after.Worker() {
 		return forbidden("a worker cannot change the worker: label of its own bead")
 	}
+	if before.Params != after.Params {
+		return forbidden("a worker cannot change the parameters of its own bead")
+	}
 	for _, label := range before.Labels {
 		if (isManualMerge(label) || barsDispatch(label)) && !after.HasLabel(label) {
 			return forbidden("a worker cannot take the label %s off its own bead", label)

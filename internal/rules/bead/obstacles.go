@@ -114,6 +114,8 @@ func (l Link) Absence() string {
 // Unworkable says, as the rest of a sentence about the bead, why it is never dispatched; or "".
 func (t *Tracked) Unworkable() string {
 	switch {
+	case t.IsMatrix:
+		return "is a matrix: its combinations are dispatched, and it closes when they have"
 	case !t.Routing.Dispatches(t.Type):
 		return "is of type " + string(t.Type) + ", and " + t.Routing.describeTypes()
 	case t.Unlisted:

@@ -15,12 +15,17 @@ func (w *WaitGraph) Prerequisites(ids []string) map[string]bool {
 
 // Dependents returns the beads that cannot close before one of the given beads has, at any distance.
 func (w *WaitGraph) Dependents(ids []string) map[string]bool {
-	return w.downstream(w.nodes(ids, closes))
+	return w.DependentsExcept(ids, nil)
+}
+
+// DependentsExcept is Dependents for a graph in which some beads stay closed, and so pass nothing on.
+func (w *WaitGraph) DependentsExcept(ids []string, closed map[string]bool) map[string]bool {
+	return w.downstream(w.nodes(ids, closes), closed)
 }
 
 // DependentsOfStart returns the beads that cannot close before one of the given beads is free to start. Their descendants are among them.
 func (w *WaitGraph) DependentsOfStart(ids []string) map[string]bool {
-	return w.downstream(w.nodes(ids, starts))
+	return w.downstream(w.nodes(ids, starts), nil)
 }
 
 func (w *WaitGraph) nodes(ids []string, moment int32) []int32 {
@@ -31,9 +36,12 @@ func (w *WaitGraph) nodes(ids []string, moment int32) []int32 {
 	return nodes
 }
 
-func (w *WaitGraph) downstream(from []int32) map[string]bool {
+func (w *WaitGraph) downstream(from []int32, except map[string]bool) map[string]bool {
 	neededBy := make([][]int32, len(w.first))
 	for node := range int32(len(w.first)) {
+		if except[w.ids[node/moments]] {
+			continue
+		}
 		for needed := range w.needs(node) {
 			neededBy[needed] = append(neededBy[needed], node)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -26,6 +27,7 @@ type Patch struct {
 	SpecID             *string
 	SetMetadata        json.RawMessage // an object
 	UnsetMetadata      []string
+	Params             param.Values // They replace all that it has.
 	EstimatedMinutes   **int
 	DeferUntil         *time.Time
 	DueAt              *time.Time
@@ -113,6 +115,9 @@ func (t *Tracked) applyFields(p Patch, by string, now time.Time) error {
 	}
 	if err := t.EditMetadata(p.SetMetadata, p.UnsetMetadata); err != nil {
 		return problem.Under(err, "setMetadata")
+	}
+	if err := t.setParams(p.Params); err != nil {
+		return err
 	}
 	if p.AppendNotes != "" {
 		if len(t.Notes)+len(p.AppendNotes) >= MaxNotesBytes {

@@ -164,7 +164,9 @@ func (s Standing) Equal(other Standing) bool {
 var unlistedTypes = []Type{"merge-request", "gate", "molecule", "message", "agent", "role", "rig"}
 
 // Listed reports whether the bead is of a kind that can ever be ready.
-func (b *Bead) Listed() bool { return !b.Unlisted && !slices.Contains(unlistedTypes, b.Type) }
+func (b *Bead) Listed() bool {
+	return !b.Unlisted && !b.IsMatrix && !slices.Contains(unlistedTypes, b.Type)
+}
 
 // Workable reports whether the bead is of a kind that can ever be dispatched.
 func (t *Tracked) Workable() bool { return t.Unworkable() == "" }

@@ -119,6 +119,8 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 	switch {
 	case t.IsPlan():
 		return t.planError()
+	case t.IsMatrix && t.LiveChild != "":
+		return t.matrixError()
 	case t.Peer != 0:
 		return conflict("claimed", "%s is held by peer %s", t.ID, t.Peer)
 	case t.Landing.Change != 0:
@@ -152,6 +154,8 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 		return nil
 	case t.IsPlan():
 		return t.planError()
+	case t.IsMatrix && t.LiveChild != "":
+		return t.matrixError()
 	case t.Blocked() && !force:
 		return t.blockedError()
 	case t.Type == Epic && t.LiveChild != "" && !force:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/param"
 )
 
 // heddleMetadata is Heddle's part of a line's metadata. Metadata is the only place where bd preserves data that it does
@@ -22,6 +23,9 @@ type heddleMetadata struct {
 	Origin     string `json:"origin,omitempty"`
 	Generation int    `json:"generation,omitempty"`
 	Plan       string `json:"plan,omitempty"`
+	// Params is JSON text in a string, as Output is.
+	Params string `json:"params,omitempty"`
+	Matrix bool   `json:"matrix,omitempty"`
 	// Metadata holds the bead's own metadata if that cannot share an object with this: it is not an object, or has the
 	// reserved key.
 	Metadata json.RawMessage       `json:"metadata,omitempty"`
@@ -67,12 +71,14 @@ func (v *Version) readMetadata(raw string) error {
 	}
 	var o heddleMetadata
 	err := json.Unmarshal([]byte(ours), &o)
-	if err := cmp.Or(err, o.check()); err != nil {
+	params, paramsErr := param.Parse(o.Params)
+	if err := cmp.Or(err, o.check(), paramsErr); err != nil {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
 	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
 	v.StampedAt = o.At.At
 	v.Targets = o.Targets
+	v.Params, v.IsMatrix = params, o.Matrix
 	v.Lineage = bead.Lineage{Plan: o.Plan, Origin: o.Origin, Generation: o.Generation}
 	if v.Metadata == nil {
 		v.Metadata = o.Metadata
@@ -120,6 +126,7 @@ func (p *patch) metadata(was, is *Version) {
 		return
 	}
 	ours := heddleMetadata{Origin: is.Origin, Generation: is.Generation, Plan: is.Plan, Targets: is.Targets, At: Date{is.UpdatedAt}, Since: Date{is.Stamps.Since}, Stamps: map[string]bead.Stamp{}}
+	ours.Params, ours.Matrix = string(is.Params), is.IsMatrix
 	maps.Copy(ours.Stamps, is.Stamps.Fields)
 	if is.Status == bead.Closed {
 		ours.Output = string(is.Output)

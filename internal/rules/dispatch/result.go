@@ -114,6 +114,9 @@ func ReadResult(file []byte) (Result, error) {
 		return Result{}, problem.Under(bead.CheckMessage(r.Question), "question")
 	}
 	r.FollowUps = draftsOf(form.FollowUps)
+	if err := bead.CheckExpansion(r.FollowUps, MaxFollowUps); err != nil {
+		return Result{}, problem.Under(err, "followUps")
+	}
 	return r, nil
 }
 

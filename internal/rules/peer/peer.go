@@ -74,6 +74,7 @@ type Observed struct {
 	Error        string
 	RemovalError string
 	Address      string
+	ImageID      string    // as the engine resolved its worker's image
 	Health       string    // "" without a health check
 	LogEnd       int64     // how much of its output has been seen
 	OutputAt     time.Time // when the last of that came

@@ -49,6 +49,7 @@ type Report struct {
 	Log          []byte
 	LogOffset    int64
 	Address      string
+	ImageID      string
 	Health       string
 }
 
@@ -127,6 +128,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	if r.Address != "" {
 		o.Address = problem.Clean(r.Address, 100)
 	}
+	o.ImageID = cmp.Or(o.ImageID, problem.Clean(r.ImageID, 100))
 	if r.Health != "" {
 		o.Health = problem.Clean(r.Health, 100)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -43,6 +44,22 @@ func IDs(prefix string, entries []bead.Draft) (ids []string) {
 		ids = append(ids, d.ID)
 	}
 	return ids
+}
+
+// Expand adds the children of an answer's matrices. They come last, so that a refusal names each entry by the index that its planner gave it.
+func Expand(prefix string, answer []bead.Draft) ([]bead.Draft, error) {
+	drafts, err := bead.ResolvePlan(prefix, answer)
+	if err != nil {
+		return nil, err
+	}
+	expanded, origins, err := bead.Expand(drafts, dispatch.MaxPlanned)
+	all := slices.Clone(answer)
+	for i := 1; i < len(expanded); i++ {
+		if origins[i] == origins[i-1] {
+			all = append(all, expanded[i])
+		}
+	}
+	return all, err
 }
 
 // Match finds the entries whose beads are there already, so that no work is filed twice. It looks among the live beads and those

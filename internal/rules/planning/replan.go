@@ -227,6 +227,7 @@ func changeOf(t *bead.Tracked, d *bead.Draft, resolve func(string) string) (c Ch
 		"acceptance criteria": d.AcceptanceCriteria != "" && d.AcceptanceCriteria != t.AcceptanceCriteria,
 		"other labels":        slices.ContainsFunc(d.Labels, func(label string) bool { return !dispatch.IsFootprintLabel(label) && !t.HasLabel(label) }),
 		"dependents":          len(d.Blocks) > 0,
+		"parameters":          d.Matrix != nil || d.Params != nil && d.Params.Set() != t.Params,
 	} {
 		if differs {
 			ignored = append(ignored, name)

@@ -124,7 +124,7 @@ func (r *rehearsal) close(t *bead.Tracked) {
 }
 
 func (r *rehearsal) closeIfComplete(t *bead.Tracked) {
-	if t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.project.Settings.EpicValidation.ClosesUnaided(t, r.project.Now) {
+	if t.MatrixComplete() || t.Type == bead.Epic && t.Status.Live() && t.LiveChild == "" && r.project.Settings.EpicValidation.ClosesUnaided(t, r.project.Now) {
 		r.close(t)
 	}
 }
@@ -140,8 +140,8 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 	if len(obstacles) == 0 {
 		return r.project.Settings.CheckWorker(t.NextWorker()).Error()
 	}
-	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic {
-		return last.Detail // that an epic is not dispatched goes without saying
+	if last := obstacles[len(obstacles)-1]; t.Type == bead.Epic || t.IsMatrix {
+		return last.Detail // that an epic or a matrix is not dispatched goes without saying
 	}
 	return obstacles[0].Detail
 }

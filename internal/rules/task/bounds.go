@@ -81,7 +81,8 @@ func (b Bead) bounded(limit int) (_ Bead, size int) {
 		size += len(*text)
 	}
 	b.Reason, b.Output = cut(b.Reason, maxSideTextBytes), cut(b.Output, maxSideTextBytes)
-	return b, size + len(b.ID) + len(b.Title) + len(b.Reason) + len(b.Output)
+	b.Params = cut(b.Params, limit)
+	return b, size + len(b.Params) + len(b.ID) + len(b.Title) + len(b.Reason) + len(b.Output)
 }
 
 // outcome bounds a bead that matters for what came of it, and less for what it asked.

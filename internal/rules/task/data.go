@@ -61,6 +61,8 @@ type Bead struct {
 	Description, Design, AcceptanceCriteria, Notes string
 	// Reason is why it closed, and Output is its worker's JSON.
 	Reason, Output string
+	// Params is its parameters as a JSON object, or "".
+	Params string
 }
 
 // Memory is something that everyone who works on the project should know.

@@ -140,7 +140,7 @@ func (a *Authority) findPeer(ctx context.Context, secret string) (Caller, error)
 	if p.RunID != 0 {
 		return Caller{ID: name, Name: name, Role: RunPeer, RunID: p.RunID}, nil
 	}
-	return Caller{ID: name, Name: name, Role: Worker, Project: row.Project, Peer: id, Nonce: p.Nonce, BeadID: p.BeadID, Attempt: p.Attempt, Kind: p.Kind}, nil
+	return Caller{ID: name, Name: name, Role: Worker, Project: row.Project, Peer: id, Nonce: p.Nonce, BeadID: p.BeadID, Attempt: p.Attempt, Kind: p.Kind, Params: p.Params}, nil
 }
 
 var errUnknownToken = unauthenticated("this controller does not know the token; it may have been revoked")

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -41,6 +42,7 @@ type Caller struct {
 	BeadID  string
 	Attempt int
 	Kind    attempt.Kind
+	Params  param.Set
 
 	tokenID string // of a stored token
 	pass    string // the hash of the session or sign-in link that it authenticated with

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/capacity"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -165,6 +166,7 @@ func (p Assigned) Env() map[string]string {
 		env["HEDDLE_RUN_ID"], env["HEDDLE_GROUP"], env["HEDDLE_INDEX"] = strconv.FormatInt(row.RunID, 10), row.GroupName, strconv.Itoa(row.GroupIndex)
 	} else {
 		env["HEDDLE_PROJECT"], env["HEDDLE_BEAD_ID"], env["HEDDLE_ATTEMPT"] = row.Project, row.BeadID, strconv.Itoa(row.Attempt)
+		maps.Copy(env, param.Set(row.Params).Env())
 	}
 	return env
 }

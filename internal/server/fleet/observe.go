@@ -21,13 +21,14 @@ func Observed(p *db.Peer) *peer.Observed {
 	return &peer.Observed{
 		State: p.State, Outcome: p.Outcome, ExitCode: p.ExitCode, Error: p.Error, RemovalError: p.RemovalError, Address: p.Address, Health: p.Health, LogEnd: p.LogEnd,
 		StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt, OutputAt: p.OutputAt,
+		ImageID: p.ImageID,
 	}
 }
 
 func setObserved(p *db.Peer, o *peer.Observed) {
 	p.State, p.Outcome, p.ExitCode, p.Error, p.Address, p.Health, p.LogEnd = o.State, o.Outcome, o.ExitCode, o.Error, o.Address, o.Health, o.LogEnd
 	p.StartingAt, p.RunningAt, p.StoppingAt, p.ExitedAt, p.RemovedAt = o.StartingAt, o.RunningAt, o.StoppingAt, o.ExitedAt, o.RemovedAt
-	p.RemovalError, p.OutputAt = o.RemovalError, o.OutputAt
+	p.RemovalError, p.OutputAt, p.ImageID = o.RemovalError, o.OutputAt, o.ImageID
 }
 
 // peerChanges gathers what reports do to peers, to be written in a few statements.
@@ -202,6 +203,7 @@ func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 		Errors:        db.Map(peers, func(p *db.Peer) string { return p.Error }),
 		RemovalErrors: db.Map(peers, func(p *db.Peer) string { return p.RemovalError }),
 		Addresses:     db.Map(peers, func(p *db.Peer) string { return p.Address }),
+		ImageIDS:      db.Map(peers, func(p *db.Peer) string { return p.ImageID }),
 		Healths:       db.Map(peers, func(p *db.Peer) string { return p.Health }),
 		LogEnds:       db.Map(peers, func(p *db.Peer) int64 { return p.LogEnd }),
 		StartingAts:   db.Map(peers, func(p *db.Peer) time.Time { return p.StartingAt }),

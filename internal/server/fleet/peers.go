@@ -17,6 +17,8 @@ type Peer struct {
 	db.Peer
 	Project string
 	Result  []byte // not in lists
+	// Spec is its worker as that was when it was reserved. It is not in lists.
+	Spec *peer.Worker
 }
 
 // PeerFilter keeps the peers that match all of its fields that are set.
@@ -78,10 +80,14 @@ func checkFilter(ctx context.Context, tx *db.Tx, q db.PeerListParams, ofProject 
 	return nil
 }
 
-// Peer reads one peer, with its result file.
+// Peer reads one peer, with its worker and its result file.
 func (f *Fleet) Peer(ctx context.Context, id string) (p Peer, err error) {
 	err = f.db.Read(ctx, func(tx *db.Tx) error {
 		p, err = visiblePeer(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		p.Spec, err = visibleSpec(ctx, tx, p.SpecID)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -25,7 +26,8 @@ type Start struct {
 
 // StartAttempts makes each peer the current attempt at its bead. The project's queue must be locked, and
 // the project itself need not be: a start changes no other bead, and no edit changes a queued bead without that lock.
-func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Start, now time.Time) error {
+// It returns, by bead, the parameters of those that have any.
+func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Start, now time.Time) (map[string]param.Set, error) {
 	started, err := tx.BeadStart(ctx, db.BeadStartParams{
 		ProjectID:  projectID,
 		Now:        now,
@@ -35,10 +37,17 @@ func StartAttempts(ctx context.Context, tx *db.Tx, projectID int64, starts []Sta
 		IsWork:     db.Map(starts, func(s Start) bool { return s.Kind.Rules().IsWork }),
 		UpdatedAts: db.Map(starts, func(s Start) time.Time { return s.updatedAt(now) }),
 	})
-	if err == nil && int(started) < len(starts) {
-		return errors.New("the queue has a bead that is gone, or that has a peer already")
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if started.Count < len(starts) {
+		return nil, errors.New("the queue has a bead that is gone, or that has a peer already")
+	}
+	params := make(map[string]param.Set, len(started.IDs))
+	for i, id := range started.IDs {
+		params[id] = param.Set(started.Params[i])
+	}
+	return params, nil
 }
 
 // updatedAt moves on only for work. Any other attempt changes nothing in the bead's line.

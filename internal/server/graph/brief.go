@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/epic"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/fleet"
@@ -55,6 +56,8 @@ type Attempt struct {
 	Kind   attempt.Kind
 	Number int
 	Peer   peer.ID
+	// Params are those that the peer was started with, whatever the bead has been given since.
+	Params param.Set
 }
 
 // Brief gathers what goes into the calling worker's bead file.
@@ -64,7 +67,7 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
 	}
 	return ReadValue(ctx, g, caller.Project, func(v *View) (Brief, error) {
-		return v.Brief(ctx, Attempt{BeadID: caller.BeadID, Kind: caller.Kind, Number: caller.Attempt, Peer: caller.Peer})
+		return v.Brief(ctx, Attempt{BeadID: caller.BeadID, Kind: caller.Kind, Number: caller.Attempt, Peer: caller.Peer, Params: caller.Params})
 	})
 }
 
@@ -78,13 +81,10 @@ func (v *View) Brief(ctx context.Context, of Attempt) (b Brief, err error) {
 	if err := v.LoadComments(ctx, []*bead.Tracked{b.Tracked}); err != nil {
 		return b, err
 	}
-	var closed []string
-	for _, l := range b.Links {
-		if l.Status == bead.Closed {
-			closed = append(closed, l.Target)
-		}
+	if of.Peer != 0 {
+		b.Params = of.Params
 	}
-	b.Results, err = v.GetMany(ctx, closed)
+	b.Results, err = v.results(ctx, b.Tracked)
 	if err != nil || of.Kind.Rules().Judges {
 		return b, err
 	}

@@ -20,6 +20,9 @@ func (g *Graph) Create(ctx context.Context, project string, draft bead.Draft, ke
 		if err := g.settleEarlyFor(ctx, e, draft.Blocks...); err != nil {
 			return Bead{}, err
 		}
+		if err := checkExpansion(ctx, []bead.Draft{draft}); err != nil {
+			return Bead{}, withoutIndex(err)
+		}
 		t, err := createAs(ctx, e, new(draft))
 		if err != nil {
 			return Bead{}, err
@@ -49,6 +52,9 @@ func (g *Graph) CreateMany(ctx context.Context, project string, batch []bead.Key
 }
 
 func createMany(ctx context.Context, e *Edit, batch []bead.KeyedDraft) ([]Bead, error) {
+	if err := checkExpansion(ctx, db.Map(batch, func(k bead.KeyedDraft) bead.Draft { return k.Draft })); err != nil {
+		return nil, problem.Under(err, "beads")
+	}
 	drafts, order, err := bead.ResolveKeys(batch, func(parent string, taken func(string) bool) (string, error) {
 		return e.ids.nextExcept(ctx, parent, taken)
 	})
@@ -94,12 +100,10 @@ func create(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (t *bead.Tra
 	if err := e.TakeMany(ctx, slices.Concat([]string{b.ID, parent}, d.Blocks)); err != nil {
 		return nil, err
 	}
-	switch existing := e.Taken(b.ID); {
-	case existing != nil && existing.Status == bead.Tombstone:
-		return nil, problem.New(problem.Conflict, "bead_exists", "%s was the id of a deleted bead, and cannot be used again", b.ID).At("id")
-	case existing != nil:
-		return nil, problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", b.ID).At("id")
-	case b.ID == "":
+	if existing := e.Taken(b.ID); existing != nil {
+		return nil, existsError(existing).At("id")
+	}
+	if b.ID == "" {
 		b.ID, err = e.ids.next(ctx, parent)
 		if err != nil {
 			return nil, err
@@ -112,6 +116,9 @@ func create(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (t *bead.Tra
 		})...)
 	}
 	t = e.Add(b, d, at...)
+	if err := createChildren(ctx, e, t, *d, at); err != nil {
+		return nil, err
+	}
 	for i, id := range d.Blocks {
 		waiter, err := usable(e.take(ctx, id))
 		if err != nil {
@@ -120,4 +127,11 @@ func create(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (t *bead.Tra
 		waiter.PutEdge(bead.Edge{Target: t.ID, Type: bead.Blocks, CreatedAt: e.Now, CreatedBy: e.actor})
 	}
 	return t, nil
+}
+
+func existsError(existing *bead.Tracked) *problem.Error {
+	if existing.Status == bead.Tombstone {
+		return problem.New(problem.Conflict, "bead_exists", "%s was the id of a deleted bead, and cannot be used again", existing.ID)
+	}
+	return problem.New(problem.Conflict, "bead_exists", "there is a bead %s already", existing.ID)
 }

@@ -27,7 +27,7 @@ type Epic struct {
 // epics is the part of an edit that moves epics on.
 type epics struct{ edit *Edit }
 
-// review moves on the epics whose children changed, and those that waited only for a blocker.
+// review moves on the epics and matrices whose children changed, and the epics that waited only for a blocker.
 func (x epics) review(ctx context.Context, d *dirty) error {
 	e := x.edit
 	parents := slices.Sorted(maps.Keys(d.children))
@@ -36,6 +36,10 @@ func (x epics) review(ctx context.Context, d *dirty) error {
 	}
 	for _, id := range parents {
 		t := e.Taken(id)
+		if t != nil && t.IsMatrix {
+			t.FollowChildren(e.Now)
+			continue
+		}
 		if t == nil || t.Type != bead.Epic || !t.Status.Live() {
 			continue
 		}

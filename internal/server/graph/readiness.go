@@ -58,7 +58,7 @@ func (d *dirty) add(before, after *bead.Tracked, diff bead.Diff) {
 	if before != nil && (before.SetAside() != after.SetAside() || livenessChanged && !after.DeferUntil.IsZero()) {
 		d.parents[id] = true
 	}
-	if epic.Excused(after) { // Listing the epic as its own child makes Flush review it.
+	if epic.Excused(after) || after.IsMatrix { // Listing the bead as its own child makes Flush review it.
 		d.children[id] = append(d.children[id], id)
 	}
 	edges := diff.Added
@@ -218,7 +218,7 @@ func outlineOf(r *db.BeadGetOutlinesRow) *bead.Tracked {
 	return &bead.Tracked{
 		Bead: bead.Bead{
 			ID: r.ID, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
-			Assignee: r.Assignee, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, DeferUntil: r.DeferUntil,
+			Assignee: r.Assignee, CreatedAt: time.UnixMicro(r.CreatedUs), UpdatedAt: r.UpdatedAt, DeferUntil: r.DeferUntil, IsMatrix: r.IsMatrix,
 		},
 		Progress: bead.Progress{Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Hosts: hostsOf(r.Hosts), Phase: r.Phase},
 		Standing: bead.Standing{

@@ -13,6 +13,7 @@ func Track(r *db.Bead) *bead.Tracked {
 	return &bead.Tracked{
 		Bead: bead.Bead{
 			ID: r.ID, Title: r.Title, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
+			IsMatrix: r.IsMatrix, Params: r.Params,
 			Description: r.Description, Design: r.Design, AcceptanceCriteria: r.AcceptanceCriteria, Notes: r.Notes,
 			CloseReason: r.CloseReason, ExternalRef: r.ExternalRef, SpecID: r.SpecID, Metadata: r.Metadata,
 			Assignee: r.Assignee, Owner: r.Owner, CreatedBy: r.CreatedBy, EstimatedMinutes: r.EstimatedMinutes,
@@ -41,6 +42,7 @@ func trackState(r *db.BeadState) *bead.Tracked {
 	return &bead.Tracked{
 		Bead: bead.Bead{
 			ID: r.ID, Status: r.Status, Type: r.Type, Priority: r.Priority, Labels: r.Labels, Unlisted: r.Unlisted, Template: r.Template,
+			IsMatrix: r.IsMatrix, Params: r.Params,
 			CloseReason: r.CloseReason, Assignee: r.Assignee,
 			CreatedAt: time.UnixMicro(r.CreatedUs).UTC(), UpdatedAt: r.UpdatedAt, StartedAt: r.StartedAt, ClosedAt: r.ClosedAt, DeferUntil: r.DeferUntil,
 		},
@@ -140,7 +142,7 @@ func detailsRow(project int64, t *bead.Tracked) db.BeadDetailsInsertParams {
 func stateRow(project int64, t *bead.Tracked) db.BeadStateInsertParams {
 	return db.BeadStateInsertParams{
 		ProjectID: project, ID: t.ID, Version: t.Version, Type: t.Type, Priority: t.Priority, CreatedUs: t.CreatedAt.UnixMicro(),
-		Labels: db.NotNull(t.Labels), Unlisted: t.Unlisted, Template: t.Template, DeferUntil: t.DeferUntil,
+		Labels: db.NotNull(t.Labels), Unlisted: t.Unlisted, Template: t.Template, DeferUntil: t.DeferUntil, IsMatrix: t.IsMatrix, Params: t.Params,
 		Status: t.Status, Assignee: t.Assignee, UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt, CloseReason: t.CloseReason, Stamps: stampsColumn(t),
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, LastAttempt: t.LastAttempt, RetryAt: t.RetryAt, Failure: t.Failure,
 		Hosts: hostsColumn(t), Output: t.Output, ClosedBy: t.ClosedBy, Phase: t.Phase, HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since,
@@ -155,7 +157,7 @@ func hasParent(t *bead.Tracked) bool { return t.Parent() != "" }
 
 func editedFields(project int64, t *bead.Tracked) db.BeadUpdateParams {
 	return db.BeadUpdateParams{
-		ProjectID: project, ID: t.ID, Title: t.Title, Type: t.Type, Priority: t.Priority, Labels: db.NotNull(t.Labels),
+		ProjectID: project, ID: t.ID, Title: t.Title, Type: t.Type, Priority: t.Priority, Labels: db.NotNull(t.Labels), IsMatrix: t.IsMatrix, Params: t.Params,
 		Description: t.Description, Design: t.Design, AcceptanceCriteria: t.AcceptanceCriteria, Notes: t.Notes,
 		ExternalRef: t.ExternalRef, SpecID: t.SpecID, Metadata: t.Metadata, Owner: t.Owner, EstimatedMinutes: t.EstimatedMinutes,
 		DeferUntil: t.DeferUntil, DueAt: t.DueAt, DeletedAt: t.DeletedAt, DeletedBy: t.DeletedBy, DeleteReason: t.DeleteReason, DocsBead: t.DocsBead, Plan: t.Plan,

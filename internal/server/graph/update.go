@@ -82,6 +82,9 @@ func (g *Graph) Close(ctx context.Context, ref Ref, reason string, force bool) (
 // Reopen sets a bead back to open, unassigned and with all its attempts.
 func (g *Graph) Reopen(ctx context.Context, ref Ref, reason string, key db.Key) (Bead, error) {
 	return g.change(ctx, ref, key, func(e *Edit, t *bead.Tracked) error {
+		if err := t.CheckReopenable(); err != nil {
+			return err
+		}
 		if t.Status != bead.Open {
 			e.note(t, "bead.reopened", reason)
 			t.SetStatus(bead.Open, e.Now)

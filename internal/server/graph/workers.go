@@ -126,6 +126,7 @@ func createAs(ctx context.Context, e *Edit, d *bead.Draft, at ...any) (*bead.Tra
 // file creates beads in a worker's name. at says where each draft is in what it sent.
 func (by *filer) file(ctx context.Context, drafts []bead.Draft, at func(i int) []any) (filed []*bead.Tracked, err error) {
 	e := by.edit
+	first := len(e.changes)
 	for i, d := range drafts {
 		if err := d.FollowUp(by.bead.ID); err != nil {
 			return nil, problem.Under(err, at(i)...)
@@ -136,7 +137,7 @@ func (by *filer) file(ctx context.Context, drafts []bead.Draft, at func(i int) [
 		}
 		filed = append(filed, t)
 	}
-	if err := by.limit(ctx, filed); err != nil {
+	if err := by.limit(ctx, createdSince(e, first)); err != nil { // The combinations of a matrix count too.
 		return nil, err
 	}
 	for i, t := range filed {

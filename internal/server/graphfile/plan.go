@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
+	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
@@ -42,6 +43,7 @@ type Applied struct {
 	Warnings            Warnings
 	Import              *Imported
 	Preview             *dispatch.Preview
+	Stale               *sweep.Report // for a dry run that finds any
 }
 
 var errDryRun = errors.New("a dry run is rolled back")
@@ -88,7 +90,7 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 	}
 	e.Project.Folder = cmp.Or(e.Project.Folder, plan.Folder)
 	result = &Applied{}
-	p := &planner{edit: e, file: plan.File.Named(), issues: plan.Issues, result: result}
+	p := &planner{edit: e, file: plan.File.Named(), issues: plan.Issues, result: result, matrices: map[string]bool{}}
 	if err := p.loadRecord(ctx); err != nil {
 		return nil, err
 	}
@@ -110,6 +112,13 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 	family, err := e.Family(ctx, plan.Only)
 	if err != nil {
 		return nil, err
+	}
+	stale, err := graph.FindStale(ctx, e.View, family)
+	if err != nil {
+		return nil, err
+	}
+	if stale.Count > 0 {
+		result.Stale = &stale
 	}
 	live, err := e.All(ctx, db.BeadListParams{Live: true})
 	if err != nil {

@@ -34,6 +34,10 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 		return err
 	}
 	bead.Rename(drafts, p.newIDs(entries, planned))
+	drafts, origins, err := bead.Expand(drafts, bead.MaxExpanded)
+	if err != nil {
+		return problem.Under(err, "beads")
+	}
 	ids := db.Map(drafts, func(d bead.Draft) string { return d.ID })
 	if err := p.edit.TakeMany(ctx, ids); err != nil {
 		return err
@@ -47,8 +51,8 @@ func (p *planner) apply(ctx context.Context, entries []bead.Draft) error {
 	changed := db.PlanEntryPutParams{ProjectID: p.edit.Project.ID, Source: p.file.Source, Now: p.edit.Now}
 	for i := range drafts {
 		last := applied[ids[i]]
-		if err := p.applyDraft(&drafts[i], i, last, restorable[ids[i]]); err != nil {
-			return problem.Under(err, "beads", i)
+		if err := p.applyDraft(&drafts[i], i, origins[i], last, restorable[ids[i]]); err != nil {
+			return problem.Under(err, "beads", origins[i])
 		}
 		entry, err := json.Marshal(&drafts[i])
 		if err != nil {
@@ -110,8 +114,8 @@ func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 	return restorable
 }
 
-// applyDraft creates the plan's i-th bead, or revises it.
-func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable bool) error {
+// applyDraft creates the plan's i-th bead, or revises it. entry is the index of the entry that asks for it.
+func (p *planner) applyDraft(d *bead.Draft, i, entry int, last *planEntry, restorable bool) error {
 	// The creation times are a microsecond apart, so that beads of one priority are dispatched in the plan's order.
 	planned, err := p.edit.Project.Settings.BuildPlanned(d, p.edit.Actor(), p.edit.Now.Add(time.Duration(i)*time.Microsecond))
 	if err != nil {
@@ -120,14 +124,14 @@ func (p *planner) applyDraft(d *bead.Draft, i int, last *planEntry, restorable b
 	t := p.edit.Taken(d.ID)
 	switch {
 	case t == nil:
-		p.edit.Add(planned, d, "beads", i).Plan = p.file.Name
+		p.edit.Add(planned, d, "beads", entry).Plan = p.file.Name
 		p.result.Created = append(p.result.Created, d.ID)
 		return nil
 	case t.Status == bead.Tombstone:
 		p.result.Warnings.add("%s was deleted, and a plan brings no bead back", d.ID)
 		return nil
 	}
-	return p.revise(p.edit.Revise(d, "beads", i), &planned, last, restorable)
+	return p.revise(p.edit.Revise(d, "beads", entry), &planned, last, restorable)
 }
 
 // revise applies to a bead what has changed in its entry since the entry was last applied.
@@ -156,6 +160,11 @@ func (p *planner) revise(r graph.Revision, planned *bead.Bead, last *planEntry, 
 	}
 	changed := r.Before.Fields().Differing(t.Fields())
 	restored := (adopted || restorable || last != nil && last.Withdrawn) && t.Restore(planned)
+	restored = t.RejoinMatrix(planned) || restored
+	t.FollowKind(r.Before, p.edit.Now)
+	if t.IsMatrix || r.Before.IsMatrix {
+		p.matrices[t.ID] = true
+	}
 	if p.owns(t) || adopted && restored {
 		t.Plan = p.file.Name
 	}
@@ -198,7 +207,7 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	var elsewhere []string
 	for _, b := range planned {
 		switch {
-		case accounted[b.ID] || !b.Live:
+		case accounted[b.ID] || !b.Live && (b.AppliedHere || !p.mayBeCombination(b.ID)):
 		case b.AppliedHere:
 			elsewhere = append(elsewhere, b.ID)
 		default:
@@ -229,12 +238,29 @@ func (p *planner) withdrawOthers(ctx context.Context, ids []string, planned []*p
 	return nil
 }
 
+// mayBeCombination reports whether the id is like those of the children of one of the plan's matrices.
+func (p *planner) mayBeCombination(id string) bool {
+	for i := range id {
+		if id[i] == '.' && p.matrices[id[:i]] {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *planner) withdraw(t *bead.Tracked, movedTo string) {
+	leavesMatrix := movedTo == "" && (t.Plan == "" || p.owns(t)) && p.matrices[t.Parent()]
+	if leavesMatrix {
+		t.LeaveMatrix(p.edit.Actor(), p.edit.Now)
+	}
 	switch {
 	case movedTo != "":
 		if p.owns(t) {
 			t.Plan = movedTo
 		}
+	case leavesMatrix && t.Status == bead.Closed:
+		p.result.Updated = append(p.result.Updated, t.ID)
+		p.result.Changes = append(p.result.Changes, dispatch.Note{ID: t.ID, Title: t.Title, Reason: "no longer in its matrix"})
 	case t.Plan != "" && !p.owns(t), !t.Withdrawable():
 	case t.Status == bead.InProgress && t.Assignee != "":
 		p.result.Warnings.add("%s has left the plan, and stays with %s, who has claimed it", t.ID, t.Assignee)

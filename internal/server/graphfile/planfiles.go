@@ -20,6 +20,8 @@ type planner struct {
 	file   bead.PlanFile
 	issues *beadsfile.Skimmed // the bd file beside it, or nil
 	result *Applied
+	// matrices has the plan's stored beads that have a matrix, or had one until now.
+	matrices map[string]bool
 
 	formerName string // the file's name when it was last applied
 	// since is when the file's version was first applied. It is zero if this copy may be behind all the others, which

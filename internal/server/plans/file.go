@@ -55,6 +55,10 @@ type filer struct {
 
 // fileBeads stores the plan's beads, each held for approval.
 func fileBeads(ctx context.Context, e *graph.Edit, plan *Plan, answer []bead.Draft) error {
+	answer, err := planning.Expand(e.Project.Prefix(), answer)
+	if err != nil {
+		return problem.Under(err, "beads")
+	}
 	project, err := loadProject(ctx, e.View, plan.Request, planning.IDs(e.Project.Prefix(), answer))
 	if err != nil {
 		return err

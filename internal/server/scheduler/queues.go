@@ -91,6 +91,13 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 	}
 	specs := map[string]peer.Spec{} // by worker
 	starts := make([]graph.Start, len(ids))
+	for i, s := range q.plan.Starts {
+		starts[i] = graph.Start{Request: s.Request, Peer: ids[i]}
+	}
+	params, err := graph.StartAttempts(ctx, p.tx, q.project.ID, starts, now)
+	if err != nil {
+		return err
+	}
 	var log events.Log
 	for i, s := range q.plan.Starts {
 		if _, known := specs[s.RunBy]; !known {
@@ -102,15 +109,12 @@ func (p *pass) startAttempts(ctx context.Context, q *lockedQueue) error {
 		if !s.Footprint.IsZero() {
 			row.Footprint = &q.plan.Starts[i].Footprint
 		}
+		row.Params = params[s.BeadID]
 		p.orders.Reserve(specs[s.RunBy], row)
-		starts[i] = graph.Start{Request: s.Request, Peer: ids[i]}
 		log.Add(events.Event{
 			Kind: "attempt.started", Actor: events.System, BeadID: s.BeadID, Peer: ids[i], AgentID: s.AgentID,
 			Detail: s.Kind.Name(s.Number) + " on " + s.AgentID, Facts: s.Kind.Facts(s.Number),
 		})
-	}
-	if err := graph.StartAttempts(ctx, p.tx, q.project.ID, starts, now); err != nil {
-		return err
 	}
 	return log.Write(ctx, p.tx, q.project.Name, now)
 }

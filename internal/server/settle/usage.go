@@ -3,12 +3,12 @@ package settle
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
+	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/ledger"
 )
@@ -19,14 +19,14 @@ func recordUsage(ctx context.Context, e *graph.Edit, rows []*db.PeerUpdateListRo
 	if len(rows) == 0 {
 		return nil
 	}
-	workers, err := workersOf(ctx, e.Tx, rows)
+	workers, err := fleet.ReadSpecs(ctx, e.Tx, db.Map(rows, func(row *db.PeerUpdateListRow) string { return row.SpecID }))
 	if err != nil {
 		return err
 	}
 	return ledger.Record(ctx, e.Tx, &e.Project.Project, db.Map(rows, func(row *db.PeerUpdateListRow) ledger.Entry {
 		return ledger.Entry{
 			Peer: row.ID, BeadID: row.BeadID, Worker: row.Worker, Kind: row.Kind, EndedAt: cmp.Or(row.ExitedAt, e.Now),
-			Succeeded: row.Outcome == peer.Succeeded, Usage: usageOf(row, workers[row.SpecID]),
+			Succeeded: row.Outcome == peer.Succeeded, Usage: usageOf(row, workers[row.SpecID]), SpecID: rerunnableSpec(row), Params: row.Params,
 		}
 	}))
 }
@@ -54,22 +54,12 @@ func ran(row *db.PeerUpdateListRow) bool {
 	return !row.RunningAt.IsZero() || row.ExitCode != nil || row.Outcome == peer.Lost || row.CoderReport != nil && !row.CoderReport.Usage.IsZero()
 }
 
-// workersOf gives, by spec, the workers as they were when the peers started.
-func workersOf(ctx context.Context, tx *db.Tx, rows []*db.PeerUpdateListRow) (map[string]*peer.Worker, error) {
-	ids := db.Map(rows, func(row *db.PeerUpdateListRow) string { return row.SpecID })
-	slices.Sort(ids)
-	specs, err := tx.SpecGet(ctx, slices.Compact(ids))
-	if err != nil {
-		return nil, err
+// rerunnableSpec is the peer's spec, or "" if it made a change. Running that again would not replace what has landed.
+func rerunnableSpec(row *db.PeerUpdateListRow) string {
+	if row.ChangeID != 0 {
+		return ""
 	}
-	workers := map[string]*peer.Worker{}
-	for _, spec := range specs {
-		workers[spec.ID] = &peer.Worker{}
-		if err := json.Unmarshal(spec.Worker, workers[spec.ID]); err != nil {
-			return nil, err
-		}
-	}
-	return workers, nil
+	return row.SpecID
 }
 
 // usageOf gives what a coder's output said, or else the result file. It is nil for a worker that is no coder and reported nothing.

@@ -79,6 +79,7 @@ func beadOf(t *bead.Tracked) task.Bead {
 	return task.Bead{
 		ID: t.ID, Title: t.Title, Type: string(t.Type), Status: string(t.Status), Priority: t.Priority, Labels: t.Labels,
 		Description: t.Description, Design: t.Design, AcceptanceCriteria: t.AcceptanceCriteria, Notes: t.Notes, Reason: t.CloseReason, Output: string(t.Output),
+		Params: string(t.Params),
 	}
 }
 

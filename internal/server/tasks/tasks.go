@@ -101,6 +101,7 @@ func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kin
 		if err != nil {
 			return Task{}, err
 		}
+		of.Params = row.Peer.Params
 		if row.Peer.Kind == kind {
 			written.Worker = cmp.Or(row.Peer.Worker, written.Worker)
 		}

@@ -59,6 +59,11 @@ type nullable interface {
 	SetUnspecified()
 }
 
+// scalarUnmarshaler is a type that needs a scalar as it was written, which JSON cannot always spell.
+type scalarUnmarshaler interface {
+	UnmarshalScalar(text string, quoted bool)
+}
+
 func (d *decoder) decode(v *value, out reflect.Value) {
 	for _, e := range d.fill(v, out) {
 		d.refuse(e)
@@ -73,6 +78,10 @@ func (d *decoder) fill(v *value, out reflect.Value) []*lineError {
 		return d.fillNullable(v, n, out)
 	}
 	if v.kind == null {
+		return nil
+	}
+	if scalar, ok := target.(scalarUnmarshaler); ok && v.isScalar() {
+		scalar.UnmarshalScalar(v.text, v.kind == quoted)
 		return nil
 	}
 	switch target := target.(type) {

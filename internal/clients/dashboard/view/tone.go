@@ -52,7 +52,7 @@ func cardStatus(c client.Card) status {
 		s.text = "In progress"
 	case c.Stage == client.StageBlocked && c.Status != "open":
 		s.text = plain(c.Status)
-	case c.Stage == client.StageBlocked && c.Type == "epic":
+	case c.Stage == client.StageBlocked && (c.Type == "epic" || c.IsMatrix):
 		s.text = "Open"
 	}
 	return s

@@ -16,7 +16,7 @@ const BdVersion = "1.0.5"
 func ReadCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
 	return []*cobra.Command{
-		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(), c.inbox(), c.digest(), c.usage(),
+		c.ready(), c.list(), c.search(), c.children(), c.blocked(), c.count(), c.status(), c.inbox(), c.digest(), c.usage(), c.results(),
 		c.show(), c.why(), c.graph(), c.history(), c.events(),
 	}
 }
@@ -36,7 +36,7 @@ func WriteCommands(con *console.Console) []*cobra.Command {
 // DispatchCommands returns the commands that control dispatch.
 func DispatchCommands(con *console.Console) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.cancel(), c.approve(), c.reject(), c.answer(), c.nudge(), c.epic()}
+	return []*cobra.Command{c.dispatch(), c.pause(), c.resume(), c.retry(), c.rerun(), c.cancel(), c.approve(), c.reject(), c.answer(), c.nudge(), c.epic()}
 }
 
 // LandingCommands returns the commands about changes, and the branch that they land on.

@@ -117,7 +117,7 @@ func (d *draft) newBead(args []string) (client.NewBead, error) {
 		ID: d.id, Title: orZero(d.title), Type: orZero(d.kind), Priority: d.priority, Labels: d.labels, Parent: orZero(d.parent),
 		Description: orZero(d.description), Design: orZero(d.design), AcceptanceCriteria: orZero(d.acceptance), Notes: orZero(d.notes),
 		ExternalRef: orZero(d.external), Assignee: orZero(d.assignee), EstimatedMinutes: d.estimate,
-		DeferUntil: orZero(d.deferUntil), DueAt: orZero(d.due), SpecID: orZero(d.spec), Metadata: d.metadata.object(),
+		DeferUntil: orZero(d.deferUntil), DueAt: orZero(d.due), SpecID: orZero(d.spec), Metadata: d.metadata.object(), Params: client.Params(d.params),
 	}
 	switch {
 	case len(args) == 0 && d.title == nil:

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
+	"github.com/heddle-run/heddle/internal/rules/param"
 )
 
 // fields are the flags that create and update share. A field is nil if its flag was not given.
@@ -22,6 +24,7 @@ type fields struct {
 	priority, estimate                               *int
 	deferUntil, due                                  *time.Time
 	metadata                                         metadata // readFiles fills it in from metadataText.
+	params                                           metadata
 }
 
 func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
@@ -40,6 +43,7 @@ func (c commands) fieldFlags(cmd *cobra.Command, f *fields) {
 	optional(flags, &f.notes, "notes", "", "any other `text`", parseUTF8)
 	optional(flags, &f.external, "external-ref", "", "its `name` elsewhere, such as gh-9", parseUTF8)
 	optional(flags, &f.spec, "spec-id", "", "the `name` of the specification that it follows", parseUTF8)
+	repeatable(flags, "param", "", "set a parameter for its worker, as `NAME=VALUE`", f.setParam)
 	optional(flags, &f.metadataText, "metadata", "", "set the keys of this `JSON` object, or of the one in @FILE", parseUTF8)
 	optional(flags, &f.estimate, "estimate", "e", "the `minutes` it should take", parseMinutes)
 	optional(flags, &f.deferUntil, "defer", "", "keep it from being ready until this `time`: 2026-03-01, +2d, tomorrow", parseWhenNow)
@@ -97,4 +101,22 @@ func parseMinutes(text string) (int, error) {
 		return n, nil
 	}
 	return 0, errors.New("write a whole number of minutes")
+}
+
+// setParam reads NAME=VALUE, whose value has the type that it would have without quotes in a heddle.yaml.
+func (f *fields) setParam(pair string) error {
+	name, value, found := strings.Cut(pair, "=")
+	if _, err := parseUTF8(pair); err != nil {
+		return err
+	}
+	switch {
+	case !found:
+		return errors.New("write NAME=VALUE")
+	case f.params[name] != nil:
+		return fmt.Errorf("%s is given twice", name)
+	case f.params == nil:
+		f.params = metadata{}
+	}
+	f.params[name] = []byte(param.Bare(value))
+	return nil
 }

@@ -3,6 +3,7 @@ package beadcmd
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"reflect"
 	"strconv"
 	"time"
@@ -103,7 +104,7 @@ func (e *edit) build() (client.BeadPatch, error) {
 	p.Description, p.Design, p.AcceptanceCriteria, p.Notes, p.ExternalRef = e.description, e.design, e.acceptance, e.notes, e.external
 	p.Assignee, p.Parent, p.EstimatedMinutes = clearable(e.assignee), clearable(e.parent), clearable(e.estimate)
 	p.DeferUntil, p.DueAt = clearable(e.deferUntil), clearable(e.due)
-	p.SpecID, p.SetMetadata = e.spec, e.metadata.object()
+	p.SpecID, p.SetMetadata, p.Params = e.spec, e.metadata.object(), client.Params(e.params)
 	switch {
 	case e.claim:
 		e.terms.Assignee = orZero(e.assignee)
@@ -133,6 +134,12 @@ func (s *session) patch(b client.Bead, patch client.BeadPatch) (*client.Bead, er
 	// As in bd, clearing the time also ends the status that goes with it.
 	if patch.DeferUntil.IsNull() && patch.Status == nil && patch.Claim == nil && bead.Status(b.Status) == bead.Deferred {
 		patch.Status, patch.IfVersion = new(string(bead.Open)), cmp.Or(patch.IfVersion, b.Version)
+	}
+	if patch.Params != nil { // The flag sets some, and the API replaces them all.
+		all := client.Params{}
+		maps.Copy(all, b.Params)
+		maps.Copy(all, patch.Params)
+		patch.Params, patch.IfVersion = all, cmp.Or(patch.IfVersion, b.Version)
 	}
 	return beadOf(s.api.UpdateBeadWithResponse(s.ctx, s.project, b.ID, nil, patch))
 }

@@ -50,6 +50,8 @@ type Issue struct {
 	Failure    string          `json:"failure,omitempty"`
 	Hold       *client.Hold    `json:"hold,omitempty"`
 	Output     json.RawMessage `json:"output,omitempty"`
+	Params     client.Params   `json:"params,omitempty"`
+	IsMatrix   bool            `json:"is_matrix,omitempty"`
 }
 
 // NewIssue renames a bead's fields.
@@ -62,6 +64,7 @@ func NewIssue(b client.Bead) Issue {
 		CreatedAt: b.CreatedAt.UTC(), UpdatedAt: b.UpdatedAt.UTC(), StartedAt: b.StartedAt.UTC(), ClosedAt: b.ClosedAt.UTC(),
 		DueAt: b.DueAt.UTC(), DeferUntil: b.DeferUntil.UTC(), LeaseUntil: b.LeaseUntil.UTC(), RetryAt: b.RetryAt.UTC(),
 		Version: b.Version, Attempts: b.Attempts, PeerID: b.PeerID, ChangeID: b.ChangeID, Failure: b.Failure, Hold: inUTC(b.Hold), Output: b.OutputJSON,
+		Params: b.Params, IsMatrix: b.IsMatrix,
 	}
 }
 
@@ -197,7 +200,7 @@ func NewShown(b client.Bead, targets, holders []client.Bead, comments []client.C
 			}
 		}
 	}
-	if bead.Type(b.Type) == bead.Epic && children > 0 {
+	if (bead.Type(b.Type) == bead.Epic || b.IsMatrix) && children > 0 {
 		shown.EpicTotalChildren, shown.EpicClosedChildren, shown.EpicCloseable = &children, &closed, new(children == closed)
 	}
 	return shown

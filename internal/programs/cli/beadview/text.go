@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -44,8 +45,16 @@ func priority(con *console.Console, level int) console.Safe {
 	return con.Paint(colour, fmt.Sprintf("P%d", level))
 }
 
+// kind is the bead's type, which says nothing of a matrix.
+func kind(i Issue) string {
+	if i.IsMatrix {
+		return "matrix"
+	}
+	return i.Type
+}
+
 func row(con *console.Console, i Issue, extra ...any) []any {
-	cells := []any{con.Paint(console.Cyan, i.ID), priority(con, i.Priority), i.Type, con.Paint(statusColour(i.Status), i.Status), i.Assignee}
+	cells := []any{con.Paint(console.Cyan, i.ID), priority(con, i.Priority), kind(i), con.Paint(statusColour(i.Status), i.Status), i.Assignee}
 	return append(append(cells, extra...), i.Title)
 }
 
@@ -73,7 +82,7 @@ func Summary(con *console.Console, i Issue) console.Safe {
 // Show prints all of one bead.
 func Show(con *console.Console, s Shown) {
 	con.Printf("%s  %s\n", con.Paint(console.Cyan, s.ID), con.Paint(console.Bold, s.Title))
-	con.Printf("%s %s, %s\n", priority(con, s.Priority), s.Type, con.Paint(statusColour(s.Status), s.Status))
+	con.Printf("%s %s, %s\n", priority(con, s.Priority), kind(s.Issue), con.Paint(statusColour(s.Status), s.Status))
 	for _, fact := range facts(s) {
 		if fact[1] != "" {
 			con.Printf("%s %s\n", con.Paint(console.Dim, fmt.Sprintf("%-15s", fact[0]+":")), fact[1])
@@ -96,6 +105,7 @@ func Show(con *console.Console, s Shown) {
 		{"Notes", s.Notes},
 		{"Close reason", s.CloseReason},
 		{"Last failure", failure},
+		{"Parameters", strings.Join(sweeptext.Params(s.Params), "\n")},
 		{"Metadata", indentJSON(s.Metadata)},
 		{"Output", indentJSON(s.Output)},
 	} {

@@ -18,10 +18,14 @@ const (
 
 // Table prints rows in columns, under a header if there is one. A column that
 // is empty in every row is left out. On a terminal, rows are cut to its width.
-func (c *Console) Table(header []string, rows [][]any) {
+func (c *Console) Table(header []string, rows [][]any) { c.table(header, rows, c.Width()) }
+
+// WideTable is Table for data whose last columns matter most, so it cuts no row.
+func (c *Console) WideTable(header []string, rows [][]any) { c.table(header, rows, 0) }
+
+func (c *Console) table(header []string, rows [][]any, columns int) {
 	cells, widths := c.measure(header, rows)
 	var out bytes.Buffer
-	columns := c.Width()
 	for _, line := range cells {
 		writeRow(&out, line, widths, columns)
 	}

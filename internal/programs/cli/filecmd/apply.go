@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -80,5 +81,6 @@ func printApplied(con *console.Console, project *projectfile.Project, result cli
 	PrintChanges(con, result)
 	if result.Preview != nil {
 		PrintPreview(con, *result.Preview)
+		beadview.Stale(con, result.Stale, "")
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
@@ -69,7 +71,7 @@ func (c commands) listPeers() *cobra.Command {
 func (c commands) showPeer() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show PEER",
-		Short: "Show a peer, with the time of each change",
+		Short: "Show a peer, with what it ran and the time of each change",
 		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			reply, err := api.GetPeerWithResponse(ctx, args[0])
@@ -98,11 +100,26 @@ func (c commands) showPeer() *cobra.Command {
 					{"Exited", formatLocalTime(p.ExitedAt)},
 					{"Removed", formatLocalTime(p.RemovedAt)},
 				})
+				c.printRan(p)
 				c.printSection("Outcome", outcome(p))
 				c.printSection("Cannot be removed", p.RemovalError)
 				c.printSection("Result", p.Result)
 			})
 		}),
+	}
+}
+
+// printRan prints what a peer was started with. It is no table, since a table cuts its lines to the terminal.
+func (c commands) printRan(p client.Peer) {
+	for i, fact := range sweeptext.Ran(p) {
+		if i == 0 {
+			c.Printf("\nWhat ran\n")
+		}
+		name := fact.Name
+		for line := range strings.Lines(strings.Join(fact.Lines, "\n")) {
+			c.Printf("  %s %s\n", c.Paint(console.Dim, fmt.Sprintf("%-12s", name)), strings.TrimSuffix(line, "\n"))
+			name = ""
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/inboxview"
 )
@@ -45,6 +46,8 @@ type outcome struct {
 	Left []client.BeadNote `json:"left"`
 	// Inbox lists what needs a person, in the project and among the agents.
 	Inbox []client.InboxItem `json:"inbox"`
+	// Stale lists the closed beads whose worker, parameters, uploads or inputs have changed since they ran. It is nil if there are none.
+	Stale *client.Stale `json:"stale,omitempty"`
 	// Branch is where the code is, for a project with a repository.
 	Branch *client.Branch `json:"branch,omitempty"`
 	// Usage is that of the attempts that ended during the run, with the budgets as they stand. It is nil if no worker reported any.
@@ -101,6 +104,10 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 	if err != nil {
 		return o, err
 	}
+	o.Stale, err = p.readStale(ctx)
+	if err != nil {
+		return o, err
+	}
 	o.Branch, err = p.readBranch(ctx)
 	if err != nil {
 		return o, err
@@ -136,6 +143,18 @@ func (p *projectRun) buildOutcome(ctx context.Context, w *watch, interrupted boo
 	o.Waiting = noFailure && slices.ContainsFunc(items, func(item client.InboxItem) bool { return item.HoldsWork })
 	o.OK = noFailure && !o.Waiting && len(o.Stuck) == 0
 	return o, nil
+}
+
+func (p *projectRun) readStale(ctx context.Context) (*client.Stale, error) {
+	var params client.GetStaleParams
+	if p.only != "" {
+		params.Bead = &p.only
+	}
+	reply, err := p.api.GetStaleWithResponse(ctx, p.name, &params)
+	if err != nil || reply.JSON200.Count == 0 {
+		return nil, err
+	}
+	return reply.JSON200, nil
 }
 
 // splitFailures splits the beads that are left into those that failed and the rest. A failure that is not among them is out of scope.
@@ -206,7 +225,7 @@ func (p *projectRun) logTail(ctx context.Context, peer string) (string, error) {
 
 func (p *projectRun) printOutcome(o outcome) {
 	con := p.con
-	if con.Quiet && o.OK {
+	if con.Quiet && o.OK && o.Stale == nil {
 		return
 	}
 	for _, f := range o.Failures[:min(len(o.Failures), maxFailuresShown)] {
@@ -222,6 +241,7 @@ func (p *projectRun) printOutcome(o outcome) {
 		}
 	}
 	p.printLeft(o)
+	beadview.Stale(con, o.Stale, p.projectFlag())
 	if len(o.Inbox) > 0 {
 		con.Printf("\n%s\n", con.Paint(console.Bold, "Needs a person"))
 		inboxview.Print(con, o.Inbox[:min(len(o.Inbox), maxItemsShown)], len(o.Inbox))
@@ -232,7 +252,7 @@ func (p *projectRun) printOutcome(o outcome) {
 		mark = con.Paint(console.Yellow, "!")
 	case !o.OK:
 		mark = con.Paint(console.Red, "✗")
-	case len(o.Left) > 0 && o.Done == o.DoneBefore, o.leavesItem(): // Nothing failed, but nothing was achieved, or a person has more to do.
+	case len(o.Left) > 0 && o.Done == o.DoneBefore, o.leavesItem(), o.Stale != nil: // Nothing failed, but nothing was achieved, or a person has more to do.
 		mark = con.Paint(console.Yellow, "•")
 	}
 	con.Printf("\n%s %s\n", mark, con.Paint(console.Bold, o.headline()))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/programs/cli/filecmd"
 )
@@ -137,6 +138,7 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 		p.printLost(result)
 		p.printBlankLine()
 		filecmd.PrintPreview(p.con, *result.Preview)
+		beadview.Stale(p.con, result.Stale, p.projectFlag())
 		beads := 0
 		for _, wave := range result.Preview.Waves {
 			beads += len(wave)

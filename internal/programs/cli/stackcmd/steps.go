@@ -12,10 +12,7 @@ import (
 // nextSteps says what a person would do next, as commands that work from where they are.
 func (p *projectRun) nextSteps(o outcome) (steps []string) {
 	step := func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
-	project := " --project " + p.name
-	if here, err := p.con.Project(); err == nil && here == p.name && p.con.NamedProject() == "" {
-		project = ""
-	}
+	project := p.projectFlag()
 	stuckOn := func(code string) bool {
 		return slices.ContainsFunc(o.Stuck, func(obstacle client.Obstacle) bool { return obstacle.Code == code })
 	}
@@ -53,12 +50,21 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 		step("Resolve what is listed above, then run again")
 	case o.Total == 0:
 		step("List some under beads: in %s, or add one with heddle create", projectfile.Display(p.file.Path))
+	case o.Stale != nil: // Its own command keeps more than --fresh would.
 	case o.DoneBefore == o.Total && p.hasIssues:
 		step("To start over: restore %s, then add --fresh", projectfile.Display(p.file.IssuesPath()))
 	case o.DoneBefore == o.Total:
 		step("To start over, add --fresh")
 	}
 	return steps
+}
+
+// projectFlag is what a command needs in order to mean this project, from where the person is.
+func (p *projectRun) projectFlag() string {
+	if here, err := p.con.Project(); err == nil && here == p.name && p.con.NamedProject() == "" {
+		return ""
+	}
+	return " --project " + p.name
 }
 
 func (p *projectRun) whatLocalAgentsLack(o outcome) string {

@@ -1,0 +1,144 @@
+package beadcmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/sweeptext"
+	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/sweep"
+)
+
+func (c commands) results() *cobra.Command {
+	var format, sortBy string
+	var reverse bool
+	cmd := &cobra.Command{
+		Use:   "results [ID]",
+		Short: "Set beads' parameters beside their outputs",
+		Long: `Print a row for each bead that has parameters or an output: in the whole project,
+or under one bead, such as a matrix. The columns are the parameters and then the
+outputs, each by name. A closed bead shows the parameters that it ran with.`,
+		Example:           "  heddle results train --sort loss\n  heddle results --format csv > results.csv",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: c.anyID(),
+		PreRunE: func(*cobra.Command, []string) error {
+			if c.con.JSON && format != "" && format != "json" {
+				return errors.New("--json and --format " + format + " ask for different things")
+			}
+			c.con.JSON = c.con.JSON || format == "json"
+			return nil
+		},
+		RunE: c.reading(func(s *session, args []string) error {
+			table, err := s.resultTable(args)
+			if err != nil {
+				return err
+			}
+			if err := sortResults(table, sortBy, reverse); err != nil {
+				return err
+			}
+			if format == "csv" {
+				return table.WriteCSV(s.Out)
+			}
+			rows := beadview.Each(table.Lines, func(l sweep.Line) client.ResultRow {
+				return client.ResultRow{ID: l.ID, Title: l.Title, Status: l.Status, Params: l.Params, Output: l.Output, Stale: l.Stale}
+			})
+			return s.Result(rows, func() { beadview.Results(s.Console, table) })
+		}),
+	}
+	choice(cmd, &format, "format", "", "print in this `format`", map[string]string{"table": "table", "csv": "csv", "json": "json"})
+	cmd.Flags().StringVar(&sortBy, "sort", "", "order the rows by this `column`, lowest first")
+	cmd.Flags().BoolVarP(&reverse, "reverse", "r", false, "with --sort, put the highest first")
+	return cmd
+}
+
+func (s *session) resultTable(args []string) (sweep.Table, error) {
+	params := client.ListResultsParams{Limit: new(client.MaxLimit)}
+	if len(args) > 0 {
+		b, err := s.find(args[0])
+		if err != nil {
+			return sweep.Table{}, err
+		}
+		params.Bead = &b.ID
+	}
+	rows, err := client.Collect(s.api.Results(s.ctx, s.project, params), 0)
+	return sweeptext.Table(rows), err
+}
+
+func sortResults(table sweep.Table, column string, reverse bool) error {
+	switch {
+	case column == "" && reverse:
+		return errors.New("--reverse needs --sort")
+	case column == "" || len(table.Lines) == 0 || table.SortBy(column, reverse):
+		return nil
+	}
+	names := beadview.Each(table.Columns, func(c sweep.Column) string { return c.Name })
+	return fmt.Errorf("--sort: there is no column %q; the table has %s", column, strings.Join(append([]string{"id", "status"}, names...), ", "))
+}
+
+func (c commands) rerun() *cobra.Command {
+	var request client.RerunRequest
+	cmd := &cobra.Command{
+		Use:   "rerun ID…",
+		Short: "Reopen beads, and all that depends on them",
+		Long: `Reopen beads, and all that depends on them, with their attempts given back. A matrix
+or an epic stands for all that is under it. One that is running starts again.
+Earlier attempts and their files stay.
+
+They run when the project is next dispatched, as by "heddle run".`,
+		Example:           "  heddle rerun train\n  heddle rerun --stale --dry-run",
+		ValidArgsFunction: c.completeIDs(client.ListBeadsParams{Status: &[]string{string(bead.Closed)}}),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if request.Stale {
+				return nil
+			}
+			return argCount(1, unlimited)(cmd, args)
+		},
+		RunE: c.writing(func(s *session, typed []string) error {
+			for _, id := range typed {
+				b, err := s.find(id)
+				if err != nil {
+					return err
+				}
+				request.Ids = append(request.Ids, b.ID)
+			}
+			reply, err := s.api.RerunBeadsWithResponse(s.ctx, s.project, nil, request)
+			if err != nil {
+				return err
+			}
+			return s.Result(reply.JSON200, func() { s.confirmRerun(request, reply.JSON200.Ids) })
+		}),
+	}
+	cmd.Flags().BoolVar(&request.Stale, "stale", false, "also rerun every bead whose worker, parameters, uploads or inputs have changed since it ran")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "change nothing: list what would be reopened")
+	return cmd
+}
+
+func (s *session) confirmRerun(request client.RerunRequest, ids []string) {
+	const maxShown = 20
+	switch {
+	case len(ids) == 0 && len(request.Ids) == 0:
+		s.Confirmf("No bead is stale")
+		return
+	case len(ids) == 0:
+		s.Confirmf("Nothing to reopen: %s and what depends on it are not closed", strings.Join(request.Ids, ", "))
+		return
+	case request.DryRun:
+		s.Printf("Would reopen %s. Nothing was changed.\n", console.Count(len(ids), "bead"))
+	case s.Quiet:
+		return
+	default:
+		s.Confirmf("Reopened %s", console.Count(len(ids), "bead"))
+	}
+	for _, id := range ids[:min(len(ids), maxShown)] {
+		s.Printf("  %s\n", s.Paint(console.Cyan, id))
+	}
+	if len(ids) > maxShown {
+		s.Printf("  and %d more, which --json lists\n", len(ids)-maxShown)
+	}
+}

@@ -1,0 +1,241 @@
+// Package sweep owns what becomes of results once they are there: when one is stale, what a rerun reopens,
+// and the table that sets them beside their parameters. It knows no SQL, HTTP or clock.
+package sweep
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// MaxNamed bounds the beads that a report names.
+const MaxNamed = 1000
+
+// Ran is what the attempt that closed a bead was started with.
+type Ran struct {
+	WorkerName string
+	Worker     *peer.Worker // nil if it made a change to the repository
+	Params     param.Set
+}
+
+// History has what is needed to judge some closed beads.
+type History struct {
+	Settings *dispatch.Settings
+	// Beads has, by id, those beads with their edges, the targets of those edges, and the children of the matrices among the targets.
+	Beads map[string]*bead.Tracked
+	// Incoming has, by matrix, the edges that lead to it.
+	Incoming map[string][]bead.Arc
+	// Ran lacks a bead that no attempt on this controller closed.
+	Ran map[string]Ran
+	// Unplanned has the beads that have left their plan.
+	Unplanned map[string]bool
+
+	// Thousands of beads may share a worker or an input, so each is looked at once.
+	workers map[workerPair][]string
+	inputs  map[string]lastChange
+}
+
+type workerPair struct {
+	ran  *peer.Worker
+	name string
+}
+
+// Changes says what has changed since the bead ran. It is empty unless the bead is stale.
+func (h *History) Changes(id string) []string {
+	t, ran := h.Beads[id], h.Ran[id]
+	if ran.Worker == nil || t.Status != bead.Closed || t.IsMatrix || retired(t, h.Unplanned) {
+		return nil
+	}
+	if h.workers == nil {
+		h.workers, h.inputs = map[workerPair][]string{}, map[string]lastChange{}
+	}
+	return slices.Concat(h.workerChanges(t, ran), paramChanges(ran.Params, t.Params), h.inputChanges(t))
+}
+
+// retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
+func retired(t *bead.Tracked, unplanned map[string]bool) bool {
+	return unplanned[t.ID] || slices.ContainsFunc(t.Edges, bead.Edge.ToFormerMatrix)
+}
+
+func (h *History) workerChanges(t *bead.Tracked, ran Ran) []string {
+	name := t.Worker()
+	if retry := h.Settings.Workers[name].RetryWorker; retry != "" && retry == ran.WorkerName {
+		name = retry
+	}
+	pair := workerPair{ran.Worker, name}
+	if _, known := h.workers[pair]; !known {
+		h.workers[pair] = nil
+		if current, defined := h.Settings.Workers[name]; defined {
+			h.workers[pair] = describeWorker(name, ChangedFields(ran.Worker, &current))
+		}
+	}
+	return h.workers[pair]
+}
+
+func describeWorker(name string, fields []string) (changes []string) {
+	const upload = "uploadId"
+	if slices.Contains(fields, upload) {
+		changes = append(changes, "the files that worker "+name+" uploads have changed")
+	}
+	if others := slices.DeleteFunc(fields, func(field string) bool { return field == upload }); len(others) > 0 {
+		changes = append(changes, "worker "+name+" has changed: "+strings.Join(others, ", "))
+	}
+	return changes
+}
+
+// neutralFields say where, when and within what limits a worker runs. They can make an attempt fail, but cannot alter what a
+// successful one gives. Any other field counts, so that one which is added later is not overlooked. uploadId stands for upload.
+var neutralFields = []string{
+	"timeout", "startTimeout", "idleTimeout", "stopGrace", "retryWorker", "healthCheck",
+	"placement", "agentId", "agentLabels", "cpus", "memory", "shmSize", "upload",
+}
+
+// ChangedFields names the fields in which two workers differ, and that could affect a result. It gives no value, since some are confidential.
+func ChangedFields(was, is *peer.Worker) []string {
+	before, after := fieldsOf(was), fieldsOf(is)
+	return slices.DeleteFunc(keysOfBoth(before, after), func(name string) bool {
+		return bytes.Equal(before[name], after[name]) || slices.Contains(neutralFields, name)
+	})
+}
+
+func fieldsOf(w *peer.Worker) (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(w.Spec().JSON, &fields) // A worker is always an object.
+	return fields
+}
+
+func keysOfBoth[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func paramChanges(was, is param.Set) (changes []string) {
+	if was == is {
+		return nil
+	}
+	before, after := was.Values(), is.Values()
+	for _, name := range keysOfBoth(before, after) {
+		switch old, current := before[name], after[name]; {
+		case old == current:
+		case old == "":
+			changes = append(changes, "its parameter "+name+" is new")
+		case current == "":
+			changes = append(changes, "its parameter "+name+" was removed")
+		default:
+			changes = append(changes, "its parameter "+name+" was "+old.Brief()+", and is "+current.Brief())
+		}
+	}
+	return changes
+}
+
+// lastChange says how recent an input is. Peers' ids rise with time, so an input that a later peer made
+// is newer even if it closed first. Only what no attempt did is dated by the clock.
+type lastChange struct {
+	open bool
+	by   peer.ID
+	at   time.Time
+}
+
+func (c *lastChange) include(t *bead.Tracked) {
+	c.open, c.by = c.open || t.Status.Live(), max(c.by, t.ClosedBy)
+	if t.ClosedBy == 0 && !t.IsMatrix {
+		c.includeTime(t.ClosedAt)
+	}
+}
+
+func (c *lastChange) includeTime(at time.Time) {
+	if at.After(c.at) {
+		c.at = at
+	}
+}
+
+func (h *History) lastChange(input *bead.Tracked) lastChange {
+	c, known := h.inputs[input.ID]
+	if known {
+		return c
+	}
+	c.include(input)
+	for _, arc := range h.Incoming[input.ID] {
+		if arc.Type == bead.ParentChild || arc.ToFormerMatrix() {
+			c.includeTime(arc.CreatedAt)
+		}
+		if child := h.Beads[arc.From]; arc.Type == bead.ParentChild && child != nil {
+			c.include(child)
+		}
+	}
+	h.inputs[input.ID] = c
+	return c
+}
+
+func (h *History) inputChanges(t *bead.Tracked) []string {
+	var newer []string
+	for _, e := range t.Edges {
+		input := h.Beads[e.Target]
+		if input == nil || input.Status == bead.Tombstone || e.Type != bead.Blocks && e.Type != bead.ConditionalBlocks {
+			continue
+		}
+		if c := h.lastChange(input); c.open || c.by > t.ClosedBy || c.at.After(t.ClosedAt) || e.CreatedAt.After(t.ClosedAt) {
+			newer = append(newer, input.ID)
+		}
+	}
+	switch len(newer) {
+	case 0:
+		return nil
+	case 1:
+		return []string{"its input " + newer[0] + " has changed"}
+	}
+	return []string{"its inputs " + problem.Few(newer) + " have changed"}
+}
+
+// Report lists stale beads.
+type Report struct {
+	Count int             `json:"count"`
+	Beads []dispatch.Note `json:"beads"`
+	// Rerun names them all, as briefly as can be.
+	Rerun []string `json:"rerun"`
+}
+
+// Report judges the beads, and keeps their order. It leaves the titles empty.
+func (h *History) Report(ids []string) Report {
+	r := Report{Beads: []dispatch.Note{}, Rerun: []string{}}
+	var stale []string
+	unaffected := map[string]int{} // by matrix: its children that are not stale
+	for matrix, arcs := range h.Incoming {
+		for _, arc := range arcs {
+			if arc.Type == bead.ParentChild {
+				unaffected[matrix]++
+			}
+		}
+	}
+	for _, id := range ids {
+		changes := h.Changes(id)
+		if len(changes) == 0 {
+			continue
+		}
+		stale = append(stale, id)
+		unaffected[h.Beads[id].Parent()]--
+		if len(r.Beads) < MaxNamed {
+			r.Beads = append(r.Beads, dispatch.Note{ID: id, Reason: strings.Join(changes, "; ")})
+		}
+	}
+	r.Count = len(stale)
+	named := map[string]bool{}
+	for _, id := range stale {
+		if parent := h.Beads[id].Parent(); len(h.Incoming[parent]) > 0 && unaffected[parent] == 0 {
+			id = parent
+		}
+		if !named[id] {
+			r.Rerun, named[id] = append(r.Rerun, id), true
+		}
+	}
+	return r
+}

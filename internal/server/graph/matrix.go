@@ -1,0 +1,103 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// checkExpansion bounds what a request's matrices come to. A worker may file no more through the API than in its result.
+func checkExpansion(ctx context.Context, drafts []bead.Draft) error {
+	if auth.From(ctx).Role == auth.Worker {
+		return bead.CheckExpansion(drafts, dispatch.MaxFollowUps)
+	}
+	return bead.CheckExpansion(drafts, bead.MaxExpanded)
+}
+
+// withoutIndex takes the index out of a refusal of a list that has one draft.
+func withoutIndex(err error) error {
+	if p, ok := errors.AsType[*problem.Error](err); ok && len(p.Field) > 0 {
+		p.Field = p.Field[1:]
+	}
+	return err
+}
+
+// createChildren adds the combinations of a new bead's matrix, if it has one. at says where in the request its draft is.
+func createChildren(ctx context.Context, e *Edit, matrix *bead.Tracked, d bead.Draft, at []any) error {
+	d.ID = matrix.ID
+	children, err := d.Children()
+	if err != nil {
+		return err
+	}
+	if err := e.TakeMany(ctx, db.Map(children, func(child bead.Draft) string { return child.ID })); err != nil {
+		return err
+	}
+	for i := range children {
+		if existing := e.Taken(children[i].ID); existing != nil {
+			return existsError(existing).At("matrix")
+		}
+		// The creation times are a microsecond apart, so that they are dispatched and listed in the matrix's order.
+		b, err := children[i].Build(e.actor, e.Now.Add(time.Duration(i+1)*time.Microsecond))
+		if err != nil {
+			return err
+		}
+		b.Labels = slices.Clone(matrix.Labels) // These include what it took from its own parent.
+		e.Add(b, &children[i], at...)
+	}
+	return nil
+}
+
+// createdSince lists the new beads among the edit's changes, from the given one on.
+func createdSince(e *Edit, first int) (created []*bead.Tracked) {
+	for _, c := range e.changes[first:] {
+		if c.before == nil {
+			created = append(created, c.after)
+		}
+	}
+	return created
+}
+
+// results reads the closed beads that the bead has an edge to. A matrix that it waits for gives its children in its place.
+func (v *View) results(ctx context.Context, t *bead.Tracked) ([]*bead.Tracked, error) {
+	var closed []string
+	awaited := map[string]bool{}
+	for _, l := range t.Links {
+		if l.Status == bead.Closed {
+			closed, awaited[l.Target] = append(closed, l.Target), l.Type.Waits()
+		}
+	}
+	targets, err := v.GetMany(ctx, closed)
+	if err != nil {
+		return nil, err
+	}
+	var results []*bead.Tracked
+	listed := db.Set(closed)
+	for _, target := range targets {
+		if !target.IsMatrix || !awaited[target.ID] {
+			results = append(results, target)
+			continue
+		}
+		ids, err := v.edgeSources(ctx, target.ID, bead.ParentChild)
+		if err != nil {
+			return nil, err
+		}
+		children, err := v.GetMany(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(children, bead.ByCreation)
+		for _, child := range children {
+			if child.Status == bead.Closed && !listed[child.ID] {
+				results, listed[child.ID] = append(results, child), true
+			}
+		}
+	}
+	return results, restoreParams(ctx, v, results)
+}

@@ -1,0 +1,164 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/rules/sweep"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+)
+
+// Stale lists the stale beads among a bead and its descendants, or in the whole project if the ref has no id.
+func (g *Graph) Stale(ctx context.Context, ref Ref) (sweep.Report, error) {
+	return ReadValue(ctx, g, ref.Project, func(v *View) (sweep.Report, error) {
+		family, err := v.Family(ctx, ref.ID)
+		if err != nil {
+			return sweep.Report{}, err
+		}
+		return FindStale(ctx, v, family)
+	})
+}
+
+// FindStale lists the stale beads in scope. A nil scope is the whole project.
+func FindStale(ctx context.Context, v *View, scope []string) (report sweep.Report, err error) {
+	ids, err := v.Tx.SweepListClosed(ctx, v.Project.ID, scope)
+	if err != nil {
+		return report, err
+	}
+	history, err := readHistory(ctx, v, ids)
+	if err != nil {
+		return report, err
+	}
+	report = history.Report(ids)
+	if report.Count == 0 {
+		return report, nil
+	}
+	cards, err := v.Tx.CardGetMany(ctx, v.Project.ID, db.Map(report.Beads, func(n dispatch.Note) string { return n.ID }))
+	if err != nil {
+		return report, err
+	}
+	byID := db.Index(cards, func(c *db.CardGetManyRow) string { return c.ID })
+	for i, note := range report.Beads {
+		report.Beads[i].Title = byID[note.ID].Title
+	}
+	return report, nil
+}
+
+// historyReader gathers a sweep.History. It reads no text and no output, so that a whole project's fits in memory.
+type historyReader struct {
+	view    *View
+	history *sweep.History
+	specs   map[string]string // by bead: the spec of the attempt that closed it
+}
+
+// readHistory reads what is needed to judge the beads.
+func readHistory(ctx context.Context, v *View, ids []string) (*sweep.History, error) {
+	h := &sweep.History{Settings: &v.Project.Settings, Beads: map[string]*bead.Tracked{}, Incoming: map[string][]bead.Arc{}, Ran: map[string]sweep.Ran{}}
+	r := historyReader{view: v, history: h, specs: map[string]string{}}
+	judged, err := r.readBeads(ctx, ids)
+	if err != nil || len(r.specs) == 0 {
+		return h, err
+	}
+	if err := r.readWorkers(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.readInputs(ctx, judged); err != nil {
+		return nil, err
+	}
+	unplanned, err := v.Tx.SweepListUnplanned(ctx, v.Project.ID)
+	h.Unplanned = db.Set(unplanned)
+	return h, err
+}
+
+// readBeads adds those of the beads that the history lacks, and returns them.
+func (r historyReader) readBeads(ctx context.Context, ids []string) (added []*bead.Tracked, err error) {
+	h := r.history
+	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool { return h.Beads[id] != nil })
+	for chunk := range slices.Chunk(ids, chunkSize) {
+		rows, err := r.view.Tx.SweepGetBeads(ctx, r.view.Project.ID, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			t := &bead.Tracked{
+				Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params, ClosedAt: row.ClosedAt},
+				Progress: bead.Progress{ClosedBy: row.ClosedBy},
+			}
+			added, h.Beads[t.ID] = append(added, t), t
+			if row.Ran {
+				h.Ran[t.ID] = sweep.Ran{WorkerName: row.RanWorker, Params: param.Set(row.RanParams)}
+			}
+			if row.RanSpecID != "" {
+				r.specs[t.ID] = row.RanSpecID
+			}
+		}
+	}
+	return added, nil
+}
+
+func (r historyReader) readWorkers(ctx context.Context) error {
+	workers, err := fleet.ReadSpecs(ctx, r.view.Tx, slices.Collect(maps.Values(r.specs)))
+	for id, spec := range r.specs {
+		ran := r.history.Ran[id]
+		ran.Worker = workers[spec]
+		r.history.Ran[id] = ran
+	}
+	return err
+}
+
+// readInputs gives the beads their edges, and adds the targets, with the children of those that are matrices.
+func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) error {
+	var targets, matrices []string
+	for chunk := range slices.Chunk(beads, chunkSize) {
+		if err := r.view.loadEdges(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	for _, t := range beads {
+		targets = append(targets, db.Map(t.Edges, func(e bead.Edge) string { return e.Target })...)
+	}
+	if _, err := r.readBeads(ctx, targets); err != nil {
+		return err
+	}
+	for id, t := range r.history.Beads {
+		if t.IsMatrix {
+			matrices = append(matrices, id)
+		}
+	}
+	if len(matrices) == 0 {
+		return nil
+	}
+	edges, err := r.view.Tx.SweepListIncoming(ctx, r.view.Project.ID, matrices)
+	if err != nil {
+		return err
+	}
+	for _, e := range edges {
+		arc := bead.Arc{From: e.BeadID, Edge: bead.Edge{Target: e.TargetID, Type: e.Type, Metadata: e.Metadata, CreatedAt: e.CreatedAt}}
+		r.history.Incoming[e.TargetID] = append(r.history.Incoming[e.TargetID], arc)
+	}
+	_, err = r.readBeads(ctx, db.Map(edges, func(e *db.SweepListIncomingRow) string { return e.BeadID }))
+	return err
+}
+
+// restoreParams gives closed beads, which must not be stored afterwards, the parameters that their outputs came from.
+func restoreParams(ctx context.Context, v *View, beads []*bead.Tracked) error {
+	beads = slices.DeleteFunc(slices.Clone(beads), func(t *bead.Tracked) bool { return t.Params == "" && !t.Stamps.Of(bead.FieldParams).Changed() })
+	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
+	for chunk := range slices.Chunk(idsOf(beads), chunkSize) {
+		rows, err := v.Tx.SweepGetBeads(ctx, v.Project.ID, chunk)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if row.Ran {
+				byID[row.ID].Params = param.Set(row.RanParams)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+-- Results, and whether they are stale. In each, a NULL scope is all of the project's beads.
+
+-- The next rows of a table of results, each with the bytes that it would take.
+-- name: SweepListRows :many
+SELECT id, created_us, (coalesce(octet_length(output), 0) + octet_length(params))::int AS bytes FROM bead_states
+WHERE project_id = @project_id AND status <> 'tombstone' AND type NOT IN ('epic', 'heddle:plan') AND NOT is_matrix
+  AND CASE WHEN sqlc.narg(scope)::text[] IS NULL THEN params <> '' OR output IS NOT NULL ELSE id IN (SELECT unnest(@scope::text[])) END
+  AND (created_us, id) > (@after_created_us::bigint, @after_id::text)
+ORDER BY created_us, id LIMIT @page_size::int;
+
+-- The beads that an attempt closed, oldest first.
+-- name: SweepListClosed :many
+SELECT id FROM bead_states
+WHERE project_id = @project_id AND status = 'closed' AND closed_by <> 0 AND (sqlc.narg(scope)::text[] IS NULL OR id IN (SELECT unnest(@scope::text[])))
+ORDER BY created_us, id;
+
+-- What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
+-- name: SweepGetBeads :many
+SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
+       (u.peer_id IS NOT NULL)::boolean AS ran, coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, coalesce(u.params, '')::text AS ran_params
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
+LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed';
+
+-- name: SweepListIncoming :many
+SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id;
+
+-- The beads that a plan's file had, and that none has now.
+-- name: SweepListUnplanned :many
+SELECT bead_id FROM plan_entries WHERE project_id = @project_id GROUP BY bead_id HAVING bool_and(withdrawn);
