@@ -26,6 +26,8 @@ type Record struct {
 	// Coder and IdleTimeout are set with Runtime.
 	Coder       coder.Name    `json:"coder,omitempty"`
 	IdleTimeout time.Duration `json:"idleTimeoutNs,omitempty"`
+	// GPUs is set with Runtime too. The peer holds them until it is removed.
+	GPUs []string `json:"gpus,omitempty"`
 	// Silence is written now and then while the peer prints nothing.
 	Silence Silence `json:"silence,omitzero"`
 	// StartedAt is set before the peer is started. Once it is set, the peer is never started again.
