@@ -32,15 +32,6 @@ func (q *Queries) AgentDelete(ctx context.Context, id string) error {
 	return err
 }
 
-const agentFreeGPUs = `-- name: AgentFreeGPUs :exec
-UPDATE agents SET gpu_holders = nullif(gpu_holders - $1::text[], '{}') WHERE id = $2
-`
-
-func (q *Queries) AgentFreeGPUs(ctx context.Context, gPUs []string, iD string) error {
-	_, err := q.db.Exec(ctx, agentFreeGPUs, gPUs, iD)
-	return err
-}
-
 const agentGet = `-- name: AgentGet :one
 SELECT id, instance, host_id, seq, last_seen, has_left, version, runtimes, labels, secrets, default_capacity, capacity_override, capacity, capacity_revision, acked_revision, occupied, enabled, drain_at, health, noted_offline, features, repositories, capabilities, gpus, gpu_holders, engine_cpus, engine_memory, host_status, measured_at FROM agents WHERE id = $1
 `
@@ -343,6 +334,15 @@ func (q *Queries) AgentOccupy(ctx context.Context, iDs []string, slots []int) (*
 	return &i, err
 }
 
+const agentSetGPUHolders = `-- name: AgentSetGPUHolders :exec
+UPDATE agents SET gpu_holders = nullif($1::jsonb, '{}') WHERE id = $2
+`
+
+func (q *Queries) AgentSetGPUHolders(ctx context.Context, holders []byte, iD string) error {
+	_, err := q.db.Exec(ctx, agentSetGPUHolders, holders, iD)
+	return err
+}
+
 const agentSetReported = `-- name: AgentSetReported :exec
 UPDATE agents a
 SET last_seen = $1, seq = r.seq, has_left = r.has_left, capacity = r.capacity, acked_revision = r.acked_revision,
@@ -384,20 +384,6 @@ func (q *Queries) AgentSetReported(ctx context.Context, arg AgentSetReportedPara
 		arg.HostStatuses,
 	)
 	return err
-}
-
-const agentTakeGPUs = `-- name: AgentTakeGPUs :execrows
-UPDATE agents SET gpu_holders = coalesce(gpu_holders, '{}') || $1::jsonb
-WHERE id = $2 AND gpus @> $3::text[] AND NOT coalesce(gpu_holders ?| $3::text[], false)
-`
-
-// Records the new holders of an agent's devices. It changes no row if one of them is held, or is no longer given out.
-func (q *Queries) AgentTakeGPUs(ctx context.Context, holders []byte, iD string, gPUs []string) (int64, error) {
-	result, err := q.db.Exec(ctx, agentTakeGPUs, holders, iD, gPUs)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
 }
 
 const agentUpdate = `-- name: AgentUpdate :exec

@@ -372,9 +372,10 @@ func (q *Queries) QueueStateGet(ctx context.Context, projectID int64) (*QueueSta
 }
 
 const queueStateListWantingSlots = `-- name: QueueStateListWantingSlots :many
-SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at, last_gpu_at FROM queue_states WHERE wants_slot
+SELECT project_id, seen_revision, due_at, wants_slot, last_slot_at, error, failing_since, last_work_at, last_gpu_at FROM queue_states WHERE wants_slot AND error = ''
 `
 
+// A project that makes passes fail is left out, as they leave it out.
 func (q *Queries) QueueStateListWantingSlots(ctx context.Context) ([]*QueueState, error) {
 	rows, err := q.db.Query(ctx, queueStateListWantingSlots)
 	if err != nil {

@@ -25,7 +25,7 @@ func (q *Queries) RunAnyWantsSlot(ctx context.Context) (bool, error) {
 }
 
 const runCountHoldings = `-- name: RunCountHoldings :many
-SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest
+SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest, coalesce(sum(cardinality(gpus)), 0)::int AS gpus
 FROM peers WHERE run_id = ANY ($1::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
 GROUP BY run_id, phase, agent_id
 `
@@ -36,6 +36,7 @@ type RunCountHoldingsRow struct {
 	AgentID string
 	Peers   int
 	Newest  time.Time
+	GPUs    int
 }
 
 func (q *Queries) RunCountHoldings(ctx context.Context, runIds []int64) ([]*RunCountHoldingsRow, error) {
@@ -53,6 +54,7 @@ func (q *Queries) RunCountHoldings(ctx context.Context, runIds []int64) ([]*RunC
 			&i.AgentID,
 			&i.Peers,
 			&i.Newest,
+			&i.GPUs,
 		); err != nil {
 			return nil, err
 		}

@@ -100,13 +100,8 @@ WITH occupied AS (
 )
 SELECT count(*)::int AS agents, clock_timestamp()::timestamptz AS now FROM occupied;
 
--- Records the new holders of an agent's devices. It changes no row if one of them is held, or is no longer given out.
--- name: AgentTakeGPUs :execrows
-UPDATE agents SET gpu_holders = coalesce(gpu_holders, '{}') || @holders::jsonb
-WHERE id = @id AND gpus @> @gpus::text[] AND NOT coalesce(gpu_holders ?| @gpus::text[], false);
-
--- name: AgentFreeGPUs :exec
-UPDATE agents SET gpu_holders = nullif(gpu_holders - @gpus::text[], '{}') WHERE id = @id;
+-- name: AgentSetGPUHolders :exec
+UPDATE agents SET gpu_holders = nullif(@holders::jsonb, '{}') WHERE id = @id;
 
 -- Marks the agents that have fallen silent, so that each gets one event. One that is locked is reporting.
 -- name: AgentNoteOffline :many

@@ -76,8 +76,9 @@ SELECT s.* FROM queue_states s JOIN projects p ON p.id = s.project_id
 WHERE s.wants_slot OR s.seen_revision <> p.revision OR s.due_at <= statement_timestamp()
 FOR UPDATE OF s SKIP LOCKED;
 
+-- A project that makes passes fail is left out, as they leave it out.
 -- name: QueueStateListWantingSlots :many
-SELECT * FROM queue_states WHERE wants_slot;
+SELECT * FROM queue_states WHERE wants_slot AND error = '';
 
 -- A queue is next due at the given time, or with timers, when the first of its waiting entries may start if that is sooner.
 -- name: QueueStateUpdate :exec

@@ -106,7 +106,7 @@ FROM peers WHERE run_id = @run_id AND run_id <> 0
 GROUP BY 1, 2, 3;
 
 -- name: RunCountHoldings :many
-SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest
+SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest, coalesce(sum(cardinality(gpus)), 0)::int AS gpus
 FROM peers WHERE run_id = ANY (@run_ids::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
 GROUP BY run_id, phase, agent_id;
 

@@ -95,7 +95,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	m := metrics.New(c.db, f.Timing, logger)
 	c.api = &api.Server{
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
-		Graph: g, Files: graphfile.New(g), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g), Plans: plans.New(g),
+		Graph: g, Files: graphfile.New(g, f.Pool), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g), Plans: plans.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		Store: filestore.New(c.db, nil), UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}

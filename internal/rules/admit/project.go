@@ -88,6 +88,7 @@ func (p Project) NextChange() time.Time {
 func (p Project) Needs(worker string, failedOn []string) placement.Needs {
 	w := p.Settings.Workers[worker]
 	needs := w.Needs()
+	needs.Project = p.Name
 	needs.Avoid = p.HostFailures.Avoid(worker, failedOn, p.Now)
 	if p.Settings.Checkouts(worker) {
 		needs.Features = append(needs.Features, placement.Checkouts)

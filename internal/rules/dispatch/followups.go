@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
@@ -59,8 +60,27 @@ func gain(wanted, filer peer.Worker) string {
 			return "the mount " + mount.Source
 		}
 	}
+	for _, name := range peer.CapabilityNames(wanted.Capabilities) {
+		if !slices.Contains(peer.CapabilityNames(filer.Capabilities), name) {
+			return "the capability " + name
+		}
+	}
+	if peer.SharesNetwork(wanted.Network) && wanted.Network != networkOf(filer) {
+		return "the network " + wanted.Network
+	}
+	if wanted.GPUs > filer.GPUs {
+		return gpu.Count(wanted.GPUs)
+	}
 	if wanted.Image == "" && (filer.Image != "" || wanted.Unconfined && filer.Coder != "" && !filer.Unconfined) {
 		return "the host's own files"
 	}
 	return ""
+}
+
+// networkOf gives the network that a worker is on. A host process is on the host's.
+func networkOf(w peer.Worker) string {
+	if w.Image == "" {
+		return "host"
+	}
+	return w.Network
 }

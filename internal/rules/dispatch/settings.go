@@ -131,6 +131,11 @@ func (s *Settings) Check() error {
 // WorkerNames lists the workers in order.
 func (s *Settings) WorkerNames() []string { return slices.Sorted(maps.Keys(s.Workers)) }
 
+// UsesGPUs reports whether any of the workers needs one.
+func (s *Settings) UsesGPUs() bool {
+	return slices.ContainsFunc(s.WorkerNames(), func(name string) bool { return s.Workers[name].GPUs > 0 })
+}
+
 // Coders lists, in order, the workers that are coders.
 func (s *Settings) Coders() []string {
 	return slices.DeleteFunc(s.WorkerNames(), func(name string) bool { return s.Workers[name].Coder == "" })

@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -65,8 +66,8 @@ type Holders map[string]Holder
 // Holder is the peer that has a device.
 type Holder struct {
 	Peer int64 `json:"peer"`
-	// Run is 0 for a bead's peer.
-	Run int64 `json:"run,omitempty"`
+	// Lasting means that the peer may never give the device up by itself: it is a run's and has no lifetime, or it cannot be removed.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 // Free returns those of the offered devices that no peer can be holding. A peer may hold one under
@@ -75,9 +76,9 @@ func (h Holders) Free(offered []string) []string {
 	return h.without(offered, func(Holder) bool { return true })
 }
 
-// FreeOfRuns returns those that are free, or will be once beads' peers have ended.
-func (h Holders) FreeOfRuns(offered []string) []string {
-	return h.without(offered, func(holder Holder) bool { return holder.Run != 0 })
+// FreeInTime returns those that are free, or whose holders will end.
+func (h Holders) FreeInTime(offered []string) []string {
+	return h.without(offered, func(holder Holder) bool { return holder.Lasting })
 }
 
 func (h Holders) without(offered []string, counts func(Holder) bool) []string {
@@ -89,6 +90,44 @@ func (h Holders) without(offered []string, counts func(Holder) bool) []string {
 		}
 		return false
 	})
+}
+
+// Peers lists the holders' ids, in order.
+func (h Holders) Peers() (ids []int64) {
+	for _, holder := range h {
+		ids = append(ids, holder.Peer)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Take gives n of the offered devices to a peer, and returns them. It returns nil, and gives none, if fewer are free.
+func (h *Holders) Take(offered []string, n int, holder Holder) []string {
+	free := h.Free(offered)
+	if len(free) < n {
+		return nil
+	}
+	if *h == nil {
+		*h = Holders{}
+	}
+	for _, device := range free[:n] {
+		(*h)[device] = holder
+	}
+	return free[:n]
+}
+
+// Release frees the devices of a peer whose removal is confirmed.
+func (h Holders) Release(peer int64) {
+	maps.DeleteFunc(h, func(_ string, holder Holder) bool { return holder.Peer == peer })
+}
+
+// MarkLasting notes that a peer cannot be removed.
+func (h Holders) MarkLasting(peer int64) {
+	for device, holder := range h {
+		if holder.Peer == peer {
+			h[device] = Holder{Peer: peer, Lasting: true}
+		}
+	}
 }
 
 // Count gives a number of GPUs in words, such as "2 GPUs".

@@ -42,6 +42,7 @@ func (w *Worker) checkContainer() error {
 	}
 	return cmp.Or(
 		problem.Under(checkMemory(w.Memory), "memory"), problem.Under(checkCPUs(w.CPUs), "cpus"), problem.Under(checkUser(w.User), "user"),
+		problem.Under(checkShmSize(w.ShmSize), "shmSize"), problem.Under(checkCapabilities(w.Capabilities), "capabilities"),
 		problem.Under(w.HealthCheck.check(), "healthCheck"), w.checkLengths(), w.checkMounts(), w.checkFiles(),
 	)
 }

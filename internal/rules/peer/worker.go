@@ -76,13 +76,14 @@ type HealthCheck struct {
 type Spec struct {
 	ID   string
 	JSON json.RawMessage
+	GPUs int
 }
 
 // Spec freezes the worker, so that later changes to it do not reach a peer that is already reserved.
 func (w *Worker) Spec() Spec {
 	text, _ := json.Marshal(w) // it came from JSON, so this cannot fail
 	sum := sha256.Sum256(text)
-	return Spec{ID: hex.EncodeToString(sum[:12]), JSON: text}
+	return Spec{ID: hex.EncodeToString(sum[:12]), JSON: text, GPUs: w.GPUs}
 }
 
 // Needs says which agents can run the worker.
@@ -91,13 +92,19 @@ func (w *Worker) Needs() placement.Needs {
 	if w.Image == "" {
 		runtime = "process"
 	}
-	return placement.Needs{Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels, Secrets: w.Secrets, Features: w.features()}
+	return placement.Needs{
+		Spec: w.Spec().ID, Runtime: runtime, AgentID: w.AgentID, Labels: w.AgentLabels, Secrets: w.Secrets, Features: w.features(),
+		Capabilities: CapabilityNames(w.Capabilities), HostNetwork: SharesNetwork(w.Network), CPUs: w.CPUs, Memory: w.memoryBytes(), GPUs: w.GPUs,
+	}
 }
 
 // features lists those that an agent must have to run the worker as it is written.
 func (w *Worker) features() (used []placement.Feature) {
 	if len(w.Mounts) > 0 {
 		used = append(used, placement.BindMounts)
+	}
+	if w.ShmSize != "" {
+		used = append(used, placement.ShmSize)
 	}
 	if w.StopGrace != nil && *w.StopGrace == 0 {
 		used = append(used, placement.ImmediateStop)
@@ -123,7 +130,7 @@ func (w *Worker) Check(hasRepository bool) error {
 	if w.Image == "" {
 		checkRuntime = w.checkProcess
 	}
-	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkUpload(), w.checkFolder(hasRepository), w.checkVariables(), problem.Under(w.Placement.Check(), "placement"))
+	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkUpload(), w.checkFolder(hasRepository), w.checkVariables(), w.checkGPUs(), problem.Under(w.Placement.Check(), "placement"))
 }
 
 // ChecksOut reports whether the worker starts in a checkout.
@@ -186,6 +193,8 @@ func (w *Worker) checkProcess() error {
 		{"network", w.Network != ""},
 		{"cpus", w.CPUs != 0},
 		{"memory", w.Memory != ""},
+		{"shmSize", w.ShmSize != ""},
+		{"capabilities", len(w.Capabilities) > 0},
 		{"mounts", len(w.Mounts) > 0},
 		{"files", len(w.Files) > 0},
 		{"healthCheck", w.HealthCheck != nil},

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/support/duration"
 )
 
@@ -26,7 +27,17 @@ type Agent struct {
 	Features []string
 	// Repositories are those that its git may be used for: see AllowsRepository.
 	Repositories []string
-	Health       Health
+	// Capabilities are those that it allows containers: see AllowsCapability.
+	Capabilities []string
+	// CPUs and Memory are what its container engine has in all, or 0 if it has not said.
+	CPUs   int
+	Memory int64
+	// GPUs are the devices that it gives out. GPUHolders are those of the snapshot, and taking slots does not add to them.
+	GPUs       []string
+	GPUHolders gpu.Holders
+	Health     Health
+
+	devices devices
 }
 
 // Needs says which agents a worker can run on.
@@ -37,6 +48,15 @@ type Needs struct {
 	Labels   []string
 	Secrets  []string
 	Features []Feature
+	// Capabilities and HostNetwork need the consent of the host's owner.
+	Capabilities []string
+	HostNetwork  bool
+	// CPUs and Memory must fit in the host. Unlike GPUs, they are not counted against what other peers have.
+	CPUs   float64
+	Memory int64
+	GPUs   int
+	// Project tells one project's claim on GPUs from another's for the same spec. It is "" for a run.
+	Project string
 	// Repository is the URL that it has a checkout of, or "". Unreachable lists the agents whose git cannot use that now.
 	Repository  string
 	Unreachable []string
@@ -70,7 +90,7 @@ func (a *Agent) lacks(n *Needs) string {
 	if n.Repository != "" && !AllowsRepository(a.Repositories, n.Repository) {
 		return n.Repository + " in HEDDLE_AGENT_REPOSITORIES"
 	}
-	return ""
+	return a.hostLacks(n)
 }
 
 // Health is what has gone wrong on an agent lately. It is stored in this form.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -24,7 +25,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		found.Add("no_agents", "no agent has registered: start agentd on a host")
 		return found
 	}
-	var lacks, offline, disabled, unfit, unreachable, lockedOut, full []string
+	var lacks, offline, disabled, unfit, unreachable, lockedOut, full, noGPUs []string
 	for _, a := range p.agents {
 		switch lack := a.lacks(&n); {
 		case lack != "":
@@ -43,6 +44,8 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 			lockedOut = append(lockedOut, a.ID+" ("+a.Health.Logins[n.Spec].Cause+")")
 		case a.free() == 0:
 			full = append(full, fmt.Sprintf("%s (%d of %d)", a.ID, a.Occupied, a.Limit))
+		case !a.hasRoom(&n):
+			noGPUs = append(noGPUs, a.describeGPUs(&n))
 		case slices.Contains(n.Avoid, a.ID):
 			unfit = append(unfit, a.ID+" (this worker keeps failing there)")
 		default:
@@ -55,6 +58,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		}
 	}
 	add("agents_full", "there is no free slot on %s", full)
+	add("agents_full", "it needs "+gpu.Count(n.GPUs)+", and waits for %s", noGPUs)
 	add("agents_offline", "it could run on %s, but that is offline", offline)
 	add("agents_disabled", "it could run on %s, but that is disabled", disabled)
 	add("agents_unfit", "it is kept off %s", unfit)
@@ -65,9 +69,9 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	case len(lacks) == 0:
 		found.Add("no_matching_agent", "it is pinned to agent %s, which has never registered", n.AgentID)
 	case n.AgentID != "":
-		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s", n.AgentID, lacks[0])
+		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s%s", n.AgentID, lacks[0], p.largest(n))
 	default:
-		found.Add("no_matching_agent", "no agent can run it: each lacks %s", strings.Join(lacks, " or "))
+		found.Add("no_matching_agent", "no agent can run it: each lacks %s%s", strings.Join(lacks, " or "), p.largest(n))
 	}
 	return found
 }

@@ -1,6 +1,16 @@
 package placement
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/docker/go-units"
+
+	"github.com/heddle-run/heddle/internal/rules/gpu"
+)
+
+// AnyCapability is the entry of HEDDLE_AGENT_CAPABILITIES that allows every one.
+const AnyCapability = "*"
 
 // HostStatus is what an agent has measured of its host. It is sent and stored in this form.
 // A figure that could not be measured is nil, or 0 if no host has 0 of it.
@@ -19,4 +29,45 @@ type HostStatus struct {
 // AllowsHostNetwork reports whether an agent with these features runs workers that share the network of its host.
 func AllowsHostNetwork(features []string) bool {
 	return !slices.Contains(features, string(NoHostNetwork))
+}
+
+// AllowsCapability reports whether a host's owner lets containers keep the capability. All the names must be in their one spelling.
+func AllowsCapability(allowed []string, name string) bool {
+	return slices.Contains(allowed, name) || slices.Contains(allowed, AnyCapability)
+}
+
+// hostLacks names the first need that the host is too small for, or that its owner does not allow; or "".
+func (a *Agent) hostLacks(n *Needs) string {
+	switch {
+	case n.GPUs > len(a.GPUs):
+		return gpu.Count(n.GPUs) + " in HEDDLE_AGENT_GPUS"
+	case a.CPUs > 0 && n.CPUs > float64(a.CPUs):
+		return fmt.Sprintf("%g CPUs", n.CPUs)
+	case a.Memory > 0 && n.Memory > a.Memory:
+		return units.BytesSize(float64(n.Memory)) + " of memory"
+	case n.HostNetwork && !AllowsHostNetwork(a.Features):
+		return "HEDDLE_AGENT_HOST_NETWORK turned on"
+	}
+	for _, name := range n.Capabilities {
+		if !AllowsCapability(a.Capabilities, name) {
+			return name + " in HEDDLE_AGENT_CAPABILITIES"
+		}
+	}
+	return ""
+}
+
+// largest says what the worker could ask for, of the agents that only their CPUs or memory keep it off; or "".
+func (p *Pool) largest(n Needs) string {
+	var cpus int
+	var memory int64
+	n.CPUs, n.Memory = 0, 0
+	for _, a := range p.agents {
+		if a.lacks(&n) == "" {
+			cpus, memory = max(cpus, a.CPUs), max(memory, a.Memory)
+		}
+	}
+	if cpus == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (the most in all: %d CPUs, %s of memory)", cpus, units.BytesSize(float64(memory)))
 }

@@ -30,20 +30,28 @@ func (s Strategy) Check() error {
 
 // Pool is the fleet at one instant. Taking slots from it changes only the pool.
 type Pool struct {
-	agents []*Agent // by id
-	now    time.Time
+	agents  []*Agent // by id
+	now     time.Time
+	hasGPUs bool
 }
 
 // NewPool takes over the agents.
 func NewPool(agents []*Agent, now time.Time) *Pool {
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Compare(a.ID, b.ID) })
-	return &Pool{agents: agents, now: now}
+	p := &Pool{agents: agents, now: now}
+	for _, a := range agents {
+		if len(a.GPUs) > 0 {
+			p.hasGPUs = true
+			a.countDevices()
+		}
+	}
+	return p
 }
 
 // Clone returns a pool whose slots can be taken without changing this one's.
 func (p *Pool) Clone() *Pool {
 	copies := make([]Agent, len(p.agents))
-	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now}
+	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now, hasGPUs: p.hasGPUs}
 	for i, a := range p.agents {
 		copies[i] = *a
 		clone.agents[i] = &copies[i]
@@ -123,37 +131,57 @@ func (p *Pool) withoutRefusals(n *Needs) []*Agent {
 
 // Placer takes slots for one worker. Several may share a pool.
 type Placer struct {
-	open queue // the agents that had room when last looked at
-	heap bool
+	pool  *Pool
+	needs *Needs
+	open  queue // the agents that had a slot when last looked at
+	heap  bool
 }
 
 // For prepares to place a worker.
 func (p *Pool) For(n Needs) *Placer {
-	placer := &Placer{}
+	placer := &Placer{pool: p, needs: &n}
 	for _, a := range p.withoutRefusals(&n) {
 		if a.free() > 0 {
-			placer.open = append(placer.open, entry{a, a.Occupied})
+			placer.open = append(placer.open, placer.entry(a))
 		}
 	}
 	return placer
 }
 
+// with returns a placer for the same worker that chooses among other agents.
+func (p *Placer) with(open queue) *Placer { return &Placer{pool: p.pool, needs: p.needs, open: open} }
+
 // Preferring returns a placer that leaves the given agents out, if another has room.
 func (p *Placer) Preferring(not []string) *Placer {
-	others := &Placer{open: slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return slices.Contains(not, e.agent.ID) })}
+	others := p.with(slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return slices.Contains(not, e.agent.ID) }))
 	if others.HasRoom() {
 		return others
 	}
 	return p
 }
 
-// HasRoom reports whether a slot could be taken.
+// HasRoom reports whether a slot could be taken, with the worker's GPUs.
 func (p *Placer) HasRoom() bool {
-	return slices.ContainsFunc(p.open, func(e entry) bool { return e.agent.free() > 0 })
+	return slices.ContainsFunc(p.open, func(e entry) bool { return e.agent.hasRoom(p.needs) })
+}
+
+func (p *Placer) take(a *Agent) (agentID string, ok bool) {
+	a.Occupied++
+	if p.needs.GPUs > 0 {
+		p.pool.takeGPUs(a, p.needs)
+	}
+	return a.ID, true
 }
 
 // Balanced takes a slot on the agent that it leaves least utilised.
 func (p *Placer) Balanced() (agentID string, ok bool) {
+	if p.needs.GPUs > 0 { // An agent that lacks GPUs now has them again when a claim ends, so none may leave the queue.
+		return p.with(p.withRoom()).leastUtilised()
+	}
+	return p.leastUtilised()
+}
+
+func (p *Placer) leastUtilised() (agentID string, ok bool) {
 	if !p.heap {
 		heap.Init(&p.open)
 		p.heap = true
@@ -166,40 +194,54 @@ func (p *Placer) Balanced() (agentID string, ok bool) {
 		case top.agent.free() == 0:
 			heap.Pop(&p.open)
 		case top.occupied != top.agent.Occupied:
-			top.occupied = top.agent.Occupied
+			*top = p.entry(top.agent)
 			heap.Fix(&p.open, 0)
 		default:
-			top.agent.Occupied++
-			return top.agent.ID, true
+			return p.take(top.agent)
 		}
 	}
 	return "", false
+}
+
+func (p *Placer) withRoom() queue {
+	return slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return !e.agent.hasRoom(p.needs) })
 }
 
 // Random takes a slot on any agent with room. The same source and fleet give the same choice.
 // A placer serves one strategy: Balanced would disturb the order that this relies on.
 func (p *Placer) Random(source *rand.Rand) (agentID string, ok bool) {
 	p.open = slices.DeleteFunc(p.open, func(e entry) bool { return e.agent.free() == 0 })
-	if len(p.open) == 0 {
+	choices := p.open
+	switch lastResort := func(e entry) bool { return e.agent.lastResort(p.needs) }; {
+	case p.needs.GPUs > 0:
+		choices = p.withRoom()
+	case p.pool.hasGPUs && slices.ContainsFunc(choices, func(e entry) bool { return !lastResort(e) }):
+		choices = slices.DeleteFunc(slices.Clone(choices), lastResort)
+	}
+	if len(choices) == 0 {
 		return "", false
 	}
-	chosen := p.open[source.IntN(len(p.open))].agent
-	chosen.Occupied++
-	return chosen.ID, true
+	return p.take(choices[source.IntN(len(choices))].agent)
 }
 
-// entry is an agent, with its occupancy when it was last ordered.
+// entry is an agent, as it was when it was last ordered.
 type entry struct {
-	agent    *Agent
-	occupied int
+	agent      *Agent
+	occupied   int
+	lastResort bool
 }
+
+func (p *Placer) entry(a *Agent) entry { return entry{a, a.Occupied, a.lastResort(p.needs)} }
 
 // queue orders agents by (occupied + 1) / limit, then occupied / limit, then
-// id. The fractions are cross-multiplied, so that ties are exact.
+// id, with those of last resort at the end. The fractions are cross-multiplied, so that ties are exact.
 type queue []entry
 
 func (q queue) Less(i, j int) bool {
 	a, b := q[i], q[j]
+	if a.lastResort != b.lastResort {
+		return b.lastResort
+	}
 	return cmp.Or(
 		cmp.Compare((a.occupied+1)*b.agent.Limit, (b.occupied+1)*a.agent.Limit),
 		cmp.Compare(a.occupied*b.agent.Limit, b.occupied*a.agent.Limit),

@@ -15,8 +15,10 @@ type Contention struct {
 	Holdings []Holding
 	// Unremovable counts, by agent, the peers of runs and beads whose removal keeps failing.
 	Unremovable map[string]int
-	Pool        *placement.Pool
-	Now         time.Time
+	// UnremovableGPUs counts their devices.
+	UnremovableGPUs map[string]int
+	Pool            *placement.Pool
+	Now             time.Time
 }
 
 // Holding counts a join's peers on one agent that have not ended, and were not told to stop.
@@ -26,6 +28,7 @@ type Holding struct {
 	AgentID string
 	Peers   int
 	Newest  time.Time // when the last of them was reserved
+	GPUs    int       // of them all
 }
 
 func (c *Contention) ids() []int64 { return slices.Sorted(maps.Keys(c.Runs)) }
@@ -121,6 +124,7 @@ type claim struct {
 	runID int64
 	need  need
 	slots []slots
+	gpus  []slots // the devices on those agents, for a demand that needs any
 }
 
 func (c *Contention) claim(id int64, unstoppable map[string]int) claim {
@@ -133,7 +137,7 @@ func (c *Contention) claim(id int64, unstoppable map[string]int) claim {
 		if len(usable) == 0 { // An absent agent still gets an entry, since another run may be waiting for the same one.
 			usable[d.needs.AgentID] = 0
 		}
-		cl.slots = append(cl.slots, usable)
+		cl.slots, cl.gpus = append(cl.slots, usable), append(cl.gpus, c.usableGPUs(d.needs))
 	}
 	return cl
 }
@@ -170,6 +174,9 @@ func (cl claim) couldStarve(all []claim) bool {
 			}
 		}
 		if slices.ContainsFunc(choices, func(usable slots) bool { return cl.keptWhileWaiting(i, usable, all) >= usable.total() }) {
+			return true
+		}
+		if d.needs.GPUs > 0 && slices.ContainsFunc(choices, func(usable slots) bool { return cl.couldLackGPUs(i, usable, all) }) {
 			return true
 		}
 	}

@@ -132,17 +132,22 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 		return Stuck{RunID: id, Cause: run.inPhase(join, obstacles.Details())}, !retried
 	}
 	held, unremovable := map[int64]int{}, 0
+	what, wantedGPUs, gpuLimits := "slot", run.needs(join).GPUs, c.Pool.GPULimits(run.needs(join))
 	for agent, limit := range limits {
-		staying := c.Unremovable[agent]
+		staying, stayingGPUs := c.Unremovable[agent], c.UnremovableGPUs[agent]
 		unremovable += staying
 		for _, h := range byAgent[agent] {
 			if c.stays(h, h.RunID == id || halted[h.RunID]) {
 				staying += h.Peers
+				stayingGPUs += h.GPUs
 				held[h.RunID] += h.Peers
 			}
 		}
 		if staying < limit {
-			return Stuck{}, false
+			if wantedGPUs == 0 || stayingGPUs+wantedGPUs <= gpuLimits[agent] {
+				return Stuck{}, false
+			}
+			what = "GPU that it could have"
 		}
 	}
 	found := Stuck{RunID: id, Agents: slices.Sorted(maps.Keys(limits)), Holders: slices.Sorted(maps.Keys(held))}
@@ -154,8 +159,8 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 		shares = append(shares, fmt.Sprintf("%d that cannot be removed", unremovable))
 	}
 	missing := run.Scenario.Phases[join].planned() - run.step(join).Reserved
-	found.Cause = run.inPhase(join, fmt.Sprintf("it has %d more to start, and every slot on %s is held by a peer that nothing stops meanwhile: %s",
-		missing, problem.Few(found.Agents), problem.Few(shares)))
+	found.Cause = run.inPhase(join, fmt.Sprintf("it has %d more to start, and every %s on %s is held by a peer that nothing stops meanwhile: %s",
+		missing, what, problem.Few(found.Agents), problem.Few(shares)))
 	return found, true
 }
 

@@ -11,14 +11,17 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Rehearse is a dry run: it plays the project to its end as if its dispatch were on. It changes
 // the beads, which must be copies of the live ones. Those that inScope refuses are neither run nor listed.
-func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) bool) dispatch.Preview {
+// Of the fleet it heeds only the GPUs, so that may be nil if no worker needs any.
+func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) bool, fleet *placement.Pool) dispatch.Preview {
 	p.LeaseUntil = p.Now.Add(time.Hour)
 	r := rehearsal{project: p, idle: admit.New(p, nil, nil), model: bead.NewModel(live), inScope: inScope, seen: map[string]bool{}, behind: map[string]*queue{}}
+	r.gpus = newGPURehearsal(p, fleet)
 	var running []*bead.Tracked
 	for _, t := range live {
 		t.RetryAt = time.Time{} // a run waits that out
@@ -45,6 +48,8 @@ func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) boo
 				notes[i].Reason = "already running"
 			} else if t.NextWorker() != t.Worker() {
 				notes[i].Reason = "its last attempt, by worker " + t.NextWorker()
+			} else {
+				notes[i].Reason = r.gpus.unknown[t.NextWorker()]
 			}
 			r.close(t)
 		}
@@ -63,16 +68,17 @@ type rehearsal struct {
 	idle     *admit.Checks // with nothing running
 	model    *bead.Model
 	inScope  func(id string) bool
+	gpus     gpuRehearsal
 	seen     map[string]bool
 	frontier queue
-	// behind holds, by footprint, the beads that wait behind one with the same.
+	// behind holds, by footprint and any worker with GPUs, the beads that wait behind one with the same.
 	// Offering each to every wave would take time quadratic in their number.
 	behind map[string]*queue
 }
 
 func (r *rehearsal) consider(t *bead.Tracked) {
 	_, hasWorker := r.project.Settings.Workers[t.NextWorker()]
-	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.project.Now) && r.overBudget(t) == nil {
+	if hasWorker && !r.seen[t.ID] && r.inScope(t.ID) && t.Dispatchable(r.project.Now) && r.overBudget(t) == nil && r.gpus.never[t.NextWorker()] == nil {
 		r.seen[t.ID] = true
 		heap.Push(&r.frontier, t)
 	}
@@ -86,19 +92,27 @@ func (r *rehearsal) overBudget(t *bead.Tracked) problem.Obstacles {
 func (r *rehearsal) nextWave() (wave []*bead.Tracked) {
 	checks := admit.New(r.project, nil, nil)
 	refused := map[string]*bead.Tracked{}
+	placers := r.gpus.placers()
 	for len(r.frontier) > 0 && checks.Room(attempt.Work) > 0 {
 		t := heap.Pop(&r.frontier).(*bead.Tracked)
 		request, _ := attempt.Work.RequestFor(t)
 		key := fmt.Sprintf("%q", checks.Footprint(request))
+		placer := placers[t.NextWorker()]
+		if placer != nil {
+			key += t.NextWorker()
+		}
 		behind := cmp.Or(r.behind[key], &queue{})
 		switch {
 		case refused[key] != nil:
 			r.behind[key] = behind
 			heap.Push(behind, t)
-		case checks.Offer(request).Refused():
+		case placer != nil && !placer.HasRoom(), checks.Offer(request).Refused():
 			refused[key] = t
 		default:
 			checks.Start(request)
+			if placer != nil {
+				placer.Balanced()
+			}
 			wave = append(wave, t)
 			if behind.Len() > 0 {
 				heap.Push(&r.frontier, heap.Pop(behind))
@@ -136,6 +150,9 @@ func (r *rehearsal) obstacle(t *bead.Tracked) string {
 	obstacles := t.Obstacles(r.project.Now)
 	if len(obstacles) == 0 {
 		obstacles = r.overBudget(t)
+	}
+	if len(obstacles) == 0 {
+		obstacles = r.gpus.never[t.NextWorker()]
 	}
 	if len(obstacles) == 0 {
 		return r.project.Settings.CheckWorker(t.NextWorker()).Error()

@@ -28,7 +28,7 @@ func openTask(id string, labels []string, waitsFor ...string) *bead.Tracked {
 
 func rehearse(policy dispatch.Policy, beads ...*bead.Tracked) (waves [][]string, left []dispatch.Note) {
 	settings := dispatch.Settings{Dispatch: policy, Workers: map[string]peer.Worker{bead.DefaultWorker: {}}}
-	preview := schedule.Rehearse(admit.Project{Settings: &settings, Now: now}, beads, func(string) bool { return true })
+	preview := schedule.Rehearse(admit.Project{Settings: &settings, Now: now}, beads, func(string) bool { return true }, nil)
 	for _, wave := range preview.Waves {
 		var ids []string
 		for _, note := range wave {

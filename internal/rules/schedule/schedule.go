@@ -37,6 +37,7 @@ type Project struct {
 	admit.Project
 	ID         int64
 	LastSlotAt time.Time       // when it last got a slot
+	LastGPUAt  time.Time       // when its first request for GPUs last got them
 	Scope      map[string]bool // the beads that a narrowed run dispatches; nil for all
 	Requested  []string        // the beads that wait for an attempt which is OnRequest; a pass reads them
 	Holders    []admit.Holder
@@ -64,6 +65,9 @@ type Lane struct {
 // Contender is a project or a run that wants slots. It chooses its own agents, and remembers them.
 type Contender interface {
 	LastSlotAt() time.Time
+	// LastGPUAt orders the calls of ClaimGPUs, in which it claims the devices for its first peer that needs any.
+	LastGPUAt() time.Time
+	ClaimGPUs(pool *placement.Pool)
 	// Place takes up to n slots from the pool. Fewer means that it wants no more in this plan.
 	Place(pool *placement.Pool, n int) (placed int)
 }
@@ -81,6 +85,8 @@ type ProjectPlan struct {
 	Moved  []Moved
 	// WantsSlot is true if the project may have more to start once a slot is free.
 	WantsSlot bool
+	// GotGPUs is true if it starts the worker that the project claimed GPUs for.
+	GotGPUs bool
 	// Short is a lane of which the snapshot had too little, or nil. The project's turn ended there, because the next request might outrank all others.
 	Short *Lane
 	// Room is how many more attempts of that lane's kind the project could have started.
@@ -111,6 +117,7 @@ func Place(s Snapshot) Plan {
 		plan.Projects, contenders = append(plan.Projects, t.plan), append(contenders, t)
 	}
 	contenders = append(contenders, s.Runs...)
+	claimGPUs(pool, contenders)
 	slices.SortStableFunc(contenders, func(a, b Contender) int { return a.LastSlotAt().Compare(b.LastSlotAt()) })
 	for left := min(pool.Free(), maxPeers); left > 0 && len(contenders) > 0; {
 		next := contenders[0]

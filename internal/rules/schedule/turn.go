@@ -20,6 +20,7 @@ type turn struct {
 	lanes      cursors
 	placers    map[string]*placement.Placer // by worker
 	random     *rand.Rand
+	claimedFor string  // the worker that GPUs are kept for, or ""
 	budget     *budget // of the whole plan
 	noCapacity bool    // a lane was left because no agent had room for its worker, or its rate limit had none
 }
@@ -61,6 +62,7 @@ func (t *turn) Place(_ *placement.Pool, n int) (placed int) {
 		}
 		agentID := t.takeSlot(worker, request.FailedOn)
 		t.plan.Starts = append(t.plan.Starts, Start{Request: request, RunBy: worker, AgentID: agentID, Footprint: t.checks.Start(request)})
+		t.plan.GotGPUs = t.plan.GotGPUs || worker == t.claimedFor
 		t.budget.attempts--
 		if len(t.plan.Starts) == 1 {
 			t.budget.projects--

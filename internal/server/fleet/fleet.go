@@ -65,6 +65,7 @@ func (f *Fleet) Pool(ctx context.Context, tx *db.Tx, now time.Time) (*placement.
 		return &placement.Agent{
 			ID: a.ID, Online: f.Online(a, now), Enabled: a.Enabled, Limit: a.Capacity, Occupied: a.Occupied,
 			Runtimes: a.Runtimes, Labels: a.Labels, Secrets: a.Secrets, Features: a.Features, Repositories: a.Repositories, Health: a.Health,
+			Capabilities: a.Capabilities, GPUs: a.GPUs, GPUHolders: a.GPUHolders, CPUs: a.EngineCPUs, Memory: a.EngineMemory,
 		}
 	}), now), err
 }

@@ -3,57 +3,56 @@ package fleet
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
-	"github.com/heddle-run/heddle/internal/rules/peer"
 )
 
-// takeGPUs records the new peers as the holders of their devices. Their agents must be locked.
+// assignGPUs names the devices of the new peers that need any. The plan only counted them, and the agents are now locked.
 // It gives db.ErrRetry if an agent was restarted with other devices after the pool was loaded.
-func takeGPUs(ctx context.Context, tx *db.Tx, reserved []db.PeerInsertParams) error {
-	taken := map[string]gpu.Holders{} // by agent
-	for i := range reserved {
-		p := &reserved[i]
-		for _, device := range p.GPUs {
-			if taken[p.AgentID] == nil {
-				taken[p.AgentID] = gpu.Holders{}
-			}
-			if _, twice := taken[p.AgentID][device]; twice {
-				return fmt.Errorf("GPU %s of agent %s was planned for two peers", device, p.AgentID)
-			}
-			taken[p.AgentID][device] = gpu.Holder{Peer: int64(p.ID), Run: p.RunID}
-		}
+func (o *Orders) assignGPUs(ctx context.Context, tx *db.Tx) error {
+	if len(o.gpus) == 0 {
+		return nil
 	}
-	for agentID, holders := range taken {
-		encoded, err := json.Marshal(holders)
-		if err != nil {
-			return err
-		}
-		changed, err := tx.AgentTakeGPUs(ctx, encoded, agentID, slices.Collect(maps.Keys(holders)))
-		if err != nil {
-			return err
-		}
-		if changed == 0 {
+	wanting := slices.Sorted(maps.Keys(o.gpus))
+	rows, err := tx.AgentLock(ctx, db.Map(wanting, func(i int) string { return o.reserved[i].AgentID }))
+	if err != nil {
+		return err
+	}
+	agents := db.Index(rows, func(a *db.Agent) string { return a.ID })
+	for _, i := range wanting {
+		p := &o.reserved[i]
+		a := agents[p.AgentID]
+		p.GPUs = a.GPUHolders.Take(a.GPUs, o.gpus[i], gpu.Holder{Peer: int64(p.ID), Lasting: p.RunID != 0 && p.LifetimeMs == 0})
+		if p.GPUs == nil {
 			return db.ErrRetry
 		}
 	}
-	return nil
+	return saveGPUHolders(ctx, tx, agents)
 }
 
-// freeGPUs frees the devices of the peers that this transaction has marked as removed. Their agents must be locked.
-func freeGPUs(ctx context.Context, tx *db.Tx, changed map[peer.ID]*db.Peer) error {
-	freed := map[string][]string{} // by agent
-	for _, p := range changed {
-		if p.State == peer.Removed && len(p.GPUs) > 0 {
-			freed[p.AgentID] = append(freed[p.AgentID], p.GPUs...)
-		}
+// applyGPUChange updates an agent's holders after a report on one of its peers, and reports whether they changed.
+func applyGPUChange(a *db.Agent, p *db.Peer, s transition) bool {
+	switch {
+	case len(p.GPUs) == 0:
+		return false
+	case s.removed:
+		a.GPUHolders.Release(int64(p.ID))
+	case s.unremovable:
+		a.GPUHolders.MarkLasting(int64(p.ID))
 	}
-	for agentID, devices := range freed {
-		if err := tx.AgentFreeGPUs(ctx, devices, agentID); err != nil {
+	return s.removed || s.unremovable
+}
+
+func saveGPUHolders(ctx context.Context, tx *db.Tx, agents map[string]*db.Agent) error {
+	for id, a := range agents {
+		holders, err := json.Marshal(a.GPUHolders)
+		if err != nil {
+			return err
+		}
+		if err := tx.AgentSetGPUHolders(ctx, holders, id); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,7 @@ type Orders struct {
 
 	reserved []db.PeerInsertParams
 	specs    map[string][]byte
+	gpus     map[int]int // by place in reserved, how many a peer needs if it needs any
 
 	stopIDs     []int64
 	stopReasons []string
@@ -37,7 +38,7 @@ type Orders struct {
 
 // NewOrders returns an empty set of orders.
 func NewOrders(now time.Time, hub *wake.Hub) *Orders {
-	return &Orders{now: now, hub: hub, specs: map[string][]byte{}}
+	return &Orders{now: now, hub: hub, specs: map[string][]byte{}, gpus: map[int]int{}}
 }
 
 // NewPeerIDs gives out the ids of n peers, and the time when it did. The fleet must be locked.
@@ -49,10 +50,13 @@ func NewPeerIDs(ctx context.Context, tx *db.Tx, n int) ([]peer.ID, time.Time, er
 	return db.Map(next.IDs, func(id int64) peer.ID { return peer.ID(id) }), next.Now, nil
 }
 
-// Reserve orders a peer. The row needs an id from NewPeerIDs, and Orders fills in its SpecID, ReservedAt and Nonce.
+// Reserve orders a peer. The row needs an id from NewPeerIDs, and Orders fills in its SpecID, ReservedAt, Nonce and GPUs.
 func (o *Orders) Reserve(spec peer.Spec, row db.PeerInsertParams) {
 	row.SpecID = spec.ID
 	o.specs[spec.ID] = spec.JSON
+	if spec.GPUs > 0 {
+		o.gpus[len(o.reserved)] = spec.GPUs
+	}
 	o.reserved = append(o.reserved, row)
 }
 
@@ -135,7 +139,7 @@ func (o *Orders) insert(ctx context.Context, tx *db.Tx, agents []string, slots m
 	if occupied.Agents < len(agents) {
 		return db.ErrRetry
 	}
-	if err := takeGPUs(ctx, tx, o.reserved); err != nil {
+	if err := o.assignGPUs(ctx, tx); err != nil {
 		return err
 	}
 	ids := slices.Collect(maps.Keys(o.specs))

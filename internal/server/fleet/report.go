@@ -59,7 +59,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		var changes peerChanges
 		var log events.Log
 		var unremovable []peer.ID
-		reported := map[string]*db.Agent{}
+		reported, gpusChanged := map[string]*db.Agent{}, map[string]*db.Agent{}
 		receipts = make([]Receipt, len(reports))
 		for i, r := range reports {
 			a := agents[r.AgentID]
@@ -79,6 +79,9 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 				}
 				s := changes.observe(p, entry, clock.Now)
 				applyPeerChange(a, p, s, clock.Now)
+				if applyGPUChange(a, p, s) {
+					gpusChanged[a.ID] = a
+				}
 				due = due || s.update
 				if s.update && p.ProjectID != 0 && !slices.Contains(receipts[i].Projects, p.ProjectID) {
 					receipts[i].Projects = append(receipts[i].Projects, p.ProjectID)
@@ -94,7 +97,7 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 		if err := changes.write(ctx, tx); err != nil {
 			return err
 		}
-		if err := freeGPUs(ctx, tx, changes.peers); err != nil {
+		if err := saveGPUHolders(ctx, tx, gpusChanged); err != nil {
 			return err
 		}
 		if err := noteUnremovable(ctx, tx, unremovable, clock.Now); err != nil {

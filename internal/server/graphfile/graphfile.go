@@ -4,8 +4,12 @@
 package graphfile
 
 import (
+	"context"
+	"time"
+
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
@@ -13,10 +17,16 @@ import (
 const chunkSize = 5000
 
 // Files reads files into the projects of one database, and writes them out again.
-type Files struct{ graph *graph.Graph }
+type Files struct {
+	graph *graph.Graph
+	pool  LoadPool
+}
+
+// LoadPool reads the fleet, which a dry run needs for its GPUs.
+type LoadPool func(context.Context, *db.Tx, time.Time) (*placement.Pool, error)
 
 // New returns the file side of a graph.
-func New(g *graph.Graph) *Files { return &Files{graph: g} }
+func New(g *graph.Graph, pool LoadPool) *Files { return &Files{graph: g, pool: pool} }
 
 func idsOf(beads []*bead.Tracked) []string {
 	return db.Map(beads, func(t *bead.Tracked) string { return t.ID })

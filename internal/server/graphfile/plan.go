@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/schedule"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/server/auth"
@@ -69,7 +70,7 @@ func (f *Files) Apply(ctx context.Context, name string, plan *Plan) (result *App
 		return err
 	}
 	err = f.graph.BulkEdit(ctx, name, prepare, func(e *graph.Edit) error {
-		result, err = applyPlan(ctx, e, plan, created)
+		result, err = f.applyPlan(ctx, e, plan, created)
 		if err == nil && old != nil {
 			err = old.handOver(ctx, e, result)
 		}
@@ -84,7 +85,7 @@ func (f *Files) Apply(ctx context.Context, name string, plan *Plan) (result *App
 	return result, err
 }
 
-func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (result *Applied, err error) {
+func (f *Files) applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (result *Applied, err error) {
 	if err := checkFolder(e.View, plan); err != nil {
 		return nil, err
 	}
@@ -133,9 +134,15 @@ func applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, created bool) (re
 			result.Warnings.add("%s; nothing starts until that ends", o.Detail)
 		}
 	}
+	var pool *placement.Pool
+	if e.Project.Settings.UsesGPUs() {
+		if pool, err = f.pool(ctx, e.Tx, e.Now); err != nil {
+			return nil, err
+		}
+	}
 	scope := db.Set(family)
 	unpaused := admit.Project{Name: e.Project.Name, Settings: &e.Project.Settings, Spending: spending, Now: e.Now}
-	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }))
+	result.Preview = new(schedule.Rehearse(unpaused, live, func(id string) bool { return family == nil || scope[id] }, pool))
 	return result, nil
 }
 

@@ -42,8 +42,10 @@ func loadLongLivedPeers(ctx context.Context, tx *db.Tx, c *scenario.Contention, 
 		return err
 	}
 	c.Pool, c.Unremovable = pool, map[string]int{}
+	c.UnremovableGPUs = map[string]int{}
 	for _, p := range unremovable {
 		c.Unremovable[p.AgentID]++
+		c.UnremovableGPUs[p.AgentID] += len(p.GPUs)
 	}
 	return loadHoldings(ctx, tx, c, (*scenario.Run).MayKeepPeers)
 }

@@ -19,31 +19,52 @@ import (
 type keepers struct {
 	unremovable []*unremovablePeer
 	ofRuns      []scenario.Holding
+	onlyGPUs    bool // An agent has a slot left, but too few GPUs.
 }
 
 func (k keepers) none() bool { return len(k.unremovable)+len(k.ofRuns) == 0 }
 
-// filling returns those that are on the agents in limits, or none if they leave one of those agents a slot.
-func (k keepers) filling(limits map[string]int) (filling keepers) {
-	held := map[string]int{}
+// filling returns those that are on the agents which could run a worker, or none if they leave one of those agents a slot and enough GPUs.
+func (k keepers) filling(pool *placement.Pool, needs placement.Needs) (filling keepers) {
+	limits, gpuLimits := pool.Limits(needs), pool.GPULimits(needs)
+	held, heldGPUs := map[string]int{}, map[string]int{}
 	for _, p := range k.unremovable {
-		if _, usable := limits[p.AgentID]; usable {
-			held[p.AgentID]++
+		held[p.AgentID]++
+		heldGPUs[p.AgentID] += len(p.GPUs)
+	}
+	for _, h := range k.ofRuns {
+		held[h.AgentID] += h.Peers
+		heldGPUs[h.AgentID] += h.GPUs
+	}
+	for agent, limit := range limits {
+		if held[agent] < limit && (needs.GPUs == 0 || heldGPUs[agent]+needs.GPUs <= gpuLimits[agent]) {
+			return keepers{}
+		}
+		filling.onlyGPUs = filling.onlyGPUs || held[agent] < limit
+	}
+	inTheWay := func(agent string, gpus int) bool {
+		limit, usable := limits[agent]
+		return usable && (held[agent] >= limit || gpus > 0)
+	}
+	for _, p := range k.unremovable {
+		if inTheWay(p.AgentID, len(p.GPUs)) {
 			filling.unremovable = append(filling.unremovable, p)
 		}
 	}
 	for _, h := range k.ofRuns {
-		if _, usable := limits[h.AgentID]; usable {
-			held[h.AgentID] += h.Peers
+		if inTheWay(h.AgentID, h.GPUs) {
 			filling.ofRuns = append(filling.ofRuns, h)
 		}
 	}
-	for agent, limit := range limits {
-		if held[agent] < limit {
-			return keepers{}
-		}
-	}
 	return filling
+}
+
+// what names the thing that they keep.
+func (k keepers) what() string {
+	if k.onlyGPUs {
+		return "GPU"
+	}
+	return "slot"
 }
 
 // runIDs gives the runs whose peers are among them, oldest first.
@@ -57,7 +78,7 @@ func (k keepers) runIDs() []string {
 func (k keepers) obstacles() (found problem.Obstacles) {
 	if len(k.ofRuns) > 0 {
 		names := db.Map(k.runIDs(), func(id string) string { return "run " + id })
-		found.Add("slots_kept", "no slot will become free: nothing stops the peers of %s", problem.Few(names))
+		found.Add("slots_kept", "no %s will become free: nothing stops the peers of %s", k.what(), problem.Few(names))
 	}
 	return found
 }
@@ -75,7 +96,7 @@ func keepersOfEverySlot(ctx context.Context, v *graph.View, pool *placement.Pool
 	})
 	return func(worker string) (keepers, error) {
 		k, err := all()
-		return k.filling(pool.Limits(v.Project.Rules().Needs(worker, nil))), err
+		return k.filling(pool, v.Project.Rules().Needs(worker, nil)), err
 	}
 }
 
@@ -100,13 +121,19 @@ func noSlotItems(ctx context.Context, v *graph.View, pool *placement.Pool, heads
 
 func noSlotItem(v *graph.View, head *queueHead, k keepers) inbox.Item {
 	item := cannotStartItem(v, head)
+	makeRoom := func(agentID string) string {
+		if k.onlyGPUs {
+			return inbox.Command("agents")
+		}
+		return inbox.Command("agents", "capacity", agentID, "NUMBER")
+	}
 	if len(k.ofRuns) > 0 {
 		item.Detail += ", since " + k.obstacles()[0].Detail
-		item.Commands = []string{inbox.Command("runs", "stop", k.runIDs()[0]), inbox.Command("agents", "capacity", k.ofRuns[0].AgentID, "NUMBER")}
+		item.Commands = []string{inbox.Command("runs", "stop", k.runIDs()[0]), makeRoom(k.ofRuns[0].AgentID)}
 		return item
 	}
 	first := k.unremovable[0]
-	item.Detail, item.Since = item.Detail+", since peers that cannot be removed keep every slot: "+describeUnremovable(first), first.ExitedAt
-	item.Commands = []string{inbox.Command("peers", "show", first.ID.String()), inbox.Command("agents", "capacity", first.AgentID, "NUMBER")}
+	item.Detail, item.Since = item.Detail+", since peers that cannot be removed keep every "+k.what()+": "+describeUnremovable(first), first.ExitedAt
+	item.Commands = []string{inbox.Command("peers", "show", first.ID.String()), makeRoom(first.AgentID)}
 	return item
 }

@@ -72,6 +72,7 @@ func (p *pass) readQueues(ctx context.Context, states []*db.QueueState) ([]*lock
 			queues[i].passedOver, rules.Settings.Dispatch.Enabled = rules.Settings.Dispatch.Enabled, false
 		}
 		queues[i].project = &schedule.Project{Project: rules, ID: row.ID, LastSlotAt: byID[row.ID].LastSlotAt, Requested: row.Requested}
+		queues[i].project.LastGPUAt = byID[row.ID].LastGPUAt
 	}
 	return queues, nil
 }
@@ -153,6 +154,9 @@ func (p *pass) saveQueues(ctx context.Context, queues []*lockedQueue) error {
 		columns.Timers = append(columns.Timers, q.active())
 		columns.Errors = append(columns.Errors, next.Error)
 		columns.Dispatched = append(columns.Dispatched, q.dispatched())
+		if q.plan != nil && q.plan.GotGPUs {
+			columns.GotGPUs = append(columns.GotGPUs, next.ProjectID)
+		}
 	}
 	if len(columns.ProjectIDS) == 0 {
 		return nil

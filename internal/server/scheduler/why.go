@@ -63,6 +63,11 @@ func (s *Scheduler) newExplainer(ctx context.Context, v *graph.View) (*explainer
 	if err != nil {
 		return nil, err
 	}
+	if pool.HasGPUs() && v.Project.Settings.UsesGPUs() {
+		if pool, err = s.withClaims(ctx, v.Tx, pool, v.Now); err != nil {
+			return nil, err
+		}
+	}
 	p := &schedule.Project{Project: v.Project.Rules(), ID: v.Project.ID}
 	if err := readWork(ctx, v.Tx, []*schedule.Project{p}, firstPage); err != nil {
 		return nil, err
