@@ -21,7 +21,7 @@ import (
 func (s *stage) config(id string) agentd.Config {
 	cfg := agentd.Config{
 		URL: s.url, Token: s.token, ID: id, Capacity: 4, StateDir: s.TempDir(), Runtimes: []string{s.runtime},
-		BindMounts: true, Secrets: []string{secretName}, MetricsListen: "127.0.0.1:0", HeddleBinary: testkit.Must(os.Executable()),
+		BindMounts: true, HostNetwork: true, Secrets: []string{secretName}, MetricsListen: "127.0.0.1:0", HeddleBinary: testkit.Must(os.Executable()),
 	}
 	s.agents = append(s.agents, cfg)
 	return cfg
@@ -68,7 +68,7 @@ func (s *stage) spawn(cfg agentd.Config) *agent {
 	program := &exec.Cmd{Path: testkit.Must(os.Executable()), Args: []string{"agentd", "--verbose"}, Stderr: a, Env: append(os.Environ(),
 		"HEDDLE_URL="+cfg.URL, "HEDDLE_TOKEN="+cfg.Token, "HEDDLE_AGENT_ID="+cfg.ID, fmt.Sprint("HEDDLE_AGENT_CAPACITY=", cfg.Capacity),
 		"HEDDLE_AGENT_STATE_DIR="+cfg.StateDir, "HEDDLE_AGENT_RUNTIMES="+s.runtime, "HEDDLE_AGENT_BIND_MOUNTS=true",
-		"HEDDLE_AGENT_REPOSITORIES="+strings.Join(cfg.Repositories, ","))}
+		"HEDDLE_AGENT_HOST_NETWORK=true", "HEDDLE_AGENT_GPUS="+strings.Join(cfg.GPUs, ","), "HEDDLE_AGENT_REPOSITORIES="+strings.Join(cfg.Repositories, ","))}
 	if s.ignoreInterrupts {
 		program.Path, program.Args = "/bin/sh", []string{"sh", "-c", `trap '' INT; exec "$0"`, s.linkAs("agentd")}
 	}

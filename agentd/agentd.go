@@ -48,7 +48,7 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		return err
 	}
 	defer folder.Close()
-	link, err := newLink(cfg, folder.HostID, features(ctx, cfg, log), log)
+	link, err := newLink(cfg, folder.HostID, append(features(ctx, cfg, log), cfg.refusals()...), log)
 	if err != nil {
 		return err
 	}
@@ -71,6 +71,7 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
 		mirrors:  gitmirror.Open(filepath.Join(cfg.StateDir, "mirrors")),
 	}
+	a.meter.engine = containers
 	return a.run(ctx)
 }
 
@@ -98,6 +99,7 @@ type agent struct {
 	metrics  *metrics
 	// reportDue wakes the sync loop when there may be something to report.
 	reportDue notifier
+	meter     hostMeter
 }
 
 func (a *agent) run(ctx context.Context) error {
@@ -113,6 +115,7 @@ func (a *agent) run(ctx context.Context) error {
 	a.startProbes(ctx, &probes)
 
 	for {
+		a.link.registration.Host = new(a.meter.status())
 		welcome, err := a.link.register(ctx)
 		if welcome == nil {
 			return err

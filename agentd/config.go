@@ -43,6 +43,14 @@ type Config struct {
 	Secrets []string `envconfig:"HEDDLE_AGENT_SECRETS"`
 	// Repositories lists the URLs, or prefixes that end in a slash, that this host's git may be used for.
 	Repositories []string `envconfig:"HEDDLE_AGENT_REPOSITORIES"`
+	// GPUs lists the devices that this host gives out, by index or by UUID.
+	GPUs []string `envconfig:"HEDDLE_AGENT_GPUS"`
+	// HideGPUs keeps every device from the peers of an agent that has none to give, because another agent on its host gives them out.
+	HideGPUs bool `ignored:"true"`
+	// Capabilities lists those that containers may keep, or has * for any.
+	Capabilities []string `envconfig:"HEDDLE_AGENT_CAPABILITIES"`
+	// HostNetwork lets containers share the network of this host, or of another container.
+	HostNetwork bool `envconfig:"HEDDLE_AGENT_HOST_NETWORK"`
 
 	Parallelism   int    `envconfig:"HEDDLE_AGENT_PARALLELISM"`
 	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL"`
@@ -129,6 +137,9 @@ func (c Config) complete() (Config, error) {
 	}
 	c.StateDir, err = filepath.Abs(c.StateDir)
 	if err != nil {
+		return c, err
+	}
+	if c, err = c.withHostOffers(); err != nil {
 		return c, err
 	}
 	return c, errors.Join(c.checkController(), c.checkCounts(), c.checkOffers(), c.checkRepositories())

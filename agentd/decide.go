@@ -2,12 +2,14 @@ package agentd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/gpu"
 )
 
 // desiredState is what the controller last asked the agent to do with a peer.
@@ -217,10 +219,28 @@ type admission struct {
 	holdsSlot bool // its creation has begun, and it is not yet removed
 	queued    bool // it is waiting for a turn to launch
 	launching bool // it has a turn to launch
+
+	gpus        []string // the devices that it wants, and has while it holds a slot
+	unknownGPUs bool     // the agent has no record of it, so it may have any
+}
+
+// awaitsGPUs reports whether another peer may hold a device that the one at index i wants. The controller gives a device
+// to a second peer only if it has lost track of the first, as after a restore. That one is then being removed.
+func awaitsGPUs(peers []admission, i int, admitted []int) bool {
+	if len(peers[i].gpus) == 0 {
+		return false
+	}
+	for j, other := range peers {
+		holds := other.holdsSlot || slices.Contains(admitted, j)
+		if j != i && holds && (other.unknownGPUs || gpu.Overlap(other.gpus, peers[i].gpus)) {
+			return true
+		}
+	}
+	return false
 }
 
 // admit returns the indexes of the queued peers that may launch now, first come first served. At most parallelism peers
-// launch at a time, and the number that hold a slot never rises above limit.
+// launch at a time, and the number that hold a slot never rises above limit. No two of those have the same GPU.
 func admit(peers []admission, limit, parallelism int) []int {
 	freeSlots, freeTurns := limit, parallelism
 	for _, p := range peers {
@@ -236,7 +256,7 @@ func admit(peers []admission, limit, parallelism int) []int {
 		if len(admitted) >= freeTurns {
 			break
 		}
-		if !p.queued || (!p.holdsSlot && freeSlots <= 0) {
+		if !p.queued || (!p.holdsSlot && freeSlots <= 0) || awaitsGPUs(peers, i, admitted) {
 			continue
 		}
 		if !p.holdsSlot {

@@ -93,9 +93,13 @@ func keepChecking(ctx context.Context, checked chan<- struct{}, check func() err
 	}
 }
 
-// startProbes keeps checking the state folder and each offered runtime.
+// startProbes keeps checking the state folder and each offered runtime, and measuring the host.
 func (a *agent) startProbes(ctx context.Context, probes *sync.WaitGroup) {
-	checks := []func() error{a.checkFolder}
+	measure := func() error {
+		a.meter.measure(ctx, a.cfg.StateDir)
+		return nil
+	}
+	checks := []func() error{a.checkFolder, measure}
 	for _, name := range a.cfg.Runtimes {
 		checks = append(checks, func() error { return a.checkRuntime(ctx, name) })
 	}

@@ -97,6 +97,9 @@ func (l *launcher) configure(assigned client.PeerSpec) error {
 	if len(worker.Mounts) > 0 && !l.agent.cfg.BindMounts {
 		return host.WorkerErrorf("this agent allows no bind mounts: see HEDDLE_AGENT_BIND_MOUNTS")
 	}
+	if err := l.agent.cfg.checkConsent(worker); err != nil {
+		return err
+	}
 	l.spec = host.Spec{Peer: l.peer.Peer, Worker: worker, Env: map[string]string{}, Masked: append([]string{envToken}, worker.Secrets...)}
 	l.command = worker.Command
 	if worker.Coder != "" && l.spec.Tool() == nil {
@@ -112,6 +115,9 @@ func (l *launcher) configure(assigned client.PeerSpec) error {
 		secrets = append(secrets, l.spec.Env[name])
 	}
 	maps.Copy(l.spec.Env, assigned.Env)
+	if err := l.configureGPUs(assigned.Gpus); err != nil {
+		return err
+	}
 	l.spec.Env[envToken] = assigned.Token
 	// Only a bead's peer can store text through the API, so only its token needs the secrets' fingerprints.
 	if assigned.TakesFingerprints && assigned.BeadFile {
@@ -179,6 +185,7 @@ func (l *launcher) createAndStart() error {
 	err := l.reconciler.save(func(record *journal.Record) {
 		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
 		record.Coder, record.IdleTimeout = coder.Name(l.spec.Worker.Coder), l.idleTimeout
+		record.GPUs = l.spec.GPUs
 	})
 	if err != nil {
 		return err

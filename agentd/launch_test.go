@@ -149,9 +149,12 @@ func TestCreateHas45SecondsAndTheLaterStepsShareAnother45(t *testing.T) {
 
 func TestWhatTheOwnerHasNotAllowedIsRefusedWhateverTheControllerAssigns(t *testing.T) {
 	for setting, worker := range map[string]client.Worker{
-		"HEDDLE_AGENT_RUNTIMES":    {Command: []string{"true"}},
-		"HEDDLE_AGENT_BIND_MOUNTS": {Image: "image", Mounts: []client.Mount{{Source: "/data", Target: "/data"}}},
-		"HEDDLE_AGENT_SECRETS":     {Image: "image", Secrets: []string{"PATH"}},
+		"HEDDLE_AGENT_RUNTIMES":     {Command: []string{"true"}},
+		"HEDDLE_AGENT_BIND_MOUNTS":  {Image: "image", Mounts: []client.Mount{{Source: "/data", Target: "/data"}}},
+		"HEDDLE_AGENT_CAPABILITIES": {Image: "image", Capabilities: []string{"chown"}},
+		"HEDDLE_AGENT_HOST_NETWORK": {Image: "image", Network: "host"},
+		"container:db":              {Image: "image", Network: "container:db"},
+		"HEDDLE_AGENT_SECRETS":      {Image: "image", Secrets: []string{"PATH"}},
 	} {
 		if seen, _ := launchOne(t, slowRuntime{}, worker, 0); !seen.removed || seen.end.Fault != client.FaultStart || !strings.Contains(seen.end.Error, setting) {
 			t.Errorf("%s: %+v, with the end %+v", setting, seen, seen.end)

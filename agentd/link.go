@@ -55,7 +55,7 @@ func newLink(cfg Config, hostID string, features []string, log *slog.Logger) (*l
 	return &link{log: log, http: &http.Client{Transport: transport}, replicas: replicas, token: cfg.Token, registration: client.Registration{
 		ID: cfg.ID, Instance: rand.Text(), HostID: hostID, Version: heddle.Version(), DefaultCapacity: cfg.Capacity,
 		Runtimes: cfg.Runtimes, Labels: cfg.Labels, Secrets: cfg.Secrets, BindMounts: cfg.BindMounts, Features: features,
-		Repositories: cfg.Repositories,
+		Repositories: cfg.Repositories, Capabilities: cfg.Capabilities, Gpus: cfg.GPUs,
 	}}, nil
 }
 

@@ -84,6 +84,10 @@ func (s *syncer) buildReport() draft {
 		backlogs[i] = entry.backlog
 	}
 	d := draft{report: client.Report{CapacityRevision: s.session.revision, Unfit: s.agent.fitness.snapshot()}}
+	// This is read after the fitness, so that the report which calls an engine fit also has its size.
+	if status := s.agent.meter.status(); status != s.hostAcked {
+		d.report.Host = &status
+	}
 	for i, part := range s.flow.allocate(backlogs) {
 		d.add(pending[i], part)
 	}
@@ -133,6 +137,9 @@ func sizeOf(result host.Result) int64 {
 
 func (s *syncer) acknowledge(d draft, took time.Duration) {
 	s.unfitAcked = d.report.Unfit
+	if d.report.Host != nil {
+		s.hostAcked = *d.report.Host
+	}
 	for _, r := range d.acks {
 		_ = output.Spool(r.peer.Dir).Release(r.logSent) // What is left goes with the peer's folder.
 	}

@@ -92,6 +92,7 @@ func (s *session) close(grace time.Duration) {
 func (s *session) add(id string, record journal.Record) *peer {
 	p := &peer{Peer: s.journal.Peer(id), wake: newNotifier(), admitted: newNotifier(), admission: admission{holdsSlot: record.Runtime != ""}}
 	p.Nonce, p.knownNonce, p.recordLost = record.Nonce, record.Nonce, record.Runtime == journal.AnyRuntime
+	p.admission.gpus, p.admission.unknownGPUs = record.GPUs, p.recordLost
 	p.launchCtx, p.cancelLaunch = context.WithCancel(s.ctx)
 	s.peers = append(s.peers, p)
 	s.byID[id] = p
@@ -138,7 +139,7 @@ func (s *session) assign(assignment client.Assignment, possibleOrphans map[strin
 		delete(s.possibleOrphans, id)
 		if s.byID[id] == nil {
 			s.agent.log.Info("removing a container that holds no slot", "peer", id)
-			s.add(id, journal.Record{Runtime: runtime})
+			s.add(id, journal.Record{Runtime: runtime}).admission.unknownGPUs = true
 		}
 	}
 	for _, p := range s.peers {
@@ -214,7 +215,7 @@ func (s *session) admitQueued() {
 		admissions[i] = p.admission
 	}
 	for _, i := range admit(admissions, s.limit, s.agent.cfg.Parallelism) {
-		s.peers[i].admission = admission{holdsSlot: true, launching: true}
+		s.peers[i].admission = admission{holdsSlot: true, launching: true, gpus: admissions[i].gpus}
 		s.launches.Add(1)
 		s.peers[i].admitted.notify()
 	}

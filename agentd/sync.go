@@ -31,6 +31,7 @@ type syncer struct {
 	// longPoll is how long to ask the controller to hold a sync. It is zero until the first reply.
 	longPoll   time.Duration
 	unfitAcked map[string]string
+	hostAcked  client.HostStatus
 	shipAt     time.Time
 }
 

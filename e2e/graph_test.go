@@ -37,7 +37,7 @@ func TestFiftyBeadsRunInContainersThroughTwoReplicasAndTwoAgents(t *testing.T) {
 	large, small := "large"+suffix, "small"+suffix
 	capacities := map[string]int{large: 3, small: 2}
 	for i, id := range []string{large, small} {
-		cluster.StartAgent(id, capacities[id], "HEDDLE_URL="+cluster.Replicas[i].URL, "HEDDLE_AGENT_RUNTIMES=docker", "HEDDLE_AGENT_BIND_MOUNTS=true")
+		cluster.StartAgent(id, capacities[id], "HEDDLE_URL="+cluster.Replicas[i].URL, "HEDDLE_AGENT_RUNTIMES=docker", "HEDDLE_AGENT_BIND_MOUNTS=true", "HEDDLE_AGENT_HOST_NETWORK=true")
 	}
 	needs, beads := randomGraph(50)
 	dir := rig.Folder(t, map[string]string{"record/log": "", "record/work.sh": recordingWorker, "heddle.yaml": `

@@ -19,7 +19,7 @@ func printFlood(t *testing.T, runtime, workerFields string) {
 	t.Helper()
 	const lines, format = 100_000, "line %0145d"
 	cluster := rig.NewCluster(t, rig.Options{})
-	cluster.StartAgent("lab", 1, "HEDDLE_AGENT_RUNTIMES="+runtime)
+	cluster.StartAgent("lab", 1, "HEDDLE_AGENT_RUNTIMES="+runtime, "HEDDLE_AGENT_HOST_NETWORK=true")
 	script := fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "%s\n", i }'`, lines, format)
 	cluster.Heddle("run", scriptProject(t, script, workerFields, "[{id: a, title: Print}]")).Exits(0)
 

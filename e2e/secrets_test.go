@@ -76,7 +76,7 @@ func TestASecretThatAContainerSendsWithItsTokenIsNeverStored(t *testing.T) {
 	t.Parallel()
 	image := dockertest.Busybox(t)
 	cluster := rig.NewCluster(t, rig.Options{})
-	cluster.StartAgent("lab", 1, append([]string{"HEDDLE_AGENT_RUNTIMES=docker"}, offerSecrets...)...)
+	cluster.StartAgent("lab", 1, append([]string{"HEDDLE_AGENT_RUNTIMES=docker", "HEDDLE_AGENT_HOST_NETWORK=true"}, offerSecrets...)...)
 	dir := scriptProject(t, `
 		post() { wget -qO- --header "Authorization: Bearer $HEDDLE_TOKEN" --post-data "$2" "$HEDDLE_URL/api/v1/projects/shop/beads$1"; }
 		echo "$SSH_KEY" | sed 's/^/    /'

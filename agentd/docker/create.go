@@ -170,6 +170,9 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		}
 		hostConfig.Memory, hostConfig.MemorySwap = limit, limit
 	}
+	if err := addHostResources(hostConfig, spec); err != nil {
+		return nil, nil, err
+	}
 	if check := worker.HealthCheck; len(check.Command) > 0 {
 		interval, err := host.Duration("healthCheck.interval", check.Interval, time.Second)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -71,6 +72,9 @@ type Runtime struct {
 	senders    sync.Map // by peer folder, the sender of each task that is on its way
 	route      route
 	bd         bdSupply
+
+	size          atomic.Pointer[engineSize] // nil until the engine has been asked
+	sizeIsCurrent atomic.Bool
 }
 
 // New returns a runtime without calling the engine. If the settings name no usable engine, Check reports that.
@@ -98,8 +102,11 @@ func (r *Runtime) Check(ctx context.Context) error {
 	if r.connectErr != nil {
 		return r.connectErr
 	}
-	_, err := r.api.Ping(ctx)
-	return err
+	if _, err := r.api.Ping(ctx); err != nil {
+		r.sizeIsCurrent.Store(false) // An engine in a virtual machine may come back with another size.
+		return err
+	}
+	return r.learnSize(ctx)
 }
 
 // List implements host.Runtime.

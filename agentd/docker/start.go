@@ -64,7 +64,7 @@ func (r *Runtime) start(ctx context.Context, id string, spec host.Spec, commit f
 	case !refused(err):
 		return fmt.Errorf("%w: %w", host.ErrInDoubt, err)
 	default:
-		return r.classifyStartError(ctx, spec.Peer, err)
+		return r.classifyStartError(ctx, spec.Peer, explainGPUs(err, spec))
 	}
 }
 

@@ -86,6 +86,8 @@ type Spec struct {
 	BeadFile []byte
 	// Folders are put in before its start.
 	Folders []Folder
+	// GPUs are the host's devices that it has to itself. Env already names them.
+	GPUs []string
 	// Grace is the time from the stop signal to SIGKILL.
 	Grace time.Duration
 	// KeepsPulse is set for a peer whose OutputMark will be asked for.

@@ -76,7 +76,7 @@ func TestAnEpicGoesFromBacklogToBranchOvernightAndItsCostIsRightThroughKills(t *
 	image, ledger := codertest.Image(t), codertest.NewLedger(t)
 	f := startFleet(t, rig.Options{Env: []string{"HEDDLE_ONLINE_WINDOW=2s"}})
 	for _, id := range []string{"east", "west"} {
-		f.startHost(id, "HEDDLE_AGENT_RUNTIMES=docker", "HEDDLE_AGENT_BIND_MOUNTS=true")
+		f.startHost(id, "HEDDLE_AGENT_RUNTIMES=docker", "HEDDLE_AGENT_BIND_MOUNTS=true", "HEDDLE_AGENT_HOST_NETWORK=true")
 	}
 	p := f.newProject(t, withCoders(image, ledger))
 	p.file(client.NewBead{ID: "night", Title: "A night's work", Type: "epic", Description: "@validate tokens 40000 3000\n" + `@validate say {"met": true}`})

@@ -36,6 +36,14 @@ func AgentConfig() (agentd.Config, error) {
 	cfg := agentd.Config{
 		Capacity: max(minCapacity, runtime.NumCPU()), Labels: env.Labels, Secrets: env.Secrets,
 		Parallelism: env.Parallelism, WorkerURL: env.WorkerURL, Repositories: env.Repositories,
+		GPUs: env.GPUs, Capabilities: env.Capabilities, HostNetwork: env.HostNetwork,
+	}
+	// The host's owner is the user, who wrote the workers.
+	if _, set := os.LookupEnv("HEDDLE_AGENT_CAPABILITIES"); !set {
+		cfg.Capabilities = []string{placement.AnyCapability}
+	}
+	if _, set := os.LookupEnv("HEDDLE_AGENT_HOST_NETWORK"); !set {
+		cfg.HostNetwork = true
 	}
 	// The agents run in the user's own process, so their git has the user's configuration, ssh agent and logins.
 	if _, set := os.LookupEnv("HEDDLE_AGENT_REPOSITORIES"); !set {
@@ -67,9 +75,12 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 		return fleet, err
 	}
 	var agents []func(context.Context) error
-	for _, id := range agentIDs {
+	for i, id := range agentIDs {
 		cfg := cfg
 		cfg.ID, cfg.StateDir = id, s.Home.path("agents", id)
+		if i > 0 { // The first gives out all the GPUs, so that none has two holders and one peer can have them all.
+			cfg.GPUs, cfg.HideGPUs = nil, len(cfg.GPUs) > 0
+		}
 		agents = append(agents, func(ctx context.Context) error { return agentd.Run(ctx, cfg, s.parts.log) })
 	}
 	began := time.Now() // the database is on this host, so its clock agrees

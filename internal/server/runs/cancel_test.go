@@ -115,7 +115,7 @@ func TestCancellingAtEveryStageWhileReplicasAreKilledLeavesNoSlotAndNoContainer(
 		}
 	}
 	var held atomic.Pointer[gate]
-	runAgent(t, agentd.Config{URL: urls, Token: controllertest.AdminToken, ID: "a", Capacity: 2, StateDir: t.TempDir(), Engine: gatedEngine(t, &held).Endpoint})
+	runAgent(t, agentd.Config{URL: urls, Token: controllertest.AdminToken, ID: "a", Capacity: 2, HostNetwork: true, StateDir: t.TempDir(), Engine: gatedEngine(t, &held).Endpoint})
 
 	for _, stage := range []struct {
 		call, more string
