@@ -133,7 +133,7 @@ func (g *generator) furnish(c *controllertest.Cluster, round int) {
 		"project": {project}, "agent": {agent}, "agentId": {agent}, "instance": {"one"}, "peer": {"1", "2", "3"},
 		"run":   {c.Post("/runs", scenarioOfOnePeer).OK().Get("id").String()},
 		"token": {c.Post("/tokens", `{"role": "reader"}`).OK().Get("id").String()},
-		"id":    append(beads, "new"), "other": beads, "parent": beads, "dependsOn": beads, "blocks": beads, "only": beads, "around": beads, "family": beads,
+		"id":    append(beads, "new"), "other": beads, "parent": beads, "dependsOn": beads, "blocks": beads, "only": beads, "ids": beads, "around": beads, "family": beads,
 		"type":   {"task", "epic", "blocks", "parent-child", "waits-for"},
 		"status": {"open", "closed", "blocked", "in_progress", "deferred", "tombstone"},
 		"labels": {"x", "worker:boxed", "area:a", "res:gpu"}, "worker": {"default"}, "action": {"join"}, "metadata": {`{"gate":"any-children"}`},

@@ -27,6 +27,7 @@ const (
 	FieldOrigin = "origin"
 	FieldPlan   = "plan"
 	FieldParams = "params"
+	FieldMatrix = "matrix"
 
 	LabelField    = "label:"
 	EdgeField     = "edge:"
@@ -89,7 +90,7 @@ var fixedFields = append(slices.Clip(proseFields),
 	textField(FieldPlan, func(t *Tracked) *string { return &t.Plan }),
 	plainField("issue_type", func(t *Tracked) *Type { return &t.Type }, func(t Type) string { return string(t) }),
 	plainField(FieldParams, func(t *Tracked) *param.Set { return &t.Params }, func(s param.Set) string { return string(s) }),
-	plainField("matrix", func(t *Tracked) *bool { return &t.IsMatrix }, flagText),
+	plainField(FieldMatrix, func(t *Tracked) *bool { return &t.IsMatrix }, flagText),
 	plainField("priority", func(t *Tracked) *int { return &t.Priority }, PriorityName),
 	plainField("estimated_minutes", func(t *Tracked) **int { return &t.EstimatedMinutes }, numberText),
 	plainField("defer_until", func(t *Tracked) *time.Time { return &t.DeferUntil }, timeText),

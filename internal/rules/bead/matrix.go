@@ -156,8 +156,8 @@ func (b *Bead) LeaveMatrix(by string, now time.Time) {
 	b.PutEdge(Edge{Target: b.Parent(), Type: formerMatrix.Type, Metadata: formerMatrix.Metadata, CreatedAt: now, CreatedBy: by})
 }
 
-// RejoinMatrix undoes LeaveMatrix for a combination that is planned again, and reports whether there was anything to undo.
-func (b *Bead) RejoinMatrix(planned *Bead) bool {
+// rejoinMatrix undoes LeaveMatrix for a combination that is planned again, and reports whether there was anything to undo.
+func (b *Bead) rejoinMatrix(planned *Bead) bool {
 	if !slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Target == planned.Parent() && e.ToFormerMatrix() }) {
 		return false
 	}

@@ -92,12 +92,12 @@ func (t *Tracked) Withdraw(now time.Time) {
 	t.AddLabels(LabelWithdrawn)
 }
 
-// Restore undoes Withdraw, and reports whether there was anything to undo.
+// Restore undoes Withdraw and LeaveMatrix, and reports whether there was anything to undo.
 func (t *Tracked) Restore(planned *Bead) bool {
 	withdrawn := t.Withdrawn()
 	t.RemoveLabels(LabelWithdrawn)
 	if withdrawn {
 		t.Status, t.DeferUntil = Open, planned.DeferUntil
 	}
-	return withdrawn
+	return t.rejoinMatrix(planned) || withdrawn
 }

@@ -13,7 +13,7 @@ import (
 // with.
 
 // heddleFields are stored in Heddle's part of a line's metadata, so a line without that part says nothing about them.
-var heddleFields = []string{bead.FieldOutput, bead.FieldHold, bead.FieldOrigin, bead.FieldPlan}
+var heddleFields = []string{bead.FieldOutput, bead.FieldHold, bead.FieldOrigin, bead.FieldPlan, bead.FieldParams, bead.FieldMatrix}
 
 func isComment(name string) bool { return strings.HasPrefix(name, bead.CommentField) }
 

@@ -106,6 +106,9 @@ func (p *planner) restorable(planned []*plannedBead) map[string]bool {
 	}
 	if p.issues != nil {
 		deferred := map[string]bool{}
+		for _, b := range planned { // A closed bead's line does not show by its status that it has left a matrix.
+			deferred[b.ID] = !b.Live
+		}
 		for _, line := range p.issues.Beads {
 			deferred[line.ID] = deferred[line.ID] || line.Status == bead.Deferred
 		}
@@ -160,7 +163,6 @@ func (p *planner) revise(r graph.Revision, planned *bead.Bead, last *planEntry, 
 	}
 	changed := r.Before.Fields().Differing(t.Fields())
 	restored := (adopted || restorable || last != nil && last.Withdrawn) && t.Restore(planned)
-	restored = t.RejoinMatrix(planned) || restored
 	t.FollowKind(r.Before, p.edit.Now)
 	if t.IsMatrix || r.Before.IsMatrix {
 		p.matrices[t.ID] = true

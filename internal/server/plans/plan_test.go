@@ -352,3 +352,13 @@ func TestAnotherControllerKnowsFromTheBdFileWhatATextHasBeenPlannedInto(t *testi
 	clone.wantBeads("done", "held")
 	clone.Get("/inbox").Has("items.#.beadId", []string{id})
 }
+
+func TestAPlannersMatrixIsHeldAndApprovedWithItsCombinations(t *testing.T) {
+	w := start(t)
+	id := w.plan("Try two rates.", `{"title": "Plot", "id": "plot", "dependsOn": ["train"]}`, entry("train", `"matrix": {"rate": [0.1, 1e-3]}`, `"params": {"seed": 7}`))
+	w.wantBeads("plot", "train", "train.rate-0.1", "train.rate-1e-3")
+	w.Get(project+"/ready").Has("items.#", 0)
+	w.Post(beadPath(id)+"/approve", nil).OK()
+	w.Get(project+"/ready").Has("items.#.id", []string{"train.rate-1e-3", "train.rate-0.1"}, "items.#.params.seed", []int{7, 7})
+	w.Get(beadPath("plot")).Has("blockedBy", []string{"train"})
+}
