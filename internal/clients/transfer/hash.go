@@ -36,20 +36,41 @@ func forEach(ctx context.Context, n, limit int, do func(ctx context.Context, i i
 	return ctx.Err()
 }
 
-// hash fills in the digests of the folder's files.
-func (f *Folder) hash(ctx context.Context, root *os.Root) error {
-	return forEach(ctx, len(f.Set), hashers, func(ctx context.Context, i int) error {
+// hash fills in the digests of the folder's files, and takes out those that a screen withholds. newScreen may be nil.
+func (f *Folder) hash(ctx context.Context, root *os.Root, newScreen func() Screen) error {
+	screens := sync.Pool{New: func() any { return newScreen() }}
+	withheld := make([]bool, len(f.Set))
+	err := forEach(ctx, len(f.Set), hashers, func(ctx context.Context, i int) error {
 		file := &f.Set[i]
 		content, err := f.open(root, file.Path)
 		if err != nil {
 			return err
 		}
 		defer content.Close()
-		if err := hashFile(ctx, file, content); err != nil {
+		from := io.Reader(content)
+		if newScreen != nil {
+			screen := screens.Get().(Screen)
+			from = io.TeeReader(content, screen)
+			defer func() {
+				withheld[i] = screen.End()
+				screens.Put(screen)
+			}()
+		}
+		if err := hashFile(ctx, file, from); err != nil {
 			return err
 		}
 		return f.checkUnchanged(content, file.Path)
 	})
+	kept := f.Set[:0]
+	for i, file := range f.Set {
+		if withheld[i] {
+			f.Withheld = append(f.Withheld, file.Path)
+		} else {
+			kept = append(kept, file)
+		}
+	}
+	f.Set = kept
+	return err
 }
 
 // Open opens a file of the set, unless it has changed since the scan. A file that the caller then deletes from Set is not stored.

@@ -34,6 +34,15 @@ type ScanOptions struct {
 	Alias string
 	// Skip leaves out, with no note, what is found in a folder at such a path.
 	Skip func(path string) bool
+	// NewScreen, if it is set, makes the screens that every file's content must pass.
+	NewScreen func() Screen
+}
+
+// Screen is written the content of one file after another, as each is hashed.
+type Screen interface {
+	io.Writer
+	// End follows each file, and reports whether that is to be withheld.
+	End() bool
 }
 
 // Folder is a scanned folder.
@@ -41,6 +50,8 @@ type Folder struct {
 	Set files.Set
 	// Notes names what was left out, or is kept under another name. Its text is safe to print.
 	Notes []string
+	// Withheld has the paths of the files that a Screen kept out of Set.
+	Withheld []string
 
 	dir string
 	// sources has, by its path in the set, where each file is on the disk.
@@ -79,7 +90,7 @@ func Scan(ctx context.Context, dir string, options ScanOptions) (*Folder, error)
 	if s.moreNotes > 0 {
 		f.Notes = append(f.Notes, fmt.Sprintf("%d more were left out or renamed", s.moreNotes))
 	}
-	if err := f.hash(ctx, root); err != nil {
+	if err := f.hash(ctx, root, options.NewScreen); err != nil {
 		return nil, err
 	}
 	if err := f.Set.Check(s.tally.Limits); err != nil { // An escaped name may have met another.

@@ -89,12 +89,24 @@ func (c *Client) request(ctx context.Context, size int64, do func(ctx context.Co
 	})
 }
 
+type retryRuleKey struct{}
+
+// WithRetryRule returns a context under which again decides, in place of RetryFor, whether a request is tried again.
+// It is told the outcome of every try, including nil, and from several goroutines at once.
+func WithRetryRule(ctx context.Context, again func(error) bool) context.Context {
+	return context.WithValue(ctx, retryRuleKey{}, again)
+}
+
 // retry calls try until it gives no transient error, for a time that begins with its first failure.
 func retry(ctx context.Context, limit time.Duration, try func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = 50*time.Millisecond, 2*time.Second
 	err := try()
-	for deadline := time.Now().Add(limit); client.Transient(err) && time.Now().Before(deadline); err = try() {
+	again, ruled := ctx.Value(retryRuleKey{}).(func(error) bool)
+	if deadline := time.Now().Add(limit); !ruled {
+		again = func(err error) bool { return client.Transient(err) && time.Now().Before(deadline) }
+	}
+	for ; again(err); err = try() {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
