@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-run/heddle/client"
+	filerules "github.com/heddle-run/heddle/internal/rules/files"
 )
 
 // Tree says what a checkout was made of, which is all that Save needs. It is kept in the journal.
@@ -31,6 +32,8 @@ type Tree struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Start is a commit in the mirror, whose files are those that the worker was given.
 	Start string `json:"start"`
+	// Uploaded has the files that AddUpload added or replaced, each with the digest of its content.
+	Uploaded map[string]filerules.Digest `json:"uploaded,omitempty"`
 	// Made dates the saved commit, so that a repeated Save makes the same one.
 	Made time.Time `json:"made"`
 }

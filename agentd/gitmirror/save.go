@@ -59,7 +59,7 @@ func (m *Mirrors) Save(ctx context.Context, t Tree, dir string, secrets []string
 }
 
 func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string) (Saved, error) {
-	files, unreadable, err := r.snapshot(ctx, t, dir)
+	files, refusals, err := r.snapshot(ctx, t, dir, secrets)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -69,10 +69,6 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}
 	if err := r.git.checkMerge(ctx, t, c, secrets); err != nil {
 		return Saved{}, err
-	}
-	var refusals []string
-	if len(unreadable) > 0 {
-		refusals = append(refusals, "could not read, and so did not save, "+listed(unreadable, secrets))
 	}
 	if len(c.differences) == 0 && t.Merges == "" {
 		return Saved{Refusal: strings.Join(refusals, "; ")}, r.setRefs(ctx, map[string]string{localRef(startRefs, t.SaveRef): ""})
@@ -107,8 +103,8 @@ func (r *mirror) save(ctx context.Context, t Tree, dir string, secrets []string)
 	}, nil
 }
 
-// snapshot stores the worker's files as a tree, and also returns the paths that it could not read.
-func (r *mirror) snapshot(ctx context.Context, t Tree, dir string) (tree string, unreadable []string, err error) {
+// snapshot stores the worker's files as a tree, and also says which of its changes the tree lacks.
+func (r *mirror) snapshot(ctx context.Context, t Tree, dir string, secrets []string) (tree string, refusals []string, err error) {
 	root, err := openCheckout(dir)
 	if err != nil {
 		return "", nil, err
@@ -119,13 +115,17 @@ func (r *mirror) snapshot(ctx context.Context, t Tree, dir string) (tree string,
 		return "", nil, err
 	}
 	defer os.RemoveAll(scratch)
-	s, err := newSnapshot(ctx, r.git, t.Start, root, scratch)
+	s, err := newSnapshot(ctx, r.git, t, root, scratch)
 	if err != nil {
 		return "", nil, err
 	}
 	changed, err := s.changed(ctx)
 	if err != nil {
 		return "", nil, err
+	}
+	changed, edited := withoutUploaded(root, changed, t.Uploaded)
+	if len(edited) > 0 {
+		refusals = append(refusals, "an upload took the place of the repository's file, so the worker's change was not saved in "+listed(edited, secrets))
 	}
 	sizes := map[string]int64{}
 	for _, file := range changed {
@@ -135,7 +135,10 @@ func (r *mirror) snapshot(ctx context.Context, t Tree, dir string) (tree string,
 		return "", nil, refusal(why)
 	}
 	tree, err = s.write(ctx, changed, s.deleted())
-	return tree, slices.Collect(maps.Keys(s.walker.unreadable)), err
+	if unreadable := slices.Collect(maps.Keys(s.walker.unreadable)); len(unreadable) > 0 {
+		refusals = append(refusals, "could not read, and so did not save, "+listed(unreadable, secrets))
+	}
+	return tree, refusals, err
 }
 
 // openCheckout refuses a folder that is gone, since a commit of it would delete every file.

@@ -21,9 +21,9 @@ type snapshot struct {
 }
 
 // newSnapshot lists the worker's files. The snapshot keeps its own under scratch.
-func newSnapshot(ctx context.Context, g git, start string, root *os.Root, scratch string) (*snapshot, error) {
-	s := &snapshot{git: g.with("GIT_INDEX_FILE=" + filepath.Join(scratch, "index")), scratch: scratch, start: start}
-	tracked, err := g.list(ctx, start)
+func newSnapshot(ctx context.Context, g git, t Tree, root *os.Root, scratch string) (*snapshot, error) {
+	s := &snapshot{git: g.with("GIT_INDEX_FILE=" + filepath.Join(scratch, "index")), scratch: scratch, start: t.Start}
+	tracked, err := g.list(ctx, t.Start)
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +37,13 @@ func newSnapshot(ctx context.Context, g git, start string, root *os.Root, scratc
 	}
 	defer ignores.Close()
 	s.walker = &walker{
-		root: root, tracked: tracked, trackedDirs: parentDirs(tracked), staged: staged,
+		root: root, tracked: tracked, trackedDirs: parentDirs(tracked), staged: staged, uploaded: t.Uploaded,
 		ignores: ignores, git: s.git.in(ignores.Name()), unreadable: map[string]bool{},
 	}
 	if err := s.walker.walk(ctx); err != nil {
 		return nil, err
 	}
-	_, err = s.git.run(ctx, "", "read-tree", start)
+	_, err = s.git.run(ctx, "", "read-tree", t.Start)
 	return s, err
 }
 

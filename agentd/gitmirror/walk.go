@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	filerules "github.com/heddle-run/heddle/internal/rules/files"
 )
 
 // workerFile is a file, a link or a folder that a worker left.
@@ -72,6 +74,7 @@ type walker struct {
 	tracked     map[string]entry
 	trackedDirs map[string]bool
 	staged      staged
+	uploaded    map[string]filerules.Digest
 	// ignores holds copies of the worker's .gitignore files, and is git's work tree.
 	ignores *os.Root
 	git     git
@@ -104,6 +107,7 @@ func (w *walker) walk(ctx context.Context) error {
 				w.unreadable[file.path] = true
 			case file.info.IsDir():
 				dirs = append(dirs, file.path)
+			case w.uploaded[file.path] != "" && !w.isTracked(file):
 			default:
 				w.files = append(w.files, file)
 				if !w.isTracked(file) {
