@@ -17,9 +17,9 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Version is the newest format of a state folder. Format 2 adds checkouts and coders, whose work and reports an agentd
-// of format 1 would throw away. A folder stays at format 1 until its first of either, so that a host that has had none
-// can be rolled back.
+// Version is the newest format of a state folder. Format 2 adds checkouts, coders and output files, which an agentd of
+// format 1 would throw away. A folder stays at format 1 until its first of those, so that a host that has had none can
+// be rolled back.
 const (
 	Version      = 2
 	firstVersion = 1

@@ -43,6 +43,8 @@ type Record struct {
 	End *End `json:"end,omitempty"`
 	// Checkout is set before the peer is created with it, and cleared once what the worker left in it is saved.
 	Checkout *Checkout `json:"checkout,omitempty"`
+	// Output is set before the peer is created, and cleared once what its output folder holds is stored.
+	Output *Output `json:"output,omitempty"`
 	// Work is set before it is pushed, and cleared once the controller has been told of it.
 	Work *client.SavedWork `json:"work,omitempty"`
 }
@@ -67,6 +69,12 @@ type Checkout struct {
 	Fingerprints string `json:"fingerprints,omitempty"`
 }
 
+// Output is all that a later agentd needs in order to store what a worker leaves in its output folder.
+type Output struct {
+	// Fingerprints are as in Checkout.
+	Fingerprints string `json:"fingerprints"`
+}
+
 // End is how a peer ended. It is empty for one that was stopped before it started.
 type End struct {
 	ExitCode *int         `json:"exitCode,omitempty"`
@@ -77,6 +85,8 @@ type End struct {
 	BeforeStop bool `json:"beforeStop,omitempty"`
 	// Checkout is nil unless the peer got a checkout, or its remote failed to give one.
 	Checkout *client.CheckoutReport `json:"checkout,omitempty"`
+	// Files is nil unless the peer left something in its output folder.
+	Files *client.FilesReport `json:"files,omitempty"`
 }
 
 // AnyRuntime is the Runtime of a peer whose record is lost.
@@ -152,7 +162,8 @@ func (j Journal) Load() (map[string]Record, error) {
 
 // Save replaces a peer's record.
 func (j Journal) Save(id string, record Record) error {
-	if record.Checkout != nil || record.Coder != "" {
+	leftFiles := record.End != nil && record.Output != nil
+	if record.Checkout != nil || record.Coder != "" || leftFiles {
 		if err := j.folder.upgrade(); err != nil {
 			return err
 		}
