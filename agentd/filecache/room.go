@@ -1,0 +1,42 @@
+package filecache
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"syscall"
+
+	"github.com/docker/go-units"
+)
+
+// spareBytes is how much of its disk the cache leaves free for the peers.
+const spareBytes = 1 << 30
+
+// MakeRoom evicts entries until the cache's disk has room for size bytes besides, and fails if it cannot. A copy that
+// filled the disk would harm the peers that are running. It returns the cache as those bytes are to be fetched through
+// it, which adds no entries unless there is also room for them and for a container's copy.
+func (c *Cache) MakeRoom(size int64) (View, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if free := c.freeBytes(); free+c.used < size || !c.evictUntil(func() bool { return c.freeBytes() >= size }) {
+		return View{}, fmt.Errorf("%s are needed in the state folder %s, which has %s free: %w",
+			units.BytesSize(float64(size)), filepath.Dir(c.dir), units.BytesSize(float64(free)), syscall.ENOSPC)
+	}
+	return View{cache: c, adds: (c.freeBytes()-spareBytes)/3 >= size}, nil
+}
+
+// Clear evicts every entry, for when the disk is full.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.evictUntil(func() bool { return false })
+}
+
+// freeBytes takes a file system that does not tell for a very large one.
+func (c *Cache) freeBytes() int64 {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(filepath.Dir(c.dir), &stat); err != nil || stat.Blocks == 0 {
+		return math.MaxInt64 / 2
+	}
+	return int64(stat.Bavail * uint64(stat.Bsize))
+}
