@@ -75,6 +75,9 @@ func (s *stage) spawn(cfg agentd.Config) *agent {
 	if cfg.Engine.Host != "" {
 		program.Env = append(program.Env, "DOCKER_HOST="+cfg.Engine.Host)
 	}
+	if s.beforeSpawn != nil {
+		s.beforeSpawn(program)
+	}
 	if err := program.Start(); err != nil {
 		panic(err)
 	}

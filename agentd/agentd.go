@@ -17,10 +17,13 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/heddle-run/heddle/agentd/docker"
+	"github.com/heddle-run/heddle/agentd/filecache"
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/agentd/process"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
@@ -42,6 +45,10 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	cacheBytes, err := cfg.cacheBytes()
+	if err != nil {
+		return err
+	}
 	log = log.With("agent", cfg.ID)
 	folder, err := openFolder(ctx, cfg.StateDir, log)
 	if folder == nil {
@@ -53,11 +60,16 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 		return err
 	}
 	defer link.http.CloseIdleConnections()
+	transfers, err := transfer.New(client.Config{URL: cfg.URL, Token: cfg.Token, HTTP: link.http})
+	if err != nil {
+		return err
+	}
 
 	// Both runtimes exist whatever is offered now, since an earlier agentd may have left peers in either.
 	containers := docker.New(docker.Options{
 		Endpoint: cfg.Engine, StateDir: cfg.StateDir, Controller: link.replica, WorkerURL: cfg.WorkerURL,
 		HeddleBinary: cfg.HeddleBinary, PullTimeout: cfg.Budgets.Pull, PendingCreateTimeout: 2 * cfg.Budgets.Create, Log: log,
+		SilenceTimeout: 2 * cfg.Budgets.Create,
 	})
 	defer containers.Close()
 	processes := process.New(filepath.Join(cfg.StateDir, "bin"))
@@ -68,8 +80,9 @@ func Run(ctx context.Context, cfg Config, log *slog.Logger) error {
 	}
 	a := &agent{
 		cfg: cfg, log: log, folder: folder, link: link, reportDue: newNotifier(), metrics: newMetrics(), fitness: newFitness(cfg.Runtimes),
-		runtimes: map[string]host.Runtime{Docker: containers, Process: processes},
-		mirrors:  gitmirror.Open(filepath.Join(cfg.StateDir, "mirrors")),
+		runtimes:  map[string]host.Runtime{Docker: containers, Process: processes},
+		mirrors:   gitmirror.Open(filepath.Join(cfg.StateDir, "mirrors")),
+		transfers: transfers, cache: filecache.New(filepath.Join(cfg.StateDir, "cache"), cacheBytes),
 	}
 	a.meter.engine = containers
 	return a.run(ctx)
@@ -89,14 +102,16 @@ func features(ctx context.Context, cfg Config, log *slog.Logger) []string {
 
 // agent holds the state that lasts as long as the process, across registrations.
 type agent struct {
-	cfg      Config
-	log      *slog.Logger
-	folder   *journal.Folder
-	link     *link
-	runtimes map[string]host.Runtime
-	mirrors  *gitmirror.Mirrors
-	fitness  *fitness
-	metrics  *metrics
+	cfg       Config
+	log       *slog.Logger
+	folder    *journal.Folder
+	link      *link
+	runtimes  map[string]host.Runtime
+	mirrors   *gitmirror.Mirrors
+	transfers *transfer.Client
+	cache     *filecache.Cache
+	fitness   *fitness
+	metrics   *metrics
 	// reportDue wakes the sync loop when there may be something to report.
 	reportDue notifier
 	meter     hostMeter

@@ -77,6 +77,7 @@ Stopping agentd leaves its peers running, and the next one adopts them.`,
 	flags.BoolVar(&cfg.HostNetwork, "host-network", cfg.HostNetwork, "let containers share this host's network, or another container's")
 	flags.BoolVar(&cfg.BindMounts, "bind-mounts", cfg.BindMounts, "let workers mount this host's folders")
 	flags.IntVar(&cfg.Parallelism, "parallelism", cfg.Parallelism, "creates at once")
+	flags.StringVar(&cfg.CacheSize, "cache-size", cfg.CacheSize, "the `size` of the cache of inputs and uploads (unset: "+defaultCacheSize+")")
 	flags.StringVar(&cfg.WorkerURL, "worker-url", cfg.WorkerURL, "the controller's `address` as seen from a container")
 	flags.StringVar(&cfg.MetricsListen, "metrics-listen", cfg.MetricsListen, "serve /metrics and /healthz on this `host:port`")
 	flags.BoolVar(&verbose, "verbose", false, "log each peer's steps (a flag only)")

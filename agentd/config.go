@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/heddle-run/heddle/agentd/docker"
@@ -56,6 +57,8 @@ type Config struct {
 	WorkerURL     string `envconfig:"HEDDLE_AGENT_WORKER_URL"`
 	BindMounts    bool   `envconfig:"HEDDLE_AGENT_BIND_MOUNTS"`
 	MetricsListen string `envconfig:"HEDDLE_AGENT_METRICS_LISTEN"`
+	// CacheSize bounds the cache of inputs and uploads, as in 10GiB.
+	CacheSize string `envconfig:"HEDDLE_AGENT_CACHE_SIZE"`
 
 	// HeddleBinary is what a host process finds on its PATH as heddle and bd, and the first choice for a container's.
 	// Empty means the heddle beside this program, else the one on PATH.
@@ -71,6 +74,7 @@ type Budgets struct {
 	Pull   time.Duration // for pulling its image
 	Bulk   time.Duration // for making, copying or saving its checkout; also for a git task
 	Push   time.Duration // for pushing its saved work, before that is left to a git task
+	Stall  time.Duration // for storing any more of a stopped peer's files, while the controller answers syncs
 	Retry  time.Duration // for trying again to inspect, signal or collect a peer that is to end
 	Sweep  time.Duration // between searches for containers that no peer accounts for
 	// Growth is how much more than a container was given may be taken out of it. It is above the limits of a change, so
@@ -78,7 +82,15 @@ type Budgets struct {
 	Growth host.Size
 }
 
-const defaultParallelism = 8
+// forCopying returns the time-out for copying files into or out of a container.
+func (b Budgets) forCopying(bytes int64) time.Duration {
+	return b.Bulk * time.Duration(1+bytes/(10<<30))
+}
+
+const (
+	defaultParallelism = 8
+	defaultCacheSize   = "10GiB"
+)
 
 // ConfigFromEnv reads the settings from the environment.
 func ConfigFromEnv() (Config, error) {
@@ -112,6 +124,7 @@ func (c Config) complete() (Config, error) {
 		Pull:   cmp.Or(c.Budgets.Pull, 15*time.Minute),
 		Bulk:   cmp.Or(c.Budgets.Bulk, 30*time.Minute),
 		Push:   cmp.Or(c.Budgets.Push, 15*time.Second),
+		Stall:  cmp.Or(c.Budgets.Stall, 2*time.Minute),
 		Retry:  cmp.Or(c.Budgets.Retry, 45*time.Second),
 		Sweep:  cmp.Or(c.Budgets.Sweep, 30*time.Second),
 		Growth: cmp.Or(c.Budgets.Growth, host.Size{Entries: 100_000, Bytes: 256 << 20}),
@@ -169,6 +182,14 @@ func (c Config) checkCounts() error {
 		return problem.Invalidf("HEDDLE_AGENT_PARALLELISM (--parallelism) must be at least 1, not %d", c.Parallelism)
 	}
 	return nil
+}
+
+func (c Config) cacheBytes() (int64, error) {
+	size, err := units.RAMInBytes(cmp.Or(c.CacheSize, defaultCacheSize))
+	if err != nil || size < 0 {
+		return 0, problem.Invalidf("HEDDLE_AGENT_CACHE_SIZE (--cache-size) must be a size such as 10GiB, or 0 for no cache, not %q", c.CacheSize)
+	}
+	return size, nil
 }
 
 func (c Config) checkOffers() error {

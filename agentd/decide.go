@@ -48,6 +48,7 @@ const (
 	stepKill           // SIGKILL
 	stepCollect        // commit what it left in its checkout
 	stepDeliver        // push that commit, and tell the controller of it
+	stepStore          // store what it left in its output folder
 	stepRemove
 	stepForget // delete its record
 )
@@ -79,6 +80,8 @@ func nextStep(f facts) step {
 		return stepCollect
 	case record.Work != nil:
 		return stepDeliver
+	case mustStore(record):
+		return stepStore
 	case record.End != nil:
 		return stepRemove
 	case record.StartedAt.IsZero():
@@ -94,8 +97,14 @@ func nextStep(f facts) step {
 
 // mustCollect reports whether a peer has ended, and may have left work in its checkout that is not yet saved.
 func mustCollect(record journal.Record) bool {
-	mayHaveRun := record.End != nil && !record.StartedAt.IsZero() && record.End.Fault != client.FaultStart
-	return mayHaveRun && record.Checkout != nil && record.Checkout.Tree.SaveRef != ""
+	return endedAfterStart(record) && record.Checkout != nil && record.Checkout.Tree.SaveRef != ""
+}
+
+// mustStore reports whether a peer has ended, and may have left files in its output folder that are not yet stored.
+func mustStore(record journal.Record) bool { return endedAfterStart(record) && record.Output != nil }
+
+func endedAfterStart(record journal.Record) bool {
+	return record.End != nil && !record.StartedAt.IsZero() && record.End.Fault != client.FaultStart
 }
 
 func nextBeforeStart(f facts) step {

@@ -35,6 +35,9 @@ func anyFacts(t *rapid.T) facts {
 	case stage == 2 && !f.removed && f.record.End != nil:
 		f.record.Work = &client.SavedWork{}
 	}
+	if !f.removed && rapid.Bool().Draw(t, "output") {
+		f.record.Output = &journal.Output{}
+	}
 	return f
 }
 
@@ -51,7 +54,8 @@ func TestNoStepBreaksAnInvariant(t *testing.T) {
 				stepKill:      f.terminated && stopped && noon.Sub(record.StoppedAt) >= record.Grace,
 				stepCollect:   record.End != nil && record.Checkout != nil,
 				stepDeliver:   record.Work != nil,
-				stepRemove:    record.End != nil && record.Work == nil && (record.Checkout == nil || record.StartedAt.IsZero()),
+				stepStore:     record.End != nil && record.Output != nil,
+				stepRemove:    record.End != nil && record.Work == nil && (record.Checkout == nil && record.Output == nil || record.StartedAt.IsZero()),
 				stepForget:    f.removed && f.desired == desiredUnlisted,
 			}
 			if chosen := nextStep(f); !allowed[chosen] {

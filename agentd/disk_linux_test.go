@@ -2,7 +2,9 @@ package agentd_test
 
 import (
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -102,4 +104,41 @@ func TestOnAFullDiskAttemptsEndCancelWorksAndTheTroubleShowsUntilItClears(t *tes
 			s.Errorf("the trouble was logged %d times", n)
 		}
 	})
+}
+
+func TestFilesThatDoNotFitTheStateFolderFailWithTheCause(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Docker, steady)
+	cfg := s.onSmallDisk("a")
+	cfg.Budgets.Retry = time.Millisecond
+	s.start(cfg)
+	worker := s.worker(`head -c 2000000 /dev/zero >"$HEDDLE_OUTPUT_DIR/big"`)
+	s.dispatch(worker, 1, "w-out")
+	s.wantFailed("w-out", "no space left")
+	s.upload(&worker, tree{"big": strings.Repeat("x", 2<<20)})
+	s.dispatch(worker, 1, "w-in")
+	if err := contains(s.awaitOutcome("w-in", 0, client.OutcomeHostFault).Error, "2MiB are needed in the state folder"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFilesThatCannotBeReadOrAreTooManyFailTheAttemptAndAreRemoved(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	cfg := s.config("a")
+	if os.Getuid() == 0 { // root can read anything
+		if err := errors.Join(os.Chmod(filepath.Dir(cfg.StateDir), 0o755), os.Chmod(cfg.StateDir, 0o777)); err != nil {
+			t.Fatal(err)
+		}
+		s.beforeSpawn = func(program *exec.Cmd) {
+			program.Path, program.SysProcAttr = "/proc/self/exe", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		}
+	}
+	s.spawn(cfg)
+	s.dispatch(s.worker(`cd "$HEDDLE_OUTPUT_DIR"; mkdir sub; echo x >sub/note
+		case $HEDDLE_BEAD_ID in w-file) chmod 0 sub/note ;; w-folder) chmod 0 sub . ;; w-many) seq 20000 | xargs touch ;; esac`), 1, "w-file", "w-folder", "w-many")
+	s.wantFailed("w-file", `"sub/note" cannot be read: permission denied`)
+	s.wantFailed("w-folder", "permission denied")
+	s.wantFailed("w-many", "more than 20000 files")
+	s.wantNoLeak()
 }

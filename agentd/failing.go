@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/agentd/gitmirror"
+	"github.com/heddle-run/heddle/client"
 )
 
 // reportFailingAfter is how long a step must keep failing before it is reported, so that transient failures are not.
@@ -32,8 +33,11 @@ func (r *reconciler) stepFailed(f facts, err error) {
 	case lasted >= r.agent.cfg.Budgets.Retry && mustCollect(f.record):
 		r.recordSaved(gitmirror.Saved{Refusal: "nothing was saved, because its host failed at " + err.Error()})
 		r.stepWorked()
+	case lasted >= r.agent.cfg.Budgets.Retry && mustStore(f.record):
+		r.recordStored(client.FilesReport{Refusal: "no file was kept, because its host failed at " + err.Error()})
+		r.stepWorked()
 	case lasted < reportFailingAfter:
-	case f.record.End != nil && !mustCollect(f.record) && f.desired != desiredUnlisted:
+	case f.record.End != nil && !mustCollect(f.record) && !mustStore(f.record) && f.desired != desiredUnlisted:
 		r.publish(func(seen *observed) {
 			if seen.removalError == "" { // an error whose text varies would otherwise trigger a report at each retry
 				seen.removalError = err.Error()

@@ -39,12 +39,20 @@ type launcher struct {
 	startTimeout  time.Duration
 	// command is the worker's own, without a coder's flags.
 	command []string
-	// spent is how much of startTimeout has been used. Waiting for a turn or for the bead file does not count.
+	// spent is how much of startTimeout has been used. Waiting for a turn, the bead file or other files does not count.
 	spent time.Duration
 	// fetch is nil unless the last request with the peer's token failed.
 	fetch *fetchRetry
 	// checkout is nil until the peer has one.
 	checkout *client.CheckoutInfo
+	// cleared means that nothing is left of what an earlier agentd prepared for the peer.
+	cleared bool
+	// hasUpload and inputs say which files have been fetched, and fileBytes is their size.
+	hasUpload bool
+	inputs    []input
+	fileBytes int64
+	// filled means that the peer has been created and given its folders, and awaits only its start.
+	filled bool
 }
 
 // launch creates and starts the peer. When it returns, the peer has started, has a recorded end, or is no longer
@@ -145,7 +153,7 @@ func (l *launcher) configureTimes(worker client.Worker) error {
 	return errors.Join(errs[:]...)
 }
 
-// run launches the peer in its turn. It releases the turn while it waits for a checkout, an image or the controller.
+// run launches the peer in its turn. It releases the turn while it waits for a checkout, files, an image or the controller.
 func (l *launcher) run() error {
 	for l.session.awaitTurn(l.peer) {
 		err := l.createAndStart()
@@ -169,20 +177,30 @@ func (l *launcher) createAndStart() error {
 	if err := l.agent.checkRuntime(launchCtx, l.runtimeName); err != nil {
 		return err
 	}
-	l.spec.URL = l.agent.link.replica()
-	if err := l.prepareCheckout(); err != nil {
+	if !l.filled {
+		if err := l.prepare(runtime); err != nil {
+			return err
+		}
+		if err := l.create(runtime); err != nil {
+			return err
+		}
+		if err := l.putFoldersIn(runtime); err != nil {
+			return err
+		}
+	}
+	return l.withTimeouts(launchCtx, l.agent.cfg.Budgets.Start, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+}
+
+func (l *launcher) create(runtime host.Runtime) error {
+	if err := l.peer.launchCtx.Err(); err != nil {
 		return err
 	}
-	if err := l.fetchBeadFile(); err != nil {
+	fingerprints, err := l.fingerprints()
+	if err != nil {
 		return err
 	}
-	if err := l.prepareCoder(runtime); err != nil {
-		return err
-	}
-	if err := launchCtx.Err(); err != nil {
-		return err
-	}
-	err := l.reconciler.save(func(record *journal.Record) {
+	err = l.reconciler.save(func(record *journal.Record) {
+		record.Output = &journal.Output{Fingerprints: fingerprints}
 		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
 		record.Coder, record.IdleTimeout = coder.Name(l.spec.Worker.Coder), l.idleTimeout
 		record.GPUs = l.spec.GPUs
@@ -197,14 +215,7 @@ func (l *launcher) createAndStart() error {
 			return l.withTimeouts(ctx, 0, pull.Error(), pull.Await)
 		}}
 	}
-	if err != nil {
-		return err
-	}
-	budget := l.agent.cfg.Budgets.Start
-	if len(l.spec.Folders) > 0 {
-		budget = l.agent.cfg.Budgets.Bulk
-	}
-	return l.withTimeouts(launchCtx, budget, "starting it", func(ctx context.Context) error { return l.start(ctx, runtime) })
+	return err
 }
 
 func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
@@ -218,9 +229,7 @@ func (l *launcher) start(ctx context.Context, runtime host.Runtime) error {
 	if err != nil && !errors.Is(err, host.ErrInDoubt) {
 		return err
 	}
-	// The budget for copying folders in is far too long to wait for a start that may never take effect.
-	err = within(ctx, l.agent.cfg.Budgets.Start, "starting it", l.awaitStart)
-	if err != nil {
+	if err := l.awaitStart(ctx); err != nil {
 		return err
 	}
 	if l.timeout > 0 {

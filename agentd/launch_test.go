@@ -2,19 +2,24 @@ package agentd
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/heddle-run/heddle/agentd/filecache"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/transfer"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -22,7 +27,7 @@ import (
 // budgets that users get. The tests that use a real engine must shorten those.
 type slowRuntime struct {
 	host.Runtime
-	create, start, inspect time.Duration
+	create, putIn, start, inspect time.Duration
 }
 
 func take(ctx context.Context, length time.Duration) error {
@@ -36,6 +41,12 @@ func (slowRuntime) Watch(ctx context.Context, _ host.Peer)                  { <-
 func (slowRuntime) Signal(context.Context, host.Peer, syscall.Signal) error { return nil }
 func (slowRuntime) Remove(context.Context, host.Peer) error                 { return nil }
 func (r slowRuntime) Create(ctx context.Context, _ host.Spec) error         { return take(ctx, r.create) }
+
+func (r slowRuntime) PutIn(ctx context.Context, _ host.Spec) error { return take(ctx, r.putIn) }
+
+func (slowRuntime) FilesDir(host.Peer) string { return "/heddle" }
+
+func (slowRuntime) TakeOut(context.Context, host.Peer, host.Folder, host.Selection) error { return nil }
 
 func (r slowRuntime) Start(ctx context.Context, _ host.Spec, commit func() error) error {
 	if err := take(ctx, r.start); err != nil {
@@ -91,6 +102,8 @@ func launchUnder(t *testing.T, controller scriptedController, runtime slowRuntim
 			cfg: cfg, log: log, folder: folder, link: testkit.Must(newLink(cfg, "", nil, log)), reportDue: newNotifier(), metrics: newMetrics(),
 			runtimes: map[string]host.Runtime{Docker: runtime}, fitness: newFitness(cfg.Runtimes),
 		}
+		a.cache = filecache.New(filepath.Join(cfg.StateDir, "cache"), 0)
+		a.transfers = testkit.Must(transfer.New(client.Config{URL: cfg.URL, HTTP: &http.Client{Transport: slowStore{}}}))
 		s, began := testkit.Must(a.openSession(t.Context(), client.Welcome{Capacity: 1})), time.Now()
 		defer s.close(0)
 		assign := func(desired client.Desired) {
@@ -203,5 +216,27 @@ func TestABeadFileThatKeepsFailingEndsTheStartUnlessNoSyncGetsThroughEither(t *t
 				t.Errorf("its end is %+v", seen.end)
 			}
 		})
+	}
+}
+
+// slowStore has one set, and takes a minute over each request.
+type slowStore struct{}
+
+var slowSet = files.Set{{Path: "data", Size: 1, SHA256: files.DigestOf([]byte("x")), Parts: []files.Digest{files.DigestOf([]byte("x"))}}}
+
+func (slowStore) RoundTrip(r *http.Request) (*http.Response, error) {
+	body := "x"
+	if strings.Contains(r.URL.Path, "/file-sets/") {
+		body = fmt.Sprintf(`{"items": %s, "next": null}`, testkit.Must(json.Marshal(slowSet)))
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(body)), Request: r}, take(r.Context(), time.Minute)
+}
+
+func TestFetchingFilesAndCopyingThemInDoNotCountAgainstTheStartTimeout(t *testing.T) {
+	worker := client.Worker{Image: "image", UploadID: string(slowSet.ID()), StartTimeout: "20s"}
+	seen, took := launchOne(t, slowRuntime{putIn: 20 * time.Minute, start: 19 * time.Second}, worker, 0)
+	if seen.progress != client.PeerStateRunning || took != 22*time.Minute+19*time.Second {
+		t.Errorf("after %s it is %s: %+v", took, seen.state(), seen.end)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/heddle-run/heddle"
@@ -41,6 +42,8 @@ type link struct {
 	// lastWarning is the kind of failure last logged, so that an outage is logged only once.
 	lastWarning string
 	failures    int // in a row
+	// inTouch says whether the last sync was answered. Any goroutine may read it.
+	inTouch atomic.Bool
 }
 
 func newLink(cfg Config, hostID string, features []string, log *slog.Logger) (*link, error) {
@@ -145,6 +148,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 		return client.Assignment{}, err
 	}
 	l.failures = 0
+	l.inTouch.Store(true)
 	if l.lastWarning != "" {
 		l.lastWarning = ""
 		l.log.Info("in touch with the controller again")
@@ -155,6 +159,7 @@ func (l *link) sync(ctx context.Context, report client.Report) (client.Assignmen
 // failed counts a failed call, and logs what is wrong if that is new.
 func (l *link) failed(err error) {
 	l.failures++
+	l.inTouch.Store(false)
 	warning := "no answer from the controller at HEDDLE_URL: trying until there is one"
 	switch code := client.Code(err); {
 	case code == "stale_seq":

@@ -16,6 +16,57 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/redact"
 )
 
+// prepare gathers on this host all that the peer is to be given. It is called again after each *host.NotYetError.
+func (l *launcher) prepare(runtime host.Runtime) error {
+	l.spec.URL = l.agent.link.replica()
+	if err := l.prepareCheckout(); err != nil {
+		return err
+	}
+	if err := l.prepareUpload(); err != nil {
+		return err
+	}
+	if err := l.fetchBeadFile(); err != nil {
+		return err
+	}
+	if err := l.prepareInputs(runtime); err != nil {
+		return err
+	}
+	return l.prepareCoder(runtime)
+}
+
+// putFoldersIn returns a *host.NotYetError if folders must be copied into a container, so that a large one holds no
+// turn to launch.
+func (l *launcher) putFoldersIn(runtime host.Runtime) error {
+	if len(l.spec.Folders) == 0 || l.runtimeName != Docker {
+		return nil
+	}
+	const doing = "copying its folders in"
+	return &host.NotYetError{For: "its folders to be copied in", Await: func(ctx context.Context) (err error) {
+		putIn := func(ctx context.Context) error { return runtime.PutIn(ctx, l.spec) }
+		if l.fileBytes > 0 {
+			err = within(ctx, l.agent.cfg.Budgets.forCopying(l.fileBytes), doing, putIn)
+		} else {
+			err = l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, doing, putIn)
+		}
+		l.filled = err == nil
+		return err
+	}}
+}
+
+// secrets returns the values that must be in nothing that is taken from the peer.
+func (l *launcher) secrets() []string {
+	return append(l.spec.Secrets(), redact.BareToken(l.spec.Env[envToken]))
+}
+
+// fingerprints returns what the journal may hold of the secrets.
+func (l *launcher) fingerprints() (string, error) {
+	fingerprints, err := redact.AddFingerprints(rand.Text(), l.secrets())
+	if err != nil {
+		return "", &host.WorkerError{Cause: err}
+	}
+	return fingerprints, nil
+}
+
 // foldersDir holds the folders that a peer is given, and whatever it takes to collect them.
 func foldersDir(p host.Peer) string { return filepath.Join(p.Dir, "folders") }
 
@@ -25,14 +76,14 @@ func checkoutFolder(p host.Peer, containerPath string) host.Folder {
 	return host.Folder{Dir: dir, Path: cmp.Or(containerPath, dir)}
 }
 
-// placeCheckout returns where a container has its checkout, and the folder in the checkout that a worker starts in.
-func placeCheckout(worker client.Worker) (containerPath, workdir string, err error) {
+// placeWorkspace returns where a container has its checkout or its upload, and the folder in that where a worker starts.
+func placeWorkspace(worker client.Worker, what string) (containerPath, workdir string, err error) {
 	workdir = path.Clean(worker.Workdir)
 	switch {
 	case worker.Image != "" && path.IsAbs(workdir) && workdir != "/":
 		return workdir, ".", nil
 	case !filepath.IsLocal(workdir):
-		return "", "", host.WorkerErrorf("its workdir %q is not a folder of its checkout", worker.Workdir)
+		return "", "", host.WorkerErrorf("its workdir %q is not a folder of its %s", worker.Workdir, what)
 	case worker.Image != "":
 		return peerrules.DefaultCheckoutPath, workdir, nil
 	}
@@ -73,6 +124,10 @@ func (l *launcher) prepareCheckout() error {
 
 // startAfresh removes what an earlier agentd prepared for the peer, which may be incomplete or of another commit.
 func (l *launcher) startAfresh() error {
+	if l.cleared {
+		return nil
+	}
+	l.cleared = true
 	if err := l.reconciler.removeFromHost(); err != nil {
 		return fmt.Errorf("removing what was prepared for it before: %w", err)
 	}
@@ -81,7 +136,7 @@ func (l *launcher) startAfresh() error {
 }
 
 func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) error {
-	containerPath, workdir, err := placeCheckout(l.spec.Worker)
+	containerPath, workdir, err := placeWorkspace(l.spec.Worker, "checkout")
 	if err != nil {
 		return err
 	}
@@ -91,10 +146,9 @@ func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) err
 	if err != nil {
 		return err
 	}
-	secrets := append(l.spec.Secrets(), redact.BareToken(l.spec.Env[envToken]))
-	checkout.Fingerprints, err = redact.AddFingerprints(rand.Text(), secrets)
+	checkout.Fingerprints, err = l.fingerprints()
 	if err != nil {
-		return &host.WorkerError{Cause: err}
+		return err
 	}
 	if isolated && wanted.SaveRef != "" {
 		checkout.Size, err = host.Measure(folder.Dir, allButGit)
@@ -105,22 +159,22 @@ func (l *launcher) makeCheckout(ctx context.Context, wanted client.Checkout) err
 	if err := l.reconciler.save(func(record *journal.Record) { record.Checkout = &checkout }); err != nil {
 		return err
 	}
-	l.reconciler.secrets = secrets
+	l.reconciler.secrets = l.secrets()
 	l.checkout = &client.CheckoutInfo{Commit: checkout.Tree.Commit, Resumed: checkout.Tree.Resumed, Conflicts: checkout.Tree.Conflicts}
 	l.spec.Folders = append(l.spec.Folders, folder)
 	l.spec.Worker.Workdir = path.Join(folder.Path, workdir)
-	return makeWorkdir(folder.Dir, workdir)
+	return makeWorkdir(folder.Dir, workdir, "checkout")
 }
 
-// makeWorkdir makes the worker's folder if the commit has none, since git keeps no empty folders.
-func makeWorkdir(checkout, workdir string) error {
-	root, err := os.OpenRoot(checkout)
+// makeWorkdir makes the worker's folder if it is missing, since neither git nor an upload keeps empty folders.
+func makeWorkdir(dir, workdir, what string) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	if err := root.MkdirAll(workdir, 0o777); err != nil {
-		return &host.ExitError{Code: host.ExitCannotRun, Message: fmt.Sprintf("its workdir is not a folder of its checkout: %s", err)}
+		return &host.ExitError{Code: host.ExitCannotRun, Message: fmt.Sprintf("its workdir is not a folder of its %s: %s", what, err)}
 	}
 	return nil
 }

@@ -87,6 +87,8 @@ func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 	case stepDeliver:
 		r.stepWorked() // the wait may be long
 		r.deliver()
+	case stepStore:
+		return r.storeOutput()
 	case stepRemove:
 		return r.remove()
 	case stepForget:
@@ -344,7 +346,12 @@ func (r *reconciler) recordEnd(end journal.End) {
 			end.Result.Coder.Failure, end.Result.Coder.Message = coder.Error, cmp.Or(end.Error, "its output could not be read")
 		}
 	}
-	r.saveBestEffort(func(record *journal.Record) { record.End = &end })
+	r.saveBestEffort(func(record *journal.Record) {
+		record.End = &end
+		if end.Result.NoFiles || !endedAfterStart(*record) {
+			record.Output = nil
+		}
+	})
 }
 
 func (r *reconciler) remove() error {

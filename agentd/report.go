@@ -109,7 +109,7 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	entry.ImageID = reported.imageID
 	if end := reported.end; end != nil {
 		entry.ExitCode, entry.Fault, entry.Error = end.ExitCode, end.Fault, end.Error
-		entry.BeforeStop, entry.Checkout = end.BeforeStop, end.Checkout
+		entry.BeforeStop, entry.Checkout, entry.Files = end.BeforeStop, end.Checkout, end.Files
 		entry.Result, entry.ResultError = end.Result.Content, end.Result.Refusal
 		entry.Coder = reportOf(end.Result.Coder)
 		d.size += sizeOf(end.Result)

@@ -28,7 +28,7 @@ type session struct {
 	launches sync.WaitGroup
 	// cleanups limits concurrent removals separately from creates, so that neither holds up the other.
 	cleanups *semaphore.Weighted
-	// collections limits how many checkouts are saved at once.
+	// collections limits how many checkouts are saved, and output folders read, at once.
 	collections *semaphore.Weighted
 	gitTasks    *gitTasks
 

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +40,8 @@ type stage struct {
 	agents []agentd.Config
 	// ignoreInterrupts has spawn start agentd as a shell starts a background job.
 	ignoreInterrupts bool
+	// beforeSpawn, if it is set, may change how spawn starts agentd.
+	beforeSpawn func(*exec.Cmd)
 }
 
 // steady is for a controller on which no agent goes offline.

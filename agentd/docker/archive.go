@@ -19,15 +19,15 @@ import (
 const archiveBuffer = 256 << 10
 
 // packFolder writes a folder of the agent's own as a tar archive, to be unpacked at a container's root.
-func packFolder(to io.Writer, dir, target string, owner owner) error {
+func packFolder(to io.Writer, folder host.Folder, target string, owner owner) error {
 	buffered := bufio.NewWriterSize(to, archiveBuffer)
 	archive := tar.NewWriter(buffered)
-	err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(folder.Dir, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		name := strings.TrimPrefix(path.Join(target, strings.TrimPrefix(file, dir)), "/")
-		return packEntry(archive, file, entry, tar.Header{Name: name, Uid: owner.uid, Gid: owner.gid})
+		name := strings.TrimPrefix(path.Join(target, strings.TrimPrefix(file, folder.Dir)), "/")
+		return packEntry(archive, file, entry, tar.Header{Name: name, Uid: owner.uid, Gid: owner.gid}, folder.Merged)
 	})
 	if err != nil {
 		return err
@@ -35,13 +35,19 @@ func packFolder(to io.Writer, dir, target string, owner owner) error {
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
-func packEntry(archive *tar.Writer, file string, entry fs.DirEntry, header tar.Header) error {
+// packEntry adds one entry. A public one can be read by any user, whatever the agent's umask was.
+func packEntry(archive *tar.Writer, file string, entry fs.DirEntry, header tar.Header, public bool) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err
 	}
 	// The writer would round the time, and so make half of the files look changed to a tool that noted it.
 	header.Mode, header.ModTime = int64(info.Mode().Perm()), info.ModTime().Truncate(time.Second)
+	if public && header.Mode&0o100 != 0 {
+		header.Mode = 0o755
+	} else if public {
+		header.Mode = 0o644
+	}
 	switch {
 	case info.IsDir():
 		header.Typeflag = tar.TypeDir
@@ -71,7 +77,9 @@ func packEntry(archive *tar.Writer, file string, entry fs.DirEntry, header tar.H
 type unpacker struct {
 	root *os.Root
 	keep func(name string, isDir bool) (bool, error)
-	left host.Size
+	// special may be nil.
+	special func(name string)
+	left    host.Size
 	// skipped is the last folder that was left out. An archive lists what a folder holds right after it.
 	skipped string
 	// made is the last folder that a file was put in.
@@ -94,7 +102,7 @@ func unpackFolder(fetch func(name string) (io.ReadCloser, error), dir string, se
 		return err
 	}
 	defer root.Close()
-	u := &unpacker{root: root, keep: selection.Keep, left: selection.Limit, fetch: fetch}
+	u := &unpacker{root: root, keep: selection.Keep, special: selection.Special, left: selection.Limit, fetch: fetch}
 	for archive := tar.NewReader(bufio.NewReaderSize(from, archiveBuffer)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -157,6 +165,10 @@ func (u *unpacker) write(name string, header *tar.Header, content io.Reader) err
 		return u.writeFile(name, header, content)
 	case tar.TypeSymlink:
 		return u.add(name, 0, func() error { return u.root.Symlink(header.Linkname, name) })
+	case tar.TypeFifo, tar.TypeChar, tar.TypeBlock:
+		if u.special != nil {
+			u.special(name)
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,8 +138,10 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 	env := maps.Clone(spec.Env)
 	delete(env, host.EnvURL)
 	env[envSignalGroup] = "1"
+	env[host.EnvOutputDir] = cmp.Or(env[host.EnvOutputDir], outputPath)
 	if spec.BeadFile != nil {
 		env[host.EnvBeadFile], env[host.EnvResultFile] = beadPath, resultPath
+		env[host.EnvInputDir] = cmp.Or(env[host.EnvInputDir], inputPath)
 	}
 	config := &container.Config{
 		Image: worker.Image, Entrypoint: worker.Entrypoint, Cmd: worker.Command,
@@ -161,7 +164,9 @@ func configure(spec host.Spec) (*container.Config, *container.HostConfig, error)
 		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
 	}
 	for _, folder := range spec.Folders {
-		hostConfig.Mounts = append(hostConfig.Mounts, folderMount(folder))
+		if !folder.Merged {
+			hostConfig.Mounts = append(hostConfig.Mounts, folderMount(folder))
+		}
 	}
 	if worker.Memory != "" {
 		limit, err := units.RAMInBytes(worker.Memory)

@@ -55,7 +55,9 @@ type Options struct {
 	PullTimeout time.Duration
 	// PendingCreateTimeout is how long a create that got no reply is assumed to be still under way.
 	PendingCreateTimeout time.Duration
-	Log                  *slog.Logger
+	// SilenceTimeout, if set, is how long the engine may send nothing of a folder that is being taken out.
+	SilenceTimeout time.Duration
+	Log            *slog.Logger
 }
 
 // Runtime is the host.Runtime of containers.

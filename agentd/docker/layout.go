@@ -50,6 +50,11 @@ func (r *Runtime) planLayout(ctx context.Context, ctr container.InspectResponse,
 	if spec.BeadFile != nil && (within(beadPath, mounts) || within(resultPath, mounts)) {
 		return plan, host.WorkerErrorf("a mount is at %s, where its bead file and result file go", filesDir)
 	}
+	if slices.ContainsFunc(mounts, func(m string) bool {
+		return within(outputPath, []string{m}) || within(m, []string{inputPath, outputPath})
+	}) {
+		return plan, host.WorkerErrorf("a mount is in the way of its folders %s and %s", inputPath, outputPath)
+	}
 	plan.files = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(worker.Files)) {
 		folder, base := path.Split(path.Clean(name))

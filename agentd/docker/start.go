@@ -16,22 +16,11 @@ import (
 
 // Start implements host.Runtime.
 func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error) error {
-	var ctr container.InspectResponse
-	err := r.retry(ctx, func() (err error) {
-		ctr, err = r.find(ctx, spec.Peer)
-		if errors.Is(err, host.ErrGone) {
-			return fmt.Errorf("%w: %w", err, errdefs.ErrNotFound)
-		}
-		return err
-	})
+	ctr, plan, err := r.planStart(ctx, spec)
 	if err != nil {
 		return err
 	}
-	// Starting a container that has exited would run it again.
-	if ctr.State.Status != container.StateCreated {
-		return fmt.Errorf("its container is %s, though the agent has not started it", ctr.State.Status)
-	}
-	if err := r.copyIn(ctx, ctr, spec); err != nil {
+	if err := r.copyIn(ctx, ctr, spec, plan); err != nil {
 		return err
 	}
 	if err := r.findCommand(ctx, ctr, spec); err != nil {
@@ -52,6 +41,29 @@ func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error
 		<-sender.done
 	}
 	return err
+}
+
+// planStart returns a container that has yet to be started, and what to put in it.
+func (r *Runtime) planStart(ctx context.Context, spec host.Spec) (ctr container.InspectResponse, plan layout, err error) {
+	err = r.retry(ctx, func() (err error) {
+		ctr, err = r.find(ctx, spec.Peer)
+		if errors.Is(err, host.ErrGone) {
+			return fmt.Errorf("%w: %w", err, errdefs.ErrNotFound)
+		}
+		return err
+	})
+	if err != nil {
+		return ctr, plan, err
+	}
+	// Starting a container that has exited would run it again.
+	if ctr.State.Status != container.StateCreated {
+		return ctr, plan, fmt.Errorf("its container is %s, though the agent has not started it", ctr.State.Status)
+	}
+	err = r.retry(ctx, func() (err error) {
+		plan, err = r.planLayout(ctx, ctr, spec)
+		return err
+	})
+	return ctr, plan, err
 }
 
 func (r *Runtime) start(ctx context.Context, id string, spec host.Spec, commit func() error) error {

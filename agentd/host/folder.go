@@ -15,7 +15,15 @@ type Folder struct {
 	Dir string
 	// Path is where the worker finds it. For a host process, that is Dir.
 	Path string
+	// Merged adds the folder to what a container has at its path. Otherwise the container has nothing else there.
+	Merged bool
 }
+
+// The names of a peer's input folder and output folder, in its runtime's FilesDir.
+const (
+	InputFolder  = "input"
+	OutputFolder = "output"
+)
 
 // InFolder reports whether a path, as the worker sees it, is at or under one of its folders.
 func (s Spec) InFolder(name string) bool {
@@ -33,7 +41,12 @@ type Selection struct {
 	Keep func(name string, isDir bool) (bool, error)
 	// Limit bounds the entries that are kept.
 	Limit Size
+	// Special, if it is set, is told of each device and pipe, since those are not copied.
+	Special func(name string)
 }
+
+// ErrNotFolder means that the worker put a link or a file in a folder's place.
+var ErrNotFolder = errors.New("it was replaced with a link or a file")
 
 // ErrTooLarge means that a folder holds more than a Selection's limit.
 var ErrTooLarge = errors.New("it is too large to take out")

@@ -23,11 +23,13 @@ type Runtime interface {
 	List(ctx context.Context, owner Owner) ([]string, error)
 	// HasBd reports whether a coder can be given bd.
 	HasBd(ctx context.Context) (bool, error)
-	// FilesDir returns the folder of a peer's bead file and result file, as the worker sees it.
+	// FilesDir returns the folder of a peer's bead file, result file, InputFolder and OutputFolder, as the worker sees it.
 	FilesDir(peer Peer) string
 	// Create makes the peer, and runs nothing. It may return a *NotYetError.
 	Create(ctx context.Context, spec Spec) error
-	// Start puts the peer's files and folders in place, calls commit, and only if that succeeds starts it, once.
+	// PutIn gives a peer that has been created its Folders, which may take long.
+	PutIn(ctx context.Context, spec Spec) error
+	// Start puts the peer's other files in place, calls commit, and only if that succeeds starts it, once.
 	// After ErrInDoubt, only Inspect can tell whether it did. It may return an *ExitError.
 	Start(ctx context.Context, spec Spec, commit func() error) error
 	// Inspect returns the peer's current status. It fails rather than guess.
@@ -43,7 +45,7 @@ type Runtime interface {
 	// With ErrOutputLost the result is still valid.
 	Collect(ctx context.Context, peer Peer) (Result, error)
 	// TakeOut kills any process that is left of a peer, and then makes the folder's Dir hold what the peer left in it,
-	// or at least the selected part. That content is untrusted. It may return ErrGone or ErrTooLarge.
+	// or at least the selected part. That content is untrusted. It may return ErrGone, ErrNotFolder or ErrTooLarge.
 	TakeOut(ctx context.Context, peer Peer, folder Folder, selection Selection) error
 	// Remove returns nil only when nothing is left of the peer, whatever state it was in. A folder's Dir is the caller's.
 	Remove(ctx context.Context, peer Peer) error
@@ -65,11 +67,14 @@ type Peer struct {
 	Dir string
 }
 
-// The variables that a runtime adds to a worker's environment.
+// The variables that a runtime adds to a worker's environment. A worker's own value of the last two is left as it is,
+// since those names were once free.
 const (
 	EnvURL        = "HEDDLE_URL"
 	EnvBeadFile   = "HEDDLE_BEAD_FILE"
 	EnvResultFile = "HEDDLE_RESULT_FILE"
+	EnvInputDir   = "HEDDLE_INPUT_DIR"
+	EnvOutputDir  = "HEDDLE_OUTPUT_DIR"
 )
 
 // Spec is all that a runtime needs to make a peer.
@@ -84,6 +89,8 @@ type Spec struct {
 	URL string
 	// BeadFile is nil for a peer that gets none, and can then write no result.
 	BeadFile []byte
+	// Inputs names the folders in the InputFolder of a peer that has a BeadFile. They are empty unless one of Folders fills them.
+	Inputs []string
 	// Folders are put in before its start.
 	Folders []Folder
 	// GPUs are the host's devices that it has to itself. Env already names them.

@@ -24,6 +24,8 @@ type Result struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Coder is nil unless the worker is a coder.
 	Coder *coder.Report `json:"coder,omitempty"`
+	// NoFiles means that its output folder is known to hold nothing, so that it need not be taken out.
+	NoFiles bool `json:"-"`
 }
 
 // ReadResult reads and validates a result file, which is untrusted because a worker wrote it. An invalid file gives a

@@ -51,7 +51,9 @@ func (r *Runtime) launchSpecFor(spec host.Spec) launchSpec {
 	maps.Copy(l.Env, spec.Env)
 	l.Env["PATH"] = r.binDir + string(filepath.ListSeparator) + cmp.Or(l.Env["PATH"], "/usr/local/bin:/usr/bin:/bin")
 	l.Env["PWD"], l.Env[host.EnvURL] = l.Workdir, spec.URL
+	l.Env[host.EnvOutputDir] = cmp.Or(l.Env[host.EnvOutputDir], filepath.Join(spec.Dir, outputDir))
 	if spec.BeadFile != nil {
+		l.Env[host.EnvInputDir] = cmp.Or(l.Env[host.EnvInputDir], filepath.Join(spec.Dir, inputDir))
 		l.Env[host.EnvBeadFile] = filepath.Join(spec.Dir, beadFile)
 		l.Env[host.EnvResultFile] = filepath.Join(spec.Dir, resultFile)
 	}

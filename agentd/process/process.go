@@ -41,6 +41,8 @@ const (
 	defaultWorkdir = workerDir + "/work"
 	beadFile       = workerDir + "/bead.json"
 	resultFile     = workerDir + "/result.json"
+	inputDir       = workerDir + "/" + host.InputFolder
+	outputDir      = workerDir + "/" + host.OutputFolder
 	// taskFile is a coder's standard input.
 	taskFile = workerDir + "/task"
 )
@@ -89,7 +91,7 @@ func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	if _, err := os.Stat(filepath.Join(spec.Dir, leaderFile)); err == nil {
 		return errors.New("a worker has run in its folder, though the agent has no record of starting one")
 	}
-	if err := os.MkdirAll(filepath.Join(spec.Dir, defaultWorkdir), 0o700); err != nil {
+	if err := makeFolders(spec); err != nil {
 		return err
 	}
 	if err := unix.Mkfifo(filepath.Join(spec.Dir, controlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -105,6 +107,25 @@ func (*Runtime) Create(_ context.Context, spec host.Spec) error {
 	}
 	return os.WriteFile(filepath.Join(spec.Dir, beadFile), spec.BeadFile, 0o600)
 }
+
+func makeFolders(spec host.Spec) error {
+	folders := []string{defaultWorkdir, outputDir}
+	if spec.BeadFile != nil {
+		folders = append(folders, inputDir)
+	}
+	for _, name := range spec.Inputs {
+		folders = append(folders, filepath.Join(inputDir, name))
+	}
+	for _, name := range folders {
+		if err := os.MkdirAll(filepath.Join(spec.Dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PutIn implements host.Runtime. The worker uses its folders in place.
+func (*Runtime) PutIn(context.Context, host.Spec) error { return nil }
 
 // Start implements host.Runtime.
 func (r *Runtime) Start(ctx context.Context, spec host.Spec, commit func() error) error {
@@ -257,7 +278,18 @@ func (*Runtime) Signal(_ context.Context, peer host.Peer, signal syscall.Signal)
 func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) {
 	var ended exitRecord
 	err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended)
+	ended.Result.NoFiles = isEmptyFolder(filepath.Join(peer.Dir, outputDir))
 	return ended.Result, err
+}
+
+func isEmptyFolder(name string) bool {
+	folder, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 // TakeOut implements host.Runtime. The worker used the folder in place, so there is nothing to copy.

@@ -32,7 +32,7 @@ func Coder(name string) Feature { return Feature("coder:" + name) }
 
 // BuiltIn lists the features that every agentd of this version has.
 func BuiltIn() []string {
-	features := []string{string(ImmediateStop), string(Kill), string(IdleTimeout), string(ShmSize)}
+	features := []string{string(ImmediateStop), string(Kill), string(IdleTimeout), string(ShmSize), string(Files)}
 	for _, name := range coder.Names() {
 		features = append(features, string(Coder(string(name))))
 	}

@@ -1,0 +1,187 @@
+package agentd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/agentd/gitmirror"
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/internal/clients/transfer"
+	"github.com/heddle-run/heddle/internal/rules/files"
+)
+
+// input is one of the results in a bead file.
+type input struct {
+	ID    string        `json:"id"`
+	Files files.Summary `json:"files"`
+}
+
+// folder returns the name of an input's folder. That is its bead's id, unless the id, which may be from a bd file,
+// would lead elsewhere.
+func (in input) folder() string {
+	if in.ID == "." || in.ID == ".." {
+		return strings.Repeat("%2E", len(in.ID))
+	}
+	return strings.NewReplacer("/", "%2F", "\x00", "%00").Replace(in.ID)
+}
+
+// filesFolder returns a folder in the runtime's FilesDir.
+func filesFolder(runtime host.Runtime, runtimeName string, p host.Peer, name string) host.Folder {
+	folder := host.Folder{Dir: filepath.Join(foldersDir(p), name), Path: path.Join(runtime.FilesDir(p), name), Merged: true}
+	if runtimeName != Docker {
+		folder.Dir = folder.Path
+	}
+	return folder
+}
+
+// prepareInputs returns nil once the peer has the files that its bead file names, and until then a *host.NotYetError. The
+// bead file is fetched again after that, so the two always agree.
+func (l *launcher) prepareInputs(runtime host.Runtime) error {
+	if l.spec.BeadFile == nil {
+		return nil
+	}
+	var bead struct {
+		Results []input `json:"results"`
+	}
+	if err := json.Unmarshal(l.spec.BeadFile, &bead); err != nil {
+		return fmt.Errorf("reading its bead file: %w", err)
+	}
+	l.spec.Inputs = nil
+	var wanted []input
+	for _, in := range bead.Results {
+		switch name := in.folder(); {
+		case len(name) <= files.MaxNameBytes:
+			l.spec.Inputs = append(l.spec.Inputs, name)
+		case in.Files.ID != "":
+			return host.WorkerErrorf("it cannot be given the files of %q, whose id is too long to name a folder", in.ID)
+		}
+		if in.Files.ID != "" {
+			wanted = append(wanted, in)
+		}
+	}
+	if slices.Equal(wanted, l.inputs) {
+		return nil
+	}
+	folder := filesFolder(runtime, l.runtimeName, l.peer.Peer, host.InputFolder)
+	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return l.fetchInputs(ctx, wanted, folder) }}
+}
+
+func (l *launcher) fetchInputs(ctx context.Context, wanted []input, folder host.Folder) error {
+	if err := l.makeEmpty(folder.Dir); err != nil {
+		return err
+	}
+	for _, in := range wanted {
+		dir := filepath.Join(folder.Dir, in.folder())
+		switch err := os.Mkdir(dir, 0o700); {
+		case errors.Is(err, fs.ErrExist): // as on a file system that ignores case
+			return host.WorkerErrorf("it cannot be given the files of %q, since another bead's id names the same folder on this host", in.ID)
+		case err != nil:
+			return err
+		}
+		if _, err := l.fetchSet(ctx, "the files of "+in.ID, in.Files.ID, dir); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(l.spec.Folders, folder) {
+		l.spec.Folders = append(l.spec.Folders, folder)
+	}
+	l.inputs = wanted
+	return nil
+}
+
+// fetchSet writes a set's files into dir, through the host's cache. Its time does not count against the startTimeout.
+func (l *launcher) fetchSet(ctx context.Context, what string, id files.SetID, dir string) (set files.Set, err error) {
+	always := func(desiredState) bool { return true }
+	err = l.reconciler.transfer(ctx, always, func(ctx context.Context) (err error) {
+		// The list is not cached, so files that the controller has deleted are gone for every host alike.
+		if set, err = l.agent.transfers.Set(ctx, id); err != nil {
+			return err
+		}
+		cache, err := l.agent.cache.MakeRoom(set.Bytes())
+		if err != nil {
+			return err
+		}
+		return l.agent.transfers.Fetch(ctx, set, dir, cache)
+	})
+	switch {
+	case err == nil:
+		l.fileBytes += set.Bytes()
+		return set, nil
+	case isProblem(err) || errors.Is(err, errStalled) || errors.Is(err, files.ErrMismatch) || transfer.Refused(err):
+		return nil, host.WorkerErrorf("fetching %s: %w", what, err)
+	default:
+		return nil, fmt.Errorf("fetching %s: %w", what, err)
+	}
+}
+
+// makeEmpty makes an empty folder for the peer's files.
+func (l *launcher) makeEmpty(dir string) error {
+	if err := l.startAfresh(); err != nil {
+		return err
+	}
+	if err := journal.RemoveTree(dir); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+// prepareUpload returns nil once the peer has its worker's upload, and until then a *host.NotYetError.
+func (l *launcher) prepareUpload() error {
+	switch worker := l.spec.Worker; {
+	case worker.UploadID == "" && len(worker.Upload) > 0:
+		return host.WorkerErrorf("its upload has not been stored: apply the worker with the heddle command")
+	case worker.UploadID == "" || l.hasUpload:
+		return nil
+	}
+	return &host.NotYetError{For: "its upload", Await: l.fetchUpload}
+}
+
+func (l *launcher) fetchUpload(ctx context.Context) error {
+	dir := filepath.Join(foldersDir(l.peer.Peer), "upload")
+	if err := l.makeEmpty(dir); err != nil {
+		return err
+	}
+	set, err := l.fetchSet(ctx, "its upload", files.SetID(l.spec.Worker.UploadID), dir)
+	if err != nil {
+		return err
+	}
+	l.hasUpload = true
+	if l.checkout != nil {
+		return l.addToCheckout(dir, set)
+	}
+	containerPath, workdir, err := placeWorkspace(l.spec.Worker, "upload")
+	if err != nil {
+		return err
+	}
+	folder := host.Folder{Dir: dir, Path: cmp.Or(containerPath, dir), Merged: true}
+	l.spec.Folders = append(l.spec.Folders, folder)
+	l.spec.Worker.Workdir = path.Join(folder.Path, workdir)
+	return makeWorkdir(dir, workdir, "upload")
+}
+
+// addToCheckout moves an upload into the checkout, and journals which files are to be left out of the worker's change.
+func (l *launcher) addToCheckout(dir string, set files.Set) (err error) {
+	checkout := *l.reconciler.record.Checkout
+	folder := checkoutFolder(l.peer.Peer, checkout.Path)
+	checkout.Tree.Uploaded, err = gitmirror.AddUpload(folder.Dir, dir, set)
+	if errors.Is(err, gitmirror.ErrUploadClash) {
+		return &host.WorkerError{Cause: err}
+	}
+	if err == nil && checkout.Path != "" {
+		checkout.Size, err = host.Measure(folder.Dir, allButGit)
+	}
+	if err != nil {
+		return err
+	}
+	return l.reconciler.save(func(record *journal.Record) { record.Checkout = &checkout })
+}

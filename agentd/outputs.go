@@ -1,0 +1,171 @@
+package agentd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/heddle-run/heddle/agentd/host"
+	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/transfer"
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/redact"
+)
+
+// maxNamed is how many files a refusal names, and how many devices and pipes get a note.
+const maxNamed = 10
+
+// storeOutput stores what the worker left in its output folder, and journals the outcome. Until then the peer is
+// neither removed nor reported as ended, so a later agentd can do it all again. It returns the host's own failures.
+func (r *reconciler) storeOutput() error {
+	left := &leftFiles{fingerprints: r.record.Output.Fingerprints}
+	if _, err := redact.NewMatcher(left.fingerprints); err != nil {
+		return fmt.Errorf("reading the fingerprints of its secrets: %w", err)
+	}
+	var stored files.Summary
+	err := r.transfer(r.session.ctx, desiredState.shouldEnd, func(ctx context.Context) (err error) {
+		if err := r.scanOutput(ctx, left); err != nil || len(left.folder.Set) == 0 {
+			return err
+		}
+		stored, err = r.agent.transfers.Store(ctx, left.folder)
+		return err
+	})
+	var cause string
+	switch {
+	case r.session.ctx.Err() != nil:
+		return r.session.ctx.Err()
+	case err == nil:
+		r.recordStored(left.report(stored.ID))
+		return nil
+	case errors.Is(err, host.ErrGone) && r.record.End.ExitCode == nil:
+		r.recordStored(client.FilesReport{}) // its end says that it was lost
+		return nil
+	case errors.Is(err, host.ErrGone):
+		cause = "something else removed its container"
+	case errors.Is(err, host.ErrNotFolder):
+		cause = "its output folder was replaced with a link or a file"
+	case errors.Is(err, errUnlisted), errors.Is(err, errStalled), transfer.Refused(err), errors.Is(err, host.ErrTooLarge):
+		cause = err.Error()
+	case isProblem(err):
+		cause = "the controller refused them: " + err.Error()
+	default:
+		return fmt.Errorf("taking its files out: %s", left.mask(err.Error()))
+	}
+	r.recordStored(client.FilesReport{Refusal: "no file was kept, because " + left.mask(cause)})
+	return nil
+}
+
+// scanOutput brings the output folder to this host's disk, and lists and hashes its files.
+func (r *reconciler) scanOutput(ctx context.Context, left *leftFiles) error {
+	if err := r.session.collections.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.session.collections.Release(1)
+	folder := filesFolder(r.runtime(), r.record.Runtime, r.peer.Peer, host.OutputFolder)
+	if err := r.takeOutputOut(ctx, folder, left); err != nil {
+		return err
+	}
+	switch info, err := os.Lstat(folder.Dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		left.folder = &transfer.Folder{}
+		return nil
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR), err == nil && !info.IsDir():
+		return host.ErrNotFolder
+	case err != nil:
+		return err
+	}
+	names := left.newSearch()
+	var err error
+	left.folder, err = transfer.Scan(ctx, folder.Dir, transfer.ScanOptions{
+		Alias: folder.Path, NewScreen: func() transfer.Screen { return left.newSearch() },
+		// A name is searched before any note can quote it, since a secret that is cut or escaped is no longer found.
+		Skip: func(name string) bool {
+			_, _ = names.Write([]byte(name))
+			secret := names.End()
+			if secret {
+				left.secretNames = append(left.secretNames, name)
+			}
+			return secret
+		},
+	})
+	return err
+}
+
+func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left *leftFiles) error {
+	limits := files.OutputLimits
+	// Folders and links count here too, so the limit on files is left to the scan unless it is passed by far.
+	selection := host.Selection{
+		Keep:  func(string, bool) (bool, error) { return true, nil },
+		Limit: host.Size{Entries: 3 * int64(limits.Files), Bytes: limits.Bytes},
+		Special: func(name string) {
+			if len(left.notes) < maxNamed {
+				left.notes = append(left.notes, fmt.Sprintf("%.200q was left out: it is a pipe or a device", left.mask(name)))
+			}
+		},
+	}
+	err := within(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
+		return r.runtime().TakeOut(ctx, r.peer.Peer, folder, selection)
+	})
+	if errors.Is(err, syscall.ENOSPC) {
+		r.agent.cache.Clear()
+		_ = journal.RemoveTree(folder.Dir) // only a copy can fill the disk, and the next try removes it too
+	}
+	if errors.Is(err, host.ErrTooLarge) {
+		return fmt.Errorf("%w of its container: the limit is %d files and %d GiB", err, limits.Files, limits.Bytes>>30)
+	}
+	return err
+}
+
+// recordStored journals the outcome of storeOutput, after which the output folder is no longer needed.
+func (r *reconciler) recordStored(report client.FilesReport) {
+	if report.Refusal != "" {
+		r.agent.log.Warn("some of a peer's files were not kept", "peer", r.peer.ID, "reason", report.Refusal)
+	}
+	end := *r.record.End
+	if report.ID != "" || report.Refusal != "" || len(report.Notes) > 0 {
+		end.Files = &report
+	}
+	r.saveBestEffort(func(record *journal.Record) { record.Output, record.End = nil, &end })
+}
+
+// leftFiles is what has been found in a peer's output folder.
+type leftFiles struct {
+	// fingerprints are those of the peer's secrets. They serve after a restart too, when the values are no longer known.
+	fingerprints string
+	folder       *transfer.Folder
+	notes        []string
+	secretNames  []string
+}
+
+// matcher returns a new one each time, since one is for a bounded amount of text and a single goroutine.
+func (l *leftFiles) matcher() *redact.Matcher {
+	matcher, _ := redact.NewMatcher(l.fingerprints) // storeOutput has checked them
+	return matcher
+}
+
+func (l *leftFiles) newSearch() *redact.Search { return l.matcher().NewSearch() }
+
+func (l *leftFiles) mask(text string) string { return string(l.matcher().Mask([]byte(text))) }
+
+func (l *leftFiles) report(stored files.SetID) client.FilesReport {
+	report := client.FilesReport{ID: string(stored), Notes: slices.Concat(l.notes, l.folder.Notes)}
+	leaks := slices.Concat(l.folder.Withheld, l.secretNames)
+	if len(leaks) == 0 {
+		return report
+	}
+	var named []string
+	for _, name := range leaks[:min(len(leaks), maxNamed)] {
+		named = append(named, fmt.Sprintf("%.200q", l.mask(name)))
+	}
+	if len(leaks) > maxNamed {
+		named = append(named, fmt.Sprintf("and %d more", len(leaks)-maxNamed))
+	}
+	report.Refusal = "one of the worker's secrets or its token is in " + strings.Join(named, ", ") + ", which did not leave the host"
+	return report
+}

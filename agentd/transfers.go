@@ -1,0 +1,80 @@
+package agentd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/transfer"
+)
+
+// checkTransferEvery is how often a transfer is asked whether it should go on.
+const checkTransferEvery = 100 * time.Millisecond
+
+var (
+	errStalled  = errors.New("the controller answers this agent, but its file store has kept failing")
+	errUnlisted = errors.New("the controller no longer knows the peer")
+)
+
+// transfer calls move, and has each of its requests repeated until that succeeds or is refused for good. So an outage of
+// the controller costs only the parts that were in flight. It gives up with errUnlisted once the controller has
+// forgotten the peer, and with errStalled if mayGiveUp and nothing but syncs has worked for a while.
+func (r *reconciler) transfer(ctx context.Context, mayGiveUp func(desiredState) bool, move func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watch := &transferWatch{}
+	go func() { cancel(watch.run(ctx, r.session, r.peer, mayGiveUp)) }()
+	return within(transfer.WithRetryRule(ctx, watch.tryAgain), 0, "", move)
+}
+
+// transferWatch follows one transfer's requests.
+type transferWatch struct {
+	// failure is nil unless the last request failed.
+	failure atomic.Pointer[error]
+}
+
+func (w *transferWatch) tryAgain(err error) bool {
+	again := client.Transient(err) || isProblem(err) && !isFinal(err)
+	if again {
+		w.failure.Store(&err)
+	} else {
+		w.failure.Store(nil)
+	}
+	return again
+}
+
+// isProblem reports whether an error is the controller's answer, as opposed to a failure of this host.
+func isProblem(err error) bool {
+	_, answered := errors.AsType[*client.Problem](err)
+	return answered
+}
+
+// run returns why the transfer is to be given up, or nil once ctx has ended.
+func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp func(desiredState) bool) error {
+	var stalled time.Duration
+	for warned := false; sleep(ctx, checkTransferEvery); {
+		s.mu.Lock()
+		desired := p.desired
+		s.mu.Unlock()
+		failure := w.failure.Load()
+		switch {
+		case desired == desiredUnlisted:
+			return errUnlisted
+		case failure == nil:
+			stalled = 0
+		case s.agent.link.inTouch.Load():
+			stalled += checkTransferEvery
+		}
+		if stalled >= s.agent.cfg.Budgets.Stall && mayGiveUp(desired) {
+			return fmt.Errorf("%w: %w", errStalled, *failure)
+		}
+		if stalled >= reportFailingAfter && !warned {
+			warned = true
+			s.agent.log.Warn("a peer waits for the controller's file store", "peer", p.ID, "error", *failure)
+		}
+	}
+	return nil
+}
