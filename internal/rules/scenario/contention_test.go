@@ -100,6 +100,7 @@ func joinOf(count int, more ...string) string {
 const (
 	thenStop = " | {action: stop-all}"
 	thenHold = " | {action: wait, duration: 1h}" + thenStop
+	thenExit = " | {action: wait-exit}"
 	asJob    = "await: false, job: j"
 )
 
@@ -129,6 +130,10 @@ func TestARunWaitsOnlyBehindRunsThatItCouldDeadlockWith(t *testing.T) {
 		"no phase stops them":             {[]int{14}, []string{ten, joinOf(10)}, nil},
 		"a leave stops them":              {[]int{14}, []string{ten, joinOf(10) + " | {action: leave}"}, []int64{1}},
 		"a leave of another group":        {[]int{14}, []string{ten, joinOf(10) + " | " + joinOf(2, "group: g") + " | {action: leave, group: g}"}, nil},
+		"a wait-exit says that they exit": {[]int{14}, []string{ten, joinOf(10) + thenExit + thenStop}, nil},
+		"a wait-exit of another group":    {[]int{14}, []string{ten, joinOf(10, "group: g") + " | " + joinOf(1) + thenExit + thenStop}, []int64{1}},
+		"a leave before a wait-exit":      {[]int{14}, []string{ten, joinOf(10) + " | {action: leave, count: 1}" + thenExit}, []int64{1}},
+		"a wait-exit between joins":       {[]int{14}, []string{ten, joinOf(4) + " | {action: leave, count: 1}" + thenExit + " | " + joinOf(4) + thenStop}, nil},
 		"repeats add up":                  {[]int{14}, []string{ten, joinOf(2, "repeat: 5") + thenStop}, []int64{1}},
 		"joins add up":                    {[]int{14}, []string{ten, joinOf(4) + " | " + joinOf(4) + thenStop}, []int64{1}},
 		"a leave between joins":           {[]int{14}, []string{ten, joinOf(4) + " | {action: leave, count: 3} | " + joinOf(4) + thenStop}, nil},
@@ -257,6 +262,9 @@ func TestARunIsStuckOnlyWhenNoSlotFreesByItself(t *testing.T) {
 		"one peer with a lifetime":  {runs: []string{joinOf(1, "lifetime: 1h") + " | " + joinOf(6) + thenStop}},
 		"jobs that may yet exit":    {runs: []string{joinOf(6)}, after: time.Minute},
 		"servers that do not":       {runs: []string{joinOf(6)}, after: time.Hour, want: map[int64]string{1: "4 of its own"}},
+		"jobs that are awaited":     {runs: []string{joinOf(6) + thenExit + thenStop}, after: time.Hour},
+		"jobs that a leave spared":  {runs: []string{joinOf(6, asJob) + " | {action: leave, count: 1}" + thenExit}, after: time.Hour},
+		"awaited jobs with no room": {runs: []string{joinOf(4, "group: g") + " | " + joinOf(1, asJob) + thenExit + thenStop}, want: map[int64]string{1: "4 of its own"}},
 		"a run that will stop":      {runs: []string{joinOf(4) + thenHold, joinOf(1)}},
 		"peers that a run left":     {runs: []string{joinOf(3), joinOf(2) + thenStop}, after: startup, want: map[int64]string{2: "3 that run 1 left, 1 of its own"}},
 		"left peers with lifetimes": {runs: []string{joinOf(4, "lifetime: 1h"), joinOf(1)}, after: startup},
@@ -338,4 +346,15 @@ func TestARunWaitsForAStuckOneThroughAnotherInTheQueue(t *testing.T) {
 	a.settle()
 	same(t, "the queue", a.contention().Queue(), map[int64][]int64{1: {2}, 3: {1}})
 	same(t, "those that wait", a.contention().Stuck()[0].Waiting, []int64{1, 3})
+}
+
+func TestARunThatAwaitsTheExitOfJobsWithNoRoomHoldsUpOthersUnlessItTimesOut(t *testing.T) {
+	for fields, want := range map[string][]int64{"": {2}, "timeout: 1h": nil} {
+		a := newArena(t, 4)
+		a.add(joinOf(4, "group: g") + " | " + joinOf(1, asJob) + " | {action: wait-exit, " + fields + "}" + thenStop)
+		a.settle()
+		a.add(joinOf(1))
+		a.settle()
+		same(t, "those that wait", a.contention().Stuck()[0].Waiting, want)
+	}
 }

@@ -148,26 +148,28 @@ func (d *decoder) fillNullable(v *value, n nullable, out reflect.Value) []*lineE
 
 func (d *decoder) fillStruct(v *value, out reflect.Value) {
 	fields := fieldsOf(out.Type())
+	var lacking map[string]bool // It is made only for a mapping with an unknown key.
 	for _, e := range v.entries {
+		if d.mistakes.full() {
+			return
+		}
 		if f, ok := fields.named(e.key.text); ok {
 			d.under(e.key.text, func() { d.decode(e.value, f.in(out)) })
-		} else if !d.mistakes.full() {
-			d.refuseKey(v, e, fields, out)
+			continue
 		}
-	}
-}
-
-// refuseKey notes a key of the mapping v that no field has. A misspelt one fills the field that was meant, unless v has that too.
-func (d *decoder) refuseKey(v *value, e entry, fields fields, out reflect.Value) {
-	meant, ok := fields.nearest(e.key.text)
-	if !ok {
-		d.refuse(invalid(e.key.line, "unknown key %s%s", quote(e.key.text), fields.hint()))
-		return
-	}
-	d.refuse(invalid(e.key.line, "unknown key %s (did you mean %q?)", quote(e.key.text), meant.name))
-	if given, _, _ := v.child(problem.Path{meant.name}); given == nil {
-		d.markUnread(meant.name)
-		_ = (&Doc{root: e.value}).Decode(meant.in(out).Addr().Interface()) // The guess may be wrong, so its mistakes go unsaid.
+		meant, ok := fields.nearest(e.key.text)
+		if !ok {
+			d.refuse(invalid(e.key.line, "unknown key %s%s", quote(e.key.text), fields.hint()))
+			continue
+		}
+		d.refuse(invalid(e.key.line, "unknown key %s (did you mean %q?)", quote(e.key.text), meant.name))
+		if lacking == nil {
+			lacking = fields.absentFrom(v)
+		}
+		if lacking[meant.name] {
+			d.markUnread(meant.name)
+			_ = (&Doc{root: e.value}).Decode(meant.in(out).Addr().Interface()) // The guess may be wrong, so its mistakes go unsaid.
+		}
 	}
 }
 

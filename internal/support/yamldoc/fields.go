@@ -79,6 +79,18 @@ func (fs fields) named(name string) (field, bool) {
 	return field{}, false
 }
 
+// absentFrom returns the names of the fields that a mapping does not give.
+func (fs fields) absentFrom(v *value) map[string]bool {
+	absent := map[string]bool{}
+	for _, f := range fs {
+		absent[f.name] = true
+	}
+	for _, e := range v.entries {
+		delete(absent, e.key.text)
+	}
+	return absent
+}
+
 // nearest returns the field that an unknown key was surely meant to be, if there is one.
 // Case and separators are ignored, so max_attempts matches maxAttempts.
 func (fs fields) nearest(key string) (field, bool) {

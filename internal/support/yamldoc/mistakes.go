@@ -87,7 +87,7 @@ func (m *Mistakes) record(e *lineError) {
 	}
 	m.examined++
 	at, _, missing := m.doc.root.follow(e.problem.Field)
-	if from := (origin{at, pathKey(missing), e.problem.Detail}); !m.repeated[from] {
+	if from := (origin{cmp.Or(at.anchor, at), pathKey(missing), e.problem.Detail}); !m.repeated[from] {
 		m.repeated[from] = true
 		m.found = append(m.found, e)
 	}

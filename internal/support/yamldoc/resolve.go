@@ -69,7 +69,7 @@ func (r *resolver) alias(n *yaml.Node, depth int) (*value, *lineError) {
 		return nil, tooDeep(n)
 	}
 	here := *target
-	here.line = n.Line
+	here.line, here.anchor = n.Line, target
 	return &here, nil
 }
 

@@ -24,6 +24,7 @@ type value struct {
 	text    string
 	items   []*value
 	entries []entry
+	anchor  *value // what it is an alias of, if it is one
 
 	size   int // roughly its bytes, were every alias in it written out
 	height int // levels of lists and mappings

@@ -3,6 +3,7 @@ package fleetcmd_test
 import (
 	"encoding/csv"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -29,6 +30,47 @@ func TestAMistakeInAScenarioIsNamedByFileAndLineAndStartsNothing(t *testing.T) {
 		s.fails(command+path, regexp.QuoteMeta(path)+`:6: phases.1: unknown key "grup" \(did you mean "group"\?\)`)
 	}
 	s.ok("runs", "No runs")
+}
+
+func TestAllOfAScenariosMistakesArePrintedTogether(t *testing.T) {
+	s := newShell(t)
+	path := s.file(pair + "- {action: wait-exit, group: h}\n- {action: wait, duration: soon}\n")
+	for _, command := range []string{"runs validate ", "runs start ", "run "} {
+		s.fails(command+path, `^Error: 2 mistakes:\n \S+scenario.yaml:5: phases.1.group: nothing joins.*\n \S+scenario.yaml:6: phases.2.duration: "soon"`)
+	}
+}
+
+const jobs = "name: jobs\nseed: 7\nphases:\n- {action: join, name: start, peer: {image: x}}\n- {action: wait-exit, name: finish}\n"
+
+func TestTheSeedFlagTakesThePlaceOfTheFilesWhereverARunStarts(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 2).Work(controllertest.Succeed)
+	path := s.file(jobs)
+	s.ok("run --seed 0 "+path, `run 1 \(jobs\), seed 0$`)
+	s.ok("runs start --seed 010 "+path, "with seed 10;")
+	s.ok("runs rerun 1 --json --seed 9007199254740993", `"seed": 9007199254740993,`, `"state": "completed"`)
+	s.fails("runs start --seed 1.5 "+path, "a seed is a whole number")
+	s.fails("run --seed 1 "+s.project("[]"), "--seed is for a scenario")
+}
+
+func TestARunIsRunAgainAndItsScenarioPrintedOnceItsFileIsGone(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 2).Work(controllertest.Succeed)
+	path := s.file(jobs)
+	s.ok("run --seed -9007199254740993 " + path)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	s.ok("runs rerun 1", `^Following run 2 \(jobs\), seed -9007199254740993$`, `phase 2/2 done: finish \(wait until all of default have ended\)$`, "Completed run 2")
+	s.ok("runs rerun 1 --wait=false --quiet", `\A3\n\z`)
+	s.fails("runs rerun 9", `there is no run "9"`)
+
+	s.ok("runs start " + s.file(s.ok("runs scenario 1", "^seed: -9007199254740993$")))
+	if first, again := s.ok("runs scenario 1 --json"), s.ok("runs scenario 4 --json"); first != again || !gjson.Valid(first) {
+		t.Errorf("the scenario was %s, and is %s", first, again)
+	}
+	s.ok("runs show 1", `✓ 1 start \(join 1 to default\) (at|\S+s to) \S+s$`)
+	s.ok("runs export 1 --phases --format csv", `^1,2,finish,wait-exit,default,.*,done,\S+Z,\S+Z$`)
 }
 
 func TestWatchingInAPipeSaysWhyNothingStartsAndOutlastsTheController(t *testing.T) {

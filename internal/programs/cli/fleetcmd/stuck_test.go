@@ -48,6 +48,15 @@ func TestARunIsNotGivenUpOnWhileAPhaseGoesOnBesideItsStuckJoin(t *testing.T) {
 	}
 }
 
+func TestARunIsGivenUpOnWhenItAwaitsTheExitOfPeersThatCannotStart(t *testing.T) {
+	s := newShell(t)
+	s.Agent("a", 2).Work(controllertest.Linger)
+	out, err := s.runImpatiently(`phases: [{action: join, agentLabels: [gpu], await: false, job: j, peer: {command: [work]}}, {action: wait-exit}]`)
+	if !errors.Is(err, fleetcmd.ErrStuck) || !strings.Contains(out, "lacks the label gpu") {
+		t.Fatalf("it ended with %v:\n%s", err, out)
+	}
+}
+
 // neverRemoves is a reaction for Work: a peer ends at once if it is a bead's, or else when it is told to, and cannot be removed.
 func neverRemoves(p controllertest.Peer) *client.PeerReport {
 	if p.State == client.PeerStateExited {

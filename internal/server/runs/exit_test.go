@@ -1,0 +1,71 @@
+package runs_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/testkit"
+	"github.com/heddle-run/heddle/internal/testkit/controllertest"
+)
+
+func canKill(r *client.Registration) { r.Features = []string{string(placement.Kill)} }
+
+func TestWaitExitEndsWithItsGroupsLastPeerEvenIfThatIsLost(t *testing.T) {
+	c := start(t, controllertest.Options{OnlineWindow: time.Second, LostAfter: time.Second})
+	c.Agent("witness", 9).Work(controllertest.Linger)
+	a := c.Agent("a", 9)
+	run := c.Run(join(1, "agentId: witness"), join(2, "group: jobs", "agentId: a"), "{action: wait-exit, group: jobs}")
+	peers := a.AwaitCount(2)
+	a.Sync(peers[0].Exit(0), peers[1].Running())
+	c.Await(run, "phases.2.waitingFor", "1 more to end")
+	c.Await(run, "phases.2.state", "done", "state", "failed", "groups.1.outcomes.lost", 1, "groups.0.ready", 1)
+}
+
+func TestPeersThatMayBeKilledGoOnlyToAgentsThatCanKill(t *testing.T) {
+	c := start(t, controllertest.Options{})
+	c.Agent("older", 9).Work(controllertest.Linger)
+	run := c.Run(join(1, "group: spared"), join(2), "{action: leave, count: 1, kill: true}")
+	waiting := c.Await(run, "phases.1.obstacles.#", 1).Get("phases.1.waitingFor").String()
+	if !strings.Contains(waiting, "the feature kill") {
+		t.Errorf("it waits for %s", waiting)
+	}
+	c.Agent("newer", 9, canKill).Work(controllertest.Linger)
+	c.Await(run, "phases.2.state", "done")
+	c.Get(peersOf(run)).Has("items.#.agentId", []string{"older", "newer", "newer"}, "items.#.kill", []bool{true})
+}
+
+func TestAKillOfAPeerThatIsAlreadyStoppingEndsItsAgentsLongPoll(t *testing.T) {
+	c := start(t, controllertest.Options{OnlineWindow: time.Hour, LostAfter: time.Hour})
+	a, other := c.Agent("a", 1, canKill), c.Agent("other", 1)
+	run := c.Run(join(1, "agentId: a", "lifetime: 1ms"), join(1, "group: g", "agentId: other"), "{action: leave, kill: true}")
+	p := a.AwaitCount(1)[0]
+	a.Sync(p.Running())
+	gate := other.AwaitCount(1)[0]
+	c.Await("/peers/"+p.ID, "desired", "stop", "kill", nil)
+	a.Sync(client.PeerReport{ID: p.ID, State: client.PeerStateStopping})
+
+	polled := make(chan []controllertest.Peer, 1)
+	go func() {
+		peers, _ := a.Send(t.Context(), client.Report{WaitMs: 600_000})
+		polled <- peers
+	}()
+	c.Pass()
+	other.Sync(gate.Exit(0))
+	testkit.Eventually(t, func() error {
+		if len(polled) == 0 {
+			return errors.New("the poll goes on")
+		}
+		return nil
+	})
+	if peers := <-polled; !slices.ContainsFunc(peers, func(p controllertest.Peer) bool { return p.Kill }) {
+		t.Fatalf("the agent is given %+v", peers)
+	}
+	c.Get(run).Has("phases.2.state", "active")
+	a.Sync(p.Exit(137))
+	c.Await(run, "state", "completed", "groups.0.outcomes.stopped", 1)
+}
