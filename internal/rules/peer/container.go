@@ -2,6 +2,7 @@ package peer
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"path"
@@ -34,14 +35,15 @@ var (
 )
 
 func (w *Worker) checkContainer() error {
+	var image, workdir error
 	if _, err := reference.ParseAnyReference(w.Image); err != nil {
-		return problem.Invalidf("%q is not the name of an image: %v", w.Image, err).At("image")
+		image = problem.Invalidf("%q is not the name of an image: %v", w.Image, err).At("image")
 	}
 	if w.Workdir != "" && !path.IsAbs(w.Workdir) {
-		return notAbsolute(w.Workdir).At("workdir")
+		workdir = notAbsolute(w.Workdir).At("workdir")
 	}
-	return cmp.Or(
-		problem.Under(checkMemory(w.Memory), "memory"), problem.Under(checkCPUs(w.CPUs), "cpus"), problem.Under(checkUser(w.User), "user"),
+	return errors.Join(
+		image, workdir, problem.Under(checkMemory(w.Memory), "memory"), problem.Under(checkCPUs(w.CPUs), "cpus"), problem.Under(checkUser(w.User), "user"),
 		problem.Under(checkShmSize(w.ShmSize), "shmSize"), problem.Under(checkCapabilities(w.Capabilities), "capabilities"),
 		problem.Under(w.HealthCheck.check(), "healthCheck"), w.checkLengths(), w.checkMounts(), w.checkFiles(),
 	)
@@ -119,35 +121,37 @@ func (w *Worker) checkLengths() error {
 }
 
 func (w *Worker) checkMounts() error {
+	var mistakes []error
 	for i, m := range w.Mounts {
 		target := path.Clean(m.Target)
 		switch {
 		case !path.IsAbs(m.Source):
-			return notAbsolute(m.Source).At("mounts", i, "source")
+			mistakes = append(mistakes, notAbsolute(m.Source).At("mounts", i, "source"))
 		case !path.IsAbs(m.Target):
-			return notAbsolute(m.Target).At("mounts", i, "target")
+			mistakes = append(mistakes, notAbsolute(m.Target).At("mounts", i, "target"))
 		case target == "/" || target == "/proc":
-			return problem.Invalidf("Docker mounts nothing at %s: choose a folder such as /src", target).At("mounts", i, "target")
+			mistakes = append(mistakes, problem.Invalidf("Docker mounts nothing at %s: choose a folder such as /src", target).At("mounts", i, "target"))
 		case overlapsHeddleFiles(target):
-			return heddleFilesConflict(m.Target).At("mounts", i, "target")
+			mistakes = append(mistakes, heddleFilesConflict(m.Target).At("mounts", i, "target"))
 		case slices.ContainsFunc(w.Mounts[:i], func(earlier Mount) bool { return path.Clean(earlier.Target) == target }):
-			return problem.Invalidf("another mount is at %s already", target).At("mounts", i, "target")
+			mistakes = append(mistakes, problem.Invalidf("another mount is at %s already", target).At("mounts", i, "target"))
 		}
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
 
 func (w *Worker) checkFiles() error {
+	var mistakes []error
 	names, written := slices.Sorted(maps.Keys(w.Files)), map[string]string{}
 	for _, name := range names {
 		written[path.Clean(name)] = name
 	}
 	for _, name := range names {
 		if err := w.checkFile(name, written); err != nil {
-			return err.At("files", name)
+			mistakes = append(mistakes, err.At("files", name))
 		}
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
 
 // checkFile checks one of the worker's files. written maps the clean path of each file to its name as written.

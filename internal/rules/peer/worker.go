@@ -1,10 +1,10 @@
 package peer
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"maps"
 	"path"
 	"path/filepath"
@@ -122,6 +122,7 @@ func (w *Worker) features() (used []placement.Feature) {
 }
 
 // Check refuses a worker that no agent could start. hasRepository says whether there is anything to check out.
+// The error joins the mistakes of all its fields.
 func (w *Worker) Check(hasRepository bool) error {
 	if size := len(w.Spec().JSON); size > MaxWorkerBytes {
 		return problem.Invalidf("it takes %d KiB, and the limit is %d KiB", size>>10, MaxWorkerBytes>>10)
@@ -130,7 +131,7 @@ func (w *Worker) Check(hasRepository bool) error {
 	if w.Image == "" {
 		checkRuntime = w.checkProcess
 	}
-	return cmp.Or(w.checkCoder(), checkRuntime(), w.checkUpload(), w.checkFolder(hasRepository), w.checkVariables(), w.checkGPUs(), problem.Under(w.Placement.Check(), "placement"))
+	return errors.Join(w.checkCoder(), checkRuntime(), w.checkUpload(), w.checkFolder(hasRepository), w.checkVariables(), w.checkGPUs(), problem.Under(w.Placement.Check(), "placement"))
 }
 
 // ChecksOut reports whether the worker starts in a checkout.
@@ -184,6 +185,7 @@ func (w *Worker) checkProcess() error {
 	if w.Program() == "" {
 		return problem.Invalidf("it needs an image, or a command to run as a host process")
 	}
+	var mistakes []error
 	for _, field := range []struct {
 		name string
 		set  bool
@@ -200,10 +202,10 @@ func (w *Worker) checkProcess() error {
 		{"healthCheck", w.HealthCheck != nil},
 	} {
 		if field.set {
-			return problem.Invalidf("only a container can have this, and there is no image").At(field.name)
+			mistakes = append(mistakes, problem.Invalidf("only a container can have this, and there is no image").At(field.name))
 		}
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
 
 // reservedVariables are set by Heddle for every peer that they apply to.
@@ -222,15 +224,12 @@ func (w *Worker) checkVariables() error {
 		}
 		return nil
 	}
+	var mistakes []error
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		if err := check(name); err != nil {
-			return problem.Under(err, "env", name)
-		}
+		mistakes = append(mistakes, problem.Under(check(name), "env", name))
 	}
 	for i, name := range w.Secrets {
-		if err := check(name); err != nil {
-			return problem.Under(err, "secrets", i)
-		}
+		mistakes = append(mistakes, problem.Under(check(name), "secrets", i))
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
