@@ -2,12 +2,14 @@
 #
 #   heddle run examples/churn.yaml
 #   heddle runs export 1 --format csv
+#   heddle runs rerun 1 --seed 7
 #
 # The peers are host processes, so that it needs no image. Give a peer an image to make it a container.
 name: churn
 seed: 42
 phases:
   - action: join
+    name: bootstrap
     group: seeds
     count: 2
     parallel: true
@@ -21,6 +23,7 @@ phases:
 
   # Two arrivals a second that stay for 1.5 s each make three visitors at once, on average.
   - action: join
+    name: churn
     group: visitors
     count: 30
     parallel: true
@@ -31,12 +34,19 @@ phases:
     job: arrivals
     peer: *peer
 
-  # A seed drops out in mid-churn.
+  # A seed crashes in mid-churn: it gets SIGKILL, and no warning.
   - action: wait
     duration: 5s
   - action: leave
+    name: crash
     group: seeds
     count: 1
+    kill: true
 
-  - action: wait-jobs
+  # The last visitor arrives, and lives out its time.
+  - action: wait-exit
+    name: drain
+    group: visitors
+    timeout: 2m
+
   - action: stop-all

@@ -77,10 +77,12 @@ func TestOnlyAnAdminSeesAScenariosVariablesAndAHiddenOneCannotBeStarted(t *testi
 func TestARefusedScenarioListsItsMistakes(t *testing.T) {
 	c := start(t, controllertest.Options{})
 	for _, path := range []string{"/runs", "/runs/validate"} {
-		c.Post(path, "phases:\n- {action: wait-exit, group: g}\n- {action: wait, duration: [1s]}\n").
-			Refused(http.StatusBadRequest, "invalid", "line 2: phases.0.group: nothing joins", "\nline 3: phases.1.duration").
-			Has("mistakeCount", 2, "mistakes.#.line", []int{2, 3}, "mistakes.0.field", []string{"phases", "0", "group"},
-				"mistakes.0.detail", `nothing joins the group "g" before this phase`)
+		reply := c.Post(path, "phases:\n- {action: wait-exit, group: g}\n- {action: wait, duration: soon}\n")
+		reply.Refused(http.StatusBadRequest, "invalid", "line 2: phases.0.group: nothing joins", "\nline 3: phases.1.duration")
+		const want = `[2,[2,3],["phases","0","group"],"nothing joins the group \"g\" before this phase"]`
+		if got := reply.Get("[mistakeCount,mistakes.#.line,mistakes.0.field,mistakes.0.detail]").Raw; got != want {
+			t.Errorf("%s lists %s", path, got)
+		}
 	}
 }
 
