@@ -12,26 +12,28 @@ type endCondition int
 
 const (
 	unaided    endCondition = iota // their lifetime or time-out, or the exit that a wait-exit waits for
-	untilPhase                     // only a later leave or stop-all
+	untilPhase                     // only a later phase
 	indefinite                     // nothing in the scenario
 )
 
-// endCondition takes a wait-exit as the scenario's word that its group's peers exit by themselves. Before a leave that
-// comes first, they may be waiting for that.
+// endCondition takes a wait-exit as the scenario's word that its group's peers exit by themselves. They may first be waiting
+// for a leave that comes before it, or, if a wait-ready does, for each other.
 func (r *Run) endCondition(join int) endCondition {
 	phases := r.Scenario.Phases
 	p := &phases[join]
 	if p.Lifetime != nil || p.Peer.Timeout != 0 {
 		return unaided
 	}
-	condition := indefinite
+	condition, atExit := indefinite, unaided
 	for i := join + 1; i < len(phases); i++ {
 		switch later := &phases[i]; {
 		case later.Action == StopAll:
 			return untilPhase
 		case later.group() != p.group():
 		case later.Action == WaitExit:
-			return unaided
+			return atExit
+		case later.Action == WaitReady && r.PhaseState(i) != Done:
+			atExit = untilPhase
 		case later.Action == Leave && r.PhaseState(i) == Pending:
 			return untilPhase
 		case later.Action == Leave:
