@@ -227,7 +227,7 @@ func (c phaseChecker) checkJoined() {
 	for i := c.index - 1; i >= 0; i-- {
 		earlier := &c.scenario.Phases[i]
 		stopped = stopped || earlier.Action == StopAll
-		if !earlier.mayBeJoin() || earlier.group() != group && !c.unread(i, "group") {
+		if !earlier.mayBeJoin() || earlier.group() != group && c.hasClearGroup(i) {
 			continue
 		}
 		if stopped {
@@ -236,6 +236,11 @@ func (c phaseChecker) checkJoined() {
 		return
 	}
 	c.refusef("group", "nothing joins the group %q before this phase", group)
+}
+
+// hasClearGroup reports whether a phase's group is known. If it is a mistake, any group may have been meant.
+func (c phaseChecker) hasClearGroup(phase int) bool {
+	return !c.unread(phase, "group") && problem.CheckName("group", c.scenario.Phases[phase].group()) == nil
 }
 
 func (c phaseChecker) checkJob() {

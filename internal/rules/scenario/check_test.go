@@ -83,7 +83,8 @@ func TestOneMistakeIsNotReportedAgainThroughItsConsequences(t *testing.T) {
 	}
 	for _, slip := range [][2]string{
 		{"phases:", "phase:"}, {"action: join", "action: jion"}, {"action: join", "acton: join"}, {"action: join", "action: [join]"}, {"action: join", "name: first"},
-		{"group: g", "grup: g"}, {"group: g", "group: [g]"}, {"count: 2", "count: 0"}, {"count: 2", "count: two"}, {"count: 2", "count: 1000001"},
+		{"group: g", "grup: g"}, {"group: g", "group: [g]"}, {"group: g", "group: ' g'"},
+		{"count: 2", "count: 0"}, {"count: 2", "count: two"}, {"count: 2", "count: 1000001"},
 		{"parallel: true", "paralel: true"}, {"parallel: true", "parallel: perhaps"}, {"await: false", "awiat: false"}, {"await: false", "await: never"},
 		{"await: false", "await: true"}, {"job: j", "job: [j]"}, {"job: j", "name: j"}, {"lifetime: 1h", "lifetime: long"}, {"placement: random", "placement: any"},
 		{"peer: &p", "pear: &p"}, {"image: x", "imgae: x"}, {"image: x", "image: [x]"}, {"memory: 1g", "memory: lots"}, {"memory: 1g", "colour: red"},

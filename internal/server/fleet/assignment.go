@@ -46,7 +46,6 @@ type Assigned struct {
 func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan struct{}) (*Assignment, error) {
 	woken, stop := f.hub.Watch(r.AgentID) // The watch begins before the read, so that no hint is missed.
 	defer stop()
-	var earlier *Assignment
 	for {
 		a, err := f.assignments.Do(ctx, r.AgentID)
 		switch {
@@ -58,10 +57,7 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan stru
 			return nil, errReplaced(r.AgentID)
 		case a.Revision != r.CapacityRevision || a.newTask || slices.ContainsFunc(a.Peers, Assigned.needsAction):
 			return a, nil
-		case earlier != nil && a.killsMoreThan(earlier):
-			return a, nil
 		}
-		earlier = a
 		select {
 		case <-woken:
 		case <-pollEnded:
@@ -70,21 +66,10 @@ func (f *Fleet) Assignment(ctx context.Context, r *Report, pollEnded <-chan stru
 	}
 }
 
-// needsAction reports whether the agent has yet to start the peer, or to begin stopping it.
+// needsAction reports whether the agent has yet to start the peer, or to begin stopping it. A kill counts until the
+// peer has exited, because the state of one that was already stopping does not show whether its agent has heard of that.
 func (p Assigned) needsAction() bool {
-	return p.State == peer.Reserved || p.Stop && p.State.Before(peer.Stopping)
-}
-
-// killsMoreThan reports whether a peer was ordered killed between two readings. The state of one that was already
-// stopping does not show whether its agent has heard of that.
-func (a *Assignment) killsMoreThan(earlier *Assignment) bool {
-	known := map[peer.ID]bool{}
-	for _, p := range earlier.Peers {
-		if p.Kill {
-			known[p.ID] = true
-		}
-	}
-	return slices.ContainsFunc(a.Peers, func(p Assigned) bool { return p.Kill && !known[p.ID] })
+	return p.State == peer.Reserved || p.Stop && p.State.Before(peer.Stopping) || p.Kill && p.State.Before(peer.Exited)
 }
 
 func (f *Fleet) readAssignments(ctx context.Context, ids []string) ([]*Assignment, error) {

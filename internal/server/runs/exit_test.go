@@ -1,14 +1,16 @@
 package runs_test
 
 import (
-	"errors"
-	"slices"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
@@ -40,7 +42,7 @@ func TestPeersThatMayBeKilledGoOnlyToAgentsThatCanKill(t *testing.T) {
 }
 
 func TestAKillOfAPeerThatIsAlreadyStoppingEndsItsAgentsLongPoll(t *testing.T) {
-	c := start(t, controllertest.Options{OnlineWindow: time.Hour, LostAfter: time.Hour})
+	c := start(t, controllertest.Options{})
 	a, other := c.Agent("a", 1, canKill), c.Agent("other", 1)
 	run := c.Run(join(1, "agentId: a", "lifetime: 1ms"), join(1, "group: g", "agentId: other"), "{action: leave, kill: true}")
 	p := a.AwaitCount(1)[0]
@@ -49,20 +51,24 @@ func TestAKillOfAPeerThatIsAlreadyStoppingEndsItsAgentsLongPoll(t *testing.T) {
 	c.Await("/peers/"+p.ID, "desired", "stop", "kill", nil)
 	a.Sync(client.PeerReport{ID: p.ID, State: client.PeerStateStopping})
 
-	polled := make(chan []controllertest.Peer, 1)
-	go func() {
-		peers, _ := a.Send(t.Context(), client.Report{WaitMs: 600_000})
-		polled <- peers
-	}()
-	c.Pass()
 	other.Sync(gate.Exit(0))
-	testkit.Eventually(t, func() error {
-		if len(polled) == 0 {
-			return errors.New("the poll goes on")
-		}
-		return nil
-	})
-	if peers := <-polled; !slices.ContainsFunc(peers, func(p controllertest.Peer) bool { return p.Kill }) {
+	c.Await("/peers/"+p.ID, "kill", true)
+
+	// This poll has no end of its own, where one over HTTP would end at the next heartbeat.
+	database := testkit.Must(db.Open(t.Context(), c.DatabaseURL))
+	defer database.Close()
+	f := fleet.New(database, wake.New(database, slog.Default()), "", fleet.Timing{})
+	polled := make(chan struct{})
+	go func() {
+		defer close(polled)
+		_, _ = f.Assignment(t.Context(), &fleet.Report{AgentID: a.ID, Instance: a.Instance, CapacityRevision: a.Revision}, t.Context().Done())
+	}()
+	select {
+	case <-polled:
+	case <-time.After(time.Minute):
+		t.Fatal("the poll goes on")
+	}
+	if peers := a.Sync(); !peers[0].Kill {
 		t.Fatalf("the agent is given %+v", peers)
 	}
 	c.Get(run).Has("phases.2.state", "active")

@@ -125,7 +125,7 @@ func (c commands) phaseLines(run *client.Run, i int) []console.Safe {
 		mark, text = c.Paint(console.Yellow, "✗"), text+c.Paint(console.Dim, "  aborted")
 	}
 	if times := phaseTimes(run, phase); times != "" {
-		text += c.Paint(console.Dim, "  "+times)
+		text += c.Paint(console.Dim, "  ["+times+"]")
 	}
 	if phase.WaitingFor != "" && len(phase.Obstacles) == 0 {
 		text += c.Paint(console.Dim, "  waits for "+phase.WaitingFor)

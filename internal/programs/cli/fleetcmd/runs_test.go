@@ -69,7 +69,7 @@ func TestARunIsRunAgainAndItsScenarioPrintedOnceItsFileIsGone(t *testing.T) {
 	if first, again := s.ok("runs scenario 1 --json"), s.ok("runs scenario 4 --json"); first != again || !gjson.Valid(first) {
 		t.Errorf("the scenario was %s, and is %s", first, again)
 	}
-	s.ok("runs show 1", `✓ 1 start \(join 1 to default\) (at|\S+s to) \S+s$`)
+	s.ok("runs show 1", `✓ 1 start \(join 1 to default\) \[(at|\S+s to) \S+s\]$`)
 	s.ok("runs export 1 --phases --format csv", `^1,2,finish,wait-exit,default,.*,done,\S+Z,\S+Z$`)
 }
 
