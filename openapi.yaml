@@ -1349,6 +1349,7 @@ paths:
       summary: Download all of a bead's files
       description: It holds the folders that `listBeadFiles` lists.
       x-roles: [member, reader, worker]
+      x-transfer: true
       parameters:
         - $ref: "#/components/parameters/attemptParam"
       responses:
@@ -2178,6 +2179,7 @@ paths:
       summary: Download one of the files that a peer left
       description: It is always an attachment of no known type. Its `ETag` is its SHA-256.
       x-roles: [member, reader, worker, run-peer]
+      x-transfer: true
       parameters:
         - {name: path, in: query, required: true, description: "The file's path, as it is listed.", schema: {type: string}, example: report.txt}
         - {name: Range, in: header, description: "One range of bytes, such as `bytes=1024-`, to go on with a download.", schema: {type: string}}
@@ -2200,6 +2202,7 @@ paths:
       summary: Download all the files that a peer left
       description: It holds only plain files, with relative paths.
       x-roles: [member, reader, worker, run-peer]
+      x-transfer: true
       responses:
         "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
         "400": {$ref: "#/components/responses/InvalidReply"}
@@ -2490,6 +2493,7 @@ paths:
       summary: Download all the files that a run's peers left
       description: It holds the folders that `listRunFiles` lists.
       x-roles: [member, reader, run-peer]
+      x-transfer: true
       responses:
         "200": {description: A tar archive, content: {application/x-tar: {schema: {type: string, format: binary}, example: "(the archive)"}}}
         "400": {$ref: "#/components/responses/InvalidReply"}

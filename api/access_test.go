@@ -223,7 +223,7 @@ func TestEveryOperationAdmitsExactlyThoseThatItShould(t *testing.T) {
 	w := newTown(t, controllertest.Options{})
 	fill := strings.NewReplacer("{project}", "p", "{id}", "p-1", "{other}", "p-2", "{key}", "k", "{agent}", "host",
 		"{peer}", w.peers["p-worker"].ID, "{run}", w.run, "{token}", "none", "{webhook}", "none", "{change}", "1", "{task}", "1",
-		"{digest}", "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03", "{set}", "none", "/resolve", "/resolve?id=p-1")
+		"{digest}", "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03", "{set}", "none", "/resolve", "/resolve?id=p-1", "/files/content", "/files/content?path=a")
 	peerToken := w.callers["p-worker"].Token
 	strangers := map[string]string{
 		"no token": "", "an unknown token": "ht_" + strings.Repeat("a", 43), "part of the admin's": controllertest.AdminToken[:16],

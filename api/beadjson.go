@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/graph"
 )
 
@@ -60,6 +61,12 @@ func beadFileOf(brief graph.Brief) BeadFile {
 		Failure: b.Failure, ChangeID: b.ChangeID, Output: b.Output, Version: b.Version, Params: b.Params,
 
 		Attempt: brief.Attempt, Results: db.Map(brief.Results, resultOf), Comments: db.Map(brief.Comments, commentOf),
+	}
+	inputs := db.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
+	for i, result := range file.Results {
+		if in, found := inputs[result.ID]; found {
+			file.Results[i].Files = &in.Summary
+		}
 	}
 	if f := brief.LastFailure; f != nil {
 		file.LastFailure = &LastFailure{Cause: f.Cause, ExitCode: f.ExitCode, LogTail: f.LogTail}

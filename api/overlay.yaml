@@ -40,7 +40,7 @@ actions:
   - target: $.components.schemas.FilesReport
     update: {x-go-type: peer.FilesReport, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.FileSetSummary
-    update: {x-go-type: peer.FileSummary, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
+    update: {x-go-type: files.Summary, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/files}}
   - target: $.components.schemas.InputFiles
     update: {x-go-type: peer.Input, x-go-type-import: {path: github.com/heddle-run/heddle/internal/rules/peer}}
   - target: $.components.schemas.StoredFile

@@ -34,6 +34,7 @@ func peerOf(p fleet.Peer) Peer {
 		ReservedAt: p.ReservedAt, StartingAt: p.StartingAt, RunningAt: p.RunningAt, StoppingAt: p.StoppingAt, ExitedAt: p.ExitedAt, RemovedAt: p.RemovedAt,
 		Worker: p.Worker, LastOutputAt: p.OutputAt, LogBytes: p.LogEnd,
 		Spec: p.Spec, Params: p.Params.Values(), ImageID: p.ImageID,
+		Files: p.Left.Files, FilesNotKept: p.FilesNotKept, Inputs: p.Inputs,
 	}
 	if p.RunID != 0 {
 		view.Index, view.Phase, view.Kill = &p.GroupIndex, p.Phase+1, p.Kill

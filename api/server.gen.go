@@ -1595,7 +1595,7 @@ type FileFolderPage struct {
 // FileSetSummary A set of files, such as those that a peer left in its output folder. It is absent if there are none.
 //
 // Example: {"bytes":6,"count":1,"id":"3952f6fc92fc01afd751957a53022447b506e6f507df8fb3b9677fee08036e4c"}
-type FileSetSummary = peer.FileSummary
+type FileSetSummary = files.Summary
 
 // FilesReport What became of an ended peer's output folder. A refusal, or a set that is not stored, fails a peer that exited 0.
 type FilesReport = peer.FilesReport

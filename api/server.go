@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
+	"github.com/heddle-run/heddle/internal/server/peerfiles"
 	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/server/runs"
 	"github.com/heddle-run/heddle/internal/server/scheduler"
@@ -40,6 +41,7 @@ type Server struct {
 	Events    *events.Feed
 	Files     *graphfile.Files
 	Fleet     *fleet.Fleet
+	Folders   *peerfiles.Folders
 	Graph     *graph.Graph
 	Plans     *plans.Plans
 	Runs      *runs.Runs

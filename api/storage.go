@@ -47,7 +47,7 @@ func (r partReply) VisitGetPartResponse(w http.ResponseWriter) error {
 
 func (s *Server) CreateFileSet(ctx context.Context, req CreateFileSetRequestObject) (CreateFileSetResponseObject, error) {
 	summary, err := s.Store.PutSet(ctx, req.Body.Files)
-	return CreateFileSet200JSONResponse{ID: string(summary.ID), Count: summary.Count, Bytes: summary.Bytes}, err
+	return CreateFileSet200JSONResponse(summary), err
 }
 
 func (s *Server) GetFileSet(ctx context.Context, req GetFileSetRequestObject) (GetFileSetResponseObject, error) {

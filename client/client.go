@@ -50,6 +50,16 @@ func New(cfg Config) (*Client, error) {
 	return &Client{generated}, err
 }
 
+// Config returns what New made the client from, so that another can call the same controller.
+func (c *Client) Config() Config {
+	if raw, ok := c.ClientInterface.(*RawClient); ok {
+		if t, ok := raw.Client.(*transport); ok {
+			return t.cfg
+		}
+	}
+	return Config{}
+}
+
 // Error returns the problem's detail.
 func (p *Problem) Error() string { return p.Detail }
 

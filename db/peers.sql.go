@@ -974,14 +974,15 @@ const peerSetObserved = `-- name: PeerSetObserved :exec
 UPDATE peers p
 SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code THEN o.exit_code END, error = o.error,
     removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
+    files_not_kept = o.files_not_kept,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
     expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
-FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome,
-             unnest($4::boolean[]) AS has_exit_code, unnest($5::bigint[]) AS exit_code, unnest($6::text[]) AS error,
-             unnest($7::text[]) AS removal_error, unnest($8::text[]) AS address, unnest($9::text[]) AS health, unnest($10::bigint[]) AS log_end,
-             unnest($11::text[]) AS image_id, unnest($12::timestamptz[]) AS starting_at, unnest($13::timestamptz[]) AS running_at,
-             unnest($14::timestamptz[]) AS stopping_at, unnest($15::timestamptz[]) AS exited_at,
-             unnest($16::timestamptz[]) AS removed_at, unnest($17::timestamptz[]) AS output_at) o
+FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome, unnest($4::boolean[]) AS files_not_kept,
+             unnest($5::boolean[]) AS has_exit_code, unnest($6::bigint[]) AS exit_code, unnest($7::text[]) AS error,
+             unnest($8::text[]) AS removal_error, unnest($9::text[]) AS address, unnest($10::text[]) AS health, unnest($11::bigint[]) AS log_end,
+             unnest($12::text[]) AS image_id, unnest($13::timestamptz[]) AS starting_at, unnest($14::timestamptz[]) AS running_at,
+             unnest($15::timestamptz[]) AS stopping_at, unnest($16::timestamptz[]) AS exited_at,
+             unnest($17::timestamptz[]) AS removed_at, unnest($18::timestamptz[]) AS output_at) o
 WHERE p.id = o.id
 `
 
@@ -989,6 +990,7 @@ type PeerSetObservedParams struct {
 	IDs           []int64
 	States        []string
 	Outcomes      []string
+	FilesNotKept  []bool
 	HasExitCodes  []bool
 	ExitCodes     []int64
 	Errors        []string
@@ -1010,6 +1012,7 @@ func (q *Queries) PeerSetObserved(ctx context.Context, arg PeerSetObservedParams
 		arg.IDs,
 		arg.States,
 		arg.Outcomes,
+		arg.FilesNotKept,
 		arg.HasExitCodes,
 		arg.ExitCodes,
 		arg.Errors,

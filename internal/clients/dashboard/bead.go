@@ -44,6 +44,10 @@ func showBead(v *visit) (view.Page, error) {
 	if err := loadBeadResults(v, &b); err != nil {
 		return view.Page{}, err
 	}
+	b.Files, err = loadBeadFiles(v, found, nil, filesOnCard)
+	if err != nil {
+		return view.Page{}, err
+	}
 	all := new(client.MaxLimit)
 	b.History, err = last(v.api.Events(ctx, client.ListEventsParams{Project: &project, Bead: &id, Limit: all}), eventsShown)
 	if err != nil {

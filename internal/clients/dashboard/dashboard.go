@@ -27,13 +27,14 @@ const formPatience = 30 * time.Second
 
 type dashboard struct {
 	api       *http.Client
+	handler   http.Handler // the same API, for replies that are passed on
 	log       *slog.Logger
 	reference func() *reference.API
 }
 
 // New serves the dashboard over api, which must answer under /api/v1 as spec describes.
 func New(api http.Handler, spec *openapi3.T, log *slog.Logger) http.Handler {
-	d := &dashboard{api: &http.Client{Transport: inProcess{api}}, log: log}
+	d := &dashboard{api: &http.Client{Transport: inProcess{api}}, handler: api, log: log}
 	d.reference = sync.OnceValue(func() *reference.API { return reference.New(spec) })
 	sameSite := http.NewCrossOriginProtection()
 	sameSite.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -139,6 +140,14 @@ func (d *dashboard) routes() http.Handler {
 		"GET /runs/{run}":       d.page(showRun),
 		"GET /runs/{run}/stop":  d.dialog(stopRunDialog),
 		"POST /runs/{run}/stop": d.action(stopRun),
+
+		"GET " + bead + "/files":          d.page(showBeadFiles),
+		"GET " + bead + "/files/archive":  d.signedIn(d.forward),
+		"GET /peers/{peer}/files":         d.page(showPeerFiles),
+		"GET /peers/{peer}/files/content": d.signedIn(d.forward),
+		"GET /peers/{peer}/files/archive": d.signedIn(d.forward),
+		"GET /runs/{run}/files":           d.page(showRunFiles),
+		"GET /runs/{run}/files/archive":   d.signedIn(d.forward),
 
 		"GET /webhooks":                   d.page(webhooks),
 		"POST /webhooks":                  d.action(addWebhook),

@@ -22,8 +22,12 @@ func showPeer(v *visit) (view.Page, error) {
 	if err != nil {
 		return view.Page{}, err
 	}
+	files, err := loadPeerFiles(v, p.JSON200.ID, nil, filesOnCard)
+	if err != nil {
+		return view.Page{}, err
+	}
 	log, err := loadLog(v, *p.JSON200)
-	return view.Peer(log), err
+	return view.Peer(log, files), err
 }
 
 func loadLog(v *visit, p client.Peer) (view.Log, error) {

@@ -130,6 +130,12 @@ func (r *Repo) Ignores(ctx context.Context, path string) (bool, error) {
 	return err == nil, err
 }
 
+// Ignored returns, from the repository's Dir, what git ignores below that and does not track. A folder stands for all that is in it.
+func (r *Repo) Ignored(ctx context.Context) ([]string, error) {
+	out, err := run(ctx, r.Dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
 // Tracked returns the files at or below the paths that git tracks, from the repository's Dir.
 func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
 	out, err := run(ctx, r.Dir, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, paths...)...)

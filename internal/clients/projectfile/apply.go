@@ -54,7 +54,7 @@ func (p *Project) planFile(ctx context.Context) (file client.PlanFile) {
 }
 
 // Apply stores a plan that came from Plan under p.Name, all or nothing, and
-// creates the project if need be. A refusal names the file and the line.
+// creates the project if need be. It stores the workers' uploads first. A refusal names the file and the line.
 //
 // In a project that exists, dispatch stays on or off unless the file sets it. If the token may not change settings,
 // Apply applies the rest and adds a warning.
@@ -69,7 +69,15 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 		plan.Settings = new(*plan.Settings)
 		plan.Settings.Dispatch.Enabled = current.JSON200.Dispatch.Enabled
 	}
-	var warnings []string
+	var stored map[string]client.Worker
+	if err == nil {
+		stored = current.JSON200.Workers
+	}
+	uploads, err := p.addUploads(ctx, api, &plan, stored)
+	if err != nil {
+		return client.PlanResult{}, err
+	}
+	warnings := uploads.warnings
 	reply, err := api.ApplyPlanWithResponse(ctx, p.Name, plan)
 	if refusal, ok := errors.AsType[*client.Problem](err); ok && updatesSettings && refusal.Status == http.StatusForbidden {
 		plan.Settings = nil
@@ -81,6 +89,7 @@ func (p *Project) Apply(ctx context.Context, api *client.Client, plan client.Pla
 	if err != nil {
 		return client.PlanResult{}, p.Explain(err)
 	}
+	reply.JSON200.Settings = append(reply.JSON200.Settings, uploads.changes...)
 	reply.JSON200.Warnings = append(reply.JSON200.Warnings, warnings...)
 	return *reply.JSON200, nil
 }

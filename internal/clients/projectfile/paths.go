@@ -143,10 +143,10 @@ func Display(path string) string {
 //
 // A process without a workdir starts in an empty folder, where the script in
 // [sh, ./work.sh] cannot be. So its arguments that start with ./ or ../, and
-// name something in dir, are resolved too.
+// name something in dir, are resolved too. With an upload, they mean its copies, and stay as they are.
 func ResolvePaths(w client.Worker, dir string) client.Worker {
 	w = resolveMounts(w, dir)
-	if w.Image != "" {
+	if w.Image != "" || len(w.Upload) > 0 || w.UploadID != "" {
 		return w
 	}
 	w.Workdir, w.Command = resolve(w.Workdir, dir), slices.Clone(w.Command)

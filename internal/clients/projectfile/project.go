@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/upload"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/beadsfile"
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -38,6 +39,7 @@ type Project struct {
 
 	setsEnabled bool
 	doc         *yamldoc.Doc
+	packer      *upload.Packer // It keeps a second Apply from reading the uploads again.
 }
 
 // document is the structure of heddle.yaml. It redeclares some fields of the client's types, to distinguish absent from

@@ -27,6 +27,7 @@ import (
 	"github.com/heddle-run/heddle/internal/server/graph"
 	"github.com/heddle-run/heddle/internal/server/graphfile"
 	"github.com/heddle-run/heddle/internal/server/metrics"
+	"github.com/heddle-run/heddle/internal/server/peerfiles"
 	"github.com/heddle-run/heddle/internal/server/plans"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/runs"
@@ -99,6 +100,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
 		Store: filestore.New(c.db, nil), UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
+	c.api.Folders = peerfiles.New(c.db, f, g)
 	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
 	c.api.Webhooks = webhooks.New(c.db, c.api.Events, c.hub, api.PresentEvent)
 	c.api.Webhooks.MovingURL, c.api.Webhooks.DashboardURL, c.api.Webhooks.OwnAgents = c.cfg.MovingURL, c.cfg.DashboardURL, c.cfg.OwnAgents

@@ -90,6 +90,11 @@ func (t *Tracked) Prerequisites() (ids []string) {
 	return ids
 }
 
+// Needs reports whether the bead waits for another, or for its parent. An edge of any other type only tells of a relation.
+func (t *Tracked) Needs(other *Tracked) bool {
+	return slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.Type.Waits() && (e.Target == other.ID || e.Target == other.Parent()) })
+}
+
 // Failed reports whether the bead has used up its attempts or was canceled, and waits to be retried by hand.
 func (t *Tracked) Failed() bool {
 	return t.Status == Blocked && (t.Hold.Kind == HoldFailed || t.Hold.Kind == HoldCanceled)

@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	// heddleFiles are where agentd puts a bead and looks for its result.
-	heddleFiles = []string{"/heddle/bead.json", "/heddle/result.json"}
+	// heddleFiles are where agentd puts a bead and its inputs, and looks for its result and its output files.
+	heddleFiles = []string{"/heddle/bead.json", "/heddle/result.json", "/heddle/input", "/heddle/output"}
 	// enginePaths are mounted by the engine, over whatever was copied there.
 	enginePaths = []string{"/dev", "/proc", "/sys", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf"}
 	userPattern = regexp.MustCompile(`^[^:\s]*(:[^:\s]*)?$`)
@@ -198,7 +198,7 @@ func overlapsHeddleFiles(name string) bool {
 }
 
 func heddleFilesConflict(p string) *problem.Error {
-	return problem.Invalidf("%q is in the way of Heddle's own %s: choose another path", p, strings.Join(heddleFiles, " and "))
+	return problem.Invalidf("%q is in the way of Heddle's own %s: choose another path", p, strings.Join(heddleFiles, ", "))
 }
 
 func notAbsolute(p string) *problem.Error { return problem.Invalidf("%q is not an absolute path", p) }

@@ -1,21 +1,70 @@
 package peer
 
+import (
+	"fmt"
+
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// These bound the notes that are kept of an output folder.
+const (
+	maxFileNotes     = 50
+	maxFileNoteBytes = 1500
+)
+
 // FilesReport is what became of an ended peer's output folder.
 type FilesReport struct {
-	ID      string   `json:"id,omitempty"`      // the file set that it was stored as, unless it was empty
-	Refusal string   `json:"refusal,omitempty"` // why it could not be stored
-	Notes   []string `json:"notes,omitempty"`   // what was left out
+	ID      files.SetID `json:"id,omitempty"`      // the set that it was stored as, unless it was empty
+	Refusal string      `json:"refusal,omitempty"` // why it, or a part of it, could not be stored
+	Notes   []string    `json:"notes,omitempty"`   // what was left out
 }
 
-// FileSummary names a file set, and says how large it is.
-type FileSummary struct {
-	ID    string `json:"id"`
-	Count int    `json:"count"`
-	Bytes int64  `json:"bytes"`
+// Empty reports whether there is nothing to record.
+func (r *FilesReport) Empty() bool {
+	return r == nil || r.ID == "" && r.Refusal == "" && len(r.Notes) == 0
+}
+
+// WithoutSet returns the report as it stands if the controller lacks the set that it names.
+func (r FilesReport) WithoutSet() *FilesReport {
+	r.ID, r.Refusal = "", fmt.Sprintf("the controller does not have the file set %.64q that the agent named", r.ID)
+	return &r
+}
+
+func (r *FilesReport) failure() string { return "its output files were refused: " + r.Refusal }
+
+// FailsForFiles reports whether the peer exited 0, and left files that could not all be stored.
+// It must not count as a success, or its dependents would go on without them.
+func (r Report) FailsForFiles() bool {
+	return r.ExitCode != nil && *r.ExitCode == 0 && r.Files != nil && r.Files.Refusal != ""
+}
+
+// filesError words that failure, or gives "".
+func (r Report) filesError() string {
+	if !r.FailsForFiles() {
+		return ""
+	}
+	return r.Files.failure()
+}
+
+// KeptNotes returns the notes in a form that can be stored. The refusal comes first, since a peer that
+// failed for another cause has it nowhere else.
+func (r *FilesReport) KeptNotes() []string {
+	notes := []string{}
+	if r.Refusal != "" {
+		notes = append(notes, problem.Clean(r.failure(), MaxErrorBytes))
+	}
+	for _, note := range r.Notes[:min(len(r.Notes), maxFileNotes)] {
+		notes = append(notes, problem.Clean(note, maxFileNoteBytes))
+	}
+	if rest := len(r.Notes) - maxFileNotes; rest > 0 {
+		notes = append(notes, fmt.Sprintf("and %d more", rest))
+	}
+	return notes
 }
 
 // Input is the files of another bead that an attempt was given. It is stored in this form.
 type Input struct {
 	BeadID string `json:"beadId"`
-	FileSummary
+	files.Summary
 }

@@ -107,7 +107,7 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 		o.ExitCode = r.ExitCode
 		o.Error = problem.Clean(r.Error, MaxErrorBytes)
 		if o.Outcome == Failed || o.Outcome == Postponed { // Otherwise it was interrupted, which a tool may report as an error of its own.
-			o.Error = problem.Clean(cmp.Or(r.coderError(), r.Error), MaxErrorBytes)
+			o.Error = problem.Clean(cmp.Or(r.coderError(), r.filesError(), r.Error), MaxErrorBytes)
 		}
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
@@ -155,7 +155,7 @@ func (o *Observed) outcome(r Report, toldToStop bool) Outcome {
 		return Lost
 	case r.CoderFailure() == coder.RateLimit, r.CoderFailure() == coder.Login:
 		return Postponed
-	case r.CoderFailure() != "":
+	case r.CoderFailure() != "", r.FailsForFiles():
 		return Failed
 	case *r.ExitCode == 0:
 		return Succeeded

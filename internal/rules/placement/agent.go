@@ -37,7 +37,8 @@ type Agent struct {
 	GPUHolders gpu.Holders
 	Health     Health
 
-	devices devices
+	devices    devices
+	keepsFiles bool
 }
 
 // Needs says which agents a worker can run on.

@@ -37,6 +37,7 @@ type Pool struct {
 
 // NewPool takes over the agents.
 func NewPool(agents []*Agent, now time.Time) *Pool {
+	noteWhoKeepsFiles(agents)
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Compare(a.ID, b.ID) })
 	p := &Pool{agents: agents, now: now}
 	for _, a := range agents {
@@ -151,10 +152,10 @@ func (p *Pool) For(n Needs) *Placer {
 // with returns a placer for the same worker that chooses among other agents.
 func (p *Placer) with(open queue) *Placer { return &Placer{pool: p.pool, needs: p.needs, open: open} }
 
-// Preferring returns a placer that leaves the given agents out, if another has room.
+// Preferring returns a placer that leaves the given agents out, if another has room and that loses no files.
 func (p *Placer) Preferring(not []string) *Placer {
 	others := p.with(slices.DeleteFunc(slices.Clone(p.open), func(e entry) bool { return slices.Contains(not, e.agent.ID) }))
-	if others.HasRoom() {
+	if others.HasRoom() && (others.hasRoomForFiles() || !p.hasRoomForFiles()) {
 		return others
 	}
 	return p
@@ -211,10 +212,10 @@ func (p *Placer) withRoom() queue {
 // A placer serves one strategy: Balanced would disturb the order that this relies on.
 func (p *Placer) Random(source *rand.Rand) (agentID string, ok bool) {
 	p.open = slices.DeleteFunc(p.open, func(e entry) bool { return e.agent.free() == 0 })
-	choices := p.open
+	choices := keepingFiles(p.open)
 	switch lastResort := func(e entry) bool { return e.agent.lastResort(p.needs) }; {
 	case p.needs.GPUs > 0:
-		choices = p.withRoom()
+		choices = keepingFiles(p.withRoom())
 	case p.pool.hasGPUs && slices.ContainsFunc(choices, func(e entry) bool { return !lastResort(e) }):
 		choices = slices.DeleteFunc(slices.Clone(choices), lastResort)
 	}
@@ -234,11 +235,15 @@ type entry struct {
 func (p *Placer) entry(a *Agent) entry { return entry{a, a.Occupied, a.lastResort(p.needs)} }
 
 // queue orders agents by (occupied + 1) / limit, then occupied / limit, then
-// id, with those of last resort at the end. The fractions are cross-multiplied, so that ties are exact.
+// id, with those of last resort after the others, and those that keep no files at the end.
+// The fractions are cross-multiplied, so that ties are exact.
 type queue []entry
 
 func (q queue) Less(i, j int) bool {
 	a, b := q[i], q[j]
+	if a.agent.keepsFiles != b.agent.keepsFiles {
+		return a.agent.keepsFiles
+	}
 	if a.lastResort != b.lastResort {
 		return b.lastResort
 	}

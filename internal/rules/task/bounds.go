@@ -82,7 +82,7 @@ func (b Bead) bounded(limit int) (_ Bead, size int) {
 	}
 	b.Reason, b.Output = cut(b.Reason, maxSideTextBytes), cut(b.Output, maxSideTextBytes)
 	b.Params = cut(b.Params, limit)
-	return b, size + len(b.Params) + len(b.ID) + len(b.Title) + len(b.Reason) + len(b.Output)
+	return b, size + len(b.Params) + len(b.ID) + len(b.Title) + len(b.Reason) + len(b.Output) + len(b.Files)
 }
 
 // outcome bounds a bead that matters for what came of it, and less for what it asked.

@@ -35,6 +35,8 @@ type Data struct {
 	// GateFolder is where it runs, from the top of the checkout, or "" for the top.
 	GateFolder string
 	HasBd      bool
+	// KeepsFiles is true if it has an output folder.
+	KeepsFiles bool
 
 	// Summary is what the author of a change said of it. It and Diff are for a reviewer.
 	Summary string
@@ -63,6 +65,8 @@ type Bead struct {
 	Reason, Output string
 	// Params is its parameters as a JSON object, or "".
 	Params string
+	// Files says, for a result that has files, how many they are and where.
+	Files string
 }
 
 // Memory is something that everyone who works on the project should know.

@@ -36,6 +36,7 @@ type peerChanges struct {
 	peers   map[peer.ID]*db.Peer
 	updates db.PeerUpdateInsertParams
 	failed  []int64 // These peers' errors have yet to get the last line of their logs.
+	files   reportedFiles
 
 	resultOf     []int64
 	results      [][]byte
@@ -53,6 +54,10 @@ type transition struct{ started, ended, removed, unremovable, update, remoteFail
 
 // observe applies a report to the peer's row. Its agent must be locked.
 func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s transition) {
+	r.Files = c.files.verified(r.Files)
+	if p.Outcome == peer.Lost { // Its files stay its own, and never become its bead's.
+		c.files.keep(p.ID, r.Files)
+	}
 	if p.Outcome == peer.Lost && p.ProjectID != 0 { // What it did counts no longer, but what it cost does.
 		if bytes := c.keepResult(p.ID, peer.Report{Result: r.Result, Coder: r.Coder}); bytes > 0 {
 			s.update = true
@@ -71,7 +76,11 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	s.loginRefused = s.ended && o.Outcome == peer.Postponed && r.CoderFailure() == coder.Login
 	s.removed = o.State == peer.Removed
 	s.unremovable = was.RemovalError == "" && o.RemovalError != ""
-	if s.ended && (o.Outcome == peer.Failed || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" { // A coder's last line only tells of its end.
+	if s.ended {
+		c.files.keep(p.ID, r.Files)
+	}
+	// A coder's last line only tells of its end, and that of a peer whose files were refused tells of no fault.
+	if s.ended && (o.Outcome == peer.Failed && !r.FailsForFiles() || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" {
 		c.failed = append(c.failed, int64(p.ID))
 	}
 	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)
@@ -167,6 +176,7 @@ func (c *peerChanges) write(ctx context.Context, tx *db.Tx) error {
 		{len(c.resultOf), func() error {
 			return tx.PeerResultInsert(ctx, db.PeerResultInsertParams{PeerIDS: c.resultOf, Files: c.results, Errors: c.resultErrors, Checkouts: c.checkouts, Coders: c.coders})
 		}},
+		{len(c.files.byPeer), func() error { return c.files.write(ctx, tx) }},
 		{len(c.updates.PeerIDS), func() error { return tx.PeerUpdateInsert(ctx, c.updates) }},
 	} {
 		if statement.rows > 0 {
@@ -196,6 +206,7 @@ func (c *peerChanges) observedColumns() db.PeerSetObservedParams {
 	peers := slices.SortedFunc(maps.Values(c.peers), func(a, b *db.Peer) int { return cmp.Compare(a.ID, b.ID) })
 	return db.PeerSetObservedParams{
 		IDs:           db.Map(peers, func(p *db.Peer) int64 { return int64(p.ID) }),
+		FilesNotKept:  db.Map(peers, func(p *db.Peer) bool { return p.FilesNotKept }),
 		States:        db.Map(peers, func(p *db.Peer) string { return string(p.State) }),
 		Outcomes:      db.Map(peers, func(p *db.Peer) string { return string(p.Outcome) }),
 		HasExitCodes:  db.Map(peers, func(p *db.Peer) bool { return p.ExitCode != nil }),

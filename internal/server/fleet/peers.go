@@ -18,7 +18,9 @@ type Peer struct {
 	Project string
 	Result  []byte // not in lists
 	// Spec is its worker as that was when it was reserved. It is not in lists.
-	Spec *peer.Worker
+	Spec   *peer.Worker
+	Left   Left
+	Inputs []peer.Input // not in lists
 }
 
 // PeerFilter keeps the peers that match all of its fields that are set.
@@ -56,7 +58,10 @@ func (f *Fleet) Peers(ctx context.Context, filter PeerFilter, paging db.Paging) 
 		}
 		peers := db.Map(rows, func(r *db.PeerListRow) Peer { return Peer{Peer: r.Peer, Project: r.Project} })
 		page = db.PageOf(paging, peers, func(p Peer) peer.ID { return p.ID })
-		return err
+		if err != nil {
+			return err
+		}
+		return addLeft(ctx, tx, page.Items)
 	})
 	return page, err
 }
@@ -89,6 +94,9 @@ func (f *Fleet) Peer(ctx context.Context, id string) (p Peer, err error) {
 		}
 		p.Spec, err = visibleSpec(ctx, tx, p.SpecID)
 		if err != nil {
+			return err
+		}
+		if err := addFiles(ctx, tx, &p); err != nil {
 			return err
 		}
 		p.Result, err = tx.PeerResultGet(ctx, p.ID)

@@ -57,6 +57,9 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 			return err
 		}
 		var changes peerChanges
+		if err := changes.files.lookUp(ctx, tx, reports); err != nil {
+			return err
+		}
 		var log events.Log
 		var unremovable []peer.ID
 		reported, gpusChanged := map[string]*db.Agent{}, map[string]*db.Agent{}
@@ -78,6 +81,9 @@ func (f *Fleet) recordReports(ctx context.Context, reports []*Report) (receipts 
 					continue
 				}
 				s := changes.observe(p, entry, clock.Now)
+				if s.started {
+					p.FilesNotKept = !placement.KeepsFiles(a.Features)
+				}
 				applyPeerChange(a, p, s, clock.Now)
 				if applyGPUChange(a, p, s) {
 					gpusChanged[a.ID] = a

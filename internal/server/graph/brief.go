@@ -25,6 +25,7 @@ type Brief struct {
 	Bead
 	Attempt     int
 	Results     []*bead.Tracked // the closed beads that it has an edge to
+	Inputs      []peer.Input    // the files of those that have any
 	LastFailure *Failure
 	LastSuccess *Success
 
@@ -33,6 +34,8 @@ type Brief struct {
 	// These fields are set only for a validator.
 	Rounds []epic.Round
 	Round  int
+
+	deletedInputs []string // the results that it waited for, and whose files retention has deleted
 }
 
 // Failure is how an earlier attempt went wrong.
@@ -66,9 +69,13 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 	if caller.Role != auth.Worker {
 		return Brief{}, problem.New(problem.Conflict, "not_a_worker", "only the token of a bead's peer has a bead file")
 	}
-	return ReadValue(ctx, g, caller.Project, func(v *View) (Brief, error) {
+	b, err := ReadValue(ctx, g, caller.Project, func(v *View) (Brief, error) {
 		return v.Brief(ctx, Attempt{BeadID: caller.BeadID, Kind: caller.Kind, Number: caller.Attempt, Peer: caller.Peer, Params: caller.Params})
 	})
+	if err != nil {
+		return b, err
+	}
+	return b, g.handOverInputs(ctx, &b)
 }
 
 // Brief gathers what an attempt is told.
@@ -85,6 +92,9 @@ func (v *View) Brief(ctx context.Context, of Attempt) (b Brief, err error) {
 		b.Params = of.Params
 	}
 	b.Results, err = v.results(ctx, b.Tracked)
+	if err == nil {
+		err = v.addInputs(ctx, &b)
+	}
 	if err != nil || of.Kind.Rules().Judges {
 		return b, err
 	}

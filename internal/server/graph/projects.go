@@ -64,7 +64,7 @@ func (g *Graph) PutProject(ctx context.Context, name string, settings dispatch.S
 		return g.editIn(ctx, tx, name, func(e *Edit) error {
 			e.Project.Replace(settings, created)
 			p = presentProject(e.Project)
-			return nil
+			return e.Project.UseUploads(ctx, tx)
 		})
 	})
 	return p, created, err

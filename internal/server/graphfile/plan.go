@@ -97,6 +97,9 @@ func (f *Files) applyPlan(ctx context.Context, e *graph.Edit, plan *Plan, create
 	}
 	if plan.Settings != nil {
 		result.Settings, err = p.applySettings(plan, created)
+		if err == nil && !plan.DryRun { // The files of a dry run are not sent.
+			err = problem.Under(e.Project.UseUploads(ctx, e.Tx), "settings")
+		}
 		if err != nil {
 			return nil, err
 		}

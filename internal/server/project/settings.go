@@ -10,7 +10,9 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/ledger"
+	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
 // Configure changes the settings in which the given ones differ. A setting that this replica does not know is kept.
@@ -29,6 +31,16 @@ func (p *Project) Configure(settings dispatch.Settings, created bool) {
 func (p *Project) Replace(settings dispatch.Settings, created bool) {
 	p.Configure(settings, created)
 	p.replaceSettings = true
+}
+
+// UseUploads refuses settings with an upload that is not stored, and keeps the others from being collected.
+func (p *Project) UseUploads(ctx context.Context, tx *db.Tx) error {
+	for _, name := range p.Settings.WorkerNames() {
+		if err := filestore.UseUpload(ctx, tx, new(p.Settings.Workers[name])); err != nil {
+			return problem.Under(err, "workers", name)
+		}
+	}
+	return nil
 }
 
 func (p *Project) saveSettings(ctx context.Context, tx *db.Tx) error {

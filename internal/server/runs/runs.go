@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -64,6 +65,11 @@ func (r *Runs) once(ctx context.Context, key db.Key, start func(*db.Tx) (View, e
 
 // insert stores a new run. origin ends the detail of its event.
 func (r *Runs) insert(ctx context.Context, tx *db.Tx, s scenario.Scenario, seed *int64, origin string) (View, error) {
+	for i, phase := range s.Phases {
+		if err := filestore.UseUpload(ctx, tx, phase.Peer); err != nil {
+			return View{}, problem.Under(err, "phases", i, "peer")
+		}
+	}
 	s.Seed = cmp.Or(seed, s.Seed)
 	run := scenario.Start(s, rand.Int64N(maxSeed))
 	now, err := tx.Now(ctx)

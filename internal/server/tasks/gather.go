@@ -9,6 +9,8 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/server/changes"
 	"github.com/heddle-run/heddle/internal/server/events"
@@ -56,6 +58,12 @@ func dataOf(brief graph.Brief) task.Data {
 	d := task.Data{
 		Bead: beadOf(brief.Tracked), Attempt: brief.Attempt, Round: brief.Round,
 		Results: db.Map(brief.Results, beadOf), Children: db.Map(brief.Descendants, beadOf), Comments: db.Map(brief.Comments, commentOf),
+	}
+	inputs := db.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
+	for i, result := range d.Results {
+		if in, found := inputs[result.ID]; found {
+			d.Results[i].Files = in.Summary.String() + ", in $HEDDLE_INPUT_DIR/" + files.FolderName(in.BeadID)
+		}
 	}
 	if failure := brief.LastFailure; failure != nil && !asked(d.Comments, failure) {
 		d.Failure = task.Failure{Cause: failure.Cause, Log: failure.LogTail}

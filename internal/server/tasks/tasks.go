@@ -10,6 +10,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/rules/task"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/changes"
@@ -125,7 +127,23 @@ func write(ctx context.Context, v *graph.View, t *bead.Tracked, kind attempt.Kin
 		data.Checkout = task.Checkout{Branch: settings.Repository.Branch, Resumed: host.Resumed, Conflicts: host.Conflicts}
 		data.Gate, data.GateFolder = coder.ShellLine(written.GateCommand), settings.GateFolder()
 	}
+	data.KeepsFiles, err = keepsFiles(ctx, v, of.Peer)
+	if err != nil {
+		return Task{}, err
+	}
 	written.Text, err = settings.Templates.Write(written.Kind, data)
 	written.Text = settings.Workers[written.Worker].Coder.AsText(written.Text)
 	return written, err
+}
+
+// keepsFiles reports whether a peer has an output folder. An attempt that is yet to be placed is taken to get one.
+func keepsFiles(ctx context.Context, v *graph.View, id peer.ID) (bool, error) {
+	if id == 0 {
+		return true, nil
+	}
+	host, err := v.Tx.PeerFilesGetHost(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	return placement.KeepsFiles(host.Features), nil
 }

@@ -34,6 +34,7 @@ func (c *Cluster) Agent(id string, capacity int, adjust ...func(*client.Registra
 	c.tb.Helper()
 	a := &Agent{cluster: c, Registration: client.Registration{
 		ID: id, Instance: rand.Text(), HostID: "host of " + id, DefaultCapacity: capacity, Runtimes: []string{"docker", "process"},
+		Features: []string{"files"},
 	}}
 	for _, change := range adjust {
 		change(&a.Registration)

@@ -99,6 +99,10 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 		}
 		shown.Peer = reply.JSON200
 	}
+	shown.Files, err = client.Collect(s.api.BeadFiles(s.ctx, s.project, b.ID, client.ListBeadFilesParams{Limit: new(client.MaxLimit)}), 0)
+	if err != nil {
+		return shown, err
+	}
 	shown.Usage, err = s.usageIfAny(client.GetUsageParams{Bead: &b.ID})
 	return shown, err
 }

@@ -181,6 +181,8 @@ type Shown struct {
 	Peer *client.Peer `json:"-"`
 	// Usage is nil if its workers report none and no budget applies.
 	Usage *client.Usage `json:"usage,omitempty"`
+	// Files are the folders that hold what it left.
+	Files []client.FileFolder `json:"files,omitempty"`
 
 	EpicTotalChildren  *int  `json:"epic_total_children,omitempty"`
 	EpicClosedChildren *int  `json:"epic_closed_children,omitempty"`

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/filetext"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/usagetext"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
 )
 
 // Time shows an instant in the reader's zone, or nothing for the zero time.
@@ -165,11 +167,20 @@ func facts(s Shown) [][2]string {
 		{"Due", Time(s.DueAt)},
 		{"Peer", describePeer(s.Peer)},
 		{"Attempts spent", nonZero("%d", s.Attempts)},
+		{"Files", describeFiles(s)},
 		{"Cost", used.CostIfAny()},
 		{"Tokens", used.Tokens()},
 		{"Next attempt", Time(s.RetryAt)},
 		{"Version", nonZero("%d", int(s.Version))},
 	}
+}
+
+func describeFiles(s Shown) string {
+	words := filetext.OfFolders(s.Files)
+	if words == "" {
+		return ""
+	}
+	return words + "; `" + inbox.Command("files", s.ID) + "` has more"
 }
 
 func showEdges(con *console.Console, s Shown) {

@@ -87,6 +87,7 @@ func (c *Console) connect(ctx context.Context, cfg client.Config, timeout time.D
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.ResponseHeaderTimeout = timeout
+	transport.MaxIdleConnsPerHost = 8 // Files are downloaded several at a time.
 	c.transports = append(c.transports, transport)
 	cfg.URL, cfg.Token, cfg.HTTP = controller.URL, controller.Token, &http.Client{Transport: transport}
 	if c.verbose {

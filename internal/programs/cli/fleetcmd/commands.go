@@ -20,7 +20,7 @@ import (
 // Commands returns the package's commands. rerun is `runs rerun`, which may start a local stack and so is another package's.
 func Commands(con *console.Console, rerun *cobra.Command) []*cobra.Command {
 	c := commands{con}
-	return []*cobra.Command{c.agents(), c.runs(rerun), c.peers(), c.logs(), c.token(), c.webhook()}
+	return []*cobra.Command{c.agents(), c.runs(rerun), c.peers(), c.logs(), c.files(), c.token(), c.webhook()}
 }
 
 type commands struct{ *console.Console }

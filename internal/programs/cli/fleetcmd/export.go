@@ -14,15 +14,21 @@ import (
 )
 
 func (c commands) export() *cobra.Command {
-	var format string
-	var phases bool
-	cmd := &cobra.Command{
+	var format, dir string
+	var phases, force bool
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:   "export RUN",
 		Short: "Print each peer's agent, drawn lifetime, times and outcome, as JSON lines or CSV",
 		Args:  argsFromUsage,
 		RunE: c.reading(func(ctx context.Context, api *client.Client, args []string) error {
 			if format != "jsonl" && (format != "csv" || c.JSON) {
 				return fmt.Errorf("--format is %q: use jsonl or, without --json, csv", format)
+			}
+			if cmd.Flags().Changed("files") || force {
+				if err := c.exportFiles(ctx, api, args[0], dir, force); err != nil {
+					return err
+				}
 			}
 			params := &client.ExportRunParams{Format: new(client.ExportRunParamsFormat(format))}
 			if phases {
@@ -38,6 +44,8 @@ func (c commands) export() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl or csv")
 	cmd.Flags().BoolVar(&phases, "phases", false, "print each phase's name and times instead")
+	cmd.Flags().StringVar(&dir, "files", "", "also download the files that its peers left, into GROUP-INDEX under this `folder`")
+	cmd.Flags().BoolVar(&force, "force", false, "with --files: replace local files that differ")
 	return cmd
 }
 

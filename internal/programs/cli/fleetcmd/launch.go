@@ -61,7 +61,7 @@ func (c commands) launch(ctx context.Context, launch Launch) (*client.Run, error
 	if err != nil {
 		return nil, err
 	}
-	reply, err := api.RerunRunWithResponse(ctx, launch.Rerun, &client.RerunRunParams{Seed: launch.Seed})
+	reply, err := api.RerunRunWithResponse(context.WithoutCancel(ctx), launch.Rerun, &client.RerunRunParams{Seed: launch.Seed})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/filetext"
 	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
@@ -53,8 +54,8 @@ func (c commands) listPeers() *cobra.Command {
 			if !all {
 				none = "No peer holds a slot. --all lists removed ones too."
 			}
-			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "OUTPUT", "ADDRESS", "OUTCOME"}, func(p client.Peer) []any {
-				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), lastPrinted(p), p.Address, outcomeAndRemoval(p)}
+			return table(c, peers, none, []string{"PEER", "AGENT", "FOR", "STATE", "RAN", "OUTPUT", "ADDRESS", "FILES", "OUTCOME"}, func(p client.Peer) []any {
+				return []any{p.ID, p.AgentID, purpose(p), c.peerState(p), ran(p), lastPrinted(p), p.Address, filetext.OfPeer(p), outcomeAndRemoval(p)}
 			})
 		}),
 	}
@@ -92,6 +93,7 @@ func (c commands) showPeer() *cobra.Command {
 					{"State", c.peerState(p)},
 					{"Address", p.Address},
 					{"Lifetime", lifetime},
+					{"Files", filetext.OfPeer(p)},
 					{"Reserved", formatLocalTime(p.ReservedAt)},
 					{"Starting", formatLocalTime(p.StartingAt)},
 					{"Running", formatLocalTime(p.RunningAt)},

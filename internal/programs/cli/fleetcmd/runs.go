@@ -24,7 +24,7 @@ func (c commands) validate() *cobra.Command {
 		Use:   "validate FILE",
 		Short: "Check a scenario without starting it; this needs no controller",
 		Args:  argsFromUsage,
-		RunE:  func(_ *cobra.Command, args []string) error { return CheckScenario(c.Console, args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return CheckScenario(cmd.Context(), c.Console, args[0]) },
 	}
 }
 

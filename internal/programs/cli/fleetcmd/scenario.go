@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/projectfile"
+	"github.com/heddle-run/heddle/internal/clients/upload"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/scenario"
 )
@@ -21,8 +24,7 @@ import (
 // ends first, the run is told to stop. The id is set once the run has started.
 func RunScenario(ctx context.Context, con *console.Console, launch Launch, shouldGiveUp GivesUp) (runID string, err error) {
 	c := commands{con}
-	// An interrupt in mid-request would leave a run whose id nobody knows.
-	run, err := c.launch(context.WithoutCancel(ctx), launch)
+	run, err := c.launch(ctx, launch)
 	if err != nil {
 		return "", err
 	}
@@ -38,8 +40,8 @@ func RunScenario(ctx context.Context, con *console.Console, launch Launch, shoul
 }
 
 // CheckScenario reads a scenario file and prints its summary. It calls no controller.
-func CheckScenario(con *console.Console, path string) error {
-	s, err := commands{con}.load(path)
+func CheckScenario(ctx context.Context, con *console.Console, path string) error {
+	s, _, err := commands{con}.load(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func CheckScenario(con *console.Console, path string) error {
 }
 
 func (c commands) start(ctx context.Context, path string, seed *int64) (*client.Run, error) {
-	s, err := c.load(path)
+	s, uploads, err := c.load(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +63,13 @@ func (c commands) start(ctx context.Context, path string, seed *int64) (*client.
 	if err != nil {
 		return nil, err
 	}
-	reply, err := api.StartRunWithBodyWithResponse(ctx, &client.StartRunParams{Seed: seed}, "application/json", bytes.NewReader(text))
+	for _, u := range uploads {
+		if err := u.Store(ctx, api); err != nil {
+			return nil, fmt.Errorf("storing the scenario's upload: %w", err)
+		}
+	}
+	// An interrupt in mid-request would leave a run whose id nobody knows.
+	reply, err := api.StartRunWithBodyWithResponse(context.WithoutCancel(ctx), &client.StartRunParams{Seed: seed}, "application/json", bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
@@ -69,13 +77,13 @@ func (c commands) start(ctx context.Context, path string, seed *int64) (*client.
 }
 
 // load reads and checks a scenario here, where a mistake can be named by its
-// file, and a relative path be taken from that file's folder.
-func (c commands) load(path string) (*scenario.Scenario, error) {
+// file, and a relative path be taken from that file's folder. It reads the uploads, and stores nothing.
+func (c commands) load(ctx context.Context, path string) (_ *scenario.Scenario, uploads []*upload.Upload, _ error) {
 	from, name := c.In, "stdin"
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer file.Close()
 		from, name = file, path
@@ -83,16 +91,42 @@ func (c commands) load(path string) (*scenario.Scenario, error) {
 	text, readErr := scenario.Text(from)
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err := errors.Join(readErr, err); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return scenario.ParseWith(name, text, func(w *peer.Worker) error {
+	packer, pinned := upload.NewPacker(folder, filepath.Base(path)), false
+	s, err := scenario.ParseWith(name, text, func(w *peer.Worker) error {
 		resolvePaths(w, folder)
+		if w.UploadID != "" || len(w.Upload) == 0 { // With its id, a scenario that was printed from a run starts as that did.
+			pinned = pinned || len(w.Upload) > 0
+			return nil
+		}
+		u, err := packer.Pack(ctx, w.Upload)
+		if err != nil {
+			w.UploadID = string(files.Set{}.ID()) // Its lack would be listed as a second mistake.
+			return err
+		}
+		w.UploadID = string(u.ID)
+		if !slices.Contains(uploads, u) {
+			uploads = append(uploads, u)
+		}
 		return nil
 	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if pinned {
+		c.Warnf("a peer has an uploadId, so it gets the files that were stored under that; take it out to send the folder as it is now")
+	}
+	for _, u := range uploads {
+		if u.Warning() != "" {
+			c.Warnf("an upload %s", u.Warning())
+		}
+	}
+	return s, uploads, nil
 }
 
 func resolvePaths(w *peer.Worker, folder string) {
-	paths := client.Worker{Image: w.Image, Command: w.Command, Workdir: w.Workdir}
+	paths := client.Worker{Image: w.Image, Command: w.Command, Workdir: w.Workdir, Upload: w.Upload, UploadID: w.UploadID}
 	for _, mount := range w.Mounts {
 		paths.Mounts = append(paths.Mounts, client.Mount{Source: mount.Source})
 	}

@@ -20,9 +20,9 @@ func (r *runner) runScenario(ctx context.Context, rereadable bool) error {
 	case r.only != "" || r.fresh:
 		return errors.New("--only and --fresh are for a project: name its folder, not a scenario file")
 	case r.dryRun:
-		return fleetcmd.CheckScenario(r.con, r.path)
+		return fleetcmd.CheckScenario(ctx, r.con, r.path)
 	case rereadable: // Checking first finds a mistake before a stack is started.
-		if err := fleetcmd.CheckScenario(console.New(nil, io.Discard, io.Discard), r.path); err != nil {
+		if err := fleetcmd.CheckScenario(ctx, console.New(nil, io.Discard, io.Discard), r.path); err != nil {
 			return err
 		}
 	}

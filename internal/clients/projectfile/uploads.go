@@ -1,0 +1,68 @@
+package projectfile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/upload"
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// uploaded is what a person is told of the uploads that an apply changes.
+type uploaded struct{ changes, warnings []string }
+
+// addUploads gives the plan's workers their uploadIds, and stores the files unless the plan is a dry run.
+// stored has the project's workers as they are, whose uploads the controller has already.
+func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *client.Plan, stored map[string]client.Worker) (told uploaded, err error) {
+	names := uploaders(plan.Settings)
+	if len(names) == 0 {
+		return told, nil
+	}
+	// Only an admin's settings are applied, and another's clone may well lack the files.
+	if caller, err := api.GetCallerWithResponse(ctx); err != nil || caller.JSON200.Role != client.RoleAdmin {
+		return told, err
+	}
+	if p.packer == nil {
+		p.packer = upload.NewPacker(p.Dir, filepath.Base(p.Path))
+	}
+	plan.Settings = new(*plan.Settings)
+	plan.Settings.Workers = maps.Clone(plan.Settings.Workers)
+	for _, name := range names {
+		worker := plan.Settings.Workers[name]
+		u, err := p.packer.Pack(ctx, worker.Upload)
+		if problem.Code(err) != "" {
+			return told, p.doc.Locate(problem.Under(err, "workers", name))
+		} else if err != nil {
+			return told, err
+		}
+		worker.UploadID = string(u.ID)
+		plan.Settings.Workers[name] = worker
+		if worker.UploadID == stored[name].UploadID {
+			continue
+		}
+		told.changes = append(told.changes, "workers."+name+".upload: "+u.Changes(ctx, api, files.SetID(stored[name].UploadID)))
+		if u.Warning() != "" {
+			told.warnings = append(told.warnings, "the upload of worker "+name+" "+u.Warning())
+		}
+		if plan.DryRun {
+			continue
+		}
+		if err := u.Store(ctx, api); err != nil {
+			return told, fmt.Errorf("storing the upload of worker %s: %w", name, err)
+		}
+	}
+	return told, nil
+}
+
+// uploaders lists, in order, the workers that have an upload.
+func uploaders(settings *client.Settings) []string {
+	if settings == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(settings.Workers)), func(name string) bool { return len(settings.Workers[name].Upload) == 0 })
+}

@@ -1,0 +1,185 @@
+package fleetcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/download"
+	"github.com/heddle-run/heddle/internal/clients/filetext"
+	"github.com/heddle-run/heddle/internal/clients/tracker"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+)
+
+// maxFileWarnings bounds what is said of a run's or a matrix's folders, of which there may be thousands.
+const maxFileWarnings = 25
+
+func (c commands) files() *cobra.Command {
+	var dir string
+	var attempt uint16
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "files PEER|BEAD",
+		Short: "List or download the files that a bead or a peer left",
+		Long: `List the files that were left in HEDDLE_OUTPUT_DIR or, with -o, download them.
+A number names a peer, and anything else a bead.
+
+A closed bead's files are those of the attempt that closed it, and another bead's
+are those of its last attempt. A matrix has a folder for each closed child.
+
+A download checks each file's sum, and skips the files that are there already. If
+the folder has a different file of the same name, nothing is written.`,
+		Example: "  heddle files train\n  heddle files train -o results\n  heddle files fetch --attempt 2",
+		Args:    argsFromUsage,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("output") && dir == "" || force && dir == "" {
+				return errors.New("name the folder to download into, as in -o results")
+			}
+			if cmd.Flags().Changed("attempt") && attempt == 0 {
+				return errors.New("--attempt counts from 1")
+			}
+			return c.reading(func(ctx context.Context, api *client.Client, args []string) error {
+				folders, err := c.findFolders(ctx, api, args[0], int(attempt))
+				if err != nil {
+					return err
+				}
+				return c.deliverFiles(ctx, api, folders, dir, force)
+			})(cmd, args)
+		},
+	}
+	cmd.Flags().StringVarP(&dir, "output", "o", "", "download them into this `folder`")
+	cmd.Flags().Uint16Var(&attempt, "attempt", 0, "for a bead: the files of this attempt, from 1")
+	cmd.Flags().BoolVar(&force, "force", false, "replace local files that differ")
+	return cmd
+}
+
+// findFolders returns the folders of a peer or a bead. It warns if they may not be what a person takes them for.
+func (c commands) findFolders(ctx context.Context, api *client.Client, id string, attempt int) ([]client.FileFolder, error) {
+	if peer.ParseID(id) != 0 && attempt == 0 {
+		reply, err := api.ListPeerFilesWithResponse(ctx, id, &client.ListPeerFilesParams{Limit: new(1)})
+		if err != nil {
+			return nil, err
+		}
+		return []client.FileFolder{reply.JSON200.Folder}, nil
+	}
+	_, project, err := c.OpenProject(ctx, c.Reader)
+	if errors.Is(err, console.ErrNoProject) {
+		return nil, fmt.Errorf("%q is not a peer's number, and a bead needs a project: %w", id, err)
+	} else if err != nil {
+		return nil, err
+	}
+	b, err := tracker.Project{API: api, Name: project}.Find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	params := client.ListBeadFilesParams{Limit: new(client.MaxLimit)}
+	if attempt > 0 {
+		params.Attempt = &attempt
+	}
+	folders, err := client.Collect(api.BeadFiles(ctx, project, b.ID, params), 0)
+	if caveat := filetext.Caveat(b, folders); err == nil && attempt == 0 && caveat != "" {
+		c.Warnf("%s", caveat)
+	}
+	return folders, err
+}
+
+// exportFiles downloads what a run's peers left.
+func (c commands) exportFiles(ctx context.Context, api *client.Client, run, dir string, force bool) error {
+	if dir == "" {
+		return errors.New("name the folder to download into, as in --files results")
+	}
+	folders, err := client.Collect(api.RunFiles(ctx, run, client.ListRunFilesParams{Limit: new(client.MaxLimit)}), 0)
+	if err != nil {
+		return err
+	}
+	list, err := download.List(ctx, api, folders)
+	if err != nil {
+		return err
+	}
+	c.warnOfFolders(folders)
+	done, err := saveFiles(ctx, api, list, dir, force)
+	if err != nil {
+		return err
+	}
+	c.Hintf("%s", done) // Standard output has the export itself.
+	return refuseDeleted(folders)
+}
+
+// deliverFiles lists the folders' files or, given a folder, downloads them.
+func (c commands) deliverFiles(ctx context.Context, api *client.Client, folders []client.FileFolder, dir string, force bool) error {
+	list, err := download.List(ctx, api, folders)
+	if err != nil {
+		return err
+	}
+	c.warnOfFolders(folders)
+	deleted := refuseDeleted(folders)
+	switch {
+	case len(list) == 0 && deleted != nil:
+		return deleted
+	case dir == "":
+		err = table(c, list, "No files.", []string{"SIZE", "SHA-256", "PATH"}, func(f download.File) []any {
+			return []any{files.Size(f.Size), fmt.Sprintf("%.12s", f.Sha256), f.Path}
+		})
+		return errors.Join(err, deleted)
+	}
+	done, err := saveFiles(ctx, api, list, dir, force)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.Result(list, func() { c.Confirmf("%s", done) }), deleted)
+}
+
+// saveFiles downloads the files, and says in words what it did.
+func saveFiles(ctx context.Context, api *client.Client, list []download.File, dir string, force bool) (done string, _ error) {
+	present, err := download.Save(ctx, api, list, dir, force)
+	if errors.Is(err, download.ErrDiffers) {
+		return "", fmt.Errorf("%w: name another folder, or add --force to replace what differs", err)
+	}
+	total := files.Summary{Count: len(list)}
+	for _, f := range list {
+		total.Bytes += f.Size
+	}
+	switch {
+	case len(list) == 0:
+		return "There are no files to download", err
+	case present > 0:
+		return fmt.Sprintf("Downloaded to %s: %s, with %d there already", dir, total, present), err
+	}
+	return fmt.Sprintf("Downloaded to %s: %s", dir, total), err
+}
+
+func (c commands) warnOfFolders(folders []client.FileFolder) {
+	var warnings []string
+	for _, f := range folders {
+		if f.NotKept {
+			warnings = append(warnings, filetext.Whose(f)+": "+filetext.NotKept)
+		}
+		for _, note := range f.Notes {
+			warnings = append(warnings, filetext.Whose(f)+": "+note)
+		}
+	}
+	for _, warning := range warnings[:min(len(warnings), maxFileWarnings)] {
+		c.Warnf("%s", warning)
+	}
+	if rest := len(warnings) - maxFileWarnings; rest > 0 {
+		c.Notef("And %s; `heddle files PEER` gives those of one peer.\n", console.Count(rest, "more warning"))
+	}
+}
+
+// refuseDeleted keeps a download that lacks some folders from passing for a whole one.
+func refuseDeleted(folders []client.FileFolder) error {
+	deleted := slices.DeleteFunc(slices.Clone(folders), func(f client.FileFolder) bool { return f.DeletedAt.IsZero() })
+	switch len(deleted) {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("%s: %s", filetext.Whose(deleted[0]), filetext.Deleted(deleted[0]))
+	}
+	return fmt.Errorf("%s: %s; the same goes for %s", filetext.Whose(deleted[0]), filetext.Deleted(deleted[0]), console.Count(len(deleted)-1, "more folder"))
+}

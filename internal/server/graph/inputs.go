@@ -1,0 +1,89 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/inbox"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+	"github.com/heddle-run/heddle/internal/server/auth"
+	"github.com/heddle-run/heddle/internal/server/fleet"
+	"github.com/heddle-run/heddle/internal/support/problem"
+)
+
+// This file is how an attempt gets the files of the beads in its results.
+
+// addInputs gives the brief the files of its results. A result's files are those of the attempt that closed it.
+func (v *View) addInputs(ctx context.Context, b *Brief) error {
+	var closers []peer.ID
+	for _, result := range b.Results {
+		if result.ClosedBy != 0 {
+			closers = append(closers, result.ClosedBy)
+		}
+	}
+	left, err := fleet.ReadLeft(ctx, v.Tx, closers)
+	for _, result := range b.Results {
+		switch l := left[result.ClosedBy]; {
+		case l.Files != nil:
+			b.Inputs = append(b.Inputs, peer.Input{BeadID: result.ID, Summary: *l.Files})
+		case !l.DeletedAt.IsZero() && b.Needs(result):
+			b.deletedInputs = append(b.deletedInputs, result.ID)
+		}
+	}
+	return err
+}
+
+// handOverInputs records the files that the calling worker's bead file names. It refuses a start that would lack some.
+func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
+	caller := auth.From(ctx)
+	lacksSome := len(b.deletedInputs) > 0 && caller.Kind.Rules().IsWork
+	if len(b.Inputs) == 0 && !lacksSome {
+		return nil
+	}
+	started := false
+	err := g.db.Write(ctx, db.Short, func(tx *db.Tx) error {
+		host, err := tx.PeerFilesGetHost(ctx, caller.Peer)
+		if err != nil {
+			return err
+		}
+		started = !host.State.Before(peer.Running) // The worker itself is asking, and has its inputs already.
+		switch {
+		case started || lacksSome:
+			return nil
+		case !placement.KeepsFiles(host.Features):
+			ids := db.Map(b.Inputs, func(in peer.Input) string { return in.BeadID })
+			return problem.New(problem.Conflict, "files_unsupported", "it needs the files of %s, and the agentd of %s is too old to fetch them", problem.Few(ids), host.AgentID)
+		}
+		return tx.PeerFilesSetInputs(ctx, caller.Peer, b.Inputs)
+	})
+	if err != nil || started || !lacksSome {
+		return err
+	}
+	return g.failForDeletedInputs(ctx, b.deletedInputs)
+}
+
+// failForDeletedInputs holds the calling worker's bead as failed, and returns the cause. Left to fail as a
+// start does, it would be tried on each agent in turn, and keep other beads with its worker off them.
+func (g *Graph) failForDeletedInputs(ctx context.Context, ids []string) error {
+	const maxNamed = 20
+	caller := auth.From(ctx)
+	slices.Sort(ids)
+	cause := fmt.Sprintf("retention has deleted the files of %s: `heddle rerun %s` makes them again, and then `%s` goes on",
+		problem.Few(ids), strings.Join(ids[:min(len(ids), maxNamed)], " "), inbox.Command("retry", caller.BeadID))
+	err := g.Edit(ctx, caller.Project, func(e *Edit) error {
+		t, err := e.take(ctx, caller.BeadID)
+		if err != nil || t.Peer != caller.Peer {
+			return err
+		}
+		ending := &dispatch.Ending{Outcome: peer.StartFailed, Cause: cause, Number: caller.Attempt, StartsNowhere: true, Final: true}
+		_, err = e.Attempts().End(ctx, t, caller.Kind, caller.Peer, ending)
+		return err
+	})
+	return cmp.Or[error](err, problem.New(problem.Conflict, "files_deleted", "%s", cause))
+}
