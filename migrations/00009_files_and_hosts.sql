@@ -10,8 +10,10 @@ CREATE TABLE parts (
     bucket  text NOT NULL, -- It is empty for content in this database.
     blob    text COLLATE "C" NOT NULL,
     lost    boolean NOT NULL DEFAULT false, -- The bucket was found to lack the blob, so a sender is asked for the part again.
+    in_set  boolean NOT NULL DEFAULT false, -- The collector found it in a set, and has since deleted none that had it.
     used_at timestamptz NOT NULL DEFAULT now() -- A sender was last told then that the part is stored.
 );
+CREATE INDEX parts_to_check ON parts (used_at) WHERE NOT in_set;
 
 CREATE TABLE blob_chunks (
     blob text COLLATE "C" NOT NULL,
@@ -29,6 +31,7 @@ CREATE TABLE loose_blobs (
     discarded  boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX loose_blobs_by_age ON loose_blobs (discarded, (bucket = ''), created_at);
 
 CREATE TABLE file_sets (
     id      text COLLATE "C" PRIMARY KEY,
