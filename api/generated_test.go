@@ -49,6 +49,8 @@ func TestRequestsMadeFromTheContractGetOnlyItsReplies(t *testing.T) {
 				g.known = landing
 			case strings.Contains(r.pattern, "plans"):
 				g.known = planning
+			case strings.HasPrefix(r.pattern, "/parts"), strings.HasPrefix(r.pattern, "/file-sets"):
+				g.known = furnishStorage(c)
 			case strings.HasPrefix(r.pattern, "/webhooks"):
 				g.known = furnishWebhook(c, receiver.URL)
 			}
@@ -167,6 +169,14 @@ func furnishPlanning(c *controllertest.Cluster) map[string][]string {
 		"settings": {"workers": {"default": {"command": ["plan"], "agentId": "absent"}}, "planning": {"worker": "default"}}}`).OK()
 	plan := c.Post("/projects/ideas/replans", nil).OK().Get("id").String()
 	return map[string][]string{"project": {"ideas"}, "id": {plan, plan, "a"}, "epic": {"a", plan}}
+}
+
+// furnishStorage stores a part and a set, and returns what the routes about those take.
+func furnishStorage(c *controllertest.Cluster) map[string][]string {
+	const digest = "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"
+	c.Put("/parts/"+digest, "x").OK()
+	set := c.Post("/file-sets", `{"files": []}`).OK().Get("id").String()
+	return map[string][]string{"digest": {digest}, "parts": {digest}, "sha256": {digest}, "set": {set}, "after": {"", "", "ImEi"}}
 }
 
 // furnishWebhook makes a webhook, and returns what the routes about those take. The only address among that is the test's own receiver.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,6 +22,12 @@ const (
 	smallListBytes = 128 << 10
 	maxListBytes   = 12 << 20
 )
+
+// slotsInUse counts for all of the process's replicas, since they share its heap.
+var slotsInUse atomic.Int64
+
+// Transferring reports whether this process is moving the content of files.
+func Transferring() bool { return slotsInUse.Load() > 0 }
 
 // transferLimiter admits requests that have x-transfer.
 type transferLimiter struct {
@@ -89,7 +96,9 @@ func (f *fairSlots) acquire(ctx context.Context, client string) (release func(),
 		releaseOwn()
 		return nil, errTransfersBusy
 	}
+	slotsInUse.Add(1)
 	return func() {
+		slotsInUse.Add(-1)
 		f.all.Release(1)
 		releaseOwn()
 	}, nil

@@ -50,6 +50,7 @@ var experiments = []experiment{
 	{"landing", func(l *lab) figures { return landChanges(l, "landing", false) }},
 	{"landing-red", func(l *lab) figures { return landChanges(l, "landing red", true) }},
 	{"checkout", warmCheckout},
+	{"transfer", transfers},
 }
 
 func main() {

@@ -51,7 +51,7 @@ type replica struct {
 }
 
 // serve starts a replica, and returns once it has answered.
-func (d *database) serve() *replica {
+func (d *database) serve(env ...string) *replica {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	check(listener.Close())
 	r := &replica{database: d, address: "http://" + listener.Addr().String()}
@@ -59,9 +59,9 @@ func (d *database) serve() *replica {
 	if d.profile != "" {
 		program = must(os.Executable())
 	}
-	r.process = d.start(program, []string{
+	r.process = d.start(program, append([]string{
 		"HEDDLE_DATABASE_URL=" + d.url, "HEDDLE_ADMIN_TOKEN=" + adminToken, "HEDDLE_LISTEN=" + listener.Addr().String(), "BENCH_PROFILE=" + d.profile,
-	}, "serve")
+	}, env...), "serve")
 	d.await(time.Millisecond, func() bool {
 		_, err := r.send(adminToken, http.MethodGet, "/projects", nil)
 		return err == nil

@@ -43,6 +43,16 @@ var rows = []row{
 	{"Landing 32 changes, one in ten red", "landing red", " a minute", "serial gates", "a minute, one gate after another", 2.5, 5},
 	{"Gate runs for each of those changes", "landing red gate runs", "", "", "", 0, 0},
 	{"A checkout of 5,000 files, on a warm host", "checkout", " ms", "clone", "ms, a local `git clone`", 2, 1},
+	{"A file of 2 GB to the store and back, with a bucket", "bucket transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy", 0.5, 0.75},
+	{"Its way there", "bucket up", " MB/s", "plain up", "MB/s", 0, 0},
+	{"Its way back", "bucket down", " MB/s", "plain down", "MB/s", 0, 0},
+	{"The same file, with PostgreSQL", "database transfer", " MB/s", "plain transfer", "MB/s, a plain HTTP copy", 0, 0},
+	{"Its way there", "database up", " MB/s", "plain up", "MB/s", 0, 0},
+	{"Its way back", "database down", " MB/s", "plain down", "MB/s", 0, 0},
+	{"10,000 files of 1 kB there and back, with a bucket", "bucket small files", " files/s", "", "", 0, 0},
+	{"The same with PostgreSQL", "database small files", " files/s", "", "", 0, 0},
+	{"Peak memory of the controller through those, and 40 hosts' transfers at once, with a bucket", "bucket transfer memory", " MiB", "", "", 128, 0},
+	{"The same with PostgreSQL", "database transfer memory", " MiB", "", "", 128, 0},
 }
 
 var english = message.NewPrinter(language.English)

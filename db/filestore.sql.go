@@ -305,14 +305,11 @@ func (q *Queries) PartReplaceBlob(ctx context.Context, bucket string, blob strin
 }
 
 const partTouch = `-- name: PartTouch :many
-
 UPDATE parts SET used_at = now()
 WHERE digest = ANY (ARRAY(SELECT p.digest FROM parts p WHERE p.digest = ANY ($1::text[]) AND NOT p.lost ORDER BY p.digest FOR NO KEY UPDATE))
 RETURNING digest
 `
 
-// Whatever comes to rely on a part or a set locks its row. The collector locks first and then looks for
-// users in a statement of its own, so it either sees the new user, or the user finds the row gone.
 // Returns those of the parts that are stored, and keeps them from the collector for a while.
 // They are locked in order, because two senders often ask about the same parts.
 func (q *Queries) PartTouch(ctx context.Context, digests []string) ([]files.Digest, error) {

@@ -105,3 +105,21 @@ func (q *Queries) MetricRuns(ctx context.Context) ([]*MetricRunsRow, error) {
 	}
 	return items, nil
 }
+
+const metricStoredBytes = `-- name: MetricStoredBytes :one
+SELECT coalesce(sum(size) FILTER (WHERE bucket = ''), 0)::bigint AS in_database, coalesce(sum(size) FILTER (WHERE bucket <> ''), 0)::bigint AS in_bucket
+FROM parts
+`
+
+type MetricStoredBytesRow struct {
+	InDatabase int64
+	InBucket   int64
+}
+
+// This is the exception: it reads every part.
+func (q *Queries) MetricStoredBytes(ctx context.Context) (*MetricStoredBytesRow, error) {
+	row := q.db.QueryRow(ctx, metricStoredBytes)
+	var i MetricStoredBytesRow
+	err := row.Scan(&i.InDatabase, &i.InBucket)
+	return &i, err
+}

@@ -62,6 +62,62 @@ func (q *Queries) RetentionDeleteCutEvents(ctx context.Context, windowSize int) 
 	return result.RowsAffected(), nil
 }
 
+const retentionExpireFiles = `-- name: RetentionExpireFiles :one
+WITH seen AS (
+    SELECT p.id, p.project_id, p.bead_id, p.run_id, p.outcome, p.reserved_at, p.removed_at
+    FROM (SELECT peer_id FROM peer_files WHERE peer_id > $1::bigint AND set_id IS NOT NULL ORDER BY peer_id LIMIT $2::int) f
+    JOIN peers p ON p.id = f.peer_id
+), old AS MATERIALIZED (
+    SELECT seen.id, seen.project_id, seen.bead_id FROM seen
+    WHERE seen.removed_at < $3::timestamptz
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = seen.run_id AND ($4::boolean OR r.ended_at IS NULL OR r.ended_at >= $3))
+      AND NOT ($4 AND EXISTS (
+          SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id
+            AND b.status <> 'tombstone' AND (seen.outcome = 'succeeded' OR b.closed_by = seen.id)))
+), suppliers AS MATERIALIZED (
+    SELECT old.id, old.project_id, old.bead_id FROM old
+    UNION ALL
+    SELECT old.id, old.project_id, e.target_id FROM old JOIN edges e ON e.bead_id = old.bead_id AND e.project_id = old.project_id AND e.type = 'parent-child'
+), needed AS MATERIALIZED (
+    SELECT u.project_id, u.bead_id FROM (SELECT DISTINCT project_id, bead_id FROM suppliers) u
+    WHERE EXISTS (SELECT FROM bead_states b WHERE b.project_id = u.project_id AND b.id = u.bead_id AND b.live)
+       OR EXISTS (SELECT FROM edges e JOIN bead_states b ON b.project_id = e.project_id AND b.id = e.bead_id
+                  WHERE e.target_id = u.bead_id AND e.project_id = u.project_id AND b.live)
+), expired AS (
+    UPDATE peer_files SET set_id = NULL, deleted_at = now() WHERE peer_id = ANY (ARRAY(
+        SELECT old.id FROM old
+        EXCEPT SELECT s.id FROM suppliers s JOIN needed n ON n.project_id = s.project_id AND n.bead_id = s.bead_id))
+)
+SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
+`
+
+type RetentionExpireFilesParams struct {
+	After      int64
+	WindowSize int
+	Before     time.Time
+	OnlyFailed bool
+}
+
+type RetentionExpireFilesRow struct {
+	Last   int64
+	Oldest time.Time
+}
+
+// Lets go of old peers' files, which the collector then deletes. A run's go together, counted from its end.
+// With only_failed, it keeps those of runs and of closed beads' successes.
+// It keeps those of an open bead, of one that an open bead has an edge to, and of the children of either: a matrix passes its children's on.
+func (q *Queries) RetentionExpireFiles(ctx context.Context, arg RetentionExpireFilesParams) (*RetentionExpireFilesRow, error) {
+	row := q.db.QueryRow(ctx, retentionExpireFiles,
+		arg.After,
+		arg.WindowSize,
+		arg.Before,
+		arg.OnlyFailed,
+	)
+	var i RetentionExpireFilesRow
+	err := row.Scan(&i.Last, &i.Oldest)
+	return &i, err
+}
+
 const retentionListChanges = `-- name: RetentionListChanges :many
 SELECT id, created_at FROM changes WHERE id > $1::bigint ORDER BY id LIMIT $2::int
 `
@@ -134,12 +190,14 @@ func (q *Queries) RetentionPruneLogs(ctx context.Context, after int64, windowSiz
 
 const retentionPrunePeers = `-- name: RetentionPrunePeers :one
 WITH seen AS (
-    SELECT id, project_id, run_id, reserved_at, removed_at FROM peers WHERE id > $1::bigint ORDER BY id LIMIT $2::int
+    SELECT id, project_id, bead_id, run_id, reserved_at, removed_at FROM peers WHERE id > $1::bigint ORDER BY id LIMIT $2::int
 ), gone AS (
     DELETE FROM peers WHERE id = ANY (ARRAY(
         SELECT seen.id FROM seen
         WHERE seen.removed_at < $3::timestamptz
           AND NOT EXISTS (SELECT FROM runs WHERE runs.id = seen.run_id)
+          AND NOT EXISTS (SELECT FROM peer_files f WHERE f.peer_id = seen.id AND (f.set_id IS NOT NULL OR f.deleted_at IS NOT NULL AND EXISTS (
+              SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND b.closed_by = seen.id)))
           AND NOT EXISTS (SELECT FROM peer_updates n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
@@ -150,7 +208,8 @@ type RetentionPrunePeersRow struct {
 	Oldest time.Time
 }
 
-// A peer whose end no pass has settled yet stays, however old.
+// A peer whose end no pass has settled yet stays, however old. So does one whose files are kept,
+// and one that is the record of a closed bead's files having been deleted, which its dependents must be told.
 func (q *Queries) RetentionPrunePeers(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPrunePeersRow, error) {
 	row := q.db.QueryRow(ctx, retentionPrunePeers, after, windowSize, before)
 	var i RetentionPrunePeersRow
@@ -165,7 +224,8 @@ WITH seen AS (
     DELETE FROM runs WHERE id = ANY (ARRAY(
         SELECT seen.id FROM seen
         WHERE seen.ended_at < $3::timestamptz
-          AND NOT EXISTS (SELECT FROM peers p WHERE p.run_id = seen.id AND p.run_id <> 0 AND (p.removed_at IS NULL OR p.removed_at >= $3))))
+          AND NOT EXISTS (SELECT FROM peers p WHERE p.run_id = seen.id AND p.run_id <> 0 AND (p.removed_at IS NULL OR p.removed_at >= $3))
+          AND NOT EXISTS (SELECT FROM peers p JOIN peer_files f ON f.peer_id = p.id WHERE p.run_id = seen.id AND p.run_id <> 0 AND f.set_id IS NOT NULL)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen
 `

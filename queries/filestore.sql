@@ -1,6 +1,3 @@
--- Whatever comes to rely on a part or a set locks its row. The collector locks first and then looks for
--- users in a statement of its own, so it either sees the new user, or the user finds the row gone.
-
 -- Returns those of the parts that are stored, and keeps them from the collector for a while.
 -- They are locked in order, because two senders often ask about the same parts.
 -- name: PartTouch :many

@@ -12,3 +12,8 @@ SELECT state, count(*)::int AS runs FROM runs WHERE ended_at IS NULL GROUP BY st
 SELECT p.name, (SELECT count(*) FROM queue q
                 WHERE q.project_id = p.id AND q.kind = 'work' AND coalesce(greatest(q.deferred_until, q.retry_at) <= now(), true))::int AS beads
 FROM projects p;
+
+-- This is the exception: it reads every part.
+-- name: MetricStoredBytes :one
+SELECT coalesce(sum(size) FILTER (WHERE bucket = ''), 0)::bigint AS in_database, coalesce(sum(size) FILTER (WHERE bucket <> ''), 0)::bigint AS in_bucket
+FROM parts;

@@ -12,6 +12,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
 )
@@ -39,6 +40,7 @@ type Config struct {
 	// UploadMiB bounds the large bodies that the replica holds at once.
 	UploadMiB uint32 `envconfig:"HEDDLE_UPLOAD_MIB"`
 	retention.Policy
+	filestore.BucketConfig
 
 	// OwnAgents are the ids of agents that start and stop with this replica, so nobody needs to act when they are
 	// offline.

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -89,6 +90,10 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	}); err != nil {
 		return fmt.Errorf("the database's migrations are recorded as applied, but Heddle's tables cannot be read; does it belong to another program? %w", err)
 	}
+	bucket, err := filestore.OpenBucket(ctx, c.cfg.BucketConfig, installation.ID, logger)
+	if err != nil {
+		return err
+	}
 	f := fleet.New(c.db, c.hub, installation.ID, fleet.Timing{OnlineWindow: c.cfg.OnlineWindow, LostAfter: c.cfg.LostAfter})
 	f.OwnAgents = c.cfg.OwnAgents
 	lander := changes.NewLander(f, c.hub)
@@ -98,7 +103,7 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 		Auth: auth.New(c.db, c.cfg.AdminToken, installation.TokenKey), Events: events.NewFeed(c.db), Fleet: f,
 		Graph: g, Files: graphfile.New(g, f.Pool), Boards: board.New(g), Changes: changes.New(c.db, g, lander), Tasks: tasks.New(g), Plans: plans.New(g),
 		Runs: runs.New(c.db, c.hub, f), Scheduler: scheduler.New(c.db, c.hub, f, g, m, logger), Logger: logger,
-		Store: filestore.New(c.db, nil), UploadBytes: int64(c.cfg.UploadMiB) << 20,
+		Store: filestore.New(c.db, bucket), UploadBytes: int64(c.cfg.UploadMiB) << 20,
 	}
 	c.api.Folders = peerfiles.New(c.db, f, g)
 	c.api.Scheduler.LeasesOnly = c.cfg.LeasesOnly
@@ -114,7 +119,8 @@ func (c *Controller) assemble(ctx context.Context, logger *slog.Logger) error {
 	operations := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.deliverer.NoteRequest()
 		routes.ServeHTTP(w, r)
-		if r.Method != http.MethodGet && r.Method != http.MethodHead { // Not every change writes an event: an agent's report, for one.
+		sendsParts := strings.HasPrefix(r.URL.Path, api.Prefix+"/parts/")
+		if r.Method != http.MethodGet && r.Method != http.MethodHead && !sendsParts { // Not every change writes an event: an agent's report, for one.
 			c.api.Watcher.Wake()
 		}
 	})
@@ -165,7 +171,7 @@ func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	c.db.LogTo(c.api.Logger)
 	background.Go(func() { c.db.Watch(backgroundCtx) })
 	background.Go(func() { c.hub.Notify(backgroundCtx) })
-	background.Go(func() { retention.New(c.db, c.cfg.Policy).Run(backgroundCtx, c.api.Logger) })
+	background.Go(func() { retention.New(c.db, c.api.Store, c.cfg.Policy).Run(backgroundCtx, c.api.Logger) })
 	if !c.cfg.NoListen {
 		background.Go(func() { c.hub.Listen(backgroundCtx) })
 	}

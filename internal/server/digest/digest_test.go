@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/db"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
@@ -56,7 +57,7 @@ func prune(t *testing.T, c *controllertest.Cluster, withEvents bool) {
 	if withEvents {
 		policy.Events = policy.Peers
 	}
-	if err := retention.New(database, policy).Prune(t.Context()); err != nil {
+	if err := retention.New(database, filestore.New(database, nil), policy).Prune(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 }

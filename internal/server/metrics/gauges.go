@@ -51,7 +51,7 @@ func (m *Metrics) readGauges(ctx context.Context) (read gauges, err error) {
 	defer cancel()
 	err = m.db.Read(ctx, func(tx *db.Tx) error {
 		read = nil
-		for _, reader := range []func(context.Context, *db.Tx, *gauges) error{m.readAgents, readPeers, readRuns, readQueues, readWebhooks} {
+		for _, reader := range []func(context.Context, *db.Tx, *gauges) error{m.readAgents, readPeers, readRuns, readQueues, readWebhooks, m.stored.read} {
 			if err := reader(ctx, tx, &read); err != nil {
 				return err
 			}

@@ -23,6 +23,7 @@ type Metrics struct {
 	own    *prometheus.Registry
 
 	failures *db.FailureLog
+	stored   storedGauge
 
 	passes, placement prometheus.Histogram
 	failedPasses      prometheus.Counter

@@ -44,16 +44,30 @@ type Policy struct {
 	Logs   Age `envconfig:"HEDDLE_KEEP_LOGS"`  // after the peer's removal
 	Peers  Age `envconfig:"HEDDLE_KEEP_PEERS"` // and runs, after their end
 	Events Age `envconfig:"HEDDLE_KEEP_EVENTS"`
+	Files  Age `envconfig:"HEDDLE_KEEP_FILES"` // after the peer's removal, or its run's end
 }
 
 func (p Policy) withDefaults() Policy {
-	return Policy{Logs: cmp.Or(p.Logs, 14*Day), Peers: cmp.Or(p.Peers, 30*Day), Events: cmp.Or(p.Events, 90*Day)}
+	return Policy{Logs: cmp.Or(p.Logs, 14*Day), Peers: cmp.Or(p.Peers, 30*Day), Events: cmp.Or(p.Events, 90*Day), Files: cmp.Or(p.Files, Forever)}
+}
+
+// unusedFiles is how long content that nothing uses is kept after it was sent, so that its sender can put it to use.
+func (p Policy) unusedFiles() Age { return max(p.Files.atMost(Age(time.Hour)), Age(10*time.Second)) }
+
+// deletedObjects is how long deleted content stays in a bucket, for a database that is restored to a time before the deletion.
+func (p Policy) deletedObjects() Age { return p.Files.atMost(7 * Day) }
+
+func (a Age) atMost(limit Age) Age {
+	if a == Forever {
+		return limit
+	}
+	return min(a, limit)
 }
 
 // interval is the time between two rounds, which a short age shortens.
 func (p Policy) interval() time.Duration {
 	interval := 10 * time.Minute
-	for _, age := range []Age{p.Logs, p.Peers, p.Events} {
+	for _, age := range []Age{p.Logs, p.Peers, p.Events, p.Files} {
 		if age != Forever {
 			interval = min(interval, time.Duration(age))
 		}

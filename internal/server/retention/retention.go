@@ -1,4 +1,4 @@
-// Package retention owns the pruning of history: logs, removed peers, ended runs,
+// Package retention owns the pruning of history: logs, files, removed peers, ended runs,
 // closed beads' changes and events. It never changes a bead, and locks no fleet, project or agent.
 // Nothing depends on its running: what it has not deleted only takes up room.
 package retention
@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 )
 
 // These are the batch sizes of one transaction.
@@ -25,12 +26,13 @@ const (
 // Pruner deletes what has outlived a policy.
 type Pruner struct {
 	db     *db.DB
+	store  *filestore.Store
 	policy Policy
 }
 
 // New makes a pruner.
-func New(database *db.DB, policy Policy) *Pruner {
-	return &Pruner{db: database, policy: policy.withDefaults()}
+func New(database *db.DB, store *filestore.Store, policy Policy) *Pruner {
+	return &Pruner{db: database, store: store, policy: policy.withDefaults()}
 }
 
 // Run prunes at once, since a replica may not live long, and then at intervals until ctx ends.
@@ -63,16 +65,21 @@ func (p *Pruner) Prune(ctx context.Context) error {
 		step step
 	}{
 		{p.policy.Logs, pruneLogs},
+		{p.policy.Files, expireFiles(false)},
+		{p.policy.Peers, expireFiles(true)},
 		{p.policy.Peers, pruneRuns},
 		{p.policy.Peers, prunePeers},
 		{p.policy.Peers, pruneChanges},
 		{p.policy.Events, cutFeed},
 		{p.policy.Events, deleteCutEvents},
+		{p.policy.unusedFiles(), filestore.CollectSets},
+		{p.policy.unusedFiles(), filestore.CollectParts},
 	} {
 		if kind.age != Forever {
 			errs = append(errs, p.repeat(ctx, kind.age, kind.step))
 		}
 	}
+	errs = append(errs, p.store.DeleteBlobs(ctx, time.Duration(p.policy.deletedObjects())))
 	return errors.Join(errs...)
 }
 
@@ -109,6 +116,14 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 func pruneLogs(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPruneLogs(ctx, after, logsBatch, before)
 	return row.Last, row.Last != 0 && row.Oldest.Before(before), err
+}
+
+// expireFiles lets go of old peers' files. With onlyFailed, it keeps those of runs and of successful attempts.
+func expireFiles(onlyFailed bool) step {
+	return func(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
+		row, err := tx.RetentionExpireFiles(ctx, db.RetentionExpireFilesParams{After: after, WindowSize: peersBatch, Before: before, OnlyFailed: onlyFailed})
+		return row.Last, row.Last != 0 && row.Oldest.Before(before), err
+	}
 }
 
 func pruneRuns(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {

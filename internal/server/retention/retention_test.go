@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/programs/controller"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
@@ -54,7 +55,7 @@ func (s *site) wait(days int) {
 
 func (s *site) prune() {
 	s.t.Helper()
-	if err := retention.New(s.db, retention.Policy{}).Prune(s.t.Context()); err != nil {
+	if err := retention.New(s.db, filestore.New(s.db, nil), retention.Policy{}).Prune(s.t.Context()); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -118,7 +119,7 @@ func TestHistoryGoesAtItsAgesAndBeadsNever(t *testing.T) {
 	s.Get("/projects/p/usage").Has("attempts", 453)
 
 	s.wait(1000)
-	if err := retention.New(s.db, keepAll).Prune(t.Context()); err != nil {
+	if err := retention.New(s.db, filestore.New(s.db, nil), keepAll).Prune(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	s.expect(map[string]int{"peers": 4, "events": events})

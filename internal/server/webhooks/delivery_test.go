@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/programs/controller"
 	"github.com/heddle-run/heddle/internal/server/events"
+	"github.com/heddle-run/heddle/internal/server/filestore"
 	"github.com/heddle-run/heddle/internal/server/retention"
 	"github.com/heddle-run/heddle/internal/server/wake"
 	"github.com/heddle-run/heddle/internal/server/webhooks"
@@ -240,7 +241,7 @@ func TestRetentionKeepsWhatAWebhookHasYetToQueue(t *testing.T) {
 		UPDATE event_batches SET at = at - interval '100 days'`)
 	database := testkit.Must(db.Open(t.Context(), s.DatabaseURL))
 	defer database.Close()
-	if err := retention.New(database, retention.Policy{}).Prune(t.Context()); err != nil {
+	if err := retention.New(database, filestore.New(database, nil), retention.Policy{}).Prune(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	s.Replicas[0].Start()

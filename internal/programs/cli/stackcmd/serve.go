@@ -37,6 +37,12 @@ func serveCommand(con *console.Console) *cobra.Command {
                         serve HTTPS with this certificate and key
   HEDDLE_KEEP_LOGS, HEDDLE_KEEP_PEERS, HEDDLE_KEEP_EVENTS
                         how long history is kept (14d, 30d, 90d), or forever
+  HEDDLE_KEEP_FILES     how long the files of successes and runs are kept (forever)
+  HEDDLE_S3_BUCKET      keep files in this bucket, and not in the database
+  HEDDLE_S3_ENDPOINT, HEDDLE_S3_REGION
+                        its server's URL (Amazon's), and its region (asked for)
+  HEDDLE_S3_ACCESS_KEY_ID, HEDDLE_S3_SECRET_ACCESS_KEY
+                        its keys; or, with _FILE, files that hold them
   HEDDLE_UPLOAD_MIB     how much of large bodies is held at once (512)
   HEDDLE_CLIENT_TIMEOUT how long a slow client may keep it waiting (30s)
 
@@ -70,7 +76,7 @@ It logs to stderr, as JSON with --json. SIGTERM or Ctrl-C lets requests finish.`
 }
 
 func replicaConfig() (controller.Config, error) {
-	if err := secretfile.Load("HEDDLE_DATABASE_URL_FILE", "HEDDLE_ADMIN_TOKEN_FILE"); err != nil {
+	if err := secretfile.Load("HEDDLE_DATABASE_URL_FILE", "HEDDLE_ADMIN_TOKEN_FILE", "HEDDLE_S3_ACCESS_KEY_ID_FILE", "HEDDLE_S3_SECRET_ACCESS_KEY_FILE"); err != nil {
 		return controller.Config{}, err
 	}
 	return controller.ConfigFromEnv()
