@@ -50,6 +50,7 @@ func (s *site) wait(days int) {
 	s.exec(fmt.Sprintf(`
 		UPDATE peers SET reserved_at = reserved_at - %[1]s, removed_at = removed_at - %[1]s;
 		UPDATE runs SET created_at = created_at - %[1]s, ended_at = ended_at - %[1]s;
+		UPDATE parts SET used_at = used_at - %[1]s; UPDATE file_sets SET used_at = used_at - %[1]s;
 		UPDATE event_batches SET at = at - %[1]s`, fmt.Sprintf("interval '%d days'", days)))
 }
 
