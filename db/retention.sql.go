@@ -62,18 +62,14 @@ func (q *Queries) RetentionDeleteCutEvents(ctx context.Context, windowSize int) 
 	return result.RowsAffected(), nil
 }
 
-const retentionExpireFiles = `-- name: RetentionExpireFiles :one
-WITH seen AS (
-    SELECT p.id, p.project_id, p.bead_id, p.run_id, p.outcome, p.reserved_at, p.removed_at
-    FROM (SELECT peer_id FROM peer_files WHERE peer_id > $1::bigint AND set_id IS NOT NULL ORDER BY peer_id LIMIT $2::int) f
-    JOIN peers p ON p.id = f.peer_id
-), old AS MATERIALIZED (
-    SELECT seen.id, seen.project_id, seen.bead_id FROM seen
-    WHERE seen.removed_at < $3::timestamptz
-      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = seen.run_id AND ($4::boolean OR r.ended_at IS NULL OR r.ended_at >= $3))
-      AND NOT ($4 AND EXISTS (
-          SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id
-            AND b.status <> 'tombstone' AND (seen.outcome = 'succeeded' OR b.closed_by = seen.id)))
+const retentionExpireFiles = `-- name: RetentionExpireFiles :exec
+WITH old AS MATERIALIZED (
+    SELECT p.id, p.project_id, p.bead_id FROM peers p JOIN peer_files f ON f.peer_id = p.id
+    WHERE p.id = ANY ($1::bigint[]) AND f.set_id IS NOT NULL AND p.removed_at < $2::timestamptz
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = p.run_id AND ($3::boolean OR r.ended_at IS NULL OR r.ended_at >= $2))
+      AND NOT ($3 AND EXISTS (
+          SELECT FROM bead_states b WHERE b.project_id = p.project_id AND b.id = p.bead_id
+            AND b.status <> 'tombstone' AND (p.outcome = 'succeeded' OR b.closed_by = p.id)))
 ), suppliers AS MATERIALIZED (
     SELECT old.id, old.project_id, old.bead_id FROM old
     UNION ALL
@@ -83,39 +79,33 @@ WITH seen AS (
     WHERE EXISTS (SELECT FROM bead_states b WHERE b.project_id = u.project_id AND b.id = u.bead_id AND b.live)
        OR EXISTS (SELECT FROM edges e JOIN bead_states b ON b.project_id = e.project_id AND b.id = e.bead_id
                   WHERE e.target_id = u.bead_id AND e.project_id = u.project_id AND b.live)
-), expired AS (
-    UPDATE peer_files SET set_id = NULL, deleted_at = now() WHERE peer_id = ANY (ARRAY(
-        SELECT old.id FROM old
-        EXCEPT SELECT s.id FROM suppliers s JOIN needed n ON n.project_id = s.project_id AND n.bead_id = s.bead_id))
 )
-SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
+UPDATE peer_files SET set_id = NULL, deleted_at = now() WHERE peer_id = ANY (ARRAY(
+    SELECT old.id FROM old
+    EXCEPT SELECT s.id FROM suppliers s JOIN needed n ON n.project_id = s.project_id AND n.bead_id = s.bead_id))
 `
 
-type RetentionExpireFilesParams struct {
-	After      int64
-	WindowSize int
-	Before     time.Time
-	OnlyFailed bool
-}
-
-type RetentionExpireFilesRow struct {
-	Last   int64
-	Oldest time.Time
-}
-
-// Lets go of old peers' files, which the collector then deletes. A run's go together, counted from its end.
-// With only_failed, it keeps those of runs and of closed beads' successes.
+// Lets go of old peers' files, which the collector then deletes. A run's are counted from its end.
+// With only_failed, it keeps those of runs and of beads' successes.
 // It keeps those of an open bead, of one that an open bead has an edge to, and of the children of either: a matrix passes its children's on.
-func (q *Queries) RetentionExpireFiles(ctx context.Context, arg RetentionExpireFilesParams) (*RetentionExpireFilesRow, error) {
-	row := q.db.QueryRow(ctx, retentionExpireFiles,
-		arg.After,
-		arg.WindowSize,
-		arg.Before,
-		arg.OnlyFailed,
-	)
-	var i RetentionExpireFilesRow
-	err := row.Scan(&i.Last, &i.Oldest)
-	return &i, err
+func (q *Queries) RetentionExpireFiles(ctx context.Context, iDs []int64, before time.Time, onlyFailed bool) error {
+	_, err := q.db.Exec(ctx, retentionExpireFiles, iDs, before, onlyFailed)
+	return err
+}
+
+const retentionForgetFiles = `-- name: RetentionForgetFiles :exec
+DELETE FROM peer_files WHERE set_id IS NULL AND peer_id = ANY (ARRAY(
+    SELECT p.id FROM peers p
+    WHERE p.id = ANY ($1::bigint[]) AND p.removed_at < $2::timestamptz
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = p.run_id)
+      AND NOT EXISTS (SELECT FROM bead_states b WHERE b.project_id = p.project_id AND b.id = p.bead_id AND b.closed_by = p.id)))
+`
+
+// Drops the record that old peers' files were deleted, so that those peers can be pruned.
+// It stays for a peer that closed its bead, since a dependent must be told why it gets no files.
+func (q *Queries) RetentionForgetFiles(ctx context.Context, iDs []int64, before time.Time) error {
+	_, err := q.db.Exec(ctx, retentionForgetFiles, iDs, before)
+	return err
 }
 
 const retentionListChanges = `-- name: RetentionListChanges :many
@@ -137,6 +127,39 @@ func (q *Queries) RetentionListChanges(ctx context.Context, after int64, windowS
 	for rows.Next() {
 		var i RetentionListChangesRow
 		if err := rows.Scan(&i.ID, &i.CreatedAt); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const retentionListPeersWithFiles = `-- name: RetentionListPeersWithFiles :many
+SELECT p.id::bigint AS id, p.reserved_at
+FROM (SELECT peer_id FROM peer_files WHERE peer_id > $1::bigint AND (set_id IS NOT NULL OR deleted_at IS NOT NULL)
+      ORDER BY peer_id LIMIT $2::int) f
+JOIN peers p ON p.id = f.peer_id ORDER BY p.id
+`
+
+type RetentionListPeersWithFilesRow struct {
+	ID         int64
+	ReservedAt time.Time
+}
+
+// Lists peers that have files, or the record of their deletion.
+func (q *Queries) RetentionListPeersWithFiles(ctx context.Context, after int64, windowSize int) ([]*RetentionListPeersWithFilesRow, error) {
+	rows, err := q.db.Query(ctx, retentionListPeersWithFiles, after, windowSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*RetentionListPeersWithFilesRow
+	for rows.Next() {
+		var i RetentionListPeersWithFilesRow
+		if err := rows.Scan(&i.ID, &i.ReservedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)
@@ -190,14 +213,13 @@ func (q *Queries) RetentionPruneLogs(ctx context.Context, after int64, windowSiz
 
 const retentionPrunePeers = `-- name: RetentionPrunePeers :one
 WITH seen AS (
-    SELECT id, project_id, bead_id, run_id, reserved_at, removed_at FROM peers WHERE id > $1::bigint ORDER BY id LIMIT $2::int
+    SELECT id, project_id, run_id, reserved_at, removed_at FROM peers WHERE id > $1::bigint ORDER BY id LIMIT $2::int
 ), gone AS (
     DELETE FROM peers WHERE id = ANY (ARRAY(
         SELECT seen.id FROM seen
         WHERE seen.removed_at < $3::timestamptz
           AND NOT EXISTS (SELECT FROM runs WHERE runs.id = seen.run_id)
-          AND NOT EXISTS (SELECT FROM peer_files f WHERE f.peer_id = seen.id AND (f.set_id IS NOT NULL OR f.deleted_at IS NOT NULL AND EXISTS (
-              SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND b.closed_by = seen.id)))
+          AND NOT EXISTS (SELECT FROM peer_files f WHERE f.peer_id = seen.id AND (f.set_id IS NOT NULL OR f.deleted_at IS NOT NULL))
           AND NOT EXISTS (SELECT FROM peer_updates n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen
@@ -208,8 +230,7 @@ type RetentionPrunePeersRow struct {
 	Oldest time.Time
 }
 
-// A peer whose end no pass has settled yet stays, however old. So does one whose files are kept,
-// and one that is the record of a closed bead's files having been deleted, which its dependents must be told.
+// A peer whose end no pass has settled yet stays, however old. So does one that has files, or the record of their deletion.
 func (q *Queries) RetentionPrunePeers(ctx context.Context, after int64, windowSize int, before time.Time) (*RetentionPrunePeersRow, error) {
 	row := q.db.QueryRow(ctx, retentionPrunePeers, after, windowSize, before)
 	var i RetentionPrunePeersRow

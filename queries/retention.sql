@@ -15,21 +15,24 @@ WITH seen AS (
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;
 
--- Lets go of old peers' files, which the collector then deletes. A run's go together, counted from its end.
--- With only_failed, it keeps those of runs and of closed beads' successes.
+-- Lists peers that have files, or the record of their deletion.
+-- name: RetentionListPeersWithFiles :many
+SELECT p.id::bigint AS id, p.reserved_at
+FROM (SELECT peer_id FROM peer_files WHERE peer_id > @after::bigint AND (set_id IS NOT NULL OR deleted_at IS NOT NULL)
+      ORDER BY peer_id LIMIT @window_size::int) f
+JOIN peers p ON p.id = f.peer_id ORDER BY p.id;
+
+-- Lets go of old peers' files, which the collector then deletes. A run's are counted from its end.
+-- With only_failed, it keeps those of runs and of beads' successes.
 -- It keeps those of an open bead, of one that an open bead has an edge to, and of the children of either: a matrix passes its children's on.
--- name: RetentionExpireFiles :one
-WITH seen AS (
-    SELECT p.id, p.project_id, p.bead_id, p.run_id, p.outcome, p.reserved_at, p.removed_at
-    FROM (SELECT peer_id FROM peer_files WHERE peer_id > @after::bigint AND set_id IS NOT NULL ORDER BY peer_id LIMIT @window_size::int) f
-    JOIN peers p ON p.id = f.peer_id
-), old AS MATERIALIZED (
-    SELECT seen.id, seen.project_id, seen.bead_id FROM seen
-    WHERE seen.removed_at < @before::timestamptz
-      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = seen.run_id AND (@only_failed::boolean OR r.ended_at IS NULL OR r.ended_at >= @before))
+-- name: RetentionExpireFiles :exec
+WITH old AS MATERIALIZED (
+    SELECT p.id, p.project_id, p.bead_id FROM peers p JOIN peer_files f ON f.peer_id = p.id
+    WHERE p.id = ANY (@ids::bigint[]) AND f.set_id IS NOT NULL AND p.removed_at < @before::timestamptz
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = p.run_id AND (@only_failed::boolean OR r.ended_at IS NULL OR r.ended_at >= @before))
       AND NOT (@only_failed AND EXISTS (
-          SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id
-            AND b.status <> 'tombstone' AND (seen.outcome = 'succeeded' OR b.closed_by = seen.id)))
+          SELECT FROM bead_states b WHERE b.project_id = p.project_id AND b.id = p.bead_id
+            AND b.status <> 'tombstone' AND (p.outcome = 'succeeded' OR b.closed_by = p.id)))
 ), suppliers AS MATERIALIZED (
     SELECT old.id, old.project_id, old.bead_id FROM old
     UNION ALL
@@ -39,12 +42,19 @@ WITH seen AS (
     WHERE EXISTS (SELECT FROM bead_states b WHERE b.project_id = u.project_id AND b.id = u.bead_id AND b.live)
        OR EXISTS (SELECT FROM edges e JOIN bead_states b ON b.project_id = e.project_id AND b.id = e.bead_id
                   WHERE e.target_id = u.bead_id AND e.project_id = u.project_id AND b.live)
-), expired AS (
-    UPDATE peer_files SET set_id = NULL, deleted_at = now() WHERE peer_id = ANY (ARRAY(
-        SELECT old.id FROM old
-        EXCEPT SELECT s.id FROM suppliers s JOIN needed n ON n.project_id = s.project_id AND n.bead_id = s.bead_id))
 )
-SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;
+UPDATE peer_files SET set_id = NULL, deleted_at = now() WHERE peer_id = ANY (ARRAY(
+    SELECT old.id FROM old
+    EXCEPT SELECT s.id FROM suppliers s JOIN needed n ON n.project_id = s.project_id AND n.bead_id = s.bead_id));
+
+-- Drops the record that old peers' files were deleted, so that those peers can be pruned.
+-- It stays for a peer that closed its bead, since a dependent must be told why it gets no files.
+-- name: RetentionForgetFiles :exec
+DELETE FROM peer_files WHERE set_id IS NULL AND peer_id = ANY (ARRAY(
+    SELECT p.id FROM peers p
+    WHERE p.id = ANY (@ids::bigint[]) AND p.removed_at < @before::timestamptz
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.id = p.run_id)
+      AND NOT EXISTS (SELECT FROM bead_states b WHERE b.project_id = p.project_id AND b.id = p.bead_id AND b.closed_by = p.id)));
 
 -- A run counts its groups from its peers, so it goes first, and only when all of them may follow.
 -- name: RetentionPruneRuns :one
@@ -59,18 +69,16 @@ WITH seen AS (
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(created_at), now())::timestamptz AS oldest FROM seen;
 
--- A peer whose end no pass has settled yet stays, however old. So does one whose files are kept,
--- and one that is the record of a closed bead's files having been deleted, which its dependents must be told.
+-- A peer whose end no pass has settled yet stays, however old. So does one that has files, or the record of their deletion.
 -- name: RetentionPrunePeers :one
 WITH seen AS (
-    SELECT id, project_id, bead_id, run_id, reserved_at, removed_at FROM peers WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int
+    SELECT id, project_id, run_id, reserved_at, removed_at FROM peers WHERE id > @after::bigint ORDER BY id LIMIT @window_size::int
 ), gone AS (
     DELETE FROM peers WHERE id = ANY (ARRAY(
         SELECT seen.id FROM seen
         WHERE seen.removed_at < @before::timestamptz
           AND NOT EXISTS (SELECT FROM runs WHERE runs.id = seen.run_id)
-          AND NOT EXISTS (SELECT FROM peer_files f WHERE f.peer_id = seen.id AND (f.set_id IS NOT NULL OR f.deleted_at IS NOT NULL AND EXISTS (
-              SELECT FROM bead_states b WHERE b.project_id = seen.project_id AND b.id = seen.bead_id AND b.closed_by = seen.id)))
+          AND NOT EXISTS (SELECT FROM peer_files f WHERE f.peer_id = seen.id AND (f.set_id IS NOT NULL OR f.deleted_at IS NOT NULL))
           AND NOT EXISTS (SELECT FROM peer_updates n WHERE n.project_id = seen.project_id AND n.run_id = seen.run_id AND n.peer_id = seen.id)))
 )
 SELECT coalesce(max(id), 0)::bigint AS last, coalesce(min(reserved_at), now())::timestamptz AS oldest FROM seen;

@@ -65,9 +65,10 @@ func (p *Pruner) Prune(ctx context.Context) error {
 		step step
 	}{
 		{p.policy.Logs, pruneLogs},
-		{p.policy.Files, expireFiles(false)},
-		{p.policy.Peers, expireFiles(true)},
+		{p.policy.Files, overPeersWithFiles(expireFiles)},
+		{p.policy.Peers, overPeersWithFiles(expireFailuresFiles)},
 		{p.policy.Peers, pruneRuns},
+		{p.policy.Peers, overPeersWithFiles(forgetDeletedFiles)},
 		{p.policy.Peers, prunePeers},
 		{p.policy.Peers, pruneChanges},
 		{p.policy.Events, cutFeed},
@@ -116,14 +117,6 @@ func (p *Pruner) repeat(ctx context.Context, age Age, do step) error {
 func pruneLogs(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
 	row, err := tx.RetentionPruneLogs(ctx, after, logsBatch, before)
 	return row.Last, row.Last != 0 && row.Oldest.Before(before), err
-}
-
-// expireFiles lets go of old peers' files. With onlyFailed, it keeps those of runs and of successful attempts.
-func expireFiles(onlyFailed bool) step {
-	return func(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
-		row, err := tx.RetentionExpireFiles(ctx, db.RetentionExpireFilesParams{After: after, WindowSize: peersBatch, Before: before, OnlyFailed: onlyFailed})
-		return row.Last, row.Last != 0 && row.Oldest.Before(before), err
-	}
 }
 
 func pruneRuns(ctx context.Context, tx *db.Tx, after int64, before time.Time) (int64, bool, error) {
