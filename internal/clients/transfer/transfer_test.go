@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -110,6 +112,25 @@ func TestATransferGoesOnWhenItsReplicaDiesInTheMiddleOfAPart(t *testing.T) {
 	must(t, err)
 	must(t, clientOf(dying()).Fetch(t.Context(), folder.Set, target, nil))
 	expectFolder(t, target, contents)
+}
+
+func TestPartsNeverShareAnHTTP2ConnectionWithOtherCalls(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	replica := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(c.URL())))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isOther := r.URL.Path == "/healthz"; isOther != (r.ProtoMajor == 2) {
+			t.Errorf("%s came by %s", r.URL.Path, r.Proto)
+		}
+		replica.ServeHTTP(w, r)
+	}))
+	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	server.StartTLS()
+	defer server.Close()
+	must(t, testkit.Must(server.Client().Get(server.URL+"/healthz")).Body.Close()) //nolint:bodyclose // it is closed here
+	sender := testkit.Must(transfer.New(client.Config{URL: server.URL, Token: c.Token, HTTP: server.Client()}))
+	_, err := sender.Store(t.Context(), scan(t, folderOf(t, map[string]string{"f": "content"}), transfer.ScanOptions{}))
+	must(t, err)
 }
 
 func TestPartsThatWereCollectedBeforeTheSetIsMadeAreSentAgain(t *testing.T) {

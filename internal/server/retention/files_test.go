@@ -45,7 +45,7 @@ const byDefault = retention.Age(0)
 
 func TestTheFilesOfSuccessesAndRunsAreKeptForGoodUnlessAnAgeIsSet(t *testing.T) {
 	s := newSite(t)
-	s.Patch("/projects/p/dispatch", `{"retryDelay": "0s"}`).OK()
+	s.Put("/projects/p", `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true, "retryDelay": "0s"}}`).OK()
 	s.Post("/projects/p/beads", `{"id": "a", "title": "A"}`).OK()
 	failure, success := s.leave("a", 1, "failure"), s.leave("a", 0, "success")
 	run := "/runs/" + s.Post("/runs", `{"phases": [{"action": "join", "peer": {"command": ["serve"], "upload": ["."], "uploadId": "`+s.set("script")+`"}}]}`).OK().Get("id").String()
@@ -66,7 +66,7 @@ func TestTheFilesOfSuccessesAndRunsAreKeptForGoodUnlessAnAgeIsSet(t *testing.T) 
 
 func TestWhatAnOpenBeadNeedsIsKeptWhateverItsAge(t *testing.T) {
 	s := newSite(t)
-	s.Patch("/projects/p/dispatch", `{"maxAttempts": 1}`).OK()
+	s.Put("/projects/p", `{"workers": {"default": {"command": ["work"]}}, "dispatch": {"enabled": true, "maxAttempts": 1}}`).OK()
 	s.Post("/projects/p/apply", `{"beads": [
 		{"id": "lone", "title": "T"}, {"id": "fetch", "title": "T"}, {"id": "held", "title": "T"}, {"id": "train", "title": "T", "matrix": {"n": [1]}},
 		{"id": "plot", "title": "T", "dependsOn": ["fetch", "train"], "labels": ["no-dispatch"]}]}`).OK()
@@ -92,7 +92,7 @@ func TestARunningPeerKeepsItsUploadAndInputsAndAProjectsDeletionFreesAll(t *test
 	useUpload("first")
 	s.Post("/projects/p/apply", `{"beads": [{"id": "a", "title": "T"}, {"id": "b", "title": "T", "dependsOn": ["a"]}]}`).OK()
 	s.leave("a", 0, "input")
-	b := s.host.Begin("b")
+	b := s.host.AwaitCount(1)[0]
 	s.As(b.Spec.Token).Get("/bead-file").OK()
 	useUpload("second")
 	s.Delete("/projects/p/beads/b/dependencies/a").OK()
