@@ -188,23 +188,24 @@ func (q *Queries) SweepListRows(ctx context.Context, arg SweepListRowsParams) ([
 }
 
 const sweepListUnplanned = `-- name: SweepListUnplanned :many
-SELECT bead_id FROM plan_entries WHERE project_id = $1 GROUP BY bead_id HAVING bool_and(withdrawn)
+SELECT k.id::text FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+WHERE (SELECT bool_and(p.withdrawn) FROM plan_entries p WHERE p.bead_id = k.id AND p.project_id = k.project_id)
 `
 
-// The beads that a plan's file had, and that none has now.
-func (q *Queries) SweepListUnplanned(ctx context.Context, projectID int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, sweepListUnplanned, projectID)
+// Those of the beads that a plan's file had, and that none has now.
+func (q *Queries) SweepListUnplanned(ctx context.Context, projectID int64, iDs []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, sweepListUnplanned, projectID, iDs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var items []string
 	for rows.Next() {
-		var bead_id string
-		if err := rows.Scan(&bead_id); err != nil {
+		var k_id string
+		if err := rows.Scan(&k_id); err != nil {
 			return nil, err
 		}
-		items = append(items, bead_id)
+		items = append(items, k_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ SELECT e.bead_id, e.target_id, e.type, e.metadata, e.created_at
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN edges e ON e.target_id = k.id AND e.project_id = k.project_id;
 
--- The beads that a plan's file had, and that none has now.
+-- Those of the beads that a plan's file had, and that none has now.
 -- name: SweepListUnplanned :many
-SELECT bead_id FROM plan_entries WHERE project_id = @project_id GROUP BY bead_id HAVING bool_and(withdrawn);
+SELECT k.id::text FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+WHERE (SELECT bool_and(p.withdrawn) FROM plan_entries p WHERE p.bead_id = k.id AND p.project_id = k.project_id);

@@ -24,6 +24,50 @@ func Table(results []client.ResultRow) sweep.Table {
 	return sweep.NewTable(rows)
 }
 
+// StaleRows lists the table's stale beads, each with what has changed.
+func StaleRows(table sweep.Table) client.Stale {
+	var stale client.Stale
+	for _, line := range table.Lines {
+		if len(line.Stale) > 0 {
+			stale.Beads, stale.Rerun = append(stale.Beads, client.BeadNote{ID: line.ID, Reason: strings.Join(line.Stale, "; ")}), append(stale.Rerun, line.ID)
+		}
+	}
+	stale.Count = len(stale.Beads)
+	return stale
+}
+
+// Cause is a change, with the beads that it made stale.
+type Cause struct {
+	Change string
+	IDs    []string
+}
+
+// Beads names the first few of the beads.
+func (c Cause) Beads() string {
+	const shown = 3
+	if len(c.IDs) <= shown {
+		return strings.Join(c.IDs, ", ")
+	}
+	return fmt.Sprintf("%s and %d others", c.IDs[0], len(c.IDs)-1)
+}
+
+// Causes groups stale beads by what has changed. It gives the first few groups, and counts the beads that those leave out.
+func Causes(stale client.Stale) (causes []Cause, rest int) {
+	const maxCauses = 6
+	rest = stale.Count
+	for _, note := range stale.Beads {
+		i := slices.IndexFunc(causes, func(c Cause) bool { return c.Change == note.Reason })
+		if i < 0 && len(causes) < maxCauses {
+			i, causes = len(causes), append(causes, Cause{Change: note.Reason})
+		}
+		if i >= 0 {
+			causes[i].IDs = append(causes[i].IDs, note.ID)
+			rest--
+		}
+	}
+	return causes, rest
+}
+
 // RerunCommand gives the command that runs the stale beads again. It names them if they are few.
 func RerunCommand(stale client.Stale) string {
 	const maxNamed = 6

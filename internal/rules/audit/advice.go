@@ -130,7 +130,7 @@ func (a *auditor) withoutAcceptance() Finding {
 	heading := regexp.MustCompile(`(?im)^[#*_>\- \t]*(acceptance( criteria)?|success criteria|definition of done|done when)[*_ \t\r]*(:|$)|^[#*_>\- \t]*done when\b`)
 	f := a.lacking(NoAcceptance, func(t *bead.Tracked) (string, bool) {
 		switch text := strings.TrimSpace(t.Description + "\n" + t.Design + "\n" + t.Notes); {
-		case strings.TrimSpace(t.AcceptanceCriteria) != "":
+		case strings.TrimSpace(t.AcceptanceCriteria) != "", a.isExperiment(t):
 			return "", false
 		case text == "":
 			return "has only a title", true
@@ -152,6 +152,11 @@ func (a *auditor) withoutAcceptance() Finding {
 	return f
 }
 
+// isExperiment reports whether the bead runs a program on its parameters, with no checkout. Advice on writing code does not fit it.
+func (a *auditor) isExperiment(t *bead.Tracked) bool {
+	return t.Params != "" && a.Settings.Workers[t.Worker()].Coder == "" && !a.Settings.Checkouts(t.Worker())
+}
+
 // mentionsCriteria spares most texts the regular expression, which is slow on long ones.
 func mentionsCriteria(text string) bool {
 	text = strings.ToLower(text)
@@ -160,7 +165,7 @@ func mentionsCriteria(text string) bool {
 
 func (a *auditor) withoutFootprint() Finding {
 	f := a.lacking(NoFootprint, func(t *bead.Tracked) (string, bool) {
-		return "", len(labelsOf(a.Settings.Dispatch.Footprint(t.Labels))) == 0
+		return "", len(labelsOf(a.Settings.Dispatch.Footprint(t.Labels))) == 0 && (!a.isExperiment(t) || a.Settings.Dispatch.SerialWithoutFootprint)
 	})
 	if len(f.Beads) == 0 {
 		return f

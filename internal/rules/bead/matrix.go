@@ -151,6 +151,9 @@ func (e Edge) ToFormerMatrix() bool {
 	return e.Type == formerMatrix.Type && string(CanonicalJSON([]byte(e.Metadata))) == formerMatrix.Metadata
 }
 
+// LeftMatrix reports whether the bead is a combination that its matrix no longer has.
+func (b *Bead) LeftMatrix() bool { return slices.ContainsFunc(b.Edges, Edge.ToFormerMatrix) }
+
 // LeaveMatrix takes a combination out of its matrix, which then neither waits for it nor passes its result on.
 func (b *Bead) LeaveMatrix(by string, now time.Time) {
 	b.PutEdge(Edge{Target: b.Parent(), Type: formerMatrix.Type, Metadata: formerMatrix.Metadata, CreatedAt: now, CreatedBy: by})

@@ -63,7 +63,7 @@ func (h *History) Changes(id string) []string {
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
 func retired(t *bead.Tracked, unplanned map[string]bool) bool {
-	return unplanned[t.ID] || slices.ContainsFunc(t.Edges, bead.Edge.ToFormerMatrix)
+	return unplanned[t.ID] || t.LeftMatrix()
 }
 
 func (h *History) workerChanges(t *bead.Tracked, ran Ran) []string {

@@ -72,11 +72,11 @@ func takeAffected(ctx context.Context, e *Edit, ids []string) ([]*bead.Tracked, 
 	if err != nil {
 		return nil, err
 	}
-	unplanned, err := e.Tx.SweepListUnplanned(ctx, e.Project.ID)
+	reached := slices.AppendSeq(slices.Clone(roots), maps.Keys(waits.Dependents(roots)))
+	unplanned, err := e.Tx.SweepListUnplanned(ctx, e.Project.ID, reached)
 	if err != nil {
 		return nil, err
 	}
-	reached := slices.AppendSeq(slices.Clone(roots), maps.Keys(waits.Dependents(roots)))
 	if err := e.TakeMany(ctx, reached); err != nil {
 		return nil, err
 	}

@@ -38,8 +38,15 @@ func (g *Graph) Results(ctx context.Context, ref Ref, paging db.Paging) (db.Page
 		if err != nil {
 			return page, err
 		}
+		beads := slices.SortedFunc(slices.Values(db.Map(rows, Track)), bead.ByCreation)
+		if err := v.loadEdges(ctx, beads); err != nil {
+			return page, err
+		}
 		page.Next = ids.Next
-		for _, t := range slices.SortedFunc(slices.Values(db.Map(rows, Track)), bead.ByCreation) {
+		for _, t := range beads {
+			if t.LeftMatrix() && t.ID != ref.ID { // It is never stale, so beside the others it would pass for current.
+				continue
+			}
 			if ran, known := history.Ran[t.ID]; known {
 				t.Params = ran.Params
 			}

@@ -70,7 +70,7 @@ func readHistory(ctx context.Context, v *View, ids []string) (*sweep.History, er
 	if err := r.readInputs(ctx, judged); err != nil {
 		return nil, err
 	}
-	unplanned, err := v.Tx.SweepListUnplanned(ctx, v.Project.ID)
+	unplanned, err := v.Tx.SweepListUnplanned(ctx, v.Project.ID, ids)
 	h.Unplanned = db.Set(unplanned)
 	return h, err
 }

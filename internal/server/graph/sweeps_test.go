@@ -108,16 +108,20 @@ func TestAMatrixRunsEachCombinationAndGivesThemAllToItsDependent(t *testing.T) {
 	l.Get(l.bead(second)).Has("title", "Do train (batch=8, rate=0.01)", "parent", "train", "priority", 1, "labels", []string{"gpu"}, "description", "How",
 		"params", map[string]any{"batch": 8, "rate": 0.01, "seed": 7})
 	l.Post(l.root+"/apply", `{"dryRun": true}`).Has("preview.waves.#.#.id", [][]string{{"fetch"}, {first, second}, {"plot"}}, "preview.left.#", 0)
-	l.Get(l.root+"/audit").Has("findings.#(never==true)#|#", 0)
+	if findings := l.Get(l.root + "/audit").OK().Get("findings.#.beads.#.id").Raw; strings.Contains(findings, "train") || !strings.Contains(findings, "plot") {
+		t.Errorf("the audit has findings on %s", findings)
+	}
 	l.finish("fetch")
 	l.Post(l.bead("train")+"/close", `{"force": true}`).Refused(http.StatusConflict, "open_children", "is a matrix")
 
 	peers := l.agent.AwaitCount(2)
 	l.beadFile(peers[0]).Has("id", first, "results.#.id", []string{"fetch"})
-	l.agent.Sync(peers[0].Result(`{"output": 1}`), peers[1].Exit(3))
+	l.agent.Sync(peers[0].Running(), peers[1].Exit(3))
 	l.Await("/inbox", "items.#.beadId", []string{second})
+	l.Get(l.bead("train")+"/why").Has("obstacles.#.code", []string{"not_dispatched", "open_children", "failed"})
+	l.agent.Sync(peers[0].Result(`{"output": 1}`))
+	l.Await(l.bead(first), "status", "closed")
 	l.Get(l.root+"/results?bead=train").Has("items.#.status", []string{"closed", "failed"})
-	l.Get(l.bead("train")+"/why").Has("obstacles.#.code", []string{"not_dispatched", "open_children"})
 	l.Post(l.bead(second)+"/retry", nil).OK()
 	l.finish(second)
 
@@ -144,7 +148,8 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 	l.plan(sweepOf("[2, 3]")...).Has("withdrawn", []string{"train.rate-4"}, "updated", []string{"train.rate-1"})
 	l.agent.Sync(abandoned.Exit(0))
 	l.Get(l.bead("train")).Has("status", "closed")
-	l.Get(l.root+"/results?bead=train").Has("items.#.id", []string{"train.rate-2", "train.rate-3"})
+	l.Get(l.root+"/results").Has("items.#.id", []string{"fetch", "train.rate-2", "plot", "train.rate-3"})
+	l.Get(l.root+"/results?bead=train.rate-1").Has("items.0.output.of", "train.rate-1")
 	l.rerun(`{"ids": ["fetch"], "dryRun": true}`).Has("ids", []string{"fetch", "train", "train.rate-2", "plot", "train.rate-3"})
 	l.rerun(`{"stale": true}`).Has("ids", []string{"plot"})
 	plot := l.agent.Begin("plot")

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/admit"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
 	"github.com/heddle-run/heddle/internal/rules/bead"
@@ -94,6 +95,9 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		}
 		return found, err
 	}
+	if t.IsMatrix && t.LiveChild != "" {
+		return x.withFailedChildren(ctx, t, found)
+	}
 	if t.Peer != 0 {
 		return x.withPostponed(ctx, found, func(id string) bool { return id == t.ID })
 	}
@@ -125,6 +129,20 @@ func (x *explainer) own(ctx context.Context, t *bead.Tracked) (problem.Obstacles
 		return nil, err
 	}
 	return x.withPassFailure(ctx, found)
+}
+
+// withFailedChildren adds the first of a matrix's children that have failed. The others close by themselves.
+func (x *explainer) withFailedChildren(ctx context.Context, t *bead.Tracked, found problem.Obstacles) (problem.Obstacles, error) {
+	family, err := x.Family(ctx, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	family = slices.DeleteFunc(family, func(id string) bool { return id == t.ID })
+	rows, err := x.Tx.BeadList(ctx, db.BeadListParams{ProjectID: x.Project.ID, IDs: family, Failed: true, PageSize: blockersTold})
+	for _, row := range rows {
+		found = append(found, graph.Track(row).Obstacles(x.Now)[0])
+	}
+	return found, err
 }
 
 // change says where the bead's change is, and why the peer that it waits for does not start.

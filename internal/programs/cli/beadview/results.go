@@ -1,8 +1,6 @@
 package beadview
 
 import (
-	"strings"
-
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
@@ -12,12 +10,8 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 )
 
-const (
-	// maxCellWidth keeps one long text from pushing the other columns off a terminal.
-	maxCellWidth = 40
-	// maxStaleShown bounds a summary of stale beads. The JSON has more.
-	maxStaleShown = 8
-)
+// maxCellWidth keeps one long text from pushing the other columns off a terminal.
+const maxCellWidth = 40
 
 // Results prints parameters beside outputs, and then what is stale.
 func Results(con *console.Console, table sweep.Table) {
@@ -26,7 +20,6 @@ func Results(con *console.Console, table sweep.Table) {
 		return
 	}
 	header := append([]string{"ID", "STATUS"}, Each(table.Columns, func(c sweep.Column) string { return c.Name })...)
-	var stale []client.BeadNote
 	rows := Each(table.Lines, func(l sweep.Line) []any {
 		status := con.Paint(statusColour(l.Status), l.Status)
 		if l.Status == "failed" {
@@ -34,12 +27,11 @@ func Results(con *console.Console, table sweep.Table) {
 		}
 		if len(l.Stale) > 0 {
 			status = con.Paint(console.Yellow, "stale")
-			stale = append(stale, client.BeadNote{ID: l.ID, Reason: strings.Join(l.Stale, "; ")})
 		}
 		return append([]any{con.Paint(console.Cyan, l.ID), status}, Each(l.Cells, func(text string) any { return shortCell(con, text) })...)
 	})
 	con.WideTable(header, rows)
-	Stale(con, &client.Stale{Count: len(stale), Beads: stale, Rerun: Each(stale, func(n client.BeadNote) string { return n.ID })}, "")
+	Stale(con, new(sweeptext.StaleRows(table)), "")
 }
 
 func shortCell(con *console.Console, text string) console.Safe {
@@ -59,30 +51,13 @@ func Stale(con *console.Console, stale *client.Stale, flags string) {
 	if flags == "" && con.NamedProject() != "" {
 		flags = " --project " + con.NamedProject()
 	}
-	var causes []string
-	ids := map[string][]string{}
-	for _, note := range stale.Beads {
-		if ids[note.Reason] == nil {
-			causes = append(causes, note.Reason)
-		}
-		ids[note.Reason] = append(ids[note.Reason], note.ID)
-	}
 	con.Printf("\n%s\n", con.Paint(console.Yellow, "Stale: "+console.Count(stale.Count, "closed bead")))
-	rest := stale.Count
-	for _, cause := range causes[:min(len(causes), maxStaleShown)] {
-		con.Printf("  %s: %s\n", con.Paint(console.Cyan, firstIDs(ids[cause])), cause)
-		rest -= len(ids[cause])
+	causes, rest := sweeptext.Causes(*stale)
+	for _, cause := range causes {
+		con.Printf("  %s: %s\n", con.Paint(console.Cyan, cause.Beads()), cause.Change)
 	}
 	if rest > 0 {
 		con.Printf("  and %d more\n", rest)
 	}
 	con.Printf("  To run again: %s\n", sweeptext.RerunCommand(*stale)+flags)
-}
-
-func firstIDs(ids []string) string {
-	const shown = 4
-	if len(ids) <= shown {
-		return strings.Join(ids, ", ")
-	}
-	return strings.Join(ids[:shown-1], ", ") + " and " + console.Count(len(ids)-shown+1, "other")
 }

@@ -78,7 +78,7 @@ func List(con *console.Console, beads []client.Bead) {
 // Summary is a bead on one line.
 func Summary(con *console.Console, i Issue) console.Safe {
 	return console.Sprintf("%s %s [%s %s, %s]", con.Paint(console.Cyan, i.ID), i.Title,
-		priority(con, i.Priority), i.Type, con.Paint(statusColour(i.Status), i.Status))
+		priority(con, i.Priority), kind(i), con.Paint(statusColour(i.Status), i.Status))
 }
 
 // Show prints all of one bead.
