@@ -380,9 +380,12 @@ WITH RECURSIVE reached AS (
     ) step
 )
 SELECT e.bead_id, e.target_id, e.type, e.metadata
-FROM (SELECT DISTINCT reached.id FROM reached) k JOIN edges e ON e.bead_id = k.id AND e.project_id = $1
-WHERE e.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
-  AND (SELECT b.status FROM bead_states b WHERE b.project_id = e.project_id AND b.id = e.bead_id) <> 'tombstone'
+FROM (SELECT DISTINCT reached.id FROM reached) k, LATERAL (
+    SELECT own.bead_id, own.target_id, own.type, own.metadata FROM edges own
+    WHERE own.bead_id = k.id AND own.project_id = $1 AND own.type IN ('blocks', 'conditional-blocks', 'waits-for', 'parent-child')
+    OFFSET 0 -- As a plain join, a new project's edges would each be compared with every bead reached.
+) e
+WHERE (SELECT b.status FROM bead_states b WHERE b.project_id = $1 AND b.id = k.id) <> 'tombstone'
 `
 
 type EdgeListReachableRow struct {

@@ -122,9 +122,9 @@ func (q *Queries) PlanEntryPut(ctx context.Context, arg PlanEntryPutParams) erro
 
 const planEntryWithdraw = `-- name: PlanEntryWithdraw :many
 UPDATE plan_entries p SET withdrawn = true
-FROM (SELECT o.bead_id FROM plan_entries o WHERE o.project_id = $1 AND o.source = $2 AND NOT o.withdrawn
-      EXCEPT SELECT unnest($3::text[])) gone
-WHERE p.bead_id = gone.bead_id AND p.project_id = $1 AND p.source = $2
+WHERE p.project_id = $1 AND p.source = $2 AND p.bead_id = ANY (ARRAY(
+    SELECT o.bead_id FROM plan_entries o WHERE o.project_id = $1 AND o.source = $2 AND NOT o.withdrawn
+    EXCEPT SELECT unnest($3::text[])))
 RETURNING p.bead_id
 `
 

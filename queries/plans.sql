@@ -13,9 +13,9 @@ ON CONFLICT (bead_id, project_id, source) DO UPDATE SET entry = excluded.entry, 
 -- Marks the entries of the source that are not among those kept.
 -- name: PlanEntryWithdraw :many
 UPDATE plan_entries p SET withdrawn = true
-FROM (SELECT o.bead_id FROM plan_entries o WHERE o.project_id = @project_id AND o.source = @source AND NOT o.withdrawn
-      EXCEPT SELECT unnest(@kept::text[])) gone
-WHERE p.bead_id = gone.bead_id AND p.project_id = @project_id AND p.source = @source
+WHERE p.project_id = @project_id AND p.source = @source AND p.bead_id = ANY (ARRAY(
+    SELECT o.bead_id FROM plan_entries o WHERE o.project_id = @project_id AND o.source = @source AND NOT o.withdrawn
+    EXCEPT SELECT unnest(@kept::text[])))
 RETURNING p.bead_id;
 
 -- name: PlanEntryListOfBeads :many
