@@ -90,6 +90,7 @@ func TestOneMistakeIsNotReportedAgainThroughItsConsequences(t *testing.T) {
 		{"peer: &p", "pear: &p"}, {"image: x", "imgae: x"}, {"image: x", "image: [x]"}, {"memory: 1g", "memory: lots"}, {"memory: 1g", "colour: red"},
 		{"command: [ok]", "command: ok"}, {"source: /a", "sourse: /a"}, {"[{source: /a, target: /a}]", "[/a]"},
 		{"command: [run]", "command: run"}, {"command: [run]", "comand: [run]"}, {"command: [run]", "command: [null]"}, {"command: [run]", "coder: plain"},
+		{"command: [run]", "command: [run], upload: data, workdir: data"},
 		{"{command: [run]}", "run"}, {"jobs: [j]", "jobs: j"}, {"duration: 1s", "duraton: 1s"}, {"duration: 1s", "duration: 1s, count: 0"},
 		{"{action: wait, duration: 1s}", "wait"}, {"{action: wait, duration: 1s}", "null"}, {"leave, group: g", "leave, group: a b"},
 	} {

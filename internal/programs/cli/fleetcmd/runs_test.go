@@ -1,7 +1,9 @@
 package fleetcmd_test
 
 import (
+	"crypto/sha256"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
+	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
@@ -71,6 +74,22 @@ func TestARunIsRunAgainAndItsScenarioPrintedOnceItsFileIsGone(t *testing.T) {
 	}
 	s.ok("runs show 1", `✓ 1 start \(join 1 to default\) \[(at|\S+s to) \S+s\]$`)
 	s.ok("runs export 1 --phases --format csv", `^1,2,finish,wait-exit,default,.*,done,\S+Z,\S+Z$`)
+}
+
+func TestARerunAndAPrintedScenarioGetTheUploadAsItWas(t *testing.T) {
+	s := newShell(t)
+	a := s.Agent("a", 3, func(r *client.Registration) { r.Features = []string{string(placement.Files)} })
+	dir := contents{"s.yaml": "phases: [{action: join, peer: {command: [./peer.sh], upload: [peer.sh]}}]", "peer.sh": "first"}.Write(t)
+	s.ok("runs start " + filepath.Join(dir, "s.yaml"))
+	if err := os.RemoveAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	s.ok("runs rerun 1 --wait=false")
+	changed := contents{"s.yaml": s.ok("runs scenario 1"), "peer.sh": "changed"}.Write(t)
+	s.ok("runs start " + filepath.Join(changed, "s.yaml"))
+	for _, p := range a.AwaitCount(3) {
+		s.Get("/file-sets/"+p.Spec.Worker.UploadID).Has("items.#.sha256", []string{fmt.Sprintf("%x", sha256.Sum256([]byte("first")))})
+	}
 }
 
 func TestWatchingInAPipeSaysWhyNothingStartsAndOutlastsTheController(t *testing.T) {
