@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -67,7 +68,7 @@ func writeJSONLines(w io.Writer, rows []exportRow) error {
 func csvWriter(columns []string) func(io.Writer, []exportRow) error {
 	header := [][]string{columns}
 	return func(w io.Writer, rows []exportRow) error {
-		records := append(header, db.Map(rows, exportRow.cells)...)
+		records := slices.Concat(header, db.Map(rows, exportRow.cells))
 		header = nil
 		return csv.NewWriter(w).WriteAll(records)
 	}

@@ -99,7 +99,7 @@ func TestEachPhaseKeepsWhenItBeganAndEnded(t *testing.T) {
 	w.pass()
 	w.passAfter(time.Minute)
 	testkit.Must(w.run.Stop(w, epoch.Add(2*time.Minute)))
-	at := func(minutes time.Duration) time.Time { return epoch.Add(minutes * time.Minute) }
+	at := func(minutes int) time.Time { return epoch.Add(time.Duration(minutes) * time.Minute) }
 	for i, want := range [][]time.Time{{at(0), at(2)}, {at(0), at(1)}, {at(1), at(2)}, {{}, {}}} {
 		started, ended := w.run.PhaseTimes(i)
 		same(t, w.run.Scenario.PhaseTitle(i), []time.Time{started, ended}, want)
