@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
@@ -96,6 +97,25 @@ func TestANewCapacityIsApplyingUntilTheAgentAcknowledges(t *testing.T) {
 	b.seesNo("#agent-lab", "Applying…")
 	b.sees("#agent-lab .gauge", "0 / 12")
 	b.stillPinned()
+}
+
+func TestAHostsFiguresAndGPUsAreShownWhileItIsOnline(t *testing.T) {
+	c, b := start(t, controllertest.Options{})
+	lab := c.Agent("lab", 4, func(r *client.Registration) {
+		r.Gpus, r.Host = []string{"0", "1"}, &client.HostStatus{Cpus: 16, Load: new(3.2), DiskBytes: 1 << 40, DiskFreeBytes: new(int64(5 << 30))}
+	})
+	c.Run("{action: join, peer: {image: x, gpus: 1}}")
+	p := lab.AwaitCount(1)[0]
+	b.open("/agents")
+	b.sees("#agent-lab", "1/2 GPUs in use")
+	b.sees("#agent-lab .host", "3.2/16")
+	b.sees("#agent-lab .host .tone-warning", "5.0 GiB")
+	testkit.Must(lab.Send(t.Context(), client.Report{Leaving: true}))
+	b.seesNo("#agent-lab", "3.2/16")
+	b.click("#agent-lab a", "lab")
+	b.sees(".facts", "1: free")
+	b.click(".facts a", "peer "+p.ID)
+	b.sees(".facts", "GPUs")
 }
 
 func TestAnOfflineAgentIsSetDisabledAndDrainedByKeyboard(t *testing.T) {

@@ -75,12 +75,7 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 		return fleet, err
 	}
 	var agents []func(context.Context) error
-	for i, id := range agentIDs {
-		cfg := cfg
-		cfg.ID, cfg.StateDir = id, s.Home.path("agents", id)
-		if i > 0 { // The first gives out all the GPUs, so that none has two holders and one peer can have them all.
-			cfg.GPUs, cfg.HideGPUs = nil, len(cfg.GPUs) > 0
-		}
+	for _, cfg := range agentConfigs(cfg, s.Home) {
 		agents = append(agents, func(ctx context.Context) error { return agentd.Run(ctx, cfg, s.parts.log) })
 	}
 	began := time.Now() // the database is on this host, so its clock agrees
@@ -115,6 +110,20 @@ func (s *Stack) StartAgents(ctx context.Context, cfg agentd.Config) (fleet Fleet
 	}
 	s.Owner.Working = true
 	return fleet, s.Home.update(func(r *record) { r.Owner = s.Owner })
+}
+
+// agentConfigs gives each local agent its settings. The first gives out all the GPUs, so that
+// none has two holders and one peer can have them all.
+func agentConfigs(shared agentd.Config, home Home) (configs []agentd.Config) {
+	for i, id := range agentIDs {
+		cfg := shared
+		cfg.ID, cfg.StateDir = id, home.path("agents", id)
+		if i > 0 {
+			cfg.GPUs, cfg.HideGPUs = nil, len(shared.GPUs) > 0
+		}
+		configs = append(configs, cfg)
+	}
+	return configs
 }
 
 // StopAgents removes the peers of the owner's agents and stops them, as Close would. The controller goes on.

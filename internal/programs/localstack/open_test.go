@@ -39,6 +39,20 @@ func TestTheLocalAgentsMayUseAnyRepositoryUnlessTheUserNarrowsThat(t *testing.T)
 	}
 }
 
+func TestTheLocalAgentsConsentUnlessTheUserNarrowsThatAndOnlyOneGivesOutGPUs(t *testing.T) {
+	t.Setenv("HEDDLE_AGENT_GPUS", "0,1")
+	agents := agentConfigs(testkit.Must(AgentConfig()), Home(t.TempDir()))
+	if first, second := agents[0], agents[1]; len(first.GPUs) != 2 || len(second.GPUs) != 0 || !second.HideGPUs ||
+		!second.HostNetwork || !slices.Equal(second.Capabilities, []string{"*"}) {
+		t.Errorf("they have %+v and %+v", first, second)
+	}
+	t.Setenv("HEDDLE_AGENT_CAPABILITIES", "")
+	t.Setenv("HEDDLE_AGENT_HOST_NETWORK", "false")
+	if narrowed := testkit.Must(AgentConfig()); narrowed.HostNetwork || len(narrowed.Capabilities) > 0 {
+		t.Errorf("when narrowed, they have %+v", narrowed)
+	}
+}
+
 func TestACommandLeavesAFreeStackToARunThatWaitsForIt(t *testing.T) {
 	home := Home(t.TempDir())
 	run, command := Stack{Options: Options{Purpose: Run}}, Stack{Options: Options{Purpose: Command}}

@@ -73,6 +73,7 @@ func (m *Metrics) readAgents(ctx context.Context, tx *db.Tx, g *gauges) error {
 		g.add(agentOccupied, a.Occupied, a.ID)
 		g.add(agentOnline, boolValue(m.timing.Online(a, now)), a.ID)
 		g.add(agentEnabled, boolValue(a.Enabled), a.ID)
+		g.addHost(a, m.timing.HostStatus(a, now))
 	}
 	return err
 }

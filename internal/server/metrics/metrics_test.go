@@ -65,6 +65,30 @@ func TestAScrapeCountsTheFleet(t *testing.T) {
 	}
 }
 
+func TestAScrapeHasAHostsFiguresOnlyWhileItIsOnline(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	a := c.Agent("a", 5, func(r *client.Registration) {
+		r.Gpus = []string{"0", "1", "2"}
+		r.Host = &client.HostStatus{Cpus: 8, Load: new(2.5), MemoryBytes: 900, MemoryAvailableBytes: new(int64(300)), DiskBytes: 70, DiskFreeBytes: new(int64(0))}
+	})
+	c.Run("{action: join, peer: {image: x, gpus: 2}}")
+	a.AwaitCount(1)
+	_, text := scrape(c, controllertest.AdminToken)
+	wantLines(t, text,
+		`heddle_agent_gpus{agent="a"} 3`, `heddle_agent_gpus_occupied{agent="a"} 2`, `heddle_agent_host_cpus{agent="a"} 8`, `heddle_agent_host_load1{agent="a"} 2.5`,
+		`heddle_agent_host_memory_bytes{agent="a"} 900`, `heddle_agent_host_memory_available_bytes{agent="a"} 300`,
+		`heddle_agent_host_disk_bytes{agent="a"} 70`, `heddle_agent_host_disk_free_bytes{agent="a"} 0`,
+	)
+	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("Prometheus's linter: %v %v", problems, err)
+	}
+	testkit.Must(a.Send(t.Context(), client.Report{Leaving: true}))
+	if _, text := scrape(c, controllertest.AdminToken); strings.Contains(text, "heddle_agent_host_") {
+		t.Error("it gives the figures of an agent that is offline")
+	}
+}
+
 func TestAScrapeNeedsATokenForTheWholeFleet(t *testing.T) {
 	t.Parallel()
 	c := controllertest.Start(t, controllertest.Options{})

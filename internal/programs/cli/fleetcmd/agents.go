@@ -3,6 +3,7 @@ package fleetcmd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/hostview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 )
 
@@ -28,16 +30,60 @@ func (c commands) listAgents() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if width := c.Width(); width > 0 && width < wideTerminal && len(agents) > 0 {
+				return c.Result(agents, func() { c.printAgentsNarrow(agents) })
+			}
 			return table(c, agents, "No agent has registered. Start agentd on a host.",
-				[]string{"AGENT", "STATE", "IN USE", "CAPACITY", "RUNTIMES", "LABELS", "REPOSITORIES", "TROUBLE"},
+				slices.Concat([]string{"AGENT", "STATE", "IN USE", "CAPACITY"}, hostColumns, []string{"RUNTIMES", "LABELS", "REPOSITORIES", "TROUBLE"}),
 				func(a client.Agent) []any {
-					return []any{
-						a.ID, c.agentState(a), utilisation(a), c.capacity(a),
-						strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), strings.Join(a.Repositories, ","), a.Trouble,
-					}
+					offers := []any{strings.Join(a.Runtimes, ","), strings.Join(a.Labels, ","), strings.Join(a.Repositories, ","), a.Trouble}
+					return slices.Concat([]any{a.ID, c.agentState(a), utilisation(a), c.capacity(a)}, hostCells(a), offers)
 				})
 		}),
 	}
+}
+
+// wideTerminal is the width from which all the columns of the list of agents usually fit.
+const wideTerminal = 140
+
+var hostColumns = []string{"GPUS", "LOAD", "MEM FREE", "DISK FREE"}
+
+func hostCells(a client.Agent) []any {
+	host := hostview.Status(a)
+	return []any{hostview.GPUsInUse(a), hostview.ShortLoad(host), hostview.Size(host.MemoryAvailableBytes), hostview.Size(host.DiskFreeBytes)}
+}
+
+// printAgentsNarrow keeps the host's figures beside the slots, and puts the rest under each row if it does not fit beside it.
+func (c commands) printAgentsNarrow(agents []client.Agent) {
+	rows := make([][]any, len(agents))
+	for i, a := range agents {
+		details := console.Sprintf("%s", strings.Join(a.Runtimes, ","))
+		if _, err := a.CapacityOverride.Get(); err == nil || a.CapacityPending {
+			details += "; capacity " + c.capacity(a)
+		}
+		for _, part := range [][2]string{{"labels ", strings.Join(a.Labels, ",")}, {"repositories ", strings.Join(a.Repositories, ",")}, {"", a.Trouble}} {
+			if part[1] != "" {
+				details += console.Sprintf("; %s%s", part[0], part[1])
+			}
+		}
+		rows[i] = slices.Concat([]any{a.ID, c.agentState(a), fmt.Sprintf("%d/%d", a.Occupied, a.Capacity)}, hostCells(a), []any{details})
+	}
+	c.DetailTable(slices.Concat([]string{"AGENT", "STATE", "IN USE"}, hostColumns, []string{"DETAILS"}), rows)
+}
+
+// hostDetails has the host's figures, what it allows, and the holder of each GPU.
+func hostDetails(a client.Agent) (rows [][]any) {
+	for _, fact := range hostview.Facts(a) {
+		rows = append(rows, []any{fact.Name, fact.Value})
+	}
+	for _, device := range hostview.Devices(a) {
+		holder := "free"
+		if id, held := a.GpuHolders[device]; held {
+			holder = "peer " + id
+		}
+		rows = append(rows, []any{"GPU", device + ": " + holder})
+	}
+	return rows
 }
 
 func (c commands) showAgent() *cobra.Command {
@@ -52,11 +98,12 @@ func (c commands) showAgent() *cobra.Command {
 			}
 			a := *reply.JSON200
 			return c.Result(a, func() {
-				c.details([][]any{
+				c.details(slices.Concat([][]any{
 					{"Agent", a.ID},
 					{"State", c.agentState(a)},
 					{"In use", utilisation(a)},
 					{"Capacity", c.capacity(a)},
+				}, hostDetails(a), [][]any{
 					{"Runtimes", strings.Join(a.Runtimes, ", ")},
 					{"Labels", strings.Join(a.Labels, ", ")},
 					{"Secrets", strings.Join(a.Secrets, ", ")},
@@ -65,7 +112,7 @@ func (c commands) showAgent() *cobra.Command {
 					{"Version", a.Version},
 					{"Last seen", formatLocalTime(a.LastSeen)},
 					{"Drain deadline", formatLocalTime(a.DrainAt)},
-				})
+				}))
 				c.printSection("Trouble", a.Trouble)
 			})
 		}),

@@ -1,13 +1,16 @@
 package fleetcmd_test
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/testkit"
 )
 
@@ -32,6 +35,48 @@ func TestAgentsShowWhereTheirCapacityComesFromAndWhetherItIsApplied(t *testing.T
 	s.fails("agents capacity lab-1", `usage: heddle agents capacity AGENT NUMBER\|default`)
 	s.fails("agents capcity", "did you mean capacity")
 	s.fails("agents disable lab-1 --readonly", "--readonly forbids")
+}
+
+func TestAgentsShowTheirHostsFiguresAndGPUsBesideTheirCapacity(t *testing.T) {
+	s := newShell(t)
+	a := s.Agent("lab-1", 4, func(r *client.Registration) {
+		r.Gpus = []string{"0", "1", "2"}
+		r.Host = &client.HostStatus{
+			Cpus: 16, Load: new(3.24), MemoryBytes: 64 << 30, MemoryAvailableBytes: new(int64(25 << 29)), DiskBytes: 2 << 40, DiskFreeBytes: new(int64(812 << 30)),
+		}
+	})
+	s.Run("{action: join, peer: {image: x, gpus: 2}}")
+	p := a.AwaitCount(1)[0]
+	s.ok("agents", `CAPACITY GPUS LOAD MEM FREE DISK FREE`, `4 \(default\) 2/3 3.2/16 12.5 GiB 812 GiB docker`)
+	s.ok("agents show lab-1", `^Load 3.2 on 16 CPUs$`, `^Disk 812 GiB free of 2.0 TiB$`, `^GPU 1: peer `+p.ID+`$`, `^GPU 2: free$`)
+	s.ok("peers show "+p.ID, `^GPUs 0, 1$`)
+	s.ok("agents capacity lab-1 100")
+	narrow := s.onTerminal(80, "agents")
+	if !strings.Contains(narrow, "3.2/16  12.5 GiB  812 GiB") || !strings.Contains(narrow, "capacity 100 (override of 4)") {
+		t.Errorf("a terminal of 80 columns shows:\n%s", narrow)
+	}
+	s.ok("agents capacity lab-1 default")
+	testkit.Must(a.Send(t.Context(), client.Report{Leaving: true}))
+	s.ok("agents", `4 \(default\)( Applying…)? 2/3 docker`)
+}
+
+// onTerminal returns what a command prints on a terminal of that width.
+func (s shell) onTerminal(columns uint16, line string) string {
+	s.t.Helper()
+	screen, terminal, err := pty.Open()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer screen.Close()
+	if err := pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: columns}); err != nil {
+		s.t.Fatal(err)
+	}
+	c := &command{t: s.t, line: line}
+	c.start(s, console.New(strings.NewReader(""), terminal, terminal))
+	c.ends(0)
+	terminal.Close()
+	shown, _ := io.ReadAll(screen) // A closed terminal ends with an error.
+	return string(shown)
 }
 
 func TestAgentsAreTakenOutOneByOnePastThoseThatAreRefused(t *testing.T) {

@@ -92,6 +92,7 @@ func (c commands) showPeer() *cobra.Command {
 					{"Worker", p.Worker},
 					{"State", c.peerState(p)},
 					{"Address", p.Address},
+					{"GPUs", strings.Join(p.Gpus, ", ")},
 					{"Lifetime", lifetime},
 					{"Files", filetext.OfPeer(p)},
 					{"Reserved", formatLocalTime(p.ReservedAt)},

@@ -103,7 +103,7 @@ func (r *runner) explainStuckRun(id string) {
 	case r.con.JSON:
 	case r.ownsStack():
 		r.con.Printf("  It is stopped now, as this local stack ends with the command; under `heddle up` it would go on once there is room\n")
-		r.con.Printf("  The local agents offer what HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS say\n")
+		r.con.Printf("  The local agents offer what HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_GPUS, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS say\n")
 	default:
 		r.con.Printf("  It is left as it is, and goes on once there is room; `heddle runs watch %s` follows it\n", id)
 	}

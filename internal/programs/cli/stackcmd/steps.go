@@ -74,7 +74,7 @@ func (p *projectRun) whatLocalAgentsLack(o outcome) string {
 	case o.noGit != nil:
 		return fmt.Sprintf("Checkouts need git: %v", o.noGit)
 	}
-	return "The local agents offer what HEDDLE_AGENT_SECRETS and HEDDLE_AGENT_LABELS name"
+	return "The local agents offer what HEDDLE_AGENT_SECRETS, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_GPUS name"
 }
 
 func (p *projectRun) usesContainers() bool {

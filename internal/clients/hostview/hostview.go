@@ -1,0 +1,101 @@
+// Package hostview puts what is known of an agent's host into words, for the CLI and the dashboard alike.
+// It knows no terminal or HTML. Each function returns "" for what is not known.
+package hostview
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/placement"
+)
+
+// Fact is a line of an agent's details.
+type Fact struct{ Name, Value string }
+
+// Facts lists what the host has and allows.
+func Facts(a client.Agent) []Fact {
+	h := Status(a)
+	facts := []Fact{
+		{"Load", load(h)},
+		{"Memory", freeOf(h.MemoryAvailableBytes, h.MemoryBytes)},
+		{"Disk", freeOf(h.DiskFreeBytes, h.DiskBytes)},
+	}
+	if h.EngineCpus > 0 {
+		facts = append(facts, Fact{"Engine", cpus(h.EngineCpus) + ", " + Size(&h.EngineMemoryBytes)})
+	}
+	if a.HostNetwork && slices.Contains(a.Runtimes, "docker") {
+		facts = append(facts, Fact{"Host network", "allowed"})
+	}
+	if slices.Contains(a.Capabilities, placement.AnyCapability) {
+		return append(facts, Fact{"Capabilities", "any"})
+	}
+	return append(facts, Fact{"Capabilities", strings.Join(a.Capabilities, ", ")})
+}
+
+// Status has no figures for an agent that is offline, or too old to report them.
+func Status(a client.Agent) client.HostStatus {
+	if a.Host == nil {
+		return client.HostStatus{}
+	}
+	return *a.Host
+}
+
+func cpus(n int) string {
+	if n == 1 {
+		return "1 CPU"
+	}
+	return fmt.Sprintf("%d CPUs", n)
+}
+
+func load(h client.HostStatus) string {
+	if h.Load == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.1f on %s", *h.Load, cpus(h.Cpus))
+}
+
+// ShortLoad gives the load over the number of CPUs, as in 3.2/16.
+func ShortLoad(h client.HostStatus) string {
+	if h.Load == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.1f/%d", *h.Load, h.Cpus)
+}
+
+func freeOf(free *int64, total int64) string {
+	if free == nil {
+		return ""
+	}
+	return Size(free) + " free of " + Size(&total)
+}
+
+// Size gives a number of bytes, as in 23.5 GiB or 812 GiB.
+func Size(bytes *int64) string {
+	if bytes == nil {
+		return ""
+	}
+	names := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	if whole := units.CustomSize("%.0f %s", float64(*bytes), 1024, names); *bytes < 1024 || strings.Index(whole, " ") > 2 {
+		return whole
+	}
+	return units.CustomSize("%.1f %s", float64(*bytes), 1024, names)
+}
+
+// GPUsInUse gives the devices that are held over those that are given out, as in 1/4.
+func GPUsInUse(a client.Agent) string {
+	if len(a.Gpus)+len(a.GpuHolders) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", len(a.GpuHolders), len(a.Gpus))
+}
+
+// Devices lists the GPUs that the agent gives out, and then any that a peer still holds from an earlier list.
+func Devices(a client.Agent) []string {
+	earlier := slices.DeleteFunc(slices.Sorted(maps.Keys(a.GpuHolders)), func(device string) bool { return slices.Contains(a.Gpus, device) })
+	return slices.Concat(a.Gpus, earlier)
+}
