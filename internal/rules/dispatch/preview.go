@@ -8,6 +8,7 @@ type Note struct {
 }
 
 // Preview is what dispatch would do if every attempt and validation succeeded, and the fleet had room.
+// GPUs are counted as the fleet has them.
 type Preview struct {
 	Waves [][]Note `json:"waves"`
 	Left  []Note   `json:"left"`
