@@ -118,6 +118,24 @@ func TestAContainerGetsTheShmAndOnlyTheCapabilitiesThatItAsksFor(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatChangesItsUserStillGetsTheStopSignal(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Docker, steady)
+	cfg := s.config("a")
+	cfg.Capabilities = []string{"SETUID", "SETGID"}
+	s.start(cfg)
+	worker := s.worker(`exec busybox nsenter -S 7 sh -c 'trap "echo bye; exit" TERM; id -u; while sleep 0.1; do :; done; sleep 1' 2>/dev/null`)
+	worker.Capabilities, worker.StopGrace = cfg.Capabilities, "20s"
+	s.dispatch(worker, 1, "a")
+	p := s.await("a", 0, client.PeerStateRunning)
+	s.awaitLogs(p, "7\n")
+	testkit.Must(s.api.PutProjectWithResponse(s.Context(), project, client.Settings{}))
+	testkit.Must(s.api.StopPeerWithResponse(s.Context(), p.ID))
+	if printed := s.logs(s.awaitOutcome("a", 0, client.OutcomeStopped)); printed != "7\nbye\n" {
+		t.Errorf("it printed %q", printed)
+	}
+}
+
 func TestAnAgentReportsItsHostAndItsEngine(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
 		s.start(s.config("a"))

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
@@ -47,6 +48,10 @@ func addHostResources(config *container.HostConfig, spec host.Spec) (err error) 
 		config.DeviceRequests = []container.DeviceRequest{{DeviceIDs: spec.GPUs, Capabilities: [][]string{{"gpu"}}}}
 	}
 	config.CapAdd = peer.CapabilityNames(spec.Worker.Capabilities)
+	// The stop signal is sent from inside the container, as its first user. KILL gives nothing more to a process that can become any user.
+	if slices.Contains(config.CapAdd, "SETUID") && !slices.Contains(config.CapAdd, "KILL") {
+		config.CapAdd = append(config.CapAdd, "KILL")
+	}
 	if spec.Worker.ShmSize != "" {
 		if config.ShmSize, err = units.RAMInBytes(spec.Worker.ShmSize); err != nil {
 			return fmt.Errorf("shmSize: %w", err)
