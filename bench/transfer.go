@@ -43,7 +43,7 @@ func transfers(l *lab) figures {
 		up, down = r.roundTrip(l.randomFiles(small, 1000))
 		got[place+" small files"] = 2 * float64(small) / (up + down)
 
-		r.transferFromManyHosts(40, max(files.PartBytes, size/100))
+		r.transferFromManyHosts(40, 4*files.PartBytes)
 		got[place+" transfer memory"] = r.memory("VmHWM")
 		l.unwind(mark)
 	}

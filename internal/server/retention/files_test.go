@@ -61,7 +61,7 @@ func TestTheFilesOfSuccessesAndRunsAreKeptForGoodUnlessAnAgeIsSet(t *testing.T) 
 	s.expectFilesAfter(0, 2000*retention.Day, "success", "run", "script")
 	s.expectFilesAfter(0, 100*retention.Day)
 	s.Get(run).Refused(http.StatusNotFound, "run_not_found")
-	s.Get("/projects/p/beads/a/files").Refused(http.StatusConflict, "files_deleted")
+	s.Get(success+"/files/content?path=success").Refused(http.StatusConflict, "files_deleted")
 }
 
 func TestWhatAnOpenBeadNeedsIsKeptWhateverItsAge(t *testing.T) {
