@@ -40,11 +40,11 @@ func newSite(t *testing.T, s3 *s3test.Server) *site {
 }
 
 // inBothPlaces runs a test with the database, and with a bucket.
-func inBothPlaces(t *testing.T, test func(t *testing.T, s *site)) {
+func inBothPlaces(t *testing.T, test func(s *site)) {
 	t.Helper()
 	t.Parallel()
-	t.Run("database", func(t *testing.T) { test(t, newSite(t, nil)) })
-	t.Run("bucket", func(t *testing.T) { test(t, newSite(t, s3test.Start(t))) })
+	t.Run("database", func(t *testing.T) { test(newSite(t, nil)) })
+	t.Run("bucket", func(t *testing.T) { test(newSite(t, s3test.Start(t))) })
 }
 
 func (s *site) bucketConfig() filestore.BucketConfig {

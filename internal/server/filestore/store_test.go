@@ -14,7 +14,8 @@ import (
 )
 
 func TestContentIsStoredOnceHoweverManySendIt(t *testing.T) {
-	inBothPlaces(t, func(t *testing.T, s *site) {
+	inBothPlaces(t, func(s *site) {
+		t := s.t
 		small, large := "small", noise(700_000)
 		var senders sync.WaitGroup
 		for range 4 {
@@ -49,7 +50,7 @@ func TestContentIsStoredOnceHoweverManySendIt(t *testing.T) {
 }
 
 func TestAPartThatIsNotWhatItsDigestSaysIsRefusedAndLeavesNothing(t *testing.T) {
-	inBothPlaces(t, func(_ *testing.T, s *site) {
+	inBothPlaces(t, func(s *site) {
 		for _, content := range []string{"small", noise(700_000)} {
 			s.Put(partPath(content), content[1:]+"x").Refused(http.StatusBadRequest, "invalid", "does not match")
 			s.Get(partPath(content)).Refused(http.StatusNotFound, "part_not_found")
@@ -90,7 +91,8 @@ func TestASetIsAcceptedOnlyWholeAndSafe(t *testing.T) {
 }
 
 func TestAFileIsReadFromAnyOffset(t *testing.T) {
-	inBothPlaces(t, func(t *testing.T, s *site) {
+	inBothPlaces(t, func(s *site) {
+		t := s.t
 		content := noise(files.PartBytes + 300_000)
 		r := s.store().Open(t.Context(), s.send("a", content))
 		defer r.Close()
