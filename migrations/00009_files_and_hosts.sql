@@ -139,9 +139,23 @@ ALTER TABLE peers ADD COLUMN kill boolean NOT NULL DEFAULT false;
 -- (logs)
 
 -- (end of logs)
+
+-- (pages)
+
+-- When the agent of a peer that was declared lost was last heard of. No report gives such a peer an end.
+ALTER TABLE peers ADD COLUMN lost_at timestamptz;
+UPDATE peers p SET lost_at = a.last_seen FROM agents a WHERE a.id = p.agent_id AND p.written_off AND p.state <> 'removed' AND p.outcome = 'lost' AND p.exited_at IS NULL;
+
+-- (end of pages)
 SELECT 1;
 
 -- +goose Down
+
+-- (pages)
+
+ALTER TABLE peers DROP COLUMN lost_at;
+
+-- (end of pages)
 
 -- (logs)
 
