@@ -2448,6 +2448,29 @@ paths:
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
+  /runs/{run}/timeline:
+    parameters: [$ref: "#/components/parameters/runParam"]
+    get:
+      operationId: getRunTimeline
+      tags: [runs]
+      summary: Read a run's population over time, and its peers by agent
+      description: The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+      x-roles: [member, reader]
+      parameters:
+        - {name: fromMs, in: query, description: "The period's start, in milliseconds since the run's; 0 if left out.", schema: {type: integer, format: int64, minimum: 0}}
+        - {name: toMs, in: query, description: The period's end; the run's if left out., schema: {type: integer, format: int64, minimum: 1}}
+        - {name: group, in: query, description: Count only this group's peers., schema: {type: string}}
+        - {name: agent, in: query, description: Count only this agent's peers., schema: {type: string}}
+        - {name: agentsAfter, in: query, description: List the agents whose ids come after this one., schema: {type: string}}
+      responses:
+        "200": {description: The period, content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
+        "400": {$ref: "#/components/responses/InvalidReply"}
+        "401": {$ref: "#/components/responses/UnauthenticatedReply"}
+        "403": {$ref: "#/components/responses/ForbiddenReply"}
+        "404": {$ref: "#/components/responses/NoRunReply"}
+        "503": {$ref: "#/components/responses/UnavailableReply"}
+        default: {$ref: "#/components/responses/ProblemReply"}
+
   /runs/{run}:
     parameters: [$ref: "#/components/parameters/runParam"]
     get:
@@ -5383,6 +5406,73 @@ components:
         holding: {type: integer, description: Those that hold a slot now.}
         ready: {type: integer}
         outcomes: {type: object, additionalProperties: {type: integer}, description: "Its ended peers, counted by outcome."}
+
+    Timeline:
+      type: object
+      description: A period of a run. Its times are in milliseconds since the run's `createdAt`.
+      required: [fromMs, toMs, lengthMs, groups, agents, peerCount, agentCount, moreAgents, onlyFailures]
+      properties:
+        fromMs: {type: integer, format: int64}
+        toMs: {type: integer, format: int64}
+        lengthMs: {type: integer, format: int64, description: "Of the whole run: until it and its peers had ended, or until now."}
+        groups: {type: array, items: {$ref: "#/components/schemas/TimelineGroup"}}
+        agents: {type: array, items: {$ref: "#/components/schemas/TimelineAgent"}, description: "Up to 40 of those that held a peer in the period, by id."}
+        peerCount: {type: integer, description: "The peers that held a slot in the period, listed or not."}
+        agentCount: {type: integer, description: "Their agents, listed or not."}
+        moreAgents: {type: integer, description: How many agents come after the last that is listed.}
+        onlyFailures: {type: boolean, description: "The listed agents had over 1,000 peers, so their `bars` have only up to 200 of those that failed."}
+      example:
+        {fromMs: 0, toMs: 9000, lengthMs: 9000, peerCount: 1, agentCount: 1, moreAgents: 0, onlyFailures: false,
+         groups: [{name: seeds, running: {peak: 1, steps: [{ms: 0, count: 0}, {ms: 1000, count: 1}]}}],
+         agents: [{id: lab-3, peerCount: 1, failed: 0, holding: {peak: 1, steps: [{ms: 0, count: 1}]},
+           bars: [{lane: 0, reservedMs: 0, runningMs: 1000,
+             peer: {id: "41", agentId: lab-3, state: running, desired: run, ready: true, runId: "7", group: seeds, index: 0,
+               reservedAt: "2030-01-31T09:00:00Z", runningAt: "2030-01-31T09:00:01Z"}}]}]}
+
+    TimelineGroup:
+      type: object
+      required: [name, running]
+      properties:
+        name: {type: string}
+        running: {$ref: "#/components/schemas/TimelineSeries"}
+
+    TimelineAgent:
+      type: object
+      required: [id, peerCount, failed, holding, bars]
+      properties:
+        id: {type: string}
+        peerCount: {type: integer}
+        failed: {type: integer, description: Its peers with any outcome but `succeeded` and `stopped`.}
+        holding: {$ref: "#/components/schemas/TimelineSeries"}
+        bars: {type: array, items: {$ref: "#/components/schemas/TimelineBar"}, description: By reservation.}
+
+    TimelineSeries:
+      type: object
+      description: A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+      required: [peak, steps]
+      properties:
+        peak: {type: integer}
+        steps: {type: array, items: {$ref: "#/components/schemas/TimelineStep"}}
+
+    TimelineStep:
+      type: object
+      description: A count that holds until the next step.
+      required: [ms, count]
+      properties:
+        ms: {type: integer, format: int64}
+        count: {type: integer}
+
+    TimelineBar:
+      type: object
+      description: A peer's stay in a slot. A time that it has not reached is absent.
+      required: [peer, lane, reservedMs]
+      properties:
+        peer: {$ref: "#/components/schemas/Peer"}
+        lane: {type: integer, description: From 0. The bars in one lane of an agent do not overlap.}
+        reservedMs: {type: integer, format: int64}
+        runningMs: {type: integer, format: int64, description: "For a peer that ran and ended between two reports, its last time before that.", x-go-type-skip-optional-pointer: false}
+        endedMs: {type: integer, format: int64, description: "For a lost peer, when its agent was last heard of.", x-go-type-skip-optional-pointer: false}
+        removedMs: {type: integer, format: int64, x-go-type-skip-optional-pointer: false}
 
     RunPage:
       type: object

@@ -142,6 +142,7 @@ var policy = map[string]struct{ who, body string }{
 	"getFileSet":       {who: anyAgent},
 
 	"listRuns":         {who: fleetReaders},
+	"getRunTimeline":   {who: fleetReaders},
 	"validateScenario": {fleetReaders, scenarioOfOnePeer},
 	"startRun":         {adminOnly, scenarioOfOnePeer},
 	"getRun":           {who: fleetReaders + "run-peer"},

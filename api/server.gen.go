@@ -2984,6 +2984,85 @@ type TaskRequest struct {
 // Templates The wording of coders' tasks, for each kind of attempt, as Go text templates. One that is left out has Heddle's own.
 type Templates = task.Templates
 
+// Timeline A period of a run. Its times are in milliseconds since the run's `createdAt`.
+//
+// Example: {"agentCount":1,"agents":[{"bars":[{"lane":0,"peer":{"agentId":"lab-3","desired":"run","group":"seeds","id":"41","index":0,"ready":true,"reservedAt":"2030-01-31T09:00:00Z","runId":"7","runningAt":"2030-01-31T09:00:01Z","state":"running"},"reservedMs":0,"runningMs":1000}],"failed":0,"holding":{"peak":1,"steps":[{"count":1,"ms":0}]},"id":"lab-3","peerCount":1}],"fromMs":0,"groups":[{"name":"seeds","running":{"peak":1,"steps":[{"count":0,"ms":0},{"count":1,"ms":1000}]}}],"lengthMs":9000,"moreAgents":0,"onlyFailures":false,"peerCount":1,"toMs":9000}
+type Timeline struct {
+	// AgentCount Their agents, listed or not.
+	AgentCount int `json:"agentCount"`
+
+	// Agents Up to 40 of those that held a peer in the period, by id.
+	Agents []TimelineAgent `json:"agents"`
+	FromMs int64           `json:"fromMs"`
+	Groups []TimelineGroup `json:"groups"`
+
+	// LengthMs Of the whole run: until it and its peers had ended, or until now.
+	LengthMs int64 `json:"lengthMs"`
+
+	// MoreAgents How many agents come after the last that is listed.
+	MoreAgents int `json:"moreAgents"`
+
+	// OnlyFailures The listed agents had over 1,000 peers, so their `bars` have only up to 200 of those that failed.
+	OnlyFailures bool `json:"onlyFailures"`
+
+	// PeerCount The peers that held a slot in the period, listed or not.
+	PeerCount int   `json:"peerCount"`
+	ToMs      int64 `json:"toMs"`
+}
+
+// TimelineAgent defines model for TimelineAgent.
+type TimelineAgent struct {
+	// Bars By reservation.
+	Bars []TimelineBar `json:"bars"`
+
+	// Failed Its peers with any outcome but `succeeded` and `stopped`.
+	Failed int `json:"failed"`
+
+	// Holding A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+	Holding   TimelineSeries `json:"holding"`
+	ID        string         `json:"id"`
+	PeerCount int            `json:"peerCount"`
+}
+
+// TimelineBar A peer's stay in a slot. A time that it has not reached is absent.
+type TimelineBar struct {
+	// EndedMs For a lost peer, when its agent was last heard of.
+	EndedMs *int64 `json:"endedMs,omitempty"`
+
+	// Lane From 0. The bars in one lane of an agent do not overlap.
+	Lane int `json:"lane"`
+
+	// Peer A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+	//
+	// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
+	Peer       Peer   `json:"peer"`
+	RemovedMs  *int64 `json:"removedMs,omitempty"`
+	ReservedMs int64  `json:"reservedMs"`
+
+	// RunningMs For a peer that ran and ended between two reports, its last time before that.
+	RunningMs *int64 `json:"runningMs,omitempty"`
+}
+
+// TimelineGroup defines model for TimelineGroup.
+type TimelineGroup struct {
+	Name string `json:"name"`
+
+	// Running A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+	Running TimelineSeries `json:"running"`
+}
+
+// TimelineSeries A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+type TimelineSeries struct {
+	Peak  int            `json:"peak"`
+	Steps []TimelineStep `json:"steps"`
+}
+
+// TimelineStep A count that holds until the next step.
+type TimelineStep struct {
+	Count int   `json:"count"`
+	Ms    int64 `json:"ms"`
+}
+
 // Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
@@ -3831,6 +3910,24 @@ type RerunRunParams struct {
 	IdempotencyKey IdempotencyKeyParam `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetRunTimelineParams defines parameters for GetRunTimeline.
+type GetRunTimelineParams struct {
+	// FromMs The period's start, in milliseconds since the run's; 0 if left out.
+	FromMs int64 `form:"fromMs,omitempty" json:"fromMs,omitempty,omitzero"`
+
+	// ToMs The period's end; the run's if left out.
+	ToMs int64 `form:"toMs,omitempty" json:"toMs,omitempty,omitzero"`
+
+	// Group Count only this group's peers.
+	Group string `form:"group,omitempty" json:"group,omitempty,omitzero"`
+
+	// Agent Count only this agent's peers.
+	Agent string `form:"agent,omitempty" json:"agent,omitempty,omitzero"`
+
+	// AgentsAfter List the agents whose ids come after this one.
+	AgentsAfter string `form:"agentsAfter,omitempty" json:"agentsAfter,omitempty,omitzero"`
+}
+
 // ListTokensParams defines parameters for ListTokens.
 type ListTokensParams struct {
 	// Limit The most items on a page; 100 if left out.
@@ -4372,6 +4469,9 @@ type ServerInterface interface {
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(w http.ResponseWriter, r *http.Request, run RunParam)
+	// GetRunTimeline Read a run's population over time, and its peers by agent
+	// (GET /runs/{run}/timeline)
+	GetRunTimeline(w http.ResponseWriter, r *http.Request, run RunParam, params GetRunTimelineParams)
 	// EndSession End the calling session, on every replica within two seconds
 	// (DELETE /session)
 	EndSession(w http.ResponseWriter, r *http.Request)
@@ -5070,6 +5170,12 @@ func (_ Unimplemented) GetRunScenario(w http.ResponseWriter, r *http.Request, ru
 // StopRun Stop a run and remove its peers
 // (POST /runs/{run}/stop)
 func (_ Unimplemented) StopRun(w http.ResponseWriter, r *http.Request, run RunParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetRunTimeline Read a run's population over time, and its peers by agent
+// (GET /runs/{run}/timeline)
+func (_ Unimplemented) GetRunTimeline(w http.ResponseWriter, r *http.Request, run RunParam, params GetRunTimelineParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -10386,6 +10492,100 @@ func (siw *ServerInterfaceWrapper) StopRun(w http.ResponseWriter, r *http.Reques
 	handler.ServeHTTP(w, r)
 }
 
+// GetRunTimeline operation middleware
+func (siw *ServerInterfaceWrapper) GetRunTimeline(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", chi.URLParam(r, "run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "run", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunTimelineParams
+
+	// ------------- Optional query parameter "fromMs" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fromMs", r.URL.Query(), &params.FromMs, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fromMs"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fromMs", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "toMs" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "toMs", r.URL.Query(), &params.ToMs, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "toMs"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "toMs", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group", r.URL.Query(), &params.Group, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "agent" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "agent", r.URL.Query(), &params.Agent, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "agent"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "agent", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "agentsAfter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "agentsAfter", r.URL.Query(), &params.AgentsAfter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "agentsAfter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "agentsAfter", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRunTimeline(w, r, run, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // EndSession operation middleware
 func (siw *ServerInterfaceWrapper) EndSession(w http.ResponseWriter, r *http.Request) {
 
@@ -11151,6 +11351,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/runs/{run}/stop", wrapper.StopRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/runs/{run}/timeline", wrapper.GetRunTimeline)
 	})
 	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/session", wrapper.EndSession)
@@ -15759,6 +15962,46 @@ func (response StopRundefaultApplicationProblemPlusJSONResponse) VisitStopRunRes
 	return err
 }
 
+type GetRunTimelineRequestObject struct {
+	Run    RunParam `json:"run"`
+	Params GetRunTimelineParams
+}
+
+type GetRunTimelineResponseObject interface {
+	VisitGetRunTimelineResponse(w http.ResponseWriter) error
+}
+
+type GetRunTimeline200JSONResponse Timeline
+
+func (response GetRunTimeline200JSONResponse) VisitGetRunTimelineResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRunTimelinedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRunTimelinedefaultApplicationProblemPlusJSONResponse) VisitGetRunTimelineResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type EndSessionRequestObject struct {
 }
 
@@ -16539,6 +16782,9 @@ type StrictServerInterface interface {
 	// StopRun Stop a run and remove its peers
 	// (POST /runs/{run}/stop)
 	StopRun(ctx context.Context, request StopRunRequestObject) (StopRunResponseObject, error)
+	// GetRunTimeline Read a run's population over time, and its peers by agent
+	// (GET /runs/{run}/timeline)
+	GetRunTimeline(ctx context.Context, request GetRunTimelineRequestObject) (GetRunTimelineResponseObject, error)
 	// EndSession End the calling session, on every replica within two seconds
 	// (DELETE /session)
 	EndSession(ctx context.Context, request EndSessionRequestObject) (EndSessionResponseObject, error)
@@ -19814,6 +20060,33 @@ func (sh *strictHandler) StopRun(w http.ResponseWriter, r *http.Request, run Run
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StopRunResponseObject); ok {
 		if err := validResponse.VisitStopRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetRunTimeline operation middleware
+func (sh *strictHandler) GetRunTimeline(w http.ResponseWriter, r *http.Request, run RunParam, params GetRunTimelineParams) {
+	var request GetRunTimelineRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetRunTimeline(ctx, request.(GetRunTimelineRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRunTimeline")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetRunTimelineResponseObject); ok {
+		if err := validResponse.VisitGetRunTimelineResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

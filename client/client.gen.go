@@ -3683,6 +3683,85 @@ type Templates struct {
 	Work     string `json:"work,omitempty,omitzero"`
 }
 
+// Timeline A period of a run. Its times are in milliseconds since the run's `createdAt`.
+//
+// Example: {"agentCount":1,"agents":[{"bars":[{"lane":0,"peer":{"agentId":"lab-3","desired":"run","group":"seeds","id":"41","index":0,"ready":true,"reservedAt":"2030-01-31T09:00:00Z","runId":"7","runningAt":"2030-01-31T09:00:01Z","state":"running"},"reservedMs":0,"runningMs":1000}],"failed":0,"holding":{"peak":1,"steps":[{"count":1,"ms":0}]},"id":"lab-3","peerCount":1}],"fromMs":0,"groups":[{"name":"seeds","running":{"peak":1,"steps":[{"count":0,"ms":0},{"count":1,"ms":1000}]}}],"lengthMs":9000,"moreAgents":0,"onlyFailures":false,"peerCount":1,"toMs":9000}
+type Timeline struct {
+	// AgentCount Their agents, listed or not.
+	AgentCount int `json:"agentCount"`
+
+	// Agents Up to 40 of those that held a peer in the period, by id.
+	Agents []TimelineAgent `json:"agents"`
+	FromMs int64           `json:"fromMs"`
+	Groups []TimelineGroup `json:"groups"`
+
+	// LengthMs Of the whole run: until it and its peers had ended, or until now.
+	LengthMs int64 `json:"lengthMs"`
+
+	// MoreAgents How many agents come after the last that is listed.
+	MoreAgents int `json:"moreAgents"`
+
+	// OnlyFailures The listed agents had over 1,000 peers, so their `bars` have only up to 200 of those that failed.
+	OnlyFailures bool `json:"onlyFailures"`
+
+	// PeerCount The peers that held a slot in the period, listed or not.
+	PeerCount int   `json:"peerCount"`
+	ToMs      int64 `json:"toMs"`
+}
+
+// TimelineAgent defines model for TimelineAgent.
+type TimelineAgent struct {
+	// Bars By reservation.
+	Bars []TimelineBar `json:"bars"`
+
+	// Failed Its peers with any outcome but `succeeded` and `stopped`.
+	Failed int `json:"failed"`
+
+	// Holding A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+	Holding   TimelineSeries `json:"holding"`
+	ID        string         `json:"id"`
+	PeerCount int            `json:"peerCount"`
+}
+
+// TimelineBar A peer's stay in a slot. A time that it has not reached is absent.
+type TimelineBar struct {
+	// EndedMs For a lost peer, when its agent was last heard of.
+	EndedMs *int64 `json:"endedMs,omitempty"`
+
+	// Lane From 0. The bars in one lane of an agent do not overlap.
+	Lane int `json:"lane"`
+
+	// Peer A bead's peer has `project`, `beadId` and `attempt`; a run's has `runId`, `group` and `index`. A state that it skipped has no time.
+	//
+	// Example: {"agentId":"lab-3","attempt":1,"beadId":"shop-2","desired":"run","id":"41","project":"shop","ready":true,"reservedAt":"2030-01-31T09:10:00Z","runningAt":"2030-01-31T09:10:01Z","state":"running"}
+	Peer       Peer   `json:"peer"`
+	RemovedMs  *int64 `json:"removedMs,omitempty"`
+	ReservedMs int64  `json:"reservedMs"`
+
+	// RunningMs For a peer that ran and ended between two reports, its last time before that.
+	RunningMs *int64 `json:"runningMs,omitempty"`
+}
+
+// TimelineGroup defines model for TimelineGroup.
+type TimelineGroup struct {
+	Name string `json:"name"`
+
+	// Running A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+	Running TimelineSeries `json:"running"`
+}
+
+// TimelineSeries A count of peers over the period. Where it changes very often, `steps` has the lowest, the highest and the last count of each short stretch.
+type TimelineSeries struct {
+	Peak  int            `json:"peak"`
+	Steps []TimelineStep `json:"steps"`
+}
+
+// TimelineStep A count that holds until the next step.
+type TimelineStep struct {
+	Count int   `json:"count"`
+	Ms    int64 `json:"ms"`
+}
+
 // Token Example: {"createdAt":"2030-01-31T09:00:00Z","expiresAt":"2030-03-02T09:00:00Z","id":"b7xk2m4qpd","name":"ci","project":"shop","role":"member","secret":"ht_SECRET"}
 type Token struct {
 	AgentID   string    `json:"agentId,omitempty,omitzero"`
@@ -4641,6 +4720,24 @@ type RerunRunParams struct {
 
 	// IdempotencyKey For a day, the same request with the same key gets the first reply and does nothing more.
 	IdempotencyKey *IdempotencyKeyParam `json:"Idempotency-Key,omitempty"`
+}
+
+// GetRunTimelineParams defines parameters for GetRunTimeline.
+type GetRunTimelineParams struct {
+	// FromMs The period's start, in milliseconds since the run's; 0 if left out.
+	FromMs *int64 `form:"fromMs,omitempty" json:"fromMs,omitempty"`
+
+	// ToMs The period's end; the run's if left out.
+	ToMs *int64 `form:"toMs,omitempty" json:"toMs,omitempty"`
+
+	// Group Count only this group's peers.
+	Group *string `form:"group,omitempty" json:"group,omitempty"`
+
+	// Agent Count only this agent's peers.
+	Agent *string `form:"agent,omitempty" json:"agent,omitempty"`
+
+	// AgentsAfter List the agents whose ids come after this one.
+	AgentsAfter *string `form:"agentsAfter,omitempty" json:"agentsAfter,omitempty"`
 }
 
 // ListTokensParams defines parameters for ListTokens.
@@ -6155,6 +6252,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 	StopRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRunTimeline Read a run's population over time, and its peers by agent
+	//
+	// The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+	//
+	// Corresponds with GET /runs/{run}/timeline (the `GetRunTimeline` operationId).
+	GetRunTimeline(ctx context.Context, run RunParam, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// EndSession End the calling session, on every replica within two seconds
 	//
@@ -8973,6 +9077,23 @@ func (c *RawClient) GetRunScenario(ctx context.Context, run RunParam, reqEditors
 // Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 func (c *RawClient) StopRun(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStopRunRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRunTimeline Read a run's population over time, and its peers by agent
+//
+// The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+//
+// Corresponds with GET /runs/{run}/timeline (the `GetRunTimeline` operationId).
+func (c *RawClient) GetRunTimeline(ctx context.Context, run RunParam, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRunTimelineRequest(c.Server, run, params)
 	if err != nil {
 		return nil, err
 	}
@@ -15983,6 +16104,115 @@ func NewStopRunRequest(server string, run RunParam) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetRunTimelineRequest constructs an http.Request for the GetRunTimeline method
+func NewGetRunTimelineRequest(server string, run RunParam, params *GetRunTimelineParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/runs/" + pathParam0 + "/timeline"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.FromMs != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fromMs", *params.FromMs, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ToMs != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "toMs", *params.ToMs, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Group != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "group", *params.Group, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Agent != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "agent", *params.Agent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.AgentsAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "agentsAfter", *params.AgentsAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewEndSessionRequest constructs an http.Request for the EndSession method
 func NewEndSessionRequest(server string) (*http.Request, error) {
 	var err error
@@ -17882,6 +18112,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /runs/{run}/stop (the `StopRun` operationId).
 	StopRunWithResponse(ctx context.Context, run RunParam, reqEditors ...RequestEditorFn) (*StopRunResponse, error)
+
+	// GetRunTimelineWithResponse Read a run's population over time, and its peers by agent
+	//
+	// The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /runs/{run}/timeline (the `GetRunTimeline` operationId).
+	GetRunTimelineWithResponse(ctx context.Context, run RunParam, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*GetRunTimelineResponse, error)
 
 	// EndSessionWithResponse End the calling session, on every replica within two seconds
 	//
@@ -23206,6 +23445,54 @@ func (r StopRunResponse) ContentType() string {
 	return ""
 }
 
+type GetRunTimelineResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Timeline
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRunTimelineResponse) GetJSON200() *Timeline {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRunTimelineResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRunTimelineResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRunTimelineResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRunTimelineResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRunTimelineResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type EndSessionResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -26011,6 +26298,21 @@ func (c *ClientWithResponses) StopRunWithResponse(ctx context.Context, run RunPa
 		return nil, err
 	}
 	return ParseStopRunResponse(rsp)
+}
+
+// GetRunTimelineWithResponse Read a run's population over time, and its peers by agent
+//
+// The reply's size is bounded, whatever the run's. To see more of a large run, narrow it to a period, a group or an agent.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /runs/{run}/timeline (the `GetRunTimeline` operationId).
+func (c *ClientWithResponses) GetRunTimelineWithResponse(ctx context.Context, run RunParam, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*GetRunTimelineResponse, error) {
+	rsp, err := c.GetRunTimeline(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRunTimelineResponse(rsp)
 }
 
 // EndSessionWithResponse End the calling session, on every replica within two seconds
@@ -29786,6 +30088,39 @@ func ParseStopRunResponse(rsp *http.Response) (*StopRunResponse, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRunTimelineResponse parses an HTTP response from a GetRunTimelineWithResponse call
+func ParseGetRunTimelineResponse(rsp *http.Response) (*GetRunTimelineResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRunTimelineResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Timeline
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

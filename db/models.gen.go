@@ -256,6 +256,7 @@ type Peer struct {
 	ImageID      string
 	GPUs         []string
 	Kill         bool
+	LostAt       time.Time
 }
 
 type Plan struct {

@@ -87,7 +87,7 @@ func (q *Queries) PeerFilterKnown(ctx context.Context, arg PeerFilterKnownParams
 }
 
 const peerGet = `-- name: PeerGet :one
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id = $1
 `
@@ -141,13 +141,14 @@ func (q *Queries) PeerGet(ctx context.Context, id peer.ID) (*PeerGetRow, error) 
 		&i.Peer.ImageID,
 		&i.Peer.GPUs,
 		&i.Peer.Kill,
+		&i.Peer.LostAt,
 		&i.Project,
 	)
 	return &i, err
 }
 
 const peerGetMany = `-- name: PeerGetMany :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers WHERE id = ANY ($1::bigint[])
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error) {
@@ -200,6 +201,7 @@ func (q *Queries) PeerGetMany(ctx context.Context, ids []int64) ([]*Peer, error)
 			&i.ImageID,
 			&i.GPUs,
 			&i.Kill,
+			&i.LostAt,
 		); err != nil {
 			return nil, err
 		}
@@ -245,7 +247,7 @@ func (q *Queries) PeerKill(ctx context.Context, ids []int64) error {
 }
 
 const peerLastFailed = `-- name: PeerLastFailed :one
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers
 WHERE bead_id = $1 AND project_id = $2 AND project_id <> 0 AND (state = 'removed' OR written_off) AND id < $3::bigint AND kind = $4
   AND outcome IN ('succeeded', 'failed', 'timed-out', 'lost', 'start-failed')
 ORDER BY id DESC LIMIT 1
@@ -308,6 +310,7 @@ func (q *Queries) PeerLastFailed(ctx context.Context, arg PeerLastFailedParams) 
 		&i.ImageID,
 		&i.GPUs,
 		&i.Kill,
+		&i.LostAt,
 	)
 	return &i, err
 }
@@ -339,7 +342,7 @@ func (q *Queries) PeerLastSucceeded(ctx context.Context, beadID string, projectI
 }
 
 const peerList = `-- name: PeerList :many
-SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, coalesce(p.name, '')::text AS project
+SELECT peers.id, peers.agent_id, peers.spec_id, peers.project_id, peers.bead_id, peers.attempt, peers.footprint, peers.run_id, peers.generation, peers.phase, peers.group_name, peers.group_index, peers.lifetime_ms, peers.reserved_at, peers.stop_reason, peers.expires_at, peers.written_off, peers.state, peers.outcome, peers.exit_code, peers.error, peers.address, peers.health, peers.log_end, peers.starting_at, peers.running_at, peers.stopping_at, peers.exited_at, peers.removed_at, peers.nonce, peers.removal_error, peers.kind, peers.checkout, peers.worker, peers.output_at, peers.files_not_kept, peers.params, peers.image_id, peers.gpus, peers.kill, peers.lost_at, coalesce(p.name, '')::text AS project
 FROM peers LEFT JOIN projects p ON p.id = peers.project_id
 WHERE peers.id > $1::bigint
   AND ($2::text = '' OR peers.agent_id = $2)
@@ -432,6 +435,7 @@ func (q *Queries) PeerList(ctx context.Context, arg PeerListParams) ([]*PeerList
 			&i.Peer.ImageID,
 			&i.Peer.GPUs,
 			&i.Peer.Kill,
+			&i.Peer.LostAt,
 			&i.Project,
 		); err != nil {
 			return nil, err
@@ -599,7 +603,7 @@ func (q *Queries) PeerListHeld(ctx context.Context, projectIds []int64) ([]*Peer
 }
 
 const peerListHolding = `-- name: PeerListHolding :many
-SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill FROM peers WHERE agent_id = $1 AND state <> 'removed'
+SELECT id, agent_id, spec_id, project_id, bead_id, attempt, footprint, run_id, generation, phase, group_name, group_index, lifetime_ms, reserved_at, stop_reason, expires_at, written_off, state, outcome, exit_code, error, address, health, log_end, starting_at, running_at, stopping_at, exited_at, removed_at, nonce, removal_error, kind, checkout, worker, output_at, files_not_kept, params, image_id, gpus, kill, lost_at FROM peers WHERE agent_id = $1 AND state <> 'removed'
 `
 
 func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer, error) {
@@ -652,6 +656,7 @@ func (q *Queries) PeerListHolding(ctx context.Context, agentID string) ([]*Peer,
 			&i.ImageID,
 			&i.GPUs,
 			&i.Kill,
+			&i.LostAt,
 		); err != nil {
 			return nil, err
 		}
@@ -956,7 +961,8 @@ func (q *Queries) PeerResultInsert(ctx context.Context, arg PeerResultInsertPara
 const peerSetLost = `-- name: PeerSetLost :exec
 WITH lost AS (
     UPDATE peers p SET written_off = true, outcome = coalesce(nullif(p.outcome, ''), 'lost'), stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost'),
-                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END
+                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END,
+                       lost_at = CASE WHEN p.outcome = '' THEN (SELECT a.last_seen FROM agents a WHERE a.id = p.agent_id) END
     WHERE p.agent_id = ANY ($1::text[]) AND p.state <> 'removed' AND NOT p.written_off
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
     RETURNING p.id, p.project_id, p.run_id, p.outcome

@@ -109,7 +109,8 @@ WHERE a.occupied > 0 AND a.last_seen < @silent_since
 -- name: PeerSetLost :exec
 WITH lost AS (
     UPDATE peers p SET written_off = true, outcome = coalesce(nullif(p.outcome, ''), 'lost'), stop_reason = coalesce(nullif(p.stop_reason, ''), 'lost'),
-                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END
+                       error = CASE WHEN p.outcome = '' THEN 'agent ' || p.agent_id || ' stopped reporting' ELSE p.error END,
+                       lost_at = CASE WHEN p.outcome = '' THEN (SELECT a.last_seen FROM agents a WHERE a.id = p.agent_id) END
     WHERE p.agent_id = ANY (@agent_ids::text[]) AND p.state <> 'removed' AND NOT p.written_off
       AND NOT EXISTS (SELECT FROM projects pr WHERE pr.id = p.project_id AND pr.settings #>> '{dispatch,onLost}' = 'wait')
     RETURNING p.id, p.project_id, p.run_id, p.outcome

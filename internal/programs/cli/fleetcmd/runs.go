@@ -16,7 +16,7 @@ import (
 
 func (c commands) runs(rerun *cobra.Command) *cobra.Command {
 	return commandGroup("runs", "scenarios", "Start, follow and stop runs of scenarios",
-		c.listRuns(), c.startRun(), rerun, c.validate(), c.showRun(), c.showScenario(), c.watchRun(), c.stopRun(), c.export())
+		c.listRuns(), c.startRun(), rerun, c.validate(), c.showRun(), c.timeline(), c.showScenario(), c.watchRun(), c.stopRun(), c.export())
 }
 
 func (c commands) validate() *cobra.Command {
