@@ -133,6 +133,11 @@ func (d *dashboard) routes() http.Handler {
 		"POST " + bead + "/verdict":     d.action(postVerdict),
 		"POST " + bead + "/validate":    d.action(validateEpic),
 
+		"GET /runs/{run}/scenario": d.signedIn(d.forward),
+		"GET /runs/{run}/export":   d.signedIn(d.forward),
+		"GET /runs/{run}/rerun":    d.dialog(rerunRunDialog),
+		"POST /runs/{run}/rerun":   d.action(rerunRun),
+
 		"GET /runs":             d.page(runs),
 		"GET /runs/new":         d.page(newRun),
 		"POST /runs/new":        d.action(startRun),

@@ -56,21 +56,21 @@ func candidates(v *visit, epics []client.Bead) ([]string, error) {
 
 // viewFor finds the view for a bead: its parent's family, unless that is absent or too large, else its neighbourhood.
 func viewFor(v *visit, id string) (path string, size int, err error) {
-	near, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &client.GetGraphParams{Around: &id, Limit: new(maxPartialGraph)})
+	near, err := loadPart(v, client.GetGraphParams{Around: &id})
 	if err != nil {
 		return "", 0, err
 	}
-	for _, e := range near.JSON200.Edges {
+	for _, e := range near.Edges {
 		if e.ID != id || e.Type != view.ParentChild {
 			continue
 		}
-		family, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &client.GetGraphParams{Family: &e.Target, Limit: new(maxPartialGraph)})
+		family, err := loadPart(v, client.GetGraphParams{Family: &e.Target})
 		if err != nil {
 			return "", 0, err
 		}
-		if !family.JSON200.Truncated {
-			return view.GraphPath(v.project(), "family", e.Target), len(family.JSON200.Cards), nil
+		if !family.Truncated {
+			return view.GraphPath(v.project(), "family", e.Target), len(family.Cards), nil
 		}
 	}
-	return view.GraphPath(v.project(), "around", id), len(near.JSON200.Cards), nil
+	return view.GraphPath(v.project(), "around", id), len(near.Cards), nil
 }

@@ -204,18 +204,17 @@ func TestALargeProjectOpensOnTheEpicThatIsAtWork(t *testing.T) {
 	beads := []client.NewBead{epic("pay"), under("pay", task("pay.1")), under("pay", task("pay.2", "pay.1"))}
 	beads[1].Priority = new(1)
 	beads = append(beads, client.NewBead{ID: "alone", Title: "More urgent, but no picture", Priority: new(0)})
-	for i := range 150 {
-		beads = append(beads, task(fmt.Sprint("other-", i)))
+	for i := range 75 { // They are in pairs, since siblings would be folded.
+		beads = append(beads, task(fmt.Sprint("other-", i)), task(fmt.Sprint("then-", i), fmt.Sprint("other-", i)))
 	}
 	plan(c, beads...)
 	b.open("/projects/shop/graph")
-	const drawn = `[...document.querySelectorAll(".node")].map(n => n.dataset.bead)`
-	b.until(drawn, "pay,pay.1,pay.2", equal)
+	b.until(nodesDrawn, "pay,pay.1,pay.2", equal)
 
 	b.fill("[name=around]", "nowhere\r")
 	b.sees("#graph-error", `no bead "nowhere"`)
 	b.fill("[name=around]", "other-7\r")
-	b.until(drawn, "other-7", equal)
+	b.until(nodesDrawn, "other-7,then-7", equal)
 }
 
 func TestHostileTextIsShownAsText(t *testing.T) {

@@ -69,6 +69,9 @@ func (v *visit) key() *string { return v.optional("key") }
 // scripted reports whether the dashboard's script sent the request, and so wants errors as JSON.
 func (v *visit) scripted() bool { return v.Header.Get("Heddle-Script") != "" }
 
+// narrow reports whether the script found its window narrow and upright.
+func (v *visit) narrow() bool { return v.Header.Get("Heddle-Script") == "narrow" }
+
 // elsewhere, returned as an error, sends the browser to another page.
 type redirectTo string
 

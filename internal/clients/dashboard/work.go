@@ -6,12 +6,8 @@ import (
 )
 
 const (
-	// maxWholeGraph is the most beads that a project may have for its graph to be drawn whole.
-	maxWholeGraph = 100
-	// maxPartialGraph is the most beads drawn of an epic or a neighbourhood.
-	maxPartialGraph = 200
-	epicsInMenu     = 200
-	epicsPerPage    = 30
+	epicsInMenu  = 200
+	epicsPerPage = 30
 )
 
 func loadProject(v *visit) (client.Project, error) {
@@ -74,37 +70,6 @@ func whyStalled(v *visit) ([]client.Obstacle, error) {
 		return nil, err
 	}
 	return why.JSON200.Obstacles, nil
-}
-
-func graph(v *visit) (view.Page, error) {
-	frame, err := loadFrame(v)
-	if err != nil {
-		return view.Page{}, err
-	}
-	g := view.GraphData{ProjectFrame: frame, Depth: v.number("depth", 2, 1, view.Deepest)}
-	part := client.GetGraphParams{Limit: new(maxPartialGraph)}
-	switch {
-	case v.text("around") != "":
-		g.Around = v.text("around")
-		part.Around, part.Depth = &g.Around, &g.Depth
-	case v.text("family") != "":
-		g.Family = v.text("family")
-		part.Family = &g.Family
-	default:
-		part.Limit = new(maxWholeGraph)
-	}
-	found, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &part)
-	switch {
-	case client.Code(err) == "bead_not_found":
-		g.Error = err.Error()
-		return view.Graph(g), nil
-	case err != nil:
-		return view.Page{}, err
-	case found.JSON200.Truncated && g.Around == "" && g.Family == "":
-		return view.Page{}, redirectToBestView(v, frame.Epics, found.JSON200.Cards[0].ID)
-	}
-	g.Graph = *found.JSON200
-	return view.Graph(g), nil
 }
 
 func epics(v *visit) (view.Page, error) {

@@ -135,9 +135,15 @@ on("submit", "form[data-filter]", (form, event) => {
 });
 
 on("click", "a[data-in-place]", (link, event) => {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.defaultPrevented) return;
   event.preventDefault();
-  show(link.href);
+  show(link.getAttribute("href")); // In SVG, the property is no string.
+});
+
+on("keydown", "a[data-in-place][role=button]", (link, event) => {
+  if (event.key !== " ") return;
+  event.preventDefault();
+  show(link.getAttribute("href"));
 });
 
 document.addEventListener("keydown", (event) => {

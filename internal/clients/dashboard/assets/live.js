@@ -5,6 +5,7 @@
 
 const main = document.getElementById("main");
 const shortestPause = 1000;
+const finalPause = 30000; // for what no longer changes but may be costly to ask for, such as a run that is over
 const patience = 10000;
 
 let timer;
@@ -12,11 +13,14 @@ let pending;
 let shown = "";
 let heardAt = new Date();
 
+/** The server draws a graph to suit such a window. */
+export const narrow = matchMedia("(width < 800px) and (orientation: portrait)");
+
 /** Calls the dashboard. A failure is thrown as the API's problem, or as one like it. */
 export async function call(address, options) {
   let reply;
   try {
-    reply = await fetch(address, { ...options, headers: { "Heddle-Script": "1" } });
+    reply = await fetch(address, { ...options, headers: { "Heddle-Script": narrow.matches ? "narrow" : "1" } });
   } catch {
     throw { detail: "the controller cannot be reached" };
   }
@@ -53,7 +57,7 @@ export async function refresh() {
 }
 
 function schedule(pause) {
-  timer = setTimeout(() => document.hidden || refresh(), pause);
+  timer = setTimeout(() => document.hidden || refresh(), main.querySelector("[data-final]") ? finalPause : pause);
 }
 
 function report(problem) {
@@ -125,8 +129,8 @@ function morphChildren(parent, fresh) {
   }
 }
 
-/** The server sends neither of these, so they are the scripts' own. */
-const scriptsOwn = (name) => name === "style" || name.startsWith("data-ui-");
+/** The scripts set these, or the user does by opening a <details>, so they stay though the server does not send them. */
+const scriptsOwn = (name) => name === "style" || name === "open" || name.startsWith("data-ui-");
 
 function morph(old, node) {
   if (old instanceof CharacterData) {

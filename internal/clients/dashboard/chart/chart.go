@@ -1,5 +1,5 @@
 // Package chart owns the geometry of the dashboard's charts, in percent of the
-// space that they are given. It knows nothing of what is counted, or of SVG.
+// space that they are given. It knows nothing of what is counted, or of markup.
 package chart
 
 import "slices"
@@ -50,14 +50,8 @@ const (
 
 // Plot draws a column for each value, on an axis of whole, round steps.
 func Plot(values []int) Columns {
-	highest := slices.Max(append([]int{1}, values...))
-	step := roundStep(highest)
-	top := (highest + step - 1) / step * step
-
-	var c Columns
-	for value := 0; value <= top; value += step {
-		c.Ticks = append(c.Ticks, Tick{value, 100 - 100*float64(value)/float64(top)})
-	}
+	c := Columns{Ticks: Axis(slices.Max(append([]int{0}, values...)))}
+	top := c.Ticks[len(c.Ticks)-1].Value
 	room := 100 / float64(len(values))
 	for i, value := range values {
 		height := 100 * float64(value) / float64(top)
@@ -69,11 +63,22 @@ func Plot(values []int) Columns {
 	return c
 }
 
-// roundStep is the least of 1, 2, 5, 10, 20 and so on that reaches highest in mostSteps.
-func roundStep(highest int) int {
+// Axis has whole, round steps from 0 to the first that reaches highest. It has at least one step.
+func Axis(highest int) (ticks []Tick) {
+	highest = max(highest, 1)
+	step := roundUp((highest + mostSteps - 1) / mostSteps)
+	top := (highest + step - 1) / step * step
+	for value := 0; value <= top; value += step {
+		ticks = append(ticks, Tick{value, 100 - 100*float64(value)/float64(top)})
+	}
+	return ticks
+}
+
+// roundUp is the least of 1, 2, 5, 10, 20 and so on that reaches n.
+func roundUp(n int) int {
 	for power := 1; ; power *= 10 {
 		for _, digit := range []int{1, 2, 5} {
-			if digit*power*mostSteps >= highest {
+			if digit*power >= n {
 				return digit * power
 			}
 		}

@@ -1,5 +1,5 @@
 // Package layout owns where the boxes and lines of a directed graph go: in
-// layers from left to right, with few crossings. Numbers go in and coordinates
+// layers from left to right, or downwards, with few crossings. Numbers go in and coordinates
 // come out, the same ones every time; it knows nothing of beads or of SVG.
 package layout
 
@@ -9,20 +9,16 @@ import (
 	"slices"
 )
 
-// The size of every box.
-const (
-	BoxWidth  = 196
-	BoxHeight = 64
-)
-
 const (
 	layerGap     = 52
 	boxGap       = 14
 	componentGap = 28 // between components
-	pitch        = BoxWidth + layerGap
-	// aspect is the width over the height that a drawing aims for, as in a wide window.
+	// aspect is the length along the flow, over the breadth, that a drawing aims for.
 	aspect = 2
 )
+
+// Size is that of a box.
+type Size struct{ Width, Height float64 }
 
 // Edge joins two nodes, each known by its number. From is drawn left of To, unless a cycle forbids it.
 type Edge struct{ From, To int }
@@ -36,20 +32,40 @@ type Drawing struct {
 	// Boxes has each node's top left corner.
 	Boxes []Point
 	// Routes has the points that each edge passes through, from its From to its To. An edge crosses a layer
-	// horizontally, between its boxes. An edge from a node to itself has no points.
+	// straight, between its boxes. An edge from a node to itself has no points.
 	Routes [][]Point
 }
 
-// Arrange draws the nodes 0 to n-1.
-func Arrange(n int, edges []Edge) Drawing {
-	d := Drawing{Boxes: make([]Point, n), Routes: make([][]Point, len(edges))}
-	components := split(n, edges)
+// Transposed is the point with its axes swapped.
+func (p Point) Transposed() Point { return Point{p.Y, p.X} }
+
+// ArrangeDown is Arrange with the layers from top to bottom.
+func ArrangeDown(boxes []Size, edges []Edge) Drawing {
+	transposed := make([]Size, len(boxes))
+	for i, b := range boxes {
+		transposed[i] = Size{b.Height, b.Width}
+	}
+	d := Arrange(transposed, edges)
+	d.Width, d.Height = d.Height, d.Width
+	for _, points := range append([][]Point{d.Boxes}, d.Routes...) {
+		for i, p := range points {
+			points[i] = p.Transposed()
+		}
+	}
+	return d
+}
+
+// Arrange draws nodes of the given sizes, in layers from left to right.
+func Arrange(boxes []Size, edges []Edge) Drawing {
+	d := Drawing{Boxes: make([]Point, len(boxes)), Routes: make([][]Point, len(edges))}
+	components := split(boxes, edges)
 	var area, widest float64
 	for _, c := range components {
 		c.rank()
 		c.addLanes()
 		c.order()
 		c.place()
+		c.spaceLayers()
 		area += (c.width() + layerGap) * (c.height + componentGap)
 		widest = max(widest, c.width())
 	}
@@ -74,12 +90,15 @@ type component struct {
 	nodes  []*slot
 	links  []*link
 	layers [][]*slot
+	// starts has where each layer begins, and where one more would.
+	starts []float64
 	height float64
 }
 
 // slot is a place in a layer: a node's box, or a lane in which edges cross the layer.
 type slot struct {
 	node        int // lane, for a lane
+	size        Size
 	layer       int
 	left, right []*slot
 	y           float64 // of its middle; while layers are being ordered, its place in the order
@@ -96,7 +115,8 @@ type link struct {
 }
 
 // split finds the connected components, in the order of their first nodes.
-func split(n int, edges []Edge) []*component {
+func split(boxes []Size, edges []Edge) []*component {
+	n := len(boxes)
 	neighbours := make([][]int, n)
 	for _, e := range edges {
 		neighbours[e.From] = append(neighbours[e.From], e.To)
@@ -118,7 +138,7 @@ func split(n int, edges []Edge) []*component {
 			components = append(components, &component{})
 			join(v, components[len(components)-1])
 		}
-		slots[v] = &slot{node: v}
+		slots[v] = &slot{node: v, size: boxes[v]}
 		componentOf[v].nodes = append(componentOf[v].nodes, slots[v])
 	}
 	for i, e := range edges {
@@ -129,21 +149,25 @@ func split(n int, edges []Edge) []*component {
 	return components
 }
 
-func (c *component) width() float64 { return float64(len(c.layers)*pitch - layerGap) }
+func (c *component) width() float64 { return c.starts[len(c.layers)] - layerGap }
 
 // draw puts the component into the drawing, with its top left corner at the given point.
 func (c *component) draw(d *Drawing, at Point) {
-	enter := func(s *slot) Point { return Point{at.X + float64(s.layer*pitch), at.Y + s.y} }
-	leave := func(s *slot) Point { return Point{enter(s).X + BoxWidth, at.Y + s.y} }
+	enter := func(s *slot) Point { return Point{at.X + c.starts[s.layer], at.Y + s.y} }
+	leave := func(s *slot) Point { return Point{at.X + c.starts[s.layer+1] - layerGap, at.Y + s.y} }
+	// A box is in the middle of its layer, which is as wide as its widest.
+	side := func(s *slot, sign float64) Point {
+		return Point{(enter(s).X + leave(s).X + sign*s.size.Width) / 2, at.Y + s.y}
+	}
 	for _, s := range c.nodes {
-		d.Boxes[s.node] = Point{enter(s).X, at.Y + s.y - BoxHeight/2}
+		d.Boxes[s.node] = Point{side(s, -1).X, at.Y + s.y - s.halfHeight()}
 	}
 	for _, l := range c.links {
-		route := []Point{leave(l.from)}
+		route := []Point{side(l.from, 1), leave(l.from)}
 		for _, s := range l.lanes {
 			route = append(route, enter(s), leave(s))
 		}
-		route = append(route, enter(l.to))
+		route = slices.Compact(append(route, enter(l.to), side(l.to, -1)))
 		if l.reversed {
 			slices.Reverse(route)
 		}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,24 +18,37 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+var box = layout.Size{Width: 196, Height: 64}
+
+func boxes(n int) []layout.Size { return slices.Repeat([]layout.Size{box}, n) }
+
+// arranged lays a graph out in either direction.
+func arranged(t *rapid.T, sizes []layout.Size, edges []layout.Edge) layout.Drawing {
+	if rapid.Bool().Draw(t, "down") {
+		return layout.ArrangeDown(sizes, edges)
+	}
+	return layout.Arrange(sizes, edges)
+}
+
 // graph draws any graph at all: with cycles, loops and repeated edges.
-func graph(t *rapid.T) (int, []layout.Edge) {
-	n := rapid.IntRange(1, 40).Draw(t, "nodes")
-	node := rapid.IntRange(0, n-1)
-	return n, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) layout.Edge {
+func graph(t *rapid.T) ([]layout.Size, []layout.Edge) {
+	sizes := rapid.SliceOfN(rapid.SampledFrom([]layout.Size{box, box, {196, 96}, {620, 410}}), 1, 40).Draw(t, "sizes")
+	node := rapid.IntRange(0, len(sizes)-1)
+	return sizes, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) layout.Edge {
 		return layout.Edge{From: node.Draw(t, "from"), To: node.Draw(t, "to")}
 	}), 0, 80).Draw(t, "edges")
 }
 
 func TestBoxesStayInsideAndApart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		d := layout.Arrange(graph(t))
+		sizes, edges := graph(t)
+		d := arranged(t, sizes, edges)
 		for i, a := range d.Boxes {
-			if a.X < 0 || a.Y < 0 || a.X+layout.BoxWidth > d.Width || a.Y+layout.BoxHeight > d.Height {
+			if a.X < 0 || a.Y < 0 || a.X+sizes[i].Width > d.Width || a.Y+sizes[i].Height > d.Height {
 				t.Fatalf("box %d at %v is outside %vx%v", i, a, d.Width, d.Height)
 			}
 			for j, b := range d.Boxes[:i] {
-				if math.Abs(a.X-b.X) < layout.BoxWidth && math.Abs(a.Y-b.Y) < layout.BoxHeight {
+				if a.X < b.X+sizes[j].Width && b.X < a.X+sizes[i].Width && a.Y < b.Y+sizes[j].Height && b.Y < a.Y+sizes[i].Height {
 					t.Fatalf("boxes %d and %d overlap, at %v and %v", i, j, a, b)
 				}
 			}
@@ -44,23 +58,25 @@ func TestBoxesStayInsideAndApart(t *testing.T) {
 
 func TestRoutesJoinTheirBoxesAndCrossNoOther(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, edges := graph(t)
-		d := layout.Arrange(n, edges)
-		onSide := func(c, box layout.Point) bool {
-			return c.Y == box.Y+layout.BoxHeight/2 && (c.X == box.X || c.X == box.X+layout.BoxWidth)
+		sizes, edges := graph(t)
+		d := arranged(t, sizes, edges)
+		onSide := func(p layout.Point, node int) bool {
+			halfWidth, halfHeight := sizes[node].Width/2, sizes[node].Height/2
+			dx, dy := math.Abs(p.X-d.Boxes[node].X-halfWidth), math.Abs(p.Y-d.Boxes[node].Y-halfHeight)
+			return (dx == halfWidth && dy == 0) || (dx == 0 && dy == halfHeight)
 		}
 		for i, e := range edges {
 			route := d.Routes[i]
 			if e.From == e.To {
 				continue
 			}
-			if !onSide(route[0], d.Boxes[e.From]) || !onSide(route[len(route)-1], d.Boxes[e.To]) {
+			if !onSide(route[0], e.From) || !onSide(route[len(route)-1], e.To) {
 				t.Fatalf("%v goes by %v, but its boxes are at %v and %v", e, route, d.Boxes[e.From], d.Boxes[e.To])
 			}
 			for j := 1; j < len(route); j++ {
 				a, b := route[j-1], route[j]
-				for _, box := range d.Boxes {
-					if max(a.X, b.X) > box.X && min(a.X, b.X) < box.X+layout.BoxWidth && max(a.Y, b.Y) > box.Y && min(a.Y, b.Y) < box.Y+layout.BoxHeight {
+				for k, box := range d.Boxes {
+					if max(a.X, b.X) > box.X && min(a.X, b.X) < box.X+sizes[k].Width && max(a.Y, b.Y) > box.Y && min(a.Y, b.Y) < box.Y+sizes[k].Height {
 						t.Fatalf("%v goes through the box at %v, from %v to %v", e, box, a, b)
 					}
 				}
@@ -69,10 +85,10 @@ func TestRoutesJoinTheirBoxesAndCrossNoOther(t *testing.T) {
 	})
 }
 
-func TestWithoutCyclesEveryEdgeLeadsRight(t *testing.T) {
+func TestWithoutCyclesEveryEdgeLeadsRightOrDown(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, edges := graph(t)
-		names := make([]int, n)
+		sizes, edges := graph(t)
+		names := make([]int, len(sizes))
 		for i := range names {
 			names[i] = i
 		}
@@ -80,8 +96,11 @@ func TestWithoutCyclesEveryEdgeLeadsRight(t *testing.T) {
 		for i, e := range edges {
 			edges[i] = layout.Edge{From: names[min(e.From, e.To)], To: names[max(e.From, e.To)]}
 		}
-		d := layout.Arrange(n, edges)
+		d, down := layout.Arrange(sizes, edges), layout.ArrangeDown(sizes, edges)
 		for _, e := range edges {
+			if e.From != e.To && down.Boxes[e.From].Y >= down.Boxes[e.To].Y {
+				t.Fatalf("downwards, %v leads from %v to %v", e, down.Boxes[e.From], down.Boxes[e.To])
+			}
 			if e.From != e.To && d.Boxes[e.From].X >= d.Boxes[e.To].X {
 				t.Fatalf("%v leads from %v to %v", e, d.Boxes[e.From], d.Boxes[e.To])
 			}
@@ -92,8 +111,8 @@ func TestWithoutCyclesEveryEdgeLeadsRight(t *testing.T) {
 // A page is drawn again every second, and nothing on it may jump.
 func TestOneGraphHasOneDrawing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, edges := graph(t)
-		if diff := cmp.Diff(layout.Arrange(n, edges), layout.Arrange(n, edges)); diff != "" {
+		sizes, edges := graph(t)
+		if diff := cmp.Diff(layout.Arrange(sizes, edges), layout.Arrange(sizes, edges)); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -102,7 +121,7 @@ func TestOneGraphHasOneDrawing(t *testing.T) {
 func TestCrossingsThatCanBeAvoidedAre(t *testing.T) {
 	// In the order of their numbers, 1→6, 2→5 and 3→4 all cross.
 	edges := []layout.Edge{{0, 1}, {0, 2}, {0, 3}, {1, 6}, {2, 5}, {3, 4}}
-	d := layout.Arrange(7, edges)
+	d := layout.Arrange(boxes(7), edges)
 	for _, e := range edges[3:] {
 		if from, to := d.Boxes[e.From], d.Boxes[e.To]; from.Y != to.Y {
 			t.Errorf("%v is not level: it leads from %v to %v", e, from, to)
@@ -110,14 +129,21 @@ func TestCrossingsThatCanBeAvoidedAre(t *testing.T) {
 	}
 }
 
-func TestManySiblingsFillAWindowAndNotAColumn(t *testing.T) {
+func TestAStageIsOneColumnHoweverTall(t *testing.T) {
 	var star []layout.Edge
-	for i := range 120 {
-		star = append(star, layout.Edge{From: i, To: 120})
+	for i := range 24 {
+		star = append(star, layout.Edge{From: i, To: 24})
 	}
-	for name, edges := range map[string][]layout.Edge{"under one parent": star, "unrelated": nil} {
-		if d := layout.Arrange(121, edges); d.Width < d.Height || d.Width > 4*d.Height {
-			t.Errorf("%s: the drawing is %vx%v", name, d.Width, d.Height)
+	d := layout.Arrange(boxes(25), star)
+	for i, at := range d.Boxes[:24] {
+		if at.X != 0 {
+			t.Errorf("box %d is at %v, in a later column", i, at)
 		}
+	}
+}
+
+func TestUnrelatedNodesFillAWindowAndNotAColumn(t *testing.T) {
+	if d := layout.Arrange(boxes(121), nil); d.Width < d.Height || d.Width > 4*d.Height {
+		t.Errorf("the drawing is %vx%v", d.Width, d.Height)
 	}
 }

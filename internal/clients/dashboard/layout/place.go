@@ -5,14 +5,16 @@ import "math"
 // laneWeight makes boxes give way to lanes, which keeps long edges straight.
 const laneWeight = 4
 
+// drift is how far a slot may go beyond the tallest layer. With no bound, a lopsided graph would run diagonally.
+const drift = 64
+
 // place moves each slot as near to its neighbours' height as its layer's order allows.
 func (c *component) place() {
-	// No slot goes more than a box beyond the tallest layer, or a lopsided graph would drift diagonally.
 	var bound float64
 	for _, layer := range c.layers {
 		fitHeights(layer, math.Inf(1), func(*slot) float64 { return 0 })
 		for _, s := range layer {
-			bound = max(bound, (s.y-layer[0].y)/2+BoxHeight)
+			bound = max(bound, (s.y-layer[0].y)/2+drift)
 		}
 	}
 	for turn := range 2*sweeps + 1 {
@@ -42,6 +44,18 @@ func (c *component) place() {
 	}
 }
 
+// spaceLayers makes each layer as wide as its widest box.
+func (c *component) spaceLayers() {
+	c.starts = make([]float64, len(c.layers)+1)
+	for i, layer := range c.layers {
+		var widest float64
+		for _, s := range layer {
+			widest = max(widest, s.size.Width)
+		}
+		c.starts[i+1] = c.starts[i] + widest + layerGap
+	}
+}
+
 // between is the height midway between a slot's neighbours on the left and those on the right.
 func (s *slot) between() float64 {
 	switch {
@@ -57,12 +71,7 @@ func (s *slot) between() float64 {
 }
 
 // halfHeight is how far a slot extends above and below its middle.
-func (s *slot) halfHeight() float64 {
-	if s.node == lane {
-		return 0
-	}
-	return BoxHeight / 2
-}
+func (s *slot) halfHeight() float64 { return s.size.Height / 2 }
 
 // fitHeights finds the heights nearest to those wanted, by least squares, that keep
 // the slots in order, apart and within bound of 0. Slots that would collide move

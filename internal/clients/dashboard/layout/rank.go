@@ -1,32 +1,20 @@
 package layout
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-// minRows is the height, in boxes, below which a layer is never split.
-const minRows = 9
-
-// rank gives each node a layer after those of all that lead to it. A layer that
-// would be far taller than the drawing is wide spills into the next ones.
+// rank gives each node a layer after those of all that lead to it. A tall layer is never split, since a reader
+// takes each layer for a stage of the work.
 func (c *component) rank() {
 	sorted := c.sort()
 	before, after := map[*slot][]*slot{}, map[*slot][]*slot{}
 	for _, l := range c.links {
 		before[l.to], after[l.from] = append(before[l.to], l.from), append(after[l.from], l.to)
 	}
-	rows := max(minRows, int(math.Sqrt(float64(len(sorted)*pitch)/(BoxHeight+boxGap)/aspect))+1)
-	filled := make([]int, len(sorted)+1)
 	last := 0
 	for _, s := range sorted {
 		for _, b := range before[s] {
 			s.layer = max(s.layer, b.layer+1)
 		}
-		for filled[s.layer] == rows {
-			s.layer++
-		}
-		filled[s.layer]++
 		last = max(last, s.layer)
 	}
 
@@ -39,11 +27,6 @@ func (c *component) rank() {
 		for _, a := range after[s] {
 			layer = min(layer, a.layer-1)
 		}
-		filled[s.layer]--
-		for filled[layer] == rows {
-			layer--
-		}
-		filled[layer]++
 		s.layer = layer
 	}
 	c.layers = make([][]*slot, last+1)

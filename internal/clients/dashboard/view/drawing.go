@@ -15,11 +15,22 @@ import (
 // ParentChild is the type of the edge from a bead to its parent.
 const ParentChild = string(bead.ParentChild)
 
-// drawing is a graph with everything in its place. Work flows to the right: a
-// bead comes after those that it waits for, and a parent after its children.
+// The size of a bead's box.
+const (
+	boxWidth  = 196
+	boxHeight = 64
+)
+
+// phone is the room that a graph has in a narrow, upright window.
+var phone = layout.Size{Width: 340, Height: 420}
+
+// drawing is a graph with everything in its place. Work flows to the right, or
+// down: a bead comes after those that it waits for, and a parent after its children.
 type drawing struct {
 	layout.Drawing
+	nodes []box  // as Boxes
 	lines []line // as Routes
+	down  bool
 }
 
 type line struct {
@@ -27,18 +38,21 @@ type line struct {
 	kind string // a class
 }
 
-func draw(g client.Graph) drawing {
-	index := map[string]int{}
-	for i, c := range g.Cards {
-		index[c.ID] = i
-	}
-	implied := impliedParents(g.Edges)
+func draw(g GraphData) drawing {
 	var d drawing
+	index := map[string]int{}
+	var sizes []layout.Size
+	for i, n := range g.Folded.Nodes {
+		index[n.ID()] = i
+		d.nodes = append(d.nodes, g.boxOf(n))
+		sizes = append(sizes, d.nodes[i].Size)
+	}
+	implied := impliedParents(g.Folded.Edges)
 	var edges []layout.Edge
-	for _, e := range g.Edges {
+	for _, e := range g.Folded.Edges {
 		l := line{layout.Edge{From: index[e.Target], To: index[e.ID]}, "related"}
 		switch {
-		case e.ID == e.Target || implied[e]:
+		case implied[e]:
 			continue
 		case e.Type == ParentChild:
 			l = line{layout.Edge{From: l.To, To: l.From}, "child"}
@@ -47,7 +61,13 @@ func draw(g client.Graph) drawing {
 		}
 		d.lines, edges = append(d.lines, l), append(edges, l.Edge)
 	}
-	d.Drawing = layout.Arrange(len(g.Cards), edges)
+	d.Drawing = layout.Arrange(sizes, edges)
+	if g.Narrow {
+		scale := func(d layout.Drawing) float64 { return min(phone.Width/d.Width, phone.Height/d.Height) }
+		if down := layout.ArrangeDown(sizes, edges); scale(down) > scale(d.Drawing) {
+			d.Drawing, d.down = down, true
+		}
+	}
 	return d
 }
 
@@ -71,22 +91,36 @@ func impliedParents(edges []client.GraphEdge) map[client.GraphEdge]bool {
 	return implied
 }
 
-// curve returns an SVG path that is horizontal at each point of the route.
-func curve(route []layout.Point) string {
+// curve returns the SVG path of a line, which runs with the flow at each point of its route.
+func (d drawing) curve(line int) string {
+	// The curve is worked out as if the flow were to the right.
+	turn := func(p layout.Point) layout.Point {
+		if d.down {
+			return p.Transposed()
+		}
+		return p
+	}
+	at := func(x, y float64) string {
+		p := turn(layout.Point{X: x, Y: y})
+		return fmt.Sprintf("%g %g", p.X, p.Y)
+	}
+	route := d.Routes[line]
 	var path strings.Builder
 	fmt.Fprintf(&path, "M%g %g", route[0].X, route[0].Y)
-	for i, to := range route[1:] {
-		if from := route[i]; from.Y == to.Y {
-			fmt.Fprintf(&path, "H%g", to.X)
-		} else {
-			// It ends in a short level stretch, for the arrowhead to sit on.
+	for i := range route[1:] {
+		from, to := turn(route[i]), turn(route[i+1])
+		if from.Y != to.Y {
+			// It ends in a short straight stretch, for the arrowhead to sit on.
 			end := to.X - (to.X-from.X)/8
 			middle := (from.X + end) / 2
-			fmt.Fprintf(&path, "C%g %g %g %g %g %gH%g", middle, from.Y, middle, to.Y, end, to.Y, to.X)
+			fmt.Fprintf(&path, "C%s %s %s", at(middle, from.Y), at(middle, to.Y), at(end, to.Y))
 		}
+		fmt.Fprintf(&path, "L%s", at(to.X, to.Y))
 	}
 	return path.String()
 }
+
+func translate(p layout.Point) string { return fmt.Sprintf("translate(%g %g)", p.X, p.Y) }
 
 // Characters that fit across a box, at the stylesheet's sizes. SVG does not wrap text.
 const (
@@ -109,14 +143,18 @@ func shorten(text string, columns int) string {
 	return ansi.Truncate(strings.Join(strings.Fields(ansi.Strip(text)), " "), columns, "…")
 }
 
-// shortID keeps an id's end, where ids differ.
+// shortID is a bead's id as its box has it.
 func shortID(c client.Card) string {
-	over := ansi.StringWidth(c.ID) - idColumns
 	if c.Type == "epic" {
-		over += kindColumns
+		return keepEnd(c.ID, idColumns-kindColumns)
 	}
-	if over > 0 {
-		return ansi.TruncateLeft(c.ID, over+1, "…")
+	return keepEnd(c.ID, idColumns)
+}
+
+// keepEnd shortens an id at its start, since ids differ at their ends.
+func keepEnd(id string, columns int) string {
+	if over := ansi.StringWidth(id) - columns; over > 0 {
+		return ansi.TruncateLeft(id, over+1, "…")
 	}
-	return c.ID
+	return id
 }

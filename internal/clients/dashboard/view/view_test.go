@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/fold"
 )
 
 func TestOnlyTheLastOfAChainOfSiblingsIsJoinedToItsEpic(t *testing.T) {
@@ -24,7 +25,7 @@ func TestOnlyTheLastOfAChainOfSiblingsIsJoinedToItsEpic(t *testing.T) {
 		},
 	}
 	var got []string
-	for _, l := range draw(g).lines {
+	for _, l := range draw(GraphData{Folded: fold.Siblings(g)}).lines {
 		got = append(got, fmt.Sprint(g.Cards[l.From].ID, " ", l.kind, " ", g.Cards[l.To].ID))
 	}
 	if diff := cmp.Diff([]string{"last child epic", "first waits last", "last waits outsider", "first related outsider"}, got); diff != "" {

@@ -15,6 +15,14 @@ var english = message.NewPrinter(language.English)
 // number formats n with thousands separators.
 func number(n int) string { return english.Sprint(n) }
 
+// compact shortens a round number, for an axis: "500", "20k".
+func compact(n int) string {
+	if n >= 1000 && n%100 == 0 {
+		return strconv.FormatFloat(float64(n)/1000, 'f', -1, 64) + "k"
+	}
+	return number(n)
+}
+
 // Counted is a number with its noun: "1 bead", "2,000 beads".
 func Counted(n int, noun string) string {
 	if n != 1 {

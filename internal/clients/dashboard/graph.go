@@ -1,0 +1,64 @@
+package dashboard
+
+import (
+	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/fold"
+	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+)
+
+const (
+	// maxWholeGraph is the most nodes that a project may have for its graph to be drawn whole.
+	maxWholeGraph = 100
+	// maxPartialGraph is the most nodes drawn of an epic or a neighbourhood.
+	maxPartialGraph = 200
+	// maxFoldedBeads is the most beads that those nodes may stand for. The API gives no more at once.
+	maxFoldedBeads = 1000
+)
+
+func graph(v *visit) (view.Page, error) {
+	frame, err := loadFrame(v)
+	if err != nil {
+		return view.Page{}, err
+	}
+	g := view.GraphData{ProjectFrame: frame, Depth: v.number("depth", 2, 1, view.Deepest), Open: v.URL.Query()["open"], Narrow: v.narrow()}
+	switch {
+	case v.text("around") != "":
+		g.Around = v.text("around")
+		g.Graph, err = loadPart(v, client.GetGraphParams{Around: &g.Around, Depth: &g.Depth})
+	case v.text("family") != "":
+		g.Family = v.text("family")
+		g.Graph, err = loadPart(v, client.GetGraphParams{Family: &g.Family})
+	default:
+		g.Graph, err = loadGraph(v, client.GetGraphParams{}, maxFoldedBeads)
+	}
+	switch {
+	case client.Code(err) == "bead_not_found":
+		g.Error = err.Error()
+		return view.Graph(g), nil
+	case err != nil:
+		return view.Page{}, err
+	}
+	g.Folded = fold.Siblings(g.Graph)
+	if g.Around == "" && g.Family == "" && (g.Truncated || len(g.Folded.Nodes) > maxWholeGraph) {
+		return view.Page{}, redirectToBestView(v, frame.Epics, g.Cards[0].ID)
+	}
+	return view.Graph(g), nil
+}
+
+// loadPart reads a family or a neighbourhood: all of it if it folds into few enough nodes, else its nearest beads.
+func loadPart(v *visit, part client.GetGraphParams) (client.Graph, error) {
+	g, err := loadGraph(v, part, maxFoldedBeads)
+	if err != nil || len(fold.Siblings(g).Nodes) <= maxPartialGraph {
+		return g, err
+	}
+	return loadGraph(v, part, maxPartialGraph)
+}
+
+func loadGraph(v *visit, part client.GetGraphParams, limit int) (client.Graph, error) {
+	part.Limit = &limit
+	found, err := v.api.GetGraphWithResponse(v.Context(), v.project(), &part)
+	if err != nil {
+		return client.Graph{}, err
+	}
+	return *found.JSON200, nil
+}
