@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"slices"
+
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/fold"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
@@ -13,6 +15,8 @@ const (
 	maxPartialGraph = 200
 	// maxFoldedBeads is the most beads that those nodes may stand for. The API gives no more at once.
 	maxFoldedBeads = 1000
+	// failuresAdded is the most failed children that are drawn of a matrix, beyond those in the part.
+	failuresAdded = 20
 )
 
 func graph(v *visit) (view.Page, error) {
@@ -42,7 +46,30 @@ func graph(v *visit) (view.Page, error) {
 	if g.Around == "" && g.Family == "" && (g.Truncated || len(g.Folded.Nodes) > maxWholeGraph) {
 		return view.Page{}, redirectToBestView(v, frame.Epics, g.Cards[0].ID)
 	}
-	return view.Graph(g), nil
+	err = countWholeMatrices(v, &g)
+	return view.Graph(g), err
+}
+
+// countWholeMatrices counts all the children of each matrix that is drawn in part, and adds those that failed to its
+// members. A failure would otherwise hide among those that are left out.
+func countWholeMatrices(v *visit, g *view.GraphData) error {
+	g.Children = map[string]client.StageCounts{}
+	for i, n := range g.Folded.Nodes {
+		if n.Members == nil || n.Bead == nil || !n.Bead.IsMatrix || g.Beyond[n.ID()] == 0 {
+			continue
+		}
+		board, err := v.api.GetBoardWithResponse(v.Context(), v.project(), &client.GetBoardParams{Parent: &n.Bead.ID, Limit: new(failuresAdded)})
+		if err != nil {
+			return err
+		}
+		g.Children[n.ID()] = board.JSON200.Counts
+		for _, c := range board.JSON200.Cards {
+			if c.Stage == client.StageFailed && !slices.ContainsFunc(g.Cards, func(drawn client.Card) bool { return drawn.ID == c.ID }) {
+				g.Folded.Nodes[i].Members = append(g.Folded.Nodes[i].Members, c)
+			}
+		}
+	}
+	return nil
 }
 
 // loadPart reads a family or a neighbourhood: all of it if it folds into few enough nodes, else its nearest beads.

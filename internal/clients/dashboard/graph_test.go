@@ -2,6 +2,8 @@ package dashboard_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -80,6 +82,20 @@ func TestAMatrixIsOneStageThatShowsAFailureAndOpensByKeyboard(t *testing.T) {
 	b.click("#fold-train", "")
 	b.click(".member.tone-failed a", "")
 	b.until("location.pathname", "/projects/shop/beads/train.a-3.b-2", equal)
+}
+
+func TestAMatrixThatIsDrawnInPartCountsAllItsChildrenAndShowsTheirFailures(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	c.Post("/projects/shop/apply", `{"settings": {}, "beads": [{"id": "train", "title": "Train", "matrix": {"a": [1, 2, 3]}}]}`).OK()
+	c.Post("/projects/shop/beads/train.a-3/cancel", nil).OK()
+	// A child's neighbourhood has its parent, and none of its siblings.
+	body := signedIn(t, c, controllertest.AdminToken).ask("/projects/shop/graph?around=train.a-1", nil, http.StatusOK).body
+	for _, want := range []string{"3 beads: 1 failed, 2 ready · 2 drawn", `id="member-train.a-3"`} {
+		if !strings.Contains(body, want) {
+			t.Errorf("the page lacks %s: %s", want, body)
+		}
+	}
 }
 
 func TestAProjectOfHundredsOfSiblingsIsDrawnWhole(t *testing.T) {

@@ -23,7 +23,7 @@ const (
 	memberGap     = 8
 	framePadding  = 12
 	gridTop       = framePadding + summaryHeight + 18
-	countColumns  = 5 // of an id's, for the number of members
+	countColumns  = 6 // of an id's, for the number of members
 )
 
 // box is a node of the graph as it is drawn.
@@ -31,6 +31,7 @@ type box struct {
 	fold.Node
 	layout.Size
 	// The rest is for a folded node.
+	count   int     // of its members, drawn or not
 	shares  []share // its members by state, the most urgent first
 	open    bool
 	fixed   bool // it cannot be closed
@@ -56,9 +57,15 @@ func (g GraphData) boxOf(n fold.Node) box {
 	for _, c := range n.Members {
 		counts[stateOf(c)]++
 	}
+	if all := g.Children[n.ID()]; allStages(all) > len(n.Members) {
+		counts = map[tone]int{
+			failed: max(all.Failed, counts[failed]), warning: counts[warning], running: all.Running, ready: all.Ready, idle: max(all.Blocked-counts[warning], 0), done: all.Done,
+		}
+	}
 	for _, s := range memberStates {
 		if counts[s.tone] > 0 {
 			b.shares = append(b.shares, share{s.tone, counts[s.tone]})
+			b.count += counts[s.tone]
 		}
 	}
 
@@ -199,11 +206,11 @@ func (b box) description() string {
 		i := slices.IndexFunc(memberStates, func(state status) bool { return state.tone == s.tone })
 		states = append(states, number(s.count)+" "+memberStates[i].text)
 	}
-	members := Counted(len(b.Members), "bead") + ": " + strings.Join(states, ", ")
+	members := Counted(b.count, "bead") + ": " + strings.Join(states, ", ")
 	if b.Bead == nil {
 		return dotted(b.name(), members)
 	}
-	return dotted(b.Bead.ID, b.Bead.Title, members)
+	return dotted(b.Bead.ID, b.Bead.Title, members, when(b.count > len(b.Members), number(len(b.Members))+" drawn"))
 }
 
 // togglePath is this page's address, with the node closed if it is open, and open if it is closed.
