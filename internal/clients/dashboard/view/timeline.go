@@ -103,6 +103,21 @@ func (r RunData) populationAxis() []chart.Tick {
 	return chart.Axis(peak)
 }
 
+// busiestFirst orders the groups so that a line which changes often is drawn under the calmer ones.
+func (r RunData) busiestFirst() []client.TimelineGroup {
+	return slices.SortedStableFunc(slices.Values(r.Timeline.Groups), func(a, b client.TimelineGroup) int {
+		return cmp.Compare(min(len(b.Running.Steps)/50, 4), min(len(a.Running.Steps)/50, 4)) // The order changes seldom while the run goes on.
+	})
+}
+
+// lineOffset moves a few lines apart by their width, in pixels, so that groups of the same size do not hide each other.
+func lineOffset(i, lines int) int {
+	if lines > groupColours {
+		return 0
+	}
+	return lines - 1 - 2*i
+}
+
 func trace(p chart.Period, top int, s client.TimelineSeries) *chart.Steps {
 	steps := &chart.Steps{Period: p, Top: max(top, 1)}
 	for _, step := range s.Steps {
