@@ -106,7 +106,7 @@ func Ran(p client.Peer) (facts []Fact) {
 	}
 	add("Image", w.Image)
 	add("Image id", p.ImageID)
-	add("Coder", strings.TrimSpace(string(w.Coder)+" "+w.Model))
+	add("Coder", strings.TrimSpace(w.Coder+" "+w.Model))
 	add("Entrypoint", coder.ShellLine(w.Entrypoint))
 	add("Command", coder.ShellLine(w.Command))
 	add("Workdir", w.Workdir)

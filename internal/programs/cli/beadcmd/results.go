@@ -123,7 +123,7 @@ func (s *session) confirmRerun(request client.RerunRequest, ids []string) {
 	const maxShown = 20
 	switch {
 	case len(ids) == 0 && len(request.Ids) == 0:
-		s.Confirmf("No bead is stale")
+		s.Confirmf("No bead is stale, as the project was last applied")
 		return
 	case len(ids) == 0:
 		s.Confirmf("Nothing to reopen: %s and what depends on it are not closed", strings.Join(request.Ids, ", "))

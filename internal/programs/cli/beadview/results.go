@@ -45,6 +45,19 @@ func shortCell(con *console.Console, text string) console.Safe {
 // Stale names the stale beads, if there are any, with what has changed and the command that runs them again.
 // Beads with one cause share a line. flags end that command.
 func Stale(con *console.Console, stale *client.Stale, flags string) {
+	printStale(con, stale, "To run again", flags)
+}
+
+// StaleIfApplied is Stale for a dry run. A rerun knows only what was applied, so it says if that must come first.
+func StaleIfApplied(con *console.Console, result client.PlanResult, flags string) {
+	lead := "To run again"
+	if len(result.Settings)+len(result.Created)+len(result.Updated)+len(result.Withdrawn)+len(result.Restored) > 0 {
+		lead += ", after heddle apply"
+	}
+	printStale(con, result.Stale, lead, flags)
+}
+
+func printStale(con *console.Console, stale *client.Stale, lead, flags string) {
 	if stale == nil || stale.Count == 0 {
 		return
 	}
@@ -59,5 +72,5 @@ func Stale(con *console.Console, stale *client.Stale, flags string) {
 	if rest > 0 {
 		con.Printf("  and %d more\n", rest)
 	}
-	con.Printf("  To run again: %s\n", sweeptext.RerunCommand(*stale)+flags)
+	con.Printf("  %s: %s\n", lead, sweeptext.RerunCommand(*stale)+flags)
 }

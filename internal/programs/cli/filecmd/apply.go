@@ -81,6 +81,6 @@ func printApplied(con *console.Console, project *projectfile.Project, result cli
 	PrintChanges(con, result)
 	if result.Preview != nil {
 		PrintPreview(con, *result.Preview)
-		beadview.Stale(con, result.Stale, "")
+		beadview.StaleIfApplied(con, result, "")
 	}
 }

@@ -138,7 +138,7 @@ func (p *projectRun) preview(ctx context.Context, plan client.Plan) error {
 		p.printLost(result)
 		p.printBlankLine()
 		filecmd.PrintPreview(p.con, *result.Preview)
-		beadview.Stale(p.con, result.Stale, p.projectFlag())
+		beadview.StaleIfApplied(p.con, result, p.projectFlag())
 		beads := 0
 		for _, wave := range result.Preview.Waves {
 			beads += len(wave)
