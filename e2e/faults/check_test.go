@@ -90,6 +90,8 @@ type peerFacts struct {
 	toldToStop, faulted                               bool
 	ending                                            ending
 	inputs, resumed                                   []int64
+	left                                              string
+	given                                             map[string]string
 	// shown is known only once there is an outcome.
 	shown client.Peer
 }
@@ -371,6 +373,7 @@ func (c *checker) takeWorker(e entry) {
 	}
 	if e.What == started {
 		p.started, p.ending, p.inputs, p.resumed = c.line, e.Ending, e.Inputs, e.Resumed
+		p.left, p.given = e.Left, e.Given
 	} else if p.ended == 0 {
 		p.ended, p.code = c.line, e.Code
 	}

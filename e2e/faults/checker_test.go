@@ -238,6 +238,10 @@ func (s *story) bead(id string) *client.Bead {
 	return &s.beads[slices.IndexFunc(s.beads, func(b client.Bead) bool { return b.ID == id })]
 }
 
+func (s *story) start(peer int64) *entry {
+	return &s.entries[slices.IndexFunc(s.entries, func(e entry) bool { return e.What == started && e.Peer == peer })]
+}
+
 func (s *story) remove(id string) {
 	s.beads = slices.DeleteFunc(s.beads, func(b client.Bead) bool { return b.ID == id })
 }
@@ -287,6 +291,8 @@ func TestTheCheckerNamesEachBreachInWhatWasStored(t *testing.T) {
 		twist func(*story)
 	}{
 		{onEvidence, "c has the output peer-2-made-this", func(s *story) { s.bead("c").Output = outputOf(2) }},
+		{onEvidence, `peer 4 was given files of blocker with the sum "", and peer 3 left "5a"`, func(s *story) { s.start(3).Left = "5a" }},
+		{onEvidence, `peer 4 was given files of blocker with the sum "6b"`, func(s *story) { s.start(4).Given = map[string]string{"blocker": "6b"} }},
 		{onEvidence, "c has the output <nil>", func(s *story) { s.bead("c").Output = nil }},
 		{onEvidence, "c was closed while blocker", func(s *story) { s.bead("c").ClosedAt = time.Unix(1e9+2, 0) }},
 		{onEvidence, "gap was closed while child", func(s *story) { s.bead("child").Status = "open" }},

@@ -144,6 +144,23 @@ func (c *checker) checkInputs(attempt int64) {
 	}
 }
 
+// checkFiles checks that a worker was given exactly the files of the attempt that closed each bead that feeds it.
+func (c *checker) checkFiles(attempt int64) {
+	p := c.peers[attempt]
+	if p.started == 0 || p.toldToStop || c.beads[p.bead].shown.Type == "epic" { // A validator is told of its children, and given no files.
+		return
+	}
+	for _, need := range c.beads[p.bead].prerequisites {
+		b := get(c.beads, need.id)
+		if !need.feeds || attempt <= need.since || !b.hasOutput() {
+			continue
+		}
+		if left := get(c.peers, b.closer()).left; p.given[need.id] != left {
+			c.fail(onEvidence, "peer %d was given files of %s with the sum %q, and peer %d left %q", attempt, need.id, p.given[need.id], b.closer(), left)
+		}
+	}
+}
+
 func (b *beadFacts) hasOutput() bool { return b.claimed == 0 && b.shown.Type != "epic" }
 
 // checkClose checks that a closed bead has its last attempt's whole result, and that nothing that it waits for is open.

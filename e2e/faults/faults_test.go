@@ -72,12 +72,13 @@ func TestTheInvariantsHoldUnderFaults(t *testing.T) {
 
 func summary(entries []entry, o *outcome) string {
 	faults, outcomes, endings := map[string]int{}, map[string]int{}, map[ending]int{}
-	var large, small int
+	var large, small, folders int
 	var holds []time.Duration
 	for _, e := range entries {
 		if e.What == started && e.Ending != plain && e.Ending != "" {
 			endings[e.Ending]++
 		}
+		folders += len(e.Given)
 		if e.What != injected {
 			continue
 		}
@@ -104,6 +105,7 @@ func summary(entries []entry, o *outcome) string {
 		fmt.Fprintf(&text, "a frozen replica kept the fleet's lock for %s at the median, and %s at most\n", holds[len(holds)/2], slices.Max(holds))
 	}
 	fmt.Fprintf(&text, "workers, validators and reviewers drew these endings: %v\n", endings)
+	fmt.Fprintf(&text, "workers took the sums of %d folders of inputs\n", folders)
 	fmt.Fprintf(&text, "%d beads (%d epics, %d by claim), %d runs, %d peers %v, %d answered calls, %d superseded tokens tried",
 		len(o.beads), len(o.epics), count(entries, claimed), len(o.runs), len(o.peers), outcomes, count(entries, answered), count(entries, haunted))
 	return text.String()

@@ -62,6 +62,10 @@ type entry struct {
 	Run      string        `json:"run,omitempty"`
 	Text     string        `json:"text,omitempty"`
 	Took     time.Duration `json:"took,omitempty"` // of a fault that is noted as it ends
+
+	// A worker that starts notes the sum of the files that it leaves, and by bead those of the files that it was given.
+	Left  string            `json:"left,omitempty"`
+	Given map[string]string `json:"given,omitempty"`
 }
 
 // slot is a peer in an assignment.

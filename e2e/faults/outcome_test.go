@@ -36,6 +36,7 @@ func judge(entries []entry, o *outcome) []violation {
 		c.checkOrder(b.ID)
 		for _, attempt := range c.beads[b.ID].attempts {
 			c.checkInputs(attempt)
+			c.checkFiles(attempt)
 		}
 		c.checkChanges(b.ID)
 	}

@@ -80,6 +80,9 @@ func (p *Process) String() string {
 	return fmt.Sprintf("`%s` (pid %d)", strings.Join(append([]string{p.program}, p.args...), " "), p.cmd.Process.Pid)
 }
 
+// Pid returns its process id, which a Restart changes.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Stdout returns what it has printed there so far.
 func (p *Process) Stdout() string { return string(testkit.Must(os.ReadFile(p.stdout))) }
 

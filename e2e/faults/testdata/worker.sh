@@ -10,7 +10,17 @@ own=work/$HEDDLE_BEAD_ID resumed=
 if [ -n "$EDITS" ] && [ -e "$own" ]; then
 	while read -r peer _; do resumed=$resumed${resumed:+,}$peer; done <"$own"
 fi
-note started 0 ",\"ending\":\"$ending\",\"inputs\":[$inputs],\"resumed\":[$resumed]"
+
+# It leaves files that no other peer does, now and then one of several parts, and notes their sum and that of each input.
+sum() { (cd "$1" && sha256sum ./* 2>&1 | sha256sum | cut -c1-16); }
+echo "$HEDDLE_PEER_ID" >"$HEDDLE_OUTPUT_DIR/peer"
+yes "$HEDDLE_PEER_ID" | head -c $((HEDDLE_PEER_ID % 25 ? 20000 : 5000000)) >"$HEDDLE_OUTPUT_DIR/data"
+given=
+for folder in ${HEDDLE_INPUT_DIR:+"$HEDDLE_INPUT_DIR"/*}; do
+	[ ! -d "$folder" ] || given=$given${given:+,}\"${folder##*/}\":\"$(sum "$folder")\"
+done
+files="\"left\":\"$(sum "$HEDDLE_OUTPUT_DIR")\",\"given\":{$given}"
+note started 0 ",\"ending\":\"$ending\",\"inputs\":[$inputs],\"resumed\":[$resumed],$files"
 
 # It adds a line to its bead's own file, and undoes what made an earlier attempt's change fail.
 if [ -n "$EDITS" ]; then
