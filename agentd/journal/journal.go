@@ -73,6 +73,8 @@ type Checkout struct {
 type Output struct {
 	// Fingerprints are as in Checkout.
 	Fingerprints string `json:"fingerprints"`
+	// Boot names the boot of the host in which the peer was created, if that is known.
+	Boot string `json:"boot,omitempty"`
 }
 
 // End is how a peer ended. It is empty for one that was stopped before it started.
