@@ -200,7 +200,7 @@ func (l *launcher) create(runtime host.Runtime) error {
 		return err
 	}
 	err = l.reconciler.save(func(record *journal.Record) {
-		record.Output = &journal.Output{Fingerprints: fingerprints}
+		record.Output = &journal.Output{Fingerprints: fingerprints, Boot: bootID()}
 		record.Runtime, record.Timeout, record.Grace = l.runtimeName, l.timeout, l.spec.Grace
 		record.Coder, record.IdleTimeout = coder.Name(l.spec.Worker.Coder), l.idleTimeout
 		record.GPUs = l.spec.GPUs

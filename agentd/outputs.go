@@ -1,6 +1,7 @@
 package agentd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
+	"github.com/heddle-run/heddle/agentd/process"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -20,6 +23,8 @@ import (
 
 // maxNamed is how many files a refusal names, and how many devices and pipes get a note.
 const maxNamed = 10
+
+var bootID = sync.OnceValue(process.BootID)
 
 // storeOutput stores what the worker left in its output folder, and journals the outcome. Until then the peer is
 // neither removed nor reported as ended, so a later agentd can do it all again. It returns the host's own failures.
@@ -41,7 +46,12 @@ func (r *reconciler) storeOutput() error {
 	case r.session.ctx.Err() != nil:
 		return r.session.ctx.Err()
 	case err == nil:
-		r.recordStored(left.report(stored.ID))
+		report := left.report(stored.ID)
+		if boot := r.record.Output.Boot; stored.ID != "" && boot != "" && bootID() != "" && boot != bootID() {
+			// The exit code was synced to disk, and the files were not.
+			report.Refusal = cmp.Or(report.Refusal, "its host restarted before they were stored, so they may be cut short")
+		}
+		r.recordStored(report)
 		return nil
 	case errors.Is(err, host.ErrGone) && r.record.End.ExitCode == nil:
 		r.recordStored(client.FilesReport{}) // its end says that it was lost
@@ -112,9 +122,9 @@ func (r *reconciler) takeOutputOut(ctx context.Context, folder host.Folder, left
 	err := within(ctx, r.agent.cfg.Budgets.forCopying(limits.Bytes), "it", func(ctx context.Context) error {
 		return r.runtime().TakeOut(ctx, r.peer.Peer, folder, selection)
 	})
-	if errors.Is(err, syscall.ENOSPC) {
+	if errors.Is(err, syscall.ENOSPC) && r.record.Runtime == Docker {
 		r.agent.cache.Clear()
-		_ = journal.RemoveTree(folder.Dir) // only a copy can fill the disk, and the next try removes it too
+		_ = journal.RemoveTree(folder.Dir) // it is only a copy, and the next try removes it too
 	}
 	if errors.Is(err, host.ErrTooLarge) {
 		return fmt.Errorf("%w of its container: the limit is %d files and %d GiB", err, limits.Files, limits.Bytes>>30)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/agentd"
+	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -307,4 +308,26 @@ func TestAnEngineThatNeverSendsTheFilesFailsTheAttemptAndFreesTheSlot(t *testing
 	s.release("w-1")
 	s.wantFailed("w-1", "the engine sent nothing for 4s")
 	s.wantNoLeak()
+}
+
+func TestFilesFromBeforeAHostsRestartAreKeptButCloseNoBead(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	cfg := s.config("a")
+	first := s.start(cfg)
+	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"; hold`), 1, "w-1")
+	s.await("w-1", 0, client.PeerStateRunning)
+	first.stop()
+	s.release("w-1")
+	var record journal.Record
+	path := filepath.Join(peerFolders(cfg)[0], "record.json")
+	if err := journal.Read(path, &record); err != nil || record.Output.Boot == "" {
+		t.Fatalf("the record names no boot: %v", err)
+	}
+	record.Output.Boot = "an earlier one"
+	if err := journal.Write(path, record); err != nil {
+		t.Fatal(err)
+	}
+	s.start(cfg)
+	s.wantKept(s.wantFailed("w-1", "its host restarted"), tree{"note": "x"})
 }

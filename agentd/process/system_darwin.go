@@ -34,3 +34,9 @@ func birthOf(pid int) (string, error) {
 
 // ignoresInterrupt is only asked of adopted orphans, and macOS has none.
 func ignoresInterrupt(int) bool { return false }
+
+// BootID names the host's present boot. It is empty if that cannot be read.
+func BootID() string {
+	boot, _ := unix.Sysctl("kern.bootsessionuuid")
+	return boot
+}

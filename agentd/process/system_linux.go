@@ -62,3 +62,9 @@ func statField(pid, index int) (string, error) {
 	}
 	return string(fields[index]), nil
 }
+
+// BootID names the host's present boot. It is empty if that cannot be read.
+func BootID() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(boot))
+}
