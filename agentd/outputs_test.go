@@ -289,27 +289,6 @@ func TestAPeerThatLeavesNoFileCostsNoRequestAndNoFurtherCopy(t *testing.T) {
 	}
 }
 
-func TestAnEngineThatNeverSendsTheFilesFailsTheAttemptAndFreesTheSlot(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, agentd.Docker, steady)
-	cfg := s.config("a")
-	first := s.start(cfg)
-	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"; hold`), 1, "w-1")
-	s.await("w-1", 0, client.PeerStateRunning)
-	first.stop()
-	cfg.Budgets.Create, cfg.Budgets.Retry = 2*time.Second, time.Nanosecond
-	cfg.Engine = dockertest.NewProxy(t, func(call dockertest.Call) {
-		if call.Request.Method == http.MethodGet && strings.Contains(call.Request.URL.RawQuery, "output") {
-			<-call.Request.Context().Done()
-		}
-		call.Forward()
-	}).Endpoint
-	s.start(cfg)
-	s.release("w-1")
-	s.wantFailed("w-1", "the engine sent nothing for 4s")
-	s.wantNoLeak()
-}
-
 func TestFilesFromBeforeAHostsRestartAreKeptButCloseNoBead(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)

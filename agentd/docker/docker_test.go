@@ -246,3 +246,13 @@ func TestAWorkerURLIsGivenAsItIs(t *testing.T) {
 		t.Errorf("it printed %q", p.Output())
 	}
 }
+
+func TestTakingAFolderOutGivesUpOnASilentEngine(t *testing.T) {
+	t.Parallel()
+	silent := dockertest.NewProxy(t, func(call dockertest.Call) { <-call.Request.Context().Done() })
+	runtime := open(t, docker.Options{Endpoint: silent.Endpoint, SilenceTimeout: 50 * time.Millisecond})
+	err := runtime.TakeOut(t.Context(), host.Peer{ID: "1"}, host.Folder{Dir: t.TempDir(), Path: "/out"}, host.Selection{})
+	if err == nil || !strings.Contains(err.Error(), "the engine sent nothing for 50ms") {
+		t.Errorf("got %v", err)
+	}
+}
