@@ -32,7 +32,8 @@ func TestAWorkerIsKeptOffAHostThatIsTooSmallOrHasNotConsented(t *testing.T) {
 		c.host.ID, c.host.Online, c.host.Enabled, c.host.Limit, c.host.Runtimes, c.needs.Runtime = "a", true, true, 1, []string{"docker"}, "docker"
 		pool := placement.NewPool([]*placement.Agent{&c.host}, now)
 		why := pool.Explain(c.needs)
-		if _, placed := pool.For(c.needs).Balanced(); placed != (c.lacks == "") || !placed && !(why.Has("no_matching_agent") && strings.Contains(why.Details(), c.lacks)) {
+		explained := why.Has("no_matching_agent") && strings.Contains(why.Details(), c.lacks)
+		if _, placed := pool.For(c.needs).Balanced(); placed != (c.lacks == "") || placed == explained {
 			t.Errorf("%s: placed is %t, with the obstacles %v", name, placed, why)
 		}
 	}

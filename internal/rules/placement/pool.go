@@ -30,9 +30,10 @@ func (s Strategy) Check() error {
 
 // Pool is the fleet at one instant. Taking slots from it changes only the pool.
 type Pool struct {
-	agents  []*Agent // by id
-	now     time.Time
-	hasGPUs bool
+	agents []*Agent // by id
+	now    time.Time
+	// These spare a uniform fleet the search for preferred agents at each random choice.
+	hasGPUs, differInFiles bool
 }
 
 // NewPool takes over the agents.
@@ -41,6 +42,7 @@ func NewPool(agents []*Agent, now time.Time) *Pool {
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Compare(a.ID, b.ID) })
 	p := &Pool{agents: agents, now: now}
 	for _, a := range agents {
+		p.differInFiles = p.differInFiles || a.keepsFiles != agents[0].keepsFiles
 		if len(a.GPUs) > 0 {
 			p.hasGPUs = true
 			a.countDevices()
@@ -52,7 +54,7 @@ func NewPool(agents []*Agent, now time.Time) *Pool {
 // Clone returns a pool whose slots can be taken without changing this one's.
 func (p *Pool) Clone() *Pool {
 	copies := make([]Agent, len(p.agents))
-	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now, hasGPUs: p.hasGPUs}
+	clone := &Pool{agents: make([]*Agent, len(p.agents)), now: p.now, hasGPUs: p.hasGPUs, differInFiles: p.differInFiles}
 	for i, a := range p.agents {
 		copies[i] = *a
 		clone.agents[i] = &copies[i]
@@ -212,11 +214,15 @@ func (p *Placer) withRoom() queue {
 // A placer serves one strategy: Balanced would disturb the order that this relies on.
 func (p *Placer) Random(source *rand.Rand) (agentID string, ok bool) {
 	p.open = slices.DeleteFunc(p.open, func(e entry) bool { return e.agent.free() == 0 })
-	choices := keepingFiles(p.open)
-	switch lastResort := func(e entry) bool { return e.agent.lastResort(p.needs) }; {
-	case p.needs.GPUs > 0:
-		choices = keepingFiles(p.withRoom())
-	case p.pool.hasGPUs && slices.ContainsFunc(choices, func(e entry) bool { return !lastResort(e) }):
+	choices := p.open
+	if p.needs.GPUs > 0 {
+		choices = p.withRoom()
+	}
+	if p.pool.differInFiles {
+		choices = keepingFiles(choices)
+	}
+	lastResort := func(e entry) bool { return e.agent.lastResort(p.needs) }
+	if p.pool.hasGPUs && slices.ContainsFunc(choices, lastResort) && slices.ContainsFunc(choices, func(e entry) bool { return !lastResort(e) }) {
 		choices = slices.DeleteFunc(slices.Clone(choices), lastResort)
 	}
 	if len(choices) == 0 {

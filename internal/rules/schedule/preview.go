@@ -44,11 +44,12 @@ func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) boo
 		notes := make([]dispatch.Note, len(wave))
 		for i, t := range wave {
 			notes[i] = dispatch.Note{ID: t.ID, Title: t.Title}
-			if t.Busy() {
+			switch {
+			case t.Busy():
 				notes[i].Reason = "already running"
-			} else if t.NextWorker() != t.Worker() {
+			case t.NextWorker() != t.Worker():
 				notes[i].Reason = "its last attempt, by worker " + t.NextWorker()
-			} else {
+			default:
 				notes[i].Reason = r.gpus.unknown[t.NextWorker()]
 			}
 			r.close(t)
