@@ -29,11 +29,11 @@ func TestFilesAreListedAsTextAndDownloadedAsAttachments(t *testing.T) {
 	}
 	p := host.Begin("a")
 	host.Sync(p.Leave(0, c.Store(left), "a <i>link</i> was left out"))
-	c.Await("/projects/p/beads/a", "status", "closed")
+	c.Await("/projects/shop/beads/a", "status", "closed")
 	v, peer := signedIn(t, c, c.Grant(`{"role": "reader"}`).Token), "/peers/"+p.ID
 	content := peer + "/files/content?path=%3Cb%3E%26.html"
 
-	for _, owner := range []string{"/projects/p/beads/a", peer} {
+	for _, owner := range []string{"/projects/shop/beads/a", peer} {
 		v.ask(owner, nil, http.StatusOK).has(t, "&lt;b&gt;&amp;.html", content, "A &lt;i&gt;link", "All 21 files, 45 B", owner+"/files/archive")
 		v.ask(owner+"/files", nil, http.StatusOK).has(t, "plots/9")
 		v.ask(owner+"/files/archive", nil, http.StatusOK).has(t, "plots/9", "<script>")
@@ -48,7 +48,7 @@ func TestFilesAreListedAsTextAndDownloadedAsAttachments(t *testing.T) {
 	signedIn(t, c, c.Grant(`{"role": "reader", "project": "q"}`).Token).ask(content, nil, http.StatusForbidden)
 
 	c.ExpireFiles(p.ID)
-	v.ask("/projects/p/beads/a", nil, http.StatusOK).has(t, "Retention has deleted its files", "heddle rerun a")
+	v.ask("/projects/shop/beads/a", nil, http.StatusOK).has(t, "Retention has deleted its files", "heddle rerun a")
 }
 
 func TestARunsPageOfFilesHasAFolderForEachPeerAndNamesThoseThatKeptNone(t *testing.T) {
