@@ -29,6 +29,7 @@ func TestADependentGetsTheFilesOfTheAttemptThatClosedTheBead(t *testing.T) {
 	c.Get(a+"/files").Has("items.#", 1, "items.0.peerId", closer.ID, "items.0.files", summary, "items.0.notes", []string{"a link was left out"})
 	c.Get(a+"/files?attempt=1").Has("items.0.peerId", failed.ID, "items.0.files.id", partial)
 	c.Get(a+"/files?attempt=3").Refused(http.StatusNotFound, "attempt_not_found")
+	c.Get(a+"/files?attempt=9223372036854775807").Refused(http.StatusNotFound, "attempt_not_found")
 	c.Get("/peers?project=p&bead=a").Has("items.#.files.id", []string{partial, whole})
 
 	host.Sync(dependent.Running())
@@ -133,6 +134,10 @@ func TestOnlyACloseByAnAttemptGivesABeadFiles(t *testing.T) {
 	run()
 	c.Delete(a).OK()
 	c.Get(a+"/files").Has("items.#", 0)
+	c.Post("/projects/p/import", `{"id": "a", "title": "Another", "status": "open", "created_at": "2091-01-01T00:00:00Z", "updated_at": "2091-01-01T00:00:00Z"}`).OK()
+	for _, id := range c.Get("/projects/p/beads").Has("items.#.title", []string{"Another"}).Strings("items.#.id") {
+		c.Get("/projects/p/beads/"+id+"/files").Has("items.#", 0)
+	}
 }
 
 func TestABeadThatClosesByLandingHasItsWorkersFiles(t *testing.T) {
@@ -180,7 +185,7 @@ func TestDeletedInputsFailTheBeadAtOnceAndNameTheCommand(t *testing.T) {
 	c.Get("/peers/"+dependent.ID).Has("outcome", "stopped") // So its agent is not backed off.
 
 	again := c.Store(files{"out": "2"})
-	c.Post(a+"/reopen", nil).OK()
+	c.Post("/projects/p/rerun", `{"ids": ["a"]}`).OK()
 	c.Post(b+"/retry", nil).OK()
 	host.Sync(host.Begin("a").Leave(0, again))
 	beadFile(c, next(t, host, "b")).Has("results.0.files.id", again)

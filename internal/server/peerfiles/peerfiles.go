@@ -45,7 +45,7 @@ func (f Folder) CheckKept() error {
 	switch {
 	case f.DeletedAt.IsZero():
 		return nil
-	case f.Peer.RunID != 0:
+	case f.Peer.RunID != 0 || f.Peer.Outcome != peer.Succeeded:
 		return problem.New(problem.Conflict, "files_deleted", "retention has deleted the files of peer %s", f.Peer.ID)
 	}
 	return problem.New(problem.Conflict, "files_deleted", "retention has deleted the files of attempt %d at %s; `%s` makes them again",
@@ -87,6 +87,10 @@ func findAttempt(ctx context.Context, v *graph.View, t *bead.Tracked, number int
 	if number == 0 && (t.Status == bead.Closed || t.LastAttempt == 0) {
 		return t.ClosedBy, nil
 	}
+	absent := problem.New(problem.NotFound, "attempt_not_found", "%s has had no attempt %d, or it was pruned", t.ID, number)
+	if number > t.LastAttempt {
+		return 0, absent
+	}
 	q := db.PeerFilesFindAttemptParams{
 		ProjectID: v.Project.ID, BeadID: t.ID, Attempt: number, OtherKinds: []string{string(attempt.Review), string(attempt.Gate)}, Since: time.Unix(0, 0),
 	}
@@ -95,8 +99,8 @@ func findAttempt(ctx context.Context, v *graph.View, t *bead.Tracked, number int
 	}
 	id, err := v.Tx.PeerFilesFindAttempt(ctx, q)
 	switch {
-	case number > t.LastAttempt || number > 0 && errors.Is(err, db.ErrNoRows):
-		return 0, problem.New(problem.NotFound, "attempt_not_found", "%s has had no attempt %d, or it was pruned", t.ID, number)
+	case number > 0 && errors.Is(err, db.ErrNoRows):
+		return 0, absent
 	case errors.Is(err, db.ErrNoRows):
 		return 0, nil
 	}

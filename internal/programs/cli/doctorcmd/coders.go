@@ -202,7 +202,7 @@ func (c *coderChecks) command(w client.Worker, tool *coder.Tool) (command []stri
 	command = slices.Clone(w.Command)
 	checksOut := c.settings.Repository != nil && (w.Checkout == nil || *w.Checkout)
 	for i, word := range command {
-		if _, supplied := w.Files[word]; supplied {
+		if _, supplied := w.Files[word]; supplied || mayBeUploaded(w, i, word) {
 			return nil, false
 		}
 		if !checksOut || filepath.IsAbs(word) || i == 0 && !strings.Contains(word, "/") {
@@ -263,4 +263,10 @@ func checkBd() finding {
 	}
 	f.Check = "bd"
 	return f
+}
+
+// mayBeUploaded reports whether a word of a worker's command may name one of its uploaded files.
+func mayBeUploaded(w client.Worker, i int, word string) bool {
+	hasUpload := len(w.Upload) > 0 || w.UploadID != ""
+	return hasUpload && !filepath.IsAbs(word) && !strings.HasPrefix(word, "-") && (i > 0 || strings.Contains(word, "/"))
 }

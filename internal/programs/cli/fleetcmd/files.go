@@ -83,10 +83,28 @@ func (c commands) findFolders(ctx context.Context, api *client.Client, id string
 		params.Attempt = &attempt
 	}
 	folders, err := client.Collect(api.BeadFiles(ctx, project, b.ID, params), 0)
-	if caveat := filetext.Caveat(b, folders); err == nil && attempt == 0 && caveat != "" {
+	if err != nil || attempt > 0 {
+		return folders, err
+	}
+	if caveat := filetext.Caveat(b, folders); caveat != "" {
 		c.Warnf("%s", caveat)
 	}
+	if len(folders) == 0 {
+		err = c.hintAtOtherAttempt(ctx, api, project, b.ID)
+	}
 	return folders, err
+}
+
+// hintAtOtherAttempt names the last attempt that left files, for a bead that has none of its own, as after a close by hand.
+func (c commands) hintAtOtherAttempt(ctx context.Context, api *client.Client, project, bead string) error {
+	peers, err := client.Collect(api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &bead, Limit: new(client.MaxLimit)}), 0)
+	for _, p := range slices.Backward(peers) {
+		if p.Files != nil && !tracker.JudgesChange(p.Kind) {
+			c.Hintf("The bead has no files of its own, but attempt %d left some: `heddle files %s` lists them.", p.Attempt, p.ID)
+			break
+		}
+	}
+	return err
 }
 
 // exportFiles downloads what a run's peers left.

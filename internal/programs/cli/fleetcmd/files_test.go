@@ -80,6 +80,11 @@ func TestFilesListsAndDownloadsABeadsAnAttemptsOrAPeers(t *testing.T) {
 
 	s.ExpireFiles(closer.ID)
 	s.fails("files a --project p -o "+dir, "retention has deleted its files, and `heddle rerun a` makes them again")
+
+	s.Patch("/projects/p/dispatch", `{"enabled": false}`).OK()
+	s.ok("reopen a --project p")
+	s.ok("close a --project p")
+	s.ok("files a --project p", "^No files", "attempt 1 left some: `heddle files "+failed.ID+"`")
 }
 
 func TestADownloadHarmsNothingThatIsInItsFolderOrOutsideIt(t *testing.T) {
