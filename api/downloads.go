@@ -77,8 +77,10 @@ type archiveDownload struct {
 }
 
 func (d archiveDownload) VisitGetPeerArchiveResponse(w http.ResponseWriter) error { return d.serve(w) }
+
 func (d archiveDownload) VisitGetBeadArchiveResponse(w http.ResponseWriter) error { return d.serve(w) }
-func (d archiveDownload) VisitGetRunArchiveResponse(w http.ResponseWriter) error  { return d.serve(w) }
+
+func (d archiveDownload) VisitGetRunArchiveResponse(w http.ResponseWriter) error { return d.serve(w) }
 
 func (d archiveDownload) serve(w http.ResponseWriter) error {
 	if err := d.checkReadable(); err != nil {

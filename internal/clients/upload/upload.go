@@ -128,7 +128,7 @@ func (u *Upload) Warning() string {
 
 // Changes says in words how the upload differs from an earlier one. If that cannot be read, it gives only the size.
 func (u *Upload) Changes(ctx context.Context, api *client.Client, earlier files.SetID) string {
-	size := u.Summary.String()
+	size := u.String()
 	from, err := transfer.New(api.Config())
 	if err != nil || earlier == "" {
 		return size

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 )
 
-func canKill(r *client.Registration) { r.Features = []string{string(placement.Kill)} }
+func canKill(r *client.Registration) { r.Features = append(r.Features, string(placement.Kill)) }
 
 func TestWaitExitEndsWithItsGroupsLastPeerEvenIfThatIsLost(t *testing.T) {
 	c := start(t, controllertest.Options{OnlineWindow: time.Second, LostAfter: time.Second})

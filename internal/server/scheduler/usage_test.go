@@ -40,7 +40,9 @@ func startCoders(t *testing.T, more string, beads ...string) *controllertest.Clu
 	return c
 }
 
-func hasCoders(r *client.Registration) { r.Features = []string{"coder:claude", "coder:codex"} }
+func hasCoders(r *client.Registration) {
+	r.Features = append(r.Features, "coder:claude", "coder:codex")
+}
 
 func TestEveryAttemptThatRanIsCountedOnceHoweverItEnded(t *testing.T) {
 	c := start(t, two, `"maxAttempts": 9`, task("a"), task("stopped"))

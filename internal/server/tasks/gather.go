@@ -62,7 +62,7 @@ func dataOf(brief graph.Brief) task.Data {
 	inputs := db.Index(brief.Inputs, func(in peer.Input) string { return in.BeadID })
 	for i, result := range d.Results {
 		if in, found := inputs[result.ID]; found {
-			d.Results[i].Files = in.Summary.String() + ", in $HEDDLE_INPUT_DIR/" + files.FolderName(in.BeadID)
+			d.Results[i].Files = in.String() + ", in $HEDDLE_INPUT_DIR/" + files.FolderName(in.BeadID)
 		}
 	}
 	if failure := brief.LastFailure; failure != nil && !asked(d.Comments, failure) {

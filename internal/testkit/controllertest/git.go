@@ -47,7 +47,7 @@ type Checkout struct {
 func (c *Cluster) GitAgent(id string, capacity int, remote *gitsim.Remote) *GitAgent {
 	c.tb.Helper()
 	return &GitAgent{Remote: remote, Agent: c.Agent(id, capacity, func(r *client.Registration) {
-		r.Features, r.Repositories = []string{string(placement.Checkouts)}, []string{placement.AnyRepository}
+		r.Features, r.Repositories = append(r.Features, string(placement.Checkouts)), []string{placement.AnyRepository}
 	})}
 }
 
