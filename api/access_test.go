@@ -48,7 +48,7 @@ var policy = map[string]struct{ who, body string }{
 	"resumeProject":   {who: projectWriters},
 	"retryFailed":     {who: projectWriters},
 	"getProgress":     {who: projectReaders},
-	"rerunBeads":      {who: projectWriters},
+	"rerunBeads":      {projectWriters, `{"ids": ["p-2"], "dryRun": true}`},
 	"listResults":     {who: projectReaders},
 	"getStale":        {who: projectReaders},
 	"getUsage":        {who: projectReaders},
