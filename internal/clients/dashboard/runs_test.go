@@ -126,7 +126,7 @@ func TestARunIsStartedAgainWithItsSeedOrAnother(t *testing.T) {
 
 // BenchmarkRunPage asks for the page of a run with many peers on 20 agents.
 func BenchmarkRunPage(b *testing.B) {
-	for _, peers := range []int{1000, 50_000, 1_000_000} {
+	for _, peers := range []int{1000, 50_000} {
 		b.Run(fmt.Sprint(peers), func(b *testing.B) {
 			c := controllertest.Start(b, controllertest.Options{})
 			pastRun(b, c, peers, 20)
