@@ -139,11 +139,11 @@ func countAt(s client.TimelineSeries, ms int64) (count int) {
 func (r RunData) populationInWords() string {
 	const mostNamed = 10
 	t := r.Timeline
-	words := fmt.Sprintf("Peers running from %s to %s.", roughly(t.FromMs), roughly(t.ToMs))
+	sentences := []string{fmt.Sprintf("Peers running from %s to %s.", roughly(t.FromMs), roughly(t.ToMs))}
 	for _, g := range t.Groups[:min(len(t.Groups), mostNamed)] {
-		words += fmt.Sprintf(" %s: at most %s, and %s at the end.", g.Name, number(g.Running.Peak), number(countAt(g.Running, t.ToMs)))
+		sentences = append(sentences, fmt.Sprintf("%s: at most %s, and %s at the end.", g.Name, number(g.Running.Peak), number(countAt(g.Running, t.ToMs))))
 	}
-	return words
+	return strings.Join(sentences, " ")
 }
 
 // Phases are marked in rows above the chart.

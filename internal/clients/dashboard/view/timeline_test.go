@@ -18,8 +18,9 @@ func TestTimesSinceARunsStartAreShort(t *testing.T) {
 func TestManyPhasesShareARowUntilOneZoomsIn(t *testing.T) {
 	r := RunData{Timeline: client.Timeline{ToMs: 100_000, LengthMs: 100_000}}
 	r.CreatedAt = time.Now()
-	for i := range time.Duration(100) {
-		r.Phases = append(r.Phases, client.PhaseProgress{StartedAt: r.CreatedAt.Add(i * time.Second), EndedAt: r.CreatedAt.Add((i + 1) * time.Second)})
+	for i := range 100 {
+		start := r.CreatedAt.Add(time.Duration(i) * time.Second)
+		r.Phases = append(r.Phases, client.PhaseProgress{StartedAt: start, EndedAt: start.Add(time.Second)})
 	}
 	if marks := r.phaseMarks(); len(marks) != 100 || marks[99].y != 0 || marks[99].Start != 99 {
 		t.Errorf("of %d marks, the last is %+v", len(marks), marks[len(marks)-1])
