@@ -1,11 +1,16 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
+	"image/png"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -56,19 +61,19 @@ func TestThePrimesExamplePassesTwiceAndFreshWithoutDockerAndLeavesItsFolderClean
 	}
 }
 
-func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
-	t.Parallel()
-	const example = "../examples/containers"
+// copyExample copies an example that builds the image heddle-example-NAME. The copy names an image of its own, and so
+// leaves alone one that a run of the example made.
+func copyExample(t *testing.T, example, name string) (dir string) {
+	t.Helper()
 	engine := dockertest.Engine(t)
 	if _, err := exec.LookPath("docker"); err != nil {
 		testkit.Lacks(t, "the docker command", err)
 	}
-	// A copy names an image of its own, and leaves alone one that a run of the example made.
 	dir, before := rig.Dir(t), contents(t, example)
-	tag := "heddle-test-queens-" + filepath.Base(dir)
+	tag := "heddle-test-" + name + "-" + filepath.Base(dir)
 	for path, text := range before {
 		if text != "" {
-			rig.Write(t, filepath.Join(dir, strings.TrimPrefix(path, example)), strings.ReplaceAll(text, "heddle-example-queens", tag))
+			rig.Write(t, filepath.Join(dir, strings.TrimPrefix(path, example)), strings.ReplaceAll(text, "heddle-example-"+name, tag))
 		}
 	}
 	rig.Write(t, filepath.Join(dir, "Dockerfile"), before[example+"/Dockerfile"]+"LABEL test="+tag+"\n")
@@ -80,7 +85,13 @@ func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
 		}
 		_, _ = engine.ImageRemove(ctx, tag+":1", image.RemoveOptions{PruneChildren: true})
 	})
-	before = contents(t, dir)
+	return dir
+}
+
+func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
+	t.Parallel()
+	dir := copyExample(t, "../examples/containers", "queens")
+	before := contents(t, dir)
 
 	home := rig.NewHome(t)
 	home.Heddle("run", dir).Exits(0, "14 of 14 beads done")
@@ -88,5 +99,35 @@ func TestTheContainersExampleBuildsItsImageAndPassesItsValidator(t *testing.T) {
 	home.Heddle("epic", "status", "queens", "--project", "queens").Exits(0, "14200 placements in all")
 	if diff := cmp.Diff(before, contents(t, dir)); diff != "" {
 		t.Errorf("the example's folder changed (-before +after):\n%s", diff)
+	}
+}
+
+func TestTheSweepExamplePassesFilesBetweenContainersOnTwoHostsAndEndsInATable(t *testing.T) {
+	t.Parallel()
+	dir := copyExample(t, "../examples/sweep", "spirals")
+	cluster := rig.NewCluster(t, rig.Options{})
+	for _, host := range []string{"left", "right"} {
+		cluster.StartAgent(host, 2, "HEDDLE_AGENT_RUNTIMES=docker,process")
+	}
+	cluster.Heddle("run", dir).Exits(0, "10 of 10 beads done")
+	cluster.Heddle("peers", "--all", "--project", "spirals").Exits(0, "left", "right")
+
+	table := cluster.Heddle("results", "train", "--format", "csv", "--project", "spirals").Exits(0).Stdout()
+	rows := testkit.Must(csv.NewReader(strings.NewReader(table)).ReadAll())
+	hidden, accuracy := slices.Index(rows[0], "hidden"), slices.Index(rows[0], "accuracy")
+	if len(rows) != 7 || hidden < 0 || accuracy < 0 {
+		t.Fatalf("the table is:\n%s", table)
+	}
+	for _, row := range rows[1:] {
+		if learnt := testkit.Must(strconv.ParseFloat(row[accuracy], 64)) > 0.9; learnt != (row[hidden] == "32") {
+			t.Errorf("only the large networks should tell the spirals apart, but a row is %q", row)
+		}
+	}
+
+	cluster.Heddle("show", "plot", "--project", "spirals").Exits(0, "train.hidden-32")
+	out := rig.Dir(t)
+	cluster.Heddle("files", "plot", "-o", out, "--project", "spirals").Exits(0)
+	if _, err := png.Decode(bytes.NewReader(testkit.Must(os.ReadFile(filepath.Join(out, "best.png"))))); err != nil {
+		t.Errorf("the picture came back damaged: %v", err)
 	}
 }

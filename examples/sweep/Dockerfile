@@ -1,0 +1,3 @@
+FROM scratch
+COPY program /spirals
+ENTRYPOINT ["/spirals"]

@@ -1,0 +1,3 @@
+module spirals
+
+go 1.22
