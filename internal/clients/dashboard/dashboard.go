@@ -161,7 +161,7 @@ func (d *dashboard) routes() http.Handler {
 		"POST /webhooks/{webhook}/remove": d.action(removeWebhook),
 
 		"GET /peers/{peer}":     d.page(showPeer),
-		"GET /peers/{peer}/log": d.signedIn(wholeLog),
+		"GET /peers/{peer}/log": d.signedIn(d.wholeLog),
 	} {
 		mux.Handle(pattern, handler)
 	}

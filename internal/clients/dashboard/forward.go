@@ -11,11 +11,15 @@ import (
 // forward answers with the API's own reply to the same path and query, as it is written. It is for
 // downloads, which inProcess would hold in memory whole. A refusal is returned, to be shown as a page.
 func (d *dashboard) forward(w http.ResponseWriter, v *visit) error {
+	return d.forwardFrom(w, v, v.URL.RequestURI())
+}
+
+func (d *dashboard) forwardFrom(w http.ResponseWriter, v *visit, path string) error {
 	session, err := v.Cookie(sessionCookie)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(v.Context(), http.MethodGet, "/api/v1"+v.URL.RequestURI(), http.NoBody)
+	request, err := http.NewRequestWithContext(v.Context(), http.MethodGet, "/api/v1"+path, http.NoBody)
 	if err != nil {
 		return err
 	}

@@ -28,3 +28,20 @@ func TestOnlyALogThatLacksNothingIsCalledWhole(t *testing.T) {
 		t.Error("the link's text does not say what was dropped")
 	}
 }
+
+func TestALongLogOpensWholeWithoutItsColoursAndItsPageHasOnlyItsEnd(t *testing.T) {
+	t.Parallel()
+	c := controllertest.Start(t, controllertest.Options{})
+	host := c.Agent("lab", 1)
+	plan(c, task("a"))
+	p, v := host.Begin("a"), signedIn(t, c, controllertest.AdminToken)
+
+	host.Sync(printing(p, 0, "first\n"+strings.Repeat("\x1b[1mé\x1b[0m\n", 120_000)+"last"))
+	if log := v.ask("/peers/"+p.ID+"/log", nil, http.StatusOK).body; log != "first\n"+strings.Repeat("é\n", 120_000)+"last\n" {
+		t.Errorf("the log has %d bytes: %.40q", len(log), log)
+	}
+	if page := v.ask("/peers/"+p.ID, nil, http.StatusOK).body; !strings.Contains(page, "These are its last lines") || strings.Count(page, "é\n") != 499 {
+		t.Errorf("the page is:\n%s", page)
+	}
+	v.ask("/peers/999/log", nil, http.StatusNotFound)
+}

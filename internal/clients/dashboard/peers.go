@@ -2,7 +2,9 @@ package dashboard
 
 import (
 	"bytes"
+	"io"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/heddle-run/heddle/client"
@@ -40,12 +42,35 @@ func loadLog(v *visit, p client.Peer) (view.Log, error) {
 	return view.Log{Peer: p, Output: tail, Dropped: p.LogBytes > peer.MaxLogBytes || logtext.HasNote(log.Body), Unread: p.LogBytes > logBytes}, nil
 }
 
-func wholeLog(w http.ResponseWriter, v *visit) error {
-	log, err := v.api.GetPeerLogsWithResponse(v.Context(), v.PathValue("peer"), &client.GetPeerLogsParams{})
-	if err != nil {
+func (d *dashboard) wholeLog(w http.ResponseWriter, v *visit) error {
+	text := &logText{ResponseWriter: w}
+	if err := d.forwardFrom(text, v, "/peers/"+url.PathEscape(v.PathValue("peer"))+"/logs"); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = w.Write([]byte(view.Log{Output: log.Body}.Text())) // fails only if the browser has gone
+	_ = text.send(len(text.pending)) // fails only if the browser has gone
 	return nil
 }
+
+// logText passes a log on as a page shows it. It goes by whole lines, so that it cuts no character or escape code in two.
+type logText struct {
+	http.ResponseWriter
+	pending []byte
+}
+
+func (t *logText) Write(data []byte) (int, error) {
+	t.pending = append(t.pending, data...)
+	end := bytes.LastIndexByte(t.pending, '\n') + 1
+	if len(t.pending)-end > logBytes {
+		end = len(t.pending)
+	}
+	return len(data), t.send(end)
+}
+
+func (t *logText) send(end int) error {
+	_, err := io.WriteString(t.ResponseWriter, view.Log{Output: t.pending[:end]}.Text())
+	t.pending = slices.Delete(t.pending, 0, end)
+	return err
+}
+
+// Unwrap lets the API flush the stream.
+func (t *logText) Unwrap() http.ResponseWriter { return t.ResponseWriter }
