@@ -1,7 +1,5 @@
 -- +goose Up
 
--- (store)
-
 -- A part's content is a blob: an object in a bucket, or else rows of blob_chunks. Each sending of a part writes a
 -- blob with a new name, so no late write or deletion can touch the content of a part that is stored.
 CREATE TABLE parts (
@@ -58,10 +56,6 @@ CREATE TABLE set_parts (
 );
 CREATE INDEX set_parts_by_digest ON set_parts (digest);
 
--- (end of store)
-
--- (files)
-
 -- A peer has a row only if it was given files, left some, or left something that was not kept.
 CREATE TABLE peer_files (
     peer_id    bigint PRIMARY KEY REFERENCES peers ON DELETE CASCADE,
@@ -79,21 +73,6 @@ ALTER TABLE peers ADD files_not_kept boolean NOT NULL DEFAULT false;
 
 -- It is the peer whose success closed the bead, or 0.
 ALTER TABLE bead_states ADD closed_by bigint NOT NULL DEFAULT 0;
-
-CREATE OR REPLACE VIEW beads AS
-SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
-       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
-       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
-       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
-       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
-       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
-       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
-       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by
-FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
-
--- (end of files)
-
--- (sweeps)
 
 -- Each params is a param.Set. A peer keeps those that its bead had when it was reserved.
 ALTER TABLE bead_states ADD is_matrix boolean NOT NULL DEFAULT false, ADD params text NOT NULL DEFAULT '';
@@ -113,9 +92,6 @@ SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels
        d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by, s.is_matrix, s.params
 FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
 
--- (end of sweeps)
-
--- (hosts)
 ALTER TABLE agents
     ADD capabilities  text[],                     -- those that it allows containers
     ADD gpus          text[],                     -- the devices that it gives out
@@ -127,79 +103,27 @@ ALTER TABLE agents
 ALTER TABLE peers ADD gpus text[];
 ALTER TABLE queue_states ADD last_gpu_at timestamptz; -- when the project's first request for GPUs last got them
 
--- (end of hosts)
-
--- (runs)
-
 -- A scenario's leave ordered the peer killed, with no stop signal and no grace.
 ALTER TABLE peers ADD COLUMN kill boolean NOT NULL DEFAULT false;
-
--- (end of runs)
-
--- (logs)
-
--- (end of logs)
-
--- (pages)
 
 -- When the agent of a peer that was declared lost was last heard of. No report gives such a peer an end.
 ALTER TABLE peers ADD COLUMN lost_at timestamptz;
 UPDATE peers p SET lost_at = a.last_seen FROM agents a WHERE a.id = p.agent_id AND p.written_off AND p.state <> 'removed' AND p.outcome = 'lost' AND p.exited_at IS NULL;
 
--- (end of pages)
-SELECT 1;
-
 -- +goose Down
-
--- (pages)
-
+DROP VIEW beads;
 ALTER TABLE peers DROP COLUMN lost_at;
-
--- (end of pages)
-
--- (logs)
-
--- (end of logs)
-
--- (runs)
-
 ALTER TABLE peers DROP COLUMN kill;
-
--- (end of runs)
-
--- (hosts)
 ALTER TABLE queue_states DROP last_gpu_at;
 ALTER TABLE peers DROP gpus;
 ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_cpus, DROP engine_memory, DROP host_status, DROP measured_at;
-
--- (end of hosts)
-
--- (sweeps)
-
-DROP VIEW beads;
 ALTER TABLE attempt_usage DROP spec_id, DROP params;
 ALTER TABLE peers DROP params, DROP image_id;
 ALTER TABLE bead_states DROP is_matrix, DROP params;
-
-CREATE VIEW beads AS
-SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
-       s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps,
-       s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since,
-       s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by,
-       s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
-       d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
-       d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
-       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by
-FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
-
--- (end of sweeps)
-
--- (files)
-
-DROP VIEW beads;
 DROP TABLE peer_files;
 ALTER TABLE peers DROP files_not_kept;
 ALTER TABLE bead_states DROP closed_by;
+DROP TABLE set_parts, set_files, file_sets, loose_blobs, blob_chunks, parts;
 
 CREATE VIEW beads AS
 SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
@@ -211,11 +135,3 @@ SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels
        d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
        d.plan, d.filed_by, d.origin, d.generation, s.landing
 FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
-
--- (end of files)
-
--- (store)
-
-DROP TABLE set_parts, set_files, file_sets, loose_blobs, blob_chunks, parts;
-
--- (end of store)
