@@ -77,10 +77,25 @@ func populatePlanning(c *controllertest.Cluster) string {
 	return "/projects/ideas/plans/" + id
 }
 
+// populateSweep leaves a project with a matrix, whose one child has left a file. It returns the path of that child's peer.
+func populateSweep(c *controllertest.Cluster) string {
+	host := c.Agent("lab", 1, func(r *client.Registration) { r.GPUs = []string{"0"} })
+	c.Post("/projects/sweep/apply", `{
+		"settings": {"workers": {"default": {"command": ["sh", "train.sh"], "gpus": 1, "upload": ["train.sh"], "uploadId": "`+c.Store(controllertest.Files{"train.sh": "true"})+`"}},
+		             "dispatch": {"enabled": true}},
+		"beads": [{"id": "train", "title": "Train", "params": {"year": 2025}, "matrix": {"rate": [0.1]}},
+		          {"id": "plot", "title": "Plot", "dependsOn": ["train"], "assignee": "sam"}]}`).OK()
+	p := host.Begin("train.rate-0.1")
+	host.Sync(p.Leave(0, c.Store(controllertest.Files{"models/last.txt": "weights"})))
+	c.Await("/projects/sweep/beads/train", "status", "closed")
+	c.Post("/agents/lab/sync", client.Report{Instance: host.Instance, Seq: host.Seq + 1, Leaving: true}).OK()
+	return "/peers/" + p.ID
+}
+
 // populate stores some of everything, and leaves one attempt running.
 func populate(c *controllertest.Cluster) record {
 	populateLanding(c)
-	plan := populatePlanning(c)
+	plan, trained := populatePlanning(c), populateSweep(c)
 	c.Post("/webhooks", `{"url": "http://127.0.0.1:9/never-called", "kinds": ["branch.red"], "project": "code"}`).OK()
 	c.Post(shop+"/apply", `{
 		"settings": {"workers": {"default": {"command": ["work"], "env": {"MODE": "fast"}}}, "dispatch": {"enabled": true, "maxAttempts": 1}, "epicValidation": {"docsUpdate": false}},
@@ -117,6 +132,7 @@ func populate(c *controllertest.Cluster) record {
 		"/agents", "/peers", "/peers/" + done.ID, "/peers/" + done.ID + "/logs", "/runs", "/tokens", "/events",
 		"/projects/code/beads", "/projects/code/changes", "/projects/code/changes/3", "/projects/code/branch",
 		plan, "/projects/ideas/beads", "/webhooks",
+		"/projects/sweep/beads", "/projects/sweep/results", trained, trained + "/files", trained + "/files/content?path=models/last.txt",
 	} {
 		r.Replies[path] = read(c, path)
 	}
