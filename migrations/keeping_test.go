@@ -79,7 +79,7 @@ func populatePlanning(c *controllertest.Cluster) string {
 
 // populateSweep leaves a project with a matrix, whose one child has left a file. It returns the path of that child's peer.
 func populateSweep(c *controllertest.Cluster) string {
-	host := c.Agent("lab", 1, func(r *client.Registration) { r.GPUs = []string{"0"} })
+	host := c.Agent("lab", 1, func(r *client.Registration) { r.Gpus = []string{"0"} })
 	c.Post("/projects/sweep/apply", `{
 		"settings": {"workers": {"default": {"command": ["sh", "train.sh"], "gpus": 1, "upload": ["train.sh"], "uploadId": "`+c.Store(controllertest.Files{"train.sh": "true"})+`"}},
 		             "dispatch": {"enabled": true}},
