@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -144,7 +145,7 @@ func TestADamagedRecordIsALostPeerAndSpoilsNoOther(t *testing.T) {
 	write(t, filepath.Join(journal.Peer("2").Dir, recordFile), `{"runtime": "process"}`)
 	write(t, filepath.Join(journal.Peer("3").Dir, "output.0"), "it has no record")
 	records := testkit.Must(journal.Load())
-	if records["3"] != (Record{Runtime: AnyRuntime}) {
+	if !reflect.DeepEqual(records["3"], Record{Runtime: AnyRuntime}) {
 		t.Errorf("the missing record: %+v", records["3"])
 	}
 	if lost := records["1"]; lost.Runtime != AnyRuntime || lost.End == nil || lost.End.Fault != client.FaultLost {
