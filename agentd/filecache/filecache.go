@@ -120,7 +120,7 @@ func (c *Cache) add(e entry, download func(io.WriterAt) error) (*os.File, error)
 	_ = os.MkdirAll(c.dir, 0o700)
 	file, err := os.CreateTemp(c.dir, "download-")
 	if err != nil {
-		return nil, nil //nolint:nilerr // the file can still be fetched past the cache
+		return nil, nil // the file can still be fetched past the cache
 	}
 	if err := download(file); err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))

@@ -52,8 +52,8 @@ func (s *Search) End() bool {
 // startsIn reports whether a secret starts in the first n bytes that are held.
 func (s *Search) startsIn(n int) bool {
 	// The padding lets a whole word be read at each position.
-	text, multiplier := append(s.held, make([]byte, headBytes)...), s.matcher.hasher.multiplier
-	s.held = text[:len(s.held)]
+	s.held = slices.Grow(s.held, headBytes)
+	text, multiplier := s.held[:len(s.held)+headBytes], s.matcher.hasher.multiplier
 	for _, size := range s.matcher.heads {
 		mask := uint64(math.MaxUint64) >> (8 * (headBytes - size))
 		for at := range n {
