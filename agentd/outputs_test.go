@@ -251,6 +251,28 @@ func TestAStoppedPeerWaitsOutAnOutageButNotAStoreThatAloneKeepsFailing(t *testin
 	s.wantNoLeak()
 }
 
+func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKept(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	front, cfg := s.newStoreFront(), s.config("a")
+	cfg.URL, cfg.Budgets.Stall = front.URL, 200*time.Millisecond
+	front.status.Store(http.StatusServiceUnavailable)
+	s.start(cfg)
+	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"`), 1, "w-1")
+	awaitTrouble := func(want bool) {
+		testkit.Eventually(s, func() error {
+			if agent := testkit.Must(s.api.GetAgentWithResponse(s.Context(), "a")).Body; strings.Contains(string(agent), "the bucket says no") != want {
+				return fmt.Errorf("the agent is %s", agent)
+			}
+			return nil
+		})
+	}
+	awaitTrouble(true)
+	front.status.Store(0)
+	s.wantKept(s.awaitOutcome("w-1", 0, client.OutcomeSucceeded), tree{"note": "x"})
+	awaitTrouble(false)
+}
+
 func TestAPeerThatTheControllerHasForgottenDoesNotWaitForTheStore(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, brief)

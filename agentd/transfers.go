@@ -25,13 +25,14 @@ var (
 func (r *reconciler) transfer(ctx context.Context, mayGiveUp func(desiredState) bool, move func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watch := &transferWatch{}
+	watch := &transferWatch{runtime: r.record.Runtime}
 	go func() { cancel(watch.run(ctx, r.session, r.peer, mayGiveUp)) }()
 	return within(transfer.WithRetryRule(ctx, watch.tryAgain), 0, "", move)
 }
 
 // transferWatch follows one transfer's requests.
 type transferWatch struct {
+	runtime string
 	// failure is nil unless the last request failed.
 	failure atomic.Pointer[error]
 }
@@ -52,9 +53,17 @@ func isProblem(err error) bool {
 	return answered
 }
 
-// run returns why the transfer is to be given up, or nil once ctx has ended.
+// run returns why the transfer is to be given up, or nil once ctx has ended. One that stalls and may not give up makes
+// its runtime unfit. That tells a person, and keeps more peers from ending with files that cannot be stored.
 func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp func(desiredState) bool) error {
 	var stalled time.Duration
+	recovered := func() {
+		if stalled >= s.agent.cfg.Budgets.Stall {
+			s.agent.fitness.clearStuck(p.ID)
+		}
+		stalled = 0
+	}
+	defer recovered()
 	for warned := false; sleep(ctx, checkTransferEvery); {
 		s.mu.Lock()
 		desired := p.desired
@@ -64,12 +73,16 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp 
 		case desired == desiredUnlisted:
 			return errUnlisted
 		case failure == nil:
-			stalled = 0
+			recovered()
 		case s.agent.link.inTouch.Load():
 			stalled += checkTransferEvery
 		}
-		if stalled >= s.agent.cfg.Budgets.Stall && mayGiveUp(desired) {
-			return fmt.Errorf("%w: %w", errStalled, *failure)
+		if stalled >= s.agent.cfg.Budgets.Stall {
+			err := fmt.Errorf("%w: %w", errStalled, *failure)
+			if mayGiveUp(desired) {
+				return err
+			}
+			s.agent.fitness.setStuck(p.ID, w.runtime, fmt.Sprintf("peer %s cannot store its files: %s", p.ID, err))
 		}
 		if stalled >= reportFailingAfter && !warned {
 			warned = true
