@@ -31,8 +31,9 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 			t.Progress = before.Progress
 		}
 		// Another time is another close, made in a clone whose files are not here. bd rounds a time to the second.
-		if t.ClosedAt.Sub(before.ClosedAt).Abs() >= time.Second {
-			t.ClosedBy = 0
+		t.ClosedBy = 0
+		if t.Status == Closed && before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second {
+			t.ClosedBy = before.ClosedBy
 		}
 	}
 	if t.Status == Closed {
