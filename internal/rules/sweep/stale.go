@@ -180,10 +180,12 @@ func (h *History) inputChanges(t *bead.Tracked) []string {
 	var newer []string
 	for _, e := range t.Edges {
 		input := h.Beads[e.Target]
-		if input == nil || input.Status == bead.Tombstone || e.Type != bead.Blocks && e.Type != bead.ConditionalBlocks {
+		if input == nil || input.Status == bead.Tombstone || !e.Type.Waits() {
 			continue
 		}
-		if c := h.lastChange(input); c.open || c.by > t.ClosedBy || c.at.After(t.ClosedAt) || e.CreatedAt.After(t.ClosedAt) {
+		c := h.lastChange(input)
+		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
+		if reopened || c.by > t.ClosedBy || c.at.After(t.ClosedAt) || e.CreatedAt.After(t.ClosedAt) {
 			newer = append(newer, input.ID)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -105,6 +106,23 @@ func TestARerunSparesWhatWasRejectedAndWhatOnlyThatLeadsTo(t *testing.T) {
 		}
 		if got := strings.Join(ids, " "); got != want {
 			t.Errorf("a rerun of %s reaches %s, want %s", named, got, want)
+		}
+	}
+}
+
+func TestAnInputThatRanLaterMakesStaleWhateverWaitedForIt(t *testing.T) {
+	later, open := &bead.Tracked{Bead: bead.Bead{Status: bead.Closed}, Progress: bead.Progress{ClosedBy: 3}}, &bead.Tracked{Bead: bead.Bead{Status: bead.Open}}
+	for _, c := range []struct {
+		edge  bead.EdgeType
+		input *bead.Tracked
+		stale bool
+	}{{bead.WaitsFor, later, true}, {bead.DiscoveredFrom, later, false}, {bead.Blocks, open, true}, {bead.WaitsFor, open, false}} {
+		plot := &bead.Tracked{Bead: bead.Bead{Status: bead.Closed, Edges: []bead.Edge{{Target: "train", Type: c.edge}}}, Progress: bead.Progress{ClosedBy: 2}}
+		h := sweep.History{
+			Settings: &dispatch.Settings{}, Beads: map[string]*bead.Tracked{"plot": plot, "train": c.input}, Ran: map[string]sweep.Ran{"plot": {Worker: &peer.Worker{}}},
+		}
+		if changes := h.Changes("plot"); (len(changes) > 0) != c.stale {
+			t.Errorf("an edge %s to a bead that is %s gives %q", c.edge, c.input.Status, changes)
 		}
 	}
 }
