@@ -109,7 +109,7 @@ func TestAHostsFiguresAndGPUsAreShownWhileItIsOnline(t *testing.T) {
 	b.open("/agents")
 	b.sees("#agent-lab", "1/2 GPUs in use")
 	b.sees("#agent-lab .host", "3.2/16")
-	b.sees("#agent-lab .host .tone-warning", "5.0 GiB")
+	b.sees("#agent-lab .host .tone-warning", "5 GiB")
 	testkit.Must(lab.Send(t.Context(), client.Report{Leaving: true}))
 	b.seesNo("#agent-lab", "3.2/16")
 	b.click("#agent-lab a", "lab")

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/docker/go-units"
-
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 )
 
@@ -74,16 +73,12 @@ func freeOf(free *int64, total int64) string {
 	return Size(free) + " free of " + Size(&total)
 }
 
-// Size gives a number of bytes, as in 23.5 GiB or 812 GiB.
+// Size is files.Size for a figure that may be unknown.
 func Size(bytes *int64) string {
 	if bytes == nil {
 		return ""
 	}
-	names := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	if whole := units.CustomSize("%.0f %s", float64(*bytes), 1024, names); *bytes < 1024 || strings.Index(whole, " ") > 2 {
-		return whole
-	}
-	return units.CustomSize("%.1f %s", float64(*bytes), 1024, names)
+	return files.Size(*bytes)
 }
 
 // GPUsInUse gives the devices that are held over those that are given out, as in 1/4.

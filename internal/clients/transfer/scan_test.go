@@ -93,7 +93,7 @@ func TestLimitsAreFoundBeforeAnythingIsRead(t *testing.T) {
 
 	must(t, os.Truncate(filepath.Join(dir, "sparse"), 8<<40)) // Hashing it would take hours.
 	_, err = transfer.Scan(t.Context(), dir, transfer.ScanOptions{})
-	expectRefusal(t, err, "more than 64GiB")
+	expectRefusal(t, err, "more than 64 GiB")
 
 	root, err := os.OpenRoot(t.TempDir())
 	must(t, err)

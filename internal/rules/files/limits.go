@@ -1,8 +1,6 @@
 package files
 
 import (
-	"github.com/docker/go-units"
-
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
 
@@ -36,7 +34,7 @@ func (l Limits) Check(count int, bytes int64) error {
 	case count > l.Files:
 		return problem.New(problem.TooLarge, CodeOverLimit, "there are more than %d files, which is the limit: pack them into an archive", l.Files)
 	case bytes > l.Bytes:
-		return problem.New(problem.TooLarge, CodeOverLimit, "the files hold more than %s, which is the limit", units.BytesSize(float64(l.Bytes)))
+		return problem.New(problem.TooLarge, CodeOverLimit, "the files hold more than %s, which is the limit", Size(l.Bytes))
 	}
 	return nil
 }

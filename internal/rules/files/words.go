@@ -9,7 +9,7 @@ import (
 
 // Size writes a number of bytes for people, such as "1.5 MiB".
 func Size(bytes int64) string {
-	size := units.CustomSize("%.1f %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"})
+	size := units.CustomSize("%.1f %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"})
 	return strings.Replace(size, ".0 ", " ", 1)
 }
 

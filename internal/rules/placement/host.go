@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/docker/go-units"
-
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/gpu"
 )
 
@@ -44,7 +43,7 @@ func (a *Agent) hostLacks(n *Needs) string {
 	case a.CPUs > 0 && n.CPUs > float64(a.CPUs):
 		return fmt.Sprintf("%g CPUs", n.CPUs)
 	case a.Memory > 0 && n.Memory > a.Memory:
-		return units.BytesSize(float64(n.Memory)) + " of memory"
+		return files.Size(n.Memory) + " of memory"
 	case n.HostNetwork && !AllowsHostNetwork(a.Features):
 		return "HEDDLE_AGENT_HOST_NETWORK turned on"
 	}
@@ -69,5 +68,5 @@ func (p *Pool) largest(n Needs) string {
 	if cpus == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (the most in all: %d CPUs, %s of memory)", cpus, units.BytesSize(float64(memory)))
+	return fmt.Sprintf(" (the most in all: %d CPUs, %s of memory)", cpus, files.Size(memory))
 }

@@ -19,8 +19,8 @@ func TestAWorkerIsKeptOffAHostThatIsTooSmallOrHasNotConsented(t *testing.T) {
 		lacks string // "" if it is placed
 	}{
 		"all that it has":          {small, placement.Needs{CPUs: 2, Memory: 4 << 30, GPUs: 1, Capabilities: []string{"CHOWN"}}, ""},
-		"CPUs":                     {small, placement.Needs{CPUs: 2.5}, "2.5 CPUs (the most in all: 2 CPUs, 4GiB of memory)"},
-		"memory":                   {small, placement.Needs{Memory: 5 << 30}, "5GiB of memory"},
+		"CPUs":                     {small, placement.Needs{CPUs: 2.5}, "2.5 CPUs (the most in all: 2 CPUs, 4 GiB of memory)"},
+		"memory":                   {small, placement.Needs{Memory: 5 << 30}, "5 GiB of memory"},
 		"GPUs":                     {small, placement.Needs{GPUs: 2}, "2 GPUs in HEDDLE_AGENT_GPUS"},
 		"a capability":             {small, placement.Needs{Capabilities: []string{"CHOWN", "NET_ADMIN"}}, "NET_ADMIN in HEDDLE_AGENT_CAPABILITIES"},
 		"the host's network":       {small, placement.Needs{HostNetwork: true}, "HEDDLE_AGENT_HOST_NETWORK"},

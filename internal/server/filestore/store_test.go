@@ -77,7 +77,7 @@ func TestASetIsAcceptedOnlyWholeAndSafe(t *testing.T) {
 	s.createSet(good, with(func(f *files.File) { f.Path, f.Size = "b", 8 })).Refused(http.StatusBadRequest, "invalid", "both 7 and 8")
 	s.createSet(with(func(f *files.File) { f.Path = "../a" })).Refused(http.StatusBadRequest, "invalid", `"../a"`)
 	s.createSet(with(func(f *files.File) { f.Path = "a/b" }), good).Refused(http.StatusBadRequest, "invalid", "which is a file")
-	s.createSet(with(func(f *files.File) { f.Size = files.MaxBytes + 1 })).Refused(http.StatusRequestEntityTooLarge, "too_large", "64GiB")
+	s.createSet(with(func(f *files.File) { f.Size = files.MaxBytes + 1 })).Refused(http.StatusRequestEntityTooLarge, "too_large", "64 GiB")
 	s.Post("/file-sets", `{"files": [{"name": "a"}]}`).Refused(http.StatusBadRequest, "invalid", `"name"`)
 	many := make([]files.File, files.MaxFiles+1)
 	for i := range many {

@@ -48,7 +48,7 @@ func TestAgentsShowTheirHostsFiguresAndGPUsBesideTheirCapacity(t *testing.T) {
 	s.Run("{action: join, peer: {image: x, gpus: 2}}")
 	p := a.AwaitCount(1)[0]
 	s.ok("agents", `CAPACITY GPUS LOAD MEM FREE DISK FREE`, `4 \(default\) 2/3 3.2/16 12.5 GiB 812 GiB docker`)
-	s.ok("agents show lab-1", `^Load 3.2 on 16 CPUs$`, `^Disk 812 GiB free of 2.0 TiB$`, `^GPU 1: peer `+p.ID+`$`, `^GPU 2: free$`)
+	s.ok("agents show lab-1", `^Load 3.2 on 16 CPUs$`, `^Disk 812 GiB free of 2 TiB$`, `^GPU 1: peer `+p.ID+`$`, `^GPU 2: free$`)
 	s.ok("peers show "+p.ID, `^GPUs 0, 1$`)
 	s.ok("agents capacity lab-1 100")
 	narrow := s.onTerminal(80, "agents")
