@@ -117,8 +117,28 @@ func TestFilesThatDoNotFitTheStateFolderFailWithTheCause(t *testing.T) {
 	s.wantFailed("w-out", "no space left")
 	s.upload(&worker, tree{"big": strings.Repeat("x", 2<<20)})
 	s.dispatch(worker, 1, "w-in")
-	if err := contains(s.awaitOutcome("w-in", 0, client.OutcomeHostFault).Error, "2MiB are needed in the state folder"); err != nil {
+	if err := contains(s.awaitOutcome("w-in", 0, client.OutcomeStartFailed).Error, "2 MiB are needed in the state folder"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestInputsThatFitOnlyOneAtATimeFailTheirBeadBeforeAnyDownload(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, agentd.Process, steady)
+	front, cfg := s.newStoreFront(), s.onSmallDisk("a")
+	cfg.URL = front.URL
+	s.start(cfg)
+	s.dispatch(s.worker(`head -c 300000 /dev/urandom >"$HEDDLE_OUTPUT_DIR/f"`), 1, "w-1", "w-2")
+	s.awaitBead("w-1", "closed")
+	s.awaitBead("w-2", "closed")
+	stored := front.parts.Load()
+	s.addAfter("w-3", "w-1", "w-2")
+	s.awaitBead("w-3", "blocked")
+	if err := contains(s.awaitOutcome("w-3", 0, client.OutcomeStartFailed).Error, "it cannot be given its inputs: 585.9 KiB are needed"); err != nil {
+		t.Error(err)
+	}
+	if fetched := front.parts.Load() - stored; fetched > 0 {
+		t.Errorf("%d parts were fetched", fetched)
 	}
 }
 

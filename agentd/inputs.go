@@ -11,28 +11,20 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"syscall"
 
 	"github.com/heddle-run/heddle/agentd/gitmirror"
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
 	"github.com/heddle-run/heddle/internal/clients/transfer"
 	"github.com/heddle-run/heddle/internal/rules/files"
+	peerrules "github.com/heddle-run/heddle/internal/rules/peer"
 )
 
 // input is one of the results in a bead file.
 type input struct {
 	ID    string        `json:"id"`
 	Files files.Summary `json:"files"`
-}
-
-// folder returns the name of an input's folder. That is its bead's id, unless the id, which may be from a bd file,
-// would lead elsewhere.
-func (in input) folder() string {
-	if in.ID == "." || in.ID == ".." {
-		return strings.Repeat("%2E", len(in.ID))
-	}
-	return strings.NewReplacer("/", "%2F", "\x00", "%00").Replace(in.ID)
 }
 
 // filesFolder returns a folder in the runtime's FilesDir.
@@ -59,11 +51,11 @@ func (l *launcher) prepareInputs(runtime host.Runtime) error {
 	l.spec.Inputs = nil
 	var wanted []input
 	for _, in := range bead.Results {
-		switch name := in.folder(); {
+		switch name := files.FolderName(in.ID); {
 		case len(name) <= files.MaxNameBytes:
 			l.spec.Inputs = append(l.spec.Inputs, name)
 		case in.Files.ID != "":
-			return host.WorkerErrorf("it cannot be given the files of %q, whose id is too long to name a folder", in.ID)
+			return blameInputs(host.WorkerErrorf("the id %q is too long to name a folder", in.ID))
 		}
 		if in.Files.ID != "" {
 			wanted = append(wanted, in)
@@ -73,18 +65,33 @@ func (l *launcher) prepareInputs(runtime host.Runtime) error {
 		return nil
 	}
 	folder := filesFolder(runtime, l.runtimeName, l.peer.Peer, host.InputFolder)
-	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return l.fetchInputs(ctx, wanted, folder) }}
+	return &host.NotYetError{For: "its input files", Await: func(ctx context.Context) error { return blameInputs(l.fetchInputs(ctx, wanted, folder)) }}
+}
+
+// blameInputs marks a failure to start as one bead's, so that the worker's other beads are not kept off this host.
+func blameInputs(err error) error {
+	if _, ok := errors.AsType[*host.WorkerError](err); ok {
+		return host.WorkerErrorf("%s%w", peerrules.InputsErrorPrefix, err)
+	}
+	return err
 }
 
 func (l *launcher) fetchInputs(ctx context.Context, wanted []input, folder host.Folder) error {
 	if err := l.makeEmpty(folder.Dir); err != nil {
 		return err
 	}
+	var total int64
 	for _, in := range wanted {
-		dir := filepath.Join(folder.Dir, in.folder())
+		total += in.Files.Bytes
+	}
+	if _, err := l.agent.cache.MakeRoom(total); err != nil {
+		return &host.WorkerError{Cause: err}
+	}
+	for _, in := range wanted {
+		dir := filepath.Join(folder.Dir, files.FolderName(in.ID))
 		switch err := os.Mkdir(dir, 0o700); {
 		case errors.Is(err, fs.ErrExist): // as on a file system that ignores case
-			return host.WorkerErrorf("it cannot be given the files of %q, since another bead's id names the same folder on this host", in.ID)
+			return host.WorkerErrorf("the id %q names the same folder on this host as another bead's", in.ID)
 		case err != nil:
 			return err
 		}
@@ -117,7 +124,7 @@ func (l *launcher) fetchSet(ctx context.Context, what string, id files.SetID, di
 	case err == nil:
 		l.fileBytes += set.Bytes()
 		return set, nil
-	case isProblem(err) || errors.Is(err, errStalled) || errors.Is(err, files.ErrMismatch) || transfer.Refused(err):
+	case isProblem(err) || errors.Is(err, errStalled) || errors.Is(err, files.ErrMismatch) || transfer.Refused(err) || errors.Is(err, syscall.ENOSPC):
 		return nil, host.WorkerErrorf("fetching %s: %w", what, err)
 	default:
 		return nil, fmt.Errorf("fetching %s: %w", what, err)

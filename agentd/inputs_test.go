@@ -76,11 +76,12 @@ func TestAnOddIDNamesAFolderInsideTheInputFolder(t *testing.T) {
 	s.start(s.config("a"))
 	s.dispatch(s.worker(`cd "$HEDDLE_INPUT_DIR"; find . -type f | sort; echo x >"$HEDDLE_OUTPUT_DIR/f"`), 1)
 	const lines = `{"id":"../up","title":"up","status":"open"}
+{"id":"a\\b","title":"backslash","status":"open"}
 {"id":"..","title":"dots","status":"open"}
-{"id":"w-1","title":"last","status":"open","dependencies":[{"issue_id":"w-1","depends_on_id":"../up","type":"blocks"},{"issue_id":"w-1","depends_on_id":"..","type":"blocks"}]}
+{"id":"w-1","title":"last","status":"open","dependencies":[{"issue_id":"w-1","depends_on_id":"a\\b","type":"blocks"},{"issue_id":"w-1","depends_on_id":"../up","type":"blocks"},{"issue_id":"w-1","depends_on_id":"..","type":"blocks"}]}
 `
 	testkit.Must(s.api.ImportBeadsWithBodyWithResponse(t.Context(), project, "application/x-ndjson", strings.NewReader(lines)))
-	s.wantLogs(s.awaitOutcome("w-1", 0, client.OutcomeSucceeded), "./%2E%2E/f\n./..%2Fup/f\n")
+	s.wantLogs(s.awaitOutcome("w-1", 0, client.OutcomeSucceeded), "./%2E%2E/f\n./..%2Fup/f\n./a%5Cb/f\n")
 }
 
 func TestInputsThatAreGoneFailTheAttemptBeforeItsWorkerRuns(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/heddle-run/heddle/agentd/host"
 	"github.com/heddle-run/heddle/agentd/journal"
@@ -49,8 +51,21 @@ func (l *launcher) putFoldersIn(runtime host.Runtime) error {
 			err = l.withTimeouts(ctx, l.agent.cfg.Budgets.Bulk, doing, putIn)
 		}
 		l.filled = err == nil
-		return err
+		return l.blameFiles(err)
 	}}
+}
+
+// blameFiles makes it a failure to start if the peer's files do not fit on the engine's disk, which cannot be measured
+// beforehand. As a fault of the host, it would be tried for ever. The engine gives its errors only as text.
+func (l *launcher) blameFiles(err error) error {
+	if err == nil || l.fileBytes == 0 || !strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+		return err
+	}
+	err = &host.WorkerError{Cause: err}
+	if len(l.inputs) > 0 {
+		return blameInputs(err)
+	}
+	return err
 }
 
 // secrets returns the values that must be in nothing that is taken from the peer.

@@ -187,6 +187,41 @@ func (q *Queries) SweepListRows(ctx context.Context, arg SweepListRowsParams) ([
 	return items, nil
 }
 
+const sweepListSizes = `-- name: SweepListSizes :many
+SELECT b.id, b.status,
+       (coalesce(octet_length(b.output), 0) + octet_length(b.params) + octet_length(b.close_reason) + octet_length(b.description)
+        + octet_length(b.design) + octet_length(b.acceptance_criteria) + octet_length(b.notes))::bigint AS bytes
+FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
+`
+
+type SweepListSizesRow struct {
+	ID     string
+	Status bead.Status
+	Bytes  int64
+}
+
+// The size of each bead's texts. octet_length fetches no value that is stored out of line.
+func (q *Queries) SweepListSizes(ctx context.Context, projectID int64, iDs []string) ([]*SweepListSizesRow, error) {
+	rows, err := q.db.Query(ctx, sweepListSizes, projectID, iDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []*SweepListSizesRow
+	for rows.Next() {
+		var i SweepListSizesRow
+		if err := rows.Scan(&i.ID, &i.Status, &i.Bytes); err != nil {
+			return nil, err
+		}
+		items = append(items, &i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const sweepListUnplanned = `-- name: SweepListUnplanned :many
 SELECT k.id::text FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 WHERE (SELECT bool_and(p.withdrawn) FROM plan_entries p WHERE p.bead_id = k.id AND p.project_id = k.project_id)

@@ -8,6 +8,14 @@ WHERE project_id = @project_id AND status <> 'tombstone' AND type NOT IN ('epic'
   AND (created_us, id) > (@after_created_us::bigint, @after_id::text)
 ORDER BY created_us, id LIMIT @page_size::int;
 
+-- The size of each bead's texts. octet_length fetches no value that is stored out of line.
+-- name: SweepListSizes :many
+SELECT b.id, b.status,
+       (coalesce(octet_length(b.output), 0) + octet_length(b.params) + octet_length(b.close_reason) + octet_length(b.description)
+        + octet_length(b.design) + octet_length(b.acceptance_criteria) + octet_length(b.notes))::bigint AS bytes
+FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
+JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
+
 -- The beads that an attempt closed, oldest first.
 -- name: SweepListClosed :many
 SELECT id FROM bead_states

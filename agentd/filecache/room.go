@@ -6,21 +6,22 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/docker/go-units"
+	"github.com/heddle-run/heddle/internal/rules/files"
 )
 
 // spareBytes is how much of its disk the cache leaves free for the peers.
 const spareBytes = 1 << 30
 
 // MakeRoom evicts entries until the cache's disk has room for size bytes besides, and fails if it cannot. A copy that
-// filled the disk would harm the peers that are running. It returns the cache as those bytes are to be fetched through
-// it, which adds no entries unless there is also room for them and for a container's copy.
+// filled the disk would harm the peers that are running, so as much again must stay free, up to spareBytes. It returns the cache
+// as those bytes are to be fetched through it, which adds no entries unless there is also room for them and for a container's copy.
 func (c *Cache) MakeRoom(size int64) (View, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if free := c.freeBytes(); free+c.used < size || !c.evictUntil(func() bool { return c.freeBytes() >= size }) {
-		return View{}, fmt.Errorf("%s are needed in the state folder %s, which has %s free: %w",
-			units.BytesSize(float64(size)), filepath.Dir(c.dir), units.BytesSize(float64(free)), syscall.ENOSPC)
+	margin := min(size, spareBytes)
+	if free := c.freeBytes(); free+c.used < size+margin || !c.evictUntil(func() bool { return c.freeBytes() >= size+margin }) {
+		return View{}, fmt.Errorf("%s are needed in the state folder %s, with %s to spare, and it has %s free: %w",
+			files.Size(size), filepath.Dir(c.dir), files.Size(margin), files.Size(free), syscall.ENOSPC)
 	}
 	return View{cache: c, adds: (c.freeBytes()-spareBytes)/3 >= size}, nil
 }

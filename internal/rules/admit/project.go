@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -90,6 +91,10 @@ func (p Project) Needs(worker string, failedOn []string) placement.Needs {
 	needs := w.Needs()
 	needs.Project = p.Name
 	needs.Avoid = p.HostFailures.Avoid(worker, failedOn, p.Now)
+	if noInputs := bead.NoInputsOn(failedOn); len(noInputs) > 0 { // The bead is now known to have input files.
+		needs.Avoid = slices.Concat(needs.Avoid, noInputs)
+		needs.Features = append(needs.Features, placement.Files)
+	}
 	if p.Settings.Checkouts(worker) {
 		needs.Features = append(needs.Features, placement.Checkouts)
 		needs.Repository, needs.Unreachable = p.Settings.Repository.URL, p.Branch.UnreachableFrom()

@@ -15,7 +15,7 @@ type Request struct {
 	Worker string   // as the bead asks for it: see Rules.Worker
 	Number int      // of the attempt, from 1
 	Labels []string // those that may give it a footprint
-	// FailedOn lists the agents that the bead's last attempts failed on.
+	// FailedOn lists the agents that the bead's last attempts failed on: see bead.Hosts.FailedOn.
 	FailedOn []string
 	// It does not start before either of these.
 	DeferredUntil, RetryAt time.Time
@@ -57,7 +57,7 @@ func Next(t *bead.Tracked) *Request {
 
 // RequestFor gives the bead's request for this kind of attempt, and whether the bead wants that as it stands.
 func (k Kind) RequestFor(t *bead.Tracked) (r *Request, wanted bool) {
-	r = &Request{Kind: k, Number: t.LastAttempt + 1, FailedOn: t.Hosts.Failed, DeferredUntil: t.DeferredUntil(), RetryAt: t.RetryAt, BeadUpdatedAt: t.UpdatedAt}
+	r = &Request{Kind: k, Number: t.LastAttempt + 1, FailedOn: t.Hosts.FailedOn(), DeferredUntil: t.DeferredUntil(), RetryAt: t.RetryAt, BeadUpdatedAt: t.UpdatedAt}
 	return r, k.Rules().Request(t, r)
 }
 

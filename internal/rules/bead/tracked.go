@@ -28,11 +28,35 @@ type Progress struct {
 type Hosts struct {
 	Failed   []string `json:"failed,omitempty"`   // the agent of each of its latest failures
 	Refunded []string `json:"refunded,omitempty"` // the agents whose failures it has been given back
+	// NoInputs has the agents that could not give it its inputs, since it last spent an attempt on that.
+	NoInputs []string `json:"noInputs,omitempty"`
+}
+
+// noInputsMark begins no agent's id.
+const noInputsMark = "!"
+
+// FailedOn returns the one list that a queued request has: Failed, and then NoInputs, each with a mark.
+func (h Hosts) FailedOn() []string {
+	agents := slices.Clip(h.Failed)
+	for _, id := range h.NoInputs {
+		agents = append(agents, noInputsMark+id)
+	}
+	return agents
+}
+
+// NoInputsOn returns the NoInputs of a list that FailedOn gave.
+func NoInputsOn(failedOn []string) (agents []string) {
+	for _, entry := range failedOn {
+		if id, marked := strings.CutPrefix(entry, noInputsMark); marked {
+			agents = append(agents, id)
+		}
+	}
+	return agents
 }
 
 // Equal reports whether both say the same.
 func (h Hosts) Equal(other Hosts) bool {
-	return slices.Equal(h.Failed, other.Failed) && slices.Equal(h.Refunded, other.Refunded)
+	return slices.Equal(h.Failed, other.Failed) && slices.Equal(h.Refunded, other.Refunded) && slices.Equal(h.NoInputs, other.NoInputs)
 }
 
 // Phase is how far an epic's validation has come. The epic package moves it.

@@ -19,7 +19,9 @@ type Ending struct {
 	ExitCode *int
 	// Comments are the last that its worker made on the bead, the newest first. They are looked up only if the worker Asks.
 	Comments []string
-	// StartsNowhere is true if its worker has failed to start on every agent that could run it.
+	// LackedInputs is true if work could not start because its host could not give it the bead's inputs.
+	LackedInputs bool
+	// StartsNowhere is true if its worker has failed to start on every agent that could run it, or with LackedInputs if its bead has.
 	StartsNowhere bool
 	Result        Result
 	// Checkout is nil unless the peer was to have one. Change is the work that was recorded of it, or 0.

@@ -62,6 +62,9 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		progress.RetryAt = now.Add(p.Delay(e, now))
 		return Again, e.describePostponement(progress.RetryAt, now)
 	}
+	if e.LackedInputs {
+		e.StartsNowhere = !tryElsewhere(&progress.Hosts, e.AgentID)
+	}
 	if !e.Spends() {
 		return Again, e.Cause + "; no attempt spent"
 	}
@@ -87,6 +90,17 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 	}
 	progress.RetryAt = now.Add(delay)
 	return Again, fmt.Sprintf("%s; again in %s", tally, duration.Duration(delay))
+}
+
+// tryElsewhere notes an agent that could not give a bead its inputs, and reports whether another may be left to try. A bead
+// comes back to such an agent only when no other could run it. Its next attempt then starts afresh, since room may have been made.
+func tryElsewhere(hosts *bead.Hosts, agentID string) bool {
+	if slices.Contains(hosts.NoInputs, agentID) || len(hosts.NoInputs) >= failedHostsKept {
+		hosts.NoInputs = nil
+		return false
+	}
+	hosts.NoInputs = append(slices.Clip(hosts.NoInputs), agentID)
+	return true
 }
 
 func (e *Ending) describePostponement(until, now time.Time) string {

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/support/problem"
@@ -67,4 +68,13 @@ func (r *FilesReport) KeptNotes() []string {
 type Input struct {
 	BeadID string `json:"beadId"`
 	files.Summary
+}
+
+// InputsErrorPrefix begins the error of a peer that could not start because of its bead's inputs. It is part of the protocol:
+// the outcomes are a released enum, so the error is what tells this from a worker that cannot start.
+const InputsErrorPrefix = "it cannot be given its inputs: "
+
+// LackedInputs reports whether the peer could not start because of its bead's inputs, which says nothing of its worker or its host.
+func (o *Observed) LackedInputs() bool {
+	return o.Outcome == StartFailed && strings.HasPrefix(o.Error, InputsErrorPrefix)
 }

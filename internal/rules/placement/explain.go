@@ -47,7 +47,7 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		case !a.hasRoom(&n):
 			noGPUs = append(noGPUs, a.describeGPUs(&n))
 		case slices.Contains(n.Avoid, a.ID):
-			unfit = append(unfit, a.ID+" (this worker keeps failing there)")
+			unfit = append(unfit, a.ID+" (this worker keeps failing there, or the bead's inputs could not be put there)")
 		default:
 			unfit = append(unfit, a.ID+" (this worker could not start there: "+a.Health.Refusals[n.Spec].Cause+")")
 		}

@@ -72,6 +72,9 @@ func (g *Graph) Brief(ctx context.Context) (Brief, error) {
 	b, err := ReadValue(ctx, g, caller.Project, func(v *View) (Brief, error) {
 		return v.Brief(ctx, Attempt{BeadID: caller.BeadID, Kind: caller.Kind, Number: caller.Attempt, Peer: caller.Peer, Params: caller.Params})
 	})
+	if problem.Code(err) == codeResultsTooLarge {
+		return b, g.refuseStart(ctx, err, dispatch.Ending{StartsNowhere: true, Final: true})
+	}
 	if err != nil {
 		return b, err
 	}

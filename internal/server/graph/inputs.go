@@ -3,7 +3,6 @@ package graph
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,44 +45,58 @@ func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 	if len(b.Inputs) == 0 && !lacksSome {
 		return nil
 	}
-	started := false
+	var refusal error
+	var ending dispatch.Ending
 	err := g.db.Write(ctx, db.Short, func(tx *db.Tx) error {
+		refusal = nil
 		host, err := tx.PeerFilesGetHost(ctx, caller.Peer)
-		if err != nil {
-			return err
-		}
-		started = !host.State.Before(peer.Running) // The worker itself is asking, and has its inputs already.
 		switch {
-		case started || lacksSome:
-			return nil
+		case err != nil:
+			return err
+		case !host.State.Before(peer.Running): // The worker itself is asking, and has its inputs already.
+		case lacksSome:
+			refusal, ending = deletedInputsError(caller.BeadID, b.deletedInputs), dispatch.Ending{StartsNowhere: true, Final: true}
 		case !placement.KeepsFiles(host.Features):
 			ids := db.Map(b.Inputs, func(in peer.Input) string { return in.BeadID })
-			return problem.New(problem.Conflict, "files_unsupported", "it needs the files of %s, and the agentd of %s is too old to fetch them", problem.Few(ids), host.AgentID)
+			refusal = problem.New(problem.Conflict, "files_unsupported", "it needs the files of %s, and the agentd of %s is too old to fetch them", problem.Few(ids), host.AgentID)
+			ending = dispatch.Ending{AgentID: host.AgentID, LackedInputs: true}
+		default:
+			return tx.PeerFilesSetInputs(ctx, caller.Peer, b.Inputs)
 		}
-		return tx.PeerFilesSetInputs(ctx, caller.Peer, b.Inputs)
+		return nil
 	})
-	if err != nil || started || !lacksSome {
+	if err != nil || refusal == nil {
 		return err
 	}
-	return g.failForDeletedInputs(ctx, b.deletedInputs)
+	return g.refuseStart(ctx, refusal, ending)
 }
 
-// failForDeletedInputs holds the calling worker's bead as failed, and returns the cause. Left to fail as a
-// start does, it would be tried on each agent in turn, and keep other beads with its worker off them.
-func (g *Graph) failForDeletedInputs(ctx context.Context, ids []string) error {
+func deletedInputsError(beadID string, ids []string) error {
 	const maxNamed = 20
-	caller := auth.From(ctx)
 	slices.Sort(ids)
-	cause := fmt.Sprintf("retention has deleted the files of %s: `heddle rerun %s` makes them again, and then `%s` goes on",
-		problem.Few(ids), strings.Join(ids[:min(len(ids), maxNamed)], " "), inbox.Command("retry", caller.BeadID))
+	return problem.New(problem.Conflict, "files_deleted", "retention has deleted the files of %s: `heddle rerun %s` makes them again, and then `%s` goes on",
+		problem.Few(ids), strings.Join(ids[:min(len(ids), maxNamed)], " "), inbox.Command("retry", beadID))
+}
+
+// refuseStart ends the calling peer's attempt, if that is work and is yet to start, and returns the refusal. Left to
+// fail as a start does, it would keep other beads with its worker off each agent that it was tried on.
+func (g *Graph) refuseStart(ctx context.Context, refusal error, ending dispatch.Ending) error {
+	caller := auth.From(ctx)
+	if !caller.Kind.Rules().IsWork {
+		return refusal
+	}
+	ending.Outcome, ending.Cause, ending.Number = peer.StartFailed, refusal.Error(), caller.Attempt
 	err := g.Edit(ctx, caller.Project, func(e *Edit) error {
+		host, err := e.Tx.PeerFilesGetHost(ctx, caller.Peer)
+		if err != nil || !host.State.Before(peer.Running) {
+			return err
+		}
 		t, err := e.take(ctx, caller.BeadID)
 		if err != nil || t.Peer != caller.Peer {
 			return err
 		}
-		ending := &dispatch.Ending{Outcome: peer.StartFailed, Cause: cause, Number: caller.Attempt, StartsNowhere: true, Final: true}
-		_, err = e.Attempts().End(ctx, t, caller.Kind, caller.Peer, ending)
+		_, err = e.Attempts().End(ctx, t, caller.Kind, caller.Peer, &ending)
 		return err
 	})
-	return cmp.Or[error](err, problem.New(problem.Conflict, "files_deleted", "%s", cause))
+	return cmp.Or(err, refusal)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -77,27 +78,62 @@ func (v *View) results(ctx context.Context, t *bead.Tracked) ([]*bead.Tracked, e
 	if err != nil {
 		return nil, err
 	}
+	var matrices []string
+	for _, target := range targets {
+		if target.IsMatrix && awaited[target.ID] {
+			matrices = append(matrices, target.ID)
+		}
+	}
+	childIDs, err := v.closedChildren(ctx, matrices, db.Set(closed))
+	if err != nil {
+		return nil, err
+	}
 	var results []*bead.Tracked
-	listed := db.Set(closed)
 	for _, target := range targets {
 		if !target.IsMatrix || !awaited[target.ID] {
 			results = append(results, target)
 			continue
 		}
-		ids, err := v.edgeSources(ctx, target.ID, bead.ParentChild)
-		if err != nil {
-			return nil, err
-		}
-		children, err := v.GetMany(ctx, ids)
+		children, err := v.GetMany(ctx, childIDs[target.ID])
 		if err != nil {
 			return nil, err
 		}
 		slices.SortFunc(children, bead.ByCreation)
-		for _, child := range children {
-			if child.Status == bead.Closed && !listed[child.ID] {
-				results, listed[child.ID] = append(results, child), true
+		results = append(results, children...)
+	}
+	return results, restoreParams(ctx, v, results)
+}
+
+const (
+	// maxMatrixResultBytes bounds what matrices add to a bead's results, which are held in memory whole.
+	maxMatrixResultBytes = 64 << 20
+	codeResultsTooLarge  = "results_too_large"
+)
+
+// closedChildren lists, by matrix, the closed children that are not listed yet. It refuses those that are too large to read together.
+func (v *View) closedChildren(ctx context.Context, matrices []string, listed map[string]bool) (map[string][]string, error) {
+	children := map[string][]string{}
+	var bytes int64
+	for _, matrix := range matrices {
+		ids, err := v.edgeSources(ctx, matrix, bead.ParentChild)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := v.Tx.SweepListSizes(ctx, v.Project.ID, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			if row.Status == bead.Closed && !listed[row.ID] {
+				children[matrix], listed[row.ID] = append(children[matrix], row.ID), true
+				bytes += row.Bytes
 			}
 		}
 	}
-	return results, restoreParams(ctx, v, results)
+	if bytes > maxMatrixResultBytes {
+		return nil, problem.New(problem.Conflict, codeResultsTooLarge,
+			"the outputs, parameters and texts of the children of %s come to %s, and the limit is %s: have them leave large results as files, in HEDDLE_OUTPUT_DIR",
+			problem.Few(matrices), files.Size(bytes), files.Size(maxMatrixResultBytes))
+	}
+	return children, nil
 }

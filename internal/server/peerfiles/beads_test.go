@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/heddle-run/heddle/client"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+	"github.com/heddle-run/heddle/internal/testkit"
 	"github.com/heddle-run/heddle/internal/testkit/controllertest"
 	"github.com/heddle-run/heddle/internal/testkit/gitsim"
 )
@@ -207,9 +209,53 @@ func TestAnOlderAgentComesLastSaysSoAndStartsNoBeadWithInputs(t *testing.T) {
 	newer.Sync(closer.Leave(0, c.Store(files{"out": "1"})))
 	misplaced := next(t, older, "b")
 	refusal := beadFile(c, misplaced).Refused(http.StatusConflict, "files_unsupported", "the files of a", "a-older")
-	c.Put("/agents/b-newer/enabled", `{"enabled": true}`).OK()
 	older.Sync(misplaced.Fault(client.FaultStart, refusal.Get("detail").String()))
+	c.Get("/peers/"+misplaced.ID).Has("outcome", "stopped") // So its agent is not backed off.
+	c.Post("/projects/p/beads", `{"id": "plain", "title": "It comes after b, and has no inputs"}`).OK()
+	next(t, older, "plain")
+	c.Put("/agents/b-newer/enabled", `{"enabled": true}`).OK()
 	beadFile(c, next(t, newer, "b")).Has("results.0.files.count", 1, "attempts", 0)
+}
+
+func TestAHostThatCannotGiveABeadItsInputsStillGetsOthers(t *testing.T) {
+	c, small := start(t, `{"id": "a", "title": "A"}`)
+	p := small.Begin("a")
+	big := c.Agent("big", 1)
+	c.Post("/projects/p/beads", `{"id": "long", "title": "It fills the big host"}`).OK()
+	long := big.Begin("long")
+	small.Sync(p.Leave(0, c.Store(files{"out": "1"})))
+	c.Post("/projects/p/beads", `{"id": "b", "title": "B", "dependsOn": ["a"]}`).OK()
+	small.Sync(next(t, small, "b").Fault(client.FaultStart, peer.InputsErrorPrefix+"no room"))
+	c.Await(b, "status", "open")
+
+	c.Post("/projects/p/beads", `{"id": "plain", "title": "It comes after b, and has no inputs"}`).OK()
+	small.Sync(next(t, small, "plain").Exit(0))
+	big.Sync(long.Exit(0))
+	beadFile(c, next(t, big, "b")).Has("attempts", 0)
+}
+
+func TestABeadWhoseInputsFitNowhereFailsWithTheCause(t *testing.T) {
+	c, host := start(t, `{"id": "a", "title": "A"}`)
+	for _, agent := range []*controllertest.Agent{host, c.Agent("other", 1)} {
+		agent.Work(func(p controllertest.Peer) *client.PeerReport {
+			return new(p.Fault(client.FaultStart, peer.InputsErrorPrefix+"no room"))
+		})
+	}
+	c.Await(a, "status", "blocked", "attempts", 3, "failure", "could not start: it cannot be given its inputs: no room")
+	c.Get("/peers?project=p&bead=a").Has("items.#", 9) // Each attempt tries both, and comes back to one.
+}
+
+func TestAMatrixWhoseResultsAreTooLargeFailsItsDependentAtOnce(t *testing.T) {
+	c, host := start(t, `{"id": "a", "title": "A", "matrix": {"n": [1, 2]}}`)
+	for range 2 {
+		host.Sync(host.AwaitCount(1)[0].Exit(0))
+	}
+	c.Await(a, "status", "closed")
+	// These stand for many outputs of 1 MiB, which take long to report.
+	testkit.Must(c.Connect().Exec(t.Context(), "UPDATE bead_states SET output = repeat('1', 33 << 20)::bytea WHERE id LIKE 'a.%'"))
+	c.Post("/projects/p/beads", `{"id": "b", "title": "B", "dependsOn": ["a"]}`).OK()
+	beadFile(c, next(t, host, "b")).Refused(http.StatusConflict, "results_too_large", "64 MiB", "HEDDLE_OUTPUT_DIR")
+	c.Get(b).Has("status", "blocked", "hold.kind", "failed")
 }
 
 func TestAMatrixHasAFolderForEachClosedChildAndItsDependentGetsThemAll(t *testing.T) {

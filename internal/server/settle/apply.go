@@ -38,7 +38,7 @@ func apply(ctx context.Context, e *graph.Edit, lander *changes.Lander, attempts 
 		if t == nil {
 			continue
 		}
-		if a.Outcome == peer.StartFailed && a.remoteError() == "" {
+		if a.Outcome == peer.StartFailed && a.remoteError() == "" && !a.ending.LackedInputs {
 			agents, err := pool()
 			if err != nil {
 				return err

@@ -129,6 +129,7 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	observed := peer.Observed{Outcome: row.Outcome, ExitCode: row.ExitCode, Error: row.Error}
 	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID, Coder: row.CoderReport}
 	ending.Number, ending.ExitCode = row.Attempt, row.ExitCode
+	ending.LackedInputs = observed.LackedInputs() && row.Kind.Rules().IsWork
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
 		if ending.Checkout.RemoteError != "" { // The peer's own error has git's words, and the inbox has them once for all peers.
