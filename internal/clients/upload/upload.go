@@ -44,11 +44,17 @@ func (p *Packer) Pack(ctx context.Context, paths []string) (*Upload, error) {
 	if u := p.packed[key]; u != nil {
 		return u, nil
 	}
-	filter := newFilter(p.dir, p.own)
+	var mistakes []error
 	for i, named := range paths {
 		if err := p.checkPath(named); err != nil {
-			return nil, err.At("upload", i)
+			mistakes = append(mistakes, err.At("upload", i))
 		}
+	}
+	if len(mistakes) > 0 {
+		return nil, errors.Join(mistakes...)
+	}
+	filter := newFilter(p.dir, p.own)
+	for i, named := range paths {
 		if err := filter.name(ctx, named); err != nil {
 			return nil, problem.Invalidf("git cannot say which of the files in %q it ignores: %v", named, err).At("upload", i)
 		}

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,12 +48,11 @@ func CheckCapability(written string) error {
 }
 
 func checkCapabilities(written []string) error {
+	var mistakes []error
 	for i, name := range written {
-		if err := CheckCapability(name); err != nil {
-			return problem.Under(err, i)
-		}
+		mistakes = append(mistakes, problem.Under(CheckCapability(name), i))
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
 
 // SharesNetwork reports whether a container with this network gets none of its own, but that of the host or of another container.

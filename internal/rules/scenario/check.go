@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -227,7 +228,7 @@ func (c phaseChecker) checkJoined() {
 	for i := c.index - 1; i >= 0; i-- {
 		earlier := &c.scenario.Phases[i]
 		stopped = stopped || earlier.Action == StopAll
-		if !earlier.mayBeJoin() || earlier.group() != group && c.hasClearGroup(i) {
+		if !earlier.mayBeJoin() || !c.mayMeanGroup(i, group) {
 			continue
 		}
 		if stopped {
@@ -238,9 +239,24 @@ func (c phaseChecker) checkJoined() {
 	c.refusef("group", "nothing joins the group %q before this phase", group)
 }
 
-// hasClearGroup reports whether a phase's group is known. If it is a mistake, any group may have been meant.
-func (c phaseChecker) hasClearGroup(phase int) bool {
-	return !c.unread(phase, "group") && problem.CheckName("group", c.scenario.Phases[phase].group()) == nil
+// mayMeanGroup reports whether a phase's group is this one, or is a mistake that may stand for it. One that could
+// not be read may stand for any, and an invalid name for those that it has in it.
+func (c phaseChecker) mayMeanGroup(phase int, group string) bool {
+	written := c.scenario.Phases[phase].group()
+	if written == group || c.unread(phase, "group") {
+		return true
+	}
+	return problem.CheckName("group", written) != nil && strings.Contains(lettersAndDigits(written), lettersAndDigits(group))
+}
+
+// lettersAndDigits reads only the start of a name, since an invalid one may be of any length.
+func lettersAndDigits(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name[:min(len(name), maxNameLength)])
 }
 
 func (c phaseChecker) checkJob() {

@@ -60,6 +60,14 @@ seed: x`)
 	same(t, "the second line", lines[1], `s.yaml:5: phases.1.count: expected a whole number, found "many"`)
 }
 
+func TestOneMistakeHidesNoOther(t *testing.T) {
+	places, _ := mistakesIn(t, `phases:
+  - {action: join, group: a b, peer: {image: x, capabilities: [NET_ADMN, CHOWN, ALL]}}
+  - {action: wait-ready, group: a-b}
+  - {action: wait-exit, group: nobody}`)
+	same(t, "the mistakes", places, []string{"2 phases.0.group", "2 phases.0.peer.capabilities.0", "2 phases.0.peer.capabilities.2", "4 phases.2.group"})
+}
+
 func TestOneMistakeIsNotReportedAgainThroughItsConsequences(t *testing.T) {
 	const valid = `phases:
   - action: join
