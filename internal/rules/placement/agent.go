@@ -65,7 +65,7 @@ type Needs struct {
 	Avoid []string
 }
 
-// lacks names the first need that the agent does not meet, or "".
+// lacks names the first need that the agent does not meet, or "". Its size is left to fits.
 func (a *Agent) lacks(n *Needs) string {
 	if n.AgentID != "" && n.AgentID != a.ID {
 		return "the id " + n.AgentID

@@ -26,12 +26,15 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 		return found
 	}
 	var lacks, offline, disabled, unfit, unreachable, lockedOut, full, noGPUs []string
+	var tooSmall []*Agent
 	for _, a := range p.agents {
 		switch lack := a.lacks(&n); {
 		case lack != "":
 			if (n.AgentID == "" || n.AgentID == a.ID) && !slices.Contains(lacks, lack) {
 				lacks = append(lacks, lack)
 			}
+		case !a.fits(&n):
+			tooSmall = append(tooSmall, a)
 		case !a.Online:
 			offline = append(offline, a.ID)
 		case !a.Enabled:
@@ -66,12 +69,19 @@ func (p *Pool) Explain(n Needs) problem.Obstacles {
 	add(CodeLogin, "its login is refused on %s", lockedOut)
 	switch {
 	case len(found) > 0:
+	case len(tooSmall) > 0 && n.AgentID != "":
+		found.Add("no_matching_agent", "it is pinned to agent %s: %s", n.AgentID, describeTooSmall(tooSmall, &n, "that host"))
+	case len(tooSmall) > 0 && len(lacks) > 0:
+		found.Add("no_matching_agent", "no agent can run it: %s; the rest lack %s",
+			describeTooSmall(tooSmall, &n, "the largest host that would otherwise do"), strings.Join(lacks, " or "))
+	case len(tooSmall) > 0:
+		found.Add("no_matching_agent", "no agent can run it: %s", describeTooSmall(tooSmall, &n, "the largest host"))
 	case len(lacks) == 0:
 		found.Add("no_matching_agent", "it is pinned to agent %s, which has never registered", n.AgentID)
 	case n.AgentID != "":
-		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s%s", n.AgentID, lacks[0], p.largest(n))
+		found.Add("no_matching_agent", "it is pinned to agent %s, which lacks %s", n.AgentID, lacks[0])
 	default:
-		found.Add("no_matching_agent", "no agent can run it: each lacks %s%s", strings.Join(lacks, " or "), p.largest(n))
+		found.Add("no_matching_agent", "no agent can run it: each lacks %s", strings.Join(lacks, " or "))
 	}
 	return found
 }

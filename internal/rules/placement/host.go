@@ -1,12 +1,6 @@
 package placement
 
-import (
-	"fmt"
-	"slices"
-
-	"github.com/heddle-run/heddle/internal/rules/files"
-	"github.com/heddle-run/heddle/internal/rules/gpu"
-)
+import "slices"
 
 // AnyCapability is the entry of HEDDLE_AGENT_CAPABILITIES that allows every one.
 const AnyCapability = "*"
@@ -35,16 +29,9 @@ func AllowsCapability(allowed []string, name string) bool {
 	return slices.Contains(allowed, name) || slices.Contains(allowed, AnyCapability)
 }
 
-// hostLacks names the first need that the host is too small for, or that its owner does not allow; or "".
+// hostLacks names the first need that the host's owner does not allow, or "".
 func (a *Agent) hostLacks(n *Needs) string {
-	switch {
-	case n.GPUs > len(a.GPUs):
-		return gpu.Count(n.GPUs) + " in HEDDLE_AGENT_GPUS"
-	case a.CPUs > 0 && n.CPUs > float64(a.CPUs):
-		return fmt.Sprintf("%g CPUs", n.CPUs)
-	case a.Memory > 0 && n.Memory > a.Memory:
-		return files.Size(n.Memory) + " of memory"
-	case n.HostNetwork && !AllowsHostNetwork(a.Features):
+	if n.HostNetwork && !AllowsHostNetwork(a.Features) {
 		return "HEDDLE_AGENT_HOST_NETWORK turned on"
 	}
 	for _, name := range n.Capabilities {
@@ -53,20 +40,4 @@ func (a *Agent) hostLacks(n *Needs) string {
 		}
 	}
 	return ""
-}
-
-// largest says what the worker could ask for, of the agents that only their CPUs or memory keep it off; or "".
-func (p *Pool) largest(n Needs) string {
-	var cpus int
-	var memory int64
-	n.CPUs, n.Memory = 0, 0
-	for _, a := range p.agents {
-		if a.lacks(&n) == "" {
-			cpus, memory = max(cpus, a.CPUs), max(memory, a.Memory)
-		}
-	}
-	if cpus == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (the most in all: %d CPUs, %s of memory)", cpus, files.Size(memory))
 }

@@ -19,14 +19,14 @@ func TestAWorkerIsKeptOffAHostThatIsTooSmallOrHasNotConsented(t *testing.T) {
 		lacks string // "" if it is placed
 	}{
 		"all that it has":          {small, placement.Needs{CPUs: 2, Memory: 4 << 30, GPUs: 1, Capabilities: []string{"CHOWN"}}, ""},
-		"CPUs":                     {small, placement.Needs{CPUs: 2.5}, "2.5 CPUs (the most in all: 2 CPUs, 4 GiB of memory)"},
-		"memory":                   {small, placement.Needs{Memory: 5 << 30}, "5 GiB of memory"},
-		"GPUs":                     {small, placement.Needs{GPUs: 2}, "2 GPUs in HEDDLE_AGENT_GPUS"},
+		"CPUs":                     {small, placement.Needs{CPUs: 2.5}, "it needs 2.5 CPUs, and the largest host has 2"},
+		"memory":                   {small, placement.Needs{Memory: 5 << 30}, "it needs 5 GiB of memory, and the largest host has 4 GiB"},
+		"GPUs":                     {small, placement.Needs{GPUs: 2}, "it needs 2 GPUs, and the largest host has 1 in HEDDLE_AGENT_GPUS"},
 		"a capability":             {small, placement.Needs{Capabilities: []string{"CHOWN", "NET_ADMIN"}}, "NET_ADMIN in HEDDLE_AGENT_CAPABILITIES"},
 		"the host's network":       {small, placement.Needs{HostNetwork: true}, "HEDDLE_AGENT_HOST_NETWORK"},
 		"any capability":           {placement.Agent{Capabilities: []string{"*"}}, placement.Needs{Capabilities: []string{"NET_ADMIN"}}, ""},
 		"an older agentd, as ever": {placement.Agent{}, placement.Needs{CPUs: 64, Memory: 1 << 40, HostNetwork: true}, ""},
-		"an older one's GPUs":      {placement.Agent{}, placement.Needs{GPUs: 1}, "1 GPU in"},
+		"an older one's GPUs":      {placement.Agent{}, placement.Needs{GPUs: 1}, "1 GPU, and the largest host has 0"},
 		"an older one's consent":   {placement.Agent{}, placement.Needs{Capabilities: []string{"CHOWN"}}, "CHOWN in"},
 	} {
 		c.host.ID, c.host.Online, c.host.Enabled, c.host.Limit, c.host.Runtimes, c.needs.Runtime = "a", true, true, 1, []string{"docker"}, "docker"
@@ -35,6 +35,21 @@ func TestAWorkerIsKeptOffAHostThatIsTooSmallOrHasNotConsented(t *testing.T) {
 		explained := why.Has("no_matching_agent") && strings.Contains(why.Details(), c.lacks)
 		if _, placed := pool.For(c.needs).Balanced(); placed != (c.lacks == "") || placed == explained {
 			t.Errorf("%s: placed is %t, with the obstacles %v", name, placed, why)
+		}
+	}
+}
+
+func TestAWorkerThatIsTooLargeIsToldWhatKeepsItOffEachHost(t *testing.T) {
+	wide, deep := agent("wide", 0, 1), agent("deep", 0, 1)
+	wide.CPUs, wide.Memory, deep.CPUs, deep.Memory, deep.Labels = 8, 1<<30, 2, 8<<30, []string{"lab"}
+	for want, needs := range map[string]placement.Needs{
+		"it needs 4 CPUs and 2 GiB of memory, and no one host has all of that": {CPUs: 4, Memory: 2 << 30},
+		"that would otherwise do has 2; the rest lack the label lab":           {CPUs: 4, Labels: []string{"lab"}},
+		"pinned to agent deep: it needs 4 CPUs, and that host has 2":           {CPUs: 4, AgentID: "deep"},
+	} {
+		needs.Runtime = "docker"
+		if why := placement.NewPool([]*placement.Agent{wide, deep}, now).Explain(needs).Details(); !strings.HasSuffix(why, want) {
+			t.Errorf("got %q, want %q", why, want)
 		}
 	}
 }

@@ -77,7 +77,7 @@ func (p *Pool) Free() (slots int) {
 // eligible lists the agents that could run the worker now, full or not.
 func (p *Pool) eligible(n *Needs) (agents []*Agent) {
 	for _, a := range p.agents {
-		if a.Online && a.Enabled && a.lacks(n) == "" && a.Health.fit(n.Runtime, p.now) && !slices.Contains(n.Unreachable, a.ID) && !p.lockedOut(a, n) {
+		if a.Online && a.Enabled && a.lacks(n) == "" && a.fits(n) && a.Health.fit(n.Runtime, p.now) && !slices.Contains(n.Unreachable, a.ID) && !p.lockedOut(a, n) {
 			agents = append(agents, a)
 		}
 	}

@@ -21,6 +21,8 @@ type Stuck struct {
 	// Agents are the agents that its join can use, if any. Holders are the runs whose peers fill those agents.
 	Agents  []string
 	Holders []int64
+	// ShortOfSlots are those of the agents on which a higher capacity would let it go on. The others lack GPUs.
+	ShortOfSlots []string
 	// Waiting are the runs that are blocked only by this run and other stuck runs.
 	Waiting []int64
 }
@@ -132,6 +134,7 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 		return Stuck{RunID: id, Cause: run.inPhase(join, obstacles.Details())}, !retried
 	}
 	held, unremovable := map[int64]int{}, 0
+	var shortOfSlots []string
 	what, wantedGPUs, gpuLimits := "slot", run.needs(join).GPUs, c.Pool.GPULimits(run.needs(join))
 	for agent, limit := range limits {
 		staying, stayingGPUs := c.Unremovable[agent], c.UnremovableGPUs[agent]
@@ -143,14 +146,17 @@ func (c *Contention) lacksCapacity(id int64, join int, byAgent map[string][]Hold
 				held[h.RunID] += h.Peers
 			}
 		}
-		if staying < limit {
-			if wantedGPUs == 0 || stayingGPUs+wantedGPUs <= gpuLimits[agent] {
-				return Stuck{}, false
-			}
+		switch hasGPUs := wantedGPUs == 0 || stayingGPUs+wantedGPUs <= gpuLimits[agent]; {
+		case hasGPUs && staying < limit:
+			return Stuck{}, false
+		case hasGPUs:
+			shortOfSlots = append(shortOfSlots, agent)
+		case staying < limit:
 			what = "GPU that it could have"
 		}
 	}
-	found := Stuck{RunID: id, Agents: slices.Sorted(maps.Keys(limits)), Holders: slices.Sorted(maps.Keys(held))}
+	slices.Sort(shortOfSlots)
+	found := Stuck{RunID: id, Agents: slices.Sorted(maps.Keys(limits)), Holders: slices.Sorted(maps.Keys(held)), ShortOfSlots: shortOfSlots}
 	var shares []string
 	for _, holder := range found.Holders {
 		shares = append(shares, c.describeHolder(id, holder, held[holder]))

@@ -149,7 +149,7 @@ func TestARehearsalHasAsManyBeadsInAWaveAsTheGPUsAllow(t *testing.T) {
 		online     bool
 		want, left string
 	}{
-		"with an agent online": {true, "a b plain | c | d", "huge: no agent can run it: each lacks 3 GPUs in HEDDLE_AGENT_GPUS"},
+		"with an agent online": {true, "a b plain | c | d", "huge: no agent can run it: it needs 3 GPUs, and the largest host has 2 in HEDDLE_AGENT_GPUS"},
 		"with none":            {false, "a b huge plain | c | d", ""},
 	} {
 		host := gpuAgent("lab", 1, 2)

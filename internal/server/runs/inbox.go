@@ -75,8 +75,8 @@ func stuckItem(row *db.Run, s scenario.Stuck) inbox.Item {
 	for _, id := range others[:min(len(others), holdersNamed)] {
 		commands = append(commands, stopCommand(id))
 	}
-	if len(s.Agents) > 0 {
-		commands = append(commands, inbox.Command("agents", "capacity", s.Agents[0], "NUMBER"))
+	if len(s.ShortOfSlots) > 0 {
+		commands = append(commands, inbox.Command("agents", "capacity", s.ShortOfSlots[0], "NUMBER"))
 	} else {
 		commands = append(commands, inbox.Command("agents"))
 	}

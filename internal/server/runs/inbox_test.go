@@ -75,3 +75,10 @@ func TestARunThatNoAgentCanServeIsInTheInboxUntilOneRegisters(t *testing.T) {
 	c.Agent("gpu-1", 9, func(r *client.Registration) { r.Labels = []string{"gpu"} })
 	c.Get("/inbox").Has("items.#", 0)
 }
+
+func TestARunThatIsStuckForGPUsIsNotAdvisedToRaiseACapacity(t *testing.T) {
+	c := start(t, controllertest.Options{})
+	c.Agent("a", 4, func(r *client.Registration) { r.Gpus = []string{"0"} }).Work(controllertest.Linger)
+	c.Run("{action: join, count: 2, peer: {image: x, gpus: 1}}", "{action: stop-all}")
+	detailHas(t, c.Await("/inbox", "items.0.commands", []string{"heddle agents", "heddle runs stop 1"}), "every GPU")
+}

@@ -63,7 +63,7 @@ func TestWorkThatWillNeverGetItsGPUsIsInTheInboxAndKeepsNoneFromOthers(t *testin
 
 	c.Await(path("c-small"), "status", "in_progress")
 	items := c.Await(inbox, "items.#", 2)
-	mentions(t, items, `items.#(beadId=="a-huge").detail`, "3 GPUs in HEDDLE_AGENT_GPUS")
+	mentions(t, items, `items.#(beadId=="a-huge").detail`, "it needs 3 GPUs, and the largest host has")
 	mentions(t, items, `items.#(beadId=="b-large").detail`, "no GPU will become free", "run 1")
 	why(c, "b-large", "agents_full", "slots_kept")
 	c.Post(project+"/apply", `{"dryRun": true}`).Has("preview.left.#.id", []string{"a-huge"})

@@ -37,7 +37,9 @@ func (p *projectRun) nextSteps(o outcome) (steps []string) {
 		step("For another round: %s%s, then run again", inbox.Command("epic", "validate", o.Failures[i].ID), project)
 	}
 	if stuckOn("no_matching_agent") {
-		step("%s", p.whatLocalAgentsLack(o))
+		if lack := p.whatLocalAgentsLack(o); lack != "" {
+			step("%s", lack)
+		}
 	}
 	switch _, hasDefault := p.file.Settings.Workers["default"]; {
 	case o.Interrupted && p.dispatches && !p.ownsStack():
@@ -74,7 +76,7 @@ func (p *projectRun) whatLocalAgentsLack(o outcome) string {
 	case o.noGit != nil:
 		return fmt.Sprintf("Checkouts need git: %v", o.noGit)
 	}
-	return "The local agents offer what HEDDLE_AGENT_SECRETS, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_GPUS name"
+	return offersHint(o.Stuck)
 }
 
 func (p *projectRun) usesContainers() bool {
