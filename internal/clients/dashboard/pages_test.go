@@ -115,7 +115,7 @@ func TestAHostsFiguresAndGPUsAreShownWhileItIsOnline(t *testing.T) {
 	b.click("#agent-lab a", "lab")
 	b.sees(".facts", "1: free")
 	b.click(".facts a", "peer "+p.ID)
-	b.sees(".facts", "GPUs")
+	b.sees("aside .facts", "GPUs")
 }
 
 func TestAnOfflineAgentIsSetDisabledAndDrainedByKeyboard(t *testing.T) {

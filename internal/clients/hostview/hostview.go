@@ -3,6 +3,7 @@
 package hostview
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,26 +15,47 @@ import (
 )
 
 // Fact is a line of an agent's details.
-type Fact struct{ Name, Value string }
+type Fact struct {
+	Name, Value string
+	// Short means that the host is running short of this.
+	Short bool
+}
 
 // Facts lists what the host has and allows.
 func Facts(a client.Agent) []Fact {
 	h := Status(a)
 	facts := []Fact{
-		{"Load", load(h)},
-		{"Memory", freeOf(h.MemoryAvailableBytes, h.MemoryBytes)},
-		{"Disk", freeOf(h.DiskFreeBytes, h.DiskBytes)},
+		{"Load", load(h), Overloaded(h)},
+		{"Memory", freeOf(h.MemoryAvailableBytes, h.MemoryBytes), ShortOfMemory(h)},
+		{"Disk", freeOf(h.DiskFreeBytes, h.DiskBytes), ShortOfDisk(h)},
 	}
 	if h.EngineCpus > 0 {
-		facts = append(facts, Fact{"Engine", cpus(h.EngineCpus) + ", " + Size(&h.EngineMemoryBytes)})
+		facts = append(facts, Fact{Name: "Engine", Value: cpus(h.EngineCpus) + ", " + Size(&h.EngineMemoryBytes)})
 	}
-	if a.HostNetwork && slices.Contains(a.Runtimes, "docker") {
-		facts = append(facts, Fact{"Host network", "allowed"})
+	if !slices.Contains(a.Runtimes, "docker") { // The rest is what containers may have.
+		return facts
+	}
+	network, capabilities := "not allowed", cmp.Or(strings.Join(a.Capabilities, ", "), "none allowed")
+	if a.HostNetwork {
+		network = "allowed"
 	}
 	if slices.Contains(a.Capabilities, placement.AnyCapability) {
-		return append(facts, Fact{"Capabilities", "any"})
+		capabilities = "any"
 	}
-	return append(facts, Fact{"Capabilities", strings.Join(a.Capabilities, ", ")})
+	return append(facts, Fact{Name: "Host network", Value: network}, Fact{Name: "Capabilities", Value: capabilities})
+}
+
+// Overloaded reports whether the host's load is above its number of CPUs.
+func Overloaded(h client.HostStatus) bool { return h.Load != nil && *h.Load > float64(h.Cpus) }
+
+// ShortOfMemory reports whether less than a tenth of the host's memory is available.
+func ShortOfMemory(h client.HostStatus) bool {
+	return h.MemoryAvailableBytes != nil && *h.MemoryAvailableBytes < h.MemoryBytes/10
+}
+
+// ShortOfDisk reports whether less than a twentieth of the host's disk is free.
+func ShortOfDisk(h client.HostStatus) bool {
+	return h.DiskFreeBytes != nil && *h.DiskFreeBytes < h.DiskBytes/20
 }
 
 // Status has no figures for an agent that is offline, or too old to report them.
