@@ -5128,7 +5128,9 @@ components:
 
     PeerState:
       type: string
-      description: It only moves forward. Every state but `removed` holds a slot.
+      description: |
+        It only moves forward. Every state but `removed` holds a slot.
+        A peer is `exited` with no outcome while its files, its work or its log are being stored.
       enum: [reserved, starting, running, stopping, exited, removed]
 
     Desired:
@@ -5406,6 +5408,7 @@ components:
         holding: {type: integer, description: Those that hold a slot now.}
         ready: {type: integer}
         outcomes: {type: object, additionalProperties: {type: integer}, description: "Its ended peers, counted by outcome."}
+        killed: {type: integer, description: "Those of the `stopped` that a `leave` killed. Absent if none."}
 
     Timeline:
       type: object

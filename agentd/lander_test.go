@@ -123,7 +123,7 @@ func (l *lander) sync(w http.ResponseWriter, r *http.Request) {
 	report := decode[client.Report](r.Body)
 	l.set(func() {
 		for i, p := range report.Peers {
-			if p.State == client.PeerStateExited || p.State == client.PeerStateRemoved {
+			if p.State == client.PeerStateExited && p.ExitCode != nil || p.State == client.PeerStateRemoved {
 				l.ends[p.ID] = p
 			}
 			report.Peers[i].Checkout = nil

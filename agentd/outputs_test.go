@@ -268,8 +268,13 @@ func TestAnEndedPeerThatLongWaitsForTheStoreMakesItsAgentUnfitUntilItsFilesAreKe
 		})
 	}
 	awaitTrouble(true)
+	waiting := s.await("w-1", 0, client.PeerStateExited)
 	front.status.Store(0)
-	s.wantKept(s.awaitOutcome("w-1", 0, client.OutcomeSucceeded), tree{"note": "x"})
+	ended := s.awaitOutcome("w-1", 0, client.OutcomeSucceeded)
+	s.wantKept(ended, tree{"note": "x"})
+	if waiting.Outcome != "" || !ended.ExitedAt.Equal(waiting.ExitedAt) {
+		t.Errorf("it exited at %s with the outcome %q, and then at %s", waiting.ExitedAt, waiting.Outcome, ended.ExitedAt)
+	}
 	awaitTrouble(false)
 }
 

@@ -41,7 +41,7 @@ type peer struct {
 
 // observed is the state of a peer that the agent reports to the controller.
 type observed struct {
-	// progress is the last state reached, short of its end.
+	// progress is the last state reached, short of its end. It is exited only if that end has to wait.
 	progress        client.PeerState
 	address, health string
 	imageID         string

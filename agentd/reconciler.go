@@ -83,11 +83,14 @@ func (r *reconciler) step(f facts, spec *client.PeerSpec) error {
 	case stepKill:
 		return r.kill(f)
 	case stepCollect:
+		r.publishExit()
 		return r.collect()
 	case stepDeliver:
+		r.publishExit()
 		r.stepWorked() // the wait may be long
 		r.deliver()
 	case stepStore:
+		r.publishExit()
 		return r.storeOutput()
 	case stepRemove:
 		return r.remove()
@@ -176,6 +179,13 @@ func (r *reconciler) publish(change func(*observed)) {
 	change(&r.peer.seen)
 	if r.peer.seen != was {
 		r.agent.reportDue.notify()
+	}
+}
+
+// publishExit reports that the worker has exited, ahead of a step that delays the report of how it ended.
+func (r *reconciler) publishExit() {
+	if r.record.End.ExitCode != nil {
+		r.publish(func(seen *observed) { seen.advance(client.PeerStateExited) })
 	}
 }
 

@@ -98,7 +98,9 @@ func (d *draft) add(pending pendingReport, part chunk) {
 	reported := pending.seen
 	if !part.final {
 		reported.end, reported.removed = nil, false
-		if pending.backlog.ended && part.size > 0 {
+		if end := pending.seen.end; end != nil && end.ExitCode != nil {
+			reported.advance(client.PeerStateExited) // only its output holds back the rest
+		} else if end != nil && part.size > 0 {
 			reported.advance(client.PeerStateRunning) // it printed, though it was never seen to run
 		}
 	}

@@ -70,7 +70,7 @@ func runOf(v runs.View) Run {
 			}
 		}),
 		Groups: db.Map(v.Groups, func(g runs.Group) GroupProgress {
-			return GroupProgress{Name: g.Name, Planned: g.Planned, Reserved: g.Reserved, Holding: g.Holding, Ready: g.Ready, Outcomes: g.Outcomes}
+			return GroupProgress{Name: g.Name, Planned: g.Planned, Reserved: g.Reserved, Holding: g.Holding, Ready: g.Ready, Outcomes: g.Outcomes, Killed: g.Killed}
 		}),
 	}
 }

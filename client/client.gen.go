@@ -664,6 +664,7 @@ type AssignedPeer struct {
 	Spec *PeerSpec `json:"spec,omitempty"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
+	// A peer is `exited` with no outcome while its files, its work or its log are being stored.
 	State PeerState `json:"state"`
 }
 
@@ -2155,8 +2156,11 @@ type GraphEdge struct {
 // GroupProgress defines model for GroupProgress.
 type GroupProgress struct {
 	// Holding Those that hold a slot now.
-	Holding int    `json:"holding"`
-	Name    string `json:"name"`
+	Holding int `json:"holding"`
+
+	// Killed Those of the `stopped` that a `leave` killed. Absent if none.
+	Killed int    `json:"killed,omitempty,omitzero"`
+	Name   string `json:"name"`
 
 	// Outcomes Its ended peers, counted by outcome.
 	Outcomes map[string]int `json:"outcomes"`
@@ -2684,6 +2688,7 @@ type Peer struct {
 	StartingAt time.Time `json:"startingAt,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
+	// A peer is `exited` with no outcome while its files, its work or its log are being stored.
 	State PeerState `json:"state"`
 
 	// StopReason Why it was asked to stop.
@@ -2758,6 +2763,7 @@ type PeerReport struct {
 	ResultError string `json:"resultError,omitempty,omitzero"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
+	// A peer is `exited` with no outcome while its files, its work or its log are being stored.
 	State PeerState `json:"state"`
 }
 
@@ -2788,6 +2794,7 @@ type PeerSpec struct {
 }
 
 // PeerState It only moves forward. Every state but `removed` holds a slot.
+// A peer is `exited` with no outcome while its files, its work or its log are being stored.
 type PeerState string
 
 // Phase Each action takes only the fields that name it. A join also takes `peer`, `placement`, `interval` (between reservations)
@@ -3497,6 +3504,7 @@ type RunningAttempt struct {
 	Since time.Time `json:"since"`
 
 	// State It only moves forward. Every state but `removed` holds a slot.
+	// A peer is `exited` with no outcome while its files, its work or its log are being stored.
 	State PeerState `json:"state"`
 	Title string    `json:"title"`
 

@@ -982,7 +982,7 @@ SET state = o.state, outcome = o.outcome, exit_code = CASE WHEN o.has_exit_code 
     removal_error = o.removal_error, address = o.address, image_id = o.image_id, health = o.health, log_end = o.log_end, output_at = o.output_at,
     files_not_kept = o.files_not_kept,
     starting_at = o.starting_at, running_at = o.running_at, stopping_at = o.stopping_at, exited_at = o.exited_at, removed_at = o.removed_at,
-    expires_at = o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond'
+    expires_at = CASE WHEN o.exited_at IS NULL THEN o.running_at + nullif(p.lifetime_ms, 0) * interval '1 millisecond' END
 FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS outcome, unnest($4::boolean[]) AS files_not_kept,
              unnest($5::boolean[]) AS has_exit_code, unnest($6::bigint[]) AS exit_code, unnest($7::text[]) AS error,
              unnest($8::text[]) AS removal_error, unnest($9::text[]) AS address, unnest($10::text[]) AS health, unnest($11::bigint[]) AS log_end,

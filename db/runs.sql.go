@@ -26,7 +26,7 @@ func (q *Queries) RunAnyWantsSlot(ctx context.Context) (bool, error) {
 
 const runCountHoldings = `-- name: RunCountHoldings :many
 SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest, coalesce(sum(cardinality(gpus)), 0)::int AS gpus
-FROM peers WHERE run_id = ANY ($1::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
+FROM peers WHERE run_id = ANY ($1::bigint[]) AND run_id <> 0 AND state <> 'removed' AND state <> 'exited' AND outcome = '' AND stop_reason = ''
 GROUP BY run_id, phase, agent_id
 `
 
@@ -69,6 +69,7 @@ func (q *Queries) RunCountHoldings(ctx context.Context, runIds []int64) ([]*RunC
 const runCountPeers = `-- name: RunCountPeers :many
 SELECT run_id, group_name, outcome, count(*)::int AS peers,
        count(*) FILTER (WHERE state <> 'removed')::int AS holding,
+       count(*) FILTER (WHERE kill AND outcome = 'stopped')::int AS killed,
        count(*) FILTER (WHERE state = 'running' AND outcome = '' AND health IN ('', 'healthy'))::int AS ready
 FROM peers WHERE run_id = ANY ($1::bigint[]) AND run_id <> 0
 GROUP BY run_id, group_name, outcome
@@ -80,6 +81,7 @@ type RunCountPeersRow struct {
 	Outcome   peer.Outcome
 	Peers     int
 	Holding   int
+	Killed    int
 	Ready     int
 }
 
@@ -98,6 +100,7 @@ func (q *Queries) RunCountPeers(ctx context.Context, runIds []int64) ([]*RunCoun
 			&i.Outcome,
 			&i.Peers,
 			&i.Holding,
+			&i.Killed,
 			&i.Ready,
 		); err != nil {
 			return nil, err
@@ -112,8 +115,8 @@ func (q *Queries) RunCountPeers(ctx context.Context, runIds []int64) ([]*RunCoun
 
 const runCountReadiness = `-- name: RunCountReadiness :one
 SELECT count(*) FILTER (WHERE state = 'running' AND outcome = '' AND health IN ('', 'healthy') AND stop_reason = '')::int AS ready,
-       count(*) FILTER (WHERE outcome IN ('', 'stopped') AND stop_reason <> '')::int AS dismissed,
-       count(*) FILTER (WHERE outcome NOT IN ('', 'stopped'))::int AS dead
+       count(*) FILTER (WHERE outcome IN ('', 'stopped', 'failed') AND stop_reason <> '')::int AS dismissed,
+       count(*) FILTER (WHERE outcome NOT IN ('', 'stopped') AND (outcome <> 'failed' OR stop_reason = ''))::int AS dead
 FROM peers WHERE run_id = $1 AND run_id <> 0 AND group_name = $2 AND generation = $3
 `
 
@@ -123,6 +126,7 @@ type RunCountReadinessRow struct {
 	Dead      int
 }
 
+// A peer that was told to stop fails if its files are refused, and is no more expected than if they were kept.
 func (q *Queries) RunCountReadiness(ctx context.Context, runID int64, groupName string, generation int) (*RunCountReadinessRow, error) {
 	row := q.db.QueryRow(ctx, runCountReadiness, runID, groupName, generation)
 	var i RunCountReadinessRow
@@ -427,7 +431,7 @@ func (q *Queries) RunListLive(ctx context.Context) ([]*Run, error) {
 }
 
 const runListMembers = `-- name: RunListMembers :many
-SELECT id, group_index, (stop_reason <> '')::boolean AS stopping FROM peers
+SELECT id, group_index, (stop_reason <> '')::boolean AS stopping, (state = 'exited')::boolean AS exited FROM peers
 WHERE run_id = $1 AND run_id <> 0 AND state <> 'removed' AND group_name = $2 AND outcome = ''
 `
 
@@ -435,6 +439,7 @@ type RunListMembersRow struct {
 	ID         peer.ID
 	GroupIndex int
 	Stopping   bool
+	Exited     bool
 }
 
 func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName string) ([]*RunListMembersRow, error) {
@@ -446,7 +451,12 @@ func (q *Queries) RunListMembers(ctx context.Context, runID int64, groupName str
 	var items []*RunListMembersRow
 	for rows.Next() {
 		var i RunListMembersRow
-		if err := rows.Scan(&i.ID, &i.GroupIndex, &i.Stopping); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.GroupIndex,
+			&i.Stopping,
+			&i.Exited,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, &i)

@@ -69,14 +69,15 @@ SELECT count(*)::int FROM (
     LIMIT @at_most::int
 ) starting;
 
+-- A peer that was told to stop fails if its files are refused, and is no more expected than if they were kept.
 -- name: RunCountReadiness :one
 SELECT count(*) FILTER (WHERE state = 'running' AND outcome = '' AND health IN ('', 'healthy') AND stop_reason = '')::int AS ready,
-       count(*) FILTER (WHERE outcome IN ('', 'stopped') AND stop_reason <> '')::int AS dismissed,
-       count(*) FILTER (WHERE outcome NOT IN ('', 'stopped'))::int AS dead
+       count(*) FILTER (WHERE outcome IN ('', 'stopped', 'failed') AND stop_reason <> '')::int AS dismissed,
+       count(*) FILTER (WHERE outcome NOT IN ('', 'stopped') AND (outcome <> 'failed' OR stop_reason = ''))::int AS dead
 FROM peers WHERE run_id = @run_id AND run_id <> 0 AND group_name = @group_name AND generation = @generation;
 
 -- name: RunListMembers :many
-SELECT id, group_index, (stop_reason <> '')::boolean AS stopping FROM peers
+SELECT id, group_index, (stop_reason <> '')::boolean AS stopping, (state = 'exited')::boolean AS exited FROM peers
 WHERE run_id = @run_id AND run_id <> 0 AND state <> 'removed' AND group_name = @group_name AND outcome = '';
 
 -- name: RunCountUnended :one
@@ -107,12 +108,13 @@ GROUP BY 1, 2, 3;
 
 -- name: RunCountHoldings :many
 SELECT run_id, phase, agent_id, count(*)::int AS peers, max(reserved_at)::timestamptz AS newest, coalesce(sum(cardinality(gpus)), 0)::int AS gpus
-FROM peers WHERE run_id = ANY (@run_ids::bigint[]) AND run_id <> 0 AND state <> 'removed' AND outcome = '' AND stop_reason = ''
+FROM peers WHERE run_id = ANY (@run_ids::bigint[]) AND run_id <> 0 AND state <> 'removed' AND state <> 'exited' AND outcome = '' AND stop_reason = ''
 GROUP BY run_id, phase, agent_id;
 
 -- name: RunCountPeers :many
 SELECT run_id, group_name, outcome, count(*)::int AS peers,
        count(*) FILTER (WHERE state <> 'removed')::int AS holding,
+       count(*) FILTER (WHERE kill AND outcome = 'stopped')::int AS killed,
        count(*) FILTER (WHERE state = 'running' AND outcome = '' AND health IN ('', 'healthy'))::int AS ready
 FROM peers WHERE run_id = ANY (@run_ids::bigint[]) AND run_id <> 0
 GROUP BY run_id, group_name, outcome;

@@ -37,19 +37,32 @@ func (r *FilesReport) failure() string { return "its output files were refused: 
 // FailsForFiles reports whether the peer exited 0, and left files that could not all be stored.
 // It must not count as a success, or its dependents would go on without them.
 func (r Report) FailsForFiles() bool {
-	return r.ExitCode != nil && *r.ExitCode == 0 && r.Files != nil && r.Files.Refusal != ""
+	return r.ExitCode != nil && *r.ExitCode == 0 && r.Files.refused()
 }
 
-// filesError words that failure, or gives "".
-func (r Report) filesError() string {
-	if !r.FailsForFiles() {
-		return ""
+func (r *FilesReport) refused() bool { return r != nil && r.Refusal != "" }
+
+// withRefusal adds to a peer's error that its files were refused, if they were.
+func (r *FilesReport) withRefusal(cause string) string {
+	switch {
+	case !r.refused():
+		return cause
+	case cause == "":
+		return r.failure()
 	}
-	return r.Files.failure()
+	return cause + "; " + r.failure()
+}
+
+// FailIfFilesRefused is for a run's peer that the report has just ended. A stop is how such a peer normally ends, and
+// nothing runs it again, so it must not end well without its files.
+func (o *Observed) FailIfFilesRefused(r Report) {
+	if o.Outcome == Stopped && r.Files.refused() {
+		o.Outcome, o.Error = Failed, problem.Clean("it was stopped, and "+o.Error, MaxErrorBytes)
+	}
 }
 
 // KeptNotes returns the notes in a form that can be stored. The refusal comes first, since a peer that
-// failed for another cause has it nowhere else.
+// was declared lost has it nowhere else.
 func (r *FilesReport) KeptNotes() []string {
 	notes := []string{}
 	if r.Refusal != "" {

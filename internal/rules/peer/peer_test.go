@@ -151,3 +151,21 @@ func TestAWorkerWhoseCheckoutWouldHoldSomethingElseIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalOfFilesIsInTheErrorHoweverThePeerEnded(t *testing.T) {
+	const refused = "its output files were refused: too many"
+	for want, c := range map[peer.Outcome]struct {
+		report peer.Report
+		cause  string
+	}{
+		peer.Stopped:  {peer.Report{ExitCode: new(143)}, refused},
+		peer.Failed:   {peer.Report{ExitCode: new(3)}, refused},
+		peer.TimedOut: {peer.Report{Fault: peer.FaultTimeout, Error: "too slow"}, "too slow; " + refused},
+	} {
+		o := peer.Observed{State: peer.Running}
+		c.report.State, c.report.Files = peer.Removed, &peer.FilesReport{Refusal: "too many"}
+		if o.Observe(c.report, want == peer.Stopped, now); o.Outcome != want || o.Error != c.cause {
+			t.Errorf("want %s with %q, got %s with %q", want, c.cause, o.Outcome, o.Error)
+		}
+	}
+}

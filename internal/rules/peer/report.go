@@ -95,7 +95,8 @@ func (r CheckoutReport) Cleaned() CheckoutReport {
 }
 
 // Observe applies a report, and says whether it ended the peer. Repeating a
-// report, or sending an older one, changes nothing.
+// report, or sending an older one, changes nothing. Exited with no evidence of how
+// does not end it: its agent has yet to send its files, its work or its log.
 func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool) {
 	if r.State.Before(o.State) {
 		return false
@@ -105,10 +106,11 @@ func (o *Observed) Observe(r Report, toldToStop bool, now time.Time) (ended bool
 	if ended {
 		o.Outcome = o.outcome(r, toldToStop)
 		o.ExitCode = r.ExitCode
-		o.Error = problem.Clean(r.Error, MaxErrorBytes)
+		cause := r.Error
 		if o.Outcome == Failed || o.Outcome == Postponed { // Otherwise it was interrupted, which a tool may report as an error of its own.
-			o.Error = problem.Clean(cmp.Or(r.coderError(), r.filesError(), r.Error), MaxErrorBytes)
+			cause = cmp.Or(r.coderError(), cause)
 		}
+		o.Error = problem.Clean(r.Files.withRefusal(cause), MaxErrorBytes)
 		if o.ExitedAt.IsZero() {
 			o.ExitedAt = now
 		}

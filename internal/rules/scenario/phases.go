@@ -142,20 +142,26 @@ func (r *Run) advanceLeave(i int, begins bool, peers Peers) (done bool, err erro
 
 // leavers chooses random members of a group: it draws a rank for each, and takes the lowest. A rank depends only on the
 // member's index, so a member that has ended does not change which others are chosen. Only a kill takes members that are
-// already stopping, and only after all the others, so that it shrinks the group as a graceful leave would.
+// already stopping, and only after all the others, so that it shrinks the group as a graceful leave would. Members that have
+// exited come last. They do not shrink it, and are taken only so that a leave of the whole group waits for their files.
 func (r *Run) leavers(i int, members []Member) []Member {
 	p := &r.Scenario.Phases[i]
-	var staying, stopping []Member
+	var staying, stopping, exited []Member
 	for _, m := range members {
-		if !m.Stopping {
-			staying = append(staying, m)
-		} else if p.kills() {
+		switch {
+		case m.Stopping && !p.kills():
+		case m.Exited:
+			exited = append(exited, m)
+		case m.Stopping:
 			stopping = append(stopping, m)
+		default:
+			staying = append(staying, m)
 		}
 	}
 	count := orElse(p.Count, len(members))
 	chosen := r.lowestRanked(i, staying, count)
-	return append(chosen, r.lowestRanked(i, stopping, count-len(chosen))...)
+	chosen = append(chosen, r.lowestRanked(i, stopping, count-len(chosen))...)
+	return append(chosen, r.lowestRanked(i, exited, count-len(chosen))...)
 }
 
 func (r *Run) lowestRanked(i int, members []Member, count int) []Member {

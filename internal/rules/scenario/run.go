@@ -116,6 +116,7 @@ type Member struct {
 	ID       peer.ID
 	Index    int
 	Stopping bool // It was told to stop.
+	Exited   bool // It has no outcome only because its files or its log are still being stored.
 }
 
 // Start begins a run. The seed is for a scenario that has none.

@@ -150,6 +150,7 @@ func (b *Builder) barOf(p Peer) Bar {
 	case peer.Lost:
 		// An older replica stores no time with a loss.
 		bar.Ended = b.since(cmp.Or(p.LostAt, p.ExitedAt, p.RemovedAt, p.RunningAt, p.ReservedAt))
+		bar.Ended = min(bar.Ended, b.since(p.ExitedAt)) // Its host may have been lost while it stored the peer's files.
 	case peer.Stopped, peer.StartFailed, peer.HostFault:
 	}
 	bar.failed = p.Outcome != "" && p.Outcome != peer.Succeeded && p.Outcome != peer.Stopped

@@ -176,3 +176,11 @@ func TestALargeRunIsBoundedAndKeepsItsSpikesAndFailures(t *testing.T) {
 		t.Errorf("the lone failure is listed as %+v", bars)
 	}
 }
+
+func TestAPeerThatIsLostWhileItsFilesAreStoredEndsAtItsExit(t *testing.T) {
+	p := ran(1, "a", 10, 20)
+	p.Outcome, p.LostAt, p.RemovedAt = peer.Lost, at(90), time.Time{}
+	if bar := over(timeline.Focus{}, p).Agents[0].Bars[0]; bar.Ended != 20 {
+		t.Errorf("it ends at %d", bar.Ended)
+	}
+}

@@ -71,7 +71,10 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 	// A stop that came too late must not hide from a run that its peer had crashed.
 	stopped := p.StopReason != "" && (p.RunID == 0 || !r.BeforeStop)
 	s.ended = o.Observe(r, stopped, now)
-	s.started = was.State.Before(peer.Running) && (o.State == peer.Running || s.ended && o.ExitCode != nil)
+	if s.ended && p.RunID != 0 {
+		o.FailIfFilesRefused(r)
+	}
+	s.started = was.RunningAt.IsZero() && (o.State == peer.Running || s.ended && o.ExitCode != nil)
 	s.remoteFailed = s.ended && r.Checkout != nil && r.Checkout.RemoteError != ""
 	s.loginRefused = s.ended && o.Outcome == peer.Postponed && r.CoderFailure() == coder.Login
 	s.removed = o.State == peer.Removed
@@ -80,7 +83,7 @@ func (c *peerChanges) observe(p *db.Peer, r peer.Report, now time.Time) (s trans
 		c.files.keep(p.ID, r.Files)
 	}
 	// A coder's last line only tells of its end, and that of a peer whose files were refused tells of no fault.
-	if s.ended && (o.Outcome == peer.Failed && !r.FailsForFiles() || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" {
+	if s.ended && (o.Outcome == peer.Failed && !stopped && !r.FailsForFiles() || o.Outcome == peer.TimedOut) && r.CoderFailure() == "" {
 		c.failed = append(c.failed, int64(p.ID))
 	}
 	c.appendLog(p.ID, o.TakeLog(r, now), o.LogEnd)

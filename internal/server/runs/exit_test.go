@@ -75,3 +75,23 @@ func TestAKillOfAPeerThatIsAlreadyStoppingEndsItsAgentsLongPoll(t *testing.T) {
 	a.Sync(p.Exit(137))
 	c.Await(run, "state", "completed", "groups.0.outcomes.stopped", 1)
 }
+
+func TestAPeerThatHasExitedAndStoresItsFilesIsAwaitedButNotChosenToLeave(t *testing.T) {
+	c := start(t, controllertest.Options{})
+	a := c.Agent("a", 9, canKill)
+	run := c.Run(join(4), join(1, "group: gate"), "{action: leave, count: 1, kill: true}", "{action: wait-exit}")
+	peers := a.AwaitCount(4)
+	a.Sync(report(peers, running)...)
+	c.Await(run, "groups.1.reserved", 1)
+	for _, p := range peers[:3] {
+		a.Sync(client.PeerReport{ID: p.ID, State: client.PeerStateExited})
+	}
+	exitedAt := c.Get("/peers/"+peers[0].ID).Has("state", "exited", "outcome", nil).Get("exitedAt").String()
+	a.Sync(client.PeerReport{ID: c.Get(peersOf(run)).Get("items.4.id").String(), State: client.PeerStateRemoved, ExitCode: new(0)})
+	c.Await("/peers/"+peers[3].ID, "kill", true)
+	a.Sync(peers[3].Exit(137))
+	c.Await(run, "phases.3.waitingFor", "3 more to end")
+	a.Sync(peers[0].Exit(0), peers[1].Exit(0), peers[2].Exit(0))
+	c.Await(run, "state", "completed", "groups.0.outcomes.succeeded", 3, "groups.0.outcomes.stopped", 1, "groups.0.killed", 1)
+	c.Get("/peers/"+peers[0].ID).Has("exitedAt", exitedAt)
+}

@@ -77,3 +77,19 @@ func TestALostPeerFailsItsRunUnlessItsAgentHadBegunToStopIt(t *testing.T) {
 		t.Errorf("the error is %q", cause)
 	}
 }
+
+func TestAStoppedPeerWhoseFilesAreRefusedFailsItsRunUnlessItsJoinContinues(t *testing.T) {
+	c := start(t, controllertest.Options{})
+	a := c.Agent("a", 9)
+	for _, want := range [][2]string{{"onError: fail", "failed"}, {"onError: continue", "completed"}} {
+		run := c.Run(join(1, want[0]), "{action: leave}", "{action: wait-ready}", "{action: stop-all}")
+		p := a.AwaitCount(1)[0]
+		a.Sync(p.Running())
+		c.Await("/peers/"+p.ID, "desired", "stop")
+		end := p.Exit(143)
+		end.Files, end.Log = &client.FilesReport{Refusal: "too many"}, []byte("bye\n")
+		a.Sync(end)
+		c.Await(run, "state", want[1], "phases.3.state", "done")
+		c.Get("/peers/"+p.ID).Has("outcome", "failed", "error", "it was stopped, and its output files were refused: too many")
+	}
+}

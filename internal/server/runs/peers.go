@@ -34,7 +34,7 @@ func (s storedPeers) Readiness(group string, generation int) (scenario.Readiness
 func (s storedPeers) Members(group string) ([]scenario.Member, error) {
 	rows, err := s.tx.RunListMembers(s.ctx, s.runID, group)
 	return db.Map(rows, func(row *db.RunListMembersRow) scenario.Member {
-		return scenario.Member{ID: row.ID, Index: row.GroupIndex, Stopping: row.Stopping}
+		return scenario.Member{ID: row.ID, Index: row.GroupIndex, Stopping: row.Stopping, Exited: row.Exited}
 	}), err
 }
 

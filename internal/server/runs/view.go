@@ -40,6 +40,7 @@ type Group struct {
 	scenario.Group
 	Reserved, Holding, Ready int
 	Outcomes                 map[string]int
+	Killed                   int // of the stopped
 }
 
 func (r *Runs) view(ctx context.Context, tx *db.Tx, row *db.Run) (View, error) {
@@ -118,6 +119,7 @@ func groupsOf(s *scenario.Scenario, counts []*db.RunCountPeersRow) []Group {
 		g.Reserved += count.Peers
 		g.Holding += count.Holding
 		g.Ready += count.Ready
+		g.Killed += count.Killed
 		if count.Outcome != "" {
 			g.Outcomes[string(count.Outcome)] = count.Peers
 		}

@@ -104,11 +104,13 @@ func outcomeTone(o client.Outcome) tone {
 
 func peerStatus(p client.Peer) status {
 	switch {
-	case p.Outcome == client.OutcomeFailed && p.ExitCode != nil:
+	case p.Outcome == client.OutcomeFailed && p.ExitCode != nil && p.StopReason == "": // After a stop, its files may be the cause.
 		return status{failed, "Exit " + strconv.Itoa(*p.ExitCode)}
+	case p.Outcome == client.OutcomeStopped && p.Kill:
+		return status{warning, "Killed"}
 	case p.Outcome != "":
 		return status{outcomeTone(p.Outcome), plain(p.Outcome)}
-	case p.Desired == client.DesiredStop:
+	case p.Desired == client.DesiredStop && p.State != client.PeerStateExited:
 		return status{warning, "Stopping"}
 	case p.State == client.PeerStateRunning:
 		return status{running, "Running"}

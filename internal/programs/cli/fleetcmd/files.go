@@ -112,6 +112,11 @@ func (c commands) exportFiles(ctx context.Context, api *client.Client, run, dir 
 	if dir == "" {
 		return errors.New("name the folder to download into, as in --files results")
 	}
+	// The run is read first, so that a peer which ends in between is warned of, and not silently missed.
+	reply, err := api.GetRunWithResponse(ctx, run)
+	if err != nil {
+		return err
+	}
 	folders, err := client.Collect(api.RunFiles(ctx, run, client.ListRunFilesParams{Limit: new(client.MaxLimit)}), 0)
 	if err != nil {
 		return err
@@ -121,12 +126,37 @@ func (c commands) exportFiles(ctx context.Context, api *client.Client, run, dir 
 		return err
 	}
 	c.warnOfFolders(folders)
+	c.warnOfUnstored(reply.JSON200, folders)
 	done, err := saveFiles(ctx, api, list, dir, force)
 	if err != nil {
 		return err
 	}
 	c.Hintf("%s", done) // Standard output has the export itself.
 	return refuseDeleted(folders)
+}
+
+// warnOfUnstored counts the run's peers that may have files which are still on their hosts.
+func (c commands) warnOfUnstored(run *client.Run, folders []client.FileFolder) {
+	var unended, lost int
+	for _, group := range run.Groups {
+		unended += group.Reserved
+		for _, peers := range group.Outcomes {
+			unended -= peers
+		}
+		lost += group.Outcomes[string(client.OutcomeLost)]
+	}
+	for _, f := range folders {
+		if f.Outcome == client.OutcomeLost { // Its agent came back.
+			lost--
+		}
+	}
+	if unended > 0 {
+		c.Warnf("this lacks the files of %s yet to end, since they are stored only then: export again later, or after `heddle runs stop %s --wait`",
+			console.Count(unended, "peer"), run.ID)
+	}
+	if lost > 0 {
+		c.Warnf("this has no files of %s; any that were left on a silent host are stored if its agent comes back", console.Count(lost, "lost peer"))
+	}
 }
 
 // deliverFiles lists the folders' files or, given a folder, downloads them.

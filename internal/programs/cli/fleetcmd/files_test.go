@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/programs/cli"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/testkit"
@@ -179,6 +180,7 @@ func TestAMatrixAndARunAreDownloadedIntoAFolderForEachPart(t *testing.T) {
 	older := s.Agent("older", 1, controllertest.Older)
 	s.ok("runs start " + s.file(pair))
 	unkept := older.AwaitCount(1)[0]
+	s.ok("runs export 1 --files "+t.TempDir(), "Warning: this lacks the files of [12] peers? yet to end")
 	older.Sync(unkept.Exit(0))
 	host.Sync(host.AwaitCount(1)[0].Leave(0, s.Store(contents{"trace": "t"})))
 	dir = t.TempDir()
@@ -190,13 +192,21 @@ func TestAMatrixAndARunAreDownloadedIntoAFolderForEachPart(t *testing.T) {
 	s.ok("peers --all --run 1", `files not kept \(older agentd\)`)
 }
 
+func TestAnExportOfFilesSaysThatALostPeerHasNone(t *testing.T) {
+	s := newShell(t)
+	host := s.Agent("a", 2)
+	s.ok("runs start " + s.file(pair))
+	host.Sync(host.AwaitCount(2)[0].Fault(client.FaultLost, "gone"))
+	s.ok("runs export 1 --files "+t.TempDir(), "Warning: this has no files of 1 lost peer", "1 peer yet to end")
+}
+
 func TestAScenariosUploadIsStoredWhenItStartsAndItsPathsStayRelative(t *testing.T) {
 	s := newShell(t)
 	const scenario = "phases:\n- action: join\n  peer:\n    command: [./peer.sh, ./data]\n    upload:\n    - .\n"
-	dir := contents{"s.yaml": scenario, "bad.yaml": scenario + "    - absent\n", "peer.sh": "true", "data": "1", ".env": "KEY=1"}.Write(t)
+	dir := contents{"s.yaml": scenario, "bad.yaml": scenario + "    - absent\n    - ../x\n", "peer.sh": "true", "data": "1", ".env": "KEY=1"}.Write(t)
 	for _, command := range []string{"runs validate ", "runs start "} {
 		path := filepath.Join(dir, "bad.yaml")
-		out := s.begin(command+path).ends(1, regexp.QuoteMeta(path)+`:7: phases.0.peer.upload.1: there is no "absent"`)
+		out := s.begin(command+path).ends(1, regexp.QuoteMeta(path)+`:7: phases.0.peer.upload.1: there is no "absent"`, `:8: phases.0.peer.upload.2: `)
 		if strings.Contains(out.stderr.String(), "uploadId") {
 			t.Errorf("one mistake is reported as two:\n%s", &out.stderr)
 		}

@@ -178,13 +178,17 @@ func lastPrinted(p client.Peer) string {
 }
 
 func outcome(p client.Peer) string {
+	stopped := "stopped: " + p.StopReason
+	if p.Kill {
+		stopped = "killed: " + p.StopReason
+	}
 	switch {
 	case p.Outcome == "":
 		return p.Error
 	case p.Outcome == client.OutcomeStopped && p.Error != "":
-		return "stopped: " + p.StopReason + "; " + p.Error
+		return stopped + "; " + p.Error
 	case p.Outcome == client.OutcomeStopped:
-		return "stopped: " + p.StopReason
+		return stopped
 	}
 	observed := peer.Observed{Outcome: peer.Outcome(p.Outcome), ExitCode: p.ExitCode, Error: p.Error}
 	return observed.Cause()

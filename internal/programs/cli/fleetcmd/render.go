@@ -145,6 +145,9 @@ func (c commands) groupCounts(group client.GroupProgress) console.Safe {
 			colour = console.Plain
 		}
 		text += ", " + c.Paint(colour, console.Sprintf("%d %s", group.Outcomes[outcome], outcome))
+		if outcome == string(client.OutcomeStopped) && group.Killed > 0 {
+			text += console.Sprintf(" (%d killed)", group.Killed)
+		}
 	}
 	return text
 }

@@ -66,7 +66,7 @@ func (c commands) display() func(*client.Run) {
 }
 
 // watchToEnd shows a run until it ends, or until shouldGiveUp says so of one that is stuck in the inbox. A nil shouldGiveUp never does.
-func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesUp) error {
+func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesUp, removesPeers bool) error {
 	api, err := c.Reader(ctx)
 	if err != nil {
 		return err
@@ -88,16 +88,16 @@ func (c commands) watchToEnd(ctx context.Context, id string, shouldGiveUp GivesU
 	if len(items) > 0 {
 		return c.reportStuck(run, items)
 	}
-	return c.reportEnd(run)
+	return c.reportEnd(run, removesPeers)
 }
 
-// reportEnd says how a run ended, and is an error unless it completed.
-func (c commands) reportEnd(run *client.Run) error {
+// reportEnd says how a run ended, and is an error unless it completed. For removesPeers, see Launch.
+func (c commands) reportEnd(run *client.Run, removesPeers bool) error {
 	err := c.Result(run, func() {
 		if run.State != client.RunStateCompleted {
 			return
 		}
-		if left := totals(run).Holding; left > 0 {
+		if left := totals(run).Holding; left > 0 && !removesPeers {
 			c.Confirmf("Completed %s in %s, leaving %s still running; `heddle runs stop %s` removes them", title(run), took(run), console.Count(left, "peer"), run.ID)
 		} else {
 			c.Confirmf("Completed %s in %s", title(run), took(run))
@@ -105,7 +105,7 @@ func (c commands) reportEnd(run *client.Run) error {
 	})
 	switch run.State {
 	case client.RunStateFailed:
-		if left := totals(run).Holding; left > 0 && !c.Quiet {
+		if left := totals(run).Holding; left > 0 && !removesPeers && !c.Quiet {
 			c.Notef("It leaves %s; `heddle runs stop %s` removes them.\n", console.Count(left, "peer"), run.ID)
 		}
 		return failure(run)

@@ -81,12 +81,15 @@ func (r *runner) followLaunch(ctx context.Context) error {
 		return err
 	}
 	r.printBlankLine()
+	r.launch.RemovesPeers = r.ownsStack()
+	var stuckOn []client.Obstacle
 	id, err := fleetcmd.RunScenario(ctx, r.con, r.launch, func(obstacles []client.Obstacle, stuckFor time.Duration) bool {
+		stuckOn = obstacles
 		return shouldGiveUpScenario(obstacles, stuckFor, r.fixedFleet())
 	})
 	stuck := errors.Is(err, fleetcmd.ErrStuck)
 	if stuck {
-		r.explainStuckRun(id)
+		r.explainStuckRun(id, stuckOn)
 		err = nil
 	}
 	if id != "" && r.ownsStack() && !r.stack.Failed() {
@@ -98,12 +101,14 @@ func (r *runner) followLaunch(ctx context.Context) error {
 	return err
 }
 
-func (r *runner) explainStuckRun(id string) {
+func (r *runner) explainStuckRun(id string, obstacles []client.Obstacle) {
 	switch {
 	case r.con.JSON:
 	case r.ownsStack():
 		r.con.Printf("  It is stopped now, as this local stack ends with the command; under `heddle up` it would go on once there is room\n")
-		r.con.Printf("  The local agents offer what HEDDLE_AGENT_CAPACITY, HEDDLE_AGENT_GPUS, HEDDLE_AGENT_LABELS and HEDDLE_AGENT_SECRETS say\n")
+		if hint := offersHint(obstacles); hint != "" {
+			r.con.Printf("  %s\n", hint)
+		}
 	default:
 		r.con.Printf("  It is left as it is, and goes on once there is room; `heddle runs watch %s` follows it\n", id)
 	}
@@ -122,5 +127,23 @@ func (r *runner) stopScenario(ctx context.Context, id string) error {
 	if holding > 0 && !run.JSON202.EndedAt.IsZero() && r.showsProgress() {
 		r.con.Printf("Removing %s now, as this local stack ends with the run; under `heddle up` they stay.\n", console.Count(holding, "peer"))
 	}
-	return r.awaitRemoval(ctx, client.ListPeersParams{Run: &id})
+	if err := r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}); err != nil || holding == 0 {
+		return err
+	}
+	after, err := r.api.GetRunWithResponse(ctx, id)
+	if err != nil {
+		return err
+	}
+	// The run's end has been told already, and a peer's files may be refused only now.
+	if failed := failedPeers(after.JSON200) - failedPeers(run.JSON202); failed > 0 {
+		r.con.Warnf("%s failed on being removed; `heddle peers --run %s --all` says why", console.Count(failed, "peer"), id)
+	}
+	return nil
+}
+
+func failedPeers(run *client.Run) (failed int) {
+	for _, group := range run.Groups {
+		failed += group.Outcomes[string(client.OutcomeFailed)]
+	}
+	return failed
 }
