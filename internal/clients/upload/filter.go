@@ -17,8 +17,10 @@ var (
 	secretPatterns = []string{
 		".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
 		".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx",
+		"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.p12", "*.pfx",
+		"credentials.json", "*service[\\-_]account*.json", "secrets.json", "secrets.y*ml", "secrets.toml", "kaggle.json", "token.json",
 	}
+	secretFiles = []string{"credentials", "token"}
 )
 
 // filter decides what is left out of the folders that an upload names. It is never asked of a path that is named itself.
@@ -68,16 +70,57 @@ func isIgnoredWhole(ctx context.Context, repo *gitrepo.Repo, named string) (bool
 
 // skip reports whether to leave out something that was found in a folder.
 func (f *filter) skip(found string) bool {
-	name := path.Base(found)
 	switch {
 	case f.named[found]: // It is taken in its own turn.
-	case found == f.own || slices.Contains(stateNames, name) || isStackHome(filepath.Join(f.dir, found)):
-	case f.ignored[found] || looksSecret(name):
+	case f.isState(found):
+	case f.isPrivate(found) || f.leadsToLeftOut(found):
 		f.leftOut = append(f.leftOut, found)
 	default:
 		return false
 	}
 	return true
+}
+
+func (f *filter) isState(name string) bool {
+	return name == f.own || slices.Contains(stateNames, path.Base(name)) || isStackHome(filepath.Join(f.dir, name))
+}
+
+func (f *filter) isPrivate(name string) bool {
+	if f.ignored[name] {
+		return true
+	}
+	// Code is often in a folder named token or credentials.
+	info, err := os.Lstat(filepath.Join(f.dir, name))
+	return looksSecret(path.Base(name)) || err == nil && !info.IsDir() && slices.Contains(secretFiles, path.Base(name))
+}
+
+// leadsToLeftOut reports whether the path is a link to what would itself be left out, or to something in such a folder.
+func (f *filter) leadsToLeftOut(found string) bool {
+	full := filepath.Join(f.dir, found)
+	if !isLink(full) {
+		return false
+	}
+	// A link that leads to nothing, or out of the folder, is the scan's to refuse.
+	target, err := inside(f.dir, full)
+	for ; err == nil && filepath.IsLocal(target) && target != "." && !f.named[target]; target = path.Dir(target) {
+		if f.isState(target) || f.isPrivate(target) {
+			return true
+		}
+	}
+	return false
+}
+
+// inside follows all links, and returns the path that they lead to, relative to dir.
+func inside(dir, full string) (string, error) {
+	target, err := filepath.EvalSymlinks(full)
+	if err != nil {
+		return "", err
+	}
+	root, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Rel(root, target)
 }
 
 func looksSecret(name string) bool {

@@ -81,9 +81,7 @@ func (p *Packer) Pack(ctx context.Context, paths []string) (*Upload, error) {
 // checkPath finds the mistakes that belong to one entry of the list, so that they can be given its line.
 func (p *Packer) checkPath(named string) *problem.Error {
 	full := filepath.Join(p.dir, named)
-	target, err := filepath.EvalSymlinks(full)
-	dir, _ := filepath.EvalSymlinks(p.dir) // If this fails, so did the line above.
-	within, _ := filepath.Rel(dir, target)
+	within, err := inside(p.dir, full)
 	switch {
 	case named == "":
 		return problem.Invalidf("a path cannot be empty: write . for the whole folder")

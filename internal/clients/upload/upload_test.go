@@ -62,22 +62,29 @@ func TestAFolderIsTakenWithoutStateOrSecretsUnlessThoseAreNamed(t *testing.T) {
 	expect(t, dir, "./conf/ conf/tls.key heddle.yaml", "conf/app.toml conf/tls.key heddle.yaml", "conf/.ssh")
 }
 
+func TestALinkToWhatIsLeftOutIsLeftOutToo(t *testing.T) {
+	dir := folderOf(t, ".env", ".ssh/lab", ".beads/config", "cache/token", "my-service_account.json", "src/token/lex.go",
+		"src/settings -> ../.env", "src/lab -> ../.ssh/lab", "src/remote -> ../.beads/config", "src/twice -> settings")
+	expect(t, dir, ".", "src/token/lex.go", ".env .ssh cache/token my-service_account.json src/lab src/remote src/settings src/twice")
+	expect(t, dir, "src src/settings", "src/settings src/token/lex.go", "src/lab src/remote src/twice")
+}
+
 func TestWhatGitIgnoresIsLeftOutOfAFolderUnlessItIgnoresAllOfThat(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		testkit.Lacks(t, "git", err)
 	}
 	dir := folderOf(t, "src/a.py", "src/a.log", "src/kept.log", "venv/python -> /usr/bin/python3", "data/set/a.csv", "data/set/a.log",
-		"raw/.keep", "raw/b.csv", "logs/x.log", "scratch/exp/run.sh")
+		"raw/.keep", "raw/b.csv", "logs/x.log", "scratch/exp/run.sh", "latest -> logs/x.log")
 	if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*.log\nvenv\n/data/\nraw/*\n!raw/.keep\nscratch\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	gittest.Git(t, dir, "init", "--quiet")
 	gittest.Git(t, dir, "add", "--force", "src/kept.log")
 
-	expect(t, dir, ".", ".gitignore raw/.keep src/a.py src/kept.log", "data logs raw/b.csv scratch src/a.log venv")
+	expect(t, dir, ".", ".gitignore raw/.keep src/a.py src/kept.log", "data latest logs raw/b.csv scratch src/a.log venv")
 	expect(t, dir, "src src/a.log", "src/a.log src/a.py src/kept.log", "")
 	expect(t, dir, "data/set raw", "data/set/a.csv data/set/a.log raw/.keep raw/b.csv", "")
-	expect(t, dir, ". data", ".gitignore data/set/a.csv data/set/a.log raw/.keep src/a.py src/kept.log", "logs raw/b.csv scratch src/a.log venv")
+	expect(t, dir, ". data", ".gitignore data/set/a.csv data/set/a.log raw/.keep src/a.py src/kept.log", "latest logs raw/b.csv scratch src/a.log venv")
 	expect(t, filepath.Join(dir, "scratch/exp"), ".", "run.sh", "")
 	if _, err := NewPacker(dir, "heddle.yaml").Pack(t.Context(), []string{"logs"}); err == nil || !strings.Contains(err.Error(), "git ignores logs/x.log") {
 		t.Errorf("a folder of ignored files gives %v", err)
