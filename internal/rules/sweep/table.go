@@ -172,7 +172,7 @@ type sortKey struct {
 func keyOf(text string) sortKey {
 	const maxNumberBytes, precision = 100, 400
 	key := sortKey{text: text}
-	if len(text) <= maxNumberBytes && param.IsNumber(text) {
+	if len(text) <= maxNumberBytes && strings.Trim(text, "0123456789+-.eE") == "" { // This takes .5 too, which JSON cannot spell.
 		key.number, _ = new(big.Float).SetPrec(precision).SetString(text)
 	}
 	return key

@@ -1,6 +1,8 @@
 package beadview
 
 import (
+	"strings"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-run/heddle/client"
@@ -19,8 +21,23 @@ func Results(con *console.Console, table sweep.Table) {
 		con.Printf("No bead has parameters or an output yet.\n")
 		return
 	}
-	header := append([]string{"ID", "STATUS"}, Each(table.Columns, func(c sweep.Column) string { return c.Name })...)
-	rows := Each(table.Lines, func(l sweep.Line) []any {
+	header, rows := resultCells(con, table)
+	var shared []string
+	if !con.Fits(header, rows) {
+		var compact sweep.Table
+		compact, shared = table.Compact()
+		header, rows = resultCells(con, compact)
+	}
+	con.WideTable(header, rows)
+	if len(shared) > 0 {
+		con.Printf("In every row: %s\n", strings.Join(shared, ", "))
+	}
+	Stale(con, new(sweeptext.StaleRows(table)), "")
+}
+
+func resultCells(con *console.Console, table sweep.Table) (header []string, rows [][]any) {
+	header = append([]string{"ID", "STATUS"}, Each(table.Columns, func(c sweep.Column) string { return c.Name })...)
+	rows = Each(table.Lines, func(l sweep.Line) []any {
 		status := con.Paint(statusColour(l.Status), l.Status)
 		if l.Status == "failed" {
 			status = con.Paint(console.Red, l.Status)
@@ -30,8 +47,7 @@ func Results(con *console.Console, table sweep.Table) {
 		}
 		return append([]any{con.Paint(console.Cyan, l.ID), status}, Each(l.Cells, func(text string) any { return shortCell(con, text) })...)
 	})
-	con.WideTable(header, rows)
-	Stale(con, new(sweeptext.StaleRows(table)), "")
+	return header, rows
 }
 
 func shortCell(con *console.Console, text string) console.Safe {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -18,16 +19,39 @@ const (
 
 // Table prints rows in columns, under a header if there is one. A column that
 // is empty in every row is left out. On a terminal, rows are cut to its width.
-func (c *Console) Table(header []string, rows [][]any) { c.table(header, rows, c.Width()) }
-
-// WideTable is Table for data whose last columns matter most, so it cuts no row.
-func (c *Console) WideTable(header []string, rows [][]any) { c.table(header, rows, 0) }
-
-func (c *Console) table(header []string, rows [][]any, columns int) {
+func (c *Console) Table(header []string, rows [][]any) {
 	cells, widths := c.measure(header, rows)
 	var out bytes.Buffer
+	columns := c.Width()
 	for _, line := range cells {
 		writeRow(&out, line, widths, columns)
+	}
+	c.write(out.Bytes())
+}
+
+// Fits reports whether a table would be printed with no row cut.
+func (c *Console) Fits(header []string, rows [][]any) bool {
+	_, widths := c.measure(header, rows)
+	return fit(widths, c.Width())
+}
+
+func fit(widths []int, columns int) bool { return columns == 0 || span(widths)-columnGap <= columns }
+
+// WideTable is Table for data whose last columns matter most, so it cuts no row. The columns
+// that do not fit go on in another table below, after the first column again.
+func (c *Console) WideTable(header []string, rows [][]any) {
+	cells, widths := c.measure(header, rows)
+	var out bytes.Buffer
+	for from, to := 1, 2; from < len(widths); from, to = to, to+1 {
+		for to < len(widths) && fit(slices.Concat(widths[:1], widths[from:to+1]), c.Width()) {
+			to++
+		}
+		if from > 1 {
+			out.WriteByte('\n')
+		}
+		for _, line := range cells {
+			writeRow(&out, slices.Concat(line[:1], line[from:to]), slices.Concat(widths[:1], widths[from:to]), 0)
+		}
 	}
 	c.write(out.Bytes())
 }

@@ -55,3 +55,13 @@ b   Fix
 		}
 	}
 }
+
+func TestAWideTableGoesOnBelowAndCutsNothing(t *testing.T) {
+	t.Parallel()
+	got := onTerminal(t, 20, func(c *Console) {
+		c.WideTable([]string{"ID", "loss", "accuracy", "note"}, [][]any{{"a", "0.25", "0.9", "longer than the terminal"}})
+	})
+	if want := "ID  loss  accuracy\na   0.25  0.9\n\nID  note\na   longer than the terminal\n"; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
