@@ -25,7 +25,7 @@ var (
 func (r *reconciler) transfer(ctx context.Context, mayGiveUp func(desiredState) bool, move func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watch := &transferWatch{runtime: r.record.Runtime}
+	watch := &transferWatch{runtime: r.record.Runtime, inTouch: &r.agent.link.inTouch}
 	go func() { cancel(watch.run(ctx, r.session, r.peer, mayGiveUp)) }()
 	return within(transfer.WithRetryRule(ctx, watch.tryAgain), 0, "", move)
 }
@@ -33,13 +33,14 @@ func (r *reconciler) transfer(ctx context.Context, mayGiveUp func(desiredState) 
 // transferWatch follows one transfer's requests.
 type transferWatch struct {
 	runtime string
-	// failure is nil unless the last request failed.
+	inTouch *atomic.Bool // syncs get through
+	// failure is nil unless the last request failed while syncs got through. One in an outage says nothing of the store.
 	failure atomic.Pointer[error]
 }
 
 func (w *transferWatch) tryAgain(err error) bool {
 	again := client.Transient(err) || isProblem(err) && !isFinal(err)
-	if again {
+	if again && w.inTouch.Load() {
 		w.failure.Store(&err)
 	} else {
 		w.failure.Store(nil)
@@ -74,7 +75,7 @@ func (w *transferWatch) run(ctx context.Context, s *session, p *peer, mayGiveUp 
 			return errUnlisted
 		case failure == nil:
 			recovered()
-		case s.agent.link.inTouch.Load():
+		case w.inTouch.Load():
 			stalled += checkTransferEvery
 		}
 		if stalled >= s.agent.cfg.Budgets.Stall {
