@@ -1228,8 +1228,6 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
-                files_deleted: {$ref: "#/components/examples/files_deleted"}
-                files_unsupported: {$ref: "#/components/examples/files_unsupported"}
                 superseded: {$ref: "#/components/examples/superseded"}
         "413": {$ref: "#/components/responses/TooLargeReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
@@ -2232,6 +2230,9 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
+                files_deleted: {$ref: "#/components/examples/files_deleted"}
+                files_unsupported: {$ref: "#/components/examples/files_unsupported"}
+                results_too_large: {$ref: "#/components/examples/results_too_large"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -3089,6 +3090,9 @@ components:
     files_unsupported:
       summary: The bead has input files, and its peer's agentd is too old to fetch them
       value: {title: Conflict, status: 409, code: files_unsupported, detail: "it needs the files of shop-1, and the agentd of lab-3 is too old to fetch them"}
+    results_too_large:
+      summary: The results of a matrix that the bead waits for are too large for a bead file
+      value: {title: Conflict, status: 409, code: results_too_large, detail: "the outputs of train take more than 64 MiB"}
     part_not_found:
       summary: The part was never sent, or was deleted because no set has it
       value: {title: Not Found, status: 404, code: part_not_found, detail: 'there is no part "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"'}
