@@ -726,6 +726,7 @@ WHERE expires_at <= $2::timestamptz AND peers.stop_reason = '' AND peers.outcome
 UNION ALL
 SELECT p.id, 'its agent was drained' FROM peers p
 WHERE p.agent_id = ANY (ARRAY(SELECT a.id FROM agents a WHERE a.drain_at <= $2)) AND p.state <> 'removed' AND p.stop_reason = '' AND p.outcome = ''
+  AND p.state <> 'exited' -- It is only storing its work, which a stop would waste.
 LIMIT $1::int
 `
 

@@ -124,6 +124,7 @@ WHERE expires_at <= @now::timestamptz AND peers.stop_reason = '' AND peers.outco
 UNION ALL
 SELECT p.id, 'its agent was drained' FROM peers p
 WHERE p.agent_id = ANY (ARRAY(SELECT a.id FROM agents a WHERE a.drain_at <= @now)) AND p.state <> 'removed' AND p.stop_reason = '' AND p.outcome = ''
+  AND p.state <> 'exited' -- It is only storing its work, which a stop would waste.
 LIMIT @batch_size::int;
 
 -- The projects' peers that are not removed. One that was written off is listed only if it has a footprint.

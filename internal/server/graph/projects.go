@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/project"
@@ -192,7 +193,8 @@ func (g *Graph) ReleaseDispatch(ctx context.Context, name string, stopPeers bool
 		}
 		peers, err := e.Tx.PeerListOfProject(ctx, e.Project.ID)
 		for _, p := range peers {
-			if !p.Kind.Rules().OnRequest { // No run started that one.
+			// No run started one that is on request. One that has exited is only storing its work, which a stop would waste.
+			if !p.Kind.Rules().OnRequest && p.State != peer.Exited {
 				e.stops = append(e.stops, stop{p.ID, "the run that started it was stopped"})
 			}
 		}

@@ -39,6 +39,19 @@ func TestADependentGetsTheFilesOfTheAttemptThatClosedTheBead(t *testing.T) {
 	c.Get("/peers/"+dependent.ID).Has("inputs.0.id", whole, "files.id", partial)
 }
 
+func TestAnAttemptThatHasExitedAndIsStoringItsFilesOutlastsAnInterruptedRunAndADrain(t *testing.T) {
+	c, host := start(t, chain+`, {"id": "busy", "title": "Busy"}`)
+	c.Put("/agents/host/capacity", `{"capacity": 2}`).OK()
+	set := c.Store(files{"weights": "1"})
+	storing, busy := host.Begin("a"), host.Begin("busy")
+	host.Sync(client.PeerReport{ID: storing.ID, State: client.PeerStateExited})
+	c.Post("/agents/"+host.ID+"/drain", `{}`).OK()
+	c.Await("/peers/"+busy.ID, "stopReason", "its agent was drained")
+	c.Delete("/projects/p/dispatch/lease?stopPeers=true").OK()
+	host.Sync(storing.Leave(0, set))
+	c.Await(a, "status", "closed")
+}
+
 func TestAStoppedOrTimedOutAttemptKeepsItsFiles(t *testing.T) {
 	c, host := start(t, chain)
 	set := c.Store(files{"checkpoint": "1"})
