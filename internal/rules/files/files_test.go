@@ -74,7 +74,7 @@ func TestASetThatCannotBeWrittenOrContradictsItselfIsRefused(t *testing.T) {
 		`under "a"`:         {file("a", "1"), file("a-b", "1"), file("a/b/c", "2")},
 		`has ".."`:          {file("../a", "1")},
 		"more than 3 files": {file("a", "1"), file("b", "1"), file("c", "1"), file("d", "1")},
-		"more than 10 B":     {file("a", "1"), {Path: "b", Size: math.MaxInt64}},
+		"more than 10 B":    {file("a", "1"), {Path: "b", Size: math.MaxInt64}},
 		"negative":          {{Path: "a", Size: -1}},
 		"has 0 parts":       {{Path: "a", Size: 1, SHA256: x}},
 		"not the SHA-256":   {{Path: "a", Size: 1, SHA256: files.DigestOf(nil), Parts: []files.Digest{x}}},
