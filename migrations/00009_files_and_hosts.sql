@@ -74,12 +74,15 @@ ALTER TABLE peers ADD files_not_kept boolean NOT NULL DEFAULT false;
 -- It is the peer whose success closed the bead, or 0.
 ALTER TABLE bead_states ADD closed_by bigint NOT NULL DEFAULT 0;
 
+-- It is a bead.Record, and NULL for most beads.
+ALTER TABLE bead_states ADD record jsonb;
+
 -- Each params is a param.Set. A peer keeps those that its bead had when it was reserved.
 ALTER TABLE bead_states ADD is_matrix boolean NOT NULL DEFAULT false, ADD params text NOT NULL DEFAULT '';
 ALTER TABLE peers ADD params text NOT NULL DEFAULT '', ADD image_id text NOT NULL DEFAULT '';
 
--- These say what an attempt ran, for longer than its peer is kept. One that made a change has no spec_id, so its bead is never stale.
-ALTER TABLE attempt_usage ADD spec_id text NOT NULL DEFAULT '', ADD params text NOT NULL DEFAULT '';
+-- It says what an attempt ran, for longer than its peer is kept. One that made a change has no spec_id, so its bead is never stale.
+ALTER TABLE attempt_usage ADD spec_id text NOT NULL DEFAULT '';
 
 CREATE OR REPLACE VIEW beads AS
 SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until,
@@ -89,7 +92,7 @@ SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels
        s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at,
        d.title, d.description, d.design, d.acceptance_criteria, d.notes, d.external_ref, d.spec_id, d.metadata,
        d.owner, d.created_by, d.estimated_minutes, d.due_at, d.deleted_at, d.deleted_by, d.delete_reason, d.docs_bead,
-       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by, s.is_matrix, s.params
+       d.plan, d.filed_by, d.origin, d.generation, s.landing, s.closed_by, s.is_matrix, s.params, s.record
 FROM bead_states s JOIN bead_details d ON d.id = s.id AND d.project_id = s.project_id;
 
 ALTER TABLE agents
@@ -117,12 +120,12 @@ ALTER TABLE peers DROP COLUMN kill;
 ALTER TABLE queue_states DROP last_gpu_at;
 ALTER TABLE peers DROP gpus;
 ALTER TABLE agents DROP capabilities, DROP gpus, DROP gpu_holders, DROP engine_cpus, DROP engine_memory, DROP host_status, DROP measured_at;
-ALTER TABLE attempt_usage DROP spec_id, DROP params;
+ALTER TABLE attempt_usage DROP spec_id;
 ALTER TABLE peers DROP params, DROP image_id;
 ALTER TABLE bead_states DROP is_matrix, DROP params;
 DROP TABLE peer_files;
 ALTER TABLE peers DROP files_not_kept;
-ALTER TABLE bead_states DROP closed_by;
+ALTER TABLE bead_states DROP closed_by, DROP record;
 DROP TABLE set_parts, set_files, file_sets, loose_blobs, blob_chunks, parts;
 
 CREATE VIEW beads AS
