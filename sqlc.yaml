@@ -34,6 +34,7 @@ sql:
           - {column: "bead*.phase", go_type: github.com/heddle-run/heddle/internal/rules/bead.Phase}
           - {column: "bead*.hold_kind", go_type: github.com/heddle-run/heddle/internal/rules/bead.HoldKind}
           - {column: "bead*.hosts", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Hosts, pointer: true}}
+          - {column: "bead*.record", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Record, pointer: true}}
           - {column: "bead*.stamps", go_type: {import: github.com/heddle-run/heddle/internal/rules/bead, type: Stamps, pointer: true}}
           - {column: projects.folder, go_type: {import: github.com/heddle-run/heddle/internal/rules/dispatch, type: Folder, pointer: true}}
           - {column: "bead*.filed_by", go_type: github.com/heddle-run/heddle/internal/rules/peer.ID}

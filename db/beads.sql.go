@@ -202,7 +202,7 @@ func (q *Queries) BeadGetCreations(ctx context.Context, projectID int64, iDs []s
 }
 
 const beadGetMany = `-- name: BeadGetMany :many
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params, b.record FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id
 `
 
@@ -282,6 +282,7 @@ func (q *Queries) BeadGetMany(ctx context.Context, projectID int64, iDs []string
 			&i.ClosedBy,
 			&i.IsMatrix,
 			&i.Params,
+			&i.Record,
 		); err != nil {
 			return nil, err
 		}
@@ -374,7 +375,7 @@ type BeadLineInsertParams struct {
 }
 
 const beadList = `-- name: BeadList :many
-SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing, closed_by, is_matrix, params FROM beads b
+SELECT project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at, started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output, phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until, stranded_by, live, frontier, ready_unqueued, workable, unattended, expires_at, title, description, design, acceptance_criteria, notes, external_ref, spec_id, metadata, owner, created_by, estimated_minutes, due_at, deleted_at, deleted_by, delete_reason, docs_bead, plan, filed_by, origin, generation, landing, closed_by, is_matrix, params, record FROM beads b
 WHERE b.project_id = $1 AND id > $2::text AND type <> 'heddle:plan'
   AND (status <> 'tombstone' OR $3::boolean)
   AND (NOT $4::boolean OR live)
@@ -482,6 +483,7 @@ func (q *Queries) BeadList(ctx context.Context, arg BeadListParams) ([]*Bead, er
 			&i.ClosedBy,
 			&i.IsMatrix,
 			&i.Params,
+			&i.Record,
 		); err != nil {
 			return nil, err
 		}
@@ -570,7 +572,7 @@ func (q *Queries) BeadListKnowingEdge(ctx context.Context, projectID int64, targ
 }
 
 const beadListReady = `-- name: BeadListReady :many
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM frontier f JOIN beads b ON b.project_id = f.project_id AND b.id = f.id
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params, b.record FROM frontier f JOIN beads b ON b.project_id = f.project_id AND b.id = f.id
 WHERE f.project_id = $1 AND f.ready AND coalesce(held_until <= $2::timestamptz, true)
   AND (f.priority, f.newest_first, f.id) > ($3::int, -$4::bigint, $5::text)
   AND (NOT $6::boolean OR (SELECT coalesce(greatest(q.deferred_until, q.retry_at) <= $2, true) FROM queue q
@@ -700,6 +702,7 @@ func (q *Queries) BeadListReady(ctx context.Context, arg BeadListReadyParams) ([
 			&i.ClosedBy,
 			&i.IsMatrix,
 			&i.Params,
+			&i.Record,
 		); err != nil {
 			return nil, err
 		}
@@ -805,7 +808,7 @@ func (q *Queries) BeadStart(ctx context.Context, arg BeadStartParams) (*BeadStar
 }
 
 const beadStateGetMany = `-- name: BeadStateGetMany :many
-SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until, s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps, s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since, s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by, s.stage, s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at, s.has_parent, s.landing, s.closed_by, s.is_matrix, s.params FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
+SELECT s.project_id, s.id, s.version, s.type, s.priority, s.created_us, s.labels, s.unlisted, s.template, s.defer_until, s.status, s.assignee, s.updated_at, s.started_at, s.closed_at, s.close_reason, s.stamps, s.lease_until, s.peer_id, s.attempts, s.last_attempt, s.retry_at, s.failure, s.hosts, s.output, s.phase, s.hold_kind, s.hold_reason, s.hold_since, s.blockers, s.gated, s.held_until, s.set_aside_by, s.deferred_by, s.ancestors_until, s.stranded_by, s.stage, s.live, s.frontier, s.ready_unqueued, s.workable, s.unattended, s.expires_at, s.has_parent, s.landing, s.closed_by, s.record, s.is_matrix, s.params FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 `
 
@@ -865,6 +868,7 @@ func (q *Queries) BeadStateGetMany(ctx context.Context, projectID int64, iDs []s
 			&i.HasParent,
 			&i.Landing,
 			&i.ClosedBy,
+			&i.Record,
 			&i.IsMatrix,
 			&i.Params,
 		); err != nil {
@@ -927,6 +931,7 @@ type BeadStateInsertParams struct {
 	Params         param.Set
 	Landing        *bead.Landing
 	ClosedBy       peer.ID
+	Record         *bead.Record
 }
 
 const beadStateUpdate = `-- name: BeadStateUpdate :exec
@@ -936,7 +941,7 @@ SET version = u.version, status = u.status, assignee = u.assignee,
     lease_until = u.lease_until, peer_id = u.peer_id, attempts = u.attempts, last_attempt = u.last_attempt, retry_at = u.retry_at,
     failure = u.failure, hosts = u.hosts, output = u.output, phase = u.phase, hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since,
     stage = u.stage, live = u.live, frontier = u.frontier, ready_unqueued = u.ready_unqueued, workable = u.workable,
-    unattended = u.unattended, expires_at = u.expires_at, landing = u.landing, closed_by = u.closed_by
+    unattended = u.unattended, expires_at = u.expires_at, landing = u.landing, closed_by = u.closed_by, record = u.record
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigint[]) AS version,
              unnest($4::text[]) AS status, unnest($5::text[]) AS assignee,
              unnest($6::timestamptz[]) AS updated_at, unnest($7::timestamptz[]) AS started_at,
@@ -948,7 +953,7 @@ FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id, unnest($3::bigi
              unnest($23::text[]) AS stage, unnest($24::boolean[]) AS live, unnest($25::boolean[]) AS frontier,
              unnest($26::boolean[]) AS ready_unqueued,
              unnest($27::boolean[]) AS workable, unnest($28::boolean[]) AS unattended, unnest($29::timestamptz[]) AS expires_at,
-             unnest($30::jsonb[]) AS landing, unnest($31::bigint[]) AS closed_by) u
+             unnest($30::jsonb[]) AS landing, unnest($31::bigint[]) AS closed_by, unnest($32::jsonb[]) AS record) u
 WHERE s.project_id = u.project_id AND s.id = u.id
 `
 
@@ -984,6 +989,7 @@ type BeadStateUpdateParams struct {
 	ExpiresAts    []time.Time
 	Landings      [][]byte
 	ClosedBys     []int64
+	Records       [][]byte
 }
 
 // Writes what a claim or the end of an attempt may change, for many beads at once.
@@ -1020,6 +1026,7 @@ func (q *Queries) BeadStateUpdate(ctx context.Context, arg BeadStateUpdateParams
 		arg.ExpiresAts,
 		arg.Landings,
 		arg.ClosedBys,
+		arg.Records,
 	)
 	return err
 }

@@ -84,10 +84,13 @@ func (q *Queries) CardCountClosings(ctx context.Context, since time.Time, projec
 }
 
 const cardCountStages = `-- name: CardCountStages :many
-SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change,
+       (CASE WHEN 'plan:withdrawn' = ANY (labels) THEN (SELECT s.status = 'deferred' FROM bead_states s WHERE s.project_id = b.project_id AND s.id = b.id)
+             ELSE false END)::boolean AS withdrawn,
+       count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:$1::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = $2 AND type <> 'heddle:plan' AND ($3::text[] IS NULL OR id = ANY ($3::text[]))
-GROUP BY 1, 2, 3, 4
+FROM staged_beads b WHERE b.project_id = $2 AND b.type <> 'heddle:plan' AND ($3::text[] IS NULL OR b.id = ANY ($3::text[]))
+GROUP BY 1, 2, 3, 4, 5
 `
 
 type CardCountStagesRow struct {
@@ -95,11 +98,13 @@ type CardCountStagesRow struct {
 	Epics     bool
 	WithPeer  bool
 	HasChange bool
+	Withdrawn bool
 	Count     int
 	Failed    []string
 }
 
 // Every count of beads by stage comes from here. A NULL scope is every bead.
+// withdrawn is Bead.Withdrawn. The view has no status, so that is looked up for the few beads that have the label.
 func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID int64, scope []string) ([]*CardCountStagesRow, error) {
 	rows, err := q.db.Query(ctx, cardCountStages, pageSize, projectID, scope)
 	if err != nil {
@@ -114,6 +119,7 @@ func (q *Queries) CardCountStages(ctx context.Context, pageSize int, projectID i
 			&i.Epics,
 			&i.WithPeer,
 			&i.HasChange,
+			&i.Withdrawn,
 			&i.Count,
 			&i.Failed,
 		); err != nil {

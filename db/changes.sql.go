@@ -128,14 +128,23 @@ func (q *Queries) ChangeGetFiles(ctx context.Context, changeID int64) ([]string,
 }
 
 const changeGetResult = `-- name: ChangeGetResult :one
-SELECT result FROM change_contents WHERE change_id = $1
+SELECT result, coalesce((SELECT p.params FROM peers p WHERE p.id = $1::bigint), '')::text AS ran_params,
+       coalesce((SELECT f.set_id FROM peer_files f WHERE f.peer_id = $1::bigint), '')::text AS set_id
+FROM change_contents WHERE change_id = $2
 `
 
-func (q *Queries) ChangeGetResult(ctx context.Context, changeID int64) ([]byte, error) {
-	row := q.db.QueryRow(ctx, changeGetResult, changeID)
-	var result []byte
-	err := row.Scan(&result)
-	return result, err
+type ChangeGetResultRow struct {
+	Result    []byte
+	RanParams string
+	SetID     string
+}
+
+// What the attempt that made a change was given and left.
+func (q *Queries) ChangeGetResult(ctx context.Context, peer int64, changeID int64) (*ChangeGetResultRow, error) {
+	row := q.db.QueryRow(ctx, changeGetResult, peer, changeID)
+	var i ChangeGetResultRow
+	err := row.Scan(&i.Result, &i.RanParams, &i.SetID)
+	return &i, err
 }
 
 const changeInsert = `-- name: ChangeInsert :many

@@ -168,6 +168,7 @@ func (r iteratorForBeadStateInsert) Values() ([]interface{}, error) {
 		r.rows[0].Params,
 		r.rows[0].Landing,
 		r.rows[0].ClosedBy,
+		r.rows[0].Record,
 	}, nil
 }
 
@@ -176,7 +177,7 @@ func (r iteratorForBeadStateInsert) Err() error {
 }
 
 func (q *Queries) BeadStateInsert(ctx context.Context, arg []BeadStateInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent", "is_matrix", "params", "landing", "closed_by"}, &iteratorForBeadStateInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"bead_states"}, []string{"project_id", "id", "version", "type", "priority", "created_us", "labels", "unlisted", "template", "defer_until", "status", "assignee", "updated_at", "started_at", "closed_at", "close_reason", "stamps", "lease_until", "peer_id", "attempts", "last_attempt", "retry_at", "failure", "hosts", "output", "phase", "hold_kind", "hold_reason", "hold_since", "blockers", "gated", "held_until", "set_aside_by", "deferred_by", "ancestors_until", "stranded_by", "stage", "live", "frontier", "ready_unqueued", "workable", "unattended", "expires_at", "has_parent", "is_matrix", "params", "landing", "closed_by", "record"}, &iteratorForBeadStateInsert{rows: arg})
 }
 
 // iteratorForCommentInsert implements pgx.CopyFromSource.

@@ -72,7 +72,7 @@ WITH found AS MATERIALIZED (
     WHERE s.project_id = $1 AND s.stranded_by <> '' AND s.stranded_by = s.id AND s.hold_kind = ''
       AND s.peer_id = 0 AND s.set_aside_by = '' AND coalesce(greatest(s.held_until, s.ancestors_until, s.retry_at) <= $2::timestamptz, true)
 )
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params, b.record FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
 `
 
 // The beads with a prerequisite that is abandoned, and nothing to wait for but other beads.
@@ -152,6 +152,7 @@ func (q *Queries) InboxListAbandoned(ctx context.Context, projectID int64, now t
 			&i.ClosedBy,
 			&i.IsMatrix,
 			&i.Params,
+			&i.Record,
 		); err != nil {
 			return nil, err
 		}
@@ -337,7 +338,7 @@ WITH found AS MATERIALIZED (
     WHERE s.project_id = $1 AND s.ready_unqueued AND s.type <> 'epic' AND s.type <> ALL ($2::text[])
       AND s.assignee = '' AND s.hold_kind = '' AND NOT s.gated
 )
-SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
+SELECT b.project_id, b.id, b.version, b.type, b.priority, b.created_us, b.labels, b.unlisted, b.template, b.defer_until, b.status, b.assignee, b.updated_at, b.started_at, b.closed_at, b.close_reason, b.stamps, b.lease_until, b.peer_id, b.attempts, b.last_attempt, b.retry_at, b.failure, b.hosts, b.output, b.phase, b.hold_kind, b.hold_reason, b.hold_since, b.blockers, b.gated, b.held_until, b.set_aside_by, b.deferred_by, b.ancestors_until, b.stranded_by, b.live, b.frontier, b.ready_unqueued, b.workable, b.unattended, b.expires_at, b.title, b.description, b.design, b.acceptance_criteria, b.notes, b.external_ref, b.spec_id, b.metadata, b.owner, b.created_by, b.estimated_minutes, b.due_at, b.deleted_at, b.deleted_by, b.delete_reason, b.docs_bead, b.plan, b.filed_by, b.origin, b.generation, b.landing, b.closed_by, b.is_matrix, b.params, b.record FROM found JOIN beads b ON b.project_id = found.project_id AND b.id = found.id
 WHERE b.type = 'epic' OR b.origin <> '' OR (
     SELECT true FROM edges e WHERE e.target_id = b.id AND e.project_id = b.project_id AND e.type = 'parent-child'
        AND (SELECT c.status FROM bead_states c WHERE c.project_id = e.project_id AND c.id = e.bead_id) = 'closed' LIMIT 1)
@@ -421,6 +422,7 @@ func (q *Queries) InboxListUnfinished(ctx context.Context, projectID int64, disp
 			&i.ClosedBy,
 			&i.IsMatrix,
 			&i.Params,
+			&i.Record,
 		); err != nil {
 			return nil, err
 		}

@@ -123,6 +123,7 @@ type Bead struct {
 	ClosedBy           peer.ID
 	IsMatrix           bool
 	Params             param.Set
+	Record             *bead.Record
 }
 
 type BeadState struct {
@@ -172,6 +173,7 @@ type BeadState struct {
 	HasParent      bool
 	Landing        *bead.Landing
 	ClosedBy       peer.ID
+	Record         *bead.Record
 	IsMatrix       bool
 	Params         param.Set
 }

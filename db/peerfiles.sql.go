@@ -76,6 +76,34 @@ func (q *Queries) PeerFilesGetInputs(ctx context.Context, peerID peer.ID) ([]pee
 	return inputs, err
 }
 
+const peerFilesListChildrenElsewhere = `-- name: PeerFilesListChildrenElsewhere :many
+SELECT child.id FROM edges e
+JOIN bead_states child ON child.project_id = e.project_id AND child.id = e.bead_id
+WHERE e.target_id = $1 AND e.project_id = $2 AND e.type = 'parent-child' AND child.closed_by = 0 AND child.record->'ran' ? 'files'
+ORDER BY e.bead_id
+`
+
+// A bead's closed children that left files, and that no attempt here closed.
+func (q *Queries) PeerFilesListChildrenElsewhere(ctx context.Context, parentID string, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, peerFilesListChildrenElsewhere, parentID, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const peerFilesListOfChildren = `-- name: PeerFilesListOfChildren :many
 SELECT p.id, p.agent_id, p.spec_id, p.project_id, p.bead_id, p.attempt, p.footprint, p.run_id, p.generation, p.phase, p.group_name, p.group_index, p.lifetime_ms, p.reserved_at, p.stop_reason, p.expires_at, p.written_off, p.state, p.outcome, p.exit_code, p.error, p.address, p.health, p.log_end, p.starting_at, p.running_at, p.stopping_at, p.exited_at, p.removed_at, p.nonce, p.removal_error, p.kind, p.checkout, p.worker, p.output_at, p.files_not_kept, p.params, p.image_id, p.gpus, p.kill, p.lost_at FROM edges e
 JOIN bead_states child ON child.project_id = e.project_id AND child.id = e.bead_id

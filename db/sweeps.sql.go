@@ -16,27 +16,29 @@ import (
 
 const sweepGetBeads = `-- name: SweepGetBeads :many
 SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
-       (u.peer_id IS NOT NULL)::boolean AS ran, coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, coalesce(u.params, '')::text AS ran_params
+       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
+       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id
 FROM (SELECT $1::bigint AS project_id, unnest($2::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed'
 `
 
 type SweepGetBeadsRow struct {
-	ID        string
-	Status    bead.Status
-	Labels    []string
-	IsMatrix  bool
-	Params    param.Set
-	ClosedAt  time.Time
-	ClosedBy  peer.ID
-	Ran       bool
-	RanWorker string
-	RanSpecID string
-	RanParams string
+	ID           string
+	Status       bead.Status
+	Labels       []string
+	IsMatrix     bool
+	Params       param.Set
+	ClosedAt     time.Time
+	ClosedBy     peer.ID
+	Output       []byte
+	ClosedRecord []byte
+	RanWorker    string
+	RanSpecID    string
 }
 
 // What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
+// The rule asks only whether there is an output, so one byte stands for it.
 func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []string) ([]*SweepGetBeadsRow, error) {
 	rows, err := q.db.Query(ctx, sweepGetBeads, projectID, iDs)
 	if err != nil {
@@ -54,10 +56,10 @@ func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []stri
 			&i.Params,
 			&i.ClosedAt,
 			&i.ClosedBy,
-			&i.Ran,
+			&i.Output,
+			&i.ClosedRecord,
 			&i.RanWorker,
 			&i.RanSpecID,
-			&i.RanParams,
 		); err != nil {
 			return nil, err
 		}
@@ -71,11 +73,12 @@ func (q *Queries) SweepGetBeads(ctx context.Context, projectID int64, iDs []stri
 
 const sweepListClosed = `-- name: SweepListClosed :many
 SELECT id FROM bead_states
-WHERE project_id = $1 AND status = 'closed' AND closed_by <> 0 AND ($2::text[] IS NULL OR id IN (SELECT unnest($2::text[])))
+WHERE project_id = $1 AND status = 'closed' AND (closed_by <> 0 OR record IS NOT NULL OR output IS NOT NULL)
+  AND ($2::text[] IS NULL OR id IN (SELECT unnest($2::text[])))
 ORDER BY created_us, id
 `
 
-// The beads that an attempt closed, oldest first.
+// The beads that may be closed on an attempt's result, oldest first.
 func (q *Queries) SweepListClosed(ctx context.Context, projectID int64, scope []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, sweepListClosed, projectID, scope)
 	if err != nil {

@@ -14,9 +14,9 @@ INSERT INTO bead_states (
     project_id, id, version, type, priority, created_us, labels, unlisted, template, defer_until, status, assignee, updated_at,
     started_at, closed_at, close_reason, stamps, lease_until, peer_id, attempts, last_attempt, retry_at, failure, hosts, output,
     phase, hold_kind, hold_reason, hold_since, blockers, gated, held_until, set_aside_by, deferred_by, ancestors_until,
-    stranded_by, stage, live, frontier, ready_unqueued, workable, unattended, expires_at, has_parent, is_matrix, params, landing, closed_by)
+    stranded_by, stage, live, frontier, ready_unqueued, workable, unattended, expires_at, has_parent, is_matrix, params, landing, closed_by, record)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28,
-        $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44, $45, $46, $47, $48);
+        $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44, $45, $46, $47, $48, $49);
 
 -- Writes the fields that only an edit changes. BeadStateUpdate and BeadSetStanding write the rest.
 -- name: BeadUpdate :exec
@@ -56,7 +56,7 @@ SET version = u.version, status = u.status, assignee = u.assignee,
     lease_until = u.lease_until, peer_id = u.peer_id, attempts = u.attempts, last_attempt = u.last_attempt, retry_at = u.retry_at,
     failure = u.failure, hosts = u.hosts, output = u.output, phase = u.phase, hold_kind = u.hold_kind, hold_reason = u.hold_reason, hold_since = u.hold_since,
     stage = u.stage, live = u.live, frontier = u.frontier, ready_unqueued = u.ready_unqueued, workable = u.workable,
-    unattended = u.unattended, expires_at = u.expires_at, landing = u.landing, closed_by = u.closed_by
+    unattended = u.unattended, expires_at = u.expires_at, landing = u.landing, closed_by = u.closed_by, record = u.record
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unnest(@versions::bigint[]) AS version,
              unnest(@statuses::text[]) AS status, unnest(@assignees::text[]) AS assignee,
              unnest(@updated_ats::timestamptz[]) AS updated_at, unnest(@started_ats::timestamptz[]) AS started_at,
@@ -68,7 +68,7 @@ FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id, unne
              unnest(@stages::text[]) AS stage, unnest(@live::boolean[]) AS live, unnest(@frontier::boolean[]) AS frontier,
              unnest(@ready_unqueued::boolean[]) AS ready_unqueued,
              unnest(@workable::boolean[]) AS workable, unnest(@unattended::boolean[]) AS unattended, unnest(@expires_ats::timestamptz[]) AS expires_at,
-             unnest(@landings::jsonb[]) AS landing, unnest(@closed_bys::bigint[]) AS closed_by) u
+             unnest(@landings::jsonb[]) AS landing, unnest(@closed_bys::bigint[]) AS closed_by, unnest(@records::jsonb[]) AS record) u
 WHERE s.project_id = u.project_id AND s.id = u.id;
 
 -- name: BeadSetHasParent :exec

@@ -26,11 +26,15 @@ FROM (SELECT stage, count(*) AS count FROM matching GROUP BY stage) s
 ORDER BY array_position(ARRAY['failed', 'blocked', 'ready', 'running', 'done'], s.stage);
 
 -- Every count of beads by stage comes from here. A NULL scope is every bead.
+-- withdrawn is Bead.Withdrawn. The view has no status, so that is looked up for the few beads that have the label.
 -- name: CardCountStages :many
-SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change, count(*)::int AS count,
+SELECT stage, (type = 'epic')::boolean AS epics, (peer_id <> 0)::boolean AS with_peer, has_change,
+       (CASE WHEN 'plan:withdrawn' = ANY (labels) THEN (SELECT s.status = 'deferred' FROM bead_states s WHERE s.project_id = b.project_id AND s.id = b.id)
+             ELSE false END)::boolean AS withdrawn,
+       count(*)::int AS count,
        coalesce((array_agg(id) FILTER (WHERE stage = 'failed'))[1:sqlc.arg(page_size)::int], '{}')::text[] AS failed
-FROM staged_beads WHERE project_id = @project_id AND type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR id = ANY (@scope::text[]))
-GROUP BY 1, 2, 3, 4;
+FROM staged_beads b WHERE b.project_id = @project_id AND b.type <> 'heddle:plan' AND (sqlc.narg(scope)::text[] IS NULL OR b.id = ANY (@scope::text[]))
+GROUP BY 1, 2, 3, 4, 5;
 
 -- name: CardListStuckEpics :many
 SELECT id FROM bead_states

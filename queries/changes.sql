@@ -29,8 +29,11 @@ SELECT files FROM change_contents WHERE change_id = @change_id;
 -- name: ChangeGetDiff :one
 SELECT diff FROM change_contents WHERE change_id = @change_id;
 
+-- What the attempt that made a change was given and left.
 -- name: ChangeGetResult :one
-SELECT result FROM change_contents WHERE change_id = @change_id;
+SELECT result, coalesce((SELECT p.params FROM peers p WHERE p.id = @peer::bigint), '')::text AS ran_params,
+       coalesce((SELECT f.set_id FROM peer_files f WHERE f.peer_id = @peer::bigint), '')::text AS set_id
+FROM change_contents WHERE change_id = @change_id;
 
 -- name: ChangeList :many
 SELECT * FROM changes

@@ -46,6 +46,13 @@ WHERE e.target_id = @parent_id AND e.project_id = @project_id AND e.type = 'pare
 ORDER BY e.bead_id
 LIMIT @page_size::int;
 
+-- A bead's closed children that left files, and that no attempt here closed.
+-- name: PeerFilesListChildrenElsewhere :many
+SELECT child.id FROM edges e
+JOIN bead_states child ON child.project_id = e.project_id AND child.id = e.bead_id
+WHERE e.target_id = @parent_id AND e.project_id = @project_id AND e.type = 'parent-child' AND child.closed_by = 0 AND child.record->'ran' ? 'files'
+ORDER BY e.bead_id;
+
 -- A run's peers that have something to tell of files.
 -- name: PeerFilesListOfRun :many
 SELECT p.* FROM peers p

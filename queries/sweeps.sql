@@ -16,16 +16,19 @@ SELECT b.id, b.status,
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN beads b ON b.project_id = k.project_id AND b.id = k.id;
 
--- The beads that an attempt closed, oldest first.
+-- The beads that may be closed on an attempt's result, oldest first.
 -- name: SweepListClosed :many
 SELECT id FROM bead_states
-WHERE project_id = @project_id AND status = 'closed' AND closed_by <> 0 AND (sqlc.narg(scope)::text[] IS NULL OR id IN (SELECT unnest(@scope::text[])))
+WHERE project_id = @project_id AND status = 'closed' AND (closed_by <> 0 OR record IS NOT NULL OR output IS NOT NULL)
+  AND (sqlc.narg(scope)::text[] IS NULL OR id IN (SELECT unnest(@scope::text[])))
 ORDER BY created_us, id;
 
 -- What the rule of staleness reads of each bead, with the record of the attempt that closed it. An attempt from before specs were recorded has none.
+-- The rule asks only whether there is an output, so one byte stands for it.
 -- name: SweepGetBeads :many
 SELECT s.id, s.status, s.labels, s.is_matrix, s.params, s.closed_at, s.closed_by,
-       (u.peer_id IS NOT NULL)::boolean AS ran, coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id, coalesce(u.params, '')::text AS ran_params
+       (CASE WHEN s.output IS NOT NULL THEN '0' END)::bytea AS output, (s.record - 'shelved')::jsonb AS closed_record,
+       coalesce(u.worker, '')::text AS ran_worker, coalesce(u.spec_id, '')::text AS ran_spec_id
 FROM (SELECT @project_id::bigint AS project_id, unnest(@ids::text[]) AS id) k
 JOIN bead_states s ON s.project_id = k.project_id AND s.id = k.id
 LEFT JOIN attempt_usage u ON u.project_id = s.project_id AND u.bead_id = s.id AND u.peer_id = s.closed_by AND s.status = 'closed';

@@ -7,7 +7,8 @@ SELECT unnest(@project_ids::bigint[]), unnest(@run_ids::bigint[]), unnest(@peer_
 SELECT p.id, u.ended::boolean AS ended, p.kind, p.bead_id, p.agent_id, p.spec_id, p.params, p.outcome, p.exit_code, p.error,
        p.worker, p.attempt, p.reserved_at, p.running_at, p.exited_at, (u.bytes > 0)::boolean AS has_result, r.coder AS coder_report,
        r.file AS result, coalesce(r.error, '')::text AS result_error, p.checkout, r.checkout AS checkout_report,
-       coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id
+       coalesce(CASE WHEN p.checkout THEN (SELECT c.id FROM changes c WHERE c.peer_id = p.id AND c.peer_id <> 0) END, 0)::bigint AS change_id,
+       coalesce((SELECT f.set_id FROM peer_files f WHERE f.peer_id = p.id), '')::text AS set_id
 FROM (SELECT peer_id, bool_or(ended) AS ended, sum(result_bytes) AS bytes,
              sum(sum(result_bytes)) OVER (ORDER BY peer_id ROWS UNBOUNDED PRECEDING) - sum(result_bytes) AS bytes_before
       FROM peer_updates

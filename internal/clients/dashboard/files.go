@@ -3,6 +3,7 @@ package dashboard
 import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/dashboard/view"
+	filerules "github.com/heddle-run/heddle/internal/rules/files"
 )
 
 // A card on a bead's or a peer's page has the first few files or folders, and a page of files has more.
@@ -26,7 +27,9 @@ func loadBeadFiles(v *visit, b client.Bead, after *string, limit int) (files vie
 		params.After = after
 	}
 	reply, err := v.api.ListBeadFilesWithResponse(v.Context(), v.project(), b.ID, &params)
-	if err != nil {
+	if client.Code(err) == filerules.CodeElsewhere {
+		return view.Files{Owner: view.BeadPath(v.project(), b.ID), Bead: &b, Elsewhere: err.Error()}, nil
+	} else if err != nil {
 		return files, err
 	}
 	folders := reply.JSON200.Items

@@ -27,9 +27,15 @@ func Table(results []client.ResultRow) sweep.Table {
 // StaleRows lists the table's stale beads, each with what has changed.
 func StaleRows(table sweep.Table) client.Stale {
 	var stale client.Stale
+	named := map[string]bool{}
 	for _, line := range table.Lines {
 		if len(line.Stale) > 0 {
-			stale.Beads, stale.Rerun = append(stale.Beads, client.BeadNote{ID: line.ID, Reason: strings.Join(line.Stale, "; ")}), append(stale.Rerun, line.ID)
+			stale.Beads = append(stale.Beads, client.BeadNote{ID: line.ID, Reason: strings.Join(line.Stale, "; ")})
+		}
+		for _, id := range sweep.ToRerun(line.ID, line.Stale) {
+			if !named[id] {
+				stale.Rerun, named[id] = append(stale.Rerun, id), true
+			}
 		}
 	}
 	stale.Count = len(stale.Beads)

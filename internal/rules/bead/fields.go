@@ -22,6 +22,7 @@ const (
 	FieldStatus = "status"
 	// FieldClosed changes only with a close or a reopening, so no other change of status can outdate one.
 	FieldClosed = "closed"
+	// FieldOutput goes with the Ran of the attempt that gave it.
 	FieldOutput = "output"
 	FieldHold   = "hold"
 	FieldOrigin = "origin"
@@ -97,7 +98,7 @@ var fixedFields = append(slices.Clip(proseFields),
 	plainField("due_at", func(t *Tracked) *time.Time { return &t.DueAt }, timeText),
 	field{FieldStatus, (*Tracked).statusText, (*Tracked).takeStatus},
 	field{FieldClosed, (*Tracked).closedText, func(_, _ *Tracked) {}},
-	field{FieldOutput, (*Tracked).outputText, func(to, from *Tracked) { to.Output = from.Output }},
+	field{FieldOutput, (*Tracked).outputText, func(to, from *Tracked) { to.Output, to.Record.Ran = from.Output, from.Record.Ran }},
 	plainField(FieldHold, func(t *Tracked) *Hold { return &t.Hold }, Hold.text),
 	field{FieldOrigin, (*Tracked).originText, func(to, from *Tracked) { to.Origin, to.Generation = from.Origin, from.Generation }},
 )
@@ -154,7 +155,10 @@ func (t *Tracked) outputText() string {
 	if t.Status != Closed {
 		return ""
 	}
-	return string(t.Output)
+	if t.Record.Ran == (Ran{}) {
+		return string(t.Output)
+	}
+	return strings.TrimSpace(string(t.Output) + " " + EncodeJSON(t.Record.Ran))
 }
 
 func (t *Tracked) originText() string {

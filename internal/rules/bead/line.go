@@ -30,20 +30,29 @@ func FromLine(before, line *Tracked, now time.Time) *Tracked {
 		if before.KeepsAttempt(line) {
 			t.Progress = before.Progress
 		}
-		// Another time is another close, made in a clone whose files are not here. bd rounds a time to the second.
-		t.ClosedBy = 0
-		if t.Status == Closed && before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second {
-			t.ClosedBy = before.ClosedBy
-		}
 	}
-	if t.Status == Closed {
-		t.Output = line.Output
-	}
+	t.takeResult(before, line)
 	approved := before != nil && before.Unreadable == line.Unreadable && before.Hold.Kind != HoldStuck
 	if line.Unreadable != "" && t.Hold.Kind != HoldApproval && !approved {
 		t.Hold = NewHold(HoldStuck, "in its line, "+line.Unreadable, now)
 	}
 	return t
+}
+
+// takeResult gives the bead its line's result, with what this controller knows of that or of an earlier one. before may be nil.
+func (t *Tracked) takeResult(before, line *Tracked) {
+	t.ClosedBy, t.Output, t.Record = 0, nil, Record{}
+	if t.Status == Closed {
+		t.Output, t.Record.Ran = line.Output, line.Record.Ran
+	}
+	switch {
+	case before == nil:
+	case t.Status.Live():
+		t.Record.Shelved = before.lastSuccess()
+	// Another time or another Ran is another close, made in a clone whose files are not here. bd rounds a time to the second.
+	case t.Status == Closed && before.Status == Closed && t.ClosedAt.Sub(before.ClosedAt).Abs() < time.Second && t.Record.Ran == before.Record.Ran:
+		t.ClosedBy, t.Record.FirstClosedAt = before.ClosedBy, before.Record.FirstClosedAt
+	}
 }
 
 // Oddities says, each as the rest of a sentence about the bead, what a file may

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-run/heddle/internal/rules/param"
@@ -178,6 +179,30 @@ func (b *Bead) setParams(values param.Values) error {
 	}
 	b.Params = values.Set()
 	return problem.Under(values.Check(), "params")
+}
+
+// FormerOrPresentMatrix gives the id of the bead that would be its matrix if it is a combination, or "".
+func (b *Bead) FormerOrPresentMatrix() string {
+	for _, e := range b.Edges {
+		if (e.Type == ParentChild || e.ToFormerMatrix()) && strings.HasPrefix(b.ID, e.Target+".") {
+			return e.Target
+		}
+	}
+	return ""
+}
+
+// CheckAxes refuses new parameters for a combination that change one of the values that its id stands for.
+func (b *Bead) CheckAxes(matrix *Bead, values param.Values) error {
+	if !matrix.IsMatrix {
+		return nil
+	}
+	own, shared := b.Params.Values(), matrix.Params.Values()
+	for _, name := range own.Names() {
+		if values[name] != own[name] && shared[name] == "" && param.SlugMayName(strings.TrimPrefix(b.ID, matrix.ID+"."), name) {
+			return problem.Invalidf("%s stands for its value of %s, which is an axis of the matrix %s: edit the matrix instead, and apply it", b.ID, name, matrix.ID).At("params", name)
+		}
+	}
+	return nil
 }
 
 // ByCreation orders beads as their plan or their matrix listed them.

@@ -20,6 +20,7 @@ type Progress struct {
 	Hosts      Hosts
 	Output     json.RawMessage `json:",omitempty"` // for its dependents
 	ClosedBy   peer.ID         // the attempt whose success closed it, and whose files are its own; or 0
+	Record     Record          `json:"-"`
 	Phase      Phase           // of an epic's validation
 	DocsBead   string          // the child that a passed epic waits for
 }
@@ -176,7 +177,8 @@ func (t *Tracked) Claim(c Claim, now time.Time) error {
 	return nil
 }
 
-// Close closes the bead. Closing a closed bead changes nothing.
+// Close closes the bead. Closing a closed bead changes nothing. The bead keeps the result of its last
+// attempt if that succeeded, so that a close undoes a mistaken rerun.
 func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	switch {
 	case t.Status == Closed:
@@ -190,8 +192,10 @@ func (t *Tracked) Close(reason string, force bool, now time.Time) error {
 	case t.Type == Epic && t.LiveChild != "" && !force:
 		return conflict("open_children", "epic %s has open children, such as %s; close them first, or force it", t.ID, t.LiveChild)
 	}
+	success := t.lastSuccess()
 	t.SetStatus(Closed, now)
 	t.CloseReason = reason
+	t.takeUp(success)
 	return nil
 }
 
@@ -260,7 +264,11 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	if !t.Status.Live() {
 		t.Hosts = Hosts{}
 	}
-	t.Status = status
+	var record Record
+	if status.Live() {
+		record.Shelved = t.lastSuccess()
+	}
+	t.Status, t.Output, t.Record = status, nil, record
 	t.Peer, t.LeaseUntil, t.RetryAt = 0, time.Time{}, time.Time{}
 	t.ClosedAt, t.CloseReason, t.ClosedBy = time.Time{}, "", 0
 	t.Landing.Underway, t.Landing.Conflicts = Underway{}, 0
@@ -275,7 +283,7 @@ func (t *Tracked) SetStatus(status Status, now time.Time) {
 	}
 	switch status {
 	case Open:
-		t.Assignee, t.Attempts, t.Output = "", 0, nil
+		t.Assignee, t.Attempts = "", 0
 	case InProgress:
 		if t.StartedAt.IsZero() {
 			t.StartedAt = now

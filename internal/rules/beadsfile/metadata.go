@@ -18,11 +18,12 @@ import (
 // not know.
 type heddleMetadata struct {
 	// Output is JSON text in a string, since bd's database would round its numbers.
-	Output     string `json:"output,omitempty"`
-	Hold       *hold  `json:"hold,omitempty"`
-	Origin     string `json:"origin,omitempty"`
-	Generation int    `json:"generation,omitempty"`
-	Plan       string `json:"plan,omitempty"`
+	Output     string   `json:"output,omitempty"`
+	Ran        bead.Ran `json:"ran,omitzero"`
+	Hold       *hold    `json:"hold,omitempty"`
+	Origin     string   `json:"origin,omitempty"`
+	Generation int      `json:"generation,omitempty"`
+	Plan       string   `json:"plan,omitempty"`
 	// Params is JSON text in a string, as Output is.
 	Params string `json:"params,omitempty"`
 	Matrix bool   `json:"matrix,omitempty"`
@@ -72,7 +73,8 @@ func (v *Version) readMetadata(raw string) error {
 	var o heddleMetadata
 	err := json.Unmarshal([]byte(ours), &o)
 	params, paramsErr := param.Parse(o.Params)
-	if err := cmp.Or(err, o.check(), paramsErr); err != nil {
+	ranParams, ranErr := param.Parse(string(o.Ran.Params))
+	if err := cmp.Or(err, o.check(), paramsErr, ranErr); err != nil {
 		return fmt.Errorf("%s: metadata.%s, which Heddle writes, is damaged (%w); take the line from git's history, or remove that key", v.ID, bead.ReservedMetadataKey, err)
 	}
 	v.Stamps = bead.Stamps{Since: o.Since.At, Fields: o.Stamps}
@@ -85,6 +87,9 @@ func (v *Version) readMetadata(raw string) error {
 	}
 	if o.Output != "" && v.Status == bead.Closed {
 		v.Output = json.RawMessage(o.Output)
+	}
+	if v.Status == bead.Closed {
+		v.Record.Ran = bead.Ran{Params: ranParams, Files: o.Ran.Files, Landed: o.Ran.Landed}
 	}
 	if h := o.Hold; h != nil && (h.Kind == bead.HoldApproval || h.Status == v.Status) {
 		v.Hold = bead.NewHold(h.Kind, h.Reason, cmp.Or(h.Since.At, v.UpdatedAt))
@@ -103,6 +108,8 @@ func (o *heddleMetadata) check() error {
 	switch {
 	case o.Output != "" && !json.Valid([]byte(o.Output)):
 		return errors.New("its output is not JSON text")
+	case o.Ran.Files != "" && !o.Ran.Files.Valid():
+		return fmt.Errorf("%.40q is no id of a file set", o.Ran.Files)
 	case o.Hold != nil && !(bead.Hold{Kind: o.Hold.Kind}).Travels():
 		return fmt.Errorf("%.40q is no kind of hold", o.Hold.Kind)
 	case len(o.Origin) > bead.MaxIDBytes || o.Generation < 0 || o.Generation > 1<<30:
@@ -129,7 +136,7 @@ func (p *patch) metadata(was, is *Version) {
 	ours.Params, ours.Matrix = string(is.Params), is.IsMatrix
 	maps.Copy(ours.Stamps, is.Stamps.Fields)
 	if is.Status == bead.Closed {
-		ours.Output = string(is.Output)
+		ours.Output, ours.Ran = string(is.Output), is.Record.Ran
 	}
 	if h := is.Hold; h.Travels() {
 		ours.Hold = &hold{Kind: h.Kind, Reason: h.Reason, Since: Date{h.Since}}

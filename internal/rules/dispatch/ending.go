@@ -3,6 +3,7 @@ package dispatch
 import (
 	"time"
 
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/coder"
 	"github.com/heddle-run/heddle/internal/rules/landing"
 	"github.com/heddle-run/heddle/internal/rules/peer"
@@ -24,6 +25,8 @@ type Ending struct {
 	// StartsNowhere is true if its worker has failed to start on every agent that could run it, or with LackedInputs if its bead has.
 	StartsNowhere bool
 	Result        Result
+	// Ran is what its bead is to keep of it, if it succeeded.
+	Ran bead.Ran
 	// Checkout is nil unless the peer was to have one. Change is the work that was recorded of it, or 0.
 	Checkout *peer.CheckoutReport
 	Change   int64

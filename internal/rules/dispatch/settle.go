@@ -69,7 +69,7 @@ func (p *Policy) Spend(t *bead.Tracked, e *Ending, now time.Time) (Fate, string)
 		return Again, e.Cause + "; no attempt spent"
 	}
 	progress.Attempts++
-	progress.Failure = e.Cause
+	progress.Failure, progress.Record.Shelved = e.Cause, nil
 	if e.Final {
 		return GivenUp, e.Cause
 	}
@@ -134,6 +134,11 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 		}
 		e.Refuse(joinWords("it exited 0 and changed nothing in its checkout; if that is right, it must "+how, e.Result.Reason))
 	}
+	if e.Outcome == peer.Succeeded { // If it does not close the bead, a person may.
+		t.Record.Shelved = &bead.Success{Peer: t.Peer, Output: e.Result.Output, Ran: e.Ran}
+	} else if e.Outcome == peer.Failed && Asks(t) {
+		t.Record.Shelved = nil
+	}
 	switch {
 	case Asks(t):
 		return Asked, ask(t, e, reason, now)
@@ -150,7 +155,7 @@ func (p *Policy) Settle(t *bead.Tracked, e *Ending, now time.Time) (Fate, string
 		closer := t.Peer
 		t.SetStatus(bead.Closed, now)
 		t.Attempts++
-		t.CloseReason, t.Output, t.ClosedBy = reason, e.Result.Output, closer
+		t.CloseReason, t.Output, t.ClosedBy, t.Record.Ran = reason, e.Result.Output, closer, e.Ran
 		if e.Checkout != nil { // If it is reopened, its saved work has landed or was not needed.
 			t.Landing = bead.Landing{Floor: t.LastAttempt}
 		}

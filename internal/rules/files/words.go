@@ -29,3 +29,6 @@ func FolderName(id string) string {
 	}
 	return strings.ReplaceAll(EscapePath(id), "/", "%2F")
 }
+
+// CodeElsewhere is the code of a refusal for a bead whose files are on another controller.
+const CodeElsewhere = "files_elsewhere"

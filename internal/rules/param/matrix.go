@@ -110,7 +110,7 @@ func (v Values) Slug() string {
 	exact, hash := true, sha256.New()
 	byVariable := make(map[string]string, len(v))
 	for name, value := range v {
-		byVariable[strings.ToLower(strings.TrimPrefix(Variable(name), VariablePrefix))] = value.String()
+		byVariable[slugName(name)] = value.String()
 	}
 	for _, name := range slices.Sorted(maps.Keys(byVariable)) {
 		text := byVariable[name]
@@ -125,6 +125,15 @@ func (v Values) Slug() string {
 		return slug
 	}
 	return strings.TrimRight(slug[:min(len(slug), maxSlugBytes)], ".") + ".h" + hex.EncodeToString(hash.Sum(nil)[:5])
+}
+
+func slugName(name string) string {
+	return strings.ToLower(strings.TrimPrefix(Variable(name), VariablePrefix))
+}
+
+// SlugMayName reports whether the slug has the parameter, or is so long that it may have been cut short of it.
+func SlugMayName(slug, name string) bool {
+	return len(slug) > maxSlugBytes || strings.Contains("."+slug, "."+slugName(name)+"-")
 }
 
 // Describe shows the values on one line, as in batch=8, rate=0.1.

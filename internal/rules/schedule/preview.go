@@ -57,7 +57,7 @@ func Rehearse(p admit.Project, live []*bead.Tracked, inScope func(id string) boo
 		preview.Waves = append(preview.Waves, notes)
 	}
 	for _, t := range slices.SortedFunc(slices.Values(live), byRank) {
-		if t.Status.Live() && inScope(t.ID) {
+		if t.Status.Live() && !t.Withdrawn() && inScope(t.ID) {
 			preview.Left = append(preview.Left, dispatch.Note{ID: t.ID, Title: t.Title, Reason: r.obstacle(t)})
 		}
 	}

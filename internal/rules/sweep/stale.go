@@ -20,21 +20,20 @@ import (
 // MaxNamed bounds the beads that a report names.
 const MaxNamed = 1000
 
-// Ran is what the attempt that closed a bead was started with.
+// Ran is the worker that the attempt which closed a bead was started with.
 type Ran struct {
 	WorkerName string
-	Worker     *peer.Worker // nil if it made a change to the repository
-	Params     param.Set
+	Worker     *peer.Worker
 }
 
 // History has what is needed to judge some closed beads.
 type History struct {
 	Settings *dispatch.Settings
-	// Beads has, by id, those beads with their edges, the targets of those edges, and the children of the matrices among the targets.
+	// Beads has, by id, those beads and all that they come from, with their edges; the targets of those edges; and the children of the matrices among the targets.
 	Beads map[string]*bead.Tracked
 	// Incoming has, by matrix, the edges that lead to it.
 	Incoming map[string][]bead.Arc
-	// Ran lacks a bead that no attempt on this controller closed.
+	// Ran lacks a bead that no attempt on this controller closed, and one whose attempt made a change to the repository.
 	Ran map[string]Ran
 	// Unplanned has the beads that have left their plan.
 	Unplanned map[string]bool
@@ -42,6 +41,7 @@ type History struct {
 	// Thousands of beads may share a worker or an input, so each is looked at once.
 	workers map[workerPair][]string
 	inputs  map[string]lastChange
+	sources map[string][]source
 }
 
 type workerPair struct {
@@ -49,16 +49,38 @@ type workerPair struct {
 	name string
 }
 
-// Changes says what has changed since the bead ran. It is empty unless the bead is stale.
+// Changes says what has changed since the bead ran or, failing that, in what it comes from. It is empty unless the bead is stale.
 func (h *History) Changes(id string) []string {
-	t, ran := h.Beads[id], h.Ran[id]
-	if ran.Worker == nil || t.Status != bead.Closed || t.IsMatrix || retired(t, h.Unplanned) {
+	t := h.Beads[id]
+	if !h.canBeStale(t) {
 		return nil
 	}
 	if h.workers == nil {
-		h.workers, h.inputs = map[workerPair][]string{}, map[string]lastChange{}
+		h.workers, h.inputs, h.sources = map[workerPair][]string{}, map[string]lastChange{}, map[string][]source{}
 	}
-	return slices.Concat(h.workerChanges(t, ran), paramChanges(ran.Params, t.Params), h.inputChanges(t))
+	changes := h.ownChanges(t)
+	if len(changes) == 0 {
+		for _, s := range h.sourcesOf(t) {
+			changes = append(changes, s.String())
+		}
+	}
+	return changes
+}
+
+func (h *History) canBeStale(t *bead.Tracked) bool {
+	rerunnable := h.Ran[t.ID].Worker != nil || t.ClosedBy == 0 && !t.Record.Ran.Landed
+	return t.HasResult() && rerunnable && !t.IsMatrix && !retired(t, h.Unplanned)
+}
+
+func (h *History) ownChanges(t *bead.Tracked) []string {
+	if !h.canBeStale(t) {
+		return nil
+	}
+	params := paramChanges(t.ResultParams(), t.Params)
+	if t.ClosedBy == 0 { // It ran on another controller, and its line tells of nothing else.
+		return params
+	}
+	return slices.Concat(h.workerChanges(t, h.Ran[t.ID]), params, h.inputChanges(t))
 }
 
 // retired reports whether the bead has left its plan or its matrix, so that nobody wants it run again.
@@ -148,7 +170,7 @@ type lastChange struct {
 func (c *lastChange) include(t *bead.Tracked) {
 	c.open, c.by = c.open || t.Status.Live(), max(c.by, t.ClosedBy)
 	if t.ClosedBy == 0 && !t.IsMatrix {
-		c.includeTime(t.ClosedAt)
+		c.includeTime(t.ResultAt())
 	}
 }
 
@@ -185,7 +207,7 @@ func (h *History) inputChanges(t *bead.Tracked) []string {
 		}
 		c := h.lastChange(input)
 		reopened := c.open && e.Type != bead.WaitsFor // That waits only for the children, so its target may never have closed.
-		if reopened || c.by > t.ClosedBy || c.at.After(t.ClosedAt) || e.CreatedAt.After(t.ClosedAt) {
+		if reopened || c.by > t.ClosedBy || c.at.After(t.ResultAt()) || e.CreatedAt.After(t.ResultAt()) {
 			newer = append(newer, input.ID)
 		}
 	}
@@ -202,7 +224,7 @@ func (h *History) inputChanges(t *bead.Tracked) []string {
 type Report struct {
 	Count int             `json:"count"`
 	Beads []dispatch.Note `json:"beads"`
-	// Rerun names them all, as briefly as can be.
+	// Rerun names the beads whose own changes make them all stale, as briefly as can be. Those may be out of the report's scope.
 	Rerun []string `json:"rerun"`
 }
 
@@ -210,7 +232,7 @@ type Report struct {
 func (h *History) Report(ids []string) Report {
 	r := Report{Beads: []dispatch.Note{}, Rerun: []string{}}
 	var stale []string
-	unaffected := map[string]int{} // by matrix: its children that are not stale
+	unaffected := map[string]int{} // by matrix: its children that have not changed
 	for matrix, arcs := range h.Incoming {
 		for _, arc := range arcs {
 			if arc.Type == bead.ParentChild {
@@ -224,14 +246,16 @@ func (h *History) Report(ids []string) Report {
 			continue
 		}
 		stale = append(stale, id)
-		unaffected[h.Beads[id].Parent()]--
 		if len(r.Beads) < MaxNamed {
 			r.Beads = append(r.Beads, dispatch.Note{ID: id, Reason: strings.Join(changes, "; ")})
 		}
 	}
 	r.Count = len(stale)
-	named := map[string]bool{}
-	for _, id := range stale {
+	roots, named := h.roots(stale), map[string]bool{}
+	for _, id := range roots {
+		unaffected[h.Beads[id].Parent()]--
+	}
+	for _, id := range roots {
 		if parent := h.Beads[id].Parent(); len(h.Incoming[parent]) > 0 && unaffected[parent] == 0 {
 			id = parent
 		}

@@ -117,7 +117,7 @@ func TestAnInputThatRanLaterMakesStaleWhateverWaitedForIt(t *testing.T) {
 		input *bead.Tracked
 		stale bool
 	}{{bead.WaitsFor, later, true}, {bead.DiscoveredFrom, later, false}, {bead.Blocks, open, true}, {bead.WaitsFor, open, false}} {
-		plot := &bead.Tracked{Bead: bead.Bead{Status: bead.Closed, Edges: []bead.Edge{{Target: "train", Type: c.edge}}}, Progress: bead.Progress{ClosedBy: 2}}
+		plot := &bead.Tracked{Bead: bead.Bead{ID: "plot", Status: bead.Closed, Edges: []bead.Edge{{Target: "train", Type: c.edge}}}, Progress: bead.Progress{ClosedBy: 2}}
 		h := sweep.History{
 			Settings: &dispatch.Settings{}, Beads: map[string]*bead.Tracked{"plot": plot, "train": c.input}, Ran: map[string]sweep.Ran{"plot": {Worker: &peer.Worker{}}},
 		}

@@ -22,13 +22,16 @@ type Counts struct {
 	Workers []string
 }
 
-// Count counts the beads in scope. A nil scope is the whole project.
+// Count counts the beads in scope. A nil scope is the whole project. One that was withdrawn from its plan is no work that is left, so it is not counted.
 func Count(ctx context.Context, v *graph.View, scope []string) (c Counts, err error) {
 	stages, err := v.Tx.CardCountStages(ctx, 0, v.Project.ID, scope)
 	if err != nil {
 		return c, err
 	}
 	for _, row := range stages {
+		if row.Withdrawn {
+			continue
+		}
 		switch bead.Stage(row.Stage) {
 		case bead.StageDone:
 			c.Done += row.Count

@@ -9,7 +9,9 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/event"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/landing"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/server/events"
 	"github.com/heddle-run/heddle/internal/server/graph"
@@ -108,7 +110,7 @@ func sendBack(e *graph.Edit, t *bead.Tracked, c *landing.Change) {
 
 // closeBead finishes the attempt whose change has landed: its result is applied now, as it would have been at its exit with no repository.
 func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
-	file, err := e.Tx.ChangeGetResult(ctx, c.ID)
+	made, err := e.Tx.ChangeGetResult(ctx, int64(c.Peer), c.ID)
 	if err != nil {
 		return err
 	}
@@ -117,6 +119,9 @@ func closeBead(ctx context.Context, e *graph.Edit, c *landing.Change) error {
 	}
 	t := e.Taken(c.BeadID)
 	ending := &dispatch.Ending{Outcome: peer.Succeeded, AgentID: c.AgentID, Number: c.Attempt, Checkout: &peer.CheckoutReport{}}
+	ending.Ran = bead.Ran{Params: param.Set(made.RanParams), Files: files.SetID(made.SetID)}
+	ending.Ran.Landed = ending.Ran != bead.Ran{}
+	file := made.Result
 	filing, refusal := attempt.Work.Rules().Read(file, ending)
 	switch {
 	case t != nil && t.Status == bead.Closed && filing != nil:

@@ -35,7 +35,8 @@ type Brief struct {
 	Rounds []epic.Round
 	Round  int
 
-	deletedInputs []string // the results that it waited for, and whose files retention has deleted
+	// These are the results that it waited for, and whose files retention has deleted, or are not on this controller.
+	deletedInputs, absentInputs []string
 }
 
 // Failure is how an earlier attempt went wrong.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/inbox"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
@@ -33,6 +34,8 @@ func (v *View) addInputs(ctx context.Context, b *Brief) error {
 			b.Inputs = append(b.Inputs, peer.Input{BeadID: result.ID, Summary: *l.Files})
 		case !l.DeletedAt.IsZero() && b.Needs(result):
 			b.deletedInputs = append(b.deletedInputs, result.ID)
+		case result.Record.Ran.Files != "" && b.Needs(result):
+			b.absentInputs = append(b.absentInputs, result.ID)
 		}
 	}
 	return err
@@ -41,7 +44,7 @@ func (v *View) addInputs(ctx context.Context, b *Brief) error {
 // handOverInputs records the files that the calling worker's bead file names. It refuses a start that would lack some.
 func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 	caller := auth.From(ctx)
-	lacksSome := len(b.deletedInputs) > 0 && caller.Kind.Rules().IsWork
+	lacksSome := len(b.deletedInputs)+len(b.absentInputs) > 0 && caller.Kind.Rules().IsWork
 	if len(b.Inputs) == 0 && !lacksSome {
 		return nil
 	}
@@ -55,7 +58,7 @@ func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 			return err
 		case !host.State.Before(peer.Running): // The worker itself is asking, and has its inputs already.
 		case lacksSome:
-			refusal, ending = deletedInputsError(caller.BeadID, b.deletedInputs), dispatch.Ending{StartsNowhere: true, Final: true}
+			refusal, ending = b.lackingInputsError(), dispatch.Ending{StartsNowhere: true, Final: true}
 		case !placement.KeepsFiles(host.Features):
 			ids := db.Map(b.Inputs, func(in peer.Input) string { return in.BeadID })
 			refusal = problem.New(problem.Conflict, "files_unsupported", "it needs the files of %s, and the agentd of %s is too old to fetch them", problem.Few(ids), host.AgentID)
@@ -71,11 +74,30 @@ func (g *Graph) handOverInputs(ctx context.Context, b *Brief) error {
 	return g.refuseStart(ctx, refusal, ending)
 }
 
-func deletedInputsError(beadID string, ids []string) error {
+func (b *Brief) lackingInputsError() error {
+	code, causes := "files_deleted", []string{}
+	if len(b.deletedInputs) > 0 {
+		causes = append(causes, "retention has deleted the files of "+problem.Few(slices.Sorted(slices.Values(b.deletedInputs))))
+	}
+	if len(b.absentInputs) > 0 {
+		code, causes = files.CodeElsewhere, append(causes, describeElsewhere(slices.Sorted(slices.Values(b.absentInputs))))
+	}
+	return problem.New(problem.Conflict, code, "%s: %s, and then `%s` goes on",
+		strings.Join(causes, ", and "), remake(slices.Concat(b.deletedInputs, b.absentInputs)), inbox.Command("retry", b.ID))
+}
+
+// FilesElsewhere is the refusal to list the files of beads that left some, and that no attempt on this controller closed.
+func FilesElsewhere(ids []string) error {
+	return problem.New(problem.Conflict, files.CodeElsewhere, "%s: download them there, or %s here", describeElsewhere(ids), remake(ids))
+}
+
+func describeElsewhere(ids []string) string {
+	return "the files of " + problem.Few(ids) + " are on the controller where they were made, since the bd file carries no files"
+}
+
+func remake(ids []string) string {
 	const maxNamed = 20
-	slices.Sort(ids)
-	return problem.New(problem.Conflict, "files_deleted", "retention has deleted the files of %s: `heddle rerun %s` makes them again, and then `%s` goes on",
-		problem.Few(ids), strings.Join(ids[:min(len(ids), maxNamed)], " "), inbox.Command("retry", beadID))
+	return "`heddle rerun " + strings.Join(slices.Sorted(slices.Values(ids))[:min(len(ids), maxNamed)], " ") + "` makes them again"
 }
 
 // refuseStart ends the calling peer's attempt, if that is work and is yet to start, and returns the refusal. Left to

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
 	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/server/auth"
 	"github.com/heddle-run/heddle/internal/support/problem"
 )
@@ -53,6 +54,19 @@ func createChildren(ctx context.Context, e *Edit, matrix *bead.Tracked, d bead.D
 		e.Add(b, &children[i], at...)
 	}
 	return nil
+}
+
+// checkAxes refuses parameters that would have a combination run under the id of another. nil asks for no change.
+func (v *View) checkAxes(ctx context.Context, t *bead.Tracked, values param.Values) error {
+	id := t.FormerOrPresentMatrix()
+	if values == nil || id == "" {
+		return nil
+	}
+	found, err := v.GetMany(ctx, []string{id})
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	return t.CheckAxes(&found[0].Bead, values)
 }
 
 // createdSince lists the new beads among the edit's changes, from the given one on.
@@ -101,7 +115,10 @@ func (v *View) results(ctx context.Context, t *bead.Tracked) ([]*bead.Tracked, e
 		slices.SortFunc(children, bead.ByCreation)
 		results = append(results, children...)
 	}
-	return results, restoreParams(ctx, v, results)
+	for _, result := range results { // These are never stored.
+		result.Params = result.ResultParams()
+	}
+	return results, nil
 }
 
 const (

@@ -47,9 +47,7 @@ func (g *Graph) Results(ctx context.Context, ref Ref, paging db.Paging) (db.Page
 			if t.LeftMatrix() && t.ID != ref.ID { // It is never stale, so beside the others it would pass for current.
 				continue
 			}
-			if ran, known := history.Ran[t.ID]; known {
-				t.Params = ran.Params
-			}
+			t.Params = t.ResultParams()
 			page.Items = append(page.Items, Result{t, history.Changes(t.ID)})
 		}
 		return page, nil

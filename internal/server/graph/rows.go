@@ -22,7 +22,7 @@ func Track(r *db.Bead) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy,
+			Phase: r.Phase, DocsBead: r.DocsBead, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy, Record: recordOf(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
@@ -48,7 +48,7 @@ func trackState(r *db.BeadState) *bead.Tracked {
 		},
 		Progress: bead.Progress{
 			LeaseUntil: r.LeaseUntil, Peer: r.PeerID, Attempts: r.Attempts, RetryAt: r.RetryAt, Failure: r.Failure, Output: r.Output,
-			Phase: r.Phase, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy,
+			Phase: r.Phase, Hosts: hostsOf(r.Hosts), ClosedBy: r.ClosedBy, Record: recordOf(r.Record),
 		},
 		Standing: bead.Standing{
 			Blockers: r.Blockers, Gated: r.Gated, HeldUntil: r.HeldUntil,
@@ -107,6 +107,28 @@ func landingJSON(t *bead.Tracked) (text []byte) {
 	return text
 }
 
+// recordOf reads a column that is NULL for most beads.
+func recordOf(column *bead.Record) bead.Record {
+	if column == nil {
+		return bead.Record{}
+	}
+	return *column
+}
+
+func recordColumn(t *bead.Tracked) *bead.Record {
+	if t.Record == (bead.Record{}) {
+		return nil
+	}
+	return &t.Record
+}
+
+func recordJSON(t *bead.Tracked) (text []byte) {
+	if record := recordColumn(t); record != nil {
+		text, _ = json.Marshal(record) // Its times were checked when they were stored.
+	}
+	return text
+}
+
 // stampsOf reads a column that is NULL until a bead has changed.
 func stampsOf(column *bead.Stamps) bead.Stamps {
 	if column == nil {
@@ -145,7 +167,7 @@ func stateRow(project int64, t *bead.Tracked) db.BeadStateInsertParams {
 		Labels: db.NotNull(t.Labels), Unlisted: t.Unlisted, Template: t.Template, DeferUntil: t.DeferUntil, IsMatrix: t.IsMatrix, Params: t.Params,
 		Status: t.Status, Assignee: t.Assignee, UpdatedAt: t.UpdatedAt, StartedAt: t.StartedAt, ClosedAt: t.ClosedAt, CloseReason: t.CloseReason, Stamps: stampsColumn(t),
 		LeaseUntil: t.LeaseUntil, PeerID: t.Peer, Attempts: t.Attempts, LastAttempt: t.LastAttempt, RetryAt: t.RetryAt, Failure: t.Failure,
-		Hosts: hostsColumn(t), Output: t.Output, ClosedBy: t.ClosedBy, Phase: t.Phase, HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since,
+		Hosts: hostsColumn(t), Output: t.Output, ClosedBy: t.ClosedBy, Record: recordColumn(t), Phase: t.Phase, HoldKind: t.Hold.Kind, HoldReason: t.Hold.Reason, HoldSince: t.Hold.Since,
 		Blockers: t.Blockers, Gated: t.Gated, HeldUntil: t.HeldUntil,
 		SetAsideBy: t.SetAsideBy, DeferredBy: t.DeferredBy, AncestorsUntil: t.AncestorsUntil, StrandedBy: t.StrandedBy,
 		Stage: t.Stage(), Live: t.Status.Live(), Frontier: t.OnFrontier(), ReadyUnqueued: t.ReadyUnqueued(),
@@ -188,6 +210,7 @@ func stateColumns(project int64, beads []*bead.Tracked) db.BeadStateUpdateParams
 		LastAttempts:  db.Map(beads, func(t *bead.Tracked) int { return t.LastAttempt }),
 		Hosts:         db.Map(beads, hostsJSON),
 		Stamps:        db.Map(beads, stampsJSON),
+		Records:       db.Map(beads, recordJSON),
 		Landings:      db.Map(beads, landingJSON),
 		Phases:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Phase) }),
 		Stages:        db.Map(beads, func(t *bead.Tracked) string { return string(t.Stage()) }),

@@ -2,13 +2,13 @@ package graph
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
-	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/sweep"
 	"github.com/heddle-run/heddle/internal/server/fleet"
 )
@@ -61,18 +61,74 @@ func readHistory(ctx context.Context, v *View, ids []string) (*sweep.History, er
 	h := &sweep.History{Settings: &v.Project.Settings, Beads: map[string]*bead.Tracked{}, Incoming: map[string][]bead.Arc{}, Ran: map[string]sweep.Ran{}}
 	r := historyReader{view: v, history: h, specs: map[string]string{}}
 	judged, err := r.readBeads(ctx, ids)
-	if err != nil || len(r.specs) == 0 {
+	if err != nil || !slices.ContainsFunc(judged, (*bead.Tracked).HasResult) {
 		return h, err
 	}
-	if err := r.readWorkers(ctx); err != nil {
+	ids, err = r.readUpstream(ctx, judged)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.readInputs(ctx, judged); err != nil {
+	if err := r.readWorkers(ctx); err != nil {
 		return nil, err
 	}
 	unplanned, err := v.Tx.SweepListUnplanned(ctx, v.Project.ID, ids)
 	h.Unplanned = db.Set(unplanned)
 	return h, err
+}
+
+// maxRounds is how many steps up the graph are taken one by one. Past that, reading every result at once is quicker.
+const maxRounds = 16
+
+// readUpstream reads the inputs of the beads, and theirs in turn. It lists the beads whose inputs it has read.
+func (r historyReader) readUpstream(ctx context.Context, beads []*bead.Tracked) (followed []string, _ error) {
+	h, seen := r.history, map[string]bool{}
+	var next []*bead.Tracked
+	var follow func(*bead.Tracked)
+	follow = func(t *bead.Tracked) {
+		if seen[t.ID] {
+			return
+		}
+		seen[t.ID] = true
+		if t.IsMatrix {
+			for _, child := range h.Inputs(t) {
+				follow(child)
+			}
+		} else if t.HasResult() {
+			next = append(next, t)
+		}
+	}
+	for _, t := range beads {
+		if !t.IsMatrix { // Its children are not read yet.
+			follow(t)
+		}
+	}
+	for round := 0; len(next) > 0; round++ {
+		if round == maxRounds {
+			all, err := r.view.Tx.SweepListClosed(ctx, r.view.Project.ID, nil)
+			if err == nil {
+				_, err = r.readBeads(ctx, all)
+			}
+			if err != nil {
+				return nil, err
+			}
+			for _, id := range all {
+				if t := h.Beads[id]; !t.IsMatrix {
+					follow(t)
+				}
+			}
+		}
+		beads, next = next, nil
+		if err := r.readInputs(ctx, beads); err != nil {
+			return nil, err
+		}
+		followed = append(followed, idsOf(beads)...)
+		for _, t := range beads {
+			for _, input := range h.Inputs(t) {
+				follow(input)
+			}
+		}
+	}
+	return followed, nil
 }
 
 // readBeads adds those of the beads that the history lacks, and returns them.
@@ -87,14 +143,16 @@ func (r historyReader) readBeads(ctx context.Context, ids []string) (added []*be
 		for _, row := range rows {
 			t := &bead.Tracked{
 				Bead:     bead.Bead{ID: row.ID, Status: row.Status, Labels: row.Labels, IsMatrix: row.IsMatrix, Params: row.Params, ClosedAt: row.ClosedAt},
-				Progress: bead.Progress{ClosedBy: row.ClosedBy},
+				Progress: bead.Progress{ClosedBy: row.ClosedBy, Output: row.Output},
+			}
+			if row.ClosedRecord != nil {
+				if err := json.Unmarshal(row.ClosedRecord, &t.Record); err != nil {
+					return nil, err
+				}
 			}
 			added, h.Beads[t.ID] = append(added, t), t
-			if row.Ran {
-				h.Ran[t.ID] = sweep.Ran{WorkerName: row.RanWorker, Params: param.Set(row.RanParams)}
-			}
 			if row.RanSpecID != "" {
-				r.specs[t.ID] = row.RanSpecID
+				h.Ran[t.ID], r.specs[t.ID] = sweep.Ran{WorkerName: row.RanWorker}, row.RanSpecID
 			}
 		}
 	}
@@ -126,8 +184,8 @@ func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) er
 		return err
 	}
 	for id, t := range r.history.Beads {
-		if t.IsMatrix {
-			matrices = append(matrices, id)
+		if _, read := r.history.Incoming[id]; t.IsMatrix && !read {
+			matrices, r.history.Incoming[id] = append(matrices, id), nil
 		}
 	}
 	if len(matrices) == 0 {
@@ -143,22 +201,4 @@ func (r historyReader) readInputs(ctx context.Context, beads []*bead.Tracked) er
 	}
 	_, err = r.readBeads(ctx, db.Map(edges, func(e *db.SweepListIncomingRow) string { return e.BeadID }))
 	return err
-}
-
-// restoreParams gives closed beads, which must not be stored afterwards, the parameters that their outputs came from.
-func restoreParams(ctx context.Context, v *View, beads []*bead.Tracked) error {
-	beads = slices.DeleteFunc(slices.Clone(beads), func(t *bead.Tracked) bool { return t.Params == "" && !t.Stamps.Of(bead.FieldParams).Changed() })
-	byID := db.Index(beads, func(t *bead.Tracked) string { return t.ID })
-	for chunk := range slices.Chunk(idsOf(beads), chunkSize) {
-		rows, err := v.Tx.SweepGetBeads(ctx, v.Project.ID, chunk)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			if row.Ran {
-				byID[row.ID].Params = param.Set(row.RanParams)
-			}
-		}
-	}
-	return nil
 }

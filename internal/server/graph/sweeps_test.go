@@ -155,7 +155,8 @@ func TestChangingAMatrixRunsOnlyWhatIsNewAndDropsWhatLeft(t *testing.T) {
 	plot := l.agent.Begin("plot")
 	l.beadFile(plot).Has("results.#.id", []string{"train.rate-2", "train.rate-3"})
 	l.agent.Sync(plot.Exit(0))
-	l.Await(l.root+"/progress", "settled", true, "done", 6)
+	l.Await(l.root+"/progress", "settled", true, "done", 6, "total", 6)
+	l.Post(l.root+"/apply", `{"dryRun": true}`).Has("preview.left.#", 0)
 	l.Get("/inbox").Has("items.#", 0)
 	l.wantStale(nil)
 
@@ -214,7 +215,7 @@ func TestAClosedBeadIsStaleOnlyWhenWhatGaveItsResultHasChanged(t *testing.T) {
 	entries[1] = strings.Replace(entries[1], `"seed": 7`, `"seed": 8`, 1)
 	l.plan(entries...).OK()
 	const seed = "its parameter seed was 7, and is 8"
-	l.wantStale(map[string]string{"train.rate-1": seed, "train.rate-2": seed}, "train")
+	l.wantStale(map[string]string{"train.rate-1": seed, "train.rate-2": seed, "plot": "it comes from train, which is stale: " + seed}, "train")
 	l.Get(l.root+"/results?bead=train").Has("items.#.params.seed", []int{7, 7}, "items.0.stale", []string{seed})
 	l.Post(l.root+"/apply", `{"dryRun": true, "only": "train.rate-2"}`).Has("stale.rerun", []string{"train.rate-2"}, "stale.beads.0.title", "Do train (rate=2)")
 	l.rerun(`{"ids": ["train.rate-1"]}`).OK()
@@ -223,7 +224,7 @@ func TestAClosedBeadIsStaleOnlyWhenWhatGaveItsResultHasChanged(t *testing.T) {
 	l.beadFile(plot).Has("results.#.params.seed", []int{8, 7})
 	l.agent.Sync(plot.Exit(0))
 	l.Await(l.root+"/progress", "settled", true)
-	l.wantStale(map[string]string{"train.rate-2": seed}, "train.rate-2")
+	l.wantStale(map[string]string{"train.rate-2": seed, "plot": "it comes from train.rate-2, which is stale: " + seed}, "train.rate-2")
 
 	// An input that is only reopened leaves its dependents closed, on its old result.
 	l.Post(l.bead("fetch")+"/reopen", nil).OK()
@@ -269,10 +270,13 @@ func TestParametersAndMatricesTravelInTheBdFileAndMetadataStaysMetadata(t *testi
 	clone.Get(clone.root).Has("prefix", "clone")
 	clone.wantReady("old", "train.rate-1e-3", "train.rate-2")
 
-	p.Patch(p.bead("train.rate-2"), `{"params": {"rate": 3}}`).OK()
+	p.Patch(p.bead("train.rate-2"), `{"params": {"rate": 5}}`).Refused(http.StatusBadRequest, "invalid", "edit the matrix")
+	p.Patch(p.bead("train.rate-2"), `{"params": {"big": 1}}`).Refused(http.StatusBadRequest, "invalid", "edit the matrix")
+	p.Patch(p.bead("train.rate-2"), `{"params": {"rate": 2, "big": 1, "more": 1}}`).OK()
+	p.Patch(p.bead("train.rate-2"), `{"params": {"rate": 2, "more": 3}}`).OK()
 	clone.Patch(clone.bead("train.rate-2"), `{"title": "Renamed"}`).OK()
 	clone.load(p.export()...).Has("updated", 1, "conflicts", nil)
-	clone.Get(clone.bead("train.rate-2")).Has("title", "Renamed", "params", map[string]int{"rate": 3})
+	clone.Get(clone.bead("train.rate-2")).Has("title", "Renamed", "params", map[string]int{"rate": 2, "more": 3})
 
 	// A tool that drops the metadata says nothing of the parameters.
 	for _, line := range clone.export() {
@@ -318,4 +322,49 @@ func TestACloneThatIsBehindPutsNoValueBackInAMatrix(t *testing.T) {
 	l.clone = ""
 	l.plan(sweepOf("[1, 2]")...).Has("restored", nil)
 	l.finish("fetch", "train.rate-1", "plot")
+}
+
+func TestWhatComesFromAStaleBeadIsStaleHereAndInAClone(t *testing.T) {
+	entries := sweepOf("[1, 2]")
+	entries[0] = `fetch "params": {"year": 1}`
+	l := startLab(t, entries...)
+	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
+	entries[0] = `fetch "params": {"year": 2}`
+	l.plan(entries...).OK()
+	const year = "its parameter year was 1, and is 2"
+	const inherited = "it comes from fetch, which is stale: " + year
+	clone := &lab{tracker: open(t, l.Cluster, "clone")}
+	clone.load(l.export()...).OK()
+	for _, p := range []*lab{l, clone} {
+		p.wantStale(map[string]string{"fetch": year, "train.rate-1": inherited, "train.rate-2": inherited, "plot": inherited}, "fetch")
+		p.Get(p.root+"/results?bead=fetch").Has("items.0.params.year", 1, "items.0.stale", []string{year})
+		p.Get(p.root+"/results?bead=plot").Has("items.0.stale", []string{inherited})
+		p.Get(p.root+"/stale?bead=train").Has("count", 2, "rerun", []string{"fetch"})
+	}
+}
+
+func TestStalenessReachesTheEndOfALongChain(t *testing.T) {
+	ids, entries := []string{"n0"}, []string{"n0"}
+	for i := 1; i < 20; i++ {
+		ids, entries = append(ids, fmt.Sprint("n", i)), append(entries, fmt.Sprintf(`n%d "dependsOn": ["n%d"]`, i, i-1))
+	}
+	l := startLab(t, entries...)
+	l.finish(ids...)
+	l.Patch(l.bead("n0"), `{"params": {"x": 1}}`).OK()
+	l.Get(l.root+"/stale?bead=n19").Has("count", 1, "rerun", []string{"n0"})
+}
+
+func TestARerunThatIsUndoneByAClosingLeavesStalenessAsItWas(t *testing.T) {
+	l := startLab(t, sweepOf("[1, 2]")...)
+	l.finish("fetch", "train.rate-1", "train.rate-2", "plot")
+	undo := func(id string) {
+		l.Patch(l.root+"/dispatch", `{"enabled": false}`).OK()
+		l.Post(l.bead(id)+"/reopen", nil).OK()
+		l.Patch(l.bead(id), `{"status": "closed"}`).Has("output.of", id)
+	}
+	undo("fetch")
+	l.wantStale(nil)
+	l.plan(sweepOf("[1]")...).OK()
+	undo("plot")
+	l.wantStale(map[string]string{"plot": "its input train has changed"}, "plot")
 }

@@ -64,6 +64,9 @@ func (g *Graph) Update(ctx context.Context, ref Ref, u Update, key db.Key) (Bead
 			}
 			return t.ApplyAsWorker(u.Patch, e.actor, e.Now)
 		}
+		if err := e.checkAxes(ctx, t, u.Params); err != nil {
+			return err
+		}
 		return t.Apply(u.Patch, e.actor, e.Now)
 	})
 }

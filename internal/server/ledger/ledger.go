@@ -8,7 +8,6 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
-	"github.com/heddle-run/heddle/internal/rules/param"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/usage"
 )
@@ -23,9 +22,8 @@ type Entry struct {
 	Kind           attempt.Kind
 	EndedAt        time.Time
 	Succeeded      bool
-	// SpecID and Params say what ran, so that a later change of either is known after the peer is pruned.
+	// SpecID says what ran, so that a later change of it is known after the peer is pruned.
 	SpecID string
-	Params param.Set
 	// Usage is nil unless it is a coder's, or reported some.
 	Usage *usage.Reported
 }
@@ -53,7 +51,7 @@ func Record(ctx context.Context, tx *db.Tx, project *db.Project, entries []Entry
 		c.Kinds, c.Workers = append(c.Kinds, string(e.Kind)), append(c.Workers, e.Worker)
 		c.EndedAts, c.Succeeded = append(c.EndedAts, e.EndedAt), append(c.Succeeded, e.Succeeded)
 		c.Metered, c.Costs, c.Tokens = append(c.Metered, e.Usage != nil), append(c.Costs, cost), append(c.Tokens, tokens)
-		c.SpecIDS, c.Params = append(c.SpecIDS, e.SpecID), append(c.Params, string(e.Params))
+		c.SpecIDS = append(c.SpecIDS, e.SpecID)
 		input, output := used.Sum()
 		c.InputTokens, c.OutputTokens = append(c.InputTokens, input), append(c.OutputTokens, output)
 	}

@@ -117,7 +117,7 @@ func TestALostPeersLateFilesNeverBecomeItsBeads(t *testing.T) {
 	c.Get("/peers/"+lost.ID).Has("files", nil)
 }
 
-func TestOnlyACloseByAnAttemptGivesABeadFiles(t *testing.T) {
+func TestABeadHasTheFilesOfItsLastSuccessOnThisController(t *testing.T) {
 	c, host := start(t, `{"id": "a", "title": "A"}`)
 	set := c.Store(files{"out": "1"})
 	run := func() {
@@ -135,7 +135,7 @@ func TestOnlyACloseByAnAttemptGivesABeadFiles(t *testing.T) {
 	c.Get(a+"/files").Has("items.0.files.id", set)
 	c.Post(a+"/reopen", nil).OK()
 	c.Post(a+"/close", nil).OK()
-	c.Get(a+"/files").Has("items.#", 0)
+	c.Get(a+"/files").Has("items.0.files.id", set)
 	c.Get(a+"/files?attempt=1").Has("items.0.files.id", set)
 
 	c.Post(a+"/reopen", nil).OK()
@@ -143,7 +143,7 @@ func TestOnlyACloseByAnAttemptGivesABeadFiles(t *testing.T) {
 	const elsewhere = `{"id": "a", "title": "A", "status": "closed", "close_reason": "run again in a clone", "closed_at": "2090-01-01T00:00:00Z", "updated_at": "2090-01-01T00:00:00Z"}`
 	c.Post("/projects/p/import", elsewhere).OK()
 	c.Get(a).Has("closeReason", "run again in a clone")
-	c.Get(a+"/files").Has("items.#", 0)
+	c.Get(a+"/files").Refused(http.StatusConflict, "files_elsewhere")
 
 	c.Post(a+"/reopen", nil).OK()
 	run()
@@ -174,6 +174,9 @@ func TestABeadThatClosesByLandingHasItsWorkersFiles(t *testing.T) {
 	c.Get(a+"/files").Has("items.0.files.id", built)
 	c.Get(a+"/files?attempt=1").Has("items.0.files.id", built)
 	c.Get("/peers/"+gate.ID).Has("files.id", coverage)
+	if line := c.Get("/projects/p/export").OK().Body; !strings.Contains(line, `"ran":{"files":"`+built+`","landed":true}`) {
+		t.Errorf("its line is %s", line)
+	}
 }
 
 func TestDeletedInputsFailTheBeadAtOnceAndNameTheCommand(t *testing.T) {
@@ -325,4 +328,68 @@ func TestAnUploadMustBeStoredAndNeedsAnAgentThatKeepsFiles(t *testing.T) {
 	if got := next(t, c.Agent("newer", 1), "a").Spec.Worker.UploadID; got != set {
 		t.Errorf("the agent was given the upload %q", got)
 	}
+}
+
+func TestACloneWithAnotherControllerStartsNoDependentWithoutItsFiles(t *testing.T) {
+	c, host := start(t, `{"id": "a", "title": "A", "matrix": {"n": [1]}}, {"id": "plain", "title": "Plain", "dependsOn": ["a"]}`)
+	host.Sync(host.Begin("a.n-1").Leave(0, c.Store(files{"out": "1"})))
+	host.Sync(host.Begin("plain").Exit(0))
+	c.Await("/projects/p/beads/plain", "status", "closed")
+	exported := c.Get("/projects/p/export").OK().Body
+	if n := strings.Count(exported, `"ran"`); n != 1 {
+		t.Errorf("%d lines tell of what ran:\n%s", n, exported)
+	}
+
+	// A project that has only the file knows as little as another controller does.
+	const clone = "/projects/clone"
+	c.Put(clone, `{"workers": {"default": {"image": "x"}}}`).OK()
+	c.Post(clone+"/import", exported).OK()
+	c.Post(clone+"/rerun", `{"ids": ["a"]}`).OK()
+	c.Post(clone+"/beads/a.n-1/close", nil).OK()
+	for _, path := range []string{"a/files", "a/files/archive", "a.n-1/files"} {
+		c.Get(clone+"/beads/"+path).Refused(http.StatusConflict, "files_elsewhere", "`heddle rerun a.n-1`")
+	}
+	c.Patch(clone+"/dispatch", `{"enabled": true}`).OK()
+	dependent := next(t, host, "plain")
+	beadFile(c, dependent).Refused(http.StatusConflict, "files_elsewhere", "`heddle rerun a.n-1`", "`heddle retry plain`")
+	c.Get(clone+"/beads/plain").Has("hold.kind", "failed")
+	host.Sync(dependent.Fault(client.FaultStart, "fetching its bead file"))
+
+	again := c.Store(files{"out": "2"})
+	c.Post(clone+"/rerun", `{"ids": ["a.n-1"]}`).OK()
+	host.Sync(host.Begin("a.n-1").Leave(0, again))
+	beadFile(c, next(t, host, "plain")).Has("results.0.files.id", again)
+
+	// The first controller's files are no longer those of the bead's result.
+	c.Post("/projects/p/import", c.Get(clone+"/export").OK().Body).OK()
+	c.Get(a+".n-1/files").Refused(http.StatusConflict, "files_elsewhere")
+}
+
+func TestACloseByHandKeepsTheLastAttemptsResultUnlessThatFailed(t *testing.T) {
+	c, host := start(t, `{"id": "a", "title": "A"}`)
+	set := c.Store(files{"out": "1"})
+	first := host.Begin("a")
+	report := first.Result(`{"output": 1e-3}`)
+	report.Files = first.Leave(0, set).Files
+	host.Sync(report)
+	c.Await(a, "status", "closed")
+
+	c.Post("/projects/p/rerun", `{"ids": ["a"]}`).Has("ids", []string{"a"})
+	c.Get(a).Has("output", nil)
+	stopped := host.Begin("a")
+	c.Post(a+"/close", nil).OK()
+	host.Sync(stopped.Exit(143))
+	c.Post("/projects/p/beads", `{"id": "b", "title": "B", "dependsOn": ["a"]}`).OK()
+	dependent := next(t, host, "b")
+	if output := beadFile(c, dependent).Has("results.0.files.id", set).Get("results.0.output").Raw; output != "1e-3" {
+		t.Errorf("its output is %s", output)
+	}
+	host.Sync(dependent.Exit(0))
+
+	c.Put("/projects/p", strings.Replace(settings, `"retryDelay": "0s"`, `"maxAttempts": 1`, 1)).OK()
+	c.Post(a+"/reopen", nil).OK()
+	host.Sync(host.Begin("a").Leave(1, set))
+	c.Await(a, "hold.kind", "failed")
+	c.Post(a+"/close", nil).Has("output", nil)
+	c.Get(a+"/files").Has("items.#", 0)
 }

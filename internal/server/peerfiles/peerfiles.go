@@ -69,6 +69,9 @@ func (s *Folders) OfBead(ctx context.Context, ref graph.Ref, number int, paging 
 		if t.IsMatrix && number == 0 {
 			return ofChildren(ctx, v, t.ID, paging)
 		}
+		if number == 0 && t.ClosedBy == 0 && t.Record.Ran.Files != "" {
+			return page, graph.FilesElsewhere([]string{t.ID})
+		}
 		id, err := findAttempt(ctx, v, t, number)
 		if err != nil || id == 0 {
 			return page, err
@@ -111,6 +114,11 @@ func ofChildren(ctx context.Context, v *graph.View, id string, paging db.Paging)
 	q := db.PeerFilesListOfChildrenParams{ProjectID: v.Project.ID, ParentID: id, PageSize: paging.Fetch()}
 	if err := paging.Position(&q.After); err != nil {
 		return page, err
+	}
+	if absent, err := v.Tx.PeerFilesListChildrenElsewhere(ctx, id, v.Project.ID); err != nil {
+		return page, err
+	} else if len(absent) > 0 { // The rest must not pass for the whole.
+		return page, graph.FilesElsewhere(absent)
 	}
 	rows, err := v.Tx.PeerFilesListOfChildren(ctx, q)
 	if err != nil {

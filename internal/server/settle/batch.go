@@ -8,7 +8,9 @@ import (
 
 	"github.com/heddle-run/heddle/db"
 	"github.com/heddle-run/heddle/internal/rules/attempt"
+	"github.com/heddle-run/heddle/internal/rules/bead"
 	"github.com/heddle-run/heddle/internal/rules/dispatch"
+	"github.com/heddle-run/heddle/internal/rules/files"
 	"github.com/heddle-run/heddle/internal/rules/peer"
 	"github.com/heddle-run/heddle/internal/rules/placement"
 	"github.com/heddle-run/heddle/internal/server/changes"
@@ -130,6 +132,7 @@ func endingOf(row *db.PeerUpdateListRow) *dispatch.Ending {
 	ending := &dispatch.Ending{Outcome: row.Outcome, Cause: observed.Cause(), AgentID: row.AgentID, Change: row.ChangeID, Coder: row.CoderReport}
 	ending.Number, ending.ExitCode = row.Attempt, row.ExitCode
 	ending.LackedInputs = observed.LackedInputs() && row.Kind.Rules().IsWork
+	ending.Ran = bead.Ran{Params: row.Params, Files: files.SetID(row.SetID)}
 	if row.Checkout {
 		ending.Checkout = cmp.Or(row.CheckoutReport, &peer.CheckoutReport{})
 		if ending.Checkout.RemoteError != "" { // The peer's own error has git's words, and the inbox has them once for all peers.

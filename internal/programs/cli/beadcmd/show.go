@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-run/heddle/internal/programs/cli/beadview"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/bead"
+	"github.com/heddle-run/heddle/internal/rules/files"
 )
 
 func (c commands) show() *cobra.Command {
@@ -100,7 +101,7 @@ func (s *session) details(b client.Bead) (beadview.Shown, error) {
 		shown.Peer = reply.JSON200
 	}
 	shown.Files, err = client.Collect(s.api.BeadFiles(s.ctx, s.project, b.ID, client.ListBeadFilesParams{Limit: new(client.MaxLimit)}), 0)
-	if err != nil {
+	if shown.FilesElsewhere = client.Code(err) == files.CodeElsewhere; err != nil && !shown.FilesElsewhere {
 		return shown, err
 	}
 	shown.Usage, err = s.usageIfAny(client.GetUsageParams{Bead: &b.ID})

@@ -183,6 +183,8 @@ type Shown struct {
 	Usage *client.Usage `json:"usage,omitempty"`
 	// Files are the folders that hold what it left.
 	Files []client.FileFolder `json:"files,omitempty"`
+	// FilesElsewhere says that its files are on another controller.
+	FilesElsewhere bool `json:"files_elsewhere,omitempty"`
 
 	EpicTotalChildren  *int  `json:"epic_total_children,omitempty"`
 	EpicClosedChildren *int  `json:"epic_closed_children,omitempty"`

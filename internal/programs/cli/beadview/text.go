@@ -177,6 +177,9 @@ func facts(s Shown) [][2]string {
 
 func describeFiles(s Shown) string {
 	words := filetext.OfFolders(s.Files)
+	if s.FilesElsewhere {
+		words = "on another controller"
+	}
 	if words == "" {
 		return ""
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-run/heddle/client"
 	"github.com/heddle-run/heddle/internal/clients/download"
 	"github.com/heddle-run/heddle/internal/clients/filetext"
+	"github.com/heddle-run/heddle/internal/clients/sweeptext"
 	"github.com/heddle-run/heddle/internal/clients/tracker"
 	"github.com/heddle-run/heddle/internal/programs/cli/console"
 	"github.com/heddle-run/heddle/internal/rules/files"
@@ -90,12 +91,32 @@ func (c commands) findFolders(ctx context.Context, api *client.Client, id string
 		c.Warnf("%s", caveat)
 	}
 	if len(folders) == 0 {
-		err = c.hintAtOtherAttempt(ctx, api, project, b.ID)
+		return folders, c.hintAtOtherAttempt(ctx, api, project, b.ID)
 	}
-	return folders, err
+	return folders, c.warnIfStale(ctx, api, project, b)
 }
 
-// hintAtOtherAttempt names the last attempt that left files, for a bead that has none of its own, as after a close by hand.
+// warnIfStale says if the bead is stale or, for a matrix, any of its children.
+func (c commands) warnIfStale(ctx context.Context, api *client.Client, project string, b client.Bead) error {
+	reply, err := api.GetStaleWithResponse(ctx, project, &client.GetStaleParams{Bead: &b.ID})
+	if err != nil {
+		return err
+	}
+	stale := *reply.JSON200
+	if !b.IsMatrix { // Its children's files are not its own.
+		stale.Beads = slices.DeleteFunc(stale.Beads, func(note client.BeadNote) bool { return note.ID != b.ID })
+	}
+	causes, _ := sweeptext.Causes(stale)
+	for _, cause := range causes {
+		c.Warnf("the files of %s are stale: %s", cause.Beads(), cause.Change)
+	}
+	if len(causes) > 0 {
+		c.Hintf("To run again: %s", sweeptext.RerunCommand(stale))
+	}
+	return nil
+}
+
+// hintAtOtherAttempt names the last attempt that left files, for a bead that has none of its own, as after a failure and a close by hand.
 func (c commands) hintAtOtherAttempt(ctx context.Context, api *client.Client, project, bead string) error {
 	peers, err := client.Collect(api.Peers(ctx, client.ListPeersParams{Project: &project, Bead: &bead, Limit: new(client.MaxLimit)}), 0)
 	for _, p := range slices.Backward(peers) {

@@ -79,11 +79,21 @@ func TestFilesListsAndDownloadsABeadsAnAttemptsOrAPeers(t *testing.T) {
 	s.expectFolder(dir, left)
 	s.ok("files a --project p -o "+dir, "with 3 there already")
 
+	s.ok("update a --param x=1 --project p")
+	s.ok("files a --project p", "Warning: the files of a are stale: its parameter x is new", "heddle rerun a$")
+
+	s.Put("/projects/clone", `{}`).OK()
+	s.Post("/projects/clone/import", s.Get("/projects/p/export").Body).OK()
+	s.fails("files a --project clone", "are on the controller where they were made", "`heddle rerun a`")
+	s.ok("show a --project clone", "^Files: on another controller")
+
 	s.ExpireFiles(closer.ID)
 	s.fails("files a --project p -o "+dir, "retention has deleted its files, and `heddle rerun a` makes them again")
 
-	s.Patch("/projects/p/dispatch", `{"enabled": false}`).OK()
+	s.Put("/projects/p", `{"workers": {"default": {"image": "x"}}, "dispatch": {"enabled": true, "maxAttempts": 1}}`).OK()
 	s.ok("reopen a --project p")
+	host.Sync(host.Begin("a").Exit(1))
+	s.Await("/projects/p/beads/a", "hold.kind", "failed")
 	s.ok("close a --project p")
 	s.ok("files a --project p", "^No files", "attempt 1 left some: `heddle files "+failed.ID+"`")
 }

@@ -1,0 +1,74 @@
+package bead
+
+import (
+	"time"
+
+	"github.com/heddle-run/heddle/internal/rules/files"
+	"github.com/heddle-run/heddle/internal/rules/param"
+	"github.com/heddle-run/heddle/internal/rules/peer"
+)
+
+// Ran is what a successful attempt was given and left, beside its output. It travels in the bead's line, and merges
+// as one field with the output, so that no clone pairs one attempt's output with another's parameters or files.
+type Ran struct {
+	Params param.Set   `json:"params,omitempty"`
+	Files  files.SetID `json:"files,omitempty"`
+	// Landed says that it made a change, which running it again would not replace. It is set only beside one of the others.
+	Landed bool `json:"landed,omitempty"`
+}
+
+// Record is what a bead keeps of its last success. It is stored in this form, and is zero for most beads.
+type Record struct {
+	// Ran is a closed bead's.
+	Ran Ran `json:"ran,omitzero"`
+	// FirstClosedAt is when the result of a bead that was reopened, and then closed by hand, first closed it.
+	FirstClosedAt time.Time `json:"firstClosedAt,omitzero"`
+	// Shelved is a live bead's. It is never changed in place.
+	Shelved *Success `json:"shelved,omitempty"`
+}
+
+// Success is an attempt's result that does not close its bead at present. A close by hand takes it up, unless a later attempt has failed.
+type Success struct {
+	Peer peer.ID `json:"peer,omitempty"` // 0 if it ran on another controller
+	// Output is stored as bytes, since PostgreSQL would respell its JSON.
+	Output   []byte    `json:"output,omitempty"`
+	Ran      Ran       `json:"ran,omitzero"`
+	ClosedAt time.Time `json:"closedAt,omitzero"`
+}
+
+// HasResult reports whether the bead is closed on what an attempt gave, here or on another controller.
+// Its parameters were then those of Record.Ran, even if that is none.
+func (t *Tracked) HasResult() bool {
+	return t.Status == Closed && (t.ClosedBy != 0 || len(t.Output) > 0 || t.Record.Ran != Ran{})
+}
+
+// ResultParams gives the parameters that the bead's result came from or, if it has no result, those that it has.
+func (t *Tracked) ResultParams() param.Set {
+	if t.HasResult() {
+		return t.Record.Ran.Params
+	}
+	return t.Params
+}
+
+// ResultAt is when a closed bead's result first closed it.
+func (t *Tracked) ResultAt() time.Time {
+	if t.Record.FirstClosedAt.IsZero() {
+		return t.ClosedAt
+	}
+	return t.Record.FirstClosedAt
+}
+
+// lastSuccess gives what the bead is to keep on its shelf while it is live, or nil.
+func (t *Tracked) lastSuccess() *Success {
+	if t.HasResult() {
+		return &Success{Peer: t.ClosedBy, Output: t.Output, Ran: t.Record.Ran, ClosedAt: t.ResultAt()}
+	}
+	return t.Record.Shelved
+}
+
+// takeUp makes a success the result of a bead that has just been closed by hand.
+func (t *Tracked) takeUp(s *Success) {
+	if s != nil && !t.IsMatrix {
+		t.ClosedBy, t.Output, t.Record = s.Peer, s.Output, Record{Ran: s.Ran, FirstClosedAt: s.ClosedAt}
+	}
+}
