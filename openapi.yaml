@@ -1336,6 +1336,7 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoAttemptReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -1356,7 +1357,7 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoAttemptReply"}
-        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2188,7 +2189,7 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoFileReply"}
-        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2207,7 +2208,7 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoPeerReply"}
-        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2231,6 +2232,7 @@ paths:
               examples:
                 not_a_worker: {$ref: "#/components/examples/not_a_worker"}
                 files_deleted: {$ref: "#/components/examples/files_deleted"}
+                files_elsewhere: {$ref: "#/components/examples/files_elsewhere"}
                 files_unsupported: {$ref: "#/components/examples/files_unsupported"}
                 results_too_large: {$ref: "#/components/examples/results_too_large"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
@@ -2524,7 +2526,7 @@ paths:
         "401": {$ref: "#/components/responses/UnauthenticatedReply"}
         "403": {$ref: "#/components/responses/ForbiddenReply"}
         "404": {$ref: "#/components/responses/NoRunReply"}
-        "409": {$ref: "#/components/responses/FilesDeletedReply"}
+        "409": {$ref: "#/components/responses/FilesGoneReply"}
         "503": {$ref: "#/components/responses/UnavailableReply"}
         default: {$ref: "#/components/responses/ProblemReply"}
 
@@ -2988,13 +2990,14 @@ components:
             project_not_found: {$ref: "#/components/examples/project_not_found"}
             bead_not_found: {$ref: "#/components/examples/bead_not_found"}
             attempt_not_found: {$ref: "#/components/examples/attempt_not_found"}
-    FilesDeletedReply:
-      description: Retention has deleted the files
+    FilesGoneReply:
+      description: Retention has deleted the files, or another controller has them
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
           examples:
             files_deleted: {$ref: "#/components/examples/files_deleted"}
+            files_elsewhere: {$ref: "#/components/examples/files_elsewhere"}
     NoRunReply:
       description: There is no such run
       content:
@@ -3087,6 +3090,9 @@ components:
     files_deleted:
       summary: Retention has deleted the files
       value: {title: Conflict, status: 409, code: files_deleted, detail: "retention has deleted the files of shop-1; heddle rerun shop-1 makes them again"}
+    files_elsewhere:
+      summary: The bead was closed on another controller, which has its files
+      value: {title: Conflict, status: 409, code: files_elsewhere, detail: "the files of shop-1 are on the controller where it ran; heddle rerun shop-1 makes them here"}
     files_unsupported:
       summary: The bead has input files, and its peer's agentd is too old to fetch them
       value: {title: Conflict, status: 409, code: files_unsupported, detail: "it needs the files of shop-1, and the agentd of lab-3 is too old to fetch them"}
