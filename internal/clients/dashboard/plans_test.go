@@ -101,7 +101,7 @@ func TestAHeldPlanIsReachedFromTheInboxAndItsBeadsAndShownAsText(t *testing.T) {
 	b.fill("[name=reason]", "Too <b>coarse</b>\r")
 	b.sees("#standing", "Too <b>coarse</b>")
 	c.Get("/projects/shop/beads/e").Has("status", "closed", "closeReason", "Too <b>coarse</b>")
-	c.Get("/projects/shop/beads/next").Has("status", "blocked", "hold.kind", "approval") // It was approved, but needs a bead that is now rejected.
+	c.Get("/projects/shop/beads/next").Has("ready", false, "blockedBy.#", 1) // It was approved, but needs a bead that is now rejected.
 }
 
 func TestAReplanShowsEachChangeAndWhatItsApprovalLeftAlone(t *testing.T) {

@@ -118,7 +118,7 @@ func TestRejectAndCloseNameTheBeadsThatTheyRelease(t *testing.T) {
 	a.call("close", `{"id": "last"}`).has("released", `["next"]`)
 }
 
-func TestWhatStaysHeldIsNotSaidToBeReleased(t *testing.T) {
+func TestWhatStaysBlockedIsNotSaidToBeReleased(t *testing.T) {
 	c, a := start(t, `{"beads": [], "settings": {"workers": {"default": {"command": ["work"]}}, "planning": {"worker": "default"}}}`)
 	host := c.Agent("host", 1)
 	id := c.Post(shop+"/plans", `{"documents": [{"name": "a.md", "text": "Sell"}]}`).OK().Get("id").Str
@@ -128,7 +128,7 @@ func TestWhatStaysHeldIsNotSaidToBeReleased(t *testing.T) {
 
 	a.call("reject", `{"id": "api", "reason": "No"}`).has("status", "closed", "released", "")
 	a.call("reject", `{"id": "`+id+`", "reason": "No"}`).has("status", "closed", "released", "")
-	a.call("show", `{"id": "mine"}`).has("hold", "approval")
+	a.call("show", `{"id": "mine"}`).has("blockedBy.0", "form")
 }
 
 func TestACloseSaysThatAChangeMayStillLandOnlyOnceItsPushHasBegun(t *testing.T) {

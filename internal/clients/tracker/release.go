@@ -36,7 +36,7 @@ func (p Project) decideClosing(ctx context.Context, b client.Bead, change string
 }
 
 // waiters lists the beads that closing b may release: those that wait for it, or for an ancestor, which may close with it.
-// A held bead's children wait for it too. A plan has none, since what needs its beads is held when they are rejected.
+// A held bead's children wait for it too. A plan has none, since what needs its beads stays blocked when they are rejected.
 func (p Project) waiters(ctx context.Context, b client.Bead) (ids []string, _ error) {
 	if !isLive(b) {
 		return nil, nil

@@ -60,7 +60,7 @@ func describe(page io.Writer, cmd *cobra.Command) {
 }
 
 func TestTheManualAndTheCodeNameTheSameVariables(t *testing.T) {
-	variable := regexp.MustCompile(`HEDDLE_[A-Z_]+[A-Z]`)
+	variable := regexp.MustCompile(`HEDDLE_PARAM_|HEDDLE_[A-Z_]+[A-Z]`) // Users name the rest of the former.
 	inCode, inManual := map[string]bool{}, map[string]bool{}
 	if err := filepath.WalkDir(repository, func(path string, _ fs.DirEntry, err error) error {
 		names := inCode

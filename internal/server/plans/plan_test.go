@@ -247,8 +247,8 @@ func TestWhatANewVersionDropsFromAnApprovedPlanIsNamed(t *testing.T) {
 
 func TestAPlannerStartsInAPausedOrNarrowedProjectWhereNoOtherWorkDoes(t *testing.T) {
 	w := start(t, entry("waits"), entry("other"))
-	w.configure(`"enabled": true, "width": 1`)
 	w.Post(project+"/pause", `{"reason": "Replanning"}`).OK()
+	w.configure(`"enabled": true, "width": 1`)
 	w.plan("One", entry("a"))
 	w.Get("/peers").Has("items.#.kind", []string{"plan"})
 

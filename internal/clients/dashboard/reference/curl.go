@@ -12,7 +12,7 @@ import (
 var pathParameter = regexp.MustCompile(`\{\w+\}`)
 
 // fileFor names the file that a body of this media type would come from.
-var fileFor = map[string]string{"application/yaml": "scenario.yaml", "application/x-ndjson": ".beads/issues.jsonl"}
+var fileFor = map[string]string{"application/yaml": "scenario.yaml", "application/x-ndjson": ".beads/issues.jsonl", "application/octet-stream": "FILE"}
 
 // curl returns a command for an operation, with a shell variable for each parameter in its path.
 func curl(method, route string, body *openapi3.RequestBodyRef) string {
