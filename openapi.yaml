@@ -2331,6 +2331,7 @@ paths:
       operationId: getPart
       tags: [storage]
       summary: The content of a part
+      description: A file is its parts, joined in the order that its set lists them. Check each against its digest.
       x-roles: [agent]
       x-transfer: true
       responses:
@@ -2382,6 +2383,7 @@ paths:
       operationId: getFileSet
       tags: [storage]
       summary: List a set's files with their parts, by path
+      description: A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
       x-roles: [agent]
       x-max-at-once: 8
       parameters: [$ref: "#/components/parameters/limitParam", $ref: "#/components/parameters/afterParam"]

@@ -18,8 +18,8 @@ import (
 )
 
 // onSmallDisk is for a new agent whose state folder is a file system of 1 MiB.
-func (s *stage) onSmallDisk(id string) agentd.Config {
-	cfg := s.config(id)
+func (s *stage) onSmallDisk() agentd.Config {
+	cfg := s.config("a")
 	if err := syscall.Mount("tmpfs", cfg.StateDir, "tmpfs", 0, "size=1m"); err != nil {
 		testkit.Lacks(s, "the right to mount a tmpfs", err)
 	}
@@ -51,7 +51,7 @@ func (s *stage) fill(cfg agentd.Config) (free func()) {
 func TestAWorkerThatFillsTheStateFolderEndsAndFreesItsSlot(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
-	s.start(s.onSmallDisk("a"))
+	s.start(s.onSmallDisk())
 	s.dispatch(s.worker(`case $HEDDLE_BEAD_ID in
 		w-1) hold; cat /dev/zero >big; echo '{"output": 1}' >"$HEDDLE_RESULT_FILE"; exit 0 ;;
 		w-2) hold ;;
@@ -70,7 +70,7 @@ func TestAWorkerThatFillsTheStateFolderEndsAndFreesItsSlot(t *testing.T) {
 
 func TestOnAFullDiskAttemptsEndCancelWorksAndTheTroubleShowsUntilItClears(t *testing.T) {
 	inBothRuntimes(t, steady, func(s *stage) {
-		cfg := s.onSmallDisk("a")
+		cfg := s.onSmallDisk()
 		a := s.start(cfg)
 		worker := s.worker(`[ $HEDDLE_BEAD_ID = w-4 ] || hold; echo done; [ $HEDDLE_BEAD_ID = w-2 ] && exit 7; echo '{"reason": "whole"}' >"$HEDDLE_RESULT_FILE"; true`)
 		s.dispatch(worker, 1, "w-1", "w-2", "w-3")
@@ -109,7 +109,7 @@ func TestOnAFullDiskAttemptsEndCancelWorksAndTheTroubleShowsUntilItClears(t *tes
 func TestFilesThatDoNotFitTheStateFolderFailWithTheCause(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Docker, steady)
-	cfg := s.onSmallDisk("a")
+	cfg := s.onSmallDisk()
 	cfg.Budgets.Retry = time.Millisecond
 	s.start(cfg)
 	worker := s.worker(`head -c 2000000 /dev/zero >"$HEDDLE_OUTPUT_DIR/big"`)
@@ -125,7 +125,7 @@ func TestFilesThatDoNotFitTheStateFolderFailWithTheCause(t *testing.T) {
 func TestInputsThatFitOnlyOneAtATimeFailTheirBeadBeforeAnyDownload(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
-	front, cfg := s.newStoreFront(), s.onSmallDisk("a")
+	front, cfg := s.newStoreFront(), s.onSmallDisk()
 	cfg.URL = front.URL
 	s.start(cfg)
 	s.dispatch(s.worker(`head -c 300000 /dev/urandom >"$HEDDLE_OUTPUT_DIR/f"`), 1, "w-1", "w-2")

@@ -5240,6 +5240,8 @@ type ClientInterface interface {
 
 	// GetFileSet List a set's files with their parts, by path
 	//
+	// A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
+	//
 	// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
 	GetFileSet(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -5295,6 +5297,8 @@ type ClientInterface interface {
 	FindMissingParts(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetPart The content of a part
+	//
+	// A file is its parts, joined in the order that its set lists them. Check each against its digest.
 	//
 	// Corresponds with GET /parts/{digest} (the `GetPart` operationId).
 	GetPart(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -6824,6 +6828,8 @@ func (c *RawClient) CreateFileSet(ctx context.Context, body CreateFileSetJSONReq
 
 // GetFileSet List a set's files with their parts, by path
 //
+// A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
+//
 // Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
 func (c *RawClient) GetFileSet(ctx context.Context, set string, params *GetFileSetParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetFileSetRequest(c.Server, set, params)
@@ -6949,6 +6955,8 @@ func (c *RawClient) FindMissingParts(ctx context.Context, body FindMissingPartsJ
 }
 
 // GetPart The content of a part
+//
+// A file is its parts, joined in the order that its set lists them. Check each against its digest.
 //
 // Corresponds with GET /parts/{digest} (the `GetPart` operationId).
 func (c *RawClient) GetPart(ctx context.Context, digest string, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -16974,6 +16982,8 @@ type ClientWithResponsesInterface interface {
 
 	// GetFileSetWithResponse List a set's files with their parts, by path
 	//
+	// A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
@@ -17035,6 +17045,8 @@ type ClientWithResponsesInterface interface {
 	FindMissingPartsWithResponse(ctx context.Context, body FindMissingPartsJSONRequestBody, reqEditors ...RequestEditorFn) (*FindMissingPartsResponse, error)
 
 	// GetPartWithResponse The content of a part
+	//
+	// A file is its parts, joined in the order that its set lists them. Check each against its digest.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -24411,6 +24423,8 @@ func (c *ClientWithResponses) CreateFileSetWithResponse(ctx context.Context, bod
 
 // GetFileSetWithResponse List a set's files with their parts, by path
 //
+// A set never changes, since its id is a digest of this list. It is gone once nothing uses it.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with GET /file-sets/{set} (the `GetFileSet` operationId).
@@ -24514,6 +24528,8 @@ func (c *ClientWithResponses) FindMissingPartsWithResponse(ctx context.Context, 
 }
 
 // GetPartWithResponse The content of a part
+//
+// A file is its parts, joined in the order that its set lists them. Check each against its digest.
 //
 // Returns a wrapper object for the known response body format(s).
 //
