@@ -43,6 +43,7 @@ func TestASetThatATransactionIsAboutToUseIsNotCollected(t *testing.T) {
 			t.Error("the set was not found")
 		}
 		s.collectAll()
+		s.wait(-2 * week) // The restarted replica's own round may come after the commit, when nothing holds the set.
 		return err
 	}); err != nil {
 		t.Fatal(err)

@@ -87,7 +87,7 @@ func TestARefusalOrAnUnknownSetFailsAnExit0WithItsCause(t *testing.T) {
 	report = third.Leave(3, "")
 	report.Files.Refusal = "too large"
 	host.Sync(report)
-	c.Await(a, "failure", "exit code 3", "status", "blocked")
+	c.Await(a, "failure", "exit code 3: its output files were refused: too large", "status", "blocked")
 	c.Get(a+"/files").Has("items.0.notes", []string{"its output files were refused: too large"})
 
 	run := c.Run("{action: join, group: g, peer: {image: x}}", "{action: wait-exit, group: g}")

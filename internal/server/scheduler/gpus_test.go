@@ -84,7 +84,7 @@ func TestAWorkerWaitsForAHostWhoseEngineIsLargeEnough(t *testing.T) {
 	c.Put(project, `{"dispatch": {"enabled": true}, "workers": {"default": {"image": "x", "memory": "16g"}}}`).OK()
 	plan(c, task("a"))
 	holding(c, agent)
-	mentions(t, why(c, "a", "no_matching_agent"), "obstacles.0.detail", "16 GiB of memory", "4 CPUs, 8 GiB")
+	mentions(t, why(c, "a", "no_matching_agent"), "obstacles.0.detail", "needs 16 GiB of memory", "the largest host has 8 GiB")
 	testkit.Must(agent.Send(t.Context(), client.Report{Host: &client.HostStatus{EngineCpus: 4, EngineMemoryBytes: 16 << 30}}))
 	agent.Begin("a")
 }
