@@ -68,8 +68,8 @@ func objectText(file []byte) ([]byte, error) {
 	case "null":
 		return nil, problem.Invalidf("it must be a JSON object, not null")
 	}
-	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
-		return nil, peer.ExplainJSON(err)
+	if err := peer.UnmarshalResult(text, new(map[string]json.RawMessage)); err != nil {
+		return nil, err
 	}
 	return text, nil
 }

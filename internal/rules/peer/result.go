@@ -31,17 +31,24 @@ func Storable(text []byte) []byte {
 	})
 }
 
+// notANumber is how Python, NumPy and C spell a float that JSON cannot hold. The parser takes the n of nan for the start of null.
+var notANumber = regexp.MustCompile(`^(NaN|an\b|[Ii]nf)`)
+
 // DecodeResult reads the JSON that a worker wrote, made Storable. An empty file leaves v as it is.
 func DecodeResult(file []byte, v any) error {
 	text, err := ResultText(file)
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return err
 	}
-	return ExplainJSON(json.Unmarshal(Storable(text), v))
+	return UnmarshalResult(Storable(text), v)
 }
 
-// ExplainJSON rewords an encoding/json error about a result file, for the worker's author.
-func ExplainJSON(err error) error {
+// UnmarshalResult is json.Unmarshal for the text of a result file, with errors that are worded for the worker's author.
+func UnmarshalResult(text []byte, v any) error {
+	err := json.Unmarshal(text, v)
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok && notANumber.Match(text[max(bad.Offset-1, 0):]) {
+		return problem.Invalidf(`it is not valid JSON, which has no NaN or Infinity: write null, or text such as "NaN"`)
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
 			return problem.Invalidf("it must be a JSON object, not a JSON %s", wrong.Value)
