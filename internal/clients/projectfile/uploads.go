@@ -2,6 +2,7 @@ package projectfile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -27,19 +28,14 @@ func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *clie
 	if caller, err := api.GetCallerWithResponse(ctx); err != nil || caller.JSON200.Role != client.RoleAdmin {
 		return told, err
 	}
-	if p.packer == nil {
-		p.packer = upload.NewPacker(p.Dir, filepath.Base(p.Path))
+	packed, err := p.packAll(ctx, names, plan.Settings.Workers)
+	if err != nil {
+		return told, err
 	}
 	plan.Settings = new(*plan.Settings)
 	plan.Settings.Workers = maps.Clone(plan.Settings.Workers)
 	for _, name := range names {
-		worker := plan.Settings.Workers[name]
-		u, err := p.packer.Pack(ctx, worker.Upload)
-		if problem.Code(err) != "" {
-			return told, p.doc.Locate(problem.Under(err, "workers", name))
-		} else if err != nil {
-			return told, err
-		}
+		worker, u := plan.Settings.Workers[name], packed[name]
 		worker.UploadID = string(u.ID)
 		plan.Settings.Workers[name] = worker
 		if worker.UploadID == stored[name].UploadID {
@@ -57,6 +53,26 @@ func (p *Project) addUploads(ctx context.Context, api *client.Client, plan *clie
 		}
 	}
 	return told, nil
+}
+
+// packAll reads the named workers' uploads. It reports the mistakes in all of them at once, each with its line.
+func (p *Project) packAll(ctx context.Context, names []string, workers map[string]client.Worker) (map[string]*upload.Upload, error) {
+	if p.packer == nil {
+		p.packer = upload.NewPacker(p.Dir, filepath.Base(p.Path))
+	}
+	packed := map[string]*upload.Upload{}
+	var mistakes []error
+	for _, name := range names {
+		u, err := p.packer.Pack(ctx, workers[name].Upload)
+		if err != nil && problem.Code(err) == "" {
+			return nil, err
+		}
+		for _, mistake := range problem.Split(err) {
+			mistakes = append(mistakes, p.doc.Locate(problem.Under(mistake, "workers", name)))
+		}
+		packed[name] = u
+	}
+	return packed, errors.Join(mistakes...)
 }
 
 // uploaders lists, in order, the workers that have an upload.

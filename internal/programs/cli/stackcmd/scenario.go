@@ -130,15 +130,34 @@ func (r *runner) stopScenario(ctx context.Context, id string) error {
 	if err := r.awaitRemoval(ctx, client.ListPeersParams{Run: &id}); err != nil || holding == 0 {
 		return err
 	}
-	after, err := r.api.GetRunWithResponse(ctx, id)
-	if err != nil {
-		return err
+	return r.checkRemovedPeers(ctx, run.JSON202)
+}
+
+// checkRemovedPeers tells of the peers that failed on being removed, as when their files were refused.
+// The run's end has been told already, and it is an error if they turn that into a failure.
+func (r *runner) checkRemovedPeers(ctx context.Context, before *client.Run) error {
+	// The next pass judges the run. With onError: continue it changes nothing, so the wait needs an end.
+	const passWithin = 10 * time.Second
+	for began := time.Now(); ; {
+		after, err := r.api.GetRunWithResponse(ctx, before.ID)
+		if err != nil {
+			return err
+		}
+		run := after.JSON200
+		failed := failedPeers(run) - failedPeers(before)
+		switch {
+		case failed == 0:
+			return nil
+		case before.State == client.RunStateCompleted && run.State == client.RunStateFailed:
+			return fmt.Errorf("run %s failed as its peers were removed, in %s", run.ID, run.Error)
+		case before.State != client.RunStateCompleted || time.Since(began) > passWithin:
+			r.con.Warnf("%s failed on being removed; `heddle peers --run %s --all` says why", console.Count(failed, "peer"), run.ID)
+			return nil
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
 	}
-	// The run's end has been told already, and a peer's files may be refused only now.
-	if failed := failedPeers(after.JSON200) - failedPeers(run.JSON202); failed > 0 {
-		r.con.Warnf("%s failed on being removed; `heddle peers --run %s --all` says why", console.Count(failed, "peer"), id)
-	}
-	return nil
 }
 
 func failedPeers(run *client.Run) (failed int) {
