@@ -26,6 +26,8 @@ const maxNamed = 10
 
 var bootID = sync.OnceValue(process.BootID)
 
+func restartedSince(boot string) bool { return boot != "" && bootID() != "" && boot != bootID() }
+
 // storeOutput stores what the worker left in its output folder, and journals the outcome. Until then the peer is
 // neither removed nor reported as ended, so a later agentd can do it all again. It returns the host's own failures.
 func (r *reconciler) storeOutput() error {
@@ -47,9 +49,9 @@ func (r *reconciler) storeOutput() error {
 		return r.session.ctx.Err()
 	case err == nil:
 		report := left.report(stored.ID)
-		if boot := r.record.Output.Boot; stored.ID != "" && boot != "" && bootID() != "" && boot != bootID() {
-			// The exit code was synced to disk, and the files were not.
-			report.Refusal = cmp.Or(report.Refusal, "its host restarted before they were stored, so they may be cut short")
+		// The exit was synced to disk, and the files were not. A worker that exited with none never comes here.
+		if restartedSince(r.record.Output.Boot) && (stored.ID != "" || r.record.End.ExitCode != nil) {
+			report.Refusal = cmp.Or(report.Refusal, "its host restarted before they were stored, so they may be missing or cut short")
 		}
 		r.recordStored(report)
 		return nil

@@ -316,24 +316,42 @@ func TestAPeerThatLeavesNoFileCostsNoRequestAndNoFurtherCopy(t *testing.T) {
 	}
 }
 
-func TestFilesFromBeforeAHostsRestartAreKeptButCloseNoBead(t *testing.T) {
+// restartHostAfter runs a script as w-1, which exits while agentd is down. The host then restarts, and loses the named output files.
+func restartHostAfter(t *testing.T, script string, lost ...string) *stage {
+	t.Helper()
 	t.Parallel()
 	s := newStage(t, agentd.Process, steady)
 	cfg := s.config("a")
 	first := s.start(cfg)
-	s.dispatch(s.worker(`printf x >"$HEDDLE_OUTPUT_DIR/note"; hold`), 1, "w-1")
+	s.dispatch(s.worker(script+"; hold"), 1, "w-1")
 	s.await("w-1", 0, client.PeerStateRunning)
 	first.stop()
 	s.release("w-1")
+	folder := peerFolders(cfg)[0]
+	testkit.Eventually(t, func() error { return journal.Read(filepath.Join(folder, "exit.json"), new(any)) })
+	for _, name := range lost {
+		testkit.Must(0, os.Remove(filepath.Join(folder, "worker", "output", name)))
+	}
 	var record journal.Record
-	path := filepath.Join(peerFolders(cfg)[0], "record.json")
+	path := filepath.Join(folder, "record.json")
 	if err := journal.Read(path, &record); err != nil || record.Output.Boot == "" {
 		t.Fatalf("the record names no boot: %v", err)
 	}
 	record.Output.Boot = "an earlier one"
-	if err := journal.Write(path, record); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(0, journal.Write(path, record))
 	s.start(cfg)
+	return s
+}
+
+func TestFilesFromBeforeAHostsRestartAreKeptButCloseNoBead(t *testing.T) {
+	s := restartHostAfter(t, `printf x >"$HEDDLE_OUTPUT_DIR/note"`)
 	s.wantKept(s.wantFailed("w-1", "its host restarted"), tree{"note": "x"})
+}
+
+func TestAnAttemptWhoseFilesWereAllLostInAHostsRestartClosesNoBead(t *testing.T) {
+	restartHostAfter(t, `printf x >"$HEDDLE_OUTPUT_DIR/note"`, "note").wantFailed("w-1", "its host restarted")
+}
+
+func TestASuccessThatLeftNoFilesOutlastsAHostsRestart(t *testing.T) {
+	restartHostAfter(t, "true").awaitBead("w-1", "closed")
 }

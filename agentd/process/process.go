@@ -278,7 +278,7 @@ func (*Runtime) Signal(_ context.Context, peer host.Peer, signal syscall.Signal)
 func (*Runtime) Collect(_ context.Context, peer host.Peer) (host.Result, error) {
 	var ended exitRecord
 	err := journal.Read(filepath.Join(peer.Dir, exitFile), &ended)
-	ended.Result.NoFiles = isEmptyFolder(filepath.Join(peer.Dir, outputDir))
+	ended.Result.NoFiles = !ended.LeftFiles && isEmptyFolder(filepath.Join(peer.Dir, outputDir))
 	return ended.Result, err
 }
 

@@ -58,7 +58,9 @@ type exitRecord struct {
 	// Interrupted means that the shim was signalled by something other than the agent.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// DiskError is why the worker's output, or this record in full, could not be written.
-	DiskError string      `json:"diskError,omitempty"`
+	DiskError string `json:"diskError,omitempty"`
+	// LeftFiles means that the output folder was not empty. This record is synced, and that folder is not.
+	LeftFiles bool        `json:"leftFiles,omitempty"`
 	Result    host.Result `json:"result,omitzero"`
 }
 
@@ -295,6 +297,7 @@ func (s *shim) record(ended exitRecord) {
 		}
 		ended.Result.Content, ended.Result.Refusal = file.Content, file.Refusal
 	}
+	ended.LeftFiles = !isEmptyFolder(filepath.Join(s.dir, outputDir))
 	err := journal.Write(filepath.Join(s.dir, exitFile), ended)
 	if err == nil {
 		return
