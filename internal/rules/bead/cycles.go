@@ -59,6 +59,17 @@ func (w *WaitGraph) Add(arc Arc) {
 	}
 }
 
+// WaitForAllChildren makes each wait for any one child a wait for all of them. The graph then shows all that may have
+// fed a bead, and is no longer fit to be searched for cycles.
+func (w *WaitGraph) WaitForAllChildren() {
+	for waiter, awaited := range w.anyChild {
+		for _, node := range awaited {
+			w.link(waiter, node)
+		}
+	}
+	clear(w.anyChild)
+}
+
 func (w *WaitGraph) link(node, needed int32) {
 	w.links = append(w.links, link{needed, w.first[node]})
 	w.first[node] = int32(len(w.links) - 1)

@@ -72,6 +72,7 @@ func takeAffected(ctx context.Context, e *Edit, ids []string) ([]*bead.Tracked, 
 	if err != nil {
 		return nil, err
 	}
+	waits.WaitForAllChildren()
 	reached := slices.AppendSeq(slices.Clone(roots), maps.Keys(waits.Dependents(roots)))
 	unplanned, err := e.Tx.SweepListUnplanned(ctx, e.Project.ID, reached)
 	if err != nil {
